@@ -1,0 +1,44 @@
+PYTHON ?= python3
+TARGET ?= demo:server
+BIN := .venv/bin
+READY := .venv/ready
+LAB := tests/lab/rig/lab
+PACKAGES := app backends core themes widgets
+
+.PHONY: run test lint lab lab-up lab-down screenshot
+
+run: $(READY)
+	@$(BIN)/nictune '$(TARGET)'
+
+test: $(READY)
+	$(BIN)/pytest -n auto
+
+lint: $(READY) build/links
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p nictune
+	PYTHONPATH=build/links $(BIN)/lint-imports --no-cache
+
+lab: $(READY)
+	$(LAB) test $(BIN)/pytest -m lab tests/lab --durations=5
+
+lab-up:
+	$(LAB) up
+
+lab-down:
+	$(LAB) down
+
+screenshot: $(READY)
+	$(BIN)/python docs/screenshot.py
+
+$(READY): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "nictune needs Python 3.11 or later: set PYTHON.")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@
+
+# The source folders install under the name nictune. Checkers need to see them by that name too.
+build/links:
+	mkdir -p $@/nictune
+	touch $@/nictune/__init__.py
+	for package in $(PACKAGES); do ln -sfn ../../../$$package $@/nictune/$$package; done

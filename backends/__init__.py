@@ -1,0 +1,1 @@
+"""Everything that touches a host: transports, platforms, load tools and the simulator."""

@@ -1,0 +1,70 @@
+"""Opening a target: the one place that chooses a transport, a platform and a load tool."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.clock import Clock, FastClock, RealClock
+from ..core.errors import InputError
+from ..core.host import Host
+from ..core.load import LoadSpec
+from .demos import DemoStore
+from .linux.platform import Linux
+from .load.base import LoadRun
+from .load.run import NetperfRun
+from .platform import Platform
+from .sim.transport import SimTransport
+from .target import DemoTarget, LocalTarget, SshTarget, Target, parse_target
+from .transports.base import Transport
+from .transports.local import LocalTransport
+
+
+@dataclass(frozen=True)
+class Options:
+    ssh_config: Path | None = None
+    read_only: bool = False
+    hurry: bool = False  # let a simulated host's time pass as fast as it can be computed
+
+
+@dataclass(frozen=True)
+class Connection:
+    transport: Transport
+    platform: Platform
+    clock: Clock
+    options: Options
+
+    def load_run(self, spec: LoadSpec, host: Host) -> LoadRun:
+        self.transport.require_writable()
+        if isinstance(self.transport, SimTransport):
+            return self.transport.load_run(spec)
+        return NetperfRun(spec, host, self.transport, self._reach_client)
+
+    async def _reach_client(self, name: str) -> Transport:
+        return await _connected(_real_transport(parse_target(name), self.options))
+
+
+async def connect(target: Target, options: Options, demos: DemoStore) -> Connection:
+    clock: Clock = FastClock() if options.hurry and isinstance(target, DemoTarget) else RealClock()
+    if isinstance(target, DemoTarget):
+        transport: Transport = SimTransport(target.name, clock, demos, options.read_only)
+    else:
+        transport = _real_transport(target, options)
+    return Connection(await _connected(transport), Linux(transport, clock), clock, options)
+
+
+def _real_transport(target: Target, options: Options) -> Transport:
+    if isinstance(target, LocalTarget):
+        return LocalTransport(options.read_only)
+    if not isinstance(target, SshTarget):
+        raise InputError("A real host is needed here.", "Give local or [user@]host[:port].")
+    from .transports.ssh import SshTransport  # asyncssh is slow to import, and a demo never needs it
+
+    return SshTransport(target, options.ssh_config, options.read_only)
+
+
+async def _connected(transport: Transport) -> Transport:
+    try:
+        await transport.connect()
+    except BaseException:
+        await transport.close()
+        raise
+    return transport

@@ -1,0 +1,11 @@
+"""The demo hosts, as far as the rest of nictune needs to know them."""
+
+from typing import Protocol
+
+
+class DemoStore(Protocol):
+    """Where a demo host keeps its settings between commands."""
+
+    def load(self, name: str) -> bytes | None: ...
+
+    def save(self, name: str, state: bytes) -> None: ...

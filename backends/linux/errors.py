@@ -1,0 +1,60 @@
+"""What a refusal means. Exit codes classify nothing, so it is the message that is matched."""
+
+import re
+
+from ...core.host import Host, queue_named_in
+from ...core.plan import Step
+from ...core.text import printable
+from ..transports.requests import NOT_FOUND, Reply
+from .tunables import irqbalance
+
+_BAD_CPU = "Invalid argument|out of range|Value too large"
+_FOR_IRQS = {
+    "Input/output error|Operation not permitted|Permission denied": (
+        "The kernel manages this IRQ itself and lets nobody move it, root included."
+    ),
+    "No space left": "That CPU's vector table is full (about 200 IRQs on x86). Choose another CPU.",
+    "resource busy": "An earlier move of this IRQ has not finished. Try again once the queue has had traffic.",
+    _BAD_CPU: "The CPU is offline or does not exist.",
+    "nonexistent|No such file": "The IRQ is gone: the driver has released it.",
+}
+_FOR_ALL = {
+    "Read-only file system": "The file system is read-only here, as it is inside most containers.",
+    "not supported|unsupported": "The driver does not support this option.",
+    "exceeds maximum": "The value is above the NIC's maximum.",
+    "too low for existing|indirection table": "The RSS table or a flow rule uses a queue that would go.",
+    "Could not change any": "The feature is fixed, or needs another one that is off.",
+    "resource busy": "The device is in use in a way that forbids this change.",
+    "Operation not permitted|Permission denied": "This takes full root, which a container seldom has.",
+    "No such process": "The process has ended.",
+    _BAD_CPU: "The driver or the kernel does not accept this value.",
+}
+
+
+def explain(step: Step, reply: Reply) -> str:
+    said = printable(" ".join(reply.output.split()))[:300] or f"exit status {reply.status}"
+    if reply.status == NOT_FOUND:
+        return f"{step.command.line.split()[0]} is not installed on the host. Install it. ({said})"
+    is_pin = step.command.line.endswith("smp_affinity_list")
+    meanings = [*(_FOR_IRQS.items() if is_pin else ()), *_FOR_ALL.items()]
+    meaning = next((text for pattern, text in meanings if re.search(pattern, said)), "")
+    return f"{meaning} ({said})" if meaning else said
+
+
+def drift_cause(host: Host, key: str) -> str:
+    setting, queue = host.settings[key], queue_named_in(key)
+    if key == irqbalance.KEY:
+        return "someone started or stopped the service"
+    if setting.kind == "ban":
+        return "irqbalance restarted, or someone replaced its ban list"
+    if setting.kind == "sysctl":
+        return "tuned, a reload of sysctl.d, or another administrator"
+    if setting.kind == "process":
+        return "the application itself, its cpuset, or another administrator"
+    if queue and setting.kind == "affinity":
+        if host.value(irqbalance.KEY) == irqbalance.RUNNING and host.value(irqbalance.ban_key(queue)) != "on":
+            return "irqbalance, which is running"
+        if host.cpus(key) >= host.topology.ids:
+            return "a driver reset, or its CPU going offline"
+        return "a tuning script or another administrator"
+    return "a driver reload, a network manager, or another administrator"

@@ -1,0 +1,81 @@
+"""The shape of a Linux host: who it is, its CPUs and NICs, and how our connection reaches it."""
+
+import re
+
+from ...core.errors import HostError
+from ...core.host import Host, Nic
+from ...core.plan import Run
+from ...core.text import printable
+from ..transports.base import Transport
+from ..transports.requests import Answers, Find, Read
+from . import cpus, nics
+from .procfs import InterruptsParser, parse_net_dev
+
+INTERRUPTS, NET_DEV = "/proc/interrupts", "/proc/net/dev"
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
+_HOSTNAME, _RELEASE, _MACHINE_ID = (
+    "/proc/sys/kernel/hostname",
+    "/proc/sys/kernel/osrelease",
+    "/etc/machine-id",
+)
+
+SYSTEMD = "/run/systemd/system"
+_TOOLS = ("ethtool", "irqbalance", "perl", "python3", "taskset")
+_BINARIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+
+
+async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> Host:
+    """A host without settings."""
+    route = _route_query(transport)
+    answers = await transport.ask(
+        [
+            *map(Read, (INTERRUPTS, NET_DEV, BOOT_ID, _HOSTNAME, _RELEASE, _MACHINE_ID)),
+            *cpus.REQUESTS,
+            *nics.REQUESTS,
+            *(Find(f"{folder}/{tool}") for folder in _BINARIES for tool in _TOOLS),
+            Find(SYSTEMD),
+            *([route] if route else []),
+        ]
+    )
+    table = interrupts.parse(answers.files.get(INTERRUPTS, ""))
+    if not table.cpus:
+        remedy = "nictune tunes Linux hosts. To look around without one, try demo:server."
+        raise HostError(f"The host has no readable {INTERRUPTS}.", remedy)
+    found = nics.parse_nics(answers, list(parse_net_dev(answers.files.get(NET_DEV, ""))), table)
+    tools = _tools(answers)
+    return Host(
+        name=printable(answers.files.get(_HOSTNAME, "unnamed")),
+        platform="linux",
+        release=printable(answers.files.get(_RELEASE, "")),
+        topology=cpus.parse_topology(answers, table.cpus),
+        nics=found,
+        machine_id=answers.files.get(_MACHINE_ID, ""),
+        boot_id=answers.files.get(BOOT_ID, ""),
+        simulated=transport.simulated,
+        via=_via(transport, found, answers.output(route) if route else ""),
+        tools=tools,
+        warnings=()
+        if "ethtool" in tools
+        else ("ethtool is not installed, so packets per queue and NIC settings are unknown. Install it.",),
+    )
+
+
+def _tools(answers: Answers) -> tuple[str, ...]:
+    found = [tool for tool in _TOOLS if any(f"{folder}/{tool}" in answers.paths for folder in _BINARIES)]
+    return (*found, "systemctl") if SYSTEMD in answers.paths else tuple(found)
+
+
+def _route_query(transport: Transport) -> Run | None:
+    if transport.ssh_addresses is None:
+        return None
+    ours, theirs = (address.partition("%")[0] for address in transport.ssh_addresses)
+    return Run(("ip", "-o", "route", "get", ours, "from", theirs))
+
+
+def _via(transport: Transport, found: tuple[Nic, ...], route: str) -> tuple[str, ...]:
+    """Replies leave by the route, but requests arrive at the address: the two can be different NICs."""
+    if transport.ssh_addresses is None:
+        return ()
+    leaving = re.findall(r"\bdev (\S+)", route)
+    address = transport.ssh_addresses[1].partition("%")[0]
+    return tuple(nic.name for nic in found if nic.name in leaving or address in nic.addresses)

@@ -1,0 +1,157 @@
+"""From wanted values to ordered steps. Nothing here touches the host."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ...core.cpulist import parse_list
+from ...core.errors import InputError
+from ...core.host import Host, Nic, queue_named_in
+from ...core.plan import Balancer, Lookup, Plan, Policy, Step
+from ...core.settings import Change, Risk, Setting, Values, key_matches
+from ...core.text import natural
+from .tunables import TUNABLES, channels, irqbalance, process, rss
+from .tunables.base import Tunable
+
+
+def foresee(host: Host, wanted: Values) -> Host:
+    for nic in host.nics:
+        if future := channels.reshaped(host, nic, wanted):
+            host = _with_queues(host, future)
+    return host
+
+
+def _with_queues(host: Host, nic: Nic) -> Host:
+    kept = {
+        k: s for k, s in host.settings.items() if not (k.startswith(f"{nic.name}/") and queue_named_in(k))
+    }
+    coming = (setting for tunable in TUNABLES.values() for setting in tunable.foresee(host, nic))
+    per_queue = {setting.key: replace(setting, value=host.value(setting.key)) for setting in coming}
+    return replace(_with_nic(host, nic), settings=kept | per_queue)
+
+
+def _with_nic(host: Host, nic: Nic) -> Host:
+    return replace(host, nics=tuple(nic if other.name == nic.name else other for other in host.nics))
+
+
+def complete(host: Host, wanted: Values, policy: Policy) -> Values:
+    future = foresee(host, wanted)
+    pinned = [queue for queue in future.queues if queue.cpus_key in wanted]
+    # Opening a pin up to every CPU is no pin, and needs no protection.
+    narrowed = [queue for queue in pinned if parse_list(wanted[queue.cpus_key]) != host.topology.ids]
+    extra: Values = {}
+    if narrowed and host.value(irqbalance.KEY) == irqbalance.RUNNING and irqbalance.KEY not in wanted:
+        bans = map(irqbalance.ban_key, narrowed)
+        exposed = [key for key in bans if wanted.get(key, future.value(key)) != "on"]
+        extra = _against_irqbalance(future, exposed, policy.balancer)
+    if policy.xps_follows:
+        senders = ((f"{q.nic}/tx{q.index}/xps", wanted[q.cpus_key]) for q in pinned if q.transmits)
+        extra |= {key: cpus for key, cpus in senders if key in future.settings}
+    for pid in (str(found.pid) for found in host.processes):
+        if cpus := wanted.get(process.process_key(pid)):
+            extra |= dict.fromkeys(process.thread_keys(host, pid), cpus)
+    return extra | wanted
+
+
+def _against_irqbalance(host: Host, exposed: list[str], balancer: Balancer) -> Values:
+    if not exposed or balancer is Balancer.LEAVE:
+        return {}
+    if balancer is Balancer.STOP:
+        return {irqbalance.KEY: irqbalance.STOPPED}
+    if irqbalance.BANNED_KEY not in host.settings:
+        cause = "irqbalance's ban list cannot be read: that takes root, its socket, and perl or python3."
+        raise InputError(cause, "Let pinning stop irqbalance instead.")
+    return dict.fromkeys(exposed, "on")
+
+
+def plan(host: Host, wanted: Values) -> Plan:
+    steps = tuple(ordered_steps(host, wanted))
+    return Plan(steps, tuple(_notes(host, wanted, steps)))
+
+
+def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[Step]:
+    """`everything` keeps the values that already hold, for a script that will run on another day."""
+    future = foresee(host, wanted)
+    _check(future, wanted)
+    groups: dict[tuple[str, str], list[Setting]] = defaultdict(list)
+    for key in sorted(wanted, key=natural):
+        groups[future.settings[key].kind, future.settings[key].subject].append(future.settings[key])
+    steps: list[Step] = []
+    disturbed: list[str] = []
+
+    def is_disturbed(key: str) -> bool:
+        return any(key_matches(pattern, key) for pattern in disturbed)
+
+    def is_needed(tunable: Tunable, setting: Setting) -> bool:
+        value = wanted[setting.key]
+        if value == tunable.blank and setting.value is None:
+            return everything
+        return everything or value != setting.value or (is_disturbed(setting.key) and value != tunable.blank)
+
+    for tunable in TUNABLES.values():
+        for subject in tunable.subjects(future):
+            needed = [setting for setting in groups[tunable.kind, subject] if is_needed(tunable, setting)]
+            changes = [Change(setting.key, setting.value, wanted[setting.key]) for setting in needed]
+            for step in tunable.steps(future, subject, changes, wanted) if changes else ():
+                late = isinstance(step.command, Lookup) or any(is_disturbed(c.key) for c in step.changes)
+                steps.append(replace(step, late=late))
+                disturbed += step.disturbs
+                future = _forget_irqs(future, step)
+    # irqbalance stops before everything else, and starts after it.
+    return sorted(
+        steps,
+        key=lambda step: any(c.key == irqbalance.KEY and c.new == irqbalance.RUNNING for c in step.changes),
+    )
+
+
+def _forget_irqs(host: Host, step: Step) -> Host:
+    """A driver that resets pins may also hand out new IRQ numbers."""
+    for nic in host.nics:
+        if f"{nic.name}/*/cpus" in step.disturbs:
+            host = _with_nic(host, replace(nic, queues=tuple(replace(q, irq=None) for q in nic.queues)))
+    return host
+
+
+def _check(future: Host, wanted: Values) -> None:
+    for key, value in wanted.items():
+        if key not in future.settings:
+            raise InputError(
+                f"{key} does not exist, or will not once the channels have changed.", "Unstage it."
+            )
+        setting = future.settings[key]
+        if setting.kind == "rss" and (rss.queues_used(value) or 0) > future.nic(setting.subject).rx_rings:
+            rings = future.nic(setting.subject).rx_rings
+            raise InputError(f"{key}: {value} needs more than the {rings} receive queues.", "Name fewer.")
+
+
+def _notes(host: Host, wanted: Values, steps: Sequence[Step]) -> Iterator[str]:
+    pins = [change.key for step in steps for change in step.changes if change.key.endswith("/cpus")]
+    bans = [key.removesuffix("cpus") + "ban" for key in pins if queue_named_in(key)]
+    exposed = any(wanted.get(ban, host.value(ban)) != "on" for ban in bans)
+    if exposed and wanted.get(irqbalance.KEY, host.value(irqbalance.KEY)) == irqbalance.RUNNING:
+        yield "irqbalance will be running, and may move these IRQs."
+
+
+def can_cut(host: Host, step: Step) -> bool:
+    """True if a step can take down an interface that our own connection uses."""
+    if Risk.UNVETTED in step.risks:
+        return True
+    # A wrong MTU cuts a connection without any reset.
+    if not step.nic or not (Risk.RESETS_LINK in step.risks or step.changes[0].key == f"{step.nic}/mtu"):
+        return False
+    ours = {port.name for name in host.via for port in host.ports(name)}
+    return not host.via or any(port.name in ours for port in host.ports(step.nic))
+
+
+def resolve(host: Host, step: Step) -> list[Step]:
+    if not isinstance(step.command, Lookup):
+        return [step] if any(host.value(change.key) != change.new for change in step.changes) else []
+    wanted: Values = {}
+    for change in step.changes:
+        asked, part = queue_named_in(change.key), change.key.rpartition("/")[2]
+        serving = [queue for queue in host.queues if asked and queue.serves(asked)]
+        if not serving:
+            raise InputError(f"{change.key.rpartition('/')[0]} has no IRQ after the steps before it.")
+        wanted |= {f"{queue.id}/{part}": change.new or "" for queue in serving}
+    return ordered_steps(host, wanted)

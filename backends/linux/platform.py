@@ -1,0 +1,147 @@
+"""Linux, as the workflows see it."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from ...core.clock import Clock
+from ...core.errors import HostError, InputError
+from ...core.host import Host, NicKind
+from ...core.plan import Plan, Run, Step
+from ...core.settings import Risk, Values, key_matches
+from ..platform import Sample
+from ..transports.base import Transport
+from ..transports.requests import Answers, Read, Request
+from . import errors, planner, sampling, script
+from .inventory import INTERRUPTS, take_inventory
+from .nics import NET
+from .procfs import InterruptsParser
+from .tunables import TUNABLES
+
+LINK_SECONDS = 20
+_LINK_POLL_SECONDS = 0.25
+
+Group = tuple[str, str]  # a tunable's kind and one of its subjects: the unit in which settings are read
+
+
+class Linux:
+    foresee = staticmethod(planner.foresee)
+    complete = staticmethod(planner.complete)
+    resolve = staticmethod(planner.resolve)
+    explain = staticmethod(errors.explain)
+    drift_cause = staticmethod(errors.drift_cause)
+    boot_script = staticmethod(script.boot_script)
+    boot_unit = staticmethod(script.boot_unit)
+    rescue_script = staticmethod(script.rescue_script)
+
+    def __init__(self, transport: Transport, clock: Clock) -> None:
+        self._transport, self._clock = transport, clock
+        self._interrupts = InterruptsParser()
+        self._irq_names: list[tuple[str, str]] = []
+
+    async def survey(self, previous: Host | None = None) -> Host:
+        host = await self._inventory(previous)
+        return await self._read(host, _every_group(host))
+
+    async def _inventory(self, previous: Host | None) -> Host:
+        """The host's shape afresh, with those of the old settings whose subjects are still there."""
+        host = await take_inventory(self._transport, self._interrupts)
+        self._irq_names = sampling.irq_names(self._interrupts.latest)
+        if previous is None:
+            return host
+        host = replace(host, settings=previous.settings, processes=previous.processes)
+        groups = set(_every_group(host))
+        return replace(
+            host, settings={k: s for k, s in host.settings.items() if (s.kind, s.subject) in groups}
+        )
+
+    async def reread(self, host: Host, keys: Iterable[str]) -> Host:
+        return await self._read(host, _groups_of(host, keys))
+
+    async def _read(self, host: Host, groups: Sequence[Group]) -> Host:
+        return _absorb(host, groups, await self._transport.ask(_requests(host, groups))) if groups else host
+
+    async def look_up(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
+        first, _, rest = pattern.partition("/")
+        if nic := host.find_nic(first):
+            if any(key_matches(pattern, key) for key in host.settings) or nic.kind is NicKind.PORT:
+                return host, [pattern]
+            return host, [f"{port.name}/{rest}" for port in host.ports(first)]
+        if first == "sysctl" and not any(key_matches(pattern, key) for key in host.settings):
+            return await self._read(host, [("sysctl", rest)]), [pattern]
+        if first == "process" and "/" in rest and not rest.startswith("*/"):
+            name, _, part = rest.rpartition("/")
+            pids = await self._pids(host, name)
+            return await self._read(host, [("process", p) for p in pids]), [
+                f"process/{p}/{part}" for p in pids
+            ]
+        return host, [pattern]
+
+    async def _pids(self, host: Host, name: str) -> list[str]:
+        if re.fullmatch(r"[0-9]+", name):
+            return [str(int(name))]
+        query = Run(("pidof", "--", name))
+        found = (await self._transport.ask([query])).output(query).split() if name.isprintable() else []
+        if not found:
+            raise InputError(
+                f"No process named {name!r} runs on {host.name}.", "Give its exact name or its pid."
+            )
+        return [pid for pid in found if pid.isdecimal()]
+
+    async def sample(self, host: Host, nics: Sequence[str], keys: Iterable[str] = ()) -> Sample:
+        groups = _groups_of(host, keys)
+        answers = await self._transport.ask([*sampling.requests(host, nics), *_requests(host, groups)])
+        table = self._interrupts.parse(answers.files.get(INTERRUPTS, ""))
+        counters = sampling.parse_counters(host, nics, answers, table)
+        if sampling.is_reshaped(host, counters) or sampling.irq_names(table) != self._irq_names:
+            return Sample(counters, host, reshaped=True)
+        return Sample(counters, _absorb(host, groups, answers), reshaped=False)
+
+    def plan(self, host: Host, wanted: Values) -> Plan:
+        plan = planner.plan(host, wanted)
+        risky = any(planner.can_cut(host, step) for step in plan.steps)
+        return replace(plan, guarded=risky and self._transport.remote)
+
+    async def settle(self, host: Host, step: Step) -> Host:
+        touched = _groups_of(host, filter(step.touches, host.settings))
+        if not step.disturbs and Risk.RESETS_LINK not in step.risks:
+            return await self._read(host, touched)
+        if step.nic and host.nic(step.nic).up:
+            await self._wait_for_link(step.nic)
+        host = await self._inventory(host)
+        groups = _every_group(host)
+        return await self._read(host, [g for g in groups if g in touched or g[1] == (step.nic or "")])
+
+    async def _wait_for_link(self, nic: str) -> None:
+        """ethtool returns long before the link does."""
+        carrier, deadline = f"{NET}/{nic}/carrier", self._clock.now() + LINK_SECONDS
+        while (await self._transport.ask([Read(carrier)])).number(carrier) != 1:
+            if self._clock.now() > deadline:
+                raise HostError(f"The link of {nic} did not come back within {LINK_SECONDS} s.")
+            await self._clock.sleep(_LINK_POLL_SECONDS)
+
+
+def _every_group(host: Host) -> list[Group]:
+    return [(kind, subject) for kind, tunable in TUNABLES.items() for subject in tunable.subjects(host)]
+
+
+def _groups_of(host: Host, keys: Iterable[str]) -> list[Group]:
+    settings = (host.settings[key] for key in keys if key in host.settings)
+    return list(dict.fromkeys((setting.kind, setting.subject) for setting in settings))
+
+
+def _requests(host: Host, groups: Sequence[Group]) -> list[Request]:
+    return [request for kind, subject in groups for request in TUNABLES[kind].requests(host, subject)]
+
+
+def _absorb(host: Host, groups: Sequence[Group], answers: Answers) -> Host:
+    """Replace the groups' settings. If nothing changed, the very same host comes back."""
+    updated, fresh = host, {}
+    for kind, subject in groups:
+        updated = TUNABLES[kind].absorb(updated, subject, answers)
+        fresh |= {setting.key: setting for setting in TUNABLES[kind].settings(host, subject, answers)}
+    read = set(groups)
+    kept = {k: s for k, s in host.settings.items() if k in fresh or (s.kind, s.subject) not in read}
+    updated = replace(updated, settings=kept | fresh)
+    return host if updated == host else updated

@@ -1,0 +1,36 @@
+"""Every Linux tunable. A new one is a new entry here."""
+
+from .affinity import Affinity
+from .base import Tunable
+from .channels import Channels
+from .interface import BondHash, Mtu
+from .irqbalance import Bans, Service
+from .offloads import Offloads
+from .port import Coalescing, Link, Pause, Rings
+from .process import Binding
+from .rss import HashFields, Spread
+from .steering import RFS, RPS, XPS
+from .sysctl import Sysctls
+
+# In the order in which they are applied: whatever can reset something else comes before it.
+_IN_ORDER: tuple[Tunable, ...] = (
+    Service(),
+    Channels(),
+    Mtu(),
+    Rings(),
+    Offloads(),
+    Coalescing(),
+    Pause(),
+    Link(),
+    BondHash(),
+    Spread(),
+    HashFields(),
+    Sysctls(),
+    Bans(),
+    Affinity(),
+    RPS,
+    RFS,
+    XPS,
+    Binding(),
+)
+TUNABLES = {tunable.kind: tunable for tunable in _IN_ORDER}

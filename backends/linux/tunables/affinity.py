@@ -1,0 +1,73 @@
+"""Which CPUs take each queue's interrupts."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from ....core.cpulist import format_list, format_mask, parse_list
+from ....core.host import Host, Nic, Queue
+from ....core.plan import Lookup, Step, Write
+from ....core.settings import Change, Cpus, Setting, Values
+from ...transports.requests import Answers, Read
+from ..drivers import driver_named, vector_globs
+from .base import Tunable, was
+
+_ABOUT = (
+    "The CPU that takes this queue's interrupts, and with them its packet processing. One core per queue "
+    "on the NIC's node is fastest; a list of several still delivers to only one of them."
+)
+
+
+def _file(queue: Queue, name: str = "smp_affinity_list") -> str:
+    return f"/proc/irq/{queue.irq}/{name}"
+
+
+def queue_of_key(host: Host, key: str) -> Queue:
+    queue_id = key.rpartition("/")[0]
+    return next(queue for queue in host.nic(queue_id.partition("/")[0]).queues if queue.id == queue_id)
+
+
+def irq_word(queue: Queue) -> str:
+    """The IRQ's number, or what stands for it in a preview until it is known."""
+    return str(queue.irq) if queue.irq is not None else f"$(irq_of {shlex.quote(queue.nic)} {queue.name})"
+
+
+def glob_words(host: Host, queue: Queue) -> str:
+    return shlex.join(vector_globs(driver_named(host.nic(queue.nic).driver), queue))
+
+
+class Affinity(Tunable):
+    kind = "affinity"
+
+    def subjects(self, host: Host) -> list[str]:
+        return [nic.name for nic in host.nics if nic.queues]
+
+    def requests(self, host: Host, subject: str) -> Iterator[Read]:
+        for queue in host.nic(subject).queues:
+            yield Read(_file(queue))
+            yield Read(_file(queue, "effective_affinity_list"))
+
+    def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
+        for queue in host.nic(subject).queues:
+            texts = (
+                answers.files.get(_file(queue)),
+                answers.files.get(_file(queue, "effective_affinity_list")),
+            )
+            asked, effective = (format_list(parse_list(text)) if text else None for text in texts)
+            yield Setting(queue.cpus_key, asked, Cpus(), _ABOUT, self.kind, subject, effective=effective)
+
+    def foresee(self, host: Host, nic: Nic) -> Iterator[Setting]:
+        return (Setting(queue.cpus_key, None, Cpus(), _ABOUT, self.kind, nic.name) for queue in nic.queues)
+
+    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
+        for change in changes:
+            queue, cpus = queue_of_key(host, change.key), wanted[change.key]
+            remark = f"{subject} {queue.name}, {was([change])}; mask {format_mask(parse_list(cpus))}"
+            if queue.irq is None:
+                lookup = Lookup(f"echo {cpus} > /proc/irq/{irq_word(queue)}/smp_affinity_list")
+                yield Step(lookup, (change,), remark, nic=subject)
+            else:
+                yield Step(Write(_file(queue), cpus), (change,), remark, nic=subject)
+
+    def script_line(self, host: Host, step: Step, nic_word: str) -> str:
+        (change,) = step.changes
+        return f"pin {nic_word} {shlex.quote(change.new or '')} {glob_words(host, queue_of_key(host, change.key))}"

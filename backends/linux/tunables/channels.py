@@ -1,0 +1,52 @@
+"""How many queues a port has. Changing that resets nearly everything that hangs on a queue."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ....core.host import Direction, Host, Nic, Queue, queue_named_in
+from ....core.plan import Step
+from ....core.settings import Change, Integers, Setting, Values
+from .. import ethtool
+from ..nics import in_ring_order
+from . import rss
+from .port import PortTunable
+
+_ABOUT = (
+    "Queues spread the work, but more than the CPUs that serve them gain nothing. "
+    "Changing the count resets pins, XPS and the RSS table."
+)
+
+
+class Channels(PortTunable):
+    kind, query = "channels", ("-l",)
+
+    def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
+        limits = ethtool.parse_limits(text)
+        limits.pop("other", None)  # link and management vectors
+        for name, (now, most) in limits.items():
+            yield self.setting(nic, name, str(now), Integers(1 if len(limits) == 1 else 0, most), _ABOUT)
+
+    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
+        yield from rss.make_room(host, subject, host.nic(subject).rx_rings)
+        (step,) = super().steps(host, subject, changes, wanted)
+        per_queue = (f"{subject}/*/{name}" for name in ("cpus", "ban", "rps", "rfs", "xps"))
+        yield replace(step, disturbs=(f"{subject}/channels/*", rss.spread_key(subject), *per_queue))
+
+
+def reshaped(host: Host, nic: Nic, wanted: Values) -> Nic | None:
+    """The NIC as the wanted channel counts will leave it, its IRQs unknown; None if they stay."""
+    keys = [f"{nic.name}/channels/{name}" for name in ("combined", "rx", "tx")]
+    if all(wanted.get(key, host.value(key)) == host.value(key) for key in keys if key in host.settings):
+        return None
+    combined, rx, tx = (int(wanted.get(key) or host.value(key) or 0) for key in keys)
+    rings = {Direction.RX: combined + rx, Direction.TX: combined + tx, Direction.BOTH: combined + max(rx, tx)}
+    rings[Direction.UNLABELLED] = 0  # nothing tells which of those will be which
+    # Some drivers split qN into rxN and txN at low counts, so any of these names may be asked for.
+    named = [
+        q for key in wanted if key.endswith("/cpus") and (q := queue_named_in(key)) and q.nic == nic.name
+    ]
+    ways = {queue.direction for queue in nic.queues}
+    usual = [Queue(nic.name, way, index) for way in ways for index in range(rings[way])]
+    queues = {*usual, *(queue for queue in named if queue.index < rings[queue.direction])}
+    return replace(nic, queues=in_ring_order(queues), rx_rings=combined + rx, tx_rings=combined + tx)

@@ -1,0 +1,64 @@
+"""Work that the NIC, or an early stage of the stack, does in bulk."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ....core.host import Host, Nic
+from ....core.plan import Step
+from ....core.settings import ON_OFF, Change, Fixed, Risk, Setting, Values
+from .. import ethtool
+from .port import PortTunable
+
+_CHECKSUMS = "Checksums in hardware are always worth it; off costs CPU for every byte"
+# ethtool prints long names for the features that it takes by short ones.
+_WELL_KNOWN = {
+    "rx-checksumming": ("rx", f"{_CHECKSUMS}."),
+    "tx-checksumming": ("tx", f"{_CHECKSUMS}, and takes TSO with it."),
+    "scatter-gather": ("sg", "Sends from scattered buffers without a copy. Off takes TSO and GSO with it."),
+    "tcp-segmentation-offload": ("tso", "The NIC cuts large TCP sends into packets: far less CPU, burstier."),
+    "udp-fragmentation-offload": ("ufo", "The NIC fragments large UDP sends; gone from current kernels."),
+    "generic-segmentation-offload": ("gso", "Cuts large sends as late as possible: less CPU, burstier."),
+    "generic-receive-offload": ("gro", "Merges received packets: good for bulk TCP, can hurt a balancer."),
+    "large-receive-offload": (
+        "lro",
+        "Merges received packets in hardware, losing detail: never on a router.",
+    ),
+    "rx-vlan-offload": ("rxvlan", "The NIC strips VLAN tags: a little less CPU, but captures may miss them."),
+    "tx-vlan-offload": ("txvlan", "The NIC inserts VLAN tags, which saves a little CPU."),
+    "ntuple-filters": ("ntuple", "Lets rules steer chosen flows to chosen queues, overriding the RSS hash."),
+    "receive-hashing": ("rxhash", "Hands the NIC's flow hash to RPS and RFS, which otherwise compute it."),
+}
+_OTHER = "A feature of the driver or the stack. Features depend on each other, so others may follow it."
+_IN_SOFTWARE = ("gro", "gso")
+
+
+class Offloads(PortTunable):
+    kind, query = "offload", ("-k",)
+
+    def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
+        features = ethtool.parse_features(text)
+        for feature in features:
+            parts = [part for part in features if part.group == feature.name]
+            fixed = all(part.fixed for part in parts) if parts else feature.fixed
+            if fixed and feature.name not in _WELL_KNOWN:
+                continue
+            name, about = _WELL_KNOWN.get(feature.name, (feature.name, _OTHER))
+            # The request is kept in the value: an undo has to restore it, not just the state.
+            value = f"{feature.state} (requested {feature.requested})" if feature.requested else feature.state
+            setting = self.setting(nic, name, value, Fixed("fixed by the driver") if fixed else ON_OFF, about)
+            yield replace(
+                setting, summary=bool(parts), effective=feature.state if feature.requested else None
+            )
+
+    def risks(self, nic: Nic, name: str) -> tuple[Risk, ...]:
+        return () if name in _IN_SOFTWARE else (Risk.RESETS_LINK,)
+
+    def argument(self, value: str) -> str:
+        requested = re.search(r"requested (on|off)", value)
+        return requested[1] if requested else value
+
+    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
+        groups_first = sorted(changes, key=lambda change: not host.settings[change.key].summary)
+        return super().steps(host, subject, groups_first, wanted)

@@ -1,0 +1,117 @@
+"""The settings of a physical port that one ethtool query shows and one ethtool command changes."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+
+from ....core.host import Host, Nic, NicKind
+from ....core.plan import Run, Step
+from ....core.settings import ON_OFF, Change, Fixed, Integers, Legal, Risk, Setting, Values
+from ...transports.requests import Answers
+from .. import ethtool
+from .base import Tunable, last_part, lost_on_reopen, reset_risk, risks_of, was
+
+
+class PortTunable(Tunable):
+    query: tuple[str, ...]  # the flag that shows; in capitals, it changes
+
+    @abstractmethod
+    def parse(self, nic: Nic, text: str) -> Iterable[Setting]: ...
+
+    def subjects(self, host: Host) -> list[str]:
+        return [nic.name for nic in host.nics if nic.kind is NicKind.PORT and "ethtool" in host.tools]
+
+    def requests(self, host: Host, subject: str) -> list[Run]:
+        return [Run(("ethtool", *self.query, subject))]
+
+    def settings(self, host: Host, subject: str, answers: Answers) -> Iterable[Setting]:
+        return self.parse(host.nic(subject), answers.output(self.requests(host, subject)[0]))
+
+    def setting(self, nic: Nic, name: str, value: str | None, legal: Legal, about: str) -> Setting:
+        risks = () if isinstance(legal, Fixed) else self.risks(nic, name)
+        return Setting(f"{nic.name}/{self.kind}/{name}", value, legal, about, self.kind, nic.name, risks)
+
+    def risks(self, nic: Nic, name: str) -> tuple[Risk, ...]:
+        return reset_risk(nic, self.kind)
+
+    def argument(self, value: str) -> str:
+        return value
+
+    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
+        """One command for all of them, so that the link is reset once at most."""
+        pairs = (word for c in changes for word in (last_part(c.key), self.argument(wanted[c.key])))
+        risks = risks_of(host, changes)
+        yield Step(
+            Run(("ethtool", self.query[0].upper(), subject, *pairs)),
+            tuple(changes),
+            was(changes),
+            risks,
+            disturbs=(f"{subject}/{self.kind}/*", *lost_on_reopen(host.nic(subject), risks)),
+            nic=subject,
+        )
+
+
+class Rings(PortTunable):
+    kind, query = "ring", ("-g",)
+
+    def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
+        about = (
+            "Packets that can wait for the CPU. Too few drops bursts; too many adds latency and spills out "
+            "of the cache. Drivers may round the size."
+        )
+        for name, (now, most) in ethtool.parse_limits(text).items():
+            yield self.setting(nic, name, str(now), Integers(1, most), about)
+
+
+class Coalescing(PortTunable):
+    kind, query = "coalesce", ("-c",)
+
+    def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
+        for name, value in ethtool.parse_coalesce(text).items():
+            legal = Integers(0, 2**31 - 1) if value.isdecimal() else ON_OFF
+            yield self.setting(nic, name, value, legal, _coalescing_about(nic, name))
+
+
+# On these drivers a few small values of rx-usecs are not times.
+_ADAPTIVE_VALUES = {"ixgbe": "1 selects", "igb": "1 and 3 select", "e1000e": "1 and 3 select"}
+
+
+def _coalescing_about(nic: Nic, name: str) -> str:
+    if name.startswith("adaptive"):
+        return (
+            "Lets the driver vary the delay with the load: good on mixed traffic, less predictable latency."
+        )
+    if "frames" in name:
+        return "Packets to gather before interrupting. Fewer costs CPU; more adds latency."
+    if name == "rx-usecs" and (special := _ADAPTIVE_VALUES.get(nic.driver or "")):
+        return (
+            f"Microseconds between interrupts. Less costs CPU; more adds latency. {special} an adaptive mode."
+        )
+    if "usecs" in name:
+        return "Microseconds to wait before interrupting. Less costs CPU; more adds latency."
+    return "Steers the driver's adaptive coalescing, which trades CPU time against latency."
+
+
+class Pause(PortTunable):
+    kind, query = "pause", ("-a",)
+
+    def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
+        about = (
+            "Pause frames avoid drops by stopping the whole link, so one slow queue holds up every flow. "
+            "While autoneg is on, the link partner has a say in rx and tx."
+        )
+        fields = ethtool.parse_fields(text)
+        for name, field in (("autoneg", "autonegotiate"), ("rx", "rx"), ("tx", "tx")):
+            if fields.get(field) in ON_OFF.values:
+                yield self.setting(nic, name, fields[field], ON_OFF, about)
+
+
+class Link(PortTunable):
+    kind, query = "link", ()
+
+    def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
+        about = "Agreed with the switch. Leave auto-negotiation on: a mismatch looks like random loss."
+        fields = ethtool.parse_fields(text)
+        for name, field in (("speed", "speed"), ("duplex", "duplex"), ("autoneg", "auto-negotiation")):
+            if value := fields.get(field):
+                known = None if value.startswith("Unknown") else value
+                yield self.setting(nic, name, known, Fixed("shown only"), about)

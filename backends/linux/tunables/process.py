@@ -1,0 +1,88 @@
+"""Where an application runs. A process is read only once the user has named it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ....core.cpulist import format_list, parse_list
+from ....core.host import Host, Process
+from ....core.plan import Run, Step
+from ....core.settings import Change, Cpus, Fixed, Legal, Setting, Values
+from ....core.text import counted, printable
+from ...transports.requests import Answers, Read, path_regex
+from .base import Tunable, was
+
+_ABOUT = (
+    "Binding an application to the node that takes its interrupts keeps packets in one cache. "
+    "Bound to another node, it does worse than unbound."
+)
+
+
+def process_key(pid: int | str) -> str:
+    return f"process/{pid}/cpus"
+
+
+def thread_keys(host: Host, pid: str) -> list[str]:
+    return [key for key in host.settings if key.startswith(f"process/{pid}/thread-")]
+
+
+def _by_thread(answers: Answers, pid: str, file: str) -> dict[int, str]:
+    matches = filter(None, map(path_regex(f"/proc/{pid}/task/*/{file}").fullmatch, answers.files))
+    return dict(sorted((int(found[1]), answers.files[found[0]]) for found in matches))
+
+
+def _process(answers: Answers, pid: str) -> Process | None:
+    stats = _by_thread(answers, pid, "stat")
+    if int(pid) not in stats:
+        return None
+    # The name stands in brackets and may hold anything, so fields are counted from its end.
+    fields = {thread: stat.rpartition(")")[2].split() for thread, stat in stats.items()}
+    name = printable(stats[int(pid)].rpartition(")")[0].partition("(")[2])
+    last_cpus = sorted({int(field[36]) for field in fields.values()})
+    return Process(int(pid), name, fields[int(pid)][19], len(stats), tuple(last_cpus))
+
+
+class Binding(Tunable):
+    kind = "process"
+
+    def subjects(self, host: Host) -> list[str]:
+        return [str(process.pid) for process in host.processes]
+
+    def requests(self, host: Host, subject: str) -> list[Read]:
+        return [Read(f"/proc/{subject}/task/*/{file}") for file in ("stat", "status")]
+
+    def absorb(self, host: Host, subject: str, answers: Answers) -> Host:
+        others = [process for process in host.processes if str(process.pid) != subject]
+        found = filter(None, [_process(answers, subject)])
+        return replace(host, processes=tuple(sorted([*others, *found], key=lambda process: process.pid)))
+
+    def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
+        if not (process := _process(answers, subject)):
+            return
+        statuses = _by_thread(answers, subject, "status").items()
+        found = (
+            (tid, re.search(r"^Cpus_allowed_list:\s*(\S+)", text, re.MULTILINE)) for tid, text in statuses
+        )
+        allowed = {tid: format_list(parse_list(match[1])) for tid, match in found if match}
+        legal: Legal = Cpus() if "taskset" in host.tools else Fixed("taskset is not installed")
+        where = f"{counted(process.threads, 'thread')}, last ran on CPU {format_list(process.running_on)}"
+        about = f"{process.name}: {where}. {_ABOUT}"
+        yield Setting(process_key(subject), allowed.pop(process.pid, None), legal, about, self.kind, subject)
+        for tid, cpus in allowed.items():
+            about = f"One thread of {process.name}. {process_key(subject)} binds them all."
+            yield Setting(f"process/{subject}/thread-{tid}", cpus, legal, about, self.kind, subject)
+
+    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
+        name = next(process.name for process in host.processes if str(process.pid) == subject)
+        key = process_key(subject)
+        whole = [change for change in changes if change.key == key]
+        threads = [change for change in changes if change.key != key]
+        if whole:
+            command = Run(("taskset", "-a", "-p", "-c", wanted[key], subject))
+            yield Step(command, tuple(whole), f"{name}, {was(whole)}", disturbs=(f"process/{subject}/*",))
+            apart = [k for k in thread_keys(host, subject) if wanted.get(k, wanted[key]) != wanted[key]]
+            threads = [Change(k, host.value(k), wanted[k]) for k in apart]
+        for change in threads:
+            command = Run(("taskset", "-p", "-c", wanted[change.key], change.key.rpartition("-")[2]))
+            yield Step(command, (change,), f"a thread of {name}, {was([change])}")

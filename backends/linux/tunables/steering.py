@@ -1,0 +1,84 @@
+"""Steering in software, ring by ring: RPS, RFS and XPS."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ....core.cpulist import NONE, format_list, format_mask, parse_list, parse_mask
+from ....core.host import Host, Nic, NicKind
+from ....core.plan import Step, Write
+from ....core.settings import Change, Cpus, Integers, Legal, Setting, Values
+from ...transports.requests import Answers, Read
+from ..nics import NET
+from .base import Tunable, was
+
+
+@dataclass
+class Steering(Tunable):
+    kind: str
+    way: str  # rx or tx
+    file: str
+    legal: Legal
+    about: str
+    blank: str | None = None
+
+    def subjects(self, host: Host) -> list[str]:
+        return [nic.name for nic in host.nics if nic.kind is NicKind.PORT or not nic.members]
+
+    def _rings(self, nic: Nic) -> dict[str, str]:
+        """The file of each ring, by key."""
+        count = nic.rx_rings if self.way == "rx" else nic.tx_rings
+        return {
+            f"{nic.name}/{self.way}{ring}/{self.kind}": f"{NET}/{nic.name}/queues/{self.way}-{ring}/{self.file}"
+            for ring in range(count)
+        }
+
+    def requests(self, host: Host, subject: str) -> list[Read]:
+        return [Read(f"{NET}/{subject}/queues/{self.way}-*/{self.file}")]
+
+    def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
+        for key, path in self._rings(host.nic(subject)).items():
+            if text := answers.files.get(path):  # a single-queue NIC has an xps_cpus that cannot be read
+                value = format_list(parse_mask(text)) if isinstance(self.legal, Cpus) else text
+                yield Setting(key, value, self.legal, self.about, self.kind, subject)
+
+    def foresee(self, host: Host, nic: Nic) -> Iterator[Setting]:
+        if self.way == "rx" or nic.tx_rings > 1:
+            yield from (
+                Setting(key, None, self.legal, self.about, self.kind, nic.name) for key in self._rings(nic)
+            )
+
+    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
+        files = self._rings(host.nic(subject))
+        for change in changes:
+            value = wanted[change.key]
+            text = format_mask(parse_list(value)) if isinstance(self.legal, Cpus) else value
+            remark = f"{subject} {change.key.split('/')[1]} {self.kind.upper()} {value}, {was([change])}"
+            yield Step(Write(files[change.key], text), (change,), remark, nic=subject)
+
+
+RPS = Steering(
+    "rps",
+    "rx",
+    "rps_cpus",
+    Cpus(optional=True),
+    "CPUs that take over protocol processing from the interrupted one. It rescues a NIC with few queues, "
+    "but costs an extra interrupt between CPUs, so leave it off when the IRQs are already spread.",
+    blank=NONE,
+)
+RFS = Steering(
+    "rfs",
+    "rx",
+    "rps_flow_cnt",
+    Integers(0, 2**28),
+    "Flows of this ring that follow their application's CPU, which warms caches at the cost of a lookup. "
+    "Needs net.core.rps_sock_flow_entries too; rounded up to a power of two.",
+    blank="0",
+)
+XPS = Steering(
+    "xps",
+    "tx",
+    "xps_cpus",
+    Cpus(optional=True),
+    "CPUs that send through this ring. One ring per CPU avoids lock contention; a lopsided map sends "
+    "everything through one ring.",
+)

@@ -1,0 +1,104 @@
+"""Network sysctls: those that matter to interrupts are always shown, any other when it is asked for."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ....core.errors import InputError
+from ....core.host import Host
+from ....core.plan import Run, Step
+from ....core.settings import Change, Integers, Legal, Pattern, Risk, Setting, Values
+from ...transports.requests import Answers, Read, path_regex
+from .base import Tunable, risks_of, was
+
+_MAX = 2**31 - 1
+_TRIPLE = Pattern(r"[1-9][0-9]{0,9}( [1-9][0-9]{0,9}){2}", "min default max, in bytes")
+_ANYTHING = Pattern(r"[ -~]{1,1000}", "whatever the kernel takes")
+_BUSY = "Microseconds that {} spins on the NIC instead of sleeping: lower latency for a lot more CPU."
+_BUFFER = "The {} socket buffer. Larger rides out bursts and long paths, at the cost of memory."
+_TCP_BUFFER = "TCP's {} buffer. The maximum caps one stream's rate at that many bytes per round trip."
+
+KNOWN: dict[str, tuple[Legal, str]] = {
+    "net.core.netdev_max_backlog": (
+        Integers(1, _MAX),
+        "Packets that can wait on a CPU that RPS handed them to. More survives bursts, but adds latency.",
+    ),
+    "net.core.netdev_budget": (
+        Integers(1, _MAX),
+        "Packets handled in one softirq run. More raises throughput, but applications wait longer.",
+    ),
+    "net.core.netdev_budget_usecs": (
+        Integers(1, _MAX),
+        "The time allowed for one softirq run. More raises throughput, but applications wait longer.",
+    ),
+    "net.core.dev_weight": (
+        Integers(1, _MAX),
+        "Packets taken from a CPU's backlog in one turn. More is cheaper, but less fair to other queues.",
+    ),
+    "net.core.busy_poll": (Integers(0, _MAX), _BUSY.format("poll or select")),
+    "net.core.busy_read": (Integers(0, _MAX), _BUSY.format("a blocking read")),
+    "net.core.rps_sock_flow_entries": (
+        Integers(0, 2**29),
+        "The flows that RFS can steer to their application's CPU; 0 is off. Rounded up to a power of two.",
+    ),
+    "net.core.rmem_default": (Integers(4096, _MAX), _BUFFER.format("initial receive")),
+    "net.core.rmem_max": (Integers(4096, _MAX), _BUFFER.format("largest receive")),
+    "net.core.wmem_default": (Integers(4608, _MAX), _BUFFER.format("initial send")),
+    "net.core.wmem_max": (Integers(4608, _MAX), _BUFFER.format("largest send")),
+    "net.ipv4.tcp_rmem": (_TRIPLE, _TCP_BUFFER.format("receive")),
+    "net.ipv4.tcp_wmem": (_TRIPLE, _TCP_BUFFER.format("send")),
+    "net.ipv4.tcp_window_scaling": (
+        Integers(0, 1),
+        "Allows windows above 64 kB on new connections. Off, every microsecond of delay costs throughput.",
+    ),
+    "net.ipv4.tcp_tso_win_divisor": (
+        Integers(1, _MAX),
+        "One TSO burst may use 1/N of the window. Higher offsets long coalescing delays, for more CPU.",
+    ),
+}
+_UNVETTED = "Not one of the sysctls that nictune knows. See the kernel's documentation for what it does."
+
+# sysctl swaps dots and slashes, so that an interface such as eth0.100 can be named as eth0/100.
+_SWAP = str.maketrans("./", "/.")
+
+
+def _path(name: str) -> str:
+    return "/proc/sys/" + name.translate(_SWAP)
+
+
+def request_for(pattern: str) -> Read:
+    parts = pattern.split(".")
+    if parts[0] != "net" or not all(re.fullmatch(r"[\w*@+-][\w*@+/-]*", part) for part in parts):
+        raise InputError(f"{pattern!r} is not a network sysctl.", "Give a name such as net.core.somaxconn.")
+    return Read(_path(pattern))
+
+
+class Sysctls(Tunable):
+    kind = "sysctl"
+
+    def subjects(self, host: Host) -> list[str]:
+        asked_for = (setting.subject for setting in host.settings.values() if setting.kind == self.kind)
+        return list(dict.fromkeys([*KNOWN, *asked_for]))
+
+    def requests(self, host: Host, subject: str) -> list[Read]:
+        return [request_for(subject)]
+
+    def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
+        """`subject` may hold `*` while names are being looked up."""
+        matching = (
+            filter(path_regex(_path(subject)).fullmatch, answers.files)
+            if "*" in subject
+            else [_path(subject)]
+        )
+        for path in matching:
+            if value := " ".join(answers.files.get(path, "").split()):
+                name = path.removeprefix("/proc/sys/").translate(_SWAP)
+                number = re.fullmatch(r"-?[0-9]+", value)
+                legal, about = KNOWN.get(
+                    name, (Integers(-(2**63), 2**64) if number else _ANYTHING, _UNVETTED)
+                )
+                risks = () if name in KNOWN else (Risk.UNVETTED,)
+                yield Setting(f"sysctl/{name}", value, legal, about, self.kind, name, risks)
+
+    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
+        command = Run(("sysctl", "-w", f"{subject}={wanted[changes[0].key]}"))
+        yield Step(command, tuple(changes), was(changes), risks_of(host, changes))

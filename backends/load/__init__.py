@@ -1,0 +1,1 @@
+"""Load generators, run on clients against the host."""

@@ -1,0 +1,57 @@
+"""What the workflows need from an operating system."""
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from ..core.counters import Counters
+from ..core.host import Host
+from ..core.plan import Plan, Policy, Step
+from ..core.settings import Values
+from .transports.requests import Reply
+
+
+class Sample(Struct, frozen=True):
+    counters: Counters
+    host: Host  # with the settings that were read along
+    reshaped: bool  # CPUs, IRQs or NICs came or went: time for a new survey
+
+
+class Platform(Protocol):
+    async def survey(self, previous: Host | None = None) -> Host:
+        """Read everything, including whatever `previous` had been asked to look up."""
+
+    async def reread(self, host: Host, keys: Iterable[str]) -> Host: ...
+
+    async def look_up(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
+        """Read settings that exist only when asked for. Also returns the key patterns that are meant."""
+
+    async def sample(self, host: Host, nics: Sequence[str], keys: Iterable[str] = ()) -> Sample:
+        """Read the counters, the drivers' own for `nics`, and the settings `keys`, in one batch."""
+
+    def foresee(self, host: Host, wanted: Values) -> Host:
+        """The host with the queues that it will have once `wanted` is applied."""
+
+    def complete(self, host: Host, wanted: Values, policy: Policy) -> Values:
+        """`wanted`, and what it brings along."""
+
+    def plan(self, host: Host, wanted: Values) -> Plan: ...
+
+    def resolve(self, host: Host, step: Step) -> Sequence[Step]:
+        """What a late step comes to, now that the steps before it have run."""
+
+    async def settle(self, host: Host, step: Step) -> Host:
+        """Wait for a step to take hold, and read back all that it may have changed."""
+
+    def explain(self, step: Step, reply: Reply) -> str:
+        """Why a step was refused, and what to do."""
+
+    def drift_cause(self, host: Host, key: str) -> str: ...
+
+    def boot_script(self, host: Host, wanted: Values) -> str: ...
+
+    def boot_unit(self, host: Host, wanted: Values) -> str: ...
+
+    def rescue_script(self, host: Host, plan: Plan) -> str:
+        """A script that restores what `plan` disturbs, however far it got. Safe to run twice."""

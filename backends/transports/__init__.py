@@ -1,0 +1,1 @@
+"""Transports answer small requests with text. They know nothing of interrupts."""

@@ -1,0 +1,62 @@
+"""The console's side of the commit-confirm timer in guard.sh."""
+
+import shlex
+from collections.abc import Awaitable, Callable
+from importlib.resources import files
+
+from ...core.errors import HostError
+from ...core.plan import Command
+from ...core.text import printable
+from .base import GuardState
+from .requests import Reply
+
+_START_SECONDS = 20
+
+
+class ShellGuard:
+    def __init__(self, as_root: Callable[[str], Awaitable[Reply]], folder: str) -> None:
+        self._as_root = as_root
+        self._folder = shlex.quote(folder)
+
+    async def arm(self, rescue: str, seconds: int) -> None:
+        folder = self._folder
+        timer = (files(__package__) / "guard.sh").read_text()
+        start = f"/bin/sh {folder}/guard {folder} {seconds}"
+        # logind may kill whatever a closed session leaves behind, but not a unit of its own.
+        reply = await self._as_root(f"""(
+            umask 077 && mkdir {folder} && cd {folder} || exit
+            printf %s {shlex.quote(rescue)} > rescue && printf %s {shlex.quote(timer)} > guard || exit
+            printf '' > beat && printf '' > new || exit
+            [ -d /run/systemd/system ] && systemd-run --quiet --collect {start} ||
+                {{ nohup {start} </dev/null >/dev/null 2>&1 & }}
+            n=0; until [ -e pending ] || [ $n -ge {_START_SECONDS} ]; do sleep 1; n=$((n + 1)); done
+            [ -e pending ] )""")
+        if not reply.ok:
+            await self.discard()
+            said = printable(reply.output).strip() or "it did not start"
+            raise HostError(f"The rollback timer could not be armed: {said}.", "Nothing was changed.")
+
+    async def change(self, command: Command) -> Reply:
+        folder = self._folder
+        return await self._as_root(f"""(
+            mv {folder}/pending {folder}/applying 2>/dev/null ||
+                {{ printf 'not run: the rollback timer has fired'; exit 1; }}
+            printf x >> {folder}/beat
+            {command.line}
+            status=$?
+            mv {folder}/applying {folder}/pending 2>/dev/null || printf '' > {folder}/step-ended
+            exit $status )""")
+
+    async def state(self) -> GuardState:
+        # In the order in which the token moves, so that a rename during the loop cannot hide it.
+        names = "pending applying pending confirmed undoing undone undo-failed"
+        reply = await self._as_root(f"for s in {names}; do [ -e {self._folder}/$s ] && printf '%s ' $s; done")
+        found = reply.output.replace("applying", "pending").split()
+        return GuardState(found[-1]) if found else GuardState.GONE
+
+    async def confirm(self) -> GuardState:
+        await self._as_root(f"mv {self._folder}/pending {self._folder}/confirmed")
+        return await self.state()
+
+    async def discard(self) -> None:
+        await self._as_root(f"rm -rf {self._folder}")

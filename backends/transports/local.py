@@ -1,0 +1,81 @@
+"""This machine: files are read directly, and commands run in child shells."""
+
+import asyncio
+import glob
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from ...core.plan import Run
+from .posix import PosixTransport
+from .requests import Answers, Find, Read, Request, Resolve
+from .shell import Pipe, decode
+
+_EXIT_SECONDS = 2
+
+
+class LocalTransport(PosixTransport):
+    async def _open_pipe(self) -> Pipe:
+        # A session of its own: a load script ends its whole process group, which must not be ours.
+        process = await asyncio.create_subprocess_exec(
+            "/bin/sh",
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.STDOUT,
+            start_new_session=True,
+        )
+        return _ChildPipe(process)
+
+    async def ask(self, requests: Sequence[Request]) -> Answers:
+        answers = await asyncio.to_thread(_read, [r for r in requests if not isinstance(r, Run)])
+        if commands := [request for request in requests if isinstance(request, Run)]:
+            answers.replies = (await super().ask(commands)).replies
+        return answers
+
+
+def _read(requests: Sequence[Read | Find | Resolve]) -> Answers:
+    answers = Answers()
+    for request in requests:
+        for path in glob.glob("*".join(map(glob.escape, request.pattern.split("*")))):  # noqa: PTH207
+            if isinstance(request, Find):
+                answers.paths.add(path)
+            elif isinstance(request, Resolve):
+                answers.links[path] = os.path.realpath(path)
+            else:
+                with suppress(OSError):  # sysfs refuses what does not apply, such as lo's speed
+                    if data := Path(path).read_bytes():
+                        answers.files[path] = decode(data).removesuffix("\n")
+    return answers
+
+
+class _ChildPipe:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin and process.stdout
+        self._process, self._stdin, self._stdout = process, process.stdin, process.stdout
+
+    def write(self, data: bytes) -> None:
+        if not self._stdin.is_closing():
+            self._stdin.write(data)
+
+    async def read(self) -> bytes:
+        return await self._stdout.read(1 << 20)
+
+    def write_eof(self) -> None:
+        self._stdin.close()
+
+    async def close(self) -> None:
+        self.write_eof()
+        try:
+            await asyncio.wait_for(self._process.wait(), _EXIT_SECONDS)
+        except TimeoutError:
+            self._kill_tree()
+
+    def _kill_tree(self) -> None:
+        with suppress(psutil.Error):
+            shell = psutil.Process(self._process.pid)
+            for process in [*shell.children(recursive=True), shell]:
+                with suppress(psutil.Error):
+                    process.kill()

@@ -1,0 +1,116 @@
+"""What the local and SSH transports share: one shell for looking, and one with root for changes."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+from ...core.errors import CannotWrite, ConnectionLost, PasswordNeeded
+from ...core.plan import Command, Run
+from ...core.text import printable
+from .base import Access, Guard, Stream, Transport
+from .batch import ask_shell
+from .guard import ShellGuard
+from .requests import Answers, Reply, Request
+from .shell import HANDSHAKE_SECONDS, Pipe, Shell
+from .stream import LeasedStream
+
+CHANGE_SECONDS = 120
+
+
+class PosixTransport(Transport):
+    def __init__(self, read_only: bool) -> None:
+        super().__init__(read_only)
+        self._sampler: Shell | None = None
+        self._root: Shell | None = None
+        self._password: str | None = None  # kept in memory only, to get root back after a reconnect
+
+    @abstractmethod
+    async def _open_pipe(self) -> Pipe: ...
+
+    async def _open_shell(self) -> Shell:
+        shell = Shell(await self._open_pipe())
+        try:
+            await shell.greet()
+        except BaseException:
+            await shell.close()
+            raise
+        return shell
+
+    async def connect(self) -> None:
+        await self._close_shells()
+        self._sampler = await self._open_shell()
+        lines = ["id -u", "id -un", "command -v sudo", 'printf %s "$SSH_CONNECTION"']
+        uid, name, sudo, connection = await self._sampler.run(lines, HANDSHAKE_SECONDS)
+        self.user = printable(name.output if name.ok else uid.output).strip()
+        if self.remote and len(ends := connection.output.split()) == 4:
+            self.ssh_addresses = ends[0], ends[2]
+        if uid.output.strip() == "0":
+            self.access = Access.ROOT
+        elif not sudo.ok:
+            self._refusal = f"{self.user} is not root, and sudo is not installed"
+        elif self.access is Access.NONE and not self._refusal:
+            self.access = Access.SUDO_UNTRIED
+
+    async def elevate(self, password: str | None = None) -> None:
+        self.require_writable()
+        if self.access is Access.SUDO_UNTRIED:
+            self._password = password
+            await self._root_shell()
+        self.require_root()
+
+    async def _root_shell(self) -> Shell:
+        if self._root is None:
+            shell = await self._open_shell()
+            try:
+                if self.access is not Access.ROOT:
+                    await self._sudo(shell)
+                await shell.report_write_errors()
+            except BaseException:
+                await shell.close()
+                raise
+            self._root = shell
+        return self._root
+
+    async def _sudo(self, shell: Shell) -> None:
+        try:
+            await shell.sudo(self._password)
+        except PasswordNeeded:
+            self.access, self._password = Access.SUDO_UNTRIED, None
+            raise
+        except CannotWrite as refusal:
+            self.access, self._password, self._refusal = Access.NONE, None, refusal.cause
+            self.require_root()
+        self.access = Access.SUDO
+
+    async def ask(self, requests: Sequence[Request]) -> Answers:
+        if self._sampler is None:
+            raise ConnectionLost("The connection was lost.")
+        for_root = [r for r in requests if isinstance(r, Run) and r.root and self.access is Access.SUDO]
+        answers = Answers()
+        await ask_shell(self._sampler, [r for r in requests if r not in for_root], answers)
+        if for_root:
+            await ask_shell(await self._root_shell(), for_root, answers)
+        return answers
+
+    async def _as_root(self, line: str) -> Reply:
+        self.require_root()
+        (reply,) = await (await self._root_shell()).run([line], CHANGE_SECONDS)
+        return reply
+
+    async def _change(self, command: Command) -> Reply:
+        return await self._as_root(command.line)
+
+    def guard(self, name: str) -> Guard:
+        return ShellGuard(self._as_root, f"/run/{name}")
+
+    async def stream(self, script: str, most_seconds: int) -> Stream:
+        self.require_writable()
+        shell = await self._open_shell()
+        return LeasedStream(shell.pipe, script, most_seconds)
+
+    async def _close_shells(self) -> None:
+        shells, self._sampler, self._root = (self._sampler, self._root), None, None
+        for shell in filter(None, shells):
+            await shell.close()
+
+    async def close(self) -> None:
+        await self._close_shells()

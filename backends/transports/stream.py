@@ -1,0 +1,80 @@
+"""A script that runs for as long as we keep saying so.
+
+Remote processes outlive a closed channel, and netperf's own time limit does not hold on a cut network.
+So the script's shell ends its whole process group at end of input, or when our heartbeats stop.
+"""
+
+import asyncio
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+
+from .shell import Pipe, decode, encode
+
+LEASE_SECONDS = 10
+_HEARTBEAT_SECONDS = 1
+_CLOSE_SECONDS = 5
+
+
+def _leased(script: str, most_seconds: int) -> str:
+    # One brace group: the shell must have read all of it before heartbeats share its input.
+    return f"""{{
+        dir=${{TMPDIR:-/tmp}}/nictune.{secrets.token_hex(8)}
+        umask 077; mkdir "$dir" && cd "$dir" || exit
+        printf '' > beat; printf '' > pids
+        finish() {{
+            pids=$(cat pids); cd /; rm -rf "$dir"
+            kill -s KILL -- -$$ 2>/dev/null || kill -s KILL $pids $$
+            exit
+        }}
+        trap '' HUP PIPE
+        (
+            seen=none left={most_seconds}
+            while [ $left -gt 0 ] && {{ read -r beat < beat; [ "$beat" != "$seen" ]; }}; do
+                seen=$beat left=$((left - {LEASE_SECONDS}))
+                sleep {LEASE_SECONDS}
+            done
+            finish
+        ) </dev/null >/dev/null 2>&1 &
+        ( {script}
+        ) </dev/null 2>&1 &
+        while read -r line; do printf x >> beat; done
+        finish
+    }}\n"""
+
+
+class LeasedStream:
+    """The script runs in a private folder, and appends the pid of each job that it starts to `pids`."""
+
+    def __init__(self, pipe: Pipe, script: str, most_seconds: int) -> None:
+        self._pipe = pipe
+        self._lines: list[str] = []
+        pipe.write(encode(_leased(script, most_seconds)))
+        self._reader = asyncio.create_task(self._read())
+        self._heart = asyncio.create_task(self._beat())
+
+    @property
+    def lines(self) -> Sequence[str]:
+        return self._lines
+
+    @property
+    def ended(self) -> bool:
+        return self._reader.done()
+
+    async def _read(self) -> None:
+        rest = b""
+        while data := await self._pipe.read():
+            *whole, rest = (rest + data).split(b"\n")
+            self._lines += map(decode, whole)
+
+    async def _beat(self) -> None:
+        while not self.ended:
+            await asyncio.sleep(_HEARTBEAT_SECONDS)
+            self._pipe.write(b"\n")
+
+    async def close(self) -> None:
+        self._heart.cancel()
+        self._pipe.write_eof()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._reader, _CLOSE_SECONDS)
+        await self._pipe.close()

@@ -1,0 +1,44 @@
+"""One reading of a host's counters. Rates are the difference of two (see rates.py)."""
+
+from msgspec import Struct
+
+
+class Traffic(Struct, frozen=True):
+    packets: int
+    bytes: int
+    drops: int
+
+
+class NicCounters(Struct, frozen=True):
+    rx: Traffic
+    tx: Traffic
+
+
+class DriverCounters(Struct, frozen=True):
+    """What a NIC's driver counts."""
+
+    named: dict[str, int]
+    rx_packets: dict[int, int]  # by ring; empty where the driver does not say
+    tx_packets: dict[int, int]
+
+
+class CpuCounters(Struct, frozen=True):
+    total: int  # clock ticks
+    busy: int
+    softirq: int
+    backlog_drops: int | None = None
+    squeezes: int | None = None
+
+
+class Counters(Struct, frozen=True):
+    at: float  # seconds, on the host's clock
+    boot_id: str
+    columns: tuple[int, ...]  # the CPU ids that the interrupt counts below are for
+    queues: dict[str, tuple[int, ...]]  # by queue id
+    others: dict[str, tuple[int, ...]]  # every other interrupt
+    nics: dict[str, NicCounters]
+    drivers: dict[str, DriverCounters]  # only for the NICs that are watched
+    cpus: dict[int, CpuCounters]
+
+    def interrupts(self, queue_id: str) -> dict[int, int]:
+        return dict(zip(self.columns, self.queues.get(queue_id, ()), strict=False))

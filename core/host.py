@@ -1,0 +1,171 @@
+"""What is known of a host at one moment: CPUs, NICs, queues and settings."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from . import cpulist
+from .errors import InputError, did_you_mean
+from .settings import Setting, Values
+from .topology import Topology
+
+
+class Direction(StrEnum):
+    """What a vector serves. The value is the prefix of the queue's name."""
+
+    BOTH = "q"
+    RX = "rx"
+    TX = "tx"
+    UNLABELLED = "v"  # the driver is unknown, so no queue number is claimed
+
+
+class Queue(Struct, frozen=True, omit_defaults=True):
+    """An interrupt vector of a NIC. Its identity is its name; the IRQ number can change."""
+
+    nic: str
+    direction: Direction
+    index: int
+    irq: int | None = None  # None until a staged change has created it
+    action: str = ""  # the host's own name for the vector
+
+    @property
+    def name(self) -> str:
+        return f"{self.direction}{self.index}"
+
+    @property
+    def id(self) -> str:
+        return f"{self.nic}/{self.name}"
+
+    @property
+    def cpus_key(self) -> str:
+        return f"{self.id}/cpus"
+
+    @property
+    def receives(self) -> bool:
+        return self.direction in (Direction.BOTH, Direction.RX)
+
+    @property
+    def transmits(self) -> bool:
+        return self.direction in (Direction.BOTH, Direction.TX)
+
+    def serves(self, other: "Queue") -> bool:
+        """True if both handle the same traffic, as q0 and rx0 do."""
+        same_way = (self.receives and other.receives) or (self.transmits and other.transmits)
+        same_slot = (self.nic, self.index) == (other.nic, other.index)
+        return same_slot and (same_way or self.direction == other.direction)
+
+
+def queue_named_in(key: str) -> Queue | None:
+    """The queue that a key such as `eth2/rx3/rps` speaks of."""
+    found = re.fullmatch(r"([^/]+)/(q|rx|tx|v)(0|[1-9][0-9]{0,4})/[^/]+", key)
+    return Queue(found[1], Direction(found[2]), int(found[3])) if found else None
+
+
+class NicKind(StrEnum):
+    PORT = "port"
+    BOND = "bond"
+    VLAN = "vlan"
+    BRIDGE = "bridge"
+    VIRTUAL = "virtual"
+
+
+class Nic(Struct, frozen=True, omit_defaults=True):
+    name: str
+    kind: NicKind
+    driver: str | None = None
+    bus: str | None = None  # the address that outlasts a rename
+    node: int | None = None
+    speed: int | None = None  # Mbit/s
+    up: bool = False
+    queues: tuple[Queue, ...] = ()
+    rx_rings: int = 0
+    tx_rings: int = 0
+    members: tuple[str, ...] = ()  # the interfaces directly below it
+    mode: str | None = None  # of a bond
+    addresses: tuple[str, ...] = ()
+
+
+class Process(Struct, frozen=True):
+    pid: int
+    name: str
+    started: str  # tells it from a later process with the same pid
+    threads: int
+    running_on: tuple[int, ...]  # the CPUs on which its threads last ran
+
+
+class Host(Struct, frozen=True, omit_defaults=True):
+    name: str
+    platform: str
+    release: str
+    topology: Topology
+    nics: tuple[Nic, ...]
+    settings: dict[str, Setting] = {}
+    processes: tuple[Process, ...] = ()  # only those that the user asked about
+    machine_id: str = ""
+    boot_id: str = ""
+    simulated: bool = False
+    via: tuple[str, ...] = ()  # the interfaces that carry our own SSH connection
+    tools: tuple[str, ...] = ()  # the optional commands that were found
+    warnings: tuple[str, ...] = ()  # what could not be read, and the remedy
+
+    def find_nic(self, name: str) -> Nic | None:
+        return next((nic for nic in self.nics if nic.name == name), None)
+
+    def nic(self, name: str) -> Nic:
+        if nic := self.find_nic(name):
+            return nic
+        names = [nic.name for nic in self.nics]
+        remedy = f"{did_you_mean(name, names)} It has: {', '.join(names) or 'none'}."
+        raise InputError(f"{self.name} has no NIC named {name!r}.", remedy.strip())
+
+    def ports(self, name: str) -> tuple[Nic, ...]:
+        """The physical ports under an interface, each once. One with none stands for itself."""
+        nic = self.nic(name)
+        below = (port for member in nic.members if self.find_nic(member) for port in self.ports(member))
+        ports = {port.name: port for port in below if port.kind is NicKind.PORT}
+        return tuple(ports.values()) or (nic,)
+
+    @property
+    def queues(self) -> tuple[Queue, ...]:
+        return tuple(queue for nic in self.nics for queue in nic.queues)
+
+    def value(self, key: str) -> str | None:
+        setting = self.settings.get(key)
+        return setting.value if setting else None
+
+    def cpus(self, key: str) -> frozenset[int]:
+        return cpulist.parse_list(self.value(key) or "")
+
+    def values(self) -> Values:
+        """Every known value."""
+        return {key: setting.value for key, setting in self.settings.items() if setting.value is not None}
+
+    def restorable(self) -> Values:
+        """The known values that can be set one by one: what to save before a change."""
+        return {key: value for key, value in self.values().items() if self.settings[key].restorable}
+
+    def identities(self) -> dict[str, str]:
+        """For each NIC and process, what proves that a later one of that name is the same."""
+        nics = {nic.name: nic.bus for nic in self.nics if nic.bus}
+        return nics | {f"process/{process.pid}": process.started for process in self.processes}
+
+    def with_settings(self, settings: Iterable[Setting]) -> "Host":
+        return replace(self, settings=self.settings | {setting.key: setting for setting in settings})
+
+    def with_values(self, values: Values) -> "Host":
+        known = ((self.settings[key], value) for key, value in values.items() if key in self.settings)
+        return self.with_settings(replace(setting, value=value, effective=None) for setting, value in known)
+
+
+def follow_renames(values: Values, identities: dict[str, str], host: Host) -> Values:
+    """Re-address saved values to the NICs that now sit at the saved bus addresses."""
+    renamed = {}
+    for name, bus in identities.items():
+        at_bus = [nic.name for nic in host.nics if nic.bus == bus]
+        if len(at_bus) == 1:
+            renamed[name] = at_bus[0]
+    parts = ((key.partition("/"), value) for key, value in values.items())
+    return {renamed.get(first, first) + slash + rest: value for (first, slash, rest), value in parts}

@@ -1,0 +1,118 @@
+"""Commands, the steps that carry them, and what became of a step.
+
+A command is one value that is both shown and run: `line` is all that a shell ever receives.
+"""
+
+import shlex
+from enum import StrEnum
+
+from msgspec import Struct
+
+from .settings import Change, Risk, key_matches
+from .text import printable
+
+
+class Write(Struct, frozen=True):
+    path: str
+    text: str
+
+    @property
+    def line(self) -> str:
+        return f"echo {shlex.quote(self.text)} > {shlex.quote(self.path)}"
+
+
+class Run(Struct, frozen=True):
+    argv: tuple[str, ...]
+    root: bool = False  # a query that only root may ask
+
+    @property
+    def line(self) -> str:
+        return shlex.join(self.argv)
+
+
+class Lookup(Struct, frozen=True):
+    """Stands in the preview for a command whose IRQ number an earlier step will decide."""
+
+    line: str
+
+
+Command = Write | Run
+
+
+class Step(Struct, frozen=True):
+    command: Command | Lookup
+    changes: tuple[Change, ...]
+    remark: str
+    risks: tuple[Risk, ...] = ()
+    disturbs: tuple[str, ...] = ()  # patterns of the other keys that it may change on the way
+    nic: str | None = None
+    late: bool = False  # planned again when its turn comes, as an earlier step may reset its setting
+
+    def touches(self, key: str) -> bool:
+        changed = any(change.key == key for change in self.changes)
+        return changed or any(key_matches(pattern, key) for pattern in self.disturbs)
+
+    @property
+    def comment(self) -> str:
+        parts = [self.remark, *self.risks]
+        if isinstance(self.command, Lookup):
+            parts.append("IRQ looked up after the steps above")
+        elif self.late:
+            parts.append("skipped if already so")
+        return printable("; ".join(parts))
+
+
+class Plan(Struct, frozen=True):
+    steps: tuple[Step, ...] = ()
+    notes: tuple[str, ...] = ()
+    guarded: bool = False  # it can cut our own connection, so a timer on the host stands by
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return tuple(change for step in self.steps for change in step.changes)
+
+    @property
+    def lines(self) -> tuple[str, ...]:
+        return tuple(step.command.line for step in self.steps)
+
+    def text(self) -> str:
+        """One command a line, with remarks after `#`."""
+        width = min(56, max(map(len, self.lines), default=0))
+        steps = (f"{printable(step.command.line):<{width}}  # {step.comment}" for step in self.steps)
+        return "\n".join([*(f"# {printable(note)}" for note in self.notes), *steps])
+
+
+class Status(StrEnum):
+    APPLIED = "applied"
+    PENDING = "pending"  # accepted; the IRQ moves at its next interrupt
+    ADJUSTED = "adjusted"  # the host chose a value nearby
+    UNCHANGED = "unchanged"  # a late step that turned out not to be needed
+    REFUSED = "refused"
+    UNKNOWN = "unknown"  # no answer; never sent again blindly
+    NOT_RUN = "not run"
+
+    @property
+    def failed(self) -> bool:
+        return self in (Status.REFUSED, Status.UNKNOWN)
+
+
+class StepResult(Struct, frozen=True, omit_defaults=True):
+    line: str
+    status: Status
+    detail: str = ""
+    remark: str = ""
+
+
+class Balancer(StrEnum):
+    """What pinning does about a running irqbalance."""
+
+    STOP = "stop"
+    BAN = "ban"
+    LEAVE = "leave"
+
+
+class Policy(Struct, frozen=True):
+    """What a pin brings along."""
+
+    balancer: Balancer = Balancer.STOP
+    xps_follows: bool = False

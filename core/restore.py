@@ -1,0 +1,109 @@
+"""The record of one apply, and the values that undoing it must restore.
+
+The opposite command is not an undo: a change of channels also resets pins, and one offload drags others
+along. So the values are saved first, and whatever differs afterwards is restored.
+"""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from msgspec import Struct
+
+from .host import Host, follow_renames
+from .plan import StepResult
+from .settings import Values, key_matches
+
+
+class Action(StrEnum):
+    APPLY = "apply"
+    UNDO = "undo"
+    ROLLBACK = "rollback"
+
+
+class Entry(Struct, frozen=True):
+    """One apply, undo or rollback, as far as it got."""
+
+    id: str
+    action: Action
+    time: str  # ISO 8601
+    user: str
+    boot_id: str
+    identities: dict[str, str]
+    before: Values  # everything that the plan could disturb
+    wanted: Values
+    results: tuple[StepResult, ...] = ()
+    reach: tuple[str, ...] = ()  # patterns of the keys that the steps begun so far may have changed
+    after: Values | None = None  # None while it runs, and for ever if it was cut short
+    undone: bool = False
+    guard: str = ""  # the name of the timer that was armed on the host
+
+    @property
+    def standing(self) -> bool:
+        """True if it may have left something on the host to undo."""
+        changed = bool(self.reach) if self.after is None else self.after != self.before
+        return self.action is Action.APPLY and not self.undone and changed
+
+    def left(self, key: str) -> str | None:
+        """The value that it left behind, if that is known."""
+        if self.after is not None:
+            return self.after.get(key)
+        return None if any(key_matches(pattern, key) for pattern in self.reach) else self.before.get(key)
+
+
+class Conflict(Struct, frozen=True):
+    """A value that someone else has changed since we set it."""
+
+    key: str
+    ours: str
+    now: str
+
+    def describe(self) -> str:
+        return f"{self.key} was changed from {self.ours} to {self.now} by something else"
+
+
+class Restoration(Struct, frozen=True):
+    values: Values
+    conflicts: tuple[Conflict, ...]
+
+
+def restoration(entries: Sequence[Entry], host: Host, force: bool = False) -> Restoration:
+    """The values that undo `entries`, newest first. Another's change is kept unless `force` is set."""
+    current = host.values()
+    target: Values = {}
+    conflicts: dict[str, Conflict] = {}
+    for entry in entries:
+        before = follow_renames(_still_there(entry, host), entry.identities, host)
+        known = {key: value for key in entry.before if (value := entry.left(key)) is not None}
+        left = follow_renames(known, entry.identities, host)
+        for key, old in before.items():
+            now, ours = target.get(key, current.get(key)), left.get(key)
+            if now is None or ours is None or now in (ours, old):
+                target[key] = old
+            elif ours == old:
+                target[key] = now  # never ours to undo, but our undo must not reset it either
+            else:
+                conflicts.setdefault(key, Conflict(key, ours, now))
+                target[key] = old if force else now
+    return Restoration(target, tuple(conflicts.values()))
+
+
+def _still_there(entry: Entry, host: Host) -> Values:
+    """The saved values, less those of a process that has ended: its pid may be another's by now."""
+    now = host.identities()
+    ended = [name for name, proof in entry.identities.items() if "/" in name and now.get(name) != proof]
+    return {
+        key: value for key, value in entry.before.items() if not key.startswith(tuple(f"{n}/" for n in ended))
+    }
+
+
+def expected_values(entries: Sequence[Entry], host: Host) -> Values:
+    """What we asked for and the host accepted, oldest entry first: the values to watch for drift."""
+    expected: Values = {}
+    for entry in entries:
+        after = entry.after or {}
+        reset = follow_renames(
+            {k: v for k, v in after.items() if entry.before.get(k) != v}, entry.identities, host
+        )
+        ours = follow_renames({k: after[k] for k in entry.wanted if k in after}, entry.identities, host)
+        expected = {key: value for key, value in expected.items() if key not in reset} | ours
+    return expected

@@ -1,0 +1,148 @@
+"""A setting is anything on a host that can change: a key, a value, and what else it could be.
+
+Values are always text in one canonical spelling, so that they compare, save and print alike.
+"""
+
+import re
+from enum import StrEnum
+from functools import lru_cache
+
+from msgspec import Struct
+
+from . import cpulist
+from .errors import InputError, did_you_mean
+from .topology import Topology
+
+Values = dict[str, str]  # by key
+
+
+class Risk(StrEnum):
+    RESETS_LINK = "resets the link"
+    MOVES_IRQS = "irqbalance then moves other IRQs"
+    UNVETTED = "effect unknown to nictune"
+    NO_UNDO = "cannot be undone"
+
+
+class Integers(Struct, frozen=True, tag="integers"):
+    low: int
+    high: int
+
+    def describe(self) -> str:
+        return f"{self.low} or more" if self.high >= 2**31 - 1 else f"{self.low} to {self.high}"
+
+    def check(self, text: str, topology: Topology) -> str:
+        found = re.fullmatch(r"(-?[0-9]{1,20}) ?([kmg]?)", text.lower())
+        if not found:
+            raise InputError(f"{text!r} is not a whole number.", f"Give {self.describe()}.")
+        number = int(found[1]) * 1024 ** " kmg".index(found[2] or " ")
+        if not self.low <= number <= self.high:
+            raise InputError(f"{number} is out of range.", f"Give {self.low} to {self.high}.")
+        return str(number)
+
+
+class Choices(Struct, frozen=True, tag="choices"):
+    values: tuple[str, ...]
+
+    def describe(self) -> str:
+        return ", ".join(self.values)
+
+    def check(self, text: str, topology: Topology) -> str:
+        for value in self.values:
+            if value.lower() == text.lower():
+                return value
+        remedy = f"{did_you_mean(text, self.values)} Give one of: {self.describe()}."
+        raise InputError(f"{text!r} is not a legal value.", remedy.strip())
+
+
+class Cpus(Struct, frozen=True, tag="cpus", omit_defaults=True):
+    optional: bool = False  # an empty list switches the feature off
+
+    def describe(self) -> str:
+        return "CPU list, any, none" if self.optional else "CPU list, any"
+
+    def check(self, text: str, topology: Topology) -> str:
+        text = text.lower()
+        cpus = topology.ids if text == "any" else cpulist.parse_list(text)
+        online = f"Online CPUs: {cpulist.format_list(topology.ids)}."
+        if not cpus and not (self.optional and text == cpulist.NONE):
+            raise InputError("At least one CPU is needed.", online)
+        if missing := cpus - topology.ids:
+            raise InputError(f"CPU {cpulist.format_list(missing)} is offline or does not exist.", online)
+        return cpulist.format_list(cpus)
+
+
+class Pattern(Struct, frozen=True, tag="pattern"):
+    regex: str
+    hint: str
+
+    def describe(self) -> str:
+        return self.hint
+
+    def check(self, text: str, topology: Topology) -> str:
+        text = " ".join(text.split())
+        if not re.fullmatch(self.regex, text):
+            raise InputError(f"{text!r} is not a legal value.", f"Give {self.hint}.")
+        return text
+
+
+class Fixed(Struct, frozen=True, tag="fixed"):
+    """Shown, but not for nictune to change."""
+
+    reason: str
+
+    def describe(self) -> str:
+        return self.reason
+
+    def check(self, text: str, topology: Topology) -> str:
+        raise InputError(f"It cannot be changed ({self.reason}).")
+
+
+Legal = Integers | Choices | Cpus | Pattern | Fixed
+ON_OFF = Choices(("on", "off"))
+
+
+class Setting(Struct, frozen=True, omit_defaults=True):
+    key: str
+    value: str | None  # None is unknown
+    legal: Legal
+    about: str  # one sentence on the trade-off
+    kind: str  # the platform's table entry that reads and writes it
+    subject: str = ""  # the NIC, process or name that it belongs to
+    risks: tuple[Risk, ...] = ()
+    effective: str | None = None  # what is in force, where that can differ from what was asked
+    summary: bool = False  # follows from other settings; those are saved and restored instead
+
+    @property
+    def editable(self) -> bool:
+        return not isinstance(self.legal, Fixed)
+
+    @property
+    def restorable(self) -> bool:
+        return self.editable and not self.summary
+
+    def plain(self) -> int | str | None:
+        """The value for JSON and YAML."""
+        if self.value is not None and isinstance(self.legal, Integers):
+            return int(self.value)
+        return self.effective or self.value if self.legal == ON_OFF else self.value
+
+
+class Change(Struct, frozen=True):
+    key: str
+    old: str | None
+    new: str | None
+
+
+def key_matches(pattern: str, key: str) -> bool:
+    """`*` matches within one part of a key."""
+    return _key_regex(pattern).fullmatch(key) is not None
+
+
+@lru_cache(maxsize=256)
+def _key_regex(pattern: str) -> re.Pattern[str]:
+    return re.compile("[^/]*".join(map(re.escape, re.split(r"\*+", pattern))))
+
+
+def differences(before: Values, after: Values) -> tuple[Change, ...]:
+    keys = {**before, **after}
+    return tuple(Change(k, before.get(k), after.get(k)) for k in keys if before.get(k) != after.get(k))

@@ -1,0 +1,65 @@
+"""Numbers and foreign text, made fit for a terminal."""
+
+import re
+from collections.abc import Sequence
+
+UNKNOWN = "n/a"
+
+# C0 and C1 controls, line separators, direction overrides and lone surrogates.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """One line that cannot move the cursor or recolour a terminal."""
+    return _CONTROL.sub(lambda found: " " if found[0] in "\t\n\r" else "\ufffd", text)
+
+
+def si(value: float | None, width: int = 5) -> str:
+    """A count with an SI suffix: at most three digits, and fewer where `width` demands it."""
+    if value is None:
+        return UNKNOWN
+    if value < 0:
+        return "-" + si(-value, width)
+    if value < 999.5:
+        return "<1" if 0 < value < 0.5 else f"{value:.0f}"
+    for suffix in "kMGTPE":
+        value /= 1000
+        for decimals in (2, 1, 0):
+            digits = f"{value:.{decimals}f}"
+            if len(digits.replace(".", "")) <= 3 and len(digits) < width:
+                return digits + suffix
+    return f"{value:.0f}E"
+
+
+def round_si(value: float) -> str:
+    """Like `si`, without trailing zeros: for the round numbers of a scale."""
+    return re.sub(r"(\.\d*[1-9])0+(?=\D)|\.0+(?=\D)", lambda found: found[1] or "", si(value))
+
+
+def bit_rate(bytes_per_second: float | None) -> str:
+    if bytes_per_second is None:
+        return UNKNOWN
+    number = si(bytes_per_second * 8)
+    return f"{number} b/s" if number[-1].isdigit() else f"{number[:-1]} {number[-1]}b/s"
+
+
+def link_speed(megabits: int | None) -> str:
+    if megabits is None:
+        return "speed unknown"
+    return f"{megabits / 1000:g}G" if megabits >= 1000 else f"{megabits}M"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """`a, b and c`, cut short where the list is long."""
+    if len(names) > most:
+        return f"{', '.join(names[:most])} and {len(names) - most} more"
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}" if names else ""
+
+
+def natural(name: str) -> tuple[str | int, ...]:
+    """A sort key that puts eth2 before eth10."""
+    return tuple(int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name)))
