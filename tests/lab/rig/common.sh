@@ -43,7 +43,7 @@ logged() {
 # lock FILE DESCRIPTOR: held until the descriptor is closed.
 lock() {
     eval "exec $2>>\"\$1\""
-    flock -n "$2" && return
+    flock -n "$2" && return 0 # in a trap, a bare return repeats the exit status
     say "waiting for another lab command"
     flock "$2"
 }

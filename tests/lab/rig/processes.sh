@@ -67,7 +67,7 @@ lineage() {
 
 end_pids() {
     kill -TERM "$@" 2>/dev/null || true
-    wait_until 3 has_ended "$@" && return
+    wait_until 3 has_ended "$@" && return 0
     local pid
     for pid; do
         has_ended "$pid" || kill -KILL "$pid" 2>/dev/null || true
