@@ -1,0 +1,1 @@
+"""The command line and the console, both thin over the workflows."""

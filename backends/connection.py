@@ -1,12 +1,14 @@
 """Opening a target: the one place that chooses a transport, a platform and a load tool."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.clock import Clock, FastClock, RealClock
-from ..core.errors import InputError
+from ..core.errors import CannotWrite, InputError
 from ..core.host import Host
 from ..core.load import LoadSpec
+from ..core.plan import Command
 from .demos import DemoStore
 from .linux.platform import Linux
 from .load.base import LoadRun
@@ -16,6 +18,7 @@ from .sim.transport import SimTransport
 from .target import DemoTarget, LocalTarget, SshTarget, Target, parse_target
 from .transports.base import Transport
 from .transports.local import LocalTransport
+from .transports.requests import Answers, Reply, Request
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,31 @@ async def connect(target: Target, options: Options, demos: DemoStore) -> Connect
     else:
         transport = _real_transport(target, options)
     return Connection(await _connected(transport), Linux(transport, clock), clock, options)
+
+
+def offline() -> Connection:
+    """For a recorded host: it can be planned for, but not asked or changed."""
+    transport, clock = _Offline(read_only=False), RealClock()
+    return Connection(transport, Linux(transport, clock), clock, Options())
+
+
+class _Offline(Transport):
+    refusal = "this is a recording"
+
+    def require_writable(self) -> None:
+        raise CannotWrite("This is a recording.", "Connect to the host itself to change or load it.")
+
+    async def ask(self, requests: Sequence[Request]) -> Answers:
+        return Answers()
+
+    async def _change(self, command: Command) -> Reply:
+        raise AssertionError("require_writable has refused already")
+
+    async def connect(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass
 
 
 def _real_transport(target: Target, options: Options) -> Transport:

@@ -36,18 +36,28 @@ class Entry(Struct, frozen=True):
     after: Values | None = None  # None while it runs, and for ever if it was cut short
     undone: bool = False
     guard: str = ""  # the name of the timer that was armed on the host
+    undoes: tuple[str, ...] = ()  # the ids of the entries that an undo or a rollback is for
+    unsettled: tuple[str, ...] = ()  # the reach of undos of this entry that did not finish
+
+    @property
+    def cut_short(self) -> bool:
+        return self.after is None
 
     @property
     def standing(self) -> bool:
         """True if it may have left something on the host to undo."""
-        changed = bool(self.reach) if self.after is None else self.after != self.before
-        return self.action is Action.APPLY and not self.undone and changed
+        if self.action is not Action.APPLY or self.undone:
+            return False
+        if self.after is None:
+            return bool(self.reach)
+        return any(self.after.get(key) != value for key, value in self.before.items())
 
     def left(self, key: str) -> str | None:
         """The value that it left behind, if that is known."""
-        if self.after is not None:
-            return self.after.get(key)
-        return None if any(key_matches(pattern, key) for pattern in self.reach) else self.before.get(key)
+        unsure = (*self.reach, *self.unsettled) if self.after is None else self.unsettled
+        if any(key_matches(pattern, key) for pattern in unsure):
+            return None
+        return (self.before if self.after is None else self.after).get(key)
 
 
 class Conflict(Struct, frozen=True):

@@ -1,0 +1,1 @@
+"""What nictune reads from and writes to disk. Every format carries a version."""

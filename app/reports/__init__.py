@@ -1,0 +1,1 @@
+"""Hosts and comparisons as text and JSON."""

@@ -1,0 +1,149 @@
+"""The commands about changes: plan, apply, undo, export."""
+
+import asyncio
+import getpass
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from ...core.errors import InputError, NictuneError, PasswordNeeded
+from ...core.plan import StepResult
+from ...core.text import printable
+from ..workflows import export as exports
+from ..workflows.apply import GUARD_SECONDS, carry_out
+from ..workflows.session import Session
+from ..workflows.staging import Proposal, Staged, propose
+from ..workflows.undo import NothingToUndo, propose_undo, recall
+from .options import Changes, connected, takes_changes
+
+_YES = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+_REVERT_AFTER = click.option(
+    "--revert-after",
+    type=click.IntRange(10, 60),
+    default=GUARD_SECONDS,
+    show_default=True,
+    metavar="SECONDS",
+    help="If a change can cut the connection: how long the host waits for us before it restores itself.",
+)
+_NOTHING = "# Nothing to change: the host already has these values."
+
+
+@click.command()
+@connected
+@takes_changes
+async def plan(session: Session, changes: Changes) -> None:
+    """Print the commands for some changes, without running them."""
+    click.echo(_preview(propose(session, await changes.stage(session))))
+
+
+@click.command()
+@connected
+@takes_changes
+@_YES
+@_REVERT_AFTER
+async def apply(session: Session, changes: Changes, yes: bool, revert_after: int) -> None:
+    """Show the commands, ask, run them, and read the values back."""
+    staged = await changes.stage(session)
+    await _become_root(session)
+    proposal = propose(session, staged)
+    click.echo(_preview(proposal))
+    if proposal.plan.steps:
+        await _confirm_and_run(session, proposal, yes, revert_after)
+
+
+@click.command()
+@connected
+@click.option("--all", "everything", is_flag=True, help="Undo every change since the host booted.")
+@click.option("--force", is_flag=True, help="Also restore values that something else has changed since.")
+@_YES
+@_REVERT_AFTER
+async def undo(session: Session, everything: bool, force: bool, yes: bool, revert_after: int) -> None:
+    """Restore the values from before the last apply."""
+    session.transport.require_writable()
+    standing = session.standing()
+    if standing:
+        await _become_root(session)
+    try:
+        proposal = await propose_undo(session, standing if everything else standing[-1:], force)
+    except NothingToUndo as nothing:
+        click.echo(printable(str(nothing)))
+        return
+    click.echo(_preview(proposal))
+    await _confirm_and_run(session, proposal, yes or not proposal.plan.steps, revert_after)
+
+
+@click.command()
+@connected
+@takes_changes
+@click.option("--format", "kind", type=click.Choice(list(exports.FORMATS)), required=True)
+async def export(session: Session, changes: Changes, kind: str) -> None:
+    """Print a profile, a boot script or its systemd unit.
+
+    With no changes given, it is for what has been applied since the host booted.
+    """
+    if not changes.given:
+        await recall(session, session.standing())
+    staged = await changes.stage(session) if changes.given else Staged()
+    click.echo(exports.export(session, staged, kind, with_applied=not changes.given), nl=False)
+
+
+def _preview(proposal: Proposal) -> str:
+    timer = "# This can cut the connection, so a timer on the host restores the old values unless confirmed."
+    parts = (
+        proposal.plan.text(),
+        timer if proposal.plan.guarded else "",
+        "" if proposal.plan.steps else _NOTHING,
+    )
+    return "\n".join(filter(None, parts))
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """asyncio turns the first Ctrl-C into a cancellation, which a blocking prompt would never notice."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+async def _become_root(session: Session) -> None:
+    try:
+        await session.elevate()
+    except PasswordNeeded:
+        prompt = f"sudo password for {session.transport.user} on {session.host.name}: "
+        with _interruptible():
+            password = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+        if not password:
+            raise PasswordNeeded("sudo needs a password.", "Type it, or send it on standard input.") from None
+        await session.elevate(password)
+
+
+async def _confirm_and_run(session: Session, proposal: Proposal, yes: bool, revert_after: int) -> None:
+    if not yes:
+        click.echo(f"Run these on {printable(session.host.name)}? [y/N] ", nl=False, err=True)
+        with _interruptible():
+            answer = sys.stdin.readline()
+        if not answer:
+            raise InputError("There is nobody to ask, so nothing was changed.", "Add --yes.")
+        if answer.strip().lower() not in ("y", "yes"):
+            raise NictuneError("Nothing was changed.")
+    click.echo()
+    try:
+        outcome = await carry_out(session, proposal, _print_result, revert_after)
+    except asyncio.CancelledError:
+        click.echo("Interrupted halfway. `nictune undo` restores the host.", err=True)
+        raise
+    if not outcome.ok:
+        reasons = (result.detail for result in outcome.results if result.status.failed)
+        raise NictuneError(outcome.summary, next(reasons, ""))
+    click.echo(outcome.summary)
+
+
+def _print_result(result: StepResult) -> None:
+    click.echo(
+        printable(f"{result.status:<10}{result.line}{f'  # {result.detail}' if result.detail else ''}")
+    )

@@ -1,0 +1,101 @@
+"""The arguments that several commands share."""
+
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...backends.connection import Options
+from ...core.errors import InputError
+from ...core.placement import PRESETS
+from ...core.plan import Balancer, Policy
+from ..files.profiles import read_profile
+from ..workflows import staging
+from ..workflows.session import Session, open_session
+from ..workflows.staging import Staged
+
+FILE = click.Path(path_type=Path, readable=False)  # our own messages name the cause and a remedy
+SSH_CONFIG = click.option("-F", "ssh_config", type=FILE, metavar="SSH_CONFIG", help="As for ssh.")
+READ_ONLY = click.option("--read-only", is_flag=True, help="Refuse every change to the host.")
+
+
+def connected(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
+    """Give a command TARGET, and run it with that host's session."""
+
+    @click.argument("target", required=False)
+    @SSH_CONFIG
+    @READ_ONLY
+    @functools.wraps(command)
+    def run(target: str | None, ssh_config: Path | None, read_only: bool, **arguments: Any) -> None:
+        async def with_session() -> None:
+            async with open_session(target, Options(ssh_config, read_only, hurry=True)) as session:
+                await command(session, **arguments)
+
+        asyncio.run(with_session())
+
+    return run
+
+
+@dataclass(frozen=True)
+class Changes:
+    """CHANGES, as typed. Where they overlap, --set wins over --preset, and that over --profile."""
+
+    assignments: tuple[str, ...]
+    preset: str | None
+    nics: tuple[str, ...]
+    profile: Path | None
+    policy: Policy
+
+    @property
+    def given(self) -> bool:
+        return bool(self.assignments or self.preset or self.profile)
+
+    async def stage(self, session: Session) -> Staged:
+        if not self.given:
+            raise InputError("No change was given.", "Add --set KEY=VALUE, --preset NAME or --profile FILE.")
+        if self.nics and not self.preset:
+            raise InputError("--nic goes with --preset.", "With --set, the NIC is part of the key.")
+        typed = [_split(assignment) for assignment in self.assignments]
+        saved = staging.profile_values(session, read_profile(self.profile)) if self.profile else []
+        staged = await staging.assign_all(session, Staged(policy=self.policy), saved)
+        staged = await staging.assign_all(session, staged, [p for p in typed if staging.shapes_queues(p[0])])
+        if self.preset:
+            staged = staging.preset(session, staged, self.preset, self.nics)
+        return await staging.assign_all(
+            session, staged, [p for p in typed if not staging.shapes_queues(p[0])]
+        )
+
+
+def _split(assignment: str) -> tuple[str, str]:
+    key, equals, value = assignment.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"--set takes KEY=VALUE, not {assignment!r}.", "For example: --set eth2/q0/cpus=4")
+    return key.strip(), value
+
+
+def takes_changes(command: Callable[..., Awaitable[None]]) -> Callable[..., Coroutine[Any, Any, None]]:
+    @click.option(
+        "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="* matches within a key's part."
+    )
+    @click.option("--preset", metavar="NAME", help=f"Place queues: {', '.join(PRESETS)}.")
+    @click.option("--nic", "nics", multiple=True, metavar="NIC", help="The NIC for --preset.  [default: all]")
+    @click.option("--profile", type=FILE, metavar="FILE", help="Settings saved by export.")
+    @click.option(
+        "--irqbalance",
+        type=click.Choice([balancer.value for balancer in Balancer]),
+        default=Balancer.STOP.value,
+        show_default=True,
+        help="What pinning does about a running irqbalance.",
+    )
+    @click.option("--xps-follows", is_flag=True, help="Give each transmit queue's XPS the CPU of its pin.")
+    @functools.wraps(command)
+    async def run(session: Session, irqbalance: str, xps_follows: bool, **arguments: Any) -> None:
+        typed = {name: arguments.pop(name) for name in ("assignments", "preset", "nics", "profile")}
+        changes = Changes(**typed, policy=Policy(Balancer(irqbalance), xps_follows))
+        await command(session, changes, **arguments)
+
+    return run

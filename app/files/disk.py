@@ -1,0 +1,71 @@
+"""Where files live, and reading and writing them without losing any."""
+
+import os
+import re
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from ...core.errors import InputError, NictuneError
+
+
+def state_folder() -> Path:
+    return platformdirs.user_state_path("nictune")
+
+
+def snapshot_folder() -> Path:
+    return platformdirs.user_data_path("nictune") / "snapshots"
+
+
+def file_name_for(text: str) -> str:
+    """Text from a host or a user, as one harmless part of a file's name."""
+    return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:60] or "unnamed"
+
+
+def read_limited(path: Path, most_bytes: int, what: str) -> bytes:
+    try:
+        with path.open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > most_bytes
+            data = b"" if too_large else file.read(most_bytes + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the {what} {path}: {error.strerror}.", "Check the path.") from None
+    if too_large or len(data) > most_bytes:
+        raise InputError(f"{path} is too large for a {what}.", f"The limit is {most_bytes >> 20} MiB.")
+    return data
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, not after a long recording."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder.", "Give the name of a file.")
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist.", "Make it, or choose another path.")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"The folder {path.parent} is not writable.", "Choose another path.")
+
+
+def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """Afterwards the file is whole: the new one, or else the old."""
+    draft = path.with_name(f".nictune-{secrets.token_hex(6)}.tmp")
+    try:
+        if path.exists() and not path.is_file():  # /dev/stdout and the like must not be replaced
+            path.write_bytes(data)
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise NictuneError(f"Cannot write {path}: {error.strerror}.", "Any earlier file is intact.") from None
+
+
+def check_version(path: Path, version: int, newest: int) -> None:
+    if version > newest:
+        cause = f"{path} has format version {version}, but this nictune reads up to {newest}."
+        raise InputError(cause, "Upgrade nictune.")

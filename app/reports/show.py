@@ -1,0 +1,100 @@
+"""A host's topology, queues and settings."""
+
+from typing import Any
+
+from ...core.counters import Counters
+from ...core.cpulist import format_list
+from ...core.host import Direction, Host, Nic, NicKind, Queue
+from ...core.text import UNKNOWN, counted, link_speed, natural, printable, si
+from .table import table
+
+
+def host_json(host: Host, counters: Counters | None) -> dict[str, Any]:
+    """`counters` is None for a recording, which holds rates and not counts."""
+    return {
+        "host": host.name,
+        "platform": host.platform,
+        "release": host.release,
+        "simulated": host.simulated,
+        "cpus": [
+            {"id": c.id, "core": c.core, "node": c.node, "isolated": c.isolated} for c in host.topology.cpus
+        ],
+        "nics": [_nic_json(host, nic, counters) for nic in host.nics],
+        "settings": {key: host.settings[key].plain() for key in sorted(host.settings, key=natural)},
+        "warnings": list(host.warnings),
+    }
+
+
+def _nic_json(host: Host, nic: Nic, counters: Counters | None) -> dict[str, Any]:
+    vectors = [(queue, _queue_json(host, queue, counters)) for queue in nic.queues]
+    fields = ("name", "kind", "driver", "bus", "node", "speed", "up", "mode", "members", "addresses")
+    return {
+        **{name: getattr(nic, name) for name in fields},
+        "queues": [entry for queue, entry in vectors if queue.direction is not Direction.UNLABELLED],
+        "unlabelled_vectors": [entry for queue, entry in vectors if queue.direction is Direction.UNLABELLED],
+    }
+
+
+def _queue_json(host: Host, queue: Queue, counters: Counters | None) -> dict[str, Any]:
+    rx, tx = _packets(queue, counters)
+    return {
+        "name": queue.name,
+        "irq": queue.irq,
+        "cpus": sorted(host.cpus(queue.cpus_key)) if host.value(queue.cpus_key) else None,
+        "interrupts": {str(cpu): n for cpu, n in counters.interrupts(queue.id).items()} if counters else None,
+        "rx_packets": rx,
+        "tx_packets": tx,
+    }
+
+
+def _packets(queue: Queue, counters: Counters | None) -> tuple[int | None, int | None]:
+    if not counters or not (driver := counters.drivers.get(queue.nic)):
+        return None, None
+    rx = driver.rx_packets.get(queue.index) if queue.receives else None
+    return rx, driver.tx_packets.get(queue.index) if queue.transmits else None
+
+
+def host_text(host: Host, counters: Counters | None) -> str:
+    title = f"{host.name}  {host.platform} {host.release}{'  (simulated)' if host.simulated else ''}"
+    lines = [
+        printable(title),
+        *(f"warning: {printable(text)}" for text in host.warnings),
+        "",
+        *_topology(host),
+    ]
+    for nic in host.nics:
+        lines += ["", printable(describe_nic(nic)), *_queues(host, nic, counters)]
+    settings = [(key, host.value(key) or UNKNOWN) for key in sorted(host.settings, key=natural)]
+    return "\n".join([*lines, "", "settings", *table(settings, "<<", "  ")])
+
+
+def _topology(host: Host) -> list[str]:
+    lines = []
+    for node in dict.fromkeys(cpu.node for cpu in host.topology.in_layout_order()):
+        cores = sorted({cpu.core for cpu in host.topology.on_node(node)})
+        threads = " ".join(f"[{format_list(cpu.id for cpu in host.topology.on_core(c))}]" for c in cores)
+        lines.append(f"node {UNKNOWN if node is None else node}: {counted(len(cores), 'core')}  {threads}")
+    isolated = [cpu.id for cpu in host.topology.cpus if cpu.isolated]
+    return [*lines, f"isolated: {format_list(isolated)}"] if isolated else lines
+
+
+def describe_nic(nic: Nic) -> str:
+    if nic.kind is NicKind.PORT:
+        node = "node unknown" if nic.node is None else f"node {nic.node}"
+        facts = [nic.driver or "driver unknown", link_speed(nic.speed), node]
+    else:
+        facts = [nic.kind, nic.mode or ""]
+    members = f"over {', '.join(nic.members)}" if nic.members else ""
+    return "  ".join(filter(None, [nic.name, *facts, members, "" if nic.up else "down"]))
+
+
+def _queues(host: Host, nic: Nic, counters: Counters | None) -> list[str]:
+    rows: list[tuple[str, ...]] = [
+        ("queue", "irq", "cpus", "now on", "interrupts", "rx packets", "tx packets")
+    ]
+    for queue in nic.queues:
+        setting = host.settings.get(queue.cpus_key)
+        where = (setting.value or UNKNOWN, setting.effective or UNKNOWN) if setting else (UNKNOWN, UNKNOWN)
+        total = sum(counters.interrupts(queue.id).values()) if counters else None
+        rows.append((queue.name, str(queue.irq), *where, *map(si, (total, *_packets(queue, counters)))))
+    return table(rows, "<><<>>>", "  ") if nic.queues else []

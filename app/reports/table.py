@@ -1,0 +1,13 @@
+"""Plain columns."""
+
+from collections.abc import Sequence
+
+from ...core.text import printable
+
+
+def table(rows: Sequence[Sequence[str]], align: str, indent: str = "") -> list[str]:
+    """`align` has a < or > for each column."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ("  ".join(f"{c:{a}{w}}" for c, a, w in zip(row, align, widths, strict=True)) for row in cells)
+    return [(indent + line).rstrip() for line in lines]

@@ -1,0 +1,122 @@
+"""Running a plan's steps: journal, run, read back, and ride out a lost connection."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from ...backends.transports.base import Guard, GuardState
+from ...core.errors import ConnectionLost, HostError, InputError
+from ...core.plan import Lookup, Plan, Status, Step, StepResult
+from ...core.readback import judge
+from ..files.journal import StepBegan, StepEnded
+from .session import Session
+
+Result = TypeVar("Result")
+Report = Callable[[StepResult], None]
+
+RECONNECT_SECONDS = 90  # longer than any rollback timer, so that we learn how it ended
+_RETRY_SECONDS = 1
+
+
+class Unreachable(HostError):
+    """The connection was lost in the middle of a plan and did not come back."""
+
+
+class Execution:
+    """The caller holds the session's turn and the journal."""
+
+    def __init__(self, session: Session, report: Report) -> None:
+        self._session, self._report = session, report
+        self.guard: Guard | None = None
+        self.rescue: GuardState | None = None  # how the timer ended, if it fired
+
+    async def run(self, entry_id: str, plan: Plan, past_failures: bool) -> tuple[StepResult, ...]:
+        results: list[StepResult] = []
+        for step in plan.steps:
+            stopped = self.rescue or (not past_failures and any(result.status.failed for result in results))
+            results += (
+                [self._pass(entry_id, step, Status.NOT_RUN)] if stopped else await self._step(entry_id, step)
+            )
+        return tuple(results)
+
+    async def _step(self, entry_id: str, step: Step) -> list[StepResult]:
+        try:
+            parts = self._session.platform.resolve(self._session.host, step) if step.late else [step]
+        except InputError as error:
+            return [self._pass(entry_id, step, Status.REFUSED, error.cause)]
+        if not parts:
+            return [self._pass(entry_id, step, Status.UNCHANGED, "already so")]
+        return [await self._command(entry_id, part) for part in parts]
+
+    def _pass(self, entry_id: str, step: Step, status: Status, detail: str = "") -> StepResult:
+        """Account for a step without running it."""
+        self._session.journal.append(StepBegan(entry_id, step.command.line, step.remark))
+        return self._conclude(entry_id, step, status, detail)
+
+    def _conclude(self, entry_id: str, step: Step, status: Status, detail: str) -> StepResult:
+        self._session.journal.append(StepEnded(entry_id, status, detail))
+        result = StepResult(step.command.line, status, detail, step.remark)
+        self._report(result)
+        return result
+
+    async def _command(self, entry_id: str, step: Step) -> StepResult:
+        session, command = self._session, step.command
+        assert not isinstance(command, Lookup), "a late step is resolved before it runs"
+        sets = {change.key: change.new for change in step.changes if change.new is not None}
+        session.journal.append(StepBegan(entry_id, command.line, step.remark, sets, (*sets, *step.disturbs)))
+        try:
+            reply = await (self.guard or session.transport).change(command)
+        except ConnectionLost:
+            reply = None  # it may have run, so it is never sent again: reading back will tell
+            await self._reconnect()
+        try:
+            session.host = await self.persistently(lambda: session.platform.settle(session.host, step))
+        except Unreachable:
+            raise
+        except HostError as error:
+            return self._conclude(entry_id, step, Status.REFUSED, str(error))
+        if reply and not reply.ok:
+            await self._check_guard()
+        if self.rescue:
+            return self._conclude(entry_id, step, Status.UNKNOWN, "the rollback timer fired")
+        refusal = session.platform.explain(step, reply) if reply and not reply.ok else None
+        return self._conclude(entry_id, step, *judge(step, session.host, refusal, answered=reply is not None))
+
+    async def persistently(self, job: Callable[[], Awaitable[Result]]) -> Result:
+        """For what is safe to repeat."""
+        for _ in range(3):
+            try:
+                return await job()
+            except ConnectionLost:
+                await self._reconnect()
+        raise Unreachable("The connection keeps dropping.")
+
+    async def _reconnect(self) -> None:
+        session = self._session
+        deadline = session.clock.now() + RECONNECT_SECONDS
+        while True:
+            try:
+                await session.reconnect()
+                return await self._check_guard()
+            except ConnectionLost as error:
+                if session.clock.now() > deadline:
+                    raise Unreachable(f"The connection did not come back. {error.cause}") from None
+            await session.clock.sleep(_RETRY_SECONDS)
+
+    async def _check_guard(self) -> None:
+        if self.guard and await self.guard.state() not in (GuardState.PENDING, GuardState.CONFIRMED):
+            await self.release_guard()
+
+    async def release_guard(self) -> None:
+        """Stop the timer, or learn that it has fired and wait for its rescue to end."""
+        session = self._session
+        deadline = session.clock.now() + RECONNECT_SECONDS
+        while guard := self.guard:
+            state = await guard.confirm()
+            if state in (GuardState.PENDING, GuardState.UNDOING) and session.clock.now() < deadline:
+                await session.clock.sleep(_RETRY_SECONDS)
+                continue
+            self.guard = None
+            self.rescue = None if state is GuardState.CONFIRMED else state
+            await guard.discard()
+            if self.rescue:
+                await session.survey()

@@ -1,0 +1,35 @@
+"""Keeping a result: as a profile, a boot script, or the unit that runs the script."""
+
+from ...core.errors import InputError
+from ...core.host import Host
+from ...core.settings import Values
+from ..files.profiles import Profile, profile_text
+from .drift import applied_values
+from .session import Session
+from .staging import Staged, propose
+
+FORMATS = {"profile": "nictune-profile.yaml", "script": "nictune-tune", "systemd": "nictune-tune.service"}
+
+
+def export(session: Session, staged: Staged, kind: str, with_applied: bool) -> str:
+    applied = applied_values(session) if with_applied else {}
+    wanted = applied | propose(session, staged).wanted
+    future = session.platform.foresee(session.host, wanted)
+    wanted = {key: value for key, value in wanted.items() if key in future.settings}
+    if not wanted:
+        raise InputError(
+            "Nothing is staged or applied, so there is nothing to export.", "Make a change first."
+        )
+    if kind == "script":
+        return session.platform.boot_script(session.host, wanted)
+    if kind == "systemd":
+        return session.platform.boot_unit(session.host, wanted)
+    return profile_text(_profile(session.host, wanted))
+
+
+def _profile(host: Host, wanted: Values) -> Profile:
+    """A pid means nothing on another day, so a process goes by its name."""
+    names = {f"process/{process.pid}/cpus": f"process/{process.name}/cpus" for process in host.processes}
+    settings = {names.get(k, k): v for k, v in wanted.items() if k in names or not k.startswith("process/")}
+    used = {key.partition("/")[0] for key in settings}
+    return Profile(settings, {nic.name: nic.bus for nic in host.nics if nic.bus and nic.name in used})

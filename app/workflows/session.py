@@ -1,0 +1,76 @@
+"""An open host: the connection, what is known of it, and what has been done to it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from ...backends.connection import Connection, Options, connect, offline
+from ...backends.target import FileTarget, parse_target
+from ...backends.transports.base import Access
+from ...core.host import Host
+from ...core.restore import Entry
+from ...core.snapshot import Snapshot
+from ..files.demos import DemoFiles
+from ..files.journal import Journal
+from ..files.snapshots import load_snapshot
+
+
+class Session:
+    def __init__(self, connection: Connection, host: Host, recording: Snapshot | None = None) -> None:
+        self.connection = connection
+        self.platform, self.transport, self.clock = (
+            connection.platform,
+            connection.transport,
+            connection.clock,
+        )
+        self.recording = recording
+        self.journal = Journal.of(host)
+        # Whoever replaces `host` holds `turn`, so that an older reading never overwrites a newer one.
+        self.host = host
+        self.turn = asyncio.Lock()
+
+    async def refresh(self) -> None:
+        async with self.turn:
+            await self.survey()
+
+    async def survey(self) -> None:
+        """For those who hold `turn`."""
+        if self.recording is None:
+            self.host = await self.platform.survey(self.host)
+
+    async def reconnect(self) -> None:
+        """For those who hold `turn`."""
+        await self.transport.connect()
+        await self.survey()
+
+    async def elevate(self, password: str | None = None) -> None:
+        had_root = self.transport.access in (Access.ROOT, Access.SUDO)
+        await self.transport.elevate(password)
+        if not had_root:
+            await self.refresh()  # some settings are for root's eyes only
+
+    def entries(self) -> list[Entry]:
+        """What was done to the host since it booted, oldest first."""
+        if self.recording:
+            return []
+        return [entry for entry in self.journal.entries() if entry.boot_id == self.host.boot_id]
+
+    def standing(self) -> list[Entry]:
+        return [entry for entry in self.entries() if entry.standing]
+
+
+def replay_session(snapshot: Snapshot) -> Session:
+    return Session(offline(), snapshot.host, snapshot)
+
+
+@asynccontextmanager
+async def open_session(target: str | None, options: Options) -> AsyncIterator[Session]:
+    parsed = parse_target(target)
+    if isinstance(parsed, FileTarget):
+        yield replay_session(load_snapshot(parsed.path))
+        return
+    connection = await connect(parsed, options, DemoFiles())
+    try:
+        yield Session(connection, await connection.platform.survey())
+    finally:
+        await connection.transport.close()

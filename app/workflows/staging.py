@@ -1,0 +1,133 @@
+"""Staging: collecting checked values, and proposing the plan for them. Nothing here changes the host."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...core import placement
+from ...core.cpulist import format_list
+from ...core.errors import InputError, did_you_mean
+from ...core.host import Host, Queue, follow_renames
+from ...core.plan import Plan, Policy
+from ...core.settings import Cpus, Setting, Values, key_matches
+from ..files.profiles import Profile
+from .session import Session
+
+
+class Staged(Struct, frozen=True):
+    wanted: Values = {}
+    policy: Policy = Policy()
+    notes: tuple[str, ...] = ()
+
+    def without(self, keys: Collection[str]) -> "Staged":
+        return Staged({key: value for key, value in self.wanted.items() if key not in keys}, self.policy)
+
+
+class Proposal(Struct, frozen=True):
+    """A plan, and the values that it is for."""
+
+    wanted: Values
+    plan: Plan
+    undoes: tuple[str, ...] = ()  # the journal entries that it reverses
+
+
+def propose(session: Session, staged: Staged) -> Proposal:
+    wanted = session.platform.complete(session.host, staged.wanted, staged.policy)
+    plan = session.platform.plan(session.host, wanted)
+    return Proposal(wanted, replace(plan, notes=(*staged.notes, *plan.notes)))
+
+
+async def look_up(session: Session, pattern: str) -> Sequence[str]:
+    """Read a process or a sysctl that is not shown yet. Returns the key patterns that `pattern` means."""
+    async with session.turn:
+        session.host, patterns = await session.platform.look_up(session.host, pattern)
+    return patterns
+
+
+async def assign(session: Session, staged: Staged, pattern: str, text: str) -> Staged:
+    """Stage a value for every setting that a key matches."""
+    patterns = await look_up(session, pattern)
+    exact = {key: "" for key in patterns if key.endswith("/cpus") and "*" not in key}
+    future = session.platform.foresee(session.host, exact | staged.wanted)
+    found = [s for key, s in future.settings.items() if any(key_matches(p, key) for p in patterns)]
+    if not found:
+        remedy = f"{did_you_mean(pattern, future.settings)} `nictune show` lists the keys."
+        raise InputError(f"{future.name} has no setting {pattern}.", remedy.strip())
+    editable = [setting for setting in found if setting.editable] or found
+    return add(session, staged, {setting.key: checked(future, setting, text) for setting in editable})
+
+
+def checked(host: Host, setting: Setting, text: str) -> str:
+    """The value in its canonical spelling."""
+    text = text.strip()
+    if text == setting.value:
+        return text
+    try:
+        if isinstance(setting.legal, Cpus) and text.startswith("node:"):
+            text = _cpus_of_node(host, text.removeprefix("node:"))
+        return setting.legal.check(text, host.topology)
+    except InputError as error:
+        raise InputError(f"{setting.key}: {error.cause}", error.remedy) from None
+
+
+def _cpus_of_node(host: Host, name: str) -> str:
+    """`name` is a node's number, or a NIC that sits on it."""
+    nodes = {int(name)} if name.isdecimal() else {port.node for port in host.ports(name)}
+    if None in nodes:
+        raise InputError(f"The node of {name} is unknown.", "Give a node's number, or a CPU list.")
+    if not (cpus := [cpu.id for node in nodes for cpu in host.topology.on_node(node)]):
+        raise InputError(f"Node {name} has no CPUs.", f"The nodes are {format_list(host.topology.nodes)}.")
+    return format_list(cpus)
+
+
+def add(session: Session, staged: Staged, values: Values, notes: Sequence[str] = ()) -> Staged:
+    """Stage checked values, and let go of those for queues that will then not exist."""
+    wanted = staged.wanted | values
+    future = session.platform.foresee(session.host, wanted)
+    gone = [key for key in staged.wanted if key not in future.settings]
+    dropped = [f"{key} is left out: it will not exist." for key in gone]
+    kept_notes = staged.notes if values.keys().isdisjoint(staged.wanted) else ()
+    wanted = {key: value for key, value in wanted.items() if key not in gone}
+    session.platform.plan(session.host, wanted)  # refuses values that contradict each other
+    return Staged(wanted, staged.policy, (*kept_notes, *notes, *dropped))
+
+
+def _as_staged(session: Session, staged: Staged) -> Host:
+    return session.platform.foresee(session.host, staged.wanted).with_values(staged.wanted)
+
+
+def preset(session: Session, staged: Staged, name: str, nics: Sequence[str]) -> Staged:
+    """With no NIC named, every one that has queues."""
+    host = _as_staged(session, staged)
+    ports = {port.name: port for nic in nics for port in host.ports(nic)}
+    chosen = placement.preset(host, name, list(ports.values()) or [nic for nic in host.nics if nic.queues])
+    return add(session, staged, chosen.wanted, chosen.notes)
+
+
+def drop(session: Session, staged: Staged, queues: Sequence[Queue], cpus: Collection[int]) -> Staged:
+    """Queues dragged onto a CPU, a core or a node."""
+    return move(session, staged, placement.drop(_as_staged(session, staged), queues, cpus).wanted)
+
+
+def move(session: Session, staged: Staged, values: Values) -> Staged:
+    """Like `add`, but something put back where it is now is no longer staged."""
+    moved = add(session, staged, values)
+    planned = {change.key for change in session.platform.plan(session.host, moved.wanted).changes}
+    idle = values.keys() - planned
+    return moved.without(idle) if idle else moved
+
+
+async def assign_all(session: Session, staged: Staged, assignments: Sequence[tuple[str, str]]) -> Staged:
+    """Channel counts go first, as they decide which queues the other keys can name."""
+    for pattern, text in sorted(assignments, key=lambda pair: not shapes_queues(pair[0])):
+        staged = await assign(session, staged, pattern, text)
+    return staged
+
+
+def shapes_queues(key: str) -> bool:
+    return "/channels/" in key
+
+
+def profile_values(session: Session, profile: Profile) -> list[tuple[str, str]]:
+    return list(follow_renames(profile.settings, profile.nics, session.host).items())

@@ -1,0 +1,41 @@
+"""What became of a step, judged by the values read back and not by its exit status."""
+
+from .cpulist import parse_list
+from .host import Host
+from .plan import Status, Step
+from .settings import Change, Cpus, Integers, Setting
+
+
+def judge(step: Step, host: Host, refusal: str | None, answered: bool) -> tuple[Status, str]:
+    """`refusal` is the explained error, if the command failed."""
+    missed = [change for change in step.changes if host.value(change.key) != change.new]
+    if not missed:
+        return _accepted([host.settings[change.key] for change in step.changes])
+    found = "; ".join(f"{change.key} reads {host.value(change.key) or 'nothing'}" for change in missed)
+    if refusal is not None:
+        return Status.REFUSED, refusal
+    if not answered:
+        return Status.UNKNOWN, f"The host did not answer, and {found}."
+    if all(_is_near(change, host.settings.get(change.key)) for change in missed):
+        return Status.ADJUSTED, found
+    return Status.REFUSED, f"The command reported no error, but {found}."
+
+
+def _accepted(settings: list[Setting]) -> tuple[Status, str]:
+    for setting in settings:
+        if isinstance(setting.legal, Cpus) and setting.effective and setting.value:  # noqa: SIM102
+            if not parse_list(setting.effective) <= parse_list(setting.value):
+                return Status.PENDING, f"moves from CPU {setting.effective} at its next interrupt"
+    return Status.APPLIED, ""
+
+
+def _is_near(change: Change, setting: Setting | None) -> bool:
+    """True if the host made its own version of the wish, rather than ignoring it."""
+    if setting is None or setting.value is None or change.new is None:
+        return False
+    if isinstance(setting.legal, Integers):
+        asked, got = int(change.new), int(setting.value)
+        return setting.value != change.old or asked / 2 <= got <= asked * 2
+    if isinstance(setting.legal, Cpus):  # the kernel leaves out CPUs that it will not use
+        return frozenset() < parse_list(setting.value) < parse_list(change.new)
+    return setting.value != change.old and setting.effective is None
