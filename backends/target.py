@@ -33,7 +33,10 @@ class SshTarget(Struct, frozen=True):
     port: int | None = None
 
     def __str__(self) -> str:
-        return self._login + (f":{self.port}" if self.port else "")
+        if not self.port:
+            return self._login
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{self.user}@{host}:{self.port}" if self.user else f"{host}:{self.port}"
 
     @property
     def _login(self) -> str:
@@ -54,7 +57,10 @@ def parse_target(text: str | None) -> Target:
     if text == "demo" or text.startswith("demo:"):
         return DemoTarget(text[5:] or "server")
     if "/" in text or text.endswith(".json") or _is_file(text):
-        return FileTarget(Path(text).expanduser())
+        try:
+            return FileTarget(Path(text).expanduser())
+        except RuntimeError:
+            raise InputError(f"{text!r} starts with a home folder that does not exist.") from None
     found = _SSH.fullmatch(text)
     if not found or not 0 < int(found["port"] or 22) < 65536:
         remedy = "Give local, [user@]host[:port], demo:NAME or the path of a snapshot."

@@ -29,6 +29,7 @@ def preset(host: Host, name: str, nics: Sequence[Nic]) -> Placement:
     if name not in PRESETS:
         remedy = f"{did_you_mean(name, PRESETS)} Choose from: {', '.join(PRESETS)}."
         raise InputError(f"There is no preset named {name!r}.", remedy.strip())
+    nics = list({nic.name: nic for nic in nics}.values())  # a bond and its VLAN name the same ports
     queues = [queue for nic in nics for queue in nic.queues]
     if not queues:
         names = ", ".join(nic.name for nic in nics) or host.name
@@ -45,6 +46,8 @@ def preset(host: Host, name: str, nics: Sequence[Nic]) -> Placement:
         rings = _by_index(nic.queues)
         chosen = _choose(host, pool, len(rings), others, by_turns=name == "all-nodes")
         wanted |= _assign(rings, chosen)
+        if name == "spread" and nic.node is not None and any(cpu.node != nic.node for cpu in chosen):
+            notes.append(f"{nic.name} is on node {nic.node}, which has no CPU to spare, so it uses others.")
         notes += _compromises(host, nic, chosen)
         others.update(cpu.id for cpu in chosen)
     return Placement(wanted, tuple(notes))

@@ -13,7 +13,7 @@ _PLAUSIBLE_PER_SECOND = 20_000_000  # no CPU takes more interrupts; a larger ste
 def frame_between(old: Counters, new: Counters) -> Frame | None:
     """None if the readings cannot be compared: the host rebooted, or no time passed."""
     seconds = new.at - old.at
-    if seconds <= 0 or old.boot_id != new.boot_id:
+    if round(seconds, 3) <= 0 or old.boot_id != new.boot_id:
         return None
     same_cpus = old.columns == new.columns
     return Frame(
@@ -40,8 +40,12 @@ def _wrapping_rate(old: int | None, new: int | None, seconds: float) -> float | 
     """For the kernel's 32-bit per-CPU counters, where a step back is a wrap or a reset."""
     if old is None or new is None:
         return None
-    step = new - old if new >= old else (new - old) % _WRAP
-    return None if new < old and step > _PLAUSIBLE_PER_SECOND * seconds else round(step / seconds, 2)
+    if new >= old:
+        return round((new - old) / seconds, 2)
+    step = new + _WRAP - old
+    # Over a long gap any step would be plausible, so half the range is the limit.
+    wrapped = old < _WRAP and step <= min(_PLAUSIBLE_PER_SECOND * seconds, _WRAP / 2)
+    return round(step / seconds, 2) if wrapped else None
 
 
 def _rows(

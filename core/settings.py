@@ -31,7 +31,7 @@ class Integers(Struct, frozen=True, tag="integers"):
         return f"{self.low} or more" if self.high >= 2**31 - 1 else f"{self.low} to {self.high}"
 
     def check(self, text: str, topology: Topology) -> str:
-        found = re.fullmatch(r"(-?[0-9]{1,20}) ?([kmg]?)", text.lower())
+        found = re.fullmatch(r"(-?[0-9]{1,20}) ?([kmg]?)", text.strip().lower())
         if not found:
             raise InputError(f"{text!r} is not a whole number.", f"Give {self.describe()}.")
         number = int(found[1]) * 1024 ** " kmg".index(found[2] or " ")
@@ -48,7 +48,7 @@ class Choices(Struct, frozen=True, tag="choices"):
 
     def check(self, text: str, topology: Topology) -> str:
         for value in self.values:
-            if value.lower() == text.lower():
+            if value.lower() == text.strip().lower():
                 return value
         remedy = f"{did_you_mean(text, self.values)} Give one of: {self.describe()}."
         raise InputError(f"{text!r} is not a legal value.", remedy.strip())
@@ -61,7 +61,7 @@ class Cpus(Struct, frozen=True, tag="cpus", omit_defaults=True):
         return "CPU list, any, none" if self.optional else "CPU list, any"
 
     def check(self, text: str, topology: Topology) -> str:
-        text = text.lower()
+        text = text.strip().lower()
         cpus = topology.ids if text == "any" else cpulist.parse_list(text)
         online = f"Online CPUs: {cpulist.format_list(topology.ids)}."
         if not cpus and not (self.optional and text == cpulist.NONE):

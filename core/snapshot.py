@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from .errors import InputError
 from .frame import Frame, mean_frame
 from .host import Host, NicKind
 from .load import LoadResult
@@ -62,6 +63,9 @@ class Comparison(Struct, frozen=True):
 
 def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Comparison:
     """Compare one interface, or else the sum of the ports that both recordings have."""
+    for side, snapshot in (("before", before), ("after", after)):
+        if snapshot.seconds <= 0:
+            raise InputError(f"The '{side}' snapshot holds no frames.", "Record it again, for longer.")
     means = mean_frame(before.frames), mean_frame(after.frames)
     if nic:
         nics = tuple(port.name for port in after.host.ports(nic))

@@ -1,5 +1,6 @@
 """Numbers and foreign text, made fit for a terminal."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -16,18 +17,19 @@ def printable(text: str) -> str:
 
 def si(value: float | None, width: int = 5) -> str:
     """A count with an SI suffix: at most three digits, and fewer where `width` demands it."""
-    if value is None:
+    if value is None or not math.isfinite(value):
         return UNKNOWN
     if value < 0:
         return "-" + si(-value, width)
     if value < 999.5:
-        return "<1" if 0 < value < 0.5 else f"{value:.0f}"
+        return "<1" if 0 < value <= 0.5 else f"{value:.0f}"
     for suffix in "kMGTPE":
         value /= 1000
         for decimals in (2, 1, 0):
             digits = f"{value:.{decimals}f}"
             if len(digits.replace(".", "")) <= 3 and len(digits) < width:
-                return digits + suffix
+                # Where 200k does not fit, 0M would pass for nothing.
+                return (digits if float(digits) else f"{value:.1f}"[1:]) + suffix
     return f"{value:.0f}E"
 
 

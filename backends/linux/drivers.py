@@ -13,6 +13,8 @@ Q, RX, TX = Direction.BOTH, Direction.RX, Direction.TX
 
 # These look like queues but serve the Flow Director and control paths of i40e and ice.
 NOT_QUEUES = ("*:fdir-*", "*:ctrl-*")
+# These carry no packets, and stay behind when an interface goes down and frees its queues' vectors.
+_CONTROL = ("*:misc", "*:ll_ts", "*:mbx", "irdma*", "i40iw*", "virtio*-config", "*-mgmnt@*", "*async*")
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,21 @@ def queue_of(driver: Driver, action: str) -> tuple[Direction, int] | None:
     return None
 
 
+def may_be_queue(action: str) -> bool:
+    """For a vector whose name tells no queue number."""
+    # A vector whose device is down can keep its row, with only the trigger in it, such as `1-edge`.
+    unnamed = re.search(r"[- ](edge|level|fasteoi)$", action, re.IGNORECASE)
+    return not unnamed and not any(_regex(name).fullmatch(action) for name in (*NOT_QUEUES, *_CONTROL))
+
+
 def vector_globs(driver: Driver, queue: Queue) -> list[str]:
     """Shell patterns for the names of the vectors that serve a queue, however the driver pairs them."""
     if queue.direction is Direction.UNLABELLED:
-        return [re.sub(r"[^\w.@:*-]", "?", queue.action.replace(queue.nic, "*"))]
+        handlers = queue.action.split(", ")  # of a shared IRQ
+        handler = next((name for name in handlers if queue.nic in name), handlers[0])
+        # The NIC's name may change, but a bare `*` would match all of its vectors.
+        parts = [handler] if handler == queue.nic else handler.split(queue.nic)
+        return ["*".join(re.sub(r"[^A-Za-z0-9_.@:-]", "?", part) for part in parts)]
     return [
         template.replace("#", str(queue.index))
         for template, direction in driver.vectors.items()

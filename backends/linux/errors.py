@@ -14,7 +14,7 @@ _FOR_IRQS = {
         "The kernel manages this IRQ itself and lets nobody move it, root included."
     ),
     "No space left": "That CPU's vector table is full (about 200 IRQs on x86). Choose another CPU.",
-    "resource busy": "An earlier move of this IRQ has not finished. Try again once the queue has had traffic.",
+    "resource busy": "An earlier move of this IRQ is unfinished. Try again once the queue has had traffic.",
     _BAD_CPU: "The CPU is offline or does not exist.",
     "nonexistent|No such file": "The IRQ is gone: the driver has released it.",
 }

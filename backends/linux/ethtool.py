@@ -18,7 +18,7 @@ def parse_limits(text: str) -> dict[str, tuple[int, int]]:
     maximums, _, current = text.partition("Current hardware settings:")
     most, now = parse_fields(maximums), parse_fields(current)
     return {
-        name: (int(now[name]), int(value))
+        name.replace("-buff-", "-buf-"): (int(now[name]), int(value))  # as the option is spelled
         for name, value in most.items()
         if value.isdecimal() and int(value) > 0 and now.get(name, "").isdecimal()
     }

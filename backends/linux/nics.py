@@ -9,7 +9,7 @@ from ...core.host import Direction, Nic, NicKind, Queue
 from ...core.plan import Run
 from ...core.text import natural
 from ..transports.requests import Answers, Find, Read, Request, Resolve
-from .drivers import driver_named, queue_of
+from .drivers import driver_named, may_be_queue, queue_of
 from .procfs import IrqTable
 
 NET = "/sys/class/net"
@@ -78,8 +78,7 @@ def _nic(
 def _queues(nic: str, driver: str | None, vectors: dict[int, str], rx: int, tx: int) -> tuple[Queue, ...]:
     labelled = list(_labelled(nic, driver, vectors))
     if not labelled:
-        # A vector whose device is down keeps its row but shows only the trigger, such as `1-edge`.
-        named = [pair for pair in vectors.items() if not re.search(r"-(edge|level|fasteoi)$", pair[1])]
+        named = [(irq, action) for irq, action in vectors.items() if may_be_queue(action)]
         return tuple(Queue(nic, Direction.UNLABELLED, index, *vector) for index, vector in enumerate(named))
     # Several drivers keep their vectors when the channel count is lowered.
     rings = {Direction.BOTH: max(rx, tx), Direction.RX: rx, Direction.TX: tx}

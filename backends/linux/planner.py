@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ...core.cpulist import parse_list
 from ...core.errors import InputError
-from ...core.host import Host, Nic, queue_named_in
+from ...core.host import Host, Nic, Queue, queue_named_in
 from ...core.plan import Balancer, Lookup, Plan, Policy, Step
 from ...core.settings import Change, Risk, Setting, Values, key_matches
 from ...core.text import natural
@@ -39,11 +39,12 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
     future = foresee(host, wanted)
     pinned = [queue for queue in future.queues if queue.cpus_key in wanted]
     # Opening a pin up to every CPU is no pin, and needs no protection.
-    narrowed = [queue for queue in pinned if parse_list(wanted[queue.cpus_key]) != host.topology.ids]
+    narrowed = [queue for queue in pinned if not parse_list(wanted[queue.cpus_key]) >= host.topology.ids]
     extra: Values = {}
     if narrowed and host.value(irqbalance.KEY) == irqbalance.RUNNING and irqbalance.KEY not in wanted:
-        bans = map(irqbalance.ban_key, narrowed)
-        exposed = [key for key in bans if wanted.get(key, future.value(key)) != "on"]
+        exposed = [
+            irqbalance.ban_key(queue) for queue in narrowed if not _stays_banned(future, queue, wanted)
+        ]
         extra = _against_irqbalance(future, exposed, policy.balancer)
     if policy.xps_follows:
         senders = ((f"{q.nic}/tx{q.index}/xps", wanted[q.cpus_key]) for q in pinned if q.transmits)
@@ -52,6 +53,12 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
         if cpus := wanted.get(process.process_key(pid)):
             extra |= dict.fromkeys(process.thread_keys(host, pid), cpus)
     return extra | wanted
+
+
+def _stays_banned(future: Host, queue: Queue, wanted: Values) -> bool:
+    """A ban names an IRQ number, so it is lost on a queue that is about to get a new one."""
+    key = irqbalance.ban_key(queue)
+    return wanted.get(key, future.value(key) if queue.irq is not None else None) == "on"
 
 
 def _against_irqbalance(host: Host, exposed: list[str], balancer: Balancer) -> Values:
@@ -85,6 +92,8 @@ def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[
 
     def is_needed(tunable: Tunable, setting: Setting) -> bool:
         value = wanted[setting.key]
+        if not setting.editable:
+            return False
         if value == tunable.blank and setting.value is None:
             return everything
         return everything or value != setting.value or (is_disturbed(setting.key) and value != tunable.blank)
@@ -120,6 +129,8 @@ def _check(future: Host, wanted: Values) -> None:
                 f"{key} does not exist, or will not once the channels have changed.", "Unstage it."
             )
         setting = future.settings[key]
+        if not setting.editable and value != setting.value:
+            raise InputError(f"{key} cannot be changed ({setting.legal.describe()}).", "Unstage it.")
         if setting.kind == "rss" and (rss.queues_used(value) or 0) > future.nic(setting.subject).rx_rings:
             rings = future.nic(setting.subject).rx_rings
             raise InputError(f"{key}: {value} needs more than the {rings} receive queues.", "Name fewer.")

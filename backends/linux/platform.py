@@ -9,7 +9,7 @@ from ...core.clock import Clock
 from ...core.errors import HostError, InputError
 from ...core.host import Host, NicKind
 from ...core.plan import Plan, Run, Step
-from ...core.settings import Risk, Values, key_matches
+from ...core.settings import Risk, Setting, Values, key_matches
 from ..platform import Sample
 from ..transports.base import Transport
 from ..transports.requests import Answers, Read, Request
@@ -137,7 +137,8 @@ def _requests(host: Host, groups: Sequence[Group]) -> list[Request]:
 
 def _absorb(host: Host, groups: Sequence[Group], answers: Answers) -> Host:
     """Replace the groups' settings. If nothing changed, the very same host comes back."""
-    updated, fresh = host, {}
+    updated = host
+    fresh: dict[str, Setting] = {}
     for kind, subject in groups:
         updated = TUNABLES[kind].absorb(updated, subject, answers)
         fresh |= {setting.key: setting for setting in TUNABLES[kind].settings(host, subject, answers)}

@@ -21,7 +21,7 @@ INSTALLED_AS = "/usr/local/sbin/nictune-tune"
 
 def boot_script(host: Host, wanted: Values) -> str:
     head = [
-        f"Network tuning, exported by nictune from {host.name}. Run it as root; running it again does no harm.",
+        f"Network tuning, exported by nictune from {host.name}. Run it as root; a second run does no harm.",
         f"The matching systemd unit expects it at {INSTALLED_AS}.",
     ]
     steps = planner.ordered_steps(host, wanted, everything=True)
@@ -41,6 +41,9 @@ def rescue_script(host: Host, plan: Plan) -> str:
         ):
             saved.pop(key, None)
     changed = planner.foresee(host, wanted).with_values(wanted)
+    # An unknown driver's vectors cannot be told apart once its channels have changed.
+    possible = planner.foresee(changed, saved).settings
+    saved = {key: value for key, value in saved.items() if key in possible}
     steps = planner.ordered_steps(changed, saved, everything=True)
     head = ["Restores the settings that nictune was changing when it stopped answering."]
     return _script(planner.foresee(changed, saved), steps, head, at_boot=False)

@@ -32,11 +32,14 @@ wait_link() {
 irq_of() {
     device=/sys/class/net/$1/device
     shift
-    for irq in "$device"/msi_irqs/* "$device"/../msi_irqs/* $(cat "$device/irq" 2>/dev/null); do
+    # A virtio NIC's IRQs belong to the PCI device above it. Above any other NIC is a bridge, with its own.
+    [ -e "$device/irq" ] || [ -d "$device/msi_irqs" ] || device=$device/..
+    owned=$(ls "$device/msi_irqs" 2>/dev/null)
+    for irq in ${owned:-$(cat "$device/irq" 2>/dev/null)}; do
         for pattern; do
-            for action in /proc/irq/"${irq##*/}"/$pattern; do
+            for action in /proc/irq/"$irq"/$pattern; do
                 case $action in @NOT_QUEUES@) continue ;; esac
-                [ -d "$action" ] && printf '%s\n' "${irq##*/}"
+                [ -d "$action" ] && printf '%s\n' "$irq"
             done
         done
     done

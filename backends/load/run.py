@@ -30,11 +30,16 @@ class NetperfRun:
         clients = list(enumerate(self._spec.clients))
         try:
             await _all([self._start_server(), *(self._reach(*client) for client in clients)])
-            await _all(self._probe(*client) for client in clients)
-            await _all(self._launch(*client) for client in clients)
-        except BaseException:
+            for phase in (self._probe, self._launch):
+                if not self._final:
+                    await _all(phase(*client) for client in clients)
+        except BaseException as error:
+            stopped = self._final is not None
             await self.stop()
-            raise
+            if not (stopped and isinstance(error, NictuneError)):  # stopping cuts the connections
+                raise
+        if self._final:  # stopped meanwhile: end whatever has started since
+            await self.stop()
 
     async def _start_server(self) -> None:
         # Behind NAT the clients' address for the host is not one of its own.
@@ -86,8 +91,6 @@ class NetperfRun:
         return ClientResult(client.host, client.streams, problem=problem)
 
     async def stop(self) -> None:
-        if self._final:
-            return
         result = self.result()
         state = LoadState.STOPPED if result.state is LoadState.RUNNING else result.state
         self._final = LoadResult(self._spec, state, result.clients)

@@ -11,6 +11,7 @@ from .base import GuardState
 from .requests import Reply
 
 _START_SECONDS = 20
+_NO_FOLDER = 73
 
 
 class ShellGuard:
@@ -24,7 +25,8 @@ class ShellGuard:
         start = f"/bin/sh {folder}/guard {folder} {seconds}"
         # logind may kill whatever a closed session leaves behind, but not a unit of its own.
         reply = await self._as_root(f"""(
-            umask 077 && mkdir {folder} && cd {folder} || exit
+            umask 077 && mkdir {folder} || exit {_NO_FOLDER}
+            cd {folder} || exit
             printf %s {shlex.quote(rescue)} > rescue && printf %s {shlex.quote(timer)} > guard || exit
             printf '' > beat && printf '' > new || exit
             [ -d /run/systemd/system ] && systemd-run --quiet --collect {start} ||
@@ -32,7 +34,8 @@ class ShellGuard:
             n=0; until [ -e pending ] || [ $n -ge {_START_SECONDS} ]; do sleep 1; n=$((n + 1)); done
             [ -e pending ] )""")
         if not reply.ok:
-            await self.discard()
+            if reply.status != _NO_FOLDER:  # one that was already there may hold a running timer
+                await self.discard()
             said = printable(reply.output).strip() or "it did not start"
             raise HostError(f"The rollback timer could not be armed: {said}.", "Nothing was changed.")
 
@@ -44,6 +47,7 @@ class ShellGuard:
             printf x >> {folder}/beat
             {command.line}
             status=$?
+            printf x >> {folder}/beat
             mv {folder}/applying {folder}/pending 2>/dev/null || printf '' > {folder}/step-ended
             exit $status )""")
 

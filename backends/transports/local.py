@@ -41,9 +41,11 @@ def _read(requests: Sequence[Read | Find | Resolve]) -> Answers:
     for request in requests:
         for path in glob.glob("*".join(map(glob.escape, request.pattern.split("*")))):  # noqa: PTH207
             if isinstance(request, Find):
-                answers.paths.add(path)
+                if os.path.exists(path):  # noqa: PTH110 (unlike Path.exists, it never raises)
+                    answers.paths.add(path)
             elif isinstance(request, Resolve):
-                answers.links[path] = os.path.realpath(path)
+                if os.path.isdir(path):  # noqa: PTH112
+                    answers.links[path] = os.path.realpath(path)
             else:
                 with suppress(OSError):  # sysfs refuses what does not apply, such as lo's speed
                     if data := Path(path).read_bytes():

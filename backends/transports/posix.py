@@ -1,5 +1,6 @@
 """What the local and SSH transports share: one shell for looking, and one with root for changes."""
 
+import asyncio
 from abc import abstractmethod
 from collections.abc import Sequence
 
@@ -21,6 +22,7 @@ class PosixTransport(Transport):
         super().__init__(read_only)
         self._sampler: Shell | None = None
         self._root: Shell | None = None
+        self._opening = asyncio.Lock()  # two callers must not each try the password
         self._password: str | None = None  # kept in memory only, to get root back after a reconnect
 
     @abstractmethod
@@ -58,17 +60,18 @@ class PosixTransport(Transport):
         self.require_root()
 
     async def _root_shell(self) -> Shell:
-        if self._root is None:
-            shell = await self._open_shell()
-            try:
-                if self.access is not Access.ROOT:
-                    await self._sudo(shell)
-                await shell.report_write_errors()
-            except BaseException:
-                await shell.close()
-                raise
-            self._root = shell
-        return self._root
+        async with self._opening:
+            if self._root is None:
+                shell = await self._open_shell()
+                try:
+                    if self.access is not Access.ROOT:
+                        await self._sudo(shell)
+                    await shell.report_write_errors()
+                except BaseException:
+                    await shell.close()
+                    raise
+                self._root = shell
+            return self._root
 
     async def _sudo(self, shell: Shell) -> None:
         try:

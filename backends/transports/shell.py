@@ -97,6 +97,9 @@ class Shell:
 
     async def sudo(self, password: str | None) -> None:
         """Replace this shell by a root one. Nothing is written until sudo asks or the new shell speaks."""
+        if password and re.search("[\r\n]", password):
+            # What follows the break would be a second attempt, or a command for the root shell.
+            raise PasswordNeeded("A password cannot hold a line break.", "Nothing was changed.")
         prompt, ready = secrets.token_hex(12), secrets.token_hex(12)
         root_shell = shlex.quote(f"printf %s%s {_halves(ready)}; exec /bin/sh")
         ask = "-n" if password is None else f"-k -S -p {prompt}"

@@ -45,7 +45,7 @@ class SshTransport(PosixTransport):
                 **self._options(),
             )
         except (OSError, ValueError, asyncssh.Error) as error:
-            raise self._explain(error, witness.fingerprint) from None
+            raise self._explain(error, witness) from None
         # Without this, a command written during a cut stays in our kernel and runs when the link is back.
         if sock := self._connection.get_extra_info("socket"):
             sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -57,14 +57,15 @@ class SshTransport(PosixTransport):
         given = {"username": self._target.user, "port": self._target.port, "config": config}
         return {name: value for name, value in given.items() if value}
 
-    def _explain(self, error: Exception, fingerprint: str) -> HostError | InputError:
+    def _explain(self, error: Exception, witness: "_KeyWitness") -> HostError | InputError:
         target, ssh = self._target, self._target.ssh_command(self._config)
         if isinstance(error, asyncssh.HostKeyNotVerifiable):
-            key = f"The host key of {target.host} ({fingerprint})" if fingerprint else "The host key"
-            return HostError(
-                f"{key} is not the one in known_hosts, or none is there.",
-                f"Run `{ssh}` once to check the fingerprint and record it.",
-            )
+            key = f"The host key of {target.host} ({witness.fingerprint or printable(error.reason)})"
+            if witness.knew_another:
+                remedy = f"Someone may be in between. Find out why it changed; `{ssh}` shows the old entry."
+                return HostError(f"{key} has changed: known_hosts holds another.", remedy)
+            remedy = f"Run `{ssh}` once to check the fingerprint and record it."
+            return HostError(f"{key} is not in known_hosts.", remedy)
         if isinstance(error, asyncssh.PermissionDenied):
             remedy = f"Check the user name, and that `{ssh}` logs in with a key or an agent."
             return HostError(f"{target} refused the login.", remedy)
@@ -105,9 +106,16 @@ class _KeyWitness(asyncssh.SSHClient):
     """Notes the fingerprint of a key that known_hosts does not vouch for, and refuses it."""
 
     fingerprint = ""
+    knew_another = False
+    _connection: asyncssh.SSHClientConnection | None = None
+
+    def connection_made(self, conn: asyncssh.SSHClientConnection) -> None:
+        self._connection = conn
 
     def validate_host_public_key(self, host: str, addr: str, port: int, key: asyncssh.SSHKey) -> bool:
         self.fingerprint = key.get_fingerprint()
+        # asyncssh raises the same error for both cases, and has no public way to tell them apart.
+        self.knew_another = bool(getattr(self._connection, "_trusted_host_keys", None))
         return False
 
 

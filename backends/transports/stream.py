@@ -7,7 +7,6 @@ So the script's shell ends its whole process group at end of input, or when our 
 import asyncio
 import secrets
 from collections.abc import Sequence
-from contextlib import suppress
 
 from .shell import Pipe, decode, encode
 
@@ -66,6 +65,8 @@ class LeasedStream:
         while data := await self._pipe.read():
             *whole, rest = (rest + data).split(b"\n")
             self._lines += map(decode, whole)
+        if rest:
+            self._lines.append(decode(rest))
 
     async def _beat(self) -> None:
         while not self.ended:
@@ -75,6 +76,6 @@ class LeasedStream:
     async def close(self) -> None:
         self._heart.cancel()
         self._pipe.write_eof()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._reader, _CLOSE_SECONDS)
+        await asyncio.wait([self._reader], timeout=_CLOSE_SECONDS)
+        self._reader.cancel()
         await self._pipe.close()

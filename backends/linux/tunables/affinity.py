@@ -32,7 +32,10 @@ def irq_word(queue: Queue) -> str:
 
 
 def glob_words(host: Host, queue: Queue) -> str:
-    return shlex.join(vector_globs(driver_named(host.nic(queue.nic).driver), queue))
+    nic = host.nic(queue.nic)
+    if len(nic.queues) == 1 and queue.action == nic.name:
+        return "'*'"  # its only vector, whatever the NIC is called by then
+    return shlex.join(vector_globs(driver_named(nic.driver), queue))
 
 
 class Affinity(Tunable):
@@ -70,4 +73,5 @@ class Affinity(Tunable):
 
     def script_line(self, host: Host, step: Step, nic_word: str) -> str:
         (change,) = step.changes
-        return f"pin {nic_word} {shlex.quote(change.new or '')} {glob_words(host, queue_of_key(host, change.key))}"
+        vectors = glob_words(host, queue_of_key(host, change.key))
+        return f"pin {nic_word} {shlex.quote(change.new or '')} {vectors}"

@@ -27,8 +27,9 @@ class Steering(Tunable):
     def _rings(self, nic: Nic) -> dict[str, str]:
         """The file of each ring, by key."""
         count = nic.rx_rings if self.way == "rx" else nic.tx_rings
+        queues = f"{NET}/{nic.name}/queues"
         return {
-            f"{nic.name}/{self.way}{ring}/{self.kind}": f"{NET}/{nic.name}/queues/{self.way}-{ring}/{self.file}"
+            f"{nic.name}/{self.way}{ring}/{self.kind}": f"{queues}/{self.way}-{ring}/{self.file}"
             for ring in range(count)
         }
 

@@ -80,7 +80,8 @@ class Sysctls(Tunable):
         return list(dict.fromkeys([*KNOWN, *asked_for]))
 
     def requests(self, host: Host, subject: str) -> list[Read]:
-        return [request_for(subject)]
+        # A name that the host gave can hold whatever the name of an interface can.
+        return [Read(_path(subject)) if f"sysctl/{subject}" in host.settings else request_for(subject)]
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
         """`subject` may hold `*` while names are being looked up."""

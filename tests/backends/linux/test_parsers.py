@@ -1,0 +1,181 @@
+import pytest
+
+from nictune.backends.linux import ethtool
+from nictune.backends.linux.drivers import DRIVERS, queue_of, ring_packets
+from nictune.backends.linux.procfs import InterruptsParser, parse_cpus, parse_net_dev
+from nictune.core.counters import CpuCounters, NicCounters, Traffic
+from nictune.core.errors import HostError
+from tests.backends.linux.canned import FEATURES, Canned
+
+INTERRUPTS = """\
+           CPU0       CPU2
+ 24:          5 4294967295   IR-PCI-MSI 1048577-edge      eth0-TxRx-0
+ 25:          0          1   IR-PCI-MSI 458752-edge      PCIe PME
+IPI0:1234567890          2       Rescheduling interrupts
+ERR:          0"""
+
+
+def test_interrupts_go_by_the_header():
+    parser = InterruptsParser()
+    table = parser.parse(INTERRUPTS)
+    assert table.cpus == (0, 2)
+    assert [(row.label, row.counts, row.action) for row in table.rows] == [
+        ("24", (5, 2**32 - 1), "eth0-TxRx-0"),
+        ("25", (0, 1), "PCIe PME"),
+        ("IPI0", (1234567890, 2), "Rescheduling interrupts"),
+    ]
+    assert parser.parse(INTERRUPTS.replace(" 5 ", " 6 ")).rows[0].counts[0] == 6
+
+
+def test_net_dev():
+    text = "Inter-|\n face |bytes\neth0.5:" + " ".join(map(str, range(1, 17)))
+    assert parse_net_dev(text) == {"eth0.5": NicCounters(Traffic(2, 1, 4), Traffic(10, 9, 12))}
+
+
+@pytest.mark.parametrize(("columns", "rows", "drops"), [(13, [2], 18), (11, [0, 2], 18), (11, [2], None)])
+def test_softnet_rows_find_their_cpu(columns, rows, drops):
+    stat = "cpu  9 9 9 9 9 9 9 9\ncpu0 0 0 0 1 0 0 0 0\ncpu2 1 2 4 8 16 32 64 128 256 512"
+    numbers = ([9, 16 + cpu, 3, *[0] * 9, cpu][:columns] for cpu in rows)
+    softnet = "\n".join(" ".join(f"{number:08x}" for number in row) for row in numbers)
+    assert parse_cpus(stat, softnet)[2] == CpuCounters(255, 231, 64, drops, drops and 3)
+
+
+def test_fields_are_named_as_their_options():
+    rings = "RX: 4096\nRX Jumbo: 0\nTX push buff len: 96\nCurrent hardware settings:\nRX: 256\nRX Jumbo: 0\n"
+    limits = ethtool.parse_limits(rings + "TX push buff len: 32")
+    assert limits == {"rx": (256, 4096), "tx-push-buf-len": (32, 96)}
+    coalescing = ethtool.parse_coalesce("Adaptive RX: on  TX: n/a\nrx-frame-low: 2\ntx-usecs: n/a")
+    assert coalescing == {"adaptive-rx": "on", "rx-frames-low": "2"}
+
+
+def test_features():
+    features = {feature.name: feature for feature in ethtool.parse_features(FEATURES)}
+    assert features["tx-checksum-ipv4"] == ethtool.Feature(
+        "tx-checksum-ipv4", "off", True, None, "tx-checksumming"
+    )
+    assert features["generic-segmentation-offload"].requested == "on"
+
+
+@pytest.mark.parametrize(
+    ("entries", "spread"),
+    [("01230123", "default"), ("01010101", "equal 2"), ("00000011", "weight 6 2"), ("30210123", "custom")],
+)
+def test_rss_tables(entries, spread):
+    text = f"table with 4 RX ring(s):\n    0:  {'  '.join(entries)}\nRSS hash key:\n12:34:56"
+    assert ethtool.parse_rss_table(text).spread() == spread
+
+
+BY_QUEUE = "rx_queue_3_packets: 7\ntx_queue_3_packets: 9\nrx_queue_3_bytes: 1"
+# A vector of ring 3 and its name, a vector that is no queue, and counters for 7 packets in and 9 out.
+SAMPLES = {
+    "igb": ("eth0-TxRx-3", "q3", "eth0", BY_QUEUE),
+    "igc": ("eth0-rx-3", "rx3", "eth0", BY_QUEUE),
+    "ixgbe": ("eth0-tx-3", "tx3", "eth0", BY_QUEUE),
+    "ixgbevf": ("eth0-TxRx-3", "q3", "eth0", BY_QUEUE),
+    "e1000e": ("eth0-rx-0", "rx0", "eth0", ""),
+    "i40e": (
+        "i40e-eth0-TxRx-3",
+        "q3",
+        "i40e-0000:01:00.0:fdir-TxRx-0",
+        "rx-3.packets: 7\ntx-3.tx_packets: 9",
+    ),
+    "iavf": ("iavf-eth0-TxRx-3", "q3", "iavf-0000:01:00.0:mbx", "rx-3.packets: 7\ntx-3.packets: 9"),
+    "ice": ("ice-eth0-TxRx-3", "q3", "ice-0000:01:00.0:ctrl-TxRx-0", BY_QUEUE),
+    "mlx5_core": (
+        "mlx5_comp3@pci:0000:01:00.0",
+        "q3",
+        "mlx5_async0@pci:0000:01:00.0",
+        "rx3_packets: 7\ntx3_packets: 9\nrx_prio3_packets: 1",
+    ),
+    "bnxt_en": (
+        "eth0-TxRx-3",
+        "q3",
+        "eth0",
+        "[3]: rx_ucast_packets: 5\n[3]: rx_bcast_packets: 2\n[3]: tx_mcast_packets: 9",
+    ),
+    "ena": ("eth0-Tx-Rx-3", "q3", "ena-mgmnt@pci:0000:01:00.0", "queue_3_rx_cnt: 7\nqueue_3_tx_cnt: 9"),
+    "virtio_net": ("virtio1-output.3", "tx3", "virtio1-config", BY_QUEUE),
+    "vmxnet3": (
+        "eth0-rxtx-3",
+        "q3",
+        "eth0-event-8",
+        "     Tx Queue#: 3\n       ucast pkts tx: 9\n"
+        "     Rx Queue#: 3\n       ucast pkts rx: 6\n       mcast pkts rx: 1",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", DRIVERS)
+def test_every_driver_maps_its_vectors_and_counters(name):
+    driver, (vector, queue, other, statistics) = DRIVERS[name], SAMPLES[name]
+    assert "{}{}".format(*queue_of(driver, vector)) == queue
+    assert queue_of(driver, other) is None
+    packets = [ring_packets(driver, ethtool.parse_statistics(statistics), way) for way in ("rx", "tx")]
+    assert packets == ([{3: 7}, {3: 9}] if statistics else [{}, {}])
+
+
+def vectors(nic):
+    return [(queue.name, queue.irq) for queue in nic.queues]
+
+
+async def test_topology():
+    canned = Canned()
+    canned.files["/sys/devices/system/cpu/isolated"] = "6-7"
+    _, host = await canned.survey()
+    cpus = [(cpu.id, cpu.core, cpu.node, cpu.isolated) for cpu in host.topology.cpus]
+    assert cpus[3:7] == [(3, 1, 0, False), (4, 2, 1, False), (5, 2, 1, False), (6, 3, 1, True)]
+
+
+async def test_virtio_is_found_through_its_parent_and_spare_vectors_are_no_queues():
+    names = ["virtio3-config", "virtio3-input.0", "virtio3-output.0", "virtio3-input.1", "virtio3-output.1"]
+    _, host = await Canned().port("eth0", "virtio_net", names, rings=1).survey()
+    nic = host.nic("eth0")
+    assert (nic.bus, nic.node, nic.speed) == ("0000:01:00.0", 1, None)
+    assert vectors(nic) == [("rx0", 101), ("tx0", 102)]
+
+
+async def test_an_unknown_driver_claims_no_queue_numbers():
+    _, host = await Canned().port("eth0", "novel", ["eth0-fp-1", "", "eth0-fp-0"], node=-1).survey()
+    assert (vectors(host.nic("eth0")), host.nic("eth0").node) == ([("v0", 100), ("v1", 102)], None)
+
+
+async def test_a_port_that_is_down_has_no_queues():
+    left = ["ice-0000:01:00.0:misc", "ice-0000:01:00.0:ctrl-TxRx-0", "irdma-0000:01:00.0-CEQ-1"]
+    _, host = await Canned().port("eth0", "ice", left).survey()
+    assert host.queues == ()
+
+
+async def test_a_stack_resolves_to_each_port_once():
+    canned = Canned().port("eth10").port("eth2").interface("bond0", "bond", ["eth10", "eth2"])
+    canned.interface("bond0.5", "vlan", ["bond0"]).interface("veth0")
+    _, host = await canned.interface("br0", "bridge", ["bond0", "bond0.5", "veth0"]).survey()
+    assert [nic.kind for nic in host.nics] == ["bond", "vlan", "bridge", "port", "port", "virtual"]
+    assert [port.name for port in host.ports("br0")] == ["eth2", "eth10"]
+    assert host.nic("bond0").mode == "802.3ad"
+
+
+async def test_a_sample_notices_a_new_shape():
+    canned = Canned().port("eth0")
+    canned.outputs["ethtool", "-S", "eth0"] = BY_QUEUE
+    platform, host = await canned.survey()
+    sample = await platform.sample(host, ["eth0"])
+    assert (sample.reshaped, sample.counters.at) == (False, 100.5)
+    assert sample.counters.interrupts("eth0/q2")[7] == 102
+    assert sample.counters.drivers["eth0"].rx_packets == {3: 7}
+    canned.interface("veth0")
+    assert (await platform.sample(host, [])).reshaped
+
+
+async def test_a_sysctl_of_an_oddly_named_interface_can_be_read_again():
+    canned = Canned()
+    canned.files["/proc/sys/net/ipv4/conf/a$b.5/rp_filter"] = "2"
+    platform, host = await canned.survey()
+    host, _ = await platform.look_up(host, "sysctl/net.ipv4.conf.*.rp_filter")
+    assert (await platform.survey(host)).value("sysctl/net.ipv4.conf.a$b/5.rp_filter") == "2"
+
+
+async def test_a_host_without_interrupts_is_refused():
+    canned = Canned()
+    del canned.files["/proc/interrupts"]
+    with pytest.raises(HostError, match="no readable /proc/interrupts"):
+        await canned.survey()

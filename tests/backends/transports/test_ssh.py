@@ -1,0 +1,141 @@
+"""SshTransport against a server in this process, on loopback, whose sessions are a real /bin/sh."""
+
+import asyncio
+import socket
+from contextlib import suppress
+from types import SimpleNamespace
+
+import pytest
+
+from nictune.backends.target import SshTarget
+from nictune.backends.transports.requests import Read
+from nictune.backends.transports.ssh import SshTransport, asyncssh
+from nictune.core.errors import ConnectionLost, HostError, InputError
+from tests.backends.processes import alive, until
+
+
+def new_key():
+    return asyncssh.generate_private_key("ssh-ed25519")
+
+
+async def session(process):
+    pipe = asyncio.subprocess.PIPE
+    # As under sshd, each session leads a process group of its own.
+    child = await asyncio.create_subprocess_shell(
+        process.command, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.STDOUT, start_new_session=True
+    )
+
+    async def feed():
+        with suppress(OSError, asyncssh.Error):
+            while data := await process.stdin.read(65536):
+                child.stdin.write(data)
+        child.stdin.close()
+
+    feeding = asyncio.create_task(feed())
+    process.stdout.write(b"Last login: \xff")
+    while data := await child.stdout.read(65536):
+        with suppress(OSError):
+            process.stdout.write(data)
+    process.exit(await child.wait() & 255)
+    await feeding
+
+
+@pytest.fixture
+async def ssh(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    host_key, user_key, connections, sessions = new_key(), new_key(), [], []
+
+    async def serve(process):
+        sessions.append(asyncio.current_task())
+        await session(process)
+
+    server = await asyncssh.listen(
+        "127.0.0.1",
+        0,
+        server_host_keys=[host_key],
+        authorized_client_keys=asyncssh.import_authorized_keys(user_key.export_public_key().decode()),
+        process_factory=serve,
+        acceptor=connections.append,
+        encoding=None,
+    )
+    config, known, identity = tmp_path / "config", tmp_path / "known", tmp_path / "identity"
+    user_key.write_private_key(identity)
+    config.write_text(
+        f"Host db01\nHostName 127.0.0.1\nPort {server.get_port()}\nUser ops\n"
+        f"IdentityFile {identity}\nUserKnownHostsFile {known}\n"
+    )
+
+    def trust(key):
+        known.write_text(f"[127.0.0.1]:{server.get_port()} {key.export_public_key().decode()}")
+
+    trust(host_key)
+    transport = SshTransport(SshTarget("db01"), config, read_only=False)
+    yield SimpleNamespace(
+        transport=transport,
+        config=config,
+        known=known,
+        identity=identity,
+        trust=trust,
+        fingerprint=host_key.get_fingerprint(),
+        connections=connections,
+    )
+    await transport.close()
+    await asyncio.gather(*sessions, return_exceptions=True)
+    server.close()
+
+
+async def failure(transport, kind):
+    with pytest.raises(kind) as caught:
+        await transport.connect()
+    assert caught.value.remedy
+    return str(caught.value)
+
+
+async def test_a_lost_connection_ends_its_streams_and_can_be_made_anew(ssh):
+    requests = [Read(str(ssh.config))]
+    await ssh.transport.connect()
+    first = await ssh.transport.ask(requests)
+    assert first.files == {str(ssh.config): ssh.config.read_text().strip()}
+    stream = await ssh.transport.stream("sleep 60 & echo $!; wait", 600)
+    await until(lambda: stream.lines)
+    ssh.connections[0].abort()
+    with pytest.raises(ConnectionLost):
+        await ssh.transport.ask(requests)
+    await until(lambda: stream.ended and not alive(stream.lines[0]))
+    await stream.close()
+    await ssh.transport.connect()
+    assert await ssh.transport.ask(requests) == first
+
+
+async def test_an_unknown_host_key(ssh):
+    ssh.known.write_text("")
+    assert f"({ssh.fingerprint}) is not in known_hosts" in await failure(ssh.transport, HostError)
+    assert not ssh.known.read_text()
+
+
+async def test_a_changed_host_key(ssh):
+    ssh.trust(new_key())
+    assert f"({ssh.fingerprint}) has changed" in await failure(ssh.transport, HostError)
+
+
+async def test_a_refused_login(ssh):
+    new_key().write_private_key(ssh.identity)
+    assert "db01 refused the login" in await failure(ssh.transport, HostError)
+
+
+async def test_a_refused_port(ssh):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        transport = SshTransport(SshTarget("db01", port=deaf.getsockname()[1]), ssh.config, read_only=False)
+        assert "connection refused" in await failure(transport, ConnectionLost)
+
+
+@pytest.mark.parametrize("broken", ["config", "known", "identity"])
+@pytest.mark.parametrize("text", [None, "Port many\n"])
+async def test_a_bad_or_missing_file(ssh, broken, text):
+    path = getattr(ssh, broken)
+    path.write_text(text) if text else path.unlink()
+    with pytest.raises((InputError, HostError), match=r"cannot be used|not in known_hosts") as caught:
+        await ssh.transport.connect()
+    assert broken == "known" or isinstance(caught.value, InputError)
