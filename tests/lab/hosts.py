@@ -1,0 +1,131 @@
+"""The lab's hosts over OpenSSH: a route that shares no code with nictune."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+SSH_CONFIG = Path(os.environ.get("NICTUNE_LAB", "/run/nictune-lab")) / "ssh_config"
+PASSWORD = "lab-secret-7Qx"
+
+RELOAD_IGB = """
+    modprobe -r igb; modprobe igb
+    until [ "$(cat /sys/class/net/eth2/carrier)" = 1 ] && ip address show eth2 | grep -q 198.18.2.2; do
+        sleep 0.2
+    done 2>/dev/null"""
+
+# Every line is `name:text`. An IRQ goes by its handler's name, as its number can change.
+_PINS = r"""
+    for handler in /proc/irq/*/*/; do
+        read -r cpus < "$handler../smp_affinity_list" && handler=${handler%/} &&
+            printf 'irq %s:%s\n' "${handler##*/}" "$cpus"
+    done"""
+_FILES = """
+    grep -s '' /sys/class/net/*/mtu /sys/class/net/*/flags /sys/class/net/*/bonding/xmit_hash_policy \
+        /sys/class/net/*/queues/*/rps_* /sys/class/net/*/queues/*/xps_cpus \
+        /sys/devices/system/cpu/online /proc/sys/net/core/* /proc/sys/net/ipv4/*"""
+_COMMANDS = """
+    for path in /sys/class/net/eth*; do
+        nic=${path##*/}
+        for query in -l -g -c -a -k -x; do echo "== ethtool $query $nic"; ethtool $query $nic 2>&1; done
+    done
+    for flow in udp4 udp6; do echo "== $flow eth2"; ethtool -n eth2 rx-flow-hash $flow 2>&1; done
+    echo '== irqbalance'; pidof -q irqbalance && echo running || echo stopped
+    echo '== leftovers'; ls -d /run/nictune* /tmp/nictune* 2>/dev/null; true"""
+
+
+def wait_for(condition, what, seconds=90, pause=0.2):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up after {seconds} s of waiting for {what}"
+        time.sleep(pause)
+    return value
+
+
+def changed(before, after):
+    """The entries of two dumps that differ, as pairs."""
+    return {
+        name: (before.get(name), after.get(name))
+        for name in before | after
+        if before.get(name) != after.get(name)
+    }
+
+
+class Remote:
+    def __init__(self, alias, sockets):
+        self._ssh = ["ssh", "-F", str(SSH_CONFIG), "-o", f"ControlPath={sockets}/{alias}", alias]
+
+    def sh(self, script, check=True):
+        """What a script prints. With `check`, the first command that fails ends it and fails the test."""
+        done = subprocess.run(
+            [*self._ssh, "-o", "ControlMaster=auto", "-o", "ControlPersist=600", f"exec sh {'-e' * check}"],
+            input=f"{{ {script}\n}} </dev/null",
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=120,
+        )
+        assert done.returncode == 0 or (not check and done.returncode != 255), f"{script}\n{done.stderr}"
+        return done.stdout.strip()
+
+    def close(self):
+        subprocess.run([*self._ssh, "-O", "exit"], capture_output=True)
+
+
+class Guest(Remote):
+    """Reached by eth1, which no test cuts."""
+
+    def __init__(self, sockets):
+        super().__init__("guest-oob", sockets)
+        self._cleanups = []
+
+    def dump(self):
+        """Every setting as raw text, by `irq HANDLER`, a path, or a query such as `ethtool -g eth2`."""
+        lines, *sections = self.sh(f"{_PINS}\n{_FILES}\n{_COMMANDS}", check=False).split("\n== ")
+        return _named(lines) | {name: text for name, _, text in (part.partition("\n") for part in sections)}
+
+    def pins(self, prefix=""):
+        """The CPU list of each IRQ whose handler's name starts with `prefix`."""
+        found = _named(self.sh(_PINS, check=False))
+        return {name[4:]: cpus for name, cpus in found.items() if name.startswith(f"irq {prefix}")}
+
+    def irq(self, handler):
+        return int(self.sh(f"ls -d /proc/irq/*/{handler}").split("/")[3])
+
+    def pin(self, handler, cpus):
+        self.sh(f"echo {cpus} > /proc/irq/{self.irq(handler)}/smp_affinity_list")
+
+    def afterwards(self, script):
+        """Run a script when the test ends, however it ends. The last one given runs first."""
+        self._cleanups.append(script)
+
+    def restore(self, dump):
+        """Pins, sysctls, queue files and all of igb come back by themselves; the rest takes `afterwards`."""
+        while self._cleanups:
+            self.sh(self._cleanups.pop(), check=False)
+        differing = changed(dump, self.dump())
+        if any(name.endswith(" eth2") for name in differing):
+            self.sh(RELOAD_IGB)
+            differing = changed(dump, self.dump())
+        if differing:
+            writes = (_write_back(name, old) for name, (old, _) in differing.items() if old is not None)
+            self.sh("\n".join([*writes, ":"]), check=False)
+            assert changed(dump, self.dump()) == {}, "the guest could not be restored: restart the lab"
+
+
+def _named(text):
+    return dict(line.rsplit(":", 1) for line in text.split("\n") if ":" in line)
+
+
+def _write_back(name, value):
+    if name.startswith("irq "):
+        return f"for h in /proc/irq/*/'{name[4:]}'; do echo {value} > \"$h/../smp_affinity_list\"; done"
+    if name == "leftovers":
+        return "rm -rf /run/nictune* /tmp/nictune*"
+    return f"echo '{value}' > {name}" if name.startswith("/") else ""
+
+
+def set_cable(tap, state):
+    """Pull (`down`) or plug in (`up`) a NIC's cable on the lab's side. The guest keeps its carrier."""
+    subprocess.run(["ip", "-netns", "nictune-lab", "link", "set", tap, state], check=True)
