@@ -2,6 +2,8 @@
 
 from typing import Protocol
 
+from .sim.scenario import load_scenario, scenario_names
+
 
 class DemoStore(Protocol):
     """Where a demo host keeps its settings between commands."""
@@ -9,3 +11,8 @@ class DemoStore(Protocol):
     def load(self, name: str) -> bytes | None: ...
 
     def save(self, name: str, state: bytes) -> None: ...
+
+
+def list_demos() -> dict[str, str]:
+    """Each demo's name, and one line about it."""
+    return {name: load_scenario(name).description for name in scenario_names()}

@@ -1,0 +1,1 @@
+"""Simulated hosts: a scenario, its settings, a model of what follows from them, and a Linux face."""

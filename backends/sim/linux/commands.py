@@ -1,0 +1,134 @@
+"""The commands beside ethtool. Each takes its arguments and returns its output, or raises Failure."""
+
+import re
+from collections.abc import Sequence
+
+from ....core.cpulist import format_list
+from ..drivers import MIN_MTU, driver_of
+from ..machine import Machine
+from ..scenario import Card
+from ..state import SYSCTLS
+from . import sysctls
+from .failure import Failure, not_simulated
+from .procfs import allowed_cpus
+from .tree import INVALID, NO_FILE, Errno
+from .values import parse_list
+
+Words = Sequence[str]
+
+_IRQBALANCE_PID = 655
+
+
+def ip(machine: Machine, arguments: Words) -> str:
+    cards = list(enumerate(machine.scenario.nics, 2))
+    match arguments:
+        case ["-o", "addr", "show"]:
+            loopback = (
+                "1: lo    inet 127.0.0.1/8 scope host lo\\       valid_lft forever preferred_lft forever"
+            )
+            return "\n".join([loopback, *(_address_line(*card) for card in cards)])
+        case ["-d", "-o", "link", "show"]:
+            return "\n".join(_link_line(machine, *card) for card in cards)
+        case ["link", "set", "dev", name, "mtu", mtu]:
+            return _set_mtu(machine, name, mtu)
+    raise not_simulated("ip", arguments)
+
+
+def _address_line(index: int, card: Card) -> str:
+    lifetimes = "valid_lft forever preferred_lft forever"
+    return f"{index}: {card.name}    inet {card.address}/24 scope global {card.name}\\       {lifetimes}"
+
+
+def _link_line(machine: Machine, index: int, card: Card) -> str:
+    up = machine.has_link(card.name)
+    flags = "BROADCAST,MULTICAST,UP,LOWER_UP" if up else "NO-CARRIER,BROADCAST,MULTICAST,UP"
+    return (
+        f"{index}: {card.name}: <{flags}> mtu {machine.port(card).mtu} qdisc mq "
+        f"state {'UP' if up else 'DOWN'} mode DEFAULT group default qlen 1000\\    "
+        f"link/ether 02:00:00:00:00:{index:02x} brd ff:ff:ff:ff:ff:ff promiscuity 0 "
+        f"minmtu {MIN_MTU} maxmtu {driver_of(card).max_mtu} parentbus pci parentdev {card.bus}"
+    )
+
+
+def _set_mtu(machine: Machine, name: str, text: str) -> str:
+    if not re.fullmatch(r"[0-9]{1,10}", text):
+        raise Failure(f'Error: argument "{text}" is wrong: Invalid "mtu" value', 255)
+    if not (card := machine.scenario.card(name)):
+        raise Failure(f'Cannot find device "{name}"')
+    if int(text) < MIN_MTU:
+        raise Failure("Error: mtu less than device minimum.", 2)
+    if int(text) > driver_of(card).max_mtu:
+        raise Failure("Error: mtu greater than device maximum.", 2)
+    if int(text) != machine.port(card).mtu:
+        machine.port(card).mtu = int(text)
+        machine.reset_link(card)
+    return ""
+
+
+def sysctl(machine: Machine, arguments: Words) -> str:
+    if len(arguments) != 2 or arguments[0] != "-w" or "=" not in arguments[1]:
+        raise not_simulated("sysctl", arguments)
+    name, _, value = arguments[1].partition("=")
+    if name not in SYSCTLS:
+        raise Failure(f"sysctl: cannot stat {sysctls.path_of(name)}: {NO_FILE}")
+    try:
+        sysctls.write(machine.state, name, value)
+    except Errno as error:
+        raise Failure(f'sysctl: setting key "{name}": {error}') from None
+    return f"{name} = {value}"
+
+
+def systemctl(machine: Machine, arguments: Words) -> str:
+    if len(arguments) != 2 or arguments[0] not in ("start", "stop", "restart"):
+        raise not_simulated("systemctl", arguments)
+    verb, unit = arguments[0], arguments[1].removesuffix(".service")
+    if unit != "irqbalance":
+        raise Failure(f"Failed to {verb} {unit}.service: Unit {unit}.service not found.", 5)
+    if verb != "start" or not machine.state.irqbalance:
+        machine.switch_irqbalance(verb != "stop")
+    return ""
+
+
+def pidof(machine: Machine, arguments: Words) -> str:
+    application = machine.scenario.application
+    running = {application.name: application.pid}
+    if machine.state.irqbalance:
+        running["irqbalance"] = _IRQBALANCE_PID
+    if not (pids := [str(running[name]) for name in arguments if name in running]):
+        raise Failure("")
+    return " ".join(pids)
+
+
+def taskset(machine: Machine, arguments: Words) -> str:
+    if tuple(arguments[:-2]) not in (("-p", "-c"), ("-a", "-p", "-c")):
+        raise not_simulated("taskset", arguments)
+    (text, target), threads = arguments[-2:], machine.scenario.application.threads
+    if target not in map(str, threads):
+        raise Failure(f"taskset: failed to get pid {target}'s affinity: No such process")
+    try:
+        cpus = parse_list(text) & frozenset(machine.scenario.processors.cpus)
+    except Errno:
+        raise Failure(f"taskset: failed to parse CPU list: {text}") from None
+    if not cpus:
+        raise Failure(f"taskset: failed to set pid {target}'s affinity: {INVALID}")
+    lines = []
+    for thread in threads if arguments[0] == "-a" else [int(target)]:
+        lines.append(f"pid {thread}'s current affinity list: {format_list(allowed_cpus(machine, thread))}")
+        lines.append(f"pid {thread}'s new affinity list: {format_list(cpus)}")
+        machine.state.bound_threads[thread] = cpus
+    return "\n".join(lines)
+
+
+def perl(machine: Machine, arguments: Words) -> str:
+    """Taken for the client of irqbalance's socket, with the message as its last argument."""
+    message, state = arguments[-1] if arguments else "", machine.state
+    ban = re.fullmatch(r"settings ban irqs( NONE|(?: [0-9]{1,9})+)", message)
+    if not ban and message != "setup":
+        raise not_simulated("perl", [message])
+    if not state.irqbalance:
+        raise Failure("")
+    if ban:
+        state.banned_irqs = frozenset(map(int, re.findall(r"[0-9]+", ban[1])))
+        return ""
+    banned = "".join(f"IRQ {irq} LOAD 0 DIFF 0 CLASS 0 " for irq in sorted(state.banned_irqs))
+    return f"SLEEP 10 {banned}BANNED 00000000"

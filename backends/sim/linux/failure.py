@@ -1,0 +1,14 @@
+"""How a simulated command fails."""
+
+from collections.abc import Sequence
+
+
+class Failure(Exception):
+    def __init__(self, output: str, status: int = 1) -> None:
+        super().__init__(output)
+        self.output, self.status = output, status
+
+
+def not_simulated(tool: str, arguments: Sequence[str]) -> Failure:
+    """For what the real tool may well accept: no message of its own would be true."""
+    return Failure(f"{tool}: not simulated on a demo host: {' '.join(arguments)}")

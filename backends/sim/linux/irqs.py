@@ -1,0 +1,115 @@
+"""/proc/interrupts and /proc/irq."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from ....core.cpulist import format_list
+from ..drivers import link_irq, queue_irq
+from ..machine import Machine
+from ..model.meters import Meter
+from ..scenario import Card
+from ..state import Channel
+from .tree import INVALID, Entries, Errno, File
+from .values import read_list, read_mask, show_mask
+
+WRAP = 2**32
+
+_PER_CPU = (
+    ("NMI", None, "Non-maskable interrupts"),
+    ("LOC", Meter.TIMER_TICKS, "Local timer interrupts"),
+    ("RES", Meter.RESCHEDULES, "Rescheduling interrupts"),
+    ("CAL", Meter.STEERING_CALLS, "Function call interrupts"),
+)
+
+
+@dataclass(frozen=True)
+class Vector:
+    irq: int
+    chip: str
+    action: str
+    count: Callable[[int], int]  # by CPU
+    channel: Channel
+    card: Card | None = None  # only a queue's vector can be moved
+
+
+def vectors(machine: Machine) -> list[Vector]:
+    found = [_fixed(0, "IR-IO-APIC    2-edge", "timer", 0, lambda: 38), *_disk_vectors(machine)]
+    for card in machine.scenario.nics:
+        channels = machine.port(card).channels
+        found += (_queue_vector(machine, card, ring) for ring in range(len(channels)))
+        irq = link_irq(card, len(channels))
+        found.append(_fixed(irq, _msix(card.bus, irq - card.first_irq), card.name, 0, lambda: 2))
+    return sorted(found, key=lambda vector: vector.irq)
+
+
+def _msix(bus: str, entry: int) -> str:
+    return f"IR-PCI-MSIX-{bus} {entry:4}-edge"
+
+
+def _fixed(irq: int, chip: str, action: str, home: int, count: Callable[[], int]) -> Vector:
+    return Vector(
+        irq, chip, action, lambda cpu: count() if cpu == home else 0, Channel(frozenset({home}), home)
+    )
+
+
+def _disk_vectors(machine: Machine) -> Iterable[Vector]:
+    disk = machine.scenario.disk
+
+    def queue(entry: int, cpu: int) -> Vector:
+        chip, action = _msix(disk.bus, entry), f"nvme0q{entry}"
+        return _fixed(
+            disk.first_irq + entry, chip, action, cpu, lambda: machine.count(Meter.DISK_INTERRUPTS, cpu)
+        )
+
+    admin = _fixed(disk.first_irq, _msix(disk.bus, 0), "nvme0q0", 0, lambda: 61)
+    return [admin, *(queue(entry, cpu) for entry, cpu in enumerate(disk.cpus, 1))]
+
+
+def _queue_vector(machine: Machine, card: Card, ring: int) -> Vector:
+    irq = queue_irq(card, ring)
+    return Vector(
+        irq,
+        _msix(card.bus, irq - card.first_irq),
+        f"{card.name}-TxRx-{ring}",
+        lambda cpu: machine.count(Meter.QUEUE_INTERRUPTS, card.name, ring, cpu),
+        machine.port(card).channels[ring],
+        card,
+    )
+
+
+def entries(machine: Machine) -> Entries:
+    found = vectors(machine)
+    yield "/proc/interrupts", File(lambda: _interrupts(machine, found))
+    for vector in found:
+        yield from _affinity_files(machine, vector)
+
+
+def _interrupts(machine: Machine, found: list[Vector]) -> str:
+    cpus = machine.scenario.processors.cpus
+
+    def row(label: object, counts: Iterable[int], description: str) -> str:
+        return f"{label:>4}: " + "".join(f"{count % WRAP:10} " for count in counts) + f" {description}"
+
+    lines = [" " * 12 + "".join(f"CPU{cpu:<8}" for cpu in cpus)]
+    lines += (row(v.irq, map(v.count, cpus), f"{v.chip}      {v.action}") for v in found)
+    for label, meter, name in _PER_CPU:
+        lines.append(row(label, (machine.count(meter, cpu) if meter else 0 for cpu in cpus), f" {name}"))
+    return "\n".join([*lines, f" ERR: {0:10}", f" MIS: {0:10}"])
+
+
+def _affinity_files(machine: Machine, vector: Vector) -> Entries:
+    folder, channel, width = f"/proc/irq/{vector.irq}", vector.channel, len(machine.scenario.processors.cpus)
+
+    def move(text: str, parse: Callable[[str, int], frozenset[int]]) -> None:
+        if vector.card is None:
+            raise Errno("Operation not permitted")
+        if not (cpus := parse(text, width)):
+            raise Errno(INVALID)
+        machine.set_affinity(vector.card, channel, cpus)
+
+    as_mask = File(lambda: show_mask(channel.affinity, width), lambda text: move(text, read_mask))
+    as_list = File(lambda: format_list(channel.affinity), lambda text: move(text, read_list))
+    yield f"{folder}/smp_affinity", as_mask
+    yield f"{folder}/smp_affinity_list", as_list
+    yield f"{folder}/effective_affinity", File(lambda: show_mask([channel.cpu], width))
+    yield f"{folder}/effective_affinity_list", File(lambda: channel.cpu)

@@ -1,0 +1,108 @@
+"""The counters in /proc, the host's identity and the application's threads."""
+
+import hashlib
+
+from ....core.cpulist import format_list
+from ..machine import Machine
+from ..model.meters import Meter
+from .irqs import WRAP
+from .tree import Entries, File
+from .values import show_mask
+
+RELEASE = "6.12.0-demo"
+
+_TICKS_PER_SECOND = 100
+_STAT_COLUMNS = (
+    Meter.USER,
+    None,
+    Meter.SYSTEM,
+    Meter.IDLE,
+    None,
+    Meter.HARDIRQ,
+    Meter.SOFTIRQ,
+    None,
+    None,
+    None,
+)
+_NET_DEV_HEADER = (
+    "Inter-|   Receive                                                |  Transmit\n"
+    " face |bytes    packets errs drop fifo frame compressed multicast"
+    "|bytes    packets errs drop fifo colls carrier compressed"
+)
+_NET_DEV_ROW = (
+    "{:>6}: {:7} {:7}    0 {:4}    0     0          0         0 "
+    "{:8} {:7}    0 {:4}    0     0       0          0"
+)
+_NET_DEV_COLUMNS = (
+    *(Meter.RX_BYTES, Meter.RX_PACKETS, Meter.RX_MISSED),
+    *(Meter.TX_BYTES, Meter.TX_PACKETS, Meter.TX_DROPPED),
+)
+_STARTED_TICKS = 1873
+
+
+def entries(machine: Machine) -> Entries:
+    hostname = machine.scenario.hostname
+    yield "/etc/machine-id", hashlib.sha256(hostname.encode()).hexdigest()[:32]
+    yield "/proc/sys/kernel/hostname", hostname
+    yield "/proc/sys/kernel/osrelease", RELEASE
+    yield "/proc/sys/kernel/random/boot_id", machine.state.boot_id
+    yield "/proc/uptime", File(lambda: _uptime(machine))
+    yield "/proc/stat", File(lambda: _stat(machine))
+    yield "/proc/net/dev", File(lambda: _net_dev(machine))
+    yield "/proc/net/softnet_stat", File(lambda: _softnet(machine))
+    for thread in machine.scenario.application.threads:
+        yield from _thread_files(machine, thread)
+
+
+def _uptime(machine: Machine) -> str:
+    idle = sum(machine.seconds(Meter.IDLE, cpu) for cpu in machine.scenario.processors.cpus)
+    return f"{machine.uptime:.2f} {idle:.2f}"
+
+
+def _stat(machine: Machine) -> str:
+    rows = {
+        f"cpu{cpu}": [int(machine.seconds(m, cpu) * _TICKS_PER_SECOND) if m else 0 for m in _STAT_COLUMNS]
+        for cpu in machine.scenario.processors.cpus
+    }
+    total = {"cpu ": list(map(sum, zip(*rows.values(), strict=True)))}
+    return "\n".join(" ".join([label, *map(str, ticks)]) for label, ticks in (total | rows).items())
+
+
+def _net_dev(machine: Machine) -> str:
+    rows = (
+        _NET_DEV_ROW.format(name, *(machine.count(meter, name) for meter in _NET_DEV_COLUMNS))
+        for name in ("lo", *machine.state.ports)
+    )
+    return "\n".join([_NET_DEV_HEADER, *rows])
+
+
+def _softnet(machine: Machine) -> str:
+    def row(cpu: int) -> str:
+        first = (machine.count(m, cpu) for m in (Meter.PROCESSED, Meter.BACKLOG_DROPS, Meter.SQUEEZES))
+        fields = (*first, *[0] * 6, machine.count(Meter.STEERING_CALLS, cpu), 0, 0, cpu, 0, 0)
+        return " ".join(f"{field % WRAP:08x}" for field in fields)
+
+    return "\n".join(map(row, machine.scenario.processors.cpus))
+
+
+def allowed_cpus(machine: Machine, thread: int) -> frozenset[int]:
+    return machine.state.bound_threads.get(thread, frozenset(machine.scenario.processors.cpus))
+
+
+def _thread_files(machine: Machine, thread: int) -> Entries:
+    application, allowed = machine.scenario.application, sorted(allowed_cpus(machine, thread))
+    name, pid, threads = application.name, application.pid, len(application.threads)
+    # By their numbers in proc(5): the parent, the threads, the start time and the last CPU.
+    fields = {4: 1, 20: threads, 22: _STARTED_TICKS, 39: allowed[thread % len(allowed)]}
+    numbers = " ".join(str(fields.get(number, 0)) for number in range(4, 53))
+    status = {
+        "Name": name,
+        "State": "S (sleeping)",
+        "Tgid": pid,
+        "Pid": thread,
+        "Threads": threads,
+        "Cpus_allowed": show_mask(allowed, len(machine.scenario.processors.cpus)),
+        "Cpus_allowed_list": format_list(allowed),
+    }
+    yield f"/proc/{pid}/task/{thread}/stat", f"{thread} ({name}) S {numbers}"
+    yield f"/proc/{pid}/task/{thread}/status", "\n".join(f"{key}:\t{value}" for key, value in status.items())

@@ -1,0 +1,70 @@
+"""Requests and commands, answered for a machine as its settings now stand."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import chain
+
+from ....core.plan import Command, Run, Write
+from ...transports.requests import NOT_FOUND, Answers, Find, Read, Reply, Resolve
+from ..machine import Machine
+from . import commands, ethtool, irqs, procfs, sysctls, sysfs
+from .failure import Failure
+from .tree import Errno, Tree
+
+_TOOLS: dict[str, Callable[[Machine, Sequence[str]], str]] = {
+    "ethtool": ethtool.run,
+    "ip": commands.ip,
+    "perl": commands.perl,
+    "pidof": commands.pidof,
+    "sysctl": commands.sysctl,
+    "systemctl": commands.systemctl,
+    "taskset": commands.taskset,
+}
+_INSTALLED = (*(f"/usr/bin/{tool}" for tool in _TOOLS), "/usr/sbin/irqbalance", "/run/systemd/system")
+
+
+class LinuxSystem:
+    """Counters are live, but a change of settings calls for a new one."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        entries = chain.from_iterable(part.entries(machine) for part in (irqs, procfs, sysctls, sysfs))
+        self._tree = Tree({**dict.fromkeys(_INSTALLED, ""), **dict(entries)})
+
+    def look(self, request: Read | Find | Resolve, answers: Answers) -> None:
+        for path, real in self._tree.matches(request.pattern).items():
+            if isinstance(request, Find):
+                answers.paths.add(path)
+            elif isinstance(request, Resolve):
+                if self._tree.is_folder(real):
+                    answers.links[path] = real
+            elif file := self._tree.file(real):
+                with suppress(Errno):
+                    if text := str(file.read()):
+                        answers.files[path] = text
+
+    def run(self, command: Command) -> Reply:
+        try:
+            return Reply(0, self._execute(command) if isinstance(command, Run) else self._write(command))
+        except Failure as failure:
+            return Reply(failure.status, failure.output)
+
+    def _execute(self, command: Run) -> str:
+        name, *arguments = command.argv
+        if name not in _TOOLS:
+            raise Failure(f"sh: {name}: not found", NOT_FOUND)
+        return _TOOLS[name](self._machine, arguments)
+
+    def _write(self, command: Write) -> str:
+        path = command.path
+        real = None if "*" in path else self._tree.matches(path).get(path)
+        file = self._tree.file(real) if real else None
+        if not file or not file.write:
+            folder_exists = self._tree.matches(path.rpartition("/")[0])
+            reason = "Permission denied" if folder_exists else "Directory nonexistent"
+            raise Failure(f"sh: cannot create {path}: {reason}", 2)
+        try:
+            file.write(command.text)
+        except Errno as error:
+            raise Failure(f"sh: echo: write error: {error}") from None
+        return ""

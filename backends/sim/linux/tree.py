@@ -1,0 +1,71 @@
+"""A file system in memory, with links and `*`. A file's text is made when it is read."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from ...transports.requests import path_regex
+
+
+class Errno(Exception):
+    """The kernel refuses a read or a write. The argument is the text of strerror."""
+
+
+INVALID = "Invalid argument"
+NO_FILE = "No such file or directory"
+
+
+@dataclass(frozen=True)
+class File:
+    read: Callable[[], object]
+    write: Callable[[str], None] | None = None
+
+
+@dataclass(frozen=True)
+class Link:
+    target: str  # absolute, and through no other link
+
+
+Entry = File | Link | str  # a plain string is a file that never changes
+Entries = Iterator[tuple[str, Entry]]
+
+
+class Tree:
+    def __init__(self, entries: Mapping[str, Entry]) -> None:
+        self._entries = entries
+        self._folders: dict[str, dict[str, None]] = {}
+        for path in entries:
+            while path:
+                path, _, name = path.rpartition("/")
+                self._folders.setdefault(path, {})[name] = None
+
+    def matches(self, pattern: str) -> dict[str, str]:
+        """Each path that exists, and where it really is."""
+        found = {"": ""} if pattern.startswith("/") else {}
+        for part in filter(None, pattern.split("/")):
+            found = {
+                f"{shown}/{name}": self._step(real, name)
+                for shown, real in found.items()
+                for name in self._names(real, part)
+            }
+        return found
+
+    def is_folder(self, real: str) -> bool:
+        return real in self._folders
+
+    def file(self, real: str) -> File | None:
+        entry = self._entries.get(real)
+        if isinstance(entry, str):
+            return File(lambda: entry)
+        return entry if isinstance(entry, File) else None
+
+    def _names(self, folder: str, part: str) -> list[str]:
+        names = self._folders.get(folder, {})
+        if "*" in part:
+            return list(filter(path_regex(part).fullmatch, names))
+        return [part] if part in names or (names and part == "..") else []
+
+    def _step(self, folder: str, name: str) -> str:
+        if name == "..":
+            return folder.rpartition("/")[0]
+        entry = self._entries.get(f"{folder}/{name}")
+        return entry.target if isinstance(entry, Link) else f"{folder}/{name}"

@@ -1,0 +1,170 @@
+"""A running demo host: its settings, and counters that catch up with the clock when someone looks."""
+
+import math
+from collections import Counter, defaultdict
+from typing import Protocol
+
+from ...core.clock import Clock
+from .drivers import queue_irq
+from .model.meters import PER_CHANNEL, Meter, Readings
+from .model.moment import Moment, find_moment
+from .model.routes import Route, find_routes
+from .model.sources import Source, background_sources
+from .scenario import Card, Scenario
+from .state import Channel, Port, State
+
+BALANCE_SECONDS = 10
+LINK_RESET_SECONDS = 1.5
+
+_FIRST_UPTIME = 5400.0
+_MOST_STEPS = 60  # a long absence is made up in strides
+
+
+class Guest(Protocol):
+    """Traffic that comes and goes."""
+
+    source: Source
+    ends: float  # uptime
+
+    def absorb(self, moment: Moment, seconds: float) -> None: ...
+
+
+class Machine:
+    def __init__(self, scenario: Scenario, state: State, clock: Clock) -> None:
+        self.scenario, self.state = scenario, state
+        self.uptime = _FIRST_UPTIME
+        self._clock, self._booted = clock, clock.now() - _FIRST_UPTIME
+        self._background = background_sources(scenario)
+        self._guests: list[Guest] = []
+        self._links_return: dict[str, float] = {}
+        self._next_balance = self.uptime + BALANCE_SECONDS
+        self._routes: list[Route] | None = None
+        self._counters: Readings = defaultdict(float)
+        self._run(self.uptime)  # as if it had been like this since boot
+
+    def count(self, *key: Meter | str | int) -> int:
+        return int(self._counters.get(key, 0.0))
+
+    def seconds(self, meter: Meter, cpu: int) -> float:
+        return self._counters.get((meter, cpu), 0.0)
+
+    def port(self, card: Card) -> Port:
+        return self.state.ports[card.name]
+
+    def has_link(self, nic: str) -> bool:
+        return self._links_return.get(nic, 0.0) <= self.uptime
+
+    def catch_up(self) -> None:
+        # In the steps of /proc/uptime, so that a rate is not blurred by its rounding.
+        now = round(self._clock.now() - self._booted, 2)
+        stride = max(1, math.ceil((now - self.uptime) / _MOST_STEPS))
+        while self.uptime < now:
+            event = self._next_event()
+            until = min(now, math.floor(self.uptime) + stride, event)
+            self._run(until - self.uptime)
+            self.uptime = until
+            if until == event:
+                self._handle_events()
+
+    def _next_event(self) -> float:
+        times = [*self._links_return.values(), *(guest.ends for guest in self._guests)]
+        if self._misplaced():
+            times.append(self._balance_due())
+        return min((time for time in times if time > self.uptime), default=math.inf)
+
+    def _balance_due(self) -> float:
+        if self._next_balance <= self.uptime:
+            self._next_balance += (
+                (self.uptime - self._next_balance) // BALANCE_SECONDS + 1
+            ) * BALANCE_SECONDS
+        return self._next_balance
+
+    def _handle_events(self) -> None:
+        self._guests = [guest for guest in self._guests if guest.ends > self.uptime]
+        if self.uptime == self._next_balance:
+            for channel, cpu in self._misplaced():
+                channel.pin(cpu)
+        self.reroute()
+
+    def _misplaced(self) -> list[tuple[Channel, int]]:
+        """The vectors that irqbalance will move at its next round, and where to."""
+        moves = []
+        for card in self.scenario.nics if self.state.irqbalance else ():
+            places = card.balanced or card.cpus
+            for ring, channel in enumerate(self.port(card).channels):
+                cpu = places[ring % len(places)]
+                if channel.affinity != {cpu} and queue_irq(card, ring) not in self.state.banned_irqs:
+                    moves.append((channel, cpu))
+        return moves
+
+    def _run(self, seconds: float) -> None:
+        if self._routes is None:
+            sources = [*self._background, *(guest.source for guest in self._guests)]
+            linked = (
+                s for s in sources if self.has_link(s.nic) and self.has_link(s.exchange.forward or s.nic)
+            )
+            self._routes = find_routes(self.scenario, self.state, linked)
+        moment = find_moment(self.scenario, self.state, self._routes, int(self.uptime - _FIRST_UPTIME))
+        for key, rate in moment.rates.items():
+            self._counters[key] += rate * seconds
+        for guest in self._guests:
+            guest.absorb(moment, seconds)
+
+    def reroute(self) -> None:
+        """To be called when the settings have changed."""
+        self._routes = None
+
+    def adopt(self, state: State) -> None:
+        """Take over the settings that another process has left."""
+        if state.boot_id != self.state.boot_id:
+            self._counters.clear()
+        for name, port in state.ports.items():
+            if len(port.channels) != len(self.state.ports[name].channels):
+                self._forget_channels(name)
+        self.state = state
+        self.reroute()
+
+    def admit(self, guest: Guest) -> None:
+        self._guests.append(guest)
+        self.reroute()
+
+    def dismiss(self, guest: Guest) -> None:
+        self._guests = [other for other in self._guests if other is not guest]
+        self.reroute()
+
+    def reset_link(self, card: Card) -> None:
+        self._links_return[card.name] = round(self.uptime + LINK_RESET_SECONDS, 2)
+        self.reroute()
+
+    def switch_irqbalance(self, running: bool) -> None:
+        self.state.irqbalance, self.state.banned_irqs = running, frozenset()
+        self._next_balance = self.uptime + BALANCE_SECONDS
+
+    def set_affinity(self, card: Card, channel: Channel, cpus: frozenset[int]) -> None:
+        """A vector is delivered to one CPU: where it is, if it may stay, or else the least crowded."""
+        channel.affinity = cpus
+        if channel.cpu not in cpus:
+            channel.cpu = self._least_crowded(card, cpus)
+
+    def set_channels(self, card: Card, count: int) -> None:
+        """The driver releases its vectors and asks for new ones. Receive rings that stay keep their RPS."""
+        port, everywhere = self.port(card), frozenset(self.scenario.processors.cpus)
+        old, port.channels = port.channels, []
+        for ring in range(count):
+            channel = Channel(everywhere, self._least_crowded(card, everywhere))
+            if ring < len(old):
+                channel.rps, channel.rps_flows = old[ring].rps, old[ring].rps_flows
+            port.channels.append(channel)
+        self._forget_channels(card.name)
+        self.reset_link(card)
+
+    def _least_crowded(self, card: Card, cpus: frozenset[int]) -> int:
+        vectors = Counter(channel.cpu for port in self.state.ports.values() for channel in port.channels)
+        vectors.update(self.scenario.disk.cpus)
+        return min(
+            cpus, key=lambda cpu: (self.scenario.processors.node_of(cpu) != card.node, vectors[cpu], cpu)
+        )
+
+    def _forget_channels(self, nic: str) -> None:
+        for key in [key for key in self._counters if key[0] in PER_CHANNEL and key[1] == nic]:
+            del self._counters[key]

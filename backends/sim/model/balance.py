@@ -1,0 +1,183 @@
+"""How the CPUs cope with given rates of traffic."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..scenario import Scenario
+from ..state import State
+from . import queues
+from .packets import MICROSECOND
+from .routes import Route
+
+HOUSEKEEPING = 0.008  # of every CPU: timers, daemons
+
+# Siblings slow each other, and one CPU's drops relieve the next, so the answer is approached in rounds.
+_ROUNDS = 4
+
+Offered = Mapping[Route, float]  # exchanges a second
+Queue = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The shares of a route's exchanges that get past each stage."""
+
+    buffered: float
+    received: float
+    processed: float
+    sent: float
+
+
+@dataclass(frozen=True)
+class Balance:
+    """Lists are by CPU, and times are shares of a second."""
+
+    slowdown: list[float]
+    softirq: list[float]
+    hardirq: list[float]
+    application: list[float]
+    gaps: dict[Queue, float]
+    interrupts: dict[Queue, float]
+    passages: dict[Route, Passage]
+
+    def busy(self, cpu: int) -> float:
+        return min(1.0, HOUSEKEEPING + self.softirq[cpu] + self.hardirq[cpu] + self.application[cpu])
+
+
+def find_balance(scenario: Scenario, state: State, offered: Offered, appeal: Sequence[float]) -> Balance:
+    """`appeal` is how much the scheduler likes each CPU at the moment."""
+    cpus = scenario.processors.cpus
+    packets = _queue_packets(offered)
+    gaps = {
+        (card.name, ring): queues.interrupt_gap(card, state.ports[card.name], packets[card.name, ring])
+        for card in scenario.nics
+        for ring in range(len(state.ports[card.name].channels))
+    }
+    kept = _kept_by_buffers(scenario, state, offered, gaps)
+    slowdown, served = [1.0] * len(cpus), [1.0] * len(cpus)
+    for _ in range(_ROUNDS):
+        demand = _demand(offered, kept, served, slowdown)
+        interrupts, hardirq = _interrupts(scenario, state, packets, gaps, demand)
+        softirq = [min(demand[cpu], 1 - HOUSEKEEPING - hardirq[cpu]) for cpu in cpus]
+        served = [softirq[cpu] / demand[cpu] if demand[cpu] else 1.0 for cpu in cpus]
+        passages = {route: _passage(route, *kept[route], served) for route in offered}
+        free = [max(0.0, 1 - HOUSEKEEPING - softirq[cpu] - hardirq[cpu]) for cpu in cpus]
+        wanted = _application(scenario, state, offered, passages, free, appeal)
+        application = [min(free[cpu], wanted[cpu] * slowdown[cpu]) for cpu in cpus]
+        balance = Balance(slowdown, softirq, hardirq, application, gaps, interrupts, passages)
+        slowdown = _slowdown(scenario, balance)
+    return balance
+
+
+def _queue_packets(offered: Offered) -> defaultdict[Queue, float]:
+    packets = defaultdict[Queue, float](float)
+    for route, rate in offered.items():
+        packets[route.card.name, route.ring] += rate * route.footprint.rx.count
+        packets[route.out_card.name, route.out_ring] += rate * route.footprint.tx.count
+    return packets
+
+
+def _kept_by_buffers(
+    scenario: Scenario, state: State, offered: Offered, gaps: Mapping[Queue, float]
+) -> dict[Route, tuple[float, float]]:
+    """The shares that the ring, and then the backlog of RPS, have room for."""
+    in_ring, in_backlog = defaultdict[Queue, float](float), defaultdict[int, float](float)
+    # Senders that wait for an answer cannot flood a buffer.
+    paced = [route for route in offered if route.source.rate is not None]
+    for route in paced:
+        packets = offered[route] * route.footprint.rx.count
+        in_ring[route.card.name, route.ring] += packets
+        in_backlog[route.stack_cpu] += packets * (route.stack_cpu != route.irq_cpu)
+    (backlog,) = state.sysctl("net.core.netdev_max_backlog")
+
+    def kept(route: Route) -> tuple[float, float]:
+        queue, ring = (route.card.name, route.ring), state.ports[route.card.name].rx_ring
+        steered = in_backlog[route.stack_cpu] * (route.stack_cpu != route.irq_cpu)
+        return (
+            1 - queues.overflow(in_ring[queue], ring, gaps[queue], scenario.costs),
+            1 - queues.overflow(steered, max(0, backlog), 0.0, scenario.costs),
+        )
+
+    return {route: kept(route) for route in offered}
+
+
+def _demand(
+    offered: Offered, kept: Mapping[Route, tuple[float, float]], served: list[float], slowdown: list[float]
+) -> list[float]:
+    demand = [0.0] * len(served)
+    for route, rate in offered.items():
+        reaching = rate * kept[route][0]
+        for cpu, seconds in route.work.items():
+            demand[cpu] += reaching * seconds * slowdown[cpu]
+            reaching *= served[cpu]
+    return demand
+
+
+def _interrupts(
+    scenario: Scenario,
+    state: State,
+    packets: Mapping[Queue, float],
+    gaps: Mapping[Queue, float],
+    demand: list[float],
+) -> tuple[dict[Queue, float], list[float]]:
+    """Each queue's rate, and the time that they take of each CPU."""
+    cost = scenario.costs.interrupt * MICROSECOND
+    cpu_of = {(nic, ring): state.ports[nic].channels[ring].cpu for nic, ring in gaps}
+    rates = {q: queues.interrupt_rate(packets[q], gaps[q], demand[cpu]) for q, cpu in cpu_of.items()}
+    wanted = [0.0] * len(demand)
+    for queue, rate in rates.items():
+        wanted[cpu_of[queue]] += rate * cost
+    # Interrupts yield to polling before packets are lost to them, all but a trickle.
+    time = [
+        min(want, max(HOUSEKEEPING, 1 - HOUSEKEEPING - load))
+        for want, load in zip(wanted, demand, strict=True)
+    ]
+    return {q: rate and rate * time[cpu_of[q]] / wanted[cpu_of[q]] for q, rate in rates.items()}, time
+
+
+def _passage(route: Route, ring: float, backlog: float, served: list[float]) -> Passage:
+    received = ring * served[route.irq_cpu]
+    processed = received * backlog * (served[route.stack_cpu] if route.stack_cpu != route.irq_cpu else 1)
+    sent = processed
+    for cpu in route.work.keys() - {route.irq_cpu, route.stack_cpu}:
+        sent *= served[cpu]
+    return Passage(ring, received, processed, sent)
+
+
+def _application(
+    scenario: Scenario,
+    state: State,
+    offered: Offered,
+    passages: Mapping[Route, Passage],
+    free: list[float],
+    appeal: Sequence[float],
+) -> list[float]:
+    """The time that user space wants of each CPU. The scheduler prefers those with room."""
+    processors, everywhere = scenario.processors, frozenset(scenario.processors.cpus)
+    workers = Counter(state.bound_threads.get(tid, everywhere) for tid in scenario.application.threads[1:])
+    by_mask, by_node = defaultdict[frozenset[int], float](float), [0.0] * processors.nodes
+    for route, rate in offered.items():
+        seconds = rate * passages[route].processed * route.footprint.application
+        by_node[processors.node_of(route.stack_cpu)] += seconds
+        masks = workers if route.source.background else Counter([everywhere])
+        for mask, count in masks.items():
+            by_mask[mask] += seconds * count / masks.total()
+    wanted = [0.0] * len(free)
+    for mask, seconds in by_mask.items():
+        pull = {cpu: (free[cpu] ** 2 + 1e-6) * appeal[cpu] for cpu in mask if seconds}
+        total = sum(pull.values())
+        for cpu, share in pull.items():
+            from_afar = 1 - by_node[processors.node_of(cpu)] / sum(by_node)
+            wanted[cpu] += seconds * share / total * (1 + scenario.costs.remote * from_afar)
+    return wanted
+
+
+def _slowdown(scenario: Scenario, balance: Balance) -> list[float]:
+    processors = scenario.processors
+    busy = [balance.busy(cpu) for cpu in processors.cpus]
+    return [
+        1
+        + scenario.costs.sibling * sum(busy[other] for other in processors.core_threads(cpu) if other != cpu)
+        for cpu in processors.cpus
+    ]

@@ -1,0 +1,128 @@
+"""The pace of senders that wait for their answers, by approximate mean value analysis (Schweitzer).
+
+Each CPU, each direction of a link and user space as a whole is a station at which exchanges queue.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from ..scenario import Scenario
+from ..state import State
+from .balance import HOUSEKEEPING, Balance, Offered
+from .packets import MICROSECOND
+from .routes import Route
+
+_ITERATIONS = 20
+_LEAST_ROOM = 0.03  # what a newcomer gets of a station that is already full
+_USABLE = 0.98  # of a CPU's spare time
+_RECOVERY_SECONDS = 0.01  # to notice a lost packet and send it again
+_MOST_IN_FLIGHT, _UNSCALED_WINDOW = 1 << 20, 65_535
+_TAIL = 3.0  # the 99th percentile of a wait, in means
+
+Station = int | str | tuple[str, str]
+_USER_SPACE = "user space"
+
+
+class Pace(Struct, frozen=True):
+    rate: float  # exchanges a second
+    p99: float  # seconds
+
+
+def find_paces(
+    scenario: Scenario, state: State, routes: Sequence[Route], paced: Offered, calm: Balance, now: Balance
+) -> dict[Route, Pace]:
+    """`calm` is the host with only the `paced` traffic; `now` is the best guess at it with all."""
+    room = _room(paced, calm, now)
+    demands = {r: {s: time / room[s] for s, time in _demands(r, now).items()} for r in routes}
+    windows = {route: _window(state, route) for route in routes}
+    crowds = {route: route.weight * windows[route] for route in routes}
+    losses = _losses(calm)
+    loss = {route: losses.get((route.card.name, route.ring), 0.0) for route in routes}
+    delays = {route: _delay(scenario, route, now, windows[route]) for route in routes}
+    absences = {route: delays[route] + loss[route] * _RECOVERY_SECONDS for route in routes}
+    rates = _within_capacity(_throughputs(demands, crowds, absences), demands)
+
+    def p99(route: Route) -> float:
+        waiting = max(0.0, crowds[route] / rates[route] - absences[route])
+        return delays[route] + _TAIL * waiting + _RECOVERY_SECONDS * min(1.0, loss[route] * 100)
+
+    return {route: Pace(rates[route], p99(route)) for route in routes}
+
+
+def _demands(route: Route, now: Balance) -> dict[Station, float]:
+    demands: dict[Station, float] = {cpu: time * now.slowdown[cpu] for cpu, time in route.work.items()}
+    demands[route.card.name, "rx"] = route.footprint.rx.wire_seconds(route.card.speed)
+    demands[route.out_card.name, "tx"] = route.footprint.tx.wire_seconds(route.out_card.speed)
+    demands[_USER_SPACE] = route.footprint.application
+    return demands
+
+
+def _room(paced: Offered, calm: Balance, now: Balance) -> Mapping[Station, float]:
+    """What the paced traffic leaves of each station."""
+    room = defaultdict[Station, float](lambda: 1.0)
+    for route, rate in paced.items():
+        for station, time in _demands(route, now).items():
+            room[station] -= rate * time * (1 if isinstance(station, int) else calm.passages[route].sent)
+    cpus = range(len(calm.softirq))
+    for cpu in cpus:
+        room[cpu] = (room[cpu] - HOUSEKEEPING - calm.hardirq[cpu]) * _USABLE
+    room[_USER_SPACE] = sum((1 - calm.busy(cpu)) / now.slowdown[cpu] for cpu in cpus)
+    return defaultdict(lambda: 1.0, {station: max(_LEAST_ROOM, left) for station, left in room.items()})
+
+
+def _losses(calm: Balance) -> dict[tuple[str, int], float]:
+    return {(route.card.name, route.ring): 1 - passage.sent for route, passage in calm.passages.items()}
+
+
+def _window(state: State, route: Route) -> float:
+    """The exchanges that one flow keeps in flight."""
+    exchange = route.source.exchange
+    if not exchange.message:
+        return 1.0
+    buffer = state.sysctl("net.ipv4.tcp_rmem" if exchange.received else "net.ipv4.tcp_wmem")[-1]
+    (scaling,) = state.sysctl("net.ipv4.tcp_window_scaling")
+    window = min(buffer // 2, _MOST_IN_FLIGHT if scaling else _UNSCALED_WINDOW)
+    return max(1.0, window / (exchange.received + exchange.sent))
+
+
+def _delay(scenario: Scenario, route: Route, now: Balance, window: float) -> float:
+    """The part of a round trip that no queue adds to. A flow's own thread takes its window in turn."""
+    trip = scenario.costs.round_trip * MICROSECOND + now.gaps[route.card.name, route.ring] / 2
+    return trip * (3 if route.source.exchange.connects else 1) + window * route.footprint.application
+
+
+def _throughputs(
+    demands: Mapping[Route, Mapping[Station, float]],
+    crowds: Mapping[Route, float],
+    absences: Mapping[Route, float],
+) -> dict[Route, float]:
+    stays, rates = dict(demands), dict[Route, float]()
+    for _ in range(_ITERATIONS):
+        rates = {r: crowds[r] / (absences[r] + sum(stay.values())) for r, stay in stays.items()}
+        present = _by_station(rates, stays)
+        # Nobody waits for itself.
+        stays = {
+            r: {s: time * (1 + present[s] - rates[r] * stays[r][s] / crowds[r]) for s, time in own.items()}
+            for r, own in demands.items()
+        }
+    return rates
+
+
+def _within_capacity(
+    rates: Mapping[Route, float], demands: Mapping[Route, Mapping[Station, float]]
+) -> dict[Route, float]:
+    """The iteration is cut short, and may leave a station a little over full."""
+    used = _by_station(rates, demands)
+    return {route: rate / max(1.0, *(used[s] for s in demands[route])) for route, rate in rates.items()}
+
+
+def _by_station(
+    rates: Mapping[Route, float], times: Mapping[Route, Mapping[Station, float]]
+) -> Mapping[Station, float]:
+    total = defaultdict[Station, float](float)
+    for route, rate in rates.items():
+        for station, time in times[route].items():
+            total[station] += rate * time
+    return total

@@ -1,0 +1,124 @@
+"""One second of a host: the traffic that is offered, and the rates at which every meter then runs."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+from ..scenario import Scenario
+from ..state import State
+from .balance import HOUSEKEEPING, Balance, Offered, find_balance
+from .closed_loop import Pace, find_paces
+from .meters import Meter, Readings
+from .packets import MICROSECOND
+from .routes import Route
+
+_SWELL_SECONDS = 70
+_DRIFT_SECONDS = 23
+_SQUEEZED_FROM = 0.85  # of a CPU
+_USER_SHARE = 0.62  # of the application's time; the rest is system calls
+_HZ = 250
+
+
+@dataclass(frozen=True)
+class Moment:
+    rates: Readings
+    delivered: dict[Route, Pace]
+
+
+def find_moment(scenario: Scenario, state: State, routes: Sequence[Route], second: int) -> Moment:
+    random = Random(f"{scenario.seed} second {second}")
+    appeal = [_appeal(cpu, second, random) for cpu in scenario.processors.cpus]
+    offered = paced = _paced(scenario, routes, second, random)
+    balance = calm = find_balance(scenario, state, paced, appeal)
+    paces: dict[Route, Pace] = {}
+    if waiting := [route for route in routes if route.source.rate is None]:
+        for _ in range(2):  # the second time, with the siblings as busy as the first made them
+            paces = find_paces(scenario, state, waiting, paced, calm, balance)
+            offered = paced | {route: pace.rate for route, pace in paces.items()}
+            balance = find_balance(scenario, state, offered, appeal)
+    rates: Readings = defaultdict(float)
+    _count_packets(rates, offered, balance)
+    _count_interrupts(rates, scenario, state, balance, random)
+    _count_cpus(rates, state, balance)
+    delivered = {
+        route: Pace(rate * balance.passages[route].sent, paces[route].p99 if route in paces else 0.0)
+        for route, rate in offered.items()
+    }
+    return Moment(rates, delivered)
+
+
+def _appeal(cpu: int, second: int, random: Random) -> float:
+    """The scheduler's favourites drift, each CPU out of step with its neighbours."""
+    return 1 + 0.45 * math.sin(math.tau * second / _DRIFT_SECONDS + 2.4 * cpu) + random.uniform(-0.15, 0.15)
+
+
+def _paced(scenario: Scenario, routes: Sequence[Route], second: int, random: Random) -> dict[Route, float]:
+    swell = 1 + scenario.swell * math.sin(math.tau * second / _SWELL_SECONDS)
+    noise = {
+        card.name: [random.gauss(1, scenario.noise) for _ in range(card.max_channels)]
+        for card in scenario.nics
+    }
+    rates, wire = dict[Route, float](), defaultdict[str, float](float)
+    for route in routes:
+        if route.source.rate is not None:
+            rates[route] = route.source.rate * route.weight * swell * noise[route.card.name][route.ring]
+            wire[route.card.name] += rates[route] * route.footprint.rx.wire_seconds(route.card.speed)
+    # What the link cannot carry is lost in the switch, unseen by the host.
+    return {route: rate / max(1.0, wire[route.card.name]) for route, rate in rates.items()}
+
+
+def _count_packets(rates: Readings, offered: Offered, balance: Balance) -> None:
+    for route, rate in offered.items():
+        passage, rx, tx = balance.passages[route], route.footprint.rx, route.footprint.tx
+        nic, out, received, sent = (
+            route.card.name,
+            route.out_card.name,
+            rate * passage.received,
+            rate * passage.sent,
+        )
+        rates[Meter.RX_PACKETS, nic] += received * rx.count
+        rates[Meter.RX_BYTES, nic] += received * rx.bytes
+        rates[Meter.RX_MISSED, nic] += (rate - received) * rx.count
+        rates[Meter.RX_BURST_MISSED, nic] += rate * (1 - passage.buffered) * rx.count
+        rates[Meter.RING_RX_PACKETS, nic, route.ring] += received * rx.count
+        rates[Meter.RING_RX_BYTES, nic, route.ring] += received * rx.bytes
+        rates[Meter.PROCESSED, route.stack_cpu] += rate * passage.processed * rx.count
+        rates[Meter.BACKLOG_DROPS, route.stack_cpu] += (
+            rate * (passage.received - passage.processed) * rx.count
+        )
+        rates[Meter.TX_PACKETS, out] += sent * tx.count
+        rates[Meter.TX_BYTES, out] += sent * tx.bytes
+        rates[Meter.TX_DROPPED, out] += rate * (passage.processed - passage.sent) * tx.count
+        rates[Meter.RING_TX_PACKETS, out, route.out_ring] += sent * tx.count
+        rates[Meter.RING_TX_BYTES, out, route.out_ring] += sent * tx.bytes
+        if route.stack_cpu != route.irq_cpu:  # each poll wakes the CPUs that it has packets for
+            calls = min(received * rx.count, balance.interrupts[nic, route.ring])
+            rates[Meter.STEERING_CALLS, route.stack_cpu] += calls
+
+
+def _count_interrupts(
+    rates: Readings, scenario: Scenario, state: State, balance: Balance, random: Random
+) -> None:
+    for (nic, ring), rate in balance.interrupts.items():
+        rates[Meter.QUEUE_INTERRUPTS, nic, ring, state.ports[nic].channels[ring].cpu] = rate
+    for cpu in scenario.disk.cpus:
+        share = random.uniform(0.6, 1.4) / len(scenario.disk.cpus)
+        rates[Meter.DISK_INTERRUPTS, cpu] = scenario.disk.interrupts * share
+    for cpu in scenario.processors.cpus:
+        rates[Meter.TIMER_TICKS, cpu] = _HZ * min(1.0, 0.2 + 3 * balance.busy(cpu))  # idle CPUs skip ticks
+        rates[Meter.RESCHEDULES, cpu] = 4 + 3000 * balance.application[cpu]
+
+
+def _count_cpus(rates: Readings, state: State, balance: Balance) -> None:
+    (budget,), (usecs,) = state.sysctl("net.core.netdev_budget"), state.sysctl("net.core.netdev_budget_usecs")
+    for cpu, softirq in enumerate(balance.softirq):
+        tasks = balance.application[cpu] + HOUSEKEEPING
+        rates[Meter.USER, cpu] = tasks * _USER_SHARE
+        rates[Meter.SYSTEM, cpu] = tasks * (1 - _USER_SHARE)
+        rates[Meter.HARDIRQ, cpu] = balance.hardirq[cpu]
+        rates[Meter.SOFTIRQ, cpu] = softirq
+        rates[Meter.IDLE, cpu] = 1 - balance.busy(cpu)
+        runs = max(rates[Meter.PROCESSED, cpu] / max(1, budget), softirq / (max(1, usecs) * MICROSECOND))
+        rates[Meter.SQUEEZES, cpu] = runs * max(0.0, softirq - _SQUEEZED_FROM) / (1 - _SQUEEZED_FROM)

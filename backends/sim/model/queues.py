@@ -1,0 +1,35 @@
+"""How a queue's settings turn its packets into interrupts, delay and loss."""
+
+from ..drivers import driver_of
+from ..scenario import Card, Costs
+from ..state import Port
+from .packets import MICROSECOND
+
+_HANDLER_USECS = 4  # a vector stays masked while it is served, even with coalescing off
+_ADAPTIVE_USECS = (8, 50)
+_ADAPTIVE_FULL_RATE = 1_500_000
+_BURSTY_SHARE = 0.05  # of the packets, those that arrive while their CPU stalls
+_POLLED_FLOOR = 0.04
+
+
+def interrupt_gap(card: Card, port: Port, packets: float) -> float:
+    """The least time between two interrupts of a queue that handles `packets` a second."""
+    if port.rx_usecs not in driver_of(card).adaptive_usecs:
+        return max(port.rx_usecs, _HANDLER_USECS) * MICROSECOND
+    least, most = _ADAPTIVE_USECS
+    return (least + (most - least) * min(1.0, packets / _ADAPTIVE_FULL_RATE)) * MICROSECOND
+
+
+def interrupt_rate(packets: float, gap: float, cpu_load: float) -> float:
+    """A CPU that never empties its rings keeps polling them, with their interrupts off."""
+    return packets / (1 + packets * gap) * max(_POLLED_FLOOR, 1 - cpu_load**3)
+
+
+def overflow(packets: float, room: int, gap: float, costs: Costs) -> float:
+    """The share of packets that a buffer loses although its CPU keeps up on average."""
+
+    def excess(seconds: float) -> float:
+        arriving = packets * seconds
+        return 1 - room / arriving if arriving > room else 0.0
+
+    return max(excess(gap), _BURSTY_SHARE * excess(gap + costs.stall * MICROSECOND))

@@ -1,0 +1,70 @@
+"""The ways that traffic takes through a host: which rings, which CPUs, and what it costs each."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from .. import features
+from ..scenario import Card, Scenario
+from ..state import Port, State
+from .packets import MICROSECOND, Footprint, footprint
+from .sources import Source
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    source: Source
+    weight: float  # of the source's flows that come this way
+    footprint: Footprint
+    card: Card
+    ring: int
+    irq_cpu: int
+    stack_cpu: int  # another one under RPS
+    out_card: Card
+    out_ring: int
+    work: dict[int, float]  # seconds per exchange, by CPU, in the order in which they get it
+
+
+def find_routes(scenario: Scenario, state: State, sources: Iterable[Source]) -> list[Route]:
+    return [route for source in sources for route in _routes(scenario, state, source)]
+
+
+def _routes(scenario: Scenario, state: State, source: Source) -> Iterator[Route]:
+    cards, costs = {card.name: card for card in scenario.nics}, scenario.costs
+    card, out_card = cards[source.nic], cards[source.exchange.forward or source.nic]
+    port, out_port = state.ports[card.name], state.ports[out_card.name]
+    each = footprint(source.exchange, port.mtu, features.active(card, port.features), costs)
+    for ring, weight in sorted(source.flows.by_ring(port, source.exchange.protocol).items()):
+        channel = port.channels[ring]
+        steering = each.rx.count * costs.steering * MICROSECOND if channel.rps else 0.0
+        # A single flow cannot be split, however many CPUs the mask names.
+        most = len(channel.rps) if source.background else int(weight)
+        stack_cpus = _rotated(sorted(channel.rps), ring)[:most] or [channel.cpu]
+        for cpu in stack_cpus:
+            out_ring = _out_ring(out_port, cpu, ring)
+            work = _work(
+                scenario,
+                (channel.cpu, card, each.receive + steering),
+                (cpu, card, each.stack),
+                (out_port.channels[out_ring].cpu, out_card, each.transmit),
+            )
+            share = weight / len(stack_cpus)
+            yield Route(source, share, each, card, ring, channel.cpu, cpu, out_card, out_ring, work)
+
+
+def _rotated(cpus: list[int], by: int) -> list[int]:
+    return [cpus[(by + step) % len(cpus)] for step in range(len(cpus))]
+
+
+def _out_ring(port: Port, sender: int, in_ring: int) -> int:
+    """XPS chooses by the sending CPU. Otherwise a flow leaves by the ring of the number it came in on."""
+    preferred = [ring for ring, channel in enumerate(port.channels) if sender in channel.xps]
+    return preferred[in_ring % len(preferred)] if preferred else in_ring % len(port.channels)
+
+
+def _work(scenario: Scenario, *stages: tuple[int, Card, float]) -> dict[int, float]:
+    work: dict[int, float] = {}
+    for cpu, card, seconds in stages:
+        remote = scenario.processors.node_of(cpu) != card.node
+        if seconds:
+            work[cpu] = work.get(cpu, 0.0) + seconds * (1 + scenario.costs.remote * remote)
+    return work

@@ -1,0 +1,79 @@
+"""Traffic as the model sees it: flows that repeat one exchange, and where the card's hash sends them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from random import Random
+
+from msgspec import Struct
+
+from ..drivers import RSS_SLOTS
+from ..scenario import Scenario, Traffic
+from ..state import Port
+
+
+class Exchange(Struct, frozen=True):
+    """The unit of traffic: a request and its response, a forwarded packet, or a piece of a stream."""
+
+    protocol: str
+    received: int  # bytes of payload
+    sent: int
+    forward: str | None = None
+    connects: bool = False  # it opens and closes a connection of its own
+    message: int | None = None  # in a stream, the bytes that one system call moves
+
+
+class Flows(Struct, frozen=True):
+    """Weights by slot of the RSS table, for either way of hashing."""
+
+    by_ports: Mapping[int, float]
+    by_addresses: Mapping[int, float]
+
+    def by_ring(self, port: Port, protocol: str) -> dict[int, float]:
+        with_ports = protocol == "tcp" or "udp4" in port.udp_ports_hashed
+        table, rings = port.rss_table, dict[int, float]()
+        for slot, weight in (self.by_ports if with_ports else self.by_addresses).items():
+            rings[table[slot]] = rings.get(table[slot], 0.0) + weight
+        return rings
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    nic: str
+    exchange: Exchange
+    flows: Flows
+    rate: float | None  # exchanges a second per unit of weight; None if each waits for the one before
+    background: bool = False  # the scenario's own, served by its application
+
+
+def background_sources(scenario: Scenario) -> list[Source]:
+    return [_background(t, Random(f"{scenario.seed} flows {n}")) for n, t in enumerate(scenario.traffic)]
+
+
+def _background(traffic: Traffic, random: Random) -> Source:
+    """Every flow has an address of its own, so hashing the ports changes nothing."""
+    slots: dict[int, float] = {}
+    for _ in range(traffic.flows):
+        slot = _slot(random)
+        slots[slot] = slots.get(slot, 0.0) + math.exp(random.gauss(0, traffic.skew))
+    exchange = Exchange(traffic.protocol, traffic.request, traffic.response, traffic.forward)
+    rate = traffic.rate / sum(slots.values())
+    return Source(traffic.nic, exchange, Flows(slots, slots), rate, background=True)
+
+
+def client_flows(random: Random, streams: int) -> Flows:
+    """The streams of one client differ only in their ports."""
+    return Flows(Counter(_slot(random) for _ in range(streams)), {_slot(random): streams})
+
+
+def joined(parts: Iterable[Flows]) -> Flows:
+    by_ports, by_addresses = Counter[int](), Counter[int]()
+    for part in parts:
+        by_ports.update(part.by_ports)
+        by_addresses.update(part.by_addresses)
+    return Flows(by_ports, by_addresses)
+
+
+def _slot(random: Random) -> int:
+    return int(random.random() * RSS_SLOTS)

@@ -1,0 +1,140 @@
+"""What a demo host is made of: hardware, traffic and costs. Nothing here changes while it runs."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from ...core.errors import InputError, did_you_mean
+
+_FOLDER = files(__package__) / "scenarios"
+
+
+class _Part(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Processors(_Part, frozen=True):
+    """Numbered as on x86: every core's first thread, then every core's second."""
+
+    nodes: int
+    cores_per_node: int
+    threads_per_core: int
+
+    @property
+    def cores(self) -> int:
+        return self.nodes * self.cores_per_node
+
+    @property
+    def cpus(self) -> range:
+        return range(self.cores * self.threads_per_core)
+
+    def node_of(self, cpu: int) -> int:
+        return cpu % self.cores // self.cores_per_node
+
+    def on_node(self, node: int) -> list[int]:
+        return [cpu for cpu in self.cpus if self.node_of(cpu) == node]
+
+    def core_threads(self, cpu: int) -> range:
+        return self.cpus[cpu % self.cores :: self.cores]
+
+
+class Card(_Part, frozen=True):
+    name: str
+    driver: Literal["igb", "ixgbe"]
+    bus: str
+    node: int
+    speed: int  # Mbit/s
+    address: str
+    first_irq: int
+    max_channels: int
+    cpus: tuple[int, ...]  # where each queue's IRQ starts out
+    balanced: tuple[int, ...] = ()  # where irqbalance puts them, if elsewhere
+
+
+class Disk(_Part, frozen=True):
+    """An NVMe drive with a queue on each of `cpus`."""
+
+    bus: str
+    first_irq: int
+    cpus: tuple[int, ...]
+    interrupts: float  # per second, in all
+
+
+class Application(_Part, frozen=True):
+    name: str
+    pid: int
+    workers: int
+
+    @property
+    def threads(self) -> range:
+        """The main thread, then the workers."""
+        return range(self.pid, self.pid + self.workers + 1)
+
+
+class Traffic(_Part, frozen=True):
+    """Requests that arrive at their own pace, to be answered by the application or forwarded."""
+
+    nic: str
+    rate: float  # per second
+    flows: int
+    request: int  # bytes of payload
+    response: int = 0
+    protocol: Literal["tcp", "udp"] = "tcp"
+    skew: float = 0.0  # sigma of the flows' log-normal weights
+    forward: str | None = None  # the NIC by which they leave
+
+
+class Costs(_Part, frozen=True):
+    """Microseconds of one CPU, unless said otherwise."""
+
+    interrupt: float
+    receive: float  # the driver, per packet
+    stack: float  # the protocols, per packet received and sent on
+    transmit: float  # freeing a sent packet
+    application: float  # per request
+    system_call: float = 0.4
+    steering: float = 0.12  # RPS handing a packet over
+    merging: float = 0.04  # GRO looking at a packet
+    checksum: float = 0.0005  # per byte, in software
+    copy: float = 0.0002  # per byte
+    remote: float = 0.3  # the share that work costs more on another node than its data
+    sibling: float = 0.4  # the share that work costs more beside a busy SMT sibling
+    stall: float = 800.0  # how long a CPU now and then leaves its packets waiting
+    round_trip: float = 120.0  # the wire and a load client, in elapsed time
+
+
+class Scenario(_Part, frozen=True):
+    version: Literal[1]
+    description: str
+    hostname: str
+    seed: int
+    processors: Processors
+    irqbalance: bool
+    nics: tuple[Card, ...]
+    disk: Disk
+    application: Application
+    traffic: tuple[Traffic, ...]
+    costs: Costs
+    noise: float = 0.012  # of each queue's rate, from one second to the next
+    swell: float = 0.025  # of all traffic, over a minute or so
+
+    def card(self, name: str) -> Card | None:
+        return next((card for card in self.nics if card.name == name), None)
+
+
+def scenario_names() -> list[str]:
+    return sorted(
+        file.name.removesuffix(".yaml") for file in _FOLDER.iterdir() if file.name.endswith(".yaml")
+    )
+
+
+@cache
+def load_scenario(name: str) -> Scenario:
+    names = scenario_names()
+    if name not in names:
+        remedy = f"{did_you_mean(name, names)} The demos are: {', '.join(names)}."
+        raise InputError(f"There is no demo named {name!r}.", remedy.strip())
+    return msgspec.yaml.decode((_FOLDER / f"{name}.yaml").read_bytes(), type=Scenario)

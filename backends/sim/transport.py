@@ -1,0 +1,88 @@
+"""A demo host behind the same seam as a real one."""
+
+from collections.abc import Sequence
+
+from ...core.clock import Clock
+from ...core.load import LoadSpec
+from ...core.plan import Command, Run
+from ..demos import DemoStore
+from ..load.base import LoadRun
+from ..transports.base import Access, Transport
+from ..transports.requests import Answers, Reply, Request
+from .linux.system import LinuxSystem
+from .load import SimLoad
+from .machine import Machine
+from .scenario import load_scenario
+from .state import State, decode_state, encode_state, fresh_state
+
+
+class SimTransport(Transport):
+    user = "root"
+    simulated = True
+
+    def __init__(self, name: str, clock: Clock, store: DemoStore, read_only: bool) -> None:
+        super().__init__(read_only)
+        self.access = Access.ROOT
+        self._name, self._store, self._scenario = name, store, load_scenario(name)
+        self._stored: bytes | None = None  # what the store held when we last looked or wrote
+        self._machine = Machine(self._scenario, self._state_in(store.load(name)), clock)
+        self._system = LinuxSystem(self._machine)
+        self._encoded = encode_state(self._machine.state)  # the settings that the system was built for
+
+    async def connect(self) -> None:
+        self._synchronise()
+
+    async def close(self) -> None:
+        pass
+
+    async def ask(self, requests: Sequence[Request]) -> Answers:
+        self._synchronise()
+        answers = Answers()
+        for request in dict.fromkeys(requests):
+            if isinstance(request, Run):
+                answers.replies[request] = self._system.run(request)
+            else:
+                self._system.look(request, answers)
+        self._keep_changes()
+        return answers
+
+    async def _change(self, command: Command) -> Reply:
+        self._synchronise()
+        reply = self._system.run(command)
+        self._keep_changes()
+        return reply
+
+    def load_run(self, spec: LoadSpec) -> LoadRun:
+        self.require_writable()
+        return SimLoad(spec, self._machine, self._synchronise)
+
+    def _synchronise(self) -> None:
+        """The store comes first: another process may have stopped the irqbalance that is due here."""
+        stored = self._store.load(self._name)
+        if stored != self._stored:
+            self._machine.adopt(self._state_in(stored))
+            self._note_settings()
+        self._machine.catch_up()
+        self._keep_changes()
+
+    def _state_in(self, stored: bytes | None) -> State:
+        if stored and (state := decode_state(stored, self._scenario)):
+            self._stored = stored
+            return state
+        state = fresh_state(self._scenario)
+        self._save(encode_state(state))
+        return state
+
+    def _keep_changes(self) -> None:
+        if encode_state(self._machine.state) != self._encoded:
+            self._note_settings()
+            self._save(self._encoded)
+
+    def _note_settings(self) -> None:
+        self._encoded = encode_state(self._machine.state)
+        self._machine.reroute()
+        self._system = LinuxSystem(self._machine)
+
+    def _save(self, encoded: bytes) -> None:
+        self._store.save(self._name, encoded)
+        self._stored = encoded
