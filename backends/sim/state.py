@@ -91,7 +91,7 @@ def _fresh_port(card: Card) -> Port:
 
 
 def encode_state(state: State) -> bytes:
-    return msgspec.json.encode(state, order="deterministic")
+    return msgspec.json.encode(state)
 
 
 def decode_state(saved: bytes, scenario: Scenario) -> State | None:

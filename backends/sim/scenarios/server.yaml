@@ -18,7 +18,7 @@ nics:
 disk: {bus: "0000:02:00.0", first_irq: 32, cpus: [1, 3, 4, 14], interrupts: 5200}
 application: {name: kvstore, pid: 2140, workers: 8}
 traffic:
-  - {nic: eth2, rate: 900000, flows: 96, skew: 0.8, request: 200, response: 320}
+  - {nic: eth2, rate: 940000, flows: 96, skew: 0.8, request: 200, response: 320}
 costs:
   interrupt: 1.6
   receive: 0.55
