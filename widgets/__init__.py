@@ -1,0 +1,1 @@
+"""Widgets are given values, draw them and post messages. They do no I/O."""

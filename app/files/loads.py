@@ -25,7 +25,7 @@ def _number(low: int, high: int, unit: str = "") -> Callable[[str], int]:
     return lambda text: int(Integers(low, high).check(text.lower().removesuffix(unit).strip(), _NO_CPUS))
 
 
-def _seconds(text: str) -> int:
+def parse_seconds(text: str) -> int:
     found = re.fullmatch(r"([0-9]{1,9}) ?(s|m|min|h)?", text.lower())
     seconds = int(found[1]) * {"m": 60, "min": 60, "h": 3600}.get(found[2], 1) if found else 0
     if not 1 <= seconds <= load.MAX_SECONDS:
@@ -48,7 +48,7 @@ _RULES: dict[str, Callable[[str], Any]] = {
     "tool": lambda text: Choices(load.TOOLS).check(text, _NO_CPUS),
     "test": lambda text: Choices(load.TESTS).check(text, _NO_CPUS),
     "size": _number(1, 16 << 20, "b"),
-    "seconds": _seconds,
+    "seconds": parse_seconds,
     "address": _address,
     "port": _number(1024, 65535),
 }

@@ -1,0 +1,126 @@
+"""The conversations that end in a change to the host: apply, undo, and leaving."""
+
+import asyncio
+from collections.abc import Sequence
+
+from rich.text import Text
+from textual.screen import Screen
+
+from ...core.errors import InputError, NictuneError, PasswordNeeded
+from ...core.restore import Entry
+from ...core.text import counted, listed, printable
+from ...widgets.palette import palette_of
+from ...widgets.preview import plan_lines
+from ..workflows.apply import carry_out
+from ..workflows.staging import Proposal
+from ..workflows.undo import propose_undo
+from .desk import Desk
+from .dialogs import Form, Progress, Question
+
+
+class Changing:
+    def __init__(self, screen: Screen[None], desk: Desk) -> None:
+        self._screen, self._desk, self._session = screen, desk, desk.session
+
+    async def apply(self) -> None:
+        desk = self._desk
+        self._session.transport.require_writable()
+        if not desk.staged.wanted:
+            raise InputError("Nothing is staged.", "Drag a queue, choose a preset or edit a tunable first.")
+        if not await self._become_root():
+            return
+        proposal, problem = desk.proposal()
+        if problem or not proposal.plan.steps:
+            raise InputError(problem or "The host already has the staged values.")
+        if await self._confirm("Apply", proposal) and await self._run("Applying", proposal):
+            desk.stage(desk.staged.without(proposal.wanted))
+
+    async def undo(self, entries: Sequence[Entry]) -> bool:
+        """True if it was carried out in full."""
+        self._session.transport.require_writable()
+        if entries and not await self._become_root():
+            return False
+        proposal = await propose_undo(self._session, entries)
+        forced = await propose_undo(self._session, entries, force=True) if proposal.plan.notes else proposal
+        other = {"f": "Restore those too"} if forced.plan.lines != proposal.plan.lines else {}
+        answer = await self._confirm("Undo", proposal, other)
+        return bool(answer) and await self._run("Undoing", forced if answer == "f" else proposal)
+
+    async def offer_recovery(self) -> None:
+        """On connecting: say what an earlier session left on the host."""
+        session = self._session
+        standing = [] if session.journal.in_use() else session.standing()
+        if (broken := [entry for entry in standing if entry.cut_short]) and not session.transport.refusal:
+            keys = listed(list(broken[-1].wanted), 4)
+            story = (
+                f"A change begun at {broken[-1].time[11:19]} was cut short, and may be half applied: {keys}."
+            )
+            answers = {"u": "Preview its undo", "n": "Not now"}
+            if await self._ask(Question("An unfinished change", [Text(printable(story))], answers)) == "u":
+                await self.undo(standing[standing.index(broken[0]) :])
+        elif standing:
+            changes = counted(len(standing), "earlier change")
+            self._screen.notify(f"This host still has {changes} from nictune. u undoes the last, U all.")
+
+    async def may_leave(self) -> bool:
+        desk = self._desk
+        ours = [entry for entry in self._session.standing() if entry.id in desk.applied_here]
+        if not ours:
+            return True
+        keys = listed(list(dict.fromkeys(key for entry in ours for key in entry.wanted)))
+        lines = [
+            f"Applied to {desk.host.name} in this session: {keys}.",
+            "",
+            "`nictune undo` also works later.",
+        ]
+        answers = {"k": "Keep them", "u": "Undo them", "n": "Stay"}
+        answer = await self._ask(
+            Question("Keep the changes?", [Text(printable(line)) for line in lines], answers)
+        )
+        return answer == "k" or (answer == "u" and await self.undo(ours))
+
+    async def _ask(self, question: Question) -> str | None:
+        return await self._screen.app.push_screen_wait(question)
+
+    async def _become_root(self) -> bool:
+        """False if the user would not give a password. Each one that is typed is tried once."""
+        session, password = self._session, None
+        while True:
+            try:
+                await session.elevate(password)
+                return True
+            except PasswordNeeded as need:
+                about = f"{need.cause} It is sent once, over this connection, and never saved."
+                form = Form(
+                    f"sudo for {session.transport.user} on {session.host.name}", about, {"password": ""}
+                )
+                if (answer := await self._screen.app.push_screen_wait(form)) is None:
+                    return False
+                password = answer["password"]
+
+    async def _confirm(
+        self, verb: str, proposal: Proposal, other: dict[str, str] | None = None
+    ) -> str | None:
+        plan = proposal.plan
+        lines = plan_lines(plan, palette_of(self._screen))
+        lines += [] if plan.steps else [Text("No command is needed.")]
+        title = f"{verb}: run {counted(len(plan.steps), 'command')} on {self._desk.host.name}?"
+        answer = await self._ask(Question(title, lines, {"y": verb, **(other or {}), "n": "Cancel"}))
+        return None if answer == "n" else answer
+
+    async def _run(self, title: str, proposal: Proposal) -> bool:
+        desk, closed = self._desk, asyncio.Event()
+        progress = Progress(f"{title} on {desk.host.name}")
+        await self._screen.app.push_screen(progress, lambda _: closed.set())
+        earlier = {entry.id for entry in self._session.entries()}
+        try:
+            outcome = await carry_out(self._session, proposal, progress.add)
+            ok, verdict = outcome.ok, outcome.summary
+        except NictuneError as error:
+            ok, verdict = False, str(error)
+        desk.applied_here |= {entry.id for entry in self._session.entries()} - earlier
+        desk.drift = []
+        progress.finish(verdict, ok)
+        await closed.wait()
+        desk.changed()
+        return ok

@@ -1,0 +1,99 @@
+"""The menus that change the view or what is staged, and never the host."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+from rich.text import Text
+from textual.screen import Screen
+
+from ...core.host import NicKind
+from ...core.placement import PRESETS
+from ...core.plan import Balancer
+from ...core.text import counted, listed, printable
+from ..files.disk import check_writable, write_atomically
+from ..files.profiles import read_profile
+from ..reports.show import describe_nic
+from ..workflows import staging
+from ..workflows.export import FORMATS, export
+from .desk import Desk
+from .dialogs import Form, Menu, Question
+from .jobs import tell
+
+_ALL = "/all"  # no NIC's name has a slash
+
+
+async def nic(screen: Screen[Any], desk: Desk) -> None:
+    nics = sorted(desk.host.nics, key=lambda nic: nic.kind is NicKind.VIRTUAL)
+    options = {_ALL: ("all ports", "every physical port that is up")}
+    for each in nics:
+        queues = f"  {counted(len(each.queues), 'vector')}" if each.queues else ""
+        options[each.name] = each.name, describe_nic(each).partition("  ")[2] + queues
+    if choice := await screen.app.push_screen_wait(Menu("Show which interface?", options, desk.nic or _ALL)):
+        desk.nic = None if choice == _ALL else choice
+        desk.changed()
+
+
+async def preset(screen: Screen[Any], desk: Desk) -> None:
+    names = [port.name for port in desk.ports]
+    menu = Menu(
+        f"Place the queues of {listed(names, 3)}", {name: (name, about) for name, about in PRESETS.items()}
+    )
+    if choice := await screen.app.push_screen_wait(menu):
+        desk.stage(staging.preset(desk.session, desk.staged, choice, names))
+
+
+async def policy(screen: Screen[Any], desk: Desk) -> None:
+    now = desk.staged.policy
+
+    def marked(name: str, on: bool) -> str:
+        return f"{'●' if on else '○'} {name}"
+
+    balancers = {
+        Balancer.STOP: ("stop irqbalance", "Simple; no device is balanced any more."),
+        Balancer.BAN: ("ban our IRQs", "It keeps running and leaves the pins alone."),
+        Balancer.LEAVE: ("leave it be", "It may overwrite the pins at any time."),
+    }
+    options = {str(b): (marked(name, now.balancer is b), about) for b, (name, about) in balancers.items()}
+    options["xps"] = marked("XPS follows pins", now.xps_follows), "Each queue is sent on by its own CPU."
+    if choice := await screen.app.push_screen_wait(Menu("When pinning", options, now.balancer)):
+        changed = {"xps_follows": not now.xps_follows} if choice == "xps" else {"balancer": Balancer(choice)}
+        desk.stage(replace(desk.staged, policy=replace(now, **changed)))
+
+
+async def export_or_open(screen: Screen[Any], desk: Desk) -> None:
+    options = {
+        "profile": ("save a profile", "YAML, for --profile or for opening here."),
+        "script": ("boot script", "POSIX sh that finds its NICs and IRQs when it runs."),
+        "systemd": ("systemd unit", "Runs that script at boot and on a driver reload."),
+        "open": ("open a profile", "Stages its values."),
+    }
+    choice = await screen.app.push_screen_wait(Menu("Keep what is applied and staged", options))
+    if choice == "open":
+        if path := await ask_path(screen, "Open a profile", FORMATS["profile"]):
+            values = staging.profile_values(desk.session, read_profile(path))
+            desk.stage(await staging.assign_all(desk.session, desk.staged, values))
+    elif choice:
+        text = export(desk.session, desk.staged, choice, with_applied=True)
+        if path := await ask_new_path(screen, options[choice][0].capitalize(), FORMATS[choice]):
+            write_atomically(path, text.encode(), 0o777 if choice == "script" else 0o666)
+            tell(screen, f"Saved {path}")
+
+
+async def ask_path(screen: Screen[Any], title: str, suggestion: str) -> Path | None:
+    form = Form(title, f"On this machine, relative to {Path.cwd()}.", {"file": suggestion})
+    answer = await screen.app.push_screen_wait(form)
+    return Path(os.path.expanduser(answer["file"].strip())).absolute() if answer else None  # noqa: PTH111
+
+
+async def ask_new_path(screen: Screen[Any], title: str, suggestion: str) -> Path | None:
+    if (path := await ask_path(screen, title, suggestion)) is None:
+        return None
+    check_writable(path)
+    if path.exists():
+        question = Question(
+            "Replace the file?", [Text(printable(f"{path} exists."))], {"y": "Replace", "n": "Cancel"}
+        )
+        return path if await screen.app.push_screen_wait(question) == "y" else None
+    return path

@@ -1,0 +1,101 @@
+"""Everything that the console has on show for one host. The panes draw it; actions change it."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ...backends.load.base import LoadRun
+from ...core.counters import Counters
+from ...core.errors import InputError
+from ...core.frame import Frame
+from ...core.grid import Layer, Metric
+from ...core.host import Host, Nic, NicKind
+from ...core.load import LoadResult
+from ...core.plan import Plan
+from ..workflows.drift import Drift
+from ..workflows.session import Session
+from ..workflows.staging import Proposal, Staged, propose
+
+HISTORY = 240  # frames
+INTERVALS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
+
+
+@dataclass(frozen=True)
+class RunningLoad:
+    run: LoadRun
+    started: float
+
+
+class Desk:
+    def __init__(self, session: Session, changed: Callable[[], None]) -> None:
+        self.session, self.changed = session, changed
+        self.staged = Staged()
+        self.frames: deque[Frame] = deque(maxlen=HISTORY)
+        self.frozen: tuple[Frame, ...] | None = None  # what stays on show during a pause
+        self.counters: Counters | None = None
+        self.nic: str | None = _first_nic(session.host)  # None is every port
+        self.layer, self.metric, self.interval = Layer.IRQ, Metric.INTERRUPTS, 1.0
+        self.stale = ""  # why no frames are coming
+        self.drift: list[Drift] = []
+        self.accepted_drift: set[tuple[str, str]] = set()  # keys, and the values that the user let stand
+        self.applied_here: set[str] = set()  # journal entries
+        self.load: RunningLoad | None = None
+        self.last_load: LoadResult | None = None
+        self.activity: dict[str, str] = {}  # by job: what the status bar says of it
+        self._proposed: tuple[Host, Staged, Proposal, str] | None = None
+
+    @property
+    def host(self) -> Host:
+        return self.session.host
+
+    @property
+    def history(self) -> tuple[Frame, ...]:
+        return tuple(self.frames) if self.frozen is None else self.frozen
+
+    @property
+    def frame(self) -> Frame | None:
+        return self.history[-1] if self.history else None
+
+    @property
+    def ports(self) -> tuple[Nic, ...]:
+        """The ports on the map. A NIC that has gone gives way to all, until it is back."""
+        if self.nic is not None and self.host.find_nic(self.nic):
+            return self.host.ports(self.nic)
+        return tuple(nic for nic in self.host.nics if nic.kind is NicKind.PORT and nic.up) or self.host.nics
+
+    def stage(self, staged: Staged) -> None:
+        self.staged = staged
+        self.changed()
+
+    def proposal(self) -> tuple[Proposal, str]:
+        """The plan for what is staged, or else why there is none."""
+        if (
+            self._proposed is None
+            or self._proposed[0] is not self.host
+            or self._proposed[1] is not self.staged
+        ):
+            try:
+                outcome = propose(self.session, self.staged), ""
+            except InputError as error:
+                outcome = Proposal({}, Plan()), str(error)
+            self._proposed = self.host, self.staged, *outcome
+        return self._proposed[2:]
+
+    def report(self, job: str, text: str | None) -> None:
+        """Say in the status bar how a long job is getting on; None when it is over."""
+        self.activity = {name: said for name, said in (self.activity | {job: text}).items() if said}
+        self.changed()
+
+
+def _first_nic(host: Host) -> str | None:
+    """The port with the most queues, as the likeliest to be the one to tune. Equals are shown together."""
+
+    def promise(nic: Nic) -> tuple[bool, int, bool]:
+        return nic.up, len({queue.index for queue in nic.queues}), nic.node is not None
+
+    best = max(host.nics, key=promise, default=None)
+    if best is None:
+        return None
+    ports = [nic for nic in host.nics if nic.kind is NicKind.PORT and nic.up]
+    alike = len(ports) > 1 and all(promise(nic) == promise(best) for nic in ports)
+    return None if alike and len(host.queues) <= 24 else best.name

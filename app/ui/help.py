@@ -1,0 +1,43 @@
+"""Help, made from the key bindings so that it cannot fall behind them."""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from rich.table import Table
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.dom import DOMNode
+from textual.widget import Widget
+from textual.widgets import Static
+
+from ...widgets.palette import palette_of
+from .dialogs import Dialog
+
+_READING = (
+    "Each row of the map is a queue and each column a CPU; siblings of one core stand together. "
+    "Drag a row onto a cell, a core or a node to stage a move. "
+    "A saturated queue is polled and can look cold, so read packets and CPU load too."
+)
+
+
+class Help(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q", "cancel", show=False)]
+
+    def __init__(self, owners: Sequence[type[DOMNode]]) -> None:
+        super().__init__("Keys (esc closes)", wide=True)
+        self._owners = owners
+
+    def body(self) -> Iterable[Widget]:
+        palette, table = palette_of(self), Table.grid(padding=(0, 2))
+        table.add_column(justify="right", no_wrap=True)
+        for owner in self._owners:
+            table.add_row()
+            table.add_row("", Text(owner.BINDING_GROUP_TITLE or "", "bold"))
+            for binding in owner.BINDINGS:
+                if isinstance(binding, Binding) and binding.description:
+                    key = self.app.get_key_display(next(iter(Binding.make_bindings([binding]))))
+                    table.add_row(
+                        Text(key, palette.ink("primary")), Text(binding.tooltip or binding.description)
+                    )
+        yield VerticalScroll(Static(Text(_READING, palette.ink("muted"))), Static(table))

@@ -1,0 +1,211 @@
+"""The console's main screen, for a live host or a recording."""
+
+from collections.abc import Awaitable, Callable
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.events import Click
+from textual.screen import Screen
+from textual.widgets import ContentSwitcher, Footer, Static, Tab, Tabs
+
+from ...core.text import printable
+from ...widgets.heatmap.widget import DraggableHeatmap
+from ...widgets.palette import palette_of
+from ...widgets.preview import Preview
+from ...widgets.status import StatusBar
+from ..workflows.session import Session, replay_session
+from ..workflows.staging import add
+from . import choosing, status
+from .changing import Changing
+from .desk import INTERVALS, Desk
+from .feed import LiveFeed, ReplayFeed
+from .help import Help
+from .jobs import Job, attempt
+from .panes.base import Pane
+from .panes.compare import ComparePane
+from .panes.counters import CountersPane
+from .panes.journal import JournalPane
+from .panes.load import LoadPane
+from .panes.map import MapPane
+from .panes.tunables import TunablesPane
+
+_PANES = (MapPane, TunablesPane, CountersPane, LoadPane, ComparePane, JournalPane)
+
+
+class HostScreen(Screen[None]):
+    AUTO_FOCUS = "DraggableHeatmap"
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-medium"), (42, "-tall"), (48, "-towering")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (116, "-broad")]  # noqa: RUF012
+    BINDING_GROUP_TITLE = "Everywhere"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("p", "preset", "preset", tooltip="stage a placement for the NIC on show"),
+        Binding("a", "apply", "apply", tooltip="run the staged commands, after asking"),
+        Binding("d", "discard", "discard what is staged", show=False),
+        Binding("u", "undo", "undo", tooltip="undo the last apply"),
+        Binding("U", "undo(True)", "undo everything since the host booted", show=False),
+        Binding("o", "options", "what a pin brings along: irqbalance, XPS", show=False),
+        Binding("e", "export", "export a profile, boot script or unit; open a profile", show=False),
+        Binding("R", "restage", "stage drifted values again", show=False),
+        Binding("K", "keep_drift", "let drifted values stand", show=False),
+        Binding("l", "tab('load')", "load", tooltip="start or stop a load"),
+        Binding("s", "snapshot", "snapshot", tooltip="record a snapshot, or cancel the recording"),
+        Binding("c", "tab('compare')", "compare", tooltip="compare or replay snapshots"),
+        Binding("n", "nic", "choose the NIC", show=False),
+        Binding("z", "pause", "pause the picture", show=False),
+        Binding("plus,equals_sign", "interval(1)", "a longer interval", show=False),
+        Binding("minus", "interval(-1)", "a shorter interval", show=False),
+        Binding("left_square_bracket", "step(-1)", "in a replay, the frame before", show=False),
+        Binding("right_square_bracket", "step(1)", "in a replay, the next frame", show=False),
+        Binding("r", "refresh_host", "read every setting afresh", show=False),
+        *(
+            Binding(str(n), f"tab('{p.NAME}')", f"the {p.NAME} tab", show=False)
+            for n, p in enumerate(_PANES, 1)
+        ),
+        Binding("question_mark", "help", "help"),
+        Binding("q", "leave", "quit", show=False),
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.desk = Desk(session, self._redraw)
+        self._changing = Changing(self, self.desk)
+        self._feed = ReplayFeed(self.desk, session.recording) if session.recording else LiveFeed(self.desk)
+        self._conversation = Job(self, "conversation")
+
+    def compose(self) -> ComposeResult:
+        yield StatusBar()
+        with Horizontal(id="tab-row"):
+            tabs = Tabs(*(Tab(pane.NAME.capitalize(), id=f"tab-{pane.NAME}") for pane in _PANES))
+            tabs.can_focus = False
+            yield tabs
+            yield Static(id="watched")
+        yield ContentSwitcher(*(pane(self.desk) for pane in _PANES), initial=MapPane.NAME)
+        yield Static(id="alert")
+        yield Preview()
+        yield Footer(show_command_palette=False, compact=True)
+
+    def on_mount(self) -> None:
+        self._redraw()
+        self.run_worker(self._feed.run(), group="feed")
+        self._converse(self._changing.offer_recovery)
+
+    @property
+    def pane(self) -> Pane:
+        return self.query_one(f"#{self.query_one(ContentSwitcher).current}", Pane)
+
+    def _redraw(self) -> None:
+        if not self.is_attached or not self.query(Preview):  # a job may report while the console closes
+            return
+        desk = self.desk
+        self.query_one(StatusBar).show(status.identity(desk), status.activity(desk))
+        self.query_one("#watched", Static).update(status.watched(desk, palette_of(self)), layout=False)
+        banner, alert = self.query_one("#alert", Static), Text(printable(status.alert(desk)))
+        if banner.content != alert:
+            banner.update(alert)
+        banner.display = bool(alert)
+        banner.set_class(bool(desk.stale), "-grave")
+        proposal, problem = desk.proposal()
+        self.query_one(Preview).show(proposal.plan, problem)
+        self.pane.show()
+
+    def _converse(self, conversation: Callable[[], Awaitable[object]]) -> None:
+        """One at a time: a key pressed twice must not ask, or apply, twice."""
+        if not self._conversation.running:
+            self._conversation.start(conversation)
+
+    def action_tab(self, name: str) -> None:
+        self.query_one(ContentSwitcher).current = name
+        self.query_one(Tabs).active = f"tab-{name}"
+        self.query_one(Preview).display = self.pane.STAGES
+        self.pane.enter()
+        self._redraw()
+
+    def on_tabs_tab_activated(self, event: Tabs.TabActivated) -> None:
+        name = self.query_one(Tabs).active.removeprefix("tab-")
+        if name != self.pane.NAME:
+            self.action_tab(name)
+
+    def on_load_pane_started(self) -> None:
+        self.action_tab(MapPane.NAME)
+
+    def on_compare_pane_replay(self, event: ComparePane.Replay) -> None:
+        self.app.push_screen(HostScreen(replay_session(event.snapshot)))
+
+    def on_click(self, event: Click) -> None:
+        if event.widget is self.query_one("#watched"):
+            self.action_nic()
+
+    def action_apply(self) -> None:
+        self._converse(self._changing.apply)
+
+    def action_undo(self, everything: bool = False) -> None:
+        self._converse(lambda: self._changing.undo(self.desk.session.standing()[0 if everything else -1 :]))
+
+    def action_discard(self) -> None:
+        self.desk.stage(self.desk.staged.without(self.desk.staged.wanted))
+
+    def action_preset(self) -> None:
+        self._converse(lambda: choosing.preset(self, self.desk))
+
+    def action_options(self) -> None:
+        self._converse(lambda: choosing.policy(self, self.desk))
+
+    def action_export(self) -> None:
+        self._converse(lambda: choosing.export_or_open(self, self.desk))
+
+    def action_nic(self) -> None:
+        async def choose() -> None:
+            await choosing.nic(self, self.desk)
+            self._feed.wake()
+
+        self._converse(choose)
+
+    def action_restage(self) -> None:
+        with attempt(self):
+            drifted = {drift.key: drift.ours for drift in self.desk.drift}
+            self.desk.stage(add(self.desk.session, self.desk.staged, drifted))
+
+    def action_keep_drift(self) -> None:
+        self.desk.accepted_drift |= {(drift.key, drift.now) for drift in self.desk.drift}
+        self.desk.drift = []
+        self._redraw()
+
+    def action_snapshot(self) -> None:
+        self._converse(self.query_one(LoadPane).snapshot)
+
+    def action_pause(self) -> None:
+        self.desk.frozen = tuple(self.desk.frames) if self.desk.frozen is None else None
+        self._redraw()
+
+    def action_interval(self, by: int) -> None:
+        self._feed.wake()
+        position = INTERVALS.index(self.desk.interval) + by
+        self.desk.interval = INTERVALS[max(0, min(len(INTERVALS) - 1, position))]
+        self._redraw()
+
+    def action_step(self, by: int) -> None:
+        if isinstance(self._feed, ReplayFeed):
+            self.desk.frozen = ()
+            self._feed.step(by)
+            self._redraw()
+
+    def action_refresh_host(self) -> None:
+        self.query_one(TunablesPane).read_afresh()
+
+    def action_help(self) -> None:
+        self.app.push_screen(Help([HostScreen, DraggableHeatmap, MapPane, TunablesPane, ComparePane]))
+
+    def action_leave(self) -> None:
+        self._converse(self._leave)
+
+    async def _leave(self) -> None:
+        if not await self._changing.may_leave():
+            return
+        await self.query_one(LoadPane).stop_all()
+        if sum(isinstance(screen, HostScreen) for screen in self.app.screen_stack) > 1:
+            self.app.pop_screen()
+        else:
+            self.app.exit()

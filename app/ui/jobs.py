@@ -1,0 +1,51 @@
+"""Work behind the screen. An error that a user can meet becomes a message, never a crash."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from textual.widget import Widget
+from textual.worker import Worker, WorkerError
+
+from ...core.errors import InputError, NictuneError
+from ...core.text import printable
+from ..workflows.undo import NothingToUndo
+
+
+def tell(owner: Widget, text: str) -> None:
+    owner.notify(printable(text), markup=False)
+
+
+@contextmanager
+def attempt(owner: Widget) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, NothingToUndo) as error:
+        owner.notify(printable(str(error)), severity="warning", markup=False, timeout=8)
+    except NictuneError as error:
+        owner.notify(printable(str(error)), severity="error", markup=False, timeout=15)
+
+
+class Job:
+    def __init__(self, owner: Widget, name: str) -> None:
+        self._owner, self._name = owner, name
+        self._worker: Worker[None] | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._worker is not None and not self._worker.is_finished
+
+    def start(self, work: Callable[[], Awaitable[object]]) -> None:
+        async def guarded() -> None:
+            with attempt(self._owner):
+                await work()
+
+        self._worker = self._owner.run_worker(guarded, self._name, group=self._name)
+
+    async def cancel(self) -> None:
+        """Returns when the job has cleaned up after itself."""
+        if self._worker and self.running:
+            if not self._worker.is_cancelled:  # a second cancellation would cut the clean-up short
+                self._worker.cancel()
+            with suppress(WorkerError):
+                await asyncio.shield(self._worker.wait())

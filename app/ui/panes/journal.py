@@ -1,0 +1,77 @@
+"""Every command that nictune has run on this host, with its result. Newest first."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.widgets import Static
+
+from ....core.restore import Action, Entry
+from ....core.text import printable
+from ....widgets.preview import STATUS_INK
+from ....widgets.rows import Column, Line, Rows
+from ..desk import Desk
+from ..jobs import attempt
+from .base import Pane
+
+_COLUMNS = (Column("when", 14, 14), Column("result", 9, 9), Column("command", 42, 70), Column("", 0, 90))
+
+
+class JournalPane(Pane):
+    NAME = "journal"
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self._drawn: tuple[Entry, ...] | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Rows(_COLUMNS)
+        yield Static(classes="about")
+
+    def enter(self) -> None:
+        self.query_one(Rows).focus()
+
+    def show(self) -> None:
+        session = self.desk.session
+        with attempt(self):
+            entries = () if session.recording else session.journal.entries()
+            if entries != self._drawn:
+                self._drawn = entries
+                lines = [line for entry in reversed(entries) for line in _lines(entry, session.host.boot_id)]
+                self.query_one(Rows).show(lines, from_the_top=True)
+                self._explain()
+
+    @on(Rows.Pointed)
+    def _explain(self) -> None:
+        """The whole of a line that the table had to cut short."""
+        rows = self.query_one(Rows)
+        line = next((line for line in rows.lines if line.key == rows.key), None)
+        text = (
+            "  ".join(text for text, _ in line.cells[2:])
+            if line
+            else "nictune has changed nothing on this host."
+        )
+        self.query_one(".about", Static).update(Text(printable(text)), layout=False)
+
+
+def _state(entry: Entry, boot_id: str) -> tuple[str, str]:
+    if entry.boot_id != boot_id:
+        return "before the last reboot", "muted"
+    if entry.undone:
+        return "undone", "muted"
+    if entry.cut_short:
+        return "not finished", "error"
+    return ("in force", "accent") if entry.action is Action.APPLY and entry.standing else ("", "muted")
+
+
+def _lines(entry: Entry, boot_id: str) -> Iterator[Line]:
+    when, (state, ink) = entry.time[5:19].replace("T", " "), _state(entry, boot_id)
+    summary = f"as {entry.user}{f', {state}' if state else ''}"
+    yield Line(entry.id, ((when, "foreground"), (entry.action, "primary"), (summary, ink), ("", "muted")))
+    for number, result in enumerate(entry.results):
+        remark = "; ".join(filter(None, (result.detail, result.remark)))
+        status = result.status, STATUS_INK[result.status]
+        yield Line(
+            f"{entry.id}/{number}", (("", "muted"), status, (result.line, "foreground"), (remark, "muted"))
+        )

@@ -1,0 +1,207 @@
+"""Every setting of the host: search it, read about it, stage a value."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.widgets import Input, Label, Static
+
+from ....core.errors import InputError
+from ....core.host import Host, queue_named_in
+from ....core.settings import Choices, Setting, Values, key_matches
+from ....core.text import UNKNOWN, natural, printable
+from ....widgets.palette import palette_of
+from ....widgets.rows import Column, Line, Rows
+from ...workflows import staging
+from ..desk import Desk
+from ..dialogs import Form
+from ..jobs import Job, attempt
+from .base import Pane
+
+_COLUMNS = (
+    Column("setting", 24, 48),
+    Column("now", 7, 28),
+    Column("staged", 6, 28),
+    Column("legal", 12, 32),
+    Column("risk", 15, 34),
+)
+_NO_MATCH = (
+    "No setting matches. Enter looks up any net.* sysctl, and stages a KEY=VALUE, where * is a wildcard."
+)
+
+
+class TunablesPane(Pane):
+    NAME, STAGES = "tunables", True
+    BINDING_GROUP_TITLE = "Among the tunables (enter edits)"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(
+            "slash", "search", "search", tooltip="search; also takes net.any.sysctl, or KEY=VALUE with *"
+        ),
+        Binding("b", "process", "look up a process, to see and bind its CPUs", show=False),
+        Binding("backspace,delete", "unstage", "unstage this setting", show=False),
+        Binding("escape,down", "to_list", show=False),
+    ]
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self._reading, self._asking = Job(self, "read"), Job(self, "look up")
+        self._drawn: object = None
+        self._future = desk.host
+        self._editing = self._complaint = ""
+
+    def compose(self) -> ComposeResult:
+        search = Input(placeholder="press / to search, or b for a process", id="search", compact=True)
+        yield Horizontal(Label("search"), search, classes="line")
+        yield Rows(_COLUMNS)
+        yield Static(classes="about")
+        yield Horizontal(Label(markup=False), Input(id="value", compact=True), id="editor", classes="line")
+
+    def enter(self) -> None:
+        self.action_to_list()
+        self.read_afresh()
+
+    def read_afresh(self) -> None:
+        async def read() -> None:
+            await self.desk.session.refresh()
+            self.desk.changed()
+
+        if not self._reading.running and not self.desk.stale:
+            self._reading.start(read)
+
+    def show(self, from_the_top: bool = False) -> None:
+        desk, query = self.desk, self.query_one("#search", Input).value.partition("=")[0].strip()
+        staged = desk.staged.wanted | desk.proposal()[0].wanted
+        drifted = {drift.key for drift in desk.drift}
+        if (drawn := (desk.host, staged, drifted, query, desk.nic)) == self._drawn:
+            return
+        self._drawn, self._future = drawn, desk.session.platform.foresee(desk.host, staged)
+        found = _search(self._future, query, [desk.nic or "", *(port.name for port in desk.ports)])
+        self.query_one(Rows).show([_line(setting, staged, drifted) for setting in found], from_the_top)
+        self._explain()
+
+    @property
+    def _setting(self) -> Setting | None:
+        return self._future.settings.get(self.query_one(Rows).key or "")
+
+    @on(Rows.Pointed)
+    def _explain(self) -> None:
+        palette, setting = palette_of(self), self._setting
+        text = Text(printable(setting.about) if setting else _NO_MATCH)
+        if self._complaint:
+            text = Text(printable(self._complaint), palette.ink("error"))
+        elif setting and setting.risks:
+            text.append(f" Risk: {', '.join(setting.risks)}.", palette.ink("warning"))
+        self.query_one(".about", Static).update(text, layout=False)
+
+    def action_search(self) -> None:
+        self.query_one("#search").focus()
+
+    def action_to_list(self) -> None:
+        self._editing = self._complaint = ""
+        self.query_one("#editor").remove_class("-open")
+        self.query_one(Rows).focus()
+        self._explain()
+
+    @on(Input.Changed, "#search")
+    def _searched(self) -> None:
+        self.show(from_the_top=True)
+
+    @on(Input.Submitted, "#search")
+    def _search_entered(self, event: Input.Submitted) -> None:
+        key, equals, value = (part.strip() for part in event.value.partition("="))
+        key = f"sysctl/{key}" if key.startswith("net.") else key
+
+        async def look_up() -> None:
+            desk = self.desk
+            if equals:
+                desk.stage(await staging.assign(desk.session, desk.staged, key, value))
+            elif key.startswith("sysctl/net."):
+                await staging.look_up(desk.session, key)
+            desk.changed()
+
+        self.action_to_list()
+        self._asking.start(look_up)
+
+    def action_process(self) -> None:
+        async def look_up() -> None:
+            about = "Shows where it runs. To bind it, stage a CPU list, or node:NIC for a NIC's node."
+            if answer := await self.app.push_screen_wait(Form("Which process?", about, {"name or pid": ""})):
+                name = answer["name or pid"].strip()
+                keys = await staging.look_up(self.desk.session, f"process/{name}/cpus")
+                if not any(key in self.desk.host.settings for key in keys):
+                    raise InputError(f"There is no process {name!r}.", "Give its exact name or its pid.")
+                self.query_one("#search", Input).value = "process/"
+                self.desk.changed()
+
+        if not self._asking.running:
+            self._asking.start(look_up)
+
+    def action_unstage(self) -> None:
+        self.desk.stage(self.desk.staged.without([self.query_one(Rows).key or ""]))
+
+    def on_rows_chosen(self) -> None:
+        if (setting := self._setting) is None:
+            return
+        now = self.desk.staged.wanted.get(setting.key, str(setting.plain() if setting.value else ""))
+        with attempt(self):
+            if not setting.editable:
+                raise InputError(f"{setting.key} cannot be changed ({setting.legal.describe()}).")
+            if isinstance(setting.legal, Choices) and len(setting.legal.values) == 2:
+                self._stage(setting, next(value for value in setting.legal.values if value != now))
+            else:
+                self._edit(setting, now)
+
+    def _edit(self, setting: Setting, now: str) -> None:
+        self._editing = setting.key
+        self.query_one("#editor").add_class("-open")
+        self.query_one("#editor Label", Label).update(printable(f"{setting.key} ="))
+        field = self.query_one("#value", Input)
+        field.value, field.placeholder = now, setting.legal.describe()
+        field.focus()
+
+    def _stage(self, setting: Setting, text: str) -> None:
+        desk = self.desk
+        desk.stage(
+            staging.move(
+                desk.session, desk.staged, {setting.key: staging.checked(self._future, setting, text)}
+            )
+        )
+
+    @on(Input.Submitted, "#value")
+    def _value_entered(self, event: Input.Submitted) -> None:
+        try:
+            if setting := self._future.settings.get(self._editing):
+                self._stage(setting, event.value)
+        except InputError as error:
+            self._complaint = str(error)
+            self._explain()
+        else:
+            self.action_to_list()
+
+
+def _search(host: Host, query: str, nics: list[str]) -> list[Setting]:
+    """By key, or else by explanation. The NIC on show leads, and the host's own settings follow."""
+    words, settings = query.lower().split(), host.settings.values()
+    found = [s for s in settings if key_matches(query, s.key) or all(word in s.key.lower() for word in words)]
+    found = found or [setting for setting in settings if all(word in setting.about.lower() for word in words)]
+    kinds = {kind: position for position, kind in enumerate(dict.fromkeys(s.kind for s in settings))}
+    names = {nic.name for nic in host.nics}
+
+    def order(setting: Setting) -> tuple[object, ...]:
+        owner = setting.key.partition("/")[0]
+        group = (0 if owner in nics else 2, natural(owner)) if owner in names else (1, ())
+        per_queue = queue_named_in(setting.key) is not None
+        return group, per_queue, kinds[setting.kind], natural(setting.key) if per_queue else ()
+
+    return sorted(found, key=order)
+
+
+def _line(setting: Setting, staged: Values, drifted: set[str]) -> Line:
+    key, ink = setting.key, "foreground" if setting.editable else "muted"
+    now = (f"{setting.value} !", "error") if key in drifted else (setting.value or UNKNOWN, ink)
+    name = key, "accent" if key in staged else ink
+    legal, risks = (setting.legal.describe(), "muted"), (", ".join(setting.risks), "warning")
+    return Line(key, (name, now, (staged.get(key, ""), "accent"), legal, risks))

@@ -1,0 +1,60 @@
+"""What the frame around the panes says about the desk."""
+
+from rich.text import Text
+
+from ...backends.transports.base import Access
+from ...core.text import counted, printable
+from ...widgets.palette import Palette
+from ...widgets.status import Item
+from ..reports.show import describe_nic
+from .desk import Desk
+
+
+def identity(desk: Desk) -> list[Item]:
+    host, recording = desk.host, desk.session.recording
+    items = [Item(host.name, "foreground")]
+    items += [Item("SIMULATED", "secondary", badge=True)] * host.simulated
+    if recording:
+        return [
+            *items,
+            Item(f"REPLAY {recording.label}", "primary", badge=True),
+            Item(recording.taken, rank=3),
+        ]
+    release = Item(f"{host.platform.capitalize()} {host.release}", rank=4)
+    return [*items, release, _access(desk), *([Item(f"via {', '.join(host.via)}", rank=3)] * bool(host.via))]
+
+
+def _access(desk: Desk) -> Item:
+    transport = desk.session.transport
+    if transport.refusal:
+        return Item("READ-ONLY", "warning", badge=True)
+    how = {Access.SUDO: " with sudo", Access.SUDO_UNTRIED: ", needs sudo to write"}.get(transport.access, "")
+    return Item(transport.user + how, rank=1 if how else 2)
+
+
+def activity(desk: Desk) -> list[Item]:
+    items = [Item(text, "accent", badge=job != "replay") for job, text in desk.activity.items()]
+    items += [Item("irqbalance running", "warning", rank=1)] * (desk.host.value("irqbalance") == "running")
+    items += [Item("STALE", "error", badge=True)] * bool(desk.stale)
+    paused = desk.frozen is not None
+    return [*items, Item("PAUSED", "warning", badge=True) if paused else Item(f"{desk.interval:g} s", rank=2)]
+
+
+def watched(desk: Desk, palette: Palette) -> Text:
+    nic = desk.host.find_nic(desk.nic) if desk.nic is not None else None
+    whole = describe_nic(nic) if nic else f"all ports  {', '.join(port.name for port in desk.ports)}"
+    name, _, facts = printable(whole).partition("  ")
+    return Text.assemble((name, "bold"), (f" {facts.replace('  ', ' ')}", palette.ink("muted")))
+
+
+def alert(desk: Desk) -> str:
+    """The one thing that most needs saying."""
+    if desk.stale:
+        return f"This picture is stale. {desk.stale}"
+    if desk.drift:
+        more = f" ({counted(len(desk.drift) - 1, 'other')} too.)" if len(desk.drift) > 1 else ""
+        return f"{desk.drift[0].describe()}{more} R stages ours again, K keeps it."
+    transport = desk.session.transport
+    if transport.refusal and not transport.read_only and not desk.session.recording:
+        return f"Cannot write: {transport.refusal}."
+    return next(iter(desk.host.warnings), "")

@@ -1,0 +1,108 @@
+"""Packets per second, received and sent, against what the link could carry."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.segment import Segment
+from textual.strip import Strip
+from textual.widget import Widget
+
+from ..core.frame import Flow, NicRates
+from ..core.scale import gauge_scale
+from ..core.text import bit_rate, si
+from .bars import bar, history
+from .palette import Palette, palette_of
+
+
+@dataclass(frozen=True)
+class _Gauge:
+    name: str
+    ink: str
+    flows: Sequence[Flow | None]
+    megabits: int | None
+    palette: Palette
+
+    @property
+    def _now(self) -> Flow | None:
+        return self.flows[-1] if self.flows else None
+
+    def _name(self) -> Segment:
+        return Segment(f" {self.name} ", self.palette.style(self.ink, bold=True))
+
+    def _rate(self) -> list[Segment]:
+        rate = si(self._now.packets if self._now else None)
+        return [Segment(f"{rate:>5}", self.palette.style(bold=True)), self._muted(" pps")]
+
+    def _bits_and_drops(self) -> list[Segment]:
+        drops, size = (self._now.drops, self._now.bytes) if self._now else (None, None)
+        look = self.palette.style("error", bold=True) if drops else self.palette.style("muted")
+        bits = Segment(f"{bit_rate(size):>11}", self.palette.style())
+        return [bits, Segment(f"  drops {si(drops, 4)}{'' if drops is None else '/s'}".ljust(15), look)]
+
+    def _muted(self, text: str) -> Segment:
+        return Segment(text, self.palette.style("muted"))
+
+    def _bar(self, width: int) -> Segment:
+        full = gauge_scale(self.flows, self.megabits).full
+        share = self._now.packets / full if self._now and full else 0.0
+        return Segment(bar(share, max(1, width)), self.palette.style(self.ink, "panel"))
+
+    def _scale(self, brief: bool) -> str:
+        scale = gauge_scale(self.flows, self.megabits)
+        if self._now is None:
+            return ""
+        return f" of {si(scale.full)} {scale.basis.partition(' at ')[0] if brief else scale.basis}"
+
+    def _history(self, width: int, height: int) -> list[Segment]:
+        look = self.palette.style(self.ink, "surface") + self.palette.dimmed(self.ink)
+        return [
+            Segment(line, look)
+            for line in history([f.packets if f else None for f in self.flows], width, height)
+        ]
+
+    def one_line(self, width: int) -> list[Segment]:
+        brief = width < 110
+        scale = self._muted(self._scale(brief).ljust(19 if brief else 29))
+        middle = [Segment(" ", self.palette.style()), *self._rate(), scale, *self._bits_and_drops()]
+        spare = width - 5 - sum(segment.cell_length for segment in middle)
+        return [self._name(), self._bar(spare // 2), *middle, *self._history(spare - spare // 2, 1)]
+
+    def card(self, width: int, height: int) -> list[list[Segment]]:
+        scale = self._scale(brief=False).ljust(30)
+        indent = self._muted("    ")
+        return [
+            [self._name(), *self._rate(), *self._bits_and_drops()],
+            [indent, self._bar(width - 5 - len(scale)), self._muted(scale)],
+            *([indent, line] for line in self._history(width - 6, height - 2)),
+        ]
+
+
+class Gauges(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rates: Sequence[NicRates | None] = ()
+        self._megabits: int | None = None
+
+    def show(self, rates: Sequence[NicRates | None], megabits: int | None) -> None:
+        """`rates` is the history, newest last."""
+        self.rates, self._megabits = rates, megabits
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        palette, (width, height) = palette_of(self), self.size
+        gauges = (
+            _Gauge(
+                "rx", "primary", [rate.rx if rate else None for rate in self.rates], self._megabits, palette
+            ),
+            _Gauge(
+                "tx", "secondary", [rate.tx if rate else None for rate in self.rates], self._megabits, palette
+            ),
+        )
+        if height > 2 and width >= 96:
+            halves = (Strip(gauge.card(width // 2, height)[y]) for gauge in gauges)
+            line = Strip.join(half.adjust_cell_length(width // 2, palette.style()) for half in halves)
+        else:
+            line = Strip(gauges[y].one_line(width) if y < 2 else [])
+        return line.adjust_cell_length(width, palette.style())

@@ -1,0 +1,70 @@
+"""The current theme's colours as ready-made styles, so that drawing a cell is a look-up."""
+
+from functools import cache, cached_property
+
+from rich.style import Style
+from textual.color import Color, Gradient
+from textual.widget import Widget
+
+LEVELS = 48
+_FULL = 95  # percent from which a CPU is shown as saturated
+
+
+class Palette:
+    def __init__(self, variables: dict[str, str]) -> None:
+        self._variables = variables
+        self.style = cache(self._style)
+
+    def colour(self, name: str) -> Color:
+        return Color.parse(self._variables[name])
+
+    def _style(self, ink: str = "foreground", paper: str = "background", bold: bool = False) -> Style:
+        return Style(color=self.colour(ink).rich_color, bgcolor=self.colour(paper).rich_color, bold=bold)
+
+    def ink(self, name: str, bold: bool = False) -> Style:
+        """For text on whatever lies behind it."""
+        return Style(color=self.colour(name).rich_color, bold=bold)
+
+    def dimmed(self, ink: str) -> Style:
+        return Style(color=self.colour("background").blend(self.colour(ink), 0.45).rich_color)
+
+    def tinted(self, ink: str, share: float) -> Style:
+        paper = self.colour("background").blend(self.colour(ink), share)
+        return Style(color=self.colour(ink).rich_color, bgcolor=paper.rich_color, bold=True)
+
+    def _ramp(self, name: str) -> tuple[Style, ...]:
+        gradient = Gradient.from_colors(*self._variables[name].split(), quality=LEVELS)
+        papers = (gradient.get_color(level / (LEVELS - 1)) for level in range(LEVELS))
+        return tuple(
+            Style(color=paper.get_contrast_text(1).rich_color, bgcolor=paper.rich_color) for paper in papers
+        )
+
+    @cached_property
+    def _heat(self) -> tuple[Style, ...]:
+        return tuple(style + Style(bold=True) for style in self._ramp("heat"))
+
+    @cached_property
+    def _load(self) -> tuple[Style, ...]:
+        return self._ramp("load")
+
+    def heat(self, share: float) -> Style:
+        return self._heat[_level(share)]
+
+    def load(self, percent: float) -> Style:
+        if percent >= _FULL:
+            return self.style("background", "error", True)
+        return self._load[_level(percent / 100)] + (self.ink("muted") if percent < 5 else Style())
+
+
+def _level(share: float) -> int:
+    return max(0, min(LEVELS - 1, round(share * (LEVELS - 1))))
+
+
+_PALETTES: dict[str, Palette] = {}
+
+
+def palette_of(widget: Widget) -> Palette:
+    app = widget.app
+    if app.theme not in _PALETTES:
+        _PALETTES[app.theme] = Palette(app.get_css_variables())
+    return _PALETTES[app.theme]

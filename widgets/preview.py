@@ -1,0 +1,76 @@
+"""Commands on the screen: those that are staged, and those that have run."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from ..core.plan import Plan, Status, StepResult
+from ..core.text import counted, printable
+from .palette import Palette, palette_of
+
+STATUS_INK = {
+    Status.APPLIED: "success",
+    Status.PENDING: "success",
+    Status.ADJUSTED: "warning",
+    Status.UNCHANGED: "muted",
+    Status.REFUSED: "error",
+    Status.UNKNOWN: "error",
+    Status.NOT_RUN: "muted",
+}
+GUARD_NOTE = "This can cut the connection, so a timer on the host restores the old values unless confirmed."
+_HINT = "Drag a queue onto a CPU, core or node, or press p for a preset.\nNothing changes until you apply."
+
+
+def plan_lines(plan: Plan, palette: Palette) -> list[Text]:
+    width = max((len(line) for line in plan.lines if len(line) <= 56), default=0)
+    commands = [
+        Text.assemble(
+            printable(step.command.line).ljust(width),
+            (f"  # {step.comment}", palette.ink("warning" if step.risks else "muted")),
+        )
+        for step in plan.steps
+    ]
+    notes = [*plan.notes, *([GUARD_NOTE] if plan.guarded else [])]
+    return [*(Text(f"# {printable(note)}", palette.ink("warning")) for note in notes), *commands]
+
+
+def result_lines(results: Sequence[StepResult], palette: Palette) -> list[Text]:
+    return [
+        Text.assemble(
+            (f"{result.status:<10}", palette.ink(STATUS_INK[result.status], bold=True)),
+            printable(result.line),
+            (f"  # {printable(result.detail)}" if result.detail else "", palette.ink("muted")),
+        )
+        for result in results
+    ]
+
+
+class Preview(VerticalScroll, can_focus=False):
+    """The exact commands for what is staged."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.plan = Plan()
+        self._shown: tuple[Plan, str] | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Static()
+
+    def show(self, plan: Plan, problem: str = "") -> None:
+        if self._shown == (plan, problem):
+            return
+        palette, known = palette_of(self), set(self.plan.lines)
+        self.plan, self._shown = plan, (plan, problem)
+        lines = [Text(printable(problem), palette.ink("error"))] if problem else plan_lines(plan, palette)
+        self.query_one(Static).update(Text("\n").join(lines) if lines else Text(_HINT, palette.ink("muted")))
+        self.set_class(bool(lines), "-staged")
+        count = counted(len(plan.steps), "command")
+        self.border_title = f"Staged: {count} · a applies · d discards" if lines else "Nothing staged"
+        # After a drag, the new command may lie below what the pane has room for.
+        fresh = [number for number, line in enumerate(plan.lines) if line not in known]
+        last = len(lines) - len(plan.steps) + fresh[-1] if 0 < len(fresh) <= 2 else 0
+        if fresh:
+            self.call_after_refresh(self.scroll_to, y=max(0, last + 1 - self.size.height), animate=False)

@@ -1,0 +1,50 @@
+"""The top line: which host this is, and what is going on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from textual.strip import Strip
+from textual.widget import Widget
+
+from ..core.text import printable
+from .palette import palette_of
+
+
+@dataclass(frozen=True)
+class Item:
+    text: str
+    ink: str = "muted"
+    badge: bool = False
+    rank: int = 0  # where room is short, the highest rank is left out first
+
+
+class StatusBar(Widget):
+    DEFAULT_CSS = "StatusBar { height: 1; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._left: Sequence[Item] = ()
+        self._right: Sequence[Item] = ()
+
+    def show(self, left: Sequence[Item], right: Sequence[Item]) -> None:
+        self._left, self._right = left, right
+        self.refresh()
+
+    def _segments(self, items: Sequence[Item], below_rank: int) -> list[Segment]:
+        palette, segments = palette_of(self), []
+        for item in (item for item in items if item.rank < below_rank):
+            inks = ("background", item.ink) if item.badge else (item.ink, "surface")
+            look = palette.style(*inks, item.badge or item.ink == "foreground")
+            segments.append(Segment(f" {printable(item.text)} ", look))
+            segments += [Segment(" ", palette.style(paper="surface"))] * item.badge
+        return segments
+
+    def render_line(self, y: int) -> Strip:
+        plain = palette_of(self).style(paper="surface")
+        for below_rank in range(9, 0, -1):
+            left, right = (self._segments(items, below_rank) for items in (self._left, self._right))
+            if (spare := self.size.width - sum(cell_len(segment.text) for segment in (*left, *right))) >= 0:
+                break
+        return Strip([*left, Segment(" " * spare, plain), *right]).adjust_cell_length(self.size.width, plain)
