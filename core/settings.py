@@ -144,5 +144,9 @@ def _key_regex(pattern: str) -> re.Pattern[str]:
 
 
 def differences(before: Values, after: Values) -> tuple[Change, ...]:
-    keys = {**before, **after}
-    return tuple(Change(k, before.get(k), after.get(k)) for k in keys if before.get(k) != after.get(k))
+    """A setting that came or went while switched off is no news."""
+    changes = (Change(key, before.get(key), after.get(key)) for key in before | after)
+    off = ({None, "off"}, {None, cpulist.NONE})
+    return tuple(
+        change for change in changes if change.old != change.new and {change.old, change.new} not in off
+    )
