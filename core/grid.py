@@ -14,6 +14,12 @@ from .text import listed
 from .topology import Topology
 
 
+# A CPU this deep in softirq polls its queues, so they look cold just when they are in trouble.
+_FULL_PERCENT = 90
+FULL, DRIFTED = "CPU full", "drifted"
+GRAVE = frozenset({FULL, DRIFTED})
+
+
 class Layer(StrEnum):
     """Which CPU lists the rows stand for. The value is the last part of their keys."""
 
@@ -112,6 +118,8 @@ class _Rows:
         self._host, self._staged, self._drifted, self._several = host, staged, drifted, several
         self._interrupts = frame.interrupts if frame else {}
         self._packets = frame.packets if frame else {}
+        loads = frame.cpus if frame else {}
+        self._full = {cpu for cpu, load in loads.items() if load.softirq >= _FULL_PERCENT}
         self._cpus = {cpu.id: cpu for cpu in host.topology.cpus}
 
     def of_queues(self, queues: Sequence[Queue], metric: Metric) -> Iterator[Row]:
@@ -127,7 +135,8 @@ class _Rows:
             neighbours = on_core[self._cpus[seat].core] if seat is not None else []
             sharing = [other_seat for other, other_seat in neighbours if other.index != queue.index]
             crowding = [] if not sharing else ["shared CPU"] if seat in sharing else ["shared core"]
-            warnings = [*self._remoteness(queue.nic, seat), *crowding]
+            full = [FULL] if seat in self._full else []
+            warnings = [*full, *self._remoteness(queue.nic, seat), *crowding]
             yield self._row(queue.cpus_key, str(queue.irq), cells, packets, warnings)
 
     def of_rings(self, nic: Nic, layer: Layer) -> Iterator[Row]:
@@ -146,7 +155,7 @@ class _Rows:
     ) -> Row:
         nic, name, _ = key.split("/")
         staged = parse_list(self._staged[key]) if key in self._staged else None
-        drift = ["drifted"] if key in self._drifted else []
+        drift = [DRIFTED] if key in self._drifted else []
         label = f"{nic} {name}" if self._several else name
         return Row(key, label, tag, cells, self._host.cpus(key), staged, packets, (*drift, *warnings))
 

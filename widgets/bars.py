@@ -1,21 +1,21 @@
-"""Bars and history lines in block characters."""
+"""Bars and history lines in text."""
 
 from collections.abc import Sequence
 
-_ACROSS = " ▏▎▍▌▋▊▉█"
 _UP = " ▁▂▃▄▅▆▇█"
+_HEADROOM = 1.35  # steady traffic should not fill the graph to the brim
 
 
-def bar(share: float, width: int) -> str:
-    """Anything above zero shows at least a sliver."""
-    eighths = max(share > 0, round(min(share, 1.0) * width * 8))
-    return ("█" * (eighths // 8) + _ACROSS[eighths % 8]).ljust(width)[:width]
+def bar(share: float, width: int) -> tuple[str, str]:
+    """The filled part and the rest. Anything above zero shows at least a sliver."""
+    halves = max(share > 0, round(min(share, 1.0) * width * 2))
+    filled = "━" * (halves // 2) + "╸" * (halves % 2)
+    return filled, "━" * (width - len(filled))
 
 
-def history(values: Sequence[float | None], width: int, height: int = 1) -> list[str]:
-    """Lines from the top down, newest value on the right, from zero to the peak. Unknown leaves a gap."""
-    shown = values[-width:] if width > 0 else []
-    peak = max((value for value in shown if value), default=1.0)
-    levels = [0 if value is None else max(1, round(value / peak * height * 8)) for value in shown]
+def history(values: Sequence[float | None], height: int) -> list[str]:
+    """One column for each value, from zero upwards; top line first. Unknown leaves a gap."""
+    top = _HEADROOM * max((value for value in values if value), default=1.0)
+    levels = [0 if value is None else max(1, round(value / top * height * 8)) for value in values]
     floors = range((height - 1) * 8, -1, -8)
-    return ["".join(_UP[max(0, min(8, level - floor))] for level in levels).rjust(width) for floor in floors]
+    return ["".join(_UP[max(0, min(8, level - floor))] for level in levels) for floor in floors]

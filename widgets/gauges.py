@@ -42,10 +42,11 @@ class _Gauge:
     def _muted(self, text: str) -> Segment:
         return Segment(text, self.palette.style("muted"))
 
-    def _bar(self, width: int) -> Segment:
+    def _bar(self, width: int) -> list[Segment]:
         full = gauge_scale(self.flows, self.megabits).full
         share = self._now.packets / full if self._now and full else 0.0
-        return Segment(bar(share, max(1, width)), self.palette.style(self.ink, "panel"))
+        filled, rest = bar(share, max(1, width))
+        return [Segment(filled, self.palette.style(self.ink)), Segment(rest, self.palette.style("faint"))]
 
     def _scale(self, brief: bool) -> str:
         scale = gauge_scale(self.flows, self.megabits)
@@ -53,27 +54,27 @@ class _Gauge:
             return ""
         return f" of {si(scale.full)} {scale.basis.partition(' at ')[0] if brief else scale.basis}"
 
-    def _history(self, width: int, height: int) -> list[Segment]:
-        look = self.palette.style(self.ink, "surface") + self.palette.dimmed(self.ink)
-        return [
-            Segment(line, look)
-            for line in history([f.packets if f else None for f in self.flows], width, height)
-        ]
+    def _history(self, width: int, height: int) -> list[list[Segment]]:
+        """Newest on the right, and in the colour of errors wherever packets were dropped."""
+        flows = [*[None] * width, *self.flows][-width:] if width > 0 else []
+        looks = [self.palette.dimmed("error" if flow and flow.drops else self.ink) for flow in flows]
+        lines = history([flow.packets if flow else None for flow in flows], height)
+        return [list(Segment.simplify(map(Segment, line, looks))) for line in lines]
 
     def one_line(self, width: int) -> list[Segment]:
         brief = width < 110
         scale = self._muted(self._scale(brief).ljust(19 if brief else 29))
         middle = [Segment(" ", self.palette.style()), *self._rate(), scale, *self._bits_and_drops()]
         spare = width - 5 - sum(segment.cell_length for segment in middle)
-        return [self._name(), self._bar(spare // 2), *middle, *self._history(spare - spare // 2, 1)]
+        return [self._name(), *self._bar(spare // 2), *middle, *self._history(spare - spare // 2, 1)[0]]
 
     def card(self, width: int, height: int) -> list[list[Segment]]:
         scale = self._scale(brief=False).ljust(30)
         indent = self._muted("    ")
         return [
             [self._name(), *self._rate(), *self._bits_and_drops()],
-            [indent, self._bar(width - 5 - len(scale)), self._muted(scale)],
-            *([indent, line] for line in self._history(width - 6, height - 2)),
+            [indent, *self._bar(width - 5 - len(scale)), self._muted(scale)],
+            *([indent, *line] for line in self._history(width - 6, height - 2)),
         ]
 
 

@@ -13,7 +13,7 @@ _FULL = 95  # percent from which a CPU is shown as saturated
 class Palette:
     def __init__(self, variables: dict[str, str]) -> None:
         self._variables = variables
-        self.style = cache(self._style)
+        self.style, self.dimmed = cache(self._style), cache(self._dimmed)
 
     def colour(self, name: str) -> Color:
         return Color.parse(self._variables[name])
@@ -25,8 +25,9 @@ class Palette:
         """For text on whatever lies behind it."""
         return Style(color=self.colour(name).rich_color, bold=bold)
 
-    def dimmed(self, ink: str) -> Style:
-        return Style(color=self.colour("background").blend(self.colour(ink), 0.45).rich_color)
+    def _dimmed(self, ink: str) -> Style:
+        paper = self.colour("background")
+        return Style(color=paper.blend(self.colour(ink), 0.4).rich_color, bgcolor=paper.rich_color)
 
     def tinted(self, ink: str, share: float) -> Style:
         paper = self.colour("background").blend(self.colour(ink), share)

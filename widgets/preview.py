@@ -21,7 +21,11 @@ STATUS_INK = {
     Status.NOT_RUN: "muted",
 }
 GUARD_NOTE = "This can cut the connection, so a timer on the host restores the old values unless confirmed."
-_HINT = "Drag a queue onto a CPU, core or node, or press p for a preset.\nNothing changes until you apply."
+_HINT = (
+    "Drag a queue onto a CPU, core or node, choose a preset, or edit a tunable.\n"
+    "Nothing changes until you apply.\n"
+    "n NIC · m metric · v layer (IRQ, RPS, XPS) · z pause · +/- interval · 1-6 tabs"
+)
 
 
 def plan_lines(plan: Plan, palette: Palette) -> list[Text]:

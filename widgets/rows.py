@@ -79,7 +79,7 @@ class Rows(ScrollView, can_focus=True):
         widths = [
             clamp(max(found, default=0), c.least, c.most) for found, c in zip(texts, columns, strict=True)
         ]
-        for _ in range(sum(widths) + 2 * len(widths) - self.size.width):
+        for _ in range(sum(widths) + 2 * len(widths) + 1 - self.size.width):
             slackest = max(range(len(widths)), key=lambda i: widths[i] - columns[i].least)
             widths[slackest] = max(columns[slackest].least, widths[slackest] - 1)
         self._widths = widths

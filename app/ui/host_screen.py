@@ -92,6 +92,9 @@ class HostScreen(Screen[None]):
         self.run_worker(self._feed.run(), group="feed")
         self._converse(self._changing.offer_recovery)
 
+    def on_resize(self) -> None:
+        self.query_one(Footer).compact = self.size.width < 100
+
     @property
     def pane(self) -> Pane:
         return self.query_one(f"#{self.query_one(ContentSwitcher).current}", Pane)

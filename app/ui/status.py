@@ -37,7 +37,10 @@ def activity(desk: Desk) -> list[Item]:
     items += [Item("irqbalance running", "warning", rank=1)] * (desk.host.value("irqbalance") == "running")
     items += [Item("STALE", "error", badge=True)] * bool(desk.stale)
     paused = desk.frozen is not None
-    return [*items, Item("PAUSED", "warning", badge=True) if paused else Item(f"{desk.interval:g} s", rank=2)]
+    return [
+        *items,
+        Item("PAUSED", "warning", badge=True) if paused else Item(f"every {desk.interval:g} s", rank=2),
+    ]
 
 
 def watched(desk: Desk, palette: Palette) -> Text:

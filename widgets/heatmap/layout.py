@@ -13,9 +13,18 @@ from ...core.grid import Grid
 from ...core.topology import Cpu
 
 HEADER_LINES = 3
-PACKETS_WIDTH = 7
-_BAR_WIDTH = 12
-_WIDEST_CELL = 9
+_PACKETS, _BAR, _NOTES = 7, 14, 30  # the widths of what stands to the right of the cells
+
+# From the roomiest down: cell width, gap between cores, gap between nodes, and room on the right.
+# Odd widths come first, as only they can centre a number.
+_ARRANGEMENTS = (
+    *((cell, 1, 3, _PACKETS + _BAR + _NOTES) for cell in (11, 9, 7)),
+    *((cell, 1, 3, _PACKETS + 15) for cell in (7, 5)),
+    *((cell, 1, 3, _PACKETS) for cell in (7, 5, 4)),
+    (4, 0, 1, _PACKETS - 1),
+    (3, 0, 1, _PACKETS - 1),
+    (3, 0, 1, 0),
+)
 
 
 class Scope(IntEnum):
@@ -30,6 +39,7 @@ class Part(Enum):
     HEADER = auto()
     ROW = auto()
     SEAM = auto()  # half of the row above and half of the row below, which makes the tiles taller
+    PADDING = auto()  # more of a row's colours, where there is room for taller tiles still
     WHY_EMPTY = auto()
     OTHERS = auto()
     SOFTIRQ = auto()
@@ -46,6 +56,7 @@ class Columns:
     cpus: tuple[Cpu, ...]
     starts: tuple[int, ...]
     cell: int
+    core_gap: int
     label: int
     window: int
     packets: int
@@ -89,20 +100,16 @@ def fit_columns(grid: Grid, width: int) -> Columns:
     """The roomiest arrangement that shows every CPU; failing that, one that scrolls."""
     cpus = grid.topology.in_layout_order()
     names = max((cell_len(row.label) for row in grid.rows), default=0)
-    label = max(8, names + 3 + max((len(row.tag) for row in grid.rows), default=0))
-    # Each choice: cell width, gap between cores, gap between nodes, room for what stands on the right.
-    roomy = [(cell, 1, 3, PACKETS_WIDTH + _BAR_WIDTH + 22) for cell in range(_WIDEST_CELL, 5, -1)]
-    modest = [(cell, 1, 3, PACKETS_WIDTH + 21) for cell in (7, 6, 5, 4)]
-    tight = [(cell, 1, 3, PACKETS_WIDTH) for cell in (7, 6, 5, 4)]
-    cramped = [(4, 0, 1, PACKETS_WIDTH), (3, 0, 1, PACKETS_WIDTH), (3, 0, 1, 0)]
-    for cell, core_gap, node_gap, right in (*roomy, *modest, *tight, *cramped):
+    label = max(9, names + 3 + max((len(row.tag) for row in grid.rows), default=0))
+    for cell, core_gap, node_gap, right in _ARRANGEMENTS:
         starts = _starts(cpus, cell, core_gap, node_gap)
         if (spare := width - label - starts[-1] - cell) >= right:
-            packets = PACKETS_WIDTH if spare >= PACKETS_WIDTH else 0
-            bar = _BAR_WIDTH if spare >= PACKETS_WIDTH + _BAR_WIDTH + 22 else 0
-            return Columns(cpus, starts, cell, label, starts[-1] + cell, packets, bar, spare - packets - bar)
-    window = max(4, width - label - PACKETS_WIDTH)
-    return Columns(cpus, _starts(cpus, 4, 0, 1), 4, label, window, PACKETS_WIDTH, 0, 0)
+            packets = min(spare, _PACKETS) if right else 0
+            bar = _BAR if spare >= _PACKETS + _BAR + _NOTES else 0
+            notes = spare - packets - bar
+            return Columns(cpus, starts, cell, core_gap, label, starts[-1] + cell, packets, bar, notes)
+    window = max(4, width - label - _PACKETS)
+    return Columns(cpus, _starts(cpus, 4, 0, 1), 4, 0, label, window, _PACKETS, 0, 0)
 
 
 _FOOTER = ((Part.OTHERS, 0), (Part.SOFTIRQ, 0), (Part.BUSY, 0))
@@ -118,6 +125,8 @@ def fit_lines(rows: int, height: int, first_row: int) -> tuple[tuple[Part, int],
     room = rows_that_fit(height)
     if not rows:
         body = [(Part.BLANK, 0), (Part.WHY_EMPTY, 0), (Part.BLANK, 0)]
+    elif room >= 3 * rows:
+        body = [(part, row) for row in range(rows) for part in (Part.PADDING, Part.ROW, Part.PADDING)]
     elif room > 2 * rows:
         body = [
             *(line for row in range(rows) for line in ((Part.SEAM, row), (Part.ROW, row))),

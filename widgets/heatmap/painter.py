@@ -10,7 +10,7 @@ from rich.style import Style
 from textual.strip import Strip
 
 from ...core.cpulist import format_list
-from ...core.grid import Grid, Row
+from ...core.grid import GRAVE, Grid, Row
 from ...core.text import UNKNOWN, printable, round_si, si
 from ..bars import bar
 from ..palette import Palette
@@ -36,6 +36,13 @@ def _as_tenths(text: str) -> str:
     return f".{tenths}{suffix}" if tenths < 10 else f"1{suffix}"
 
 
+def _placed(text: str, width: int) -> str:
+    """Centred; but in narrow cells numbers stand to the right, or their neighbours would run into them."""
+    if width <= 4 and text[-1:].isalnum():
+        return text.rjust(width)
+    return " " * ((width - len(text) + 1) // 2) + text
+
+
 @dataclass(frozen=True)
 class Painter:
     grid: Grid
@@ -58,10 +65,11 @@ class Painter:
                 return self._header(Scope(number))
             case Part.ROW:
                 return self._row(number)
-            case Part.SEAM:
-                return [self._label(""), *self._cells(lambda column: self._seam(number, column))]
+            case Part.SEAM | Part.PADDING:
+                above = number - 1 if part is Part.SEAM else number
+                return [self._label(""), *self._cells(lambda column: self._seam(above, number, column))]
             case Part.OTHERS:
-                return [self._label("other"), *self._cells(self._other), self._aside(" irq/s")]
+                return [self._label("other"), *self._cells(self._other), self._aside("irq/s")]
             case Part.SOFTIRQ:
                 return self._loads("softirq", self.grid.softirq)
             case Part.BUSY:
@@ -80,7 +88,8 @@ class Painter:
         return Segment(set_cell_size(f" {text}", self.columns.label), style or self.palette.style("muted"))
 
     def _aside(self, text: str) -> Segment:
-        return Segment(text.rjust(self.columns.packets)[: self.columns.packets], self.palette.style("muted"))
+        width = self.columns.packets
+        return Segment(text.rjust(width - 1)[:width], self.palette.style("muted"))
 
     def _cells(self, cell: Callable[[int], Cell], scope: Scope = Scope.CPU) -> Strip:
         """The part of a line that scrolls. `cell` is asked once for each visible CPU, core or node."""
@@ -95,7 +104,7 @@ class Painter:
             following = columns.span(column, scope).stop
             x = columns.starts[following - 1] + columns.cell
             width = x - columns.starts[column]
-            segments.append(Segment(set_cell_size(f"{text:^{width}}", width), style))
+            segments.append(Segment(set_cell_size(_placed(text, width), width), style))
             column = following
         start = self.scrolled - columns.starts[first]
         return Strip(segments).crop(start, start + columns.window).adjust_cell_length(columns.window, plain)
@@ -109,10 +118,10 @@ class Painter:
     def _header(self, scope: Scope) -> list[Segment]:
         cells = self._cells(lambda column: self._heading(scope, column), scope)
         if scope is Scope.CPU:
-            return [self._label("CPU"), *cells, self._aside("pkts/s")]
+            return [self._label("CPU"), *cells, self._aside("pkt/s")]
         if scope is Scope.CORE:
             more = self.scrolled + self.columns.window < self.columns.total
-            return [self._label("core ◂" if self.scrolled else "core"), *cells, self._aside("▸ more" * more)]
+            return [self._label("core ◂" if self.scrolled else "core"), *cells, self._aside("▸" * more)]
         return [self._label(self.grid.layer.name, self.palette.style("foreground", bold=True)), *cells]
 
     def _heading(self, scope: Scope, column: int) -> Cell:
@@ -140,7 +149,7 @@ class Painter:
 
     def _paper(self, column: int) -> str:
         """Where cores have no gap between them, alternating shades keep siblings together."""
-        packed = self.columns.cell <= 4 and self.columns.notes < 8
+        packed = not self.columns.core_gap
         return "panel" if packed and self.columns.cpus[column].core % 2 else "surface"
 
     def _cell(self, number: int, column: int) -> Cell:
@@ -160,12 +169,12 @@ class Painter:
             return "○" if row.cells is not None else "?", palette.style("muted", self._paper(column))
         return "·", palette.style("faint", self._paper(column))
 
-    def _seam(self, below: int, column: int) -> Cell:
-        def paper(number: int) -> Style:
-            inside = 0 <= number < len(self.grid.rows)
-            return self._cell(number, column)[1] if inside else self.palette.style()
-
-        return "▀" * self.columns.cell, Style(color=paper(below - 1).bgcolor, bgcolor=paper(below).bgcolor)
+    def _seam(self, above: int, below: int, column: int) -> Cell:
+        rows, plain = range(len(self.grid.rows)), self.palette.style()
+        upper, lower = (self._cell(row, column)[1] if row in rows else plain for row in (above, below))
+        if upper.bgcolor == lower.bgcolor:
+            return "", upper
+        return "▄" * self.columns.cell, Style(color=lower.bgcolor, bgcolor=upper.bgcolor)
 
     def _row(self, number: int) -> list[Segment]:
         row, hand, style = self.grid.rows[number], self.hand, self.palette.style
@@ -194,22 +203,25 @@ class Painter:
 
     def _beside(self, row: Row) -> Iterator[Segment]:
         columns, style = self.columns, self.palette.style
+        alarm = "error" if GRAVE.intersection(row.warnings) else "warning"
         if columns.packets:
             flag = "!" if row.warnings and columns.notes < 8 else " "
             yield Segment(
                 si(row.packets).rjust(columns.packets - 1),
                 style("muted" if row.packets is None else "foreground"),
             )
-            yield Segment(flag, style("warning", bold=True))
+            yield Segment(flag, style(alarm, bold=True))
         if columns.bar:
             busiest = max(other.packets or 0 for other in self.grid.rows) or 1
-            yield Segment(bar((row.packets or 0) / busiest, columns.bar - 1) + " ", style("primary"))
+            filled, rest = bar((row.packets or 0) / busiest, columns.bar - 1)
+            yield from (Segment(filled, style("primary")), Segment(f"{rest} ", style("panel")))
         if columns.notes >= 8 and row.staged is not None:
-            yield Segment(f" staged: {format_list(row.staged)}", style("accent"))
+            yield Segment(f"staged: {format_list(row.staged)}", style("accent"))
         elif columns.notes >= 8:
-            yield Segment(
-                f" {', '.join(row.warnings)}", style("error" if "drifted" in row.warnings else "warning")
-            )
+            words = list(row.warnings)
+            while len(words) > 1 and len(", ".join(words)) > columns.notes:
+                words.pop()
+            yield Segment(", ".join(words), style(alarm))
 
     def _other(self, column: int) -> Cell:
         if self.grid.others is None:
@@ -242,7 +254,7 @@ class Painter:
         flagged = (
             self.columns.packets and self.columns.notes < 8 and any(row.warnings for row in self.grid.rows)
         )
-        marks += [("!", "warning", "remote or shared")] * bool(flagged)
+        marks += [("!", "warning", "remote, shared or full")] * bool(flagged)
         marks += [("*", "foreground", "isolated")] * any(cpu.isolated for cpu in self.columns.cpus)
         shown = sum(part is Part.ROW for part, _ in self.lines)
         marks += [("↕", "primary", f"{shown} of {len(self.grid.rows)} rows")] * (shown < len(self.grid.rows))

@@ -200,7 +200,7 @@ class DraggableHeatmap(Heatmap, can_focus=True):
         part, number = self.painter.lines[y] if 0 <= y < len(self.painter.lines) else (Part.BLANK, 0)
         if part is Part.SEAM:
             return max(0, number - 1)
-        return number if part is Part.ROW else None
+        return number if part in (Part.ROW, Part.PADDING) else None
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if event.button != 1 or not self.grid or (row := self._row_at(event.y)) is None:

@@ -58,8 +58,8 @@ class ComparePane(Pane):
                 yield Button("Open", name=side, classes="open", compact=True)
                 yield Button("Replay", name=side, classes="replay", compact=True)
         with VerticalScroll():
-            yield Horizontal(Static(id="figures"), Static(id="changed"), id="differences")
             yield Horizontal(*(Heatmap(id=f"map-{side}") for side in _SIDES), id="maps")
+            yield Horizontal(Static(id="figures"), Static(id="changed"), id="differences")
             yield Static(_HOW, id="caveats", classes="hint")
 
     def enter(self) -> None:

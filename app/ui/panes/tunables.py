@@ -1,5 +1,6 @@
 """Every setting of the host: search it, read about it, stage a value."""
 
+from collections import Counter
 from typing import ClassVar
 
 from rich.text import Text
@@ -28,6 +29,7 @@ _COLUMNS = (
     Column("legal", 12, 32),
     Column("risk", 15, 34),
 )
+_CROWD = 12  # a larger group of settings goes after the small ones, which it would push off the screen
 _NO_MATCH = (
     "No setting matches. Enter looks up any net.* sysctl, and stages a KEY=VALUE, where * is a wildcard."
 )
@@ -188,13 +190,15 @@ def _search(host: Host, query: str, nics: list[str]) -> list[Setting]:
     found = [s for s in settings if key_matches(query, s.key) or all(word in s.key.lower() for word in words)]
     found = found or [setting for setting in settings if all(word in setting.about.lower() for word in words)]
     kinds = {kind: position for position, kind in enumerate(dict.fromkeys(s.kind for s in settings))}
+    sizes = Counter((setting.kind, setting.subject) for setting in settings)
     names = {nic.name for nic in host.nics}
 
     def order(setting: Setting) -> tuple[object, ...]:
         owner = setting.key.partition("/")[0]
         group = (0 if owner in nics else 2, natural(owner)) if owner in names else (1, ())
         per_queue = queue_named_in(setting.key) is not None
-        return group, per_queue, kinds[setting.kind], natural(setting.key) if per_queue else ()
+        crowded = sizes[setting.kind, setting.subject] > _CROWD
+        return group, per_queue, crowded, kinds[setting.kind], natural(setting.key) if per_queue else ()
 
     return sorted(found, key=order)
 
