@@ -5,7 +5,7 @@ import getpass
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import click
 
@@ -144,6 +144,6 @@ async def _confirm_and_run(session: Session, proposal: Proposal, yes: bool, reve
 
 
 def _print_result(result: StepResult) -> None:
-    click.echo(
-        printable(f"{result.status:<10}{result.line}{f'  # {result.detail}' if result.detail else ''}")
-    )
+    detail = f"  # {result.detail}" if result.detail else ""
+    with suppress(OSError):  # a reader that goes away, as `head` does, must not stop a plan halfway
+        click.echo(printable(f"{result.status:<10}{result.line}{detail}"))

@@ -9,7 +9,7 @@ import click
 from ...core import snapshot as snapshots
 from ...core.errors import NictuneError
 from ...core.load import MAX_SECONDS
-from ...core.text import counted
+from ...core.text import counted, printable
 from ..files.disk import check_writable
 from ..files.loads import read_load
 from ..files.snapshots import load_snapshot, save_snapshot
@@ -57,7 +57,8 @@ async def snapshot(
 
     recorded = await record(session, label or output.stem, length, load, progress)
     save_snapshot(output, recorded)
-    click.echo(f"Saved {counted(len(recorded.frames), 'frame')} ({recorded.seconds:.1f} s) to {output}.")
+    frames = counted(len(recorded.frames), "frame")
+    click.echo(printable(f"Saved {frames} ({recorded.seconds:.1f} s) to {output}."))
     if recorded.load and recorded.load.problems:
         raise NictuneError(f"The load did not run in full. {'; '.join(recorded.load.problems)}")
 

@@ -21,6 +21,8 @@ class _ConsoleByDefault(click.Group):
         words = [i for i, arg in enumerate(args) if not arg.startswith("-") and args[i - 1 : i] != ["-F"]]
         if words and args[words[0]] in self.commands:  # options may come before the command
             args = [args[words[0]], *args[: words[0]], *args[words[0] + 1 :]]
+        elif len(words) > 1 and (remedy := did_you_mean(args[words[0]], self.commands)):
+            raise InputError(f"There is no command named {args[words[0]]!r}.", remedy)
         elif not {"-h", "--help", "--version"} & set(args):
             args = ["console", *args]
         return super().parse_args(ctx, args)
@@ -94,3 +96,7 @@ def main() -> None:
     except NictuneError as error:
         click.echo(f"nictune: {printable(str(error))}", err=True)
         sys.exit(error.exit_status)
+    except OSError as error:
+        cause = f"Cannot use {error.filename or 'a file or stream'}: {error.strerror or error}."
+        click.echo(f"nictune: {printable(cause)} Check its permissions and the free space.", err=True)
+        sys.exit(1)

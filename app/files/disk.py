@@ -36,29 +36,43 @@ def read_limited(path: Path, most_bytes: int, what: str) -> bytes:
     return data
 
 
+def _is_special(path: Path) -> bool:
+    """A device or a pipe is written to, and never replaced."""
+    return path.exists() and not path.is_file()
+
+
 def check_writable(path: Path) -> None:
     """Fail now, not after a long recording."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder.", "Give the name of a file.")
-    if not path.parent.is_dir():
-        raise InputError(f"The folder {path.parent} does not exist.", "Make it, or choose another path.")
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(f"The folder {path.parent} is not writable.", "Choose another path.")
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder.", "Give the name of a file.")
+        if _is_special(path):
+            return
+        folder = Path(os.path.realpath(path)).parent
+        if not folder.is_dir():
+            raise InputError(f"The folder {folder} does not exist.", "Make it, or choose another path.")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.", "Choose another path.") from None
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"The folder {folder} is not writable.", "Choose another path.")
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """Afterwards the file is whole: the new one, or else the old."""
-    draft = path.with_name(f".nictune-{secrets.token_hex(6)}.tmp")
+    """Afterwards the file is whole: the new one, or else the old. A link and permissions are kept."""
+    real = Path(os.path.realpath(path))
+    draft = real.parent / f".nictune-{secrets.token_hex(6)}.tmp"
     try:
-        if path.exists() and not path.is_file():  # /dev/stdout and the like must not be replaced
+        if _is_special(path):
             path.write_bytes(data)
             return
-        path.parent.mkdir(parents=True, exist_ok=True)
+        real.parent.mkdir(parents=True, exist_ok=True)
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            with suppress(OSError):  # no earlier file, or a file system without permissions
+                draft.chmod(real.stat().st_mode & 0o777 | mode & 0o111)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        draft.replace(real)
     except OSError as error:
         with suppress(OSError):
             draft.unlink()

@@ -51,4 +51,5 @@ def new_snapshot_path(host: str, label: str) -> Path:
 
 def saved_snapshots() -> list[Path]:
     """Oldest first."""
-    return sorted(snapshot_folder().glob("*.json"), key=lambda path: (path.stat().st_mtime_ns, path.name))
+    files = filter(Path.is_file, snapshot_folder().glob("*.json"))
+    return sorted(files, key=lambda path: (path.stat().st_mtime_ns, path.name))

@@ -1,5 +1,6 @@
 """Hand-written YAML. Every scalar stays text, so `on`, `no` and `010` mean what they say."""
 
+import codecs
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -54,16 +55,32 @@ class Field:
         return found
 
 
+def _decoded(data: bytes) -> str:
+    """Text pasted from a web page has no-break spaces, which YAML would take for letters."""
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if utf16 else "utf-8-sig").replace("\xa0", " ")
+
+
+def _syntax_remedy(line: str) -> str:
+    if "\t" in line:
+        return "Use spaces, not tabs."
+    if line.startswith("```"):
+        return "Remove the Markdown fence."
+    if line.lstrip().startswith("*"):
+        return "Put a key that starts with * in quotes."
+    return "Mend that line."
+
+
 def read_yaml(path: Path, what: str) -> Field:
     data = read_limited(path, MAX_BYTES, what)
     try:
-        node = yaml.compose(data, Loader=yaml.BaseLoader)
+        text = _decoded(data)
+        node = yaml.compose(text, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(
-            f"{path}, line {line}: not valid YAML ({error.problem}).", "Mend that line."
-        ) from None
-    except (yaml.YAMLError, RecursionError):
+        index = error.problem_mark.line if error.problem_mark else 0
+        remedy = _syntax_remedy("".join(text.splitlines()[index : index + 1]))
+        raise InputError(f"{path}, line {index + 1}: not valid YAML ({error.problem}).", remedy) from None
+    except (yaml.YAMLError, UnicodeDecodeError, RecursionError):
         raise InputError(f"{path} is not a {what}.", "It must be YAML text, in UTF-8 or UTF-16.") from None
     if node is None:
         raise InputError(f"{path} is empty.", f"docs/files.md shows what a {what} holds.")

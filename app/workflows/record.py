@@ -12,6 +12,7 @@ from ...core.frame import Frame
 from ...core.load import LoadResult, LoadSpec, LoadState
 from ...core.settings import differences
 from ...core.snapshot import Snapshot
+from ...core.text import printable
 from .session import Session
 from .watch import Watcher
 
@@ -60,7 +61,8 @@ async def record(
         result = load.result() if load else None
     await session.refresh()
     taken = datetime.now().astimezone().isoformat(timespec="seconds")
-    return Snapshot(label, taken, session.host, frames, result, differences(at_start, session.host.values()))
+    changed = differences(at_start, session.host.values())
+    return Snapshot(printable(label), taken, session.host, frames, result, changed)
 
 
 async def _frames(

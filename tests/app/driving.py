@@ -1,0 +1,63 @@
+"""Driving a demo host, and reading its state without going through the platform."""
+
+import json
+
+from nictune.app.files.demos import DemoFiles
+from nictune.app.workflows import staging
+from nictune.app.workflows.apply import carry_out
+from nictune.app.workflows.session import open_session
+from nictune.app.workflows.undo import propose_undo
+from nictune.backends.connection import Options
+from nictune.backends.sim.state import SYSCTLS
+from nictune.core.plan import Policy
+
+
+def demo(name="server"):
+    return open_session(f"demo:{name}", Options(hurry=True))
+
+
+async def proposed(session, *assignments, policy=None):
+    pairs = [tuple(assignment.split("=")) for assignment in assignments]
+    staged = await staging.assign_all(session, staging.Staged(policy=policy or Policy()), pairs)
+    return staging.propose(session, staged)
+
+
+async def apply(session, *assignments, policy=None):
+    return await carry_out(session, await proposed(session, *assignments, policy=policy))
+
+
+async def undo_all(session):
+    return await carry_out(session, await propose_undo(session, session.standing()))
+
+
+def stored(name="server"):
+    """The simulator's own file."""
+    return json.loads(DemoFiles().load(name))
+
+
+def whole_state(name="server"):
+    """`stored`, in which a default that was written reads like one that was never touched."""
+    state = stored(name)
+    state["sysctls"] = {key: list(value) for key, value in SYSCTLS.items()} | state["sysctls"]
+    state["bound_threads"] = {tid: cpus for tid, cpus in state["bound_threads"].items() if len(cpus) < 16}
+    for port in state["ports"].values():
+        port["pause"] = {name for name, on in port["pause"].items() if not on}
+        del port["features"]  # wishes; `offloads` reads what is in force
+        for channel in port["channels"]:
+            channel.update({mask: set(channel[mask]) for mask in ("affinity", "rps", "xps")})
+    return state
+
+
+def record_commands(session, before=lambda command: None, after=lambda command: None):
+    """The lines that reach the transport. The hooks may raise."""
+    sent, change = [], session.transport._change
+
+    async def recording(command):
+        before(command)
+        sent.append(command.line)
+        reply = await change(command)
+        after(command)
+        return reply
+
+    session.transport._change = recording
+    return sent

@@ -1,0 +1,178 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from nictune.app.files.disk import file_name_for, snapshot_folder, write_atomically
+from nictune.app.files.journal import Journal, Undone
+from nictune.app.files.loads import load_from_form, read_load, save_load
+from nictune.app.files.profiles import Profile, profile_text, read_profile
+from nictune.app.files.snapshots import load_snapshot, new_snapshot_path, save_snapshot, saved_snapshots
+from nictune.core.errors import InputError, NictuneError
+from nictune.core.load import Client, LoadSpec
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+LOAD = LoadSpec(
+    "198.18.2.2", (Client("client1", 100), Client("client2", 60)), "netperf", "UDP_RR", 300, 2, 12900
+)
+LOAD_TEXT = (SAMPLES / "load-v1.yaml").read_text()
+SNAPSHOT_TEXT = (SAMPLES / "snapshot-v1.json").read_text()
+
+
+@pytest.fixture
+def path(tmp_path):
+    (tmp_path / "files").mkdir()
+    return tmp_path / "files" / "file"
+
+
+def test_version_1_of_a_load_file(path):
+    assert read_load(SAMPLES / "load-v1.yaml") == LOAD
+    save_load(path, LOAD)
+    assert read_load(path) == LOAD
+
+
+def test_version_1_of_a_profile():
+    settings = {
+        "irqbalance": "stopped",
+        "eth2/q0/cpus": "4-5,12",
+        "eth2/ring/rx": "1024",
+        "eth2/offload/gro": "off",
+        "process/kvstore/cpus": "4",
+        "sysctl/net.ipv4.tcp_rmem": "4096 131072 9000000",
+    }
+    assert read_profile(SAMPLES / "profile-v1.yaml") == Profile(settings, {"eth2": "0000:81:00.0"})
+
+
+def contains(whole, part):
+    if isinstance(part, dict):
+        return all(key in whole and contains(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(contains, whole, part))
+    return whole == part
+
+
+def test_version_1_of_a_snapshot(path):
+    snapshot = load_snapshot(SAMPLES / "snapshot-v1.json")
+    assert (snapshot.label, snapshot.host.simulated, snapshot.seconds) == ("simulated sample", True, 1)
+    assert snapshot.host.value("eth2/ring/rx") == "1024" and len(snapshot.host.topology.cpus) == 16
+    assert snapshot.frames[0].traffic(["eth2"]).rx.packets == pytest.approx(1.07e6, rel=0.01)
+    assert snapshot.load.spec.clients == LOAD.clients
+    save_snapshot(path, snapshot)
+    assert contains(json.loads(path.read_text()), json.loads(SNAPSHOT_TEXT)), "a field was lost"
+
+
+def test_version_1_of_a_journal():
+    pin, undo, ring = Journal(SAMPLES / "journal-v1.jsonl").entries()
+    assert pin.before == {"irqbalance": "running", "eth2/q0/cpus": "0"} and pin.undone
+    assert [result.line for result in pin.results][1] == "echo 4 > /proc/irq/48/smp_affinity_list"
+    assert (undo.action, undo.undoes) == ("undo", (pin.id,))
+    assert ring.standing and ring.results[0].status == "adjusted"
+    assert [values["eth2/ring/rx"] for values in (ring.before, ring.wanted, ring.after)] == [
+        "512",
+        "1020",
+        "1024",
+    ]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        LOAD_TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
+        LOAD_TEXT.encode("utf-16"),
+        LOAD_TEXT.replace(" ", "\xa0").encode(),
+        LOAD_TEXT.replace("test: UDP_RR", "Test: udp_rr").replace("seconds: 2", "seconds: 2s").encode(),
+    ],
+    ids=["windows", "utf-16", "no-break spaces", "case and units"],
+)
+def test_a_load_file_as_people_save_it(path, data):
+    path.write_bytes(data)
+    assert read_load(path) == LOAD
+
+
+REFUSED = [
+    (load_snapshot, SNAPSHOT_TEXT[:5000], "is damaged"),
+    (load_snapshot, '{"a": 1}', "is not a nictune snapshot"),
+    (load_snapshot, LOAD_TEXT, "not a nictune snapshot"),
+    (load_snapshot, '{"format": "nictune-snapshot", "version": 99}', "version 99.*Upgrade"),
+    (read_load, LOAD_TEXT[:-8], "line 10: not valid YAML"),
+    (read_load, "settings: {}", "'settings' is not a known key"),
+    (read_load, "version: 99\nnew: 1", "version 99.*Upgrade"),
+    (read_load, LOAD_TEXT.replace("198.18.2.2", "$(reboot)"), "line 6: address"),
+    (read_load, LOAD_TEXT.replace("60", "0"), "line 10: streams"),
+    (read_load, LOAD_TEXT + "size: 1", "given twice"),
+    (read_load, f"```yaml\n{LOAD_TEXT}```", "Markdown fence"),
+    (read_profile, "", "is empty"),
+    (read_profile, "settings:\n  eth2/mtu:", "line 2: eth2/mtu needs a single value"),
+    (read_profile, "settings:\n\teth2/mtu: 1", "spaces, not tabs"),
+    (read_profile, "settings:\n  */mtu: 1", "in quotes"),
+    (read_profile, LOAD_TEXT, "'tool' is not a known key"),
+    (read_profile, "version: 99\nnew: 1", "version 99.*Upgrade"),
+    (read_profile, "\x89PNG\0", "is not a profile"),
+    (lambda path: Journal(path).entries(), '{"type": "new", "version": 99}\n', "version 99.*Upgrade"),
+]
+
+
+@pytest.mark.parametrize(("read", "text", "said"), REFUSED, ids=[case[2] for case in REFUSED])
+def test_a_bad_file_is_refused_with_its_name_and_the_cause(path, read, text, said):
+    path.write_bytes(text.encode("latin-1", "replace"))
+    with pytest.raises(InputError, match=said) as refused:
+        read(path)
+    assert str(path) in str(refused.value)
+
+
+def test_a_torn_last_line_hides_neither_earlier_nor_later_records(path):
+    shutil.copy(SAMPLES / "journal-v1.jsonl", path)
+    with path.open("a") as file:
+        file.write('{"type":"step","id":"8d')
+    journal = Journal(path)
+    last = journal.entries()[-1]
+    assert last.standing
+    journal.append(Undone(last.id))
+    assert journal.entries()[-1].undone and Journal(path).entries()[-1].undone
+
+
+def test_the_form_follows_the_rules_of_the_file():
+    assert load_from_form({"address": "198.18.2.2"}, "client1 x100, client2 60").clients == LOAD.clients
+    with pytest.raises(InputError, match="streams"):
+        load_from_form({"address": "198.18.2.2"}, "client1 x0")
+
+
+@pytest.mark.parametrize("text", ["it's", 'a "b"', "$(x) `y`", "[b]: #c", "on", "010", "*", "a\x1b[2J"])
+def test_names_and_values_stay_text_in_a_profile(path, text):
+    profile = Profile({f"{text}/mtu": text}, {text: text})
+    path.write_text(profile_text(profile))
+    assert read_profile(path) == profile
+
+
+def test_a_name_cannot_leave_its_folder():
+    assert file_name_for("../../a b/$(c)") == "a-b-c"
+
+
+def test_a_failed_write_keeps_the_old_file(path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    path.write_text("old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(NictuneError, match="No space left"):
+        write_atomically(path, b"new")
+    assert path.read_text() == "old" and list(path.parent.iterdir()) == [path]
+
+
+def test_a_write_keeps_a_link_and_the_permissions(path):
+    path.touch(0o600)
+    link = path.with_name("link")
+    link.symlink_to(path)
+    write_atomically(link, b"new")
+    assert link.is_symlink() and path.read_text() == "new" and path.stat().st_mode & 0o777 == 0o600
+
+
+def test_saved_snapshots_get_new_names_and_a_dead_link_is_not_one():
+    paths = []
+    for _ in range(2):
+        paths.append(new_snapshot_path("host", "label"))
+        write_atomically(paths[-1], b"{}")
+    (snapshot_folder() / "dead.json").symlink_to("nowhere")
+    assert len(saved_snapshots()) == 2 and set(saved_snapshots()) == set(paths)
