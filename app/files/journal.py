@@ -6,7 +6,7 @@ A record reaches the disk before the step that it announces runs, so that undo w
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -22,6 +22,7 @@ from ...core.settings import Values
 from .disk import check_version, file_name_for, state_folder
 
 VERSION = 1
+_GLANCE_SECONDS = 0.25  # a console that only checks `in_use` holds the lock for far less
 
 
 class Began(Struct, tag="began"):
@@ -71,10 +72,13 @@ class Journal:
         digest = hashlib.sha256(f"{host.machine_id} {host.name} {host.simulated}".encode()).hexdigest()
         return cls(state_folder() / "journal" / f"{file_name_for(host.name)}-{digest[:12]}.jsonl")
 
-    @contextmanager
-    def exclusive(self) -> Iterator[None]:
+    def exclusive(self) -> AbstractContextManager[None]:
         """Held while a host is being changed. It dies with its process, so a crash leaves no stale lock."""
-        lock = FileLock(self.path.with_suffix(".lock"), blocking=False)
+        return self._locked(_GLANCE_SECONDS)
+
+    @contextmanager
+    def _locked(self, patience: float) -> Iterator[None]:
+        lock = FileLock(self.path.with_suffix(".lock"), timeout=patience)
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             lock.acquire()
@@ -91,7 +95,7 @@ class Journal:
 
     def in_use(self) -> bool:
         """True while any process is changing this host: its open entry is then not a crashed one."""
-        with suppress(NictuneError), self.exclusive():
+        with suppress(NictuneError), self._locked(0):
             return False
         return True
 

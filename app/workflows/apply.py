@@ -92,6 +92,8 @@ async def _roll_back(session: Session, execution: Execution, entry_id: str) -> s
 
 
 def _failure(rescue: GuardState | None, results: tuple[StepResult, ...]) -> str:
+    if rescue is GuardState.UNDO_FAILED:
+        return "The change was not confirmed in time, and the timer on the host restored only some values."
     if rescue:
         return "The change was not confirmed in time, so the timer on the host restored the old values."
     number, result = next((n, result) for n, result in enumerate(results, 1) if result.status.failed)
@@ -118,9 +120,8 @@ def _in_scope(values: Values, wanted: Values, plan: Plan) -> Values:
 
 def _begin(session: Session, action: Action, proposal: Proposal) -> Entry:
     host, entry_id = session.host, secrets.token_hex(6)
-    guarded = (
-        proposal.plan.guarded and action is not Action.ROLLBACK
-    )  # a rollback runs under its plan's timer
+    # A rollback runs under its plan's timer.
+    guarded = proposal.plan.guarded and action is not Action.ROLLBACK
     entry = Entry(
         entry_id,
         action,

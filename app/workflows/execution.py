@@ -45,7 +45,8 @@ class Execution:
             return [self._pass(entry_id, step, Status.REFUSED, error.cause)]
         if not parts:
             return [self._pass(entry_id, step, Status.UNCHANGED, "already so")]
-        return [await self._command(entry_id, part) for part in parts]
+        looked_up = isinstance(step.command, Lookup)
+        return [await self._command(entry_id, part, looked_up) for part in parts]
 
     def _pass(self, entry_id: str, step: Step, status: Status, detail: str = "") -> StepResult:
         """Account for a step without running it."""
@@ -58,11 +59,14 @@ class Execution:
         self._report(result)
         return result
 
-    async def _command(self, entry_id: str, step: Step) -> StepResult:
+    async def _command(self, entry_id: str, step: Step, looked_up: bool) -> StepResult:
         session, command = self._session, step.command
         assert not isinstance(command, Lookup), "a late step is resolved before it runs"
         sets = {change.key: change.new for change in step.changes if change.new is not None}
-        session.journal.append(StepBegan(entry_id, command.line, step.remark, sets, (*sets, *step.disturbs)))
+        # A lookup can turn a wanted q0 into rx0 and tx0. What a step merely prepares is nobody's wish.
+        wished = sets if looked_up else {}
+        reach = (*sets, *step.disturbs)
+        session.journal.append(StepBegan(entry_id, command.line, step.remark, wished, reach))
         try:
             reply = await (self.guard or session.transport).change(command)
         except ConnectionLost:
@@ -73,6 +77,7 @@ class Execution:
         except Unreachable:
             raise
         except HostError as error:
+            await self.persistently(session.survey)  # or the rollback would take the change for another's
             return self._conclude(entry_id, step, Status.REFUSED, str(error))
         if reply and not reply.ok:
             await self._check_guard()

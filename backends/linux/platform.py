@@ -17,10 +17,11 @@ from . import errors, planner, sampling, script
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
 from .procfs import InterruptsParser
-from .tunables import TUNABLES
+from .tunables import TUNABLES, irqbalance
 
 LINK_SECONDS = 20
-_LINK_POLL_SECONDS = 0.25
+_SERVICE_SECONDS = 10
+_POLL_SECONDS = 0.25
 
 Group = tuple[str, str]  # a tunable's kind and one of its subjects: the unit in which settings are read
 
@@ -109,6 +110,8 @@ class Linux:
             return await self._read(host, touched)
         if step.nic and host.nic(step.nic).up:
             await self._wait_for_link(step.nic)
+        if step.changes[0].key == irqbalance.KEY:
+            await self._wait_for_service(host, step.changes[0].new)
         host = await self._inventory(host)
         groups = _every_group(host)
         return await self._read(host, [g for g in groups if g in touched or g[1] == (step.nic or "")])
@@ -119,7 +122,15 @@ class Linux:
         while (await self._transport.ask([Read(carrier)])).number(carrier) != 1:
             if self._clock.now() > deadline:
                 raise HostError(f"The link of {nic} did not come back within {LINK_SECONDS} s.")
-            await self._clock.sleep(_LINK_POLL_SECONDS)
+            await self._clock.sleep(_POLL_SECONDS)
+
+    async def _wait_for_service(self, host: Host, state: str | None) -> None:
+        """systemctl returns once it has forked, and irqbalance has no process by its name until later."""
+        deadline = self._clock.now() + _SERVICE_SECONDS
+        while (await self.reread(host, [irqbalance.KEY])).value(irqbalance.KEY) != state:
+            if self._clock.now() > deadline:
+                return  # reading back will tell
+            await self._clock.sleep(_POLL_SECONDS)
 
 
 def _every_group(host: Host) -> list[Group]:
@@ -127,8 +138,13 @@ def _every_group(host: Host) -> list[Group]:
 
 
 def _groups_of(host: Host, keys: Iterable[str]) -> list[Group]:
-    settings = (host.settings[key] for key in keys if key in host.settings)
-    return list(dict.fromkeys((setting.kind, setting.subject) for setting in settings))
+    groups: list[Group] = []
+    for key in keys:
+        if setting := host.settings.get(key):
+            groups.append((setting.kind, setting.subject))
+        elif key.endswith("/ban"):  # bans vanish while irqbalance restarts, and must be found again
+            groups += [("ban", subject) for subject in TUNABLES["ban"].subjects(host)]
+    return list(dict.fromkeys(groups))
 
 
 def _requests(host: Host, groups: Sequence[Group]) -> list[Request]:

@@ -60,7 +60,12 @@ pin() {
 ban() {
     nic=$1 state=$2
     shift 2
-    setup=$(ask_irqbalance setup) || return
+    waited=0
+    until setup=$(ask_irqbalance setup); do # just after its start, it has no socket yet
+        [ "$waited" -lt 5 ] && pidof irqbalance > /dev/null || return 1
+        sleep 1
+        waited=$((waited + 1))
+    done
     ours=$(irq_of "$nic" "$@" | tr '\n' ' ')
     [ -n "$ours" ] || return 1
     list= previous=

@@ -102,11 +102,14 @@ class NetperfRun:
 
 async def _all(jobs: Iterable[Awaitable[None]]) -> None:
     """Let every job end, so that one error can name all the clients that failed."""
-    errors = [error for error in await asyncio.gather(*jobs, return_exceptions=True) if error]
-    if unexpected := next((error for error in errors if not isinstance(error, NictuneError)), None):
-        raise unexpected
-    if errors:
-        raise HostError(" ".join(dict.fromkeys(map(str, errors))))
+    causes, remedies = [], []
+    for error in filter(None, await asyncio.gather(*jobs, return_exceptions=True)):
+        if not isinstance(error, NictuneError):
+            raise error
+        causes.append(error.cause)
+        remedies.append(error.remedy)
+    if causes:
+        raise HostError(" ".join(dict.fromkeys(causes)), " ".join(dict.fromkeys(filter(None, remedies))))
 
 
 async def _first_word(stream: Stream, seconds: float) -> str | None:
@@ -121,4 +124,4 @@ async def _first_word(stream: Stream, seconds: float) -> str | None:
 
 def _said(stream: Stream) -> str:
     lines = [line.strip() for line in stream.lines if line.strip() and not line.startswith("nictune: ")]
-    return printable(lines[0]).rstrip(".") if lines else "no answer"
+    return printable(lines[0]).rstrip(".?") if lines else "no answer"

@@ -31,7 +31,8 @@ class Channels(PortTunable):
         yield from rss.make_room(host, subject, host.nic(subject).rx_rings)
         (step,) = super().steps(host, subject, changes, wanted)
         per_queue = (f"{subject}/*/{name}" for name in ("cpus", "ban", "rps", "rfs", "xps"))
-        yield replace(step, disturbs=(f"{subject}/channels/*", rss.spread_key(subject), *per_queue))
+        disturbs = (f"{subject}/channels/*", rss.spread_key(subject), *per_queue)
+        yield replace(step, remark=f"{step.remark}; resets pins and XPS", disturbs=disturbs)
 
 
 def reshaped(host: Host, nic: Nic, wanted: Values) -> Nic | None:

@@ -70,12 +70,16 @@ class Service(Tunable):
             else ("service", "irqbalance", verb)
         )
         remark = was(changes) if starting else f"{was(changes)}; it would overwrite pins"
+        if not starting and host.value(BANNED_KEY) not in (None, "none"):
+            remark += "; undo cannot bring back the bans sent to its socket"
         risks = (Risk.MOVES_IRQS,) if starting else ()
         yield Step(Run(argv), tuple(changes), remark, risks, disturbs=(BANNED_KEY,))
 
 
 class Bans(Tunable):
-    kind, blank = "ban", "off"
+    """No reset lifts a ban: it stays on the IRQ's number, whichever queue gets that next."""
+
+    kind = "ban"
 
     def subjects(self, host: Host) -> list[str]:
         return [""] if "irqbalance" in host.tools and socket_client(host) else []
