@@ -39,6 +39,7 @@ class Counters(Struct, frozen=True):
     nics: dict[str, NicCounters]
     drivers: dict[str, DriverCounters]  # only for the NICs that are watched
     cpus: dict[int, CpuCounters]
+    retransmits: int | None = None  # TCP segments that the host sent again
 
     def interrupts(self, queue_id: str) -> dict[int, int]:
         return dict(zip(self.columns, self.queues.get(queue_id, ()), strict=False))

@@ -42,6 +42,7 @@ class Frame(Struct, frozen=True, omit_defaults=True):
     nics: dict[str, NicRates]
     cpus: dict[int, CpuLoad]
     counters: dict[str, dict[str, float]] = {}  # the driver's own, by NIC, then name
+    retransmits: float | None = None
 
     def traffic(self, ports: Iterable[str]) -> NicRates | None:
         """The sum over ports; unknown if any of them is."""
@@ -63,6 +64,7 @@ def mean_frame(frames: Sequence[Frame]) -> Frame:
         return [(part(frame), frame.seconds) for frame in frames]
 
     others = [(rates, seconds) for rates, seconds in over(lambda f: f.other_interrupts) if rates is not None]
+    resent = [(rate, seconds) for rate, seconds in over(lambda f: f.retransmits) if rate is not None]
     return Frame(
         at=frames[-1].at,
         seconds=sum(frame.seconds for frame in frames),
@@ -72,6 +74,7 @@ def mean_frame(frames: Sequence[Frame]) -> Frame:
         nics=_by_key(over(lambda f: f.nics), _mean_nic),
         cpus=_by_key(over(lambda f: f.cpus), _mean_fields),
         counters=_by_key(over(lambda f: f.counters), lambda named: _by_key(named, _mean)),
+        retransmits=_mean(resent) if resent else None,
     )
 
 

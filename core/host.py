@@ -86,6 +86,7 @@ class Nic(Struct, frozen=True, omit_defaults=True):
     members: tuple[str, ...] = ()  # the interfaces directly below it
     mode: str | None = None  # of a bond
     addresses: tuple[str, ...] = ()
+    link_changes: int | None = None  # how often the link has come or gone
 
 
 class Process(Struct, frozen=True):

@@ -33,6 +33,7 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
             for nic, driver in new.drivers.items()
             if nic in old.drivers
         },
+        retransmits=_wrapping_rate(old.retransmits, new.retransmits, seconds),
     )
 
 

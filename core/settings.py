@@ -20,6 +20,7 @@ class Risk(StrEnum):
     RESETS_LINK = "resets the link"
     MOVES_IRQS = "irqbalance then moves other IRQs"
     UNVETTED = "effect unknown to nictune"
+    REBOOT = "waits for a reboot"
     NO_UNDO = "cannot be undone"
 
 

@@ -20,7 +20,10 @@ _RING_ORDER = {Direction.BOTH: 0, Direction.RX: 1, Direction.TX: 2, Direction.UN
 # A virtio NIC's `device` is a virtio node: its IRQs and NUMA node belong to the PCI device above it.
 _DEVICES = ("device", "device/..")
 REQUESTS: tuple[Request, ...] = (
-    *(Read(f"{NET}/*/{name}") for name in ("uevent", "operstate", "speed", "bonding/mode")),
+    *(
+        Read(f"{NET}/*/{name}")
+        for name in ("uevent", "operstate", "speed", "carrier_changes", "bonding/mode")
+    ),
     *(Read(f"{NET}/*/{device}/{name}") for device in _DEVICES for name in ("numa_node", "irq")),
     *(Find(f"{NET}/*/{device}/msi_irqs/*") for device in _DEVICES),
     Find(f"{NET}/*/queues/*"),
@@ -72,6 +75,7 @@ def _nic(
         members=tuple(sorted(members, key=natural)),
         mode=answers.files.get(f"{root}/bonding/mode", "").partition(" ")[0] or None,
         addresses=tuple(addresses),
+        link_changes=answers.number(f"{root}/carrier_changes"),
     )
 
 

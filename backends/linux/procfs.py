@@ -86,3 +86,10 @@ def _softnet(text: str, online: Sequence[int]) -> Iterator[tuple[int, tuple[int,
             yield int(row[12], 16), drops_and_squeezes
         elif len(rows) == len(online):  # older kernels do not say which CPU a row is for
             yield online[position], drops_and_squeezes
+
+
+def parse_retransmits(snmp: str) -> int | None:
+    """/proc/net/snmp has a line of names and a line of counts for each protocol."""
+    rows = [line.split() for line in snmp.splitlines() if line.startswith("Tcp:")]
+    count = dict(zip(*rows, strict=False)).get("RetransSegs", "") if len(rows) == 2 else ""
+    return int(count) if count.isdecimal() else None

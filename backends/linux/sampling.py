@@ -10,9 +10,10 @@ from ..transports.requests import Answers, Read, Request
 from . import ethtool
 from .drivers import driver_named, ring_packets
 from .inventory import BOOT_ID, INTERRUPTS, NET_DEV
-from .procfs import IrqTable, parse_cpus, parse_net_dev
+from .procfs import IrqTable, parse_cpus, parse_net_dev, parse_retransmits
 
 _UPTIME, _STAT, _SOFTNET = "/proc/uptime", "/proc/stat", "/proc/net/softnet_stat"
+_SNMP = "/proc/net/snmp"
 
 
 def _statistics(host: Host, nics: Sequence[str]) -> dict[str, Run]:
@@ -22,7 +23,7 @@ def _statistics(host: Host, nics: Sequence[str]) -> dict[str, Run]:
 
 def requests(host: Host, nics: Sequence[str]) -> list[Request]:
     # The clock is read next to the packet counts, whose rate matters most.
-    files = (BOOT_ID, INTERRUPTS, _STAT, _SOFTNET, _UPTIME, NET_DEV)
+    files = (BOOT_ID, INTERRUPTS, _STAT, _SOFTNET, _SNMP, _UPTIME, NET_DEV)
     return [*map(Read, files), *_statistics(host, nics).values()]
 
 
@@ -47,6 +48,7 @@ def parse_counters(host: Host, nics: Sequence[str], answers: Answers, table: Irq
         nics=parse_net_dev(answers.files.get(NET_DEV, "")),
         drivers=drivers,
         cpus=parse_cpus(answers.files.get(_STAT, ""), answers.files.get(_SOFTNET, "")),
+        retransmits=parse_retransmits(answers.files.get(_SNMP, "")),
     )
 
 

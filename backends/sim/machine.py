@@ -36,6 +36,7 @@ class Machine:
         self._clock, self._booted = clock, clock.now() - _FIRST_UPTIME
         self._background = background_sources(scenario)
         self._guests: list[Guest] = []
+        self.link_resets = Counter[str]()
         self._links_return: dict[str, float] = {}
         self._next_balance = self.uptime + BALANCE_SECONDS
         self._routes: list[Route] | None = None
@@ -133,6 +134,7 @@ class Machine:
         self.reroute()
 
     def reset_link(self, card: Card) -> None:
+        self.link_resets[card.name] += 1
         self._links_return[card.name] = round(self.uptime + LINK_RESET_SECONDS, 2)
         self.reroute()
 

@@ -45,6 +45,7 @@ def _card(machine: Machine, card: Card, index: int) -> Entries:
     yield f"{net}/uevent", f"INTERFACE={card.name}\nIFINDEX={index}"
     yield f"{net}/mtu", str(port.mtu)
     yield f"{net}/carrier", File(lambda: int(machine.has_link(card.name)))
+    yield f"{net}/carrier_changes", File(lambda: 2 * machine.link_resets[card.name])
     yield f"{net}/operstate", File(lambda: "up" if machine.has_link(card.name) else "down")
     yield f"{net}/speed", File(lambda: card.speed if machine.has_link(card.name) else -1)
     width = len(machine.scenario.processors.cpus)

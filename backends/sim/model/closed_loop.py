@@ -83,13 +83,15 @@ def _window(state: State, route: Route) -> float:
         return 1.0
     buffer = state.sysctl("net.ipv4.tcp_rmem" if exchange.received else "net.ipv4.tcp_wmem")[-1]
     (scaling,) = state.sysctl("net.ipv4.tcp_window_scaling")
-    window = min(buffer // 2, _MOST_IN_FLIGHT if scaling else _UNSCALED_WINDOW)
+    scaled = scaling and route.source.peer.scales_window
+    window = min(buffer // 2, _MOST_IN_FLIGHT if scaled else _UNSCALED_WINDOW)
     return max(1.0, window / (exchange.received + exchange.sent))
 
 
 def _delay(scenario: Scenario, route: Route, now: Balance, window: float) -> float:
     """The part of a round trip that no queue adds to. A flow's own thread takes its window in turn."""
-    trip = scenario.costs.round_trip * MICROSECOND + now.gaps[route.card.name, route.ring] / 2
+    gaps = now.gaps[route.card.name, route.ring] + route.source.peer.gap
+    trip = scenario.costs.round_trip * MICROSECOND + gaps / 2
     return trip * (3 if route.source.exchange.connects else 1) + window * route.footprint.application
 
 

@@ -38,6 +38,13 @@ class Flows(Struct, frozen=True):
         return rings
 
 
+class Peer(Struct, frozen=True):
+    """What the settings of a load client do to its flows."""
+
+    gap: float = 0.0  # seconds between its interrupts
+    scales_window: bool = True
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     nic: str
@@ -45,6 +52,7 @@ class Source:
     flows: Flows
     rate: float | None  # exchanges a second per unit of weight; None if each waits for the one before
     background: bool = False  # the scenario's own, served by its application
+    peer: Peer = Peer()  # noqa: RUF009 (frozen)
 
 
 def background_sources(scenario: Scenario) -> list[Source]:
