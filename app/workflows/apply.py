@@ -84,10 +84,9 @@ async def _roll_back(session: Session, execution: Execution, entry_id: str) -> s
     _end(session, entry, proposal.plan, undone=restored)
     if not restored:
         return "The rollback failed too: the journal shows what is left, and undo tries again."
+    ran = sum(result.status is not Status.UNCHANGED for result in results)
     return (
-        f"Rolled back in {counted(len(results), 'step')}: the host is as before."
-        if results
-        else "The host is as before."
+        f"Rolled back in {counted(ran, 'step')}: the host is as before." if ran else "The host is as before."
     )
 
 

@@ -29,7 +29,9 @@ def nictune(command, *arguments, target="guest", stdin="", status=0):
 def started(command, *arguments, target="guest"):
     """A running nictune, with its errors merged into its output. It does not outlive the block."""
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    earlier = _steps_announced()
     with subprocess.Popen(_argv(command, arguments, target), text=True, **pipes) as process:
+        process.earlier_steps = earlier
         try:
             yield process
         finally:
@@ -57,15 +59,16 @@ def commands(preview):
     return [line.partition("  # ")[0].strip() for line in preview.splitlines() if not line.startswith("#")]
 
 
+def _steps_announced():
+    journals = Path(os.environ["XDG_STATE_HOME"]).glob("nictune/journal/*.jsonl")
+    return sum(path.read_text().count('{"type":"step"') for path in journals)
+
+
 def wait_for_step(process, number):
-    """Return as soon as the journal on disk announces a step, counted from 1."""
+    """Return as soon as the journal on disk announces a step of a `started` process, counted from 1."""
 
     def announced():
-        ended = process.poll() is not None
-        journals = Path(os.environ["XDG_STATE_HOME"]).glob("nictune/journal/*.jsonl")
-        if sum(path.read_text().count('{"type":"step"') for path in journals) >= number:
-            return True
-        assert not ended, process.stdout.read()
-        return False
+        assert process.poll() is None, process.stdout.read()
+        return _steps_announced() - process.earlier_steps >= number
 
-    wait_for(announced, f"step {number}", pause=0.005)
+    wait_for(announced, f"step {number}", pause=0.002)

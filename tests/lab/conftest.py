@@ -3,7 +3,7 @@ import tempfile
 
 import pytest
 
-from tests.lab.hosts import SSH_CONFIG, Guest, Remote
+from tests.lab.hosts import SSH_CONFIG, Guest, Remote, wait_for
 
 
 @pytest.fixture(scope="session")
@@ -45,3 +45,18 @@ def clients(sockets):
     yield remotes
     for remote in remotes:
         remote.close()
+
+
+@pytest.fixture
+def stacked(guest):
+    """br0 over bond0.100 over bond0 over eth4 and eth5."""
+    guest.afterwards("""
+        ip link del br0; ip link del bond0
+        for nic in eth4 eth5; do ip link set $nic down; ethtool -G $nic rx 256; done""")
+    guest.sh("""
+        ip link add bond0 type bond mode balance-xor miimon 100
+        ip link set eth4 master bond0; ip link set eth5 master bond0; ip link set bond0 up
+        ip link add link bond0 name bond0.100 up type vlan id 100
+        ip link add br0 up type bridge; ip link set bond0.100 master br0""")
+    wait_for(lambda: guest.sh("cat /sys/class/net/eth[45]/operstate").split() == ["up", "up"], "the members")
+    return guest.dump()

@@ -1,6 +1,7 @@
 """The lab's hosts over OpenSSH: a route that shares no code with nictune."""
 
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -24,14 +25,15 @@ _FILES = """
     grep -s '' /sys/class/net/*/mtu /sys/class/net/*/flags /sys/class/net/*/bonding/xmit_hash_policy \
         /sys/class/net/*/queues/*/rps_* /sys/class/net/*/queues/*/xps_cpus \
         /sys/devices/system/cpu/online /proc/sys/net/core/* /proc/sys/net/ipv4/*"""
-_COMMANDS = """
-    for path in /sys/class/net/eth*; do
-        nic=${path##*/}
-        for query in -l -g -c -a -k -x; do echo "== ethtool $query $nic"; ethtool $query $nic 2>&1; done
-    done
+# Starting a program is what costs time under emulation, so ethtool is asked about all NICs at once.
+_COMMANDS = r"""
+    for query in -l -g -c -a -k; do ethtool $query '*' | sed "s/^.* for \(.*\):$/== ethtool $query \1/"; done
+    for nic in eth2 eth3; do echo "== ethtool -x $nic"; ethtool -x $nic 2>&1; done
     for flow in udp4 udp6; do echo "== $flow eth2"; ethtool -n eth2 rx-flow-hash $flow 2>&1; done
     echo '== irqbalance'; pidof -q irqbalance && echo running || echo stopped
     echo '== leftovers'; ls -d /run/nictune* /tmp/nictune* 2>/dev/null; true"""
+# What the link partner agreed to, and what the loaded modules offer.
+_NOT_SETTINGS = re.compile(r"^([RT]X negotiated|/proc/sys/net/ipv4/tcp_available_\w+):.*\n", re.MULTILINE)
 
 
 def wait_for(condition, what, seconds=90, pause=0.2):
@@ -82,8 +84,10 @@ class Guest(Remote):
 
     def dump(self):
         """Every setting as raw text, by `irq HANDLER`, a path, or a query such as `ethtool -g eth2`."""
-        lines, *sections = self.sh(f"{_PINS}\n{_FILES}\n{_COMMANDS}", check=False).split("\n== ")
-        return _named(lines) | {name: text for name, _, text in (part.partition("\n") for part in sections)}
+        raw = _NOT_SETTINGS.sub("", self.sh(f"{_PINS}\n{_FILES}\n{_COMMANDS}", check=False))
+        lines, *sections = raw.split("\n== ")
+        outputs = (section.partition("\n") for section in sections)
+        return _named(lines) | {name: text.strip() for name, _, text in outputs}
 
     def pins(self, prefix=""):
         """The CPU list of each IRQ whose handler's name starts with `prefix`."""
@@ -111,7 +115,8 @@ class Guest(Remote):
         if differing:
             writes = (_write_back(name, old) for name, (old, _) in differing.items() if old is not None)
             self.sh("\n".join([*writes, ":"]), check=False)
-            assert changed(dump, self.dump()) == {}, "the guest could not be restored: restart the lab"
+            differing = changed(dump, self.dump())
+        assert not differing, f"the guest could not be restored, so restart the lab: {differing}"
 
 
 def _named(text):
