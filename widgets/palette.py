@@ -27,7 +27,7 @@ class Palette:
 
     def _dimmed(self, ink: str) -> Style:
         paper = self.colour("background")
-        return Style(color=paper.blend(self.colour(ink), 0.4).rich_color, bgcolor=paper.rich_color)
+        return Style(color=paper.blend(self.colour(ink), 0.3).rich_color, bgcolor=paper.rich_color)
 
     def tinted(self, ink: str, share: float) -> Style:
         paper = self.colour("background").blend(self.colour(ink), share)

@@ -73,8 +73,11 @@ class Preview(VerticalScroll, can_focus=False):
         self.set_class(bool(lines), "-staged")
         count = counted(len(plan.steps), "command")
         self.border_title = f"Staged: {count} · a applies · d discards" if lines else "Nothing staged"
-        # After a drag, the new command may lie below what the pane has room for.
-        fresh = [number for number, line in enumerate(plan.lines) if line not in known]
-        last = len(lines) - len(plan.steps) + fresh[-1] if 0 < len(fresh) <= 2 else 0
-        if fresh:
-            self.call_after_refresh(self.scroll_to, y=max(0, last + 1 - self.size.height), animate=False)
+        if fresh := [number for number, line in enumerate(plan.lines) if line not in known]:
+            self.call_after_refresh(
+                self._reveal, len(lines) - len(plan.steps) + fresh[min(1, len(fresh) - 1)]
+            )
+
+    def _reveal(self, line: int) -> None:
+        """Notes and earlier commands may fill the pane, but what was just staged must be in view."""
+        self.scroll_to(y=max(0, line + 1 - self.size.height), animate=False)

@@ -37,7 +37,7 @@ _PANES = (MapPane, TunablesPane, CountersPane, LoadPane, ComparePane, JournalPan
 
 class HostScreen(Screen[None]):
     AUTO_FOCUS = "DraggableHeatmap"
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-medium"), (42, "-tall"), (48, "-towering")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-medium"), (42, "-tall")]  # noqa: RUF012
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (116, "-broad")]  # noqa: RUF012
     BINDING_GROUP_TITLE = "Everywhere"
     BINDINGS: ClassVar[list[BindingType]] = [

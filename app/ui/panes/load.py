@@ -26,11 +26,11 @@ from ..measuring import run_load, seconds_left, take_snapshot
 from .base import Pane
 
 _REMARKS = {
-    "test": "RR tests trade small packets; STREAM tests move bulk",
-    "size": "bytes in each request and reply, or in each write",
+    "test": "RR trades small packets; STREAM moves bulk",
+    "size": "bytes in each request, reply or write",
     "seconds": "how long it runs, unless you stop it",
     "address": "where the clients reach this host",
-    "port": "nictune starts its own netserver there, and stops it",
+    "port": "for the netserver that nictune runs",
 }
 _FILE = "load.yaml"
 

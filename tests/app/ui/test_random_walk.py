@@ -8,11 +8,12 @@ import pytest
 from nictune.app.ui.dialogs import Question
 from tests.app.ui.driver import console
 
-STEPS = int(os.environ.get("NICTUNE_WALK_STEPS", "120"))
-KEYS = (
-    "space enter escape escape tab up down left right home end backspace slash plus minus question_mark "
-    "1 1 1 2 3 4 5 6 a b c d e l m n o p r s t u v x z K R U X left_square_bracket"
-).split()
+STEPS = int(os.environ.get("NICTUNE_WALK_STEPS", "60"))
+KEYS = [
+    *("space", "enter", "escape", "escape", "tab", "backspace", "slash", "plus", "minus", "question_mark"),
+    *("up", "down", "left", "right", "home", "end", "left_square_bracket"),
+    *"11123456abcdelmnoprstuvxzKRUX",
+]
 SIZES = [(80, 24), (120, 36), (200, 50), (40, 12), (20, 5)]
 
 

@@ -1,0 +1,54 @@
+"""Makes docs/console.svg, the README's picture, from demo:server. Run it with `make screenshot`."""
+
+import asyncio
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from textual.pilot import Pilot
+
+from nictune.app.ui.app import Console
+from nictune.app.ui.host_screen import HostScreen
+from nictune.app.workflows.session import open_session
+from nictune.app.workflows.watch import Watcher
+from nictune.backends.connection import Options
+
+SIZE = (140, 42)
+HISTORY_SECONDS = 90
+
+
+async def pose(pilot: Pilot[None], screen: HostScreen) -> None:
+    """Some history in the gauges, one queue staged, and a second in mid-drag."""
+    desk = screen.desk
+    screen.workers.cancel_group(screen, "feed")
+    watcher = Watcher(desk.session)
+    for _ in range(HISTORY_SECONDS):
+        desk.frames.extend(filter(None, [await watcher.tick()]))
+        await desk.session.clock.sleep(1)
+    await pilot.press("space", *["right"] * 8, "space", "down", "space", "right")
+    desk.changed()
+    await pilot.pause()
+
+
+async def main() -> None:
+    async with open_session("demo:server", Options(hurry=True)) as session:
+        app = Console(session)
+        async with app.run_test(size=SIZE) as pilot:
+            await pilot.pause()
+            assert isinstance(app.screen, HostScreen)
+            await pose(pilot, app.screen)
+            svg = app.export_screenshot(title="nictune demo:server", simplify=True)
+    Path(__file__).with_name("console.svg").write_text(self_contained(svg), encoding="utf-8")
+
+
+def self_contained(svg: str) -> str:
+    """No font is fetched from anywhere, and viewers keep the leading spaces."""
+    svg = re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)
+    return svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as state:
+        os.environ["XDG_STATE_HOME"] = state  # an untuned demo, whatever the user has done to theirs
+        asyncio.run(main())

@@ -1,0 +1,86 @@
+"""The arithmetic behind the map and the gauges."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nictune.core.grid import Layer, Metric, build_grid
+from nictune.widgets.bars import bar, history
+from nictune.widgets.heatmap.layout import Part, Scope, fit_columns, fit_lines
+from nictune.widgets.heatmap.painter import short_number
+from tests.core.builders import frame, host_of, port, seeded, topology
+
+
+def grid_of(cpus, queues=2, pins=None, shown=None, **view):
+    host = host_of(port("eth0", queues, node=1), cpus=cpus, pins=pins)
+    return build_grid(host, shown, host.nics, **view)
+
+
+@seeded()
+@given(st.integers(1, 4), st.integers(1, 16), st.sampled_from([1, 2, 4, 8]), st.integers(30, 300))
+def test_every_cell_is_found_where_it_is_drawn(nodes, cores, threads, width):
+    columns = fit_columns(grid_of(topology(nodes, cores, threads)), width)
+    assert columns.label + columns.window + columns.packets + columns.bar + columns.notes <= width
+    for column, start in enumerate(columns.starts):
+        scrolled = max(0, start + columns.cell - columns.window)
+        assert {columns.at(columns.label + start - scrolled + x, scrolled) for x in range(columns.cell)} == {
+            column
+        }
+        cpu = columns.cpus[column]
+        assert {columns.cpus[i].id for i in columns.span(column, Scope.CORE)} == {
+            cpu.core + thread * nodes * cores for thread in range(threads)
+        }
+
+
+@seeded()
+@given(st.integers(1, 300), st.integers(8, 80))
+def test_rows_never_push_the_cpu_loads_or_the_legend_off_the_map(rows, height):
+    parts = [part for part, _ in fit_lines(rows, height, 0)]
+    assert len(parts) <= height
+    assert {Part.ROW, Part.SOFTIRQ, Part.BUSY, Part.LEGEND} <= set(parts)
+    assert parts.count(Part.ROW) == min(rows, height - 7)
+
+
+@pytest.mark.parametrize(
+    ("value", "width", "text"),
+    [(84_000, 3, "84k"), (840_000, 3, ".8M"), (970_000, 3, "1M"), (1_700, 3, "2k"), (840_000, 4, "840k")],
+)
+def test_numbers_fit_their_cells(value, width, text):
+    assert short_number(value, width) == text
+
+
+def test_bars_and_history():
+    assert bar(0.25, 10) == ("━━╸", "━" * 7)
+    assert bar(0, 4)[0] == "" and bar(0.001, 4)[0] == "╸" and bar(7, 4) == ("━━━━", "")
+    assert history([0, None, 50, 100], 1) == ["▁ ▃▆"]
+
+
+def test_unknown_rates_are_not_zero():
+    known, unknown = grid_of(topology(), shown=frame(interrupts={"eth0/q0": {}})).rows
+    assert (known.cells, unknown.cells, unknown.packets) == ({}, None, None)
+
+
+def test_packets_are_shared_out_by_interrupts_and_a_polled_queue_stays_on_its_cpu():
+    shown = frame(
+        interrupts={"eth0/q0": {4: 30, 5: 10}, "eth0/q1": {}},
+        packets={"eth0/rx0": 600, "eth0/tx0": 200, "eth0/rx1": 900},
+    )
+    pins = {"eth0/q0/cpus": "4-5", "eth0/q1/cpus": "6"}
+    rows = grid_of(topology(), pins=pins, shown=shown, metric=Metric.PACKETS).rows
+    assert [row.cells for row in rows] == [{4: 600, 5: 200}, {6: 900}]
+
+
+def test_rows_say_what_is_wrong_with_their_place():
+    pins = {f"eth0/q{n}/cpus": cpu for n, cpu in enumerate(["0", "0", "4", "12", "5"])}
+    rows = grid_of(topology(), 5, pins, frame(busy={5: 190})).rows
+    assert [row.warnings for row in rows] == [
+        ("remote", "shared CPU"),
+        ("remote", "shared CPU"),
+        ("shared core",),
+        ("shared core",),
+        ("CPU full",),
+    ]
+
+
+def test_an_empty_layer_says_why():
+    assert grid_of(topology(), layer=Layer.XPS).why_empty == "eth0 offers no XPS."
