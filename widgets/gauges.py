@@ -52,6 +52,8 @@ class _Gauge:
         scale = gauge_scale(self.flows, self.megabits)
         if self._now is None:
             return ""
+        if not scale.full:
+            return " no traffic yet"
         return f" of {si(scale.full)} {scale.basis.partition(' at ')[0] if brief else scale.basis}"
 
     def _history(self, width: int, height: int) -> list[list[Segment]]:

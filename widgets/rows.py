@@ -23,6 +23,7 @@ class Column:
     least: int
     most: int
     right: bool = False
+    give: float = 1.0  # how readily it shrinks, beside the others
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Rows(ScrollView, can_focus=True):
             clamp(max(found, default=0), c.least, c.most) for found, c in zip(texts, columns, strict=True)
         ]
         for _ in range(sum(widths) + 2 * len(widths) + 1 - self.size.width):
-            slackest = max(range(len(widths)), key=lambda i: widths[i] - columns[i].least)
+            slackest = max(range(len(widths)), key=lambda i: (widths[i] - columns[i].least) * columns[i].give)
             widths[slackest] = max(columns[slackest].least, widths[slackest] - 1)
         self._widths = widths
         self.refresh()

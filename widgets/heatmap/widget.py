@@ -196,6 +196,10 @@ class DraggableHeatmap(Heatmap, can_focus=True):
         self._end_press()
         self._hold(**{"carried" if self.hand.carried else "selected": frozenset()}, visible=False)
 
+    def on_hide(self) -> None:
+        self._end_press()
+        self._hold(carried=frozenset())
+
     def _row_at(self, y: int) -> int | None:
         part, number = self.painter.lines[y] if 0 <= y < len(self.painter.lines) else (Part.BLANK, 0)
         if part is Part.SEAM:

@@ -15,7 +15,12 @@ from ..desk import Desk
 from ..jobs import attempt
 from .base import Pane
 
-_COLUMNS = (Column("when", 14, 14), Column("result", 9, 9), Column("command", 42, 70), Column("", 0, 90))
+_COLUMNS = (
+    Column("when", 14, 14),
+    Column("result", 9, 9),
+    Column("command", 42, 70, give=0.1),
+    Column("", 0, 90),
+)
 
 
 class JournalPane(Pane):

@@ -23,7 +23,7 @@ from ..jobs import Job, attempt
 from .base import Pane
 
 _COLUMNS = (
-    Column("setting", 24, 48),
+    Column("setting", 24, 48, give=0.2),
     Column("now", 7, 28),
     Column("staged", 6, 28),
     Column("legal", 12, 32),
