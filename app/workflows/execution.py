@@ -15,6 +15,7 @@ Report = Callable[[StepResult], None]
 
 RECONNECT_SECONDS = 90  # longer than any rollback timer, so that we learn how it ended
 _RETRY_SECONDS = 1
+_REREAD_SECONDS = (0.1, 0.5)
 
 
 class Unreachable(HostError):
@@ -83,8 +84,19 @@ class Execution:
             await self._check_guard()
         if self.rescue:
             return self._conclude(entry_id, step, Status.UNKNOWN, "the rollback timer fired")
+        if reply and reply.ok:
+            await self._read_again_if_missed(step)
         refusal = session.platform.explain(step, reply) if reply and not reply.ok else None
         return self._conclude(entry_id, step, *judge(step, session.host, refusal, answered=reply is not None))
+
+    async def _read_again_if_missed(self, step: Step) -> None:
+        """At the instant at which a busy IRQ moves, the kernel shows its old CPUs, or none."""
+        session, keys = self._session, [change.key for change in step.changes]
+        for seconds in _REREAD_SECONDS:
+            if not judge(step, session.host, None, answered=True)[0].failed:
+                return
+            await session.clock.sleep(seconds)
+            session.host = await self.persistently(lambda: session.platform.reread(session.host, keys))
 
     async def persistently(self, job: Callable[[], Awaitable[Result]]) -> Result:
         """For what is safe to repeat."""

@@ -42,3 +42,12 @@ async def test_a_step_that_only_prepares_another_does_not_count_as_applied(sessi
     outcome = await apply(session, (f"{nic}/channels/combined", "5"))
     assert outcome.results[0].line == f"ethtool -X {nic} default"
     assert applied_values(session) == {f"{nic}/channels/combined": "5"}
+
+
+async def test_one_stale_reading_does_not_fail_a_pin(session, nic):
+    async def reads_the_old_value(host, step):
+        return host
+
+    session.platform.settle = reads_the_old_value
+    outcome = await apply(session, ("irqbalance", "stopped"), (f"{nic}/q0/cpus", "13"))
+    assert outcome.ok and session.host.value(f"{nic}/q0/cpus") == "13"
