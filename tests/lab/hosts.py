@@ -115,7 +115,8 @@ class Guest(Remote):
         if differing:
             writes = (_write_back(name, old) for name, (old, _) in differing.items() if old is not None)
             self.sh("\n".join([*writes, ":"]), check=False)
-            differing = changed(dump, self.dump())
+            # An IRQ can read as its old CPUs at the instant at which it moves.
+            differing = changed(dump, self.dump()) and changed(dump, self.dump())
         assert not differing, f"the guest could not be restored, so restart the lab: {differing}"
 
 

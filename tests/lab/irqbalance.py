@@ -5,14 +5,10 @@ import re
 from tests.lab.hosts import wait_for
 
 
-def configure(guest, interval):
-    """Seconds between its rounds. It moves nothing before the first."""
+def start(guest, interval):
+    """`interval` is the seconds between its rounds. It moves nothing before the first."""
     guest.afterwards("systemctl stop irqbalance; sed -i '$d' /etc/default/irqbalance")
     guest.sh(f"echo IRQBALANCE_ARGS=--interval={interval} >> /etc/default/irqbalance")
-
-
-def start(guest, interval):
-    configure(guest, interval)
     guest.sh("systemctl start irqbalance")
     wait_for(lambda: "SLEEP" in tell(guest, "setup"), "irqbalance's socket")
 

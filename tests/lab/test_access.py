@@ -30,11 +30,6 @@ def logged(guest):
     return lambda: guest.sh(f"journalctl --sync; journalctl -q --all -o cat --after-cursor '{cursor}'")
 
 
-def test_sudo_without_a_password_can_write(guest, untouched):
-    apply(PIN, target="trusted@guest")
-    assert changed(untouched, guest.dump()) == {"irq eth2-TxRx-0": ("4-7", "2")}
-
-
 def test_a_password_is_tried_once_and_is_left_nowhere(guest, untouched, executed, logged, tmp_path):
     wrong = "not-the-secret-3Zk"
     runs = [apply(PIN, target="sudoer@guest", stdin=f"{wrong}\n" * 3, status=1)]

@@ -26,7 +26,7 @@ TUNING = [
 
 def install(guest, kind, path, *changes):
     text = nictune("export", "--format", kind, *changes).stdout
-    guest.afterwards(f"rm -f {path}; systemctl daemon-reload")
+    guest.afterwards(f"rm -f {path}")
     guest.sh(f"printf %s {shlex.quote(text)} > {path}")
 
 
@@ -44,7 +44,7 @@ def test_the_script_and_its_unit_restore_the_tuning_after_a_driver_reload(guest,
     assert changed(tuned, guest.dump()) == {}, "a second run did harm"
 
     assert guest.sh(f"systemd-analyze verify {UNIT} 2>&1") == ""
-    guest.afterwards("systemctl disable --now nictune-tune; systemctl reset-failed")
+    guest.afterwards(f"systemctl disable --now --no-reload nictune-tune; rm {UNIT}; systemctl daemon-reload")
     guest.sh("systemctl enable nictune-tune; modprobe -r igb")
     assert guest.pins("eth2") == {}
     guest.sh("modprobe igb")

@@ -122,7 +122,8 @@ async def test_the_refusal_of_a_kernel_managed_irq_is_explained(guest, ssh_confi
 
 
 def test_undo_leaves_alone_what_someone_else_changed(guest, untouched):
-    apply("eth2/q0/cpus=2", "eth2/q1/cpus=3")
+    apply("eth2/q0/cpus=2", "eth2/q1/cpus=3", target="trusted@guest")  # sudo without a password
+    assert guest.pins()["eth2-TxRx-0"] == "2"
     guest.pin("eth2-TxRx-1", 6)
     assert "eth2/q1/cpus was changed from 3 to 6 by something else; it is left alone" in undo().stdout
     assert changed(untouched, guest.dump()) == {"irq eth2-TxRx-1": ("4-7", "6")}

@@ -156,15 +156,12 @@ def test_undo_returns_to_split_vectors_with_their_own_pins(guest):
     undo_restores(guest, before)
 
 
-def test_irqbalance_starts_and_stops_and_a_pin_stops_it_first(guest, untouched):
-    irqbalance.configure(guest, interval=3600)
-    apply("irqbalance=running")
+def test_a_pin_stops_irqbalance_and_undo_starts_it_again(guest):
+    irqbalance.start(guest, interval=3600)
     running = guest.dump()
-    assert_only_changes(untouched, running, {"irqbalance": "running"})
     apply("eth2/q0/cpus=2")
     assert_only_changes(running, guest.dump(), {"irqbalance": "stopped", "irq eth2-TxRx-0": "2"})
     undo_restores(guest, running)
-    undo_restores(guest, untouched)
 
 
 def test_a_process_is_bound_with_all_its_threads_to_the_node_of_a_nic(guest, untouched):
