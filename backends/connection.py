@@ -12,7 +12,7 @@ from ..core.plan import Command
 from .demos import DemoStore
 from .linux.platform import Linux
 from .load.base import LoadRun
-from .load.run import NetperfRun
+from .load.run import ToolRun
 from .platform import Platform
 from .sim.transport import SimTransport
 from .target import DemoTarget, LocalTarget, SshTarget, Target, parse_target
@@ -39,7 +39,17 @@ class Connection:
         self.transport.require_writable()
         if isinstance(self.transport, SimTransport):
             return self.transport.load_run(spec)
-        return NetperfRun(spec, host, self.transport, self._reach_client)
+        return ToolRun(spec, host, self.transport, self._reach_client, self.clock)
+
+    async def to_client(self, name: str, demos: DemoStore) -> "Connection":
+        """A load client, as a host whose settings can be changed. Those of a demo are simulated too."""
+        if isinstance(self.transport, SimTransport):
+            client = await _connected(self.transport.client(name))
+            return Connection(client, Linux(client, self.clock), self.clock, self.options)
+        target = parse_target(name)
+        if not isinstance(target, LocalTarget | SshTarget):
+            raise InputError(f"The client {name} is not a real host.", "Give local or [user@]host[:port].")
+        return await connect(target, self.options, demos)
 
     async def _reach_client(self, name: str) -> Transport:
         return await _connected(_real_transport(parse_target(name), self.options))

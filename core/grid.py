@@ -13,7 +13,6 @@ from .settings import Values
 from .text import listed
 from .topology import Topology
 
-
 # A CPU this deep in softirq polls its queues, so they look cold just when they are in trouble.
 _FULL_PERCENT = 90
 FULL, DRIFTED = "CPU full", "drifted"

@@ -1,30 +1,70 @@
 """What load to run, and what came of it."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
 from msgspec import Struct
 
-TOOLS = ("netperf",)
+from .errors import InputError
+
+NETPERF, IPERF3, NO_TOOL = "netperf", "iperf3", "none"
+TOOLS = (NETPERF, IPERF3, NO_TOOL)
 TESTS = ("TCP_RR", "UDP_RR", "TCP_CRR", "TCP_STREAM", "TCP_MAERTS", "UDP_STREAM")
+DIRECTIONS = ("receive", "send", "both")  # what the host does
 DEFAULT_PORT = 12866  # beside netserver's own, which a packaged service may hold
-MAX_STREAMS = 1000  # per client
+DEFAULT_WARMUP = 2
+MAX_STREAMS = 1000  # per client and direction
 MAX_CLIENTS = 64
 MAX_SECONDS = 86_400
+MAX_SIZE = 16 << 20
+SATURATED = 90  # percent of a client's CPU
+
+_IPERF3_STREAMS = 128  # the most that one iperf3 runs
+_DATAGRAM_SIZES = {NETPERF: range(1, 65_508), IPERF3: range(16, 65_508)}
 
 
-class Client(Struct, frozen=True):
+class Client(Struct, frozen=True, omit_defaults=True):
+    """What is None is taken from the load."""
+
     host: str  # a target, as on the command line
     streams: int = 1
+    size: int | None = None
+    reply: int | None = None
+    address: str | None = None
+    port: int | None = None
+
+
+class Leg(Struct, frozen=True):
+    """Streams of one client that are all alike."""
+
+    client: int  # its position in the load
+    streams: int
+    size: int
+    reply: int
+    address: str
+    port: int
+    outward: bool  # the host sends
 
 
 class LoadSpec(Struct, frozen=True):
-    address: str  # where the clients reach the host
-    clients: tuple[Client, ...]
-    tool: str = "netperf"
+    address: str = ""  # where the clients reach the host
+    clients: tuple[Client, ...] = ()
+    tool: str = NETPERF
     test: str = "TCP_RR"
     size: int = 200
-    seconds: int = 10
+    seconds: int = 10  # of the measured window
     port: int = DEFAULT_PORT
+    warmup: int = DEFAULT_WARMUP
+    direction: str = "receive"
+    reply: int | None = None  # bytes in a response, if not `size`
+    rate: int | None = None  # messages a second, of all streams together
+    bind: bool = False  # servers run on the node of their NIC
+
+    @property
+    def passive(self) -> bool:
+        """True if it only measures the traffic that is there already."""
+        return self.tool == NO_TOOL
 
     @property
     def transactional(self) -> bool:
@@ -36,25 +76,106 @@ class LoadSpec(Struct, frozen=True):
 
     @property
     def streams(self) -> int:
-        return sum(client.streams for client in self.clients)
+        return sum(leg.streams for leg in self.legs())
+
+    def streams_of(self, position: int) -> int:
+        return sum(leg.streams for leg in self.legs() if leg.client == position)
+
+    def legs(self) -> tuple[Leg, ...]:
+        return () if self.passive else tuple(self._legs())
+
+    def _legs(self) -> Iterator[Leg]:
+        sends = self.direction == "send" or self.test == "TCP_MAERTS"
+        ways = (False, True) if self.direction == "both" else (sends,)
+        # An iperf3 server takes one test at a time, so each leg needs a port of its own.
+        most, step = (_IPERF3_STREAMS, 1) if self.tool == IPERF3 else (MAX_STREAMS, 0)
+        taken = Counter[int | None]()  # by the port that a client asks for
+        for position, client in enumerate(self.clients):
+            size, address = client.size or self.size, client.address or self.address
+            reply = client.reply or self.reply or size
+            for outward in ways:
+                for begun in range(0, client.streams, most):
+                    port = (client.port or self.port) + step * taken[client.port]
+                    taken[client.port] += 1
+                    yield Leg(
+                        position, min(most, client.streams - begun), size, reply, address, port, outward
+                    )
 
     def describe(self) -> str:
+        if self.passive:
+            return f"no load: {self.seconds} s of the traffic that is there"
+        way = {"send": " from the host", "both": " both ways"}.get(self.direction, "")
+        pace = f" at {self.rate}/s" if self.rate else ""
         clients = ", ".join(f"{client.host} x{client.streams}" for client in self.clients)
-        return f"{self.tool} {self.test}, {self.size} B, {self.seconds} s, from {clients}"
+        return f"{self.tool} {self.test}{way}, {self.size} B{pace}, {self.seconds} s, from {clients}"
+
+    def checked(self) -> "LoadSpec":
+        """Itself, unless its fields contradict each other."""
+        for cause, remedy in () if self.passive else self._objections():
+            raise InputError(cause, remedy)
+        return self
+
+    def _objections(self) -> Iterator[tuple[str, str]]:
+        legs, netperf = self.legs(), self.tool == NETPERF
+        if not legs or not all(leg.address for leg in legs):
+            yield "A load needs clients and an address.", "To run none, give `tool: none`."
+        if self.transactional and not netperf:
+            yield f"iperf3 has no {self.test} test.", "Use netperf, or TCP_STREAM or UDP_STREAM."
+        if self.transactional and self.direction != "receive":
+            yield f"{self.test} goes both ways as it is.", "Leave out `direction`."
+        if netperf and self.rate:
+            yield "netperf cannot pace its streams.", "Leave out `rate`, or use iperf3."
+        if netperf and self.test == "UDP_STREAM" and self.direction != "receive":
+            yield "netperf's UDP_STREAM only goes to the host.", "Use iperf3."
+        sizes = _DATAGRAM_SIZES[self.tool]
+        if self.test.startswith("UDP") and any(n not in sizes for leg in legs for n in (leg.size, leg.reply)):
+            yield f"A UDP message of {self.tool} holds {sizes[0]} to {sizes[-1]} bytes.", "Change `size`."
+        ports = [leg.port for leg in legs]
+        if not netperf and (len(set(ports)) < len(ports) or max(ports) > 65_535):
+            cause = "iperf3 needs a port for each client and direction, counted up from `port`."
+            yield cause, "Give ports that leave room for that."
+
+
+class Window(Struct, frozen=True):
+    """The measured time, on the session's clock."""
+
+    start: float
+    end: float
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
+class Latency(Struct, frozen=True):
+    """Microseconds. Percentiles of different streams cannot be merged, so each is the worst stream's."""
+
+    p50: float
+    p90: float
+    p99: float
+
+
+def worst_latency(latencies: Iterable[Latency | None]) -> Latency | None:
+    known = [(each.p50, each.p90, each.p99) for each in latencies if each]
+    return Latency(*map(max, zip(*known, strict=True))) if known else None
 
 
 class ClientResult(Struct, frozen=True, omit_defaults=True):
     host: str
     streams: int
-    finished: int = 0  # the streams that ran to their end and reported
-    # Each stream's own mean, added up. Streams that start apart make this overstate the traffic.
-    stream_sum: float | None = None
-    worst_p99: float | None = None  # microseconds, of the slowest stream
-    problem: str = ""
+    alive: int = 0  # running now or, once the load has finished, right to its end
+    rate: float | None = None  # in the load's unit, as received
+    latency: Latency | None = None
+    loss: float | None = None  # percent of the datagrams sent
+    retransmits: float | None = None  # TCP segments a second, of the whole client
+    cpu: float | None = None  # percent busy, of as many of its busiest CPUs as it has streams
+    problem: str = ""  # why the run cannot count
+    caution: str = ""  # why a figure is less exact than usual
 
 
 class LoadState(StrEnum):
-    RUNNING = "running"
+    STARTING = "starting"
+    RUNNING = "running"  # every stream flows
     FINISHED = "finished"
     STOPPED = "stopped"
     FAILED = "failed"
@@ -66,16 +187,39 @@ class LoadResult(Struct, frozen=True):
     clients: tuple[ClientResult, ...]
 
     @property
-    def stream_sum(self) -> float | None:
-        """Unknown unless every stream reported: a part would pass for the whole."""
-        if any(client.finished < client.streams for client in self.clients):
-            return None
-        return sum(client.stream_sum or 0.0 for client in self.clients)
+    def alive(self) -> int:
+        return sum(client.alive for client in self.clients)
 
     @property
-    def worst_p99(self) -> float | None:
-        return max((client.worst_p99 for client in self.clients if client.worst_p99), default=None)
+    def rate(self) -> float | None:
+        """Unknown unless every client reported: a part would pass for the whole."""
+        rates = [client.rate for client in self.clients if client.rate is not None]
+        return sum(rates) if len(rates) == len(self.clients) else None
+
+    @property
+    def latency(self) -> Latency | None:
+        return worst_latency(client.latency for client in self.clients)
+
+    @property
+    def loss(self) -> float | None:
+        """Of all that was sent. A client that lost everything does not tell how much that was."""
+        known = [(c.rate, c.loss) for c in self.clients if c.rate and c.loss is not None and c.loss < 100]
+        if len(known) < len(self.clients):
+            return 100.0 if all(client.loss == 100 for client in self.clients) else None
+        sent = sum(rate / (1 - loss / 100) for rate, loss in known)
+        return 100 * (1 - sum(rate for rate, _ in known) / sent)
+
+    @property
+    def retransmits(self) -> float | None:
+        rates = [client.retransmits for client in self.clients if client.retransmits is not None]
+        return sum(rates) if len(rates) == len(self.clients) else None
 
     @property
     def problems(self) -> tuple[str, ...]:
-        return tuple(f"{client.host}: {client.problem}" for client in self.clients if client.problem)
+        return tuple(f"{client.host}: {client.problem}." for client in self.clients if client.problem)
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        busy = (client.host for client in self.clients if (client.cpu or 0) >= SATURATED)
+        saturated = (f"{host} is saturated, so it may be the limit and not the host." for host in busy)
+        return (*saturated, *dict.fromkeys(client.caution for client in self.clients if client.caution))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from .errors import InputError
+from .figures import Figures, figures_of, loaded_ports, measures
 from .frame import Frame, mean_frame
 from .host import Host, NicKind
 from .load import LoadResult
@@ -18,10 +19,29 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     frames: tuple[Frame, ...]
     load: LoadResult | None = None
     changed_meanwhile: tuple[Change, ...] = ()
+    invalid: tuple[str, ...] = ()  # why it cannot count as a measurement
 
     @property
     def seconds(self) -> float:
         return sum(frame.seconds for frame in self.frames)
+
+    @property
+    def ports(self) -> tuple[str, ...]:
+        return loaded_ports(self.host, self.load.spec if self.load else None)
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        return self.load.cautions if self.load else ()
+
+    def figures(self) -> Figures:
+        return figures_of(mean_frame(self.frames), self.ports, self.load)
+
+
+class Commands(Struct, frozen=True, omit_defaults=True):
+    """Lines of sh that lead from one state to another, and back."""
+
+    apply: tuple[str, ...] = ()
+    undo: tuple[str, ...] = ()
 
 
 class Difference(Struct, frozen=True):
@@ -79,25 +99,9 @@ def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Compar
 
 
 def _figures(snapshot: Snapshot, mean: Frame, nics: tuple[str, ...]) -> dict[tuple[str, str], float | None]:
-    traffic = mean.traffic(nics)
-    loads = mean.cpus.values()
-    backlog = [load.backlog_drops for load in loads if load.backlog_drops is not None]
-    rows = [row for queue, row in mean.interrupts.items() if queue.partition("/")[0] in nics]
-    figures = {
-        ("rx packets", "/s"): traffic.rx.packets if traffic else None,
-        ("tx packets", "/s"): traffic.tx.packets if traffic else None,
-        ("NIC drops", "/s"): traffic.rx.drops + traffic.tx.drops if traffic else None,
-        ("backlog drops", "/s"): sum(backlog) if backlog else None,
-        ("queue interrupts", "/s"): sum(sum(row.values()) for row in rows) if rows else None,
-        ("hottest CPU busy", "%"): max((load.busy for load in loads), default=None),
-        ("mean CPU busy", "%"): sum(load.busy for load in loads) / len(loads) if loads else None,
-        ("mean CPU softirq", "%"): sum(load.softirq for load in loads) / len(loads) if loads else None,
-    }
-    if load := snapshot.load:
-        figures["sum of streams", load.spec.unit] = load.stream_sum
-        if load.spec.transactional:
-            figures["worst stream's p99", "µs"] = load.worst_p99
-    return figures
+    found = figures_of(mean, nics, snapshot.load)
+    known = measures(snapshot.load.spec if snapshot.load else None)
+    return {(measure.name, measure.unit): found.get(key) for key, measure in known.items()}
 
 
 def _caveats(before: Snapshot, after: Snapshot) -> Iterator[str]:
@@ -108,8 +112,8 @@ def _caveats(before: Snapshot, after: Snapshot) -> Iterator[str]:
     if (before.load and before.load.spec) != (after.load and after.load.spec):
         yield "The two were recorded under different loads."
     for side, snapshot in (("before", before), ("after", after)):
-        if snapshot.changed_meanwhile:
+        yield from (f"'{side}' is invalid. {reason}" for reason in snapshot.invalid)
+        if snapshot.changed_meanwhile and not snapshot.invalid:
             yield f"Settings changed while '{side}' was being recorded."
-        if snapshot.load and snapshot.load.stream_sum is None:
-            yield f"Not every stream of '{side}' reported (its load was {snapshot.load.state})."
-    yield "One pair of recordings shows differences, not proof: repeat it before you rely on it."
+        yield from (f"In '{side}': {caution}" for caution in snapshot.cautions)
+    yield "One pair of recordings shows differences, not proof: a trial gives a verdict."

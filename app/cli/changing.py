@@ -1,15 +1,11 @@
 """The commands about changes: plan, apply, undo, export."""
 
 import asyncio
-import getpass
-import signal
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import click
 
-from ...core.errors import InputError, NictuneError, PasswordNeeded
+from ...core.errors import NictuneError
 from ...core.plan import StepResult
 from ...core.text import printable
 from ..workflows import export as exports
@@ -17,9 +13,9 @@ from ..workflows.apply import GUARD_SECONDS, carry_out
 from ..workflows.session import Session
 from ..workflows.staging import Proposal, Staged, propose
 from ..workflows.undo import NothingToUndo, propose_undo, recall
+from .asking import YES, become_root, confirm
 from .options import Changes, connected, takes_changes
 
-_YES = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 _REVERT_AFTER = click.option(
     "--revert-after",
     type=click.IntRange(10, 60),
@@ -42,12 +38,12 @@ async def plan(session: Session, changes: Changes) -> None:
 @click.command()
 @connected
 @takes_changes
-@_YES
+@YES
 @_REVERT_AFTER
 async def apply(session: Session, changes: Changes, yes: bool, revert_after: int) -> None:
     """Show the commands, ask, run them, and read the values back."""
     staged = await changes.stage(session)
-    await _become_root(session)
+    await become_root(session)
     proposal = propose(session, staged)
     click.echo(_preview(proposal))
     if proposal.plan.steps:
@@ -58,14 +54,14 @@ async def apply(session: Session, changes: Changes, yes: bool, revert_after: int
 @connected
 @click.option("--all", "everything", is_flag=True, help="Undo every change since the host booted.")
 @click.option("--force", is_flag=True, help="Also restore values that something else has changed since.")
-@_YES
+@YES
 @_REVERT_AFTER
 async def undo(session: Session, everything: bool, force: bool, yes: bool, revert_after: int) -> None:
     """Restore the values from before the last apply."""
     session.transport.require_writable()
     standing = session.standing()
     if standing:
-        await _become_root(session)
+        await become_root(session)
     try:
         proposal = await propose_undo(session, standing if everything else standing[-1:], force)
     except NothingToUndo as nothing:
@@ -100,37 +96,9 @@ def _preview(proposal: Proposal) -> str:
     return "\n".join(filter(None, parts))
 
 
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """asyncio turns the first Ctrl-C into a cancellation, which a blocking prompt would never notice."""
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
-
-
-async def _become_root(session: Session) -> None:
-    try:
-        await session.elevate()
-    except PasswordNeeded:
-        prompt = f"sudo password for {session.transport.user} on {session.host.name}: "
-        with _interruptible():
-            password = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
-        if not password:
-            raise PasswordNeeded("sudo needs a password.", "Type it, or send it on standard input.") from None
-        await session.elevate(password)
-
-
 async def _confirm_and_run(session: Session, proposal: Proposal, yes: bool, revert_after: int) -> None:
     if not yes:
-        click.echo(f"Run these on {printable(session.host.name)}? [y/N] ", nl=False, err=True)
-        with _interruptible():
-            answer = sys.stdin.readline()
-        if not answer:
-            raise InputError("There is nobody to ask, so nothing was changed.", "Add --yes.")
-        if answer.strip().lower() not in ("y", "yes"):
-            raise NictuneError("Nothing was changed.")
+        confirm(f"Run these on {session.host.name}?")
     click.echo()
     try:
         outcome = await carry_out(session, proposal, _print_result, revert_after)

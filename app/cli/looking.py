@@ -1,32 +1,38 @@
-"""The commands that change nothing: show, snapshot, compare."""
+"""The commands that change nothing: show, snapshot, compare, report."""
 
 import json
-import sys
 from pathlib import Path
 
 import click
 
 from ...core import snapshot as snapshots
-from ...core.errors import NictuneError
+from ...core.errors import InputError, NictuneError
 from ...core.load import MAX_SECONDS
+from ...core.sweep import Sweep, scaling
 from ...core.text import counted, printable
 from ..files.disk import check_writable
 from ..files.loads import read_load
-from ..files.snapshots import load_snapshot, save_snapshot
+from ..files.snapshots import load as load_saved
+from ..files.snapshots import save
+from ..publishing import publish
 from ..reports.comparison import comparison_json, comparison_text
+from ..reports.load import run_text
 from ..reports.show import host_json, host_text
+from ..reports.sweep import scaling_json, scaling_text
 from ..workflows.record import DEFAULT_SECONDS, record
 from ..workflows.session import Session
 from ..workflows.staging import look_up
 from ..workflows.watch import read_counters
 from .options import FILE, connected
+from .progress import Meter
 
-_JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+MASK = click.option("--mask", is_flag=True, help="Hide names and addresses in the files given with -o.")
 
 
 @click.command()
 @connected
-@_JSON
+@JSON
 @click.option("--process", "processes", multiple=True, metavar="PID|NAME", help="Show this process too.")
 async def show(session: Session, as_json: bool, processes: tuple[str, ...]) -> None:
     """Print a host's topology, queues and settings."""
@@ -50,25 +56,49 @@ async def snapshot(
     check_writable(output)
     load = read_load(load_file) if load_file else None
     length = seconds or (load.seconds if load else DEFAULT_SECONDS)
-
-    def progress(done: float) -> None:
-        if sys.stderr.isatty():
-            click.echo(f"recording {done:.0f} of {length} s\r", nl=False, err=True)
-
-    recorded = await record(session, label or output.stem, length, load, progress)
-    save_snapshot(output, recorded)
+    with Meter() as meter:
+        recorded = await record(session, label or output.stem, length, load, meter.show)
+    save(output, recorded)
+    if load:
+        click.echo(run_text(recorded))
     frames = counted(len(recorded.frames), "frame")
     click.echo(printable(f"Saved {frames} ({recorded.seconds:.1f} s) to {output}."))
-    if recorded.load and recorded.load.problems:
-        raise NictuneError(f"The load did not run in full. {'; '.join(recorded.load.problems)}")
+    if load and recorded.invalid:
+        raise NictuneError("The run is invalid.", " ".join(recorded.invalid))
 
 
 @click.command()
 @click.argument("before", type=FILE)
 @click.argument("after", type=FILE)
 @click.option("--nic", metavar="NIC", help="Compare one interface.  [default: the sum of all ports]")
-@_JSON
-def compare(before: Path, after: Path, nic: str | None, as_json: bool) -> None:
-    """Print the differences between two snapshots."""
-    comparison = snapshots.compare(load_snapshot(before), load_snapshot(after), nic)
-    click.echo(json.dumps(comparison_json(comparison), indent=2) if as_json else comparison_text(comparison))
+@click.option("-o", "--output", type=FILE, metavar="FILE", help="Also write a report: .html or .md")
+@MASK
+@JSON
+def compare(
+    before: Path, after: Path, nic: str | None, output: Path | None, mask: bool, as_json: bool
+) -> None:
+    """Print the differences between two snapshots, or the scaling factors between two sweeps."""
+    match subjects := (load_saved(before, "snapshot"), load_saved(after, "snapshot")):
+        case snapshots.Snapshot() as old, snapshots.Snapshot() as new:
+            comparison = snapshots.compare(old, new, nic)
+            text = (
+                json.dumps(comparison_json(comparison), indent=2) if as_json else comparison_text(comparison)
+            )
+        case Sweep() as first, Sweep() as second:
+            found = first, second, scaling(first, second)
+            text = json.dumps(scaling_json(*found), indent=2) if as_json else scaling_text(*found)
+        case _:
+            raise InputError("These files cannot be compared.", "Give two snapshots or two sweeps.")
+    if output:
+        publish(output, subjects, mask, nic)
+    click.echo(text)
+
+
+@click.command()
+@click.argument("files", type=FILE, nargs=-1, required=True, metavar="FILE [FILE]")
+@click.option("-o", "--output", type=FILE, required=True, metavar="FILE", help=".html, .md or .csv")
+@MASK
+def report(files: tuple[Path, ...], output: Path, mask: bool) -> None:
+    """Write a report of a saved trial, sweep or snapshot, or of two snapshots or two sweeps."""
+    publish(output, [load_saved(path) for path in files], mask)
+    click.echo(printable(f"Saved {output}."))

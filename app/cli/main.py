@@ -12,7 +12,7 @@ from ...core.errors import InputError, NictuneError, did_you_mean
 from ...core.text import printable
 from ..files.demos import DemoFiles
 from ..workflows.session import open_session
-from . import changing, looking
+from . import changing, looking, measuring
 from .options import READ_ONLY, SSH_CONFIG
 
 
@@ -84,7 +84,14 @@ def demo(context: click.Context, name: str | None, reset: bool) -> None:
             click.echo(f"demo:{each:<8}{about}")
 
 
-for _command in (looking.show, looking.snapshot, looking.compare):
+for _command in (
+    looking.show,
+    looking.snapshot,
+    looking.compare,
+    looking.report,
+    measuring.trial,
+    measuring.sweep,
+):
     nictune.add_command(_command)
 for _command in (changing.plan, changing.apply, changing.undo, changing.export):
     nictune.add_command(_command)

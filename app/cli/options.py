@@ -59,7 +59,7 @@ class Changes:
             raise InputError("No change was given.", "Add --set KEY=VALUE, --preset NAME or --profile FILE.")
         if self.nics and not self.preset:
             raise InputError("--nic goes with --preset.", "With --set, the NIC is part of the key.")
-        typed = [_split(assignment) for assignment in self.assignments]
+        typed = [split_assignment(assignment) for assignment in self.assignments]
         saved = staging.profile_values(session, read_profile(self.profile)) if self.profile else []
         staged = await staging.assign_all(session, Staged(policy=self.policy), saved)
         staged = await staging.assign_all(session, staged, [p for p in typed if staging.shapes_queues(p[0])])
@@ -70,7 +70,7 @@ class Changes:
         )
 
 
-def _split(assignment: str) -> tuple[str, str]:
+def split_assignment(assignment: str) -> tuple[str, str]:
     key, equals, value = assignment.partition("=")
     if not equals or not key.strip():
         raise InputError(f"--set takes KEY=VALUE, not {assignment!r}.", "For example: --set eth2/q0/cpus=4")

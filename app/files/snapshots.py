@@ -1,15 +1,23 @@
-"""Snapshots as JSON."""
+"""Snapshots, trials and sweeps as JSON."""
 
+import os
 from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
 from ...core.errors import InputError
+from ...core.figures import measures
+from ...core.load import TOOLS
 from ...core.snapshot import Snapshot
+from ...core.sweep import MAX_POINTS, Sweep
+from ...core.trial import Trial
 from .disk import check_version, file_name_for, read_limited, snapshot_folder, write_atomically
 
-FORMAT, VERSION = "nictune-snapshot", 1
+Saved = Snapshot | Trial | Sweep
+
+KINDS: dict[type[Saved], str] = {Snapshot: "snapshot", Trial: "trial", Sweep: "sweep"}
+VERSION = 1
 MAX_BYTES = 512 << 20
 
 
@@ -18,31 +26,72 @@ class _Header(msgspec.Struct):
     version: int = 0
 
 
-def save_snapshot(path: Path, snapshot: Snapshot) -> None:
-    document = {"format": FORMAT, "version": VERSION, **msgspec.structs.asdict(snapshot)}
+def save(path: Path, saved: Saved) -> None:
+    document = {
+        "format": f"nictune-{KINDS[type(saved)]}",
+        "version": VERSION,
+        **msgspec.structs.asdict(saved),
+    }
     write_atomically(path, msgspec.json.encode(document) + b"\n")
 
 
-def load_snapshot(path: Path) -> Snapshot:
-    data = read_limited(path, MAX_BYTES, "snapshot").removeprefix(b"\xef\xbb\xbf")
-    remedy = "Record one with `nictune snapshot`."
+def load(path: Path, what: str = "snapshot, trial or sweep") -> Saved:
+    data = read_limited(path, MAX_BYTES, what).removeprefix(b"\xef\xbb\xbf")
+    remedy = (
+        "Record one with `nictune snapshot`." if what == "snapshot" else "Give a file that nictune saved."
+    )
     try:
         header = msgspec.json.decode(data, type=_Header)
-        if header.format != FORMAT:
-            raise InputError(f"{path} is not a nictune snapshot.", remedy)
+        kind = next((kind for kind, name in KINDS.items() if header.format == f"nictune-{name}"), None)
+        if kind is None:
+            raise InputError(f"{path} is not a nictune {what}.", remedy)
         check_version(path, header.version, VERSION)
-        snapshot = msgspec.json.decode(data, type=Snapshot)
+        saved: Saved = msgspec.json.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged, or is not a nictune snapshot: {error}.", remedy) from None
-    if not snapshot.host.topology.cpus or min((f.seconds for f in snapshot.frames), default=0) <= 0:
-        raise InputError(f"{path} is damaged: it has no CPUs or no usable frames.", remedy)
-    return snapshot
+        raise InputError(f"{path} is damaged, or is not a nictune {what}: {error}.", remedy) from None
+    if flaw := _flaw(saved):
+        raise InputError(f"{path} is damaged: {flaw}.", remedy)
+    return saved
+
+
+def _flaw(saved: Saved) -> str:
+    """What the types alone do not rule out."""
+    if isinstance(saved, Snapshot):
+        usable = saved.host.topology.cpus and min((frame.seconds for frame in saved.frames), default=0) > 0
+        return "" if usable else "it has no CPUs or no usable frames"
+    if saved.load.tool not in TOOLS or saved.goal not in measures(saved.load):
+        return "its goal does not fit its load"
+    if isinstance(saved, Trial):
+        return next(filter(None, (_flaw(run.snapshot) for run in saved.runs)), "")
+    places = set(saved.places()) if len(saved.axes) in (1, 2) and 0 < saved.size <= MAX_POINTS else set()
+    fitting = all(p.asked in places and (p.refused or len(p.read) == len(p.asked)) for p in saved.points)
+    return "" if places and fitting else "its points do not fit its axes"
+
+
+def load_snapshot(path: Path) -> Snapshot:
+    if not isinstance(saved := load(path, "snapshot"), Snapshot):
+        raise InputError(f"{path} is a {KINDS[type(saved)]}, not a snapshot.", "`nictune report` reads it.")
+    return saved
+
+
+def _results_folder() -> Path:
+    return snapshot_folder().with_name("results")
+
+
+def new_path(saved: Saved) -> Path:
+    """A name in nictune's own folders that no file has yet."""
+    if isinstance(saved, Snapshot):
+        return new_snapshot_path(saved.host.name, saved.label)
+    return _unused(_results_folder(), saved.host, KINDS[type(saved)])
 
 
 def new_snapshot_path(host: str, label: str) -> Path:
-    """A name in the snapshot folder that no file has yet."""
+    return _unused(snapshot_folder(), host, label)
+
+
+def _unused(folder: Path, host: str, label: str) -> Path:
     stem = f"{datetime.now():%Y%m%d-%H%M%S}-{file_name_for(host)}-{file_name_for(label)}"
-    path, number = snapshot_folder() / f"{stem}.json", 1
+    path, number = folder / f"{stem}.json", 1
     while path.exists():
         number += 1
         path = path.with_name(f"{stem}-{number}.json")
@@ -51,5 +100,20 @@ def new_snapshot_path(host: str, label: str) -> Path:
 
 def saved_snapshots() -> list[Path]:
     """Oldest first."""
-    files = filter(Path.is_file, snapshot_folder().glob("*.json"))
+    return _oldest_first(snapshot_folder())
+
+
+def saved_files() -> list[Path]:
+    return _oldest_first(snapshot_folder(), _results_folder())
+
+
+def _oldest_first(*folders: Path) -> list[Path]:
+    files = (path for folder in folders for path in folder.glob("*.json") if path.is_file())
     return sorted(files, key=lambda path: (path.stat().st_mtime_ns, path.name))
+
+
+def relabel(path: Path, label: str) -> None:
+    """The file keeps its time, and so its place in the list."""
+    saved, before = load(path), path.stat()
+    save(path, msgspec.structs.replace(saved, label=label))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))

@@ -3,16 +3,9 @@
 from typing import Any
 
 from ...core.snapshot import Comparison, Difference, Snapshot
-from ...core.text import UNKNOWN, natural, printable, si
+from ...core.text import natural, printable
+from .numbers import figure
 from .table import table
-
-
-def figure(value: float | None, unit: str) -> str:
-    if value is None:
-        return UNKNOWN
-    if unit == "%":
-        return f"{value:.0f}%"
-    return f"{si(value)}{unit}" if unit.startswith("/") else f"{si(value)} {unit}"
 
 
 def figure_row(difference: Difference) -> tuple[str, str, str, str]:

@@ -1,19 +1,53 @@
-"""The results of a load."""
+"""The results of a load, and of a single run."""
 
-from ...core.load import LoadResult, LoadState
-from ...core.text import printable, si
+from ...core.figures import measures
+from ...core.load import ClientResult, LoadResult
+from ...core.snapshot import Snapshot
+from ...core.text import printable
+from .numbers import figure
 from .table import table
 
-_OVERSTATES = "Streams start apart, so their sum overstates the traffic: trust the NIC's packet rate."
+Rows = list[tuple[str, ...]]
+
+
+def client_rows(result: LoadResult) -> Rows:
+    """With a heading. A column that the test cannot fill is left out."""
+    spec, clients = result.spec, result.clients
+
+    def tail(client: ClientResult, name: str) -> str:
+        return figure(getattr(client.latency, name, None), "µs")
+
+    columns = {
+        "client": [client.host for client in clients],
+        "streams": [f"{client.alive} of {client.streams}" for client in clients],
+        "rate": [figure(client.rate, spec.unit) for client in clients],
+    }
+    if result.latency:
+        columns |= {f"worst {name}": [tail(client, name) for client in clients] for name in ("p50", "p99")}
+    if spec.test == "UDP_STREAM":
+        columns["lost"] = [figure(client.loss, "%") for client in clients]
+    columns["its CPU"] = [figure(client.cpu, "%") for client in clients]
+    return [tuple(columns), *zip(*columns.values(), strict=True)]
+
+
+def client_lines(result: LoadResult) -> list[str]:
+    return table(client_rows(result))
+
+
+def figure_rows(snapshot: Snapshot) -> Rows:
+    found, known = snapshot.figures(), measures(snapshot.load.spec if snapshot.load else None)
+    return [(measure.name, figure(found.get(key), measure.unit)) for key, measure in known.items()]
 
 
 def load_text(result: LoadResult) -> str:
-    spec = result.spec
-    heading = printable(f"{result.state.capitalize()}: {spec.describe()}")
-    if result.state in (LoadState.RUNNING, LoadState.STOPPED):
-        return f"{heading}\nStreams report their own figures only when they run to the end."
-    rows = [("client", "streams finished", f"sum of streams, {spec.unit}", "worst p99, µs")]
-    rows += [
-        (c.host, f"{c.finished} of {c.streams}", si(c.stream_sum), si(c.worst_p99)) for c in result.clients
-    ]
-    return "\n".join([heading, "", *table(rows, "<>>>"), "", *map(printable, result.problems), _OVERSTATES])
+    heading = printable(f"{result.state.capitalize()}: {result.spec.describe()}")
+    return "\n".join([heading, *client_lines(result), *map(printable, (*result.problems, *result.cautions))])
+
+
+def run_text(snapshot: Snapshot) -> str:
+    """What a run measured, and whether it counts."""
+    remarks = [*(f"Invalid: {reason}" for reason in snapshot.invalid), *snapshot.cautions]
+    simulated = " (simulated)" * snapshot.host.simulated
+    heading = f"Over {snapshot.seconds:.1f} s on {', '.join(snapshot.ports)}{simulated}:"
+    clients = [*client_lines(snapshot.load), ""] if snapshot.load else []
+    return "\n".join([*map(printable, remarks), *clients, printable(heading), *table(figure_rows(snapshot))])

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from ...core.text import printable
 
 
-def table(rows: Sequence[Sequence[str]], align: str, indent: str = "") -> list[str]:
-    """`align` has a < or > for each column."""
+def table(rows: Sequence[Sequence[str]], align: str = "", indent: str = "") -> list[str]:
+    """`align` has a < or > for each column. Without it, all but the first stand to the right."""
+    align = align or "<".ljust(len(rows[0]), ">")
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ("  ".join(f"{c:{a}{w}}" for c, a, w in zip(row, align, widths, strict=True)) for row in cells)

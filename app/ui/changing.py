@@ -12,6 +12,7 @@ from ...core.text import counted, listed, printable
 from ...widgets.palette import palette_of
 from ...widgets.preview import plan_lines
 from ..workflows.apply import carry_out
+from ..workflows.session import Session
 from ..workflows.staging import Proposal
 from ..workflows.undo import propose_undo
 from .desk import Desk
@@ -25,20 +26,25 @@ class Changing:
     async def apply(self) -> None:
         desk = self._desk
         self._session.transport.require_writable()
+        desk.require_no_experiment()
         if not desk.staged.wanted:
             raise InputError("Nothing is staged.", "Drag a queue, choose a preset or edit a tunable first.")
-        if not await self._become_root():
+        if not await self.become_root(self._session):
             return
         proposal, problem = desk.proposal()
         if problem or not proposal.plan.steps:
             raise InputError(problem or "The host already has the staged values.")
+        await self.apply_proposal(proposal)
+
+    async def apply_proposal(self, proposal: Proposal) -> None:
         if await self._confirm("Apply", proposal) and await self._run("Applying", proposal):
-            desk.stage(desk.staged.without(proposal.wanted))
+            self._desk.stage(self._desk.staged.without(proposal.wanted))
 
     async def undo(self, entries: Sequence[Entry]) -> bool:
         """True if it was carried out in full."""
         self._session.transport.require_writable()
-        if entries and not await self._become_root():
+        self._desk.require_no_experiment()
+        if entries and not await self.become_root(self._session):
             return False
         proposal = await propose_undo(self._session, entries)
         forced = await propose_undo(self._session, entries, force=True) if proposal.plan.notes else proposal
@@ -82,9 +88,9 @@ class Changing:
     async def _ask(self, question: Question) -> str | None:
         return await self._screen.app.push_screen_wait(question)
 
-    async def _become_root(self) -> bool:
+    async def become_root(self, session: Session) -> bool:
         """False if the user would not give a password. Each one that is typed is tried once."""
-        session, password = self._session, None
+        password = None
         while True:
             try:
                 await session.elevate(password)

@@ -84,16 +84,22 @@ async def export_or_open(screen: Screen[Any], desk: Desk) -> None:
 async def ask_path(screen: Screen[Any], title: str, suggestion: str) -> Path | None:
     form = Form(title, f"On this machine, relative to {Path.cwd()}.", {"file": suggestion})
     answer = await screen.app.push_screen_wait(form)
-    return Path(os.path.expanduser(answer["file"].strip())).absolute() if answer else None  # noqa: PTH111
+    return typed_path(answer["file"]) if answer else None
+
+
+def typed_path(text: str) -> Path:
+    return Path(os.path.expanduser(text.strip())).absolute()  # noqa: PTH111 (it never raises)
 
 
 async def ask_new_path(screen: Screen[Any], title: str, suggestion: str) -> Path | None:
-    if (path := await ask_path(screen, title, suggestion)) is None:
-        return None
+    path = await ask_path(screen, title, suggestion)
+    return path if path and await may_write(screen, path) else None
+
+
+async def may_write(screen: Screen[Any], path: Path) -> bool:
     check_writable(path)
-    if path.exists():
-        question = Question(
-            "Replace the file?", [Text(printable(f"{path} exists."))], {"y": "Replace", "n": "Cancel"}
-        )
-        return path if await screen.app.push_screen_wait(question) == "y" else None
-    return path
+    lines, answers = [Text(printable(f"{path} exists."))], {"y": "Replace", "n": "Cancel"}
+    return (
+        not path.exists()
+        or await screen.app.push_screen_wait(Question("Replace the file?", lines, answers)) == "y"
+    )

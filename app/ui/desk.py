@@ -12,7 +12,11 @@ from ...core.grid import Layer, Metric
 from ...core.host import Host, Nic, NicKind
 from ...core.load import LoadResult
 from ...core.plan import Plan
+from ...core.snapshot import Snapshot
+from ...core.sweep import Sweep
+from ...core.trial import Trial
 from ..workflows.drift import Drift
+from ..workflows.record import Pulse
 from ..workflows.session import Session
 from ..workflows.staging import Proposal, Staged, propose
 
@@ -41,6 +45,9 @@ class Desk:
         self.applied_here: set[str] = set()  # journal entries
         self.load: RunningLoad | None = None
         self.last_load: LoadResult | None = None
+        self.last_run: Snapshot | None = None  # of that load, if it ran to its end
+        self.results: Trial | Sweep | None = None
+        self.pulse: Pulse | None = None  # of the trial or sweep that is running
         self.activity: dict[str, str] = {}  # by job: what the status bar says of it
         self._proposed: tuple[Host, Staged, Proposal, str] | None = None
 
@@ -62,6 +69,10 @@ class Desk:
         if self.nic is not None and self.host.find_nic(self.nic):
             return self.host.ports(self.nic)
         return tuple(nic for nic in self.host.nics if nic.kind is NicKind.PORT and nic.up) or self.host.nics
+
+    def require_no_experiment(self) -> None:
+        if self.pulse:
+            raise InputError("A trial or a sweep is running.", "Wait for it, or stop it with T or S.")
 
     def stage(self, staged: Staged) -> None:
         self.staged = staged

@@ -11,16 +11,20 @@ from textual.events import Click
 from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Footer, Static, Tab, Tabs
 
+from ...core.snapshot import Snapshot
 from ...core.text import printable
 from ...widgets.heatmap.widget import DraggableHeatmap
 from ...widgets.palette import palette_of
 from ...widgets.preview import Preview
 from ...widgets.status import StatusBar
+from ..files.snapshots import load
 from ..workflows.session import Session, replay_session
 from ..workflows.staging import add
 from . import choosing, status
+from .browser import Browser
 from .changing import Changing
 from .desk import INTERVALS, Desk
+from .experiments import Experiments
 from .feed import LiveFeed, ReplayFeed
 from .help import Help
 from .jobs import Job, attempt
@@ -30,9 +34,10 @@ from .panes.counters import CountersPane
 from .panes.journal import JournalPane
 from .panes.load import LoadPane
 from .panes.map import MapPane
+from .panes.results import ResultsPane
 from .panes.tunables import TunablesPane
 
-_PANES = (MapPane, TunablesPane, CountersPane, LoadPane, ComparePane, JournalPane)
+_PANES = (MapPane, TunablesPane, CountersPane, LoadPane, ComparePane, JournalPane, ResultsPane)
 
 
 class HostScreen(Screen[None]):
@@ -53,6 +58,9 @@ class HostScreen(Screen[None]):
         Binding("l", "tab('load')", "load", tooltip="start or stop a load"),
         Binding("s", "snapshot", "snapshot", tooltip="record a snapshot, or cancel the recording"),
         Binding("c", "tab('compare')", "compare", tooltip="compare or replay snapshots"),
+        Binding("T", "trial", "trial", tooltip="try the staged changes and give a verdict, or stop"),
+        Binding("S", "sweep", "sweep one or two things, or stop", show=False),
+        Binding("b", "browse", "browse saved snapshots, trials and sweeps", show=False),
         Binding("n", "nic", "choose the NIC", show=False),
         Binding("z", "pause", "pause the picture", show=False),
         Binding("plus,equals_sign", "interval(1)", "a longer interval", show=False),
@@ -74,6 +82,9 @@ class HostScreen(Screen[None]):
         self._changing = Changing(self, self.desk)
         self._feed = ReplayFeed(self.desk, session.recording) if session.recording else LiveFeed(self.desk)
         self._conversation = Job(self, "conversation")
+        self._experiments = Experiments(
+            self, self.desk, self._changing, lambda: self.action_tab(ResultsPane.NAME)
+        )
 
     def compose(self) -> ComposeResult:
         yield StatusBar()
@@ -179,6 +190,28 @@ class HostScreen(Screen[None]):
     def action_snapshot(self) -> None:
         self._converse(self.query_one(LoadPane).snapshot)
 
+    def action_trial(self) -> None:
+        self._experiments.trial(self.query_one(LoadPane).spec_or_none)
+
+    def action_sweep(self) -> None:
+        self._experiments.sweep(self.query_one(LoadPane).spec_or_none)
+
+    def action_browse(self) -> None:
+        self._converse(self._browse)
+
+    async def _browse(self) -> None:
+        if not (paths := await self.app.push_screen_wait(Browser())):
+            return
+        if len(paths) == 2:
+            self.action_tab(ComparePane.NAME)
+            self.query_one(ComparePane).choose(*paths)
+        elif isinstance(saved := load(paths[0]), Snapshot):
+            self.app.push_screen(HostScreen(replay_session(saved)))
+        else:
+            self.desk.require_no_experiment()
+            self.desk.results = saved
+            self.action_tab(ResultsPane.NAME)
+
     def action_pause(self) -> None:
         self.desk.frozen = tuple(self.desk.frames) if self.desk.frozen is None else None
         self._redraw()
@@ -199,12 +232,15 @@ class HostScreen(Screen[None]):
         self.query_one(TunablesPane).read_afresh()
 
     def action_help(self) -> None:
-        self.app.push_screen(Help([HostScreen, DraggableHeatmap, MapPane, TunablesPane, ComparePane]))
+        self.app.push_screen(
+            Help([HostScreen, DraggableHeatmap, MapPane, TunablesPane, ComparePane, ResultsPane])
+        )
 
     def action_leave(self) -> None:
         self._converse(self._leave)
 
     async def _leave(self) -> None:
+        await self._experiments.stop()
         if not await self._changing.may_leave():
             return
         await self.query_one(LoadPane).stop_all()

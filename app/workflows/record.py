@@ -1,42 +1,122 @@
 """Running a load, and recording a snapshot with or without one."""
 
+import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import datetime
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ...backends.load.base import LoadRun
+from ...core import validity
 from ...core.errors import HostError, InputError
+from ...core.figures import loaded_ports
 from ...core.frame import Frame
-from ...core.load import LoadResult, LoadSpec, LoadState
-from ...core.settings import differences
+from ...core.load import LoadResult, LoadSpec, LoadState, Window
+from ...core.settings import Change, differences
 from ...core.snapshot import Snapshot
 from ...core.text import printable
+from .drift import applied_values
+from .ending import uninterrupted
 from .session import Session
 from .watch import Watcher
 
 DEFAULT_SECONDS = 10
 _POLL_SECONDS = 0.25
 
-Progress = Callable[[float], None]  # the seconds recorded so far
+
+class Pulse(Struct, frozen=True):
+    """How a long job is getting on."""
+
+    doing: str
+    load: LoadResult | None = None
+
+
+Progress = Callable[[Pulse], None]
+
+
+def unheard(pulse: Pulse) -> None:
+    pass
+
+
+def now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+async def check_load(session: Session, spec: LoadSpec) -> None:
+    """Raise now if the load could not start."""
+    if not spec.passive:
+        run = session.connection.load_run(spec, session.host)
+        try:
+            await run.check()
+        finally:
+            await uninterrupted(run.stop())
 
 
 @asynccontextmanager
-async def running_load(session: Session, spec: LoadSpec) -> AsyncIterator[LoadRun]:
-    """However the block ends, no stream or server is left running."""
-    run = session.connection.load_run(spec, session.host)
+async def running_load(
+    session: Session, spec: LoadSpec, progress: Progress = unheard
+) -> AsyncIterator[LoadRun]:
+    """The block begins when every stream flows and is warm. However it ends, nothing is left running."""
+    run, clock = session.connection.load_run(spec, session.host), session.clock
     try:
+        progress(Pulse("checking the clients"))
         await run.start()
+        while (result := run.result()).state is LoadState.STARTING:
+            progress(Pulse(f"starting {result.alive}/{spec.streams} streams", result))
+            await clock.sleep(_POLL_SECONDS)
+        if result.state is LoadState.FAILED:
+            raise HostError(f"The load did not start. {' '.join(result.problems)}")
+        warm = clock.now() + spec.warmup
+        while (left := warm - clock.now()) > 1e-3:
+            progress(Pulse("warming up", run.result()))
+            await clock.sleep(min(1.0, left))
         yield run
+        progress(Pulse("collecting results", run.result()))
+        await run.finish()
     finally:
-        await run.stop()
+        await uninterrupted(run.stop())
 
 
-async def wait_for_load(session: Session, run: LoadRun) -> LoadResult:
-    while (result := run.result()).state is LoadState.RUNNING:
-        await session.clock.sleep(_POLL_SECONDS)
-    return result
+class Recorder:
+    """Made right after a survey. Its window runs from the first tick to the last."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._watcher, self._at_start = session, Watcher(session), session.host
+        self._changes: dict[str, Change] = {}
+        self._offset = math.inf  # our clock less the host's: the answer that came fastest tells it best
+        self.frames: list[Frame] = []
+
+    async def tick(self) -> None:
+        if frame := await self._watcher.tick():
+            self.frames.append(frame)
+        if counters := self._watcher.counters:
+            self._offset = min(self._offset, self._session.clock.now() - counters.at)
+        self._note_changes()
+
+    def _note_changes(self) -> None:
+        """A value that comes back before the end has still spoilt the run."""
+        before, now = self._at_start.values(), self._session.host.values()
+        looked_up = {key for key in now.keys() - before.keys() if key.startswith(("sysctl/", "process/"))}
+        self._changes |= {c.key: c for c in differences(before, now) if c.key not in looked_up}
+
+    async def conclude(self, label: str, run: LoadRun | None) -> Snapshot:
+        session, frames = self._session, tuple(self.frames)
+        if not frames:
+            raise HostError("No frame could be recorded.", "Record for longer.")
+        window = Window(frames[0].at - frames[0].seconds + self._offset, frames[-1].at + self._offset)
+        load = run.result(window) if run else None
+        await session.refresh()
+        self._note_changes()
+        host, changes = session.host, tuple(self._changes.values())
+        ports = loaded_ports(self._at_start, load.spec if load else None)
+        invalid = (
+            *validity.flaps(self._at_start, host, ports),
+            *validity.drift(changes, self._at_start, applied_values(session)),
+            *(validity.interruptions(load, frames, ports) if load else ()),
+        )
+        return Snapshot(printable(label), now(), host, frames, load, changes, invalid)
 
 
 async def record(
@@ -44,44 +124,42 @@ async def record(
     label: str,
     seconds: int,
     load: LoadSpec | LoadRun | None = None,
-    progress: Progress = lambda seconds: None,
+    progress: Progress = unheard,
     interval: float = 1.0,
 ) -> Snapshot:
     """A LoadSpec is run for the length of the recording. A LoadRun is one that is running already."""
     if session.recording:
         raise InputError("This is a recording already.", "Give a host to record.")
     await session.refresh()
-    at_start = session.host.values()
+    recorder = Recorder(session)
+    if isinstance(load, LoadSpec) and not load.passive:
+        async with running_load(session, replace(load, seconds=seconds), progress) as run:
+            await _watch(session, recorder, seconds, interval, run, progress)
+        return await recorder.conclude(label, run)
     if isinstance(load, LoadSpec):
-        async with running_load(session, replace(load, seconds=seconds)) as run:
-            frames = await _frames(session, seconds, interval, run, progress)
-            result: LoadResult | None = await wait_for_load(session, run)
-    else:
-        frames = await _frames(session, seconds, interval, load, progress)
-        result = load.result() if load else None
-    await session.refresh()
-    taken = datetime.now().astimezone().isoformat(timespec="seconds")
-    changed = differences(at_start, session.host.values())
-    return Snapshot(printable(label), taken, session.host, frames, result, changed)
+        progress(Pulse("warming up"))
+        await session.clock.sleep(load.warmup)
+        load = None
+    await _watch(session, recorder, seconds, interval, load, progress)
+    return await recorder.conclude(label, load)
 
 
-async def _frames(
-    session: Session, seconds: int, interval: float, run: LoadRun | None, progress: Progress
-) -> tuple[Frame, ...]:
-    watcher, clock = Watcher(session), session.clock
-    frames: list[Frame] = []
-    await watcher.tick()
+async def _watch(
+    session: Session,
+    recorder: Recorder,
+    seconds: int,
+    interval: float,
+    run: LoadRun | None,
+    progress: Progress,
+) -> None:
+    clock = session.clock
+    await recorder.tick()
     start = clock.now()
     for number in range(1, max(1, round(seconds / interval)) + 1):
-        if frames and clock.now() >= start + seconds:
+        if recorder.frames and clock.now() >= start + seconds:
             break  # a slow host gives fewer frames, not a longer recording
+        progress(Pulse(f"recording {clock.now() - start:.0f}/{seconds} s", run.result() if run else None))
         await clock.sleep(max(start + number * interval - clock.now(), interval / 4))
-        load_ended = run is not None and run.result().state is not LoadState.RUNNING
-        if load_ended and frames:
+        if recorder.frames and run and run.result().state is not LoadState.RUNNING:
             break  # a frame that is partly idle would water down every mean
-        if frame := await watcher.tick():
-            frames.append(frame)
-        progress(min(seconds, clock.now() - start))
-    if not frames:
-        raise HostError("No frame could be recorded.", "Record for longer.")
-    return tuple(frames)
+        await recorder.tick()

@@ -2,15 +2,23 @@
 
 from typing import Protocol
 
-from ...core.load import LoadResult
+from ...core.load import LoadResult, Window
 
 
 class LoadRun(Protocol):
-    async def start(self) -> None:
-        """Return once traffic flows. On failure, raise and leave nothing running."""
+    """The streams flow until they are ended, so that the window can begin when the last has started."""
 
-    def result(self) -> LoadResult:
-        """How things stand now."""
+    async def check(self) -> None:
+        """Start the servers and prove each client's path, or raise one error that names all that is amiss."""
+
+    async def start(self) -> None:
+        """Check, and launch the streams. The state turns to RUNNING when all of them flow."""
+
+    def result(self, window: Window | None = None) -> LoadResult:
+        """The figures for a window, or else for the last moment."""
+
+    async def finish(self) -> None:
+        """End the streams in good order, and wait for their last figures."""
 
     async def stop(self) -> None:
-        """End every stream and the server. Safe to repeat."""
+        """End every stream and server. Safe to repeat, and due however the others end."""

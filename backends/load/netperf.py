@@ -1,95 +1,141 @@
-"""netperf's command lines and output."""
+"""netperf's command lines and output.
 
-import math
-import shlex
-from collections import defaultdict
+Its streams are given more time than they need. SIGALRM, netperf's own timer, then ends them together.
+"""
+
 from collections.abc import Sequence
 
-from ...core.load import Client, ClientResult, LoadSpec
-from ...core.text import printable
+from msgspec import Struct
 
-MISSING, FAILED, READY, DONE = "nictune: missing", "nictune: failed", "nictune: ready", "nictune: done"
+from ...core.load import Latency, Leg, LoadSpec, Window, worst_latency
+from . import scripts
+from .timeline import Timeline
+from .tool import Reading, measured
 
-
-def server_script(spec: LoadSpec, listen_on: str | None) -> str:
-    where = ["-L", listen_on] if listen_on else []
-    netserver = shlex.join(["netserver", "-D", "-N", "-p", str(spec.port), *where])
-    return f"""
-        command -v netserver >/dev/null || {{ echo '{MISSING}'; exit; }}
-        {netserver} & echo $! >> pids
-        echo '{READY}'; wait; echo '{FAILED}'"""
-
-
-def probe_script(spec: LoadSpec) -> str:
-    """One transaction proves the path. It is retried, as the server may still be starting."""
-    probe = shlex.join([*_netperf(spec), "-t", "TCP_RR", "-l", "-1"])
-    return f"""
-        command -v netperf >/dev/null || {{ echo '{MISSING}'; exit; }}
-        for try in 1 2 3 4 5; do {probe} > said 2>&1 && {{ echo '{READY}'; exit; }}; sleep 1; done
-        cat said; echo '{FAILED}'"""
+_FIELDS = "THROUGHPUT,ELAPSED_TIME,P50_LATENCY,P90_LATENCY,P99_LATENCY,LOCAL_SEND_CALLS,REMOTE_RECV_CALLS"
+_NO_INTERIM = "Demo Mode not configured"
+_CHATTER = ("enable_enobufs", _NO_INTERIM, "--enable-demo", "catcher:")
+_BLIND_START_SECONDS = 3
+_MANY_STREAMS = 50
+_ESTIMATED = "This netperf was built without interim results, so its rate is a sum of whole-life means."
+_DILUTED = "The streams ran far longer than the window, and latency and loss cover all of that time."
 
 
-def client_script(spec: LoadSpec, client: Client) -> str:
-    """All of a client's streams share one channel: sshd allows only ten."""
-    return f"""
-        n=0
-        while [ $n -lt {client.streams} ]; do
-            n=$((n + 1))
-            {shlex.join(stream_command(spec))} > stream.$n 2>&1 & echo $! >> pids
-        done
-        echo '{READY}'; wait
-        grep '' /dev/null stream.*; echo '{DONE}'"""
-
-
-def _netperf(spec: LoadSpec) -> list[str]:
-    return ["netperf", "-H", spec.address, "-p", str(spec.port), "-P", "0"]
-
-
-def _rate_field(spec: LoadSpec) -> str:
-    # What a UDP sender reports is not what arrived.
-    return "REMOTE_RECV_THROUGHPUT" if spec.test == "UDP_STREAM" else "THROUGHPUT"
-
-
-def stream_command(spec: LoadSpec) -> list[str]:
-    head = [*_netperf(spec), "-t", spec.test, "-l", str(spec.seconds)]
-    if spec.transactional:
-        return [*head, "-j", "--", "-r", f"{spec.size},{spec.size}", "-k", "THROUGHPUT,P99_LATENCY"]
-    # -m sizes what the client sends, and after the comma what the server sends.
-    size = f",{spec.size}" if spec.test == "TCP_MAERTS" else str(spec.size)
-    routed = ["-R", "1"] if spec.test == "UDP_STREAM" else []
-    return [*head, "-f", "m", "--", "-m", size, *routed, "-k", _rate_field(spec)]
-
-
-def parse_results(spec: LoadSpec, client: Client, lines: Sequence[str]) -> ClientResult:
-    """`lines` are `stream.N:KEY=value`, with whatever else netperf had to say in between."""
-    figures: dict[str, dict[str, float]] = defaultdict(dict)
-    remarks: dict[str, str] = {}
-    for line in lines:
-        stream, _, text = line.partition(":")
-        if not stream.startswith("stream."):
-            continue
-        name, _, value = text.partition("=")
-        if (number := _measured(value)) is not None:
-            figures[stream][name] = number
-        elif text.strip():
-            remarks.setdefault(stream, printable(text).strip())
-    reported = {stream: found for stream, found in figures.items() if _rate_field(spec) in found}
-    lost = client.streams - len(reported)
-    why = next((f": {remark}" for stream, remark in remarks.items() if stream not in reported), "")
-    return ClientResult(
-        client.host,
-        client.streams,
-        finished=len(reported),
-        stream_sum=sum(found[_rate_field(spec)] for found in reported.values()) if reported else None,
-        worst_p99=max((f["P99_LATENCY"] for f in reported.values() if "P99_LATENCY" in f), default=None),
-        problem=f"{lost} of {client.streams} streams gave no result{why}" if lost else "",
+class Netperf:
+    package, client_program, server_program = "netperf", "netperf", "netserver"
+    end_clients = "kill -s ALRM $(cat ours)"
+    # In TCP_CRR and TCP_MAERTS the server's side waits for a timer of its own.
+    end_servers = (
+        "kill -s ALRM $(ps -A -o pid= -o ppid= | "
+        "awk 'FILENAME == \"ours\" { ours[$1]; next } $2 in ours { print $1 }' ours -)"
     )
 
+    def __init__(self, spec: LoadSpec) -> None:
+        self._spec = spec
 
-def _measured(text: str) -> float | None:
-    """netperf prints -1 for what it did not measure."""
-    try:
-        number = float(text)
-    except ValueError:
-        return None
-    return number if math.isfinite(number) and number >= 0 else None
+    def server(self, port: int, listen_on: str | None) -> list[str]:
+        return ["netserver", "-D", "-N", "-p", str(port), *(["-L", listen_on] if listen_on else [])]
+
+    def probe(self, leg: Leg) -> list[str]:
+        return [*self._head(leg), "-t", "TCP_RR", "-l", "-1"]
+
+    def _head(self, leg: Leg) -> list[str]:
+        # A negative interval makes it look at the clock at every step, so that a slow stream reports too.
+        interval = "-1" if self._spec.streams > _MANY_STREAMS else "-0.5"
+        return ["netperf", "-H", leg.address, "-p", str(leg.port), "-P", "0", "-D", interval]
+
+    def command(self, leg: Leg, most_seconds: int) -> list[str]:
+        test = self._spec.test
+        if self._spec.transactional:
+            # Without a time-out, UDP_RR waits for ever for the first datagram that is lost.
+            timing, options = ["-j"], ["-r", f"{leg.size},{leg.reply}", *(["-e", "1"] * (test == "UDP_RR"))]
+        elif test == "UDP_STREAM":
+            timing, options = ["-f", "m"], ["-m", str(leg.size), "-R", "1"]
+        else:  # after the comma, -m sizes what the server sends
+            test = "TCP_MAERTS" if leg.outward else "TCP_STREAM"
+            timing, options = ["-f", "m"], ["-m", f"{',' * leg.outward}{leg.size}"]
+        return [*self._head(leg), "-t", test, "-l", str(most_seconds), *timing, "--", *options, "-o", _FIELDS]
+
+    def launch(self, leg: Leg, most_seconds: int) -> str:
+        return scripts.copies(leg.streams, self.command(leg, most_seconds))
+
+    def tally(self, legs: Sequence[Leg]) -> "NetperfTally":
+        return NetperfTally(self._spec, sum(leg.streams for leg in legs))
+
+
+class _Summary(Struct, frozen=True):
+    """Of one stream's whole life."""
+
+    rate: float
+    seconds: float
+    latency: Latency | None
+    sent: float
+    received: float
+
+
+class NetperfTally:
+    def __init__(self, spec: LoadSpec, streams: int) -> None:
+        self._spec, self._streams = spec, streams
+        self._timeline = Timeline()
+        self._summaries: list[_Summary] = []
+        self._blind = False  # this build prints no interim results
+        self._launched: float | None = None
+        self._ended: float | None = None
+        self.complaint = ""
+
+    def hear_probe(self, line: str) -> None:
+        self._blind |= _NO_INTERIM in line
+
+    def hear_server(self, port: int, line: str, heard: float) -> None:
+        pass
+
+    def hear_client(self, line: str, heard: float) -> None:
+        match [measured(field) for field in line.split(",")]:
+            case [float(rate), None, float(seconds), float(end)]:
+                self._timeline.add(end - seconds, end, rate, heard)
+            case [float(rate), float(seconds), p50, p90, p99, sent, received]:
+                timed = self._spec.transactional and p50 is not None and p90 is not None and p99 is not None
+                latency = Latency(p50 or 0, p90 or 0, p99 or 0) if timed else None
+                if self._ended is not None:  # an earlier one is of a stream that was lost
+                    self._summaries.append(_Summary(rate, seconds, latency, sent or 0, received or 0))
+            case _ if line == scripts.READY:
+                self._launched = heard
+            case _ if not any(chatter in line for chatter in _CHATTER):
+                self.complaint = self.complaint or line.strip()
+
+    def flowing(self, now: float) -> int:
+        if self._blind and self._launched is not None:
+            return self._streams if now > self._launched + _BLIND_START_SECONDS else 0
+        return self._timeline.most_streams
+
+    def running(self, processes: int) -> int:
+        return processes
+
+    def end(self, now: float) -> None:
+        self._ended = now
+
+    def reported(self) -> int:
+        return len(self._summaries)
+
+    def reading(self, window: Window | None) -> Reading:
+        summaries = self._summaries
+        sent = sum(summary.sent for summary in summaries) if self._spec.test == "UDP_STREAM" else 0
+        arrived = min(1.0, sum(summary.received for summary in summaries) / sent) if sent else None
+        if self._blind:
+            rate = self._blind_rate(window)
+        elif (rate := self._timeline.rate(window)) and self._spec.test == "UDP_STREAM":
+            rate = (
+                None if arrived is None else rate * arrived
+            )  # a sender's interim results are not what arrived
+        latency = worst_latency(summary.latency for summary in summaries)
+        lives = max((summary.seconds for summary in summaries), default=0.0)
+        diluted = window and (latency or sent) and lives > 2 * (window.seconds + self._spec.warmup)
+        caution = _ESTIMATED if self._blind else _DILUTED if diluted else ""
+        return Reading(rate, latency, None if arrived is None else round(100 * (1 - arrived), 3), caution)
+
+    def _blind_rate(self, window: Window | None) -> float | None:
+        """The streams ended together, so their lengths tell whether all had begun before the window."""
+        if window is None or self._ended is None or not self._summaries:
+            return None
+        began = self._ended - min(summary.seconds for summary in self._summaries)
+        return sum(summary.rate for summary in self._summaries) if began <= window.start else None

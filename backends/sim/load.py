@@ -1,28 +1,41 @@
 """A load run whose clients are flows in the model."""
 
+import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from random import Random
 
+from msgspec import Struct
+
+from ...core.clock import Clock
 from ...core.errors import InputError
-from ...core.load import TESTS, ClientResult, LoadResult, LoadSpec, LoadState
+from ...core.load import ClientResult, Latency, Leg, LoadResult, LoadSpec, LoadState, Window
 from .machine import Machine
 from .model.moment import Moment
 from .model.packets import MICROSECOND
-from .model.sources import Exchange, Source, client_flows, joined
+from .model.sources import Exchange, Flows, Peer, Source, client_flows, joined
 
 _STREAM_PIECE = 16_384  # bytes of a TCP stream that count as one exchange
 _DATAGRAMS_PER_SECOND = 250_000  # what one sender manages
 _SENDER_BYTES_PER_SECOND = 1.25e9
 
 
-def _exchange(spec: LoadSpec) -> Exchange:
+def _exchange(spec: LoadSpec, leg: Leg) -> Exchange:
     protocol = spec.test[:3].lower()
     if spec.transactional:
-        return Exchange(protocol, spec.size, spec.size, connects=spec.test == "TCP_CRR")
-    if spec.test == "TCP_MAERTS":
-        return Exchange(protocol, 0, _STREAM_PIECE, message=spec.size)
-    return Exchange(protocol, _STREAM_PIECE if protocol == "tcp" else spec.size, 0, message=spec.size)
+        return Exchange(protocol, leg.size, leg.reply, connects=spec.test == "TCP_CRR")
+    piece = _STREAM_PIECE if protocol == "tcp" else leg.size
+    return Exchange(protocol, 0 if leg.outward else piece, piece if leg.outward else 0, message=leg.size)
+
+
+def _pace(spec: LoadSpec, exchange: Exchange) -> float | None:
+    """Exchanges a second of each stream, unless it waits for answers. Nothing slows a UDP sender down."""
+    if exchange.message is None:
+        return None
+    if spec.rate:
+        return spec.rate / spec.streams * exchange.message / (exchange.received + exchange.sent)
+    flood = min(_DATAGRAMS_PER_SECOND, _SENDER_BYTES_PER_SECOND / exchange.message)
+    return flood if exchange.protocol == "udp" else None
 
 
 def _nic_at(machine: Machine, address: str) -> str:
@@ -33,31 +46,34 @@ def _nic_at(machine: Machine, address: str) -> str:
     raise InputError(f"{machine.scenario.hostname} has no address {address!r}.", f"It has: {known}.")
 
 
-class SimLoad:
-    def __init__(self, spec: LoadSpec, machine: Machine, synchronise: Callable[[], None]) -> None:
-        if spec.test not in TESTS:
-            raise InputError(f"{spec.test!r} is not a load test.", f"Choose from: {', '.join(TESTS)}.")
-        if min(spec.size, spec.seconds, len(spec.clients), *(client.streams for client in spec.clients)) < 1:
-            raise InputError("A load's size, seconds, clients and streams must each be at least 1.")
-        self._spec, self._machine, self._synchronise = spec, machine, synchronise
-        self._flows = [
-            client_flows(Random(f"{machine.scenario.seed} client {position}"), client.streams)
-            for position, client in enumerate(spec.clients)
-        ]
-        # Nothing tells a UDP sender to slow down.
-        flood = min(_DATAGRAMS_PER_SECOND, _SENDER_BYTES_PER_SECOND / spec.size)
-        rate = flood if spec.test == "UDP_STREAM" else None
-        self.source = Source(_nic_at(machine, spec.address), _exchange(spec), joined(self._flows), rate)
-        self.ends = float("inf")
-        self._started = self._stopped = False
-        self._exchanges = [0.0] * len(spec.clients)
-        self._p99_seconds = [0.0] * len(spec.clients)  # each moment's worst, times its length
+class _Spell(Struct, frozen=True):
+    """What a leg did between two uptimes."""
 
-    async def start(self) -> None:
-        self._synchronise()
-        if not self._started and not self._stopped:
-            self._started, self.ends = True, round(self._machine.uptime + self._spec.seconds, 2)
-            self._machine.admit(self)
+    start: float
+    end: float
+    rate: float  # in the load's unit
+    offered: float
+    mean: float  # seconds for an exchange, on the leg's slowest ring
+    p99: float
+
+
+class _Crowd:
+    """Legs that the model cannot tell apart, as one source: its cost grows with the number of sources."""
+
+    ends = math.inf
+
+    def __init__(
+        self,
+        spec: LoadSpec,
+        machine: Machine,
+        kind: tuple[str, Exchange, Peer],
+        legs: Sequence[tuple[Leg, Flows]],
+    ) -> None:
+        nic, exchange, peer = kind
+        self._machine, self._legs = machine, legs
+        self._worth = 1 if spec.transactional else (exchange.received + exchange.sent) * 8 / 1e6
+        self.source = Source(nic, exchange, joined(f for _, f in legs), _pace(spec, exchange), peer=peer)
+        self.spells: list[tuple[Leg, list[_Spell]]] = [(leg, []) for leg, _ in legs]
 
     def absorb(self, moment: Moment, seconds: float) -> None:
         """The streams on a ring share what it delivers."""
@@ -67,29 +83,101 @@ class SimLoad:
                 rates[route.ring] += pace.rate
                 p99s[route.ring] = max(p99s[route.ring], pace.p99)
         port, protocol = self._machine.state.ports[self.source.nic], self.source.exchange.protocol
-        everyone = self.source.flows.by_ring(port, protocol)
-        for position, flows in enumerate(self._flows):
+        everyone, now = self.source.flows.by_ring(port, protocol), self._machine.uptime
+        for (leg, flows), (_, spells) in zip(self._legs, self.spells, strict=True):
             own = flows.by_ring(port, protocol)
-            self._exchanges[position] += seconds * sum(rates[r] * own[r] / everyone[r] for r in own)
-            self._p99_seconds[position] += seconds * max(p99s[ring] for ring in own)
+            rate = sum(rates[ring] * own[ring] / everyone[ring] for ring in own) * self._worth
+            offered = (self.source.rate or 0) * leg.streams * self._worth
+            mean = max((everyone[ring] / rates[ring] for ring in own if rates[ring]), default=0.0)
+            spells.append(_Spell(now, now + seconds, rate, offered, mean, max(p99s[ring] for ring in own)))
 
-    def result(self) -> LoadResult:
-        if not self._stopped:
+
+def _mean(spells: Sequence[_Spell], span: Window, figure: Callable[[_Spell], float]) -> float | None:
+    shares = [(spell, min(spell.end, span.end) - max(spell.start, span.start)) for spell in spells]
+    total = sum(seconds for _, seconds in shares if seconds > 0)
+    return sum(figure(spell) * seconds for spell, seconds in shares if seconds > 0) / total if total else None
+
+
+def _latency(mean: float, p99: float) -> Latency:
+    """The model has a mean and a 99th percentile. A fixed delay and an exponential wait fit the two."""
+    wait = min(mean, max(0.0, p99 - mean) / (math.log(100) - 1))
+    p50, p90 = (min(p99, mean + wait * (math.log(odds) - 1)) for odds in (2, 10))
+    return Latency(*(round(seconds / MICROSECOND) for seconds in (p50, p90, p99)))
+
+
+class SimLoad:
+    def __init__(
+        self,
+        spec: LoadSpec,
+        machine: Machine,
+        clock: Clock,
+        synchronise: Callable[[], None],
+        peer_named: Callable[[str], Peer],
+    ) -> None:
+        self._spec, self._machine, self._clock, self._synchronise = spec, machine, clock, synchronise
+        kinds = defaultdict[tuple[str, Exchange, Peer], list[tuple[Leg, Flows]]](list)
+        for number, leg in enumerate(spec.checked().legs()):
+            kind = (
+                _nic_at(machine, leg.address),
+                _exchange(spec, leg),
+                peer_named(spec.clients[leg.client].host),
+            )
+            kinds[kind].append(
+                (leg, client_flows(Random(f"{machine.scenario.seed} client {number}"), leg.streams))
+            )
+        self._crowds = [_Crowd(spec, machine, kind, legs) for kind, legs in kinds.items()]
+        self._state = LoadState.STARTING
+        self._booted = 0.0  # on the session's clock
+
+    async def check(self) -> None:
+        """Simulated clients are always ready."""
+
+    async def start(self) -> None:
+        self._synchronise()
+        if self._state is LoadState.STARTING:
+            self._state, self._booted = LoadState.RUNNING, self._clock.now() - self._machine.uptime
+            for crowd in self._crowds:
+                self._machine.admit(crowd)
+
+    def result(self, window: Window | None = None) -> LoadResult:
+        if self._state is LoadState.RUNNING:
             self._synchronise()
-        if not self._stopped and self._machine.uptime >= self.ends:
-            reports = tuple(map(self._report, range(len(self._spec.clients))))
-            return LoadResult(self._spec, LoadState.FINISHED, reports)
-        silent = tuple(ClientResult(client.host, client.streams) for client in self._spec.clients)
-        return LoadResult(self._spec, LoadState.STOPPED if self._stopped else LoadState.RUNNING, silent)
+        if window:
+            span = Window(window.start - self._booted, window.end - self._booted)
+        else:
+            span = Window(self._machine.uptime - 1, self._machine.uptime)
+        clients = (self._report(position, span) for position in range(len(self._spec.clients)))
+        return LoadResult(self._spec, self._state, tuple(clients))
 
-    def _report(self, position: int) -> ClientResult:
-        spec, client, exchange = self._spec, self._spec.clients[position], self.source.exchange
-        per_exchange = 1 if spec.transactional else (exchange.received + exchange.sent) * 8 / 1e6
-        rate = self._exchanges[position] / spec.seconds * per_exchange
-        p99 = round(self._p99_seconds[position] / spec.seconds / MICROSECOND) if spec.transactional else None
-        return ClientResult(client.host, client.streams, client.streams, round(rate, 2), p99)
+    def _report(self, position: int, span: Window) -> ClientResult:
+        spec, streams = self._spec, self._spec.streams_of(position)
+        legs = [spells for crowd in self._crowds for leg, spells in crowd.spells if leg.client == position]
+
+        def total(figure: Callable[[_Spell], float]) -> float | None:
+            means = [mean for spells in legs if (mean := _mean(spells, span, figure)) is not None]
+            return sum(means) if means else None
+
+        rate, offered, p99 = total(lambda s: s.rate), total(lambda s: s.offered), total(lambda s: s.p99)
+        timed = spec.transactional and self._state is LoadState.FINISHED  # as with netperf itself
+        lossy = spec.test == "UDP_STREAM" and rate is not None
+        return ClientResult(
+            spec.clients[position].host,
+            streams,
+            alive=0 if self._state is LoadState.STARTING else streams,
+            rate=None if rate is None else round(rate, 3),
+            latency=_latency(total(lambda s: s.mean) or 0, p99) if timed and p99 else None,
+            loss=round(max(0.0, 100 * (1 - (rate or 0) / offered)), 3) if lossy and offered else None,
+        )
+
+    async def finish(self) -> None:
+        self._end(LoadState.FINISHED)
 
     async def stop(self) -> None:
-        if self.result().state is LoadState.RUNNING:
-            self._stopped = True
-            self._machine.dismiss(self)
+        self._end(LoadState.STOPPED)
+
+    def _end(self, state: LoadState) -> None:
+        if self._state in (LoadState.STARTING, LoadState.RUNNING):
+            self._synchronise()
+            self._state = state
+            for crowd in self._crowds:
+                self._machine.dismiss(crowd)

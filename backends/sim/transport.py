@@ -9,10 +9,11 @@ from ..demos import DemoStore
 from ..load.base import LoadRun
 from ..transports.base import Access, Transport
 from ..transports.requests import Answers, Reply, Request
+from .clients import Memory, client_scenario, peer_of
 from .linux.system import LinuxSystem
 from .load import SimLoad
 from .machine import Machine
-from .scenario import load_scenario
+from .scenario import Scenario, load_scenario
 from .state import State, decode_state, encode_state, fresh_state
 
 
@@ -20,10 +21,13 @@ class SimTransport(Transport):
     user = "root"
     simulated = True
 
-    def __init__(self, name: str, clock: Clock, store: DemoStore, read_only: bool) -> None:
+    def __init__(
+        self, name: str, clock: Clock, store: DemoStore, read_only: bool, scenario: Scenario | None = None
+    ) -> None:
         super().__init__(read_only)
         self.access = Access.ROOT
-        self._name, self._store, self._scenario = name, store, load_scenario(name)
+        self._name, self._store, self._scenario = name, store, scenario or load_scenario(name)
+        self._clock, self._clients = clock, dict[str, SimTransport]()
         self._stored: bytes | None = None  # what the store held when we last looked or wrote
         self._machine = Machine(self._scenario, self._state_in(store.load(name)), clock)
         self._system = LinuxSystem(self._machine)
@@ -54,7 +58,19 @@ class SimTransport(Transport):
 
     def load_run(self, spec: LoadSpec) -> LoadRun:
         self.require_writable()
-        return SimLoad(spec, self._machine, self._synchronise)
+        return SimLoad(
+            spec,
+            self._machine,
+            self._clock,
+            self._synchronise,
+            lambda name: peer_of(self.client(name)._machine),
+        )
+
+    def client(self, name: str) -> "SimTransport":
+        if name not in self._clients:
+            scenario = client_scenario(name)
+            self._clients[name] = SimTransport(name, self._clock, Memory(), self.read_only, scenario)
+        return self._clients[name]
 
     def _synchronise(self) -> None:
         """The store comes first: another process may have stopped the irqbalance that is due here."""

@@ -1,7 +1,7 @@
 """The seam between a platform and a host."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Protocol
 
@@ -50,6 +50,12 @@ class Stream(Protocol):
 
     @property
     def ended(self) -> bool: ...
+
+    def divert(self, listener: Callable[[str], None]) -> None:
+        """Hand over each line as it comes, instead of keeping it."""
+
+    def run(self, line: str) -> None:
+        """Run one more line of sh beside the script, in its folder."""
 
     async def close(self) -> None: ...
 

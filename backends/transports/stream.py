@@ -6,7 +6,7 @@ So the script's shell ends its whole process group at end of input, or when our 
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from .shell import Pipe, decode, encode
 
@@ -37,7 +37,10 @@ def _leased(script: str, most_seconds: int) -> str:
         ) </dev/null >/dev/null 2>&1 &
         ( {script}
         ) </dev/null 2>&1 &
-        while read -r line; do printf x >> beat; done
+        while read -r line; do
+            printf x >> beat
+            case $line in ?*) eval "$line" </dev/null >/dev/null 2>&1 & ;; esac
+        done
         finish
     }}\n"""
 
@@ -48,6 +51,7 @@ class LeasedStream:
     def __init__(self, pipe: Pipe, script: str, most_seconds: int) -> None:
         self._pipe = pipe
         self._lines: list[str] = []
+        self._listener: Callable[[str], None] = self._lines.append
         pipe.write(encode(_leased(script, most_seconds)))
         self._reader = asyncio.create_task(self._read())
         self._heart = asyncio.create_task(self._beat())
@@ -60,13 +64,22 @@ class LeasedStream:
     def ended(self) -> bool:
         return self._reader.done()
 
+    def divert(self, listener: Callable[[str], None]) -> None:
+        self._listener = listener
+        while self._lines:
+            listener(self._lines.pop(0))
+
+    def run(self, line: str) -> None:
+        self._pipe.write(encode(f"{line}\n"))
+
     async def _read(self) -> None:
         rest = b""
         while data := await self._pipe.read():
             *whole, rest = (rest + data).split(b"\n")
-            self._lines += map(decode, whole)
+            for line in whole:
+                self._listener(decode(line))
         if rest:
-            self._lines.append(decode(rest))
+            self._listener(decode(rest))
 
     async def _beat(self) -> None:
         while not self.ended:

@@ -25,10 +25,13 @@ from ...reports.comparison import describe, figure_row, setting_rows
 from ..choosing import ask_path
 from ..desk import Desk
 from ..jobs import Job, attempt
+from ..reporting import write_report
 from .base import Pane
 
 _SIDES = ("before", "after")
-_HOW = "Press s to record a snapshot, change something, and record another. They are compared here."
+_HOW = (
+    "Press s to record a snapshot, change something, and record another. They are compared here; b browses."
+)
 
 
 class ComparePane(Pane):
@@ -36,6 +39,7 @@ class ComparePane(Pane):
     BINDING_GROUP_TITLE = "In a comparison (tab reaches the files)"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("m", "metric", "colour by interrupts or by packets", show=False),
+        Binding("w", "report", "write a report: HTML or Markdown", show=False),
     ]
 
     @dataclass
@@ -91,9 +95,12 @@ class ComparePane(Pane):
         self._draw(self.comparison)
 
     def _compare(self, before: Snapshot, after: Snapshot) -> Comparison:
+        return compare(before, after, self._shared_nic(before, after))
+
+    def _shared_nic(self, before: Snapshot, after: Snapshot) -> str | None:
         nic = self.desk.nic
         shared = nic is not None and before.host.find_nic(nic) and after.host.find_nic(nic)
-        return compare(before, after, nic if shared else None)
+        return nic if shared else None
 
     def _draw(self, comparison: Comparison | None) -> None:
         self.query_one("#differences").display = self.query_one("#maps").display = comparison is not None
@@ -134,6 +141,15 @@ class ComparePane(Pane):
 
     def action_metric(self) -> None:
         self.desk.metric = Metric.PACKETS if self.desk.metric is Metric.INTERRUPTS else Metric.INTERRUPTS
+        self.show()
+
+    def action_report(self) -> None:
+        if found := self.comparison:
+            nic = self._shared_nic(found.before, found.after)
+            self._opening.start(lambda: write_report(self.screen, [found.before, found.after], nic))
+
+    def choose(self, before: Path, after: Path) -> None:
+        self._offer({"before": before, "after": after})
         self.show()
 
     def on_select_changed(self) -> None:

@@ -8,15 +8,16 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
+from textual.events import DescendantFocus
 from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Button, Input, Label, Select, Static
 
 from ....core.errors import InputError, NictuneError
-from ....core.load import DEFAULT_PORT, TESTS, LoadSpec
+from ....core.load import DIRECTIONS, NO_TOOL, TESTS, TOOLS, LoadSpec
 from ....core.text import printable
-from ...files.loads import load_from_form, parse_seconds, read_load, save_load
-from ...reports.load import load_text
+from ...files.loads import clients_for_form, load_from_form, parse_seconds, read_load, save_load
+from ...reports.load import load_text, run_text
 from ...workflows.record import DEFAULT_SECONDS
 from ..choosing import ask_new_path, ask_path
 from ..desk import Desk
@@ -26,13 +27,41 @@ from ..measuring import run_load, seconds_left, take_snapshot
 from .base import Pane
 
 _REMARKS = {
-    "test": "RR trades small packets; STREAM moves bulk",
-    "size": "bytes in each request, reply or write",
-    "seconds": "how long it runs, unless you stop it",
-    "address": "where the clients reach this host",
-    "port": "for the netserver that nictune runs",
+    "tool": "none runs no load: trials and sweeps then measure the traffic that is there.",
+    "test": "RR tests trade small packets, and need netperf. STREAM tests move bulk.",
+    "direction": "What the host does in a STREAM test. both runs the streams once each way.",
+    "size": "Bytes in each request, or in each write.",
+    "reply": "Bytes in each response, if not the same as size.",
+    "rate": "Messages a second of all streams together, as in 700k. Only iperf3 can pace.",
+    "seconds": "The length of the measured window.",
+    "warmup": "Seconds between the start of the last stream and the window.",
+    "bind": "yes runs the servers on the node of their NIC.",
+    "address": "Where the clients reach this host.",
+    "port": "nictune starts its own server there, and stops it.",
+    "clients": "ssh hosts and their streams, each with size=, reply=, address= or port= if it differs.",
 }
+_LINES = (
+    ("tool", "test", "direction"),
+    ("size", "reply", "rate"),
+    ("seconds", "warmup", "bind"),
+    ("address", "port"),
+)
+_CHOICES = {"tool": TOOLS, "test": TESTS, "direction": DIRECTIONS, "bind": ("no", "yes")}
 _FILE = "load.yaml"
+
+
+def _text(spec: LoadSpec, name: str) -> str:
+    value = getattr(spec, name)
+    return _CHOICES[name][value] if isinstance(value, bool) else "" if value is None else str(value)
+
+
+def _field(name: str) -> tuple[Widget, Widget]:
+    label, value = Label(name, classes="name"), _text(LoadSpec(), name)
+    if name in _CHOICES:
+        return label, Select.from_values(
+            _CHOICES[name], allow_blank=False, compact=True, id=name, classes="short"
+        )
+    return label, Input(value, id=name, compact=True, classes="short")
 
 
 class LoadPane(Pane):
@@ -53,57 +82,60 @@ class LoadPane(Pane):
         self._suggested_address = self._problem = ""
 
     def compose(self) -> ComposeResult:
-        fields: dict[str, Widget] = {
-            "test": Select.from_values(TESTS, allow_blank=False, compact=True, id="test"),
-            "size": Input("200", id="size", compact=True),
-            "seconds": Input("30", id="seconds", compact=True),
-            "address": Input(id="address", compact=True),
-            "port": Input(str(DEFAULT_PORT), id="port", compact=True),
-        }
         clients = "client1 x32, client2 x32" if self.desk.host.simulated else ""
         with VerticalScroll(can_focus=False):
-            for name, field in fields.items():
-                remark = Label(_REMARKS[name], classes="remark")
-                yield Horizontal(
-                    Label(name, classes="name"), field.add_class("short"), remark, classes="line"
-                )
-            hint = "ssh hosts with netperf, and their streams: client1 x100, user@client2 x60"
-            field = Input(clients, placeholder=hint, id="clients", compact=True)
+            for names in _LINES:
+                yield Horizontal(*(part for name in names for part in _field(name)), classes="line")
+            field = Input(clients, placeholder="client1 x100, user@client2 x60", id="clients", compact=True)
             yield Horizontal(Label("clients", classes="name"), field, classes="line")
-            buttons = {"run": "Start netperf", "open": "Open a file", "save": "Save as"}
-            yield Horizontal(
-                *(Button(t, id=n, compact=True) for n, t in buttons.items()), classes="line apart"
-            )
+            yield Static(id="remark", classes="hint")
+            buttons = {"run": "Start the load", "open": "Open a file", "save": "Save as"}
+            yield Horizontal(*(Button(t, id=n, compact=True) for n, t in buttons.items()), classes="line")
             yield Static(id="load-result")
 
+    def on_descendant_focus(self, event: DescendantFocus) -> None:
+        self.query_one("#remark", Static).update(_REMARKS.get(event.widget.id or "", ""))
+
     def enter(self) -> None:
+        self._suggest_address()
+        clients = self.query_one("#clients", Input)
+        (self.query_one("#run") if clients.value else clients).focus()
+
+    def _suggest_address(self) -> None:
         address, desk = self.query_one("#address", Input), self.desk
         if address.value == self._suggested_address:  # it follows the NIC on show until the user types one
             watched = filter(None, [desk.host.find_nic(desk.nic or ""), *desk.ports])
             address.value = self._suggested_address = next((a for nic in watched for a in nic.addresses), "")
-        clients = self.query_one("#clients", Input)
-        (self.query_one("#run") if clients.value else clients).focus()
 
     def action_to_button(self) -> None:
         self.query_one("#run").focus()
 
     def show(self) -> None:
         desk = self.desk
-        self.query_one("#run", Button).label = "Stop the load" if "load" in desk.activity else "Start netperf"
-        result = desk.load.run.result() if desk.load else desk.last_load
-        self.query_one("#load-result", Static).update(
-            Text(self._problem or (load_text(result) if result else ""))
+        self.query_one("#run", Button).label = (
+            "Stop the load" if "load" in desk.activity else "Start the load"
         )
+        result = desk.load.run.result() if desk.load else desk.last_load
+        text = run_text(desk.last_run) if desk.last_run else load_text(result) if result else ""
+        self.query_one("#load-result", Static).update(Text(self._problem or text))
+
+    def _values(self) -> dict[str, str]:
+        return {name: str(self.query_one(f"#{name}").value) for names in _LINES for name in names}  # type: ignore[attr-defined]
 
     def _spec(self) -> LoadSpec:
-        values = {name: str(self.query_one(f"#{name}").value) for name in _REMARKS}  # type: ignore[attr-defined]
-        return load_from_form(values, self.query_one("#clients", Input).value)
+        return load_from_form(self._values(), self.query_one("#clients", Input).value)
+
+    def spec_or_none(self) -> LoadSpec:
+        """The form's load. With no client in it, the one that only measures what is there."""
+        self._suggest_address()
+        if self.query_one("#clients", Input).value.strip():
+            return self._spec()
+        return load_from_form(self._values() | {"tool": NO_TOOL}, "")
 
     def fill(self, spec: LoadSpec) -> None:
-        self.query_one(Select).value = spec.test
-        for name in ("size", "seconds", "address", "port"):
-            self.query_one(f"#{name}", Input).value = str(getattr(spec, name))
-        self.query_one("#clients", Input).value = ", ".join(f"{c.host} x{c.streams}" for c in spec.clients)
+        for name in self._values():
+            self.query_one(f"#{name}").value = _text(spec, name)  # type: ignore[attr-defined]
+        self.query_one("#clients", Input).value = clients_for_form(spec)
 
     @on(Button.Pressed, "#run")
     async def _start_or_stop(self) -> None:
@@ -118,7 +150,11 @@ class LoadPane(Pane):
             if self._load.running or self._recording.running:
                 raise InputError("A load or a recording is running.", "Wait for it, or stop it.")
             self.desk.session.transport.require_writable()
-            spec = self._spec()
+            self.desk.require_no_experiment()
+            if (spec := self._spec()).passive:
+                raise InputError(
+                    "There is no load to start.", "s records the traffic that is there, and T tries."
+                )
             self._load.start(lambda: self._run(spec))
             self.post_message(self.Started())
 
@@ -159,9 +195,10 @@ class LoadPane(Pane):
             return
         if self.desk.session.recording:
             raise InputError("This is a recording already.")
+        self.desk.require_no_experiment()
         spec = None
         with suppress(InputError):
-            spec = None if self._load.running else self._spec()
+            spec = None if self._load.running or (typed := self.spec_or_none()).passive else typed
         box = (
             (f"run {spec.test} with {spec.streams} streams meanwhile", bool(self.desk.last_load))
             if spec

@@ -9,7 +9,7 @@ from nictune.app.files.disk import file_name_for, snapshot_folder, write_atomica
 from nictune.app.files.journal import Journal, Undone
 from nictune.app.files.loads import load_from_form, read_load, save_load
 from nictune.app.files.profiles import Profile, profile_text, read_profile
-from nictune.app.files.snapshots import load_snapshot, new_snapshot_path, save_snapshot, saved_snapshots
+from nictune.app.files.snapshots import load_snapshot, new_snapshot_path, save, saved_snapshots
 from nictune.core.errors import InputError, NictuneError
 from nictune.core.load import Client, LoadSpec
 
@@ -59,7 +59,7 @@ def test_version_1_of_a_snapshot(path):
     assert snapshot.host.value("eth2/ring/rx") == "1024" and len(snapshot.host.topology.cpus) == 16
     assert snapshot.frames[0].traffic(["eth2"]).rx.packets == pytest.approx(1.07e6, rel=0.01)
     assert snapshot.load.spec.clients == LOAD.clients
-    save_snapshot(path, snapshot)
+    save(path, snapshot)
     assert contains(json.loads(path.read_text()), json.loads(SNAPSHOT_TEXT)), "a field was lost"
 
 

@@ -12,7 +12,7 @@ async def test_a_load_from_the_form_shows_on_the_map_and_stops_at_any_time():
         await elapse(ui)
         offered = ui.desk.frame.nics["eth2"].rx
         await ui.press("l", "enter")
-        await ui.sees("load 0/30 s")
+        await ui.sees("load 0/10 s")
         assert ui.row("q0"), "the map is back on show"
         await elapse(ui, 2)
         loaded = ui.desk.frame.nics["eth2"].rx

@@ -1,0 +1,48 @@
+"""The questions that a command asks before it changes a host."""
+
+import getpass
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from ...core.errors import InputError, NictuneError, PasswordNeeded
+from ...core.text import printable
+from ..workflows.session import Session
+
+YES = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """asyncio turns the first Ctrl-C into a cancellation, which a blocking prompt would never notice."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+async def become_root(session: Session) -> None:
+    try:
+        await session.elevate()
+    except PasswordNeeded:
+        prompt = f"sudo password for {session.transport.user} on {session.host.name}: "
+        with _interruptible():
+            password = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+        if not password:
+            raise PasswordNeeded("sudo needs a password.", "Type it, or send it on standard input.") from None
+        await session.elevate(password)
+
+
+def confirm(question: str) -> None:
+    """Returns only on a yes."""
+    click.echo(f"{printable(question)} [y/N] ", nl=False, err=True)
+    with _interruptible():
+        answer = sys.stdin.readline()
+    if not answer:
+        raise InputError("There is nobody to ask, so nothing was changed.", "Add --yes.")
+    if answer.strip().lower() not in ("y", "yes"):
+        raise NictuneError("Nothing was changed.")

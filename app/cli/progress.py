@@ -1,0 +1,41 @@
+"""How a long command is getting on. It goes to standard error, which leaves standard output to the result."""
+
+import shutil
+import sys
+from contextlib import suppress
+from types import TracebackType
+
+import click
+
+from ...core.text import printable
+from ..reports.load import client_lines
+from ..workflows.record import Pulse
+
+
+class Meter:
+    """On a terminal, a few lines that are redrawn and then wiped. Elsewhere, only what `say` is given."""
+
+    def __init__(self) -> None:
+        self._drawn = 0
+
+    def __enter__(self) -> "Meter":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._draw([])
+
+    def show(self, pulse: Pulse) -> None:
+        if sys.stderr.isatty():
+            columns, rows = shutil.get_terminal_size()
+            lines = [printable(pulse.doing), *(client_lines(pulse.load) if pulse.load else ())]
+            self._draw([line[: columns - 1] for line in lines[: max(1, rows - 2)]])
+
+    def say(self, line: str) -> None:
+        self._draw([printable(line)])
+        self._drawn = 0
+
+    def _draw(self, lines: list[str]) -> None:
+        wipe = f"\r\x1b[{self._drawn}A\x1b[J" if self._drawn else ""
+        with suppress(OSError):  # a terminal that has gone must not keep a host from being restored
+            click.echo(wipe + "".join(f"{line}\n" for line in lines), nl=False, err=True)
+        self._drawn = len(lines)

@@ -1,0 +1,62 @@
+"""Writing results to a file, in the format that its name asks for."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ..core.errors import InputError
+from ..core.snapshot import Snapshot, compare
+from ..core.sweep import Sweep, scaling
+from ..core.text import printable
+from ..core.trial import Trial
+from .files.disk import check_writable, write_atomically
+from .files.snapshots import Saved, save
+from .reports import compose
+from .reports.document import Document, reworded
+from .reports.html import html_text
+from .reports.markdown import markdown_text
+from .reports.masking import Mask
+from .reports.spreadsheet import csv_text
+from .workflows.commands import commands_of_snapshots
+
+_WRITERS = {".html": html_text, ".htm": html_text, ".md": markdown_text}
+
+
+def check_output(path: Path, masked: bool, count: int = 1) -> None:
+    """Before anything is measured. `count` is how many saved files it is made from."""
+    suffix = path.suffix.lower()
+    if suffix not in (*_WRITERS, *([".csv", ".json"] if count == 1 else [])):
+        endings = ".html, .md, .csv or .json" if count == 1 else ".html or .md"
+        raise InputError(f"The name {path} does not tell a format for this.", f"End it in {endings}.")
+    if masked and suffix == ".json":
+        raise InputError(
+            "A .json file keeps everything, so it cannot be masked.", "Write .html, .md or .csv."
+        )
+    check_writable(path)
+
+
+def publish(path: Path, subjects: Sequence[Saved], masked: bool = False, nic: str | None = None) -> None:
+    check_output(path, masked, len(subjects))
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        return save(path, subjects[0])
+    mask: Callable[[str], str] = Mask(subjects) if masked else str
+    if suffix == ".csv":
+        text = csv_text(subjects[0], mask)
+    else:
+        text = _WRITERS[suffix](reworded(_document(subjects, nic), lambda text: mask(printable(text))))
+    return write_atomically(path, text.encode())
+
+
+def _document(subjects: Sequence[Saved], nic: str | None) -> Document:
+    match subjects:
+        case [Snapshot() as snapshot]:
+            return compose.of_snapshot(snapshot)
+        case [Trial() as trial]:
+            return compose.of_trial(trial)
+        case [Sweep() as sweep]:
+            return compose.of_sweep(sweep)
+        case [Snapshot() as before, Snapshot() as after]:
+            return compose.of_comparison(compare(before, after, nic), commands_of_snapshots(before, after))
+        case [Sweep() as first, Sweep() as second]:
+            return compose.of_scaling(first, second, scaling(first, second))
+    raise InputError("These files cannot be set side by side.", "Give one file, two snapshots or two sweeps.")

@@ -1,0 +1,228 @@
+"""What each kind of report says, and in what order. The conclusion comes first."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ...core.figures import measures
+from ...core.load import LoadSpec
+from ...core.scale import round_ceiling
+from ...core.snapshot import Commands, Comparison, Snapshot
+from ...core.statistics import Arm
+from ...core.sweep import Factor, Sweep
+from ...core.text import counted
+from ...core.trial import Trial
+from . import sweep as sweeps
+from . import trial as trials
+from .comparison import figure_row, setting_rows
+from .document import Block, Code, Document, Heat, Notes, Plot, Prose, Section, Series, Span, Table
+from .load import client_rows, figure_rows
+from .numbers import change, figure
+from .pictures import Side, heat_section, time_section
+
+_VALID = "No run lost a stream, saw a setting drift, or had its link flap or its traffic stall."
+
+
+def _when(taken: str) -> str:
+    return f"{taken[:16].replace('T', ' ')} {taken[19:]}".strip()
+
+
+def _warnings(items: Iterable[str]) -> tuple[Block, ...]:
+    return (Notes(found, warning=True),) if (found := tuple(items)) else ()
+
+
+def _commands(commands: Commands, title: str = "Apply and undo") -> tuple[Section, ...]:
+    if not commands.apply:
+        return ()
+    undo = commands.undo or ("# Not recorded. `nictune undo` restores whatever the journal holds.",)
+    note = Prose(
+        "IRQ numbers are those of the time of the run. `nictune export` gives a script that looks them up."
+    )
+    return (Section(title, (Code("Apply", commands.apply), Code("Undo", undo), note)),)
+
+
+def _method(load: LoadSpec | None, *design: str) -> Section:
+    return Section("Method and validity", (Notes((*design, *_load_method(load))),))
+
+
+def _load_method(load: LoadSpec | None) -> Iterator[str]:
+    yield "Packets, drops and CPU load come from the host's own counters, over the time that really passed."
+    yield "CPU per packet is the busy time of all CPUs over the packets received and sent."
+    if load is None or load.passive:
+        yield "nictune ran no load of its own, so the traffic may have varied between runs."
+        return
+    yield f"Load: {load.describe()}. The window opens {load.warmup} s after the last stream has begun."
+    yield "The clients' rate is the sum of their streams' interim results over that window, aligned in time."
+    if load.transactional:
+        yield "Each percentile is the worst stream's, never an average. It covers that stream's warm-up too."
+
+
+def _host_facts(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
+    host = snapshot.host
+    nics = (
+        f"{nic.name} ({nic.driver or 'driver unknown'})" for nic in host.nics if nic.name in snapshot.ports
+    )
+    system = f"{host.platform} {host.release}, {len(host.topology.cpus)} CPUs"
+    return ("System", system), ("Measured on", ", ".join(nics))
+
+
+def of_trial(trial: Trial) -> Document:
+    goal, effect = trial.measure, None if trial.invalid else trial.effect(trial.goal)
+    lead: list[Block] = []
+    if effect:
+        ends = effect.low, effect.estimate, effect.high
+        low, estimate, high = (change(end, effect, goal.unit) for end in ends)
+        lead.append(Span(ends, (low, estimate, high)))
+    sides = [Side(run.arm, run.snapshot) for run in trial.runs]
+    ports = trial.runs[0].snapshot.ports if trial.runs else ()
+    design = (
+        f"{trial.pairs} pairs of runs in the order old, new, new, old, so that a steady drift cancels.",
+        f"The goal, {goal.name}, and the number of pairs were fixed before the first run.",
+        f"The effect is the mean log ratio of the pairs, and its {trials.INTERVAL} is Student's t. "
+        "Where a figure is ever zero, differences take the place of ratios.",
+        "The verdict is better or worse only if the goal's interval leaves out zero. Other figures get none.",
+        *(trial.invalid or (_VALID,)),
+    )
+    sections = (
+        Section("Before and after", (Table(tuple(trials.effect_rows(trial)), lead=True),)),
+        Section("Every run", (_runs_plot(trial), Table(tuple(trials.run_rows(trial)), left=2))),
+        heat_section(sides, ports),
+        time_section(sides, ports),
+        Section("What changed", (Table(tuple(trials.change_rows(trial)), left=3),)),
+        *_commands(trial.commands),
+        _method(trial.load, *design),
+    )
+    system = _host_facts(trial.runs[0].snapshot) if trial.runs else ()
+    facts = (("Host", trial.host), *system, ("Load", trial.load.describe()), ("Taken", _when(trial.taken)))
+    lead += _warnings(trial.cautions)
+    said = trials.conclusion(trial)
+    return Document("Trial", trial.label, facts, said, tuple(lead), sections, trial.simulated, trial.verdict)
+
+
+def _runs_plot(trial: Trial) -> Plot:
+    def dots(arm: Arm) -> tuple[tuple[float, float], ...]:
+        runs = (
+            (n, run) for n, run in enumerate(trial.runs, 1) if run.arm is arm and trial.goal in run.figures
+        )
+        return tuple((number, run.figures[trial.goal]) for number, run in runs)
+
+    series = tuple(Series(arm, ink, dots(arm), joined=False) for ink, arm in enumerate(Arm))
+    ticks = tuple((number, str(number)) for number in range(1, len(trial.runs) + 1))
+    return Plot(trial.measure.name, trial.measure.unit, "run", series, ticks, wide=True)
+
+
+def _clients(side: Side) -> tuple[Block, ...]:
+    if (load := side.snapshot.load) is None:
+        return ()
+    heading, *rows = client_rows(load)
+    return (Table(((f"{side.name}: client", *heading[1:]), *rows)),)
+
+
+def of_snapshot(snapshot: Snapshot) -> Document:
+    sides, load = [Side(snapshot.label, snapshot)], snapshot.load.spec if snapshot.load else None
+    found = snapshot.figures()
+    packets, hottest = figure(found.get("pps"), "/s"), figure(found.get("hottest-cpu"), "%")
+    said = f"Packets, rx + tx: {packets} over {snapshot.seconds:.0f} s, with the hottest CPU {hottest} busy."
+    sections = (
+        Section("Figures", (Table((("", "mean"), *figure_rows(snapshot))), *_clients(sides[0]))),
+        heat_section(sides, snapshot.ports),
+        time_section(sides, snapshot.ports),
+        _method(load, "One recording.", *(snapshot.invalid or (_VALID,))),
+    )
+    facts = (("Host", snapshot.host.name), *_host_facts(snapshot), ("Taken", _when(snapshot.taken)))
+    lead, verdict = _warnings((*snapshot.invalid, *snapshot.cautions)), "invalid" * bool(snapshot.invalid)
+    return Document("Snapshot", snapshot.label, facts, said, lead, sections, snapshot.host.simulated, verdict)
+
+
+def of_comparison(comparison: Comparison, commands: Commands) -> Document:
+    before, after = comparison.before, comparison.after
+    sides = [Side("before", before), Side("after", after)]
+    name, old, new, difference = figure_row(comparison.figures[0])
+    said = f"{name.capitalize()}: {old} before and {new} after ({difference}). One pair gives no verdict."
+    figures = Table((("", "before", "after", "change"), *map(figure_row, comparison.figures)), lead=True)
+    changed = Table((("setting", "before", "after"), *setting_rows(comparison)), left=3)
+    design = "One recording on each side, so an effect cannot be told from noise."
+    sections = (
+        Section("Before and after", (figures, *_clients(sides[0]), *_clients(sides[1]))),
+        heat_section(sides, comparison.nics),
+        time_section(sides, comparison.nics),
+        Section("What changed", (changed if comparison.settings else Prose("No setting changed."),)),
+        *_commands(commands),
+        _method(
+            after.load.spec if after.load else None, design, *(before.invalid + after.invalid or (_VALID,))
+        ),
+    )
+    facts = (
+        ("Host", after.host.name),
+        *_host_facts(after),
+        *((s.name.title(), _when(s.snapshot.taken)) for s in sides),
+    )
+    simulated, title = before.host.simulated or after.host.simulated, f"{before.label} against {after.label}"
+    return Document("Comparison", title, facts, said, _warnings(comparison.caveats), sections, simulated)
+
+
+def _curves(named: Sequence[tuple[str, Sweep]], key: str, wide: bool = False) -> Plot:
+    """Along the last axis: a line for each sweep, and for each value of the first axis if there are two."""
+    first = named[0][1]
+    labels = list({label: None for _, sweep in named for label in sweep.labels(-1).values()})
+    lines: dict[str, list[tuple[float, float]]] = {}
+    for name, sweep in named:
+        places = sweep.labels(-1)
+        for point in sweep.points:
+            if (value := point.value(key)) is not None:
+                line = lines.setdefault(" ".join(filter(None, (name, *point.read[:-1]))), [])
+                line.append((labels.index(places[point.asked[-1]]), value))
+    series = tuple(Series(name, ink, tuple(points)) for ink, (name, points) in enumerate(lines.items()))
+    measure, by = measures(first.load)[key], f", by {first.axes[0].key}" * (len(first.axes) == 2)
+    return Plot(measure.name + by, measure.unit, first.axes[-1].key, series, tuple(enumerate(labels)), wide)
+
+
+def _grid(sweep: Sweep) -> Heat:
+    rows, columns, goal = sweep.labels(0), sweep.labels(1), sweep.measure
+    cells = tuple(tuple(sweeps.value_at(sweep, (row, column)) for column in columns) for row in rows)
+    full = round_ceiling(max((value or 0 for row in cells for value in row), default=0), floor=1e-3)
+    title, groups = f"{goal.name}; rows: {sweep.axes[0].key}", (sweep.axes[1].key,) * len(columns)
+    return Heat(title, goal.unit, tuple(rows.values()), tuple(columns.values()), cells, full, groups=groups)
+
+
+def _sweep_facts(sweep: Sweep) -> tuple[tuple[str, str], ...]:
+    return ("Host", sweep.host), ("Load", sweep.load.describe()), ("Taken", _when(sweep.taken))
+
+
+def of_sweep(sweep: Sweep) -> Document:
+    others = [k for k in ("pps", "p99", "loss", "cpu-per-packet", "hottest-cpu") if k in measures(sweep.load)]
+    shape = [_grid(sweep)] if len(sweep.axes) == 2 else []
+    plots = [_curves([("", sweep)], key) for key in others if key != sweep.goal]
+    varied = ((axis.key, ", ".join(sweep.labels(n).values())) for n, axis in enumerate(sweep.axes))
+    design = (
+        f"Points ran in order, with {counted(sweep.repeats, 'run')} each. {sweeps.NO_VERDICT}",
+        "Each point is labelled by the value read back, which can differ from the one asked for.",
+        *(() if any(point.invalid for point in sweep.points) else (_VALID,)),
+    )
+    sections = (
+        Section("Shape", (*shape, _curves([("", sweep)], sweep.goal, wide=True), *plots)),
+        Section("Every point", (Table(tuple(sweeps.point_rows(sweep)), left=len(sweep.axes)),)),
+        Section("What changed", (Table((("key", "values"), *varied, *sweep.held.items()), left=2),)),
+        *_commands(sweep.best.commands if sweep.best else Commands(), "Apply and undo the best point"),
+        _method(sweep.load, *design),
+    )
+    lead, said = _warnings((*sweeps.omissions(sweep), *sweep.cautions)), sweeps.conclusion(sweep)
+    return Document("Sweep", sweep.label, _sweep_facts(sweep), said, lead, sections, sweep.simulated)
+
+
+def of_scaling(before: Sweep, after: Sweep, factors: Sequence[Factor]) -> Document:
+    named = (("first", before), ("second", after))
+    main = [factor for factor in factors if factor.measure.key in ("throughput", "cpu")] or factors[:1]
+    said = f"Scaling factors: {'; '.join(f'{f.measure.name} ×{f.mean:.3f}' for f in main)}."
+    sections = (
+        Section("Factors", (Table(tuple(sweeps.factor_rows(factors)), lead=True),)),
+        Section("Shape", tuple(_curves(named, factor.measure.key) for factor in main)),
+        *(
+            Section(f"The {name} sweep", (Table(tuple(sweeps.point_rows(s)), len(s.axes)),))
+            for name, s in named
+        ),
+        _method(after.load, sweeps.FACTORS, f"The first sweep's load: {before.load.describe()}."),
+    )
+    lead = _warnings(
+        f"In the {name}: {line}" for name, s in named for line in (*sweeps.omissions(s), *s.cautions)
+    )
+    simulated, title = before.simulated or after.simulated, f"{before.label} against {after.label}"
+    return Document("Scaling", title, _sweep_facts(after), said, lead, sections, simulated)

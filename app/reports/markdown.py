@@ -1,0 +1,74 @@
+"""A report as Markdown. Heatmaps become tables, and plots lines of block characters."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from .document import Block, Code, Document, Heat, Notes, Plot, Prose, Table
+from .numbers import figure, number
+from .trial import SIMULATED
+
+_STEPS = "▁▂▃▄▅▆▇█"
+_MOST_STEPS = 60
+
+
+def _text(text: str) -> str:
+    escaped = re.sub(r"([\\`*\[\]|#~$!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9]))", r"\\\1", text)
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    heading, *body = (f"| {' | '.join(map(_text, row))} |" for row in rows)
+    rule = "".join("|:--" if column < left else "|--:" for column in range(len(rows[0]))) + "|"
+    return "\n".join([heading, rule, *body])
+
+
+def _heat(heat: Heat) -> Iterator[str]:
+    def cells(values: Sequence[float | None]) -> Iterator[str]:
+        return ("·" if value == 0 else number(value) for value in values)
+
+    rows = [(name, *cells(values)) for name, values in zip(heat.rows, heat.cells, strict=True)]
+    rows += [("busy %", *cells(heat.busy))] if heat.busy else []
+    yield f"**{_text(heat.title)}**"
+    yield _table([(heat.row_title or "".join(heat.groups[:1]), *heat.columns), *rows])
+
+
+def _plot(plot: Plot) -> Iterator[str]:
+    peak = max((y for series in plot.series for _, y in series.points), default=0) or 1
+    rows = [(f"{plot.title}, over {plot.x_title}", "from zero", "lowest", "highest")]
+    for name, parts in groupby(
+        sorted(plot.series, key=lambda series: series.ink), lambda series: series.name
+    ):
+        if values := [y for series in parts for _, y in series.points]:
+            shown = values[:: -(-len(values) // _MOST_STEPS)]
+            line = "".join(_STEPS[max(0, round(7 * value / peak))] for value in shown)
+            rows.append((name, line, figure(min(values), plot.unit), figure(max(values), plot.unit)))
+    yield _table(rows, left=2)
+
+
+def _paragraphs(block: Block) -> Iterator[str]:
+    match block:
+        case Prose():
+            yield _text(block.text)
+        case Notes():
+            yield "\n".join(f"- {_text(item)}" for item in block.items)
+        case Table():
+            yield _table(block.rows, block.left)
+        case Code():
+            yield f"{block.title}:"
+            yield "\n".join(f"    {line}" for line in block.lines)  # no line can close an indented block
+        case Heat():
+            yield from _heat(block)
+        case Plot():
+            yield from _plot(block)
+
+
+def markdown_text(document: Document) -> str:
+    verdict = f"**{document.verdict.capitalize()}.** " if document.verdict else ""
+    parts = [f"# {document.kind}: {_text(document.title)}", verdict + _text(document.conclusion)]
+    parts += [f"**{SIMULATED}**"] * document.simulated
+    parts += [part for block in document.lead for part in _paragraphs(block)]
+    parts.append(_table(list(zip(*document.facts, strict=True)), left=len(document.facts)))
+    for section in (section for section in document.sections if section.blocks):
+        parts += [f"## {section.title}", *(part for block in section.blocks for part in _paragraphs(block))]
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,90 @@
+"""The heatmaps and the plots over time that reports of runs have in common."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec import Struct
+
+from ...core.figures import figures_of, measures
+from ...core.frame import mean_frame
+from ...core.grid import Grid, Metric, build_grid
+from ...core.scale import round_ceiling
+from ...core.snapshot import Snapshot
+from .document import Block, Heat, Plot, Prose, Section, Series
+
+_OVER_TIME = ("pps", "hottest-cpu", "drops", "interrupts")
+_MOST_POINTS = 300  # of one line
+_POLLED = (
+    "A saturated queue is polled and takes few interrupts, so read the packets and the CPU load too. "
+    "Packets by CPU are estimates: a queue's count, shared out like its interrupts."
+)
+
+
+class Side(Struct, frozen=True):
+    """One run under a name: `old`, or `before`."""
+
+    name: str
+    snapshot: Snapshot
+
+
+def heat_section(sides: Sequence[Side], ports: Collection[str]) -> Section:
+    """For each name, the mean of its runs, all on one scale."""
+    blocks: list[Block] = []
+    for metric, unit in ((Metric.INTERRUPTS, "interrupts/s"), (Metric.PACKETS, "packets/s")):
+        grids = {name: _grid(sides, name, ports, metric) for name in dict.fromkeys(s.name for s in sides)}
+        if peak := max((grid.peak for grid in grids.values()), default=0):
+            blocks += [
+                _heat(f"{name}: {unit}", unit, grid, round_ceiling(peak)) for name, grid in grids.items()
+            ]
+    return Section(
+        "Queues by CPU", (*blocks, Prose(_POLLED if blocks else "No queue's interrupts were counted."))
+    )
+
+
+def _grid(sides: Sequence[Side], name: str, ports: Collection[str], metric: Metric) -> Grid:
+    runs = [side.snapshot for side in sides if side.name == name]
+    host, mean = runs[-1].host, mean_frame([frame for run in runs for frame in run.frames])
+    return build_grid(host, mean, [nic for nic in host.nics if nic.name in ports], metric=metric)
+
+
+def _heat(title: str, unit: str, grid: Grid, full: float) -> Heat:
+    cpus = grid.topology.in_layout_order()
+    return Heat(
+        title,
+        unit,
+        rows=tuple(row.label for row in grid.rows),
+        columns=tuple(str(cpu.id) for cpu in cpus),
+        cells=tuple(
+            tuple(None if r.cells is None else r.cells.get(c.id, 0.0) for c in cpus) for r in grid.rows
+        ),
+        full=full,
+        row_title="CPU",
+        groups=tuple("" if cpu.node is None else f"node {cpu.node}" for cpu in cpus),
+        busy=tuple(grid.busy.get(cpu.id) for cpu in cpus),
+    )
+
+
+def time_section(sides: Sequence[Side], ports: Collection[str]) -> Section:
+    known = measures(None)
+    plots = (
+        Plot(
+            known[key].name,
+            known[key].unit,
+            "measured seconds, run after run",
+            tuple(_lines(sides, ports, key)),
+        )
+        for key in _OVER_TIME
+    )
+    return Section("Over time", tuple(plot for plot in plots if any(line.points for line in plot.series)))
+
+
+def _lines(sides: Sequence[Side], ports: Collection[str], key: str) -> Iterator[Series]:
+    names, elapsed = list(dict.fromkeys(side.name for side in sides)), 0.0
+    for side in sides:
+        frames, points = side.snapshot.frames, []
+        stride = -(-len(frames) // _MOST_POINTS)
+        for start in range(0, len(frames), stride):
+            frame = mean_frame(frames[start : start + stride])
+            if (value := figures_of(frame, ports).get(key)) is not None:
+                points.append((elapsed + frame.seconds / 2, value))
+            elapsed += frame.seconds
+        yield Series(side.name, names.index(side.name), tuple(points), dotted=len(points) < 3)

@@ -1,0 +1,163 @@
+"""A sweep in words, rows and JSON, and the scaling factors between two."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...core.figures import measures
+from ...core.sweep import Factor, Place, Point, Sweep
+from ...core.text import counted, printable
+from .load import Rows
+from .numbers import figure
+from .table import table
+from .trial import SIMULATED
+
+_BAR = 30
+NO_VERDICT = "A sweep shows a shape and gives no verdict: confirm its best point with a trial."
+
+
+def status(point: Point) -> str:
+    return "refused" if point.refused else "invalid" if point.invalid else "measured"
+
+
+def value_at(sweep: Sweep, place: Place) -> float | None:
+    return point.value(sweep.goal) if (point := sweep.at(place)) else None
+
+
+def cell(sweep: Sweep, place: Place) -> str:
+    if (point := sweep.at(place)) is None:
+        return "·"
+    return (
+        status(point)
+        if point.refused or point.invalid
+        else figure(value_at(sweep, place), sweep.measure.unit)
+    )
+
+
+def conclusion(sweep: Sweep) -> str:
+    done = sum(status(point) == "measured" for point in sweep.points)
+    tally = f"{done} of {counted(sweep.size, 'point')} measured."
+    if (best := sweep.best) is None:
+        return tally
+    name, value = sweep.measure.name, figure(best.value(sweep.goal), sweep.measure.unit)
+    return f"Best {name}: {value} at {sweep.name_of(best.read)}. {tally}"
+
+
+def omissions(sweep: Sweep) -> list[str]:
+    """Each point that has no figure, and why. Points with one reason share a line."""
+    places: dict[tuple[str, str], list[Place]] = {}
+    for point in sweep.points:
+        if point.refused or point.invalid:
+            reason = ("Skipped", point.refused) if point.refused else ("Invalid", " ".join(point.invalid))
+            places.setdefault(reason, []).append(point.asked)
+    lines = [f"{word} {_named(sweep, found)}: {why}" for (word, why), found in places.items()]
+    if len(sweep.points) < sweep.size:
+        lines.append(f"It ended after {len(sweep.points)} of {sweep.size} points. {sweep.failure}".strip())
+    return lines
+
+
+def _named(sweep: Sweep, places: Sequence[Place]) -> str:
+    """A whole row or column goes by its one value."""
+    for position, axis in enumerate(sweep.axes):
+        values = dict.fromkeys(place[position] for place in places)
+        if len(places) * len(axis.values) == sweep.size * len(values):
+            return f"{axis.key}={' and '.join(values)}"
+    return "; ".join(map(sweep.name_of, places))
+
+
+def remarks(sweep: Sweep) -> list[str]:
+    return [*omissions(sweep), *[SIMULATED] * sweep.simulated, *sweep.cautions]
+
+
+def grid_rows(sweep: Sweep) -> Rows:
+    rows, columns = sweep.labels(0), sweep.labels(1)
+    body = [(label, *(cell(sweep, (row, column)) for column in columns)) for row, label in rows.items()]
+    return [("", *columns.values()), *body]
+
+
+def point_rows(sweep: Sweep) -> Rows:
+    known = measures(sweep.load)
+    shown = (sweep.goal, "throughput", "pps", "p99", "loss", "cpu-per-packet", "cpu")
+    keys = [key for key in dict.fromkeys(shown) if key in known]
+    rows: Rows = [(*(axis.key for axis in sweep.axes), *(known[key].name for key in keys))]
+    for point in sweep.points:
+        if status(point) == "measured":
+            rows.append((*point.read, *(figure(point.value(key), known[key].unit) for key in keys)))
+    return rows
+
+
+def _curve_lines(sweep: Sweep) -> list[str]:
+    labels = sweep.labels(0)
+    values = [value_at(sweep, (asked,)) or 0.0 for asked in labels]
+    peak = max(values, default=0.0) or 1.0
+    rows = [
+        (label, cell(sweep, (asked,)), "█" * round(_BAR * value / peak))
+        for (asked, label), value in zip(labels.items(), values, strict=True)
+    ]
+    return table([(sweep.axes[0].key, sweep.measure.name, ""), *rows], ">><")
+
+
+def sweep_text(sweep: Sweep) -> str:
+    if len(sweep.axes) == 1:
+        body = _curve_lines(sweep)
+    else:
+        body = [
+            printable(f"rows: {sweep.axes[0].key}; columns: {sweep.axes[1].key}"),
+            *table(grid_rows(sweep)),
+        ]
+    return "\n".join(
+        [printable(conclusion(sweep)), "", *body, "", *map(printable, [*remarks(sweep), NO_VERDICT])]
+    )
+
+
+def sweep_json(sweep: Sweep) -> dict[str, Any]:
+    keys = [axis.key for axis in sweep.axes]
+
+    def described(point: Point) -> dict[str, Any]:
+        return {
+            "asked": dict(zip(keys, point.asked, strict=True)),
+            "read": dict(zip(keys, point.read, strict=False)),
+            "status": status(point),
+            "reason": point.refused or " ".join(point.invalid),
+            "figures": {key: point.value(key) for key in measures(sweep.load)},
+        }
+
+    return {
+        "host": sweep.host,
+        "simulated": sweep.simulated,
+        "goal": sweep.goal,
+        "units": {key: measure.unit for key, measure in measures(sweep.load).items()},
+        "complete": len(sweep.points) == sweep.size,
+        "best": described(sweep.best) if sweep.best else None,
+        "points": list(map(described, sweep.points)),
+        "cautions": sweep.cautions,
+    }
+
+
+def factor_rows(factors: Sequence[Factor]) -> Rows:
+    rows: Rows = [("", "factor", "lowest", "highest", "points")]
+    for factor in factors:
+        ratios = factor.ratios.values()
+        rows.append(
+            (
+                factor.measure.name,
+                *(f"{x:.3f}" for x in (factor.mean, min(ratios), max(ratios))),
+                str(len(ratios)),
+            )
+        )
+    return rows
+
+
+FACTORS = "A factor is the second sweep over the first, averaged over the points that both have measured."
+
+
+def scaling_text(before: Sweep, after: Sweep, factors: Sequence[Factor]) -> str:
+    notes = [FACTORS, *[SIMULATED] * (before.simulated or after.simulated)]
+    return "\n".join([*table(factor_rows(factors)), "", *notes])
+
+
+def scaling_json(before: Sweep, after: Sweep, factors: Sequence[Factor]) -> dict[str, Any]:
+    return {
+        "simulated": before.simulated or after.simulated,
+        "factors": {factor.measure.key: factor.mean for factor in factors},
+        "ratios": {f.measure.key: {", ".join(place): x for place, x in f.ratios.items()} for f in factors},
+    }

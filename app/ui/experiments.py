@@ -1,0 +1,179 @@
+"""The conversations that start a trial or a sweep, which then runs behind the map."""
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from msgspec.structs import replace
+from rich.text import Text
+from textual.screen import Screen
+
+from ...core.errors import InputError
+from ...core.figures import goals
+from ...core.load import LoadSpec
+from ...core.statistics import Verdict
+from ...core.sweep import Sweep, parse_axis
+from ...core.text import printable
+from ...core.trial import Trial
+from ...widgets.palette import palette_of
+from ...widgets.preview import plan_lines
+from ..files.snapshots import new_path, save
+from ..workflows.knobs import open_knobs
+from ..workflows.record import Pulse
+from ..workflows.staging import Staged, propose
+from ..workflows.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
+from ..workflows.trial import plan_trial, run_trial
+from .changing import Changing
+from .desk import Desk
+from .dialogs import Form, Menu, Question
+from .jobs import Job, tell
+from .panes.results import verdict_line
+
+Planned = TypeVar("Planned", Trial, Sweep)
+
+_PAIRS = {3: "quick; finds only large effects", 6: "the default", 12: "finer", 24: "for small effects"}
+_SWEEP_HELP = (
+    "Give KEY=V1,V2,... once for a curve, twice for a grid. KEY is a setting, CLIENT:SETTING "
+    "(clients: is all of them), size or streams. hold takes KEY=VALUE pairs for the whole sweep."
+)
+
+
+class Experiments:
+    def __init__(
+        self, screen: Screen[None], desk: Desk, changing: Changing, show: Callable[[], None]
+    ) -> None:
+        self._screen, self._desk, self._changing, self._show = screen, desk, changing, show
+        self._session, self._job = desk.session, Job(screen, "experiment")
+        self._typed: dict[str, str] = {}
+
+    async def stop(self) -> None:
+        """Returns when every host is restored."""
+        await self._job.cancel()
+
+    def _toggle(self, conversation: Callable[[], Awaitable[None]]) -> None:
+        if self._job.running:
+            self._screen.run_worker(self.stop(), group="stop")
+        else:
+            self._job.start(conversation)
+
+    def trial(self, load: Callable[[], LoadSpec]) -> None:
+        self._toggle(lambda: self._trial(load()))
+
+    def sweep(self, load: Callable[[], LoadSpec]) -> None:
+        self._toggle(lambda: self._sweep(load()))
+
+    def _require_quiet(self) -> None:
+        self._session.transport.require_writable()
+        if self._desk.activity.keys() & {"load", "snapshot"}:
+            raise InputError("A load or a recording is running.", "Wait for it, or stop it.")
+
+    async def _trial(self, load: LoadSpec) -> None:
+        session, staged = self._session, self._desk.staged
+        self._require_quiet()
+        if not staged.wanted:
+            raise InputError(
+                "Nothing is staged to try.", "Drag a queue, choose a preset or edit a tunable first."
+            )
+        if not await self._changing.become_root(session):
+            return
+        proposal = propose(session, staged)
+        lines = plan_lines(proposal.plan, palette_of(self._screen))
+        if planned := await self._confirm(plan_trial(session, proposal, load), lines):
+            with self._running(planned) as keep:
+                done = await run_trial(session, proposal, planned, keep, self._tell)
+            await self._decide(done, staged)
+
+    async def _decide(self, trial: Trial, staged: Staged) -> None:
+        desk = self._desk
+        lines = [
+            verdict_line(trial, palette_of(self._screen)),
+            Text(),
+            Text("The host is as it was before the trial."),
+        ]
+        title = "Keep the change?" if trial.verdict is Verdict.BETTER else "Keep the change all the same?"
+        answers = {"k": "Keep", "d": "Discard", "n": "Leave it staged"}
+        answer = await self._screen.app.push_screen_wait(Question(title, lines, answers))
+        if answer == "k":
+            await self._changing.apply_proposal(propose(self._session, staged))
+        elif answer == "d":
+            desk.stage(desk.staged.without(staged.wanted))
+
+    async def _sweep(self, load: LoadSpec) -> None:
+        session = self._session
+        self._require_quiet()
+        if (planned := await self._ask_sweep(load)) is None:
+            return
+        async with open_knobs(session, load, keys_of(planned), self._desk.staged.policy) as knobs:
+            for loan in knobs.loans.values():
+                if not await self._changing.become_root(loan.session):
+                    return
+            if confirmed := await self._confirm(
+                planned, list(map(Text, await preview_sweep(knobs, planned)))
+            ):
+                with self._running(confirmed) as keep:
+                    await run_sweep(session, knobs, confirmed, keep, self._tell)
+                tell(self._screen, "The sweep has ended, and every host is as it was.")
+
+    async def _ask_sweep(self, load: LoadSpec) -> Sweep | None:
+        keys = (f"{port.name}/coalesce/rx-usecs" for port in self._desk.ports)
+        usual = next((f"{key}=10,25,50,100,250,500" for key in keys if key in self._desk.host.settings), "")
+        fields = self._typed or {"vary": usual, "and": "", "hold": "", "repeats": "1"}
+        if not (answer := await self._screen.app.push_screen_wait(Form("Sweep", _SWEEP_HELP, fields))):
+            return None
+        self._typed = answer
+        axes = [parse_axis(answer[name]) for name in ("vary", "and") if answer[name].strip()]
+        held = [word.partition("=") for word in answer["hold"].split()]
+        if not all(key and value for key, _, value in held):
+            raise InputError("hold takes KEY=VALUE pairs, with spaces between them.")
+        repeats = int(text) if (text := answer["repeats"].strip()).isdecimal() and len(text) < 9 else 0
+        return plan_sweep(self._session, load, axes, {key: value for key, _, value in held}, repeats=repeats)
+
+    async def _confirm(self, planned: Planned, commands: Sequence[Text]) -> Planned | None:
+        """The goal and the number of pairs can be changed here, and never afterwards."""
+        ask = self._screen.app.push_screen_wait
+        while (answer := await ask(self._question(planned, commands))) in ("g", "p"):
+            if answer == "g":
+                options = {key: (key, measure.name) for key, measure in goals(planned.load).items()}
+                planned = replace(
+                    planned, goal=await ask(Menu("Judge by", options, planned.goal)) or planned.goal
+                )
+            elif isinstance(planned, Trial):
+                counts = {str(pairs): (str(pairs), about) for pairs, about in _PAIRS.items()}
+                chosen = await ask(Menu("Pairs of runs", counts, str(planned.pairs)))
+                planned = replace(planned, pairs=int(chosen or planned.pairs))
+        return planned if answer == "y" else None
+
+    def _question(self, planned: Trial | Sweep, commands: Sequence[Text]) -> Question:
+        load, is_trial = planned.load, isinstance(planned, Trial)
+        runs = 2 * planned.pairs if isinstance(planned, Trial) else planned.size * planned.repeats
+        minutes = runs * (load.seconds + load.warmup) / 60
+        facts = (
+            f"Load  {load.describe()}",
+            f"Goal  {planned.measure.name}",
+            f"Runs  {runs}, at least {minutes:.1f} min. Every host ends as it began.",
+            "",
+        )
+        title = f"{'Try the staged changes' if is_trial else 'Sweep'} on {planned.host}?"
+        answers = {"y": "Start", "g": "Goal", **({"p": "Pairs"} if is_trial else {}), "n": "Cancel"}
+        return Question(title, [*(Text(printable(fact)) for fact in facts), *commands], answers)
+
+    def _tell(self, pulse: Pulse) -> None:
+        self._desk.pulse = pulse
+        self._desk.report("experiment", pulse.doing.partition(":")[0])
+
+    @contextmanager
+    def _running(self, planned: Trial | Sweep) -> Iterator[Callable[[Trial | Sweep], None]]:
+        desk, path = self._desk, new_path(planned)
+
+        def keep(results: Trial | Sweep) -> None:
+            desk.results = results
+            save(path, results)
+
+        desk.results = planned
+        self._tell(Pulse("starting"))
+        self._show()
+        try:
+            yield keep
+        finally:
+            desk.pulse, desk.drift = None, []
+            desk.report("experiment", None)

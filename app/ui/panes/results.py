@@ -1,0 +1,142 @@
+"""A trial or a sweep: while it runs, when it is done, or from a file."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from ....core.errors import InputError
+from ....core.statistics import Arm, Verdict, abba
+from ....core.sweep import Sweep
+from ....core.text import printable
+from ....core.trial import Trial
+from ....widgets.bars import bar
+from ....widgets.charts import coloured_grid, curve, interval_bar
+from ....widgets.palette import Palette, palette_of
+from ...reports import sweep as sweeps
+from ...reports import trial as trials
+from ...reports.load import Rows, client_rows
+from ...reports.numbers import figure
+from ...reports.table import table
+from ..desk import Desk
+from ..jobs import Job
+from ..reporting import write_report
+from .base import Pane
+
+_INKS = {Verdict.BETTER: "success", Verdict.WORSE: "error"}
+_HOW = (
+    "T  tries the staged changes against the present settings, and gives a verdict.",
+    "S  sweeps a setting, the message size or the number of streams.",
+    "b  browses saved snapshots, trials and sweeps.",
+    "",
+    "Both run the load of the Load tab, and leave every host as it was.",
+)
+
+
+def verdict_line(trial: Trial, palette: Palette) -> Text:
+    look = palette.style("background", _INKS.get(trial.verdict, "warning"), True)
+    return Text.assemble((f" {trial.verdict.upper()} ", look), " ", printable(trials.conclusion(trial)))
+
+
+class ResultsPane(Pane):
+    NAME = "results"
+    BINDING_GROUP_TITLE = "In the results of a trial or a sweep"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("w", "report", "write a report: HTML, Markdown or CSV", show=False)
+    ]
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self._writing = Job(self, "report")
+
+    def compose(self) -> ComposeResult:
+        yield VerticalScroll(Static(id="findings"))
+        yield Static(id="pulse")
+
+    def enter(self) -> None:
+        self.query_one(VerticalScroll).focus()
+
+    def on_resize(self) -> None:
+        self.show()
+
+    def show(self) -> None:
+        results, running = self.desk.results, self.desk.pulse is not None
+        self.query_one("#pulse", Static).update(Text("\n").join(self._pulse()))
+        if results is None:
+            lines = [self._inked(line, "muted") for line in _HOW]
+        elif isinstance(results, Trial):
+            lines = [self._title("Trial", results), *self._trial(results, running)]
+        else:
+            lines = [self._title("Sweep", results), *self._sweep(results, running)]
+        self.query_one("#findings", Static).update(Text("\n").join(lines))
+
+    def _inked(self, text: str, ink: str) -> Text:
+        return Text.assemble((printable(text), palette_of(self).ink(ink)))
+
+    def _title(self, kind: str, results: Trial | Sweep) -> Text:
+        title = Text.assemble((printable(f"{kind}: {results.label}"), "bold"), "\n")
+        return title + self._inked(results.load.describe(), "muted")
+
+    def _table(self, rows: Rows) -> list[Text]:
+        heading, *body = table(rows)
+        return [self._inked(heading, "muted"), *map(Text, body)]
+
+    def _pulse(self) -> Iterator[Text]:
+        if pulse := self.desk.pulse:
+            key = "T" if isinstance(self.desk.results, Trial) else "S"
+            yield self._inked(pulse.doing, "accent") + self._inked(f"   {key} stops and restores", "muted")
+            yield from self._table(client_rows(pulse.load)) if pulse.load else ()
+        elif self.desk.results:
+            yield self._inked("w writes a report (HTML, Markdown or CSV).  b browses saved results.", "muted")
+
+    def _trial(self, trial: Trial, running: bool) -> Iterator[Text]:
+        palette = palette_of(self)
+        yield Text()
+        if not running:
+            yield verdict_line(trial, palette)
+            if effect := None if trial.invalid else trial.effect(trial.goal):
+                ends, ink = (effect.low, effect.estimate, effect.high), _INKS.get(trial.verdict, "warning")
+                yield interval_bar(*ends, min(76, self.size.width - 4), ink, palette)
+            yield from (self._inked(remark, "warning") for remark in trials.remarks(trial))
+            yield from (Text(), *self._table(trials.effect_rows(trial)), Text())
+        yield from self._runs(trial)
+
+    def _runs(self, trial: Trial) -> Iterator[Text]:
+        values = [run.figures.get(trial.goal) for run in trial.runs]
+        peak, room = max(filter(None, values), default=1.0), max(8, min(52, self.size.width - 28))
+        yield self._inked(f"run      {trial.measure.name}", "muted")
+        for index, arm in enumerate(abba(trial.pairs)):
+            line = self._inked(f"{index + 1:>3} {arm} ", "foreground" if index < len(values) else "faint")
+            if index < len(values):
+                line.append(f"{figure(values[index], trial.measure.unit):>14} ")
+                line += self._inked(
+                    bar((values[index] or 0) / peak, room), "accent" if arm is Arm.NEW else "primary"
+                )
+            yield line
+
+    def _sweep(self, sweep: Sweep, running: bool) -> Iterator[Text]:
+        palette, goal, rows = palette_of(self), sweep.measure, sweep.labels(0)
+        yield from (Text(), Text(printable(sweeps.conclusion(sweep))), Text())
+        if len(sweep.axes) == 2:
+            yield self._inked(f"rows: {sweep.axes[0].key}   columns: {sweep.axes[1].key}", "muted")
+            values = [[sweeps.value_at(sweep, (row, column)) for column in sweep.labels(1)] for row in rows]
+            yield from coloured_grid(sweeps.grid_rows(sweep), values, palette)
+        elif rows:
+            yield self._inked(f"{goal.name} ({goal.unit}) by {sweep.axes[0].key}", "muted")
+            size = min(100, self.size.width - 4), max(6, min(16, self.size.height - 12))
+            yield from curve(list(rows.values()), [sweeps.value_at(sweep, (r,)) for r in rows], size, palette)
+        if not running:
+            yield from (Text(), *(self._inked(remark, "warning") for remark in sweeps.remarks(sweep)))
+            yield from (Text(), *self._table([row[:5] for row in sweeps.point_rows(sweep)]))
+
+    def action_report(self) -> None:
+        async def write() -> None:
+            if self.desk.results is None:
+                raise InputError("There are no results yet.", "T starts a trial, and S a sweep.")
+            await write_report(self.screen, [self.desk.results])
+
+        self._writing.start(write)

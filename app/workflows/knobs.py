@@ -1,0 +1,153 @@
+"""What a sweep can turn: the load's size and streams, and settings of the host and of the clients."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from msgspec.structs import replace
+
+from ...core.errors import InputError
+from ...core.load import LoadSpec
+from ...core.plan import Policy
+from ...core.settings import Values, key_matches
+from ...core.snapshot import Commands
+from ..files.demos import DemoFiles
+from ..files.loads import checked_field
+from . import staging
+from .commands import commands_between
+from .loan import Loan, require_temporary
+from .session import Session
+
+LOAD_KEYS = ("size", "streams")
+_HOST = ""  # among the names of the clients
+_EVERY_CLIENT = "clients"
+
+
+def _owners(session: Session, load: LoadSpec, key: str) -> tuple[list[str], str]:
+    """The machines that a key is for, and the key as they know it."""
+    prefix, colon, _ = key.partition("/")[0].rpartition(":")
+    if not colon or session.host.find_nic(key.partition("/")[0]):
+        return [_HOST], key
+    hosts = [] if load.passive else [client.host for client in load.clients]
+    named = {f"client{number}": [host] for number, host in enumerate(hosts, 1)} | {_EVERY_CLIENT: hosts}
+    if not (owners := [prefix] if prefix in hosts else named.get(prefix)):
+        remedy = f"Its clients are: {', '.join(hosts) or 'none'}. `{_EVERY_CLIENT}:` means all of them."
+        raise InputError(f"The load has no client named {prefix!r}.", remedy)
+    return list(dict.fromkeys(owners)), key[len(prefix) + 1 :]
+
+
+class Knobs:
+    def __init__(
+        self, session: Session, load: LoadSpec, sessions: dict[str, Session], policy: Policy
+    ) -> None:
+        self._session, self._load, self._policy = session, load, policy
+        self.loans = {name: Loan(each) for name, each in sessions.items()}
+        self._at_start = {name: each.host for name, each in sessions.items()}
+
+    def _settings(self, key: str) -> Iterator[tuple[str, str]]:
+        owners, own_key = ([], key) if key in LOAD_KEYS else _owners(self._session, self._load, key)
+        return ((owner, own_key) for owner in owners)
+
+    async def learn(self, keys: Iterable[str]) -> None:
+        """Read the starting state, with the settings that are only read when asked for."""
+        for key in keys:
+            for owner, own_key in self._settings(key):
+                await staging.look_up(self.loans[owner].session, own_key)
+        self._at_start = {name: loan.session.host for name, loan in self.loans.items()}
+
+    def load_for(self, values: Values) -> LoadSpec:
+        load = self._load
+        if load.passive and values.keys() & LOAD_KEYS:
+            raise InputError("Without a load there is no size or streams to vary.")
+        if "size" in values:
+            size = checked_field("size", values["size"])
+            load = replace(load, size=size, clients=tuple(replace(c, size=None) for c in load.clients))
+        if "streams" in values:
+            streams = checked_field("streams", values["streams"])
+            load = replace(load, clients=tuple(replace(c, streams=streams) for c in load.clients))
+        return load.checked()
+
+    async def proposal(self, owner: str, values: Values) -> staging.Proposal:
+        session = self.loans[owner].session
+        own = [
+            (own, value)
+            for key, value in values.items()
+            for name, own in self._settings(key)
+            if name == owner
+        ]
+        proposal = staging.propose(
+            session, await staging.assign_all(session, staging.Staged(policy=self._policy), own)
+        )
+        require_temporary(proposal.plan)
+        return proposal
+
+    async def check(self, values: Values) -> list[str]:
+        """The commands that the values take from here. Raises if they are wrong on their face."""
+        self.load_for(values)
+        lines = []
+        for owner, loan in self.loans.items():
+            for step in (await self.proposal(owner, values)).plan.steps:
+                lines.append(
+                    f"{step.command.line}  # {'; '.join([f'on {loan.session.host.name}', *step.risks])}"
+                )
+        return lines
+
+    async def turn(self, values: Values) -> None:
+        await self.check(values)
+        for owner, loan in self.loans.items():
+            await loan.apply(await self.proposal(owner, values))
+
+    async def read(self, key: str, values: Values) -> str:
+        """What a key reads now. Where it stands for several settings that differ, each value once."""
+        if key in LOAD_KEYS:
+            return str(checked_field(key, values[key]))
+        found: dict[str | None, None] = {}
+        for owner, own_key in self._settings(key):
+            session = self.loans[owner].session
+            patterns = await staging.look_up(session, own_key)
+            settings = [
+                s for s in session.host.settings.values() if any(key_matches(p, s.key) for p in patterns)
+            ]
+            found |= {setting.value: None for setting in [s for s in settings if s.editable] or settings}
+        return " ".join(value or "unknown" for value in found) or "unknown"
+
+    async def read_clients(self) -> Values:
+        """The clients' settings, afresh."""
+        values: Values = {}
+        for name, loan in self.loans.items():
+            if name != _HOST:
+                await loan.session.refresh()
+                host = loan.session.host
+                pins = (
+                    {queue.cpus_key for queue in host.queues} if host.value("irqbalance") == "running" else ()
+                )
+                values |= {f"{name}:{key}": value for key, value in host.values().items() if key not in pins}
+        return values
+
+    def commands(self) -> Commands:
+        """Between the starting state and this one."""
+        lines = defaultdict[str, list[str]](list)
+        for name, loan in self.loans.items():
+            own = commands_between(loan.session.platform, self._at_start[name], loan.session.host)
+            heading = [f"# on {name or self._session.host.name}"] * (len(self.loans) > 1)
+            for way, commands in (("apply", own.apply), ("undo", own.undo)):
+                lines[way] += [*heading, *commands] if commands else []
+        return Commands(tuple(lines["apply"]), tuple(lines["undo"]))
+
+
+@asynccontextmanager
+async def open_knobs(
+    session: Session, load: LoadSpec, keys: Iterable[str], policy: Policy
+) -> AsyncIterator[Knobs]:
+    """Connects to the clients that `keys` name. Its loans are for the machines that may be changed."""
+    owners = (owner for key in keys if key not in LOAD_KEYS for owner in _owners(session, load, key)[0])
+    async with AsyncExitStack() as connections:
+        sessions = {}
+        for name in sorted(set(owners)):
+            if name == _HOST:
+                sessions[name] = session
+                continue
+            connection = await session.connection.to_client(name, DemoFiles())
+            connections.push_async_callback(connection.transport.close)
+            sessions[name] = Session(connection, await connection.platform.survey())
+        yield Knobs(session, load, sessions, policy)

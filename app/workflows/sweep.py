@@ -1,0 +1,123 @@
+"""A sweep: set, read back, measure, for each point. Every host ends as it began."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from ...core import validity
+from ...core.errors import ConnectionLost, HostError, InputError, NictuneError
+from ...core.figures import goal_for
+from ...core.load import LoadSpec
+from ...core.settings import Values, differences
+from ...core.sweep import MAX_POINTS, MAX_REPEATS, Axis, Place, Point, Sweep
+from ...core.text import counted, printable
+from .knobs import Knobs
+from .loan import Refused, repaid
+from .record import Progress, Pulse, check_load, now, record, unheard
+from .session import Session
+
+
+def plan_sweep(
+    session: Session,
+    load: LoadSpec,
+    axes: Sequence[Axis],
+    held: Values,
+    goal: str | None = None,
+    repeats: int = 1,
+    label: str = "",
+) -> Sweep:
+    """A sweep without points."""
+    session.transport.require_writable()
+    varied = [axis.key for axis in axes]
+    if not 1 <= len(axes) <= 2:
+        raise InputError("A sweep varies one or two things.", "Give each as KEY=VALUE,VALUE,...")
+    if len({*varied, *held}) < len(varied) + len(held):
+        raise InputError("A key is given twice.", "Vary it or hold it, once.")
+    if not 1 <= repeats <= MAX_REPEATS:
+        raise InputError(f"A point is measured 1 to {MAX_REPEATS} times.")
+    host, name, key = session.host, printable(label or " by ".join(varied)), goal_for(load, goal).key
+    sweep = Sweep(name, now(), host.name, host.simulated, load, key, tuple(axes), held, repeats)
+    if sweep.size > MAX_POINTS:
+        raise InputError(f"That makes {sweep.size} points.", f"The limit is {MAX_POINTS}.")
+    return sweep
+
+
+def keys_of(sweep: Sweep) -> list[str]:
+    return [*sweep.held, *(axis.key for axis in sweep.axes)]
+
+
+def _values_at(sweep: Sweep, place: Place) -> Values:
+    return sweep.held | {axis.key: value for axis, value in zip(sweep.axes, place, strict=True)}
+
+
+async def preview_sweep(knobs: Knobs, sweep: Sweep) -> list[str]:
+    """Each different command, as planned from the present state. Nothing is changed.
+
+    A bad value is only skipped. But where no point is possible, a key is wrong, and that is an error.
+    """
+    await knobs.learn(keys_of(sweep))
+    lines, errors = dict[str, None](), []
+    for place in sweep.places():
+        try:
+            lines |= dict.fromkeys(await knobs.check(_values_at(sweep, place)))
+        except InputError as error:
+            errors.append(error)
+    if len(errors) == sweep.size:
+        raise errors[0]
+    skipped = dict.fromkeys(f"# Will be skipped: {error.cause}" for error in errors)
+    size = f"# {counted(sweep.size, 'point')} of {sweep.load.describe()}. Goal: {sweep.measure.name}."
+    return [printable(line) for line in (*lines, *skipped, size)]
+
+
+async def run_sweep(
+    session: Session,
+    knobs: Knobs,
+    sweep: Sweep,
+    keep: Callable[[Sweep], None] = lambda sweep: None,
+    progress: Progress = unheard,
+) -> Sweep:
+    """`keep` gets the sweep after each point, so that a stop loses none."""
+
+    def tell(pulse: Pulse) -> None:
+        progress(Pulse(f"point {len(sweep.points) + 1}/{sweep.size}: {pulse.doing}", pulse.load))
+
+    progress(Pulse("checking the clients"))
+    await check_load(session, sweep.load)
+    async with repaid(knobs.loans.values()):
+        try:
+            for place in sweep.places():
+                point = await _measure(session, knobs, sweep, place, tell)
+                keep(sweep := replace(sweep, points=(*sweep.points, point)))
+        except NictuneError as error:
+            if not sweep.points:
+                raise
+            keep(sweep := replace(sweep, failure=printable(str(error))))
+        progress(Pulse("restoring every host"))
+    return sweep
+
+
+async def _measure(session: Session, knobs: Knobs, sweep: Sweep, place: Place, progress: Progress) -> Point:
+    values = _values_at(sweep, place)
+    progress(Pulse(f"setting {', '.join(place)}"))
+    try:
+        await knobs.turn(values)
+    except (InputError, Refused) as refusal:
+        return Point(place, refused=printable(str(refusal)))
+    on_clients, load = await knobs.read_clients(), knobs.load_for(values)
+    point = Point(place, tuple([await knobs.read(axis.key, values) for axis in sweep.axes]))
+    point = replace(point, commands=knobs.commands())
+    while len(point.runs) < sweep.repeats and not point.invalid:
+        point = await _with_run(session, point, load, progress)
+    drifted = validity.drift(differences(on_clients, await knobs.read_clients()), session.host, ())
+    return replace(point, invalid=(*point.invalid, *drifted))
+
+
+async def _with_run(session: Session, point: Point, load: LoadSpec, progress: Progress) -> Point:
+    try:
+        snapshot = await record(session, "", load.seconds, load, progress)
+    except ConnectionLost:
+        raise
+    except HostError as error:  # this point's own settings may be what keeps the load from starting
+        return replace(point, invalid=(printable(str(error)),))
+    cautions = tuple(dict.fromkeys((*point.cautions, *snapshot.cautions)))
+    return replace(point, runs=(*point.runs, snapshot.figures()), invalid=snapshot.invalid, cautions=cautions)

@@ -1,0 +1,146 @@
+"""One client's side of a load."""
+
+from collections.abc import Awaitable, Callable
+
+from ...core.clock import Clock
+from ...core.errors import HostError
+from ...core.load import ClientResult, LoadSpec, Window
+from ...core.text import printable
+from ..transports.base import Stream, Transport
+from . import scripts, vitals
+from .tool import Tool
+from .waiting import first_said, until
+
+Connect = Callable[[str], Awaitable[Transport]]
+
+START_SECONDS = 300  # hundreds of streams can start minutes apart
+_PROBE_SECONDS = 20  # for each path
+_SILENT_SECONDS = 30
+
+
+class LoadClient:
+    def __init__(self, spec: LoadSpec, position: int, tool: Tool, clock: Clock) -> None:
+        self._name, self._tool, self._clock = spec.clients[position].host, tool, clock
+        self._legs = [leg for leg in spec.legs() if leg.client == position]
+        self._streams = spec.streams_of(position)
+        self.tally, self._vitals = tool.tally(self._legs), vitals.Vitals(self._streams)
+        self._link: Transport | None = None
+        self._stream: Stream | None = None
+        self._launched = self._heard = 0.0
+        self._running = self._streams  # until they are told to end
+        self._processes: int | None = None
+        self._ending = self._closed = False
+        self._problem = ""
+
+    async def reach(self, connect: Connect) -> None:
+        self._link = await connect(self._name)
+
+    async def probe(self, with_paths: bool) -> None:
+        """Without a server to aim at, only the program is looked for."""
+        if self._link is None:
+            return
+        tool, paths = self._tool, list({(leg.address, leg.port): leg for leg in self._legs}.values())
+        script = scripts.probe(tool.client_program, map(tool.probe, paths if with_paths else ()))
+        seconds = _PROBE_SECONDS * len(paths)
+        probe = await self._link.stream(script, 2 * seconds)
+        try:
+            await until(
+                lambda: probe.ended or any(line.startswith("nictune: ") for line in probe.lines), seconds
+            )
+        finally:
+            await probe.close()
+        lines = list(probe.lines)
+        if scripts.MISSING in lines:
+            raise HostError(f"{tool.client_program} is not installed on {self._name}.", "Install it there.")
+        if scripts.READY not in lines:
+            tried = max((n for n in range(len(paths)) if f"path {n}" in lines), default=0)
+            said = first_said(
+                lines[lines.index(f"path {tried}") + 1 :] if f"path {tried}" in lines else lines
+            )
+            where = f"{tool.server_program} at {paths[tried].address} port {paths[tried].port}"
+            remedy = "Check the load's address, and any firewall between the two."
+            raise HostError(f"{self._name} cannot reach {where}: {said}.", remedy)
+        for line in lines:
+            self.tally.hear_probe(line)
+
+    async def launch(self, most_seconds: int) -> None:
+        assert self._link, "a client is launched after it was reached"
+        script = scripts.client(self._tool.launch(leg, most_seconds) for leg in self._legs)
+        self._stream = await self._link.stream(script, most_seconds)
+        self._launched = self._heard = self._clock.now()
+        self._stream.divert(self._hear)
+
+    def _hear(self, line: str) -> None:
+        self._heard = now = self._clock.now()
+        if line.startswith(vitals.PREFIX):
+            self._vitals.hear(line.removeprefix(vitals.PREFIX))
+        elif (count := line.removeprefix(f"{scripts.ALIVE} ")) != line and count.isdecimal():
+            self._vitals.conclude(now)
+            self._processes = int(count)
+            if not self._ending:
+                self._running = self.tally.running(self._processes)
+        else:
+            self.tally.hear_client(line, now)
+
+    @property
+    def flowing(self) -> bool:
+        return self.tally.flowing(self._clock.now()) >= self._streams
+
+    @property
+    def problem(self) -> str:
+        """Once there is one, it stays."""
+        if not self._problem and self._stream and not self._closed:
+            self._problem = self._find_problem(self._stream)
+        return self._problem
+
+    def _find_problem(self, stream: Stream) -> str:
+        now = self._clock.now()
+        if stream.ended or now > self._heard + _SILENT_SECONDS:
+            self._running = 0
+            return "its connection was lost"
+        if self._running < self._streams:
+            return self._lost(self._running)
+        if now > self._launched + START_SECONDS and not self.flowing:
+            return f"only {self.tally.flowing(now)} of {self._streams} streams began in {START_SECONDS} s"
+        return ""
+
+    def _lost(self, left: int) -> str:
+        why = printable(self.tally.complaint).rstrip(".")
+        return f"{self._streams - left} of {self._streams} streams were lost{f' ({why})' if why else ''}"
+
+    def end(self) -> None:
+        self._ending = True
+        self.tally.end(self._clock.now())
+        if self._stream and not self._stream.ended:
+            self._stream.run(self._tool.end_clients)
+
+    @property
+    def done(self) -> bool:
+        """True if no more reports are to be expected."""
+        return self.tally.reported() >= self._streams or self._processes == 0 or bool(self.problem)
+
+    def conclude(self) -> None:
+        self._running = min(self._streams, self.tally.reported())
+        self._problem = self._problem or (self._lost(self._running) if self._running < self._streams else "")
+
+    def result(self, window: Window | None) -> ClientResult:
+        reading, problem = self.tally.reading(window), self.problem
+        return ClientResult(
+            self._name,
+            self._streams,
+            alive=min(self._running, self.tally.flowing(self._clock.now())),
+            rate=None if reading.rate is None or problem else round(reading.rate, 3),
+            latency=reading.latency,
+            loss=reading.loss,
+            retransmits=self._vitals.retransmits(window),
+            cpu=self._vitals.cpu(window),
+            problem=problem,
+            caution=reading.caution,
+        )
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._stream:
+            await self._stream.close()
+        if self._link:
+            await self._link.close()

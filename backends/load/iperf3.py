@@ -1,0 +1,118 @@
+"""iperf3's command lines and output. Its text is read, as only 3.17 and later can stream JSON."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from ...core.load import MAX_SECONDS, Leg, LoadSpec, Window
+from . import scripts
+from .timeline import Timeline
+from .tool import Reading
+
+_REPORTING = ["--forceflush", "-f", "k", "-i", "0.5"]
+_NUMBER = r"([0-9]{1,12}(?:\.[0-9]{1,9})?)"
+_INTERVAL = re.compile(
+    rf"\[ *[0-9]+\] +{_NUMBER}-{_NUMBER} +sec +\S+ \S+ +{_NUMBER} Kbits/sec"
+    rf"(?: +\S+ ms +(-?[0-9]{{1,12}})/ *{_NUMBER} \(.*\))?"
+)
+
+
+class Iperf3:
+    package = client_program = server_program = "iperf3"
+    end_clients = end_servers = ""
+
+    def __init__(self, spec: LoadSpec) -> None:
+        self._spec = spec
+
+    def server(self, port: int, listen_on: str | None) -> list[str]:
+        return ["iperf3", "-s", "-p", str(port), *_REPORTING, *(["-B", listen_on] if listen_on else [])]
+
+    def probe(self, leg: Leg) -> list[str]:
+        return ["iperf3", "-c", leg.address, "-p", str(leg.port), "-n", "1", "-l", "1", "-i", "0.1"]
+
+    def command(self, leg: Leg, most_seconds: int) -> list[str]:
+        spec = self._spec
+        pace = max(1, round(spec.rate * leg.size * 8 / spec.streams)) if spec.rate else 0
+        return [
+            *("iperf3", "-c", leg.address, "-p", str(leg.port), *_REPORTING),
+            *("-t", str(most_seconds if most_seconds <= MAX_SECONDS else 0)),
+            *("-P", str(leg.streams), "-l", str(leg.size), "-b", str(pace)),
+            *["-u"] * (spec.test == "UDP_STREAM"),
+            *["-R"] * leg.outward,
+        ]
+
+    def launch(self, leg: Leg, most_seconds: int) -> str:
+        return scripts.labelled(leg.port, shlex.join(self.command(leg, most_seconds)))
+
+    def tally(self, legs: Sequence[Leg]) -> "Iperf3Tally":
+        return Iperf3Tally(legs)
+
+
+class _Receiver:
+    """The end of a leg at which its data arrives. Its clock starts with its test."""
+
+    def __init__(self) -> None:
+        self.megabits, self.lost, self.datagrams = Timeline(), Timeline(), Timeline()
+
+    def hear(self, line: str, heard: float) -> None:
+        if (found := _INTERVAL.match(line)) and not line.endswith(("sender", "receiver")):
+            start, end = float(found[1]), float(found[2])
+            self.megabits.add(start, end, float(found[3]) / 1000, heard)
+            if found[4] and end > start:
+                self.lost.add(start, end, float(found[4]) / (end - start), heard)
+                self.datagrams.add(start, end, float(found[5]) / (end - start), heard)
+
+
+class Iperf3Tally:
+    def __init__(self, legs: Sequence[Leg]) -> None:
+        self._legs = {leg.port: leg for leg in legs}
+        self._receivers = {port: _Receiver() for port in self._legs}
+        self._gone: set[int] = set()
+        self._launched = False
+        self._ended: float | None = None
+        self.complaint = ""
+
+    def hear_probe(self, line: str) -> None:
+        pass
+
+    def hear_client(self, line: str, heard: float) -> None:
+        self._launched = True
+        port, text = scripts.unlabelled(line)
+        if port is None or port not in self._legs:
+            return
+        if text == scripts.FAILED:
+            self._gone.add(port)
+        elif text.startswith("iperf3:"):
+            self.complaint = self.complaint or text
+        elif self._legs[port].outward:
+            self._receivers[port].hear(text, heard)
+
+    def hear_server(self, port: int, line: str, heard: float) -> None:
+        if port not in self._legs or self._legs[port].outward:
+            return
+        if line.startswith("Accepted connection"):  # what came before was the probe
+            self._receivers[port] = _Receiver()
+        elif self._launched:
+            self._receivers[port].hear(line, heard)
+
+    def flowing(self, now: float) -> int:
+        return sum(receiver.megabits.most_streams for receiver in self._receivers.values())
+
+    def running(self, processes: int) -> int:
+        return sum(leg.streams for port, leg in self._legs.items() if port not in self._gone)
+
+    def end(self, now: float) -> None:
+        self._ended = now
+
+    def reported(self) -> int:
+        if (ended := self._ended) is None:
+            return 0
+        return sum(leg.streams for p, leg in self._legs.items() if self._receivers[p].megabits.reaches(ended))
+
+    def reading(self, window: Window | None) -> Reading:
+        receivers = self._receivers.values()
+        rates = [rate for each in receivers if (rate := each.megabits.rate(window)) is not None]
+        lost = sum(each.lost.rate(window) or 0 for each in receivers)
+        sent = sum(each.datagrams.rate(window) or 0 for each in receivers)
+        loss = round(max(0.0, 100 * lost / sent), 3) if sent else None
+        return Reading(sum(rates) if len(rates) == len(receivers) else None, loss=loss)

@@ -1,0 +1,82 @@
+"""The scripts that run a load tool: POSIX sh and base tools only, as a host or a client may be AIX."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+
+from ...core.cpulist import format_list
+from ...core.host import Host
+from . import vitals
+
+MISSING, FAILED, READY, ALIVE = "nictune: missing", "nictune: failed", "nictune: ready", "nictune: alive"
+UNBOUND = "nictune: unbound"
+
+
+def _require(program: str) -> str:
+    return f"command -v {program} >/dev/null || {{ echo '{MISSING}'; exit; }}"
+
+
+def labelled(port: int, command: str) -> str:
+    """Start a command whose lines begin with its port. FAILED follows them if it ever ends."""
+    return f"""
+        {{ {command} 2>&1 & echo $! >> pids; echo $! >> ours; wait $!; echo '{FAILED}'; }} |
+            while read -r line; do printf '%s\\n' "{port}|$line"; done &"""
+
+
+def unlabelled(line: str) -> tuple[int | None, str]:
+    port, bar, rest = line.partition("|")
+    return (int(port), rest) if bar and port.isdecimal() and len(port) <= 5 else (None, line)
+
+
+def bound(host: Host, node: int, argv: Sequence[str]) -> tuple[str, str]:
+    """Lines that find a way to bind, and the command that then runs on a node."""
+    cpus = format_list(cpu.id for cpu in host.topology.on_node(node))
+    finding = f"""
+        if numactl --cpunodebind={node} --preferred={node} true 2>/dev/null
+        then bind='numactl --cpunodebind={node} --preferred={node}'
+        elif taskset -c {cpus} true 2>/dev/null; then bind='taskset -c {cpus}'
+        elif execrset -c {cpus} -e true 2>/dev/null; then bind='execrset -c {cpus} -e'
+        else echo '{UNBOUND}'; exit; fi"""
+    return finding, f"$bind {shlex.join(argv)}"
+
+
+def servers(program: str, starts: Iterable[str]) -> str:
+    return "\n".join([_require(program), *starts, f"echo '{READY}'; wait"])
+
+
+def probe(program: str, commands: Iterable[Sequence[str]]) -> str:
+    """Each command proves a path. It is retried, as its server may still be starting."""
+    tries = (
+        f"""
+        echo 'path {number}'
+        for try in 1 2 3 4 5 last; do
+            [ $try = last ] && {{ cat said; echo '{FAILED}'; exit; }}
+            {shlex.join(command)} > said 2>&1 && break
+            sleep 1
+        done
+        cat said"""
+        for number, command in enumerate(commands)
+    )
+    return "\n".join([_require(program), *tries, f"echo '{READY}'"])
+
+
+def copies(count: int, argv: Sequence[str]) -> str:
+    """They share one output. Each writes whole short lines, which a pipe keeps apart."""
+    return f"""
+        n=0
+        while [ $n -lt {count} ]; do
+            {shlex.join(argv)} & echo $! >> pids; echo $! >> ours
+            n=$((n + 1))
+        done"""
+
+
+def client(starts: Iterable[str]) -> str:
+    """All of a client's streams share one channel: sshd allows only ten."""
+    watch = f"""
+        echo '{READY}'
+        while :; do
+            {vitals.SCRIPT}
+            n=0
+            while read -r pid; do kill -0 $pid 2>/dev/null && n=$((n + 1)); done < ours
+            echo "{ALIVE} $n"
+        done"""
+    return "\n".join([*starts, watch])

@@ -1,0 +1,67 @@
+"""What another machine reports of spans of its own time, placed on our clock."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ...core.load import MAX_SECONDS, Window
+
+_SLOT = 0.25  # seconds
+_LAG = 2.0  # by when nearly every stream has reported on a moment
+
+
+class Timeline:
+    """The sum of many streams' rates over time. Adding up their own means would overstate it."""
+
+    def __init__(self) -> None:
+        self._amounts = defaultdict[int, float](float)  # by slot of the other clock
+        self._covered = defaultdict[int, float](float)  # stream-seconds
+        self._offset = math.inf  # our clock less the other: the report that came fastest tells it best
+        self._first, self._last = math.inf, -math.inf
+        self.most_streams = 0  # that have flowed at once
+
+    def add(self, start: float, end: float, rate: float, heard: float) -> None:
+        if not 0 < end - start <= 2 * MAX_SECONDS:
+            return
+        self._offset = min(self._offset, heard - end)
+        self._first, self._last = min(self._first, start), max(self._last, end)
+        for slot, seconds in _slots(start, end):
+            self._amounts[slot] += rate * seconds
+            self._covered[slot] += seconds
+            self.most_streams = max(self.most_streams, round(self._covered[slot] / _SLOT))
+
+    def reaches(self, moment: float) -> bool:
+        return self._first < math.inf and self._last + self._offset >= moment
+
+    def rate(self, window: Window | None) -> float | None:
+        """The mean over a window, as far as it has been reported on. With none, over the latest second."""
+        if self._first == math.inf:
+            return None
+        if window:
+            start, end = window.start - self._offset, min(window.end - self._offset, self._last)
+        else:
+            start = max(self._first, self._last - _LAG)
+            end = min(start + 1, self._last)
+        if end <= start:
+            return None
+        return sum(self._rate_in(slot) * seconds for slot, seconds in _slots(start, end)) / (end - start)
+
+    def _rate_in(self, slot: int) -> float:
+        reported = min(self._last, (slot + 1) * _SLOT) - max(self._first, slot * _SLOT)
+        return self._amounts.get(slot, 0.0) / reported if reported > 0 else 0.0
+
+
+def _slots(start: float, end: float) -> list[tuple[int, float]]:
+    slots = range(math.floor(start / _SLOT), math.ceil(end / _SLOT))
+    return [(slot, min(end, (slot + 1) * _SLOT) - max(start, slot * _SLOT)) for slot in slots]
+
+
+def around(times: Sequence[float], window: Window | None) -> tuple[int, int] | None:
+    """The positions of two readings: those that enclose a window most closely, or else the last two."""
+    if len(times) < 2:
+        return None
+    if window is None:
+        return len(times) - 2, len(times) - 1
+    last = max(1, min(len(times) - 1, bisect_left(times, window.end)))
+    return max(0, min(last - 1, bisect_right(times, window.start) - 1)), last

@@ -1,0 +1,67 @@
+"""What differs from one load tool to another."""
+
+import math
+from collections.abc import Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from ...core.load import Latency, Leg, Window
+
+
+class Reading(Struct, frozen=True):
+    rate: float | None
+    latency: Latency | None = None
+    loss: float | None = None
+    caution: str = ""
+
+
+class Tally(Protocol):
+    """Follows what a tool says of one client's streams."""
+
+    complaint: str  # the first line that looked like an error
+
+    def hear_probe(self, line: str) -> None: ...
+
+    def hear_client(self, line: str, heard: float) -> None: ...
+
+    def hear_server(self, port: int, line: str, heard: float) -> None: ...
+
+    def flowing(self, now: float) -> int:
+        """The streams that have begun to move data."""
+
+    def running(self, processes: int) -> int:
+        """The streams that are left, given how many of the client's processes are."""
+
+    def end(self, now: float) -> None:
+        """The streams are being told to end."""
+
+    def reported(self) -> int:
+        """The streams that lasted until then, and have said all that they will."""
+
+    def reading(self, window: Window | None) -> Reading: ...
+
+
+class Tool(Protocol):
+    package: str
+    client_program: str
+    server_program: str
+    end_clients: str  # lines of sh that make the streams report, if they need telling
+    end_servers: str
+
+    def server(self, port: int, listen_on: str | None) -> list[str]: ...
+
+    def probe(self, leg: Leg) -> list[str]: ...
+
+    def launch(self, leg: Leg, most_seconds: int) -> str: ...
+
+    def tally(self, legs: Sequence[Leg]) -> Tally: ...
+
+
+def measured(text: str) -> float | None:
+    """netperf prints -1 for what it did not measure."""
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) and 0 <= number < 1e15 else None

@@ -1,0 +1,37 @@
+"""A demo's load clients, as hosts with settings of their own. They last as long as the connection."""
+
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+from msgspec.structs import replace
+
+from .machine import Machine
+from .model.queues import interrupt_gap
+from .model.sources import Peer
+from .scenario import Scenario
+
+
+class Memory:
+    """A store that keeps nothing for the next command."""
+
+    def __init__(self) -> None:
+        self._states: dict[str, bytes] = {}
+
+    def load(self, name: str) -> bytes | None:
+        return self._states.get(name)
+
+    def save(self, name: str, state: bytes) -> None:
+        self._states[name] = state
+
+
+@cache
+def client_scenario(name: str) -> Scenario:
+    scenario = msgspec.yaml.decode((files(__package__) / "client.yaml").read_bytes(), type=Scenario)
+    return replace(scenario, hostname=name)
+
+
+def peer_of(client: Machine) -> Peer:
+    (card,) = client.scenario.nics
+    (scaling,) = client.state.sysctl("net.ipv4.tcp_window_scaling")
+    return Peer(interrupt_gap(card, client.port(card), packets=0), bool(scaling))

@@ -1,0 +1,70 @@
+"""A trial: runs with the old and the new settings, and what they prove."""
+
+from msgspec import Struct
+
+from .figures import Figures, Measure, measures
+from .load import LoadSpec
+from .settings import Change
+from .snapshot import Commands, Snapshot
+from .statistics import Arm, Effect, Verdict, paired_effect
+
+MAX_PAIRS = 100
+
+
+class Run(Struct, frozen=True):
+    arm: Arm
+    figures: Figures
+    snapshot: Snapshot
+
+
+class Trial(Struct, frozen=True):
+    label: str
+    taken: str  # ISO 8601
+    host: str
+    simulated: bool
+    load: LoadSpec
+    goal: str  # fixed before the first run
+    pairs: int
+    changes: tuple[Change, ...]  # with the values read back, once they have been applied
+    commands: Commands
+    runs: tuple[Run, ...] = ()  # in the order in which they ran
+    failure: str = ""  # what ended it early
+
+    @property
+    def measure(self) -> Measure:
+        return measures(self.load)[self.goal]
+
+    def of(self, arm: Arm) -> list[Run]:
+        return [run for run in self.runs if run.arm is arm]
+
+    def values(self, arm: Arm, key: str) -> list[float]:
+        """Empty unless every run of the arm has the figure."""
+        runs = self.of(arm)
+        return [run.figures[key] for run in runs] if all(key in run.figures for run in runs) else []
+
+    def effect(self, key: str) -> Effect | None:
+        return paired_effect(self.values(Arm.OLD, key), self.values(Arm.NEW, key))
+
+    @property
+    def flaws(self) -> tuple[str, ...]:
+        """What has gone wrong so far."""
+        found = []
+        for number, run in enumerate(self.runs, 1):
+            unknown = [] if self.goal in run.figures else [f"It did not measure {self.measure.name}."]
+            found += [f"Run {number} ({run.arm}): {reason}" for reason in run.snapshot.invalid or unknown]
+        return (*found, *filter(None, [self.failure]))
+
+    @property
+    def invalid(self) -> tuple[str, ...]:
+        """Stopping when the figures look good would bias the verdict, so only a whole trial has one."""
+        short = len(self.runs) < 2 * self.pairs
+        return self.flaws or ((f"It ended after {len(self.runs)} of {2 * self.pairs} runs.",) * short)
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        return tuple({caution: None for run in self.runs for caution in run.snapshot.cautions})
+
+    @property
+    def verdict(self) -> Verdict:
+        effect = None if self.invalid else self.effect(self.goal)
+        return effect.verdict(self.measure.more_is_better) if effect else Verdict.INVALID

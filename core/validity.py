@@ -1,0 +1,37 @@
+"""The reasons for which a run cannot count."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from .frame import Frame
+from .host import Host
+from .load import LoadResult, LoadState
+from .settings import Change
+from .text import listed
+
+
+def drift(changes: Sequence[Change], host: Host, ours: Collection[str]) -> Iterator[str]:
+    """A running irqbalance moves IRQs as part of what is measured. Only a pin of `ours` must hold."""
+    balanced = {queue.cpus_key for queue in host.queues} if host.value("irqbalance") == "running" else set()
+    if drifted := [change for change in changes if change.key in ours or change.key not in balanced]:
+        moves = [f"{change.key} ({change.old or 'absent'} to {change.new or 'absent'})" for change in drifted]
+        yield f"Settings drifted during the run: {listed(moves, 3)}."
+
+
+def flaps(before: Host, after: Host, ports: Collection[str]) -> Iterator[str]:
+    if before.boot_id != after.boot_id:
+        yield "The host rebooted during the run."
+    for name in ports:
+        old, new = before.find_nic(name), after.find_nic(name)
+        if not old or not new or (old.up, old.link_changes) != (new.up, new.link_changes):
+            yield f"The link of {name} flapped during the run."
+
+
+def interruptions(load: LoadResult, frames: Sequence[Frame], ports: Collection[str]) -> Iterator[str]:
+    yield from load.problems
+    if load.state is LoadState.STOPPED:
+        yield "The load was stopped early."
+    # A cut further along the path leaves the link up and the streams waiting.
+    rates = ((frame.traffic(ports), frame.seconds) for frame in frames)
+    moving = [(rate.rx.packets + rate.tx.packets > 0, seconds) for rate, seconds in rates if rate]
+    if any(moves for moves, _ in moving) and (still := sum(s for moves, s in moving if not moves)):
+        yield f"No packet passed {listed(list(ports))} for {still:.1f} s of the run."
