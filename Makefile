@@ -20,10 +20,10 @@ lint: $(READY) build/links
 	PYTHONPATH=build/links $(BIN)/lint-imports --no-cache
 
 lab: $(READY)
-	$(LAB) test $(BIN)/pytest -m lab tests/lab --durations=5
+	LAB_CLIENTS=5 $(LAB) test $(BIN)/pytest -m lab tests/lab --durations=5
 
 lab-up:
-	$(LAB) up
+	LAB_CLIENTS=5 $(LAB) up
 
 lab-down:
 	$(LAB) down

@@ -121,7 +121,7 @@ def heat(chart: Heat) -> Drawing:
         shapes.append(_label(left - 8, top + rise / 2 + 3, name, "end"))
         for index, (column, value) in enumerate(zip(chart.columns, cells, strict=True)):
             box = {"x": left + index * step, "y": top, "width": step - min(2, step / 8), "height": rise - 2}
-            shapes += _cell(box, value, full, ramp, f"{name}, {column}: {figure(value, unit)}")
+            shapes += _cell(box, value, full, ramp, unit, f"{name}, {column}")
         top += rise
     return Drawing(width, top + 30, (*shapes, *_legend(chart, width, top + 12)))
 
@@ -139,16 +139,23 @@ def _column_heads(chart: Heat, left: float, step: float) -> Iterator[Shape]:
 
 
 def _cell(
-    box: dict[str, float], value: float | None, full: float, ramp: tuple[str, ...], tip: str
+    box: dict[str, float], value: float | None, full: float, ramp: tuple[str, ...], unit: str, name: str
 ) -> Iterator[Shape]:
     if value:
-        yield _shape("rect", "", "", tip, fill=_colour(ramp, value / full), rx=3, **box)
+        yield _shape(
+            "rect", "", "", f"{name}: {figure(value, unit)}", fill=_colour(ramp, value / full), rx=3, **box
+        )
     else:
         yield _shape("rect", "empty", "", "", rx=3, **box)
     if value != 0 and box["width"] >= 24:
-        text = "–" if value is None else number(value) if box["width"] > 50 else si(value, 4)
+        roomy = box["width"] > 90 and len(unit) < 8
+        text = "–" if value is None else figure(value, unit) if roomy else _short(value, box["width"])
         look = "middle" if value is None else "cell dark" if value / full > 0.6 else "cell"
         yield _label(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2 + 3.5, text, look)
+
+
+def _short(value: float, width: float) -> str:
+    return number(value) if width > 50 else si(value, 4)
 
 
 def _legend(chart: Heat, width: float, top: float) -> Iterator[Shape]:

@@ -15,7 +15,7 @@ from .server import Servers
 from .tool import Tool
 from .waiting import until
 
-_REPORT_SECONDS = 90
+_REPORT_SECONDS = 20  # without a new report, after which the rest count as lost
 _CLIENTS_FIRST_SECONDS = 0.5
 _SPARE_SECONDS = 120
 
@@ -62,6 +62,10 @@ class ToolRun:
         await until(all_done, _CLIENTS_FIRST_SECONDS)
         if not all_done():
             self._servers.end()
+        reports = -1
+        while not all_done() and reports < (
+            reports := sum(client.tally.reported() for client in self._clients)
+        ):
             await until(all_done, _REPORT_SECONDS)
         for client in self._clients:
             client.conclude()

@@ -1,14 +1,18 @@
-"""netperf from two clients: it measures, and however it ends it leaves nothing running."""
+"""Loads from the clients: they measure, and however they end they leave nothing running."""
 
 import json
 import signal
+import subprocess
+from bisect import bisect
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 import yaml
 
 from nictune.core.load import TESTS
 from tests.lab.cli import nictune, started
-from tests.lab.hosts import wait_for
+from tests.lab.hosts import set_cable, wait_for
 
 pytestmark = pytest.mark.lab
 
@@ -24,7 +28,12 @@ def recording(tmp_path):
     """The arguments of `snapshot` for a load."""
 
     def arguments(names=("client1", "client2"), **fields):
-        load = {"address": "198.18.2.2", "seconds": 2, "clients": [{"host": n, "streams": 2} for n in names]}
+        load = {
+            "address": "198.18.2.2",
+            "seconds": 2,
+            "warmup": 0,
+            "clients": [{"host": n, "streams": 2} for n in names],
+        }
         (tmp_path / "load.yaml").write_text(yaml.safe_dump(load | fields))
         return ["-o", tmp_path / "snapshot.json", "--load", tmp_path / "load.yaml"]
 
@@ -32,7 +41,7 @@ def recording(tmp_path):
 
 
 def remains(host):
-    return host.sh("pgrep -r D,R,S -l 'netperf|netserver'; ls -d /tmp/nictune.*", check=False)
+    return host.sh("pgrep -r D,R,S -l 'netperf|netserver|iperf3'; ls -d /tmp/nictune.*", check=False)
 
 
 def assert_nothing_remains(hosts):
@@ -40,13 +49,13 @@ def assert_nothing_remains(hosts):
     wait_for(lambda: not any(map(remains, hosts)), "the load's processes and folders to go", seconds=8)
 
 
-@pytest.mark.parametrize("test", TESTS)
-def test_each_kind_of_load_runs_and_is_recorded(hosts, recording, tmp_path, test):
-    nictune("snapshot", *recording(test=test))
+@pytest.mark.parametrize(("tool", "test"), [*(("netperf", test) for test in TESTS), ("iperf3", "TCP_STREAM")])
+def test_each_kind_of_load_runs_and_is_recorded(hosts, recording, tmp_path, tool, test):
+    nictune("snapshot", *recording(tool=tool, test=test))
     snapshot = json.loads((tmp_path / "snapshot.json").read_text())
     results = snapshot["load"]["clients"]
-    assert [(result["host"], result["finished"]) for result in results] == [("client1", 2), ("client2", 2)]
-    assert all(result["stream_sum"] > 0 for result in results)
+    assert [(result["host"], result["alive"]) for result in results] == [("client1", 2), ("client2", 2)]
+    assert all(result["rate"] > 0 for result in results)
     assert max(frame["nics"]["eth2"]["rx"]["packets"] for frame in snapshot["frames"]) > 20
     assert_nothing_remains(hosts)
 
@@ -84,3 +93,88 @@ def test_a_load_that_cannot_start_says_why(hosts, guest, recording, tmp_path, hi
     assert said.count(message) == 1
     assert not (tmp_path / "snapshot.json").exists()
     assert_nothing_remains(hosts)
+
+
+def test_paced_udp_both_ways_arrives_at_its_rate(hosts, recording, tmp_path):
+    nictune(
+        "snapshot", *recording(tool="iperf3", test="UDP", direction="both", rate=400, size=500, seconds=4)
+    )
+    clients = json.loads((tmp_path / "snapshot.json").read_text())["load"]["clients"]
+    sent = sum(client["rate"] / (1 - client["loss"] / 100) for client in clients)
+    assert sent == pytest.approx(400 * 500 * 8 / 1e6, rel=0.1)
+    assert_nothing_remains(hosts)
+
+
+def netperfs_of(client):
+    """Seen from outside its namespace, so it works while its cable is out."""
+    pids = subprocess.run(["ip", "netns", "pids", f"nictune-lab-{client}"], capture_output=True, text=True)
+    names = []
+    for pid in pids.stdout.split():
+        with suppress(OSError):
+            names.append(Path(f"/proc/{pid}/comm").read_text().strip())
+    return names.count("netperf")
+
+
+def test_bound_servers_and_streams_end_by_themselves_on_a_cut_network(hosts, guest, recording):
+    cables = ("ctl", "client1", "client2")
+    with started("snapshot", *recording(seconds=600, bind=True)) as process:
+        wait_for(lambda: netperfs_of("client1") == netperfs_of("client2") == 2, "the streams")
+        allowed = guest.sh(
+            "for p in $(pgrep netserver); do grep -s Cpus_allowed_list /proc/$p/status; done", False
+        )
+        assert {line.split()[1] for line in allowed.splitlines()} == {"4-7"}
+        try:
+            for cable in cables:
+                set_cable(cable, "down")
+            wait_for(
+                lambda: not (remains(guest) or netperfs_of("client1") or netperfs_of("client2")), "the lease"
+            )
+        finally:
+            for cable in cables:
+                set_cable(cable, "up")
+        assert "Traceback" not in process.communicate(timeout=90)[0] and process.returncode == 1
+    assert_nothing_remains(hosts)
+
+
+def test_a_link_flap_and_a_lost_stream_make_a_run_invalid(hosts, guest, recording, tmp_path):
+    with started("snapshot", *recording(seconds=600)) as process:
+        wait_for(lambda: netperfs_of("client1") == netperfs_of("client2") == 2, "the streams")
+        guest.sh("sleep 4; ethtool -G eth2 rx 512; sleep 2; ethtool -G eth2 rx 256; sleep 2")
+        hosts[2].sh("kill -9 $(pgrep netperf | tail -1)")
+        said = process.communicate(timeout=120)[0]
+    assert process.returncode == 1 and "The run is invalid." in said
+    reasons = json.loads((tmp_path / "snapshot.json").read_text())["invalid"]
+    assert "The link of eth2 flapped during the run." in reasons
+    assert any(reason.startswith("client2: 1 of 2 streams were lost") for reason in reasons)
+    assert_nothing_remains(hosts)
+
+
+_COUNT_PACKETS = """
+    while read -r now rest < /proc/uptime && read -r count < /sys/class/net/eth2/statistics/rx_packets; do
+        echo $now $count; sleep 0.5
+    done > /tmp/counts 2>&1 &
+    echo $!"""
+
+
+def packets_at(counts, moment):
+    after = bisect(counts, [moment])
+    (t0, n0), (t1, n1) = counts[after - 1 : after + 1]
+    return n0 + (n1 - n0) * (moment - t0) / (t1 - t0)
+
+
+def test_420_streams_from_five_clients_agree_with_the_nic(guest, recording, tmp_path):
+    streams = {f"client{number}": count for number, count in enumerate((100, 100, 100, 60, 60), 1)}
+    counter = guest.sh(_COUNT_PACKETS)
+    guest.afterwards(f"kill {counter}; rm /tmp/counts")
+    clients = [{"host": name, "streams": count} for name, count in streams.items()]
+    nictune("snapshot", *recording(clients=clients, seconds=15, warmup=2))
+    snapshot = json.loads((tmp_path / "snapshot.json").read_text())
+    results, frames = snapshot["load"]["clients"], snapshot["frames"]
+    assert {result["host"]: result["alive"] for result in results} == streams
+    counts = [list(map(float, line.split())) for line in guest.sh("cat /tmp/counts").splitlines()]
+    start, end = frames[0]["at"] - frames[0]["seconds"], frames[-1]["at"]
+    received = (packets_at(counts, end) - packets_at(counts, start)) / (end - start)
+    transactions = sum(result["rate"] for result in results)
+    print(f"{transactions:.0f} transactions/s, {received:.0f} packets/s received, over {end - start:.1f} s")
+    assert transactions == pytest.approx(received, rel=0.05)
+    wait_for(lambda: not (remains(guest) or any(map(netperfs_of, streams))), "the streams to go", seconds=8)

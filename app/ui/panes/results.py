@@ -114,7 +114,7 @@ class ResultsPane(Pane):
             if index < len(values):
                 line.append(f"{figure(values[index], trial.measure.unit):>14} ")
                 line += self._inked(
-                    bar((values[index] or 0) / peak, room), "accent" if arm is Arm.NEW else "primary"
+                    bar((values[index] or 0) / peak, room)[0], "accent" if arm is Arm.NEW else "primary"
                 )
             yield line
 

@@ -64,8 +64,8 @@ def test_a_snapshot_runs_its_load_for_the_load_s_time(nictune):
     nictune("snapshot demo:server -o s.json --load", SAMPLES / "load-v1.yaml")
     saved = json.loads(Path("s.json").read_text())
     assert (saved["load"]["spec"]["seconds"], saved["load"]["state"]) == (2, "finished")
-    assert len(saved["frames"]) == 1, "the frame in which the load ended is left out"
-    assert [client["finished"] for client in saved["load"]["clients"]] == [100, 60]
+    assert len(saved["frames"]) == 2
+    assert [client["alive"] for client in saved["load"]["clients"]] == [100, 60]
 
 
 def test_a_snapshot_can_be_shown_and_planned_for_but_not_changed(nictune):

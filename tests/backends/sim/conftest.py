@@ -63,6 +63,7 @@ class Demo:
         run = self.load_run(streams, **options)
         await run.start()
         await self.sleep(run.result().spec.seconds)
+        await run.finish()
         return run.result()
 
 

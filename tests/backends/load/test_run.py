@@ -1,0 +1,116 @@
+"""The real scripts on this machine, with stand-ins for netperf that send nothing."""
+
+import asyncio
+import os
+import shlex
+import signal
+
+import pytest
+from msgspec.structs import replace
+
+from nictune.backends.load.run import ToolRun
+from nictune.backends.transports.local import LocalTransport
+from nictune.core.clock import RealClock
+from nictune.core.errors import HostError
+from nictune.core.load import Client, LoadSpec, LoadState
+from tests.backends.processes import alive, stand_ins, until
+from tests.core.builders import host_of
+
+SPEC = LoadSpec("127.0.0.1", (Client("one", 3), Client("two", 2)))
+STREAM = """
+    trap 'echo 77,1.0,10,20,30,1,1; exit' ALRM
+    echo 100,Trans/s,1.000,1000.000
+    sleep 60 & wait"""
+
+
+async def connect(name):
+    if name == "nowhere":
+        raise HostError("Cannot reach nowhere.", "Check the name.")
+    return LocalTransport(read_only=False)
+
+
+@pytest.fixture
+async def load(tmp_path, monkeypatch):
+    """A run, and the pids of its streams and servers that are alive."""
+    pids, runs = tmp_path / "pids", []
+    pids.touch()
+    note = f"echo $$ >> {shlex.quote(str(pids))}"
+
+    def prepare(stream=STREAM, server="exec sleep 60", probe="exit", spec=SPEC, reach=connect):
+        client = f'case "$*" in *"-l -1") {probe};; esac; {note}; {stream}'
+        stand_ins(monkeypatch, tmp_path / "bin", netperf=client, netserver=f"{note}; {server}")
+        runs.append(ToolRun(spec, host_of(), LocalTransport(read_only=False), reach, RealClock()))
+        return runs[-1], lambda: list(filter(alive, pids.read_text().split()))
+
+    yield prepare
+    for run in runs:
+        await run.stop()
+
+
+async def flowing(run):
+    await run.start()
+    await until(lambda: run.result().state is LoadState.RUNNING)
+
+
+async def test_a_run_adds_up_its_clients_and_the_address_stays_text(load):
+    address = "a' $(b) #"
+    run, running = load(
+        f'[ "$2" = {shlex.quote(address)} ] || exit; {STREAM}', spec=replace(SPEC, address=address)
+    )
+    await flowing(run)
+    await run.finish()
+    await run.stop()
+    result = run.result()
+    assert (result.state, result.alive, result.rate, result.latency.p99) == (LoadState.FINISHED, 5, 500, 30)
+    await until(lambda: not running())
+
+
+async def test_stopping_ends_every_stream_and_the_server(load):
+    run, running = load()
+    await flowing(run)
+    assert len(running()) == 6
+    await run.stop()
+    assert run.result().state is LoadState.STOPPED
+    await until(lambda: not running())
+
+
+async def test_a_lost_stream_fails_the_run_and_its_client_gives_no_figure(load):
+    run, running = load()
+    await flowing(run)
+    os.kill(int(running()[-1]), signal.SIGKILL)
+    await until(lambda: run.result().state is LoadState.FAILED)
+    await run.finish()
+    (problem,) = run.result().problems
+    assert "streams were lost" in problem and (run.result().alive, run.result().rate) == (4, None)
+
+
+async def test_a_start_that_is_cancelled_leaves_nothing(load):
+    async def never(name):
+        await asyncio.Event().wait()
+
+    run, running = load(reach=never)
+    starting = asyncio.create_task(run.start())
+    await until(running)
+    starting.cancel()
+    await run.stop()
+    await until(lambda: not running())
+
+
+async def test_a_taken_port_is_named(load):
+    run, _ = load(server="echo Unable to start netserver; exit 1", probe="sleep 1; exit")
+    with pytest.raises(HostError, match=r"Unable to start netserver\. If port 12866 is taken"):
+        await run.start()
+
+
+async def test_one_error_names_every_client_that_is_not_ready(load, tmp_path, monkeypatch):
+    clients = (Client("one"), Client("nowhere"), Client("two", address="127.0.0.2"))
+    stand_ins(monkeypatch, tmp_path / "bin", sleep="[ $1 = 1 ] || exec /bin/sleep $1")  # retries do not wait
+    probe = '[ "$2" = 127.0.0.1 ] && exit; echo no route; exit 1'
+    run, _ = load(spec=replace(SPEC, clients=clients), probe=probe)
+    with pytest.raises(HostError) as error:
+        await run.check()
+    assert (
+        error.value.cause
+        == "Cannot reach nowhere. two cannot reach netserver at 127.0.0.2 port 12866: no route."
+    )
+    assert "Check the name." in error.value.remedy and "firewall" in error.value.remedy
