@@ -25,6 +25,7 @@ _OF_THE_HOST = (
     Measure("rx", "rx packets", "/s"),
     Measure("tx", "tx packets", "/s"),
     Measure("drops", "NIC and backlog drops", "/s"),
+    Measure("backlog-drops", "backlog drops alone", "/s"),
     Measure("retransmits", "host's retransmits", "/s"),
     Measure("interrupts", "queue interrupts", "/s"),
     Measure("cpu-per-packet", "CPU per packet", "µs"),
@@ -98,7 +99,9 @@ def _of_traffic(frame: Frame, ports: Collection[str]) -> dict[str, float | None]
 def _of_cpus(frame: Frame) -> dict[str, float | None]:
     if not (loads := frame.cpus.values()):
         return {}
+    backlog = [load.backlog_drops for load in loads if load.backlog_drops is not None]
     return {
+        "backlog-drops": sum(backlog) if backlog else None,
         "hottest-cpu": max(load.busy for load in loads),
         "cpu": sum(load.busy for load in loads) / len(loads),
         "softirq": sum(load.softirq for load in loads) / len(loads),

@@ -51,7 +51,7 @@ def test_two_snapshots_show_what_a_preset_did(nictune):
     nictune("apply demo:server --preset spread --yes")
     assert "Saved 2 frames" in nictune("snapshot demo:server -o after.json --seconds 2").out
     compared = json.loads(nictune("compare before.json after.json --json").out)
-    drops = next(figure for figure in compared["figures"] if figure["name"] == "NIC drops")
+    drops = next(figure for figure in compared["figures"] if figure["name"] == "NIC and backlog drops")
     assert drops["before"] > 1000 > drops["after"]
     assert compared["settings"]["eth2/q0/cpus"] == {"before": "0", "after": "4"}
     assert compared["before"]["label"] == "before"

@@ -7,9 +7,9 @@ import pytest
 
 from nictune.app.files.disk import file_name_for, snapshot_folder, write_atomically
 from nictune.app.files.journal import Journal, Undone
-from nictune.app.files.loads import load_from_form, read_load, save_load
+from nictune.app.files.loads import clients_for_form, load_from_form, read_load, save_load
 from nictune.app.files.profiles import Profile, profile_text, read_profile
-from nictune.app.files.snapshots import load_snapshot, new_snapshot_path, save, saved_snapshots
+from nictune.app.files.snapshots import load, load_snapshot, new_snapshot_path, save, saved_snapshots
 from nictune.core.errors import InputError, NictuneError
 from nictune.core.load import Client, LoadSpec
 
@@ -31,6 +31,54 @@ def test_version_1_of_a_load_file(path):
     assert read_load(SAMPLES / "load-v1.yaml") == LOAD
     save_load(path, LOAD)
     assert read_load(path) == LOAD
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tool: none\nseconds: 5\nwarmup: 0",
+        "tool: iperf3\ntest: udp\ndirection: both\nrate: 1.6M\nbind: yes\n"
+        "clients: [{host: a, address: 192.0.2.1, port: 5201, size: 1k}, {host: b, address: 192.0.2.2}]",
+    ],
+)
+def test_every_field_of_a_load_survives_the_file_and_the_form(path, text):
+    path.write_text(text)
+    spec = read_load(path)
+    assert (
+        (spec.seconds, spec.warmup) == (5, 0) if spec.passive else (spec.rate, spec.bind) == (1_600_000, True)
+    )
+    save_load(path, spec)
+    assert read_load(path) == spec
+    assert load_from_form({"tool": spec.tool}, clients_for_form(spec)).clients == spec.clients
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ("rate: 5k", "netperf cannot pace"),
+        ("tool: iperf3\ntest: TCP_RR", "iperf3 has no TCP_RR"),
+        ("direction: send", "goes both ways"),
+        ("test: UDP_STREAM\ndirection: both", "only goes to the host"),
+        ("test: UDP_STREAM\nsize: 256k", "holds 1 to 65507 bytes"),
+        ("tool: iperf3\nport: 65535", "a port for each client"),
+    ],
+)
+def test_a_load_that_contradicts_itself(path, fields, said):
+    path.write_text(f"{fields}\naddress: 192.0.2.1\nclients: [{{host: a}}, {{host: b}}]")
+    with pytest.raises(InputError, match=said):
+        read_load(path)
+
+
+@pytest.mark.parametrize("kind", ["trial", "sweep"])
+def test_version_1_of_a_trial_and_a_sweep(path, kind):
+    sample = SAMPLES / f"{kind}-v1.json"
+    saved = load(sample)
+    assert saved.verdict == "worse" if kind == "trial" else saved.best.read == ("1", "10")
+    save(path, saved)
+    assert contains(json.loads(path.read_text()), json.loads(sample.read_text())), "a field was lost"
+    path.write_text(sample.read_text().replace('"goal":"throughput"', '"goal":"joy"'))
+    with pytest.raises(InputError, match="damaged"):
+        load(path)
 
 
 def test_version_1_of_a_profile():

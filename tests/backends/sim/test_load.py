@@ -80,6 +80,7 @@ async def test_a_window_without_scaling_caps_a_stream(tuned):
 @pytest.mark.parametrize("test", TESTS)
 @pytest.mark.parametrize("size", [1, 1_000_000])
 async def test_every_test_gives_a_figure_at_any_size(server, test, size):
+    size = min(size, 65_507) if test.startswith("UDP") else size  # the most that a datagram holds
     assert (await server.load(test=test, size=size, seconds=1)).rate > 0
 
 

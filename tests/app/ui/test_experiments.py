@@ -1,0 +1,101 @@
+"""Trials, sweeps and the browser in the console."""
+
+import asyncio
+
+import pytest
+
+from nictune.app.files.snapshots import load, saved_files
+from nictune.app.ui.browser import Browser
+from nictune.app.ui.dialogs import Form, Menu, Question
+from tests.app.driving import stored, whole_state
+from tests.app.ui.driver import console
+
+
+def shorten(ui):
+    ui.host_screen.query_one("#seconds").value = "1"
+    ui.host_screen.query_one("#warmup").value = "0"
+
+
+async def stage_spread(ui):
+    shorten(ui)
+    await ui.press("p")
+    await ui.dialog(Menu)
+    await ui.press("enter")
+    await ui.until(lambda: ui.desk.staged.wanted)
+
+
+@pytest.mark.parametrize("keep", [True, False])
+async def test_a_trial_ends_in_keeping_or_discarding(keep):
+    async with console(size=(80, 24)) as ui:
+        before = whole_state()
+        await stage_spread(ui)
+        await ui.press("T")
+        await ui.sees("systemctl stop irqbalance")
+        await ui.press("g")
+        await ui.dialog(Menu)
+        await ui.press("down", "down", "enter")
+        await ui.sees("Goal  worst stream's p99")
+        await ui.press("y")
+        await ui.sees("Keep the change?")
+        assert "BETTER" in ui.text and whole_state() == before
+        await ui.press("k" if keep else "d")
+        if keep:
+            await ui.confirm()
+        await ui.until(lambda: not ui.desk.staged.wanted)
+        assert stored()["irqbalance"] is not keep
+        assert (load(saved_files()[0]).goal, len(ui.desk.results.runs)) == ("p99", 12)
+        assert "Results" in ui.lines[1] and "? help" in ui.lines[-1]
+
+
+async def test_a_sweep_fills_in_live_blocks_other_changes_and_stops(tmp_path, monkeypatch):
+    async with console(size=(80, 24)) as ui:
+        before, sleep = whole_state(), ui.session.clock.sleep
+
+        async def stall_in_the_third_run(seconds):
+            if ui.desk.pulse and ui.desk.pulse.doing.startswith("point 3/6: recording"):
+                await asyncio.Event().wait()
+            await sleep(seconds)
+
+        monkeypatch.setattr(ui.session.clock, "sleep", stall_in_the_third_run)
+        shorten(ui)
+        await ui.press("S")
+        await ui.dialog(Form)
+        await ui.press("enter")
+        await ui.dialog(Question)
+        await ui.press("y")
+        await ui.sees("point 3/6: recording")
+        assert ui.text.count("●") == 2 and "32 of 32" in ui.text
+        await ui.press("u")
+        await ui.is_told("A trial or a sweep is running")
+        await ui.press("S")
+        await ui.sees("It ended after 2 of 6 points")
+        assert whole_state() == before
+        await ui.press("w")
+        await ui.dialog(Form)
+        ui.app.focused.value = str(tmp_path / "sweep.csv")
+        await ui.press("enter")
+        await ui.is_told("sweep.csv")
+        assert len((tmp_path / "sweep.csv").read_text().splitlines()) == 3
+
+
+async def test_the_browser_lists_labels_compares_and_replays():
+    async with console() as ui:
+        await ui.snapshot("one", 1)
+        await ui.snapshot("two", 1)
+        oldest = saved_files()[0]
+        oldest.with_name("torn.json").write_text("{")
+        await ui.press("b")
+        await ui.dialog(Browser)
+        await ui.until(lambda: "unreadable" in ui.text and ui.text.count(" pps, 1 s") == 2)
+        await ui.press("end", "l")
+        await ui.dialog(Form)
+        await ui.press(*"[b]old", "enter")
+        await ui.sees("[b]old")
+        assert load(saved_files()[0]).label == "[b]old" and saved_files()[0] == oldest
+        await ui.press("space", "up", "c")
+        await ui.sees("[b]old (demo-server")
+        assert "two (demo-server" in ui.text
+        await ui.press("b")
+        await ui.until(lambda: ui.text.count(" pps, 1 s") == 2)
+        await ui.press("down", "enter")
+        await ui.sees("REPLAY two")
