@@ -42,8 +42,11 @@ class Mask:
         return self._pattern.sub(self._replacement, text)
 
     def _replacement(self, found: re.Match[str]) -> str:
-        name = found[0].lower()
-        return self._stand_in("address", name) if name in self._stand_ins or _is_address(name) else found[0]
+        text = found[0]
+        for name in (text.lower(), text.lower().removesuffix(":")):  # that colon may be the sentence's
+            if name in self._stand_ins or _is_address(name):
+                return self._stand_in("address", name) + text[len(name) :]
+        return text
 
 
 def _is_address(text: str) -> bool:

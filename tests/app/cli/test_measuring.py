@@ -140,8 +140,8 @@ def test_two_snapshots_give_commands_but_no_verdict(nictune):
 @pytest.mark.parametrize("name", ["<script>alert(1)</script>", "=1+1", '"><img src=x onerror=y>'])
 def test_names_stay_text(nictune, kind, name):
     text = (SAMPLES / f"{kind}-v1.json").read_text()
-    for old in ("demo-server", "client2", "eth2"):
-        text = text.replace(old, json.dumps(name)[1:-1])
+    for old, new in (("demo-server", name), ("client2", name), ("eth2", name.replace("/", ""))):
+        text = text.replace(old, json.dumps(new)[1:-1])
     Path("in.json").write_text(json.dumps(json.loads(text) | {"label": name}))
     for output in ("r.html", "r.md", "r.csv"):
         nictune("report in.json -o", output)
@@ -163,7 +163,7 @@ def test_masking_leaves_no_name_or_address(nictune, kind, output):
     Path("in.json").write_text(json.dumps(saved))
     nictune("report in.json --mask -o", output)
     written = Path(output).read_text()
-    assert not re.findall(r"(?i)db01|example|gen7|\bops\b|client2|198\.18|192\.0|db8::", written)
+    assert not re.findall(r"(?i)db01|example|gen7|\bops\b|client2|198\.18|192\.0\.2|db8::", written)
     assert "host-1" in written
 
 

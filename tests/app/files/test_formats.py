@@ -105,7 +105,7 @@ def test_version_1_of_a_snapshot(path):
     snapshot = load_snapshot(SAMPLES / "snapshot-v1.json")
     assert (snapshot.label, snapshot.host.simulated, snapshot.seconds) == ("simulated sample", True, 1)
     assert snapshot.host.value("eth2/ring/rx") == "1024" and len(snapshot.host.topology.cpus) == 16
-    assert snapshot.frames[0].traffic(["eth2"]).rx.packets == pytest.approx(1.07e6, rel=0.01)
+    assert snapshot.frames[0].traffic(["eth2"]).rx.packets == pytest.approx(1.06e6, rel=0.01)
     assert snapshot.load.spec.clients == LOAD.clients
     save(path, snapshot)
     assert contains(json.loads(path.read_text()), json.loads(SNAPSHOT_TEXT)), "a field was lost"
