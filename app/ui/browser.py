@@ -28,7 +28,7 @@ _COLUMNS = (
     Column("label", 12, 40),
     Column("result", 12, 26),
 )
-_KEYS = "enter replay or open   space mark   c compare   l label   w report   esc close"
+_KEYS = "enter open   space mark   c compare   l label   w report   esc close"
 
 
 def _result(saved: Saved) -> tuple[str, str]:
@@ -58,7 +58,7 @@ class Browser(Dialog[tuple[Path, ...]]):
         Binding("c", "compare"),
         Binding("l", "label"),
         Binding("w", "report"),
-        Binding("q,b", "cancel"),
+        Binding("q,B", "cancel"),
     ]
 
     def __init__(self) -> None:

@@ -30,7 +30,7 @@ from .base import Pane
 
 _SIDES = ("before", "after")
 _HOW = (
-    "Press s to record a snapshot, change something, and record another. They are compared here; b browses."
+    "Press s to record a snapshot, change something, and record another. They are compared here; B browses."
 )
 
 

@@ -20,7 +20,7 @@ from ....widgets.palette import Palette, palette_of
 from ...reports import sweep as sweeps
 from ...reports import trial as trials
 from ...reports.load import Rows, client_rows
-from ...reports.numbers import figure
+from ...reports.numbers import figure, number
 from ...reports.table import table
 from ..desk import Desk
 from ..jobs import Job
@@ -31,7 +31,7 @@ _INKS = {Verdict.BETTER: "success", Verdict.WORSE: "error"}
 _HOW = (
     "T  tries the staged changes against the present settings, and gives a verdict.",
     "S  sweeps a setting, the message size or the number of streams.",
-    "b  browses saved snapshots, trials and sweeps.",
+    "B  browses saved snapshots, trials and sweeps.",
     "",
     "Both run the load of the Load tab, and leave every host as it was.",
 )
@@ -74,6 +74,10 @@ class ResultsPane(Pane):
             lines = [self._title("Sweep", results), *self._sweep(results, running)]
         self.query_one("#findings", Static).update(Text("\n").join(lines))
 
+    @property
+    def _room(self) -> int:
+        return self.size.width - 3
+
     def _inked(self, text: str, ink: str) -> Text:
         return Text.assemble((printable(text), palette_of(self).ink(ink)))
 
@@ -82,6 +86,11 @@ class ResultsPane(Pane):
         return title + self._inked(results.load.describe(), "muted")
 
     def _table(self, rows: Rows) -> list[Text]:
+        """One that is too wide gives up its longest unit, and then its last columns."""
+        if len(table(rows)[0]) > self._room:
+            rows = [tuple(cell.replace(" trans/s", "/s") for cell in row) for row in rows]
+        while len(rows[0]) > 2 and len(table(rows)[0]) > self._room:
+            rows = [row[:-1] for row in rows]
         heading, *body = table(rows)
         return [self._inked(heading, "muted"), *map(Text, body)]
 
@@ -91,7 +100,7 @@ class ResultsPane(Pane):
             yield self._inked(pulse.doing, "accent") + self._inked(f"   {key} stops and restores", "muted")
             yield from self._table(client_rows(pulse.load)) if pulse.load else ()
         elif self.desk.results:
-            yield self._inked("w writes a report (HTML, Markdown or CSV).  b browses saved results.", "muted")
+            yield self._inked("w writes a report (HTML, Markdown or CSV).  B browses saved results.", "muted")
 
     def _trial(self, trial: Trial, running: bool) -> Iterator[Text]:
         palette = palette_of(self)
@@ -124,14 +133,19 @@ class ResultsPane(Pane):
         if len(sweep.axes) == 2:
             yield self._inked(f"rows: {sweep.axes[0].key}   columns: {sweep.axes[1].key}", "muted")
             values = [[sweeps.value_at(sweep, (row, column)) for column in sweep.labels(1)] for row in rows]
-            yield from coloured_grid(sweeps.grid_rows(sweep), values, palette)
+            grid = coloured_grid(sweeps.grid_rows(sweep), values, palette)
+            if len(grid[0]) > self._room:
+                yield self._inked(f"in {goal.unit}", "muted")
+                bare = [(label, *map(number, row)) for label, row in zip(rows.values(), values, strict=True)]
+                grid = coloured_grid([sweeps.grid_rows(sweep)[0], *bare], values, palette)
+            yield from grid
         elif rows:
             yield self._inked(f"{goal.name} ({goal.unit}) by {sweep.axes[0].key}", "muted")
             size = min(100, self.size.width - 4), max(6, min(16, self.size.height - 12))
             yield from curve(list(rows.values()), [sweeps.value_at(sweep, (r,)) for r in rows], size, palette)
         if not running:
             yield from (Text(), *(self._inked(remark, "warning") for remark in sweeps.remarks(sweep)))
-            yield from (Text(), *self._table([row[:5] for row in sweeps.point_rows(sweep)]))
+            yield from (Text(), *self._table(sweeps.point_rows(sweep)))
 
     def action_report(self) -> None:
         async def write() -> None:

@@ -108,7 +108,7 @@ def test_the_coalescing_grid_falls_along_both_axes(nictune, write_load):
     rates = [float(row["throughput (Mbit/s)"]) for row in rows_of("s.csv")]
     for line in (*(rates[n : n + 3] for n in (0, 3, 6)), *(rates[n::3] for n in range(3))):
         assert line[0] > line[1] * 1.05 > line[2] * 1.1
-    assert "# on client1\nsysctl -w net.ipv4.tcp_window_scaling=0" in Page("s.html").text
+    assert re.search(r"# on client1\n[^#]*sysctl -w net.ipv4.tcp_window_scaling=0", Page("s.html").text)
 
 
 def test_scaling_factors_are_mean_ratios_over_the_sizes(nictune, write_load):

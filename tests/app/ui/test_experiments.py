@@ -84,7 +84,7 @@ async def test_the_browser_lists_labels_compares_and_replays():
         await ui.snapshot("two", 1)
         oldest = saved_files()[0]
         oldest.with_name("torn.json").write_text("{")
-        await ui.press("b")
+        await ui.press("B")
         await ui.dialog(Browser)
         await ui.until(lambda: "unreadable" in ui.text and ui.text.count(" pps, 1 s") == 2)
         await ui.press("end", "l")
@@ -95,7 +95,7 @@ async def test_the_browser_lists_labels_compares_and_replays():
         await ui.press("space", "up", "c")
         await ui.sees("[b]old (demo-server")
         assert "two (demo-server" in ui.text
-        await ui.press("b")
+        await ui.press("B")
         await ui.until(lambda: ui.text.count(" pps, 1 s") == 2)
         await ui.press("down", "enter")
         await ui.sees("REPLAY two")
