@@ -25,7 +25,7 @@ _OF_THE_HOST = (
     Measure("rx", "rx packets", "/s"),
     Measure("tx", "tx packets", "/s"),
     Measure("drops", "NIC and backlog drops", "/s"),
-    Measure("backlog-drops", "backlog drops alone", "/s"),
+    Measure("backlog-drops", "backlog drops", "/s"),
     Measure("retransmits", "host's retransmits", "/s"),
     Measure("interrupts", "queue interrupts", "/s"),
     Measure("cpu-per-packet", "CPU per packet", "µs"),
