@@ -8,7 +8,8 @@ from ..core.clock import Clock, FastClock, RealClock
 from ..core.errors import CannotWrite, InputError
 from ..core.host import Host
 from ..core.load import LoadSpec
-from ..core.plan import Command
+from ..core.plan import Command, Run
+from .aix.platform import Aix
 from .demos import DemoStore
 from .linux.platform import Linux
 from .load.base import LoadRun
@@ -19,6 +20,8 @@ from .target import DemoTarget, LocalTarget, SshTarget, Target, parse_target
 from .transports.base import Transport
 from .transports.local import LocalTransport
 from .transports.requests import Answers, Reply, Request
+
+_SYSTEM = Run(("uname", "-s"))
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,23 @@ async def connect(target: Target, options: Options, demos: DemoStore) -> Connect
         transport: Transport = SimTransport(target.name, clock, demos, options.read_only)
     else:
         transport = _real_transport(target, options)
-    return Connection(await _connected(transport), Linux(transport, clock), clock, options)
+    await _connected(transport)
+    try:
+        system = (await transport.ask([_SYSTEM])).output(_SYSTEM)
+    except BaseException:
+        await transport.close()
+        raise
+    return Connection(transport, _platform(system, transport, clock), clock, options)
 
 
-def offline() -> Connection:
+def _platform(system: str, transport: Transport, clock: Clock) -> Platform:
+    return Aix(transport, clock) if system.strip().lower() == "aix" else Linux(transport, clock)
+
+
+def offline(platform: str = "linux") -> Connection:
     """For a recorded host: it can be planned for, but not asked or changed."""
     transport, clock = _Offline(read_only=False), RealClock()
-    return Connection(transport, Linux(transport, clock), clock, Options())
+    return Connection(transport, _platform(platform, transport, clock), clock, Options())
 
 
 class _Offline(Transport):

@@ -19,6 +19,8 @@ class Sample(Struct, frozen=True):
 
 
 class Platform(Protocol):
+    has_units: bool  # whether `boot_unit` has anything to offer
+
     async def survey(self, previous: Host | None = None) -> Host:
         """Read everything, including whatever `previous` had been asked to look up."""
 

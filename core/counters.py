@@ -30,6 +30,13 @@ class CpuCounters(Struct, frozen=True):
     squeezes: int | None = None
 
 
+class Tally(Struct, frozen=True):
+    """A queue's interrupts, on a host that does not count them by CPU."""
+
+    count: int
+    cpus: frozenset[int]  # where they can land
+
+
 class Counters(Struct, frozen=True):
     at: float  # seconds, on the host's clock
     boot_id: str
@@ -39,7 +46,13 @@ class Counters(Struct, frozen=True):
     nics: dict[str, NicCounters]
     drivers: dict[str, DriverCounters]  # only for the NICs that are watched
     cpus: dict[int, CpuCounters]
+    tallies: dict[str, Tally] = {}  # by queue id, in place of `queues`; `others` then includes them
     retransmits: int | None = None  # TCP segments that the host sent again
 
     def interrupts(self, queue_id: str) -> dict[int, int]:
         return dict(zip(self.columns, self.queues.get(queue_id, ()), strict=False))
+
+    def total(self, queue_id: str) -> int | None:
+        if queue_id in self.tallies:
+            return self.tallies[queue_id].count
+        return sum(self.queues[queue_id]) if queue_id in self.queues else None

@@ -8,6 +8,7 @@ from itertools import groupby
 from .errors import InputError
 
 NONE = "none"
+ANY = "any"
 MAX_CPU = 65_535
 
 _RANGE = re.compile(r"([0-9]{1,5})(?:-([0-9]{1,5}))?")

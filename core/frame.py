@@ -42,6 +42,7 @@ class Frame(Struct, frozen=True, omit_defaults=True):
     nics: dict[str, NicRates]
     cpus: dict[int, CpuLoad]
     counters: dict[str, dict[str, float]] = {}  # the driver's own, by NIC, then name
+    estimated: tuple[str, ...] = ()  # queues whose total was counted, but not its division among CPUs
     retransmits: float | None = None
 
     def traffic(self, ports: Iterable[str]) -> NicRates | None:
@@ -74,6 +75,7 @@ def mean_frame(frames: Sequence[Frame]) -> Frame:
         nics=_by_key(over(lambda f: f.nics), _mean_nic),
         cpus=_by_key(over(lambda f: f.cpus), _mean_fields),
         counters=_by_key(over(lambda f: f.counters), lambda named: _by_key(named, _mean)),
+        estimated=tuple(dict.fromkeys(queue for frame in frames for queue in frame.estimated)),
         retransmits=_mean(resent) if resent else None,
     )
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from .cpulist import parse_list
 from .frame import Frame
 from .host import Host, Nic, Queue
 from .settings import Values
@@ -41,6 +41,11 @@ class Row(Struct, frozen=True):
     staged: frozenset[int] | None
     packets: float | None
     warnings: tuple[str, ...]
+    estimated: bool = False  # the row's sum was counted, but not its cells
+
+    @property
+    def total(self) -> float:
+        return sum((self.cells or {}).values())
 
 
 class Grid(Struct, frozen=True):
@@ -53,10 +58,15 @@ class Grid(Struct, frozen=True):
     busy: dict[int, float]
     homes: dict[int, str]  # by node, the NICs on the map that sit on it
     why_empty: str = ""
+    packet_time: str = "softirq"  # what the host calls the `softirq` line
 
     @property
     def peak(self) -> float:
-        return max((rate for row in self.rows for rate in (row.cells or {}).values()), default=0.0)
+        """An estimated row counts as if it were bound, or its thin spread would be drawn as heat."""
+        rows = (row for row in self.rows if row.cells)
+        return max(
+            (row.total if row.estimated else max((row.cells or {}).values()) for row in rows), default=0.0
+        )
 
 
 def build_grid(
@@ -86,6 +96,7 @@ def build_grid(
         busy={cpu: load.busy for cpu, load in loads.items()},
         homes={node: listed([nic.name for nic in nics if nic.node == node], 3) for node in nodes},
         why_empty="" if made else _why_empty(nics, layer),
+        packet_time=host.packet_time,
     )
 
 
@@ -95,6 +106,8 @@ def _why_empty(nics: Sequence[Nic], layer: Layer) -> str:
     names = listed([nic.name for nic in nics])
     if layer is not Layer.IRQ:
         return f"{names} offers no {layer.name}."
+    if reasons := [nic.why_no_queues for nic in nics if nic.why_no_queues]:
+        return reasons[0]
     if not any(nic.up for nic in nics):
         return f"{names} is down, and most drivers request IRQs only while up."
     return f"{names} has no interrupts of its own. RPS can still spread its work."
@@ -116,6 +129,7 @@ class _Rows:
     ) -> None:
         self._host, self._staged, self._drifted, self._several = host, staged, drifted, several
         self._interrupts = frame.interrupts if frame else {}
+        self._estimated = frame.estimated if frame else ()
         self._packets = frame.packets if frame else {}
         loads = frame.cpus if frame else {}
         self._full = {cpu for cpu, load in loads.items() if load.softirq >= _FULL_PERCENT}
@@ -136,7 +150,8 @@ class _Rows:
             crowding = [] if not sharing else ["shared CPU"] if seat in sharing else ["shared core"]
             full = [FULL] if seat in self._full else []
             warnings = [*full, *self._remoteness(queue.nic, seat), *crowding]
-            yield self._row(queue.cpus_key, str(queue.irq), cells, packets, warnings)
+            row = self._row(queue.cpus_key, str(queue.irq), cells, packets, warnings)
+            yield replace(row, estimated=queue.id in self._estimated)
 
     def of_rings(self, nic: Nic, layer: Layer) -> Iterator[Row]:
         way, count = ("rx", nic.rx_rings) if layer is Layer.RPS else ("tx", nic.tx_rings)
@@ -153,7 +168,7 @@ class _Rows:
         self, key: str, tag: str, cells: dict[int, float] | None, packets: float | None, warnings: list[str]
     ) -> Row:
         nic, name, _ = key.split("/")
-        staged = parse_list(self._staged[key]) if key in self._staged else None
+        staged = self._host.topology.named(self._staged[key]) if key in self._staged else None
         drift = [DRIFTED] if key in self._drifted else []
         label = f"{nic} {name}" if self._several else name
         return Row(key, label, tag, cells, self._host.cpus(key), staged, packets, (*drift, *warnings))
@@ -162,7 +177,7 @@ class _Rows:
         """The one CPU that takes a queue's interrupts, if that is known."""
         setting = self._host.settings.get(key)
         for text in (setting.value, setting.effective) if setting else ():
-            if len(cpus := parse_list(text or "")) == 1 and min(cpus) in self._cpus:
+            if len(cpus := self._host.topology.named(text or "")) == 1 and min(cpus) in self._cpus:
                 return min(cpus)
         return None
 

@@ -7,9 +7,8 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
-from . import cpulist
 from .errors import InputError, did_you_mean
-from .settings import Setting, Values
+from .settings import Setting, Values, is_boot_key
 from .topology import Topology
 
 
@@ -86,6 +85,8 @@ class Nic(Struct, frozen=True, omit_defaults=True):
     members: tuple[str, ...] = ()  # the interfaces directly below it
     mode: str | None = None  # of a bond
     addresses: tuple[str, ...] = ()
+    interfaces: tuple[str, ...] = ()  # those attached to it, where they have names of their own
+    why_no_queues: str = ""
     link_changes: int | None = None  # how often the link has come or gone
 
 
@@ -111,6 +112,8 @@ class Host(Struct, frozen=True, omit_defaults=True):
     via: tuple[str, ...] = ()  # the interfaces that carry our own SSH connection
     tools: tuple[str, ...] = ()  # the optional commands that were found
     warnings: tuple[str, ...] = ()  # what could not be read, and the remedy
+    veiled: bool = False  # root would see more of it than we did
+    packet_time: str = "softirq"  # the host's name for the CPU time that holds its packet processing
 
     def find_nic(self, name: str) -> Nic | None:
         return next((nic for nic in self.nics if nic.name == name), None)
@@ -133,12 +136,16 @@ class Host(Struct, frozen=True, omit_defaults=True):
     def queues(self) -> tuple[Queue, ...]:
         return tuple(queue for nic in self.nics for queue in nic.queues)
 
+    @property
+    def keeps_boot_values(self) -> bool:
+        return any(map(is_boot_key, self.settings))
+
     def value(self, key: str) -> str | None:
         setting = self.settings.get(key)
         return setting.value if setting else None
 
     def cpus(self, key: str) -> frozenset[int]:
-        return cpulist.parse_list(self.value(key) or "")
+        return self.topology.named(self.value(key) or "")
 
     def values(self) -> Values:
         """Every known value."""

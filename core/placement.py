@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .cpulist import format_list
 from .errors import InputError, did_you_mean
@@ -33,7 +34,26 @@ def preset(host: Host, name: str, nics: Sequence[Nic]) -> Placement:
     queues = [queue for nic in nics for queue in nic.queues]
     if not queues:
         names = ", ".join(nic.name for nic in nics) or host.name
-        raise InputError(f"{names} has no interrupts of its own to place.", "Is the interface up?")
+        why = next((nic.why_no_queues for nic in nics if nic.why_no_queues), "Is the interface up?")
+        raise InputError(f"{names} has no interrupts of its own to place.", why)
+    movable = [replace(nic, queues=tuple(q for q in nic.queues if not _stuck(host, q))) for nic in nics]
+    stuck = tuple(filter(None, (_stuck(host, queue) for queue in queues)))
+    if len(stuck) == len(queues):
+        raise InputError(stuck[0])
+    placed = _place(host, name, movable)
+    return Placement(placed.wanted, (*stuck, *placed.notes))
+
+
+def _stuck(host: Host, queue: Queue) -> str:
+    """Why a queue cannot be moved, if it cannot."""
+    setting = host.settings.get(queue.cpus_key)
+    if setting is None or setting.editable:
+        return ""
+    return f"{queue.nic} {queue.name} cannot be moved ({setting.legal.describe()})."
+
+
+def _place(host: Host, name: str, nics: Sequence[Nic]) -> Placement:
+    queues = [queue for nic in nics for queue in nic.queues]
     others = _pinned_besides(host, queues)
     if name == "single":
         first = next(nic for nic in nics if nic.queues)
@@ -59,13 +79,20 @@ def drop(host: Host, queues: Sequence[Queue], target: Iterable[int]) -> Placemen
     pool = [cpu for cpu in host.topology.cpus if cpu.id in ids]
     if not pool:
         raise InputError(f"CPU {format_list(ids)} is no longer online.")
-    rings = _by_index(queues)
+    rings, pool = _by_index(queues), _unbarred(host, pool)
     pool = [cpu for cpu in pool if not cpu.isolated] or pool
     return Placement(_assign(rings, _choose(host, pool, len(rings), _pinned_besides(host, queues))))
 
 
+def _unbarred(host: Host, pool: Sequence[Cpu]) -> list[Cpu]:
+    if all(cpu.barred for cpu in pool):
+        host.topology.refuse_barred(frozenset(cpu.id for cpu in pool))
+    return [cpu for cpu in pool if not cpu.barred]
+
+
 def _eligible(host: Host, node: int | None) -> list[Cpu]:
-    shared = [cpu for cpu in host.topology.cpus if not cpu.isolated] or list(host.topology.cpus)
+    usable = _unbarred(host, host.topology.cpus)
+    shared = [cpu for cpu in usable if not cpu.isolated] or usable
     return [cpu for cpu in shared if node is not None and cpu.node == node] or shared
 
 

@@ -24,10 +24,13 @@ class Write(Struct, frozen=True):
 class Run(Struct, frozen=True):
     argv: tuple[str, ...]
     root: bool = False  # a query that only root may ask
+    answers: tuple[str, ...] = ()  # to the questions that it asks
+    detached: bool = False  # it must never be interrupted, not even by a lost connection
 
     @property
     def line(self) -> str:
-        return shlex.join(self.argv)
+        typed = f"printf '%s\\n' {shlex.join(self.answers)} | " if self.answers else ""
+        return typed + shlex.join(self.argv)
 
 
 class Lookup(Struct, frozen=True):
@@ -84,7 +87,7 @@ class Plan(Struct, frozen=True):
 
 class Status(StrEnum):
     APPLIED = "applied"
-    PENDING = "pending"  # accepted; the IRQ moves at its next interrupt
+    PENDING = "pending"  # accepted; it takes hold at the IRQ's next interrupt, or at the next boot
     ADJUSTED = "adjusted"  # the host chose a value nearby
     UNCHANGED = "unchanged"  # a late step that turned out not to be needed
     REFUSED = "refused"
@@ -111,8 +114,17 @@ class Balancer(StrEnum):
     LEAVE = "leave"
 
 
+class When(StrEnum):
+    """Which values a change is for, on a host that keeps next-boot values."""
+
+    NOW = "now"
+    BOOT = "boot"
+    BOTH = "both"
+
+
 class Policy(Struct, frozen=True):
-    """What a pin brings along."""
+    """What a change brings along."""
 
     balancer: Balancer = Balancer.STOP
     xps_follows: bool = False
+    when: When = When.NOW

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from .apportion import apportioned
 from .counters import Counters, CpuCounters, Traffic
 from .frame import CpuLoad, Flow, Frame, NicRates
 
@@ -16,11 +17,11 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
     if round(seconds, 3) <= 0 or old.boot_id != new.boot_id:
         return None
     same_cpus = old.columns == new.columns
-    return Frame(
+    frame = Frame(
         at=new.at,
         seconds=round(seconds, 3),
         interrupts=dict(_rows(old.queues, new.queues, new.columns, seconds)) if same_cpus else {},
-        other_interrupts=_folded(old, new, seconds) if same_cpus else None,
+        other_interrupts=_folded(old, new, seconds) if same_cpus and new.others else None,
         packets=dict(_ring_rates(old, new, seconds)),
         nics=dict(_nic_rates(old, new, seconds)),
         cpus={
@@ -35,6 +36,7 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
         },
         retransmits=_wrapping_rate(old.retransmits, new.retransmits, seconds),
     )
+    return apportioned(frame, old.tallies, new.tallies) if new.tallies and same_cpus else frame
 
 
 def _wrapping_rate(old: int | None, new: int | None, seconds: float) -> float | None:

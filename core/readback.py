@@ -3,12 +3,14 @@
 from .cpulist import parse_list
 from .host import Host
 from .plan import Status, Step
-from .settings import Change, Cpus, Integers, Setting
+from .settings import Binding, Change, Cpus, Integers, Risk, Setting
 
 
 def judge(step: Step, host: Host, refusal: str | None, answered: bool) -> tuple[Status, str]:
     """`refusal` is the explained error, if the command failed."""
     missed = [change for change in step.changes if host.value(change.key) != change.new]
+    if not missed and Risk.REBOOT in step.risks:
+        return Status.PENDING, Risk.REBOOT.value
     if not missed:
         return _accepted([host.settings[change.key] for change in step.changes])
     found = "; ".join(f"{change.key} reads {host.value(change.key) or 'nothing'}" for change in missed)
@@ -33,7 +35,9 @@ def _is_near(change: Change, setting: Setting | None) -> bool:
     """True if the host made its own version of the wish, rather than ignoring it."""
     if setting is None or setting.value is None or change.new is None:
         return False
-    if isinstance(setting.legal, Integers):
+    if isinstance(setting.legal, Binding):
+        return False
+    if isinstance(setting.legal, Integers) and not {change.new, setting.value} & set(setting.legal.words):
         asked, got = int(change.new), int(setting.value)
         return setting.value != change.old or asked / 2 <= got <= asked * 2
     if isinstance(setting.legal, Cpus):  # the kernel leaves out CPUs that it will not use

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .host import Host, follow_renames
 from .plan import StepResult
-from .settings import Values, key_matches
+from .settings import Values, is_boot_key, key_matches, running_key
 
 
 class Action(StrEnum):
@@ -58,6 +59,25 @@ class Entry(Struct, frozen=True):
         if any(key_matches(pattern, key) for pattern in unsure):
             return None
         return (self.before if self.after is None else self.after).get(key)
+
+    def after_reboot(self) -> "Entry | None":
+        """What a reboot leaves of it: the next-boot values that it changed, which are now running too."""
+        changed = [k for k, old in self.before.items() if is_boot_key(k) and self.left(k) != old]
+
+        def lasting(values: Values) -> Values:
+            kept = {key: values[key] for key in changed if key in values}
+            return {running_key(key): value for key, value in kept.items()} | kept
+
+        if not changed:
+            return None
+        return replace(
+            self,
+            before=lasting(self.before),
+            wanted=lasting(self.wanted),
+            after=None if self.after is None else lasting(self.after),
+            reach=(*self.reach, *map(running_key, self.reach)),
+            guard="",
+        )
 
 
 class Conflict(Struct, frozen=True):

@@ -15,29 +15,53 @@ from .topology import Topology
 
 Values = dict[str, str]  # by key
 
+_BOOT = "@boot"
+
+
+def boot_key(key: str) -> str:
+    """A next-boot value is a setting of its own, so it is saved, undone and compared like any other."""
+    return running_key(key) + _BOOT
+
+
+def running_key(key: str) -> str:
+    return key.removesuffix(_BOOT)
+
+
+def is_boot_key(key: str) -> bool:
+    return key.endswith(_BOOT)
+
 
 class Risk(StrEnum):
     RESETS_LINK = "resets the link"
     MOVES_IRQS = "irqbalance then moves other IRQs"
     UNVETTED = "effect unknown to nictune"
-    REBOOT = "waits for a reboot"
     NO_UNDO = "cannot be undone"
+    REBOOT = "waits for a reboot"
+    RESTRICTED = "restricted tunable"
+    RESTARTS_INETD = "restarts inetd"
 
 
-class Integers(Struct, frozen=True, tag="integers"):
+class Integers(Struct, frozen=True, tag="integers", omit_defaults=True):
     low: int
     high: int
+    step: int = 1
+    words: tuple[str, ...] = ()  # legal besides the numbers
 
     def describe(self) -> str:
-        return f"{self.low} or more" if self.high >= 2**31 - 1 else f"{self.low} to {self.high}"
+        span = f"{self.low} or more" if self.high >= 2**31 - 1 else f"{self.low} to {self.high}"
+        return ", ".join([span + f" in steps of {self.step}" * (self.step > 1), *self.words])
 
     def check(self, text: str, topology: Topology) -> str:
+        if text.strip() in self.words:
+            return text.strip()
         found = re.fullmatch(r"(-?[0-9]{1,20}) ?([kmg]?)", text.strip().lower())
         if not found:
             raise InputError(f"{text!r} is not a whole number.", f"Give {self.describe()}.")
         number = int(found[1]) * 1024 ** " kmg".index(found[2] or " ")
         if not self.low <= number <= self.high:
             raise InputError(f"{number} is out of range.", f"Give {self.low} to {self.high}.")
+        if (number - self.low) % self.step:
+            raise InputError(f"{number} is not a legal value.", f"Give {self.describe()}.")
         return str(number)
 
 
@@ -72,6 +96,26 @@ class Cpus(Struct, frozen=True, tag="cpus", omit_defaults=True):
         return cpulist.format_list(cpus)
 
 
+class Binding(Struct, frozen=True, tag="binding"):
+    """CPUs to be bound to. Unlike a mask, it can be released: `any` is a value of its own."""
+
+    interrupt: bool  # or else a process, which takes one CPU
+
+    def describe(self) -> str:
+        return "CPU list, any" if self.interrupt else "one CPU, any"
+
+    def check(self, text: str, topology: Topology) -> str:
+        if text.strip().lower() == cpulist.ANY:
+            return cpulist.ANY
+        text = Cpus().check(text, topology)
+        cpus = cpulist.parse_list(text)
+        if self.interrupt:
+            topology.refuse_barred(cpus)
+        elif len(cpus) > 1:
+            raise InputError("On this host a process is bound to a single CPU.", "Give one CPU, or any.")
+        return text
+
+
 class Pattern(Struct, frozen=True, tag="pattern"):
     regex: str
     hint: str
@@ -98,7 +142,7 @@ class Fixed(Struct, frozen=True, tag="fixed"):
         raise InputError(f"It cannot be changed ({self.reason}).")
 
 
-Legal = Integers | Choices | Cpus | Pattern | Fixed
+Legal = Integers | Choices | Cpus | Binding | Pattern | Fixed
 ON_OFF = Choices(("on", "off"))
 
 
@@ -123,7 +167,7 @@ class Setting(Struct, frozen=True, omit_defaults=True):
 
     def plain(self) -> int | str | None:
         """The value for JSON and YAML."""
-        if self.value is not None and isinstance(self.legal, Integers):
+        if self.value is not None and isinstance(self.legal, Integers) and self.value not in self.legal.words:
             return int(self.value)
         return self.effective or self.value if self.legal == ON_OFF else self.value
 

@@ -4,12 +4,16 @@ from itertools import groupby
 
 from msgspec import Struct
 
+from .cpulist import ANY, parse_list
+from .errors import InputError
+
 
 class Cpu(Struct, frozen=True, omit_defaults=True):
     id: int
     core: int  # unique across sockets
     node: int | None
     isolated: bool = False
+    barred: str = ""  # why no interrupt may be bound to it
 
 
 class Topology(Struct, frozen=True):
@@ -27,6 +31,15 @@ class Topology(Struct, frozen=True):
 
     def find(self, cpu_id: int) -> Cpu | None:
         return next((cpu for cpu in self.cpus if cpu.id == cpu_id), None)
+
+    def named(self, text: str) -> frozenset[int]:
+        """The CPUs that a setting's value stands for."""
+        return self.ids if text == ANY else parse_list(text)
+
+    def refuse_barred(self, ids: frozenset[int]) -> None:
+        for cpu in self.cpus:
+            if cpu.barred and cpu.id in ids:
+                raise InputError(f"CPU {cpu.id} is refused: {cpu.barred}.", "Choose another CPU.")
 
     def on_node(self, node: int | None) -> tuple[Cpu, ...]:
         return tuple(cpu for cpu in self.cpus if cpu.node == node)

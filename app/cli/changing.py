@@ -52,7 +52,7 @@ async def apply(session: Session, changes: Changes, yes: bool, revert_after: int
 
 @click.command()
 @connected
-@click.option("--all", "everything", is_flag=True, help="Undo every change since the host booted.")
+@click.option("--all", "everything", is_flag=True, help="Undo every change that is still in force.")
 @click.option("--force", is_flag=True, help="Also restore values that something else has changed since.")
 @YES
 @_REVERT_AFTER

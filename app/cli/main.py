@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ...backends.connection import Options
-from ...backends.demos import list_demos
+from ...backends.demos import list_demos, reboot_demo
 from ...core.errors import InputError, NictuneError, did_you_mean
 from ...core.text import printable
 from ..files.demos import DemoFiles
@@ -65,15 +65,23 @@ def console(target: str | None, ssh_config: Path | None, read_only: bool) -> Non
 @nictune.command()
 @click.argument("name", required=False)
 @click.option("--reset", is_flag=True, help="Return the demo, or all of them, to the untuned state.")
+@click.option("--reboot", is_flag=True, help="Reboot the demo: only next-boot values last.")
 @click.pass_context
-def demo(context: click.Context, name: str | None, reset: bool) -> None:
+def demo(context: click.Context, name: str | None, reset: bool, reboot: bool) -> None:
     """List the simulated hosts, or open one."""
     demos = list_demos()
     name = name and name.removeprefix("demo:")
     if name and name not in demos:
         remedy = did_you_mean(name, demos) or f"The demos are: {', '.join(demos)}."
         raise InputError(f"There is no demo named {name!r}.", remedy)
-    if reset:
+    if reboot and (reset or not name):
+        raise InputError(
+            "--reboot takes a demo's name, and no --reset.", "For example: nictune demo aix --reboot"
+        )
+    if reboot and name:
+        reboot_demo(name, DemoFiles())
+        click.echo(f"demo:{name} has rebooted.")
+    elif reset:
         for each in [name] if name else demos:
             DemoFiles().reset(each)
             click.echo(f"demo:{each} is untuned again.")

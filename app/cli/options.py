@@ -12,11 +12,12 @@ import click
 from ...backends.connection import Options
 from ...core.errors import InputError
 from ...core.placement import PRESETS
-from ...core.plan import Balancer, Policy
+from ...core.plan import Balancer, Policy, When
 from ..files.profiles import read_profile
 from ..workflows import staging
 from ..workflows.session import Session, open_session
 from ..workflows.staging import Staged
+from .asking import become_root
 
 FILE = click.Path(path_type=Path, readable=False)  # our own messages name the cause and a remedy
 SSH_CONFIG = click.option("-F", "ssh_config", type=FILE, metavar="SSH_CONFIG", help="As for ssh.")
@@ -59,6 +60,18 @@ class Changes:
             raise InputError("No change was given.", "Add --set KEY=VALUE, --preset NAME or --profile FILE.")
         if self.nics and not self.preset:
             raise InputError("--nic goes with --preset.", "With --set, the NIC is part of the key.")
+        if self.policy.when is not When.NOW and not session.host.keeps_boot_values:
+            cause = f"--when {self.policy.when}: {session.host.name} keeps no next-boot values."
+            raise InputError(cause, "Change it now, and export a boot script to make it last.")
+        try:
+            return await self._stage(session)
+        except InputError:
+            if not session.sudo_would_show_more:
+                raise
+        await become_root(session)
+        return await self._stage(session)
+
+    async def _stage(self, session: Session) -> Staged:
         typed = [split_assignment(assignment) for assignment in self.assignments]
         saved = staging.profile_values(session, read_profile(self.profile)) if self.profile else []
         staged = await staging.assign_all(session, Staged(policy=self.policy), saved)
@@ -92,10 +105,17 @@ def takes_changes(command: Callable[..., Awaitable[None]]) -> Callable[..., Coro
         help="What pinning does about a running irqbalance.",
     )
     @click.option("--xps-follows", is_flag=True, help="Give each transmit queue's XPS the CPU of its pin.")
+    @click.option(
+        "--when",
+        type=click.Choice([when.value for when in When]),
+        default=When.NOW.value,
+        show_default=True,
+        help="On AIX: change the running value, the next boot's, or both.",
+    )
     @functools.wraps(command)
-    async def run(session: Session, irqbalance: str, xps_follows: bool, **arguments: Any) -> None:
+    async def run(session: Session, irqbalance: str, xps_follows: bool, when: str, **arguments: Any) -> None:
         typed = {name: arguments.pop(name) for name in ("assignments", "preset", "nics", "profile")}
-        changes = Changes(**typed, policy=Policy(Balancer(irqbalance), xps_follows))
+        changes = Changes(**typed, policy=Policy(Balancer(irqbalance), xps_follows, When(when)))
         await command(session, changes, **arguments)
 
     return run

@@ -5,6 +5,7 @@ from typing import Any
 from ...core.counters import Counters
 from ...core.cpulist import format_list
 from ...core.host import Direction, Host, Nic, NicKind, Queue
+from ...core.settings import boot_key, is_boot_key
 from ...core.text import UNKNOWN, counted, link_speed, natural, printable, si
 from .table import table
 
@@ -41,10 +42,17 @@ def _queue_json(host: Host, queue: Queue, counters: Counters | None) -> dict[str
         "name": queue.name,
         "irq": queue.irq,
         "cpus": sorted(host.cpus(queue.cpus_key)) if host.value(queue.cpus_key) else None,
-        "interrupts": {str(cpu): n for cpu, n in counters.interrupts(queue.id).items()} if counters else None,
+        "interrupts": _by_cpu(queue, counters),
+        "total_interrupts": counters.total(queue.id) if counters else None,
         "rx_packets": rx,
         "tx_packets": tx,
     }
+
+
+def _by_cpu(queue: Queue, counters: Counters | None) -> dict[str, int] | None:
+    if counters is None or queue.id not in counters.queues:
+        return None
+    return {str(cpu): count for cpu, count in counters.interrupts(queue.id).items()}
 
 
 def _packets(queue: Queue, counters: Counters | None) -> tuple[int | None, int | None]:
@@ -64,8 +72,18 @@ def host_text(host: Host, counters: Counters | None) -> str:
     ]
     for nic in host.nics:
         lines += ["", printable(describe_nic(nic)), *_queues(host, nic, counters)]
-    settings = [(key, host.value(key) or UNKNOWN) for key in sorted(host.settings, key=natural)]
+    keys = sorted((key for key in host.settings if not is_boot_key(key)), key=natural)
+    settings = [(key, _both_values(host, key)) for key in keys]
     return "\n".join([*lines, "", "settings", *table(settings, "<<", "  ")])
+
+
+def _both_values(host: Host, key: str) -> str:
+    now = host.value(key) or UNKNOWN
+    return (
+        f"{now:<12} next boot {host.value(boot_key(key)) or UNKNOWN}"
+        if boot_key(key) in host.settings
+        else now
+    )
 
 
 def _topology(host: Host) -> list[str]:
@@ -95,6 +113,10 @@ def _queues(host: Host, nic: Nic, counters: Counters | None) -> list[str]:
     for queue in nic.queues:
         setting = host.settings.get(queue.cpus_key)
         where = (setting.value or UNKNOWN, setting.effective or UNKNOWN) if setting else (UNKNOWN, UNKNOWN)
-        total = sum(counters.interrupts(queue.id).values()) if counters else None
+        total = counters.total(queue.id) if counters else None
         rows.append((queue.name, str(queue.irq), *where, *map(si, (total, *_packets(queue, counters)))))
-    return table(rows, "<><<>>>", "  ") if nic.queues else []
+    return (
+        table(rows, "<><<>>>", "  ")
+        if nic.queues
+        else [f"  {printable(nic.why_no_queues)}"] * bool(nic.why_no_queues)
+    )

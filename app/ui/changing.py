@@ -8,6 +8,7 @@ from textual.screen import Screen
 
 from ...core.errors import InputError, NictuneError, PasswordNeeded
 from ...core.restore import Entry
+from ...core.settings import running_key
 from ...core.text import counted, listed, printable
 from ...widgets.palette import palette_of
 from ...widgets.preview import plan_lines
@@ -38,7 +39,9 @@ class Changing:
 
     async def apply_proposal(self, proposal: Proposal) -> None:
         if await self._confirm("Apply", proposal) and await self._run("Applying", proposal):
-            self._desk.stage(self._desk.staged.without(proposal.wanted))
+            self._desk.stage(
+                self._desk.staged.without([*proposal.wanted, *map(running_key, proposal.wanted)])
+            )
 
     async def undo(self, entries: Sequence[Entry]) -> bool:
         """True if it was carried out in full."""
@@ -53,8 +56,11 @@ class Changing:
         return bool(answer) and await self._run("Undoing", forced if answer == "f" else proposal)
 
     async def offer_recovery(self) -> None:
-        """On connecting: say what an earlier session left on the host."""
+        """On connecting: offer to look as root, and say what an earlier session left on the host."""
         session = self._session
+        if session.sudo_would_show_more:
+            await self.become_root(session)
+            self._desk.changed()
         standing = [] if session.journal.in_use() else session.standing()
         if (broken := [entry for entry in standing if entry.cut_short]) and not session.transport.refusal:
             keys = listed(list(broken[-1].wanted), 4)

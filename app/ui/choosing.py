@@ -10,7 +10,7 @@ from textual.screen import Screen
 
 from ...core.host import NicKind
 from ...core.placement import PRESETS
-from ...core.plan import Balancer
+from ...core.plan import Balancer, When
 from ...core.text import counted, listed, printable
 from ..files.disk import check_writable, write_atomically
 from ..files.profiles import read_profile
@@ -45,18 +45,34 @@ async def preset(screen: Screen[Any], desk: Desk) -> None:
 
 
 async def policy(screen: Screen[Any], desk: Desk) -> None:
+    await (_when if desk.host.keeps_boot_values else _when_pinning)(screen, desk)
+
+
+def _marked(name: str, on: bool) -> str:
+    return f"{'●' if on else '○'} {name}"
+
+
+async def _when(screen: Screen[Any], desk: Desk) -> None:
     now = desk.staged.policy
+    times = {
+        When.NOW: ("now", "Until the next reboot. A device's attribute always lasts."),
+        When.BOTH: ("now and at boot", "Bindings still need a boot script."),
+        When.BOOT: ("at the next boot", "The running host stays as it is."),
+    }
+    options = {str(when): (_marked(name, now.when is when), about) for when, (name, about) in times.items()}
+    if choice := await screen.app.push_screen_wait(Menu("Change values", options, now.when)):
+        desk.stage(replace(desk.staged, policy=replace(now, when=When(choice))))
 
-    def marked(name: str, on: bool) -> str:
-        return f"{'●' if on else '○'} {name}"
 
+async def _when_pinning(screen: Screen[Any], desk: Desk) -> None:
+    now = desk.staged.policy
     balancers = {
         Balancer.STOP: ("stop irqbalance", "Simple; no device is balanced any more."),
         Balancer.BAN: ("ban our IRQs", "It keeps running and leaves the pins alone."),
         Balancer.LEAVE: ("leave it be", "It may overwrite the pins at any time."),
     }
-    options = {str(b): (marked(name, now.balancer is b), about) for b, (name, about) in balancers.items()}
-    options["xps"] = marked("XPS follows pins", now.xps_follows), "Each queue is sent on by its own CPU."
+    options = {str(b): (_marked(name, now.balancer is b), about) for b, (name, about) in balancers.items()}
+    options["xps"] = _marked("XPS follows pins", now.xps_follows), "Each queue is sent on by its own CPU."
     if choice := await screen.app.push_screen_wait(Menu("When pinning", options, now.balancer)):
         changed = {"xps_follows": not now.xps_follows} if choice == "xps" else {"balancer": Balancer(choice)}
         desk.stage(replace(desk.staged, policy=replace(now, **changed)))
@@ -69,6 +85,8 @@ async def export_or_open(screen: Screen[Any], desk: Desk) -> None:
         "systemd": ("systemd unit", "Runs that script at boot and on a driver reload."),
         "open": ("open a profile", "Stages its values."),
     }
+    if not desk.session.platform.has_units:
+        del options["systemd"]
     choice = await screen.app.push_screen_wait(Menu("Keep what is applied and staged", options))
     if choice == "open":
         if path := await ask_path(screen, "Open a profile", FORMATS["profile"]):

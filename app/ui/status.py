@@ -3,11 +3,15 @@
 from rich.text import Text
 
 from ...backends.transports.base import Access
+from ...core.host import Host
+from ...core.settings import is_boot_key, running_key
 from ...core.text import counted, printable
 from ...widgets.palette import Palette
 from ...widgets.status import Item
 from ..reports.show import describe_nic
 from .desk import Desk
+
+_SPELLINGS = {"aix": "AIX"}
 
 
 def identity(desk: Desk) -> list[Item]:
@@ -20,7 +24,7 @@ def identity(desk: Desk) -> list[Item]:
             Item(f"REPLAY {recording.label}", "primary", badge=True),
             Item(recording.taken, rank=3),
         ]
-    release = Item(f"{host.platform.capitalize()} {host.release}", rank=4)
+    release = Item(f"{_SPELLINGS.get(host.platform, host.platform.capitalize())} {host.release}", rank=4)
     return [*items, release, _access(desk), *([Item(f"via {', '.join(host.via)}", rank=3)] * bool(host.via))]
 
 
@@ -35,12 +39,18 @@ def _access(desk: Desk) -> Item:
 def activity(desk: Desk) -> list[Item]:
     items = [Item(text, "accent", badge=job != "replay") for job, text in desk.activity.items()]
     items += [Item("irqbalance running", "warning", rank=1)] * (desk.host.value("irqbalance") == "running")
+    items += [Item("next boot differs", "warning", rank=1)] * _next_boot_differs(desk.host)
     items += [Item("STALE", "error", badge=True)] * bool(desk.stale)
     paused = desk.frozen is not None
     return [
         *items,
         Item("PAUSED", "warning", badge=True) if paused else Item(f"every {desk.interval:g} s", rank=2),
     ]
+
+
+def _next_boot_differs(host: Host) -> bool:
+    pairs = ((host.value(running_key(key)), host.value(key)) for key in host.settings if is_boot_key(key))
+    return any(None not in pair and pair[0] != pair[1] for pair in pairs)
 
 
 def watched(desk: Desk, palette: Palette) -> Text:

@@ -37,6 +37,7 @@ async def carry_out(
     session.transport.require_root()
     with session.journal.exclusive():
         async with session.turn:
+            await session.transport.finish_job()
             await _settle_old_timers(session, proposal)
             await session.survey()
             plan = session.platform.plan(session.host, proposal.wanted)

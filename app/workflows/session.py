@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from ...backends.connection import Connection, Options, connect, offline
 from ...backends.target import FileTarget, parse_target
 from ...backends.transports.base import Access
+from ...core.errors import CannotWrite
 from ...core.host import Host
 from ...core.restore import Entry
 from ...core.snapshot import Snapshot
@@ -49,18 +50,26 @@ class Session:
         if not had_root:
             await self.refresh()  # some settings are for root's eyes only
 
+    @property
+    def sudo_would_show_more(self) -> bool:
+        return (
+            self.host.veiled and self.transport.access is Access.SUDO_UNTRIED and not self.transport.read_only
+        )
+
     def entries(self) -> list[Entry]:
-        """What was done to the host since it booted, oldest first."""
+        """What was done to the host since it booted, or before that and has lasted. Oldest first."""
         if self.recording:
             return []
-        return [entry for entry in self.journal.entries() if entry.boot_id == self.host.boot_id]
+        boot_id = self.host.boot_id
+        found = (e if e.boot_id == boot_id else e.after_reboot() for e in self.journal.entries())
+        return [entry for entry in found if entry]
 
     def standing(self) -> list[Entry]:
         return [entry for entry in self.entries() if entry.standing]
 
 
 def replay_session(snapshot: Snapshot) -> Session:
-    return Session(offline(), snapshot.host, snapshot)
+    return Session(offline(snapshot.host.platform), snapshot.host, snapshot)
 
 
 @asynccontextmanager
@@ -71,6 +80,10 @@ async def open_session(target: str | None, options: Options) -> AsyncIterator[Se
         return
     connection = await connect(parsed, options, DemoFiles())
     try:
-        yield Session(connection, await connection.platform.survey())
+        session = Session(connection, await connection.platform.survey())
+        if session.sudo_would_show_more:
+            with suppress(CannotWrite):  # a password is asked for only by those who can ask
+                await session.elevate()
+        yield session
     finally:
         await connection.transport.close()

@@ -9,8 +9,9 @@ from ...core import placement
 from ...core.cpulist import format_list
 from ...core.errors import InputError, did_you_mean
 from ...core.host import Host, Queue, follow_renames
-from ...core.plan import Plan, Policy
-from ...core.settings import Cpus, Setting, Values, key_matches
+from ...core.plan import Balancer, Plan, Policy, When
+from ...core.settings import Binding, Cpus, Setting, Values, boot_key, is_boot_key, key_matches, running_key
+from ...core.text import listed
 from ..files.profiles import Profile
 from .session import Session
 
@@ -35,11 +36,20 @@ class Proposal(Struct, frozen=True):
 def propose(session: Session, staged: Staged) -> Proposal:
     wanted = session.platform.complete(session.host, staged.wanted, staged.policy)
     plan = session.platform.plan(session.host, wanted)
-    return Proposal(wanted, replace(plan, notes=(*staged.notes, *plan.notes)))
+    return Proposal(
+        wanted, replace(plan, notes=(*staged.notes, *plan.notes, *_not_lasting(session.host, staged)))
+    )
+
+
+def _not_lasting(host: Host, staged: Staged) -> list[str]:
+    passing = [key for key in staged.wanted if boot_key(key) not in host.settings]
+    if staged.policy.when is not When.BOTH or not passing:
+        return []
+    return [f"Only an exported boot script makes {listed(passing, 2)} last over a reboot."]
 
 
 async def look_up(session: Session, pattern: str) -> Sequence[str]:
-    """Read a process or a sysctl that is not shown yet. Returns the key patterns that `pattern` means."""
+    """Read a process or a tunable that is not shown yet. Returns the key patterns that `pattern` means."""
     async with session.turn:
         session.host, patterns = await session.platform.look_up(session.host, pattern)
     return patterns
@@ -51,6 +61,7 @@ async def assign(session: Session, staged: Staged, pattern: str, text: str) -> S
     exact = {key: "" for key in patterns if key.endswith("/cpus") and "*" not in key}
     future = session.platform.foresee(session.host, exact | staged.wanted)
     found = [s for key, s in future.settings.items() if any(key_matches(p, key) for p in patterns)]
+    found = [setting for setting in found if is_boot_key(setting.key) == is_boot_key(pattern)]
     if not found:
         remedy = f"{did_you_mean(pattern, future.settings)} `nictune show` lists the keys."
         raise InputError(f"{future.name} has no setting {pattern}.", remedy.strip())
@@ -64,7 +75,7 @@ def checked(host: Host, setting: Setting, text: str) -> str:
     if text == setting.value:
         return text
     try:
-        if isinstance(setting.legal, Cpus) and text.startswith("node:"):
+        if isinstance(setting.legal, Cpus | Binding) and text.startswith("node:"):
             text = _cpus_of_node(host, text.removeprefix("node:"))
         return setting.legal.check(text, host.topology)
     except InputError as error:
@@ -113,8 +124,9 @@ def drop(session: Session, staged: Staged, queues: Sequence[Queue], cpus: Collec
 def move(session: Session, staged: Staged, values: Values) -> Staged:
     """Like `add`, but something put back where it is now is no longer staged."""
     moved = add(session, staged, values)
-    planned = {change.key for change in session.platform.plan(session.host, moved.wanted).changes}
-    idle = values.keys() - planned
+    bare = replace(moved, policy=Policy(Balancer.LEAVE, when=moved.policy.when))
+    planned = {change.key for change in propose(session, bare).plan.changes}
+    idle = values.keys() - planned - set(map(running_key, planned))
     return moved.without(idle) if idle else moved
 
 

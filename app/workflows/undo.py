@@ -25,10 +25,10 @@ async def propose_undo(session: Session, entries: Sequence[Entry], force: bool =
 
 
 async def recall(session: Session, entries: Sequence[Entry]) -> None:
-    """Read the processes and sysctls that earlier sessions looked up."""
+    """Read the settings that earlier sessions looked up, such as processes and sysctls."""
     keys = {key for entry in entries for key in entry.wanted} - session.host.settings.keys()
     for key in sorted(keys):
-        if key.startswith(("process/", "sysctl/")) and key not in session.host.settings:
+        if key not in session.host.settings:
             await look_up(session, key)
 
 
@@ -36,7 +36,10 @@ def reversal(session: Session, entries: Sequence[Entry], force: bool) -> Proposa
     host, platform = session.host, session.platform
     target = restoration(entries[::-1], host, force)
     future = platform.foresee(host, target.values)
-    wanted = {key: value for key, value in target.values.items() if key in future.settings}
+    present = (
+        (future.settings[key], value) for key, value in target.values.items() if key in future.settings
+    )
+    wanted = {setting.key: value for setting, value in present if setting.editable or setting.value == value}
     fate = "it is restored all the same" if force else "it is left alone"
     notes = [f"{conflict.describe()}; {fate}." for conflict in target.conflicts]
     asked = {key for entry in entries for key in entry.wanted}

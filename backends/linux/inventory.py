@@ -39,7 +39,7 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
     )
     table = interrupts.parse(answers.files.get(INTERRUPTS, ""))
     if not table.cpus:
-        remedy = "nictune tunes Linux hosts. To look around without one, try demo:server."
+        remedy = "nictune tunes Linux and AIX hosts. To look around without one, try demo:server."
         raise HostError(f"The host has no readable {INTERRUPTS}.", remedy)
     found = nics.parse_nics(answers, list(parse_net_dev(answers.files.get(NET_DEV, ""))), table)
     tools = _tools(answers)

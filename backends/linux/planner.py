@@ -1,6 +1,5 @@
 """From wanted values to ordered steps. Nothing here touches the host."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -8,11 +7,10 @@ from msgspec.structs import replace
 from ...core.cpulist import parse_list
 from ...core.errors import InputError
 from ...core.host import Host, Nic, Queue, queue_named_in
-from ...core.plan import Balancer, Lookup, Plan, Policy, Step
-from ...core.settings import Change, Risk, Setting, Values, key_matches
-from ...core.text import natural
+from ...core.plan import Balancer, Plan, Policy, Step
+from ...core.settings import Risk, Values
+from ..tunable import carries_us, resolve_late, with_nic
 from .tunables import TUNABLES, channels, irqbalance, process, rss
-from .tunables.base import Tunable
 
 
 def foresee(host: Host, wanted: Values) -> Host:
@@ -28,11 +26,7 @@ def _with_queues(host: Host, nic: Nic) -> Host:
     }
     coming = (setting for tunable in TUNABLES.values() for setting in tunable.foresee(host, nic))
     per_queue = {setting.key: replace(setting, value=host.value(setting.key)) for setting in coming}
-    return replace(_with_nic(host, nic), settings=kept | per_queue)
-
-
-def _with_nic(host: Host, nic: Nic) -> Host:
-    return replace(host, nics=tuple(nic if other.name == nic.name else other for other in host.nics))
+    return replace(with_nic(host, nic), settings=kept | per_queue)
 
 
 def complete(host: Host, wanted: Values, policy: Policy) -> Values:
@@ -78,48 +72,14 @@ def plan(host: Host, wanted: Values) -> Plan:
 
 
 def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[Step]:
-    """`everything` keeps the values that already hold, for a script that will run on another day."""
     future = foresee(host, wanted)
     _check(future, wanted)
-    groups: dict[tuple[str, str], list[Setting]] = defaultdict(list)
-    for key in sorted(wanted, key=natural):
-        groups[future.settings[key].kind, future.settings[key].subject].append(future.settings[key])
-    steps: list[Step] = []
-    disturbed: list[str] = []
-
-    def is_disturbed(key: str) -> bool:
-        return any(key_matches(pattern, key) for pattern in disturbed)
-
-    def is_needed(tunable: Tunable, setting: Setting) -> bool:
-        value = wanted[setting.key]
-        if not setting.editable:
-            return False
-        if value == tunable.blank and setting.value is None:
-            return everything
-        return everything or value != setting.value or (is_disturbed(setting.key) and value != tunable.blank)
-
-    for tunable in TUNABLES.values():
-        for subject in tunable.subjects(future):
-            needed = [setting for setting in groups[tunable.kind, subject] if is_needed(tunable, setting)]
-            changes = [Change(setting.key, setting.value, wanted[setting.key]) for setting in needed]
-            for step in tunable.steps(future, subject, changes, wanted) if changes else ():
-                late = isinstance(step.command, Lookup) or any(is_disturbed(c.key) for c in step.changes)
-                steps.append(replace(step, late=late))
-                disturbed += step.disturbs
-                future = _forget_irqs(future, step)
+    steps = TUNABLES.steps(future, wanted, everything)
     # irqbalance stops before everything else, and starts after it.
     return sorted(
         steps,
         key=lambda step: any(c.key == irqbalance.KEY and c.new == irqbalance.RUNNING for c in step.changes),
     )
-
-
-def _forget_irqs(host: Host, step: Step) -> Host:
-    """A driver that resets pins may also hand out new IRQ numbers."""
-    for nic in host.nics:
-        if f"{nic.name}/*/cpus" in step.disturbs:
-            host = _with_nic(host, replace(nic, queues=tuple(replace(q, irq=None) for q in nic.queues)))
-    return host
 
 
 def _check(future: Host, wanted: Values) -> None:
@@ -151,18 +111,8 @@ def can_cut(host: Host, step: Step) -> bool:
     # A wrong MTU cuts a connection without any reset.
     if not step.nic or not (Risk.RESETS_LINK in step.risks or step.changes[0].key == f"{step.nic}/mtu"):
         return False
-    ours = {port.name for name in host.via for port in host.ports(name)}
-    return not host.via or any(port.name in ours for port in host.ports(step.nic))
+    return carries_us(host, step.nic)
 
 
 def resolve(host: Host, step: Step) -> list[Step]:
-    if not isinstance(step.command, Lookup):
-        return [step] if any(host.value(change.key) != change.new for change in step.changes) else []
-    wanted: Values = {}
-    for change in step.changes:
-        asked, part = queue_named_in(change.key), change.key.rpartition("/")[2]
-        serving = [queue for queue in host.queues if asked and queue.serves(asked)]
-        if not serving:
-            raise InputError(f"{change.key.rpartition('/')[0]} has no IRQ after the steps before it.")
-        wanted |= {f"{queue.id}/{part}": change.new or "" for queue in serving}
-    return ordered_steps(host, wanted)
+    return resolve_late(host, step, ordered_steps)

@@ -9,10 +9,11 @@ from ...core.clock import Clock
 from ...core.errors import HostError, InputError
 from ...core.host import Host, NicKind
 from ...core.plan import Plan, Run, Step
-from ...core.settings import Risk, Setting, Values, key_matches
+from ...core.settings import Risk, Values, key_matches
 from ..platform import Sample
 from ..transports.base import Transport
-from ..transports.requests import Answers, Read, Request
+from ..transports.requests import Read
+from ..tunable import Group, groups_of
 from . import errors, planner, sampling, script
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
@@ -23,10 +24,9 @@ LINK_SECONDS = 20
 _SERVICE_SECONDS = 10
 _POLL_SECONDS = 0.25
 
-Group = tuple[str, str]  # a tunable's kind and one of its subjects: the unit in which settings are read
-
 
 class Linux:
+    has_units = True
     foresee = staticmethod(planner.foresee)
     complete = staticmethod(planner.complete)
     resolve = staticmethod(planner.resolve)
@@ -43,25 +43,23 @@ class Linux:
 
     async def survey(self, previous: Host | None = None) -> Host:
         host = await self._inventory(previous)
-        return await self._read(host, _every_group(host))
+        return await self._read(host, TUNABLES.every_group(host))
 
     async def _inventory(self, previous: Host | None) -> Host:
         """The host's shape afresh, with those of the old settings whose subjects are still there."""
         host = await take_inventory(self._transport, self._interrupts)
         self._irq_names = sampling.irq_names(self._interrupts.latest)
-        if previous is None:
-            return host
-        host = replace(host, settings=previous.settings, processes=previous.processes)
-        groups = set(_every_group(host))
-        return replace(
-            host, settings={k: s for k, s in host.settings.items() if (s.kind, s.subject) in groups}
-        )
+        return TUNABLES.carry_over(host, previous)
 
     async def reread(self, host: Host, keys: Iterable[str]) -> Host:
         return await self._read(host, _groups_of(host, keys))
 
     async def _read(self, host: Host, groups: Sequence[Group]) -> Host:
-        return _absorb(host, groups, await self._transport.ask(_requests(host, groups))) if groups else host
+        return (
+            TUNABLES.absorb(host, groups, await self._transport.ask(TUNABLES.requests(host, groups)))
+            if groups
+            else host
+        )
 
     async def look_up(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
         first, _, rest = pattern.partition("/")
@@ -92,12 +90,14 @@ class Linux:
 
     async def sample(self, host: Host, nics: Sequence[str], keys: Iterable[str] = ()) -> Sample:
         groups = _groups_of(host, keys)
-        answers = await self._transport.ask([*sampling.requests(host, nics), *_requests(host, groups)])
+        answers = await self._transport.ask(
+            [*sampling.requests(host, nics), *TUNABLES.requests(host, groups)]
+        )
         table = self._interrupts.parse(answers.files.get(INTERRUPTS, ""))
         counters = sampling.parse_counters(host, nics, answers, table)
         if sampling.is_reshaped(host, counters) or sampling.irq_names(table) != self._irq_names:
             return Sample(counters, host, reshaped=True)
-        return Sample(counters, _absorb(host, groups, answers), reshaped=False)
+        return Sample(counters, TUNABLES.absorb(host, groups, answers), reshaped=False)
 
     def plan(self, host: Host, wanted: Values) -> Plan:
         plan = planner.plan(host, wanted)
@@ -113,7 +113,7 @@ class Linux:
         if step.changes[0].key == irqbalance.KEY:
             await self._wait_for_service(host, step.changes[0].new)
         host = await self._inventory(host)
-        groups = _every_group(host)
+        groups = TUNABLES.every_group(host)
         return await self._read(host, [g for g in groups if g in touched or g[1] == (step.nic or "")])
 
     async def _wait_for_link(self, nic: str) -> None:
@@ -133,32 +133,9 @@ class Linux:
             await self._clock.sleep(_POLL_SECONDS)
 
 
-def _every_group(host: Host) -> list[Group]:
-    return [(kind, subject) for kind, tunable in TUNABLES.items() for subject in tunable.subjects(host)]
-
-
 def _groups_of(host: Host, keys: Iterable[str]) -> list[Group]:
-    groups: list[Group] = []
-    for key in keys:
-        if setting := host.settings.get(key):
-            groups.append((setting.kind, setting.subject))
-        elif key.endswith("/ban"):  # bans vanish while irqbalance restarts, and must be found again
-            groups += [("ban", subject) for subject in TUNABLES["ban"].subjects(host)]
-    return list(dict.fromkeys(groups))
-
-
-def _requests(host: Host, groups: Sequence[Group]) -> list[Request]:
-    return [request for kind, subject in groups for request in TUNABLES[kind].requests(host, subject)]
-
-
-def _absorb(host: Host, groups: Sequence[Group], answers: Answers) -> Host:
-    """Replace the groups' settings. If nothing changed, the very same host comes back."""
-    updated = host
-    fresh: dict[str, Setting] = {}
-    for kind, subject in groups:
-        updated = TUNABLES[kind].absorb(updated, subject, answers)
-        fresh |= {setting.key: setting for setting in TUNABLES[kind].settings(host, subject, answers)}
-    read = set(groups)
-    kept = {k: s for k, s in host.settings.items() if k in fresh or (s.kind, s.subject) not in read}
-    updated = replace(updated, settings=kept | fresh)
-    return host if updated == host else updated
+    """Bans vanish while irqbalance restarts, and must be found again."""
+    keys = list(keys)
+    lost = any(key.endswith("/ban") and key not in host.settings for key in keys)
+    bans = [("ban", subject) for subject in TUNABLES["ban"].subjects(host)] if lost else []
+    return list(dict.fromkeys([*groups_of(host, keys), *bans]))

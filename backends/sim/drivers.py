@@ -47,6 +47,18 @@ _DRIVERS = {
         has_lro=True,
         port="FIBRE",
     ),
+    "shient": Driver(
+        ring=1024,
+        max_ring=8192,
+        max_mtu=9000,
+        rx_usecs=20,
+        adaptive_usecs=(),
+        max_usecs=1000,
+        refused_usecs=(),
+        link_vector_first=True,
+        has_lro=False,
+        port="FIBRE",
+    ),
 }
 
 

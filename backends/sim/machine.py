@@ -41,7 +41,12 @@ class Machine:
         self._next_balance = self.uptime + BALANCE_SECONDS
         self._routes: list[Route] | None = None
         self._counters: Readings = defaultdict(float)
+        self.latest: Readings = defaultdict(float)  # the rates of the moment that has just passed
         self._run(self.uptime)  # as if it had been like this since boot
+
+    @property
+    def totals(self) -> Readings:
+        return self._counters
 
     def count(self, *key: Meter | str | int) -> int:
         return int(self._counters.get(key, 0.0))
@@ -106,6 +111,7 @@ class Machine:
             )
             self._routes = find_routes(self.scenario, self.state, linked)
         moment = find_moment(self.scenario, self.state, self._routes, int(self.uptime - _FIRST_UPTIME))
+        self.latest = moment.rates
         for key, rate in moment.rates.items():
             self._counters[key] += rate * seconds
         for guest in self._guests:

@@ -1,5 +1,6 @@
 """What a demo host is made of: hardware, traffic and costs. Nothing here changes while it runs."""
 
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Literal
@@ -17,11 +18,12 @@ class _Part(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Processors(_Part, frozen=True):
-    """Numbered as on x86: every core's first thread, then every core's second."""
+    """On x86 every core's first thread is numbered before any core's second; on POWER, core after core."""
 
     nodes: int
     cores_per_node: int
     threads_per_core: int
+    siblings_adjacent: bool = False
 
     @property
     def cores(self) -> int:
@@ -32,18 +34,22 @@ class Processors(_Part, frozen=True):
         return range(self.cores * self.threads_per_core)
 
     def node_of(self, cpu: int) -> int:
-        return cpu % self.cores // self.cores_per_node
+        core = cpu // self.threads_per_core if self.siblings_adjacent else cpu % self.cores
+        return core // self.cores_per_node
 
     def on_node(self, node: int) -> list[int]:
         return [cpu for cpu in self.cpus if self.node_of(cpu) == node]
 
     def core_threads(self, cpu: int) -> range:
+        if self.siblings_adjacent:
+            first = cpu - cpu % self.threads_per_core
+            return range(first, first + self.threads_per_core)
         return self.cpus[cpu % self.cores :: self.cores]
 
 
 class Card(_Part, frozen=True):
     name: str
-    driver: Literal["igb", "ixgbe"]
+    driver: Literal["igb", "ixgbe", "shient"]
     bus: str
     node: int
     speed: int  # Mbit/s
@@ -106,6 +112,56 @@ class Costs(_Part, frozen=True):
     round_trip: float = 120.0  # the wire and a load client, in elapsed time
 
 
+class Attribute(_Part, frozen=True, array_like=True):
+    value: str
+    flag: Literal["False", "True", "True+"]
+    legal: str  # a range as lsattr prints it, or words
+    description: str
+
+    def takes(self, value: str) -> bool:
+        if self.flag == "False" or value == self.value:
+            return self.flag != "False"
+        if not (found := re.fullmatch(r"(\d+)\.\.\.(\d+) \(\+(\d+)\)", self.legal)):
+            return value in self.legal.split()
+        least, most, step = map(int, found.groups())
+        return value.isdecimal() and int(value) in range(least, most + 1, step)
+
+
+class KernelTunable(_Part, frozen=True, array_like=True):
+    value: int
+    default: int
+    least: int
+    most: int
+    unit: str
+    type: str
+    restricted: bool
+
+
+class VirtualAdapter(_Part, frozen=True):
+    name: str
+    bus: str
+    address: str
+    level: int
+    packets: float  # per second
+
+
+class Aix(_Part, frozen=True):
+    release: str
+    virtual: VirtualAdapter
+    attributes: dict[str, dict[str, Attribute]]  # by device
+    tunables: dict[str, KernelTunable]
+
+    def initial_values(self) -> dict[str, str]:
+        devices = {f"{d}/{name}": a.value for d, own in self.attributes.items() for name, a in own.items()}
+        return devices | {key: str(tunable.value) for key, tunable in self.tunables.items()}
+
+    def takes(self, key: str, value: str) -> bool:
+        if key in self.tunables:
+            return bool(re.fullmatch(r"-?[0-9]{1,19}", value))
+        device, _, name = key.partition("/")
+        return value == self.attributes[device][name].value or self.attributes[device][name].takes(value)
+
+
 class Scenario(_Part, frozen=True):
     version: Literal[1]
     description: str
@@ -120,6 +176,7 @@ class Scenario(_Part, frozen=True):
     costs: Costs
     noise: float = 0.012  # of each queue's rate, from one second to the next
     swell: float = 0.025  # of all traffic, over a minute or so
+    aix: Aix | None = None  # or else it runs Linux
 
     def card(self, name: str) -> Card | None:
         return next((card for card in self.nics if card.name == name), None)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from .drivers import RSS_SLOTS, driver_of
-from .scenario import Card, Scenario
+from .scenario import Aix, Card, Scenario
 
 Count = Annotated[int, Meta(ge=0, lt=2**32)]
 Size = Annotated[int, Meta(ge=64, lt=2**32)]
@@ -62,6 +62,13 @@ class Port(Struct):
         return self.user_rss or even_table(len(self.channels))
 
 
+class Partition(Struct):
+    """AIX's attributes and tunables, as `ent1/queues_rx` and `no/sb_max`."""
+
+    running: dict[str, str]
+    saved: dict[str, str]  # for the next boot
+
+
 class State(Struct):
     version: Literal[1]
     boot_id: str
@@ -70,6 +77,7 @@ class State(Struct):
     banned_irqs: frozenset[int] = frozenset()
     sysctls: dict[str, tuple[int, ...]] = {}  # those that were written
     bound_threads: dict[int, Mask] = {}
+    aix: Partition | None = None
 
     def sysctl(self, name: str) -> tuple[int, ...]:
         return self.sysctls.get(name, SYSCTLS[name])
@@ -108,8 +116,18 @@ def _fits(state: State, scenario: Scenario) -> bool:
     return (
         set(state.ports) == {card.name for card in scenario.nics}
         and all(_port_fits(state.ports[card.name], card, cpus) for card in scenario.nics)
+        and _partition_fits(state.aix, scenario.aix)
         and all(mask <= cpus for mask in state.bound_threads.values())
         and all(len(value) == len(SYSCTLS.get(name, ())) for name, value in state.sysctls.items())
+    )
+
+
+def _partition_fits(partition: Partition | None, aix: Aix | None) -> bool:
+    if partition is None or aix is None:
+        return partition is None and aix is None
+    return all(
+        values.keys() == aix.initial_values().keys() and all(aix.takes(*pair) for pair in values.items())
+        for values in (partition.running, partition.saved)
     )
 
 

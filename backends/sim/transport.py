@@ -9,12 +9,14 @@ from ..demos import DemoStore
 from ..load.base import LoadRun
 from ..transports.base import Access, Transport
 from ..transports.requests import Answers, Reply, Request
+from .aix.system import AixSystem
+from .boot import booted
 from .clients import Memory, client_scenario, peer_of
 from .linux.system import LinuxSystem
 from .load import SimLoad
 from .machine import Machine
 from .scenario import Scenario, load_scenario
-from .state import State, decode_state, encode_state, fresh_state
+from .state import State, decode_state, encode_state
 
 
 class SimTransport(Transport):
@@ -30,7 +32,7 @@ class SimTransport(Transport):
         self._clock, self._clients = clock, dict[str, SimTransport]()
         self._stored: bytes | None = None  # what the store held when we last looked or wrote
         self._machine = Machine(self._scenario, self._state_in(store.load(name)), clock)
-        self._system = LinuxSystem(self._machine)
+        self._system = self._new_system()
         self._encoded = encode_state(self._machine.state)  # the settings that the system was built for
 
     async def connect(self) -> None:
@@ -85,7 +87,7 @@ class SimTransport(Transport):
         if stored and (state := decode_state(stored, self._scenario)):
             self._stored = stored
             return state
-        state = fresh_state(self._scenario)
+        state = booted(self._scenario)
         self._save(encode_state(state))
         return state
 
@@ -97,7 +99,10 @@ class SimTransport(Transport):
     def _note_settings(self) -> None:
         self._encoded = encode_state(self._machine.state)
         self._machine.reroute()
-        self._system = LinuxSystem(self._machine)
+        self._system = self._new_system()
+
+    def _new_system(self) -> AixSystem | LinuxSystem:
+        return AixSystem(self._machine) if self._scenario.aix else LinuxSystem(self._machine)
 
     def _save(self, encoded: bytes) -> None:
         self._store.save(self._name, encoded)

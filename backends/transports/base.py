@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Protocol
 
 from ...core.errors import CannotWrite
-from ...core.plan import Command
+from ...core.plan import Command, Run
 from .requests import Answers, Reply, Request
 
 
@@ -67,6 +67,7 @@ class Transport(ABC):
     ssh_addresses: tuple[str, str] | None = None  # ours and the host's, as the host sees them
     remote = False
     simulated = False
+    root_folder = "/run"  # where only root can create names: for the timer and detached jobs
 
     def __init__(self, read_only: bool) -> None:
         self.read_only = read_only
@@ -97,6 +98,17 @@ class Transport(ABC):
     async def change(self, command: Command) -> Reply:
         self.require_root()
         return await self._change(command)
+
+    async def finish_job(self) -> None:  # noqa: B027 (most transports have nothing to wait for)
+        """Wait for a detached command that is still running, whichever session began it."""
+
+    async def follow(self, query: Run, wait: bool) -> Sequence[Reply]:
+        """Keep asking a query that takes its time, beside all else. Returns what came since the last call.
+
+        If nothing did, the latest reply stands. With `wait`, there is at least one.
+        """
+        reply = (await self.ask([query])).replies.get(query)
+        return [reply] if reply else []
 
     def guard(self, name: str) -> Guard:
         raise CannotWrite("This kind of host cannot run a timer.")

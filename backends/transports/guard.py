@@ -15,8 +15,15 @@ _NO_FOLDER = 73
 
 
 class ShellGuard:
-    def __init__(self, as_root: Callable[[str], Awaitable[Reply]], folder: str) -> None:
+    def __init__(
+        self,
+        as_root: Callable[[str], Awaitable[Reply]],
+        folder: str,
+        carry_out: Callable[[Command, str], Awaitable[Reply]] | None = None,
+    ) -> None:
+        """`carry_out` runs the script around a command in the way that the command needs."""
         self._as_root = as_root
+        self._carry_out = carry_out or (lambda command, script: as_root(script))
         self._folder = shlex.quote(folder)
 
     async def arm(self, rescue: str, seconds: int) -> None:
@@ -41,7 +48,7 @@ class ShellGuard:
 
     async def change(self, command: Command) -> Reply:
         folder = self._folder
-        return await self._as_root(f"""(
+        script = f"""(
             mv {folder}/pending {folder}/applying 2>/dev/null ||
                 {{ printf 'not run: the rollback timer has fired'; exit 1; }}
             printf x >> {folder}/beat
@@ -49,7 +56,8 @@ class ShellGuard:
             status=$?
             printf x >> {folder}/beat
             mv {folder}/applying {folder}/pending 2>/dev/null || printf '' > {folder}/step-ended
-            exit $status )""")
+            exit $status )"""
+        return await self._carry_out(command, script)
 
     async def state(self) -> GuardState:
         # In the order in which the token moves, so that a rename during the loop cannot hide it.

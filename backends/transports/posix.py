@@ -9,7 +9,9 @@ from ...core.plan import Command, Run
 from ...core.text import printable
 from .base import Access, Guard, Stream, Transport
 from .batch import ask_shell
+from .follower import Follower
 from .guard import ShellGuard
+from .job import DetachedJobs
 from .requests import Answers, Reply, Request
 from .shell import HANDSHAKE_SECONDS, Pipe, Shell
 from .stream import LeasedStream
@@ -24,6 +26,7 @@ class PosixTransport(Transport):
         self._root: Shell | None = None
         self._opening = asyncio.Lock()  # two callers must not each try the password
         self._password: str | None = None  # kept in memory only, to get root back after a reconnect
+        self._followers: dict[Run, Follower] = {}
 
     @abstractmethod
     async def _open_pipe(self) -> Pipe: ...
@@ -100,10 +103,26 @@ class PosixTransport(Transport):
         return reply
 
     async def _change(self, command: Command) -> Reply:
-        return await self._as_root(command.line)
+        return await self._carry_out(command, command.line)
+
+    async def _carry_out(self, command: Command, script: str) -> Reply:
+        detached = isinstance(command, Run) and command.detached
+        return await (self._jobs.run(script) if detached else self._as_root(script))
+
+    @property
+    def _jobs(self) -> DetachedJobs:
+        return DetachedJobs(self._as_root, f"{self.root_folder}/nictune-job")
+
+    async def finish_job(self) -> None:
+        await self._jobs.wait()
+
+    async def follow(self, query: Run, wait: bool) -> Sequence[Reply]:
+        if query not in self._followers:
+            self._followers[query] = Follower(self._open_shell, query.line)
+        return await self._followers[query].take(wait)
 
     def guard(self, name: str) -> Guard:
-        return ShellGuard(self._as_root, f"/run/{name}")
+        return ShellGuard(self._as_root, f"{self.root_folder}/{name}", self._carry_out)
 
     async def stream(self, script: str, most_seconds: int) -> Stream:
         self.require_writable()
@@ -111,6 +130,8 @@ class PosixTransport(Transport):
         return LeasedStream(shell.pipe, script, most_seconds)
 
     async def _close_shells(self) -> None:
+        while self._followers:
+            await self._followers.popitem()[1].close()
         shells, self._sampler, self._root = (self._sampler, self._root), None, None
         for shell in filter(None, shells):
             await shell.close()

@@ -15,7 +15,9 @@ def detail(grid: Grid, hand: Hand, columns: Columns) -> str:
     row, cpu = grid.rows[hand.row], columns.cpus[hand.column]
     rate = None if row.cells is None else row.cells.get(cpu.id, 0.0)
     place = f"CPU {cpu.id} (core {cpu.core}{'' if cpu.node is None else f', node {cpu.node}'})"
-    facts = [f"{row.label} on {place}: {si(rate)} {grid.unit}", f"allowed on {format_list(row.allowed)}"]
+    figure = f"{'an estimated ' * row.estimated}{si(rate)} {grid.unit}"
+    figure += f" of {si(row.total)} in all" * row.estimated
+    facts = [f"{row.label} on {place}: {figure}", f"allowed on {format_list(row.allowed)}"]
     return " · ".join([*facts, *row.warnings])
 
 
@@ -24,6 +26,8 @@ def _carrying(grid: Grid, hand: Hand, columns: Columns) -> str:
     if hand.scope is None:
         return f"{names}: let go here to cancel"
     cpu = columns.cpus[hand.column]
+    if cpu.barred and hand.scope is Scope.CPU:
+        return f"not CPU {cpu.id}: {cpu.barred}"
     cpus = format_list(columns.cpus[column].id for column in columns.span(hand.column, hand.scope))
     places = {
         Scope.CPU: f"CPU {cpu.id}",

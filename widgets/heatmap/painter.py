@@ -19,6 +19,7 @@ from .hand import Hand
 from .layout import Columns, Part, Scope
 
 _CURSOR = Style(underline=True, bold=True)
+_ESTIMATE = Style(italic=True, bold=False)
 
 Cell = tuple[str, Style]
 
@@ -71,7 +72,7 @@ class Painter:
             case Part.OTHERS:
                 return [self._label("other"), *self._cells(self._other), self._aside("irq/s")]
             case Part.SOFTIRQ:
-                return self._loads("softirq", self.grid.softirq)
+                return self._loads(self.grid.packet_time, self.grid.softirq)
             case Part.BUSY:
                 return self._loads("busy", self.grid.busy)
             case Part.LEGEND if not self.hand.carried or (Part.DETAIL, 0) in self.lines:
@@ -141,7 +142,7 @@ class Painter:
             )
         else:
             pointed = self.hand.visible and column == self.hand.column
-            text = f"{cpu.id}{'*' * cpu.isolated}"
+            text = f"{cpu.id}{'*' * cpu.isolated}{'×' * bool(cpu.barred)}"
             look = style("primary" if pointed else "foreground", self._paper(column), pointed)
         if column in self._target and self.hand.scope is not None and scope >= self.hand.scope:
             look = style("background", "accent", True)
@@ -158,8 +159,12 @@ class Painter:
         staged = row.staged is not None and cpu in row.staged
         if column in self._target and row.key in self.hand.carried:
             return "◆", palette.style("background", "accent", True)
-        if staged and not (rate and cpu in row.allowed):
+        narrowed = row.estimated and row.staged != row.allowed
+        if staged and (narrowed or not (rate and cpu in row.allowed)):
             return "[+]", palette.tinted("accent", 0.25)
+        if rate and row.estimated:
+            figure = short_number(rate, min(4, self.columns.cell - 2)) if self.columns.cell > 4 else ""
+            return f"≈{figure}", palette.heat(rate / self.full_scale) + _ESTIMATE
         if rate:
             room = self.columns.cell if self.columns.cell <= 4 else min(5, self.columns.cell - 1)
             return short_number(rate, room), palette.heat(rate / self.full_scale)
@@ -217,6 +222,8 @@ class Painter:
             yield from (Segment(filled, style("primary")), Segment(f"{rest} ", style("panel")))
         if columns.notes >= 8 and row.staged is not None:
             yield Segment(f"staged: {format_list(row.staged)}", style("accent"))
+        elif columns.notes >= 8 and row.estimated and not row.warnings:
+            yield Segment(f"{si(row.total)} {self.grid.unit} in all", style("muted"))
         elif columns.notes >= 8:
             words = list(row.warnings)
             while len(words) > 1 and len(", ".join(words)) > columns.notes:
@@ -256,6 +263,8 @@ class Painter:
         )
         marks += [("!", "warning", "remote, shared or full")] * bool(flagged)
         marks += [("*", "foreground", "isolated")] * any(cpu.isolated for cpu in self.columns.cpus)
+        marks += [("≈", "foreground", "estimate")] * any(row.estimated for row in self.grid.rows)
+        marks += [("×", "foreground", "not bindable")] * any(cpu.barred for cpu in self.columns.cpus)
         shown = sum(part is Part.ROW for part, _ in self.lines)
         marks += [("↕", "primary", f"{shown} of {len(self.grid.rows)} rows")] * (shown < len(self.grid.rows))
         for mark, ink, meaning in marks:

@@ -105,6 +105,7 @@ class DraggableHeatmap(Heatmap, can_focus=True):
         Binding("x", "select", "select this queue (or click its name)", show=False),
         Binding("X", "select_all", "select all queues, or none", show=False),
         Binding("t", "toggle_cpu", "add this CPU to the queue's list, or take it out", show=False),
+        Binding("A", "release", "let this queue go to any CPU", show=False),
         Binding("backspace,delete", "unstage", "unstage this queue", show=False),
         Binding("escape", "let_go", "cancel the drag, or clear the selection", show=False),
     ]
@@ -118,6 +119,10 @@ class DraggableHeatmap(Heatmap, can_focus=True):
     class Toggled(Message):
         key: str
         cpu: int
+
+    @dataclass
+    class Released(Message):
+        keys: frozenset[str]
 
     @dataclass
     class Unstaged(Message):
@@ -188,6 +193,9 @@ class DraggableHeatmap(Heatmap, can_focus=True):
         if self._key:
             self._hold(visible=True)
             self.post_message(self.Toggled(self._key, self._columns.cpus[self.hand.column].id))
+
+    def action_release(self) -> None:
+        self.post_message(self.Released(self._in_hand()))
 
     def action_unstage(self) -> None:
         self.post_message(self.Unstaged(self._in_hand()))

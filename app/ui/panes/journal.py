@@ -61,7 +61,8 @@ class JournalPane(Pane):
 
 
 def _state(entry: Entry, boot_id: str) -> tuple[str, str]:
-    if entry.boot_id != boot_id:
+    lasted = entry.after_reboot()
+    if entry.boot_id != boot_id and not (lasted and lasted.standing):
         return "before the last reboot", "muted"
     if entry.undone:
         return "undone", "muted"

@@ -6,9 +6,10 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from ....core.cpulist import format_list, parse_list
+from ....core.cpulist import ANY, format_list, parse_list
 from ....core.grid import Grid, Layer, Metric, build_grid
 from ....core.scale import round_ceiling
+from ....core.settings import Binding as CpuBinding
 from ....widgets.gauges import Gauges
 from ....widgets.heatmap.widget import DraggableHeatmap
 from ...workflows import staging
@@ -75,8 +76,15 @@ class MapPane(Pane):
 
     def on_draggable_heatmap_toggled(self, event: DraggableHeatmap.Toggled) -> None:
         now = self.desk.staged.wanted.get(event.key, self.desk.host.value(event.key))
+        cpus = parse_list("" if now in (None, ANY) else now) ^ {event.cpu}
+        setting = self.desk.host.settings.get(event.key)
+        released = not cpus and setting is not None and isinstance(setting.legal, CpuBinding)
         with attempt(self):
-            self._stage({event.key: format_list(parse_list(now or "") ^ {event.cpu})})
+            self._stage({event.key: ANY if released else format_list(cpus)})
+
+    def on_draggable_heatmap_released(self, event: DraggableHeatmap.Released) -> None:
+        with attempt(self):
+            self._stage(dict.fromkeys(event.keys, ANY))
 
     def on_draggable_heatmap_unstaged(self, event: DraggableHeatmap.Unstaged) -> None:
         self.desk.stage(self.desk.staged.without(event.keys))

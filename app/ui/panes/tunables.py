@@ -12,7 +12,7 @@ from textual.widgets import Input, Label, Static
 
 from ....core.errors import InputError
 from ....core.host import Host, queue_named_in
-from ....core.settings import Choices, Setting, Values, key_matches
+from ....core.settings import Choices, Setting, Values, boot_key, is_boot_key, key_matches
 from ....core.text import UNKNOWN, natural, printable
 from ....widgets.palette import palette_of
 from ....widgets.rows import Column, Line, Rows
@@ -29,10 +29,16 @@ _COLUMNS = (
     Column("legal", 12, 32),
     Column("risk", 15, 34),
 )
-_CROWD = 12  # a larger group of settings goes after the small ones, which it would push off the screen
-_NO_MATCH = (
-    "No setting matches. Enter looks up any net.* sysctl, and stages a KEY=VALUE, where * is a wildcard."
+_PAIRED_COLUMNS = (
+    Column("setting", 22, 48, give=0.2),
+    Column("now", 7, 28),
+    Column("next boot", 9, 20),
+    Column("staged", 8, 28),
+    Column("legal", 8, 32),
+    Column("risk", 14, 34),
 )
+_CROWD = 12  # a larger group of settings goes after the small ones, which it would push off the screen
+_NO_MATCH = "No setting matches. Enter looks up a key or net.* sysctl, or stages KEY=VALUE (* is a wildcard)."
 
 
 class TunablesPane(Pane):
@@ -51,13 +57,13 @@ class TunablesPane(Pane):
         super().__init__(desk)
         self._reading, self._asking = Job(self, "read"), Job(self, "look up")
         self._drawn: object = None
-        self._future = desk.host
+        self._future, self._paired = desk.host, desk.host.keeps_boot_values
         self._editing = self._complaint = ""
 
     def compose(self) -> ComposeResult:
         search = Input(placeholder="press / to search, or b for a process", id="search", compact=True)
         yield Horizontal(Label("search"), search, classes="line")
-        yield Rows(_COLUMNS)
+        yield Rows(_PAIRED_COLUMNS if self._paired else _COLUMNS)
         yield Static(classes="about")
         yield Horizontal(Label(markup=False), Input(id="value", compact=True), id="editor", classes="line")
 
@@ -75,13 +81,18 @@ class TunablesPane(Pane):
 
     def show(self, from_the_top: bool = False) -> None:
         desk, query = self.desk, self.query_one("#search", Input).value.partition("=")[0].strip()
-        staged = desk.staged.wanted | desk.proposal()[0].wanted
+        proposed = desk.proposal()[0].wanted
+        # What can only change at boot is staged under its running key, but proposed for the next boot.
+        staged = {k: v for k, v in desk.staged.wanted.items() if boot_key(k) not in proposed} | proposed
         drifted = {drift.key for drift in desk.drift}
         if (drawn := (desk.host, staged, drifted, query, desk.nic)) == self._drawn:
             return
         self._drawn, self._future = drawn, desk.session.platform.foresee(desk.host, staged)
         found = _search(self._future, query, [desk.nic or "", *(port.name for port in desk.ports)])
-        self.query_one(Rows).show([_line(setting, staged, drifted) for setting in found], from_the_top)
+        lines = [_line(setting, staged, drifted) for setting in found if not is_boot_key(setting.key)]
+        if self._paired:
+            lines = [_with_next_boot(line, self._future, staged, drifted) for line in lines]
+        self.query_one(Rows).show(lines, from_the_top)
         self._explain()
 
     @property
@@ -120,7 +131,7 @@ class TunablesPane(Pane):
             desk = self.desk
             if equals:
                 desk.stage(await staging.assign(desk.session, desk.staged, key, value))
-            elif key.startswith("sysctl/net."):
+            elif key.startswith("sysctl/net.") or (self._paired and "/" in key):
                 await staging.look_up(desk.session, key)
             desk.changed()
 
@@ -142,7 +153,8 @@ class TunablesPane(Pane):
             self._asking.start(look_up)
 
     def action_unstage(self) -> None:
-        self.desk.stage(self.desk.staged.without([self.query_one(Rows).key or ""]))
+        key = self.query_one(Rows).key or ""
+        self.desk.stage(self.desk.staged.without([key, boot_key(key)]))
 
     def on_rows_chosen(self) -> None:
         if (setting := self._setting) is None:
@@ -209,3 +221,17 @@ def _line(setting: Setting, staged: Values, drifted: set[str]) -> Line:
     name = key, "accent" if key in staged else ink
     legal, risks = (setting.legal.describe(), "muted"), (", ".join(setting.risks), "warning")
     return Line(key, (name, now, (staged.get(key, ""), "accent"), legal, risks))
+
+
+def _with_next_boot(line: Line, host: Host, staged: Values, drifted: set[str]) -> Line:
+    """A setting's two values stand side by side, and what is staged says which of them it is for."""
+    (name, ink), now, (for_now, _), *rest = line.cells
+    twin = boot_key(line.key)
+    value, for_boot = (host.value(twin) or UNKNOWN) if twin in host.settings else "", staged.get(twin, "")
+    at_boot = value, "muted" if value == host.value(line.key) else "warning"
+    if for_boot and for_boot != for_now:
+        for_now = f"{for_now}, boot {for_boot}" if for_now else f"boot {for_boot}"
+    elif for_boot:
+        for_now = f"both {for_now}"
+    cells = (name, "accent" if for_now else ink), now, (f"{value} !", "error") if twin in drifted else at_boot
+    return Line(line.key, (*cells, (for_now, "accent"), *rest))

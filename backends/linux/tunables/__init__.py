@@ -1,7 +1,7 @@
 """Every Linux tunable. A new one is a new entry here."""
 
+from ...tunable import Table, Tunable
 from .affinity import Affinity
-from .base import Tunable
 from .channels import Channels
 from .interface import BondHash, Mtu
 from .irqbalance import Bans, Service
@@ -33,4 +33,4 @@ _IN_ORDER: tuple[Tunable, ...] = (
     XPS,
     Binding(),
 )
-TUNABLES = {tunable.kind: tunable for tunable in _IN_ORDER}
+TUNABLES = Table(_IN_ORDER)

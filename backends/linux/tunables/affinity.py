@@ -8,8 +8,8 @@ from ....core.host import Host, Nic, Queue
 from ....core.plan import Lookup, Step, Write
 from ....core.settings import Change, Cpus, Setting, Values
 from ...transports.requests import Answers, Read
+from ...tunable import Tunable, queue_of_key, was
 from ..drivers import driver_named, vector_globs
-from .base import Tunable, was
 
 _ABOUT = (
     "The CPU that takes this queue's interrupts, and with them its packet processing. One core per queue "
@@ -19,11 +19,6 @@ _ABOUT = (
 
 def _file(queue: Queue, name: str = "smp_affinity_list") -> str:
     return f"/proc/irq/{queue.irq}/{name}"
-
-
-def queue_of_key(host: Host, key: str) -> Queue:
-    queue_id = key.rpartition("/")[0]
-    return next(queue for queue in host.nic(queue_id.partition("/")[0]).queues if queue.id == queue_id)
 
 
 def irq_word(queue: Queue) -> str:

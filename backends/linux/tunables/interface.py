@@ -7,8 +7,9 @@ from ....core.host import Host, Nic, NicKind
 from ....core.plan import Run, Step, Write
 from ....core.settings import Change, Choices, Fixed, Integers, Setting, Values
 from ...transports.requests import Answers, Read
+from ...tunable import Tunable, risks_of, was
 from ..nics import NET
-from .base import Tunable, lost_on_reopen, reset_risk, risks_of, was
+from .resets import lost_on_reopen, reset_risk
 
 _LIMITS = Run(("ip", "-d", "-o", "link", "show"))
 

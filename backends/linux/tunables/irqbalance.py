@@ -8,8 +8,8 @@ from ....core.host import Host, Nic, Queue
 from ....core.plan import Lookup, Run, Step
 from ....core.settings import ON_OFF, Change, Choices, Fixed, Legal, Risk, Setting, Values
 from ...transports.requests import Answers
-from .affinity import glob_words, irq_word, queue_of_key
-from .base import Tunable, was
+from ...tunable import Tunable, queue_of_key, was
+from .affinity import glob_words, irq_word
 
 KEY, RUNNING, STOPPED = "irqbalance", "running", "stopped"
 BANNED_KEY = "irqbalance/banned"

@@ -7,8 +7,9 @@ from ....core.host import Host, Nic, NicKind
 from ....core.plan import Run, Step
 from ....core.settings import ON_OFF, Change, Fixed, Integers, Legal, Risk, Setting, Values
 from ...transports.requests import Answers
+from ...tunable import Tunable, last_part, risks_of, was
 from .. import ethtool
-from .base import Tunable, last_part, lost_on_reopen, reset_risk, risks_of, was
+from .resets import lost_on_reopen, reset_risk
 
 
 class PortTunable(Tunable):

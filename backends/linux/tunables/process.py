@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
-
 from ....core.cpulist import format_list, parse_list
 from ....core.host import Host, Process
 from ....core.plan import Run, Step
 from ....core.settings import Change, Cpus, Fixed, Legal, Setting, Values
 from ....core.text import counted, printable
 from ...transports.requests import Answers, Read, path_regex
-from .base import Tunable, was
+from ...tunable import Tunable, was, with_process
 
 _ABOUT = (
     "Binding an application to the node that takes its interrupts keeps packets in one cache. "
@@ -53,9 +51,7 @@ class Binding(Tunable):
         return [Read(f"/proc/{subject}/task/*/{file}") for file in ("stat", "status")]
 
     def absorb(self, host: Host, subject: str, answers: Answers) -> Host:
-        others = [process for process in host.processes if str(process.pid) != subject]
-        found = filter(None, [_process(answers, subject)])
-        return replace(host, processes=tuple(sorted([*others, *found], key=lambda process: process.pid)))
+        return with_process(host, subject, _process(answers, subject))
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
         if not (process := _process(answers, subject)):

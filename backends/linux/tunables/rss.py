@@ -8,8 +8,8 @@ from ....core.host import Host, Nic
 from ....core.plan import Run, Step
 from ....core.settings import Change, Pattern, Risk, Setting, Values
 from ...transports.requests import Answers
+from ...tunable import Tunable, last_part, risks_of, was
 from .. import ethtool
-from .base import Tunable, last_part, risks_of, was
 from .port import PortTunable
 
 DEFAULT = "default"

@@ -8,8 +8,8 @@ from ....core.host import Host, Nic, NicKind
 from ....core.plan import Step, Write
 from ....core.settings import Change, Cpus, Integers, Legal, Setting, Values
 from ...transports.requests import Answers, Read
+from ...tunable import Tunable, was
 from ..nics import NET
-from .base import Tunable, was
 
 
 @dataclass

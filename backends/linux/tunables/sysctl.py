@@ -8,7 +8,7 @@ from ....core.host import Host
 from ....core.plan import Run, Step
 from ....core.settings import Change, Integers, Legal, Pattern, Risk, Setting, Values
 from ...transports.requests import Answers, Read, path_regex
-from .base import Tunable, risks_of, was
+from ...tunable import Tunable, risks_of, was
 
 _MAX = 2**31 - 1
 _TRIPLE = Pattern(r"[1-9][0-9]{0,9}( [1-9][0-9]{0,9}){2}", "min default max, in bytes")

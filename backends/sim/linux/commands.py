@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from ....core.cpulist import format_list
 from ..drivers import MIN_MTU, driver_of
+from ..failure import Failure, not_simulated
 from ..machine import Machine
 from ..scenario import Card
 from ..state import SYSCTLS
 from . import sysctls
-from .failure import Failure, not_simulated
 from .procfs import allowed_cpus
 from .tree import INVALID, NO_FILE, Errno
 from .values import parse_list

@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import accumulate
 
 from ..drivers import MIN_RING, RING_STEP, RSS_SLOTS, driver_of
+from ..failure import Failure, not_simulated
 from ..machine import Machine
 from ..scenario import Card
 from ..state import even_table
 from . import ethtool_queries as queries
 from . import offloads
-from .failure import Failure, not_simulated
 from .tree import INVALID
 
 Words = Sequence[str]

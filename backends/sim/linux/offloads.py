@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from .. import features
+from ..failure import Failure
 from ..features import GRO, GSO, LRO, RX_CHECKSUM, SG, TSO, TX_CHECKSUM
 from ..machine import Machine
 from ..scenario import Card
-from .failure import Failure
 
 # ethtool's own names: the option, the heading, and the kernel's features under it.
 _GROUPS = (

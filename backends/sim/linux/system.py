@@ -6,9 +6,9 @@ from itertools import chain
 
 from ....core.plan import Command, Run, Write
 from ...transports.requests import NOT_FOUND, Answers, Find, Read, Reply, Resolve
+from ..failure import Failure
 from ..machine import Machine
 from . import commands, ethtool, irqs, procfs, sysctls, sysfs
-from .failure import Failure
 from .tree import Errno, Tree
 
 _TOOLS: dict[str, Callable[[Machine, Sequence[str]], str]] = {

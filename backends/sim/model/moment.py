@@ -13,6 +13,7 @@ from .closed_loop import Pace, find_paces
 from .meters import Meter, Readings
 from .packets import MICROSECOND
 from .routes import Route
+from .unbound import deal_out
 
 _SWELL_SECONDS = 70
 _DRIFT_SECONDS = 23
@@ -42,6 +43,7 @@ def find_moment(scenario: Scenario, state: State, routes: Sequence[Route], secon
     _count_packets(rates, offered, balance)
     _count_interrupts(rates, scenario, state, balance, random)
     _count_cpus(rates, state, balance)
+    deal_out(rates, scenario, state, random)
     delivered = {
         route: Pace(rate * balance.passages[route].sent, paces[route].p99 if route in paces else 0.0)
         for route, rate in offered.items()

@@ -1,0 +1,1 @@
+"""AIX: base commands, their output, and the commands that tune it."""

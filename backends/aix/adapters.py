@@ -1,0 +1,105 @@
+"""Ethernet adapters as NICs: their kind, members, interfaces and interrupt levels."""
+
+import re
+from collections.abc import Iterator
+
+from ...core.host import Nic, NicKind
+from ...core.plan import Run
+from ...core.text import natural
+from ..transports.requests import Answers
+from . import devices, entstat, statistics
+from .devices import Attribute
+from .entstat import Level, Report
+from .errors import said
+
+REQUESTS = (devices.ADAPTERS, devices.INTERFACES, statistics.LEVELS)
+
+# The attributes that name the adapters below one, and what that makes it.
+_MEMBERS = {
+    NicKind.BOND: ("adapter_names", "backup_adapter"),
+    NicKind.BRIDGE: ("real_adapter", "virt_adapters", "ctl_chan"),
+    NicKind.VLAN: ("base_adapter",),
+}
+
+
+def _names(answers: Answers) -> list[str]:
+    return sorted(devices.parse_adapters(answers.output(devices.ADAPTERS)), key=natural)
+
+
+def detail_queries(answers: Answers) -> Iterator[Run]:
+    for name in _names(answers):
+        yield from (entstat.query(name), devices.saved_query(name), devices.card_query(name))
+
+
+def _reports(answers: Answers) -> dict[str, dict[str, Report]]:
+    return {name: entstat.parse(answers.output(entstat.query(name))) for name in _names(answers)}
+
+
+def report_sources(answers: Answers) -> dict[str, str]:
+    """For each adapter, the one to ask entstat about: a member may answer only through its parent."""
+    reports = _reports(answers)
+    through_parent = {member: name for name, report in reports.items() for member in report}
+    return through_parent | {name: name for name, report in reports.items() if name in report}
+
+
+def parse_nics(answers: Answers) -> tuple[Nic, ...]:
+    reports, sources = _reports(answers), report_sources(answers)
+    attributes = {n: devices.parse_attributes(answers.output(devices.saved_query(n))) for n in reports}
+    shapes = {name: _shape(name, attributes[name], reports[name]) for name in reports}
+    below = {member for _, members in shapes.values() for member in members}
+    # A SEA's virtual side carries the same packets as its real one, and must not be counted with it.
+    bridged = {m for kind, members in shapes.values() if kind is NicKind.BRIDGE for m in members[1:]}
+    attached = devices.parse_interfaces(answers.output(devices.INTERFACES))
+    counts = statistics.parse_levels(answers.output(statistics.LEVELS))
+
+    def nic(name: str) -> Nic:
+        kind, members = shapes[name]
+        report = reports[sources[name]][name] if name in sources else None
+        levels = (report.levels or _listed_levels(attributes[name])) if report and not members else ()
+        queues = entstat.queues_of(name, levels)
+        interfaces = tuple(i for i in (f"en{name[3:]}", f"et{name[3:]}") if i in attached)
+        card = devices.parse_cards(answers.output(devices.card_query(name))).get(name)
+        mode = attributes[name].get("mode") if kind is NicKind.BOND else None
+        return Nic(
+            name,
+            NicKind.VIRTUAL if name in bridged else kind,
+            driver=next((counts[level.number].driver for level in levels if level.number in counts), None),
+            bus=card.location if card and card.location.startswith("U") else None,
+            speed=report.speed if report else None,
+            up=(bool(interfaces) or name in below) and not (report and report.link_down),
+            queues=queues,
+            rx_rings=len(report.driver.rx_packets) if report else 0,
+            tx_rings=len(report.driver.tx_packets) if report else 0,
+            members=tuple(member for member in members if member in reports),
+            mode=mode.value if mode else None,
+            addresses=tuple(address for interface in interfaces for address in attached[interface]),
+            link_changes=report.driver.named.get("Adapter Reset Count") if report else None,
+            interfaces=interfaces,
+            why_no_queues="" if queues or members else _why_no_queues(name, report, answers),
+        )
+
+    return tuple(map(nic, reports))
+
+
+def _shape(
+    name: str, attributes: dict[str, Attribute], reports: dict[str, Report]
+) -> tuple[NicKind, tuple[str, ...]]:
+    for kind, names in _MEMBERS.items():
+        if names[0] in attributes:
+            listed = " ".join(attributes[each].value for each in names if each in attributes)
+            return kind, tuple(member for member in re.findall(r"ent\d+", listed) if member != name)
+    if name in reports and "Shared Ethernet" in reports[name].device_type:
+        return NicKind.BRIDGE, tuple(member for member in reports if member != name)
+    return NicKind.PORT, ()
+
+
+def _listed_levels(attributes: dict[str, Attribute]) -> tuple[Level, ...]:
+    """Older cards show their levels in lsattr."""
+    values = (found.value for name, found in attributes.items() if re.fullmatch(r"busintr\d*", name))
+    return tuple(Level(int(value), "") for value in values if value.isdecimal())
+
+
+def _why_no_queues(name: str, report: Report | None, answers: Answers) -> str:
+    if report is None:
+        return f"{name} has no rows: {said(answers, entstat.query(name))}"
+    return f"{name} has no rows: neither entstat nor lsattr lists interrupt levels for it."

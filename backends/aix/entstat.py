@@ -1,0 +1,127 @@
+"""The report of `entstat -d`. An EtherChannel's or a SEA's holds its members' reports too."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from ...core.counters import DriverCounters, NicCounters, Traffic
+from ...core.host import Direction, Queue
+from ...core.plan import Run
+
+_HEADING = re.compile(r"^ETHERNET STATISTICS \((\w+)\) :", re.MULTILINE)
+_LEVELS = re.compile(r"^Assigned Interrupt Source Numbers:.*\n((?:[ \t].*\n?|\n)*)", re.MULTILINE)
+_LEVEL = re.compile(r"^\s+(?:Bus interrupt level \d+ *: *(\d+)|(\d+)[ \t]+(\S.*?))\s*$", re.MULTILINE)
+_RING = re.compile(r"(Receive|Transmit) (?:Q(\d+) Statistics|statistics for [RT]XQ number: (\d+))")
+_RING_PACKETS = re.compile(r"(?:Receive|Transmit) Q Packets|Number of (?:receive|transmit) packets")
+_COUNTER = re.compile(r"\s*(\S.*?) *:\s+([1-9]\d*|0)(?=\s|$)")
+_SPEED = re.compile(r"(?:Physical Port Speed|Media Speed Running): *(\d+) ?([GM])bps")
+# Numbers that describe the adapter or its present state: a rate of them would mean nothing.
+_NOT_COUNTED = re.compile(
+    r"Max(?! Coll)|Cur|Average|average|Size|MTU|Version|Rate|Speed|Source Numbers|level|Length$|Priority|"
+    r"ID|Enabled|Filters|Threshold|Usage|Number of adapters|Elapsed|Flags|Attributes"
+)
+_RECEIVE_COLUMN = 20  # a counter that starts beyond it, alone on its line, is the receive side's
+
+
+class Level(Struct, frozen=True):
+    number: int
+    role: str  # empty where the driver does not say
+
+
+class Report(Struct, frozen=True):
+    device_type: str
+    traffic: NicCounters | None
+    driver: DriverCounters
+    levels: tuple[Level, ...]
+    speed: int | None  # Mbit/s
+    link_down: bool
+
+
+def query(adapter: str) -> Run:
+    return Run(("entstat", "-d", adapter), root=True)
+
+
+def parse(text: str) -> dict[str, Report]:
+    """By adapter, the one that was asked for first."""
+    _, *parts = _HEADING.split(text)
+    return {name: _report(body) for name, body in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def _report(text: str) -> Report:
+    generic, _, specific = text.partition("General Statistics:")
+    sides = dict(_two_columns(generic))
+    named, rings = _driver_counters(specific)
+    device = re.search(r"^Device Type: *(?:\n(?!Hardware Address|Elapsed))?(.*)", text, re.MULTILINE)
+    speed = _SPEED.search(text)
+    return Report(
+        device_type=device[1].strip() if device else "",
+        traffic=_traffic(sides),
+        driver=DriverCounters(sides | named, dict(enumerate(rings["rx"])), dict(enumerate(rings["tx"]))),
+        levels=parse_levels(text),
+        speed=int(speed[1]) * (1000 if speed[2] == "G" else 1) if speed else None,
+        link_down=bool(re.search(r"Link Status *: *Down", text)),
+    )
+
+
+def _two_columns(text: str) -> Iterator[tuple[str, int]]:
+    """Transmit stands on the left and receive on the right, often under the same label."""
+    for line in text.partition("Transmit Statistics:")[2].splitlines():
+        for position, found in enumerate(_COUNTER.finditer(line)):
+            side = "rx" if position or found.start(1) > _RECEIVE_COLUMN else "tx"
+            if not _NOT_COUNTED.search(found[1]):
+                yield f"{side} {found[1]}", int(found[2])
+
+
+def _traffic(sides: dict[str, int]) -> NicCounters | None:
+    if not all(f"{side} {name}" in sides for side in ("rx", "tx") for name in ("Packets", "Bytes")):
+        return None
+
+    def way(side: str, *losses: str) -> Traffic:
+        # The counters of loss overlap in unknown ways, so the largest stands for them.
+        drops = max(sides.get(f"{side} {name}", 0) for name in ("Packets Dropped", *losses))
+        return Traffic(sides[f"{side} Packets"], sides[f"{side} Bytes"], drops)
+
+    return NicCounters(
+        way("rx", "No Resource Errors", "DMA Overrun"), way("tx", "S/W Transmit Queue Overflow")
+    )
+
+
+def _driver_counters(text: str) -> tuple[dict[str, int], dict[str, list[int]]]:
+    """Some drivers number their queues from 1, so a queue is known by its position."""
+    named: dict[str, int] = {}
+    rings: dict[str, list[int]] = {"rx": [], "tx": []}
+    way = prefix = ""
+    for line in text.splitlines():
+        if heading := _RING.match(line):
+            way = "rx" if heading[1] == "Receive" else "tx"
+            prefix = f"{way}{len(rings[way])} "
+            continue
+        if line[:1].strip():
+            way = prefix = ""
+        if (found := _COUNTER.fullmatch(line.rstrip())) and not _NOT_COUNTED.search(found[1]):
+            named.setdefault(prefix + " ".join(found[1].split()), int(found[2]))
+            if way and _RING_PACKETS.fullmatch(found[1]):
+                rings[way].append(int(found[2]))
+    return named, rings
+
+
+def parse_levels(text: str) -> tuple[Level, ...]:
+    block = _LEVELS.search(text)
+    rows = _LEVEL.findall(block[1]) if block else []
+    return tuple(Level(int(plain or number), role) for plain, number, role in rows)
+
+
+def queues_of(adapter: str, levels: tuple[Level, ...]) -> tuple[Queue, ...]:
+    """The k-th level with a role is taken to serve the k-th queue. `level_of` in script.sh does the same."""
+    queues, seen = [], dict.fromkeys(Direction, 0)
+    for level in levels:
+        ways = [way for way in (Direction.RX, Direction.TX) if way.upper() in level.role]
+        if not ways and level.role:
+            continue  # management, or unused
+        ways = ways or [Direction.UNLABELLED]
+        direction = Direction.BOTH if len(ways) == 2 else ways[0]
+        queues.append(Queue(adapter, direction, seen[ways[0]], level.number, level.role))
+        for way in ways:
+            seen[way] += 1
+    return tuple(queues)

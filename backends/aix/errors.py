@@ -1,0 +1,47 @@
+"""What a refusal means. Exit codes are not documented, so the message is matched, and always quoted."""
+
+import re
+
+from ...core.cpulist import ANY
+from ...core.host import Host
+from ...core.plan import Run, Step
+from ...core.settings import is_boot_key
+from ...core.text import printable
+from ..transports.requests import Answers, Reply
+
+_MEANINGS = {
+    "0514-062|device is busy": "The device is in use. With --when boot it changes at the next reboot.",
+    "0514-018|not valid|[Oo]ut of range": "The host does not accept this value.",
+    "not supported": "The host does not support this.",
+    "[Pp]ermission|privilege": "This takes root.",
+}
+
+
+def _as_it_came(reply: Reply) -> str:
+    return printable(" ".join(reply.output.split()))[:300] or f"nothing, with exit status {reply.status}"
+
+
+def said(answers: Answers, query: Run) -> str:
+    """For a reply that was not understood."""
+    reply = answers.replies.get(query)
+    return f"`{query.line}` said: {_as_it_came(reply)}" if reply else f"`{query.line}` was not answered"
+
+
+def explain(step: Step, reply: Reply) -> str:
+    text = _as_it_came(reply)
+    meaning = next((meaning for pattern, meaning in _MEANINGS.items() if re.search(pattern, text)), "")
+    return f"{meaning} ({text})" if meaning else text
+
+
+def drift_cause(host: Host, key: str) -> str:
+    kind = host.settings[key].kind
+    if kind == "level":
+        released = host.value(key) == ANY
+        return "an adapter reset, a change of CPUs, or `bindintcpu -u`" if released else "another bindintcpu"
+    if kind == "process":
+        return "the application itself, or another administrator"
+    if kind == "attribute":
+        return "a chdev or smit by another administrator"
+    if is_boot_key(key):
+        return "an edit of /etc/tunables/nextboot, or another administrator"
+    return "tunrestore, a start-up script, or another administrator"

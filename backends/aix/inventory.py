@@ -1,0 +1,81 @@
+"""The shape of an AIX partition: who it is, its CPUs and adapters, and how our connection reaches it."""
+
+import re
+from collections.abc import Iterator
+
+from ...core.errors import HostError
+from ...core.host import Host, Nic
+from ...core.plan import Run
+from ...core.text import printable
+from ..transports.base import Transport
+from ..transports.requests import Answers
+from . import adapters, cpus, devices, entstat, statistics
+from .errors import said
+
+BOOT = Run(("env", "TZ=UTC0", "who", "-b"))  # one zone, so that every account reads the same time
+RELEASE = Run(("oslevel", "-s"))  # can take many seconds
+_NAME, _MACHINE = Run(("uname", "-n")), Run(("uname", "-m"))
+_SYSTEM = Run(("lsattr", "-El", "sys0", "-a", "os_uuid"))
+
+
+async def ask_inventory(transport: Transport) -> Answers:
+    first = [BOOT, _NAME, _MACHINE, _SYSTEM, *cpus.REQUESTS, *adapters.REQUESTS, *_route_query(transport)]
+    answers = await transport.ask(first)
+    details = await transport.ask([*adapters.detail_queries(answers), *cpus.threads_query(answers)])
+    answers.replies |= details.replies
+    return answers
+
+
+def parse_inventory(transport: Transport, answers: Answers) -> Host:
+    """A host without settings."""
+    topology, guesses = cpus.parse_topology(answers)
+    if not topology.cpus:
+        raise HostError(f"The host's CPUs cannot be listed: {said(answers, cpus.AVAILABLE)}")
+    nics = adapters.parse_nics(answers)
+    # Unlike the machine's id, this one stays when the partition moves to another machine.
+    system = devices.parse_attributes(answers.output(_SYSTEM)).get("os_uuid")
+    return Host(
+        name=printable(answers.output(_NAME).strip()) or "unnamed",
+        platform="aix",
+        release=printable(answers.output(RELEASE).strip()),
+        topology=topology,
+        nics=nics,
+        machine_id=system.value if system else answers.output(_MACHINE).strip(),
+        boot_id=boot_id(answers),
+        simulated=transport.simulated,
+        via=_via(transport, nics, answers),
+        warnings=(*_unread(answers, nics), *guesses),
+        packet_time="system",
+    )
+
+
+def boot_id(answers: Answers) -> str:
+    return " ".join(answers.output(BOOT).partition("boot")[2].split())
+
+
+def _unread(answers: Answers, nics: tuple[Nic, ...]) -> Iterator[str]:
+    if not nics:
+        yield f"No Ethernet adapter was found: {said(answers, devices.ADAPTERS)}"
+    sources = adapters.report_sources(answers)
+    for nic in nics:
+        if nic.up and nic.name not in sources:
+            yield f"The traffic of {nic.name} is unknown: {said(answers, entstat.query(nic.name))}"
+    if not statistics.parse_levels(answers.output(statistics.LEVELS)):
+        yield f"Interrupts are unknown: {said(answers, statistics.LEVELS)}"
+    if not statistics.parse_cpus(answers.output(statistics.SINCE_BOOT)):
+        yield f"CPU load is unknown: {said(answers, statistics.SINCE_BOOT)}"
+
+
+def _route_query(transport: Transport) -> list[Run]:
+    ends = transport.ssh_addresses
+    return [Run(("route", "-n", "get", ends[0].partition("%")[0]), root=True)] if ends else []
+
+
+def _via(transport: Transport, nics: tuple[Nic, ...], answers: Answers) -> tuple[str, ...]:
+    """Replies leave by the route, but requests arrive at the address. Without the route, we cannot tell."""
+    route = "".join(map(answers.output, _route_query(transport)))
+    leaving = re.search(r"interface: *(\w+)", route)
+    if transport.ssh_addresses is None or leaving is None:
+        return ()
+    address = transport.ssh_addresses[1].partition("%")[0]
+    return tuple(nic.name for nic in nics if leaving[1] in nic.interfaces or address in nic.addresses)

@@ -1,0 +1,82 @@
+"""From wanted values to ordered steps. Nothing here touches the host."""
+
+from collections.abc import Iterator, Sequence
+
+from ...core.cpulist import ANY, parse_list
+from ...core.errors import InputError
+from ...core.host import Host
+from ...core.plan import Plan, Policy, Run, Step, When
+from ...core.settings import Risk, Values, boot_key, is_boot_key
+from ..tunable import carries_us, resolve_late
+from .tunables import TUNABLES, attributes, kernel
+
+
+def complete(host: Host, wanted: Values, policy: Policy) -> Values:
+    """Each value for now, for the next boot or both. A next-boot value that is named itself prevails."""
+    completed: Values = {}
+    for key, value in wanted.items():
+        if is_boot_key(key) or key not in host.settings:
+            continue
+        if boot_key(key) not in host.settings and policy.when is When.BOOT:
+            remedy = "Change it now, and export a boot script to make it last."
+            raise InputError(f"{key} has no next-boot value.", remedy)
+        if policy.when is not When.BOOT:
+            completed[key] = value
+        lasts = policy.when is not When.NOW or host.settings[key].kind == "attribute"  # as chdev always does
+        if lasts and boot_key(key) in host.settings:
+            completed[boot_key(key)] = value
+    named = {key: value for key, value in wanted.items() if is_boot_key(key) or key not in host.settings}
+    completed = _feasible(host, completed | named)
+    attributes.check_channels(host, completed)
+    kernel.check_locks(host, completed)
+    return completed
+
+
+def _feasible(host: Host, wanted: Values) -> Values:
+    """A value that cannot change while the host runs is wanted for the next boot instead."""
+    waiting = [k for k in wanted if k in host.settings and Risk.REBOOT in host.settings[k].risks]
+    return {boot_key(k): wanted[k] for k in waiting} | {k: v for k, v in wanted.items() if k not in waiting}
+
+
+def plan(host: Host, wanted: Values) -> Plan:
+    steps = tuple(ordered_steps(host, wanted))
+    return Plan(steps, tuple(line for note in dict.fromkeys(_notes(host, steps)) for line in note))
+
+
+def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[Step]:
+    wanted = _feasible(host, wanted)
+    _check(host, wanted)
+    return TUNABLES.steps(host, wanted, everything)
+
+
+def _check(host: Host, wanted: Values) -> None:
+    for key, value in wanted.items():
+        if key not in host.settings:
+            raise InputError(f"{key} does not exist.", "Unstage it.")
+        setting = host.settings[key]
+        if not setting.editable and value != setting.value:
+            raise InputError(f"{key} cannot be changed ({setting.legal.describe()}).", "Unstage it.")
+        if setting.kind == "level" and setting.editable and value != ANY:
+            host.topology.refuse_barred(parse_list(value))  # whichever way the value came
+
+
+def _notes(host: Host, steps: Sequence[Step]) -> Iterator[tuple[str, ...]]:
+    for step in steps:
+        kind = host.settings[step.changes[0].key].kind
+        if kind == "attribute":
+            yield tuple(attributes.notes(host, step))
+        elif kind == "kernel":
+            yield tuple(kernel.notes(step))
+
+
+def can_cut(host: Host, step: Step) -> bool:
+    """True if a step can take down an interface that our own connection uses."""
+    if all(is_boot_key(change.key) for change in step.changes):
+        return False
+    if isinstance(step.command, Run) and step.command.argv[0] == "chdev" and step.nic:
+        return host.nic(step.nic).up and carries_us(host, step.nic)
+    return Risk.UNVETTED in step.risks
+
+
+def resolve(host: Host, step: Step) -> list[Step]:
+    return resolve_late(host, step, ordered_steps)

@@ -1,0 +1,134 @@
+"""AIX, as the workflows see it."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from ...core.clock import Clock
+from ...core.errors import InputError
+from ...core.host import Host, NicKind
+from ...core.plan import Plan, Policy, Run, Step
+from ...core.settings import Values, key_matches, running_key
+from ..platform import Sample
+from ..transports.base import Access, Transport
+from ..transports.requests import Answers, Reply, Request
+from ..tunable import Group, groups_of
+from . import adapters, errors, inventory, planner, sampling, script
+from .tunables import TUNABLES, attributes, kernel, levels, pairs, process
+
+
+class Aix:
+    has_units = False
+    resolve = staticmethod(planner.resolve)
+    explain = staticmethod(errors.explain)
+    drift_cause = staticmethod(errors.drift_cause)
+    boot_script = staticmethod(script.boot_script)
+    boot_unit = staticmethod(script.boot_unit)
+    rescue_script = staticmethod(script.rescue_script)
+
+    def __init__(self, transport: Transport, clock: Clock) -> None:
+        transport.root_folder = "/etc"  # there is no /run
+        self._transport, self._sampler = transport, sampling.Sampler(transport, clock)
+        self._references: dict[Run, Reply] = {}
+        self._sources: dict[str, str] = {}
+        self._shape: tuple[object, ...] = ()
+
+    @property
+    def _is_root(self) -> bool:
+        return self._transport.access in (Access.ROOT, Access.SUDO)
+
+    async def survey(self, previous: Host | None = None) -> Host:
+        answers = await inventory.ask_inventory(self._transport)
+        await self._add_references([inventory.RELEASE], answers)
+        self._sources, self._shape = adapters.report_sources(answers), sampling.shape(answers)
+        host = TUNABLES.carry_over(inventory.parse_inventory(self._transport, answers), previous)
+        host = await self._read(host, TUNABLES.every_group(host), answers)
+        unread = (*levels.unread(host, answers), *attributes.unread(host, answers), *kernel.unread(answers))
+        denied = any(query.root and not reply.ok for query, reply in answers.replies.items())
+        return replace(host, warnings=(*host.warnings, *unread), veiled=denied and not self._is_root)
+
+    async def reread(self, host: Host, keys: Iterable[str]) -> Host:
+        return await self._read(host, groups_of(host, keys))
+
+    async def _read(self, host: Host, groups: Sequence[Group], answers: Answers | None = None) -> Host:
+        """`answers` are those already at hand, and receive the rest."""
+        answers = answers or Answers()
+        if missing := [query for query in TUNABLES.requests(host, groups) if query not in answers.replies]:
+            answers.replies |= (await self._transport.ask(missing)).replies
+        needed = [query for kind, name in groups for query in TUNABLES[kind].references(host, name, answers)]
+        await self._add_references(needed, answers)
+        return TUNABLES.absorb(host, groups, answers)
+
+    async def _add_references(self, queries: Sequence[Request], answers: Answers) -> None:
+        if missing := [query for query in queries if query not in self._references]:
+            self._references |= (await self._transport.ask(missing)).replies
+        answers.replies |= self._references
+
+    async def look_up(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
+        first, _, rest = pattern.partition("/")
+        if first == "process" and "/" in rest and not rest.startswith("*/"):
+            name, _, part = rest.rpartition("/")
+            pids = await self._pids(host, name)
+            host = await self._read(host, [("process", pid) for pid in pids])
+            return host, [f"process/{pid}/{part}" for pid in pids]
+        if _has(host, pattern) and not pattern.endswith("/*"):
+            return host, [pattern]
+        host = await self._reveal(host, pattern)
+        nic = host.find_nic(first)
+        if nic is None or nic.kind is NicKind.PORT or _has(host, pattern):
+            return host, [pattern]
+        # Queues and their attributes belong to the members, never to an EtherChannel or a SEA.
+        patterns = [f"{port.name}/{rest}" for port in host.ports(first)]
+        for each in patterns:
+            host = host if _has(host, each) else await self._reveal(host, each)
+        return host, patterns
+
+    async def _reveal(self, host: Host, pattern: str) -> Host:
+        """Read the attributes or tunables that `pattern` names, although nictune does not know them."""
+        if running_key(pattern) in host.settings:
+            return host
+        owner = pattern.partition("/")[0]
+        groups = [(kind, name) for kind, name in TUNABLES.every_group(host) if name == owner]
+        groups = [(kind, name) for kind, name in groups if kind in ("attribute", "kernel")]
+        asked = [pairs.wish(pattern, *group) for group in groups]
+        return await self._read(host.with_settings(asked), groups)
+
+    async def _pids(self, host: Host, name: str) -> list[str]:
+        if re.fullmatch(r"[0-9]+", name):
+            return [str(int(name))]
+        listing = (await self._transport.ask([process.LISTING])).output(process.LISTING)
+        if not (pids := process.pids_named(listing, name)):
+            remedy = "Give its exact name or its pid."
+            raise InputError(f"No process named {name!r} runs on {host.name}.", remedy)
+        return pids
+
+    async def sample(self, host: Host, nics: Sequence[str], keys: Iterable[str] = ()) -> Sample:
+        host = await self.reread(host, keys)
+        sources = {name: self._sources[name] for name in nics if name in self._sources}
+        counters, answers = await self._sampler.read(host, sources)
+        return Sample(counters, host, reshaped=sampling.shape(answers) != self._shape)
+
+    def foresee(self, host: Host, wanted: Values) -> Host:
+        return host  # new queues come with a reboot, and only the driver knows their levels
+
+    def complete(self, host: Host, wanted: Values, policy: Policy) -> Values:
+        if self._is_root:  # until then, root may yet read them
+            levels.refuse_unknown(host, wanted)
+        return planner.complete(host, wanted, policy)
+
+    def plan(self, host: Host, wanted: Values) -> Plan:
+        plan = planner.plan(host, wanted)
+        risky = any(planner.can_cut(host, step) for step in plan.steps)
+        return replace(plan, guarded=risky and self._transport.remote)
+
+    async def settle(self, host: Host, step: Step) -> Host:
+        if isinstance(step.command, Run) and step.command.detached:
+            await self._transport.finish_job()  # the connection may have dropped while it ran
+        if step.disturbs:
+            return await self.survey(host)
+        return await self.reread(host, filter(step.touches, host.settings))
+
+
+def _has(host: Host, pattern: str) -> bool:
+    return any(key_matches(pattern, key) for key in host.settings)

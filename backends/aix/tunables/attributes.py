@@ -1,0 +1,226 @@
+"""Attributes of adapters, EtherChannels and interfaces: read by lsattr, changed by chdev."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ....core.errors import InputError
+from ....core.host import Host, Nic, NicKind
+from ....core.plan import Run, Step
+from ....core.settings import (
+    Change,
+    Choices,
+    Fixed,
+    Integers,
+    Legal,
+    Risk,
+    Setting,
+    Values,
+    boot_key,
+    is_boot_key,
+    running_key,
+)
+from ....core.text import listed, printable
+from ...transports.requests import Answers
+from ...tunable import Tunable, risks_of
+from .. import devices
+from ..devices import Attribute
+from ..errors import said
+from .pairs import asked_for, name_of, old_values, pair
+
+UNSET = "unset"  # an interface's option that is left to `no`
+
+_OVERRIDES = "Overrides the `no` tunable of that name, for new connections on this interface."
+# Drivers name these differently. A pattern only decides what is shown: names and ranges come from the host.
+_KNOWN = {
+    "queues_[rt]x|[rt]x_que_num": "More queues spread the work over more interrupt levels, and so more CPUs.",
+    "[rt]x_max_pkts|[rt]x_que_(elem|size|sz)|[rt]xdesc_que_sz|rxbuf_pool_sz": (
+        "A ring that is too small drops bursts; one that is too large adds latency."
+    ),
+    "intr_(cnt|time|rate|coalesce)|rx_int_delay": "Fewer interrupts cost less CPU, but add latency.",
+    "large_?send|mtu_bypass": "The adapter cuts large sends into packets, which saves CPU on streams.",
+    "large_receive": "The adapter merges received packets, which saves CPU on streams.",
+    "chksum_offload": "Checksums in the adapter are always worth it.",
+    "flow_ctrl": "Pause frames trade drops for delay, which can spread to other hosts.",
+    "jumbo_frames|use_jumbo_frame|mtu": "Larger frames cost less per byte, if every hop agrees.",
+    r"(min|max)_buf_\w+|buf_mode": "Receive buffers of a virtual adapter. Too few lose bursts.",
+    "mode": "How an EtherChannel uses its members. 8023ad negotiates, and the switch must agree.",
+    "hash_mode": "Picks the member for outgoing traffic. src_dst_port spreads connections best.",
+    "thread": "Dog threads take receive work off the interrupt: more packets, for more CPU and latency.",
+    "rfc1323|tcp_(nodelay|sendspace|recvspace|mssdflt)": _OVERRIDES,
+}
+# What a device is, rather than how fast it is.
+_IDENTITY = re.compile(
+    r"state|netaddr6?|netmask|prefixlen|broadcast|alias[46]|(use_)?alt_addr|\w+_adapters?|adapter_names|ctl_chan"
+)
+
+
+def parents_of(host: Host, name: str) -> list[Nic]:
+    """The EtherChannels, SEAs and VLANs above an adapter, nearest first."""
+    above = [nic for nic in host.nics if name in nic.members]
+    return [*above, *(higher for nic in above for higher in parents_of(host, nic.name))]
+
+
+def _adapter_of(host: Host, device: str) -> Nic:
+    return next(nic for nic in host.nics if device in (nic.name, *nic.interfaces))
+
+
+def _in_use(host: Host, device: str) -> bool:
+    nic = _adapter_of(host, device)
+    return device == nic.name and bool(nic.interfaces or parents_of(host, device))
+
+
+def _about(name: str) -> str | None:
+    return next((about for pattern, about in _KNOWN.items() if re.fullmatch(pattern, name)), None)
+
+
+def unread(host: Host, answers: Answers) -> list[str]:
+    """Without lsattr -P, a change that waits for a reboot cannot be told from one that is in force."""
+    shown = dict.fromkeys(s.subject for s in host.settings.values() if s.kind == Attributes.kind)
+    silent = [d for d in shown if not devices.parse_attributes(answers.output(devices.running_query(d)))]
+    if not silent:
+        return []
+    why = said(answers, devices.running_query(silent[0]))
+    return [f"Only the saved attributes of {listed(silent, 3)} are known, not the running ones: {why}"]
+
+
+class Attributes(Tunable):
+    kind = "attribute"
+
+    def subjects(self, host: Host) -> list[str]:
+        """Members before what stands on them, and interfaces last."""
+        nics = sorted(host.nics, key=lambda nic: -len(parents_of(host, nic.name)))
+        return [*(nic.name for nic in nics), *(interface for nic in nics for interface in nic.interfaces)]
+
+    def requests(self, host: Host, subject: str) -> list[Run]:
+        return [devices.saved_query(subject), devices.running_query(subject)]
+
+    def references(self, host: Host, subject: str, answers: Answers) -> Iterator[Run]:
+        return (devices.range_query(subject, name) for name in self._shown(host, subject, answers))
+
+    def _shown(self, host: Host, device: str, answers: Answers) -> dict[str, Attribute]:
+        saved = devices.parse_attributes(answers.output(devices.saved_query(device)))
+        asked = asked_for(host, self.kind, device, (f"{device}/attr/{name}" for name in saved))
+        running = devices.parse_attributes(answers.output(devices.running_query(device)))
+        waiting = {name for name, a in saved.items() if a.settable and running.get(name, a).value != a.value}
+        return {n: a for n, a in saved.items() if _about(n) or n in waiting or f"{device}/attr/{n}" in asked}
+
+    def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
+        running = devices.parse_attributes(answers.output(devices.running_query(subject)))
+        for name, saved in self._shown(host, subject, answers).items():
+            if saved.live and _in_use(host, subject):
+                risks: tuple[Risk, ...] = ()
+            else:
+                risks = (Risk.REBOOT,) if _in_use(host, subject) else (Risk.RESETS_LINK,)
+            now = running.get(name, None if Risk.REBOOT in risks else saved)
+            legal = _legal(subject, name, saved, answers)
+            values = [printable(a.value) or UNSET if a else None for a in (now, saved)]
+            if isinstance(legal, Integers):
+                words = [value for value in values if value and not re.fullmatch(r"-?[0-9]+", value)]
+                legal = replace(legal, words=tuple(dict.fromkeys([*legal.words, *words])))
+            about = f"{printable(saved.description)}. {_about(name) or 'nictune does not know its effect.'}"
+            risks += () if _about(name) else (Risk.UNVETTED,)
+            key = f"{subject}/attr/{name}"
+            yield from pair(Setting(key, values[0], legal, about, self.kind, subject, risks), values[1])
+
+    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
+        """One chdev for the running values, which saves them too; then one for what differs at boot."""
+        now = [change for change in changes if not is_boot_key(change.key)]
+        at_boot = {change.key: wanted[change.key] for change in changes if is_boot_key(change.key)}
+        if now:
+            # It would bring every saved value into force, so those that wait are held back and saved again.
+            held = [key for key in _pending(host, subject) if key not in {change.key for change in now}]
+            now += (Change(key, host.value(key), host.value(key)) for key in held)
+            yield _change_now(host, subject, now, held)
+            at_boot = {boot_key(key): host.settings[boot_key(key)].value or UNSET for key in held}
+            twins = map(boot_key, (change.key for change in (*now, *changes)))
+            at_boot |= {key: wanted[key] for key in twins if key in wanted}
+        saved = {boot_key(change.key): change.new for change in now}
+        later = [Change(k, saved.get(k, host.value(k)), v) for k, v in at_boot.items() if saved.get(k) != v]
+        if later:
+            yield _change_at_boot(host, subject, later)
+
+    def script_line(self, host: Host, step: Step, nic_word: str) -> str:
+        assert isinstance(step.command, Run)
+        _, _, device, *rest = step.command.argv
+        flag = rest[-1] if rest[-1] in ("-P", "-U") else ""
+        return shlex.join(["set_attributes", flag, device, *(word for word in rest if "=" in word)])
+
+
+def _legal(device: str, name: str, attribute: Attribute, answers: Answers) -> Legal:
+    if not attribute.settable:
+        return Fixed("not user-settable")
+    if _IDENTITY.fullmatch(name):
+        return Fixed("not a matter of tuning")
+    legal = devices.parse_range(answers.output(devices.range_query(device, name)))
+    if legal is None:
+        return Fixed(f"no range: {said(answers, devices.range_query(device, name))}")
+    if _about(name) != _OVERRIDES:
+        return legal
+    return Choices((*legal.values, UNSET)) if isinstance(legal, Choices) else replace(legal, words=(UNSET,))
+
+
+def _chdev(device: str, changes: Sequence[Change], *flag: str) -> Run:
+    pairs = (f"{name_of(change.key)}={'' if change.new == UNSET else change.new}" for change in changes)
+    return Run(
+        ("chdev", "-l", device, *(word for each in pairs for word in ("-a", each)), *flag), detached=True
+    )
+
+
+def _pending(host: Host, device: str) -> list[str]:
+    """The attributes whose saved value a chdev of the running device would bring into force."""
+    own = (s for s in host.settings.values() if (s.kind, s.subject) == (Attributes.kind, device))
+    live = (s for s in own if s.editable and not is_boot_key(s.key) and Risk.REBOOT not in s.risks)
+    return [setting.key for setting in live if setting.value != host.value(boot_key(setting.key))]
+
+
+def _change_now(host: Host, device: str, changes: Sequence[Change], held: Sequence[str]) -> Step:
+    nic = _adapter_of(host, device)
+    both = (*changes, *(Change(boot_key(c.key), host.value(boot_key(c.key)), c.new) for c in changes))
+    levels = tuple(f"{port.name}/*/cpus" for port in host.ports(nic.name)) if device == nic.name else ()
+    remark = f"{old_values([c for c in both if running_key(c.key) not in held])}; lasts over a reboot"
+    remark += f"; keeps the saved {listed(list(map(name_of, held)))} waiting" * bool(held)
+    command = _chdev(device, changes, *["-U"] * _in_use(host, device))
+    return Step(command, both, remark, risks_of(host, changes), levels, nic.name)
+
+
+def _change_at_boot(host: Host, device: str, changes: Sequence[Change]) -> Step:
+    waits = any(change.new != host.value(running_key(change.key)) for change in changes)
+    risks = (*[Risk.REBOOT] * waits, *risks_of(host, changes))
+    remark = old_values([replace(change, key=running_key(change.key)) for change in changes])
+    return Step(
+        _chdev(device, changes, "-P"), tuple(changes), remark, risks, nic=_adapter_of(host, device).name
+    )
+
+
+def notes(host: Host, step: Step) -> Iterator[str]:
+    """The way to spare the reboot, which is for the user to take."""
+    device = host.settings[step.changes[0].key].subject
+    forced = any(Risk.REBOOT in host.settings[running_key(change.key)].risks for change in step.changes)
+    if not (forced and Risk.REBOOT in step.risks):
+        return
+    parents = parents_of(host, device)
+    interfaces = [name for nic in (host.nic(device), *parents) for name in nic.interfaces]
+    commands = [
+        *(f"ifconfig {name} down detach" for name in interfaces),
+        *(f"rmdev -l {parent.name}" for parent in reversed(parents)),
+        _chdev(device, step.changes).line,
+        *(f"mkdev -l {parent.name}" for parent in parents),
+        *(f"chdev -l {name} -a state=up" for name in interfaces),
+        "mkdev -l inet0",
+    ]
+    cut = listed(interfaces or [nic.name for nic in parents])
+    yield f"{device} is in use, so it changes at the next reboot. You can run this instead:"
+    yield from (f"  {command}" for command in commands)
+    yield f"Warning: that cuts {cut}, and can lose routes and bindings. Never run it over {cut}."
+
+
+def check_channels(host: Host, wanted: Values) -> None:
+    for nic in (nic for nic in host.nics if nic.kind is NicKind.BOND):
+        keys = [boot_key(f"{nic.name}/attr/{name}") for name in ("mode", "hash_mode")]
+        mode, hashing = (wanted.get(key, host.value(key)) or "" for key in keys)
+        if wanted.keys() & set(keys) and mode.startswith("round") and hashing not in ("", "default"):
+            cause = f"{nic.name}: mode {mode} does not go with hash_mode {hashing}."
+            raise InputError(cause, "Choose another mode, or hash_mode default.")

@@ -1,0 +1,87 @@
+"""Which CPU takes each queue's interrupt level."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from ....core.cpulist import ANY, format_list, parse_list
+from ....core.errors import InputError
+from ....core.host import Host, Queue
+from ....core.plan import Lookup, Run, Step
+from ....core.settings import Binding, Change, Fixed, Setting, Values
+from ....core.text import UNKNOWN
+from ...transports.requests import Answers
+from ...tunable import Tunable, queue_of_key
+from ..errors import said
+from .attributes import parents_of
+
+_ABOUT = (
+    "The CPU that takes this queue's interrupts. The first thread of a core of its own is fastest; "
+    "any releases the level to every CPU. A binding lasts until the next reboot."
+)
+_STUCK = Fixed("bound to CPU 0 until the next reboot")
+
+
+def _query(queue: Queue) -> Run:
+    return Run(("bindintcpu", "-q", str(queue.irq)), root=True)
+
+
+def parse_binding(text: str) -> str | None:
+    if re.search(r"Interrupt level \d+ is unbound", text):
+        return ANY
+    found = re.search(r"Interrupt level \d+ is bound to cpu\(s\):((?:[ ,]+\d{1,4})+) *$", text, re.MULTILINE)
+    return format_list(map(int, re.findall(r"\d+", found[1]))) if found else None
+
+
+def unread(host: Host, answers: Answers) -> list[str]:
+    unknown = [queue for queue in host.queues if host.value(queue.cpus_key) is None]
+    return [f"The binding of {q.nic} {q.name} is unknown: {said(answers, _query(q))}" for q in unknown[:1]]
+
+
+def refuse_unknown(host: Host, wanted: Values) -> None:
+    for key in (queue.cpus_key for queue in host.queues):
+        if key in wanted and host.value(key) is None:
+            cause = f"{key} cannot be read, so a change could be neither confirmed nor undone."
+            raise InputError(cause, host.settings[key].about)
+
+
+def _cpu_words(value: str) -> list[str]:
+    return [ANY] if value == ANY else [str(cpu) for cpu in sorted(parse_list(value))]
+
+
+class Levels(Tunable):
+    kind = "level"
+
+    def subjects(self, host: Host) -> list[str]:
+        return [nic.name for nic in host.nics if nic.queues]
+
+    def requests(self, host: Host, subject: str) -> Iterator[Run]:
+        return map(_query, host.nic(subject).queues)
+
+    def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
+        for queue in host.nic(subject).queues:
+            reply = answers.replies.get(_query(queue))
+            value = parse_binding(reply.output) if reply else None
+            stuck = value not in (None, ANY) and 0 in parse_list(value or "")
+            about = _ABOUT if value else said(answers, _query(queue))
+            legal = _STUCK if stuck else Binding(interrupt=True)
+            yield Setting(queue.cpus_key, value, legal, about, self.kind, subject)
+
+    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
+        for change in changes:
+            queue, value = queue_of_key(host, change.key), wanted[change.key]
+            if queue.irq is None and change.old == value == ANY:
+                continue  # whatever chdev does to a level, it does not bind it
+            level = f"$(level_of {subject} {queue.name})" if queue.irq is None else str(queue.irq)
+            argv = ("bindintcpu", "-u", level) if value == ANY else ("bindintcpu", level, *_cpu_words(value))
+            command = Lookup(" ".join(argv)) if queue.irq is None else Run(argv)
+            remark = (
+                f"{subject} {queue.name}, was {'unbound' if change.old == ANY else change.old or UNKNOWN}"
+            )
+            yield Step(command, (change,), remark, nic=subject)
+
+    def script_line(self, host: Host, step: Step, nic_word: str) -> str:
+        (change,) = step.changes
+        queue, cpus = queue_of_key(host, change.key), " ".join(_cpu_words(change.new or ANY))
+        parents = [parent.name for parent in parents_of(host, queue.nic)]
+        return shlex.join(["bind_queue", cpus, queue.nic, queue.name, *parents])

@@ -1,0 +1,43 @@
+"""What attributes and kernel tunables share: a running and a next-boot value, and many unknown names."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ....core.host import Host
+from ....core.settings import Change, Fixed, Risk, Setting, boot_key, is_boot_key, key_matches, running_key
+from ....core.text import UNKNOWN
+from ...tunable import last_part
+
+
+def pair(running: Setting, at_boot: str | None) -> Iterator[Setting]:
+    yield running
+    risks = tuple(risk for risk in running.risks if risk in (Risk.RESTRICTED, Risk.UNVETTED))
+    yield replace(running, key=boot_key(running.key), value=at_boot, risks=risks)
+
+
+def wish(pattern: str, kind: str, subject: str) -> Setting:
+    """Stands in a host's settings until its group is next read, which then includes whatever it matches."""
+    return Setting(running_key(pattern), None, Fixed("not read yet"), "", kind, subject)
+
+
+def asked_for(host: Host, kind: str, subject: str, keys: Iterable[str]) -> set[str]:
+    patterns = [key for key, s in host.settings.items() if (s.kind, s.subject) == (kind, subject)]
+    wildcards = [pattern for pattern in patterns if "*" in pattern]
+    return {key for key in keys if key in host.settings or any(key_matches(p, key) for p in wildcards)}
+
+
+def name_of(key: str) -> str:
+    return last_part(running_key(key))
+
+
+def old_values(changes: Sequence[Change]) -> str:
+    """For a step's remark. A next-boot value is mentioned where it differs from the running one."""
+    running = {change.key: change.old for change in changes if not is_boot_key(change.key)}
+    told = [c for c in changes if c.key in running or running.get(running_key(c.key), "") != c.old]
+    named = len({name_of(change.key) for change in told}) > 1
+    olds = (
+        f"{name_of(c.key)} " * named + (c.old or UNKNOWN) + " for the next boot" * is_boot_key(c.key)
+        for c in told
+    )
+    return "was " + ", ".join(olds)

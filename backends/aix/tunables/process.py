@@ -1,0 +1,88 @@
+"""Where an application runs. A process is read only once the user has named it."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from ....core.cpulist import ANY, format_list
+from ....core.host import Host, Process
+from ....core.plan import Run, Step
+from ....core.settings import Binding, Change, Fixed, Legal, Setting, Values
+from ....core.text import counted, printable
+from ...transports.requests import Answers
+from ...tunable import Tunable, was, with_process
+from ..errors import said
+
+LISTING = Run(("ps", "-A", "-o", "pid=", "-o", "comm="))
+
+_ABOUT = "All its threads, and the children that it starts later, then share that one CPU."
+
+
+def pids_named(listing: str, name: str) -> list[str]:
+    return [pid for pid, found in re.findall(r"^ *(\d+) +(.*?) *$", listing, re.MULTILINE) if found == name]
+
+
+def _identity_query(pid: str) -> Run:
+    return Run(("ps", "-p", pid, "-o", "ruser=", "-o", "comm="))
+
+
+def _threads_query(pid: str) -> Run:
+    return Run(("ps", "-m", "-p", pid, "-o", "THREAD"))
+
+
+def parse_threads(text: str) -> list[int | None]:
+    """The CPU to which each thread is bound. A thread's line ends with BND and a dash for the command."""
+    header, *lines = map(str.split, text.strip().splitlines() or [""])
+    if header[-2:] != ["BND", "COMMAND"]:
+        return []
+    threads = (words[-2] for words in lines if words[:3] == ["-"] * 3)
+    return [int(bound) if bound.isdecimal() else None for bound in threads]
+
+
+def _process(answers: Answers, pid: str) -> Process | None:
+    owner, _, name = printable(answers.output(_identity_query(pid))).strip().partition(" ")
+    if not name:
+        return None
+    threads = parse_threads(answers.output(_threads_query(pid)))
+    bound = sorted({cpu for cpu in threads if cpu is not None})
+    # ps gives no start time that stays the same, so a process is told from a later one by owner and name.
+    return Process(int(pid), name.strip(), f"{owner} {name.strip()}", len(threads), tuple(bound))
+
+
+class Processes(Tunable):
+    kind = "process"
+
+    def subjects(self, host: Host) -> list[str]:
+        return [str(process.pid) for process in host.processes]
+
+    def requests(self, host: Host, subject: str) -> list[Run]:
+        return [_identity_query(subject), _threads_query(subject)]
+
+    def absorb(self, host: Host, subject: str, answers: Answers) -> Host:
+        return with_process(host, subject, _process(answers, subject))
+
+    def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
+        if not (process := _process(answers, subject)):
+            return
+        places = set(parse_threads(answers.output(_threads_query(subject))))
+        value: str | None = format_list(process.running_on) if process.running_on else ANY
+        legal: Legal = Binding(interrupt=False)
+        if not places:
+            value, legal = None, Fixed(said(answers, _threads_query(subject)))
+        elif len(places) > 1:
+            legal = Fixed("it binds its threads itself, which no undo could restore")
+        about = f"{process.name}: {counted(process.threads, 'thread')}. {_ABOUT}"
+        yield Setting(f"process/{subject}/cpus", value, legal, about, self.kind, subject)
+
+    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
+        cpu = wanted[changes[0].key]
+        argv = ("bindprocessor", "-u", subject) if cpu == ANY else ("bindprocessor", subject, cpu)
+        yield Step(Run(argv), tuple(changes), f"{_name(host, subject)}, {was(changes)}")
+
+    def script_line(self, host: Host, step: Step, nic_word: str) -> str:
+        (change,) = step.changes
+        return shlex.join(["bind_all", _name(host, host.settings[change.key].subject), change.new or ANY])
+
+
+def _name(host: Host, pid: str) -> str:
+    return next(process.name for process in host.processes if str(process.pid) == pid)

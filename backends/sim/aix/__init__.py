@@ -1,0 +1,1 @@
+"""A simulated AIX partition: its commands, in their published formats."""

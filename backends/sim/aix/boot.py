@@ -1,0 +1,57 @@
+"""From attributes and bindings to the ports that the model computes with."""
+
+import uuid
+from collections.abc import Mapping
+
+from .. import features
+from ..model.unbound import is_unbound
+from ..scenario import Card, Scenario
+from ..state import Channel, Partition, Port, State, even_table
+
+
+def boot(scenario: Scenario, saved: Mapping[str, str] | None = None) -> State:
+    """Bindings are gone, and what was saved is running."""
+    assert scenario.aix
+    values = dict(saved or scenario.aix.initial_values())
+    everywhere = frozenset(scenario.processors.cpus)
+    ports = {}
+    for card in scenario.nics:
+        count = max(queue_counts(card, values))
+        ports[card.name] = Port([Channel(everywhere, 0) for _ in range(count)], 1024, 1024, 0)
+    state = State(1, str(uuid.uuid4()), ports, irqbalance=False, aix=Partition(values, dict(values)))
+    configure(scenario, state)
+    return state
+
+
+def queue_counts(card: Card, values: Mapping[str, str]) -> tuple[int, int]:
+    return int(values[f"{card.name}/queues_rx"]), int(values[f"{card.name}/queues_tx"])
+
+
+def configure(scenario: Scenario, state: State) -> None:
+    """To be called when a running value or a binding has changed."""
+    assert state.aix
+    running = state.aix.running
+    for card in scenario.nics:
+        port = state.ports[card.name]
+        own = {key.partition("/")[2]: v for key, v in running.items() if key.startswith(f"{card.name}/")}
+        port.user_rss = even_table(int(own["queues_rx"]))
+        port.rx_ring, port.rx_usecs = int(own["rx_max_pkts"]), int(own["intr_time"])
+        port.mtu = min(int(running[f"en{card.name[3:]}/mtu"]), 9000 if own["jumbo_frames"] == "yes" else 1500)
+        port.features = {
+            features.GRO: own["large_receive"] == "yes",
+            features.TSO: own["large_send"] == "yes",
+            features.RX_CHECKSUM: own["chksum_offload"] == "yes",
+            features.TX_CHECKSUM: own["chksum_offload"] == "yes",
+        }
+    _seat_unbound(scenario, state)
+
+
+def _seat_unbound(scenario: Scenario, state: State) -> None:
+    """Each on a CPU of its own, and as far as possible on a core of its own."""
+    channels = [channel for port in state.ports.values() for channel in port.channels]
+    taken = {channel.cpu for channel in channels if not is_unbound(channel)}
+    processors = scenario.processors
+    for channel in filter(is_unbound, channels):
+        spare = (cpu for cpu in reversed(processors.cpus) if cpu not in taken)
+        channel.cpu = min(spare, key=lambda cpu: len(taken & set(processors.core_threads(cpu))))
+        taken.add(channel.cpu)

@@ -1,0 +1,58 @@
+"""What AIX adds to the model: levels that land anywhere, lock spinning and empty acknowledgements.
+
+A level's handler runs on one CPU at a time. So an unbound one is computed on a spare CPU with cold caches,
+and its time and interrupts are then dealt out to all.
+"""
+
+from random import Random
+
+from msgspec.structs import replace
+
+from ..scenario import Scenario
+from ..state import Channel, Port, State
+from .meters import Meter, Readings
+from .packets import Footprint, Packets
+from .sources import Exchange
+
+_COLD_CACHES = 0.45  # the share that an unbound level's work costs more
+_SPINNING = 0.03  # likewise for the stack, for each further queue, without krlocks
+_ACK_BYTES, _ACK_STACK = 66, 0.2
+
+
+def is_unbound(channel: Channel) -> bool:
+    return len(channel.affinity) > 1
+
+
+def on_aix(each: Footprint, exchange: Exchange, state: State, port: Port, channel: Channel) -> Footprint:
+    if state.aix is None:
+        return each
+    running = state.aix.running
+    if running["no/tcp_nodelayack"] != "0" and exchange.protocol == "tcp":
+        tx = Packets(each.tx.count + each.rx.count, each.tx.bytes + each.rx.count * _ACK_BYTES)
+        transmit = each.transmit * tx.count / each.tx.count
+        each = replace(each, tx=tx, transmit=transmit, stack=each.stack * (1 + _ACK_STACK))
+    spinning = 1 + _SPINNING * (len(port.channels) - 1) * (running["schedo/krlock_enable"] == "0")
+    cold = 1 + _COLD_CACHES * is_unbound(channel)
+    return replace(
+        each, receive=each.receive * cold, stack=each.stack * cold * spinning, transmit=each.transmit * cold
+    )
+
+
+def deal_out(rates: Readings, scenario: Scenario, state: State, random: Random) -> None:
+    luck = [random.uniform(0.85, 1.15) for _ in scenario.processors.cpus]
+    for nic, port in state.ports.items() if state.aix else ():
+        for ring, channel in enumerate(port.channels):
+            if is_unbound(channel):
+                total = sum(luck[cpu] for cpu in channel.affinity)
+                _move(rates, (nic, ring), channel.cpu, {cpu: luck[cpu] / total for cpu in channel.affinity})
+
+
+def _move(rates: Readings, queue: tuple[str, int], home: int, shares: dict[int, float]) -> None:
+    interrupts = rates.pop((Meter.QUEUE_INTERRUPTS, *queue, home), 0.0)
+    seconds = rates.pop((Meter.SOFTIRQ, home), 0.0) + rates.pop((Meter.HARDIRQ, home), 0.0)
+    rates[Meter.IDLE, home] += seconds
+    for cpu, share in shares.items():
+        rates[Meter.QUEUE_INTERRUPTS, *queue, cpu] = interrupts * share
+        taken = min(seconds * share, rates[Meter.IDLE, cpu])
+        rates[Meter.SYSTEM, cpu] += taken
+        rates[Meter.IDLE, cpu] -= taken

@@ -1,0 +1,67 @@
+"""The console on demo:aix."""
+
+import re
+
+from nictune.app.ui.dialogs import Form, Menu
+from tests.app.driving import stored
+from tests.app.ui.driver import console, elapse
+
+
+async def test_a_drag_binds_and_only_unbound_rows_are_estimates():
+    async with console("demo:aix", (200, 50)) as ui:
+        await elapse(ui)
+        assert "≈ estimate" in ui.text and ui.lines[ui.row("q1")].count("≈") == 48
+        await ui.drag(ui.cell("q1", 20), ui.cell("q1", 0))
+        await ui.is_told("bound to CPU 0 until the next reboot")
+        await ui.drag(ui.cell("q1", 20), ui.cell("q1", 8))
+        assert ui.previewed == ["bindintcpu 30754 8"] and "[+]" in ui.lines[ui.row("q1")]
+        await ui.apply()
+        for _ in range(2):
+            await elapse(ui)
+        assert "≈" not in ui.lines[ui.row("q1")] and "≈" in ui.lines[ui.row("q2")]
+        await ui.click(ui.cell("q1", 8))
+        await ui.press("t")
+        assert ui.previewed == ["bindintcpu -u 30754"]
+        await ui.press("d", "A")
+        assert ui.previewed == ["bindintcpu -u 30754"]
+
+
+async def test_an_adapter_without_levels_has_gauges_and_says_why_it_has_no_rows():
+    async with console("demo:aix", (80, 24)) as ui:
+        await ui.press("n")
+        await ui.dialog(Menu)
+        await ui.press("up", "enter")
+        for _ in range(2):
+            await elapse(ui)
+        assert "ent0 has no rows: neither entstat nor lsattr lists interrupt levels for it." in ui.text
+        assert re.search(r"rx .* 40 pps", ui.text)
+
+
+async def test_running_and_next_boot_values_stand_side_by_side():
+    async with console("demo:aix") as ui:
+        await ui.press("o")
+        await ui.dialog(Menu)
+        await ui.press(
+            "down", "enter", "2", "slash", *"krlock_enable", "enter", "enter", "ctrl+u", "1", "enter"
+        )
+        await ui.sees("both 1")
+        assert "restricted tunable" in ui.text
+        await ui.press("slash", "end", "ctrl+u", *"ent2/attr/queues_rx=7", "enter")
+        await ui.sees("boot 7")
+        await ui.apply()
+        await ui.until(lambda: re.search(r"ent2/attr/queues_rx +2 +7 +1 to 7 +waits for a reboot", ui.text))
+        assert ui.desk.staged.wanted == {} and "next boot differs" in ui.text
+        assert stored("aix")["aix"]["saved"]["schedo/krlock_enable"] == "1"
+
+
+async def test_over_ssh_sudo_is_offered_at_once_and_a_drag_binds(aix):
+    with aix.sudo():
+        async with console("guest@aix", ssh_config=aix.config) as ui:
+            await ui.dialog(Form)
+            await ui.press(*"secret", "enter")
+            await ui.until(lambda: ui.desk.host.queues)
+            await ui.sees("≈ estimate")
+            await ui.drag(ui.cell("ent1 q2", 5), ui.cell("ent1 q2", 12))
+            assert ui.previewed == ["bindintcpu 31003 12"]
+            await ui.apply()
+    assert aix.bindings() == {"31003": "12"}
