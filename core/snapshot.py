@@ -34,7 +34,13 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
         return self.load.cautions if self.load else ()
 
     def figures(self) -> Figures:
-        return figures_of(mean_frame(self.frames), self.ports, self.load)
+        return self.figures_over(mean_frame(self.frames), self.ports)
+
+    def figures_over(self, mean: Frame, ports: tuple[str, ...]) -> Figures:
+        found = figures_of(mean, ports, self.load)
+        if self.host.packet_time != "softirq":  # the host has no such time, and the map shows another
+            found.pop("softirq", None)
+        return found
 
 
 class Commands(Struct, frozen=True, omit_defaults=True):
@@ -99,7 +105,7 @@ def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Compar
 
 
 def _figures(snapshot: Snapshot, mean: Frame, nics: tuple[str, ...]) -> dict[tuple[str, str], float | None]:
-    found = figures_of(mean, nics, snapshot.load)
+    found = snapshot.figures_over(mean, nics)
     known = measures(snapshot.load.spec if snapshot.load else None)
     return {(measure.name, measure.unit): found.get(key) for key, measure in known.items()}
 

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...core.errors import NictuneError
+from ...core.errors import InputError, NictuneError
 from ...core.host import Host
 from ...core.plan import Status, StepResult
 from ...core.restore import Entry
@@ -129,6 +129,9 @@ class Journal:
         try:
             check_version(self.path, msgspec.json.decode(line, type=_Versioned).version, VERSION)
             record = msgspec.json.decode(line, type=Record)
+        except msgspec.ValidationError as error:  # whole JSON, so no crash explains it
+            cause = f"The journal {self.path} is damaged: {error}."
+            raise InputError(cause, "Mend it, or move it aside and lose its undo.") from None
         except (msgspec.DecodeError, UnicodeDecodeError):
             return  # torn by a crash, so the step that it announced never ran
         if isinstance(record, Began):

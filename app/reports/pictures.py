@@ -51,7 +51,7 @@ def _heat(title: str, unit: str, grid: Grid, full: float) -> Heat:
     return Heat(
         title,
         unit,
-        rows=tuple(row.label for row in grid.rows),
+        rows=tuple(row.label + " (estimate)" * row.estimated for row in grid.rows),
         columns=tuple(str(cpu.id) for cpu in cpus),
         cells=tuple(
             tuple(None if r.cells is None else r.cells.get(c.id, 0.0) for c in cpus) for r in grid.rows

@@ -40,6 +40,10 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
             irqbalance.ban_key(queue) for queue in narrowed if not _stays_banned(future, queue, wanted)
         ]
         extra = _against_irqbalance(future, exposed, policy.balancer)
+    bans = [key for key, value in wanted.items() if _is_ban(future, key) and value == "on"]
+    if bans and (extra | wanted).get(irqbalance.KEY) == irqbalance.STOPPED:
+        cause = f"{bans[0]} needs irqbalance running, but these changes stop it."
+        raise InputError(cause, "Unstage the ban, or let pinning ban its IRQs too.")
     if policy.xps_follows:
         senders = ((f"{q.nic}/tx{q.index}/xps", wanted[q.cpus_key]) for q in pinned if q.transmits)
         extra |= {key: cpus for key, cpus in senders if key in future.settings}
@@ -47,6 +51,10 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
         if cpus := wanted.get(process.process_key(pid)):
             extra |= dict.fromkeys(process.thread_keys(host, pid), cpus)
     return extra | wanted
+
+
+def _is_ban(host: Host, key: str) -> bool:
+    return key in host.settings and host.settings[key].kind == irqbalance.Bans.kind
 
 
 def _stays_banned(future: Host, queue: Queue, wanted: Values) -> bool:
@@ -74,6 +82,8 @@ def plan(host: Host, wanted: Values) -> Plan:
 def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[Step]:
     future = foresee(host, wanted)
     _check(future, wanted)
+    if wanted.get(irqbalance.KEY) == irqbalance.STOPPED:  # it forgets its bans, and has no socket to ask
+        wanted = {key: value for key, value in wanted.items() if not _is_ban(future, key)}
     steps = TUNABLES.steps(future, wanted, everything)
     # irqbalance stops before everything else, and starts after it.
     return sorted(

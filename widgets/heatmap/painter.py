@@ -90,7 +90,7 @@ class Painter:
 
     def _aside(self, text: str) -> Segment:
         width = self.columns.packets
-        return Segment(text.rjust(width - 1)[:width], self.palette.style("muted"))
+        return Segment(text.rjust(6)[:width], self.palette.style("muted"))
 
     def _cells(self, cell: Callable[[int], Cell], scope: Scope = Scope.CPU) -> Strip:
         """The part of a line that scrolls. `cell` is asked once for each visible CPU, core or node."""

@@ -188,3 +188,13 @@ def test_masking_leaves_no_name_or_address(nictune, kind, output):
 def test_bad_input_changes_and_saves_nothing(nictune, words, said):
     assert said in nictune(words, status=2).err
     assert not saved_files() and not list(Path("xdg-state").glob("nictune/journal/*.jsonl"))
+
+
+def test_a_report_of_aix_marks_its_estimates_and_claims_no_softirq_time(nictune):
+    nictune("snapshot demo:aix -o before.json --seconds 2")
+    nictune("apply demo:aix --set ent1/q0/cpus=4 --yes")
+    nictune("snapshot demo:aix -o after.json --seconds 2")
+    nictune("compare before.json after.json -o report.md")
+    report = Path("report.md").read_text()
+    assert report.count("q1 (estimate)") == 2 * report.count("q0 (estimate)") > 0
+    assert not re.search(r"softirq.*[0-9]%", report)

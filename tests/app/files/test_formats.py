@@ -159,6 +159,7 @@ REFUSED = [
     (read_profile, "version: 99\nnew: 1", "version 99.*Upgrade"),
     (read_profile, "\x89PNG\0", "is not a profile"),
     (lambda path: Journal(path).entries(), '{"type": "new", "version": 99}\n', "version 99.*Upgrade"),
+    (lambda path: Journal(path).entries(), '{"type": "began", "entry": {}}\n', "journal .* is damaged"),
 ]
 
 

@@ -119,6 +119,17 @@ async def test_lifting_a_ban_keeps_the_others(banned, left):
     assert step.command.argv[-1] == f"settings ban irqs {left}"
 
 
+@pytest.mark.parametrize("stopper", [{"irqbalance": "stopped"}, {"eth0/q0/cpus": "4"}])
+async def test_a_ban_cannot_go_with_stopping_irqbalance(stopper):
+    with pytest.raises(InputError, match="eth0/q1/ban needs irqbalance running"):
+        await plan_for(bonded().irqbalance([]), {"eth0/q1/ban": "on", **stopper})
+
+
+async def test_no_ban_is_lifted_on_an_irqbalance_that_is_being_stopped():
+    plan = await plan_for(bonded().irqbalance([101]), {"eth0/q1/ban": "off", "irqbalance": "stopped"})
+    assert [change.key for change in plan.changes] == ["irqbalance"]
+
+
 async def test_a_ban_is_sent_again_after_channels():
     wanted = {"eth0/channels/combined": "2", "eth0/q1/cpus": "4"}
     plan = await plan_for(bonded().irqbalance([101]), wanted, balancer=Balancer.BAN)
