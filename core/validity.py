@@ -9,10 +9,15 @@ from .settings import Change
 from .text import listed
 
 
-def drift(changes: Sequence[Change], host: Host, ours: Collection[str]) -> Iterator[str]:
-    """A running irqbalance moves IRQs as part of what is measured. Only a pin of `ours` must hold."""
+def drift(changes: Sequence[Change], host: Host, ours: Collection[str] = ()) -> Iterator[str]:
+    """A setting of `ours` must hold. Otherwise a running irqbalance moves IRQs as part of what is measured,
+    and settings come and go with containers and processes."""
     balanced = {queue.cpus_key for queue in host.queues} if host.value("irqbalance") == "running" else set()
-    if drifted := [change for change in changes if change.key in ours or change.key not in balanced]:
+
+    def counts(change: Change) -> bool:
+        return change.key in ours or (change.key not in balanced and None not in (change.old, change.new))
+
+    if drifted := list(filter(counts, changes)):
         moves = [f"{change.key} ({change.old or 'absent'} to {change.new or 'absent'})" for change in drifted]
         yield f"Settings drifted during the run: {listed(moves, 3)}."
 

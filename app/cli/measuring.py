@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +22,7 @@ from ..publishing import check_output, publish
 from ..reports import sweep as sweeps
 from ..reports.numbers import figure
 from ..reports.trial import trial_json, trial_text
+from ..workflows.ending import on_stop_signals
 from ..workflows.knobs import open_knobs
 from ..workflows.session import Session
 from ..workflows.staging import propose
@@ -32,8 +32,6 @@ from .asking import YES, become_root, confirm
 from .looking import JSON, MASK
 from .options import FILE, Changes, connected, split_assignment, takes_changes
 from .progress import Meter
-
-_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def _measuring(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -80,14 +78,10 @@ class _Keeper:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """Any polite signal, however often it comes, only asks for an orderly end."""
-        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        task = asyncio.current_task()
         assert task
-        for number in _STOPPING:
-            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-                loop.add_signal_handler(number, task.cancel)
         try:
-            with self.meter:
+            with on_stop_signals(task.cancel), self.meter:
                 yield
         except asyncio.CancelledError:
             raise NictuneError("Stopped. Every host is as it was.") from None
@@ -179,9 +173,11 @@ async def sweep(
     async with open_knobs(session, load, keys_of(planned), Policy()) as knobs:
         for loan in knobs.loans.values():
             await become_root(loan.session)
-        click.echo("\n".join(await preview_sweep(knobs, planned)), err=True)
+        size = f"# {counted(planned.size, 'point')} of {load.describe()}. Goal: {planned.measure.name}."
+        for line in (*await preview_sweep(knobs, planned), size):
+            keeper.meter.say(line)
         if not yes:
-            confirm(f"Sweep {counted(planned.size, 'point')}?")
+            confirm("Run these, and undo each before the next?")
         with keeper.working():
             done = await run_sweep(session, knobs, planned, keeper.keep, keeper.meter.show)
     click.echo(json.dumps(sweeps.sweep_json(done), indent=2) if as_json else sweeps.sweep_text(done))

@@ -18,6 +18,7 @@ from ...core.trial import Trial
 from ...widgets.palette import palette_of
 from ...widgets.preview import plan_lines
 from ..files.snapshots import new_path, save
+from ..workflows.ending import on_stop_signals
 from ..workflows.knobs import open_knobs
 from ..workflows.record import Pulse
 from ..workflows.staging import Staged, propose
@@ -173,7 +174,8 @@ class Experiments:
         self._tell(Pulse("starting"))
         self._show()
         try:
-            yield keep
+            with on_stop_signals(self._screen.app.exit):
+                yield keep
         finally:
             desk.pulse, desk.drift = None, []
             desk.report("experiment", None)

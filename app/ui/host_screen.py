@@ -103,6 +103,9 @@ class HostScreen(Screen[None]):
         self.run_worker(self._feed.run(), group="feed")
         self._converse(self._changing.offer_recovery)
 
+    async def on_unmount(self) -> None:
+        await self._experiments.stop()  # a signal or a lost terminal does not go past `_leave`
+
     def on_resize(self) -> None:
         self.query_one(Footer).compact = self.size.width < 100
 

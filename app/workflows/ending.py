@@ -1,10 +1,28 @@
-"""Work that a cancellation must not cut short."""
+"""Ending in good order: signals become requests, and some work is not cut short by one."""
 
 import asyncio
-from collections.abc import Awaitable
+import signal
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 Result = TypeVar("Result")
+
+
+@contextmanager
+def on_stop_signals(stop: Callable[[], object]) -> Iterator[None]:
+    """However often one comes, it only calls `stop`. One that is ignored, as under nohup, stays so."""
+    loop = asyncio.get_running_loop()
+    polite = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    before = {number: handler for number in polite if (handler := signal.getsignal(number)) != signal.SIG_IGN}
+    for number in before:
+        loop.add_signal_handler(number, stop)
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            loop.remove_signal_handler(number)
+            signal.signal(number, handler)
 
 
 async def uninterrupted(work: Awaitable[Result]) -> Result:

@@ -43,6 +43,7 @@ class Knobs:
         self._session, self._load, self._policy = session, load, policy
         self.loans = {name: Loan(each) for name, each in sessions.items()}
         self._at_start = {name: each.host for name, each in sessions.items()}
+        self._turned: dict[str, list[tuple[str, str]]] = {}  # by machine, what is in force
 
     def _settings(self, key: str) -> Iterator[tuple[str, str]]:
         owners, own_key = ([], key) if key in LOAD_KEYS else _owners(self._session, self._load, key)
@@ -67,16 +68,18 @@ class Knobs:
             load = replace(load, clients=tuple(replace(c, streams=streams) for c in load.clients))
         return load.checked()
 
-    async def proposal(self, owner: str, values: Values) -> staging.Proposal:
-        session = self.loans[owner].session
-        own = [
+    def _own(self, owner: str, values: Values) -> list[tuple[str, str]]:
+        return [
             (own, value)
             for key, value in values.items()
             for name, own in self._settings(key)
             if name == owner
         ]
+
+    async def proposal(self, owner: str, values: Values) -> staging.Proposal:
+        session, nothing = self.loans[owner].session, staging.Staged(policy=self._policy)
         proposal = staging.propose(
-            session, await staging.assign_all(session, staging.Staged(policy=self._policy), own)
+            session, await staging.assign_all(session, nothing, self._own(owner, values))
         )
         require_temporary(proposal.plan)
         return proposal
@@ -93,9 +96,15 @@ class Knobs:
         return lines
 
     async def turn(self, values: Values) -> None:
-        await self.check(values)
+        """Every point is set from the starting state: none inherits another's side effects, the commands are
+        those of the preview, and after a crash one undo restores a host."""
+        self.load_for(values)
         for owner, loan in self.loans.items():
-            await loan.apply(await self.proposal(owner, values))
+            if self._turned.get(owner) != (own := self._own(owner, values)):
+                self._turned.pop(owner, None)
+                await loan.restore()
+                await loan.apply(await self.proposal(owner, values))
+                self._turned[owner] = own
 
     async def read(self, key: str, values: Values) -> str:
         """What a key reads now. Where it stands for several settings that differ, each value once."""

@@ -10,7 +10,7 @@ from ...core.figures import goal_for
 from ...core.load import LoadSpec
 from ...core.settings import Values, differences
 from ...core.sweep import MAX_POINTS, MAX_REPEATS, Axis, Place, Point, Sweep
-from ...core.text import counted, printable
+from ...core.text import printable
 from .knobs import Knobs
 from .loan import Refused, repaid
 from .record import Progress, Pulse, check_load, now, record, unheard
@@ -51,7 +51,7 @@ def _values_at(sweep: Sweep, place: Place) -> Values:
 
 
 async def preview_sweep(knobs: Knobs, sweep: Sweep) -> list[str]:
-    """Each different command, as planned from the present state. Nothing is changed.
+    """Each different command that a point takes. Nothing is changed.
 
     A bad value is only skipped. But where no point is possible, a key is wrong, and that is an error.
     """
@@ -65,8 +65,7 @@ async def preview_sweep(knobs: Knobs, sweep: Sweep) -> list[str]:
     if len(errors) == sweep.size:
         raise errors[0]
     skipped = dict.fromkeys(f"# Will be skipped: {error.cause}" for error in errors)
-    size = f"# {counted(sweep.size, 'point')} of {sweep.load.describe()}. Goal: {sweep.measure.name}."
-    return [printable(line) for line in (*lines, *skipped, size)]
+    return [printable(line) for line in (*lines, *skipped)]
 
 
 async def run_sweep(
@@ -108,7 +107,7 @@ async def _measure(session: Session, knobs: Knobs, sweep: Sweep, place: Place, p
     point = replace(point, commands=knobs.commands())
     while len(point.runs) < sweep.repeats and not point.invalid:
         point = await _with_run(session, point, load, progress)
-    drifted = validity.drift(differences(on_clients, await knobs.read_clients()), session.host, ())
+    drifted = validity.drift(differences(on_clients, await knobs.read_clients()), session.host)
     return replace(point, invalid=(*point.invalid, *drifted))
 
 

@@ -136,6 +136,7 @@ async def test_however_a_sweep_ends_its_points_are_kept_and_both_hosts_restored(
             await preview_sweep(knobs, sweep)
 
             def keep(sweep):
+                assert len(session.standing()) == 1, "one undo would restore it"
                 kept.append((len(sweep.points), client.rx_usecs, stored()["ports"]["eth2"]["rx_usecs"]))
 
             running = run_sweep(session, knobs, sweep, keep, at("point 4/4: recording", end))
