@@ -81,7 +81,7 @@ class _Keeper:
         task = asyncio.current_task()
         assert task
         try:
-            with on_stop_signals(task.cancel), self.meter:
+            with on_stop_signals(lambda number: task.cancel()), self.meter:
                 yield
         except asyncio.CancelledError:
             raise NictuneError("Stopped. Every host is as it was.") from None

@@ -1,5 +1,6 @@
 """The conversations that start a trial or a sweep, which then runs behind the map."""
 
+import signal
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -50,6 +51,19 @@ class Experiments:
     async def stop(self) -> None:
         """Returns when every host is restored."""
         await self._job.cancel()
+
+    def _on_signal(self, number: signal.Signals) -> None:
+        self._screen.run_worker(self._stop_and_exit(number), group="stop")
+
+    async def _stop_and_exit(self, number: signal.Signals) -> None:
+        """Drawing on a terminal that has hung up blocks for ever, so nothing more is drawn."""
+        with self._screen.app.batch_update():
+            try:
+                await self.stop()
+            finally:
+                if number == signal.SIGHUP:
+                    signal.raise_signal(number)
+        self._screen.app.exit()
 
     def _toggle(self, conversation: Callable[[], Awaitable[None]]) -> None:
         if self._job.running:
@@ -174,7 +188,7 @@ class Experiments:
         self._tell(Pulse("starting"))
         self._show()
         try:
-            with on_stop_signals(self._screen.app.exit):
+            with on_stop_signals(self._on_signal):
                 yield keep
         finally:
             desk.pulse, desk.drift = None, []

@@ -10,13 +10,13 @@ Result = TypeVar("Result")
 
 
 @contextmanager
-def on_stop_signals(stop: Callable[[], object]) -> Iterator[None]:
+def on_stop_signals(stop: Callable[[signal.Signals], object]) -> Iterator[None]:
     """However often one comes, it only calls `stop`. One that is ignored, as under nohup, stays so."""
     loop = asyncio.get_running_loop()
     polite = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     before = {number: handler for number in polite if (handler := signal.getsignal(number)) != signal.SIG_IGN}
     for number in before:
-        loop.add_signal_handler(number, stop)
+        loop.add_signal_handler(number, stop, number)
     try:
         yield
     finally:

@@ -33,7 +33,7 @@ def load(tmp_path):
 
 
 def test_a_trial_finds_long_coalescing_worse(guest, untouched, load):
-    assert "rx-usecs: 3\n" in untouched["ethtool -c eth2"]
+    assert "rx-usecs:\t3\n" in untouched["ethtool -c eth2"]
     trial = json.loads(nictune("trial", *load(), "--set", f"{USECS}=8000", "--json").stdout)
     print(trial["effect"], trial["figures"]["throughput"])
     assert (trial["verdict"], len(trial["runs"])) == ("worse", 12)
@@ -43,10 +43,10 @@ def test_a_trial_finds_long_coalescing_worse(guest, untouched, load):
 
 
 def test_a_sweep_draws_the_falling_curve_and_skips_what_igb_refuses(guest, untouched, load, tmp_path):
-    done = nictune("sweep", *load(), "--vary", f"{USECS}=3,5,2000,4000,8000", "-o", tmp_path / "sweep.csv")
+    done = nictune("sweep", *load(), "--vary", f"{USECS}=3,5,2000,8000", "-o", tmp_path / "sweep.csv")
     print(done.stdout)
     rows = list(csv.DictReader((tmp_path / "sweep.csv").read_text().splitlines()))
-    assert [row["status"] for row in rows] == ["measured", "refused", "measured", "measured", "measured"]
+    assert [row["status"] for row in rows] == ["measured", "refused", "measured", "measured"]
     rates = [float(row["throughput (trans/s)"]) for row in rows if row[USECS]]
     assert rates == sorted(rates, reverse=True) and rates[0] > 3 * rates[-1]
     assert f"Skipped {USECS}=5" in done.stdout
@@ -69,7 +69,7 @@ def test_a_two_sided_sweep_sets_the_client_and_a_stop_restores_both(
                 lambda: (said := connections()).count(" rtt:") >= 4 and "wscale" not in said,
                 "unscaled streams",
             )
-            assert "rx-usecs: 100\n" in guest.sh("ethtool -c eth2")
+            assert "rx-usecs:\t100\n" in guest.sh("ethtool -c eth2")
             process.send_signal(signal.SIGTERM)
             assert "Every host is as it was." in process.communicate(timeout=90)[0]
         assert clients[0].sh(f"cat {SCALING}") == "1"

@@ -1,14 +1,20 @@
 """The installed program in a real terminal, with the escape codes that a real mouse sends."""
 
+import asyncio
 import json
 import re
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
+
+from tests.app.driving import stored
+from tests.backends.processes import alive, until
 
 NICTUNE = str(Path(sys.executable).with_name("nictune"))
 
@@ -76,3 +82,20 @@ def test_a_real_mouse_drag_is_applied_and_undone_on_quitting(terminal):
         terminal.tmux("send-keys", key)
         terminal.wait_for(then)
     assert cpus_of_q0() == [0]
+
+
+def test_a_terminal_that_closes_during_a_sweep_leaves_the_host_restored(terminal):
+    terminal.tmux("new-session", "-d", "-x", "80", "-y", "24", NICTUNE, "demo:server")
+    terminal.wait_for(r"\d+k pps")
+    for key, then in (("S", "repeats"), ("Enter", "Sweep on demo-server"), ("y", "point 1/6: warming up")):
+        terminal.tmux("send-keys", key)
+        terminal.wait_for(then)
+    assert stored()["ports"]["eth2"]["rx_usecs"] == 10
+    console = psutil.Process(int(terminal.tmux("display", "-p", "#{pane_pid}")))
+    terminal.tmux("kill-server")
+    try:
+        asyncio.run(until(lambda: not alive(console.pid)))
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            console.kill()
+    assert stored()["ports"]["eth2"]["rx_usecs"] == 1

@@ -1,6 +1,8 @@
 """The tools' command lines, and what is made of their output."""
 
 import shlex
+import shutil
+import subprocess
 
 import pytest
 from hypothesis import given, settings
@@ -10,8 +12,9 @@ from msgspec.structs import replace
 from nictune.backends.load.iperf3 import Iperf3
 from nictune.backends.load.netperf import Netperf
 from nictune.backends.load.timeline import Timeline
-from nictune.backends.load.vitals import Vitals
+from nictune.backends.load.vitals import PREFIX, SCRIPT, Vitals
 from nictune.core.load import Client, ClientResult, Latency, LoadResult, LoadSpec, LoadState, Window
+from tests.backends.processes import stand_ins
 
 SPEC = LoadSpec("192.0.2.1", (Client("one", 2),))
 IPERF = replace(SPEC, tool="iperf3", test="UDP_STREAM")
@@ -134,13 +137,20 @@ def test_one_stream_can_saturate_a_client_with_idle_cpus():
     assert [caution.split(",")[0] for caution in result.cautions] == ["one is saturated"]
 
 
-def test_vitals_in_the_layout_of_aix_and_from_nothing():
-    second = """System configuration: lcpu=8 mem=4096MB ent=0.50
+@pytest.mark.parametrize("shell", list(filter(shutil.which, ["sh", "ksh"])))
+def test_vitals_without_proc_come_from_tools_in_the_layout_of_aix(shell, tmp_path, monkeypatch):
+    vmstat = """System configuration: lcpu=8 mem=4096MB ent=0.50
         r  b   avm   fre  re  pi  po  fr   sr  cy  in   sy  cs us sy id wa    pc    ec
         1  0 41000 52000   0   0   0   0    0   0  12  300 190  1  1 98  0  0.01   2.0
-        9  0 41000 52000   0   0   0   0    0   0 900 9000 800 10 65 25  0  0.40  80.0
-        {} data packets (5120 bytes) retransmitted"""
-    assert vitals_of(4, second.format(10), second.format(13)) == (75, 3)
+        9  0 41000 52000   0   0   0   0    0   0 900 9000 800 10 65 25  0  0.40  80.0"""
+
+    def second(resent):
+        netstat = f"echo '\t90 data packets (1 bytes)\n\t{resent} data packets (5120 bytes) retransmitted'"
+        stand_ins(monkeypatch, tmp_path / "bin", vmstat=f"echo '{vmstat}'", netstat=netstat)
+        script = SCRIPT.replace("/proc/", "absent/")
+        return subprocess.check_output([shell, "-c", script], cwd=tmp_path, text=True).replace(PREFIX, "")
+
+    assert vitals_of(4, second(10), second(13)) == (75, 3)
     assert vitals_of(4, "", "") == (None, None)
 
 
