@@ -34,7 +34,7 @@ def _commands(commands: Commands, title: str = "Apply and undo") -> tuple[Sectio
         return ()
     undo = commands.undo or ("# Not recorded. `nictune undo` restores whatever the journal holds.",)
     note = Prose(
-        "IRQ numbers are those of the time of the run. `nictune export` gives a script that looks them up."
+        "These fit the host as it was then. Interrupt numbers can change: for later use, export a script."
     )
     return (Section(title, (Code("Apply", commands.apply), Code("Undo", undo), note)),)
 

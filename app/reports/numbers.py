@@ -28,7 +28,7 @@ def change(value: float, effect: Effect, unit: str) -> str:
     """One of an effect's three numbers. One too small for a decimal gets more, so that its sign shows."""
     if effect.relative:
         return f"{value:+.1f}%" if abs(value) >= 0.05 or not value else f"{value:+.1g}%"
-    return f"{value:+.2g} pts" if unit == "%" else ("+" if value >= 0 else "") + figure(value, unit)
+    return f"{value:+.2g} pts" if unit == "%" else ("+" if value > 0 else "") + figure(value, unit)
 
 
 def interval(effect: Effect, unit: str) -> str:

@@ -123,6 +123,9 @@ def test_bound_servers_and_streams_end_by_themselves_on_a_cut_network(hosts, gue
             "for p in $(pgrep netserver); do grep -s Cpus_allowed_list /proc/$p/status; done", False
         )
         assert {line.split()[1] for line in allowed.splitlines()} == {"4-7"}
+        wait_for(
+            lambda: hosts[1].sh("cat /tmp/nictune.*/beat").count("x") >= 2, "heartbeats to renew the lease"
+        )
         try:
             for cable in cables:
                 set_cable(cable, "down")

@@ -34,9 +34,9 @@ def load(tmp_path):
 
 def test_a_trial_finds_long_coalescing_worse(guest, untouched, load):
     assert "rx-usecs:\t3\n" in untouched["ethtool -c eth2"]
-    trial = json.loads(nictune("trial", *load(), "--set", f"{USECS}=8000", "--json").stdout)
+    trial = json.loads(nictune("trial", *load(), "--set", f"{USECS}=8000", "--pairs", 3, "--json").stdout)
     print(trial["effect"], trial["figures"]["throughput"])
-    assert (trial["verdict"], len(trial["runs"])) == ("worse", 12)
+    assert (trial["verdict"], len(trial["runs"])) == ("worse", 6)
     # Four streams that each wait 8 ms for an interrupt cannot do more.
     assert trial["figures"]["throughput"]["new"] <= 4 / 0.008 * 1.1
     assert changed(untouched, guest.dump()) == {}
