@@ -196,5 +196,5 @@ def test_a_report_of_aix_marks_its_estimates_and_claims_no_softirq_time(nictune)
     nictune("snapshot demo:aix -o after.json --seconds 2")
     nictune("compare before.json after.json -o report.md")
     report = Path("report.md").read_text()
-    assert report.count("q1 (estimate)") == 2 * report.count("q0 (estimate)") > 0
+    assert report.count("ent1 q1 (estimate)") == 2 * report.count("ent1 q0 (estimate)") > 0
     assert not re.search(r"softirq.*[0-9]%", report)
