@@ -1,4 +1,4 @@
-"""Colour themes as YAML, and the console's stylesheet."""
+"""Colour themes as YAML, and the console's stylesheets."""
 
 from importlib.resources import files
 
@@ -13,4 +13,5 @@ def load_theme(name: str) -> Theme:
 
 
 def stylesheet() -> str:
-    return (files(__package__) / "console.tcss").read_text(encoding="utf-8")
+    sheets = sorted((file for file in files(__package__).iterdir() if file.name.endswith(".tcss")), key=str)
+    return "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets)

@@ -115,3 +115,6 @@ def _print_result(result: StepResult) -> None:
     detail = f"  # {result.detail}" if result.detail else ""
     with suppress(OSError):  # a reader that goes away, as `head` does, must not stop a plan halfway
         click.echo(printable(f"{result.status:<10}{result.line}{detail}"))
+
+
+COMMANDS = (plan, apply, undo, export)

@@ -102,3 +102,6 @@ def report(files: tuple[Path, ...], output: Path, mask: bool) -> None:
     """Write a report of a saved trial, sweep or snapshot, or of two snapshots or two sweeps."""
     publish(output, [load_saved(path) for path in files], mask)
     click.echo(printable(f"Saved {output}."))
+
+
+COMMANDS = (show, snapshot, compare, report)

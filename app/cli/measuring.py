@@ -185,3 +185,6 @@ async def sweep(
         raise NictuneError(
             "The sweep ended early." if done.failure else "No point was measured.", done.failure
         )
+
+
+COMMANDS = (trial, sweep)

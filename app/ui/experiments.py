@@ -77,6 +77,9 @@ class Experiments:
     def sweep(self, load: Callable[[], LoadSpec]) -> None:
         self._toggle(lambda: self._sweep(load()))
 
+    def tune(self, load: Callable[[], LoadSpec]) -> None:
+        pass
+
     def _require_quiet(self) -> None:
         self._session.transport.require_writable()
         if self._desk.activity.keys() & {"load", "snapshot"}:

@@ -60,6 +60,7 @@ class HostScreen(Screen[None]):
         Binding("c", "tab('compare')", "compare two snapshots", show=False),
         Binding("T", "trial", "trial", tooltip="try the staged changes and give a verdict, or stop"),
         Binding("S", "sweep", "sweep one or two things, or stop", show=False),
+        Binding("O", "tune", "search for the best settings, or stop", show=False),
         Binding("B", "browse", "browse saved snapshots, trials and sweeps", show=False),
         Binding("n", "nic", "choose the NIC", show=False),
         Binding("z", "pause", "pause the picture", show=False),
@@ -114,7 +115,8 @@ class HostScreen(Screen[None]):
         return self.query_one(f"#{self.query_one(ContentSwitcher).current}", Pane)
 
     def _redraw(self) -> None:
-        if not self.is_attached or not self.query(Preview):  # a job may report while the console closes
+        # A job may report while the screen is being taken apart.
+        if not (self.is_attached and self.app.is_running and self in self.app.screen_stack):
             return
         desk = self.desk
         self.query_one(StatusBar).show(status.identity(desk), status.activity(desk))
@@ -198,6 +200,9 @@ class HostScreen(Screen[None]):
 
     def action_sweep(self) -> None:
         self._experiments.sweep(self.query_one(LoadPane).spec_or_none)
+
+    def action_tune(self) -> None:
+        self._experiments.tune(self.query_one(LoadPane).spec_or_none)
 
     def action_browse(self) -> None:
         self._converse(self._browse)

@@ -1,0 +1,5 @@
+"""The command that lists findings."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()
