@@ -1,0 +1,45 @@
+"""A finding, and the order in which findings are shown."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from msgspec import Struct
+
+from ..settings import Values
+
+
+class Severity(StrEnum):
+    """The gravest first."""
+
+    CRITICAL = "critical"  # packets are being lost, or a CPU has no time left
+    WARNING = "warning"  # it costs something now
+    NOTE = "note"  # it would under more load
+    INFO = "info"  # no fault: background that bears on the figures
+
+    @property
+    def rank(self) -> int:
+        return list(Severity).index(self)
+
+
+class Finding(Struct, frozen=True):
+    rule: str
+    subject: str  # a NIC or a process; empty for the whole host
+    severity: Severity
+    title: str
+    evidence: str  # in this host's numbers
+    why: str
+    remedy: str  # what the fix does, or else what to do by hand
+    fix: Values = {}  # empty where no setting helps
+
+    @property
+    def id(self) -> str:
+        return f"{self.subject}/{self.rule}" if self.subject else self.rule
+
+    @property
+    def is_fault(self) -> bool:
+        return self.severity is not Severity.INFO
+
+
+def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """By severity, and within one as given: rules are listed with causes before their symptoms."""
+    return tuple(sorted(findings, key=lambda finding: finding.severity.rank))

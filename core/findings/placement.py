@@ -1,0 +1,168 @@
+"""Findings on where interrupts land. They share one fix, so that staging two of them cannot collide."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ..cpulist import ANY, format_list
+from ..host import Process, Queue
+from ..settings import Binding, Values
+from ..text import counted, listed
+from .finding import Finding, Severity
+from .layout import Flaw, Seat, flaws_of, settled, usable
+from .scene import Scene
+from .seating import better_pins, carrying, cpu_words, doing, pinning_words, queues_of, seats_of
+
+
+def misplaced(
+    scene: Scene, rule: str, queues: Sequence[Queue], title: str, evidence: str, why: str, severity: Severity
+) -> Finding:
+    if any(scene.can_set(queue.cpus_key) for queue in queues) and (pins := better_pins(scene)):
+        return Finding(rule, "", severity, title, evidence, why, pinning_words(scene, pins), pins)
+    setting = scene.host.settings.get(queues[0].cpus_key)
+    reason = setting.legal.describe() if setting and not setting.editable else "the affinity is unknown"
+    return Finding(rule, "", severity, title, evidence, why, f"No move can be staged: {reason}.")
+
+
+def _with(scene: Scene, flaw: Flaw) -> list[Seat]:
+    return [seat for seat, flaws in flaws_of(scene.host.topology, seats_of(scene)).items() if flaw in flaws]
+
+
+def _free(scene: Scene, seat: Seat) -> set[int]:
+    """The CPUs that suit a seat and take no busy queue."""
+    taken = {other.cpu for other in seats_of(scene) if other.busy}
+    return {cpu.id for cpu in usable(scene.host.topology, seat.node)} - taken
+
+
+def piled(scene: Scene) -> Iterator[Finding]:
+    if not (seats := _with(scene, Flaw.PILED)):
+        return
+    piles = Counter(seat.cpu for seat in seats_of(scene) if seat.busy)
+    cpus = scene.cpus_of(queues_of(seats))
+    worst = max(sorted(cpus), key=piles.__getitem__)
+    queues = queues_of(seat for seat in seats_of(scene) if seat.busy and seat.cpu == worst)
+    free = _free(scene, seats[0])
+    evidence = carrying(scene, queues)
+    evidence += f" No busy queue is on {cpu_words(free)}." if free else ""
+    evidence += f" Queues also share {cpu_words(cpus - {worst})}." if len(cpus) > 1 else ""
+    why = (
+        "A queue's packets are processed on the CPU that takes its interrupts. Once that CPU is full, "
+        "all of its queues lose packets, however idle the others are."
+    )
+    title = f"{doing(queues, 'are', 'is')} piled on CPU {worst}"
+    yield misplaced(scene, "piled", queues_of(seats), title, evidence, why, scene.severity_on(cpus))
+
+
+def remote(scene: Scene) -> Iterator[Finding]:
+    if not (seats := _with(scene, Flaw.REMOTE)):
+        return
+    queues, homes = queues_of(seats), {seat.nic: seat.node for seat in seats}
+    cpus = scene.cpus_of(queues)
+    there = _node_words({cpu.node for cpu in scene.host.topology.cpus if cpu.id in cpus})
+    cards = listed([f"{nic} is on node {node}" for nic, node in homes.items()], 3)
+    title = f"{doing(queues, 'run')} on {there}, away from the card"
+    why = (
+        "The card writes packets to the memory of its own node. A CPU elsewhere fetches each one over the "
+        "link between the nodes, and so spends more time on it."
+    )
+    evidence = f"{carrying(scene, queues)} {cards}."
+    yield misplaced(scene, "remote", queues, title, evidence, why, scene.usual_severity)
+
+
+def _node_words(nodes: set[int | None]) -> str:
+    known = {node for node in nodes if node is not None}
+    return f"node{'s' * (len(known) > 1)} {format_list(known)}"
+
+
+def isolated(scene: Scene) -> Iterator[Finding]:
+    if queues := queues_of(_with(scene, Flaw.ISOLATED)):
+        title = f"{doing(queues, 'interrupt')} isolated {cpu_words(scene.cpus_of(queues))}"
+        why = (
+            "A CPU is isolated so that one task runs undisturbed, and every interrupt stalls that task. "
+            "Leave it only if that task is what reads this queue."
+        )
+        yield misplaced(scene, "isolated", queues, title, carrying(scene, queues), why, scene.usual_severity)
+
+
+def offline(scene: Scene) -> Iterator[Finding]:
+    online = scene.host.topology.ids
+    masks = {queue: scene.mask(queue) for queue in queues_of(seats_of(scene))}
+    if queues := [queue for queue, mask in masks.items() if mask and mask.isdisjoint(online)]:
+        gone = cpu_words(cpu for queue in queues for cpu in masks[queue])
+        title = f"{doing(queues, 'are', 'is')} pinned to offline {gone}"
+        evidence = f"{carrying(scene, queues)} Online: {cpu_words(online)}."
+        why = "The kernel sends these interrupts wherever it likes, so the placement is not the one intended."
+        yield misplaced(scene, "offline", queues, title, evidence, why, scene.usual_severity)
+
+
+def on_cpu_0(scene: Scene) -> Iterator[Finding]:
+    if not scene.idle and (queues := queues_of(_with(scene, Flaw.CPU_0))):
+        why = (
+            "CPU 0 keeps time, does the kernel's housekeeping and takes whatever nobody has placed. "
+            "A busy queue there delays all of that, and is delayed by it."
+        )
+        title = f"{doing(queues, 'run')} on CPU 0"
+        yield misplaced(scene, "cpu0", queues, title, carrying(scene, queues), why, Severity.WARNING)
+
+
+def siblings(scene: Scene) -> Iterator[Finding]:
+    if scene.idle or not (seats := _with(scene, Flaw.SIBLINGS)):
+        return
+    topology, queues, free = scene.host.topology, queues_of(seats), _free(scene, seats[0])
+    taken = {seat.cpu for seat in seats_of(scene) if seat.busy} | {0}
+    empty = {cpu.core for cpu in topology.cpus if cpu.id in free}
+    empty -= {cpu.core for cpu in topology.cpus if cpu.id in taken}
+    title = f"{doing(queues, 'share')} a core, with {counted(len(empty), 'core')} free"
+    evidence = f"{carrying(scene, queues)} The SMT siblings in use: {cpu_words(scene.cpus_of(queues))}."
+    why = "The threads of a core share its execution units, so two busy ones do far less than two cores."
+    yield misplaced(scene, "siblings", queues, title, evidence, why, Severity.WARNING)
+
+
+def application_apart(scene: Scene) -> Iterator[Finding]:
+    """Which port a process serves is unknown, so it is apart only on a node that has no busy queue at all."""
+    seats, node_of = seats_of(scene), {cpu.id: cpu.node for cpu in scene.host.topology.cpus}
+    busy = [seat for seat in seats if seat.busy]
+    interrupted = {node_of.get(seat.cpu) if seat.cpu is not None else None for seat in busy}
+    if scene.idle or not interrupted or None in interrupted:
+        return
+    for process in scene.host.processes:
+        allowed = scene.host.cpus(_binding_key(process)) & node_of.keys()
+        bound = bool(allowed) and allowed != node_of.keys()
+        cpus = allowed if bound else node_of.keys() & process.running_on
+        nodes = {node_of[cpu] for cpu in cpus}
+        if nodes and None not in nodes and nodes.isdisjoint(interrupted):
+            yield Finding(
+                "application",
+                f"process/{process.pid}",
+                Severity.WARNING if bound else Severity.NOTE,
+                f"{process.name} runs on {_node_words(nodes)}, the interrupts on {_node_words(interrupted)}",
+                f"{process.name} (pid {process.pid}) {'is bound to' if bound else 'last ran on'} "
+                f"{cpu_words(cpus)}, while {doing(queues_of(busy), 'run')} on "
+                f"{cpu_words(scene.cpus_of(queues_of(busy)))}.",
+                "Every packet then crosses between the nodes' caches. Binding an application away from its "
+                "interrupts costs more CPU than binding nothing.",
+                *_reunion(scene, process, nodes),
+            )
+
+
+def _binding_key(process: Process) -> str:
+    return f"process/{process.pid}/cpus"
+
+
+def _reunion(scene: Scene, process: Process, nodes: set[int | None]) -> tuple[str, Values]:
+    """The interrupts go to their cards first. The process follows only if it is still apart."""
+    topology, key = scene.host.topology, _binding_key(process)
+    taken = {cpu for seat, cpu in settled(topology, seats_of(scene)).items() if seat.busy}
+    homes = {cpu.node for cpu in topology.cpus if cpu.id in taken}
+    pins = better_pins(scene)
+    moves = [pinning_words(scene, pins)] if pins else []
+    if not nodes.isdisjoint(homes):
+        return " ".join(moves), pins
+    if not scene.can_set(key):
+        return f"Start {process.name} on {_node_words(homes)}.", {}
+    if isinstance(scene.host.settings[key].legal, Binding):  # it takes one CPU, too few for a whole program
+        return " ".join([*moves, f"Unbind {process.name}."]), pins | {key: ANY}
+    cpus = {cpu.id for cpu in topology.cpus if cpu.node in homes and (not cpu.isolated or cpu.id in taken)}
+    return " ".join([*moves, f"Bind {process.name} to {cpu_words(cpus)}."]), pins | {key: format_list(cpus)}
+
+
+RULES = (piled, remote, offline, isolated, on_cpu_0, siblings, application_apart)

@@ -1,0 +1,167 @@
+"""All that a rule may look at. Whatever is unknown reads as None, or as no traffic, and so fires nothing."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..counters import Counters
+from ..frame import Flow, Frame, NicRates
+from ..host import Host, Nic, NicKind, Queue
+from ..settings import Integers, Values
+from ..text import si
+from .finding import Finding, Severity
+
+BUSY_RATE = 500  # packets or interrupts a second
+BUSY_TOTAL = 1_000_000  # the same since boot, where there are no rates
+WORKING, LOADED, SATURATED = 30, 60, 90  # percent of a CPU spent on packets
+LENIENCE = 0.7  # of each threshold, for a finding that is already on show
+_MOSTLY = 0.9
+
+
+@dataclass(frozen=True)
+class Scene:
+    host: Host
+    frame: Frame | None = None
+    totals: Counters | None = None  # stands in where there is no frame
+    applied: Values = field(default_factory=dict)  # by nictune, and not undone
+    lenient: bool = False
+
+    def over(self, value: float | None, threshold: float) -> bool:
+        return value is not None and value >= threshold * (LENIENCE if self.lenient else 1)
+
+    @property
+    def since_boot(self) -> bool:
+        return self.frame is None
+
+    @cached_property
+    def counts(self) -> Frame:
+        """Rates, or else totals since boot. `amount` words either."""
+        return self.frame or _as_frame(self.totals)
+
+    def amount(self, count: float, noun: str = "") -> str:
+        return f"{si(count)} {noun}".strip() + (" since boot" if self.since_boot else "/s")
+
+    def is_much(self, count: float | None) -> bool:
+        return self.over(count, BUSY_TOTAL if self.since_boot else BUSY_RATE)
+
+    def number(self, key: str) -> int | None:
+        value = self.host.value(key) or ""
+        return int(value) if value.isdecimal() else None
+
+    def most(self, key: str) -> int | None:
+        """The highest legal value."""
+        setting = self.host.settings.get(key)
+        return setting.legal.high if setting and isinstance(setting.legal, Integers) else None
+
+    def can_set(self, key: str) -> bool:
+        """A value that cannot be read could not be undone."""
+        return self.host.value(key) is not None and self.host.settings[key].editable
+
+    def packets(self, queue: Queue) -> float | None:
+        ways = ["rx"] * queue.receives + ["tx"] * queue.transmits
+        rings = (self.counts.packets.get(f"{queue.nic}/{way}{queue.index}") for way in ways)
+        known = [count for count in rings if count is not None]
+        return sum(known) if known else None
+
+    def interrupts(self, queue: Queue) -> float | None:
+        if self.since_boot and self.totals:
+            return self.totals.total(queue.id)
+        row = self.counts.interrupts.get(queue.id)
+        return None if row is None else sum(row.values())
+
+    def traffic(self, nic: Nic) -> float:
+        """Packets in both directions."""
+        rates = self.counts.nics.get(nic.name)
+        return rates.rx.packets + rates.tx.packets if rates else 0
+
+    @cached_property
+    def busy(self) -> frozenset[str]:
+        """Queue ids. A saturated queue is polled and hardly interrupts, so packets count too."""
+        queues = self.host.queues
+        return frozenset(q.id for q in queues if self.is_much(self.packets(q) or self.interrupts(q)))
+
+    def is_busy(self, nic: Nic) -> bool:
+        return self.is_much(self.traffic(nic)) or any(queue.id in self.busy for queue in nic.queues)
+
+    @cached_property
+    def idle(self) -> bool:
+        return not any(self.is_busy(nic) for nic in self.host.nics if nic.kind is NicKind.PORT)
+
+    @cached_property
+    def ports(self) -> tuple[Nic, ...]:
+        """Those that are judged: the busy ones, or on an idle host all that are up."""
+        ports = (nic for nic in self.host.nics if nic.kind is NicKind.PORT)
+        return tuple(nic for nic in ports if (nic.up if self.idle else self.is_busy(nic)))
+
+    def mask(self, queue: Queue) -> frozenset[int]:
+        return self.host.cpus(queue.cpus_key)
+
+    @cached_property
+    def landing(self) -> dict[str, int]:
+        """By queue id, the one CPU that takes its interrupts, where there is one and it is known."""
+        online = self.host.topology.ids
+        places = ((queue.id, self._lands_on(queue)) for queue in self.host.queues)
+        return {queue: cpu for queue, cpu in places if cpu is not None and cpu in online}
+
+    def _lands_on(self, queue: Queue) -> int | None:
+        mask, setting = self.mask(queue), self.host.settings.get(queue.cpus_key)
+        if len(mask) == 1:
+            return min(mask)
+        effective = self.host.topology.named(setting.effective or "") if setting else frozenset()
+        if len(effective) == 1:
+            return min(effective)
+        row = {} if queue.id in self.counts.estimated else self.counts.interrupts.get(queue.id, {})
+        top = max(row, key=row.__getitem__, default=None)
+        if top is None or row[top] <= _MOSTLY * sum(row.values()) or (mask and top not in mask):
+            return None
+        return top
+
+    def cpus_of(self, queues: Iterable[Queue]) -> set[int]:
+        return {self.landing[queue.id] for queue in queues if queue.id in self.landing}
+
+    def load(self, cpus: Iterable[int | None]) -> float | None:
+        """The percentage that the worst off of some CPUs spends on packets."""
+        loads = (self.counts.cpus.get(cpu) for cpu in cpus if cpu is not None)
+        return max((load.softirq for load in loads if load), default=None)
+
+    def load_words(self, cpus: Iterable[int]) -> str:
+        """A sentence on the worst off of some CPUs, with a space before it; nothing if that is unknown."""
+        cpu = max(sorted(cpus), key=lambda cpu: self.load([cpu]) or 0, default=None)
+        if (load := self.load([cpu])) is None or self.idle:
+            return ""
+        return f" CPU {cpu} spends {load:.0f}% in {self.host.packet_time}."
+
+    @property
+    def usual_severity(self) -> Severity:
+        return Severity.NOTE if self.idle else Severity.WARNING
+
+    def severity_on(self, cpus: Iterable[int]) -> Severity:
+        saturated = not self.idle and self.over(self.load(cpus), SATURATED)
+        return Severity.CRITICAL if saturated else self.usual_severity
+
+
+Rule = Callable[[Scene], Iterable[Finding]]
+
+
+def _as_frame(totals: Counters | None) -> Frame:
+    """Without CPU load: its average since boot says nothing of the busy hours."""
+    if totals is None:
+        return Frame(0, 0, {}, None, {}, {}, {})
+    return Frame(
+        at=totals.at,
+        seconds=0,
+        interrupts={queue: dict(totals.interrupts(queue)) for queue in totals.queues},
+        other_interrupts=None,
+        packets={
+            f"{nic}/{way}{ring}": count
+            for nic, driver in totals.drivers.items()
+            for way, rings in (("rx", driver.rx_packets), ("tx", driver.tx_packets))
+            for ring, count in rings.items()
+        },
+        nics={
+            name: NicRates(*(Flow(way.packets, way.bytes, way.drops) for way in (nic.rx, nic.tx)))
+            for name, nic in totals.nics.items()
+        },
+        cpus={},
+        counters={nic: dict(driver.named) for nic, driver in totals.drivers.items()},
+    )

@@ -1,0 +1,87 @@
+"""A scene's queues as seats, the one placement that all placement findings offer, and words for both."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from ..cpulist import format_list
+from ..host import Direction, Nic, Queue
+from ..settings import Values
+from ..text import counted, listed
+from .layout import Seat, settled
+from .scene import Scene
+
+
+def seats_of(scene: Scene) -> tuple[Seat, ...]:
+    """An idle host gives no hint of which ports matter, so those with several queues are taken as busy."""
+    ports = (nic for nic in scene.ports if not scene.idle or len({q.index for q in nic.queues}) > 1)
+    return tuple(seat for nic in ports for seat in _seats(scene, nic))
+
+
+def _seats(scene: Scene, nic: Nic) -> Iterator[Seat]:
+    together: dict[tuple[int, int | None], list[Queue]] = defaultdict(list)
+    for queue in nic.queues:
+        together[queue.index, scene.landing.get(queue.id)].append(queue)
+    for (_, cpu), queues in together.items():
+        # Nothing but its traffic shows that a vector of an unknown driver is a queue at all.
+        assumed = scene.idle and queues[0].direction is not Direction.UNLABELLED
+        busy = assumed or any(queue.id in scene.busy for queue in queues)
+        yield Seat(tuple(queues), nic.node, cpu, busy, all(scene.can_set(q.cpus_key) for q in queues))
+
+
+def better_pins(scene: Scene) -> Values:
+    """While irqbalance runs, the queues that stay are named too, so that they are protected with the rest."""
+    host = scene.host
+    places = settled(host.topology, seats_of(scene))
+    pins = {q.cpus_key: str(cpu) for seat, cpu in places.items() if seat.movable for q in seat.queues}
+    changed = [key for key, cpu in pins.items() if cpu != host.value(key)]
+    kept = pins if changed and host.value("irqbalance") == "running" else set(changed)
+    return {queue.cpus_key: pins[queue.cpus_key] for queue in host.queues if queue.cpus_key in kept}
+
+
+def pinning_words(scene: Scene, pins: Values) -> str:
+    moves = [queue for queue in scene.host.queues if pins.get(queue.cpus_key) not in _stays(scene, queue)]
+    targets = {int(pins[queue.cpus_key]) for queue in moves}
+    return f"Move {named(moves)} to {cpu_words(targets)}."
+
+
+def _stays(scene: Scene, queue: Queue) -> tuple[str | None, ...]:
+    return None, scene.host.value(queue.cpus_key)
+
+
+def queues_of(seats: Iterable[Seat]) -> list[Queue]:
+    return [queue for seat in seats for queue in seat.queues]
+
+
+def named(queues: Sequence[Queue]) -> str:
+    """`eth2 q0 and q1`, or a count where the names would be too many."""
+    nics = list(dict.fromkeys(queue.nic for queue in queues))
+    if len(queues) > (4 if len(nics) == 1 else 2):
+        return f"{counted(len(queues), 'queue')} of {listed(nics, 3)}"
+    if len(nics) == 1:
+        return f"{nics[0]} {listed([queue.name for queue in queues])}"
+    return listed([f"{queue.nic} {queue.name}" for queue in queues])
+
+
+def doing(queues: Sequence[Queue], plural: str, singular: str = "") -> str:
+    """The queues as the subject of a verb."""
+    return f"{named(queues)} {plural if len(queues) > 1 else singular or plural + 's'}"
+
+
+def cpu_words(cpus: Iterable[int]) -> str:
+    ids = set(cpus)
+    if len(text := format_list(ids)) > 32:
+        return f"{len(ids)} CPUs from {min(ids)} to {max(ids)}"
+    return f"CPU{'s' * (len(ids) > 1)} {text}"
+
+
+def carrying(scene: Scene, queues: Sequence[Queue]) -> str:
+    """A sentence on what some queues carry, and what that costs the worst off of their CPUs."""
+    for measure, verb, noun in (
+        (scene.packets, "handle", "packets"),
+        (scene.interrupts, "raise", "interrupts"),
+    ):
+        if counts := [count for count in map(measure, queues) if count]:
+            who = "They" if len(queues) > 1 else "It"
+            verb += "d" if scene.since_boot else "s" * (len(queues) == 1)
+            return f"{who} {verb} {scene.amount(sum(counts), noun)}.{scene.load_words(scene.cpus_of(queues))}"
+    return "No traffic was seen."
