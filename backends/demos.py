@@ -1,23 +1,27 @@
 """The demo hosts, as far as the rest of nictune needs to know them."""
 
-from typing import Protocol
-
+from ..core.load import LoadSpec
 from .sim.boot import booted
 from .sim.scenario import load_scenario, scenario_names
 from .sim.state import decode_state, encode_state
-
-
-class DemoStore(Protocol):
-    """Where a demo host keeps its settings between commands."""
-
-    def load(self, name: str) -> bytes | None: ...
-
-    def save(self, name: str, state: bytes) -> None: ...
+from .sim.store import DemoStore as DemoStore
+from .sim.transport import SimTransport
+from .transports.base import Transport
 
 
 def list_demos() -> dict[str, str]:
     """Each demo's name, and one line about it."""
     return {name: load_scenario(name).description for name in scenario_names()}
+
+
+def own_load(transport: Transport) -> LoadSpec | None:
+    """The load that comes with a demo. A real host has none."""
+    return transport.scenario.load if isinstance(transport, SimTransport) else None
+
+
+def own_goal(transport: Transport) -> str | None:
+    """By which a demo's own load is judged."""
+    return transport.scenario.goal if isinstance(transport, SimTransport) else None
 
 
 def reboot_demo(name: str, store: DemoStore) -> None:

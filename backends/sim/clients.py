@@ -26,12 +26,14 @@ class Memory:
 
 
 @cache
-def client_scenario(name: str) -> Scenario:
+def client_scenario(name: str, rx_usecs: int | None) -> Scenario:
     scenario = msgspec.yaml.decode((files(__package__) / "client.yaml").read_bytes(), type=Scenario)
-    return replace(scenario, hostname=name)
+    (card,) = scenario.nics
+    return replace(scenario, hostname=name, nics=(replace(card, rx_usecs=rx_usecs),))
 
 
 def peer_of(client: Machine) -> Peer:
     (card,) = client.scenario.nics
     (scaling,) = client.state.sysctl("net.ipv4.tcp_window_scaling")
-    return Peer(interrupt_gap(card, client.port(card), packets=0), bool(scaling))
+    gap, bulk_gap = (interrupt_gap(card, client.port(card), packets=0, bulk=bulk) for bulk in (0, 1))
+    return Peer(gap, bulk_gap, bool(scaling))

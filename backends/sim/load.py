@@ -72,7 +72,9 @@ class _Crowd:
         nic, exchange, peer = kind
         self._machine, self._legs = machine, legs
         self._worth = 1 if spec.transactional else (exchange.received + exchange.sent) * 8 / 1e6
-        self.source = Source(nic, exchange, joined(f for _, f in legs), _pace(spec, exchange), peer=peer)
+        self.source = Source(
+            nic, exchange, joined(f for _, f in legs), _pace(spec, exchange), bound=spec.bind, peer=peer
+        )
         self.spells: list[tuple[Leg, list[_Spell]]] = [(leg, []) for leg, _ in legs]
 
     def absorb(self, moment: Moment, seconds: float) -> None:

@@ -40,6 +40,7 @@ class Machine:
         self._links_return: dict[str, float] = {}
         self._next_balance = self.uptime + BALANCE_SECONDS
         self._routes: list[Route] | None = None
+        self._moment: tuple[int, Moment] | None = None  # the latest, by its second
         self._counters: Readings = defaultdict(float)
         self.latest: Readings = defaultdict(float)  # the rates of the moment that has just passed
         self._run(self.uptime)  # as if it had been like this since boot
@@ -105,17 +106,22 @@ class Machine:
 
     def _run(self, seconds: float) -> None:
         if self._routes is None:
-            sources = [*self._background, *(guest.source for guest in self._guests)]
-            linked = (
-                s for s in sources if self.has_link(s.nic) and self.has_link(s.exchange.forward or s.nic)
-            )
-            self._routes = find_routes(self.scenario, self.state, linked)
-        moment = find_moment(self.scenario, self.state, self._routes, int(self.uptime - _FIRST_UPTIME))
+            self._routes, self._moment = find_routes(self.scenario, self.state, self._sources()), None
+        second = int(self.uptime - _FIRST_UPTIME)
+        if self._moment is None or self._moment[0] != second:
+            self._moment = second, find_moment(self.scenario, self.state, self._routes, second)
+        moment = self._moment[1]
         self.latest = moment.rates
         for key, rate in moment.rates.items():
             self._counters[key] += rate * seconds
         for guest in self._guests:
             guest.absorb(moment, seconds)
+
+    def _sources(self) -> list[Source]:
+        loads = [guest.source for guest in self._guests]
+        loaded = {source.nic for source in loads}
+        sources = [*(s for s in self._background if not (s.gives_way and s.nic in loaded)), *loads]
+        return [s for s in sources if self.has_link(s.nic) and self.has_link(s.exchange.forward or s.nic)]
 
     def reroute(self) -> None:
         """To be called when the settings have changed."""

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from ...core.errors import InputError, did_you_mean
+from ...core.load import LoadSpec
 
 _FOLDER = files(__package__) / "scenarios"
 
@@ -58,6 +59,7 @@ class Card(_Part, frozen=True):
     max_channels: int
     cpus: tuple[int, ...]  # where each queue's IRQ starts out
     balanced: tuple[int, ...] = ()  # where irqbalance puts them, if elsewhere
+    rx_usecs: int | None = None  # if not the driver's default
 
 
 class Disk(_Part, frozen=True):
@@ -91,6 +93,7 @@ class Traffic(_Part, frozen=True):
     protocol: Literal["tcp", "udp"] = "tcp"
     skew: float = 0.0  # sigma of the flows' log-normal weights
     forward: str | None = None  # the NIC by which they leave
+    gives_way: bool = False  # it pauses while a load runs on its NIC
 
 
 class Costs(_Part, frozen=True):
@@ -107,9 +110,14 @@ class Costs(_Part, frozen=True):
     checksum: float = 0.0005  # per byte, in software
     copy: float = 0.0002  # per byte
     remote: float = 0.3  # the share that work costs more on another node than its data
+    remote_copy: float | None = None  # the same for the application, if it differs
+    wander: float = 1.0  # how much the scheduler likes other nodes than the one that has the data
     sibling: float = 0.4  # the share that work costs more beside a busy SMT sibling
     stall: float = 800.0  # how long a CPU now and then leaves its packets waiting
     round_trip: float = 120.0  # the wire and a load client, in elapsed time
+    unbound: float = 0.45  # AIX: the share that an unbound level's work costs more
+    spinning: float = 0.03  # AIX: likewise for the stack, for each further queue, without krlocks
+    empty_ack: float = 0.7  # AIX: likewise for the stack, when it answers each packet with an empty ACK
 
 
 class Attribute(_Part, frozen=True, array_like=True):
@@ -174,9 +182,18 @@ class Scenario(_Part, frozen=True):
     application: Application
     traffic: tuple[Traffic, ...]
     costs: Costs
-    noise: float = 0.012  # of each queue's rate, from one second to the next
+    load: LoadSpec | None = None  # what is run when the user names none
+    goal: str | None = None  # by which that load is judged
+    sysctls: dict[str, int] = {}  # those that differ from the kernel's defaults
+    client_rx_usecs: int | None = None  # of the load clients, if not the driver's default
+    noise: float = 0.012  # of each queue's rate and of the CPUs' speed, from one second to the next
     swell: float = 0.025  # of all traffic, over a minute or so
+    noise_seed: int | None = None  # if not `seed`, which also hashes the flows
     aix: Aix | None = None  # or else it runs Linux
+
+    @property
+    def exact(self) -> bool:
+        return not self.noise and not self.swell
 
     def card(self, name: str) -> Card | None:
         return next((card for card in self.nics if card.name == name), None)

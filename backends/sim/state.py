@@ -89,13 +89,16 @@ def even_table(rings: int) -> tuple[int, ...]:
 
 def fresh_state(scenario: Scenario) -> State:
     ports = {card.name: _fresh_port(card) for card in scenario.nics}
-    return State(1, str(uuid.uuid4()), ports, scenario.irqbalance)
+    sysctls: dict[str, tuple[int, ...]] = {name: (value,) for name, value in scenario.sysctls.items()}
+    return State(1, str(uuid.uuid4()), ports, scenario.irqbalance, sysctls=sysctls)
 
 
 def _fresh_port(card: Card) -> Port:
     driver = driver_of(card)
     channels = [Channel(frozenset({cpu}), cpu) for cpu in card.cpus]
-    return Port(channels, driver.ring, driver.ring, driver.rx_usecs)
+    return Port(
+        channels, driver.ring, driver.ring, driver.rx_usecs if card.rx_usecs is None else card.rx_usecs
+    )
 
 
 def encode_state(state: State) -> bytes:

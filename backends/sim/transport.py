@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from ...core.clock import Clock
 from ...core.load import LoadSpec
 from ...core.plan import Command, Run
-from ..demos import DemoStore
 from ..load.base import LoadRun
 from ..transports.base import Access, Transport
 from ..transports.requests import Answers, Reply, Request
@@ -15,8 +14,10 @@ from .clients import Memory, client_scenario, peer_of
 from .linux.system import LinuxSystem
 from .load import SimLoad
 from .machine import Machine
-from .scenario import Scenario, load_scenario
+from .naming import find_demo
+from .scenario import Scenario
 from .state import State, decode_state, encode_state
+from .store import DemoStore
 
 
 class SimTransport(Transport):
@@ -28,10 +29,11 @@ class SimTransport(Transport):
     ) -> None:
         super().__init__(read_only)
         self.access = Access.ROOT
-        self._name, self._store, self._scenario = name, store, scenario or load_scenario(name)
+        self._name, self.scenario = (name, scenario) if scenario else find_demo(name)
+        self._store = store
         self._clock, self._clients = clock, dict[str, SimTransport]()
         self._stored: bytes | None = None  # what the store held when we last looked or wrote
-        self._machine = Machine(self._scenario, self._state_in(store.load(name)), clock)
+        self._machine = Machine(self.scenario, self._state_in(store.load(self._name)), clock)
         self._system = self._new_system()
         self._encoded = encode_state(self._machine.state)  # the settings that the system was built for
 
@@ -70,7 +72,7 @@ class SimTransport(Transport):
 
     def client(self, name: str) -> "SimTransport":
         if name not in self._clients:
-            scenario = client_scenario(name)
+            scenario = client_scenario(name, self.scenario.client_rx_usecs)
             self._clients[name] = SimTransport(name, self._clock, Memory(), self.read_only, scenario)
         return self._clients[name]
 
@@ -84,10 +86,10 @@ class SimTransport(Transport):
         self._keep_changes()
 
     def _state_in(self, stored: bytes | None) -> State:
-        if stored and (state := decode_state(stored, self._scenario)):
+        if stored and (state := decode_state(stored, self.scenario)):
             self._stored = stored
             return state
-        state = booted(self._scenario)
+        state = booted(self.scenario)
         self._save(encode_state(state))
         return state
 
@@ -102,7 +104,7 @@ class SimTransport(Transport):
         self._system = self._new_system()
 
     def _new_system(self) -> AixSystem | LinuxSystem:
-        return AixSystem(self._machine) if self._scenario.aix else LinuxSystem(self._machine)
+        return AixSystem(self._machine) if self.scenario.aix else LinuxSystem(self._machine)
 
     def _save(self, encoded: bytes) -> None:
         self._store.save(self._name, encoded)

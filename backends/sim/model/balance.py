@@ -1,14 +1,15 @@
 """How the CPUs cope with given rates of traffic."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..scenario import Scenario
+from ..scenario import Card, Scenario
 from ..state import State
 from . import queues
 from .packets import MICROSECOND
 from .routes import Route
+from .weather import Weather
 
 HOUSEKEEPING = 0.008  # of every CPU: timers, daemons
 
@@ -45,17 +46,12 @@ class Balance:
         return min(1.0, HOUSEKEEPING + self.softirq[cpu] + self.hardirq[cpu] + self.application[cpu])
 
 
-def find_balance(scenario: Scenario, state: State, offered: Offered, appeal: Sequence[float]) -> Balance:
-    """`appeal` is how much the scheduler likes each CPU at the moment."""
+def find_balance(scenario: Scenario, state: State, offered: Offered, weather: Weather) -> Balance:
     cpus = scenario.processors.cpus
     packets = _queue_packets(offered)
-    gaps = {
-        (card.name, ring): queues.interrupt_gap(card, state.ports[card.name], packets[card.name, ring])
-        for card in scenario.nics
-        for ring in range(len(state.ports[card.name].channels))
-    }
+    gaps = _gaps(scenario, state, offered, packets)
     kept = _kept_by_buffers(scenario, state, offered, gaps)
-    slowdown, served = [1.0] * len(cpus), [1.0] * len(cpus)
+    slowdown, served = [weather.drag] * len(cpus), [1.0] * len(cpus)
     for _ in range(_ROUNDS):
         demand = _demand(offered, kept, served, slowdown)
         interrupts, hardirq = _interrupts(scenario, state, packets, gaps, demand)
@@ -63,10 +59,10 @@ def find_balance(scenario: Scenario, state: State, offered: Offered, appeal: Seq
         served = [softirq[cpu] / demand[cpu] if demand[cpu] else 1.0 for cpu in cpus]
         passages = {route: _passage(route, *kept[route], served) for route in offered}
         free = [max(0.0, 1 - HOUSEKEEPING - softirq[cpu] - hardirq[cpu]) for cpu in cpus]
-        wanted = _application(scenario, state, offered, passages, free, appeal)
+        wanted = _application(scenario, state, offered, passages, free, weather)
         application = [min(free[cpu], wanted[cpu] * slowdown[cpu]) for cpu in cpus]
         balance = Balance(slowdown, softirq, hardirq, application, gaps, interrupts, passages)
-        slowdown = _slowdown(scenario, balance)
+        slowdown = _slowdown(scenario, balance, weather.drag)
     return balance
 
 
@@ -76,6 +72,22 @@ def _queue_packets(offered: Offered) -> defaultdict[Queue, float]:
         packets[route.card.name, route.ring] += rate * route.footprint.rx.count
         packets[route.out_card.name, route.out_ring] += rate * route.footprint.tx.count
     return packets
+
+
+def _gaps(
+    scenario: Scenario, state: State, offered: Offered, packets: Mapping[Queue, float]
+) -> dict[Queue, float]:
+    bulk = _queue_packets({route: rate for route, rate in offered.items() if route.footprint.bulk})
+
+    def gap(card: Card, queue: Queue) -> float:
+        share = bulk[queue] and bulk[queue] / packets[queue]
+        return queues.interrupt_gap(card, state.ports[card.name], packets[queue], share)
+
+    return {
+        (card.name, ring): gap(card, (card.name, ring))
+        for card in scenario.nics
+        for ring in range(len(state.ports[card.name].channels))
+    }
 
 
 def _kept_by_buffers(
@@ -151,33 +163,35 @@ def _application(
     offered: Offered,
     passages: Mapping[Route, Passage],
     free: list[float],
-    appeal: Sequence[float],
+    weather: Weather,
 ) -> list[float]:
-    """The time that user space wants of each CPU. The scheduler prefers those with room."""
-    processors, everywhere = scenario.processors, frozenset(scenario.processors.cpus)
+    """The time that user space wants of each CPU. The scheduler prefers those with room, near the data."""
+    processors, costs = scenario.processors, scenario.costs
+    everywhere = frozenset(processors.cpus)
     workers = Counter(state.bound_threads.get(tid, everywhere) for tid in scenario.application.threads[1:])
-    by_mask, by_node = defaultdict[frozenset[int], float](float), [0.0] * processors.nodes
+    work = defaultdict[tuple[frozenset[int], int], float](float)  # by the CPUs allowed, and the data's node
     for route, rate in offered.items():
         seconds = rate * passages[route].processed * route.footprint.application
-        by_node[processors.node_of(route.stack_cpu)] += seconds
-        masks = workers if route.source.background else Counter([everywhere])
-        for mask, count in masks.items():
-            by_mask[mask] += seconds * count / masks.total()
+        server = frozenset(processors.on_node(route.card.node)) if route.source.bound else everywhere
+        masks = workers if route.source.background else Counter([server])
+        for mask, count in masks.items() if seconds else ():
+            work[mask, processors.node_of(route.stack_cpu)] += seconds * count / masks.total()
+    afar = 1 + (costs.remote if costs.remote_copy is None else costs.remote_copy)
+    nodes = [processors.node_of(cpu) for cpu in processors.cpus]
+    liking = [(room**2 + 1e-6) * own for room, own in zip(free, weather.appeal, strict=True)]
     wanted = [0.0] * len(free)
-    for mask, seconds in by_mask.items():
-        pull = {cpu: (free[cpu] ** 2 + 1e-6) * appeal[cpu] for cpu in mask if seconds}
-        total = sum(pull.values())
+    for (mask, home), seconds in work.items():
+        pull = {cpu: liking[cpu] * (1 if nodes[cpu] == home else costs.wander) for cpu in mask}
+        each = seconds / sum(pull.values())
         for cpu, share in pull.items():
-            from_afar = 1 - by_node[processors.node_of(cpu)] / sum(by_node)
-            wanted[cpu] += seconds * share / total * (1 + scenario.costs.remote * from_afar)
+            wanted[cpu] += each * share * (1 if nodes[cpu] == home else afar)
     return wanted
 
 
-def _slowdown(scenario: Scenario, balance: Balance) -> list[float]:
+def _slowdown(scenario: Scenario, balance: Balance, drag: float) -> list[float]:
     processors = scenario.processors
     busy = [balance.busy(cpu) for cpu in processors.cpus]
-    return [
-        1
-        + scenario.costs.sibling * sum(busy[other] for other in processors.core_threads(cpu) if other != cpu)
-        for cpu in processors.cpus
-    ]
+    beside = (
+        sum(busy[thread] for thread in processors.core_threads(cpu)) - busy[cpu] for cpu in processors.cpus
+    )
+    return [drag * (1 + scenario.costs.sibling * others) for others in beside]

@@ -31,7 +31,13 @@ class Pace(Struct, frozen=True):
 
 
 def find_paces(
-    scenario: Scenario, state: State, routes: Sequence[Route], paced: Offered, calm: Balance, now: Balance
+    scenario: Scenario,
+    state: State,
+    routes: Sequence[Route],
+    paced: Offered,
+    calm: Balance,
+    now: Balance,
+    lag: float,
 ) -> dict[Route, Pace]:
     """`calm` is the host with only the `paced` traffic; `now` is the best guess at it with all."""
     room = _room(paced, calm, now)
@@ -40,7 +46,7 @@ def find_paces(
     crowds = {route: route.weight * windows[route] for route in routes}
     losses = _losses(calm)
     loss = {route: losses.get((route.card.name, route.ring), 0.0) for route in routes}
-    delays = {route: _delay(scenario, route, now, windows[route]) for route in routes}
+    delays = {route: lag * _delay(scenario, route, now, windows[route]) for route in routes}
     absences = {route: delays[route] + loss[route] * _RECOVERY_SECONDS for route in routes}
     rates = _within_capacity(_throughputs(demands, crowds, absences), demands)
 
@@ -90,12 +96,31 @@ def _window(state: State, route: Route) -> float:
 
 def _delay(scenario: Scenario, route: Route, now: Balance, window: float) -> float:
     """The part of a round trip that no queue adds to. A flow's own thread takes its window in turn."""
-    gaps = now.gaps[route.card.name, route.ring] + route.source.peer.gap
-    trip = scenario.costs.round_trip * MICROSECOND + gaps / 2
+    gap, peer = now.gaps[route.card.name, route.ring], route.source.peer
+    # A lone request waits half a gap on average. The end of a window waits out a whole one.
+    held = gap + peer.bulk_gap if route.footprint.bulk else (gap + peer.gap) / 2
+    trip = scenario.costs.round_trip * MICROSECOND + held
     return trip * (3 if route.source.exchange.connects else 1) + window * route.footprint.application
 
 
 def _throughputs(
+    demands: Mapping[Route, Mapping[Station, float]],
+    crowds: Mapping[Route, float],
+    absences: Mapping[Route, float],
+) -> dict[Route, float]:
+    """A stream's exchange passes a station packet by packet, so it is counted as that many small ones."""
+    grains = {r: _grains(r) for r in demands}
+    small = {r: {s: time / grains[r] for s, time in own.items()} for r, own in demands.items()}
+    rates = _mean_values(small, {r: crowd * grains[r] for r, crowd in crowds.items()}, absences)
+    return {r: rate / grains[r] for r, rate in rates.items()}
+
+
+def _grains(route: Route) -> float:
+    packets = max(route.footprint.rx.count, route.footprint.tx.count)
+    return max(1.0, packets) if route.source.exchange.message else 1.0
+
+
+def _mean_values(
     demands: Mapping[Route, Mapping[Station, float]],
     crowds: Mapping[Route, float],
     absences: Mapping[Route, float],

@@ -1,6 +1,5 @@
 """One second of a host: the traffic that is offered, and the rates at which every meter then runs."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,9 +13,8 @@ from .meters import Meter, Readings
 from .packets import MICROSECOND
 from .routes import Route
 from .unbound import deal_out
+from .weather import Weather, find_weather
 
-_SWELL_SECONDS = 70
-_DRIFT_SECONDS = 23
 _SQUEEZED_FROM = 0.85  # of a CPU
 _USER_SHARE = 0.62  # of the application's time; the rest is system calls
 _HZ = 250
@@ -29,21 +27,20 @@ class Moment:
 
 
 def find_moment(scenario: Scenario, state: State, routes: Sequence[Route], second: int) -> Moment:
-    random = Random(f"{scenario.seed} second {second}")
-    appeal = [_appeal(cpu, second, random) for cpu in scenario.processors.cpus]
-    offered = paced = _paced(scenario, routes, second, random)
-    balance = calm = find_balance(scenario, state, paced, appeal)
+    weather = find_weather(scenario, second)
+    offered = paced = _paced(routes, weather)
+    balance = calm = find_balance(scenario, state, paced, weather)
     paces: dict[Route, Pace] = {}
     if waiting := [route for route in routes if route.source.rate is None]:
         for _ in range(2):  # the second time, with the siblings as busy as the first made them
-            paces = find_paces(scenario, state, waiting, paced, calm, balance)
+            paces = find_paces(scenario, state, waiting, paced, calm, balance, weather.lag)
             offered = paced | {route: pace.rate for route, pace in paces.items()}
-            balance = find_balance(scenario, state, offered, appeal)
+            balance = find_balance(scenario, state, offered, weather)
     rates: Readings = defaultdict(float)
     _count_packets(rates, offered, balance)
-    _count_interrupts(rates, scenario, state, balance, random)
+    _count_interrupts(rates, scenario, state, balance, weather.random)
     _count_cpus(rates, state, balance)
-    deal_out(rates, scenario, state, random)
+    deal_out(rates, scenario, state, weather.random)
     delivered = {
         route: Pace(rate * balance.passages[route].sent, paces[route].p99 if route in paces else 0.0)
         for route, rate in offered.items()
@@ -51,21 +48,11 @@ def find_moment(scenario: Scenario, state: State, routes: Sequence[Route], secon
     return Moment(rates, delivered)
 
 
-def _appeal(cpu: int, second: int, random: Random) -> float:
-    """The scheduler's favourites drift, each CPU out of step with its neighbours."""
-    return 1 + 0.45 * math.sin(math.tau * second / _DRIFT_SECONDS + 2.4 * cpu) + random.uniform(-0.15, 0.15)
-
-
-def _paced(scenario: Scenario, routes: Sequence[Route], second: int, random: Random) -> dict[Route, float]:
-    swell = 1 + scenario.swell * math.sin(math.tau * second / _SWELL_SECONDS)
-    noise = {
-        card.name: [random.gauss(1, scenario.noise) for _ in range(card.max_channels)]
-        for card in scenario.nics
-    }
+def _paced(routes: Sequence[Route], weather: Weather) -> dict[Route, float]:
     rates, wire = dict[Route, float](), defaultdict[str, float](float)
     for route in routes:
         if route.source.rate is not None:
-            rates[route] = route.source.rate * route.weight * swell * noise[route.card.name][route.ring]
+            rates[route] = route.source.rate * route.weight * weather.traffic[route.card.name][route.ring]
             wire[route.card.name] += rates[route] * route.footprint.rx.wire_seconds(route.card.speed)
     # What the link cannot carry is lost in the switch, unseen by the host.
     return {route: rate / max(1.0, wire[route.card.name]) for route, rate in rates.items()}

@@ -16,6 +16,7 @@ _ETHERNET, _MIN_FRAME = 14, 60
 _FRAMING = 24  # checksum, preamble and the gap between frames
 _HANDSHAKE_IN, _HANDSHAKE_OUT = 4, 3
 _BATCH = 8  # segments that pass the stack as one when an offload merges or splits them
+_BULK_BYTES = 10_000
 
 
 class Packets(Struct, frozen=True):
@@ -36,11 +37,19 @@ class Footprint(Struct, frozen=True):
     transmit: float
     application: float
 
+    @property
+    def bulk(self) -> bool:
+        """True if it comes in trains of full packets."""
+        return max(self.rx.bytes, self.tx.bytes) > _BULK_BYTES
 
-def footprint(exchange: Exchange, mtu: int, offloads: Mapping[str, bool], costs: Costs) -> Footprint:
+
+def footprint(
+    exchange: Exchange, mtu: int, offloads: Mapping[str, bool], per_poll: float, costs: Costs
+) -> Footprint:
+    """GRO can merge only the packets that one poll finds."""
     rx, tx = _packets(exchange, mtu)
     tcp = exchange.protocol == "tcp"
-    merged = _BATCH if tcp and (offloads[GRO] or offloads[LRO]) else 1
+    merged = min(_BATCH, per_poll) if tcp and (offloads[GRO] or offloads[LRO]) else 1
     split = _BATCH if tcp and offloads[TSO] else 2 if tcp and offloads[GSO] else 1
     traversals = max(1, rx.count / merged, tx.count / split) + exchange.connects * _HANDSHAKE_IN
     summed = rx.bytes * (not offloads[RX_CHECKSUM]) + tx.bytes * (not offloads[TX_CHECKSUM])

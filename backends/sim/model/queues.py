@@ -3,21 +3,28 @@
 from ..drivers import driver_of
 from ..scenario import Card, Costs
 from ..state import Port
-from .packets import MICROSECOND
+from .packets import MICROSECOND, Packets
 
 _HANDLER_USECS = 4  # a vector stays masked while it is served, even with coalescing off
 _ADAPTIVE_USECS = (8, 50)
+_ADAPTIVE_BULK_USECS = 84
 _ADAPTIVE_FULL_RATE = 1_500_000
 _BURSTY_SHARE = 0.05  # of the packets, those that arrive while their CPU stalls
 _POLLED_FLOOR = 0.04
 
 
-def interrupt_gap(card: Card, port: Port, packets: float) -> float:
-    """The least time between two interrupts of a queue that handles `packets` a second."""
+def interrupt_gap(card: Card, port: Port, packets: float, bulk: float) -> float:
+    """The least time between two interrupts, at `packets` a second of which a share is `bulk`."""
     if port.rx_usecs not in driver_of(card).adaptive_usecs:
         return max(port.rx_usecs, _HANDLER_USECS) * MICROSECOND
     least, most = _ADAPTIVE_USECS
-    return (least + (most - least) * min(1.0, packets / _ADAPTIVE_FULL_RATE)) * MICROSECOND
+    by_rate = least + (most - least) * min(1.0, packets / _ADAPTIVE_FULL_RATE)
+    return (by_rate + bulk * (_ADAPTIVE_BULK_USECS - by_rate)) * MICROSECOND
+
+
+def packets_per_poll(card: Card, port: Port) -> float:
+    """Of a train of full packets: the one that interrupts, and those that arrived during the gap."""
+    return 1 + interrupt_gap(card, port, 0, bulk=1) / Packets(1, port.mtu).wire_seconds(card.speed)
 
 
 def interrupt_rate(packets: float, gap: float, cpu_load: float) -> float:

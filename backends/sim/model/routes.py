@@ -7,6 +7,7 @@ from .. import features
 from ..scenario import Card, Scenario
 from ..state import Port, State
 from .packets import MICROSECOND, Footprint, footprint
+from .queues import packets_per_poll
 from .sources import Source
 from .unbound import on_aix
 
@@ -33,10 +34,11 @@ def _routes(scenario: Scenario, state: State, source: Source) -> Iterator[Route]
     cards, costs = {card.name: card for card in scenario.nics}, scenario.costs
     card, out_card = cards[source.nic], cards[source.exchange.forward or source.nic]
     port, out_port = state.ports[card.name], state.ports[out_card.name]
-    plain = footprint(source.exchange, port.mtu, features.active(card, port.features), costs)
+    offloads = features.active(card, port.features)
+    plain = footprint(source.exchange, port.mtu, offloads, packets_per_poll(card, port), costs)
     for ring, weight in sorted(source.flows.by_ring(port, source.exchange.protocol).items()):
         channel = port.channels[ring]
-        each = on_aix(plain, source.exchange, state, port, channel)
+        each = on_aix(plain, source.exchange, state, port, channel, costs)
         steering = each.rx.count * costs.steering * MICROSECOND if channel.rps else 0.0
         # A single flow cannot be split, however many CPUs the mask names.
         most = len(channel.rps) if source.background else int(weight)

@@ -42,6 +42,7 @@ class Peer(Struct, frozen=True):
     """What the settings of a load client do to its flows."""
 
     gap: float = 0.0  # seconds between its interrupts
+    bulk_gap: float = 0.0  # the same under trains of full packets
     scales_window: bool = True
 
 
@@ -52,6 +53,8 @@ class Source:
     flows: Flows
     rate: float | None  # exchanges a second per unit of weight; None if each waits for the one before
     background: bool = False  # the scenario's own, served by its application
+    gives_way: bool = False  # to a load on its NIC
+    bound: bool = False  # its server runs on the node of its NIC
     peer: Peer = Peer()  # noqa: RUF009 (frozen)
 
 
@@ -67,7 +70,9 @@ def _background(traffic: Traffic, random: Random) -> Source:
         slots[slot] = slots.get(slot, 0.0) + math.exp(random.gauss(0, traffic.skew))
     exchange = Exchange(traffic.protocol, traffic.request, traffic.response, traffic.forward)
     rate = traffic.rate / sum(slots.values())
-    return Source(traffic.nic, exchange, Flows(slots, slots), rate, background=True)
+    return Source(
+        traffic.nic, exchange, Flows(slots, slots), rate, background=True, gives_way=traffic.gives_way
+    )
 
 
 def client_flows(random: Random, streams: int) -> Flows:

@@ -8,31 +8,31 @@ from random import Random
 
 from msgspec.structs import replace
 
-from ..scenario import Scenario
+from ..scenario import Costs, Scenario
 from ..state import Channel, Port, State
 from .meters import Meter, Readings
 from .packets import Footprint, Packets
 from .sources import Exchange
 
-_COLD_CACHES = 0.45  # the share that an unbound level's work costs more
-_SPINNING = 0.03  # likewise for the stack, for each further queue, without krlocks
-_ACK_BYTES, _ACK_STACK = 66, 0.2
+_ACK_BYTES = 66
 
 
 def is_unbound(channel: Channel) -> bool:
     return len(channel.affinity) > 1
 
 
-def on_aix(each: Footprint, exchange: Exchange, state: State, port: Port, channel: Channel) -> Footprint:
+def on_aix(
+    each: Footprint, exchange: Exchange, state: State, port: Port, channel: Channel, costs: Costs
+) -> Footprint:
     if state.aix is None:
         return each
     running = state.aix.running
     if running["no/tcp_nodelayack"] != "0" and exchange.protocol == "tcp":
         tx = Packets(each.tx.count + each.rx.count, each.tx.bytes + each.rx.count * _ACK_BYTES)
         transmit = each.transmit * tx.count / each.tx.count
-        each = replace(each, tx=tx, transmit=transmit, stack=each.stack * (1 + _ACK_STACK))
-    spinning = 1 + _SPINNING * (len(port.channels) - 1) * (running["schedo/krlock_enable"] == "0")
-    cold = 1 + _COLD_CACHES * is_unbound(channel)
+        each = replace(each, tx=tx, transmit=transmit, stack=each.stack * (1 + costs.empty_ack))
+    spinning = 1 + costs.spinning * (len(port.channels) - 1) * (running["schedo/krlock_enable"] == "0")
+    cold = 1 + costs.unbound * is_unbound(channel)
     return replace(
         each, receive=each.receive * cold, stack=each.stack * cold * spinning, transmit=each.transmit * cold
     )

@@ -17,6 +17,11 @@ traffic:
   - {nic: ent2, rate: 60000, flows: 40, skew: 0.5, request: 200, response: 200}
 costs: {interrupt: 1.2, receive: 0.9, stack: 2.8, transmit: 0.45, application: 4.0, remote: 0.08, sibling: 0.15,
         round_trip: 60}
+load:
+  address: 198.18.1.2
+  clients: [{host: client1, streams: 100}, {host: client2, streams: 100}, {host: client3, streams: 100},
+            {host: client4, streams: 60}, {host: client5, streams: 60}]
+goal: pps
 aix:
   release: 7200-03-03-1914
   virtual: {name: ent0, bus: U8284.22A.DEMO001-V3-C2-T1, address: 198.19.0.2, level: 655362, packets: 40}

@@ -31,3 +31,5 @@ costs:
   stack: 0.99
   transmit: 0.28
   application: 3.0
+load: {tool: none}  # the traffic above is the load
+goal: pps

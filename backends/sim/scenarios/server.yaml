@@ -25,3 +25,7 @@ costs:
   stack: 1.5
   transmit: 0.3
   application: 3.0
+load:
+  address: 198.18.2.2
+  clients: [{host: client1, streams: 100}, {host: client2, streams: 60}]
+goal: throughput

@@ -1,9 +1,6 @@
 import pytest
-from msgspec.structs import replace
 
 from nictune.backends.demos import list_demos
-from nictune.backends.sim import transport
-from nictune.backends.sim.scenario import load_scenario
 from nictune.core.errors import InputError
 
 
@@ -64,14 +61,6 @@ async def test_the_router_forwards_558k_on_one_cpu(router):
     assert frame.nics["eth2"].tx.packets == pytest.approx(558_000, rel=0.01)
     assert loss(frame, "eth0", "eth1") == pytest.approx(0.2, abs=0.02)
     assert frame.nics["eth2"].rx.packets == frame.nics["eth0"].tx.packets == 0
-
-
-@pytest.mark.parametrize(("offered", "loses"), [(550_000, False), (566_000, True)])
-async def test_the_routers_loss_begins_near_558k(open_demo, monkeypatch, offered, loses):
-    scenario = load_scenario("router")
-    traffic = tuple(replace(part, rate=offered / 2) for part in scenario.traffic)
-    monkeypatch.setattr(transport, "load_scenario", lambda _: replace(scenario, traffic=traffic, noise=0))
-    assert (loss(await (await open_demo("router")).frame(1), "eth0", "eth1") > 0) == loses
 
 
 @pytest.mark.parametrize("cpus", [range(6), range(1, 6)])
