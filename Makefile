@@ -5,7 +5,7 @@ READY := .venv/ready
 LAB := tests/lab/rig/lab
 PACKAGES := app backends core themes widgets
 
-.PHONY: run test lint lab lab-up lab-down screenshot
+.PHONY: run test lint lab lab-up lab-down bench screenshot
 
 run: $(READY)
 	@$(BIN)/nictune '$(TARGET)'
@@ -27,6 +27,13 @@ lab-up:
 
 lab-down:
 	$(LAB) down
+
+# ONLY chooses benchmarks as pytest's -k does. Without the lab, IN_LAB= skips those that need it.
+IN_LAB ?= $(LAB) test
+bench: $(READY)
+	PYTHON=$(PYTHON) tests/bench/fetch-peers
+	tests/aix/rig/fetch-sshd
+	$(IN_LAB) $(BIN)/pytest tests/bench -q -o python_files='bench_*.py' -o timeout=1800 -k '$(ONLY)'
 
 screenshot: $(READY)
 	$(BIN)/python docs/screenshot.py

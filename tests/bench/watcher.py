@@ -1,0 +1,60 @@
+"""`watcher.py TARGET SSH_CONFIG [NIC...]` watches a host without a screen.
+
+Each line of input brings one tick, and a line of JSON with its CPU time and what its frame held.
+"""
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from nictune.app.workflows.drift import find_drift
+from nictune.app.workflows.session import open_session
+from nictune.app.workflows.watch import Watcher
+from nictune.backends.connection import Options
+
+
+@contextmanager
+def watching(target="local", config="", nics=(), inside=lambda *argv: argv):
+    """Gives a function that makes one tick. The first, which has no frame, is over."""
+    argv = inside(sys.executable, __file__, target, config, *nics)
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+
+        def tick():
+            print(file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        tick()
+        yield tick
+
+
+class _Ticks:
+    """A clock on which each tick takes a second, so that settings come due as in the console."""
+
+    seconds = 0.0
+
+    def now(self):
+        return self.seconds
+
+
+async def _serve(target, config, *nics):
+    async with open_session(target, Options(Path(config) if config else None)) as session:
+        session.clock = clock = _Ticks()
+        watcher = Watcher(session)
+        while await asyncio.to_thread(sys.stdin.readline):
+            clock.seconds += 1
+            began = time.process_time()
+            frame = await watcher.tick(nics or None)
+            find_drift(session)
+            said = {"seconds": time.process_time() - began}
+            if frame:
+                said["busy_queues"] = sum(map(bool, frame.interrupts.values()))
+                said["busy_rings"] = sum(map(bool, frame.packets.values()))
+            print(json.dumps(said), flush=True)
+
+
+if __name__ == "__main__":
+    asyncio.run(_serve(*sys.argv[1:]))
