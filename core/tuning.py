@@ -1,0 +1,117 @@
+"""A tuning: the runs of a search, the trial of its winner, and what they prove."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from .figures import Figures, Measure, measures
+from .load import LoadSpec
+from .settings import Values
+from .statistics import Verdict
+from .trial import Trial
+
+GOALS = ("throughput", "pps", "p99", "cpu-per-packet")
+WORK = "throughput"  # doing less of it is the cheapest way to a low latency or cost, so it is watched
+LEAST_GAIN = 1.0  # percent; less is not worth a change
+MOST_WORK_LOST = 5.0  # percent
+
+Choice = dict[str, str]  # an option's name by its factor's; a factor that is left as it was is missing
+
+
+class Kind(StrEnum):
+    """The kinds of setting that a search can be allowed to touch."""
+
+    PLACEMENT = "placement"
+    QUEUES = "queues"
+    COALESCING = "coalescing"
+    RINGS = "rings"
+    APPLICATION = "application"
+    TUNABLES = "tunables"
+
+
+class Why(StrEnum):
+    START = "baseline"
+    ADVICE = "findings"
+    EXPLORE = "explore"
+    SIMPLIFY = "simplify"
+    REPEAT = "repeat"
+
+
+class Probe(Struct, frozen=True, omit_defaults=True):
+    """One run of one candidate."""
+
+    why: Why
+    choice: Choice
+    settings: Values  # none for the starting state
+    figures: Figures = {}
+    invalid: str = ""  # why the run does not count
+    refused: str = ""  # why there was no run
+
+
+def describe(choice: Choice) -> str:
+    return ", ".join(f"{factor} {option}" for factor, option in choice.items()) or "as it was"
+
+
+class Scope(Struct, frozen=True):
+    """What a search may touch."""
+
+    ports: tuple[str, ...]
+    kinds: tuple[Kind, ...] = tuple(Kind)
+    resets: bool = False  # the user has agreed to link resets
+
+
+class Tuning(Struct, frozen=True):
+    label: str
+    taken: str  # ISO 8601
+    host: str
+    simulated: bool
+    load: LoadSpec
+    goal: str
+    budget: float  # seconds
+    scope: Scope
+    probes: tuple[Probe, ...] = ()  # in the order in which they ran
+    untried: tuple[str, ...] = ()  # what was left out, and why
+    winner: Probe | None = None  # of the search; only the trial can say that it is better
+    trial: Trial | None = None
+    spent: float = 0.0  # seconds
+    hurried: bool = False  # the budget ended the search, with candidates still to try
+    finished: bool = False
+    failure: str = ""  # what ended it early
+
+    @property
+    def measure(self) -> Measure:
+        return measures(self.load)[self.goal]
+
+    @property
+    def invalid(self) -> tuple[str, ...]:
+        if self.failure:
+            return (self.failure,)
+        if not self.finished:
+            return ("It was stopped before it could confirm anything.",)
+        return self.trial.invalid if self.trial else ()
+
+    @property
+    def objection(self) -> str:
+        """Why a valid trial does not bear the winner out."""
+        if self.trial is None or (effect := self.trial.effect(self.goal)) is None:
+            return ""
+        if self.trial.verdict is not Verdict.BETTER:
+            return "did not hold up"
+        if effect.relative and abs(effect.estimate) < LEAST_GAIN:
+            return f"gained less than {LEAST_GAIN:.0f}%"
+        work = self.trial.effect(WORK)
+        if work and work.estimate < (-MOST_WORK_LOST if work.relative else 0):
+            return f"lost over {MOST_WORK_LOST:.0f}% of the {measures(self.load)[WORK].name}"
+        return ""
+
+    @property
+    def verdict(self) -> Verdict:
+        """Never worse: the host is left as it was."""
+        if self.invalid:
+            return Verdict.INVALID
+        return Verdict.BETTER if self.trial and not self.objection else Verdict.INCONCLUSIVE
+
+    @property
+    def settings(self) -> Values:
+        """Only those that the trial has confirmed."""
+        return self.winner.settings if self.winner and self.verdict is Verdict.BETTER else {}
