@@ -14,6 +14,7 @@ from .machine import Machine
 from .model.moment import Moment
 from .model.packets import MICROSECOND
 from .model.sources import Exchange, Flows, Peer, Source, client_flows, joined
+from .model.weather import luck_of_run
 
 _STREAM_PIECE = 16_384  # bytes of a TCP stream that count as one exchange
 _DATAGRAMS_PER_SECOND = 250_000  # what one sender manages
@@ -70,10 +71,17 @@ class _Crowd:
         legs: Sequence[tuple[Leg, Flows]],
     ) -> None:
         nic, exchange, peer = kind
+        luck = luck_of_run(machine.scenario, machine.runs)
         self._machine, self._legs = machine, legs
         self._worth = 1 if spec.transactional else (exchange.received + exchange.sent) * 8 / 1e6
         self.source = Source(
-            nic, exchange, joined(f for _, f in legs), _pace(spec, exchange), bound=spec.bind, peer=peer
+            nic,
+            exchange,
+            joined(f for _, f in legs),
+            _pace(spec, exchange),
+            bound=spec.bind,
+            luck=luck,
+            peer=peer,
         )
         self.spells: list[tuple[Leg, list[_Spell]]] = [(leg, []) for leg, _ in legs]
 
@@ -138,6 +146,7 @@ class SimLoad:
         self._synchronise()
         if self._state is LoadState.STARTING:
             self._state, self._booted = LoadState.RUNNING, self._clock.now() - self._machine.uptime
+            self._machine.runs += 1
             for crowd in self._crowds:
                 self._machine.admit(crowd)
 

@@ -7,8 +7,8 @@ from typing import Protocol
 from ...core.clock import Clock
 from .drivers import queue_irq
 from .model.meters import PER_CHANNEL, Meter, Readings
-from .model.moment import Moment, find_moment
-from .model.routes import Route, find_routes
+from .model.moment import Course, Moment
+from .model.routes import find_routes
 from .model.sources import Source, background_sources
 from .scenario import Card, Scenario
 from .state import Channel, Port, State
@@ -36,10 +36,11 @@ class Machine:
         self._clock, self._booted = clock, clock.now() - _FIRST_UPTIME
         self._background = background_sources(scenario)
         self._guests: list[Guest] = []
+        self.runs = 0  # of loads
         self.link_resets = Counter[str]()
         self._links_return: dict[str, float] = {}
         self._next_balance = self.uptime + BALANCE_SECONDS
-        self._routes: list[Route] | None = None
+        self._course: Course | None = None
         self._moment: tuple[int, Moment] | None = None  # the latest, by its second
         self._counters: Readings = defaultdict(float)
         self.latest: Readings = defaultdict(float)  # the rates of the moment that has just passed
@@ -105,11 +106,12 @@ class Machine:
         return moves
 
     def _run(self, seconds: float) -> None:
-        if self._routes is None:
-            self._routes, self._moment = find_routes(self.scenario, self.state, self._sources()), None
-        second = int(self.uptime - _FIRST_UPTIME)
+        if self._course is None:
+            routes = find_routes(self.scenario, self.state, self._sources())
+            self._course, self._moment = Course(self.scenario, self.state, routes), None
+        second = 0 if self.scenario.exact else int(self.uptime - _FIRST_UPTIME)
         if self._moment is None or self._moment[0] != second:
-            self._moment = second, find_moment(self.scenario, self.state, self._routes, second)
+            self._moment = second, self._course.moment(second)
         moment = self._moment[1]
         self.latest = moment.rates
         for key, rate in moment.rates.items():
@@ -125,7 +127,7 @@ class Machine:
 
     def reroute(self) -> None:
         """To be called when the settings have changed."""
-        self._routes = None
+        self._course = None
 
     def adopt(self, state: State) -> None:
         """Take over the settings that another process has left."""

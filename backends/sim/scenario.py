@@ -3,7 +3,7 @@
 import re
 from functools import cache
 from importlib.resources import files
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -34,9 +34,11 @@ class Processors(_Part, frozen=True):
     def cpus(self) -> range:
         return range(self.cores * self.threads_per_core)
 
+    def core_of(self, cpu: int) -> int:
+        return cpu // self.threads_per_core if self.siblings_adjacent else cpu % self.cores
+
     def node_of(self, cpu: int) -> int:
-        core = cpu // self.threads_per_core if self.siblings_adjacent else cpu % self.cores
-        return core // self.cores_per_node
+        return self.core_of(cpu) // self.cores_per_node
 
     def on_node(self, node: int) -> list[int]:
         return [cpu for cpu in self.cpus if self.node_of(cpu) == node]
@@ -46,6 +48,18 @@ class Processors(_Part, frozen=True):
             first = cpu - cpu % self.threads_per_core
             return range(first, first + self.threads_per_core)
         return self.cpus[cpu % self.cores :: self.cores]
+
+
+class Layout(NamedTuple):
+    """By CPU, for the model's inner loops."""
+
+    cores: tuple[int, ...]
+    nodes: tuple[int, ...]
+
+
+@cache
+def layout_of(processors: Processors) -> Layout:
+    return Layout(*(tuple(map(of, processors.cpus)) for of in (processors.core_of, processors.node_of)))
 
 
 class Card(_Part, frozen=True):

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..scenario import Card, Scenario
+from ..scenario import Card, Scenario, layout_of
 from ..state import State
 from . import queues
 from .packets import MICROSECOND
@@ -52,7 +52,7 @@ def find_balance(scenario: Scenario, state: State, offered: Offered, weather: We
     gaps = _gaps(scenario, state, offered, packets)
     kept = _kept_by_buffers(scenario, state, offered, gaps)
     slowdown, served = [weather.drag] * len(cpus), [1.0] * len(cpus)
-    for _ in range(_ROUNDS):
+    for _ in range(_ROUNDS if offered else 1):
         demand = _demand(offered, kept, served, slowdown)
         interrupts, hardirq = _interrupts(scenario, state, packets, gaps, demand)
         softirq = [min(demand[cpu], 1 - HOUSEKEEPING - hardirq[cpu]) for cpu in cpus]
@@ -167,7 +167,7 @@ def _application(
 ) -> list[float]:
     """The time that user space wants of each CPU. The scheduler prefers those with room, near the data."""
     processors, costs = scenario.processors, scenario.costs
-    everywhere = frozenset(processors.cpus)
+    everywhere, nodes = frozenset(processors.cpus), layout_of(processors).nodes
     workers = Counter(state.bound_threads.get(tid, everywhere) for tid in scenario.application.threads[1:])
     work = defaultdict[tuple[frozenset[int], int], float](float)  # by the CPUs allowed, and the data's node
     for route, rate in offered.items():
@@ -175,9 +175,8 @@ def _application(
         server = frozenset(processors.on_node(route.card.node)) if route.source.bound else everywhere
         masks = workers if route.source.background else Counter([server])
         for mask, count in masks.items() if seconds else ():
-            work[mask, processors.node_of(route.stack_cpu)] += seconds * count / masks.total()
+            work[mask, nodes[route.stack_cpu]] += seconds * count / masks.total()
     afar = 1 + (costs.remote if costs.remote_copy is None else costs.remote_copy)
-    nodes = [processors.node_of(cpu) for cpu in processors.cpus]
     liking = [(room**2 + 1e-6) * own for room, own in zip(free, weather.appeal, strict=True)]
     wanted = [0.0] * len(free)
     for (mask, home), seconds in work.items():
@@ -191,7 +190,8 @@ def _application(
 def _slowdown(scenario: Scenario, balance: Balance, drag: float) -> list[float]:
     processors = scenario.processors
     busy = [balance.busy(cpu) for cpu in processors.cpus]
-    beside = (
-        sum(busy[thread] for thread in processors.core_threads(cpu)) - busy[cpu] for cpu in processors.cpus
-    )
+    cores = [0.0] * processors.cores
+    for core, own in zip(layout_of(processors).cores, busy, strict=True):
+        cores[core] += own
+    beside = (cores[core] - own for core, own in zip(layout_of(processors).cores, busy, strict=True))
     return [drag * (1 + scenario.costs.sibling * others) for others in beside]

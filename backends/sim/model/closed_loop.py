@@ -99,7 +99,7 @@ def _delay(scenario: Scenario, route: Route, now: Balance, window: float) -> flo
     gap, peer = now.gaps[route.card.name, route.ring], route.source.peer
     # A lone request waits half a gap on average. The end of a window waits out a whole one.
     held = gap + peer.bulk_gap if route.footprint.bulk else (gap + peer.gap) / 2
-    trip = scenario.costs.round_trip * MICROSECOND + held
+    trip = scenario.costs.round_trip * route.source.luck * MICROSECOND + held
     return trip * (3 if route.source.exchange.connects else 1) + window * route.footprint.application
 
 

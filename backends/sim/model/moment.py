@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from ..scenario import Scenario
@@ -13,7 +13,7 @@ from .meters import Meter, Readings
 from .packets import MICROSECOND
 from .routes import Route
 from .unbound import deal_out
-from .weather import Weather, find_weather
+from .weather import Weather, find_weather, still_weather
 
 _SQUEEZED_FROM = 0.85  # of a CPU
 _USER_SHARE = 0.62  # of the application's time; the rest is system calls
@@ -26,16 +26,38 @@ class Moment:
     delivered: dict[Route, Pace]
 
 
-def find_moment(scenario: Scenario, state: State, routes: Sequence[Route], second: int) -> Moment:
-    weather = find_weather(scenario, second)
-    offered = paced = _paced(routes, weather)
-    balance = calm = find_balance(scenario, state, paced, weather)
-    paces: dict[Route, Pace] = {}
-    if waiting := [route for route in routes if route.source.rate is None]:
-        for _ in range(2):  # the second time, with the siblings as busy as the first made them
-            paces = find_paces(scenario, state, waiting, paced, calm, balance, weather.lag)
-            offered = paced | {route: pace.rate for route, pace in paces.items()}
-            balance = find_balance(scenario, state, offered, weather)
+class Course:
+    """A host for as long as its settings and its sources of traffic stay as they are."""
+
+    def __init__(self, scenario: Scenario, state: State, routes: Sequence[Route]) -> None:
+        self._scenario, self._state, self._routes = scenario, state, routes
+        self._waiting = [route for route in routes if route.source.rate is None]
+        # A first guess at how busy the siblings are, and the adaptive gaps, from which each second starts.
+        self._usual = self._solve(still_weather(scenario), None)[2] if self._waiting else None
+
+    def moment(self, second: int) -> Moment:
+        weather = find_weather(self._scenario, second)
+        return _moment(self._scenario, self._state, weather, *self._solve(weather, self._usual))
+
+    def _solve(self, weather: Weather, usual: Balance | None) -> tuple[Offered, dict[Route, Pace], Balance]:
+        scenario, state, paced = self._scenario, self._state, _paced(self._routes, weather)
+        calm = find_balance(scenario, state, paced, weather)
+        if not self._waiting:
+            return paced, {}, calm
+        guess = replace(usual, slowdown=[weather.drag * slow for slow in usual.slowdown]) if usual else calm
+        paces = find_paces(scenario, state, self._waiting, paced, calm, guess, weather.lag)
+        offered = paced | {route: pace.rate for route, pace in paces.items()}
+        return offered, paces, find_balance(scenario, state, offered, weather)
+
+
+def _moment(
+    scenario: Scenario,
+    state: State,
+    weather: Weather,
+    offered: Offered,
+    paces: dict[Route, Pace],
+    balance: Balance,
+) -> Moment:
     rates: Readings = defaultdict(float)
     _count_packets(rates, offered, balance)
     _count_interrupts(rates, scenario, state, balance, weather.random)

@@ -42,6 +42,10 @@ class Footprint(Struct, frozen=True):
         """True if it comes in trains of full packets."""
         return max(self.rx.bytes, self.tx.bytes) > _BULK_BYTES
 
+    def times(self, factor: float) -> "Footprint":
+        times = (self.receive, self.stack, self.transmit, self.application)
+        return Footprint(self.rx, self.tx, *(time * factor for time in times))
+
 
 def footprint(
     exchange: Exchange, mtu: int, offloads: Mapping[str, bool], per_poll: float, costs: Costs

@@ -55,6 +55,7 @@ class Source:
     background: bool = False  # the scenario's own, served by its application
     gives_way: bool = False  # to a load on its NIC
     bound: bool = False  # its server runs on the node of its NIC
+    luck: float = 1.0  # a factor on its costs and its round trip: no two runs are quite alike
     peer: Peer = Peer()  # noqa: RUF009 (frozen)
 
 

@@ -1,8 +1,10 @@
-"""All that chance adds to one second. The same seed and second always give the same."""
+"""All that chance adds to a second or a run. The same seed always gives the same."""
 
 import math
 from dataclasses import dataclass
 from random import Random
+
+from msgspec.structs import replace
 
 from ..scenario import Scenario
 
@@ -22,7 +24,7 @@ class Weather:
 
 
 def find_weather(scenario: Scenario, second: int) -> Weather:
-    seed = scenario.seed if scenario.noise_seed is None else scenario.noise_seed
+    seed = _seed(scenario)
     random, cpus = Random(f"{seed} second {second}"), scenario.processors.cpus
     appeal = [1.0 if scenario.exact else _appeal(cpu, second, random) for cpu in cpus]
     phase = 0.0 if scenario.noise_seed is None else Random(seed).random()
@@ -33,6 +35,18 @@ def find_weather(scenario: Scenario, second: int) -> Weather:
 
     traffic = {card.name: [swell * jitter() for _ in range(card.max_channels)] for card in scenario.nics}
     return Weather(appeal, traffic, jitter(0.5), swell * jitter(), random)
+
+
+def still_weather(scenario: Scenario) -> Weather:
+    return find_weather(replace(scenario, noise=0.0, swell=0.0), 0)
+
+
+def luck_of_run(scenario: Scenario, number: int) -> float:
+    return max(0.1, Random(f"{_seed(scenario)} run {number}").gauss(1, scenario.noise))
+
+
+def _seed(scenario: Scenario) -> int:
+    return scenario.seed if scenario.noise_seed is None else scenario.noise_seed
 
 
 def _appeal(cpu: int, second: int, random: Random) -> float:

@@ -1,15 +1,17 @@
 """The model gives the studies' orderings. `pytest -s` prints the figures of docs/simulator.md."""
 
 from itertools import pairwise
+from statistics import mean, stdev
 
 import pytest
 from msgspec.structs import replace
 
 from nictune.app.workflows.record import record
-from nictune.backends.demos import own_load
+from nictune.backends.demos import own_goal, own_load
 from nictune.backends.sim import naming
 from nictune.backends.sim.scenario import load_scenario
 from nictune.core.errors import InputError
+from nictune.core.figures import figures_of, loaded_ports
 from tests.app.driving import demo
 from tests.studies import TUNED, change, true_figures, true_score
 
@@ -120,6 +122,15 @@ async def test_a_seed_changes_the_noise_and_nothing_else():
     await change("coalescing@1", *TUNED["coalescing"])
     one, again, two, exact = [await throughput(f"coalescing@{noise}") for noise in (1, 1, 2, "exact")]
     assert one == again != two != exact
-    assert [one, two] == pytest.approx([exact] * 2, rel=0.02)
+    assert [one, two] == pytest.approx([exact] * 2, rel=0.04)
     with pytest.raises(InputError, match="'x' is not a seed"):
         await throughput("coalescing@x")
+
+
+@pytest.mark.parametrize("name", ["aix", "coalescing", "numa"])
+async def test_two_runs_of_the_same_settings_differ_by_a_percent_or_so(name):
+    async with demo(f"{name}@5") as session:
+        load, goal = replace(own_load(session.transport), warmup=0), own_goal(session.transport)
+        runs = [await record(session, "", 1, load) for _ in range(8)]
+    figures = [figures_of(run.frames[0], loaded_ports(run.host, load), run.load)[goal] for run in runs]
+    assert 0.001 < stdev(figures) / mean(figures) < 0.03
