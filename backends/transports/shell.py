@@ -61,12 +61,16 @@ class Shell:
             raise HostError(cause, "Check that this account can run commands over ssh.") from None
 
     async def run(self, lines: Sequence[str], seconds: float) -> list[Reply]:
+        return [Reply(status, decode(output)) for status, output in await self.run_raw(lines, seconds)]
+
+    async def run_raw(self, lines: Sequence[str], seconds: float) -> list[tuple[int, bytes]]:
+        """The status and the output of each line, which need not be text."""
         # A cancelled caller must not leave its answers behind for the next one to read.
         exchange = asyncio.ensure_future(self._exchange(lines, seconds))
         exchange.add_done_callback(lambda done: done.cancelled() or done.exception())
         return await asyncio.shield(exchange)
 
-    async def _exchange(self, lines: Sequence[str], seconds: float) -> list[Reply]:
+    async def _exchange(self, lines: Sequence[str], seconds: float) -> list[tuple[int, bytes]]:
         async with self._turn:
             if self.broken:
                 raise ConnectionLost("The connection was lost.")
@@ -81,19 +85,19 @@ class Shell:
             except TimeoutError:
                 raise ConnectionLost(f"The host did not answer within {seconds:g} s.") from None
             self.broken = False
-            return [Reply(int(status), output) for output, status in found]
+            return [(int(status), output) for output, status in found]
 
-    async def _read_until(self, end: re.Pattern[bytes]) -> tuple[str, bytes]:
-        """The text before `end`, and the group that `end` caught."""
+    async def _read_until(self, end: re.Pattern[bytes]) -> tuple[bytes, bytes]:
+        """What came before `end`, and the group that `end` caught."""
         searched = 0
         while not (found := end.search(self._buffer, searched)):
             searched = max(0, len(self._buffer) - 64)
             if not (data := await self.pipe.read()):
                 raise ConnectionLost("The connection was lost.")
             self._buffer += data
-        text, caught = decode(self._buffer[: found.start()]), bytes(found[1])
+        before, caught = bytes(self._buffer[: found.start()]), bytes(found[1])
         del self._buffer[: found.end()]
-        return text, caught
+        return before, caught
 
     async def sudo(self, password: str | None) -> None:
         """Replace this shell by a root one. Nothing is written until sudo asks or the new shell speaks."""
