@@ -20,6 +20,7 @@ class DriverCounters(Struct, frozen=True):
     named: dict[str, int]
     rx_packets: dict[int, int]  # by ring; empty where the driver does not say
     tx_packets: dict[int, int]
+    rx_drops: dict[int, int] = {}
 
 
 class CpuCounters(Struct, frozen=True):

@@ -44,6 +44,7 @@ class Frame(Struct, frozen=True, omit_defaults=True):
     counters: dict[str, dict[str, float]] = {}  # the driver's own, by NIC, then name
     estimated: tuple[str, ...] = ()  # queues whose total was counted, but not its division among CPUs
     retransmits: float | None = None
+    since_boot: bool = False  # a capture's: every "rate" is a total
 
     def traffic(self, ports: Iterable[str]) -> NicRates | None:
         """The sum over ports; unknown if any of them is."""
@@ -77,6 +78,7 @@ def mean_frame(frames: Sequence[Frame]) -> Frame:
         counters=_by_key(over(lambda f: f.counters), lambda named: _by_key(named, _mean)),
         estimated=tuple(dict.fromkeys(queue for frame in frames for queue in frame.estimated)),
         retransmits=_mean(resent) if resent else None,
+        since_boot=frames[-1].since_boot,
     )
 
 

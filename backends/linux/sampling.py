@@ -57,7 +57,7 @@ def is_reshaped(host: Host, counters: Counters) -> bool:
     return (
         counters.boot_id != host.boot_id
         or set(counters.columns) != host.topology.ids
-        or set(counters.nics) - {"lo"} != {nic.name for nic in host.nics}
+        or (bool(counters.nics) and set(counters.nics) - {"lo"} != {nic.name for nic in host.nics})
     )
 
 

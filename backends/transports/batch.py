@@ -19,6 +19,14 @@ def _words(requests: Sequence[Request], kind: type[Read | Find | Resolve]) -> st
     return " ".join("*".join(part and shlex.quote(part) for part in p.split("*")) for p in patterns)
 
 
+class Batches:
+    def __init__(self, may_pack: bool) -> None:
+        self._may_pack = may_pack
+
+    async def ask(self, shell: Shell, requests: Sequence[Request], answers: Answers) -> None:
+        await ask_shell(shell, requests, answers)
+
+
 async def ask_shell(shell: Shell, requests: Sequence[Request], answers: Answers) -> None:
     reads, finds, resolves = (_words(requests, kind) for kind in (Read, Find, Resolve))
     commands = list(dict.fromkeys(request for request in requests if isinstance(request, Run)))

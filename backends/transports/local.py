@@ -1,18 +1,16 @@
 """This machine: files are read directly, and commands run in child shells."""
 
 import asyncio
-import glob
-import os
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
 from ...core.plan import Run
+from .files import look
 from .posix import PosixTransport
-from .requests import Answers, Find, Read, Request, Resolve
-from .shell import Pipe, decode
+from .requests import Answers, Request
+from .shell import Pipe
 
 _EXIT_SECONDS = 2
 
@@ -30,27 +28,10 @@ class LocalTransport(PosixTransport):
         return _ChildPipe(process)
 
     async def ask(self, requests: Sequence[Request]) -> Answers:
-        answers = await asyncio.to_thread(_read, [r for r in requests if not isinstance(r, Run)])
+        answers = await asyncio.to_thread(look, [r for r in requests if not isinstance(r, Run)])
         if commands := [request for request in requests if isinstance(request, Run)]:
             answers.replies = (await super().ask(commands)).replies
         return answers
-
-
-def _read(requests: Sequence[Read | Find | Resolve]) -> Answers:
-    answers = Answers()
-    for request in requests:
-        for path in glob.glob("*".join(map(glob.escape, request.pattern.split("*")))):  # noqa: PTH207
-            if isinstance(request, Find):
-                if os.path.exists(path):  # noqa: PTH110 (unlike Path.exists, it never raises)
-                    answers.paths.add(path)
-            elif isinstance(request, Resolve):
-                if os.path.isdir(path):  # noqa: PTH112
-                    answers.links[path] = os.path.realpath(path)
-            else:
-                with suppress(OSError):  # sysfs refuses what does not apply, such as lo's speed
-                    if data := Path(path).read_bytes():
-                        answers.files[path] = decode(data).removesuffix("\n")
-    return answers
 
 
 class _ChildPipe:

@@ -8,7 +8,7 @@ from ...core.errors import CannotWrite, ConnectionLost, PasswordNeeded
 from ...core.plan import Command, Run
 from ...core.text import printable
 from .base import Access, Guard, Stream, Transport
-from .batch import ask_shell
+from .batch import Batches
 from .follower import Follower
 from .guard import ShellGuard
 from .job import DetachedJobs
@@ -27,6 +27,7 @@ class PosixTransport(Transport):
         self._opening = asyncio.Lock()  # two callers must not each try the password
         self._password: str | None = None  # kept in memory only, to get root back after a reconnect
         self._followers: dict[Run, Follower] = {}
+        self._batches = Batches(may_pack=self.remote)
 
     @abstractmethod
     async def _open_pipe(self) -> Pipe: ...
@@ -92,9 +93,9 @@ class PosixTransport(Transport):
             raise ConnectionLost("The connection was lost.")
         for_root = [r for r in requests if isinstance(r, Run) and r.root and self.access is Access.SUDO]
         answers = Answers()
-        await ask_shell(self._sampler, [r for r in requests if r not in for_root], answers)
+        await self._batches.ask(self._sampler, [r for r in requests if r not in for_root], answers)
         if for_root:
-            await ask_shell(await self._root_shell(), for_root, answers)
+            await self._batches.ask(await self._root_shell(), for_root, answers)
         return answers
 
     async def _as_root(self, line: str) -> Reply:
