@@ -41,3 +41,9 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or nothing."""
     nearest = get_close_matches(name, list(known), n=1)
     return f"Did you mean {nearest[0]}?" if nearest else ""
+
+
+def check_version(source: object, version: int, newest: int) -> None:
+    if version > newest:
+        cause = f"{source} has format version {version}, but this nictune reads up to {newest}."
+        raise InputError(cause, "Upgrade nictune.")

@@ -1,0 +1,158 @@
+"""Hand-written YAML. Every scalar stays text, so `on`, `no` and `010` mean what they say."""
+
+import codecs
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import yaml
+
+from .errors import InputError, check_version, did_you_mean
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 20
+MAX_ALIASES = 200
+MAX_VALUES = 50_000  # with every alias written out
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+@dataclass(frozen=True)
+class Field:
+    """A part of a file that can say where it stands."""
+
+    source: str
+    name: str
+    node: yaml.Node
+
+    def error(self, cause: str, remedy: str = "") -> InputError:
+        return InputError(f"{self.source}, line {self.node.start_mark.line + 1}: {cause}", remedy)
+
+    @property
+    def empty(self) -> bool:
+        return isinstance(self.node, yaml.ScalarNode) and not self.node.value.strip()
+
+    @property
+    def quoted(self) -> bool:
+        return isinstance(self.node, yaml.ScalarNode) and bool(self.node.style)
+
+    def text(self) -> str:
+        if self.empty:
+            raise self.error(f"{self.name} needs a single value.", "One that starts with # goes in quotes.")
+        if not isinstance(self.node, yaml.ScalarNode):
+            raise self.error(f"{self.name} needs a single value.")
+        return str(self.node.value).strip()
+
+    def items(self) -> list["Field"]:
+        if not isinstance(self.node, yaml.SequenceNode):
+            raise self.error(f"{self.name} must be a list.", "Begin each entry with a dash.")
+        return [Field(self.source, f"an entry of {self.name}", node) for node in self.node.value]
+
+    def fields(
+        self, known: Collection[str] | None = None, needed: Collection[str] = ()
+    ) -> dict[str, "Field"]:
+        """Known keys may be written in any letter case, and with a dash or an underscore."""
+        own: dict[str, Field] = {}
+        merged: dict[str, Field] = {}
+        for key, node in self._pairs():
+            if key.text() == "<<":
+                for base in node.value if isinstance(node, yaml.SequenceNode) else [node]:
+                    merged = Field(self.source, "what << merges", base).fields(known) | merged
+                continue
+            name = key.text() if known is None else key.one_of(known, "key")
+            if name in own:
+                raise key.error(f"{name} is given twice.", "Remove one.")
+            own[name] = Field(self.source, name, node)
+        found = merged | own
+        if missing := [name for name in needed if name not in found]:
+            raise self.error(f"{self.name} lacks `{missing[0]}`.", "Add it.")
+        return found
+
+    def _pairs(self) -> Iterator[tuple["Field", yaml.Node]]:
+        if not isinstance(self.node, yaml.MappingNode):
+            raise self.error(f"{self.name} must be made of `key: value` pairs.", "A space follows the colon.")
+        return ((Field(self.source, "a key", key), node) for key, node in self.node.value)
+
+    def one_of(self, known: Collection[str], what: str) -> str:
+        spellings = {_plain(name): name for name in known}
+        if (typed := _plain(self.text())) in spellings:
+            return spellings[typed]
+        remedy = did_you_mean(self.text().lower(), known) or f"Give one of: {', '.join(known)}."
+        raise self.error(f"{self.text()!r} is not a known {what}.", remedy)
+
+    def check_version(self, newest: int) -> None:
+        """Before the other keys: a newer file may have some that we do not know. No version means 1."""
+        for version in (field for name, field in self.fields().items() if name.lower() == "version"):
+            if not re.fullmatch(r"[0-9]{1,6}", version.text()):
+                raise version.error("version must be a whole number.")
+            check_version(self.source, int(version.text()), newest)
+
+
+def _plain(name: str) -> str:
+    return re.sub("[- ]", "_", name.lower())
+
+
+def parse_yaml(data: bytes, source: str, what: str) -> Field:
+    try:
+        text = _decoded(data)
+        _check_limits(text, source)
+        node = yaml.compose(text, Loader=_LOADER)
+    except yaml.MarkedYAMLError as error:
+        lines = text.splitlines()
+        index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
+        if "nesting depth" in str(error.problem):  # libyaml's own limit
+            raise _beyond_limits(source, index) from None
+        remedy = _syntax_remedy(lines[index])
+        raise InputError(f"{source}, line {index + 1}: not valid YAML ({error.problem}).", remedy) from None
+    except (yaml.YAMLError, UnicodeDecodeError):
+        raise InputError(f"{source} is not a {what}.", "It must be YAML text, in UTF-8 or UTF-16.") from None
+    if node is None:
+        raise InputError(f"{source} is empty.", f"docs/files.md shows what a {what} holds.")
+    return Field(source, f"the {what}", node)
+
+
+def _decoded(data: bytes) -> str:
+    """Pasted text has no-break spaces and curly quotes, which YAML takes for letters."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16")
+    elif b"\0" in data[:2]:
+        text = data.decode("utf-16-le" if data[0] else "utf-16-be")
+    else:
+        text = data.decode("utf-8-sig")
+    return re.sub(r'(?m)([:,\[{-] *)“([^"“”\n]*)”(?= *(?:$|[,\]}#\r]))', r'\1"\2"', text.replace("\xa0", " "))
+
+
+def _check_limits(text: str, source: str) -> None:
+    """On the parser's events, before anything is built: a small file can stand for a vast one."""
+    opened: list[tuple[str | None, int]] = []  # each open collection's anchor, and the count before it
+    sizes: dict[str | None, int] = {}
+    values = aliases = 0
+    for event in yaml.parse(text, Loader=_LOADER):
+        if isinstance(event, yaml.AliasEvent):
+            circular = any(anchor == event.anchor for anchor, _ in opened)
+            values, aliases = values + (MAX_VALUES if circular else sizes.get(event.anchor, 1)), aliases + 1
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values))
+            values += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = values - before
+        elif isinstance(event, yaml.ScalarEvent):
+            values += 1
+        if len(opened) > MAX_DEPTH or aliases > MAX_ALIASES or values > MAX_VALUES:
+            raise _beyond_limits(source, event.start_mark.line if event.start_mark else 0)
+
+
+def _beyond_limits(source: str, index: int) -> InputError:
+    limits = f"{MAX_DEPTH} levels, {MAX_ALIASES} aliases and {MAX_VALUES:,} values"
+    return InputError(f"{source}, line {index + 1}: too large or too deep.", f"The limits are {limits}.")
+
+
+def _syntax_remedy(line: str) -> str:
+    if "\t" in line:
+        return "Use spaces, not tabs."
+    if line.startswith("```"):
+        return "Remove the Markdown fence."
+    if line.lstrip().startswith("*"):
+        return "Put a key that starts with * in quotes."
+    return "Mend that line."

@@ -1,0 +1,131 @@
+"""Hand-written YAML as a typed value. The type decides what a word means, and an error names its line."""
+
+import math
+import re
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import msgspec
+from msgspec import inspect as types
+
+from .errors import InputError
+from .yamltext import Field
+
+Value = TypeVar("Value")
+
+_TRUTH = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False}
+_NUMBER = re.compile(r"([-+]?(?:[0-9]{1,20}\.?[0-9]{0,20}|\.[0-9]{1,20})(?:e[-+]?[0-9]{1,2})?) ?([kmg]?)")
+_type_info = cache(types.type_info)
+
+
+def convert(field: Field, kind: type[Value]) -> Value:
+    """`kind` is a Struct. Bounds come from `msgspec.Meta`, and further rules from its `__post_init__`."""
+    return cast(Value, _read(field, _type_info(cast(Any, kind))))
+
+
+def _read(field: Field, kind: types.Type) -> Any:
+    match kind:
+        case types.Metadata():
+            return _read(field, kind.type)
+        case types.UnionType():
+            if kind.includes_none and _is_null(field):
+                return None
+            return _read(field, next(each for each in kind.types if not isinstance(each, types.NoneType)))
+        case types.StructType():
+            return _struct(field, kind)
+        case types.VarTupleType() | types.ListType():
+            return _sequence(field, kind)
+        case types.TupleType():
+            return tuple(map(_read, _counted(field, len(kind.item_types)), kind.item_types))
+        case types.DictType():
+            fields = {} if field.empty else field.fields()
+            return {name: _read(value, kind.value_type) for name, value in fields.items()}
+    return _scalar(field, kind)
+
+
+def _is_null(field: Field) -> bool:
+    return not field.quoted and (field.empty or field.node.value in ("~", "null"))
+
+
+def _struct(field: Field, kind: types.StructType) -> Any:
+    parts = {part.encode_name: part for part in kind.fields}
+    if kind.array_like:
+        given = dict(zip(parts, _counted(field, len(parts)), strict=True))
+    else:
+        given = field.fields(parts, [name for name, part in parts.items() if part.required])
+    values = {parts[name].name: _read(value, parts[name].type) for name, value in given.items()}
+    try:
+        return kind.cls(**values)
+    except InputError as error:
+        raise field.error(error.cause, error.remedy) from None
+    except (ValueError, msgspec.ValidationError) as error:
+        raise field.error(f"{field.name}: {error}") from None
+
+
+def _counted(field: Field, count: int) -> list[Field]:
+    if len(items := field.items()) != count:
+        raise field.error(f"{field.name} needs {count} entries.")
+    return items
+
+
+def _sequence(field: Field, kind: types.VarTupleType | types.ListType) -> Any:
+    items = [] if field.empty else field.items()
+    if len(items) < (kind.min_length or 0):
+        raise field.error(f"{field.name} needs at least {kind.min_length} entries.")
+    if kind.max_length is not None and len(items) > kind.max_length:
+        raise field.error(f"{field.name} takes at most {kind.max_length} entries.")
+    values = [_read(item, kind.item_type) for item in items]
+    return values if isinstance(kind, types.ListType) else tuple(values)
+
+
+def _scalar(field: Field, kind: types.Type) -> Any:
+    match kind:
+        case types.BoolType():
+            return _TRUTH[field.one_of(_TRUTH, f"value of {field.name}")]
+        case types.LiteralType():
+            choices = {str(value): value for value in kind.values}
+            return choices[field.one_of(choices, f"value of {field.name}")]
+        case types.EnumType():
+            members = {str(member.value): member for member in kind.cls}
+            return members[field.one_of(members, f"value of {field.name}")]
+        case types.IntType() | types.FloatType():
+            return _bounded(field, _number(field, isinstance(kind, types.IntType)), kind)
+        case types.StrType():
+            return _text(field, kind)
+    raise TypeError(f"{kind} cannot be read from YAML")
+
+
+def _text(field: Field, kind: types.StrType) -> str:
+    text = "" if field.empty and field.quoted else field.text()
+    fits = (kind.min_length or 0) <= len(text) <= (kind.max_length or len(text))
+    if not fits or (kind.pattern and not re.search(kind.pattern, text)):
+        raise field.error(f"{text!r} is not a legal value of {field.name}.")
+    return text
+
+
+def _number(field: Field, whole: bool) -> float:
+    """k, M and G count in thousands."""
+    if not (found := _NUMBER.fullmatch(field.text().lower().replace("_", ""))):
+        raise field.error(f"{field.name}: {field.text()!r} is not a number.", "Write it as 12, 0.5 or 700k.")
+    factor: int = 1000 ** " kmg".index(found[2] or " ")
+    if whole and found[1].lstrip("+-").isdecimal():
+        return int(found[1]) * factor
+    number = float(found[1]) * factor
+    if whole and not math.isclose(number, round(number)):
+        raise field.error(f"{field.name}: {field.text()!r} is not a whole number.")
+    return round(number) if whole else number
+
+
+def _bounded(field: Field, number: float, kind: types.IntType | types.FloatType) -> float:
+    rules = (
+        ("at least", kind.ge, number.__lt__),
+        ("above", kind.gt, number.__le__),
+        ("at most", kind.le, number.__gt__),
+        ("below", kind.lt, number.__ge__),
+    )
+    for words, bound, breaks in rules:
+        if bound is not None and breaks(bound):
+            raise field.error(
+                f"{field.name}: {field.text()} is out of range.", f"It must be {words} {bound}."
+            )
+    return number
