@@ -1,6 +1,7 @@
 """This machine: files are read directly, and commands run in child shells."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -16,16 +17,20 @@ _EXIT_SECONDS = 2
 
 
 class LocalTransport(PosixTransport):
-    async def _open_pipe(self) -> Pipe:
+    async def _open_pipe(self, terminal: bool = False) -> Pipe:
+        ends = os.openpty() if terminal else ()
+        # The first terminal that a session's leader opens becomes its own.
+        adopt = ["-c", ': <> "$0"; exec /bin/sh', os.ttyname(ends[1])] if ends else []
         # A session of its own: a load script ends its whole process group, which must not be ours.
         process = await asyncio.create_subprocess_exec(
             "/bin/sh",
+            *adopt,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
             start_new_session=True,
         )
-        return _ChildPipe(process)
+        return _ChildPipe(process, ends)
 
     async def ask(self, requests: Sequence[Request]) -> Answers:
         answers = await asyncio.to_thread(look, [r for r in requests if not isinstance(r, Run)])
@@ -35,7 +40,8 @@ class LocalTransport(PosixTransport):
 
 
 class _ChildPipe:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
+    def __init__(self, process: asyncio.subprocess.Process, terminal: Sequence[int]) -> None:
+        self._terminal = list(terminal)
         assert process.stdin and process.stdout
         self._process, self._stdin, self._stdout = process, process.stdin, process.stdout
 
@@ -55,6 +61,8 @@ class _ChildPipe:
             await asyncio.wait_for(self._process.wait(), _EXIT_SECONDS)
         except TimeoutError:
             self._kill_tree()
+        while self._terminal:
+            os.close(self._terminal.pop())
 
     def _kill_tree(self) -> None:
         with suppress(psutil.Error):

@@ -13,7 +13,7 @@ from .follower import Follower
 from .guard import ShellGuard
 from .job import DetachedJobs
 from .requests import Answers, Reply, Request
-from .shell import HANDSHAKE_SECONDS, Pipe, Shell
+from .shell import HANDSHAKE_SECONDS, NeedsTerminal, Pipe, Shell
 from .stream import LeasedStream
 
 CHANGE_SECONDS = 120
@@ -26,14 +26,16 @@ class PosixTransport(Transport):
         self._root: Shell | None = None
         self._opening = asyncio.Lock()  # two callers must not each try the password
         self._password: str | None = None  # kept in memory only, to get root back after a reconnect
+        self._sudo_needs_terminal = False
         self._followers: dict[Run, Follower] = {}
         self._batches = Batches(may_pack=self.remote)
 
     @abstractmethod
-    async def _open_pipe(self) -> Pipe: ...
+    async def _open_pipe(self, terminal: bool = False) -> Pipe:
+        """With `terminal` the shell has a controlling terminal, but still talks through pipes."""
 
-    async def _open_shell(self) -> Shell:
-        shell = Shell(await self._open_pipe())
+    async def _open_shell(self, terminal: bool = False) -> Shell:
+        shell = Shell(await self._open_pipe(terminal))
         try:
             await shell.greet()
         except BaseException:
@@ -66,16 +68,23 @@ class PosixTransport(Transport):
     async def _root_shell(self) -> Shell:
         async with self._opening:
             if self._root is None:
-                shell = await self._open_shell()
                 try:
-                    if self.access is not Access.ROOT:
-                        await self._sudo(shell)
-                    await shell.report_write_errors()
-                except BaseException:
-                    await shell.close()
-                    raise
-                self._root = shell
+                    self._root = await self._open_root_shell()
+                except NeedsTerminal:
+                    self._sudo_needs_terminal = True
+                    self._root = await self._open_root_shell()
             return self._root
+
+    async def _open_root_shell(self) -> Shell:
+        shell = await self._open_shell(self._sudo_needs_terminal)
+        try:
+            if self.access is not Access.ROOT:
+                await self._sudo(shell)
+            await shell.report_write_errors()
+        except BaseException:
+            await shell.close()
+            raise
+        return shell
 
     async def _sudo(self, shell: Shell) -> None:
         try:
@@ -84,6 +93,8 @@ class PosixTransport(Transport):
             self.access, self._password = Access.SUDO_UNTRIED, None
             raise
         except CannotWrite as refusal:
+            if isinstance(refusal, NeedsTerminal) and not self._sudo_needs_terminal:
+                raise
             self.access, self._password, self._refusal = Access.NONE, None, refusal.cause
             self.require_root()
         self.access = Access.SUDO

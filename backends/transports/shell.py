@@ -18,6 +18,10 @@ PRELUDE = "LC_ALL=C; PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/usr/bin:/bin; e
 _HONEST_ECHO = 'if [ -x /bin/echo ]; then echo() { /bin/echo "$@"; }; fi'
 
 
+class NeedsTerminal(CannotWrite):
+    """sudo is set to `requiretty`."""
+
+
 class Pipe(Protocol):
     """The standard input and the merged output of a /bin/sh."""
 
@@ -129,7 +133,7 @@ class Shell:
             return ConnectionLost("The connection was lost while sudo was starting.")
         if password is None and re.search("password is required|authentication is required", said):
             return PasswordNeeded("sudo needs a password.")
-        return CannotWrite(said)
+        return NeedsTerminal(said) if re.search("must have a tty|no tty present", said) else CannotWrite(said)
 
     async def report_write_errors(self) -> None:
         await self.run([_HONEST_ECHO], HANDSHAKE_SECONDS)

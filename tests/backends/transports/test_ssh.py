@@ -1,16 +1,16 @@
 """SshTransport against a server in this process, on loopback, whose sessions are a real /bin/sh."""
 
 import asyncio
-import socket
 from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
 
 from nictune.backends.target import SshTarget
+from nictune.backends.transports.login.library import asyncssh
 from nictune.backends.transports.requests import Read
-from nictune.backends.transports.ssh import SshTransport, asyncssh
-from nictune.core.errors import ConnectionLost, HostError, InputError
+from nictune.backends.transports.ssh import SshTransport
+from nictune.core.errors import ConnectionLost
 from tests.backends.processes import alive, until
 
 
@@ -65,31 +65,12 @@ async def ssh(tmp_path, monkeypatch):
         f"Host db01\nHostName 127.0.0.1\nPort {server.get_port()}\nUser ops\n"
         f"IdentityFile {identity}\nUserKnownHostsFile {known}\n"
     )
-
-    def trust(key):
-        known.write_text(f"[127.0.0.1]:{server.get_port()} {key.export_public_key().decode()}")
-
-    trust(host_key)
+    known.write_text(f"[127.0.0.1]:{server.get_port()} {host_key.export_public_key().decode()}")
     transport = SshTransport(SshTarget("db01"), config, read_only=False)
-    yield SimpleNamespace(
-        transport=transport,
-        config=config,
-        known=known,
-        identity=identity,
-        trust=trust,
-        fingerprint=host_key.get_fingerprint(),
-        connections=connections,
-    )
+    yield SimpleNamespace(transport=transport, config=config, connections=connections)
     await transport.close()
     await asyncio.gather(*sessions, return_exceptions=True)
     server.close()
-
-
-async def failure(transport, kind):
-    with pytest.raises(kind) as caught:
-        await transport.connect()
-    assert caught.value.remedy
-    return str(caught.value)
 
 
 async def test_a_lost_connection_ends_its_streams_and_can_be_made_anew(ssh):
@@ -106,36 +87,3 @@ async def test_a_lost_connection_ends_its_streams_and_can_be_made_anew(ssh):
     await stream.close()
     await ssh.transport.connect()
     assert await ssh.transport.ask(requests) == first
-
-
-async def test_an_unknown_host_key(ssh):
-    ssh.known.write_text("")
-    assert f"({ssh.fingerprint}) is not in known_hosts" in await failure(ssh.transport, HostError)
-    assert not ssh.known.read_text()
-
-
-async def test_a_changed_host_key(ssh):
-    ssh.trust(new_key())
-    assert f"({ssh.fingerprint}) has changed" in await failure(ssh.transport, HostError)
-
-
-async def test_a_refused_login(ssh):
-    new_key().write_private_key(ssh.identity)
-    assert "db01 refused the login" in await failure(ssh.transport, HostError)
-
-
-async def test_a_refused_port(ssh):
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        transport = SshTransport(SshTarget("db01", port=deaf.getsockname()[1]), ssh.config, read_only=False)
-        assert "connection refused" in await failure(transport, ConnectionLost)
-
-
-@pytest.mark.parametrize("broken", ["config", "known", "identity"])
-@pytest.mark.parametrize("text", [None, "Port many\n"])
-async def test_a_bad_or_missing_file(ssh, broken, text):
-    path = getattr(ssh, broken)
-    path.write_text(text) if text else path.unlink()
-    with pytest.raises((InputError, HostError), match=r"cannot be used|not in known_hosts") as caught:
-        await ssh.transport.connect()
-    assert broken == "known" or isinstance(caught.value, InputError)

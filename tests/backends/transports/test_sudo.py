@@ -15,6 +15,8 @@ SUDO = """
 cd "$RECORD"; echo "$*" >> arguments
 prompt=
 while [ "$1" != /bin/sh ]; do [ "$1" = -p ] && prompt=$2; shift; done
+[ "$POLICY" = requiretty ] && (: < /dev/tty) 2>/dev/null && exec "$@"
+[ "$POLICY" = requiretty ] && { echo 'sudo: sorry, you must have a tty to run sudo' >&2; exit 1; }
 [ "$POLICY" = nopasswd ] && { tee heard | "$@"; exit; }
 [ "$prompt" ] || { echo 'sudo: a password is required' >&2; exit 1; }
 while printf %s "$prompt" >&2; IFS= read -r given; do
@@ -81,3 +83,9 @@ async def test_a_refusal_is_kept_and_sudo_is_not_tried_again(user, tmp_path, mon
         await user.connect()
     assert user.refusal == "ops is not in the sudoers file"
     assert (tmp_path / "attempts").read_text().count("\n") == 1
+
+
+async def test_a_terminal_is_provided_where_sudo_requires_one(user, tmp_path, monkeypatch):
+    monkeypatch.setenv("POLICY", "requiretty")
+    await user.elevate()
+    assert (await user.change(Write(str(tmp_path / "value"), "1"))).ok

@@ -1,0 +1,1 @@
+"""Logging in as ssh would: OpenSSH reads the configuration, and asyncssh connects."""

@@ -1,0 +1,69 @@
+"""Our side of the dialogue in which a host asks for a password or a code."""
+
+import re
+from collections.abc import Sequence
+
+from ..credentials import Credentials
+from .library import asyncssh
+from .route import Route
+
+_PASSWORD = re.compile(r"(.*'s |\w+ )?password( for .*)?:\s*", re.IGNORECASE)
+_NOT_LASTING = re.compile("one.time|otp|token|new|current|retype", re.IGNORECASE)
+
+
+class Answers(asyncssh.SSHClient):
+    """Each kind of question gets as many tries as ssh would give it, and none once the user declines."""
+
+    def __init__(self, route: Route, credentials: Credentials) -> None:
+        self._route, self._credentials = route, credentials
+        self._name = f"{route.user}@{route.hostname}:{route.port}"
+        self._tries = int(route.get("numberofpasswordprompts", "3"))
+        self._dialogues = self._passwords = 0
+        self._notes: list[str] = []
+        self.declined = False
+        self.wanted_answer = False
+        self.strange_key: asyncssh.SSHKey | None = None
+
+    def validate_host_public_key(self, host: str, addr: str, port: int, key: asyncssh.SSHKey) -> bool:
+        """Called for a key that known_hosts does not vouch for. We cannot ask from here."""
+        self.strange_key = key
+        return False
+
+    def forget_password(self) -> None:
+        self._credentials.forget(self._name)
+
+    async def password_auth_requested(self) -> str | None:
+        return await self._password(f"{self._route.login}'s password:")
+
+    def kbdint_auth_requested(self) -> str | None:
+        self._dialogues += 1
+        return None if self.declined or self._dialogues > self._tries else ""
+
+    async def kbdint_challenge_received(
+        self, name: str, instructions: str, lang: str, prompts: Sequence[tuple[str, bool]]
+    ) -> list[str] | None:
+        self._notes += filter(None, (name.strip(), instructions.strip()))
+        answers = []
+        for prompt, echo in prompts:
+            question, self._notes = "\n".join([*self._notes, prompt.strip()]), []
+            if not echo and _PASSWORD.fullmatch(prompt) and not _NOT_LASTING.search(prompt):
+                answer = await self._password(question)
+            else:
+                answer = self._given(await self._credentials.answer(self._route.login, question, not echo))
+            if answer is None:
+                return None
+            answers.append(answer)
+        return answers
+
+    async def _password(self, question: str) -> str | None:
+        if self._passwords:  # being asked again means that it was wrong
+            self.forget_password()
+            question = f"That was refused.\n{question}"
+        self._passwords += 1
+        if self.declined or self._passwords > self._tries:
+            return None
+        return self._given(await self._credentials.secret(self._name, self._route.login, question))
+
+    def _given(self, answer: str | None) -> str | None:
+        self.wanted_answer, self.declined = True, answer is None
+        return answer
