@@ -10,13 +10,14 @@ from ..core.host import Host
 from ..core.load import LoadSpec
 from ..core.plan import Command, Run
 from .aix.platform import Aix
+from .capture.transport import CaptureTransport
 from .demos import DemoStore
 from .linux.platform import Linux
 from .load.base import LoadRun
 from .load.run import ToolRun
 from .platform import Platform
 from .sim.transport import SimTransport
-from .target import DemoTarget, LocalTarget, SshTarget, Target, parse_target
+from .target import DemoTarget, FileTarget, LocalTarget, SshTarget, Target, parse_target
 from .transports.base import Transport
 from .transports.local import LocalTransport
 from .transports.requests import Answers, Reply, Request
@@ -37,6 +38,10 @@ class Connection:
     platform: Platform
     clock: Clock
     options: Options
+
+    @property
+    def capture(self) -> CaptureTransport | None:
+        return self.transport if isinstance(self.transport, CaptureTransport) else None
 
     def load_run(self, spec: LoadSpec, host: Host) -> LoadRun:
         self.transport.require_writable()
@@ -62,8 +67,16 @@ async def connect(target: Target, options: Options, demos: DemoStore) -> Connect
     clock: Clock = FastClock() if options.hurry and isinstance(target, DemoTarget) else RealClock()
     if isinstance(target, DemoTarget):
         transport: Transport = SimTransport(target.name, clock, demos, options.read_only)
+    elif isinstance(target, FileTarget):
+        from .capture.opening import open_capture  # tarfile and the decompressors are slow to import
+
+        transport = open_capture(target.path)
     else:
         transport = _real_transport(target, options)
+    return await connect_over(transport, clock, options)
+
+
+async def connect_over(transport: Transport, clock: Clock, options: Options) -> Connection:
     await _connected(transport)
     try:
         system = (await transport.ask([_SYSTEM])).output(_SYSTEM)

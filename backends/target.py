@@ -63,7 +63,7 @@ def parse_target(text: str | None) -> Target:
             raise InputError(f"{text!r} starts with a home folder that does not exist.") from None
     found = _SSH.fullmatch(text)
     if not found or not 0 < int(found["port"] or 22) < 65536:
-        remedy = "Give local, [user@]host[:port], demo:NAME or the path of a snapshot."
+        remedy = "Give local, [user@]host[:port], demo:NAME or the path of a snapshot or a capture."
         raise InputError(f"{text!r} is not a target.", remedy)
     host = found["bracketed"] or found["ipv6"] or found["name"]
     return SshTarget(host, found["user"], int(found["port"]) if found["port"] else None)

@@ -88,6 +88,7 @@ class Nic(Struct, frozen=True, omit_defaults=True):
     interfaces: tuple[str, ...] = ()  # those attached to it, where they have names of their own
     why_no_queues: str = ""
     link_changes: int | None = None  # how often the link has come or gone
+    vectors: int = 0  # those that are named for a ring, in use or not
 
 
 class Process(Struct, frozen=True):

@@ -63,7 +63,7 @@ def _packets(queue: Queue, counters: Counters | None) -> tuple[int | None, int |
 
 
 def host_text(host: Host, counters: Counters | None) -> str:
-    title = f"{host.name}  {host.platform} {host.release}{'  (simulated)' if host.simulated else ''}"
+    title = f"{host.name}  {host.platform} {host.release}".rstrip() + "  (simulated)" * host.simulated
     lines = [
         printable(title),
         *(f"warning: {printable(text)}" for text in host.warnings),

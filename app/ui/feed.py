@@ -7,7 +7,7 @@ from ...core.errors import NictuneError
 from ...core.snapshot import Snapshot
 from ..workflows.drift import find_drift
 from ..workflows.undo import recall
-from ..workflows.watch import Watcher
+from ..workflows.watch import Watcher, read_counters
 from .desk import HISTORY, Desk
 
 _FIRST_FRAME_SECONDS = 0.25
@@ -28,6 +28,8 @@ class LiveFeed:
 
     async def run(self) -> None:
         desk, loop = self._desk, asyncio.get_running_loop()
+        if desk.session.capture:
+            return await self._show_totals()
         with suppress(NictuneError):
             await recall(desk.session, desk.session.standing())
         while True:
@@ -42,6 +44,11 @@ class LiveFeed:
             self._woken.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), max(started + pause - loop.time(), pause / 4))
+
+    async def _show_totals(self) -> None:
+        self._desk.counters = await read_counters(self._desk.session)
+        self._desk.frames.append(await self._desk.session.totals())
+        self._desk.changed()
 
     def _mark_late(self) -> None:
         self._desk.stale = self._desk.stale or "The host is slow to answer."

@@ -24,6 +24,9 @@ def identity(desk: Desk) -> list[Item]:
             Item(f"REPLAY {recording.label}", "primary", badge=True),
             Item(recording.taken, rank=3),
         ]
+    if capture := desk.session.capture:
+        taken = [Item(capture.taken, rank=3)] * bool(capture.taken)
+        return [*items, Item("CAPTURE", "primary", badge=True), *taken]
     release = Item(f"{_SPELLINGS.get(host.platform, host.platform.capitalize())} {host.release}", rank=4)
     return [*items, release, _access(desk), *([Item(f"via {', '.join(host.via)}", rank=3)] * bool(host.via))]
 
@@ -41,6 +44,8 @@ def activity(desk: Desk) -> list[Item]:
     items += [Item("irqbalance running", "warning", rank=1)] * (desk.host.value("irqbalance") == "running")
     items += [Item("next boot differs", "warning", rank=1)] * _next_boot_differs(desk.host)
     items += [Item("STALE", "error", badge=True)] * bool(desk.stale)
+    if desk.session.capture:
+        return [*items, Item("totals since boot", "accent")]
     paused = desk.frozen is not None
     return [
         *items,

@@ -4,17 +4,30 @@ sysfs says which IRQs a device owns. A name only gives a vector its queue number
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import lru_cache
 
-from ...core.host import Direction, Queue
+from ...core.host import Direction, Nic, Queue
 
 Q, RX, TX = Direction.BOTH, Direction.RX, Direction.TX
 
-# These look like queues but serve the Flow Director and control paths of i40e and ice.
-NOT_QUEUES = ("*:fdir-*", "*:ctrl-*")
+# These look like queues but serve the Flow Director, control and XDP paths of i40e, ice and sfc.
+NOT_QUEUES = ("*:fdir-*", "*:ctrl-*", "*-xdp-*")
 # These carry no packets, and stay behind when an interface goes down and frees its queues' vectors.
-_CONTROL = ("*:misc", "*:ll_ts", "*:mbx", "irdma*", "i40iw*", "virtio*-config", "*-mgmnt@*", "*async*")
+_CONTROL = (
+    *("*:misc", "*:ll_ts", "*:mbx", "*-Mailbox-*", "irdma*", "i40iw*", "virtio*-config", "*-mgmnt@*"),
+    *("*async*", "mlx5_*_eq@*", "mlx4-ib-*", "mana_hwc@*", "*-FWeventq", "*-unused", "sp-*"),
+)
+
+
+class Numbering(Enum):
+    """How the number in a vector's name relates to its ring."""
+
+    BY_RING = auto()
+    RX_FROM_ONE = auto()  # vector 0 serves the link, and receives nothing
+    TX_AFTER_RX = auto()  # separate TX vectors go on counting where the RX ones end
+    HALVES = auto()  # the first half of all vectors sends and the second receives, in use or not
 
 
 @dataclass(frozen=True)
@@ -24,84 +37,210 @@ class Driver:
     vectors: dict[str, Direction] = field(default_factory=dict)
     # The `ethtool -S` counters that add up to a ring's packets. `{}` is rx or tx.
     packets: tuple[str, ...] = ()
+    drops: str = ""  # the one that counts what a receive ring dropped
     live: tuple[str, ...] = ("coalesce",)  # the kinds of change that leave the link alone
     keeps_pins: bool = True  # when it reopens the device
+    numbering: Numbering = Numbering.BY_RING
+    spare_rings: bool = False  # sysfs can list more rings than there are channels
+    shares_function: bool = False  # one PCI function can carry several ports
+    no_irqs: str = ""  # why it has none
+    # For captures that do not name the driver: how its vectors' names start, or else its PCI vendor.
+    signature: tuple[str, ...] = ()
+    vendor: int | None = None
+
+    def signed(self, action: str) -> bool:
+        return any(matches(f"{start}*", action) for start in self.signature)
 
 
-_INTEL = {"*-TxRx-#": Q, "*-rx-#": RX, "*-tx-#": TX}
+_SPLIT = {"*-rx-#": RX, "*-tx-#": TX}
+_PAIRED = {"*-TxRx-#": Q, **_SPLIT}
 _BY_QUEUE = ("{}_queue_#_packets",)
 _BY_CAST = ("[#]: {}_ucast_packets", "[#]: {}_mcast_packets", "[#]: {}_bcast_packets")
+_BY_DASH = ("{}-#.packets", "{0}-#.{0}_packets")
+_INTEL, _BROADCOM = 0x8086, 0x14E4
+_IAVF = Driver(_PAIRED, _BY_DASH, signature=("iavf-", "i40evf-"))
+_MLX4 = Driver(
+    {"*-#": RX},  # today's `mlx4-#@...` numbers event queues, which need not be the rings'
+    ("{}#_packets",),
+    "rx#_dropped",
+    shares_function=True,
+    signature=("mlx4-",),
+)
 
 DRIVERS = {
-    "igb": Driver(_INTEL, _BY_QUEUE),
-    "igc": Driver(_INTEL, _BY_QUEUE),
-    "ixgbe": Driver(_INTEL, _BY_QUEUE, live=()),
-    "ixgbevf": Driver(_INTEL, _BY_QUEUE),
-    "e1000e": Driver({"*-rx-#": RX, "*-tx-#": TX}),
-    "i40e": Driver(_INTEL, ("{}-#.packets", "{0}-#.{0}_packets")),
-    "iavf": Driver(_INTEL, ("{}-#.packets",)),
-    "ice": Driver(_INTEL, _BY_QUEUE, keeps_pins=False),
-    "mlx5_core": Driver({"mlx5_comp#@*": Q, "mlx5_combined#@*": Q}, ("{}#_packets",), live=()),
-    "bnxt_en": Driver({"*-TxRx-#": Q}, _BY_CAST, live=(), keeps_pins=False),
-    "ena": Driver({"*-Tx-Rx-#": Q}, ("queue_#_{}_cnt",), keeps_pins=False),
+    "igb": Driver(_PAIRED, _BY_QUEUE, "rx_queue_#_drops", vendor=_INTEL),
+    "igc": Driver(_PAIRED, _BY_QUEUE, "rx_queue_#_drops", vendor=_INTEL),
+    "ixgbe": Driver(_PAIRED, _BY_QUEUE, live=(), vendor=_INTEL),
+    "ixgbevf": Driver(_PAIRED, _BY_QUEUE, vendor=_INTEL),
+    "e1000e": Driver(_SPLIT, vendor=_INTEL),
+    "i40e": Driver(_PAIRED, _BY_DASH, signature=("i40e-",)),
+    "iavf": _IAVF,
+    "ice": Driver(_PAIRED, _BY_QUEUE, keeps_pins=False, signature=("ice-",)),
+    "idpf": Driver(
+        {"*-TxRx-#": Q, "*-Rx-#": RX, "*-Tx-#": TX}, live=(), keeps_pins=False, signature=("idpf-",)
+    ),
+    "mlx4_core": _MLX4,
+    "mlx5_core": Driver(
+        {"mlx5_comp#@*": Q, "mlx5_combined#@*": Q, "mlx5_comp#": Q},
+        ("{}#_packets",),
+        live=(),
+        spare_rings=True,
+        signature=("mlx5_",),
+    ),
+    "bnxt_en": Driver(
+        _PAIRED,
+        _BY_CAST,
+        "[#]: rx_discards",
+        live=(),
+        keeps_pins=False,
+        numbering=Numbering.TX_AFTER_RX,
+        vendor=_BROADCOM,
+    ),
+    "bnx2x": Driver({"*-fp-#": Q}, _BY_CAST, "[#]: rx_discards", vendor=_BROADCOM),
+    "bnx2": Driver({"*-#": Q}, live=(), vendor=_BROADCOM),
+    "tg3": Driver({"*-txrx-#": Q, **_SPLIT}, numbering=Numbering.RX_FROM_ONE, vendor=_BROADCOM),
+    "sfc": Driver({**_SPLIT, "*-#": Q}, _BY_DASH, vendor=0x1924),
+    "qede": Driver({"*-fp-#": Q}, ("#: rcv_pkts", "#_*: xmit_pkts"), vendor=0x1077),
+    "qlcnic": Driver({**_SPLIT, "*+rx-#": RX}, live=(), keeps_pins=False, vendor=0x1077),
+    "cxgb4": Driver({"*-Rx#": RX, "* (queue #)": RX}, shares_function=True, vendor=0x1425),
+    "be2net": Driver({"*-q#": Q}, ("{0}q#: {0}_pkts",), "rxq#: rx_drops_no_frags", vendor=0x10DF),
+    "enic": Driver(_SPLIT, vendor=0x1137),
+    "ena": Driver({"*-Tx-Rx-#": Q}, ("queue_#_{}_cnt",), keeps_pins=False, signature=("ena-mgmnt",)),
+    "gve": Driver(
+        {"gve-ntfy-blk#@*": Q, "*-ntfy-block.#": Q},
+        drops="rx_dropped_pkt[#]",
+        numbering=Numbering.HALVES,
+        signature=("gve-", "*-ntfy-block."),
+    ),
     "virtio_net": Driver(
         {"virtio*-input.#": RX, "virtio*-output.#": TX},
         _BY_QUEUE,
+        "rx*#_drops",
         live=("coalesce", "channels", "ring", "mtu"),
+        signature=("virtio*-output.",),
     ),
     "vmxnet3": Driver(
-        {"*-rxtx-#": Q, "*-rx-#": RX, "*-tx-#": TX},
+        {"*-rxtx-#": Q, **_SPLIT},
         ("{}#: ucast pkts {}", "{}#: mcast pkts {}", "{}#: bcast pkts {}"),
+        "rx#: pkts rx OOB",
+        vendor=0x15AD,
     ),
+    "mana": Driver({"mana_q#@*": Q}, ("{}_#_packets",), signature=("mana_",)),
+    "hv_netvsc": Driver(
+        packets=_BY_QUEUE,
+        no_irqs="Hyper-V delivers its packets over VMBus, which has no IRQ for each queue.",
+    ),
+    "vif": Driver({"*-q#-rx": RX, "*-q#-tx": TX, "*-q#": Q}, live=()),  # xen-netfront and xen-netback
+    "ibmvnic": Driver(
+        {"ibmvnic-*-rx#": RX, "ibmvnic-*-tx#": TX},
+        ("{}#_packets", "{}#_batched_packets", "{}#_direct_packets"),
+        keeps_pins=False,
+        signature=("ibmvnic-",),
+    ),
+    "hns3": Driver(_PAIRED, live=(), keeps_pins=False, signature=("hns3-",)),
+    "nfp": Driver({"*-rxtx-#": Q}, ("rvec_#_{}_pkts",), live=(), keeps_pins=False, vendor=0x19EE),
+    "r8169": Driver(live=(), vendor=0x10EC),
 }
+# Older names, and ethtool's where sysfs has another.
+_ALIASES = {"i40evf": "iavf", "mlx4_en": "mlx4_core", "nfp_netvf": "nfp", "gvnic": "gve"}
 _UNKNOWN = Driver(live=(), keeps_pins=False)  # assume the worst
+# Where not even the driver's name is known: the names that mean the same in every driver that uses them.
+_NAMELESS = replace(_UNKNOWN, vectors=dict.fromkeys(("*-TxRx-#", "*-Tx-Rx-#", "*-rxtx-#", "*-fp-#"), Q))
 
 
 def driver_named(name: str | None) -> Driver:
-    return DRIVERS.get(name or "", _UNKNOWN)
+    return DRIVERS.get(_ALIASES.get(name, name), _UNKNOWN) if name else _NAMELESS
 
 
-@lru_cache(maxsize=256)
+def is_known(name: str | None) -> bool:
+    return driver_named(name) not in (_UNKNOWN, _NAMELESS)
+
+
+@lru_cache(maxsize=1024)
 def _regex(template: str) -> re.Pattern[str]:
-    return re.compile(re.escape(template).replace(r"\*", ".*").replace(r"\#", "([0-9]+)"))
+    return re.compile(re.escape(template).replace(r"\*", ".*?").replace(r"\#", "([0-9]{1,5})"))
+
+
+def matches(template: str, name: str) -> bool:
+    return _regex(template).fullmatch(name) is not None
 
 
 def queue_of(driver: Driver, action: str) -> tuple[Direction, int] | None:
-    if not any(_regex(template).fullmatch(action) for template in NOT_QUEUES):
+    """The direction and the number in a vector's name. `first_number` makes that a ring's."""
+    if not any(matches(template, action) for template in NOT_QUEUES):
         for template, direction in driver.vectors.items():
             if found := _regex(template).fullmatch(action):
                 return direction, int(found[1])
     return None
 
 
+def first_number(driver: Driver, direction: Direction, rx_rings: int, vectors: int) -> int:
+    """The number in the name of the vector that serves ring 0."""
+    match driver.numbering:
+        case Numbering.RX_FROM_ONE if direction is not TX:
+            return 1
+        case Numbering.TX_AFTER_RX if direction is TX:
+            return rx_rings
+        case Numbering.HALVES if direction is RX:
+            return vectors // 2
+    return 0
+
+
 def may_be_queue(action: str) -> bool:
     """For a vector whose name tells no queue number."""
     # A vector whose device is down can keep its row, with only the trigger in it, such as `1-edge`.
     unnamed = re.search(r"[- ](edge|level|fasteoi)$", action, re.IGNORECASE)
-    return not unnamed and not any(_regex(name).fullmatch(action) for name in (*NOT_QUEUES, *_CONTROL))
+    return not unnamed and not any(matches(name, action) for name in (*NOT_QUEUES, *_CONTROL))
 
 
-def vector_globs(driver: Driver, queue: Queue) -> list[str]:
+def vector_globs(driver: Driver, queue: Queue, nic: Nic | None = None) -> list[str]:
     """Shell patterns for the names of the vectors that serve a queue, however the driver pairs them."""
-    if queue.direction is Direction.UNLABELLED:
-        handlers = queue.action.split(", ")  # of a shared IRQ
-        handler = next((name for name in handlers if queue.nic in name), handlers[0])
-        # The NIC's name may change, but a bare `*` would match all of its vectors.
-        parts = [handler] if handler == queue.nic else handler.split(queue.nic)
-        return ["*".join(re.sub(r"[^A-Za-z0-9_.@:-]", "?", part) for part in parts)]
-    return [
-        template.replace("#", str(queue.index))
-        for template, direction in driver.vectors.items()
-        if queue.serves(Queue(queue.nic, direction, queue.index))
-    ]
+    if queue.action and (driver.shares_function or not queue_of(driver, queue.action)):
+        return [_own_glob(driver, queue)]
+    rx_rings, vectors, queues = (nic.rx_rings, nic.vectors, nic.queues) if nic else (0, 0, ())
+    globs = []
+    for template, named in driver.vectors.items():
+        direction = queue.direction if driver.numbering is Numbering.HALVES else named
+        if queue.serves(Queue(queue.nic, direction, queue.index)):
+            number = queue.index + first_number(driver, direction, rx_rings, vectors)
+            globs.append(template.replace("#", str(number)))
+    # `*-3` must not catch rx3 along with tx3.
+    others = [other.action for other in queues if other.action and not other.serves(queue)]
+    safe = (glob for glob in globs if not any(matches(glob, action) for action in others))
+    # Nor may it catch the other port of a shared function.
+    return [_shell_glob(f"{queue.nic}{glob[1:]}" if driver.shares_function else glob) for glob in safe]
+
+
+def _own_glob(driver: Driver, queue: Queue) -> str:
+    handlers = queue.action.split(", ")  # of a shared IRQ
+    handler = next((name for name in handlers if queue.nic in name), handlers[0]).replace("*", "?")
+    # The NIC's name may change, but a bare `*` would match all of its vectors.
+    exact = handler == queue.nic or driver.shares_function
+    return _shell_glob(handler if exact else handler.replace(queue.nic, "*"))
+
+
+def _shell_glob(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.@:*+-]", "?", text)
 
 
 def ring_packets(driver: Driver, counters: dict[str, int], way: str) -> dict[int, int]:
-    packets: dict[int, int] = {}
-    for template in driver.packets:
-        regex = _regex(template.format(way, way))
-        for name, count in counters.items():
-            if found := regex.fullmatch(name):
-                ring = int(found[1])
-                packets[ring] = packets.get(ring, 0) + count
-    return packets
+    foreign = {"rx": "xmit", "tx": "rcv"}[way]  # qede's words for the other way
+    return _by_ring([name.format(way, way) for name in driver.packets if foreign not in name], counters)
+
+
+def ring_drops(driver: Driver, counters: dict[str, int]) -> dict[int, int]:
+    return _by_ring([driver.drops] if driver.drops else [], counters)
+
+
+def _by_ring(templates: list[str], counters: dict[str, int]) -> dict[int, int]:
+    sums: dict[int, int] = {}
+    for template in templates:
+        for name, ring in _rings_named(template, tuple(counters)):
+            sums[ring] = sums.get(ring, 0) + counters[name]
+    return sums
+
+
+@lru_cache(maxsize=256)
+def _rings_named(template: str, names: tuple[str, ...]) -> list[tuple[str, int]]:
+    """A driver prints the same thousands of names at every tick."""
+    return [(found[0], int(found[1])) for found in map(_regex(template).fullmatch, names) if found]

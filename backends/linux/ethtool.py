@@ -24,6 +24,13 @@ def parse_limits(text: str) -> dict[str, tuple[int, int]]:
     }
 
 
+def parse_ring_counts(text: str) -> tuple[int, int] | None:
+    """-l: the receive and the transmit rings in use."""
+    now = parse_fields(text.partition("Current hardware settings:")[2])
+    combined, rx, tx = (int(n) if (n := now.get(k, "")).isdecimal() else 0 for k in ("combined", "rx", "tx"))
+    return (combined + rx, combined + tx) if combined + rx else None
+
+
 def parse_coalesce(text: str) -> dict[str, str]:
     values = {}
     if adaptive := re.search(r"Adaptive RX: (\S+)\s+TX: (\S+)", text):

@@ -6,6 +6,7 @@ from ...core.errors import HostError
 from ...core.host import Host, Nic
 from ...core.plan import Run
 from ...core.text import printable
+from ..capture.transport import is_partial
 from ..transports.base import Transport
 from ..transports.requests import Answers, Find, Read
 from . import cpus, nics
@@ -41,8 +42,11 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
     if not table.cpus:
         remedy = "nictune tunes Linux and AIX hosts. To look around without one, try demo:server."
         raise HostError(f"The host has no readable {INTERRUPTS}.", remedy)
-    found = nics.parse_nics(answers, list(parse_net_dev(answers.files.get(NET_DEV, ""))), table)
     tools = _tools(answers)
+    if "ethtool" in tools and (queries := nics.channel_queries(answers)):
+        answers.replies |= (await transport.ask(queries)).replies
+    names = list(parse_net_dev(answers.files.get(NET_DEV, "")))
+    found = nics.parse_nics(answers, names + nics.ports_in_sysfs(answers) * is_partial(transport), table)
     return Host(
         name=printable(answers.files.get(_HOSTNAME, "unnamed")),
         platform="linux",
@@ -54,10 +58,14 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
         simulated=transport.simulated,
         via=_via(transport, found, answers.output(route) if route else ""),
         tools=tools,
-        warnings=()
-        if "ethtool" in tools
-        else ("ethtool is not installed, so packets per queue and NIC settings are unknown. Install it.",),
+        warnings=() if "ethtool" in tools else (_no_ethtool(transport),),
     )
+
+
+def _no_ethtool(transport: Transport) -> str:
+    if is_partial(transport):
+        return "The capture has no ethtool output: packets and NIC settings are unknown."
+    return "ethtool is not installed, so packets per queue and NIC settings are unknown. Install it."
 
 
 def _tools(answers: Answers) -> tuple[str, ...]:

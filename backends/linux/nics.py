@@ -2,99 +2,155 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
+
+from msgspec.structs import replace
 
 from ...core.host import Direction, Nic, NicKind, Queue
 from ...core.plan import Run
 from ...core.text import natural
 from ..transports.requests import Answers, Find, Read, Request, Resolve
-from .drivers import driver_named, may_be_queue, queue_of
+from . import ethtool
+from .drivers import driver_named, is_known
 from .procfs import IrqTable
+from .vectors import Actions, in_use, label_vectors, named_after, share_out, unlabelled
+from .vectors import in_ring_order as in_ring_order
 
 NET = "/sys/class/net"
 _ADDRESSES = Run(("ip", "-o", "addr", "show"))
 _KINDS = {"bond": NicKind.BOND, "vlan": NicKind.VLAN, "bridge": NicKind.BRIDGE}
-_RING_ORDER = {Direction.BOTH: 0, Direction.RX: 1, Direction.TX: 2, Direction.UNLABELLED: 3}
+_FILES = ("uevent", "operstate", "speed", "carrier_changes", "bonding/mode", "dev_port", "ifindex")
 
 # A virtio NIC's `device` is a virtio node: its IRQs and NUMA node belong to the PCI device above it.
 _DEVICES = ("device", "device/..")
 REQUESTS: tuple[Request, ...] = (
-    *(
-        Read(f"{NET}/*/{name}")
-        for name in ("uevent", "operstate", "speed", "carrier_changes", "bonding/mode")
-    ),
+    *(Read(f"{NET}/*/{name}") for name in _FILES),
     *(Read(f"{NET}/*/{device}/{name}") for device in _DEVICES for name in ("numa_node", "irq")),
     *(Find(f"{NET}/*/{device}/msi_irqs/*") for device in _DEVICES),
     Find(f"{NET}/*/queues/*"),
     Find(f"{NET}/*/lower_*"),
+    Find(f"{NET}/*/slave_*"),  # a bond's members before Linux 3.13
     Resolve(f"{NET}/*/device"),
     Resolve(f"{NET}/*/device/driver"),
     _ADDRESSES,
 )
 
 
+def ports_in_sysfs(answers: Answers) -> list[str]:
+    return [path.split("/")[4] for path in answers.links if re.fullmatch(f"{NET}/[^/]+/device", path)]
+
+
+def channel_queries(answers: Answers) -> list[Run]:
+    """For the ports whose rings in sysfs cannot be trusted."""
+    ports = ports_in_sysfs(answers)
+    return [_channels(name) for name in ports if driver_named(_driver(answers, name)).spare_rings]
+
+
+def _channels(name: str) -> Run:
+    return Run(("ethtool", "-l", name))
+
+
+def _driver(answers: Answers, name: str) -> str | None:
+    return PurePosixPath(answers.links.get(f"{NET}/{name}/device/driver", "")).name or None
+
+
 def parse_nics(answers: Answers, names: list[str], interrupts: IrqTable) -> tuple[Nic, ...]:
-    entries: dict[str, list[str]] = defaultdict(list)  # by folder
-    for path in answers.paths:
-        folder, _, entry = path.rpartition("/")
-        entries[folder].append(entry)
+    sysfs = _Sysfs(answers)
+    nics = [sysfs.nic(name) for name in sorted(set(names) - {"lo"}, key=natural)]
     actions = {int(row.label): row.action for row in interrupts.rows if row.label.isdecimal()}
-    addresses: dict[str, list[str]] = defaultdict(list)
-    for name, address in re.findall(r"^[0-9]+: (\S+)\s+inet6? ([^/\s]+)", answers.output(_ADDRESSES), re.M):
-        addresses[name].append(address)
-    wanted = sorted(set(names) - {"lo"}, key=natural)
-    return tuple(_nic(name, answers, entries, actions, addresses[name]) for name in wanted)
+    served = sysfs.with_queues([nic for nic in nics if nic.kind is NicKind.PORT], actions)
+    return tuple(served.get(nic.name, nic) for nic in nics)
 
 
-def _nic(
-    name: str, answers: Answers, entries: dict[str, list[str]], actions: dict[int, str], addresses: list[str]
-) -> Nic:
-    root = f"{NET}/{name}"
-    target = PurePosixPath(answers.links.get(f"{root}/device", ""))
-    virtio = target.name.startswith("virtio")
-    device = f"{root}/{_DEVICES[virtio]}"
-    driver = PurePosixPath(answers.links.get(f"{root}/device/driver", "")).name or None
-    rx, tx = (sum(e.startswith(way) for e in entries[f"{root}/queues"]) for way in ("rx-", "tx-"))
-    irqs = sorted(map(int, entries[f"{device}/msi_irqs"])) or [answers.number(f"{device}/irq") or -1]
-    vectors = {irq: actions[irq] for irq in irqs if irq in actions} if target.name else {}
-    devtype = re.search(r"^DEVTYPE=(\w+)", answers.files.get(f"{root}/uevent", ""), re.MULTILINE)
-    node, speed = answers.number(f"{device}/numa_node"), answers.number(f"{root}/speed")
-    members = (entry.removeprefix("lower_") for entry in entries[root] if entry.startswith("lower_"))
-    return Nic(
-        name,
-        kind=NicKind.PORT if target.name else _KINDS.get(devtype[1] if devtype else "", NicKind.VIRTUAL),
-        driver=driver,
-        bus=(target.parent if virtio else target).name or None,
-        node=node if node is not None and node >= 0 else None,  # -1 is unknown, not node 0
-        speed=speed if speed and 0 < speed < 2**31 - 1 else None,
-        up=answers.files.get(f"{root}/operstate") in ("up", "unknown"),
-        queues=_queues(name, driver, vectors, rx, tx),
-        rx_rings=rx,
-        tx_rings=tx,
-        members=tuple(sorted(members, key=natural)),
-        mode=answers.files.get(f"{root}/bonding/mode", "").partition(" ")[0] or None,
-        addresses=tuple(addresses),
-        link_changes=answers.number(f"{root}/carrier_changes"),
-    )
+class _Sysfs:
+    def __init__(self, answers: Answers) -> None:
+        self._answers = answers
+        self._entries: dict[str, list[str]] = defaultdict(list)  # by folder
+        for path in answers.paths:
+            folder, _, entry = path.rpartition("/")
+            self._entries[folder].append(entry)
+        self._addresses: dict[str, list[str]] = defaultdict(list)
+        listing = answers.output(_ADDRESSES)
+        for name, address in re.findall(r"^[0-9]+: (\S+)\s+inet6? ([^/\s]+)", listing, re.MULTILINE):
+            self._addresses[name].append(address)
+
+    def _target(self, name: str) -> PurePosixPath:
+        return PurePosixPath(self._answers.links.get(f"{NET}/{name}/device", ""))
+
+    def _device(self, name: str) -> str:
+        return f"{NET}/{name}/{_DEVICES[self._target(name).name.startswith('virtio')]}"
+
+    def nic(self, name: str) -> Nic:
+        answers, root, target = self._answers, f"{NET}/{name}", self._target(name)
+        devtype = re.search(r"^DEVTYPE=(\w+)", answers.files.get(f"{root}/uevent", ""), re.MULTILINE)
+        mode = answers.files.get(f"{root}/bonding/mode", "").partition(" ")[0] or None
+        stacked = NicKind.BOND if mode else _KINDS.get(devtype[1] if devtype else "", NicKind.VIRTUAL)
+        node, speed = answers.number(f"{self._device(name)}/numa_node"), answers.number(f"{root}/speed")
+        members = {e.partition("_")[2] for e in self._entries[root] if e.startswith(("lower_", "slave_"))}
+        bus = (target.parent if target.name.startswith("virtio") else target).name
+        rx, tx = self._rings(name)
+        return Nic(
+            name,
+            kind=NicKind.PORT if target.name else stacked,
+            driver=_driver(answers, name),
+            bus=bus if (bus and bus != name) or ":" in name else None,
+            node=node if node is not None and node >= 0 else None,  # -1 is unknown, not node 0
+            speed=speed if speed and 0 < speed < 2**31 - 1 and speed != 65535 else None,
+            up=answers.files.get(f"{root}/operstate", "unknown") in ("up", "unknown"),
+            rx_rings=rx,
+            tx_rings=tx,
+            members=tuple(sorted(members, key=natural)),
+            mode=mode,
+            addresses=tuple(self._addresses[name]),
+            link_changes=answers.number(f"{root}/carrier_changes"),
+        )
+
+    def _rings(self, name: str) -> tuple[int, int]:
+        rx, tx = (sum(e.startswith(w) for e in self._entries[f"{NET}/{name}/queues"]) for w in ("rx-", "tx-"))
+        if not driver_named(_driver(self._answers, name)).spare_rings:
+            return rx, tx
+        channels = ethtool.parse_ring_counts(self._answers.output(_channels(name)))
+        return min(rx, channels[0] if channels else tx), tx
+
+    def _owned(self, name: str) -> list[int]:
+        device = self._device(name)
+        irqs = sorted(int(entry) for entry in self._entries[f"{device}/msi_irqs"] if entry.isdecimal())
+        return irqs or list(filter(None, [self._answers.number(f"{device}/irq")]))
+
+    def _port_order(self, nic: Nic) -> tuple[int, ...]:
+        return tuple(
+            self._answers.number(f"{NET}/{nic.name}/{file}") or 0 for file in ("dev_port", "ifindex")
+        )
+
+    def with_queues(self, ports: list[Nic], actions: Actions) -> dict[str, Nic]:
+        on_device: dict[PurePosixPath, list[Nic]] = defaultdict(list)
+        for port in sorted(ports, key=self._port_order):
+            on_device[self._target(port.name)].append(port)
+        claimed = {irq for port in ports for irq in self._owned(port.name)}
+        unclaimed = {irq: action for irq, action in actions.items() if irq not in claimed}
+        served: dict[str, Nic] = {}
+        for device, nics in on_device.items():
+            names, owned = [nic.name for nic in nics], self._owned(nics[0].name)
+            vectors = {irq: actions[irq] for irq in owned if irq in actions}
+            if not owned:  # Xen calls the device vif-0 and its vectors vif0
+                vectors = named_after([*names, device.name.replace("-", "")], unclaimed)
+                unclaimed = {irq: action for irq, action in unclaimed.items() if irq not in vectors}
+            shares = share_out(driver_named(nics[0].driver), names, owned or list(vectors), vectors)
+            served |= {nic.name: _with_queues(nic, shares[nic.name], nics[0].name) for nic in nics}
+        return served
 
 
-def _queues(nic: str, driver: str | None, vectors: dict[int, str], rx: int, tx: int) -> tuple[Queue, ...]:
-    labelled = list(_labelled(nic, driver, vectors))
-    if not labelled:
-        named = [(irq, action) for irq, action in vectors.items() if may_be_queue(action)]
-        return tuple(Queue(nic, Direction.UNLABELLED, index, *vector) for index, vector in enumerate(named))
-    # Several drivers keep their vectors when the channel count is lowered.
-    rings = {Direction.BOTH: max(rx, tx), Direction.RX: rx, Direction.TX: tx}
-    in_use = (queue for queue in labelled if queue.index < rings[queue.direction] or not rx + tx)
-    return in_ring_order({queue.id: queue for queue in in_use}.values())
-
-
-def _labelled(nic: str, driver: str | None, vectors: dict[int, str]) -> Iterator[Queue]:
-    for irq, action in vectors.items():
-        if slot := queue_of(driver_named(driver), action):
-            yield Queue(nic, *slot, irq, action)
-
-
-def in_ring_order(queues: Iterable[Queue]) -> tuple[Queue, ...]:
-    return tuple(sorted(queues, key=lambda queue: (queue.index, _RING_ORDER[queue.direction])))
+def _with_queues(nic: Nic, actions: Actions, first_on_device: str) -> Nic:
+    driver = driver_named(nic.driver)
+    if labelled := label_vectors(driver, nic.name, actions):
+        tx = nic.rx_rings if driver.spare_rings else nic.tx_rings
+        return replace(nic, queues=in_use(labelled, nic.rx_rings, tx), vectors=len(labelled))
+    queues = unlabelled(nic.name, actions)
+    if len(queues) == nic.rx_rings == nic.tx_rings == 1 and is_known(nic.driver):
+        queues = (Queue(nic.name, Direction.BOTH, 0, queues[0].irq, queues[0].action),)
+    if queues or not nic.up:
+        return replace(nic, queues=queues)
+    if first_on_device != nic.name and not driver.shares_function:
+        return replace(nic, why_no_queues=f"{nic.name} uses the interrupts of {first_on_device}.")
+    why = f"{nic.name} has no interrupts of its own. {driver.no_irqs} RPS can still spread its work."
+    return replace(nic, why_no_queues=" ".join(why.split()))

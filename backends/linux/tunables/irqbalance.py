@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from ....core.host import Host, Nic, Queue
 from ....core.plan import Lookup, Run, Step
 from ....core.settings import ON_OFF, Change, Choices, Fixed, Legal, Risk, Setting, Values
+from ...capture.transport import UNRECORDED
 from ...transports.requests import Answers
 from ...tunable import Tunable, queue_of_key, was
 from .affinity import glob_words, irq_word
@@ -57,7 +58,7 @@ class Service(Tunable):
             "Stopped, it balances no other device either, and forgets bans sent to its socket."
         )
         state = {0: RUNNING, 1: STOPPED}.get(answers.replies[_PIDOF].status)
-        absent = state != RUNNING and "irqbalance" not in host.tools
+        absent = state != RUNNING and "irqbalance" not in host.tools and answers.replies[_PIDOF] != UNRECORDED
         legal: Legal = Fixed("not installed") if absent else Choices((RUNNING, STOPPED))
         yield Setting(KEY, STOPPED if absent else state, legal, about, self.kind)
 

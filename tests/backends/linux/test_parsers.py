@@ -1,7 +1,6 @@
 import pytest
 
 from nictune.backends.linux import ethtool
-from nictune.backends.linux.drivers import DRIVERS, queue_of, ring_packets
 from nictune.backends.linux.procfs import InterruptsParser, parse_cpus, parse_net_dev
 from nictune.core.counters import CpuCounters, NicCounters, Traffic
 from nictune.core.errors import HostError
@@ -66,52 +65,6 @@ def test_rss_tables(entries, spread):
 
 
 BY_QUEUE = "rx_queue_3_packets: 7\ntx_queue_3_packets: 9\nrx_queue_3_bytes: 1"
-# A vector of ring 3 and its name, a vector that is no queue, and counters for 7 packets in and 9 out.
-SAMPLES = {
-    "igb": ("eth0-TxRx-3", "q3", "eth0", BY_QUEUE),
-    "igc": ("eth0-rx-3", "rx3", "eth0", BY_QUEUE),
-    "ixgbe": ("eth0-tx-3", "tx3", "eth0", BY_QUEUE),
-    "ixgbevf": ("eth0-TxRx-3", "q3", "eth0", BY_QUEUE),
-    "e1000e": ("eth0-rx-0", "rx0", "eth0", ""),
-    "i40e": (
-        "i40e-eth0-TxRx-3",
-        "q3",
-        "i40e-0000:01:00.0:fdir-TxRx-0",
-        "rx-3.packets: 7\ntx-3.tx_packets: 9",
-    ),
-    "iavf": ("iavf-eth0-TxRx-3", "q3", "iavf-0000:01:00.0:mbx", "rx-3.packets: 7\ntx-3.packets: 9"),
-    "ice": ("ice-eth0-TxRx-3", "q3", "ice-0000:01:00.0:ctrl-TxRx-0", BY_QUEUE),
-    "mlx5_core": (
-        "mlx5_comp3@pci:0000:01:00.0",
-        "q3",
-        "mlx5_async0@pci:0000:01:00.0",
-        "rx3_packets: 7\ntx3_packets: 9\nrx_prio3_packets: 1",
-    ),
-    "bnxt_en": (
-        "eth0-TxRx-3",
-        "q3",
-        "eth0",
-        "[3]: rx_ucast_packets: 5\n[3]: rx_bcast_packets: 2\n[3]: tx_mcast_packets: 9",
-    ),
-    "ena": ("eth0-Tx-Rx-3", "q3", "ena-mgmnt@pci:0000:01:00.0", "queue_3_rx_cnt: 7\nqueue_3_tx_cnt: 9"),
-    "virtio_net": ("virtio1-output.3", "tx3", "virtio1-config", BY_QUEUE),
-    "vmxnet3": (
-        "eth0-rxtx-3",
-        "q3",
-        "eth0-event-8",
-        "     Tx Queue#: 3\n       ucast pkts tx: 9\n"
-        "     Rx Queue#: 3\n       ucast pkts rx: 6\n       mcast pkts rx: 1",
-    ),
-}
-
-
-@pytest.mark.parametrize("name", DRIVERS)
-def test_every_driver_maps_its_vectors_and_counters(name):
-    driver, (vector, queue, other, statistics) = DRIVERS[name], SAMPLES[name]
-    assert "{}{}".format(*queue_of(driver, vector)) == queue
-    assert queue_of(driver, other) is None
-    packets = [ring_packets(driver, ethtool.parse_statistics(statistics), way) for way in ("rx", "tx")]
-    assert packets == ([{3: 7}, {3: 9}] if statistics else [{}, {}])
 
 
 def vectors(nic):

@@ -1,0 +1,59 @@
+"""Network devices as /proc/interrupts alone tells them, for captures without msi_irqs."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from ...core.host import Direction
+from ..linux.drivers import DRIVERS, Driver
+from ..linux.procfs import IrqRow, IrqTable
+from ..linux.vectors import interface_in, label_vectors
+
+BUS = r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]"
+
+
+def rows_by_device(table: IrqTable) -> dict[str, list[IrqRow]]:
+    """By bus address; where a row tells none, by the virtio device or the interface in its name."""
+    devices = defaultdict(list)
+    for row in table.rows:
+        if row.label.isdecimal() and (device := _bus_of(row) or virtio_in([row]) or interface_in(row.action)):
+            devices[device].append(row)
+    return devices
+
+
+def _bus_of(row: IrqRow) -> str | None:
+    if found := re.search(BUS, row.description):
+        return found[0]
+    if found := re.search(r"(?:PCI|ITS)-MSI +([0-9]{1,18})[- ]", row.description):
+        # The kernel numbers a PCI vector by its domain, bus, slot, function and entry.
+        n = int(found[1]) >> 11
+        return f"{n >> 16:04x}:{n >> 8 & 255:02x}:{n >> 3 & 31:02x}.{n & 7}"
+    return None
+
+
+def virtio_in(rows: Iterable[IrqRow]) -> str | None:
+    names = (re.match(r"(virtio[0-9]+)-", row.action) for row in rows)
+    return next((found[1] for found in names if found), None)
+
+
+def interfaces_in(rows: Iterable[IrqRow]) -> list[str]:
+    """As they were called when the vectors were requested."""
+    return list(dict.fromkeys(filter(None, (interface_in(row.action) for row in rows))))
+
+
+def likely_drivers(rows: list[IrqRow], vendor: int | None) -> list[str]:
+    """Those that would give the vectors these names. Several Intel drivers cannot be told apart."""
+    actions = {int(row.label): row.action for row in rows}
+    signed = [name for name, driver in DRIVERS.items() if any(map(driver.signed, actions.values()))]
+    if signed:
+        return signed
+    plain = {name: d for name, d in DRIVERS.items() if not d.signature and vendor in (None, d.vendor)}
+    scores = {name: _explained(driver, actions) for name, driver in plain.items()}
+    return [name for name, score in scores.items() if score and score == max(scores.values())]
+
+
+def _explained(driver: Driver, actions: dict[int, str]) -> int:
+    """How many vectors a driver's names account for, if they number its rings from 0 without a gap."""
+    queues = label_vectors(driver, "", actions)
+    counts: Counter[Direction] = Counter(queue.direction for queue in queues)
+    return len(queues) if all(queue.index < counts[queue.direction] for queue in queues) else 0

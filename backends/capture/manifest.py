@@ -1,0 +1,43 @@
+"""What `nictune capture` writes beside proc/ and sys/: its version, and what each command answered."""
+
+import msgspec
+from msgspec import Struct
+
+from ...core.errors import InputError
+
+MANIFEST = "nictune-capture.json"
+VERSION = 1
+
+
+class Transcript(Struct, frozen=True):
+    argv: tuple[str, ...]
+    status: int
+    lines: tuple[str, ...]  # joined by newlines; apart, they can be read and edited in the file
+
+
+class Manifest(Struct, frozen=True):
+    version: int = VERSION
+    taken: str = ""
+    simulated: bool = False
+    masked: bool = False
+    commands: tuple[Transcript, ...] = ()
+
+
+class _Versioned(Struct):
+    version: int
+
+
+def encode_manifest(manifest: Manifest) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
+
+
+def decode_manifest(text: str) -> Manifest:
+    try:
+        if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
+            cause = f"The capture has format version {version}, but this nictune reads up to {VERSION}."
+            raise InputError(cause, "Upgrade nictune.")
+        return msgspec.json.decode(text, type=Manifest)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(
+            f"The capture's {MANIFEST} is damaged: {error}.", "Capture the host again."
+        ) from None

@@ -1,0 +1,155 @@
+"""Filling in the /sys/class/net that other tools' captures have little or nothing of.
+
+It is made from the IRQs' names and the kept commands, in memory, and only where the capture has no such file.
+"""
+
+import re
+from pathlib import PurePosixPath
+
+from ...core.cpulist import format_list, parse_mask
+from ..linux import ethtool
+from ..linux.drivers import DRIVERS
+from ..linux.nics import NET
+from ..linux.procfs import InterruptsParser, IrqRow, parse_net_dev
+from .devices import BUS, interfaces_in, likely_drivers, rows_by_device, virtio_in
+from .sos import LINKS
+from .transport import UNRECORDED, Replies
+from .tree import Folder, Link, Tree
+
+_PCI = "/sys/bus/pci/devices"
+
+
+def fill_gaps(tree: Tree, replies: Replies, name: str) -> None:
+    tree.add("/proc/sys/kernel/hostname", name)
+    tree.add("/proc/uptime", "0")  # the counters are read once, so their time does not matter
+    for tool in ("ethtool", "irqbalance"):
+        if any(tool in argv for argv in replies):
+            tree.add(f"/usr/sbin/{tool}", "")
+    for nic in tree.names(NET):  # an interface's own folder lies below its device's
+        if re.fullmatch(r"/sys/devices/(?!virtual/).+/net/[^/]+", tree.real_folder(f"{NET}/{nic}") or ""):
+            tree.add(f"{NET}/{nic}/device", Link("../.."))
+    for line in replies.get(LINKS, UNRECORDED).output.split("\n"):
+        _add_link(tree, line)
+    listed = list(parse_net_dev(tree.text("/proc/net/dev")))
+    for nic in dict.fromkeys([*listed, *tree.names(NET)]):
+        _add_ethtool(tree, nic, replies)
+    _Devices(tree, listed).add_all()
+    for irq in tree.names("/proc/irq"):
+        _add_affinity(tree, irq)
+
+
+def _add_link(tree: Tree, line: str) -> None:
+    """One interface of `ip -d link`."""
+    if not (found := re.match(r"([0-9]+): ([^\s:@/]+)(?:@([^\s:/]+))?: <.*?> mtu ([0-9]+)", line)):
+        return
+    ifindex, nic, parent, mtu = found.groups()
+    root = f"{NET}/{nic}"
+    tree.add(f"{root}/ifindex", ifindex)
+    tree.add(f"{root}/mtu", mtu)
+    if state := re.search(r" state (\w+)", line):
+        tree.add(f"{root}/operstate", state[1].lower())
+    if master := re.search(r" master ([^\s/]+)", line):
+        tree.add(f"{NET}/{master[1]}/lower_{nic}", "")
+    if kind := re.search(r"\\ +(bond|bridge|vlan|macvlan|ipvlan) +(?:mode (\S+))?", line):
+        tree.add(f"{root}/uevent", f"DEVTYPE={kind[1]}")
+        if parent:
+            tree.add(f"{root}/lower_{parent}", "")
+        if kind[1] == "bond" and kind[2]:
+            tree.add(f"{root}/bonding/mode", kind[2])
+    if policy := re.search(r" xmit_hash_policy (\S+)", line):
+        tree.add(f"{root}/bonding/xmit_hash_policy", policy[1])
+
+
+def _add_ethtool(tree: Tree, nic: str, replies: Replies) -> None:
+    def said(*flags: str) -> str:
+        return replies.get(("ethtool", *flags, nic), UNRECORDED).output
+
+    root, about, link = f"{NET}/{nic}", ethtool.parse_fields(said("-i")), ethtool.parse_fields(said())
+    if speed := re.fullmatch(r"([0-9]+)Mb/s", link.get("speed", "")):
+        tree.add(f"{root}/speed", speed[1])
+    if "link-detected" in link:
+        tree.add(f"{root}/operstate", "up" if link["link-detected"] == "yes" else "down")
+    bus = about.get("bus-info", "")
+    if re.fullmatch(BUS, bus):
+        _add_device(tree, nic, bus)
+    elif about.get("driver") in ("hv_netvsc", "ibmvnic", "vif"):  # ports on no PCI bus
+        _add_device(tree, nic, None)
+    if tree.real_folder(f"{root}/device") and "driver" in about:
+        _add_driver(tree, nic, about["driver"])
+    if rings := ethtool.parse_ring_counts(said("-l")):
+        for way, count in zip(("rx", "tx"), rings, strict=True):
+            for ring in range(min(count, 4096)):
+                tree.add(f"{root}/queues/{way}-{ring}", Folder())
+
+
+def _add_device(tree: Tree, nic: str, bus: str | None) -> None:
+    if device := tree.real_folder(f"{_PCI}/{bus}" if bus else f"/sys/devices/{nic}/{nic}", create=True):
+        tree.add(f"{NET}/{nic}/device", Link(device))
+
+
+def _add_driver(tree: Tree, nic: str, driver: str) -> None:
+    if "driver" in tree.names(f"{NET}/{nic}/device"):  # the link was kept, but perhaps not its target
+        tree.real_folder(f"{NET}/{nic}/device/driver", create=True)
+    elif re.fullmatch(r"[\w-]+", driver):
+        tree.add(f"/sys/bus/drivers/{driver}", Folder())
+        tree.add(f"{NET}/{nic}/device/driver", Link(f"/sys/bus/drivers/{driver}"))
+
+
+def _add_affinity(tree: Tree, irq: str) -> None:
+    """Kernels before 3.0, and some tools, have only the masks."""
+    for name in ("smp_affinity", "effective_affinity"):
+        path = f"/proc/irq/{irq}/{name}"
+        if not tree.node(f"{path}_list") and re.fullmatch(r"[0-9a-f,]{1,9999}", mask := tree.text(path)):
+            tree.add(f"{path}_list", format_list(parse_mask(mask)))
+
+
+class _Devices:
+    """Gives each network device in /proc/interrupts its interfaces and its vectors."""
+
+    def __init__(self, tree: Tree, listed: list[str]) -> None:
+        self._tree, self._listed = tree, listed
+        self._on: dict[str, list[str]] = {}  # the interfaces, by each part of their device's path
+        for nic in tree.names(NET):
+            device = PurePosixPath(tree.real_folder(f"{NET}/{nic}/device") or "")
+            for part in device.parts[-2 if device.name.startswith("virtio") else -1 :]:
+                self._on.setdefault(part, []).append(nic)
+
+    def add_all(self) -> None:
+        table = InterruptsParser().parse(self._tree.text("/proc/interrupts"))
+        for device, rows in rows_by_device(table).items():
+            self._add(device, rows)
+
+    def _add(self, device: str, rows: list[IrqRow]) -> None:
+        tree, bus = self._tree, device if re.fullmatch(BUS, device) else None
+        alias = re.match(r"pci:v([0-9A-F]{8}).*bc([0-9A-F]{2})sc", tree.text(f"{_PCI}/{device}/modalias"))
+        drivers = likely_drivers(rows, int(alias[1], 16) if alias else None)
+        known = self._on.get(device) or self._on.get(virtio_in(rows) or "")
+        named = [nic for nic in interfaces_in(rows) if self._is_free(nic)]
+        listed = any(nic in self._listed for nic in named)
+        if not (known or listed or (alias[2] == "02" if alias else self._sounds_like_a_nic(rows, drivers))):
+            return
+        for nic in known or named or [device]:
+            _add_device(tree, nic, bus)
+            tree.add(f"{NET}/{nic}/operstate", "unknown")
+            _add_driver(tree, nic, drivers[0] if len(drivers) == 1 else "")
+            folder = PurePosixPath(tree.real_folder(f"{NET}/{nic}/device") or "/")
+            self._add_vectors(str(folder.parent if folder.name.startswith("virtio") else folder), rows)
+
+    def _add_vectors(self, device: str, rows: list[IrqRow]) -> None:
+        for row in rows if not self._tree.node(f"{device}/msi_irqs") else ():
+            self._tree.add(f"{device}/msi_irqs/{row.label}", "")
+        # The kernel allocates a PCI device's vectors on that device's node.
+        nodes = {self._tree.text(f"/proc/irq/{row.label}/node") for row in rows}
+        if len(nodes) == 1 and re.search(BUS, device):
+            self._tree.add(f"{device}/numa_node", nodes.pop())
+
+    def _is_free(self, nic: str) -> bool:
+        """After a rename, a vector's name may be nobody's, or another device's."""
+        exists = not self._listed or nic in self._listed
+        return exists and not self._tree.node(f"{NET}/{nic}/device")
+
+    def _sounds_like_a_nic(self, rows: list[IrqRow], drivers: list[str]) -> bool:
+        """With no PCI class to go by. Disks and others also have vectors such as `name-0`."""
+        telling = r"(?i)tx-?rx|rxtx|-[rt]x-?[0-9]|-q[0-9]+-[rt]x|-fp-[0-9]|^(eth|en[opsxP])[0-9]"
+        signed = any(DRIVERS[name].signature for name in drivers)
+        return signed or any(re.search(telling, row.action) for row in rows)

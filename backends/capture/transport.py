@@ -1,0 +1,57 @@
+"""A captured host behind the same seam as a live one."""
+
+from collections.abc import Mapping, Sequence
+
+from ...core.errors import CannotWrite
+from ...core.plan import Command, Run
+from ..transports.base import Transport
+from ..transports.requests import Answers, Find, Read, Reply, Request
+from .tree import Tree
+
+UNRECORDED = Reply(-1, "not in the capture")
+
+Replies = Mapping[tuple[str, ...], Reply]  # by argv
+
+
+class CaptureTransport(Transport):
+    refusal = "this is a capture"
+
+    def __init__(
+        self, tree: Tree, replies: Replies, taken: str = "", simulated: bool = False, partial: bool = False
+    ) -> None:
+        super().__init__(read_only=True)
+        self._tree, self._replies = tree, replies
+        self.taken, self.simulated = taken, simulated
+        self.partial = partial  # another tool made it, so what it lacks may well be on the host
+
+    def require_writable(self) -> None:
+        raise CannotWrite("This is a capture.", "Connect to the host itself to change or load it.")
+
+    async def ask(self, requests: Sequence[Request]) -> Answers:
+        answers = Answers()
+        for request in dict.fromkeys(requests):
+            if isinstance(request, Run):
+                answers.replies[request] = self._replies.get(request.argv, UNRECORDED)
+                continue
+            for path in self._tree.glob(request.pattern):
+                if isinstance(request, Find):
+                    answers.paths.add(path)
+                elif isinstance(request, Read):
+                    if text := self._tree.text(path):
+                        answers.files[path] = text
+                elif folder := self._tree.real_folder(path):
+                    answers.links[path] = folder
+        return answers
+
+    async def _change(self, command: Command) -> Reply:
+        raise AssertionError("require_writable has refused already")
+
+    async def connect(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass
+
+
+def is_partial(transport: Transport) -> bool:
+    return isinstance(transport, CaptureTransport) and transport.partial

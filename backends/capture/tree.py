@@ -1,0 +1,162 @@
+"""The files of a capture, as a tree that is its own root.
+
+Links are followed here and never by the operating system, so none can lead outside: `/` is the capture's
+top, and `..` stops there.
+"""
+
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...core.errors import InputError
+from ..transports.requests import path_regex
+from ..transports.shell import decode
+
+FILE_BYTES = 64 << 20  # five times the /proc/interrupts of a host with 1,152 CPUs
+_MOST_HOPS = 40  # as in Linux
+
+
+def too_large(what: object, most_bytes: int) -> InputError:
+    return InputError(f"{what} is too large for a capture.", f"The limit is {most_bytes >> 20:,} MiB.")
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    content: bytes | Path | None  # None was too large to keep, which matters only if it is read
+
+    def read(self, name: str) -> bytes:
+        data = _read_regular(self.content) if isinstance(self.content, Path) else self.content
+        if data is None:
+            raise too_large(name, FILE_BYTES)
+        return data
+
+
+def _read_regular(path: Path) -> bytes | None:
+    try:
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            status = os.fstat(file.fileno())
+            if status.st_size > FILE_BYTES:
+                return None
+            return file.read() if stat.S_ISREG(status.st_mode) else b""
+    except OSError:
+        return b""
+
+
+class Folder:
+    """One on disk is listed when first needed: most of a sosreport never is."""
+
+    __slots__ = ("_children", "_unlisted")
+
+    def __init__(self, source: Path | None = None) -> None:
+        self._children: dict[str, Node] = {}
+        self._unlisted = source
+
+    @property
+    def children(self) -> dict[str, "Node"]:
+        if self._unlisted:
+            self._children, self._unlisted = dict(_listing(self._unlisted)), None
+        return self._children
+
+
+Node = Folder | File | Link
+
+
+def _listing(folder: Path) -> Iterator[tuple[str, Node]]:
+    """Devices, pipes and sockets are left out."""
+    try:
+        for entry in list(os.scandir(folder)):
+            if entry.is_symlink():
+                yield entry.name, Link(os.readlink(entry))  # noqa: PTH115 (the text is wanted as it is)
+            elif entry.is_dir():
+                yield entry.name, Folder(Path(entry))
+            elif entry.is_file():
+                yield entry.name, File(Path(entry))
+    except OSError:
+        return
+
+
+_Trail = list[tuple[str, Node]]  # from the top down to a node, free of links
+
+
+class Tree:
+    def __init__(self, top: Folder | None = None) -> None:
+        self.top = top or Folder()
+
+    def _trail(self, path: str, create: bool = False) -> _Trail | None:
+        trail: _Trail = [("", self.top)]
+        ahead, hops = path.split("/")[::-1], 0
+        while ahead:
+            name, here = ahead.pop(), trail[-1][1]
+            if not isinstance(here, Folder):
+                return None
+            if name in ("", ".", ".."):
+                del trail[max(1, len(trail) - (name == "..")) :]
+                continue
+            if name not in here.children and create:
+                here.children[name] = Folder()
+            node = here.children.get(name)
+            hops += isinstance(node, Link)
+            if node is None or hops > _MOST_HOPS:
+                return None
+            if isinstance(node, Link):
+                ahead += node.target.split("/")[::-1]
+                del trail[1 if node.target.startswith("/") else len(trail) :]
+            else:
+                trail.append((name, node))
+        return trail
+
+    def node(self, path: str) -> Node | None:
+        trail = self._trail(path)
+        return trail[-1][1] if trail else None
+
+    def real_folder(self, path: str, create: bool = False) -> str | None:
+        """The path of a folder without links."""
+        trail = self._trail(path, create)
+        if not trail or not isinstance(trail[-1][1], Folder):
+            return None
+        return "/".join(name for name, _ in trail) or "/"
+
+    def names(self, path: str) -> list[str]:
+        node = self.node(path)
+        return sorted(node.children) if isinstance(node, Folder) else []
+
+    def text(self, path: str) -> str:
+        """Without the final newline; empty if there is no such file."""
+        node = self.node(path)
+        return decode(node.read(path)).removesuffix("\n") if isinstance(node, File) else ""
+
+    def glob(self, pattern: str) -> list[str]:
+        paths = [""]
+        for part in pattern.split("/")[1:]:
+            matches = path_regex(part).fullmatch if "*" in part else None
+            paths = [
+                f"{path}/{name}"
+                for path in paths
+                for name in (filter(matches, self.names(path)) if matches else [part])
+            ]
+        return [path for path in paths if self.node(path)]
+
+    def add(self, path: str, node: Node | str) -> None:
+        """In memory only, and never in place of what is there. Text stands for a file."""
+        parent, _, name = path.rpartition("/")
+        trail = self._trail(parent, create=True)
+        if trail and isinstance(folder := trail[-1][1], Folder) and name not in ("", ".", ".."):
+            made = File(f"{node}\n".encode(errors="replace")) if isinstance(node, str) else node
+            folder.children.setdefault(name, made)
+
+    def walk(self) -> Iterator[tuple[str, Node]]:
+        """Every node, each folder before what it holds."""
+        waiting = [("", self.top)]
+        while waiting:
+            path, folder = waiting.pop()
+            for name, node in folder.children.items():
+                yield f"{path}/{name}", node
+                if isinstance(node, Folder):
+                    waiting.append((f"{path}/{name}", node))

@@ -1,0 +1,81 @@
+"""From the vectors that a device owns to the queues of its interfaces."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from ...core.host import Direction, Queue
+from .drivers import DRIVERS, Driver, Numbering, first_number, may_be_queue, queue_of
+
+Actions = dict[int, str]  # the vectors' names, by IRQ
+
+_RING_ORDER = {Direction.BOTH: 0, Direction.RX: 1, Direction.TX: 2, Direction.UNLABELLED: 3}
+_INTERFACE = re.compile(
+    r"(?:(?:i40e|i40evf|iavf|ice|idpf)-)?(?P<name>[A-Za-z][\w.-]{0,14}?)"
+    r"(?:-(?:tx-[0-9]+[-+])?(?i:tx-?rx|rxtx|rx|tx|fp|q)?-?[0-9]+(?:-[rt]x)?| \(queue [0-9]+\))"
+    r"|(?P<bare>(?:eth|en[opsxP])[0-9]\w{0,11})"
+)
+
+
+def in_ring_order(queues: Iterable[Queue]) -> tuple[Queue, ...]:
+    return tuple(sorted(queues, key=lambda queue: (queue.index, _RING_ORDER[queue.direction])))
+
+
+def interface_in(action: str) -> str | None:
+    """The interface that a vector is named after, which may have been renamed since."""
+    found = _INTERFACE.fullmatch(action.rpartition(", ")[2]) if may_be_queue(action) else None
+    name = found["name"] or found["bare"] if found else None
+    return None if name is None or name.partition("-")[0] in DRIVERS else name
+
+
+def label_vectors(driver: Driver, nic: str, actions: Actions) -> list[Queue]:
+    """Those whose names tell a ring, whether or not it is in use."""
+    slots = {irq: slot for irq, action in actions.items() if (slot := queue_of(driver, action))}
+    receiving = sum(direction is Direction.RX for direction, _ in slots.values())
+    queues = []
+    for irq, (direction, number) in slots.items():
+        if driver.numbering is Numbering.HALVES:
+            direction = Direction.TX if number < len(slots) // 2 else Direction.RX
+        if (index := number - first_number(driver, direction, receiving, len(slots))) >= 0:
+            queues.append(Queue(nic, direction, index, irq, actions[irq]))
+    return queues
+
+
+def in_use(queues: Iterable[Queue], rx: int, tx: int) -> tuple[Queue, ...]:
+    """Several drivers keep their vectors when the channel count is lowered."""
+    rings = {Direction.BOTH: max(rx, tx), Direction.RX: rx, Direction.TX: tx}
+    used = (queue for queue in queues if queue.index < rings[queue.direction] or not rx + tx)
+    return in_ring_order({queue.id: queue for queue in used}.values())
+
+
+def unlabelled(nic: str, actions: Actions) -> tuple[Queue, ...]:
+    named = [(irq, action) for irq, action in actions.items() if may_be_queue(action)]
+    return tuple(Queue(nic, Direction.UNLABELLED, index, *vector) for index, vector in enumerate(named))
+
+
+def named_after(names: Iterable[str], actions: Actions) -> Actions:
+    """For buses that list no IRQs in sysfs. Only a whole word counts: eth1 is not eth10."""
+    word = re.compile(rf"(?<![\w.])(?:{'|'.join(map(re.escape, names))})(?![\w.])")
+    return {irq: action for irq, action in actions.items() if word.search(action)}
+
+
+def share_out(
+    driver: Driver, nics: Sequence[str], owned: Sequence[int], actions: Actions
+) -> dict[str, Actions]:
+    """Divide one device's vectors among its interfaces, given in port order. No vector goes to two."""
+    shares: dict[str, Actions] = {nic: {} for nic in nics}
+    if len(nics) == 1 or not driver.shares_function:  # the others are representors or children of the first
+        return shares | {nics[0]: actions}
+    stems = {irq: interface_in(action) for irq, action in actions.items() if queue_of(driver, action)}
+    old_names = list(dict.fromkeys(filter(None, stems.values())))
+    # Names from before a rename still stand in port order.
+    renamed = len(old_names) == len(nics) and not set(old_names) <= set(nics)
+    now_called = dict(zip(old_names, nics if renamed else old_names, strict=True))
+    for irq, action in actions.items():
+        if stems:
+            nic = now_called.get(stems.get(irq) or "")
+        else:  # after its first vector, mlx4 gives each port an equal run
+            run = max(1, (len(owned) - 1) // len(nics))
+            nic = nics[min(max(0, owned.index(irq) - 1) // run, len(nics) - 1)]
+        if nic in shares:
+            shares[nic][irq] = action
+    return shares
