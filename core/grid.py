@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
+from functools import cache, lru_cache
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from .frame import Frame
 from .host import Host, Nic, Queue
 from .settings import Values
 from .text import listed
-from .topology import Topology
+from .topology import Cpu, Topology
 
 # A CPU this deep in softirq polls its queues, so they look cold just when they are in trouble.
 _FULL_PERCENT = 90
@@ -42,10 +42,31 @@ class Row(Struct, frozen=True):
     packets: float | None
     warnings: tuple[str, ...]
     estimated: bool = False  # the row's sum was counted, but not its cells
+    nic: str = ""
+    members: tuple["Row", ...] = ()  # the queues of a folded NIC
 
     @property
     def total(self) -> float:
-        return sum((self.cells or {}).values())
+        return sum(self.cells.values()) if self.cells else 0.0
+
+    @property
+    def queues(self) -> tuple["Row", ...]:
+        return self.members or (self,)
+
+    @property
+    def keys(self) -> frozenset[str]:
+        return frozenset(row.key for row in self.queues)
+
+    @property
+    def arrivals(self) -> frozenset[int]:
+        """The staged CPUs on which it does not visibly run already."""
+        if self.staged is None:
+            return frozenset()
+        if self.members:
+            return frozenset().union(*(row.arrivals for row in self.members))
+        if self.estimated and self.staged != self.allowed:
+            return self.staged
+        return self.staged - {cpu for cpu, rate in (self.cells or {}).items() if rate and cpu in self.allowed}
 
 
 class Grid(Struct, frozen=True):
@@ -59,6 +80,13 @@ class Grid(Struct, frozen=True):
     homes: dict[int, str]  # by node, the NICs on the map that sit on it
     why_empty: str = ""
     packet_time: str = "softirq"  # what the host calls the `softirq` line
+    drops: dict[str, float] = {}  # packets, by NIC
+    at: float | None = None  # when its frame ended
+    since_boot: bool = False  # its figures are totals, not rates
+
+    @property
+    def nics(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([row.nic for row in self.rows]))
 
     @property
     def peak(self) -> float:
@@ -79,17 +107,18 @@ def build_grid(
     drifted: Collection[str] = (),
 ) -> Grid:
     rows = _Rows(host, frame, len(nics) > 1, staged or {}, drifted)
-    queues = [queue for nic in nics for queue in nic.queues]
+    queues = [queue for nic in nics for queue in _named(nic.queues)]
     if layer is Layer.IRQ:
         made = tuple(rows.of_queues(queues, metric))
     else:
         made = tuple(row for nic in nics for row in rows.of_rings(nic, layer))
     loads = frame.cpus if frame else {}
     nodes = {nic.node for nic in nics if nic.node is not None}
+    unit, since_boot = metric if layer is Layer.IRQ else Metric.PACKETS, bool(frame and frame.since_boot)
     return Grid(
         host.topology,
         layer,
-        metric if layer is Layer.IRQ else Metric.PACKETS,
+        unit.replace("/s", "s") if since_boot else unit,
         made,
         _others(frame, {queue.id for queue in queues}),
         softirq={cpu: load.softirq for cpu, load in loads.items()},
@@ -97,6 +126,9 @@ def build_grid(
         homes={node: listed([nic.name for nic in nics if nic.node == node], 3) for node in nodes},
         why_empty="" if made else _why_empty(nics, layer),
         packet_time=host.packet_time,
+        drops={name: rates.rx.drops + rates.tx.drops for name, rates in frame.nics.items()} if frame else {},
+        at=frame.at if frame else None,
+        since_boot=since_boot,
     )
 
 
@@ -123,35 +155,65 @@ def _others(frame: Frame | None, shown: set[str]) -> dict[int, float] | None:
     return total
 
 
+class _Named(Struct, frozen=True):
+    """A queue's names, which would otherwise be spelled out again for each frame."""
+
+    nic: str
+    index: int
+    id: str
+    key: str
+    name: str
+    tag: str
+    rings: tuple[str, ...]
+
+
+@lru_cache(maxsize=64)
+def _named(queues: tuple[Queue, ...]) -> tuple[_Named, ...]:
+    def rings(queue: Queue) -> tuple[str, ...]:
+        ways = (("rx", queue.receives), ("tx", queue.transmits))
+        return tuple(f"{queue.nic}/{way}{queue.index}" for way, serves in ways if serves)
+
+    return tuple(_Named(q.nic, q.index, q.id, q.cpus_key, q.name, str(q.irq), rings(q)) for q in queues)
+
+
 class _Rows:
     def __init__(
         self, host: Host, frame: Frame | None, several: bool, staged: Values, drifted: Collection[str]
     ) -> None:
         self._host, self._staged, self._drifted, self._several = host, staged, drifted, several
         self._interrupts = frame.interrupts if frame else {}
-        self._estimated = frame.estimated if frame else ()
+        self._estimated = frozenset(frame.estimated if frame else ())
         self._packets = frame.packets if frame else {}
         loads = frame.cpus if frame else {}
         self._full = {cpu for cpu, load in loads.items() if load.softirq >= _FULL_PERCENT}
         self._cpus = {cpu.id: cpu for cpu in host.topology.cpus}
+        self._homes = {nic.name: nic.node for nic in host.nics}
+        self._listed = cache(host.topology.named)
 
-    def of_queues(self, queues: Sequence[Queue], metric: Metric) -> Iterator[Row]:
-        seats = {queue: seat for queue in queues if (seat := self._seat(queue.cpus_key)) is not None}
-        on_core = defaultdict(list)
-        for queue, seat in seats.items():
-            on_core[self._cpus[seat].core].append((queue, seat))
-        for queue in queues:
+    def of_queues(self, queues: Sequence[_Named], metric: Metric) -> Iterator[Row]:
+        places = [self._place(queue.key) for queue in queues]
+        on_cpu, on_core = defaultdict(set), defaultdict(set)
+        for queue, (_, seat) in zip(queues, places, strict=True):
+            if seat:
+                on_cpu[seat.id].add(queue.index)
+                on_core[seat.core].add(queue.index)
+        for queue, (allowed, seat) in zip(queues, places, strict=True):
             cells, packets = self._interrupts.get(queue.id), self._queue_packets(queue)
             if metric is Metric.PACKETS:
-                cells = self._shared_out(packets, queue)
-            seat = seats.get(queue)
-            neighbours = on_core[self._cpus[seat].core] if seat is not None else []
-            sharing = [other_seat for other, other_seat in neighbours if other.index != queue.index]
-            crowding = [] if not sharing else ["shared CPU"] if seat in sharing else ["shared core"]
-            full = [FULL] if seat in self._full else []
-            warnings = [*full, *self._remoteness(queue.nic, seat), *crowding]
-            row = self._row(queue.cpus_key, str(queue.irq), cells, packets, warnings)
-            yield replace(row, estimated=queue.id in self._estimated)
+                cells = _shared_out(packets, cells, seat)
+            warnings = self._drift(queue.key)
+            if seat:
+                if seat.id in self._full:
+                    warnings += (FULL,)
+                if self._homes[queue.nic] not in (None, seat.node):
+                    warnings += ("remote",)
+                if len(on_core[seat.core]) > 1:
+                    warnings += ("shared CPU" if len(on_cpu[seat.id]) > 1 else "shared core",)
+            label, staged = self._label(queue.nic, queue.name), self._staged_cpus(queue.key)
+            estimated = queue.id in self._estimated
+            yield Row(
+                queue.key, label, queue.tag, cells, allowed, staged, packets, warnings, estimated, queue.nic
+            )
 
     def of_rings(self, nic: Nic, layer: Layer) -> Iterator[Row]:
         way, count = ("rx", nic.rx_rings) if layer is Layer.RPS else ("tx", nic.tx_rings)
@@ -159,43 +221,45 @@ class _Rows:
             ring = f"{nic.name}/{way}{index}"
             if (key := f"{ring}/{layer}") in self._host.settings:
                 packets, cpus = self._packets.get(ring), self._host.cpus(key)
-                cells = (
-                    None if packets is None and cpus else {cpu: (packets or 0) / len(cpus) for cpu in cpus}
-                )
-                yield self._row(key, "" if cpus else "off", cells, packets, [])
+                unknown = packets is None and cpus
+                cells = None if unknown else dict.fromkeys(cpus, (packets or 0) / (len(cpus) or 1))
+                label, tag = self._label(nic.name, f"{way}{index}"), "" if cpus else "off"
+                staged = self._staged_cpus(key)
+                yield Row(key, label, tag, cells, cpus, staged, packets, self._drift(key), nic=nic.name)
 
-    def _row(
-        self, key: str, tag: str, cells: dict[int, float] | None, packets: float | None, warnings: list[str]
-    ) -> Row:
-        nic, name, _ = key.split("/")
-        staged = self._host.topology.named(self._staged[key]) if key in self._staged else None
-        drift = [DRIFTED] if key in self._drifted else []
-        label = f"{nic} {name}" if self._several else name
-        return Row(key, label, tag, cells, self._host.cpus(key), staged, packets, (*drift, *warnings))
+    def _label(self, nic: str, name: str) -> str:
+        return f"{nic} {name}" if self._several else name
 
-    def _seat(self, key: str) -> int | None:
-        """The one CPU that takes a queue's interrupts, if that is known."""
-        setting = self._host.settings.get(key)
-        for text in (setting.value, setting.effective) if setting else ():
-            if len(cpus := self._host.topology.named(text or "")) == 1 and min(cpus) in self._cpus:
-                return min(cpus)
+    def _staged_cpus(self, key: str) -> frozenset[int] | None:
+        return self._listed(self._staged[key]) if key in self._staged else None
+
+    def _drift(self, key: str) -> tuple[str, ...]:
+        return (DRIFTED,) if key in self._drifted else ()
+
+    def _place(self, key: str) -> tuple[frozenset[int], Cpu | None]:
+        """The CPUs that a queue may use, and the one that takes its interrupts, if that is known."""
+        if (setting := self._host.settings.get(key)) is None:
+            return frozenset(), None
+        allowed = self._listed(setting.value or "")
+        return allowed, self._only(allowed) or self._only(self._listed(setting.effective or ""))
+
+    def _only(self, cpus: frozenset[int]) -> Cpu | None:
+        return self._cpus.get(next(iter(cpus))) if len(cpus) == 1 else None
+
+    def _queue_packets(self, queue: _Named) -> float | None:
+        total = None
+        for ring in queue.rings:
+            if (rate := self._packets.get(ring)) is not None:
+                total = (total or 0) + rate
+        return total
+
+
+def _shared_out(
+    packets: float | None, interrupts: dict[int, float] | None, seat: Cpu | None
+) -> dict[int, float] | None:
+    """In proportion to the interrupts. A saturated queue is polled and has none, but stays on its CPU."""
+    if packets is None:
         return None
-
-    def _remoteness(self, nic: str, seat: int | None) -> list[str]:
-        home = self._host.nic(nic).node
-        return ["remote"] if seat is not None and home is not None and self._cpus[seat].node != home else []
-
-    def _queue_packets(self, queue: Queue) -> float | None:
-        ways = [way for way, serves in (("rx", queue.receives), ("tx", queue.transmits)) if serves]
-        rates = [self._packets.get(f"{queue.nic}/{way}{queue.index}") for way in ways]
-        known = [rate for rate in rates if rate is not None]
-        return sum(known) if known else None
-
-    def _shared_out(self, packets: float | None, queue: Queue) -> dict[int, float] | None:
-        """In proportion to the interrupts. A saturated queue is polled and has none, but stays on its CPU."""
-        if packets is None:
-            return None
-        if interrupts := self._interrupts.get(queue.id):
-            return {cpu: packets * rate / sum(interrupts.values()) for cpu, rate in interrupts.items()}
-        seat = self._seat(queue.cpus_key)
-        return {seat: packets} if seat is not None else None if packets else {}
+    if interrupts and (total := sum(interrupts.values())):
+        return {cpu: packets * rate / total for cpu, rate in interrupts.items()}
+    return {seat.id: packets} if seat else None if packets else {}

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from ...backends.load.base import LoadRun
 from ...core.counters import Counters
@@ -11,6 +12,7 @@ from ...core.frame import Frame
 from ...core.grid import Layer, Metric
 from ...core.host import Host, Nic, NicKind
 from ...core.load import LoadResult
+from ...core.outline import FOLD_FROM
 from ...core.plan import Plan
 from ...core.snapshot import Snapshot
 from ...core.sweep import Sweep
@@ -37,7 +39,8 @@ class Desk:
         self.frames: deque[Frame] = deque(maxlen=HISTORY)
         self.frozen: tuple[Frame, ...] | None = None  # what stays on show during a pause
         self.counters: Counters | None = None
-        self.nic: str | None = _first_nic(session.host)  # None is every port
+        self._nic = _first_nic(session.host)
+        self.filter = ""  # narrows every port down to some
         self.layer, self.metric, self.interval = Layer.IRQ, Metric.INTERRUPTS, 1.0
         self.stale = ""  # why no frames are coming
         self.drift: list[Drift] = []
@@ -61,14 +64,35 @@ class Desk:
 
     @property
     def frame(self) -> Frame | None:
-        return self.history[-1] if self.history else None
+        frames = self.frames if self.frozen is None else self.frozen
+        return frames[-1] if frames else None
+
+    @property
+    def nic(self) -> str | None:
+        """The interface on show. None is every port."""
+        return self._nic
+
+    @nic.setter
+    def nic(self, name: str | None) -> None:
+        self._nic, self.filter = name, ""
 
     @property
     def ports(self) -> tuple[Nic, ...]:
         """The ports on the map. A NIC that has gone gives way to all, until it is back."""
         if self.nic is not None and self.host.find_nic(self.nic):
             return self.host.ports(self.nic)
-        return tuple(nic for nic in self.host.nics if nic.kind is NicKind.PORT and nic.up) or self.host.nics
+        everything = tuple(nic for nic in self.host.nics if nic.kind is NicKind.PORT and nic.up)
+        return self.matching(self.filter) or everything or self.host.nics
+
+    def matching(self, words: str) -> tuple[Nic, ...]:
+        """The ports whose name, driver, bus address or `nodeN` holds any of the words. `*` is anything."""
+        patterns = [f"*{word}*" for word in words.lower().split()]
+
+        def matches(nic: Nic) -> bool:
+            facts = filter(None, (nic.name, nic.driver, nic.bus, nic.node is not None and f"node{nic.node}"))
+            return any(fnmatchcase(str(fact).lower(), pattern) for fact in facts for pattern in patterns)
+
+        return tuple(nic for nic in self.host.nics if nic.kind is NicKind.PORT and matches(nic))
 
     def require_no_experiment(self) -> None:
         if self.pulse:
@@ -108,5 +132,6 @@ def _first_nic(host: Host) -> str | None:
     if best is None:
         return None
     ports = [nic for nic in host.nics if nic.kind is NicKind.PORT and nic.up]
-    alike = len(ports) > 1 and all(promise(nic) == promise(best) for nic in ports)
-    return None if alike and len(host.queues) <= 24 else best.name
+    equals = sum(promise(nic) == promise(best) for nic in ports)
+    folded = len(host.queues) >= FOLD_FROM  # then each takes only one row
+    return None if equals > 1 and (equals == len(ports) or folded) else best.name

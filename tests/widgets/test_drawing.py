@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from nictune.core.grid import Layer, Metric, build_grid
 from nictune.widgets.bars import bar, history
+from nictune.widgets.heatmap.cells import short_number
 from nictune.widgets.heatmap.layout import Part, Scope, fit_columns, fit_lines
-from nictune.widgets.heatmap.painter import short_number
 from tests.core.builders import frame, host_of, port, seeded, topology
 
 
@@ -17,19 +17,42 @@ def grid_of(cpus, queues=2, pins=None, shown=None, **view):
 
 
 @seeded()
-@given(st.integers(1, 4), st.integers(1, 16), st.sampled_from([1, 2, 4, 8]), st.integers(30, 300))
-def test_every_cell_is_found_where_it_is_drawn(nodes, cores, threads, width):
-    columns = fit_columns(grid_of(topology(nodes, cores, threads)), width)
+@given(
+    st.integers(1, 8),
+    st.integers(1, 32),
+    st.sampled_from([1, 2, 4, 8]),
+    st.integers(30, 300),
+    st.sampled_from(Scope),
+)
+def test_every_cell_is_found_where_it_is_drawn(nodes, cores, threads, width, zoom):
+    cpus = topology(nodes, cores, threads)
+    columns = fit_columns(cpus, 9, width, zoom)
     assert columns.label + columns.window + columns.packets + columns.bar + columns.notes <= width
+    assert sorted(columns.of_cpu) == sorted(cpus.ids)
     for column, start in enumerate(columns.starts):
-        scrolled = max(0, start + columns.cell - columns.window)
-        assert {columns.at(columns.label + start - scrolled + x, scrolled) for x in range(columns.cell)} == {
-            column
-        }
-        cpu = columns.cpus[column]
-        assert {columns.cpus[i].id for i in columns.span(column, Scope.CORE)} == {
-            cpu.core + thread * nodes * cores for thread in range(threads)
-        }
+        first = columns.first_to_show(column)
+        left = columns.label + start - columns.starts[first]
+        assert {columns.at(left + x, first) for x in range(columns.cell)} == {column}
+        cpu = columns.groups[column][0]
+        assert columns.cpus(columns.node(column)) == {each.id for each in cpus.on_node(cpu.node)}
+        if zoom is not Scope.NODE:
+            siblings = {cpu.core + thread * nodes * cores for thread in range(threads)}
+            assert columns.cpus(columns.span(column, Scope.CORE)) == siblings
+
+
+@pytest.mark.parametrize(
+    ("shape", "width", "zoom"),
+    [
+        ((2, 4, 2), 80, Scope.CPU),
+        ((2, 8, 2), 80, Scope.CORE),
+        ((2, 8, 2), 160, Scope.CPU),
+        ((2, 28, 2), 80, Scope.CORE),
+        ((8, 32, 2), 200, Scope.NODE),
+        ((1, 192, 1), 80, Scope.CORE),  # one node would make one column
+    ],
+)
+def test_the_first_zoom_is_the_closest_that_fits(shape, width, zoom):
+    assert fit_columns(topology(*shape), 9, width).zoom is zoom
 
 
 @seeded()
@@ -38,7 +61,7 @@ def test_rows_never_push_the_cpu_loads_or_the_legend_off_the_map(rows, height):
     parts = [part for part, _ in fit_lines(rows, height, 0)]
     assert len(parts) <= height
     assert {Part.ROW, Part.SOFTIRQ, Part.BUSY, Part.LEGEND} <= set(parts)
-    assert parts.count(Part.ROW) == min(rows, height - 7)
+    assert parts.count(Part.ROW) == min(rows, height - 7 - (height > 23))
 
 
 @pytest.mark.parametrize(

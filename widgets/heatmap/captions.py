@@ -1,37 +1,147 @@
-"""The line of words under the map."""
+"""The words under the map: the legend, and the detail of one cell or of a drag."""
+
+from collections.abc import Iterator
+
+from rich.segment import Segment
 
 from ...core.cpulist import format_list
-from ...core.grid import Grid
-from ...core.text import listed, si
+from ...core.grid import Row
+from ...core.outline import count_warnings
+from ...core.text import counted, listed, round_si, si
+from .cells import allowed_mark
 from .hand import Hand
-from .layout import Columns, Scope
+from .layout import Scope
+from .scene import Scene
 
 
-def detail(grid: Grid, hand: Hand, columns: Columns) -> str:
+def unit(scene: Scene) -> str:
+    return scene.grid.unit + " since boot" * scene.grid.since_boot
+
+
+def warnings(scene: Scene, row: Row) -> list[str]:
+    if not row.members:
+        return list(row.warnings)
+    drops = scene.grid.drops.get(row.nic)
+    dropping = [f"drops {si(drops, 4)}{'' if scene.grid.since_boot else '/s'}"] if drops else []
+    return [*dropping, *(f"{count} {warning}" for warning, count in count_warnings(row.members))]
+
+
+def detail(scene: Scene, hand: Hand) -> str:
     if hand.carried:
-        return _carrying(grid, hand, columns)
-    if not hand.visible or not grid.rows:
+        return _carrying(scene, hand)
+    if not scene.rows or not (hand.visible or hand.hover):
         return ""
-    row, cpu = grid.rows[hand.row], columns.cpus[hand.column]
-    rate = None if row.cells is None else row.cells.get(cpu.id, 0.0)
-    place = f"CPU {cpu.id} (core {cpu.core}{'' if cpu.node is None else f', node {cpu.node}'})"
-    figure = f"{'an estimated ' * row.estimated}{si(rate)} {grid.unit}"
-    figure += f" of {si(row.total)} in all" * row.estimated
-    facts = [f"{row.label} on {place}: {figure}", f"allowed on {format_list(row.allowed)}"]
-    return " · ".join([*facts, *row.warnings])
+    number, column = hand.hover or (hand.row, scene.cursor(hand))
+    row = scene.rows[number]
+    facts = [_figure(scene, row, column), *_staging(row), *warnings(scene, row), *_loads(scene, column)]
+    if not row.members:
+        facts.append(f"allowed on {format_list(row.allowed)}")
+    elif unknown := sum(member.cells is None for member in row.members):
+        facts.append(f"{unknown} unknown")
+    return " · ".join([*facts, *_surroundings(scene, column)])
 
 
-def _carrying(grid: Grid, hand: Hand, columns: Columns) -> str:
-    names = listed([row.label for row in grid.rows if row.key in hand.carried], 3)
+def _figure(scene: Scene, row: Row, column: int) -> str:
+    columns, cpus = scene.columns, scene.columns.cpus([column])
+    rates = {cpu: rate for cpu, rate in (row.cells or {}).items() if cpu in cpus and rate}
+    figure = f"{'an estimated ' * row.estimated}{si(None if row.cells is None else sum(rates.values()))}"
+    whole = f" of {si(row.total)} in all" * row.estimated
+    place = _name(scene, column, columns.zoom)
+    if columns.zoom is not Scope.CPU and rates and not row.estimated:
+        place += f", CPU {min(rates)}" if len(rates) == 1 else f", {counted(len(rates), 'CPU')}"
+    return f"{row.label} on {place}: {figure} {unit(scene)}{whole}"
+
+
+def _staging(row: Row) -> list[str]:
+    return [] if row.staged is None else [staged(row)]
+
+
+def staged(row: Row) -> str:
+    if row.members:
+        return f"{sum(member.staged is not None for member in row.members)} staged"
+    return f"staged: {format_list(row.staged or ())}"
+
+
+def _loads(scene: Scene, column: int) -> list[str]:
+    grid, upto = scene.grid, "up to " * (len(scene.columns.groups[column]) > 1)
+    loads = ((grid.packet_time, grid.softirq), ("busy", grid.busy))
+    percents = ((name, scene.columns.highest(percents, column)) for name, percents in loads)
+    return [f"{name} {upto}{percent:.0f}%" for name, percent in percents if percent is not None]
+
+
+def _surroundings(scene: Scene, column: int) -> list[str]:
+    columns = scene.columns
+    wider = [_name(scene, column, scope) for scope in reversed(Scope) if scope < columns.zoom]
+    if columns.groups[column][0].node is None:
+        wider = wider[:-1]
+    members = [f"CPUs {format_list(columns.cpus([column]))}"] * (columns.zoom is not Scope.CPU)
+    return [", ".join([*members, *wider])]
+
+
+def _name(scene: Scene, column: int, scope: Scope) -> str:
+    number = scope.of(scene.columns.groups[column][0])
+    return "all CPUs" if number is None else f"{('node', 'core', 'CPU')[scope]} {number}"
+
+
+def _carrying(scene: Scene, hand: Hand) -> str:
+    labels = [row.label for row in scene.grid.rows if row.key in hand.carried]
+    names = listed(labels) if len(labels) <= 3 else f"{len(labels)} queues"
     if hand.scope is None:
         return f"{names}: let go here to cancel"
-    cpu = columns.cpus[hand.column]
-    if cpu.barred and hand.scope is Scope.CPU:
+    columns, column = scene.columns, scene.cursor(hand)
+    scope, cpu = min(hand.scope, columns.zoom), columns.groups[column][0]
+    if cpu.barred and scope is Scope.CPU:
         return f"not CPU {cpu.id}: {cpu.barred}"
-    cpus = format_list(columns.cpus[column].id for column in columns.span(hand.column, hand.scope))
-    places = {
-        Scope.CPU: f"CPU {cpu.id}",
-        Scope.CORE: f"core {cpu.core} (CPUs {cpus})",
-        Scope.NODE: "all CPUs" if cpu.node is None else f"node {cpu.node} (CPUs {cpus})",
-    }
-    return f"{names} → {places[hand.scope]}    ↑↓ CPU, core, node    esc cancels"
+    place = _name(scene, column, scope)
+    if scope is not Scope.CPU and scope.of(cpu) is not None:
+        place += f" (CPUs {format_list(columns.cpus(scene.target(hand)))})"
+    aims = ("", "↑↓ core, node    ", "↑↓ CPU, core, node    ")[columns.zoom]
+    return f"{names} → {place}    {aims}esc cancels"
+
+
+def legend(scene: Scene) -> Iterator[Segment]:
+    palette, steps = scene.palette, 8 if scene.width < 100 else 24
+    name = f" {unit(scene)} ".ljust(scene.columns.label)
+    yield Segment(name, palette.style("warning" if scene.grid.since_boot else "muted"))
+    yield Segment("0 ", palette.style("muted"))
+    yield from (Segment(" ", palette.heat(step / (steps - 1))) for step in range(steps))
+    yield Segment(f" {_full_scale(scene)}", palette.style("muted"))
+
+
+def _full_scale(scene: Scene) -> str:
+    folded = sum(bool(row.members) for row in scene.rows)
+    if 0 < folded < len(scene.rows):
+        return f"{round_si(scene.scale.queue)}, NICs {round_si(scene.scale.nic)}"
+    return round_si(scene.scale.nic if folded else scene.scale.queue)
+
+
+def marks(scene: Scene) -> list[tuple[str, str, str]]:
+    """Those in use, the most needed first: each with its ink and its meaning."""
+    columns, rows = scene.columns, [scene.rows[number] for number in scene.visible_rows]
+    cpus = scene.grid.topology.cpus if columns.zoom is Scope.CPU else ()
+    flags = columns.packets and columns.notes < 8
+    found = (
+        (any(row.arrivals for row in rows), "[+]" if columns.numbered else "+", "accent", "staged"),
+        (any(row.estimated for row in rows), "≈", "foreground", "estimate"),
+        (columns.zoom is not Scope.CPU or columns.scrolls, "< >", "primary", "zoom"),
+        (any(row.members for row in rows), "g", "primary", "unfold"),
+        (any(_has_unused(scene, row) for row in rows), allowed_mark(scene), "muted", "allowed"),
+        (flags and any(row.warnings for row in rows), "!", "warning", "remote, shared or full"),
+        (any(cpu.isolated for cpu in cpus), "*", "foreground", "isolated"),
+        (any(cpu.barred for cpu in cpus), "×", "foreground", "not bindable"),
+    )
+    return [(mark, ink, meaning) for used, mark, ink, meaning in found if used]
+
+
+def _has_unused(scene: Scene, row: Row) -> bool:
+    return not scene.columns.holding(row.allowed) <= scene.columns.holding(row.cells or ())
+
+
+def position(scene: Scene) -> str:
+    """Which rows are in view, if not all."""
+    shown, parts = scene.visible_rows, []
+    if scene.hidden is not None:
+        parts.append(f"{scene.hidden} idle hidden")
+    if len(shown) < len(scene.rows):
+        parts.append(f"↕ {shown[0] + 1}-{shown[-1] + 1} of {len(scene.rows)} rows")
+    return "  ".join(parts)

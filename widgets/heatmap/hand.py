@@ -7,9 +7,10 @@ from .layout import Scope
 
 @dataclass(frozen=True)
 class Hand:
-    row: int = 0
-    column: int = 0
-    selected: frozenset[str] = frozenset()  # row keys
+    row: int = 0  # among the rows on show
+    cpu: int = -1  # not a column, so that it keeps its place at every zoom; at first the leftmost
+    selected: frozenset[str] = frozenset()  # the keys of queues, never of folded NICs
     carried: frozenset[str] = frozenset()
     scope: Scope | None = Scope.CPU  # None while the pointer is over nothing to drop on
     visible: bool = False  # the cursor stays out of the picture until it is used
+    hover: tuple[int, int] | None = None  # the row and column under the mouse

@@ -1,42 +1,66 @@
-"""Where everything on the heatmap stands, for a given size."""
+"""Where everything on the heatmap stands, for a given size and zoom."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, lru_cache
+from itertools import groupby, pairwise
 
 from rich.cells import cell_len
 
 from ...core.grid import Grid
-from ...core.topology import Cpu
-
-HEADER_LINES = 3
-_PACKETS, _BAR, _NOTES = 7, 14, 30  # the widths of what stands to the right of the cells
-
-# From the roomiest down: cell width, gap between cores, gap between nodes, and room on the right.
-# Odd widths come first, as only they can centre a number.
-_ARRANGEMENTS = (
-    *((cell, 1, 3, _PACKETS + _BAR + _NOTES) for cell in (11, 9, 7)),
-    *((cell, 1, 3, _PACKETS + 15) for cell in (7, 5)),
-    *((cell, 1, 3, _PACKETS) for cell in (7, 5, 4)),
-    (4, 0, 1, _PACKETS - 1),
-    (3, 0, 1, _PACKETS - 1),
-    (3, 0, 1, 0),
-)
+from ...core.topology import Cpu, Topology
 
 
 class Scope(IntEnum):
-    """What a drop lands on. The value is the header line that names it."""
+    """What a column stands for, or what a drop lands on. The value is the header line that names it."""
 
     NODE = 0
     CORE = 1
     CPU = 2
 
+    def of(self, cpu: Cpu) -> int | None:
+        return (cpu.node, cpu.core, cpu.id)[self]
+
+
+_PACKETS, _BAR, _NOTES = 7, 14, 30  # the widths of what stands to the right of the cells
+_EVERYTHING = _PACKETS + _BAR + _NOTES
+_NARROWEST_NUMBER = 3
+
+# From the roomiest down: cell width, gap between cores, gap between nodes, and room on the right.
+# Odd widths come first, as only they can centre a number.
+_ARRANGEMENTS = {
+    Scope.CPU: (
+        *((cell, 1, 3, _EVERYTHING) for cell in (11, 9, 7)),
+        *((cell, 1, 3, _PACKETS + 15) for cell in (7, 5)),
+        *((cell, 1, 3, _PACKETS) for cell in (7, 5, 4)),
+        (4, 0, 1, _PACKETS - 1),
+        (3, 0, 1, _PACKETS - 1),
+        (3, 0, 1, 0),
+    ),
+    Scope.CORE: (
+        *((cell, 1, 3, _EVERYTHING) for cell in (11, 9, 7)),
+        *((cell, 1, 3, _PACKETS + 15) for cell in (7, 5)),
+        (5, 0, 1, _PACKETS),
+        (4, 0, 1, _PACKETS - 1),
+        (2, 0, 1, _PACKETS),
+        (1, 0, 1, _PACKETS),
+        (1, 0, 1, 0),
+    ),
+    Scope.NODE: (
+        *((cell, 0, 1, _EVERYTHING) for cell in (21, 15, 13, 11, 9)),
+        *((cell, 0, 1, _PACKETS + 22) for cell in (15, 11, 9, 7)),
+        *((cell, 0, 1, _PACKETS + 12) for cell in (7, 6, 5)),
+        (5, 0, 1, _PACKETS),
+        (4, 0, 0, _PACKETS),
+    ),
+}
+
 
 class Part(Enum):
     HEADER = auto()
+    HOMES = auto()  # the NICs that sit on each node
     ROW = auto()
     SEAM = auto()  # half of the row above and half of the row below, which makes the tiles taller
     PADDING = auto()  # more of a row's colours, where there is room for taller tiles still
@@ -49,11 +73,15 @@ class Part(Enum):
     DETAIL = auto()
 
 
-@dataclass(frozen=True)
-class Columns:
-    """The cells scroll sideways between the labels on the left and the packet rates on the right."""
+Line = tuple[Part, int]
 
-    cpus: tuple[Cpu, ...]
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """The cells scroll sideways, by whole columns, between the labels and the packet rates."""
+
+    zoom: Scope
+    groups: tuple[tuple[Cpu, ...], ...]  # each column's CPUs
     starts: tuple[int, ...]
     cell: int
     core_gap: int
@@ -64,23 +92,61 @@ class Columns:
     notes: int
 
     @property
-    def total(self) -> int:
-        return self.starts[-1] + self.cell
+    def numbered(self) -> bool:
+        """Narrower cells are tiles of colour."""
+        return self.cell >= _NARROWEST_NUMBER
 
-    def at(self, x: int, scrolled: int) -> int | None:
+    @property
+    def scrolls(self) -> bool:
+        return self.starts[-1] + self.cell > self.window
+
+    @cached_property
+    def of_cpu(self) -> dict[int, int]:
+        return {cpu.id: column for column, cpus in enumerate(self.groups) for cpu in cpus}
+
+    def visible(self, first: int) -> range:
+        return range(first, bisect_right(self.starts, self.starts[first] + self.window - self.cell))
+
+    def first_to_show(self, column: int) -> int:
+        """The least scrolling that brings a column into view."""
+        return bisect_left(self.starts, self.starts[column] + self.cell - self.window)
+
+    def at(self, x: int, first: int) -> int | None:
         """The column under a screen position. A gap belongs to the column before it."""
         if not self.label <= x < self.label + self.window:
             return None
-        return bisect_right(self.starts, x - self.label + scrolled) - 1
+        return (
+            min(bisect_right(self.starts, x - self.label + self.starts[first]), self.visible(first).stop) - 1
+        )
 
     def span(self, column: int, scope: Scope) -> range:
         """The columns that share a core or a node with this one."""
-        return self._spans[scope][column]
+        return self._spans[min(scope, self.zoom)][column]
+
+    def node(self, column: int) -> range:
+        return self.span(column, Scope.NODE)
+
+    def cpus(self, columns: Iterable[int]) -> frozenset[int]:
+        return frozenset(cpu.id for column in columns for cpu in self.groups[column])
+
+    def holding(self, cpus: Iterable[int]) -> set[int]:
+        return {self.of_cpu[cpu] for cpu in cpus if cpu in self.of_cpu}
+
+    def sums(self, rates: dict[int, float]) -> dict[int, float]:
+        """From rates by CPU to rates by column."""
+        of_cpu, sums = self.of_cpu, dict[int, float]()
+        for cpu, rate in rates.items():
+            if (column := of_cpu.get(cpu)) is not None:
+                sums[column] = sums.get(column, 0.0) + rate
+        return sums
+
+    def highest(self, percents: dict[int, float], column: int) -> float | None:
+        """One full CPU is trouble, however idle its neighbours are, so loads are never averaged."""
+        return max((percents[cpu.id] for cpu in self.groups[column] if cpu.id in percents), default=None)
 
     @cached_property
     def _spans(self) -> dict[Scope, list[range]]:
-        keys = {Scope.CPU: "id", Scope.CORE: "core", Scope.NODE: "node"}
-        return {scope: _runs([getattr(cpu, key) for cpu in self.cpus]) for scope, key in keys.items()}
+        return {scope: _runs([scope.of(cpus[0]) for cpus in self.groups]) for scope in Scope}
 
 
 def _runs(keys: Sequence[int | None]) -> list[range]:
@@ -88,41 +154,70 @@ def _runs(keys: Sequence[int | None]) -> list[range]:
     return [range(start, stop) for start, stop in pairwise(edges) for _ in range(start, stop)]
 
 
-def _starts(cpus: Sequence[Cpu], cell: int, core_gap: int, node_gap: int) -> tuple[int, ...]:
+def _starts(groups: Sequence[Sequence[Cpu]], cell: int, core_gap: int, node_gap: int) -> tuple[int, ...]:
     starts = [0]
-    for left, right in pairwise(cpus):
+    for left, right in pairwise(cpus[0] for cpus in groups):
         gap = node_gap if left.node != right.node else core_gap if left.core != right.core else 0
         starts.append(starts[-1] + cell + gap)
     return tuple(starts)
 
 
-def fit_columns(grid: Grid, width: int) -> Columns:
-    """The roomiest arrangement that shows every CPU; failing that, one that scrolls."""
-    cpus = grid.topology.in_layout_order()
+def label_width(grid: Grid) -> int:
+    """Over every row, shown or not, so that folding moves no column."""
     names = max((cell_len(row.label) for row in grid.rows), default=0)
-    label = max(9, names + 3 + max((len(row.tag) for row in grid.rows), default=0))
-    for cell, core_gap, node_gap, right in _ARRANGEMENTS:
-        starts = _starts(cpus, cell, core_gap, node_gap)
+    return max(9, names + 3 + max((len(row.tag) for row in grid.rows), default=0))
+
+
+def fit_columns(topology: Topology, label: int, width: int, zoom: Scope | None = None) -> Columns:
+    """With no zoom given, the closest that shows the whole host."""
+    if zoom is not None:
+        return _arrange(topology, label, width, zoom)
+    for scope in (Scope.CPU, Scope.CORE):
+        if not (columns := _arrange(topology, label, width, scope)).scrolls:
+            return columns
+    return _arrange(topology, label, width, Scope.NODE) if len(topology.nodes) > 1 else columns
+
+
+@lru_cache(maxsize=32)
+def _arrange(topology: Topology, label: int, width: int, zoom: Scope) -> Columns:
+    """The roomiest arrangement that shows every column; failing that, one that scrolls."""
+    groups = tuple(tuple(cpus) for _, cpus in groupby(topology.in_layout_order(), zoom.of))
+    for cell, core_gap, node_gap, right in _ARRANGEMENTS[zoom]:
+        starts = _starts(groups, cell, core_gap, node_gap)
         if (spare := width - label - starts[-1] - cell) >= right:
             packets = min(spare, _PACKETS) if right else 0
-            bar = _BAR if spare >= _PACKETS + _BAR + _NOTES else 0
+            bar = _BAR if spare >= _EVERYTHING else 0
             notes = spare - packets - bar
-            return Columns(cpus, starts, cell, core_gap, label, starts[-1] + cell, packets, bar, notes)
-    window = max(4, width - label - _PACKETS)
-    return Columns(cpus, _starts(cpus, 4, 0, 1), 4, 0, label, window, _PACKETS, 0, 0)
+            return Columns(
+                zoom, groups, starts, cell, core_gap, label, starts[-1] + cell, packets, bar, notes
+            )
+    window, cell = max(4, width - label - _PACKETS), 4
+    if zoom is Scope.CORE:
+        cell = 2 if 2 * len(groups) <= window * len(topology.nodes) else 1  # keep a whole node in view
+    return Columns(zoom, groups, _starts(groups, cell, 0, 1), cell, 0, label, window, _PACKETS, 0, 0)
 
 
+_HEADERS: dict[Scope, tuple[Line, ...]] = {
+    Scope.CPU: tuple((Part.HEADER, scope) for scope in Scope),
+    Scope.CORE: ((Part.HEADER, Scope.NODE), (Part.HEADER, Scope.CORE)),
+    Scope.NODE: ((Part.HEADER, Scope.NODE), (Part.HOMES, Scope.NODE)),
+}
 _FOOTER = ((Part.OTHERS, 0), (Part.SOFTIRQ, 0), (Part.BUSY, 0))
-FIXED_LINES = HEADER_LINES + len(_FOOTER) + 1
+_ROOMY = 16  # rows from which the detail gets a line of its own even if rows must scroll for it
 
 
-def rows_that_fit(height: int) -> int:
-    return max(1, height - FIXED_LINES)
+def fixed_lines(zoom: Scope) -> int:
+    return len(_HEADERS[zoom]) + len(_FOOTER) + 1
 
 
-def fit_lines(rows: int, height: int, first_row: int) -> tuple[tuple[Part, int], ...]:
+def rows_that_fit(height: int, zoom: Scope) -> int:
+    room = max(1, height - fixed_lines(zoom))
+    return room - (room > _ROOMY)
+
+
+def fit_lines(rows: int, height: int, first_row: int, zoom: Scope = Scope.CPU) -> tuple[Line, ...]:
     """What each line shows. A seam's number is that of the row below it."""
-    room = rows_that_fit(height)
+    room = rows_that_fit(height, zoom)
     if not rows:
         body = [(Part.BLANK, 0), (Part.WHY_EMPTY, 0), (Part.BLANK, 0)]
     elif room >= 3 * rows:
@@ -134,6 +229,11 @@ def fit_lines(rows: int, height: int, first_row: int) -> tuple[tuple[Part, int],
         ]
     else:
         body = [(Part.ROW, row) for row in range(first_row, min(rows, first_row + room))]
-    spare = room - len(body)
+    spare = height - fixed_lines(zoom) - len(body)
     below = [(Part.BLANK, 0)] * (spare >= 2) + [(Part.LEGEND, 0)] + [(Part.DETAIL, 0)] * (spare >= 1)
-    return (*((Part.HEADER, scope) for scope in Scope), *body, *_FOOTER, *below)
+    return (*_HEADERS[zoom], *body, *_FOOTER, *below)
+
+
+def height_for(rows: int, zoom: Scope) -> int:
+    """The least that shows every row."""
+    return fixed_lines(zoom) + (rows or 3) + (rows > _ROOMY)

@@ -1,272 +1,234 @@
-"""Drawing the heatmap, one line at a time."""
+"""Drawing a scene, one line at a time, with the hand on top."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from rich.cells import set_cell_size
+from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from ...core.cpulist import format_list
-from ...core.grid import GRAVE, Grid, Row
-from ...core.text import UNKNOWN, printable, round_si, si
+from ...core.grid import GRAVE, Row
+from ...core.text import printable, si
 from ..bars import bar
-from ..palette import Palette
-from .captions import detail
+from . import captions
+from .cells import Cells, in_paper_colour
 from .hand import Hand
-from .layout import Columns, Part, Scope
+from .header import header, homes
+from .layout import Part, Scope
+from .scene import Scene
 
 _CURSOR = Style(underline=True, bold=True)
-_ESTIMATE = Style(italic=True, bold=False)
-
-Cell = tuple[str, Style]
 
 
-def short_number(value: float, width: int) -> str:
-    """Three characters cannot hold 840k, so that becomes .8M."""
-    text = si(value, max(width, 4))
-    if len(text) <= width:
-        return text
-    return f"{float(text[:-1]):.0f}{text[-1]}" if "." in text else _as_tenths(text)
-
-
-def _as_tenths(text: str) -> str:
-    tenths, suffix = round(int(text[:-1]) / 100), "kMGTPE"["kMGTPE".index(text[-1]) + 1]
-    return f".{tenths}{suffix}" if tenths < 10 else f"1{suffix}"
-
-
-def _placed(text: str, width: int) -> str:
-    """Centred; but in narrow cells numbers stand to the right, or their neighbours would run into them."""
-    if width <= 4 and text[-1:].isalnum():
-        return text.rjust(width)
-    return " " * ((width - len(text) + 1) // 2) + text
-
-
-@dataclass(frozen=True)
 class Painter:
-    grid: Grid
-    full_scale: float
-    columns: Columns
-    lines: tuple[tuple[Part, int], ...]
-    scrolled: int
-    hand: Hand
-    palette: Palette
-    width: int
+    """It lasts as long as its scene, and draws a line again only if the hand has touched it."""
 
-    def line(self, y: int) -> Strip:
-        part, number = self.lines[y] if y < len(self.lines) else (Part.BLANK, 0)
-        plain = self.palette.style()
-        return Strip(self._segments(part, number)).adjust_cell_length(self.width, plain).simplify()
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self._cells, self._style = scene, Cells(scene), scene.palette.style
+        self._drawn: dict[int, tuple[object, Strip]] = {}
 
-    def _segments(self, part: Part, number: int) -> list[Segment]:
+    def line(self, y: int, hand: Hand) -> Strip:
+        part, number = self.scene.line_at(y)
+        touch = self._touch(part, number, hand)
+        if y not in self._drawn or self._drawn[y][0] != touch:
+            strip = Strip(_merged(self._segments(part, number, hand)))
+            self._drawn[y] = touch, strip.adjust_cell_length(self.scene.width, self._style())
+        return self._drawn[y][1]
+
+    def _touch(self, part: Part, number: int, hand: Hand) -> object:
+        """All that a line shows of the hand."""
+        match part:
+            case Part.HEADER | Part.LEGEND | Part.DETAIL:
+                return hand
+            case Part.ROW | Part.SEAM | Part.PADDING:
+                cursor = hand.cpu if part is Part.ROW and hand.visible and hand.row == number else None
+                return cursor, hand.selected, hand.carried, self.scene.target(hand)
+        return None
+
+    def _segments(self, part: Part, number: int, hand: Hand) -> list[Segment]:
+        scene, grid = self.scene, self.scene.grid
         match part:
             case Part.HEADER:
-                return self._header(Scope(number))
+                return header(scene, hand, Scope(number))
+            case Part.HOMES:
+                return homes(scene)
             case Part.ROW:
-                return self._row(number)
+                return self._row(number, hand)
             case Part.SEAM | Part.PADDING:
-                above = number - 1 if part is Part.SEAM else number
-                return [self._label(""), *self._cells(lambda column: self._seam(above, number, column))]
+                return [
+                    scene.label(""),
+                    *scene.across(self._seam(number - (part is Part.SEAM), number, hand)),
+                ]
             case Part.OTHERS:
-                return [self._label("other"), *self._cells(self._other), self._aside("irq/s")]
-            case Part.SOFTIRQ:
-                return self._loads(self.grid.packet_time, self.grid.softirq)
-            case Part.BUSY:
-                return self._loads("busy", self.grid.busy)
-            case Part.LEGEND if not self.hand.carried or (Part.DETAIL, 0) in self.lines:
-                return list(self._legend())
-            case Part.LEGEND | Part.DETAIL:
-                text = printable(detail(self.grid, self.hand, self.columns))
-                return [Segment(f" {text}", self.palette.style("accent" if self.hand.carried else "muted"))]
+                unit = "irqs" if grid.since_boot else "irq/s"
+                return [scene.label("other"), *scene.across(self._cells.others()), scene.aside(unit)]
+            case Part.SOFTIRQ | Part.BUSY:
+                name, percents = (
+                    ("busy", grid.busy) if part is Part.BUSY else (grid.packet_time, grid.softirq)
+                )
+                unit = "%" if scene.columns.zoom is Scope.CPU else "max %"
+                return [scene.label(name), *scene.across(self._cells.loads(percents)), scene.aside(unit)]
+            case Part.LEGEND:
+                shared = (Part.DETAIL, 0) not in scene.lines
+                return (self._detail(hand, self._position) if shared else []) or self._legend
+            case Part.DETAIL:
+                return self._detail(hand, "")
             case Part.WHY_EMPTY:
-                return [Segment(f" {printable(self.grid.why_empty)}", self.palette.style("warning"))]
+                why = printable(grid.why_empty) or "Every queue is idle, and idle rows are hidden."
+                return [Segment(f" {why}", self._style("warning"))]
             case Part.BLANK:
                 return []
 
-    def _label(self, text: str, style: Style | None = None) -> Segment:
-        return Segment(set_cell_size(f" {text}", self.columns.label), style or self.palette.style("muted"))
-
-    def _aside(self, text: str) -> Segment:
-        width = self.columns.packets
-        return Segment(text.rjust(6)[:width], self.palette.style("muted"))
-
-    def _cells(self, cell: Callable[[int], Cell], scope: Scope = Scope.CPU) -> Strip:
-        """The part of a line that scrolls. `cell` is asked once for each visible CPU, core or node."""
-        columns, plain = self.columns, self.palette.style("faint")
-        first = columns.span(columns.at(columns.label, self.scrolled) or 0, scope).start
-        segments, x, column = [], columns.starts[first], first
-        while column < len(columns.cpus) and x < self.scrolled + columns.window:
-            if gap := columns.starts[column] - x:
-                divides = columns.cpus[column].node != columns.cpus[column - 1].node and gap > 1
-                segments.append(Segment(("│" if divides else "").center(gap), plain))
-            text, style = cell(column)
-            following = columns.span(column, scope).stop
-            x = columns.starts[following - 1] + columns.cell
-            width = x - columns.starts[column]
-            segments.append(Segment(set_cell_size(_placed(text, width), width), style))
-            column = following
-        start = self.scrolled - columns.starts[first]
-        return Strip(segments).crop(start, start + columns.window).adjust_cell_length(columns.window, plain)
+    def _aimed(self, number: int, hand: Hand) -> list[Segment]:
+        """A row's cells, with the place where a drop would land."""
+        scene, cells = self.scene, self._cells.of_row(number)
+        target, visible = scene.target(hand), scene.visible
+        if not target:
+            return cells
+        cells, carried = cells.copy(), not hand.carried.isdisjoint(scene.rows[number].keys)
+        for column in range(max(target.start, visible.start), min(target.stop, visible.stop)):
+            cell = cells[column - visible.start]
+            if carried:
+                cell = scene.segment(("◆", self._style("background", "accent", True)))
+            elif cell.text.strip() in ("", "·", "○"):
+                cell = Segment(cell.text, self._beam)
+            cells[column - visible.start] = cell
+        return cells
 
     @cached_property
-    def _target(self) -> range:
-        if not self.hand.carried or self.hand.scope is None:
-            return range(0)
-        return self.columns.span(self.hand.column, self.hand.scope)
+    def _beam(self) -> Style:
+        return self.scene.palette.tinted("accent", 0.12)
 
-    def _header(self, scope: Scope) -> list[Segment]:
-        cells = self._cells(lambda column: self._heading(scope, column), scope)
-        if scope is Scope.CPU:
-            return [self._label("CPU"), *cells, self._aside("pkt/s")]
-        if scope is Scope.CORE:
-            more = self.scrolled + self.columns.window < self.columns.total
-            return [self._label("core ◂" if self.scrolled else "core"), *cells, self._aside("▸" * more)]
-        return [self._label(self.grid.layer.name, self.palette.style("foreground", bold=True)), *cells]
+    def _seam(self, above: int, below: int, hand: Hand) -> Iterator[Segment]:
+        scene = self.scene
+        outside = [Segment("", self._style())] * len(scene.visible)
+        rows = (self._aimed(row, hand) if 0 <= row < len(scene.rows) else outside for row in (above, below))
+        blank, half = " " * scene.columns.cell, "▄" * scene.columns.cell
+        for (_, upper, _), (_, lower, _) in zip(*rows, strict=True):
+            assert upper is not None and lower is not None
+            same = upper is lower or upper.bgcolor == lower.bgcolor
+            yield Segment(blank, upper) if same else Segment(half, in_paper_colour(lower, upper))
 
-    def _heading(self, scope: Scope, column: int) -> Cell:
-        cpu, span, style = self.columns.cpus[column], self.columns.span(column, scope), self.palette.style
-        width = self.columns.starts[span[-1]] + self.columns.cell - self.columns.starts[column]
-        if scope is Scope.NODE:
-            home = self.grid.homes.get(cpu.node) if cpu.node is not None else None
-            name = "no NUMA nodes" if cpu.node is None else f"node {cpu.node}" + f" · {home}" * bool(home)
-            text, look = (
-                f" {printable(name)} ".center(width, "─"),
-                style("primary" if home else "muted", bold=bool(home)),
-            )
-        elif scope is Scope.CORE:
-            text, look = (
-                f"core {cpu.core}" if width >= 8 else str(cpu.core),
-                style("muted", self._paper(column)),
-            )
-        else:
-            pointed = self.hand.visible and column == self.hand.column
-            text = f"{cpu.id}{'*' * cpu.isolated}{'×' * bool(cpu.barred)}"
-            look = style("primary" if pointed else "foreground", self._paper(column), pointed)
-        if column in self._target and self.hand.scope is not None and scope >= self.hand.scope:
-            look = style("background", "accent", True)
-        return text, look
-
-    def _paper(self, column: int) -> str:
-        """Where cores have no gap between them, alternating shades keep siblings together."""
-        packed = not self.columns.core_gap
-        return "panel" if packed and self.columns.cpus[column].core % 2 else "surface"
-
-    def _cell(self, number: int, column: int) -> Cell:
-        row, cpu, palette = self.grid.rows[number], self.columns.cpus[column].id, self.palette
-        rate = row.cells.get(cpu, 0.0) if row.cells else 0.0
-        staged = row.staged is not None and cpu in row.staged
-        if column in self._target and row.key in self.hand.carried:
-            return "◆", palette.style("background", "accent", True)
-        narrowed = row.estimated and row.staged != row.allowed
-        if staged and (narrowed or not (rate and cpu in row.allowed)):
-            return "[+]", palette.tinted("accent", 0.25)
-        if rate and row.estimated:
-            figure = short_number(rate, min(4, self.columns.cell - 2)) if self.columns.cell > 4 else ""
-            return f"≈{figure}", palette.heat(rate / self.full_scale) + _ESTIMATE
-        if rate:
-            room = self.columns.cell if self.columns.cell <= 4 else min(5, self.columns.cell - 1)
-            return short_number(rate, room), palette.heat(rate / self.full_scale)
-        if column in self._target:
-            return "·", palette.tinted("accent", 0.12)
-        if cpu in row.allowed:
-            return "○" if row.cells is not None else "?", palette.style("muted", self._paper(column))
-        return "·", palette.style("faint", self._paper(column))
-
-    def _seam(self, above: int, below: int, column: int) -> Cell:
-        rows, plain = range(len(self.grid.rows)), self.palette.style()
-        upper, lower = (self._cell(row, column)[1] if row in rows else plain for row in (above, below))
-        if upper.bgcolor == lower.bgcolor:
-            return "", upper
-        return "▄" * self.columns.cell, Style(color=lower.bgcolor, bgcolor=upper.bgcolor)
-
-    def _row(self, number: int) -> list[Segment]:
-        row, hand, style = self.grid.rows[number], self.hand, self.palette.style
+    def _row(self, number: int, hand: Hand) -> list[Segment]:
+        scene, row, cells = self.scene, self.scene.rows[number], self._aimed(number, hand)
         pointed = hand.visible and number == hand.row and not hand.carried
-
-        def cell(column: int) -> Cell:
-            text, look = self._cell(number, column)
-            if pointed and column == hand.column:
-                return (
-                    (text, look + _CURSOR)
-                    if len(text) > 1
-                    else (f"▏{text}▕", self.palette.tinted("primary", 0.3))
-                )
-            return text, look
-
-        held = row.key in hand.selected or row.key in hand.carried
+        if pointed and (column := scene.cursor(hand)) in scene.visible:
+            cells = cells.copy()
+            cells[column - scene.first_column] = self._under_cursor(cells[column - scene.first_column])
+        held = bool(hand.selected or hand.carried) and not row.keys.isdisjoint(hand.selected | hand.carried)
         ink = "accent" if held or row.staged is not None else "primary" if pointed else "foreground"
-        name_width = self.columns.label - len(row.tag) - 2
+        name_width = scene.columns.label - len(row.tag) - 2
         return [
-            Segment("▌" if held else " ", style("accent")),
-            Segment(set_cell_size(printable(row.label), name_width), style(ink, bold=True)),
-            Segment(f"{row.tag} ", style("muted")),
-            *self._cells(cell),
-            *self._beside(row),
+            Segment("▌", self._style("accent"))
+            if held
+            else Segment(self._fold(number), self._style("muted")),
+            Segment(set_cell_size(printable(row.label), name_width), self._style(ink, bold=True)),
+            Segment(row.tag, self._style("muted")),
+            self._beyond(number, "◂", range(scene.first_column)),
+            *scene.across(cells),
+            *self._beside(number),
         ]
 
-    def _beside(self, row: Row) -> Iterator[Segment]:
-        columns, style = self.columns, self.palette.style
-        alarm = "error" if GRAVE.intersection(row.warnings) else "warning"
+    def _under_cursor(self, cell: Segment) -> Segment:
+        scene, text = self.scene, cell.text.strip()
+        if not scene.columns.numbered:
+            return scene.segment(("◆" if text.strip("·") else "", self._style("background", "primary")))
+        if len(text) > 1:
+            return Segment(cell.text, (cell.style or Style()) + _CURSOR)
+        return scene.segment((f"▏{text}▕", scene.palette.tinted("primary", 0.3)))
+
+    def _fold(self, number: int) -> str:
+        scene, row = self.scene, self.scene.rows[number]
+        leads = number == scene.visible_rows[0] or scene.rows[number - 1].nic != row.nic
+        return "▸" if row.members else "▾" if leads and scene.several else " "
+
+    def _beyond(self, number: int, arrow: str, columns: range) -> Segment:
+        """Points to a row's staged mark or its interrupts where they have scrolled out of view."""
+        scene, row = self.scene, self.scene.rows[number]
+        if columns and any(column in columns for column in scene.columns.holding(row.arrivals)):
+            return Segment(arrow, self._style("accent"))
+        if columns and any(rate and column in columns for column, rate in self._cells.sums(number).items()):
+            return Segment(arrow, self._style("primary"))
+        return Segment(" ", self._style("muted"))
+
+    def _beside(self, number: int) -> Iterator[Segment]:
+        scene, columns, row, style = self.scene, self.scene.columns, self.scene.rows[number], self._style
+        words = captions.warnings(scene, row)
+        dropping = row.members and scene.grid.drops.get(row.nic) and not scene.grid.since_boot
+        alarm = "error" if dropping or GRAVE.intersection(row.warnings) else "warning"
         if columns.packets:
-            flag = "!" if row.warnings and columns.notes < 8 else " "
-            yield Segment(
-                si(row.packets).rjust(columns.packets - 1),
-                style("muted" if row.packets is None else "foreground"),
-            )
-            yield Segment(flag, style(alarm, bold=True))
+            ink = "muted" if row.packets is None else "foreground"
+            if lead := columns.scrolls:
+                yield self._beyond(number, "▸", range(scene.visible.stop, len(columns.groups)))
+            yield Segment(si(row.packets).rjust(columns.packets - 1 - lead), style(ink))
+            yield Segment("!" if words and columns.notes < 8 else " ", style(alarm, bold=True))
         if columns.bar:
-            busiest = max(other.packets or 0 for other in self.grid.rows) or 1
-            filled, rest = bar((row.packets or 0) / busiest, columns.bar - 1)
+            filled, rest = bar((row.packets or 0) / self._busiest[bool(row.members)], columns.bar - 1)
             yield from (Segment(filled, style("primary")), Segment(f"{rest} ", style("panel")))
-        if columns.notes >= 8 and row.staged is not None:
-            yield Segment(f"staged: {format_list(row.staged)}", style("accent"))
-        elif columns.notes >= 8 and row.estimated and not row.warnings:
-            yield Segment(f"{si(row.total)} {self.grid.unit} in all", style("muted"))
-        elif columns.notes >= 8:
-            words = list(row.warnings)
-            while len(words) > 1 and len(", ".join(words)) > columns.notes:
-                words.pop()
-            yield Segment(", ".join(words), style(alarm))
+        if columns.notes >= 8:
+            yield self._note(row, words, alarm)
 
-    def _other(self, column: int) -> Cell:
-        if self.grid.others is None:
-            return "?", self.palette.style("faint")
-        rate = self.grid.others.get(self.columns.cpus[column].id, 0.0)
-        return short_number(rate, min(4, max(3, self.columns.cell - 1))) if rate else "·", self.palette.style(
-            "muted"
+    def _note(self, row: Row, words: list[str], alarm: str) -> Segment:
+        if row.staged is not None:
+            return Segment(captions.staged(row), self._style("accent"))
+        if row.estimated and not words:
+            return Segment(f"{si(row.total)} {self.scene.grid.unit} in all", self._style("muted"))
+        return Segment(_as_many_as_fit(words, ", ", self.scene.columns.notes), self._style(alarm))
+
+    @cached_property
+    def _busiest(self) -> tuple[float, float]:
+        """In packets: of the queues, and of the folded NICs."""
+        queues, nics = self.scene.grid.rows, [row for row in self.scene.rows if row.members]
+        return max(row.packets or 0 for row in queues) or 1, max(
+            (r.packets or 0 for r in nics), default=0
+        ) or 1
+
+    @cached_property
+    def _position(self) -> str:
+        return captions.position(self.scene)
+
+    def _detail(self, hand: Hand, position: str) -> list[Segment]:
+        if not (text := printable(captions.detail(self.scene, hand))):
+            return []
+        text = " " + _as_many_as_fit(text.split(" · "), " · ", self.scene.width - 1)
+        line = [Segment(text, self._style("accent" if hand.carried else "foreground"))]
+        return self._ended(line, position)
+
+    @cached_property
+    def _legend(self) -> list[Segment]:
+        line = list(captions.legend(self.scene))
+        room = (
+            self.scene.width - Segment.get_line_length(line) - len(self._position) - 2 * bool(self._position)
         )
+        for mark, ink, meaning in captions.marks(self.scene):
+            if (room := room - len(mark) - len(meaning) - 4) >= 0:
+                line += (
+                    Segment(f"   {mark}", self._style(ink, bold=True)),
+                    Segment(f" {meaning}", self._style("muted")),
+                )
+        return self._ended(line, self._position)
 
-    def _loads(self, name: str, percents: dict[int, float]) -> list[Segment]:
-        def cell(column: int) -> Cell:
-            percent = percents.get(self.columns.cpus[column].id)
-            if percent is None:
-                return UNKNOWN, self.palette.style("faint", "surface")
-            return f"{percent:.0f}", self.palette.load(percent)
+    def _ended(self, line: list[Segment], position: str) -> list[Segment]:
+        room = self.scene.width - Segment.get_line_length(line) - 1
+        fits = position and len(position) < room
+        return [*line, Segment(position.rjust(room), self._style("primary"))] if fits else line
 
-        return [self._label(name), *self._cells(cell), self._aside("%")]
 
-    def _legend(self) -> Iterator[Segment]:
-        style, steps = self.palette.style, 12 if self.width < 100 else 24
-        yield Segment(f" {self.grid.unit}".ljust(self.columns.label) + "0 ", style("muted"))
-        yield from (Segment(" ", self.palette.heat(step / (steps - 1))) for step in range(steps))
-        yield Segment(f" {round_si(self.full_scale)}", style("muted"))
-        marks = (
-            [("○", "muted", "allowed")]
-            if any(row.allowed - set(row.cells or ()) for row in self.grid.rows)
-            else []
-        )
-        marks += [("[+]", "accent", "staged")] * any(row.staged is not None for row in self.grid.rows)
-        flagged = (
-            self.columns.packets and self.columns.notes < 8 and any(row.warnings for row in self.grid.rows)
-        )
-        marks += [("!", "warning", "remote, shared or full")] * bool(flagged)
-        marks += [("*", "foreground", "isolated")] * any(cpu.isolated for cpu in self.columns.cpus)
-        marks += [("≈", "foreground", "estimate")] * any(row.estimated for row in self.grid.rows)
-        marks += [("×", "foreground", "not bindable")] * any(cpu.barred for cpu in self.columns.cpus)
-        shown = sum(part is Part.ROW for part, _ in self.lines)
-        marks += [("↕", "primary", f"{shown} of {len(self.grid.rows)} rows")] * (shown < len(self.grid.rows))
-        for mark, ink, meaning in marks:
-            yield Segment(f"   {mark}", style(ink, bold=True))
-            yield Segment(f" {meaning}", style("muted"))
+def _as_many_as_fit(words: list[str], between: str, width: int) -> str:
+    count = len(words)
+    while count > 1 and cell_len(between.join(words[:count])) > width:
+        count -= 1
+    return between.join(words[:count])
+
+
+def _merged(segments: Iterable[Segment]) -> list[Segment]:
+    """Like `Strip.simplify`, but by identity: the palette hands out each style once."""
+    merged, text, look = [], "", None
+    for more, style, _ in segments:
+        if style is not look:
+            if text:
+                merged.append(Segment(text, look))
+            text, look = "", style
+        text += more
+    return [*merged, Segment(text, look)] if text else merged

@@ -1,113 +1,47 @@
-"""The heatmap widget: scrolling, the cursor, and dragging by mouse or keyboard."""
+"""The heatmap to work in: selecting and dragging, by mouse or keyboard."""
 
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import ClassVar
 
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Offset, Size, clamp
+from textual.geometry import Offset, clamp
 from textual.message import Message
-from textual.strip import Strip
-from textual.widget import Widget
+from textual.timer import Timer
 
-from ...core.grid import Grid
-from ..palette import palette_of
-from .hand import Hand
-from .layout import FIXED_LINES, HEADER_LINES, Columns, Part, Scope, fit_columns, fit_lines, rows_that_fit
-from .painter import Painter
+from .browsing import BrowsableHeatmap
+from .layout import Part, Scope
 
-
-class Heatmap(Widget):
-    """A picture only. `DraggableHeatmap` is the one to work in."""
-
-    ALLOW_SELECT = False
-
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
-        self.grid: Grid | None = None
-        self.full_scale = 1.0
-        self.hand = Hand()
-        self._first_row = self._scrolled = 0
-        self._painter: Painter | None = None
-
-    def show(self, grid: Grid, full_scale: float) -> None:
-        resized = self.grid is None or len(self.grid.rows) != len(grid.rows)
-        self.grid, self.full_scale = grid, full_scale
-        keys = {row.key for row in grid.rows}
-        self._hold(selected=self.hand.selected & keys, carried=self.hand.carried & keys)
-        self.refresh(layout=resized)
-
-    def _hold(self, **changes: Any) -> None:
-        """Change the hand, keeping it on the grid, and redraw."""
-        if self.grid:
-            hand = replace(self.hand, **changes)
-            row = clamp(hand.row, 0, max(0, len(self.grid.rows) - 1))
-            self.hand = replace(hand, row=row, column=clamp(hand.column, 0, len(self.grid.topology.cpus) - 1))
-        self._painter = None
-        self.refresh()
-
-    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return FIXED_LINES + (len(self.grid.rows) or 3) if self.grid else 0
-
-    @property
-    def painter(self) -> Painter:
-        assert self.grid, "nothing has been shown yet"
-        width, height = self.size
-        if self._painter is None:
-            columns, rows = fit_columns(self.grid, width), len(self.grid.rows)
-            self._scrolled = clamp(self._scrolled, 0, max(0, columns.total - columns.window))
-            self._first_row = clamp(self._first_row, 0, max(0, rows - rows_that_fit(height)))
-            lines = fit_lines(rows, height, self._first_row)
-            palette = palette_of(self)
-            self._painter = Painter(
-                self.grid, self.full_scale, columns, lines, self._scrolled, self.hand, palette, width
-            )
-        return self._painter
-
-    def render_line(self, y: int) -> Strip:
-        return self.painter.line(y) if self.grid else Strip.blank(self.size.width, self.rich_style)
-
-    def on_resize(self) -> None:
-        self._hold()
-
-    def _pan(self, event: events.MouseEvent, across: int, down: int) -> None:
-        before = self._scrolled, self._first_row
-        self._scrolled, self._first_row = self._scrolled + 8 * across, self._first_row + down
-        self._hold()
-        if self.grid and self.painter and before != (self._scrolled, self._first_row):
-            event.stop()  # otherwise the page around the map scrolls
-
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self._pan(event, *((1, 0) if event.shift or event.ctrl else (0, 1)))
-
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self._pan(event, *((-1, 0) if event.shift or event.ctrl else (0, -1)))
-
-    def on_mouse_scroll_right(self, event: events.MouseScrollRight) -> None:
-        self._pan(event, 1, 0)
-
-    def on_mouse_scroll_left(self, event: events.MouseScrollLeft) -> None:
-        self._pan(event, -1, 0)
+_GLIDE_SECONDS = 0.06  # between two steps of scrolling, while a drag rests beyond an edge
+_HEADINGS = (Part.HEADER, Part.HOMES)
 
 
-class DraggableHeatmap(Heatmap, can_focus=True):
+def _key(keys: str, action: str, description: str, name: str) -> Binding:
+    return Binding(keys, action, description, show=False, id=f"map.{name}")
+
+
+class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
     BINDING_GROUP_TITLE = "On the map"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space,enter", "pick_or_drop", "pick/drop", tooltip="pick a queue up, or drop it"),
-        Binding("left", "step(0, -1)", "previous CPU", show=False),
-        Binding("right", "step(0, 1)", "next CPU", show=False),
         Binding(
-            "up", "step(-1, 0)", "previous queue; when carrying, aim at the core, then the node", show=False
+            "space,enter", "pick_or_drop", "pick/drop", tooltip="pick a queue up, or drop it", id="map.pick"
         ),
-        Binding("down", "step(1, 0)", "next queue; when carrying, aim more narrowly", show=False),
-        Binding("home", "step(0, -65536)", "first CPU", show=False),
-        Binding("end", "step(0, 65536)", "last CPU", show=False),
-        Binding("x", "select", "select this queue (or click its name)", show=False),
-        Binding("X", "select_all", "select all queues, or none", show=False),
-        Binding("t", "toggle_cpu", "add this CPU to the queue's list, or take it out", show=False),
-        Binding("A", "release", "let this queue go to any CPU", show=False),
-        Binding("backspace,delete", "unstage", "unstage this queue", show=False),
-        Binding("escape", "let_go", "cancel the drag, or clear the selection", show=False),
+        _key("left", "step(0, -1)", "previous CPU, core or node", "left"),
+        _key("right", "step(0, 1)", "next CPU, core or node", "right"),
+        _key("up", "step(-1, 0)", "previous queue; when carrying, aim at the core, then the node", "up"),
+        _key("down", "step(1, 0)", "next queue; when carrying, aim more narrowly", "down"),
+        _key("home", "step(0, -65536)", "first CPU", "first"),
+        _key("end", "step(0, 65536)", "last CPU", "last"),
+        _key("left_curly_bracket", "node(-1)", "previous node", "previous_node"),
+        _key("right_curly_bracket", "node(1)", "next node", "next_node"),
+        _key("pageup", "page(-1)", "a page of queues up", "page_up"),
+        _key("pagedown", "page(1)", "a page of queues down", "page_down"),
+        _key("x", "select", "select this queue (or click its name)", "select"),
+        _key("X", "select_all", "select all queues on show, or none", "select_all"),
+        _key("t", "toggle_cpu", "add this column's CPUs to the queue's list, or take them out", "toggle_cpu"),
+        _key("A", "release", "let this queue go to any CPU", "release"),
+        _key("backspace,delete", "unstage", "unstage this queue", "unstage"),
+        _key("escape", "let_go", "cancel the drag, or clear the selection", "let_go"),
     ]
 
     @dataclass
@@ -117,8 +51,8 @@ class DraggableHeatmap(Heatmap, can_focus=True):
 
     @dataclass
     class Toggled(Message):
-        key: str
-        cpu: int
+        keys: frozenset[str]
+        cpus: frozenset[int]
 
     @dataclass
     class Released(Message):
@@ -131,68 +65,69 @@ class DraggableHeatmap(Heatmap, can_focus=True):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
         self._pressed_at: Offset | None = None
+        self._dragged_to = Offset()
+        self._over_cells = False  # this drag has been there; one that starts on a name must not scroll
+        self._glide: Timer | None = None
 
     @property
-    def _columns(self) -> Columns:
-        return self.painter.columns
-
-    @property
-    def _key(self) -> str | None:
-        return self.grid.rows[self.hand.row].key if self.grid and self.grid.rows else None
+    def _keys(self) -> frozenset[str]:
+        return self._row.keys if self._row else frozenset()
 
     def _in_hand(self) -> frozenset[str]:
         """The selection, or else the row under the cursor."""
-        return self.hand.selected or frozenset(filter(None, [self._key]))
+        return self.hand.selected or self._keys
 
     def _drop(self) -> None:
-        hand = self.hand
-        if self.grid and hand.carried and hand.scope is not None:
-            cpus = frozenset(self._columns.cpus[i].id for i in self._columns.span(hand.column, hand.scope))
-            self.post_message(
-                self.Dropped(tuple(r.key for r in self.grid.rows if r.key in hand.carried), cpus)
-            )
+        scene, hand = self.scene, self.hand
+        if cpus := scene.columns.cpus(scene.target(hand)):
+            rows = [row for row in scene.grid.rows if row.key in hand.carried]
+            # A core or a node may be all that the zoom can name, and going back there is no new move.
+            coarse = scene.columns.zoom is not Scope.CPU
+            if coarse and all(
+                r.allowed and r.allowed <= cpus and r.staged and not r.staged <= cpus for r in rows
+            ):
+                self.post_message(self.Unstaged(hand.carried))
+            else:
+                self.post_message(self.Dropped(tuple(row.key for row in rows), cpus))
             self._hold(selected=frozenset())
         self._hold(carried=frozenset(), scope=Scope.CPU)
+
+    def on_key(self) -> None:
+        self._pointing = False
+        self._hold(hover=None)
 
     def action_pick_or_drop(self) -> None:
         if self.hand.carried:
             self._drop()
         else:
-            self._hold(carried=self._in_hand(), scope=Scope.CPU, visible=True)
+            self._hold(carried=self._in_hand(), scope=Scope.CPU)
+            self._point()
 
     def action_step(self, down: int, across: int) -> None:
-        hand = self.hand
-        if hand.carried:
-            scope = Scope(
-                clamp((Scope.CPU if hand.scope is None else hand.scope) + down, Scope.NODE, Scope.CPU)
-            )
-            span = self._columns.span(hand.column, scope)
-            column = hand.column if not across else span[-1] + across if across > 0 else span[0] + across
-            self._hold(column=column, scope=scope)
-        else:
-            self._hold(row=hand.row + down, column=hand.column + across, visible=True)
-        self._scroll_to_cursor()
-
-    def _scroll_to_cursor(self) -> None:
-        if self.grid:
-            columns, row = self._columns, self.hand.row
-            start = columns.starts[self.hand.column]
-            self._scrolled = clamp(self._scrolled, start + columns.cell - columns.window, start)
-            self._first_row = clamp(self._first_row, row + 1 - rows_that_fit(self.size.height), row)
-            self._hold()
+        hand, columns, column = self.hand, self.scene.columns, self.scene.cursor(self.hand)
+        if not hand.carried:
+            self._point(hand.row + down, column + across)
+            return
+        aim = columns.zoom if hand.scope is None else min(hand.scope, columns.zoom)
+        scope = Scope(clamp(aim + down, Scope.NODE, columns.zoom))
+        span = columns.span(column, scope)
+        self._hold(scope=Scope.CPU if scope is columns.zoom else scope)
+        self._point(column=column if not across else span[-1] + across if across > 0 else span[0] + across)
 
     def action_select(self) -> None:
-        if self._key:
-            self._hold(selected=self.hand.selected ^ {self._key}, visible=True)
+        self._toggle_selection()
+        self._point()
 
     def action_select_all(self) -> None:
-        everything = frozenset(row.key for row in self.grid.rows) if self.grid else frozenset()
+        everything = frozenset(queue.key for row in self.rows for queue in row.queues)
         self._hold(selected=frozenset() if self.hand.selected == everything else everything)
 
     def action_toggle_cpu(self) -> None:
-        if self._key:
-            self._hold(visible=True)
-            self.post_message(self.Toggled(self._key, self._columns.cpus[self.hand.column].id))
+        if self._keys:
+            self._point()
+            self.post_message(
+                self.Toggled(self._keys, self.scene.columns.cpus([self.scene.cursor(self.hand)]))
+            )
 
     def action_release(self) -> None:
         self.post_message(self.Released(self._in_hand()))
@@ -208,50 +143,78 @@ class DraggableHeatmap(Heatmap, can_focus=True):
         self._end_press()
         self._hold(carried=frozenset())
 
-    def _row_at(self, y: int) -> int | None:
-        part, number = self.painter.lines[y] if 0 <= y < len(self.painter.lines) else (Part.BLANK, 0)
-        if part is Part.SEAM:
-            return max(0, number - 1)
-        return number if part in (Part.ROW, Part.PADDING) else None
+    def on_leave(self) -> None:
+        self._pointing = False
+        self._hold(hover=None)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if event.button != 1 or not self.grid or (row := self._row_at(event.y)) is None:
+        if event.button != 1 or not self.grid:
             return
-        column = self._columns.at(event.x, self._scrolled)
-        self._hold(
-            row=row, column=self.hand.column if column is None else column, carried=frozenset(), visible=True
-        )
-        self._pressed_at = event.offset
-        self.capture_mouse()
+        self._pointing, scene = True, self.scene
+        row, column = scene.row_at(event.y), scene.column_at(event.x)
+        cpu = self.hand.cpu if column is None else scene.columns.groups[column][0].id
+        if scene.line_at(event.y)[0] in _HEADINGS and event.x < scene.columns.label:
+            self.zoom_by(-1)
+        elif scene.line_at(event.y)[0] in _HEADINGS and column is not None and scene.columns.zoom < Scope.CPU:
+            self._hold(cpu=cpu, visible=True)
+            self.zoom_by(1)
+        elif row is not None:
+            self._hold(row=row, cpu=cpu, carried=frozenset(), visible=True, hover=None)
+            self._pressed_at, self._over_cells = event.offset, column is not None
+            self.capture_mouse()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
-        self._drag_to(event.offset)
+        self._pointing = True
+        if self._pressed_at is not None:
+            self._drag_to(event.offset)
+        elif self.grid:
+            self._hover(event.offset)
+
+    def _hover(self, at: Offset) -> None:
+        row, column = self._spot(at)
+        self._hold(hover=None if row is None or column is None else (row, column))
+
+    def _spot(self, at: Offset) -> tuple[int | None, int | None]:
+        return self.scene.row_at(at.y), self.scene.column_at(at.x)
 
     def _drag_to(self, at: Offset) -> None:
-        if self._pressed_at is None or not self._key:
+        if self._pressed_at is None or not self._keys:
             return
         if not self.hand.carried:
-            if self._same_spot(self._pressed_at, at):
-                return
+            if self._spot(self._pressed_at) == self._spot(at):
+                return  # a click that slips within its cell is still a click
             selected = self.hand.selected
-            self._hold(carried=selected if self._key in selected else frozenset([self._key]))
-        self._aim(at)
+            self._hold(carried=selected if self._keys <= selected else self._keys)
+            self._glide = self._glide or self.set_interval(_GLIDE_SECONDS, self._scroll_beyond_edge)
+        self._dragged_to = at
+        self._aim()
 
-    def _same_spot(self, one: Offset, other: Offset) -> bool:
-        """A click that slips within its cell is still a click."""
-        spots = ((self._row_at(at.y), self._columns.at(at.x, self._scrolled)) for at in (one, other))
-        return len(set(spots)) == 1
-
-    def _aim(self, at: Offset) -> None:
-        columns = self._columns
-        if columns.at(at.x, self._scrolled) is None:  # beyond either edge, the cells scroll
-            self._scrolled += columns.cell if at.x >= columns.label else -columns.cell
-            self._hold()
-        column = self._columns.at(at.x, self._scrolled)
-        if column is None or not 0 <= at.y < len(self.painter.lines):
+    def _aim(self) -> None:
+        scene, (x, y) = self.scene, self._dragged_to
+        if (column := scene.column_at(x)) is None or not 0 <= y < len(scene.lines):
             self._hold(scope=None)
-        else:
-            self._hold(column=column, scope=Scope(at.y) if at.y < HEADER_LINES else Scope.CPU)
+            return
+        self._over_cells, (part, number) = True, scene.line_at(y)
+        self._hold(
+            cpu=scene.columns.groups[column][0].id, scope=Scope(number) if part in _HEADINGS else Scope.CPU
+        )
+
+    def _scroll_beyond_edge(self) -> None:
+        """The further out the pointer is, the faster."""
+        columns, x = self.scene.columns, self._dragged_to.x
+        beyond = x - clamp(x, columns.label, columns.label + columns.window - 1)
+        if beyond and columns.scrolls and self._over_cells:
+            steps = 1 + abs(beyond) * 2 // columns.cell
+            self._pan(steps if beyond > 0 else -steps, 0)
+
+    def _wheel(self, event: events.MouseEvent, by: int, sideways: bool) -> None:
+        """A drop needs no row, so during a drag the wheel moves the columns."""
+        dragging = self._glide is not None
+        super()._wheel(event, by, sideways or dragging)
+        if dragging:
+            self._aim()
+        elif self.grid:
+            self._hover(event.offset)
 
     def on_mouse_up(self, event: events.MouseUp) -> None:
         if self._pressed_at is None:
@@ -259,12 +222,26 @@ class DraggableHeatmap(Heatmap, can_focus=True):
         # A quick drag can arrive as a press and a release with no move between them.
         self._drag_to(event.offset)
         self._end_press()
+        on_name, modified = event.x < self.scene.columns.label, event.ctrl or event.shift
         if self.hand.carried:
             self._drop()
             self._hold(visible=False)
-        elif event.x < self._columns.label or event.ctrl or event.shift:
-            self.action_select()
+        elif (
+            on_name
+            and not modified
+            and self._row
+            and (self._row.members or (not event.x and self.scene.several))
+        ):
+            self.fold()
+        elif on_name or modified:
+            self._toggle_selection()
+
+    def _toggle_selection(self) -> None:
+        selected = self.hand.selected
+        self._hold(selected=selected - self._keys if self._keys <= selected else selected | self._keys)
 
     def _end_press(self) -> None:
-        self._pressed_at = None
+        if self._glide:
+            self._glide.stop()
+        self._pressed_at = self._glide = None
         self.release_mouse()

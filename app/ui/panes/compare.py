@@ -15,10 +15,9 @@ from textual.widgets import Button, Label, Select, Static
 
 from ....core.frame import Frame
 from ....core.grid import Grid, Metric, build_grid
-from ....core.scale import round_ceiling
 from ....core.snapshot import Comparison, Snapshot, compare
 from ....core.text import printable
-from ....widgets.heatmap.widget import Heatmap
+from ....widgets.heatmap.picture import Heatmap
 from ....widgets.palette import palette_of
 from ...files.snapshots import load_snapshot, saved_snapshots
 from ...reports.comparison import describe, figure_row, setting_rows
@@ -133,11 +132,10 @@ class ComparePane(Pane):
 
         snapshots = comparison.before, comparison.after
         grids = list(map(grid, snapshots, (comparison.mean_before, comparison.mean_after)))
-        full_scale = round_ceiling(max(each.peak for each in grids))
         for side, snapshot, each in zip(_SIDES, snapshots, grids, strict=True):
             heatmap = self.query_one(f"#map-{side}", Heatmap)
             heatmap.border_title = Content(describe(snapshot))
-            heatmap.show(each, full_scale)
+            heatmap.show(each, beside=grids)
 
     def action_metric(self) -> None:
         self.desk.metric = Metric.PACKETS if self.desk.metric is Metric.INTERRUPTS else Metric.INTERRUPTS

@@ -1,61 +1,97 @@
 """The gauges and the heatmap."""
 
-from collections import deque
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from ....core.cpulist import ANY, format_list, parse_list
-from ....core.grid import Grid, Layer, Metric, build_grid
-from ....core.scale import round_ceiling
+from ....core.frame import Frame, NicRates
+from ....core.grid import Layer, Metric, build_grid
 from ....core.settings import Binding as CpuBinding
+from ....core.text import natural
 from ....widgets.gauges import Gauges
 from ....widgets.heatmap.widget import DraggableHeatmap
 from ...workflows import staging
 from ..desk import Desk
-from ..jobs import attempt
+from ..jobs import attempt, tell
 from .base import Pane
+from .map_filter import MapFilter
 
-_SCALE_MEMORY = 10  # frames for which a peak holds the colour scale up
+
+def _key(keys: str, action: str, description: str, name: str = "") -> Binding:
+    return Binding(keys, action, description, show=False, id=f"map.{name or action}")
 
 
 class MapPane(Pane):
     NAME, STAGES = "map", True
     BINDING_GROUP_TITLE = "The map's view"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("m", "metric", "colour by interrupts or by packets", show=False),
-        Binding("v", "layer", "the layer to see and drag: IRQ, RPS or XPS", show=False),
+        _key("m", "metric", "colour by interrupts or by packets"),
+        _key("v", "layer", "the layer to see and drag: IRQ, RPS or XPS"),
+        _key("greater_than_sign,full_stop", "zoom(1)", "zoom in: nodes, cores, threads", "zoom_in"),
+        _key("less_than_sign,comma", "zoom(-1)", "zoom out", "zoom_out"),
+        _key("g", "fold", "fold this NIC into one row, or unfold it"),
+        _key("G", "fold_all", "fold all NICs, or unfold them"),
+        _key("slash", "filter", "filter the NICs by name, driver, bus address or node"),
+        _key("i", "hide_idle", "hide the rows that are idle now, or show them"),
+        _key("h", "hottest", "go to the hottest queue, then to the next"),
+        _key("H", "own_cpu", "go to this queue's CPU"),
     ]
 
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
-        self._peaks: deque[tuple[object, float | None, float]] = deque(maxlen=_SCALE_MEMORY)
+        self._gauges, self._heatmap = Gauges(), DraggableHeatmap()
+        self._summed: tuple[str, ...] = ()
+        self._traffic: dict[
+            int, tuple[Frame, NicRates | None]
+        ] = {}  # by id; holding the frame keeps it unique
 
     def compose(self) -> ComposeResult:
-        yield Gauges()
-        yield DraggableHeatmap()
+        yield self._gauges
+        yield self._heatmap
 
     def enter(self) -> None:
-        self.query_one(DraggableHeatmap).focus()
+        self._heatmap.focus()
 
     def show(self) -> None:
         desk, ports = self.desk, self.desk.ports
         speeds = [port.speed for port in ports if port.up]
         megabits = sum(filter(None, speeds)) if all(speeds) else None
-        self.query_one(Gauges).show(
-            [frame.traffic(p.name for p in ports) for frame in desk.history], megabits
-        )
+        self._gauges.show(self._traffic_of(tuple(port.name for port in ports)), megabits)
         staged = desk.staged.wanted | desk.proposal()[0].wanted
         drifted = {drift.key for drift in desk.drift}
-        grid = build_grid(desk.host, desk.frame, ports, desk.layer, desk.metric, staged, drifted)
-        self.query_one(DraggableHeatmap).show(grid, self._full_scale(grid))
+        self._heatmap.show(build_grid(desk.host, desk.frame, ports, desk.layer, desk.metric, staged, drifted))
 
-    def _full_scale(self, grid: Grid) -> float:
-        view, at = (self.desk.nic, grid.layer, grid.unit), self.desk.frame.at if self.desk.frame else None
-        if (view, at, grid.peak) not in self._peaks:
-            self._peaks.append((view, at, grid.peak))
-        return round_ceiling(max(peak for seen, _, peak in self._peaks if seen == view))
+    def _traffic_of(self, ports: tuple[str, ...]) -> list[NicRates | None]:
+        """Each frame of the history is summed once, not at every tick."""
+        known, frames = self._traffic if ports == self._summed else {}, self.desk.history
+        self._traffic = {id(frame): known.get(id(frame)) or (frame, frame.traffic(ports)) for frame in frames}
+        self._summed = ports
+        return [self._traffic[id(frame)][1] for frame in frames]
+
+    def action_zoom(self, steps: int) -> None:
+        self._heatmap.zoom_by(steps)
+
+    def action_fold(self) -> None:
+        self._heatmap.fold()
+
+    def action_fold_all(self) -> None:
+        self._heatmap.fold_all()
+
+    def action_hide_idle(self) -> None:
+        self._heatmap.hide_idle()
+
+    def action_hottest(self) -> None:
+        if not self._heatmap.go_to_hottest():
+            tell(self, "No queue on the map has any traffic.")
+
+    def action_own_cpu(self) -> None:
+        self._heatmap.go_to_own_cpu()
+
+    async def action_filter(self) -> None:
+        if not self.query(MapFilter):
+            await self.mount(MapFilter(self.desk, self.enter))
 
     def action_metric(self) -> None:
         self.desk.metric = Metric.PACKETS if self.desk.metric is Metric.INTERRUPTS else Metric.INTERRUPTS
@@ -75,12 +111,16 @@ class MapPane(Pane):
                 self._stage(dict.fromkeys(event.keys, format_list(event.cpus)))
 
     def on_draggable_heatmap_toggled(self, event: DraggableHeatmap.Toggled) -> None:
-        now = self.desk.staged.wanted.get(event.key, self.desk.host.value(event.key))
-        cpus = parse_list("" if now in (None, ANY) else now) ^ {event.cpu}
-        setting = self.desk.host.settings.get(event.key)
-        released = not cpus and setting is not None and isinstance(setting.legal, CpuBinding)
         with attempt(self):
-            self._stage({event.key: ANY if released else format_list(cpus)})
+            self._stage({key: self._toggled(key, event.cpus) for key in sorted(event.keys, key=natural)})
+
+    def _toggled(self, key: str, cpus: frozenset[int]) -> str:
+        value = self.desk.staged.wanted.get(key, self.desk.host.value(key))
+        now = parse_list("" if value in (None, ANY) else value)
+        wanted = now - cpus if cpus <= now else now | cpus
+        setting = self.desk.host.settings.get(key)
+        released = not wanted and setting is not None and isinstance(setting.legal, CpuBinding)
+        return ANY if released else format_list(wanted)
 
     def on_draggable_heatmap_released(self, event: DraggableHeatmap.Released) -> None:
         with attempt(self):

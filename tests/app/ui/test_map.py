@@ -142,6 +142,7 @@ async def test_several_nics_share_the_map_and_one_can_be_chosen():
 
 async def test_labels_stay_put_while_cells_scroll():
     async with console(size=(50, 24)) as ui:
+        await ui.press("greater_than_sign")
         assert not re.search(r" CPU .* 15\b", ui.text)
         await ui.press("end")
         assert ui.column(15) and ui.row("q0")

@@ -1,0 +1,76 @@
+"""Which rows of a map are on show: NICs fold into one row each, and idle rows can be left out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
+
+from msgspec import Struct
+
+from .grid import FULL, GRAVE, Grid, Row
+
+FOLD_FROM = 33  # rows from which several NICs start out folded
+_IDLE_SHARE = 0.001  # of the busiest row: a driver's watchdog fires on queues that carry nothing
+
+
+class Outline(Struct, frozen=True):
+    folded: frozenset[str] = frozenset()  # NICs
+    hidden: frozenset[str] | None = None  # row keys; None while idle rows are shown
+
+    def rows(self, grid: Grid) -> tuple[Row, ...]:
+        """Always in the grid's order."""
+        hidden, shown = self.hidden or frozenset(), []
+        for nic, group in groupby(grid.rows, attrgetter("nic")):
+            rows = tuple(group)
+            kept = [row for row in rows if row.key not in hidden] if hidden else list(rows)
+            shown += [_folded(nic, rows)] if kept and nic in self.folded else kept
+        return tuple(shown)
+
+
+def _folded(nic: str, rows: tuple[Row, ...]) -> Row:
+    cells: dict[int, float] = {}
+    for row in rows:
+        for cpu, rate in row.cells.items() if row.cells else ():
+            cells[cpu] = cells.get(cpu, 0.0) + rate
+    staged = [row.staged for row in rows if row.staged is not None]
+    packets = [row.packets for row in rows if row.packets is not None]
+    return Row(
+        key=nic,
+        label=nic,
+        tag=f"×{len(rows)}",
+        cells=cells if any(row.cells is not None for row in rows) else None,
+        allowed=frozenset().union(*{row.allowed for row in rows}),
+        staged=frozenset().union(*staged) if staged else None,
+        packets=sum(packets) if packets else None,
+        warnings=tuple(warning for warning, _ in count_warnings(rows)),
+        estimated=any(row.estimated for row in rows),
+        nic=nic,
+        members=rows,
+    )
+
+
+def count_warnings(rows: Sequence[Row]) -> list[tuple[str, int]]:
+    """The grave ones first."""
+    counts = Counter([warning for row in rows for warning in row.warnings])
+    return sorted(counts.items(), key=lambda pair: (pair[0] not in GRAVE, pair[0]))
+
+
+def idle_keys(grid: Grid) -> frozenset[str]:
+    """Unknown is not idle, and neither is a row that is staged or in trouble."""
+    quiet = _IDLE_SHARE * max((row.total for row in grid.rows), default=0)
+    few = _IDLE_SHARE * max((row.packets or 0 for row in grid.rows), default=0)
+    return frozenset(
+        row.key
+        for row in grid.rows
+        if row.cells is not None and row.total <= quiet and (row.packets or 0) <= few
+        if row.staged is None and GRAVE.isdisjoint(row.warnings)
+    )
+
+
+def hottest_first(grid: Grid) -> list[Row]:
+    """Queues on a full CPU lead, by their packets: they are polled, and so look cold."""
+
+    def heat(row: Row) -> tuple[bool, float]:
+        return FULL in row.warnings, (row.packets or row.total) if FULL in row.warnings else row.total
+
+    return sorted((row for row in grid.rows if any(heat(row))), key=heat, reverse=True)

@@ -1,0 +1,129 @@
+"""Finding one's way about a big map: the cursor, zooming, folding, idle rows and the hottest queues."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+from textual.geometry import clamp
+
+from ...core.grid import Grid, Row
+from ...core.outline import FOLD_FROM, hottest_first, idle_keys
+from .layout import Scope, rows_that_fit
+from .picture import Heatmap
+
+
+class BrowsableHeatmap(Heatmap):
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id)
+        self._pointing = False  # the mouse is in use on the map
+        self._nics: tuple[str, ...] = ()
+        self._tour: list[str] = []  # the hottest queues, from the one last visited on
+
+    def show(self, grid: Grid, beside: Sequence[Grid] = ()) -> None:
+        if (nics := grid.nics) != self._nics and nics:
+            self._nics, crowded = nics, len(nics) > 1 and len(grid.rows) >= FOLD_FROM
+            self.outline = replace(self.outline, folded=frozenset(nics if crowded else ()))
+        if self.outline.hidden and not (self._pointing or self.hand.carried):
+            # A row that wakes comes back, but not under the pointer. None leaves unasked.
+            self.outline = replace(self.outline, hidden=self.outline.hidden & idle_keys(grid))
+        super().show(grid, beside)
+
+    @property
+    def _row(self) -> Row | None:
+        return self.rows[self.hand.row] if self.rows else None
+
+    def _point(self, row: int | None = None, column: int | None = None) -> None:
+        """Put the cursor there, and bring it into view."""
+        scene, columns = self.scene, self.scene.columns
+        column = clamp(scene.cursor(self.hand) if column is None else column, 0, len(columns.groups) - 1)
+        cpu = self.hand.cpu if column == scene.cursor(self.hand) else columns.groups[column][0].id
+        self._hold(row=self.hand.row if row is None else row, cpu=cpu, visible=True, hover=None)
+        row, room = self.hand.row, rows_that_fit(self.size.height, columns.zoom)
+        across = clamp(self._first_column, columns.first_to_show(column), column) - self._first_column
+        down = clamp(self._first_row, row + 1 - room, row) - self._first_row
+        if across or down:
+            self._pan(across, down)
+
+    def _centre(self, cpu: int) -> None:
+        """Go to a CPU. If that scrolls, show its whole node, or else its neighbours on both sides."""
+        self._hold(cpu=cpu)
+        scene = self.scene
+        column, shown = scene.cursor(self.hand), len(scene.visible)
+        node = scene.columns.node(column)
+        if len(node) <= shown and not (node[0] in scene.visible and node[-1] in scene.visible):
+            self._pan(node.start - scene.first_column, 0)
+        elif column not in scene.visible:
+            middle = clamp(column - shown // 2, node.start, max(node.start, node.stop - shown + 1))
+            self._pan(scene.columns.span(middle, Scope.CORE).start - scene.first_column, 0)
+        self._point()
+
+    def _hottest_cpu(self, row: Row | None, among: frozenset[int]) -> int | None:
+        if row is None:
+            return None
+        rates = {cpu: rate for cpu, rate in (row.cells or {}).items() if rate and cpu in among}
+        return max(rates, key=rates.__getitem__) if rates else min(row.allowed & among, default=None)
+
+    def zoom_by(self, steps: int) -> None:
+        """Closer is positive. Going in, the cursor lands where its row's interrupts are."""
+        scene, hand = self.scene, self.hand
+        cpu = scene.columns.groups[scene.cursor(hand)][0].id if hand.cpu < 0 else hand.cpu
+        if steps > 0 and not hand.carried:
+            near = scene.columns.cpus([scene.cursor(hand)]) if hand.visible else scene.grid.topology.ids
+            cpu = found if (found := self._hottest_cpu(self._row, near)) is not None else cpu
+        self.zoom = Scope(clamp(scene.columns.zoom + steps, Scope.NODE, Scope.CPU))
+        self._hold(hover=None)
+        self._rearrange()
+        self._centre(cpu)
+        self._hold(visible=hand.visible)
+
+    def fold(self) -> None:
+        """The NIC under the cursor, or unfold it."""
+        if self._row:
+            self._outline(replace(self.outline, folded=self.outline.folded ^ {self._row.nic}))
+            if not self._row.members:  # show as much of it as there is room for
+                last = max(n for n, row in enumerate(self.rows) if row.nic == self._row.nic)
+                room = rows_that_fit(self.size.height, self.scene.columns.zoom)
+                self._pan(0, max(0, min(last + 1 - room, self.hand.row) - self._first_row))
+
+    def fold_all(self) -> None:
+        everything = frozenset(self._nics)
+        self._outline(
+            replace(self.outline, folded=frozenset() if self.outline.folded >= everything else everything)
+        )
+
+    def hide_idle(self) -> None:
+        """The rows that are idle now, or show them again."""
+        assert self.grid
+        hidden = idle_keys(self.grid) - self.hand.carried if self.outline.hidden is None else None
+        self._outline(replace(self.outline, hidden=hidden))
+        self._hold(selected=self.hand.selected - (hidden or frozenset()))
+
+    def go_to_hottest(self) -> bool:
+        """Again from there goes to the next hottest. False if nothing is warm."""
+        assert self.grid
+        rows = {row.key: row for row in self.grid.rows}
+        touring = self._row and self.hand.visible and self._tour[:1] == [self._row.key]
+        self._tour = [key for key in self._tour[1:] if key in rows] if touring else []
+        self._tour = self._tour or [row.key for row in hottest_first(self.grid)]
+        if not self._tour:
+            return False
+        row, outline = rows[self._tour[0]], self.outline
+        hidden = outline.hidden and outline.hidden - {row.key}
+        self._outline(replace(outline, folded=outline.folded - {row.nic}, hidden=hidden))
+        self._hold(row=[shown.key for shown in self.rows].index(row.key))
+        self.go_to_own_cpu()
+        return True
+
+    def go_to_own_cpu(self) -> None:
+        cpu = self._hottest_cpu(self._row, self.scene.grid.topology.ids)
+        self._centre(self.hand.cpu if cpu is None else cpu)
+
+    def action_page(self, by: int) -> None:
+        rows = by * rows_that_fit(self.size.height, self.scene.columns.zoom)
+        self._pan(0, rows)
+        self._point(row=self.hand.row + rows)
+
+    def action_node(self, by: int) -> None:
+        columns = self.scene.columns
+        node = columns.node(self.scene.cursor(self.hand))
+        beside = clamp(node.stop if by > 0 else node.start - 1, 0, len(columns.groups) - 1)
+        self._centre(columns.groups[columns.node(beside).start][0].id)

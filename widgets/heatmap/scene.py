@@ -1,0 +1,113 @@
+"""One picture of the map, apart from the hand: what is on show, where, and in which colours."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from rich.cells import set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+
+from ...core.grid import Grid, Row
+from ..palette import Palette
+from .hand import Hand
+from .layout import Columns, Line, Part
+from .scale import Scale
+
+Cell = tuple[str, Style]
+RULER = 4  # tiles from one number in the header to the next
+
+
+def placed(text: str, width: int) -> str:
+    """Centred; but in narrow cells numbers stand to the right, or their neighbours would run into them."""
+    if width <= 4 and text[-1:].isalnum():
+        return text.rjust(width)[:width]
+    return (" " * ((width - len(text) + 1) // 2) + text).ljust(width)[:width]
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    grid: Grid
+    rows: tuple[Row, ...]
+    hidden: int | None  # how many idle rows are left out, if any are to be
+    scale: Scale
+    columns: Columns
+    first_column: int
+    lines: tuple[Line, ...]
+    palette: Palette
+    width: int
+
+    @cached_property
+    def visible(self) -> range:
+        return self.columns.visible(self.first_column)
+
+    @cached_property
+    def visible_rows(self) -> list[int]:
+        return [number for part, number in self.lines if part is Part.ROW]
+
+    @cached_property
+    def several(self) -> bool:
+        return len(self.grid.nics) > 1
+
+    def line_at(self, y: int) -> Line:
+        return self.lines[y] if 0 <= y < len(self.lines) else (Part.BLANK, 0)
+
+    def row_at(self, y: int) -> int | None:
+        part, number = self.line_at(y)
+        if part is Part.SEAM:
+            return max(0, number - 1)
+        return number if part in (Part.ROW, Part.PADDING) else None
+
+    def column_at(self, x: int) -> int | None:
+        return self.columns.at(x, self.first_column)
+
+    def cursor(self, hand: Hand) -> int:
+        return self.columns.of_cpu.get(hand.cpu, 0)
+
+    def target(self, hand: Hand) -> range:
+        """The columns that a drop would land on."""
+        if not hand.carried or hand.scope is None:
+            return range(0)
+        return self.columns.span(self.cursor(hand), hand.scope)
+
+    def paper(self, column: int) -> str:
+        """Where cores have no gap between them, alternating shades keep them apart."""
+        columns = self.columns
+        if columns.core_gap or not columns.zoom:
+            return "surface"
+        band = columns.groups[column][0].core if columns.numbered else self.ruled(column) // RULER
+        return "panel" if band % 2 else "surface"
+
+    def ruled(self, column: int) -> int:
+        """A column's place within its node."""
+        return column - self.columns.node(column).start
+
+    def label(self, text: str, style: Style | None = None) -> Segment:
+        return Segment(set_cell_size(f" {text}", self.columns.label), style or self.palette.style("muted"))
+
+    def aside(self, text: str) -> Segment:
+        return Segment(text.rjust(6)[: self.columns.packets], self.palette.style("muted"))
+
+    def segment(self, cell: Cell) -> Segment:
+        return Segment(placed(cell[0], self.columns.cell), cell[1])
+
+    def across(self, cells: Iterable[Segment]) -> list[Segment]:
+        """The part of a line that scrolls, from one segment for each visible column."""
+        line = []
+        for cell, gap in zip(cells, self.gaps, strict=True):
+            line.append(cell)
+            if gap:
+                line.append(gap)
+        return line
+
+    @cached_property
+    def gaps(self) -> list[Segment | None]:
+        """What follows each visible column."""
+        columns, plain, gaps = self.columns, self.palette.style("faint"), list[Segment | None]()
+        for column in self.visible:
+            last = column == self.visible[-1]
+            end = columns.starts[self.first_column] + columns.window if last else columns.starts[column + 1]
+            width = end - columns.starts[column] - columns.cell
+            divides = not last and width > 1 and column == columns.node(column)[-1]
+            gaps.append(Segment(("│" if divides else "").center(width), plain) if width else None)
+        return gaps
