@@ -63,6 +63,19 @@ class _Gauge:
         lines = history([flow.packets if flow else None for flow in flows], height)
         return [list(Segment.simplify(map(Segment, line, looks))) for line in lines]
 
+    def totals(self) -> list[Segment]:
+        """A total has no scale and no history."""
+        if (flow := self._now) is None:
+            return [self._name(), self._muted("not in the capture")]
+        drops = self.palette.style("error", bold=True) if flow.drops else self.palette.style("muted")
+        return [
+            self._name(),
+            Segment(f"{si(flow.packets):>5}", self.palette.style(bold=True)),
+            self._muted(f" packets  {si(flow.bytes):>5} bytes  "),
+            Segment(f"{si(flow.drops):>5} drops", drops),
+            self._muted("  since boot"),
+        ]
+
     def one_line(self, width: int) -> list[Segment]:
         brief = width < 110
         scale = self._muted(self._scale(brief).ljust(19 if brief else 29))
@@ -85,27 +98,38 @@ class Gauges(Widget):
 
     def __init__(self) -> None:
         super().__init__()
+        self.auto_links = False
         self.rates: Sequence[NicRates | None] = ()
         self._megabits: int | None = None
+        self._since_boot = False
+        self._drawn: tuple[object, list[Strip]] = None, []
 
-    def show(self, rates: Sequence[NicRates | None], megabits: int | None) -> None:
-        """`rates` is the history, newest last."""
-        self.rates, self._megabits = rates, megabits
-        self.refresh()
+    def show(self, rates: Sequence[NicRates | None], megabits: int | None, since_boot: bool = False) -> None:
+        """`rates` is the history, newest last; or else the totals since boot."""
+        if (rates, megabits, since_boot) != (self.rates, self._megabits, self._since_boot):
+            self.rates, self._megabits, self._since_boot = rates, megabits, since_boot
+            self._drawn = None, []
+            self.set_class(since_boot, "-totals")
+            self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        palette, (width, height) = palette_of(self), self.size
-        gauges = (
-            _Gauge(
-                "rx", "primary", [rate.rx if rate else None for rate in self.rates], self._megabits, palette
-            ),
-            _Gauge(
-                "tx", "secondary", [rate.tx if rate else None for rate in self.rates], self._megabits, palette
-            ),
-        )
-        if height > 2 and width >= 96:
-            halves = (Strip(gauge.card(width // 2, height)[y]) for gauge in gauges)
-            line = Strip.join(half.adjust_cell_length(width // 2, palette.style()) for half in halves)
-        else:
-            line = Strip(gauges[y].one_line(width) if y < 2 else [])
+        palette, width = palette_of(self), self.size.width
+        if self._drawn[0] != (palette, self.size):
+            self._drawn = (palette, self.size), self._lines(palette, *self.size)
+        line = self._drawn[1][y] if y < len(self._drawn[1]) else Strip([])
         return line.adjust_cell_length(width, palette.style())
+
+    def _lines(self, palette: Palette, width: int, height: int) -> list[Strip]:
+        gauges = (
+            _Gauge("rx", "primary", [r.rx if r else None for r in self.rates], self._megabits, palette),
+            _Gauge("tx", "secondary", [r.tx if r else None for r in self.rates], self._megabits, palette),
+        )
+        if self._since_boot:
+            return [Strip(gauge.totals()) for gauge in gauges]
+        if height <= 2 or width < 96:
+            return [Strip(gauge.one_line(width)) for gauge in gauges]
+        halves = zip(*(gauge.card(width // 2, height) for gauge in gauges), strict=True)
+        return [
+            Strip.join(Strip(half).adjust_cell_length(width // 2, palette.style()) for half in line)
+            for line in halves
+        ]

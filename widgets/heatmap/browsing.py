@@ -110,6 +110,8 @@ class BrowsableHeatmap(Heatmap):
         hidden = outline.hidden and outline.hidden - {row.key}
         self._outline(replace(outline, folded=outline.folded - {row.nic}, hidden=hidden))
         self._hold(row=[shown.key for shown in self.rows].index(row.key))
+        if self.hand.row not in (visible := self.scene.visible_rows):
+            self._pan(0, self.hand.row - visible[len(visible) // 2])
         self.go_to_own_cpu()
         return True
 

@@ -135,7 +135,8 @@ class Painter:
         if not scene.columns.numbered:
             return scene.segment(("◆" if text.strip("·") else "", self._style("background", "primary")))
         if len(text) > 1:
-            return Segment(cell.text, (cell.style or Style()) + _CURSOR)
+            framed = f"▏{text}▕" if len(text) + 2 <= scene.columns.cell else text
+            return scene.segment((framed, (cell.style or Style()) + _CURSOR))
         return scene.segment((f"▏{text}▕", scene.palette.tinted("primary", 0.3)))
 
     def _fold(self, number: int) -> str:
@@ -174,7 +175,8 @@ class Painter:
             return Segment(captions.staged(row), self._style("accent"))
         if row.estimated and not words:
             return Segment(f"{si(row.total)} {self.scene.grid.unit} in all", self._style("muted"))
-        return Segment(_as_many_as_fit(words, ", ", self.scene.columns.notes), self._style(alarm))
+        note = _as_many_as_fit(words, ", ", room := self.scene.columns.notes)
+        return Segment(note if len(note) <= room else note.lstrip("0123456789 "), self._style(alarm))
 
     @cached_property
     def _busiest(self) -> tuple[float, float]:
@@ -191,7 +193,7 @@ class Painter:
     def _detail(self, hand: Hand, position: str) -> list[Segment]:
         if not (text := printable(captions.detail(self.scene, hand))):
             return []
-        text = " " + _as_many_as_fit(text.split(" · "), " · ", self.scene.width - 1)
+        text = " " + _as_many_as_fit(text.split(" · "), " · ", self.scene.width - len(position) - 3)
         line = [Segment(text, self._style("accent" if hand.carried else "foreground"))]
         return self._ended(line, position)
 

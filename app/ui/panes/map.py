@@ -58,7 +58,8 @@ class MapPane(Pane):
         desk, ports = self.desk, self.desk.ports
         speeds = [port.speed for port in ports if port.up]
         megabits = sum(filter(None, speeds)) if all(speeds) else None
-        self._gauges.show(self._traffic_of(tuple(port.name for port in ports)), megabits)
+        since_boot = bool(desk.frame and desk.frame.since_boot)
+        self._gauges.show(self._traffic_of(tuple(port.name for port in ports)), megabits, since_boot)
         staged = desk.staged.wanted | desk.proposal()[0].wanted
         drifted = {drift.key for drift in desk.drift}
         self._heatmap.show(build_grid(desk.host, desk.frame, ports, desk.layer, desk.metric, staged, drifted))

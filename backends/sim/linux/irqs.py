@@ -14,6 +14,8 @@ from .values import read_list, read_mask, show_mask
 
 WRAP = 2**32
 
+QueueCounts = dict[tuple[object, ...], dict[int, int]]  # by NIC and ring, then CPU
+
 _PER_CPU = (
     ("NMI", None, "Non-maskable interrupts"),
     ("LOC", Meter.TIMER_TICKS, "Local timer interrupts"),
@@ -27,7 +29,7 @@ class Vector:
     irq: int
     chip: str
     action: str
-    count: Callable[[int], int]  # by CPU
+    counts: Callable[[QueueCounts], dict[int, int]]  # by CPU; a missing one is zero
     channel: Channel
     card: Card | None = None  # only a queue's vector can be moved
 
@@ -47,9 +49,7 @@ def _msix(bus: str, entry: int) -> str:
 
 
 def _fixed(irq: int, chip: str, action: str, home: int, count: Callable[[], int]) -> Vector:
-    return Vector(
-        irq, chip, action, lambda cpu: count() if cpu == home else 0, Channel(frozenset({home}), home)
-    )
+    return Vector(irq, chip, action, lambda _: {home: count()}, Channel(frozenset({home}), home))
 
 
 def _disk_vectors(machine: Machine) -> Iterable[Vector]:
@@ -71,7 +71,7 @@ def _queue_vector(machine: Machine, card: Card, ring: int) -> Vector:
         irq,
         _msix(card.bus, irq - card.first_irq),
         f"{card.name}-TxRx-{ring}",
-        lambda cpu: machine.count(Meter.QUEUE_INTERRUPTS, card.name, ring, cpu),
+        lambda counts: counts.get((card.name, ring), {}),
         machine.port(card).channels[ring],
         card,
     )
@@ -84,16 +84,30 @@ def entries(machine: Machine) -> Entries:
         yield from _affinity_files(machine, vector)
 
 
-def _interrupts(machine: Machine, found: list[Vector]) -> str:
-    cpus = machine.scenario.processors.cpus
+def _queue_counts(machine: Machine) -> QueueCounts:
+    """A big host's table is nearly all zeros, so this goes by the counters that exist."""
+    counts: QueueCounts = {}
+    for key, total in machine.totals.items():
+        if key[0] is Meter.QUEUE_INTERRUPTS:
+            counts.setdefault(key[1:3], {})[int(key[3])] = int(total)
+    return counts
 
-    def row(label: object, counts: Iterable[int], description: str) -> str:
-        return f"{label:>4}: " + "".join(f"{count % WRAP:10} " for count in counts) + f" {description}"
+
+def _interrupts(machine: Machine, found: list[Vector]) -> str:
+    cpus, queues = machine.scenario.processors.cpus, _queue_counts(machine)
+
+    def row(label: object, counts: dict[int, int], description: str) -> str:
+        cells = [f"{0:10} "] * len(cpus)
+        for cpu, count in counts.items():
+            cells[cpu] = f"{count % WRAP:10} "
+        return f"{label:>4}: {''.join(cells)} {description}"
 
     lines = [" " * 12 + "".join(f"CPU{cpu:<8}" for cpu in cpus)]
-    lines += (row(v.irq, map(v.count, cpus), f"{v.chip}      {v.action}") for v in found)
+    lines += (row(v.irq, v.counts(queues), f"{v.chip}      {v.action}") for v in found)
     for label, meter, name in _PER_CPU:
-        lines.append(row(label, (machine.count(meter, cpu) if meter else 0 for cpu in cpus), f" {name}"))
+        lines.append(
+            row(label, {cpu: machine.count(meter, cpu) for cpu in cpus} if meter else {}, f" {name}")
+        )
     return "\n".join([*lines, f" ERR: {0:10}", f" MIS: {0:10}"])
 
 
