@@ -5,7 +5,8 @@ from rich.text import Text
 from ...backends.transports.base import Access
 from ...core.host import Host
 from ...core.settings import is_boot_key, running_key
-from ...core.text import counted, printable
+from ...core.text import counted, listed, printable
+from ...widgets.fitted import Fitted
 from ...widgets.palette import Palette
 from ...widgets.status import Item
 from ..reports.show import describe_nic
@@ -58,11 +59,17 @@ def _next_boot_differs(host: Host) -> bool:
     return any(None not in pair and pair[0] != pair[1] for pair in pairs)
 
 
-def watched(desk: Desk, palette: Palette) -> Text:
-    nic = desk.host.find_nic(desk.nic) if desk.nic is not None else None
-    whole = describe_nic(nic) if nic else f"all ports  {', '.join(port.name for port in desk.ports)}"
-    name, _, facts = printable(whole).partition("  ")
-    return Text.assemble((name, "bold"), (f" {facts.replace('  ', ' ')}", palette.ink("muted")))
+def watched(desk: Desk, palette: Palette) -> Fitted:
+    """What is on the map. Where room is short the facts go one by one, from the first."""
+    if nic := desk.host.find_nic(desk.nic or ""):
+        name, *facts = describe_nic(nic).split("  ")
+        wordings = [" ".join(facts[start:]) for start in range(len(facts) + 1)]
+    else:
+        ports = [port.name for port in desk.ports]
+        name = f"/{desk.filter}" if desk.matching(desk.filter) else "all ports"
+        wordings = [", ".join(ports), listed(ports, 2), f"({len(ports)})", ""]
+    title, muted = (printable(name), "bold"), palette.ink("muted")
+    return Fitted(tuple(Text.assemble(title, (f" {printable(words)}".rstrip(), muted)) for words in wordings))
 
 
 def alert(desk: Desk) -> str:

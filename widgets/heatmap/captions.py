@@ -110,7 +110,7 @@ def legend(scene: Scene) -> Iterator[Segment]:
 
 def _full_scale(scene: Scene) -> str:
     folded = sum(bool(row.members) for row in scene.rows)
-    if 0 < folded < len(scene.rows):
+    if 0 < folded < len(scene.rows) and scene.scale.nic != scene.scale.queue:
         return f"{round_si(scene.scale.queue)}, NICs {round_si(scene.scale.nic)}"
     return round_si(scene.scale.nic if folded else scene.scale.queue)
 

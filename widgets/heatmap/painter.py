@@ -67,6 +67,8 @@ class Painter:
                 name, percents = (
                     ("busy", grid.busy) if part is Part.BUSY else (grid.packet_time, grid.softirq)
                 )
+                if not percents and not scene.columns.numbered:
+                    return [scene.label(name), Segment("unknown", self._style("faint"))]
                 unit = "%" if scene.columns.zoom is Scope.CPU else "max %"
                 return [scene.label(name), *scene.across(self._cells.loads(percents)), scene.aside(unit)]
             case Part.LEGEND:
@@ -142,7 +144,7 @@ class Painter:
     def _fold(self, number: int) -> str:
         scene, row = self.scene, self.scene.rows[number]
         leads = number == scene.visible_rows[0] or scene.rows[number - 1].nic != row.nic
-        return "▸" if row.members else "▾" if leads and scene.several else " "
+        return "▸" if row.members else "▾" if leads and row.nic in scene.foldable else " "
 
     def _beyond(self, number: int, arrow: str, columns: range) -> Segment:
         """Points to a row's staged mark or its interrupts where they have scrolled out of view."""

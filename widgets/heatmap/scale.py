@@ -46,4 +46,4 @@ class SteadyScale:
         if (peaks := (grid.at, peak(grid.rows, columns), peak(folded, columns))) not in self._peaks:
             self._peaks.append(peaks)
         _, queues, nics = zip(*self._peaks, strict=True)
-        return Scale(round_ceiling(max(queues)), round_ceiling(max(nics)))
+        return Scale(round_ceiling(max(queues)), round_ceiling(max(*queues, *nics)))

@@ -1,5 +1,6 @@
 """One picture of the map, apart from the hand: what is on show, where, and in which colours."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,8 +47,10 @@ class Scene:
         return [number for part, number in self.lines if part is Part.ROW]
 
     @cached_property
-    def several(self) -> bool:
-        return len(self.grid.nics) > 1
+    def foldable(self) -> set[str]:
+        """The NICs that are offered for folding by a mark."""
+        sizes = Counter([row.nic for row in self.grid.rows])
+        return {nic for nic, size in sizes.items() if size > 1 and len(sizes) > 1}
 
     def line_at(self, y: int) -> Line:
         return self.lines[y] if 0 <= y < len(self.lines) else (Part.BLANK, 0)

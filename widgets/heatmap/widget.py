@@ -226,15 +226,15 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         if self.hand.carried:
             self._drop()
             self._hold(visible=False)
-        elif (
-            on_name
-            and not modified
-            and self._row
-            and (self._row.members or (not event.x and self.scene.several))
-        ):
+        elif on_name and not modified and self._is_fold_handle(event.x):
             self.fold()
         elif on_name or modified:
             self._toggle_selection()
+
+    def _is_fold_handle(self, x: int) -> bool:
+        """All of a folded NIC's name, but only the mark before a queue's: its name selects it."""
+        row = self._row
+        return row is not None and (bool(row.members) or (x == 0 and row.nic in self.scene.foldable))
 
     def _toggle_selection(self) -> None:
         selected = self.hand.selected
