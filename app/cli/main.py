@@ -1,20 +1,40 @@
 """The entry point. Exit status: 0 done, 1 failed, 2 bad usage or input."""
 
+import gc
 import sys
+from collections.abc import Iterator
+from importlib import import_module
 
 import click
 
 from ...core.errors import InputError, NictuneError, did_you_mean
 from ...core.text import printable
-from . import advising, changing, looking, measuring, opening
+
+_MODULES = ("opening", "looking", "advising", "changing", "measuring")  # each lists its COMMANDS
+# New objects. Python's default of 700 walks the heap again and again while modules load, and in every tick.
+_COLLECT_AFTER = 200_000
+
+
+def _commands() -> Iterator[click.Command]:
+    """Imported one module at a time, so that the console does not wait for the others."""
+    for module in _MODULES:
+        yield from import_module(f".{module}", __package__).COMMANDS
 
 
 class _ConsoleByDefault(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(str(command.name) for command in _commands())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if not cmd_name.replace("-", "").isalpha():
+            return None  # a target
+        return next((command for command in _commands() if command.name == cmd_name), None)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         words = [i for i, arg in enumerate(args) if not arg.startswith("-") and args[i - 1 : i] != ["-F"]]
-        if words and args[words[0]] in self.commands:  # options may come before the command
+        if words and self.get_command(ctx, args[words[0]]):  # options may come before the command
             args = [args[words[0]], *args[: words[0]], *args[words[0] + 1 :]]
-        elif len(words) > 1 and (remedy := did_you_mean(args[words[0]], self.commands)):
+        elif len(words) > 1 and (remedy := did_you_mean(args[words[0]], self.list_commands(ctx))):
             raise InputError(f"There is no command named {args[words[0]]!r}.", remedy)
         elif not {"-h", "--help", "--version"} & set(args):
             args = ["console", *args]
@@ -35,12 +55,8 @@ def nictune() -> None:
     """
 
 
-for _module in (opening, looking, advising, changing, measuring):
-    for _command in _module.COMMANDS:
-        nictune.add_command(_command)
-
-
 def main() -> None:
+    gc.set_threshold(_COLLECT_AFTER)
     try:
         nictune(prog_name="nictune")
     except NictuneError as error:
