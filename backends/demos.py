@@ -2,7 +2,13 @@
 
 from ..core.load import LoadSpec
 from .sim.boot import booted
-from .sim.scenario import load_scenario, scenario_names
+from .sim.checks import Objection as Objection
+from .sim.checks import objections as objections
+from .sim.naming import find_demo as find_demo
+from .sim.scenario import Card as Card
+from .sim.scenario import Scenario as Scenario
+from .sim.scenario import load_scenario as load_scenario
+from .sim.scenario import scenario_names
 from .sim.state import decode_state, encode_state
 from .sim.store import DemoStore as DemoStore
 from .sim.transport import SimTransport
@@ -25,5 +31,5 @@ def own_goal(transport: Transport) -> str | None:
 
 
 def reboot_demo(name: str, store: DemoStore) -> None:
-    scenario = load_scenario(name)
+    name, scenario = find_demo(name, store)
     store.save(name, encode_state(booted(scenario, decode_state(store.load(name) or b"", scenario))))

@@ -2,16 +2,25 @@
 
 import asyncio
 import sys
+import textwrap
 from pathlib import Path
 
 import click
 
 from ...backends.connection import Options
-from ...backends.demos import list_demos, reboot_demo
-from ...core.errors import InputError, did_you_mean
+from ...backends.demos import find_demo, list_demos, reboot_demo
+from ...core.errors import InputError
+from ...core.lesson import Lesson
+from ...core.text import counted, printable
 from ..files.demos import DemoFiles
+from ..files.lessons import lessons
 from ..workflows.session import open_session
 from .options import READ_ONLY, SSH_CONFIG
+
+_HOW = """All of them are simulated.
+  nictune demo NAME       resets the host and starts its lesson
+  nictune demo:NAME       opens it as you left it, with no lesson
+  nictune demo:FILE.yaml  opens a scenario of your own"""
 
 
 @click.command()
@@ -20,14 +29,21 @@ from .options import READ_ONLY, SSH_CONFIG
 @READ_ONLY
 def console(target: str | None, ssh_config: Path | None, read_only: bool) -> None:
     """Open the console (the default)."""
+    _open(target, Options(ssh_config, read_only))
 
+
+def _require_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise InputError("The console needs a terminal.", "In a script, use `nictune show`.")
+
+
+def _open(target: str | None, options: Options, lesson: Lesson | None = None) -> None:
     async def run() -> int | None:
-        async with open_session(target, Options(ssh_config, read_only)) as session:
-            if not (sys.stdin.isatty() and sys.stdout.isatty()):
-                raise InputError("The console needs a terminal.", "In a script, use `nictune show`.")
+        async with open_session(target, options) as session:
+            _require_terminal()
             from ..ui.app import Console  # Textual is slow to import, and only the console needs it
 
-            app = Console(session)
+            app = Console(session, lesson)
             await app.run_async()
             return app.return_code
 
@@ -38,30 +54,41 @@ def console(target: str | None, ssh_config: Path | None, read_only: bool) -> Non
 @click.argument("name", required=False)
 @click.option("--reset", is_flag=True, help="Return the demo, or all of them, to the untuned state.")
 @click.option("--reboot", is_flag=True, help="Reboot the demo: only next-boot values last.")
-@click.pass_context
-def demo(context: click.Context, name: str | None, reset: bool, reboot: bool) -> None:
-    """List the simulated hosts, or open one."""
-    demos = list_demos()
-    name = name and name.removeprefix("demo:")
-    if name and name not in demos:
-        remedy = did_you_mean(name, demos) or f"The demos are: {', '.join(demos)}."
-        raise InputError(f"There is no demo named {name!r}.", remedy)
+def demo(name: str | None, reset: bool, reboot: bool) -> None:
+    """List the simulated hosts and their lessons, or start one's lesson on a reset host."""
     if reboot and (reset or not name):
         raise InputError(
             "--reboot takes a demo's name, and no --reset.", "For example: nictune demo aix --reboot"
         )
-    if reboot and name:
-        reboot_demo(name, DemoFiles())
-        click.echo(f"demo:{name} has rebooted.")
-    elif reset:
-        for each in [name] if name else demos:
-            DemoFiles().reset(each)
-            click.echo(f"demo:{each} is untuned again.")
-    elif name:
-        context.invoke(console, target=f"demo:{name}")
+    store, name = DemoFiles(), name and name.removeprefix("demo:")
+    if reset:
+        for each in [name] if name else list_demos():
+            store.reset(find_demo(each, store)[0])
+            click.echo(f"demo:{printable(each)} is untuned again.")
+    elif not name:
+        click.echo(_listing())
+    elif reboot:
+        reboot_demo(name, store)
+        click.echo(f"demo:{printable(name)} has rebooted.")
     else:
-        for each, about in demos.items():
-            click.echo(f"demo:{each:<8}{about}")
+        kept_as, _ = find_demo(name, store)
+        if lesson := lessons().get(kept_as):
+            _require_terminal()  # or the settings would be lost for nothing
+            store.reset(kept_as)
+        _open(f"demo:{name}", Options(), lesson)
+
+
+def _listing() -> str:
+    """In the order in which to take the lessons."""
+    demos, taught = list_demos(), lessons()
+    width, lines = max(map(len, demos)) + 2, []
+    for name in {**taught, **demos}:
+        lines += textwrap.wrap(
+            demos[name], 80, initial_indent=f"demo:{name:<{width}}", subsequent_indent=" " * (5 + width)
+        )
+        if lesson := taught.get(name):
+            lines.append(f"{'':<{5 + width}}Lesson: {lesson.title} ({counted(len(lesson.steps), 'step')})")
+    return "\n".join([*lines, "", _HOW])
 
 
 COMMANDS = (console, demo)

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from ...backends.demos import Scenario
 from .disk import file_name_for, state_folder, write_atomically
+from .scenarios import read_scenario
 
 
 class DemoFiles:
@@ -17,6 +19,9 @@ class DemoFiles:
 
     def save(self, name: str, state: bytes) -> None:
         write_atomically(self._path(name), state)
+
+    def read_scenario(self, path: Path) -> Scenario:
+        return read_scenario(path)
 
     def reset(self, name: str) -> None:
         self._path(name).unlink(missing_ok=True)

@@ -14,8 +14,9 @@ from ...core.errors import InputError
 from ...core.load import Client, LoadSpec
 from ...core.settings import Choices, Integers
 from ...core.topology import Topology
+from ...core.yamltext import Field
 from .disk import write_atomically
-from .yamlfile import Field, check_yaml_version, read_yaml
+from .yamlfile import read_yaml
 
 VERSION = 1
 _NO_CPUS = Topology(())
@@ -111,23 +112,27 @@ def _spec(clients: tuple[Client, ...], fields: dict[str, Any]) -> LoadSpec:
 
 def read_load(path: Path) -> LoadSpec:
     root = read_yaml(path, "load file")
-    check_yaml_version(root, VERSION)
+    root.check_version(VERSION)
+    return load_from_field(root)
+
+
+def load_from_field(root: Field) -> LoadSpec:
     fields = root.fields(["version", *_RULES, "clients"])
     fields.pop("version", None)
     listing, values = fields.pop("clients", None), _from_fields(fields)
     if values.get("tool") == load.NO_TOOL:
         return _spec((), values)
     if listing is None:
-        raise root.error("the load file lacks `clients`.", "Add it, or `tool: none` to run no load.")
+        raise root.error(f"{root.name} lacks `clients`.", "Add it, or `tool: none` to run no load.")
     if not 1 <= len(entries := listing.items()) <= load.MAX_CLIENTS:
         raise listing.error(f"a load needs 1 to {load.MAX_CLIENTS} clients.")
     clients = tuple(Client(**_from_fields(entry.fields(_CLIENT_RULES, needed=["host"]))) for entry in entries)
     if "address" not in values and not all(client.address for client in clients):
-        raise root.error("the load file lacks `address`.", "Add it.")
+        raise root.error(f"{root.name} lacks `address`.", "Add it.")
     try:
         return _spec(clients, values)
     except InputError as error:
-        raise InputError(f"{path}: {error.cause}", error.remedy) from None
+        raise InputError(f"{root.source}: {error.cause}", error.remedy) from None
 
 
 def load_from_form(values: dict[str, str], clients: str) -> LoadSpec:

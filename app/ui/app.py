@@ -5,9 +5,11 @@ from typing import ClassVar
 from textual.app import App
 from textual.binding import Binding, BindingType
 
+from ...core.lesson import Lesson
 from ...themes import load_theme, stylesheet
 from ..workflows.session import Session
 from .host_screen import HostScreen
+from .lesson_screen import LessonScreen
 
 
 class Console(App[None]):
@@ -16,9 +18,9 @@ class Console(App[None]):
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False)]
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, lesson: Lesson | None = None) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._lesson = session, lesson
         theme = load_theme("dark")
         self.register_theme(theme)
         self.theme = theme.name
@@ -27,7 +29,9 @@ class Console(App[None]):
         return load_theme("dark").variables
 
     def on_mount(self) -> None:
-        self.push_screen(HostScreen(self._session))
+        self.push_screen(
+            LessonScreen(self._session, self._lesson) if self._lesson else HostScreen(self._session)
+        )
 
     async def action_quit(self) -> None:
         """Every way out goes past the question of keeping changes, and none cuts a running plan short."""

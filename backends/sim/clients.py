@@ -2,14 +2,14 @@
 
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from .machine import Machine
 from .model.queues import interrupt_gap
 from .model.sources import Peer
-from .scenario import Scenario
+from .scenario import Scenario, shipped
 
 
 class Memory:
@@ -24,10 +24,13 @@ class Memory:
     def save(self, name: str, state: bytes) -> None:
         self._states[name] = state
 
+    def read_scenario(self, path: Path) -> Scenario:
+        raise AssertionError("a client's scenario is built in")
+
 
 @cache
 def client_scenario(name: str, rx_usecs: int | None) -> Scenario:
-    scenario = msgspec.yaml.decode((files(__package__) / "client.yaml").read_bytes(), type=Scenario)
+    scenario = shipped(files(__package__) / "client.yaml")
     (card,) = scenario.nics
     return replace(scenario, hostname=name, nics=(replace(card, rx_usecs=rx_usecs),))
 

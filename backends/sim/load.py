@@ -1,6 +1,7 @@
 """A load run whose clients are flows in the model."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from random import Random
@@ -103,6 +104,7 @@ class _Crowd:
 
 
 def _mean(spells: Sequence[_Spell], span: Window, figure: Callable[[_Spell], float]) -> float | None:
+    spells = spells[bisect_right(spells, span.start, key=lambda spell: spell.end) :]
     shares = [(spell, min(spell.end, span.end) - max(spell.start, span.start)) for spell in spells]
     total = sum(seconds for _, seconds in shares if seconds > 0)
     return sum(figure(spell) * seconds for spell, seconds in shares if seconds > 0) / total if total else None

@@ -1,20 +1,34 @@
-"""What follows `demo:`. It is a scenario, and after an `@` the noise to run it with."""
+"""What follows `demo:`. It is a scenario's name or file, and after an `@` the noise to run it with."""
 
+import hashlib
+import os
 import re
+from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from ...core.errors import InputError
 from .scenario import Scenario, load_scenario
+from .store import DemoStore
 
 _EXACT = "exact"
 
 
-def find_demo(text: str) -> tuple[str, Scenario]:
+def is_file_name(text: str) -> bool:
+    return text.lower().endswith((".yaml", ".yml"))
+
+
+def find_demo(text: str, store: DemoStore) -> tuple[str, Scenario]:
     """The name under which its settings are kept, whatever the noise, and the scenario."""
-    name, at, noise = text.partition("@")
-    scenario = load_scenario(name)
-    return name, _with_noise(scenario, noise) if at else scenario
+    name, noise = text.rsplit("@", 1) if "@" in text and not is_file_name(text) else (text, None)
+    if is_file_name(name):
+        scenario = store.read_scenario(Path(os.path.expanduser(name)))  # noqa: PTH111 (it never raises)
+        # Known by what it says, so that an edited file starts afresh and a moved one does not.
+        name = f"own-{hashlib.sha256(msgspec.json.encode(scenario)).hexdigest()[:16]}"
+    else:
+        scenario = load_scenario(name)
+    return name, scenario if noise is None else _with_noise(scenario, noise)
 
 
 def _with_noise(scenario: Scenario, noise: str) -> Scenario:

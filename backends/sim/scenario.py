@@ -3,15 +3,30 @@
 import re
 from functools import cache
 from importlib.resources import files
-from typing import Literal, NamedTuple
+from importlib.resources.abc import Traversable
+from typing import Annotated, Literal, NamedTuple
 
-import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ...core.errors import InputError, did_you_mean
 from ...core.load import LoadSpec
+from ...core.yamltext import parse_yaml
+from ...core.yamltyped import convert
 
 _FOLDER = files(__package__) / "scenarios"
+
+# The bounds keep the model finite and quick on a user's own scenario.
+Name = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,14}$")]
+Hostname = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$")]
+Bus = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9:.-]{0,40}$")]
+Index = Annotated[int, Meta(ge=0, le=1023)]
+Irq = Annotated[int, Meta(ge=1, le=1_000_000)]
+Rate = Annotated[float, Meta(ge=0, le=1e9)]
+Usecs = Annotated[int, Meta(ge=0, le=10_000)]
+Cost = Annotated[float, Meta(ge=0, le=100_000)]
+LeastCost = Annotated[float, Meta(ge=0.001, le=100_000)]
+Share = Annotated[float, Meta(ge=0, le=100)]
+Noise = Annotated[float, Meta(ge=0, le=0.3)]
 
 
 class _Part(Struct, frozen=True, forbid_unknown_fields=True):
@@ -21,9 +36,9 @@ class _Part(Struct, frozen=True, forbid_unknown_fields=True):
 class Processors(_Part, frozen=True):
     """On x86 every core's first thread is numbered before any core's second; on POWER, core after core."""
 
-    nodes: int
-    cores_per_node: int
-    threads_per_core: int
+    nodes: Annotated[int, Meta(ge=1, le=64)]
+    cores_per_node: Annotated[int, Meta(ge=1, le=256)]
+    threads_per_core: Annotated[int, Meta(ge=1, le=8)]
     siblings_adjacent: bool = False
 
     @property
@@ -63,32 +78,32 @@ def layout_of(processors: Processors) -> Layout:
 
 
 class Card(_Part, frozen=True):
-    name: str
+    name: Name
     driver: Literal["igb", "ixgbe", "shient"]
-    bus: str
-    node: int
-    speed: int  # Mbit/s
+    bus: Bus
+    node: Index
+    speed: Annotated[int, Meta(ge=10, le=800_000)]  # Mbit/s
     address: str
-    first_irq: int
-    max_channels: int
-    cpus: tuple[int, ...]  # where each queue's IRQ starts out
-    balanced: tuple[int, ...] = ()  # where irqbalance puts them, if elsewhere
-    rx_usecs: int | None = None  # if not the driver's default
+    first_irq: Irq
+    max_channels: Annotated[int, Meta(ge=1, le=128)]
+    cpus: tuple[Index, ...]  # where each queue's IRQ starts out
+    balanced: tuple[Index, ...] = ()  # where irqbalance puts them, if elsewhere
+    rx_usecs: Usecs | None = None  # if not the driver's default
 
 
 class Disk(_Part, frozen=True):
     """An NVMe drive with a queue on each of `cpus`."""
 
-    bus: str
-    first_irq: int
-    cpus: tuple[int, ...]
-    interrupts: float  # per second, in all
+    bus: Bus
+    first_irq: Irq
+    cpus: tuple[Index, ...]
+    interrupts: Rate  # per second, in all
 
 
 class Application(_Part, frozen=True):
-    name: str
-    pid: int
-    workers: int
+    name: Name
+    pid: Annotated[int, Meta(ge=700, le=100_000_000)]
+    workers: Annotated[int, Meta(ge=1, le=256)]
 
     @property
     def threads(self) -> range:
@@ -100,12 +115,12 @@ class Traffic(_Part, frozen=True):
     """Requests that arrive at their own pace, to be answered by the application or forwarded."""
 
     nic: str
-    rate: float  # per second
-    flows: int
-    request: int  # bytes of payload
-    response: int = 0
+    rate: Rate  # per second
+    flows: Annotated[int, Meta(ge=1, le=100_000)]
+    request: Annotated[int, Meta(ge=1, le=16 << 20)]  # bytes of payload
+    response: Annotated[int, Meta(ge=0, le=16 << 20)] = 0
     protocol: Literal["tcp", "udp"] = "tcp"
-    skew: float = 0.0  # sigma of the flows' log-normal weights
+    skew: Annotated[float, Meta(ge=0, le=10)] = 0.0  # sigma of the flows' log-normal weights
     forward: str | None = None  # the NIC by which they leave
     gives_way: bool = False  # it pauses while a load runs on its NIC
 
@@ -113,25 +128,25 @@ class Traffic(_Part, frozen=True):
 class Costs(_Part, frozen=True):
     """Microseconds of one CPU, unless said otherwise."""
 
-    interrupt: float
-    receive: float  # the driver, per packet
-    stack: float  # the protocols, per packet received and sent on
-    transmit: float  # freeing a sent packet
-    application: float  # per request
-    system_call: float = 0.4
-    steering: float = 0.12  # RPS handing a packet over
-    merging: float = 0.04  # GRO looking at a packet
-    checksum: float = 0.0005  # per byte, in software
-    copy: float = 0.0002  # per byte
-    remote: float = 0.3  # the share that work costs more on another node than its data
-    remote_copy: float | None = None  # the same for the application, if it differs
-    wander: float = 1.0  # how much the scheduler likes other nodes than the one that has the data
-    sibling: float = 0.4  # the share that work costs more beside a busy SMT sibling
-    stall: float = 800.0  # how long a CPU now and then leaves its packets waiting
-    round_trip: float = 120.0  # the wire and a load client, in elapsed time
-    unbound: float = 0.45  # AIX: the share that an unbound level's work costs more
-    spinning: float = 0.03  # AIX: likewise for the stack, for each further queue, without krlocks
-    empty_ack: float = 0.7  # AIX: likewise for the stack, when it answers each packet with an empty ACK
+    interrupt: LeastCost
+    receive: LeastCost  # the driver, per packet
+    stack: LeastCost  # the protocols, per packet received and sent on
+    transmit: LeastCost  # freeing a sent packet
+    application: LeastCost  # per request
+    system_call: LeastCost = 0.4
+    steering: Cost = 0.12  # RPS handing a packet over
+    merging: Cost = 0.04  # GRO looking at a packet
+    checksum: Cost = 0.0005  # per byte, in software
+    copy: Cost = 0.0002  # per byte
+    remote: Share = 0.3  # the share that work costs more on another node than its data
+    remote_copy: Share | None = None  # the same for the application, if it differs
+    wander: LeastCost = 1.0  # how much the scheduler likes other nodes than the one that has the data
+    sibling: Share = 0.4  # the share that work costs more beside a busy SMT sibling
+    stall: Cost = 800.0  # how long a CPU now and then leaves its packets waiting
+    round_trip: LeastCost = 120.0  # the wire and a load client, in elapsed time
+    unbound: Share = 0.45  # AIX: the share that an unbound level's work costs more
+    spinning: Share = 0.03  # AIX: likewise for the stack, for each further queue, without krlocks
+    empty_ack: Share = 0.7  # AIX: likewise for the stack, when it answers each packet with an empty ACK
 
 
 class Attribute(_Part, frozen=True, array_like=True):
@@ -187,8 +202,8 @@ class Aix(_Part, frozen=True):
 class Scenario(_Part, frozen=True):
     version: Literal[1]
     description: str
-    hostname: str
-    seed: int
+    hostname: Hostname
+    seed: Annotated[int, Meta(ge=0, le=2**32)]
     processors: Processors
     irqbalance: bool
     nics: tuple[Card, ...]
@@ -197,11 +212,15 @@ class Scenario(_Part, frozen=True):
     traffic: tuple[Traffic, ...]
     costs: Costs
     load: LoadSpec | None = None  # what is run when the user names none
-    goal: str | None = None  # by which that load is judged
-    sysctls: dict[str, int] = {}  # those that differ from the kernel's defaults
-    client_rx_usecs: int | None = None  # of the load clients, if not the driver's default
-    noise: float = 0.012  # of each queue's rate and of the CPUs' speed, from one second to the next
-    swell: float = 0.025  # of all traffic, over a minute or so
+    goal: Literal["throughput", "pps", "p99", "cpu-per-packet", "drops"] | None = (
+        None  # by which that load is judged
+    )
+    sysctls: dict[
+        str, Annotated[int, Meta(ge=0, le=2**31 - 1)]
+    ] = {}  # those that differ from the kernel's defaults
+    client_rx_usecs: Usecs | None = None  # of the load clients, if not the driver's default
+    noise: Noise = 0.012  # of each queue's rate and of the CPUs' speed, from one second to the next
+    swell: Noise = 0.025  # of all traffic, over a minute or so
     noise_seed: int | None = None  # if not `seed`, which also hashes the flows
     aix: Aix | None = None  # or else it runs Linux
 
@@ -223,6 +242,10 @@ def scenario_names() -> list[str]:
 def load_scenario(name: str) -> Scenario:
     names = scenario_names()
     if name not in names:
-        remedy = f"{did_you_mean(name, names)} The demos are: {', '.join(names)}."
+        remedy = f"{did_you_mean(name, names)} The demos are: {', '.join(names)}. Your own ends in .yaml."
         raise InputError(f"There is no demo named {name!r}.", remedy.strip())
-    return msgspec.yaml.decode((_FOLDER / f"{name}.yaml").read_bytes(), type=Scenario)
+    return shipped(_FOLDER / f"{name}.yaml")
+
+
+def shipped(file: Traversable) -> Scenario:
+    return convert(parse_yaml(file.read_bytes(), file.name, "scenario"), Scenario)

@@ -1,6 +1,9 @@
-"""What a demo needs from outside: a place for its settings."""
+"""What a demo needs from outside: a place for its settings, and a reader for a user's scenario."""
 
+from pathlib import Path
 from typing import Protocol
+
+from .scenario import Scenario
 
 
 class DemoStore(Protocol):
@@ -9,3 +12,5 @@ class DemoStore(Protocol):
     def load(self, name: str) -> bytes | None: ...
 
     def save(self, name: str, state: bytes) -> None: ...
+
+    def read_scenario(self, path: Path) -> Scenario: ...

@@ -29,7 +29,7 @@ class SimTransport(Transport):
     ) -> None:
         super().__init__(read_only)
         self.access = Access.ROOT
-        self._name, self.scenario = (name, scenario) if scenario else find_demo(name)
+        self._name, self.scenario = (name, scenario) if scenario else find_demo(name, store)
         self._store = store
         self._clock, self._clients = clock, dict[str, SimTransport]()
         self._stored: bytes | None = None  # what the store held when we last looked or wrote

@@ -7,12 +7,13 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, VerticalScroll
+from textual.containers import Grid, Horizontal, VerticalScroll
 from textual.events import DescendantFocus
 from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Button, Input, Label, Select, Static
 
+from ....backends.demos import own_load
 from ....core.errors import InputError, NictuneError
 from ....core.load import DIRECTIONS, NO_TOOL, TESTS, TOOLS, LoadSpec
 from ....core.text import printable
@@ -64,6 +65,15 @@ def _field(name: str) -> tuple[Widget, Widget]:
     return label, Input(value, id=name, compact=True, classes="short")
 
 
+class _Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
+    """The arrows go from field to field, however long the results under the form are."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("pageup", "page_up", show=False),
+        Binding("pagedown", "page_down", show=False),
+    ]
+
+
 class LoadPane(Pane):
     NAME = "load"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -83,15 +93,19 @@ class LoadPane(Pane):
 
     def compose(self) -> ComposeResult:
         clients = "client1 x32, client2 x32" if self.desk.host.simulated else ""
-        with VerticalScroll(can_focus=False):
+        with _Sheet():
             for names in _LINES:
-                yield Horizontal(*(part for name in names for part in _field(name)), classes="line")
+                yield Grid(*(part for name in names for part in _field(name)), classes="line")
             field = Input(clients, placeholder="client1 x100, user@client2 x60", id="clients", compact=True)
             yield Horizontal(Label("clients", classes="name"), field, classes="line")
             yield Static(id="remark", classes="hint")
             buttons = {"run": "Start the load", "open": "Open a file", "save": "Save as"}
             yield Horizontal(*(Button(t, id=n, compact=True) for n, t in buttons.items()), classes="line")
             yield Static(id="load-result")
+
+    def on_mount(self) -> None:
+        if spec := own_load(self.desk.session.transport):
+            self.fill(spec)
 
     def on_descendant_focus(self, event: DescendantFocus) -> None:
         self.query_one("#remark", Static).update(_REMARKS.get(event.widget.id or "", ""))
@@ -193,7 +207,7 @@ class LoadPane(Pane):
             await self._recording.cancel()
             tell(self, "The recording was cancelled.")
             return
-        if self.desk.session.recording:
+        if not self.desk.session.live:
             raise InputError("This is a recording already.")
         self.desk.require_no_experiment()
         spec = None

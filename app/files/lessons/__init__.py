@@ -1,0 +1,17 @@
+"""The lessons, each in a file named after its demo."""
+
+from functools import cache
+from importlib.resources import files
+
+from ....core.lesson import Lesson
+from ....core.yamltext import parse_yaml
+from ....core.yamltyped import convert
+
+_ORDER = ("server", "router", "coalescing", "numa", "aix")
+
+
+@cache
+def lessons() -> dict[str, Lesson]:
+    """In the order in which to take them."""
+    texts = {name: (files(__package__) / f"{name}.yaml").read_bytes() for name in _ORDER}
+    return {name: convert(parse_yaml(text, name, "lesson"), Lesson) for name, text in texts.items()}

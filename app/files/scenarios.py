@@ -1,0 +1,97 @@
+"""A user's own scenario. What it leaves out is taken from the demo that it is `like`, or is made up."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec import Struct, structs
+from msgspec.structs import asdict, replace
+
+from ...backends.demos import Card, Objection, Scenario, load_scenario, objections
+from ...core.errors import InputError
+from ...core.yamltext import Field
+from ...core.yamltyped import convert
+from .disk import file_name_for
+from .loads import load_from_field
+from .yamlfile import read_yaml
+
+VERSION = 1
+
+Part = TypeVar("Part", bound=Struct)
+
+_KEYS = ("like", *(key for key in Scenario.__struct_fields__ if key not in ("aix", "noise_seed")))
+_AMENDED = ("processors", "costs", "disk", "application")  # key by key; most others are replaced whole
+_IRQS_APART = 200
+
+
+def read_scenario(path: Path) -> Scenario:
+    root = read_yaml(path, "scenario")
+    root.check_version(VERSION)
+    given = root.fields(_KEYS)
+    given.pop("version", None)
+    base = _base(root, given)
+    usual: dict[str, Any] = asdict(base) | {"hostname": f"demo-{file_name_for(path.stem)[:50]}"}
+    for name in _AMENDED:
+        if field := given.pop(name, None):
+            usual[name] = _amended(field, type(usual[name]), asdict(usual[name]))
+    if nics := given.pop("nics", None):
+        usual["nics"] = tuple(_card(position, entry, base) for position, entry in enumerate(nics.items()))
+    if load := given.pop("load", None):
+        usual |= {"load": load_from_field(load), "goal": None}
+    scenario = Scenario(**usual | _converted(given, Scenario))
+    for objection in objections(scenario):
+        raise _error(root, objection)
+    return scenario
+
+
+def _converted(given: Mapping[str, Field], kind: type[Struct]) -> dict[str, Any]:
+    types = {part.name: part.type for part in structs.fields(kind)}
+    return {name: convert(field, types[name]) for name, field in given.items()}
+
+
+def _amended(field: Field, kind: type[Part], usual: dict[str, Any]) -> Part:
+    needed = [part.name for part in structs.fields(kind) if part.required and part.name not in usual]
+    return kind(**usual | _converted(field.fields(kind.__struct_fields__, needed), kind))
+
+
+def _base(root: Field, given: dict[str, Field]) -> Scenario:
+    if like := given.pop("like", None):
+        name = like.text().removeprefix("demo:")
+        try:
+            return load_scenario(name)
+        except InputError as error:
+            raise like.error(error.cause, error.remedy) from None
+    if "nics" not in given:
+        raise root.error("the scenario lacks `nics`.", "Add it, or begin with `like: server`.")
+    server = load_scenario("server")
+    idle = replace(server, description="", irqbalance=False, nics=(), traffic=(), load=None, goal=None)
+    return replace(idle, disk=replace(server.disk, cpus=(0,), interrupts=40.0))
+
+
+def _card(position: int, entry: Field, base: Scenario) -> Card:
+    """One with the name of a card that is inherited amends it."""
+    given = entry.fields(Card.__struct_fields__)
+    name = given["name"].text() if "name" in given else f"eth{position}"
+    if inherited := base.card(name):
+        return _amended(entry, Card, asdict(inherited))
+    made_up = {
+        "name": name,
+        "driver": "ixgbe",
+        "bus": f"0000:{0xA0 + position:02x}:00.0",
+        "node": 0,
+        "speed": 10_000,
+        "address": f"198.18.{position}.2",
+        "first_irq": 1000 + _IRQS_APART * position,
+        "max_channels": min(128, max(16, len(given["cpus"].items()))) if "cpus" in given else 16,
+    }
+    return _amended(entry, Card, made_up)
+
+
+def _error(root: Field, objection: Objection) -> InputError:
+    """At the innermost part that the file has. The rest was inherited or made up."""
+    top, *inner = objection.where
+    if not (field := root.fields(_KEYS).get(str(top))):
+        return root.error(objection.cause, f"{objection.remedy} Its `{top}` comes from `like`.".strip())
+    for key in inner:
+        field = field.items()[key] if isinstance(key, int) else field.fields().get(key, field)
+    return field.error(objection.cause, objection.remedy)

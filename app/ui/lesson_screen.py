@@ -1,0 +1,79 @@
+"""The console's main screen with a lesson under it."""
+
+from typing import ClassVar
+
+from msgspec.structs import replace
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Footer
+
+from ...backends.demos import own_load
+from ...core.errors import InputError
+from ...core.lesson import Lesson, Phase
+from ...widgets.lesson import LessonPanel
+from ..workflows.session import Session
+from ..workflows.tutor import Tutor, stage_answer
+from .host_screen import HostScreen
+from .jobs import tell
+from .panes.load import LoadPane
+
+_LOAD_SECONDS = 7200  # it must outlast the lesson
+
+
+class LessonScreen(HostScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("N", "next_step", "in a lesson, the next step", show=False),
+        Binding("L", "show_me", "in a lesson, prepare the step's change", show=False),
+    ]
+
+    def __init__(self, session: Session, lesson: Lesson) -> None:
+        super().__init__(session)
+        self.tutor, self._panel = Tutor(lesson), LessonPanel()
+        self.add_class("-lesson")
+
+    def compose(self) -> ComposeResult:
+        for widget in super().compose():
+            if isinstance(widget, Footer):
+                yield self._panel
+            yield widget
+
+    def on_mount(self) -> None:
+        self._fill_load(bind=False)
+
+    def _fill_load(self, bind: bool) -> None:
+        if (load := own_load(self.desk.session.transport)) and not load.passive:
+            self.query_one(LoadPane).fill(replace(load, seconds=_LOAD_SECONDS, warmup=0, bind=bind))
+
+    def _redraw(self) -> None:
+        super()._redraw()
+        desk = self.desk
+        # A trial or a search sets the host for a moment only, and that is none of the learner's doing.
+        if self._panel.is_attached and not desk.pulse:
+            load = desk.load.run.result().spec if desk.load else None
+            self.tutor.observe(desk.host, load, desk.frames[-1] if desk.frames else None)
+            self._panel.show(self.tutor.page(staged=bool(desk.staged.wanted)))
+
+    def action_next_step(self) -> None:
+        if self.tutor.phase is Phase.FINISHED:
+            self.remove_class("-lesson")
+        elif not self.tutor.advance() and self.tutor.phase is Phase.ASKING:
+            tell(self, "Make the change first. L prepares it for you.")
+        self._redraw()
+
+    def action_show_me(self) -> None:
+        self._converse(self._prepare)
+
+    async def _prepare(self) -> None:
+        desk, step = self.desk, self.tutor.step
+        if step is None or self.tutor.phase is not Phase.ASKING:
+            raise InputError("There is nothing to prepare.", "N goes on.")
+        desk.require_no_experiment()
+        if step.goal.lacks_load(desk.load.run.result().spec if desk.load else None):
+            await self.query_one(LoadPane).stop_all()
+            self._fill_load(bind=step.goal.load == "bound")
+            self.action_tab(LoadPane.NAME)
+        else:
+            desk.stage(await stage_answer(desk.session, self.tutor.lesson, step))
+
+    def on_lesson_panel_clicked(self, event: LessonPanel.Clicked) -> None:
+        (self.action_show_me if self.tutor.phase is Phase.ASKING else self.action_next_step)()

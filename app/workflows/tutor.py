@@ -1,0 +1,114 @@
+"""Following a learner through a lesson, by what the host shows and never by what was typed or staged."""
+
+from ...core.frame import Frame, mean_frame
+from ...core.host import Host
+from ...core.lesson import Lesson, Meter, Page, Phase, Step
+from ...core.load import LoadSpec
+from ...core.settings import Values
+from . import staging
+from .session import Session
+
+_WINDOW_SECONDS = 3.0  # over which a reading is averaged
+_ENOUGH_SECONDS = 1.9  # of frames under new settings, before their effect is told
+
+
+class Tutor:
+    def __init__(self, lesson: Lesson) -> None:
+        self.lesson, self.position = lesson, 0
+        self._host: Host | None = None
+        self._load: LoadSpec | None = None
+        self._values: Values = {}
+        self._last: Frame | None = None
+        self._steady: list[Frame] = []  # the latest that lie wholly under the present settings and load
+        self._mixed = False  # the next frame will span a change
+        self._before: Frame | None = None
+        self._missing = ""
+        self._early = False  # the step's goal was reached before the step began
+
+    @property
+    def step(self) -> Step | None:
+        return self.lesson.steps[self.position] if self.position < len(self.lesson.steps) else None
+
+    @property
+    def phase(self) -> Phase:
+        if self.step is None:
+            return Phase.FINISHED
+        if self._missing or self._host is None:
+            return Phase.ASKING
+        return Phase.EXPLAINING if _span(self._steady) >= _ENOUGH_SECONDS else Phase.MEASURING
+
+    def observe(self, host: Host, load: LoadSpec | None, frame: Frame | None) -> None:
+        """`frame` is the newest, whether or not it has been seen before."""
+        if host is not self._host or load != self._load:
+            if self._host is not None and (host.values(), load) != (self._values, self._load):
+                self._steady, self._mixed = [], True
+            self._host, self._load, self._values = host, load, host.values()
+            self._judge()
+        if frame is not None and frame is not self._last:
+            self._last = frame
+            self._take(frame)
+
+    def _judge(self) -> None:
+        self._missing = self.step.goal.missing(self._host, self._load) if self.step and self._host else ""
+        self._early &= not self._missing
+
+    def _take(self, frame: Frame) -> None:
+        if self._mixed:
+            self._mixed = False
+            return
+        self._steady.append(frame)
+        while _span(self._steady[1:]) >= _WINDOW_SECONDS:
+            del self._steady[0]
+        # Only a first step begins without a measurement. A load that warms up must not get into it.
+        if self._missing and (self._before is None or self._before.seconds < 1):
+            self._before = mean_frame(self._steady)
+
+    def advance(self) -> bool:
+        """False unless the step has been done, and explained."""
+        if self.phase is not Phase.EXPLAINING:
+            return False
+        self.position, self._before, self._early = self.position + 1, mean_frame(self._steady), True
+        self._judge()
+        return True
+
+    def page(self, staged: bool = False) -> Page:
+        lesson, step, phase = self.lesson, self.step, self.phase
+        head = lesson.title, tuple(step.title for step in lesson.steps), self.position, phase
+        if step is None:
+            return Page(
+                *head, lesson.moral, "", "The lesson is over, and the host is yours to try things on."
+            )
+        meters = self._meters(step)
+        shown = tuple(meters.values())
+        if phase is Phase.EXPLAINING:
+            return Page(*head, self._effect(step, meters), step.why, "Done.", shown)
+        seen = {name: f"*{m.before_text}*" for name, m in meters.items()}
+        return Page(*head, step.look.format_map(seen), step.do, self._status(staged), shown)
+
+    def _meters(self, step: Step) -> dict[str, Meter]:
+        frames = self._before, mean_frame(self._steady) if self._steady else self._last
+        meters = {}
+        for name, reading in step.watch.items():
+            before, now = (reading.read(frame, self.lesson.ports) if frame else None for frame in frames)
+            meters[name] = Meter(reading.label, before, now, reading.text(before), reading.text(now))
+        return meters
+
+    def _effect(self, step: Step, meters: dict[str, Meter]) -> str:
+        if self._early or self._before is None:
+            return "You made this change ahead of the lesson, so there is nothing to compare."
+        moves = {name: f"from *{m.before_text}* to *{m.now_text}*" for name, m in meters.items()}
+        return step.effect.format_map(moves)
+
+    def _status(self, staged: bool) -> str:
+        if self.phase is Phase.MEASURING:
+            return "Measuring…"
+        return "Staged, but not yet on the host: `a` applies." if staged else f"Waiting: {self._missing}."
+
+
+def _span(frames: list[Frame]) -> float:
+    return sum(frame.seconds for frame in frames)
+
+
+async def stage_answer(session: Session, lesson: Lesson, step: Step) -> staging.Staged:
+    staged = await staging.assign_all(session, staging.Staged(), list(step.answer.settings.items()))
+    return staging.preset(session, staged, step.answer.preset, lesson.ports) if step.answer.preset else staged

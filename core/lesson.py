@@ -1,0 +1,66 @@
+"""A lesson as data, and the page of it that is on show."""
+
+from enum import Enum, auto
+from typing import Literal
+
+from msgspec import Struct
+
+from .goals import Goal
+from .readings import Reading
+from .settings import Values
+
+
+class Answer(Struct, frozen=True, forbid_unknown_fields=True):
+    """One way to reach a step's goal, for a learner who is stuck."""
+
+    settings: Values = {}
+    preset: str | None = None
+
+
+class Step(Struct, frozen=True, forbid_unknown_fields=True):
+    """In `look`, `{name}` is a watched reading as the step began. In `effect`, "from that to this"."""
+
+    title: str
+    watch: dict[str, Reading]  # the first is the one that the step is about
+    look: str
+    do: str
+    goal: Goal
+    effect: str
+    why: str
+    answer: Answer = Answer()
+
+
+class Lesson(Struct, frozen=True, forbid_unknown_fields=True):
+    version: Literal[1]
+    title: str
+    ports: tuple[str, ...]  # whose traffic the readings count
+    steps: tuple[Step, ...]
+    moral: str
+
+
+class Phase(Enum):
+    ASKING = auto()
+    MEASURING = auto()
+    EXPLAINING = auto()
+    FINISHED = auto()
+
+
+class Meter(Struct, frozen=True):
+    label: str
+    before: float | None
+    now: float | None
+    before_text: str
+    now_text: str
+
+
+class Page(Struct, frozen=True):
+    """In the texts, `backticks` enclose what to type or press, and *stars* a live number."""
+
+    lesson: str
+    steps: tuple[str, ...]
+    position: int  # past the last step when it is finished
+    phase: Phase
+    story: str
+    task: str
+    status: str
+    meters: tuple[Meter, ...] = ()

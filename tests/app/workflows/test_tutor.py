@@ -1,0 +1,85 @@
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import pytest
+from msgspec.structs import replace
+
+from nictune.app.files.lessons import lessons
+from nictune.app.workflows.apply import carry_out
+from nictune.app.workflows.record import running_load
+from nictune.app.workflows.staging import propose
+from nictune.app.workflows.tutor import Tutor, stage_answer
+from nictune.app.workflows.watch import Watcher
+from nictune.backends.demos import own_load
+from nictune.core.lesson import Phase
+from tests.app.driving import apply, demo
+
+
+class Learner:
+    def __init__(self, session, lesson, loads):
+        self.session, self.tutor, self.load = session, Tutor(lesson), None
+        self._watcher, self._loads = Watcher(session), loads
+
+    async def watch(self, seconds):
+        for _ in range(seconds):
+            frame = await self._watcher.tick()
+            self.tutor.observe(self.session.host, self.load, frame)
+            await self.session.clock.sleep(1)
+        return self.tutor.page()
+
+    async def follow_the_answer(self):
+        session, step = self.session, self.tutor.step
+        if step.goal.lacks_load(self.load):
+            await self._loads.aclose()
+            self.load = replace(own_load(session.transport), bind=step.goal.load == "bound")
+            await self._loads.enter_async_context(running_load(session, self.load))
+        else:
+            staged = await stage_answer(session, self.tutor.lesson, step)
+            assert (await carry_out(session, propose(session, staged))).ok
+
+
+@asynccontextmanager
+async def learning(name, noise="1"):
+    async with demo(f"{name}@{noise}") as session, AsyncExitStack() as loads:
+        learner = Learner(session, lessons()[name], loads)
+        await learner.watch(3)
+        yield learner
+
+
+@pytest.mark.parametrize("name", lessons())
+async def test_the_answers_lead_through_a_lesson(name):
+    async with learning(name) as learner:
+        while learner.tutor.step:
+            assert (await learner.watch(3)).phase is Phase.ASKING and not learner.tutor.advance()
+            await learner.follow_the_answer()
+            for _ in range(16):
+                if (page := await learner.watch(1)).phase is Phase.EXPLAINING:
+                    break
+            assert abs(page.meters[0].now / page.meters[0].before - 1) > 0.05, page
+            assert learner.tutor.advance()
+
+
+@pytest.mark.parametrize(
+    ("cpus", "status"),
+    [("12", "Done."), ("2", "shares CPU 2 with q2"), ("4-5", "not pinned to one CPU"), ("0", "is on CPU 0")],
+)
+async def test_any_change_that_reaches_the_goal_counts_and_no_other(cpus, status):
+    async with learning("server") as learner:
+        await apply(learner.session, f"eth2/q1/cpus={cpus}", "irqbalance=stopped")
+        assert status in (await learner.watch(4)).status
+
+
+async def test_a_step_done_ahead_of_time_claims_no_effect():
+    async with learning("server") as learner:
+        await apply(learner.session, "eth2/q1/cpus=1", "eth2/q2/cpus=4")
+        assert "Drops went from" in (await learner.watch(4)).story
+        assert learner.tutor.advance()
+        assert "nothing to compare" in (await learner.watch(1)).story
+        assert learner.tutor.advance()
+
+
+async def test_frames_from_before_a_change_do_not_blur_its_effect():
+    async with learning("router") as learner:
+        await learner.follow_the_answer()
+        assert (await learner.watch(2)).phase is Phase.MEASURING
+        page = await learner.watch(1)
+        assert (page.phase, page.meters[0].now) == (Phase.EXPLAINING, 0)
