@@ -8,7 +8,9 @@ from ..core.snapshot import Snapshot, compare
 from ..core.sweep import Sweep, scaling
 from ..core.text import printable
 from ..core.trial import Trial
+from ..core.tuning import Tuning
 from .files.disk import check_writable, write_atomically
+from .files.profiles import Profile, profile_text
 from .files.snapshots import Saved, save
 from .reports import compose
 from .reports.document import Document, reworded
@@ -17,16 +19,24 @@ from .reports.markdown import markdown_text
 from .reports.masking import Mask
 from .reports.spreadsheet import csv_text
 from .workflows.commands import commands_of_snapshots
+from .workflows.export import profile_of
 
 _WRITERS = {".html": html_text, ".htm": html_text, ".md": markdown_text}
 
 
-def check_output(path: Path, masked: bool, count: int = 1) -> None:
+def is_profile(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
+
+
+def check_output(path: Path, masked: bool, count: int = 1, profile: bool = False) -> None:
     """Before anything is measured. `count` is how many saved files it is made from."""
     suffix = path.suffix.lower()
-    if suffix not in (*_WRITERS, *([".csv", ".json"] if count == 1 else [])):
+    if suffix not in (*_WRITERS, *([".csv", ".json"] if count == 1 else [])) and not (
+        profile and is_profile(path)
+    ):
         endings = ".html, .md, .csv or .json" if count == 1 else ".html or .md"
-        raise InputError(f"The name {path} does not tell a format for this.", f"End it in {endings}.")
+        remedy = f"End it in {endings}{', or in .yaml for the profile' * profile}."
+        raise InputError(f"The name {path} does not tell a format for this.", remedy)
     if masked and suffix == ".json":
         raise InputError(
             "A .json file keeps everything, so it cannot be masked.", "Write .html, .md or .csv."
@@ -35,7 +45,10 @@ def check_output(path: Path, masked: bool, count: int = 1) -> None:
 
 
 def publish(path: Path, subjects: Sequence[Saved], masked: bool = False, nic: str | None = None) -> None:
-    check_output(path, masked, len(subjects))
+    tuning = subjects[0] if len(subjects) == 1 and isinstance(subjects[0], Tuning) else None
+    check_output(path, masked, len(subjects), profile=tuning is not None)
+    if tuning and is_profile(path):
+        return write_atomically(path, profile_text(winning_profile(tuning)).encode())
     suffix = path.suffix.lower()
     if suffix == ".json":
         return save(path, subjects[0])
@@ -47,6 +60,22 @@ def publish(path: Path, subjects: Sequence[Saved], masked: bool = False, nic: st
     return write_atomically(path, text.encode())
 
 
+def publish_beside(saved: Path, tuning: Tuning) -> list[Path]:
+    """A tuning always leaves its report, and its profile if it has one."""
+    paths = [saved.with_suffix(suffix) for suffix in (".html", *[".yaml"] * bool(tuning.settings))]
+    for path in paths:
+        publish(path, [tuning])
+    return paths
+
+
+def winning_profile(tuning: Tuning) -> Profile:
+    if not (tuning.trial and tuning.settings):
+        raise InputError(
+            "This search confirmed no settings, so it has no profile.", "Write a report instead."
+        )
+    return profile_of(tuning.trial.runs[0].snapshot.host, tuning.settings)
+
+
 def _document(subjects: Sequence[Saved], nic: str | None) -> Document:
     match subjects:
         case [Snapshot() as snapshot]:
@@ -55,6 +84,8 @@ def _document(subjects: Sequence[Saved], nic: str | None) -> Document:
             return compose.of_trial(trial)
         case [Sweep() as sweep]:
             return compose.of_sweep(sweep)
+        case [Tuning() as tuning]:
+            return compose.of_tuning(tuning)
         case [Snapshot() as before, Snapshot() as after]:
             return compose.of_comparison(compare(before, after, nic), commands_of_snapshots(before, after))
         case [Sweep() as first, Sweep() as second]:

@@ -65,3 +65,8 @@ def listed(names: Sequence[str], most: int = 6) -> str:
 def natural(name: str) -> tuple[str | int, ...]:
     """A sort key that puts eth2 before eth10."""
     return tuple(int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name)))
+
+
+def minutes_text(seconds: float) -> str:
+    """As a stopwatch shows it: `12:05`."""
+    return "{}:{:02}".format(*divmod(max(0, round(seconds)), 60))

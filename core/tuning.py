@@ -71,6 +71,7 @@ class Tuning(Struct, frozen=True):
     scope: Scope
     probes: tuple[Probe, ...] = ()  # in the order in which they ran
     untried: tuple[str, ...] = ()  # what was left out, and why
+    cautions: tuple[str, ...] = ()
     winner: Probe | None = None  # of the search; only the trial can say that it is better
     trial: Trial | None = None
     spent: float = 0.0  # seconds

@@ -1,119 +1,83 @@
-"""The commands that change a host only to measure it: trial and sweep."""
+"""The commands that change a host only to measure it: trial, sweep and tune."""
 
-import asyncio
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import shlex
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ...core.errors import NictuneError
-from ...core.figures import GOALS
+from ...backends.demos import own_goal, own_load
+from ...core import figures, tuning
+from ...core.errors import InputError, NictuneError, did_you_mean
+from ...core.load import LoadSpec
 from ...core.plan import Policy
 from ...core.statistics import DEFAULT_PAIRS, Verdict
-from ...core.sweep import MAX_REPEATS, Sweep, parse_axis
-from ...core.text import counted
-from ...core.trial import MAX_PAIRS, Trial
+from ...core.sweep import MAX_REPEATS, parse_axis
+from ...core.text import counted, listed
+from ...core.trial import MAX_PAIRS
+from ...core.tuning import Kind
 from ..files.loads import read_load
-from ..files.snapshots import new_path, save
-from ..publishing import check_output, publish
+from ..publishing import is_profile
 from ..reports import sweep as sweeps
-from ..reports.numbers import figure
 from ..reports.trial import trial_json, trial_text
-from ..workflows.ending import on_stop_signals
+from ..reports.tuning import scope_lines, tuning_json, tuning_text
 from ..workflows.knobs import open_knobs
 from ..workflows.session import Session
-from ..workflows.staging import propose
+from ..workflows.staging import look_up, propose
 from ..workflows.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
 from ..workflows.trial import plan_trial, run_trial
+from ..workflows.tune import DEFAULT_MINUTES, plan_tuning, run_tuning, space_of, with_resets
 from .asking import YES, become_root, confirm
+from .keeping import Keeper
 from .looking import JSON, MASK
 from .options import FILE, Changes, connected, split_assignment, takes_changes
-from .progress import Meter
+
+Command = Callable[..., Any]
 
 
-def _measuring(command: Callable[..., Any]) -> Callable[..., Any]:
+def _measuring(
+    goals: Sequence[str] = figures.GOALS, formats: str = ".html, .md, .csv or .json"
+) -> Callable[[Command], Command]:
     options = (
         click.option(
-            "--load", "load_file", type=FILE, required=True, metavar="FILE", help="The load to run."
+            "--load", "load_file", type=FILE, metavar="FILE", help="The load to run. A demo has its own."
         ),
-        click.option("--goal", type=click.Choice(GOALS), help="[default: throughput, or pps without a load]"),
+        click.option("--goal", type=click.Choice(goals), help="[default: throughput, or pps without a load]"),
         click.option("--label", default="", help="A name for the results."),
-        click.option(
-            "-o",
-            "--output",
-            "outputs",
-            type=FILE,
-            multiple=True,
-            metavar="FILE",
-            help=".html, .md, .csv or .json",
-        ),
+        click.option("-o", "--output", "outputs", type=FILE, multiple=True, metavar="FILE", help=formats),
         MASK,
         JSON,
         YES,
     )
-    for option in reversed(options):
-        command = option(command)
-    return command
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
 
 
-class _Keeper:
-    """Saves the results as they come, and writes the files asked for however the work ends."""
-
-    def __init__(self, empty: Trial | Sweep, outputs: Sequence[Path], masked: bool) -> None:
-        for output in outputs:
-            check_output(output, masked)
-        self.meter, self._path, self._outputs, self._masked = Meter(), new_path(empty), outputs, masked
-        self._kept: Trial | Sweep | None = None
-        self._told = 0
-
-    def keep(self, results: Trial | Sweep) -> None:
-        self._kept = results
-        save(self._path, results)
-        for line in (lines := _steps(results))[self._told :]:
-            self.meter.say(line)
-        self._told = len(lines)
-
-    @contextmanager
-    def working(self) -> Iterator[None]:
-        task = asyncio.current_task()
-        assert task
-        try:
-            with on_stop_signals(lambda number: task.cancel()), self.meter:
-                yield
-        except asyncio.CancelledError:
-            raise NictuneError("Stopped. Every host is as it was.") from None
-        finally:
-            if self._kept:
-                for output in self._outputs:
-                    publish(output, [self._kept], self._masked)
-                self.meter.say(f"Saved {', '.join(map(str, (*self._outputs, self._path)))}")
-
-
-def _steps(results: Trial | Sweep) -> list[str]:
-    if isinstance(results, Sweep):
-        found = (
-            f"{results.name_of(p.read or p.asked)}: {sweeps.cell(results, p.asked)}" for p in results.points
-        )
-        return [f"point {number}/{results.size}  {text}" for number, text in enumerate(found, 1)]
-    found = (
-        f"{run.arm}  {figure(run.figures.get(results.goal), results.measure.unit)}" for run in results.runs
-    )
-    return [f"run {number}/{2 * results.pairs}  {text}" for number, text in enumerate(found, 1)]
+def _load_and_goal(session: Session, file: Path | None, goal: str | None) -> tuple[LoadSpec, str | None]:
+    if file:
+        return read_load(file), goal
+    if (load := own_load(session.transport)) is None:
+        raise InputError("No load was given, and this host brings none of its own.", "Add --load FILE.")
+    return load, goal or own_goal(session.transport)
 
 
 @click.command()
 @connected
 @takes_changes
 @click.option("--pairs", type=click.IntRange(2, MAX_PAIRS), default=DEFAULT_PAIRS, show_default=True)
-@_measuring
+@_measuring()
 async def trial(
     session: Session,
     changes: Changes,
     pairs: int,
-    load_file: Path,
+    load_file: Path | None,
     goal: str | None,
     label: str,
     outputs: tuple[Path, ...],
@@ -122,11 +86,12 @@ async def trial(
     yes: bool,
 ) -> None:
     """Test changes against the present settings, and give a verdict. The host ends as it began."""
-    load, staged = read_load(load_file), await changes.stage(session)
+    load, goal = _load_and_goal(session, load_file, goal)
+    staged = await changes.stage(session)
     await become_root(session)
     proposal = propose(session, staged)
     planned = plan_trial(session, proposal, load, goal, pairs, label)
-    keeper = _Keeper(planned, outputs, mask)
+    keeper = Keeper(planned, outputs, mask)
     click.echo(proposal.plan.text(), err=True)
     keeper.meter.say(f"# {2 * pairs} runs of {load.describe()}. Goal: {planned.measure.name}.")
     if not yes:
@@ -152,13 +117,13 @@ async def trial(
 @click.option(
     "--repeats", type=click.IntRange(1, MAX_REPEATS), default=1, help="Runs at each point.  [default: 1]"
 )
-@_measuring
+@_measuring()
 async def sweep(
     session: Session,
     axes: tuple[str, ...],
     held: tuple[str, ...],
     repeats: int,
-    load_file: Path,
+    load_file: Path | None,
     goal: str | None,
     label: str,
     outputs: tuple[Path, ...],
@@ -167,9 +132,10 @@ async def sweep(
     yes: bool,
 ) -> None:
     """Measure each value of one thing, or each pair of values of two. Every host ends as it began."""
-    load, fixed = read_load(load_file), dict(map(split_assignment, held))
+    load, goal = _load_and_goal(session, load_file, goal)
+    fixed = dict(map(split_assignment, held))
     planned = plan_sweep(session, load, list(map(parse_axis, axes)), fixed, goal, repeats, label)
-    keeper = _Keeper(planned, outputs, mask)
+    keeper = Keeper(planned, outputs, mask)
     async with open_knobs(session, load, keys_of(planned), Policy()) as knobs:
         for loan in knobs.loans.values():
             await become_root(loan.session)
@@ -187,4 +153,76 @@ async def sweep(
         )
 
 
-COMMANDS = (trial, sweep)
+def _kinds(text: str) -> list[Kind]:
+    names, known = [name.strip() for name in text.split(",")], [kind.value for kind in Kind]
+    for name in (name for name in names if name not in known):
+        remedy = f"{did_you_mean(name, known)} Choose from: {', '.join(known)}."
+        raise InputError(f"There is no kind of setting named {name!r}.", remedy.strip())
+    return list(map(Kind, names))
+
+
+@click.command()
+@connected
+@click.option(
+    "--minutes", type=float, default=DEFAULT_MINUTES, show_default=True, help="For the search and its trial."
+)
+@click.option(
+    "--kinds",
+    default=",".join(Kind),
+    metavar="KIND,...",
+    help=f"What it may touch.  [default: {', '.join(Kind)}]",
+)
+@click.option("--allow-resets", is_flag=True, help="Also try changes that reset the link. --yes does not.")
+@click.option("--nic", "nics", multiple=True, metavar="NIC", help="[default: the ports that carry the load]")
+@click.option("--process", "processes", multiple=True, metavar="PID|NAME", help="It may bind this process.")
+@_measuring(tuning.GOALS, "A report (.html, .md, .csv, .json) or the profile (.yaml).")
+async def tune(
+    session: Session,
+    minutes: float,
+    kinds: str,
+    allow_resets: bool,
+    nics: tuple[str, ...],
+    processes: tuple[str, ...],
+    load_file: Path | None,
+    goal: str | None,
+    label: str,
+    outputs: tuple[Path, ...],
+    mask: bool,
+    as_json: bool,
+    yes: bool,
+) -> None:
+    """Search for better settings, and confirm the best in a fresh trial. The host ends as it began."""
+    load, goal = _load_and_goal(session, load_file, goal)
+    planned = with_resets(plan_tuning(session, load, goal, minutes, _kinds(kinds), nics, label), allow_resets)
+    keeper = Keeper(planned, outputs, mask)
+    await become_root(session)
+    for process in processes:
+        await look_up(session, f"process/{process}/cpus")
+    space = space_of(session, planned.scope)
+    for line in scope_lines(planned, space):
+        keeper.meter.say(f"# {line}")
+    if space.needs_resets:
+        keeper.meter.say("# To try what resets the link, add --allow-resets.")
+    if not yes:
+        confirm(f"Change {listed(planned.scope.ports)} on {session.host.name}, and undo each change?")
+    with keeper.working():
+        done = await run_tuning(session, planned, keeper.keep, keeper.meter.show)
+    profile = next((str(path) for path in keeper.written if is_profile(path)), None)
+    if as_json:
+        files = {"profile": profile, "files": list(map(str, keeper.written))}
+        click.echo(json.dumps(tuning_json(done) | files, indent=2))
+    else:
+        click.echo(tuning_text(done))
+    if profile:
+        keeper.meter.say(f"To use these settings: {_apply_line(profile)}")
+    if done.verdict is Verdict.INVALID:
+        raise NictuneError("The search has no result.", done.invalid[0])
+
+
+def _apply_line(profile: str) -> str:
+    typed = click.get_current_context().params
+    config = ["-F", str(typed["ssh_config"])] if typed["ssh_config"] else []
+    return shlex.join(["nictune", "apply", typed["target"] or "local", *config, "--profile", profile])
+
+
+COMMANDS = (trial, sweep, tune)

@@ -1,4 +1,4 @@
-"""Snapshots, trials and sweeps as JSON."""
+"""Snapshots, trials, sweeps and tunings as JSON."""
 
 import os
 from datetime import datetime
@@ -12,11 +12,13 @@ from ...core.load import TOOLS
 from ...core.snapshot import Snapshot
 from ...core.sweep import MAX_POINTS, Sweep
 from ...core.trial import Trial
+from ...core.tuning import Tuning
 from .disk import check_version, file_name_for, read_limited, snapshot_folder, write_atomically
 
-Saved = Snapshot | Trial | Sweep
+Results = Trial | Sweep | Tuning
+Saved = Snapshot | Results
 
-KINDS: dict[type[Saved], str] = {Snapshot: "snapshot", Trial: "trial", Sweep: "sweep"}
+KINDS: dict[type[Saved], str] = {Snapshot: "snapshot", Trial: "trial", Sweep: "sweep", Tuning: "tuning"}
 VERSION = 1
 MAX_BYTES = 512 << 20
 
@@ -35,7 +37,7 @@ def save(path: Path, saved: Saved) -> None:
     write_atomically(path, msgspec.json.encode(document) + b"\n")
 
 
-def load(path: Path, what: str = "snapshot, trial or sweep") -> Saved:
+def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
     data = read_limited(path, MAX_BYTES, what).removeprefix(b"\xef\xbb\xbf")
     remedy = (
         "Record one with `nictune snapshot`." if what == "snapshot" else "Give a file that nictune saved."
@@ -63,6 +65,11 @@ def _flaw(saved: Saved) -> str:
         return "its goal does not fit its load"
     if isinstance(saved, Trial):
         return next(filter(None, (_flaw(run.snapshot) for run in saved.runs)), "")
+    if isinstance(saved, Tuning):
+        trial = saved.trial
+        if trial and (trial.goal, trial.load) != (saved.goal, saved.load):
+            return "its trial does not fit its search"
+        return (_flaw(trial) if trial else "") or ("" if saved.budget > 0 else "it has no time budget")
     places = set(saved.places()) if len(saved.axes) in (1, 2) and 0 < saved.size <= MAX_POINTS else set()
     fitting = all(p.asked in places and (p.refused or len(p.read) == len(p.asked)) for p in saved.points)
     return "" if places and fitting else "its points do not fit its axes"

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from ...core.figures import measures
 from ...core.load import LoadSpec
 from ...core.scale import round_ceiling
@@ -10,14 +12,17 @@ from ...core.statistics import Arm
 from ...core.sweep import Factor, Sweep
 from ...core.text import counted
 from ...core.trial import Trial
+from ...core.tuning import Tuning
 from . import sweep as sweeps
 from . import trial as trials
+from . import tuning as tunings
 from .comparison import figure_row, setting_rows
 from .document import Block, Code, Document, Heat, Notes, Plot, Prose, Section, Series, Span, Table
 from .load import client_rows, figure_rows
 from .numbers import change, figure
 from .pictures import Side, heat_section, time_section
 
+_CHANGED = "What changed"
 _VALID = "No run lost a stream, saw a setting drift, or had its link flap or its traffic stall."
 
 
@@ -86,7 +91,7 @@ def of_trial(trial: Trial) -> Document:
         Section("Every run", (_runs_plot(trial), Table(tuple(trials.run_rows(trial)), left=2))),
         heat_section(sides, ports),
         time_section(sides, ports),
-        Section("What changed", (Table(tuple(trials.change_rows(trial)), left=3),)),
+        Section(_CHANGED, (Table(tuple(trials.change_rows(trial)), left=3),)),
         *_commands(trial.commands),
         _method(trial.load, *design),
     )
@@ -144,7 +149,7 @@ def of_comparison(comparison: Comparison, commands: Commands) -> Document:
         Section("Before and after", (figures, *_clients(sides[0]), *_clients(sides[1]))),
         heat_section(sides, comparison.nics),
         time_section(sides, comparison.nics),
-        Section("What changed", (changed if comparison.settings else Prose("No setting changed."),)),
+        Section(_CHANGED, (changed if comparison.settings else Prose("No setting changed."),)),
         *_commands(commands),
         _method(
             after.load.spec if after.load else None, design, *(before.invalid + after.invalid or (_VALID,))
@@ -183,7 +188,7 @@ def _grid(sweep: Sweep) -> Heat:
     return Heat(title, goal.unit, tuple(rows.values()), tuple(columns.values()), cells, full, groups=groups)
 
 
-def _sweep_facts(sweep: Sweep) -> tuple[tuple[str, str], ...]:
+def _sweep_facts(sweep: Sweep | Tuning) -> tuple[tuple[str, str], ...]:
     return ("Host", sweep.host), ("Load", sweep.load.describe()), ("Taken", _when(sweep.taken))
 
 
@@ -200,7 +205,7 @@ def of_sweep(sweep: Sweep) -> Document:
     sections = (
         Section("Shape", (*shape, _curves([("", sweep)], sweep.goal, wide=True), *plots)),
         Section("Every point", (Table(tuple(sweeps.point_rows(sweep)), left=len(sweep.axes)),)),
-        Section("What changed", (Table((("key", "values"), *varied, *sweep.held.items()), left=2),)),
+        Section(_CHANGED, (Table((("key", "values"), *varied, *sweep.held.items()), left=2),)),
         *_commands(sweep.best.commands if sweep.best else Commands(), "Apply and undo the best point"),
         _method(sweep.load, *design),
     )
@@ -226,3 +231,37 @@ def of_scaling(before: Sweep, after: Sweep, factors: Sequence[Factor]) -> Docume
     )
     simulated, title = before.simulated or after.simulated, f"{before.label} against {after.label}"
     return Document("Scaling", title, _sweep_facts(after), said, lead, sections, simulated)
+
+
+def of_tuning(tuning: Tuning) -> Document:
+    """The trial's report, with the search that led to it. Only confirmed settings come with commands."""
+    design = Notes(tuple(tunings.method(tuning)))
+    blocks = Table(tuple(tunings.standing_rows(tuning)), lead=True), *_warnings(tunings.mishaps(tuning))
+    search = (
+        Section("Candidates", (_search_plot(tuning), *blocks, Prose(tunings.NO_PROOF))),
+        Section("The search, run by run", (design, Table(tuple(tunings.probe_rows(tuning)), left=3))),
+    )
+    sections: tuple[Section, ...] = (*search, _method(tuning.load))
+    facts, lead = _sweep_facts(tuning), tuple[Block, ...]()
+    if trial := tuning.trial:
+        report = of_trial(trial if tuning.settings else replace(trial, commands=Commands()))
+        facts, lead = report.facts, tuple(block for block in report.lead if isinstance(block, Span))
+        lead += (Table(tuple(trials.change_rows(trial)), left=3),) if tuning.settings else ()
+        kept = [s for s in report.sections if not (tuning.settings and s.title == _CHANGED)]
+        sections = (kept[0], search[0], *kept[1:-1], search[1], kept[-1])
+    facts, lead = (*facts, ("Took", tunings.spending(tuning))), (*lead, *_warnings(tunings.remarks(tuning)))
+    said, verdict = tunings.conclusion(tuning), tunings.headline(tuning)
+    return Document("Tuning", tuning.label, facts, said, lead, sections, tuning.simulated, verdict)
+
+
+def _search_plot(tuning: Tuning) -> Plot:
+    winner, goal = tuning.winner.choice if tuning.winner else None, tuning.measure
+    dots: dict[str, list[tuple[float, float]]] = {"as it was": [], "winner": [], "others": []}
+    for number, probe in enumerate(tuning.probes, 1):
+        if goal.key in probe.figures and not probe.invalid:
+            name = "as it was" if not probe.settings else "winner" if probe.choice == winner else "others"
+            dots[name].append((number, probe.figures[goal.key]))
+    inked = zip((0, 1, 7), dots.items(), strict=True)
+    series = tuple(Series(name, ink, tuple(points), joined=False) for ink, (name, points) in inked if points)
+    ticks = tuple((number, str(number)) for number in range(1, len(tuning.probes) + 1))
+    return Plot(goal.name, goal.unit, "run of the search", series, ticks, wide=True)

@@ -11,6 +11,7 @@ from ...core.snapshot import Snapshot
 from ...core.sweep import Sweep
 from ...core.text import printable
 from ...core.trial import Trial
+from ...core.tuning import Tuning
 
 _ADDRESS = r"(?:[0-9]{1,3}\.){3}[0-9]{1,3}|[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}"
 _MAC = re.compile(r"[0-9a-f]{2}(?::[0-9a-f]{2}){5}")
@@ -19,7 +20,7 @@ _MAC = re.compile(r"[0-9a-f]{2}(?::[0-9a-f]{2}){5}")
 class Mask:
     """The same name always gets the same stand-in, so that the report still makes sense."""
 
-    def __init__(self, subjects: Iterable[Snapshot | Trial | Sweep]) -> None:
+    def __init__(self, subjects: Iterable[Snapshot | Trial | Sweep | Tuning]) -> None:
         self._stand_ins: dict[str, str] = {}
         self._counts: dict[str, int] = {}
         for subject in subjects:
@@ -57,7 +58,7 @@ def _is_address(text: str) -> bool:
         return False
 
 
-def _names(subject: Snapshot | Trial | Sweep) -> Iterator[tuple[str, list[str]]]:
+def _names(subject: Snapshot | Trial | Sweep | Tuning) -> Iterator[tuple[str, list[str]]]:
     """The kind of each thing that has a name, and the ways to spell that."""
     if isinstance(subject, Snapshot):
         host, load = subject.host.name, subject.load.spec if subject.load else LoadSpec()

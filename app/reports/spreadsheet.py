@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterator
 from ...core.figures import Figures, measures
 from ...core.load import LoadSpec
 from ...core.snapshot import Snapshot
+from ...core.statistics import Arm
 from ...core.sweep import Sweep
 from ...core.text import printable
 from ...core.trial import Trial
+from ...core.tuning import Tuning, describe
 from .sweep import status
 
 Row = list[str | float]
@@ -48,9 +50,22 @@ def _run_rows(label: str, snapshots: list[Snapshot]) -> Iterator[Row]:
         yield [number, each.label, *_cells(load, each.figures()), " ".join(each.invalid), *whose]
 
 
-def csv_text(saved: Snapshot | Trial | Sweep, mask: Callable[[str], str]) -> str:
+def _tuning_rows(tuning: Tuning) -> Iterator[Row]:
+    runs = [(p.why.value, describe(p.choice), p.figures, p.refused or p.invalid) for p in tuning.probes]
+    if trial := tuning.trial:
+        names = {Arm.OLD: describe({}), Arm.NEW: trial.label}
+        runs += (("trial", names[run.arm], run.figures, " ".join(run.snapshot.invalid)) for run in trial.runs)
+    whose = [tuning.label, tuning.host, str(tuning.simulated).lower()]
+    yield ["run", "purpose", "candidate", *_headings(tuning.load), "invalid", "label", "host", "simulated"]
+    for number, (why, name, figures, flaw) in enumerate(runs, 1):
+        yield [number, why, name, *_cells(tuning.load, figures), flaw, *whose]
+
+
+def csv_text(saved: Snapshot | Trial | Sweep | Tuning, mask: Callable[[str], str]) -> str:
     if isinstance(saved, Sweep):
         rows = _sweep_rows(saved)
+    elif isinstance(saved, Tuning):
+        rows = _tuning_rows(saved)
     else:
         rows = _run_rows(
             saved.label, [run.snapshot for run in saved.runs] if isinstance(saved, Trial) else [saved]

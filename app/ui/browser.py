@@ -1,4 +1,4 @@
-"""The saved snapshots, trials and sweeps, newest first."""
+"""The saved snapshots and results, newest first."""
 
 import asyncio
 from collections.abc import Iterable
@@ -13,9 +13,11 @@ from ...core.errors import InputError
 from ...core.snapshot import Snapshot
 from ...core.text import printable
 from ...core.trial import Trial
+from ...core.tuning import Tuning
 from ...widgets.rows import Column, Line, Rows
 from ..files.snapshots import KINDS, Saved, load, relabel, saved_files
 from ..reports.numbers import figure
+from ..reports.tuning import headline
 from .dialogs import Dialog, Form
 from .jobs import Job, attempt, tell
 from .reporting import write_report
@@ -35,8 +37,9 @@ def _result(saved: Saved) -> tuple[str, str]:
     if isinstance(saved, Snapshot):
         packets = f"{figure(saved.figures().get('pps'), 'pps')}, {saved.seconds:.0f} s"
         return ("invalid", "warning") if saved.invalid else (packets, "foreground")
-    if isinstance(saved, Trial):
-        return saved.verdict, {"better": "success", "worse": "error"}.get(saved.verdict, "warning")
+    if isinstance(saved, Trial | Tuning):
+        said = headline(saved) if isinstance(saved, Tuning) else saved.verdict
+        return said, {"better": "success", "worse": "error"}.get(saved.verdict, "warning")
     return f"{len(saved.points)} of {saved.size} points", "foreground"
 
 
@@ -62,7 +65,7 @@ class Browser(Dialog[tuple[Path, ...]]):
     ]
 
     def __init__(self) -> None:
-        super().__init__("Saved snapshots, trials and sweeps", wide=True)
+        super().__init__("Saved snapshots and results", wide=True)
         self._listed: dict[Path, tuple[tuple[str, str], ...]] = {}
         self._marked: list[Path] = []
         self._asking = Job(self, "asking")
@@ -80,7 +83,9 @@ class Browser(Dialog[tuple[Path, ...]]):
             self._listed[path] = await asyncio.to_thread(_cells, path)
             self._draw()
         if not self._listed:
-            self.query_one(".keys", Static).update("Nothing is saved yet: s records, T tries and S sweeps.")
+            self.query_one(".keys", Static).update(
+                "Nothing is saved yet: s records, T tries, S sweeps and O tunes."
+            )
 
     def _draw(self) -> None:
         marks = {path: str(number) for number, path in enumerate(self._marked, 1)}

@@ -17,6 +17,7 @@ from ...core.plan import Plan
 from ...core.snapshot import Snapshot
 from ...core.sweep import Sweep
 from ...core.trial import Trial
+from ...core.tuning import Tuning
 from ..workflows.drift import Drift
 from ..workflows.record import Pulse
 from ..workflows.session import Session
@@ -49,8 +50,8 @@ class Desk:
         self.load: RunningLoad | None = None
         self.last_load: LoadResult | None = None
         self.last_run: Snapshot | None = None  # of that load, if it ran to its end
-        self.results: Trial | Sweep | None = None
-        self.pulse: Pulse | None = None  # of the trial or sweep that is running
+        self.results: Trial | Sweep | Tuning | None = None
+        self.pulse: Pulse | None = None  # of the trial, sweep or tuning that is running
         self.activity: dict[str, str] = {}  # by job: what the status bar says of it
         self._proposed: tuple[Host, Staged, Proposal, str] | None = None
 
@@ -95,6 +96,8 @@ class Desk:
         return tuple(nic for nic in self.host.nics if nic.kind is NicKind.PORT and matches(nic))
 
     def require_no_experiment(self) -> None:
+        if self.pulse and isinstance(self.results, Tuning):
+            raise InputError("A search is running.", "Wait for it, or stop it with O.")
         if self.pulse:
             raise InputError("A trial or a sweep is running.", "Wait for it, or stop it with T or S.")
 

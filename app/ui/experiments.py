@@ -1,4 +1,4 @@
-"""The conversations that start a trial or a sweep, which then runs behind the map."""
+"""The conversations that start a trial, a sweep or a tuning, which then runs behind the map."""
 
 import signal
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -9,27 +9,33 @@ from msgspec.structs import replace
 from rich.text import Text
 from textual.screen import Screen
 
+from ...backends.demos import own_goal
 from ...core.errors import InputError
 from ...core.figures import goals
 from ...core.load import LoadSpec
 from ...core.statistics import Verdict
 from ...core.sweep import Sweep, parse_axis
-from ...core.text import printable
+from ...core.text import listed, printable
 from ...core.trial import Trial
+from ...core.tuning import Tuning
 from ...widgets.palette import palette_of
 from ...widgets.preview import plan_lines
-from ..files.snapshots import new_path, save
+from ..files.snapshots import Results, new_path, save
+from ..publishing import publish_beside
+from ..reports.tuning import headline
 from ..workflows.ending import on_stop_signals
 from ..workflows.knobs import open_knobs
 from ..workflows.record import Pulse
-from ..workflows.staging import Staged, propose
+from ..workflows.staging import Staged, add, propose
 from ..workflows.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
 from ..workflows.trial import plan_trial, run_trial
+from ..workflows.tune import DEFAULT_MINUTES, MAX_MINUTES, least_minutes, plan_tuning, run_tuning, space_of
 from .changing import Changing
 from .desk import Desk
 from .dialogs import Form, Menu, Question
 from .jobs import Job, tell
 from .panes.results import verdict_line
+from .tuning import TuneDialog
 
 Planned = TypeVar("Planned", Trial, Sweep)
 
@@ -78,7 +84,7 @@ class Experiments:
         self._toggle(lambda: self._sweep(load()))
 
     def tune(self, load: Callable[[], LoadSpec]) -> None:
-        pass
+        self._toggle(lambda: self._tune(load()))
 
     def _require_quiet(self) -> None:
         self._session.transport.require_writable()
@@ -146,6 +152,30 @@ class Experiments:
         repeats = int(text) if (text := answer["repeats"].strip()).isdecimal() and len(text) < 9 else 0
         return plan_sweep(self._session, load, axes, {key: value for key, _, value in held}, repeats=repeats)
 
+    async def _tune(self, load: LoadSpec) -> None:
+        session, desk = self._session, self._desk
+        self._require_quiet()
+        if not await self._changing.become_root(session):
+            return
+        goal = own_goal(session.transport)
+        minutes = min(MAX_MINUTES, max(DEFAULT_MINUTES, 2 * least_minutes(load)))
+        planned = plan_tuning(session, load, goal if goal in goals(load) else None, minutes)
+        question = TuneDialog(planned, space_of(session, planned.scope))
+        if (confirmed := await self._screen.app.push_screen_wait(question)) is None:
+            return
+        with self._running(confirmed) as keep:
+            done = await run_tuning(session, confirmed, keep, self._tell)
+        if done.settings:
+            mixed = desk.staged.wanted.keys() - done.settings.keys()
+            notes = (
+                [f"{listed(sorted(mixed), 2)}: staged earlier, and not part of what was measured."]
+                if mixed
+                else []
+            )
+            desk.stage(add(session, desk.staged, done.settings, notes))
+        then = "Its winner is staged." if done.settings else f"{headline(done).capitalize()}."
+        tell(self._screen, f"The search has ended, and the host is as it was. {then}")
+
     async def _confirm(self, planned: Planned, commands: Sequence[Text]) -> Planned | None:
         """The goal and the number of pairs can be changed here, and never afterwards."""
         ask = self._screen.app.push_screen_wait
@@ -180,10 +210,10 @@ class Experiments:
         self._desk.report("experiment", pulse.doing.partition(":")[0])
 
     @contextmanager
-    def _running(self, planned: Trial | Sweep) -> Iterator[Callable[[Trial | Sweep], None]]:
+    def _running(self, planned: Results) -> Iterator[Callable[[Results], None]]:
         desk, path = self._desk, new_path(planned)
 
-        def keep(results: Trial | Sweep) -> None:
+        def keep(results: Results) -> None:
             desk.results = results
             save(path, results)
 
@@ -196,3 +226,5 @@ class Experiments:
         finally:
             desk.pulse, desk.drift = None, []
             desk.report("experiment", None)
+            if isinstance(desk.results, Tuning) and desk.results.probes:
+                publish_beside(path, desk.results)

@@ -24,10 +24,10 @@ def export(session: Session, staged: Staged, kind: str, with_applied: bool) -> s
         return session.platform.boot_script(session.host, wanted)
     if kind == "systemd":
         return session.platform.boot_unit(session.host, wanted)
-    return profile_text(_profile(session.host, wanted))
+    return profile_text(profile_of(session.host, wanted))
 
 
-def _profile(host: Host, wanted: Values) -> Profile:
+def profile_of(host: Host, wanted: Values) -> Profile:
     """A pid means nothing on another day, so a process goes by its name."""
     names = {f"process/{process.pid}/cpus": f"process/{process.name}/cpus" for process in host.processes}
     settings = {names.get(k, k): v for k, v in wanted.items() if k in names or not k.startswith("process/")}

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ...backends.load.base import LoadRun
 from ...core import validity
-from ...core.errors import HostError, InputError
+from ...core.errors import HostError, InputError, NictuneError
 from ...core.figures import loaded_ports
 from ...core.frame import Frame
 from ...core.load import LoadResult, LoadSpec, LoadState, Window
@@ -34,6 +34,11 @@ class Pulse(Struct, frozen=True):
 
 
 Progress = Callable[[Pulse], None]
+
+
+class OutOfTime(NictuneError):
+    def __init__(self) -> None:
+        super().__init__("The time ran out.", "Give more minutes.")
 
 
 def unheard(pulse: Pulse) -> None:
@@ -126,10 +131,15 @@ async def record(
     load: LoadSpec | LoadRun | None = None,
     progress: Progress = unheard,
     interval: float = 1.0,
+    deadline: float = math.inf,
 ) -> Snapshot:
-    """A LoadSpec is run for the length of the recording. A LoadRun is one that is running already."""
-    if session.recording:
+    """A LoadSpec is run for the length of the recording. A LoadRun is one that is running already.
+
+    A recording that reaches `deadline`, on the session's clock, is given up.
+    """
+    if not session.live:
         raise InputError("This is a recording already.", "Give a host to record.")
+    progress = _until(deadline, session, progress)
     await session.refresh()
     recorder = Recorder(session)
     if isinstance(load, LoadSpec) and not load.passive:
@@ -142,6 +152,17 @@ async def record(
         load = None
     await _watch(session, recorder, seconds, interval, load, progress)
     return await recorder.conclude(label, load)
+
+
+def _until(deadline: float, session: Session, progress: Progress) -> Progress:
+    """Every wait of a recording comes after a pulse, so that is where it can stop in good order."""
+
+    def watchful(pulse: Pulse) -> None:
+        if session.clock.now() > deadline:
+            raise OutOfTime
+        progress(pulse)
+
+    return watchful
 
 
 async def _watch(

@@ -1,5 +1,6 @@
 """A trial: runs with the old and the new settings in ABBA order. The host ends as it began."""
 
+import math
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from ...core.statistics import DEFAULT_PAIRS, Arm, abba
 from ...core.text import listed, printable
 from ...core.trial import MAX_PAIRS, Run, Trial
 from .loan import Loan, repaid, require_temporary
-from .record import Progress, Pulse, now, record, unheard
+from .record import OutOfTime, Progress, Pulse, now, record, unheard
 from .session import Session
 from .staging import Proposal
 
@@ -52,13 +53,13 @@ class _Runner:
         run = f"run {len(self.trial.runs) + 1}/{2 * self.trial.pairs} ({self._arm})"
         self._progress(Pulse(f"{run}: {pulse.doing}", pulse.load))
 
-    async def measure(self, arm: Arm) -> None:
+    async def measure(self, arm: Arm, deadline: float) -> None:
         if arm is not self._arm:
             self._arm = arm
             self._tell(Pulse("changing the host"))
             await (self._apply() if arm is Arm.NEW else self.restore())
         load = self.trial.load
-        snapshot = await record(self._session, arm, load.seconds, load, self._tell)
+        snapshot = await record(self._session, arm, load.seconds, load, self._tell, deadline=deadline)
         self.trial = replace(self.trial, runs=(*self.trial.runs, Run(arm, snapshot.figures(), snapshot)))
 
     async def _apply(self) -> None:
@@ -75,26 +76,36 @@ class _Runner:
             self.trial = replace(self.trial, commands=replace(self.trial.commands, undo=lines))
 
 
+def _ended_by(error: NictuneError, trial: Trial) -> Trial:
+    if isinstance(error, OutOfTime) and (pairs := len(trial.runs) // 2) >= 2:
+        return replace(trial, pairs=pairs, runs=trial.runs[: 2 * pairs])
+    return replace(trial, failure=printable(str(error)))
+
+
 async def run_trial(
     session: Session,
     proposal: Proposal,
     trial: Trial,
     keep: Callable[[Trial], None] = lambda trial: None,
     progress: Progress = unheard,
+    deadline: float = math.inf,
 ) -> Trial:
-    """`keep` gets the trial after each run, so that a stop loses none. The first invalid run ends it."""
+    """`keep` gets the trial after each run, so that a stop loses none. The first invalid run ends it.
+
+    At `deadline` it makes do with its whole pairs. The clock is blind to the figures, so that is no bias.
+    """
     runner = _Runner(session, proposal, trial, progress)
     async with repaid([runner.loan]):
         try:
             for arm in abba(trial.pairs):
-                await runner.measure(arm)
+                await runner.measure(arm, deadline)
                 keep(runner.trial)
                 if runner.trial.flaws:
                     break
         except NictuneError as error:
             if not runner.trial.runs:
                 raise
-            runner.trial = replace(runner.trial, failure=printable(str(error)))
+            runner.trial = _ended_by(error, runner.trial)
             keep(runner.trial)
         progress(Pulse("restoring the host"))
         await runner.restore()

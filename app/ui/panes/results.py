@@ -1,4 +1,4 @@
-"""A trial or a sweep: while it runs, when it is done, or from a file."""
+"""A trial, a sweep or a tuning: while it runs, when it is done, or from a file."""
 
 from collections.abc import Iterator
 from typing import ClassVar
@@ -14,26 +14,34 @@ from ....core.statistics import Arm, Verdict, abba
 from ....core.sweep import Sweep
 from ....core.text import printable
 from ....core.trial import Trial
+from ....core.tuning import Tuning
 from ....widgets.bars import bar
 from ....widgets.charts import coloured_grid, curve, interval_bar
 from ....widgets.palette import Palette, palette_of
+from ...files.snapshots import Results
+from ...publishing import winning_profile
 from ...reports import sweep as sweeps
 from ...reports import trial as trials
+from ...reports import tuning as tunings
 from ...reports.load import Rows, client_rows
 from ...reports.numbers import figure, number
 from ...reports.table import table
+from ...workflows.staging import assign_all, profile_values
 from ..desk import Desk
 from ..jobs import Job
 from ..reporting import write_report
+from . import tuning as drawing
 from .base import Pane
 
 _INKS = {Verdict.BETTER: "success", Verdict.WORSE: "error"}
+_STOP_KEYS = {Trial: "T", Sweep: "S", Tuning: "O"}
 _HOW = (
     "T  tries the staged changes against the present settings, and gives a verdict.",
     "S  sweeps a setting, the message size or the number of streams.",
-    "B  browses saved snapshots, trials and sweeps.",
+    "O  searches for the best settings, and stages them if a trial confirms them.",
+    "B  browses saved snapshots and results.",
     "",
-    "Both run the load of the Load tab, and leave every host as it was.",
+    "All three run the load of the Load tab, and leave every host as it was.",
 )
 
 
@@ -44,9 +52,10 @@ def verdict_line(trial: Trial, palette: Palette) -> Text:
 
 class ResultsPane(Pane):
     NAME = "results"
-    BINDING_GROUP_TITLE = "In the results of a trial or a sweep"
+    BINDING_GROUP_TITLE = "In the results of a trial, a sweep or a search"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("w", "report", "write a report: HTML, Markdown or CSV", show=False)
+        Binding("w", "report", "write a report: HTML, Markdown or CSV", show=False),
+        Binding("enter", "stage", "stage a search's winner", show=False),
     ]
 
     def __init__(self, desk: Desk) -> None:
@@ -70,6 +79,8 @@ class ResultsPane(Pane):
             lines = [self._inked(line, "muted") for line in _HOW]
         elif isinstance(results, Trial):
             lines = [self._title("Trial", results), *self._trial(results, running)]
+        elif isinstance(results, Tuning):
+            lines = [self._title("Tuning", results), *self._tuning(results, running)]
         else:
             lines = [self._title("Sweep", results), *self._sweep(results, running)]
         self.query_one("#findings", Static).update(Text("\n").join(lines))
@@ -81,7 +92,7 @@ class ResultsPane(Pane):
     def _inked(self, text: str, ink: str) -> Text:
         return Text.assemble((printable(text), palette_of(self).ink(ink)))
 
-    def _title(self, kind: str, results: Trial | Sweep) -> Text:
+    def _title(self, kind: str, results: Results) -> Text:
         title = Text.assemble((printable(f"{kind}: {results.label}"), "bold"), "\n")
         return title + self._inked(results.load.describe(), "muted")
 
@@ -95,9 +106,13 @@ class ResultsPane(Pane):
         return [self._inked(heading, "muted"), *map(Text, body)]
 
     def _pulse(self) -> Iterator[Text]:
-        if pulse := self.desk.pulse:
-            key = "T" if isinstance(self.desk.results, Trial) else "S"
-            yield self._inked(pulse.doing, "accent") + self._inked(f"   {key} stops and restores", "muted")
+        if (pulse := self.desk.pulse) and self.desk.results:
+            stop = self._inked(f"   {_STOP_KEYS[type(self.desk.results)]} stops and restores", "muted")
+            doing = self._inked(pulse.doing, "accent")
+            if (over := len(doing) + len(stop) - self._room) > 0:  # the middle of a long line says least
+                half = (len(doing) - over - 1) // 2
+                doing = doing[:half] + self._inked("…", "accent") + doing[len(doing) - half :]
+            yield doing + stop
             yield from self._table(client_rows(pulse.load)) if pulse.load else ()
         elif self.desk.results:
             yield self._inked("w writes a report (HTML, Markdown or CSV).  B browses saved results.", "muted")
@@ -107,12 +122,15 @@ class ResultsPane(Pane):
         yield Text()
         if not running:
             yield verdict_line(trial, palette)
-            if effect := None if trial.invalid else trial.effect(trial.goal):
-                ends, ink = (effect.low, effect.estimate, effect.high), _INKS.get(trial.verdict, "warning")
-                yield interval_bar(*ends, min(76, self.size.width - 4), ink, palette)
+            yield from self._interval(trial, trial.verdict)
             yield from (self._inked(remark, "warning") for remark in trials.remarks(trial))
             yield from (Text(), *self._table(trials.effect_rows(trial)), Text())
         yield from self._runs(trial)
+
+    def _interval(self, trial: Trial, verdict: Verdict) -> Iterator[Text]:
+        if effect := None if trial.invalid else trial.effect(trial.goal):
+            ends, ink = (effect.low, effect.estimate, effect.high), _INKS.get(verdict, "warning")
+            yield interval_bar(*ends, min(76, self.size.width - 4), ink, palette_of(self))
 
     def _runs(self, trial: Trial) -> Iterator[Text]:
         values = [run.figures.get(trial.goal) for run in trial.runs]
@@ -147,10 +165,49 @@ class ResultsPane(Pane):
             yield from (Text(), *(self._inked(remark, "warning") for remark in sweeps.remarks(sweep)))
             yield from (Text(), *self._table(sweeps.point_rows(sweep)))
 
+    def _tuning(self, tuning: Tuning, running: bool) -> Iterator[Text]:
+        palette, trial = palette_of(self), tuning.trial
+        yield drawing.time_line(tuning, self._room, palette) if running else Text()
+        if not running:
+            yield from self._outcome(tuning)
+        yield Text()
+        if running and trial:
+            yield from (
+                Text(printable(f"A fresh trial of {trial.label}"), "bold"),
+                *self._runs(trial),
+                Text(),
+            )
+        elif running and self.size.height >= 36:
+            yield from drawing.course(tuning, (self._room, 10), palette)
+        yield from drawing.leaderboard(tuning, self._room, palette)
+        yield from (self._inked(mishap, "warning") for mishap in tunings.mishaps(tuning))
+
+    def _outcome(self, tuning: Tuning) -> Iterator[Text]:
+        palette, trial, staged = palette_of(self), tuning.trial, self.desk.staged.wanted
+        yield drawing.verdict_line(tuning, palette)
+        yield from self._interval(trial, tuning.verdict) if trial else ()
+        if tuning.settings:
+            waiting = {key for key, value in tuning.settings.items() if self.desk.host.value(key) != value}
+            held = all(staged.get(key) == tuning.settings[key] for key in waiting)
+            yield drawing.winner_line(tuning, bool(waiting), held, palette)
+        remarks = (*[trials.SIMULATED] * tuning.simulated, *tunings.remarks(tuning))
+        yield from (self._inked(remark, "warning") for remark in remarks)
+        if trial and tuning.settings:
+            yield from (Text(), *self._table(trials.effect_rows(trial)))
+
+    def action_stage(self) -> None:
+        async def stage() -> None:
+            desk, session = self.desk, self.desk.session
+            if isinstance(desk.results, Tuning) and not desk.pulse:
+                values = profile_values(session, winning_profile(desk.results))
+                desk.stage(await assign_all(session, desk.staged, values))
+
+        self._writing.start(stage)
+
     def action_report(self) -> None:
         async def write() -> None:
             if self.desk.results is None:
-                raise InputError("There are no results yet.", "T starts a trial, and S a sweep.")
+                raise InputError("There are no results yet.", "T starts a trial, S a sweep and O a search.")
             await write_report(self.screen, [self.desk.results])
 
         self._writing.start(write)

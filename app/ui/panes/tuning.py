@@ -1,0 +1,70 @@
+"""The parts of the Results tab that only a tuning has."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from ....core.statistics import Verdict
+from ....core.text import minutes_text, printable
+from ....core.tuning import Tuning, describe
+from ....widgets.bars import bar
+from ....widgets.charts import curve
+from ....widgets.palette import Palette
+from ...reports import tuning as tunings
+from ...reports.numbers import figure
+
+_FIGURES = 30  # columns for the runs, the value and the change
+_WIDEST = 130
+
+
+def verdict_line(tuning: Tuning, palette: Palette) -> Text:
+    look = palette.style("background", "success" if tuning.verdict is Verdict.BETTER else "warning", True)
+    said = printable(tunings.conclusion(tuning))
+    return Text.assemble((f" {tunings.headline(tuning).upper()} ", look), " ", said)
+
+
+def time_line(tuning: Tuning, width: int, palette: Palette) -> Text:
+    times = f" {minutes_text(tuning.spent)} of {minutes_text(tuning.budget)}"
+    spent, left = bar(tuning.spent / tuning.budget, max(8, min(width, _WIDEST) - 22))
+    phase = "trial  " if tuning.trial else "search "
+    inks = map(palette.ink, ("accent", "accent", "faint", "muted"))
+    return Text.assemble(*zip((phase, spent, left, times), inks, strict=True))
+
+
+def leaderboard(tuning: Tuning, width: int, palette: Palette) -> Iterator[Text]:
+    """The bars start at zero, so that a small difference looks small."""
+    standings, goal, width = tunings.standings_of(tuning), tuning.measure, min(width, _WIDEST)
+    if not (ranked := standings.ranked()):
+        return
+    names = [printable(tunings.name_of(standing)) for standing in ranked]
+    named = max(12, min(max(map(len, names)), width - _FIGURES - 8))
+    peak, room = max(standing.value for standing in ranked), max(4, width - named - _FIGURES)
+    yield Text(f"{'candidate':<{named}} runs  {goal.name}", palette.ink("muted"), no_wrap=True)
+    for standing, name in zip(ranked, names, strict=True):
+        leads, at_start = standing is ranked[0], not standing.first.settings
+        line = Text.assemble((name, palette.ink("primary" if at_start else "foreground", bold=leads)))
+        line.truncate(named, overflow="ellipsis", pad=True)
+        line.append(f" {standing.runs:>4}", palette.ink("muted"))
+        line.append(f" {figure(standing.value, goal.unit):>14}", palette.ink("foreground", bold=leads))
+        clear = abs(standing.gain) > 2 * standings.noise and not standing.shirks
+        ink = "muted" if not clear else "success" if standing.gain > 0 else "error"
+        line.append(f" {tunings.against_start(standings, standing):>8} ", palette.ink(ink))
+        ink = "primary" if at_start else "accent" if leads else "faint"
+        line.append(bar(standing.value / peak, room)[0], palette.ink(ink))
+        yield line
+
+
+def course(tuning: Tuning, size: tuple[int, int], palette: Palette) -> list[Text]:
+    """Each run of the search, in order."""
+    values = [None if probe.invalid else probe.figures.get(tuning.goal) for probe in tuning.probes]
+    if len(values) < 2:
+        return []
+    heading = Text(f"{tuning.measure.name} ({tuning.measure.unit}), run by run", palette.ink("muted"))
+    labels = [str(number) for number in range(1, len(values) + 1)]
+    return [heading, *curve(labels, values, (min(size[0], _WIDEST), size[1]), palette), Text()]
+
+
+def winner_line(tuning: Tuning, differs: bool, staged: bool, palette: Palette) -> Text:
+    name = printable(describe(tuning.winner.choice if tuning.winner else {}))
+    then = "is staged: a previews and applies it." if staged else "is not staged: enter stages it."
+    return Text.assemble((name, palette.ink("accent", bold=True)), f" {then if differs else 'is in force.'}")

@@ -1,0 +1,98 @@
+"""The question that starts a tuning: its goal, its time, and what it may touch."""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from msgspec.structs import replace
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Button, Checkbox, Label, Select, Static
+
+from ...core.figures import goals
+from ...core.search.space import Space
+from ...core.settings import Risk
+from ...core.text import listed, printable
+from ...core.tuning import GOALS, Kind, Scope, Tuning
+from ..reports.tuning import KINDS
+from ..workflows.tune import least_minutes
+from .dialogs import Dialog
+from .jobs import tell
+
+_MINUTES = (1, 2, 3, 5, 10, 15, 30, 60, 120)
+_MARKS = {Risk.RESETS_LINK: "resets the link", Risk.REBOOT: "needs a reboot"}
+_PROMISE = "Each change is undone. The winner of a fresh trial is staged, never applied."
+
+
+class TuneDialog(Dialog[Tuning]):
+    """`space` is that of the widest scope without link resets, so that it knows what needs them."""
+
+    AUTO_FOCUS = "#cancel"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "start"),
+        Binding("n", "cancel"),
+        Binding("r", "resets"),
+        Binding("down", "app.focus_next"),
+        Binding("up", "app.focus_previous"),
+        Binding("right", "app.focus_next"),
+        Binding("left", "app.focus_previous"),
+    ]
+
+    def __init__(self, planned: Tuning, space: Space) -> None:
+        super().__init__(
+            f"Search for the best settings of {listed(planned.scope.ports, 3)} on {planned.host}?"
+        )
+        self._planned, self._space = planned, space
+
+    def body(self) -> Iterable[Widget]:
+        planned, budget = self._planned, self._planned.budget / 60
+        aims = [(Text(measure.name), key) for key, measure in goals(planned.load).items() if key in GOALS]
+        times = sorted({budget, *(each for each in _MINUTES if each >= least_minutes(planned.load))})
+        lengths = [(f"{each:g} minute{'s' * (each != 1)}", each) for each in times]
+        yield Horizontal(Label("load"), Static(Text(printable(planned.load.describe()))), classes="fact")
+        yield Horizontal(
+            Label("goal"),
+            Select(aims, value=planned.goal, allow_blank=False, id="goal", compact=True),
+            Label("within", id="within"),
+            Select(lengths, value=budget, allow_blank=False, id="minutes", compact=True),
+            classes="line",
+        )
+        yield Label("It may change", classes="heading")
+        for kind in Kind:
+            yield Checkbox(self._about(kind), kind in planned.scope.kinds, id=kind.value, compact=True)
+        consent = Content.assemble(
+            ("Allow link resets (r)", "bold"), ("  traffic stops for seconds, many times", "$muted")
+        )
+        yield Checkbox(consent, id="resets", compact=True)
+        yield Static(_PROMISE, classes="promise")
+        buttons = (
+            Button("Start (y)", id="start", compact=True),
+            Button("Cancel (n)", id="cancel", compact=True),
+        )
+        yield Horizontal(*buttons, classes="buttons")
+
+    def _about(self, kind: Kind) -> Content:
+        risks = (risk for key, risk in self._space.obstacles.items() if self._space.kind_of(key) is kind)
+        mark = _MARKS.get(next(risks, Risk.UNVETTED), "")
+        return Content.assemble((f"{kind:<12}", "bold"), (KINDS[kind], "$muted"), (f"  {mark}", "$warning"))
+
+    def _ticked(self, name: str) -> bool:
+        return self.query_one(f"#{name}", Checkbox).value
+
+    def action_resets(self) -> None:
+        self.query_one("#resets", Checkbox).toggle()
+
+    def action_start(self) -> None:
+        if not (kinds := tuple(kind for kind in Kind if self._ticked(kind))):
+            return tell(self, "Tick at least one kind of setting.")
+        goal, minutes = (self.query_one(f"#{name}", Select).selection for name in ("goal", "minutes"))
+        scope = Scope(self._planned.scope.ports, kinds, self._ticked("resets"))
+        return self.answer(replace(self._planned, goal=goal, budget=60 * (minutes or 0), scope=scope))
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        if event.button.id == "start":
+            self.action_start()
+        else:
+            self.action_cancel()

@@ -1,0 +1,249 @@
+"""A tuning: a search for better settings, then a fresh trial of its winner. The host ends as it began."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from ...backends.dials import dials
+from ...core.errors import ConnectionLost, HostError, InputError, NictuneError
+from ...core.figures import goal_for, loaded_ports
+from ...core.frame import mean_frame
+from ...core.load import LoadSpec
+from ...core.search.budget import FEWEST_PAIRS, Budget, least_seconds
+from ...core.search.moves import Move, next_move
+from ...core.search.space import Space, forbidden
+from ...core.search.standings import Standings
+from ...core.settings import Values
+from ...core.snapshot import Snapshot
+from ...core.statistics import DEFAULT_PAIRS
+from ...core.text import listed, minutes_text, printable
+from ...core.trial import Trial
+from ...core.tuning import GOALS, Kind, Probe, Scope, Tuning, Why, describe
+from .advise import findings
+from .loan import Loan, Refused, repaid
+from .record import OutOfTime, Progress, Pulse, now, record, unheard
+from .session import Session
+from .staging import Proposal, Staged, propose
+from .trial import plan_trial, run_trial
+
+DEFAULT_MINUTES = 15
+MAX_MINUTES = 24 * 60
+_IDLE_SHARE = 0.01  # of the busiest port's packets
+_CLOSE = 4  # a gain of fewer times the noise gets twice the pairs, if there is time
+
+
+def plan_tuning(
+    session: Session,
+    load: LoadSpec,
+    goal: str | None = None,
+    minutes: float = DEFAULT_MINUTES,
+    kinds: Sequence[Kind] = tuple(Kind),
+    nics: Sequence[str] = (),
+    label: str = "",
+) -> Tuning:
+    """A tuning without runs, and as yet without consent to link resets."""
+    session.transport.require_writable()
+    host, measure = session.host, goal_for(load, goal)
+    if measure.key not in GOALS:
+        raise InputError(f"A search cannot aim at {measure.key}.", f"Choose from: {', '.join(GOALS)}.")
+    if not (least := least_minutes(load)) <= minutes <= MAX_MINUTES:
+        cause = f"A search with this load takes {least:g} to {MAX_MINUTES} minutes, not {minutes:g}."
+        raise InputError(cause, "Give another budget, or a load with other `seconds`.")
+    measured = loaded_ports(host, load)
+    ports = [port.name for nic in nics for port in host.ports(nic)] or [n for n in measured if host.nic(n).up]
+    if not ports:
+        raise InputError(f"No port to tune is up: {listed(measured) or 'there is none'}.", "Bring one up.")
+    scope = Scope(tuple(dict.fromkeys(ports)), tuple(kind for kind in Kind if kind in kinds))
+    name = printable(label or listed(scope.ports, 3))
+    return Tuning(name, now(), host.name, host.simulated, load, measure.key, 60 * minutes, scope)
+
+
+def least_minutes(load: LoadSpec) -> float:
+    return math.ceil(least_seconds(load) / 6) / 10
+
+
+def with_resets(tuning: Tuning, allowed: bool) -> Tuning:
+    return replace(tuning, scope=replace(tuning.scope, resets=allowed))
+
+
+def space_of(session: Session, scope: Scope, packets: dict[str, float] | None = None) -> Space:
+    """Without the options that the findings add, once there are runs."""
+    return Space(session.host, scope, dials(session.host), session.platform.foresee, packets or {})
+
+
+async def run_tuning(
+    session: Session,
+    tuning: Tuning,
+    keep: Callable[[Tuning], None] = lambda tuning: None,
+    progress: Progress = unheard,
+) -> Tuning:
+    """`keep` gets the tuning after each run, so that a stop loses none."""
+    tuner = _Tuner(session, tuning, keep, progress)
+    try:
+        await tuner.search()
+        await tuner.confirm()
+    except NictuneError as error:
+        if tuner.tuning.probes:
+            tuner.note(failure=printable(str(error)))
+        if not tuner.tuning.probes or tuner.in_debt:
+            raise
+    tuner.note(finished=True)
+    return tuner.tuning
+
+
+class _Tuner:
+    def __init__(
+        self, session: Session, tuning: Tuning, keep: Callable[[Tuning], None], progress: Progress
+    ) -> None:
+        self._session, self.tuning, self._keep, self._progress = session, tuning, keep, progress
+        self._began, self._budget = session.clock.now(), Budget(tuning.budget, tuning.load)
+        self._earlier = {entry.id for entry in session.entries()}
+        self._loan, self._space = Loan(session), space_of(session, tuning.scope)
+        self._in_force: Values = {}
+
+    @property
+    def in_debt(self) -> bool:
+        return any(entry.id not in self._earlier for entry in self._session.standing())
+
+    @property
+    def _spent(self) -> float:
+        return self._session.clock.now() - self._began
+
+    @property
+    def _standings(self) -> Standings:
+        return Standings(self.tuning.probes, self.tuning.measure)
+
+    def note(self, **news: object) -> None:
+        self.tuning = replace(self.tuning, spent=self._spent, **news)
+        self._keep(self.tuning)
+
+    def _tell(self, phase: str, pulse: Pulse) -> None:
+        left = minutes_text(self.tuning.budget - self._spent)
+        self._progress(Pulse(f"{phase}, {left} left: {pulse.doing}", pulse.load))
+
+    async def search(self) -> None:
+        async with repaid([self._loan]):
+            try:
+                while move := self._next():
+                    await self._probe(move)
+            except OutOfTime:
+                self.tuning = replace(self.tuning, hurried=True)
+            self._tell("search", Pulse("restoring the host"))
+        self._require_comparison()
+
+    def _next(self) -> Move | None:
+        tuning, leader = self.tuning, self._standings.leader
+        left = self._budget.probes_left(self._spent, leader.first.settings if leader else {})
+        move = next_move(self._space, tuning.probes, tuning.measure, left)
+        # Without one candidate there is nothing that the trial's time could be kept for.
+        if move and not left and self._compared:
+            self.tuning = replace(tuning, hurried=move.why is not Why.REPEAT)
+            return None
+        return move
+
+    @property
+    def _compared(self) -> bool:
+        return len(self._standings.ranked()) > 1
+
+    def _require_comparison(self) -> None:
+        """`Nothing better found` must mean that something was measured."""
+        if self._compared:
+            return
+        probes = self.tuning.probes
+        reason = next((p.invalid or p.refused for p in reversed(probes) if p.invalid or p.refused), "")
+        if self.tuning.hurried:
+            raise NictuneError("The time ran out before a candidate was measured.", "Give more minutes.")
+        if self._standings.leader is None:
+            raise HostError("The starting state could not be measured.", reason)
+        remedy = reason or " ".join(("Nothing of the allowed kinds can be tried.", *self.tuning.untried))
+        raise NictuneError("No candidate could be measured.", remedy)
+
+    async def _probe(self, move: Move) -> None:
+        probe = Probe(move.why, move.candidate.choice, move.candidate.settings)
+        phase = f"search {len(self.tuning.probes) + 1}"
+
+        def tell(pulse: Pulse) -> None:
+            self._tell(phase, Pulse(f"{describe(probe.choice)}: {pulse.doing}", pulse.load))
+
+        try:
+            await self._turn_to(probe.settings, tell)
+        except (InputError, Refused) as refusal:
+            probe = replace(probe, refused=printable(str(refusal)))
+        else:
+            probe = await self._measure(probe, tell)
+        self.note(probes=(*self.tuning.probes, probe), untried=self._space.untried())
+
+    async def _turn_to(self, settings: Values, progress: Progress) -> None:
+        """Always by way of the starting state, so that after a crash one undo restores the host."""
+        if settings == self._in_force:
+            return
+        progress(Pulse("changing the host"))
+        await self._loan.restore()
+        self._in_force, began = {}, self._spent
+        if settings:
+            await self._loan.apply(self._proposal(settings))
+            self._in_force = settings
+            self._budget.changed(settings, self._spent - began)
+
+    def _proposal(self, settings: Values) -> Proposal:
+        """The space has judged each key. A step can still bring along more than its keys say."""
+        proposal = propose(self._session, Staged(settings))
+        for step in proposal.plan.steps:
+            if risk := forbidden(step.risks, self.tuning.scope):
+                raise InputError(f"Not run ({risk}): {step.command.line}")
+        return proposal
+
+    async def _measure(self, probe: Probe, progress: Progress) -> Probe:
+        session, load, began = self._session, self.tuning.load, self._spent
+        deadline = self._began + self._budget.last_moment
+        try:
+            snapshot = await record(session, "", load.seconds, load, progress, deadline=deadline)
+        except HostError as error:  # a candidate's own settings may be what keeps the load from starting
+            if isinstance(error, ConnectionLost) or not probe.settings:
+                raise
+            return replace(probe, invalid=printable(str(error)))
+        self._budget.ran(self._spent - began)
+        figures, goal = snapshot.figures(), self.tuning.measure
+        unknown = "" if figures.get(goal.key, 0) > 0 else f"It measured no {goal.name}. Is there traffic?"
+        probe = replace(probe, figures=figures, invalid=" ".join(snapshot.invalid) or unknown)
+        if not probe.invalid:
+            self._learn(probe, snapshot)
+        return probe
+
+    def _learn(self, probe: Probe, snapshot: Snapshot) -> None:
+        """Mending one fault can bare the next, so each new leader is examined too."""
+        tuning = self.tuning
+        self.tuning = replace(tuning, cautions=tuple(dict.fromkeys((*tuning.cautions, *snapshot.cautions))))
+        if probe.why is Why.START:
+            self._space = self._space_for(snapshot)
+        leader = Standings((*tuning.probes, probe), tuning.measure).leader
+        if leader and leader.first.settings == probe.settings:
+            fixes = [finding.fix for finding in findings(self._session, snapshot.frames)]
+            self._space.advise(fixes, at_start=probe.why is Why.START)
+
+    def _space_for(self, start: Snapshot) -> Space:
+        """A port that carries next to nothing, such as the one for logins, is left alone."""
+        mean, scope = mean_frame(start.frames), self.tuning.scope
+        rates = {name: mean.nics.get(name) for name in scope.ports}
+        packets = {name: rate.rx.packets + rate.tx.packets if rate else 0 for name, rate in rates.items()}
+        busy = tuple(name for name in scope.ports if packets[name] >= _IDLE_SHARE * max(packets.values()))
+        return space_of(self._session, replace(scope, ports=busy), mean.packets)
+
+    async def confirm(self) -> None:
+        """None of the search's runs counts here: the winner was chosen for having done well in them."""
+        session, standings, tuning = self._session, self._standings, self.tuning
+        if (winner := standings.winner) is None:
+            return
+        await session.refresh()
+        proposal = self._proposal(winner.first.settings)
+        wanted = DEFAULT_PAIRS * (2 if winner.gain < _CLOSE * standings.noise else 1)
+        pairs = max(FEWEST_PAIRS, min(wanted, self._budget.pairs_left(self._spent, winner.first.settings)))
+        trial = plan_trial(session, proposal, tuning.load, tuning.goal, pairs, describe(winner.first.choice))
+        self.note(winner=replace(winner.first, settings=proposal.wanted), trial=trial)
+
+        def keep(trial: Trial) -> None:
+            self.note(trial=trial)
+
+        deadline = self._began + self._budget.last_moment
+        await run_trial(session, proposal, trial, keep, lambda pulse: self._tell("trial", pulse), deadline)

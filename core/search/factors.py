@@ -1,0 +1,105 @@
+"""A factor is one thing that a search can change, with the options that it has."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+
+from ..cpulist import format_list
+from ..host import Host
+from ..settings import Choices, Cpus, Integers, Setting, Values
+from ..tuning import Kind
+
+_ADAPTIVE = "adaptive"
+_MICROSECONDS, _FIRST_MICROSECONDS = (0, 5, 10, 20, 50, 100, 200, 400), (10, 50, 200)
+_RING_SIZES, _FIRST_RING_SIZE = (256, 512, 1024, 2048, 4096, 8192), 4096
+
+
+class Dial(Struct, frozen=True):
+    """A number on one port, of a kind that the search knows. The platform says where it is."""
+
+    kind: Kind
+    nic: str
+    name: str
+    keys: tuple[str, ...]  # each gets the number
+    fixed: Values = {}  # what else a number needs to take hold
+    adaptive: Values = {}  # what leaves it to the driver instead
+
+    @property
+    def all_keys(self) -> set[str]:
+        return {*self.keys, *self.fixed, *self.adaptive}
+
+    def number(self, host: Host) -> int | None:
+        text = host.value(self.keys[0]) or ""
+        adapts = self.adaptive and all(host.value(key) == value for key, value in self.adaptive.items())
+        return int(text) if text.isdecimal() and not adapts else None
+
+
+class Option(Struct, frozen=True):
+    name: str
+    values: Values = {}
+    rung: int | None = None  # its place, where the options run from less to more
+    first: bool = True  # tried from anywhere; others only from the rung beside them
+
+
+class Factor(Struct, frozen=True):
+    name: str
+    options: tuple[Option, ...]
+    rung: int | None = None  # of the starting state
+
+    def option(self, name: str) -> Option:
+        return next(option for option in self.options if option.name == name)
+
+    def within_reach(self, name: str | None) -> list[Option]:
+        """The options worth trying from one of them, or from the starting state."""
+        here = self.option(name).rung if name else self.rung
+        rungs = {option.rung for option in self.options if option.rung is not None}
+        beside = set()
+        if here is not None:
+            below, above = ({rung for rung in rungs if test(rung)} for test in (here.__gt__, here.__lt__))
+            beside = {max(below, default=here), min(above, default=here)}
+        near = [option for option in self.options if option.first or option.rung in beside]
+        return sorted((option for option in near if option.name != name), key=lambda o: not o.first)
+
+
+def ladder(host: Host, dials: Sequence[Dial]) -> Factor:
+    """One factor for the dials of one kind, so that ports that share a load move together."""
+    rungs, first = _rungs(host, dials[0])
+    adaptive = {key: value for dial in dials for key, value in dial.adaptive.items()}
+    options = {_ADAPTIVE: Option(_ADAPTIVE, adaptive)} if adaptive else {}
+    for rung in (*first, *rungs):
+        values: Values = {}
+        for dial in dials:
+            values |= {key: str(_nearest(host.settings[key], rung)) for key in dial.keys} | dial.fixed
+        name = values[dials[0].keys[0]]
+        options.setdefault(name, Option(name, values, int(name), rung in first))
+    return Factor(dials[0].name, tuple(options.values()), dials[0].number(host))
+
+
+def _rungs(host: Host, dial: Dial) -> tuple[Sequence[int], Sequence[int]]:
+    """All of them, and those to try first."""
+    if dial.kind is Kind.COALESCING:
+        return _MICROSECONDS, _FIRST_MICROSECONDS
+    if dial.kind is Kind.RINGS:
+        return _RING_SIZES, (_FIRST_RING_SIZE,)
+    usable = [cpu for cpu in host.topology.cpus if not cpu.isolated and not cpu.barred] or host.topology.cpus
+    local = [cpu for cpu in usable if cpu.node == host.nic(dial.nic).node] or usable
+    cores, spared = {cpu.core for cpu in local}, {cpu.core for cpu in host.topology.cpus if cpu.id == 0}
+    first = len(cores - spared) or 1, len(cores), len(local)
+    return (*(2**power for power in range(len(usable).bit_length())), len(usable)), first
+
+
+def _nearest(setting: Setting, number: int) -> int:
+    legal = setting.legal
+    if isinstance(legal, Integers):
+        return legal.low + (max(legal.low, min(legal.high, number)) - legal.low) // legal.step * legal.step
+    listed = [int(text) for text in legal.values if text.isdecimal()] if isinstance(legal, Choices) else []
+    return min(listed, key=lambda each: abs(each - number), default=number)
+
+
+def bindings(host: Host, keys: Sequence[str], nodes: Collection[int | None]) -> tuple[Option, ...]:
+    """Processes on the cards' nodes, or anywhere. A host that binds one to a single CPU offers nothing."""
+    masks = [key for key in keys if key in host.settings and isinstance(host.settings[key].legal, Cpus)]
+    shared = [cpu for cpu in host.topology.cpus if not cpu.isolated]
+    places = {"local": [cpu for cpu in shared if cpu.node in nodes], "unbound": shared}
+    lists = {name: format_list(cpu.id for cpu in cpus) for name, cpus in places.items() if cpus and masks}
+    return tuple(Option(name, dict.fromkeys(masks, cpus)) for name, cpus in lists.items())

@@ -1,0 +1,183 @@
+"""Everything that a search may try on one host, and the settings that a choice comes to."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..host import Host, queue_named_in
+from ..settings import Risk, Values, is_boot_key
+from ..text import listed
+from ..tuning import Choice, Kind, Scope
+from . import layouts
+from .factors import Dial, Factor, Option, bindings, ladder
+
+PLACEMENT, ADVISED = "placement", "as advised"
+_BALANCER = "irqbalance"
+_NEVER = (Risk.REBOOT, Risk.NO_UNDO, Risk.UNVETTED, Risk.RESTARTS_INETD)
+
+
+class Candidate(Struct, frozen=True):
+    choice: Choice
+    settings: Values
+
+
+class Candidates(Protocol):
+    """What the choice of the next run needs from a space."""
+
+    advice: Choice  # every fix that the findings offered for the starting state
+
+    def candidate(self, choice: Choice) -> Candidate: ...
+
+    def steps_from(self, choice: Choice) -> Iterator[tuple[str, str]]:
+        """Each factor with each option within its reach, the likeliest first."""
+
+
+def forbidden(risks: Sequence[Risk], scope: Scope) -> Risk | None:
+    return next((r for r in risks if r in _NEVER or (r is Risk.RESETS_LINK and not scope.resets)), None)
+
+
+def _is_pin(key: str) -> bool:
+    return key.endswith("/cpus") and queue_named_in(key) is not None
+
+
+class Space:
+    """It grows as findings come in. `foresee` gives the host with the queues that some settings leave."""
+
+    def __init__(
+        self,
+        host: Host,
+        scope: Scope,
+        dials: Sequence[Dial],
+        foresee: Callable[[Host, Values], Host],
+        packets: Mapping[str, float],
+    ) -> None:
+        self._host, self._scope, self._foresee, self._packets = host, scope, foresee, packets
+        self._dials = [dial for dial in dials if dial.nic in scope.ports]
+        self._known: dict[tuple[tuple[str, str], ...], Candidate] = {}
+        self.obstacles: dict[str, Risk] = {}  # by key, why it is left out although its kind is allowed
+        self.advice: Choice = {}
+        self.factors = {factor.name: factor for factor in self._standard_factors()}
+
+    def _standard_factors(self) -> Iterator[Factor]:
+        host, ports = self._host, [self._host.nic(name) for name in self._scope.ports]
+        if Kind.PLACEMENT in self._scope.kinds and layouts.pins(host, ports, layouts.SPREAD, {}):
+            yield Factor(PLACEMENT, tuple(map(Option, layouts.names(host, ports))))
+        for kind in (Kind.COALESCING, Kind.QUEUES, Kind.RINGS):
+            of_kind = (dial for dial in self._dials if dial.kind is kind)
+            if dials := [dial for dial in of_kind if all(map(self._allows, dial.keys))]:
+                yield ladder(host, dials)
+        keys = [key for process in host.processes if self._allows(key := f"process/{process.pid}/cpus")]
+        if keys and (options := bindings(host, keys, {port.node for port in ports})):
+            yield Factor(Kind.APPLICATION.value, options)
+
+    def _dial_of(self, key: str) -> Dial | None:
+        return next((dial for dial in self._dials if key in dial.all_keys), None)
+
+    def kind_of(self, key: str) -> Kind:
+        if dial := self._dial_of(key):
+            return dial.kind
+        if key.startswith("process/"):
+            return Kind.APPLICATION
+        if queue_named_in(key) or key == _BALANCER:
+            return Kind.PLACEMENT
+        shapes = any(part in key for part in ("/channels/", "/rss/"))
+        return Kind.QUEUES if shapes else Kind.RINGS if "/ring/" in key else Kind.TUNABLES
+
+    def _allows(self, key: str) -> bool:
+        owner = key.partition("/")[0]
+        nic = next((nic for nic in self._host.nics if owner in (nic.name, *nic.interfaces)), None)
+        ours = nic is None or any(port.name in self._scope.ports for port in self._host.ports(nic.name))
+        if not ours or self.kind_of(key) not in self._scope.kinds:
+            return False
+        setting = self._host.settings.get(key)
+        if (
+            risk := Risk.REBOOT
+            if is_boot_key(key)
+            else forbidden(setting.risks if setting else (), self._scope)
+        ):
+            self.obstacles[key] = risk
+        return not risk and (setting is None or setting.editable)
+
+    def advise(self, fixes: Sequence[Values], at_start: bool) -> None:
+        """Take options from the findings, the gravest first. Pins that mend another state are no use."""
+        wanted = {key: value for fix in reversed(fixes) for key, value in fix.items()}
+        by_factor: dict[str, Values] = {}
+        for key, value in wanted.items():
+            if value != self._host.value(key) and (at_start or not _is_pin(key)) and self._allows(key):
+                by_factor.setdefault(self._factor_of(key), {})[key] = value
+        if PLACEMENT in by_factor:
+            by_factor.pop(_BALANCER, None)  # a pin brings that along
+        choice = {name: self._offer(name, values) for name, values in by_factor.items()}
+        self.advice = choice if at_start else self.advice
+
+    def _factor_of(self, key: str) -> str:
+        if _is_pin(key):
+            return PLACEMENT
+        if dial := self._dial_of(key):
+            return next(each.name for each in self._dials if each.kind is dial.kind)
+        return Kind.APPLICATION.value if key.startswith("process/") else key.rpartition("/")[2]
+
+    def _offer(self, name: str, values: Values) -> str:
+        """Returns the name of the option that has these values."""
+        factor = self.factors.get(name, Factor(name, ()))
+        option = next((option for option in factor.options if option.values == values), None)
+        if option is None:
+            different = list(dict.fromkeys(values.values()))
+            text = different[0] if len(different) == 1 and name != PLACEMENT else ADVISED
+            on_ladder = text.isdecimal() and any(each.rung is not None for each in factor.options)
+            rung = int(text) if on_ladder else None
+            while any(each.name == text for each in factor.options):
+                text += "'"
+            option = Option(text, values, rung)
+        others = (each for each in factor.options if each is not option)
+        self.factors[name] = replace(factor, options=(replace(option, first=True), *others))
+        return option.name
+
+    def steps_from(self, choice: Choice) -> Iterator[tuple[str, str]]:
+        for name, factor in self.factors.items():
+            yield from ((name, option.name) for option in factor.within_reach(choice.get(name)))
+
+    def candidate(self, choice: Choice) -> Candidate:
+        """Its choice has only the factors that come to a change."""
+        ordered = tuple((name, choice[name]) for name in self.factors if name in choice)
+        if ordered not in self._known:
+            self._known[ordered] = self._resolve(dict(ordered))
+        return self._known[ordered]
+
+    def _resolve(self, choice: Choice) -> Candidate:
+        host = self._host
+        parts = {
+            name: {k: v for k, v in self.factors[name].option(option).values.items() if v != host.value(k)}
+            for name, option in choice.items()
+        }
+        future = self._foresee(host, {k: v for n, p in parts.items() if n != PLACEMENT for k, v in p.items()})
+        if PLACEMENT in self.factors:
+            parts[PLACEMENT] = self._pins(future, choice.get(PLACEMENT))
+        parts = {
+            name: {k: v for k, v in part.items() if k in future.settings} for name, part in parts.items()
+        }
+        settings = {key: value for part in parts.values() for key, value in part.items()}
+        return Candidate({name: option for name, option in choice.items() if parts[name]}, settings)
+
+    def _pins(self, future: Host, name: str | None) -> Values:
+        """Other queues lose their pins and their share of the flows, so they are spread unless told how."""
+        host, ports = self._host, [future.nic(port) for port in self._scope.ports]
+        reshaped = any(port != host.nic(port.name) for port in ports)
+        if name is None or name == ADVISED:
+            advised = self.factors[PLACEMENT].option(name).values if name else {}
+            pins = layouts.pins(future, ports, layouts.SPREAD, {}) if reshaped else advised
+        else:
+            pins = layouts.pins(future, ports, name, {} if reshaped else self._packets)
+        held = host.value(_BALANCER) != "running" and all(host.value(k) == v for k, v in pins.items())
+        return {} if held and not reshaped else pins
+
+    @property
+    def needs_resets(self) -> bool:
+        return Risk.RESETS_LINK in self.obstacles.values()
+
+    def untried(self) -> tuple[str, ...]:
+        risks = dict.fromkeys(self.obstacles.values())
+        keys = ((risk, [key for key, each in self.obstacles.items() if each is risk]) for risk in risks)
+        return tuple(f"Not tried ({risk}): {listed(names, 4)}." for risk, names in keys)

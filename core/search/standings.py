@@ -1,0 +1,99 @@
+"""How the candidates have done so far. Gains are log ratios to the starting state, and more is better."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from statistics import fmean
+
+from msgspec import Struct
+
+from ..figures import Measure
+from ..settings import Values
+from ..tuning import LEAST_GAIN, MOST_WORK_LOST, WORK, Probe
+
+Identity = frozenset[tuple[str, str]]
+
+_ASSUMED_NOISE = 0.02  # of one run; it counts for as much as one repeat does
+_LEAST_TOLL = 0.007
+_WORK_WEIGHT = 0.05  # where two come close, the one that does more work wins: empty ACKs are packets too
+
+
+def identity(settings: Values) -> Identity:
+    """Two choices that come to the same settings are one candidate."""
+    return frozenset(settings.items())
+
+
+class Standing(Struct, frozen=True):
+    first: Probe
+    runs: int
+    value: float  # the goal's geometric mean
+    gain: float
+    worth: float  # the gain, with a little for the work done and less a toll for each factor changed
+    shirks: bool  # it does less of the load's work than the starting state
+
+
+def _logs(probes: Iterable[Probe], key: str) -> list[float]:
+    return [math.log(value) for probe in probes if (value := probe.figures.get(key, 0)) > 0]
+
+
+def _pooled_noise(groups: Iterable[list[float]]) -> float:
+    repeated = [logs for logs in groups if len(logs) > 1]
+    squares = sum((log - fmean(logs)) ** 2 for logs in repeated for log in logs)
+    return math.sqrt((_ASSUMED_NOISE**2 + squares) / (1 + sum(len(logs) - 1 for logs in repeated)))
+
+
+class Standings:
+    def __init__(self, probes: Sequence[Probe], goal: Measure) -> None:
+        self._goal = goal
+        self._valid: dict[Identity, list[Probe]] = {}
+        for probe in probes:
+            if not probe.invalid and _logs([probe], goal.key):
+                self._valid.setdefault(identity(probe.settings), []).append(probe)
+        self.noise, self._work_noise = (
+            _pooled_noise(_logs(runs, key) for runs in self._valid.values()) for key in (goal.key, WORK)
+        )
+        self._at_start = self._valid.get(identity({}), [])
+        self._table = {key: self._standing(runs) for key, runs in self._valid.items() if self._at_start}
+
+    def _standing(self, runs: list[Probe]) -> Standing:
+        own, start = (fmean(_logs(each, self._goal.key)) for each in (runs, self._at_start))
+        gain = own - start if self._goal.more_is_better else start - own
+        # The noisier the runs, the likelier that an idle change looks good.
+        toll = max(_LEAST_TOLL, self.noise / 2) * len(runs[0].choice)
+        work, doubt = self._work(runs)
+        shirks = work + doubt < math.log(1 - MOST_WORK_LOST / 100)
+        return Standing(runs[0], len(runs), math.exp(own), gain, gain + _WORK_WEIGHT * work - toll, shirks)
+
+    def _work(self, runs: list[Probe]) -> tuple[float, float]:
+        """Against the starting state's, with its standard error."""
+        own, start = _logs(runs, WORK), _logs(self._at_start, WORK)
+        if self._goal.key == WORK or not start:
+            return 0, 0
+        if not own:
+            return -1, 0
+        return fmean(own) - fmean(start), self._work_noise * math.sqrt(1 / len(own) + 1 / len(start))
+
+    def of(self, settings: Values) -> Standing | None:
+        return self._table.get(identity(settings))
+
+    def ranked(self) -> list[Standing]:
+        """By what each is worth at least, so that one lucky run does not lead."""
+        return sorted(self._table.values(), key=lambda s: (s.shirks, self.error(s) - s.worth))
+
+    def error(self, *standings: Standing) -> float:
+        """The standard error of one mean, or of the difference between two."""
+        return self.noise * math.sqrt(sum(1 / standing.runs for standing in standings))
+
+    def percent(self, standing: Standing) -> float:
+        """The change in the goal's own figure."""
+        return 100 * math.expm1(standing.gain if self._goal.more_is_better else -standing.gain)
+
+    @property
+    def leader(self) -> Standing | None:
+        return next(iter(self.ranked()), None)
+
+    @property
+    def winner(self) -> Standing | None:
+        """The best of those that rank above the starting state and have gained enough to be worth a trial."""
+        ahead = takewhile(lambda standing: standing.first.settings, self.ranked())
+        return next((each for each in ahead if each.gain > 0 and abs(self.percent(each)) >= LEAST_GAIN), None)
