@@ -207,7 +207,7 @@ class Experiments:
 
     def _tell(self, pulse: Pulse) -> None:
         self._desk.pulse = pulse
-        self._desk.report("experiment", pulse.doing.partition(":")[0])
+        self._desk.report("experiment", pulse.doing.partition(": ")[0])
 
     @contextmanager
     def _running(self, planned: Results) -> Iterator[Callable[[Results], None]]:

@@ -23,7 +23,7 @@ from .jobs import tell
 
 _MINUTES = (1, 2, 3, 5, 10, 15, 30, 60, 120)
 _MARKS = {Risk.RESETS_LINK: "resets the link", Risk.REBOOT: "needs a reboot"}
-_PROMISE = "Each change is undone. The winner of a fresh trial is staged, never applied."
+_PROMISE = "Every change is undone. A confirmed winner is staged, never applied."
 
 
 class TuneDialog(Dialog[Tuning]):
@@ -76,7 +76,7 @@ class TuneDialog(Dialog[Tuning]):
     def _about(self, kind: Kind) -> Content:
         risks = (risk for key, risk in self._space.obstacles.items() if self._space.kind_of(key) is kind)
         mark = _MARKS.get(next(risks, Risk.UNVETTED), "")
-        return Content.assemble((f"{kind:<12}", "bold"), (KINDS[kind], "$muted"), (f"  {mark}", "$warning"))
+        return Content.assemble((f"{kind:<13}", "bold"), (f"{KINDS[kind]:<39}", "$muted"), (mark, "$warning"))
 
     def _ticked(self, name: str) -> bool:
         return self.query_one(f"#{name}", Checkbox).value

@@ -31,6 +31,7 @@ class Pulse(Struct, frozen=True):
 
     doing: str
     load: LoadResult | None = None
+    spent: float | None = None  # seconds of its budget, if it has one
 
 
 Progress = Callable[[Pulse], None]

@@ -120,7 +120,7 @@ class _Tuner:
 
     def _tell(self, phase: str, pulse: Pulse) -> None:
         left = minutes_text(self.tuning.budget - self._spent)
-        self._progress(Pulse(f"{phase}, {left} left: {pulse.doing}", pulse.load))
+        self._progress(Pulse(f"{phase}, {left} left: {pulse.doing}", pulse.load, self._spent))
 
     async def search(self) -> None:
         async with repaid([self._loan]):

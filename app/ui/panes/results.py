@@ -167,9 +167,10 @@ class ResultsPane(Pane):
 
     def _tuning(self, tuning: Tuning, running: bool) -> Iterator[Text]:
         palette, trial = palette_of(self), tuning.trial
-        yield drawing.time_line(tuning, self._room, palette) if running else Text()
-        if not running:
-            yield from self._outcome(tuning)
+        if pulse := self.desk.pulse:
+            yield drawing.time_line(tuning, pulse.spent or 0, self._room, palette)
+        else:
+            yield from (Text(), *self._outcome(tuning))
         yield Text()
         if running and trial:
             yield from (

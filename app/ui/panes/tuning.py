@@ -23,9 +23,9 @@ def verdict_line(tuning: Tuning, palette: Palette) -> Text:
     return Text.assemble((f" {tunings.headline(tuning).upper()} ", look), " ", said)
 
 
-def time_line(tuning: Tuning, width: int, palette: Palette) -> Text:
-    times = f" {minutes_text(tuning.spent)} of {minutes_text(tuning.budget)}"
-    spent, left = bar(tuning.spent / tuning.budget, max(8, min(width, _WIDEST) - 22))
+def time_line(tuning: Tuning, seconds: float, width: int, palette: Palette) -> Text:
+    times = f" {minutes_text(seconds)} of {minutes_text(tuning.budget)}"
+    spent, left = bar(seconds / tuning.budget, max(8, min(width, _WIDEST) - 22))
     phase = "trial  " if tuning.trial else "search "
     inks = map(palette.ink, ("accent", "accent", "faint", "muted"))
     return Text.assemble(*zip((phase, spent, left, times), inks, strict=True))

@@ -1,0 +1,71 @@
+"""A search in the console."""
+
+import asyncio
+
+from nictune.app.files.snapshots import saved_files
+from nictune.app.ui.browser import Browser
+from nictune.app.ui.tuning import TuneDialog
+from tests.app.driving import stored, whole_state
+from tests.app.ui.driver import console
+
+USECS = "eth2/coalesce/rx-usecs"
+
+
+async def start(ui, *keys):
+    for name, value in {"test": "TCP_STREAM", "size": "65536", "clients": "client1 x1"}.items():
+        ui.host_screen.query_one(f"#{name}").value = value
+    ui.host_screen.query_one("#seconds").value = "1"
+    ui.host_screen.query_one("#warmup").value = "0"
+    await ui.press("O")
+    dialog = await ui.dialog(TuneDialog)
+    dialog.query_one("#minutes").value = 1
+    for kind in ("queues", "rings"):
+        await ui.pilot.click(f"#{kind}")
+    assert ui.text.count("resets the link") == 3 and "Cancel (n)" in ui.text
+    await ui.press(*keys, "y")
+
+
+async def test_the_winner_is_staged_saved_and_can_be_staged_again_from_the_browser():
+    async with console("demo:coalescing", size=(80, 24)) as ui:
+        before = whole_state("coalescing")
+        await start(ui, "r")
+        await ui.sees("is staged: a previews")
+        assert "BETTER" in ui.text and whole_state("coalescing") == before
+        won = ui.desk.staged.wanted
+        assert won.keys() == {USECS} and ui.desk.results.scope.resets
+        assert not any("ring" in probe.choice for probe in ui.desk.results.probes)
+        (saved,) = saved_files()
+        assert f"{USECS}: {won[USECS]}" in saved.with_suffix(".yaml").read_text()
+        assert "Candidates" in saved.with_suffix(".html").read_text()
+        await ui.press("d", "B")
+        await ui.dialog(Browser)
+        await ui.until(lambda: any("tuning" in line and "better" in line for line in ui.lines))
+        await ui.press("enter")
+        await ui.sees("is not staged")
+        await ui.press("enter")
+        await ui.until(lambda: ui.desk.staged.wanted == won)
+        await ui.apply()
+        await ui.sees("is in force")
+        assert stored("coalescing")["ports"]["eth2"]["rx_usecs"] == int(won[USECS])
+
+
+async def test_it_fills_in_live_blocks_other_changes_and_stops(monkeypatch):
+    async with console("demo:coalescing", size=(80, 24)) as ui:
+        before, sleep = whole_state("coalescing"), ui.session.clock.sleep
+
+        async def stall_in_the_third_run(seconds):
+            doing = ui.desk.pulse.doing if ui.desk.pulse else ""
+            if doing.startswith("search 3,") and "recording" in doing:
+                await asyncio.Event().wait()
+            await sleep(seconds)
+
+        monkeypatch.setattr(ui.session.clock, "sleep", stall_in_the_third_run)
+        await start(ui, "r")
+        await ui.until(lambda: "search 3," in ui.text and "recording" in ui.text)
+        assert "as it was" in ui.text and "O stops and restores" in ui.text
+        assert whole_state("coalescing") != before
+        await ui.press("u")
+        await ui.is_told("A search is running")
+        await ui.press("O")
+        await ui.sees("It was stopped before")
+        assert whole_state("coalescing") == before and not ui.desk.staged.wanted
