@@ -1,5 +1,7 @@
 """One reading of the counters as a frame, for a host that cannot be read twice."""
 
+from collections.abc import Iterable
+
 from .counters import Counters, Traffic
 from .frame import CpuLoad, Flow, Frame, NicRates
 
@@ -7,7 +9,7 @@ from .frame import CpuLoad, Flow, Frame, NicRates
 def since_boot(counters: Counters) -> Frame:
     """Every figure that would be a rate is a total, and CPU load is the mean since boot."""
 
-    def cells(counts: tuple[int, ...]) -> dict[int, float]:
+    def cells(counts: Iterable[int]) -> dict[int, float]:
         return {cpu: float(count) for cpu, count in zip(counters.columns, counts, strict=False) if count}
 
     def flow(traffic: Traffic) -> Flow:

@@ -1,10 +1,13 @@
-"""The commands that change nothing: show, snapshot, compare, report."""
+"""The commands that change nothing: show, capture, snapshot, compare, report."""
 
+import asyncio
 import json
+import shlex
 from pathlib import Path
 
 import click
 
+from ...backends.connection import Options
 from ...core import snapshot as snapshots
 from ...core.errors import InputError, NictuneError
 from ...core.load import MAX_SECONDS
@@ -23,7 +26,8 @@ from ..workflows.record import DEFAULT_SECONDS, record
 from ..workflows.session import Session
 from ..workflows.staging import look_up
 from ..workflows.watch import read_counters
-from .options import FILE, connected
+from .asking import become_root
+from .options import FILE, READ_ONLY, SSH_CONFIG, connected
 from .progress import Meter
 
 JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -40,7 +44,37 @@ async def show(session: Session, as_json: bool, processes: tuple[str, ...]) -> N
         await look_up(session, f"process/{process}/cpus")
     counters = None if session.recording else await read_counters(session)
     host = session.host
-    click.echo(json.dumps(host_json(host, counters), indent=2) if as_json else host_text(host, counters))
+    remark = f"capture {session.capture.taken}".strip() if session.capture else ""
+    click.echo(
+        json.dumps(host_json(host, counters), indent=2) if as_json else host_text(host, counters, remark)
+    )
+
+
+@click.command()
+@click.argument("target", required=False)
+@SSH_CONFIG
+@READ_ONLY
+@click.option(
+    "-o", "--output", type=FILE, required=True, metavar="DIR", help="A new folder, or a .tar.gz file."
+)
+@click.option("--mask", is_flag=True, help="Hide the host's name, addresses and serial numbers.")
+def capture(target: str | None, ssh_config: Path | None, read_only: bool, output: Path, mask: bool) -> None:
+    """Save a host's files and answers, to open later as a TARGET."""
+    from ..workflows.capture import capture as save_host  # tarfile and the compressors are slow to import
+
+    options = Options(ssh_config, read_only, hurry=True)
+    captured = asyncio.run(save_host(target, options, output, mask, become_root))
+    if captured.host is None:
+        raise NictuneError(
+            f"The host was not understood: {captured.problem}",
+            f"Its answers are in {output}, for a bug report.",
+        )
+    for warning in captured.host.warnings:
+        click.echo(printable(f"warning: {warning}"), err=True)
+    found = f"{counted(len(captured.host.topology.cpus), 'CPU')}, {counted(len(captured.host.nics), 'NIC')}"
+    click.echo(printable(f"Saved {'a masked capture' if mask else 'a capture'} ({found}) to {output}."))
+    path = str(output) if "/" in str(output) else f"./{output}"  # a bare name would be a host's
+    click.echo(printable(f"Open it with: nictune {shlex.quote(path)}"))
 
 
 @click.command()
@@ -104,4 +138,4 @@ def report(files: tuple[Path, ...], output: Path, mask: bool) -> None:
     click.echo(printable(f"Saved {output}."))
 
 
-COMMANDS = (show, snapshot, compare, report)
+COMMANDS = (show, capture, snapshot, compare, report)

@@ -46,7 +46,13 @@ def _queue_json(host: Host, queue: Queue, counters: Counters | None) -> dict[str
         "total_interrupts": counters.total(queue.id) if counters else None,
         "rx_packets": rx,
         "tx_packets": tx,
+        "rx_drops": _drops(queue, counters),
     }
+
+
+def _drops(queue: Queue, counters: Counters | None) -> int | None:
+    driver = counters.drivers.get(queue.nic) if counters and queue.receives else None
+    return driver.rx_drops.get(queue.index) if driver else None
 
 
 def _by_cpu(queue: Queue, counters: Counters | None) -> dict[str, int] | None:
@@ -62,8 +68,9 @@ def _packets(queue: Queue, counters: Counters | None) -> tuple[int | None, int |
     return rx, driver.tx_packets.get(queue.index) if queue.transmits else None
 
 
-def host_text(host: Host, counters: Counters | None) -> str:
+def host_text(host: Host, counters: Counters | None, remark: str = "") -> str:
     title = f"{host.name}  {host.platform} {host.release}".rstrip() + "  (simulated)" * host.simulated
+    title += f"  ({remark})" if remark else ""
     lines = [
         printable(title),
         *(f"warning: {printable(text)}" for text in host.warnings),
@@ -108,15 +115,16 @@ def describe_nic(nic: Nic) -> str:
 
 def _queues(host: Host, nic: Nic, counters: Counters | None) -> list[str]:
     rows: list[tuple[str, ...]] = [
-        ("queue", "irq", "cpus", "now on", "interrupts", "rx packets", "tx packets")
+        ("queue", "irq", "cpus", "now on", "interrupts", "rx packets", "tx packets", "rx drops")
     ]
     for queue in nic.queues:
         setting = host.settings.get(queue.cpus_key)
         where = (setting.value or UNKNOWN, setting.effective or UNKNOWN) if setting else (UNKNOWN, UNKNOWN)
         total = counters.total(queue.id) if counters else None
-        rows.append((queue.name, str(queue.irq), *where, *map(si, (total, *_packets(queue, counters)))))
+        counts = total, *_packets(queue, counters), _drops(queue, counters)
+        rows.append((queue.name, str(queue.irq), *where, *map(si, counts)))
     return (
-        table(rows, "<><<>>>", "  ")
+        table(rows, "<><<>>>>", "  ")
         if nic.queues
         else [f"  {printable(nic.why_no_queues)}"] * bool(nic.why_no_queues)
     )

@@ -17,6 +17,9 @@ from ..files.demos import DemoFiles
 from ..files.journal import Journal
 from ..files.snapshots import load_snapshot
 
+# The parsers trust a kernel to keep to its formats, but anyone may have edited a capture.
+MISREAD = (ValueError, LookupError, ArithmeticError, RecursionError)
+
 
 class Session:
     def __init__(self, connection: Connection, host: Host, recording: Snapshot | None = None) -> None:
@@ -93,8 +96,7 @@ async def _file_session(target: FileTarget, options: Options) -> Session:
         connection = await connect(target, options, DemoFiles())
         session = Session(connection, await connection.platform.survey())
         await session.totals()
-    except (ValueError, LookupError, ArithmeticError, RecursionError) as error:
-        # The parsers trust a kernel to keep to its formats, but anyone may have edited these files.
+    except MISREAD as error:
         raise InputError(f"{target.path} is damaged: {error}.", "Capture the host again.") from None
     return session
 

@@ -48,8 +48,9 @@ def likely_drivers(rows: list[IrqRow], vendor: int | None) -> list[str]:
     if signed:
         return signed
     plain = {name: d for name, d in DRIVERS.items() if not d.signature and vendor in (None, d.vendor)}
-    scores = {name: _explained(driver, actions) for name, driver in plain.items()}
-    return [name for name, score in scores.items() if score and score == max(scores.values())]
+    # `*-#` fits nearly any name, so it loses a tie.
+    scores = {name: (_explained(d, actions), "*-#" not in d.vectors) for name, d in plain.items()}
+    return [name for name, score in scores.items() if score[0] and score == max(scores.values())]
 
 
 def _explained(driver: Driver, actions: dict[int, str]) -> int:

@@ -20,6 +20,7 @@ class Manifest(Struct, frozen=True):
     taken: str = ""
     simulated: bool = False
     masked: bool = False
+    partial: bool = False  # it was made from another tool's capture
     commands: tuple[Transcript, ...] = ()
 
 

@@ -30,7 +30,7 @@ def open_capture(path: Path) -> CaptureTransport:
         return CaptureTransport(tree, replies, partial=True)
     manifest = decode_manifest(tree.text(MANIFEST))
     replies = {said.argv: Reply(said.status, "\n".join(said.lines)) for said in manifest.commands}
-    return CaptureTransport(tree, replies, manifest.taken, manifest.simulated)
+    return CaptureTransport(tree, replies, manifest.taken, manifest.simulated, manifest.partial)
 
 
 def _find_host(path: Path, top: Folder) -> tuple[str, Tree]:

@@ -54,4 +54,4 @@ class CaptureTransport(Transport):
 
 
 def is_partial(transport: Transport) -> bool:
-    return isinstance(transport, CaptureTransport) and transport.partial
+    return getattr(transport, "partial", False)

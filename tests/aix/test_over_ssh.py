@@ -14,6 +14,7 @@ from nictune.app.workflows.session import open_session
 from nictune.backends.connection import Options
 from nictune.core.plan import Status
 from tests.app.driving import apply, proposed
+from tests.backends.capture.building import without_counts
 from tests.backends.processes import until
 
 STUDY = (
@@ -285,12 +286,13 @@ async def test_the_timer_restores_the_host_when_we_are_gone(aix):
     aix.sh("rm -r /etc/nictune-test")
 
 
-def test_the_capture_script_asks_all_that_nictune_asks_and_changes_nothing(aix, on_aix):
-    on_aix("show")
-    asked, untouched = set(aix.read("log").splitlines()), aix.everything()
-    aix.write("log")
-    capture = aix.sh((Path(__file__).parents[2] / "docs/aix-capture.sh").read_text())
-    missed = asked - set(aix.read("log").splitlines())
-    assert {line for line in missed if not line.startswith("route ")} == set()
-    assert "Interrupt level 33004 is unbound" in capture.stdout and "### status 1" in capture.stdout
+def test_a_capture_opens_as_the_host_does_and_changes_nothing(aix, on_aix, tmp_path):
+    live, untouched = json.loads(on_aix("show --json").out), aix.everything()
+    on_aix("capture -o kept")
     assert aix.everything() == untouched
+    assert without_counts(json.loads(on_aix("show --json", target="./kept").out)) == without_counts(live)
+    manifest = json.loads((tmp_path / "kept/nictune-capture.json").read_text())
+    said = {" ".join(command["argv"]): command for command in manifest["commands"]}
+    assert "Interrupt level 33004 is unbound" in said["bindintcpu -q 33004"]["lines"][0]
+    assert {"mpstat -a 1 1", "no -a", "schedo -F -x", "route -n get 127.0.0.1"} <= set(said)
+    assert any(command["status"] == 1 for command in said.values())

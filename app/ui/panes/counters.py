@@ -66,5 +66,6 @@ class CountersPane(Pane):
         total = f"{driver.named[name]:,}" if driver and name in driver.named else UNKNOWN
         drops = counts_drops(name)
         ink = "muted" if not rate else "error" if drops else "foreground"
-        cells = (nic, "muted"), (name, ink), (si(rate), ink), (total, "muted"), ("drops" * drops, ink)
+        per_second = UNKNOWN if self.desk.session.capture else si(rate)  # a capture's frame holds totals
+        cells = (nic, "muted"), (name, ink), (per_second, ink), (total, "muted"), ("drops" * drops, ink)
         return Line(f"{nic}/{name}", cells)

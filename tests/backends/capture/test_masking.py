@@ -1,0 +1,61 @@
+import pytest
+
+from nictune.backends.capture.masking import masked
+from nictune.backends.transports.requests import Answers, Reply
+from nictune.core.plan import Run
+
+
+def through(command, text, host="db01.example.org"):
+    query = Run(tuple(command.split()))
+    return masked(Answers({"/proc/sys/kernel/hostname": host}, replies={query: Reply(0, text)})).output(query)
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "result"),
+    [
+        ("ip a", "10.1.2.3/24 10.1.2.4 10.1.2.3", "198.19.128.1/24 198.19.128.2 198.19.128.1"),
+        ("ip a", "inet6 fe80::5054:ff:fe12:3456/64", "inet6 2001:db8::1/64"),
+        ("ip l", "link/ether 52:54:00:AB:cd:ef brd", "link/ether 02:00:00:00:00:01 brd"),
+        ("ip l", "bridge_id 8000.0:16:3e:19:ce:1b ", "bridge_id 8000.02:00:00:00:00:01 "),
+        ("ip l", "altname enx525400abcdef\\    alias to ACME", "altname enx000000000001\\    alias masked"),
+        ("ip l", "switchid 0c42a1b2 parentdev 0000:3b:00.0", "switchid 00000001 parentdev 0000:3b:00.0"),
+        ("ethtool -x eth0", ":".join(["6d", "5a"] * 20), "02:" + "00:" * 38 + "01"),
+        ("entstat -d ent4", "Partner System: 5C-F3-FC-01-02-03", "Partner System: 02-00-00-00-00-01"),
+        ("lscfg -vpl ent0", "Serial Number.......YL10JH123", "Serial Number.......000000001"),
+        ("lscfg -vpl ent0", "ent0 U78CB.001.WZS06RG-P1-C10-T1 x", "ent0 U78CB.001.0000001-P1-C10-T1 x"),
+        ("lparstat -i", "Partition Name   : SAP prod 1\nType : x", "Partition Name   : 0000000001\nType : x"),
+        ("lsattr -El sys0", "os_uuid 1f0c-22 Operating", "os_uuid 0000001 Operating"),
+        ("who -b", "DB01 and db01.example.org, not db010", "host-1 and host-1, not db010"),
+        ("uname -m", "00F9C1964C00\n", "000000000001"),
+    ],
+)
+def test_what_names_a_host_is_replaced_in_kind(command, text, result):
+    assert through(command, text) == result
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "127.0.0.1 ::1 netmask 255.255.255.0 brd ff:ff:ff:ff:ff:ff 00:00:00:00:00:00",
+        "bus-info: 0000:3b:00.0 at 10:11:12, firmware 16.35.3006",
+        "netaddr                Internet Address    True",
+    ],
+)
+def test_what_names_nobody_stays(text):
+    assert through("lsattr -El en0", text) == text
+
+
+def test_a_host_named_like_a_keyword_still_parses():
+    assert through("uname -s", "AIX", host="aix") == "AIX"
+    assert through("ethtool -i eth0", "driver: ice", host="ice") == "driver: ice"
+
+
+def test_an_interface_named_after_its_mac_is_renamed_everywhere():
+    name, stand_in = "enx525400abcdef", "enx000000000001"
+    heard = Answers(
+        {"/proc/interrupts": f"1: 0 {name}-rx-0", f"/sys/class/net/{name}/mtu": "1500"},
+        {f"/sys/class/net/br0/lower_{name}"},
+        {f"/sys/class/net/{name}/device": "/sys/devices/usb1"},
+        {Run(("ethtool", name)): Reply(0, f"Settings for {name}:")},
+    )
+    assert repr(masked(heard)) == repr(heard).replace(name, stand_in)
