@@ -12,7 +12,7 @@ from ...core.text import printable
 
 _MODULES = ("opening", "looking", "advising", "changing", "measuring")  # each lists its COMMANDS
 # New objects. Python's default of 700 walks the heap again and again while modules load, and in every tick.
-_COLLECT_AFTER = 200_000
+_COLLECT_AFTER = 50_000
 
 
 def _commands() -> Iterator[click.Command]:
