@@ -3,7 +3,7 @@
 from nictune.app.files.snapshots import load_snapshot, saved_snapshots
 from nictune.app.ui.dialogs import Form, Menu
 from nictune.core.load import LoadState
-from nictune.widgets.heatmap.widget import Heatmap
+from nictune.widgets.heatmap.picture import Heatmap
 from tests.app.ui.driver import console, elapse
 
 
