@@ -1,10 +1,11 @@
 """Which rules judge which platform."""
 
-from ..core.findings import placement
 from ..core.findings.finding import Finding, ranked
-from ..core.findings.scene import Rule, Scene
+from ..core.findings.scene import Scene
+from .aix import findings as aix
+from .linux import findings as linux
 
-_RULES: dict[str, tuple[Rule, ...]] = {"linux": placement.RULES, "aix": placement.RULES}
+_RULES = {"linux": linux.RULES, "aix": aix.RULES}
 
 
 def examine(scene: Scene) -> tuple[Finding, ...]:

@@ -23,8 +23,8 @@ STATUS_INK = {
 GUARD_NOTE = "This can cut the connection, so a timer on the host restores the old values unless confirmed."
 _HINT = (
     "Drag a queue onto a CPU, core or node, choose a preset, or edit a tunable.\n"
-    "Nothing changes until you apply.\n"
-    "n NIC · m metric · v layer (IRQ, RPS, XPS) · z pause · +/- interval · 1-7 tabs"
+    "n NIC · m metric · v layer (IRQ, RPS, XPS) · z pause · +/- interval · 1-7 tabs\n"
+    "Nothing changes until you apply."
 )
 
 

@@ -1,5 +1,45 @@
 """The command that lists findings."""
 
+import json
+
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from ...core.load import MAX_SECONDS
+from ..reports.findings import findings_json, findings_text
+from ..workflows.advise import WINDOW_SECONDS, findings, observe
+from ..workflows.session import Session
+from ..workflows.staging import look_up
+from .looking import JSON
+from .options import connected
+
+
+@click.command()
+@connected
+@JSON
+@click.option(
+    "--seconds",
+    type=click.IntRange(1, MAX_SECONDS),
+    default=WINDOW_SECONDS,
+    show_default=True,
+    help="How long to watch a live host.",
+)
+@click.option("--process", "processes", multiple=True, metavar="PID|NAME", help="Judge where it runs too.")
+async def advise(session: Session, as_json: bool, seconds: int, processes: tuple[str, ...]) -> None:
+    """Print what is wrong with a host, the gravest first, and a command that fixes each."""
+    for process in processes:
+        await look_up(session, f"process/{process}/cpus")
+    frames, totals = await observe(session, seconds)
+    watched = round(sum(frame.seconds for frame in frames), 3) if frames else None
+    told = session.host, watched, findings(session, frames, totals), _fixing_command(session)
+    click.echo(json.dumps(findings_json(*told), indent=2) if as_json else findings_text(*told))
+
+
+def _fixing_command(session: Session) -> list[str]:
+    """A file cannot be changed, but its commands can be printed."""
+    given = click.get_current_context().params
+    config = ["-F", str(given["ssh_config"])] if given["ssh_config"] else []
+    verb = "apply" if session.live else "plan"
+    return ["nictune", verb, given["target"] or "local", *config]
+
+
+COMMANDS = (advise,)

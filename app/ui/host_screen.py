@@ -13,6 +13,7 @@ from textual.widgets import ContentSwitcher, Footer, Static, Tab, Tabs
 
 from ...core.snapshot import Snapshot
 from ...core.text import printable
+from ...widgets.findings import FindingStrip
 from ...widgets.heatmap.widget import DraggableHeatmap
 from ...widgets.palette import palette_of
 from ...widgets.preview import Preview
@@ -21,6 +22,7 @@ from ..files.snapshots import load
 from ..workflows.session import Session, replay_session
 from ..workflows.staging import add
 from . import choosing, status
+from .advice import Advice
 from .browser import Browser
 from .changing import Changing
 from .desk import INTERVALS, Desk
@@ -47,11 +49,13 @@ class HostScreen(Screen[None]):
     BINDING_GROUP_TITLE = "Everywhere"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("p", "preset", "preset", tooltip="stage a placement for the NIC on show"),
+        Binding("f", "fix", "stage the fix for the finding under the map", show=False),
+        Binding("F", "findings", "list the findings, with evidence and reasons", show=False),
         Binding("a", "apply", "apply", tooltip="run the staged commands, after asking"),
         Binding("d", "discard", "discard what is staged", show=False),
         Binding("u", "undo", "undo", tooltip="undo the last apply"),
-        Binding("U", "undo(True)", "undo everything since the host booted", show=False),
-        Binding("o", "options", "what a pin brings along: irqbalance, XPS", show=False),
+        Binding("U", "undo(True)", "undo every change that is still in force", show=False),
+        Binding("o", "options", "options: irqbalance and XPS on Linux; now or next boot on AIX", show=False),
         Binding("e", "export", "export a profile, boot script or unit; open a profile", show=False),
         Binding("R", "restage", "stage drifted values again", show=False),
         Binding("K", "keep_drift", "let drifted values stand", show=False),
@@ -82,6 +86,7 @@ class HostScreen(Screen[None]):
         self.desk = Desk(session, self._redraw)
         self._changing = Changing(self, self.desk)
         self._feed = ReplayFeed(self.desk, session.recording) if session.recording else LiveFeed(self.desk)
+        self._advice = Advice(self, self.desk)
         self._conversation = Job(self, "conversation")
         self._experiments = Experiments(
             self, self.desk, self._changing, lambda: self.action_tab(ResultsPane.NAME)
@@ -95,6 +100,7 @@ class HostScreen(Screen[None]):
             yield tabs
             yield Static(id="watched")
         yield ContentSwitcher(*(pane(self.desk) for pane in _PANES), initial=MapPane.NAME)
+        yield FindingStrip()
         yield Static(id="alert")
         yield Preview()
         yield Footer(show_command_palette=False, compact=True)
@@ -128,6 +134,7 @@ class HostScreen(Screen[None]):
         banner.set_class(bool(desk.stale), "-grave")
         proposal, problem = desk.proposal()
         self.query_one(Preview).show(proposal.plan, problem)
+        self._advice.show(self.query_one(FindingStrip))
         self.pane.show()
 
     def _converse(self, conversation: Callable[[], Awaitable[object]]) -> None:
@@ -139,6 +146,7 @@ class HostScreen(Screen[None]):
         self.query_one(ContentSwitcher).current = name
         self.query_one(Tabs).active = f"tab-{name}"
         self.query_one(Preview).display = self.pane.STAGES
+        self.query_one(FindingStrip).display = name == MapPane.NAME
         self.pane.enter()
         self._redraw()
 
@@ -156,6 +164,21 @@ class HostScreen(Screen[None]):
     def on_click(self, event: Click) -> None:
         if event.widget is self.query_one("#watched"):
             self.action_nic()
+        elif isinstance(event.widget, FindingStrip):
+            self.action_findings()
+
+    def action_fix(self) -> None:
+        """Only where the strip says what would be staged."""
+        on_show = self.pane.NAME == MapPane.NAME
+        if not (on_show and self._advice.stage_top()):
+            self.action_findings()
+
+    def action_findings(self) -> None:
+        async def choose() -> None:
+            if await self._advice.choose() and not self.pane.STAGES:
+                self.action_tab(MapPane.NAME)
+
+        self._converse(choose)
 
     def action_apply(self) -> None:
         self._converse(self._changing.apply)

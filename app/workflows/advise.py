@@ -1,16 +1,23 @@
 """Findings for an open host, and staging their fixes. Nothing here changes the host."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...backends.findings import examine
 from ...core.counters import Counters
 from ...core.errors import InputError
 from ...core.findings.finding import Finding
 from ...core.findings.scene import Scene
+from ...core.findings.steady import Steady
 from ...core.frame import Frame, mean_frame
 from . import staging
 from .drift import applied_values
 from .session import Session
+from .watch import Watcher
+
+WINDOW_SECONDS = 3
+_JUDGING_SECONDS = 1  # however short the interval
+_JITTER = 0.1
 
 
 def scene_of(session: Session, frames: Sequence[Frame], totals: Counters | None = None) -> Scene:
@@ -24,7 +31,67 @@ def findings(
     return examine(scene_of(session, frames, totals))
 
 
+async def observe(session: Session, seconds: float) -> tuple[Sequence[Frame], Counters | None]:
+    """What there is to judge by: a recording's frames, a capture's totals, or some seconds of a live host."""
+    if session.recording:
+        return session.recording.frames, None
+    watcher = Watcher(session)
+    await watcher.tick()
+    if session.capture:
+        return (), watcher.counters
+    await session.clock.sleep(seconds)
+    frame = await watcher.tick()
+    return [frame] if frame else (), watcher.counters
+
+
 def stage_fix(session: Session, staged: staging.Staged, finding: Finding) -> staging.Staged:
     if not finding.fix:
         raise InputError("This finding has no fix to stage.", finding.remedy)
     return staging.add(session, staged, finding.fix)
+
+
+class Adviser:
+    """Follows a live host's frames, and keeps findings that do not flicker."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._host, self._applied = session.host, applied_values(session)
+        self._window: list[Frame] = []
+        self._unjudged = 0.0  # seconds
+        self._straddling = False  # the next frame began before the last change
+        self._steady: Steady | None = None
+
+    @property
+    def findings(self) -> tuple[Finding, ...] | None:
+        """None until the host has been seen as it now is."""
+        return self._steady.shown if self._steady else None
+
+    def notice_changes(self) -> None:
+        """Rates from before a change say nothing of the host after it. After one of ours, start afresh."""
+        before, self._host = self._host, self._session.host
+        if before is self._host or before.values() == self._host.values():
+            return
+        self._window, self._straddling = [], True
+        if (applied := applied_values(self._session)) != self._applied:
+            self._applied, self._steady = applied, None
+
+    def see(self, frame: Frame) -> None:
+        self.notice_changes()
+        if self._straddling:
+            self._straddling = False
+            return
+        recent = (old for old in self._window if 0 < frame.at - old.at < WINDOW_SECONDS - _JITTER)
+        self._window = [*recent, frame]
+        self._unjudged += frame.seconds
+        if self._unjudged >= _JUDGING_SECONDS - _JITTER:
+            self._unjudged = 0
+            self._judge(frame.at)
+
+    def _judge(self, at: float) -> None:
+        scene = scene_of(self._session, self._window)
+        fired = examine(scene)
+        if self._steady is None:
+            self._steady = Steady(fired)
+        else:
+            lenient = examine(replace(scene, lenient=True)) if self._steady.misses(fired) else ()
+            self._steady.update(at, fired, lenient)

@@ -58,7 +58,7 @@ def remote(scene: Scene) -> Iterator[Finding]:
     queues, homes = queues_of(seats), {seat.nic: seat.node for seat in seats}
     cpus = scene.cpus_of(queues)
     there = _node_words({cpu.node for cpu in scene.host.topology.cpus if cpu.id in cpus})
-    cards = listed([f"{nic} is on node {node}" for nic, node in homes.items()], 3)
+    cards = f"{listed(list(homes))} {'are' if len(homes) > 1 else 'is'} on {_node_words(set(homes.values()))}"
     title = f"{doing(queues, 'run')} on {there}, away from the card"
     why = (
         "The card writes packets to the memory of its own node. A CPU elsewhere fetches each one over the "
@@ -163,6 +163,3 @@ def _reunion(scene: Scene, process: Process, nodes: set[int | None]) -> tuple[st
         return " ".join([*moves, f"Unbind {process.name}."]), pins | {key: ANY}
     cpus = {cpu.id for cpu in topology.cpus if cpu.node in homes and (not cpu.isolated or cpu.id in taken)}
     return " ".join([*moves, f"Bind {process.name} to {cpu_words(cpus)}."]), pins | {key: format_list(cpus)}
-
-
-RULES = (piled, remote, offline, isolated, on_cpu_0, siblings, application_apart)

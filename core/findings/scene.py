@@ -1,11 +1,11 @@
 """All that a rule may look at. Whatever is unknown reads as None, or as no traffic, and so fires nothing."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..counters import Counters
-from ..frame import Flow, Frame, NicRates
+from ..counters import Counters, CpuCounters
+from ..frame import CpuLoad, Flow, Frame, NicRates
 from ..host import Host, Nic, NicKind, Queue
 from ..settings import Integers, Values
 from ..text import si
@@ -38,6 +38,11 @@ class Scene:
         """Rates, or else totals since boot. `amount` words either."""
         return self.frame or _as_frame(self.totals)
 
+    @property
+    def by_cpu(self) -> Mapping[int, CpuLoad | CpuCounters]:
+        """For backlog drops and squeezes, in the unit of `counts`."""
+        return self.frame.cpus if self.frame else self.totals.cpus if self.totals else {}
+
     def amount(self, count: float, noun: str = "") -> str:
         return f"{si(count)} {noun}".strip() + (" since boot" if self.since_boot else "/s")
 
@@ -56,6 +61,18 @@ class Scene:
     def can_set(self, key: str) -> bool:
         """A value that cannot be read could not be undone."""
         return self.host.value(key) is not None and self.host.settings[key].editable
+
+    def raised(self, key: str, times: int, limit: int | None = None) -> Values:
+        """A fix that multiplies a value, as far as is legal. Empty if it can go no higher."""
+        now, legal = self.number(key), self.host.settings[key].legal if self.can_set(key) else None
+        if now is None or not isinstance(legal, Integers):
+            return {}
+        higher = min(now * times, legal.high, limit or legal.high)
+        higher -= (higher - legal.low) % legal.step
+        return {key: str(higher)} if higher > now else {}
+
+    def received(self, queue: Queue) -> float | None:
+        return self.counts.packets.get(f"{queue.nic}/rx{queue.index}") if queue.receives else None
 
     def packets(self, queue: Queue) -> float | None:
         ways = ["rx"] * queue.receives + ["tx"] * queue.transmits

@@ -56,7 +56,9 @@ def named(queues: Sequence[Queue]) -> str:
     """`eth2 q0 and q1`, or a count where the names would be too many."""
     nics = list(dict.fromkeys(queue.nic for queue in queues))
     if len(queues) > (4 if len(nics) == 1 else 2):
-        return f"{counted(len(queues), 'queue')} of {listed(nics, 3)}"
+        return (
+            f"{counted(len(queues), 'queue')} of {listed(nics) if len(nics) <= 3 else f'{len(nics)} ports'}"
+        )
     if len(nics) == 1:
         return f"{nics[0]} {listed([queue.name for queue in queues])}"
     return listed([f"{queue.nic} {queue.name}" for queue in queues])

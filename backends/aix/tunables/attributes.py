@@ -47,6 +47,7 @@ _KNOWN = {
     "jumbo_frames|use_jumbo_frame|mtu": "Larger frames cost less per byte, if every hop agrees.",
     r"(min|max)_buf_\w+|buf_mode": "Receive buffers of a virtual adapter. Too few lose bursts.",
     "mode": "How an EtherChannel uses its members. 8023ad negotiates, and the switch must agree.",
+    "backup_adapter": "Stands by, and carries nothing until every other member has failed.",
     "hash_mode": "Picks the member for outgoing traffic. src_dst_port spreads connections best.",
     "thread": "Dog threads take receive work off the interrupt: more packets, for more CPU and latency.",
     "rfc1323|tcp_(nodelay|sendspace|recvspace|mssdflt)": _OVERRIDES,

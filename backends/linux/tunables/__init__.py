@@ -6,6 +6,7 @@ from .channels import Channels
 from .interface import BondHash, Mtu
 from .irqbalance import Bans, Service
 from .offloads import Offloads
+from .pcie import Slot
 from .port import Coalescing, Link, Pause, Rings
 from .process import Binding
 from .rss import HashFields, Spread
@@ -22,6 +23,7 @@ _IN_ORDER: tuple[Tunable, ...] = (
     Coalescing(),
     Pause(),
     Link(),
+    Slot(),
     BondHash(),
     Spread(),
     HashFields(),

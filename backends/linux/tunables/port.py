@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ....core.host import Host, Nic, NicKind
 from ....core.plan import Run, Step
 from ....core.settings import ON_OFF, Change, Fixed, Integers, Legal, Risk, Setting, Values
+from ....core.text import listed
 from ...transports.requests import Answers
 from ...tunable import Tunable, last_part, risks_of, was
 from .. import ethtool
@@ -73,7 +74,10 @@ class Coalescing(PortTunable):
 
 
 # On these drivers a few small values of rx-usecs are not times.
-_ADAPTIVE_VALUES = {"ixgbe": "1 selects", "igb": "1 and 3 select", "e1000e": "1 and 3 select"}
+ADAPTIVE_USECS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("ixgbe", "ixgbevf"), ("1",)),
+    **dict.fromkeys(("igb", "igc", "e1000e"), ("1", "3")),
+}
 
 
 def _coalescing_about(nic: Nic, name: str) -> str:
@@ -83,7 +87,8 @@ def _coalescing_about(nic: Nic, name: str) -> str:
         )
     if "frames" in name:
         return "Packets to gather before interrupting. Fewer costs CPU; more adds latency."
-    if name == "rx-usecs" and (special := _ADAPTIVE_VALUES.get(nic.driver or "")):
+    if name == "rx-usecs" and (modes := ADAPTIVE_USECS.get(nic.driver or "")):
+        special = f"{listed(modes)} select{'s' * (len(modes) == 1)}"
         return (
             f"Microseconds between interrupts. Less costs CPU; more adds latency. {special} an adaptive mode."
         )
@@ -106,13 +111,22 @@ class Pause(PortTunable):
                 yield self.setting(nic, name, fields[field], ON_OFF, about)
 
 
+_LINK_FIELDS = {
+    "speed": "speed",
+    "duplex": "duplex",
+    "autoneg": "auto-negotiation",
+    "autoneg-supported": "supports-auto-negotiation",
+    "medium": "port",
+}
+
+
 class Link(PortTunable):
     kind, query = "link", ()
 
     def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
         about = "Agreed with the switch. Leave auto-negotiation on: a mismatch looks like random loss."
         fields = ethtool.parse_fields(text)
-        for name, field in (("speed", "speed"), ("duplex", "duplex"), ("autoneg", "auto-negotiation")):
+        for name, field in _LINK_FIELDS.items():
             if value := fields.get(field):
                 known = None if value.startswith("Unknown") else value
                 yield self.setting(nic, name, known, Fixed("shown only"), about)

@@ -1,0 +1,154 @@
+"""The console's findings: keeping them current, the strip's choice among them, and the full list."""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.events import Click
+from textual.screen import Screen
+from textual.widget import Widget
+from textual.widgets import OptionList, Static
+
+from ...core.errors import InputError
+from ...core.findings.finding import Finding
+from ...core.frame import Frame
+from ...core.text import printable
+from ...widgets.findings import FindingStrip, details, list_row
+from ...widgets.palette import palette_of
+from ...widgets.preview import plan_lines
+from ..workflows import advise
+from ..workflows.staging import Staged, propose
+from .desk import Desk
+from .dialogs import Dialog
+from .jobs import attempt
+
+
+class Advice:
+    def __init__(self, screen: Screen[None], desk: Desk) -> None:
+        self._screen, self._desk = screen, desk
+        self._adviser = advise.Adviser(desk.session)
+        self._seen: Frame | None = None
+        self._top: Finding | None = None
+        self.findings: tuple[Finding, ...] | None = None  # None while there is nothing to judge by
+
+    def _follow(self) -> None:
+        """A file never changes, so it is judged once and as a whole."""
+        desk, session = self._desk, self._desk.session
+        if not session.live:
+            if self.findings is None and desk.frames:
+                frames = session.recording.frames if session.recording else ()
+                self.findings = advise.findings(session, frames, desk.counters)
+            return
+        self._adviser.notice_changes()
+        if desk.frames and desk.frames[-1] is not self._seen and not desk.pulse and desk.frozen is None:
+            self._seen = desk.frames[-1]
+            self._adviser.see(self._seen)
+        self.findings = None if desk.pulse else self._adviser.findings
+
+    def show(self, strip: FindingStrip) -> None:
+        """The gravest finding; once its fix is staged, the next that has one."""
+        with attempt(self._screen):
+            self._follow()
+        faults = [finding for finding in self.findings or () if finding.is_fault]
+        top = faults[0] if faults else None
+        if top and is_staged(self._desk, top):
+            top = next((f for f in faults if f.fix and not is_staged(self._desk, f)), top)
+        self._top = top
+        staged = top is not None and is_staged(self._desk, top)
+        strip.show(top, self._without_finding(), staged, len(faults), len(self.findings or ()))
+
+    def _without_finding(self) -> str:
+        if self.findings is not None:
+            return "✓ No findings"
+        if self._desk.pulse:
+            return "Findings wait until the experiment is over."
+        return "Looking for findings…" if self._desk.frozen is None else "Findings wait for the pause to end."
+
+    def stage_top(self) -> bool:
+        """False if the strip offers no fix."""
+        if not (self._top and self._top.fix):
+            return False
+        with attempt(self._screen):
+            self._stage(self._top)
+        return True
+
+    def _stage(self, finding: Finding) -> None:
+        self._desk.stage(advise.stage_fix(self._desk.session, self._desk.staged, finding))
+
+    async def choose(self) -> bool:
+        """True if a fix was staged."""
+        if not self.findings:
+            self._screen.notify(self._without_finding().removeprefix("✓ "))
+            return False
+        if finding := await self._screen.app.push_screen_wait(FindingList(self._desk, self.findings)):
+            self._stage(finding)
+        return finding is not None
+
+
+def is_staged(desk: Desk, finding: Finding) -> bool:
+    """Itself, or as what something else brings along."""
+    return (
+        bool(finding.fix) and finding.fix.items() <= (desk.proposal()[0].wanted | desk.staged.wanted).items()
+    )
+
+
+class FindingList(Dialog[Finding]):
+    """As they were when it opened, so that no row moves under the pointer."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("f", "stage", show=False),
+        Binding("F,q", "cancel", show=False),
+        Binding("pageup", "page(-1)", show=False, priority=True),
+        Binding("pagedown", "page(1)", show=False, priority=True),
+    ]
+
+    def __init__(self, desk: Desk, findings: Sequence[Finding]) -> None:
+        super().__init__(f"Findings on {desk.host.name}{' (simulated)' * desk.host.simulated}", wide=True)
+        self._desk, self.findings = desk, findings
+
+    def body(self) -> Iterable[Widget]:
+        rows = (list_row(f, is_staged(self._desk, f), palette_of(self)) for f in self.findings)
+        yield _Titles(*rows, compact=True)
+        yield VerticalScroll(Static(id="details"), can_focus=False)
+        yield Static(classes="keys")
+
+    def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
+        finding, palette = self.findings[event.option_index], palette_of(self)
+        self.query_one("#details", Static).update(details(finding, self._commands(finding), palette))
+        box = self.query_one(VerticalScroll)
+        box.border_title = Text(printable(finding.title))
+        box.scroll_home(animate=False)
+        keys = ["↑↓ choose", *["enter stages the fix"] * bool(finding.fix), "pgdn scrolls", "esc closes"]
+        self.query_one(".keys", Static).update(" · ".join(keys))
+
+    def _commands(self, finding: Finding) -> list[Text]:
+        session, palette = self._desk.session, palette_of(self)
+        try:
+            plan = propose(session, Staged(finding.fix, self._desk.staged.policy)).plan
+        except InputError as error:
+            return [Text(printable(str(error)), palette.ink("error"))]
+        return plan_lines(plan, palette) if finding.fix else []
+
+    def action_page(self, by: int) -> None:
+        box = self.query_one(VerticalScroll)
+        box.scroll_relative(y=by * (box.size.height - 1), animate=False)
+
+    def on_option_list_option_selected(self) -> None:
+        self.action_stage()
+
+    def action_stage(self) -> None:
+        chosen = self.query_one(OptionList).highlighted
+        if chosen is not None and self.findings[chosen].fix:
+            self.answer(self.findings[chosen])
+
+
+class _Titles(OptionList):
+    """A first click shows a finding, and only a second one stages its fix."""
+
+    def on_click(self, event: Click) -> None:
+        clicked = event.style.meta.get("option")
+        if clicked is not None and clicked != self.highlighted:
+            event.prevent_default()
+            self.highlighted = clicked

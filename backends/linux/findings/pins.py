@@ -1,0 +1,73 @@
+"""Pins that do not hold, or do not say where an interrupt goes."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ....core.findings.finding import Finding, Severity
+from ....core.findings.placement import misplaced
+from ....core.findings.scene import Scene
+from ....core.findings.seating import cpu_words, doing, named, queues_of, seats_of
+from ....core.host import Queue
+from ....core.text import counted
+from ..tunables import irqbalance
+
+
+def overlapping(scene: Scene) -> Iterator[Finding]:
+    """A running irqbalance writes wide masks itself, and every CPU is the default of a host left alone."""
+    if scene.host.value(irqbalance.KEY) == irqbalance.RUNNING:
+        return
+    online = scene.host.topology.ids
+    masks = {seat: scene.mask(seat.queues[0]) & online for seat in seats_of(scene) if seat.busy}
+    claims = Counter(cpu for mask in masks.values() for cpu in mask)
+    wide = {
+        seat: mask for seat, mask in masks.items() if len(mask) > 1 and not (scene.idle and mask == online)
+    }
+    seats = [seat for seat, mask in wide.items() if any(claims[cpu] > 1 for cpu in mask)]
+    if not seats:
+        return
+    queues = queues_of(seats)
+    landed = scene.cpus_of(queues)
+    together = len(landed) < sum(seat.cpu is not None for seat in seats)
+    evidence = f"Several masks hold {cpu_words(cpu for s in seats for cpu in wide[s] if claims[cpu] > 1)}."
+    evidence += f" The interrupts land on {cpu_words(landed)}." if landed else ""
+    why = (
+        "A mask of several CPUs delivers to only one of them, which the kernel picks without regard to load. "
+        "Queues whose masks overlap can end up on the same one."
+    )
+    title = f"{doing(queues, 'have masks that overlap', 'has a mask that overlaps with others')}"
+    severity = scene.usual_severity if together else Severity.NOTE
+    yield misplaced(scene, "overlap", queues, title, evidence, why, severity)
+
+
+def unprotected(scene: Scene) -> Iterator[Finding]:
+    """A pin looks just like irqbalance's own choice, so only those that we made are known to be pins."""
+    host = scene.host
+    if host.value(irqbalance.KEY) != irqbalance.RUNNING:
+        return
+
+    def ban(queue: Queue) -> str | None:
+        return host.value(irqbalance.ban_key(queue)) or scene.applied.get(irqbalance.ban_key(queue))
+
+    pins = {
+        q: host.topology.named(scene.applied[q.cpus_key]) for q in host.queues if q.cpus_key in scene.applied
+    }
+    ours = [queue for queue, cpus in pins.items() if cpus < host.topology.ids and ban(queue) != "on"]
+    judged = queues_of(seat for seat in seats_of(scene) if seat.busy)
+    others = [queue for queue in judged if len(scene.mask(queue)) == 1 and ban(queue) == "off"]
+    if not (queues := ours or others):
+        return
+    held = (
+        f"nictune pinned {counted(len(ours), 'queue')}" if ours else doing(others, "sit") + " on one CPU each"
+    )
+    can_stop = scene.can_set(irqbalance.KEY)
+    yield Finding(
+        "irqbalance",
+        "",
+        Severity.WARNING if ours else Severity.NOTE,
+        f"irqbalance can {'undo the pins of' if ours else 'move'} {named(queues)}",
+        f"{held}. irqbalance is running, and no ban is known to keep it off them.",
+        "It reconsiders every ten seconds and overwrites a pin without notice, so a placement can hold "
+        "through a test and be gone in production.",
+        "Stop irqbalance, or ban these IRQs in it.",
+        {irqbalance.KEY: irqbalance.STOPPED} if can_stop else {},
+    )

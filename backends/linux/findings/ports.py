@@ -1,0 +1,152 @@
+"""A port's own settings, its slot, and the bond that it is in."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from ....core.findings import traffic
+from ....core.findings.finding import Finding, Severity
+from ....core.findings.scene import WORKING, Scene
+from ....core.host import Nic, NicKind
+from ....core.text import link_speed, si
+from ..tunables.pcie import gigabits
+from ..tunables.port import ADAPTIVE_USECS
+
+# Not the discards that are the wire's, a filter's or a cloud's doing: no ring would cure those.
+_RING_FULL = re.compile(
+    r"rx_(missed|no_buf|no_dma|out_of_buffer|fifo|fw_discards|queue_\d+_drops)|nodesc|no_buff_discards|"
+    r"rx_drops_no_frags|pkts rx OOB|(^|: )rx_discards$|rx_total_ring_discards"
+)
+_SHORT, _MODERATE = 5, 10  # microseconds; the second is also the least that igb takes as a time
+_LONG, _LONG_UNSCALED, _USUAL = 250, 20, 50
+_STORM = 20_000  # interrupts a second, from one queue
+_HASHING = ("802.3ad", "balance-xor")
+_ONE_AT_A_TIME = (None, "active-backup")
+
+
+def _delay(scene: Scene, nic: Nic) -> tuple[str, int | None]:
+    """The key of rx-usecs, and its value if that is a time."""
+    key = f"{nic.name}/coalesce/rx-usecs"
+    by_value = scene.host.value(key) in ADAPTIVE_USECS.get(nic.driver or "", ())
+    adaptive = by_value or scene.host.value(f"{nic.name}/coalesce/adaptive-rx") == "on"
+    return key, None if adaptive else scene.number(key)
+
+
+def coalescing_low(scene: Scene) -> Iterator[Finding]:
+    for nic in () if scene.since_boot else scene.ports:
+        key, delay = _delay(scene, nic)
+        if delay is None or delay >= _SHORT or not nic.queues:
+            continue
+        queue = max(nic.queues, key=lambda queue: scene.interrupts(queue) or 0)
+        rate, cpus = scene.interrupts(queue), scene.cpus_of([queue])
+        if rate and scene.over(rate, _STORM) and scene.over(scene.load(cpus), WORKING):
+            packets = scene.received(queue)
+            each = f", one for every {packets / rate:.1f} packets received" if packets else ""
+            yield Finding(
+                "coalescing-low",
+                nic.name,
+                Severity.WARNING,
+                f"{nic.name} interrupts too often: rx-usecs is {delay}",
+                f"{queue.name} raises {si(rate)} interrupts/s{each}.{scene.load_words(cpus)}",
+                "An interrupt costs the same for one packet as for twenty. A few microseconds of delay let "
+                "packets share it.",
+                f"Set rx-usecs to {_MODERATE}. A sweep finds the best value for this load.",
+                {key: str(_MODERATE)},
+            )
+
+
+def coalescing_high(scene: Scene) -> Iterator[Finding]:
+    unscaled = scene.host.value("sysctl/net.ipv4.tcp_window_scaling") == "0"
+    limit, better = (_LONG_UNSCALED, _MODERATE) if unscaled else (_LONG, _USUAL)
+    for nic in scene.ports:
+        key, delay = _delay(scene, nic)
+        if delay is None or delay < limit:
+            continue
+        evidence = f"A queue interrupts at most {si(1e6 / delay)} times a second, and a packet waits up to "
+        evidence += (
+            f"{delay} µs for that." + " Window scaling is off, so a stream has 64 kB in flight." * unscaled
+        )
+        yield Finding(
+            "coalescing-high",
+            nic.name,
+            scene.usual_severity,
+            f"{nic.name} holds packets back: rx-usecs is {delay}",
+            evidence,
+            "The delay adds to every round trip. That caps the rate of requests and answers, and of any "
+            "stream that waits for its window.",
+            f"Set rx-usecs to {better}. A sweep finds the best value for this load.",
+            {key: str(better)},
+        )
+
+
+def checksums_off(scene: Scene) -> Iterator[Finding]:
+    for nic in scene.ports:
+        keys = (f"{nic.name}/offload/{way}" for way in ("rx", "tx"))
+        off = [key for key in keys if scene.host.value(key) == "off" and scene.can_set(key)]
+        yield from traffic.checksums_off(scene, nic, dict.fromkeys(off, "on"))
+
+
+def ring_drops(scene: Scene) -> Iterator[Finding]:
+    """Every port, as one that drops nearly all is not busy."""
+    for nic in scene.host.nics:
+        yield from traffic.ring_drops(scene, nic, _RING_FULL, f"{nic.name}/ring/rx")
+
+
+def autoneg_off(scene: Scene) -> Iterator[Finding]:
+    """Only on twisted pair: optical and direct-attach links often have nothing to negotiate."""
+    for nic in scene.ports:
+        names = ("autoneg", "autoneg-supported", "medium", "duplex")
+        autoneg, supported, medium, duplex = (scene.host.value(f"{nic.name}/link/{name}") for name in names)
+        if autoneg == "off" and supported == "Yes" and medium in ("Twisted Pair", "MII"):
+            yield Finding(
+                "autoneg",
+                nic.name,
+                Severity.WARNING,
+                f"Auto-negotiation is off on {nic.name}",
+                f"The link is forced to {link_speed(nic.speed)}, {(duplex or 'unknown').lower()} duplex, "
+                "although the port can negotiate.",
+                "A switch that negotiates with a forced port falls back to half duplex, which looks like "
+                "random loss.",
+                "Once the switch port negotiates too, run "
+                f"`ethtool -s {shlex.quote(nic.name)} autoneg on`. It can cut the link for good if not.",
+            )
+
+
+def narrow_slot(scene: Scene) -> Iterator[Finding]:
+    """Once for each card. Its ports are the functions of one PCI device."""
+    cards: dict[str, Nic] = {}
+    for nic in scene.ports:
+        cards.setdefault(_card(nic), nic)
+    for card, nic in cards.items():
+        link, capable = (scene.host.value(f"{nic.name}/pcie/{name}") for name in ("link", "capable"))
+        if not (link and capable and gigabits(link) < gigabits(capable)):
+            continue
+        wire = sum(port.speed or 0 for port in scene.host.nics if port.up and _card(port) == card) / 1000
+        yield Finding(
+            "pcie",
+            nic.name,
+            Severity.WARNING if gigabits(link) < wire else Severity.NOTE,
+            f"The PCIe link of {nic.name} is below the card's ability",
+            f"It runs at {link} ({gigabits(link):.0f} Gb/s), and the card can do {capable} "
+            f"({gigabits(capable):.0f} Gb/s)." + f" Its ports add up to {wire:g} Gb/s." * bool(wire),
+            "Descriptors and headers cross that link too, so with small packets it fills well before its "
+            "nominal rate, and the card drops what it cannot deliver.",
+            "Move the card to a wider or faster slot, or check the slot's setting in the firmware.",
+        )
+
+
+def _card(nic: Nic) -> str:
+    return (nic.bus or "").rpartition(".")[0] or nic.name
+
+
+def idle_member(scene: Scene) -> Iterator[Finding]:
+    for bond in scene.host.nics:
+        if bond.kind is not NicKind.BOND or bond.mode in _ONE_AT_A_TIME:
+            continue
+        key = f"{bond.name}/bond/xmit_hash_policy"
+        policy = scene.host.value(key)
+        if bond.mode in _HASHING and policy in ("layer2", "layer2+3"):
+            remedy, fix = f"Hash on ports too: layer3+4, where it is {policy} now.", {key: "layer3+4"}
+        else:
+            remedy, fix = "Use more connections, and check that the switch has all members in one group.", {}
+        yield from traffic.idle_member(scene, bond, [], remedy, fix)

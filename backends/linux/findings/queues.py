@@ -1,0 +1,216 @@
+"""How many queues there are and how work is shared among them, by the card or by RPS."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ....core import placement
+from ....core.cpulist import NONE, format_list
+from ....core.findings import traffic
+from ....core.findings.finding import Finding, Severity
+from ....core.findings.layout import cores_for, usable
+from ....core.findings.scene import LOADED, Scene
+from ....core.findings.seating import carrying, cpu_words, seats_of
+from ....core.host import Direction, Nic
+from ....core.settings import Values
+from ....core.text import counted, listed
+from .. import planner
+from ..tunables import rss
+
+_CROWDED = 15  # percent in softirq, on every CPU
+_FEWEST_CPUS = 4  # below this, sparing one costs too much
+
+
+def _channels(nic: Nic) -> str:
+    return f"{nic.name}/channels/combined"
+
+
+def _resized(scene: Scene, counts: dict[Nic, int]) -> Values:
+    """New channel counts, and pins for the queues, as the change loses the old ones."""
+    wanted = {_channels(nic): str(count) for nic, count in counts.items()}
+    future = planner.foresee(scene.host, wanted)
+    nics = [future.nic(nic.name) for nic in counts if future.nic(nic.name).queues]
+    return wanted | (placement.preset(future, "spread", nics).wanted if nics else {})
+
+
+def _receiving_cpus(scene: Scene, nic: Nic) -> set[int]:
+    return scene.cpus_of(q for q in nic.queues if q.id in scene.busy and q.direction is not Direction.TX)
+
+
+def _spare_cpus(scene: Scene, nic: Nic) -> set[int]:
+    """Those near a NIC, on cores that take no busy queue. CPU 0's is the last resort."""
+    cpus, taken = scene.host.topology.cpus, {seat.cpu for seat in seats_of(scene) if seat.busy}
+    cores = {cpu.core for cpu in cpus if cpu.id in taken}
+    spare = [cpu for cpu in usable(scene.host.topology, nic.node) if cpu.core not in cores]
+    first = {cpu.core for cpu in cpus if cpu.id == 0}
+    return {cpu.id for cpu in [cpu for cpu in spare if cpu.core not in first] or spare}
+
+
+def _is_outgrown(scene: Scene, nic: Nic) -> bool:
+    """True if a queue loads a CPU that it has to itself, so that no move would relieve it."""
+    taken = [seat.cpu for seat in seats_of(scene) if seat.busy]
+    alone = [cpu for cpu in _receiving_cpus(scene, nic) if taken.count(cpu) == 1]
+    return scene.over(scene.load(alone), LOADED) and bool(_spare_cpus(scene, nic))
+
+
+def _more_queues(scene: Scene, nic: Nic) -> int | None:
+    now, most = scene.number(_channels(nic)), scene.most(_channels(nic))
+    if not now or not most:
+        return None
+    return more if (more := min(most, cores_for(scene.host.topology, nic))) > now else None
+
+
+def hot_queue(scene: Scene) -> Iterator[Finding]:
+    for nic in scene.ports:
+        spread, udp = rss.spread_key(nic.name), f"{nic.name}/rss/udp4"
+        table = scene.host.value(spread)
+        if table and not rss.is_even(table, nic.rx_rings):
+            remedy, fix = f"The RSS table is set to {table}. Restore the even one.", {spread: rss.DEFAULT}
+        elif scene.host.value(udp) == "sd":
+            remedy = "If the traffic is UDP, hash on its ports too. If it is TCP, only more connections help."
+            fix = {udp: "sdfn"}
+        else:
+            remedy, fix = (
+                "Use more connections or source ports, so that there are more flows to share out.",
+                {},
+            )
+        yield from traffic.hot_queue(scene, nic, remedy, fix)
+
+
+def too_few(scene: Scene) -> Iterator[Finding]:
+    for nic in scene.ports:
+        more = _more_queues(scene, nic)
+        if more and _is_outgrown(scene, nic) and not traffic.hot_ring(scene, nic):
+            yield Finding(
+                "few-queues",
+                nic.name,
+                scene.severity_on(_receiving_cpus(scene, nic)),
+                f"{nic.name} has only {counted(scene.number(_channels(nic)) or 0, 'queue')} for its load",
+                f"{carrying(scene, nic.queues)} No busy queue is on {cpu_words(_spare_cpus(scene, nic))}, "
+                f"and the card offers {scene.most(_channels(nic))}.",
+                "A queue is served by one CPU at a time, so the number of queues caps the packet rate.",
+                f"Raise the channels to {more}, each on a core of its own. This resets the link.",
+                _resized(scene, {nic: more}),
+            )
+
+
+def too_many(scene: Scene) -> Iterator[Finding]:
+    cpus = len(scene.host.topology.cpus)
+    for nic in scene.ports:
+        if (now := scene.number(_channels(nic))) and now > cpus:
+            fewer = cores_for(scene.host.topology, nic)
+            yield Finding(
+                "many-queues",
+                nic.name,
+                Severity.NOTE,
+                f"{nic.name} has more queues than there are CPUs",
+                f"It has {now} channels for {counted(cpus, 'CPU')}.",
+                "Queues that share a CPU gain nothing. Each has its own interrupts and its own ring to keep "
+                "in the cache, and batches fewer packets.",
+                f"Lower the channels to {fewer}, each on a core of its own. This resets the link.",
+                _resized(scene, {nic: fewer}),
+            )
+
+
+def no_cpu_left(scene: Scene) -> Iterator[Finding]:
+    topology = scene.host.topology
+    shared = {cpu.id for cpu in usable(topology)}
+    if len(shared) < _FEWEST_CPUS or not shared <= {seat.cpu for seat in seats_of(scene) if seat.busy}:
+        return
+    least = min(scene.load([cpu]) or 0 for cpu in shared)
+    if not scene.over(least, _CROWDED):
+        return
+    remedy, fix = _one_cpu_freed(scene, min(shared))
+    yield Finding(
+        "no-cpu-left",
+        "",
+        Severity.WARNING if scene.over(least, LOADED) else Severity.NOTE,
+        "No CPU is left for applications",
+        f"All {len(shared)} CPUs take busy queues, and the least loaded spends {least:.0f}% in softirq.",
+        "Packet processing goes before every program. At a peak it takes all CPUs at once, and then even "
+        "SSH lags.",
+        remedy,
+        fix,
+    )
+
+
+def _one_cpu_freed(scene: Scene, freed: int) -> tuple[str, Values]:
+    """Fewer queues where they would otherwise double up; the rest are placed as if that CPU were barred."""
+    topology = scene.host.topology
+    cpus = tuple(replace(cpu, barred="kept free") if cpu.id == freed else cpu for cpu in topology.cpus)
+    host = replace(scene.host, topology=replace(topology, cpus=cpus))
+    nics = [nic for nic in scene.ports if freed in scene.cpus_of(nic.queues)]
+    if not all(scene.can_set(queue.cpus_key) for nic in nics for queue in nic.queues):
+        return f"Move the queues off CPU {freed}.", {}
+    room = {nic: len(usable(host.topology, nic.node)) for nic in nics}
+    counts = {nic: most for nic, most in room.items() if (scene.number(_channels(nic)) or 0) > most}
+    fix = _resized(dataclasses.replace(scene, host=host), counts)
+    if kept := [nic for nic in nics if nic not in counts]:
+        fix |= placement.preset(planner.foresee(host, fix).with_values(fix), "spread", kept).wanted
+    return f"Keep CPU {freed} free{_lowering(list(counts), list(counts.values()))}.", fix
+
+
+def _lowering(nics: Sequence[Nic], counts: Sequence[int]) -> str:
+    names = listed([nic.name for nic in nics], 3)
+    return f", with {counted(max(counts), 'channel')} on {names}. This resets the link" if nics else ""
+
+
+def _rps_keys(scene: Scene, nic: Nic) -> dict[int, str]:
+    keys = {ring: f"{nic.name}/rx{ring}/rps" for ring in range(nic.rx_rings)}
+    return {ring: key for ring, key in keys.items() if scene.can_set(key)}
+
+
+def rps_needed(scene: Scene) -> Iterator[Finding]:
+    """RPS goes by the card's own hash, so it cannot split what that put on one queue."""
+    for nic in scene.ports:
+        keys = _rps_keys(scene, nic).values()
+        off = keys and all(scene.host.value(key) == NONE for key in keys)
+        if (
+            not off
+            or _more_queues(scene, nic)
+            or traffic.hot_ring(scene, nic)
+            or not _is_outgrown(scene, nic)
+        ):
+            continue
+        spare, taken = _spare_cpus(scene, nic), _receiving_cpus(scene, nic)
+        if len({cpu.core for cpu in scene.host.topology.cpus if cpu.id in spare}) > len(taken):
+            yield Finding(
+                "rps-needed",
+                nic.name,
+                scene.severity_on(taken),
+                f"{nic.name} has too few queues for its load, and RPS is off",
+                f"{carrying(scene, nic.queues)} No busy queue is on {cpu_words(spare)}.",
+                "Where the card has no more queues to give, RPS shares the protocol work among other CPUs, "
+                "flow by flow. It cannot split a single flow.",
+                f"Steer its packets to {cpu_words(spare)}.",
+                dict.fromkeys(keys, format_list(spare)),
+            )
+
+
+def rps_needless(scene: Scene) -> Iterator[Finding]:
+    """RFS needs RPS's machinery, and a ring that steers to its own CPU hands nothing over."""
+    for nic in scene.ports:
+        lands = {q.index: scene.landing.get(q.id) for q in nic.queues if q.receives}
+        keys = _rps_keys(scene, nic)
+        masks = {
+            key: scene.host.cpus(key)
+            for ring, key in keys.items()
+            if scene.host.cpus(key) - {lands.get(ring)}
+        }
+        cpus, steered = set(lands.values()), {cpu for mask in masks.values() for cpu in mask}
+        spread = None not in cpus and len(cpus) == len(lands) > 1
+        enough = steered <= cpus or len(cpus) >= cores_for(scene.host.topology, nic)
+        following = any(scene.number(f"{nic.name}/rx{ring}/rfs") for ring in keys)
+        if masks and spread and enough and not following and not traffic.hot_ring(scene, nic):
+            yield Finding(
+                "rps-needless",
+                nic.name,
+                Severity.NOTE,
+                f"RPS is on for {nic.name}, whose queues are spread already",
+                f"Its {len(lands)} queues each have a CPU, yet RPS hands packets on to {cpu_words(steered)}.",
+                "Each handover costs an interrupt between CPUs and a cold cache, and here it shares out "
+                "nothing that the card has not.",
+                "Switch RPS off.",
+                dict.fromkeys(masks, NONE),
+            )

@@ -1,0 +1,145 @@
+"""Findings on how traffic is shared and where it is lost, as far as the platforms agree."""
+
+import re
+from collections.abc import Iterator
+
+from ..host import Nic, NicKind, Queue
+from ..settings import Values, boot_key
+from ..text import listed
+from .finding import Finding, Severity
+from .scene import SATURATED, WORKING, Scene
+
+_HOT = 0.5  # of the way from an even share of a port's packets to all of them
+_LOST, _GRAVE = 1e-5, 1e-3  # of the packets that arrive
+_IDLE_MEMBER = 0.01  # of what a bond sends
+
+
+def hot_ring(scene: Scene, nic: Nic) -> tuple[Queue, float] | None:
+    """The queue that receives most of a port's packets, and its share."""
+    receiving = {queue: scene.received(queue) for queue in nic.queues if queue.receives}
+    counts = {queue: count for queue, count in receiving.items() if count is not None}
+    if len(counts) < 2 or not scene.is_much(total := sum(counts.values())):
+        return None
+    queue = max(counts, key=counts.__getitem__)
+    share, even = counts[queue] / total, 1 / len(counts)
+    return (queue, share) if scene.over((share - even) / (1 - even), _HOT) else None
+
+
+def hot_queue(scene: Scene, nic: Nic, remedy: str, fix: Values) -> Iterator[Finding]:
+    if not (hot := hot_ring(scene, nic)):
+        return
+    queue, share = hot
+    cpus = scene.cpus_of([queue])
+    load = scene.load(cpus)
+    if load is None or scene.over(load, WORKING):
+        yield Finding(
+            "hot-queue",
+            nic.name,
+            Severity.NOTE if load is None else scene.severity_on(cpus),
+            f"{nic.name} {queue.name} gets most of the packets; moving it cannot help",
+            f"Of {sum(q.receives for q in nic.queues)} queues, it receives {share:.0%}: "
+            f"{scene.amount(scene.received(queue) or 0, 'packets')}.{scene.load_words(cpus)}",
+            "The card picks the queue by a hash of each packet's addresses and ports. One flow stays on one "
+            "queue, and so on one CPU, wherever that queue is dragged.",
+            remedy,
+            fix,
+        )
+
+
+def ring_drops(scene: Scene, nic: Nic, counters: re.Pattern[str], key: str) -> Iterator[Finding]:
+    """`counters` matches those that mean a full ring; they overlap, so the highest stands for all."""
+    named = {n: count for n, count in scene.counts.counters.get(nic.name, {}).items() if counters.search(n)}
+    name, rates = max(named, key=named.__getitem__, default=""), scene.counts.nics.get(nic.name)
+    if not (name and rates and scene.over(named[name], 1)):
+        return
+    share = named[name] / (named[name] + rates.rx.packets)
+    if not scene.over(share, _LOST):
+        return
+    cpus, size = scene.cpus_of(q for q in nic.queues if q.receives), scene.number(key)
+    larger = scene.raised(key, 4)
+    if scene.over(scene.load(cpus), SATURATED):
+        remedy, larger = "A CPU cannot keep up, so a larger ring would only fill later. Spread the work.", {}
+    elif (waiting := scene.number(boot_key(key)) or 0) > (size or waiting):
+        remedy, larger = f"A ring of {waiting} waits for the next reboot.", {}
+    elif larger:
+        remedy = f"Raise the receive ring to {larger[key]}."
+    else:
+        remedy = "The ring cannot be made larger. Empty it sooner: more queues, or less coalescing."
+    lost = Severity.CRITICAL if scene.over(share, _GRAVE) else Severity.WARNING
+    yield Finding(
+        "ring-drops",
+        nic.name,
+        Severity.NOTE if scene.since_boot else lost,
+        f"{nic.name} {'has dropped' if scene.since_boot else 'drops'} packets at a full receive ring",
+        f"{name} counts {scene.amount(named[name])}, {_percent(share)} of what arrives."
+        + f" The ring holds {size}." * (size is not None)
+        + scene.load_words(cpus),
+        "The ring holds packets until a CPU comes for them. A larger one rides out bursts and stalls, at the "
+        "price of some latency.",
+        remedy,
+        larger,
+    )
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}"
+
+
+def checksums_off(scene: Scene, nic: Nic, fix: Values) -> Iterator[Finding]:
+    """`fix` switches on those that are off."""
+    if fix:
+        rates = scene.counts.nics.get(nic.name)
+        moved = rates.rx.bytes + rates.tx.bytes if rates and scene.is_busy(nic) else 0
+        yield Finding(
+            "checksums",
+            nic.name,
+            scene.usual_severity,
+            f"Checksum offload is off on {nic.name}",
+            f"{listed(list(fix))} {'are' if len(fix) > 1 else 'is'} off."
+            + f" The port moves {scene.amount(moved, 'bytes')}." * bool(moved),
+            "The CPU then reads every byte to add it up, which the card does for nothing. Segmentation "
+            "offload depends on it too.",
+            "Switch it on.",
+            fix,
+        )
+
+
+def _bonds(scene: Scene) -> Iterator[tuple[Nic, list[Nic]]]:
+    for bond in (nic for nic in scene.host.nics if nic.kind is NicKind.BOND):
+        yield bond, [member for name in bond.members if (member := scene.host.find_nic(name))]
+
+
+def dead_member(scene: Scene) -> Iterator[Finding]:
+    """A member that is up shows that link states are known, and that the bond is meant to run."""
+    for bond, members in _bonds(scene):
+        dead = [member.name for member in members if not member.up]
+        if 0 < len(dead) < len(members):
+            yield Finding(
+                "dead-member",
+                bond.name,
+                Severity.WARNING,
+                f"{listed(dead)} of {bond.name} {'have' if len(dead) > 1 else 'has'} no link",
+                f"{bond.name} runs on {len(members) - len(dead)} of its {len(members)} members.",
+                "The bond hides the failure: it works on, with less bandwidth and less to spare.",
+                f"Check the cable, the module and the switch port of {listed(dead)}.",
+            )
+
+
+def idle_member(scene: Scene, bond: Nic, standby: list[str], remedy: str, fix: Values) -> Iterator[Finding]:
+    """Only what is sent counts: the switch decides where packets arrive."""
+    members = (nic for name in bond.members if name not in standby and (nic := scene.host.find_nic(name)))
+    sent = {m.name: rates.tx.packets for m in members if m.up and (rates := scene.counts.nics.get(m.name))}
+    total = sum(sent.values())
+    idle = [name for name, count in sent.items() if scene.over(total * _IDLE_MEMBER, count)]
+    if idle and scene.is_much(total):
+        yield Finding(
+            "idle-member",
+            bond.name,
+            Severity.NOTE if scene.since_boot else Severity.WARNING,
+            f"{bond.name} sends next to nothing through {listed(idle)}",
+            f"Sent: {listed([f'{name} {scene.amount(count)}' for name, count in sent.items()])}.",
+            "A hash picks the member for each flow. On addresses alone, all that goes to one host or through "
+            "one router takes the same member, and the others' bandwidth and queues lie unused.",
+            remedy,
+            fix,
+        )

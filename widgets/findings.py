@@ -1,0 +1,90 @@
+"""Findings on the screen: the strip under the map, and the parts of the full list."""
+
+from collections.abc import Sequence
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+from textual.widget import Widget
+
+from ..core.findings.finding import Finding, Severity
+from ..core.text import printable
+from .palette import Palette, palette_of
+
+# The marks tell the severities apart where there is no colour.
+_LOOKS = {
+    Severity.CRITICAL: ("▲", "error"),
+    Severity.WARNING: ("◆", "warning"),
+    Severity.NOTE: ("●", "primary"),
+    Severity.INFO: ("○", "muted"),
+}
+
+
+def headline(finding: Finding, palette: Palette) -> Text:
+    mark, ink = _LOOKS[finding.severity]
+    return Text.assemble((f"{mark} ", palette.ink(ink, bold=True)), (printable(finding.title), "bold"))
+
+
+def list_row(finding: Finding, staged: bool, palette: Palette) -> Table:
+    mark, ink = _LOOKS[finding.severity]
+    row = Table.grid(padding=(0, 1), expand=True)
+    row.add_column(width=10)
+    row.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
+    row.add_column(width=6, justify="right")
+    state = ("staged", "accent") if staged else ("fix" * bool(finding.fix), "muted")
+    row.add_row(
+        Text(f"{mark} {finding.severity}", palette.ink(ink)),
+        Text(printable(finding.title)),
+        Text(state[0], palette.ink(state[1])),
+    )
+    return row
+
+
+def details(finding: Finding, commands: Sequence[Text], palette: Palette) -> Table:
+    table = Table.grid(padding=(0, 2), expand=True)
+    table.add_column(width=4, justify="right", style=palette.ink("muted"))
+    table.add_column(ratio=1)
+    table.add_row("Seen", Text(printable(finding.evidence)))
+    table.add_row("Why", Text(printable(finding.why)))
+    table.add_row(
+        "Fix" * finding.is_fault,
+        Text(printable(finding.remedy), palette.ink("success" if finding.fix else "foreground")),
+    )
+    for number, command in enumerate(commands):
+        command.no_wrap, command.overflow = True, "ellipsis"
+        table.add_row("" if number else "Runs", command)
+    return table
+
+
+class FindingStrip(Widget):
+    """One finding: its title, and as far as the height allows its evidence and its fix."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.finding: Finding | None = None
+        self._state: tuple[str, bool, int, int] = ("", False, 0, 0)
+
+    def show(self, finding: Finding | None, instead: str, staged: bool, faults: int, listed: int) -> None:
+        """`instead` is what to say without a finding. `listed` counts background information too."""
+        if (finding, state := (instead, staged, faults, listed)) != (self.finding, self._state):
+            self.finding, self._state = finding, state
+            for severity in Severity:
+                self.set_class(finding is not None and finding.severity is severity, f"-{severity}")
+            self.refresh()
+
+    def render(self) -> RenderableType:
+        palette, finding, (instead, staged, faults, listed) = palette_of(self), self.finding, self._state
+        keys = [] if staged or not (finding and finding.fix) else [("f", "fix")]
+        keys += [("F", f"all {faults}" if faults > 1 else "why" if faults else "notes")] * bool(listed)
+        right = Text("staged" * staged, palette.ink("accent"))
+        for key, does in keys:
+            right.append(f"  {key}", palette.ink("accent", bold=True)).append(
+                f" {does}", palette.ink("muted")
+            )
+        left = headline(finding, palette) if finding else Text(instead, palette.ink("muted"))
+        left.truncate(max(1, self.size.width - right.cell_len - staged), overflow="ellipsis", pad=True)
+        lines = [Text.assemble(left, " " * staged, right)]
+        if finding:
+            lines.append(Text(f"  {printable(finding.evidence)}"))
+            lines.append(Text(f"  Fix: {printable(finding.remedy)}", palette.ink("muted")))
+        return Text("\n").join(lines[: self.size.height])
