@@ -1,6 +1,31 @@
 """One reading of a host's counters. Rates are the difference of two (see rates.py)."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
+
+
+class Patched(Struct, frozen=True, gc=False):
+    """An earlier reading's counts by CPU, with a newer count in one column.
+
+    An IRQ fires on one CPU at a time. Readings that share `base` are compared without looking at the rest.
+    """
+
+    base: tuple[int, ...]
+    column: int
+    count: int
+
+    def __len__(self) -> int:
+        return len(self.base)
+
+    def __getitem__(self, column: int) -> int:
+        return self.count if column % len(self.base) == self.column else self.base[column]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter((*self.base[: self.column], self.count, *self.base[self.column + 1 :]))
+
+
+Counts = tuple[int, ...] | Patched  # by column
 
 
 class Traffic(Struct, frozen=True):
@@ -42,8 +67,8 @@ class Counters(Struct, frozen=True):
     at: float  # seconds, on the host's clock
     boot_id: str
     columns: tuple[int, ...]  # the CPU ids that the interrupt counts below are for
-    queues: dict[str, tuple[int, ...]]  # by queue id
-    others: dict[str, tuple[int, ...]]  # every other interrupt
+    queues: dict[str, Counts]  # by queue id
+    others: dict[str, Counts]  # every other interrupt
     nics: dict[str, NicCounters]
     drivers: dict[str, DriverCounters]  # only for the NICs that are watched
     cpus: dict[int, CpuCounters]

@@ -1,14 +1,21 @@
 """From two readings of the counters to a frame."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import compress, repeat
+from operator import mul, sub, truediv
+from typing import TypeVar
 
 from .apportion import apportioned
-from .counters import Counters, CpuCounters, Traffic
+from .counters import Counters, Counts, CpuCounters, Patched, Traffic
 from .frame import CpuLoad, Flow, Frame, NicRates
+
+Key = TypeVar("Key")
 
 _WRAP = 2**32
 _PLAUSIBLE_PER_SECOND = 20_000_000  # no CPU takes more interrupts; a larger step is a reset
+_LARGEST_PACKET = 65_536
 
 
 def frame_between(old: Counters, new: Counters) -> Frame | None:
@@ -20,9 +27,9 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
     frame = Frame(
         at=new.at,
         seconds=round(seconds, 3),
-        interrupts=dict(_rows(old.queues, new.queues, new.columns, seconds)) if same_cpus else {},
+        interrupts=_rows(old.queues, new.queues, new.columns, seconds) if same_cpus else {},
         other_interrupts=_folded(old, new, seconds) if same_cpus and new.others else None,
-        packets=dict(_ring_rates(old, new, seconds)),
+        packets=_ring_rates(old, new, seconds),
         nics=dict(_nic_rates(old, new, seconds)),
         cpus={
             cpu: load
@@ -30,7 +37,7 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
             if cpu in old.cpus and (load := _cpu_load(old.cpus[cpu], counters, seconds))
         },
         counters={
-            nic: _named_rates(old.drivers[nic].named, driver.named, seconds)
+            nic: _rates(old.drivers[nic].named, driver.named, seconds)
             for nic, driver in new.drivers.items()
             if nic in old.drivers
         },
@@ -39,35 +46,51 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
     return apportioned(frame, old.tallies, new.tallies) if new.tallies and same_cpus else frame
 
 
-def _wrapping_rate(old: int | None, new: int | None, seconds: float) -> float | None:
-    """For the kernel's 32-bit per-CPU counters, where a step back is a wrap or a reset."""
-    if old is None or new is None:
-        return None
+def _rate(step: int, seconds: float) -> float:
+    """To two decimals, at a fifth of the cost of `round(rate, 2)`."""
+    return round(100 * step / seconds) / 100
+
+
+def _wrapping_step(old: int, new: int, most: float) -> int | None:
+    """For 32-bit counters, where a step back is a wrap, or a reset if a wrap would exceed `most`."""
     if new >= old:
-        return round((new - old) / seconds, 2)
+        return new - old
     step = new + _WRAP - old
     # Over a long gap any step would be plausible, so half the range is the limit.
-    wrapped = old < _WRAP and step <= min(_PLAUSIBLE_PER_SECOND * seconds, _WRAP / 2)
-    return round(step / seconds, 2) if wrapped else None
+    return step if old < _WRAP and step <= min(most, _WRAP / 2) else None
+
+
+def _wrapping_rate(old: int | None, new: int | None, seconds: float) -> float | None:
+    if old is None or new is None:
+        return None
+    step = _wrapping_step(old, new, _PLAUSIBLE_PER_SECOND * seconds)
+    return None if step is None else _rate(step, seconds)
 
 
 def _rows(
-    old: dict[str, tuple[int, ...]], new: dict[str, tuple[int, ...]], cpus: tuple[int, ...], seconds: float
-) -> Iterator[tuple[str, dict[int, float]]]:
-    for name, counts in new.items():
-        before = old.get(name)
-        if before == counts:
-            yield name, {}
-        elif before is not None and (row := _row(before, counts, cpus, seconds)) is not None:
-            yield name, row
+    old: dict[str, Counts], new: dict[str, Counts], cpus: tuple[int, ...], seconds: float
+) -> dict[str, dict[int, float]]:
+    """A row that was reset, or that is new, is left out."""
+    rows: dict[str, dict[int, float]] = {}
+    for name, now in new.items():
+        then = old.get(name)
+        if then is now:
+            rows[name] = {}
+        elif type(then) is type(now) is Patched and then.base is now.base and then.count < now.count:
+            rows[name] = {cpus[now.column]: round(100 * (now.count - then.count) / seconds) / 100}
+        elif then == now:
+            rows[name] = {}
+        elif then is not None and (row := _row(then, now, cpus, seconds)) is not None:
+            rows[name] = row
+    return rows
 
 
-def _row(
-    old: tuple[int, ...], new: tuple[int, ...], cpus: tuple[int, ...], seconds: float
-) -> dict[int, float] | None:
+def _row(old: Counts, new: Counts, cpus: tuple[int, ...], seconds: float) -> dict[int, float] | None:
     row = {}
     for cpu, before, after in zip(cpus, old, new, strict=False):
-        if before != after:
+        if before < after:
+            row[cpu] = _rate(after - before, seconds)
+        elif before > after:
             if (rate := _wrapping_rate(before, after, seconds)) is None:
                 return None
             row[cpu] = rate
@@ -75,25 +98,42 @@ def _row(
 
 
 def _folded(old: Counters, new: Counters, seconds: float) -> dict[int, float]:
-    total: Counter[int] = Counter()
-    for _, row in _rows(old.others, new.others, new.columns, seconds):
-        total.update(row)
+    total: dict[int, float] = defaultdict(float)
+    moved = {name: counts for name, counts in new.others.items() if counts is not old.others.get(name)}
+    for row in _rows(old.others, moved, new.columns, seconds).values():
+        for cpu, rate in row.items():
+            total[cpu] += rate
     return {cpu: round(rate, 2) for cpu, rate in total.items()}
 
 
-def _ring_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[str, float]]:
+def _ring_rates(old: Counters, new: Counters, seconds: float) -> dict[str, float]:
+    rates: dict[str, float] = {}
     for nic, driver in new.drivers.items():
         if before := old.drivers.get(nic):
             ways = ("rx", before.rx_packets, driver.rx_packets), ("tx", before.tx_packets, driver.tx_packets)
             for way, then, now in ways:
-                for ring, count in now.items():
-                    if ring in then and count >= then[ring]:
-                        yield f"{nic}/{way}{ring}", round((count - then[ring]) / seconds, 2)
+                rings = _rates(then, now, seconds)
+                rates.update(zip(_ring_ids(nic, way, tuple(rings)), rings.values(), strict=True))
+    return rates
 
 
-def _named_rates(old: dict[str, int], new: dict[str, int], seconds: float) -> dict[str, float]:
-    steps = ((name, count - old[name]) for name, count in new.items() if name in old)
-    return {name: round(step / seconds, 2) for name, step in steps if step >= 0}
+@lru_cache(maxsize=256)
+def _ring_ids(nic: str, way: str, rings: tuple[int, ...]) -> list[str]:
+    return [f"{nic}/{way}{ring}" for ring in rings]
+
+
+def _rates(old: dict[Key, int], new: dict[Key, int], seconds: float) -> dict[Key, float]:
+    """A driver's counters are of no known width, so one that went back has no rate.
+
+    There are thousands, so the loops are left to `map`.
+    """
+    if list(old) != list(new):
+        new = {key: count for key, count in new.items() if key in old}
+        old = {key: old[key] for key in new}
+    steps = list(map(sub, new.values(), old.values()))
+    hundredths = map(float.__round__, map(mul, steps, repeat(100 / seconds)))
+    rates = zip(new, map(truediv, hundredths, repeat(100)), strict=True)
+    return dict(rates if min(steps, default=0) >= 0 else compress(rates, (step >= 0 for step in steps)))
 
 
 def _nic_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[str, NicRates]]:
@@ -105,8 +145,13 @@ def _nic_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[s
 
 
 def _flow(old: Traffic, new: Traffic, seconds: float) -> Flow | None:
-    steps = (new.packets - old.packets, new.bytes - old.bytes, new.drops - old.drops)
-    return Flow(*(round(step / seconds, 2) for step in steps)) if min(steps) >= 0 else None
+    """On a 32-bit kernel the bytes can wrap every few seconds. A reset takes the packets back too."""
+    packets = _wrapping_step(old.packets, new.packets, _PLAUSIBLE_PER_SECOND * seconds)
+    octets = _wrapping_step(old.bytes, new.bytes, _LARGEST_PACKET * (packets or 0))
+    drops = _wrapping_step(old.drops, new.drops, _PLAUSIBLE_PER_SECOND * seconds)
+    if packets is None or octets is None or drops is None:
+        return None
+    return Flow(_rate(packets, seconds), _rate(octets, seconds), _rate(drops, seconds))
 
 
 def _cpu_load(old: CpuCounters, new: CpuCounters, seconds: float) -> CpuLoad | None:

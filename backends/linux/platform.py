@@ -14,7 +14,7 @@ from ..platform import Sample
 from ..transports.base import Transport
 from ..transports.requests import Read
 from ..tunable import Group, groups_of
-from . import errors, planner, sampling, script
+from . import errors, planner, polling, sampling, script
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
 from .procfs import InterruptsParser
@@ -39,7 +39,8 @@ class Linux:
     def __init__(self, transport: Transport, clock: Clock) -> None:
         self._transport, self._clock = transport, clock
         self._interrupts = InterruptsParser()
-        self._irq_names: list[tuple[str, str]] = []
+        self._irq_names: sampling.IrqNames = []
+        self._counters, self._poller = sampling.CounterReader(), polling.Poller()
 
     async def survey(self, previous: Host | None = None) -> Host:
         host = await self._inventory(previous)
@@ -89,15 +90,17 @@ class Linux:
         return [pid for pid in found if pid.isdecimal()]
 
     async def sample(self, host: Host, nics: Sequence[str], keys: Iterable[str] = ()) -> Sample:
-        groups = _groups_of(host, keys)
+        polled, others = self._poller.split(host, keys)
+        groups = _groups_of(host, others)
         answers = await self._transport.ask(
-            [*sampling.requests(host, nics), *TUNABLES.requests(host, groups)]
+            [*sampling.requests(host, nics), *polling.requests(polled), *TUNABLES.requests(host, groups)]
         )
         table = self._interrupts.parse(answers.files.get(INTERRUPTS, ""))
-        counters = sampling.parse_counters(host, nics, answers, table)
-        if sampling.is_reshaped(host, counters) or sampling.irq_names(table) != self._irq_names:
+        counters = self._counters.read(host, nics, answers, table)
+        if sampling.is_reshaped(host, counters) or self._counters.irq_names != self._irq_names:
             return Sample(counters, host, reshaped=True)
-        return Sample(counters, TUNABLES.absorb(host, groups, answers), reshaped=False)
+        host = polling.absorb(host, polled, answers)
+        return Sample(counters, TUNABLES.absorb(host, groups, answers) if groups else host, reshaped=False)
 
     def plan(self, host: Host, wanted: Values) -> Plan:
         plan = planner.plan(host, wanted)

@@ -2,15 +2,25 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate
+from operator import ne
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ...core.counters import CpuCounters, NicCounters, Traffic
+from ...core.counters import Counts, CpuCounters, NicCounters, Patched, Traffic
+
+_HOST_WIDE = frozenset(("ERR", "MIS", "Err", "BAD"))  # one number, which only on one CPU looks like a row
+# Guest time, in the columns after the eighth, is already counted in user time.
+_CPU_TIMES = re.compile(r"\ncpu([0-9]{1,5})((?: +[0-9]{1,20}){7,8})")
+# The second column, the third, and the thirteenth where there is one.
+_SOFTNET = re.compile(r"\n[0-9a-f]{8} ([0-9a-f]{8}) ([0-9a-f]{8})(?:[0-9a-f ]{81} ([0-9a-f]{8}))?")
 
 
-class IrqRow(Struct, frozen=True):
+class IrqRow(Struct, frozen=True, gc=False):
     label: str  # an IRQ number, or a name such as LOC
-    counts: tuple[int, ...]
+    counts: Counts
     description: str  # the chip, the trigger and the handlers
 
     @property
@@ -24,34 +34,105 @@ class IrqTable(Struct, frozen=True):
     rows: tuple[IrqRow, ...]
 
 
-class InterruptsParser:
-    """Most rows do not change between two readings, so a row that reads the same is not parsed again."""
+def parse_interrupts(text: str) -> IrqTable:
+    header, *lines = text.split("\n")
+    cpus = _header(header)
+    return IrqTable(cpus, tuple(filter(None, (_irq_row(line, len(cpus)) for line in lines))))
 
-    def __init__(self) -> None:
-        self.latest = IrqTable((), ())
-        self._known: dict[str, IrqRow | None] = {}
 
-    def parse(self, text: str) -> IrqTable:
-        header, *lines = text.split("\n")
-        cpus = tuple(map(int, re.findall(r"CPU([0-9]+)", header)))
-        known = self._known if cpus == self.latest.cpus else {}
-        rows = [known[line] if line in known else _irq_row(line, len(cpus)) for line in lines]
-        self._known = dict(zip(lines, rows, strict=True))
-        self.latest = IrqTable(cpus, tuple(filter(None, rows)))
-        return self.latest
+def _header(line: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"CPU([0-9]{1,5})", line)))
 
 
 def _irq_row(line: str, width: int) -> IrqRow | None:
-    """None for rows that are not per CPU, such as ERR."""
+    """None for rows that are not per CPU."""
     label, _, rest = line.partition(":")
-    fields = rest.split(None, width)
+    label, fields = label.strip(), rest.split(None, width)
+    if len(fields) < width or label in _HOST_WIDE:
+        return None
     try:
         counts = tuple(map(int, fields[:width]))
     except ValueError:
         return None
-    if not counts or len(counts) < width:
-        return None
-    return IrqRow(label.strip(), counts, fields[width].strip() if len(fields) > width else "")
+    return IrqRow(label, counts, fields[width].strip() if len(fields) > width else "") if counts else None
+
+
+class InterruptsParser:
+    """`parse_interrupts` for one reading after another, in a tenth of the time.
+
+    The kernel pads every count, so each row stays where it was. Most read as they did before, and in the
+    others it is nearly always the same one cell that moved.
+    """
+
+    def __init__(self) -> None:
+        self.latest = IrqTable((), ())
+        self._header, self._size = "", -1
+        self._lines: list[_Line] = []
+
+    def parse(self, text: str) -> IrqTable:
+        if len(text) == self._size and text.startswith(self._header):
+            with suppress(_Shifted):
+                rows = [line.read(text) for line in self._lines]
+                self.latest = IrqTable(self.latest.cpus, tuple(filter(None, rows)))
+                return self.latest
+        *whole, last = text.split("\n")
+        self._header, *lines = *(line + "\n" for line in whole), last
+        cpus, self._size = _header(self._header), len(text)
+        starts = accumulate(map(len, lines), initial=len(self._header))
+        self._lines = [_Line(line, start, len(cpus)) for line, start in zip(lines, starts, strict=False)]
+        self.latest = IrqTable(cpus, tuple(line.row for line in self._lines if line.row))
+        return self.latest
+
+
+class _Shifted(Exception):
+    """The lines no longer start where they did."""
+
+
+class _Line:
+    """A line's place in the text, and what stands there: all of it, or all but its busy cell."""
+
+    __slots__ = ("_after", "_base", "_before", "_cell", "_column", "_end", "_start", "_width", "row")
+
+    def __init__(self, line: str, start: int, width: int) -> None:
+        self._start, self._end, self._width = start, start + len(line), width
+        self._before, self._after, self._cell = line, "", slice(0)
+        self._base: tuple[int, ...] = ()
+        self._column = -1
+        self.row = _irq_row(line, width)
+
+    def read(self, text: str) -> IrqRow | None:
+        if text.startswith(self._before, self._start):
+            row = self.row
+            if self._column < 0:
+                return row
+            count = text[self._cell].lstrip(" ")
+            if row and count.isdecimal() and text.startswith(self._after, self._cell.stop):
+                patched = Patched(self._base, self._column, int(count))
+                self.row = IrqRow(row.label, patched, row.description)
+                return self.row
+        return self._read_whole(text)
+
+    def _read_whole(self, text: str) -> IrqRow | None:
+        line = text[self._start : self._end]
+        if line.find("\n") != len(line) - 1 and (self._end < len(text) or "\n" in line):
+            raise _Shifted
+        old, self.row = self.row, _irq_row(line, self._width)
+        self._before, self._column = line, -1
+        if old and self.row and (moved := list(map(ne, old.counts, self.row.counts))).count(True) == 1:
+            self._watch_cell(line, self.row, moved.index(True))
+        return self.row
+
+    def _watch_cell(self, line: str, row: IrqRow, column: int) -> None:
+        colon = line.index(":") + 1
+        cells = line[colon:].split(None, column + 1)
+        stop = len(line.removesuffix("".join(cells[column + 1 :])).rstrip())
+        start = len(line[:stop].removesuffix(cells[column]).rstrip(" "))
+        # The first space is not part of the cell, or a digit more in the one before would pass for ours.
+        start += start > colon and line[start] == " "
+        self._before, self._after = line[:start], line[stop:]
+        self._cell = slice(self._start + start, self._start + stop)
+        self._base, self._column = tuple(row.counts), column
+        self.row = replace(row, counts=Patched(self._base, column, self._base[column]))
 
 
 def parse_net_dev(text: str) -> dict[str, NicCounters]:
@@ -71,21 +152,17 @@ def parse_cpus(stat: str, softnet: str) -> dict[int, CpuCounters]:
 
 
 def _cpu_times(stat: str) -> Iterator[tuple[int, tuple[int, int, int]]]:
-    for cpu, numbers in re.findall(r"^cpu([0-9]+)((?: +[0-9]+){7,})", stat, re.MULTILINE):
-        # Guest time, in the columns after steal, is already counted in user time.
-        ticks = [int(number) for number in numbers.split()[:8]]
-        idle, iowait, softirq = ticks[3], ticks[4], ticks[6]
-        yield int(cpu), (sum(ticks), sum(ticks) - idle - iowait, softirq)
+    for cpu, numbers in _CPU_TIMES.findall("\n" + stat):
+        ticks = list(map(int, numbers.split()))
+        total, idle, iowait, softirq = sum(ticks), ticks[3], ticks[4], ticks[6]
+        yield int(cpu), (total, total - idle - iowait, softirq)
 
 
 def _softnet(text: str, online: Sequence[int]) -> Iterator[tuple[int, tuple[int, int]]]:
-    rows = [line.split() for line in text.split("\n") if re.fullmatch(r"(?:[0-9a-f]{8} ?){3,}", line.strip())]
-    for position, row in enumerate(rows):
-        drops_and_squeezes = int(row[1], 16), int(row[2], 16)
-        if len(row) >= 13:
-            yield int(row[12], 16), drops_and_squeezes
-        elif len(rows) == len(online):  # older kernels do not say which CPU a row is for
-            yield online[position], drops_and_squeezes
+    rows = _SOFTNET.findall("\n" + text)
+    for position, (drops, squeezes, cpu) in enumerate(rows):
+        if cpu or len(rows) == len(online):  # older kernels do not say which CPU a row is for
+            yield int(cpu, 16) if cpu else online[position], (int(drops, 16), int(squeezes, 16))
 
 
 def parse_retransmits(snmp: str) -> int | None:

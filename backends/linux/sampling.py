@@ -1,19 +1,23 @@
 """One reading of a Linux host's counters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from ...core.counters import Counters, DriverCounters
 from ...core.errors import HostError
-from ...core.host import Host, NicKind
+from ...core.host import Host, Nic, NicKind
 from ...core.plan import Run
 from ..transports.requests import Answers, Read, Request
-from . import ethtool
-from .drivers import driver_named, ring_packets
+from .drivers import driver_named, ring_drops, ring_packets
 from .inventory import BOOT_ID, INTERRUPTS, NET_DEV
 from .procfs import IrqTable, parse_cpus, parse_net_dev, parse_retransmits
+from .statistics import StatisticsParser
 
 _UPTIME, _STAT, _SOFTNET = "/proc/uptime", "/proc/stat", "/proc/net/softnet_stat"
 _SNMP = "/proc/net/snmp"
+_COUNTED_TWICE = ("[EXT]", "[I/O]")  # s390 lists these kinds as well as their sums
+
+IrqNames = list[tuple[str, str]]  # the label and the description of each row
 
 
 def _statistics(host: Host, nics: Sequence[str]) -> dict[str, Run]:
@@ -27,29 +31,56 @@ def requests(host: Host, nics: Sequence[str]) -> list[Request]:
     return [*map(Read, files), *_statistics(host, nics).values()]
 
 
-def parse_counters(host: Host, nics: Sequence[str], answers: Answers, table: IrqTable) -> Counters:
-    if _UPTIME not in answers.files:
-        raise HostError(f"{_UPTIME} cannot be read on {host.name}.", "Is /proc mounted?")
-    queue_at = {str(queue.irq): queue.id for queue in host.queues}
-    drivers = {}
-    for name, query in _statistics(host, nics).items():
-        if named := ethtool.parse_statistics(answers.output(query)):
-            driver = driver_named(host.nic(name).driver)
-            drivers[name] = DriverCounters(named, *(ring_packets(driver, named, way) for way in ("rx", "tx")))
-    return Counters(
-        at=float(answers.files[_UPTIME].split()[0]),
-        boot_id=answers.files.get(BOOT_ID, ""),
-        columns=table.cpus,
-        queues={queue_at[row.label]: row.counts for row in table.rows if row.label in queue_at},
+class CounterReader:
+    """Remembers what stays the same from one reading to the next: which row and which name is what."""
+
+    def __init__(self) -> None:
+        self._nics: tuple[Nic, ...] = ()
+        self.irq_names: IrqNames = []
+        self._queues: dict[str, int] = {}  # where each one's row is in the table
+        self._others: dict[str, int] = {}
+        self._statistics: dict[str, StatisticsParser] = {}
+
+    def read(self, host: Host, nics: Sequence[str], answers: Answers, table: IrqTable) -> Counters:
+        if _UPTIME not in answers.files:
+            raise HostError(f"{_UPTIME} cannot be read on {host.name}.", "Is /proc mounted?")
+        names = irq_names(table)
+        if host.nics is not self._nics or names != self.irq_names:
+            self._place_rows(host, names)
+        return Counters(
+            at=float(answers.files[_UPTIME].split()[0]),
+            boot_id=answers.files.get(BOOT_ID, ""),
+            columns=table.cpus,
+            queues={queue: table.rows[row].counts for queue, row in self._queues.items()},
+            others={name: table.rows[row].counts for name, row in self._others.items()},
+            nics=parse_net_dev(answers.files.get(NET_DEV, "")),
+            drivers=dict(self._drivers(host, nics, answers)),
+            cpus=parse_cpus(answers.files.get(_STAT, ""), answers.files.get(_SOFTNET, "")),
+            retransmits=parse_retransmits(answers.files.get(_SNMP, "")),
+        )
+
+    def _place_rows(self, host: Host, names: IrqNames) -> None:
+        self._nics, self.irq_names = host.nics, names
+        rows = {label: row for row, (label, _) in enumerate(names)}
+        self._queues = {queue.id: rows[str(queue.irq)] for queue in host.queues if str(queue.irq) in rows}
+        taken = set(self._queues.values())
         # A label can occur twice (LOC on ppc64), so the description is part of the name.
-        others={
-            f"{row.label} {row.description}": row.counts for row in table.rows if row.label not in queue_at
-        },
-        nics=parse_net_dev(answers.files.get(NET_DEV, "")),
-        drivers=drivers,
-        cpus=parse_cpus(answers.files.get(_STAT, ""), answers.files.get(_SOFTNET, "")),
-        retransmits=parse_retransmits(answers.files.get(_SNMP, "")),
-    )
+        self._others = {
+            f"{label} {description}": row
+            for row, (label, description) in enumerate(names)
+            if row not in taken and not description.startswith(_COUNTED_TWICE)
+        }
+
+    def _drivers(
+        self, host: Host, nics: Sequence[str], answers: Answers
+    ) -> Iterator[tuple[str, DriverCounters]]:
+        queries = _statistics(host, nics)
+        self._statistics = {name: self._statistics.get(name) or StatisticsParser() for name in queries}
+        for name, query in queries.items():
+            if named := self._statistics[name].parse(answers.output(query)):
+                driver = driver_named(host.nic(name).driver)
+                rx, tx = (ring_packets(driver, named, way) for way in ("rx", "tx"))
+                yield name, DriverCounters(named, rx, tx, ring_drops(driver, named))
 
 
 def is_reshaped(host: Host, counters: Counters) -> bool:
@@ -61,5 +92,5 @@ def is_reshaped(host: Host, counters: Counters) -> bool:
     )
 
 
-def irq_names(table: IrqTable) -> list[tuple[str, str]]:
-    return [(row.label, row.description) for row in table.rows]
+def irq_names(table: IrqTable) -> IrqNames:
+    return list(map(attrgetter("label", "description"), table.rows))

@@ -2,19 +2,21 @@
 
 import glob
 import os
+import threading
 from collections.abc import Iterable
 
 from .requests import Answers, Find, Read, Resolve
 
-_SMALL, _LARGE = 4096, 65536  # bytes asked for at a time
+_PAGE, _MOST = 4096, 1 << 19  # bytes asked for at a time
+_kept = threading.local()  # a buffer for each thread: fresh megabytes cost more than reading into them
 
 
 def look(requests: Iterable[Read | Find | Resolve]) -> Answers:
-    answers = Answers()
+    answers, buffer = Answers(), vars(_kept).setdefault("buffer", bytearray())
     for request in requests:
         for path in _matches(request.pattern):
             if isinstance(request, Read):
-                if (text := _text(path)) is not None:
+                if (text := _text(path, buffer)) is not None:
                     answers.files[path] = text
             elif isinstance(request, Find):
                 if os.path.exists(path):  # noqa: PTH110 (unlike Path.exists, it never raises)
@@ -30,23 +32,27 @@ def _matches(pattern: str) -> list[str]:
     return glob.glob("*".join(map(glob.escape, pattern.split("*"))))  # noqa: PTH207
 
 
-def _text(path: str) -> str | None:
+def _text(path: str, buffer: bytearray) -> str | None:
     """By system calls alone, since a tick reads hundreds of files of a few bytes."""
     try:
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            data = _bytes(descriptor)
+            size = _fill(buffer, descriptor)
         finally:
             os.close(descriptor)
     except (OSError, ValueError):  # sysfs refuses what does not apply, such as lo's speed
         return None
-    return str(memoryview(data)[: len(data) - data.endswith(b"\n")], "utf-8", "replace") if data else None
+    with memoryview(buffer) as view:
+        return str(view[: size - (buffer[size - 1] == ord("\n"))], "utf-8", "replace") if size else None
 
 
-def _bytes(descriptor: int) -> bytes:
-    """Files in /proc have no size, and come a page or so at a time."""
-    parts, size = [], _SMALL
-    while part := os.read(descriptor, size):
-        parts.append(part)
-        size = _LARGE if len(part) > _SMALL // 2 else size
-    return b"".join(parts)
+def _fill(buffer: bytearray, descriptor: int) -> int:
+    """Files in /proc have no size, and come a page or so at a time. Some refuse a very large read."""
+    size = 0
+    while True:
+        room = min(_MOST, max(_PAGE, 4 * size))
+        if len(buffer) < size + room:
+            buffer.extend(bytes(size + room - len(buffer)))
+        if not (count := os.readv(descriptor, [memoryview(buffer)[size : size + room]])):
+            return size
+        size += count

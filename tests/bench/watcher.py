@@ -40,16 +40,31 @@ class _Ticks:
         return self.seconds
 
 
+def _timed_asks(transport):
+    """A list to which the CPU time of each batch is added."""
+    ask, times = transport.ask, []
+
+    async def timed(requests):
+        began = time.process_time()
+        answers = await ask(requests)
+        times.append(time.process_time() - began)
+        return answers
+
+    transport.ask = timed
+    return times
+
+
 async def _serve(target, config, *nics):
     async with open_session(target, Options(Path(config) if config else None)) as session:
         session.clock = clock = _Ticks()
-        watcher = Watcher(session)
+        watcher, fetching = Watcher(session), _timed_asks(session.transport)
         while await asyncio.to_thread(sys.stdin.readline):
             clock.seconds += 1
+            fetching.clear()
             began = time.process_time()
             frame = await watcher.tick(nics or None)
             find_drift(session)
-            said = {"seconds": time.process_time() - began}
+            said = {"seconds": time.process_time() - began, "fetching": sum(fetching)}
             if frame:
                 said["busy_queues"] = sum(map(bool, frame.interrupts.values()))
                 said["busy_rings"] = sum(map(bool, frame.packets.values()))

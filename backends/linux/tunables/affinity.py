@@ -2,14 +2,16 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from ....core.cpulist import format_list, format_mask, parse_list
 from ....core.host import Host, Nic, Queue
 from ....core.plan import Lookup, Step, Write
 from ....core.settings import Change, Cpus, Setting, Values
 from ...transports.requests import Answers, Read
-from ...tunable import Tunable, queue_of_key, was
+from ...tunable import queue_of_key, was
 from ..drivers import driver_named, vector_globs
+from .infiles import InFiles
 
 _ABOUT = (
     "The CPU that takes this queue's interrupts, and with them its packet processing. One core per queue "
@@ -21,6 +23,11 @@ def _file(queue: Queue, name: str = "smp_affinity_list") -> str:
     return f"/proc/irq/{queue.irq}/{name}"
 
 
+@lru_cache(maxsize=4096)
+def _canonical(text: str | None) -> str | None:
+    return format_list(parse_list(text)) if text else None
+
+
 def irq_word(queue: Queue) -> str:
     """The IRQ's number, or what stands for it in a preview until it is known."""
     return str(queue.irq) if queue.irq is not None else f"$(irq_of {shlex.quote(queue.nic)} {queue.name})"
@@ -30,28 +37,30 @@ def glob_words(host: Host, queue: Queue) -> str:
     nic = host.nic(queue.nic)
     if len(nic.queues) == 1 and queue.action == nic.name:
         return "'*'"  # its only vector, whatever the NIC is called by then
-    return shlex.join(vector_globs(driver_named(nic.driver), queue))
+    return shlex.join(vector_globs(driver_named(nic.driver), queue, nic))
 
 
-class Affinity(Tunable):
+class Affinity(InFiles):
     kind = "affinity"
 
     def subjects(self, host: Host) -> list[str]:
         return [nic.name for nic in host.nics if nic.queues]
 
-    def requests(self, host: Host, subject: str) -> Iterator[Read]:
-        for queue in host.nic(subject).queues:
-            yield Read(_file(queue))
-            yield Read(_file(queue, "effective_affinity_list"))
+    def files(self, host: Host, subject: str) -> dict[str, tuple[str, ...]]:
+        queues = host.nic(subject).queues
+        return {queue.cpus_key: (_file(queue), _file(queue, "effective_affinity_list")) for queue in queues}
+
+    def values(self, paths: tuple[str, ...], answers: Answers) -> tuple[str | None, str | None]:
+        asked, effective = paths
+        return _canonical(answers.files.get(asked)), _canonical(answers.files.get(effective))
+
+    def requests(self, host: Host, subject: str) -> list[Read]:
+        return [Read(path) for paths in self.files(host, subject).values() for path in paths]
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
-        for queue in host.nic(subject).queues:
-            texts = (
-                answers.files.get(_file(queue)),
-                answers.files.get(_file(queue, "effective_affinity_list")),
-            )
-            asked, effective = (format_list(parse_list(text)) if text else None for text in texts)
-            yield Setting(queue.cpus_key, asked, Cpus(), _ABOUT, self.kind, subject, effective=effective)
+        for key, paths in self.files(host, subject).items():
+            asked, effective = self.values(paths, answers)
+            yield Setting(key, asked, Cpus(), _ABOUT, self.kind, subject, effective=effective)
 
     def foresee(self, host: Host, nic: Nic) -> Iterator[Setting]:
         return (Setting(queue.cpus_key, None, Cpus(), _ABOUT, self.kind, nic.name) for queue in nic.queues)

@@ -2,18 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ....core.cpulist import NONE, format_list, format_mask, parse_list, parse_mask
 from ....core.host import Host, Nic, NicKind
 from ....core.plan import Step, Write
 from ....core.settings import Change, Cpus, Integers, Legal, Setting, Values
 from ...transports.requests import Answers, Read
-from ...tunable import Tunable, was
+from ...tunable import was
 from ..nics import NET
+from .infiles import InFiles
+
+
+@lru_cache(maxsize=4096)
+def _as_list(mask: str) -> str:
+    return format_list(parse_mask(mask))
 
 
 @dataclass
-class Steering(Tunable):
+class Steering(InFiles):
     kind: str
     way: str  # rx or tx
     file: str
@@ -33,13 +40,19 @@ class Steering(Tunable):
             for ring in range(count)
         }
 
+    def files(self, host: Host, subject: str) -> dict[str, tuple[str, ...]]:
+        return {key: (path,) for key, path in self._rings(host.nic(subject)).items()}
+
+    def values(self, paths: tuple[str, ...], answers: Answers) -> tuple[str | None, None]:
+        text = answers.files.get(paths[0])
+        return _as_list(text) if text and isinstance(self.legal, Cpus) else text, None
+
     def requests(self, host: Host, subject: str) -> list[Read]:
         return [Read(f"{NET}/{subject}/queues/{self.way}-*/{self.file}")]
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
-        for key, path in self._rings(host.nic(subject)).items():
-            if text := answers.files.get(path):  # a single-queue NIC has an xps_cpus that cannot be read
-                value = format_list(parse_mask(text)) if isinstance(self.legal, Cpus) else text
+        for key, paths in self.files(host, subject).items():
+            if value := self.values(paths, answers)[0]:  # a single-queue NIC's xps_cpus cannot be read
                 yield Setting(key, value, self.legal, self.about, self.kind, subject)
 
     def foresee(self, host: Host, nic: Nic) -> Iterator[Setting]:

@@ -6,7 +6,8 @@ import pytest
 from nictune.app.files.journal import Journal
 from nictune.app.workflows.apply import carry_out
 from nictune.app.workflows.drift import find_drift
-from nictune.app.workflows.watch import SETTINGS_SECONDS, Watcher
+from nictune.app.workflows.rotation import SETTINGS_SECONDS
+from nictune.app.workflows.watch import Watcher
 from nictune.backends.transports.requests import Reply
 from nictune.core.errors import ConnectionLost, NictuneError
 from nictune.core.plan import Run, Write

@@ -1,0 +1,17 @@
+"""Tunables whose every setting has files of its own, so that one can be read without its whole group."""
+
+from abc import abstractmethod
+
+from ....core.host import Host
+from ...transports.requests import Answers
+from ...tunable import Tunable
+
+
+class InFiles(Tunable):
+    @abstractmethod
+    def files(self, host: Host, subject: str) -> dict[str, tuple[str, ...]]:
+        """By key."""
+
+    @abstractmethod
+    def values(self, paths: tuple[str, ...], answers: Answers) -> tuple[str | None, str | None]:
+        """A setting's value and its effective value, from its files."""
