@@ -1,17 +1,18 @@
 """The heatmap as a value: one row for each queue, one cell for each CPU."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
-from functools import cache, lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .frame import Frame
-from .host import Host, Nic, Queue
+from .host import Host, Nic
+from .seating import Seat, seats
 from .settings import Values
 from .text import listed
-from .topology import Cpu, Topology
+from .topology import Topology
 
 # A CPU this deep in softirq polls its queues, so they look cold just when they are in trouble.
 _FULL_PERCENT = 90
@@ -32,7 +33,7 @@ class Metric(StrEnum):
     PACKETS = "≈pkt/s"  # no kernel counts packets by queue and CPU, so these cells are estimates
 
 
-class Row(Struct, frozen=True):
+class Row(Struct, frozen=True, gc=False):
     key: str  # the setting that a drag changes
     label: str
     tag: str  # the IRQ number
@@ -80,13 +81,10 @@ class Grid(Struct, frozen=True):
     homes: dict[int, str]  # by node, the NICs on the map that sit on it
     why_empty: str = ""
     packet_time: str = "softirq"  # what the host calls the `softirq` line
+    nics: dict[str, int] = {}  # those that have rows, and how many
     drops: dict[str, float] = {}  # packets, by NIC
     at: float | None = None  # when its frame ended
     since_boot: bool = False  # its figures are totals, not rates
-
-    @property
-    def nics(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([row.nic for row in self.rows]))
 
     @property
     def peak(self) -> float:
@@ -106,12 +104,13 @@ def build_grid(
     staged: Values | None = None,
     drifted: Collection[str] = (),
 ) -> Grid:
-    rows = _Rows(host, frame, len(nics) > 1, staged or {}, drifted)
-    queues = [queue for nic in nics for queue in _named(nic.queues)]
-    if layer is Layer.IRQ:
-        made = tuple(rows.of_queues(queues, metric))
-    else:
-        made = tuple(row for nic in nics for row in rows.of_rings(nic, layer))
+    queues = seats(host, nics)
+    rows = _queue_rows(queues, frame, metric) if layer is Layer.IRQ else _ring_rows(host, frame, nics, layer)
+    made = (
+        tuple(_marked(row, host.topology, staged or {}, drifted) for row in rows)
+        if staged or drifted
+        else tuple(rows)
+    )
     loads = frame.cpus if frame else {}
     nodes = {nic.node for nic in nics if nic.node is not None}
     unit, since_boot = metric if layer is Layer.IRQ else Metric.PACKETS, bool(frame and frame.since_boot)
@@ -127,6 +126,7 @@ def build_grid(
         why_empty="" if made else _why_empty(nics, layer),
         packet_time=host.packet_time,
         drops={name: rates.rx.drops + rates.tx.drops for name, rates in frame.nics.items()} if frame else {},
+        nics=Counter([row.nic for row in made]),
         at=frame.at if frame else None,
         since_boot=since_boot,
     )
@@ -149,117 +149,55 @@ def _others(frame: Frame | None, shown: set[str]) -> dict[int, float] | None:
     if frame is None or frame.other_interrupts is None:
         return None
     total = dict(frame.other_interrupts)
-    for row in (row for queue_id, row in frame.interrupts.items() if queue_id not in shown):
-        for cpu, rate in row.items():
+    for queue_id in sorted(frame.interrupts.keys() - shown):
+        for cpu, rate in frame.interrupts[queue_id].items():
             total[cpu] = total.get(cpu, 0.0) + rate
     return total
 
 
-class _Named(Struct, frozen=True):
-    """A queue's names, which would otherwise be spelled out again for each frame."""
-
-    nic: str
-    index: int
-    id: str
-    key: str
-    name: str
-    tag: str
-    rings: tuple[str, ...]
-
-
-@lru_cache(maxsize=64)
-def _named(queues: tuple[Queue, ...]) -> tuple[_Named, ...]:
-    def rings(queue: Queue) -> tuple[str, ...]:
-        ways = (("rx", queue.receives), ("tx", queue.transmits))
-        return tuple(f"{queue.nic}/{way}{queue.index}" for way, serves in ways if serves)
-
-    return tuple(_Named(q.nic, q.index, q.id, q.cpus_key, q.name, str(q.irq), rings(q)) for q in queues)
+def _queue_rows(queues: Sequence[Seat], frame: Frame | None, metric: Metric) -> list[Row]:
+    """This runs for each of a thousand queues in every tick, so it only looks things up."""
+    interrupts, rings = (frame.interrupts, frame.packets) if frame else ({}, {})
+    estimated, by_packets = frozenset(frame.estimated if frame else ()), metric is Metric.PACKETS
+    full = {cpu for cpu, load in frame.cpus.items() if load.softirq >= _FULL_PERCENT} if frame else set()
+    rows = []
+    for q in queues:
+        cells, rx, tx = interrupts.get(q.id), rings.get(q.rx_ring), rings.get(q.tx_ring)
+        packets = tx if rx is None else rx + (tx or 0)
+        if by_packets:
+            cells = _shared_out(packets, cells, q.cpu)
+        warnings = (FULL, *q.warnings) if q.cpu in full else q.warnings
+        rows.append(
+            Row(q.key, q.label, q.tag, cells, q.allowed, None, packets, warnings, q.id in estimated, q.nic)
+        )
+    return rows
 
 
-class _Rows:
-    def __init__(
-        self, host: Host, frame: Frame | None, several: bool, staged: Values, drifted: Collection[str]
-    ) -> None:
-        self._host, self._staged, self._drifted, self._several = host, staged, drifted, several
-        self._interrupts = frame.interrupts if frame else {}
-        self._estimated = frozenset(frame.estimated if frame else ())
-        self._packets = frame.packets if frame else {}
-        loads = frame.cpus if frame else {}
-        self._full = {cpu for cpu, load in loads.items() if load.softirq >= _FULL_PERCENT}
-        self._cpus = {cpu.id: cpu for cpu in host.topology.cpus}
-        self._homes = {nic.name: nic.node for nic in host.nics}
-        self._listed = cache(host.topology.named)
-
-    def of_queues(self, queues: Sequence[_Named], metric: Metric) -> Iterator[Row]:
-        places = [self._place(queue.key) for queue in queues]
-        on_cpu, on_core = defaultdict(set), defaultdict(set)
-        for queue, (_, seat) in zip(queues, places, strict=True):
-            if seat:
-                on_cpu[seat.id].add(queue.index)
-                on_core[seat.core].add(queue.index)
-        for queue, (allowed, seat) in zip(queues, places, strict=True):
-            cells, packets = self._interrupts.get(queue.id), self._queue_packets(queue)
-            if metric is Metric.PACKETS:
-                cells = _shared_out(packets, cells, seat)
-            warnings = self._drift(queue.key)
-            if seat:
-                if seat.id in self._full:
-                    warnings += (FULL,)
-                if self._homes[queue.nic] not in (None, seat.node):
-                    warnings += ("remote",)
-                if len(on_core[seat.core]) > 1:
-                    warnings += ("shared CPU" if len(on_cpu[seat.id]) > 1 else "shared core",)
-            label, staged = self._label(queue.nic, queue.name), self._staged_cpus(queue.key)
-            estimated = queue.id in self._estimated
-            yield Row(
-                queue.key, label, queue.tag, cells, allowed, staged, packets, warnings, estimated, queue.nic
-            )
-
-    def of_rings(self, nic: Nic, layer: Layer) -> Iterator[Row]:
+def _ring_rows(host: Host, frame: Frame | None, nics: Sequence[Nic], layer: Layer) -> Iterator[Row]:
+    for nic in nics:
         way, count = ("rx", nic.rx_rings) if layer is Layer.RPS else ("tx", nic.tx_rings)
         for index in range(count):
             ring = f"{nic.name}/{way}{index}"
-            if (key := f"{ring}/{layer}") in self._host.settings:
-                packets, cpus = self._packets.get(ring), self._host.cpus(key)
+            if (key := f"{ring}/{layer}") in host.settings:
+                packets, cpus = frame.packets.get(ring) if frame else None, host.cpus(key)
                 unknown = packets is None and cpus
                 cells = None if unknown else dict.fromkeys(cpus, (packets or 0) / (len(cpus) or 1))
-                label, tag = self._label(nic.name, f"{way}{index}"), "" if cpus else "off"
-                staged = self._staged_cpus(key)
-                yield Row(key, label, tag, cells, cpus, staged, packets, self._drift(key), nic=nic.name)
+                label = f"{nic.name} " * (len(nics) > 1) + f"{way}{index}"
+                yield Row(key, label, "" if cpus else "off", cells, cpus, None, packets, (), nic=nic.name)
 
-    def _label(self, nic: str, name: str) -> str:
-        return f"{nic} {name}" if self._several else name
 
-    def _staged_cpus(self, key: str) -> frozenset[int] | None:
-        return self._listed(self._staged[key]) if key in self._staged else None
-
-    def _drift(self, key: str) -> tuple[str, ...]:
-        return (DRIFTED,) if key in self._drifted else ()
-
-    def _place(self, key: str) -> tuple[frozenset[int], Cpu | None]:
-        """The CPUs that a queue may use, and the one that takes its interrupts, if that is known."""
-        if (setting := self._host.settings.get(key)) is None:
-            return frozenset(), None
-        allowed = self._listed(setting.value or "")
-        return allowed, self._only(allowed) or self._only(self._listed(setting.effective or ""))
-
-    def _only(self, cpus: frozenset[int]) -> Cpu | None:
-        return self._cpus.get(next(iter(cpus))) if len(cpus) == 1 else None
-
-    def _queue_packets(self, queue: _Named) -> float | None:
-        total = None
-        for ring in queue.rings:
-            if (rate := self._packets.get(ring)) is not None:
-                total = (total or 0) + rate
-        return total
+def _marked(row: Row, topology: Topology, staged: Values, drifted: Collection[str]) -> Row:
+    if row.key in staged:
+        row = replace(row, staged=topology.named(staged[row.key]))
+    return replace(row, warnings=(DRIFTED, *row.warnings)) if row.key in drifted else row
 
 
 def _shared_out(
-    packets: float | None, interrupts: dict[int, float] | None, seat: Cpu | None
+    packets: float | None, interrupts: dict[int, float] | None, seat: int | None
 ) -> dict[int, float] | None:
     """In proportion to the interrupts. A saturated queue is polled and has none, but stays on its CPU."""
     if packets is None:
         return None
     if interrupts and (total := sum(interrupts.values())):
         return {cpu: packets * rate / total for cpu, rate in interrupts.items()}
-    return {seat.id: packets} if seat else None if packets else {}
+    return {seat: packets} if seat is not None else None if packets else {}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 
 from msgspec import Struct
@@ -20,6 +20,8 @@ class Outline(Struct, frozen=True):
     def rows(self, grid: Grid) -> tuple[Row, ...]:
         """Always in the grid's order."""
         hidden, shown = self.hidden or frozenset(), []
+        if not hidden and not self.folded:
+            return grid.rows
         for nic, group in groupby(grid.rows, attrgetter("nic")):
             rows = tuple(group)
             kept = [row for row in rows if row.key not in hidden] if hidden else list(rows)
@@ -30,8 +32,9 @@ class Outline(Struct, frozen=True):
 def _folded(nic: str, rows: tuple[Row, ...]) -> Row:
     cells: dict[int, float] = {}
     for row in rows:
-        for cpu, rate in row.cells.items() if row.cells else ():
-            cells[cpu] = cells.get(cpu, 0.0) + rate
+        if row.cells:
+            for cpu, rate in row.cells.items():
+                cells[cpu] = cells.get(cpu, 0.0) + rate
     staged = [row.staged for row in rows if row.staged is not None]
     packets = [row.packets for row in rows if row.packets is not None]
     return Row(
@@ -43,7 +46,7 @@ def _folded(nic: str, rows: tuple[Row, ...]) -> Row:
         staged=frozenset().union(*staged) if staged else None,
         packets=sum(packets) if packets else None,
         warnings=tuple(warning for warning, _ in count_warnings(rows)),
-        estimated=any(row.estimated for row in rows),
+        estimated=any(map(attrgetter("estimated"), rows)),
         nic=nic,
         members=rows,
     )
@@ -51,7 +54,7 @@ def _folded(nic: str, rows: tuple[Row, ...]) -> Row:
 
 def count_warnings(rows: Sequence[Row]) -> list[tuple[str, int]]:
     """The grave ones first."""
-    counts = Counter([warning for row in rows for warning in row.warnings])
+    counts = Counter(chain.from_iterable([row.warnings for row in rows]))
     return sorted(counts.items(), key=lambda pair: (pair[0] not in GRAVE, pair[0]))
 
 

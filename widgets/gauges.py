@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from rich.segment import Segment
 from textual.strip import Strip
@@ -58,10 +59,16 @@ class _Gauge:
 
     def _history(self, width: int, height: int) -> list[list[Segment]]:
         """Newest on the right, and in the colour of errors wherever packets were dropped."""
-        flows = [*[None] * width, *self.flows][-width:] if width > 0 else []
-        looks = [self.palette.dimmed("error" if flow and flow.drops else self.ink) for flow in flows]
+        if width <= 0:
+            return [[] for _ in range(height)]
+        flows = [*[None] * width, *self.flows][-width:]
+        spans, start = [], 0
+        for lossy, run in groupby([bool(flow and flow.drops) for flow in flows]):
+            stop = start + len(list(run))
+            spans.append((slice(start, stop), self.palette.dimmed("error" if lossy else self.ink)))
+            start = stop
         lines = history([flow.packets if flow else None for flow in flows], height)
-        return [list(Segment.simplify(map(Segment, line, looks))) for line in lines]
+        return [[Segment(line[span], look) for span, look in spans] for line in lines]
 
     def totals(self) -> list[Segment]:
         """A total has no scale and no history."""

@@ -19,7 +19,7 @@ class BrowsableHeatmap(Heatmap):
         self._tour: list[str] = []  # the hottest queues, from the one last visited on
 
     def show(self, grid: Grid, beside: Sequence[Grid] = ()) -> None:
-        if (nics := grid.nics) != self._nics and nics:
+        if (nics := tuple(grid.nics)) != self._nics and nics:
             self._nics, crowded = nics, len(nics) > 1 and len(grid.rows) >= FOLD_FROM
             self.outline = replace(self.outline, folded=frozenset(nics if crowded else ()))
         if self.outline.hidden and not (self._pointing or self.hand.carried):

@@ -1,6 +1,7 @@
 """The words under the map: the legend, and the detail of one cell or of a drag."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from rich.segment import Segment
 
@@ -8,6 +9,7 @@ from ...core.cpulist import format_list
 from ...core.grid import Row
 from ...core.outline import count_warnings
 from ...core.text import counted, listed, round_si, si
+from ..palette import Palette
 from .cells import allowed_mark
 from .hand import Hand
 from .layout import Scope
@@ -65,7 +67,7 @@ def staged(row: Row) -> str:
 def _loads(scene: Scene, column: int) -> list[str]:
     grid, upto = scene.grid, "up to " * (len(scene.columns.groups[column]) > 1)
     loads = ((grid.packet_time, grid.softirq), ("busy", grid.busy))
-    percents = ((name, scene.columns.highest(percents, column)) for name, percents in loads)
+    percents = ((name, scene.columns.highest(percents).get(column)) for name, percents in loads)
     return [f"{name} {upto}{percent:.0f}%" for name, percent in percents if percent is not None]
 
 
@@ -104,8 +106,13 @@ def legend(scene: Scene) -> Iterator[Segment]:
     name = f" {unit(scene)} ".ljust(scene.columns.label)
     yield Segment(name, palette.style("warning" if scene.grid.since_boot else "muted"))
     yield Segment("0 ", palette.style("muted"))
-    yield from (Segment(" ", palette.heat(step / (steps - 1))) for step in range(steps))
+    yield from _ramp(palette, steps)
     yield Segment(f" {_full_scale(scene)}", palette.style("muted"))
+
+
+@lru_cache(maxsize=4)
+def _ramp(palette: Palette, steps: int) -> tuple[Segment, ...]:
+    return tuple(Segment(" ", palette.heat(step / (steps - 1))) for step in range(steps))
 
 
 def _full_scale(scene: Scene) -> str:
@@ -121,7 +128,7 @@ def marks(scene: Scene) -> list[tuple[str, str, str]]:
     cpus = scene.grid.topology.cpus if columns.zoom is Scope.CPU else ()
     flags = columns.packets and columns.notes < 8
     found = (
-        (any(row.arrivals for row in rows), "[+]" if columns.numbered else "+", "accent", "staged"),
+        (any(row.staged is not None for row in rows), "[+]" if columns.numbered else "+", "accent", "staged"),
         (any(row.estimated for row in rows), "≈", "foreground", "estimate"),
         (columns.zoom is not Scope.CPU or columns.scrolls, "< >", "primary", "zoom"),
         (any(row.members for row in rows), "g", "primary", "unfold"),
@@ -134,7 +141,8 @@ def marks(scene: Scene) -> list[tuple[str, str, str]]:
 
 
 def _has_unused(scene: Scene, row: Row) -> bool:
-    return not scene.columns.holding(row.allowed) <= scene.columns.holding(row.cells or ())
+    unused = row.allowed.difference(row.cells or ())
+    return bool(unused) and not scene.columns.holding(unused) <= scene.columns.holding(row.cells or ())
 
 
 def position(scene: Scene) -> str:

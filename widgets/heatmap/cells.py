@@ -1,6 +1,6 @@
 """What the cells say. They do not depend on the hand, so a drag redraws from the same ones."""
 
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 
 from rich.segment import Segment
 from rich.style import Style
@@ -8,7 +8,9 @@ from rich.style import Style
 from ...core.grid import Row
 from ...core.text import UNKNOWN, si
 from ..bars import history
-from .scene import Cell, Scene
+from ..palette import LEVELS, Palette
+from .layout import Columns
+from .scene import Cell, Scene, placed
 
 _ESTIMATE = Style(italic=True, bold=False)
 _SHADES = "░▒▓█"
@@ -33,12 +35,40 @@ def in_paper_colour(look: Style, paper: Style | None = None) -> Style:
     return Style(color=look.bgcolor, bgcolor=(paper or look).bgcolor)
 
 
+def _tile(share: float, look: Style, width: int) -> Segment:
+    """The shading is in the tile's own colour, so it shows only where colour is lost."""
+    return Segment(_SHADES[min(3, int(share * 4))] * width, in_paper_colour(look))
+
+
+@lru_cache(maxsize=8)
+def _heat_tiles(palette: Palette, width: int) -> tuple[Segment, ...]:
+    shares = (level / (LEVELS - 1) for level in range(LEVELS))
+    return tuple(_tile(share, palette.heat(share), width) for share in shares)
+
+
+@lru_cache(maxsize=1024)
+def _load(palette: Palette, width: int, numbered: bool, percent: int | None) -> Segment:
+    if percent is None:
+        return Segment(placed(UNKNOWN if width > 3 else "?", width), palette.style("faint", "surface"))
+    look = palette.load(percent)
+    if numbered or percent < 5:
+        return Segment(placed(str(percent) * numbered, width), look)
+    return _tile(percent / 100, look, width)
+
+
+@lru_cache(maxsize=16)
+def _filled(columns: Columns, first: int, palette: Palette, mark: str, ink: str) -> tuple[Segment, ...]:
+    text = placed(mark, columns.cell)
+    return tuple(
+        Segment(text, palette.style(ink, columns.paper(column))) for column in columns.visible(first)
+    )
+
+
 class Cells:
     """Each method gives one segment for each visible column."""
 
     def __init__(self, scene: Scene) -> None:
         self._scene, self._columns, self._palette = scene, scene.columns, scene.palette
-        self._staged = scene.palette.tinted("accent", 0.25)
         self._rows: dict[int, list[Segment]] = {}
         self._sums: dict[int, dict[int, float]] = {}
 
@@ -52,83 +82,66 @@ class Cells:
             self._rows[number] = self._draw(self._scene.rows[number], self.sums(number))
         return self._rows[number]
 
-    @cached_property
-    def empty(self) -> list[Segment]:
-        return self._filled("·" if self._columns.numbered else "", "faint")
-
-    @cached_property
-    def _allowed(self) -> list[Segment]:
-        return self._filled(allowed_mark(self._scene), "muted")
-
-    @cached_property
-    def _unknown(self) -> list[Segment]:
-        return self._filled("?", "muted")
-
-    def _filled(self, mark: str, ink: str) -> list[Segment]:
-        scene = self._scene
-        on = cache(lambda paper: scene.segment((mark, self._palette.style(ink, paper))))
-        return [on(scene.paper(column)) for column in scene.visible]
+    def _filled(self, mark: str, ink: str) -> tuple[Segment, ...]:
+        return _filled(self._columns, self._scene.first_column, self._palette, mark, ink)
 
     def _draw(self, row: Row, sums: dict[int, float]) -> list[Segment]:
-        scene, cells = self._scene, self.empty.copy()
-        visible, arrivals = scene.visible, self._columns.holding(row.arrivals)
-        for column in self._columns.holding(row.allowed).intersection(visible):
-            marks = self._unknown if row.cells is None else self._allowed
-            cells[column - visible.start] = marks[column - visible.start]
-        for column in arrivals.union(sums).intersection(visible):
-            if column in arrivals:
-                cells[column - visible.start] = scene.segment(self._arrival(row, sums.get(column)))
-            elif rate := sums[column]:
-                cells[column - visible.start] = scene.segment(self._heat(row, rate))
+        scene, columns = self._scene, self._columns
+        visible, first, full = scene.visible, scene.first_column, scene.scale.of(row)
+        cells = list(self._filled("·" * columns.numbered, "faint"))
+        allowed = self._filled("?" if row.cells is None else allowed_mark(scene), "muted")
+        for column in columns.holding(row.allowed):
+            if column in visible:
+                cells[column - first] = allowed[column - first]
+        tiles = None if columns.numbered or row.estimated else _heat_tiles(self._palette, columns.cell)
+        for column, rate in sums.items():
+            if rate and column in visible:
+                share = min(1.0, rate / full)
+                cells[column - first] = (
+                    tiles[round(share * (LEVELS - 1))] if tiles else self._heat(row, rate, share)
+                )
+        for column in columns.holding(row.arrivals):
+            if column in visible:
+                cells[column - first] = scene.segment(self._arrival(row, sums.get(column)))
         return cells
+
+    @cached_property
+    def _staged(self) -> Style:
+        return self._palette.tinted("accent", 0.25)
 
     def _arrival(self, row: Row, rate: float | None) -> Cell:
         """A move within one core or node shares its cell with the present rate."""
         width = self._columns.cell
         if not self._columns.numbered:
             return "+", self._palette.style("background", "accent", True)
-        if rate and width >= 7 and not row.estimated:
+        if rate and width >= 8 and not row.estimated:
             return f"{short_number(rate, min(5, width - 4))} [+]", self._staged
         return "[+]", self._staged
 
-    def _heat(self, row: Row, rate: float) -> Cell:
-        width, share = self._columns.cell, rate / self._scene.scale.of(row)
-        look = self._palette.heat(share)
+    def _heat(self, row: Row, rate: float, share: float) -> Segment:
+        width, look = self._columns.cell, self._palette.heat(share)
         if row.estimated:
-            return "≈" + (short_number(rate, min(4, width - 2)) if width > 4 else ""), look + _ESTIMATE
-        if not self._columns.numbered:
-            return self._tile(share, look)
-        return short_number(rate, width if width <= 4 else min(5, width - 1)), look
-
-    def _tile(self, share: float, look: Style) -> Cell:
-        """The shading is in the tile's own colour, so it shows only where colour is lost."""
-        return _SHADES[min(3, int(share * 4))] * self._columns.cell, in_paper_colour(look)
+            figure = short_number(rate, min(4, width - 2)) if width > 4 else ""
+            return self._scene.segment((f"≈{figure}", look + _ESTIMATE))
+        return self._scene.segment((short_number(rate, width if width <= 4 else min(5, width - 1)), look))
 
     def others(self) -> list[Segment]:
-        scene, width, muted = self._scene, self._columns.cell, self._palette.style("muted")
+        scene, width, style = self._scene, self._columns.cell, self._palette.style
         if scene.grid.others is None:
-            return [scene.segment(("?", self._palette.style("faint")))] * len(scene.visible)
+            return [scene.segment(("?", style("faint")))] * len(scene.visible)
         sums = self._columns.sums(scene.grid.others)
-        rates = [sums.get(column) for column in scene.visible]
+        rates = [sums.get(column) or None for column in scene.visible]
         if not self._columns.numbered:
-            (bars,) = history([rate or None for rate in rates], 1)
-            return [Segment(bar * width, self._palette.style("faint")) for bar in bars]
-        room = min(4, max(3, width - 1))
+            (bars,) = history(rates, 1)
+            drawn = {bar: Segment(bar * width, style("faint")) for bar in set(bars)}
+            return [drawn[bar] for bar in bars]
+        room, muted = min(4, max(3, width - 1)), style("muted")
         return [scene.segment((short_number(rate, room) if rate else "·", muted)) for rate in rates]
 
     def loads(self, percents: dict[int, float]) -> list[Segment]:
-        scene = self._scene
-        return [
-            scene.segment(self._load(self._columns.highest(percents, column))) for column in scene.visible
-        ]
-
-    def _load(self, percent: float | None) -> Cell:
-        if percent is None:
-            return UNKNOWN if self._columns.cell > 3 else "?", self._palette.style("faint", "surface")
-        look = self._palette.load(percent)
-        if self._columns.numbered:
-            return f"{percent:.0f}", look
-        return self._tile(percent / 100, look) if percent >= 5 else ("", look)
+        columns, highest = self._columns, self._columns.highest(percents)
+        rounded = (round(highest[column]) if column in highest else None for column in self._scene.visible)
+        return [_load(self._palette, columns.cell, columns.numbered, percent) for percent in rounded]
 
 
 def allowed_mark(scene: Scene) -> str:

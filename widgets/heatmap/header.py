@@ -7,8 +7,8 @@ from rich.segment import Segment
 
 from ...core.text import printable
 from .hand import Hand
-from .layout import Scope
-from .scene import RULER, Cell, Scene, placed
+from .layout import RULER, Scope
+from .scene import Cell, Scene, placed
 
 
 def header(scene: Scene, hand: Hand, scope: Scope) -> list[Segment]:
@@ -54,9 +54,9 @@ def _headings(scene: Scene, hand: Hand, scope: Scope) -> Iterator[Segment]:
         ):
             look = scene.palette.style("background", "accent", True)
         elif scope is columns.zoom and hand.visible and column <= scene.cursor(hand) < stop:
-            look = scene.palette.style("primary", scene.paper(column), True)
+            look = scene.palette.style("primary", scene.columns.paper(column), True)
         yield Segment(set_cell_size(text, width), look)
-        if gap := scene.gaps[stop - 1 - scene.first_column]:
+        if gap := scene.gaps.get(stop - 1):
             yield gap
         column = stop
 
@@ -65,7 +65,9 @@ def _span(scene: Scene, column: int, scope: Scope) -> range:
     """Tiles are too narrow for a number each, so they share one."""
     if scope is Scope.NODE or scene.columns.numbered:
         return scene.columns.span(column, scope)
-    return range(column, min(column + RULER - scene.ruled(column) % RULER, scene.columns.node(column).stop))
+    return range(
+        column, min(column + RULER - scene.columns.ruled(column) % RULER, scene.columns.node(column).stop)
+    )
 
 
 def _node(scene: Scene, column: int, width: int) -> Cell:
@@ -83,7 +85,7 @@ def _node(scene: Scene, column: int, width: int) -> Cell:
 def _core(scene: Scene, column: int, width: int) -> Cell:
     columns, cpus = scene.columns, scene.columns.groups[column]
     number, ink = str(cpus[0].core), "foreground" if columns.zoom is Scope.CORE else "muted"
-    look = scene.palette.style(ink, scene.paper(column))
+    look = scene.palette.style(ink, scene.columns.paper(column))
     if not columns.numbered:
         return number if len(number) <= width else "", look
     return placed(f"core {number}" if width >= 7 + len(number) else number, width), look
@@ -92,7 +94,7 @@ def _core(scene: Scene, column: int, width: int) -> Cell:
 def _cpu(scene: Scene, column: int, width: int) -> Cell:
     (cpu,) = scene.columns.groups[column]
     text = f"{cpu.id}{'*' * cpu.isolated}{'×' * bool(cpu.barred)}"
-    return placed(text, width), scene.palette.style("foreground", scene.paper(column))
+    return placed(text, width), scene.palette.style("foreground", scene.columns.paper(column))
 
 
 _HEADINGS = {Scope.NODE: _node, Scope.CORE: _core, Scope.CPU: _cpu}

@@ -27,6 +27,7 @@ class Scope(IntEnum):
 _PACKETS, _BAR, _NOTES = 7, 14, 30  # the widths of what stands to the right of the cells
 _EVERYTHING = _PACKETS + _BAR + _NOTES
 _NARROWEST_NUMBER = 3
+RULER = 4  # tiles from one number in the header to the next
 
 # From the roomiest down: cell width, gap between cores, gap between nodes, and room on the right.
 # Odd widths come first, as only they can centre a number.
@@ -91,7 +92,7 @@ class Columns:
     bar: int
     notes: int
 
-    @property
+    @cached_property
     def numbered(self) -> bool:
         """Narrower cells are tiles of colour."""
         return self.cell >= _NARROWEST_NUMBER
@@ -126,6 +127,17 @@ class Columns:
     def node(self, column: int) -> range:
         return self.span(column, Scope.NODE)
 
+    def ruled(self, column: int) -> int:
+        """A column's place within its node."""
+        return column - self.node(column).start
+
+    def paper(self, column: int) -> str:
+        """Where cores have no gap between them, alternating shades keep them apart."""
+        if self.core_gap or self.zoom is Scope.NODE:
+            return "surface"
+        band = self.groups[column][0].core if self.numbered else self.ruled(column) // RULER
+        return "panel" if band % 2 else "surface"
+
     def cpus(self, columns: Iterable[int]) -> frozenset[int]:
         return frozenset(cpu.id for column in columns for cpu in self.groups[column])
 
@@ -140,9 +152,13 @@ class Columns:
                 sums[column] = sums.get(column, 0.0) + rate
         return sums
 
-    def highest(self, percents: dict[int, float], column: int) -> float | None:
-        """One full CPU is trouble, however idle its neighbours are, so loads are never averaged."""
-        return max((percents[cpu.id] for cpu in self.groups[column] if cpu.id in percents), default=None)
+    def highest(self, percents: dict[int, float]) -> dict[int, float]:
+        """By column. Loads are never averaged: one full CPU is trouble, however idle its neighbours."""
+        of_cpu, highest = self.of_cpu, dict[int, float]()
+        for cpu, percent in percents.items():
+            if (column := of_cpu.get(cpu)) is not None and percent >= highest.get(column, 0):
+                highest[column] = percent
+        return highest
 
     @cached_property
     def _spans(self) -> dict[Scope, list[range]]:
@@ -164,8 +180,9 @@ def _starts(groups: Sequence[Sequence[Cpu]], cell: int, core_gap: int, node_gap:
 
 def label_width(grid: Grid) -> int:
     """Over every row, shown or not, so that folding moves no column."""
-    names = max((cell_len(row.label) for row in grid.rows), default=0)
-    return max(9, names + 3 + max((len(row.tag) for row in grid.rows), default=0))
+    labels = [row.label for row in grid.rows]
+    names = max(map(len if "".join(labels).isascii() else cell_len, labels), default=0)
+    return max(9, names + 3 + max(map(len, [row.tag for row in grid.rows]), default=0))
 
 
 def fit_columns(topology: Topology, label: int, width: int, zoom: Scope | None = None) -> Columns:

@@ -1,7 +1,7 @@
 """Drawing a scene, one line at a time, with the hand on top."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
@@ -32,7 +32,8 @@ class Painter:
         part, number = self.scene.line_at(y)
         touch = self._touch(part, number, hand)
         if y not in self._drawn or self._drawn[y][0] != touch:
-            strip = Strip(_merged(self._segments(part, number, hand)))
+            segments = _merged(self._segments(part, number, hand))
+            strip = Strip(segments, cell_len("".join([segment.text for segment in segments])))
             self._drawn[y] = touch, strip.adjust_cell_length(self.scene.width, self._style())
         return self._drawn[y][1]
 
@@ -102,15 +103,13 @@ class Painter:
     def _beam(self) -> Style:
         return self.scene.palette.tinted("accent", 0.12)
 
-    def _seam(self, above: int, below: int, hand: Hand) -> Iterator[Segment]:
+    def _seam(self, above: int, below: int, hand: Hand) -> list[Segment]:
         scene = self.scene
         outside = [Segment("", self._style())] * len(scene.visible)
         rows = (self._aimed(row, hand) if 0 <= row < len(scene.rows) else outside for row in (above, below))
-        blank, half = " " * scene.columns.cell, "▄" * scene.columns.cell
-        for (_, upper, _), (_, lower, _) in zip(*rows, strict=True):
-            assert upper is not None and lower is not None
-            same = upper is lower or upper.bgcolor == lower.bgcolor
-            yield Segment(blank, upper) if same else Segment(half, in_paper_colour(lower, upper))
+        return [
+            _between(upper.style, lower.style, scene.columns.cell) for upper, lower in zip(*rows, strict=True)
+        ]
 
     def _row(self, number: int, hand: Hand) -> list[Segment]:
         scene, row, cells = self.scene, self.scene.rows[number], self._aimed(number, hand)
@@ -184,7 +183,7 @@ class Painter:
     def _busiest(self) -> tuple[float, float]:
         """In packets: of the queues, and of the folded NICs."""
         queues, nics = self.scene.grid.rows, [row for row in self.scene.rows if row.members]
-        return max(row.packets or 0 for row in queues) or 1, max(
+        return max([row.packets or 0 for row in queues]) or 1, max(
             (r.packets or 0 for r in nics), default=0
         ) or 1
 
@@ -219,6 +218,13 @@ class Painter:
         return [*line, Segment(position.rjust(room), self._style("primary"))] if fits else line
 
 
+@lru_cache(maxsize=4096)
+def _between(upper: Style, lower: Style, width: int) -> Segment:
+    if upper.bgcolor == lower.bgcolor:
+        return Segment(" " * width, upper)
+    return Segment("▄" * width, in_paper_colour(lower, upper))
+
+
 def _as_many_as_fit(words: list[str], between: str, width: int) -> str:
     count = len(words)
     while count > 1 and cell_len(between.join(words[:count])) > width:
@@ -228,11 +234,14 @@ def _as_many_as_fit(words: list[str], between: str, width: int) -> str:
 
 def _merged(segments: Iterable[Segment]) -> list[Segment]:
     """Like `Strip.simplify`, but by identity: the palette hands out each style once."""
-    merged, text, look = [], "", None
-    for more, style, _ in segments:
-        if style is not look:
-            if text:
-                merged.append(Segment(text, look))
-            text, look = "", style
-        text += more
-    return [*merged, Segment(text, look)] if text else merged
+    merged: list[Segment] = []
+    look, more = None, ""
+    for segment in segments:
+        if segment.style is look:
+            more += segment.text
+        elif segment.text:
+            if more:
+                merged[-1], more = Segment(merged[-1].text + more, look), ""
+            merged.append(segment)
+            look = segment.style
+    return [*merged[:-1], Segment(merged[-1].text + more, look)] if more else merged

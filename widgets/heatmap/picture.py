@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from textual import events
+from textual.filter import ANSIToTruecolor, LineFilter
 from textual.geometry import Region, Size, clamp
 from textual.strip import Strip
 from textual.widget import Widget
@@ -86,6 +87,10 @@ class Heatmap(Widget):
         self._on_screen[y] = self.painter.line(y, self.hand)
         return self._on_screen[y]
 
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """The palette's colours are final, so no cell needs to be searched for ANSI colours."""
+        return [each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)]
+
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return height_for(len(self.rows), self._fit(width).zoom) if self.grid else 0
 
@@ -114,8 +119,9 @@ class Heatmap(Widget):
         self._first_column = clamp(self._first_column, 0, columns.first_to_show(len(columns.groups) - 1))
         self._first_row = clamp(self._first_row, 0, max(0, len(rows) - rows_that_fit(height, columns.zoom)))
         lines = fit_lines(len(rows), height, self._first_row, columns.zoom)
-        left_out = len(self.grid.rows) - sum(len(row.queues) for row in rows)
-        hidden = None if self.outline.hidden is None else left_out
+        hidden = None
+        if self.outline.hidden is not None:
+            hidden = len(self.grid.rows) - sum(len(row.queues) for row in rows)
         scale, palette = self._scale(self.grid, columns), palette_of(self)
         return Scene(self.grid, rows, hidden, scale, columns, self._first_column, lines, palette, width)
 

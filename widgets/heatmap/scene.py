@@ -1,9 +1,8 @@
 """One picture of the map, apart from the hand: what is on show, where, and in which colours."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from rich.cells import set_cell_size
 from rich.segment import Segment
@@ -16,7 +15,6 @@ from .layout import Columns, Line, Part
 from .scale import Scale
 
 Cell = tuple[str, Style]
-RULER = 4  # tiles from one number in the header to the next
 
 
 def placed(text: str, width: int) -> str:
@@ -49,7 +47,7 @@ class Scene:
     @cached_property
     def foldable(self) -> set[str]:
         """The NICs that are offered for folding by a mark."""
-        sizes = Counter([row.nic for row in self.grid.rows])
+        sizes = self.grid.nics
         return {nic for nic, size in sizes.items() if size > 1 and len(sizes) > 1}
 
     def line_at(self, y: int) -> Line:
@@ -73,18 +71,6 @@ class Scene:
             return range(0)
         return self.columns.span(self.cursor(hand), hand.scope)
 
-    def paper(self, column: int) -> str:
-        """Where cores have no gap between them, alternating shades keep them apart."""
-        columns = self.columns
-        if columns.core_gap or not columns.zoom:
-            return "surface"
-        band = columns.groups[column][0].core if columns.numbered else self.ruled(column) // RULER
-        return "panel" if band % 2 else "surface"
-
-    def ruled(self, column: int) -> int:
-        """A column's place within its node."""
-        return column - self.columns.node(column).start
-
     def label(self, text: str, style: Style | None = None) -> Segment:
         return Segment(set_cell_size(f" {text}", self.columns.label), style or self.palette.style("muted"))
 
@@ -96,21 +82,24 @@ class Scene:
 
     def across(self, cells: Iterable[Segment]) -> list[Segment]:
         """The part of a line that scrolls, from one segment for each visible column."""
-        line = []
-        for cell, gap in zip(cells, self.gaps, strict=True):
-            line.append(cell)
-            if gap:
-                line.append(gap)
+        line = list(cells)
+        for after, gap in reversed(self.gaps.items()):
+            line.insert(after + 1 - self.first_column, gap)
         return line
 
     @cached_property
-    def gaps(self) -> list[Segment | None]:
-        """What follows each visible column."""
-        columns, plain, gaps = self.columns, self.palette.style("faint"), list[Segment | None]()
-        for column in self.visible:
-            last = column == self.visible[-1]
-            end = columns.starts[self.first_column] + columns.window if last else columns.starts[column + 1]
-            width = end - columns.starts[column] - columns.cell
+    def gaps(self) -> dict[int, Segment]:
+        return _gaps(self.columns, self.first_column, self.palette)
+
+
+@lru_cache(maxsize=8)
+def _gaps(columns: Columns, first: int, palette: Palette) -> dict[int, Segment]:
+    """By the column that they follow."""
+    visible, gaps = columns.visible(first), {}
+    for column in visible:
+        last = column == visible[-1]
+        end = columns.starts[first] + columns.window if last else columns.starts[column + 1]
+        if width := end - columns.starts[column] - columns.cell:
             divides = not last and width > 1 and column == columns.node(column)[-1]
-            gaps.append(Segment(("│" if divides else "").center(width), plain) if width else None)
-        return gaps
+            gaps[column] = Segment(("│" if divides else "").center(width), palette.style("faint"))
+    return gaps

@@ -37,8 +37,8 @@ class ComparePane(Pane):
     NAME = "compare"
     BINDING_GROUP_TITLE = "In a comparison (tab reaches the files)"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("m", "metric", "colour by interrupts or by packets", show=False),
-        Binding("w", "report", "write a report: HTML or Markdown", show=False),
+        Binding("m", "metric", "colour by interrupts or by packets", show=False, id="compare.metric"),
+        Binding("w", "report", "write a report: HTML or Markdown", show=False, id="compare.report"),
     ]
 
     @dataclass

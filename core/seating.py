@@ -1,0 +1,74 @@
+"""Where each queue sits, and what is wrong with its place. It changes far less often than the rates do."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, lru_cache
+
+from msgspec import Struct
+
+from .host import Host, Nic, Queue
+from .topology import Cpu, Topology
+
+_Lists = tuple[str | None, str | None]  # a queue's CPUs as set, and as in effect
+
+
+class Seat(Struct, frozen=True, gc=False):
+    """With the queue's names spelled out, which would otherwise be done for every frame."""
+
+    id: str
+    key: str
+    nic: str
+    label: str
+    tag: str
+    rx_ring: str  # empty if it does not receive
+    tx_ring: str
+    allowed: frozenset[int]
+    cpu: int | None  # the one that takes its interrupts, if that is known
+    warnings: tuple[str, ...]
+
+
+def seats(host: Host, nics: Sequence[Nic]) -> tuple[Seat, ...]:
+    settings = (host.settings.get(key) for nic in nics for key in _keys(nic.queues))
+    lists = tuple([(setting.value, setting.effective) if setting else (None, None) for setting in settings])
+    return _seats(host.topology, tuple(nics), lists)
+
+
+@lru_cache(maxsize=64)
+def _keys(queues: tuple[Queue, ...]) -> tuple[str, ...]:
+    return tuple(queue.cpus_key for queue in queues)
+
+
+@lru_cache(maxsize=4)
+def _seats(topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, ...]) -> tuple[Seat, ...]:
+    cpus, named = {cpu.id: cpu for cpu in topology.cpus}, cache(topology.named)
+
+    def only(text: str | None) -> Cpu | None:
+        return cpus.get(min(listed)) if len(listed := named(text or "")) == 1 else None
+
+    queues = [(nic, queue) for nic in nics for queue in nic.queues]
+    places = [only(value) or only(effective) for value, effective in lists]
+    on_cpu, on_core = defaultdict(set), defaultdict(set)
+    for (_, queue), cpu in zip(queues, places, strict=True):
+        if cpu:
+            on_cpu[cpu.id].add(queue.index)
+            on_core[cpu.core].add(queue.index)
+
+    def warnings(nic: Nic, cpu: Cpu) -> tuple[str, ...]:
+        crowding = "shared CPU" if len(on_cpu[cpu.id]) > 1 else "shared core"
+        return ("remote",) * (nic.node not in (None, cpu.node)) + (crowding,) * (len(on_core[cpu.core]) > 1)
+
+    return tuple(
+        Seat(
+            queue.id,
+            queue.cpus_key,
+            nic.name,
+            label=f"{nic.name} {queue.name}" if len(nics) > 1 else queue.name,
+            tag=str(queue.irq),
+            rx_ring=f"{nic.name}/rx{queue.index}" * queue.receives,
+            tx_ring=f"{nic.name}/tx{queue.index}" * queue.transmits,
+            allowed=named(value or ""),
+            cpu=cpu.id if cpu else None,
+            warnings=warnings(nic, cpu) if cpu else (),
+        )
+        for (nic, queue), cpu, (value, _) in zip(queues, places, lists, strict=True)
+    )
