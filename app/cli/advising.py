@@ -28,9 +28,9 @@ async def advise(session: Session, as_json: bool, seconds: int, processes: tuple
     """Print what is wrong with a host, the gravest first, and a command that fixes each."""
     for process in processes:
         await look_up(session, f"process/{process}/cpus")
-    frames, totals = await observe(session, seconds)
-    watched = round(sum(frame.seconds for frame in frames), 3) if frames else None
-    told = session.host, watched, findings(session, frames, totals), _fixing_command(session)
+    frames = await observe(session, seconds)
+    watched = round(sum(frame.seconds for frame in frames), 3) if not frames[0].since_boot else None
+    told = session.host, watched, findings(session, frames), _fixing_command(session)
     click.echo(json.dumps(findings_json(*told), indent=2) if as_json else findings_text(*told))
 
 

@@ -32,7 +32,7 @@ def findings_json(
         "seconds": seconds,
         "findings": [fields(finding) for finding in findings if finding.is_fault],
         "information": [fields(finding) for finding in findings if not finding.is_fault],
-        "unknown": list(host.warnings),
+        "caveats": list(host.warnings),
     }
 
 
@@ -43,7 +43,7 @@ def findings_text(
     basis = f"{seconds:.0f} s of traffic" if seconds else "its settings and the totals since boot"
     name = host.name + " (simulated)" * host.simulated
     lines = [f"{name}: {counted(faults, 'finding') if faults else 'no findings'}, from {basis}."]
-    lines += (f"Not judged: {warning}" for warning in host.warnings)
+    lines += (f"Caveat: {warning}" for warning in host.warnings)
     for position, finding in enumerate(findings):
         twin = next((other for other in findings[:position] if other.fix == finding.fix), None)
         lines += ["", f"{finding.severity.upper():<{len(_INDENT)}}{finding.title}  [{finding.id}]"]

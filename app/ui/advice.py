@@ -38,8 +38,8 @@ class Advice:
         desk, session = self._desk, self._desk.session
         if not session.live:
             if self.findings is None and desk.frames:
-                frames = session.recording.frames if session.recording else ()
-                self.findings = advise.findings(session, frames, desk.counters)
+                frames = session.recording.frames if session.recording else list(desk.frames)
+                self.findings = advise.findings(session, frames)
             return
         self._adviser.notice_changes()
         if desk.frames and desk.frames[-1] is not self._seen and not desk.pulse and desk.frozen is None:

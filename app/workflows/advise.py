@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...backends.findings import examine
-from ...core.counters import Counters
 from ...core.errors import InputError
 from ...core.findings.finding import Finding
 from ...core.findings.scene import Scene
@@ -16,32 +15,31 @@ from .session import Session
 from .watch import Watcher
 
 WINDOW_SECONDS = 3
-_JUDGING_SECONDS = 1  # however short the interval
+_FIRST_LOOK_SECONDS = 1
 _JITTER = 0.1
 
 
-def scene_of(session: Session, frames: Sequence[Frame], totals: Counters | None = None) -> Scene:
-    return Scene(session.host, mean_frame(frames) if frames else None, totals, applied_values(session))
+def scene_of(session: Session, frames: Sequence[Frame]) -> Scene:
+    scene = Scene(session.host, applied=applied_values(session))
+    return replace(scene, counts=frames[0] if len(frames) == 1 else mean_frame(frames)) if frames else scene
 
 
-def findings(
-    session: Session, frames: Sequence[Frame], totals: Counters | None = None
-) -> tuple[Finding, ...]:
-    """The gravest first. `frames` must all date from the present settings; without any, `totals` serve."""
-    return examine(scene_of(session, frames, totals))
+def findings(session: Session, frames: Sequence[Frame]) -> tuple[Finding, ...]:
+    """The gravest first. `frames` must all date from the present settings. Without any, those alone count."""
+    return examine(scene_of(session, frames))
 
 
-async def observe(session: Session, seconds: float) -> tuple[Sequence[Frame], Counters | None]:
+async def observe(session: Session, seconds: float) -> Sequence[Frame]:
     """What there is to judge by: a recording's frames, a capture's totals, or some seconds of a live host."""
     if session.recording:
-        return session.recording.frames, None
-    watcher = Watcher(session)
-    await watcher.tick()
-    if session.capture:
-        return (), watcher.counters
-    await session.clock.sleep(seconds)
-    frame = await watcher.tick()
-    return [frame] if frame else (), watcher.counters
+        return session.recording.frames
+    if session.live:
+        watcher = Watcher(session)
+        await watcher.tick()
+        await session.clock.sleep(seconds)
+        if frame := await watcher.tick():
+            return [frame]
+    return [await session.totals()]
 
 
 def stage_fix(session: Session, staged: staging.Staged, finding: Finding) -> staging.Staged:
@@ -58,7 +56,7 @@ class Adviser:
         self._host, self._applied = session.host, applied_values(session)
         self._window: list[Frame] = []
         self._unjudged = 0.0  # seconds
-        self._straddling = False  # the next frame began before the last change
+        self._straddling = False  # the next frame began before our last change
         self._steady: Steady | None = None
 
     @property
@@ -71,9 +69,9 @@ class Adviser:
         before, self._host = self._host, self._session.host
         if before is self._host or before.values() == self._host.values():
             return
-        self._window, self._straddling = [], True
+        self._window = []
         if (applied := applied_values(self._session)) != self._applied:
-            self._applied, self._steady = applied, None
+            self._applied, self._steady, self._unjudged, self._straddling = applied, None, 0, True
 
     def see(self, frame: Frame) -> None:
         self.notice_changes()
@@ -83,7 +81,7 @@ class Adviser:
         recent = (old for old in self._window if 0 < frame.at - old.at < WINDOW_SECONDS - _JITTER)
         self._window = [*recent, frame]
         self._unjudged += frame.seconds
-        if self._unjudged >= _JUDGING_SECONDS - _JITTER:
+        if self._unjudged >= (WINDOW_SECONDS if self._steady else _FIRST_LOOK_SECONDS) - _JITTER:
             self._unjudged = 0
             self._judge(frame.at)
 

@@ -10,7 +10,7 @@ from ...core.findings import placement, traffic
 from ...core.findings.finding import Finding, Severity
 from ...core.findings.layout import cores_for
 from ...core.findings.scene import Rule, Scene
-from ...core.findings.seating import carrying, doing, queues_of, seats_of
+from ...core.findings.seating import carrying, doing, queues_of
 from ...core.host import Nic, NicKind
 from ...core.settings import Choices, Values, boot_key
 from ...core.text import counted, listed
@@ -42,7 +42,7 @@ def _can_take(scene: Scene, key: str, value: str) -> bool:
 
 
 def unbound(scene: Scene) -> Iterator[Finding]:
-    busy = queues_of(seat for seat in seats_of(scene) if seat.busy)
+    busy = queues_of(scene.busy_seats)
     if queues := [queue for queue in busy if scene.host.value(queue.cpus_key) == ANY]:
         why = (
             "An unbound level interrupts any CPU, so each batch starts on a cold cache, often beside another "
@@ -99,7 +99,7 @@ def empty_acks(scene: Scene) -> Iterator[Finding]:
 
 def lock_spinning(scene: Scene) -> Iterator[Finding]:
     level = re.match(r"(\d{4})-(\d\d)-(\d\d)", scene.host.release)
-    queues = sum(seat.busy for seat in seats_of(scene))
+    queues = len(scene.busy_seats)
     rival = scene.host.value(_FAST_LOCKS) not in (None, "0")
     if not level or scene.host.value(_KRLOCK) != "0" or rival or queues < _MANY_QUEUES:
         return

@@ -8,9 +8,9 @@ from ..host import Process, Queue
 from ..settings import Binding, Values
 from ..text import counted, listed
 from .finding import Finding, Severity
-from .layout import Flaw, Seat, flaws_of, settled, usable
+from .layout import Flaw, Seat, settled, usable
 from .scene import Scene
-from .seating import better_pins, carrying, cpu_words, doing, pinning_words, queues_of, seats_of
+from .seating import better_pins, carrying, cpu_words, doing, pinning_words, queues_of
 
 
 def misplaced(
@@ -24,22 +24,23 @@ def misplaced(
 
 
 def _with(scene: Scene, flaw: Flaw) -> list[Seat]:
-    return [seat for seat, flaws in flaws_of(scene.host.topology, seats_of(scene)).items() if flaw in flaws]
+    return [seat for seat, flaws in scene.flaws.items() if flaw in flaws]
 
 
 def _free(scene: Scene, seat: Seat) -> set[int]:
     """The CPUs that suit a seat and take no busy queue."""
-    taken = {other.cpu for other in seats_of(scene) if other.busy}
+    taken = set(scene.crowds)
     return {cpu.id for cpu in usable(scene.host.topology, seat.node)} - taken
 
 
 def piled(scene: Scene) -> Iterator[Finding]:
-    if not (seats := _with(scene, Flaw.PILED)):
+    """Idle ports may never be busy together, so there only a pile of one port's own queues counts."""
+    own = Counter((seat.nic, seat.cpu) for seat in scene.busy_seats)
+    if not (seats := [s for s in _with(scene, Flaw.PILED) if not scene.idle or own[s.nic, s.cpu] > 1]):
         return
-    piles = Counter(seat.cpu for seat in seats_of(scene) if seat.busy)
     cpus = scene.cpus_of(queues_of(seats))
-    worst = max(sorted(cpus), key=piles.__getitem__)
-    queues = queues_of(seat for seat in seats_of(scene) if seat.busy and seat.cpu == worst)
+    worst = max(sorted(cpus), key=scene.crowds.__getitem__)
+    queues = queues_of(seat for seat in scene.busy_seats if seat.cpu == worst)
     free = _free(scene, seats[0])
     evidence = carrying(scene, queues)
     evidence += f" No busy queue is on {cpu_words(free)}." if free else ""
@@ -85,7 +86,7 @@ def isolated(scene: Scene) -> Iterator[Finding]:
 
 def offline(scene: Scene) -> Iterator[Finding]:
     online = scene.host.topology.ids
-    masks = {queue: scene.mask(queue) for queue in queues_of(seats_of(scene))}
+    masks = {queue: scene.mask(queue) for queue in queues_of(scene.seats)}
     if queues := [queue for queue, mask in masks.items() if mask and mask.isdisjoint(online)]:
         gone = cpu_words(cpu for queue in queues for cpu in masks[queue])
         title = f"{doing(queues, 'are', 'is')} pinned to offline {gone}"
@@ -101,26 +102,25 @@ def on_cpu_0(scene: Scene) -> Iterator[Finding]:
             "A busy queue there delays all of that, and is delayed by it."
         )
         title = f"{doing(queues, 'run')} on CPU 0"
-        yield misplaced(scene, "cpu0", queues, title, carrying(scene, queues), why, Severity.WARNING)
+        yield misplaced(scene, "cpu0", queues, title, carrying(scene, queues), why, scene.usual_severity)
 
 
 def siblings(scene: Scene) -> Iterator[Finding]:
     if scene.idle or not (seats := _with(scene, Flaw.SIBLINGS)):
         return
     topology, queues, free = scene.host.topology, queues_of(seats), _free(scene, seats[0])
-    taken = {seat.cpu for seat in seats_of(scene) if seat.busy} | {0}
+    taken = set(scene.crowds) | {0}
     empty = {cpu.core for cpu in topology.cpus if cpu.id in free}
     empty -= {cpu.core for cpu in topology.cpus if cpu.id in taken}
     title = f"{doing(queues, 'share')} a core, with {counted(len(empty), 'core')} free"
     evidence = f"{carrying(scene, queues)} The SMT siblings in use: {cpu_words(scene.cpus_of(queues))}."
     why = "The threads of a core share its execution units, so two busy ones do far less than two cores."
-    yield misplaced(scene, "siblings", queues, title, evidence, why, Severity.WARNING)
+    yield misplaced(scene, "siblings", queues, title, evidence, why, scene.usual_severity)
 
 
 def application_apart(scene: Scene) -> Iterator[Finding]:
     """Which port a process serves is unknown, so it is apart only on a node that has no busy queue at all."""
-    seats, node_of = seats_of(scene), {cpu.id: cpu.node for cpu in scene.host.topology.cpus}
-    busy = [seat for seat in seats if seat.busy]
+    busy, node_of = scene.busy_seats, {cpu.id: cpu.node for cpu in scene.host.topology.cpus}
     interrupted = {node_of.get(seat.cpu) if seat.cpu is not None else None for seat in busy}
     if scene.idle or not interrupted or None in interrupted:
         return
@@ -151,7 +151,7 @@ def _binding_key(process: Process) -> str:
 def _reunion(scene: Scene, process: Process, nodes: set[int | None]) -> tuple[str, Values]:
     """The interrupts go to their cards first. The process follows only if it is still apart."""
     topology, key = scene.host.topology, _binding_key(process)
-    taken = {cpu for seat, cpu in settled(topology, seats_of(scene)).items() if seat.busy}
+    taken = {cpu for seat, cpu in settled(topology, scene.seats).items() if seat.busy}
     homes = {cpu.node for cpu in topology.cpus if cpu.id in taken}
     pins = better_pins(scene)
     moves = [pinning_words(scene, pins)] if pins else []

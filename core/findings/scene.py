@@ -1,28 +1,29 @@
 """All that a rule may look at. Whatever is unknown reads as None, or as no traffic, and so fires nothing."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..counters import Counters, CpuCounters
-from ..frame import CpuLoad, Flow, Frame, NicRates
-from ..host import Host, Nic, NicKind, Queue
+from ..frame import Frame
+from ..host import Direction, Host, Nic, NicKind, Queue
 from ..settings import Integers, Values
 from ..text import si
 from .finding import Finding, Severity
+from .layout import Flaw, Seat, flaws_of
 
 BUSY_RATE = 500  # packets or interrupts a second
 BUSY_TOTAL = 1_000_000  # the same since boot, where there are no rates
 WORKING, LOADED, SATURATED = 30, 60, 90  # percent of a CPU spent on packets
 LENIENCE = 0.7  # of each threshold, for a finding that is already on show
 _MOSTLY = 0.9
+_NOTHING = Frame(0, 0, {}, None, {}, {}, {}, since_boot=True)
 
 
 @dataclass(frozen=True)
 class Scene:
     host: Host
-    frame: Frame | None = None
-    totals: Counters | None = None  # stands in where there is no frame
+    counts: Frame = field(default_factory=lambda: _NOTHING)  # rates, or else totals since boot
     applied: Values = field(default_factory=dict)  # by nictune, and not undone
     lenient: bool = False
 
@@ -31,17 +32,7 @@ class Scene:
 
     @property
     def since_boot(self) -> bool:
-        return self.frame is None
-
-    @cached_property
-    def counts(self) -> Frame:
-        """Rates, or else totals since boot. `amount` words either."""
-        return self.frame or _as_frame(self.totals)
-
-    @property
-    def by_cpu(self) -> Mapping[int, CpuLoad | CpuCounters]:
-        """For backlog drops and squeezes, in the unit of `counts`."""
-        return self.frame.cpus if self.frame else self.totals.cpus if self.totals else {}
+        return self.counts.since_boot
 
     def amount(self, count: float, noun: str = "") -> str:
         return f"{si(count)} {noun}".strip() + (" since boot" if self.since_boot else "/s")
@@ -81,8 +72,6 @@ class Scene:
         return sum(known) if known else None
 
     def interrupts(self, queue: Queue) -> float | None:
-        if self.since_boot and self.totals:
-            return self.totals.total(queue.id)
         row = self.counts.interrupts.get(queue.id)
         return None if row is None else sum(row.values())
 
@@ -133,11 +122,42 @@ class Scene:
             return None
         return top
 
+    @cached_property
+    def seats(self) -> tuple[Seat, ...]:
+        """An idle host gives no hint of which ports matter, so those with several queues count as busy."""
+        ports = (nic for nic in self.ports if not self.idle or len({q.index for q in nic.queues}) > 1)
+        return tuple(seat for nic in ports for seat in self._seats(nic))
+
+    def _seats(self, nic: Nic) -> Iterator[Seat]:
+        together: dict[tuple[int, int | None], list[Queue]] = defaultdict(list)
+        for queue in nic.queues:
+            together[queue.index, self.landing.get(queue.id)].append(queue)
+        for (_, cpu), queues in together.items():
+            # Nothing but its traffic shows that a vector of an unknown driver is a queue at all.
+            assumed = self.idle and queues[0].direction is not Direction.UNLABELLED
+            busy = assumed or any(queue.id in self.busy for queue in queues)
+            yield Seat(tuple(queues), nic.node, cpu, busy, all(self.can_set(q.cpus_key) for q in queues))
+
+    @cached_property
+    def busy_seats(self) -> list[Seat]:
+        return [seat for seat in self.seats if seat.busy]
+
+    @cached_property
+    def crowds(self) -> Counter[int | None]:
+        """How many busy seats each CPU takes."""
+        return Counter(seat.cpu for seat in self.busy_seats)
+
+    @cached_property
+    def flaws(self) -> dict[Seat, set[Flaw]]:
+        return flaws_of(self.host.topology, self.seats)
+
     def cpus_of(self, queues: Iterable[Queue]) -> set[int]:
         return {self.landing[queue.id] for queue in queues if queue.id in self.landing}
 
     def load(self, cpus: Iterable[int | None]) -> float | None:
         """The percentage that the worst off of some CPUs spends on packets."""
+        if self.since_boot:
+            return None  # a mean since boot says nothing of the busy hours
         loads = (self.counts.cpus.get(cpu) for cpu in cpus if cpu is not None)
         return max((load.softirq for load in loads if load), default=None)
 
@@ -150,7 +170,7 @@ class Scene:
 
     @property
     def usual_severity(self) -> Severity:
-        return Severity.NOTE if self.idle else Severity.WARNING
+        return Severity.NOTE if self.idle or self.since_boot else Severity.WARNING
 
     def severity_on(self, cpus: Iterable[int]) -> Severity:
         saturated = not self.idle and self.over(self.load(cpus), SATURATED)
@@ -158,27 +178,3 @@ class Scene:
 
 
 Rule = Callable[[Scene], Iterable[Finding]]
-
-
-def _as_frame(totals: Counters | None) -> Frame:
-    """Without CPU load: its average since boot says nothing of the busy hours."""
-    if totals is None:
-        return Frame(0, 0, {}, None, {}, {}, {})
-    return Frame(
-        at=totals.at,
-        seconds=0,
-        interrupts={queue: dict(totals.interrupts(queue)) for queue in totals.queues},
-        other_interrupts=None,
-        packets={
-            f"{nic}/{way}{ring}": count
-            for nic, driver in totals.drivers.items()
-            for way, rings in (("rx", driver.rx_packets), ("tx", driver.tx_packets))
-            for ring, count in rings.items()
-        },
-        nics={
-            name: NicRates(*(Flow(way.packets, way.bytes, way.drops) for way in (nic.rx, nic.tx)))
-            for name, nic in totals.nics.items()
-        },
-        cpus={},
-        counters={nic: dict(driver.named) for nic, driver in totals.drivers.items()},
-    )

@@ -1,37 +1,19 @@
-"""A scene's queues as seats, the one placement that all placement findings offer, and words for both."""
+"""The one placement that all placement findings offer, and words for queues and CPUs."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from ..cpulist import format_list
-from ..host import Direction, Nic, Queue
+from ..host import Queue
 from ..settings import Values
 from ..text import counted, listed
 from .layout import Seat, settled
 from .scene import Scene
 
 
-def seats_of(scene: Scene) -> tuple[Seat, ...]:
-    """An idle host gives no hint of which ports matter, so those with several queues are taken as busy."""
-    ports = (nic for nic in scene.ports if not scene.idle or len({q.index for q in nic.queues}) > 1)
-    return tuple(seat for nic in ports for seat in _seats(scene, nic))
-
-
-def _seats(scene: Scene, nic: Nic) -> Iterator[Seat]:
-    together: dict[tuple[int, int | None], list[Queue]] = defaultdict(list)
-    for queue in nic.queues:
-        together[queue.index, scene.landing.get(queue.id)].append(queue)
-    for (_, cpu), queues in together.items():
-        # Nothing but its traffic shows that a vector of an unknown driver is a queue at all.
-        assumed = scene.idle and queues[0].direction is not Direction.UNLABELLED
-        busy = assumed or any(queue.id in scene.busy for queue in queues)
-        yield Seat(tuple(queues), nic.node, cpu, busy, all(scene.can_set(q.cpus_key) for q in queues))
-
-
 def better_pins(scene: Scene) -> Values:
     """While irqbalance runs, the queues that stay are named too, so that they are protected with the rest."""
     host = scene.host
-    places = settled(host.topology, seats_of(scene))
+    places = settled(host.topology, scene.seats)
     pins = {q.cpus_key: str(cpu) for seat, cpu in places.items() if seat.movable for q in seat.queues}
     changed = [key for key, cpu in pins.items() if cpu != host.value(key)]
     kept = pins if changed and host.value("irqbalance") == "running" else set(changed)

@@ -58,7 +58,7 @@ def traffic(host, rings=None, softirq=None, sent=None, counters=None, **by_cpu):
 
 def judged(host, frame=None, **more):
     """By rule."""
-    return {finding.rule: finding for finding in examine(Scene(host, frame, **more))}
+    return {finding.rule: finding for finding in examine(Scene(host, *filter(None, [frame]), **more))}
 
 
 def fixed(host, finding):

@@ -123,6 +123,8 @@ def test_a_process_bound_far_away_is_released(seen):
     )
     finding = judged(on_node_0, frame)["application"]
     assert finding.fix["process/77/cpus"] == "any"
+    released = replace(fixed(on_node_0, finding), processes=(Process(77, "kvstore", "", 8, ()),))
+    assert "application" not in judged(released, frame)
 
 
 def test_a_larger_ring_that_waits_for_a_reboot_is_not_offered_again(seen):

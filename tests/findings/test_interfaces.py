@@ -40,6 +40,14 @@ def test_a_snapshot_is_judged_and_its_command_prints_a_plan(nictune):  # noqa: F
     assert "smp_affinity_list" in nictune("", *shlex.split(top["command"])[1:]).out
 
 
+def test_a_capture_is_judged_by_its_totals(nictune):  # noqa: F811
+    nictune("capture demo:router -o taken")
+    report = json.loads(nictune("advise ./taken --json").out)
+    top = report["findings"][0]
+    assert (report["seconds"], top["id"], top["severity"]) == (None, "piled", "note")
+    assert "since boot" in top["evidence"] and top["command"].startswith("nictune plan ./taken --set")
+
+
 def test_a_process_is_judged_when_named(nictune):  # noqa: F811
     nictune("apply demo:numa --set process/netserver/cpus=node:3 --yes")
     assert "netserver runs on node 3" in nictune("advise demo:numa --process netserver").out

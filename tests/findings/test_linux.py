@@ -9,6 +9,7 @@ from nictune.core.counters import Counters, CpuCounters, DriverCounters, NicCoun
 from nictune.core.findings.finding import Severity
 from nictune.core.host import Direction
 from nictune.core.settings import ON_OFF, Choices, Pattern
+from nictune.core.totals import since_boot
 from tests.core.builders import host_of, port, topology
 from tests.findings.built import bond, card, fixed, having, judged, linux, numbers, steering, traffic
 
@@ -43,6 +44,11 @@ def test_quiet_queues_may_share_a_cpu_with_a_busy_one():
 def test_an_idle_host_hears_of_a_pile_as_a_note_but_not_of_a_lone_queue():
     assert [(f.rule, f.severity) for f in judged(linux(pins=(0, 0, 0, 0))).values()] == [("piled", "note")]
     assert judged(linux(card(queues=1), pins=(4,))) == {}
+
+
+def test_idle_ports_may_share_cpus_with_each_other():
+    pins = {f"eth{nic}/q{ring}/cpus": str(1 + ring) for nic in range(2) for ring in range(2)}
+    assert judged(host_of(card("eth0", 2), card("eth1", 2), pins=pins)) == {}
 
 
 def test_the_receive_and_transmit_vectors_of_a_queue_are_no_pile_and_move_together():
@@ -194,11 +200,13 @@ def totals(missed=0, backlog_drops=None):
     driver = DriverCounters({"rx_missed_errors": missed}, dict.fromkeys(range(4), 10_000_000), {})
     queues = {f"eth0/q{ring}": (10, 2_000_000) for ring in range(4)}
     cpus = {1: CpuCounters(100, 100, 100, backlog_drops)}
-    return Counters(9e5, "", (0, 1), queues, {}, {"eth0": NicCounters(flow, flow)}, {"eth0": driver}, cpus)
+    return since_boot(
+        Counters(9e5, "", (0, 1), queues, {}, {"eth0": NicCounters(flow, flow)}, {"eth0": driver}, cpus)
+    )
 
 
 def test_totals_since_boot_say_so_and_are_never_critical():
-    findings = judged(linux(pins=()), totals=totals(missed=900_000, backlog_drops=5000))
+    findings = judged(linux(pins=()), totals(missed=900_000, backlog_drops=5000))
     assert list(findings) == ["piled", "ring-drops", "backlog-drops"]
     assert all("since boot" in f.evidence and "/s" not in f.evidence for f in findings.values())
     assert Severity.CRITICAL not in {finding.severity for finding in findings.values()}
@@ -206,4 +214,4 @@ def test_totals_since_boot_say_so_and_are_never_critical():
 
 
 def test_a_few_drops_since_boot_are_no_finding():
-    assert judged(linux(), totals=totals(missed=12, backlog_drops=3)) == {}
+    assert judged(linux(), totals(missed=12, backlog_drops=3)) == {}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ....core.findings.finding import Finding, Severity
 from ....core.findings.placement import misplaced
 from ....core.findings.scene import Scene
-from ....core.findings.seating import cpu_words, doing, named, queues_of, seats_of
+from ....core.findings.seating import cpu_words, doing, named, queues_of
 from ....core.host import Queue
 from ....core.text import counted
 from ..tunables import irqbalance
@@ -17,7 +17,7 @@ def overlapping(scene: Scene) -> Iterator[Finding]:
     if scene.host.value(irqbalance.KEY) == irqbalance.RUNNING:
         return
     online = scene.host.topology.ids
-    masks = {seat: scene.mask(seat.queues[0]) & online for seat in seats_of(scene) if seat.busy}
+    masks = {seat: scene.mask(seat.queues[0]) & online for seat in scene.busy_seats}
     claims = Counter(cpu for mask in masks.values() for cpu in mask)
     wide = {
         seat: mask for seat, mask in masks.items() if len(mask) > 1 and not (scene.idle and mask == online)
@@ -52,7 +52,7 @@ def unprotected(scene: Scene) -> Iterator[Finding]:
         q: host.topology.named(scene.applied[q.cpus_key]) for q in host.queues if q.cpus_key in scene.applied
     }
     ours = [queue for queue, cpus in pins.items() if cpus < host.topology.ids and ban(queue) != "on"]
-    judged = queues_of(seat for seat in seats_of(scene) if seat.busy)
+    judged = queues_of(scene.busy_seats)
     others = [queue for queue in judged if len(scene.mask(queue)) == 1 and ban(queue) == "off"]
     if not (queues := ours or others):
         return

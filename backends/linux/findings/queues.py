@@ -11,7 +11,7 @@ from ....core.findings import traffic
 from ....core.findings.finding import Finding, Severity
 from ....core.findings.layout import cores_for, usable
 from ....core.findings.scene import LOADED, Scene
-from ....core.findings.seating import carrying, cpu_words, seats_of
+from ....core.findings.seating import carrying, cpu_words
 from ....core.host import Direction, Nic
 from ....core.settings import Values
 from ....core.text import counted, listed
@@ -40,7 +40,7 @@ def _receiving_cpus(scene: Scene, nic: Nic) -> set[int]:
 
 def _spare_cpus(scene: Scene, nic: Nic) -> set[int]:
     """Those near a NIC, on cores that take no busy queue. CPU 0's is the last resort."""
-    cpus, taken = scene.host.topology.cpus, {seat.cpu for seat in seats_of(scene) if seat.busy}
+    cpus, taken = scene.host.topology.cpus, set(scene.crowds)
     cores = {cpu.core for cpu in cpus if cpu.id in taken}
     spare = [cpu for cpu in usable(scene.host.topology, nic.node) if cpu.core not in cores]
     first = {cpu.core for cpu in cpus if cpu.id == 0}
@@ -49,8 +49,7 @@ def _spare_cpus(scene: Scene, nic: Nic) -> set[int]:
 
 def _is_outgrown(scene: Scene, nic: Nic) -> bool:
     """True if a queue loads a CPU that it has to itself, so that no move would relieve it."""
-    taken = [seat.cpu for seat in seats_of(scene) if seat.busy]
-    alone = [cpu for cpu in _receiving_cpus(scene, nic) if taken.count(cpu) == 1]
+    alone = [cpu for cpu in _receiving_cpus(scene, nic) if scene.crowds[cpu] == 1]
     return scene.over(scene.load(alone), LOADED) and bool(_spare_cpus(scene, nic))
 
 
@@ -116,7 +115,7 @@ def too_many(scene: Scene) -> Iterator[Finding]:
 def no_cpu_left(scene: Scene) -> Iterator[Finding]:
     topology = scene.host.topology
     shared = {cpu.id for cpu in usable(topology)}
-    if len(shared) < _FEWEST_CPUS or not shared <= {seat.cpu for seat in seats_of(scene) if seat.busy}:
+    if len(shared) < _FEWEST_CPUS or not shared <= set(scene.crowds):
         return
     least = min(scene.load([cpu]) or 0 for cpu in shared)
     if not scene.over(least, _CROWDED):

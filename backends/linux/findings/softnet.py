@@ -32,7 +32,7 @@ def _limit_words(scene: Scene, key: str) -> str:
 
 
 def backlog_drops(scene: Scene) -> Iterator[Finding]:
-    cpus = {cpu: counts.backlog_drops for cpu, counts in scene.by_cpu.items() if counts.backlog_drops}
+    cpus = {cpu: counts.backlog_drops for cpu, counts in scene.counts.cpus.items() if counts.backlog_drops}
     if scene.over(total := sum(cpus.values()), _DROPS_SINCE_BOOT if scene.since_boot else _DROPS):
         yield Finding(
             "backlog-drops",
@@ -49,7 +49,7 @@ def backlog_drops(scene: Scene) -> Iterator[Finding]:
 
 def squeezed(scene: Scene) -> Iterator[Finding]:
     threshold = _SQUEEZES_SINCE_BOOT if scene.since_boot else _SQUEEZES
-    cpus = {cpu: counts.squeezes or 0 for cpu, counts in scene.by_cpu.items()}
+    cpus = {cpu: counts.squeezes or 0 for cpu, counts in scene.counts.cpus.items()}
     if cpus := {cpu: count for cpu, count in cpus.items() if scene.over(count, threshold)}:
         fix = scene.raised(_BUDGET, 2, _LARGEST_BUDGET) | scene.raised(_BUDGET_USECS, 2, _LONGEST_RUN)
         yield Finding(

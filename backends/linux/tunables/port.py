@@ -3,6 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from ....core.host import Host, Nic, NicKind
 from ....core.plan import Run, Step
 from ....core.settings import ON_OFF, Change, Fixed, Integers, Legal, Risk, Setting, Values
@@ -109,6 +111,14 @@ class Pause(PortTunable):
         for name, field in (("autoneg", "autonegotiate"), ("rx", "rx"), ("tx", "tx")):
             if fields.get(field) in ON_OFF.values:
                 yield self.setting(nic, name, fields[field], ON_OFF, about)
+
+    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
+        (step,) = super().steps(host, subject, changes, wanted)
+        autoneg = f"{subject}/{self.kind}/autoneg"
+        if wanted.get(autoneg, host.value(autoneg)) == "on" and any(c.key != autoneg for c in changes):
+            caveat = f"autoneg is on, so the link partner may overrule this: also set {autoneg}=off"
+            step = replace(step, remark=f"{step.remark}; {caveat}")
+        yield step
 
 
 _LINK_FIELDS = {
