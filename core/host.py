@@ -29,6 +29,7 @@ class Queue(Struct, frozen=True, omit_defaults=True):
     index: int
     irq: int | None = None  # None until a staged change has created it
     action: str = ""  # the host's own name for the vector
+    managed: bool = False  # the kernel places it, and lets nobody move it
 
     @property
     def name(self) -> str:

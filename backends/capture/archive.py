@@ -30,7 +30,7 @@ _UNSUPPORTED = {b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip"}
 # Most of a sosreport is logs.
 _WANTED = re.compile(
     rf"(?:^|/)(?:proc/|sys/|s?bin/[^/]+$|run/systemd/|etc/machine-id$|{re.escape(MANIFEST)}$"
-    r"|sos_commands/(?:networking|process)/)"
+    r"|sos_commands/(?:general|host|networking|process|processor)/)"
 )
 
 

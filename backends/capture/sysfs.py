@@ -16,11 +16,22 @@ from .sos import LINKS
 from .transport import UNRECORDED, Replies
 from .tree import Folder, Link, Tree
 
-_PCI = "/sys/bus/pci/devices"
+_PCI, _SYSTEM = "/sys/bus/pci/devices", "/sys/devices/system"
+# How /proc/net/bonding describes each mode.
+_BOND_MODES = {
+    "round-robin": "balance-rr",
+    "active-backup": "active-backup",
+    "xor": "balance-xor",
+    "broadcast": "broadcast",
+    "802.3ad": "802.3ad",
+    "transmit load": "balance-tlb",
+    "adaptive load": "balance-alb",
+}
 
 
 def fill_gaps(tree: Tree, replies: Replies, name: str) -> None:
-    tree.add("/proc/sys/kernel/hostname", name)
+    said = (tree.text(f"/sos_commands/{plugin}/hostname") for plugin in ("host", "general"))
+    tree.add("/proc/sys/kernel/hostname", next(filter(None, said), name))
     tree.add("/proc/uptime", "0")  # the counters are read once, so their time does not matter
     for tool in ("ethtool", "irqbalance"):
         if any(tool in argv for argv in replies):
@@ -30,12 +41,15 @@ def fill_gaps(tree: Tree, replies: Replies, name: str) -> None:
             tree.add(f"{NET}/{nic}/device", Link("../.."))
     for line in replies.get(LINKS, UNRECORDED).output.split("\n"):
         _add_link(tree, line)
+    for bond in tree.names("/proc/net/bonding"):
+        _add_bond(tree, bond)
     listed = list(parse_net_dev(tree.text("/proc/net/dev")))
     for nic in dict.fromkeys([*listed, *tree.names(NET)]):
         _add_ethtool(tree, nic, replies)
     _Devices(tree, listed).add_all()
     for irq in tree.names("/proc/irq"):
         _add_affinity(tree, irq)
+    _add_nodes(tree)
 
 
 def _add_link(tree: Tree, line: str) -> None:
@@ -58,6 +72,31 @@ def _add_link(tree: Tree, line: str) -> None:
             tree.add(f"{root}/bonding/mode", kind[2])
     if policy := re.search(r" xmit_hash_policy (\S+)", line):
         tree.add(f"{root}/bonding/xmit_hash_policy", policy[1])
+
+
+def _add_bond(tree: Tree, bond: str) -> None:
+    text, root = tree.text(f"/proc/net/bonding/{bond}"), f"{NET}/{bond}"
+    described = re.search(r"^Bonding Mode:.*", text, re.MULTILINE)
+    for words, mode in _BOND_MODES.items():
+        if described and words in described[0]:
+            tree.add(f"{root}/bonding/mode", mode)
+    if policy := re.search(r"^Transmit Hash Policy: (\S+)", text, re.MULTILINE):
+        tree.add(f"{root}/bonding/xmit_hash_policy", policy[1])
+    for member, state in re.findall(r"^Slave Interface: ([^\s/]+)\s+MII Status: (\w+)", text, re.MULTILINE):
+        tree.add(f"{root}/lower_{member}", "")
+        tree.add(f"{NET}/{member}/operstate", state)
+
+
+def _add_nodes(tree: Tree) -> None:
+    """A sosreport keeps the CPUs' folders and lscpu's output, but not the nodes' lists."""
+    listing = tree.text("/sos_commands/processor/lscpu")
+    lists = dict(re.findall(r"^\s*NUMA (node[0-9]+) CPU\(s\): +([0-9,-]+)", listing, re.MULTILINE))
+    linked: dict[str, list[int]] = {}
+    for cpu in filter(re.compile("cpu[0-9]+").fullmatch, tree.names(f"{_SYSTEM}/cpu")):
+        for node in filter(re.compile("node[0-9]+").fullmatch, tree.names(f"{_SYSTEM}/cpu/{cpu}")):
+            linked.setdefault(node, []).append(int(cpu[3:]))
+    for node, cpus in (lists or {node: format_list(ids) for node, ids in linked.items()}).items():
+        tree.add(f"{_SYSTEM}/node/{node}/cpulist", cpus)
 
 
 def _add_ethtool(tree: Tree, nic: str, replies: Replies) -> None:
@@ -150,6 +189,6 @@ class _Devices:
 
     def _sounds_like_a_nic(self, rows: list[IrqRow], drivers: list[str]) -> bool:
         """With no PCI class to go by. Disks and others also have vectors such as `name-0`."""
-        telling = r"(?i)tx-?rx|rxtx|-[rt]x-?[0-9]|-q[0-9]+-[rt]x|-fp-[0-9]|^(eth|en[opsxP])[0-9]"
+        telling = r"(?i)tx-?rx|rxtx|-[rt]x-?[0-9]|-q[0-9]+-[rt]x|-fp-[0-9]|(^|, )(eth|en[opsxP])[0-9]"
         signed = any(DRIVERS[name].signature for name in drivers)
         return signed or any(re.search(telling, row.action) for row in rows)

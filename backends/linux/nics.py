@@ -18,6 +18,8 @@ from .vectors import in_ring_order as in_ring_order
 
 NET = "/sys/class/net"
 _ADDRESSES = Run(("ip", "-o", "addr", "show"))
+# From Linux 6.12, an IRQ that the kernel manages has a read-only file.
+_MANAGED = Run(("find", "/proc/irq", "-name", "smp_affinity_list", "-perm", "444"))
 _KINDS = {"bond": NicKind.BOND, "vlan": NicKind.VLAN, "bridge": NicKind.BRIDGE}
 _FILES = ("uevent", "operstate", "speed", "carrier_changes", "bonding/mode", "dev_port", "ifindex")
 
@@ -33,6 +35,7 @@ REQUESTS: tuple[Request, ...] = (
     Resolve(f"{NET}/*/device"),
     Resolve(f"{NET}/*/device/driver"),
     _ADDRESSES,
+    _MANAGED,
 )
 
 
@@ -59,7 +62,12 @@ def parse_nics(answers: Answers, names: list[str], interrupts: IrqTable) -> tupl
     nics = [sysfs.nic(name) for name in sorted(set(names) - {"lo"}, key=natural)]
     actions = {int(row.label): row.action for row in interrupts.rows if row.label.isdecimal()}
     served = sysfs.with_queues([nic for nic in nics if nic.kind is NicKind.PORT], actions)
-    return tuple(served.get(nic.name, nic) for nic in nics)
+    managed = set(map(int, re.findall(r"^/proc/irq/([0-9]+)/", answers.output(_MANAGED), re.MULTILINE)))
+    return tuple(_with_managed(served.get(nic.name, nic), managed) for nic in nics)
+
+
+def _with_managed(nic: Nic, managed: set[int]) -> Nic:
+    return replace(nic, queues=tuple(replace(queue, managed=queue.irq in managed) for queue in nic.queues))
 
 
 class _Sysfs:

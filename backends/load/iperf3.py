@@ -10,9 +10,10 @@ from .timeline import Timeline
 from .tool import Reading
 
 _REPORTING = ["--forceflush", "-f", "k", "-i", "0.5"]
+_KILOBITS = {"K": 1, "M": 1000, "G": 1_000_000}
 _NUMBER = r"([0-9]{1,12}(?:\.[0-9]{1,9})?)"
 _INTERVAL = re.compile(
-    rf"\[ *[0-9]+\] +{_NUMBER}-{_NUMBER} +sec +\S+ \S+ +{_NUMBER} Kbits/sec"
+    rf"\[ *[0-9]+\] +{_NUMBER}-{_NUMBER} +sec +\S+ \S+ +{_NUMBER} (?P<unit>[KMG])bits/sec"
     rf"(?: +\S+ ms +(-?[0-9]{{1,12}})/ *{_NUMBER} \(.*\))?"
 )
 
@@ -57,10 +58,10 @@ class _Receiver:
     def hear(self, line: str, heard: float) -> None:
         if (found := _INTERVAL.match(line)) and not line.endswith(("sender", "receiver")):
             start, end = float(found[1]), float(found[2])
-            self.megabits.add(start, end, float(found[3]) / 1000, heard)
-            if found[4] and end > start:
-                self.lost.add(start, end, float(found[4]) / (end - start), heard)
-                self.datagrams.add(start, end, float(found[5]) / (end - start), heard)
+            self.megabits.add(start, end, float(found[3]) * _KILOBITS[found["unit"]] / 1000, heard)
+            if found[5] and end > start:
+                self.lost.add(start, end, float(found[5]) / (end - start), heard)
+                self.datagrams.add(start, end, float(found[6]) / (end - start), heard)
 
 
 class Iperf3Tally:

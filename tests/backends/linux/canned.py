@@ -115,7 +115,8 @@ class Canned(Transport):
                 continue
             matches = path_regex(request.pattern).fullmatch
             if isinstance(request, Read):
-                answers.files |= {path: text for path, text in self.files.items() if text and matches(path)}
+                paths = filter(matches, self.files) if "*" in request.pattern else [request.pattern]
+                answers.files |= {path: self.files[path] for path in paths if self.files.get(path)}
             elif isinstance(request, Find):
                 answers.paths.update(filter(matches, self.files))
             else:
