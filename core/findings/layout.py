@@ -1,4 +1,4 @@
-"""Which queues sit badly, and the fewest moves that leave none that do.
+"""Which queues sit badly, and moves that leave none that do.
 
 A seat counts as bad only while a better one exists, so that a host that cannot do better hears nothing.
 """
@@ -126,9 +126,12 @@ class Layout:
                 return
             for seat in moving:
                 self.lift(seat)
-            # Those that may be able to stay choose first.
-            for seat in sorted(moving, key=lambda seat: not self._may_stay(seat, flawed)):
-                self.put(seat, self._best(seat))
+            for seat in moving:  # one of each pile stays, before a newcomer can take its place
+                if self._may_stay(seat, flawed) and (best := self._best(seat)) == seat.cpu:
+                    self.put(seat, best)
+            for seat in moving:
+                if seat not in self.places:
+                    self.put(seat, self._best(seat))
 
     def _may_stay(self, seat: Seat, flawed: dict[Seat, set[Flaw]]) -> bool:
         return seat in flawed and flawed[seat] <= {Flaw.PILED, Flaw.SIBLINGS}

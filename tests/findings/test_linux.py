@@ -46,6 +46,11 @@ def test_an_idle_host_hears_of_a_pile_as_a_note_but_not_of_a_lone_queue():
     assert judged(linux(card(queues=1), pins=(4,))) == {}
 
 
+def test_one_queue_of_each_pile_stays():
+    host = linux(cpus=topology(1, 8, 1), pins=(5, 5, 1, 1))
+    assert judged(host, traffic(host))["piled"].fix == {"eth0/q1/cpus": "2", "eth0/q3/cpus": "3"}
+
+
 def test_idle_ports_may_share_cpus_with_each_other():
     pins = {f"eth{nic}/q{ring}/cpus": str(1 + ring) for nic in range(2) for ring in range(2)}
     assert judged(host_of(card("eth0", 2), card("eth1", 2), pins=pins)) == {}
