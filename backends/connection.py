@@ -1,7 +1,10 @@
-"""Opening a target: the one place that chooses a transport, a platform and a load tool."""
+"""Opening a target: the one place that chooses a transport, a platform and a load tool.
+
+Each is imported when it is chosen, so that none slows the start of another.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.clock import Clock, FastClock, RealClock
@@ -9,17 +12,15 @@ from ..core.errors import CannotWrite, InputError
 from ..core.host import Host
 from ..core.load import LoadSpec
 from ..core.plan import Command, Run
-from .aix.platform import Aix
 from .capture.transport import CaptureTransport
 from .demos import DemoStore
 from .linux.platform import Linux
 from .load.base import LoadRun
-from .load.run import ToolRun
 from .platform import Platform
 from .sim.transport import SimTransport
 from .target import DemoTarget, FileTarget, LocalTarget, SshTarget, Target, parse_target
 from .transports.base import Transport
-from .transports.local import LocalTransport
+from .transports.credentials import Credentials
 from .transports.requests import Answers, Reply, Request
 
 _SYSTEM = Run(("uname", "-s"))
@@ -30,6 +31,7 @@ class Options:
     ssh_config: Path | None = None
     read_only: bool = False
     hurry: bool = False  # let a simulated host's time pass as fast as it can be computed
+    credentials: Credentials = field(default_factory=Credentials)
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Connection:
         self.transport.require_writable()
         if isinstance(self.transport, SimTransport):
             return self.transport.load_run(spec)
+        from .load.run import ToolRun
+
         return ToolRun(spec, host, self.transport, self._reach_client, self.clock)
 
     async def to_client(self, name: str, demos: DemoStore) -> "Connection":
@@ -68,7 +72,7 @@ async def connect(target: Target, options: Options, demos: DemoStore) -> Connect
     if isinstance(target, DemoTarget):
         transport: Transport = SimTransport(target.name, clock, demos, options.read_only)
     elif isinstance(target, FileTarget):
-        from .capture.opening import open_capture  # tarfile and the decompressors are slow to import
+        from .capture.opening import open_capture
 
         transport = open_capture(target.path)
     else:
@@ -87,7 +91,11 @@ async def connect_over(transport: Transport, clock: Clock, options: Options) -> 
 
 
 def _platform(system: str, transport: Transport, clock: Clock) -> Platform:
-    return Aix(transport, clock) if system.strip().lower() == "aix" else Linux(transport, clock)
+    if system.strip().lower() != "aix":
+        return Linux(transport, clock)
+    from .aix.platform import Aix
+
+    return Aix(transport, clock)
 
 
 def offline(platform: str = "linux") -> Connection:
@@ -117,12 +125,14 @@ class _Offline(Transport):
 
 def _real_transport(target: Target, options: Options) -> Transport:
     if isinstance(target, LocalTarget):
+        from .transports.local import LocalTransport
+
         return LocalTransport(options.read_only)
     if not isinstance(target, SshTarget):
         raise InputError("A real host is needed here.", "Give local or [user@]host[:port].")
-    from .transports.ssh import SshTransport  # asyncssh is slow to import, and a demo never needs it
+    from .transports.ssh import SshTransport
 
-    return SshTransport(target, options.ssh_config, options.read_only)
+    return SshTransport(target, options.ssh_config, options.read_only, options.credentials)
 
 
 async def _connected(transport: Transport) -> Transport:

@@ -33,6 +33,10 @@ class Field:
         return isinstance(self.node, yaml.ScalarNode) and not self.node.value.strip()
 
     @property
+    def is_list(self) -> bool:
+        return isinstance(self.node, yaml.SequenceNode)
+
+    @property
     def quoted(self) -> bool:
         return isinstance(self.node, yaml.ScalarNode) and bool(self.node.style)
 
@@ -92,7 +96,7 @@ def _plain(name: str) -> str:
     return re.sub("[- ]", "_", name.lower())
 
 
-def parse_yaml(data: bytes, source: str, what: str) -> Field:
+def parse_yaml(data: bytes, source: str, what: str, may_be_empty: bool = False) -> Field:
     try:
         text = _decoded(data)
         _check_limits(text, source)
@@ -106,6 +110,8 @@ def parse_yaml(data: bytes, source: str, what: str) -> Field:
         raise InputError(f"{source}, line {index + 1}: not valid YAML ({error.problem}).", remedy) from None
     except (yaml.YAMLError, UnicodeDecodeError):
         raise InputError(f"{source} is not a {what}.", "It must be YAML text, in UTF-8 or UTF-16.") from None
+    if node is None and may_be_empty:
+        node = yaml.compose("{}", Loader=_LOADER)
     if node is None:
         raise InputError(f"{source} is empty.", f"docs/files.md shows what a {what} holds.")
     return Field(source, f"the {what}", node)

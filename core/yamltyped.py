@@ -19,7 +19,7 @@ _type_info = cache(types.type_info)
 
 
 def convert(field: Field, kind: type[Value]) -> Value:
-    """`kind` is a Struct. Bounds come from `msgspec.Meta`, and further rules from its `__post_init__`."""
+    """Bounds come from `msgspec.Meta`, and further rules from a Struct's `__post_init__`."""
     return cast(Value, _read(field, _type_info(cast(Any, kind))))
 
 

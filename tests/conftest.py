@@ -1,5 +1,7 @@
 import pytest
 
+from tests.terminal import terminal  # noqa: F401 (a fixture)
+
 
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):

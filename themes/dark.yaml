@@ -1,22 +1,17 @@
 version: 1
-dark: true
 colours:
   background: "#0d1117"
-  surface: "#151b24"
-  panel: "#1e2632"
+  surface: "#151b24"     # dialogs and the footer
+  panel: "#1e2632"       # fields and the status bar
   foreground: "#d7dee8"
-  primary: "#5cb3ff"    # received traffic, focus
-  secondary: "#b79cff"  # transmitted traffic
-  accent: "#45e0c0"     # whatever is staged
+  muted: "#8794a6"       # labels
+  faint: "#3d4859"       # rules and empty cells
+  primary: "#5cb3ff"     # received traffic, focus
+  secondary: "#b79cff"   # transmitted traffic
+  accent: "#45e0c0"      # whatever is staged
   success: "#6fd08c"
   warning: "#f2b950"
   error: "#ff6b6b"
-variables:
-  muted: "#8794a6"
-  faint: "#3d4859"
-  footer-key-foreground: "#5cb3ff"
-  footer-description-foreground: "#8794a6"
-  footer-background: "#151b24"
 # From cold to hot. Lightness rises all the way, so that a ramp still reads without colour.
 ramps:
   heat: ["#2c1a5c", "#69207f", "#a92f74", "#dd4f54", "#f8852e", "#fbbf3c", "#fcf3a0"]

@@ -10,7 +10,7 @@ def bar(share: float, width: int) -> tuple[str, str]:
     """The filled part and the rest. Anything above zero shows at least a sliver."""
     halves = max(share > 0, round(min(share, 1.0) * width * 2))
     filled = "━" * (halves // 2) + "╸" * (halves % 2)
-    return filled, "━" * (width - len(filled))
+    return filled, "─" * (width - len(filled))
 
 
 def history(values: Sequence[float | None], height: int) -> list[str]:

@@ -1,10 +1,13 @@
 """The current theme's colours as ready-made styles, so that drawing a cell is a look-up."""
 
 from functools import cache, cached_property
+from weakref import WeakKeyDictionary
 
 from rich.style import Style
 from textual.color import Color, Gradient
 from textual.widget import Widget
+
+from ..core.colour import Rgb, ink_for, ordered_ramp
 
 LEVELS = 48
 _FULL = 95  # percent from which a CPU is shown as saturated
@@ -35,10 +38,10 @@ class Palette:
 
     def _ramp(self, name: str) -> tuple[Style, ...]:
         gradient = Gradient.from_colors(*self._variables[name].split(), quality=LEVELS)
-        papers = (gradient.get_color(level / (LEVELS - 1)) for level in range(LEVELS))
-        return tuple(
-            Style(color=paper.get_contrast_text(1).rich_color, bgcolor=paper.rich_color) for paper in papers
-        )
+        papers: list[Rgb] = [gradient.get_color(level / (LEVELS - 1)).rgb for level in range(LEVELS)]
+        if count := int(self._variables.get("terminal-colours", 0)):
+            papers = ordered_ramp(papers, count)
+        return tuple(Style(color=Color(*ink_for(p)).rich_color, bgcolor=Color(*p).rich_color) for p in papers)
 
     @cached_property
     def _heat(self) -> tuple[Style, ...]:
@@ -61,11 +64,12 @@ def _level(share: float) -> int:
     return max(0, min(LEVELS - 1, round(share * (LEVELS - 1))))
 
 
-_PALETTES: dict[str, Palette] = {}
+_PALETTES: WeakKeyDictionary[object, dict[str, Palette]] = WeakKeyDictionary()  # by app and theme
 
 
 def palette_of(widget: Widget) -> Palette:
     app = widget.app
-    if app.theme not in _PALETTES:
-        _PALETTES[app.theme] = Palette(app.get_css_variables())
-    return _PALETTES[app.theme]
+    palettes = _PALETTES.setdefault(app, {})
+    if app.theme not in palettes:
+        palettes[app.theme] = Palette(app.get_css_variables())
+    return palettes[app.theme]

@@ -16,7 +16,7 @@ YES = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
 
 @contextmanager
-def _interruptible() -> Iterator[None]:
+def interruptible() -> Iterator[None]:
     """asyncio turns the first Ctrl-C into a cancellation, which a blocking prompt would never notice."""
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
@@ -30,7 +30,7 @@ async def become_root(session: Session) -> None:
         await session.elevate()
     except PasswordNeeded:
         prompt = f"sudo password for {session.transport.user} on {session.host.name}: "
-        with _interruptible():
+        with interruptible():
             password = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
         if not password:
             raise PasswordNeeded("sudo needs a password.", "Type it, or send it on standard input.") from None
@@ -40,7 +40,7 @@ async def become_root(session: Session) -> None:
 def confirm(question: str) -> None:
     """Returns only on a yes."""
     click.echo(f"{printable(question)} [y/N] ", nl=False, err=True)
-    with _interruptible():
+    with interruptible():
         answer = sys.stdin.readline()
     if not answer:
         raise InputError("There is nobody to ask, so nothing was changed.", "Add --yes.")

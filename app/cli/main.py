@@ -1,16 +1,28 @@
 """The entry point. Exit status: 0 done, 1 failed, 2 bad usage or input."""
 
+import codecs
 import gc
+import io
+import logging
 import sys
 from collections.abc import Iterator
 from importlib import import_module
 
 import click
+from click.shell_completion import CompletionItem
 
+from ...core.ascii import to_ascii
 from ...core.errors import InputError, NictuneError, did_you_mean
 from ...core.text import printable
 
-_MODULES = ("opening", "looking", "advising", "changing", "measuring")  # each lists its COMMANDS
+_MODULES = (
+    "opening",
+    "looking",
+    "advising",
+    "changing",
+    "measuring",
+    "completing",
+)  # each lists its COMMANDS
 # New objects. Python's default of 700 walks the heap again and again while modules load, and in every tick.
 _COLLECT_AFTER = 50_000
 
@@ -30,8 +42,18 @@ class _ConsoleByDefault(click.Group):
             return None  # a target
         return next((command for command in _commands() if command.name == cmd_name), None)
 
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """The first word is a command, or the console's target or option."""
+        console = next(_commands())
+        own = console.shell_complete(click.Context(console), incomplete)
+        targets = [] if incomplete.startswith("-") else console.params[0].shell_complete(ctx, incomplete)
+        return [*super().shell_complete(ctx, incomplete), *own, *targets]
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        words = [i for i, arg in enumerate(args) if not arg.startswith("-") and args[i - 1 : i] != ["-F"]]
+        values = {i + 1 for i, arg in enumerate(args) if arg in ("-F", "--theme")}
+        words = [i for i, arg in enumerate(args) if not arg.startswith("-") and i not in values]
+        if ctx.resilient_parsing and not args:  # completing the first word
+            return super().parse_args(ctx, args)
         if words and self.get_command(ctx, args[words[0]]):  # options may come before the command
             args = [args[words[0]], *args[: words[0]], *args[words[0] + 1 :]]
         elif len(words) > 1 and (remedy := did_you_mean(args[words[0]], self.list_commands(ctx))):
@@ -51,15 +73,30 @@ def nictune() -> None:
     """See and tune a host's network interrupts. With no command, the console opens.
 
     TARGET is nothing or `local` (this machine), [user@]host[:port] or an ssh alias, demo:NAME, or the path
-    of a snapshot. To look around first: nictune demo:server
+    of a snapshot or a capture. To look around first: nictune demo:server
     """
+
+
+def _survive_narrow_encodings() -> None:
+    """On a terminal without Unicode, a character that cannot be printed gets its ASCII stand-in."""
+
+    def stand_in(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        return to_ascii(error.object[error.start : error.end]), error.end
+
+    codecs.register_error("nictune", stand_in)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="nictune")
 
 
 def main() -> None:
     gc.set_threshold(_COLLECT_AFTER)
+    _survive_narrow_encodings()
     try:
         nictune(prog_name="nictune")
     except NictuneError as error:
+        logging.getLogger("nictune").debug("the command failed", exc_info=True)
         click.echo(f"nictune: {printable(str(error))}", err=True)
         sys.exit(error.exit_status)
     except OSError as error:

@@ -3,6 +3,8 @@
 import asyncio
 import sys
 import textwrap
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -14,22 +16,47 @@ from ...core.lesson import Lesson
 from ...core.text import counted, printable
 from ..files.demos import DemoFiles
 from ..files.lessons import lessons
+from ..files.preferences import read_preferences
 from ..workflows.session import open_session
-from .options import READ_ONLY, SSH_CONFIG
+from ..workflows.targets import can_tune_this_machine, note_visit
+from .completing import complete_demo
+from .debugging import DEBUG
+from .options import READ_ONLY, SSH_CONFIG, TARGET
+from .prompting import terminal_credentials
 
 _HOW = """All of them are simulated.
   nictune demo NAME       resets the host and starts its lesson
   nictune demo:NAME       opens it as you left it, with no lesson
   nictune demo:FILE.yaml  opens a scenario of your own"""
 
+THEME = click.option("--theme", metavar="NAME", help="dark, light, colour-blind, monochrome, or your own.")
+ASCII = click.option("--ascii", "ascii_only", is_flag=True, help="Draw with ASCII characters only.")
+
 
 @click.command()
-@click.argument("target", required=False)
+@TARGET
 @SSH_CONFIG
 @READ_ONLY
-def console(target: str | None, ssh_config: Path | None, read_only: bool) -> None:
+@THEME
+@ASCII
+@DEBUG
+def console(
+    target: str | None, ssh_config: Path | None, read_only: bool, theme: str | None, ascii_only: bool
+) -> None:
     """Open the console (the default)."""
-    _open(target, Options(ssh_config, read_only))
+    target = target or ("local" if can_tune_this_machine() else None)
+    _open(target, Options(ssh_config, read_only), theme, ascii_only)
+
+
+@click.command()
+@SSH_CONFIG
+@READ_ONLY
+@THEME
+@ASCII
+@DEBUG
+def connect(ssh_config: Path | None, read_only: bool, theme: str | None, ascii_only: bool) -> None:
+    """Open the console at a list of recent hosts, ssh aliases and demos."""
+    _open(None, Options(ssh_config, read_only), theme, ascii_only)
 
 
 def _require_terminal() -> None:
@@ -37,13 +64,21 @@ def _require_terminal() -> None:
         raise InputError("The console needs a terminal.", "In a script, use `nictune show`.")
 
 
-def _open(target: str | None, options: Options, lesson: Lesson | None = None) -> None:
-    async def run() -> int | None:
-        async with open_session(target, options) as session:
-            _require_terminal()
-            from ..ui.app import Console  # Textual is slow to import, and only the console needs it
+def _open(
+    target: str | None, options: Options, theme: str | None, ascii_only: bool, lesson: Lesson | None = None
+) -> None:
+    """Without a target, at the connect screen."""
+    preferences = read_preferences()
+    options = replace(options, credentials=terminal_credentials())
 
-            app = Console(session, lesson)
+    async def run() -> int | None:
+        async with open_session(target, options) if target else nullcontext() as session:
+            _require_terminal()
+            note_visit(target)
+            from ..ui.app import Console  # Textual is slow to import, and only the console needs it
+            from ..ui.looks import looks_here
+
+            app = Console(session, lesson, looks_here(preferences, theme, ascii_only), options)
             await app.run_async()
             return app.return_code
 
@@ -51,10 +86,13 @@ def _open(target: str | None, options: Options, lesson: Lesson | None = None) ->
 
 
 @click.command()
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=complete_demo)
 @click.option("--reset", is_flag=True, help="Return the demo, or all of them, to the untuned state.")
 @click.option("--reboot", is_flag=True, help="Reboot the demo: only next-boot values last.")
-def demo(name: str | None, reset: bool, reboot: bool) -> None:
+@THEME
+@ASCII
+@DEBUG
+def demo(name: str | None, reset: bool, reboot: bool, theme: str | None, ascii_only: bool) -> None:
     """List the simulated hosts and their lessons, or start one's lesson on a reset host."""
     if reboot and (reset or not name):
         raise InputError(
@@ -75,7 +113,7 @@ def demo(name: str | None, reset: bool, reboot: bool) -> None:
         if lesson := lessons().get(kept_as):
             _require_terminal()  # or the settings would be lost for nothing
             store.reset(kept_as)
-        _open(f"demo:{name}", Options(), lesson)
+        _open(f"demo:{name}", Options(), theme, ascii_only, lesson)
 
 
 def _listing() -> str:
@@ -91,4 +129,4 @@ def _listing() -> str:
     return "\n".join([*lines, "", _HOW])
 
 
-COMMANDS = (console, demo)
+COMMANDS = (console, connect, demo)

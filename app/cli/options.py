@@ -18,22 +18,28 @@ from ..workflows import staging
 from ..workflows.session import Session, open_session
 from ..workflows.staging import Staged
 from .asking import become_root
+from .completing import complete_target
+from .debugging import DEBUG
+from .prompting import terminal_credentials
 
 FILE = click.Path(path_type=Path, readable=False)  # our own messages name the cause and a remedy
 SSH_CONFIG = click.option("-F", "ssh_config", type=FILE, metavar="SSH_CONFIG", help="As for ssh.")
 READ_ONLY = click.option("--read-only", is_flag=True, help="Refuse every change to the host.")
+TARGET = click.argument("target", required=False, shell_complete=complete_target)
 
 
 def connected(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
     """Give a command TARGET, and run it with that host's session."""
 
-    @click.argument("target", required=False)
+    @TARGET
     @SSH_CONFIG
     @READ_ONLY
+    @DEBUG
     @functools.wraps(command)
     def run(target: str | None, ssh_config: Path | None, read_only: bool, **arguments: Any) -> None:
         async def with_session() -> None:
-            async with open_session(target, Options(ssh_config, read_only, hurry=True)) as session:
+            options = Options(ssh_config, read_only, hurry=True, credentials=terminal_credentials())
+            async with open_session(target, options) as session:
                 await command(session, **arguments)
 
         asyncio.run(with_session())

@@ -10,7 +10,6 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock, Timeout
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -78,6 +77,8 @@ class Journal:
 
     @contextmanager
     def _locked(self, patience: float) -> Iterator[None]:
+        from filelock import FileLock, Timeout  # slow to import, and looking needs no lock
+
         lock = FileLock(self.path.with_suffix(".lock"), timeout=patience)
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)

@@ -6,7 +6,7 @@ import yaml
 from msgspec import Struct
 
 from ...core.settings import Values
-from .yamlfile import check_yaml_version, read_yaml
+from .yamlfile import read_yaml
 
 VERSION = 1
 
@@ -18,7 +18,7 @@ class Profile(Struct, frozen=True):
 
 def read_profile(path: Path) -> Profile:
     root = read_yaml(path, "profile")
-    check_yaml_version(root, VERSION)
+    root.check_version(VERSION)
     fields = root.fields(["version", "nics", "settings"], needed=["settings"])
     settings, nics = (fields[name].fields() if name in fields else {} for name in ("settings", "nics"))
     return Profile(

@@ -1,37 +1,151 @@
-"""The Textual application."""
+"""The Textual application: the screen of one host at a time, and what goes for every screen.
 
+What the first map does not need is imported when it is first used.
+"""
+
+import logging
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
 from typing import ClassVar
 
 from textual.app import App
 from textual.binding import Binding, BindingType
+from textual.color import Color
+from textual.filter import LineFilter, Monochrome
 
+from ...backends.connection import Options
 from ...core.lesson import Lesson
-from ...themes import load_theme, stylesheet
-from ..workflows.session import Session
+from ...themes import built_in, stylesheet
+from ...widgets.fitting import AsciiOnly, FewColours, NoColours
+from ..workflows.session import Session, open_session
 from .host_screen import HostScreen
-from .lesson_screen import LessonScreen
+from .jobs import Job
+from .keys import read_keymap
+from .looks import Looks
+from .prompts import DialogPrompter
+
+_FEW_COLOURS = {"standard": 16, "windows": 16, "256": 256}  # by Rich's name for the terminal's colours
+_log = logging.getLogger(__name__)
 
 
 class Console(App[None]):
     TITLE = "nictune"
     CSS = stylesheet()
-    ENABLE_COMMAND_PALETTE = False
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False)]
+    ENABLE_COMMAND_PALETTE = False  # Textual's own has no place for keys
+    BINDING_GROUP_TITLE = "The console"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+c", "quit", show=False),
+        Binding("colon,ctrl+p", "palette", "commands", tooltip="search all commands", id="palette"),
+        Binding("question_mark,f1", "help", "help", tooltip="list the keys", id="help"),
+        Binding("C", "connect", "connect to another host, or a demo", show=False, id="connect"),
+        Binding("ctrl+t", "choose_theme", "choose a theme", show=False, id="theme"),
+        Binding("P", "picture", "save the screen as an SVG picture", show=False, id="picture"),
+    ]
 
-    def __init__(self, session: Session, lesson: Lesson | None = None) -> None:
+    def __init__(
+        self,
+        session: Session | None,
+        lesson: Lesson | None = None,
+        looks: Looks | None = None,
+        options: Options | None = None,
+    ) -> None:
+        """Without a session, it begins with the connect screen."""
+        self.looks = looks or Looks()
         super().__init__()
-        self._session, self._lesson = session, lesson
-        theme = load_theme("dark")
+        self._session, self._lesson, self._options = session, lesson, options or Options()
+        self._sessions = AsyncExitStack()  # of the host that the connect screen opened
+        self._errand = Job(self, "errand")
+        self.keymap: dict[str, str] = {}
+        if keys := self.looks.preferences.keys:
+            from .keyed import scopes
+
+            self.keymap = read_keymap(keys, scopes(Console))
+        theme = self.looks.first_theme()
         self.register_theme(theme)
         self.theme = theme.name
 
+    @property
+    def _colour_count(self) -> int:
+        """0 where every colour can be shown."""
+        return _FEW_COLOURS.get(self.console.color_system or "", 0) if self.looks.on_terminal else 0
+
     def get_theme_variable_defaults(self) -> dict[str, str]:
-        return load_theme("dark").variables
+        return built_in("dark").theme("dark").variables | {"terminal-colours": str(self._colour_count)}
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        # Textual's answer to NO_COLOR is shades of grey, which are colours all the same.
+        filters = [each for each in super().get_line_filters() if not isinstance(each, Monochrome)]
+        if self.looks.no_colour:
+            filters.append(NoColours(Color.parse(self.current_theme.background or "black")))
+        elif self._colour_count:
+            filters.append(FewColours(self._colour_count))
+        return [*filters, AsciiOnly()] if self.looks.ascii else filters
 
     def on_mount(self) -> None:
-        self.push_screen(
-            LessonScreen(self._session, self._lesson) if self._lesson else HostScreen(self._session)
-        )
+        self.set_keymap(self.keymap)
+        self._options.credentials.prompter = DialogPrompter(self)
+        if self._session and self._lesson:
+            from .lesson_screen import LessonScreen
+
+            self.push_screen(LessonScreen(self._session, self._lesson))
+        elif self._session:
+            self.push_screen(HostScreen(self._session))
+        else:
+            self.action_connect()
+
+    async def on_unmount(self) -> None:
+        await self._sessions.aclose()
+
+    def action_palette(self) -> None:
+        from .commands import run_palette
+
+        self._errand.start_if_idle(lambda: run_palette(self))
+
+    def action_help(self) -> None:
+        from .help import Help
+        from .keyed import ON_TABS
+
+        self.push_screen(Help([type(self.screen), Console, *ON_TABS]))
+
+    def action_choose_theme(self) -> None:
+        from .appearance import choose_theme
+
+        self._errand.start_if_idle(lambda: choose_theme(self, self.looks))
+
+    def action_picture(self) -> None:
+        from .appearance import save_picture
+
+        self._errand.start_if_idle(lambda: save_picture(self))
+
+    def action_connect(self) -> None:
+        self._errand.start_if_idle(self._connect)
+
+    async def _connect(self) -> None:
+        """The host on show is left only once the next one has answered."""
+        from .connect import Connect
+
+        async with AsyncExitStack() as opened:
+            reached: list[Session] = []
+
+            async def reach(target: str) -> None:
+                reached.append(await opened.enter_async_context(open_session(target, self._options)))
+
+            await self.push_screen_wait(Connect(self._options, reach))
+            if reached and await self._leave_hosts():
+                self._session, self._sessions = reached[0], opened.pop_all()
+                await self.push_screen(HostScreen(reached[0]))
+            elif not self._session:
+                self.exit()
+
+    async def _leave_hosts(self) -> bool:
+        while isinstance(screen := self.screen, HostScreen):
+            if not await screen.wind_up():
+                return False
+            await self.pop_screen()
+        await self._sessions.aclose()
+        if self._session:
+            await self._session.transport.close()
+        return True
 
     async def action_quit(self) -> None:
         """Every way out goes past the question of keeping changes, and none cuts a running plan short."""
@@ -39,3 +153,10 @@ class Console(App[None]):
             self.screen.action_leave()
         else:
             await self.screen.run_action("cancel")
+
+    def _fatal_error(self) -> None:
+        """Textual's own report prints local variables, and one of them may be a password."""
+        from rich.traceback import Traceback
+
+        _log.exception("the console failed")
+        self.panic(Traceback(width=None))

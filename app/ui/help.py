@@ -13,6 +13,7 @@ from textual.widgets import Static
 
 from ...widgets.palette import palette_of
 from .dialogs import Dialog
+from .keys import named_bindings, shown_key
 
 _READING = (
     "Each row of the map is a queue and each column a CPU; siblings of one core stand together. "
@@ -34,10 +35,9 @@ class Help(Dialog[None]):
         for owner in self._owners:
             table.add_row()
             table.add_row("", Text(owner.BINDING_GROUP_TITLE or "", "bold"))
-            for binding in owner.BINDINGS:
-                if isinstance(binding, Binding) and binding.description:
-                    key = self.app.get_key_display(next(iter(Binding.make_bindings([binding]))))
-                    table.add_row(
-                        Text(key, palette.ink("primary")), Text(binding.tooltip or binding.description)
-                    )
+            for binding in named_bindings(owner):
+                key, name = Text(shown_key(self.app, binding), palette.ink("primary")), binding.id or ""
+                table.add_row(
+                    key, Text(binding.tooltip or binding.description), Text(name, palette.ink("muted"))
+                )
         yield VerticalScroll(Static(Text(_READING, palette.ink("muted"))), Static(table))

@@ -14,7 +14,6 @@ from textual.widgets import ContentSwitcher, Footer, Static, Tab, Tabs
 from ...core.snapshot import Snapshot
 from ...core.text import printable
 from ...widgets.findings import FindingStrip
-from ...widgets.heatmap.widget import DraggableHeatmap
 from ...widgets.palette import palette_of
 from ...widgets.preview import Preview
 from ...widgets.status import StatusBar
@@ -28,7 +27,6 @@ from .changing import Changing
 from .desk import INTERVALS, Desk
 from .experiments import Experiments
 from .feed import LiveFeed, ReplayFeed
-from .help import Help
 from .jobs import Job, attempt
 from .panes.base import Pane
 from .panes.compare import ComparePane
@@ -48,37 +46,56 @@ class HostScreen(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (116, "-broad")]  # noqa: RUF012
     BINDING_GROUP_TITLE = "Everywhere"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("p", "preset", "preset", tooltip="stage a placement for the NIC on show"),
-        Binding("f", "fix", "stage the fix for the finding under the map", show=False),
-        Binding("F", "findings", "list the findings, with evidence and reasons", show=False),
-        Binding("a", "apply", "apply", tooltip="run the staged commands, after asking"),
-        Binding("d", "discard", "discard what is staged", show=False),
-        Binding("u", "undo", "undo", tooltip="undo the last apply"),
-        Binding("U", "undo(True)", "undo every change that is still in force", show=False),
-        Binding("o", "options", "options: irqbalance and XPS on Linux; now or next boot on AIX", show=False),
-        Binding("e", "export", "export a profile, boot script or unit; open a profile", show=False),
-        Binding("R", "restage", "stage drifted values again", show=False),
-        Binding("K", "keep_drift", "let drifted values stand", show=False),
-        Binding("l", "tab('load')", "load", tooltip="start or stop a load"),
-        Binding("s", "snapshot", "snapshot", tooltip="record a snapshot, or cancel the recording"),
-        Binding("c", "tab('compare')", "compare two snapshots", show=False),
-        Binding("T", "trial", "trial", tooltip="try the staged changes and give a verdict, or stop"),
-        Binding("S", "sweep", "sweep one or two things, or stop", show=False),
-        Binding("O", "tune", "search for the best settings, or stop", show=False),
-        Binding("B", "browse", "browse saved snapshots, trials and sweeps", show=False),
-        Binding("n", "nic", "choose the NIC", show=False),
-        Binding("z", "pause", "pause the picture", show=False),
-        Binding("plus,equals_sign", "interval(1)", "a longer interval", show=False),
-        Binding("minus", "interval(-1)", "a shorter interval", show=False),
-        Binding("left_square_bracket", "step(-1)", "in a replay, the frame before", show=False),
-        Binding("right_square_bracket", "step(1)", "in a replay, the next frame", show=False),
-        Binding("r", "refresh_host", "read every setting afresh", show=False),
+        Binding("p", "preset", "preset", tooltip="stage a placement for the NIC on show", id="preset"),
+        Binding("f", "fix", "stage the fix for the finding under the map", show=False, id="fix"),
+        Binding("F", "findings", "list the findings, with evidence and reasons", show=False, id="findings"),
+        Binding("a", "apply", "apply", tooltip="run the staged commands, after asking", id="apply"),
+        Binding("d", "discard", "discard what is staged", show=False, id="discard"),
+        Binding("u", "undo", "undo", tooltip="undo the last apply", id="undo"),
+        Binding("U", "undo(True)", "undo every change that is still in force", show=False, id="undo_all"),
+        Binding(
+            "o",
+            "options",
+            "options: irqbalance and XPS on Linux; now or next boot on AIX",
+            show=False,
+            id="options",
+        ),
+        Binding(
+            "e", "export", "export a profile, boot script or unit; open a profile", show=False, id="export"
+        ),
+        Binding("R", "restage", "stage drifted values again", show=False, id="restage"),
+        Binding("K", "keep_drift", "let drifted values stand", show=False, id="keep_drift"),
+        Binding("l", "tab('load')", "load", tooltip="start or stop a load", id="load"),
+        Binding(
+            "s", "snapshot", "snapshot", tooltip="record a snapshot, or cancel the recording", id="snapshot"
+        ),
+        Binding("c", "tab('compare')", "compare two snapshots", show=False, id="compare"),
+        Binding(
+            "T", "trial", "trial", tooltip="try the staged changes and give a verdict, or stop", id="trial"
+        ),
+        Binding("S", "sweep", "sweep one or two things, or stop", show=False, id="sweep"),
+        Binding("O", "tune", "search for the best settings, or stop", show=False, id="tune"),
+        Binding("B", "browse", "browse saved snapshots, trials and sweeps", show=False, id="browse"),
+        Binding("n", "nic", "choose the NIC", show=False, id="nic"),
+        Binding("z", "pause", "pause the picture", show=False, id="pause"),
+        Binding("plus,equals_sign", "interval(1)", "a longer interval", show=False, id="slower"),
+        Binding("minus", "interval(-1)", "a shorter interval", show=False, id="faster"),
+        Binding(
+            "left_square_bracket",
+            "step(-1)",
+            "in a replay, the frame before",
+            show=False,
+            id="previous_frame",
+        ),
+        Binding(
+            "right_square_bracket", "step(1)", "in a replay, the next frame", show=False, id="next_frame"
+        ),
+        Binding("r", "refresh_host", "read every setting afresh", show=False, id="refresh"),
         *(
-            Binding(str(n), f"tab('{p.NAME}')", f"the {p.NAME} tab", show=False)
+            Binding(str(n), f"tab('{p.NAME}')", f"the {p.NAME} tab", show=False, id=f"{p.NAME}_tab")
             for n, p in enumerate(_PANES, 1)
         ),
-        Binding("question_mark", "help", "help"),
-        Binding("q", "leave", "quit", show=False),
+        Binding("q", "leave", "quit", show=False, id="quit"),
     ]
 
     def __init__(self, session: Session) -> None:
@@ -138,9 +155,7 @@ class HostScreen(Screen[None]):
         self.pane.show()
 
     def _converse(self, conversation: Callable[[], Awaitable[object]]) -> None:
-        """One at a time: a key pressed twice must not ask, or apply, twice."""
-        if not self._conversation.running:
-            self._conversation.start(conversation)
+        self._conversation.start_if_idle(conversation)
 
     def action_tab(self, name: str) -> None:
         self.query_one(ContentSwitcher).current = name
@@ -262,19 +277,20 @@ class HostScreen(Screen[None]):
     def action_refresh_host(self) -> None:
         self.query_one(TunablesPane).read_afresh()
 
-    def action_help(self) -> None:
-        self.app.push_screen(
-            Help([HostScreen, DraggableHeatmap, MapPane, TunablesPane, ComparePane, ResultsPane])
-        )
-
     def action_leave(self) -> None:
         self._converse(self._leave)
 
-    async def _leave(self) -> None:
+    async def wind_up(self) -> bool:
+        """End what runs on the host. False if the user would rather stay."""
         await self._experiments.stop()
         if not await self._changing.may_leave():
-            return
+            return False
         await self.query_one(LoadPane).stop_all()
+        return True
+
+    async def _leave(self) -> None:
+        if not await self.wind_up():
+            return
         if sum(isinstance(screen, HostScreen) for screen in self.app.screen_stack) > 1:
             self.app.pop_screen()
         else:

@@ -1,9 +1,12 @@
 """Work behind the screen. An error that a user can meet becomes a message, never a crash."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
+from textual.app import App
 from textual.widget import Widget
 from textual.worker import Worker, WorkerError
 
@@ -11,23 +14,27 @@ from ...core.errors import InputError, NictuneError
 from ...core.text import printable
 from ..workflows.undo import NothingToUndo
 
+Owner = Widget | App[Any]
+_log = logging.getLogger(__name__)
 
-def tell(owner: Widget, text: str) -> None:
+
+def tell(owner: Owner, text: str) -> None:
     owner.notify(printable(text), markup=False)
 
 
 @contextmanager
-def attempt(owner: Widget) -> Iterator[None]:
+def attempt(owner: Owner) -> Iterator[None]:
     try:
         yield
     except (InputError, NothingToUndo) as error:
         owner.notify(printable(str(error)), severity="warning", markup=False, timeout=8)
     except NictuneError as error:
+        _log.debug("a job failed", exc_info=True)
         owner.notify(printable(str(error)), severity="error", markup=False, timeout=15)
 
 
 class Job:
-    def __init__(self, owner: Widget, name: str) -> None:
+    def __init__(self, owner: Owner, name: str) -> None:
         self._owner, self._name = owner, name
         self._worker: Worker[None] | None = None
 
@@ -41,6 +48,11 @@ class Job:
                 await work()
 
         self._worker = self._owner.run_worker(guarded, self._name, group=self._name)
+
+    def start_if_idle(self, work: Callable[[], Awaitable[object]]) -> None:
+        """A key pressed twice must not ask, or apply, twice."""
+        if not self.running:
+            self.start(work)
 
     async def cancel(self) -> None:
         """Returns when the job has cleaned up after itself."""

@@ -1,6 +1,7 @@
 """What the local and SSH transports share: one shell for looking, and one with root for changes."""
 
 import asyncio
+import logging
 from abc import abstractmethod
 from collections.abc import Sequence
 
@@ -17,6 +18,8 @@ from .shell import HANDSHAKE_SECONDS, NeedsTerminal, Pipe, Shell
 from .stream import LeasedStream
 
 CHANGE_SECONDS = 120
+
+_log = logging.getLogger(__name__)
 
 
 class PosixTransport(Transport):
@@ -107,11 +110,17 @@ class PosixTransport(Transport):
         await self._batches.ask(self._sampler, [r for r in requests if r not in for_root], answers)
         if for_root:
             await self._batches.ask(await self._root_shell(), for_root, answers)
+        _log.debug("%d requests gave %d files", len(requests), len(answers.files))
+        for query, reply in answers.replies.items():
+            if not reply.ok:
+                _log.debug("%s: status %d: %.200r", query.line, reply.status, reply.output)
         return answers
 
     async def _as_root(self, line: str) -> Reply:
         self.require_root()
+        _log.debug("as root: %s", line)
         (reply,) = await (await self._root_shell()).run([line], CHANGE_SECONDS)
+        _log.debug("status %d: %.500r", reply.status, reply.output)
         return reply
 
     async def _change(self, command: Command) -> Reply:

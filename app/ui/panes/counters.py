@@ -23,8 +23,9 @@ _COLUMNS = (
 
 class CountersPane(Pane):
     NAME = "counters"
+    BINDING_GROUP_TITLE = "Among the counters"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "focus_on('Input')", "search"),
+        Binding("slash", "focus_on('Input')", "search", id="counters.search"),
         Binding("escape,down", "focus_on('Rows')", show=False),
     ]
 

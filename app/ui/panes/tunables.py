@@ -46,10 +46,16 @@ class TunablesPane(Pane):
     BINDING_GROUP_TITLE = "Among the tunables (enter edits)"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
-            "slash", "search", "search", tooltip="search; also takes net.any.sysctl, or KEY=VALUE with *"
+            "slash",
+            "search",
+            "search",
+            tooltip="search; also takes net.any.sysctl, or KEY=VALUE with *",
+            id="tunables.search",
         ),
-        Binding("b", "process", "look up a process, to see and bind its CPUs", show=False),
-        Binding("backspace,delete", "unstage", "unstage this setting", show=False),
+        Binding(
+            "b", "process", "look up a process, to see and bind its CPUs", show=False, id="tunables.process"
+        ),
+        Binding("backspace,delete", "unstage", "unstage this setting", show=False, id="tunables.unstage"),
         Binding("escape,down", "to_list", show=False),
     ]
 

@@ -119,10 +119,10 @@ class Driver:
 
 
 @asynccontextmanager
-async def console(target="demo:server", size=(120, 36), lesson=None, **options):
+async def console(target="demo:server", size=(120, 36), lesson=None, looks=None, **options):
     """A demo's time passes only when a workflow waits, or by `elapse`."""
     async with open_session(target, Options(hurry=True, **options)) as session:
-        app = Console(session, lesson)
+        app = Console(session, lesson, looks, session.connection.options)
         async with app.run_test(size=size) as pilot:
             await pilot.pause()
             yield Driver(app, pilot, session)

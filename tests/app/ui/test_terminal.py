@@ -3,47 +3,14 @@
 import asyncio
 import json
 import re
-import shutil
 import subprocess
-import sys
-import time
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
-import pytest
 
 from tests.app.driving import stored
 from tests.backends.processes import alive, until
-
-NICTUNE = str(Path(sys.executable).with_name("nictune"))
-
-pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
-
-
-class Terminal:
-    def __init__(self, socket):
-        self._tmux = ["tmux", "-u", "-f", "/dev/null", "-S", str(socket)]
-
-    def tmux(self, *arguments):
-        return subprocess.run([*self._tmux, *arguments], capture_output=True, encoding="utf-8").stdout
-
-    def wait_for(self, pattern):
-        deadline = time.monotonic() + 60
-        while not re.search(pattern, screen := self.tmux("capture-pane", "-p")):
-            assert time.monotonic() < deadline, f"never saw {pattern!r} in:\n{screen}"
-            time.sleep(0.05)
-        return screen.split("\n")
-
-    def mouse(self, button, x, y, release=False):
-        self.tmux("send-keys", "-l", f"\x1b[<{button};{x + 1};{y + 1}{'m' if release else 'M'}")
-
-
-@pytest.fixture
-def terminal(tmp_path_factory):
-    terminal = Terminal(tmp_path_factory.mktemp("t") / "s")
-    yield terminal
-    terminal.tmux("kill-server")
+from tests.terminal import NICTUNE
 
 
 def cpus_of_q0():
@@ -52,8 +19,7 @@ def cpus_of_q0():
 
 
 def test_a_real_mouse_drag_is_applied_and_undone_on_quitting(terminal):
-    command = f'"{NICTUNE}" demo:server; echo "status $?"; sleep 120'
-    terminal.tmux("new-session", "-d", "-x", "100", "-y", "30", "sh", "-c", command)
+    terminal.start(NICTUNE, "demo:server")
     lines = terminal.wait_for(r"\d+k pps")
     row = next(y for y, line in enumerate(lines) if line.startswith(" q0 "))
     header = next(line for line in lines if line.startswith(" CPU "))

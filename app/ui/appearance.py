@@ -1,0 +1,49 @@
+"""Choosing a theme, and saving the screen as a picture."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from textual.app import App
+
+from ...core.errors import InputError
+from ..files.disk import check_writable, write_atomically
+from ..files.recent import remember_theme
+from .dialogs import Form, Menu
+from .jobs import tell
+from .looks import Looks
+
+_ABOUT = {
+    "dark": "hotter is lighter",
+    "light": "for paper and projectors: hotter is darker",
+    "colour-blind": "nothing depends on telling red from green",
+    "monochrome": "shades of grey",
+}
+
+
+async def choose_theme(app: App[Any], looks: Looks) -> None:
+    options = {name: (name, _ABOUT.get(name, "your own")) for name in looks.theme_names}
+    if name := await app.push_screen_wait(Menu("Theme", options, app.theme.removeprefix("nictune-"))):
+        theme = looks.theme(name)
+        app.register_theme(theme)
+        app.theme = theme.name
+        remember_theme(name)
+
+
+def picture_of(app: App[Any]) -> str:
+    """Whole in itself: Rich's template fetches a font, and some viewers drop leading spaces."""
+    svg = re.sub(r"\s*@font-face \{.*?\}", "", app.export_screenshot(simplify=True), flags=re.DOTALL)
+    return svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
+
+
+async def save_picture(app: App[Any]) -> None:
+    svg, usual = picture_of(app), f"nictune-{datetime.now():%Y%m%d-%H%M%S}.svg"
+    about = "The screen as it was before this question."
+    if typed := await app.push_screen_wait(Form("Save a picture", about, {"file": usual})):
+        path = Path(typed["file"].strip() or usual).expanduser()
+        check_writable(path)
+        if path.exists():
+            raise InputError(f"{path} exists already.", "Choose another name.")
+        write_atomically(path, svg.encode())
+        tell(app, f"Saved {path.resolve()}")

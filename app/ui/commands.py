@@ -1,0 +1,21 @@
+"""The command palette: whatever a key could do just now, found by its description."""
+
+from textual.app import App
+
+from ...widgets.rows import Column
+from .keys import shown_key
+from .picker import Entry, Picker
+
+_COLUMNS = (Column("Key", 3, 12, right=True), Column("Command", 20, 80))
+
+
+async def run_palette(app: App[None]) -> None:
+    usable = [found for found in app.screen.active_bindings.values() if found.enabled]
+    usable.sort(key=lambda found: found.node not in (app.screen, app))  # the focused widget's come last
+    active = {found.binding.id: found for found in usable if found.binding.id not in (None, "palette")}
+    entries = [
+        Entry(str(name), shown_key(app, found.binding), found.tooltip or found.binding.description)
+        for name, found in active.items()
+    ]
+    if name := await app.push_screen_wait(Picker("Commands", "Type to search", _COLUMNS, entries)):
+        app.call_after_refresh(app.run_action, active[name].binding.action, active[name].node)

@@ -1,0 +1,26 @@
+"""The targets worth offering, for the connect screen and for shell completion."""
+
+import sys
+from pathlib import Path
+
+from ...backends.demos import list_demos
+from ...backends.target import SshTarget, parse_target
+from ...backends.transports.login.aliases import ssh_aliases
+from ..files.recent import read_recent, remember_host
+
+
+def can_tune_this_machine() -> bool:
+    return sys.platform.startswith(("linux", "aix"))
+
+
+def known_targets(ssh_config: Path | None) -> dict[str, str]:
+    """Each with a few words about it, the likeliest first."""
+    found = dict.fromkeys(read_recent().hosts, "recent")
+    found |= {alias: "ssh alias" for alias in ssh_aliases(ssh_config) if alias not in found}
+    found |= {"local": "this machine"} if can_tune_this_machine() else {}
+    return found | {f"demo:{name}": about for name, about in list_demos().items()}
+
+
+def note_visit(target: str | None) -> None:
+    if target and isinstance(parse_target(target), SshTarget):
+        remember_host(target)

@@ -1,0 +1,86 @@
+"""Themes, pictures, and terminals with less to offer."""
+
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from nictune.app.files.preferences import config_folder, read_preferences
+from nictune.app.ui.dialogs import Form, Menu
+from nictune.app.ui.looks import Looks
+from nictune.core.errors import InputError
+from tests.app.ui.driver import console
+from tests.terminal import NICTUNE
+
+
+def write(name, text, encoding="utf-8"):
+    (config_folder() / name).parent.mkdir(parents=True, exist_ok=True)
+    (config_folder() / name).write_text(text, encoding)
+
+
+async def test_a_theme_is_chosen_shown_in_a_picture_and_remembered(tmp_path):
+    write("themes/sepia.yaml", "based-on: light\r\ncolours: {background: f4ecd8}\r\n", "utf-16")
+    async with console(looks=Looks(read_preferences())) as ui:
+        await ui.press("ctrl+t")
+        await ui.dialog(Menu)
+        await ui.press("end", "enter")
+        await ui.until(lambda: ui.app.theme == "nictune-sepia")
+        await ui.press("P")
+        await ui.dialog(Form)
+        await ui.press(*str(tmp_path / "a.svg"), "enter")
+        await ui.is_told("Saved")
+    picture = (tmp_path / "a.svg").read_text()
+    assert "demo-server" in "".join(ElementTree.fromstring(picture).itertext())
+    assert "#f4ecd8" in picture and "#0d1117" not in picture and 'url("http' not in picture
+    assert Looks(read_preferences()).first_theme().name == "nictune-sepia"
+
+
+def test_the_flag_comes_before_the_settings_file():
+    write("settings.yaml", "# nothing yet")
+    assert Looks(read_preferences()).first_theme().name == "nictune-dark"
+    write("settings.yaml", "Theme: Color-Blind\nascii: on")
+    assert Looks(read_preferences()).first_theme().name == "nictune-colour-blind"
+    assert read_preferences().ascii is True
+    assert Looks(read_preferences(), "Light").first_theme().name == "nictune-light"
+    write("settings.yaml", "\ntheme: ligth")
+    with pytest.raises(InputError, match=r"settings.yaml, line 2: .* Did you mean light"):
+        Looks(read_preferences()).first_theme()
+
+
+COLOUR_CODES = {
+    "true": r"[34]8;2;\d+;\d+;\d+",
+    "256": r"[34]8;5;\d+",
+    "16": r"(?:[349]|10)[0-7]",
+}
+
+
+def colours_used(sent):
+    kinds = "|".join(f"({pattern})(?:;|$)" for pattern in COLOUR_CODES.values()) + r"|\d*;|\d+"
+    found = (m for codes in re.findall(r"\x1b\[([\d;]*)m", sent) for m in re.finditer(kinds, codes))
+    return {list(COLOUR_CODES)[m.lastindex - 1] for m in found if m.lastindex}
+
+
+@pytest.mark.parametrize(
+    ("environment", "colours", "unicode"),
+    [
+        ({"COLORTERM": "truecolor"}, {"true"}, True),
+        ({"TERM": "tmux-256color"}, {"256"}, True),
+        ({"TERM": "xterm", "LC_ALL": "C"}, {"16"}, False),
+        ({"COLORTERM": "truecolor", "NO_COLOR": "1"}, set(), True),
+    ],
+    ids=["true", "256", "16 and ASCII", "NO_COLOR"],
+)
+def test_a_terminal_is_sent_only_what_it_can_show(terminal, tmp_path, environment, colours, unicode):
+    usual = {"COLORTERM": "", "NO_COLOR": ""}
+    terminal.start("sh", "-c", f'read go; exec "{NICTUNE}" demo:server', **usual | environment)
+    terminal.tmux("pipe-pane", f"cat > {tmp_path}/sent")
+    terminal.press("Enter")
+    terminal.wait_for(r"\d+k pps")
+    for key, then in (("p", "spread"), ("Enter", "smp_affinity"), ("?", "Everywhere"), ("q", "pps")):
+        terminal.press(key)
+        terminal.wait_for(then)
+    terminal.press("q")
+    terminal.wait_for("status 0")
+    sent = (tmp_path / "sent").read_text()
+    assert colours_used(sent) == colours
+    assert sent.isascii() != unicode

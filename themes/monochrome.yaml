@@ -1,0 +1,17 @@
+version: 1
+colours:
+  background: "#0a0a0a"
+  surface: "#161616"
+  panel: "#242424"
+  foreground: "#d6d6d6"
+  muted: "#969696"
+  faint: "#4a4a4a"
+  primary: "#eeeeee"
+  secondary: "#b4b4b4"
+  accent: "#ffffff"
+  success: "#d6d6d6"
+  warning: "#e4e4e4"
+  error: "#ffffff"
+ramps:
+  heat: ["#333333", "#8e8e8e", "#f6f6f6"]
+  load: ["#161616", "#5c5c5c", "#bcbcbc"]
