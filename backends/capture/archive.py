@@ -17,6 +17,8 @@ from .tree import FILE_BYTES, File, Folder, Link, Node, too_large
 
 ARCHIVE_BYTES = 1 << 30
 UNPACKED_BYTES = 4 << 30
+# No host's files compress this well, so a small archive of zeros is refused without being unpacked.
+MOST_RATIO, _ALWAYS_ALLOWED_BYTES = 200, 256 << 20
 KEPT_BYTES = 512 << 20
 MOST_MEMBERS = 300_000
 _LONGEST_NAME = 4096
@@ -49,13 +51,15 @@ def is_archive(path: Path) -> bool:
 class _Bounded:
     """tarfile believes the sizes in headers. This refuses a false one before it costs anything."""
 
-    def __init__(self, stream: IO[bytes], path: Path) -> None:
+    def __init__(self, stream: IO[bytes], path: Path, packed_bytes: int) -> None:
         self._stream, self._path = stream, path
+        self._most_bytes = min(UNPACKED_BYTES, max(_ALWAYS_ALLOWED_BYTES, MOST_RATIO * packed_bytes))
         self.tell = stream.tell
 
     def require_within(self, position: int) -> None:
-        if position > UNPACKED_BYTES:
-            raise too_large(f"{self._path}, once unpacked,", UNPACKED_BYTES)
+        if position > self._most_bytes:
+            limit = f"The limit for an archive of its size is {self._most_bytes >> 20:,} MiB."
+            raise InputError(f"{self._path} is too large once unpacked.", f"{limit} A folder has none.")
 
     def read(self, size: int) -> bytes:
         if not 0 <= size <= FILE_BYTES:
@@ -73,10 +77,10 @@ class _Bounded:
 def read_archive(path: Path) -> Folder:
     try:
         with path.open("rb") as file:
-            if file.seek(0, io.SEEK_END) > ARCHIVE_BYTES:
+            if (size := file.seek(0, io.SEEK_END)) > ARCHIVE_BYTES:
                 raise too_large(path, ARCHIVE_BYTES)
             file.seek(0)
-            return _read_members(path, _Bounded(_decompressed(path, file), path))
+            return _read_members(path, _Bounded(_decompressed(path, file), path, size))
     except (OSError, EOFError, ValueError, RecursionError, tarfile.TarError, lzma.LZMAError, zlib.error) as e:
         cause = f"{path} cannot be read as a tar archive: {e}."
         raise InputError(cause, "It may be damaged or cut short.") from None
@@ -107,10 +111,11 @@ def _read_members(path: Path, stream: _Bounded) -> Folder:
                 continue
             node: Node | None = None
             if member.isreg() and not member.issparse():
-                small = member.size <= FILE_BYTES
-                if (kept := kept + member.size * small) > KEPT_BYTES:
+                if member.size > FILE_BYTES:
+                    raise too_large(f"{member.name} in {path}", FILE_BYTES)
+                if (kept := kept + member.size) > KEPT_BYTES:
                     raise too_large(f"What {path} holds of proc/ and sys/", KEPT_BYTES)
-                node = files[member.name] = File(_content(stream, member) if small else None)
+                node = files[member.name] = File(_content(stream, member))
             elif member.islnk():
                 node = files.get(member.linkname)
             elif member.issym():

@@ -29,7 +29,7 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class File:
-    content: bytes | Path | None  # None was too large to keep, which matters only if it is read
+    content: bytes | Path
 
     def read(self, name: str) -> bytes:
         data = _read_regular(self.content) if isinstance(self.content, Path) else self.content
@@ -39,6 +39,7 @@ class File:
 
 
 def _read_regular(path: Path) -> bytes | None:
+    """None if it is too large."""
     try:
         with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             status = os.fstat(file.fileno())

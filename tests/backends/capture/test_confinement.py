@@ -104,7 +104,15 @@ async def test_a_large_file_is_refused_only_if_it_is_needed(tmp_path):
 
 async def test_a_large_member_is_refused_unread(tmp_path):
     path = sparse(tmp_path / "a.tar", 2 * tree.FILE_BYTES, header("proc/interrupts", tree.FILE_BYTES + 1))
-    with pytest.raises(InputError, match=r"/proc/interrupts is too large.* 64 MiB"):
+    with pytest.raises(InputError, match=r"proc/interrupts in .* is too large.* 64 MiB"):
+        await opened(path)
+
+
+async def test_no_archive_may_unpack_to_more_than_the_limit(tmp_path):
+    path = sparse(
+        tmp_path / "a.tar", archive.ARCHIVE_BYTES, header("var/log/messages", archive.UNPACKED_BYTES)
+    )
+    with pytest.raises(InputError, match=r"too large once unpacked.* 4,096 MiB"):
         await opened(path)
 
 
@@ -116,7 +124,7 @@ async def test_a_large_archive_is_refused_by_its_size(tmp_path):
 @pytest.mark.parametrize(
     ("block", "message"),
     [
-        (header("var/log/messages", 1 << 40), r"once unpacked, is too large.* 4,096 MiB"),
+        (header("var/log/messages", 1 << 30), r"too large once unpacked.* 256 MiB"),
         (header("long", 1 << 31, tarfile.GNUTYPE_LONGNAME), r"A header in .* is too large"),
         (header("pax", 1 << 31, tarfile.XHDTYPE), r"A header in .* is too large"),
         (header("a", 0) + header("b", -512), "cannot be read as a tar archive"),

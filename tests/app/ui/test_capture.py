@@ -1,0 +1,13 @@
+from tests.app.ui.driver import console
+from tests.backends.capture.building import as_folder
+from tests.backends.capture.test_foreign import SOSREPORT
+
+
+async def test_a_capture_shows_totals_and_can_be_planned_for_but_not_changed(tmp_path):
+    async with console(str(as_folder(tmp_path / "sos", SOSREPORT))) as ui:
+        await ui.sees("irqs since boot")
+        assert "CAPTURE" in ui.lines[0] and "irq/s" not in ui.text and "pps" not in ui.text
+        await ui.press("p", "enter")
+        await ui.until(lambda: any("smp_affinity_list" in line for line in ui.previewed))
+        await ui.press("a")
+        await ui.is_told("This is a capture.")
