@@ -30,6 +30,7 @@ class Queue(Struct, frozen=True, omit_defaults=True):
     irq: int | None = None  # None until a staged change has created it
     action: str = ""  # the host's own name for the vector
     managed: bool = False  # the kernel places it, and lets nobody move it
+    position: int | None = None  # among its device's vectors: it also answers to the name vN
 
     @property
     def name(self) -> str:

@@ -15,10 +15,9 @@ Q, RX, TX = Direction.BOTH, Direction.RX, Direction.TX
 # These look like queues but serve the Flow Director, control and XDP paths of i40e, ice and sfc.
 NOT_QUEUES = ("*:fdir-*", "*:ctrl-*", "*-xdp-*")
 # These carry no packets, and stay behind when an interface goes down and frees its queues' vectors.
-_CONTROL = (
-    *("*:misc", "*:ll_ts", "*:mbx", "*-Mailbox-*", "irdma*", "i40iw*", "virtio*-config", "*-mgmnt@*"),
-    *("*async*", "mlx5_*_eq@*", "mlx4-ib-*", "mana_hwc@*", "*-FWeventq", "*-unused", "sp-*"),
-)
+_CONTROL = ("*:misc", "*:ll_ts", "*:mbx", "irdma*", "i40iw*", "virtio*-config", "*-mgmnt@*", "*async*")
+# So do these, but they count towards the N of `vN`, which saved profiles rely on.
+_COUNTED_CONTROL = ("*-Mailbox-*", "mlx5_*_eq@*", "mlx4-ib-*", "mana_hwc@*", "*-FWeventq", "*-unused", "sp-*")
 
 
 class Numbering(Enum):
@@ -188,6 +187,10 @@ def first_number(driver: Driver, direction: Direction, rx_rings: int, vectors: i
 
 def may_be_queue(action: str) -> bool:
     """For a vector whose name tells no queue number."""
+    return has_position(action) and not any(matches(name, action) for name in _COUNTED_CONTROL)
+
+
+def has_position(action: str) -> bool:
     # A vector whose device is down can keep its row, with only the trigger in it, such as `1-edge`.
     unnamed = re.search(r"[- ](edge|level|fasteoi)$", action, re.IGNORECASE)
     return not unnamed and not any(matches(name, action) for name in (*NOT_QUEUES, *_CONTROL))

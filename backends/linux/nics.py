@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from ...core.host import Direction, Nic, NicKind, Queue
+from ...core.host import Direction, Nic, NicKind
 from ...core.plan import Run
 from ...core.text import natural
 from ..transports.requests import Answers, Find, Read, Request, Resolve
@@ -155,7 +155,7 @@ def _with_queues(nic: Nic, actions: Actions, first_on_device: str) -> Nic:
         return replace(nic, queues=in_use(labelled, nic.rx_rings, tx), vectors=len(labelled))
     queues = unlabelled(nic.name, actions)
     if len(queues) == nic.rx_rings == nic.tx_rings == 1 and is_known(nic.driver):
-        queues = (Queue(nic.name, Direction.BOTH, 0, queues[0].irq, queues[0].action),)
+        queues = (replace(queues[0], direction=Direction.BOTH, index=0, position=queues[0].index),)
     if queues or not nic.up:
         return replace(nic, queues=queues)
     if first_on_device != nic.name and not driver.shares_function:

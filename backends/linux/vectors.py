@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from ...core.host import Direction, Queue
-from .drivers import DRIVERS, Driver, Numbering, first_number, may_be_queue, queue_of
+from ...core.host import Direction, Nic, Queue
+from ...core.settings import key_matches
+from .drivers import DRIVERS, Driver, Numbering, first_number, has_position, may_be_queue, queue_of
 
 Actions = dict[int, str]  # the vectors' names, by IRQ
 
@@ -31,12 +32,12 @@ def label_vectors(driver: Driver, nic: str, actions: Actions) -> list[Queue]:
     """Those whose names tell a ring, whether or not it is in use."""
     slots = {irq: slot for irq, action in actions.items() if (slot := queue_of(driver, action))}
     receiving = sum(direction is Direction.RX for direction, _ in slots.values())
-    queues = []
+    positions, queues = _positions(actions), []
     for irq, (direction, number) in slots.items():
         if driver.numbering is Numbering.HALVES:
             direction = Direction.TX if number < len(slots) // 2 else Direction.RX
         if (index := number - first_number(driver, direction, receiving, len(slots))) >= 0:
-            queues.append(Queue(nic, direction, index, irq, actions[irq]))
+            queues.append(Queue(nic, direction, index, irq, actions[irq], position=positions.get(irq)))
     return queues
 
 
@@ -48,8 +49,20 @@ def in_use(queues: Iterable[Queue], rx: int, tx: int) -> tuple[Queue, ...]:
 
 
 def unlabelled(nic: str, actions: Actions) -> tuple[Queue, ...]:
-    named = [(irq, action) for irq, action in actions.items() if may_be_queue(action)]
-    return tuple(Queue(nic, Direction.UNLABELLED, index, *vector) for index, vector in enumerate(named))
+    places = ((index, irq, actions[irq]) for irq, index in _positions(actions).items())
+    return tuple(Queue(nic, Direction.UNLABELLED, *place) for place in places if may_be_queue(place[2]))
+
+
+def _positions(actions: Actions) -> dict[int, int]:
+    return {irq: n for n, irq in enumerate(irq for irq, action in actions.items() if has_position(action))}
+
+
+def keys_meant(port: Nic, rest: str) -> list[str]:
+    """A port's key pattern, where `v1/cpus` still finds a vector whose driver has since become known."""
+    name, _, part = rest.partition("/")
+    placed = (queue for queue in port.queues if queue.position is not None and name.startswith("v"))
+    found = [f"{queue.id}/{part}" for queue in placed if key_matches(name, f"v{queue.position}")]
+    return found or [f"{port.name}/{rest}"]
 
 
 def named_after(names: Iterable[str], actions: Actions) -> Actions:

@@ -7,6 +7,7 @@ import pytest
 
 from nictune.backends.linux import ethtool
 from nictune.backends.linux.drivers import DRIVERS, driver_named, ring_drops, ring_packets, vector_globs
+from nictune.backends.linux.vectors import keys_meant
 from nictune.core.drops import counts_drops
 from tests.backends.linux.canned import NET, Canned
 
@@ -207,6 +208,22 @@ def test_counters_that_only_sound_like_lost_packets(name):
 )
 async def test_other_modes_and_older_names(driver, rings, vectors):
     assert queues(await port(driver, vectors, rings)) == {name: q for name, q in vectors.items() if q}
+
+
+@pytest.mark.parametrize(
+    ("driver", "actions", "name", "meant"),
+    [
+        ("tg3", ["eth0-tx-0", "eth0-rx-1", "eth0-rx-2"], "v1", ["rx0"]),
+        ("tg3", ["eth0-tx-0", "eth0-rx-1"], "v*", ["rx0", "tx0"]),
+        ("mana", [f"mana_hwc@pci:{BUS}", f"mana_q0@pci:{BUS}", f"mana_q1@pci:{BUS}"], "v2", ["q1"]),
+        ("tg3", ["eth0-tx-0", "eth0-rx-1"], "v7", ["v7"]),
+        ("novel", ["a", "b"], "v1", ["v1"]),
+    ],
+)
+async def test_a_vector_keeps_the_name_it_had_while_its_driver_was_unknown(driver, actions, name, meant):
+    assert keys_meant(await port(driver, actions), f"{name}/cpus") == [
+        f"eth0/{queue}/cpus" for queue in meant
+    ]
 
 
 def two_ports(driver, actions):
