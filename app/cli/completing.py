@@ -28,10 +28,12 @@ _BASH = """_nictune() {
     local words line=${COMP_LINE:0:COMP_POINT} kind value
     read -ra words <<< "$line"
     [[ $line = *' ' ]] && words+=('')
-    local last=${words[${#words[@]}-1]} kept=${COMP_WORDS[COMP_CWORD]#:}
+    local last=${words[${#words[@]}-1]} stays=
+    [[ $last = *@* && $COMP_WORDBREAKS = *@* ]] && stays=${last%@*}
+    [[ $last = *:* && $COMP_WORDBREAKS = *:* ]] && stays=${last%:*}:
     COMPREPLY=()
     while IFS=, read -r kind value; do
-        [[ $kind = plain ]] && COMPREPLY+=("${value#"${last%"$kept"}"}")
+        [[ $kind = plain ]] && COMPREPLY+=("${value#"$stays"}")
     done < <(COMP_WORDS="${words[*]}" COMP_CWORD=$((${#words[@]} - 1)) _NICTUNE_COMPLETE=bash_complete "$1")
 }
 complete -o default -F _nictune nictune"""
