@@ -38,10 +38,10 @@ class Goal(Struct, frozen=True, forbid_unknown_fields=True):
         for key, value in host.values().items():
             for pattern, wanted in self.values.items():
                 if key_matches(pattern, key) and value != wanted:
-                    yield f"{key} is {value}"
+                    yield f"{key} is {value}, not {wanted}"
             for pattern, (least, most) in self.between.items():
                 if key_matches(pattern, key) and not least <= int(value) <= most:
-                    yield f"{key} is {value}"
+                    yield f"{key} is {value}, not {least} to {most}"
 
     def _wrong_places(self, host: Host) -> Iterator[str]:
         queues = [q for q in host.queues if any(key_matches(pattern, q.id) for pattern in self.queues)]

@@ -35,17 +35,16 @@ class Reading(Struct, frozen=True, forbid_unknown_fields=True):
     def read(self, frame: Frame, ports: Collection[str]) -> float | None:
         if self.of == "rx-bytes":
             return traffic.rx.bytes if (traffic := frame.traffic(ports)) else None
+        if self.of not in ("softirq", "cost"):
+            return figures_of(frame, ports).get(self.of)
+        cpu = _server(frame, self.queue) if self.queue else self.cpu
+        if cpu is None or cpu not in frame.cpus:
+            return None
         if self.of == "softirq":
-            return self._softirq(frame)
-        if self.of == "cost":
-            softirq, packets = self._softirq(frame), frame.packets.get(str(self.queue).replace("/q", "/rx"))
-            return softirq * 1e4 / packets if softirq is not None and packets else None
-        return figures_of(frame, ports).get(self.of)
-
-    def _softirq(self, frame: Frame) -> float | None:
-        by_cpu = frame.interrupts.get(self.queue or "", {})
-        cpu = max(by_cpu, key=by_cpu.__getitem__, default=self.cpu)
-        return frame.cpus[cpu].softirq if cpu is not None and cpu in frame.cpus else None
+            return frame.cpus[cpu].softirq
+        served = (queue for queue in frame.interrupts if _server(frame, queue) == cpu)
+        packets = sum(frame.packets.get(queue.replace("/q", "/rx"), 0.0) for queue in served)
+        return frame.cpus[cpu].softirq * 1e4 / packets if packets else None
 
     def text(self, value: float | None) -> str:
         if value is None:
@@ -55,3 +54,8 @@ class Reading(Struct, frozen=True, forbid_unknown_fields=True):
         if self.of in ("cpu-per-packet", "cost"):
             return f"{value:.{2 if value < 10 else 1}f} µs"
         return bit_rate(value) if self.of == "rx-bytes" else f"{si(value)}/s"
+
+
+def _server(frame: Frame, queue: str) -> int | None:
+    by_cpu = frame.interrupts.get(queue, {})
+    return max(by_cpu, key=by_cpu.__getitem__, default=None)

@@ -62,7 +62,7 @@ class LessonPanel(Horizontal):
         roomy, (mark, ink) = self.screen.has_class("-tall"), _MARKS[page.phase]
         self.set_class(page.phase in (Phase.EXPLAINING, Phase.FINISHED), "-done")
         self.border_title = Content.from_rich_text(_heading(page, palette, self.screen.has_class("-broad")))
-        task = _marked(page.task, palette, "muted" if page.phase is Phase.EXPLAINING else "accent")
+        task = _marked(page.task, palette, "accent" if page.phase is not Phase.EXPLAINING else "foreground")
         runs_on = self.screen.has_class("-short") and page.phase is Phase.EXPLAINING
         gap = "" if not page.task else " " if runs_on else "\n\n" if roomy else "\n"
         parts: dict[str, RenderableType] = {

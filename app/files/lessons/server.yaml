@@ -25,7 +25,7 @@ steps:
       runs on node 0, where each packet costs {cost}.
     do: Drag q2 onto CPU 4, the free core of node 1, and apply.
     goal: {queues: [eth2/q2], placed: [local, own-core]}
-    answer: {settings: {eth2/q2/cpus: "4"}}
+    answer: {settings: {eth2/q1/cpus: "1", eth2/q2/cpus: "4"}}
     effect: q2's time per packet went {cost}, and its CPU's softirq {softirq}.
     why: >-
       The card puts packets into its own node's memory. A CPU on another node waits longer for every

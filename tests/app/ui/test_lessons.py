@@ -1,0 +1,153 @@
+"""Each lesson is played to its end with the keys that its steps name."""
+
+import re
+
+import pytest
+
+from nictune.app.files.lessons import lessons
+from nictune.core.lesson import Phase
+from nictune.widgets.lesson import LessonPanel
+from tests.app.ui.driver import console, elapse
+
+SMALL, LARGE = (80, 24), (160, 48)
+
+
+def page(ui):
+    return ui.host_screen.query_one(LessonPanel).page
+
+
+def on_screen(ui, text):
+    """Whole, however it is wrapped."""
+    area = ui.host_screen.query_one("#lesson-text").region
+    shown = "".join(line[area.x : area.right] for line in ui.lines[area.y : area.bottom])
+    return re.sub(r"[`*\s]", "", text) in re.sub(r"[*\s]", "", shown)
+
+
+async def reads(ui):
+    await ui.until(lambda: on_screen(ui, page(ui).story) and on_screen(ui, page(ui).task), 20)
+
+
+async def stage(ui, assignment):
+    await ui.press("2", "slash")
+    ui.app.focused.value = assignment
+    await ui.press("enter")
+    await ui.until(lambda: assignment.partition("=")[2] in ui.desk.staged.wanted.values())
+    await ui.press("1")
+
+
+async def spread(ui):
+    await ui.press("p")
+    await ui.sees("spread")
+    await ui.press("enter")
+    await ui.apply()
+
+
+async def start_load(ui):
+    await ui.press("l", "enter")
+    await ui.until(lambda: ui.desk.load)
+
+
+async def restart_bound(ui):
+    await ui.press("l", "enter")
+    await ui.until(lambda: "load" not in ui.desk.activity)
+    await ui.press(*["up"] * 4, "enter", "down", "enter", "escape", "enter")
+    await ui.until(lambda: ui.desk.load)
+
+
+async def undo_and_spread(ui):
+    await ui.press("u")
+    await ui.confirm()
+    await spread(ui)
+
+
+def drag(queue, cpu):
+    async def act(ui):
+        await ui.drag((1, ui.row(queue)), ui.cell(queue, cpu))
+        await ui.apply()
+
+    return act
+
+
+async def apply_typed(ui, then=None):
+    """What the step's own text says to type."""
+    for assignment in re.findall(r"`(\S+=\S+)`", page(ui).task):
+        await stage(ui, assignment)
+    await (then(ui) if then else ui.apply())
+
+
+async def shown_how(ui):
+    await ui.press("L")
+    await ui.until(lambda: ui.desk.staged.wanted)
+    await ui.apply()
+
+
+PLAYS = {
+    "server": [drag("q1", 1), drag("q2", 4), drag("q7", 14), spread],
+    "router": [apply_typed, undo_and_spread, lambda ui: apply_typed(ui, then=spread)],
+    "coalescing": [start_load, apply_typed, apply_typed, shown_how, apply_typed],
+    "numa": [start_load, restart_bound, spread, apply_typed, spread],
+    "aix": [start_load, spread, apply_typed, apply_typed],
+}
+RISES = {"server": "--+-", "router": "---", "coalescing": "++-++", "numa": "++-+-", "aix": "++++"}
+
+
+@pytest.mark.parametrize("name", lessons())
+async def test_a_lesson_is_played_to_its_end_and_every_step_moves_a_number(name):
+    async with console(f"demo:{name}", SMALL, lesson=lessons()[name]) as ui:
+        await elapse(ui, 2)
+        for position, (act, way) in enumerate(zip(PLAYS[name], RISES[name], strict=True)):
+            assert (page(ui).position, page(ui).phase) == (position, Phase.ASKING)
+            await reads(ui)
+            await act(ui)
+            for _ in range(8):
+                if page(ui).phase is not Phase.EXPLAINING:
+                    await elapse(ui, 3)
+            meter = page(ui).meters[0]
+            print(f"{name} {position + 1}: {page(ui).story}")
+            assert page(ui).phase is Phase.EXPLAINING, ui.text
+            assert meter.now > 1.05 * meter.before if way == "+" else meter.now < 0.95 * meter.before
+            assert f"from *{meter.before_text}* to *{meter.now_text}*" in page(ui).story
+            await reads(ui)
+            assert "SIMULATED" in ui.lines[0]
+            await ui.press("N")
+        assert page(ui).phase is Phase.FINISHED
+        await reads(ui)
+        await ui.press("N")
+        await ui.until(lambda: "LESSON" not in ui.text and "a apply" in ui.text)
+
+
+async def test_a_step_waits_for_the_host_and_not_for_what_is_staged():
+    async with console("demo:server", LARGE, lesson=lessons()["server"]) as ui:
+        await elapse(ui, 2)
+        await ui.sees("Waiting: eth2 q1 is on CPU 0.")
+        await ui.click(ui.where("L show me"))
+        await ui.sees("Staged, but not yet on the host")
+        await elapse(ui, 5)
+        await ui.press("N")
+        await ui.is_told("Make the change first")
+        assert (page(ui).position, page(ui).phase) == (0, Phase.ASKING)
+        await ui.apply()
+        await elapse(ui, 1)
+        await elapse(ui, 3)
+        await ui.sees("to 0/s")
+        assert re.search(r"drops +-100%", ui.text)
+        await ui.press("u")
+        await ui.confirm()
+        await ui.sees("Waiting: eth2 q1 is on CPU 0.")
+
+
+async def test_a_stuck_learner_is_led_to_the_load_that_the_step_needs():
+    async with console("demo:coalescing", lesson=lessons()["coalescing"]) as ui:
+        await elapse(ui, 2)
+        await ui.press("L")
+        await ui.sees("TCP_STREAM")
+        await ui.press("enter")
+        await ui.until(lambda: page(ui).phase is Phase.MEASURING)
+
+
+async def test_the_load_form_holds_the_demos_own_load_in_straight_columns():
+    async with console("demo:numa", SMALL) as ui:
+        await ui.press("l")
+        await ui.sees("client1 x1 address=198.18.0.2, client2")
+        assert ui.where("12866")[0] == ui.where("receive")[0]
+        assert ui.where("198.18.0.2")[0] == ui.where("16384")[0]
