@@ -32,7 +32,7 @@ _NOTHING = "# Nothing to change: the host already has these values."
 @takes_changes
 async def plan(session: Session, changes: Changes) -> None:
     """Print the commands for some changes, without running them."""
-    click.echo(_preview(propose(session, await changes.stage(session))))
+    _show(session, propose(session, await changes.stage(session)))
 
 
 @click.command()
@@ -45,7 +45,7 @@ async def apply(session: Session, changes: Changes, yes: bool, revert_after: int
     staged = await changes.stage(session)
     await become_root(session)
     proposal = propose(session, staged)
-    click.echo(_preview(proposal))
+    _show(session, proposal)
     if proposal.plan.steps:
         await _confirm_and_run(session, proposal, yes, revert_after)
 
@@ -67,7 +67,7 @@ async def undo(session: Session, everything: bool, force: bool, yes: bool, rever
     except NothingToUndo as nothing:
         click.echo(printable(str(nothing)))
         return
-    click.echo(_preview(proposal))
+    _show(session, proposal)
     await _confirm_and_run(session, proposal, yes or not proposal.plan.steps, revert_after)
 
 
@@ -86,14 +86,16 @@ async def export(session: Session, changes: Changes, kind: str) -> None:
     click.echo(exports.export(session, staged, kind, with_applied=not changes.given), nl=False)
 
 
-def _preview(proposal: Proposal) -> str:
+def _show(session: Session, proposal: Proposal) -> None:
+    if session.host.simulated:  # not on stdout, which holds the plan and nothing else
+        click.echo(printable(f"# {session.host.name} is simulated."), err=True)
     timer = "# This can cut the connection, so a timer on the host restores the old values unless confirmed."
     parts = (
         proposal.plan.text(),
         timer if proposal.plan.guarded else "",
         "" if proposal.plan.steps else _NOTHING,
     )
-    return "\n".join(filter(None, parts))
+    click.echo("\n".join(filter(None, parts)))
 
 
 async def _confirm_and_run(session: Session, proposal: Proposal, yes: bool, revert_after: int) -> None:

@@ -21,9 +21,10 @@ _LOAD_SECONDS = 7200  # it must outlast the lesson
 
 
 class LessonScreen(HostScreen):
+    BINDING_GROUP_TITLE = "In a lesson"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("N", "next_step", "in a lesson, the next step", show=False),
-        Binding("L", "show_me", "in a lesson, prepare the step's change", show=False),
+        Binding("N", "next_step", "the next step", show=False, id="lesson.next"),
+        Binding("L", "show_me", "prepare the step's change", show=False, id="lesson.show_me"),
     ]
 
     def __init__(self, session: Session, lesson: Lesson) -> None:
@@ -75,5 +76,5 @@ class LessonScreen(HostScreen):
         else:
             desk.stage(await stage_answer(desk.session, self.tutor.lesson, step))
 
-    def on_lesson_panel_clicked(self, event: LessonPanel.Clicked) -> None:
+    def on_lesson_panel_clicked(self) -> None:
         (self.action_show_me if self.tutor.phase is Phase.ASKING else self.action_next_step)()

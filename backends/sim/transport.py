@@ -1,6 +1,7 @@
 """A demo host behind the same seam as a real one."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ...core.clock import Clock
 from ...core.load import LoadSpec
@@ -8,7 +9,6 @@ from ...core.plan import Command, Run
 from ..load.base import LoadRun
 from ..transports.base import Access, Transport
 from ..transports.requests import Answers, Reply, Request
-from .aix.system import AixSystem
 from .boot import booted
 from .clients import Memory, client_scenario, peer_of
 from .linux.system import LinuxSystem
@@ -18,6 +18,9 @@ from .naming import find_demo
 from .scenario import Scenario
 from .state import State, decode_state, encode_state
 from .store import DemoStore
+
+if TYPE_CHECKING:
+    from .aix.system import AixSystem
 
 
 class SimTransport(Transport):
@@ -103,8 +106,12 @@ class SimTransport(Transport):
         self._machine.reroute()
         self._system = self._new_system()
 
-    def _new_system(self) -> AixSystem | LinuxSystem:
-        return AixSystem(self._machine) if self.scenario.aix else LinuxSystem(self._machine)
+    def _new_system(self) -> "AixSystem | LinuxSystem":
+        if not self.scenario.aix:
+            return LinuxSystem(self._machine)
+        from .aix.system import AixSystem  # the other demos start sooner without it
+
+        return AixSystem(self._machine)
 
     def _save(self, encoded: bytes) -> None:
         self._store.save(self._name, encoded)

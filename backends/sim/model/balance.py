@@ -52,7 +52,7 @@ def find_balance(scenario: Scenario, state: State, offered: Offered, weather: We
     gaps = _gaps(scenario, state, offered, packets)
     kept = _kept_by_buffers(scenario, state, offered, gaps)
     slowdown, served = [weather.drag] * len(cpus), [1.0] * len(cpus)
-    for _ in range(_ROUNDS if offered else 1):
+    for rounds_left in reversed(range(_ROUNDS if offered else 1)):
         demand = _demand(offered, kept, served, slowdown)
         interrupts, hardirq = _interrupts(scenario, state, packets, gaps, demand)
         softirq = [min(demand[cpu], 1 - HOUSEKEEPING - hardirq[cpu]) for cpu in cpus]
@@ -62,7 +62,8 @@ def find_balance(scenario: Scenario, state: State, offered: Offered, weather: We
         wanted = _application(scenario, state, offered, passages, free, weather)
         application = [min(free[cpu], wanted[cpu] * slowdown[cpu]) for cpu in cpus]
         balance = Balance(slowdown, softirq, hardirq, application, gaps, interrupts, passages)
-        slowdown = _slowdown(scenario, balance, weather.drag)
+        if rounds_left:
+            slowdown = _slowdown(scenario, balance, weather.drag)
     return balance
 
 
