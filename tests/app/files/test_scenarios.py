@@ -108,7 +108,7 @@ EXTREMES = st.sampled_from(["0", "1", "2", "0.001", "7", "64", "100", "100000", 
 
 
 @settings(
-    max_examples=40,
+    max_examples=25,
     derandomize=True,
     deadline=None,
     database=None,

@@ -7,13 +7,22 @@ import pytest
 from nictune.app.files.lessons import lessons
 from nictune.core.lesson import Phase
 from nictune.widgets.lesson import LessonPanel
-from tests.app.ui.driver import console, elapse
+from tests.app.ui.driver import console
 
 SMALL, LARGE = (80, 24), (160, 48)
 
 
 def page(ui):
     return ui.host_screen.query_one(LessonPanel).page
+
+
+async def elapse(ui, seconds):
+    """One frame, and then no more: drawing is what these tests spend their time on."""
+    ui.desk.interval = 10.0
+    await ui.until(lambda: ui.desk.counters)
+    last = ui.desk.frame
+    await ui.session.clock.sleep(seconds)
+    await ui.until(lambda: ui.desk.frame is not last or ui.host_screen._feed.wake())
 
 
 def on_screen(ui, text):
@@ -24,7 +33,8 @@ def on_screen(ui, text):
 
 
 async def reads(ui):
-    await ui.until(lambda: on_screen(ui, page(ui).story) and on_screen(ui, page(ui).task), 20)
+    await ui.pilot.pause()
+    await ui.until(lambda: on_screen(ui, page(ui).story + page(ui).task))
 
 
 async def stage(ui, assignment):

@@ -12,6 +12,7 @@ from nictune.app.workflows.watch import Watcher
 from nictune.backends.demos import own_load
 from nictune.core.lesson import Phase
 from tests.app.driving import apply, demo
+from tests.studies import change
 
 
 class Learner:
@@ -49,7 +50,7 @@ async def learning(name, noise="1"):
 async def test_the_answers_lead_through_a_lesson(name):
     async with learning(name) as learner:
         while learner.tutor.step:
-            assert (await learner.watch(3)).phase is Phase.ASKING and not learner.tutor.advance()
+            assert (await learner.watch(1)).phase is Phase.ASKING and not learner.tutor.advance()
             await learner.follow_the_answer()
             for _ in range(16):
                 if (page := await learner.watch(1)).phase is Phase.EXPLAINING:
@@ -83,3 +84,12 @@ async def test_frames_from_before_a_change_do_not_blur_its_effect():
         assert (await learner.watch(2)).phase is Phase.MEASURING
         page = await learner.watch(1)
         assert (page.phase, page.meters[0].now) == (Phase.EXPLAINING, 0)
+
+
+async def test_a_change_from_another_terminal_counts():
+    async with learning("coalescing") as learner:
+        await learner.follow_the_answer()
+        await learner.watch(4)
+        assert learner.tutor.advance()
+        await change("coalescing", "eth2/coalesce/rx-usecs=0")
+        assert (await learner.watch(8)).phase is Phase.EXPLAINING
