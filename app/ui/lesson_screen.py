@@ -17,7 +17,7 @@ from .host_screen import HostScreen
 from .jobs import tell
 from .panes.load import LoadPane
 
-_LOAD_SECONDS = 7200  # it must outlast the lesson
+_LASTING = {"seconds": 7200, "warmup": 0}  # a load that outlasts the lesson
 
 
 class LessonScreen(HostScreen):
@@ -39,11 +39,12 @@ class LessonScreen(HostScreen):
             yield widget
 
     def on_mount(self) -> None:
-        self._fill_load(bind=False)
+        if any(step.goal.load for step in self.tutor.lesson.steps):
+            self._fill_load(**_LASTING)
 
-    def _fill_load(self, bind: bool) -> None:
-        if (load := own_load(self.desk.session.transport)) and not load.passive:
-            self.query_one(LoadPane).fill(replace(load, seconds=_LOAD_SECONDS, warmup=0, bind=bind))
+    def _fill_load(self, **changes: int) -> None:
+        if load := own_load(self.desk.session.transport):
+            self.query_one(LoadPane).fill(replace(load, **changes))
 
     def _redraw(self) -> None:
         super()._redraw()
@@ -57,8 +58,10 @@ class LessonScreen(HostScreen):
     def action_next_step(self) -> None:
         if self.tutor.phase is Phase.FINISHED:
             self.remove_class("-lesson")
-        elif not self.tutor.advance() and self.tutor.phase is Phase.ASKING:
+        elif self.tutor.phase is Phase.ASKING:
             tell(self, "Make the change first. L prepares it for you.")
+        elif self.tutor.advance() and self.tutor.step is None:
+            self._fill_load()  # a trial or a sweep takes the length of its runs from the form
         self._redraw()
 
     def action_show_me(self) -> None:
@@ -71,7 +74,7 @@ class LessonScreen(HostScreen):
         desk.require_no_experiment()
         if step.goal.lacks_load(desk.load.run.result().spec if desk.load else None):
             await self.query_one(LoadPane).stop_all()
-            self._fill_load(bind=step.goal.load == "bound")
+            self._fill_load(**_LASTING, bind=step.goal.load == "bound")
             self.action_tab(LoadPane.NAME)
         else:
             desk.stage(await stage_answer(desk.session, self.tutor.lesson, step))
