@@ -72,7 +72,9 @@ class Table(dict[str, Tunable]):
         fresh: dict[str, Setting] = {}
         for kind, subject in groups:
             updated = self[kind].absorb(updated, subject, answers)
-            fresh |= {setting.key: setting for setting in self[kind].settings(host, subject, answers)}
+            fresh |= {
+                setting.key: _legible(setting) for setting in self[kind].settings(host, subject, answers)
+            }
         read = set(groups)
         kept = {k: s for k, s in host.settings.items() if k in fresh or (s.kind, s.subject) not in read}
         updated = replace(updated, settings=kept | fresh)
@@ -119,6 +121,15 @@ class Table(dict[str, Tunable]):
                     disturbed += step.disturbs
                     future = _forget_irqs(future, step)
         return steps
+
+
+def _legible(setting: Setting) -> Setting:
+    """A number that does not read as one, as in a capture that was edited, is unknown."""
+    try:
+        setting.plain()
+    except ValueError:
+        return replace(setting, value=None)
+    return setting
 
 
 def groups_of(host: Host, keys: Iterable[str]) -> list[Group]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...core.errors import InputError
 from ...core.text import listed
+from ..aix.statistics import ONE_SECOND, SINCE_BOOT
 from ..transports.requests import Reply
 from .archive import is_archive, read_archive
 from .manifest import MANIFEST, decode_manifest
@@ -30,6 +31,8 @@ def open_capture(path: Path) -> CaptureTransport:
         return CaptureTransport(tree, replies, partial=True)
     manifest = decode_manifest(tree.text(MANIFEST))
     replies = {said.argv: Reply(said.status, "\n".join(said.lines)) for said in manifest.commands}
+    if SINCE_BOOT.argv in replies:  # beside totals since boot, AIX's CPU load must not be that of one second
+        replies[ONE_SECOND.argv] = replies[SINCE_BOOT.argv]
     return CaptureTransport(tree, replies, manifest.taken, manifest.simulated, manifest.partial)
 
 

@@ -168,3 +168,8 @@ async def test_a_damaged_capture_opens_or_is_refused_in_words(tmp_path, damage):
     counters = await read_counters(session)
     assert host_json(session.host, counters)["cpus"]
     assert "\x1b" not in host_text(session.host, counters)
+
+
+async def test_a_number_that_is_none_is_unknown(tmp_path):
+    session = await opened(as_folder(tmp_path, SOSREPORT | {"proc/sys/net/core/netdev_budget": "x"}))
+    assert host_json(session.host, None)["settings"]["sysctl/net.core.netdev_budget"] is None
