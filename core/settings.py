@@ -16,6 +16,7 @@ from .topology import Topology
 Values = dict[str, str]  # by key
 
 _BOOT = "@boot"
+_SAME_TRUTH = ({"on", "yes", "true"}, {"off", "no", "false"})  # YAML tools rewrite one as another
 
 
 def boot_key(key: str) -> str:
@@ -72,9 +73,11 @@ class Choices(Struct, frozen=True, tag="choices"):
         return ", ".join(self.values)
 
     def check(self, text: str, topology: Topology) -> str:
-        for value in self.values:
-            if value.lower() == text.strip().lower():
-                return value
+        typed = text.strip().lower()
+        for spellings in ({typed}, *(words for words in _SAME_TRUTH if typed in words)):
+            for value in self.values:
+                if value.lower() in spellings:
+                    return value
         remedy = f"{did_you_mean(text, self.values)} Give one of: {self.describe()}."
         raise InputError(f"{text!r} is not a legal value.", remedy.strip())
 

@@ -79,8 +79,9 @@ class Changes:
 
     async def _stage(self, session: Session) -> Staged:
         typed = [split_assignment(assignment) for assignment in self.assignments]
-        saved = staging.profile_values(session, read_profile(self.profile)) if self.profile else []
-        staged = await staging.assign_all(session, Staged(policy=self.policy), saved)
+        staged = Staged(policy=self.policy)
+        if self.profile:
+            staged = await staging.stage_profile(session, staged, read_profile(self.profile))
         staged = await staging.assign_all(session, staged, [p for p in typed if staging.shapes_queues(p[0])])
         if self.preset:
             staged = staging.preset(session, staged, self.preset, self.nics)

@@ -1,19 +1,23 @@
 """A profile is a set of wanted values, with the bus address of each NIC that it names."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
-from msgspec import Struct
 
 from ...core.settings import Values
+from ...core.yamltext import Field
 from .yamlfile import read_yaml
 
 VERSION = 1
 
 
-class Profile(Struct, frozen=True):
+@dataclass(frozen=True)
+class Profile:
     settings: Values
-    nics: dict[str, str] = {}
+    nics: dict[str, str] = field(default_factory=dict)
+    typed: Mapping[str, Field] = field(default_factory=dict, compare=False)  # where each setting stands
 
 
 def read_profile(path: Path) -> Profile:
@@ -22,7 +26,7 @@ def read_profile(path: Path) -> Profile:
     fields = root.fields(["version", "nics", "settings"], needed=["settings"])
     settings, nics = (fields[name].fields() if name in fields else {} for name in ("settings", "nics"))
     return Profile(
-        {key: f.text() for key, f in settings.items()}, {name: f.text() for name, f in nics.items()}
+        {key: f.text() for key, f in settings.items()}, {name: f.text() for name, f in nics.items()}, settings
     )
 
 

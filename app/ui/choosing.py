@@ -90,8 +90,7 @@ async def export_or_open(screen: Screen[Any], desk: Desk) -> None:
     choice = await screen.app.push_screen_wait(Menu("Keep what is applied and staged", options))
     if choice == "open":
         if path := await ask_path(screen, "Open a profile", FORMATS["profile"]):
-            values = staging.profile_values(desk.session, read_profile(path))
-            desk.stage(await staging.assign_all(desk.session, desk.staged, values))
+            desk.stage(await staging.stage_profile(desk.session, desk.staged, read_profile(path)))
     elif choice:
         text = export(desk.session, desk.staged, choice, with_applied=True)
         if path := await ask_new_path(screen, options[choice][0].capitalize(), FORMATS[choice]):

@@ -56,7 +56,19 @@ async def look_up(session: Session, pattern: str) -> Sequence[str]:
 
 
 async def assign(session: Session, staged: Staged, pattern: str, text: str) -> Staged:
-    """Stage a value for every setting that a key matches."""
+    """Stage a value for every setting that a key matches: as typed, or else in the usual letter case."""
+    try:
+        return await _assign(session, staged, pattern, text)
+    except InputError:
+        first, slash, rest = pattern.partition("/")
+        names = {nic.name.lower(): nic.name for nic in session.host.nics}
+        usual = names.get(first.lower(), first.lower()) + slash + rest.lower()
+        if usual == pattern or pattern in session.host.settings or pattern.startswith("process/"):
+            raise
+        return await _assign(session, staged, usual, text)
+
+
+async def _assign(session: Session, staged: Staged, pattern: str, text: str) -> Staged:
     patterns = await look_up(session, pattern)
     exact = {key: "" for key in patterns if key.endswith("/cpus") and "*" not in key}
     future = session.platform.foresee(session.host, exact | staged.wanted)
@@ -75,8 +87,8 @@ def checked(host: Host, setting: Setting, text: str) -> str:
     if text == setting.value:
         return text
     try:
-        if isinstance(setting.legal, Cpus | Binding) and text.startswith("node:"):
-            text = _cpus_of_node(host, text.removeprefix("node:"))
+        if isinstance(setting.legal, Cpus | Binding) and text.lower().startswith("node:"):
+            text = _cpus_of_node(host, text.partition(":")[2].strip())
         return setting.legal.check(text, host.topology)
     except InputError as error:
         raise InputError(f"{setting.key}: {error.cause}", error.remedy) from None
@@ -138,8 +150,21 @@ async def assign_all(session: Session, staged: Staged, assignments: Sequence[tup
 
 
 def shapes_queues(key: str) -> bool:
-    return "/channels/" in key
+    return "/channels/" in key.lower()
 
 
 def profile_values(session: Session, profile: Profile) -> list[tuple[str, str]]:
     return list(follow_renames(profile.settings, profile.nics, session.host).items())
+
+
+async def stage_profile(session: Session, staged: Staged, profile: Profile) -> Staged:
+    """An error names the line of the file."""
+    for typed in sorted(profile.settings, key=lambda key: not shapes_queues(key)):
+        ((key, text),) = follow_renames({typed: profile.settings[typed]}, profile.nics, session.host).items()
+        try:
+            staged = await assign(session, staged, key, text)
+        except InputError as error:
+            if typed not in profile.typed:
+                raise
+            raise profile.typed[typed].error(error.cause, error.remedy) from None
+    return staged
