@@ -1,10 +1,10 @@
 """Hiding the names and addresses in a report that leaves the house."""
 
-import ipaddress
 import re
 from collections.abc import Iterable, Iterator
 
 from ...backends.target import SshTarget, parse_target
+from ...core.addresses import ADDRESS, is_address
 from ...core.errors import InputError
 from ...core.load import LoadSpec
 from ...core.snapshot import Snapshot
@@ -12,9 +12,6 @@ from ...core.sweep import Sweep
 from ...core.text import printable
 from ...core.trial import Trial
 from ...core.tuning import Tuning
-
-_ADDRESS = r"(?:[0-9]{1,3}\.){3}[0-9]{1,3}|[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}"
-_MAC = re.compile(r"[0-9a-f]{2}(?::[0-9a-f]{2}){5}")
 
 
 class Mask:
@@ -30,7 +27,7 @@ class Mask:
                     self._stand_ins = dict.fromkeys(known, stand_in) | self._stand_ins
         names = map(re.escape, sorted(self._stand_ins, key=len, reverse=True))
         self._pattern = re.compile(
-            rf"(?<![a-z0-9])(?:{'|'.join([*names, _ADDRESS])})(?![a-z0-9])", re.IGNORECASE
+            rf"(?<![a-z0-9])(?:{'|'.join([*names, ADDRESS])})(?![a-z0-9])", re.IGNORECASE
         )
 
     def _stand_in(self, kind: str, name: str) -> str:
@@ -45,17 +42,9 @@ class Mask:
     def _replacement(self, found: re.Match[str]) -> str:
         text = found[0]
         for name in (text.lower(), text.lower().removesuffix(":")):  # that colon may be the sentence's
-            if name in self._stand_ins or _is_address(name):
+            if name in self._stand_ins or is_address(name):
                 return self._stand_in("address", name) + text[len(name) :]
         return text
-
-
-def _is_address(text: str) -> bool:
-    """A time of day has colons too."""
-    try:
-        return bool(_MAC.fullmatch(text) or ipaddress.ip_address(text).version)
-    except ValueError:
-        return False
 
 
 def _names(subject: Snapshot | Trial | Sweep | Tuning) -> Iterator[tuple[str, list[str]]]:
@@ -79,6 +68,6 @@ def _client_names(name: str) -> Iterator[tuple[str, list[str]]]:
     if not isinstance(target, SshTarget):
         yield "client", [name]
         return
-    short = "" if _is_address(target.host) else target.host.partition(".")[0]
+    short = "" if is_address(target.host) else target.host.partition(".")[0]
     yield "client", [name, target.host, short]
     yield "user", [target.user or ""]

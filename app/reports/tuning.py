@@ -30,7 +30,7 @@ def scope_lines(tuning: Tuning, space: Space) -> list[str]:
     facts = [
         ("Load", tuning.load.describe()),
         ("Goal", f"{tuning.measure.name}, {'higher' if tuning.measure.more_is_better else 'lower'}"),
-        ("Time", f"at most {tuning.budget / 60:g} minutes, with the trial that confirms the winner"),
+        ("Time", f"at most {tuning.budget / 60:g} min, with the trial that confirms the winner"),
         ("Ports", f"{listed(scope.ports)}; {'links may be' if scope.resets else 'no link is'} reset"),
     ]
     tries = [

@@ -133,14 +133,19 @@ class _Tuner:
         self._require_comparison()
 
     def _next(self) -> Move | None:
-        tuning, leader = self.tuning, self._standings.leader
-        left = self._budget.probes_left(self._spent, leader.first.settings if leader else {})
-        move = next_move(self._space, tuning.probes, tuning.measure, left)
-        # Without one candidate there is nothing that the trial's time could be kept for.
-        if move and not left and self._compared:
-            self.tuning = replace(tuning, hurried=move.why is not Why.REPEAT)
+        tuning, budget, leader = self.tuning, self._budget, self._standings.leader
+        leading = leader.first.settings if leader else {}
+        left = budget.probes_left(self._spent, leading, leading)
+        if (move := next_move(self._space, tuning.probes, tuning.measure, left)) is None:
             return None
-        return move
+        wanted = move.candidate.settings
+        # Without one candidate there is nothing that the trial's time could be kept for.
+        if budget.probes_left(self._spent, leading, wanted) or (
+            not self._compared and budget.fits(self._spent, wanted)
+        ):
+            return move
+        self.tuning = replace(tuning, hurried=move.why is not Why.REPEAT)
+        return None
 
     @property
     def _compared(self) -> bool:
@@ -196,7 +201,7 @@ class _Tuner:
 
     async def _measure(self, probe: Probe, progress: Progress) -> Probe:
         session, load, began = self._session, self.tuning.load, self._spent
-        deadline = self._began + self._budget.last_moment
+        deadline = self._began + self._budget.last_moment(probe.settings)
         try:
             snapshot = await record(session, "", load.seconds, load, progress, deadline=deadline)
         except HostError as error:  # a candidate's own settings may be what keeps the load from starting
@@ -235,15 +240,19 @@ class _Tuner:
         session, standings, tuning = self._session, self._standings, self.tuning
         if (winner := standings.winner) is None:
             return
+        settings = winner.first.settings
+        if (room := self._budget.pairs_left(self._spent, settings)) < 2:
+            cause = f"No time is left to confirm {describe(winner.first.choice)}."
+            raise NictuneError(cause, "Give more minutes, or fewer kinds of setting.")
         await session.refresh()
-        proposal = self._proposal(winner.first.settings)
+        proposal = self._proposal(settings)
         wanted = DEFAULT_PAIRS * (2 if winner.gain < _CLOSE * standings.noise else 1)
-        pairs = max(FEWEST_PAIRS, min(wanted, self._budget.pairs_left(self._spent, winner.first.settings)))
+        pairs = max(FEWEST_PAIRS, min(wanted, room))
         trial = plan_trial(session, proposal, tuning.load, tuning.goal, pairs, describe(winner.first.choice))
         self.note(winner=replace(winner.first, settings=proposal.wanted), trial=trial)
 
         def keep(trial: Trial) -> None:
             self.note(trial=trial)
 
-        deadline = self._began + self._budget.last_moment
+        deadline = self._began + self._budget.last_moment(settings)
         await run_trial(session, proposal, trial, keep, lambda pulse: self._tell("trial", pulse), deadline)

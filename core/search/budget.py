@@ -10,13 +10,13 @@ from .standings import Identity, identity
 FEWEST_PAIRS = 3
 _TRIAL_SHARE = 0.4
 _FEWEST_PROBES = 3  # the starting state and two candidates
-_CHANGE_SECONDS = 1.0  # until one has been timed
+_LEAST_SLACK = 2.0  # seconds around a run
+_AROUND_A_CHANGE = 2  # reading the host before and after takes about as long as this many keys
 
 
 def least_seconds(load: LoadSpec) -> float:
     """Even on a host that answers at once, less leaves no room for a search and its trial."""
-    runs = _FEWEST_PROBES + 2 * FEWEST_PAIRS
-    return runs * (load.seconds + load.warmup + 2 * _CHANGE_SECONDS)
+    return (_FEWEST_PROBES + 2 * FEWEST_PAIRS) * (load.seconds + load.warmup + _LEAST_SLACK)
 
 
 class Budget:
@@ -37,23 +37,36 @@ class Budget:
         return max(self._nominal, fmean(self._runs or [0]))
 
     @property
-    def _slowest_change(self) -> float:
-        return max(self._changes.values(), default=_CHANGE_SECONDS)
+    def _overhead(self) -> float:
+        return self._run - self._nominal
 
-    def _pair(self, leader: Values) -> float:
+    def _change(self, settings: Values) -> float:
+        """Until a change has been timed, what a run takes beyond its length tells how slow the host is."""
+        if not settings or identity(settings) in self._changes:
+            return self._changes.get(identity(settings), 0)
+        by_key = [seconds / (len(keys) + _AROUND_A_CHANGE) for keys, seconds in self._changes.items()]
+        return fmean(by_key or [self._overhead / 8]) * (len(settings) + _AROUND_A_CHANGE)
+
+    def last_moment(self, settings: Values) -> float:
+        """From then on, the time is needed for ending a load, and a change to `settings` and back."""
+        return self._seconds - 2 * self._change(settings) - max(1.0, self._overhead)
+
+    def _pair(self, winner: Values) -> float:
         """In ABBA order, each pair takes one change."""
-        return 2 * self._run + self._changes.get(identity(leader), self._slowest_change)
-
-    @property
-    def last_moment(self) -> float:
-        """From then on, the time is needed for ending a load and restoring the host."""
-        return self._seconds - 2 * self._slowest_change - max(1.0, self._run - self._nominal)
-
-    def probes_left(self, spent: float, leader: Values) -> int:
-        pair = self._pair(leader)
-        reserved = pair * max(FEWEST_PAIRS, min(DEFAULT_PAIRS, int(_TRIAL_SHARE * self._seconds / pair)))
-        change = fmean(self._changes.values() or [_CHANGE_SECONDS])
-        return max(0, int((self.last_moment - spent - reserved) / (self._run + 2 * change)))
+        return 2 * self._run + self._change(winner)
 
     def pairs_left(self, spent: float, winner: Values) -> int:
-        return max(0, int((self.last_moment - spent) / self._pair(winner)))
+        return max(0, int((self.last_moment(winner) - spent) / self._pair(winner)))
+
+    def probes_left(self, spent: float, leader: Values, like: Values) -> int:
+        """How many runs like one of `like` still leave time for a trial, whichever of the two wins."""
+        slower = max(leader, like, key=self._change)
+        pair = self._pair(slower)
+        reserved = pair * max(FEWEST_PAIRS, min(DEFAULT_PAIRS, int(_TRIAL_SHARE * self._seconds / pair)))
+        return max(
+            0, int((self.last_moment(slower) - spent - reserved) / (self._run + 2 * self._change(like)))
+        )
+
+    def fits(self, spent: float, settings: Values) -> bool:
+        """One run, if nothing is kept for a trial."""
+        return spent + self._run <= self.last_moment(settings)

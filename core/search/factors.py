@@ -49,15 +49,16 @@ class Factor(Struct, frozen=True):
     def option(self, name: str) -> Option:
         return next(option for option in self.options if option.name == name)
 
-    def within_reach(self, name: str | None) -> list[Option]:
+    def within_reach(self, name: str | None, refused: Collection[str]) -> list[Option]:
         """The options worth trying from one of them, or from the starting state."""
         here = self.option(name).rung if name else self.rung
-        rungs = {option.rung for option in self.options if option.rung is not None}
+        options = [option for option in self.options if option.name not in refused]
+        rungs = {option.rung for option in options if option.rung is not None}
         beside = set()
         if here is not None:
             below, above = ({rung for rung in rungs if test(rung)} for test in (here.__gt__, here.__lt__))
             beside = {max(below, default=here), min(above, default=here)}
-        near = [option for option in self.options if option.first or option.rung in beside]
+        near = [option for option in options if option.first or option.rung in beside]
         return sorted((option for option in near if option.name != name), key=lambda o: not o.first)
 
 

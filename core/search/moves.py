@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from ..figures import Measure
 from ..tuning import Probe, Why
-from .space import Candidate, Candidates
+from .space import Candidate, Space
 from .standings import Standing, Standings, identity
 
 _MOST_RUNS = 6  # of one candidate
@@ -27,7 +27,7 @@ class Move(Struct, frozen=True):
     candidate: Candidate
 
 
-def next_move(space: Candidates, probes: Sequence[Probe], goal: Measure, runs_left: int) -> Move | None:
+def next_move(space: Space, probes: Sequence[Probe], goal: Measure, runs_left: int) -> Move | None:
     """None when no run could still change the winner."""
     failed = Counter(identity(probe.settings) for probe in probes if probe.invalid)
     failed.update({identity(probe.settings): _ATTEMPTS for probe in probes if probe.refused})
@@ -35,17 +35,20 @@ def next_move(space: Candidates, probes: Sequence[Probe], goal: Measure, runs_le
     return next((move for move in moves if failed[identity(move.candidate.settings)] < _ATTEMPTS), None)
 
 
-def _repeat(standing: Standing) -> Move:
-    return Move(Why.REPEAT, Candidate(standing.first.choice, standing.first.settings))
+def _closer_look(*rivals: Standing) -> Iterator[Move]:
+    less_known = min(rivals, key=lambda standing: standing.runs)
+    if less_known.runs < _MOST_RUNS:
+        yield Move(Why.REPEAT, Candidate(less_known.first.choice, less_known.first.settings))
 
 
 class _Search:
-    def __init__(self, space: Candidates, probes: Sequence[Probe], goal: Measure) -> None:
+    def __init__(self, space: Space, probes: Sequence[Probe], goal: Measure) -> None:
         self._space, self._standings = space, Standings(probes, goal)
         self._ranked = [standing for standing in self._standings.ranked() if not standing.shirks]
         self._tried = Counter(
             step for standing in self._standings.ranked() for step in standing.first.choice.items()
         )
+        self._refused = {step for p in probes if p.refused for step in p.choice.items()} - self._tried.keys()
 
     def moves(self, roomy: bool) -> Iterator[Move]:
         """In order of urgency."""
@@ -67,11 +70,12 @@ class _Search:
     def _challengers(self) -> Iterator[Move]:
         """Those that would lead, if more runs bore them out."""
         leader, *others = self._ranked
-        yield from (_repeat(each) for each in others if each.worth > leader.worth and each.runs < _MOST_RUNS)
+        for other in (other for other in others if other.worth > leader.worth):
+            yield from _closer_look(other, leader)
 
     def _steps(self, contexts: int) -> Iterator[Move]:
         choice = self._ranked[0].first.choice
-        for factor, option in self._space.steps_from(choice):
+        for factor, option in self._space.steps_from(choice, self._refused):
             if self._tried[factor, option] == contexts:
                 yield from self._if_new(Why.EXPLORE, self._space.candidate(choice | {factor: option}))
 
@@ -89,6 +93,5 @@ class _Search:
             return other.worth - leader.worth + _CLEAR * self._standings.error(leader, other)
 
         for other in sorted(others, key=hope, reverse=True):
-            less_known = min(leader, other, key=lambda standing: standing.runs)
-            if hope(other) > _NO_MATTER and less_known.runs < _MOST_RUNS:
-                yield _repeat(less_known)
+            if hope(other) > _NO_MATTER:
+                yield from _closer_look(leader, other)

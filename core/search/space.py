@@ -1,7 +1,6 @@
 """Everything that a search may try on one host, and the settings that a choice comes to."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,21 +16,12 @@ PLACEMENT, ADVISED = "placement", "as advised"
 _BALANCER = "irqbalance"
 _NEVER = (Risk.REBOOT, Risk.NO_UNDO, Risk.UNVETTED, Risk.RESTARTS_INETD)
 
+Step = tuple[str, str]  # a factor, and one of its options
+
 
 class Candidate(Struct, frozen=True):
     choice: Choice
     settings: Values
-
-
-class Candidates(Protocol):
-    """What the choice of the next run needs from a space."""
-
-    advice: Choice  # every fix that the findings offered for the starting state
-
-    def candidate(self, choice: Choice) -> Candidate: ...
-
-    def steps_from(self, choice: Choice) -> Iterator[tuple[str, str]]:
-        """Each factor with each option within its reach, the likeliest first."""
 
 
 def forbidden(risks: Sequence[Risk], scope: Scope) -> Risk | None:
@@ -57,7 +47,7 @@ class Space:
         self._dials = [dial for dial in dials if dial.nic in scope.ports]
         self._known: dict[tuple[tuple[str, str], ...], Candidate] = {}
         self.obstacles: dict[str, Risk] = {}  # by key, why it is left out although its kind is allowed
-        self.advice: Choice = {}
+        self.advice: Choice = {}  # every fix that the findings offered for the starting state
         self.factors = {factor.name: factor for factor in self._standard_factors()}
 
     def _standard_factors(self) -> Iterator[Factor]:
@@ -135,9 +125,11 @@ class Space:
         self.factors[name] = replace(factor, options=(replace(option, first=True), *others))
         return option.name
 
-    def steps_from(self, choice: Choice) -> Iterator[tuple[str, str]]:
+    def steps_from(self, choice: Choice, refused: Collection[Step]) -> Iterator[Step]:
+        """Each factor with each option within its reach, the likeliest first."""
         for name, factor in self.factors.items():
-            yield from ((name, option.name) for option in factor.within_reach(choice.get(name)))
+            barred = [option for each, option in refused if each == name]
+            yield from ((name, option.name) for option in factor.within_reach(choice.get(name), barred))
 
     def candidate(self, choice: Choice) -> Candidate:
         """Its choice has only the factors that come to a change."""
@@ -165,11 +157,15 @@ class Space:
         """Other queues lose their pins and their share of the flows, so they are spread unless told how."""
         host, ports = self._host, [future.nic(port) for port in self._scope.ports]
         reshaped = any(port != host.nic(port.name) for port in ports)
-        if name is None or name == ADVISED:
-            advised = self.factors[PLACEMENT].option(name).values if name else {}
-            pins = layouts.pins(future, ports, layouts.SPREAD, {}) if reshaped else advised
+        if name not in (None, ADVISED) or reshaped:
+            rule = name if name and name != ADVISED else layouts.SPREAD
+            pins = layouts.pins(future, ports, rule, {} if reshaped else self._packets)
+        elif name:  # a queue that the fix leaves where it is must be there too when the plan is applied
+            keys = layouts.pins(host, ports, layouts.SPREAD, {})
+            staying = {key: value for key in keys if (value := host.value(key))}
+            pins = staying | self.factors[PLACEMENT].option(name).values
         else:
-            pins = layouts.pins(future, ports, name, {} if reshaped else self._packets)
+            return {}
         held = host.value(_BALANCER) != "running" and all(host.value(k) == v for k, v in pins.items())
         return {} if held and not reshaped else pins
 

@@ -14,7 +14,8 @@ from ..tuning import LEAST_GAIN, MOST_WORK_LOST, WORK, Probe
 Identity = frozenset[tuple[str, str]]
 
 _ASSUMED_NOISE = 0.02  # of one run; it counts for as much as one repeat does
-_LEAST_TOLL = 0.007
+_TOLL = 0.007  # what each changed factor must bring
+_EARNED = 1.25  # standard errors by which a further change must win
 _WORK_WEIGHT = 0.05  # where two come close, the one that does more work wins: empty ACKs are packets too
 
 
@@ -58,8 +59,7 @@ class Standings:
     def _standing(self, runs: list[Probe]) -> Standing:
         own, start = (fmean(_logs(each, self._goal.key)) for each in (runs, self._at_start))
         gain = own - start if self._goal.more_is_better else start - own
-        # The noisier the runs, the likelier that an idle change looks good.
-        toll = max(_LEAST_TOLL, self.noise / 2) * len(runs[0].choice)
+        toll = _TOLL * len(runs[0].choice)
         work, doubt = self._work(runs)
         shirks = work + doubt < math.log(1 - MOST_WORK_LOST / 100)
         return Standing(runs[0], len(runs), math.exp(own), gain, gain + _WORK_WEIGHT * work - toll, shirks)
@@ -78,7 +78,16 @@ class Standings:
 
     def ranked(self) -> list[Standing]:
         """By what each is worth at least, so that one lucky run does not lead."""
-        return sorted(self._table.values(), key=lambda s: (s.shirks, self.error(s) - s.worth))
+        return sorted(self._table.values(), key=lambda s: (s.shirks, -self._assured(s), len(s.first.choice)))
+
+    def _assured(self, standing: Standing) -> float:
+        """It ranks no higher than a part of itself that it does not clearly beat."""
+        steps = standing.first.choice.items()
+        parts = (
+            each for each in self._table.values() if each.first.choice.items() < steps and not each.shirks
+        )
+        as_good = (p for p in parts if standing.worth - p.worth < _EARNED * self.error(standing, p))
+        return min(each.worth - self.error(each) for each in (standing, *as_good))
 
     def error(self, *standings: Standing) -> float:
         """The standard error of one mean, or of the difference between two."""

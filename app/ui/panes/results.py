@@ -54,8 +54,8 @@ class ResultsPane(Pane):
     NAME = "results"
     BINDING_GROUP_TITLE = "In the results of a trial, a sweep or a search"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("w", "report", "write a report: HTML, Markdown or CSV", show=False),
-        Binding("enter", "stage", "stage a search's winner", show=False),
+        Binding("w", "report", "write a report: HTML, Markdown or CSV", show=False, id="results.report"),
+        Binding("enter", "stage", "stage a search's winner", show=False, id="results.stage"),
     ]
 
     def __init__(self, desk: Desk) -> None:

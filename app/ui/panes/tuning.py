@@ -7,8 +7,7 @@ from rich.text import Text
 from ....core.statistics import Verdict
 from ....core.text import minutes_text, printable
 from ....core.tuning import Tuning, describe
-from ....widgets.bars import bar
-from ....widgets.charts import curve
+from ....widgets.bars import bar, history
 from ....widgets.palette import Palette
 from ...reports import tuning as tunings
 from ...reports.numbers import figure
@@ -55,16 +54,23 @@ def leaderboard(tuning: Tuning, width: int, palette: Palette) -> Iterator[Text]:
 
 
 def course(tuning: Tuning, size: tuple[int, int], palette: Palette) -> list[Text]:
-    """Each run of the search, in order."""
-    values = [None if probe.invalid else probe.figures.get(tuning.goal) for probe in tuning.probes]
-    if len(values) < 2:
+    """A column for each of the latest runs. Those of the leader and the starting state stand out."""
+    probes, leader = tuning.probes[-(min(size[0], _WIDEST) // 3) :], tunings.standings_of(tuning).leader
+    if leader is None:
         return []
-    heading = Text(f"{tuning.measure.name} ({tuning.measure.unit}), run by run", palette.ink("muted"))
-    labels = [str(number) for number in range(1, len(values) + 1)]
-    return [heading, *curve(labels, values, (min(size[0], _WIDEST), size[1]), palette), Text()]
+    values = [None if probe.invalid else probe.figures.get(tuning.goal) for probe in probes]
+    inks = [
+        "primary" if not probe.settings else "accent" if probe.settings == leader.first.settings else "faint"
+        for probe in probes
+    ]
+    rows = (zip(row, inks, strict=True) for row in history(values, size[1]) if row.strip())
+    columns = [Text.assemble(*((f"{mark * 2} ", palette.ink(ink)) for mark, ink in row)) for row in rows]
+    return [Text(f"{tuning.measure.name}, run by run", palette.ink("muted")), *columns, Text()]
 
 
 def winner_line(tuning: Tuning, differs: bool, staged: bool, palette: Palette) -> Text:
     name = printable(describe(tuning.winner.choice if tuning.winner else {}))
-    then = "is staged: a previews and applies it." if staged else "is not staged: enter stages it."
+    then = (
+        "is staged. Press a to preview and apply it." if staged else "is not staged. Press enter to stage it."
+    )
     return Text.assemble((name, palette.ink("accent", bold=True)), f" {then if differs else 'is in force.'}")

@@ -29,7 +29,7 @@ async def test_the_winner_is_staged_saved_and_can_be_staged_again_from_the_brows
     async with console("demo:coalescing", size=(80, 24)) as ui:
         before = whole_state("coalescing")
         await start(ui, "r")
-        await ui.sees("is staged: a previews")
+        await ui.sees("is staged. Press a")
         assert "BETTER" in ui.text and whole_state("coalescing") == before
         won = ui.desk.staged.wanted
         assert won.keys() == {USECS} and ui.desk.results.scope.resets

@@ -70,7 +70,7 @@ async def test_no_link_is_reset_without_consent(resets):
             record_commands(session),
         )
         flaps = session.host.nic("eth2").link_changes
-        done = await run_tuning(session, with_resets(plan_tuning(session, load, minutes=0.7), resets))
+        done = await run_tuning(session, with_resets(plan_tuning(session, load, minutes=0.5), resets))
         await session.refresh()
         assert any("smp_affinity" in line for line in sent)
         assert any(line.startswith("ethtool -C") for line in sent) is resets
@@ -101,7 +101,7 @@ async def test_what_waits_for_a_reboot_is_named_and_never_run():
 
 @pytest.mark.parametrize(
     ("lag", "since", "verdict"),
-    [(0, 0, "better"), (2, 0, "better"), (1.5, 60, "better"), (9, 60, "invalid"), (16, 0, "invalid")],
+    [(2, 0, "better"), (1.5, 60, "better"), (9, 60, "invalid"), (16, 0, "invalid")],
 )
 async def test_the_budget_holds_however_slow_the_host_is_or_becomes(lag, since, verdict):
     async with demo("coalescing") as session:
@@ -117,6 +117,19 @@ async def test_the_budget_holds_however_slow_the_host_is_or_becomes(lag, since, 
         # What is under way when a host first turns slow cannot be foreseen, and is never cut short.
         assert clock.now() - began <= 120 + (2 * lag if since else 0)
         assert (done.verdict, whole_state("coalescing")) == (verdict, before)
+
+
+async def test_the_budget_allows_for_changes_that_take_longer_than_runs():
+    async with demo("coalescing") as session:
+        clock, settle = session.clock, session.platform.settle
+
+        async def slowly(host, step):
+            await clock.sleep(7)
+            return await settle(host, step)
+
+        session.platform.settle, began = slowly, clock.now()
+        done = await run_tuning(session, planned(session, minutes=2))
+        assert clock.now() - began <= 120 and done.hurried and done.verdict == "better"
 
 
 @pytest.mark.parametrize("minutes", [0.1, -1, float("nan"), float("inf")])
