@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ...core.clock import Clock
 from ...core.errors import HostError, InputError
-from ...core.host import Host, NicKind
+from ...core.host import Host
 from ...core.plan import Plan, Run, Step
 from ...core.settings import Risk, Values, key_matches
 from ..platform import Sample
@@ -19,6 +19,7 @@ from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
 from .procfs import InterruptsParser
 from .tunables import TUNABLES, irqbalance
+from .vectors import keys_meant
 
 LINK_SECONDS = 20
 _SERVICE_SECONDS = 10
@@ -64,10 +65,10 @@ class Linux:
 
     async def look_up(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
         first, _, rest = pattern.partition("/")
-        if nic := host.find_nic(first):
-            if any(key_matches(pattern, key) for key in host.settings) or nic.kind is NicKind.PORT:
+        if host.find_nic(first):
+            if any(key_matches(pattern, key) for key in host.settings):
                 return host, [pattern]
-            return host, [f"{port.name}/{rest}" for port in host.ports(first)]
+            return host, [key for port in host.ports(first) for key in keys_meant(port, rest)]
         if first == "sysctl" and not any(key_matches(pattern, key) for key in host.settings):
             return await self._read(host, [("sysctl", rest)]), [pattern]
         if first == "process" and "/" in rest and not rest.startswith("*/"):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from ....core.cpulist import format_list, format_mask, parse_list
 from ....core.host import Host, Nic, Queue
 from ....core.plan import Lookup, Step, Write
-from ....core.settings import Change, Cpus, Setting, Values
+from ....core.settings import Change, Cpus, Fixed, Legal, Setting, Values
 from ...transports.requests import Answers, Read
 from ...tunable import queue_of_key, was
 from ..drivers import driver_named, vector_globs
@@ -58,9 +58,11 @@ class Affinity(InFiles):
         return [Read(path) for paths in self.files(host, subject).values() for path in paths]
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
+        locked = {queue.cpus_key for queue in host.nic(subject).queues if queue.managed}
         for key, paths in self.files(host, subject).items():
             asked, effective = self.values(paths, answers)
-            yield Setting(key, asked, Cpus(), _ABOUT, self.kind, subject, effective=effective)
+            legal: Legal = Fixed("kernel-managed") if key in locked else Cpus()
+            yield Setting(key, asked, legal, _ABOUT, self.kind, subject, effective=effective)
 
     def foresee(self, host: Host, nic: Nic) -> Iterator[Setting]:
         return (Setting(queue.cpus_key, None, Cpus(), _ABOUT, self.kind, nic.name) for queue in nic.queues)
