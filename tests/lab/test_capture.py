@@ -28,6 +28,9 @@ def test_a_capture_opens_as_the_host_does(guest, stacked, tmp_path):
     assert guest.dump() == stacked
     assert all(a <= b <= c for a, b, c in zip(counts(before), counts(kept), counts(after), strict=True))
     assert without_counts(kept) == without_counts(after)
+    spread = ("plan", "--preset", "spread", "--nic", "eth2")
+    pins = nictune(*spread, target=str(tmp_path / "kept")).stdout
+    assert pins == nictune(*spread).stdout and pins.count("smp_affinity_list") == 8
 
 
 def test_a_masked_capture_holds_none_of_the_guests_addresses(guest, stacked, tmp_path):

@@ -226,6 +226,11 @@ async def test_a_vector_keeps_the_name_it_had_while_its_driver_was_unknown(drive
     ]
 
 
+async def test_a_key_from_before_the_driver_was_known_is_looked_up():
+    platform, host = await Canned().port("eth0", "bnx2x", ["eth0", "eth0-fp-0", "eth0-fp-1"]).survey()
+    assert (await platform.look_up(host, "eth0/v2/cpus"))[1] == ["eth0/q1/cpus"]
+
+
 def two_ports(driver, actions):
     """eth1 is the second port of eth0's PCI function."""
     canned = Canned().port("eth0", driver, actions, rings=2).interface("eth1")

@@ -135,6 +135,7 @@ async def test_any_stack_resolves_to_its_ports():
         "eth1/q0/cpus",
         "vf0/q0/cpus",
     ]
+    assert (await platform.look_up(host, "syn0/q0/cpus"))[1] == ["vf0/q0/cpus"]
 
 
 async def refusal(message):
@@ -148,6 +149,15 @@ async def test_a_managed_irq_is_called_that_and_sudo_is_not_suggested(message):
     """seastar 703, irqbalance 336"""
     explained = await refusal(message)
     assert explained.startswith("The kernel manages this IRQ") and "sudo" not in explained
+
+
+async def test_a_managed_irq_is_locked_beforehand_where_the_kernel_shows_it():
+    canned = Canned().port("eth0")
+    canned.outputs["444"] = "/proc/irq/101/smp_affinity_list\n/proc/irq/10/smp_affinity_list"
+    _, host = await canned.survey()
+    assert [host.settings[queue.cpus_key].editable for queue in host.queues] == [True, False, True, True]
+    placed = preset(host, "spread", host.nics)
+    assert "eth0/q1/cpus" not in placed.wanted and "kernel-managed" in placed.notes[0]
 
 
 async def test_a_full_vector_table_is_explained():
