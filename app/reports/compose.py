@@ -8,7 +8,7 @@ from ...core.figures import measures
 from ...core.load import LoadSpec
 from ...core.scale import round_ceiling
 from ...core.snapshot import Commands, Comparison, Snapshot
-from ...core.statistics import Arm
+from ...core.statistics import Arm, Verdict
 from ...core.sweep import Factor, Sweep
 from ...core.text import counted
 from ...core.trial import Trial
@@ -250,7 +250,9 @@ def of_tuning(tuning: Tuning) -> Document:
         kept = [s for s in report.sections if not (tuning.settings and s.title == _CHANGED)]
         sections = (kept[0], search[0], *kept[1:-1], search[1], kept[-1])
     facts, lead = (*facts, ("Took", tunings.spending(tuning))), (*lead, *_warnings(tunings.remarks(tuning)))
-    said, verdict = tunings.conclusion(tuning), tunings.headline(tuning)
+    said, verdict = tunings.conclusion(tuning), tuning.verdict
+    if verdict is Verdict.INCONCLUSIVE:
+        said = f"{tunings.headline(tuning).capitalize()}. {said}"
     return Document("Tuning", tuning.label, facts, said, lead, sections, tuning.simulated, verdict)
 
 

@@ -55,7 +55,7 @@ def plan_tuning(
     if not ports:
         raise InputError(f"No port to tune is up: {listed(measured) or 'there is none'}.", "Bring one up.")
     scope = Scope(tuple(dict.fromkeys(ports)), tuple(kind for kind in Kind if kind in kinds))
-    name = printable(label or listed(scope.ports, 3))
+    name = printable(label or f"{listed(scope.ports, 3)} on {host.name}")
     return Tuning(name, now(), host.name, host.simulated, load, measure.key, 60 * minutes, scope)
 
 

@@ -15,6 +15,7 @@ from .space import Candidate, Space
 from .standings import Standing, Standings, identity
 
 _MOST_RUNS = 6  # of one candidate
+_EARLY_RUNS = 2  # while an option that was never tried may hold far more
 _ATTEMPTS = 2  # at a candidate whose runs are invalid
 _CONTEXTS = 2  # in which one option is tried
 _RUN_OFF = 6  # runs that are kept for telling the best few apart
@@ -35,9 +36,9 @@ def next_move(space: Space, probes: Sequence[Probe], goal: Measure, runs_left: i
     return next((move for move in moves if failed[identity(move.candidate.settings)] < _ATTEMPTS), None)
 
 
-def _closer_look(*rivals: Standing) -> Iterator[Move]:
+def _closer_look(*rivals: Standing, most: int = _MOST_RUNS) -> Iterator[Move]:
     less_known = min(rivals, key=lambda standing: standing.runs)
-    if less_known.runs < _MOST_RUNS:
+    if less_known.runs < most:
         yield Move(Why.REPEAT, Candidate(less_known.first.choice, less_known.first.settings))
 
 
@@ -56,8 +57,9 @@ class _Search:
             yield Move(Why.START, Candidate({}, {}))
             return
         yield from self._if_new(Why.ADVICE, self._space.candidate(self._space.advice))
-        yield from self._challengers()
+        yield from self._challengers(_EARLY_RUNS)
         yield from self._steps(contexts=0)
+        yield from self._challengers(_MOST_RUNS)
         yield from self._simplifications()
         for contexts in range(1, _CONTEXTS if roomy else 0):
             yield from self._steps(contexts)
@@ -67,11 +69,11 @@ class _Search:
         if self._standings.of(candidate.settings) is None:
             yield Move(why, candidate)
 
-    def _challengers(self) -> Iterator[Move]:
+    def _challengers(self, most: int) -> Iterator[Move]:
         """Those that would lead, if more runs bore them out."""
         leader, *others = self._ranked
         for other in (other for other in others if other.worth > leader.worth):
-            yield from _closer_look(other, leader)
+            yield from _closer_look(other, leader, most=most)
 
     def _steps(self, contexts: int) -> Iterator[Move]:
         choice = self._ranked[0].first.choice

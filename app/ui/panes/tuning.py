@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from ....core.search.standings import Standing
 from ....core.statistics import Verdict
 from ....core.text import minutes_text, printable
 from ....core.tuning import Tuning, describe
@@ -36,6 +37,9 @@ def leaderboard(tuning: Tuning, width: int, palette: Palette) -> Iterator[Text]:
     if not (ranked := standings.ranked()):
         return
     names = [printable(tunings.name_of(standing)) for standing in ranked]
+    if max(map(len, names)) > width - _FIGURES - 8:  # cut short, they would all look alike
+        yield Text.assemble(("leader  ", palette.ink("muted")), (names[0], "bold"))
+        names = ["the leader", *(printable(_beside(ranked[0], each)) for each in ranked[1:])]
     named = max(12, min(max(map(len, names)), width - _FIGURES - 8))
     peak, room = max(standing.value for standing in ranked), max(4, width - named - _FIGURES)
     yield Text(f"{'candidate':<{named}} runs  {goal.name}", palette.ink("muted"), no_wrap=True)
@@ -51,6 +55,15 @@ def leaderboard(tuning: Tuning, width: int, palette: Palette) -> Iterator[Text]:
         ink = "primary" if at_start else "accent" if leads else "faint"
         line.append(bar(standing.value / peak, room)[0], palette.ink(ink))
         yield line
+
+
+def _beside(leader: Standing, other: Standing) -> str:
+    """By how it differs from the leader, where that is shorter."""
+    ours, theirs = leader.first.choice, other.first.choice
+    changed = [f"{factor} {option}" for factor, option in theirs.items() if ours.get(factor) != option]
+    parts = ["with " + ", ".join(changed)] if changed else []
+    parts += ["without " + ", ".join(left)] if (left := [f for f in ours if f not in theirs]) else []
+    return min(tunings.name_of(other), f"  {', '.join(parts)}{' (does less work)' * other.shirks}", key=len)
 
 
 def course(tuning: Tuning, size: tuple[int, int], palette: Palette) -> list[Text]:

@@ -45,6 +45,7 @@ def test_the_result_is_json_a_profile_and_a_report_and_then_there_is_nothing_bet
     again = nictune(f"{QUICK} --yes -o best.yaml -o report.html")
     assert again.out.startswith("NOTHING BETTER FOUND.") and "best.yaml is not written" in again.err
     assert Path("best.yaml").read_text() == profile and "ethtool -C" not in Path("report.html").read_text()
+    assert 'class="inconclusive"' in Path("report.html").read_text()
 
 
 def test_yes_is_no_consent_to_link_resets(nictune):
