@@ -108,12 +108,11 @@ class ResultsPane(Pane):
     def _pulse(self) -> Iterator[Text]:
         if (pulse := self.desk.pulse) and self.desk.results:
             stop = self._inked(f"   {_STOP_KEYS[type(self.desk.results)]} stops and restores", "muted")
-            doing = self._inked(pulse.doing, "accent")
-            if (over := len(doing) + len(stop) - self._room) > 0:  # the middle of a long line says least
-                half = (len(doing) - over - 1) // 2
-                doing = doing[:half] + self._inked("…", "accent") + doing[len(doing) - half :]
-            yield doing + stop
-            yield from self._table(client_rows(pulse.load)) if pulse.load else ()
+            yield self._inked(pulse.doing, "accent") + stop
+            cramped = (
+                isinstance(self.desk.results, Tuning) and self.size.height < 30
+            )  # its candidates say more
+            yield from self._table(client_rows(pulse.load)) if pulse.load and not cramped else ()
         elif self.desk.results:
             yield self._inked("w writes a report (HTML, Markdown or CSV).  B browses saved results.", "muted")
 

@@ -38,11 +38,11 @@ def leaderboard(tuning: Tuning, width: int, palette: Palette) -> Iterator[Text]:
         return
     names = [printable(tunings.name_of(standing)) for standing in ranked]
     if max(map(len, names)) > width - _FIGURES - 8:  # cut short, they would all look alike
-        yield Text.assemble(("leader  ", palette.ink("muted")), (names[0], "bold"))
-        names = ["the leader", *(printable(_beside(ranked[0], each)) for each in ranked[1:])]
+        yield Text(names[0], palette.ink("accent", bold=True))
+        names = ["this, the leader", *(printable(_beside(ranked[0], each)) for each in ranked[1:])]
     named = max(12, min(max(map(len, names)), width - _FIGURES - 8))
     peak, room = max(standing.value for standing in ranked), max(4, width - named - _FIGURES)
-    yield Text(f"{'candidate':<{named}} runs  {goal.name}", palette.ink("muted"), no_wrap=True)
+    yield Text(f"{'candidate':<{named}} runs {goal.name:>14}", palette.ink("muted"), no_wrap=True)
     for standing, name in zip(ranked, names, strict=True):
         leads, at_start = standing is ranked[0], not standing.first.settings
         line = Text.assemble((name, palette.ink("primary" if at_start else "foreground", bold=leads)))
