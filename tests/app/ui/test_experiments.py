@@ -64,7 +64,7 @@ async def test_a_sweep_fills_in_live_blocks_other_changes_and_stops(tmp_path, mo
         await ui.dialog(Question)
         await ui.press("y")
         await ui.sees("point 3/6: recording")
-        assert ui.text.count("●") == 2 and "32 of 32" in ui.text
+        assert ui.text.count("●") == 2 and "60 of 60" in ui.text
         await ui.press("u")
         await ui.is_told("A trial or a sweep is running")
         await ui.press("S")
