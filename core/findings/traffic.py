@@ -10,6 +10,7 @@ from .finding import Finding, Severity
 from .scene import SATURATED, WORKING, Scene
 
 _HOT = 0.5  # of the way from an even share of a port's packets to all of them
+_HOT_TIMES_BUSY = 4  # so that one small copy on a quiet host is no news
 _LOST, _GRAVE = 1e-5, 1e-3  # of the packets that arrive
 _IDLE_MEMBER = 0.01  # of what a bond sends
 
@@ -30,12 +31,12 @@ def hot_queue(scene: Scene, nic: Nic, remedy: str, fix: Values) -> Iterator[Find
         return
     queue, share = hot
     cpus = scene.cpus_of([queue])
-    load = scene.load(cpus)
-    if load is None or scene.over(load, WORKING):
+    working = scene.over(scene.load(cpus), WORKING)
+    if working or scene.is_much((scene.received(queue) or 0) / _HOT_TIMES_BUSY):
         yield Finding(
             "hot-queue",
             nic.name,
-            Severity.NOTE if load is None else scene.severity_on(cpus),
+            scene.severity_on(cpus) if working else Severity.NOTE,
             f"{nic.name} {queue.name} gets most of the packets; moving it cannot help",
             f"Of {sum(q.receives for q in nic.queues)} queues, it receives {share:.0%}: "
             f"{scene.amount(scene.received(queue) or 0, 'packets')}.{scene.load_words(cpus)}",

@@ -78,7 +78,8 @@ def test_a_hot_queue_offers_ports_in_the_udp_hash_and_never_a_move():
     assert finding.fix == {"eth0/rss/udp4": "sdfn"}
     assert judged(fixed(host, finding), hot)["hot-queue"].fix == {}  # so it was one flow, or TCP
     assert judged(fixed(host, finding), traffic(host, [22_000] * 4, {1: 20})) == {}
-    assert judged(host, traffic(host, [90_000, 100, 100, 100], {1: 10})) == {}
+    assert judged(host, traffic(host, [9000, 10, 10, 10], {1: 10}))["hot-queue"].severity is Severity.NOTE
+    assert judged(host, traffic(host, [900, 0, 0, 0])) == {}
 
 
 def test_rps_needed():

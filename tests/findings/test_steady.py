@@ -49,9 +49,7 @@ def test_a_load_that_wanders_around_a_threshold_shows_one_steady_finding():
     """It stays on either side for longer than the delays, so only the lower threshold can hold it."""
     host, chance, steady, seen = linux(), random.Random(3), Steady(), []
     for at in range(120):
-        frame = traffic(
-            host, [90_000, 0, 0, 0], {1: (33 if at // 10 % 2 == 0 else 26) + chance.uniform(-2, 2)}
-        )
+        frame = traffic(host, [(2200 if at // 10 % 2 == 0 else 1700) + chance.uniform(-150, 150), 0, 0, 0])
         fired = list(judged(host, frame).values())
         steady.update(
             at, fired, list(judged(host, frame, lenient=True).values()) if steady.misses(fired) else ()
