@@ -18,7 +18,7 @@ class Answer(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Step(Struct, frozen=True, forbid_unknown_fields=True):
-    """In `look`, `{name}` is a watched reading as the step began. In `effect`, "from that to this"."""
+    """In `look`, `{name}` is a watched reading before the change. In `effect`, "from that to this"."""
 
     title: str
     watch: dict[str, Reading]  # the first is the one that the step is about

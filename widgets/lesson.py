@@ -40,7 +40,8 @@ class LessonPanel(Horizontal):
         yield Static(id="lesson-steps")
         with Vertical(id="lesson-page"):
             yield Static(id="lesson-text")
-            yield Horizontal(Static(id="lesson-status"), Static(id="lesson-keys"), id="lesson-foot")
+            foot = (Static(id=f"lesson-{name}") for name in ("status", "help", "keys"))
+            yield Horizontal(*foot, id="lesson-foot")
         yield Static(id="lesson-meters")
 
     def show(self, page: Page) -> None:
@@ -69,6 +70,7 @@ class LessonPanel(Horizontal):
             "steps": _steps(page, palette),
             "text": Text(gap).join([_marked(page.story, palette), task]),
             "status": Text.assemble((f"{mark} ", palette.ink(ink)), _marked(page.status, palette, ink)),
+            "help": _marked("`?` help", palette, "muted"),
             "keys": _marked(_KEYS.get(page.phase, ""), palette, "muted"),
             "meters": Group(*(_meter(meter, palette, roomy) for meter in page.meters)),
         }

@@ -22,6 +22,7 @@ class Tutor:
         self._steady: list[Frame] = []  # the latest that lie wholly under the present settings and load
         self._mixed = False  # the next frame will span a change
         self._before: Frame | None = None
+        self._untouched = True  # nothing has changed since the step began
         self._missing = ""
         self._early = False  # the step's goal was reached before the step began
 
@@ -41,7 +42,7 @@ class Tutor:
         """`frame` is the newest, whether or not it has been seen before."""
         if host is not self._host or load != self._load:
             if self._host is not None and (host.values(), load) != (self._values, self._load):
-                self._steady, self._mixed = [], True
+                self._steady, self._mixed, self._untouched = [], True, False
             self._host, self._load, self._values = host, load, host.values()
             self._judge()
         if frame is not None and frame is not self._last:
@@ -57,17 +58,21 @@ class Tutor:
             self._mixed = False
             return
         self._steady.append(frame)
-        while _span(self._steady[1:]) >= _WINDOW_SECONDS:
-            del self._steady[0]
-        # Only a first step begins without a measurement. A load that warms up must not get into it.
-        if self._missing and (self._before is None or self._before.seconds < 1):
-            self._before = mean_frame(self._steady)
+        self._steady = _latest(self._steady, 2 * _WINDOW_SECONDS)
+        # From the older half: a load that warms up, or a change from elsewhere, shows before it is known.
+        if self._missing and (self._untouched or self._before is None):
+            self._before = mean_frame(_latest(self._steady[::-1], _WINDOW_SECONDS)[::-1])
+
+    @property
+    def _now(self) -> Frame | None:
+        return mean_frame(_latest(self._steady, _WINDOW_SECONDS)) if self._steady else self._last
 
     def advance(self) -> bool:
         """False unless the step has been done, and explained."""
         if self.phase is not Phase.EXPLAINING:
             return False
-        self.position, self._before, self._early = self.position + 1, mean_frame(self._steady), True
+        self.position, self._before = self.position + 1, self._now
+        self._early = self._untouched = True
         self._judge()
         return True
 
@@ -82,11 +87,11 @@ class Tutor:
         shown = tuple(meters.values())
         if phase is Phase.EXPLAINING:
             return Page(*head, self._effect(step, meters), step.why, "Done.", shown)
-        seen = {name: f"*{m.before_text}*" for name, m in meters.items()}
+        seen = {name: f"*{m.now_text if self._untouched else m.before_text}*" for name, m in meters.items()}
         return Page(*head, step.look.format_map(seen), step.do, self._status(staged), shown)
 
     def _meters(self, step: Step) -> dict[str, Meter]:
-        frames = self._before, mean_frame(self._steady) if self._steady else self._last
+        frames = self._before, self._now
         meters = {}
         for name, reading in step.watch.items():
             before, now = (reading.read(frame, self.lesson.ports) if frame else None for frame in frames)
@@ -107,6 +112,13 @@ class Tutor:
 
 def _span(frames: list[Frame]) -> float:
     return sum(frame.seconds for frame in frames)
+
+
+def _latest(frames: list[Frame], seconds: float) -> list[Frame]:
+    """As few from the end as cover that time."""
+    while _span(frames[1:]) >= seconds - 1e-6:
+        frames = frames[1:]
+    return frames
 
 
 async def stage_answer(session: Session, lesson: Lesson, step: Step) -> staging.Staged:

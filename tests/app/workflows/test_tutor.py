@@ -92,4 +92,5 @@ async def test_a_change_from_another_terminal_counts():
         await learner.watch(4)
         assert learner.tutor.advance()
         await change("coalescing", "eth2/coalesce/rx-usecs=0")
-        assert (await learner.watch(8)).phase is Phase.EXPLAINING
+        page = await learner.watch(8)
+        assert page.phase is Phase.EXPLAINING and page.meters[0].before < 0.6 * page.meters[0].now
