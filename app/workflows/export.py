@@ -21,10 +21,18 @@ def export(session: Session, staged: Staged, kind: str, with_applied: bool) -> s
             "Nothing is staged or applied, so there is nothing to export.", "Make a change first."
         )
     if kind == "script":
-        return session.platform.boot_script(session.host, wanted)
-    if kind == "systemd":
-        return session.platform.boot_unit(session.host, wanted)
-    return profile_text(profile_of(session.host, wanted))
+        text = session.platform.boot_script(session.host, wanted)
+    elif kind == "systemd":
+        text = session.platform.boot_unit(session.host, wanted)
+    else:
+        text = profile_text(profile_of(session.host, wanted))
+    return labelled(text, session.host.simulated)
+
+
+def labelled(text: str, simulated: bool) -> str:
+    """All three formats take remarks after #, but a script's first line must stay its first."""
+    first = text[: text.index("\n") + 1] if text.startswith("#!") else ""
+    return first + "# Made for a simulated host.\n" * simulated + text.removeprefix(first)
 
 
 def profile_of(host: Host, wanted: Values) -> Profile:

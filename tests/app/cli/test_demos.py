@@ -54,6 +54,7 @@ def test_whatever_is_printed_or_written_of_a_demo_says_that_it_is_simulated(nict
         *(f"{command} {HOST} {form}" for command in ("show", "advise") for form in ("", "--json")),
         f"plan {HOST} {PIN}",
         f"apply {HOST} {PIN} --yes",
+        *(f"export {HOST} --format {kind}" for kind in ("profile", "script", "systemd")),
         f"undo {HOST} --yes",
         f"snapshot {HOST} --seconds 1 -o a.json",
         *(f"compare a.json a.json {form}" for form in ("-o c.html", "-o c.md", "--json")),
