@@ -16,6 +16,7 @@ from .watch import Watcher
 
 WINDOW_SECONDS = 3
 _FIRST_LOOK_SECONDS = 1
+_QUEUES_A_SECOND = 30  # judging costs by the queue, so a large host is judged less often
 _JITTER = 0.1
 
 
@@ -81,7 +82,8 @@ class Adviser:
         recent = (old for old in self._window if 0 < frame.at - old.at < WINDOW_SECONDS - _JITTER)
         self._window = [*recent, frame]
         self._unjudged += frame.seconds
-        if self._unjudged >= (WINDOW_SECONDS if self._steady else _FIRST_LOOK_SECONDS) - _JITTER:
+        spacing = max(WINDOW_SECONDS, len(self._host.queues) / _QUEUES_A_SECOND)
+        if self._unjudged >= (spacing if self._steady else _FIRST_LOOK_SECONDS) - _JITTER:
             self._unjudged = 0
             self._judge(frame.at)
 
