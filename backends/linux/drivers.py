@@ -143,8 +143,8 @@ DRIVERS = {
 # Older names, and ethtool's where sysfs has another.
 _ALIASES = {"i40evf": "iavf", "mlx4_en": "mlx4_core", "nfp_netvf": "nfp", "gvnic": "gve"}
 _UNKNOWN = Driver(live=(), keeps_pins=False)  # assume the worst
-# Where not even the driver's name is known: the names that mean the same in every driver that uses them.
-_NAMELESS = replace(_UNKNOWN, vectors=dict.fromkeys(("*-TxRx-#", "*-Tx-Rx-#", "*-rxtx-#", "*-fp-#"), Q))
+# For a capture whose vectors fit several drivers: those that share these names number them alike.
+_NAMELESS = replace(_UNKNOWN, vectors={**_PAIRED, "*-rxtx-#": Q, "*-fp-#": Q})
 
 
 def driver_named(name: str | None) -> Driver:

@@ -109,6 +109,8 @@ BUS = "0000:01:00.0"
         (["eno1", "eno1-TxRx-0", "eno1-TxRx-1"], "eno1", None, "q0 q1"),  # igb or ixgbe
         (["i40e-ens7f0-TxRx-0", f"i40e-{BUS}:fdir-TxRx-0"], "ens7f0", "i40e", "q0"),
         (["ice-ens3-TxRx-0", f"ice-{BUS}:ctrl-TxRx-0", f"irdma-{BUS}-CEQ-1"], "ens3", "ice", "q0"),
+        (["eno2-rx-0", "eno2-tx-0", "eno2"], "eno2", None, "rx0 tx0"),
+        (["eno2-rx-0", "eno2-rx-1", "eno2-tx-2"], "eno2", "bnxt_en", "rx0 tx0 rx1"),
         (["eno2-tx-0", "eno2-rx-1", "eno2-rx-2"], "eno2", "tg3", "rx0 tx0 rx1"),
         ([f"ena-mgmnt@pci:{BUS}", "ens5-Tx-Rx-0"], "ens5", "ena", "q0"),
         ([f"mlx5_async@pci:{BUS}", f"mlx5_comp0@pci:{BUS}"], BUS, "mlx5_core", "q0"),
