@@ -95,6 +95,7 @@ def test_more_queues_come_before_rps():
     host = steering(linux(card(queues=1), pins=(1,)), {"eth0/rx0/rps": "none"})
     host = numbers(host, {"eth0/channels/combined": "1"}, most=8)
     assert list(judged(host, traffic(host, [400_000], {1: 95}))) == ["few-queues"]
+    assert judged(host, traffic(host, [100_000], {1: 25})) == {}
 
 
 def test_rps_that_serves_rfs_is_not_needless():
