@@ -19,7 +19,7 @@ from .reports.markdown import markdown_text
 from .reports.masking import Mask
 from .reports.spreadsheet import csv_text
 from .workflows.commands import commands_of_snapshots
-from .workflows.export import profile_of
+from .workflows.export import labelled, profile_of
 
 _WRITERS = {".html": html_text, ".htm": html_text, ".md": markdown_text}
 
@@ -48,7 +48,9 @@ def publish(path: Path, subjects: Sequence[Saved], masked: bool = False, nic: st
     tuning = subjects[0] if len(subjects) == 1 and isinstance(subjects[0], Tuning) else None
     check_output(path, masked, len(subjects), profile=tuning is not None)
     if tuning and is_profile(path):
-        return write_atomically(path, profile_text(winning_profile(tuning)).encode())
+        return write_atomically(
+            path, labelled(profile_text(winning_profile(tuning)), tuning.simulated).encode()
+        )
     suffix = path.suffix.lower()
     if suffix == ".json":
         return save(path, subjects[0])

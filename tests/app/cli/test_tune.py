@@ -96,6 +96,7 @@ def test_version_1_of_a_tuning(nictune):
     save(Path("copy.json"), tuning)
     assert contains(json.loads(Path("copy.json").read_text()), json.loads(SAMPLE.read_text()))
     nictune("report", SAMPLE, "-o", "best.yaml")
+    assert "simulated" in Path("best.yaml").read_text().lower()
     assert "rx-usecs" in nictune("plan demo:coalescing --profile best.yaml").out
     Path("copy.json").write_text(SAMPLE.read_text().replace('"goal":"throughput"', '"goal":"pps"', 1))
     assert "damaged" in nictune("report copy.json -o report.md", status=2).err
