@@ -7,7 +7,7 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
-from .frame import Frame
+from .frame import Frame, NicRates
 from .host import Host, Nic
 from .seating import Seat, seats
 from .settings import Values
@@ -82,9 +82,12 @@ class Grid(Struct, frozen=True):
     why_empty: str = ""
     packet_time: str = "softirq"  # what the host calls the `softirq` line
     nics: dict[str, int] = {}  # those that have rows, and how many
-    drops: dict[str, float] = {}  # packets, by NIC
+    traffic: dict[str, NicRates] = {}
     at: float | None = None  # when its frame ended
     since_boot: bool = False  # its figures are totals, not rates
+
+    def drops(self, nic: str) -> float | None:
+        return rates.rx.drops + rates.tx.drops if (rates := self.traffic.get(nic)) else None
 
     @property
     def peak(self) -> float:
@@ -125,7 +128,7 @@ def build_grid(
         homes={node: listed([nic.name for nic in nics if nic.node == node], 3) for node in nodes},
         why_empty="" if made else _why_empty(nics, layer),
         packet_time=host.packet_time,
-        drops={name: rates.rx.drops + rates.tx.drops for name, rates in frame.nics.items()} if frame else {},
+        traffic=frame.nics if frame else {},
         nics=Counter([row.nic for row in made]),
         at=frame.at if frame else None,
         since_boot=since_boot,

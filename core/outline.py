@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from .grid import FULL, GRAVE, Grid, Row
+from .grid import FULL, GRAVE, Grid, Layer, Row
 
 FOLD_FROM = 33  # rows from which several NICs start out folded
 _IDLE_SHARE = 0.001  # of the busiest row: a driver's watchdog fires on queues that carry nothing
@@ -25,18 +25,17 @@ class Outline(Struct, frozen=True):
         for nic, group in groupby(grid.rows, attrgetter("nic")):
             rows = tuple(group)
             kept = [row for row in rows if row.key not in hidden] if hidden else list(rows)
-            shown += [_folded(nic, rows)] if kept and nic in self.folded else kept
+            shown += [_folded(grid, nic, rows)] if kept and nic in self.folded else kept
         return tuple(shown)
 
 
-def _folded(nic: str, rows: tuple[Row, ...]) -> Row:
+def _folded(grid: Grid, nic: str, rows: tuple[Row, ...]) -> Row:
     cells: dict[int, float] = {}
     for row in rows:
         if row.cells:
             for cpu, rate in row.cells.items():
                 cells[cpu] = cells.get(cpu, 0.0) + rate
     staged = [row.staged for row in rows if row.staged is not None]
-    packets = [row.packets for row in rows if row.packets is not None]
     return Row(
         key=nic,
         label=nic,
@@ -44,12 +43,20 @@ def _folded(nic: str, rows: tuple[Row, ...]) -> Row:
         cells=cells if any(row.cells is not None for row in rows) else None,
         allowed=frozenset().union(*{row.allowed for row in rows}),
         staged=frozenset().union(*staged) if staged else None,
-        packets=sum(packets) if packets else None,
+        packets=_packets(grid, nic),
         warnings=tuple(warning for warning, _ in count_warnings(rows)),
         estimated=any(map(attrgetter("estimated"), rows)),
         nic=nic,
         members=rows,
     )
+
+
+def _packets(grid: Grid, nic: str) -> float | None:
+    """The NIC's own count, which is known even where the driver has none by queue."""
+    if (rates := grid.traffic.get(nic)) is None:
+        return None
+    rx, tx = rates.rx.packets, rates.tx.packets
+    return {Layer.IRQ: rx + tx, Layer.RPS: rx, Layer.XPS: tx}[grid.layer]
 
 
 def count_warnings(rows: Sequence[Row]) -> list[tuple[str, int]]:

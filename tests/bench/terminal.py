@@ -13,12 +13,13 @@ from contextlib import contextmanager
 
 from tests.bench.cost import own_seconds
 
-_PATIENCE = 120
+_PATIENCE = 60
 
 
 class Terminal:
-    def __init__(self, process, master):
+    def __init__(self, process, master, size):
         self.process, self._master, self.painted = process, master, b""
+        self.size = size
 
     @property
     def cpu_seconds(self):
@@ -38,6 +39,12 @@ class Terminal:
         while not (found := re.search(pattern.encode(), self.painted)):
             assert self._read(deadline - time.monotonic()), f"never saw {pattern!r} in {self.painted[-2000:]}"
         return found
+
+    def discard_until(self, text):
+        """For a long run, whose painting would fill the memory."""
+        while text.encode() not in self.painted:
+            self.painted = self.painted[-2000:]
+            assert self._read(_PATIENCE), f"never saw {text!r} in {self.painted}"
 
     def rest(self, seconds):
         """Until nothing has been painted for so long."""
@@ -61,7 +68,7 @@ def on_terminal(argv, size=(200, 50)):
     )
     os.close(slave)
     try:
-        yield Terminal(process, master)
+        yield Terminal(process, master, size)
     finally:
         process.kill()
         process.wait()

@@ -23,7 +23,7 @@ def unit(scene: Scene) -> str:
 def warnings(scene: Scene, row: Row) -> list[str]:
     if not row.members:
         return list(row.warnings)
-    drops = scene.grid.drops.get(row.nic)
+    drops = scene.grid.drops(row.nic)
     dropping = [f"drops {si(drops, 4)}{'' if scene.grid.since_boot else '/s'}"] if drops else []
     return [*dropping, *(f"{count} {warning}" for warning, count in count_warnings(row.members))]
 
@@ -126,14 +126,13 @@ def marks(scene: Scene) -> list[tuple[str, str, str]]:
     """Those in use, the most needed first: each with its ink and its meaning."""
     columns, rows = scene.columns, [scene.rows[number] for number in scene.visible_rows]
     cpus = scene.grid.topology.cpus if columns.zoom is Scope.CPU else ()
-    flags = columns.packets and columns.notes < 8
     found = (
         (any(row.staged is not None for row in rows), "[+]" if columns.numbered else "+", "accent", "staged"),
         (any(row.estimated for row in rows), "≈", "foreground", "estimate"),
         (columns.zoom is not Scope.CPU or columns.scrolls, "< >", "primary", "zoom"),
         (any(row.members for row in rows), "g", "primary", "unfold"),
         (any(_has_unused(scene, row) for row in rows), allowed_mark(scene), "muted", "allowed"),
-        (flags and any(row.warnings for row in rows), "!", "warning", "remote, shared or full"),
+        (columns.notes < 8 and any(row.warnings for row in rows), "!", "warning", "remote, shared or full"),
         (any(cpu.isolated for cpu in cpus), "*", "foreground", "isolated"),
         (any(cpu.barred for cpu in cpus), "×", "foreground", "not bindable"),
     )

@@ -24,7 +24,7 @@ class Scope(IntEnum):
         return (cpu.node, cpu.core, cpu.id)[self]
 
 
-_PACKETS, _BAR, _NOTES = 7, 14, 30  # the widths of what stands to the right of the cells
+_FLAG, _PACKETS, _BAR, _NOTES = 1, 7, 14, 30  # the widths of what stands to the right of the cells
 _EVERYTHING = _PACKETS + _BAR + _NOTES
 _NARROWEST_NUMBER = 3
 RULER = 4  # tiles from one number in the header to the next
@@ -38,7 +38,7 @@ _ARRANGEMENTS = {
         *((cell, 1, 3, _PACKETS) for cell in (7, 5, 4)),
         (4, 0, 1, _PACKETS - 1),
         (3, 0, 1, _PACKETS - 1),
-        (3, 0, 1, 0),
+        (3, 0, 1, _FLAG),
     ),
     Scope.CORE: (
         *((cell, 1, 3, _EVERYTHING) for cell in (11, 9, 7)),
@@ -47,7 +47,7 @@ _ARRANGEMENTS = {
         (4, 0, 1, _PACKETS - 1),
         (2, 0, 1, _PACKETS),
         (1, 0, 1, _PACKETS),
-        (1, 0, 1, 0),
+        (1, 0, 1, _FLAG),
     ),
     Scope.NODE: (
         *((cell, 0, 1, _EVERYTHING) for cell in (21, 15, 13, 11, 9)),
@@ -202,7 +202,7 @@ def _arrange(topology: Topology, label: int, width: int, zoom: Scope) -> Columns
     for cell, core_gap, node_gap, right in _ARRANGEMENTS[zoom]:
         starts = _starts(groups, cell, core_gap, node_gap)
         if (spare := width - label - starts[-1] - cell) >= right:
-            packets = min(spare, _PACKETS) if right else 0
+            packets = min(spare, _PACKETS) if right > _FLAG else 0
             bar = _BAR if spare >= _EVERYTHING else 0
             notes = spare - packets - bar
             return Columns(

@@ -157,14 +157,14 @@ class Painter:
     def _beside(self, number: int) -> Iterator[Segment]:
         scene, columns, row, style = self.scene, self.scene.columns, self.scene.rows[number], self._style
         words = captions.warnings(scene, row)
-        dropping = row.members and scene.grid.drops.get(row.nic) and not scene.grid.since_boot
+        dropping = row.members and scene.grid.drops(row.nic) and not scene.grid.since_boot
         alarm = "error" if dropping or GRAVE.intersection(row.warnings) else "warning"
         if columns.packets:
             ink = "muted" if row.packets is None else "foreground"
             if lead := columns.scrolls:
                 yield self._beyond(number, "▸", range(scene.visible.stop, len(columns.groups)))
             yield Segment(si(row.packets).rjust(columns.packets - 1 - lead), style(ink))
-            yield Segment("!" if words and columns.notes < 8 else " ", style(alarm, bold=True))
+        yield Segment("!" if words and columns.notes < 8 else " ", style(alarm, bold=True))
         if columns.bar:
             filled, rest = bar((row.packets or 0) / self._busiest[bool(row.members)], columns.bar - 1)
             yield from (Segment(filled, style("primary")), Segment(f"{rest} ", style("panel")))
