@@ -60,14 +60,14 @@ class BrowsableHeatmap(Heatmap):
         if row is None:
             return None
         rates = {cpu: rate for cpu, rate in (row.cells or {}).items() if rate and cpu in among}
-        return max(rates, key=rates.__getitem__) if rates else min(row.allowed & among, default=None)
+        return max(rates, key=rates.__getitem__) if rates else min(row.arrivals & among or row.allowed & among, default=None)
 
     def zoom_by(self, steps: int) -> None:
         """Closer is positive. Going in, the cursor lands where its row's interrupts are."""
         scene, hand = self.scene, self.hand
         cpu = scene.columns.groups[scene.cursor(hand)][0].id if hand.cpu < 0 else hand.cpu
         if steps > 0 and not hand.carried:
-            near = scene.columns.cpus([scene.cursor(hand)]) if hand.visible else scene.grid.topology.ids
+            near = scene.columns.cpus([scene.cursor(hand)]) if hand.cpu >= 0 else scene.grid.topology.ids
             cpu = found if (found := self._hottest_cpu(self._row, near)) is not None else cpu
         self.zoom = Scope(clamp(scene.columns.zoom + steps, Scope.NODE, Scope.CPU))
         self._hold(hover=None)

@@ -12,7 +12,8 @@ STEPS = int(os.environ.get("NICTUNE_WALK_STEPS", "60"))
 KEYS = [
     *("space", "enter", "escape", "escape", "tab", "backspace", "slash", "plus", "minus", "question_mark"),
     *("up", "down", "left", "right", "home", "end", "left_square_bracket"),
-    *"111234567abcdelmnoprstuvwxzBKRSTUX",
+    *("less_than_sign", "greater_than_sign", "right_curly_bracket", "pagedown"),
+    *"111234567abcdeghilmnoprstuvwxzBGHKRSTUX",
 ]
 SIZES = [(80, 24), (120, 36), (200, 50), (40, 12), (20, 5)]
 
