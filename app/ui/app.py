@@ -4,13 +4,15 @@ What the first map does not need is imported when it is first used.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import ClassVar
 
+from textual.actions import ActionParseResult
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.color import Color
+from textual.dom import DOMNode
 from textual.filter import LineFilter, Monochrome
 
 from ...backends.connection import Options
@@ -63,6 +65,14 @@ class Console(App[None]):
         theme = self.looks.first_theme()
         self.register_theme(theme)
         self.theme = theme.name
+        self._styled_with = self.get_css_variables()
+        self.stylesheet.set_variables(self._styled_with)
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """Setting the first theme would have the stylesheets parsed twice."""
+        if (variables := self.get_css_variables()) != self._styled_with:
+            self._styled_with = variables
+            super().refresh_css(animate)
 
     @property
     def _colour_count(self) -> int:
@@ -95,6 +105,17 @@ class Console(App[None]):
 
     async def on_unmount(self) -> None:
         await self._sessions.aclose()
+
+    async def run_action(
+        self,
+        action: "str | ActionParseResult",
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        """A key may come before the other tabs are there."""
+        if isinstance(self.screen, HostScreen):
+            await self.screen.furnish()
+        return await super().run_action(action, default_namespace, namespaces)
 
     def action_palette(self) -> None:
         from .commands import run_palette

@@ -1,19 +1,21 @@
 """The console's main screen, for a live host or a recording."""
 
 from collections.abc import Awaitable, Callable
-from typing import ClassVar
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.events import Click
+from textual.events import Click, ScreenResume
 from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Footer, Static, Tab, Tabs
 
 from ...core.snapshot import Snapshot
 from ...core.text import printable
 from ...widgets.findings import FindingStrip
+from ...widgets.fitted import Fitted
 from ...widgets.palette import palette_of
 from ...widgets.preview import Preview
 from ...widgets.status import StatusBar
@@ -21,23 +23,30 @@ from ..files.snapshots import load
 from ..workflows.session import Session, replay_session
 from ..workflows.staging import add
 from . import choosing, status
-from .advice import Advice
-from .browser import Browser
 from .changing import Changing
 from .desk import INTERVALS, Desk
-from .experiments import Experiments
 from .feed import LiveFeed, ReplayFeed
 from .jobs import Job, attempt
 from .panes.base import Pane
-from .panes.compare import ComparePane
-from .panes.counters import CountersPane
-from .panes.journal import JournalPane
-from .panes.load import LoadPane
 from .panes.map import MapPane
-from .panes.results import ResultsPane
-from .panes.tunables import TunablesPane
 
-_PANES = (MapPane, TunablesPane, CountersPane, LoadPane, ComparePane, JournalPane, ResultsPane)
+if TYPE_CHECKING:
+    from .backstage import Backstage
+    from .panes.compare import ComparePane
+
+_TABS = ("map", "tunables", "counters", "load", "compare", "journal", "results")  # the panes' names
+_PAINTING_SECONDS = 0.1  # for the first rates to reach the terminal
+_LATEST_SECONDS = 2  # for the rest of the screen, if no rates come
+_ROOMY_FOOTER = 100  # columns
+
+
+class _LateFooter(Footer):
+    """Its keys are a widget each, so they wait for the first map too."""
+
+    due = False
+
+    def compose(self) -> ComposeResult:
+        return super().compose() if self.due else ()
 
 
 class HostScreen(Screen[None]):
@@ -92,46 +101,70 @@ class HostScreen(Screen[None]):
         ),
         Binding("r", "refresh_host", "read every setting afresh", show=False, id="refresh"),
         *(
-            Binding(str(n), f"tab('{p.NAME}')", f"the {p.NAME} tab", show=False, id=f"{p.NAME}_tab")
-            for n, p in enumerate(_PANES, 1)
+            Binding(str(n), f"tab('{name}')", f"the {name} tab", show=False, id=f"{name}_tab")
+            for n, name in enumerate(_TABS, 1)
         ),
         Binding("q", "leave", "quit", show=False, id="quit"),
     ]
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(classes=self._size_classes())
         self.desk = Desk(session, self._redraw)
         self._changing = Changing(self, self.desk)
         self._feed = ReplayFeed(self.desk, session.recording) if session.recording else LiveFeed(self.desk)
-        self._advice = Advice(self, self.desk)
         self._conversation = Job(self, "conversation")
-        self._experiments = Experiments(
-            self, self.desk, self._changing, lambda: self.action_tab(ResultsPane.NAME)
-        )
+        self._furnishing: Awaitable[None] | None = None
+        self._watched: Fitted | None = None
+
+    def _size_classes(self) -> str:
+        """Textual would set them only after styling and laying out everything once without."""
+        axes = zip(self.app.size, (self.HORIZONTAL_BREAKPOINTS, self.VERTICAL_BREAKPOINTS), strict=True)
+        return " ".join(max(step for step in steps or () if step[0] <= size)[1] for size, steps in axes)
+
+    @cached_property
+    def _backstage(self) -> "Backstage":
+        from .backstage import Backstage
+
+        return Backstage(self, self.desk, self._changing, self.action_tab)
+
+    async def furnish(self) -> None:
+        """Mount the other tabs, which takes longer than painting the map. Every action waits for this."""
+        if self._furnishing is None:
+            self._furnishing = self.query_one(ContentSwitcher).mount_all(self._backstage.panes)
+            footer = self.query_one(_LateFooter)
+            footer.due = True
+            footer.refresh(recompose=True)
+            self._redraw()
+        await self._furnishing
 
     def compose(self) -> ComposeResult:
         yield StatusBar()
         with Horizontal(id="tab-row"):
-            tabs = Tabs(*(Tab(pane.NAME.capitalize(), id=f"tab-{pane.NAME}") for pane in _PANES))
+            tabs = Tabs(*(Tab(name.capitalize(), id=f"tab-{name}") for name in _TABS))
             tabs.can_focus = False
             yield tabs
             yield Static(id="watched")
-        yield ContentSwitcher(*(pane(self.desk) for pane in _PANES), initial=MapPane.NAME)
+        yield ContentSwitcher(MapPane(self.desk), initial=MapPane.NAME)
         yield FindingStrip()
         yield Static(id="alert")
         yield Preview()
-        yield Footer(show_command_palette=False, compact=True)
+        yield _LateFooter(show_command_palette=False, compact=self.app.size.width < _ROOMY_FOOTER)
 
     def on_mount(self) -> None:
         self._redraw()
         self.run_worker(self._feed.run(), group="feed")
         self._converse(self._changing.offer_recovery)
+        self.set_timer(_LATEST_SECONDS, self.furnish)
+
+    def on_screen_resume(self, event: ScreenResume) -> None:
+        event.refresh_styles &= self._furnishing is not None  # at first they are fresh
 
     async def on_unmount(self) -> None:
-        await self._experiments.stop()  # a signal or a lost terminal does not go past `_leave`
+        if self._furnishing:  # a signal or a lost terminal does not go past `_leave`
+            await self._backstage.experiments.stop()
 
     def on_resize(self) -> None:
-        self.query_one(Footer).compact = self.size.width < 100
+        self.query_one(Footer).compact = self.size.width < _ROOMY_FOOTER
 
     @property
     def pane(self) -> Pane:
@@ -143,7 +176,9 @@ class HostScreen(Screen[None]):
             return
         desk = self.desk
         self.query_one(StatusBar).show(status.identity(desk), status.activity(desk))
-        self.query_one("#watched", Static).update(status.watched(desk, palette_of(self)), layout=False)
+        if (watched := status.watched(desk, palette_of(self))) != self._watched:
+            self._watched = watched
+            self.query_one("#watched", Static).update(watched, layout=False)
         banner, alert = self.query_one("#alert", Static), Text(printable(status.alert(desk)))
         if banner.content != alert:
             banner.update(alert)
@@ -151,7 +186,10 @@ class HostScreen(Screen[None]):
         banner.set_class(bool(desk.stale), "-grave")
         proposal, problem = desk.proposal()
         self.query_one(Preview).show(proposal.plan, problem)
-        self._advice.show(self.query_one(FindingStrip))
+        if self._furnishing:
+            self._backstage.advice.show(self.query_one(FindingStrip))
+        elif desk.frames:
+            self.set_timer(_PAINTING_SECONDS, self.furnish)
         self.pane.show()
 
     def _converse(self, conversation: Callable[[], Awaitable[object]]) -> None:
@@ -165,18 +203,20 @@ class HostScreen(Screen[None]):
         self.pane.enter()
         self._redraw()
 
-    def on_tabs_tab_activated(self, event: Tabs.TabActivated) -> None:
+    async def on_tabs_tab_activated(self, event: Tabs.TabActivated) -> None:
         name = self.query_one(Tabs).active.removeprefix("tab-")
         if name != self.pane.NAME:
+            await self.furnish()
             self.action_tab(name)
 
     def on_load_pane_started(self) -> None:
         self.action_tab(MapPane.NAME)
 
-    def on_compare_pane_replay(self, event: ComparePane.Replay) -> None:
+    def on_compare_pane_replay(self, event: "ComparePane.Replay") -> None:
         self.app.push_screen(HostScreen(replay_session(event.snapshot)))
 
-    def on_click(self, event: Click) -> None:
+    async def on_click(self, event: Click) -> None:
+        await self.furnish()
         if event.widget is self.query_one("#watched"):
             self.action_nic()
         elif isinstance(event.widget, FindingStrip):
@@ -185,12 +225,12 @@ class HostScreen(Screen[None]):
     def action_fix(self) -> None:
         """Only where the strip says what would be staged."""
         on_show = self.pane.NAME == MapPane.NAME
-        if not (on_show and self._advice.stage_top()):
+        if not (on_show and self._backstage.advice.stage_top()):
             self.action_findings()
 
     def action_findings(self) -> None:
         async def choose() -> None:
-            if await self._advice.choose() and not self.pane.STAGES:
+            if await self._backstage.advice.choose() and not self.pane.STAGES:
                 self.action_tab(MapPane.NAME)
 
         self._converse(choose)
@@ -231,32 +271,34 @@ class HostScreen(Screen[None]):
         self._redraw()
 
     def action_snapshot(self) -> None:
-        self._converse(self.query_one(LoadPane).snapshot)
+        self._converse(self._backstage.load.snapshot)
 
     def action_trial(self) -> None:
-        self._experiments.trial(self.query_one(LoadPane).spec_or_none)
+        self._backstage.experiments.trial(self._backstage.load.spec_or_none)
 
     def action_sweep(self) -> None:
-        self._experiments.sweep(self.query_one(LoadPane).spec_or_none)
+        self._backstage.experiments.sweep(self._backstage.load.spec_or_none)
 
     def action_tune(self) -> None:
-        self._experiments.tune(self.query_one(LoadPane).spec_or_none)
+        self._backstage.experiments.tune(self._backstage.load.spec_or_none)
 
     def action_browse(self) -> None:
         self._converse(self._browse)
 
     async def _browse(self) -> None:
+        from .browser import Browser
+
         if not (paths := await self.app.push_screen_wait(Browser())):
             return
         if len(paths) == 2:
-            self.action_tab(ComparePane.NAME)
-            self.query_one(ComparePane).choose(*paths)
+            self.action_tab("compare")
+            self._backstage.compare.choose(*paths)
         elif isinstance(saved := load(paths[0]), Snapshot):
             self.app.push_screen(HostScreen(replay_session(saved)))
         else:
             self.desk.require_no_experiment()
             self.desk.results = saved
-            self.action_tab(ResultsPane.NAME)
+            self.action_tab("results")
 
     def action_pause(self) -> None:
         self.desk.frozen = tuple(self.desk.frames) if self.desk.frozen is None else None
@@ -275,17 +317,18 @@ class HostScreen(Screen[None]):
             self._redraw()
 
     def action_refresh_host(self) -> None:
-        self.query_one(TunablesPane).read_afresh()
+        self._backstage.tunables.read_afresh()
 
     def action_leave(self) -> None:
         self._converse(self._leave)
 
     async def wind_up(self) -> bool:
         """End what runs on the host. False if the user would rather stay."""
-        await self._experiments.stop()
+        await self.furnish()
+        await self._backstage.experiments.stop()
         if not await self._changing.may_leave():
             return False
-        await self.query_one(LoadPane).stop_all()
+        await self._backstage.load.stop_all()
         return True
 
     async def _leave(self) -> None:

@@ -9,10 +9,10 @@ from statistics import median
 import pytest
 
 from nictune.app.ui.desk import HISTORY
-from tests.app.ui.test_terminal import NICTUNE
-from tests.app.ui.test_terminal import Terminal as Tmux
 from tests.bench import cost, driven
 from tests.bench.terminal import on_terminal
+from tests.terminal import NICTUNE
+from tests.terminal import Terminal as Tmux
 
 TICKS, STARTS, MOVES = 20, 9, 120
 EMPTY_APP = """

@@ -53,7 +53,10 @@ class Terminal:
 
     def _read(self, seconds):
         if ready := select.select([self._master], [], [], max(0, seconds))[0]:
-            self.painted += os.read(self._master, 1 << 20)
+            try:
+                self.painted += os.read(self._master, 1 << 20)
+            except OSError:
+                raise AssertionError(f"it ended with:\n{self.painted[-3000:].decode(errors='replace')}") from None
         return bool(ready)
 
 

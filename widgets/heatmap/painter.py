@@ -172,12 +172,16 @@ class Painter:
             yield self._note(row, words, alarm)
 
     def _note(self, row: Row, words: list[str], alarm: str) -> Segment:
+        """Never cut short: half a number is a wrong number."""
+        room = self.scene.columns.notes
         if row.staged is not None:
-            return Segment(captions.staged(row), self._style("accent"))
-        if row.estimated and not words:
-            return Segment(f"{si(row.total)} {self.scene.grid.unit} in all", self._style("muted"))
-        note = _as_many_as_fit(words, ", ", room := self.scene.columns.notes)
-        return Segment(note if len(note) <= room else note.lstrip("0123456789 "), self._style(alarm))
+            wordings, ink = [captions.staged(row), "staged"], "accent"
+        elif row.estimated and not words:
+            wordings, ink = [f"{si(row.total)} {self.scene.grid.unit} in all"], "muted"
+        else:
+            note = _as_many_as_fit(words, ", ", room)
+            wordings, ink = [note, note.lstrip("0123456789 "), "!"], alarm
+        return Segment(next((each for each in wordings if len(each) <= room), ""), self._style(ink))
 
     @cached_property
     def _busiest(self) -> tuple[float, float]:
