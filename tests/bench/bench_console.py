@@ -4,7 +4,7 @@ import json
 import re
 import sys
 import time
-from statistics import median
+from statistics import fmean, median
 
 import pytest
 
@@ -14,7 +14,7 @@ from tests.bench.terminal import on_terminal
 from tests.terminal import NICTUNE
 from tests.terminal import Terminal as Tmux
 
-TICKS, STARTS, MOVES = 20, 9, 120
+TICKS, STARTS, MOVES = 45, 9, 120
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static
@@ -35,44 +35,48 @@ def with_bytecode(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
 
 
-def test_console_tick(big_host, lsirq_ms, network_top_ms, row, tmp_path_factory):
-    """In tmux at 200x50, with all ten NICs watched: as it opens, and with every NIC unfolded."""
+def test_console_tick(big_host, network_top_ms, row, tmp_path_factory):
+    """In tmux at 200x50, with all ten NICs on the map: as it opens, and unfolded at the closest zoom."""
     tmux = Tmux(tmp_path_factory.mktemp("t") / "s")
     command = ["env", "-uCOLUMNS", "-uLINES", "COLORTERM=truecolor", *big_host.command(NICTUNE, "local")]
     try:
         with big_host.running():
             tmux.tmux("new-session", "-d", "-x", "200", "-y", "50", *command)
             tmux.wait_for(r"ens6f1 +×112 .* [\d.]+M")
-            folded = tick_ms(tmux)
-            tmux.tmux("send-keys", "G")
-            tmux.wait_for("of 906 rows")
-            unfolded = tick_ms(tmux)
+            folded = tick_ms(tmux, big_host)
+            tmux.press("G", "NPage", ">")
+            tmux.wait_for(r"eno12399 q20 .* [\d.]+k(?s:.*)of 906 rows")
+            unfolded = tick_ms(tmux, big_host)
     finally:
         tmux.tmux("kill-server")
-    for view, ours in (("NICs folded", folded), ("906 rows", unfolded)):
-        row(f"The console for one tick, {view}", ours, lsirq_ms, limit=1.5, against="lsirq")
+    for view, (ours, lsirq) in (("NICs folded", folded), ("906 rows", unfolded)):
+        row(f"The console for one tick, {view}", ours, lsirq, limit=1.5, against="lsirq")
         row(f"The console for one tick, {view}", ours, network_top_ms, limit=0.2, against="network-top")
 
 
-def tick_ms(tmux):
-    """Ticks are counted by the changes on the screen, so a console that falls behind gains nothing."""
+def tick_ms(tmux, host):
+    """The console with its children, and lsirq run once after each tick, so that both meet the same machine.
+
+    Ticks are counted by the changes on the screen, so a console that falls behind gains nothing.
+    """
     pid = int(tmux.tmux("display", "-p", "#{pane_pid}"))
 
     def loads():
         return re.findall(r"(?:softirq|busy)  .*", tmux.tmux("capture-pane", "-p", "-e"))
 
-    def await_ticks(count):
-        for _ in range(count):
-            before, deadline = loads(), time.monotonic() + 60
-            while loads() == before:
-                assert time.monotonic() < deadline, "the map has stopped"
-                time.sleep(0.1)
-            time.sleep(0.4)  # the rest of this tick's painting
+    def tick():
+        before, deadline = loads(), time.monotonic() + 60
+        while loads() == before:
+            assert time.monotonic() < deadline, "the map has stopped"
+            time.sleep(0.1)
+        time.sleep(0.2)  # the rest of this tick's painting
+        return cost.lsirq_seconds(host, runs=1)
 
-    await_ticks(3)
+    for _ in range(4):
+        tick()
     started = cost.tree_seconds(pid)
-    await_ticks(TICKS)
-    return 1000 * (cost.tree_seconds(pid) - started) / TICKS
+    lsirq = fmean(tick() for _ in range(TICKS))
+    return 1000 * (cost.tree_seconds(pid) - started) / TICKS, 1000 * lsirq
 
 
 def test_start(row):
