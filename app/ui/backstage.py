@@ -21,7 +21,14 @@ class Backstage:
         self, screen: Screen[None], desk: Desk, changing: Changing, open_tab: Callable[[str], None]
     ) -> None:
         self.tunables, self.load, self.compare = TunablesPane(desk), LoadPane(desk), ComparePane(desk)
-        self.panes = (self.tunables, CountersPane(desk), self.load, self.compare, JournalPane(desk), ResultsPane(desk))
+        self.panes = (
+            self.tunables,
+            CountersPane(desk),
+            self.load,
+            self.compare,
+            JournalPane(desk),
+            ResultsPane(desk),
+        )
         for pane in self.panes:
             pane.display = False
         self.advice = Advice(screen, desk)

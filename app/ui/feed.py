@@ -1,6 +1,7 @@
 """Where the desk's frames come from: a live host, or a recording. The screen never waits for either."""
 
 import asyncio
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from ...core.errors import NictuneError
@@ -16,8 +17,9 @@ _RETRY_SECONDS = 2
 
 
 class LiveFeed:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, desk: Desk, spared: Callable[[], Collection[str]] = tuple) -> None:
+        """`spared` names the NICs whose counters by queue nobody is looking at."""
+        self._desk, self._spared = desk, spared
         self._watcher = Watcher(desk.session)
         self._woken = asyncio.Event()
 
@@ -58,7 +60,7 @@ class LiveFeed:
         """Returns how long to wait for the next."""
         desk = self._desk
         try:
-            frame = await self._watcher.tick([port.name for port in desk.ports])
+            frame = await self._watcher.tick([port.name for port in desk.ports], self._spared())
             drift = find_drift(desk.session)
         except NictuneError as error:
             desk.stale = f"{error.cause} Reconnecting; staged work is kept."

@@ -1,6 +1,6 @@
 """The console's main screen, for a live host or a recording."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
@@ -111,7 +111,11 @@ class HostScreen(Screen[None]):
         super().__init__(classes=self._size_classes())
         self.desk = Desk(session, self._redraw)
         self._changing = Changing(self, self.desk)
-        self._feed = ReplayFeed(self.desk, session.recording) if session.recording else LiveFeed(self.desk)
+        self._feed = (
+            ReplayFeed(self.desk, session.recording)
+            if session.recording
+            else LiveFeed(self.desk, self._spared)
+        )
         self._conversation = Job(self, "conversation")
         self._furnishing: Awaitable[None] | None = None
         self._watched: Fitted | None = None
@@ -170,9 +174,16 @@ class HostScreen(Screen[None]):
     def pane(self) -> Pane:
         return self.query_one(f"#{self.query_one(ContentSwitcher).current}", Pane)
 
+    def _spared(self) -> Collection[str]:
+        return self.pane.spared() if self._is_up else ()
+
+    @property
+    def _is_up(self) -> bool:
+        """A job may report while the screen is being taken apart."""
+        return self.is_attached and self.app.is_running and self in self.app.screen_stack
+
     def _redraw(self) -> None:
-        # A job may report while the screen is being taken apart.
-        if not (self.is_attached and self.app.is_running and self in self.app.screen_stack):
+        if not self._is_up:
             return
         desk = self.desk
         self.query_one(StatusBar).show(status.identity(desk), status.activity(desk))

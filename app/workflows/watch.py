@@ -1,6 +1,6 @@
 """Turning a host into frames, one for each tick."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ...core.counters import Counters
 from ...core.errors import ConnectionLost, HostError
@@ -16,19 +16,21 @@ class Watcher:
         self._session = session
         self._rotation = Rotation(session)
         self._lost = False
+        self._never_spared: set[str] = set()
         self.counters: Counters | None = None
 
-    async def tick(self, nics: Sequence[str] | None = None) -> Frame | None:
+    async def tick(self, nics: Sequence[str] | None = None, spared: Collection[str] = ()) -> Frame | None:
         """The frame since the last tick, if there is one. After ConnectionLost, the next tick reconnects.
 
-        Packets per queue are read for `nics`, or else for every port that is up.
+        Packets per queue are read for `nics`, or else for every port that is up. That costs a command
+        each, which those in `spared` go without, unless the host has no other count of their traffic.
         """
         async with self._session.turn:
             try:
                 if self._lost:
                     await self._session.reconnect()
                     self._lost = False
-                before, self.counters = self.counters, await self._sample(nics)
+                before, self.counters = self.counters, await self._sample(nics, spared)
             except ConnectionLost:
                 self._lost, self.counters = True, None
                 raise
@@ -37,14 +39,16 @@ class Watcher:
             self._rotation.notice(frame)
         return frame
 
-    async def _sample(self, nics: Sequence[str] | None) -> Counters:
+    async def _sample(self, nics: Sequence[str] | None, spared: Collection[str]) -> Counters:
         session = self._session
         if nics is None:
             nics = [nic.name for nic in session.host.nics if nic.kind is NicKind.PORT and nic.up]
-        sample = await session.platform.sample(session.host, nics, self._rotation.due(nics))
+        counted = [name for name in nics if name not in spared or name in self._never_spared]
+        sample = await session.platform.sample(session.host, counted, self._rotation.due(nics))
         if sample.reshaped:
             await session.survey()
-            sample = await session.platform.sample(session.host, nics)
+            sample = await session.platform.sample(session.host, counted)
+        self._never_spared.update(name for name in spared if name not in sample.counters.nics)
         session.host = sample.host
         return sample.counters
 

@@ -157,7 +157,7 @@ def drive(folder, target, keys, *ticks):
 
 
 def test_ten_times_the_cells(row, tmp_path):
-    """160 CPUs by 80 queues against 500 by 256, unfolded, with a full history. Memory is less the imports'."""
+    """160 CPUs by 80 queues against 500 by 256, unfolded, with a full history. Imports do not count."""
 
     def costs(cpus, queues):
         report = drive(tmp_path, scenario(tmp_path, cpus, 8, queues), "G", 10, 10 + HISTORY)

@@ -56,7 +56,9 @@ class Terminal:
             try:
                 self.painted += os.read(self._master, 1 << 20)
             except OSError:
-                raise AssertionError(f"it ended with:\n{self.painted[-3000:].decode(errors='replace')}") from None
+                raise AssertionError(
+                    f"it ended with:\n{self.painted[-3000:].decode(errors='replace')}"
+                ) from None
         return bool(ready)
 
 

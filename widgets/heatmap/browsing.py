@@ -60,7 +60,11 @@ class BrowsableHeatmap(Heatmap):
         if row is None:
             return None
         rates = {cpu: rate for cpu, rate in (row.cells or {}).items() if rate and cpu in among}
-        return max(rates, key=rates.__getitem__) if rates else min(row.arrivals & among or row.allowed & among, default=None)
+        return (
+            max(rates, key=rates.__getitem__)
+            if rates
+            else min(row.arrivals & among or row.allowed & among, default=None)
+        )
 
     def zoom_by(self, steps: int) -> None:
         """Closer is positive. Going in, the cursor lands where its row's interrupts are."""

@@ -1,5 +1,6 @@
 """What every tab has in common."""
 
+from collections.abc import Collection
 from typing import ClassVar
 
 from textual.containers import Vertical
@@ -17,6 +18,10 @@ class Pane(Vertical):
 
     def enter(self) -> None:
         """The tab has been opened: take the focus."""
+
+    def spared(self) -> Collection[str]:
+        """The NICs on the desk whose counters by queue this tab can do without."""
+        return ()
 
     def show(self) -> None:
         """Draw the desk as it is now. Called on every change while the tab is open."""

@@ -1,5 +1,6 @@
 """The gauges and the heatmap."""
 
+from collections.abc import Collection
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -17,6 +18,8 @@ from ..desk import Desk
 from ..jobs import attempt, tell
 from .base import Pane
 from .map_filter import MapFilter
+
+_ALL_READ = 256  # rows up to which every NIC's packets by queue are read
 
 
 def _key(keys: str, action: str, description: str, name: str = "") -> Binding:
@@ -63,6 +66,20 @@ class MapPane(Pane):
         staged = desk.staged.wanted | desk.proposal()[0].wanted
         drifted = {drift.key for drift in desk.drift}
         self._heatmap.show(build_grid(desk.host, desk.frame, ports, desk.layer, desk.metric, staged, drifted))
+
+    def spared(self) -> Collection[str]:
+        """On a very big map, those with no queue in view. Cells that show packets need them all."""
+        grid = self._heatmap.grid
+        if (
+            not grid
+            or len(grid.rows) <= _ALL_READ
+            or self.desk.layer is not Layer.IRQ
+            or self.desk.metric is Metric.PACKETS
+        ):
+            return ()
+        scene = self._heatmap.scene
+        in_view = (scene.rows[number] for number in scene.visible_rows)
+        return grid.nics.keys() - {row.nic for row in in_view if not row.members}
 
     def _traffic_of(self, ports: tuple[str, ...]) -> list[NicRates | None]:
         """Each frame of the history is summed once, not at every tick."""

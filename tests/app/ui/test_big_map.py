@@ -8,6 +8,9 @@ import re
 from msgspec.structs import replace
 from textual import events
 
+from nictune.app.workflows.session import open_session
+from nictune.app.workflows.watch import Watcher
+from nictune.backends.connection import Options
 from tests.app.ui.driver import console, elapse
 
 IN, OUT = "greater_than_sign", "less_than_sign"
@@ -151,3 +154,28 @@ async def test_the_watched_nic_loses_whole_facts_not_letters():
         assert ui.lines[1].endswith(" eth2 10G node 1 ")
         await ui.pilot.resize_terminal(120, 36)
         await ui.sees("eth2 ixgbe 10G node 1")
+
+
+async def test_a_very_big_map_reads_packets_by_queue_only_for_the_nics_in_view(monkeypatch):
+    monkeypatch.setattr("nictune.app.ui.panes.map._ALL_READ", 4)
+
+    async def read_by_queue(ui):
+        for _ in range(3):  # a rate takes two readings, and one may be under way
+            await elapse(ui)
+        assert {"eth0", "eth1", "eth2"} <= set(ui.desk.frame.nics)
+        return {ring.partition("/")[0] for ring in ui.desk.frame.packets}
+
+    async with console("demo:router", size=(80, 24)) as ui:
+        await ui.press("G", "down", "g")
+        assert await read_by_queue(ui) == {"eth1"}
+        await ui.press("m")
+        assert await read_by_queue(ui) == {"eth0", "eth1", "eth2"}
+
+
+async def test_an_adapter_is_not_spared_where_that_would_lose_its_traffic():
+    async with open_session("demo:aix", Options(hurry=True)) as session:
+        watcher = Watcher(session)
+        for _ in range(3):
+            await session.clock.sleep(1)
+            frame = await watcher.tick(["ent1"], spared=["ent1"])
+        assert frame.nics["ent1"].rx.packets > 0
