@@ -37,6 +37,7 @@ async def main() -> None:
         async with app.run_test(size=SIZE) as pilot:
             await pilot.pause()
             assert isinstance(app.screen, HostScreen)
+            await app.screen.furnish()
             await pose(pilot, app.screen)
             svg = app.export_screenshot(title="nictune demo:server", simplify=True)
     Path(__file__).with_name("console.svg").write_text(self_contained(svg), encoding="utf-8")

@@ -1,6 +1,7 @@
 """The commands that open the console."""
 
 import asyncio
+import gc
 import sys
 import textwrap
 from contextlib import nullcontext
@@ -24,6 +25,7 @@ from .debugging import DEBUG
 from .options import READ_ONLY, SSH_CONFIG, TARGET
 from .prompting import terminal_credentials
 
+_STARTING_SECONDS = 3
 _HOW = """All of them are simulated.
   nictune demo NAME       resets the host and starts its lesson
   nictune demo:NAME       opens it as you left it, with no lesson
@@ -72,6 +74,8 @@ def _open(
     options = replace(options, credentials=terminal_credentials())
 
     async def run() -> int | None:
+        gc.disable()  # nearly all that a start allocates is there to stay
+        asyncio.get_running_loop().call_later(_STARTING_SECONDS, gc.enable)
         async with open_session(target, options) if target else nullcontext() as session:
             _require_terminal()
             note_visit(target)
@@ -82,7 +86,10 @@ def _open(
             await app.run_async()
             return app.return_code
 
-    sys.exit(asyncio.run(run()))
+    try:
+        sys.exit(asyncio.run(run()))
+    finally:
+        gc.enable()
 
 
 @click.command()

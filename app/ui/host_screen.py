@@ -134,6 +134,8 @@ class HostScreen(Screen[None]):
     async def furnish(self) -> None:
         """Mount the other tabs, which takes longer than painting the map. Every action waits for this."""
         if self._furnishing is None:
+            if not self._is_up:
+                return
             self._furnishing = self.query_one(ContentSwitcher).mount_all(self._backstage.panes)
             footer = self.query_one(_LateFooter)
             footer.due = True
@@ -154,7 +156,7 @@ class HostScreen(Screen[None]):
         yield Preview()
         yield _LateFooter(show_command_palette=False, compact=self.app.size.width < _ROOMY_FOOTER)
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
         self._redraw()
         self.run_worker(self._feed.run(), group="feed")
         self._converse(self._changing.offer_recovery)

@@ -38,7 +38,8 @@ class LessonScreen(HostScreen):
                 yield self._panel
             yield widget
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
+        await self.furnish()
         if any(step.goal.load for step in self.tutor.lesson.steps):
             self._fill_load(**_LASTING)
 
