@@ -23,9 +23,7 @@ def _key(keys: str, action: str, description: str, name: str) -> Binding:
 class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
     BINDING_GROUP_TITLE = "On the map"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(
-            "space,enter", "pick_or_drop", "pick/drop", tooltip="pick a queue up, or drop it", id="map.pick"
-        ),
+        Binding("space,enter", "pick_or_drop", "move", tooltip="pick a queue up, or drop it", id="map.pick"),
         _key("left", "step(0, -1)", "previous CPU, core or node", "left"),
         _key("right", "step(0, 1)", "next CPU, core or node", "right"),
         _key("up", "step(-1, 0)", "previous queue; when carrying, aim at the core, then the node", "up"),
