@@ -74,6 +74,7 @@ class Counters(Struct, frozen=True):
     cpus: dict[int, CpuCounters]
     tallies: dict[str, Tally] = {}  # by queue id, in place of `queues`; `others` then includes them
     retransmits: int | None = None  # TCP segments that the host sent again
+    link_came_up: bool = False  # on a port that was down when the host was surveyed
 
     def interrupts(self, queue_id: str) -> dict[int, int]:
         return dict(zip(self.columns, self.queues.get(queue_id, ()), strict=False))

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import compress, repeat
-from operator import mul, sub, truediv
+from itertools import compress
+from operator import sub
 from typing import TypeVar
 
 from .apportion import apportioned
@@ -16,6 +16,7 @@ Key = TypeVar("Key")
 _WRAP = 2**32
 _PLAUSIBLE_PER_SECOND = 20_000_000  # no CPU takes more interrupts; a larger step is a reset
 _LARGEST_PACKET = 65_536
+_ROUNDER = 2.0**52  # a float this large has no fraction: adding it rounds, faster than a call
 
 
 def frame_between(old: Counters, new: Counters) -> Frame | None:
@@ -77,7 +78,9 @@ def _rows(
         if then is now:
             rows[name] = {}
         elif type(then) is type(now) is Patched and then.base is now.base and then.count < now.count:
-            rows[name] = {cpus[now.column]: round(100 * (now.count - then.count) / seconds) / 100}
+            rows[name] = {
+                cpus[now.column]: (100 * (now.count - then.count) / seconds + _ROUNDER - _ROUNDER) / 100
+            }
         elif then == now:
             rows[name] = {}
         elif then is not None and (row := _row(then, now, cpus, seconds)) is not None:
@@ -123,16 +126,12 @@ def _ring_ids(nic: str, way: str, rings: tuple[int, ...]) -> list[str]:
 
 
 def _rates(old: dict[Key, int], new: dict[Key, int], seconds: float) -> dict[Key, float]:
-    """A driver's counters are of no known width, so one that went back has no rate.
-
-    There are thousands, so the loops are left to `map`.
-    """
+    """A driver's counters are of no known width, so one that went back has no rate."""
     if list(old) != list(new):
         new = {key: count for key, count in new.items() if key in old}
         old = {key: old[key] for key in new}
-    steps = list(map(sub, new.values(), old.values()))
-    hundredths = map(float.__round__, map(mul, steps, repeat(100 / seconds)))
-    rates = zip(new, map(truediv, hundredths, repeat(100)), strict=True)
+    steps, scale = list(map(sub, new.values(), old.values())), 100 / seconds
+    rates = zip(new, [(step * scale + _ROUNDER - _ROUNDER) / 100 for step in steps], strict=True)
     return dict(rates if min(steps, default=0) >= 0 else compress(rates, (step >= 0 for step in steps)))
 
 
@@ -159,12 +158,13 @@ def _cpu_load(old: CpuCounters, new: CpuCounters, seconds: float) -> CpuLoad | N
     if ticks <= 0:
         return None
 
-    def percent(step: int) -> float:
-        return round(min(100.0, max(0.0, 100 * step / ticks)), 1)
-
     return CpuLoad(
-        busy=percent(new.busy - old.busy),
-        softirq=percent(new.softirq - old.softirq),
+        busy=_percent(new.busy - old.busy, ticks),
+        softirq=_percent(new.softirq - old.softirq, ticks),
         backlog_drops=_wrapping_rate(old.backlog_drops, new.backlog_drops, seconds),
         squeezes=_wrapping_rate(old.squeezes, new.squeezes, seconds),
     )
+
+
+def _percent(part: int, whole: int) -> float:
+    return 0.0 if part <= 0 else 100.0 if part >= whole else round(1000 * part / whole) / 10

@@ -11,7 +11,7 @@ from .session import Session
 SETTINGS_SECONDS = 2  # between two rounds
 ROUND_KEYS = 128  # a round takes this many of those on the map, and as many of those that we set
 APPLIED_ROUNDS = 4  # however many we set, all are read in this many rounds
-_SERVICE_ROUNDS = 3  # asking for irqbalance starts a process that reads all of /proc
+_SERVICE_ROUNDS = 5  # irqbalance's own pace; asking for it starts a process that reads all of /proc
 _FOLLOWED = ("/cpus", "/rps", "/xps")
 
 

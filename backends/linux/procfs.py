@@ -72,7 +72,10 @@ class InterruptsParser:
     def parse(self, text: str) -> IrqTable:
         if len(text) == self._size and text.startswith(self._header):
             with suppress(_Shifted):
-                rows = [line.read(text) for line in self._lines]
+                rows = [
+                    line.row if line.is_idle and text.startswith(line.before, line.start) else line.read(text)
+                    for line in self._lines
+                ]
                 self.latest = IrqTable(self.latest.cpus, tuple(filter(None, rows)))
                 return self.latest
         *whole, last = text.split("\n")
@@ -91,33 +94,30 @@ class _Shifted(Exception):
 class _Line:
     """A line's place in the text, and what stands there: all of it, or all but its busy cell."""
 
-    __slots__ = ("_after", "_base", "_before", "_cell", "_column", "_end", "_start", "_width", "row")
+    __slots__ = ("_after", "_base", "_cell", "_column", "_end", "_width", "before", "is_idle", "row", "start")
 
     def __init__(self, line: str, start: int, width: int) -> None:
-        self._start, self._end, self._width = start, start + len(line), width
-        self._before, self._after, self._cell = line, "", slice(0)
+        self.start, self._end, self._width = start, start + len(line), width
+        self.before, self._after, self._cell = line, "", slice(0)
         self._base: tuple[int, ...] = ()
-        self._column = -1
+        self._column, self.is_idle = 0, True
         self.row = _irq_row(line, width)
 
     def read(self, text: str) -> IrqRow | None:
-        if text.startswith(self._before, self._start):
-            row = self.row
-            if self._column < 0:
-                return row
-            count = text[self._cell].lstrip(" ")
-            if row and count.isdecimal() and text.startswith(self._after, self._cell.stop):
-                patched = Patched(self._base, self._column, int(count))
-                self.row = IrqRow(row.label, patched, row.description)
+        row, cell = self.row, self._cell
+        if row and not self.is_idle and text.startswith(self.before, self.start):
+            count = text[cell].lstrip(" ")
+            if count.isdecimal() and text.startswith(self._after, cell.stop):
+                self.row = IrqRow(row.label, Patched(self._base, self._column, int(count)), row.description)
                 return self.row
         return self._read_whole(text)
 
     def _read_whole(self, text: str) -> IrqRow | None:
-        line = text[self._start : self._end]
+        line = text[self.start : self._end]
         if line.find("\n") != len(line) - 1 and (self._end < len(text) or "\n" in line):
             raise _Shifted
         old, self.row = self.row, _irq_row(line, self._width)
-        self._before, self._column = line, -1
+        self.before, self.is_idle = line, True
         if old and self.row and (moved := list(map(ne, old.counts, self.row.counts))).count(True) == 1:
             self._watch_cell(line, self.row, moved.index(True))
         return self.row
@@ -129,9 +129,9 @@ class _Line:
         start = len(line[:stop].removesuffix(cells[column]).rstrip(" "))
         # The first space is not part of the cell, or a digit more in the one before would pass for ours.
         start += start > colon and line[start] == " "
-        self._before, self._after = line[:start], line[stop:]
-        self._cell = slice(self._start + start, self._start + stop)
-        self._base, self._column = tuple(row.counts), column
+        self.before, self._after = line[:start], line[stop:]
+        self._cell = slice(self.start + start, self.start + stop)
+        self._base, self._column, self.is_idle = tuple(row.counts), column, False
         self.row = replace(row, counts=Patched(self._base, column, self._base[column]))
 
 

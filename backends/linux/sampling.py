@@ -10,6 +10,7 @@ from ...core.plan import Run
 from ..transports.requests import Answers, Read, Request
 from .drivers import driver_named, ring_drops, ring_packets
 from .inventory import BOOT_ID, INTERRUPTS, NET_DEV
+from .nics import NET
 from .procfs import IrqTable, parse_cpus, parse_net_dev, parse_retransmits
 from .statistics import StatisticsParser
 
@@ -25,10 +26,15 @@ def _statistics(host: Host, nics: Sequence[str]) -> dict[str, Run]:
     return {name: Run(("ethtool", "-S", name)) for name in ports if "ethtool" in host.tools}
 
 
+def _links_awaited(host: Host) -> list[str]:
+    """A driver requests its IRQs seconds before the link is up, so no new row tells of the link."""
+    return [f"{NET}/{nic.name}/operstate" for nic in host.nics if nic.kind is NicKind.PORT and not nic.up]
+
+
 def requests(host: Host, nics: Sequence[str]) -> list[Request]:
     # The clock is read next to the packet counts, whose rate matters most.
     files = (BOOT_ID, INTERRUPTS, _STAT, _SOFTNET, _SNMP, _UPTIME, NET_DEV)
-    return [*map(Read, files), *_statistics(host, nics).values()]
+    return [*map(Read, (*files, *_links_awaited(host))), *_statistics(host, nics).values()]
 
 
 class CounterReader:
@@ -57,6 +63,7 @@ class CounterReader:
             drivers=dict(self._drivers(host, nics, answers)),
             cpus=parse_cpus(answers.files.get(_STAT, ""), answers.files.get(_SOFTNET, "")),
             retransmits=parse_retransmits(answers.files.get(_SNMP, "")),
+            link_came_up=any(answers.files.get(path) == "up" for path in _links_awaited(host)),
         )
 
     def _place_rows(self, host: Host, names: IrqNames) -> None:
@@ -84,11 +91,12 @@ class CounterReader:
 
 
 def is_reshaped(host: Host, counters: Counters) -> bool:
-    """True if the host no longer has the CPUs or NICs that it was surveyed with."""
+    """True if the host no longer has the CPUs or NICs that it was surveyed with, or a port has come up."""
     return (
         counters.boot_id != host.boot_id
         or set(counters.columns) != host.topology.ids
         or (bool(counters.nics) and set(counters.nics) - {"lo"} != {nic.name for nic in host.nics})
+        or counters.link_came_up
     )
 
 

@@ -1,18 +1,21 @@
 """Requests as shell lines, and their output as answers.
 
 What costs a host is processes, not files: one grep reads every file, and the rest is shell built-ins.
+While a host is watched, a resident reader takes the place of that grep if it can.
 What costs the network is /proc/interrupts, megabytes of zeros on a large host, so that goes through gzip.
 """
 
+import asyncio
 import re
 import secrets
 import shlex
 import zlib
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import groupby
 from operator import itemgetter
 
 from ...core.plan import Run
+from .reader import Reader
 from .requests import Answers, Find, Read, Reply, Request, Resolve
 from .shell import Shell, decode
 
@@ -25,11 +28,29 @@ _MOST_UNPACKED = 1 << 30
 class Batches:
     """The host's gzip does the packing, as sshd may refuse to compress, and would spend more on it."""
 
-    def __init__(self, may_pack: bool) -> None:
-        self._may_pack = may_pack
+    def __init__(self, open_shell: Callable[[], Awaitable[Shell]] | None = None) -> None:
+        """`open_shell` is for a remote host, where neither bytes nor processes are to be wasted."""
+        self._may_pack = open_shell is not None
+        self._reader = Reader(open_shell) if open_shell else None
         self._bulky: set[Request] = set()
 
     async def ask(self, shell: Shell, requests: Sequence[Request], answers: Answers) -> None:
+        paths = _plain_paths(requests) if self._bulky.isdisjoint(requests) else []
+        if paths and self._reader and self._reader.is_due():
+            rest = [request for request in requests if not isinstance(request, Read)]
+            files, _ = await asyncio.gather(self._reader.read(paths), self._ask_shell(shell, rest, answers))
+            answers.files |= files or {}
+            requests = list(map(Read, paths)) if files is None else []
+        await self._ask_shell(shell, requests, answers)
+        self._bulky.update(Read(path) for path, text in answers.files.items() if len(text) >= BULKY)
+
+    async def close(self) -> None:
+        if self._reader:
+            await self._reader.close()
+
+    async def _ask_shell(self, shell: Shell, requests: Sequence[Request], answers: Answers) -> None:
+        if not requests:
+            return
         commands = list(dict.fromkeys(request for request in requests if isinstance(request, Run)))
         looks = _looks(requests)
         lines = [*looks.values(), *(command.line for command in commands)]
@@ -39,9 +60,7 @@ class Batches:
             self._may_pack = replies is not None  # every request only looks, so it can be asked again
         replies = replies or await shell.run(lines, QUERY_SECONDS)
         seen = {kind: reply.output for kind, reply in zip(looks, replies, strict=False)}
-        files = _split_files(seen.get(Read, ""))
-        self._bulky.update(Read(path) for path, text in files.items() if len(text) >= BULKY)
-        answers.files |= files
+        answers.files |= _split_files(seen.get(Read, ""))
         answers.paths.update(filter(None, seen.get(Find, "").split("\n")))
         answers.links |= dict(
             line.split("\t", 1) for line in seen.get(Resolve, "").split("\n") if "\t" in line
@@ -54,6 +73,12 @@ _LOOKS: dict[type[Read | Find | Resolve], str] = {
     Find: """for f in {}; do [ -e "$f" ] && printf '%s\\n' "$f"; done""",
     Resolve: """for f in {}; do cd -P "$f" 2>/dev/null && printf '%s\\t%s\\n' "$f" "$PWD"; done; cd /""",
 }
+
+
+def _plain_paths(requests: Sequence[Request]) -> list[str]:
+    """The files to read, unless a pattern needs the shell."""
+    paths = list(dict.fromkeys(request.pattern for request in requests if isinstance(request, Read)))
+    return paths if all(p.startswith("/") and "*" not in p and "\n" not in p for p in paths) else []
 
 
 def _looks(requests: Sequence[Request]) -> dict[type, str]:

@@ -31,13 +31,14 @@ class ShellGuard:
         timer = (files(__package__) / "guard.sh").read_text()
         start = f"/bin/sh {folder}/guard {folder} {seconds}"
         # logind may kill whatever a closed session leaves behind, but not a unit of its own.
+        # BusyBox may lack nohup, and the timer ignores a hangup by itself.
         reply = await self._as_root(f"""(
             umask 077 && mkdir {folder} || exit {_NO_FOLDER}
             cd {folder} || exit
             printf %s {shlex.quote(rescue)} > rescue && printf %s {shlex.quote(timer)} > guard || exit
             printf '' > beat && printf '' > new || exit
             [ -d /run/systemd/system ] && systemd-run --quiet --collect {start} ||
-                {{ nohup {start} </dev/null >/dev/null 2>&1 & }}
+                {{ $(command -v nohup >/dev/null && echo nohup) {start} </dev/null >/dev/null 2>&1 & }}
             n=0; until [ -e pending ] || [ $n -ge {_START_SECONDS} ]; do sleep 1; n=$((n + 1)); done
             [ -e pending ] )""")
         if not reply.ok:

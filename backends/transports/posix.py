@@ -31,7 +31,7 @@ class PosixTransport(Transport):
         self._password: str | None = None  # kept in memory only, to get root back after a reconnect
         self._sudo_needs_terminal = False
         self._followers: dict[Run, Follower] = {}
-        self._batches = Batches(may_pack=self.remote)
+        self._batches = Batches(self._open_shell if self.remote else None)
 
     @abstractmethod
     async def _open_pipe(self, terminal: bool = False) -> Pipe:
@@ -151,6 +151,7 @@ class PosixTransport(Transport):
         return LeasedStream(shell.pipe, script, most_seconds)
 
     async def _close_shells(self) -> None:
+        await self._batches.close()
         while self._followers:
             await self._followers.popitem()[1].close()
         shells, self._sampler, self._root = (self._sampler, self._root), None, None

@@ -1,5 +1,6 @@
 """The benchmarks, bench_*.py, run by `make bench`. Each measures us and a yardstick, and calls `row`."""
 
+import math
 import subprocess
 from dataclasses import dataclass
 
@@ -28,8 +29,15 @@ class Row:
 
     def cells(self):
         figures = f"{_figure(self.ours)} / {_figure(self.yardstick)} {self.unit}"
-        verdict = "holds" if self.holds else "MISSES"
-        return self.measure, self.against, figures, f"{self.ratio:.3g}", f"{self.limit:g}", verdict
+        verdict = "MISSES" if not self.holds else "holds" if self.limit < math.inf else ""
+        return (
+            self.measure,
+            self.against,
+            figures,
+            f"{self.ratio:.3g}",
+            f"{self.limit:g}".replace("inf", "-"),
+            verdict,
+        )
 
 
 def _figure(value):

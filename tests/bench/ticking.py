@@ -21,7 +21,7 @@ _PORT_COUNTERS, _BUSY_PORT_COUNTERS = 96, 16  # beside those of the rings
 _TRAFFIC = "packets bytes errors dropped over_errors length_errors crc_errors frame_errors fifo_errors"
 _SOFTIRQS = ("HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU")
 _ETHTOOL = """#!/bin/sh
-[ "$1" = -S ] && exec cat "/sys/class/net/$2/ethtool-S"
+[ "$1" = -S ] && [ -z "$NO_STATISTICS" ] && exec cat "/sys/class/net/$2/ethtool-S"
 echo 'netlink error: Operation not supported' >&2; exit 1
 """
 

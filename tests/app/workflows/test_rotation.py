@@ -89,6 +89,6 @@ async def test_a_busy_queue_that_moves_does_not_wait_for_its_turn(big):
 
 async def test_an_unchanged_host_stays_the_same_object_and_irqbalance_is_still_asked_for(big):
     host = big.session.host
-    asked = [await big.next_round() for _ in range(6)]
+    asked = [await big.next_round() for _ in range(10)]
     assert big.session.host is host
     assert sum(Run(("pidof", "irqbalance")) in requests for requests in asked) == 2

@@ -190,3 +190,13 @@ async def test_a_driver_without_counters_by_ring_leaves_them_unknown_and_the_tot
         tick.canned.outputs["ethtool", "-S", "eth0"] = f"NIC statistics:\n     rx_packets: {packets}\n"
         frame = await tick(traffic=(packets, 100 * packets, 0))
     assert (frame.packets, frame.nics["eth0"].rx) == ({}, Flow(50, 5000, 0))
+
+
+async def test_a_port_whose_link_comes_after_its_irqs_is_watched_from_then_on(tick):
+    tick.canned.files[f"{NET}/eth0/operstate"] = "down"
+    await tick()
+    tick.canned.files[f"{NET}/eth0/operstate"] = "up"
+    for packets in (0, 50, 100):
+        tick.canned.outputs["ethtool", "-S", "eth0"] = f"rx_queue_0_packets: {packets}"
+        frame = await tick()
+    assert frame.packets == {"eth0/rx0": 50}

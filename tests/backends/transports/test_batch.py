@@ -10,6 +10,7 @@ import pytest
 from nictune.backends.transports import shell
 from nictune.backends.transports.batch import BULKY, Batches
 from nictune.backends.transports.files import look
+from nictune.backends.transports.reader import WORTH_IT
 from nictune.backends.transports.requests import Answers, Find, Read, Reply, Resolve
 from nictune.core.plan import Run
 
@@ -28,31 +29,52 @@ class Counted:
         return data
 
     async def close(self):
-        await self._process.communicate(b"exit\n")
+        self._process.stdin.close()
+        await self._process.communicate()
+
+
+class Host:
+    """Shells that find only the given programs."""
+
+    def __init__(self, folder):
+        self.bin, self.pipes, self.shell = folder / "bin", [], None
+        self.batches = Batches(self.open_shell)
+        self.bin.mkdir()
+
+    async def open_shell(self):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        environment = {"PATH": str(self.bin), "LC_ALL": "C"}
+        self.pipes.append(
+            Counted(await asyncio.create_subprocess_exec(self.bin / "sh", env=environment, **pipes))
+        )
+        return shell.Shell(self.pipes[-1])
+
+    def install(self, programs):
+        for name, target in programs.items():
+            (self.bin / name).symlink_to(target)
+
+    async def ask(self, requests):
+        self.shell, answers = self.shell or await self.open_shell(), Answers()
+        self.pipes[0].received = 0
+        await self.batches.ask(self.shell, requests, answers)
+        return answers
 
 
 @pytest.fixture
-async def ask(tmp_path):
+async def host(tmp_path):
+    host = Host(tmp_path)
+    yield host
+    await host.batches.close()
+    await host.shell.close()
+
+
+@pytest.fixture
+def ask(host):
     """`ask(programs, requests)` gives the answers of two batches, and the bytes that the second took."""
 
     async def twice(programs, requests):
-        for name, target in programs.items():
-            (tmp_path / "bin").mkdir(exist_ok=True)
-            (tmp_path / "bin" / name).symlink_to(target)
-        process = await asyncio.create_subprocess_exec(
-            tmp_path / "bin/sh",
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env={"PATH": str(tmp_path / "bin"), "LC_ALL": "C"},
-        )
-        pipe, batches, both = Counted(process), Batches(may_pack=True), (Answers(), Answers())
-        opened = shell.Shell(pipe)
-        for answers in both:
-            pipe.received = 0
-            await batches.ask(opened, requests, answers)
-        await opened.close()
-        return *both, pipe.received
+        host.install(programs)
+        return await host.ask(requests), await host.ask(requests), host.pipes[0].received
 
     return twice
 
@@ -69,6 +91,8 @@ def requests(tmp_path):
 
 
 def gnu(*names):
+    if missing := [name for name in names if not shutil.which(name)]:
+        pytest.skip(f"not installed: {missing}")
     return {name: shutil.which(name) for name in names}
 
 
@@ -100,3 +124,60 @@ async def test_a_small_host_starts_no_gzip(ask, requests, tmp_path):
     spy.chmod(0o755)
     _, second, _ = await ask(gnu("sh", "grep") | {"gzip": spy}, requests[1:2])
     assert second.files and not (tmp_path / "started").exists()
+
+
+@pytest.fixture
+def plain_files(tmp_path):
+    texts = {
+        "it's a=b": b"a: 1\n\n%s\\n\xff\n",
+        "bare": b"7",
+        "blank": b"\n",
+        "empty": b"",
+        "long": b"9 " * 9000,
+    }
+    for name, data in texts.items():
+        (tmp_path / name).write_bytes(data)
+    return [Read(f"{tmp_path}/{name}") for name in (*texts, "missing")]
+
+
+async def watched(host, programs, requests):
+    host.install(programs)
+    for _ in range(WORTH_IT):
+        assert await host.ask(requests) == look(requests)
+    assert len(host.pipes) == 1
+
+
+async def test_a_watched_host_starts_no_process_to_read_files(host, plain_files, tmp_path):
+    await watched(host, gnu("sh", "grep", "perl"), plain_files)
+    (host.bin / "grep").unlink()
+    for count in range(3):
+        (tmp_path / "bare").write_text(str(count))
+        answers = await host.ask([*plain_files, COMMAND])
+        assert (answers.files, answers.replies[COMMAND].status) == (look(plain_files).files, 3)
+    assert len(host.pipes) == 2
+
+
+@pytest.mark.parametrize("perl", [{}, {"perl": shutil.which("true")}])
+async def test_without_a_perl_that_works_grep_goes_on(host, plain_files, perl):
+    await watched(host, busybox("sh", "grep") | perl, plain_files)
+    for _ in range(10):
+        assert await host.ask(plain_files) == look(plain_files)
+    assert len(host.pipes) == 2
+
+
+async def test_a_file_that_refuses_to_be_read_costs_no_other(host, plain_files, tmp_path):
+    await watched(host, gnu("sh", "grep", "perl"), plain_files)
+    refusing = [Read("/proc/self/mem"), Read(str(tmp_path)), *plain_files]
+    assert await host.ask(refusing) == await host.ask(plain_files) == look(plain_files)
+
+
+async def test_batches_at_once_or_cancelled_never_get_each_others_answers(host, plain_files):
+    await watched(host, gnu("sh", "grep", "perl"), plain_files)
+    each = await asyncio.gather(*(host.ask([request]) for request in plain_files))
+    assert each == [look([request]) for request in plain_files]
+    dropped = asyncio.ensure_future(host.ask(plain_files[:1]))
+    await asyncio.sleep(0)
+    dropped.cancel()
+    assert await host.ask(plain_files[1:2]) == look(plain_files[1:2])
+    await asyncio.wait([dropped])
+    assert await host.ask(plain_files[1:2]) == look(plain_files[1:2])
