@@ -1,0 +1,52 @@
+"""Findings on a real kernel: faults made by hand are found, and the fixes remove them."""
+
+import asyncio
+
+import pytest
+
+from nictune.app.workflows import advise, staging
+from nictune.app.workflows.apply import carry_out
+from nictune.app.workflows.session import open_session
+from nictune.backends.connection import Options
+
+pytestmark = pytest.mark.lab
+
+# At most 10,000 datagrams a second for a minute, from 64 source ports.
+SENDER = """perl -MIO::Socket::INET -e '
+    @ports = map IO::Socket::INET->new(Proto => "udp"), 1..64;
+    $to = sockaddr_in(9, inet_aton("198.18.2.2"));
+    for (1..9000) { send $_, "x", 0, $to for @ports; select undef, undef, undef, 0.0064 }
+    ' >/dev/null 2>&1 & echo $!"""
+
+
+async def findings_under_load(session, client):
+    """By id, from the first second in which the datagrams arrive in strength."""
+    sender = int(client.sh(SENDER))
+    try:
+        async with asyncio.timeout(60):
+            while True:
+                frames = await advise.observe(session, 1)
+                if frames[0].nics["eth2"].rx.packets > 3000:
+                    return {finding.id: finding for finding in advise.findings(session, frames)}
+    finally:
+        client.sh(f"kill {sender}", check=False)
+
+
+async def test_faults_are_found_and_their_fixes_clear_them(guest, clients, ssh_config):
+    """igb hashes UDP on addresses alone, so all that one client sends reaches one queue."""
+    faults = {"cpu0", "remote", "eth2/hot-queue", "eth2/coalescing-high"}
+    guest.afterwards("ethtool -C eth2 rx-usecs 3; ethtool -N eth2 rx-flow-hash udp4 sd")
+    guest.sh("""
+        ethtool -C eth2 rx-usecs 1000
+        for handler in /proc/irq/*/eth2-TxRx-*; do echo 0 > $handler/../smp_affinity_list; done""")
+    async with open_session("guest", Options(ssh_config)) as session:
+        found = await findings_under_load(session, clients[0])
+        assert faults <= found.keys()
+        staged = staging.Staged()
+        for name in sorted(faults):
+            staged = advise.stage_fix(session, staged, found[name])
+        assert (await carry_out(session, staging.propose(session, staged))).ok
+        assert (faults | {"piled"}).isdisjoint(await findings_under_load(session, clients[0]))
+    state = " ".join(guest.sh("ethtool -c eth2; ethtool -n eth2 rx-flow-hash udp4").split())
+    assert "rx-usecs: 50 " in state and "src port" in state
+    assert sorted(guest.pins("eth2-TxRx").values()) == list("44556677")
