@@ -15,14 +15,8 @@ from ...core.ascii import to_ascii
 from ...core.errors import InputError, NictuneError, did_you_mean
 from ...core.text import printable
 
-_MODULES = (
-    "opening",
-    "looking",
-    "advising",
-    "changing",
-    "measuring",
-    "completing",
-)  # each lists its COMMANDS
+# Each lists its COMMANDS. The console's is the first of all.
+_MODULES = ("opening", "looking", "advising", "changing", "measuring", "completing")
 # New objects. Python's default of 700 walks the heap again and again while modules load, and in every tick.
 _COLLECT_AFTER = 50_000
 

@@ -1,1 +1,1 @@
-"""Hosts and comparisons as text and JSON."""
+"""Hosts, findings and results as text, JSON, CSV, Markdown and HTML."""

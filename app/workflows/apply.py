@@ -149,7 +149,7 @@ async def _settle_old_timers(session: Session, proposal: Proposal) -> None:
     """A timer left by a crashed run would later overwrite whatever is done now."""
     for entry in session.entries():
         if entry.guard and entry.cut_short and not entry.undone:
-            execution = Execution(session, lambda result: None)
+            execution = Execution(session)
             execution.guard = session.transport.guard(entry.guard)
             state = await execution.guard.state()
             if state is GuardState.PENDING and entry.standing and entry.id not in proposal.undoes:

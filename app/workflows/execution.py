@@ -25,7 +25,7 @@ class Unreachable(HostError):
 class Execution:
     """The caller holds the session's turn and the journal."""
 
-    def __init__(self, session: Session, report: Report) -> None:
+    def __init__(self, session: Session, report: Report = lambda result: None) -> None:
         self._session, self._report = session, report
         self.guard: Guard | None = None
         self.rescue: GuardState | None = None  # how the timer ended, if it fired

@@ -6,37 +6,25 @@ import pytest
 
 from nictune.app.ui.dialogs import Form, Menu, Question
 from nictune.app.workflows.apply import carry_out
-from nictune.app.workflows.session import open_session
 from nictune.app.workflows.staging import Staged, propose
-from nictune.backends.connection import Options
 from nictune.backends.transports.base import Access
 from nictune.core.errors import ConnectionLost, PasswordNeeded
 from nictune.core.plan import Write
+from tests.app.driving import demo, record_commands
 from tests.app.ui.driver import console, elapse
 
 Q0 = "/proc/irq/48/smp_affinity_list"
 
 
-def spy_on_changes(ui):
-    ran, change = [], ui.session.transport._change
-
-    async def spy(command):
-        ran.append(command.line)
-        return await change(command)
-
-    ui.session.transport._change = spy
-    return ran
-
-
 async def host_value(key):
     """From a new session, as another process would see it."""
-    async with open_session("demo:server", Options(hurry=True)) as session:
+    async with demo() as session:
         return session.host.value(key)
 
 
 async def test_the_commands_run_are_the_commands_on_the_screen():
     async with console(size=(120, 50)) as ui:
-        ran = spy_on_changes(ui)
+        ran = record_commands(ui.session)
         await ui.press("p")
         await ui.dialog(Menu)
         await ui.press("enter", "2", "slash", *"eth2/ring/rx=1020", "enter")
@@ -60,7 +48,7 @@ async def test_the_commands_run_are_the_commands_on_the_screen():
 
 async def test_declining_runs_nothing_and_keeps_the_staged_work():
     async with console() as ui:
-        ran = spy_on_changes(ui)
+        ran = record_commands(ui.session)
         await ui.drag(ui.cell("q0", 0), ui.cell("q0", 4))
         for refusal in ("enter", "escape", "n"):
             await ui.press("a")
@@ -181,7 +169,7 @@ async def test_a_change_that_was_cut_short_is_offered_for_undo_at_the_next_conne
         if result.line.startswith("echo"):
             raise Crash
 
-    async with open_session("demo:server", Options(hurry=True)) as session:
+    async with demo() as session:
         proposal = propose(session, Staged({"eth2/q0/cpus": "4", "eth2/q1/cpus": "5"}))
         with pytest.raises(Crash):
             await carry_out(session, proposal, crash_at_the_second_step)
