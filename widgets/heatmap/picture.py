@@ -44,6 +44,8 @@ class Heatmap(Widget):
 
     def show(self, grid: Grid, beside: Sequence[Grid] = ()) -> None:
         """It shares its colour scale with the grids `beside` it."""
+        if self.grid and self.grid.topology != grid.topology:
+            self._hold(hover=None)
         self.grid, self._beside, self._label = grid, beside, label_width(grid)
         keys = {row.key for row in grid.rows} if self.hand.selected or self.hand.carried else set()
         self._hold(selected=self.hand.selected & keys, carried=self.hand.carried & keys)
