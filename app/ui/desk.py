@@ -86,14 +86,9 @@ class Desk:
         return self.matching(self.filter) or everything or self.host.nics
 
     def matching(self, words: str) -> tuple[Nic, ...]:
-        """The ports whose name, driver, bus address or `nodeN` holds any of the words. `*` is anything."""
-        patterns = [f"*{word}*" for word in words.lower().split()]
-
-        def matches(nic: Nic) -> bool:
-            facts = filter(None, (nic.name, nic.driver, nic.bus, nic.node is not None and f"node{nic.node}"))
-            return any(fnmatchcase(str(fact).lower(), pattern) for fact in facts for pattern in patterns)
-
-        return tuple(nic for nic in self.host.nics if nic.kind is NicKind.PORT and matches(nic))
+        """The ports that any of the words names."""
+        ports = (nic for nic in self.host.nics if nic.kind is NicKind.PORT)
+        return tuple(nic for nic in ports if any(_names(word, nic) for word in words.lower().split()))
 
     def require_no_experiment(self) -> None:
         if self.pulse and isinstance(self.results, Tuning):
@@ -123,6 +118,12 @@ class Desk:
         """Say in the status bar how a long job is getting on; None when it is over."""
         self.activity = {name: said for name, said in (self.activity | {job: text}).items() if said}
         self.changed()
+
+
+def _names(word: str, nic: Nic) -> bool:
+    """A part of its name, its driver, `nodeN`, or a part of its bus address with a colon or a dot in it."""
+    texts = [nic.name, nic.bus or ""] if ":" in word or "." in word else [nic.name]
+    return word in (nic.driver, f"node{nic.node}") or any(fnmatchcase(t.lower(), f"*{word}*") for t in texts)
 
 
 def _first_nic(host: Host) -> str | None:

@@ -63,6 +63,11 @@ async def test_the_whole_host_fits_and_a_nic_is_dragged_home():
         await ui.drag((x, ui.row("eth2")), (ui.where("n0")[0], ui.row("eth2")))
         assert not ui.desk.staged.wanted, "back where it runs, nothing is staged"
 
+        await ui.click(ui.where("n6"))
+        await ui.sees("node 6 · eth6")
+        await ui.click(ui.where("IRQ"))
+        await ui.sees("home of")
+
 
 async def test_the_hottest_queue_is_moved_by_keyboard_through_the_zooms():
     async with big() as ui:
@@ -104,6 +109,7 @@ async def test_nics_fold_and_filter_by_mouse_and_keyboard():
         await ui.press("G", "down", "g")
         assert "eth1 q5" in ui.text and "eth0 q" not in ui.text and "eth2 q" not in ui.text
 
+        assert not ui.desk.matching("3"), "a bare digit is in every bus address"
         await ui.press("slash", *"th2")
         assert [port.name for port in ui.desk.ports] == ["eth2"]
         await ui.press("[", "enter")
