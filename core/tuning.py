@@ -78,6 +78,7 @@ class Tuning(Struct, frozen=True):
     hurried: bool = False  # the budget ended the search, with candidates still to try
     finished: bool = False
     failure: str = ""  # what ended it early
+    most_runs: int | None = None  # a second budget, for the search and the trial together
 
     @property
     def measure(self) -> Measure:

@@ -13,6 +13,7 @@ from ...core import figures, tuning
 from ...core.errors import InputError, NictuneError, did_you_mean
 from ...core.load import LoadSpec
 from ...core.plan import Policy
+from ...core.search.budget import FEWEST_RUNS
 from ...core.statistics import DEFAULT_PAIRS, Verdict
 from ...core.sweep import MAX_REPEATS, parse_axis
 from ...core.text import counted, listed
@@ -166,6 +167,7 @@ def _kinds(text: str) -> list[Kind]:
 @click.option(
     "--minutes", type=float, default=DEFAULT_MINUTES, show_default=True, help="For the search and its trial."
 )
+@click.option("--runs", type=click.IntRange(FEWEST_RUNS), metavar="N", help="At most this many runs in all.")
 @click.option(
     "--kinds",
     default=",".join(Kind),
@@ -179,6 +181,7 @@ def _kinds(text: str) -> list[Kind]:
 async def tune(
     session: Session,
     minutes: float,
+    runs: int | None,
     kinds: str,
     allow_resets: bool,
     nics: tuple[str, ...],
@@ -193,7 +196,8 @@ async def tune(
 ) -> None:
     """Search for better settings, and confirm the best in a fresh trial. The host ends as it began."""
     load, goal = _load_and_goal(session, load_file, goal)
-    planned = with_resets(plan_tuning(session, load, goal, minutes, _kinds(kinds), nics, label), allow_resets)
+    planned = plan_tuning(session, load, goal, minutes, _kinds(kinds), nics, label, runs)
+    planned = with_resets(planned, allow_resets)
     keeper = Keeper(planned, outputs, mask)
     await become_root(session)
     for process in processes:

@@ -26,11 +26,11 @@ _SHOWN = 8  # candidates, in a terminal
 
 def scope_lines(tuning: Tuning, space: Space) -> list[str]:
     """What the user agrees to. The findings' fixes are known only once the load has run."""
-    scope = tuning.scope
+    scope, runs = tuning.scope, f" and {tuning.most_runs} runs" if tuning.most_runs else ""
     facts = [
         ("Load", tuning.load.describe()),
         ("Goal", f"{tuning.measure.name}, {'higher' if tuning.measure.more_is_better else 'lower'}"),
-        ("Time", f"at most {tuning.budget / 60:g} min, with the trial that confirms the winner"),
+        ("Time", f"at most {tuning.budget / 60:.4g} min{runs}, with the trial that confirms the winner"),
         ("Ports", f"{listed(scope.ports)}; {'links may be' if scope.resets else 'no link is'} reset"),
     ]
     tries = [
@@ -60,7 +60,7 @@ def conclusion(tuning: Tuning) -> str:
 
 
 def remarks(tuning: Tuning) -> list[str]:
-    hurried = "The budget ended the search. With more minutes it would go on."
+    hurried = "The budget ended the search. With a larger one it would go on."
     cautions = dict.fromkeys((*tuning.cautions, *(tuning.trial.cautions if tuning.trial else ())))
     return [*[hurried] * tuning.hurried, *tuning.untried, *cautions]
 

@@ -10,7 +10,7 @@ from ...core.errors import ConnectionLost, HostError, InputError, NictuneError
 from ...core.figures import goal_for, loaded_ports
 from ...core.frame import mean_frame
 from ...core.load import LoadSpec
-from ...core.search.budget import FEWEST_PAIRS, Budget, least_seconds
+from ...core.search.budget import Budget, least_seconds
 from ...core.search.moves import Move, next_move
 from ...core.search.space import Space, forbidden
 from ...core.search.standings import Standings
@@ -41,6 +41,7 @@ def plan_tuning(
     kinds: Sequence[Kind] = tuple(Kind),
     nics: Sequence[str] = (),
     label: str = "",
+    most_runs: int | None = None,
 ) -> Tuning:
     """A tuning without runs, and as yet without consent to link resets."""
     session.transport.require_writable()
@@ -56,7 +57,9 @@ def plan_tuning(
         raise InputError(f"No port to tune is up: {listed(measured) or 'there is none'}.", "Bring one up.")
     scope = Scope(tuple(dict.fromkeys(ports)), tuple(kind for kind in Kind if kind in kinds))
     name = printable(label or f"{listed(scope.ports, 3)} on {host.name}")
-    return Tuning(name, now(), host.name, host.simulated, load, measure.key, 60 * minutes, scope)
+    return Tuning(
+        name, now(), host.name, host.simulated, load, measure.key, 60 * minutes, scope, most_runs=most_runs
+    )
 
 
 def least_minutes(load: LoadSpec) -> float:
@@ -97,7 +100,7 @@ class _Tuner:
         self, session: Session, tuning: Tuning, keep: Callable[[Tuning], None], progress: Progress
     ) -> None:
         self._session, self.tuning, self._keep, self._progress = session, tuning, keep, progress
-        self._began, self._budget = session.clock.now(), Budget(tuning.budget, tuning.load)
+        self._began, self._budget = session.clock.now(), Budget(tuning.budget, tuning.load, tuning.most_runs)
         self._earlier = {entry.id for entry in session.entries()}
         self._loan, self._space = Loan(session), space_of(session, tuning.scope)
         self._in_force: Values = {}
@@ -158,7 +161,7 @@ class _Tuner:
         probes = self.tuning.probes
         reason = next((p.invalid or p.refused for p in reversed(probes) if p.invalid or p.refused), "")
         if self.tuning.hurried:
-            raise NictuneError("The time ran out before a candidate was measured.", "Give more minutes.")
+            raise NictuneError("The budget ran out before a candidate was measured.", "Give more minutes.")
         if self._standings.leader is None:
             raise HostError("The starting state could not be measured.", reason)
         remedy = reason or " ".join(("Nothing of the allowed kinds can be tried.", *self.tuning.untried))
@@ -242,12 +245,12 @@ class _Tuner:
             return
         settings = winner.first.settings
         if (room := self._budget.pairs_left(self._spent, settings)) < 2:
-            cause = f"No time is left to confirm {describe(winner.first.choice)}."
+            cause = f"The budget leaves no room to confirm {describe(winner.first.choice)}."
             raise NictuneError(cause, "Give more minutes, or fewer kinds of setting.")
         await session.refresh()
         proposal = self._proposal(settings)
         wanted = DEFAULT_PAIRS * (2 if winner.gain < _CLOSE * standings.noise else 1)
-        pairs = max(FEWEST_PAIRS, min(wanted, room))
+        pairs = min(wanted, room)
         trial = plan_trial(session, proposal, tuning.load, tuning.goal, pairs, describe(winner.first.choice))
         self.note(winner=replace(winner.first, settings=proposal.wanted), trial=trial)
 

@@ -1,5 +1,6 @@
 """Dividing a tuning's time between the search and the trial, by what runs and changes have taken so far."""
 
+import sys
 from statistics import fmean
 
 from ..load import LoadSpec
@@ -9,18 +10,23 @@ from .standings import Identity, identity
 
 FEWEST_PAIRS = 3
 _TRIAL_SHARE = 0.4
-_FEWEST_PROBES = 3  # the starting state and two candidates
+FEWEST_RUNS = 3 + 2 * FEWEST_PAIRS  # the starting state, two candidates and a trial
 _LEAST_SLACK = 2.0  # seconds around a run
 _AROUND_A_CHANGE = 2  # reading the host before and after takes about as long as this many keys
 
 
 def least_seconds(load: LoadSpec) -> float:
     """Even on a host that answers at once, less leaves no room for a search and its trial."""
-    return (_FEWEST_PROBES + 2 * FEWEST_PAIRS) * (load.seconds + load.warmup + _LEAST_SLACK)
+    return FEWEST_RUNS * (load.seconds + load.warmup + _LEAST_SLACK)
+
+
+def _reserved_pairs(pairs_in_all: float) -> int:
+    return max(FEWEST_PAIRS, min(DEFAULT_PAIRS, int(_TRIAL_SHARE * pairs_in_all)))
 
 
 class Budget:
-    def __init__(self, seconds: float, load: LoadSpec) -> None:
+    def __init__(self, seconds: float, load: LoadSpec, most_runs: int | None = None) -> None:
+        self._most_runs = most_runs or sys.maxsize
         self._seconds, self._nominal = seconds, load.seconds + load.warmup
         self._runs: list[float] = []
         self._changes: dict[Identity, float] = {}
@@ -56,17 +62,17 @@ class Budget:
         return 2 * self._run + self._change(winner)
 
     def pairs_left(self, spent: float, winner: Values) -> int:
-        return max(0, int((self.last_moment(winner) - spent) / self._pair(winner)))
+        in_time = int((self.last_moment(winner) - spent) / self._pair(winner))
+        return max(0, min(in_time, (self._most_runs - len(self._runs)) // 2))
 
     def probes_left(self, spent: float, leader: Values, like: Values) -> int:
         """How many runs like one of `like` still leave time for a trial, whichever of the two wins."""
         slower = max(leader, like, key=self._change)
         pair = self._pair(slower)
-        reserved = pair * max(FEWEST_PAIRS, min(DEFAULT_PAIRS, int(_TRIAL_SHARE * self._seconds / pair)))
-        return max(
-            0, int((self.last_moment(slower) - spent - reserved) / (self._run + 2 * self._change(like)))
-        )
+        spare = self.last_moment(slower) - spent - pair * _reserved_pairs(self._seconds / pair)
+        runs = self._most_runs - len(self._runs) - 2 * _reserved_pairs(self._most_runs / 2)
+        return max(0, min(runs, int(spare / (self._run + 2 * self._change(like)))))
 
     def fits(self, spent: float, settings: Values) -> bool:
         """One run, if nothing is kept for a trial."""
-        return spent + self._run <= self.last_moment(settings)
+        return spent + self._run <= self.last_moment(settings) and len(self._runs) < self._most_runs

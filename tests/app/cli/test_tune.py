@@ -48,6 +48,12 @@ def test_the_result_is_json_a_profile_and_a_report_and_then_there_is_nothing_bet
     assert 'class="inconclusive"' in Path("report.html").read_text()
 
 
+def test_a_budget_of_runs_keeps_some_for_the_trial(nictune):
+    result = json.loads(nictune(f"{QUICK} --runs 9 --yes --json").out)
+    assert (sum(each["runs"] for each in result["candidates"]), len(result["trial"]["runs"])) == (3, 6)
+    assert result["hurried"] and result["verdict"] == "better"
+
+
 def test_yes_is_no_consent_to_link_resets(nictune):
     done = nictune(f"{TUNE} --kinds coalescing --yes --json", status=1)
     assert "--allow-resets" in done.err and json.loads(done.out)["verdict"] == "invalid"
