@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec.structs import replace
 
 from ..core.errors import InputError
-from ..core.host import Host, Nic, Process, Queue, queue_named_in
+from ..core.host import Host, Nic, NicKind, Process, Queue, queue_named_in
 from ..core.plan import Lookup, Step
 from ..core.settings import Change, Risk, Setting, Values, key_matches
 from ..core.text import natural
@@ -168,9 +168,13 @@ def resolve_late(host: Host, step: Step, order: Callable[[Host, Values], list[St
 
 
 def carries_us(host: Host, nic: str) -> bool:
-    """True if our own connection uses an interface, or if we cannot tell."""
-    ours = {port.name for name in host.via for port in host.ports(name)}
-    return not host.via or any(port.name in ours for port in host.ports(nic))
+    """True if our own connection uses an interface, or if we cannot tell.
+
+    A tunnel, or a port of Open vSwitch, does not say which physical port it stands on.
+    """
+    ours = {port.name: port.kind for name in host.via for port in host.ports(name)}
+    is_known = set(ours.values()) == {NicKind.PORT}
+    return not is_known or any(port.name in ours for port in host.ports(nic))
 
 
 def queue_of_key(host: Host, key: str) -> Queue:

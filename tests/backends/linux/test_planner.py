@@ -160,6 +160,8 @@ async def test_port_settings_aimed_at_a_bond_go_to_its_members():
         ("bond0", "eth1/ring/rx", "512", True),
         ("eth0", "bond0/mtu", "9000", True),
         ("unknown", "eth2/ring/rx", "512", True),
+        ("wg0", "eth2/mtu", "576", True),
+        ("wg0", "eth2/coalesce/rx-usecs", "50", False),
         ("bond0", "sysctl/net.core.somaxconn", "5", True),
         ("bond0", "eth2/ring/rx", "512", False),
         ("bond0", "eth1/coalesce/rx-usecs", "50", False),
@@ -168,7 +170,7 @@ async def test_port_settings_aimed_at_a_bond_go_to_its_members():
     ],
 )
 async def test_only_what_can_cut_our_connection_is_guarded(via, key, value, guarded):
-    canned = bonded()
+    canned = bonded().interface("wg0", "wireguard")
     if via:
         canned.remote, canned.ssh_addresses = True, ("192.0.2.1", "192.0.2.2")
         canned.outputs["192.0.2.2"] = f"192.0.2.1 from 192.0.2.2 dev {via} uid 0"
