@@ -3,8 +3,11 @@
 import ipaddress
 import re
 
+_DOTTED = r"(?:[0-9]{1,3}\.){3}[0-9]{1,3}"
+_GROUP = "[0-9a-f]{0,4}"
 # What may be one. Match without regard to case, and confirm with `is_address`.
-ADDRESS = r"(?:[0-9]{1,3}\.){3}[0-9]{1,3}|[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}"
+# An IPv6 address can end in a dotted one, as ::ffff:10.1.2.3 does.
+ADDRESS = f"{_DOTTED}|(?:{_GROUP}:){{2,6}}{_DOTTED}|{_GROUP}(?::{_GROUP}){{2,7}}"
 _MAC = re.compile(r"[0-9a-f]{2}(?::[0-9a-f]{2}){5}")
 
 

@@ -15,6 +15,8 @@ def through(command, text, host="db01.example.org"):
     [
         ("ip a", "10.1.2.3/24 10.1.2.4 10.1.2.3", "198.19.128.1/24 198.19.128.2 198.19.128.1"),
         ("ip a", "inet6 fe80::5054:ff:fe12:3456/64", "inet6 2001:db8::1/64"),
+        ("ifconfig -a", "inet6 ::10.1.2.3/96 ::ffff:10.1.2.3", "inet6 2001:db8::1/96 2001:db8::2"),
+        ("dmesg", "ip=10.1.2.3::10.1.2.1:255.0.0.0", "ip=198.19.128.1::198.19.128.2:255.0.0.0"),
         ("ip l", "link/ether 52:54:00:AB:cd:ef brd", "link/ether 02:00:00:00:00:01 brd"),
         ("ip l", "bridge_id 8000.0:16:3e:19:ce:1b ", "bridge_id 8000.02:00:00:00:00:01 "),
         ("ip l", "altname enx525400abcdef\\    alias to ACME", "altname enx000000000001\\    alias masked"),
