@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ..core.errors import InputError
 from ..core.host import Host, Nic, NicKind, Process, Queue, queue_named_in
-from ..core.plan import Lookup, Step
+from ..core.plan import Lookup, Plan, Step
 from ..core.settings import Change, Risk, Setting, Values, key_matches
 from ..core.text import natural
 from .transports.requests import Answers, Request
@@ -152,6 +152,17 @@ def _forget_irqs(host: Host, step: Step) -> Host:
         if f"{nic.name}/*/cpus" in step.disturbs:
             host = with_nic(host, replace(nic, queues=tuple(replace(q, irq=None) for q in nic.queues)))
     return host
+
+
+def refuse_fixed(setting: Setting, value: str) -> None:
+    if not setting.editable and value != setting.value:
+        raise InputError(f"{setting.key} cannot be changed ({setting.legal.describe()}).", "Unstage it.")
+
+
+def at_stake(host: Host, plan: Plan) -> tuple[Values, Values]:
+    """For a rescue script: the values that a plan sets, and the present ones of all that it touches."""
+    wanted = {change.key: change.new for change in plan.changes if change.new is not None}
+    return wanted, {k: v for k, v in host.restorable().items() if any(s.touches(k) for s in plan.steps)}
 
 
 def resolve_late(host: Host, step: Step, order: Callable[[Host, Values], list[Step]]) -> list[Step]:

@@ -100,6 +100,10 @@ class Process(Struct, frozen=True):
     threads: int
     running_on: tuple[int, ...]  # the CPUs on which its threads last ran
 
+    @property
+    def cpus_key(self) -> str:
+        return f"process/{self.pid}/cpus"
+
 
 class Host(Struct, frozen=True, omit_defaults=True):
     name: str
@@ -128,6 +132,9 @@ class Host(Struct, frozen=True, omit_defaults=True):
         remedy = f"{did_you_mean(name, names)} It has: {', '.join(names) or 'none'}."
         raise InputError(f"{self.name} has no NIC named {name!r}.", remedy.strip())
 
+    def process(self, pid: str) -> Process:
+        return next(process for process in self.processes if str(process.pid) == pid)
+
     def ports(self, name: str) -> tuple[Nic, ...]:
         """The physical ports under an interface, each once. One with none stands for itself."""
         nic = self.nic(name)
@@ -138,6 +145,11 @@ class Host(Struct, frozen=True, omit_defaults=True):
     @property
     def queues(self) -> tuple[Queue, ...]:
         return tuple(queue for nic in self.nics for queue in nic.queues)
+
+    @property
+    def is_balanced(self) -> bool:
+        """True while irqbalance runs, and so may move any queue."""
+        return self.value("irqbalance") == "running"
 
     @property
     def keeps_boot_values(self) -> bool:

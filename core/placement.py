@@ -91,9 +91,9 @@ def _unbarred(host: Host, pool: Sequence[Cpu]) -> list[Cpu]:
 
 
 def _eligible(host: Host, node: int | None) -> list[Cpu]:
-    usable = _unbarred(host, host.topology.cpus)
-    shared = [cpu for cpu in usable if not cpu.isolated] or usable
-    return [cpu for cpu in shared if node is not None and cpu.node == node] or shared
+    if not (usable := host.topology.usable(node)):
+        host.topology.refuse_barred(host.topology.ids)
+    return usable
 
 
 def _by_index(queues: Iterable[Queue]) -> list[list[Queue]]:
@@ -114,15 +114,10 @@ def _pinned_besides(host: Host, moving: Sequence[Queue]) -> Counter[int]:
     return Counter(min(cpus) for _, _, cpus in pins if len(cpus) == 1)
 
 
-def _housekeeping_core(host: Host) -> int | None:
-    first = host.topology.find(0)
-    return first.core if first else None
-
-
 def _choose(
     host: Host, pool: Sequence[Cpu], count: int, others: Counter[int], by_turns: bool = False
 ) -> list[Cpu]:
-    ranks, spared = host.topology.thread_ranks(), _housekeeping_core(host)
+    ranks, spared = host.topology.thread_ranks(), host.topology.housekeeping_core
     others_on_core: Counter[int] = Counter()
     for cpu in host.topology.cpus:
         others_on_core[cpu.core] += others[cpu.id]
@@ -145,7 +140,7 @@ def _choose(
 
 
 def _compromises(host: Host, nic: Nic, chosen: list[Cpu]) -> list[str]:
-    spared = _housekeeping_core(host)
+    spared = host.topology.housekeeping_core
     cpus, cores = {cpu.id for cpu in chosen}, {cpu.core for cpu in chosen}
     relaxed = [
         *(["uses SMT siblings"] if len(cpus) > len(cores) else []),

@@ -47,6 +47,18 @@ class Topology(Struct, frozen=True):
     def on_core(self, core: int) -> tuple[Cpu, ...]:
         return tuple(cpu for cpu in self.cpus if cpu.core == core)
 
+    @property
+    def housekeeping_core(self) -> int | None:
+        """CPU 0's, which is spared interrupts where that can be done."""
+        first = self.find(0)
+        return first.core if first else None
+
+    def usable(self, node: int | None = None) -> list[Cpu]:
+        """The CPUs that should take a NIC's interrupts: those on its node, if it has any."""
+        allowed = [cpu for cpu in self.cpus if not cpu.barred]
+        shared = [cpu for cpu in allowed if not cpu.isolated] or allowed
+        return [cpu for cpu in shared if node is not None and cpu.node == node] or shared
+
     def in_layout_order(self) -> tuple[Cpu, ...]:
         """By node, then core, so that SMT siblings stand side by side whatever their numbers."""
         return tuple(sorted(self.cpus, key=lambda cpu: (cpu.node or 0, cpu.core, cpu.id)))

@@ -12,7 +12,7 @@ from .text import listed
 def drift(changes: Sequence[Change], host: Host, ours: Collection[str] = ()) -> Iterator[str]:
     """A setting of `ours` must hold. Otherwise a running irqbalance moves IRQs as part of what is measured,
     and settings come and go with containers and processes."""
-    balanced = {queue.cpus_key for queue in host.queues} if host.value("irqbalance") == "running" else set()
+    balanced = {queue.cpus_key for queue in host.queues} if host.is_balanced else set()
 
     def counts(change: Change) -> bool:
         return change.key in ours or (change.key not in balanced and None not in (change.old, change.new))

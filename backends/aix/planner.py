@@ -7,7 +7,7 @@ from ...core.errors import InputError
 from ...core.host import Host
 from ...core.plan import Plan, Policy, Run, Step, When
 from ...core.settings import Risk, Values, boot_key, is_boot_key
-from ..tunable import carries_us, resolve_late
+from ..tunable import carries_us, refuse_fixed, resolve_late
 from .tunables import TUNABLES, attributes, kernel
 
 
@@ -54,8 +54,7 @@ def _check(host: Host, wanted: Values) -> None:
         if key not in host.settings:
             raise InputError(f"{key} does not exist.", "Unstage it.")
         setting = host.settings[key]
-        if not setting.editable and value != setting.value:
-            raise InputError(f"{key} cannot be changed ({setting.legal.describe()}).", "Unstage it.")
+        refuse_fixed(setting, value)
         if setting.kind == "level" and setting.editable and value != ANY:
             host.topology.refuse_barred(parse_list(value))  # whichever way the value came
 

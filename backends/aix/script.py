@@ -9,6 +9,7 @@ from ...core.host import Host
 from ...core.plan import Plan, Step
 from ...core.settings import Values, is_boot_key, running_key
 from ...core.text import printable
+from ..tunable import at_stake
 from . import planner
 from .tunables import TUNABLES
 
@@ -30,8 +31,7 @@ def boot_unit(host: Host, wanted: Values) -> str:
 
 
 def rescue_script(host: Host, plan: Plan) -> str:
-    wanted = {change.key: change.new for change in plan.changes if change.new is not None}
-    saved = {k: value for k, value in host.restorable().items() if any(s.touches(k) for s in plan.steps)}
+    wanted, saved = at_stake(host, plan)
     steps = planner.ordered_steps(host.with_values(wanted), saved, everything=True)
     head = ["Restores the settings that nictune was changing when it stopped answering."]
     return _script(host, steps, head, at_boot=False)

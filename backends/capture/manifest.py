@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from ...core.errors import InputError
+from ...core.errors import InputError, check_version
 
 MANIFEST = "nictune-capture.json"
 VERSION = 1
@@ -34,9 +34,7 @@ def encode_manifest(manifest: Manifest) -> bytes:
 
 def decode_manifest(text: str) -> Manifest:
     try:
-        if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
-            cause = f"The capture has format version {version}, but this nictune reads up to {VERSION}."
-            raise InputError(cause, "Upgrade nictune.")
+        check_version("The capture", msgspec.json.decode(text, type=_Versioned).version, VERSION)
         return msgspec.json.decode(text, type=Manifest)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(

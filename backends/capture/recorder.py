@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 
-from ...core.plan import Command
-from ..transports.base import Transport
-from ..transports.requests import Answers, Reply, Request
-from .transport import UNRECORDED, is_partial
+from ..transports.base import Passive, Transport
+from ..transports.requests import UNRECORDED, Answers, Request
 
 
-class Recorder(Transport):
+class Recorder(Passive):
     """Stands under the platform, so a capture holds whatever that platform will ask of it."""
 
     def __init__(self, live: Transport) -> None:
         super().__init__(read_only=True)
         self._live, self.heard = live, Answers()
-        self.access, self.simulated, self.partial = live.access, live.simulated, is_partial(live)
+        self.access, self.simulated, self.partial = live.access, live.simulated, live.partial
 
     async def ask(self, requests: Sequence[Request]) -> Answers:
         answers = await self._live.ask(requests)
@@ -23,12 +21,3 @@ class Recorder(Transport):
         self.heard.links |= answers.links
         self.heard.replies |= {run: reply for run, reply in answers.replies.items() if reply != UNRECORDED}
         return answers
-
-    async def _change(self, command: Command) -> Reply:
-        raise AssertionError("require_writable has refused already")
-
-    async def connect(self) -> None:
-        pass
-
-    async def close(self) -> None:
-        pass

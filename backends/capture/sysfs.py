@@ -11,9 +11,10 @@ from ..linux import ethtool
 from ..linux.drivers import DRIVERS
 from ..linux.nics import NET
 from ..linux.procfs import InterruptsParser, IrqRow, parse_net_dev
+from ..transports.requests import UNRECORDED
 from .devices import BUS, interfaces_in, likely_drivers, rows_by_device, virtio_in
 from .sos import LINKS
-from .transport import UNRECORDED, Replies
+from .transport import Replies
 from .tree import Folder, Link, Tree
 
 _PCI, _SYSTEM = "/sys/bus/pci/devices", "/sys/devices/system"

@@ -3,17 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 from ...core.errors import CannotWrite
-from ...core.plan import Command, Run
-from ..transports.base import Transport
-from ..transports.requests import Answers, Find, Read, Reply, Request
+from ...core.plan import Run
+from ..transports.base import Passive
+from ..transports.requests import UNRECORDED, Answers, Find, Read, Reply, Request
 from .tree import Tree
-
-UNRECORDED = Reply(-1, "not in the capture")
 
 Replies = Mapping[tuple[str, ...], Reply]  # by argv
 
 
-class CaptureTransport(Transport):
+class CaptureTransport(Passive):
     refusal = "this is a capture"
 
     def __init__(
@@ -21,8 +19,7 @@ class CaptureTransport(Transport):
     ) -> None:
         super().__init__(read_only=True)
         self._tree, self._replies = tree, replies
-        self.taken, self.simulated = taken, simulated
-        self.partial = partial  # another tool made it, so what it lacks may well be on the host
+        self.taken, self.simulated, self.partial = taken, simulated, partial
 
     def require_writable(self) -> None:
         raise CannotWrite("This is a capture.", "Connect to the host itself to change or load it.")
@@ -42,16 +39,3 @@ class CaptureTransport(Transport):
                 elif folder := self._tree.real_folder(path):
                     answers.links[path] = folder
         return answers
-
-    async def _change(self, command: Command) -> Reply:
-        raise AssertionError("require_writable has refused already")
-
-    async def connect(self) -> None:
-        pass
-
-    async def close(self) -> None:
-        pass
-
-
-def is_partial(transport: Transport) -> bool:
-    return getattr(transport, "partial", False)

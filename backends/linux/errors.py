@@ -52,7 +52,7 @@ def drift_cause(host: Host, key: str) -> str:
     if setting.kind == "process":
         return "the application itself, its cpuset, or another administrator"
     if queue and setting.kind == "affinity":
-        if host.value(irqbalance.KEY) == irqbalance.RUNNING and host.value(irqbalance.ban_key(queue)) != "on":
+        if host.is_balanced and host.value(irqbalance.ban_key(queue)) != "on":
             return "irqbalance, which is running"
         if host.cpus(key) >= host.topology.ids:
             return "a driver reset, or its CPU going offline"

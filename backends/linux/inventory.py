@@ -6,7 +6,6 @@ from ...core.errors import HostError
 from ...core.host import Host, Nic
 from ...core.plan import Run
 from ...core.text import printable
-from ..capture.transport import is_partial
 from ..transports.base import Transport
 from ..transports.requests import Answers, Find, Read
 from . import cpus, nics
@@ -46,7 +45,7 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
     if "ethtool" in tools and (queries := nics.channel_queries(answers)):
         answers.replies |= (await transport.ask(queries)).replies
     names = list(parse_net_dev(answers.files.get(NET_DEV, "")))
-    found = nics.parse_nics(answers, names + nics.ports_in_sysfs(answers) * is_partial(transport), table)
+    found = nics.parse_nics(answers, names + nics.ports_in_sysfs(answers) * transport.partial, table)
     return Host(
         name=printable(answers.files.get(_HOSTNAME, "unnamed")),
         platform="linux",
@@ -63,7 +62,7 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
 
 
 def _no_ethtool(transport: Transport) -> str:
-    if is_partial(transport):
+    if transport.partial:
         return "The capture has no ethtool output: packets and NIC settings are unknown."
     return "ethtool is not installed, so packets per queue and NIC settings are unknown. Install it."
 

@@ -14,7 +14,6 @@ from . import ethtool
 from .drivers import driver_named, is_known
 from .procfs import IrqTable
 from .vectors import Actions, in_use, label_vectors, named_after, share_out, unlabelled
-from .vectors import in_ring_order as in_ring_order
 
 NET = "/sys/class/net"
 _ADDRESSES = Run(("ip", "-o", "addr", "show"))

@@ -9,7 +9,7 @@ from ...core.errors import InputError
 from ...core.host import Host, Nic, Queue, queue_named_in
 from ...core.plan import Balancer, Plan, Policy, Step
 from ...core.settings import Risk, Values
-from ..tunable import carries_us, resolve_late, with_nic
+from ..tunable import carries_us, refuse_fixed, resolve_late, with_nic
 from .tunables import TUNABLES, channels, irqbalance, process, rss
 
 
@@ -35,7 +35,7 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
     # Opening a pin up to every CPU is no pin, and needs no protection.
     narrowed = [queue for queue in pinned if not parse_list(wanted[queue.cpus_key]) >= host.topology.ids]
     extra: Values = {}
-    if narrowed and host.value(irqbalance.KEY) == irqbalance.RUNNING and irqbalance.KEY not in wanted:
+    if narrowed and host.is_balanced and irqbalance.KEY not in wanted:
         exposed = [
             irqbalance.ban_key(queue) for queue in narrowed if not _stays_banned(future, queue, wanted)
         ]
@@ -47,9 +47,9 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
     if policy.xps_follows:
         senders = ((f"{q.nic}/tx{q.index}/xps", wanted[q.cpus_key]) for q in pinned if q.transmits)
         extra |= {key: cpus for key, cpus in senders if key in future.settings}
-    for pid in (str(found.pid) for found in host.processes):
-        if cpus := wanted.get(process.process_key(pid)):
-            extra |= dict.fromkeys(process.thread_keys(host, pid), cpus)
+    for found in host.processes:
+        if cpus := wanted.get(found.cpus_key):
+            extra |= dict.fromkeys(process.thread_keys(host, str(found.pid)), cpus)
     return extra | wanted
 
 
@@ -99,8 +99,7 @@ def _check(future: Host, wanted: Values) -> None:
                 f"{key} does not exist, or will not once the channels have changed.", "Unstage it."
             )
         setting = future.settings[key]
-        if not setting.editable and value != setting.value:
-            raise InputError(f"{key} cannot be changed ({setting.legal.describe()}).", "Unstage it.")
+        refuse_fixed(setting, value)
         if setting.kind == "rss" and (rss.queues_used(value) or 0) > future.nic(setting.subject).rx_rings:
             rings = future.nic(setting.subject).rx_rings
             raise InputError(f"{key}: {value} needs more than the {rings} receive queues.", "Name fewer.")

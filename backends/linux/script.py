@@ -11,6 +11,7 @@ from ...core.host import Host, NicKind
 from ...core.plan import Plan, Run, Step, Write
 from ...core.settings import Risk, Values
 from ...core.text import printable
+from ..tunable import at_stake
 from . import planner
 from .drivers import NOT_QUEUES
 from .nics import NET
@@ -29,10 +30,7 @@ def boot_script(host: Host, wanted: Values) -> str:
 
 
 def rescue_script(host: Host, plan: Plan) -> str:
-    wanted = {change.key: change.new for change in plan.changes if change.new is not None}
-    saved = {
-        key: value for key, value in host.restorable().items() if any(s.touches(key) for s in plan.steps)
-    }
+    wanted, saved = at_stake(host, plan)
     for nic in host.nics:
         # A driver rebuilds an even table by itself, and writing one would mark it as user-set.
         key = rss.spread_key(nic.name)
@@ -88,7 +86,7 @@ def _line(host: Host, step: Step, nic_word: str, at_boot: bool) -> str | None:
     if line := TUNABLES[setting.kind].script_line(host, step, nic_word):
         return line
     if setting.kind == "process" and at_boot:  # pids do not outlast a boot, and threads have no names
-        name = next(process.name for process in host.processes if str(process.pid) == setting.subject)
+        name = host.process(setting.subject).name
         return f"bind_all {shlex.join([name, step.changes[0].new or ''])}" if step.disturbs else None
     if step.nic and isinstance(command, Write):
         rest = command.path.removeprefix(f"{NET}/{step.nic}/")

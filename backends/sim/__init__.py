@@ -1,1 +1,1 @@
-"""Simulated hosts: a scenario, its settings, a model of what follows from them, and a Linux face."""
+"""Simulated hosts: a scenario, its settings, a model of what follows from them, and the OS on top."""

@@ -42,19 +42,15 @@ class Machine:
         self._next_balance = self.uptime + BALANCE_SECONDS
         self._course: Course | None = None
         self._moment: tuple[int, Moment] | None = None  # the latest, by its second
-        self._counters: Readings = defaultdict(float)
+        self.totals: Readings = defaultdict(float)
         self.latest: Readings = defaultdict(float)  # the rates of the moment that has just passed
         self._run(self.uptime)  # as if it had been like this since boot
 
-    @property
-    def totals(self) -> Readings:
-        return self._counters
-
     def count(self, *key: Meter | str | int) -> int:
-        return int(self._counters.get(key, 0.0))
+        return int(self.totals.get(key, 0.0))
 
     def seconds(self, meter: Meter, cpu: int) -> float:
-        return self._counters.get((meter, cpu), 0.0)
+        return self.totals.get((meter, cpu), 0.0)
 
     def port(self, card: Card) -> Port:
         return self.state.ports[card.name]
@@ -115,7 +111,7 @@ class Machine:
         moment = self._moment[1]
         self.latest = moment.rates
         for key, rate in moment.rates.items():
-            self._counters[key] += rate * seconds
+            self.totals[key] += rate * seconds
         for guest in self._guests:
             guest.absorb(moment, seconds)
 
@@ -132,7 +128,7 @@ class Machine:
     def adopt(self, state: State) -> None:
         """Take over the settings that another process has left."""
         if state.boot_id != self.state.boot_id:
-            self._counters.clear()
+            self.totals.clear()
         for name, port in state.ports.items():
             if len(port.channels) != len(self.state.ports[name].channels):
                 self._forget_channels(name)
@@ -182,5 +178,5 @@ class Machine:
         )
 
     def _forget_channels(self, nic: str) -> None:
-        for key in [key for key in self._counters if key[0] in PER_CHANNEL and key[1] == nic]:
-            del self._counters[key]
+        for key in [key for key in self.totals if key[0] in PER_CHANNEL and key[1] == nic]:
+            del self.totals[key]

@@ -67,6 +67,7 @@ class Transport(ABC):
     ssh_addresses: tuple[str, str] | None = None  # ours and the host's, as the host sees them
     remote = False
     simulated = False
+    partial = False  # a capture by another tool: what it lacks may well be on the host
     root_folder = "/run"  # where only root can create names: for the timer and detached jobs
 
     def __init__(self, read_only: bool) -> None:
@@ -128,3 +129,16 @@ class Transport(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+
+class Passive(Transport):
+    """One that only answers: it has no connection of its own, and its `require_writable` always refuses."""
+
+    async def _change(self, command: Command) -> Reply:
+        raise AssertionError("require_writable has refused already")
+
+    async def connect(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass

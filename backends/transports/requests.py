@@ -40,6 +40,7 @@ class Reply(Struct, frozen=True):
 
 
 NOT_FOUND = 127  # a shell's status for a missing command
+UNRECORDED = Reply(-1, "not in the capture")
 
 
 @dataclass

@@ -72,17 +72,14 @@ class Processes(Tunable):
         elif len(places) > 1:
             legal = Fixed("it binds its threads itself, which no undo could restore")
         about = f"{process.name}: {counted(process.threads, 'thread')}. {_ABOUT}"
-        yield Setting(f"process/{subject}/cpus", value, legal, about, self.kind, subject)
+        yield Setting(process.cpus_key, value, legal, about, self.kind, subject)
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         cpu = wanted[changes[0].key]
         argv = ("bindprocessor", "-u", subject) if cpu == ANY else ("bindprocessor", subject, cpu)
-        yield Step(Run(argv), tuple(changes), f"{_name(host, subject)}, {was(changes)}")
+        yield Step(Run(argv), tuple(changes), f"{host.process(subject).name}, {was(changes)}")
 
     def script_line(self, host: Host, step: Step, nic_word: str) -> str:
         (change,) = step.changes
-        return shlex.join(["bind_all", _name(host, host.settings[change.key].subject), change.new or ANY])
-
-
-def _name(host: Host, pid: str) -> str:
-    return next(process.name for process in host.processes if str(process.pid) == pid)
+        process = host.process(host.settings[change.key].subject)
+        return shlex.join(["bind_all", process.name, change.new or ANY])

@@ -8,7 +8,7 @@ from ....core.host import Direction, Host, Nic, Queue, queue_named_in
 from ....core.plan import Step
 from ....core.settings import Change, Integers, Setting, Values
 from .. import ethtool
-from ..nics import in_ring_order
+from ..vectors import in_ring_order
 from . import rss
 from .port import PortTunable
 

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from ....core.host import Host, Nic, Queue
 from ....core.plan import Lookup, Run, Step
 from ....core.settings import ON_OFF, Change, Choices, Fixed, Legal, Risk, Setting, Values
-from ...capture.transport import UNRECORDED
-from ...transports.requests import Answers
+from ...transports.requests import UNRECORDED, Answers
 from ...tunable import Tunable, queue_of_key, was
 from .affinity import glob_words, irq_word
 

@@ -17,10 +17,6 @@ _ABOUT = (
 )
 
 
-def process_key(pid: int | str) -> str:
-    return f"process/{pid}/cpus"
-
-
 def thread_keys(host: Host, pid: str) -> list[str]:
     return [key for key in host.settings if key.startswith(f"process/{pid}/thread-")]
 
@@ -64,14 +60,14 @@ class Binding(Tunable):
         legal: Legal = Cpus() if "taskset" in host.tools else Fixed("taskset is not installed")
         where = f"{counted(process.threads, 'thread')}, last ran on CPU {format_list(process.running_on)}"
         about = f"{process.name}: {where}. {_ABOUT}"
-        yield Setting(process_key(subject), allowed.pop(process.pid, None), legal, about, self.kind, subject)
+        yield Setting(process.cpus_key, allowed.pop(process.pid, None), legal, about, self.kind, subject)
         for tid, cpus in allowed.items():
-            about = f"One thread of {process.name}. {process_key(subject)} binds them all."
+            about = f"One thread of {process.name}. {process.cpus_key} binds them all."
             yield Setting(f"process/{subject}/thread-{tid}", cpus, legal, about, self.kind, subject)
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
-        name = next(process.name for process in host.processes if str(process.pid) == subject)
-        key = process_key(subject)
+        process = host.process(subject)
+        name, key = process.name, process.cpus_key
         whole = [change for change in changes if change.key == key]
         threads = [change for change in changes if change.key != key]
         if whole:
