@@ -9,6 +9,7 @@ from textual.widget import Widget
 
 from ..core.findings.finding import Finding, Severity
 from ..core.text import printable
+from .keyhints import hint
 from .palette import Palette, palette_of
 
 # The marks tell the severities apart where there is no colour.
@@ -74,11 +75,13 @@ class FindingStrip(Widget):
 
     def render(self) -> RenderableType:
         palette, finding, (instead, staged, faults, listed) = palette_of(self), self.finding, self._state
-        keys = [] if staged or not (finding and finding.fix) else [("f", "fix")]
-        keys += [("F", f"all {faults}" if faults > 1 else "why" if faults else "notes")] * bool(listed)
+        keys = [] if staged or not (finding and finding.fix) else [("{fix=f}", "fix")]
+        keys += [("{findings=F}", f"all {faults}" if faults > 1 else "why" if faults else "notes")] * bool(
+            listed
+        )
         right = Text("staged" * staged, palette.ink("accent"))
         for key, does in keys:
-            right.append(f"  {key}", palette.ink("accent", bold=True)).append(
+            right.append(f"  {hint(key)}", palette.ink("accent", bold=True)).append(
                 f" {does}", palette.ink("muted")
             )
         left = headline(finding, palette) if finding else Text(instead, palette.ink("muted"))

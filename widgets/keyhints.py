@@ -2,10 +2,12 @@
 
 import re
 
-from textual.dom import DOMNode
+from textual._context import active_app
+
+KEY = re.compile(r"\{([\w.]+)=(\S+?)\}")
 
 
-def hint(node: DOMNode, template: str) -> str:
-    """`{undo} undoes` becomes `u undoes`. Only for our own text, never for a host's or a user's."""
-    keys = getattr(node.app, "shown_keys", {})
-    return re.sub(r"\{([\w.]+)\}", lambda found: keys.get(found[1], found[0]), template)
+def hint(template: str) -> str:
+    """`{undo=u}` is the key of the binding `undo`: by default `u`. For our own text, never for a host's."""
+    remapped: dict[str, str] = getattr(active_app.get(None), "remapped_keys", {})
+    return KEY.sub(lambda found: remapped.get(found[1]) or str(found[2]), template)

@@ -14,6 +14,7 @@ from textual.widgets import Static
 
 from ..core.lesson import Meter, Page, Phase
 from .bars import bar
+from .keyhints import hint
 from .palette import Palette, palette_of
 
 _BAR = 20
@@ -24,7 +25,11 @@ _MARKS = {
     Phase.EXPLAINING: ("●", "success"),
     Phase.FINISHED: ("●", "success"),
 }
-_KEYS = {Phase.ASKING: "`L` show me", Phase.EXPLAINING: "`N` next", Phase.FINISHED: "`N` close"}
+_KEYS = {
+    Phase.ASKING: "`{lesson.show_me=L}` show me",
+    Phase.EXPLAINING: "`{lesson.next=N}` next",
+    Phase.FINISHED: "`{lesson.next=N}` close",
+}
 
 
 class LessonPanel(Horizontal):
@@ -71,7 +76,7 @@ class LessonPanel(Horizontal):
             "text": Text(gap).join([_marked(page.story, palette), task]),
             "status": Text.assemble((f"{mark} ", palette.ink(ink)), _marked(page.status, palette, ink)),
             "help": _marked("`?` help", palette, "muted"),
-            "keys": _marked(_KEYS.get(page.phase, ""), palette, "muted"),
+            "keys": _marked(hint(_KEYS.get(page.phase, "")), palette, "muted"),
             "meters": Group(*(_meter(meter, palette, roomy) for meter in page.meters)),
         }
         for name, part in parts.items():

@@ -9,6 +9,7 @@ from textual.widgets import Static
 
 from ..core.plan import Plan, Status, StepResult
 from ..core.text import counted, printable
+from .keyhints import hint
 from .palette import Palette, palette_of
 
 STATUS_INK = {
@@ -23,7 +24,8 @@ STATUS_INK = {
 GUARD_NOTE = "This can cut the connection, so a timer on the host restores the old values unless confirmed."
 _HINT = (
     "Drag a queue onto a CPU, core or node, choose a preset, or edit a tunable.\n"
-    "n NIC · m metric · v layer (IRQ, RPS, XPS) · z pause · +/- interval · 1-7 tabs\n"
+    "{nic=n} NIC · {map.metric=m} metric · {map.layer=v} layer · {pause=z} pause · "
+    "{slower=+}/{faster=-} interval · {figures=E} explains the figures\n"
     "Nothing changes until you apply."
 )
 
@@ -69,10 +71,13 @@ class Preview(VerticalScroll, can_focus=False):
         palette, known = palette_of(self), set(self.plan.lines)
         self.plan, self._shown = plan, (plan, problem)
         lines = [Text(printable(problem), palette.ink("error"))] if problem else plan_lines(plan, palette)
-        self.query_one(Static).update(Text("\n").join(lines) if lines else Text(_HINT, palette.ink("muted")))
+        self.query_one(Static).update(
+            Text("\n").join(lines) if lines else Text(hint(_HINT), palette.ink("muted"))
+        )
         self.set_class(bool(lines), "-staged")
         count = counted(len(plan.steps), "command")
-        self.border_title = f"Staged: {count} · a applies · d discards" if lines else "Nothing staged"
+        keys = hint("{apply=a} applies · {discard=d} discards")
+        self.border_title = Text(f"Staged: {count} · {keys}" if lines else "Nothing staged")
         if fresh := [number for number, line in enumerate(plan.lines) if line not in known]:
             self.call_after_refresh(
                 self._reveal, len(lines) - len(plan.steps) + fresh[min(1, len(fresh) - 1)]

@@ -22,7 +22,7 @@ from ...widgets.fitting import AsciiOnly, FewColours, NoColours
 from ..workflows.session import Session, open_session
 from .host_screen import HostScreen
 from .jobs import Job
-from .keys import read_keymap
+from .keys import read_keymap, shown_key
 from .looks import Looks
 from .prompts import DialogPrompter
 
@@ -39,6 +39,7 @@ class Console(App[None]):
         Binding("ctrl+c", "quit", show=False),
         Binding("colon,ctrl+p", "palette", "commands", tooltip="search all commands", id="palette"),
         Binding("question_mark,f1", "help", "help", tooltip="list the keys", id="help"),
+        Binding("E", "figures", "explain every figure", show=False, id="figures"),
         Binding("C", "connect", "connect to another host, or a demo", show=False, id="connect"),
         Binding("ctrl+t", "choose_theme", "choose a theme", show=False, id="theme"),
         Binding("P", "picture", "save the screen as an SVG picture", show=False, id="picture"),
@@ -62,6 +63,7 @@ class Console(App[None]):
             from .keyed import scopes
 
             self.keymap = read_keymap(keys, scopes(Console))
+        self.remapped_keys = {name: shown_key(self, keys) for name, keys in self.keymap.items()}
         theme = self.looks.first_theme()
         self.register_theme(theme)
         self.theme = theme.name
@@ -127,6 +129,11 @@ class Console(App[None]):
         from .keyed import ON_TABS
 
         self.push_screen(Help([type(self.screen), Console, *ON_TABS]))
+
+    def action_figures(self) -> None:
+        from .help import Figures
+
+        self.push_screen(Figures())
 
     def action_choose_theme(self) -> None:
         from .appearance import choose_theme

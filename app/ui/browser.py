@@ -14,6 +14,7 @@ from ...core.snapshot import Snapshot
 from ...core.text import printable
 from ...core.trial import Trial
 from ...core.tuning import Tuning
+from ...widgets.keyhints import hint
 from ...widgets.rows import Column, Line, Rows
 from ..files.snapshots import KINDS, Saved, load, relabel, saved_files
 from ..reports.numbers import figure
@@ -84,7 +85,10 @@ class Browser(Dialog[tuple[Path, ...]]):
             self._draw()
         if not self._listed:
             self.query_one(".keys", Static).update(
-                "Nothing is saved yet: s records, T tries, S sweeps and O tunes."
+                hint(
+                    "Nothing is saved yet: {snapshot=s} records, "
+                    "{trial=T} tries, {sweep=S} sweeps and {tune=O} tunes."
+                )
             )
 
     def _draw(self) -> None:

@@ -10,6 +10,7 @@ from ...core.errors import InputError, NictuneError, PasswordNeeded
 from ...core.restore import Entry
 from ...core.settings import running_key
 from ...core.text import counted, listed, printable
+from ...widgets.keyhints import hint
 from ...widgets.palette import palette_of
 from ...widgets.preview import plan_lines
 from ..workflows.apply import carry_out
@@ -72,7 +73,8 @@ class Changing:
                 await self.undo(standing[standing.index(broken[0]) :])
         elif standing:
             changes = counted(len(standing), "earlier change")
-            self._screen.notify(f"This host still has {changes} from nictune. u undoes the last, U all.")
+            how = hint("{undo=u} undoes the last, {undo_all=U} all.")
+            self._screen.notify(f"This host still has {changes} from nictune. {how}", markup=False)
 
     async def may_leave(self) -> bool:
         desk = self._desk

@@ -3,7 +3,7 @@
 from textual.app import App
 
 from ...widgets.rows import Column
-from .keys import shown_key
+from .keys import key_of
 from .picker import Entry, Picker
 
 _COLUMNS = (Column("Key", 3, 12, right=True), Column("Command", 20, 80))
@@ -14,7 +14,7 @@ async def run_palette(app: App[None]) -> None:
     usable.sort(key=lambda found: found.node not in (app.screen, app))  # the focused widget's come last
     active = {found.binding.id: found for found in usable if found.binding.id not in (None, "palette")}
     entries = [
-        Entry(str(name), shown_key(app, found.binding), found.tooltip or found.binding.description)
+        Entry(str(name), key_of(app, found.binding), found.tooltip or found.binding.description)
         for name, found in active.items()
     ]
     if name := await app.push_screen_wait(Picker("Commands", "Type to search", _COLUMNS, entries)):

@@ -1,6 +1,6 @@
-"""Help, made from the key bindings so that it cannot fall behind them."""
+"""Help on the keys, made from their bindings so that it cannot fall behind them, and on the figures."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from rich.table import Table
@@ -11,33 +11,65 @@ from textual.dom import DOMNode
 from textual.widget import Widget
 from textual.widgets import Static
 
+from ...core.figures import measures
+from ...core.load import TESTS, LoadSpec
+from ...widgets.keyhints import hint
 from ...widgets.palette import palette_of
+from . import glossary
 from .dialogs import Dialog
-from .keys import named_bindings, shown_key
+from .keys import key_of, named_bindings
 
 _READING = (
     "Each row of the map is a queue and each column a CPU; siblings of one core stand together. "
-    "Drag a row onto a cell, a core or a node to stage a move. "
-    "A saturated queue is polled and can look cold, so read packets and CPU load too."
+    "Drag a row onto a cell, a core or a node to stage a move. {figures=E} explains every figure. "
+    "The names on the right are for settings.yaml."
 )
+Sections = Mapping[str, Sequence[tuple[str, ...]]]
 
 
-class Help(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q", "cancel", show=False)]
+class _Sheet(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q,E", "cancel", show=False)]
 
+    def table(self, sections: Sections) -> Static:
+        palette, table = palette_of(self), Table.grid(padding=(0, 2))
+        table.add_column(justify="right", no_wrap=True)
+        inks = [palette.ink(name) for name in ("primary", "foreground", "muted")]
+        for title, rows in sections.items():
+            if table.rows:
+                table.add_row()
+            table.add_row("", Text(title, "bold"))
+            for row in rows:
+                table.add_row(*map(Text, row, inks))
+        return Static(table)
+
+
+class Help(_Sheet):
     def __init__(self, owners: Sequence[type[DOMNode]]) -> None:
-        super().__init__("Keys (esc closes)", wide=True)
+        super().__init__("Keys (↑ ↓ scroll, esc closes)", wide=True)
         self._owners = owners
 
     def body(self) -> Iterable[Widget]:
-        palette, table = palette_of(self), Table.grid(padding=(0, 2))
-        table.add_column(justify="right", no_wrap=True)
-        for owner in self._owners:
-            table.add_row()
-            table.add_row("", Text(owner.BINDING_GROUP_TITLE or "", "bold"))
-            for binding in named_bindings(owner):
-                key, name = Text(shown_key(self.app, binding), palette.ink("primary")), binding.id or ""
-                table.add_row(
-                    key, Text(binding.tooltip or binding.description), Text(name, palette.ink("muted"))
-                )
-        yield VerticalScroll(Static(Text(_READING, palette.ink("muted"))), Static(table))
+        sections = {
+            owner.BINDING_GROUP_TITLE or "": [
+                (key_of(self.app, binding), binding.tooltip or binding.description, binding.id or "")
+                for binding in named_bindings(owner)
+            ]
+            for owner in self._owners
+        }
+        reading = Static(Text(f"{hint(_READING)}\n", palette_of(self).ink("muted")))
+        yield VerticalScroll(reading, self.table(sections))
+
+
+class Figures(_Sheet):
+    def __init__(self) -> None:
+        super().__init__("Figures (↑ ↓ scroll, esc closes)", wide=True)
+
+    def body(self) -> Iterable[Widget]:
+        keys = {m.name: key for test in TESTS for key, m in measures(LoadSpec(test=test)).items()}
+        sections = {
+            "On the map": glossary.MAP,
+            "The gauges": glossary.GAUGES,
+            "Of a run": {name: glossary.MEASURES[key] for name, key in keys.items()},
+            "Of a trial": glossary.TRIALS,
+        }
+        yield VerticalScroll(self.table({title: list(lines.items()) for title, lines in sections.items()}))

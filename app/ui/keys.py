@@ -73,8 +73,12 @@ def _refuse_clashes(keys: Mapping[str, Sequence[str]], given: Mapping[str, Field
             raise given[name].error(f"{name} and {other} would share a key.", f"Give {other} another.")
 
 
-def shown_key(app: App[Any], binding: Binding) -> str:
-    """As remapped."""
-    keys = getattr(app, "keymap", {}).get(binding.id, binding.key)
+def shown_key(app: App[Any], keys: str) -> str:
     key = textual_keys(keys)[0]
     return key if key in _NAMED and key != "escape" else app.get_key_display(Binding(key, ""))
+
+
+def key_of(app: App[Any], binding: Binding) -> str:
+    """As remapped."""
+    remapped: Mapping[str | None, str] = getattr(app, "remapped_keys", {})
+    return remapped.get(binding.id) or shown_key(app, binding.key)

@@ -10,6 +10,7 @@ from textual.widgets import Footer
 from ...backends.demos import own_load
 from ...core.errors import InputError
 from ...core.lesson import Lesson, Phase
+from ...widgets.keyhints import hint
 from ...widgets.lesson import LessonPanel
 from ..workflows.session import Session
 from ..workflows.tutor import Tutor, stage_answer
@@ -60,7 +61,7 @@ class LessonScreen(HostScreen):
         if self.tutor.phase is Phase.FINISHED:
             self.remove_class("-lesson")
         elif self.tutor.phase is Phase.ASKING:
-            tell(self, "Make the change first. L prepares it for you.")
+            tell(self, hint("Make the change first. {lesson.show_me=L} prepares it for you."))
         elif self.tutor.advance() and self.tutor.step is None:
             self._fill_load()  # a trial or a sweep takes the length of its runs from the form
         self._redraw()
@@ -71,7 +72,7 @@ class LessonScreen(HostScreen):
     async def _prepare(self) -> None:
         desk, step = self.desk, self.tutor.step
         if step is None or self.tutor.phase is not Phase.ASKING:
-            raise InputError("There is nothing to prepare.", "N goes on.")
+            raise InputError("There is nothing to prepare.", hint("{lesson.next=N} goes on."))
         desk.require_no_experiment()
         if step.goal.lacks_load(desk.load.run.result().spec if desk.load else None):
             await self.query_one(LoadPane).stop_all()

@@ -7,6 +7,7 @@ from ...core.host import Host
 from ...core.settings import is_boot_key, running_key
 from ...core.text import counted, listed, printable
 from ...widgets.fitted import Fitted
+from ...widgets.keyhints import hint
 from ...widgets.palette import Palette
 from ...widgets.status import Item
 from ..reports.show import describe_nic
@@ -78,7 +79,9 @@ def alert(desk: Desk) -> str:
         return f"This picture is stale. {desk.stale}"
     if desk.drift:
         more = f" ({counted(len(desk.drift) - 1, 'other')} too.)" if len(desk.drift) > 1 else ""
-        return f"{desk.drift[0].describe()}{more} R stages ours again, K keeps it."
+        return (
+            desk.drift[0].describe() + more + hint(" {restage=R} stages ours again, {keep_drift=K} keeps it.")
+        )
     transport = desk.session.transport
     if transport.refusal and not transport.read_only and not desk.session.recording:
         return f"Cannot write: {transport.refusal}."

@@ -18,6 +18,7 @@ from ....core.grid import Grid, Metric, build_grid
 from ....core.snapshot import Comparison, Snapshot, compare
 from ....core.text import printable
 from ....widgets.heatmap.picture import Heatmap
+from ....widgets.keyhints import hint
 from ....widgets.palette import palette_of
 from ...files.snapshots import load_snapshot, saved_snapshots
 from ...reports.comparison import describe, figure_row, setting_rows
@@ -29,7 +30,8 @@ from .base import Pane
 
 _SIDES = ("before", "after")
 _HOW = (
-    "Press s to record a snapshot, change something, and record another. They are compared here; B browses."
+    "Press {snapshot=s} to record a snapshot, change something, and record another. "
+    "They are compared here; {browse=B} browses."
 )
 
 
@@ -63,7 +65,7 @@ class ComparePane(Pane):
         with VerticalScroll():
             yield Horizontal(*(Heatmap(id=f"map-{side}") for side in _SIDES), id="maps")
             yield Horizontal(Static(id="figures"), Static(id="changed"), id="differences")
-            yield Static(_HOW, id="caveats", classes="hint")
+            yield Static(hint(_HOW), id="caveats", classes="hint")
 
     def enter(self) -> None:
         self.query_one(VerticalScroll).focus()
@@ -103,7 +105,7 @@ class ComparePane(Pane):
 
     def _draw(self, comparison: Comparison | None) -> None:
         self.query_one("#differences").display = self.query_one("#maps").display = comparison is not None
-        caveats = "\n".join(map(printable, comparison.caveats)) if comparison else _HOW
+        caveats = "\n".join(map(printable, comparison.caveats)) if comparison else hint(_HOW)
         self.query_one("#caveats", Static).update(Text(caveats))
         if comparison is None:
             return

@@ -9,6 +9,7 @@ from textual.widgets import Input, Label
 
 from ....core.drops import counts_drops
 from ....core.text import UNKNOWN, si
+from ....widgets.keyhints import hint
 from ....widgets.rows import Column, Line, Rows
 from .base import Pane
 
@@ -31,7 +32,9 @@ class CountersPane(Pane):
 
     def compose(self) -> ComposeResult:
         yield Horizontal(
-            Label("search"), Input(placeholder="press / to search", compact=True), classes="line"
+            Label("search"),
+            Input(placeholder=hint("press {counters.search=/} to search"), compact=True),
+            classes="line",
         )
         yield Rows(_COLUMNS)
 

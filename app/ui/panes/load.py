@@ -17,6 +17,7 @@ from ....backends.demos import own_load
 from ....core.errors import InputError, NictuneError
 from ....core.load import DIRECTIONS, NO_TOOL, TESTS, TOOLS, LoadSpec
 from ....core.text import printable
+from ....widgets.keyhints import hint
 from ...files.loads import clients_for_form, load_from_form, parse_seconds, read_load, save_load
 from ...reports.load import load_text, run_text
 from ...workflows.record import DEFAULT_SECONDS
@@ -167,7 +168,8 @@ class LoadPane(Pane):
             self.desk.require_no_experiment()
             if (spec := self._spec()).passive:
                 raise InputError(
-                    "There is no load to start.", "s records the traffic that is there, and T tries."
+                    "There is no load to start.",
+                    hint("{snapshot=s} records the traffic that is there, and {trial=T} tries."),
                 )
             self._load.start(lambda: self._run(spec))
             self.post_message(self.Started())

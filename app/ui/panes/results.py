@@ -17,6 +17,7 @@ from ....core.trial import Trial
 from ....core.tuning import Tuning
 from ....widgets.bars import bar
 from ....widgets.charts import coloured_grid, curve, interval_bar
+from ....widgets.keyhints import hint
 from ....widgets.palette import Palette, palette_of
 from ...files.snapshots import Results
 from ...publishing import winning_profile
@@ -114,7 +115,8 @@ class ResultsPane(Pane):
             )  # its candidates say more
             yield from self._table(client_rows(pulse.load)) if pulse.load and not cramped else ()
         elif self.desk.results:
-            yield self._inked("w writes a report (HTML, Markdown or CSV).  B browses saved results.", "muted")
+            report = hint("{results.report=w} writes a report (HTML, Markdown or CSV).")
+            yield self._inked(report + hint("  {browse=B} browses saved results."), "muted")
 
     def _trial(self, trial: Trial, running: bool) -> Iterator[Text]:
         palette = palette_of(self)
@@ -207,7 +209,10 @@ class ResultsPane(Pane):
     def action_report(self) -> None:
         async def write() -> None:
             if self.desk.results is None:
-                raise InputError("There are no results yet.", "T starts a trial, S a sweep and O a search.")
+                raise InputError(
+                    "There are no results yet.",
+                    hint("{trial=T} starts a trial, {sweep=S} a sweep and {tune=O} a search."),
+                )
             await write_report(self.screen, [self.desk.results])
 
         self._writing.start(write)

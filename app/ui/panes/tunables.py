@@ -14,6 +14,7 @@ from ....core.errors import InputError
 from ....core.host import Host, queue_named_in
 from ....core.settings import Choices, Setting, Values, boot_key, is_boot_key, key_matches
 from ....core.text import UNKNOWN, natural, printable
+from ....widgets.keyhints import hint
 from ....widgets.palette import palette_of
 from ....widgets.rows import Column, Line, Rows
 from ...workflows import staging
@@ -67,7 +68,8 @@ class TunablesPane(Pane):
         self._editing = self._complaint = ""
 
     def compose(self) -> ComposeResult:
-        search = Input(placeholder="press / to search, or b for a process", id="search", compact=True)
+        how = hint("press {tunables.search=/} to search, or {tunables.process=b} for a process")
+        search = Input(placeholder=how, id="search", compact=True)
         yield Horizontal(Label("search"), search, classes="line")
         yield Rows(_PAIRED_COLUMNS if self._paired else _COLUMNS)
         yield Static(classes="about")

@@ -9,6 +9,7 @@ from ....core.statistics import Verdict
 from ....core.text import minutes_text, printable
 from ....core.tuning import Tuning, describe
 from ....widgets.bars import bar, history
+from ....widgets.keyhints import hint
 from ....widgets.palette import Palette
 from ...reports import tuning as tunings
 from ...reports.numbers import figure
@@ -83,7 +84,9 @@ def course(tuning: Tuning, size: tuple[int, int], palette: Palette) -> list[Text
 
 def winner_line(tuning: Tuning, differs: bool, staged: bool, palette: Palette) -> Text:
     name = printable(describe(tuning.winner.choice if tuning.winner else {}))
-    then = (
-        "is staged. Press a to preview and apply it." if staged else "is not staged. Press enter to stage it."
+    then = hint(
+        "is staged. Press {apply=a} to preview and apply it."
+        if staged
+        else "is not staged. Press {results.stage=enter} to stage it."
     )
     return Text.assemble((name, palette.ink("accent", bold=True)), f" {then if differs else 'is in force.'}")

@@ -1,11 +1,13 @@
 """Themes, pictures, and terminals with less to offer."""
 
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from nictune.app.files.preferences import config_folder, read_preferences
+from nictune.app.ui.app import Console
 from nictune.app.ui.dialogs import Form, Menu
 from nictune.app.ui.looks import Looks
 from nictune.core.errors import InputError
@@ -33,6 +35,15 @@ async def test_a_theme_is_chosen_shown_in_a_picture_and_remembered(tmp_path):
     assert "demo-server" in "".join(ElementTree.fromstring(picture).itertext())
     assert "#f4ecd8" in picture and "#0d1117" not in picture and 'url("http' not in picture
     assert Looks(read_preferences()).first_theme().name == "nictune-sepia"
+
+
+def test_version_1_of_the_settings_and_of_a_theme():
+    samples = Path(__file__).parents[1] / "samples"
+    write("settings.yaml", (samples / "settings-v1.yaml").read_text())
+    write("themes/sepia.yaml", (samples / "theme-v1.yaml").read_text())
+    app = Console(None, looks=Looks(read_preferences()))
+    assert (app.theme, app.keymap) == ("nictune-light", {"preset": "f2", "pause": "z,ctrl+z"})
+    assert (app.looks.theme("sepia").background, app.looks.theme("sepia").accent) == ("#f4ecd8", "#006e62")
 
 
 def test_the_flag_comes_before_the_settings_file():

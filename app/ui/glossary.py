@@ -1,0 +1,50 @@
+"""A line on every figure that the console shows. Tunables carry their own."""
+
+MAP = {
+    "a cell": "Interrupts a second of that queue on that CPU. A saturated queue is polled, and looks cold.",
+    "○": "The queue may use this CPU, but did not.",
+    "[+]": "Staged: the queue moves here when you apply.",
+    "≈": "An estimate: the host does not count this by CPU.",
+    "? and n/a": "Unknown, which is not zero.",
+    "pkt/s": "The queue's packets a second, received plus sent, by the driver's counters.",
+    "other": "Every interrupt without a row here: timers, disks and other NICs.",
+    "softirq": "The share of a CPU's time spent on packets and other work that interrupts leave behind.",
+    "busy": "The share of a CPU's time spent on anything. From 95% it is marked as full.",
+    "CPU full": "The queue's CPU spends 90% or more in softirq, so packets wait or are dropped.",
+    "remote": "The queue runs on another NUMA node than its NIC, so its packets cross between sockets.",
+    "shared core": "Another queue runs on this CPU's SMT sibling, and both get only part of the core.",
+    "shared CPU": "Another queue runs on the same CPU.",
+    "drifted": "Something else has changed a value that nictune set.",
+}
+GAUGES = {
+    "rx, tx": "Packets a second (pps) and bits a second, received and sent, each by itself.",
+    "line rate": "A bar is full at the most packets that the link could carry at the present mean size.",
+    "peak": "Where the link's speed is unknown, a bar is full at the highest recent rate.",
+    "drops": "Packets a second that the NIC or its driver lost. The history is marked where there were any.",
+}
+# By a measure's key.
+MEASURES = {
+    "throughput": "What the clients achieved while all streams ran: transactions or bits a second.",
+    "p50": "Half of the slowest stream's round trips were quicker than this.",
+    "p90": "Nine in ten of the slowest stream's round trips were quicker than this.",
+    "p99": "99 in 100 of the slowest stream's round trips were quicker than this.",
+    "loss": "The share of the datagrams sent that did not arrive.",
+    "client-retransmits": "TCP segments a second that the clients had to send again.",
+    "pps": "Packets a second on the loaded ports, received plus sent, by the NIC's counters.",
+    "rx": "Packets a second received on the loaded ports.",
+    "tx": "Packets a second sent on the loaded ports.",
+    "drops": "Packets a second lost in the NIC's rings or in the kernel's backlog.",
+    "backlog-drops": "Packets a second lost because a CPU's backlog was full.",
+    "retransmits": "TCP segments a second that the host had to send again.",
+    "interrupts": "Interrupts a second of the loaded ports' queues.",
+    "cpu-per-packet": "The busy time of all CPUs, divided by the packets received and sent.",
+    "hottest-cpu": "The busiest CPU's share of time at work: the first limit that a host meets.",
+    "cpu": "The share of time at work, as a mean over all CPUs.",
+    "softirq": "The share of time in softirq, as a mean over all CPUs.",
+}
+TRIALS = {
+    "effect": "The change in the goal's figure from old to new, over pairs of runs in alternating order.",
+    "95% interval": "The effects that fit the runs. A verdict needs all of it on one side of zero.",
+    "inconclusive": "The runs cannot tell the change from chance. More or longer runs may.",
+    "invalid": "A run lost streams, or a setting or the link changed under it.",
+}

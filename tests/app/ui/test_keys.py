@@ -1,0 +1,126 @@
+"""The palette, the help and the remapping of keys."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from nictune.app.files.preferences import config_folder, read_preferences
+from nictune.app.ui.app import Console
+from nictune.app.ui.dialogs import Menu
+from nictune.app.ui.help import Figures, Help
+from nictune.app.ui.keyed import scopes
+from nictune.app.ui.keys import PORTABLE, named_bindings, textual_keys
+from nictune.app.ui.looks import Looks
+from nictune.app.ui.picker import Picker
+from nictune.core.errors import InputError
+from nictune.core.figures import measures
+from nictune.core.load import LoadSpec
+from nictune.widgets.keyhints import KEY
+from tests.app.ui.driver import console
+
+CHECKOUT = Path(__file__).parents[3]
+
+
+def looks(text):
+    config_folder().mkdir(parents=True, exist_ok=True)
+    (config_folder() / "settings.yaml").write_text(text)
+    return Looks(read_preferences())
+
+
+@pytest.mark.parametrize("scope", scopes(Console), ids=lambda scope: scope[-1].__name__)
+def test_every_key_has_a_name_is_portable_and_does_one_thing(scope):
+    described = [b for owner in scope for b in owner.BINDINGS if b.description]
+    assert [b.action for b in described if not b.id] == []
+    keys = [key for owner in scope for b in named_bindings(owner) for key in textual_keys(b.key)]
+    assert len(keys) == len(set(keys))
+    assert set(keys) <= {textual_keys(key)[0] for key in PORTABLE}
+
+
+def test_every_hint_names_the_default_key_of_a_binding():
+    keys = {b.id: b.key for scope in scopes(Console) for owner in scope for b in named_bindings(owner)}
+    sources = [path for folder in ("app/ui", "widgets") for path in (CHECKOUT / folder).rglob("*.py")]
+    hints = {found for path in sources for found in KEY.findall(path.read_text())}
+    assert len(hints) > 20
+    assert {
+        (name, key) for name, key in hints if textual_keys(key)[0] != textual_keys(keys[name])[0]
+    } == set()
+
+
+async def test_every_figure_has_its_line():
+    async with console(size=(160, 70)) as ui:
+        await ui.press("E")
+        await ui.dialog(Figures)
+        for measure in measures(LoadSpec()).values():
+            assert re.search(rf" {re.escape(measure.name)}  \w", ui.text)
+
+
+async def test_the_palette_runs_what_it_finds():
+    async with console() as ui:
+        await ui.press(":")
+        await ui.dialog(Picker)
+        await ui.type("preset")
+        await ui.sees("p  stage a placement")
+        await ui.press("enter")
+        await ui.dialog(Menu)
+        await ui.press("enter")
+        await ui.until(lambda: ui.previewed)
+
+
+async def test_a_remapped_key_is_followed_by_the_footer_the_hints_and_the_help():
+    async with console(looks=looks("keys: {Preset: F2, pause: [p, ^Z], fix: ',', map.zoom-out: '`'}")) as ui:
+        await ui.sees("f2 preset")
+        await ui.sees("p pause")
+        await ui.press("p")
+        assert ui.desk.frozen is not None
+        await ui.press("ctrl+z")
+        assert ui.desk.frozen is None
+        await ui.press("f2")
+        await ui.dialog(Menu)
+        await ui.press("escape", "?")
+        await ui.dialog(Help)
+        await ui.sees("f2  stage a placement")
+        await ui.sees(",  stage the fix")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("aply: y", "line 2: 'aply' is not a known key. Did you mean apply"),
+        ("apply: ctrl+enter", "line 2: 'ctrl.enter' is not a key that works in every terminal"),
+        ("apply: ctrl+b", "in tmux"),
+        ("apply: x", "line 2: apply and map.select would share a key"),
+    ],
+)
+def test_a_bad_remapping(text, said):
+    with pytest.raises(InputError, match=said):
+        Console(None, looks=looks(f"keys:\n  {text}"))
+
+
+ECHO = """
+from textual.app import App
+from textual.widgets import Static
+
+class Echo(App, inherit_bindings=False):
+    ENABLE_COMMAND_PALETTE = False
+    def compose(self):
+        self.keys = []
+        yield Static("ready", markup=False)
+    def on_key(self, event):
+        self.keys.append(event.key)
+        self.query_one(Static).update(" ".join(self.keys))
+
+Echo().run()
+"""
+IN_TMUX = {"backspace": "BSpace", "delete": "DC", "insert": "IC", ";": r"\;"}
+
+
+def test_every_key_that_may_be_chosen_arrives_through_tmux(terminal):
+    terminal.start(sys.executable, "-c", ECHO)
+    terminal.wait_for("ready")
+    keys = sorted(PORTABLE, key="escape".__eq__)  # it would begin a sequence with whatever follows
+    terminal.press(
+        "--", *(IN_TMUX.get(key, key.replace("ctrl+", "C-").replace("shift+", "S-")) for key in keys)
+    )
+    assert " ".join(terminal.wait_for(r"\bescape\b")).split() == [textual_keys(key)[0] for key in keys]
