@@ -1,5 +1,6 @@
 import pytest
 
+from tests.app.command import nictune  # noqa: F401 (a fixture)
 from tests.terminal import terminal  # noqa: F401 (a fixture)
 
 

@@ -1,19 +1,15 @@
-import os
-
 import pytest
 
-from tests.aix import standin
-from tests.app.cli.conftest import nictune  # noqa: F401 (a fixture)
+from tests.aix.standin import StandIn
+from tests.sshd import require
 
 
 @pytest.fixture(scope="session")
 def running_host(tmp_path_factory):
-    if reason := standin.missing():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-    host = standin.StandIn(tmp_path_factory.mktemp("aix"))
-    host.start()
-    yield host
-    host.stop()
+    require("ksh93", "mawk", "ps")
+    host = StandIn(tmp_path_factory.mktemp("aix"))
+    with host.serving():
+        yield host
 
 
 @pytest.fixture
@@ -25,7 +21,7 @@ def aix(running_host):
 
 
 @pytest.fixture
-def on_aix(aix, nictune):  # noqa: F811
+def on_aix(aix, nictune):
     """`on_aix("plan --preset spread")` runs that command on the stand-in host."""
 
     def run(words, *more, target="aix", **options):

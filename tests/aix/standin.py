@@ -1,20 +1,21 @@
 """A stand-in AIX host: OpenSSH's sshd on loopback, in a root with only ksh and the rig's commands."""
 
-import os
 import shutil
-import socket
 import subprocess
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.sshd import SSHD as SSHD
+from tests.sshd import client_config, free_port, keygen, running
+
 RIG = Path(__file__).parent / "rig"
-SSHD = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nictune-sshd"
+
 
 _AIX = {
     "usr/sbin": "bindintcpu bindprocessor chdev ifconfig lsattr lscfg lsdev lssrad no route schedo smtctl",
     "usr/bin": "entstat lparstat mpstat netperf netserver oslevel ps uname vmstat who",
 }
+_FOLDERS = "dev etc opt/real opt/sshd proc run/sshd tmp usr/bin usr/lib usr/lib64 usr/sbin"
 _POSIX = "awk cat env grep id mkdir mv nohup rm sed tr wc"
 
 _ADAPTER = {
@@ -52,17 +53,6 @@ _SETTINGS = {
 }
 
 
-def missing():
-    """What this machine lacks for the stand-in host, if anything."""
-    if not (SSHD / "usr/sbin/sshd").exists():
-        return "there is no sshd in the cache: run tests/aix/rig/fetch-sshd"
-    if lacking := [tool for tool in ("ksh93", "mawk", "ps", "ssh", "unshare") if not shutil.which(tool)]:
-        return f"not installed: {', '.join(lacking)}"
-    if subprocess.run(["unshare", "--mount", "--pid", "--fork", "true"], capture_output=True).returncode:
-        return "mount and PID namespaces take root"
-    return None
-
-
 class StandIn:
     def __init__(self, folder):
         self.root, self.config = folder / "root", folder / "ssh_config"
@@ -72,19 +62,7 @@ class StandIn:
 
     def _build_root(self):
         root = self.root
-        for name in [
-            "dev",
-            "etc",
-            "opt/real",
-            "opt/sshd",
-            "proc",
-            "run/sshd",
-            "tmp",
-            "usr/bin",
-            "usr/lib",
-            "usr/lib64",
-            "usr/sbin",
-        ]:
+        for name in _FOLDERS.split():
             (root / name).mkdir(parents=True)
         (root / "tmp").chmod(0o1777)
         for name in ("bin", "lib", "lib64"):
@@ -106,41 +84,19 @@ class StandIn:
         )
         (root / "etc/passwd").write_text("".join(users))
 
-    def start(self):
+    def serving(self):
         folder, etc = self._folder, self.root / "etc"
         for key in (etc / "host_key", folder / "key"):
-            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+            keygen(key)
         shutil.copy(folder / "key.pub", etc / "authorized_keys")
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = free_port()
         (etc / "sshd_config").write_text(
             f"ListenAddress 127.0.0.1:{port}\nHostKey /etc/host_key\n"
             "AuthorizedKeysFile /etc/authorized_keys\n"
             "PidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nSetEnv PATH=/usr/bin\n"
         )
-        (folder / "known_hosts").write_text(f"[127.0.0.1]:{port} {(etc / 'host_key.pub').read_text()}")
-        self.config.write_text(
-            f"Host aix\nHostName 127.0.0.1\nPort {port}\nUser root\nIdentityFile {folder}/key\n"
-            f"IdentitiesOnly yes\nUserKnownHostsFile {folder}/known_hosts\n"
-        )
-        log = folder / "sshd.log"
-        with log.open("w") as said:
-            namespaces = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]
-            self._sshd = subprocess.Popen(
-                [*namespaces, RIG / "enter", self.root, SSHD],
-                stdin=subprocess.DEVNULL,
-                stdout=said,
-                stderr=said,
-            )
-        deadline = time.monotonic() + 30
-        while "Server listening" not in log.read_text():
-            assert self._sshd.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.02)
-
-    def stop(self):
-        """The namespaces end with their first process, and every mount and job with them."""
-        self._sshd.kill()
-        self._sshd.wait()
+        client_config(folder, "aix", port, etc / "host_key")
+        return running(RIG / "enter", self.root, folder / "sshd.log")
 
     def reset(self):
         shutil.rmtree(self.state, ignore_errors=True)

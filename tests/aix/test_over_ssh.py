@@ -8,12 +8,14 @@ from pathlib import Path
 import pytest
 
 from nictune.app.files.snapshots import load_snapshot
+from nictune.app.ui.dialogs import Form
 from nictune.app.workflows.apply import carry_out
 from nictune.app.workflows.drift import find_drift
 from nictune.app.workflows.session import open_session
 from nictune.backends.connection import Options
 from nictune.core.plan import Status
 from tests.app.driving import apply, proposed
+from tests.app.ui.driver import console
 from tests.backends.capture.building import without_counts
 from tests.backends.processes import until
 
@@ -296,3 +298,16 @@ def test_a_capture_opens_as_the_host_does_and_changes_nothing(aix, on_aix, tmp_p
     assert "Interrupt level 33004 is unbound" in said["bindintcpu -q 33004"]["lines"][0]
     assert {"mpstat -a 1 1", "no -a", "schedo -F -x", "route -n get 127.0.0.1"} <= set(said)
     assert any(command["status"] == 1 for command in said.values())
+
+
+async def test_in_the_console_sudo_is_offered_at_once_and_a_drag_binds(aix):
+    with aix.sudo():
+        async with console("guest@aix", ssh_config=aix.config) as ui:
+            await ui.dialog(Form)
+            await ui.press(*"secret", "enter")
+            await ui.until(lambda: ui.desk.host.queues)
+            await ui.sees("≈ estimate")
+            await ui.drag(ui.cell("ent1 q2", 5), ui.cell("ent1 q2", 12))
+            assert ui.previewed == ["bindintcpu 31003 12"]
+            await ui.apply()
+    assert aix.bindings() == {"31003": "12"}

@@ -3,13 +3,11 @@
 import json
 import os
 import subprocess
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 from tests.lab.hosts import SSH_CONFIG, wait_for
-
-NICTUNE = str(Path(sys.executable).with_name("nictune"))
+from tests.terminal import NICTUNE
 
 
 def _argv(command, arguments, target):

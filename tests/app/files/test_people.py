@@ -2,19 +2,18 @@
 
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from tests.app.cli.conftest import nictune  # noqa: F401 (a fixture)
+from tests.terminal import NICTUNE
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 PROFILE = "settings:\n  eth2/channels/combined: 4\n  eth2/ring/rx: 2048\n  eth2/offload/gro: off\n"
 
 
 @pytest.fixture
-def plan(nictune, tmp_path):  # noqa: F811
+def plan(nictune, tmp_path):
     def run(text, encoding="utf-8", **how):
         (tmp_path / "profile.yaml").write_text(text, encoding)
         return nictune("plan demo:server --profile", tmp_path / "profile.yaml", **how)
@@ -51,7 +50,7 @@ cmp "$2" kept.json && ls -A
 
 def test_a_full_disk_loses_nothing_and_no_step_runs_without_its_record(tmp_path):
     (tmp_path / "disk").mkdir()
-    arguments = tmp_path / "disk", SAMPLES / "snapshot-v1.json", Path(sys.executable).with_name("nictune")
+    arguments = tmp_path / "disk", SAMPLES / "snapshot-v1.json", NICTUNE
     if os.geteuid() or subprocess.run(["unshare", "--mount", "true"]).returncode:
         pytest.skip("a small disk of our own takes root")
     command = ["unshare", "--mount", "sh", "-c", ON_A_FULL_DISK, "sh", *arguments]

@@ -7,12 +7,11 @@ from msgspec.structs import replace
 
 from nictune.app.ui.advice import FindingList
 from nictune.widgets.findings import FindingStrip
-from tests.app.cli.conftest import nictune  # noqa: F401
 from tests.app.driving import stored
 from tests.app.ui.driver import console, elapse
 
 
-def test_the_printed_command_is_the_fix(nictune):  # noqa: F811
+def test_the_printed_command_is_the_fix(nictune):
     text = nictune("advise demo:server").out
     assert text.startswith("demo-server (simulated): 7 findings") and "\nCRITICAL  eth2 q0, q1 and q3" in text
     command = next(line for line in text.splitlines() if line.lstrip().startswith("nictune apply"))
@@ -20,7 +19,7 @@ def test_the_printed_command_is_the_fix(nictune):  # noqa: F811
     assert "no findings" in nictune("advise demo:server").out
 
 
-def test_json_keeps_information_apart_and_changes_nothing(nictune):  # noqa: F811
+def test_json_keeps_information_apart_and_changes_nothing(nictune):
     report = json.loads(nictune("advise demo:aix --json --seconds 2 --read-only").out)
     assert (report["platform"], report["simulated"], round(report["seconds"])) == ("aix", True, 2)
     acks = next(finding for finding in report["findings"] if finding["id"] == "nodelayack")
@@ -33,14 +32,14 @@ def test_json_keeps_information_apart_and_changes_nothing(nictune):  # noqa: F81
     assert "Nothing to undo" in "".join(nictune("undo demo:aix --yes")[1:])
 
 
-def test_a_snapshot_is_judged_and_its_command_prints_a_plan(nictune):  # noqa: F811
+def test_a_snapshot_is_judged_and_its_command_prints_a_plan(nictune):
     nictune("snapshot demo:router --seconds 2 -o", "old one.json")
     top = json.loads(nictune("advise --json", "old one.json").out)["findings"][0]
     assert top["id"] == "piled"
     assert "smp_affinity_list" in nictune("", *shlex.split(top["command"])[1:]).out
 
 
-def test_a_capture_is_judged_by_its_totals(nictune):  # noqa: F811
+def test_a_capture_is_judged_by_its_totals(nictune):
     nictune("capture demo:router -o taken")
     report = json.loads(nictune("advise ./taken --json").out)
     top = report["findings"][0]
@@ -48,7 +47,7 @@ def test_a_capture_is_judged_by_its_totals(nictune):  # noqa: F811
     assert "since boot" in top["evidence"] and top["command"].startswith("nictune plan ./taken --set")
 
 
-def test_a_process_is_judged_when_named(nictune):  # noqa: F811
+def test_a_process_is_judged_when_named(nictune):
     nictune("apply demo:numa --set process/netserver/cpus=node:3 --yes")
     assert "netserver runs on node 3" in nictune("advise demo:numa --process netserver").out
     assert "No process named" in nictune("advise demo:numa --process nobody", status=2).err

@@ -1,12 +1,10 @@
 """OpenSSH's sshd on loopback, with real PAM, sudo and shells. Its accounts exist only in its namespaces."""
 
-import shutil
 import socket
 import subprocess
-import time
 from pathlib import Path
 
-from tests.aix.standin import SSHD
+from tests.sshd import free_port, keygen, running
 
 PASSWORD, PASSPHRASE, CODE = "pass 'word' $1", "open sesame", "492817"
 
@@ -42,31 +40,15 @@ noisy ALL=(ALL) NOPASSWD: ALL
 """
 
 
-def missing():
-    """What this machine lacks for the server, if anything."""
-    if not (SSHD / "usr/sbin/sshd").exists():
-        return "there is no sshd in the cache: run tests/aix/rig/fetch-sshd"
-    if lacking := [tool for tool in ("fish", "openssl", "ssh", "sudo", "tcsh") if not shutil.which(tool)]:
-        return f"not installed: {', '.join(lacking)}"
-    if subprocess.run(["unshare", "--mount", "--pid", "--fork", "true"], capture_output=True).returncode:
-        return "mount and PID namespaces take root"
-    return None
-
-
 def output(*command):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
-
-
-def keygen(path, kind="ed25519", passphrase=""):
-    output("ssh-keygen", "-q", "-t", kind, "-a", "1", "-N", passphrase, "-f", path)
 
 
 class Server:
     def __init__(self, folder):
         self.folder, self.keys, self._etc = folder, folder / "keys", folder / "etc"
         self._log = folder / "sshd.log"
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self.keys.mkdir()
         self._make_keys()
         self._make_accounts()
@@ -132,16 +114,5 @@ class Server:
         (self._etc / name).parent.mkdir(parents=True, exist_ok=True)
         (self._etc / name).write_text(text)
 
-    def start(self):
-        namespaces = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]
-        with self._log.open("w") as said:
-            command = [*namespaces, Path(__file__).with_name("enter"), self.folder, SSHD]
-            self._sshd = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=said, stderr=said)
-        deadline = time.monotonic() + 30
-        while "Server listening on 127" not in self.said:
-            assert self._sshd.poll() is None and time.monotonic() < deadline, self.said
-            time.sleep(0.02)
-
-    def stop(self):
-        self._sshd.kill()
-        self._sshd.wait()
+    def serving(self):
+        return running(Path(__file__).with_name("enter"), self.folder, self._log)

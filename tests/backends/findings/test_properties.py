@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from nictune.core import placement
 from nictune.core.frame import Flow, Frame, NicRates
 from tests.app.driving import demo
+from tests.backends.findings.built import card, fixed, judged
 from tests.core.builders import host_of, seeded, topology
-from tests.findings.built import card, fixed, judged
 
 EXAMPLES = int(os.environ.get("NICTUNE_EXAMPLES", "120"))
 PLACEMENT = {"piled", "remote", "offline", "isolated", "cpu0", "siblings"}

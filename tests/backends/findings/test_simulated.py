@@ -10,7 +10,7 @@ from nictune.app.workflows.apply import carry_out
 from nictune.core.findings.finding import Severity
 from nictune.core.plan import Balancer, Policy
 from tests.app.driving import apply, demo
-from tests.findings.simulated import fix, found
+from tests.backends.findings.simulated import fix, found
 from tests.studies import TUNED
 
 

@@ -12,7 +12,7 @@ from nictune.backends.transports.requests import Read
 from nictune.core.errors import ConnectionLost, HostError, InputError
 from nictune.core.plan import Run
 from tests.backends.processes import until
-from tests.ssh.server import CODE, PASSPHRASE, PASSWORD, output
+from tests.backends.transports.login.server import CODE, PASSPHRASE, PASSWORD, output
 
 INNER = "Host inner\nHostName inner.invalid\n"  # only the server can resolve that name
 CONFIGURATIONS = {

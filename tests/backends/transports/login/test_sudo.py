@@ -6,7 +6,7 @@ from nictune.backends.transports.base import Access
 from nictune.backends.transports.requests import Read
 from nictune.core.errors import CannotWrite, PasswordNeeded
 from nictune.core.plan import Write
-from tests.ssh.server import PASSWORD
+from tests.backends.transports.login.server import PASSWORD
 
 
 @pytest.mark.parametrize("login", ["ann", "cshell", "fisher", "noisy"])

@@ -9,8 +9,8 @@ from nictune.core.host import Process
 from nictune.core.settings import Binding, Choices, Fixed
 from nictune.core.topology import Cpu, Topology
 from tests.app.driving import apply, demo
-from tests.findings.built import bond, fixed, having, judged, traffic
-from tests.findings.simulated import frames_of
+from tests.backends.findings.built import bond, fixed, having, judged, traffic
+from tests.backends.findings.simulated import frames_of
 
 
 @pytest.fixture

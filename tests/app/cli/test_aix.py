@@ -24,7 +24,7 @@ from nictune.core.placement import PRESETS
 from nictune.core.plan import Policy, When
 from tests.app.driving import apply, demo, proposed, stored, undo_all
 
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "samples"
 CPU_0 = "AIX cannot move or release an interrupt that is bound to CPU 0"
 
 
@@ -177,7 +177,7 @@ def test_a_snapshot_marks_its_estimates(nictune):
 
 @pytest.mark.parametrize("damage", [(b"", b""), (b'"ent2/queues_rx":"7"', b'"ent2/queues_rx":"x"')])
 async def test_the_version_1_state_opens_whole_unless_it_is_damaged(damage):
-    DemoFiles().save("aix", (SAMPLES / "demo-v1.json").read_bytes().replace(*damage))
+    DemoFiles().save("aix", (SAMPLES / "demo-aix-v1.json").read_bytes().replace(*damage))
     async with demo("aix") as session:
         values = list(
             map(session.host.value, ("ent1/q6/cpus", "ent2/attr/queues_rx@boot", "no/tcp_nodelayack"))
@@ -186,12 +186,12 @@ async def test_the_version_1_state_opens_whole_unless_it_is_damaged(damage):
 
 
 def test_the_version_1_snapshot_opens_whole(nictune):
-    snapshot = load_snapshot(SAMPLES / "snapshot-v1.json")
+    snapshot = load_snapshot(SAMPLES / "snapshot-aix-v1.json")
     assert snapshot.frames[0].estimated == ("ent2/q0", "ent2/q1")
-    assert nictune("plan", SAMPLES / "snapshot-v1.json", "--set=ent1/q6/cpus=any").commands == [
+    assert nictune("plan", SAMPLES / "snapshot-aix-v1.json", "--set=ent1/q6/cpus=any").commands == [
         "bindintcpu -u 30759"
     ]
-    assert CPU_0 in nictune("plan", SAMPLES / "snapshot-v1.json", "--set=ent1/q6/cpus=0", status=2).err
+    assert CPU_0 in nictune("plan", SAMPLES / "snapshot-aix-v1.json", "--set=ent1/q6/cpus=0", status=2).err
 
 
 CHANGES = st.sampled_from(

@@ -1,4 +1,3 @@
-import os
 import subprocess
 
 import pytest
@@ -6,17 +5,16 @@ import pytest
 from nictune.backends.target import parse_target
 from nictune.backends.transports.credentials import Credentials
 from nictune.backends.transports.ssh import SshTransport
-from tests.ssh import server as rig
+from tests.backends.transports.login.server import Server
+from tests.sshd import require
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    if reason := rig.missing():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-    server = rig.Server(tmp_path_factory.mktemp("sshd"))
-    server.start()
-    yield server
-    server.stop()
+    require("fish", "openssl", "sudo", "tcsh")
+    server = Server(tmp_path_factory.mktemp("sshd"))
+    with server.serving():
+        yield server
 
 
 class User:

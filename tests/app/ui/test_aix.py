@@ -2,7 +2,7 @@
 
 import re
 
-from nictune.app.ui.dialogs import Form, Menu
+from nictune.app.ui.dialogs import Menu
 from tests.app.driving import stored
 from tests.app.ui.driver import console, elapse
 
@@ -52,16 +52,3 @@ async def test_running_and_next_boot_values_stand_side_by_side():
         await ui.until(lambda: re.search(r"ent2/attr/queues_rx +2 +7 +1 to 7 +waits for a reboot", ui.text))
         assert ui.desk.staged.wanted == {} and "next boot differs" in ui.text
         assert stored("aix")["aix"]["saved"]["schedo/krlock_enable"] == "1"
-
-
-async def test_over_ssh_sudo_is_offered_at_once_and_a_drag_binds(aix):
-    with aix.sudo():
-        async with console("guest@aix", ssh_config=aix.config) as ui:
-            await ui.dialog(Form)
-            await ui.press(*"secret", "enter")
-            await ui.until(lambda: ui.desk.host.queues)
-            await ui.sees("≈ estimate")
-            await ui.drag(ui.cell("ent1 q2", 5), ui.cell("ent1 q2", 12))
-            assert ui.previewed == ["bindintcpu 31003 12"]
-            await ui.apply()
-    assert aix.bindings() == {"31003": "12"}

@@ -8,7 +8,7 @@ from nictune.app.files.recent import read_recent
 from nictune.app.ui.connect import Connect
 from nictune.app.ui.dialogs import Form, Question
 from tests.app.ui.driver import console
-from tests.ssh.server import PASSPHRASE, PASSWORD
+from tests.backends.transports.login.server import PASSPHRASE, PASSWORD
 from tests.terminal import NICTUNE
 
 

@@ -7,7 +7,7 @@ from nictune.app.workflows.watch import Watcher
 from nictune.core.findings.finding import Finding, Severity
 from nictune.core.findings.steady import Steady
 from tests.app.driving import apply, demo
-from tests.findings.built import judged, linux, traffic
+from tests.backends.findings.built import judged, linux, traffic
 
 CRITICAL, WARNING = Severity.CRITICAL, Severity.WARNING
 

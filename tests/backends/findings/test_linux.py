@@ -10,8 +10,8 @@ from nictune.core.findings.finding import Severity
 from nictune.core.host import Direction
 from nictune.core.settings import ON_OFF, Choices, Pattern
 from nictune.core.totals import since_boot
+from tests.backends.findings.built import bond, card, fixed, having, judged, linux, numbers, steering, traffic
 from tests.core.builders import host_of, port, topology
-from tests.findings.built import bond, card, fixed, having, judged, linux, numbers, steering, traffic
 
 BUDGET = {"sysctl/net.core.netdev_budget": "300", "sysctl/net.core.netdev_budget_usecs": "2000"}
 
