@@ -156,7 +156,9 @@ class Console(App[None]):
             reached: list[Session] = []
 
             async def reach(target: str) -> None:
-                reached.append(await opened.enter_async_context(open_session(target, self._options)))
+                session = await opened.enter_async_context(open_session(target, self._options))
+                session.entries()  # a damaged journal is refused now
+                reached.append(session)
 
             await self.push_screen_wait(Connect(self._options, reach))
             if reached and await self._leave_hosts():

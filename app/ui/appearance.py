@@ -2,15 +2,14 @@
 
 import re
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 from textual.app import App
 
-from ...core.errors import InputError
-from ..files.disk import check_writable, write_atomically
+from ..files.disk import write_atomically
 from ..files.recent import remember_theme
-from .dialogs import Form, Menu
+from .choosing import ask_new_path
+from .dialogs import Menu
 from .jobs import tell
 from .looks import Looks
 
@@ -39,11 +38,6 @@ def picture_of(app: App[Any]) -> str:
 
 async def save_picture(app: App[Any]) -> None:
     svg, usual = picture_of(app), f"nictune-{datetime.now():%Y%m%d-%H%M%S}.svg"
-    about = "The screen as it was before this question."
-    if typed := await app.push_screen_wait(Form("Save a picture", about, {"file": usual})):
-        path = Path(typed["file"].strip() or usual).expanduser()
-        check_writable(path)
-        if path.exists():
-            raise InputError(f"{path} exists already.", "Choose another name.")
+    if path := await ask_new_path(app.screen, "Save the screen as a picture", usual):
         write_atomically(path, svg.encode())
-        tell(app, f"Saved {path.resolve()}")
+        tell(app, f"Saved {path}")

@@ -54,7 +54,9 @@ class Changing:
         forced = await propose_undo(self._session, entries, force=True) if proposal.plan.notes else proposal
         other = {"f": "Restore those too"} if forced.plan.lines != proposal.plan.lines else {}
         answer = await self._confirm("Undo", proposal, other)
-        return bool(answer) and await self._run("Undoing", forced if answer == "f" else proposal)
+        if answer == "f":  # its commands have not been shown yet
+            proposal, answer = forced, await self._confirm("Undo", forced)
+        return bool(answer) and await self._run("Undoing", proposal)
 
     async def offer_recovery(self) -> None:
         """On connecting: offer to look as root, and say what an earlier session left on the host."""

@@ -116,7 +116,7 @@ class Form(Dialog[dict[str, str]]):
     def body(self) -> Iterable[Widget]:
         yield Static(Text(printable(self._about), palette_of(self).ink("muted")))
         for name, value in self._fields.items():
-            field = Input(value, name=name, password=name == "password", compact=True)
+            field = Input(printable(value), name=name, password=name == "password", compact=True)
             yield Horizontal(Label(name), field, classes="line")
         if self._box:
             yield Checkbox(Content(printable(self._box[0])), self._box[1], compact=True)

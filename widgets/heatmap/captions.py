@@ -9,6 +9,7 @@ from ...core.cpulist import format_list
 from ...core.grid import Row
 from ...core.outline import count_warnings
 from ...core.text import counted, listed, round_si, si
+from ..keyhints import hint
 from ..palette import Palette
 from .cells import allowed_mark
 from .hand import Hand
@@ -129,8 +130,13 @@ def marks(scene: Scene) -> list[tuple[str, str, str]]:
     found = (
         (any(row.staged is not None for row in rows), "[+]" if columns.numbered else "+", "accent", "staged"),
         (any(row.estimated for row in rows), "≈", "foreground", "estimate"),
-        (columns.zoom is not Scope.CPU or columns.scrolls, "< >", "primary", "zoom"),
-        (any(row.members for row in rows), "g", "primary", "unfold"),
+        (
+            columns.zoom is not Scope.CPU or columns.scrolls,
+            hint("{map.zoom_out=<} {map.zoom_in=>}"),
+            "primary",
+            "zoom",
+        ),
+        (any(row.members for row in rows), hint("{map.fold=g}"), "primary", "unfold"),
         (any(_has_unused(scene, row) for row in rows), allowed_mark(scene), "muted", "allowed"),
         (columns.notes < 8 and any(row.warnings for row in rows), "!", "warning", "remote, shared or full"),
         (any(cpu.isolated for cpu in cpus), "*", "foreground", "isolated"),

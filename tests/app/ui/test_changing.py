@@ -4,14 +4,16 @@ import asyncio
 
 import pytest
 
+from nictune.app.ui.connect import Connect
 from nictune.app.ui.dialogs import Form, Menu, Question
 from nictune.app.workflows.apply import carry_out
 from nictune.app.workflows.staging import Staged, propose
 from nictune.backends.transports.base import Access
 from nictune.core.errors import ConnectionLost, PasswordNeeded
 from nictune.core.plan import Write
-from tests.app.driving import demo, record_commands
+from tests.app.driving import apply, demo, record_commands
 from tests.app.ui.driver import console, elapse
+from tests.terminal import NICTUNE
 
 Q0 = "/proc/irq/48/smp_affinity_list"
 
@@ -200,3 +202,33 @@ async def test_what_was_applied_is_saved_as_a_profile_and_opened_again(tmp_path,
                 await ui.press("u")
                 await ui.confirm()
         await ui.until(lambda: ui.previewed == staged)
+
+
+async def test_restoring_what_another_has_changed_shows_its_commands_first():
+    async with console() as ui:
+        await ui.drag(ui.cell("q0", 0), ui.cell("q0", 4))
+        await ui.apply()
+        await ui.session.transport.change(Write(Q0, "9"))
+        ran = record_commands(ui.session)
+        await ui.press("u")
+        await ui.sees("it is left alone")
+        assert f"echo 0 > {Q0}" not in ui.text
+        await ui.press("f")
+        await ui.sees(f"echo 0 > {Q0}")
+        assert not ran
+        await ui.confirm()
+        assert f"echo 0 > {Q0}" in ran
+
+
+async def test_a_host_with_a_journal_from_the_future_is_not_opened(terminal):
+    async with demo("router") as session:
+        await apply(session, "eth0/q0/cpus=1")
+    session.journal.path.write_text('{"type": "new", "version": 99}\n')
+    terminal.start(NICTUNE, "demo:router")
+    said = "".join(terminal.wait_for("status "))
+    assert "Upgrade nictune" in said and "status 2" in said and "Traceback" not in said
+    async with console() as ui:
+        await ui.press("C")
+        await ui.dialog(Connect)
+        await ui.press(*"demo:router", "enter")
+        await ui.until(lambda: "Upgrade" in ui.text and isinstance(ui.app.screen, Connect))

@@ -95,3 +95,17 @@ def test_a_terminal_is_sent_only_what_it_can_show(terminal, tmp_path, environmen
     sent = (tmp_path / "sent").read_text()
     assert colours_used(sent) == colours
     assert sent.isascii() != unicode
+
+
+async def test_a_picture_for_a_user_who_does_not_exist_gives_a_message():
+    async with console() as ui:
+        await ui.press("P")
+        await ui.dialog(Form)
+        await ui.press(*"~nemo/a.svg", "enter")
+        await ui.is_told("does not exist")
+
+
+async def test_a_suggested_value_cannot_move_the_cursor():
+    async with console() as ui:
+        await ui.app.push_screen(Form("Label", "", {"label": "from\x1b[2Ja file"}))
+        await ui.sees("from\ufffd[2Ja file")
