@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from ...core.cpulist import ANY
 from ...core.findings import placement, traffic
 from ...core.findings.finding import Finding, Severity
-from ...core.findings.layout import cores_for
+from ...core.findings.layout import cores_for, queues_of
 from ...core.findings.scene import Rule, Scene
-from ...core.findings.seating import carrying, doing, queues_of
+from ...core.findings.words import carrying, doing
 from ...core.host import Nic, NicKind
 from ...core.settings import Choices, Values, boot_key
 from ...core.text import counted, listed

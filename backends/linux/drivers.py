@@ -42,6 +42,7 @@ class Driver:
     numbering: Numbering = Numbering.BY_RING
     spare_rings: bool = False  # sysfs can list more rings than there are channels
     shares_function: bool = False  # one PCI function can carry several ports
+    adaptive_usecs: tuple[str, ...] = ()  # values of rx-usecs that are modes, not times; the default last
     no_irqs: str = ""  # why it has none
     # For captures that do not name the driver: how its vectors' names start, or else its PCI vendor.
     signature: tuple[str, ...] = ()
@@ -67,11 +68,11 @@ _MLX4 = Driver(
 )
 
 DRIVERS = {
-    "igb": Driver(_PAIRED, _BY_QUEUE, "rx_queue_#_drops", vendor=_INTEL),
-    "igc": Driver(_PAIRED, _BY_QUEUE, "rx_queue_#_drops", vendor=_INTEL),
-    "ixgbe": Driver(_PAIRED, _BY_QUEUE, live=(), vendor=_INTEL),
-    "ixgbevf": Driver(_PAIRED, _BY_QUEUE, vendor=_INTEL),
-    "e1000e": Driver(_SPLIT, vendor=_INTEL),
+    "igb": Driver(_PAIRED, _BY_QUEUE, "rx_queue_#_drops", adaptive_usecs=("1", "3"), vendor=_INTEL),
+    "igc": Driver(_PAIRED, _BY_QUEUE, "rx_queue_#_drops", adaptive_usecs=("1", "3"), vendor=_INTEL),
+    "ixgbe": Driver(_PAIRED, _BY_QUEUE, live=(), adaptive_usecs=("1",), vendor=_INTEL),
+    "ixgbevf": Driver(_PAIRED, _BY_QUEUE, adaptive_usecs=("1",), vendor=_INTEL),
+    "e1000e": Driver(_SPLIT, adaptive_usecs=("1", "3"), vendor=_INTEL),
     "i40e": Driver(_PAIRED, _BY_DASH, signature=("i40e-",)),
     "iavf": _IAVF,
     "ice": Driver(_PAIRED, _BY_QUEUE, keeps_pins=False, signature=("ice-",)),

@@ -27,6 +27,8 @@ Cost = Annotated[float, Meta(ge=0, le=100_000)]
 LeastCost = Annotated[float, Meta(ge=0.001, le=100_000)]
 Share = Annotated[float, Meta(ge=0, le=100)]
 Noise = Annotated[float, Meta(ge=0, le=0.3)]
+Sysctl = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Goal = Literal["throughput", "pps", "p99", "cpu-per-packet", "drops"]
 
 
 class _Part(Struct, frozen=True, forbid_unknown_fields=True):
@@ -212,12 +214,8 @@ class Scenario(_Part, frozen=True):
     traffic: tuple[Traffic, ...]
     costs: Costs
     load: LoadSpec | None = None  # what is run when the user names none
-    goal: Literal["throughput", "pps", "p99", "cpu-per-packet", "drops"] | None = (
-        None  # by which that load is judged
-    )
-    sysctls: dict[
-        str, Annotated[int, Meta(ge=0, le=2**31 - 1)]
-    ] = {}  # those that differ from the kernel's defaults
+    goal: Goal | None = None  # by which that load is judged
+    sysctls: dict[str, Sysctl] = {}  # those that differ from the kernel's defaults
     client_rx_usecs: Usecs | None = None  # of the load clients, if not the driver's default
     noise: Noise = 0.012  # of each queue's rate and of the CPUs' speed, from one second to the next
     swell: Noise = 0.025  # of all traffic, over a minute or so

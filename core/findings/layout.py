@@ -38,17 +38,14 @@ class Seat(Struct, frozen=True, cache_hash=True):
         return self.queues[0].nic
 
 
-def usable(topology: Topology, node: int | None = None) -> list[Cpu]:
-    """The CPUs that should take a NIC's interrupts: those on its node, if it has any."""
-    allowed = [cpu for cpu in topology.cpus if not cpu.barred]
-    shared = [cpu for cpu in allowed if not cpu.isolated] or allowed
-    return [cpu for cpu in shared if node is not None and cpu.node == node] or shared
+def queues_of(seats: Iterable[Seat]) -> list[Queue]:
+    return [queue for seat in seats for queue in seat.queues]
 
 
 def cores_for(topology: Topology, nic: Nic) -> int:
     """How many queues get a core each. CPU 0's is spared where that leaves more than one."""
-    cores, first = {cpu.core for cpu in usable(topology, nic.node)}, topology.find(0)
-    return len(cores - {first.core} if first and len(cores) > 2 else cores)
+    cores = {cpu.core for cpu in topology.usable(nic.node)}
+    return len(cores - {topology.housekeeping_core} if len(cores) > 2 else cores)
 
 
 class Layout:
@@ -56,9 +53,9 @@ class Layout:
 
     def __init__(self, topology: Topology, seats: Sequence[Seat]) -> None:
         self._cpus = {cpu.id: cpu for cpu in topology.cpus}
-        self._pools = {node: usable(topology, node) for node in {seat.node for seat in seats}}
+        self._pools = {node: topology.usable(node) for node in {seat.node for seat in seats}}
         self._ranks = topology.thread_ranks()
-        self._spared = self._cpus[0].core if 0 in self._cpus else None
+        self._spared = topology.housekeeping_core
         self._seats = seats
         self._own: dict[str, Counter[int]] = defaultdict(Counter)
         self._on_cpu: Counter[int] = Counter()

@@ -8,19 +8,39 @@ from ..host import Process, Queue
 from ..settings import Binding, Values
 from ..text import counted, listed
 from .finding import Finding, Severity
-from .layout import Flaw, Seat, settled, usable
+from .layout import Flaw, Seat, queues_of, settled
 from .scene import Scene
-from .seating import better_pins, carrying, cpu_words, doing, pinning_words, queues_of
+from .words import carrying, cpu_words, doing, named
 
 
 def misplaced(
     scene: Scene, rule: str, queues: Sequence[Queue], title: str, evidence: str, why: str, severity: Severity
 ) -> Finding:
-    if any(scene.can_set(queue.cpus_key) for queue in queues) and (pins := better_pins(scene)):
-        return Finding(rule, "", severity, title, evidence, why, pinning_words(scene, pins), pins)
+    if any(scene.can_set(queue.cpus_key) for queue in queues) and (pins := _better_pins(scene)):
+        return Finding(rule, "", severity, title, evidence, why, _pinning_words(scene, pins), pins)
     setting = scene.host.settings.get(queues[0].cpus_key)
     reason = setting.legal.describe() if setting and not setting.editable else "the affinity is unknown"
     return Finding(rule, "", severity, title, evidence, why, f"No move can be staged: {reason}.")
+
+
+def _better_pins(scene: Scene) -> Values:
+    """While irqbalance runs, the queues that stay are named too, so that they are protected with the rest."""
+    host = scene.host
+    places = settled(host.topology, scene.seats)
+    pins = {q.cpus_key: str(cpu) for seat, cpu in places.items() if seat.movable for q in seat.queues}
+    changed = [key for key, cpu in pins.items() if cpu != host.value(key)]
+    kept = pins if changed and host.is_balanced else set(changed)
+    return {queue.cpus_key: pins[queue.cpus_key] for queue in host.queues if queue.cpus_key in kept}
+
+
+def _pinning_words(scene: Scene, pins: Values) -> str:
+    moves = [queue for queue in scene.host.queues if pins.get(queue.cpus_key) not in _stays(scene, queue)]
+    targets = {int(pins[queue.cpus_key]) for queue in moves}
+    return f"Move {named(moves)} to {cpu_words(targets)}."
+
+
+def _stays(scene: Scene, queue: Queue) -> tuple[str | None, ...]:
+    return None, scene.host.value(queue.cpus_key)
 
 
 def _with(scene: Scene, flaw: Flaw) -> list[Seat]:
@@ -30,7 +50,7 @@ def _with(scene: Scene, flaw: Flaw) -> list[Seat]:
 def _free(scene: Scene, seat: Seat) -> set[int]:
     """The CPUs that suit a seat and take no busy queue."""
     taken = set(scene.crowds)
-    return {cpu.id for cpu in usable(scene.host.topology, seat.node)} - taken
+    return {cpu.id for cpu in scene.host.topology.usable(seat.node)} - taken
 
 
 def piled(scene: Scene) -> Iterator[Finding]:
@@ -125,7 +145,7 @@ def application_apart(scene: Scene) -> Iterator[Finding]:
     if scene.idle or not interrupted or None in interrupted:
         return
     for process in scene.host.processes:
-        allowed = scene.host.cpus(_binding_key(process)) & node_of.keys()
+        allowed = scene.host.cpus(process.cpus_key) & node_of.keys()
         bound = bool(allowed) and allowed != node_of.keys()
         cpus = allowed if bound else node_of.keys() & process.running_on
         nodes = {node_of[cpu] for cpu in cpus}
@@ -144,17 +164,13 @@ def application_apart(scene: Scene) -> Iterator[Finding]:
             )
 
 
-def _binding_key(process: Process) -> str:
-    return f"process/{process.pid}/cpus"
-
-
 def _reunion(scene: Scene, process: Process, nodes: set[int | None]) -> tuple[str, Values]:
     """The interrupts go to their cards first. The process follows only if it is still apart."""
-    topology, key = scene.host.topology, _binding_key(process)
+    topology, key = scene.host.topology, process.cpus_key
     taken = {cpu for seat, cpu in settled(topology, scene.seats).items() if seat.busy}
     homes = {cpu.node for cpu in topology.cpus if cpu.id in taken}
-    pins = better_pins(scene)
-    moves = [pinning_words(scene, pins)] if pins else []
+    pins = _better_pins(scene)
+    moves = [_pinning_words(scene, pins)] if pins else []
     if not nodes.isdisjoint(homes):
         return " ".join(moves), pins
     if not scene.can_set(key):

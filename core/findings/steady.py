@@ -12,9 +12,8 @@ COMES_SECONDS, GOES_SECONDS = 2, 5
 class Steady:
     def __init__(self, first: Sequence[Finding] = ()) -> None:
         self._shown = {finding.id: finding for finding in first}
-        self._differing: dict[
-            str, tuple[Severity | None, float]
-        ] = {}  # by id: what it is now, and since when
+        # By id: what it is now, and since when.
+        self._differing: dict[str, tuple[Severity | None, float]] = {}
 
     @property
     def shown(self) -> tuple[Finding, ...]:

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ....core.findings.finding import Finding, Severity
+from ....core.findings.layout import queues_of
 from ....core.findings.placement import misplaced
 from ....core.findings.scene import Scene
-from ....core.findings.seating import cpu_words, doing, named, queues_of
+from ....core.findings.words import cpu_words, doing, named
 from ....core.host import Queue
 from ....core.text import counted
 from ..tunables import irqbalance
@@ -14,7 +15,7 @@ from ..tunables import irqbalance
 
 def overlapping(scene: Scene) -> Iterator[Finding]:
     """A running irqbalance writes wide masks itself, and every CPU is the default of a host left alone."""
-    if scene.host.value(irqbalance.KEY) == irqbalance.RUNNING:
+    if scene.host.is_balanced:
         return
     online = scene.host.topology.ids
     masks = {seat: scene.mask(seat.queues[0]) & online for seat in scene.busy_seats}
@@ -42,7 +43,7 @@ def overlapping(scene: Scene) -> Iterator[Finding]:
 def unprotected(scene: Scene) -> Iterator[Finding]:
     """A pin looks just like irqbalance's own choice, so only those that we made are known to be pins."""
     host = scene.host
-    if host.value(irqbalance.KEY) != irqbalance.RUNNING:
+    if not host.is_balanced:
         return
 
     def ban(queue: Queue) -> str | None:

@@ -9,8 +9,8 @@ from ....core.findings.finding import Finding, Severity
 from ....core.findings.scene import WORKING, Scene
 from ....core.host import Nic, NicKind
 from ....core.text import link_speed, si
+from ..drivers import driver_named
 from ..tunables.pcie import gigabits
-from ..tunables.port import ADAPTIVE_USECS
 
 # Not the discards that are the wire's, a filter's or a cloud's doing: no ring would cure those.
 _RING_FULL = re.compile(
@@ -27,7 +27,7 @@ _ONE_AT_A_TIME = (None, "active-backup")
 def _delay(scene: Scene, nic: Nic) -> tuple[str, int | None]:
     """The key of rx-usecs, and its value if that is a time."""
     key = f"{nic.name}/coalesce/rx-usecs"
-    by_value = scene.host.value(key) in ADAPTIVE_USECS.get(nic.driver or "", ())
+    by_value = scene.host.value(key) in driver_named(nic.driver).adaptive_usecs
     adaptive = by_value or scene.host.value(f"{nic.name}/coalesce/adaptive-rx") == "on"
     return key, None if adaptive else scene.number(key)
 

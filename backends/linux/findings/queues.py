@@ -9,9 +9,9 @@ from ....core import placement
 from ....core.cpulist import NONE, format_list
 from ....core.findings import traffic
 from ....core.findings.finding import Finding, Severity
-from ....core.findings.layout import cores_for, usable
+from ....core.findings.layout import cores_for
 from ....core.findings.scene import LOADED, Scene
-from ....core.findings.seating import carrying, cpu_words
+from ....core.findings.words import carrying, cpu_words
 from ....core.host import Direction, Nic
 from ....core.settings import Values
 from ....core.text import counted, listed
@@ -40,11 +40,11 @@ def _receiving_cpus(scene: Scene, nic: Nic) -> set[int]:
 
 def _spare_cpus(scene: Scene, nic: Nic) -> set[int]:
     """Those near a NIC, on cores that take no busy queue. CPU 0's is the last resort."""
-    cpus, taken = scene.host.topology.cpus, set(scene.crowds)
-    cores = {cpu.core for cpu in cpus if cpu.id in taken}
-    spare = [cpu for cpu in usable(scene.host.topology, nic.node) if cpu.core not in cores]
-    first = {cpu.core for cpu in cpus if cpu.id == 0}
-    return {cpu.id for cpu in [cpu for cpu in spare if cpu.core not in first] or spare}
+    topology = scene.host.topology
+    taken = {cpu.core for cpu in topology.cpus if cpu.id in scene.crowds}
+    spare = [cpu for cpu in topology.usable(nic.node) if cpu.core not in taken]
+    spared = topology.housekeeping_core
+    return {cpu.id for cpu in [cpu for cpu in spare if cpu.core != spared] or spare}
 
 
 def _is_outgrown(scene: Scene, nic: Nic) -> bool:
@@ -114,7 +114,7 @@ def too_many(scene: Scene) -> Iterator[Finding]:
 
 def no_cpu_left(scene: Scene) -> Iterator[Finding]:
     topology = scene.host.topology
-    shared = {cpu.id for cpu in usable(topology)}
+    shared = {cpu.id for cpu in topology.usable()}
     if len(shared) < _FEWEST_CPUS or not shared <= set(scene.crowds):
         return
     least = min(scene.load([cpu]) or 0 for cpu in shared)
@@ -142,7 +142,7 @@ def _one_cpu_freed(scene: Scene, freed: int) -> tuple[str, Values]:
     nics = [nic for nic in scene.ports if freed in scene.cpus_of(nic.queues)]
     if not all(scene.can_set(queue.cpus_key) for nic in nics for queue in nic.queues):
         return f"Move the queues off CPU {freed}.", {}
-    room = {nic: len(usable(host.topology, nic.node)) for nic in nics}
+    room = {nic: len(host.topology.usable(nic.node)) for nic in nics}
     counts = {nic: most for nic, most in room.items() if (scene.number(_channels(nic)) or 0) > most}
     fix = _resized(dataclasses.replace(scene, host=host), counts)
     if kept := [nic for nic in nics if nic not in counts]:

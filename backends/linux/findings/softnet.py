@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ....core.findings.finding import Finding, Severity
 from ....core.findings.scene import SATURATED, Scene
-from ....core.findings.seating import cpu_words
+from ....core.findings.words import cpu_words
 from ....core.settings import Values
 from ....core.text import listed
 

@@ -12,6 +12,7 @@ from ....core.text import listed
 from ...transports.requests import Answers
 from ...tunable import Tunable, last_part, risks_of, was
 from .. import ethtool
+from ..drivers import driver_named
 from .resets import lost_on_reopen, reset_risk
 
 
@@ -75,13 +76,6 @@ class Coalescing(PortTunable):
             yield self.setting(nic, name, value, legal, _coalescing_about(nic, name))
 
 
-# On these drivers a few small values of rx-usecs are not times.
-ADAPTIVE_USECS: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("ixgbe", "ixgbevf"), ("1",)),
-    **dict.fromkeys(("igb", "igc", "e1000e"), ("1", "3")),
-}
-
-
 def _coalescing_about(nic: Nic, name: str) -> str:
     if name.startswith("adaptive"):
         return (
@@ -89,7 +83,7 @@ def _coalescing_about(nic: Nic, name: str) -> str:
         )
     if "frames" in name:
         return "Packets to gather before interrupting. Fewer costs CPU; more adds latency."
-    if name == "rx-usecs" and (modes := ADAPTIVE_USECS.get(nic.driver or "")):
+    if name == "rx-usecs" and (modes := driver_named(nic.driver).adaptive_usecs):
         special = f"{listed(modes)} select{'s' * (len(modes) == 1)}"
         return (
             f"Microseconds between interrupts. Less costs CPU; more adds latency. {special} an adaptive mode."

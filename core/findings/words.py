@@ -1,37 +1,11 @@
-"""The one placement that all placement findings offer, and words for queues and CPUs."""
+"""How findings speak of queues and CPUs."""
 
 from collections.abc import Iterable, Sequence
 
 from ..cpulist import format_list
 from ..host import Queue
-from ..settings import Values
 from ..text import counted, listed
-from .layout import Seat, settled
 from .scene import Scene
-
-
-def better_pins(scene: Scene) -> Values:
-    """While irqbalance runs, the queues that stay are named too, so that they are protected with the rest."""
-    host = scene.host
-    places = settled(host.topology, scene.seats)
-    pins = {q.cpus_key: str(cpu) for seat, cpu in places.items() if seat.movable for q in seat.queues}
-    changed = [key for key, cpu in pins.items() if cpu != host.value(key)]
-    kept = pins if changed and host.value("irqbalance") == "running" else set(changed)
-    return {queue.cpus_key: pins[queue.cpus_key] for queue in host.queues if queue.cpus_key in kept}
-
-
-def pinning_words(scene: Scene, pins: Values) -> str:
-    moves = [queue for queue in scene.host.queues if pins.get(queue.cpus_key) not in _stays(scene, queue)]
-    targets = {int(pins[queue.cpus_key]) for queue in moves}
-    return f"Move {named(moves)} to {cpu_words(targets)}."
-
-
-def _stays(scene: Scene, queue: Queue) -> tuple[str | None, ...]:
-    return None, scene.host.value(queue.cpus_key)
-
-
-def queues_of(seats: Iterable[Seat]) -> list[Queue]:
-    return [queue for seat in seats for queue in seat.queues]
 
 
 def named(queues: Sequence[Queue]) -> str:
