@@ -26,6 +26,7 @@ class KnownKeys:
     keys: list[asyncssh.SSHKey]
     authorities: list[asyncssh.SSHKey]
     revoked: list[asyncssh.SSHKey]
+    of_this_port: bool  # those of port 22 vouch for another port too, but cannot speak against it
 
     def algorithms(self, route: Route) -> list[str]:
         """Those that we can check come first, or a host with several keys would seem to have changed."""
@@ -49,7 +50,8 @@ def known_keys(route: Route, credentials: Credentials) -> KnownKeys:
     revoked = [*revoking.match(name, "", port)[0], *revoking.match(name, "", None)[0]]
     accepted = credentials.host_keys.get(_entry_name(route))
     keys = [*keys, *([asyncssh.import_public_key(accepted)] if accepted else [])]
-    return KnownKeys(keys, list(authorities), revoked)
+    of_this_port = bool(accepted or vouching.match(_entry_name(route), "", None)[0])
+    return KnownKeys(keys, list(authorities), revoked, of_this_port)
 
 
 def _lines(paths: list[Path]) -> Iterator[str]:
@@ -62,7 +64,7 @@ async def vouch_for(key: asyncssh.SSHKey, route: Route, known: KnownKeys, creden
     """For a key that known_hosts lacks. Returns only if it is now trusted."""
     host, name = route.target.host, _entry_name(route)
     shown = f"The host key of {host} ({key.get_fingerprint()})"
-    if known.keys:
+    if known.of_this_port:
         remedy = f"Someone may be in between. If you know why it changed, run: ssh-keygen -R '{name}'"
         raise HostError(f"{shown} has changed: known_hosts holds another.", remedy)
     checking = route.get("stricthostkeychecking", "ask")

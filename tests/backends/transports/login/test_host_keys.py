@@ -69,3 +69,22 @@ async def test_a_certificate_for_another_name(user):
     assert not user.ssh_works("::1")
     with pytest.raises(HostError, match="certificate does not hold"):
         await user.connect("::1")
+
+
+async def test_the_key_of_port_22_says_nothing_against_another_ports(user, server):
+    """A container or a forwarded port has a key of its own."""
+    usual_port = f"127.0.0.1 {server.public('stranger')}"
+    user.known.write_text(usual_port)
+    user.configure("StrictHostKeyChecking accept-new")
+    assert user.ssh_works()
+    user.known.write_text(usual_port)
+    user.configure()
+    user.answers = [True]
+    await user.connect()
+    assert "is not in known_hosts" in user.asked[0]
+
+
+async def test_the_key_of_port_22_vouches_for_another_port(user, server):
+    user.known.write_text(f"127.0.0.1 {server.public('host')}")
+    assert user.ssh_works()
+    await user.connect()
