@@ -16,7 +16,8 @@ class Answers(asyncssh.SSHClient):
 
     def __init__(self, route: Route, credentials: Credentials) -> None:
         self._route, self._credentials = route, credentials
-        self._name = f"{route.user}@{route.hostname}:{route.port}"
+        # Hosts behind different jump hosts can have one address, and then their aliases tell them apart.
+        self._name = f"{route.user}@{route.get('hostkeyalias') or route.hostname}:{route.port}"
         self._tries = int(route.get("numberofpasswordprompts", "3"))
         self._dialogues = self._passwords = 0
         self._notes: list[str] = []

@@ -4,6 +4,7 @@ import asyncio
 import fnmatch
 import logging
 import os
+import re
 import socket
 import struct
 from collections.abc import Coroutine, Sequence
@@ -24,6 +25,8 @@ CONNECT_SECONDS = 20
 _KEEPALIVE_SECONDS, _KEEPALIVE_MISSES = 2, 3
 _FAMILIES = {"inet": socket.AF_INET, "inet6": socket.AF_INET6}
 
+# sshd hangs up at MaxAuthTries. That is a refusal, which reconnecting must not repeat.
+_TOO_MANY = re.compile("too many authentication failures", re.IGNORECASE)
 _log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 Connection = asyncssh.SSHClientConnection
@@ -137,6 +140,10 @@ def _explain(
                 f"{target} wants a password, and there is nobody to ask.", "Use a key or an agent."
             )
         return HostError(f"{target} refused the login of {route.user}.", "Check the user name and the key.")
+    if isinstance(error, asyncssh.DisconnectError) and _TOO_MANY.search(error.reason):
+        answers.forget_password()
+        cause = f"{target} refused the login of {route.user}: too many attempts failed."
+        return HostError(cause, "Each key offered is one attempt; IdentitiesOnly offers fewer.")
     if isinstance(error, asyncssh.KeyExchangeFailed | ValueError):
         return HostError(f"Cannot log in to {target}: {reason(error)}.", "Compare with `ssh -v`.")
     way = (

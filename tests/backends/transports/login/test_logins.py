@@ -12,7 +12,7 @@ from nictune.backends.transports.requests import Read
 from nictune.core.errors import ConnectionLost, HostError, InputError
 from nictune.core.plan import Run
 from tests.backends.processes import until
-from tests.backends.transports.login.server import CODE, PASSPHRASE, PASSWORD, output
+from tests.backends.transports.login.server import CODE, PASSPHRASE, PASSWORD, keygen, output
 
 INNER = "Host inner\nHostName inner.invalid\n"  # only the server can resolve that name
 CONFIGURATIONS = {
@@ -139,6 +139,27 @@ async def test_a_refused_login_is_not_repeated_by_reconnecting(user, server, ans
     with pytest.raises(HostError, match="refused the login"):
         await user.transports[0].connect()
     assert server.said.count("Failed password") - before == failures
+
+
+async def test_a_host_that_hangs_up_after_too_many_keys_is_left_alone_too(user, server, tmp_path):
+    keys = [tmp_path / f"key{number}" for number in range(6)]  # sshd's MaxAuthTries
+    for key in keys:
+        keygen(key)
+    user.configure("".join(f"IdentityFile {key}\n" for key in keys))
+    with pytest.raises(HostError, match="refused the login of ann: too many attempts"):
+        await user.connect()
+    keys[0].unlink()  # a second attempt would now get in
+    with pytest.raises(HostError, match="too many attempts"):
+        await user.transports[0].connect()
+
+
+async def test_a_password_stays_with_its_host_where_two_share_an_address(user):
+    aliases = "".join(f"Host {name}\nHostName 127.0.0.1\nHostKeyAlias {name}\n" for name in ("east", "west"))
+    user.configure(f"StrictHostKeyChecking accept-new\n{aliases}")
+    user.answers = [PASSWORD, PASSWORD]
+    await user.connect("typist@east")
+    await user.connect("typist@west")
+    assert user.asked == ["typist@east's password:", "typist@west's password:"]
 
 
 async def test_batch_mode_asks_nothing(user):
