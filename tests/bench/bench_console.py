@@ -14,7 +14,7 @@ from tests.bench.terminal import on_terminal
 from tests.terminal import NICTUNE
 from tests.terminal import Terminal as Tmux
 
-TICKS, STARTS, MOVES = 45, 9, 120
+TICKS, STARTS, MOVES = 45, 21, 120
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static
@@ -93,7 +93,8 @@ def test_start(row):
         )
 
     pair()  # writes the bytecode
-    ours, empty = map(median, zip(*(pair() for _ in range(STARTS)), strict=True))
+    # The machine's pace can double within seconds, so only neighbours are compared.
+    ours, empty = sorted((pair() for _ in range(STARTS)), key=lambda ms: ms[0] / ms[1])[STARTS // 2]
     row("Start to first map", ours, empty, limit=2, against="an empty Textual app")
 
 

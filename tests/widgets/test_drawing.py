@@ -73,7 +73,7 @@ def test_numbers_fit_their_cells(value, width, text):
 
 
 def test_bars_and_history():
-    assert bar(0.25, 10) == ("━━╸", "━" * 7)
+    assert bar(0.25, 10) == ("━━╸", "─" * 7)
     assert bar(0, 4)[0] == "" and bar(0.001, 4)[0] == "╸" and bar(7, 4) == ("━━━━", "")
     assert history([0, None, 50, 100], 1) == ["▁ ▃▆"]
 
