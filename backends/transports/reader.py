@@ -18,7 +18,7 @@ binmode STDOUT; $| = 1; print $end = shift;
 while (<STDIN>) {
     chomp;
     if ($_ eq "") { print $texts; $texts = ""; next }
-    if (open my $file, "<:raw", $_) { 1 while sysread $file, $texts, 65536, length $texts }
+    if (open my $file, "<:unix", $_) { 1 while sysread $file, $texts, 65536, length $texts }
     $texts .= $end;
 }"""
 
