@@ -10,7 +10,7 @@ from ..workflows.advise import WINDOW_SECONDS, findings, observe
 from ..workflows.session import Session
 from ..workflows.staging import look_up
 from .looking import JSON
-from .options import connected
+from .options import command_for_this_target, connected
 
 
 @click.command()
@@ -30,16 +30,9 @@ async def advise(session: Session, as_json: bool, seconds: int, processes: tuple
         await look_up(session, f"process/{process}/cpus")
     frames = await observe(session, seconds)
     watched = round(sum(frame.seconds for frame in frames), 3) if not frames[0].since_boot else None
-    told = session.host, watched, findings(session, frames), _fixing_command(session)
+    fixing = command_for_this_target("apply" if session.live else "plan")  # a file cannot be changed
+    told = session.host, watched, findings(session, frames), fixing
     click.echo(json.dumps(findings_json(*told), indent=2) if as_json else findings_text(*told))
-
-
-def _fixing_command(session: Session) -> list[str]:
-    """A file cannot be changed, but its commands can be printed."""
-    given = click.get_current_context().params
-    config = ["-F", str(given["ssh_config"])] if given["ssh_config"] else []
-    verb = "apply" if session.live else "plan"
-    return ["nictune", verb, given["target"] or "local", *config]
 
 
 COMMANDS = (advise,)

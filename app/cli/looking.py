@@ -7,7 +7,6 @@ from pathlib import Path
 
 import click
 
-from ...backends.connection import Options
 from ...core import snapshot as snapshots
 from ...core.errors import InputError, NictuneError
 from ...core.load import MAX_SECONDS
@@ -27,7 +26,8 @@ from ..workflows.session import Session
 from ..workflows.staging import look_up
 from ..workflows.watch import read_counters
 from .asking import become_root
-from .options import FILE, READ_ONLY, SSH_CONFIG, connected
+from .debugging import DEBUG
+from .options import FILE, READ_ONLY, SSH_CONFIG, TARGET, connected, options_for
 from .progress import Meter
 
 JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -51,9 +51,10 @@ async def show(session: Session, as_json: bool, processes: tuple[str, ...]) -> N
 
 
 @click.command()
-@click.argument("target", required=False)
+@TARGET
 @SSH_CONFIG
 @READ_ONLY
+@DEBUG
 @click.option(
     "-o", "--output", type=FILE, required=True, metavar="DIR", help="A new folder, or a .tar.gz file."
 )
@@ -62,8 +63,7 @@ def capture(target: str | None, ssh_config: Path | None, read_only: bool, output
     """Save a host's files and answers, to open later as a TARGET."""
     from ..workflows.capture import capture as save_host  # tarfile and the compressors are slow to import
 
-    options = Options(ssh_config, read_only, hurry=True)
-    captured = asyncio.run(save_host(target, options, output, mask, become_root))
+    captured = asyncio.run(save_host(target, options_for(ssh_config, read_only), output, mask, become_root))
     if captured.host is None:
         raise NictuneError(
             f"The host was not understood: {captured.problem}",

@@ -28,6 +28,17 @@ READ_ONLY = click.option("--read-only", is_flag=True, help="Refuse every change 
 TARGET = click.argument("target", required=False, shell_complete=complete_target)
 
 
+def options_for(ssh_config: Path | None, read_only: bool) -> Options:
+    return Options(ssh_config, read_only, hurry=True, credentials=terminal_credentials())
+
+
+def command_for_this_target(verb: str) -> list[str]:
+    """How another command line for the running command's host begins."""
+    typed = click.get_current_context().params
+    config = ["-F", str(typed["ssh_config"])] if typed["ssh_config"] else []
+    return ["nictune", verb, typed["target"] or "local", *config]
+
+
 def connected(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
     """Give a command TARGET, and run it with that host's session."""
 
@@ -38,8 +49,7 @@ def connected(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(target: str | None, ssh_config: Path | None, read_only: bool, **arguments: Any) -> None:
         async def with_session() -> None:
-            options = Options(ssh_config, read_only, hurry=True, credentials=terminal_credentials())
-            async with open_session(target, options) as session:
+            async with open_session(target, options_for(ssh_config, read_only)) as session:
                 await command(session, **arguments)
 
         asyncio.run(with_session())

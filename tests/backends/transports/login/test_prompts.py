@@ -56,3 +56,10 @@ async def test_from_the_connect_screen(user, server):
         await ui.until(lambda: "READ-ONLY" in ui.text and "SIMULATED" not in ui.text)
         assert ui.desk.session.transport.user == "ann"
     assert read_recent().hosts == ("db01",)
+
+
+async def test_a_capture_asks_like_every_other_command(user, terminal, tmp_path):
+    terminal.start(NICTUNE, "capture", "-F", user.config, "typist@db01", "-o", tmp_path / "kept")
+    assert "typist@db01's password:" in "".join(terminal.wait_for("password:|status"))
+    terminal.type(f"{PASSWORD}\n")
+    assert "Saved a capture" in "".join(terminal.wait_for("status 0"))
