@@ -11,6 +11,12 @@ from nictune.backends.connection import Options
 from nictune.backends.sim.state import SYSCTLS
 from nictune.core.plan import Policy
 
+STOP = "systemctl stop irqbalance"
+
+
+def pin(irq, cpus):
+    return f"echo {cpus} > /proc/irq/{irq}/smp_affinity_list"
+
 
 def demo(name="server"):
     return open_session(f"demo:{name}", Options(hurry=True))

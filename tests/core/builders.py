@@ -1,6 +1,6 @@
 """Small hosts and frames, and the settings of the property tests."""
 
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from nictune.core.frame import CpuLoad, Flow, Frame, NicRates
 from nictune.core.host import Direction, Host, Nic, NicKind, Queue
@@ -9,7 +9,11 @@ from nictune.core.topology import Cpu, Topology
 
 
 def seeded(examples=40):
-    return settings(max_examples=examples, derandomize=True, deadline=None, database=None)
+    """The same examples in every run, however slow the machine is."""
+    allowed = [HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
+    return settings(
+        max_examples=examples, derandomize=True, deadline=None, database=None, suppress_health_check=allowed
+    )
 
 
 def topology(nodes=2, cores=4, threads=2, isolated=()):

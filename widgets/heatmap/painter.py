@@ -186,10 +186,9 @@ class Painter:
     @cached_property
     def _busiest(self) -> tuple[float, float]:
         """In packets: of the queues, and of the folded NICs."""
-        queues, nics = self.scene.grid.rows, [row for row in self.scene.rows if row.members]
-        return max([row.packets or 0 for row in queues]) or 1, max(
-            (r.packets or 0 for r in nics), default=0
-        ) or 1
+        queues = max(row.packets or 0 for row in self.scene.grid.rows)
+        nics = max((row.packets or 0 for row in self.scene.rows if row.members), default=0)
+        return queues or 1, nics or 1
 
     @cached_property
     def _position(self) -> str:

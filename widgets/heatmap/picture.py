@@ -110,10 +110,6 @@ class Heatmap(Widget):
     def scene(self) -> Scene:
         return self.painter.scene
 
-    @property
-    def full_scale(self) -> float:
-        return self.scene.scale.queue
-
     def _compose_scene(self) -> Scene:
         assert self.grid, "nothing has been shown yet"
         (width, height), rows = self.size, self.rows

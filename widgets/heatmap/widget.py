@@ -16,30 +16,32 @@ _GLIDE_SECONDS = 0.06  # between two steps of scrolling, while a drag rests beyo
 _HEADINGS = (Part.HEADER, Part.HOMES)
 
 
-def _key(keys: str, action: str, description: str, name: str) -> Binding:
-    return Binding(keys, action, description, show=False, id=f"map.{name}")
+def map_key(keys: str, action: str, description: str, name: str = "") -> Binding:
+    return Binding(keys, action, description, show=False, id=f"map.{name or action}")
 
 
 class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
     BINDING_GROUP_TITLE = "On the map"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space,enter", "pick_or_drop", "move", tooltip="pick a queue up, or drop it", id="map.pick"),
-        _key("left", "step(0, -1)", "previous CPU, core or node", "left"),
-        _key("right", "step(0, 1)", "next CPU, core or node", "right"),
-        _key("up", "step(-1, 0)", "previous queue; when carrying, aim at the core, then the node", "up"),
-        _key("down", "step(1, 0)", "next queue; when carrying, aim more narrowly", "down"),
-        _key("home", "step(0, -65536)", "first CPU", "first"),
-        _key("end", "step(0, 65536)", "last CPU", "last"),
-        _key("left_curly_bracket", "node(-1)", "previous node", "previous_node"),
-        _key("right_curly_bracket", "node(1)", "next node", "next_node"),
-        _key("pageup", "page(-1)", "a page of queues up", "page_up"),
-        _key("pagedown", "page(1)", "a page of queues down", "page_down"),
-        _key("x", "select", "select this queue (or click its name)", "select"),
-        _key("X", "select_all", "select all queues on show, or none", "select_all"),
-        _key("t", "toggle_cpu", "add this column's CPUs to the queue's list, or take them out", "toggle_cpu"),
-        _key("A", "release", "let this queue go to any CPU", "release"),
-        _key("backspace,delete", "unstage", "unstage this queue", "unstage"),
-        _key("escape", "let_go", "cancel the drag, or clear the selection", "let_go"),
+        map_key("left", "step(0, -1)", "previous CPU, core or node", "left"),
+        map_key("right", "step(0, 1)", "next CPU, core or node", "right"),
+        map_key("up", "step(-1, 0)", "previous queue; when carrying, aim at the core, then the node", "up"),
+        map_key("down", "step(1, 0)", "next queue; when carrying, aim more narrowly", "down"),
+        map_key("home", "step(0, -65536)", "first CPU", "first"),
+        map_key("end", "step(0, 65536)", "last CPU", "last"),
+        map_key("left_curly_bracket", "node(-1)", "previous node", "previous_node"),
+        map_key("right_curly_bracket", "node(1)", "next node", "next_node"),
+        map_key("pageup", "page(-1)", "a page of queues up", "page_up"),
+        map_key("pagedown", "page(1)", "a page of queues down", "page_down"),
+        map_key("x", "select", "select this queue (or click its name)", "select"),
+        map_key("X", "select_all", "select all queues on show, or none", "select_all"),
+        map_key(
+            "t", "toggle_cpu", "add this column's CPUs to the queue's list, or take them out", "toggle_cpu"
+        ),
+        map_key("A", "release", "let this queue go to any CPU", "release"),
+        map_key("backspace,delete", "unstage", "unstage this queue", "unstage"),
+        map_key("escape", "let_go", "cancel the drag, or clear the selection", "let_go"),
     ]
 
     @dataclass

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 
 from ....core.cpulist import ANY, format_list, parse_list
 from ....core.frame import Frame, NicRates
@@ -12,7 +12,7 @@ from ....core.grid import Layer, Metric, build_grid
 from ....core.settings import Binding as CpuBinding
 from ....core.text import natural
 from ....widgets.gauges import Gauges
-from ....widgets.heatmap.widget import DraggableHeatmap
+from ....widgets.heatmap.widget import DraggableHeatmap, map_key
 from ...workflows import staging
 from ..desk import Desk
 from ..jobs import attempt, tell
@@ -22,33 +22,28 @@ from .map_filter import MapFilter
 _ALL_READ = 256  # rows up to which every NIC's packets by queue are read
 
 
-def _key(keys: str, action: str, description: str, name: str = "") -> Binding:
-    return Binding(keys, action, description, show=False, id=f"map.{name or action}")
-
-
 class MapPane(Pane):
     NAME, STAGES = "map", True
     BINDING_GROUP_TITLE = "The map's view"
     BINDINGS: ClassVar[list[BindingType]] = [
-        _key("m", "metric", "colour by interrupts or by packets"),
-        _key("v", "layer", "the layer to see and drag: IRQ, RPS or XPS"),
-        _key("greater_than_sign,full_stop", "zoom(1)", "zoom in: nodes, cores, threads", "zoom_in"),
-        _key("less_than_sign,comma", "zoom(-1)", "zoom out", "zoom_out"),
-        _key("g", "fold", "fold this NIC into one row, or unfold it"),
-        _key("G", "fold_all", "fold all NICs, or unfold them"),
-        _key("slash", "filter", "filter the NICs by name, driver, bus address or node"),
-        _key("i", "hide_idle", "hide the rows that are idle now, or show them"),
-        _key("h", "hottest", "go to the hottest queue, then to the next"),
-        _key("H", "own_cpu", "go to this queue's CPU"),
+        map_key("m", "metric", "colour by interrupts or by packets"),
+        map_key("v", "layer", "the layer to see and drag: IRQ, RPS or XPS"),
+        map_key("greater_than_sign,full_stop", "zoom(1)", "zoom in: nodes, cores, threads", "zoom_in"),
+        map_key("less_than_sign,comma", "zoom(-1)", "zoom out", "zoom_out"),
+        map_key("g", "fold", "fold this NIC into one row, or unfold it"),
+        map_key("G", "fold_all", "fold all NICs, or unfold them"),
+        map_key("slash", "filter", "filter the NICs by name, driver, bus address or node"),
+        map_key("i", "hide_idle", "hide the rows that are idle now, or show them"),
+        map_key("h", "hottest", "go to the hottest queue, then to the next"),
+        map_key("H", "own_cpu", "go to this queue's CPU"),
     ]
 
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
         self._gauges, self._heatmap = Gauges(), DraggableHeatmap()
         self._summed: tuple[str, ...] = ()
-        self._traffic: dict[
-            int, tuple[Frame, NicRates | None]
-        ] = {}  # by id; holding the frame keeps it unique
+        # By the frame's id, which holding the frame keeps unique.
+        self._traffic: dict[int, tuple[Frame, NicRates | None]] = {}
 
     def compose(self) -> ComposeResult:
         yield self._gauges

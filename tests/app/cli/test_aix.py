@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from nictune.app.files.demos import DemoFiles
@@ -23,6 +23,7 @@ from nictune.core.load import Client, LoadSpec
 from nictune.core.placement import PRESETS
 from nictune.core.plan import Policy, When
 from tests.app.driving import apply, demo, proposed, stored, undo_all
+from tests.core.builders import seeded
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 CPU_0 = "AIX cannot move or release an interrupt that is bound to CPU 0"
@@ -215,13 +216,7 @@ def settings_of(state):
     return state["aix"], pins, state["bound_threads"]
 
 
-@settings(
-    max_examples=15,
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+@seeded(15)
 @given(st.lists(APPLIES, min_size=1, max_size=3))
 def test_any_applies_hold_and_are_undone_exactly(applies):
     async def check():

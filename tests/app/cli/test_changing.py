@@ -3,13 +3,7 @@ from pathlib import Path
 import click
 import pytest
 
-from tests.app.driving import stored, whole_state
-
-STOP = "systemctl stop irqbalance"
-
-
-def pin(irq, cpus):
-    return f"echo {cpus} > /proc/irq/{irq}/smp_affinity_list"
+from tests.app.driving import STOP, pin, stored, whole_state
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ from nictune.app.workflows.record import record
 from nictune.backends.demos import list_demos, load_scenario, objections, own_goal, own_load
 from nictune.core.errors import InputError
 from tests.app.driving import apply, demo
+from tests.core.builders import seeded
 from tests.studies import true_figures
 
 SAMPLE = (Path(__file__).parents[1] / "samples" / "scenario-v1.yaml").read_text()
@@ -107,13 +108,7 @@ NUMBERS = [found.span() for found in re.finditer(r"(?<=[ \[])[0-9.]+k?(?=[,\]}\n
 EXTREMES = st.sampled_from(["0", "1", "2", "0.001", "7", "64", "100", "100000", "1e9", "-1"])
 
 
-@settings(
-    max_examples=25,
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+@seeded(25)
 @given(st.dictionaries(st.sampled_from(NUMBERS), EXTREMES, min_size=1, max_size=2))
 def test_any_numbers_are_refused_or_run(written, changes):
     text = SAMPLE

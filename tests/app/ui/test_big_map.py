@@ -9,9 +9,7 @@ from msgspec.structs import replace
 from textual import events
 
 from nictune.app.ui.app import Console
-from nictune.app.workflows.session import open_session
-from nictune.app.workflows.watch import Watcher
-from nictune.backends.connection import Options
+from tests.app.driving import demo
 from tests.app.ui.driver import Driver, console, elapse
 
 IN, OUT = "greater_than_sign", "less_than_sign"
@@ -179,17 +177,8 @@ async def test_a_very_big_map_reads_packets_by_queue_only_for_the_nics_in_view(m
         assert await read_by_queue(ui) == {"eth0", "eth1", "eth2"}
 
 
-async def test_an_adapter_is_not_spared_where_that_would_lose_its_traffic():
-    async with open_session("demo:aix", Options(hurry=True)) as session:
-        watcher = Watcher(session)
-        for _ in range(3):
-            await session.clock.sleep(1)
-            frame = await watcher.tick(["ent1"], spared=["ent1"])
-        assert frame.nics["ent1"].rx.packets > 0
-
-
 async def test_a_key_that_comes_before_the_other_tabs_finds_them():
-    async with open_session("demo:server", Options(hurry=True)) as session:
+    async with demo() as session:
         app = Console(session)
         async with app.run_test() as pilot:
             await pilot.press("2")

@@ -6,13 +6,8 @@ import pytest
 from textual import events
 
 from nictune.app.ui.dialogs import Menu
+from tests.app.driving import STOP, pin
 from tests.app.ui.driver import console, elapse
-
-STOP = "systemctl stop irqbalance"
-
-
-def pin(irq, cpus):
-    return f"echo {cpus} > /proc/irq/{irq}/smp_affinity_list"
 
 
 @pytest.mark.parametrize("size", [(80, 24), (120, 36), (200, 50)])

@@ -60,7 +60,7 @@ async def test_two_snapshots_are_compared_on_one_scale_and_replayed():
         await ui.press("c")
         before, after = (ui.app.screen.query_one(f"#map-{side}", Heatmap) for side in ("before", "after"))
         assert before.grid.peak > 2 * after.grid.peak, "one full CPU polls, so 'single' looks cold"
-        assert before.full_scale == after.full_scale >= before.grid.peak
+        assert before.scene.scale.queue == after.scene.scale.queue >= before.grid.peak
         assert ui.lines[ui.where("eth2/q0/cpus")[1]].split()[-3:] == ["eth2/q0/cpus", "0", "4"]
         assert "-" in ui.lines[ui.where("rx packets")[1]].split()[4]
 

@@ -35,7 +35,7 @@ def test_a_real_mouse_drag_is_applied_and_undone_on_quitting(terminal):
     assert cpus_of_q0() == [0]
 
     for key, then in (("a", "run 2 commands"), ("y", "Done: 2 applied"), ("Enter", "Nothing staged")):
-        terminal.tmux("send-keys", key)
+        terminal.press(key)
         terminal.wait_for(then)
     assert cpus_of_q0() == [12]
 
@@ -45,7 +45,7 @@ def test_a_real_mouse_drag_is_applied_and_undone_on_quitting(terminal):
         ("y", "Undone"),
         ("Enter", "status 0"),
     ):
-        terminal.tmux("send-keys", key)
+        terminal.press(key)
         terminal.wait_for(then)
     assert cpus_of_q0() == [0]
 
@@ -54,7 +54,7 @@ def test_a_terminal_that_closes_during_a_sweep_leaves_the_host_restored(terminal
     terminal.tmux("new-session", "-d", "-x", "80", "-y", "24", NICTUNE, "demo:server")
     terminal.wait_for(r"\d+k pps")
     for key, then in (("S", "repeats"), ("Enter", "Sweep on demo-server"), ("y", "point 1/6: warming up")):
-        terminal.tmux("send-keys", key)
+        terminal.press(key)
         terminal.wait_for(then)
     assert stored()["ports"]["eth2"]["rx_usecs"] == 10
     console = psutil.Process(int(terminal.tmux("display", "-p", "#{pane_pid}")))

@@ -1,6 +1,6 @@
 import asyncio
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from nictune.app.files.demos import DemoFiles
@@ -9,6 +9,7 @@ from nictune.app.workflows.undo import propose_undo
 from nictune.core.errors import InputError
 from nictune.core.plan import Balancer, Policy, Run
 from tests.app.driving import demo, proposed, undo_all, whole_state
+from tests.core.builders import seeded
 
 CPUS, ON_OFF = ["4", "0-3", "5,13", "any", "node:eth2"], ["on", "off"]
 VALUES = {
@@ -63,13 +64,7 @@ async def apply_then_undo(plans, at_once):
         assert await everything(session) == start
 
 
-@settings(
-    derandomize=True,
-    deadline=None,
-    database=None,
-    max_examples=40,
-    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
-)
+@seeded(40)
 @given(st.lists(PLAN, min_size=1, max_size=3), st.booleans())
 def test_any_plans_followed_by_undo_restore_the_simulator(plans, at_once):
     asyncio.run(apply_then_undo(plans, at_once))

@@ -9,10 +9,11 @@ from nictune.backends.aix import adapters, cpus, devices, entstat, errors, inven
 from nictune.backends.aix.tunables import facts, kernel, levels
 from nictune.backends.transports.requests import Answers, Reply
 from nictune.core.settings import Integers
+from tests import corpus
 from tests.backends.aix.canned import NOBODY
 
-CORPUS = Path(__file__).parents[4] / "shared" / "corpus" / "aix"
-pytestmark = pytest.mark.skipif(not CORPUS.is_dir(), reason="there is no corpus at ../shared/corpus")
+CORPUS = corpus.CORPUS / "aix"
+pytestmark = corpus.needs_corpus
 
 NOT_USED = {"netstat-in", "prtconf"}
 

@@ -6,8 +6,9 @@ import tarfile
 import pytest
 
 from tests.backends.capture.building import opened
-from tests.backends.linux.test_corpus import CORPUS
-from tests.backends.linux.test_corpus import pytestmark as pytestmark
+from tests.corpus import CORPUS, needs_corpus
+
+pytestmark = needs_corpus
 
 HOSTS = {
     "ice-i40e-tg3-112cpu": {

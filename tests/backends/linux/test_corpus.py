@@ -1,9 +1,5 @@
 """The parsers on output captured from real hosts, where that corpus stands beside the repository."""
 
-from pathlib import Path
-
-import pytest
-
 from nictune.backends.linux import ethtool
 from nictune.backends.linux.cpus import parse_topology
 from nictune.backends.linux.drivers import driver_named, ring_drops, ring_packets
@@ -12,20 +8,10 @@ from nictune.core.cpulist import format_list, parse_list
 from nictune.core.drops import counts_drops
 from tests.backends.capture.building import as_folder, interrupts, net_dev, opened
 from tests.backends.linux.canned import Canned
+from tests.corpus import CORPUS as CORPUS
+from tests.corpus import every, needs_corpus, sample
 
-CORPUS = Path(__file__).parents[4] / "shared" / "corpus"
-pytestmark = pytest.mark.skipif(not CORPUS.is_dir(), reason="there is no corpus at ../shared/corpus")
-
-
-def sample(name):
-    return (CORPUS / "linux" / f"{name}.txt").read_text()
-
-
-def every(folder, expected):
-    """Runs a test on each file of a folder, so that a file without expected values fails."""
-    names = sorted(path.stem for path in (CORPUS / "linux" / folder).glob("*.txt"))
-    cases = [pytest.param(sample(f"{folder}/{name}"), name, expected.get(name), id=name) for name in names]
-    return pytest.mark.parametrize(("text", "name", "expected"), cases)
+pytestmark = needs_corpus
 
 
 NO_RINGS = (None, None, None)

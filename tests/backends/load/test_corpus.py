@@ -5,8 +5,9 @@ import pytest
 from nictune.backends.load.iperf3 import Iperf3
 from nictune.backends.load.netperf import Netperf
 from nictune.core.load import Client, LoadSpec, Window
-from tests.backends.linux.test_corpus import every, sample
-from tests.backends.linux.test_corpus import pytestmark as pytestmark
+from tests.corpus import every, needs_corpus, sample
+
+pytestmark = needs_corpus
 
 
 def test_ten_iperf3_streams_add_up_to_its_own_sum():
