@@ -32,7 +32,7 @@ lab-down:
 IN_LAB ?= $(LAB) test
 bench: $(READY)
 	PYTHON=$(PYTHON) tests/bench/fetch-peers
-	tests/aix/rig/fetch-sshd
+	tests/fetch-sshd
 	$(IN_LAB) $(BIN)/pytest tests/bench -q -o python_files='bench_*.py' -o timeout=1800 -k '$(ONLY)'
 
 screenshot: $(READY)

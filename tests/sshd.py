@@ -22,7 +22,7 @@ def require(*tools):
 
 def _missing(tools):
     if not (SSHD / "usr/sbin/sshd").exists():
-        return "there is no sshd in the cache: run tests/aix/rig/fetch-sshd"
+        return "there is no sshd in the cache: run tests/fetch-sshd"
     if lacking := [tool for tool in tools if not shutil.which(tool)]:
         return f"not installed: {', '.join(lacking)}"
     if subprocess.run([*_NAMESPACES, "true"], capture_output=True).returncode:

@@ -1,9 +1,10 @@
 """The 112-CPU host at rest: from the corpus if that is there, or else generated to the same shape."""
 
 import tarfile
-from pathlib import Path
 
-CAPTURE = Path(__file__).parents[3] / "shared/corpus/hosts/ice-i40e-tg3-112cpu.tar.xz"
+from tests.corpus import CORPUS
+
+CAPTURE = CORPUS / "hosts/ice-i40e-tg3-112cpu.tar.xz"
 CPUS = 112
 _KEPT = ("interrupts", "affinity_list", "thread_siblings_list", "cpulist")
 _SYSTEM_ROWS = "NMI LOC SPU PMI IWI RTR RES CAL TLB TRM THR DFR MCE MCP PIN NPI PIW"

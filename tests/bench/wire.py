@@ -7,7 +7,7 @@ import subprocess
 import threading
 from contextlib import contextmanager, suppress
 
-from tests.aix.standin import SSHD
+from tests.sshd import SSHD, client_config, keygen
 
 _CONFIG = """HostKey {0}/host_key
 AuthorizedKeysFile {0}/key.pub
@@ -33,14 +33,10 @@ class Wire:
         self._listener.settimeout(60)
         port = self._listener.getsockname()[1]
         for key in ("host_key", "key"):
-            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
+            keygen(folder / key)
         (folder / "passwd").write_text(f"root:*:0:0::{folder}:/bin/sh\nsshd:*:7:7::/:/bin/false\n")
         (folder / "sshd_config").write_text(_CONFIG.format(folder))
-        (folder / "known_hosts").write_text(f"[127.0.0.1]:{port} {(folder / 'host_key.pub').read_text()}")
-        self.config.write_text(
-            f"Host big\nHostName 127.0.0.1\nPort {port}\nUser root\nIdentityFile {folder}/key\n"
-            f"IdentitiesOnly yes\nUserKnownHostsFile {folder}/known_hosts\n"
-        )
+        client_config(folder, "big", port, folder / "host_key")
 
     @contextmanager
     def open(self):

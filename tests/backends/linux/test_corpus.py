@@ -8,7 +8,6 @@ from nictune.core.cpulist import format_list, parse_list
 from nictune.core.drops import counts_drops
 from tests.backends.capture.building import as_folder, interrupts, net_dev, opened
 from tests.backends.linux.canned import Canned
-from tests.corpus import CORPUS as CORPUS
 from tests.corpus import every, needs_corpus, sample
 
 pytestmark = needs_corpus

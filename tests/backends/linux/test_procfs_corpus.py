@@ -10,7 +10,9 @@ import pytest
 from nictune.backends.linux.procfs import InterruptsParser, parse_cpus, parse_interrupts, parse_net_dev
 from nictune.core.counters import Counters
 from nictune.core.rates import frame_between
-from tests.backends.linux.test_corpus import CORPUS, pytestmark, sample  # noqa: F401 (the same skip)
+from tests.corpus import CORPUS, needs_corpus, sample
+
+pytestmark = needs_corpus
 
 # CPUs, rows, the sum and the weighted sum. nictune does not read /proc/softirqs, which has the same form.
 TABLES = {

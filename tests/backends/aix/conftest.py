@@ -1,6 +1,6 @@
 import pytest
 
-from tests.aix.standin import StandIn
+from tests.backends.aix.standin import StandIn
 from tests.sshd import require
 
 

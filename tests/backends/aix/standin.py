@@ -5,7 +5,6 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.sshd import SSHD as SSHD
 from tests.sshd import client_config, free_port, keygen, running
 
 RIG = Path(__file__).parent / "rig"
