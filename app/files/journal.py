@@ -96,6 +96,8 @@ class Journal:
 
     def in_use(self) -> bool:
         """True while any process is changing this host: its open entry is then not a crashed one."""
+        if not os.path.exists(self.path.with_suffix(".lock")):  # noqa: PTH110 (it never raises)
+            return False
         with suppress(NictuneError), self._locked(0):
             return False
         return True
