@@ -34,7 +34,6 @@ class Line:
 
 class Rows(ScrollView, can_focus=True):
     ALLOW_SELECT = False
-    DEFAULT_CSS = "Rows { overflow-x: hidden; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "move(-1)", show=False),
         Binding("down", "move(1)", show=False),

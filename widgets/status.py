@@ -21,8 +21,6 @@ class Item:
 
 
 class StatusBar(Widget):
-    DEFAULT_CSS = "StatusBar { height: 1; }"
-
     def __init__(self) -> None:
         super().__init__()
         self._left: Sequence[Item] = ()
