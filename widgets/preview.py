@@ -60,16 +60,17 @@ class Preview(VerticalScroll, can_focus=False):
     def __init__(self) -> None:
         super().__init__()
         self.plan = Plan()
-        self._shown: tuple[Plan, str] | None = None
+        self._shown: tuple[Plan, str, Palette] | None = None
 
     def compose(self) -> ComposeResult:
         yield Static()
 
     def show(self, plan: Plan, problem: str = "") -> None:
-        if self._shown == (plan, problem):
+        palette = palette_of(self)
+        if self._shown == (plan, problem, palette):
             return
-        palette, known = palette_of(self), set(self.plan.lines)
-        self.plan, self._shown = plan, (plan, problem)
+        known = set(self.plan.lines)
+        self.plan, self._shown = plan, (plan, problem, palette)
         lines = [Text(printable(problem), palette.ink("error"))] if problem else plan_lines(plan, palette)
         self.query_one(Static).update(
             Text("\n").join(lines) if lines else Text(hint(_HINT), palette.ink("muted"))

@@ -65,7 +65,7 @@ class ComparePane(Pane):
         with VerticalScroll():
             yield Horizontal(*(Heatmap(id=f"map-{side}") for side in _SIDES), id="maps")
             yield Horizontal(Static(id="figures"), Static(id="changed"), id="differences")
-            yield Static(hint(_HOW), id="caveats", classes="hint")
+            yield Static(Text(hint(_HOW)), id="caveats", classes="hint")
 
     def enter(self) -> None:
         self.query_one(VerticalScroll).focus()
@@ -87,7 +87,7 @@ class ComparePane(Pane):
             self._saved = saved
             self._offer(dict(zip(_SIDES, saved[-2:], strict=False)))
         before, after = map(self._chosen, _SIDES)
-        if (drawn := (before, after, self.desk.nic, self.desk.metric)) == self._drawn:
+        if (drawn := (before, after, self.desk.nic, self.desk.metric, palette_of(self))) == self._drawn:
             return
         self._drawn, self.comparison = drawn, None
         with attempt(self):

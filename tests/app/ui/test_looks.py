@@ -11,6 +11,7 @@ from nictune.app.ui.app import Console
 from nictune.app.ui.dialogs import Form, Menu
 from nictune.app.ui.looks import Looks
 from nictune.core.errors import InputError
+from nictune.themes import built_in
 from tests.app.ui.driver import console
 from tests.terminal import NICTUNE
 
@@ -109,3 +110,15 @@ async def test_a_suggested_value_cannot_move_the_cursor():
     async with console() as ui:
         await ui.app.push_screen(Form("Label", "", {"label": "from\x1b[2Ja file"}))
         await ui.sees("from\ufffd[2Ja file")
+
+
+async def test_what_was_drawn_before_takes_the_colours_of_a_new_theme():
+    async with console() as ui:
+        await ui.snapshot("one", 1)
+        await ui.snapshot("two", 1)
+        await ui.press("c", "ctrl+t")
+        await ui.dialog(Menu)
+        await ui.press("down", "enter")
+        for tab in "51":
+            await ui.press(tab)
+            await ui.until(lambda: built_in("dark").colours["muted"] not in ui.app.export_screenshot(), 20)
