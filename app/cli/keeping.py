@@ -43,13 +43,19 @@ class Keeper:
         try:
             with on_stop_signals(lambda number: task.cancel()), self.meter:
                 yield
-        except asyncio.CancelledError:
-            raise NictuneError("Stopped. Every host is as it was.") from None
-        finally:
-            if self._kept:
-                self._write(self._kept)
+        except BaseException as ending:
+            try:
+                self._write()
+            except NictuneError as error:  # it must not take the place of "the host is not restored"
+                self.meter.say(str(error))
+            if isinstance(ending, asyncio.CancelledError):
+                raise NictuneError("Stopped. Every host is as it was.") from None
+            raise
+        self._write()
 
-    def _write(self, results: Results) -> None:
+    def _write(self) -> None:
+        if (results := self._kept) is None:
+            return
         won = isinstance(results, Tuning) and results.settings
         for output in self._outputs:
             if is_profile(output) and not won:

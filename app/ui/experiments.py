@@ -33,7 +33,7 @@ from ..workflows.tune import DEFAULT_MINUTES, MAX_MINUTES, least_minutes, plan_t
 from .changing import Changing
 from .desk import Desk
 from .dialogs import Form, Menu, Question
-from .jobs import Job, tell
+from .jobs import Job, attempt, tell
 from .panes.results import verdict_line
 from .tuning import TuneDialog
 
@@ -212,6 +212,7 @@ class Experiments:
     @contextmanager
     def _running(self, planned: Results) -> Iterator[Callable[[Results], None]]:
         desk, path = self._desk, new_path(planned)
+        earlier = {entry.id for entry in self._session.entries()}
 
         def keep(results: Results) -> None:
             desk.results = results
@@ -225,6 +226,9 @@ class Experiments:
                 yield keep
         finally:
             desk.pulse, desk.drift = None, []
+            # Whatever could not be restored is asked about on leaving.
+            desk.applied_here |= {entry.id for entry in self._session.standing()} - earlier
             desk.report("experiment", None)
             if isinstance(desk.results, Tuning) and desk.results.probes:
-                publish_beside(path, desk.results)
+                with attempt(self._screen):  # its error must not take the place of the search's
+                    publish_beside(path, desk.results)

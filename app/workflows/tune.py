@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -88,7 +89,8 @@ async def run_tuning(
         await tuner.confirm()
     except NictuneError as error:
         if tuner.tuning.probes:
-            tuner.note(failure=printable(str(error)))
+            with suppress(NictuneError):  # a full disk must not hide that the host is not restored
+                tuner.note(failure=printable(str(error)))
         if not tuner.tuning.probes or tuner.in_debt:
             raise
     tuner.note(finished=True)

@@ -2,12 +2,14 @@
 
 import csv
 import json
+import os
 import re
 from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
 
+from nictune.app.cli.progress import Meter
 from nictune.app.files.snapshots import load, saved_files
 from tests.app.driving import whole_state
 
@@ -198,3 +200,25 @@ def test_a_report_of_aix_marks_its_estimates_and_claims_no_softirq_time(nictune)
     report = Path("report.md").read_text()
     assert report.count("ent1 q1 (estimate)") == 2 * report.count("ent1 q0 (estimate)") > 0
     assert not re.search(r"softirq.*[0-9]%", report)
+
+
+@pytest.mark.parametrize(
+    ("words", "moment"),
+    [
+        (f"{TRIAL} --preset spread", "run 2/"),
+        (f"{SWEEP} --vary {USECS}=10,20", "point 2/"),
+        ("tune demo:server --load load.yaml", "search 2,"),
+    ],
+)
+def test_a_disk_that_fills_does_not_hide_that_the_host_is_left_changed(nictune, monkeypatch, words, moment):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    def show(meter, pulse):
+        if pulse.doing.startswith(moment) and "recording" in pulse.doing:
+            monkeypatch.setattr(os, "fsync", full)
+
+    monkeypatch.setattr(Meter, "show", show)
+    *_, unwritten, last = nictune(f"{words} --yes -o r.html", status=1).err.splitlines()
+    assert "Cannot write r.html" in unwritten
+    assert "demo-server is not restored" in last and "nictune undo" in last

@@ -7,7 +7,8 @@ import pytest
 from nictune.app.files.snapshots import load, saved_files
 from nictune.app.ui.browser import Browser
 from nictune.app.ui.dialogs import Form, Menu, Question
-from tests.app.driving import stored, whole_state
+from nictune.core.errors import HostError
+from tests.app.driving import record_commands, stored, whole_state
 from tests.app.ui.driver import console
 
 
@@ -99,3 +100,29 @@ async def test_the_browser_lists_labels_compares_and_replays():
         await ui.until(lambda: ui.text.count(" pps, 1 s") == 2)
         await ui.press("down", "enter")
         await ui.sees("REPLAY two")
+
+
+async def test_quitting_during_a_sweep_that_cannot_restore_the_host_asks_first(monkeypatch):
+    async with console() as ui:
+        sleep = ui.session.clock.sleep
+
+        async def stall_in_the_first_run(seconds):
+            if ui.desk.pulse and "recording" in ui.desk.pulse.doing:
+                await asyncio.Event().wait()
+            await sleep(seconds)
+
+        def refuse_the_way_back(command):
+            if command.line.endswith("rx-usecs 1"):
+                raise HostError("The root shell is gone.")
+
+        monkeypatch.setattr(ui.session.clock, "sleep", stall_in_the_first_run)
+        record_commands(ui.session, before=refuse_the_way_back)
+        await ui.press("S")
+        await ui.dialog(Form)
+        await ui.press("enter")
+        await ui.dialog(Question)
+        await ui.press("y")
+        await ui.sees("point 1/6: recording")
+        await ui.press("q")
+        await ui.sees("Keep the changes?")
+        await ui.is_told("is not restored")
