@@ -96,13 +96,13 @@ def _decompressed(path: Path, file: IO[bytes]) -> IO[bytes]:
 
 
 def _read_members(path: Path, stream: _Bounded) -> Folder:
-    top, kept = Folder(), 0
+    top, kept, implied = Folder(), 0, 0
     files: dict[str, File] = {}  # by name, for hard links
     with tarfile.TarFile(fileobj=cast("IO[bytes]", stream)) as archive:
         for count, member in enumerate(iter(archive.next, None), 1):
             archive.members.clear()  # type: ignore[attr-defined]
             stream.require_within(member.offset_data + member.size)
-            if count > MOST_MEMBERS:
+            if count + implied > MOST_MEMBERS:
                 raise InputError(f"{path} has too many members.", f"The limit is {MOST_MEMBERS:,}.")
             if (
                 not _WANTED.search(member.name)
@@ -123,7 +123,7 @@ def _read_members(path: Path, stream: _Bounded) -> Folder:
             elif member.isdir():
                 node = Folder()
             if node:
-                _place(top, member.name, node)
+                implied += _place(top, member.name, node)
     return top
 
 
@@ -134,14 +134,20 @@ def _content(stream: _Bounded, member: tarfile.TarInfo) -> bytes:
     return data
 
 
-def _place(top: Folder, name: str, node: Node) -> None:
-    """A member that climbs with `..`, or lies behind a link, has no place."""
+def _place(top: Folder, name: str, node: Node) -> int:
+    """Returns how many folders had to be made for it.
+
+    A member that climbs with `..`, or lies behind a link, has no place.
+    """
     *parents, last = [part for part in name.split("/") if part not in ("", ".")]
     if ".." in (*parents, last):
-        return
+        return 0
     here: Node = top
+    made = 0
     for part in parents:
         if isinstance(here, Folder):
+            made += part not in here.children
             here = here.children.get(part) or here.children.setdefault(part, Folder())
     if isinstance(here, Folder) and not isinstance(here.children.get(last), Folder):
         here.children[last] = node
+    return made

@@ -147,6 +147,14 @@ async def test_many_small_members_add_up(tmp_path, monkeypatch, limit, message):
         await opened(as_archive(tmp_path / "a.tgz", SMALL | {f"proc/{n}": "x" for n in range(200)}))
 
 
+async def test_the_folders_in_long_names_add_up_too(tmp_path, monkeypatch):
+    """Each costs memory, and a name of 4 kB can hold two thousand."""
+    monkeypatch.setattr(archive, "MOST_MEMBERS", 200)
+    deep = {f"proc/{n}/{'d/' * 100}file": "x" for n in range(3)}
+    with pytest.raises(InputError, match="too many members"):
+        await opened(as_archive(tmp_path / "a.tgz", SMALL | deep))
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [
