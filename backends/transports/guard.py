@@ -19,11 +19,10 @@ class ShellGuard:
         self,
         as_root: Callable[[str], Awaitable[Reply]],
         folder: str,
-        carry_out: Callable[[Command, str], Awaitable[Reply]] | None = None,
+        carry_out: Callable[[Command, str], Awaitable[Reply]],
     ) -> None:
         """`carry_out` runs the script around a command in the way that the command needs."""
-        self._as_root = as_root
-        self._carry_out = carry_out or (lambda command, script: as_root(script))
+        self._as_root, self._carry_out = as_root, carry_out
         self._folder = shlex.quote(folder)
 
     async def arm(self, rescue: str, seconds: int) -> None:

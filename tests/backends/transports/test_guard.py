@@ -23,7 +23,7 @@ async def rig(tmp_path, monkeypatch):
     async def run(line):
         return (await shell.run([line], 60))[0]
 
-    guard = ShellGuard(run, str(folder))
+    guard = ShellGuard(run, str(folder), lambda command, script: run(script))
     yield SimpleNamespace(
         guard=guard,
         shell=shell,
