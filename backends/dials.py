@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..core.host import Host, Nic
 from ..core.search.factors import Dial
 from ..core.tuning import Kind
+from .linux.drivers import driver_named
 
 # For each kind, the sets of keys that can hold it. The first that a port has is taken.
 _PLACES = {
@@ -19,7 +20,6 @@ _PLACES = {
     Kind.RINGS: (("ring/rx",), ("attr/rx_max_pkts",), ("attr/rx_que_elem",)),
 }
 _NAMES = {Kind.QUEUES: "queues", Kind.RINGS: "ring"}
-_ADAPTIVE_USECS = {"ixgbe": "1", "ixgbevf": "1", "igb": "3", "igc": "3", "e1000e": "3"}
 
 
 def dials(host: Host) -> list[Dial]:
@@ -45,8 +45,8 @@ def _in_use(host: Host, kind: Kind, key: str) -> bool:
 
 def _coalescing(host: Host, nic: Nic, keys: tuple[str, ...]) -> Dial:
     name, switch = keys[0].rpartition("/")[2], f"{nic.name}/coalesce/adaptive-rx"
-    if special := _ADAPTIVE_USECS.get(nic.driver or ""):
-        return Dial(Kind.COALESCING, nic.name, name, keys, adaptive={keys[0]: special})
+    if modes := driver_named(nic.driver).adaptive_usecs:
+        return Dial(Kind.COALESCING, nic.name, name, keys, adaptive={keys[0]: modes[-1]})
     if host.value(switch) is not None:
         return Dial(Kind.COALESCING, nic.name, name, keys, {switch: "off"}, {switch: "on"})
     return Dial(Kind.COALESCING, nic.name, name, keys)

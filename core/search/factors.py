@@ -82,10 +82,9 @@ def _rungs(host: Host, dial: Dial) -> tuple[Sequence[int], Sequence[int]]:
         return _MICROSECONDS, _FIRST_MICROSECONDS
     if dial.kind is Kind.RINGS:
         return _RING_SIZES, (_FIRST_RING_SIZE,)
-    usable = [cpu for cpu in host.topology.cpus if not cpu.isolated and not cpu.barred] or host.topology.cpus
-    local = [cpu for cpu in usable if cpu.node == host.nic(dial.nic).node] or usable
-    cores, spared = {cpu.core for cpu in local}, {cpu.core for cpu in host.topology.cpus if cpu.id == 0}
-    first = len(cores - spared) or 1, len(cores), len(local)
+    usable, local = host.topology.usable(), host.topology.usable(host.nic(dial.nic).node)
+    cores = {cpu.core for cpu in local}
+    first = len(cores - {host.topology.housekeeping_core}) or 1, len(cores), len(local)
     return (*(2**power for power in range(len(usable).bit_length())), len(usable)), first
 
 

@@ -58,7 +58,7 @@ class Space:
             of_kind = (dial for dial in self._dials if dial.kind is kind)
             if dials := [dial for dial in of_kind if all(map(self._allows, dial.keys))]:
                 yield ladder(host, dials)
-        keys = [key for process in host.processes if self._allows(key := f"process/{process.pid}/cpus")]
+        keys = [key for process in host.processes if self._allows(key := process.cpus_key)]
         if keys and (options := bindings(host, keys, {port.node for port in ports})):
             yield Factor(Kind.APPLICATION.value, options)
 
@@ -166,7 +166,7 @@ class Space:
             pins = staying | self.factors[PLACEMENT].option(name).values
         else:
             return {}
-        held = host.value(_BALANCER) != "running" and all(host.value(k) == v for k, v in pins.items())
+        held = not host.is_balanced and all(host.value(k) == v for k, v in pins.items())
         return {} if held and not reshaped else pins
 
     @property
