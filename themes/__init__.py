@@ -9,7 +9,7 @@ from msgspec import Struct
 from textual.theme import Theme
 
 from ..core.colour import luminance, rgb
-from ..core.yamltext import Field, parse_yaml
+from ..core.yaml.text import Field, parse_yaml
 
 VERSION = 1
 BUILT_IN = ("dark", "light", "colour-blind", "monochrome")

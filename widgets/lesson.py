@@ -12,7 +12,7 @@ from textual.events import Click
 from textual.message import Message
 from textual.widgets import Static
 
-from ..core.lesson import Meter, Page, Phase
+from ..core.lessons.lesson import Meter, Page, Phase
 from .bars import bar
 from .keyhints import hint
 from .palette import Palette, palette_of

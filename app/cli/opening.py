@@ -13,7 +13,7 @@ import click
 from ...backends.connection import Options
 from ...backends.demos import find_demo, list_demos, reboot_demo
 from ...core.errors import InputError
-from ...core.lesson import Lesson
+from ...core.lessons.lesson import Lesson
 from ...core.text import counted, printable
 from ..files.demos import DemoFiles
 from ..files.lessons import lessons

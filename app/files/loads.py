@@ -14,7 +14,7 @@ from ...core.errors import InputError
 from ...core.load import Client, LoadSpec
 from ...core.settings import Choices, Integers
 from ...core.topology import Topology
-from ...core.yamltext import Field
+from ...core.yaml.text import Field
 from .disk import write_atomically
 from .yamlfile import read_yaml
 

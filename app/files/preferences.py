@@ -6,8 +6,8 @@ from pathlib import Path
 
 import platformdirs
 
-from ...core.yamltext import Field
-from ...core.yamltyped import convert
+from ...core.yaml.text import Field
+from ...core.yaml.typed import convert
 from .yamlfile import read_yaml
 
 VERSION = 1

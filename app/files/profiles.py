@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from ...core.settings import Values
-from ...core.yamltext import Field
+from ...core.yaml.text import Field
 from .yamlfile import read_yaml
 
 VERSION = 1

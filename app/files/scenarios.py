@@ -9,8 +9,8 @@ from msgspec.structs import asdict, replace
 
 from ...backends.demos import Card, Objection, Scenario, load_scenario, objections
 from ...core.errors import InputError
-from ...core.yamltext import Field
-from ...core.yamltyped import convert
+from ...core.yaml.text import Field
+from ...core.yaml.typed import convert
 from .disk import file_name_for
 from .loads import load_from_field
 from .yamlfile import read_yaml

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ...core.yamltext import MAX_BYTES, Field, parse_yaml
+from ...core.yaml.text import MAX_BYTES, Field, parse_yaml
 from .disk import read_limited
 
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ...core.figures import figures_of, measures
 from ...core.frame import mean_frame
-from ...core.grid import Grid, Metric, build_grid
+from ...core.map.grid import Grid, Metric, build_grid
 from ...core.scale import round_ceiling
 from ...core.snapshot import Snapshot
 from .document import Block, Heat, Plot, Prose, Section, Series

@@ -16,7 +16,7 @@ from textual.dom import DOMNode
 from textual.filter import LineFilter, Monochrome
 
 from ...backends.connection import Options
-from ...core.lesson import Lesson
+from ...core.lessons.lesson import Lesson
 from ...themes import built_in, stylesheet
 from ...widgets.fitting import AsciiOnly, FewColours, NoColours
 from ..workflows.session import Session, open_session

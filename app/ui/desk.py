@@ -9,10 +9,10 @@ from ...backends.load.base import LoadRun
 from ...core.counters import Counters
 from ...core.errors import InputError
 from ...core.frame import Frame
-from ...core.grid import Layer, Metric
 from ...core.host import Host, Nic, NicKind
 from ...core.load import LoadResult
-from ...core.outline import FOLD_FROM
+from ...core.map.grid import Layer, Metric
+from ...core.map.outline import FOLD_FROM
 from ...core.plan import Plan
 from ...core.snapshot import Snapshot
 from ...core.sweep import Sweep

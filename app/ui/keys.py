@@ -10,7 +10,7 @@ from textual.binding import Binding
 from textual.dom import DOMNode
 
 from ...core.errors import did_you_mean
-from ...core.yamltext import Field
+from ...core.yaml.text import Field
 
 _ARROWS = ("up", "down", "left", "right")
 _NAMED = ("enter", "escape", "space", "backspace", "delete", "insert", "home", "end", "pageup", "pagedown")

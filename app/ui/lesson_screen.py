@@ -9,7 +9,7 @@ from textual.widgets import Footer
 
 from ...backends.demos import own_load
 from ...core.errors import InputError
-from ...core.lesson import Lesson, Phase
+from ...core.lessons.lesson import Lesson, Phase
 from ...widgets.keyhints import hint
 from ...widgets.lesson import LessonPanel
 from ..workflows.session import Session

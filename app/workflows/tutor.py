@@ -2,7 +2,7 @@
 
 from ...core.frame import Frame, mean_frame
 from ...core.host import Host
-from ...core.lesson import Lesson, Meter, Page, Phase, Step
+from ...core.lessons.lesson import Lesson, Meter, Page, Phase, Step
 from ...core.load import LoadSpec
 from ...core.settings import Values
 from . import staging

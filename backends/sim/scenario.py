@@ -10,8 +10,8 @@ from msgspec import Meta, Struct
 
 from ...core.errors import InputError, did_you_mean
 from ...core.load import LoadSpec
-from ...core.yamltext import parse_yaml
-from ...core.yamltyped import convert
+from ...core.yaml.text import parse_yaml
+from ...core.yaml.typed import convert
 
 _FOLDER = files(__package__) / "scenarios"
 

@@ -1,7 +1,7 @@
 """Folding, idle rows and the hottest queues."""
 
-from nictune.core.grid import build_grid
-from nictune.core.outline import Outline, hottest_first, idle_keys
+from nictune.core.map.grid import build_grid
+from nictune.core.map.outline import Outline, hottest_first, idle_keys
 from tests.core.builders import frame, host_of, port
 
 HOST = host_of(

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from msgspec import Meta, Struct
 
 from nictune.core.errors import InputError
-from nictune.core.yamltext import parse_yaml
-from nictune.core.yamltyped import convert
+from nictune.core.yaml.text import parse_yaml
+from nictune.core.yaml.typed import convert
 
 
 class Port(Struct, frozen=True):

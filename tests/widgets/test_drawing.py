@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nictune.core.grid import Layer, Metric, build_grid
+from nictune.core.map.grid import Layer, Metric, build_grid
 from nictune.widgets.bars import bar, history
 from nictune.widgets.heatmap.cells import short_number
 from nictune.widgets.heatmap.layout import Part, Scope, fit_columns, fit_lines

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 from textual.geometry import clamp
 
-from ...core.grid import Grid, Row
-from ...core.outline import FOLD_FROM, hottest_first, idle_keys
+from ...core.map.grid import Grid, Row
+from ...core.map.outline import FOLD_FROM, hottest_first, idle_keys
 from .layout import Scope, rows_that_fit
 from .picture import Heatmap
 

@@ -6,8 +6,8 @@ from functools import lru_cache
 from rich.segment import Segment
 
 from ...core.cpulist import format_list
-from ...core.grid import Row
-from ...core.outline import count_warnings
+from ...core.map.grid import Row
+from ...core.map.outline import count_warnings
 from ...core.text import counted, listed, round_si, si
 from ..keyhints import hint
 from ..palette import Palette

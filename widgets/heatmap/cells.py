@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from rich.segment import Segment
 from rich.style import Style
 
-from ...core.grid import Row
+from ...core.map.grid import Row
 from ...core.text import UNKNOWN, si
 from ..bars import history
 from ..palette import LEVELS, Palette

@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 
 from rich.cells import cell_len
 
-from ...core.grid import Grid
+from ...core.map.grid import Grid
 from ...core.topology import Cpu, Topology
 
 

@@ -8,7 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from ...core.grid import GRAVE, Row
+from ...core.map.grid import GRAVE, Row
 from ...core.text import printable, si
 from ..bars import bar
 from . import captions

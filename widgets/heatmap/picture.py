@@ -10,8 +10,8 @@ from textual.geometry import Region, Size, clamp
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ...core.grid import Grid, Row
-from ...core.outline import Outline
+from ...core.map.grid import Grid, Row
+from ...core.map.outline import Outline
 from ...core.scale import round_ceiling
 from ..palette import palette_of
 from .hand import Hand

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ...core.grid import Grid, Row
+from ...core.map.grid import Grid, Row
 from ...core.scale import round_ceiling
 from .layout import Columns
 

@@ -8,7 +8,7 @@ from rich.cells import set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 
-from ...core.grid import Grid, Row
+from ...core.map.grid import Grid, Row
 from ..palette import Palette
 from .hand import Hand
 from .layout import Columns, Line, Part

@@ -3,9 +3,9 @@
 from functools import cache
 from importlib.resources import files
 
-from ....core.lesson import Lesson
-from ....core.yamltext import parse_yaml
-from ....core.yamltyped import convert
+from ....core.lessons.lesson import Lesson
+from ....core.yaml.text import parse_yaml
+from ....core.yaml.typed import convert
 
 _ORDER = ("server", "router", "coalescing", "numa", "aix")
 

@@ -14,7 +14,7 @@ from textual.message import Message
 from textual.widgets import Button, Label, Select, Static
 
 from ....core.frame import Frame
-from ....core.grid import Grid, Metric, build_grid
+from ....core.map.grid import Grid, Metric, build_grid
 from ....core.snapshot import Comparison, Snapshot, compare
 from ....core.text import printable
 from ....widgets.heatmap.picture import Heatmap

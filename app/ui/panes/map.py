@@ -8,7 +8,7 @@ from textual.binding import BindingType
 
 from ....core.cpulist import ANY, format_list, parse_list
 from ....core.frame import Frame, NicRates
-from ....core.grid import Layer, Metric, build_grid
+from ....core.map.grid import Layer, Metric, build_grid
 from ....core.settings import Binding as CpuBinding
 from ....core.text import natural
 from ....widgets.gauges import Gauges

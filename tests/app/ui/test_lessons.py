@@ -6,7 +6,7 @@ import pytest
 
 from nictune.app.files.lessons import lessons
 from nictune.app.ui.panes.load import LoadPane
-from nictune.core.lesson import Phase
+from nictune.core.lessons.lesson import Phase
 from nictune.widgets.lesson import LessonPanel
 from tests.app.ui.driver import console
 

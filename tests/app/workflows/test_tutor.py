@@ -10,7 +10,7 @@ from nictune.app.workflows.staging import propose
 from nictune.app.workflows.tutor import Tutor, stage_answer
 from nictune.app.workflows.watch import Watcher
 from nictune.backends.demos import own_load
-from nictune.core.lesson import Phase
+from nictune.core.lessons.lesson import Phase
 from tests.app.driving import apply, demo
 from tests.studies import change
 

@@ -11,8 +11,8 @@ from nictune.backends.linux.tunables.irqbalance import socket_client
 from nictune.backends.load.netperf import Netperf
 from nictune.backends.transports.requests import Reply
 from nictune.core.errors import InputError
-from nictune.core.grid import build_grid
 from nictune.core.load import Client, LoadSpec, Window
+from nictune.core.map.grid import build_grid
 from nictune.core.placement import preset
 from nictune.core.plan import Balancer, Policy, Status
 from nictune.core.readback import judge

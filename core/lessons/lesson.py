@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ..settings import Values
 from .goals import Goal
 from .readings import Reading
-from .settings import Values
 
 
 class Answer(Struct, frozen=True, forbid_unknown_fields=True):

@@ -7,12 +7,12 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
-from .frame import Frame, NicRates
-from .host import Host, Nic
+from ..frame import Frame, NicRates
+from ..host import Host, Nic
+from ..settings import Values
+from ..text import listed
+from ..topology import Topology
 from .seating import Seat, seats
-from .settings import Values
-from .text import listed
-from .topology import Topology
 
 # A CPU this deep in softirq polls its queues, so they look cold just when they are in trouble.
 _FULL_PERCENT = 90

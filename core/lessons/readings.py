@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .figures import figures_of
-from .frame import Frame
-from .text import UNKNOWN, bit_rate, si
+from ..figures import figures_of
+from ..frame import Frame
+from ..text import UNKNOWN, bit_rate, si
 
 Quantity = Literal[
     "pps",

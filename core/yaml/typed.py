@@ -8,8 +8,8 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec import inspect as types
 
-from .errors import InputError
-from .yamltext import Field
+from ..errors import InputError
+from .text import Field
 
 Value = TypeVar("Value")
 

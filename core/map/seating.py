@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 
 from msgspec import Struct
 
-from .host import Host, Nic, Queue
-from .topology import Cpu, Topology
+from ..host import Host, Nic, Queue
+from ..topology import Cpu, Topology
 
 _Lists = tuple[str | None, str | None]  # a queue's CPUs as set, and as in effect
 

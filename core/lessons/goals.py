@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .host import Host, Queue
-from .load import LoadSpec
-from .settings import key_matches
-from .topology import Cpu
+from ..host import Host, Queue
+from ..load import LoadSpec
+from ..settings import key_matches
+from ..topology import Cpu
 
 Rule = Literal["local", "own-cpu", "own-core", "off-cpu-0", "siblings"]
 _Seats = dict[Queue, Cpu]  # of every queue that is pinned to one CPU
