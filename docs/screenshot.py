@@ -2,13 +2,13 @@
 
 import asyncio
 import os
-import re
 import tempfile
 from pathlib import Path
 
 from textual.pilot import Pilot
 
 from nictune.app.ui.app import Console
+from nictune.app.ui.appearance import picture_of
 from nictune.app.ui.host_screen import HostScreen
 from nictune.app.workflows.session import open_session
 from nictune.app.workflows.watch import Watcher
@@ -39,14 +39,8 @@ async def main() -> None:
             assert isinstance(app.screen, HostScreen)
             await app.screen.furnish()
             await pose(pilot, app.screen)
-            svg = app.export_screenshot(title="nictune demo:server", simplify=True)
-    Path(__file__).with_name("console.svg").write_text(self_contained(svg), encoding="utf-8")
-
-
-def self_contained(svg: str) -> str:
-    """No font is fetched from anywhere, and viewers keep the leading spaces."""
-    svg = re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)
-    return svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
+            svg = picture_of(app, "nictune demo:server")
+    Path(__file__).with_name("console.svg").write_text(svg, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -9,8 +9,7 @@ from ..reports.findings import findings_json, findings_text
 from ..workflows.advise import WINDOW_SECONDS, findings, observe
 from ..workflows.session import Session
 from ..workflows.staging import look_up
-from .looking import JSON
-from .options import command_for_this_target, connected
+from .options import JSON, command_for_this_target, connected
 
 
 @click.command()

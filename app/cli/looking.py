@@ -27,11 +27,8 @@ from ..workflows.staging import look_up
 from ..workflows.watch import read_counters
 from .asking import become_root
 from .debugging import DEBUG
-from .options import FILE, READ_ONLY, SSH_CONFIG, TARGET, connected, options_for
+from .options import FILE, JSON, MASK, READ_ONLY, SSH_CONFIG, TARGET, connected, options_for
 from .progress import Meter
-
-JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-MASK = click.option("--mask", is_flag=True, help="Hide names and addresses in the files given with -o.")
 
 
 @click.command()

@@ -32,8 +32,16 @@ from ..workflows.trial import plan_trial, run_trial
 from ..workflows.tune import DEFAULT_MINUTES, plan_tuning, run_tuning, space_of, with_resets
 from .asking import YES, become_root, confirm
 from .keeping import Keeper
-from .looking import JSON, MASK
-from .options import FILE, Changes, connected, split_assignment, takes_changes
+from .options import (
+    FILE,
+    JSON,
+    MASK,
+    Changes,
+    command_for_this_target,
+    connected,
+    split_assignment,
+    takes_changes,
+)
 
 Command = Callable[..., Any]
 
@@ -218,15 +226,10 @@ async def tune(
     else:
         click.echo(tuning_text(done))
     if profile:
-        keeper.meter.say(f"To use these settings: {_apply_line(profile)}")
+        line = shlex.join([*command_for_this_target("apply"), "--profile", profile])
+        keeper.meter.say(f"To use these settings: {line}")
     if done.verdict is Verdict.INVALID:
         raise NictuneError("The search has no result.", done.invalid[0])
-
-
-def _apply_line(profile: str) -> str:
-    typed = click.get_current_context().params
-    config = ["-F", str(typed["ssh_config"])] if typed["ssh_config"] else []
-    return shlex.join(["nictune", "apply", typed["target"] or "local", *config, "--profile", profile])
 
 
 COMMANDS = (trial, sweep, tune)

@@ -26,6 +26,8 @@ FILE = click.Path(path_type=Path, readable=False)  # our own messages name the c
 SSH_CONFIG = click.option("-F", "ssh_config", type=FILE, metavar="SSH_CONFIG", help="As for ssh.")
 READ_ONLY = click.option("--read-only", is_flag=True, help="Refuse every change to the host.")
 TARGET = click.argument("target", required=False, shell_complete=complete_target)
+JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+MASK = click.option("--mask", is_flag=True, help="Hide names and addresses in the files given with -o.")
 
 
 def options_for(ssh_config: Path | None, read_only: bool) -> Options:

@@ -88,12 +88,8 @@ def _results_folder() -> Path:
 def new_path(saved: Saved) -> Path:
     """A name in nictune's own folders that no file has yet."""
     if isinstance(saved, Snapshot):
-        return new_snapshot_path(saved.host.name, saved.label)
+        return _unused(snapshot_folder(), saved.host.name, saved.label)
     return _unused(_results_folder(), saved.host, KINDS[type(saved)])
-
-
-def new_snapshot_path(host: str, label: str) -> Path:
-    return _unused(snapshot_folder(), host, label)
 
 
 def _unused(folder: Path, host: str, label: str) -> Path:

@@ -5,9 +5,7 @@ from ...core.load import ClientResult, LoadResult
 from ...core.snapshot import Snapshot
 from ...core.text import printable
 from .numbers import figure
-from .table import table
-
-Rows = list[tuple[str, ...]]
+from .table import Rows, table
 
 
 def client_rows(result: LoadResult) -> Rows:

@@ -6,9 +6,8 @@ from typing import Any
 from ...core.figures import measures
 from ...core.sweep import Factor, Place, Point, Sweep
 from ...core.text import counted, printable
-from .load import Rows
 from .numbers import figure
-from .table import table
+from .table import Rows, table
 from .trial import SIMULATED
 
 _BAR = 30

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from ...core.text import printable
 
+Rows = list[tuple[str, ...]]
+
 
 def table(rows: Sequence[Sequence[str]], align: str = "", indent: str = "") -> list[str]:
     """`align` has a < or > for each column. Without it, all but the first stand to the right."""

@@ -9,9 +9,8 @@ from ...core.figures import measures
 from ...core.statistics import CONFIDENCE, Arm, Verdict
 from ...core.text import UNKNOWN, natural, printable
 from ...core.trial import Trial
-from .load import Rows
 from .numbers import change, figure, interval
-from .table import table
+from .table import Rows, table
 
 INTERVAL = f"{CONFIDENCE:.0%} interval"
 SIMULATED = "Simulated host: the figures come from a model."

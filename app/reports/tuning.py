@@ -8,9 +8,8 @@ from ...core.statistics import Verdict
 from ...core.text import counted, listed, minutes_text, natural, printable
 from ...core.tuning import LEAST_GAIN, MOST_WORK_LOST, Kind, Probe, Tuning, describe
 from . import trial as trials
-from .load import Rows
 from .numbers import figure
-from .table import table
+from .table import Rows, table
 
 KINDS = {
     Kind.PLACEMENT: "CPUs of queues, RPS; stops irqbalance",

@@ -30,9 +30,11 @@ async def choose_theme(app: App[Any], looks: Looks) -> None:
         remember_theme(name)
 
 
-def picture_of(app: App[Any]) -> str:
+def picture_of(app: App[Any], title: str | None = None) -> str:
     """Whole in itself: Rich's template fetches a font, and some viewers drop leading spaces."""
-    svg = re.sub(r"\s*@font-face \{.*?\}", "", app.export_screenshot(simplify=True), flags=re.DOTALL)
+    svg = re.sub(
+        r"\s*@font-face \{.*?\}", "", app.export_screenshot(title=title, simplify=True), flags=re.DOTALL
+    )
     return svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
 
 

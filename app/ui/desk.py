@@ -96,6 +96,10 @@ class Desk:
         if self.pulse:
             raise InputError("A trial or a sweep is running.", "Wait for it, or stop it with T or S.")
 
+    def switch_metric(self) -> None:
+        self.metric = Metric.PACKETS if self.metric is Metric.INTERRUPTS else Metric.INTERRUPTS
+        self.changed()
+
     def stage(self, staged: Staged) -> None:
         self.staged = staged
         self.changed()

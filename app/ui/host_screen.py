@@ -287,13 +287,13 @@ class HostScreen(Screen[None]):
         self._converse(self._backstage.load.snapshot)
 
     def action_trial(self) -> None:
-        self._backstage.experiments.trial(self._backstage.load.spec_or_none)
+        self._backstage.experiments.trial(self._backstage.load.spec_or_passive)
 
     def action_sweep(self) -> None:
-        self._backstage.experiments.sweep(self._backstage.load.spec_or_none)
+        self._backstage.experiments.sweep(self._backstage.load.spec_or_passive)
 
     def action_tune(self) -> None:
-        self._backstage.experiments.tune(self._backstage.load.spec_or_none)
+        self._backstage.experiments.tune(self._backstage.load.spec_or_passive)
 
     def action_browse(self) -> None:
         self._converse(self._browse)

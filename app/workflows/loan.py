@@ -61,7 +61,7 @@ class Loan:
             return Plan()
         try:
             async with session.turn:  # a lost connection may be why we are here
-                await Execution(session, lambda result: None).persistently(session.survey)
+                await Execution(session).persistently(session.survey)
             proposal = await propose_undo(session, standing, force=True)
             if not (outcome := await carry_out(session, proposal)).ok:
                 raise HostError(_why(outcome))

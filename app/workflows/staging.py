@@ -153,10 +153,6 @@ def shapes_queues(key: str) -> bool:
     return "/channels/" in key.lower()
 
 
-def profile_values(session: Session, profile: Profile) -> list[tuple[str, str]]:
-    return list(follow_renames(profile.settings, profile.nics, session.host).items())
-
-
 async def stage_profile(session: Session, staged: Staged, profile: Profile) -> Staged:
     """An error names the line of the file."""
     for typed in sorted(profile.settings, key=lambda key: not shapes_queues(key)):

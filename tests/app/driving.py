@@ -67,3 +67,9 @@ def record_commands(session, before=lambda command: None, after=lambda command: 
 
     session.transport._change = recording
     return sent
+
+
+def at(action, *words):
+    """A listener that acts once, when the progress says all of `words`."""
+    pending = [action]
+    return lambda pulse: pending.pop()() if pending and all(word in pulse.doing for word in words) else None

@@ -14,7 +14,7 @@ from textual.message import Message
 from textual.widgets import Button, Label, Select, Static
 
 from ....core.frame import Frame
-from ....core.map.grid import Grid, Metric, build_grid
+from ....core.map.grid import Grid, build_grid
 from ....core.snapshot import Comparison, Snapshot, compare
 from ....core.text import printable
 from ....widgets.heatmap.picture import Heatmap
@@ -140,8 +140,7 @@ class ComparePane(Pane):
             heatmap.show(each, beside=grids)
 
     def action_metric(self) -> None:
-        self.desk.metric = Metric.PACKETS if self.desk.metric is Metric.INTERRUPTS else Metric.INTERRUPTS
-        self.show()
+        self.desk.switch_metric()
 
     def action_report(self) -> None:
         if found := self.comparison:

@@ -140,7 +140,7 @@ class LoadPane(Pane):
     def _spec(self) -> LoadSpec:
         return load_from_form(self._values(), self.query_one("#clients", Input).value)
 
-    def spec_or_none(self) -> LoadSpec:
+    def spec_or_passive(self) -> LoadSpec:
         """The form's load. With no client in it, the one that only measures what is there."""
         self._suggest_address()
         if self.query_one("#clients", Input).value.strip():
@@ -214,7 +214,7 @@ class LoadPane(Pane):
         self.desk.require_no_experiment()
         spec = None
         with suppress(InputError):
-            spec = None if self._load.running or (typed := self.spec_or_none()).passive else typed
+            spec = None if self._load.running or (typed := self.spec_or_passive()).passive else typed
         box = (
             (f"run {spec.test} with {spec.streams} streams meanwhile", bool(self.desk.last_load))
             if spec

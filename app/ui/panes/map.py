@@ -107,8 +107,7 @@ class MapPane(Pane):
             await self.mount(MapFilter(self.desk, self.enter))
 
     def action_metric(self) -> None:
-        self.desk.metric = Metric.PACKETS if self.desk.metric is Metric.INTERRUPTS else Metric.INTERRUPTS
-        self.desk.changed()
+        self.desk.switch_metric()
 
     def action_layer(self) -> None:
         layers = list(Layer)

@@ -24,10 +24,10 @@ from ...publishing import winning_profile
 from ...reports import sweep as sweeps
 from ...reports import trial as trials
 from ...reports import tuning as tunings
-from ...reports.load import Rows, client_rows
+from ...reports.load import client_rows
 from ...reports.numbers import figure, number
-from ...reports.table import table
-from ...workflows.staging import assign_all, profile_values
+from ...reports.table import Rows, table
+from ...workflows.staging import stage_profile
 from ..desk import Desk
 from ..jobs import Job
 from ..reporting import write_report
@@ -201,8 +201,7 @@ class ResultsPane(Pane):
         async def stage() -> None:
             desk, session = self.desk, self.desk.session
             if isinstance(desk.results, Tuning) and not desk.pulse:
-                values = profile_values(session, winning_profile(desk.results))
-                desk.stage(await assign_all(session, desk.staged, values))
+                desk.stage(await stage_profile(session, desk.staged, winning_profile(desk.results)))
 
         self._writing.start(stage)
 

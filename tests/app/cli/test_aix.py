@@ -23,9 +23,9 @@ from nictune.core.load import Client, LoadSpec
 from nictune.core.placement import PRESETS
 from nictune.core.plan import Policy, When
 from tests.app.driving import apply, demo, proposed, stored, undo_all
+from tests.app.saved import SAMPLES
 from tests.core.builders import seeded
 
-SAMPLES = Path(__file__).parents[1] / "samples"
 CPU_0 = "AIX cannot move or release an interrupt that is bound to CPU 0"
 
 

@@ -1,14 +1,13 @@
 import json
 import re
-from pathlib import Path
 
 import pytest
 
 from nictune.backends.aix import inventory
+from tests.app.saved import SAMPLES
 from tests.backends.capture.building import SMALL, as_folder, without_counts
 from tests.backends.capture.test_foreign import SOSREPORT
 
-SAMPLES = Path(__file__).parents[1] / "samples"
 PINS = {"demo:server": "--set eth2/q1/cpus=5 --set eth2/ring/rx=1024", "demo:aix": "--set ent1/q1/cpus=9"}
 
 

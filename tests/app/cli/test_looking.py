@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-SAMPLES = Path(__file__).parents[1] / "samples"
+from tests.app.saved import SAMPLES
 
 
 def test_show_prints_topology_queues_and_settings(nictune):

@@ -12,8 +12,8 @@ import pytest
 from nictune.app.cli.progress import Meter
 from nictune.app.files.snapshots import load, saved_files
 from tests.app.driving import whole_state
+from tests.app.saved import SAMPLES
 
-SAMPLES = Path(__file__).parents[1] / "samples"
 USECS = "eth2/coalesce/rx-usecs"
 TRIAL, SWEEP = (f"{command} demo:server --load load.yaml" for command in ("trial", "sweep"))
 

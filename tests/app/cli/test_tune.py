@@ -11,9 +11,9 @@ import pytest
 from nictune.app.cli.progress import Meter
 from nictune.app.files.snapshots import load, save, saved_files
 from tests.app.driving import stored, whole_state
-from tests.app.files.test_formats import contains
+from tests.app.saved import SAMPLES, contains
 
-SAMPLE = Path(__file__).parents[1] / "samples" / "tuning-v1.json"
+SAMPLE = SAMPLES / "tuning-v1.json"
 USECS = "eth2/coalesce/rx-usecs"
 TUNE = "tune demo:coalescing --load load.yaml --minutes 1"
 QUICK = f"{TUNE} --kinds coalescing --allow-resets"

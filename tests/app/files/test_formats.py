@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -9,11 +8,11 @@ from nictune.app.files.disk import file_name_for, snapshot_folder, write_atomica
 from nictune.app.files.journal import Journal, Undone
 from nictune.app.files.loads import clients_for_form, load_from_form, read_load, save_load
 from nictune.app.files.profiles import Profile, profile_text, read_profile
-from nictune.app.files.snapshots import load, load_snapshot, new_snapshot_path, save, saved_snapshots
+from nictune.app.files.snapshots import load, load_snapshot, new_path, save, saved_snapshots
 from nictune.core.errors import InputError, NictuneError
 from nictune.core.load import Client, LoadSpec
+from tests.app.saved import SAMPLES, contains
 
-SAMPLES = Path(__file__).parents[1] / "samples"
 LOAD = LoadSpec(
     "198.18.2.2", (Client("client1", 100), Client("client2", 60)), "netperf", "UDP_RR", 300, 2, 12900
 )
@@ -91,14 +90,6 @@ def test_version_1_of_a_profile():
         "sysctl/net.ipv4.tcp_rmem": "4096 131072 9000000",
     }
     assert read_profile(SAMPLES / "profile-v1.yaml") == Profile(settings, {"eth2": "0000:81:00.0"})
-
-
-def contains(whole, part):
-    if isinstance(part, dict):
-        return all(key in whole and contains(whole[key], value) for key, value in part.items())
-    if isinstance(part, list):
-        return len(whole) == len(part) and all(map(contains, whole, part))
-    return whole == part
 
 
 def test_version_1_of_a_snapshot(path):
@@ -221,7 +212,7 @@ def test_a_write_keeps_a_link_and_the_permissions(path):
 def test_saved_snapshots_get_new_names_and_a_dead_link_is_not_one():
     paths = []
     for _ in range(2):
-        paths.append(new_snapshot_path("host", "label"))
+        paths.append(new_path(load(SAMPLES / "snapshot-v1.json")))
         write_atomically(paths[-1], b"{}")
     (snapshot_folder() / "dead.json").symlink_to("nowhere")
     assert len(saved_snapshots()) == 2 and set(saved_snapshots()) == set(paths)

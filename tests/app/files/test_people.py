@@ -2,13 +2,12 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from tests.app.saved import SAMPLES
 from tests.terminal import NICTUNE
 
-SAMPLES = Path(__file__).parents[1] / "samples"
 PROFILE = "settings:\n  eth2/channels/combined: 4\n  eth2/ring/rx: 2048\n  eth2/offload/gro: off\n"
 
 

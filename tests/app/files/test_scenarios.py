@@ -12,10 +12,11 @@ from nictune.app.workflows.record import record
 from nictune.backends.demos import list_demos, load_scenario, objections, own_goal, own_load
 from nictune.core.errors import InputError
 from tests.app.driving import apply, demo
+from tests.app.saved import SAMPLES
 from tests.core.builders import seeded
 from tests.studies import true_figures
 
-SAMPLE = (Path(__file__).parents[1] / "samples" / "scenario-v1.yaml").read_text()
+SAMPLE = (SAMPLES / "scenario-v1.yaml").read_text()
 
 
 @pytest.fixture

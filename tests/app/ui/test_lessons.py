@@ -122,7 +122,7 @@ async def test_a_lesson_is_played_to_its_end_and_every_step_moves_a_number(name)
             assert "SIMULATED" in ui.lines[0]
             await ui.press("N")
         assert page(ui).phase is Phase.FINISHED
-        assert ui.host_screen.query_one(LoadPane).spec_or_none().seconds == 10
+        assert ui.host_screen.query_one(LoadPane).spec_or_passive().seconds == 10
         await reads(ui)
         await ui.press("N")
         await ui.until(lambda: "LESSON" not in ui.text and "a apply" in ui.text)

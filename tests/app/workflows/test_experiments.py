@@ -14,16 +14,10 @@ from nictune.core.load import Client, LoadSpec
 from nictune.core.plan import Policy
 from nictune.core.settings import Risk
 from nictune.core.sweep import parse_axis
-from tests.app.driving import apply, demo, proposed, record_commands, stored, undo_all, whole_state
+from tests.app.driving import apply, at, demo, proposed, record_commands, stored, undo_all, whole_state
 
 LOAD = LoadSpec("198.18.2.2", (Client("alpha", 2),), seconds=2, warmup=0)
 USECS = "eth2/coalesce/rx-usecs"
-
-
-def at(doing, action):
-    """A listener that acts once, when the progress says `doing`."""
-    pending = [action]
-    return lambda pulse: pending.pop()() if doing in pulse.doing and pending else None
 
 
 async def test_each_run_has_its_arm_s_settings_and_the_host_ends_as_it_began():
@@ -49,7 +43,7 @@ async def test_a_stopped_trial_restores_the_host_however_often_it_is_stopped(mom
         before, kept, stop = whole_state(), [], asyncio.Event()
         proposal = await proposed(session, f"{USECS}=500", "eth2/channels/combined=4")
         trial = plan_trial(session, proposal, LOAD)
-        task = asyncio.create_task(run_trial(session, proposal, trial, kept.append, at(moment, stop.set)))
+        task = asyncio.create_task(run_trial(session, proposal, trial, kept.append, at(stop.set, moment)))
         await stop.wait()
         while task.cancel():
             await asyncio.sleep(0)
@@ -84,7 +78,7 @@ async def test_a_change_that_waits_for_a_reboot_is_not_tried():
 async def meddled(session, meddle):
     """A recording, in the middle of which something else acts on the host."""
     machine = session.transport._machine
-    listener = at("recording 1/", lambda: meddle(machine, machine.scenario.nics[0]))
+    listener = at(lambda: meddle(machine, machine.scenario.nics[0]), "recording 1/")
     return await record(session, "run", 5, LOAD, listener)
 
 
@@ -110,7 +104,7 @@ async def test_a_moved_irq_is_drift_unless_irqbalance_is_in_charge(balancer):
 async def test_an_invalid_run_ends_a_trial_without_a_verdict():
     async with demo() as session:
         machine, proposal = session.transport._machine, await proposed(session, f"{USECS}=500")
-        flap = at("run 3/12 (new): recording", lambda: machine.reset_link(machine.scenario.nics[0]))
+        flap = at(lambda: machine.reset_link(machine.scenario.nics[0]), "run 3/12 (new): recording")
         trial = await run_trial(session, proposal, plan_trial(session, proposal, LOAD), progress=flap)
         assert (trial.verdict, len(trial.runs), session.standing()) == ("invalid", 3, [])
         assert trial.invalid[0] == "Run 3 (new): The link of eth2 flapped during the run."
@@ -139,7 +133,7 @@ async def test_however_a_sweep_ends_its_points_are_kept_and_both_hosts_restored(
                 assert len(session.standing()) == 1, "one undo would restore it"
                 kept.append((len(sweep.points), client.rx_usecs, stored()["ports"]["eth2"]["rx_usecs"]))
 
-            running = run_sweep(session, knobs, sweep, keep, at("point 4/4: recording", end))
+            running = run_sweep(session, knobs, sweep, keep, at(end, "point 4/4: recording"))
             (outcome,) = await asyncio.gather(running, return_exceptions=True)
         assert kept[:3] == [(1, 50, 10), (2, 50, 20), (3, 100, 10)]
         assert (whole_state(), client.rx_usecs) == (before, 1)

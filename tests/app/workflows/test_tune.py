@@ -11,7 +11,7 @@ from nictune.backends.demos import own_load
 from nictune.core.errors import ConnectionLost, HostError, InputError
 from nictune.core.load import Client, LoadSpec
 from nictune.core.tuning import Kind
-from tests.app.driving import apply, demo, record_commands, stored, undo_all, whole_state
+from tests.app.driving import apply, at, demo, record_commands, stored, undo_all, whole_state
 
 USECS = "eth2/coalesce/rx-usecs"
 
@@ -19,12 +19,6 @@ USECS = "eth2/coalesce/rx-usecs"
 def planned(session, minutes=1, kinds=(Kind.COALESCING,), resets=True, seconds=1):
     load = replace(own_load(session.transport), seconds=seconds, warmup=0)
     return with_resets(plan_tuning(session, load, minutes=minutes, kinds=kinds), resets)
-
-
-def at(action, *words):
-    """A listener that acts once, when the progress says all of `words`."""
-    pending = [action]
-    return lambda pulse: pending.pop()() if pending and all(word in pulse.doing for word in words) else None
 
 
 async def test_the_winner_is_confirmed_by_new_runs_and_the_host_ends_as_it_began():
