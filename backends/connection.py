@@ -11,7 +11,7 @@ from ..core.clock import Clock, FastClock, RealClock
 from ..core.errors import CannotWrite, InputError
 from ..core.host import Host
 from ..core.load import LoadSpec
-from ..core.plan import Command, Run
+from ..core.plan import Run
 from .capture.transport import CaptureTransport
 from .demos import DemoStore
 from .linux.platform import Linux
@@ -19,9 +19,9 @@ from .load.base import LoadRun
 from .platform import Platform
 from .sim.transport import SimTransport
 from .target import DemoTarget, FileTarget, LocalTarget, SshTarget, Target, parse_target
-from .transports.base import Transport
+from .transports.base import Passive, Transport
 from .transports.credentials import Credentials
-from .transports.requests import Answers, Reply, Request
+from .transports.requests import Answers, Request
 
 _SYSTEM = Run(("uname", "-s"))
 
@@ -104,7 +104,7 @@ def offline(platform: str = "linux") -> Connection:
     return Connection(transport, _platform(platform, transport, clock), clock, Options())
 
 
-class _Offline(Transport):
+class _Offline(Passive):
     refusal = "this is a recording"
 
     def require_writable(self) -> None:
@@ -112,15 +112,6 @@ class _Offline(Transport):
 
     async def ask(self, requests: Sequence[Request]) -> Answers:
         return Answers()
-
-    async def _change(self, command: Command) -> Reply:
-        raise AssertionError("require_writable has refused already")
-
-    async def connect(self) -> None:
-        pass
-
-    async def close(self) -> None:
-        pass
 
 
 def _real_transport(target: Target, options: Options) -> Transport:
