@@ -5,13 +5,16 @@ READY := .venv/ready
 LAB := tests/lab/rig/lab
 PACKAGES := app backends core themes widgets
 
-.PHONY: run test lint lab lab-up lab-down bench screenshot
+.PHONY: run test test-install lint lab lab-brief lab-up lab-down bench screenshot
 
 run: $(READY)
 	@$(BIN)/nictune '$(TARGET)'
 
 test: $(READY)
 	$(BIN)/pytest -n auto
+
+test-install: $(READY)
+	$(BIN)/pytest -n 2 -m install tests/test_install.py
 
 lint: $(READY) build/links
 	$(BIN)/ruff check .
@@ -21,6 +24,9 @@ lint: $(READY) build/links
 
 lab: $(READY)
 	LAB_CLIENTS=5 $(LAB) test $(BIN)/pytest -m lab tests/lab --durations=5
+
+lab-brief: $(READY)
+	LAB_CLIENTS=5 $(LAB) test $(BIN)/pytest -m 'lab and brief' tests/lab --durations=5
 
 lab-up:
 	LAB_CLIENTS=5 $(LAB) up

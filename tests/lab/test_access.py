@@ -71,7 +71,7 @@ HARMLESS = re.compile(
     r"""} </dev/null 2>&1; printf '\\n%s%s %s\\n' \w+ \w+ \$\?
     |LC_ALL=C; PATH=\S+; export LC_ALL PATH
     |if \[ -x /bin/echo \]; then echo\(\) { /bin/echo "\$@"; }; fi
-    |:|id -un?|command -v sudo|printf %s "\$SSH_CONNECTION"|pidof irqbalance
+    |:|uname -s|id -un?|command -v sudo|printf %s "\$SSH_CONNECTION"|pidof irqbalance
     |grep -s '' [^;>]*
     |for f in [^;>]*; do (\[ -e "\$f" \]|cd -P "\$f" 2>/dev/null) && printf [^;>]*; done(; cd /)?
     |ethtool( -[lgkcaxS])? \w+|ethtool -n \w+ rx-flow-hash udp[46]
