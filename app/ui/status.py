@@ -43,7 +43,7 @@ def _access(desk: Desk) -> Item:
 
 def activity(desk: Desk) -> list[Item]:
     items = [Item(text, "accent", badge=job != "replay") for job, text in desk.activity.items()]
-    items += [Item("irqbalance running", "warning", rank=1)] * (desk.host.value("irqbalance") == "running")
+    items += [Item("irqbalance running", "warning", rank=1)] * desk.host.is_balanced
     items += [Item("next boot differs", "warning", rank=1)] * _next_boot_differs(desk.host)
     items += [Item("STALE", "error", badge=True)] * bool(desk.stale)
     if desk.session.capture:

@@ -127,9 +127,7 @@ class Knobs:
             if name != _HOST:
                 await loan.session.refresh()
                 host = loan.session.host
-                pins = (
-                    {queue.cpus_key for queue in host.queues} if host.value("irqbalance") == "running" else ()
-                )
+                pins = {queue.cpus_key for queue in host.queues} if host.is_balanced else ()
                 values |= {f"{name}:{key}": value for key, value in host.values().items() if key not in pins}
         return values
 
