@@ -93,7 +93,7 @@ class TunablesPane(Pane):
         # What can only change at boot is staged under its running key, but proposed for the next boot.
         staged = {k: v for k, v in desk.staged.wanted.items() if boot_key(k) not in proposed} | proposed
         drifted = {drift.key for drift in desk.drift}
-        if (drawn := (desk.host, staged, drifted, query, desk.nic)) == self._drawn:
+        if (drawn := (desk.host, staged, drifted, query, desk.nic, palette_of(self))) == self._drawn:
             return
         self._drawn, self._future = drawn, desk.session.platform.foresee(desk.host, staged)
         found = _search(self._future, query, [desk.nic or "", *(port.name for port in desk.ports)])

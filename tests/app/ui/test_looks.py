@@ -122,3 +122,13 @@ async def test_what_was_drawn_before_takes_the_colours_of_a_new_theme():
         for tab in "51":
             await ui.press(tab)
             await ui.until(lambda: built_in("dark").colours["muted"] not in ui.app.export_screenshot(), 20)
+
+
+async def test_a_tunable_s_risk_takes_the_colour_of_a_new_theme():
+    async with console() as ui:
+        await ui.press("2", "slash", *"ring/rx", "enter")
+        await ui.sees("Risk:")
+        await ui.press("ctrl+t")
+        await ui.dialog(Menu)
+        await ui.press("down", "enter")
+        await ui.until(lambda: built_in("dark").colours["warning"] not in ui.app.export_screenshot(), 10)
