@@ -32,7 +32,8 @@ class Scheme(Struct, frozen=True):
             "footer-description-foreground": colours["muted"],
             "footer-background": colours["surface"],
             "block-cursor-foreground": colours["background"],
-            "input-selection-foreground": colours["foreground"],
+            "input-selection-foreground": colours["background"],
+            "input-selection-background": colours["primary"],
             **{ramp: " ".join(stops) for ramp, stops in self.ramps.items()},
         }
         dark = luminance(rgb(colours["background"])) < luminance(rgb(colours["foreground"]))

@@ -45,6 +45,14 @@ class Dialog(ModalScreen[Answer | None]):
         self.answer(None)
 
 
+class TickBox(Checkbox):
+    """Textual's own shows its X either way, and tells on from off by colour alone."""
+
+    @property
+    def BUTTON_INNER(self) -> str:  # type: ignore[override]
+        return "X" if self.value else " "
+
+
 def _buttons(labels: Mapping[str, str]) -> Horizontal:
     return Horizontal(
         *(Button(text, id=name, compact=True) for name, text in labels.items()), classes="buttons"
@@ -119,7 +127,7 @@ class Form(Dialog[dict[str, str]]):
             field = Input(printable(value), name=name, password=name == "password", compact=True)
             yield Horizontal(Label(name), field, classes="line")
         if self._box:
-            yield Checkbox(Content(printable(self._box[0])), self._box[1], compact=True)
+            yield TickBox(Content(printable(self._box[0])), self._box[1], compact=True)
         yield _buttons({"ok": "OK (enter)", "cancel": "Cancel (esc)"})
 
     def on_input_submitted(self) -> None:

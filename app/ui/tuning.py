@@ -18,7 +18,7 @@ from ...core.text import listed, printable
 from ...core.tuning import GOALS, Kind, Scope, Tuning
 from ..reports.tuning import KINDS
 from ..workflows.tune import least_minutes
-from .dialogs import Dialog
+from .dialogs import Dialog, TickBox
 from .jobs import tell
 
 _MINUTES = (1, 2, 3, 5, 10, 15, 30, 60, 120)
@@ -61,11 +61,11 @@ class TuneDialog(Dialog[Tuning]):
         )
         yield Label("It may change", classes="heading")
         for kind in Kind:
-            yield Checkbox(self._about(kind), kind in planned.scope.kinds, id=kind.value, compact=True)
+            yield TickBox(self._about(kind), kind in planned.scope.kinds, id=kind.value, compact=True)
         consent = Content.assemble(
             ("Allow link resets (r)", "bold"), ("  traffic stops for seconds, many times", "$muted")
         )
-        yield Checkbox(consent, id="resets", compact=True)
+        yield TickBox(consent, id="resets", compact=True)
         yield Static(_PROMISE, classes="promise")
         buttons = (
             Button("Start (y)", id="start", compact=True),

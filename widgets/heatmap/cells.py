@@ -131,11 +131,11 @@ class Cells:
             return [scene.segment(("?", style("faint")))] * len(scene.visible)
         sums = self._columns.sums(scene.grid.others)
         rates = [sums.get(column) or None for column in scene.visible]
-        if not self._columns.numbered:
+        if not self._columns.numbered or width < 4:  # here all cells are filled, and numbers would touch
             (bars,) = history(rates, 1)
             drawn = {bar: Segment(bar * width, style("faint")) for bar in set(bars)}
             return [drawn[bar] for bar in bars]
-        room, muted = min(4, max(3, width - 1)), style("muted")
+        room, muted = min(4, width - 1), style("muted")
         return [scene.segment((short_number(rate, room) if rate else "·", muted)) for rate in rates]
 
     def loads(self, percents: dict[int, float]) -> list[Segment]:
