@@ -12,6 +12,7 @@ from nictune.app.ui.dialogs import Form, Menu
 from nictune.app.ui.looks import Looks
 from nictune.core.errors import InputError
 from nictune.themes import built_in
+from nictune.widgets.palette import palette_of
 from tests.app.ui.driver import console
 from tests.terminal import NICTUNE
 
@@ -131,4 +132,10 @@ async def test_a_tunable_s_risk_takes_the_colour_of_a_new_theme():
         await ui.press("ctrl+t")
         await ui.dialog(Menu)
         await ui.press("down", "enter")
-        await ui.until(lambda: built_in("dark").colours["warning"] not in ui.app.export_screenshot(), 10)
+
+        def ink():
+            return ui.app.screen.get_style_at(*ui.where("Risk:")).color
+
+        await ui.until(lambda: ui.app.screen is ui.host_screen)
+        await ui.until(lambda: ink() == palette_of(ui.host_screen).ink("warning").color, 20)
+        assert ui.app.theme == "nictune-light"
