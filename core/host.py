@@ -190,5 +190,9 @@ def follow_renames(values: Values, identities: dict[str, str], host: Host) -> Va
         at_bus = [nic.name for nic in host.nics if nic.bus == bus]
         if len(at_bus) == 1:
             renamed[name] = at_bus[0]
+    # A card that is gone must not hand its values to another saved card that has taken its name.
+    renamed |= {
+        name: identities[name] for name in renamed.values() if name in identities.keys() - renamed.keys()
+    }
     parts = ((key.partition("/"), value) for key, value in values.items())
     return {renamed.get(first, first) + slash + rest: value for (first, slash, rest), value in parts}

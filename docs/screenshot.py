@@ -14,7 +14,7 @@ from nictune.app.workflows.session import open_session
 from nictune.app.workflows.watch import Watcher
 from nictune.backends.connection import Options
 
-SIZE = (140, 42)
+SIZE = (140, 46)
 HISTORY_SECONDS = 90
 
 

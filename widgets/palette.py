@@ -16,6 +16,7 @@ _FULL = 95  # percent from which a CPU is shown as saturated
 class Palette:
     def __init__(self, variables: dict[str, str]) -> None:
         self._variables = variables
+        self._colour_count = int(variables.get("terminal-colours", 0))  # 0 where there is every colour
         self.style, self.dimmed = cache(self._style), cache(self._dimmed)
 
     def colour(self, name: str) -> Color:
@@ -30,7 +31,8 @@ class Palette:
 
     def _dimmed(self, ink: str) -> Style:
         paper = self.colour("background")
-        return Style(color=paper.blend(self.colour(ink), 0.3).rich_color, bgcolor=paper.rich_color)
+        share = 0.7 if self._colour_count else 0.3  # among few colours, a faint one would round to grey
+        return Style(color=paper.blend(self.colour(ink), share).rich_color, bgcolor=paper.rich_color)
 
     def tinted(self, ink: str, share: float) -> Style:
         paper = self.colour("background").blend(self.colour(ink), share)
@@ -39,8 +41,8 @@ class Palette:
     def _ramp(self, name: str) -> tuple[Style, ...]:
         gradient = Gradient.from_colors(*self._variables[name].split(), quality=LEVELS)
         papers: list[Rgb] = [gradient.get_color(level / (LEVELS - 1)).rgb for level in range(LEVELS)]
-        if count := int(self._variables.get("terminal-colours", 0)):
-            papers = ordered_ramp(papers, count)
+        if self._colour_count:
+            papers = ordered_ramp(papers, self._colour_count)
         return tuple(Style(color=Color(*ink_for(p)).rich_color, bgcolor=Color(*p).rich_color) for p in papers)
 
     @cached_property

@@ -1,12 +1,14 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from nictune.core.cpulist import format_list, format_mask, parse_list, parse_mask
 from nictune.core.errors import InputError
+from nictune.core.host import follow_renames
 from nictune.core.settings import ON_OFF, Cpus, Fixed, Integers, Pattern, key_matches
 from nictune.core.text import bit_rate, printable, round_si, si
-from tests.core.builders import seeded, topology
+from tests.core.builders import host_of, port, seeded, topology
 
 cpu_sets = st.frozensets(st.integers(0, 4095) | st.integers(0, 70), max_size=60)
 
@@ -127,3 +129,9 @@ def test_scale_numbers_and_bit_rates():
 
 def test_control_codes_are_stripped():
     assert printable("a\x1b[2J\nb\u202e") == "a\ufffd[2J b\ufffd"
+
+
+def test_saved_values_follow_a_card_and_never_pass_to_the_one_that_took_its_name():
+    host = host_of(replace(port("eth2", 1), bus="0000:82:00.0"))
+    saved, buses = {"eth3/mtu": "9000", "eth2/mtu": "1400"}, {"eth2": "0000:81:00.0", "eth3": "0000:82:00.0"}
+    assert follow_renames(saved, buses, host) == {"eth2/mtu": "9000", "0000:81:00.0/mtu": "1400"}
