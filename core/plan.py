@@ -11,6 +11,8 @@ from msgspec import Struct
 from .settings import Change, Risk, key_matches
 from .text import printable
 
+GUARD_NOTE = "This can cut the connection, so a timer on the host restores the old values unless confirmed."
+
 
 class Write(Struct, frozen=True):
     path: str

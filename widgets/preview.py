@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from ..core.plan import Plan, Status, StepResult
+from ..core.plan import GUARD_NOTE, Plan, Status, StepResult
 from ..core.text import counted, printable
 from .keyhints import hint
 from .palette import Palette, palette_of
@@ -21,7 +21,6 @@ STATUS_INK = {
     Status.UNKNOWN: "error",
     Status.NOT_RUN: "muted",
 }
-GUARD_NOTE = "This can cut the connection, so a timer on the host restores the old values unless confirmed."
 _HINT = (
     "Drag a queue onto a CPU, core or node, choose a preset, or edit a tunable.\n"
     "{nic=n} NIC · {map.metric=m} metric · {map.layer=v} layer · {pause=z} pause · "

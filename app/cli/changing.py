@@ -6,7 +6,7 @@ from contextlib import suppress
 import click
 
 from ...core.errors import NictuneError
-from ...core.plan import StepResult
+from ...core.plan import GUARD_NOTE, StepResult
 from ...core.text import printable
 from ..workflows import export as exports
 from ..workflows.apply import GUARD_SECONDS, carry_out
@@ -89,7 +89,7 @@ async def export(session: Session, changes: Changes, kind: str) -> None:
 def _show(session: Session, proposal: Proposal) -> None:
     if session.host.simulated:  # not on stdout, which holds the plan and nothing else
         click.echo(printable(f"# {session.host.name} is simulated."), err=True)
-    timer = "# This can cut the connection, so a timer on the host restores the old values unless confirmed."
+    timer = f"# {GUARD_NOTE}"
     parts = (
         proposal.plan.text(),
         timer if proposal.plan.guarded else "",

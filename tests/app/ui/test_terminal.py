@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import subprocess
+import sys
 from contextlib import suppress
 
 import psutil
@@ -65,3 +66,26 @@ def test_a_terminal_that_closes_during_a_sweep_leaves_the_host_restored(terminal
         with suppress(psutil.NoSuchProcess):
             console.kill()
     assert stored()["ports"]["eth2"]["rx_usecs"] == 1
+
+
+ON_A_MAC = "import sys; from nictune.app.cli import main, opening; sys.platform = 'darwin'; main.main()"
+
+
+def test_a_machine_that_cannot_be_tuned_begins_at_the_connect_screen(terminal):
+    terminal.start(sys.executable, "-c", ON_A_MAC, "--read-only")
+    assert "this machine" not in "".join(terminal.wait_for("demo:router"))
+    terminal.type("demo:routr\r")
+    terminal.wait_for("Did you mean router")
+    terminal.press("BSpace")
+    terminal.wait_for("demo:rout +as typed")
+    terminal.type("er\r")
+    terminal.wait_for(r"(?s)demo-router.*\d+k pps")
+    terminal.press("q")
+    terminal.wait_for("status 0")
+
+
+def test_leaving_the_connect_screen_ends_a_console_without_a_host(terminal):
+    terminal.start(NICTUNE, "connect", "--read-only")
+    terminal.wait_for("this machine")
+    terminal.press("Escape")
+    terminal.wait_for("status 0")
