@@ -29,6 +29,7 @@ class Aix:
 
     def __init__(self, transport: Transport, clock: Clock) -> None:
         transport.root_folder = "/etc"  # there is no /run
+        transport.has_jobs = True
         self._transport, self._sampler = transport, sampling.Sampler(transport, clock)
         self._references: dict[Run, Reply] = {}
         self._sources: dict[str, str] = {}

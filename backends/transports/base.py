@@ -69,6 +69,7 @@ class Transport(ABC):
     simulated = False
     partial = False  # a capture by another tool: what it lacks may well be on the host
     root_folder = "/run"  # where only root can create names: for the timer and detached jobs
+    has_jobs = False  # whether the platform ever detaches a command
 
     def __init__(self, read_only: bool) -> None:
         self.read_only = read_only

@@ -135,7 +135,8 @@ class PosixTransport(Transport):
         return DetachedJobs(self._as_root, f"{self.root_folder}/nictune-job")
 
     async def finish_job(self) -> None:
-        await self._jobs.wait()
+        if self.has_jobs:
+            await self._jobs.wait()
 
     async def follow(self, query: Run, wait: bool) -> Sequence[Reply]:
         if query not in self._followers:

@@ -1,9 +1,11 @@
 """Who may write, where a password goes, and what the guest's shells really receive."""
 
 import re
+import shlex
 
 import pytest
 
+from nictune.backends.transports.reader import _PROGRAM
 from tests.lab.cli import apply, commands, nictune, sets, show
 from tests.lab.hosts import PASSWORD, changed, wait_for
 
@@ -75,11 +77,15 @@ HARMLESS = re.compile(
     |grep -s '' [^;>]*
     |for f in [^;>]*; do (\[ -e "\$f" \]|cd -P "\$f" 2>/dev/null) && printf [^;>]*; done(; cd /)?
     |ethtool( -[lgkcaxS])? \w+|ethtool -n \w+ rx-flow-hash udp[46]
+    |find /proc/irq -name smp_affinity_list -perm 444
     |ip -o addr show|ip -d -o link show|ip -o route get [\d.]+ from [\d.]+
     |perl -MIO::Socket::UNIX -e '[^']*' setup""".replace("\n    ", "")
 )
+# The resident reader: a fixed program that opens files for reading only, and then the paths that it is sent.
+READER = re.compile(rf"^exec perl -e {re.escape(shlex.quote(_PROGRAM))} \w+\n(/[\w./-]+\n|\n)*", re.MULTILINE)
 
 
+@pytest.mark.brief
 def test_the_guest_receives_the_previewed_commands_and_no_other_change(guest):
     changes = sets(
         "eth2/channels/combined=5",
@@ -95,7 +101,8 @@ def test_the_guest_receives_the_previewed_commands_and_no_other_change(guest):
     guest.afterwards("sed -i 1d /root/.bashrc; rm -f /run/received.*")
     guest.sh(f"sed -i '1i {tap}' /root/.bashrc")
     assert nictune("apply", *changes, stdin="y\n").stdout.startswith(preview)
-    received = [line.removeprefix("{ ") for line in guest.sh("cat /run/received.*").splitlines()]
+    sent = READER.sub("", guest.sh("cat /run/received.*") + "\n")
+    received = [line.removeprefix("{ ") for line in sent.splitlines()]
     irq = str(guest.irq("eth2-TxRx-4"))
     previewed = [line.replace("$(irq_of eth2 q4)", irq) for line in commands(preview)]
     assert len(previewed) == 7

@@ -53,6 +53,7 @@ async def next_frame(ui):
     await ui.until(lambda: ui.desk.frame is not last)
 
 
+@pytest.mark.brief
 async def test_see_drag_apply_load_compare_undo(guest, clients, ssh_config, untouched):
     guest.afterwards(f"kill {guest.sh(WITNESS)}; rm /tmp/witness")
     async with console("guest", size=(160, 50), ssh_config=ssh_config) as ui:

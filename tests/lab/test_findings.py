@@ -32,6 +32,7 @@ async def findings_under_load(session, client):
         client.sh(f"kill {sender}", check=False)
 
 
+@pytest.mark.brief
 async def test_faults_are_found_and_their_fixes_clear_them(guest, clients, ssh_config):
     """igb hashes UDP on addresses alone, so all that one client sends reaches one queue."""
     faults = {"cpu0", "remote", "eth2/hot-queue", "eth2/coalescing-high"}

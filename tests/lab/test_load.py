@@ -61,6 +61,7 @@ def test_each_kind_of_load_runs_and_is_recorded(hosts, recording, tmp_path, tool
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=lambda how: how.name)
+@pytest.mark.brief
 def test_a_load_stopped_early_leaves_nothing(hosts, recording, how):
     with started("snapshot", *recording(seconds=120)) as process:
         wait_for(lambda: all(remains(client).count("netperf") == 2 for client in hosts[1:]), "the streams")

@@ -32,6 +32,7 @@ def load(tmp_path):
     return arguments
 
 
+@pytest.mark.brief
 def test_a_trial_finds_long_coalescing_worse(guest, untouched, load):
     assert "rx-usecs:\t3\n" in untouched["ethtool -c eth2"]
     trial = json.loads(nictune("trial", *load(), "--set", f"{USECS}=8000", "--pairs", 3, "--json").stdout)

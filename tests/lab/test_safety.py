@@ -39,6 +39,7 @@ def timers(guest):
     return guest.sh("pgrep -f 'nictune-guar[d]'", check=False).split()
 
 
+@pytest.mark.brief
 def test_the_guest_restores_itself_when_our_path_is_cut(guest, hand_tuned, cut_igb):
     with started("apply", *sets(*FIVE_PINNED), "--yes", "--revert-after", 10, target="guest-igb") as process:
         wait_for_fewer_channels(guest)
@@ -99,6 +100,7 @@ def test_undo_after_a_kill_disarms_the_timer_that_was_left(guest, hand_tuned):
     wait_for(lambda: not timers(guest), "the timer to end", seconds=20)
 
 
+@pytest.mark.brief
 def test_a_plan_that_fails_halfway_explains_and_rolls_back(guest, untouched):
     done = apply("eth2/ring/rx=512", "eth1/coalesce/rx-usecs=50", "eth2/q0/cpus=2", status=1)
     results = re.findall(r"^(applied|refused|not run) +(.*?)(?:  #.*)?$", done.stdout, re.MULTILINE)

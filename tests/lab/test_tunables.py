@@ -35,6 +35,7 @@ def undo_restores(guest, before):
 
 
 # Each run of nictune costs seconds here, so kinds that cannot mask one another share a plan.
+@pytest.mark.brief
 def test_affinity_steering_and_sysctls(guest, untouched):
     apply(
         "eth0/tx0/cpus=5",
@@ -131,6 +132,7 @@ def test_undoing_virtio_channels_brings_back_pins_and_xps(guest):
     undo_restores(guest, before)
 
 
+@pytest.mark.brief
 def test_one_plan_lowers_igb_to_five_channels_and_pins_them(guest):
     guest.sh(f"echo 81 > {IGB}/queues/tx-7/xps_cpus")
     before = tune_by_hand(guest, IGB, ["eth2-TxRx-0", "eth2-TxRx-7"])

@@ -39,6 +39,7 @@ def received(guest, queue):
     return int(re.search(rf"rx_queue_{queue}_packets: (\d+)", guest.sh("ethtool -S eth2"))[1])
 
 
+@pytest.mark.brief
 def test_show_agrees_with_the_guest(guest, clients):
     guest.pin("eth2-TxRx-3", "1,6")
     guest.pin("virtio2-output.2", 7)
@@ -114,6 +115,7 @@ def test_banned_pins_survive_an_irqbalance_that_moves_another(guest):
     assert irqbalance.banned(guest) == {theirs}
 
 
+@pytest.mark.brief
 async def test_a_pin_overwritten_from_outside_is_flagged(guest, session):
     apply("eth2/q0/cpus=2", "eth2/q1/cpus=3")
     watcher = Watcher(session)
