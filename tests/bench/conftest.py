@@ -74,12 +74,6 @@ def big_host(tmp_path_factory):
 
 
 @pytest.fixture
-def lsirq_ms(big_host):
-    """Measured anew for each benchmark, since the machine's pace drifts."""
-    return 1000 * cost.lsirq_seconds(big_host)
-
-
-@pytest.fixture
 def network_top_ms(big_host):
     return 1000 * cost.network_top_seconds(big_host)
 
