@@ -31,7 +31,7 @@ def router(*cpus):
 SPREAD = server(4, 5, 6, 7, 12, 13, 14, 15)
 BOUND = [*pins("ent1", *range(4, 32, 4)), *pins("ent2", 32, 36)]
 ONE_QUEUE = ["eth2/rss/spread=weight 30 1 1 1 1 1 1 1"]
-SMALL_BACKLOG = [*SPREAD, "eth2/rx0/rps=1", "sysctl/net.core.netdev_max_backlog=16"]
+ONE_BACKLOG = [*SPREAD, "eth2/rx0/rps=1"]
 
 # rule, demo, what makes it fire, words of its evidence, and a state close by in which it must not
 CASES = [
@@ -62,9 +62,9 @@ CASES = [
     (
         "backlog-drops",
         "server",
-        [*SMALL_BACKLOG[:-1], "sysctl/net.core.netdev_max_backlog=40"],
+        [*ONE_BACKLOG, "sysctl/net.core.netdev_max_backlog=40"],
         "is 40",
-        SMALL_BACKLOG[:-1],
+        ONE_BACKLOG,
     ),
     (
         "coalescing-low",

@@ -39,6 +39,7 @@ async def test_a_key_that_cannot_be_recorded_is_asked_about_once(user):
     user.configure("UserKnownHostsFile /dev/null")
     user.answers = [True]
     await (await user.connect()).connect()
+    assert len(user.asked) == 1
 
 
 @pytest.mark.parametrize("checking", ["ask", "no"])
