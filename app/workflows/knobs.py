@@ -41,7 +41,7 @@ class Knobs:
         self, session: Session, load: LoadSpec, sessions: dict[str, Session], policy: Policy
     ) -> None:
         self._session, self._load, self._policy = session, load, policy
-        self.loans = {name: Loan(each) for name, each in sessions.items()}
+        self.loans = {name: Loan(each, name) for name, each in sessions.items()}
         self._at_start = {name: each.host for name, each in sessions.items()}
         self._turned: dict[str, list[tuple[str, str]]] = {}  # by machine, what is in force
 

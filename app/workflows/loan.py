@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from ...core.errors import HostError, InputError, NictuneError
 from ...core.plan import Plan
+from ...core.restore import Entry
 from ...core.settings import Risk
 from ...core.text import listed
 from .apply import Outcome, carry_out
@@ -31,9 +32,13 @@ def _why(outcome: Outcome) -> str:
 
 
 class Loan:
-    def __init__(self, session: Session) -> None:
-        self.session = session
+    def __init__(self, session: Session, name: str = "") -> None:
+        """A client goes by its `name` in the load: `nictune undo` takes that, and a report can mask it."""
+        self.session, self.name = session, name or session.host.name
         self._entries: set[str] = set()
+
+    def outstanding(self) -> list[Entry]:
+        return [entry for entry in self.session.standing() if entry.id in self._entries]
 
     async def apply(self, proposal: Proposal) -> None:
         require_temporary(proposal.plan)
@@ -57,7 +62,7 @@ class Loan:
 
     async def _restore(self) -> Plan:
         session = self.session
-        if not (standing := [entry for entry in session.standing() if entry.id in self._entries]):
+        if not (standing := self.outstanding()):
             return Plan()
         try:
             async with session.turn:  # a lost connection may be why we are here
@@ -66,7 +71,7 @@ class Loan:
             if not (outcome := await carry_out(session, proposal)).ok:
                 raise HostError(_why(outcome))
         except NictuneError as error:
-            cause = f"{session.host.name} is not restored: {error.cause}"
+            cause = f"{self.name} is not restored: {error.cause}"
             raise HostError(
                 cause, "Run `nictune undo` on it until the journal shows nothing in force."
             ) from None

@@ -139,3 +139,22 @@ async def test_however_a_sweep_ends_its_points_are_kept_and_both_hosts_restored(
         assert (whole_state(), client.rx_usecs) == (before, 1)
         if isinstance(ending, ConnectionLost):
             assert (len(outcome.points), outcome.failure) == (3, "Gone.")
+
+
+async def test_a_client_that_is_not_restored_is_named_as_the_load_names_it(monkeypatch):
+    """`nictune undo` takes that name, and a report's mask knows no other."""
+    async with demo() as session:
+        client = session.transport.client("inner-hostname")
+        monkeypatch.setattr(session.transport, "client", lambda name: client)
+        async with open_knobs(session, LOAD, ["alpha:eth0/coalesce/rx-usecs"], Policy()) as knobs:
+            await knobs.turn({"alpha:eth0/coalesce/rx-usecs": "50"})
+            loan = knobs.loans["alpha"]
+            assert loan.session.host.name == "inner-hostname"
+
+            def refuse(command):
+                raise HostError("The root shell is gone.")
+
+            record_commands(loan.session, before=refuse)
+            with pytest.raises(HostError, match=r"^alpha is not restored") as failure:
+                await loan.restore()
+        assert "inner-hostname" not in str(failure.value)
