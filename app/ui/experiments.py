@@ -1,5 +1,6 @@
 """The conversations that start a trial, a sweep or a tuning, which then runs behind the map."""
 
+import shlex
 import signal
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ from ..publishing import publish_beside
 from ..reports.tuning import headline
 from ..workflows.ending import on_stop_signals
 from ..workflows.knobs import open_knobs
+from ..workflows.loan import Loan
 from ..workflows.record import Pulse
 from ..workflows.staging import Staged, add, propose
 from ..workflows.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
@@ -53,10 +55,23 @@ class Experiments:
         self._screen, self._desk, self._changing, self._show = screen, desk, changing, show
         self._session, self._job = desk.session, Job(screen, "experiment")
         self._typed: dict[str, str] = {}
+        self._client_loans: list[Loan] = []
 
     async def stop(self) -> None:
         """Returns when every host is restored."""
         await self._job.cancel()
+
+    async def may_leave(self) -> bool:
+        """The console cannot undo on a client, and a message about one would vanish with it."""
+        if not (names := sorted({loan.name for loan in self._client_loans if loan.outstanding()})):
+            return True
+        lines = [
+            f"A sweep's change is still in force on {listed(names)}. To take it back:",
+            "",
+            *(shlex.join(["nictune", "undo", name]) for name in names),
+        ]
+        texts, answers = [Text(printable(line)) for line in lines], {"l": "Leave", "n": "Stay"}
+        return await self._screen.app.push_screen_wait(Question("Leave all the same?", texts, answers)) == "l"
 
     def _on_signal(self, number: signal.Signals) -> None:
         self._screen.run_worker(self._stop_and_exit(number), group="stop")
@@ -134,6 +149,7 @@ class Experiments:
             if confirmed := await self._confirm(
                 planned, list(map(Text, await preview_sweep(knobs, planned)))
             ):
+                self._client_loans += [loan for loan in knobs.loans.values() if loan.session is not session]
                 with self._running(confirmed) as keep:
                     await run_sweep(session, knobs, confirmed, keep, self._tell)
                 tell(self._screen, "The sweep has ended, and every host is as it was.")

@@ -339,7 +339,7 @@ class HostScreen(Screen[None]):
         """End what runs on the host. False if the user would rather stay."""
         await self.furnish()
         await self._backstage.experiments.stop()
-        if not await self._changing.may_leave():
+        if not (await self._backstage.experiments.may_leave() and await self._changing.may_leave()):
             return False
         await self._backstage.load.stop_all()
         return True

@@ -126,3 +126,37 @@ async def test_quitting_during_a_sweep_that_cannot_restore_the_host_asks_first(m
         await ui.press("q")
         await ui.sees("Keep the changes?")
         await ui.is_told("is not restored")
+
+
+async def test_quitting_during_a_sweep_names_a_client_that_is_not_restored(monkeypatch):
+    async with console() as ui:
+        sleep, client = ui.session.clock.sleep, ui.session.transport.client("client1")
+        change = client._change
+
+        async def stall_in_the_first_run(seconds):
+            if ui.desk.pulse and "recording" in ui.desk.pulse.doing:
+                await asyncio.Event().wait()
+            await sleep(seconds)
+
+        async def refuse_the_way_back(command):
+            if not command.line.endswith("rx-usecs 77"):
+                raise HostError("The root shell is gone.")
+            return await change(command)
+
+        monkeypatch.setattr(ui.session.clock, "sleep", stall_in_the_first_run)
+        monkeypatch.setattr(client, "_change", refuse_the_way_back)
+        await ui.press("S")
+        await ui.dialog(Form)
+        ui.app.focused.value = "client1:eth0/coalesce/rx-usecs=77,88"
+        await ui.press("enter")
+        await ui.dialog(Question)
+        await ui.press("y")
+        await ui.sees("point 1/2: recording")
+        await ui.press("q")
+        await ui.sees("nictune undo client1", 10)
+        await ui.press("n")
+        await ui.until(lambda: ui.app.screen is ui.host_screen)
+        await ui.press("q")
+        await ui.sees("nictune undo client1", 10)
+        await ui.press("l")
+        await ui.until(lambda: ui.app.return_code == 0)
