@@ -158,6 +158,7 @@ class HostScreen(Screen[None]):
 
     async def on_mount(self) -> None:
         self._redraw()
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._redraw())
         self.run_worker(self._feed.run(), group="feed")
         self._converse(self._changing.offer_recovery)
         self.set_timer(_LATEST_SECONDS, self.furnish)

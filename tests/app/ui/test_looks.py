@@ -139,3 +139,17 @@ async def test_a_tunable_s_risk_takes_the_colour_of_a_new_theme():
         await ui.until(lambda: ui.app.screen is ui.host_screen)
         await ui.until(lambda: ink() == palette_of(ui.host_screen).ink("warning").color, 20)
         assert ui.app.theme == "nictune-light"
+
+
+async def test_a_new_theme_does_not_wait_for_the_next_reading():
+    async with console() as ui:
+        await ui.snapshot("one", 1)
+        await ui.snapshot("two", 1)
+        await ui.press("c")
+        ui.app.workers.cancel_group(ui.host_screen, "feed")
+        assert built_in("dark").colours["muted"] in ui.app.export_screenshot()
+        await ui.press("ctrl+t")
+        await ui.dialog(Menu)
+        await ui.press("down", "enter")
+        await ui.until(lambda: ui.app.theme == "nictune-light" and ui.app.screen is ui.host_screen)
+        await ui.until(lambda: built_in("dark").colours["muted"] not in ui.app.export_screenshot(), 5)
