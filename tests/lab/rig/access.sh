@@ -56,6 +56,7 @@ check_progress() {
         die "$name ended while the lab was starting"
     done
     if grep -qs 'Kernel panic' "$RUN/console.log"; then die "the guest's kernel panicked"; fi
+    if grep -qs 'rcu_preempt detected stalls' "$RUN/console.log"; then die "a CPU of the guest has stalled"; fi
 }
 
 # await HOST COMMAND DEADLINE
