@@ -111,6 +111,17 @@ class Driver:
         await self.press("a")
         return await self.confirm()
 
+    def stall_at(self, monkeypatch, *words):
+        """A demo's time stands still for good once the progress says all of `words`."""
+        sleep = self.session.clock.sleep
+
+        async def stalling(seconds):
+            if self.desk.pulse and all(word in self.desk.pulse.doing for word in words):
+                await asyncio.Event().wait()
+            await sleep(seconds)
+
+        monkeypatch.setattr(self.session.clock, "sleep", stalling)
+
     async def snapshot(self, label, seconds):
         await self.press("s")
         await self.dialog(Form)

@@ -1,7 +1,5 @@
 """Trials, sweeps and the browser in the console."""
 
-import asyncio
-
 import pytest
 
 from nictune.app.files.snapshots import load, saved_files
@@ -50,14 +48,8 @@ async def test_a_trial_ends_in_keeping_or_discarding(keep):
 
 async def test_a_sweep_fills_in_live_blocks_other_changes_and_stops(tmp_path, monkeypatch):
     async with console(size=(80, 24)) as ui:
-        before, sleep = whole_state(), ui.session.clock.sleep
-
-        async def stall_in_the_third_run(seconds):
-            if ui.desk.pulse and ui.desk.pulse.doing.startswith("point 3/6: recording"):
-                await asyncio.Event().wait()
-            await sleep(seconds)
-
-        monkeypatch.setattr(ui.session.clock, "sleep", stall_in_the_third_run)
+        before = whole_state()
+        ui.stall_at(monkeypatch, "point 3/6: recording")
         shorten(ui)
         await ui.press("S")
         await ui.dialog(Form)
@@ -104,18 +96,12 @@ async def test_the_browser_lists_labels_compares_and_replays():
 
 async def test_quitting_during_a_sweep_that_cannot_restore_the_host_asks_first(monkeypatch):
     async with console() as ui:
-        sleep = ui.session.clock.sleep
-
-        async def stall_in_the_first_run(seconds):
-            if ui.desk.pulse and "recording" in ui.desk.pulse.doing:
-                await asyncio.Event().wait()
-            await sleep(seconds)
 
         def refuse_the_way_back(command):
             if command.line.endswith("rx-usecs 1"):
                 raise HostError("The root shell is gone.")
 
-        monkeypatch.setattr(ui.session.clock, "sleep", stall_in_the_first_run)
+        ui.stall_at(monkeypatch, "recording")
         record_commands(ui.session, before=refuse_the_way_back)
         await ui.press("S")
         await ui.dialog(Form)
@@ -130,20 +116,15 @@ async def test_quitting_during_a_sweep_that_cannot_restore_the_host_asks_first(m
 
 async def test_quitting_during_a_sweep_names_a_client_that_is_not_restored(monkeypatch):
     async with console() as ui:
-        sleep, client = ui.session.clock.sleep, ui.session.transport.client("client1")
+        client = ui.session.transport.client("client1")
         change = client._change
-
-        async def stall_in_the_first_run(seconds):
-            if ui.desk.pulse and "recording" in ui.desk.pulse.doing:
-                await asyncio.Event().wait()
-            await sleep(seconds)
 
         async def refuse_the_way_back(command):
             if not command.line.endswith("rx-usecs 77"):
                 raise HostError("The root shell is gone.")
             return await change(command)
 
-        monkeypatch.setattr(ui.session.clock, "sleep", stall_in_the_first_run)
+        ui.stall_at(monkeypatch, "recording")
         monkeypatch.setattr(client, "_change", refuse_the_way_back)
         await ui.press("S")
         await ui.dialog(Form)

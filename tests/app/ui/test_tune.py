@@ -1,7 +1,5 @@
 """A search in the console."""
 
-import asyncio
-
 from nictune.app.files.snapshots import saved_files
 from nictune.app.ui.browser import Browser
 from nictune.app.ui.tuning import TuneDialog
@@ -51,15 +49,8 @@ async def test_the_winner_is_staged_saved_and_can_be_staged_again_from_the_brows
 
 async def test_it_fills_in_live_blocks_other_changes_and_stops(monkeypatch):
     async with console("demo:coalescing", size=(80, 24)) as ui:
-        before, sleep = whole_state("coalescing"), ui.session.clock.sleep
-
-        async def stall_in_the_third_run(seconds):
-            doing = ui.desk.pulse.doing if ui.desk.pulse else ""
-            if doing.startswith("search 3,") and "recording" in doing:
-                await asyncio.Event().wait()
-            await sleep(seconds)
-
-        monkeypatch.setattr(ui.session.clock, "sleep", stall_in_the_third_run)
+        before = whole_state("coalescing")
+        ui.stall_at(monkeypatch, "search 3,", "recording")
         await start(ui, "r")
         await ui.until(lambda: "search 3," in ui.text and "recording" in ui.text)
         assert "as it was" in ui.text and "O stops and restores" in ui.text
