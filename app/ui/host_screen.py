@@ -167,6 +167,7 @@ class HostScreen(Screen[None]):
         event.refresh_styles &= self._furnishing is not None  # at first they are fresh
 
     async def on_unmount(self) -> None:
+        self.app.theme_changed_signal.unsubscribe(self)  # or it holds this screen, with all its frames
         if self._furnishing:  # a signal or a lost terminal does not go past `_leave`
             await self._backstage.experiments.stop()
 

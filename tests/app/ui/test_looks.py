@@ -153,3 +153,16 @@ async def test_a_new_theme_does_not_wait_for_the_next_reading():
         await ui.press("down", "enter")
         await ui.until(lambda: ui.app.theme == "nictune-light" and ui.app.screen is ui.host_screen)
         await ui.until(lambda: built_in("dark").colours["muted"] not in ui.app.export_screenshot(), 5)
+
+
+async def test_a_closed_replay_no_longer_listens_for_themes():
+    async with console() as ui:
+        await ui.snapshot("one", 1)
+        await ui.press("B")
+        await ui.sees(" pps, 1 s")
+        await ui.press("enter")
+        await ui.sees("REPLAY one")
+        replay, listeners = ui.app.screen, ui.app.theme_changed_signal._subscriptions
+        assert replay in listeners
+        await ui.press("q")
+        await ui.until(lambda: replay not in listeners, 10)
