@@ -14,6 +14,7 @@ from ...core.errors import InputError
 from ...core.placement import PRESETS
 from ...core.plan import Balancer, Policy, When
 from ..files.profiles import read_profile
+from ..invocation import command_for
 from ..workflows import staging
 from ..workflows.session import Session, open_session
 from ..workflows.staging import Staged
@@ -37,8 +38,7 @@ def options_for(ssh_config: Path | None, read_only: bool) -> Options:
 def command_for_this_target(verb: str) -> list[str]:
     """How another command line for the running command's host begins."""
     typed = click.get_current_context().params
-    config = ["-F", str(typed["ssh_config"])] if typed["ssh_config"] else []
-    return ["nictune", verb, typed["target"] or "local", *config]
+    return command_for(verb, typed["target"] or "local", typed["ssh_config"])
 
 
 def connected(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:

@@ -22,6 +22,7 @@ from ...core.tuning import Tuning
 from ...widgets.palette import palette_of
 from ...widgets.preview import plan_lines
 from ..files.snapshots import Results, new_path, save
+from ..invocation import command_for
 from ..publishing import publish_beside
 from ..reports.tuning import headline
 from ..workflows.ending import on_stop_signals
@@ -65,10 +66,11 @@ class Experiments:
         """The console cannot undo on a client, and a message about one would vanish with it."""
         if not (names := sorted({loan.name for loan in self._client_loans if loan.outstanding()})):
             return True
+        ssh_config = self._session.connection.options.ssh_config
         lines = [
             f"A sweep's change is still in force on {listed(names)}. To take it back:",
             "",
-            *(shlex.join(["nictune", "undo", name]) for name in names),
+            *(shlex.join(command_for("undo", name, ssh_config)) for name in names),
         ]
         texts, answers = [Text(printable(line)) for line in lines], {"l": "Leave", "n": "Stay"}
         return await self._screen.app.push_screen_wait(Question("Leave all the same?", texts, answers)) == "l"

@@ -1,5 +1,7 @@
 """Trials, sweeps and the browser in the console."""
 
+from pathlib import Path
+
 import pytest
 
 from nictune.app.files.snapshots import load, saved_files
@@ -115,7 +117,7 @@ async def test_quitting_during_a_sweep_that_cannot_restore_the_host_asks_first(m
 
 
 async def test_quitting_during_a_sweep_names_a_client_that_is_not_restored(monkeypatch):
-    async with console() as ui:
+    async with console(ssh_config=Path("site.conf")) as ui:
         client = ui.session.transport.client("client1")
         change = client._change
 
@@ -134,10 +136,10 @@ async def test_quitting_during_a_sweep_names_a_client_that_is_not_restored(monke
         await ui.press("y")
         await ui.sees("point 1/2: recording")
         await ui.press("q")
-        await ui.sees("nictune undo client1", 10)
+        await ui.sees("nictune undo client1 -F site.conf", 10)
         await ui.press("n")
         await ui.until(lambda: ui.app.screen is ui.host_screen)
         await ui.press("q")
-        await ui.sees("nictune undo client1", 10)
+        await ui.sees("nictune undo client1 -F site.conf", 10)
         await ui.press("l")
         await ui.until(lambda: ui.app.return_code == 0)
