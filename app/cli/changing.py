@@ -14,7 +14,8 @@ from ..workflows.session import Session
 from ..workflows.staging import Proposal, Staged, propose
 from ..workflows.undo import NothingToUndo, propose_undo, recall
 from .asking import YES, become_root, confirm
-from .options import Changes, connected, takes_changes
+from .changes import Changes, takes_changes
+from .options import connected
 
 _REVERT_AFTER = click.option(
     "--revert-after",

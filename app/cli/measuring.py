@@ -31,17 +31,9 @@ from ..workflows.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
 from ..workflows.trial import plan_trial, run_trial
 from ..workflows.tune import DEFAULT_MINUTES, plan_tuning, run_tuning, space_of, with_resets
 from .asking import YES, become_root, confirm
+from .changes import Changes, split_assignment, takes_changes
 from .keeping import Keeper
-from .options import (
-    FILE,
-    JSON,
-    MASK,
-    Changes,
-    command_for_this_target,
-    connected,
-    split_assignment,
-    takes_changes,
-)
+from .options import FILE, JSON, MASK, command_for_this_target, connected
 
 Command = Callable[..., Any]
 
@@ -96,7 +88,7 @@ async def trial(
 ) -> None:
     """Test changes against the present settings, and give a verdict. The host ends as it began."""
     load, goal = _load_and_goal(session, load_file, goal)
-    staged = await changes.stage(session)
+    staged = await changes.stage(session, load)
     await become_root(session)
     proposal = propose(session, staged)
     planned = plan_trial(session, proposal, load, goal, pairs, label)
@@ -146,8 +138,8 @@ async def sweep(
     planned = plan_sweep(session, load, list(map(parse_axis, axes)), fixed, goal, repeats, label)
     keeper = Keeper(planned, outputs, mask)
     async with open_knobs(session, load, keys_of(planned), Policy()) as knobs:
-        for loan in knobs.loans.values():
-            await become_root(loan.session)
+        for lease in knobs.leases.values():
+            await become_root(lease.session)
         size = f"# {counted(planned.size, 'point')} of {load.describe()}. Goal: {planned.measure.name}."
         for line in (*await preview_sweep(knobs, planned), size):
             keeper.meter.say(line)

@@ -27,7 +27,7 @@ from ..publishing import publish_beside
 from ..reports.tuning import headline
 from ..workflows.ending import on_stop_signals
 from ..workflows.knobs import open_knobs
-from ..workflows.loan import Loan
+from ..workflows.lease import Lease
 from ..workflows.record import Pulse
 from ..workflows.staging import Staged, add, propose
 from ..workflows.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
@@ -56,7 +56,7 @@ class Experiments:
         self._screen, self._desk, self._changing, self._show = screen, desk, changing, show
         self._session, self._job = desk.session, Job(screen, "experiment")
         self._typed: dict[str, str] = {}
-        self._client_loans: list[Loan] = []
+        self._client_leases: list[Lease] = []
 
     async def stop(self) -> None:
         """Returns when every host is restored."""
@@ -64,7 +64,7 @@ class Experiments:
 
     async def may_leave(self) -> bool:
         """The console cannot undo on a client, and a message about one would vanish with it."""
-        if not (names := sorted({loan.name for loan in self._client_loans if loan.outstanding()})):
+        if not (names := sorted({lease.name for lease in self._client_leases if lease.outstanding()})):
             return True
         ssh_config = self._session.connection.options.ssh_config
         lines = [
@@ -145,13 +145,13 @@ class Experiments:
         if (planned := await self._ask_sweep(load)) is None:
             return
         async with open_knobs(session, load, keys_of(planned), self._desk.staged.policy) as knobs:
-            for loan in knobs.loans.values():
-                if not await self._changing.become_root(loan.session):
+            for lease in knobs.leases.values():
+                if not await self._changing.become_root(lease.session):
                     return
             if confirmed := await self._confirm(
                 planned, list(map(Text, await preview_sweep(knobs, planned)))
             ):
-                self._client_loans += [loan for loan in knobs.loans.values() if loan.session is not session]
+                self._client_leases += [each for each in knobs.leases.values() if each.session is not session]
                 with self._running(confirmed) as keep:
                     await run_sweep(session, knobs, confirmed, keep, self._tell)
                 tell(self._screen, "The sweep has ended, and every host is as it was.")

@@ -23,6 +23,11 @@ def applied_values(session: Session) -> Values:
     return expected_values(entries, session.host)
 
 
+def kept_values(session: Session) -> Values:
+    """What was applied on purpose, and not only to be measured."""
+    return applied_values(session)
+
+
 def find_drift(session: Session) -> list[Drift]:
     host = session.host
     found = [

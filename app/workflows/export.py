@@ -4,7 +4,7 @@ from ...core.errors import InputError
 from ...core.host import Host
 from ...core.settings import Values
 from ..files.profiles import Profile, profile_text
-from .drift import applied_values
+from .drift import kept_values
 from .session import Session
 from .staging import Staged, propose
 
@@ -12,7 +12,7 @@ FORMATS = {"profile": "nictune-profile.yaml", "script": "nictune-tune", "systemd
 
 
 def export(session: Session, staged: Staged, kind: str, with_applied: bool) -> str:
-    applied = applied_values(session) if with_applied else {}
+    applied = kept_values(session) if with_applied else {}
     wanted = applied | propose(session, staged).wanted
     future = session.platform.foresee(session.host, wanted)
     wanted = {key: value for key, value in wanted.items() if key in future.settings}

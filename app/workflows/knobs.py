@@ -15,7 +15,7 @@ from ..files.demos import DemoFiles
 from ..files.loads import checked_field
 from . import staging
 from .commands import commands_between
-from .loan import Loan, require_temporary
+from .lease import Lease, require_temporary
 from .session import Session
 
 LOAD_KEYS = ("size", "streams")
@@ -41,7 +41,7 @@ class Knobs:
         self, session: Session, load: LoadSpec, sessions: dict[str, Session], policy: Policy
     ) -> None:
         self._session, self._load, self._policy = session, load, policy
-        self.loans = {name: Loan(each, name) for name, each in sessions.items()}
+        self.leases = {name: Lease(each, name) for name, each in sessions.items()}
         self._at_start = {name: each.host for name, each in sessions.items()}
         self._turned: dict[str, list[tuple[str, str]]] = {}  # by machine, what is in force
 
@@ -53,8 +53,8 @@ class Knobs:
         """Read the starting state, with the settings that are only read when asked for."""
         for key in keys:
             for owner, own_key in self._settings(key):
-                await staging.look_up(self.loans[owner].session, own_key)
-        self._at_start = {name: loan.session.host for name, loan in self.loans.items()}
+                await staging.look_up(self.leases[owner].session, own_key)
+        self._at_start = {name: lease.session.host for name, lease in self.leases.items()}
 
     def load_for(self, values: Values) -> LoadSpec:
         load = self._load
@@ -77,7 +77,7 @@ class Knobs:
         ]
 
     async def proposal(self, owner: str, values: Values) -> staging.Proposal:
-        session, nothing = self.loans[owner].session, staging.Staged(policy=self._policy)
+        session, nothing = self.leases[owner].session, staging.Staged(policy=self._policy)
         proposal = staging.propose(
             session, await staging.assign_all(session, nothing, self._own(owner, values))
         )
@@ -88,10 +88,10 @@ class Knobs:
         """The commands that the values take from here. Raises if they are wrong on their face."""
         self.load_for(values)
         lines = []
-        for owner, loan in self.loans.items():
+        for owner, lease in self.leases.items():
             for step in (await self.proposal(owner, values)).plan.steps:
                 lines.append(
-                    f"{step.command.line}  # {'; '.join([f'on {loan.session.host.name}', *step.risks])}"
+                    f"{step.command.line}  # {'; '.join([f'on {lease.session.host.name}', *step.risks])}"
                 )
         return lines
 
@@ -99,11 +99,11 @@ class Knobs:
         """Every point is set from the starting state: none inherits another's side effects, the commands are
         those of the preview, and after a crash one undo restores a host."""
         self.load_for(values)
-        for owner, loan in self.loans.items():
+        for owner, lease in self.leases.items():
             if self._turned.get(owner) != (own := self._own(owner, values)):
                 self._turned.pop(owner, None)
-                await loan.restore()
-                await loan.apply(await self.proposal(owner, values))
+                await lease.restore()
+                await lease.apply(await self.proposal(owner, values))
                 self._turned[owner] = own
 
     async def read(self, key: str, values: Values) -> str:
@@ -112,7 +112,7 @@ class Knobs:
             return str(checked_field(key, values[key]))
         found: dict[str | None, None] = {}
         for owner, own_key in self._settings(key):
-            session = self.loans[owner].session
+            session = self.leases[owner].session
             patterns = await staging.look_up(session, own_key)
             settings = [
                 s for s in session.host.settings.values() if any(key_matches(p, s.key) for p in patterns)
@@ -123,10 +123,10 @@ class Knobs:
     async def read_clients(self) -> Values:
         """The clients' settings, afresh."""
         values: Values = {}
-        for name, loan in self.loans.items():
+        for name, lease in self.leases.items():
             if name != _HOST:
-                await loan.session.refresh()
-                host = loan.session.host
+                await lease.session.refresh()
+                host = lease.session.host
                 pins = {queue.cpus_key for queue in host.queues} if host.is_balanced else ()
                 values |= {f"{name}:{key}": value for key, value in host.values().items() if key not in pins}
         return values
@@ -134,9 +134,9 @@ class Knobs:
     def commands(self) -> Commands:
         """Between the starting state and this one."""
         lines = defaultdict[str, list[str]](list)
-        for name, loan in self.loans.items():
-            own = commands_between(loan.session.platform, self._at_start[name], loan.session.host)
-            heading = [f"# on {name or self._session.host.name}"] * (len(self.loans) > 1)
+        for name, lease in self.leases.items():
+            own = commands_between(lease.session.platform, self._at_start[name], lease.session.host)
+            heading = [f"# on {name or self._session.host.name}"] * (len(self.leases) > 1)
             for way, commands in (("apply", own.apply), ("undo", own.undo)):
                 lines[way] += [*heading, *commands] if commands else []
         return Commands(tuple(lines["apply"]), tuple(lines["undo"]))
@@ -146,7 +146,7 @@ class Knobs:
 async def open_knobs(
     session: Session, load: LoadSpec, keys: Iterable[str], policy: Policy
 ) -> AsyncIterator[Knobs]:
-    """Connects to the clients that `keys` name. Its loans are for the machines that may be changed."""
+    """Connects to the clients that `keys` name. Its leases are for the machines that may be changed."""
     owners = (owner for key in keys if key not in LOAD_KEYS for owner in _owners(session, load, key)[0])
     async with AsyncExitStack() as connections:
         sessions = {}

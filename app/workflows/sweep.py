@@ -12,7 +12,7 @@ from ...core.settings import Values, differences
 from ...core.sweep import MAX_POINTS, MAX_REPEATS, Axis, Place, Point, Sweep
 from ...core.text import printable
 from .knobs import Knobs
-from .loan import Refused, repaid
+from .lease import Refused, experiment, require_ready
 from .record import Progress, Pulse, check_load, now, record, unheard
 from .session import Session
 
@@ -27,7 +27,7 @@ def plan_sweep(
     label: str = "",
 ) -> Sweep:
     """A sweep without points."""
-    session.transport.require_writable()
+    require_ready(session)
     varied = [axis.key for axis in axes]
     if not 1 <= len(axes) <= 2:
         raise InputError("A sweep varies one or two things.", "Give each as KEY=VALUE,VALUE,...")
@@ -82,7 +82,7 @@ async def run_sweep(
 
     progress(Pulse("checking the clients"))
     await check_load(session, sweep.load)
-    async with repaid(knobs.loans.values()):
+    async with experiment(session, "sweep", knobs.leases.values()):
         try:
             for place in sweep.places():
                 point = await _measure(session, knobs, sweep, place, tell)

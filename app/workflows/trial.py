@@ -13,7 +13,7 @@ from ...core.snapshot import Commands
 from ...core.statistics import DEFAULT_PAIRS, Arm, abba
 from ...core.text import listed, printable
 from ...core.trial import MAX_PAIRS, Run, Trial
-from .loan import Loan, repaid, require_temporary
+from .lease import Lease, experiment, require_ready, require_temporary
 from .record import OutOfTime, Progress, Pulse, now, record, unheard
 from .session import Session
 from .staging import Proposal
@@ -28,7 +28,7 @@ def plan_trial(
     label: str = "",
 ) -> Trial:
     """A trial without runs. All that decides the verdict is fixed here, before anything is measured."""
-    session.transport.require_writable()
+    require_ready(session)
     plan, host = proposal.plan, session.host
     if not plan.steps:
         raise InputError("There is nothing to try: the host already has these values.")
@@ -45,13 +45,19 @@ def plan_trial(
 
 class _Runner:
     def __init__(self, session: Session, proposal: Proposal, trial: Trial, progress: Progress) -> None:
-        self.loan, self.trial = Loan(session), trial
+        self.lease, self.trial = Lease(session), trial
         self._session, self._wanted, self._progress = session, proposal.wanted, progress
         self._arm = Arm.OLD
 
     def _tell(self, pulse: Pulse) -> None:
         run = f"run {len(self.trial.runs) + 1}/{2 * self.trial.pairs} ({self._arm})"
         self._progress(Pulse(f"{run}: {pulse.doing}", pulse.load))
+
+    def note_start(self) -> None:
+        """The old values are those read under the lock: another's experiment may have ended just before."""
+        host = self._session.host
+        changes = (replace(change, old=host.value(change.key)) for change in self.trial.changes)
+        self.trial = replace(self.trial, changes=tuple(changes))
 
     async def measure(self, arm: Arm, deadline: float) -> None:
         if arm is not self._arm:
@@ -65,14 +71,14 @@ class _Runner:
     async def _apply(self) -> None:
         session = self._session
         await session.refresh()
-        await self.loan.apply(Proposal(self._wanted, session.platform.plan(session.host, self._wanted)))
+        await self.lease.apply(Proposal(self._wanted, session.platform.plan(session.host, self._wanted)))
         read = (
             replace(change, new=session.host.value(change.key) or change.new) for change in self.trial.changes
         )
         self.trial = replace(self.trial, changes=tuple(read))
 
     async def restore(self) -> None:
-        if lines := (await self.loan.restore()).lines:
+        if lines := (await self.lease.restore()).lines:
             self.trial = replace(self.trial, commands=replace(self.trial.commands, undo=lines))
 
 
@@ -95,7 +101,8 @@ async def run_trial(
     At `deadline` it makes do with its whole pairs. The clock is blind to the figures, so that is no bias.
     """
     runner = _Runner(session, proposal, trial, progress)
-    async with repaid([runner.loan]):
+    async with experiment(session, "trial", [runner.lease]):
+        runner.note_start()
         try:
             for arm in abba(trial.pairs):
                 await runner.measure(arm, deadline)

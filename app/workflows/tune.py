@@ -22,7 +22,7 @@ from ...core.text import listed, minutes_text, printable
 from ...core.trial import Trial
 from ...core.tuning import GOALS, Kind, Probe, Scope, Tuning, Why, describe
 from .advise import findings
-from .loan import Loan, Refused, repaid
+from .lease import Lease, Refused, experiment, require_ready
 from .record import OutOfTime, Progress, Pulse, now, record, unheard
 from .session import Session
 from .staging import Proposal, Staged, propose
@@ -45,7 +45,7 @@ def plan_tuning(
     most_runs: int | None = None,
 ) -> Tuning:
     """A tuning without runs, and as yet without consent to link resets."""
-    session.transport.require_writable()
+    require_ready(session)
     host, measure = session.host, goal_for(load, goal)
     if measure.key not in GOALS:
         raise InputError(f"A search cannot aim at {measure.key}.", f"Choose from: {', '.join(GOALS)}.")
@@ -83,7 +83,11 @@ async def run_tuning(
     progress: Progress = unheard,
 ) -> Tuning:
     """`keep` gets the tuning after each run, so that a stop loses none."""
-    tuner = _Tuner(session, tuning, keep, progress)
+    async with experiment(session, "search"):  # nobody may come between the search and its trial
+        return await _see_through(_Tuner(session, tuning, keep, progress))
+
+
+async def _see_through(tuner: "_Tuner") -> Tuning:
     try:
         await tuner.search()
         await tuner.confirm()
@@ -104,7 +108,7 @@ class _Tuner:
         self._session, self.tuning, self._keep, self._progress = session, tuning, keep, progress
         self._began, self._budget = session.clock.now(), Budget(tuning.budget, tuning.load, tuning.most_runs)
         self._earlier = {entry.id for entry in session.entries()}
-        self._loan, self._space = Loan(session), space_of(session, tuning.scope)
+        self._lease, self._space = Lease(session), space_of(session, tuning.scope)
         self._in_force: Values = {}
 
     @property
@@ -128,7 +132,7 @@ class _Tuner:
         self._progress(Pulse(f"{phase}, {left} left: {pulse.doing}", pulse.load, self._spent))
 
     async def search(self) -> None:
-        async with repaid([self._loan]):
+        async with experiment(self._session, "search", [self._lease]):
             try:
                 while move := self._next():
                     await self._probe(move)
@@ -189,10 +193,10 @@ class _Tuner:
         if settings == self._in_force:
             return
         progress(Pulse("changing the host"))
-        await self._loan.restore()
+        await self._lease.restore()
         self._in_force, began = {}, self._spent
         if settings:
-            await self._loan.apply(self._proposal(settings))
+            await self._lease.apply(self._proposal(settings))
             self._in_force = settings
             self._budget.changed(settings, self._spent - began)
 

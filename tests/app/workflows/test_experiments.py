@@ -148,13 +148,13 @@ async def test_a_client_that_is_not_restored_is_named_as_the_load_names_it(monke
         monkeypatch.setattr(session.transport, "client", lambda name: client)
         async with open_knobs(session, LOAD, ["alpha:eth0/coalesce/rx-usecs"], Policy()) as knobs:
             await knobs.turn({"alpha:eth0/coalesce/rx-usecs": "50"})
-            loan = knobs.loans["alpha"]
-            assert loan.session.host.name == "inner-hostname"
+            lease = knobs.leases["alpha"]
+            assert lease.session.host.name == "inner-hostname"
 
             def refuse(command):
                 raise HostError("The root shell is gone.")
 
-            record_commands(loan.session, before=refuse)
+            record_commands(lease.session, before=refuse)
             with pytest.raises(HostError, match=r"^alpha is not restored") as failure:
-                await loan.restore()
+                await lease.restore()
         assert "inner-hostname" not in str(failure.value)

@@ -27,11 +27,16 @@ def require_temporary(plan: Plan) -> None:
             raise InputError(cause, "Leave it out, or compare snapshots from before and after it.")
 
 
+def require_ready(session: Session) -> None:
+    """Refuse an experiment before its question is asked."""
+    session.transport.require_writable()
+
+
 def _why(outcome: Outcome) -> str:
     return next((result.detail for result in outcome.results if result.status.failed), "") or outcome.summary
 
 
-class Loan:
+class Lease:
     def __init__(self, session: Session, name: str = "") -> None:
         """A client goes by its `name` in the load: `nictune undo` takes that, and a report can mask it."""
         self.session, self.name = session, name or session.host.name
@@ -79,19 +84,19 @@ class Loan:
 
 
 @asynccontextmanager
-async def repaid(loans: Iterable[Loan]) -> AsyncIterator[None]:
+async def experiment(session: Session, kind: str, leases: Iterable[Lease] = ()) -> AsyncIterator[None]:
     """However the block ends, every host is restored, even if one of them cannot be."""
     try:
         yield
     finally:
-        await uninterrupted(_restore_all(loans))
+        await uninterrupted(_restore_all(leases))
 
 
-async def _restore_all(loans: Iterable[Loan]) -> None:
+async def _restore_all(leases: Iterable[Lease]) -> None:
     failures = []
-    for loan in loans:
+    for lease in leases:
         try:
-            await loan.restore()
+            await lease.restore()
         except NictuneError as error:
             failures.append(error)
     if failures:
