@@ -80,6 +80,12 @@ class Plan(Struct, frozen=True):
     def lines(self) -> tuple[str, ...]:
         return tuple(step.command.line for step in self.steps)
 
+    @property
+    def reach(self) -> tuple[str, ...]:
+        """Patterns of all the keys that it may change."""
+        disturbed = (pattern for step in self.steps for pattern in step.disturbs)
+        return tuple(dict.fromkeys((*(change.key for change in self.changes), *disturbed)))
+
     def text(self) -> str:
         """One command a line, with remarks after `#`."""
         width = min(56, max(map(len, self.lines), default=0))

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from .host import Host, follow_renames
 from .plan import StepResult
 from .settings import Values, is_boot_key, key_matches, running_key
+from .text import listed
 
 
 class Action(StrEnum):
@@ -39,6 +40,8 @@ class Entry(Struct, frozen=True):
     guard: str = ""  # the name of the timer that was armed on the host
     undoes: tuple[str, ...] = ()  # the ids of the entries that an undo or a rollback is for
     unsettled: tuple[str, ...] = ()  # the reach of undos of this entry that did not finish
+    origin: str = ""  # the account and the machine that ran nictune
+    experiment: str = ""  # trial, sweep or search, if the change was made only to be measured
 
     @property
     def cut_short(self) -> bool:
@@ -52,6 +55,26 @@ class Entry(Struct, frozen=True):
         if self.after is None:
             return bool(self.reach)
         return any(self.after.get(key) != value for key, value in self.before.items())
+
+    @property
+    def unfinished(self) -> bool:
+        """True if nobody meant it to stay as it is."""
+        return self.cut_short or bool(self.experiment)
+
+    def describe(self) -> str:
+        by = f" by {self.origin}" if self.origin else ""
+        return f"the {self.experiment or self.action} of {self.time[:19].replace('T', ' ')}{by}"
+
+    def left_behind(self) -> str:
+        values = listed([f"{key}={value}" for key, value in self.wanted.items()], 3)
+        return f"A change may still be in force from {self.describe()}, which was cut short: {values}."
+
+    def is_in_force(self, host: Host) -> bool:
+        """True if the host still reads a value that it set. A running irqbalance may pick any CPU."""
+        balanced = {queue.cpus_key for queue in host.queues} if host.is_balanced else set()
+        changed = {k: v for k, v in (self.after or self.wanted).items() if self.before.get(k, v) != v}
+        left = follow_renames(changed, self.identities, host)
+        return any(host.value(key) == value for key, value in left.items() if key not in balanced)
 
     def left(self, key: str) -> str | None:
         """The value that it left behind, if that is known."""

@@ -1,8 +1,11 @@
 """The questions that a command asks before it changes a host."""
 
+import asyncio
 import getpass
+import os
 import signal
 import sys
+import termios
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -46,3 +49,16 @@ def confirm(question: str) -> None:
         raise InputError("There is nobody to ask, so nothing was changed.", "Add --yes.")
     if answer.strip().lower() not in ("y", "yes"):
         raise NictuneError("Nothing was changed.")
+
+
+async def key_pressed(request: str) -> bool:
+    """False if the terminal has gone. What was typed earlier proves nothing, and is thrown away."""
+    loop, terminal, typed = asyncio.get_running_loop(), sys.stdin.fileno(), asyncio.Event()
+    termios.tcflush(terminal, termios.TCIFLUSH)
+    click.echo(request, err=True)
+    loop.add_reader(terminal, typed.set)
+    try:
+        await typed.wait()
+    finally:
+        loop.remove_reader(terminal)
+    return bool(os.read(terminal, 4096))

@@ -1,19 +1,21 @@
 """The commands about changes: plan, apply, undo, export."""
 
-import asyncio
+import sys
 from contextlib import suppress
 
 import click
 
+from ...backends.transports.base import Busy
 from ...core.errors import NictuneError
 from ...core.plan import GUARD_NOTE, StepResult
 from ...core.text import printable
 from ..workflows import export as exports
-from ..workflows.apply import GUARD_SECONDS, carry_out
+from ..workflows.apply import GUARD_SECONDS, Oversight, carry_out
+from ..workflows.ending import on_stop_signals
 from ..workflows.session import Session
 from ..workflows.staging import Proposal, Staged, propose
 from ..workflows.undo import NothingToUndo, propose_undo, recall
-from .asking import YES, become_root, confirm
+from .asking import YES, become_root, confirm, key_pressed
 from .changes import Changes, takes_changes
 from .options import connected
 
@@ -47,29 +49,37 @@ async def apply(session: Session, changes: Changes, yes: bool, revert_after: int
     await become_root(session)
     proposal = propose(session, staged)
     _show(session, proposal)
-    if proposal.plan.steps:
-        await _confirm_and_run(session, proposal, yes, revert_after)
+    # Also with no step to run: the values may be those of another's experiment, and soon gone.
+    await _confirm_and_run(session, proposal, yes, revert_after)
 
 
 @click.command()
 @connected
 @click.option("--all", "everything", is_flag=True, help="Undo every change that is still in force.")
+@click.option("--unfinished", is_flag=True, help="Undo only what an apply or experiment left when cut short.")
 @click.option("--force", is_flag=True, help="Also restore values that something else has changed since.")
 @YES
 @_REVERT_AFTER
-async def undo(session: Session, everything: bool, force: bool, yes: bool, revert_after: int) -> None:
+async def undo(
+    session: Session, everything: bool, unfinished: bool, force: bool, yes: bool, revert_after: int
+) -> None:
     """Restore the values from before the last apply."""
     session.transport.require_writable()
-    standing = session.standing()
-    if standing:
+    if session.ledger.holder:
+        raise Busy(session.ledger.holder)
+    if session.standing() or session.ledger.unreadable:
         await become_root(session)
+    entries = [entry for entry in session.standing() if entry.unfinished or not unfinished]
+    if unfinished and not entries and not session.record_problem:
+        click.echo(printable(f"Nothing is unfinished on {session.host.name}."))
+        return
     try:
-        proposal = await propose_undo(session, standing if everything else standing[-1:], force)
+        proposal = await propose_undo(session, entries if everything or unfinished else entries[-1:], force)
     except NothingToUndo as nothing:
         click.echo(printable(str(nothing)))
         return
     _show(session, proposal)
-    await _confirm_and_run(session, proposal, yes or not proposal.plan.steps, revert_after)
+    await _confirm_and_run(session, proposal, yes, revert_after)
 
 
 @click.command()
@@ -88,8 +98,8 @@ async def export(session: Session, changes: Changes, kind: str) -> None:
 
 
 def _show(session: Session, proposal: Proposal) -> None:
-    if session.host.simulated:  # not on stdout, which holds the plan and nothing else
-        click.echo(printable(f"# {session.host.name} is simulated."), err=True)
+    where = f"{session.host.name} is simulated" if session.host.simulated else f"On {session.host.name}"
+    click.echo(printable(f"# {where}."), err=True)  # not on stdout, which holds the plan and nothing else
     timer = f"# {GUARD_NOTE}"
     parts = (
         proposal.plan.text(),
@@ -100,18 +110,23 @@ def _show(session: Session, proposal: Proposal) -> None:
 
 
 async def _confirm_and_run(session: Session, proposal: Proposal, yes: bool, revert_after: int) -> None:
-    if not yes:
+    steps = proposal.plan.steps
+    if steps and not yes:
         confirm(f"Run these on {session.host.name}?")
-    click.echo()
-    try:
-        outcome = await carry_out(session, proposal, _print_result, revert_after)
-    except asyncio.CancelledError:
-        click.echo("Interrupted halfway. `nictune undo` restores the host.", err=True)
-        raise
+    if steps:
+        click.echo()
+
+    async def still_there() -> bool:
+        return await key_pressed(f"Press Enter within {revert_after} s to keep this, or it is taken back.")
+
+    oversight = Oversight(revert_after, confirm=still_there if not yes and sys.stdin.isatty() else None)
+    with on_stop_signals(lambda number: oversight.stop.set()):
+        outcome = await carry_out(session, proposal, _print_result, oversight)
     if not outcome.ok:
         reasons = (result.detail for result in outcome.results if result.status.failed)
         raise NictuneError(outcome.summary, next(reasons, ""))
-    click.echo(outcome.summary)
+    if steps or proposal.undoes:
+        click.echo(outcome.summary)
 
 
 def _print_result(result: StepResult) -> None:

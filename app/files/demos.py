@@ -1,27 +1,42 @@
 """A demo host keeps its settings between commands, like a real one."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 from ...backends.demos import Scenario
+from ...core.errors import NictuneError
 from .disk import file_name_for, state_folder, write_atomically
 from .scenarios import read_scenario
 
 
 class DemoFiles:
-    def _path(self, name: str) -> Path:
-        return state_folder() / "demos" / f"{file_name_for(name)}.json"
+    def _path(self, name: str, part: str) -> Path:
+        return state_folder() / "demos" / f"{file_name_for(name)}.{part}"
 
-    def load(self, name: str) -> bytes | None:
+    def load(self, name: str, part: str = "json") -> bytes | None:
         try:
-            return self._path(name).read_bytes()
+            return self._path(name, part).read_bytes()
         except OSError:
             return None
 
-    def save(self, name: str, state: bytes) -> None:
-        write_atomically(self._path(name), state)
+    def save(self, name: str, state: bytes, part: str = "json") -> None:
+        write_atomically(self._path(name, part), state)
+
+    def lock(self, name: str, held: ExitStack, patience: float) -> bool:
+        from filelock import FileLock, Timeout  # slow to import, and looking seldom needs it
+
+        path = self._path(name, "lock")
+        try:
+            held.enter_context(FileLock(path, timeout=patience))
+        except Timeout:
+            return False
+        except OSError as error:
+            raise NictuneError(f"Cannot write {path}: {error.strerror}.", "Set XDG_STATE_HOME.") from None
+        return True
 
     def read_scenario(self, path: Path) -> Scenario:
         return read_scenario(path)
 
     def reset(self, name: str) -> None:
-        self._path(name).unlink(missing_ok=True)
+        for part in ("json", "run"):
+            self._path(name, part).unlink(missing_ok=True)

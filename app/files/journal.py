@@ -5,8 +5,7 @@ A record reaches the disk before the step that it announces runs, so that undo w
 
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -20,8 +19,7 @@ from ...core.restore import Entry
 from ...core.settings import Values
 from .disk import check_version, file_name_for, state_folder
 
-VERSION = 1
-_GLANCE_SECONDS = 0.25  # a console that only checks `in_use` holds the lock for far less
+VERSION = 2
 
 
 class Began(Struct, tag="began"):
@@ -64,6 +62,7 @@ class Journal:
         self.path = path
         self._entries: dict[str, Entry] = {}
         self._read_to = 0
+        self.undone: set[str] = set()  # as of the last `entries`; other people's entries are among them
 
     @classmethod
     def of(cls, host: Host) -> "Journal":
@@ -71,51 +70,19 @@ class Journal:
         digest = hashlib.sha256(f"{host.machine_id} {host.name} {host.simulated}".encode()).hexdigest()
         return cls(state_folder() / "journal" / f"{file_name_for(host.name)}-{digest[:12]}.jsonl")
 
-    def exclusive(self) -> AbstractContextManager[None]:
-        """Held while a host is being changed. It dies with its process, so a crash leaves no stale lock."""
-        return self._locked(_GLANCE_SECONDS)
-
-    @contextmanager
-    def _locked(self, patience: float) -> Iterator[None]:
-        from filelock import FileLock, Timeout  # slow to import, and looking needs no lock
-
-        lock = FileLock(self.path.with_suffix(".lock"), timeout=patience)
+    def append(self, record: Record) -> None:
+        """Only under the host's lock."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            lock.acquire()
-        except Timeout:
-            raise NictuneError(
-                "Another nictune is changing this host.", "Try again when it is done."
-            ) from None
-        except OSError as error:
-            raise self._unwritable(error) from None
-        try:
-            yield
-        finally:
-            lock.release()
-
-    def in_use(self) -> bool:
-        """True while any process is changing this host: its open entry is then not a crashed one."""
-        if not os.path.exists(self.path.with_suffix(".lock")):  # noqa: PTH110 (it never raises)
-            return False
-        with suppress(NictuneError), self._locked(0):
-            return False
-        return True
-
-    def append(self, record: Record) -> None:
-        """Only under `exclusive`."""
-        try:
             with self.path.open("a+b") as file:
                 torn = file.tell() > 0 and file.seek(-1, os.SEEK_END) >= 0 and file.read(1) != b"\n"
                 file.write(b"\n" * torn + msgspec.json.encode(record) + b"\n")
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
-            raise self._unwritable(error) from None
-
-    def _unwritable(self, error: OSError) -> NictuneError:
-        cause = f"Cannot write the journal {self.path}: {error.strerror}."
-        return NictuneError(cause, "No step runs without it. Free some space, or set XDG_STATE_HOME.")
+            cause = f"Cannot write the journal {self.path}: {error.strerror}."
+            remedy = "No step runs without it. Free some space, or set XDG_STATE_HOME."
+            raise NictuneError(cause, remedy) from None
 
     def entries(self) -> tuple[Entry, ...]:
         """Oldest first, with whatever other processes have added."""
@@ -137,6 +104,8 @@ class Journal:
             raise InputError(cause, "Mend it, or move it aside and lose its undo.") from None
         except (msgspec.DecodeError, UnicodeDecodeError):
             return  # torn by a crash, so the step that it announced never ran
+        if isinstance(record, Undone):
+            self.undone.add(record.id)
         if isinstance(record, Began):
             self._entries[record.entry.id] = record.entry
         elif entry := self._entries.get(record.id):

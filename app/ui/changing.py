@@ -1,7 +1,9 @@
 """The conversations that end in a change to the host: apply, undo, and leaving."""
 
 import asyncio
-from collections.abc import Sequence
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from rich.text import Text
 from textual.screen import Screen
@@ -13,10 +15,11 @@ from ...core.text import counted, listed, printable
 from ...widgets.keyhints import hint
 from ...widgets.palette import palette_of
 from ...widgets.preview import plan_lines
-from ..workflows.apply import carry_out
+from ..workflows.apply import GUARD_SECONDS, Oversight, carry_out
+from ..workflows.ending import on_stop_signals
 from ..workflows.session import Session
 from ..workflows.staging import Proposal
-from ..workflows.undo import propose_undo
+from ..workflows.undo import propose_undo, reversal
 from .desk import Desk
 from .dialogs import Form, Progress, Question
 
@@ -51,7 +54,7 @@ class Changing:
         if entries and not await self.become_root(self._session):
             return False
         proposal = await propose_undo(self._session, entries)
-        forced = await propose_undo(self._session, entries, force=True) if proposal.plan.notes else proposal
+        forced = reversal(self._session, entries, force=True)
         other = {"f": "Restore those too"} if forced.plan.lines != proposal.plan.lines else {}
         answer = await self._confirm("Undo", proposal, other)
         if answer == "f":  # its commands have not been shown yet
@@ -64,15 +67,12 @@ class Changing:
         if session.sudo_would_show_more:
             await self.become_root(session)
             self._desk.changed()
-        standing = [] if session.journal.in_use() else session.standing()
-        if (broken := [entry for entry in standing if entry.cut_short]) and not session.transport.refusal:
-            keys = listed(list(broken[-1].wanted), 4)
-            story = (
-                f"A change begun at {broken[-1].time[11:19]} was cut short, and may be half applied: {keys}."
-            )
+        standing = [] if session.ledger.holder else session.standing()
+        if (broken := [entry for entry in standing if entry.unfinished]) and not session.transport.refusal:
+            story = broken[-1].left_behind()
             answers = {"u": "Preview its undo", "n": "Not now"}
             if await self._ask(Question("An unfinished change", [Text(printable(story))], answers)) == "u":
-                await self.undo(standing[standing.index(broken[0]) :])
+                await self.undo(broken)
         elif standing:
             changes = counted(len(standing), "earlier change")
             how = hint("{undo=u} undoes the last, {undo_all=U} all.")
@@ -80,7 +80,7 @@ class Changing:
 
     async def may_leave(self) -> bool:
         desk = self._desk
-        ours = [entry for entry in self._session.standing() if entry.id in desk.applied_here]
+        ours = [entry for entry in self._session.standing() if entry.id in self._session.begun]
         if not ours:
             return True
         keys = listed(list(dict.fromkeys(key for entry in ours for key in entry.wanted)))
@@ -128,15 +128,47 @@ class Changing:
         desk, closed = self._desk, asyncio.Event()
         progress = Progress(f"{title} on {desk.host.name}")
         await self._screen.app.push_screen(progress, lambda _: closed.set())
-        earlier = {entry.id for entry in self._session.entries()}
+        oversight = Oversight(confirm=self._still_there)
         try:
-            outcome = await carry_out(self._session, proposal, progress.add)
+            with self._ending_on_signals(oversight.stop):
+                outcome = await carry_out(self._session, proposal, progress.add, oversight)
             ok, verdict = outcome.ok, outcome.summary
         except NictuneError as error:
             ok, verdict = False, str(error)
-        desk.applied_here |= {entry.id for entry in self._session.entries()} - earlier
         desk.drift = []
         progress.finish(verdict, ok)
         await closed.wait()
         desk.changed()
         return ok
+
+    async def _still_there(self) -> bool:
+        story = f"That could have cut your login. Without an answer in {GUARD_SECONDS} s, it is taken back."
+        question = Question("Keep it?", [Text(story)], {"k": "Keep", "n": "Take it back"})
+        answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
+        await self._screen.app.push_screen(
+            question, lambda key: None if answer.done() else answer.set_result(key)
+        )
+        try:
+            return await answer == "k"
+        finally:
+            question.answer(None)
+
+    @contextmanager
+    def _ending_on_signals(self, stop: asyncio.Event) -> Iterator[None]:
+        """The console ends once the host is in order. Till then it draws nothing, which could block."""
+        app, caught = self._screen.app, []
+
+        def on_signal(number: signal.Signals) -> None:
+            caught.append(number)
+            undrawn.enter_context(app.batch_update())
+            stop.set()
+
+        with ExitStack() as undrawn:
+            try:
+                with on_stop_signals(on_signal):
+                    yield
+            finally:
+                if signal.SIGHUP in caught:
+                    signal.raise_signal(signal.SIGHUP)
+                if caught:
+                    app.exit()

@@ -44,6 +44,7 @@ class Desk:
         self.filter = ""  # narrows every port down to some
         self.layer, self.metric, self.interval = Layer.IRQ, Metric.INTERRUPTS, 1.0
         self.stale = ""  # why no frames are coming
+        self.caution = ""  # about another's change, or one that was left behind
         self.drift: list[Drift] = []
         self.accepted_drift: set[tuple[str, str]] = set()  # keys, and the values that the user let stand
         self.applied_here: set[str] = set()  # journal entries

@@ -61,7 +61,7 @@ class LiveFeed:
         desk = self._desk
         try:
             frame = await self._watcher.tick([port.name for port in desk.ports], self._spared())
-            drift = find_drift(desk.session)
+            drift, desk.caution = find_drift(desk.session), desk.session.caution()
         except NictuneError as error:
             desk.stale = f"{error.cause} Reconnecting; staged work is kept."
             return _RETRY_SECONDS

@@ -82,6 +82,8 @@ def alert(desk: Desk) -> str:
         return (
             desk.drift[0].describe() + more + hint(" {restage=R} stages ours again, {keep_drift=K} keeps it.")
         )
+    if desk.caution:
+        return desk.caution
     transport = desk.session.transport
     if transport.refusal and not transport.read_only and not desk.session.recording:
         return f"Cannot write: {transport.refusal}."

@@ -1,23 +1,32 @@
-"""Carrying out a confirmed proposal, and rolling back one that fails."""
+"""Carrying out a confirmed proposal, and rolling back one that fails or is stopped."""
 
+import asyncio
 import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ...backends.transports.base import GuardState
-from ...core.errors import NictuneError
+from ...backends.transports.base import Guard, GuardState
+from ...core.errors import ConnectionLost, NictuneError
 from ...core.plan import Plan, Status, StepResult
 from ...core.restore import Action, Entry
 from ...core.settings import Risk, Values
 from ...core.text import counted
 from ..files import journal
+from .ending import uninterrupted
 from .execution import Execution, Report, Unreachable
+from .lock import locked, origin, publish, take_over
 from .session import Session
 from .staging import Proposal
 from .undo import reversal
 
 GUARD_SECONDS = 30
+
+Confirm = Callable[[], Awaitable[bool]]
 
 
 class Outcome(Struct, frozen=True):
@@ -27,62 +36,139 @@ class Outcome(Struct, frozen=True):
     results: tuple[StepResult, ...]
 
 
+@dataclass(frozen=True)
+class Oversight:
+    """The say that somebody has in a plan while it runs."""
+
+    guard_seconds: int = GUARD_SECONDS
+    stop: asyncio.Event = field(
+        default_factory=asyncio.Event
+    )  # an apply is then rolled back; an undo goes on
+    # On the host itself: asks whether a guarded change may stay. Without it, the logins' peers are probed.
+    confirm: Confirm | None = None
+
+
 async def carry_out(
     session: Session,
     proposal: Proposal,
     report: Report = lambda result: None,
-    guard_seconds: int = GUARD_SECONDS,
+    oversight: Oversight | None = None,
 ) -> Outcome:
-    """Run exactly the proposal's commands. It may be an apply or an undo."""
-    session.transport.require_root()
-    with session.journal.exclusive():
-        async with session.turn:
-            await session.transport.finish_job()
-            await _settle_old_timers(session, proposal)
-            await session.survey()
-            plan = session.platform.plan(session.host, proposal.wanted)
-            if plan.lines != proposal.plan.lines:
-                cause = "The host has changed since the preview, so nothing was run."
-                raise NictuneError(cause, "Look at the new commands and try again.")
-            execution = Execution(session, report)
-            action = Action.UNDO if proposal.undoes else Action.APPLY
-            entry = _begin(session, action, Proposal(proposal.wanted, plan, proposal.undoes))
-            try:
-                if entry.guard:
-                    guard = session.transport.guard(entry.guard)
-                    await guard.arm(session.platform.rescue_script(session.host, plan), guard_seconds)
-                    execution.guard = guard
-                return await _see_through(session, execution, entry, plan)
-            except Unreachable as error:
-                timer = "The timer on the host restores the old values. " if entry.guard else ""
-                raise Unreachable(error.cause, f"{timer}Once you can connect, run undo.") from None
+    """Run exactly the proposal's commands. It may be an apply or an undo. A cancellation counts as a stop."""
+    oversight = oversight or Oversight()
+    return await uninterrupted(_carry_out(session, proposal, report, oversight), oversight.stop.set)
 
 
-async def _see_through(session: Session, execution: Execution, entry: Entry, plan: Plan) -> Outcome:
-    undoing = entry.action is Action.UNDO
-    results = await execution.run(entry.id, plan, past_failures=undoing)
-    failed = any(result.status.failed for result in results)
-    if undoing or not failed:
-        await execution.persistently(execution.release_guard)
-    ok = not failed and not execution.rescue
-    _end(session, entry, plan, undone=ok)
-    if ok:
-        return Outcome(entry.id, True, _tally(results, "Undone" if undoing else "Done"), results)
-    cause = _failure(execution.rescue, results)
-    if undoing:
-        return Outcome(entry.id, False, f"{cause} The undo is not complete; it can be run again.", results)
-    execution.rescue = None
-    return Outcome(entry.id, False, f"{cause} {await _roll_back(session, execution, entry.id)}", results)
+async def _carry_out(session: Session, proposal: Proposal, report: Report, oversight: Oversight) -> Outcome:
+    async with locked(session, _action(proposal)), session.turn:
+        leases = await take_over(session, proposal.undoes)
+        proposal = _as_previewed(session, proposal)
+        if not (proposal.plan.steps or proposal.undoes):
+            return Outcome("", True, "The host already has these values.", ())
+        execution = Execution(session, report, stop=oversight.stop)
+        confirm = None
+        if proposal.plan.guarded:
+            confirm = None if session.transport.remote else oversight.confirm or await _peers_answer(session)
+            rescue = session.platform.rescue_script(session.host, proposal.plan)
+            execution.guard = await armed_guard(session, rescue, oversight.guard_seconds)
+        outcome = await _run(session, execution, proposal, confirm, oversight.guard_seconds)
+        for lease in leases if outcome.ok else ():
+            await Execution(session, guard=lease).release_guard()
+        return outcome
+
+
+async def carry_out_on_lease(session: Session, proposal: Proposal, lease: Guard) -> Outcome:
+    """For an experiment, which holds the lock. The lease's timer goes on running afterwards."""
+    async with session.turn:
+        await session.transport.finish_job()
+        await session.survey()
+        proposal, execution = _as_previewed(session, proposal), Execution(session)
+        if not proposal.undoes:
+            await lease.rewrite(session.platform.rescue_script(session.host, proposal.plan))
+            execution = Execution(session, guard=lease, leased=True)
+        return await _run(session, execution, proposal)
+
+
+async def armed_guard(session: Session, rescue: str, seconds: int) -> Guard:
+    guard = session.transport.guard(f"guard-{secrets.token_hex(6)}")
+    await guard.arm(rescue, seconds)
+    session.transport.ledger.feed(guard.name)
+    return guard
+
+
+def _action(proposal: Proposal) -> Action:
+    return Action.UNDO if proposal.undoes else Action.APPLY
+
+
+def _as_previewed(session: Session, proposal: Proposal) -> Proposal:
+    plan, standing = session.platform.plan(session.host, proposal.wanted), session.standing()
+    if plan.lines != proposal.plan.lines or not {entry.id for entry in standing}.issuperset(proposal.undoes):
+        cause = "The host has changed since the preview, so nothing was run."
+        raise NictuneError(cause, "Look at the new commands and try again.")
+    return proposal if proposal.undoes else replace(proposal, plan=plan)
+
+
+async def _peers_answer(session: Session) -> Confirm:
+    from ...backends.transports.logins import working_probes  # psutil is slow to import
+
+    probes = await working_probes(session.transport)
+
+    async def confirm() -> bool:
+        for probe in probes:
+            while not await probe():
+                await asyncio.sleep(0.5)
+        return True
+
+    return confirm
+
+
+async def _run(
+    session: Session,
+    execution: Execution,
+    proposal: Proposal,
+    confirm: Confirm | None = None,
+    seconds: int = 0,
+) -> Outcome:
+    plan, undoing = proposal.plan, bool(proposal.undoes)
+    timer = "The timer on the host restores the old values. " if execution.guard else ""
+    try:
+        entry = await _begin(session, execution, _action(proposal), proposal)
+    except NictuneError:
+        with suppress(ConnectionLost):
+            await execution.release_guard()
+        raise
+    try:
+        results = await execution.run(entry.id, plan, past_failures=undoing)
+        failed = any(result.status.failed for result in results)
+        if confirm and (undoing or not (failed or execution.stop.is_set())):
+            await execution.await_confirmation(confirm, seconds)
+        failed |= execution.stop.is_set() and not undoing
+        if undoing or not failed:
+            await execution.persistently(execution.release_guard)
+        ok = not failed and not execution.rescue
+        await _end(session, execution, entry, plan, undone=ok)
+        if ok:
+            return Outcome(entry.id, True, _tally(results, "Undone" if undoing else "Done"), results)
+        cause = _failure(execution.rescue, results)
+        execution.rescue = None
+        then = "The undo is not complete; it can be run again."
+        if not undoing:
+            then = await _roll_back(session, execution, entry.id)
+        return Outcome(entry.id, False, f"{cause} {then}", results)
+    except Unreachable as error:
+        raise Unreachable(
+            error.cause, f"{timer}Once you can connect, run `nictune undo --unfinished`."
+        ) from None
 
 
 async def _roll_back(session: Session, execution: Execution, entry_id: str) -> str:
     await execution.persistently(session.survey)
     proposal = reversal(session, [entry for entry in session.entries() if entry.id == entry_id], force=True)
-    entry = _begin(session, Action.ROLLBACK, proposal)
+    entry = await _begin(session, execution, Action.ROLLBACK, proposal)
     results = await execution.run(entry.id, proposal.plan, past_failures=True)
     await execution.persistently(execution.release_guard)
     restored = not any(result.status.failed or result.status is Status.NOT_RUN for result in results)
-    _end(session, entry, proposal.plan, undone=restored)
+    await _end(session, execution, entry, proposal.plan, undone=restored)
     if not restored:
         return "The rollback failed too: the journal shows what is left, and undo tries again."
     ran = sum(result.status is not Status.UNCHANGED for result in results)
@@ -96,8 +182,10 @@ def _failure(rescue: GuardState | None, results: tuple[StepResult, ...]) -> str:
         return "The change was not confirmed in time, and the timer on the host restored only some values."
     if rescue:
         return "The change was not confirmed in time, so the timer on the host restored the old values."
-    number, result = next((n, result) for n, result in enumerate(results, 1) if result.status.failed)
-    return f"Step {number} of {len(results)} failed ({result.status})."
+    for number, result in enumerate(results, 1):
+        if result.status.failed:
+            return f"Step {number} of {len(results)} failed ({result.status})."
+    return "Stopped."
 
 
 def _tally(results: tuple[StepResult, ...], verb: str) -> str:
@@ -118,42 +206,32 @@ def _in_scope(values: Values, wanted: Values, plan: Plan) -> Values:
     }
 
 
-def _begin(session: Session, action: Action, proposal: Proposal) -> Entry:
-    host, entry_id = session.host, secrets.token_hex(6)
-    # A rollback runs under its plan's timer.
-    guarded = proposal.plan.guarded and action is not Action.ROLLBACK
+async def _begin(session: Session, execution: Execution, action: Action, proposal: Proposal) -> Entry:
+    host, plan = session.host, proposal.plan
     entry = Entry(
-        entry_id,
+        secrets.token_hex(6),
         action,
         time=datetime.now().astimezone().isoformat(timespec="seconds"),
         user=session.transport.user,
         boot_id=host.boot_id,
         identities=host.identities(),
-        before=_in_scope(host.restorable(), proposal.wanted, proposal.plan),
+        before=_in_scope(host.restorable(), proposal.wanted, plan),
         wanted=proposal.wanted,
-        guard=f"nictune-guard-{entry_id}" if guarded else "",
+        guard=execution.guard.name if execution.guard else "",
         undoes=proposal.undoes,
+        origin=origin(),
+        experiment="" if session.locked_for in (Action.APPLY, Action.UNDO) else session.locked_for,
     )
     session.journal.append(journal.Began(entry, journal.VERSION))
+    session.begun.add(entry.id)
+    await execution.persistently(lambda: publish(session, replace(entry, reach=plan.reach)))
     return entry
 
 
-def _end(session: Session, entry: Entry, plan: Plan, undone: bool) -> None:
+async def _end(session: Session, execution: Execution, entry: Entry, plan: Plan, undone: bool) -> None:
     after = _in_scope(session.host.values(), entry.wanted, plan)
     session.journal.append(journal.Ended(entry.id, after))
     for entry_id in entry.undoes if undone else ():
         session.journal.append(journal.Undone(entry_id))
-
-
-async def _settle_old_timers(session: Session, proposal: Proposal) -> None:
-    """A timer left by a crashed run would later overwrite whatever is done now."""
-    for entry in session.entries():
-        if entry.guard and entry.cut_short and not entry.undone:
-            execution = Execution(session)
-            execution.guard = session.transport.guard(entry.guard)
-            state = await execution.guard.state()
-            if state is GuardState.PENDING and entry.standing and entry.id not in proposal.undoes:
-                cause = "An earlier change was cut short, and its rollback timer is still running."
-                raise NictuneError(cause, "Undo that change, or wait a minute.")
-            if state is not GuardState.GONE:
-                await execution.release_guard()
+    with suppress(Unreachable):  # the outcome stands, and the host's record errs on the safe side
+        await execution.persistently(lambda: publish(session))

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ...core.restore import Action, expected_values
+from ...core.restore import Action, Entry, expected_values
 from ...core.settings import Values
 from .session import Session
 
@@ -19,13 +19,16 @@ class Drift(Struct, frozen=True):
 
 def applied_values(session: Session) -> Values:
     """Everything that was applied since the host booted, and not undone."""
-    entries = [entry for entry in session.entries() if entry.action is Action.APPLY and not entry.undone]
-    return expected_values(entries, session.host)
+    return expected_values(_applies(session), session.host)
 
 
 def kept_values(session: Session) -> Values:
     """What was applied on purpose, and not only to be measured."""
-    return applied_values(session)
+    return expected_values([entry for entry in _applies(session) if not entry.experiment], session.host)
+
+
+def _applies(session: Session) -> list[Entry]:
+    return [entry for entry in session.entries() if entry.action is Action.APPLY and not entry.undone]
 
 
 def find_drift(session: Session) -> list[Drift]:
@@ -35,5 +38,5 @@ def find_drift(session: Session) -> list[Drift]:
         for key, ours in applied_values(session).items()
         if (now := host.value(key)) is not None and now != ours
     ]
-    # In the middle of a plan, ours or another console's, values are bound to differ.
-    return [] if found and session.journal.in_use() else found
+    # In the middle of another's plan, values are bound to differ.
+    return [] if session.ledger.holder else found

@@ -25,14 +25,15 @@ def on_stop_signals(stop: Callable[[signal.Signals], object]) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-async def uninterrupted(work: Awaitable[Result]) -> Result:
-    """A cancellation is passed on when the work is done. An error of the work's own goes first."""
+async def uninterrupted(work: Awaitable[Result], hurry: Callable[[], object] = lambda: None) -> Result:
+    """A cancellation calls `hurry`, and is passed on when the work is done, unless that has failed."""
     task, cancelled = asyncio.ensure_future(work), False
     while not task.done():
         try:
             await asyncio.wait([task])
         except asyncio.CancelledError:
             cancelled = True
+            hurry()
     result = task.result()
     if cancelled:
         raise asyncio.CancelledError

@@ -1,5 +1,6 @@
 """Running a plan's steps: journal, run, read back, and ride out a lost connection."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -23,17 +24,26 @@ class Unreachable(HostError):
 
 
 class Execution:
-    """The caller holds the session's turn and the journal."""
+    """The caller holds the session's turn and the host's lock."""
 
-    def __init__(self, session: Session, report: Report = lambda result: None) -> None:
-        self._session, self._report = session, report
-        self.guard: Guard | None = None
+    def __init__(
+        self,
+        session: Session,
+        report: Report = lambda result: None,
+        guard: Guard | None = None,
+        leased: bool = False,
+        stop: asyncio.Event | None = None,
+    ) -> None:
+        """With `leased`, the guard is an experiment's, and outlasts the plan."""
+        self._session, self._report, self._leased = session, report, leased
+        self.guard, self.stop = guard, stop or asyncio.Event()
         self.rescue: GuardState | None = None  # how the timer ended, if it fired
 
     async def run(self, entry_id: str, plan: Plan, past_failures: bool) -> tuple[StepResult, ...]:
         results: list[StepResult] = []
         for step in plan.steps:
-            stopped = self.rescue or (not past_failures and any(result.status.failed for result in results))
+            troubled = self.stop.is_set() or any(result.status.failed for result in results)
+            stopped = self.rescue or (troubled and not past_failures)
             results += (
                 [self._pass(entry_id, step, Status.NOT_RUN)] if stopped else await self._step(entry_id, step)
             )
@@ -123,7 +133,25 @@ class Execution:
         if self.guard and await self.guard.state() not in (GuardState.PENDING, GuardState.CONFIRMED):
             await self.release_guard()
 
+    async def await_confirmation(self, confirm: Callable[[], Awaitable[bool]], seconds: int) -> None:
+        """Unless `confirm` says yes in time and before a stop, the timer is made to fire."""
+        answer, stopped = asyncio.ensure_future(confirm()), asyncio.ensure_future(self.stop.wait())
+        await asyncio.wait([answer, stopped], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        confirmed = answer.done() and not answer.exception() and answer.result()
+        answer.cancel()
+        stopped.cancel()
+        await asyncio.wait([answer, stopped])
+        if self.guard and not confirmed:
+            await self.guard.expire()
+            await self.release_guard()
+
     async def release_guard(self) -> None:
+        """Stop the timer and remove it. A lease that has not fired is left running."""
+        if (guard := self.guard) and not (self._leased and await guard.state() is GuardState.PENDING):
+            await self.stop_guard()
+            await guard.discard()
+
+    async def stop_guard(self) -> None:
         """Stop the timer, or learn that it has fired and wait for its rescue to end."""
         session = self._session
         deadline = session.clock.now() + RECONNECT_SECONDS
@@ -134,6 +162,5 @@ class Execution:
                 continue
             self.guard = None
             self.rescue = None if state is GuardState.CONFIRMED else state
-            await guard.discard()
             if self.rescue:
                 await session.survey()

@@ -1,19 +1,27 @@
-"""Changes that are made only to be measured. They go through the journal, so undo works after a crash."""
+"""Changes that are made only to be measured.
+
+They are on a lease: a timer on the host takes them back if we fall silent. That timer runs for the whole
+experiment, and not only while a change is in force, so that its own cost favours neither side.
+"""
 
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
-from ...core.errors import HostError, InputError, NictuneError
+from ...backends.transports.base import Access, Busy, Guard, GuardState
+from ...core.errors import ConnectionLost, HostError, InputError, NictuneError
 from ...core.plan import Plan
 from ...core.restore import Entry
 from ...core.settings import Risk
 from ...core.text import listed
-from .apply import Outcome, carry_out
+from .apply import Outcome, armed_guard, carry_out_on_lease
 from .ending import uninterrupted
-from .execution import Execution
+from .execution import Execution, Unreachable
+from .lock import close_finished, locked, still_in_force, take_over
 from .session import Session
 from .staging import Proposal
 from .undo import propose_undo
+
+LEASE_SECONDS = 30
 
 
 class Refused(HostError):
@@ -28,8 +36,12 @@ def require_temporary(plan: Plan) -> None:
 
 
 def require_ready(session: Session) -> None:
-    """Refuse an experiment before its question is asked."""
+    """Refuse an experiment whose starting state would be another's."""
     session.transport.require_writable()
+    if session.ledger.holder:
+        raise Busy(session.ledger.holder)
+    if leftover := next((entry for entry in session.standing() if entry.experiment), None):
+        raise still_in_force(leftover, "Nothing is measured on top of it.")
 
 
 def _why(outcome: Outcome) -> str:
@@ -37,13 +49,29 @@ def _why(outcome: Outcome) -> str:
 
 
 class Lease:
+    """One host's part in an `experiment`."""
+
     def __init__(self, session: Session, name: str = "") -> None:
         """A client goes by its `name` in the load: `nictune undo` takes that, and a report can mask it."""
         self.session, self.name = session, name or session.host.name
-        self._entries: set[str] = set()
+        self._timer: Guard | None = None
+        self._changed = False  # since the host was last known to be as at the start
+        self._given_up: HostError | None = None
 
     def outstanding(self) -> list[Entry]:
-        return [entry for entry in self.session.standing() if entry.id in self._entries]
+        session = self.session
+        return [entry for entry in session.standing() if entry.experiment and entry.id in session.begun]
+
+    async def arm(self) -> Guard:
+        if self._timer is None or await self._timer.state() is not GuardState.PENDING:
+            await self._disarm()
+            self._timer = await armed_guard(self.session, "", LEASE_SECONDS)
+        return self._timer
+
+    async def _disarm(self) -> None:
+        async with self.session.turn:
+            await Execution(self.session, guard=self._timer).release_guard()
+        self._timer = None
 
     async def apply(self, proposal: Proposal) -> None:
         require_temporary(proposal.plan)
@@ -51,52 +79,113 @@ class Lease:
             await uninterrupted(self._apply(proposal))
 
     async def _apply(self, proposal: Proposal) -> None:
-        earlier = {entry.id for entry in self.session.entries()}
+        assert not self._changed, "the timer's script leads back only from one change"
+        timer, self._changed = await self.arm(), True
         try:
-            outcome = await carry_out(self.session, proposal)
-        finally:
-            begun = (entry for entry in self.session.entries() if entry.id not in earlier)
-            self._entries |= {e.id for e in begun if proposal.wanted.keys() <= e.wanted.keys()}
+            outcome = await carry_out_on_lease(self.session, proposal, timer)
+        except Unreachable as error:
+            self._given_up = self._out_of_reach(error)
+            raise self._given_up from None
+        if not outcome.ok and self.outstanding():
+            raise HostError(outcome.summary)
         if not outcome.ok:
-            half_done = any(entry.id == outcome.entry_id for entry in self.session.standing())
-            raise HostError(outcome.summary) if half_done else Refused(_why(outcome))
+            await self._clear_timer()
+            raise Refused(_why(outcome))
 
     async def restore(self) -> Plan:
-        """Returns the commands that it took."""
-        return await uninterrupted(self._restore())
+        """Returns the commands that it took. If the lease has run out, what was measured cannot count."""
+        plan = await uninterrupted(self._restore())
+        if plan is None:
+            raise HostError(f"{self.name} heard nothing from nictune for too long, and has restored itself.")
+        return plan
 
-    async def _restore(self) -> Plan:
-        session = self.session
-        if not (standing := self.outstanding()):
+    async def _restore(self) -> Plan | None:
+        if self._given_up:
+            raise self._given_up
+        if not self._changed:
             return Plan()
         try:
-            async with session.turn:  # a lost connection may be why we are here
-                await Execution(session).persistently(session.survey)
-            proposal = await propose_undo(session, standing, force=True)
-            if not (outcome := await carry_out(session, proposal)).ok:
-                raise HostError(_why(outcome))
+            lapsed = await self._has_lapsed()
+            plan = await self._undo()
+            await self._clear_timer()
+        except Unreachable as error:
+            self._given_up = self._out_of_reach(error)
+            raise self._given_up from None
         except NictuneError as error:
-            cause = f"{self.name} is not restored: {error.cause}"
-            raise HostError(
-                cause, "Run `nictune undo` on it until the journal shows nothing in force."
-            ) from None
+            remedy = (
+                f"Its timer tries again {LEASE_SECONDS} s from now. `nictune undo --unfinished` does so too."
+            )
+            raise HostError(f"{self.name} is not restored: {error.cause}", remedy) from None
+        return None if lapsed else plan
+
+    def _out_of_reach(self, error: Unreachable) -> HostError:
+        remedy = (
+            f"It restores itself after {LEASE_SECONDS} s of silence. Once you can connect,"
+            " `nictune undo --unfinished` makes sure."
+        )
+        return HostError(f"{self.name} is out of reach. {error.cause}", remedy)
+
+    async def _has_lapsed(self) -> bool:
+        """Connects anew if it must, since a lost connection may be why we are here."""
+        session, timer = self.session, self._timer
+        assert timer
+        async with session.turn:
+            execution = Execution(session)
+            if await execution.persistently(timer.state) is GuardState.PENDING:
+                return False
+            await execution.persistently(Execution(session, guard=timer).stop_guard)
+            await close_finished(session)
+        return True
+
+    async def _undo(self) -> Plan:
+        if not (standing := self.outstanding()):
+            return Plan()
+        assert self._timer
+        proposal = await propose_undo(self.session, standing, force=True)
+        if not (outcome := await carry_out_on_lease(self.session, proposal, self._timer)).ok:
+            raise HostError(_why(outcome))
         return proposal.plan
+
+    async def _clear_timer(self) -> None:
+        """A script that stayed would write the old values over whatever came later."""
+        self._changed = False
+        if self._timer:
+            with suppress(HostError):  # it has fired, or is about to
+                await self._timer.rewrite("")
+
+    async def end(self) -> None:
+        """The timer of a host that cannot be restored is left to fire."""
+        await self._restore()
+        with suppress(ConnectionLost):
+            await self._disarm()
 
 
 @asynccontextmanager
 async def experiment(session: Session, kind: str, leases: Iterable[Lease] = ()) -> AsyncIterator[None]:
-    """However the block ends, every host is restored, even if one of them cannot be."""
-    try:
-        yield
-    finally:
-        await uninterrupted(_restore_all(leases))
+    """Holds every host's lock. However the block ends, each host is restored, even if one cannot be."""
+    leases = list(leases)
+    # A host that is only measured need not give us root. If it does, nobody changes it meanwhile.
+    measured = [session] if session.transport.access in (Access.ROOT, Access.SUDO) else []
+    async with AsyncExitStack() as locks:
+        for each in dict.fromkeys([*measured, *(lease.session for lease in leases)]):
+            if each.locked_for != "search":  # a search holds the lock for its trial too
+                await locks.enter_async_context(locked(each, kind))
+                async with each.turn:
+                    await take_over(each)
+                require_ready(each)
+        try:
+            for lease in leases:
+                await uninterrupted(lease.arm())
+            yield
+        finally:
+            await uninterrupted(_end_all(leases))
 
 
-async def _restore_all(leases: Iterable[Lease]) -> None:
+async def _end_all(leases: Iterable[Lease]) -> None:
     failures = []
     for lease in leases:
         try:
-            await lease.restore()
+            await lease.end()
         except NictuneError as error:
             failures.append(error)
     if failures:

@@ -1,13 +1,15 @@
 """An open host: the connection, what is known of it, and what has been done to it."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+
+from msgspec.structs import replace
 
 from ...backends.connection import Connection, Options, connect, offline
 from ...backends.target import FileTarget, parse_target
-from ...backends.transports.base import Access
-from ...core.errors import CannotWrite, InputError
+from ...backends.transports.base import Access, LedgerPage
+from ...core.errors import CannotWrite, InputError, NictuneError
 from ...core.frame import Frame
 from ...core.host import Host
 from ...core.restore import Entry
@@ -15,6 +17,7 @@ from ...core.snapshot import Snapshot
 from ...core.totals import since_boot
 from ..files.demos import DemoFiles
 from ..files.journal import Journal
+from ..files.ledger import Record, parse_record
 from ..files.snapshots import load_snapshot
 
 # The parsers trust a kernel to keep to its formats, but anyone may have edited a capture.
@@ -34,6 +37,10 @@ class Session:
         # Whoever replaces `host` holds `turn`, so that an older reading never overwrites a newer one.
         self.host = host
         self.turn = asyncio.Lock()
+        self.ledger, self.record = LedgerPage(), Record()  # as the host last showed them
+        self.record_problem: NictuneError | None = None  # why what is in force there is unknown
+        self.locked_for = ""  # what we hold the host's lock for
+        self.begun: set[str] = set()  # the ids of the entries that this session made
 
     @property
     def live(self) -> bool:
@@ -52,7 +59,29 @@ class Session:
     async def survey(self) -> None:
         """For those who hold `turn`."""
         if self.live:
+            await self.transport.find_logins()
             self.host = await self.platform.survey(self.host)
+            await self.read_ledger()
+
+    async def read_ledger(self) -> None:
+        """For those who hold `turn`."""
+        ledger = self.transport.ledger
+        self.ledger, self.record_problem = await ledger.read(), None
+        source = f"The record of changes in {ledger.folder} on {self.host.name}"
+        if self.ledger.unreadable:
+            self.record_problem = CannotWrite(f"{source} can be read only by root.")
+        try:
+            self.record = Record() if self.ledger.text is None else parse_record(self.ledger.text, source)
+        except InputError as error:
+            self.record, self.record_problem = Record(), error
+        if self.ledger.restored:
+            await self.recall([entry for entry in self.history() if entry.guard in self.ledger.restored])
+
+    async def recall(self, entries: Sequence[Entry]) -> None:
+        """For those who hold `turn`: read the processes and sysctls that other sessions looked up."""
+        for key in sorted({key for entry in entries if not entry.undone for key in entry.wanted}):
+            if key not in self.host.settings:
+                self.host, _ = await self.platform.look_up(self.host, key)
 
     async def reconnect(self) -> None:
         """For those who hold `turn`."""
@@ -71,16 +100,40 @@ class Session:
             self.host.veiled and self.transport.access is Access.SUDO_UNTRIED and not self.transport.read_only
         )
 
-    def entries(self) -> list[Entry]:
-        """What was done to the host since it booted, or before that and has lasted. Oldest first."""
+    def history(self) -> list[Entry]:
+        """All that our journal and the host's record hold. Those in force come oldest first."""
         if not self.live:
             return []
+        entries = self.record.merged(self.journal.entries(), self.journal.undone)
+        return [replace(entry, undone=True) if self._has_lapsed(entry) else entry for entry in entries]
+
+    def _has_lapsed(self, entry: Entry) -> bool:
+        """The timer's own word is not enough: the values must be gone."""
+        return (
+            bool(entry.experiment)
+            and entry.guard in self.ledger.restored
+            and not entry.is_in_force(self.host)
+        )
+
+    def entries(self) -> list[Entry]:
+        """What was done to the host since it booted, or before that and has lasted."""
         boot_id = self.host.boot_id
-        found = (e if e.boot_id == boot_id else e.after_reboot() for e in self.journal.entries())
+        found = (e if e.boot_id == boot_id else e.after_reboot() for e in self.history())
         return [entry for entry in found if entry]
 
     def standing(self) -> list[Entry]:
+        """Oldest first."""
         return [entry for entry in self.entries() if entry.standing]
+
+    def caution(self) -> str:
+        """Why the host may not be as anybody wants it to stay. Every command says so."""
+        if self.ledger.holder:
+            return f"Another nictune is changing {self.host.name}: {self.ledger.holder}."
+        if self.locked_for:
+            return ""
+        if leftover := next((entry for entry in self.standing() if entry.experiment), None):
+            return f"{leftover.left_behind()} `nictune undo --unfinished` takes it back."
+        return str(self.record_problem or "")
 
 
 def replay_session(snapshot: Snapshot) -> Session:
@@ -110,6 +163,7 @@ async def open_session(target: str | None, options: Options) -> AsyncIterator[Se
     connection = await connect(parsed, options, DemoFiles())
     try:
         session = Session(connection, await connection.platform.survey())
+        await session.read_ledger()
         if session.sudo_would_show_more:
             with suppress(CannotWrite):  # a password is asked for only by those who can ask
                 await session.elevate()

@@ -1,14 +1,16 @@
 """Proposing an undo from the journal. It is carried out like any other proposal."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import dropwhile
 
 from msgspec.structs import replace
 
 from ...core.errors import NictuneError
-from ...core.restore import Entry, restoration
+from ...core.restore import Entry, expected_values, restoration
+from ...core.settings import Values
 from ...core.text import counted, listed
 from .session import Session
-from .staging import Proposal, look_up
+from .staging import Proposal
 
 
 class NothingToUndo(NictuneError):
@@ -18,7 +20,7 @@ class NothingToUndo(NictuneError):
 async def propose_undo(session: Session, entries: Sequence[Entry], force: bool = False) -> Proposal:
     """`entries` are oldest first, as the session lists them."""
     if not entries:
-        raise NothingToUndo(_why_nothing(session))
+        raise session.record_problem or NothingToUndo(_why_nothing(session))
     await recall(session, entries)
     await session.refresh()
     return reversal(session, entries, force)
@@ -26,27 +28,38 @@ async def propose_undo(session: Session, entries: Sequence[Entry], force: bool =
 
 async def recall(session: Session, entries: Sequence[Entry]) -> None:
     """Read the settings that earlier sessions looked up, such as processes and sysctls."""
-    keys = {key for entry in entries for key in entry.wanted} - session.host.settings.keys()
-    for key in sorted(keys):
-        if key not in session.host.settings:
-            await look_up(session, key)
+    async with session.turn:
+        await session.recall(entries)
 
 
 def reversal(session: Session, entries: Sequence[Entry], force: bool) -> Proposal:
     host, platform = session.host, session.platform
     target = restoration(entries[::-1], host, force)
+    if not force:
+        target = replace(target, values=target.values | _set_since(session, entries, target.values))
     future = platform.foresee(host, target.values)
     present = (
         (future.settings[key], value) for key, value in target.values.items() if key in future.settings
     )
     wanted = {setting.key: value for setting, value in present if setting.editable or setting.value == value}
     fate = "it is restored all the same" if force else "it is left alone"
-    notes = [f"{conflict.describe()}; {fate}." for conflict in target.conflicts]
+    notes = [f"This takes back {listed([entry.describe() for entry in entries[::-1]], 3)}."]
+    notes += [f"{conflict.describe()}; {fate}." for conflict in target.conflicts]
     asked = {key for entry in entries for key in entry.wanted}
     if gone := [key for key in target.values if key in asked and key not in wanted]:
         notes.append(f"No longer there to restore: {listed(gone)}.")
     plan = platform.plan(host, wanted)
-    return Proposal(wanted, replace(plan, notes=tuple(notes)), tuple(entry.id for entry in entries))
+    # No timer may ever put back what was only to be measured.
+    guarded = plan.guarded and not all(entry.experiment for entry in entries)
+    return Proposal(wanted, replace(plan, notes=tuple(notes), guarded=guarded), tuple(e.id for e in entries))
+
+
+def _set_since(session: Session, entries: Sequence[Entry], keys: Collection[str]) -> Values:
+    """Those of `keys` that a later change has set, which stays. Each has its present value."""
+    undone = {entry.id for entry in entries}
+    since = dropwhile(lambda entry: entry.id not in undone, session.standing())
+    later = expected_values([entry for entry in since if entry.id not in undone], session.host)
+    return {key: now for key in later if key in keys and (now := session.host.value(key)) is not None}
 
 
 def _why_nothing(session: Session) -> str:

@@ -49,7 +49,10 @@ class Watcher:
             await session.survey()
             sample = await session.platform.sample(session.host, counted)
         self._never_spared.update(name for name in spared if name not in sample.counters.nics)
-        session.host = sample.host
+        changed, session.host = sample.host is not session.host, sample.host
+        # Only then can another nictune's doings matter, so a quiet tick asks nothing more.
+        if session.live and not session.locked_for and (changed or session.ledger.holder):
+            await session.read_ledger()
         return sample.counters
 
 

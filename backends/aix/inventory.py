@@ -7,7 +7,7 @@ from ...core.errors import HostError
 from ...core.host import Host, Nic
 from ...core.plan import Run
 from ...core.text import printable
-from ..transports.base import Transport
+from ..transports.base import MOST_LOGINS, Transport
 from ..transports.requests import Answers
 from . import adapters, cpus, devices, entstat, statistics
 from .errors import said
@@ -19,7 +19,7 @@ _SYSTEM = Run(("lsattr", "-El", "sys0", "-a", "os_uuid"))
 
 
 async def ask_inventory(transport: Transport) -> Answers:
-    first = [BOOT, _NAME, _MACHINE, _SYSTEM, *cpus.REQUESTS, *adapters.REQUESTS, *_route_query(transport)]
+    first = [BOOT, _NAME, _MACHINE, _SYSTEM, *cpus.REQUESTS, *adapters.REQUESTS, *_route_queries(transport)]
     answers = await transport.ask(first)
     details = await transport.ask([*adapters.detail_queries(answers), *cpus.threads_query(answers)])
     answers.replies |= details.replies
@@ -66,16 +66,18 @@ def _unread(answers: Answers, nics: tuple[Nic, ...]) -> Iterator[str]:
         yield f"CPU load is unknown: {said(answers, statistics.SINCE_BOOT)}"
 
 
-def _route_query(transport: Transport) -> list[Run]:
-    ends = transport.ssh_addresses
-    return [Run(("route", "-n", "get", ends[0].partition("%")[0]), root=True)] if ends else []
+def _route_queries(transport: Transport) -> list[Run]:
+    peers = (login.peer.partition("%")[0] for login in transport.logins[:MOST_LOGINS])
+    return [Run(("route", "-n", "get", peer), root=True) for peer in peers]
 
 
 def _via(transport: Transport, nics: tuple[Nic, ...], answers: Answers) -> tuple[str, ...]:
     """Replies leave by the route, but requests arrive at the address. Without the route, we cannot tell."""
-    route = "".join(map(answers.output, _route_query(transport)))
-    leaving = re.search(r"interface: *(\w+)", route)
-    if transport.ssh_addresses is None or leaving is None:
+    routes = [re.search(r"interface: *(\w+)", answers.output(query)) for query in _route_queries(transport)]
+    if not all(routes):
         return ()
-    address = transport.ssh_addresses[1].partition("%")[0]
-    return tuple(nic.name for nic in nics if leaving[1] in nic.interfaces or address in nic.addresses)
+    leaving = {route[1] for route in routes if route}
+    addresses = {login.address.partition("%")[0] for login in transport.logins}
+    return tuple(
+        n.name for n in nics if leaving.intersection(n.interfaces) or addresses.intersection(n.addresses)
+    )

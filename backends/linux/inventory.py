@@ -6,7 +6,7 @@ from ...core.errors import HostError
 from ...core.host import Host, Nic
 from ...core.plan import Run
 from ...core.text import printable
-from ..transports.base import Transport
+from ..transports.base import MOST_LOGINS, Transport
 from ..transports.requests import Answers, Find, Read
 from . import cpus, nics
 from .procfs import InterruptsParser, parse_net_dev
@@ -26,7 +26,7 @@ _BINARIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbi
 
 async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> Host:
     """A host without settings."""
-    route = _route_query(transport)
+    routes = _route_queries(transport)
     answers = await transport.ask(
         [
             *map(Read, (INTERRUPTS, NET_DEV, BOOT_ID, _HOSTNAME, _RELEASE, _MACHINE_ID)),
@@ -34,7 +34,7 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
             *nics.REQUESTS,
             *(Find(f"{folder}/{tool}") for folder in _BINARIES for tool in _TOOLS),
             Find(SYSTEMD),
-            *([route] if route else []),
+            *routes,
         ]
     )
     table = interrupts.parse(answers.files.get(INTERRUPTS, ""))
@@ -55,7 +55,7 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
         machine_id=answers.files.get(_MACHINE_ID, ""),
         boot_id=answers.files.get(BOOT_ID, ""),
         simulated=transport.simulated,
-        via=_via(transport, found, answers.output(route) if route else ""),
+        via=_via(transport, found, " ".join(map(answers.output, routes))),
         tools=tools,
         warnings=() if "ethtool" in tools else (_no_ethtool(transport),),
     )
@@ -72,17 +72,25 @@ def _tools(answers: Answers) -> tuple[str, ...]:
     return (*found, "systemctl") if SYSTEMD in answers.paths else tuple(found)
 
 
-def _route_query(transport: Transport) -> Run | None:
-    if transport.ssh_addresses is None:
-        return None
-    ours, theirs = (address.partition("%")[0] for address in transport.ssh_addresses)
-    return Run(("ip", "-o", "route", "get", ours, "from", theirs))
+def _route_queries(transport: Transport) -> list[Run]:
+    return [
+        Run(
+            (
+                "ip",
+                "-o",
+                "route",
+                "get",
+                login.peer.partition("%")[0],
+                "from",
+                login.address.partition("%")[0],
+            )
+        )
+        for login in transport.logins[:MOST_LOGINS]
+    ]
 
 
-def _via(transport: Transport, found: tuple[Nic, ...], route: str) -> tuple[str, ...]:
+def _via(transport: Transport, found: tuple[Nic, ...], routes: str) -> tuple[str, ...]:
     """Replies leave by the route, but requests arrive at the address: the two can be different NICs."""
-    if transport.ssh_addresses is None:
-        return ()
-    leaving = re.findall(r"\bdev (\S+)", route)
-    address = transport.ssh_addresses[1].partition("%")[0]
-    return tuple(nic.name for nic in found if nic.name in leaving or address in nic.addresses)
+    leaving = re.findall(r"\bdev (\S+)", routes)
+    addresses = {login.address.partition("%")[0] for login in transport.logins}
+    return tuple(nic.name for nic in found if nic.name in leaving or addresses.intersection(nic.addresses))

@@ -106,7 +106,7 @@ class Linux:
     def plan(self, host: Host, wanted: Values) -> Plan:
         plan = planner.plan(host, wanted)
         risky = any(planner.can_cut(host, step) for step in plan.steps)
-        return replace(plan, guarded=risky and self._transport.remote)
+        return replace(plan, guarded=risky and self._transport.can_be_cut)
 
     async def settle(self, host: Host, step: Step) -> Host:
         touched = _groups_of(host, filter(step.touches, host.settings))

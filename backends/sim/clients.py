@@ -1,5 +1,6 @@
 """A demo's load clients, as hosts with settings of their own. They last as long as the connection."""
 
+from contextlib import ExitStack
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -16,13 +17,16 @@ class Memory:
     """A store that keeps nothing for the next command."""
 
     def __init__(self) -> None:
-        self._states: dict[str, bytes] = {}
+        self._states: dict[tuple[str, str], bytes] = {}
 
-    def load(self, name: str) -> bytes | None:
-        return self._states.get(name)
+    def load(self, name: str, part: str = "json") -> bytes | None:
+        return self._states.get((name, part))
 
-    def save(self, name: str, state: bytes) -> None:
-        self._states[name] = state
+    def save(self, name: str, state: bytes, part: str = "json") -> None:
+        self._states[name, part] = state
+
+    def lock(self, name: str, held: ExitStack, patience: float) -> bool:
+        return True  # nobody else can reach it
 
     def read_scenario(self, path: Path) -> Scenario:
         raise AssertionError("a client's scenario is built in")

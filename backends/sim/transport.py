@@ -1,16 +1,18 @@
 """A demo host behind the same seam as a real one."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ...core.clock import Clock
 from ...core.load import LoadSpec
 from ...core.plan import Command, Run
 from ..load.base import LoadRun
-from ..transports.base import Access, Transport
+from ..transports.base import Access, Guard, Transport
 from ..transports.requests import Answers, Reply, Request
 from .boot import booted
 from .clients import Memory, client_scenario, peer_of
+from .ledger import SimGuard, SimLedger
 from .linux.system import LinuxSystem
 from .load import SimLoad
 from .machine import Machine
@@ -40,7 +42,15 @@ class SimTransport(Transport):
         self._system = self._new_system()
         self._encoded = encode_state(self._machine.state)  # the settings that the system was built for
 
+    @cached_property
+    def ledger(self) -> SimLedger:
+        return SimLedger(self._name, self._store)
+
+    def guard(self, name: str) -> Guard:
+        return SimGuard(name, self.ledger, self.change)
+
     async def connect(self) -> None:
+        self.ledger.fire_due_timers()
         self._synchronise()
 
     async def close(self) -> None:

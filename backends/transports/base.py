@@ -5,9 +5,26 @@ from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Protocol
 
-from ...core.errors import CannotWrite
+from msgspec import Struct
+
+from ...core.errors import CannotWrite, HostError, NictuneError
 from ...core.plan import Command, Run
+from ...core.text import printable
 from .requests import Answers, Reply, Request
+
+MOST_LOGINS = 8  # whose routes are looked up, and whose peers are probed
+
+
+class Login(Struct, frozen=True):
+    """The two ends of an SSH connection, as the host sees them."""
+
+    peer: str
+    address: str
+
+
+def parse_login(ssh_connection: str) -> Login | None:
+    ends = ssh_connection.split()
+    return Login(ends[0], ends[2]) if len(ends) == 4 else None
 
 
 class Access(StrEnum):
@@ -29,7 +46,12 @@ class GuardState(StrEnum):
 class Guard(Protocol):
     """A timer on the host that runs a rescue script unless it is confirmed."""
 
+    name: str
+
     async def arm(self, rescue: str, seconds: int) -> None: ...
+
+    async def rewrite(self, rescue: str) -> None:
+        """Give a running timer another script, or raise if it has fired."""
 
     async def change(self, command: Command) -> Reply:
         """Run a command and restart the timer. Nothing runs once the timer has fired."""
@@ -39,7 +61,59 @@ class Guard(Protocol):
     async def confirm(self) -> GuardState:
         """Stop the timer if it has not fired. Safe to repeat."""
 
+    async def expire(self) -> None:
+        """Make the timer fire now. No confirmation can come after this."""
+
     async def discard(self) -> None: ...
+
+
+class Busy(NictuneError):
+    def __init__(self, holder: str) -> None:
+        super().__init__(
+            f"Another nictune is changing this host: {printable(holder) or 'it has just begun'}.",
+            "Try again when it is done. If it has lost its connection, its lock lapses within a minute.",
+        )
+
+
+class LedgerUnwritable(HostError):
+    def __init__(self, folder: str, reason: str) -> None:
+        cause = f"Cannot keep the lock and the record of changes in {folder} on the host: {reason}."
+        super().__init__(cause, "No change is made without them.")
+
+
+class LedgerPage(Struct, frozen=True):
+    """What a look at nictune's folder on a host shows."""
+
+    text: str | None = None  # of the record of changes, if there is one
+    unreadable: bool = False
+    holder: str = ""  # who else holds the lock
+    timers: tuple[str, ...] = ()
+    restored: tuple[str, ...] = ()  # the timers that have fired, and whose scripts went well
+
+
+class Ledger:
+    """What nictune keeps on a host, for every account and machine to see. Reading it writes nothing.
+
+    This one is for a host that cannot be changed, and so is always empty.
+    """
+
+    folder = "/run/nictune"
+
+    async def read(self) -> LedgerPage:
+        return LedgerPage()
+
+    async def lock(self, holder: str) -> None:
+        """Raises Busy. The lock lasts until `unlock`, or until we die or fall silent."""
+        raise CannotWrite("This kind of host cannot be locked.")
+
+    def feed(self, timer: str) -> None:
+        """Keep a timer from firing for as long as we hold the lock and are heard."""
+
+    async def write(self, text: str | None, private: bool) -> None:
+        raise CannotWrite("This kind of host keeps no record of changes.")
+
+    async def unlock(self) -> None:
+        pass
 
 
 class Stream(Protocol):
@@ -64,11 +138,11 @@ class Transport(ABC):
     """Read-only mode is enforced here, so that no screen or workflow can get around it."""
 
     user = ""
-    ssh_addresses: tuple[str, str] | None = None  # ours and the host's, as the host sees them
+    logins: tuple[Login, ...] = ()  # that a change must not cut: ours or, on the host itself, everybody's
     remote = False
     simulated = False
     partial = False  # a capture by another tool: what it lacks may well be on the host
-    root_folder = "/run"  # where only root can create names: for the timer and detached jobs
+    root_folder = "/run"  # where only root can create names: for the ledger and detached jobs
     has_jobs = False  # whether the platform ever detaches a command
 
     def __init__(self, read_only: bool) -> None:
@@ -82,6 +156,14 @@ class Transport(ABC):
         if self.read_only:
             return "started with --read-only"
         return self._refusal if self.access is Access.NONE else ""
+
+    @property
+    def can_be_cut(self) -> bool:
+        """True if a change can lock out whoever is making it."""
+        return self.remote or bool(self.logins)
+
+    async def find_logins(self) -> None:  # noqa: B027 (only those on this machine come and go)
+        pass
 
     def require_writable(self) -> None:
         if self.read_only:
@@ -111,6 +193,10 @@ class Transport(ABC):
         """
         reply = (await self.ask([query])).replies.get(query)
         return [reply] if reply else []
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger()
 
     def guard(self, name: str) -> Guard:
         raise CannotWrite("This kind of host cannot run a timer.")

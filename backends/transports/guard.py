@@ -12,6 +12,11 @@ from .requests import Reply
 
 _START_SECONDS = 20
 _NO_FOLDER = 73
+# Once its tracer has ended, a child of such a shell can start no program.
+_TRACED = shlex.quote(
+    "the root shell is traced, as by sudo's log_subcmds or intercept, so no timer would outlive it."
+    " Log in as root, or turn that off for nictune"
+)
 
 
 class ShellGuard:
@@ -23,7 +28,7 @@ class ShellGuard:
     ) -> None:
         """`carry_out` runs the script around a command in the way that the command needs."""
         self._as_root, self._carry_out = as_root, carry_out
-        self._folder = shlex.quote(folder)
+        self._folder, self.name = shlex.quote(folder), folder.rpartition("/")[2]
 
     async def arm(self, rescue: str, seconds: int) -> None:
         folder = self._folder
@@ -31,13 +36,15 @@ class ShellGuard:
         start = f"/bin/sh {folder}/guard {folder} {seconds}"
         # logind may kill whatever a closed session leaves behind, but not a unit of its own.
         # BusyBox may lack nohup, and the timer ignores a hangup by itself.
+        # Anybody may see whether it has fired, but only root can read its script.
         reply = await self._as_root(f"""(
-            umask 077 && mkdir {folder} || exit {_NO_FOLDER}
+            umask 066 && mkdir {folder} || exit {_NO_FOLDER}
             cd {folder} || exit
             printf %s {shlex.quote(rescue)} > rescue && printf %s {shlex.quote(timer)} > guard || exit
             printf '' > beat && printf '' > new || exit
-            [ -d /run/systemd/system ] && systemd-run --quiet --collect {start} ||
-                {{ $(command -v nohup >/dev/null && echo nohup) {start} </dev/null >/dev/null 2>&1 & }}
+            [ -d /run/systemd/system ] && systemd-run --quiet --collect {start} || {{
+                grep -qs '^TracerPid:[^0-9]*[1-9]' /proc/$$/status && {{ printf %s {_TRACED}; exit 1; }}
+                $(command -v nohup >/dev/null && echo nohup) {start} </dev/null >/dev/null 2>&1 & }}
             n=0; until [ -e pending ] || [ $n -ge {_START_SECONDS} ]; do sleep 1; n=$((n + 1)); done
             [ -e pending ] )""")
         if not reply.ok:
@@ -46,29 +53,40 @@ class ShellGuard:
             said = printable(reply.output).strip() or "it did not start"
             raise HostError(f"The rollback timer could not be armed: {said}.", "Nothing was changed.")
 
+    async def rewrite(self, rescue: str) -> None:
+        draft = f"{self._folder}/next"
+        writing = f"umask 077; printf %s {shlex.quote(rescue)} > {draft} && mv {draft} {self._folder}/rescue"
+        if not (reply := await self._as_root(self._while_held_back(writing))).ok:
+            raise HostError(f"The timer on the host is not ready: {printable(reply.output).strip()}.")
+
     async def change(self, command: Command) -> Reply:
+        return await self._carry_out(command, self._while_held_back(command.line))
+
+    def _while_held_back(self, line: str) -> str:
         folder = self._folder
-        script = f"""(
+        return f"""(
             mv {folder}/pending {folder}/applying 2>/dev/null ||
                 {{ printf 'not run: the rollback timer has fired'; exit 1; }}
             printf x >> {folder}/beat
-            {command.line}
+            {line}
             status=$?
             printf x >> {folder}/beat
             mv {folder}/applying {folder}/pending 2>/dev/null || printf '' > {folder}/step-ended
             exit $status )"""
-        return await self._carry_out(command, script)
 
     async def state(self) -> GuardState:
         # In the order in which the token moves, so that a rename during the loop cannot hide it.
-        names = "pending applying pending confirmed undoing undone undo-failed"
+        names = "pending applying pending expired confirmed undoing undone undo-failed"
         reply = await self._as_root(f"for s in {names}; do [ -e {self._folder}/$s ] && printf '%s ' $s; done")
-        found = reply.output.replace("applying", "pending").split()
+        found = reply.output.replace("applying", "pending").replace("expired", "undoing").split()
         return GuardState(found[-1]) if found else GuardState.GONE
 
     async def confirm(self) -> GuardState:
         await self._as_root(f"mv {self._folder}/pending {self._folder}/confirmed")
         return await self.state()
+
+    async def expire(self) -> None:
+        await self._as_root(f"mv {self._folder}/pending {self._folder}/expired")
 
     async def discard(self) -> None:
         await self._as_root(f"rm -rf {self._folder}")

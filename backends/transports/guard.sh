@@ -7,18 +7,20 @@ cd "$1" && mv new pending || exit 1
 
 confirmed() { [ -e confirmed ] || [ ! -e rescue ]; }
 
-# Each step appends to "beat", which starts the wait afresh.
+# Each step and each heartbeat appends to "beat", which starts the wait afresh.
 idle=0 seen=
-while [ "$idle" -lt "$2" ]; do
+while [ "$idle" -lt "$2" ] && [ ! -e expired ]; do
     sleep 1
     confirmed && exit 0
     read -r beat < beat
     if [ "$beat" = "$seen" ]; then idle=$((idle + 1)); else idle=0 seen=$beat; fi
 done
 
-midstep=
-until mv pending undoing || { mv applying undoing && midstep=yes; }; do
+midstep= tries=0
+until mv pending undoing || mv expired undoing || { mv applying undoing && midstep=yes; }; do
     confirmed && exit 0
+    tries=$((tries + 1))
+    [ "$tries" -lt 60 ] || exit 1
     sleep 1
 done
 sh ./rescue > log 2>&1

@@ -9,6 +9,7 @@ import psutil
 
 from ...core.plan import Run
 from .files import look
+from .logins import logins_here
 from .posix import PosixTransport
 from .requests import Answers, Request
 from .shell import Pipe
@@ -31,6 +32,9 @@ class LocalTransport(PosixTransport):
             start_new_session=True,
         )
         return _ChildPipe(process, ends)
+
+    async def find_logins(self) -> None:
+        self.logins = await asyncio.to_thread(logins_here)
 
     async def ask(self, requests: Sequence[Request]) -> Answers:
         answers = await asyncio.to_thread(look, [r for r in requests if not isinstance(r, Run)])

@@ -4,15 +4,17 @@ import asyncio
 import logging
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 
 from ...core.errors import CannotWrite, ConnectionLost, PasswordNeeded
 from ...core.plan import Command, Run
 from ...core.text import printable
-from .base import Access, Guard, Stream, Transport
+from .base import Access, Guard, Stream, Transport, parse_login
 from .batch import Batches
 from .follower import Follower
 from .guard import ShellGuard
 from .job import DetachedJobs
+from .ledger import ShellLedger
 from .requests import Answers, Reply, Request
 from .shell import HANDSHAKE_SECONDS, NeedsTerminal, Pipe, Shell
 from .stream import LeasedStream
@@ -52,8 +54,8 @@ class PosixTransport(Transport):
         lines = ["id -u", "id -un", "command -v sudo", 'printf %s "$SSH_CONNECTION"']
         uid, name, sudo, connection = await self._sampler.run(lines, HANDSHAKE_SECONDS)
         self.user = printable(name.output if name.ok else uid.output).strip()
-        if self.remote and len(ends := connection.output.split()) == 4:
-            self.ssh_addresses = ends[0], ends[2]
+        self.logins = (login,) if (login := parse_login(connection.output)) else ()
+        await self.find_logins()
         if uid.output.strip() == "0":
             self.access = Access.ROOT
         elif not sudo.ok:
@@ -127,6 +129,7 @@ class PosixTransport(Transport):
         return await self._carry_out(command, command.line)
 
     async def _carry_out(self, command: Command, script: str) -> Reply:
+        script = self.ledger.fenced(script)
         detached = isinstance(command, Run) and command.detached
         return await (self._jobs.run(script) if detached else self._as_root(script))
 
@@ -143,8 +146,12 @@ class PosixTransport(Transport):
             self._followers[query] = Follower(self._open_shell, query.line)
         return await self._followers[query].take(wait)
 
+    @cached_property
+    def ledger(self) -> ShellLedger:
+        return ShellLedger(self.ask, self._as_root, f"{self.root_folder}/nictune")
+
     def guard(self, name: str) -> Guard:
-        return ShellGuard(self._as_root, f"{self.root_folder}/{name}", self._carry_out)
+        return ShellGuard(self._as_root, f"{self.ledger.folder}/{name}", self._carry_out)
 
     async def stream(self, script: str, most_seconds: int) -> Stream:
         self.require_writable()

@@ -31,7 +31,7 @@ _COMMANDS = r"""
     for nic in eth2 eth3; do echo "== ethtool -x $nic"; ethtool -x $nic 2>&1; done
     for flow in udp4 udp6; do echo "== $flow eth2"; ethtool -n eth2 rx-flow-hash $flow 2>&1; done
     echo '== irqbalance'; pidof -q irqbalance && echo running || echo stopped
-    echo '== leftovers'; ls -d /run/nictune* /tmp/nictune* 2>/dev/null; true"""
+    echo '== leftovers'; ls -d /run/nictune?* /run/nictune/[!c]* /tmp/nictune* 2>/dev/null; true"""
 # What the link partner agreed to, and what the loaded modules offer.
 _NOT_SETTINGS = re.compile(r"^([RT]X negotiated|/proc/sys/net/ipv4/tcp_available_\w+):.*\n", re.MULTILINE)
 
@@ -106,6 +106,7 @@ class Guest(Remote):
 
     def restore(self, dump):
         """Pins, sysctls, queue files and all of igb come back by themselves; the rest takes `afterwards`."""
+        self._cleanups.insert(0, "rm -f /run/nictune/changes.json")  # or the next test could undo this one's
         while self._cleanups:
             self.sh(self._cleanups.pop(), check=False)
         differing = changed(dump, self.dump())

@@ -79,7 +79,18 @@ HARMLESS = re.compile(
     |ethtool( -[lgkcaxS])? \w+|ethtool -n \w+ rx-flow-hash udp[46]
     |find /proc/irq -name smp_affinity_list -perm 444
     |ip -o addr show|ip -d -o link show|ip -o route get [\d.]+ from [\d.]+
+    |cat /run/nictune/changes.json
+    |if \[ -e /run/nictune/lock\.\w+ \]; then
+    |else printf 'not run: [a-z ]+'; false; fi
     |perl -MIO::Socket::UNIX -e '[^']*' setup""".replace("\n    ", "")
+)
+# The lock, its heartbeat and the record of changes: each is written in nictune's own folder.
+BOOKKEEPING = re.compile(
+    r"""\{ \(\n +umask 022; mkdir -p /run/nictune && cd /run/nictune .*?done; : \)\n
+    |\( printf '%10s %12s\\n' \$\$ "\$\(date \+%s\)" +1<> /run/nictune/lock\.\w+ \)\n
+    |\(\n +umask 022; rm -f (/run/nictune/\.changes\.json)\n +printf %s '[^']*' > \1 &&.*?exit 1; \} \)\n
+    |\{ rm -f /run/nictune/lock\.\w+; rmdir /run/nictune\n""".replace("\n    ", ""),
+    re.DOTALL,
 )
 # The resident reader: a fixed program that opens files for reading only, and then the paths that it is sent.
 READER = re.compile(rf"^exec perl -e {re.escape(shlex.quote(_PROGRAM))} \w+\n(/[\w./-]+\n|\n)*", re.MULTILINE)
@@ -101,7 +112,7 @@ def test_the_guest_receives_the_previewed_commands_and_no_other_change(guest):
     guest.afterwards("sed -i 1d /root/.bashrc; rm -f /run/received.*")
     guest.sh(f"sed -i '1i {tap}' /root/.bashrc")
     assert nictune("apply", *changes, stdin="y\n").stdout.startswith(preview)
-    sent = READER.sub("", guest.sh("cat /run/received.*") + "\n")
+    sent = BOOKKEEPING.sub("", READER.sub("", guest.sh("cat /run/received.*") + "\n"))
     received = [line.removeprefix("{ ") for line in sent.splitlines()]
     irq = str(guest.irq("eth2-TxRx-4"))
     previewed = [line.replace("$(irq_of eth2 q4)", irq) for line in commands(preview)]

@@ -36,7 +36,7 @@ def wait_for_fewer_channels(guest):
 
 
 def timers(guest):
-    return guest.sh("pgrep -f 'nictune-guar[d]'", check=False).split()
+    return guest.sh("pgrep -f 'nictune/guar[d]'", check=False).split()
 
 
 @pytest.mark.brief

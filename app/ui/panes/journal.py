@@ -40,7 +40,7 @@ class JournalPane(Pane):
     def show(self) -> None:
         session = self.desk.session
         with attempt(self):
-            entries = () if session.recording else session.journal.entries()
+            entries = tuple(sorted(session.history(), key=lambda entry: entry.time))
             if entries != self._drawn:
                 self._drawn = entries
                 lines = [line for entry in reversed(entries) for line in _lines(entry, session.host.boot_id)]
@@ -73,8 +73,10 @@ def _state(entry: Entry, boot_id: str) -> tuple[str, str]:
 
 def _lines(entry: Entry, boot_id: str) -> Iterator[Line]:
     when, (state, ink) = entry.time[5:19].replace("T", " "), _state(entry, boot_id)
-    summary = f"as {entry.user}{f', {state}' if state else ''}"
-    yield Line(entry.id, ((when, "foreground"), (entry.action, "primary"), (summary, ink), ("", "muted")))
+    purpose = f"for a {entry.experiment}" if entry.experiment else ""
+    summary = ", ".join(filter(None, (f"as {entry.user}", purpose, state)))
+    by = f"by {entry.origin}" if entry.origin else ""
+    yield Line(entry.id, ((when, "foreground"), (entry.action, "primary"), (summary, ink), (by, "muted")))
     for number, result in enumerate(entry.results):
         remark = "; ".join(filter(None, (result.detail, result.remark)))
         status = result.status, STATUS_INK[result.status]

@@ -6,6 +6,7 @@ import pytest
 from nictune.app.files.journal import Journal
 from nictune.app.workflows.apply import carry_out
 from nictune.app.workflows.drift import find_drift
+from nictune.app.workflows.lock import locked
 from nictune.app.workflows.rotation import SETTINGS_SECONDS
 from nictune.app.workflows.watch import Watcher
 from nictune.backends.transports.requests import Reply
@@ -101,6 +102,7 @@ async def test_a_crash_during_an_undo_is_undone_too(session, step):
 async def test_no_step_runs_that_a_full_journal_did_not_take(session, room):
     """The records are: began, step, result."""
     append, taken = session.journal.append, []
+    session.journal.path.parent.mkdir(parents=True)
 
     def filling(record):
         if len(taken) == room:
@@ -124,14 +126,20 @@ async def test_no_step_runs_without_a_folder_for_the_journal(session):
 
 
 async def test_another_process_holds_the_host_until_it_dies(session):
-    holder = (
-        "import sys, pathlib; from nictune.app.files.journal import Journal\n"
-        "with Journal(pathlib.Path(sys.argv[1])).exclusive(): print(flush=True); input()"
-    )
-    command = [sys.executable, "-c", holder, session.journal.path]
+    holder = """if True:
+        import asyncio
+        from nictune.app.workflows.lock import locked
+        from tests.app.driving import demo
+
+        async def hold():
+            async with demo() as session, locked(session, "trial"):
+                input("held\\n")
+
+        asyncio.run(hold())"""
+    command = [sys.executable, "-c", holder]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         other.stdout.readline()
-        with pytest.raises(NictuneError, match="Another nictune"):
+        with pytest.raises(NictuneError, match=r"Another nictune is changing this host: trial by \S+@"):
             await apply(session, *PLAIN)
         other.kill()
     assert (await apply(session, *PLAIN)).ok
@@ -183,8 +191,13 @@ async def test_drift_is_found_with_its_cause_but_not_during_a_plan(session):
     (drift,) = find_drift(session)
     assert (drift.key, drift.ours, drift.now) == ("sysctl/net.core.netdev_budget", "600", "50")
     assert "tuned" in drift.cause
-    with Journal(session.journal.path).exclusive():
+    async with demo() as other, locked(other, "apply"):
+        await session.transport.change(Run(("sysctl", "-w", "net.core.netdev_budget=60")))
+        await session.clock.sleep(SETTINGS_SECONDS)
+        await watcher.tick()
         assert not find_drift(session)
+    await watcher.tick()
+    assert [drift.now for drift in find_drift(session)] == ["60"]
 
 
 async def test_a_watcher_reconnects_and_makes_no_frame_across_the_gap(session):

@@ -1,3 +1,3 @@
 from types import SimpleNamespace
 
-NOBODY = SimpleNamespace(simulated=False, ssh_addresses=None)  # a transport, as far as the parsers ask
+NOBODY = SimpleNamespace(simulated=False, logins=())  # a transport, as far as the parsers ask

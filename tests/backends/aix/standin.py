@@ -15,7 +15,7 @@ _AIX = {
     "usr/bin": "entstat lparstat mpstat netperf netserver oslevel ps uname vmstat who",
 }
 _FOLDERS = "dev etc opt/real opt/sshd proc run/sshd tmp usr/bin usr/lib usr/lib64 usr/sbin"
-_POSIX = "awk cat env grep id mkdir mv nohup rm sed tr wc"
+_POSIX = "awk cat date env grep id mkdir mv nohup rm rmdir sed tr wc"
 
 _ADAPTER = {
     "flow_ctrl": ("yes", "True+ yes no"),
@@ -98,7 +98,8 @@ class StandIn:
         return running(RIG / "enter", self.root, folder / "sshd.log")
 
     def reset(self):
-        shutil.rmtree(self.state, ignore_errors=True)
+        for folder in (self.state, self.root / "etc/nictune"):
+            shutil.rmtree(folder, ignore_errors=True)
         for device, settings in _SETTINGS.items():
             for name, (value, spec) in settings.items():
                 for view, text in (("running", value), ("saved", value), ("specs", spec)):
@@ -115,11 +116,13 @@ class StandIn:
         """No uid changes: the stand-ins take sudo's variable for root, and their state is opened to all."""
         for path in [*self.state.rglob("*")]:
             path.chmod(0o777)
+        (self.root / "etc").chmod(0o1777)
         (self.root / "usr/bin/sudo").symlink_to("/opt/aix.ksh")
         try:
             yield
         finally:
             (self.root / "usr/bin/sudo").unlink()
+            (self.root / "etc").chmod(0o755)
 
     def reboot(self):
         """Bindings are lost, saved values come into force, and every adapter gets other levels."""

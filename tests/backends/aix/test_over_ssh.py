@@ -11,6 +11,7 @@ from nictune.app.files.snapshots import load_snapshot
 from nictune.app.ui.dialogs import Form
 from nictune.app.workflows.apply import carry_out
 from nictune.app.workflows.drift import find_drift
+from nictune.app.workflows.lock import locked
 from nictune.app.workflows.session import open_session
 from nictune.backends.connection import Options
 from nictune.core.plan import Status
@@ -278,14 +279,23 @@ async def test_the_timer_restores_the_host_when_we_are_gone(aix):
     untouched = aix.everything()
     async with session_on(aix) as session:
         plan = (await proposed(session, "en0/attr/mtu=9000", "no/ipforwarding=1", "ent1/q0/cpus=4")).plan
-        guard = session.transport.guard("nictune-test")
-        await guard.arm(session.platform.rescue_script(session.host, plan), 3)
-        for step in plan.steps:
-            assert (await guard.change(step.command)).ok
+        async with locked(session, "apply"):
+            guard = session.transport.guard("test")
+            await guard.arm(session.platform.rescue_script(session.host, plan), 3)
+            for step in plan.steps:
+                assert (await guard.change(step.command)).ok
         assert aix.both("en0/mtu") == ("9000", "9000")
-    await until((aix.root / "etc/nictune-test/undone").exists)
+    await until((aix.root / "etc/nictune/test/undone").exists)
     assert aix.everything() == untouched
-    aix.sh("rm -r /etc/nictune-test")
+
+
+def test_another_account_undoes_a_next_boot_value_after_a_reboot(aix, on_aix, monkeypatch, tmp_path):
+    untouched = aix.everything()
+    on_aix("apply --yes --when both --set no/tcp_nodelayack=0")
+    aix.reboot()
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "colleague"))
+    on_aix("undo --yes")
+    assert aix.everything() == untouched
 
 
 def test_a_capture_opens_as_the_host_does_and_changes_nothing(aix, on_aix, tmp_path):

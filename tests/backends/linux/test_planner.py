@@ -1,5 +1,6 @@
 import pytest
 
+from nictune.backends.transports.base import Login
 from nictune.backends.transports.requests import Reply
 from nictune.core.errors import InputError
 from nictune.core.plan import Balancer, Policy
@@ -172,7 +173,7 @@ async def test_port_settings_aimed_at_a_bond_go_to_its_members():
 async def test_only_what_can_cut_our_connection_is_guarded(via, key, value, guarded):
     canned = bonded().interface("wg0", "wireguard")
     if via:
-        canned.remote, canned.ssh_addresses = True, ("192.0.2.1", "192.0.2.2")
+        canned.remote, canned.logins = True, (Login("192.0.2.1", "192.0.2.2"),)
         canned.outputs["192.0.2.2"] = f"192.0.2.1 from 192.0.2.2 dev {via} uid 0"
     platform, host = await canned.survey()
     host, _ = await platform.look_up(host, key)

@@ -4,12 +4,14 @@ tool=${0##*/}
 case $tool in
 awk) options=F:f:v: ;;
 cat) options=u ;;
+date) options=u ;;
 env) options=i ;;
 grep) options=EFce:f:ilnqsvx ;;
 id) options=Ggnru ;;
 mkdir) options=m:p ;;
 mv) options=fi ;;
 rm) options=fiRr ;;
+rmdir) options=p ;;
 sed) options=e:f:n ;;
 tr) options=Ccds ;;
 wc) options=clmw ;;

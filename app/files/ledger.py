@@ -1,0 +1,61 @@
+"""The record on a host of the changes that are in force there, whoever made them and from wherever."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...core.errors import InputError, check_version
+from ...core.restore import Entry
+
+VERSION = 1
+_SECRET = re.compile(r"sysctl/.*(key|secret)")  # the kernel shows these only to root
+
+
+class Record(Struct, frozen=True):
+    version: int = VERSION
+    entries: tuple[Entry, ...] = ()  # oldest first
+    undone: tuple[str, ...] = ()  # the ids of entries that were taken back from elsewhere than their origin
+
+    @property
+    def private(self) -> bool:
+        return any(_SECRET.match(key) for entry in self.entries for key in entry.before)
+
+    def text(self) -> str | None:
+        """A host on which nothing is in force keeps no record."""
+        return msgspec.json.encode(self).decode() + "\n" if self.entries or self.undone else None
+
+    def merged(self, journal: Sequence[Entry], undone_here: Collection[str]) -> list[Entry]:
+        """Our own entries and the host's. Only the host knows their order, since clocks differ."""
+        own = {entry.id: entry for entry in journal}
+        shared = {entry.id: _joined(own.get(entry.id, entry), entry) for entry in self.entries}
+        waiting, entries = dict(shared), []
+        for entry in journal:
+            if entry.id not in shared:
+                entries.append(entry)
+            while entry.id in waiting:
+                entries.append(waiting.pop(next(iter(waiting))))
+        undone = {*self.undone, *undone_here}
+        entries += waiting.values()
+        return [replace(e, undone=True) if e.id in undone and not e.undone else e for e in entries]
+
+
+def _joined(ours: Entry, theirs: Entry) -> Entry:
+    """Our journal knows each step of our own entry, but not of an undo that somebody else began."""
+    return replace(ours, unsettled=tuple(dict.fromkeys(ours.unsettled + theirs.unsettled)))
+
+
+class _Versioned(Struct):
+    version: int
+
+
+def parse_record(text: str, source: str) -> Record:
+    try:
+        check_version(source, msgspec.json.decode(text, type=_Versioned).version, VERSION)
+        return msgspec.json.decode(text, type=Record)
+    except msgspec.DecodeError as error:
+        raise InputError(
+            f"{source} is damaged: {error}.", "Mend it, or remove it and lose its undo."
+        ) from None
