@@ -12,10 +12,13 @@ from ...core.errors import InputError
 from ...core.load import LoadSpec
 from ...core.placement import PRESETS
 from ...core.plan import Balancer, Policy, When
+from ...core.settings import is_boot_key, key_matches, running_key
+from ...core.text import listed
 from ..files.profiles import read_profile
 from ..workflows import staging
+from ..workflows.ports import ports_to_place
 from ..workflows.session import Session
-from ..workflows.staging import Staged
+from ..workflows.staging import Proposal, Staged
 from .asking import become_root
 from .options import FILE
 
@@ -43,24 +46,47 @@ class Changes:
             cause = f"--when {self.policy.when}: {session.host.name} keeps no next-boot values."
             raise InputError(cause, "Change it now, and export a boot script to make it last.")
         try:
-            return await self._stage(session)
+            return await self._stage(session, load)
         except InputError:
             if not session.sudo_would_show_more:
                 raise
         await become_root(session)
-        return await self._stage(session)
+        return await self._stage(session, load)
 
-    async def _stage(self, session: Session) -> Staged:
+    async def _stage(self, session: Session, load: LoadSpec | None) -> Staged:
         typed = [split_assignment(assignment) for assignment in self.assignments]
         staged = Staged(policy=self.policy)
         if self.profile:
             staged = await staging.stage_profile(session, staged, read_profile(self.profile))
         staged = await staging.assign_all(session, staged, [p for p in typed if staging.shapes_queues(p[0])])
         if self.preset:
-            staged = staging.preset(session, staged, self.preset, self.nics)
+            nics, why = (self.nics, "") if self.nics else await ports_to_place(session, load)
+            staged = staging.with_choices(staging.preset(session, staged, self.preset, nics), [why])
         return await staging.assign_all(
             session, staged, [p for p in typed if not staging.shapes_queues(p[0])]
         )
+
+    def refuse_unasked_boot_values(self, session: Session, proposal: Proposal) -> None:
+        """For a plan that nobody reads: such a value comes into force untested, with no timer to guard it."""
+        if self.policy.when is not When.NOW:
+            return
+        unasked = [key for key in staging.saved_for_boot(session, proposal) if not self._names(session, key)]
+        if unasked:
+            keys = listed([running_key(key) for key in unasked], 3)
+            raise InputError(
+                f"{keys} would be saved for the next boot, which --yes does only when asked to.",
+                "Add --when boot or --when both, or write @boot after the key in --set.",
+            )
+
+    def _names(self, session: Session, key: str) -> bool:
+        """True if --set gives a next-boot key as such, for its own device or for one above that."""
+        for pattern, _ in map(split_assignment, self.assignments):
+            owner, _, rest = pattern.lower().partition("/")
+            ports = session.host.ports(owner) if session.host.find_nic(owner) else ()
+            patterns = (f"{name}/{rest}" for name in (owner, *(port.name for port in ports)))
+            if is_boot_key(rest) and any(key_matches(each, key.lower()) for each in patterns):
+                return True
+        return False
 
 
 def split_assignment(assignment: str) -> tuple[str, str]:
@@ -75,7 +101,13 @@ def takes_changes(command: Callable[..., Awaitable[None]]) -> Callable[..., Coro
         "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="* matches within a key's part."
     )
     @click.option("--preset", metavar="NAME", help=f"Place queues: {', '.join(PRESETS)}.")
-    @click.option("--nic", "nics", multiple=True, metavar="NIC", help="The NIC for --preset.  [default: all]")
+    @click.option(
+        "--nic",
+        "nics",
+        multiple=True,
+        metavar="NIC",
+        help="The NIC for --preset.  [default: the load's, or the busy ones]",
+    )
     @click.option("--profile", type=FILE, metavar="FILE", help="Settings saved by export.")
     @click.option(
         "--irqbalance",

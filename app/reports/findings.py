@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ...core.findings.finding import Finding
 from ...core.host import Host
+from ...core.spelling import as_typed
 from ...core.text import counted, printable
 
 _WIDTH, _INDENT = 100, " " * 10
@@ -13,7 +14,9 @@ _WIDTH, _INDENT = 100, " " * 10
 
 def _command(finding: Finding, start: Sequence[str]) -> str | None:
     """`start` is a command that takes CHANGES, up to them."""
-    changes = (word for key, value in finding.fix.items() for word in ("--set", f"{key}={value}"))
+    changes = (
+        word for key, value in finding.fix.items() for word in ("--set", f"{key}={as_typed(key, value)}")
+    )
     return shlex.join([*start, *changes]) if finding.fix else None
 
 

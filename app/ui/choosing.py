@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from rich.text import Text
 from textual.screen import Screen
 
+from ...core.busy import busy_ports
 from ...core.host import NicKind
 from ...core.placement import PRESETS
 from ...core.plan import Balancer, When
@@ -22,6 +23,7 @@ from .dialogs import Form, Menu, Question
 from .jobs import tell
 
 _ALL = "/all"  # no NIC's name has a slash
+_FRAMES = 3  # by which a port is judged busy
 
 
 async def nic(screen: Screen[Any], desk: Desk) -> None:
@@ -36,7 +38,11 @@ async def nic(screen: Screen[Any], desk: Desk) -> None:
 
 
 async def preset(screen: Screen[Any], desk: Desk) -> None:
-    names = [port.name for port in desk.ports]
+    ports = list(desk.ports)
+    if desk.nic is None and not desk.filter:  # the user has named none
+        placeable = [port for port in ports if port.queues]
+        ports = busy_ports(desk.host, placeable, desk.history[-_FRAMES:]) or ports
+    names = [port.name for port in ports]
     menu = Menu(
         f"Place the queues of {listed(names, 3)}", {name: (name, about) for name, about in PRESETS.items()}
     )

@@ -1,8 +1,12 @@
 """Keeping a result: as a profile, a boot script, or the unit that runs the script."""
 
+from collections.abc import Sequence
+
 from ...core.errors import InputError
 from ...core.host import Host
+from ...core.origin import origin_of
 from ...core.settings import Values
+from ...core.text import printable
 from ..files.profiles import Profile, profile_text
 from .drift import kept_values
 from .session import Session
@@ -26,18 +30,18 @@ def export(session: Session, staged: Staged, kind: str, with_applied: bool) -> s
         text = session.platform.boot_unit(session.host, wanted)
     else:
         text = profile_text(profile_of(session.host, wanted))
-    return labelled(text, session.host.simulated)
+    return labelled(text, session.host.simulated, staged.choices)
 
 
-def labelled(text: str, simulated: bool) -> str:
+def labelled(text: str, simulated: bool, remarks: Sequence[str] = ()) -> str:
     """All three formats take remarks after #, but a script's first line must stay its first."""
     first = text[: text.index("\n") + 1] if text.startswith("#!") else ""
-    return first + "# Made for a simulated host.\n" * simulated + text.removeprefix(first)
+    remarks = ["Made for a simulated host.", *remarks] if simulated else remarks
+    return first + "".join(f"# {printable(remark)}\n" for remark in remarks) + text.removeprefix(first)
 
 
 def profile_of(host: Host, wanted: Values) -> Profile:
     """A pid means nothing on another day, so a process goes by its name."""
     names = {f"process/{process.pid}/cpus": f"process/{process.name}/cpus" for process in host.processes}
     settings = {names.get(k, k): v for k, v in wanted.items() if k in names or not k.startswith("process/")}
-    used = {key.partition("/")[0] for key in settings}
-    return Profile(settings, {nic.name: nic.bus for nic in host.nics if nic.bus and nic.name in used})
+    return Profile(settings, origin_of(host, settings))

@@ -8,9 +8,21 @@ from msgspec.structs import replace
 from ...core import placement
 from ...core.cpulist import format_list
 from ...core.errors import InputError, did_you_mean
-from ...core.host import Host, Queue, follow_renames
+from ...core.host import Host, Queue
+from ...core.origin import fit
 from ...core.plan import Balancer, Plan, Policy, When
-from ...core.settings import Binding, Cpus, Setting, Values, boot_key, is_boot_key, key_matches, running_key
+from ...core.settings import (
+    Binding,
+    Cpus,
+    Integers,
+    Setting,
+    Values,
+    boot_key,
+    is_boot_key,
+    key_matches,
+    running_key,
+)
+from ...core.spelling import refuse_mask, refuse_suffix
 from ...core.text import listed
 from ..files.profiles import Profile
 from .session import Session
@@ -20,9 +32,11 @@ class Staged(Struct, frozen=True):
     wanted: Values = {}
     policy: Policy = Policy()
     notes: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()  # the NICs that nictune chose for the user: true even if values are edited
 
     def without(self, keys: Collection[str]) -> "Staged":
-        return Staged({key: value for key, value in self.wanted.items() if key not in keys}, self.policy)
+        wanted = {key: value for key, value in self.wanted.items() if key not in keys}
+        return Staged(wanted, self.policy, choices=self.choices if wanted else ())
 
 
 class Proposal(Struct, frozen=True):
@@ -36,9 +50,8 @@ class Proposal(Struct, frozen=True):
 def propose(session: Session, staged: Staged) -> Proposal:
     wanted = session.platform.complete(session.host, staged.wanted, staged.policy)
     plan = session.platform.plan(session.host, wanted)
-    return Proposal(
-        wanted, replace(plan, notes=(*staged.notes, *plan.notes, *_not_lasting(session.host, staged)))
-    )
+    notes = (*staged.choices, *staged.notes, *plan.notes, *_not_lasting(session.host, staged))
+    return Proposal(wanted, replace(plan, notes=notes))
 
 
 def _not_lasting(host: Host, staged: Staged) -> list[str]:
@@ -55,20 +68,20 @@ async def look_up(session: Session, pattern: str) -> Sequence[str]:
     return patterns
 
 
-async def assign(session: Session, staged: Staged, pattern: str, text: str) -> Staged:
+async def assign(session: Session, staged: Staged, pattern: str, text: str, typed: bool = True) -> Staged:
     """Stage a value for every setting that a key matches: as typed, or else in the usual letter case."""
     try:
-        return await _assign(session, staged, pattern, text)
+        return await _assign(session, staged, pattern, text, typed)
     except InputError:
         first, slash, rest = pattern.partition("/")
         names = {nic.name.lower(): nic.name for nic in session.host.nics}
         usual = names.get(first.lower(), first.lower()) + slash + rest.lower()
         if usual == pattern or pattern in session.host.settings or pattern.startswith("process/"):
             raise
-        return await _assign(session, staged, usual, text)
+        return await _assign(session, staged, usual, text, typed)
 
 
-async def _assign(session: Session, staged: Staged, pattern: str, text: str) -> Staged:
+async def _assign(session: Session, staged: Staged, pattern: str, text: str, typed: bool) -> Staged:
     patterns = await look_up(session, pattern)
     exact = {key: "" for key in patterns if key.endswith("/cpus") and "*" not in key}
     future = session.platform.foresee(session.host, exact | staged.wanted)
@@ -78,30 +91,37 @@ async def _assign(session: Session, staged: Staged, pattern: str, text: str) -> 
         remedy = f"{did_you_mean(pattern, future.settings)} `nictune show` lists the keys."
         raise InputError(f"{future.name} has no setting {pattern}.", remedy.strip())
     editable = [setting for setting in found if setting.editable] or found
-    return add(session, staged, {setting.key: checked(future, setting, text) for setting in editable})
+    return add(session, staged, {setting.key: checked(future, setting, text, typed) for setting in editable})
 
 
-def checked(host: Host, setting: Setting, text: str) -> str:
-    """The value in its canonical spelling."""
+def checked(host: Host, setting: Setting, text: str, typed: bool = False) -> str:
+    """The value in its canonical spelling. In a file or from a drag, a 0 is always CPU 0."""
     text = text.strip()
-    if text == setting.value:
-        return text
     try:
+        if typed:
+            refuse_mask(setting.key, text)
+        if text == setting.value:
+            return text
+        if isinstance(setting.legal, Integers):
+            refuse_suffix(setting.key, text)
         if isinstance(setting.legal, Cpus | Binding) and text.lower().startswith("node:"):
             text = _cpus_of_node(host, text.partition(":")[2].strip())
         return setting.legal.check(text, host.topology)
     except InputError as error:
-        raise InputError(f"{setting.key}: {error.cause}", error.remedy) from None
+        raise type(error)(f"{setting.key}: {error.cause}", error.remedy) from None
 
 
 def _cpus_of_node(host: Host, name: str) -> str:
-    """`name` is a node's number, or a NIC that sits on it."""
+    """`name` is a node's number, or a NIC that sits on it. Isolated CPUs are set aside for other work."""
     nodes = {int(name)} if name.isdecimal() else {port.node for port in host.ports(name)}
     if None in nodes:
         raise InputError(f"The node of {name} is unknown.", "Give a node's number, or a CPU list.")
-    if not (cpus := [cpu.id for node in nodes for cpu in host.topology.on_node(node)]):
+    if not (cpus := [cpu for node in nodes for cpu in host.topology.on_node(node)]):
         raise InputError(f"Node {name} has no CPUs.", f"The nodes are {format_list(host.topology.nodes)}.")
-    return format_list(cpus)
+    if not (shared := [cpu.id for cpu in cpus if not cpu.isolated]):
+        isolated = format_list(cpu.id for cpu in cpus)
+        raise InputError(f"Every CPU of node:{name} is isolated.", f"To use them, give numbers: {isolated}.")
+    return format_list(shared)
 
 
 def add(session: Session, staged: Staged, values: Values, notes: Sequence[str] = ()) -> Staged:
@@ -113,7 +133,7 @@ def add(session: Session, staged: Staged, values: Values, notes: Sequence[str] =
     kept_notes = staged.notes if values.keys().isdisjoint(staged.wanted) else ()
     wanted = {key: value for key, value in wanted.items() if key not in gone}
     session.platform.plan(session.host, wanted)  # refuses values that contradict each other
-    return Staged(wanted, staged.policy, (*kept_notes, *notes, *dropped))
+    return replace(staged, wanted=wanted, notes=(*kept_notes, *notes, *dropped))
 
 
 def _as_staged(session: Session, staged: Staged) -> Host:
@@ -154,13 +174,31 @@ def shapes_queues(key: str) -> bool:
 
 
 async def stage_profile(session: Session, staged: Staged, profile: Profile) -> Staged:
-    """An error names the line of the file."""
-    for typed in sorted(profile.settings, key=lambda key: not shapes_queues(key)):
-        ((key, text),) = follow_renames({typed: profile.settings[typed]}, profile.nics, session.host).items()
+    """An error in a value names the line of the file."""
+    here = fit(profile.origin, profile.settings, session.host)
+    for key in sorted(profile.settings, key=lambda key: not shapes_queues(key)):
         try:
-            staged = await assign(session, staged, key, text)
+            staged = await assign(
+                session, staged, here.key(key), here.value(profile.settings[key]), typed=False
+            )
         except InputError as error:
-            if typed not in profile.typed:
+            if key not in profile.typed:
                 raise
-            raise profile.typed[typed].error(error.cause, error.remedy) from None
-    return staged
+            raise profile.typed[key].error(error.cause, error.remedy) from None
+    return with_choices(staged, here.notes)
+
+
+def with_choices(staged: Staged, choices: Sequence[str]) -> Staged:
+    return replace(staged, choices=tuple(dict.fromkeys(filter(None, (*staged.choices, *choices)))))
+
+
+def saved_for_boot(session: Session, proposal: Proposal) -> list[str]:
+    """The keys of the next-boot values that a plan changes, but for those that it cannot help changing.
+
+    A device's attribute has no command that changes only its running value.
+    """
+    host = session.host
+    moved = {key: value for key, value in proposal.wanted.items() if value != host.value(key)}
+    live = {key: value for key, value in moved.items() if not is_boot_key(key)}
+    along = session.platform.complete(host, live, Policy())
+    return [key for key, value in moved.items() if is_boot_key(key) and along.get(key) != value]

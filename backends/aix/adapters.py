@@ -1,7 +1,7 @@
 """Ethernet adapters as NICs: their kind, members, interfaces and interrupt levels."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ...core.host import Nic, NicKind
 from ...core.plan import Run
@@ -21,6 +21,8 @@ _MEMBERS = {
     NicKind.VLAN: ("base_adapter",),
 }
 
+Shape = tuple[NicKind, tuple[str, ...]]  # with the members
+
 
 def _names(answers: Answers) -> list[str]:
     return sorted(devices.parse_adapters(answers.output(devices.ADAPTERS)), key=natural)
@@ -28,11 +30,48 @@ def _names(answers: Answers) -> list[str]:
 
 def detail_queries(answers: Answers) -> Iterator[Run]:
     for name in _names(answers):
-        yield from (entstat.query(name), devices.saved_query(name), devices.card_query(name))
+        yield from (devices.saved_query(name), devices.card_query(name))
+
+
+def report_queries(answers: Answers, recorded: bool = False) -> list[Run]:
+    """Given the details. entstat opens a port that is closed, which can log a hardware error in errpt.
+
+    Asking a recording does no harm, and it may hold such a port's report.
+    """
+    used = _used(_shapes(answers, {}), answers)
+    return [entstat.query(name) for name in _names(answers) if recorded or name in used]
 
 
 def _reports(answers: Answers) -> dict[str, dict[str, Report]]:
     return {name: entstat.parse(answers.output(entstat.query(name))) for name in _names(answers)}
+
+
+def _attributes(answers: Answers, name: str) -> dict[str, Attribute]:
+    return devices.parse_attributes(answers.output(devices.saved_query(name)))
+
+
+def _shapes(answers: Answers, reports: dict[str, dict[str, Report]]) -> dict[str, Shape]:
+    seas = devices.parse_seas(answers.output(devices.ADAPTERS))
+    return {
+        name: _shape(name, _attributes(answers, name), reports.get(name, {}), name in seas)
+        for name in _names(answers)
+    }
+
+
+def _interfaces(adapter: str, attached: Collection[str]) -> tuple[str, ...]:
+    return tuple(name for name in (f"en{adapter[3:]}", f"et{adapter[3:]}") if name in attached)
+
+
+def _used(shapes: dict[str, Shape], answers: Answers) -> set[str]:
+    """Those with an interface, the SEAs, which bridge without one, and all that is below either."""
+    attached = devices.parse_interfaces(answers.output(devices.INTERFACES))
+    used: set[str] = set()
+    waiting = [n for n, (kind, _) in shapes.items() if kind is NicKind.BRIDGE or _interfaces(n, attached)]
+    while waiting:
+        if (name := waiting.pop()) in shapes and name not in used:
+            used.add(name)
+            waiting += shapes[name][1]
+    return used
 
 
 def report_sources(answers: Answers) -> dict[str, str]:
@@ -44,9 +83,9 @@ def report_sources(answers: Answers) -> dict[str, str]:
 
 def parse_nics(answers: Answers) -> tuple[Nic, ...]:
     reports, sources = _reports(answers), report_sources(answers)
-    attributes = {n: devices.parse_attributes(answers.output(devices.saved_query(n))) for n in reports}
-    shapes = {name: _shape(name, attributes[name], reports[name]) for name in reports}
-    below = {member for _, members in shapes.values() for member in members}
+    attributes = {name: _attributes(answers, name) for name in reports}
+    shapes = _shapes(answers, reports)
+    used = _used(shapes, answers)
     # A SEA's virtual side carries the same packets as its real one, and must not be counted with it.
     bridged = {m for kind, members in shapes.values() if kind is NicKind.BRIDGE for m in members[1:]}
     attached = devices.parse_interfaces(answers.output(devices.INTERFACES))
@@ -55,9 +94,11 @@ def parse_nics(answers: Answers) -> tuple[Nic, ...]:
     def nic(name: str) -> Nic:
         kind, members = shapes[name]
         report = reports[sources[name]][name] if name in sources else None
-        levels = (report.levels or _listed_levels(attributes[name])) if report and not members else ()
+        is_known = report is not None or name not in used
+        levels = (report.levels if report else ()) or _listed_levels(attributes[name])
+        levels = levels if is_known and not members else ()
         queues = entstat.queues_of(name, levels)
-        interfaces = tuple(i for i in (f"en{name[3:]}", f"et{name[3:]}") if i in attached)
+        interfaces = _interfaces(name, attached)
         card = devices.parse_cards(answers.output(devices.card_query(name))).get(name)
         mode = attributes[name].get("mode") if kind is NicKind.BOND else None
         return Nic(
@@ -66,7 +107,7 @@ def parse_nics(answers: Answers) -> tuple[Nic, ...]:
             driver=next((counts[level.number].driver for level in levels if level.number in counts), None),
             bus=card.location if card and card.location.startswith("U") else None,
             speed=report.speed if report else None,
-            up=(bool(interfaces) or name in below) and not (report and report.link_down),
+            up=kind is NicKind.BRIDGE or (name in used and not (report and report.link_down)),
             queues=queues,
             rx_rings=len(report.driver.rx_packets) if report else 0,
             tx_rings=len(report.driver.tx_packets) if report else 0,
@@ -75,20 +116,18 @@ def parse_nics(answers: Answers) -> tuple[Nic, ...]:
             addresses=tuple(address for interface in interfaces for address in attached[interface]),
             link_changes=report.driver.named.get("Adapter Reset Count") if report else None,
             interfaces=interfaces,
-            why_no_queues="" if queues or members else _why_no_queues(name, report, answers),
+            why_no_queues="" if queues or members else _why_no_queues(name, report, name in used, answers),
         )
 
     return tuple(map(nic, reports))
 
 
-def _shape(
-    name: str, attributes: dict[str, Attribute], reports: dict[str, Report]
-) -> tuple[NicKind, tuple[str, ...]]:
+def _shape(name: str, attributes: dict[str, Attribute], reports: dict[str, Report], is_sea: bool) -> Shape:
     for kind, names in _MEMBERS.items():
         if names[0] in attributes:
             listed = " ".join(attributes[each].value for each in names if each in attributes)
             return kind, tuple(member for member in re.findall(r"ent\d+", listed) if member != name)
-    if name in reports and "Shared Ethernet" in reports[name].device_type:
+    if is_sea or (name in reports and "Shared Ethernet" in reports[name].device_type):
         return NicKind.BRIDGE, tuple(member for member in reports if member != name)
     return NicKind.PORT, ()
 
@@ -99,7 +138,9 @@ def _listed_levels(attributes: dict[str, Attribute]) -> tuple[Level, ...]:
     return tuple(Level(int(value), "") for value in values if value.isdecimal())
 
 
-def _why_no_queues(name: str, report: Report | None, answers: Answers) -> str:
+def _why_no_queues(name: str, report: Report | None, is_used: bool, answers: Answers) -> str:
+    if report is None and not is_used:
+        return f"{name} has no rows: it is not in use, and entstat would log an error if it has no link."
     if report is None:
         return f"{name} has no rows: {said(answers, entstat.query(name))}"
     return f"{name} has no rows: neither entstat nor lsattr lists interrupt levels for it."

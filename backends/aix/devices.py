@@ -55,6 +55,11 @@ def parse_adapters(text: str) -> dict[str, str]:
     return dict(re.findall(r"^(ent\d+):[^:\n]*:(.*?) *$", text, re.MULTILINE))
 
 
+def parse_seas(text: str) -> list[str]:
+    """The Shared Ethernet Adapters among them."""
+    return re.findall(r"^(ent\d+):(?:sea:|[^:\n]*:Shared Ethernet)", text, re.MULTILINE)
+
+
 def parse_cards(text: str) -> dict[str, Card]:
     _, *parts = re.split(r"^ *(ent\d+) +(\S+) +(.*?) *$", text, flags=re.MULTILINE)
     cards = {}

@@ -40,7 +40,8 @@ def _feasible(host: Host, wanted: Values) -> Values:
 
 def plan(host: Host, wanted: Values) -> Plan:
     steps = tuple(ordered_steps(host, wanted))
-    return Plan(steps, tuple(line for note in dict.fromkeys(_notes(host, steps)) for line in note))
+    notes = tuple(line for note in dict.fromkeys(_notes(host, steps)) for line in note)
+    return Plan(steps, notes, guarded=any(_hits_clients(host, step) for step in steps))
 
 
 def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[Step]:
@@ -68,12 +69,22 @@ def _notes(host: Host, steps: Sequence[Step]) -> Iterator[tuple[str, ...]]:
             yield tuple(kernel.notes(step))
 
 
+def _is_live_chdev(step: Step) -> bool:
+    is_chdev = isinstance(step.command, Run) and step.command.argv[0] == "chdev"
+    return is_chdev and not all(is_boot_key(change.key) for change in step.changes)
+
+
+def _hits_clients(host: Host, step: Step) -> bool:
+    """A SEA carries other partitions, and perhaps us through the virtual switch, wherever nictune runs."""
+    return _is_live_chdev(step) and bool(step.nic and attributes.seas_over(host, step.nic))
+
+
 def can_cut(host: Host, step: Step) -> bool:
     """True if a step can take down an interface that our own connection uses."""
     if all(is_boot_key(change.key) for change in step.changes):
         return False
-    if isinstance(step.command, Run) and step.command.argv[0] == "chdev" and step.nic:
-        return host.nic(step.nic).up and carries_us(host, step.nic)
+    if _is_live_chdev(step) and step.nic:
+        return _hits_clients(host, step) or (host.nic(step.nic).up and carries_us(host, step.nic))
     return Risk.UNVETTED in step.risks
 
 

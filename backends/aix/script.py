@@ -1,11 +1,12 @@
 """Steps as a POSIX script that finds the levels when it runs: for boot, and for the rollback timer."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
 from ...core.errors import InputError
 from ...core.host import Host
+from ...core.origin import gives_cpus, origin_of
 from ...core.plan import Plan, Step
 from ...core.settings import Values, is_boot_key, running_key
 from ...core.text import printable
@@ -38,13 +39,29 @@ def rescue_script(host: Host, plan: Plan) -> str:
 
 
 def _script(host: Host, steps: Sequence[Step], head: list[str], at_boot: bool) -> str:
-    body = []
+    # The timer's script runs where it was made, minutes later, and must never refuse.
+    body = list(_checks(host, steps)) if at_boot else []
     for step in steps:
         kind = host.settings[step.changes[0].key].kind
         by_pid = kind == "process" and not at_boot
         line = (not by_pid and TUNABLES[kind].script_line(host, step, "")) or step.command.line
         what = printable(" ".join(change.key for change in step.changes[:3]))
-        body.append(f"{line} || failed {shlex.quote(what)}")
+        binds = at_boot and gives_cpus(step.changes[0].key, step.changes[0].new or "")
+        unless = '[ "$skip_cpus" ] || ' if binds else ""
+        body.append(f"{unless}{line} || failed {shlex.quote(what)}")
     comments = [f"# {printable(line)}" for line in head]
-    functions = (files(__package__) / "script.sh").read_text()
+    sources = ("script.sh", "checks.sh") if at_boot else ("script.sh",)
+    functions = "\n".join((files(__package__) / name).read_text() for name in sources)
     return "\n".join(["#!/bin/sh", *comments, "", functions, *body, 'exit "$status"', ""])
+
+
+def _checks(host: Host, steps: Sequence[Step]) -> Iterator[str]:
+    """Compares the host with the one that the steps are for, before any of them runs."""
+    for name in dict.fromkeys(step.nic for step in steps if step.nic):
+        if location := host.nic(name).bus:
+            yield shlex.join(["expect_adapter", name, location])
+    values = {change.key: change.new or "" for step in steps for change in step.changes}
+    for core in origin_of(host, values).cores:
+        yield " ".join(["expect_core", *map(str, sorted(core.cpus))])
+        if core.node is not None:
+            yield f"expect_domain {core.node} {min(core.cpus)}"

@@ -1,19 +1,29 @@
 [ "$1" = stop ] && exit 0
 LC_ALL=C PATH=$PATH:/usr/sbin:/usr/bin
 export LC_ALL PATH
-status=0
+status=0 skip_cpus=
 
 failed() {
     printf 'nictune: failed: %s\n' "$1" >&2
     status=1
 }
 
+# is_open ADAPTER...: one of them has an interface, or is a SEA.
+is_open() {
+    for each in "$@"; do
+        ifconfig -a | grep -q "^e[nt]${each#ent}:" && return
+        lsdev -Cc adapter -S a -F name:type:description | grep -Eq "^$each:(sea:|[^:]*:Shared Ethernet)" && return
+    done
+    return 1
+}
+
 # level_of ADAPTER QUEUE [PARENT...]: levels change when an adapter is configured anew.
 # A member of an EtherChannel or a SEA may be reported only through a parent.
+# entstat opens a port that is closed, which can log a hardware error, so it is asked only about open ones.
 level_of() {
     adapter=$1 queue=$2
     shift 2
-    for source in "$adapter" "$@"; do
+    is_open "$adapter" "$@" && for source in "$adapter" "$@"; do
         entstat -d "$source" 2>/dev/null | awk -v adapter="($adapter)" -v queue="$queue" '
             /^ETHERNET STATISTICS/ { ours = $3 == adapter }
             /^[^ \t]/ { listing = ours && /^Assigned Interrupt Source Numbers/; next }

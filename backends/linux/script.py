@@ -2,12 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 
 from msgspec.structs import replace
 
-from ...core.host import Host, NicKind
+from ...core.host import Host, NicKind, queue_named_in
+from ...core.origin import gives_cpus, origin_of, placed_nics, split_key
 from ...core.plan import Plan, Run, Step, Write
 from ...core.settings import Risk, Values
 from ...core.text import printable
@@ -48,10 +49,12 @@ def rescue_script(host: Host, plan: Plan) -> str:
 
 
 def _script(host: Host, steps: Sequence[Step], head: list[str], at_boot: bool) -> str:
-    steps = [part for step in steps for part in _one_ban_each(step)]
+    steps = [_by_interface(host, part) for step in steps for part in _one_ban_each(step)]
     names = dict.fromkeys(step.nic for step in steps if step.nic)
     variables = {name: f"nic{number}" for number, name in enumerate(names, 1)}
-    body = [*(_find_nic(host, *pair) for pair in variables.items()), *_body(host, steps, variables, at_boot)]
+    # The timer's script runs where it was made, minutes later, and must never refuse.
+    opening = _checks(host, steps, variables) if at_boot else _lookups(host, variables)
+    body = [*opening, *_body(host, steps, variables, at_boot)]
     comments = [f"# {printable(line)}" for line in head]
     return "\n".join(["#!/bin/sh", *comments, "", _functions(host, body), "", *body, 'exit "$status"', ""])
 
@@ -62,9 +65,57 @@ def _one_ban_each(step: Step) -> list[Step]:
     return [replace(step, changes=(change,), nic=change.key.partition("/")[0]) for change in step.changes]
 
 
-def _find_nic(host: Host, name: str, variable: str) -> str:
-    bus = host.nic(name).bus
-    return f"{variable}=$(nic_at {shlex.join([bus, name])})" if bus else f"{variable}={shlex.quote(name)}"
+def _by_interface(host: Host, step: Step) -> Step:
+    """A sysctl of one port goes with that port, whatever it is called by then."""
+    before, name, _ = split_key(step.changes[0].key)
+    nic = host.find_nic(name) if before else None
+    return replace(step, nic=name) if nic and nic.bus else step
+
+
+def _lookups(host: Host, variables: dict[str, str]) -> Iterator[str]:
+    for name, variable in variables.items():
+        bus = host.nic(name).bus
+        yield f"{variable}=$(nic_at {shlex.join([bus, name])})" if bus else f"{variable}={shlex.quote(name)}"
+
+
+def _values(steps: Sequence[Step]) -> Values:
+    return {change.key: change.new or "" for step in steps for change in step.changes}
+
+
+def _checks(host: Host, steps: Sequence[Step], variables: dict[str, str]) -> Iterator[str]:
+    """Finds the NICs, and compares the host with the one that the steps are for, before any of them runs."""
+    values = _values(steps)
+    origin, placed = origin_of(host, values), placed_nics(values)
+    yield f"machine={origin.machine}"
+    for name, variable in variables.items():
+        if (card := origin.cards.get(name)) is None:
+            yield f"{variable}={shlex.quote(name)}"
+            continue
+        yield f"find_nic {shlex.join([card.bus, name, card.driver or ''])}"
+        yield f"{variable}=$found"
+        if name in placed and card.node is not None:
+            yield f'expect_card "${variable}" {card.node}'
+    for core in origin.cores:
+        yield f"expect_core {_numbers(core.cpus)}"
+    for node in sorted({core.node for core in origin.cores if core.node is not None}):
+        cpus = (cpu for core in origin.cores if core.node == node for cpu in core.cpus)
+        yield f"expect_node {node} {_numbers(cpus)}"
+
+
+def _numbers(cpus: Iterable[int]) -> str:
+    return " ".join(map(str, sorted(cpus)))
+
+
+def _unless(step: Step, steps: Sequence[Step], variables: dict[str, str]) -> str:
+    """What a boot script puts before a step that it may have to skip. irqbalance gives way only to pins."""
+    skipped, change = '[ "$skip_cpus" ] || ', step.changes[0]
+    if gives_cpus(change.key, change.new or "") or change.key.endswith("/ban"):
+        return skipped
+    if (change.key, change.new) != (irqbalance.KEY, irqbalance.STOPPED):
+        return ""
+    queues = (queue_named_in(key) for key in _values(steps) if key.endswith("/cpus"))
+    pinned = "".join(dict.fromkeys(f"${variables[queue.nic]}" for queue in queues if queue))
+    return f'{skipped}[ -z "{pinned}" ] || ' if pinned else ""
 
 
 def _body(host: Host, steps: Sequence[Step], variables: dict[str, str], at_boot: bool) -> Iterator[str]:
@@ -76,7 +127,8 @@ def _body(host: Host, steps: Sequence[Step], variables: dict[str, str], at_boot:
         unsettled -= {step.nic}
         if line := _line(host, step, word, at_boot):
             what = shlex.quote(printable(" ".join(change.key for change in step.changes[:3])))
-            yield f"{line} || failed $? {what}"
+            unless = _unless(step, steps, variables) if at_boot else ""
+            yield f"{unless}{line} || failed $? {what}"
         if step.nic and Risk.RESETS_LINK in step.risks:
             unsettled.add(step.nic)
 
@@ -106,7 +158,7 @@ def _functions(host: Host, body: list[str]) -> str:
     callers, used = "\n".join(body), []
     for function in reversed([ask, *functions]):  # each calls only those above it
         name = re.findall(r"^(\w+)\(\)", function, re.MULTILINE)[0]
-        if re.search(rf"(?:^|\$\(|\|\| |    ){name} ", callers, re.MULTILINE):
+        if re.search(rf"(?:^|\$\(|\|\| |&& |! |\) |    ){name}[ ;]", callers, re.MULTILINE):
             used.append(function)
             callers += "\n" + function
     return "\n\n".join([setup, *reversed(used)])

@@ -73,3 +73,32 @@ def test_an_exported_profile_applies(guest, untouched, tmp_path):
     guest.restore(untouched)
     apply(options=["--profile", profile])
     assert changed(tuned, guest.dump()) == {}
+
+
+def test_swapped_names_are_followed_at_home_and_refused_elsewhere(guest, untouched):
+    install(guest, "script", SCRIPT, *sets("sysctl/net.core.netdev_budget=600", "eth2/rx1/rps=6-7"))
+    bus = "basename $(readlink /sys/class/net/{}/device)".format
+    # To the script, this is as if eth2 and eth3 had changed names since it was made.
+    guest.sh(f'sed -i "/^find_nic /s/ eth2 / eth3 /" {SCRIPT}')
+    clone = f"unshare -u sh -c 'echo clone > /proc/sys/kernel/hostname; sh {SCRIPT}' 2>&1 || echo status $?"
+    said = guest.sh(clone)
+    assert f"eth3 at {guest.sh(bus('eth2'))}, but here that address belongs to eth2" in said
+    assert said.endswith("status 1") and changed(untouched, guest.dump()) == {}
+    assert "eth3 is eth2 here" in guest.sh(f"sh {SCRIPT} 2>&1")
+    assert guest.sh("cat /sys/class/net/eth2/queues/rx-1/rps_cpus") == "c0"
+
+
+def test_with_a_cpu_gone_the_script_leaves_the_pins_to_irqbalance(guest):
+    irqbalance.start(guest, interval=3600)
+    install(guest, "script", SCRIPT, *sets("eth2/q0/cpus=2", "eth2/q1/cpus=7", "eth2/rx1/rfs=64"))
+    online = "/sys/devices/system/cpu/cpu7/online"
+    guest.afterwards(f"echo 1 > {online}")
+    guest.sh(f"echo 0 > {online}; echo 1 > /proc/irq/{guest.irq('eth2-TxRx-0')}/smp_affinity_list")
+    said = guest.sh(f"sh {SCRIPT} 2>&1 || echo status $?")
+    assert "refused to place anything on CPUs" in said and said.endswith("status 1")
+    assert guest.pins()["eth2-TxRx-0"] != "2" and guest.sh("pidof irqbalance")
+    assert guest.sh("cat /sys/class/net/eth2/queues/rx-1/rps_flow_cnt") == "64"
+
+
+def test_our_own_connection_does_not_narrow_a_preset():
+    assert "as no port is busy" in nictune("export", "--format", "profile", "--preset", "spread").stdout

@@ -13,6 +13,7 @@ from textual.widgets import Input, Label, Static
 from ....core.errors import InputError
 from ....core.host import Host, queue_named_in
 from ....core.settings import Choices, Setting, Values, boot_key, is_boot_key, key_matches
+from ....core.spelling import as_typed
 from ....core.text import UNKNOWN, natural, printable
 from ....widgets.keyhints import hint
 from ....widgets.palette import palette_of
@@ -181,14 +182,16 @@ class TunablesPane(Pane):
         self.query_one("#editor").add_class("-open")
         self.query_one("#editor Label", Label).update(printable(f"{setting.key} ="))
         field = self.query_one("#value", Input)
-        field.value, field.placeholder = now, setting.legal.describe()
+        field.value, field.placeholder = as_typed(setting.key, now), setting.legal.describe()
         field.focus()
 
     def _stage(self, setting: Setting, text: str) -> None:
         desk = self.desk
         desk.stage(
             staging.move(
-                desk.session, desk.staged, {setting.key: staging.checked(self._future, setting, text)}
+                desk.session,
+                desk.staged,
+                {setting.key: staging.checked(self._future, setting, text, typed=True)},
             )
         )
 

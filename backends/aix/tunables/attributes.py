@@ -52,6 +52,10 @@ _KNOWN = {
     "thread": "Dog threads take receive work off the interrupt: more packets, for more CPU and latency.",
     "rfc1323|tcp_(nodelay|sendspace|recvspace|mssdflt)": _OVERRIDES,
 }
+_SEA_THREAD = (
+    "1 bridges packets in the SEA's own kernel threads, which shares the CPUs fairly with virtual SCSI. "
+    "0 bridges them in the interrupt: less CPU for each packet, but disk traffic can starve."
+)
 # What a device is, rather than how fast it is.
 _IDENTITY = re.compile(
     r"state|netaddr6?|netmask|prefixlen|broadcast|alias[46]|(use_)?alt_addr|\w+_adapters?|adapter_names|ctl_chan"
@@ -68,9 +72,15 @@ def _adapter_of(host: Host, device: str) -> Nic:
     return next(nic for nic in host.nics if device in (nic.name, *nic.interfaces))
 
 
+def seas_over(host: Host, adapter: str) -> list[str]:
+    """The SEAs that an adapter is, or is a part of. They carry the traffic of the client partitions."""
+    nics = (host.nic(adapter), *parents_of(host, adapter))
+    return list(dict.fromkeys(nic.name for nic in nics if nic.kind is NicKind.BRIDGE))
+
+
 def _in_use(host: Host, device: str) -> bool:
     nic = _adapter_of(host, device)
-    return device == nic.name and bool(nic.interfaces or parents_of(host, device))
+    return device == nic.name and bool(nic.interfaces or parents_of(host, device) or seas_over(host, device))
 
 
 def _about(name: str) -> str | None:
@@ -121,7 +131,9 @@ class Attributes(Tunable):
             if isinstance(legal, Integers):
                 words = [value for value in values if value and not re.fullmatch(r"-?[0-9]+", value)]
                 legal = replace(legal, words=tuple(dict.fromkeys([*legal.words, *words])))
-            about = f"{printable(saved.description)}. {_about(name) or 'nictune does not know its effect.'}"
+            is_sea = any(nic.name == subject and nic.kind is NicKind.BRIDGE for nic in host.nics)
+            effect = _SEA_THREAD if is_sea and name == "thread" else _about(name)
+            about = f"{printable(saved.description)}. {effect or 'nictune does not know its effect.'}"
             risks += () if _about(name) else (Risk.UNVETTED,)
             key = f"{subject}/attr/{name}"
             yield from pair(Setting(key, values[0], legal, about, self.kind, subject, risks), values[1])
@@ -197,8 +209,18 @@ def _change_at_boot(host: Host, device: str, changes: Sequence[Change]) -> Step:
 
 
 def notes(host: Host, step: Step) -> Iterator[str]:
-    """The way to spare the reboot, which is for the user to take."""
     device = host.settings[step.changes[0].key].subject
+    if seas := seas_over(host, _adapter_of(host, device).name):
+        if not is_boot_key(step.changes[0].key):
+            yield f"Changing {device} can interrupt every client partition on {listed(seas)}."
+        elif Risk.REBOOT in step.risks:
+            yield f"{device} changes at the next reboot, for every client partition on {listed(seas)}."
+    else:
+        yield from _without_reboot(host, device, step)
+
+
+def _without_reboot(host: Host, device: str, step: Step) -> Iterator[str]:
+    """The way to spare the reboot, which is for the user to take."""
     forced = any(Risk.REBOOT in host.settings[running_key(change.key)].risks for change in step.changes)
     if not (forced and Risk.REBOOT in step.risks):
         return

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from ....core.cpulist import NONE, format_list, format_mask, parse_list, parse_mask
 from ....core.host import Host, Nic, NicKind
 from ....core.plan import Step, Write
@@ -66,8 +68,16 @@ class Steering(InFiles):
         for change in changes:
             value = wanted[change.key]
             text = format_mask(parse_list(value)) if isinstance(self.legal, Cpus) else value
-            remark = f"{subject} {change.key.split('/')[1]} {self.kind.upper()} {value}, {was([change])}"
+            ring, old = change.key.split("/")[1], replace(change, old=change.old and self._words(change.old))
+            to = "to " if isinstance(self.legal, Cpus) and value != NONE else ""
+            remark = f"{subject} {ring} {self.kind.upper()} {to}{self._words(value)}, {was([old])}"
             yield Step(Write(files[change.key], text), (change,), remark, nic=subject)
+
+    def _words(self, value: str) -> str:
+        """A bare 0 would read like the mask that switches steering off."""
+        if not isinstance(self.legal, Cpus) or value == NONE:
+            return value
+        return f"CPU {value}" if value.isdecimal() else f"CPUs {value}"
 
 
 RPS = Steering(

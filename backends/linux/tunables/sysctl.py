@@ -1,10 +1,12 @@
 """Network sysctls: those that matter to interrupts are always shown, any other when it is asked for."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 
 from ....core.errors import InputError
 from ....core.host import Host
+from ....core.origin import split_key
 from ....core.plan import Run, Step
 from ....core.settings import Change, Integers, Legal, Pattern, Risk, Setting, Values
 from ...transports.requests import Answers, Read, path_regex
@@ -103,3 +105,11 @@ class Sysctls(Tunable):
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         command = Run(("sysctl", "-w", f"{subject}={wanted[changes[0].key]}"))
         yield Step(command, tuple(changes), was(changes), risks_of(host, changes))
+
+    def script_line(self, host: Host, step: Step, nic_word: str) -> str | None:
+        if not nic_word:
+            return None
+        (change,) = step.changes
+        before, _, after = split_key(change.key)
+        folder, file = _path(before.removeprefix("sysctl/")), after.translate(_SWAP)
+        return f"echo {shlex.quote(change.new or '')} > {shlex.quote(folder)}{nic_word}{shlex.quote(file)}"

@@ -98,7 +98,7 @@ def test_bad_input_names_its_cause(nictune, words, cause):
 
 
 def test_a_busy_adapter_waits_for_the_reboot(nictune):
-    applied = nictune("apply demo:aix --yes --set ent2/attr/queues_rx=7 --set ent2/q0/cpus=4").out
+    applied = nictune("apply demo:aix --yes --set ent2/attr/queues_rx=7 --set ent2/q0/cpus=4 --when both").out
     assert re.search(r"^pending +chdev -l ent2 -a queues_rx=7 -P +# waits for a reboot$", applied, re.M)
     offered = ["ifconfig en2 down detach", "chdev -l ent2 -a queues_rx=7", "chdev -l en2 -a state=up"]
     assert "".join(f"#   {line}\n" for line in offered) in applied and "# Warning: that cuts en2" in applied

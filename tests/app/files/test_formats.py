@@ -11,6 +11,7 @@ from nictune.app.files.profiles import Profile, profile_text, read_profile
 from nictune.app.files.snapshots import load, load_snapshot, new_path, save, saved_snapshots
 from nictune.core.errors import InputError, NictuneError
 from nictune.core.load import Client, LoadSpec
+from nictune.core.origin import Card, Origin
 from tests.app.saved import SAMPLES, contains
 
 LOAD = LoadSpec(
@@ -89,7 +90,9 @@ def test_version_1_of_a_profile():
         "process/kvstore/cpus": "4",
         "sysctl/net.ipv4.tcp_rmem": "4096 131072 9000000",
     }
-    assert read_profile(SAMPLES / "profile-v1.yaml") == Profile(settings, {"eth2": "0000:81:00.0"})
+    assert read_profile(SAMPLES / "profile-v1.yaml") == Profile(
+        settings, Origin(cards={"eth2": Card("0000:81:00.0")})
+    )
 
 
 def test_version_1_of_a_snapshot(path):
@@ -181,7 +184,7 @@ def test_the_form_follows_the_rules_of_the_file():
 
 @pytest.mark.parametrize("text", ["it's", 'a "b"', "$(x) `y`", "[b]: #c", "on", "010", "*", "a\x1b[2J"])
 def test_names_and_values_stay_text_in_a_profile(path, text):
-    profile = Profile({f"{text}/mtu": text}, {text: text})
+    profile = Profile({f"{text}/mtu": text}, Origin(text, {text: Card(text, text)}))
     path.write_text(profile_text(profile))
     assert read_profile(path) == profile
 

@@ -42,6 +42,11 @@ _SETTINGS = {
         "hash_mode": ("default", "True default src_port dst_port src_dst_port"),
         "mode": ("standard", "True standard 8023ad round_robin"),
     },
+    "ent6": {
+        "largesend": ("0", "True+ 0...1 (+1)"),
+        "real_adapter": ("ent5", "True"),
+        "thread": ("1", "True 0...1 (+1)"),
+    },
     "no": {
         "ipforwarding": ("0", "D 0...1"),
         "ipqmaxlen": ("100", "R 100...2147483647"),

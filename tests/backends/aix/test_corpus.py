@@ -214,6 +214,7 @@ def test_adapters_as_a_whole():
     channel = sample("entstat-d/etherchannel-8023ad-parent").replace("(ent10)", "(ent3)")
     replies = {
         devices.ADAPTERS: sample("lsdev-Cc-adapter/format-blade-61"),
+        devices.INTERFACES: "en3: flags=1e084863,480<UP>",
         devices.saved_query("ent3"): sample("lsattr-El/etherchannel-8023ad"),
         devices.saved_query("ent0"): sample("lsattr-El/study-en0s-head"),
         entstat.query("ent3"): channel + "\n" + sample("entstat-d/elxent-pcie2-10g"),

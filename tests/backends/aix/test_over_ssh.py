@@ -179,7 +179,7 @@ def test_round_robin_goes_only_with_the_default_hash(on_aix):
 def test_refusals_are_explained_and_rolled_back(aix, on_aix):
     untouched = aix.everything()
     aix.write("busy")
-    failed = on_aix("apply --yes --set ent1/attr/queues_rx=7 --set ent5/attr/queues_rx=4", status=1)
+    failed = on_aix("apply --yes --set ent1/attr/queues_rx@boot=7 --set ent5/attr/queues_rx=4", status=1)
     assert "The device is in use" in failed.err and "0514-062" in failed.err
     aix.write("deaf", "tcp_sendspace")
     failed = on_aix("apply --yes --set no/tcp_nodelayack=0 --set no/tcp_sendspace=64k", status=1)

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -23,12 +24,18 @@ STAND_INS = "".join(
 )
 
 
-def sh(script, *options, cwd=None):
-    done = subprocess.run(["/bin/sh", *options], input=script.encode(), capture_output=True, cwd=cwd)
+def machine(name="db01", identity="a1"):
+    canned = Canned()
+    canned.files |= {"/proc/sys/kernel/hostname": name, "/etc/machine-id": identity}
+    return canned
+
+
+def sh(script, *options, cwd=None, shell=("/bin/sh",)):
+    done = subprocess.run([*shell, *options], input=script.encode(), capture_output=True, cwd=cwd)
     return done.returncode, done.stdout.decode(), done.stderr.decode()
 
 
-def run_against(canned, script, root):
+def run_against(canned, script, root, shell=("/bin/sh",)):
     for link, target in canned.links.items():
         (root / target[1:]).mkdir(parents=True, exist_ok=True)
         (root / link[1:]).parent.mkdir(parents=True, exist_ok=True)
@@ -39,7 +46,7 @@ def run_against(canned, script, root):
             (root / path[1:]).write_text(text)
     for irq, action in canned.irqs.items():
         (root / f"proc/irq/{irq}" / action).mkdir(parents=True)
-    return sh(STAND_INS + re.sub(r"/(sys|proc)/", r"./\1/", script), cwd=root)
+    return sh(STAND_INS + re.sub(r"/(sys|proc|etc)/", r"./\1/", script), cwd=root, shell=shell)
 
 
 def pins(root):
@@ -57,14 +64,124 @@ async def test_scripts_for_every_tunable_are_valid_sh():
 
 
 async def test_a_boot_script_follows_new_names_and_irqs(tmp_path):
-    platform, host = await Canned().port("eth0", "i40e").port("eth1").survey()
+    platform, host = await machine().port("eth0", "i40e").port("eth1").survey()
     script = platform.boot_script(
         host, {"eth0/q0/cpus": "4", "eth0/ring/rx": "256", "eth0/link/duplex": "Full"}
     )
     actions = ["i40e-0000:01:00.0:fdir-TxRx-0", "i40e-eth1-TxRx-10", "i40e-eth1-TxRx-0"]
-    rebooted = Canned().port("eth1", "i40e", actions).port("eth0")
-    assert run_against(rebooted, script, tmp_path) == (0, "ethtool\n-G\neth1\nrx\n256\n", "")
+    rebooted = machine().port("eth1", "i40e", actions).port("eth0")
+    said = "nictune: eth0 is eth1 here: that is the NIC at 0000:01:00.0\n"
+    assert run_against(rebooted, script, tmp_path) == (0, "ethtool\n-G\neth1\nrx\n256\n", said)
     assert pins(tmp_path) == {102: "4"}
+
+
+TUNED = {"irqbalance": "stopped", "eth0/q0/cpus": "4", "eth0/rx0/rps": "5", "eth0/ring/rx": "512"}
+STOP, RING = "systemctl\nstop\nirqbalance\n", "ethtool\n-G\neth0\nrx\n512\n"
+
+
+async def exported(canned, wanted=TUNED):
+    platform, host = await canned.irqbalance().survey()
+    return platform.boot_script(host, wanted)
+
+
+@pytest.mark.parametrize(
+    ("made_on", "run_on"),
+    [
+        (("db01", "a1"), ("db02", "b2")),
+        (("db01", "a1"), ("db02", "a1")),  # a clone
+        (("db01", "a1"), ("db01", "b2")),
+        (("db01", ""), ("db01", "")),
+        (("db01", "uninitialized"), ("db01", "uninitialized")),
+        (("localhost", "a1"), ("localhost", "a1")),
+    ],
+)
+async def test_elsewhere_a_name_and_a_bus_that_disagree_refuse_the_script(tmp_path, made_on, run_on):
+    script = await exported(machine(*made_on).port("eth0").port("eth1"))
+    status, ran, said = run_against(machine(*run_on).port("eth1").port("eth0"), script, tmp_path)
+    assert (status, ran, pins(tmp_path)) == (1, "", {})
+    assert (
+        "nothing was changed: it is for eth0 at 0000:01:00.0, but here that address belongs to eth1" in said
+    )
+
+
+@pytest.mark.parametrize("shell", [["/bin/sh"], ["busybox", "sh"], ["bash"], ["ksh"]], ids=str)
+async def test_an_alike_host_takes_the_script(tmp_path, shell):
+    if not shutil.which(shell[0]):
+        pytest.skip(f"{shell[0]} is not installed")
+    script = await exported(machine().port("eth0"))
+    assert run_against(machine("db02", "b2").port("eth0"), script, tmp_path, shell) == (0, STOP + RING, "")
+    assert pins(tmp_path) == {100: "4"}
+
+
+@pytest.mark.parametrize(("driver", "status"), [("igb", 0), ("tg3", 1)])
+async def test_the_bus_alone_will_do_for_the_same_kind_of_card(tmp_path, driver, status):
+    script = await exported(machine().port("eth0"))
+    done = run_against(machine("db02", "b2").port("ens1", driver), script, tmp_path)
+    assert done[:2] == (status, "" if status else STOP + RING.replace("eth0", "ens1"))
+    assert ("another kind of card" if status else "eth0 is ens1 here") in done[2]
+
+
+async def test_a_ports_own_sysctl_goes_with_the_port(tmp_path):
+    def with_sysctls(canned):
+        canned.files |= {f"/proc/sys/net/ipv4/conf/{name}/rp_filter": "0" for name in ("eth0", "eth1")}
+        return canned
+
+    key = "sysctl/net.ipv4.conf.eth0.rp_filter"
+    platform, host = await with_sysctls(machine().port("eth0").port("eth1")).survey()
+    script = platform.boot_script((await platform.look_up(host, key))[0], {key: "2"})
+    assert run_against(with_sysctls(machine().port("eth1").port("eth0")), script, tmp_path)[0] == 0
+    folder = tmp_path / "proc/sys/net/ipv4/conf"
+    assert [(folder / name / "rp_filter").read_text() for name in ("eth0", "eth1")] == ["0", "2\n"]
+
+
+async def test_two_nics_of_a_script_never_become_one(tmp_path):
+    script = await exported(machine().port("eth0").port("eth1"), {"eth0/mtu": "9000", "eth1/mtu": "1400"})
+    status, ran, said = run_against(machine().port("eth1"), script, tmp_path)
+    assert (status, ran) == (1, "") and "would both be eth1" in said
+
+
+CPU, NODE = "/sys/devices/system/cpu/cpu", "/sys/devices/system/node/node"
+
+
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        (
+            {f"{CPU}4/topology/thread_siblings_list": "0,4"},
+            "the core of CPU 4 had CPUs 4 5, but here it has 0 4",
+        ),
+        ({f"{CPU}5/online": "0"}, "but here it has 4\n"),
+        ({f"{NODE}0/cpulist": "0-5", f"{NODE}1/cpulist": "6-7"}, "CPU 4 was on node 1"),
+        ({f"{NODE}0/cpulist": "0-7", f"{NODE}1/cpulist": ""}, "CPU 4 was on node 1"),
+        ({"/sys/class/net/eth0/device/numa_node": "0"}, "eth0 was on node 1, but here it is on node 0"),
+    ],
+)
+async def test_on_another_topology_cpus_and_irqbalance_are_left_alone(tmp_path, files, why):
+    script = await exported(machine().port("eth0"), TUNED | {"eth0/rx1/rps": "none"})
+    other = machine().port("eth0")
+    other.files |= files
+    status, ran, said = run_against(other, script, tmp_path)
+    assert (status, ran, pins(tmp_path)) == (1, RING, {})
+    assert why in said and len(said.splitlines()) == 1
+    steered = (tmp_path / f"sys/class/net/eth0/queues/rx-{ring}/rps_cpus" for ring in (0, 1))
+    assert [file.read_text() for file in steered] == ["00", "0\n"]
+
+
+async def test_irqbalance_is_not_stopped_for_a_nic_that_is_missing(tmp_path):
+    script = await exported(machine().port("eth0"), {"irqbalance": "stopped", "eth0/q0/cpus": "4"})
+    status, ran, said = run_against(machine(), script, tmp_path)
+    assert status == 1 and "systemctl" not in ran and "there is no eth0" in said
+
+
+async def test_a_rescue_never_refuses(tmp_path):
+    canned = Canned().port("eth0").port("eth1")
+    canned.files["/proc/irq/100/smp_affinity_list"] = "6"
+    platform, host = await canned.survey()
+    script = platform.rescue_script(host, platform.plan(host, {"eth0/q0/cpus": "4"}))
+    upset = Canned().port("eth1", node=0).port("eth0")
+    upset.files[f"{CPU}7/online"] = "0"
+    assert run_against(upset, script, tmp_path) == (0, "", "")
+    assert pins(tmp_path) == {100: "6"}
 
 
 async def test_a_missing_queue_fails_the_script_but_not_the_rest(tmp_path):

@@ -2,7 +2,8 @@
 # Stand-ins for AIX's own commands, linked under each name. They share no code with the simulator.
 #
 # ent0 is virtual and carries the connection. ent1 is an EN0S. ent2 and ent3 are an EtherChannel, ent4, and
-# answer only through it. ent5 is not in use. Bind IDs 0-15 are logical CPUs 0-3, 8-11, 16-19 and 24-27.
+# answer only through it. ent5 is not in use, unless the file `sea` makes ent6 a SEA over it.
+# Bind IDs 0-15 are logical CPUs 0-3, 8-11, 16-19 and 24-27.
 #
 # /var/aix holds: running/ and saved/ values, specs/ (flag, then legal values), bound/ levels and processes.
 cd /var/aix || exit
@@ -14,7 +15,7 @@ typeset -li ms=$(($(printf '%(%s)T') % 100000 * 1000 + 10#$(printf '%(%3N)T')))
 fail() { print -u2 -r -- "$*"; exit 1; }
 usage() { print -r -- "$tool $*" >> not-posix; fail "Usage: $tool"; }
 need_root() { [[ -O /var/aix || -n $SUDO_USER ]] || fail "$tool: ${1:-Permission denied}"; }
-in_use() { [[ $1 == ent[0-4] ]]; }
+in_use() { [[ $1 == ent[0-4] || -f sea && $1 == ent[56] ]]; }
 
 # legal KEY VALUE
 legal() {
@@ -41,7 +42,7 @@ report() {
     printf '%-46s%s\n' 'Transmit Statistics:' 'Receive Statistics:' "Packets: $((ms * 3))" "Packets: $((ms * 6))" \
         "Bytes: $((ms * 300))" "Bytes: $((ms * 600))" 'Packets Dropped: 0' 'Packets Dropped: 0'
     print '\nGeneral Statistics:\n-------------------\nNo mbuf Errors: 0'
-    [[ $1 == ent[04] ]] && return
+    [[ $1 == ent[046] ]] && return
     print 'Physical Port Speed: 10Gbps Full Duplex\nAssigned Interrupt Source Numbers: '
     [[ $1 == ent5 ]] || print "\t$(first_level $1)\tMGT"
     typeset n=0 tx=$(<running/$1/queues_tx)
@@ -65,6 +66,7 @@ do_entstat() {
     ent0) report ent0 'Virtual I/O Ethernet Adapter (l-lan)' ;;
     ent[15]) report $2 'PCIe2 4-Port Adapter (10GbE SFP+)' ;;
     ent4) report ent4 EtherChannel; report ent2 PCIe2; report ent3 PCIe3 ;;
+    ent6) report ent6 'Shared Ethernet Adapter'; report ent5 PCIe2 ;;
     *) fail "entstat: 0909-003 Unable to connect to device $2, errno = 19" ;;
     esac
 }
@@ -132,6 +134,10 @@ do_lsattr() {
         for file in specs/$device/${name:-*}; do
             read -r flag range < $file
             printf '%-15s %-13s %-30s %s\n' ${file##*/} "$(<$view/${file#specs/})" "About ${file##*/}" $flag
+        done
+        [[ $device == ent5 && -z $name ]] || return 0
+        for level in $(queue_levels ent5); do
+            printf '%-15s %-13s %-30s %s\n' busintr$((level % 10)) $level 'Bus interrupt level' False
         done
     fi
 }
@@ -257,9 +263,14 @@ case $tool\ $* in
 'lparstat -x') print 'LPAR Speculative Execution Mode      : 1' ;;
 'lssrad -av') print 'REF1   SRAD        MEM      CPU\n0\n          0   15000.00      0-3 8-11\n          1   15000.00      16-19\n                            24-27' ;;
 'lsdev -Cc processor') printf 'proc%s Available 00-00 Processor\n' 0 8 16 24 ;;
-'lsdev -Cc adapter -S a -F name:type:description') printf '%s:ethernet:Ethernet Adapter\n' ent{0..5} fcs0 ;;
-'lscfg -vpl ent4') ;;
-'lscfg -vpl '*) print "  $2             U78CB.001.TEST001-P1-C${2#ent}-T1  Ethernet Adapter" ;;
+'lsdev -Cc adapter -S a -F name:type:description')
+    printf '%s:ethernet:Ethernet Adapter\n' ent{0..5} fcs0
+    [[ ! -f sea ]] || print 'ent6:sea:Shared Ethernet Adapter' ;;
+'lscfg -vpl ent'[46]) ;;
+'lscfg -vpl '*)
+    slot=${2#ent}
+    [[ -f slots/$2 ]] && slot=$(<slots/$2)
+    print "  $2             U78CB.001.TEST001-P1-C$slot-T1  Ethernet Adapter" ;;
 'vmstat -i')
     print 'priority level    type   count module(handler)'
     for level in $(all_levels); do print "    3   $level   hardware $ms /usr/lib/drivers/pci/shientdd(47bf4f0.16)"; done ;;
