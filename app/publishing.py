@@ -11,7 +11,8 @@ from ..core.trial import Trial
 from ..core.tuning import Tuning
 from .files.disk import check_writable, write_atomically
 from .files.profiles import Profile, profile_text
-from .files.snapshots import Saved, save
+from .files.replacing import PROFILE, REPORT
+from .files.snapshots import KINDS, Saved, save
 from .reports import compose
 from .reports.document import Document, reworded
 from .reports.html import html_text
@@ -44,30 +45,39 @@ def check_output(path: Path, masked: bool, count: int = 1, profile: bool = False
     check_writable(path)
 
 
-def publish(path: Path, subjects: Sequence[Saved], masked: bool = False, nic: str | None = None) -> None:
+def kind_for(path: Path, subject: Saved) -> str:
+    """What `publish` makes of it under this name."""
+    if path.suffix.lower() == ".json":
+        return KINDS[type(subject)]
+    return PROFILE if is_profile(path) else REPORT
+
+
+def publish(path: Path, subjects: Sequence[Saved], mask: Mask | None = None, nic: str | None = None) -> None:
     tuning = subjects[0] if len(subjects) == 1 and isinstance(subjects[0], Tuning) else None
-    check_output(path, masked, len(subjects), profile=tuning is not None)
+    check_output(path, mask is not None, len(subjects), profile=tuning is not None)
     if tuning and is_profile(path):
-        return write_atomically(
-            path, labelled(profile_text(winning_profile(tuning)), tuning.simulated).encode()
-        )
+        text = labelled(profile_text(winning_profile(tuning)), tuning.simulated)
+        return write_atomically(path, (mask.outright(text) if mask else text).encode())
     suffix = path.suffix.lower()
     if suffix == ".json":
         return save(path, subjects[0])
-    mask: Callable[[str], str] = Mask(subjects) if masked else str
+    hide: Callable[[str], str] = mask or str
+    shown = list(map(mask.subject, subjects)) if mask else subjects
     if suffix == ".csv":
-        text = csv_text(subjects[0], mask)
+        text = csv_text(shown[0], hide)
     else:
-        text = _WRITERS[suffix](reworded(_document(subjects, nic), lambda text: mask(printable(text))))
+        text = _WRITERS[suffix](reworded(_document(shown, nic), lambda text: hide(printable(text))))
     return write_atomically(path, text.encode())
 
 
-def publish_beside(saved: Path, tuning: Tuning) -> list[Path]:
+def paths_beside(saved: Path, tuning: Tuning) -> list[Path]:
     """A tuning always leaves its report, and its profile if it has one."""
-    paths = [saved.with_suffix(suffix) for suffix in (".html", *[".yaml"] * bool(tuning.settings))]
-    for path in paths:
+    return [saved.with_suffix(suffix) for suffix in ((".html", ".yaml") if tuning.settings else (".html",))]
+
+
+def publish_beside(saved: Path, tuning: Tuning) -> None:
+    for path in paths_beside(saved, tuning):
         publish(path, [tuning])
-    return paths
 
 
 def winning_profile(tuning: Tuning) -> Profile:

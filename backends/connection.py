@@ -3,7 +3,7 @@
 Each is imported when it is chosen, so that none slows the start of another.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,6 +32,7 @@ class Options:
     read_only: bool = False
     hurry: bool = False  # let a simulated host's time pass as fast as it can be computed
     credentials: Credentials = field(default_factory=Credentials)
+    meet: Callable[[Host], None] = lambda host: None  # told of each host, before anything is said of it
 
 
 @dataclass(frozen=True)

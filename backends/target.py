@@ -14,6 +14,9 @@ _SSH = re.compile(
     r"(?::(?P<port>[0-9]{1,5}))?"
 )
 
+ARCHIVE_ENDINGS = (".tar", ".tgz", ".txz", ".tbz", ".tbz2", ".gz", ".xz", ".bz2", ".zst", ".zip", ".7z")
+FILE_ENDINGS = (*ARCHIVE_ENDINGS, ".json", ".jsonl", ".bak", ".yaml", ".yml", ".txt", ".log", ".csv", ".html")
+
 
 class LocalTarget(Struct, frozen=True):
     pass
@@ -56,7 +59,7 @@ def parse_target(text: str | None) -> Target:
         return LocalTarget()
     if text == "demo" or text.startswith("demo:"):
         return DemoTarget(text[5:] or "server")
-    if "/" in text or text.endswith(".json") or _is_file(text):
+    if "/" in text or _ends_like_a_file(text) or _is_file(text):
         try:
             return FileTarget(Path(text).expanduser())
         except RuntimeError:
@@ -67,6 +70,11 @@ def parse_target(text: str | None) -> Target:
         raise InputError(f"{text!r} is not a target.", remedy)
     host = found["bracketed"] or found["ipv6"] or found["name"]
     return SshTarget(host, found["user"], int(found["port"]) if found["port"] else None)
+
+
+def _ends_like_a_file(text: str) -> bool:
+    """With a user before it, it is a host after all: .zip is a domain too."""
+    return "@" not in text and text.lower().endswith(FILE_ENDINGS)
 
 
 def _is_file(text: str) -> bool:

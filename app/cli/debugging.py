@@ -8,7 +8,8 @@ import sys
 
 import click
 
-from ..files.disk import state_folder
+from ..files.disk import make_folder, state_folder
+from .veil import veil_afterwards
 
 
 def _start_log(context: click.Context, option: click.Parameter, wanted: bool) -> None:
@@ -17,7 +18,7 @@ def _start_log(context: click.Context, option: click.Parameter, wanted: bool) ->
     from importlib.metadata import version  # slow to import
 
     path = state_folder() / "debug.log"
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
     handler = logging.FileHandler(path, encoding="utf-8", errors="replace")
     handler.setFormatter(logging.Formatter("%(asctime)s %(name)s: %(message)s"))
@@ -30,6 +31,7 @@ def _start_log(context: click.Context, option: click.Parameter, wanted: bool) ->
     log = logging.getLogger("nictune")
     log.info("%s, Python %s on %s", versions, platform.python_version(), platform.platform())
     log.info("TERM=%s; %s", os.environ.get("TERM", ""), shlex.join(sys.argv[1:]))
+    veil_afterwards(path)
     click.echo(f"nictune: logging to {path}", err=True)
 
 

@@ -7,31 +7,57 @@ from pathlib import Path
 
 from ...core.errors import NictuneError
 from ...core.sweep import Sweep
+from ...core.text import printable
 from ...core.trial import Trial
 from ...core.tuning import Tuning, describe
+from ..files.disk import check_own_folder
+from ..files.replacing import write_empty_profile
 from ..files.snapshots import Results, new_path, save
-from ..publishing import check_output, is_profile, publish, publish_beside
+from ..publishing import check_output, is_profile, kind_for, paths_beside, publish
 from ..reports import sweep as sweeps
 from ..reports import tuning as tunings
 from ..reports.numbers import figure
 from ..workflows.ending import on_stop_signals
+from .outputs import check_outputs, keep_aside, withdraw_profile
 from .progress import Meter
+from .veil import current_mask, learn, veiled, veiled_subject
+
+_UNFINISHED = "Its search has not finished, or was killed."
 
 
 class Keeper:
     """Saves the results as they come, and writes the files asked for however the work ends."""
 
     def __init__(self, empty: Results, outputs: Sequence[Path], masked: bool) -> None:
+        learn(empty)
         for output in outputs:
             check_output(output, masked, profile=isinstance(empty, Tuning))
-        self.meter, self._path, self._outputs, self._masked = Meter(), new_path(empty), outputs, masked
+        self._outputs = list(dict.fromkeys(outputs))
+        check_outputs({output: kind_for(output, empty) for output in self._outputs})
+        self.meter, self._path = Meter(), new_path(veiled_subject(empty))
         self.written: list[Path] = []
         self._kept: Results | None = None
         self._told = 0
+        self._saved = self._warned = False
+        try:
+            check_own_folder(self._path.parent)
+        except NictuneError as error:
+            self._do_without_own_file(error)
+
+    def _do_without_own_file(self, error: NictuneError) -> None:
+        if not self._outputs:
+            raise NictuneError(error.cause, "Mend that, or give a file elsewhere with -o.") from None
+        if not self._warned:
+            self.meter.say(f"# {error.cause} Only the files given with -o will hold the results.")
+        self._warned = True
 
     def keep(self, results: Results) -> None:
-        self._kept = results
-        save(self._path, results)
+        self._kept, self._saved = results, False
+        try:
+            save(self._path, results)
+            self._saved = True
+        except NictuneError as error:
+            self._do_without_own_file(error)
         for line in (lines := _steps(results))[self._told :]:
             self.meter.say(line)
         self._told = len(lines)
@@ -40,33 +66,57 @@ class Keeper:
     def working(self) -> Iterator[None]:
         task = asyncio.current_task()
         assert task
+        # Now already, since a search that is killed cannot do it at its end.
+        for profile in filter(is_profile, self._outputs):
+            withdraw_profile(profile, _UNFINISHED)
         try:
             with on_stop_signals(lambda number: task.cancel()), self.meter:
                 yield
         except BaseException as ending:
-            try:
-                self._write()
-            except NictuneError as error:  # it must not take the place of "the host is not restored"
+            for error in self._write():  # none must take the place of "the host is not restored"
                 self.meter.say(str(error))
             if isinstance(ending, asyncio.CancelledError):
                 raise NictuneError("Stopped. Every host is as it was.") from None
             raise
-        self._write()
+        if errors := self._write():
+            raise NictuneError(" ".join(map(str, errors)))
 
-    def _write(self) -> None:
-        if (results := self._kept) is None:
-            return
-        won = isinstance(results, Tuning) and results.settings
-        for output in self._outputs:
-            if is_profile(output) and not won:
-                self.meter.say(f"{output} is not written: no settings were confirmed.")
-            else:
-                publish(output, [results], self._masked)
-                self.written.append(output)
-        self.written.append(self._path)
-        if isinstance(results, Tuning):
-            self.written += publish_beside(self._path, results)
-        self.meter.say(f"Saved {', '.join(map(str, self.written))}")
+    def _write(self) -> list[NictuneError]:
+        """A file that cannot be written costs no other."""
+        errors = []
+        for path in (*self._outputs, *self._own_files()):
+            try:
+                self._write_one(path)
+            except NictuneError as error:
+                errors.append(error)
+        if self.written:
+            self.meter.say(f"Saved {', '.join(map(str, self.written))}")
+        return errors
+
+    def _own_files(self) -> list[Path]:
+        if not self._saved:
+            return []
+        return [self._path, *(paths_beside(self._path, self._kept) if isinstance(self._kept, Tuning) else ())]
+
+    def _write_one(self, path: Path) -> None:
+        results = self._kept
+        if is_profile(path) and not (isinstance(results, Tuning) and results.settings):
+            reason = veiled(_why_no_settings(results))
+            keep_aside(path)
+            write_empty_profile(path, reason)
+            self.meter.say(f"{path} holds no settings. {reason}")
+        elif results is not None:
+            if path != self._path:
+                keep_aside(path)
+                publish(path, [results], current_mask())
+            self.written.append(path)
+
+
+def _why_no_settings(results: Results | None) -> str:
+    if not isinstance(results, Tuning):
+        return "Its search ended before the first run."
+    said = f"Its search of {results.taken[:16].replace('T', ' ')} on {results.host} has no winner."
+    return printable(f"{said} {tunings.conclusion(results)}")
 
 
 def _steps(results: Results) -> list[str]:

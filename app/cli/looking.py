@@ -3,6 +3,7 @@
 import asyncio
 import json
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -12,23 +13,27 @@ from ...core.errors import InputError, NictuneError
 from ...core.load import MAX_SECONDS
 from ...core.sweep import Sweep, scaling
 from ...core.text import counted, printable
-from ..files.disk import check_writable
+from ...core.tuning import Tuning
 from ..files.loads import read_load
+from ..files.replacing import kind_of
+from ..files.snapshots import KINDS, Saved, save
 from ..files.snapshots import load as load_saved
-from ..files.snapshots import save
-from ..publishing import publish
+from ..publishing import check_output, is_profile, kind_for, publish
 from ..reports.comparison import comparison_json, comparison_text
 from ..reports.load import run_text
 from ..reports.show import host_json, host_text
 from ..reports.sweep import scaling_json, scaling_text
 from ..workflows.record import DEFAULT_SECONDS, record
 from ..workflows.session import Session
+from ..workflows.slips import check_meant
 from ..workflows.staging import look_up
 from ..workflows.watch import read_counters
 from .asking import become_root
 from .debugging import DEBUG
 from .options import FILE, JSON, MASK, READ_ONLY, SSH_CONFIG, TARGET, connected, options_for
+from .outputs import check_outputs, keep_aside
 from .progress import Meter
+from .veil import current_mask, draw_veil, learn, learn_names, veiled_subject
 
 
 @click.command()
@@ -55,12 +60,20 @@ async def show(session: Session, as_json: bool, processes: tuple[str, ...]) -> N
 @click.option(
     "-o", "--output", type=FILE, required=True, metavar="DIR", help="A new folder, or a .tar.gz file."
 )
-@click.option("--mask", is_flag=True, help="Hide the host's name, addresses and serial numbers.")
+@click.option(
+    "--mask", is_flag=True, callback=draw_veil, help="Hide the host's name, addresses and serial numbers."
+)
 def capture(target: str | None, ssh_config: Path | None, read_only: bool, output: Path, mask: bool) -> None:
     """Save a host's files and answers, to open later as a TARGET."""
-    from ..workflows.capture import capture as save_host  # tarfile and the compressors are slow to import
+    from ..workflows.capture import Captured  # tarfile and the compressors are slow to import
+    from ..workflows.capture import capture as save_host
 
-    captured = asyncio.run(save_host(target, options_for(ssh_config, read_only), output, mask, become_root))
+    async def run() -> Captured:
+        await learn_names(target, ssh_config)
+        await check_meant(target, ssh_config)
+        return await save_host(target, options_for(ssh_config, read_only), output, mask, become_root)
+
+    captured = asyncio.run(run())
     if captured.host is None:
         raise NictuneError(
             f"The host was not understood: {captured.problem}",
@@ -85,11 +98,12 @@ async def snapshot(
     session: Session, output: Path, seconds: int | None, load_file: Path | None, label: str | None
 ) -> None:
     """Record a host for some seconds."""
-    check_writable(output)
+    check_outputs({output: KINDS[snapshots.Snapshot]})
     load = read_load(load_file) if load_file else None
     length = seconds or (load.seconds if load else DEFAULT_SECONDS)
     with Meter() as meter:
         recorded = await record(session, label or output.stem, length, load, meter.show)
+    keep_aside(output)
     save(output, recorded)
     if load:
         click.echo(run_text(recorded))
@@ -111,7 +125,10 @@ def compare(
     before: Path, after: Path, nic: str | None, output: Path | None, mask: bool, as_json: bool
 ) -> None:
     """Print the differences between two snapshots, or the scaling factors between two sweeps."""
-    match subjects := (load_saved(before, "snapshot"), load_saved(after, "snapshot")):
+    subjects = _read([before, after], "snapshot")
+    if output:
+        _check_report(output, subjects, mask)
+    match list(map(veiled_subject, subjects)):
         case snapshots.Snapshot() as old, snapshots.Snapshot() as new:
             comparison = snapshots.compare(old, new, nic)
             text = (
@@ -123,7 +140,7 @@ def compare(
         case _:
             raise InputError("These files cannot be compared.", "Give two snapshots or two sweeps.")
     if output:
-        publish(output, subjects, mask, nic)
+        publish(output, subjects, current_mask(), nic)
     click.echo(text)
 
 
@@ -133,8 +150,29 @@ def compare(
 @MASK
 def report(files: tuple[Path, ...], output: Path, mask: bool) -> None:
     """Write a report of a saved trial, sweep or snapshot, or of two snapshots or two sweeps."""
-    publish(output, [load_saved(path) for path in files], mask)
+    subjects = _read(files)
+    _check_report(output, subjects, mask)
+    if is_profile(output) and isinstance(subjects[0], Tuning) and subjects[0].settings:
+        keep_aside(output)
+    publish(output, subjects, current_mask())
     click.echo(printable(f"Saved {output}."))
+
+
+def _read(paths: Sequence[Path], *what: str) -> list[Saved]:
+    subjects = [load_saved(path, *what) for path in paths]
+    for subject in subjects:
+        learn(subject)
+    return subjects
+
+
+def _check_report(output: Path, subjects: Sequence[Saved], masked: bool) -> None:
+    first = subjects[0]
+    check_output(output, masked, len(subjects), profile=len(subjects) == 1 and isinstance(first, Tuning))
+    check_outputs({output: kind_for(output, first)})
+    # `report a.json -o b.json` is no rerun, but a slip for `report a.json b.json`.
+    if kind_of(output) in KINDS.values() and load_saved(output) != first:
+        remedy = "To compare the two, give both before -o, and a report's name after it."
+        raise InputError(f"{output} holds another {kind_of(output)}, which a copy would replace.", remedy)
 
 
 COMMANDS = (show, capture, snapshot, compare, report)

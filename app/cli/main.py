@@ -14,6 +14,8 @@ from click.shell_completion import CompletionItem
 from ...core.ascii import to_ascii
 from ...core.errors import InputError, NictuneError, did_you_mean
 from ...core.text import printable
+from ..files.disk import close_own_folders
+from .veil import veil
 
 # Each lists its COMMANDS. The console's is the first of all.
 _MODULES = ("opening", "looking", "advising", "changing", "measuring", "completing")
@@ -87,6 +89,15 @@ def _survive_narrow_encodings() -> None:
 def main() -> None:
     gc.set_threshold(_COLLECT_AFTER)
     _survive_narrow_encodings()
+    close_own_folders()
+    try:
+        with veil():
+            _run()
+    finally:
+        close_own_folders()
+
+
+def _run() -> None:
     try:
         nictune(prog_name="nictune")
     except NictuneError as error:

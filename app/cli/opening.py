@@ -19,6 +19,7 @@ from ..files.demos import DemoFiles
 from ..files.lessons import lessons
 from ..files.preferences import read_preferences
 from ..workflows.session import open_session
+from ..workflows.slips import check_meant
 from ..workflows.targets import can_tune_this_machine, note_visit
 from .completing import complete_demo
 from .debugging import DEBUG
@@ -61,6 +62,12 @@ def connect(ssh_config: Path | None, read_only: bool, theme: str | None, ascii_o
     _open(None, Options(ssh_config, read_only), theme, ascii_only)
 
 
+def _command_names() -> list[str]:
+    root = click.get_current_context().find_root()
+    assert isinstance(root.command, click.Group)
+    return [*root.command.list_commands(root), "--help", "--version"]
+
+
 def _require_terminal() -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The console needs a terminal.", "In a script, use `nictune show`.")
@@ -74,6 +81,7 @@ def _open(
     options = replace(options, credentials=terminal_credentials())
 
     async def run() -> int | None:
+        await check_meant(target, options.ssh_config, _command_names)
         gc.disable()  # nearly all that a start allocates is there to stay
         asyncio.get_running_loop().call_later(_STARTING_SECONDS, gc.enable)
         async with open_session(target, options) if target else nullcontext() as session:

@@ -9,22 +9,32 @@ from typing import Any
 import click
 
 from ...backends.connection import Options
+from ...core.errors import InputError
 from ..invocation import command_for
 from ..workflows.session import open_session
+from ..workflows.slips import check_meant
 from .completing import complete_target
 from .debugging import DEBUG
+from .outputs import no_stale_profile
 from .prompting import terminal_credentials
+from .veil import draw_veil, learn_clients, learn_names, meet, meet_target
 
 FILE = click.Path(path_type=Path, readable=False)  # our own messages name the cause and a remedy
 SSH_CONFIG = click.option("-F", "ssh_config", type=FILE, metavar="SSH_CONFIG", help="As for ssh.")
 READ_ONLY = click.option("--read-only", is_flag=True, help="Refuse every change to the host.")
 TARGET = click.argument("target", required=False, shell_complete=complete_target)
 JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-MASK = click.option("--mask", is_flag=True, help="Hide names and addresses in the files given with -o.")
+MASK = click.option(
+    "--mask",
+    is_flag=True,
+    is_eager=True,
+    callback=draw_veil,
+    help="Hide names and addresses in all that is printed or written.",
+)
 
 
 def options_for(ssh_config: Path | None, read_only: bool) -> Options:
-    return Options(ssh_config, read_only, hurry=True, credentials=terminal_credentials())
+    return Options(ssh_config, read_only, hurry=True, credentials=terminal_credentials(), meet=meet)
 
 
 def command_for_this_target(verb: str) -> list[str]:
@@ -42,10 +52,20 @@ def connected(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
     @DEBUG
     @functools.wraps(command)
     def run(target: str | None, ssh_config: Path | None, read_only: bool, **arguments: Any) -> None:
+        if target is None and arguments.get("yes"):  # as when a script's $HOST is not set
+            raise InputError("With --yes, a TARGET is needed.", "Name the host, or `local` for this machine.")
+
         async def with_session() -> None:
+            await learn_names(target, ssh_config)
+            if load_file := arguments.get("load_file"):
+                arguments["load_file"] = await learn_clients(load_file, target, ssh_config)
+            await check_meant(target, ssh_config)
             async with open_session(target, options_for(ssh_config, read_only)) as session:
+                meet_target(session)
                 await command(session, **arguments)
 
-        asyncio.run(with_session())
+        unwatched_search = arguments.get("yes") and click.get_current_context().command.name == "tune"
+        with no_stale_profile(arguments["outputs"] if unwatched_search else ()):
+            asyncio.run(with_session())
 
     return run

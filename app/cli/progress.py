@@ -10,10 +10,14 @@ import click
 from ...core.text import printable
 from ..reports.load import client_lines
 from ..workflows.record import Pulse
+from .veil import veiled
 
 
 class Meter:
-    """On a terminal, a few lines that are redrawn and then wiped. Elsewhere, only what `say` is given."""
+    """On a terminal, a few lines that are redrawn and then wiped. Elsewhere, only what `say` is given.
+
+    Lines are masked here already: a name that is cut short, or follows an escape code, would not be known.
+    """
 
     def __init__(self) -> None:
         self._drawn = 0
@@ -28,10 +32,10 @@ class Meter:
         if sys.stderr.isatty():
             columns, rows = shutil.get_terminal_size()
             lines = [printable(pulse.doing), *(client_lines(pulse.load) if pulse.load else ())]
-            self._draw([line[: columns - 1] for line in lines[: max(1, rows - 2)]])
+            self._draw([veiled(line)[: columns - 1] for line in lines[: max(1, rows - 2)]])
 
     def say(self, line: str) -> None:
-        self._draw([printable(line)])
+        self._draw([veiled(printable(line))])
         self._drawn = 0
 
     def _draw(self, lines: list[str]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ...backends.transports.credentials import Credentials
 from ...core.text import printable
 from .asking import interruptible
+from .veil import veiled
 
 _TERMINAL = Path("/dev/tty")
 
@@ -30,6 +31,7 @@ class _TerminalPrompter:
 
 
 def _read(prompt: str, hidden: bool) -> str:
+    prompt = veiled(prompt)
     with interruptible(), suppress(EOFError):
         if hidden:
             return getpass.getpass(prompt)

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,13 +11,45 @@ import platformdirs
 
 from ...core.errors import InputError, NictuneError
 
+_PRIVATE = 0o700
+
 
 def state_folder() -> Path:
     return platformdirs.user_state_path("nictune")
 
 
+def data_folder() -> Path:
+    return platformdirs.user_data_path("nictune")
+
+
 def snapshot_folder() -> Path:
-    return platformdirs.user_data_path("nictune") / "snapshots"
+    return data_folder() / "snapshots"
+
+
+def make_folder(folder: Path) -> None:
+    """One of nictune's own. It is private, and so is each that had to be made above it."""
+    for each in reversed([each for each in (folder, *folder.parents) if not each.is_dir()]):
+        each.mkdir(mode=_PRIVATE, exist_ok=True)
+
+
+def close_own_folders() -> None:
+    """They hold addresses, logins and every setting, and earlier releases left them open to all."""
+    for top in (state_folder(), data_folder()):
+        with suppress(OSError):  # not there, or not ours to change
+            for folder in (top, *(each for each in top.iterdir() if not each.is_symlink())):
+                found = folder.stat()
+                if folder.is_dir() and found.st_uid == os.geteuid() and found.st_mode & 0o077:
+                    folder.chmod(_PRIVATE)
+
+
+def check_own_folder(folder: Path) -> None:
+    """Only writing tells whether a disk is full."""
+    try:
+        make_folder(folder)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            probe.write(b"nictune")
+    except OSError as error:
+        raise NictuneError(f"Cannot write in {folder}: {error.strerror}.") from None
 
 
 def file_name_for(text: str) -> str:
@@ -36,7 +69,7 @@ def read_limited(path: Path, most_bytes: int, what: str) -> bytes:
     return data
 
 
-def _is_special(path: Path) -> bool:
+def is_special(path: Path) -> bool:
     """A device or a pipe is written to, and never replaced."""
     return path.exists() and not path.is_file()
 
@@ -46,7 +79,7 @@ def check_writable(path: Path) -> None:
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder.", "Give the name of a file.")
-        if _is_special(path):
+        if is_special(path):
             return
         folder = Path(os.path.realpath(path)).parent
         if not folder.is_dir():
@@ -62,10 +95,10 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
     real = Path(os.path.realpath(path))
     draft = real.parent / f".nictune-{secrets.token_hex(6)}.tmp"
     try:
-        if _is_special(path):
+        if is_special(path):
             path.write_bytes(data)
             return
-        real.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(real.parent)
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             with suppress(OSError):  # no earlier file, or a file system without permissions
                 draft.chmod(real.stat().st_mode & 0o777 | mode & 0o111)

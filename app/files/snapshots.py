@@ -1,6 +1,7 @@
 """Snapshots, trials, sweeps and tunings as JSON."""
 
 import os
+import secrets
 from datetime import datetime
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from ...core.snapshot import Snapshot
 from ...core.sweep import MAX_POINTS, Sweep
 from ...core.trial import Trial
 from ...core.tuning import Tuning
-from .disk import check_version, file_name_for, read_limited, snapshot_folder, write_atomically
+from .disk import check_version, data_folder, file_name_for, read_limited, snapshot_folder, write_atomically
 
 Results = Trial | Sweep | Tuning
 Saved = Snapshot | Results
@@ -82,23 +83,17 @@ def load_snapshot(path: Path) -> Snapshot:
 
 
 def _results_folder() -> Path:
-    return snapshot_folder().with_name("results")
+    return data_folder() / "results"
 
 
 def new_path(saved: Saved) -> Path:
-    """A name in nictune's own folders that no file has yet."""
+    """A name in nictune's own folders. Its random end keeps apart those made in the same second."""
     if isinstance(saved, Snapshot):
-        return _unused(snapshot_folder(), saved.host.name, saved.label)
-    return _unused(_results_folder(), saved.host, KINDS[type(saved)])
-
-
-def _unused(folder: Path, host: str, label: str) -> Path:
+        folder, host, label = snapshot_folder(), saved.host.name, saved.label
+    else:
+        folder, host, label = _results_folder(), saved.host, KINDS[type(saved)]
     stem = f"{datetime.now():%Y%m%d-%H%M%S}-{file_name_for(host)}-{file_name_for(label)}"
-    path, number = folder / f"{stem}.json", 1
-    while path.exists():
-        number += 1
-        path = path.with_name(f"{stem}-{number}.json")
-    return path
+    return folder / f"{stem}-{secrets.token_hex(4)}.json"
 
 
 def saved_snapshots() -> list[Path]:
@@ -111,7 +106,8 @@ def saved_files() -> list[Path]:
 
 
 def _oldest_first(*folders: Path) -> list[Path]:
-    files = (path for folder in folders for path in folder.glob("*.json") if path.is_file())
+    readable = (folder for folder in folders if os.access(folder, os.R_OK | os.X_OK))
+    files = (path for folder in readable for path in folder.glob("*.json") if path.is_file())
     return sorted(files, key=lambda path: (path.stat().st_mtime_ns, path.name))
 
 

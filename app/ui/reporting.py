@@ -7,6 +7,7 @@ from textual.screen import Screen
 
 from ..files.snapshots import Saved
 from ..publishing import check_output, publish
+from ..reports.masking import Mask
 from .choosing import may_write, typed_path
 from .dialogs import Form
 from .jobs import tell
@@ -19,5 +20,5 @@ async def write_report(screen: Screen[Any], subjects: Sequence[Saved], nic: str 
         path, masked = typed_path(answer["file"]), "ticked" in answer
         check_output(path, masked, len(subjects))
         if await may_write(screen, path):
-            publish(path, subjects, masked, nic)
+            publish(path, subjects, Mask(subjects) if masked else None, nic)
             tell(screen, f"Saved {path}")

@@ -62,6 +62,7 @@ async def _listen(connection: Connection) -> tuple[Recorder, Captured]:
     platform = (await connect_over(recorder, connection.clock, connection.options)).platform
     try:
         host = await platform.survey()
+        connection.options.meet(host)
         await platform.sample(host, [nic.name for nic in host.nics])
     except ConnectionLost:
         raise

@@ -8,19 +8,17 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
-from ...core.addresses import ADDRESS, is_address
+from ...core.addresses import ADDRESS, NAMED_BY_MAC, is_address
 from ...core.plan import Run
 from ..transports.requests import Answers, Reply
 
-_NAME = "host-1"
+MASKED_NAME = "host-1"
 _HOSTNAME, _NODE_NAME = "/proc/sys/kernel/hostname", Run(("uname", "-n"))
 # Files and commands whose whole text names the machine.
 _IDENTITIES = ("/etc/machine-id", "/proc/sys/kernel/random/boot_id", "uname -m")
 # A host may well be called `aix` or `ice`. These never hold its name, and must not lose the word.
 _NAMELESS = re.compile(r"/sys/|/proc/(?!cmdline)|ethtool |uname -s|ip |lsdev |vmstat |mpstat |no |schedo ")
 _ADDRESSLESS = re.compile(r"/proc/(interrupts|softirqs|stat|irq/|sys/kernel/osrelease)|oslevel ")
-# Interfaces that are named after their MAC.
-_NAMED_BY_MAC = re.compile(r"(?<=enx|wlx|wwx)[0-9a-f]{12}")
 # MACs, InfiniBand addresses, bridge ids and RSS keys.
 _OCTETS = re.compile(r"(?<![\w:-])[0-9a-f]{1,2}([:-])[0-9a-f]{1,2}(?:\1[0-9a-f]{1,2}){4,}(?![\w:-])", re.I)
 _IP = re.compile(rf"(?<![a-z0-9])(?:{ADDRESS})(?![a-z0-9])", re.IGNORECASE)
@@ -48,7 +46,7 @@ def masked(heard: Answers) -> Answers:
 
 class _Mask:
     def __init__(self, host: str) -> None:
-        spellings = "|".join(map(re.escape, filter(None, (host, host.partition(".")[0])))) or _NAME
+        spellings = "|".join(map(re.escape, filter(None, (host, host.partition(".")[0])))) or MASKED_NAME
         self._host = re.compile(rf"(?<![\w-])(?:{spellings})(?![\w-])", re.IGNORECASE)
         self._numbers: dict[str, dict[str, int]] = defaultdict(dict)
 
@@ -57,18 +55,18 @@ class _Mask:
         return numbers.setdefault(text.lower(), len(numbers) + 1)
 
     def path(self, text: str) -> str:
-        return _NAMED_BY_MAC.sub(lambda found: self._serial(found[0]), text)
+        return NAMED_BY_MAC.sub(lambda found: self._serial(found[0]), text)
 
     def text(self, source: str, text: str) -> str:
         if source in (_HOSTNAME, _NODE_NAME.line):
-            return _NAME
+            return MASKED_NAME
         if source in _IDENTITIES:
             return self._serial(text.strip())
         steps: list[Callable[[str], str]] = [self.path]
         if not _ADDRESSLESS.match(source):
             steps.append(self._without_addresses)
         if not _NAMELESS.match(source):
-            steps.append(lambda text: self._host.sub(_NAME, text))
+            steps.append(lambda text: self._host.sub(MASKED_NAME, text))
         for step in steps:
             text = step(text)
         return text

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from ...core.errors import InputError, NictuneError
 from ..transports.requests import Answers
 from .manifest import MANIFEST, Manifest, Transcript, encode_manifest
+from .masking import MASKED_NAME
 from .tree import File, Folder, Link, Tree
 
 _COMPRESSIONS = {".tar": "", ".tar.gz": "gz", ".tgz": "gz", ".tar.xz": "xz", ".tar.bz2": "bz2"}
@@ -42,7 +43,9 @@ def write_capture(path: Path, heard: Answers, about: Manifest) -> None:
     draft = (path if existed else path.absolute().parent) / f".nictune-{secrets.token_hex(6)}.tmp"
     try:
         if suffix := _suffix(path):
-            _write_archive(draft, tree, path.name.removesuffix(suffix) or "capture", _COMPRESSIONS[suffix])
+            # People name an archive after its host, and the folder in it outlives a renaming.
+            top = MASKED_NAME if about.masked else path.name.removesuffix(suffix) or "capture"
+            _write_archive(draft, tree, top, _COMPRESSIONS[suffix])
         else:
             _write_folder(draft, tree)
         if existed:  # it may be someone's working directory, so it stays
