@@ -87,13 +87,13 @@ def _results_folder() -> Path:
 
 
 def new_path(saved: Saved) -> Path:
-    """A name in nictune's own folders. Its random end keeps apart those made in the same second."""
+    """A name in nictune's own folders. Its random part keeps apart those made in the same second."""
     if isinstance(saved, Snapshot):
         folder, host, label = snapshot_folder(), saved.host.name, saved.label
     else:
         folder, host, label = _results_folder(), saved.host, KINDS[type(saved)]
-    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{file_name_for(host)}-{file_name_for(label)}"
-    return folder / f"{stem}-{secrets.token_hex(4)}.json"
+    moment = f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+    return folder / f"{moment}-{file_name_for(host)}-{file_name_for(label)}.json"
 
 
 def saved_snapshots() -> list[Path]:

@@ -10,10 +10,10 @@ _SOURCES = [Path(__file__).parents[2] / package for package in ("app", "core", "
 _REACH = 80  # characters, on either side
 
 _START = r"(?:^|\n|[.:;#] )"
-_VERB = r" (?:is|has|was|keeps|cannot|wants|refused|takes|lost|did)\b"
+_VERB = r" (?:is|has|was|keeps|cannot|wants|refused|takes|lost|did|heard)\b"
 _END = rf"$|\n|[.,:;?'`)]+(?:\s|$)|{_VERB}| (?:and|on|through|for|since|by|as) | +[(#]"
 _LEADS = (
-    r"\b(?:[Oo]n|reach|through|log in to|way to|(?:login|key) of|(?:settings|set|password) for"
+    r"\b(?:[Oo]n|reach|through|changing|log in to|way to|(?:login|key) of|(?:settings|set|password) for"
     r"|[Hh]osts?:(?: \S+ and)?|(?:clients are|has):(?: \S+,)*) "
 )
 # Where sentences and commands put a name: what stands before it, and what after.

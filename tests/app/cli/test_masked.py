@@ -68,7 +68,7 @@ def test_compare_keeps_its_fields_and_loses_the_name(nictune, name):
 
 
 def without_noise(text):
-    return re.sub(r"\d{4}-?\d\d-?\d\d[-T ][\d:]+|-[0-9a-f]{8}\.|  +", " ", text)
+    return re.sub(r"\d{4}-?\d\d-?\d\d[-T ][\d:]+|-[0-9a-f]{8}-|  +", " ", text)
 
 
 @pytest.mark.parametrize(("name", "client"), [("cpu", "rx@1"), ("1", "run"), ("load", "root@old")])
