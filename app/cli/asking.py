@@ -14,6 +14,7 @@ import click
 from ...core.errors import InputError, NictuneError, PasswordNeeded
 from ...core.text import printable
 from ..workflows.session import Session
+from .veil import veiled
 
 YES = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
@@ -32,7 +33,7 @@ async def become_root(session: Session) -> None:
     try:
         await session.elevate()
     except PasswordNeeded:
-        prompt = f"sudo password for {session.transport.user} on {session.host.name}: "
+        prompt = veiled(f"sudo password for {session.transport.user} on {session.host.name}: ")
         with interruptible():
             password = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
         if not password:

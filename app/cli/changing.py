@@ -48,6 +48,8 @@ async def apply(session: Session, changes: Changes, yes: bool, revert_after: int
     staged = await changes.stage(session)
     await become_root(session)
     proposal = propose(session, staged)
+    if yes:
+        changes.refuse_unasked_boot_values(session, proposal)
     _show(session, proposal)
     # Also with no step to run: the values may be those of another's experiment, and soon gone.
     await _confirm_and_run(session, proposal, yes, revert_after)

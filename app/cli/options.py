@@ -10,6 +10,7 @@ import click
 
 from ...backends.connection import Options
 from ...core.errors import InputError
+from ...core.text import printable
 from ..invocation import command_for
 from ..workflows.session import open_session
 from ..workflows.slips import check_meant
@@ -62,6 +63,8 @@ def connected(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
             await check_meant(target, ssh_config)
             async with open_session(target, options_for(ssh_config, read_only)) as session:
                 meet_target(session)
+                if caution := session.caution():
+                    click.echo(printable(f"warning: {caution}"), err=True)
                 await command(session, **arguments)
 
         unwatched_search = arguments.get("yes") and click.get_current_context().command.name == "tune"

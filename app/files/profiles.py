@@ -13,6 +13,7 @@ from ...core.errors import InputError
 from ...core.origin import Card, Core, Origin
 from ...core.settings import Values
 from ...core.yaml.text import Field
+from .replacing import NO_SETTINGS
 from .yamlfile import read_yaml
 
 VERSION = 2
@@ -29,6 +30,8 @@ class Profile:
 def read_profile(path: Path) -> Profile:
     root = read_yaml(path, "profile")
     root.check_version(VERSION)
+    if reason := root.fields().get(NO_SETTINGS):
+        raise InputError(f"{path} holds no settings.", reason.text())
     fields = root.fields(["version", "machine", "nics", "cores", "settings"], needed=["settings"])
     settings, nics = (fields[name].fields() if name in fields else {} for name in ("settings", "nics"))
     origin = Origin(

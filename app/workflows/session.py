@@ -41,6 +41,7 @@ class Session:
         self.record_problem: NictuneError | None = None  # why what is in force there is unknown
         self.locked_for = ""  # what we hold the host's lock for
         self.begun: set[str] = set()  # the ids of the entries that this session made
+        connection.options.meet(host)
 
     @property
     def live(self) -> bool:

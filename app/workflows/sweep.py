@@ -9,6 +9,7 @@ from ...core.errors import ConnectionLost, HostError, InputError, NictuneError
 from ...core.figures import goal_for
 from ...core.load import LoadSpec
 from ...core.settings import Values, differences
+from ...core.spelling import Ambiguous
 from ...core.sweep import MAX_POINTS, MAX_REPEATS, Axis, Place, Point, Sweep
 from ...core.text import printable
 from .knobs import Knobs
@@ -53,13 +54,15 @@ def _values_at(sweep: Sweep, place: Place) -> Values:
 async def preview_sweep(knobs: Knobs, sweep: Sweep) -> list[str]:
     """Each different command that a point takes. Nothing is changed.
 
-    A bad value is only skipped. But where no point is possible, a key is wrong, and that is an error.
+    A bad value is only skipped. But one with two meanings is an error, and so is a key that fits no point.
     """
     await knobs.learn(keys_of(sweep))
     lines, errors = dict[str, None](), []
     for place in sweep.places():
         try:
             lines |= dict.fromkeys(await knobs.check(_values_at(sweep, place)))
+        except Ambiguous:
+            raise
         except InputError as error:
             errors.append(error)
     if len(errors) == sweep.size:

@@ -23,6 +23,8 @@ async def ask_inventory(transport: Transport) -> Answers:
     answers = await transport.ask(first)
     details = await transport.ask([*adapters.detail_queries(answers), *cpus.threads_query(answers)])
     answers.replies |= details.replies
+    reports = await transport.ask(adapters.report_queries(answers, transport.recorded))
+    answers.replies |= reports.replies
     return answers
 
 

@@ -121,7 +121,7 @@ class Aix:
     def plan(self, host: Host, wanted: Values) -> Plan:
         plan = planner.plan(host, wanted)
         risky = any(planner.can_cut(host, step) for step in plan.steps)
-        return replace(plan, guarded=risky and self._transport.can_be_cut)
+        return replace(plan, guarded=plan.guarded or (risky and self._transport.can_be_cut))
 
     async def settle(self, host: Host, step: Step) -> Host:
         if isinstance(step.command, Run) and step.command.detached:

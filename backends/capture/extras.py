@@ -6,7 +6,8 @@ None of it depends on the parsers having understood the host.
 import re
 
 from ...core.plan import Run
-from ..aix import cpus, devices, entstat, statistics
+from ..aix import cpus, devices, statistics
+from ..aix.adapters import report_queries
 from ..linux.nics import NET
 from ..transports.requests import Read
 from .recorder import Recorder
@@ -59,11 +60,12 @@ async def _ask_aix(recorder: Recorder) -> None:
     await _ask_anew(
         recorder,
         [
-            *(query(name) for name in adapters for query in (devices.card_query, entstat.query)),
+            *map(devices.card_query, adapters),
             *(query(name) for name in tunable for query in (devices.saved_query, devices.running_query)),
             *map(devices.saved_query, named(r"^(proc[0-9]+) +Available", cpus.PROCESSORS)[:1]),
             *(Run(("bindintcpu", "-q", level), root=True) for level in levels),
         ],
     )
+    await _ask_anew(recorder, report_queries(recorder.heard))
     attributes = ((name, a) for name in tunable for a in named(r"^\w+", devices.saved_query(name)))
     await _ask_anew(recorder, [devices.range_query(*attribute) for attribute in attributes])

@@ -13,6 +13,7 @@ Replies = Mapping[tuple[str, ...], Reply]  # by argv
 
 class CaptureTransport(Passive):
     refusal = "this is a capture"
+    recorded = True
 
     def __init__(
         self, tree: Tree, replies: Replies, taken: str = "", simulated: bool = False, partial: bool = False

@@ -141,6 +141,7 @@ class Transport(ABC):
     logins: tuple[Login, ...] = ()  # that a change must not cut: ours or, on the host itself, everybody's
     remote = False
     simulated = False
+    recorded = False  # a capture: no query reaches a host
     partial = False  # a capture by another tool: what it lacks may well be on the host
     root_folder = "/run"  # where only root can create names: for the ledger and detached jobs
     has_jobs = False  # whether the platform ever detaches a command

@@ -43,8 +43,10 @@ def test_the_result_is_json_a_profile_and_a_report_and_then_there_is_nothing_bet
     nictune(f"apply demo:coalescing --yes --set {USECS}=10")
     profile = Path("best.yaml").read_text()
     again = nictune(f"{QUICK} --yes -o best.yaml -o report.html")
-    assert again.out.startswith("NOTHING BETTER FOUND.") and "best.yaml is not written" in again.err
-    assert Path("best.yaml").read_text() == profile and "ethtool -C" not in Path("report.html").read_text()
+    assert again.out.startswith("NOTHING BETTER FOUND.") and "best.yaml holds no settings" in again.err
+    assert (
+        Path("best.yaml.bak").read_text() == profile and "ethtool -C" not in Path("report.html").read_text()
+    )
     assert 'class="inconclusive"' in Path("report.html").read_text()
 
 
