@@ -5,13 +5,14 @@ from contextlib import suppress
 
 import click
 
-from ...backends.transports.base import Busy
 from ...core.errors import NictuneError
 from ...core.plan import GUARD_NOTE, StepResult
+from ...core.restore import Action
 from ...core.text import printable
 from ..workflows import export as exports
 from ..workflows.apply import GUARD_SECONDS, Oversight, carry_out
 from ..workflows.ending import on_stop_signals
+from ..workflows.lock import locked
 from ..workflows.session import Session
 from ..workflows.staging import Proposal, Staged, propose
 from ..workflows.undo import NothingToUndo, propose_undo, recall
@@ -67,10 +68,11 @@ async def undo(
 ) -> None:
     """Restore the values from before the last apply."""
     session.transport.require_writable()
-    if session.ledger.holder:
-        raise Busy(session.ledger.holder)
-    if session.standing() or session.ledger.unreadable:
+    if session.standing() or session.ledger.unreadable or session.ledger.holder:
         await become_root(session)
+    if session.ledger.holder:  # it may be a killed one, whose last command is about to end
+        async with locked(session, Action.UNDO):
+            await session.refresh()
     entries = [entry for entry in session.standing() if entry.unfinished or not unfinished]
     if unfinished and not entries and not session.record_problem:
         click.echo(printable(f"Nothing is unfinished on {session.host.name}."))

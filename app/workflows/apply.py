@@ -22,7 +22,7 @@ from .execution import Execution, Report, Unreachable
 from .lock import locked, origin, publish, take_over
 from .session import Session
 from .staging import Proposal
-from .undo import reversal
+from .undo import ids_of, reversal
 
 GUARD_SECONDS = 30
 
@@ -101,8 +101,9 @@ def _action(proposal: Proposal) -> Action:
 
 
 def _as_previewed(session: Session, proposal: Proposal) -> Proposal:
-    plan, standing = session.platform.plan(session.host, proposal.wanted), session.standing()
-    if plan.lines != proposal.plan.lines or not {entry.id for entry in standing}.issuperset(proposal.undoes):
+    plan = session.platform.plan(session.host, proposal.wanted)
+    overtaken = proposal.undoes and proposal.in_force != ids_of(session.standing())
+    if overtaken or plan.lines != proposal.plan.lines:
         cause = "The host has changed since the preview, so nothing was run."
         raise NictuneError(cause, "Look at the new commands and try again.")
     return proposal if proposal.undoes else replace(proposal, plan=plan)

@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from ...core.restore import Action, Entry, expected_values
+from ...core.host import Host
+from ...core.restore import Action, Entry, expected_values, restoration
 from ...core.settings import Values
 from .session import Session
 
@@ -25,6 +26,15 @@ def applied_values(session: Session) -> Values:
 def kept_values(session: Session) -> Values:
     """What was applied on purpose, and not only to be measured."""
     return expected_values([entry for entry in _applies(session) if not entry.experiment], session.host)
+
+
+def host_at_rest(session: Session) -> Host:
+    """The host as it will be again once an experiment's change is taken back."""
+    tried = [entry for entry in session.standing() if entry.experiment]
+    if not tried:
+        return session.host
+    values = restoration(tried[::-1], session.host).values
+    return session.platform.foresee(session.host, values).with_values(values)
 
 
 def _applies(session: Session) -> list[Entry]:

@@ -8,29 +8,30 @@ from ...core.origin import origin_of
 from ...core.settings import Values
 from ...core.text import printable
 from ..files.profiles import Profile, profile_text
-from .drift import kept_values
+from .drift import host_at_rest, kept_values
 from .session import Session
-from .staging import Staged, propose
+from .staging import Staged
 
 FORMATS = {"profile": "nictune-profile.yaml", "script": "nictune-tune", "systemd": "nictune-tune.service"}
 
 
 def export(session: Session, staged: Staged, kind: str, with_applied: bool) -> str:
+    host, platform = host_at_rest(session), session.platform
     applied = kept_values(session) if with_applied else {}
-    wanted = applied | propose(session, staged).wanted
-    future = session.platform.foresee(session.host, wanted)
+    wanted = applied | platform.complete(host, staged.wanted, staged.policy)
+    future = platform.foresee(host, wanted)
     wanted = {key: value for key, value in wanted.items() if key in future.settings}
     if not wanted:
         raise InputError(
             "Nothing is staged or applied, so there is nothing to export.", "Make a change first."
         )
     if kind == "script":
-        text = session.platform.boot_script(session.host, wanted)
+        text = platform.boot_script(host, wanted)
     elif kind == "systemd":
-        text = session.platform.boot_unit(session.host, wanted)
+        text = platform.boot_unit(host, wanted)
     else:
-        text = profile_text(profile_of(session.host, wanted))
-    return labelled(text, session.host.simulated, staged.choices)
+        text = profile_text(profile_of(host, wanted))
+    return labelled(text, host.simulated, staged.choices)
 
 
 def labelled(text: str, simulated: bool, remarks: Sequence[str] = ()) -> str:

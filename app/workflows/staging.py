@@ -45,6 +45,7 @@ class Proposal(Struct, frozen=True):
     wanted: Values
     plan: Plan
     undoes: tuple[str, ...] = ()  # the journal entries that it reverses
+    in_force: tuple[str, ...] = ()  # for an undo: all the entries that stood when it was proposed
 
 
 def propose(session: Session, staged: Staged) -> Proposal:

@@ -51,7 +51,12 @@ def reversal(session: Session, entries: Sequence[Entry], force: bool) -> Proposa
     plan = platform.plan(host, wanted)
     # No timer may ever put back what was only to be measured.
     guarded = plan.guarded and not all(entry.experiment for entry in entries)
-    return Proposal(wanted, replace(plan, notes=tuple(notes), guarded=guarded), tuple(e.id for e in entries))
+    plan = replace(plan, notes=tuple(notes), guarded=guarded)
+    return Proposal(wanted, plan, ids_of(entries), ids_of(session.standing()))
+
+
+def ids_of(entries: Sequence[Entry]) -> tuple[str, ...]:
+    return tuple(entry.id for entry in entries)
 
 
 def _set_since(session: Session, entries: Sequence[Entry], keys: Collection[str]) -> Values:

@@ -9,6 +9,7 @@ import pytest
 
 from tests.app.local.machine import send, wait_for
 from tests.backends.processes import stand_ins
+from tests.sshd import require
 
 FILTER, TIMEOUT = "net.ipv4.conf.eth0.rp_filter", "net.ipv4.tcp_fin_timeout"
 CUTTING, HARMLESS = f"--set sysctl/{FILTER}=1", f"--set sysctl/{TIMEOUT}=17"
@@ -51,6 +52,20 @@ def test_at_a_terminal_a_change_stays_only_if_a_key_comes_through(machine, termi
     wait_for(lambda: machine.sysctl(FILTER) == "1")
     terminal.wait_for("the timer on the host restored the old values")
     assert (machine.sysctl(TIMEOUT), machine.sysctl(FILTER)) == ("17", "0")
+
+
+def test_where_sudo_would_stop_the_timer_nothing_that_needs_one_is_run(logged_in, tmp_path):
+    require("sudo")
+    (tmp_path / "sudoers").write_text(
+        "Defaults log_subcmds, intercept_type=trace, !fqdn, !syslog\nroot ALL=(ALL) ALL\n"
+    )
+    logged_in.sh("chmod 440 sudoers; mount --bind sudoers /etc/sudoers; mount -t tmpfs tmpfs /var/log")
+    trial = "trial local --yes --load none.yaml --set sysctl/net.ipv4.tcp_window_scaling=0"
+    for words in (f"apply local --yes {HARMLESS}", trial):
+        command = logged_in.inside("sudo", *logged_in.program(words))
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
+        assert done.returncode == 1 and "log_subcmds" in done.stderr, done.stderr
+    assert (logged_in.sysctl(TIMEOUT), logged_in.sh("ls /run/nictune")) == ("60", "")
 
 
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM, signal.SIGINT])
