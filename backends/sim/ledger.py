@@ -7,6 +7,7 @@ script, but puts back the settings from the moment at which it was given that sc
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -27,7 +28,7 @@ class _Timer(Struct):
 
 
 class _Folder(Struct):
-    version: int = 1
+    version: Literal[1] = 1
     record: str | None = None
     holder: str = ""
     timers: dict[str, _Timer] = {}

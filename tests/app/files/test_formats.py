@@ -6,9 +6,12 @@ import pytest
 
 from nictune.app.files.disk import file_name_for, snapshot_folder, write_atomically
 from nictune.app.files.journal import Journal, Undone
+from nictune.app.files.ledger import parse_record
 from nictune.app.files.loads import clients_for_form, load_from_form, read_load, save_load
 from nictune.app.files.profiles import Profile, profile_text, read_profile
 from nictune.app.files.snapshots import load, load_snapshot, new_path, save, saved_snapshots
+from nictune.backends.sim.clients import Memory
+from nictune.backends.sim.ledger import SimLedger
 from nictune.core.errors import InputError, NictuneError
 from nictune.core.load import Client, LoadSpec
 from nictune.core.origin import Card, Origin
@@ -219,3 +222,25 @@ def test_saved_snapshots_get_new_names_and_a_dead_link_is_not_one():
         write_atomically(paths[-1], b"{}")
     (snapshot_folder() / "dead.json").symlink_to("nowhere")
     assert len(saved_snapshots()) == 2 and set(saved_snapshots()) == set(paths)
+
+
+def test_version_2_of_a_journal():
+    meant, tried, *_ = Journal(SAMPLES / "journal-v2.jsonl").entries()
+    assert (meant.origin, meant.experiment, tried.experiment) == ("ann@laptop", "", "trial")
+    assert tried.standing and tried.wanted == {"eth2/coalesce/rx-usecs": "500"}
+
+
+def test_version_1_of_a_host_s_record():
+    text = (SAMPLES / "host-record-v1.json").read_text()
+    record = parse_record(text, "The record")
+    assert [(entry.experiment, entry.standing) for entry in record.entries] == [("", True), ("trial", True)]
+    assert contains(json.loads(record.text()), json.loads(text)), "a field was lost"
+    with pytest.raises(InputError, match=r"version 99.*Upgrade"):
+        parse_record('{"version": 99, "entries": 1}', "The record")
+
+
+async def test_version_1_of_a_demo_s_record_and_timers():
+    store = Memory()
+    store.save("server", (SAMPLES / "demo-run-v1.json").read_bytes(), "run")
+    page = await SimLedger("server", store).read()
+    assert (page.text, len(page.timers)) == ((SAMPLES / "host-record-v1.json").read_text(), 1)
