@@ -88,7 +88,8 @@ HARMLESS = re.compile(
 BOOKKEEPING = re.compile(
     r"""\{ \(\n +umask 022; mkdir -p /run/nictune && cd /run/nictune .*?done; : \)\n
     |\( printf '%10s %12s\\n' \$\$ "\$\(date \+%s\)" +1<> /run/nictune/lock\.\w+ \)\n
-    |\(\n +umask 022; rm -f (/run/nictune/\.changes\.json)\n +printf %s '\{"version".*?' > \1 &&.*?exit 1; \} \)\n
+    |\(\n +umask 022; rm -f (/run/nictune/\.changes\.json)\n
+    \ +printf %s '\{"version".*?' > \1 &&.*?exit 1; \} \)\n
     |\{ rm -f /run/nictune/lock\.\w+; rmdir /run/nictune\n""".replace("\n    ", ""),
     re.DOTALL,
 )

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from nictune.app.workflows.knobs import open_knobs
+from nictune.app.workflows.lease import experiment
 from nictune.app.workflows.record import record
 from nictune.app.workflows.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
 from nictune.app.workflows.trial import plan_trial, run_trial
@@ -147,14 +148,14 @@ async def test_a_client_that_is_not_restored_is_named_as_the_load_names_it(monke
         client = session.transport.client("inner-hostname")
         monkeypatch.setattr(session.transport, "client", lambda name: client)
         async with open_knobs(session, LOAD, ["alpha:eth0/coalesce/rx-usecs"], Policy()) as knobs:
-            await knobs.turn({"alpha:eth0/coalesce/rx-usecs": "50"})
             lease = knobs.leases["alpha"]
             assert lease.session.host.name == "inner-hostname"
 
             def refuse(command):
                 raise HostError("The root shell is gone.")
 
-            record_commands(lease.session, before=refuse)
             with pytest.raises(HostError, match=r"^alpha is not restored") as failure:
-                await lease.restore()
+                async with experiment(session, "sweep", [lease]):
+                    await knobs.turn({"alpha:eth0/coalesce/rx-usecs": "50"})
+                    record_commands(lease.session, before=refuse)
         assert "inner-hostname" not in str(failure.value)
