@@ -30,6 +30,14 @@ def own_goal(transport: Transport) -> str | None:
     return transport.scenario.goal if isinstance(transport, SimTransport) else None
 
 
+def own_seed(transport: Transport) -> int | None:
+    """For a demo that was asked to repeat itself, by `@SEED` or `@exact`."""
+    if not isinstance(transport, SimTransport):
+        return None
+    scenario = transport.scenario
+    return scenario.seed if scenario.exact and scenario.noise_seed is None else scenario.noise_seed
+
+
 def reboot_demo(name: str, store: DemoStore) -> None:
     name, scenario = find_demo(name, store)
     store.save(name, encode_state(booted(scenario, decode_state(store.load(name) or b"", scenario))))

@@ -1,9 +1,11 @@
-"""The effect of a change, from paired runs: Student's t on the pairs."""
+"""The effect of a change, from pairs of runs whose order was drawn at random."""
 
 import math
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import cache
+from itertools import accumulate, combinations_with_replacement
+from random import Random
 from statistics import fmean, stdev
 
 from msgspec import Struct
@@ -19,6 +21,7 @@ class Arm(StrEnum):
 
 class Verdict(StrEnum):
     BETTER = "better"
+    MIXED = "mixed"
     WORSE = "worse"
     INCONCLUSIVE = "inconclusive"
     INVALID = "invalid"
@@ -38,9 +41,16 @@ class Effect(Struct, frozen=True):
         return Verdict.BETTER if (self.estimate > 0) == more_is_better else Verdict.WORSE
 
 
-def abba(pairs: int) -> tuple[Arm, ...]:
-    """Neighbours make a pair, and each pair reverses the one before, so that a steady drift cancels."""
-    return tuple((Arm.OLD, Arm.NEW, Arm.NEW, Arm.OLD)[run % 4] for run in range(2 * pairs))
+def draw_order(pairs: int, dice: Random) -> tuple[Arm, ...]:
+    """Neighbours make a pair, and a coin decides which goes first, so that no rhythm of the traffic fits.
+
+    The two orders in which the same arm always leads are drawn again: a drift would pass for an effect.
+    """
+    ways = ((Arm.OLD, Arm.NEW), (Arm.NEW, Arm.OLD))
+    while True:
+        drawn = [ways[dice.random() < 0.5] for _ in range(pairs)]
+        if pairs < 2 or len(set(drawn)) > 1:
+            return tuple(arm for pair in drawn for arm in pair)
 
 
 def paired_effect(old: Sequence[float], new: Sequence[float]) -> Effect | None:
@@ -56,8 +66,22 @@ def paired_effect(old: Sequence[float], new: Sequence[float]) -> Effect | None:
 
 
 def _mean_and_interval(values: Sequence[float]) -> tuple[float, float, float]:
+    """Student's interval needs normal noise, which a swing is not. Wilcoxon's needs only the coin, but it
+    cannot reach CONFIDENCE with under six pairs. So the interval spans both."""
     mean, margin = fmean(values), t_critical(len(values) - 1) * stdev(values) / math.sqrt(len(values))
-    return mean, mean - margin, mean + margin
+    middles = sorted((a + b) / 2 for a, b in combinations_with_replacement(values, 2))
+    outside = _ranks_outside(len(values))
+    return mean, min(mean - margin, middles[outside]), max(mean + margin, middles[-1 - outside])
+
+
+@cache
+def _ranks_outside(pairs: int) -> int:
+    """The largest signed-rank sum that chance reaches seldom enough, among the orders that can be drawn."""
+    ways = [1]  # by the sum of the ranks of one sign
+    for rank in range(1, pairs + 1):
+        ways = [a + b for a, b in zip([*ways, *[0] * rank], [*[0] * rank, *ways], strict=True)]
+    allowed = (1 - CONFIDENCE) / 2 * (2**pairs - 2)
+    return max(0, sum(total <= allowed for total in accumulate(ways)) - 1)
 
 
 @cache

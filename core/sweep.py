@@ -7,6 +7,7 @@ from statistics import fmean
 
 from msgspec import Struct
 
+from .costs import GUARDS, LOSSES, Yardstick
 from .errors import InputError
 from .figures import Figures, Measure, measures
 from .load import LoadSpec
@@ -15,6 +16,7 @@ from .snapshot import Commands
 
 MAX_POINTS = 1000
 MAX_REPEATS = 100
+LOAD_KEYS = ("size", "streams")
 
 Place = tuple[str, ...]  # a value for each axis
 
@@ -45,6 +47,7 @@ class Point(Struct, frozen=True, omit_defaults=True):
     refused: str = ""  # why it was skipped
     invalid: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
+    stopped: bool = False  # for the harm that `invalid` names
 
     def value(self, key: str) -> float | None:
         """The mean of its runs, if they count."""
@@ -65,6 +68,8 @@ class Sweep(Struct, frozen=True):
     repeats: int = 1
     points: tuple[Point, ...] = ()
     failure: str = ""  # what ended it early
+    start: Figures = {}  # of a run with nothing changed
+    tolerate_loss: bool = False
 
     @property
     def measure(self) -> Measure:
@@ -93,11 +98,23 @@ class Sweep(Struct, frozen=True):
     def name_of(self, place: Place) -> str:
         return ", ".join(f"{axis.key}={value}" for axis, value in zip(self.axes, place, strict=True))
 
-    @property
-    def best(self) -> Point | None:
+    def ranked(self) -> list[tuple[Point, tuple[str, ...]]]:
+        """The measured points by their goal, each with the figures that are worse than at the start.
+
+        Another load has another latency and throughput by nature, so then only losses count.
+        """
         sign = 1 if self.measure.more_is_better else -1
         known = [(sign * value, p) for p in self.points if (value := p.value(self.goal)) is not None]
-        return max(known, key=lambda pair: pair[0])[1] if known else None
+        same_load = not {*self.held, *(axis.key for axis in self.axes)}.intersection(LOAD_KEYS)
+        groups = [point.runs for _, point in known]
+        yardstick = Yardstick([self.start], groups, self.goal, GUARDS if same_load else LOSSES)
+        return [(point, yardstick.costs(point.runs)) for _, point in sorted(known, key=lambda pair: -pair[0])]
+
+    @property
+    def best(self) -> Point | None:
+        """A point with a cost is the best only where every point has one."""
+        ranked = self.ranked()
+        return min(ranked, key=lambda pair: bool(pair[1]))[0] if ranked else None
 
     @property
     def cautions(self) -> tuple[str, ...]:

@@ -1,7 +1,10 @@
 """A trial: runs with the old and the new settings, and what they prove."""
 
+from itertools import pairwise
+
 from msgspec import Struct
 
+from .costs import paired_costs
 from .figures import Figures, Measure, measures
 from .load import LoadSpec
 from .settings import Change
@@ -29,6 +32,18 @@ class Trial(Struct, frozen=True):
     commands: Commands
     runs: tuple[Run, ...] = ()  # in the order in which they ran
     failure: str = ""  # what ended it early
+    order: tuple[Arm, ...] = ()  # drawn before the first run; a file of version 1 has only its runs
+    stopped: bool = False  # for the harm that `failure` names
+    tolerate_loss: bool = False
+
+    @property
+    def arms(self) -> tuple[Arm, ...]:
+        return self.order or tuple(run.arm for run in self.runs)
+
+    @property
+    def switches(self) -> int:
+        """How often the host is changed, there or back."""
+        return sum(a is not b for a, b in pairwise((Arm.OLD, *self.arms, Arm.OLD)))
 
     @property
     def measure(self) -> Measure:
@@ -43,7 +58,18 @@ class Trial(Struct, frozen=True):
         return [run.figures[key] for run in runs] if all(key in run.figures for run in runs) else []
 
     def effect(self, key: str) -> Effect | None:
+        """Stopping when the figures look good would bias them, so only a whole, valid trial has one."""
+        if self.invalid or self.stopped:
+            return None
         return paired_effect(self.values(Arm.OLD, key), self.values(Arm.NEW, key))
+
+    @property
+    def costs(self) -> tuple[str, ...]:
+        """The figures beside the goal that have got worse beyond noise."""
+        if self.invalid or self.stopped:
+            return ()
+        old, new = ([run.figures for run in self.of(arm)] for arm in Arm)
+        return paired_costs(old, new, self.goal)
 
     @property
     def flaws(self) -> tuple[str, ...]:
@@ -56,7 +82,8 @@ class Trial(Struct, frozen=True):
 
     @property
     def invalid(self) -> tuple[str, ...]:
-        """Stopping when the figures look good would bias the verdict, so only a whole trial has one."""
+        if self.stopped:
+            return ()
         short = len(self.runs) < 2 * self.pairs
         return self.flaws or ((f"It ended after {len(self.runs)} of {2 * self.pairs} runs.",) * short)
 
@@ -66,5 +93,9 @@ class Trial(Struct, frozen=True):
 
     @property
     def verdict(self) -> Verdict:
-        effect = None if self.invalid else self.effect(self.goal)
-        return effect.verdict(self.measure.more_is_better) if effect else Verdict.INVALID
+        if self.stopped:
+            return Verdict.WORSE
+        if (effect := self.effect(self.goal)) is None:
+            return Verdict.INVALID
+        verdict = effect.verdict(self.measure.more_is_better)
+        return Verdict.MIXED if verdict is Verdict.BETTER and self.costs else verdict

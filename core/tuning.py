@@ -6,14 +6,12 @@ from msgspec import Struct
 
 from .figures import Figures, Measure, measures
 from .load import LoadSpec
-from .settings import Values
+from .settings import Risk, Values
 from .statistics import Verdict
 from .trial import Trial
 
 GOALS = ("throughput", "pps", "p99", "cpu-per-packet")
-WORK = "throughput"  # doing less of it is the cheapest way to a low latency or cost, so it is watched
 LEAST_GAIN = 1.0  # percent; less is not worth a change
-MOST_WORK_LOST = 5.0  # percent
 
 Choice = dict[str, str]  # an option's name by its factor's; a factor that is left as it was is missing
 
@@ -46,6 +44,7 @@ class Probe(Struct, frozen=True, omit_defaults=True):
     figures: Figures = {}
     invalid: str = ""  # why the run does not count
     refused: str = ""  # why there was no run
+    stopped: bool = False  # for the harm that `invalid` names
 
 
 def describe(choice: Choice) -> str:
@@ -58,6 +57,7 @@ class Scope(Struct, frozen=True):
     ports: tuple[str, ...]
     kinds: tuple[Kind, ...] = tuple(Kind)
     resets: bool = False  # the user has agreed to link resets
+    restricted: bool = False  # and to AIX's restricted tunables
 
 
 class Tuning(Struct, frozen=True):
@@ -79,6 +79,7 @@ class Tuning(Struct, frozen=True):
     finished: bool = False
     failure: str = ""  # what ended it early
     most_runs: int | None = None  # a second budget, for the search and the trial together
+    tolerate_loss: bool = False
 
     @property
     def measure(self) -> Measure:
@@ -95,15 +96,16 @@ class Tuning(Struct, frozen=True):
     @property
     def objection(self) -> str:
         """Why a valid trial does not bear the winner out."""
+        if self.trial and self.trial.stopped:
+            return "was stopped for loss"
         if self.trial is None or (effect := self.trial.effect(self.goal)) is None:
             return ""
+        if self.trial.verdict is Verdict.MIXED:
+            return "had a cost"
         if self.trial.verdict is not Verdict.BETTER:
             return "did not hold up"
         if effect.relative and abs(effect.estimate) < LEAST_GAIN:
             return f"gained less than {LEAST_GAIN:.0f}%"
-        work = self.trial.effect(WORK)
-        if work and work.estimate < (-MOST_WORK_LOST if work.relative else 0):
-            return f"lost over {MOST_WORK_LOST:.0f}% of the {measures(self.load)[WORK].name}"
         return ""
 
     @property
@@ -117,3 +119,9 @@ class Tuning(Struct, frozen=True):
     def settings(self) -> Values:
         """Only those that the trial has confirmed."""
         return self.winner.settings if self.winner and self.verdict is Verdict.BETTER else {}
+
+    @property
+    def restricted(self) -> tuple[str, ...]:
+        """The confirmed settings that IBM wants changed only on its advice."""
+        known = self.trial.runs[0].snapshot.host.settings if self.trial and self.trial.runs else {}
+        return tuple(key for key in self.settings if key in known and Risk.RESTRICTED in known[key].risks)

@@ -1,5 +1,8 @@
+from random import Random
+
 import pytest
 
+from nictune.app.workflows import trial
 from tests.app.command import nictune  # noqa: F401 (a fixture)
 from tests.terminal import terminal  # noqa: F401 (a fixture)
 
@@ -9,3 +12,9 @@ def private_home(tmp_path, monkeypatch):
     """No test sees the user's journal, demos or snapshots, or another test's."""
     for name in ("STATE", "DATA", "CONFIG"):
         monkeypatch.setenv(f"XDG_{name}_HOME", str(tmp_path / f"xdg-{name.lower()}"))
+
+
+@pytest.fixture(autouse=True)
+def loaded_dice(monkeypatch):
+    """Unless a demo's seed decides, the first six pairs are drawn as old, new, new, old, and so on."""
+    monkeypatch.setattr(trial, "_dice", lambda seed: Random(15 if seed is None else seed))

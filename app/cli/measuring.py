@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from ...backends.demos import own_goal, own_load
 from ...core import figures, tuning
@@ -22,14 +23,14 @@ from ...core.tuning import Kind
 from ..files.loads import read_load
 from ..publishing import is_profile
 from ..reports import sweep as sweeps
-from ..reports.trial import trial_json, trial_text
+from ..reports.trial import consent_lines, trial_json, trial_text
 from ..reports.tuning import scope_lines, tuning_json, tuning_text
 from ..workflows.knobs import open_knobs
 from ..workflows.session import Session
 from ..workflows.staging import look_up, propose
 from ..workflows.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
-from ..workflows.trial import plan_trial, run_trial
-from ..workflows.tune import DEFAULT_MINUTES, plan_tuning, run_tuning, space_of, with_resets
+from ..workflows.trial import plan_trial, run_trial, trial_resets
+from ..workflows.tune import DEFAULT_MINUTES, most_resets, plan_tuning, run_tuning, space_of, with_consent
 from .asking import YES, become_root, confirm
 from .changes import Changes, split_assignment, takes_changes
 from .keeping import Keeper
@@ -48,6 +49,7 @@ def _measuring(
         click.option("--goal", type=click.Choice(goals), help="[default: throughput, or pps without a load]"),
         click.option("--label", default="", help="A name for the results."),
         click.option("-o", "--output", "outputs", type=FILE, multiple=True, metavar="FILE", help=formats),
+        click.option("--tolerate-loss", is_flag=True, help="Go on even if a change harms other traffic."),
         MASK,
         JSON,
         YES,
@@ -69,6 +71,10 @@ def _load_and_goal(session: Session, file: Path | None, goal: str | None) -> tup
     return load, goal or own_goal(session.transport)
 
 
+def _with(resets: int) -> str:
+    return f", with up to {counted(resets, 'link reset')}" if resets else ""
+
+
 @click.command()
 @connected
 @takes_changes
@@ -78,6 +84,7 @@ async def trial(
     session: Session,
     changes: Changes,
     pairs: int,
+    tolerate_loss: bool,
     load_file: Path | None,
     goal: str | None,
     label: str,
@@ -91,12 +98,15 @@ async def trial(
     staged = await changes.stage(session, load)
     await become_root(session)
     proposal = propose(session, staged)
-    planned = plan_trial(session, proposal, load, goal, pairs, label)
+    planned = replace(plan_trial(session, proposal, load, goal, pairs, label), tolerate_loss=tolerate_loss)
     keeper = Keeper(planned, outputs, mask)
     click.echo(proposal.plan.text(), err=True)
     keeper.meter.say(f"# {2 * pairs} runs of {load.describe()}. Goal: {planned.measure.name}.")
+    resets = trial_resets(planned, proposal)
+    for line in consent_lines(resets, tolerate_loss):
+        keeper.meter.say(f"# {line}")
     if not yes:
-        confirm(f"Apply and undo these on {session.host.name}, by turns?")
+        confirm(f"Apply and undo these on {session.host.name}, by turns{_with(resets)}?")
     with keeper.working():
         done = await run_trial(session, proposal, planned, keeper.keep, keeper.meter.show)
     click.echo(json.dumps(trial_json(done), indent=2) if as_json else trial_text(done))
@@ -124,6 +134,7 @@ async def sweep(
     axes: tuple[str, ...],
     held: tuple[str, ...],
     repeats: int,
+    tolerate_loss: bool,
     load_file: Path | None,
     goal: str | None,
     label: str,
@@ -136,15 +147,17 @@ async def sweep(
     load, goal = _load_and_goal(session, load_file, goal)
     fixed = dict(map(split_assignment, held))
     planned = plan_sweep(session, load, list(map(parse_axis, axes)), fixed, goal, repeats, label)
+    planned = replace(planned, tolerate_loss=tolerate_loss)
     keeper = Keeper(planned, outputs, mask)
     async with open_knobs(session, load, keys_of(planned), Policy()) as knobs:
         for lease in knobs.leases.values():
             await become_root(lease.session)
         size = f"# {counted(planned.size, 'point')} of {load.describe()}. Goal: {planned.measure.name}."
-        for line in (*await preview_sweep(knobs, planned), size):
+        commands, resets = await preview_sweep(knobs, planned)
+        for line in (*commands, size, *(f"# {line}" for line in consent_lines(resets, tolerate_loss))):
             keeper.meter.say(line)
         if not yes:
-            confirm("Run these, and undo each before the next?")
+            confirm(f"Run these, and undo each before the next{_with(resets)}?")
         with keeper.working():
             done = await run_sweep(session, knobs, planned, keeper.keep, keeper.meter.show)
     click.echo(json.dumps(sweeps.sweep_json(done), indent=2) if as_json else sweeps.sweep_text(done))
@@ -175,6 +188,7 @@ def _kinds(text: str) -> list[Kind]:
     help=f"What it may touch.  [default: {', '.join(Kind)}]",
 )
 @click.option("--allow-resets", is_flag=True, help="Also try changes that reset the link. --yes does not.")
+@click.option("--allow-restricted", is_flag=True, help="Also try AIX's restricted tunables. --yes does not.")
 @click.option("--nic", "nics", multiple=True, metavar="NIC", help="[default: the ports that carry the load]")
 @click.option("--process", "processes", multiple=True, metavar="PID|NAME", help="It may bind this process.")
 @_measuring(tuning.GOALS, "A report (.html, .md, .csv, .json) or the profile (.yaml).")
@@ -184,6 +198,8 @@ async def tune(
     runs: int | None,
     kinds: str,
     allow_resets: bool,
+    allow_restricted: bool,
+    tolerate_loss: bool,
     nics: tuple[str, ...],
     processes: tuple[str, ...],
     load_file: Path | None,
@@ -197,18 +213,21 @@ async def tune(
     """Search for better settings, and confirm the best in a fresh trial. The host ends as it began."""
     load, goal = _load_and_goal(session, load_file, goal)
     planned = plan_tuning(session, load, goal, minutes, _kinds(kinds), nics, label, runs)
-    planned = with_resets(planned, allow_resets)
+    planned = replace(with_consent(planned, allow_resets, allow_restricted), tolerate_loss=tolerate_loss)
     keeper = Keeper(planned, outputs, mask)
     await become_root(session)
     for process in processes:
         await look_up(session, f"process/{process}/cpus")
-    space = space_of(session, planned.scope)
-    for line in scope_lines(planned, space):
+    space = space_of(session, planned)
+    ports, resets = listed(planned.scope.ports), most_resets(planned, space)
+    for line in scope_lines(planned, space, resets):
         keeper.meter.say(f"# {line}")
     if space.needs_resets:
         keeper.meter.say("# To try what resets the link, add --allow-resets.")
+    if space.has_restricted and not allow_restricted:
+        keeper.meter.say("# To try restricted tunables, add --allow-restricted.")
     if not yes:
-        confirm(f"Change {listed(planned.scope.ports)} on {session.host.name}, and undo each change?")
+        confirm(f"Change {ports} on {session.host.name}, and undo each change{_with(resets)}?")
     with keeper.working():
         done = await run_tuning(session, planned, keeper.keep, keeper.meter.show)
     profile = next((str(path) for path in keeper.written if is_profile(path)), None)

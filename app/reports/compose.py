@@ -23,6 +23,8 @@ from .numbers import change, figure
 from .pictures import Side, heat_section, time_section
 
 _CHANGED = "What changed"
+_DRAWN = "each in an order drawn at random, so that no rhythm of the traffic fits"
+_FIXED = "in the fixed order old, new, new, old, which periodic traffic can fit"
 _VALID = "No run lost a stream, saw a setting drift, or had its link flap or its traffic stall."
 
 
@@ -60,6 +62,10 @@ def _load_method(load: LoadSpec | None) -> Iterator[str]:
         yield "Each percentile is the worst stream's, never an average. It covers that stream's warm-up too."
 
 
+def _tolerance(tolerate_loss: bool) -> tuple[str, ...]:
+    return ("Loss was tolerated: no run was stopped for harm to other traffic.",) if tolerate_loss else ()
+
+
 def _host_facts(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
     host = snapshot.host
     nics = (
@@ -70,7 +76,7 @@ def _host_facts(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
 
 
 def of_trial(trial: Trial) -> Document:
-    goal, effect = trial.measure, None if trial.invalid else trial.effect(trial.goal)
+    goal, effect = trial.measure, trial.effect(trial.goal)
     lead: list[Block] = []
     if effect:
         ends = effect.low, effect.estimate, effect.high
@@ -79,12 +85,14 @@ def of_trial(trial: Trial) -> Document:
     sides = [Side(run.arm, run.snapshot) for run in trial.runs]
     ports = trial.runs[0].snapshot.ports if trial.runs else ()
     design = (
-        f"{trial.pairs} pairs of runs in the order old, new, new, old, so that a steady drift cancels.",
+        f"{trial.pairs} pairs of runs, {_DRAWN if trial.order else _FIXED}.",
         f"The goal, {goal.name}, and the number of pairs were fixed before the first run.",
-        f"The effect is the mean log ratio of the pairs, and its {trials.INTERVAL} is Student's t. "
+        f"The effect is the pairs' mean log ratio. Its {trials.INTERVAL} spans Student's and Wilcoxon's. "
         "Where a figure is ever zero, differences take the place of ratios.",
-        "The verdict is better or worse only if the goal's interval leaves out zero. Other figures get none.",
-        *(trial.invalid or (_VALID,)),
+        "The verdict is better or worse only if the goal's interval leaves out zero. "
+        "It is mixed if the goal gains while loss, p99 or throughput gets worse beyond noise.",
+        *_tolerance(trial.tolerate_loss),
+        *((trial.failure,) if trial.stopped else trial.invalid or (_VALID,)),
     )
     sections = (
         Section("Before and after", (Table(tuple(trials.effect_rows(trial)), lead=True),)),
@@ -200,6 +208,7 @@ def of_sweep(sweep: Sweep) -> Document:
     design = (
         f"Points ran in order, with {counted(sweep.repeats, 'run')} each. {sweeps.NO_VERDICT}",
         "Each point is labelled by the value read back, which can differ from the one asked for.",
+        *_tolerance(sweep.tolerate_loss),
         *(() if any(point.invalid for point in sweep.points) else (_VALID,)),
     )
     sections = (
@@ -235,7 +244,7 @@ def of_scaling(before: Sweep, after: Sweep, factors: Sequence[Factor]) -> Docume
 
 def of_tuning(tuning: Tuning) -> Document:
     """The trial's report, with the search that led to it. Only confirmed settings come with commands."""
-    design = Notes(tuple(tunings.method(tuning)))
+    design = Notes((*tunings.method(tuning), *_tolerance(tuning.tolerate_loss)))
     blocks = Table(tuple(tunings.standing_rows(tuning)), lead=True), *_warnings(tunings.mishaps(tuning))
     search = (
         Section("Candidates", (_search_plot(tuning), *blocks, Prose(tunings.NO_PROOF))),

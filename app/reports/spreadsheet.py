@@ -14,6 +14,7 @@ from ...core.text import printable
 from ...core.trial import Trial
 from ...core.tuning import Tuning, describe
 from .sweep import status
+from .trial import STOPPED
 
 Row = list[str | float]
 
@@ -42,19 +43,31 @@ def _sweep_rows(sweep: Sweep) -> Iterator[Row]:
             yield [*read, *_cells(sweep.load, figures), status(point), reason, *point.asked, *whose]
 
 
-def _run_rows(label: str, snapshots: list[Snapshot]) -> Iterator[Row]:
-    load = snapshots[0].load.spec if snapshots and snapshots[0].load else None
+def _snapshot_rows(each: Snapshot) -> Iterator[Row]:
+    load, whose = each.load.spec if each.load else None, [each.host.name, str(each.host.simulated).lower()]
     yield ["run", "settings", *_headings(load), "invalid", "label", "host", "simulated"]
-    for number, each in enumerate(snapshots, 1):
-        whose = [label, each.host.name, str(each.host.simulated).lower()]
-        yield [number, each.label, *_cells(load, each.figures()), " ".join(each.invalid), *whose]
+    yield [1, each.label, *_cells(load, each.figures()), " ".join(each.invalid), each.label, *whose]
+
+
+def _trial_rows(trial: Trial) -> Iterator[Row]:
+    yield ["run", "settings", *_headings(trial.load), "invalid", "label", "host", "simulated"]
+    whose = [trial.label, trial.host, str(trial.simulated).lower()]
+    for number, (arm, figures, flaw) in enumerate(_runs_of(trial), 1):
+        yield [number, arm, *_cells(trial.load, figures), flaw, *whose]
+
+
+def _runs_of(trial: Trial) -> Iterator[tuple[Arm, Figures, str]]:
+    """The run that was stopped has no figures, but its row says why there are no more."""
+    yield from ((run.arm, run.figures, " ".join(run.snapshot.invalid)) for run in trial.runs)
+    if trial.stopped and len(trial.runs) < len(trial.arms):
+        yield trial.arms[len(trial.runs)], {}, f"{STOPPED.capitalize()}. {trial.failure}"
 
 
 def _tuning_rows(tuning: Tuning) -> Iterator[Row]:
     runs = [(p.why.value, describe(p.choice), p.figures, p.refused or p.invalid) for p in tuning.probes]
     if trial := tuning.trial:
         names = {Arm.OLD: describe({}), Arm.NEW: trial.label}
-        runs += (("trial", names[run.arm], run.figures, " ".join(run.snapshot.invalid)) for run in trial.runs)
+        runs += (("trial", names[arm], figures, flaw) for arm, figures, flaw in _runs_of(trial))
     whose = [tuning.label, tuning.host, str(tuning.simulated).lower()]
     yield ["run", "purpose", "candidate", *_headings(tuning.load), "invalid", "label", "host", "simulated"]
     for number, (why, name, figures, flaw) in enumerate(runs, 1):
@@ -66,10 +79,10 @@ def csv_text(saved: Snapshot | Trial | Sweep | Tuning, mask: Callable[[str], str
         rows = _sweep_rows(saved)
     elif isinstance(saved, Tuning):
         rows = _tuning_rows(saved)
+    elif isinstance(saved, Trial):
+        rows = _trial_rows(saved)
     else:
-        rows = _run_rows(
-            saved.label, [run.snapshot for run in saved.runs] if isinstance(saved, Trial) else [saved]
-        )
+        rows = _snapshot_rows(saved)
     text = io.StringIO()
     cells = ([_as_text(mask(printable(c))) if isinstance(c, str) else c for c in row] for row in rows)
     csv.writer(text).writerows(cells)

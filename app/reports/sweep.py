@@ -8,13 +8,15 @@ from ...core.sweep import Factor, Place, Point, Sweep
 from ...core.text import counted, printable
 from .numbers import figure
 from .table import Rows, table
-from .trial import SIMULATED
+from .trial import SIMULATED, STOPPED, costs_text
 
 _BAR = 30
 NO_VERDICT = "A sweep shows a shape and gives no verdict: confirm its best point with a trial."
 
 
 def status(point: Point) -> str:
+    if point.stopped:
+        return "stopped"
     return "refused" if point.refused else "invalid" if point.invalid else "measured"
 
 
@@ -38,7 +40,15 @@ def conclusion(sweep: Sweep) -> str:
     if (best := sweep.best) is None:
         return tally
     name, value = sweep.measure.name, figure(best.value(sweep.goal), sweep.measure.unit)
-    return f"Best {name}: {value} at {sweep.name_of(best.read)}. {tally}"
+    said, ranked = f"Best {name}: {value} at {sweep.name_of(best.read)}.", sweep.ranked()
+    top, costs = ranked[0]
+    cost = costs_text(sweep.load, costs, sweep.start.get, top.value)
+    if top is not best:
+        more = figure(top.value(sweep.goal), sweep.measure.unit)
+        said += f" {sweep.name_of(top.read)} gave {more}, but at a cost: {cost}."
+    elif costs:
+        said += f" Every point has a cost against the starting state, and this one's is: {cost}."
+    return f"{said} {tally}"
 
 
 def omissions(sweep: Sweep) -> list[str]:
@@ -46,7 +56,10 @@ def omissions(sweep: Sweep) -> list[str]:
     places: dict[tuple[str, str], list[Place]] = {}
     for point in sweep.points:
         if point.refused or point.invalid:
-            reason = ("Skipped", point.refused) if point.refused else ("Invalid", " ".join(point.invalid))
+            word = (
+                "Skipped" if point.refused else f"{STOPPED.capitalize()} at" if point.stopped else "Invalid"
+            )
+            reason = word, point.refused or " ".join(point.invalid)
             places.setdefault(reason, []).append(point.asked)
     lines = [f"{word} {_named(sweep, found)}: {why}" for (word, why), found in places.items()]
     if len(sweep.points) < sweep.size:
@@ -110,6 +123,7 @@ def sweep_text(sweep: Sweep) -> str:
 
 def sweep_json(sweep: Sweep) -> dict[str, Any]:
     keys = [axis.key for axis in sweep.axes]
+    costs = {point.asked: found for point, found in sweep.ranked()}
 
     def described(point: Point) -> dict[str, Any]:
         return {
@@ -117,6 +131,7 @@ def sweep_json(sweep: Sweep) -> dict[str, Any]:
             "read": dict(zip(keys, point.read, strict=False)),
             "status": status(point),
             "reason": point.refused or " ".join(point.invalid),
+            "costs": costs.get(point.asked, ()),
             "figures": {key: point.value(key) for key in measures(sweep.load)},
         }
 
@@ -126,6 +141,7 @@ def sweep_json(sweep: Sweep) -> dict[str, Any]:
         "goal": sweep.goal,
         "units": {key: measure.unit for key, measure in measures(sweep.load).items()},
         "complete": len(sweep.points) == sweep.size,
+        "start": sweep.start,
         "best": described(sweep.best) if sweep.best else None,
         "points": list(map(described, sweep.points)),
         "cautions": sweep.cautions,

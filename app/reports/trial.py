@@ -1,44 +1,80 @@
 """A trial in words, rows and JSON."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any
 
 import msgspec
 
 from ...core.figures import measures
+from ...core.harm import SPAN
+from ...core.load import LoadSpec
 from ...core.statistics import CONFIDENCE, Arm, Verdict
-from ...core.text import UNKNOWN, natural, printable
+from ...core.text import UNKNOWN, counted, natural, printable
 from ...core.trial import Trial
 from .numbers import change, figure, interval
 from .table import Rows, table
 
 INTERVAL = f"{CONFIDENCE:.0%} interval"
 SIMULATED = "Simulated host: the figures come from a model."
+STOPPED = "stopped for loss"
 
 
 def mean(trial: Trial, arm: Arm, key: str) -> float | None:
     return fmean(values) if (values := trial.values(arm, key)) else None
 
 
+def consent_lines(resets: int, tolerate_loss: bool) -> list[str]:
+    """What an experiment may do to the traffic that is there."""
+    links = (
+        f"Up to {counted(resets, 'link reset')}, each of which stops traffic."
+        if resets
+        else "No link resets."
+    )
+    if tolerate_loss:
+        return [links, "Loss is tolerated: a change stays for its runs even if it harms other traffic."]
+    return [links, f"A change that harms other traffic is taken back within {SPAN} frames."]
+
+
+def costs_text(
+    load: LoadSpec,
+    keys: Sequence[str],
+    old: Callable[[str], float | None],
+    new: Callable[[str], float | None],
+) -> str:
+    known = (measures(load)[key] for key in keys if key in measures(load))
+    return "; ".join(
+        f"{m.name} from {figure(old(m.key), m.unit)} to {figure(new(m.key), m.unit)}" for m in known
+    )
+
+
 def conclusion(trial: Trial) -> str:
-    """One sentence, to follow the verdict."""
+    """To follow the verdict."""
+    if trial.stopped:
+        return f"{STOPPED.capitalize()} in run {len(trial.runs) + 1}. {trial.failure}"
     goal, effect = trial.measure, trial.effect(trial.goal)
-    if trial.invalid or effect is None:
+    if effect is None:
         return " ".join(trial.invalid)
     name, bounds = goal.name[0].upper() + goal.name[1:], f"{INTERVAL} {interval(effect, goal.unit)}"
     said = (
         f"{name}: {change(effect.estimate, effect, goal.unit)} ({bounds}), over {trial.pairs} pairs of runs."
     )
-    return f"{said} No effect is ruled in or out." if trial.verdict is Verdict.INCONCLUSIVE else said
+    if trial.verdict is Verdict.INCONCLUSIVE:
+        said += " No effect is ruled in or out."
+    if trial.costs:
+        old, new = (partial(mean, trial, arm) for arm in Arm)
+        said += f" The cost: {costs_text(trial.load, trial.costs, old, new)}."
+    return said
 
 
 def effect_rows(trial: Trial) -> Rows:
-    """The goal first. An invalid trial gives no effect to quote."""
+    """The goal first. A trial that is invalid or was stopped gives no effect to quote."""
     rows: Rows = [("", "old", "new", "effect", INTERVAL)]
     for key, measure in sorted(measures(trial.load).items(), key=lambda pair: pair[0] != trial.goal):
         old, new = (mean(trial, arm, key) for arm in Arm)
         if old is not None or new is not None:
-            effect, unit = None if trial.invalid else trial.effect(key), measure.unit
+            effect, unit = trial.effect(key), measure.unit
             found = (
                 (change(effect.estimate, effect, unit), interval(effect, unit)) if effect else (UNKNOWN,) * 2
             )
@@ -67,17 +103,21 @@ def remarks(trial: Trial) -> list[str]:
 
 def trial_text(trial: Trial) -> str:
     verdict = printable(f"{trial.verdict.upper()}. {conclusion(trial)}")
-    return "\n".join([verdict, "", *table(effect_rows(trial)), *map(printable, remarks(trial))])
+    rows = effect_rows(trial)
+    return "\n".join([verdict, "", *(table(rows) if rows[1:] else ()), *map(printable, remarks(trial))])
 
 
 def trial_json(trial: Trial) -> dict[str, Any]:
     def effect(key: str) -> Any:
-        return None if trial.invalid else msgspec.to_builtins(trial.effect(key))
+        return msgspec.to_builtins(trial.effect(key))
 
     return {
         "verdict": trial.verdict,
         "goal": trial.goal,
         "effect": effect(trial.goal),
+        "costs": trial.costs,
+        "stopped": trial.failure if trial.stopped else None,
+        "order": trial.arms,
         "confidence": CONFIDENCE,
         "pairs": trial.pairs,
         "host": trial.host,

@@ -4,9 +4,9 @@ from typing import Any
 
 from ...core.search.space import Space
 from ...core.search.standings import Standing, Standings
-from ...core.statistics import Verdict
+from ...core.statistics import Arm, Verdict
 from ...core.text import counted, listed, minutes_text, natural, printable
-from ...core.tuning import LEAST_GAIN, MOST_WORK_LOST, Kind, Probe, Tuning, describe
+from ...core.tuning import LEAST_GAIN, Kind, Probe, Tuning, describe
 from . import trial as trials
 from .numbers import figure
 from .table import Rows, table
@@ -20,10 +20,11 @@ KINDS = {
     Kind.TUNABLES: "others, only as a finding advises",
 }
 NO_PROOF = "The search's figures flatter its winner, so only the trial's count."
+RESTRICTED = "IBM wants restricted tunables changed only on its advice, and they act on the whole host."
 _SHOWN = 8  # candidates, in a terminal
 
 
-def scope_lines(tuning: Tuning, space: Space) -> list[str]:
+def scope_lines(tuning: Tuning, space: Space, resets: int) -> list[str]:
     """What the user agrees to. The findings' fixes are known only once the load has run."""
     scope, runs = tuning.scope, f" and {tuning.most_runs} runs" if tuning.most_runs else ""
     facts = [
@@ -38,7 +39,17 @@ def scope_lines(tuning: Tuning, space: Space) -> list[str]:
     ]
     tries.append(f"the findings' fixes of {listed(scope.kinds)}")
     facts += (("" if number else "Tries", text) for number, text in enumerate(tries))
-    return [*(f"{name:<6}{text}" for name, text in facts), *space.untried()]
+    lines = [*(f"{name:<6}{text}" for name, text in facts), *space.untried()]
+    if space.has_restricted and Kind.TUNABLES in scope.kinds:
+        allowed = f"Restricted tunables may be changed. {RESTRICTED}"
+        lines.append(allowed if scope.restricted else "Restricted tunables are left alone.")
+    return [*lines, *trials.consent_lines(resets, tuning.tolerate_loss)]
+
+
+def restricted_note(tuning: Tuning) -> list[str]:
+    if tuning.restricted:
+        return [f"Restricted: {listed(tuning.restricted)}. {RESTRICTED}"]
+    return ["It was allowed to change restricted tunables."] if tuning.scope.restricted else []
 
 
 def headline(tuning: Tuning) -> str:
@@ -49,9 +60,11 @@ def conclusion(tuning: Tuning) -> str:
     """To follow the headline."""
     if tuning.invalid:
         return " ".join(tuning.invalid)
-    count = counted(len(standings_of(tuning).ranked()) - 1, "candidate")
+    ranked, stopped = standings_of(tuning).ranked(), sum(probe.stopped for probe in tuning.probes)
+    count = counted(len(ranked) - 1 + stopped, "candidate")
     if tuning.trial is None:
-        return f"None of {count} beat the starting state by {LEAST_GAIN:.0f}% in {tuning.measure.name}."
+        but = " without a cost" if stopped or any(standing.costs for standing in ranked) else ""
+        return f"None of {count} beat the starting state by {LEAST_GAIN:.0f}% in {tuning.measure.name}{but}."
     said = trials.conclusion(tuning.trial)
     if tuning.objection:
         return f"The best of {count} {tuning.objection} in a fresh trial. {said}"
@@ -61,7 +74,7 @@ def conclusion(tuning: Tuning) -> str:
 def remarks(tuning: Tuning) -> list[str]:
     hurried = "The budget ended the search. With a larger one it would go on."
     cautions = dict.fromkeys((*tuning.cautions, *(tuning.trial.cautions if tuning.trial else ())))
-    return [*[hurried] * tuning.hurried, *tuning.untried, *cautions]
+    return [*[hurried] * tuning.hurried, *restricted_note(tuning), *tuning.untried, *cautions]
 
 
 def method(tuning: Tuning) -> list[str]:
@@ -71,8 +84,8 @@ def method(tuning: Tuning) -> list[str]:
         f"{'with' if scope.resets else 'without'} link resets.",
         "It began with the findings' fixes, and then changed one thing about the leader at a time. "
         f"Runs were repeated where their noise, taken as {noise:.1%}, could decide between two.",
-        f"A winner must gain {LEAST_GAIN:.0f}% in a fresh trial, and lose no more than {MOST_WORK_LOST:.0f}% "
-        "of the load's throughput.",
+        f"A winner must gain {LEAST_GAIN:.0f}% in a fresh trial, "
+        "and leave loss, p99 and throughput no worse beyond noise.",
     ]
 
 
@@ -89,8 +102,12 @@ def against_start(standings: Standings, standing: Standing) -> str:
     return f"{standings.percent(standing):+.1f}%" if standing.first.settings else ""
 
 
+def cost_mark(standing: Standing) -> str:
+    return f" (costs {listed(standing.costs)})" if standing.costs else ""
+
+
 def name_of(standing: Standing) -> str:
-    return describe(standing.first.choice) + " (does less work)" * standing.shirks
+    return describe(standing.first.choice) + cost_mark(standing)
 
 
 def standing_rows(tuning: Tuning) -> Rows:
@@ -105,6 +122,8 @@ def standing_rows(tuning: Tuning) -> Rows:
 
 
 def outcome(tuning: Tuning, probe: Probe) -> str:
+    if probe.stopped:
+        return trials.STOPPED
     if probe.refused or probe.invalid:
         return "refused" if probe.refused else "invalid"
     return figure(probe.figures.get(tuning.goal), tuning.measure.unit)
@@ -142,7 +161,7 @@ def _plain_settings(tuning: Tuning) -> dict[str, int | str | None]:
     """Numbers are numbers, as in `show --json`."""
     if not (tuning.trial and tuning.settings):
         return {}
-    known = tuning.trial.runs[1].snapshot.host.with_values(tuning.settings).settings
+    known = tuning.trial.of(Arm.NEW)[0].snapshot.host.with_values(tuning.settings).settings
     return {key: known[key].plain() if key in known else value for key, value in tuning.settings.items()}
 
 
@@ -151,6 +170,7 @@ def tuning_json(tuning: Tuning) -> dict[str, Any]:
     return {
         "verdict": tuning.verdict,
         "settings": _plain_settings(tuning),
+        "restricted": tuning.restricted,
         "conclusion": conclusion(tuning),
         "goal": tuning.goal,
         "effect": trial["effect"] if trial else None,
@@ -160,7 +180,13 @@ def tuning_json(tuning: Tuning) -> dict[str, Any]:
         "budget": tuning.budget,
         "hurried": tuning.hurried,
         "candidates": [
-            {"name": name_of(s), "settings": s.first.settings, "runs": s.runs, "value": s.value}
+            {
+                "name": name_of(s),
+                "settings": s.first.settings,
+                "runs": s.runs,
+                "value": s.value,
+                "costs": s.costs,
+            }
             for s in standings.ranked()
         ],
         "trial": trial,

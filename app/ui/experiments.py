@@ -24,6 +24,7 @@ from ...widgets.preview import plan_lines
 from ..files.snapshots import Results, new_path, save
 from ..invocation import command_for
 from ..publishing import publish_beside
+from ..reports.trial import consent_lines
 from ..reports.tuning import headline
 from ..workflows.ending import on_stop_signals
 from ..workflows.knobs import open_knobs
@@ -31,7 +32,7 @@ from ..workflows.lease import Lease
 from ..workflows.record import Pulse
 from ..workflows.staging import Staged, add, propose
 from ..workflows.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
-from ..workflows.trial import plan_trial, run_trial
+from ..workflows.trial import order_for, plan_trial, run_trial, trial_resets
 from ..workflows.tune import DEFAULT_MINUTES, MAX_MINUTES, least_minutes, plan_tuning, run_tuning, space_of
 from .changing import Changing
 from .desk import Desk
@@ -119,9 +120,10 @@ class Experiments:
             return
         proposal = propose(session, staged)
         lines = plan_lines(proposal.plan, palette_of(self._screen))
-        if planned := await self._confirm(plan_trial(session, proposal, load), lines):
-            with self._running(planned) as keep:
-                done = await run_trial(session, proposal, planned, keep, self._tell)
+        planned = plan_trial(session, proposal, load)
+        if confirmed := await self._confirm(planned, lines, lambda trial: trial_resets(trial, proposal)):
+            with self._running(confirmed) as keep:
+                done = await run_trial(session, proposal, confirmed, keep, self._tell)
             await self._decide(done, staged)
 
     async def _decide(self, trial: Trial, staged: Staged) -> None:
@@ -148,9 +150,8 @@ class Experiments:
             for lease in knobs.leases.values():
                 if not await self._changing.become_root(lease.session):
                     return
-            if confirmed := await self._confirm(
-                planned, list(map(Text, await preview_sweep(knobs, planned)))
-            ):
+            commands, resets = await preview_sweep(knobs, planned)
+            if confirmed := await self._confirm(planned, list(map(Text, commands)), lambda sweep: resets):
                 self._client_leases += [each for each in knobs.leases.values() if each.session is not session]
                 with self._running(confirmed) as keep:
                     await run_sweep(session, knobs, confirmed, keep, self._tell)
@@ -178,7 +179,7 @@ class Experiments:
         goal = own_goal(session.transport)
         minutes = min(MAX_MINUTES, max(DEFAULT_MINUTES, 2 * least_minutes(load)))
         planned = plan_tuning(session, load, goal if goal in goals(load) else None, minutes)
-        question = TuneDialog(planned, space_of(session, planned.scope))
+        question = TuneDialog(planned, lambda tuning: space_of(session, tuning))
         if (confirmed := await self._screen.app.push_screen_wait(question)) is None:
             return
         with self._running(confirmed) as keep:
@@ -194,11 +195,15 @@ class Experiments:
         then = "Its winner is staged." if done.settings else f"{headline(done).capitalize()}."
         tell(self._screen, f"The search has ended, and the host is as it was. {then}")
 
-    async def _confirm(self, planned: Planned, commands: Sequence[Text]) -> Planned | None:
-        """The goal and the number of pairs can be changed here, and never afterwards."""
+    async def _confirm(
+        self, planned: Planned, commands: Sequence[Text], resets: Callable[[Planned], int]
+    ) -> Planned | None:
+        """The goal, the pairs and the tolerance of loss can be changed here, and never afterwards."""
         ask = self._screen.app.push_screen_wait
-        while (answer := await ask(self._question(planned, commands))) in ("g", "p"):
-            if answer == "g":
+        while (answer := await ask(self._question(planned, commands, resets(planned)))) in ("g", "p", "t"):
+            if answer == "t":
+                planned = replace(planned, tolerate_loss=not planned.tolerate_loss)
+            elif answer == "g":
                 options = {key: (key, measure.name) for key, measure in goals(planned.load).items()}
                 planned = replace(
                     planned, goal=await ask(Menu("Judge by", options, planned.goal)) or planned.goal
@@ -206,21 +211,27 @@ class Experiments:
             elif isinstance(planned, Trial):
                 counts = {str(pairs): (str(pairs), about) for pairs, about in _PAIRS.items()}
                 chosen = await ask(Menu("Pairs of runs", counts, str(planned.pairs)))
-                planned = replace(planned, pairs=int(chosen or planned.pairs))
+                pairs = int(chosen or planned.pairs)
+                planned = replace(planned, pairs=pairs, order=order_for(self._session, pairs))
         return planned if answer == "y" else None
 
-    def _question(self, planned: Trial | Sweep, commands: Sequence[Text]) -> Question:
+    def _question(self, planned: Trial | Sweep, commands: Sequence[Text], resets: int) -> Question:
         load, is_trial = planned.load, isinstance(planned, Trial)
-        runs = 2 * planned.pairs if isinstance(planned, Trial) else planned.size * planned.repeats
+        runs = 2 * planned.pairs if isinstance(planned, Trial) else 1 + planned.size * planned.repeats
         minutes = runs * (load.seconds + load.warmup) / 60
         facts = (
             f"Load  {load.describe()}",
             f"Goal  {planned.measure.name}",
             f"Runs  {runs}, at least {minutes:.1f} min. Every host ends as it began.",
+            *consent_lines(resets, planned.tolerate_loss),
             "",
         )
         title = f"{'Try the staged changes' if is_trial else 'Sweep'} on {planned.host}?"
-        answers = {"y": "Start", "g": "Goal", **({"p": "Pairs"} if is_trial else {}), "n": "Cancel"}
+        pairs, loss = (
+            {"p": "Pairs"} if is_trial else {},
+            "Stop on loss" if planned.tolerate_loss else "Tolerate loss",
+        )
+        answers = {"y": "Start", "g": "Goal", **pairs, "t": loss, "n": "Cancel"}
         return Question(title, [*(Text(printable(fact)) for fact in facts), *commands], answers)
 
     def _tell(self, pulse: Pulse) -> None:

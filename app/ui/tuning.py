@@ -1,10 +1,11 @@
 """The question that starts a tuning: its goal, its time, and what it may touch."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import ClassVar
 
 from msgspec.structs import replace
 from rich.text import Text
+from textual import on
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
@@ -17,7 +18,7 @@ from ...core.settings import Risk
 from ...core.text import listed, printable
 from ...core.tuning import GOALS, Kind, Scope, Tuning
 from ..reports.tuning import KINDS
-from ..workflows.tune import least_minutes
+from ..workflows.tune import least_minutes, most_resets, with_consent
 from .dialogs import Dialog, TickBox
 from .jobs import tell
 
@@ -26,25 +27,31 @@ _MARKS = {Risk.RESETS_LINK: "resets the link", Risk.REBOOT: "needs a reboot"}
 _PROMISE = "Every change is undone. A confirmed winner is staged, never applied."
 
 
+def _consent(name: str, about: str) -> Content:
+    return Content.assemble((name, "bold"), (f"  {about}", "$muted"))
+
+
 class TuneDialog(Dialog[Tuning]):
-    """`space` is that of the widest scope without link resets, so that it knows what needs them."""
+    """`planned` has the widest scope without link resets, so that its space knows what needs them."""
 
     AUTO_FOCUS = "#cancel"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "start"),
         Binding("n", "cancel"),
-        Binding("r", "resets"),
+        Binding("r", "tick('resets')"),
+        Binding("t", "tick('tolerate')"),
+        Binding("x", "tick('restricted')"),
         Binding("down", "app.focus_next"),
         Binding("up", "app.focus_previous"),
         Binding("right", "app.focus_next"),
         Binding("left", "app.focus_previous"),
     ]
 
-    def __init__(self, planned: Tuning, space: Space) -> None:
+    def __init__(self, planned: Tuning, space_of: Callable[[Tuning], Space]) -> None:
         super().__init__(
             f"Search for the best settings of {listed(planned.scope.ports, 3)} on {planned.host}?"
         )
-        self._planned, self._space = planned, space
+        self._planned, self._space_of, self._space = planned, space_of, space_of(planned)
 
     def body(self) -> Iterable[Widget]:
         planned, budget = self._planned, self._planned.budget / 60
@@ -62,10 +69,12 @@ class TuneDialog(Dialog[Tuning]):
         yield Label("It may change", classes="heading")
         for kind in Kind:
             yield TickBox(self._about(kind), kind in planned.scope.kinds, id=kind.value, compact=True)
-        consent = Content.assemble(
-            ("Allow link resets (r)", "bold"), ("  traffic stops for seconds, many times", "$muted")
-        )
-        yield TickBox(consent, id="resets", compact=True)
+        yield TickBox(self._resets_label(planned), id="resets", compact=True)
+        loss = _consent("Tolerate loss (t)", "go on even if a change harms other traffic")
+        yield TickBox(loss, id="tolerate", compact=True)
+        if self._space.has_restricted:
+            restricted = _consent("Allow restricted tunables (x)", "IBM wants them left to its advice")
+            yield TickBox(restricted, id="restricted", compact=True)
         yield Static(_PROMISE, classes="promise")
         buttons = (
             Button("Start (y)", id="start", compact=True),
@@ -78,18 +87,34 @@ class TuneDialog(Dialog[Tuning]):
         mark = _MARKS.get(next(risks, Risk.UNVETTED), "")
         return Content.assemble((f"{kind:<13}", "bold"), (f"{KINDS[kind]:<39}", "$muted"), (mark, "$warning"))
 
-    def _ticked(self, name: str) -> bool:
-        return self.query_one(f"#{name}", Checkbox).value
+    def _resets_label(self, tuning: Tuning) -> Content:
+        allowed = with_consent(tuning, resets=True)
+        count = most_resets(allowed, self._space_of(allowed))
+        return _consent("Allow link resets (r)", f"up to {count}; each stops traffic for seconds")
 
-    def action_resets(self) -> None:
-        self.query_one("#resets", Checkbox).toggle()
+    def _ticked(self, name: str) -> bool:
+        return any(box.value for box in self.query(f"#{name}").results(Checkbox))
+
+    def _chosen(self) -> Tuning:
+        kinds = tuple(kind for kind in Kind if self._ticked(kind))
+        goal, minutes = (self.query_one(f"#{name}", Select).selection for name in ("goal", "minutes"))
+        scope = Scope(self._planned.scope.ports, kinds, self._ticked("resets"), self._ticked("restricted"))
+        chosen = replace(self._planned, goal=goal, budget=60 * (minutes or 0), scope=scope)
+        return replace(chosen, tolerate_loss=self._ticked("tolerate"))
+
+    @on(Select.Changed)
+    @on(Checkbox.Changed)
+    def _count_resets(self) -> None:
+        self.query_one("#resets", Checkbox).label = self._resets_label(self._chosen())
+
+    def action_tick(self, name: str) -> None:
+        for box in self.query(f"#{name}").results(Checkbox):
+            box.toggle()
 
     def action_start(self) -> None:
-        if not (kinds := tuple(kind for kind in Kind if self._ticked(kind))):
+        if not (chosen := self._chosen()).scope.kinds:
             return tell(self, "Tick at least one kind of setting.")
-        goal, minutes = (self.query_one(f"#{name}", Select).selection for name in ("goal", "minutes"))
-        scope = Scope(self._planned.scope.ports, kinds, self._ticked("resets"))
-        return self.answer(replace(self._planned, goal=goal, budget=60 * (minutes or 0), scope=scope))
+        return self.answer(chosen)
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         if event.button.id == "start":

@@ -8,17 +8,18 @@ from msgspec.structs import replace
 
 from ...core.errors import InputError
 from ...core.load import LoadSpec
-from ...core.plan import Policy
+from ...core.plan import Plan, Policy
 from ...core.settings import Values, key_matches
 from ...core.snapshot import Commands
+from ...core.sweep import LOAD_KEYS
 from ..files.demos import DemoFiles
 from ..files.loads import checked_field
 from . import staging
 from .commands import commands_between
 from .lease import Lease, require_temporary
+from .lookout import Lookout, resets_of
 from .session import Session
 
-LOAD_KEYS = ("size", "streams")
 _HOST = ""  # among the names of the clients
 _EVERY_CLIENT = "clients"
 
@@ -44,6 +45,7 @@ class Knobs:
         self.leases = {name: Lease(each, name) for name, each in sessions.items()}
         self._at_start = {name: each.host for name, each in sessions.items()}
         self._turned: dict[str, list[tuple[str, str]]] = {}  # by machine, what is in force
+        self.lookout = Lookout(session, load)
 
     def _settings(self, key: str) -> Iterator[tuple[str, str]]:
         owners, own_key = ([], key) if key in LOAD_KEYS else _owners(self._session, self._load, key)
@@ -84,16 +86,21 @@ class Knobs:
         require_temporary(proposal.plan)
         return proposal
 
-    async def check(self, values: Values) -> list[str]:
-        """The commands that the values take from here. Raises if they are wrong on their face."""
+    async def check(self, values: Values) -> tuple[list[str], int]:
+        """The commands that the values take from here, and how many of them reset a link.
+
+        Raises if the values are wrong on their face.
+        """
         self.load_for(values)
-        lines = []
+        lines, resets = [], 0
         for owner, lease in self.leases.items():
-            for step in (await self.proposal(owner, values)).plan.steps:
+            plan = (await self.proposal(owner, values)).plan
+            resets += len(resets_of(plan))
+            for step in plan.steps:
                 lines.append(
                     f"{step.command.line}  # {'; '.join([f'on {lease.session.host.name}', *step.risks])}"
                 )
-        return lines
+        return lines, resets
 
     async def turn(self, values: Values) -> None:
         """Every point is set from the starting state: none inherits another's side effects, the commands are
@@ -102,9 +109,20 @@ class Knobs:
         for owner, lease in self.leases.items():
             if self._turned.get(owner) != (own := self._own(owner, values)):
                 self._turned.pop(owner, None)
-                await lease.restore()
-                await lease.apply(await self.proposal(owner, values))
+                self._note(owner, await lease.restore())
+                proposal = await self.proposal(owner, values)
+                self._note(owner, proposal.plan)
+                await lease.apply(proposal)
                 self._turned[owner] = own
+
+    def _note(self, owner: str, plan: Plan) -> None:
+        self.lookout.expect([nic if owner == _HOST else f"{owner}:{nic}" for nic in resets_of(plan)])
+
+    async def release(self) -> None:
+        """Back to the starting state. The host goes first, as it is its traffic that is watched."""
+        self._turned.clear()
+        for owner, lease in self.leases.items():
+            self._note(owner, await lease.restore())
 
     async def read(self, key: str, values: Values) -> str:
         """What a key reads now. Where it stands for several settings that differ, each value once."""

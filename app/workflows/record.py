@@ -1,7 +1,7 @@
 """Running a load, and recording a snapshot with or without one."""
 
 import math
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import datetime
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ...backends.load.base import LoadRun
 from ...core import validity
+from ...core.counters import Counters
 from ...core.errors import HostError, InputError, NictuneError
 from ...core.figures import loaded_ports
 from ...core.frame import Frame
@@ -42,6 +43,25 @@ class OutOfTime(NictuneError):
         super().__init__("The time ran out.", "Give more minutes.")
 
 
+class Bystander:
+    """Gets the chance to read the host at every stage of a run. This one takes none."""
+
+    async def see(self, counters: Counters | None) -> None:
+        """Take a reading that the recording has made anyway."""
+
+    async def glance(self) -> None:
+        """Take a reading, if one is due."""
+
+    async def during(self, work: Awaitable[None]) -> None:
+        await work
+
+    async def linger(self) -> None:
+        """The window is over, and the load still runs."""
+
+
+NOBODY = Bystander()
+
+
 def unheard(pulse: Pulse) -> None:
     pass
 
@@ -62,33 +82,42 @@ async def check_load(session: Session, spec: LoadSpec) -> None:
 
 @asynccontextmanager
 async def running_load(
-    session: Session, spec: LoadSpec, progress: Progress = unheard
+    session: Session, spec: LoadSpec, progress: Progress = unheard, by: Bystander = NOBODY
 ) -> AsyncIterator[LoadRun]:
     """The block begins when every stream flows and is warm. However it ends, nothing is left running."""
     run, clock = session.connection.load_run(spec, session.host), session.clock
     try:
         progress(Pulse("checking the clients"))
-        await run.start()
+        await by.during(run.start())
         while (result := run.result()).state is LoadState.STARTING:
             progress(Pulse(f"starting {result.alive}/{spec.streams} streams", result))
             await clock.sleep(_POLL_SECONDS)
+            await by.glance()
         if result.state is LoadState.FAILED:
             raise HostError(f"The load did not start. {' '.join(result.problems)}")
-        warm = clock.now() + spec.warmup
-        while (left := warm - clock.now()) > 1e-3:
-            progress(Pulse("warming up", run.result()))
-            await clock.sleep(min(1.0, left))
+        await _warm_up(session, spec.warmup, run, progress, by)
         yield run
         progress(Pulse("collecting results", run.result()))
-        await run.finish()
+        await by.during(run.finish())
     finally:
         await uninterrupted(run.stop())
+
+
+async def _warm_up(
+    session: Session, seconds: int, run: LoadRun | None, progress: Progress, by: Bystander
+) -> None:
+    warm = session.clock.now() + seconds
+    while (left := warm - session.clock.now()) > 1e-3:
+        progress(Pulse("warming up", run.result() if run else None))
+        await by.glance()
+        await session.clock.sleep(min(1.0, left))
 
 
 class Recorder:
     """Made right after a survey. Its window runs from the first tick to the last."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, by: Bystander = NOBODY) -> None:
+        self._by = by
         self._session, self._watcher, self._at_start = session, Watcher(session), session.host
         self._changes: dict[str, Change] = {}
         self._offset = math.inf  # our clock less the host's: the answer that came fastest tells it best
@@ -100,6 +129,7 @@ class Recorder:
         if counters := self._watcher.counters:
             self._offset = min(self._offset, self._session.clock.now() - counters.at)
         self._note_changes()
+        await self._by.see(counters)
 
     def _note_changes(self) -> None:
         """A value that comes back before the end has still spoilt the run."""
@@ -133,6 +163,7 @@ async def record(
     progress: Progress = unheard,
     interval: float = 1.0,
     deadline: float = math.inf,
+    by: Bystander = NOBODY,
 ) -> Snapshot:
     """A LoadSpec is run for the length of the recording. A LoadRun is one that is running already.
 
@@ -141,17 +172,19 @@ async def record(
     if not session.live:
         raise InputError("This is a recording already.", "Give a host to record.")
     progress = _until(deadline, session, progress)
+    await by.glance()  # a survey can take seconds, which then make a frame of their own
     await session.refresh()
-    recorder = Recorder(session)
+    recorder = Recorder(session, by)
     if isinstance(load, LoadSpec) and not load.passive:
-        async with running_load(session, replace(load, seconds=seconds), progress) as run:
+        async with running_load(session, replace(load, seconds=seconds), progress, by) as run:
             await _watch(session, recorder, seconds, interval, run, progress)
+            await by.linger()
         return await recorder.conclude(label, run)
     if isinstance(load, LoadSpec):
-        progress(Pulse("warming up"))
-        await session.clock.sleep(load.warmup)
+        await _warm_up(session, load.warmup, None, progress, by)
         load = None
     await _watch(session, recorder, seconds, interval, load, progress)
+    await by.linger()
     return await recorder.conclude(label, load)
 
 

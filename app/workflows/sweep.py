@@ -1,19 +1,21 @@
 """A sweep: set, read back, measure, for each point. Every host ends as it began."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec.structs import replace
 
 from ...core import validity
 from ...core.errors import ConnectionLost, HostError, InputError, NictuneError
-from ...core.figures import goal_for
+from ...core.figures import Figures, goal_for
 from ...core.load import LoadSpec
 from ...core.settings import Values, differences
+from ...core.snapshot import Snapshot
 from ...core.sweep import MAX_POINTS, MAX_REPEATS, Axis, Place, Point, Sweep
 from ...core.text import printable
 from .knobs import Knobs
 from .lease import Refused, experiment, require_ready
-from .record import Progress, Pulse, check_load, now, record, unheard
+from .lookout import Harmed, Lookout
+from .record import Progress, Pulse, check_load, now, unheard
 from .session import Session
 
 
@@ -50,22 +52,25 @@ def _values_at(sweep: Sweep, place: Place) -> Values:
     return sweep.held | {axis.key: value for axis, value in zip(sweep.axes, place, strict=True)}
 
 
-async def preview_sweep(knobs: Knobs, sweep: Sweep) -> list[str]:
-    """Each different command that a point takes. Nothing is changed.
+async def preview_sweep(knobs: Knobs, sweep: Sweep) -> tuple[list[str], int]:
+    """Each different command that a point takes, and the most link resets in all. Nothing is changed.
 
     A bad value is only skipped. But where no point is possible, a key is wrong, and that is an error.
     """
     await knobs.learn(keys_of(sweep))
-    lines, errors = dict[str, None](), []
+    lines, errors, resets = dict[str, None](), [], 0
     for place in sweep.places():
         try:
-            lines |= dict.fromkeys(await knobs.check(_values_at(sweep, place)))
+            commands, resetting = await knobs.check(_values_at(sweep, place))
         except InputError as error:
             errors.append(error)
+        else:
+            lines |= dict.fromkeys(commands)
+            resets += 2 * resetting
     if len(errors) == sweep.size:
         raise errors[0]
     skipped = dict.fromkeys(f"# Will be skipped: {error.cause}" for error in errors)
-    return [printable(line) for line in (*lines, *skipped)]
+    return [printable(line) for line in (*lines, *skipped)], resets
 
 
 async def run_sweep(
@@ -83,16 +88,35 @@ async def run_sweep(
     progress(Pulse("checking the clients"))
     await check_load(session, sweep.load)
     async with experiment(session, "sweep", knobs.leases.values()):
+        if not sweep.tolerate_loss:
+            await knobs.lookout.look(progress)
+        sweep = replace(sweep, start=await _start(knobs.lookout, progress))
         try:
             for place in sweep.places():
                 point = await _measure(session, knobs, sweep, place, tell)
                 keep(sweep := replace(sweep, points=(*sweep.points, point)))
+                knobs.lookout.require_recovery()
         except NictuneError as error:
             if not sweep.points:
                 raise
             keep(sweep := replace(sweep, failure=printable(str(error))))
         progress(Pulse("restoring every host"))
     return sweep
+
+
+async def _start(lookout: Lookout, progress: Progress) -> Figures:
+    """The run against which harm and costs are judged. A point may work where the starting state does not."""
+
+    def tell(pulse: Pulse) -> None:
+        progress(Pulse(f"baseline: {pulse.doing}", pulse.load))
+
+    try:
+        snapshot = await lookout.plain_run("", tell)
+    except ConnectionLost:
+        raise
+    except HostError:
+        return {}
+    return {} if snapshot.invalid else snapshot.figures()
 
 
 async def _measure(session: Session, knobs: Knobs, sweep: Sweep, place: Place, progress: Progress) -> Point:
@@ -102,18 +126,24 @@ async def _measure(session: Session, knobs: Knobs, sweep: Sweep, place: Place, p
         await knobs.turn(values)
     except (InputError, Refused) as refusal:
         return Point(place, refused=printable(str(refusal)))
+
     on_clients, load = await knobs.read_clients(), knobs.load_for(values)
     point = Point(place, tuple([await knobs.read(axis.key, values) for axis in sweep.axes]))
     point = replace(point, commands=knobs.commands())
     while len(point.runs) < sweep.repeats and not point.invalid:
-        point = await _with_run(session, point, load, progress)
+        run = knobs.lookout.changed_run("", load, knobs.release, lambda: knobs.turn(values), progress)
+        point = await _with_run(point, run)
+    if point.stopped:
+        return point
     drifted = validity.drift(differences(on_clients, await knobs.read_clients()), session.host)
     return replace(point, invalid=(*point.invalid, *drifted))
 
 
-async def _with_run(session: Session, point: Point, load: LoadSpec, progress: Progress) -> Point:
+async def _with_run(point: Point, run: Awaitable[Snapshot]) -> Point:
     try:
-        snapshot = await record(session, "", load.seconds, load, progress)
+        snapshot = await run
+    except Harmed as harm:
+        return replace(point, invalid=(printable(str(harm)),), stopped=True)
     except ConnectionLost:
         raise
     except HostError as error:  # this point's own settings may be what keeps the load from starting

@@ -1,20 +1,23 @@
-"""A trial: runs with the old and the new settings in ABBA order. The host ends as it began."""
+"""A trial: runs with the old and the new settings in pairs of random order. The host ends as it began."""
 
 import math
 from collections.abc import Callable
+from random import Random
 
 from msgspec.structs import replace
 
+from ...backends.demos import own_seed
 from ...core.errors import InputError, NictuneError
 from ...core.figures import goal_for
 from ...core.load import LoadSpec
 from ...core.settings import Change
 from ...core.snapshot import Commands
-from ...core.statistics import DEFAULT_PAIRS, Arm, abba
+from ...core.statistics import DEFAULT_PAIRS, Arm, draw_order
 from ...core.text import listed, printable
 from ...core.trial import MAX_PAIRS, Run, Trial
 from .lease import Lease, experiment, require_ready, require_temporary
-from .record import OutOfTime, Progress, Pulse, now, record, unheard
+from .lookout import Harmed, Lookout, resets_of
+from .record import OutOfTime, Progress, Pulse, check_load, now, unheard
 from .session import Session
 from .staging import Proposal
 
@@ -40,17 +43,33 @@ def plan_trial(
     )
     name = printable(label or listed([f"{change.key}={change.new}" for change in changes], 2))
     key = goal_for(load, goal).key
-    return Trial(name, now(), host.name, host.simulated, load, key, pairs, changes, Commands(plan.lines))
+    trial = Trial(name, now(), host.name, host.simulated, load, key, pairs, changes, Commands(plan.lines))
+    return replace(trial, order=order_for(session, pairs))
+
+
+def order_for(session: Session, pairs: int) -> tuple[Arm, ...]:
+    return draw_order(pairs, _dice(own_seed(session.transport)))
+
+
+def _dice(seed: int | None) -> Random:
+    return Random(seed)
+
+
+def trial_resets(trial: Trial, proposal: Proposal) -> int:
+    return trial.switches * len(resets_of(proposal.plan))
 
 
 class _Runner:
-    def __init__(self, session: Session, proposal: Proposal, trial: Trial, progress: Progress) -> None:
+    def __init__(
+        self, session: Session, proposal: Proposal, trial: Trial, progress: Progress, lookout: Lookout
+    ) -> None:
         self.lease, self.trial = Lease(session), trial
         self._session, self._wanted, self._progress = session, proposal.wanted, progress
-        self._arm = Arm.OLD
+        self._lookout, self._applied = lookout, False
 
     def _tell(self, pulse: Pulse) -> None:
-        run = f"run {len(self.trial.runs) + 1}/{2 * self.trial.pairs} ({self._arm})"
+        done = len(self.trial.runs)
+        run = f"run {done + 1}/{2 * self.trial.pairs} ({self.trial.order[done]})"
         self._progress(Pulse(f"{run}: {pulse.doing}", pulse.load))
 
     def note_start(self) -> None:
@@ -59,33 +78,52 @@ class _Runner:
         changes = (replace(change, old=host.value(change.key)) for change in self.trial.changes)
         self.trial = replace(self.trial, changes=tuple(changes))
 
+    async def prepare(self, deadline: float) -> None:
+        """Nothing is changed before the load is known to work, and the traffic's baseline is known."""
+
+        def tell(pulse: Pulse) -> None:
+            self._progress(Pulse(f"baseline: {pulse.doing}", pulse.load))
+
+        if self.trial.order[0] is Arm.OLD:
+            return
+        if self._lookout.needs_plain_run:
+            await self._lookout.plain_run("", tell, deadline)
+        else:
+            await check_load(self._session, self.trial.load)
+
     async def measure(self, arm: Arm, deadline: float) -> None:
-        if arm is not self._arm:
-            self._arm = arm
+        if self._applied != (arm is Arm.NEW):
             self._tell(Pulse("changing the host"))
-            await (self._apply() if arm is Arm.NEW else self.restore())
-        load = self.trial.load
-        snapshot = await record(self._session, arm, load.seconds, load, self._tell, deadline=deadline)
+            await (self.restore() if self._applied else self._apply())
+        lookout, load = self._lookout, self.trial.load
+        if arm is Arm.OLD:
+            snapshot = await lookout.plain_run(arm, self._tell, deadline)
+        else:
+            snapshot = await lookout.changed_run(arm, load, self.restore, self._apply, self._tell, deadline)
         self.trial = replace(self.trial, runs=(*self.trial.runs, Run(arm, snapshot.figures(), snapshot)))
 
     async def _apply(self) -> None:
         session = self._session
         await session.refresh()
-        await self.lease.apply(Proposal(self._wanted, session.platform.plan(session.host, self._wanted)))
+        plan = session.platform.plan(session.host, self._wanted)
+        await self.lease.apply(Proposal(self._wanted, plan))
         read = (
             replace(change, new=session.host.value(change.key) or change.new) for change in self.trial.changes
         )
-        self.trial = replace(self.trial, changes=tuple(read))
+        self.trial, self._applied = replace(self.trial, changes=tuple(read)), True
+        self._lookout.expect(resets_of(plan))
 
     async def restore(self) -> None:
-        if lines := (await self.lease.restore()).lines:
-            self.trial = replace(self.trial, commands=replace(self.trial.commands, undo=lines))
+        plan, self._applied = await self.lease.restore(), False
+        if plan.lines:
+            self.trial = replace(self.trial, commands=replace(self.trial.commands, undo=plan.lines))
+        self._lookout.expect(resets_of(plan))
 
 
 def _ended_by(error: NictuneError, trial: Trial) -> Trial:
     if isinstance(error, OutOfTime) and (pairs := len(trial.runs) // 2) >= 2:
-        return replace(trial, pairs=pairs, runs=trial.runs[: 2 * pairs])
-    return replace(trial, failure=printable(str(error)))
+        return replace(trial, pairs=pairs, runs=trial.runs[: 2 * pairs], order=trial.order[: 2 * pairs])
+    return replace(trial, failure=printable(str(error)), stopped=isinstance(error, Harmed))
 
 
 async def run_trial(
@@ -95,22 +133,28 @@ async def run_trial(
     keep: Callable[[Trial], None] = lambda trial: None,
     progress: Progress = unheard,
     deadline: float = math.inf,
+    lookout: Lookout | None = None,
 ) -> Trial:
     """`keep` gets the trial after each run, so that a stop loses none. The first invalid run ends it.
 
     At `deadline` it makes do with its whole pairs. The clock is blind to the figures, so that is no bias.
+    A search brings the `lookout` that knows its baseline already.
     """
-    runner = _Runner(session, proposal, trial, progress)
+    own = lookout or Lookout(session, trial.load)
+    runner = _Runner(session, proposal, trial, progress, own)
     async with experiment(session, "trial", [runner.lease]):
         runner.note_start()
+        if not (lookout or trial.tolerate_loss):
+            await own.look(progress)
+        await runner.prepare(deadline)
         try:
-            for arm in abba(trial.pairs):
+            for arm in trial.order:
                 await runner.measure(arm, deadline)
                 keep(runner.trial)
                 if runner.trial.flaws:
                     break
         except NictuneError as error:
-            if not runner.trial.runs:
+            if not runner.trial.runs and trial.order[0] is Arm.OLD:
                 raise
             runner.trial = _ended_by(error, runner.trial)
             keep(runner.trial)

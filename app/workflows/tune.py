@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from ...backends.dials import dials
 from ...core.errors import ConnectionLost, HostError, InputError, NictuneError
-from ...core.figures import goal_for, loaded_ports
+from ...core.figures import goal_for, loaded_ports, measures
 from ...core.frame import mean_frame
 from ...core.load import LoadSpec
-from ...core.search.budget import Budget, least_seconds
+from ...core.search.budget import Budget, least_seconds, most_changes
 from ...core.search.moves import Move, next_move
 from ...core.search.space import Space, forbidden
 from ...core.search.standings import Standings
@@ -23,7 +23,8 @@ from ...core.trial import Trial
 from ...core.tuning import GOALS, Kind, Probe, Scope, Tuning, Why, describe
 from .advise import findings
 from .lease import Lease, Refused, experiment, require_ready
-from .record import OutOfTime, Progress, Pulse, now, record, unheard
+from .lookout import Harmed, Lookout, resets_of
+from .record import OutOfTime, Progress, Pulse, now, unheard
 from .session import Session
 from .staging import Proposal, Staged, propose
 from .trial import plan_trial, run_trial
@@ -44,7 +45,7 @@ def plan_tuning(
     label: str = "",
     most_runs: int | None = None,
 ) -> Tuning:
-    """A tuning without runs, and as yet without consent to link resets."""
+    """A tuning without runs, and as yet without consent to link resets or restricted tunables."""
     require_ready(session)
     host, measure = session.host, goal_for(load, goal)
     if measure.key not in GOALS:
@@ -67,13 +68,20 @@ def least_minutes(load: LoadSpec) -> float:
     return math.ceil(least_seconds(load) / 6) / 10
 
 
-def with_resets(tuning: Tuning, allowed: bool) -> Tuning:
-    return replace(tuning, scope=replace(tuning.scope, resets=allowed))
+def with_consent(tuning: Tuning, resets: bool, restricted: bool = False) -> Tuning:
+    return replace(tuning, scope=replace(tuning.scope, resets=resets, restricted=restricted))
 
 
-def space_of(session: Session, scope: Scope, packets: dict[str, float] | None = None) -> Space:
+def space_of(session: Session, tuning: Tuning, packets: dict[str, float] | None = None) -> Space:
     """Without the options that the findings add, once there are runs."""
-    return Space(session.host, scope, dials(session.host), session.platform.foresee, packets or {})
+    host, sees_latency = session.host, "p99" in measures(tuning.load)
+    return Space(host, tuning.scope, dials(host), session.platform.foresee, packets or {}, sees_latency)
+
+
+def most_resets(tuning: Tuning, space: Space) -> int:
+    """What the user is told, and what the search then keeps within."""
+    changes = most_changes(tuning.budget, tuning.load, tuning.most_runs)
+    return changes * space.resets_per_change if tuning.scope.resets else 0
 
 
 async def run_tuning(
@@ -108,7 +116,8 @@ class _Tuner:
         self._session, self.tuning, self._keep, self._progress = session, tuning, keep, progress
         self._began, self._budget = session.clock.now(), Budget(tuning.budget, tuning.load, tuning.most_runs)
         self._earlier = {entry.id for entry in session.entries()}
-        self._lease, self._space = Lease(session), space_of(session, tuning.scope)
+        self._lease, self._space = Lease(session), space_of(session, tuning)
+        self._lookout, self._resets_left = Lookout(session, tuning.load), most_resets(tuning, self._space)
         self._in_force: Values = {}
 
     @property
@@ -133,12 +142,15 @@ class _Tuner:
 
     async def search(self) -> None:
         async with experiment(self._session, "search", [self._lease]):
+            if not self.tuning.tolerate_loss:
+                await self._lookout.look(lambda pulse: self._tell("search", pulse))
             try:
                 while move := self._next():
                     await self._probe(move)
             except OutOfTime:
                 self.tuning = replace(self.tuning, hurried=True)
             self._tell("search", Pulse("restoring the host"))
+            await self._restore()
         self._require_comparison()
 
     def _next(self) -> Move | None:
@@ -158,7 +170,7 @@ class _Tuner:
 
     @property
     def _compared(self) -> bool:
-        return len(self._standings.ranked()) > 1
+        return len(self._standings.ranked()) > 1 or any(probe.stopped for probe in self.tuning.probes)
 
     def _require_comparison(self) -> None:
         """`Nothing better found` must mean that something was measured."""
@@ -187,18 +199,28 @@ class _Tuner:
         else:
             probe = await self._measure(probe, tell)
         self.note(probes=(*self.tuning.probes, probe), untried=self._space.untried())
+        self._lookout.require_recovery()
 
     async def _turn_to(self, settings: Values, progress: Progress) -> None:
         """Always by way of the starting state, so that after a crash one undo restores the host."""
         if settings == self._in_force:
             return
         progress(Pulse("changing the host"))
-        await self._lease.restore()
-        self._in_force, began = {}, self._spent
+        await self._restore()
+        began = self._spent
         if settings:
-            await self._lease.apply(self._proposal(settings))
+            proposal = self._proposal(settings)
+            if 2 * len(resets := resets_of(proposal.plan)) > self._resets_left:
+                raise InputError("Not run: it would take more link resets than were agreed to.")
+            self._resets_left -= 2 * len(resets)
+            self._lookout.expect(resets)
+            await self._lease.apply(proposal)
             self._in_force = settings
             self._budget.changed(settings, self._spent - began)
+
+    async def _restore(self) -> None:
+        self._lookout.expect(resets_of(await self._lease.restore()))
+        self._in_force = {}
 
     def _proposal(self, settings: Values) -> Proposal:
         """The space has judged each key. A step can still bring along more than its keys say."""
@@ -209,10 +231,22 @@ class _Tuner:
         return proposal
 
     async def _measure(self, probe: Probe, progress: Progress) -> Probe:
-        session, load, began = self._session, self.tuning.load, self._spent
+        lookout, load, began = self._lookout, self.tuning.load, self._spent
         deadline = self._began + self._budget.last_moment(probe.settings)
+
+        async def again() -> None:
+            await self._turn_to(probe.settings, progress)
+
         try:
-            snapshot = await record(session, "", load.seconds, load, progress, deadline=deadline)
+            if probe.settings:
+                snapshot = await lookout.changed_run("", load, self._restore, again, progress, deadline)
+            else:
+                snapshot = await lookout.plain_run("", progress, deadline)
+        except Harmed as harm:
+            if not probe.settings:
+                raise
+            self._budget.ran(self._spent - began)
+            return replace(probe, invalid=printable(str(harm)), stopped=True)
         except HostError as error:  # a candidate's own settings may be what keeps the load from starting
             if isinstance(error, ConnectionLost) or not probe.settings:
                 raise
@@ -242,7 +276,7 @@ class _Tuner:
         rates = {name: mean.nics.get(name) for name in scope.ports}
         packets = {name: rate.rx.packets + rate.tx.packets if rate else 0 for name, rate in rates.items()}
         busy = tuple(name for name in scope.ports if packets[name] >= _IDLE_SHARE * max(packets.values()))
-        return space_of(self._session, replace(scope, ports=busy), mean.packets)
+        return space_of(self._session, replace(self.tuning, scope=replace(scope, ports=busy)), mean.packets)
 
     async def confirm(self) -> None:
         """None of the search's runs counts here: the winner was chosen for having done well in them."""
@@ -250,18 +284,25 @@ class _Tuner:
         if (winner := standings.winner) is None:
             return
         settings = winner.first.settings
-        if (room := self._budget.pairs_left(self._spent, settings)) < 2:
-            cause = f"The budget leaves no room to confirm {describe(winner.first.choice)}."
-            raise NictuneError(cause, "Give more minutes, or fewer kinds of setting.")
         await session.refresh()
         proposal = self._proposal(settings)
+        room = self._budget.pairs_left(self._spent, settings)
+        if resets := len(resets_of(proposal.plan)):
+            room = min(room, self._resets_left // (2 * resets))
+        if room < 2:
+            cause = f"The budget leaves no room to confirm {describe(winner.first.choice)}."
+            raise NictuneError(cause, "Give more minutes, or fewer kinds of setting.")
         wanted = DEFAULT_PAIRS * (2 if winner.gain < _CLOSE * standings.noise else 1)
         pairs = min(wanted, room)
         trial = plan_trial(session, proposal, tuning.load, tuning.goal, pairs, describe(winner.first.choice))
+        trial = replace(trial, tolerate_loss=tuning.tolerate_loss)
         self.note(winner=replace(winner.first, settings=proposal.wanted), trial=trial)
 
         def keep(trial: Trial) -> None:
             self.note(trial=trial)
 
+        def tell(pulse: Pulse) -> None:
+            self._tell("trial", pulse)
+
         deadline = self._began + self._budget.last_moment(settings)
-        await run_trial(session, proposal, trial, keep, lambda pulse: self._tell("trial", pulse), deadline)
+        await run_trial(session, proposal, trial, keep, tell, deadline, self._lookout)

@@ -20,6 +20,11 @@ def least_seconds(load: LoadSpec) -> float:
     return FEWEST_RUNS * (load.seconds + load.warmup + _LEAST_SLACK)
 
 
+def most_changes(seconds: float, load: LoadSpec, most_runs: int | None) -> int:
+    """There and back, for every run that could fit."""
+    return 2 * min(int(seconds / (load.seconds + load.warmup)), most_runs or sys.maxsize)
+
+
 def _reserved_pairs(pairs_in_all: float) -> int:
     return max(FEWEST_PAIRS, min(DEFAULT_PAIRS, int(_TRIAL_SHARE * pairs_in_all)))
 
@@ -58,8 +63,8 @@ class Budget:
         return self._seconds - 2 * self._change(settings) - max(1.0, self._overhead)
 
     def _pair(self, winner: Values) -> float:
-        """In ABBA order, each pair takes one change."""
-        return 2 * self._run + self._change(winner)
+        """A pair takes a change within it, and half the time another before it."""
+        return 2 * self._run + 1.5 * self._change(winner)
 
     def pairs_left(self, spent: float, winner: Values) -> int:
         in_time = int((self.last_moment(winner) - spent) / self._pair(winner))

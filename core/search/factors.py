@@ -1,6 +1,6 @@
 """A factor is one thing that a search can change, with the options that it has."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec import Struct
 
@@ -62,7 +62,7 @@ class Factor(Struct, frozen=True):
         return sorted((option for option in near if option.name != name), key=lambda o: not o.first)
 
 
-def ladder(host: Host, dials: Sequence[Dial]) -> Factor:
+def ladder(host: Host, dials: Sequence[Dial], allows: Callable[[str, str], bool]) -> Factor:
     """One factor for the dials of one kind, so that ports that share a load move together."""
     rungs, first = _rungs(host, dials[0])
     adaptive = {key: value for dial in dials for key, value in dial.adaptive.items()}
@@ -72,7 +72,8 @@ def ladder(host: Host, dials: Sequence[Dial]) -> Factor:
         for dial in dials:
             values |= {key: str(_nearest(host.settings[key], rung)) for key in dial.keys} | dial.fixed
         name = values[dials[0].keys[0]]
-        options.setdefault(name, Option(name, values, int(name), rung in first))
+        if all(allows(key, value) for key, value in values.items()):
+            options.setdefault(name, Option(name, values, int(name), rung in first))
     return Factor(dials[0].name, tuple(options.values()), dials[0].number(host))
 
 

@@ -31,7 +31,7 @@ class Move(Struct, frozen=True):
 def next_move(space: Space, probes: Sequence[Probe], goal: Measure, runs_left: int) -> Move | None:
     """None when no run could still change the winner."""
     failed = Counter(identity(probe.settings) for probe in probes if probe.invalid)
-    failed.update({identity(probe.settings): _ATTEMPTS for probe in probes if probe.refused})
+    failed.update({identity(probe.settings): _ATTEMPTS for probe in probes if probe.refused or probe.stopped})
     moves = _Search(space, probes, goal).moves(roomy=runs_left > _RUN_OFF)
     return next((move for move in moves if failed[identity(move.candidate.settings)] < _ATTEMPTS), None)
 
@@ -45,11 +45,12 @@ def _closer_look(*rivals: Standing, most: int = _MOST_RUNS) -> Iterator[Move]:
 class _Search:
     def __init__(self, space: Space, probes: Sequence[Probe], goal: Measure) -> None:
         self._space, self._standings = space, Standings(probes, goal)
-        self._ranked = [standing for standing in self._standings.ranked() if not standing.shirks]
+        self._ranked = [standing for standing in self._standings.ranked() if not standing.costs]
         self._tried = Counter(
             step for standing in self._standings.ranked() for step in standing.first.choice.items()
         )
-        self._refused = {step for p in probes if p.refused for step in p.choice.items()} - self._tried.keys()
+        barred = (probe for probe in probes if probe.refused or probe.stopped)
+        self._refused = {step for probe in barred for step in probe.choice.items()} - self._tried.keys()
 
     def moves(self, roomy: bool) -> Iterator[Move]:
         """In order of urgency."""
@@ -58,6 +59,7 @@ class _Search:
             return
         yield from self._if_new(Why.ADVICE, self._space.candidate(self._space.advice))
         yield from self._challengers(_EARLY_RUNS)
+        yield from self._appeals()
         yield from self._steps(contexts=0)
         yield from self._challengers(_MOST_RUNS)
         yield from self._simplifications()
@@ -74,6 +76,13 @@ class _Search:
         leader, *others = self._ranked
         for other in (other for other in others if other.worth > leader.worth):
             yield from _closer_look(other, leader, most=most)
+
+    def _appeals(self) -> Iterator[Move]:
+        """Those that would lead but for a cost, which one noisy run may have feigned."""
+        start = self._standings.of({})
+        for other in self._standings.ranked():
+            if start and other.costs and other.worth > self._ranked[0].worth:
+                yield from _closer_look(other, start, most=_EARLY_RUNS)
 
     def _steps(self, contexts: int) -> Iterator[Move]:
         choice = self._ranked[0].first.choice

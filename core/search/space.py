@@ -13,6 +13,7 @@ from . import layouts
 from .factors import Dial, Factor, Option, bindings, ladder
 
 PLACEMENT, ADVISED = "placement", "as advised"
+BLIND_DELAY = 50  # µs of coalescing, beyond which a search goes only if it measures latency
 _BALANCER = "irqbalance"
 _NEVER = (Risk.REBOOT, Risk.NO_UNDO, Risk.UNVETTED, Risk.RESTARTS_INETD)
 
@@ -25,7 +26,8 @@ class Candidate(Struct, frozen=True):
 
 
 def forbidden(risks: Sequence[Risk], scope: Scope) -> Risk | None:
-    return next((r for r in risks if r in _NEVER or (r is Risk.RESETS_LINK and not scope.resets)), None)
+    agreed = {Risk.RESETS_LINK: scope.resets, Risk.RESTRICTED: scope.restricted}
+    return next((risk for risk in risks if risk in _NEVER or not agreed.get(risk, True)), None)
 
 
 def _is_pin(key: str) -> bool:
@@ -42,7 +44,10 @@ class Space:
         dials: Sequence[Dial],
         foresee: Callable[[Host, Values], Host],
         packets: Mapping[str, float],
+        sees_latency: bool,
     ) -> None:
+        self._sees_latency = sees_latency
+        self._held_back: dict[str, None] = {}  # the delays that were not raised for want of that
         self._host, self._scope, self._foresee, self._packets = host, scope, foresee, packets
         self._dials = [dial for dial in dials if dial.nic in scope.ports]
         self._known: dict[tuple[tuple[str, str], ...], Candidate] = {}
@@ -57,7 +62,7 @@ class Space:
         for kind in (Kind.COALESCING, Kind.QUEUES, Kind.RINGS):
             of_kind = (dial for dial in self._dials if dial.kind is kind)
             if dials := [dial for dial in of_kind if all(map(self._allows, dial.keys))]:
-                yield ladder(host, dials)
+                yield ladder(host, dials, self._allows_value)
         keys = [key for process in host.processes if self._allows(key := process.cpus_key)]
         if keys and (options := bindings(host, keys, {port.node for port in ports})):
             yield Factor(Kind.APPLICATION.value, options)
@@ -90,12 +95,22 @@ class Space:
             self.obstacles[key] = risk
         return not risk and (setting is None or setting.editable)
 
+    def _allows_value(self, key: str, value: str) -> bool:
+        dial = self._dial_of(key)
+        if self._sees_latency or not dial or dial.kind is not Kind.COALESCING or not value.isdecimal():
+            return True
+        if int(value) <= max(BLIND_DELAY, dial.number(self._host) or 0):
+            return True
+        self._held_back[key] = None
+        return False
+
     def advise(self, fixes: Sequence[Values], at_start: bool) -> None:
         """Take options from the findings, the gravest first. Pins that mend another state are no use."""
         wanted = {key: value for fix in reversed(fixes) for key, value in fix.items()}
         by_factor: dict[str, Values] = {}
         for key, value in wanted.items():
-            if value != self._host.value(key) and (at_start or not _is_pin(key)) and self._allows(key):
+            of_use = value != self._host.value(key) and (at_start or not _is_pin(key))
+            if of_use and self._allows(key) and self._allows_value(key, value):
                 by_factor.setdefault(self._factor_of(key), {})[key] = value
         if PLACEMENT in by_factor:
             by_factor.pop(_BALANCER, None)  # a pin brings that along
@@ -173,7 +188,21 @@ class Space:
     def needs_resets(self) -> bool:
         return Risk.RESETS_LINK in self.obstacles.values()
 
+    @property
+    def has_restricted(self) -> bool:
+        return any(Risk.RESTRICTED in setting.risks for setting in self._host.settings.values())
+
+    @property
+    def resets_per_change(self) -> int:
+        """Of a candidate that turns every dial. A finding's fix may reset a link too, so it is at least 1."""
+        dials = (dial for dial in self._dials if dial.kind in self._scope.kinds)
+        return max(1, sum(Risk.RESETS_LINK in self._host.settings[dial.keys[0]].risks for dial in dials))
+
     def untried(self) -> tuple[str, ...]:
         risks = dict.fromkeys(self.obstacles.values())
         keys = ((risk, [key for key, each in self.obstacles.items() if each is risk]) for risk in risks)
-        return tuple(f"Not tried ({risk}): {listed(names, 4)}." for risk, names in keys)
+        lines = [f"Not tried ({risk}): {listed(names, 4)}." for risk, names in keys]
+        if self._held_back:
+            delays = listed(list(self._held_back), 4)
+            lines.append(f"Not tried (the load measures no latency): raising {delays} past {BLIND_DELAY} µs.")
+        return tuple(lines)

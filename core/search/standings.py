@@ -7,13 +7,14 @@ from statistics import fmean
 
 from msgspec import Struct
 
+from ..costs import WORK, Yardstick, pooled_noise
 from ..figures import Measure
 from ..settings import Values
-from ..tuning import LEAST_GAIN, MOST_WORK_LOST, WORK, Probe
+from ..tuning import LEAST_GAIN, Probe
 
 Identity = frozenset[tuple[str, str]]
 
-_ASSUMED_NOISE = 0.02  # of one run; it counts for as much as one repeat does
+_ASSUMED_NOISE = 0.02  # of one run
 _TOLL = 0.007  # what each changed factor must bring
 _EARNED = 1.25  # standard errors by which a further change must win
 _WORK_WEIGHT = 0.05  # where two come close, the one that does more work wins: empty ACKs are packets too
@@ -30,61 +31,54 @@ class Standing(Struct, frozen=True):
     value: float  # the goal's geometric mean
     gain: float
     worth: float  # the gain, with a little for the work done and less a toll for each factor changed
-    shirks: bool  # it does less of the load's work than the starting state
+    costs: tuple[str, ...]  # the figures that are worse than in the starting state; with any it cannot win
 
 
 def _logs(probes: Iterable[Probe], key: str) -> list[float]:
     return [math.log(value) for probe in probes if (value := probe.figures.get(key, 0)) > 0]
 
 
-def _pooled_noise(groups: Iterable[list[float]]) -> float:
-    repeated = [logs for logs in groups if len(logs) > 1]
-    squares = sum((log - fmean(logs)) ** 2 for logs in repeated for log in logs)
-    return math.sqrt((_ASSUMED_NOISE**2 + squares) / (1 + sum(len(logs) - 1 for logs in repeated)))
-
-
 class Standings:
     def __init__(self, probes: Sequence[Probe], goal: Measure) -> None:
         self._goal = goal
         self._valid: dict[Identity, list[Probe]] = {}
+        barred = {identity(probe.settings) for probe in probes if probe.stopped}
         for probe in probes:
-            if not probe.invalid and _logs([probe], goal.key):
+            if not probe.invalid and _logs([probe], goal.key) and identity(probe.settings) not in barred:
                 self._valid.setdefault(identity(probe.settings), []).append(probe)
-        self.noise, self._work_noise = (
-            _pooled_noise(_logs(runs, key) for runs in self._valid.values()) for key in (goal.key, WORK)
-        )
+        self.noise = pooled_noise((_logs(runs, goal.key) for runs in self._valid.values()), _ASSUMED_NOISE)
         self._at_start = self._valid.get(identity({}), [])
+        groups = [[probe.figures for probe in runs] for runs in self._valid.values()]
+        self._yardstick = Yardstick([probe.figures for probe in self._at_start], groups, goal.key)
         self._table = {key: self._standing(runs) for key, runs in self._valid.items() if self._at_start}
 
     def _standing(self, runs: list[Probe]) -> Standing:
         own, start = (fmean(_logs(each, self._goal.key)) for each in (runs, self._at_start))
         gain = own - start if self._goal.more_is_better else start - own
         toll = _TOLL * len(runs[0].choice)
-        work, doubt = self._work(runs)
-        shirks = work + doubt < math.log(1 - MOST_WORK_LOST / 100)
-        return Standing(runs[0], len(runs), math.exp(own), gain, gain + _WORK_WEIGHT * work - toll, shirks)
+        worth = gain + _WORK_WEIGHT * self._work(runs) - toll
+        costs = self._yardstick.costs([probe.figures for probe in runs])
+        return Standing(runs[0], len(runs), math.exp(own), gain, worth, costs)
 
-    def _work(self, runs: list[Probe]) -> tuple[float, float]:
-        """Against the starting state's, with its standard error."""
-        own, start = _logs(runs, WORK), _logs(self._at_start, WORK)
-        if self._goal.key == WORK or not start:
-            return 0, 0
-        if not own:
-            return -1, 0
-        return fmean(own) - fmean(start), self._work_noise * math.sqrt(1 / len(own) + 1 / len(start))
+    def _work(self, runs: list[Probe]) -> float:
+        """Against the starting state's."""
+        own, start = _logs(runs, WORK.key), _logs(self._at_start, WORK.key)
+        return fmean(own) - fmean(start) if own and start and self._goal.key != WORK.key else 0
 
     def of(self, settings: Values) -> Standing | None:
         return self._table.get(identity(settings))
 
     def ranked(self) -> list[Standing]:
         """By what each is worth at least, so that one lucky run does not lead."""
-        return sorted(self._table.values(), key=lambda s: (s.shirks, -self._assured(s), len(s.first.choice)))
+        return sorted(
+            self._table.values(), key=lambda s: (bool(s.costs), -self._assured(s), len(s.first.choice))
+        )
 
     def _assured(self, standing: Standing) -> float:
         """It ranks no higher than a part of itself that it does not clearly beat."""
         steps = standing.first.choice.items()
         parts = (
-            each for each in self._table.values() if each.first.choice.items() < steps and not each.shirks
+            each for each in self._table.values() if each.first.choice.items() < steps and not each.costs
         )
         as_good = (p for p in parts if standing.worth - p.worth < _EARNED * self.error(standing, p))
         return min(each.worth - self.error(each) for each in (standing, *as_good))

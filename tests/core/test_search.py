@@ -28,14 +28,15 @@ def setting(key, value, legal, *risks):
     return Setting(key, value, legal, "", "", risks=risks)
 
 
-def space_of(*more, kinds=tuple(Kind), resets=True):
+def space_of(*more, kinds=tuple(Kind), resets=True, restricted=False, sees_latency=True):
     usual = (
         setting(USECS, "70", Integers(0, 10_000)),
         setting(RING, "512", Integers(64, 2048), Risk.RESETS_LINK),
         setting(GRO, "off", ON_OFF),
     )
     host = host_of(port("eth0", 3, node=1), port("eth9", 1), pins=PINS).with_settings((*usual, *more))
-    return Space(host, Scope(("eth0",), kinds, resets), dials(host), lambda host, wanted: host, {})
+    scope = Scope(("eth0",), kinds, resets, restricted)
+    return Space(host, scope, dials(host), lambda host, wanted: host, {}, sees_latency)
 
 
 def search(space, figures, goal="throughput", runs=50):
@@ -90,6 +91,35 @@ def test_a_low_cost_that_comes_from_doing_less_does_not_win():
         return {"cpu-per-packet": cost, "throughput": work}
 
     assert search(space_of(), figures, "cpu-per-packet")[0] == {USECS: "100"}
+
+
+@pytest.mark.parametrize(("key", "bad"), [("drops", 30), ("loss", 0.3), ("retransmits", 90), ("p99", 130)])
+def test_the_best_candidate_without_a_cost_wins(key, bad):
+    def figures(settings):
+        plain = {"pps": 10_000, "drops": 0, "loss": 0, "retransmits": 0, "p99": 100}
+        found = {"200": {"throughput": 150, key: bad}, "100": {"throughput": 120}}
+        return plain | found.get(settings.get(USECS), {"throughput": 100})
+
+    won, probes = search(space_of(), figures)
+    assert won == {USECS: "100"}
+    assert Standings(probes, MEASURES["throughput"]).of({USECS: "200"}).costs == (key,)
+
+
+def test_a_noisy_latency_seldom_bars_a_good_candidate():
+    def figures(seed):
+        dice = random.Random(seed)
+        return lambda settings: {"throughput": rate(settings), "p99": dice.lognormvariate(5, 0.1)}
+
+    assert sum(rate(search(space_of(), figures(seed))[0]) == 1500 for seed in range(40)) >= 36
+
+
+@pytest.mark.parametrize(("start", "most"), [("3", 50), ("120", 100)])
+def test_without_a_latency_figure_coalescing_is_not_raised_far(start, most):
+    space = space_of(setting(USECS, start, Integers(0, 10_000)), sees_latency=False)
+    space.advise([{USECS: "250"}], at_start=True)
+    probes = search(space, lambda settings: {"throughput": 100 + int(settings.get(USECS, start))})[1]
+    assert max(int(probe.settings.get(USECS, 0)) for probe in probes) == most
+    assert f"raising {USECS} past 50 µs" in space.untried()[0]
 
 
 def test_of_two_with_as_many_packets_the_one_that_does_more_work_wins():

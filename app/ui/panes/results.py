@@ -10,7 +10,7 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from ....core.errors import InputError
-from ....core.statistics import Arm, Verdict, abba
+from ....core.statistics import Arm, Verdict
 from ....core.sweep import Sweep
 from ....core.text import printable
 from ....core.trial import Trial
@@ -129,7 +129,7 @@ class ResultsPane(Pane):
         yield from self._runs(trial)
 
     def _interval(self, trial: Trial, verdict: Verdict) -> Iterator[Text]:
-        if effect := None if trial.invalid else trial.effect(trial.goal):
+        if effect := trial.effect(trial.goal):
             ends, ink = (effect.low, effect.estimate, effect.high), _INKS.get(verdict, "warning")
             yield interval_bar(*ends, min(76, self.size.width - 4), ink, palette_of(self))
 
@@ -137,13 +137,15 @@ class ResultsPane(Pane):
         values = [run.figures.get(trial.goal) for run in trial.runs]
         peak, room = max(filter(None, values), default=1.0), max(8, min(52, self.size.width - 28))
         yield self._inked(f"run      {trial.measure.name}", "muted")
-        for index, arm in enumerate(abba(trial.pairs)):
+        for index, arm in enumerate(trial.arms):
             line = self._inked(f"{index + 1:>3} {arm} ", "foreground" if index < len(values) else "faint")
             if index < len(values):
                 line.append(f"{figure(values[index], trial.measure.unit):>14} ")
                 line += self._inked(
                     bar((values[index] or 0) / peak, room)[0], "accent" if arm is Arm.NEW else "primary"
                 )
+            elif trial.stopped and index == len(values):
+                line += self._inked(trials.STOPPED, "error")
             yield line
 
     def _sweep(self, sweep: Sweep, running: bool) -> Iterator[Text]:

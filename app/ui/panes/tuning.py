@@ -50,7 +50,7 @@ def leaderboard(tuning: Tuning, width: int, palette: Palette) -> Iterator[Text]:
         line.truncate(named, overflow="ellipsis", pad=True)
         line.append(f" {standing.runs:>4}", palette.ink("muted"))
         line.append(f" {figure(standing.value, goal.unit):>14}", palette.ink("foreground", bold=leads))
-        clear = abs(standing.gain) > 2 * standings.noise and not standing.shirks
+        clear = abs(standing.gain) > 2 * standings.noise and not standing.costs
         ink = "muted" if not clear else "success" if standing.gain > 0 else "error"
         line.append(f" {tunings.against_start(standings, standing):>8} ", palette.ink(ink))
         ink = "primary" if at_start else "accent" if leads else "faint"
@@ -64,7 +64,7 @@ def _beside(leader: Standing, other: Standing) -> str:
     changed = [f"{factor} {option}" for factor, option in theirs.items() if ours.get(factor) != option]
     parts = ["with " + ", ".join(changed)] if changed else []
     parts += ["without " + ", ".join(left)] if (left := [f for f in ours if f not in theirs]) else []
-    return min(tunings.name_of(other), f"  {', '.join(parts)}{' (does less work)' * other.shirks}", key=len)
+    return min(tunings.name_of(other), f"  {', '.join(parts)}{tunings.cost_mark(other)}", key=len)
 
 
 def course(tuning: Tuning, size: tuple[int, int], palette: Palette) -> list[Text]:

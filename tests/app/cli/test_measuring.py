@@ -82,7 +82,7 @@ def test_the_goal_decides_and_no_load_is_needed(nictune, write_load):
     assert nictune(f"{TRIAL} --preset spread --goal drops --yes").out.startswith(
         "BETTER. NIC and backlog drops"
     )
-    assert nictune(f"{TRIAL} --preset single --yes").out.startswith("WORSE. Packets")
+    assert nictune(f"{TRIAL} --preset single --tolerate-loss --yes").out.startswith("WORSE. Packets")
     assert nictune(f"{TRIAL} --set eth2/ring/tx=1024 --yes").out.startswith("INCONCLUSIVE.")
 
 

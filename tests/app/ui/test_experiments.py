@@ -103,7 +103,7 @@ async def test_quitting_during_a_sweep_that_cannot_restore_the_host_asks_first(m
             if command.line.endswith("rx-usecs 1"):
                 raise HostError("The root shell is gone.")
 
-        ui.stall_at(monkeypatch, "recording")
+        ui.stall_at(monkeypatch, "point 1/", "recording")
         record_commands(ui.session, before=refuse_the_way_back)
         await ui.press("S")
         await ui.dialog(Form)
@@ -126,7 +126,7 @@ async def test_quitting_during_a_sweep_names_a_client_that_is_not_restored(monke
                 raise HostError("The root shell is gone.")
             return await change(command)
 
-        ui.stall_at(monkeypatch, "recording")
+        ui.stall_at(monkeypatch, "point 1/", "recording")
         monkeypatch.setattr(client, "_change", refuse_the_way_back)
         await ui.press("S")
         await ui.dialog(Form)

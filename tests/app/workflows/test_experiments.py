@@ -42,7 +42,7 @@ async def test_a_stopped_trial_restores_the_host_however_often_it_is_stopped(mom
     async with demo() as session:
         before, kept, stop = whole_state(), [], asyncio.Event()
         proposal = await proposed(session, f"{USECS}=500", "eth2/channels/combined=4")
-        trial = plan_trial(session, proposal, LOAD)
+        trial = replace(plan_trial(session, proposal, LOAD), tolerate_loss=True)
         task = asyncio.create_task(run_trial(session, proposal, trial, kept.append, at(stop.set, moment)))
         await stop.wait()
         while task.cancel():

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from nictune.app.workflows import tune
-from nictune.app.workflows.tune import plan_tuning, run_tuning, with_resets
+from nictune.app.workflows import lookout
+from nictune.app.workflows.tune import plan_tuning, run_tuning, with_consent
 from nictune.backends.demos import own_load
 from nictune.core.errors import ConnectionLost, HostError, InputError
 from nictune.core.load import Client, LoadSpec
@@ -18,7 +18,7 @@ USECS = "eth2/coalesce/rx-usecs"
 
 def planned(session, minutes=1, kinds=(Kind.COALESCING,), resets=True, seconds=1):
     load = replace(own_load(session.transport), seconds=seconds, warmup=0)
-    return with_resets(plan_tuning(session, load, minutes=minutes, kinds=kinds), resets)
+    return with_consent(plan_tuning(session, load, minutes=minutes, kinds=kinds), resets)
 
 
 async def test_the_winner_is_confirmed_by_new_runs_and_the_host_ends_as_it_began():
@@ -39,16 +39,16 @@ async def test_the_winner_is_confirmed_by_new_runs_and_the_host_ends_as_it_began
 
 
 async def test_a_lucky_run_does_not_win(monkeypatch):
-    real = tune.record
+    real = lookout.record
 
     async def flattering(session, *arguments, **options):
         """The search, and only the search, sees a poor setting do three times as well as it does."""
         snapshot = await real(session, *arguments, **options)
-        factor = 3 if session.host.value(USECS) == "50" else 1
+        factor = 3 if session.host.value(USECS) == "50" and not snapshot.label else 1
         clients = tuple(replace(client, rate=client.rate * factor) for client in snapshot.load.clients)
         return replace(snapshot, load=replace(snapshot.load, clients=clients))
 
-    monkeypatch.setattr(tune, "record", flattering)
+    monkeypatch.setattr(lookout, "record", flattering)
     async with demo("coalescing") as session:
         await apply(session, f"{USECS}=10")
         done = await run_tuning(session, planned(session))
@@ -64,7 +64,7 @@ async def test_no_link_is_reset_without_consent(resets):
             record_commands(session),
         )
         flaps = session.host.nic("eth2").link_changes
-        done = await run_tuning(session, with_resets(plan_tuning(session, load, minutes=0.5), resets))
+        done = await run_tuning(session, with_consent(plan_tuning(session, load, minutes=0.5), resets))
         await session.refresh()
         assert any("smp_affinity" in line for line in sent)
         assert any(line.startswith("ethtool -C") for line in sent) is resets
@@ -118,7 +118,7 @@ async def test_the_budget_allows_for_changes_that_take_longer_than_runs():
         clock, settle = session.clock, session.platform.settle
 
         async def slowly(host, step):
-            await clock.sleep(7)
+            await clock.sleep(9)
             return await settle(host, step)
 
         session.platform.settle, began = slowly, clock.now()

@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from nictune.app.files.demos import DemoFiles
-from nictune.app.workflows.tune import plan_tuning, run_tuning, with_resets
+from nictune.app.workflows.tune import plan_tuning, run_tuning, with_consent
 from nictune.backends.demos import own_goal, own_load
 from nictune.core.tuning import Kind
 from tests.app.driving import demo
@@ -23,12 +23,12 @@ MISSES = len(SEEDS) // 10
 
 pytestmark = pytest.mark.timeout(600 * len(SEEDS))
 
-# In three studies the model does better still with a delay that the study did not choose.
+# In two studies the search does better still with a delay that the study did not choose.
 BEST = {
     "router": TUNED["router"],
     "aix": [*TUNED["aix"], "ent1/attr/intr_time=200"],
     "coalescing": ["eth2/coalesce/rx-usecs=10"],
-    "numa": [*TUNED["numa"], "eth*/coalesce/rx-usecs=400"],
+    "numa": TUNED["numa"],
 }
 STUDIED = {
     "router": [Kind.PLACEMENT],
@@ -45,7 +45,7 @@ async def search(name, seed):
             planned = plan_tuning(session, load, goal)
         else:
             planned = plan_tuning(session, replace(load, seconds=1, warmup=0), goal, 0.5, STUDIED[name])
-        done = await run_tuning(session, with_resets(planned, True))
+        done = await run_tuning(session, with_consent(planned, resets=True, restricted=True))
     assert not done.invalid and done.spent <= done.budget
     return done
 

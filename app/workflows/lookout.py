@@ -1,0 +1,268 @@
+"""Watching traffic that is not our load during an experiment, and taking back a change that harms it."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
+
+from ...core.counters import Counters
+from ...core.errors import NictuneError
+from ...core.figures import loaded_ports
+from ...core.frame import Frame
+from ...core.harm import SPAN, Baseline, Harm, confirmed
+from ...core.load import LoadSpec
+from ...core.plan import Plan
+from ...core.rates import frame_between
+from ...core.settings import Risk
+from ...core.snapshot import Snapshot
+from .record import Bystander, Progress, Pulse, record
+from .session import Session
+from .watch import Watcher
+
+QUIET_FRAMES = 5
+RETURN_SECONDS = 10  # for traffic to come back, after a link reset or once a change is taken back
+LULL_SECONDS = 20  # in which traffic that has stopped and come back may show that it does so by itself
+_FRAME_SECONDS = 1.0
+_SHORTEST_FRAME = 0.5  # a shorter one holds too few packets to judge
+
+Change = Callable[[], Awaitable[None]]
+
+
+def resets_of(plan: Plan) -> list[str]:
+    """The NIC of each step that resets a link."""
+    return [step.nic or "" for step in plan.steps if Risk.RESETS_LINK in step.risks]
+
+
+class Harmed(NictuneError):
+    """A change has been taken back for what it did to the traffic."""
+
+    def __init__(self, harm: Harm, lasting: bool) -> None:
+        then = (
+            f"The change was taken back, but that had not cured it after {RETURN_SECONDS} s: check the host."
+            if lasting
+            else "The change was taken back at once."
+        )
+        super().__init__(f"{harm.text} {then}")
+
+
+class _Alarm(Exception):
+    def __init__(self, harm: Harm) -> None:
+        self.harm = harm
+
+
+class _Reader(Bystander):
+    """Keeps the frames of a run, from before its load starts until that has ended."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._watcher = session, Watcher(session)
+        self._last: Counters | None = None
+        self._read_at = -math.inf
+        self.frames: list[Frame] = []
+
+    async def see(self, counters: Counters | None) -> None:
+        last = self._last
+        if counters is None or (last and 0 <= counters.at - last.at < _SHORTEST_FRAME):
+            return
+        self._last, self._read_at = counters, self._session.clock.now()
+        if last and (frame := frame_between(last, counters)):
+            self.frames.append(frame)
+            await self._judge(frame)
+
+    async def _judge(self, frame: Frame) -> None:
+        pass
+
+    async def _read(self) -> None:
+        await self._watcher.tick()
+        await self.see(self._watcher.counters)
+
+    async def glance(self) -> None:
+        if self._session.clock.now() - self._read_at >= 0.9 * _FRAME_SECONDS:
+            await self._read()
+
+    async def next_frame(self) -> Frame | None:
+        if self._last is None:
+            await self._read()
+        known = len(self.frames)
+        await self._session.clock.sleep(_FRAME_SECONDS)
+        await self._read()
+        return self.frames[-1] if len(self.frames) > known else None
+
+    async def outwait(self, baseline: Baseline, counts: Callable[[Harm], bool], frames: int) -> Harm | None:
+        """Returns at the first frame that is free of such harm, or else with the harm that is still there."""
+        harm = None
+        for _ in range(frames):
+            if (frame := await self.next_frame()) and baseline.is_covered_by(frame):
+                harm = next(filter(counts, baseline.harms(frame)), None)
+                if harm is None:
+                    break
+        return harm
+
+    async def during(self, work: Awaitable[None]) -> None:
+        await self.glance()
+        task = asyncio.ensure_future(work)
+        try:
+            # In real time: sleeping on a demo's clock would move it on.
+            while not (await asyncio.wait([task], timeout=_FRAME_SECONDS / 4))[0]:
+                await self.glance()
+        except BaseException:
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+            raise
+        task.result()
+
+
+class _Sentry(_Reader):
+    """Takes the change back itself, so that it does not wait for the load to wind down."""
+
+    def __init__(self, session: Session, baseline: Baseline, take_back: Change) -> None:
+        super().__init__(session)
+        self._baseline, self._take_back = baseline, take_back
+        self._recent: list[list[Harm]] = []
+        self._resetting_until = -math.inf
+
+    async def _judge(self, frame: Frame) -> None:
+        resetting = self._session.clock.now() < self._resetting_until
+        harms = [harm for harm in self._baseline.harms(frame) if not (resetting and harm.silence)]
+        self._recent = [*self._recent[-SPAN:], harms]
+        if harm := confirmed(self._recent):
+            with suppress(NictuneError):  # the lookout tries again, once the load has ended
+                await self._take_back()
+            raise _Alarm(harm)
+
+    async def await_traffic(self) -> None:
+        """After a link reset, silence is no harm until the traffic has had its time to return."""
+        self._resetting_until = self._session.clock.now() + RETURN_SECONDS
+        await self.outwait(self._baseline, lambda harm: harm.silence, RETURN_SECONDS + SPAN)
+        self._resetting_until = -math.inf
+
+    async def linger(self) -> None:
+        """A run may be shorter than a span, and its doubt must not end with it."""
+        for _ in range(SPAN - 1):
+            if self._recent and self._recent[-1]:
+                await self.next_frame()
+
+
+class Lookout:
+    """Every run of an experiment goes through it. Until it has looked, it only records."""
+
+    def __init__(self, session: Session, load: LoadSpec) -> None:
+        self._session, self._load = session, load
+        self._baseline: Baseline | None = None
+        self._knows_load = load.passive
+        self._resets: set[str] = set()
+        self._uncured: Harm | None = None
+
+    def expect(self, resets: Collection[str]) -> None:
+        """The links of these NICs are reset, so the next run first waits for the traffic."""
+        self._resets.update(resets)
+
+    def _take_resets(self) -> set[str]:
+        resets, self._resets = self._resets, set()
+        return resets
+
+    async def look(self, progress: Progress) -> None:
+        """Learn which ports carry traffic of their own. No change and no load may be in force."""
+        reader, host = _Reader(self._session), self._session.host
+        for _ in range(QUIET_FRAMES):
+            progress(Pulse("looking at the traffic that is there"))
+            await reader.next_frame()
+        loaded = () if self._load.passive else loaded_ports(host, self._load)
+        self._baseline = Baseline.of(reader.frames, loaded_ports(host, None), loaded)
+
+    @property
+    def needs_plain_run(self) -> bool:
+        """True while loss that our load causes by itself would be blamed on a change."""
+        return bool(self._baseline and self._baseline.live) and not self._knows_load
+
+    def require_recovery(self) -> None:
+        """No further change may be tried on traffic that has not recovered from the last."""
+        if self._uncured:
+            raise NictuneError(f"The traffic on {self._uncured.subject} did not recover.", "Check the host.")
+
+    async def plain_run(self, label: str, progress: Progress, deadline: float = math.inf) -> Snapshot:
+        """A run with the host's own settings."""
+        session, load, resets = self._session, self._load, self._take_resets()
+        if self._baseline is None:
+            return await record(session, label, load.seconds, load, progress, deadline=deadline)
+        if resets and self._baseline.least:
+            progress(Pulse("waiting for the traffic to return"))
+            if harm := await _Reader(session).outwait(self._baseline, lambda h: h.silence, RETURN_SECONDS):
+                await self._require_lull(self._baseline, harm, resets, lasting=True)
+        reader = _Reader(session)
+        snapshot = await record(session, label, load.seconds, load, progress, deadline=deadline, by=reader)
+        if not snapshot.invalid:
+            self._baseline, self._knows_load = self._baseline.widened(reader.frames), True
+        return snapshot
+
+    async def changed_run(
+        self,
+        label: str,
+        load: LoadSpec,
+        take_back: Change,
+        again: Change,
+        progress: Progress,
+        deadline: float = math.inf,
+    ) -> Snapshot:
+        """A run with a change that is in force. It raises Harmed once `take_back` has run.
+
+        After a false alarm, `again` puts the change back in force.
+        """
+        session = self._session
+        while True:  # each further round has one port fewer whose silence counts
+            resets = self._take_resets()
+            if (baseline := self._baseline) is None:
+                return await record(session, label, load.seconds, load, progress, deadline=deadline)
+            sentry = _Sentry(session, baseline, take_back)
+            try:
+                if resets and baseline.least:
+                    progress(Pulse("waiting for the traffic to return"))
+                    await sentry.await_traffic()
+                return await record(
+                    session, label, load.seconds, load, progress, deadline=deadline, by=sentry
+                )
+            except _Alarm as alarm:
+                harm = alarm.harm
+            try:
+                await take_back()
+            except NictuneError as error:
+                raise NictuneError(f"{harm.text} {error.cause}", error.remedy) from None
+            progress(Pulse("stopped for loss; waiting for the traffic to recover"))
+            await self._require_lull(baseline, harm, resets, await self._lasts(baseline, harm))
+            await again()
+
+    async def _lasts(self, baseline: Baseline, harm: Harm) -> bool:
+        def is_alike(other: Harm) -> bool:
+            return other.subject == harm.subject
+
+        with suppress(NictuneError):  # a lost connection must not hide why the run ended
+            return await _Reader(self._session).outwait(baseline, is_alike, RETURN_SECONDS) is not None
+        return True
+
+    async def _require_lull(
+        self, baseline: Baseline, harm: Harm, resets: Collection[str], lasting: bool
+    ) -> None:
+        """Raises Harmed, unless the port has shown that it falls silent without any change."""
+        if not harm.silence:
+            lull = False
+        elif lasting:
+            lull = harm.subject not in self._in_the_way(baseline, resets)
+        else:
+            lull = await self._stops_again(baseline, harm.subject)
+        if not lull:
+            self._uncured = harm if lasting else None
+            raise Harmed(harm, lasting)
+        self._baseline = baseline.with_lulls(harm.subject)
+
+    def _in_the_way(self, baseline: Baseline, resets: Collection[str]) -> set[str | None]:
+        """The ports that are measured or were reset. Their lasting silence may well be our doing."""
+        host = self._session.host
+        reset = (port.name for nic in resets if host.find_nic(nic) for port in host.ports(nic))
+        return {*reset, *((baseline.main_port,) if self._load.passive else baseline.loaded)}
+
+    async def _stops_again(self, baseline: Baseline, port: str) -> bool:
+        reader = _Reader(self._session)
+        for _ in range(LULL_SECONDS):
+            frame = await reader.next_frame()
+            if frame and any(harm.silence and harm.subject == port for harm in baseline.harms(frame)):
+                return True
+        return False

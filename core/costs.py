@@ -1,0 +1,96 @@
+"""What a gain may not be bought with. Trials, sweeps and searches all judge by this one table."""
+
+import math
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from msgspec import Struct
+
+from .figures import Figures
+from .statistics import paired_effect
+
+_CLEAR = 2.0  # standard errors
+
+
+class Guard(Struct, frozen=True):
+    """A figure that must not get worse. Its levels are compared as ratios."""
+
+    key: str
+    margin: float  # percent by which it may get worse beyond noise
+    noise: float  # of the log of one run's level, until repeats tell better
+    floor: float = 0.0  # added to the level, so that a rise from next to nothing to next to nothing is none
+    per_packet: bool = False  # more traffic brings more of it, which is no cost
+    more_is_better: bool = False
+
+    def level(self, figures: Figures) -> float | None:
+        """More is worse."""
+        if (value := figures.get(self.key)) is None:
+            return None
+        if self.per_packet:
+            value = 100 * value / max(1.0, figures.get("pps", 0) + value)
+        level = max(value + self.floor, 1e-9)
+        return 1 / level if self.more_is_better else level
+
+    def levels(self, runs: Iterable[Figures]) -> list[float]:
+        """Empty unless every run has the figure."""
+        levels = [self.level(figures) for figures in runs]
+        known = [level for level in levels if level is not None]
+        return known if len(known) == len(levels) else []
+
+
+WORK = Guard("throughput", margin=1, noise=0.02, more_is_better=True)
+LOSSES = (
+    Guard("drops", margin=10, noise=0.1, floor=0.01, per_packet=True),
+    Guard("loss", margin=10, noise=0.1, floor=0.01),
+    Guard("retransmits", margin=10, noise=0.1, floor=0.1, per_packet=True),
+    Guard("client-retransmits", margin=10, noise=0.1, floor=0.1, per_packet=True),
+)
+GUARDS = (*LOSSES, Guard("p99", margin=1, noise=0.03), WORK)
+
+
+def paired_costs(old: Sequence[Figures], new: Sequence[Figures], goal: str) -> tuple[str, ...]:
+    """The figures whose whole interval lies beyond their margin."""
+
+    def is_cost(guard: Guard) -> bool:
+        effect = paired_effect(guard.levels(old), guard.levels(new))
+        return effect is not None and effect.low > guard.margin
+
+    return tuple(guard.key for guard in GUARDS if guard.key != goal and is_cost(guard))
+
+
+def pooled_noise(groups: Iterable[list[float]], assumed: float) -> float:
+    """The noise of one run, from repeated logs. What is assumed counts for as much as one repeat does."""
+    repeated = [(logs, fmean(logs)) for logs in groups if len(logs) > 1]
+    squares = sum((log - mean) ** 2 for logs, mean in repeated for log in logs)
+    return math.sqrt((assumed**2 + squares) / (1 + sum(len(logs) - 1 for logs, _ in repeated)))
+
+
+class Yardstick:
+    """Judges runs that come in no pairs against those of the starting state."""
+
+    def __init__(
+        self,
+        start: Sequence[Figures],
+        groups: Sequence[Sequence[Figures]],
+        goal: str,
+        guards: Sequence[Guard] = GUARDS,
+    ) -> None:
+        """Each of `groups` holds the runs of one state. Their spread tells the noise."""
+        self._against = [
+            (guard, logs, pooled_noise((_logs(guard, runs) for runs in groups), guard.noise))
+            for guard in guards
+            if guard.key != goal and (logs := _logs(guard, start))
+        ]
+
+    def costs(self, runs: Sequence[Figures]) -> tuple[str, ...]:
+        found = []
+        for guard, start, noise in self._against:
+            if own := _logs(guard, runs):
+                doubt = _CLEAR * noise * math.sqrt(1 / len(own) + 1 / len(start))
+                if fmean(own) - fmean(start) - doubt > math.log1p(guard.margin / 100):
+                    found.append(guard.key)
+        return tuple(found)
+
+
+def _logs(guard: Guard, runs: Sequence[Figures]) -> list[float]:
+    return list(map(math.log, guard.levels(runs)))

@@ -1,0 +1,42 @@
+"""What the console's questions say and let one choose about harm to the traffic."""
+
+import pytest
+
+from nictune.app.ui.dialogs import Question
+from nictune.app.ui.tuning import TuneDialog
+from nictune.app.workflows.staging import assign_all
+from tests.app.ui.driver import console
+
+
+@pytest.mark.parametrize("tolerate", [False, True])
+async def test_a_trial_stops_for_loss_unless_told_to_tolerate_it(tolerate):
+    async with console(size=(80, 24)) as ui:
+        ui.host_screen.query_one("#seconds").value = "1"
+        ui.host_screen.query_one("#warmup").value = "0"
+        changes = [("eth2/q*/cpus", "0"), ("eth2/ring/tx", "1024")]
+        ui.desk.stage(await assign_all(ui.session, ui.desk.staged, changes))
+        await ui.press("T")
+        await ui.dialog(Question)
+        assert "Up to 6 link resets" in ui.text and "Cancel (n)" in ui.text
+        if tolerate:
+            await ui.press("t")
+            await ui.sees("Loss is tolerated")
+        await ui.press("y")
+        await ui.sees("Keep the change all the same?")
+        assert ("Stopped for loss" in ui.text) is not tolerate and "WORSE" in ui.text
+
+
+async def test_a_search_asks_about_resets_loss_and_restricted_tunables(monkeypatch):
+    async with console("demo:aix", size=(80, 24)) as ui:
+        ui.stall_at(monkeypatch, "recording")
+        await ui.press("O")
+        dialog = await ui.dialog(TuneDialog)
+        assert all(words in ui.text for words in ("up to 150;", "restricted tunables (x)", "Cancel (n)"))
+        dialog.query_one("#minutes").value = 5
+        await ui.sees("up to 50;")
+        await ui.press("t", "x", "y")
+        await ui.until(lambda: ui.desk.results)
+        tuning = ui.desk.results
+        assert (tuning.tolerate_loss, tuning.scope.restricted, tuning.scope.resets) == (True, True, False)
+        await ui.press("O")
+        await ui.until(lambda: not ui.desk.pulse)
