@@ -119,8 +119,10 @@ class Baseline(Struct, frozen=True):
             # A host that is at its limit already loses whatever more arrives, through no fault of ours.
             surplus = min(2 * before.share, max(0.0, 1 - before.offered / now.offered))
             if now.share > before.share + surplus + _RISE:
-                said = f"Drops on {subject} rose from {before.share:.1%} to {now.share:.1%} of the packets."
-                yield Harm(subject, False, said)
+                # In counts and not as a share: some drops are counted among the packets too, and some not.
+                rise = f"from {si(before.drops)}/s to {si(now.drops)}/s"
+                beside = f"{si(now.offered - now.drops)} packets a second"
+                yield Harm(subject, False, f"Drops on {subject} rose {rise}, beside {beside}.")
 
     def _silence(self, frame: Frame) -> Iterator[Harm]:
         for name, least in self.least.items():

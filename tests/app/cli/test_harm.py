@@ -44,7 +44,7 @@ def test_a_trial_that_drops_live_traffic_is_stopped_in_its_first_new_run(nictune
     words = f"{SINGLE.replace('web.yaml', f'web.yaml@{seed}')} --load {name}.yaml --goal cpu-per-packet"
     result = json.loads(nictune(f"{words} --json -o r.html -o r.md -o r.csv").out)
     assert (result["verdict"], result["effect"], result["order"][0]) == ("worse", None, ("old", "new")[seed])
-    assert "Drops on ens1 rose from 0.0%" in result["stopped"] and len(result["runs"]) == 1 - seed
+    assert "Drops on ens1 rose from 0/s" in result["stopped"] and len(result["runs"]) == 1 - seed
     assert all("Stopped for loss" in Path(f"r.{ending}").read_text() for ending in ("html", "md", "csv"))
     assert load(saved_files()[0]).verdict == "worse"
     assert json.loads(nictune("show demo:web.yaml --json").out)["settings"] == json.loads(before)["settings"]

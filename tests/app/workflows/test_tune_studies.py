@@ -1,6 +1,6 @@
 """A search on each study's host, judged on the noise-free model.
 
-NICTUNE_TUNE_SEEDS=10 makes the check of docs/tuning.md, with each study's own load and the default budget.
+NICTUNE_TUNE_SEEDS=3 makes the check of docs/tuning.md, with each study's own load and the default budget.
 Without it there is one seed, a load of 1 s, a short budget and only the kinds of setting that the study
 changed, and only the smallest study starts from its best.
 """
