@@ -118,7 +118,12 @@ class Baseline(Struct, frozen=True):
             before = self.worst.get(subject, _Loss(0, 0))
             # A host that is at its limit already loses whatever more arrives, through no fault of ours.
             surplus = min(2 * before.share, max(0.0, 1 - before.offered / now.offered))
-            if now.share > before.share + surplus + _RISE:
+            allowed = (before.share + surplus) * now.offered
+            if subject in self.loaded or (subject == BACKLOG and self.loaded):
+                allowed = max(
+                    allowed, before.drops
+                )  # with less of our load, the same drops are a larger share
+            if now.drops > allowed + _RISE * now.offered:
                 # In counts and not as a share: some drops are counted among the packets too, and some not.
                 rise = f"from {si(before.drops)}/s to {si(now.drops)}/s"
                 beside = f"{si(now.offered - now.drops)} packets a second"

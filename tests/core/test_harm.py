@@ -51,6 +51,12 @@ def test_loss_is_judged_against_the_loss_that_was_there():
     assert alarm(lossy, [frame(7_500, drops=2_500)] * 3) == (2, "eth0", "loss")
 
 
+def test_the_same_drops_beside_less_of_our_load_are_no_harm():
+    lossy, thinner = [frame(19_000, drops=1_000)] * 5, [frame(9_000, drops=1_000)] * 3
+    assert alarm(lossy, thinner, loaded=["eth0"]) is None and alarm(lossy, thinner)
+    assert alarm(lossy, [frame(8_500, drops=1_500)] * 3, loaded=["eth0"])
+
+
 def test_one_burst_in_the_baseline_does_not_hide_later_loss():
     assert alarm([frame(5_000, drops=5_000), *STEADY], [frame(9_000, drops=1_000)] * 3)
 
