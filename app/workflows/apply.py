@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -77,16 +77,23 @@ async def _carry_out(session: Session, proposal: Proposal, report: Report, overs
         return outcome
 
 
-async def carry_out_on_lease(session: Session, proposal: Proposal, lease: Guard) -> Outcome:
+async def undo_on_lease(session: Session, entries: Sequence[Entry]) -> tuple[Plan, Outcome]:
+    """It may be wanted in a hurry, and nobody sees a preview, so the host is read only once beforehand."""
+    async with session.turn:
+        await session.transport.finish_job()
+        await session.survey()
+        proposal = reversal(session, entries, force=True)
+        return proposal.plan, await _run(session, Execution(session), proposal)
+
+
+async def apply_on_lease(session: Session, proposal: Proposal, lease: Guard) -> Outcome:
     """For an experiment, which holds the lock. The lease's timer goes on running afterwards."""
     async with session.turn:
         await session.transport.finish_job()
         await session.survey()
-        proposal, execution = _as_previewed(session, proposal), Execution(session)
-        if not proposal.undoes:
-            await lease.rewrite(session.platform.rescue_script(session.host, proposal.plan))
-            execution = Execution(session, guard=lease, leased=True)
-        return await _run(session, execution, proposal)
+        proposal = _as_previewed(session, proposal)
+        await lease.rewrite(session.platform.rescue_script(session.host, proposal.plan))
+        return await _run(session, Execution(session, guard=lease, leased=True), proposal)
 
 
 async def armed_guard(session: Session, rescue: str, seconds: int) -> Guard:

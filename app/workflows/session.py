@@ -126,15 +126,18 @@ class Session:
         """Oldest first."""
         return [entry for entry in self.entries() if entry.standing]
 
-    def caution(self) -> str:
-        """Why the host may not be as anybody wants it to stay. Every command says so."""
+    def unrest(self) -> str:
+        """Why the host's settings may be ones that nobody means to keep."""
         if self.ledger.holder:
             return f"Another nictune is changing {self.host.name}: {self.ledger.holder}."
-        if self.locked_for:
-            return ""
-        if leftover := next((entry for entry in self.standing() if entry.experiment), None):
+        leftover = next((entry for entry in self.standing() if entry.experiment), None)
+        if leftover and not self.locked_for:
             return f"{leftover.left_behind()} `nictune undo --unfinished` takes it back."
-        return str(self.record_problem or "")
+        return ""
+
+    def caution(self) -> str:
+        """What every command says before all else."""
+        return self.unrest() or str(self.record_problem or "")
 
 
 def replay_session(snapshot: Snapshot) -> Session:

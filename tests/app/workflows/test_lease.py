@@ -10,6 +10,7 @@ import pytest
 from nictune.app.workflows.apply import carry_out
 from nictune.app.workflows.export import export
 from nictune.app.workflows.lease import LEASE_SECONDS, Lease, experiment, require_ready
+from nictune.app.workflows.record import record
 from nictune.app.workflows.staging import Staged
 from nictune.app.workflows.undo import propose_undo
 from nictune.core.errors import HostError, NictuneError
@@ -83,6 +84,7 @@ async def test_what_is_left_behind_bars_experiments_until_the_lease_has_run_out(
     await leave_behind(f"{USECS}=500")
     async with demo() as session:
         assert f"{USECS}=500" in session.caution()
+        assert f"{USECS}=500" in (await record(session, "before", 1)).invalid[0]
         with pytest.raises(NictuneError, match="Nothing is measured on top of it"):
             require_ready(session)
     later()
