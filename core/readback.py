@@ -1,9 +1,11 @@
 """What became of a step, judged by the values read back and not by its exit status."""
 
+from collections.abc import Collection
+
 from .cpulist import parse_list
 from .host import Host
 from .plan import Status, Step
-from .settings import Binding, Change, Cpus, Integers, Risk, Setting
+from .settings import Binding, Change, Cpus, Integers, Risk, Setting, Values, boot_key
 
 
 def judge(step: Step, host: Host, refusal: str | None, answered: bool) -> tuple[Status, str]:
@@ -21,6 +23,19 @@ def judge(step: Step, host: Host, refusal: str | None, answered: bool) -> tuple[
     if all(_is_near(change, host.settings.get(change.key)) for change in missed):
         return Status.ADJUSTED, found
     return Status.REFUSED, f"The command reported no error, but {found}."
+
+
+def misses(wanted: Values, host: Host, missed_by_steps: Collection[str]) -> Values:
+    """Those of the wanted values that do not read back exactly."""
+    moving = {queue.cpus_key for queue in host.queues} if host.is_balanced else set()
+
+    def is_missed(key: str, value: str) -> bool:
+        if key not in host.settings or key in moving:  # only the reading right after its step can tell
+            return key in missed_by_steps and host.value(key) != value
+        waits = Risk.REBOOT in host.settings[key].risks and host.value(boot_key(key)) == value
+        return host.value(key) != value and not waits
+
+    return {key: value for key, value in wanted.items() if is_missed(key, value)}
 
 
 def _accepted(settings: list[Setting]) -> tuple[Status, str]:

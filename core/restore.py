@@ -4,7 +4,7 @@ The opposite command is not an undo: a change of channels also resets pins, and 
 along. So the values are saved first, and whatever differs afterwards is restored.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
@@ -20,6 +20,13 @@ class Action(StrEnum):
     APPLY = "apply"
     UNDO = "undo"
     ROLLBACK = "rollback"
+
+
+class Remnant(StrEnum):
+    """Why a part of an entry is still there after an undo of it."""
+
+    NOT_RESTORED = "not restored"
+    LEFT_ALONE = "left alone"
 
 
 class Entry(Struct, frozen=True):
@@ -42,6 +49,8 @@ class Entry(Struct, frozen=True):
     unsettled: tuple[str, ...] = ()  # the reach of undos of this entry that did not finish
     origin: str = ""  # the account and the machine that ran nictune
     experiment: str = ""  # trial, sweep or search, if the change was made only to be measured
+    remnant: Remnant | None = None  # `after` then differs from `before` only in what is left
+    undos: int = 0  # that left a remnant: of two accounts of an entry, the one with more is the newer
 
     @property
     def cut_short(self) -> bool:
@@ -59,21 +68,25 @@ class Entry(Struct, frozen=True):
     @property
     def unfinished(self) -> bool:
         """True if nobody meant it to stay as it is."""
-        return self.cut_short or bool(self.experiment)
+        return self.cut_short or bool(self.experiment) or self.remnant is Remnant.NOT_RESTORED
 
     def describe(self) -> str:
         by = f" by {self.origin}" if self.origin else ""
         return f"the {self.experiment or self.action} of {self.time[:19].replace('T', ' ')}{by}"
 
     def left_behind(self) -> str:
-        values = listed([f"{key}={value}" for key, value in self.wanted.items()], 3)
-        return f"A change may still be in force from {self.describe()}, which was cut short: {values}."
+        values = listed([f"{key}={value}" for key, value in self._changed.items()], 3)
+        fate = "could not be taken back" if self.remnant else "was cut short"
+        return f"A change may still be in force from {self.describe()}, which {fate}: {values}."
+
+    @property
+    def _changed(self) -> Values:
+        return {k: v for k, v in (self.after or self.wanted).items() if self.before.get(k, v) != v}
 
     def is_in_force(self, host: Host) -> bool:
         """True if the host still reads a value that it set. A running irqbalance may pick any CPU."""
         balanced = {queue.cpus_key for queue in host.queues} if host.is_balanced else set()
-        changed = {k: v for k, v in (self.after or self.wanted).items() if self.before.get(k, v) != v}
-        left = follow_renames(changed, self.identities, host)
+        left = follow_renames(self._changed, self.identities, host)
         return any(host.value(key) == value for key, value in left.items() if key not in balanced)
 
     def left(self, key: str) -> str | None:
@@ -82,6 +95,28 @@ class Entry(Struct, frozen=True):
         if any(key_matches(pattern, key) for pattern in unsure):
             return None
         return (self.before if self.after is None else self.after).get(key)
+
+    def remains(self, host: Host, missed: Collection[str], spared: Collection[str]) -> "Entry | None":
+        """What an undo has left of it: the keys that it `missed`, and those that it `spared` as another's."""
+        left: Values = {}
+        names = follow_renames({key: key for key in self.before}, self.identities, host)
+        for name, key in names.items():
+            now = host.value(name) or "unknown"
+            if name in missed and now != self.before[key]:
+                left[key] = now
+            elif name in spared and (ours := self.left(key) or self.wanted.get(key, now)) != self.before[key]:
+                left[key] = ours
+        if not left:
+            return None
+        stuck = any(name in missed and key in left for name, key in names.items())
+        return replace(
+            self,
+            after=self.before | left,
+            unsettled=(),
+            remnant=Remnant.NOT_RESTORED if stuck else Remnant.LEFT_ALONE,
+            undos=self.undos + 1,
+            experiment=self.experiment if stuck else "",  # another's value has taken the place of its own
+        )
 
     def after_reboot(self) -> "Entry | None":
         """What a reboot leaves of it: the next-boot values that it changed, which are now running too."""
@@ -152,7 +187,7 @@ def _still_there(entry: Entry, host: Host) -> Values:
 def expected_values(entries: Sequence[Entry], host: Host) -> Values:
     """What we asked for and the host accepted, oldest entry first: the values to watch for drift."""
     expected: Values = {}
-    for entry in entries:
+    for entry in (entry for entry in entries if not entry.remnant):
         after = entry.after or {}
         reset = follow_renames(
             {k: v for k, v in after.items() if entry.before.get(k) != v}, entry.identities, host

@@ -15,7 +15,7 @@ from ..workflows.ending import on_stop_signals
 from ..workflows.lock import locked
 from ..workflows.session import Session
 from ..workflows.staging import Proposal, Staged, propose
-from ..workflows.undo import NothingToUndo, propose_undo, recall
+from ..workflows.undo import NothingToUndo, last_change, propose_undo, recall
 from .asking import YES, become_root, confirm, key_pressed
 from .changes import Changes, takes_changes
 from .options import connected
@@ -74,11 +74,13 @@ async def undo(
         async with locked(session, Action.UNDO):
             await session.refresh()
     entries = [entry for entry in session.standing() if entry.unfinished or not unfinished]
-    if unfinished and not entries and not session.record_problem:
+    if not (everything or unfinished):
+        entries = last_change(session, force)
+    if unfinished and not entries and not session.problem:
         click.echo(printable(f"Nothing is unfinished on {session.host.name}."))
         return
     try:
-        proposal = await propose_undo(session, entries if everything or unfinished else entries[-1:], force)
+        proposal = await propose_undo(session, entries, force)
     except NothingToUndo as nothing:
         click.echo(printable(str(nothing)))
         return
@@ -108,7 +110,7 @@ def _show(session: Session, proposal: Proposal) -> None:
     parts = (
         proposal.plan.text(),
         timer if proposal.plan.guarded else "",
-        "" if proposal.plan.steps else _NOTHING,
+        "" if proposal.plan.steps or proposal.spared else _NOTHING,
     )
     click.echo("\n".join(filter(None, parts)))
 

@@ -86,8 +86,6 @@ def _open(
         asyncio.get_running_loop().call_later(_STARTING_SECONDS, gc.enable)
         async with open_session(target, options) if target else nullcontext() as session:
             _require_terminal()
-            if session:
-                session.entries()  # a damaged journal is refused now: the console could not even be left
             note_visit(target)
             from ..ui.app import Console  # Textual is slow to import, and only the console needs it
             from ..ui.looks import looks_here

@@ -3,10 +3,12 @@
 A record reaches the disk before the step that it announces runs, so that undo works after any crash.
 """
 
+import codecs
 import hashlib
+import io
 import os
-from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 from msgspec import Struct
@@ -20,6 +22,7 @@ from ...core.settings import Values
 from .disk import check_version, file_name_for, state_folder
 
 VERSION = 2
+_OPENING = b'{"type":"'  # of every record
 
 
 class Began(Struct, tag="began"):
@@ -50,7 +53,13 @@ class Undone(Struct, tag="undone"):
     id: str
 
 
-Record = Began | StepBegan | StepEnded | Ended | Undone
+class Remains(Struct, tag="remains"):
+    """What is left of an entry after an undo that did not restore all of it."""
+
+    entry: Entry
+
+
+Record = Began | StepBegan | StepEnded | Ended | Undone | Remains
 
 
 class _Versioned(Struct):
@@ -60,9 +69,17 @@ class _Versioned(Struct):
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.note = ""  # for whoever has the journal open while another file takes its place
+        self._start_over()
+
+    def _start_over(self) -> None:
         self._entries: dict[str, Entry] = {}
-        self._read_to = 0
-        self.undone: set[str] = set()  # as of the last `entries`; other people's entries are among them
+        self._read_to, self._lines, self._last_line = 0, 0, b""
+        self._in_step: set[str] = set()  # the entries whose last step has no result yet
+        # These are as of the last `entries`. Other people's entries are among the first two.
+        self.undone: set[str] = set()
+        self.remnants: dict[str, Entry] = {}
+        self.problem: InputError | None = None  # the first damage; all that can be read still is
 
     @classmethod
     def of(cls, host: Host) -> "Journal":
@@ -86,36 +103,78 @@ class Journal:
 
     def entries(self) -> tuple[Entry, ...]:
         """Oldest first, with whatever other processes have added."""
-        with suppress(FileNotFoundError, NotADirectoryError), self.path.open("rb") as file:
-            file.seek(self._read_to)
-            for line in iter(file.readline, b""):
-                if not line.endswith(b"\n"):
-                    break
-                self._take(line)
-                self._read_to += len(line)
+        try:
+            with self.path.open("rb") as file:
+                self._read(file)
+        except (FileNotFoundError, NotADirectoryError):
+            self._read(io.BytesIO())
+        except OSError as error:
+            self.problem = InputError(f"Cannot read the journal {self.path}: {error.strerror}.")
         return tuple(self._entries.values())
+
+    def _read(self, file: BinaryIO) -> None:
+        file.seek(self._read_to - len(self._last_line))
+        if file.read(len(self._last_line)) != self._last_line:
+            self.note = (
+                f"The journal {self.path} was replaced. Undo goes by the new one and the host's record."
+            )
+            self._start_over()
+            file.seek(0)
+        for line in iter(file.readline, b""):
+            if not (line.endswith(b"\n") or _is_json(line)):
+                break  # it is still being written, or was torn
+            self._read_to, self._lines, self._last_line = self._read_to + len(line), self._lines + 1, line
+            try:
+                self._take(line.removeprefix(codecs.BOM_UTF8).strip(b"\0 \r\n"))
+            except InputError as error:
+                self.problem = self.problem or error
+
+    def _damaged(self, how: object) -> InputError:
+        cause = f"The journal {self.path} is damaged at line {self._lines}: {how}."
+        return InputError(cause, "Mend it, or move it aside: the host's record still has what is in force.")
 
     def _take(self, line: bytes) -> None:
         try:
             check_version(self.path, msgspec.json.decode(line, type=_Versioned).version, VERSION)
             record = msgspec.json.decode(line, type=Record)
-        except msgspec.ValidationError as error:  # whole JSON, so no crash explains it
-            cause = f"The journal {self.path} is damaged: {error}."
-            raise InputError(cause, "Mend it, or move it aside and lose its undo.") from None
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            return  # torn by a crash, so the step that it announced never ran
-        if isinstance(record, Undone):
-            self.undone.add(record.id)
-        if isinstance(record, Began):
-            self._entries[record.entry.id] = record.entry
-        elif entry := self._entries.get(record.id):
-            self._entries[entry.id] = _advanced(entry, record)
-            if isinstance(record, StepBegan):
-                for target in filter(None, map(self._entries.get, entry.undoes)):
-                    self._entries[target.id] = replace(target, unsettled=(*target.unsettled, *record.reach))
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            # A crash leaves the first part of a line, and the step that it announced never ran.
+            if _is_json(line) or not _OPENING.startswith(line[: len(_OPENING)]):
+                raise self._damaged(error) from None
+            return
+        match record:
+            case Began(entry):
+                self._entries[entry.id] = entry
+            case Remains(entry):
+                (self._entries if entry.id in self._entries else self.remnants)[entry.id] = entry
+            case Undone(entry_id):
+                self.undone.add(entry_id)
+                if entry_id in self._entries:
+                    self._entries[entry_id] = replace(self._entries[entry_id], undone=True)
+            case _:
+                self._advance(record)
+
+    def _advance(self, record: StepBegan | StepEnded | Ended) -> None:
+        entry = self._entries.get(record.id)
+        if entry is None or (isinstance(record, StepEnded) and entry.id not in self._in_step):
+            raise self._damaged("a line that must come before this one cannot be read")
+        self._entries[entry.id] = _advanced(entry, record)
+        self._in_step.discard(entry.id)
+        if isinstance(record, StepBegan):
+            self._in_step.add(entry.id)
+            for target in filter(None, map(self._entries.get, entry.undoes)):
+                self._entries[target.id] = replace(target, unsettled=(*target.unsettled, *record.reach))
 
 
-def _advanced(entry: Entry, record: StepBegan | StepEnded | Ended | Undone) -> Entry:
+def _is_json(line: bytes) -> bool:
+    try:
+        msgspec.json.decode(line)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return False
+    return True
+
+
+def _advanced(entry: Entry, record: StepBegan | StepEnded | Ended) -> Entry:
     match record:
         case StepBegan():
             results = (*entry.results, StepResult(record.line, Status.UNKNOWN, remark=record.remark))
@@ -126,5 +185,3 @@ def _advanced(entry: Entry, record: StepBegan | StepEnded | Ended | Undone) -> E
             return replace(entry, results=(*entry.results[:-1], *last))
         case Ended():
             return replace(entry, after=record.after)
-        case Undone():
-            return replace(entry, undone=True)

@@ -1,7 +1,7 @@
 """The record on a host of the changes that are in force there, whoever made them and from wherever."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -27,9 +27,11 @@ class Record(Struct, frozen=True):
         """A host on which nothing is in force keeps no record."""
         return msgspec.json.encode(self).decode() + "\n" if self.entries or self.undone else None
 
-    def merged(self, journal: Sequence[Entry], undone_here: Collection[str]) -> list[Entry]:
+    def merged(
+        self, journal: Sequence[Entry], undone_here: Collection[str], remnants: Mapping[str, Entry]
+    ) -> list[Entry]:
         """Our own entries and the host's. Only the host knows their order, since clocks differ."""
-        own = {entry.id: entry for entry in journal}
+        own = {**remnants, **{entry.id: entry for entry in journal}}
         shared = {entry.id: _joined(own.get(entry.id, entry), entry) for entry in self.entries}
         waiting, entries = dict(shared), []
         for entry in journal:
@@ -44,6 +46,8 @@ class Record(Struct, frozen=True):
 
 def _joined(ours: Entry, theirs: Entry) -> Entry:
     """Our journal knows each step of our own entry, but not of an undo that somebody else began."""
+    if ours.undos != theirs.undos:
+        return max(ours, theirs, key=lambda entry: entry.undos)
     return replace(ours, unsettled=tuple(dict.fromkeys(ours.unsettled + theirs.unsettled)))
 
 

@@ -156,9 +156,7 @@ class Console(App[None]):
             reached: list[Session] = []
 
             async def reach(target: str) -> None:
-                session = await opened.enter_async_context(open_session(target, self._options))
-                session.entries()  # a damaged journal is refused now
-                reached.append(session)
+                reached.append(await opened.enter_async_context(open_session(target, self._options)))
 
             await self.push_screen_wait(Connect(self._options, reach))
             if reached and await self._leave_hosts():

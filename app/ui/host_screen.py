@@ -22,6 +22,7 @@ from ...widgets.status import StatusBar
 from ..files.snapshots import load
 from ..workflows.session import Session, replay_session
 from ..workflows.staging import add
+from ..workflows.undo import last_change
 from . import choosing, status
 from .changing import Changing
 from .desk import INTERVALS, Desk
@@ -254,7 +255,10 @@ class HostScreen(Screen[None]):
         self._converse(self._changing.apply)
 
     def action_undo(self, everything: bool = False) -> None:
-        self._converse(lambda: self._changing.undo(self.desk.session.standing()[0 if everything else -1 :]))
+        session = self.desk.session
+        self._converse(
+            lambda: self._changing.undo(session.standing() if everything else last_change(session))
+        )
 
     def action_discard(self) -> None:
         self.desk.stage(self.desk.staged.without(self.desk.staged.wanted))

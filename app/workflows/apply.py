@@ -13,9 +13,10 @@ from msgspec.structs import replace
 from ...backends.transports.base import Guard, GuardState
 from ...core.errors import ConnectionLost, NictuneError
 from ...core.plan import Plan, Status, StepResult
+from ...core.readback import misses
 from ...core.restore import Action, Entry
 from ...core.settings import Risk, Values
-from ...core.text import counted
+from ...core.text import counted, listed
 from ..files import journal
 from .ending import uninterrupted
 from .execution import Execution, Report, Unreachable
@@ -72,7 +73,8 @@ async def _carry_out(session: Session, proposal: Proposal, report: Report, overs
             rescue = session.platform.rescue_script(session.host, proposal.plan)
             execution.guard = await armed_guard(session, rescue, oversight.guard_seconds)
         outcome = await _run(session, execution, proposal, confirm, oversight.guard_seconds)
-        for lease in leases if outcome.ok else ():
+        needed = {entry.guard for entry in session.standing() if entry.experiment}
+        for lease in (lease for lease in leases if lease.name not in needed):
             await Execution(session, guard=lease).release_guard()
         return outcome
 
@@ -146,32 +148,64 @@ async def _run(
         failed |= execution.stop.is_set() and not undoing
         if undoing or not failed:
             await execution.persistently(execution.release_guard)
-        ok = not failed and not execution.rescue
-        await _end(session, execution, entry, plan, undone=ok)
-        if ok:
-            return Outcome(entry.id, True, _tally(results, "Undone" if undoing else "Done"), results)
-        cause = _failure(execution.rescue, results)
-        execution.rescue = None
-        then = "The undo is not complete; it can be run again."
-        if not undoing:
-            then = await _roll_back(session, execution, entry.id)
-        return Outcome(entry.id, False, f"{cause} {then}", results)
+        if undoing:
+            return await _undone(session, execution, entry, proposal, results)
+        await _end(session, execution, entry, plan)
+        if not failed and not execution.rescue:
+            return Outcome(entry.id, True, _tally(results, "Done"), results)
+        cause, execution.rescue = _failure(execution.rescue, results) or "Stopped.", None
+        return Outcome(entry.id, False, f"{cause} {await _roll_back(session, execution, entry.id)}", results)
     except Unreachable as error:
         raise Unreachable(
             error.cause, f"{timer}Once you can connect, run `nictune undo --unfinished`."
         ) from None
 
 
+async def _undone(
+    session: Session, execution: Execution, entry: Entry, proposal: Proposal, results: tuple[StepResult, ...]
+) -> Outcome:
+    missed, spared = await _end_undo(session, execution, entry, proposal), proposal.spared
+    if not (missed or spared):
+        return Outcome(entry.id, True, _tally(results, "Undone"), results)
+    sentences = [
+        _failure(execution.rescue, results) if missed else "",
+        f"Not restored: {_readings(session, missed)}. The undo can be run again." if missed else "",
+        f"Left alone: {_readings(session, spared)}. `undo --force` restores that too." if spared else "",
+    ]
+    return Outcome(
+        entry.id, False, " ".join(["The undo is not complete.", *filter(None, sentences)]), results
+    )
+
+
+async def _end_undo(session: Session, execution: Execution, entry: Entry, proposal: Proposal) -> Values:
+    """Only what reads back equal to its saved value is undone. Returns the saved values that do not."""
+    if proposal.plan.steps:  # a later step may have upset an earlier one
+        await execution.persistently(session.survey)
+    missed = misses(proposal.wanted, session.host, execution.missed)
+    for target in (target for target in session.history() if target.id in entry.undoes):
+        lasting = target if target.boot_id == session.host.boot_id else target.after_reboot()
+        if remains := lasting and lasting.remains(session.host, missed, proposal.spared):
+            session.journal.append(journal.Remains(replace(remains, boot_id=session.host.boot_id)))
+        else:
+            session.journal.append(journal.Undone(target.id))
+    await _end(session, execution, entry, proposal.plan)
+    return missed
+
+
+def _readings(session: Session, saved: Values) -> str:
+    value = session.host.value
+    return listed([f"{key} is {value(key) or 'unknown'} and was {old}" for key, old in saved.items()], 3)
+
+
 async def _roll_back(session: Session, execution: Execution, entry_id: str) -> str:
     await execution.persistently(session.survey)
     proposal = reversal(session, [entry for entry in session.entries() if entry.id == entry_id], force=True)
     entry = await _begin(session, execution, Action.ROLLBACK, proposal)
+    execution.missed.clear()
     results = await execution.run(entry.id, proposal.plan, past_failures=True)
     await execution.persistently(execution.release_guard)
-    restored = not any(result.status.failed or result.status is Status.NOT_RUN for result in results)
-    await _end(session, execution, entry, proposal.plan, undone=restored)
-    if not restored:
-        return "The rollback failed too: the journal shows what is left, and undo tries again."
+    if missed := await _end_undo(session, execution, entry, proposal):
+        return f"The rollback failed too: {_readings(session, missed)}. Undo tries again."
     ran = sum(result.status is not Status.UNCHANGED for result in results)
     return (
         f"Rolled back in {counted(ran, 'step')}: the host is as before." if ran else "The host is as before."
@@ -186,7 +220,7 @@ def _failure(rescue: GuardState | None, results: tuple[StepResult, ...]) -> str:
     for number, result in enumerate(results, 1):
         if result.status.failed:
             return f"Step {number} of {len(results)} failed ({result.status})."
-    return "Stopped."
+    return ""
 
 
 def _tally(results: tuple[StepResult, ...], verb: str) -> str:
@@ -229,10 +263,8 @@ async def _begin(session: Session, execution: Execution, action: Action, proposa
     return entry
 
 
-async def _end(session: Session, execution: Execution, entry: Entry, plan: Plan, undone: bool) -> None:
+async def _end(session: Session, execution: Execution, entry: Entry, plan: Plan) -> None:
     after = _in_scope(session.host.values(), entry.wanted, plan)
     session.journal.append(journal.Ended(entry.id, after))
-    for entry_id in entry.undoes if undone else ():
-        session.journal.append(journal.Undone(entry_id))
     with suppress(Unreachable):  # the outcome stands, and the host's record errs on the safe side
         await execution.persistently(lambda: publish(session))

@@ -38,6 +38,7 @@ class Execution:
         self._session, self._report, self._leased = session, report, leased
         self.guard, self.stop = guard, stop or asyncio.Event()
         self.rescue: GuardState | None = None  # how the timer ended, if it fired
+        self.missed: set[str] = set()  # the keys that did not read back as the last step for them wanted
 
     async def run(self, entry_id: str, plan: Plan, past_failures: bool) -> tuple[StepResult, ...]:
         results: list[StepResult] = []
@@ -65,6 +66,9 @@ class Execution:
         return self._conclude(entry_id, step, status, detail)
 
     def _conclude(self, entry_id: str, step: Step, status: Status, detail: str) -> StepResult:
+        for change in step.changes:
+            reached = status is Status.UNCHANGED or self._session.host.value(change.key) == change.new
+            (self.missed.discard if reached else self.missed.add)(change.key)
         self._session.journal.append(StepEnded(entry_id, status, detail))
         result = StepResult(step.command.line, status, detail, step.remark)
         self._report(result)

@@ -143,7 +143,7 @@ class Lease:
         assert self._timer
         proposal = await propose_undo(self.session, standing, force=True)
         if not (outcome := await carry_out_on_lease(self.session, proposal, self._timer)).ok:
-            raise HostError(_why(outcome))
+            raise HostError(" ".join(dict.fromkeys([outcome.summary, _why(outcome)])))
         return proposal.plan
 
     async def _clear_timer(self) -> None:

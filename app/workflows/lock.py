@@ -52,8 +52,8 @@ async def take_over(session: Session, undoes: Collection[str] = ()) -> list[Guar
     """
     await session.transport.finish_job()
     await session.survey()
-    if session.record_problem and not undoes:
-        raise session.record_problem
+    if session.problem and not undoes:
+        raise session.problem
     leases, spent = [], []
     for name in session.ledger.timers:
         guard = session.transport.guard(name)

@@ -105,7 +105,7 @@ class Session:
         """All that our journal and the host's record hold. Those in force come oldest first."""
         if not self.live:
             return []
-        entries = self.record.merged(self.journal.entries(), self.journal.undone)
+        entries = self.record.merged(self.journal.entries(), self.journal.undone, self.journal.remnants)
         return [replace(entry, undone=True) if self._has_lapsed(entry) else entry for entry in entries]
 
     def _has_lapsed(self, entry: Entry) -> bool:
@@ -134,7 +134,14 @@ class Session:
             return ""
         if leftover := next((entry for entry in self.standing() if entry.experiment), None):
             return f"{leftover.left_behind()} `nictune undo --unfinished` takes it back."
-        return str(self.record_problem or "")
+        return str(self.problem or self.journal.note)
+
+    @property
+    def problem(self) -> NictuneError | None:
+        """Why there may be more in force than `standing` shows."""
+        if self.live:
+            self.journal.entries()
+        return self.record_problem or self.journal.problem
 
 
 def replay_session(snapshot: Snapshot) -> Session:

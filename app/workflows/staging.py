@@ -46,6 +46,7 @@ class Proposal(Struct, frozen=True):
     plan: Plan
     undoes: tuple[str, ...] = ()  # the journal entries that it reverses
     in_force: tuple[str, ...] = ()  # for an undo: all the entries that stood when it was proposed
+    spared: Values = {}  # for an undo: the saved values of the keys that it leaves alone
 
 
 def propose(session: Session, staged: Staged) -> Proposal:

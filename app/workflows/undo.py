@@ -6,7 +6,7 @@ from itertools import dropwhile
 from msgspec.structs import replace
 
 from ...core.errors import NictuneError
-from ...core.restore import Entry, expected_values, restoration
+from ...core.restore import Entry, Remnant, expected_values, restoration
 from ...core.settings import Values
 from ...core.text import counted, listed
 from .session import Session
@@ -20,10 +20,17 @@ class NothingToUndo(NictuneError):
 async def propose_undo(session: Session, entries: Sequence[Entry], force: bool = False) -> Proposal:
     """`entries` are oldest first, as the session lists them."""
     if not entries:
-        raise session.record_problem or NothingToUndo(_why_nothing(session))
+        raise session.problem or NothingToUndo(_why_nothing(session))
     await recall(session, entries)
     await session.refresh()
     return reversal(session, entries, force)
+
+
+def last_change(session: Session, force: bool = False) -> list[Entry]:
+    """What a plain undo is for. A value that an undo has already left alone does not bar the way back."""
+    standing = session.standing()
+    untried = [entry for entry in standing if force or entry.remnant is not Remnant.LEFT_ALONE]
+    return (untried or standing)[-1:]
 
 
 async def recall(session: Session, entries: Sequence[Entry]) -> None:
@@ -35,8 +42,11 @@ async def recall(session: Session, entries: Sequence[Entry]) -> None:
 def reversal(session: Session, entries: Sequence[Entry], force: bool) -> Proposal:
     host, platform = session.host, session.platform
     target = restoration(entries[::-1], host, force)
+    spared = {}
     if not force:
+        saved = restoration(entries[::-1], host, force=True).values
         target = replace(target, values=target.values | _set_since(session, entries, target.values))
+        spared = {key: value for key, value in saved.items() if target.values[key] != value}
     future = platform.foresee(host, target.values)
     present = (
         (future.settings[key], value) for key, value in target.values.items() if key in future.settings
@@ -52,7 +62,7 @@ def reversal(session: Session, entries: Sequence[Entry], force: bool) -> Proposa
     # No timer may ever put back what was only to be measured.
     guarded = plan.guarded and not all(entry.experiment for entry in entries)
     plan = replace(plan, notes=tuple(notes), guarded=guarded)
-    return Proposal(wanted, plan, ids_of(entries), ids_of(session.standing()))
+    return Proposal(wanted, plan, ids_of(entries), ids_of(session.standing()), spared)
 
 
 def ids_of(entries: Sequence[Entry]) -> tuple[str, ...]:

@@ -35,6 +35,7 @@ class ShellGuard:
         timer = (files(__package__) / "guard.sh").read_text()
         start = f"/bin/sh {folder}/guard {folder} {seconds}"
         # logind may kill whatever a closed session leaves behind, but not a unit of its own.
+        # systemd has --collect only from version 236.
         # BusyBox may lack nohup, and the timer ignores a hangup by itself.
         # Anybody may see whether it has fired, but only root can read its script.
         reply = await self._as_root(f"""(
@@ -42,7 +43,8 @@ class ShellGuard:
             cd {folder} || exit
             printf %s {shlex.quote(rescue)} > rescue && printf %s {shlex.quote(timer)} > guard || exit
             printf '' > beat && printf '' > new || exit
-            [ -d /run/systemd/system ] && systemd-run --quiet --collect {start} || {{
+            [ -d /run/systemd/system ] && {{ systemd-run --quiet --collect {start} ||
+                systemd-run --quiet {start}; }} 2>/dev/null || {{
                 grep -qs '^TracerPid:[^0-9]*[1-9]' /proc/$$/status && {{ printf %s {_TRACED}; exit 1; }}
                 $(command -v nohup >/dev/null && echo nohup) {start} </dev/null >/dev/null 2>&1 & }}
             n=0; until [ -e pending ] || [ $n -ge {_START_SECONDS} ]; do sleep 1; n=$((n + 1)); done

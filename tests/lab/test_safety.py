@@ -127,5 +127,7 @@ def test_undo_leaves_alone_what_someone_else_changed(guest, untouched):
     apply("eth2/q0/cpus=2", "eth2/q1/cpus=3", target="trusted@guest")  # sudo without a password
     assert guest.pins()["eth2-TxRx-0"] == "2"
     guest.pin("eth2-TxRx-1", 6)
-    assert "eth2/q1/cpus was changed from 3 to 6 by something else; it is left alone" in undo().stdout
+    assert "eth2/q1/cpus was changed from 3 to 6 by something else; it is left alone" in undo(status=1).stdout
     assert changed(untouched, guest.dump()) == {"irq eth2-TxRx-1": ("4-7", "6")}
+    undo("--force")
+    assert changed(untouched, guest.dump()) == {}

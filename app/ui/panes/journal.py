@@ -66,6 +66,8 @@ def _state(entry: Entry, boot_id: str) -> tuple[str, str]:
         return "before the last reboot", "muted"
     if entry.undone:
         return "undone", "muted"
+    if entry.remnant:
+        return f"in part {entry.remnant}", "error"
     if entry.cut_short:
         return "not finished", "error"
     return ("in force", "accent") if entry.action is Action.APPLY and entry.standing else ("", "muted")

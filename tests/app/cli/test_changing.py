@@ -114,7 +114,7 @@ def test_undo_leaves_another_s_change_unless_forced(nictune, tmp_path, flag, mtu
     nictune("apply demo:server --set eth2/mtu=9000 --yes")
     state = tmp_path / "xdg-state/nictune/demos/server.json"
     state.write_text(state.read_text().replace('"mtu":9000', '"mtu":4000'))
-    out = nictune(f"undo demo:server --yes {flag}").out
+    out = nictune(f"undo demo:server --yes {flag}", status=0 if flag else 1).out
     assert "eth2/mtu was changed from 9000 to 4000" in out and said in out
     assert stored()["ports"]["eth2"]["mtu"] == mtu
 

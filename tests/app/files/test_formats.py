@@ -136,6 +136,12 @@ def test_a_load_file_as_people_save_it(path, data):
     assert read_load(path) == LOAD
 
 
+def read_journal(path):
+    (journal := Journal(path)).entries()
+    if journal.problem:
+        raise journal.problem
+
+
 REFUSED = [
     (load_snapshot, SNAPSHOT_TEXT[:5000], "is damaged"),
     (load_snapshot, '{"a": 1}', "is not a nictune snapshot"),
@@ -155,8 +161,8 @@ REFUSED = [
     (read_profile, LOAD_TEXT, "'tool' is not a known key"),
     (read_profile, "version: 99\nnew: 1", "version 99.*Upgrade"),
     (read_profile, "\x89PNG\0", "is not a profile"),
-    (lambda path: Journal(path).entries(), '{"type": "new", "version": 99}\n', "version 99.*Upgrade"),
-    (lambda path: Journal(path).entries(), '{"type": "began", "entry": {}}\n', "journal .* is damaged"),
+    (read_journal, '{"type": "new", "version": 99}\n', "version 99.*Upgrade"),
+    (read_journal, '{"type": "began", "entry": {}}\n', "journal .* is damaged"),
 ]
 
 

@@ -4,7 +4,6 @@ import asyncio
 
 import pytest
 
-from nictune.app.ui.connect import Connect
 from nictune.app.ui.dialogs import Form, Menu, Question
 from nictune.app.workflows.apply import carry_out
 from nictune.app.workflows.staging import Staged, propose
@@ -13,7 +12,6 @@ from nictune.core.errors import ConnectionLost, PasswordNeeded
 from nictune.core.plan import Write
 from tests.app.driving import apply, demo, record_commands
 from tests.app.ui.driver import console, elapse
-from tests.terminal import NICTUNE
 
 Q0 = "/proc/irq/48/smp_affinity_list"
 
@@ -220,15 +218,16 @@ async def test_restoring_what_another_has_changed_shows_its_commands_first():
         assert f"echo 0 > {Q0}" in ran
 
 
-async def test_a_host_with_a_journal_from_the_future_is_not_opened(terminal):
-    async with demo("router") as session:
-        await apply(session, "eth0/q0/cpus=1")
-    session.journal.path.write_text('{"type": "new", "version": 99}\n')
-    terminal.start(NICTUNE, "demo:router")
-    said = "".join(terminal.wait_for("status "))
-    assert "Upgrade nictune" in said and "status 2" in said and "Traceback" not in said
+@pytest.mark.parametrize(
+    ("line", "said"), [("{}", "is damaged"), ('{"version": 99}', "has format version 99")]
+)
+async def test_a_journal_that_cannot_be_read_is_said_to_be_so_and_nothing_is_applied(line, said):
     async with console() as ui:
-        await ui.press("C")
-        await ui.dialog(Connect)
-        await ui.press(*"demo:router", "enter")
-        await ui.until(lambda: "Upgrade" in ui.text and isinstance(ui.app.screen, Connect))
+        await apply(ui.session, "eth2/ring/rx=1024")
+        with ui.session.journal.path.open("a") as journal:
+            journal.write(f"{line}\n")
+        await ui.until(lambda: said in ui.desk.caution)
+        await ui.sees("The journal")
+        await ui.drag(ui.cell("q0", 0), ui.cell("q0", 4))
+        ran = record_commands(ui.session)
+        assert said in (await ui.apply()).verdict and not ran

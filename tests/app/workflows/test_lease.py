@@ -130,9 +130,11 @@ async def test_undoing_an_older_change_that_was_cut_short_keeps_a_later_one():
             await apply(session, "eth2/ring/rx=1024", f"{USECS}=50")
     async with demo() as session:
         await apply(session, f"{USECS}=70")
-        assert (await carry_out(session, await propose_undo(session, session.standing()[:1]))).ok
-    port = stored()["ports"]["eth2"]
-    assert (port["rx_ring"], port["rx_usecs"]) == (512, 70)
+        outcome = await carry_out(session, await propose_undo(session, session.standing()[:1]))
+        port = stored()["ports"]["eth2"]
+        assert (port["rx_ring"], port["rx_usecs"]) == (512, 70) and "Left alone" in outcome.summary
+        assert (await undo_all(session)).ok
+    assert stored()["ports"]["eth2"]["rx_usecs"] == 1
 
 
 async def test_an_undo_is_not_run_over_a_change_that_came_after_its_preview():
