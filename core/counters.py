@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from .refresh import Refresh
+
 
 class Patched(Struct, frozen=True, gc=False):
     """An earlier reading's counts by CPU, with a newer count in one column.
@@ -39,6 +41,13 @@ class NicCounters(Struct, frozen=True):
     tx: Traffic
 
 
+class RingLoss(Struct, frozen=True):
+    """Packets lost at a full receive ring: a count, or a rate."""
+
+    full: float | None  # None where the driver does not say
+    unlisted: float  # those of them that the interface's own drops leave out
+
+
 class DriverCounters(Struct, frozen=True):
     """What a NIC's driver counts."""
 
@@ -50,10 +59,11 @@ class DriverCounters(Struct, frozen=True):
 
 class CpuCounters(Struct, frozen=True):
     total: int  # clock ticks
-    busy: int
+    busy: int  # with the host's own work, so without `steal`
     softirq: int
     backlog_drops: int | None = None
     squeezes: int | None = None
+    steal: int = 0  # in which a virtual CPU had work, and its hypervisor ran something else
 
 
 class Tally(Struct, frozen=True):
@@ -61,6 +71,15 @@ class Tally(Struct, frozen=True):
 
     count: int
     cpus: frozenset[int]  # where they can land
+
+
+class Refreshes(Struct, frozen=True):
+    """By NIC, the counts as of their last refresh, where a driver does not keep them up to date."""
+
+    nics: dict[str, Refresh[NicCounters]] = {}
+    drivers: dict[str, Refresh[DriverCounters]] = {}
+    ring_losses: dict[str, Refresh[RingLoss]] = {}
+    periods: dict[str, float] = {}  # the seconds between two refreshes of `nics`
 
 
 class Counters(Struct, frozen=True):
@@ -75,6 +94,11 @@ class Counters(Struct, frozen=True):
     tallies: dict[str, Tally] = {}  # by queue id, in place of `queues`; `others` then includes them
     retransmits: int | None = None  # TCP segments that the host sent again
     link_came_up: bool = False  # on a port that was down when the host was surveyed
+    ring_losses: dict[str, RingLoss] = {}  # for the NICs in `drivers`
+    underreporting: frozenset[str] = frozenset()  # the NICs whose drops are not whole without that
+    counted_by: dict[str, str] = {}  # for a port whose packets another port counts too, that one
+    refreshes: Refreshes = Refreshes()
+    ticks_a_second: int | None = None  # of `cpus`, where work can be missing from their counts
 
     def interrupts(self, queue_id: str) -> dict[int, int]:
         return dict(zip(self.columns, self.queues.get(queue_id, ()), strict=False))

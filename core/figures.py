@@ -5,7 +5,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from .errors import InputError
-from .frame import Frame
+from .frame import Frame, of_given
 from .host import Host, NicKind
 from .load import LoadResult, LoadSpec
 
@@ -32,6 +32,7 @@ _OF_THE_HOST = (
     Measure("hottest-cpu", "hottest CPU busy", "%"),
     Measure("cpu", "mean CPU busy", "%"),
     Measure("softirq", "mean CPU softirq", "%"),
+    Measure("steal", "mean CPU steal", "%"),
 )
 
 
@@ -92,7 +93,7 @@ def _of_traffic(frame: Frame, ports: Collection[str]) -> dict[str, float | None]
         "pps": rx.packets + tx.packets,
         "rx": rx.packets,
         "tx": tx.packets,
-        "drops": rx.drops + tx.drops + sum(load.backlog_drops or 0 for load in frame.cpus.values()),
+        "drops": None if rx.partial else traffic.drops + frame.backlog_drops_beyond(ports),
     }
 
 
@@ -100,11 +101,13 @@ def _of_cpus(frame: Frame) -> dict[str, float | None]:
     if not (loads := frame.cpus.values()):
         return {}
     backlog = [load.backlog_drops for load in loads if load.backlog_drops is not None]
+    stolen = [load.steal for load in loads if load.steal is not None]
     return {
         "backlog-drops": sum(backlog) if backlog else None,
-        "hottest-cpu": max(load.busy for load in loads),
+        "hottest-cpu": max(of_given(load.busy, load.steal) for load in loads),
         "cpu": sum(load.busy for load in loads) / len(loads),
         "softirq": sum(load.softirq for load in loads) / len(loads),
+        "steal": sum(stolen) / len(loads) if stolen else None,
     }
 
 

@@ -11,10 +11,11 @@ from .text import si
 
 SPAN = 3  # frames, of which two must show the same harm: one alone may be a burst
 LIVE = 50  # packets a second. A login, ARP and our own reading of the host stay below that.
-BACKLOG = "the backlog"  # which all ports share
+BACKLOG = "the backlog"  # for those of its drops that no port counts
 
 _RISE = 0.01  # of the packets
 _FEWEST_DROPS = 10  # a second
+_BURST_SECONDS = 2
 _TRICKLE = 20  # packets a second that still pass when the traffic has stopped
 _STOPPED = 0.02  # of the least that went one way. Offloads and coalescing alone can thin out ACKs tenfold.
 _COLLAPSED = 0.1  # of the fewest bytes both ways
@@ -51,10 +52,12 @@ def _losses(frame: Frame, ports: Collection[str]) -> dict[str, _Loss]:
     known = {name: frame.nics[name] for name in ports if name in frame.nics}
     losses = {}
     for name, rates in known.items():
+        if rates.repeated and rates.refresh < _BURST_SECONDS:
+            continue  # or one burst would confirm itself
         flow = max(rates.rx, rates.tx, key=lambda flow: flow.drops)  # the other way would water it down
         losses[name] = _Loss(flow.packets + flow.drops, flow.drops)
-    received = sum(rates.rx.packets for rates in known.values())
-    backlog = sum(cpu.backlog_drops or 0 for cpu in frame.cpus.values())
+    received = traffic.rx.packets if (traffic := frame.traffic(known)) else 0
+    backlog = frame.backlog_drops_beyond(known)
     return losses | {BACKLOG: _Loss(max(received, backlog), backlog)}
 
 
@@ -104,8 +107,8 @@ class Baseline(Struct, frozen=True):
         return max(self.least, key=lambda name: self.least[name].rx + self.least[name].tx, default=None)
 
     def is_covered_by(self, frame: Frame) -> bool:
-        """False where a port's counters were reset: that frame cannot show that its traffic is back."""
-        return self.least.keys() <= frame.nics.keys()
+        """False where a port's counters were reset or not refreshed, and so cannot show that traffic is back."""
+        return all(name in frame.nics and not frame.nics[name].repeated for name in self.least)
 
     def harms(self, frame: Frame) -> list[Harm]:
         return [*self._loss(frame), *self._silence(frame)]

@@ -1,21 +1,26 @@
 """From two readings of the counters to a frame."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import compress
 from operator import sub
 from typing import TypeVar
 
 from .apportion import apportioned
-from .counters import Counters, Counts, CpuCounters, Patched, Traffic
-from .frame import CpuLoad, Flow, Frame, NicRates
+from .counters import Counters, Counts, DriverCounters, Patched, RingLoss, Traffic
+from .cputime import cpu_load, ticks_passed
+from .frame import CpuLoad, Flow, Frame, NicRates, with_ring_loss
+from .refresh import Refresh, span
 
 Key = TypeVar("Key")
+Value = TypeVar("Value")
+Spans = dict[str, tuple[Value, Value, float]]  # by NIC: two counts, and the seconds between them
 
 _WRAP = 2**32
 _PLAUSIBLE_PER_SECOND = 20_000_000  # no CPU takes more interrupts; a larger step is a reset
 _LARGEST_PACKET = 65_536
+_WOKEN_BY_QUEUES, _WOKEN_BY_OTHERS = 100, 2000  # interrupts a second; the timer alone can raise 1,000
 _ROUNDER = 2.0**52  # a float this large has no fraction: adding it rounds, faster than a call
 
 
@@ -25,29 +30,25 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
     if round(seconds, 3) <= 0 or old.boot_id != new.boot_id:
         return None
     same_cpus = old.columns == new.columns
+    interrupts = _rows(old.queues, new.queues, new.columns, seconds) if same_cpus else {}
+    others = _folded(old, new, seconds) if same_cpus and new.others else None
+    drivers = _spans(old.drivers, new.drivers, old.refreshes.drivers, new.refreshes.drivers, seconds)
     frame = Frame(
         at=new.at,
         seconds=round(seconds, 3),
-        interrupts=_rows(old.queues, new.queues, new.columns, seconds) if same_cpus else {},
-        other_interrupts=_folded(old, new, seconds) if same_cpus and new.others else None,
-        packets=_ring_rates(old, new, seconds),
+        interrupts=interrupts,
+        other_interrupts=others,
+        packets=_ring_rates(drivers),
         nics=dict(_nic_rates(old, new, seconds)),
-        cpus={
-            cpu: load
-            for cpu, counters in new.cpus.items()
-            if cpu in old.cpus and (load := _cpu_load(old.cpus[cpu], counters, seconds))
-        },
-        counters={
-            nic: _rates(old.drivers[nic].named, driver.named, seconds)
-            for nic, driver in new.drivers.items()
-            if nic in old.drivers
-        },
+        cpus=dict(_cpu_loads(old, new, _woken(interrupts, others or {}), seconds)),
+        counters={nic: _rates(then.named, now.named, time) for nic, (then, now, time) in drivers.items()},
+        ring_losses_counted=True,
         retransmits=_wrapping_rate(old.retransmits, new.retransmits, seconds),
     )
     return apportioned(frame, old.tallies, new.tallies) if new.tallies and same_cpus else frame
 
 
-def _rate(step: int, seconds: float) -> float:
+def _rate(step: float, seconds: float) -> float:
     """To two decimals, at a fifth of the cost of `round(rate, 2)`."""
     return round(100 * step / seconds) / 100
 
@@ -109,14 +110,30 @@ def _folded(old: Counters, new: Counters, seconds: float) -> dict[int, float]:
     return {cpu: round(rate, 2) for cpu, rate in total.items()}
 
 
-def _ring_rates(old: Counters, new: Counters, seconds: float) -> dict[str, float]:
+def _spans(
+    old: Mapping[str, Value],
+    new: Mapping[str, Value],
+    old_refreshes: Mapping[str, Refresh[Value]],
+    new_refreshes: Mapping[str, Refresh[Value]],
+    seconds: float,
+) -> Spans[Value]:
+    """A NIC is left out if one reading lacks it, or if no refresh of its counts has been seen yet."""
+    spans = {nic: (old[nic], now, seconds) for nic, now in new.items() if nic in old}
+    for nic in old_refreshes.keys() & new_refreshes.keys():
+        if refreshed := span(old_refreshes[nic], new_refreshes[nic]):
+            spans[nic] = refreshed
+        else:
+            del spans[nic]
+    return spans
+
+
+def _ring_rates(drivers: Spans[DriverCounters]) -> dict[str, float]:
     rates: dict[str, float] = {}
-    for nic, driver in new.drivers.items():
-        if before := old.drivers.get(nic):
-            ways = ("rx", before.rx_packets, driver.rx_packets), ("tx", before.tx_packets, driver.tx_packets)
-            for way, then, now in ways:
-                rings = _rates(then, now, seconds)
-                rates.update(zip(_ring_ids(nic, way, tuple(rings)), rings.values(), strict=True))
+    for nic, (before, driver, seconds) in drivers.items():
+        ways = ("rx", before.rx_packets, driver.rx_packets), ("tx", before.tx_packets, driver.tx_packets)
+        for way, then, now in ways:
+            rings = _rates(then, now, seconds)
+            rates.update(zip(_ring_ids(nic, way, tuple(rings)), rings.values(), strict=True))
     return rates
 
 
@@ -136,11 +153,23 @@ def _rates(old: dict[Key, int], new: dict[Key, int], seconds: float) -> dict[Key
 
 
 def _nic_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[str, NicRates]]:
-    for name, nic in new.nics.items():
-        if before := old.nics.get(name):
-            rx, tx = _flow(before.rx, nic.rx, seconds), _flow(before.tx, nic.tx, seconds)
-            if rx and tx:
-                yield name, NicRates(rx, tx)
+    then, now = old.refreshes, new.refreshes
+    losses = _spans(old.ring_losses, new.ring_losses, then.ring_losses, now.ring_losses, seconds)
+    for name, (before, nic, time) in _spans(old.nics, new.nics, then.nics, now.nics, seconds).items():
+        rx, tx = _flow(before.rx, nic.rx, time), _flow(before.tx, nic.tx, time)
+        if rx and tx:
+            repeated = name in now.nics and now.nics[name] is then.nics.get(name)
+            rates = NicRates(rx, tx, None, new.counted_by.get(name, ""), now.periods.get(name, 0), repeated)
+            loss = _ring_loss(*losses[name]) if name in losses else None
+            yield name, with_ring_loss(rates, loss, needed=name in new.underreporting)
+
+
+def _ring_loss(old: RingLoss, new: RingLoss, seconds: float) -> RingLoss | None:
+    """None after a reset."""
+    full, unlisted = (new.full or 0) - (old.full or 0), new.unlisted - old.unlisted
+    if min(full, unlisted) < 0:
+        return None
+    return RingLoss(None if new.full is None else _rate(full, seconds), _rate(unlisted, seconds))
 
 
 def _flow(old: Traffic, new: Traffic, seconds: float) -> Flow | None:
@@ -153,18 +182,24 @@ def _flow(old: Traffic, new: Traffic, seconds: float) -> Flow | None:
     return Flow(_rate(packets, seconds), _rate(octets, seconds), _rate(drops, seconds))
 
 
-def _cpu_load(old: CpuCounters, new: CpuCounters, seconds: float) -> CpuLoad | None:
-    ticks = new.total - old.total
-    if ticks <= 0:
-        return None
-
-    return CpuLoad(
-        busy=_percent(new.busy - old.busy, ticks),
-        softirq=_percent(new.softirq - old.softirq, ticks),
-        backlog_drops=_wrapping_rate(old.backlog_drops, new.backlog_drops, seconds),
-        squeezes=_wrapping_rate(old.squeezes, new.squeezes, seconds),
-    )
+def _woken(queues: dict[str, dict[int, float]], others: dict[int, float]) -> set[int]:
+    """The CPUs that take many interrupts."""
+    by_queues: dict[int, float] = defaultdict(float)
+    for row in queues.values():
+        for cpu in row:
+            by_queues[cpu] += row[cpu]
+    woken = {cpu for cpu, rate in by_queues.items() if rate >= _WOKEN_BY_QUEUES}
+    return woken | {cpu for cpu, rate in others.items() if rate >= _WOKEN_BY_OTHERS}
 
 
-def _percent(part: int, whole: int) -> float:
-    return 0.0 if part <= 0 else 100.0 if part >= whole else round(1000 * part / whole) / 10
+def _cpu_loads(
+    old: Counters, new: Counters, woken: set[int], seconds: float
+) -> Iterator[tuple[int, CpuLoad]]:
+    counted = {cpu: now.total - old.cpus[cpu].total for cpu, now in new.cpus.items() if cpu in old.cpus}
+    passed = ticks_passed(counted, woken, new.ticks_a_second * seconds) if new.ticks_a_second else None
+    for cpu in counted:
+        then, now = old.cpus[cpu], new.cpus[cpu]
+        drops = _wrapping_rate(then.backlog_drops, now.backlog_drops, seconds)
+        squeezes = _wrapping_rate(then.squeezes, now.squeezes, seconds)
+        if load := cpu_load(then, now, passed if cpu in woken else None, drops, squeezes):
+            yield cpu, load

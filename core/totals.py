@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from .counters import Counters, Traffic
-from .frame import CpuLoad, Flow, Frame, NicRates
+from .frame import CpuLoad, Flow, Frame, NicRates, with_ring_loss
 
 
 def since_boot(counters: Counters) -> Frame:
@@ -11,9 +13,6 @@ def since_boot(counters: Counters) -> Frame:
 
     def cells(counts: Iterable[int]) -> dict[int, float]:
         return {cpu: float(count) for cpu, count in zip(counters.columns, counts, strict=False) if count}
-
-    def flow(traffic: Traffic) -> Flow:
-        return Flow(traffic.packets, traffic.bytes, traffic.drops)
 
     # Where a host counts no queue by CPU, nothing says where it has been bound since boot.
     guessed = {
@@ -32,13 +31,14 @@ def since_boot(counters: Counters) -> Frame:
             for way, rings in (("rx", driver.rx_packets), ("tx", driver.tx_packets))
             for ring, count in rings.items()
         },
-        nics={name: NicRates(flow(nic.rx), flow(nic.tx)) for name, nic in counters.nics.items()},
+        nics={name: _totals(counters, name) for name in counters.nics},
         cpus={
             cpu: CpuLoad(
                 round(100 * c.busy / c.total, 1),
                 round(100 * c.softirq / c.total, 1),
                 c.backlog_drops,
                 c.squeezes,
+                round(100 * c.steal / c.total, 1) if c.steal else None,
             )
             for cpu, c in counters.cpus.items()
             if c.total
@@ -47,4 +47,17 @@ def since_boot(counters: Counters) -> Frame:
         estimated=tuple(guessed),
         retransmits=counters.retransmits,
         since_boot=True,
+        ring_losses_counted=True,
     )
+
+
+def _flow(traffic: Traffic) -> Flow:
+    return Flow(traffic.packets, traffic.bytes, traffic.drops)
+
+
+def _totals(counters: Counters, name: str) -> NicRates:
+    nic, loss = counters.nics[name], counters.ring_losses.get(name)
+    if loss and loss.unlisted == nic.rx.drops:
+        loss = replace(loss, unlisted=0)  # equal totals are one count: this build of the driver lists it
+    rates = NicRates(_flow(nic.rx), _flow(nic.tx), counted_by=counters.counted_by.get(name, ""))
+    return with_ring_loss(rates, loss, needed=name in counters.underreporting)

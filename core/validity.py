@@ -1,12 +1,18 @@
-"""The reasons for which a run cannot count."""
+"""The reasons for which a run cannot count, or counts with a caution."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from statistics import fmean
 
 from .frame import Frame
 from .host import Host
 from .load import LoadResult, LoadState
 from .settings import Change
 from .text import listed
+
+_MUCH_STEAL, _MUCH_STEAL_ON_ONE = 5, 10  # percent
+_LATE = 2  # seconds. Counts that are later than this reach back beyond a warm-up.
+_FEWEST_REFRESHES = 6
 
 
 def drift(changes: Sequence[Change], host: Host, ours: Collection[str] = ()) -> Iterator[str]:
@@ -31,8 +37,30 @@ def flaps(before: Host, after: Host, ports: Collection[str]) -> Iterator[str]:
             yield f"The link of {name} flapped during the run."
 
 
+def cautions(frames: Sequence[Frame]) -> Iterator[str]:
+    """What blurs the figures of a run that still counts."""
+    stolen: dict[int, float] = defaultdict(float)
+    seconds = sum(frame.seconds for frame in frames)
+    for frame in frames:
+        for cpu, load in frame.cpus.items():
+            stolen[cpu] += (load.steal or 0) * frame.seconds / seconds
+    if stolen and (fmean(stolen.values()) >= _MUCH_STEAL or max(stolen.values()) >= _MUCH_STEAL_ON_ONE):
+        yield "The hypervisor took much of the CPUs' time (steal), so the figures depend on its other guests."
+
+
+def _staleness(frames: Sequence[Frame], ports: Collection[str]) -> Iterator[str]:
+    periods = {name: frame.nics[name].refresh for frame in frames for name in ports if name in frame.nics}
+    for name, period in periods.items():
+        if period > _LATE and round(sum(frame.seconds for frame in frames)) < _FEWEST_REFRESHES * period:
+            yield (
+                f"The driver of {name} refreshes its counters only every {period:g} s, "
+                f"so a run needs {_FEWEST_REFRESHES * period:g} s or more."
+            )
+
+
 def interruptions(load: LoadResult, frames: Sequence[Frame], ports: Collection[str]) -> Iterator[str]:
     yield from load.problems
+    yield from _staleness(frames, ports)
     if load.state is LoadState.STOPPED:
         yield "The load was stopped early."
     # A cut further along the path leaves the link up and the streams waiting.

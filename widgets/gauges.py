@@ -15,6 +15,13 @@ from .bars import bar, history
 from .palette import Palette, palette_of
 
 
+def _drops(flow: Flow | None, unit: str = "") -> str:
+    """Where a counter of loss was not read, the rest gives a lower bound, and never a zero."""
+    if flow is None or (flow.partial and not flow.drops):
+        return si(None)
+    return f"{'>' if flow.partial else ''}{si(flow.drops, 4)}{unit}"
+
+
 @dataclass(frozen=True)
 class _Gauge:
     name: str
@@ -38,7 +45,7 @@ class _Gauge:
         drops, size = (self._now.drops, self._now.bytes) if self._now else (None, None)
         look = self.palette.style("error", bold=True) if drops else self.palette.style("muted")
         bits = Segment(f"{bit_rate(size):>11}", self.palette.style())
-        return [bits, Segment(f"  drops {si(drops, 4)}{'' if drops is None else '/s'}".ljust(15), look)]
+        return [bits, Segment(f"  drops {_drops(self._now, '/s')}".ljust(15), look)]
 
     def _muted(self, text: str) -> Segment:
         return Segment(text, self.palette.style("muted"))
@@ -79,7 +86,7 @@ class _Gauge:
             self._name(),
             Segment(f"{si(flow.packets):>5}", self.palette.style(bold=True)),
             self._muted(f" packets  {si(flow.bytes):>5} bytes  "),
-            Segment(f"{si(flow.drops):>5} drops", drops),
+            Segment(f"{_drops(flow):>5} drops", drops),
             self._muted("  since boot"),
         ]
 

@@ -6,7 +6,9 @@ from datetime import datetime
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
+from ...backends.linux.losses import recounted
 from ...core.errors import InputError
 from ...core.figures import measures
 from ...core.load import TOOLS
@@ -60,7 +62,28 @@ def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
         raise InputError(f"{path} is damaged, or is not a nictune {what}: {error}.", remedy) from None
     if flaw := _flaw(saved):
         raise InputError(f"{path} is damaged: {flaw}.", remedy)
+    return _recounted(saved)
+
+
+def _recounted(saved: Saved) -> Saved:
+    if isinstance(saved, Snapshot):
+        return _with_ring_losses(saved)
+    if isinstance(saved, Trial):
+        return _trial_recounted(saved)
+    if isinstance(saved, Tuning) and saved.trial:
+        return replace(saved, trial=_trial_recounted(saved.trial))
     return saved
+
+
+def _trial_recounted(trial: Trial) -> Trial:
+    runs = (replace(run, snapshot=_with_ring_losses(run.snapshot)) for run in trial.runs)
+    return replace(trial, runs=tuple(runs))
+
+
+def _with_ring_losses(snapshot: Snapshot) -> Snapshot:
+    if snapshot.host.platform != "linux":
+        return snapshot
+    return replace(snapshot, frames=tuple(recounted(snapshot.host, frame) for frame in snapshot.frames))
 
 
 def _flaw(saved: Saved) -> str:
@@ -120,5 +143,5 @@ def _oldest_first(*folders: Path) -> list[Path]:
 def relabel(path: Path, label: str) -> None:
     """The file keeps its time, and so its place in the list."""
     saved, before = load(path), path.stat()
-    save(path, msgspec.structs.replace(saved, label=label))
+    save(path, replace(saved, label=label))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))

@@ -9,8 +9,9 @@ MAP = {
     "pkt/s": "The queue's packets a second, received plus sent, by the driver's counters.",
     "other": "Every interrupt without a row here: timers, disks and other NICs.",
     "softirq": "The share of a CPU's time spent on packets and other work that interrupts leave behind.",
-    "busy": "The share of a CPU's time spent on anything. From 95% it is marked as full.",
-    "CPU full": "The queue's CPU spends 90% or more in softirq, so packets wait or are dropped.",
+    "busy": "The share of a CPU's time spent on the host's own work. From 95% it is marked as full.",
+    "steal": "The share of a virtual CPU's time in which it had work, but its hypervisor ran something else.",
+    "CPU full": "The queue's CPU spends 90% or more of the time it is given in softirq, so packets wait.",
     "remote": "The queue runs on another NUMA node than its NIC, so its packets cross between sockets.",
     "shared core": "Another queue runs on this CPU's SMT sibling, and both get only part of the core.",
     "shared CPU": "Another queue runs on the same CPU.",
@@ -20,7 +21,7 @@ GAUGES = {
     "rx, tx": "Packets a second (pps) and bits a second, received and sent, each by itself.",
     "line rate": "A bar is full at the most packets that the link could carry at the present mean size.",
     "peak": "Where the link's speed is unknown, a bar is full at the highest recent rate.",
-    "drops": "Packets a second that the NIC or its driver lost. The history is marked where there were any.",
+    "drops": "Packets a second lost at the port, or more with a >. The history is marked where any were.",
 }
 # By a measure's key.
 MEASURES = {
@@ -33,14 +34,15 @@ MEASURES = {
     "pps": "Packets a second on the loaded ports, received plus sent, by the NIC's counters.",
     "rx": "Packets a second received on the loaded ports.",
     "tx": "Packets a second sent on the loaded ports.",
-    "drops": "Packets a second lost in the NIC's rings or in the kernel's backlog.",
+    "drops": "Packets a second lost in the NIC's rings or in the kernel's backlog, each counted once.",
     "backlog-drops": "Packets a second lost because a CPU's backlog was full.",
     "retransmits": "TCP segments a second that the host had to send again.",
     "interrupts": "Interrupts a second of the loaded ports' queues.",
     "cpu-per-packet": "The busy time of all CPUs, divided by the packets received and sent.",
-    "hottest-cpu": "The busiest CPU's share of time at work: the first limit that a host meets.",
+    "hottest-cpu": "The busiest CPU's work, as a share of the time it was given: a host's first limit.",
     "cpu": "The share of time at work, as a mean over all CPUs.",
     "softirq": "The share of time in softirq, as a mean over all CPUs.",
+    "steal": "The share of time that the hypervisor took away, as a mean over all CPUs. It is not work.",
 }
 TRIALS = {
     "effect": "The change in the goal's figure from old to new, over pairs of runs in alternating order.",

@@ -200,7 +200,7 @@ def ring_drops(scene: Scene) -> Iterator[Finding]:
     for nic in (nic for nic in scene.host.nics if nic.kind is NicKind.PORT):
         keys = [_attribute(nic, name) for name in _RINGS]
         key = next(filter(scene.host.settings.__contains__, keys), keys[0])
-        yield from traffic.ring_drops(scene, nic, _RING_FULL, key)
+        yield from traffic.ring_drops(scene, nic, traffic.highest(scene, nic, _RING_FULL), key)
 
 
 def checksums_off(scene: Scene) -> Iterator[Finding]:

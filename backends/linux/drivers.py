@@ -30,6 +30,21 @@ class Numbering(Enum):
 
 
 @dataclass(frozen=True)
+class Counting:
+    """Where a driver counts a full receive ring in `ethtool -S`, and how often its counts move.
+
+    The counters add up, over all queues. Of `new|old`, the first that the driver prints is taken.
+    """
+
+    listed: tuple[str, ...] = ()  # those that are part of the `drop` column of /proc/net/dev
+    unlisted: tuple[str, ...] = ()  # those that are not
+    refresh: float = 0  # seconds from one update of its packets and drops to the next; 0 is at each reading
+    slow_rings: bool = False  # the packets of each ring wait for that update too
+    unlisted_refresh: float = 0  # where only the unlisted counters are slow
+    overruns: bool = False  # rx_over_errors is only in the `frame` column of /proc/net/dev
+
+
+@dataclass(frozen=True)
 class Driver:
     """In names, `*` stands for any text and `#` for the queue number."""
 
@@ -47,6 +62,7 @@ class Driver:
     # For captures that do not name the driver: how its vectors' names start, or else its PCI vendor.
     signature: tuple[str, ...] = ()
     vendor: int | None = None
+    counting: Counting = Counting()
 
     def signed(self, action: str) -> bool:
         return any(matches(f"{start}*", action) for start in self.signature)
@@ -57,27 +73,55 @@ _PAIRED = {"*-TxRx-#": Q, **_SPLIT}
 _BY_QUEUE = ("{}_queue_#_packets",)
 _BY_CAST = ("[#]: {}_ucast_packets", "[#]: {}_mcast_packets", "[#]: {}_bcast_packets")
 _BY_DASH = ("{}-#.packets", "{0}-#.{0}_packets")
+_MISSED = ("rx_missed_errors",)
+_IGB = Counting(_MISSED, ("rx_queue_#_drops",))  # rx_no_buffer_count is of packets that waited, and were kept
 _INTEL, _BROADCOM = 0x8086, 0x14E4
-_IAVF = Driver(_PAIRED, _BY_DASH, signature=("iavf-", "i40evf-"))
+_IAVF = Driver(
+    _PAIRED, _BY_DASH, signature=("iavf-", "i40evf-"), counting=Counting(("rx_discards",), refresh=2)
+)
 _MLX4 = Driver(
     {"*-#": RX},  # today's `mlx4-#@...` numbers event queues, which need not be the rings'
     ("{}#_packets",),
     "rx#_dropped",
     shares_function=True,
     signature=("mlx4-",),
+    counting=Counting(unlisted=("rx_fifo_errors",)),
 )
 
 DRIVERS = {
-    "igb": Driver(_PAIRED, _BY_QUEUE, "rx_queue_#_drops", adaptive_usecs=("1", "3"), vendor=_INTEL),
-    "igc": Driver(_PAIRED, _BY_QUEUE, "rx_queue_#_drops", adaptive_usecs=("1", "3"), vendor=_INTEL),
-    "ixgbe": Driver(_PAIRED, _BY_QUEUE, live=(), adaptive_usecs=("1",), vendor=_INTEL),
+    "igb": Driver(
+        _PAIRED, _BY_QUEUE, "rx_queue_#_drops", adaptive_usecs=("1", "3"), vendor=_INTEL, counting=_IGB
+    ),
+    "igc": Driver(
+        _PAIRED, _BY_QUEUE, "rx_queue_#_drops", adaptive_usecs=("1", "3"), vendor=_INTEL, counting=_IGB
+    ),
+    "ixgbe": Driver(
+        _PAIRED,
+        _BY_QUEUE,
+        live=(),
+        adaptive_usecs=("1",),
+        vendor=_INTEL,
+        counting=Counting(_MISSED, ("rx_no_dma_resources",)),
+    ),
     "ixgbevf": Driver(_PAIRED, _BY_QUEUE, adaptive_usecs=("1",), vendor=_INTEL),
-    "e1000e": Driver(_SPLIT, adaptive_usecs=("1", "3"), vendor=_INTEL),
-    "i40e": Driver(_PAIRED, _BY_DASH, signature=("i40e-",)),
+    "e1000e": Driver(_SPLIT, adaptive_usecs=("1", "3"), vendor=_INTEL, counting=Counting(_MISSED)),
+    "i40e": Driver(
+        _PAIRED, _BY_DASH, signature=("i40e-",), counting=Counting(("rx_missed_errors|rx_dropped",))
+    ),
     "iavf": _IAVF,
-    "ice": Driver(_PAIRED, _BY_QUEUE, keeps_pins=False, signature=("ice-",)),
+    "ice": Driver(
+        _PAIRED,
+        (*_BY_QUEUE, "{0}-queue-#.{0}_packets"),
+        keeps_pins=False,
+        signature=("ice-",),
+        counting=Counting(("rx_dropped",)),
+    ),
     "idpf": Driver(
-        {"*-TxRx-#": Q, "*-Rx-#": RX, "*-Tx-#": TX}, live=(), keeps_pins=False, signature=("idpf-",)
+        {"*-TxRx-#": Q, "*-Rx-#": RX, "*-Tx-#": TX},
+        live=(),
+        keeps_pins=False,
+        signature=("idpf-",),
+        counting=Counting(refresh=10),
     ),
     "mlx4_core": _MLX4,
     "mlx5_core": Driver(
@@ -86,6 +130,7 @@ DRIVERS = {
         live=(),
         spare_rings=True,
         signature=("mlx5_",),
+        counting=Counting(("rx_out_of_buffer",)),
     ),
     "bnxt_en": Driver(
         _PAIRED,
@@ -95,22 +140,57 @@ DRIVERS = {
         keeps_pins=False,
         numbering=Numbering.TX_AFTER_RX,
         vendor=_BROADCOM,
+        counting=Counting(("[#]: rx_discards",), refresh=1, slow_rings=True),
     ),
-    "bnx2x": Driver({"*-fp-#": Q}, _BY_CAST, "[#]: rx_discards", vendor=_BROADCOM),
-    "bnx2": Driver({"*-#": Q}, live=(), vendor=_BROADCOM),
-    "tg3": Driver({"*-txrx-#": Q, **_SPLIT}, numbering=Numbering.RX_FROM_ONE, vendor=_BROADCOM),
-    "sfc": Driver({**_SPLIT, "*-#": Q}, _BY_DASH, vendor=0x1924),
-    "qede": Driver({"*-fp-#": Q}, ("#: rcv_pkts", "#_*: xmit_pkts"), vendor=0x1077),
+    "bnx2x": Driver(
+        {"*-fp-#": Q},
+        _BY_CAST,
+        "[#]: rx_discards",
+        vendor=_BROADCOM,
+        counting=Counting(unlisted=("rx_discards",), refresh=1, slow_rings=True),
+    ),
+    "bnx2": Driver({"*-#": Q}, live=(), vendor=_BROADCOM, counting=Counting(("rx_fw_discards",), refresh=1)),
+    "tg3": Driver(
+        {"*-txrx-#": Q, **_SPLIT},
+        numbering=Numbering.RX_FROM_ONE,
+        vendor=_BROADCOM,
+        counting=Counting(("rx_discards",), refresh=1),
+    ),
+    "sfc": Driver(
+        {**_SPLIT, "*-#": Q},
+        _BY_DASH,
+        vendor=0x1924,
+        counting=Counting(("port_rx_nodesc_drops|rx_nodesc_drop_cnt",), refresh=1),
+    ),
+    "qede": Driver(
+        {"*-fp-#": Q},
+        ("#: rcv_pkts", "#_*: xmit_pkts"),
+        vendor=0x1077,
+        counting=Counting(unlisted=("no_buff_discards",)),
+    ),
     "qlcnic": Driver({**_SPLIT, "*+rx-#": RX}, live=(), keeps_pins=False, vendor=0x1077),
     "cxgb4": Driver({"*-Rx#": RX, "* (queue #)": RX}, shares_function=True, vendor=0x1425),
-    "be2net": Driver({"*-q#": Q}, ("{0}q#: {0}_pkts",), "rxq#: rx_drops_no_frags", vendor=0x10DF),
-    "enic": Driver(_SPLIT, vendor=0x1137),
-    "ena": Driver({"*-Tx-Rx-#": Q}, ("queue_#_{}_cnt",), keeps_pins=False, signature=("ena-mgmnt",)),
+    "be2net": Driver(
+        {"*-q#": Q},
+        ("{0}q#: {0}_pkts",),
+        "rxq#: rx_drops_no_frags",
+        vendor=0x10DF,
+        counting=Counting(("rxq#: rx_drops_no_frags",)),
+    ),
+    "enic": Driver(_SPLIT, vendor=0x1137, counting=Counting(("rx_no_bufs",))),
+    "ena": Driver(
+        {"*-Tx-Rx-#": Q},
+        ("queue_#_{}_cnt",),
+        keeps_pins=False,
+        signature=("ena-mgmnt",),
+        counting=Counting(unlisted=("rx_over_errors",), overruns=True),
+    ),
     "gve": Driver(
         {"gve-ntfy-blk#@*": Q, "*-ntfy-block.#": Q},
-        drops="rx_dropped_pkt[#]",
+        drops="rx_queue_drop_cnt[#]",
         numbering=Numbering.HALVES,
         signature=("gve-", "*-ntfy-block."),
+        counting=Counting(unlisted=("rx_queue_drop_cnt[#]",), unlisted_refresh=20),
     ),
     "virtio_net": Driver(
         {"virtio*-input.#": RX, "virtio*-output.#": TX},
@@ -124,6 +204,7 @@ DRIVERS = {
         ("{}#: ucast pkts {}", "{}#: mcast pkts {}", "{}#: bcast pkts {}"),
         "rx#: pkts rx OOB",
         vendor=0x15AD,
+        counting=Counting(unlisted=("rx#: pkts rx OOB",)),
     ),
     "mana": Driver({"mana_q#@*": Q}, ("{}_#_packets",), signature=("mana_",)),
     "hv_netvsc": Driver(
@@ -139,7 +220,7 @@ DRIVERS = {
     ),
     "hns3": Driver(_PAIRED, live=(), keeps_pins=False, signature=("hns3-",)),
     "nfp": Driver({"*-rxtx-#": Q}, ("rvec_#_{}_pkts",), live=(), keeps_pins=False, vendor=0x19EE),
-    "r8169": Driver(live=(), vendor=0x10EC),
+    "r8169": Driver(live=(), vendor=0x10EC, counting=Counting(("rx_missed",))),
 }
 # Older names, and ethtool's where sysfs has another.
 _ALIASES = {"i40evf": "iavf", "mlx4_en": "mlx4_core", "nfp_netvf": "nfp", "gvnic": "gve"}
@@ -242,6 +323,12 @@ def _by_ring(templates: list[str], counters: dict[str, int]) -> dict[int, int]:
         for name, ring in _rings_named(template, tuple(counters)):
             sums[ring] = sums.get(ring, 0) + counters[name]
     return sums
+
+
+def counters_named(template: str, names: tuple[str, ...]) -> list[str]:
+    if "#" in template:
+        return [name for name, _ in _rings_named(template, names)]
+    return [template] if template in names else []
 
 
 @lru_cache(maxsize=256)

@@ -145,17 +145,27 @@ def parse_net_dev(text: str) -> dict[str, NicCounters]:
     return nics
 
 
+def parse_overruns(net_dev: str, nic: str) -> int | None:
+    """The `frame` column, which holds rx_over_errors."""
+    found = re.search(rf"^ *{re.escape(nic)}: *(?:[0-9]+ +){{5}}([0-9]+) ", net_dev, re.MULTILINE)
+    return int(found[1]) if found else None
+
+
 def parse_cpus(stat: str, softnet: str) -> dict[int, CpuCounters]:
     times = dict(_cpu_times(stat))
     backlog = dict(_softnet(softnet, sorted(times)))
-    return {cpu: CpuCounters(*ticks, *backlog.get(cpu, (None, None))) for cpu, ticks in times.items()}
+    cpus = {}
+    for cpu, (total, busy, softirq, steal) in times.items():
+        drops, squeezes = backlog.get(cpu, (None, None))
+        cpus[cpu] = CpuCounters(total, busy, softirq, drops, squeezes, steal)
+    return cpus
 
 
-def _cpu_times(stat: str) -> Iterator[tuple[int, tuple[int, int, int]]]:
+def _cpu_times(stat: str) -> Iterator[tuple[int, tuple[int, int, int, int]]]:
     for cpu, numbers in _CPU_TIMES.findall("\n" + stat):
         ticks = list(map(int, numbers.split()))
-        total, idle, iowait, softirq = sum(ticks), ticks[3], ticks[4], ticks[6]
-        yield int(cpu), (total, total - idle - iowait, softirq)
+        total, idle, iowait, softirq, steal = sum(ticks), ticks[3], ticks[4], ticks[6], sum(ticks[7:])
+        yield int(cpu), (total, total - idle - iowait - steal, softirq, steal)
 
 
 def _softnet(text: str, online: Sequence[int]) -> Iterator[tuple[int, tuple[int, int]]]:

@@ -1,6 +1,7 @@
 """A client's own CPU load and retransmits, as its load script reports them once a second."""
 
-from statistics import fmean
+from collections.abc import Iterator
+from statistics import fmean, median_high
 
 from ...core.load import Window
 from .timeline import around
@@ -18,11 +19,25 @@ SCRIPT = r"""
     fi"""
 PREFIX = "vital "
 
+_ROUNDING = 3  # ticks
+
+
+def _shares(steps: list[tuple[int, int, int]]) -> Iterator[float]:
+    """Each CPU's work, in percent of the time that it was given.
+
+    A tickless kernel can leave the work of interrupts uncounted, so the other CPUs tell how much time passed.
+    """
+    usual = median_high(total for _, _, total in steps) if steps else 0
+    for idle, stolen, total in steps:
+        if (given := (usual if usual > total + _ROUNDING else total) - stolen) > 0:
+            yield 100 * (1 - idle / given)
+
 
 class Vitals:
     def __init__(self, streams: int) -> None:
         self._streams = streams
-        self._ticks: dict[str, tuple[int, int]] = {}  # by CPU: idle, and in all
+        self._ticks: dict[str, tuple[int, int, int]] = {}  # by CPU: idle, stolen, and in all
+        self._steps: list[tuple[int, int, int]] = []  # the same, in this second
         self._headings: dict[str, list[str]] = {}
         self._busy: dict[str, float] = {}
         self._resent: int | None = None
@@ -47,13 +62,15 @@ class Vitals:
         return int(word) if word.isdecimal() else None
 
     def _hear_cpu(self, name: str, ticks: list[int]) -> None:
-        idle, total = sum(ticks[3:5]), sum(ticks)
-        if (before := self._ticks.get(name)) and total > before[1]:
-            self._busy[name] = 100 * (1 - (idle - before[0]) / (total - before[1]))
-        self._ticks[name] = idle, total
+        idle, stolen, total = sum(ticks[3:5]), sum(ticks[7:]), sum(ticks)
+        if (before := self._ticks.get(name)) and total > before[2]:
+            self._steps.append((idle - before[0], stolen - before[1], total - before[2]))
+        self._ticks[name] = idle, stolen, total
 
     def conclude(self, heard: float) -> None:
         """A second's lines are all in. One stream can fill one CPU, however many others idle."""
+        self._busy |= {f"cpu{number}": busy for number, busy in enumerate(_shares(self._steps))}
+        self._steps = []
         busiest = sorted(self._busy.values(), reverse=True)[: self._streams]
         self._times.append(heard)
         self._readings.append((fmean(busiest) if busiest else None, self._resent))

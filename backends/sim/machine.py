@@ -6,7 +6,7 @@ from typing import Protocol
 
 from ...core.clock import Clock
 from .drivers import queue_irq
-from .model.meters import PER_CHANNEL, Meter, Readings
+from .model.meters import BY_CARD, PER_CHANNEL, Meter, Readings
 from .model.moment import Course, Moment
 from .model.routes import find_routes
 from .model.sources import Source, background_sources
@@ -15,6 +15,7 @@ from .state import Channel, Port, State
 
 BALANCE_SECONDS = 10
 LINK_RESET_SECONDS = 1.5
+SLOW_DRIVERS = {"bnxt_en"}  # their cards hand over their counts once a second
 
 _FIRST_UPTIME = 5400.0
 _MOST_STEPS = 60  # a long absence is made up in strides
@@ -43,8 +44,11 @@ class Machine:
         self._course: Course | None = None
         self._moment: tuple[int, Moment] | None = None  # the latest, by its second
         self.totals: Readings = defaultdict(float)
+        self._slow = {card.name for card in scenario.nics if card.driver in SLOW_DRIVERS}
+        self._withheld: Readings = defaultdict(float)  # what those cards have counted since
         self.latest: Readings = defaultdict(float)  # the rates of the moment that has just passed
         self._run(self.uptime)  # as if it had been like this since boot
+        self._hand_over()
 
     def count(self, *key: Meter | str | int) -> int:
         return int(self.totals.get(key, 0.0))
@@ -64,11 +68,21 @@ class Machine:
         stride = max(1, math.ceil((now - self.uptime) / _MOST_STEPS))
         while self.uptime < now:
             event = self._next_event()
-            until = min(now, math.floor(self.uptime) + stride, event)
+            whole = math.floor(self.uptime) + stride
+            if self._slow and self.uptime < math.floor(now):
+                whole = min(whole, math.floor(now))  # a stride must not pass the last handover
+            until = min(now, whole, event)
             self._run(until - self.uptime)
             self.uptime = until
+            if until == math.floor(until):
+                self._hand_over()
             if until == event:
                 self._handle_events()
+
+    def _hand_over(self) -> None:
+        while self._withheld:
+            key, count = self._withheld.popitem()
+            self.totals[key] += count
 
     def _next_event(self) -> float:
         times = [*self._links_return.values(), *(guest.ends for guest in self._guests)]
@@ -111,7 +125,8 @@ class Machine:
         moment = self._moment[1]
         self.latest = moment.rates
         for key, rate in moment.rates.items():
-            self.totals[key] += rate * seconds
+            slow = self._slow and key[0] in BY_CARD and key[1] in self._slow
+            (self._withheld if slow else self.totals)[key] += rate * seconds
         for guest in self._guests:
             guest.absorb(moment, seconds)
 
@@ -129,6 +144,7 @@ class Machine:
         """Take over the settings that another process has left."""
         if state.boot_id != self.state.boot_id:
             self.totals.clear()
+            self._withheld.clear()
         for name, port in state.ports.items():
             if len(port.channels) != len(self.state.ports[name].channels):
                 self._forget_channels(name)
@@ -178,5 +194,6 @@ class Machine:
         )
 
     def _forget_channels(self, nic: str) -> None:
+        self._hand_over()
         for key in [key for key in self.totals if key[0] in PER_CHANNEL and key[1] == nic]:
             del self.totals[key]

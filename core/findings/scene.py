@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..frame import Frame
+from ..frame import Frame, of_given
 from ..host import Direction, Host, Nic, NicKind, Queue
 from ..settings import Integers, Values
 from ..text import si
@@ -155,18 +155,21 @@ class Scene:
         return {self.landing[queue.id] for queue in queues if queue.id in self.landing}
 
     def load(self, cpus: Iterable[int | None]) -> float | None:
-        """The percentage that the worst off of some CPUs spends on packets."""
+        """The percentage that the worst off of some CPUs spends on packets, of the time that it is given."""
         if self.since_boot:
             return None  # a mean since boot says nothing of the busy hours
         loads = (self.counts.cpus.get(cpu) for cpu in cpus if cpu is not None)
-        return max((load.softirq for load in loads if load), default=None)
+        return max((of_given(load.softirq, load.steal) for load in loads if load), default=None)
 
     def load_words(self, cpus: Iterable[int]) -> str:
         """A sentence on the worst off of some CPUs, with a space before it; nothing if that is unknown."""
         cpu = max(sorted(cpus), key=lambda cpu: self.load([cpu]) or 0, default=None)
-        if (load := self.load([cpu])) is None or self.idle:
+        if cpu is None or (load := self.load([cpu])) is None or self.idle:
             return ""
-        return f" CPU {cpu} spends {load:.0f}% in {self.host.packet_time}."
+        times = self.counts.cpus[cpu]
+        about = "about " if times.estimated else ""
+        stolen = f", leaving out {times.steal:.0f}% of steal" if round(times.steal or 0) else ""
+        return f" CPU {cpu} spends {about}{load:.0f}% in {self.host.packet_time}{stolen}."
 
     @property
     def usual_severity(self) -> Severity:

@@ -1,7 +1,7 @@
 """Findings on how traffic is shared and where it is lost, as far as the platforms agree."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ..host import Nic, NicKind, Queue
 from ..settings import Values, boot_key
@@ -47,13 +47,21 @@ def hot_queue(scene: Scene, nic: Nic, remedy: str, fix: Values) -> Iterator[Find
         )
 
 
-def ring_drops(scene: Scene, nic: Nic, counters: re.Pattern[str], key: str) -> Iterator[Finding]:
-    """`counters` matches those that mean a full ring; they overlap, so the highest stands for all."""
+def highest(scene: Scene, nic: Nic, counters: re.Pattern[str]) -> dict[str, float]:
+    """For counters that overlap in unknown ways, so that the highest must stand for all."""
     named = {n: count for n, count in scene.counts.counters.get(nic.name, {}).items() if counters.search(n)}
-    name, rates = max(named, key=named.__getitem__, default=""), scene.counts.nics.get(nic.name)
-    if not (name and rates and scene.over(named[name], 1)):
+    return {name: named[name] for name in sorted(named, key=named.__getitem__, reverse=True)[:1]}
+
+
+def ring_drops(scene: Scene, nic: Nic, counts: Mapping[str, float], key: str) -> Iterator[Finding]:
+    """`counts` are those of a full ring, by name. They add up."""
+    if not (rates := scene.counts.nics.get(nic.name)):
         return
-    share = named[name] / (named[name] + rates.rx.packets)
+    dropped = sum(counts.values()) if rates.ring_full is None else rates.ring_full
+    if not scene.over(dropped, 1):
+        return
+    names = [name for name, count in counts.items() if count] or list(counts) or ["The driver"]
+    share = dropped / (dropped + rates.rx.packets)
     if not scene.over(share, _LOST):
         return
     cpus, size = scene.cpus_of(q for q in nic.queues if q.receives), scene.number(key)
@@ -72,7 +80,8 @@ def ring_drops(scene: Scene, nic: Nic, counters: re.Pattern[str], key: str) -> I
         nic.name,
         Severity.NOTE if scene.since_boot else lost,
         f"{nic.name} {'has dropped' if scene.since_boot else 'drops'} packets at a full receive ring",
-        f"{name} counts {scene.amount(named[name])}, {_percent(share)} of what arrives."
+        f"{listed(names)} {'count' if len(names) > 1 else 'counts'} {scene.amount(dropped)}, "
+        f"{_percent(share)} of what arrives."
         + f" The ring holds {size}." * (size is not None)
         + scene.load_words(cpus),
         "The ring holds packets until a CPU comes for them. A larger one rides out bursts and stalls, at the "

@@ -7,7 +7,7 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..frame import Frame, NicRates
+from ..frame import Frame, NicRates, of_given
 from ..host import Host, Nic
 from ..settings import Values
 from ..text import listed
@@ -85,9 +85,11 @@ class Grid(Struct, frozen=True):
     traffic: dict[str, NicRates] = {}
     at: float | None = None  # when its frame ended
     since_boot: bool = False  # its figures are totals, not rates
+    steal: dict[int, float] = {}  # percent; empty on a host that has never counted any
+    estimated: bool = False  # `softirq` includes time that the kernel did not count
 
     def drops(self, nic: str) -> float | None:
-        return rates.rx.drops + rates.tx.drops if (rates := self.traffic.get(nic)) else None
+        return rates.drops if (rates := self.traffic.get(nic)) else None
 
     @property
     def peak(self) -> float:
@@ -132,6 +134,8 @@ def build_grid(
         nics=Counter([row.nic for row in made]),
         at=frame.at if frame else None,
         since_boot=since_boot,
+        steal={cpu: load.steal for cpu, load in loads.items() if load.steal is not None},
+        estimated=any(load.estimated for load in loads.values()),
     )
 
 
@@ -162,7 +166,8 @@ def _queue_rows(queues: Sequence[Seat], frame: Frame | None, metric: Metric) -> 
     """This runs for each of a thousand queues in every tick, so it only looks things up."""
     interrupts, rings = (frame.interrupts, frame.packets) if frame else ({}, {})
     estimated, by_packets = frozenset(frame.estimated if frame else ()), metric is Metric.PACKETS
-    full = {cpu for cpu, load in frame.cpus.items() if load.softirq >= _FULL_PERCENT} if frame else set()
+    loads = frame.cpus if frame else {}
+    full = {cpu for cpu, load in loads.items() if of_given(load.softirq, load.steal) >= _FULL_PERCENT}
     rows = []
     for q in queues:
         cells, rx, tx = interrupts.get(q.id), rings.get(q.rx_ring), rings.get(q.tx_ring)

@@ -37,7 +37,7 @@ class BrowsableHeatmap(Heatmap):
         column = clamp(scene.cursor(self.hand) if column is None else column, 0, len(columns.groups) - 1)
         cpu = self.hand.cpu if column == scene.cursor(self.hand) else columns.groups[column][0].id
         self._hold(row=self.hand.row if row is None else row, cpu=cpu, visible=True, hover=None)
-        row, room = self.hand.row, rows_that_fit(self.size.height, columns.zoom)
+        row, room = self.hand.row, rows_that_fit(self.size.height, columns.zoom, self.scene.has_steal)
         across = clamp(self._first_column, columns.first_to_show(column), column) - self._first_column
         down = clamp(self._first_row, row + 1 - room, row) - self._first_row
         if across or down:
@@ -85,7 +85,7 @@ class BrowsableHeatmap(Heatmap):
             self._outline(replace(self.outline, folded=self.outline.folded ^ {self._row.nic}))
             if not self._row.members:  # show as much of it as there is room for
                 last = max(n for n, row in enumerate(self.rows) if row.nic == self._row.nic)
-                room = rows_that_fit(self.size.height, self.scene.columns.zoom)
+                room = rows_that_fit(self.size.height, self.scene.columns.zoom, self.scene.has_steal)
                 self._pan(0, max(0, min(last + 1 - room, self.hand.row) - self._first_row))
 
     def fold_all(self) -> None:
@@ -124,7 +124,7 @@ class BrowsableHeatmap(Heatmap):
         self._centre(self.hand.cpu if cpu is None else cpu)
 
     def action_page(self, by: int) -> None:
-        rows = by * rows_that_fit(self.size.height, self.scene.columns.zoom)
+        rows = by * rows_that_fit(self.size.height, self.scene.columns.zoom, self.scene.has_steal)
         self._pan(0, rows)
         self._point(row=self.hand.row + rows)
 

@@ -67,7 +67,7 @@ def staged(row: Row) -> str:
 
 def _loads(scene: Scene, column: int) -> list[str]:
     grid, upto = scene.grid, "up to " * (len(scene.columns.groups[column]) > 1)
-    loads = ((grid.packet_time, grid.softirq), ("busy", grid.busy))
+    loads = ((grid.packet_time, grid.softirq), ("busy", grid.busy), ("steal", grid.steal))
     percents = ((name, scene.columns.highest(percents).get(column)) for name, percents in loads)
     return [f"{name} {upto}{percent:.0f}%" for name, percent in percents if percent is not None]
 

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from rich.segment import Segment
 from rich.style import Style
 
+from ...core.frame import of_given
 from ...core.map.grid import Row
 from ...core.text import UNKNOWN, si
 from ..bars import history
@@ -47,10 +48,10 @@ def _heat_tiles(palette: Palette, width: int) -> tuple[Segment, ...]:
 
 
 @lru_cache(maxsize=1024)
-def _load(palette: Palette, width: int, numbered: bool, percent: int | None) -> Segment:
+def _load(palette: Palette, width: int, numbered: bool, percent: int | None, heat: int) -> Segment:
     if percent is None:
         return Segment(placed(UNKNOWN if width > 3 else "?", width), palette.style("faint", "surface"))
-    look = palette.load(percent)
+    look = palette.load(heat)
     if numbered or percent < 5:
         return Segment(placed(str(percent) * numbered, width), look)
     return _tile(percent / 100, look, width)
@@ -138,10 +139,16 @@ class Cells:
         room, muted = min(4, width - 1), style("muted")
         return [scene.segment((short_number(rate, room) if rate else "·", muted)) for rate in rates]
 
-    def loads(self, percents: dict[int, float]) -> list[Segment]:
-        columns, highest = self._columns, self._columns.highest(percents)
-        rounded = (round(highest[column]) if column in highest else None for column in self._scene.visible)
-        return [_load(self._palette, columns.cell, columns.numbered, percent) for percent in rounded]
+    def loads(self, percents: dict[int, float], steal: dict[int, float]) -> list[Segment]:
+        """The colour goes by the time that a CPU was given, so that a full one is red despite steal."""
+        columns = self._columns
+        highest = heats = columns.highest(percents)
+        if steal:
+            heats = columns.highest({cpu: of_given(load, steal.get(cpu)) for cpu, load in percents.items()})
+        shown = (
+            (round(highest[c]), round(heats[c])) if c in highest else (None, 0) for c in self._scene.visible
+        )
+        return [_load(self._palette, columns.cell, columns.numbered, *cell) for cell in shown]
 
 
 def allowed_mark(scene: Scene) -> str:

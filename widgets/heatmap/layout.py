@@ -69,6 +69,7 @@ class Part(Enum):
     OTHERS = auto()
     SOFTIRQ = auto()
     BUSY = auto()
+    STEAL = auto()
     BLANK = auto()
     LEGEND = auto()
     DETAIL = auto()
@@ -223,18 +224,24 @@ _FOOTER = ((Part.OTHERS, 0), (Part.SOFTIRQ, 0), (Part.BUSY, 0))
 _ROOMY = 16  # rows from which the detail gets a line of its own even if rows must scroll for it
 
 
-def fixed_lines(zoom: Scope) -> int:
-    return len(_HEADERS[zoom]) + len(_FOOTER) + 1
+def _footer(steal: bool) -> tuple[Line, ...]:
+    return (*_FOOTER, (Part.STEAL, 0)) if steal else _FOOTER
 
 
-def rows_that_fit(height: int, zoom: Scope) -> int:
-    room = max(1, height - fixed_lines(zoom))
+def fixed_lines(zoom: Scope, steal: bool) -> int:
+    return len(_HEADERS[zoom]) + len(_footer(steal)) + 1
+
+
+def rows_that_fit(height: int, zoom: Scope, steal: bool) -> int:
+    room = max(1, height - fixed_lines(zoom, steal))
     return room - (room > _ROOMY)
 
 
-def fit_lines(rows: int, height: int, first_row: int, zoom: Scope = Scope.CPU) -> tuple[Line, ...]:
+def fit_lines(
+    rows: int, height: int, first_row: int, zoom: Scope = Scope.CPU, steal: bool = False
+) -> tuple[Line, ...]:
     """What each line shows. A seam's number is that of the row below it."""
-    room = rows_that_fit(height, zoom)
+    room = rows_that_fit(height, zoom, steal)
     if not rows:
         body = [(Part.BLANK, 0), (Part.WHY_EMPTY, 0), (Part.BLANK, 0)]
     elif room >= 3 * rows:
@@ -246,11 +253,11 @@ def fit_lines(rows: int, height: int, first_row: int, zoom: Scope = Scope.CPU) -
         ]
     else:
         body = [(Part.ROW, row) for row in range(first_row, min(rows, first_row + room))]
-    spare = height - fixed_lines(zoom) - len(body)
+    spare = height - fixed_lines(zoom, steal) - len(body)
     below = [(Part.BLANK, 0)] * (spare >= 2) + [(Part.LEGEND, 0)] + [(Part.DETAIL, 0)] * (spare >= 1)
-    return (*_HEADERS[zoom], *body, *_FOOTER, *below)
+    return (*_HEADERS[zoom], *body, *_footer(steal), *below)
 
 
-def height_for(rows: int, zoom: Scope) -> int:
+def height_for(rows: int, zoom: Scope, steal: bool) -> int:
     """The least that shows every row."""
-    return fixed_lines(zoom) + (rows or 3) + (rows > _ROOMY)
+    return fixed_lines(zoom, steal) + (rows or 3) + (rows > _ROOMY)

@@ -64,14 +64,12 @@ class Painter:
             case Part.OTHERS:
                 unit = "irqs" if grid.since_boot else "irq/s"
                 return [scene.label("other"), *scene.across(self._cells.others()), scene.aside(unit)]
-            case Part.SOFTIRQ | Part.BUSY:
-                name, percents = (
-                    ("busy", grid.busy) if part is Part.BUSY else (grid.packet_time, grid.softirq)
-                )
-                if not percents and not scene.columns.numbered:
-                    return [scene.label(name), Segment("unknown", self._style("faint"))]
-                unit = "%" if scene.columns.zoom is Scope.CPU else "max %"
-                return [scene.label(name), *scene.across(self._cells.loads(percents)), scene.aside(unit)]
+            case Part.SOFTIRQ:
+                return self._loads(grid.packet_time, grid.softirq, grid.steal, grid.estimated)
+            case Part.BUSY:
+                return self._loads("busy", grid.busy, grid.steal)
+            case Part.STEAL:
+                return self._loads("steal", grid.steal, {})
             case Part.LEGEND:
                 shared = (Part.DETAIL, 0) not in scene.lines
                 return (self._detail(hand, self._position) if shared else []) or self._legend
@@ -82,6 +80,15 @@ class Painter:
                 return [Segment(f" {why}", self._style("warning"))]
             case Part.BLANK:
                 return []
+
+    def _loads(
+        self, name: str, percents: dict[int, float], steal: dict[int, float], estimated: bool = False
+    ) -> list[Segment]:
+        scene = self.scene
+        if not percents and not scene.columns.numbered:
+            return [scene.label(name), Segment("unknown", self._style("faint"))]
+        unit = ("≈" if estimated else "") + ("%" if scene.columns.zoom is Scope.CPU else "max %")
+        return [scene.label(name), *scene.across(self._cells.loads(percents, steal)), scene.aside(unit)]
 
     def _aimed(self, number: int, hand: Hand) -> list[Segment]:
         """A row's cells, with the place where a drop would land."""

@@ -94,7 +94,7 @@ class Heatmap(Widget):
         return [each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)]
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return height_for(len(self.rows), self._fit(width).zoom) if self.grid else 0
+        return height_for(len(self.rows), self._fit(width).zoom, bool(self.grid.steal)) if self.grid else 0
 
     def _fit(self, width: int) -> Columns:
         assert self.grid, "nothing has been shown yet"
@@ -115,8 +115,10 @@ class Heatmap(Widget):
         (width, height), rows = self.size, self.rows
         columns = self._fit(width)
         self._first_column = clamp(self._first_column, 0, columns.first_to_show(len(columns.groups) - 1))
-        self._first_row = clamp(self._first_row, 0, max(0, len(rows) - rows_that_fit(height, columns.zoom)))
-        lines = fit_lines(len(rows), height, self._first_row, columns.zoom)
+        steal = bool(self.grid and self.grid.steal)
+        room = rows_that_fit(height, columns.zoom, steal)
+        self._first_row = clamp(self._first_row, 0, max(0, len(rows) - room))
+        lines = fit_lines(len(rows), height, self._first_row, columns.zoom, steal)
         hidden = None
         if self.outline.hidden is not None:
             hidden = len(self.grid.rows) - sum(len(row.queues) for row in rows)

@@ -50,6 +50,10 @@ class Scene:
         sizes = self.grid.nics
         return {nic for nic, size in sizes.items() if size > 1 and len(sizes) > 1}
 
+    @property
+    def has_steal(self) -> bool:
+        return (Part.STEAL, 0) in self.lines
+
     def line_at(self, y: int) -> Line:
         return self.lines[y] if 0 <= y < len(self.lines) else (Part.BLANK, 0)
 

@@ -10,11 +10,12 @@ from ....core.findings.scene import WORKING, Scene
 from ....core.host import Nic, NicKind
 from ....core.text import link_speed, si
 from ..drivers import driver_named
+from ..losses import ring_full
 from ..tunables.pcie import gigabits
 
-# Not the discards that are the wire's, a filter's or a cloud's doing: no ring would cure those.
+# For a driver whose entry names none. Not the discards that are the wire's, a filter's or a cloud's doing.
 _RING_FULL = re.compile(
-    r"rx_(missed|no_buf|no_dma|out_of_buffer|fifo|fw_discards|queue_\d+_drops)|nodesc|no_buff_discards|"
+    r"rx_(missed|no_buf|no_dma|out_of_buffer|fifo|fw_discards)|nodesc|no_buff_discards|"
     r"rx_drops_no_frags|pkts rx OOB|(^|: )rx_discards$|rx_total_ring_discards"
 )
 _SHORT, _MODERATE = 5, 10  # microseconds; the second is also the least that igb takes as a time
@@ -89,7 +90,10 @@ def checksums_off(scene: Scene) -> Iterator[Finding]:
 def ring_drops(scene: Scene) -> Iterator[Finding]:
     """Every port, as one that drops nearly all is not busy."""
     for nic in scene.host.nics:
-        yield from traffic.ring_drops(scene, nic, _RING_FULL, f"{nic.name}/ring/rx")
+        counts = ring_full(driver_named(nic.driver), scene.counts.counters.get(nic.name, {}))
+        yield from traffic.ring_drops(
+            scene, nic, counts or traffic.highest(scene, nic, _RING_FULL), f"{nic.name}/ring/rx"
+        )
 
 
 def autoneg_off(scene: Scene) -> Iterator[Finding]:

@@ -15,6 +15,8 @@ from ....core.findings.words import carrying, cpu_words
 from ....core.host import Direction, Nic
 from ....core.settings import Values
 from ....core.text import counted, listed
+from ....core.tuning import Kind
+from ...dials import dials
 from .. import planner
 from ..tunables import rss
 
@@ -22,13 +24,23 @@ _CROWDED = 15  # percent in softirq, on every CPU
 _FEWEST_CPUS = 4  # below this, sparing one costs too much
 
 
-def _channels(nic: Nic) -> str:
-    return f"{nic.name}/channels/combined"
+def _channel_keys(scene: Scene, nic: Nic) -> tuple[str, ...]:
+    """Where a port keeps its number of queues, the receiving ones first."""
+    found = (dial.keys for dial in dials(replace(scene.host, nics=(nic,))) if dial.kind is Kind.QUEUES)
+    return next(found, (f"{nic.name}/channels/combined",))
+
+
+def _channels(scene: Scene, nic: Nic) -> str:
+    return _channel_keys(scene, nic)[0]
 
 
 def _resized(scene: Scene, counts: dict[Nic, int]) -> Values:
     """New channel counts, and pins for the queues, as the change loses the old ones."""
-    wanted = {_channels(nic): str(count) for nic, count in counts.items()}
+    wanted = {
+        key: str(min(count, scene.most(key) or count))
+        for nic, count in counts.items()
+        for key in _channel_keys(scene, nic)
+    }
     future = planner.foresee(scene.host, wanted)
     nics = [future.nic(nic.name) for nic in counts if future.nic(nic.name).queues]
     return wanted | (placement.preset(future, "spread", nics).wanted if nics else {})
@@ -54,7 +66,7 @@ def _is_outgrown(scene: Scene, nic: Nic) -> bool:
 
 
 def _more_queues(scene: Scene, nic: Nic) -> int | None:
-    now, most = scene.number(_channels(nic)), scene.most(_channels(nic))
+    now, most = scene.number(_channels(scene, nic)), scene.most(_channels(scene, nic))
     if not now or not most:
         return None
     return more if (more := min(most, cores_for(scene.host.topology, nic))) > now else None
@@ -81,13 +93,14 @@ def too_few(scene: Scene) -> Iterator[Finding]:
     for nic in scene.ports:
         more = _more_queues(scene, nic)
         if more and _is_outgrown(scene, nic) and not traffic.hot_ring(scene, nic):
+            key = _channels(scene, nic)
             yield Finding(
                 "few-queues",
                 nic.name,
                 scene.severity_on(_receiving_cpus(scene, nic)),
-                f"{nic.name} has only {counted(scene.number(_channels(nic)) or 0, 'queue')} for its load",
+                f"{nic.name} has only {counted(scene.number(key) or 0, 'queue')} for its load",
                 f"{carrying(scene, nic.queues)} No busy queue is on {cpu_words(_spare_cpus(scene, nic))}, "
-                f"and the card offers {scene.most(_channels(nic))}.",
+                f"and the card offers {scene.most(key)}.",
                 "A queue is served by one CPU at a time, so the number of queues caps the packet rate.",
                 f"Raise the channels to {more}, each on a core of its own. This resets the link.",
                 _resized(scene, {nic: more}),
@@ -97,7 +110,7 @@ def too_few(scene: Scene) -> Iterator[Finding]:
 def too_many(scene: Scene) -> Iterator[Finding]:
     cpus = len(scene.host.topology.cpus)
     for nic in scene.ports:
-        if (now := scene.number(_channels(nic))) and now > cpus:
+        if (now := scene.number(_channels(scene, nic))) and now > cpus:
             fewer = cores_for(scene.host.topology, nic)
             yield Finding(
                 "many-queues",
@@ -143,7 +156,7 @@ def _one_cpu_freed(scene: Scene, freed: int) -> tuple[str, Values]:
     if not all(scene.can_set(queue.cpus_key) for nic in nics for queue in nic.queues):
         return f"Move the queues off CPU {freed}.", {}
     room = {nic: len(host.topology.usable(nic.node)) for nic in nics}
-    counts = {nic: most for nic, most in room.items() if (scene.number(_channels(nic)) or 0) > most}
+    counts = {nic: most for nic, most in room.items() if (scene.number(_channels(scene, nic)) or 0) > most}
     fix = _resized(dataclasses.replace(scene, host=host), counts)
     if kept := [nic for nic in nics if nic not in counts]:
         fix |= placement.preset(planner.foresee(host, fix).with_values(fix), "spread", kept).wanted

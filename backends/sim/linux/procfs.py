@@ -33,10 +33,6 @@ _NET_DEV_ROW = (
     "{:>6}: {:7} {:7}    0 {:4}    0     0          0         0 "
     "{:8} {:7}    0 {:4}    0     0       0          0"
 )
-_NET_DEV_COLUMNS = (
-    *(Meter.RX_BYTES, Meter.RX_PACKETS, Meter.RX_MISSED),
-    *(Meter.TX_BYTES, Meter.TX_PACKETS, Meter.TX_DROPPED),
-)
 _STARTED_TICKS = 1873
 
 
@@ -69,11 +65,13 @@ def _stat(machine: Machine) -> str:
 
 
 def _net_dev(machine: Machine) -> str:
-    rows = (
-        _NET_DEV_ROW.format(name, *(machine.count(meter, name) for meter in _NET_DEV_COLUMNS))
-        for name in ("lo", *machine.state.ports)
-    )
-    return "\n".join([_NET_DEV_HEADER, *rows])
+    def row(name: str) -> str:
+        rx = (machine.count(meter, name) for meter in (Meter.RX_BYTES, Meter.RX_PACKETS))
+        drops = machine.count(Meter.RX_DROPPED, name) + machine.count(Meter.RX_MISSED, name)
+        tx = (machine.count(meter, name) for meter in (Meter.TX_BYTES, Meter.TX_PACKETS, Meter.TX_DROPPED))
+        return _NET_DEV_ROW.format(name, *rx, drops, *tx)
+
+    return "\n".join([_NET_DEV_HEADER, *map(row, ("lo", *machine.state.ports))])
 
 
 def _softnet(machine: Machine) -> str:

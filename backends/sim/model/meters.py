@@ -10,6 +10,7 @@ class Meter(IntEnum):
     RX_BYTES = auto()
     RX_MISSED = auto()
     RX_BURST_MISSED = auto()  # the part of RX_MISSED that a larger ring would have held
+    RX_DROPPED = auto()  # at a CPU's backlog, which counts them too
     TX_PACKETS = auto()
     TX_BYTES = auto()
     TX_DROPPED = auto()
@@ -43,4 +44,12 @@ PER_CHANNEL = (
     Meter.RING_TX_PACKETS,
     Meter.RING_TX_BYTES,
     Meter.QUEUE_INTERRUPTS,
+)
+# What a card counts, as against the kernel.
+BY_CARD = frozenset(
+    (
+        *(Meter.RX_PACKETS, Meter.RX_BYTES, Meter.RX_MISSED, Meter.RX_BURST_MISSED),
+        *(Meter.TX_PACKETS, Meter.TX_BYTES),
+        *(Meter.RING_RX_PACKETS, Meter.RING_RX_BYTES, Meter.RING_TX_PACKETS, Meter.RING_TX_BYTES),
+    )
 )

@@ -96,9 +96,9 @@ def _count_packets(rates: Readings, offered: Offered, balance: Balance) -> None:
         rates[Meter.RING_RX_PACKETS, nic, route.ring] += received * rx.count
         rates[Meter.RING_RX_BYTES, nic, route.ring] += received * rx.bytes
         rates[Meter.PROCESSED, route.stack_cpu] += rate * passage.processed * rx.count
-        rates[Meter.BACKLOG_DROPS, route.stack_cpu] += (
-            rate * (passage.received - passage.processed) * rx.count
-        )
+        overflowed = rate * (passage.received - passage.processed) * rx.count
+        rates[Meter.BACKLOG_DROPS, route.stack_cpu] += overflowed
+        rates[Meter.RX_DROPPED, nic] += overflowed
         rates[Meter.TX_PACKETS, out] += sent * tx.count
         rates[Meter.TX_BYTES, out] += sent * tx.bytes
         rates[Meter.TX_DROPPED, out] += rate * (passage.processed - passage.sent) * tx.count

@@ -56,8 +56,8 @@ def test_a_count_for_the_whole_host_is_no_row_even_on_one_cpu():
     ("ticks", "counters"),
     [
         ("1 2 4 8 16 32 64", (127, 103, 64)),  # before 2.6.11, which added steal
-        ("1 2 4 8 16 32 64 128", (255, 231, 64)),
-        ("1 2 4 8 16 32 64 128 1 1", (255, 231, 64)),  # guest time is part of user time
+        ("1 2 4 8 16 32 64 128", (255, 103, 64, None, None, 128)),
+        ("1 2 4 8 16 32 64 128 1 1", (255, 103, 64, None, None, 128)),  # guest time is part of user time
     ],
 )
 def test_stat(ticks, counters):
@@ -166,14 +166,15 @@ async def test_two_nics_that_share_an_irq_both_show_it(tick):
 @pytest.mark.parametrize(
     ("before", "after", "flow"),
     [
-        ((1000, WRAP - 500, 0), (1010, 700, 0), Flow(10, 1200, 0)),  # a 32-bit kernel's bytes
-        ((WRAP - 5, 9000, WRAP - 1), (5, 9600, 1), Flow(10, 600, 2)),
+        ((1000, WRAP - 500, 0), (1010, 700, 0), Flow(10, 1200, 0, partial=True)),  # a 32-bit kernel's bytes
+        ((WRAP - 5, 9000, WRAP - 1), (5, 9600, 1), Flow(10, 600, 2, partial=True)),
         ((4_000_000, WRAP - 500, 0), (10, 700, 0), None),  # reset, with the bytes about to wrap
         ((WRAP - 5, 900 * WRAP, 0), (5, 700, 0), None),  # reset, with 64-bit packets just short of 2^32
         ((1000, 3 * 2**30, 0), (1010, 700, 0), None),  # ten packets hold no gigabyte
     ],
 )
 async def test_traffic_wraps_but_a_reset_is_unknown(tick, before, after, flow):
+    """The card is an igb whose own counters are not read, so its drops are partial."""
     await tick(traffic=before)
     rates = (await tick(traffic=after)).nics.get("eth0")
     assert (rates and rates.rx) == flow

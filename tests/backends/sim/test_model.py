@@ -2,6 +2,8 @@
 
 import pytest
 
+from nictune.core.figures import figures_of
+
 
 def cost(frame, cpu, ring):
     """Microseconds of softirq per packet."""
@@ -81,7 +83,8 @@ async def test_rps_onto_one_cpu_overflows_its_backlog(tuned):
     await tuned.apply({f"eth2/rx{ring}/rps": "1" for ring in range(8)})
     frame = await tuned.frame()
     eth2 = frame.nics["eth2"]
-    assert eth2.rx.drops == 0
+    assert eth2.rx.drops == pytest.approx(frame.cpus[1].backlog_drops, abs=2), "Linux counts it in both"
+    assert figures_of(frame, ["eth2"])["drops"] == pytest.approx(eth2.rx.drops, abs=2)
     assert frame.cpus[1].backlog_drops == pytest.approx(eth2.rx.packets - eth2.tx.packets, abs=2)
     assert frame.cpus[1].backlog_drops > 100_000
 

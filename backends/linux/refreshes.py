@@ -1,0 +1,54 @@
+"""Following the counters of those ports whose drivers refresh them only now and then."""
+
+from collections.abc import Callable, Mapping
+from typing import Generic
+
+from ...core.counters import Counters, DriverCounters, NicCounters, Refreshes, RingLoss
+from ...core.refresh import Follower, Refresh, Value
+from .drivers import Driver
+
+
+class _Followers(Generic[Value]):
+    """One for each NIC whose counts of some kind move only now and then."""
+
+    def __init__(self, count: Callable[[Value], int]) -> None:
+        self._count = count
+        self._by_nic: dict[str, Follower[Value]] = {}
+
+    def see(
+        self, at: float, periods: Mapping[str, float], values: Mapping[str, Value]
+    ) -> dict[str, Refresh[Value]]:
+        read = periods.keys() & values.keys()
+        for nic in read:
+            value, follower = values[nic], self._by_nic.get(nic)
+            if follower and follower.period == periods[nic]:
+                follower.see(at, self._count(value), value)
+            else:
+                self._by_nic[nic] = Follower(periods[nic], at, self._count(value), value)
+        return {nic: self._by_nic[nic].latest for nic in read}
+
+
+class SlowCounts:
+    """It lasts for one boot of the host."""
+
+    def __init__(self, boot_id: str) -> None:
+        self.boot_id = boot_id
+        self._nics = _Followers[NicCounters](lambda nic: nic.rx.packets + nic.tx.packets)
+        self._drivers = _Followers[DriverCounters](_packets_in)
+        self._losses = _Followers[RingLoss](lambda loss: int(loss.full or 0))
+
+    def see(self, counters: Counters, drivers: Mapping[str, Driver]) -> Refreshes:
+        counting = {name: driver.counting for name, driver in drivers.items()}
+        periods = {name: each.refresh for name, each in counting.items() if each.refresh}
+        slower = {name: each.unlisted_refresh for name, each in counting.items() if each.unlisted_refresh}
+        by_card = {name: period for name, period in periods.items() if drivers[name].counting.slow_rings}
+        return Refreshes(
+            self._nics.see(counters.at, periods, counters.nics),
+            self._drivers.see(counters.at, by_card, counters.drivers),
+            self._losses.see(counters.at, periods | slower, counters.ring_losses),
+            periods,
+        )
+
+
+def _packets_in(driver: DriverCounters) -> int:
+    return sum(driver.rx_packets.values()) + sum(driver.tx_packets.values())

@@ -1,0 +1,49 @@
+"""From the ticks that each CPU has counted to shares of its time."""
+
+from collections.abc import Collection, Mapping
+from statistics import median
+
+from .counters import CpuCounters
+from .frame import CpuLoad
+
+_ROUNDING = 3  # ticks: each kind of time is rounded down by itself
+_WELL_SHORT = 0.05  # of the time that passed
+
+
+def ticks_passed(counted: Mapping[int, int], woken: Collection[int], by_clock: float) -> float:
+    """CPUs that take few interrupts count all their time. Unlike the clock, they are read with the others."""
+    calm = [ticks for cpu, ticks in counted.items() if cpu not in woken]
+    return median(calm) if calm else by_clock
+
+
+def cpu_load(
+    old: CpuCounters, new: CpuCounters, passed: float | None, drops: float | None, squeezes: float | None
+) -> CpuLoad | None:
+    """`passed` is given for a CPU whose work may be missing from its counts.
+
+    A tickless kernel times idleness exactly, but only samples work, with a tick that an idle CPU stops. What
+    interrupts do there is in no count, so the work is the time that passed, less idle and stolen time.
+    """
+    counted, stolen = new.total - old.total, max(0, new.steal - old.steal)
+    if counted <= 0:
+        return None
+    missing = 0.0 if passed is None else passed - counted
+    if missing < 0:
+        missing = min(0.0, missing + stolen)  # what is stolen from an idle CPU is counted as idle too
+    if abs(missing) <= _ROUNDING:
+        missing = 0.0
+    whole = max(1.0, counted + missing)
+    busy, softirq = new.busy - old.busy + missing, new.softirq - old.softirq
+    estimated = missing >= _WELL_SHORT * whole
+    return CpuLoad(
+        _percent(busy, whole),
+        _percent(min(busy, softirq + missing if estimated else softirq), whole),
+        drops,
+        squeezes,
+        _percent(stolen, whole) if new.steal else None,
+        estimated,
+    )
+
+
+def _percent(part: float, whole: float) -> float:
+    return 0.0 if part <= 0 else 100.0 if part >= whole else round(1000 * part / whole) / 10
