@@ -107,7 +107,7 @@ class Baseline(Struct, frozen=True):
         return max(self.least, key=lambda name: self.least[name].rx + self.least[name].tx, default=None)
 
     def is_covered_by(self, frame: Frame) -> bool:
-        """False where a port's counters were reset or not refreshed, and so cannot show that traffic is back."""
+        """False where a port's counters were reset or not refreshed: they cannot show traffic to be back."""
         return all(name in frame.nics and not frame.nics[name].repeated for name in self.least)
 
     def harms(self, frame: Frame) -> list[Harm]:

@@ -5,6 +5,7 @@ passed: a second can hold no refresh, or two. Its rates are therefore taken from
 """
 
 import math
+from collections import deque
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -13,7 +14,8 @@ Value = TypeVar("Value")
 
 _SILENT = 2  # periods without a change, after which nothing is taken to be happening
 _SLACK = 0.05  # of a period: neither the driver's timer nor our reading is exact
-_STEADY = 0.15  # a rate this near to the last one tells how many periods a step holds
+_REMEMBERED = 8  # steps
+_LEAP = 2.5  # a rate that changes by this factor has nothing to do with the steps before it
 
 
 class Refresh(Struct, Generic[Value], frozen=True):
@@ -28,38 +30,49 @@ def span(old: Refresh[Value], new: Refresh[Value]) -> tuple[Value, Value, float]
     return (start.value, new.value, new.at - start.at) if start else None
 
 
+class _Step(Struct, frozen=True):
+    count: int
+    waited: float  # seconds on the host's clock
+    seconds: float  # on the counter's
+
+
 class Follower(Generic[Value]):
     """Finds the refreshes in one reading after another."""
 
     def __init__(self, period: float, at: float, count: int, value: Value) -> None:
         """`count` is the part of `value` that shows a refresh, such as its packets."""
         self.period, self.latest = period, Refresh(at, value)
-        self._count, self._rate = count, 0.0
+        self._count = count
         self._read_at = self._changed_at = at
-        self._lead = 0.0  # of the counter's clock over the host's, while the rate has been steady
+        self._steps: deque[_Step] = deque(maxlen=_REMEMBERED)
 
     def see(self, at: float, count: int, value: Value) -> None:
         gap, self._read_at = max(0.0, at - self._read_at), at
         if count != self._count:
             seconds = self._seconds_in(count - self._count, gap, at - self._changed_at)
-            self._rate, self._changed_at = (count - self._count) / seconds, at
+            self._changed_at = at
         elif gap and at - self._changed_at >= _SILENT * self.period:
-            seconds, self._rate = gap, 0.0
+            seconds = gap
+            self._steps.clear()
         else:
             return
         last, self._count = self.latest, count
         self.latest = Refresh(last.at + seconds, value, Refresh(last.at, last.value))
 
-    def _seconds_in(self, step: int, gap: float, unchanged: float) -> float:
-        """The time between two readings leaves a choice, which the last rate settles if it has held."""
-        period = self.period
+    def _seconds_in(self, count: int, gap: float, unchanged: float) -> float:
+        """The time between two readings leaves a choice of periods, which the recent mean rate settles."""
+        period, steps = self.period, self._steps
+        was_silent = unchanged - gap >= _SILENT * period
+        waited = max(period * _SLACK, gap if was_silent else unchanged)
         fewest, most = max(1, math.floor(gap / period - _SLACK)), math.ceil(gap / period + _SLACK)
-        if self._rate > 0 and fewest <= (periods := round(step / self._rate / period)) <= most:
-            seconds = periods * period
-            lead = max(-period, self._lead + seconds - unchanged)
-            if abs(step / seconds / self._rate - 1) < _STEADY and lead <= period * (1 + _SLACK):
-                self._lead = lead
-                return seconds
-        self._lead = 0.0
-        waited = unchanged if unchanged - gap < _SILENT * period else gap
-        return min(most, max(fewest, round(waited / period))) * period
+        usual = period * sum(step.count for step in steps) / (sum(step.waited for step in steps) or 1)
+        if was_silent or count < 0 or (steps and not usual * fewest / _LEAP < count < usual * most * _LEAP):
+            steps.clear()  # this step is left out too, as it holds some of both rates
+            return max(fewest, min(most, round(waited / period))) * period
+        counts, waits = count + sum(s.count for s in steps), waited + sum(s.waited for s in steps)
+        unclaimed = waits - sum(step.seconds for step in steps)
+        # The counter's clock cannot gain more than a period on the host's.
+        most = min(most, math.ceil(unclaimed / period + _SLACK))
+        seconds = max(fewest, min(most, round(count / counts * waits / period))) * period
+        steps.append(_Step(count, waited, seconds))
+        return seconds

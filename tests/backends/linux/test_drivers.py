@@ -103,7 +103,7 @@ SAMPLES = {
             for n, queue in enumerate(["tx0", "tx1", None, "rx0", "rx1", None])
         }
         | {f"gve-mgmnt@pci:{BUS}": None},
-        "rx_completed_desc[1]: 7\nrx_dropped_pkt[1]: 5\nrx_queue_drop_cnt[1]: 2",
+        "rx_completed_desc[1]: 7\nrx_queue_drop_cnt[1]: 2",
     ),
     "virtio_net": Sample(
         split("virtio3-input.{}", "virtio3-output.{}", "virtio3-config"), f"{BY_QUEUE}\nrx_queue_1_drops: 2"

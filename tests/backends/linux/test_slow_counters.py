@@ -74,9 +74,18 @@ def test_a_steady_rate_reads_steady_at_any_interval_and_phase(interval):
         start = random.choice([0, random.random()])
         times = [100 + start + n * interval + random.uniform(-0.02, 0.02) for n in range(60)]
         rates = rates_seen(times, lambda at: int(at) * RATE)
-        assert min(rates) > 0 and set(rates[3:]) == {RATE}, seed
+        settled = 3 if interval < 2 else 8  # long intervals leave more choices
+        assert min(rates) > 0 and set(rates[settled:]) == {RATE}, seed
 
 
 def test_a_rate_that_doubles_is_not_taken_for_two_refreshes_for_long():
     rates = rates_seen([100.5 + n for n in range(10)], lambda at: (int(at) + max(0, int(at) - 104)) * RATE)
     assert rates[:4] == [RATE] * 4 and rates[5:] == [2 * RATE] * 4
+
+
+@pytest.mark.parametrize("begins", [104.1, 104.3, 104.5, 104.7, 104.9])
+def test_a_load_that_begins_reads_right_from_its_first_whole_second(begins):
+    def count(at):
+        return 20 * int(at) + round(max(0, int(at) - begins) * RATE)
+
+    assert set(rates_seen([100.5 + n for n in range(20)], count)[5:]) == {RATE + 20}
