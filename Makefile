@@ -4,14 +4,20 @@ BIN := .venv/bin
 READY := .venv/ready
 LAB := tests/lab/rig/lab
 PACKAGES := app backends core themes widgets
+# Many tests wait in real time, so each core gets two workers, and an idle one takes tests from a busy one.
+WORKERS ?= $(shell echo $$((2 * $$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN))))
+PARALLEL = $(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal
 
-.PHONY: run test test-install lint lab lab-brief lab-up lab-down bench screenshot
+.PHONY: run test test-skipped test-install lint lab lab-brief lab-up lab-down bench screenshot
 
 run: $(READY)
 	@$(BIN)/nictune '$(TARGET)'
 
 test: $(READY)
-	$(BIN)/pytest -n auto
+	$(PARALLEL)
+
+test-skipped: $(READY)
+	$(PARALLEL) --skipped
 
 test-install: $(READY)
 	$(BIN)/pytest -n 2 -m install tests/test_install.py

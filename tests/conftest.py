@@ -2,6 +2,12 @@ import pytest
 
 from tests.app.command import nictune  # noqa: F401 (a fixture)
 from tests.terminal import terminal  # noqa: F401 (a fixture)
+from tests.tools import (  # noqa: F401 (hooks)
+    pytest_addoption,
+    pytest_collection_modifyitems,
+    pytest_runtest_makereport,
+    pytest_terminal_summary,
+)
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,6 @@
 """OpenSSH's sshd on loopback, in namespaces of its own: what the rigs that need one have in common."""
 
 import os
-import shutil
 import socket
 import subprocess
 import time
@@ -10,24 +9,19 @@ from pathlib import Path
 
 import pytest
 
+from tests.tools import need
+
 SSHD = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nictune-sshd"
 _NAMESPACES = ("unshare", "--mount", "--pid", "--fork", "--kill-child")
 
 
 def require(*tools):
-    """Skip if this machine cannot run an sshd with these tools. In CI, fail."""
-    if reason := _missing(("ssh", "unshare", *tools)):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-
-
-def _missing(tools):
+    """Skip if this machine cannot run an sshd with these tools."""
     if not (SSHD / "usr/sbin/sshd").exists():
-        return "there is no sshd in the cache: run tests/fetch-sshd"
-    if lacking := [tool for tool in tools if not shutil.which(tool)]:
-        return f"not installed: {', '.join(lacking)}"
+        pytest.skip("there is no sshd in the cache: run tests/fetch-sshd")
+    need("ssh", "unshare", *tools)
     if subprocess.run([*_NAMESPACES, "true"], capture_output=True).returncode:
-        return "mount and PID namespaces take root"
-    return None
+        pytest.skip("mount and PID namespaces take root")
 
 
 def free_port():

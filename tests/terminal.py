@@ -2,13 +2,14 @@
 
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
+
+from tests.tools import need
 
 NICTUNE = str(Path(sys.executable).with_name("nictune"))
 
@@ -45,8 +46,7 @@ class Terminal:
 
 @pytest.fixture
 def terminal(tmp_path_factory):
-    if not shutil.which("tmux"):
-        pytest.skip("tmux is not installed")
+    need("tmux")
     terminal = Terminal(tmp_path_factory.mktemp("t") / "s")
     yield terminal
     terminal.tmux("kill-server")

@@ -1,10 +1,10 @@
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.terminal import NICTUNE
+from tests.tools import need
 
 PATH = f"{Path(NICTUNE).parent}:/usr/bin:/bin"
 
@@ -33,8 +33,8 @@ def test_bash_completes_commands_options_targets_and_files(terminal, home):
         terminal.wait_for(rf"\n:nictune {whole}\s+\$ ")
 
 
-@pytest.mark.skipif(not shutil.which("fish"), reason="fish is not installed")
 def test_fish(home):
+    need("fish")
     script = "nictune completion fish | source; complete -C 'nictune show demo:ro'"
     done = subprocess.run(
         ["fish", "-c", script], env={"PATH": PATH, "HOME": home}, capture_output=True, text=True

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.app.saved import SAMPLES
+from tests.tools import need
 
 
 def test_show_prints_topology_queues_and_settings(nictune):
@@ -109,6 +110,7 @@ def test_bad_input_is_explained_on_stderr(nictune, words, said):
 
 
 def test_an_unreachable_host_is_one_line(nictune):
+    need("ssh")
     Path("config").touch()
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

@@ -1,7 +1,6 @@
 """Batches through a shell: packed and plain, with GNU's programs and with BusyBox's."""
 
 import asyncio
-import os
 import shutil
 import subprocess
 
@@ -13,6 +12,7 @@ from nictune.backends.transports.files import look
 from nictune.backends.transports.reader import WORTH_IT
 from nictune.backends.transports.requests import Answers, Find, Read, Reply, Resolve
 from nictune.core.plan import Run
+from tests.tools import need
 
 COMMAND = Run(("sh", "-c", "printf 'out\\n\\377'; echo err >&2; exit 3"))
 
@@ -65,7 +65,8 @@ async def host(tmp_path):
     host = Host(tmp_path)
     yield host
     await host.batches.close()
-    await host.shell.close()
+    if host.shell:
+        await host.shell.close()
 
 
 @pytest.fixture
@@ -91,15 +92,11 @@ def requests(tmp_path):
 
 
 def gnu(*names):
-    if missing := [name for name in names if not shutil.which(name)]:
-        pytest.skip(f"not installed: {missing}")
-    return {name: shutil.which(name) for name in names}
+    return need(*names)
 
 
 def busybox(*names):
-    if not shutil.which("busybox"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("busybox is not installed")
-    return dict.fromkeys(names, shutil.which("busybox"))
+    return dict.fromkeys(names, need("busybox")["busybox"])
 
 
 @pytest.mark.parametrize("userland", [gnu, busybox])

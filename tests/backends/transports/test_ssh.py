@@ -12,6 +12,7 @@ from nictune.backends.transports.requests import Read
 from nictune.backends.transports.ssh import SshTransport
 from nictune.core.errors import ConnectionLost
 from tests.backends.processes import alive, until
+from tests.tools import need
 
 
 def new_key():
@@ -42,6 +43,7 @@ async def session(process):
 
 @pytest.fixture
 async def ssh(tmp_path, monkeypatch):
+    need("ssh")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
     host_key, user_key, connections, sessions = new_key(), new_key(), [], []

@@ -10,9 +10,11 @@ from nictune.app.ui.dialogs import Form, Question
 from tests.app.ui.driver import console
 from tests.backends.transports.login.server import PASSPHRASE, PASSWORD
 from tests.terminal import NICTUNE
+from tests.tools import need
 
 
 async def test_on_the_terminal_and_nothing_secret_in_the_log(user, server, terminal):
+    need("busybox")
     user.known.unlink()
     user.configure("ProxyCommand env TOKEN=hunter2 busybox nc %h %p")
     terminal.start(NICTUNE, "--debug", "show", "-F", user.config, "typist@db01", "--read-only")
