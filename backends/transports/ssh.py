@@ -1,8 +1,10 @@
 """A remote host over asyncssh. The host key is always checked."""
 
+import math
 import time
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
+from typing import NoReturn
 
 from ...core.errors import ConnectionLost, HostError
 from ..target import SshTarget
@@ -37,6 +39,7 @@ class SshTransport(PosixTransport):
         self._connection: asyncssh.SSHClientConnection | None = None
         self._closing = AsyncExitStack()
         self._refused: tuple[float, HostError] | None = None
+        self._has_worked = False
 
     async def connect(self) -> None:
         await self.close()
@@ -47,11 +50,18 @@ class SshTransport(PosixTransport):
             self._connection = await dial(self._route, self._credentials, self._closing)
         except ConnectionLost as error:
             remedy = f"Check that `{self._target.ssh_command(self._config)}` works."
-            raise ConnectionLost(error.cause, remedy) from None
+            self._fail(ConnectionLost(error.cause, remedy), 0)
         except HostError as error:
-            self._refused = time.monotonic() + _REFUSAL_STANDS_SECONDS, error
-            raise
+            self._fail(error, _REFUSAL_STANDS_SECONDS)
+        self._has_worked = True
         await super().connect()
+
+    def _fail(self, error: HostError, seconds: float) -> NoReturn:
+        """A proxy that has never worked is not tried again: each try may be a failed login that we miss."""
+        if self._route and self._route.proxied and not self._has_worked:
+            seconds = math.inf
+        self._refused = time.monotonic() + seconds, error
+        raise error from None
 
     async def _open_pipe(self, terminal: bool = False) -> Pipe:
         if self._connection is None:

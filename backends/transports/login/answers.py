@@ -11,6 +11,11 @@ _PASSWORD = re.compile(r"(.*'s |\w+ )?password( for .*)?:\s*", re.IGNORECASE)
 _NOT_LASTING = re.compile("one.time|otp|token|new|current|retype", re.IGNORECASE)
 
 
+def is_password(prompt: str) -> bool:
+    """True if the answer will hold for the next login too."""
+    return bool(_PASSWORD.fullmatch(prompt)) and not _NOT_LASTING.search(prompt)
+
+
 class Answers(asyncssh.SSHClient):
     """Each kind of question gets as many tries as ssh would give it, and none once the user declines."""
 
@@ -47,7 +52,7 @@ class Answers(asyncssh.SSHClient):
         answers = []
         for prompt, echo in prompts:
             question, self._notes = "\n".join([*self._notes, prompt.strip()]), []
-            if not echo and _PASSWORD.fullmatch(prompt) and not _NOT_LASTING.search(prompt):
+            if not echo and is_password(prompt):
                 answer = await self._password(question)
             else:
                 answer = self._given(await self._credentials.answer(self._route.login, question, not echo))

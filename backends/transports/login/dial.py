@@ -18,6 +18,7 @@ from .answers import Answers
 from .hostkeys import KnownKeys, known_keys, vouch_for
 from .keys import offered_keys
 from .library import CIPHERS, KEY_EXCHANGES, MACS, asyncssh
+from .proxy import Proxy
 from .route import Route
 
 CONNECT_SECONDS = 20
@@ -37,17 +38,21 @@ async def dial(route: Route, credentials: Credentials, closing: AsyncExitStack) 
     tunnel = await dial(route.via, credentials, closing) if route.via else None
     if route.on("batchmode"):
         credentials = Credentials()
-    connection = await closing.enter_async_context(await _log_in(route, credentials, tunnel))
+    connection = await closing.enter_async_context(await _log_in(route, credentials, tunnel, closing))
     # Without this, a command written during a cut stays in our kernel and runs when the link is back.
     if not tunnel and (sock := connection.get_extra_info("socket")):
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     return connection
 
 
-async def _log_in(route: Route, credentials: Credentials, tunnel: Connection | None) -> Connection:
+async def _log_in(
+    route: Route, credentials: Credentials, tunnel: Connection | None, closing: AsyncExitStack
+) -> Connection:
     _log.debug("logging in to %s port %d as %s", route.hostname, route.port, route.user)
     known, answers = known_keys(route, credentials), Answers(route, credentials)
     seconds = int(route.get("connecttimeout") or 0) or CONNECT_SECONDS
+    proxy = Proxy(route, credentials) if route.get("proxycommand") else None
+    of_proxy = await closing.enter_async_context(AsyncExitStack())
 
     async def attempt() -> Connection:
         async with offered_keys(route, credentials) as keys:
@@ -55,6 +60,7 @@ async def _log_in(route: Route, credentials: Credentials, tunnel: Connection | N
                 route.hostname,
                 route.port,
                 tunnel=tunnel,
+                sock=await proxy.start(of_proxy) if proxy else None,
                 config=None,
                 client_factory=lambda: answers,
                 client_keys=keys or None,
@@ -64,10 +70,13 @@ async def _log_in(route: Route, credentials: Credentials, tunnel: Connection | N
     try:
         return await _patiently(attempt(), seconds, credentials)
     except (OSError, ValueError, asyncssh.Error) as error:
+        await of_proxy.aclose()
+        if proxy and (refusal := proxy.refusal()):
+            raise refusal from None
         if not answers.strange_key:
-            raise _explain(error, route, answers, credentials, seconds) from None
+            raise _explain(error, route, answers, credentials, seconds, proxy) from None
     await vouch_for(answers.strange_key, route, known, credentials)
-    return await _log_in(route, credentials, tunnel)
+    return await _log_in(route, credentials, tunnel, closing)
 
 
 async def _patiently(job: Coroutine[Any, Any, Result], seconds: int, credentials: Credentials) -> Result:
@@ -81,10 +90,11 @@ async def _patiently(job: Coroutine[Any, Any, Result], seconds: int, credentials
         return task.result()
     finally:
         task.cancel()
+        await asyncio.wait([task])  # it must let go of a proxy's socket before that is closed
 
 
 def _options(route: Route, known: KnownKeys) -> dict[str, Any]:
-    proxy, source = route.get("proxycommand"), route.get("bindaddress")
+    source = route.get("bindaddress")
     patterns = route.options.get("sendenv", ())
     sent = {
         name: value for name, value in os.environ.items() if any(fnmatch.fnmatch(name, p) for p in patterns)
@@ -93,7 +103,6 @@ def _options(route: Route, known: KnownKeys) -> dict[str, Any]:
         "username": route.user,
         "family": _FAMILIES.get(route.get("addressfamily"), socket.AF_UNSPEC),
         "local_addr": (source, 0) if source else None,
-        "proxy_command": ["/bin/sh", "-c", f"exec {route.expand(proxy)}"] if proxy else None,
         "known_hosts": (known.keys, known.authorities, known.revoked),
         "host_key_alias": route.get("hostkeyalias") or None,
         "server_host_key_algs": known.algorithms(route),
@@ -127,7 +136,12 @@ def _shared(route: Route, option: str, supported: Sequence[str]) -> Sequence[str
 
 
 def _explain(
-    error: Exception, route: Route, answers: Answers, credentials: Credentials, seconds: int
+    error: Exception,
+    route: Route,
+    answers: Answers,
+    credentials: Credentials,
+    seconds: int,
+    proxy: Proxy | None,
 ) -> HostError:
     target = route.target
     if isinstance(error, asyncssh.HostKeyNotVerifiable):
@@ -146,12 +160,11 @@ def _explain(
         return HostError(cause, "Each key offered is one attempt; IdentitiesOnly offers fewer.")
     if isinstance(error, asyncssh.KeyExchangeFailed | ValueError):
         return HostError(f"Cannot log in to {target}: {reason(error)}.", "Compare with `ssh -v`.")
-    way = (
-        f" through {route.via.target}"
-        if route.via
-        else " by its ProxyCommand" * bool(route.get("proxycommand"))
-    )
     why = f"no answer within {seconds} s" if isinstance(error, TimeoutError) else reason(error)
+    if proxy:
+        said = f". It said: {proxy.last_words}" if proxy.last_words else ""
+        return ConnectionLost(f"Cannot reach {target} by its ProxyCommand: {why}{said}.")
+    way = f" through {route.via.target}" if route.via else ""
     return ConnectionLost(f"Cannot reach {target}{way}: {why}.")
 
 

@@ -50,6 +50,11 @@ class Route:
     def login(self) -> str:
         return f"{self.user}@{self.target.host}"
 
+    @property
+    def proxied(self) -> bool:
+        """True if a ProxyCommand is on the way."""
+        return self.via.proxied if self.via else bool(self.get("proxycommand"))
+
     def files(self, name: str) -> list[Path]:
         """Of an option that is repeated for each file."""
         return [self.path(value) for value in self.options.get(name, ()) if value != "none"]
