@@ -15,6 +15,7 @@ from ..core.plan import Run
 from .capture.transport import CaptureTransport
 from .demos import DemoStore
 from .linux.platform import Linux
+from .load.aiming import host_mtus, settle
 from .load.base import LoadRun
 from .platform import Platform
 from .sim.transport import SimTransport
@@ -45,10 +46,17 @@ class Connection:
     def capture(self) -> CaptureTransport | None:
         return self.transport if isinstance(self.transport, CaptureTransport) else None
 
+    async def settled(self, spec: LoadSpec, host: Host) -> LoadSpec:
+        """The load with its names resolved and its size fixed, so that every run of a plan is alike."""
+        if spec.passive or isinstance(self.transport, SimTransport):
+            return spec.sized(host_mtus(spec, host))
+        self.transport.require_writable()
+        return await settle(spec, host, self.transport, self._reach_client)
+
     def load_run(self, spec: LoadSpec, host: Host) -> LoadRun:
         self.transport.require_writable()
         if isinstance(self.transport, SimTransport):
-            return self.transport.load_run(spec)
+            return self.transport.load_run(spec.sized(host_mtus(spec, host)))
         from .load.run import ToolRun
 
         return ToolRun(spec, host, self.transport, self._reach_client, self.clock)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .errors import InputError
 
@@ -18,8 +19,11 @@ MAX_STREAMS = 1000  # per client and direction
 MAX_CLIENTS = 64
 MAX_SECONDS = 86_400
 MAX_SIZE = 16 << 20
+ETHERNET_MTU = 1500
 SATURATED = 90  # percent of a client's CPU
 
+_SMALL_MESSAGE, _LARGE_MESSAGE = 200, 128 << 10
+_UDP_HEADERS, _UDP6_HEADERS = 28, 48
 _IPERF3_STREAMS = 128  # the most that one iperf3 runs
 _DATAGRAM_SIZES = {NETPERF: range(1, 65_508), IPERF3: range(16, 65_508)}
 
@@ -33,6 +37,7 @@ class Client(Struct, frozen=True, omit_defaults=True):
     reply: int | None = None
     address: str | None = None
     port: int | None = None
+    listen: str | None = None
 
 
 class Leg(Struct, frozen=True):
@@ -45,6 +50,7 @@ class Leg(Struct, frozen=True):
     address: str
     port: int
     outward: bool  # the host sends
+    listen: str  # the server's address
 
 
 class LoadSpec(Struct, frozen=True):
@@ -52,7 +58,7 @@ class LoadSpec(Struct, frozen=True):
     clients: tuple[Client, ...] = ()
     tool: str = NETPERF
     test: str = "TCP_RR"
-    size: int = 200
+    size: int | None = None  # if not the usual one for the test
     seconds: int = 10  # of the measured window
     port: int = DEFAULT_PORT
     warmup: int = DEFAULT_WARMUP
@@ -60,6 +66,7 @@ class LoadSpec(Struct, frozen=True):
     reply: int | None = None  # bytes in a response, if not `size`
     rate: int | None = None  # messages a second, of all streams together
     bind: bool = False  # servers run on the node of their NIC
+    listen: str | None = None  # the host's own address, if NAT makes that another than `address`
 
     @property
     def passive(self) -> bool:
@@ -73,6 +80,25 @@ class LoadSpec(Struct, frozen=True):
     @property
     def unit(self) -> str:
         return "trans/s" if self.transactional else "Mbit/s"
+
+    @property
+    def fills_packets(self) -> bool:
+        """True if its size is yet to follow from an MTU."""
+        return self.size is None and self.test == "UDP_STREAM" and not self.rate
+
+    def message_size(self, mtu: int = ETHERNET_MTU) -> int:
+        """Streams get messages that measure the network, and not the client's system calls.
+
+        A rate counts messages, so large ones would multiply the bytes that it stands for.
+        """
+        if self.fills_packets:
+            ipv6 = any(":" in (client.address or self.address) for client in self.clients)
+            return min(mtu - (_UDP6_HEADERS if ipv6 else _UDP_HEADERS), _DATAGRAM_SIZES[NETPERF][-1])
+        return self.size or (_SMALL_MESSAGE if self.transactional or self.rate else _LARGE_MESSAGE)
+
+    def sized(self, mtus: Iterable[int]) -> "LoadSpec":
+        """With its size written out, as a result records it. A datagram fits the smallest of the MTUs."""
+        return replace(self, size=self.message_size(min(mtus, default=ETHERNET_MTU)))
 
     @property
     def streams(self) -> int:
@@ -90,16 +116,16 @@ class LoadSpec(Struct, frozen=True):
         # An iperf3 server takes one test at a time, so each leg needs a port of its own.
         most, step = (_IPERF3_STREAMS, 1) if self.tool == IPERF3 else (MAX_STREAMS, 0)
         taken = Counter[int | None]()  # by the port that a client asks for
+        usual = self.message_size()
         for position, client in enumerate(self.clients):
-            size, address = client.size or self.size, client.address or self.address
-            reply = client.reply or self.reply or size
+            size, address = client.size or usual, client.address or self.address
+            reply, listen = client.reply or self.reply or size, client.listen or self.listen or address
             for outward in ways:
                 for begun in range(0, client.streams, most):
                     port = (client.port or self.port) + step * taken[client.port]
                     taken[client.port] += 1
-                    yield Leg(
-                        position, min(most, client.streams - begun), size, reply, address, port, outward
-                    )
+                    streams = min(most, client.streams - begun)
+                    yield Leg(position, streams, size, reply, address, port, outward, listen)
 
     def describe(self) -> str:
         if self.passive:
@@ -107,7 +133,9 @@ class LoadSpec(Struct, frozen=True):
         way = {"send": " from the host", "both": " both ways"}.get(self.direction, "")
         pace = f" at {self.rate}/s" if self.rate else ""
         clients = ", ".join(f"{client.host} x{client.streams}" for client in self.clients)
-        return f"{self.tool} {self.test}{way}, {self.size} B{pace}, {self.seconds} s, from {clients}"
+        return (
+            f"{self.tool} {self.test}{way}, {self.message_size()} B{pace}, {self.seconds} s, from {clients}"
+        )
 
     def checked(self) -> "LoadSpec":
         """Itself, unless its fields contradict each other."""

@@ -77,9 +77,10 @@ _RULES: dict[str, Callable[[str], Any]] = {
     "bind": lambda text: _choice(("true", "false", "yes", "no"))(text) in ("true", "yes"),
     "seconds": parse_seconds,
     "address": _address,
+    "listen": _address,
     "port": _number(1024, 65535),
 }
-_CLIENT_OPTIONS = ("size", "reply", "address", "port")
+_CLIENT_OPTIONS = ("size", "reply", "address", "port", "listen")
 _CLIENT_RULES: dict[str, Callable[[str], Any]] = {
     "host": _host,
     "streams": _number(1, load.MAX_STREAMS),

@@ -1,17 +1,14 @@
 """One client's side of a load."""
 
-from collections.abc import Awaitable, Callable
-
 from ...core.clock import Clock
 from ...core.errors import HostError
 from ...core.load import ClientResult, LoadSpec, Window
 from ...core.text import printable
 from ..transports.base import Stream, Transport
 from . import scripts, vitals
+from .aiming import Connect
 from .tool import Tool
 from .waiting import first_said, until
-
-Connect = Callable[[str], Awaitable[Transport]]
 
 START_SECONDS = 300  # hundreds of streams can start minutes apart
 _PROBE_SECONDS = 20  # for each path

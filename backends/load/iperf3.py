@@ -25,8 +25,8 @@ class Iperf3:
     def __init__(self, spec: LoadSpec) -> None:
         self._spec = spec
 
-    def server(self, port: int, listen_on: str | None) -> list[str]:
-        return ["iperf3", "-s", "-p", str(port), *_REPORTING, *(["-B", listen_on] if listen_on else [])]
+    def server(self, port: int, address: str) -> list[str]:
+        return ["-s", "-p", str(port), *_REPORTING, "-B", address]
 
     def probe(self, leg: Leg) -> list[str]:
         return ["iperf3", "-c", leg.address, "-p", str(leg.port), "-n", "1", "-l", "1", "-i", "0.1"]

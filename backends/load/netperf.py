@@ -3,6 +3,7 @@
 Its streams are given more time than they need. SIGALRM, netperf's own timer, then ends them together.
 """
 
+import secrets
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -32,17 +33,34 @@ class Netperf:
 
     def __init__(self, spec: LoadSpec) -> None:
         self._spec = spec
+        self._passphrase = ["-Z", secrets.token_hex(16)]
 
-    def server(self, port: int, listen_on: str | None) -> list[str]:
-        return ["netserver", "-D", "-N", "-p", str(port), *(["-L", listen_on] if listen_on else [])]
+    def server(self, port: int, address: str) -> list[str]:
+        # With -N it writes no debug file, for which it would need root.
+        return ["-D", "-N", "-p", str(port), "-L", address, *self._passphrase]
 
     def probe(self, leg: Leg) -> list[str]:
-        return [*self._head(leg), "-t", "TCP_RR", "-l", "-1"]
+        return [*self._head(leg), "-t", "TCP_RR", "-l", "-1", "--", *self._data_address(leg)]
+
+    def _data_address(self, leg: Leg) -> list[str]:
+        """It binds the server's data sockets too. The client aims at the same address, which NAT forbids."""
+        return ["-H", leg.address] if leg.listen == leg.address else []
 
     def _head(self, leg: Leg) -> list[str]:
         # A negative interval makes it look at the clock at every step, so that a slow stream reports too.
         interval = "-1" if self._spec.streams > _MANY_STREAMS else "-0.5"
-        return ["netperf", "-H", leg.address, "-p", str(leg.port), "-P", "0", "-D", interval]
+        return [
+            "netperf",
+            "-H",
+            leg.address,
+            "-p",
+            str(leg.port),
+            "-P",
+            "0",
+            "-D",
+            interval,
+            *self._passphrase,
+        ]
 
     def command(self, leg: Leg, most_seconds: int) -> list[str]:
         test = self._spec.test
@@ -54,7 +72,8 @@ class Netperf:
         else:  # after the comma, -m sizes what the server sends
             test = "TCP_MAERTS" if leg.outward else "TCP_STREAM"
             timing, options = ["-f", "m"], ["-m", f"{',' * leg.outward}{leg.size}"]
-        return [*self._head(leg), "-t", test, "-l", str(most_seconds), *timing, "--", *options, "-o", _FIELDS]
+        options += [*self._data_address(leg), "-o", _FIELDS]
+        return [*self._head(leg), "-t", test, "-l", str(most_seconds), *timing, "--", *options]
 
     def launch(self, leg: Leg, most_seconds: int) -> str:
         return scripts.copies(leg.streams, self.command(leg, most_seconds))

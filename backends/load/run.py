@@ -1,19 +1,18 @@
 """One run of a load tool: servers on the host, and streams from each client."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
 
 from ...core.clock import Clock
-from ...core.errors import HostError, NictuneError
 from ...core.host import Host
 from ...core.load import IPERF3, LoadResult, LoadSpec, LoadState, Window
 from ..transports.base import Transport
-from .client import START_SECONDS, Connect, LoadClient
+from .aiming import Connect, settle
+from .client import START_SECONDS, LoadClient
 from .iperf3 import Iperf3
 from .netperf import Netperf
 from .server import Servers
 from .tool import Tool
-from .waiting import until
+from .waiting import raise_all, troubles, until
 
 _REPORT_SECONDS = 20  # without a new report, after which the rest count as lost
 _CLIENTS_FIRST_SECONDS = 0.5
@@ -24,27 +23,32 @@ class ToolRun:
     def __init__(
         self, spec: LoadSpec, host: Host, transport: Transport, connect: Connect, clock: Clock
     ) -> None:
-        tool: Tool = Iperf3(spec) if spec.tool == IPERF3 else Netperf(spec)
-        self._spec, self._transport, self._connect, self._clock = spec, transport, connect, clock
+        self._host, self._transport, self._connect, self._clock = host, transport, connect, clock
         self._most_seconds = START_SECONDS + spec.warmup + spec.seconds + _SPARE_SECONDS
-        self._clients = [LoadClient(spec, position, tool, clock) for position in range(len(spec.clients))]
-        self._servers = Servers(spec, tool, host, self._hear_server)
         self._ended: LoadState | None = None
+        self._prepare(spec)
+
+    def _prepare(self, spec: LoadSpec) -> None:
+        tool: Tool = Iperf3(spec) if spec.tool == IPERF3 else Netperf(spec)
+        self._spec = spec
+        self._clients = [LoadClient(spec, n, tool, self._clock) for n in range(len(spec.clients))]
+        self._servers = Servers(tool, self._host, self._hear_server)
 
     def _hear_server(self, port: int, line: str) -> None:
         for client in self._clients:
             client.tally.hear_server(port, line, self._clock.now())
 
     async def check(self) -> None:
-        starting = self._servers.start(self._transport, self._most_seconds + _SPARE_SECONDS)
-        no_server, *unreached = await _troubles([starting, *(c.reach(self._connect) for c in self._clients)])
-        unfit = await _troubles(client.probe(with_paths=not no_server) for client in self._clients)
+        self._prepare(await settle(self._spec, self._host, self._transport, self._connect))
+        starting = self._servers.start(self._spec, self._transport, self._most_seconds + _SPARE_SECONDS)
+        no_server, *unreached = await troubles([starting, *(c.reach(self._connect) for c in self._clients)])
+        unfit = await troubles(client.probe(with_paths=not no_server) for client in self._clients)
         self._servers.require_running()  # it would be why no client gets through
-        _raise([no_server, *unreached, *unfit])
+        raise_all([no_server, *unreached, *unfit])
 
     async def start(self) -> None:
         await self.check()
-        _raise(await _troubles(client.launch(self._most_seconds) for client in self._clients))
+        raise_all(await troubles(client.launch(self._most_seconds) for client in self._clients))
 
     def result(self, window: Window | None = None) -> LoadResult:
         clients = tuple(client.result(window) for client in self._clients)
@@ -74,19 +78,3 @@ class ToolRun:
     async def stop(self) -> None:
         self._ended = self._ended or LoadState.STOPPED
         await asyncio.gather(self._servers.close(), *(client.close() for client in self._clients))
-
-
-async def _troubles(jobs: Iterable[Awaitable[None]]) -> list[NictuneError | None]:
-    """Let every job end, so that one error can name all that failed."""
-    troubles = []
-    for error in await asyncio.gather(*jobs, return_exceptions=True):
-        if error and not isinstance(error, NictuneError):
-            raise error
-        troubles.append(error if isinstance(error, NictuneError) else None)
-    return troubles
-
-
-def _raise(troubles: Iterable[NictuneError | None]) -> None:
-    if errors := list(filter(None, troubles)):
-        remedies = dict.fromkeys(error.remedy for error in errors if error.remedy)
-        raise HostError(" ".join(dict.fromkeys(error.cause for error in errors)), " ".join(remedies))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ...core.cpulist import format_list
 from ...core.host import Host
-from . import vitals
+from . import account, vitals
 
 MISSING, FAILED, READY, ALIVE = "nictune: missing", "nictune: failed", "nictune: ready", "nictune: alive"
 UNBOUND = "nictune: unbound"
@@ -27,20 +27,19 @@ def unlabelled(line: str) -> tuple[int | None, str]:
     return (int(port), rest) if bar and port.isdecimal() and len(port) <= 5 else (None, line)
 
 
-def bound(host: Host, node: int, argv: Sequence[str]) -> tuple[str, str]:
-    """Lines that find a way to bind, and the command that then runs on a node."""
+def binding(host: Host, node: int) -> str:
+    """Lines that set `$bind` to the words with which a command runs on a node."""
     cpus = format_list(cpu.id for cpu in host.topology.on_node(node))
-    finding = f"""
+    return f"""
         if numactl --cpunodebind={node} --preferred={node} true 2>/dev/null
         then bind='numactl --cpunodebind={node} --preferred={node}'
         elif taskset -c {cpus} true 2>/dev/null; then bind='taskset -c {cpus}'
         elif execrset -c {cpus} -e true 2>/dev/null; then bind='execrset -c {cpus} -e'
         else echo '{UNBOUND}'; exit; fi"""
-    return finding, f"$bind {shlex.join(argv)}"
 
 
 def servers(program: str, starts: Iterable[str]) -> str:
-    return "\n".join([_require(program), *starts, f"echo '{READY}'; wait"])
+    return "\n".join([_require(program), account.prepare(program), *starts, f"echo '{READY}'; wait"])
 
 
 def probe(program: str, commands: Iterable[Sequence[str]]) -> str:

@@ -49,7 +49,8 @@ class Tool(Protocol):
     end_clients: str  # lines of sh that make the streams report, if they need telling
     end_servers: str
 
-    def server(self, port: int, listen_on: str | None) -> list[str]: ...
+    def server(self, port: int, address: str) -> list[str]:
+        """The arguments of its server program."""
 
     def probe(self, leg: Leg) -> list[str]: ...
 

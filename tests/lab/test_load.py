@@ -1,6 +1,7 @@
 """Loads from the clients: they measure, and however they end they leave nothing running."""
 
 import json
+import re
 import signal
 import subprocess
 from bisect import bisect
@@ -93,6 +94,84 @@ def test_a_load_that_cannot_start_says_why(hosts, guest, recording, tmp_path, hi
     (said,) = nictune("snapshot", *recording(**load), status=1).stderr.splitlines()
     assert said.count(message) == 1
     assert not (tmp_path / "snapshot.json").exists()
+    assert_nothing_remains(hosts)
+
+
+def servers_on(guest):
+    """By ss and ps: the addresses at which load servers wait for anyone, and the users that they run as."""
+    sockets, _, users = guest.sh(
+        "ss -Hltunp | grep -E 'netserver|iperf3'; echo ==; ps -o user=,ruser=,group= -C netserver,iperf3",
+        False,
+    ).partition("==")
+    return {line.split()[4].rpartition(":")[0] for line in sockets.splitlines()}, set(users.split())
+
+
+@pytest.fixture
+def named(clients):
+    """Only the clients know the guest as db01.test. Their /etc/hosts is a view of this file."""
+    for client in clients:
+        client.sh("echo 198.18.2.2 db01.test >> /run/hosts")
+    yield
+    for client in clients:
+        client.sh('kept=$(grep -v db01.test /run/hosts); echo "$kept" > /run/hosts')
+
+
+@pytest.mark.parametrize(
+    ("tool", "test", "address"),
+    [
+        pytest.param("netperf", "TCP_CRR", "db01.test", marks=pytest.mark.brief),
+        pytest.param("iperf3", "TCP_STREAM", "198.18.2.2", marks=pytest.mark.brief),
+        ("netperf", "UDP_RR", "198.18.2.2"),
+        ("iperf3", "UDP_STREAM", "db01.test"),
+    ],
+)
+def test_a_server_is_unprivileged_on_one_address_and_ends_with_nictune(
+    hosts, named, recording, tool, test, address
+):
+    guest, client, _ = hosts
+    pace = {"rate": 100} if tool == "iperf3" else {}
+    with started(
+        "snapshot", *recording(tool=tool, test=test, address=address, seconds=120, **pace)
+    ) as process:
+        wait_for(lambda: client.sh("cat /tmp/nictune.*/ours", False) or process.poll(), "the streams")
+        assert process.poll() is None, process.stdout.read()
+        assert servers_on(guest) == ({"198.18.2.2"}, {"nobody", "nogroup"})
+        if tool == "netperf":
+            (passphrase,) = set(re.findall(r"-Z (\w+)", guest.sh("ps -o args= -C netserver")))
+            attempt = "netperf -H 198.18.2.2 -p 12866 -t TCP_RR -l -1 {} >/dev/null 2>&1; echo $?"
+            statuses = [client.sh(attempt.format(z), False) for z in ("", "-Z wrong", f"-Z {passphrase}")]
+            assert [status == "0" for status in statuses] == [False, False, True]
+    assert_nothing_remains(hosts)
+    assert guest.sh("stat -c %a /dev/null") == "666"  # netserver sets the mode of its debug file
+
+
+def test_a_name_loads_only_its_port_and_a_datagram_fills_the_mtu(hosts, named, recording, tmp_path):
+    done = nictune("snapshot", "--debug", *recording(test="UDP_STREAM", address="db01.test"))
+    assert " s on eth2:" in done.stdout
+    assert json.loads((tmp_path / "snapshot.json").read_text())["load"]["spec"]["size"] == 1472
+    kept = (tmp_path / "xdg-state/nictune/debug.log").read_text() + (tmp_path / "snapshot.json").read_text()
+    assert "-Z" not in kept
+
+
+def test_behind_nat_a_server_listens_where_it_faces_the_clients(hosts, guest, recording):
+    """The guest's tc turns 198.18.2.99 into its own address, and back."""
+    guest.afterwards("tc qdisc del dev eth2 clsact")
+    mac = guest.sh("""
+        tc qdisc add dev eth2 clsact
+        tc filter add dev eth2 ingress protocol ip matchall action nat ingress 198.18.2.99 198.18.2.2
+        tc filter add dev eth2 egress protocol ip matchall action nat egress 198.18.2.2 198.18.2.99
+        cat /sys/class/net/eth2/address""")
+    client = hosts[1]
+    client.sh(f"ip neigh replace 198.18.2.99 lladdr {mac} dev eth0")
+    try:
+        with started("snapshot", *recording(["client1"], address="198.18.2.99", seconds=6)) as process:
+            wait_for(lambda: netperfs_of("client1") == 2 or process.poll(), "the streams")
+            seen = guest.sh("ss -Hltn sport = :12866").split()
+            said = process.communicate(timeout=60)[0]
+    finally:
+        client.sh("ip neigh del 198.18.2.99 dev eth0")
+    assert process.returncode == 0 and " s on eth2:" in said, said
+    assert seen[3::5] == ["198.18.2.2:12866"]
     assert_nothing_remains(hosts)
 
 

@@ -32,21 +32,22 @@ _REMARKS = {
     "tool": "none runs no load: trials and sweeps then measure the traffic that is there.",
     "test": "RR tests trade small packets, and need netperf. STREAM tests move bulk.",
     "direction": "What the host does in a STREAM test. both runs the streams once each way.",
-    "size": "Bytes in each request, or in each write.",
+    "size": "Bytes in each request, or in each write. Left empty, it follows the test.",
     "reply": "Bytes in each response, if not the same as size.",
     "rate": "Messages a second of all streams together, as in 700k. Only iperf3 can pace.",
     "seconds": "The length of the measured window.",
     "warmup": "Seconds between the start of the last stream and the window.",
     "bind": "yes runs the servers on the node of their NIC.",
     "address": "Where the clients reach this host.",
+    "listen": "Behind NAT, this host's own address. Left empty, it is the one that faces the clients.",
     "port": "nictune starts its own server there, and stops it.",
-    "clients": "ssh hosts and their streams, each with size=, reply=, address= or port= if it differs.",
+    "clients": "ssh hosts and their streams, each with size=, reply=, address=, port= or listen= if need be.",
 }
 _LINES = (
     ("tool", "test", "direction"),
     ("size", "reply", "rate"),
     ("seconds", "warmup", "bind"),
-    ("address", "port"),
+    ("address", "port", "listen"),
 )
 _CHOICES = {"tool": TOOLS, "test": TESTS, "direction": DIRECTIONS, "bind": ("no", "yes")}
 _FILE = "load.yaml"
@@ -105,11 +106,20 @@ class LoadPane(Pane):
             yield Static(id="load-result")
 
     def on_mount(self) -> None:
+        self._show_usual_size()
         if spec := own_load(self.desk.session.transport):
             self.fill(spec)
 
     def on_descendant_focus(self, event: DescendantFocus) -> None:
         self.query_one("#remark", Static).update(_REMARKS.get(event.widget.id or "", ""))
+
+    @on(Select.Changed, "#test")
+    @on(Input.Changed, "#rate")
+    def _show_usual_size(self) -> None:
+        values = self._values()
+        usual = LoadSpec(test=values["test"], rate=1 if values["rate"].strip() else None)
+        size = "fits the MTU" if usual.fills_packets else str(usual.message_size())
+        self.query_one("#size", Input).placeholder = size
 
     def enter(self) -> None:
         self._suggest_address()

@@ -6,7 +6,7 @@ from tests.sshd import require
 
 @pytest.fixture(scope="session")
 def running_host(tmp_path_factory):
-    require("ksh93", "mawk", "ps")
+    require("ksh93", "mawk", "perl", "ps")
     host = StandIn(tmp_path_factory.mktemp("aix"))
     with host.serving():
         yield host

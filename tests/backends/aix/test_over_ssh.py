@@ -234,7 +234,14 @@ def test_a_snapshot_under_load_with_aix_as_host_and_client(aix, on_aix, nictune)
     aix.write("bound/31001", 4)
     load = {"address": "198.18.1.2", "seconds": 2, "clients": [{"host": "aix", "streams": 3}]}
     Path("load.yaml").write_text(json.dumps(load))
-    on_aix("snapshot -o loaded.json --load load.yaml")
+    refused = on_aix("snapshot -o loaded.json --load load.yaml", status=1)
+    assert "no way to start it as nobody" in refused.err and not aix.ran("netserver")
+    (perl := aix.root / "usr/bin/perl").symlink_to("/opt/real/perl")
+    try:
+        on_aix("snapshot -o loaded.json --load load.yaml")
+    finally:
+        perl.unlink()
+    assert aix.ran("netserver")
     snapshot = load_snapshot(Path("loaded.json"))
     frame = snapshot.frames[-1]
     assert (snapshot.load.state, snapshot.load.problems) == ("finished", ())

@@ -1,7 +1,7 @@
 """The tools' command lines, and what is made of their output."""
 
+import re
 import shlex
-import shutil
 import subprocess
 
 import pytest
@@ -15,6 +15,7 @@ from nictune.backends.load.timeline import Timeline
 from nictune.backends.load.vitals import PREFIX, SCRIPT, Vitals
 from nictune.core.load import Client, ClientResult, Latency, LoadResult, LoadSpec, LoadState, Window
 from tests.backends.processes import stand_ins
+from tests.tools import need
 
 SPEC = LoadSpec("192.0.2.1", (Client("one", 2),))
 IPERF = replace(SPEC, tool="iperf3", test="UDP_STREAM")
@@ -25,15 +26,17 @@ IPERF = replace(SPEC, tool="iperf3", test="UDP_STREAM")
     [
         ({"reply": 900}, "-t TCP_RR -l 99 -j -- -r 200,900"),
         ({"test": "UDP_RR"}, "-t UDP_RR -l 99 -j -- -r 200,200 -e 1"),
-        ({"test": "TCP_STREAM"}, "-t TCP_STREAM -l 99 -f m -- -m 200"),
-        ({"test": "TCP_STREAM", "direction": "send"}, "-t TCP_MAERTS -l 99 -f m -- -m ,200"),
-        ({"test": "UDP_STREAM"}, "-t UDP_STREAM -l 99 -f m -- -m 200 -R 1"),
+        ({"test": "TCP_STREAM"}, "-t TCP_STREAM -l 99 -f m -- -m 131072"),
+        ({"test": "TCP_STREAM", "direction": "send"}, "-t TCP_MAERTS -l 99 -f m -- -m ,131072"),
+        ({"test": "UDP_STREAM"}, "-t UDP_STREAM -l 99 -f m -- -m 1472 -R 1"),
     ],
 )
 def test_netperf_command_lines(fields, middle):
     spec = replace(SPEC, **fields)
     line = shlex.join(Netperf(spec).command(spec.legs()[0], 99))
-    assert line.startswith(f"netperf -H 192.0.2.1 -p 12866 -P 0 -D -0.5 {middle} -o THROUGHPUT,")
+    assert re.match(
+        rf"netperf -H 192.0.2.1 -p 12866 -P 0 -D -0.5 -Z \w{{32}} {middle} -H 192.0.2.1 -o ", line
+    )
 
 
 def test_iperf3_gets_a_port_for_each_leg_and_its_share_of_the_rate():
@@ -137,8 +140,9 @@ def test_one_stream_can_saturate_a_client_with_idle_cpus():
     assert [caution.split(",")[0] for caution in result.cautions] == ["one is saturated"]
 
 
-@pytest.mark.parametrize("shell", list(filter(shutil.which, ["sh", "ksh"])))
+@pytest.mark.parametrize("shell", ["sh", "ksh"])
 def test_vitals_without_proc_come_from_tools_in_the_layout_of_aix(shell, tmp_path, monkeypatch):
+    need(shell)
     vmstat = """System configuration: lcpu=8 mem=4096MB ent=0.50
         r  b   avm   fre  re  pi  po  fr   sr  cy  in   sy  cs us sy id wa    pc    ec
         1  0 41000 52000   0   0   0   0    0   0  12  300 190  1  1 98  0  0.01   2.0

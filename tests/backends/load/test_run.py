@@ -2,9 +2,13 @@
 
 import asyncio
 import os
+import re
 import shlex
 import signal
+import tempfile
+from pathlib import Path
 
+import psutil
 import pytest
 from msgspec.structs import replace
 
@@ -15,6 +19,7 @@ from nictune.core.errors import HostError
 from nictune.core.load import Client, LoadSpec, LoadState
 from tests.backends.processes import alive, stand_ins, until
 from tests.core.builders import host_of
+from tests.tools import need
 
 SPEC = LoadSpec("127.0.0.1", (Client("one", 3), Client("two", 2)))
 STREAM = """
@@ -30,15 +35,24 @@ async def connect(name):
 
 
 @pytest.fixture
-async def load(tmp_path, monkeypatch):
+def public():
+    """A folder that a server can use once it has left root, as it cannot pytest's own."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        yield Path(folder)
+
+
+@pytest.fixture
+async def load(public, monkeypatch):
     """A run, and the pids of its streams and servers that are alive."""
-    pids, runs = tmp_path / "pids", []
+    pids, runs = public / "pids", []
     pids.touch()
+    pids.chmod(0o666)
     note = f"echo $$ >> {shlex.quote(str(pids))}"
 
     def prepare(stream=STREAM, server="exec sleep 60", probe="exit", spec=SPEC, reach=connect):
-        client = f'case "$*" in *"-l -1") {probe};; esac; {note}; {stream}'
-        stand_ins(monkeypatch, tmp_path / "bin", netperf=client, netserver=f"{note}; {server}")
+        client = f'case "$*" in *"-l -1 "*) {probe};; esac; {note}; {stream}'
+        stand_ins(monkeypatch, public / "bin", netperf=client, netserver=f"{note}; {server}")
         runs.append(ToolRun(spec, host_of(), LocalTransport(read_only=False), reach, RealClock()))
         return runs[-1], lambda: list(filter(alive, pids.read_text().split()))
 
@@ -53,7 +67,7 @@ async def flowing(run):
 
 
 async def test_a_run_adds_up_its_clients_and_the_address_stays_text(load):
-    address = "a' $(b) #"
+    address = "::1%a' $(b) #"
     run, running = load(
         f'[ "$2" = {shlex.quote(address)} ] || exit; {STREAM}', spec=replace(SPEC, address=address)
     )
@@ -114,3 +128,63 @@ async def test_one_error_names_every_client_that_is_not_ready(load, tmp_path, mo
         == "Cannot reach nowhere. two cannot reach netserver at 127.0.0.2 port 12866: no route."
     )
     assert "Check the name." in error.value.remedy and "firewall" in error.value.remedy
+
+
+WAYS_OUT_OF_ROOT = ("setpriv", "chroot", "perl", "start-stop-daemon")
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="leaving root takes root")
+
+
+def leave_only(monkeypatch, folder, **ways):
+    """The programs that are not given fail."""
+    stand_ins(monkeypatch, folder / "ways", **dict.fromkeys((*WAYS_OUT_OF_ROOT, "su"), "exit 1") | ways)
+
+
+@as_root
+@pytest.mark.parametrize("way", WAYS_OUT_OF_ROOT)
+async def test_the_server_is_not_root_and_still_ends_with_its_stream(load, public, monkeypatch, way):
+    real = f"{need('busybox')['busybox']} {way}" if way == "start-stop-daemon" else need(way)[way]
+    leave_only(monkeypatch, public, **{way: f'exec {real} "$@"'})
+    run, running = load()
+    await run.check()
+    await until(running)
+    server = psutil.Process(int(*running()))
+    assert 0 not in (*server.uids(), *server.gids()) and server.cwd() == "/"
+    assert "0" not in re.search("Groups:(.*)", Path(f"/proc/{server.pid}/status").read_text())[1].split()
+    await run.stop()
+    await until(lambda: not running())
+
+
+@as_root
+@pytest.mark.parametrize(
+    "ways",
+    [{}, {"su": 'exec /bin/sh -c "$5"'}, {"setpriv": 'PATH=/usr/bin:/bin; exec setsid -fw setpriv "$@"'}],
+    ids=["none", "one that stays root", "one that leaves the lease"],
+)
+async def test_without_a_safe_way_out_of_root_no_server_starts(load, public, monkeypatch, ways):
+    need("setpriv", "setsid")
+    leave_only(monkeypatch, public, **ways)
+    run, running = load()
+    with pytest.raises(HostError, match="netserver must not run as root, and db01 has no way to start it"):
+        await run.check()
+    assert not running()
+
+
+@as_root
+async def test_a_server_that_only_root_may_run_is_named(load, public):
+    run, _ = load()
+    (public / "bin/netserver").chmod(0o700)
+    with pytest.raises(HostError, match="the user nobody may not run it on db01"):
+        await run.check()
+
+
+async def test_each_run_has_a_passphrase_of_its_own_at_both_ends(load, public):
+    said = public / "said"
+    said.touch()
+    said.chmod(0o666)
+    note = f'echo "$@" >> {said}'
+    for count in (3, 6):
+        run, _ = load(server=f"{note}; exec sleep 60", probe=f"{note}; exit")
+        await run.check()
+        await until(lambda count=count: said.read_text().count("\n") == count)
+    phrases = re.findall(r"-Z (\w{32})", said.read_text())
+    assert phrases == [phrases[0]] * 3 + [phrases[3]] * 3 and phrases[0] != phrases[3]
