@@ -4,6 +4,7 @@ Its streams are given more time than they need. SIGALRM, netperf's own timer, th
 """
 
 import secrets
+import shlex
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -18,6 +19,7 @@ _NO_INTERIM = "Demo Mode not configured"
 _CHATTER = ("enable_enobufs", _NO_INTERIM, "--enable-demo", "catcher:")
 _BLIND_START_SECONDS = 3
 _MANY_STREAMS = 50
+_PORTS = 65_536
 _ESTIMATED = "This netperf was built without interim results, so its rate is a sum of whole-life means."
 _DILUTED = "The streams ran far longer than the window, and latency and loss cover all of that time."
 
@@ -76,7 +78,16 @@ class Netperf:
         return [*self._head(leg), "-t", test, "-l", str(most_seconds), *timing, "--", *options]
 
     def launch(self, leg: Leg, most_seconds: int) -> str:
-        return scripts.copies(leg.streams, self.command(leg, most_seconds))
+        command = shlex.join(self.command(leg, most_seconds))
+        return scripts.copies(leg.streams, command + self._data_port(leg))
+
+    def _data_port(self, leg: Leg) -> str:
+        """netserver binds a TCP data socket only if it is given a port. If that is taken, it picks one."""
+        legs = self._spec.legs()
+        first = max(each.port for each in legs) + 1 + sum(each.streams for each in legs[: legs.index(leg)])
+        if self._spec.test.startswith("TCP") and self._data_address(leg) and first + leg.streams <= _PORTS:
+            return f" -P ,$(({first} + n))"
+        return ""
 
     def tally(self, legs: Sequence[Leg]) -> "NetperfTally":
         return NetperfTally(self._spec, sum(leg.streams for leg in legs))

@@ -58,12 +58,12 @@ def probe(program: str, commands: Iterable[Sequence[str]]) -> str:
     return "\n".join([_require(program), *tries, f"echo '{READY}'"])
 
 
-def copies(count: int, argv: Sequence[str]) -> str:
-    """They share one output. Each writes whole short lines, which a pipe keeps apart."""
+def copies(count: int, command: str) -> str:
+    """`$n` numbers them from 0. They share one output, where a pipe keeps their short lines apart."""
     return f"""
         n=0
         while [ $n -lt {count} ]; do
-            {shlex.join(argv)} & echo $! >> pids; echo $! >> ours
+            {command} & echo $! >> pids; echo $! >> ours
             n=$((n + 1))
         done"""
 

@@ -79,6 +79,12 @@ async def test_a_run_adds_up_its_clients_and_the_address_stays_text(load):
     await until(lambda: not running())
 
 
+async def test_each_tcp_stream_has_a_data_port_of_its_own(load, public):
+    run, _ = load(f'for last; do :; done; echo "$last" >> {public}/ports; {STREAM}')
+    await flowing(run)
+    assert sorted((public / "ports").read_text().split()) == [f",{port}" for port in range(12867, 12872)]
+
+
 async def test_stopping_ends_every_stream_and_the_server(load):
     run, running = load()
     await flowing(run)
