@@ -66,7 +66,7 @@ def goal_for(load: LoadSpec, key: str | None) -> Measure:
 
 def loaded_ports(host: Host, load: LoadSpec | None) -> tuple[str, ...]:
     """The ports behind the load's addresses; every port where there are none, or they are not the host's."""
-    addresses = {leg.address for leg in load.legs()} if load else set()
+    addresses = {leg.listen for leg in load.legs()} if load else set()
     owners = [nic for nic in host.nics if addresses.intersection(nic.addresses)]
     if owners and addresses <= {address for nic in owners for address in nic.addresses}:
         return tuple({port.name: None for nic in owners for port in host.ports(nic.name)})

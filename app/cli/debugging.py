@@ -22,8 +22,7 @@ def _start_log(context: click.Context, option: click.Parameter, wanted: bool) ->
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
     handler = logging.FileHandler(path, encoding="utf-8", errors="replace")
     handler.setFormatter(logging.Formatter("%(asctime)s %(name)s: %(message)s"))
-    # People put passwords in a ProxyCommand. asyncssh shows packets only at a debug level that we never set.
-    handler.addFilter(lambda record: "Proxy command" not in record.getMessage())
+    # asyncssh shows packets only at a debug level that we never set.
     for name in ("nictune", "asyncssh"):
         logging.getLogger(name).addHandler(handler)
         logging.getLogger(name).setLevel(logging.DEBUG)

@@ -63,12 +63,14 @@ def _measuring(
     return decorate
 
 
-def _load_and_goal(session: Session, file: Path | None, goal: str | None) -> tuple[LoadSpec, str | None]:
+async def _load_and_goal(
+    session: Session, file: Path | None, goal: str | None
+) -> tuple[LoadSpec, str | None]:
     if file:
-        return read_load(file), goal
+        return await session.connection.settled(read_load(file), session.host), goal
     if (load := own_load(session.transport)) is None:
         raise InputError("No load was given, and this host brings none of its own.", "Add --load FILE.")
-    return load, goal or own_goal(session.transport)
+    return await session.connection.settled(load, session.host), goal or own_goal(session.transport)
 
 
 def _with(resets: int) -> str:
@@ -94,7 +96,7 @@ async def trial(
     yes: bool,
 ) -> None:
     """Test changes against the present settings, and give a verdict. The host ends as it began."""
-    load, goal = _load_and_goal(session, load_file, goal)
+    load, goal = await _load_and_goal(session, load_file, goal)
     staged = await changes.stage(session, load)
     await become_root(session)
     proposal = propose(session, staged)
@@ -144,7 +146,7 @@ async def sweep(
     yes: bool,
 ) -> None:
     """Measure each value of one thing, or each pair of values of two. Every host ends as it began."""
-    load, goal = _load_and_goal(session, load_file, goal)
+    load, goal = await _load_and_goal(session, load_file, goal)
     fixed = dict(map(split_assignment, held))
     planned = plan_sweep(session, load, list(map(parse_axis, axes)), fixed, goal, repeats, label)
     planned = replace(planned, tolerate_loss=tolerate_loss)
@@ -211,7 +213,7 @@ async def tune(
     yes: bool,
 ) -> None:
     """Search for better settings, and confirm the best in a fresh trial. The host ends as it began."""
-    load, goal = _load_and_goal(session, load_file, goal)
+    load, goal = await _load_and_goal(session, load_file, goal)
     planned = plan_tuning(session, load, goal, minutes, _kinds(kinds), nics, label, runs)
     planned = replace(with_consent(planned, allow_resets, allow_restricted), tolerate_loss=tolerate_loss)
     keeper = Keeper(planned, outputs, mask)

@@ -96,13 +96,16 @@ class Experiments:
             self._job.start(conversation)
 
     def trial(self, load: Callable[[], LoadSpec]) -> None:
-        self._toggle(lambda: self._trial(load()))
+        self._toggle(lambda: self._begin(self._trial, load()))
 
     def sweep(self, load: Callable[[], LoadSpec]) -> None:
-        self._toggle(lambda: self._sweep(load()))
+        self._toggle(lambda: self._begin(self._sweep, load()))
 
     def tune(self, load: Callable[[], LoadSpec]) -> None:
-        self._toggle(lambda: self._tune(load()))
+        self._toggle(lambda: self._begin(self._tune, load()))
+
+    async def _begin(self, experiment: Callable[[LoadSpec], Awaitable[None]], load: LoadSpec) -> None:
+        await experiment(await self._session.connection.settled(load, self._session.host))
 
     def _require_quiet(self) -> None:
         self._session.transport.require_writable()
