@@ -148,11 +148,12 @@ class Recorder:
         host, changes = session.host, tuple(self._changes.values())
         ports = loaded_ports(self._at_start, load.spec if load else None)
         invalid = (
-            *filter(None, [self._unrest or session.unrest()]),
             *validity.flaps(self._at_start, host, ports),
             *validity.drift(changes, self._at_start, applied_values(session)),
             *(validity.interruptions(load, frames, ports) if load else ()),
         )
+        if not invalid and (unrest := self._unrest or session.unrest()):
+            invalid = (unrest,)
         return Snapshot(printable(label), now(), host, frames, load, changes, invalid)
 
 

@@ -12,8 +12,9 @@ from ...backends.transports.base import Access, LedgerPage
 from ...core.errors import CannotWrite, InputError, NictuneError
 from ...core.frame import Frame
 from ...core.host import Host
-from ...core.restore import Entry
+from ...core.restore import Entry, expected_values
 from ...core.snapshot import Snapshot
+from ...core.text import listed
 from ...core.totals import since_boot
 from ..files.demos import DemoFiles
 from ..files.journal import Journal
@@ -130,10 +131,18 @@ class Session:
         """Why the host's settings may be ones that nobody means to keep."""
         if self.ledger.holder:
             return f"Another nictune is changing {self.host.name}: {self.ledger.holder}."
-        leftover = next((entry for entry in self.standing() if entry.experiment), None)
-        if leftover and not self.locked_for:
+        if self.locked_for:
+            return self._lost_values()
+        if leftover := next((entry for entry in self.standing() if entry.experiment), None):
             return f"{leftover.left_behind()} `nictune undo --unfinished` takes it back."
         return ""
+
+    def _lost_values(self) -> str:
+        """Our own lease may have run out while we were suspended or cut off."""
+        ours = [e for e in self.journal.entries() if e.id in self.begun and e.experiment and e.standing]
+        tried = expected_values(ours, self.host)
+        lost = [key for key, value in tried.items() if self.host.value(key) not in (value, None)]
+        return f"What was to be measured is no longer in force: {listed(lost, 3)}." if lost else ""
 
     def caution(self) -> str:
         """What every command says before all else."""

@@ -6,12 +6,13 @@ script, but puts back the settings from the moment at which it was given that sc
 
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
+from ...core.errors import NictuneError
 from ...core.plan import Command
 from ..transports.base import Busy, GuardState, Ledger, LedgerPage
 from ..transports.requests import Reply
@@ -92,7 +93,7 @@ class SimLedger(Ledger):
     async def unlock(self) -> None:
         held, self._held = self._held, None
         if held:
-            with held, self.edited() as folder:
+            with held, suppress(NictuneError), self.edited() as folder:  # letting go is what counts
                 folder.holder = ""
 
 

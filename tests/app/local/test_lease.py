@@ -54,7 +54,7 @@ def test_a_lease_holds_while_nictune_is_heard_and_a_run_after_it_lapsed_does_not
         wait_for(lambda: machine.sysctl(DIVISOR) == "3")
         send(sweep, signal.SIGCONT)
         said = sweep.communicate(timeout=60)[0]
-    assert f"{DIVISOR} (50 to 3)" in said or "has restored itself" in said, said
+    assert f"{DIVISOR} (50 to 3)" in said or "is no longer in force" in said, said
     assert (machine.sysctl(DIVISOR), left_on_the_host(machine)) == ("3", [])
 
 

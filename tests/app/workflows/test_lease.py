@@ -107,6 +107,18 @@ async def test_a_timer_that_says_it_has_restored_the_host_is_not_taken_at_its_wo
     assert stored()["ports"]["eth2"]["rx_usecs"] == 1
 
 
+async def test_a_run_that_begins_after_the_lease_has_run_out_does_not_count():
+    async with trying(f"{USECS}=500") as lease:
+        session = lease.session
+        assert not (await record(session, "new", 1)).invalid
+        await (await lease.arm()).expire()
+        assert (await record(session, "new", 1)).invalid == (
+            f"What was to be measured is no longer in force: {USECS}.",
+        )
+        with pytest.raises(HostError, match="has restored itself"):
+            await lease.restore()
+
+
 def test_undo_unfinished_takes_back_only_what_nobody_meant_to_stay(nictune, later):
     nictune(f"apply demo:server --yes --set {USECS}=8")
     assert "Nothing is unfinished" in nictune("undo demo:server --unfinished --yes").out
