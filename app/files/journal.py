@@ -130,7 +130,7 @@ class Journal:
                 self.problem = self.problem or error
 
     def _damaged(self, how: object) -> InputError:
-        cause = f"The journal {self.path} is damaged at line {self._lines}: {how}."
+        cause = f"The journal is damaged at line {self._lines} of {self.path}: {how}."
         return InputError(cause, "Mend it, or move it aside: the host's record still has what is in force.")
 
     def _take(self, line: bytes) -> None:

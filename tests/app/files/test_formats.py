@@ -162,7 +162,7 @@ REFUSED = [
     (read_profile, "version: 99\nnew: 1", "version 99.*Upgrade"),
     (read_profile, "\x89PNG\0", "is not a profile"),
     (read_journal, '{"type": "new", "version": 99}\n', "version 99.*Upgrade"),
-    (read_journal, '{"type": "began", "entry": {}}\n', "journal .* is damaged"),
+    (read_journal, '{"type": "began", "entry": {}}\n', "journal is damaged at line 1"),
 ]
 
 

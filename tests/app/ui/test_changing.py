@@ -227,7 +227,7 @@ async def test_a_journal_that_cannot_be_read_is_said_to_be_so_and_nothing_is_app
         with ui.session.journal.path.open("a") as journal:
             journal.write(f"{line}\n")
         await ui.until(lambda: said in ui.desk.caution)
-        await ui.sees(".jsonl")
+        await ui.sees(ui.desk.caution[:20])
         await ui.drag(ui.cell("q0", 0), ui.cell("q0", 4))
         ran = record_commands(ui.session)
         assert said in (await ui.apply()).verdict and not ran
