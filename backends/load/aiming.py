@@ -121,7 +121,8 @@ async def _is_own(address: str, host: Host, transport: Transport) -> bool:
 
 async def _facing(link: Transport, address: str, host: Host, transport: Transport) -> str | None:
     """The address from which the host would answer the client."""
-    theirs = _after("src", await _route(link, address)) or (link.ssh_addresses or ("", ""))[1]
+    logged_in_at = link.logins[0].address if link.remote and link.logins else ""
+    theirs = _after("src", await _route(link, address)) or logged_in_at
     if (client := parse(theirs)) is None:
         return None
     if host.platform != "aix":

@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from nictune.backends.load.aiming import settle
+from nictune.backends.transports.base import Login
 from nictune.backends.transports.requests import NOT_FOUND, Answers, Read, Reply
 from nictune.core.errors import HostError
 from nictune.core.figures import loaded_ports
@@ -22,8 +23,8 @@ TO_NAT = {f"{ROUTE}203.0.113.9": "203.0.113.9 via 192.0.2.1 dev eth0 src 192.0.2
 class Machine:
     """It knows only the given commands and files."""
 
-    def __init__(self, known=(), ssh_addresses=None):
-        self.known, self.ssh_addresses, self.open = dict(known), ssh_addresses, False
+    def __init__(self, known=(), logins=()):
+        self.known, self.logins, self.remote, self.open = dict(known), logins, True, False
 
     async def ask(self, requests):
         (request,) = requests
@@ -73,7 +74,7 @@ async def test_behind_nat_the_server_faces_the_client():
 
 
 async def test_behind_nat_on_aix():
-    client = Machine(ssh_addresses=("192.0.2.77", "192.0.2.11"))
+    client = Machine(logins=(Login("192.0.2.77", "192.0.2.11"),))
     route = {"route -n get 192.0.2.11": "   route to: 192.0.2.11\n  interface: en2\n"}
     spec = await settled(NAT, client, route, replace(HOST, platform="aix"))
     assert ends(spec) == [("203.0.113.9", "192.0.2.2")]
