@@ -29,6 +29,9 @@ class Platform(Protocol):
     async def look_up(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
         """Read settings that exist only when asked for. Also returns the key patterns that are meant."""
 
+    async def refuse_losses(self, host: Host, values: Values) -> None:
+        """Raise if the values would destroy something on the side that cannot be saved."""
+
     async def sample(self, host: Host, nics: Sequence[str], keys: Iterable[str] = ()) -> Sample:
         """Read the counters, the drivers' own for `nics`, and the settings `keys`, in one batch."""
 

@@ -92,7 +92,10 @@ async def _assign(session: Session, staged: Staged, pattern: str, text: str, typ
         remedy = f"{did_you_mean(pattern, future.settings)} `nictune show` lists the keys."
         raise InputError(f"{future.name} has no setting {pattern}.", remedy.strip())
     editable = [setting for setting in found if setting.editable] or found
-    return add(session, staged, {setting.key: checked(future, setting, text, typed) for setting in editable})
+    values = {setting.key: checked(future, setting, text, typed) for setting in editable}
+    async with session.turn:
+        await session.platform.refuse_losses(session.host, values)
+    return add(session, staged, values)
 
 
 def checked(host: Host, setting: Setting, text: str, typed: bool = False) -> str:

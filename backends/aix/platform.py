@@ -85,6 +85,9 @@ class Aix:
             host = host if _has(host, each) else await self._reveal(host, each)
         return host, patterns
 
+    async def refuse_losses(self, host: Host, values: Values) -> None:
+        """No setting of AIX is known to destroy another."""
+
     async def _reveal(self, host: Host, pattern: str) -> Host:
         """Read the attributes or tunables that `pattern` names, although nictune does not know them."""
         if running_key(pattern) in host.settings:

@@ -18,6 +18,26 @@ _FOR_IRQS = {
     _BAD_CPU: "The CPU is offline or does not exist.",
     "nonexistent|No such file": "The IRQ is gone: the driver has released it.",
 }
+# The drivers give these reasons only to the kernel's log.
+_FOR_CHANNELS = {
+    "resource busy": "The queues are in use. On ice, that is by RDMA: unload irdma first. See dmesg.",
+    "not supported": (
+        "The driver cannot change its channels now. ice cannot while it has Flow Director rules"
+        " (ethtool -n) or ADQ. See dmesg."
+    ),
+    "^(netlink error|Cannot set device channel parameters): Invalid argument": (
+        "The driver does not accept this count. mlx5 and bnxt_en cannot resize a user-set RSS table:"
+        " set rss/spread=default too. See dmesg."
+    ),
+}
+_FOR_BUDGET = {
+    "Invalid argument": "This kernel takes no less than two timer ticks: 2000 to 20000, by its HZ."
+}
+_BY_COMMAND = {
+    "smp_affinity_list$": _FOR_IRQS,
+    "^ethtool -L ": _FOR_CHANNELS,
+    "netdev_budget_usecs=": _FOR_BUDGET,
+}
 _FOR_ALL = {
     "Read-only file system": "The file system is read-only here, as it is inside most containers.",
     "not supported|unsupported": "The driver does not support this option.",
@@ -35,8 +55,8 @@ def explain(step: Step, reply: Reply) -> str:
     said = printable(" ".join(reply.output.split()))[:300] or f"exit status {reply.status}"
     if reply.status == NOT_FOUND:
         return f"{step.command.line.split()[0]} is not installed on the host. Install it. ({said})"
-    is_pin = step.command.line.endswith("smp_affinity_list")
-    meanings = [*(_FOR_IRQS.items() if is_pin else ()), *_FOR_ALL.items()]
+    tables = [table for command, table in _BY_COMMAND.items() if re.search(command, step.command.line)]
+    meanings = [pair for table in (*tables, _FOR_ALL) for pair in table.items()]
     meaning = next((text for pattern, text in meanings if re.search(pattern, said)), "")
     return f"{meaning} ({said})" if meaning else said
 

@@ -10,7 +10,7 @@ from ...core.host import Host, Nic, Queue, queue_named_in
 from ...core.plan import Balancer, Plan, Policy, Step
 from ...core.settings import Risk, Values
 from ..tunable import carries_us, refuse_fixed, resolve_late, with_nic
-from .tunables import TUNABLES, channels, irqbalance, process, rss
+from .tunables import TUNABLES, channels, coalescing, irqbalance, process, rss
 
 
 def foresee(host: Host, wanted: Values) -> Host:
@@ -50,7 +50,7 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
     for found in host.processes:
         if cpus := wanted.get(found.cpus_key):
             extra |= dict.fromkeys(process.thread_keys(host, str(found.pid)), cpus)
-    return extra | wanted
+    return extra | coalescing.brought_along(future, wanted) | wanted
 
 
 def _is_ban(host: Host, key: str) -> bool:
@@ -84,6 +84,8 @@ def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[
     _check(future, wanted)
     if wanted.get(irqbalance.KEY) == irqbalance.STOPPED:  # it forgets its bans, and has no socket to ask
         wanted = {key: value for key, value in wanted.items() if not _is_ban(future, key)}
+    if everything:
+        future, wanted = coalescing.on_another_day(future, wanted)
     steps = TUNABLES.steps(future, wanted, everything)
     # irqbalance stops before everything else, and starts after it.
     return sorted(

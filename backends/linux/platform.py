@@ -14,11 +14,11 @@ from ..platform import Sample
 from ..transports.base import Transport
 from ..transports.requests import Read
 from ..tunable import Group, groups_of
-from . import errors, planner, polling, sampling, script
+from . import errors, ipv6, planner, polling, sampling, script
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
 from .procfs import InterruptsParser
-from .tunables import TUNABLES, irqbalance
+from .tunables import TUNABLES, irqbalance, sysctl
 from .vectors import keys_meant
 
 LINK_SECONDS = 20
@@ -69,8 +69,8 @@ class Linux:
             if any(key_matches(pattern, key) for key in host.settings):
                 return host, [pattern]
             return host, [key for port in host.ports(first) for key in keys_meant(port, rest)]
-        if first == "sysctl" and not any(key_matches(pattern, key) for key in host.settings):
-            return await self._read(host, [("sysctl", rest)]), [pattern]
+        if first == "sysctl":
+            return await self._look_up_sysctl(host, sysctl.usual_spelling(rest))
         if first == "process" and "/" in rest and not rest.startswith("*/"):
             name, _, part = rest.rpartition("/")
             pids = await self._pids(host, name)
@@ -78,6 +78,18 @@ class Linux:
                 f"process/{p}/{part}" for p in pids
             ]
         return host, [pattern]
+
+    async def _look_up_sysctl(self, host: Host, name: str) -> tuple[Host, Sequence[str]]:
+        """Those that the kernel would change along with it are read too, so that they are saved."""
+        is_read = any(key_matches(f"sysctl/{name}", key) for key in host.settings)
+        if not is_read or sysctl.is_for_interfaces(name):
+            host = await self._read(host, [("sysctl", name)])
+        along = dict.fromkeys(p for each in sysctl.names_like(host, name) for p in sysctl.written_along(each))
+        host = await self._read(host, [("sysctl", pattern) for pattern in along])
+        return host, sysctl.key_patterns(host, name)
+
+    async def refuse_losses(self, host: Host, values: Values) -> None:
+        await ipv6.refuse_losses(self._transport, host, values)
 
     async def _pids(self, host: Host, name: str) -> list[str]:
         if re.fullmatch(r"[0-9]+", name):

@@ -74,7 +74,7 @@ def _irqs(card: Card) -> range:
 def _to_linux_card(scenario: Scenario, position: int, card: Card) -> Iterator[Objection]:
     at = ("nics", position)
     if card.driver == "shient":
-        yield Objection((*at, "driver"), "shient is AIX's.", "Use igb or ixgbe, or begin with `like: aix`.")
+        yield Objection((*at, "driver"), "shient is AIX's.", "Use a Linux driver, or begin with `like: aix`.")
     if card.name in ("lo", "sysctl", "process", "irqbalance"):
         yield Objection((*at, "name"), f"a NIC cannot be named {card.name}.")
     if not re.fullmatch(_PCI, card.bus):

@@ -1,6 +1,6 @@
 """How the simulated cards differ from each other."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from .scenario import Card
 
@@ -20,6 +20,14 @@ class Driver(Struct, frozen=True):
     link_vector_first: bool
     has_lro: bool
     port: str
+    # Its options beside rx-usecs, with their defaults.
+    coalescing: dict[str, int] = field(default_factory=lambda: {"tx-usecs": 0})
+    vector: str = "{nic}-TxRx-{ring}"
+    link_vector: str = "{nic}"
+    ring_counter: str = "{way}_queue_{ring}_{unit}"
+    has_hardware_gro: bool = False
+    restarts_for_rss: bool = False
+    pins_on_open: bool = False  # it spreads its IRQs afresh whenever it requests them
 
 
 _DRIVERS = {
@@ -46,6 +54,59 @@ _DRIVERS = {
         link_vector_first=False,
         has_lro=True,
         port="FIBRE",
+    ),
+    "ice": Driver(
+        ring=2048,
+        max_ring=8160,
+        max_mtu=9702,
+        rx_usecs=50,
+        adaptive_usecs=(),
+        max_usecs=8160,
+        refused_usecs=(),
+        link_vector_first=True,
+        has_lro=False,
+        port="FIBRE",
+        coalescing={"adaptive-rx": 1, "adaptive-tx": 1, "tx-usecs": 50, "rx-usecs-high": 0},
+        vector="ice-{nic}-TxRx-{ring}",
+        link_vector="ice-{bus}:misc",
+    ),
+    "mlx5_core": Driver(
+        ring=1024,
+        max_ring=8192,
+        max_mtu=9978,
+        rx_usecs=3,
+        adaptive_usecs=(),
+        max_usecs=4095,
+        refused_usecs=(),
+        link_vector_first=True,
+        has_lro=True,
+        port="FIBRE",
+        coalescing={"adaptive-rx": 1, "adaptive-tx": 1, "rx-frames": 32, "tx-usecs": 16, "tx-frames": 32},
+        vector="mlx5_comp{ring}@pci:{bus}",
+        link_vector="mlx5_async0@pci:{bus}",
+        ring_counter="{way}{ring}_{unit}",
+    ),
+    "bnxt_en": Driver(
+        ring=512,
+        max_ring=2040,
+        max_mtu=9500,
+        rx_usecs=10,
+        adaptive_usecs=(),
+        max_usecs=65535,
+        refused_usecs=(),
+        link_vector_first=False,
+        has_lro=False,
+        port="FIBRE",
+        coalescing={
+            "adaptive-rx": 0,
+            "stats-block-usecs": 1_000_000,
+            **{"rx-frames": 15, "rx-usecs-irq": 1, "rx-frames-irq": 1},
+            **{"tx-usecs": 28, "tx-frames": 30, "tx-usecs-irq": 2, "tx-frames-irq": 2},
+        },
+        ring_counter="[{ring}]: {way}_ucast_{unit}",
+        has_hardware_gro=True,
+        restarts_for_rss=True,
+        pins_on_open=True,
     ),
     "shient": Driver(
         ring=1024,

@@ -6,6 +6,7 @@ from .drivers import driver_of
 from .scenario import Card
 
 RX_CHECKSUM, TX_CHECKSUM = "rx-checksum", "tx-checksum-ip-generic"
+HARDWARE_GRO = "rx-gro-hw"
 SG, TSO, GSO, GRO, LRO = (
     "tx-scatter-gather",
     "tx-tcp-segmentation",
@@ -45,17 +46,21 @@ _NEEDS = {
     "tx-tcp-mangleid-segmentation": (TSO,),
     GSO: (SG,),
     LRO: (RX_CHECKSUM,),
+    HARDWARE_GRO: (RX_CHECKSUM, GRO),
 }
 
 
 def changeable(card: Card) -> dict[str, bool]:
     """The features that can be asked for, with their defaults."""
-    return {name: on for name, on in _DEFAULTS.items() if name != LRO or driver_of(card).has_lro}
+    driver = driver_of(card)
+    own = {HARDWARE_GRO: True} if driver.has_hardware_gro else {}
+    return {name: on for name, on in _DEFAULTS.items() if name != LRO or driver.has_lro} | own
 
 
 def active(card: Card, requested: Mapping[str, bool]) -> dict[str, bool]:
     asked = {name: requested.get(name, default) for name, default in changeable(card).items()}
     features = _FIXED | _DEFAULTS | asked
     for name, needs in _NEEDS.items():
-        features[name] = features[name] and all(features[need] for need in needs)
+        if name in features:
+            features[name] = features[name] and all(features[need] for need in needs)
     return features

@@ -81,7 +81,7 @@ def layout_of(processors: Processors) -> Layout:
 
 class Card(_Part, frozen=True):
     name: Name
-    driver: Literal["igb", "ixgbe", "shient"]
+    driver: Literal["igb", "ixgbe", "ice", "mlx5_core", "bnxt_en", "shient"]
     bus: Bus
     node: Index
     speed: Annotated[int, Meta(ge=10, le=800_000)]  # Mbit/s

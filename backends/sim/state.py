@@ -56,6 +56,7 @@ class Port(Struct):
     pause: dict[str, bool] = {}  # likewise; all start on
     user_rss: tuple[Count, ...] | None = None
     udp_ports_hashed: frozenset[str] = frozenset()  # udp4, udp6
+    coalescing: dict[str, Count] = {}  # the options beside rx-usecs that differ from the driver's defaults
 
     @property
     def rss_table(self) -> tuple[int, ...]:
@@ -96,9 +97,17 @@ def fresh_state(scenario: Scenario) -> State:
 def _fresh_port(card: Card) -> Port:
     driver = driver_of(card)
     channels = [Channel(frozenset({cpu}), cpu) for cpu in card.cpus]
-    return Port(
-        channels, driver.ring, driver.ring, driver.rx_usecs if card.rx_usecs is None else card.rx_usecs
-    )
+    if card.rx_usecs is None:
+        return Port(channels, driver.ring, driver.ring, driver.rx_usecs)
+    fixed = {"adaptive-rx": 0} if driver.coalescing.get("adaptive-rx") else {}
+    return Port(channels, driver.ring, driver.ring, card.rx_usecs, coalescing=fixed)
+
+
+def adapts(card: Card, port: Port) -> bool:
+    """True if the driver chooses the receive delay."""
+    driver = driver_of(card)
+    switch = port.coalescing.get("adaptive-rx", driver.coalescing.get("adaptive-rx"))
+    return bool(switch) or port.rx_usecs in driver.adaptive_usecs
 
 
 def encode_state(state: State) -> bytes:
@@ -137,6 +146,7 @@ def _partition_fits(partition: Partition | None, aix: Aix | None) -> bool:
 def _port_fits(port: Port, card: Card, cpus: set[int]) -> bool:
     return (
         max(port.rss_table) < len(port.channels) <= card.max_channels
+        and port.coalescing.keys() <= driver_of(card).coalescing.keys()
         and len(port.rss_table) == RSS_SLOTS
         and all({c.cpu} | c.affinity | c.rps | c.xps <= cpus for c in port.channels)
     )

@@ -7,7 +7,8 @@ from .interface import BondHash, Mtu
 from .irqbalance import Bans, Service
 from .offloads import Offloads
 from .pcie import Slot
-from .port import Coalescing, Link, Pause, Rings
+from .coalescing import Coalescing
+from .port import Link, Pause, Rings
 from .process import Binding
 from .rss import HashFields, Spread
 from .steering import RFS, RPS, XPS

@@ -28,11 +28,11 @@ class Channels(PortTunable):
             yield self.setting(nic, name, str(now), Integers(1 if len(limits) == 1 else 0, most), _ABOUT)
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
-        yield from rss.make_room(host, subject, host.nic(subject).rx_rings)
-        (step,) = super().steps(host, subject, changes, wanted)
+        step = self.step(host, subject, changes)
         per_queue = (f"{subject}/*/{name}" for name in ("cpus", "ban", "rps", "rfs", "xps"))
-        disturbs = (f"{subject}/channels/*", rss.spread_key(subject), *per_queue)
-        yield replace(step, remark=f"{step.remark}; resets pins and XPS", disturbs=disturbs)
+        disturbs = (f"{subject}/channels/*", *per_queue)
+        step = replace(step, remark=f"{step.remark}; resets pins and XPS", disturbs=disturbs)
+        yield from rss.around(host, subject, wanted, step)
 
 
 def reshaped(host: Host, nic: Nic, wanted: Values) -> Nic | None:

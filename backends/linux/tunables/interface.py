@@ -19,6 +19,13 @@ def _below(host: Host, nic: Nic) -> set[str]:
     return {name for member in members for name in (member.name, *_below(host, member))}
 
 
+def sharing_mtu(host: Host, name: str) -> list[str]:
+    """A bond hands its MTU down; VLANs and bridges above follow theirs."""
+    nic = host.nic(name)
+    above = [other.name for other in host.nics if name in _below(host, other)]
+    return above + (sorted(_below(host, nic)) if nic.kind is NicKind.BOND else [])
+
+
 class Mtu(Tunable):
     kind = "mtu"
 
@@ -42,12 +49,8 @@ class Mtu(Tunable):
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         nic, risks = host.nic(subject), risks_of(host, changes)
-        below = _below(host, nic)
-        # A bond hands its MTU down; VLANs and bridges above follow theirs.
-        followers = [other.name for other in host.nics if subject in _below(host, other)]
-        followers += sorted(below) if nic.kind is NicKind.BOND else []
         reopened = host.ports(subject) if nic.kind in (NicKind.BOND, NicKind.PORT) else ()
-        disturbs = [f"{name}/mtu" for name in followers]
+        disturbs = [f"{name}/mtu" for name in sharing_mtu(host, subject)]
         disturbs += [pattern for port in reopened for pattern in lost_on_reopen(port, risks)]
         command = Run(("ip", "link", "set", "dev", subject, "mtu", wanted[f"{subject}/mtu"]))
         yield Step(command, tuple(changes), was(changes), risks, tuple(disturbs), subject)

@@ -10,6 +10,7 @@ from ....core.plan import Step
 from ....core.settings import ON_OFF, Change, Fixed, Risk, Setting, Values
 from .. import ethtool
 from .port import PortTunable
+from .resets import reset_risk
 
 _CHECKSUMS = "Checksums in hardware are always worth it; off costs CPU for every byte"
 # ethtool prints long names for the features that it takes by short ones.
@@ -31,7 +32,6 @@ _WELL_KNOWN = {
     "receive-hashing": ("rxhash", "Hands the NIC's flow hash to RPS and RFS, which otherwise compute it."),
 }
 _OTHER = "A feature of the driver or the stack. Features depend on each other, so others may follow it."
-_IN_SOFTWARE = ("gro", "gso")
 
 
 class Offloads(PortTunable):
@@ -53,7 +53,10 @@ class Offloads(PortTunable):
             )
 
     def risks(self, nic: Nic, name: str) -> tuple[Risk, ...]:
-        return () if name in _IN_SOFTWARE else (Risk.RESETS_LINK,)
+        """GRO and GSO are done in software, but some drivers take their own GRO down with the first."""
+        if name == "gro":
+            return reset_risk(nic, name)
+        return () if name == "gso" else (Risk.RESETS_LINK,)
 
     def argument(self, value: str) -> str:
         requested = re.search(r"requested (on|off)", value)

@@ -42,10 +42,13 @@ class PortTunable(Tunable):
         return value
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
+        yield self.step(host, subject, changes)
+
+    def step(self, host: Host, subject: str, changes: Sequence[Change]) -> Step:
         """One command for all of them, so that the link is reset once at most."""
-        pairs = (word for c in changes for word in (last_part(c.key), self.argument(wanted[c.key])))
+        pairs = (word for c in changes for word in (last_part(c.key), self.argument(c.new or "")))
         risks = risks_of(host, changes)
-        yield Step(
+        return Step(
             Run(("ethtool", self.query[0].upper(), subject, *pairs)),
             tuple(changes),
             was(changes),
@@ -67,32 +70,6 @@ class Rings(PortTunable):
             yield self.setting(nic, name, str(now), Integers(1, most), about)
 
 
-class Coalescing(PortTunable):
-    kind, query = "coalesce", ("-c",)
-
-    def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
-        for name, value in ethtool.parse_coalesce(text).items():
-            legal = Integers(0, 2**31 - 1) if value.isdecimal() else ON_OFF
-            yield self.setting(nic, name, value, legal, _coalescing_about(nic, name))
-
-
-def _coalescing_about(nic: Nic, name: str) -> str:
-    if name.startswith("adaptive"):
-        return (
-            "Lets the driver vary the delay with the load: good on mixed traffic, less predictable latency."
-        )
-    if "frames" in name:
-        return "Packets to gather before interrupting. Fewer costs CPU; more adds latency."
-    if name == "rx-usecs" and (modes := driver_named(nic.driver).adaptive_usecs):
-        special = f"{listed(modes)} select{'s' * (len(modes) == 1)}"
-        return (
-            f"Microseconds between interrupts. Less costs CPU; more adds latency. {special} an adaptive mode."
-        )
-    if "usecs" in name:
-        return "Microseconds to wait before interrupting. Less costs CPU; more adds latency."
-    return "Steers the driver's adaptive coalescing, which trades CPU time against latency."
-
-
 class Pause(PortTunable):
     kind, query = "pause", ("-a",)
 
@@ -107,7 +84,7 @@ class Pause(PortTunable):
                 yield self.setting(nic, name, fields[field], ON_OFF, about)
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
-        (step,) = super().steps(host, subject, changes, wanted)
+        step = self.step(host, subject, changes)
         autoneg = f"{subject}/{self.kind}/autoneg"
         if wanted.get(autoneg, host.value(autoneg)) == "on" and any(c.key != autoneg for c in changes):
             caveat = f"autoneg is on, so the link partner may overrule this: also set {autoneg}=off"

@@ -6,9 +6,13 @@ from ....core.host import Nic
 from ....core.settings import Risk
 from ..drivers import driver_named
 
+_MOSTLY_LIVE = ("rss", "rss-fields", "gro")
+
 
 def reset_risk(nic: Nic, kind: str) -> tuple[Risk, ...]:
-    return () if kind in driver_named(nic.driver).live else (Risk.RESETS_LINK,)
+    driver = driver_named(nic.driver)
+    resets = kind in driver.restarts if kind in _MOSTLY_LIVE else kind not in driver.live
+    return (Risk.RESETS_LINK,) if resets else ()
 
 
 def lost_on_reopen(nic: Nic, risks: Sequence[Risk]) -> tuple[str, ...]:

@@ -11,8 +11,12 @@ from ...transports.requests import Answers
 from ...tunable import Tunable, last_part, risks_of, was
 from .. import ethtool
 from .port import PortTunable
+from .resets import lost_on_reopen, reset_risk
 
 DEFAULT = "default"
+# On 82599 and X540 the default table ends at 16 queues. On kernels from before May 2023 it
+# reads like a user's, and `ethtool -X default` is refused while there are more.
+CAPPED = "equal 16"
 _SPREAD = Pattern(r"default|equal [1-9][0-9]{0,3}|weight( [0-9]{1,4})+", "default, equal N, weight A B ...")
 _SPREAD_ABOUT = (
     "How flows are shared among the receive queues. Leaving queues out keeps their CPUs free for other work; "
@@ -40,14 +44,37 @@ def is_even(spread: str, rings: int) -> bool:
     return kind == DEFAULT or (kind == "weight" and len(weights) == rings and len(set(weights)) == 1)
 
 
-def make_room(host: Host, nic: str, rings: int) -> Iterator[Step]:
-    """The kernel refuses to drop queues that a user-set table points at, and will not say if it is one."""
-    spread = host.value(spread_key(nic)) or DEFAULT
-    if (queues_used(spread) or 0) > rings:
-        (step,) = Spread().steps(
-            host, nic, [Change(spread_key(nic), spread, DEFAULT)], {spread_key(nic): DEFAULT}
-        )
-        yield replace(step, remark="frees the queues that go from the RSS table")
+def around(host: Host, nic: str, wanted: Values, channels: Step) -> list[Step]:
+    """A change of channels, with the steps that take a user-set table out of its way.
+
+    The kernel refuses to drop queues that such a table points at, and will not say if it is one. mlx5 and
+    bnxt_en can refuse to add queues too.
+    """
+    key, rings = spread_key(nic), host.nic(nic).rx_rings
+    spread = host.value(key) or DEFAULT
+    too_wide = (queues_used(spread) or 0) > rings
+
+    def to(old: str, new: str, remark: str) -> Step:
+        return replace(Spread().step(host, nic, [Change(key, old, new)]), remark=remark)
+
+    def resetting(step: Step) -> Step:
+        return replace(step, disturbs=(*step.disturbs, key))
+
+    frees = "frees the queues that go from the RSS table"
+    if spread == CAPPED and too_wide:
+        narrow = f"equal {rings}"
+        return [to(spread, narrow, frees), channels, resetting(to(narrow, DEFAULT, "hands the table back"))]
+    if too_wide:
+        return [to(spread, DEFAULT, frees), resetting(channels)]
+    if spread not in (DEFAULT, CAPPED, wanted.get(key, spread)):
+        return [to(spread, DEFAULT, "lets the driver resize the RSS table"), resetting(channels)]
+    return [resetting(channels)]
+
+
+def _step(host: Host, nic: str, changes: Sequence[Change], *arguments: str) -> Step:
+    risks = risks_of(host, changes)
+    lost = lost_on_reopen(host.nic(nic), risks)
+    return Step(Run(("ethtool", *arguments)), tuple(changes), was(changes), risks, lost, nic)
 
 
 class Spread(PortTunable):
@@ -56,15 +83,14 @@ class Spread(PortTunable):
     def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
         if table := ethtool.parse_rss_table(text):
             spread = table.spread()
-            risks = (Risk.NO_UNDO,) if spread == "custom" else ()
+            risks = reset_risk(nic, self.kind) + ((Risk.NO_UNDO,) if spread == "custom" else ())
             setting = Setting(
                 spread_key(nic.name), spread, _SPREAD, _SPREAD_ABOUT, self.kind, nic.name, risks
             )
             yield replace(setting, summary=spread == "custom")  # ethtool cannot write such a table back
 
-    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
-        command = Run(("ethtool", "-X", subject, *wanted[spread_key(subject)].split()))
-        yield Step(command, tuple(changes), was(changes), risks_of(host, changes), nic=subject)
+    def step(self, host: Host, subject: str, changes: Sequence[Change]) -> Step:
+        return _step(host, subject, changes, "-X", subject, *(changes[0].new or "").split())
 
 
 class HashFields(Tunable):
@@ -79,13 +105,10 @@ class HashFields(Tunable):
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
         for query in self.requests(host, subject):
             if fields := ethtool.parse_hash_fields(answers.output(query)):
-                yield Setting(
-                    f"{subject}/rss/{query.argv[-1]}", fields, _FIELDS, _FIELDS_ABOUT, self.kind, subject
-                )
+                key, risks = f"{subject}/rss/{query.argv[-1]}", reset_risk(host.nic(subject), self.kind)
+                yield Setting(key, fields, _FIELDS, _FIELDS_ABOUT, self.kind, subject, risks)
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         for change in changes:
-            command = Run(
-                ("ethtool", "-N", subject, "rx-flow-hash", last_part(change.key), wanted[change.key])
-            )
-            yield Step(command, (change,), was([change]), nic=subject)
+            flow = last_part(change.key)
+            yield _step(host, subject, [change], "-N", subject, "rx-flow-hash", flow, wanted[change.key])

@@ -30,7 +30,8 @@ KNOWN: dict[str, tuple[Legal, str]] = {
     ),
     "net.core.netdev_budget_usecs": (
         Integers(1, _MAX),
-        "The time allowed for one softirq run. More raises throughput, but applications wait longer.",
+        "The time allowed for one softirq run. More raises throughput, but applications wait longer. "
+        "Newer kernels take no less than two timer ticks.",
     ),
     "net.core.dev_weight": (
         Integers(1, _MAX),
@@ -53,7 +54,7 @@ KNOWN: dict[str, tuple[Legal, str]] = {
         "Allows windows above 64 kB on new connections. Off, every microsecond of delay costs throughput.",
     ),
     "net.ipv4.tcp_tso_win_divisor": (
-        Integers(1, _MAX),
+        Integers(1, 255),
         "One TSO burst may use 1/N of the window. Higher offsets long coalescing delays, for more CPU.",
     ),
 }
@@ -61,6 +62,70 @@ _UNVETTED = "Not one of the sysctls that nictune knows. See the kernel's documen
 
 # sysctl swaps dots and slashes, so that an interface such as eth0.100 can be named as eth0/100.
 _SWAP = str.maketrans("./", "/.")
+_PER_INTERFACE = re.compile(r"(net\.\w+\.(?:conf|neigh))\.(.+)\.([^./]+)")
+
+# What else the kernel writes when it is given one of these, in the order in which they must be set.
+_WRITES_THROUGH = {
+    r"net\.ipv4\.(?:ip_forward|conf\.all\.forwarding)": (
+        "net.ipv4.ip_forward",
+        "net.ipv4.conf.*.forwarding",
+        "net.ipv4.conf.all.accept_redirects",
+    ),
+    r"net\.ipv6\.conf\.all\.forwarding": ("net.ipv6.conf.*.forwarding", "net.ipv6.conf.*.force_forwarding"),
+    r"net\.ipv6\.conf\.all\.(disable_ipv6|ignore_routes_with_linkdown|addr_gen_mode|force_forwarding)": (
+        r"net.ipv6.conf.*.\1",
+    ),
+    r"net\.ipv4\.(conf|neigh)\.default\.(?!forwarding)(\w+)": (r"net.ipv4.\1.*.\2",),
+}
+
+
+def written_along(name: str) -> list[str]:
+    """Patterns of the sysctls that change with this one."""
+    for leader, followers in _WRITES_THROUGH.items():
+        if found := re.fullmatch(leader, name):
+            return [found.expand(follower) for follower in followers]
+    return []
+
+
+def _rank(name: str) -> int:
+    ranks = (rank for rank, leader in enumerate(_WRITES_THROUGH) if re.fullmatch(leader, name))
+    return next(ranks, len(_WRITES_THROUGH))
+
+
+def usual_spelling(name: str) -> str:
+    """People also write a path, or leave the dots in an interface's name."""
+    if name.startswith("net/"):
+        return name.translate(_SWAP)
+    found = _PER_INTERFACE.fullmatch(name)
+    return f"{found[1]}.{found[2].replace('.', '/')}.{found[3]}" if found else name
+
+
+def is_for_interfaces(pattern: str) -> bool:
+    return "*" in pattern and _PER_INTERFACE.fullmatch(pattern) is not None
+
+
+def names_like(host: Host, pattern: str) -> list[str]:
+    matches = path_regex(_path(pattern)).fullmatch
+    return [s.subject for s in host.settings.values() if s.kind == Sysctls.kind and matches(_path(s.subject))]
+
+
+def key_patterns(host: Host, pattern: str) -> list[str]:
+    """In a key `*` stops at a slash, and each dot in an interface's name is one."""
+    if not (found := _PER_INTERFACE.fullmatch(pattern)) or "*" not in found[2]:
+        return [f"sysctl/{pattern}"]
+    names = names_like(host, pattern)
+    if found[2] != "*":
+        return [f"sysctl/{name}" for name in names]
+    depths = sorted({0, *(name.count("/") for name in names)})
+    return [f"sysctl/{found[1]}.*{'/*' * depth}.{found[3]}" for depth in depths]
+
+
+def _disturbed(host: Host, name: str) -> tuple[str, ...]:
+    """IPv4 forwarding also switches LRO off."""
+    patterns = [key for pattern in written_along(name) for key in key_patterns(host, pattern)]
+    if re.fullmatch(r"net\.ipv4\.(ip_forward|conf\..+\.forwarding)", name):
+        patterns += [key for nic in host.nics if host.value(key := f"{nic.name}/offload/lro") == "on"]
+    return tuple(patterns)
 
 
 def _path(name: str) -> str:
@@ -79,7 +144,7 @@ class Sysctls(Tunable):
 
     def subjects(self, host: Host) -> list[str]:
         asked_for = (setting.subject for setting in host.settings.values() if setting.kind == self.kind)
-        return list(dict.fromkeys([*KNOWN, *asked_for]))
+        return sorted(dict.fromkeys([*KNOWN, *asked_for]), key=_rank)
 
     def requests(self, host: Host, subject: str) -> list[Read]:
         # A name that the host gave can hold whatever the name of an interface can.
@@ -104,7 +169,7 @@ class Sysctls(Tunable):
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         command = Run(("sysctl", "-w", f"{subject}={wanted[changes[0].key]}"))
-        yield Step(command, tuple(changes), was(changes), risks_of(host, changes))
+        yield Step(command, tuple(changes), was(changes), risks_of(host, changes), _disturbed(host, subject))
 
     def script_line(self, host: Host, step: Step, nic_word: str) -> str | None:
         if not nic_word:

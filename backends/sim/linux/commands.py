@@ -11,6 +11,7 @@ from ..scenario import Card
 from ..state import SYSCTLS
 from . import sysctls
 from .procfs import allowed_cpus
+from .reopening import reopen
 from .tree import INVALID, NO_FILE, Errno
 from .values import parse_list
 
@@ -61,7 +62,7 @@ def _set_mtu(machine: Machine, name: str, text: str) -> str:
         raise Failure("Error: mtu greater than device maximum.", 2)
     if int(text) != machine.port(card).mtu:
         machine.port(card).mtu = int(text)
-        machine.reset_link(card)
+        reopen(machine, card)
     return ""
 
 

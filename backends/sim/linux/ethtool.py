@@ -10,8 +10,8 @@ from ..machine import Machine
 from ..scenario import Card
 from ..state import even_table
 from . import ethtool_queries as queries
-from . import offloads
-from .tree import INVALID
+from . import coalescing, offloads
+from .tree import INVALID, Errno
 
 Words = Sequence[str]
 
@@ -91,15 +91,16 @@ def _set_rings(machine: Machine, card: Card, words: Words) -> None:
 
 
 def _set_coalescing(machine: Machine, card: Card, words: Words) -> None:
-    if set(words[::2]) - {"rx-usecs", "tx-usecs"}:
+    known, given = coalescing.present(machine, card), _options("-C", words, ".*")
+    if given.keys() - known.keys():
         raise _netlink("cannot modify an unsupported parameter (offset 36)", INVALID)
-    port, driver = machine.port(card), driver_of(card)
-    asked = _numbers("-C", words, ("rx-usecs", "tx-usecs"))
-    usecs = asked.get("rx-usecs", port.rx_usecs)
-    # Where one vector serves both directions, rx-usecs rules it and tx-usecs must stay 0.
-    if asked.get("tx-usecs") or usecs > driver.max_usecs or usecs in driver.refused_usecs:
-        raise _netlink(INVALID)
-    port.rx_usecs = usecs
+    asked: dict[str, int] = {}
+    for pair in given.items():
+        asked |= _switches("-C", pair) if pair[0].startswith("adaptive") else _numbers("-C", pair, known)
+    try:
+        coalescing.change(machine, card, {name: int(value) for name, value in asked.items()})
+    except Errno as error:
+        raise _netlink(str(error)) from None
 
 
 def _set_pause(machine: Machine, card: Card, words: Words) -> None:
@@ -121,6 +122,8 @@ def _set_rss_table(machine: Machine, card: Card, words: Words) -> None:
     if table and max(table) >= len(port.channels):
         raise Failure(f"Cannot set RX flow hash configuration: {INVALID}")
     port.user_rss = table
+    if driver_of(card).restarts_for_rss:
+        machine.reset_link(card)
 
 
 def _weighted(weights: list[int]) -> tuple[int, ...]:
@@ -144,18 +147,21 @@ def _show_hash_fields(machine: Machine, card: Card, words: Words) -> str:
 
 def _set_hash_fields(machine: Machine, card: Card, words: Words) -> None:
     port, flow, fields = machine.port(card), _flow("-N", words, 3), set(words[2])
+    before = port.udp_ports_hashed
     if fields == set("sd") and flow.startswith("udp"):
         port.udp_ports_hashed -= {flow}
     elif fields != set("sdfn"):
         raise Failure(f"Cannot change RX network flow hashing options: {INVALID}")
     elif flow.startswith("udp"):
         port.udp_ports_hashed |= {flow}
+    if port.udp_ports_hashed != before and driver_of(card).restarts_for_rss:
+        machine.reset_link(card)
 
 
 _QUERIES: dict[str, Callable[[Machine, Card], str]] = {
     "": queries.link,
     "-a": queries.pause,
-    "-c": queries.coalescing,
+    "-c": coalescing.show,
     "-g": queries.rings,
     "-i": queries.identity,
     "-k": offloads.show,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from .. import features
 from ..failure import Failure
-from ..features import GRO, GSO, LRO, RX_CHECKSUM, SG, TSO, TX_CHECKSUM
+from ..features import GRO, GSO, HARDWARE_GRO, LRO, RX_CHECKSUM, SG, TSO, TX_CHECKSUM
 from ..machine import Machine
 from ..scenario import Card
 
@@ -27,7 +27,7 @@ _GROUPS = (
     ("rxhash", "receive-hashing", ("rx-hashing",)),
 )
 _MEMBERS = {name: members for option, heading, members in _GROUPS for name in (option, heading)}
-_RESTARTING = (LRO, "rx-ntuple-filter")
+_RESTARTING = (LRO, HARDWARE_GRO, "rx-ntuple-filter")
 
 
 def on_off(on: bool) -> str:
@@ -68,7 +68,7 @@ def change(machine: Machine, card: Card, options: Mapping[str, bool]) -> str:
         asked |= dict.fromkeys([name for name in members if name in changeable] or members, on)
     port.features |= {name: on for name, on in asked.items() if name in changeable}
     after = features.active(card, port.features)
-    if any(before[name] != after[name] for name in _RESTARTING):
+    if any(before.get(name) != after.get(name) for name in _RESTARTING):
         machine.reset_link(card)
     surprises = [
         f"{name}: {on_off(on)} [{f'requested {on_off(not on)}' if name in asked else 'not requested'}]"
