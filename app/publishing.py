@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.snapshot import Snapshot, compare
+from ..core.statistics import Arm
 from ..core.sweep import Sweep, scaling
 from ..core.text import printable
 from ..core.trial import Trial
@@ -19,6 +20,7 @@ from .reports.html import html_text
 from .reports.markdown import markdown_text
 from .reports.masking import Mask
 from .reports.spreadsheet import csv_text
+from .reports.tuning import restricted_note
 from .workflows.commands import commands_of_snapshots
 from .workflows.export import labelled, profile_of
 
@@ -56,7 +58,8 @@ def publish(path: Path, subjects: Sequence[Saved], mask: Mask | None = None, nic
     tuning = subjects[0] if len(subjects) == 1 and isinstance(subjects[0], Tuning) else None
     check_output(path, mask is not None, len(subjects), profile=tuning is not None)
     if tuning and is_profile(path):
-        text = labelled(profile_text(winning_profile(tuning)), tuning.simulated)
+        remarks = restricted_note(tuning) if tuning.restricted else ()
+        text = labelled(profile_text(winning_profile(tuning)), tuning.simulated, remarks)
         return write_atomically(path, (mask.outright(text) if mask else text).encode())
     suffix = path.suffix.lower()
     if suffix == ".json":
@@ -85,7 +88,7 @@ def winning_profile(tuning: Tuning) -> Profile:
         raise InputError(
             "This search confirmed no settings, so it has no profile.", "Write a report instead."
         )
-    return profile_of(tuning.trial.runs[0].snapshot.host, tuning.settings)
+    return profile_of(tuning.trial.of(Arm.OLD)[0].snapshot.host, tuning.settings)
 
 
 def _document(subjects: Sequence[Saved], nic: str | None) -> Document:

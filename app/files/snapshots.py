@@ -20,7 +20,7 @@ Results = Trial | Sweep | Tuning
 Saved = Snapshot | Results
 
 KINDS: dict[type[Saved], str] = {Snapshot: "snapshot", Trial: "trial", Sweep: "sweep", Tuning: "tuning"}
-VERSION = 1
+VERSIONS: dict[type[Saved], int] = {Snapshot: 1, Trial: 2, Sweep: 1, Tuning: 2}  # the newest
 MAX_BYTES = 512 << 20
 
 
@@ -29,10 +29,16 @@ class _Header(msgspec.Struct):
     version: int = 0
 
 
+def _version(saved: Saved) -> int:
+    """A reader of version 1 would take a trial's drawn order for its own fixed one."""
+    trial = saved.trial if isinstance(saved, Tuning) else saved
+    return 2 if isinstance(trial, Trial) and trial.order else 1
+
+
 def save(path: Path, saved: Saved) -> None:
     document = {
         "format": f"nictune-{KINDS[type(saved)]}",
-        "version": VERSION,
+        "version": _version(saved),
         **msgspec.structs.asdict(saved),
     }
     write_atomically(path, msgspec.json.encode(document) + b"\n")
@@ -48,7 +54,7 @@ def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
         kind = next((kind for kind, name in KINDS.items() if header.format == f"nictune-{name}"), None)
         if kind is None:
             raise InputError(f"{path} is not a nictune {what}.", remedy)
-        check_version(path, header.version, VERSION)
+        check_version(path, header.version, VERSIONS[kind])
         saved: Saved = msgspec.json.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not a nictune {what}: {error}.", remedy) from None

@@ -47,7 +47,6 @@ class Desk:
         self.caution = ""  # about another's change, or one that was left behind
         self.drift: list[Drift] = []
         self.accepted_drift: set[tuple[str, str]] = set()  # keys, and the values that the user let stand
-        self.applied_here: set[str] = set()  # journal entries
         self.load: RunningLoad | None = None
         self.last_load: LoadResult | None = None
         self.last_run: Snapshot | None = None  # of that load, if it ran to its end

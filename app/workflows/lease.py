@@ -13,13 +13,12 @@ from ...core.plan import Plan
 from ...core.restore import Entry
 from ...core.settings import Risk
 from ...core.text import listed
-from .apply import Outcome, armed_guard, carry_out_on_lease
+from .apply import Outcome, apply_on_lease, armed_guard, undo_on_lease
 from .ending import uninterrupted
 from .execution import Execution, Unreachable
 from .lock import close_finished, locked, still_in_force, take_over
 from .session import Session
 from .staging import Proposal
-from .undo import propose_undo
 
 LEASE_SECONDS = 30
 
@@ -82,7 +81,7 @@ class Lease:
         assert not self._changed, "the timer's script leads back only from one change"
         timer, self._changed = await self.arm(), True
         try:
-            outcome = await carry_out_on_lease(self.session, proposal, timer)
+            outcome = await apply_on_lease(self.session, proposal, timer)
         except Unreachable as error:
             self._given_up = self._out_of_reach(error)
             raise self._given_up from None
@@ -140,11 +139,10 @@ class Lease:
     async def _undo(self) -> Plan:
         if not (standing := self.outstanding()):
             return Plan()
-        assert self._timer
-        proposal = await propose_undo(self.session, standing, force=True)
-        if not (outcome := await carry_out_on_lease(self.session, proposal, self._timer)).ok:
-            raise HostError(_why(outcome))
-        return proposal.plan
+        plan, outcome = await undo_on_lease(self.session, standing)
+        if not outcome.ok:
+            raise HostError(" ".join(dict.fromkeys([outcome.summary, _why(outcome)])))
+        return plan
 
     async def _clear_timer(self) -> None:
         """A script that stayed would write the old values over whatever came later."""
