@@ -35,6 +35,9 @@ class Why(StrEnum):
     REPEAT = "repeat"
 
 
+_PLACES = {"queues": "/channels/", "ring": "/ring/"}  # in the keys of the factors not named after theirs
+
+
 class Probe(Struct, frozen=True, omit_defaults=True):
     """One run of one candidate."""
 
@@ -45,6 +48,18 @@ class Probe(Struct, frozen=True, omit_defaults=True):
     invalid: str = ""  # why the run does not count
     refused: str = ""  # why there was no run
     stopped: bool = False  # for the harm that `invalid` names
+    adjusted: Values = {}  # those of `settings` that read back otherwise, as they read
+
+    @property
+    def name(self) -> str:
+        """A number is given as the host read it back. Where ports differ, each value is given once."""
+
+        def as_read(factor: str, option: str) -> str:
+            places = _PLACES.get(factor, f"/{factor}")
+            keys = [key for key, value in self.settings.items() if value == option and places in key]
+            return " ".join(dict.fromkeys(self.adjusted.get(key, option) for key in keys)) or option
+
+        return describe({factor: as_read(factor, option) for factor, option in self.choice.items()})
 
 
 def describe(choice: Choice) -> str:

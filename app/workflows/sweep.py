@@ -9,8 +9,8 @@ from ...core.errors import ConnectionLost, HostError, InputError, NictuneError
 from ...core.figures import Figures, goal_for
 from ...core.load import LoadSpec
 from ...core.settings import Values, differences
-from ...core.spelling import Ambiguous
 from ...core.snapshot import Snapshot
+from ...core.spelling import Ambiguous
 from ...core.sweep import MAX_POINTS, MAX_REPEATS, Axis, Place, Point, Sweep
 from ...core.text import printable
 from .knobs import Knobs

@@ -20,7 +20,7 @@ from ...core.snapshot import Snapshot
 from ...core.statistics import DEFAULT_PAIRS
 from ...core.text import listed, minutes_text, printable
 from ...core.trial import Trial
-from ...core.tuning import GOALS, Kind, Probe, Scope, Tuning, Why, describe
+from ...core.tuning import GOALS, Kind, Probe, Scope, Tuning, Why
 from .advise import findings
 from .lease import Lease, Refused, experiment, require_ready
 from .lookout import Harmed, Lookout, resets_of
@@ -189,16 +189,21 @@ class _Tuner:
         phase = f"search {len(self.tuning.probes) + 1}"
 
         def tell(pulse: Pulse) -> None:
-            self._tell(phase, Pulse(f"{describe(probe.choice)}: {pulse.doing}", pulse.load))
+            self._tell(phase, Pulse(f"{probe.name}: {pulse.doing}", pulse.load))
 
         try:
             await self._turn_to(probe.settings, tell)
         except (InputError, Refused) as refusal:
             probe = replace(probe, refused=printable(str(refusal)))
         else:
+            probe = replace(probe, adjusted=self._adjusted(probe.settings))
             probe = await self._measure(probe, tell)
         self.note(probes=(*self.tuning.probes, probe), untried=self._space.untried())
         self._lookout.require_recovery()
+
+    def _adjusted(self, settings: Values) -> Values:
+        read = {key: self._session.host.value(key) for key in settings}
+        return {key: value for key, value in read.items() if value is not None and value != settings[key]}
 
     async def _turn_to(self, settings: Values, progress: Progress) -> None:
         """Always by way of the starting state, so that after a crash one undo restores the host."""
@@ -289,11 +294,11 @@ class _Tuner:
         if resets := len(resets_of(proposal.plan)):
             room = min(room, self._resets_left // (2 * resets))
         if room < 2:
-            cause = f"The budget leaves no room to confirm {describe(winner.first.choice)}."
+            cause = f"The budget leaves no room to confirm {winner.first.name}."
             raise NictuneError(cause, "Give more minutes, or fewer kinds of setting.")
         wanted = DEFAULT_PAIRS * (2 if winner.gain < _CLOSE * standings.noise else 1)
         pairs = min(wanted, room)
-        trial = plan_trial(session, proposal, tuning.load, tuning.goal, pairs, describe(winner.first.choice))
+        trial = plan_trial(session, proposal, tuning.load, tuning.goal, pairs, winner.first.name)
         trial = replace(trial, tolerate_loss=tuning.tolerate_loss)
         self.note(winner=replace(winner.first, settings=proposal.wanted), trial=trial)
 

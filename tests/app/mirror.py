@@ -56,7 +56,7 @@ class Mirror:
                 self.commands.append(Run(argv).line)
                 reply = await self._transport.change(Run(argv))
                 await self._pull()
-                (folder / "output").write_text(reply.output + "\n")
+                (folder / "output").write_text(reply.output and reply.output + "\n")
                 answered.write(b"%d\n" % reply.status)
         raise AssertionError("the script hangs")
 

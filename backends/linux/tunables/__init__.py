@@ -3,11 +3,11 @@
 from ...tunable import Table, Tunable
 from .affinity import Affinity
 from .channels import Channels
+from .coalescing import Coalescing
 from .interface import BondHash, Mtu
 from .irqbalance import Bans, Service
 from .offloads import Offloads
 from .pcie import Slot
-from .coalescing import Coalescing
 from .port import Link, Pause, Rings
 from .process import Binding
 from .rss import HashFields, Spread

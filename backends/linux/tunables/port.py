@@ -8,11 +8,9 @@ from msgspec.structs import replace
 from ....core.host import Host, Nic, NicKind
 from ....core.plan import Run, Step
 from ....core.settings import ON_OFF, Change, Fixed, Integers, Legal, Risk, Setting, Values
-from ....core.text import listed
 from ...transports.requests import Answers
 from ...tunable import Tunable, last_part, risks_of, was
 from .. import ethtool
-from ..drivers import driver_named
 from .resets import lost_on_reopen, reset_risk
 
 

@@ -9,8 +9,8 @@ from ..failure import Failure, not_simulated
 from ..machine import Machine
 from ..scenario import Card
 from ..state import even_table
-from . import ethtool_queries as queries
 from . import coalescing, offloads
+from . import ethtool_queries as queries
 from .tree import INVALID, Errno
 
 Words = Sequence[str]

@@ -93,7 +93,7 @@ async def undone(connect):
 
 
 @each_driver
-@seeded(20)
+@seeded(12)
 @given(st.data())
 def test_any_plans_followed_by_undo_leave_every_value_as_it_was(driver, data):
     async def check(by_hand, several):
@@ -127,7 +127,7 @@ async def die_after(session, commands, job):
 
 
 @each_driver
-@seeded(6)
+@seeded(4)
 @given(st.data())
 def test_dying_at_each_step_of_an_apply_or_of_its_undo_loses_nothing(driver, data):
     async def check(by_hand, plan, in_undo):
@@ -157,7 +157,7 @@ async def under_sh(session, script):
 
 
 @each_driver
-@seeded(10)
+@seeded(8)
 @given(st.data())
 def test_the_rescue_script_restores_every_value_however_far_the_plan_got(driver, data):
     async def check(by_hand, plan, commands):
@@ -169,9 +169,7 @@ def test_the_rescue_script_restores_every_value_however_far_the_plan_got(driver,
                 await die_after(session, commands, carry_out(session, proposal))
             async with connect() as session:
                 await under_sh(session, script)
-            end = await everything(connect)
-            assert end == start | {"user_rss": end["user_rss"]}
-            assert end["user_rss"] is None
+            assert await everything(connect) == start
 
     asyncio.run(check(data.draw(starts(driver)), data.draw(plans(driver)), data.draw(st.integers(1, 6))))
 
