@@ -55,8 +55,8 @@ class Probe(Struct, frozen=True, omit_defaults=True):
         """A number is given as the host read it back. Where ports differ, each value is given once."""
 
         def as_read(factor: str, option: str) -> str:
-            places = _PLACES.get(factor, f"/{factor}")
-            keys = [key for key, value in self.settings.items() if value == option and places in key]
+            place = _PLACES.get(factor, f"/{factor}")
+            keys = [key for key, value in self.settings.items() if value == option and place in f"/{key}"]
             return " ".join(dict.fromkeys(self.adjusted.get(key, option) for key in keys)) or option
 
         return describe({factor: as_read(factor, option) for factor, option in self.choice.items()})

@@ -44,8 +44,8 @@ class Mirror:
         environment = {"PATH": f"{folder}/bin:{os.environ['PATH']}", "MIRROR": str(folder)}
         whole = 'sh "$MIRROR/script" > "$MIRROR/said" 2>&1; echo "exit\t$?" > "$MIRROR/asked"'
         with (
-            open(folder / "asked", "r+b", buffering=0) as asked,
-            open(folder / "answered", "r+b", buffering=0) as answered,
+            (folder / "asked").open("r+b", buffering=0) as asked,
+            (folder / "answered").open("r+b", buffering=0) as answered,
             subprocess.Popen(["sh", "-c", whole], env=environment),
         ):
             while select.select([asked], [], [], 60)[0]:
@@ -70,16 +70,20 @@ class Mirror:
                 self._files[path] = now
 
     async def _pull(self):
-        answers = await self._transport.ask([*map(Read, _FILES), Resolve("/sys/class/net/*/device")])
+        answers = await self._transport.ask([*map(Read, _FILES), Resolve("/sys/class/net/*/device/driver")])
         files = {path: text.strip() for path, text in answers.files.items()}
         # The link is back at once, as nobody would gain from waiting for it.
-        files |= {path.removesuffix("device") + "carrier": "1" for path in answers.links}
+        files |= {path.removesuffix("device/driver") + "carrier": "1" for path in answers.links}
         for path in self._files.keys() - files.keys():
             self._at(path).unlink()
         for path, text in files.items():
             if self._files.get(path) != text:
                 self._at(path).parent.mkdir(parents=True, exist_ok=True)
                 self._at(path).write_text(text + "\n")
+        for path, driver in answers.links.items():
+            if not self._at(path).is_symlink():
+                self._at(driver).mkdir(parents=True, exist_ok=True)
+                self._at(path).symlink_to(self._at(driver))
         if files["/proc/interrupts"] != self._files.get("/proc/interrupts"):
             for handler in self._folder.glob("proc/irq/*/*/"):
                 shutil.rmtree(handler)

@@ -13,7 +13,6 @@ READ = "cat /run/awkward/adaptive; /usr/sbin/ethtool -c eth2 | sed -n 's/^rx-use
 TRIPS = ((["on", "50"], "rx-usecs=10", ["off", "10"]), (["off", "64"], "adaptive-rx=on", ["on"]))
 
 
-@pytest.mark.brief
 def test_both_round_trips_end_where_they_began_as_ice_and_as_mlx5(guest):
     guest.afterwards("rm -r /usr/local/sbin/ethtool /run/awkward; /usr/sbin/ethtool -C eth2 rx-usecs 3")
     guest.sh(

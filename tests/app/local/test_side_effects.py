@@ -21,7 +21,7 @@ def test_a_change_that_would_delete_ipv6_addresses_is_refused(machine):
         assert "2001:db8::2 on eth1.7" in refusal(machine, change)
     assert "2001:db8::2" in refusal(machine, "sysctl/net.ipv6.conf.all.disable_ipv6=1")
     before = machine.sh(IPV6)
-    said = machine.nictune("sweep local --yes --load none.yaml --vary eth1/mtu=1k,1400")
+    said = machine.nictune("sweep local --yes --load none.yaml --vary eth1/mtu=1024,1400")
     assert "Will be skipped: eth1/mtu=1024 would lose" in said
     assert machine.sh(IPV6) == before != ""
 

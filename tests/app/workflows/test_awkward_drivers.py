@@ -11,8 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nictune.app.workflows.apply import carry_out
-from nictune.core.plan import Run
+from nictune.app.workflows.knobs import open_knobs
+from nictune.app.workflows.sweep import plan_sweep, run_sweep
+from nictune.app.workflows.tune import plan_tuning, run_tuning, with_consent
+from nictune.backends.demos import own_load
+from nictune.backends.sim.linux import ethtool as simulated_ethtool
+from nictune.backends.sim.state import adapts
+from nictune.core.plan import Policy, Run
 from nictune.core.settings import Risk
+from nictune.core.sweep import Axis
+from nictune.core.tuning import Kind
 from tests.app.driving import apply, demo, proposed, record_commands, undo_all
 from tests.app.mirror import Mirror
 from tests.core.builders import seeded
@@ -23,6 +31,7 @@ irqbalance: false
 processors: {nodes: 1, cores_per_node: 4, threads_per_core: 1}
 nics: [{name: eth2, driver: DRIVER, max_channels: 4, cpus: [3, 1]}]
 traffic: [{nic: eth2, rate: 100k, flows: 20, request: 300, response: 300}]
+load: {address: 198.18.0.2, seconds: 1, warmup: 0, clients: [{host: client1, streams: 4}]}
 """
 ON_OFF = ["on", "off"]
 COALESCING = {
@@ -226,3 +235,55 @@ async def test_a_restart_for_rss_or_gro_is_announced_where_there_is_one(driver, 
         assert (await carry_out(session, proposal)).ok
         restarted = bool(session.transport._machine.link_resets["eth2"])
         assert restarted == (Risk.RESETS_LINK in proposal.plan.steps[0].risks) == (driver == "bnxt_en")
+
+
+@each_driver
+async def test_a_sweep_measures_each_number_with_adaptive_off(driver):
+    async with host_with(driver, "adaptive-rx on") as connect:
+        start, key, seen = await everything(connect), "eth2/coalesce/rx-usecs", []
+        async with connect() as session:
+
+            def keep(sweep):
+                seen.append(in_force(session))
+
+            load = own_load(session.transport)
+            sweep = plan_sweep(session, load, [Axis(key, ("10", "50", "200"))], {})
+            async with open_knobs(session, load, [key], Policy()) as knobs:
+                done = await run_sweep(session, knobs, sweep, keep)
+        assert [point.read for point in done.points] == [("10",), ("50",), ("200",)]
+        assert seen == ["10", "50", "200"]
+        assert await everything(connect) == start
+
+
+def in_force(session):
+    machine = session.transport._machine
+    (card,) = machine.scenario.nics
+    return "adaptive" if adapts(card, machine.port(card)) else str(machine.port(card).rx_usecs)
+
+
+async def tuned(session, kind, keep=lambda tuning: None):
+    tuning = plan_tuning(session, own_load(session.transport), minutes=3, kinds=[kind])
+    return await run_tuning(session, with_consent(tuning, True), keep)
+
+
+@each_driver
+async def test_a_search_measures_the_delay_that_it_names(driver):
+    async with host_with(driver, "adaptive-rx on") as connect:
+        start, seen = await everything(connect), {}
+        async with connect() as session:
+            done = await tuned(
+                session, Kind.COALESCING, lambda t: seen.setdefault(len(t.probes), in_force(session))
+            )
+        named = {number: probe for number, probe in enumerate(done.probes, 1) if probe.settings}
+        assert len(named) >= 3 and not done.failure and not any(probe.refused for probe in done.probes)
+        assert all(probe.name == f"rx-usecs {seen[number]}" for number, probe in named.items())
+        assert await everything(connect) == start
+
+
+async def test_a_probe_that_the_driver_rounds_is_named_by_the_value_read_back(monkeypatch):
+    monkeypatch.setattr(simulated_ethtool, "RING_STEP", 2046)
+    async with host_with("ice") as connect, connect() as session:
+        await ethtool(session, "-G", "rx", "2046")
+        await session.refresh()
+        names = {probe.name for probe in (await tuned(session, Kind.RINGS)).probes}
+    assert "ring 6138" in names and "ring 4096" not in names
