@@ -40,6 +40,7 @@ def test_a_small_mtu_is_refused_for_routes_and_sysctls_and_allowed_without_them(
     [
         ("ipv4.conf.eth1/7.forwarding=1 net.ipv4.conf.all.accept_redirects=0", "ipv4.ip_forward=1"),
         ("ipv4.ip_forward=1 net.ipv4.conf.eth0.forwarding=0", "ipv4.conf.all.forwarding=0"),
+        ("ipv4.conf.eth0.arp_ignore=2", "ipv4.conf.default.arp_ignore=1"),
         ("ipv6.conf.eth1/7.forwarding=1", "ipv6.conf.all.forwarding=1"),
         ("ipv6.conf.eth1/7.disable_ipv6=1", "ipv6.conf.all.disable_ipv6=1"),
     ],

@@ -284,6 +284,7 @@ async def test_a_probe_that_the_driver_rounds_is_named_by_the_value_read_back(mo
     monkeypatch.setattr(simulated_ethtool, "RING_STEP", 2046)
     async with host_with("ice") as connect, connect() as session:
         await ethtool(session, "-G", "rx", "2046")
+        await session.clock.sleep(2)  # for the link
         await session.refresh()
         names = {probe.name for probe in (await tuned(session, Kind.RINGS)).probes}
     assert "ring 6138" in names and "ring 4096" not in names

@@ -66,7 +66,8 @@ async def test_unknown_lines_block_no_coalescing_change():
         "eth0/coalesce/adaptive-rx",
         "eth0/coalesce/rx-usecs",
     }
-    assert platform.plan(host, {"eth0/coalesce/rx-usecs": "50"}).lines == ("ethtool -C eth0 rx-usecs 50",)
+    plan = platform.plan(host, {"eth0/coalesce/rx-usecs": "50", "eth0/coalesce/adaptive-rx": "off"})
+    assert plan.lines == ("ethtool -C eth0 adaptive-rx off", "ethtool -C eth0 rx-usecs 50")
 
 
 async def test_ethtool_is_never_asked_for_json():
