@@ -94,6 +94,16 @@ def plans(driver):
     return st.tuples(*parts).map(lambda pair: [*pair[0], *pair[1]])
 
 
+def cases(driver):
+    """A start and a plan. The simplest is the trip on which this driver punishes a single command."""
+    if driver == "ice":
+        trip = [], ["eth2/coalesce/rx-usecs=10"]
+    else:
+        plan = ["eth2/coalesce/adaptive-rx=on", "eth2/coalesce/rx-usecs=10"]
+        trip = ["adaptive-rx off", "rx-usecs 64"], plan
+    return st.one_of(st.just(trip), st.tuples(starts(driver), plans(driver)))
+
+
 async def undone(connect):
     async with connect() as session:
         if session.standing():
@@ -136,7 +146,7 @@ async def die_after(session, commands, job):
 
 
 @each_driver
-@seeded(4)
+@seeded(5)
 @given(st.data())
 def test_dying_at_each_step_of_an_apply_or_of_its_undo_loses_nothing(driver, data):
     async def check(by_hand, plan, in_undo):
@@ -155,7 +165,7 @@ def test_dying_at_each_step_of_an_apply_or_of_its_undo_loses_nothing(driver, dat
                 await undone(connect)
                 assert await everything(connect) == start
 
-    by_hand, plan = data.draw(starts(driver)), data.draw(plans(driver))
+    by_hand, plan = data.draw(cases(driver))
     for in_undo in (False, True):
         asyncio.run(check(by_hand, plan, in_undo))
 
@@ -166,7 +176,7 @@ async def under_sh(session, script):
 
 
 @each_driver
-@seeded(8)
+@seeded(12)
 @given(st.data())
 def test_the_rescue_script_restores_every_value_however_far_the_plan_got(driver, data):
     async def check(by_hand, plan, commands):
@@ -180,7 +190,7 @@ def test_the_rescue_script_restores_every_value_however_far_the_plan_got(driver,
                 await under_sh(session, script)
             assert await everything(connect) == start
 
-    asyncio.run(check(data.draw(starts(driver)), data.draw(plans(driver)), data.draw(st.integers(1, 6))))
+    asyncio.run(check(*data.draw(cases(driver)), data.draw(st.sampled_from(range(6, 0, -1)))))
 
 
 async def shown(session):
