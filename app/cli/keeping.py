@@ -9,7 +9,7 @@ from ...core.errors import NictuneError
 from ...core.sweep import Sweep
 from ...core.text import printable
 from ...core.trial import Trial
-from ...core.tuning import Tuning, describe
+from ...core.tuning import Tuning
 from ..files.disk import check_own_folder
 from ..files.replacing import write_empty_profile
 from ..files.snapshots import Results, new_path, save
@@ -137,7 +137,7 @@ def _steps_of_trial(trial: Trial) -> list[str]:
 
 def _steps_of_tuning(tuning: Tuning) -> list[str]:
     lines = [
-        f"search {number:<3} {probe.why:<8} {tunings.outcome(tuning, probe):>14}  {describe(probe.choice)}"
+        f"search {number:<3} {probe.why:<8} {tunings.outcome(tuning, probe):>14}  {probe.name}"
         for number, probe in enumerate(tuning.probes, 1)
     ]
     if trial := tuning.trial:

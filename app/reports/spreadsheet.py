@@ -64,7 +64,7 @@ def _runs_of(trial: Trial) -> Iterator[tuple[Arm, Figures, str]]:
 
 
 def _tuning_rows(tuning: Tuning) -> Iterator[Row]:
-    runs = [(p.why.value, describe(p.choice), p.figures, p.refused or p.invalid) for p in tuning.probes]
+    runs = [(p.why.value, p.name, p.figures, p.refused or p.invalid) for p in tuning.probes]
     if trial := tuning.trial:
         names = {Arm.OLD: describe({}), Arm.NEW: trial.label}
         runs += (("trial", names[arm], figures, flaw) for arm, figures, flaw in _runs_of(trial))

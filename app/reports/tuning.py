@@ -6,7 +6,7 @@ from ...core.search.space import Space
 from ...core.search.standings import Standing, Standings
 from ...core.statistics import Arm, Verdict
 from ...core.text import counted, listed, minutes_text, natural, printable
-from ...core.tuning import LEAST_GAIN, Kind, Probe, Tuning, describe
+from ...core.tuning import LEAST_GAIN, Kind, Probe, Tuning
 from . import trial as trials
 from .numbers import figure
 from .table import Rows, table
@@ -107,7 +107,7 @@ def cost_mark(standing: Standing) -> str:
 
 
 def name_of(standing: Standing) -> str:
-    return describe(standing.first.choice) + cost_mark(standing)
+    return standing.first.name + cost_mark(standing)
 
 
 def standing_rows(tuning: Tuning) -> Rows:
@@ -131,7 +131,7 @@ def outcome(tuning: Tuning, probe: Probe) -> str:
 
 def probe_rows(tuning: Tuning) -> Rows:
     runs = enumerate(tuning.probes, 1)
-    rows = ((str(number), p.why.value, describe(p.choice), outcome(tuning, p)) for number, p in runs)
+    rows = ((str(number), p.why.value, p.name, outcome(tuning, p)) for number, p in runs)
     return [("run", "purpose", "candidate", tuning.measure.name), *rows]
 
 
@@ -139,10 +139,7 @@ def mishaps(tuning: Tuning) -> list[str]:
     failed = (
         (number, probe) for number, probe in enumerate(tuning.probes, 1) if probe.refused or probe.invalid
     )
-    return [
-        f"Run {n} ({describe(p.choice)}) was {outcome(tuning, p)}: {p.refused or p.invalid}"
-        for n, p in failed
-    ]
+    return [f"Run {n} ({p.name}) was {outcome(tuning, p)}: {p.refused or p.invalid}" for n, p in failed]
 
 
 def tuning_text(tuning: Tuning) -> str:

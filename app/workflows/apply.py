@@ -66,6 +66,8 @@ async def _carry_out(session: Session, proposal: Proposal, report: Report, overs
         proposal = _as_previewed(session, proposal)
         if not (proposal.plan.steps or proposal.undoes):
             return Outcome("", True, "The host already has these values.", ())
+        if not proposal.undoes:
+            await session.platform.refuse_losses(session.host, proposal.wanted)
         execution = Execution(session, report, stop=oversight.stop)
         confirm = None
         if proposal.plan.guarded:

@@ -75,6 +75,8 @@ class Lease:
     async def apply(self, proposal: Proposal) -> None:
         require_temporary(proposal.plan)
         if proposal.plan.steps:
+            async with self.session.turn:
+                await self.session.platform.refuse_losses(self.session.host, proposal.wanted)
             await uninterrupted(self._apply(proposal))
 
     async def _apply(self, proposal: Proposal) -> None:

@@ -38,6 +38,8 @@ class Driver:
     packets: tuple[str, ...] = ()
     drops: str = ""  # the one that counts what a receive ring dropped
     live: tuple[str, ...] = ("coalesce",)  # the kinds of change that leave the link alone
+    restarts: tuple[str, ...] = ()  # those of rss, rss-fields and gro that do not, unlike on most drivers
+    coalesces_by_queue: bool = False  # `ethtool --per-queue` can give its queues different values
     keeps_pins: bool = True  # when it reopens the device
     numbering: Numbering = Numbering.BY_RING
     spare_rings: bool = False  # sysfs can list more rings than there are channels
@@ -58,11 +60,12 @@ _BY_QUEUE = ("{}_queue_#_packets",)
 _BY_CAST = ("[#]: {}_ucast_packets", "[#]: {}_mcast_packets", "[#]: {}_bcast_packets")
 _BY_DASH = ("{}-#.packets", "{0}-#.{0}_packets")
 _INTEL, _BROADCOM = 0x8086, 0x14E4
-_IAVF = Driver(_PAIRED, _BY_DASH, signature=("iavf-", "i40evf-"))
+_IAVF = Driver(_PAIRED, _BY_DASH, coalesces_by_queue=True, signature=("iavf-", "i40evf-"))
 _MLX4 = Driver(
     {"*-#": RX},  # today's `mlx4-#@...` numbers event queues, which need not be the rings'
     ("{}#_packets",),
     "rx#_dropped",
+    restarts=("rss",),
     shares_function=True,
     signature=("mlx4-",),
 )
@@ -73,11 +76,15 @@ DRIVERS = {
     "ixgbe": Driver(_PAIRED, _BY_QUEUE, live=(), adaptive_usecs=("1",), vendor=_INTEL),
     "ixgbevf": Driver(_PAIRED, _BY_QUEUE, adaptive_usecs=("1",), vendor=_INTEL),
     "e1000e": Driver(_SPLIT, adaptive_usecs=("1", "3"), vendor=_INTEL),
-    "i40e": Driver(_PAIRED, _BY_DASH, signature=("i40e-",)),
+    "i40e": Driver(_PAIRED, _BY_DASH, coalesces_by_queue=True, signature=("i40e-",)),
     "iavf": _IAVF,
-    "ice": Driver(_PAIRED, _BY_QUEUE, keeps_pins=False, signature=("ice-",)),
+    "ice": Driver(_PAIRED, _BY_QUEUE, keeps_pins=False, coalesces_by_queue=True, signature=("ice-",)),
     "idpf": Driver(
-        {"*-TxRx-#": Q, "*-Rx-#": RX, "*-Tx-#": TX}, live=(), keeps_pins=False, signature=("idpf-",)
+        {"*-TxRx-#": Q, "*-Rx-#": RX, "*-Tx-#": TX},
+        live=(),
+        keeps_pins=False,
+        coalesces_by_queue=True,
+        signature=("idpf-",),
     ),
     "mlx4_core": _MLX4,
     "mlx5_core": Driver(
@@ -85,6 +92,7 @@ DRIVERS = {
         ("{}#_packets",),
         live=(),
         spare_rings=True,
+        coalesces_by_queue=True,
         signature=("mlx5_",),
     ),
     "bnxt_en": Driver(
@@ -93,14 +101,21 @@ DRIVERS = {
         "[#]: rx_discards",
         live=(),
         keeps_pins=False,
+        restarts=("rss", "rss-fields", "gro"),
         numbering=Numbering.TX_AFTER_RX,
         vendor=_BROADCOM,
     ),
-    "bnx2x": Driver({"*-fp-#": Q}, _BY_CAST, "[#]: rx_discards", vendor=_BROADCOM),
+    "bnx2x": Driver({"*-fp-#": Q}, _BY_CAST, "[#]: rx_discards", restarts=("gro",), vendor=_BROADCOM),
     "bnx2": Driver({"*-#": Q}, live=(), vendor=_BROADCOM),
     "tg3": Driver({"*-txrx-#": Q, **_SPLIT}, numbering=Numbering.RX_FROM_ONE, vendor=_BROADCOM),
     "sfc": Driver({**_SPLIT, "*-#": Q}, _BY_DASH, vendor=0x1924),
-    "qede": Driver({"*-fp-#": Q}, ("#: rcv_pkts", "#_*: xmit_pkts"), vendor=0x1077),
+    "qede": Driver(
+        {"*-fp-#": Q},
+        ("#: rcv_pkts", "#_*: xmit_pkts"),
+        restarts=("gro",),
+        coalesces_by_queue=True,
+        vendor=0x1077,
+    ),
     "qlcnic": Driver({**_SPLIT, "*+rx-#": RX}, live=(), keeps_pins=False, vendor=0x1077),
     "cxgb4": Driver({"*-Rx#": RX, "* (queue #)": RX}, shares_function=True, vendor=0x1425),
     "be2net": Driver({"*-q#": Q}, ("{0}q#: {0}_pkts",), "rxq#: rx_drops_no_frags", vendor=0x10DF),
@@ -117,6 +132,7 @@ DRIVERS = {
         _BY_QUEUE,
         "rx*#_drops",
         live=("coalesce", "channels", "ring", "mtu"),
+        coalesces_by_queue=True,
         signature=("virtio*-output.",),
     ),
     "vmxnet3": Driver(
@@ -143,7 +159,7 @@ DRIVERS = {
 }
 # Older names, and ethtool's where sysfs has another.
 _ALIASES = {"i40evf": "iavf", "mlx4_en": "mlx4_core", "nfp_netvf": "nfp", "gvnic": "gve"}
-_UNKNOWN = Driver(live=(), keeps_pins=False)  # assume the worst
+_UNKNOWN = Driver(live=(), restarts=("rss", "rss-fields", "gro"), keeps_pins=False)  # assume the worst
 # For a capture whose vectors fit several drivers: those that share these names number them alike.
 _NAMELESS = replace(_UNKNOWN, vectors={**_PAIRED, "*-rxtx-#": Q, "*-fp-#": Q})
 

@@ -83,7 +83,7 @@ def course(tuning: Tuning, size: tuple[int, int], palette: Palette) -> list[Text
 
 
 def winner_line(tuning: Tuning, differs: bool, staged: bool, palette: Palette) -> Text:
-    name = printable(describe(tuning.winner.choice if tuning.winner else {}))
+    name = printable(tuning.winner.name if tuning.winner else describe({}))
     then = hint(
         "is staged. Press {apply=a} to preview and apply it."
         if staged

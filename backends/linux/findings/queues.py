@@ -64,7 +64,7 @@ def hot_queue(scene: Scene) -> Iterator[Finding]:
     for nic in scene.ports:
         spread, udp = rss.spread_key(nic.name), f"{nic.name}/rss/udp4"
         table = scene.host.value(spread)
-        if table and not rss.is_even(table, nic.rx_rings):
+        if table and table != rss.CAPPED and not rss.is_even(table, nic.rx_rings):
             remedy, fix = f"The RSS table is set to {table}. Restore the even one.", {spread: rss.DEFAULT}
         elif scene.host.value(udp) == "sd":
             remedy = "If the traffic is UDP, hash on its ports too. If it is TCP, only more connections help."

@@ -73,15 +73,6 @@ def rings(machine: Machine, card: Card) -> str:
     return _limits(f"Ring parameters for {card.name}:", sizes(most, most), sizes(port.rx_ring, port.tx_ring))
 
 
-def coalescing(machine: Machine, card: Card) -> str:
-    return (
-        f"Coalesce parameters for {card.name}:\nAdaptive RX: n/a  TX: n/a\n"
-        "stats-block-usecs: n/a\nsample-interval: n/a\npkt-rate-low: n/a\npkt-rate-high: n/a\n\n"
-        f"rx-usecs: {machine.port(card).rx_usecs}\nrx-frames: n/a\nrx-usecs-irq: n/a\nrx-frames-irq: n/a\n\n"
-        "tx-usecs: 0\ntx-frames: n/a\ntx-usecs-irq: n/a\ntx-frames-irq: n/a\n"
-    )
-
-
 def pause(machine: Machine, card: Card) -> str:
     names = {"Autonegotiate": "autoneg", "RX": "rx", "TX": "tx"}
     fields = {label: on_off(machine.port(card).pause.get(name, True)) for label, name in names.items()}
@@ -117,5 +108,6 @@ def statistics(machine: Machine, card: Card) -> str:
     for way, meters in _BY_RING.items():
         for ring in range(len(machine.port(card).channels)):
             for unit, meter in meters.items():
-                counts[f"{way}_queue_{ring}_{unit}"] = machine.count(meter, card.name, ring)
+                name = driver_of(card).ring_counter.format(way=way, ring=ring, unit=unit)
+                counts[name] = machine.count(meter, card.name, ring)
     return "\n".join(["NIC statistics:", *(f"     {name}: {count}" for name, count in counts.items())])

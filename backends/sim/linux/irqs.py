@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ....core.cpulist import format_list
-from ..drivers import link_irq, queue_irq
+from ..drivers import driver_of, link_irq, queue_irq
 from ..machine import Machine
 from ..model.meters import Meter
 from ..scenario import Card
@@ -40,7 +40,8 @@ def vectors(machine: Machine) -> list[Vector]:
         channels = machine.port(card).channels
         found += (_queue_vector(machine, card, ring) for ring in range(len(channels)))
         irq = link_irq(card, len(channels))
-        found.append(_fixed(irq, _msix(card.bus, irq - card.first_irq), card.name, 0, lambda: 2))
+        action = driver_of(card).link_vector.format(nic=card.name, bus=card.bus)
+        found.append(_fixed(irq, _msix(card.bus, irq - card.first_irq), action, 0, lambda: 2))
     return sorted(found, key=lambda vector: vector.irq)
 
 
@@ -70,7 +71,7 @@ def _queue_vector(machine: Machine, card: Card, ring: int) -> Vector:
     return Vector(
         irq,
         _msix(card.bus, irq - card.first_irq),
-        f"{card.name}-TxRx-{ring}",
+        driver_of(card).vector.format(nic=card.name, ring=ring, bus=card.bus),
         lambda counts: counts.get((card.name, ring), {}),
         machine.port(card).channels[ring],
         card,

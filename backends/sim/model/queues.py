@@ -1,8 +1,7 @@
 """How a queue's settings turn its packets into interrupts, delay and loss."""
 
-from ..drivers import driver_of
 from ..scenario import Card, Costs
-from ..state import Port
+from ..state import Port, adapts
 from .packets import MICROSECOND, Packets
 
 _HANDLER_USECS = 4  # a vector stays masked while it is served, even with coalescing off
@@ -15,7 +14,7 @@ _POLLED_FLOOR = 0.04
 
 def interrupt_gap(card: Card, port: Port, packets: float, bulk: float) -> float:
     """The least time between two interrupts, at `packets` a second of which a share is `bulk`."""
-    if port.rx_usecs not in driver_of(card).adaptive_usecs:
+    if not adapts(card, port):
         return max(port.rx_usecs, _HANDLER_USECS) * MICROSECOND
     least, most = _ADAPTIVE_USECS
     by_rate = least + (most - least) * min(1.0, packets / _ADAPTIVE_FULL_RATE)
