@@ -53,6 +53,8 @@ class Driver:
     packets: tuple[str, ...] = ()
     drops: str = ""  # the one that counts what a receive ring dropped
     live: tuple[str, ...] = ("coalesce",)  # the kinds of change that leave the link alone
+    restarts: tuple[str, ...] = ()  # those of rss, rss-fields and gro that do not, unlike on most drivers
+    coalesces_by_queue: bool = False  # `ethtool --per-queue` can give its queues different values
     keeps_pins: bool = True  # when it reopens the device
     numbering: Numbering = Numbering.BY_RING
     spare_rings: bool = False  # sysfs can list more rings than there are channels
@@ -77,12 +79,17 @@ _MISSED = ("rx_missed_errors",)
 _IGB = Counting(_MISSED, ("rx_queue_#_drops",))  # rx_no_buffer_count is of packets that waited, and were kept
 _INTEL, _BROADCOM = 0x8086, 0x14E4
 _IAVF = Driver(
-    _PAIRED, _BY_DASH, signature=("iavf-", "i40evf-"), counting=Counting(("rx_discards",), refresh=2)
+    _PAIRED,
+    _BY_DASH,
+    coalesces_by_queue=True,
+    signature=("iavf-", "i40evf-"),
+    counting=Counting(("rx_discards",), refresh=2),
 )
 _MLX4 = Driver(
     {"*-#": RX},  # today's `mlx4-#@...` numbers event queues, which need not be the rings'
     ("{}#_packets",),
     "rx#_dropped",
+    restarts=("rss",),
     shares_function=True,
     signature=("mlx4-",),
     counting=Counting(unlisted=("rx_fifo_errors",)),
@@ -106,13 +113,18 @@ DRIVERS = {
     "ixgbevf": Driver(_PAIRED, _BY_QUEUE, adaptive_usecs=("1",), vendor=_INTEL),
     "e1000e": Driver(_SPLIT, adaptive_usecs=("1", "3"), vendor=_INTEL, counting=Counting(_MISSED)),
     "i40e": Driver(
-        _PAIRED, _BY_DASH, signature=("i40e-",), counting=Counting(("rx_missed_errors|rx_dropped",))
+        _PAIRED,
+        _BY_DASH,
+        coalesces_by_queue=True,
+        signature=("i40e-",),
+        counting=Counting(("rx_missed_errors|rx_dropped",)),
     ),
     "iavf": _IAVF,
     "ice": Driver(
         _PAIRED,
         (*_BY_QUEUE, "{0}-queue-#.{0}_packets"),
         keeps_pins=False,
+        coalesces_by_queue=True,
         signature=("ice-",),
         counting=Counting(("rx_dropped",)),
     ),
@@ -120,6 +132,7 @@ DRIVERS = {
         {"*-TxRx-#": Q, "*-Rx-#": RX, "*-Tx-#": TX},
         live=(),
         keeps_pins=False,
+        coalesces_by_queue=True,
         signature=("idpf-",),
         counting=Counting(refresh=10),
     ),
@@ -129,6 +142,7 @@ DRIVERS = {
         ("{}#_packets",),
         live=(),
         spare_rings=True,
+        coalesces_by_queue=True,
         signature=("mlx5_",),
         counting=Counting(("rx_out_of_buffer",)),
     ),
@@ -138,6 +152,7 @@ DRIVERS = {
         "[#]: rx_discards",
         live=(),
         keeps_pins=False,
+        restarts=("rss", "rss-fields", "gro"),
         numbering=Numbering.TX_AFTER_RX,
         vendor=_BROADCOM,
         counting=Counting(("[#]: rx_discards",), refresh=1, slow_rings=True),
@@ -146,6 +161,7 @@ DRIVERS = {
         {"*-fp-#": Q},
         _BY_CAST,
         "[#]: rx_discards",
+        restarts=("gro",),
         vendor=_BROADCOM,
         counting=Counting(unlisted=("rx_discards",), refresh=1, slow_rings=True),
     ),
@@ -165,6 +181,8 @@ DRIVERS = {
     "qede": Driver(
         {"*-fp-#": Q},
         ("#: rcv_pkts", "#_*: xmit_pkts"),
+        restarts=("gro",),
+        coalesces_by_queue=True,
         vendor=0x1077,
         counting=Counting(unlisted=("no_buff_discards",)),
     ),
@@ -197,6 +215,7 @@ DRIVERS = {
         _BY_QUEUE,
         "rx*#_drops",
         live=("coalesce", "channels", "ring", "mtu"),
+        coalesces_by_queue=True,
         signature=("virtio*-output.",),
     ),
     "vmxnet3": Driver(
@@ -224,7 +243,7 @@ DRIVERS = {
 }
 # Older names, and ethtool's where sysfs has another.
 _ALIASES = {"i40evf": "iavf", "mlx4_en": "mlx4_core", "nfp_netvf": "nfp", "gvnic": "gve"}
-_UNKNOWN = Driver(live=(), keeps_pins=False)  # assume the worst
+_UNKNOWN = Driver(live=(), restarts=("rss", "rss-fields", "gro"), keeps_pins=False)  # assume the worst
 # For a capture whose vectors fit several drivers: those that share these names number them alike.
 _NAMELESS = replace(_UNKNOWN, vectors={**_PAIRED, "*-rxtx-#": Q, "*-fp-#": Q})
 

@@ -3,6 +3,8 @@
 Its streams are given more time than they need. SIGALRM, netperf's own timer, then ends them together.
 """
 
+import secrets
+import shlex
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -17,6 +19,7 @@ _NO_INTERIM = "Demo Mode not configured"
 _CHATTER = ("enable_enobufs", _NO_INTERIM, "--enable-demo", "catcher:")
 _BLIND_START_SECONDS = 3
 _MANY_STREAMS = 50
+_PORTS = 65_536
 _ESTIMATED = "This netperf was built without interim results, so its rate is a sum of whole-life means."
 _DILUTED = "The streams ran far longer than the window, and latency and loss cover all of that time."
 
@@ -32,17 +35,34 @@ class Netperf:
 
     def __init__(self, spec: LoadSpec) -> None:
         self._spec = spec
+        self._passphrase = ["-Z", secrets.token_hex(16)]
 
-    def server(self, port: int, listen_on: str | None) -> list[str]:
-        return ["netserver", "-D", "-N", "-p", str(port), *(["-L", listen_on] if listen_on else [])]
+    def server(self, port: int, address: str) -> list[str]:
+        # With -N it writes no debug file, for which it would need root.
+        return ["-D", "-N", "-p", str(port), "-L", address, *self._passphrase]
 
     def probe(self, leg: Leg) -> list[str]:
-        return [*self._head(leg), "-t", "TCP_RR", "-l", "-1"]
+        return [*self._head(leg), "-t", "TCP_RR", "-l", "-1", "--", *self._data_address(leg)]
+
+    def _data_address(self, leg: Leg) -> list[str]:
+        """It binds the server's data sockets too. The client aims at the same address, which NAT forbids."""
+        return ["-H", leg.address] if leg.listen == leg.address else []
 
     def _head(self, leg: Leg) -> list[str]:
         # A negative interval makes it look at the clock at every step, so that a slow stream reports too.
         interval = "-1" if self._spec.streams > _MANY_STREAMS else "-0.5"
-        return ["netperf", "-H", leg.address, "-p", str(leg.port), "-P", "0", "-D", interval]
+        return [
+            "netperf",
+            "-H",
+            leg.address,
+            "-p",
+            str(leg.port),
+            "-P",
+            "0",
+            "-D",
+            interval,
+            *self._passphrase,
+        ]
 
     def command(self, leg: Leg, most_seconds: int) -> list[str]:
         test = self._spec.test
@@ -54,10 +74,20 @@ class Netperf:
         else:  # after the comma, -m sizes what the server sends
             test = "TCP_MAERTS" if leg.outward else "TCP_STREAM"
             timing, options = ["-f", "m"], ["-m", f"{',' * leg.outward}{leg.size}"]
-        return [*self._head(leg), "-t", test, "-l", str(most_seconds), *timing, "--", *options, "-o", _FIELDS]
+        options += [*self._data_address(leg), "-o", _FIELDS]
+        return [*self._head(leg), "-t", test, "-l", str(most_seconds), *timing, "--", *options]
 
     def launch(self, leg: Leg, most_seconds: int) -> str:
-        return scripts.copies(leg.streams, self.command(leg, most_seconds))
+        command = shlex.join(self.command(leg, most_seconds))
+        return scripts.copies(leg.streams, command + self._data_port(leg))
+
+    def _data_port(self, leg: Leg) -> str:
+        """netserver binds a TCP data socket only if it is given a port. If that is taken, it picks one."""
+        legs = self._spec.legs()
+        first = max(each.port for each in legs) + 1 + sum(each.streams for each in legs[: legs.index(leg)])
+        if self._spec.test.startswith("TCP") and self._data_address(leg) and first + leg.streams <= _PORTS:
+            return f" -P ,$(({first} + n))"
+        return ""
 
     def tally(self, legs: Sequence[Leg]) -> "NetperfTally":
         return NetperfTally(self._spec, sum(leg.streams for leg in legs))

@@ -3,11 +3,12 @@
 from ...tunable import Table, Tunable
 from .affinity import Affinity
 from .channels import Channels
+from .coalescing import Coalescing
 from .interface import BondHash, Mtu
 from .irqbalance import Bans, Service
 from .offloads import Offloads
 from .pcie import Slot
-from .port import Coalescing, Link, Pause, Rings
+from .port import Link, Pause, Rings
 from .process import Binding
 from .rss import HashFields, Spread
 from .steering import RFS, RPS, XPS
