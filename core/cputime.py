@@ -24,25 +24,24 @@ def cpu_load(
     A tickless kernel times idleness exactly, but only samples work, with a tick that an idle CPU stops. What
     interrupts do there is in no count, so the work is the time that passed, less idle and stolen time.
     """
-    counted, stolen = new.total - old.total, max(0, new.steal - old.steal)
-    if counted <= 0:
+    whole: float = new.total - old.total
+    if whole <= 0:
         return None
-    missing = 0.0 if passed is None else passed - counted
-    if missing < 0:
-        missing = min(0.0, missing + stolen)  # what is stolen from an idle CPU is counted as idle too
-    if abs(missing) <= _ROUNDING:
-        missing = 0.0
-    whole = max(1.0, counted + missing)
-    busy, softirq = new.busy - old.busy + missing, new.softirq - old.softirq
-    estimated = missing >= _WELL_SHORT * whole
-    return CpuLoad(
-        _percent(busy, whole),
-        _percent(min(busy, softirq + missing if estimated else softirq), whole),
-        drops,
-        squeezes,
-        _percent(stolen, whole) if new.steal else None,
-        estimated,
-    )
+    busy: float = new.busy - old.busy
+    softirq: float = new.softirq - old.softirq
+    stolen, estimated = new.steal - old.steal, False
+    if passed is not None and (missing := _missing(passed - whole, stolen)):
+        whole, busy = max(1, whole + missing), busy + missing
+        estimated = missing >= _WELL_SHORT * whole
+        softirq = min(busy, softirq + missing if estimated else softirq)
+    steal = _percent(stolen, whole) if new.steal else None
+    return CpuLoad(_percent(busy, whole), _percent(softirq, whole), drops, squeezes, steal, estimated)
+
+
+def _missing(shortfall: float, stolen: int) -> float:
+    if shortfall < 0:
+        shortfall = min(0, shortfall + stolen)  # what is stolen from an idle CPU is counted as idle too
+    return shortfall if abs(shortfall) > _ROUNDING else 0
 
 
 def _percent(part: float, whole: float) -> float:

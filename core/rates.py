@@ -65,6 +65,8 @@ def _wrapping_step(old: int, new: int, most: float) -> int | None:
 def _wrapping_rate(old: int | None, new: int | None, seconds: float) -> float | None:
     if old is None or new is None:
         return None
+    if old == new:  # as most are, on most CPUs
+        return 0.0
     step = _wrapping_step(old, new, _PLAUSIBLE_PER_SECOND * seconds)
     return None if step is None else _rate(step, seconds)
 

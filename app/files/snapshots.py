@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from ...backends.linux.losses import recounted
+from ...backends.recordings import with_ring_losses
 from ...core.errors import InputError
 from ...core.figures import measures
 from ...core.load import TOOLS
@@ -67,7 +67,7 @@ def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
 
 def _recounted(saved: Saved) -> Saved:
     if isinstance(saved, Snapshot):
-        return _with_ring_losses(saved)
+        return with_ring_losses(saved)
     if isinstance(saved, Trial):
         return _trial_recounted(saved)
     if isinstance(saved, Tuning) and saved.trial:
@@ -76,14 +76,8 @@ def _recounted(saved: Saved) -> Saved:
 
 
 def _trial_recounted(trial: Trial) -> Trial:
-    runs = (replace(run, snapshot=_with_ring_losses(run.snapshot)) for run in trial.runs)
+    runs = (replace(run, snapshot=with_ring_losses(run.snapshot)) for run in trial.runs)
     return replace(trial, runs=tuple(runs))
-
-
-def _with_ring_losses(snapshot: Snapshot) -> Snapshot:
-    if snapshot.host.platform != "linux":
-        return snapshot
-    return replace(snapshot, frames=tuple(recounted(snapshot.host, frame) for frame in snapshot.frames))
 
 
 def _flaw(saved: Saved) -> str:

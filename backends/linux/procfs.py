@@ -152,20 +152,15 @@ def parse_overruns(net_dev: str, nic: str) -> int | None:
 
 
 def parse_cpus(stat: str, softnet: str) -> dict[int, CpuCounters]:
-    times = dict(_cpu_times(stat))
-    backlog = dict(_softnet(softnet, sorted(times)))
-    cpus = {}
-    for cpu, (total, busy, softirq, steal) in times.items():
-        drops, squeezes = backlog.get(cpu, (None, None))
-        cpus[cpu] = CpuCounters(total, busy, softirq, drops, squeezes, steal)
-    return cpus
-
-
-def _cpu_times(stat: str) -> Iterator[tuple[int, tuple[int, int, int, int]]]:
-    for cpu, numbers in _CPU_TIMES.findall("\n" + stat):
+    times = {int(cpu): numbers for cpu, numbers in _CPU_TIMES.findall("\n" + stat)}
+    backlog, cpus = dict(_softnet(softnet, sorted(times))), {}
+    for cpu, numbers in times.items():
         ticks = list(map(int, numbers.split()))
-        total, idle, iowait, softirq, steal = sum(ticks), ticks[3], ticks[4], ticks[6], sum(ticks[7:])
-        yield int(cpu), (total, total - idle - iowait - steal, softirq, steal)
+        total, idle, iowait, softirq = sum(ticks), ticks[3], ticks[4], ticks[6]
+        steal = ticks[7] if len(ticks) > 7 else 0
+        drops, squeezes = backlog.get(cpu, (None, None))
+        cpus[cpu] = CpuCounters(total, total - idle - iowait - steal, softirq, drops, squeezes, steal)
+    return cpus
 
 
 def _softnet(text: str, online: Sequence[int]) -> Iterator[tuple[int, tuple[int, int]]]:

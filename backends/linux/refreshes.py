@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Generic
 
 from ...core.counters import Counters, DriverCounters, NicCounters, Refreshes, RingLoss
+from ...core.host import Host
 from ...core.refresh import Follower, Refresh, Value
 from .drivers import Driver
 
@@ -37,9 +38,9 @@ class SlowCounts:
         self._drivers = _Followers[DriverCounters](_packets_in)
         self._losses = _Followers[RingLoss](lambda loss: int(loss.full or 0))
 
-    def see(self, counters: Counters, drivers: Mapping[str, Driver]) -> Refreshes:
+    def see(self, host: Host, counters: Counters, drivers: Mapping[str, Driver]) -> Refreshes:
         counting = {name: driver.counting for name, driver in drivers.items()}
-        periods = {name: each.refresh for name, each in counting.items() if each.refresh}
+        periods = {name: _period(host, name, each.refresh) for name, each in counting.items() if each.refresh}
         slower = {name: each.unlisted_refresh for name, each in counting.items() if each.unlisted_refresh}
         by_card = {name: period for name, period in periods.items() if drivers[name].counting.slow_rings}
         return Refreshes(
@@ -48,6 +49,12 @@ class SlowCounts:
             self._losses.see(counters.at, periods | slower, counters.ring_losses),
             periods,
         )
+
+
+def _period(host: Host, nic: str, usual: float) -> float:
+    """Broadcom's cards can be told to report more often."""
+    usecs = host.value(f"{nic}/coalesce/stats-block-usecs") or ""
+    return int(usecs) / 1e6 if usecs.isdecimal() and int(usecs) else usual
 
 
 def _packets_in(driver: DriverCounters) -> int:

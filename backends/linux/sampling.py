@@ -82,7 +82,7 @@ class CounterReader:
         )
         if counters.boot_id != self._slow.boot_id:
             self._slow = SlowCounts(counters.boot_id)
-        return replace(counters, refreshes=self._slow.see(counters, self._ports))
+        return replace(counters, refreshes=self._slow.see(host, counters, self._ports))
 
     def _place_rows(self, host: Host, names: IrqNames) -> None:
         self._nics, self.irq_names = host.nics, names

@@ -44,6 +44,13 @@ async def test_a_repeated_rate_neither_confirms_a_burst_nor_shows_that_traffic_i
     assert not baseline.harms(repeated) and not baseline.is_covered_by(repeated)
 
 
+async def test_a_card_that_was_told_to_report_more_often():
+    host = Counted(eth0="bnxt_en")
+    host.canned.outputs["ethtool", "-c", "eth0"] = "stats-block-usecs: 250000"
+    frames = [await host.read(100 + n / 2, eth0=(n * RATE // 2,)) for n in range(4)]
+    assert [frame.nics["eth0"].rx.packets for frame in frames[1:]] == [RATE] * 3
+
+
 async def test_traffic_that_stops_is_seen_after_two_refreshes():
     frames = await frames_at([100.5 + second for second in range(8)], stops=103)
     assert [frame.nics["eth0"].rx.packets for frame in frames] == [RATE] * 4 + [0] * 3

@@ -2,19 +2,27 @@
 
 import pytest
 
-from nictune.backends.sim import machine
+from nictune.app.workflows.session import open_session
+from nictune.app.workflows.watch import Watcher
+from nictune.backends.connection import Options
+
+SCENARIO = """
+version: 1
+processors: {nodes: 1, cores_per_node: 4, threads_per_core: 1}
+nics: [{name: eth2, driver: bnxt_en, max_channels: 4, cpus: [3, 1]}]
+traffic: [{nic: eth2, rate: 100k, flows: 20, request: 300, response: 300}]
+"""
 
 
-async def test_its_counts_move_once_a_second_and_lose_nothing(open_demo, monkeypatch):
-    async def counts(demo):
-        seen = []
-        for _ in range(8):
-            await demo.sleep(0.25)
-            seen.append((await demo.counters()).nics["eth2"].rx.packets)
-        return seen
-
-    prompt = await counts(await open_demo("server"))
-    monkeypatch.setattr(machine, "SLOW_DRIVERS", {"ixgbe"})
-    slow = await counts(await open_demo("server"))
-    assert (len(set(prompt)), len(set(slow))) == (8, 3)
-    assert slow[-1] == pytest.approx(prompt[-1], abs=1)
+async def test_its_counts_move_once_a_second_and_its_rates_hold_steady(tmp_path):
+    (tmp_path / "slow.yaml").write_text(SCENARIO)
+    async with open_session(f"demo:{tmp_path}/slow.yaml", Options(hurry=True)) as session:
+        watcher, counts, frames = Watcher(session), set(), []
+        for _ in range(16):
+            await session.clock.sleep(0.25)
+            frames.append(await watcher.tick())
+            counts.add(watcher.counters.nics["eth2"].rx.packets)
+    assert len(counts) == 5
+    for frame in frames[4:]:
+        by_ring = frame.packets["eth2/rx0"] + frame.packets["eth2/rx1"]
+        assert (frame.nics["eth2"].rx.packets, by_ring) == pytest.approx((100_000, 100_000), rel=0.1)
