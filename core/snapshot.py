@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from . import validity
 from .errors import InputError
 from .figures import Figures, figures_of, loaded_ports, measures
 from .frame import Frame, mean_frame
@@ -31,7 +32,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
 
     @property
     def cautions(self) -> tuple[str, ...]:
-        return self.load.cautions if self.load else ()
+        return (*(self.load.cautions if self.load else ()), *validity.cautions(self.frames))
 
     def figures(self) -> Figures:
         return self.figures_over(mean_frame(self.frames), self.ports)
