@@ -51,6 +51,7 @@ class TickingHost:
         for program in (self.root / "bin").iterdir():
             program.chmod(0o755)
         (self.root / "proc/self").symlink_to(self.root / "real-proc/self")
+        (self.root / "proc/1").symlink_to(self.root / "real-proc/1")
         (self.root / "real-proc").mkdir()
         for name, port in self.ports.items():
             self._add_port(name, port)
