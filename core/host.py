@@ -118,6 +118,7 @@ class Host(Struct, frozen=True, omit_defaults=True):
     simulated: bool = False
     via: tuple[str, ...] = ()  # the interfaces that carry our own SSH connection
     tools: tuple[str, ...] = ()  # the optional commands that were found
+    versions: dict[str, str] = {}  # of those tools whose version matters, where it is known
     warnings: tuple[str, ...] = ()  # what could not be read, and the remedy
     veiled: bool = False  # root would see more of it than we did
     packet_time: str = "softirq"  # the host's name for the CPU time that holds its packet processing

@@ -112,9 +112,9 @@ def takes_changes(command: Callable[..., Awaitable[None]]) -> Callable[..., Coro
     @click.option(
         "--irqbalance",
         type=click.Choice([balancer.value for balancer in Balancer]),
-        default=Balancer.STOP.value,
+        default=Balancer.AUTO.value,
         show_default=True,
-        help="What pinning does about a running irqbalance.",
+        help="What pinning does about a running irqbalance. auto stops it, unless it has bans to add to.",
     )
     @click.option("--xps-follows", is_flag=True, help="Give each transmit queue's XPS the CPU of its pin.")
     @click.option(

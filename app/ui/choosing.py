@@ -73,6 +73,7 @@ async def _when(screen: Screen[Any], desk: Desk) -> None:
 async def _when_pinning(screen: Screen[Any], desk: Desk) -> None:
     now = desk.staged.policy
     balancers = {
+        Balancer.AUTO: ("stop it, or add to its bans", "It keeps running only if it has bans."),
         Balancer.STOP: ("stop irqbalance", "Simple; no device is balanced any more."),
         Balancer.BAN: ("ban our IRQs", "It keeps running and leaves the pins alone."),
         Balancer.LEAVE: ("leave it be", "It may overwrite the pins at any time."),

@@ -1,18 +1,21 @@
 """Steps as a POSIX script that finds the levels when it runs: for boot, and for the rollback timer."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 
+from ...core.cpulist import ANY, parse_list
 from ...core.errors import InputError
 from ...core.host import Host
 from ...core.origin import gives_cpus, origin_of
 from ...core.plan import Plan, Step
 from ...core.settings import Values, is_boot_key, running_key
 from ...core.text import printable
-from ..tunable import at_stake
+from ..tunable import at_stake, queue_of_key
 from . import planner
 from .tunables import TUNABLES
+from .tunables.attributes import UNSET, parents_of
+from .tunables.pairs import name_of
 
 INSTALLED_AS = "/etc/rc.d/rc2.d/S99nictune"
 
@@ -24,7 +27,13 @@ def boot_script(host: Host, wanted: Values) -> str:
     ]
     # By the time that it runs, whatever was saved is in force.
     booted = host.with_values({running_key(k): v for k, v in host.values().items() if is_boot_key(k)})
-    return _script(host, planner.ordered_steps(booted, wanted, everything=True), head, at_boot=True)
+    steps = planner.ordered_steps(booted, wanted, everything=True)
+    body = list(_checks(host, steps))
+    for step in steps:
+        binds = gives_cpus(step.changes[0].key, step.changes[0].new or "")
+        unless = '[ "$skip_cpus" ] || ' if binds else ""
+        body.append(f"{unless}{_line(host, step)} || {_failed(change.key for change in step.changes[:3])}")
+    return _script(head, "checks.sh", body)
 
 
 def boot_unit(host: Host, wanted: Values) -> str:
@@ -32,27 +41,44 @@ def boot_unit(host: Host, wanted: Values) -> str:
 
 
 def rescue_script(host: Host, plan: Plan) -> str:
+    """It never refuses, and succeeds only if every saved value is read back in the end."""
     wanted, saved = at_stake(host, plan)
-    steps = planner.ordered_steps(host.with_values(wanted), saved, everything=True)
+    body = []
+    for step in planner.ordered_steps(host.with_values(wanted), saved, everything=True):
+        by_pid = host.settings[step.changes[0].key].kind == "process"
+        body.append(step.command.line if by_pid else _line(host, step))
+    body += (f"{shlex.join(_holds(host, key, value))} || {_failed([key])}" for key, value in saved.items())
     head = ["Restores the settings that nictune was changing when it stopped answering."]
-    return _script(host, steps, head, at_boot=False)
+    return _script(head, "readback.sh", body)
 
 
-def _script(host: Host, steps: Sequence[Step], head: list[str], at_boot: bool) -> str:
-    # The timer's script runs where it was made, minutes later, and must never refuse.
-    body = list(_checks(host, steps)) if at_boot else []
-    for step in steps:
-        kind = host.settings[step.changes[0].key].kind
-        by_pid = kind == "process" and not at_boot
-        line = (not by_pid and TUNABLES[kind].script_line(host, step, "")) or step.command.line
-        what = printable(" ".join(change.key for change in step.changes[:3]))
-        binds = at_boot and gives_cpus(step.changes[0].key, step.changes[0].new or "")
-        unless = '[ "$skip_cpus" ] || ' if binds else ""
-        body.append(f"{unless}{line} || failed {shlex.quote(what)}")
+def _script(head: list[str], source: str, body: list[str]) -> str:
     comments = [f"# {printable(line)}" for line in head]
-    sources = ("script.sh", "checks.sh") if at_boot else ("script.sh",)
-    functions = "\n".join((files(__package__) / name).read_text() for name in sources)
+    functions = "\n".join((files(__package__) / name).read_text() for name in ("script.sh", source))
     return "\n".join(["#!/bin/sh", *comments, "", functions, *body, 'exit "$status"', ""])
+
+
+def _line(host: Host, step: Step) -> str:
+    return TUNABLES[host.settings[step.changes[0].key].kind].script_line(host, step, "") or step.command.line
+
+
+def _failed(keys: Iterable[str]) -> str:
+    return f"failed {shlex.quote(printable(' '.join(keys)))}"
+
+
+def _holds(host: Host, key: str, value: str) -> list[str]:
+    """The command that succeeds if a setting has this value."""
+    kind, subject = host.settings[key].kind, host.settings[key].subject
+    if kind == "attribute":
+        pair = f"{name_of(key)}={'' if value == UNSET else value}"
+        return ["holds", "-E" if is_boot_key(key) else "-P", subject, pair]
+    if kind == "level":
+        queue = queue_of_key(host, key)
+        cpus = value if value == ANY else " ".join(map(str, sorted(parse_list(value))))
+        return ["is_bound", cpus, queue.nic, queue.name, *(nic.name for nic in parents_of(host, queue.nic))]
+    if kind == "process":
+        return ["runs_on", subject, value]
+    return ["tunable_is", subject, name_of(key), "4" if is_boot_key(key) else "2", value]
 
 
 def _checks(host: Host, steps: Sequence[Step]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from ...core.plan import Run
 from ...core.text import printable
 from ..transports.base import MOST_LOGINS, Transport
 from ..transports.requests import Answers, Find, Read
-from . import cpus, nics
+from . import balancer, cpus, nics
 from .procfs import InterruptsParser, parse_net_dev
 
 INTERRUPTS, NET_DEV = "/proc/interrupts", "/proc/net/dev"
@@ -34,6 +34,7 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
             *nics.REQUESTS,
             *(Find(f"{folder}/{tool}") for folder in _BINARIES for tool in _TOOLS),
             Find(SYSTEMD),
+            balancer.VERSION,
             *routes,
         ]
     )
@@ -44,6 +45,7 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
     tools = _tools(answers)
     if "ethtool" in tools and (queries := nics.channel_queries(answers)):
         answers.replies |= (await transport.ask(queries)).replies
+    version = balancer.version_in(answers.replies[balancer.VERSION])
     names = list(parse_net_dev(answers.files.get(NET_DEV, "")))
     found = nics.parse_nics(answers, names + nics.ports_in_sysfs(answers) * transport.partial, table)
     return Host(
@@ -57,6 +59,7 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
         simulated=transport.simulated,
         via=_via(transport, found, " ".join(map(answers.output, routes))),
         tools=tools,
+        versions={"irqbalance": version} if version else {},
         warnings=() if "ethtool" in tools else (_no_ethtool(transport),),
     )
 
@@ -69,6 +72,8 @@ def _no_ethtool(transport: Transport) -> str:
 
 def _tools(answers: Answers) -> tuple[str, ...]:
     found = [tool for tool in _TOOLS if any(f"{folder}/{tool}" in answers.paths for folder in _BINARIES)]
+    if "irqbalance" in found and balancer.is_safe(answers.replies[balancer.VERSION]):
+        found.append(balancer.SOCKET)
     return (*found, "systemctl") if SYSTEMD in answers.paths else tuple(found)
 
 

@@ -53,7 +53,9 @@ def _channels(name: str) -> Run:
 
 
 def _driver(answers: Answers, name: str) -> str | None:
-    return PurePosixPath(answers.links.get(f"{NET}/{name}/device/driver", "")).name or None
+    driver = PurePosixPath(answers.links.get(f"{NET}/{name}/device/driver", "")).name or None
+    # A capture may know a virtio NIC only by its PCI function, whose own driver merely carries it.
+    return "virtio_net" if driver == "virtio-pci" else driver
 
 
 def parse_nics(answers: Answers, names: list[str], interrupts: IrqTable) -> tuple[Nic, ...]:

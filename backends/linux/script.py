@@ -4,20 +4,26 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
+from itertools import groupby
 
 from msgspec.structs import replace
 
+from ...core.errors import InputError
 from ...core.host import Host, NicKind, queue_named_in
 from ...core.origin import gives_cpus, origin_of, placed_nics, split_key
 from ...core.plan import Plan, Run, Step, Write
 from ...core.settings import Risk, Values
 from ...core.text import printable
-from ..tunable import at_stake
-from . import planner
+from ..tunable import at_stake, queue_of_key
+from . import balancer, planner, script_readback
 from .drivers import NOT_QUEUES
+from .finders import finder, ring_cases
 from .nics import NET
+from .script_readback import Words, is_read_back
 from .tunables import TUNABLES, irqbalance, rss
 
+_SOURCES = ("script.sh", "script_irqs.sh", "script_readback.sh")
+_IF_ALIKE = '[ "$skip_cpus" ] || '
 INSTALLED_AS = "/usr/local/sbin/nictune-tune"
 
 
@@ -26,43 +32,61 @@ def boot_script(host: Host, wanted: Values) -> str:
         f"Network tuning, exported by nictune from {host.name}. Run it as root; a second run does no harm.",
         f"The matching systemd unit expects it at {INSTALLED_AS}.",
     ]
+    if irqbalance.OTHERS_KEY in wanted:
+        cause = f"{irqbalance.OTHERS_KEY} holds IRQ numbers, which can change at a reboot."
+        raise InputError(
+            cause, "Unstage or undo it, and ban those devices in irqbalance's own configuration."
+        )
     steps = planner.ordered_steps(host, wanted, everything=True)
-    return _script(planner.foresee(host, wanted), steps, head, at_boot=True)
+    return _script(planner.foresee(host, wanted), steps, _values(steps), head, at_boot=True)
 
 
 def rescue_script(host: Host, plan: Plan) -> str:
+    """It succeeds only if every saved value is read back in the end, whatever its commands said."""
     wanted, saved = at_stake(host, plan)
-    for nic in host.nics:
-        # A driver rebuilds an even table by itself, and writing one would mark it as user-set.
-        key = rss.spread_key(nic.name)
-        if wanted.get(key, rss.DEFAULT) == rss.DEFAULT and rss.is_even(
-            saved.get(key, "custom"), nic.rx_rings
-        ):
-            saved.pop(key, None)
     changed = planner.foresee(host, wanted).with_values(wanted)
-    # An unknown driver's vectors cannot be told apart once its channels have changed.
-    possible = planner.foresee(changed, saved).settings
-    saved = {key: value for key, value in saved.items() if key in possible}
-    steps = planner.ordered_steps(changed, saved, everything=True)
+    # An unknown driver's vectors cannot be foreseen, but with the old channels they are as they were.
+    foreseen = planner.foresee(changed, saved).settings
+    steps = [
+        *planner.ordered_steps(changed, {k: v for k, v in saved.items() if k in foreseen}, everything=True),
+        *planner.ordered_steps(host, {k: v for k, v in saved.items() if k not in foreseen}, everything=True),
+    ]
     head = ["Restores the settings that nictune was changing when it stopped answering."]
-    return _script(planner.foresee(changed, saved), steps, head, at_boot=False)
+    return _script(host, steps, _values(steps) | saved, head, at_boot=False)
 
 
-def _script(host: Host, steps: Sequence[Step], head: list[str], at_boot: bool) -> str:
+def _script(host: Host, steps: Sequence[Step], values: Values, head: list[str], at_boot: bool) -> str:
+    """`values` are those that the steps must leave."""
     steps = [_by_interface(host, part) for step in steps for part in _one_ban_each(step)]
-    names = dict.fromkeys(step.nic for step in steps if step.nic)
+    owners = (host.settings[key].subject for key in values)
+    names = dict.fromkeys([*(step.nic for step in steps if step.nic), *filter(host.find_nic, owners)])
     variables = {name: f"nic{number}" for number, name in enumerate(names, 1)}
+    words = {name: f'"${variable}"' for name, variable in variables.items()}
     # The timer's script runs where it was made, minutes later, and must never refuse.
     opening = _checks(host, steps, variables) if at_boot else _lookups(host, variables)
-    body = [*opening, *_body(host, steps, variables, at_boot)]
+    # Pins are read back before irqbalance starts, as it may then move them.
+    first, last = irqbalance.split_at_start(steps)
+    service = {key: value for key, value in values.items() if key == irqbalance.KEY}
+    body = [
+        *opening,
+        *_body(host, first, words, at_boot),
+        *script_readback.checks(host, {k: v for k, v in values.items() if k not in service}, words, at_boot),
+        *_body(host, last, words, at_boot),
+        *script_readback.checks(host, service, words, at_boot),
+    ]
     comments = [f"# {printable(line)}" for line in head]
     return "\n".join(["#!/bin/sh", *comments, "", _functions(host, body), "", *body, 'exit "$status"', ""])
 
 
+def _is_ban(step: Step) -> bool:
+    return irqbalance.is_ban(step.changes[0].key)
+
+
 def _one_ban_each(step: Step) -> list[Step]:
-    if not step.changes[0].key.endswith("/ban"):
+    if not _is_ban(step):
         return [step]
-    return [replace(step, changes=(change,), nic=change.key.partition("/")[0]) for change in step.changes]
+    queues = ((change, queue_named_in(change.key)) for change in step.changes)
+    return [replace(step, changes=(change,), nic=queue.nic if queue else None) for change, queue in queues]
 
 
 def _by_interface(host: Host, step: Step) -> Step:
@@ -106,61 +130,90 @@ def _numbers(cpus: Iterable[int]) -> str:
     return " ".join(map(str, sorted(cpus)))
 
 
-def _unless(step: Step, steps: Sequence[Step], variables: dict[str, str]) -> str:
-    """What a boot script puts before a step that it may have to skip. irqbalance gives way only to pins."""
-    skipped, change = '[ "$skip_cpus" ] || ', step.changes[0]
-    if gives_cpus(change.key, change.new or "") or change.key.endswith("/ban"):
-        return skipped
-    if (change.key, change.new) != (irqbalance.KEY, irqbalance.STOPPED):
-        return ""
-    queues = (queue_named_in(key) for key in _values(steps) if key.endswith("/cpus"))
-    pinned = "".join(dict.fromkeys(f"${variables[queue.nic]}" for queue in queues if queue))
-    return f'{skipped}[ -z "{pinned}" ] || ' if pinned else ""
+def _body(host: Host, steps: Sequence[Step], words: Words, at_boot: bool) -> Iterator[str]:
+    unsettled = set(words) if at_boot else set()
+    pinned = [words[step.nic] for step in steps if step.nic and step.changes[0].key.endswith("/cpus")]
+    gives_way = at_boot and pinned and _values(steps).get(irqbalance.KEY) == irqbalance.STOPPED
+    for are_bans, group in groupby(steps, _is_ban):
+        alike = list(group)
+        for step in alike:
+            word = words.get(step.nic or "", "")
+            if step.nic in unsettled and host.nic(step.nic).up and host.nic(step.nic).kind is NicKind.PORT:
+                yield f"wait_link {word}"
+            unsettled -= {step.nic}
+            if gives_way and step.changes[0].key == irqbalance.KEY:
+                yield "pidof irqbalance > /dev/null && was_balanced=yes"
+                nics = "".join(dict.fromkeys(pinned))
+                yield f"{_IF_ALIKE}[ -z {nics} ] || {step.command.line} || failed {irqbalance.KEY}"
+            elif line := _line(host, step, word, at_boot):
+                yield _judged(host, step, line, at_boot)
+            if step.nic and Risk.RESETS_LINK in step.risks:
+                unsettled.add(step.nic)
+        if are_bans:
+            yield _sending(alike, at_boot)
+    if gives_way:  # a host without pins is better off balanced
+        start = irqbalance.service_command(host, "start").line
+        yield f'[ "$pinned" ] || [ -z "$was_balanced" ] || pidof irqbalance > /dev/null || {start}'
 
 
-def _body(host: Host, steps: Sequence[Step], variables: dict[str, str], at_boot: bool) -> Iterator[str]:
-    unsettled = set(variables) if at_boot else set()
-    for step in steps:
-        word = f'"${variables[step.nic]}"' if step.nic else ""
-        if step.nic in unsettled and host.nic(step.nic).up and host.nic(step.nic).kind is NicKind.PORT:
-            yield f"wait_link {word}"
-        unsettled -= {step.nic}
-        if line := _line(host, step, word, at_boot):
-            what = shlex.quote(printable(" ".join(change.key for change in step.changes[:3])))
-            unless = _unless(step, steps, variables) if at_boot else ""
-            yield f"{unless}{line} || failed $? {what}"
-        if step.nic and Risk.RESETS_LINK in step.risks:
-            unsettled.add(step.nic)
+def _judged(host: Host, step: Step, line: str, at_boot: bool) -> str:
+    """A command's status counts only where its values are not read back."""
+    change, keys = step.changes[0], [printable(change.key) for change in step.changes]
+    if at_boot and (gives_cpus(change.key, change.new or "") or _is_ban(step)):
+        line = _IF_ALIKE + line
+    if not is_read_back(host.settings[change.key], at_boot):
+        return f"{line} || failed {shlex.quote(' '.join(keys[:3]))}"
+    return f"{line} || not_taken {shlex.join(keys)}" if at_boot else line
+
+
+def _sending(bans: Sequence[Step], at_boot: bool) -> str:
+    others = _values(bans).get(irqbalance.OTHERS_KEY)
+    arguments = [] if others is None else [" ".join(irqbalance.irqs_in(others))]
+    line = f"{shlex.join(['send_bans', *arguments])} || failed {irqbalance.BANNED_KEY}"
+    return _IF_ALIKE + line if at_boot else line
 
 
 def _line(host: Host, step: Step, nic_word: str, at_boot: bool) -> str | None:
     setting, command = host.settings[step.changes[0].key], step.command
+    new = step.changes[0].new or ""
+    if _is_ban(step):
+        queue = queue_of_key(host, setting.key) if step.nic else None
+        return f"note_ban {new} {nic_word} {finder(host, queue)}" if queue else None
     if line := TUNABLES[setting.kind].script_line(host, step, nic_word):
         return line
     if setting.kind == "process" and at_boot:  # pids do not outlast a boot, and threads have no names
         name = host.process(setting.subject).name
-        return f"bind_all {shlex.join([name, step.changes[0].new or ''])}" if step.disturbs else None
+        return f"bind_all {shlex.join([name, new])}" if step.disturbs else None
     if step.nic and isinstance(command, Write):
         rest = command.path.removeprefix(f"{NET}/{step.nic}/")
         return f"echo {shlex.quote(command.text)} > {NET}/{nic_word}/{shlex.quote(rest)}"
     if step.nic and isinstance(command, Run):
         position = command.argv.index("dev") + 1 if command.argv[0] == "ip" else 2
         words = [nic_word if i == position else shlex.quote(word) for i, word in enumerate(command.argv)]
+        hands_back = new == rss.DEFAULT != step.changes[0].old
+        if setting.kind == "rss" and not (at_boot or hands_back):
+            # A driver may have rebuilt this very table, and writing it would mark it as user-set.
+            return f"{script_readback.table_is(nic_word, new)} || {' '.join(words)}"
         return " ".join(words)
     return command.line
 
 
 def _functions(host: Host, body: list[str]) -> str:
-    """The paragraphs of script.sh that the body calls, directly or not."""
-    source = (files(__package__) / "script.sh").read_text().replace("@NOT_QUEUES@", " | ".join(NOT_QUEUES))
-    ask = f'ask_irqbalance() {{\n    {shlex.join(irqbalance.socket_client(host))} "$1"\n}}'
-    setup, *functions = source.strip().split("\n\n")
-    callers, used = "\n".join(body), []
-    for function in reversed([ask, *functions]):  # each calls only those above it
-        name = re.findall(r"^(\w+)\(\)", function, re.MULTILINE)[0]
-        if re.search(rf"(?:^|\$\(|\|\| |&& |! |\) |    ){name}[ ;]", callers, re.MULTILINE):
+    """The paragraphs of the sources that the body calls, directly or not."""
+    source = "\n".join((files(__package__) / name).read_text() for name in _SOURCES)
+    blanks = {
+        "@NOT_QUEUES@": " | ".join(NOT_QUEUES),
+        "@RING_CASES@": ring_cases(),
+        "@VERSION@": balancer.VERSION.argv[-1],
+        "@CLIENT@": shlex.join(balancer.client(host)) or "false",
+        "@MOST_BYTES@": str(balancer.MOST_BYTES),
+    }
+    setup, *functions = re.sub("@[A-Z_]+@", lambda found: blanks[found[0]], source).strip().split("\n\n")
+    called, used = set(re.findall(r"\w+", "\n".join(body))), []
+    for function in reversed(functions):  # each calls only those above it
+        if re.findall(r"^(\w+)\(\)", function, re.MULTILINE)[0] in called:
             used.append(function)
-            callers += "\n" + function
+            called.update(re.findall(r"\w+", re.sub(r"(?m)^ *#.*", "", function)))
     return "\n\n".join([setup, *reversed(used)])
 
 

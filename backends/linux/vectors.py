@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ...core.host import Direction, Nic, Queue
 from ...core.settings import key_matches
-from .drivers import DRIVERS, Driver, Numbering, first_number, has_position, may_be_queue, queue_of
+from .drivers import DRIVERS, Driver, Numbering, first_number, has_position, matches, may_be_queue, queue_of
 
 Actions = dict[int, str]  # the vectors' names, by IRQ
 
@@ -30,7 +30,7 @@ def interface_in(action: str) -> str | None:
 
 def label_vectors(driver: Driver, nic: str, actions: Actions) -> list[Queue]:
     """Those whose names tell a ring, whether or not it is in use."""
-    slots = {irq: slot for irq, action in actions.items() if (slot := queue_of(driver, action))}
+    slots = _slots(driver, actions)
     receiving = sum(direction is Direction.RX for direction, _ in slots.values())
     positions, queues = _positions(actions), []
     for irq, (direction, number) in slots.items():
@@ -38,7 +38,31 @@ def label_vectors(driver: Driver, nic: str, actions: Actions) -> list[Queue]:
             direction = Direction.TX if number < len(slots) // 2 else Direction.RX
         if (index := number - first_number(driver, direction, receiving, len(slots))) >= 0:
             queues.append(Queue(nic, direction, index, irq, actions[irq], position=positions.get(irq)))
-    return queues
+    # Names that give two vectors one ring were cut short, and prove nothing.
+    return queues if len({queue.id for queue in queues}) == len(queues) else []
+
+
+def _slots(driver: Driver, actions: Actions) -> dict[int, tuple[Direction, int]]:
+    """Each ring vector's direction, and the number that its name would have if it were whole."""
+    slots = {irq: slot for irq, action in actions.items() if (slot := queue_of(driver, action))}
+    numbers = {number for _, number in slots.values()}
+    if driver.numbering is Numbering.FROM_LOWEST:
+        lowest = min(numbers, default=0)
+        return {irq: (direction, number - lowest) for irq, (direction, number) in slots.items()}
+    longest = {irq: action for irq, action in actions.items() if len(action) == driver.longest_name}
+    ways = {irq: direction for irq, (direction, _) in slots.items()}
+    for name, direction in cut_names(driver).items():
+        ways |= {irq: direction for irq, action in longest.items() if matches(name, action)}
+    if longest and len(numbers) < len(ways):
+        # The kernels that cut names allocate all of a device's IRQs at once, in the order of its rings.
+        return {irq: (ways[irq], number) for number, irq in enumerate(sorted(ways))}
+    return slots
+
+
+def cut_names(driver: Driver) -> dict[str, Direction]:
+    """What is left of a driver's names when the number is cut off, and perhaps more."""
+    names = driver.vectors.items() if driver.longest_name else ()
+    return {name[:end]: direction for name, direction in names for end in range(len("*-T"), len(name))}
 
 
 def in_use(queues: Iterable[Queue], rx: int, tx: int) -> tuple[Queue, ...]:

@@ -10,7 +10,7 @@ from ....core.plan import Lookup, Step, Write
 from ....core.settings import Change, Cpus, Fixed, Legal, Setting, Values
 from ...transports.requests import Answers, Read
 from ...tunable import queue_of_key, was
-from ..drivers import driver_named, vector_globs
+from ..finders import finder
 from .infiles import InFiles
 
 _ABOUT = (
@@ -31,13 +31,6 @@ def _canonical(text: str | None) -> str | None:
 def irq_word(queue: Queue) -> str:
     """The IRQ's number, or what stands for it in a preview until it is known."""
     return str(queue.irq) if queue.irq is not None else f"$(irq_of {shlex.quote(queue.nic)} {queue.name})"
-
-
-def glob_words(host: Host, queue: Queue) -> str:
-    nic = host.nic(queue.nic)
-    if len(nic.queues) == 1 and queue.action == nic.name:
-        return "'*'"  # its only vector, whatever the NIC is called by then
-    return shlex.join(vector_globs(driver_named(nic.driver), queue, nic))
 
 
 class Affinity(InFiles):
@@ -79,5 +72,5 @@ class Affinity(InFiles):
 
     def script_line(self, host: Host, step: Step, nic_word: str) -> str:
         (change,) = step.changes
-        vectors = glob_words(host, queue_of_key(host, change.key))
-        return f"pin {nic_word} {shlex.quote(change.new or '')} {vectors}"
+        vectors = finder(host, queue_of_key(host, change.key))
+        return f"pin {shlex.quote(change.new or '')} {nic_word} {vectors}"

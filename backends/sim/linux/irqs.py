@@ -1,10 +1,12 @@
 """/proc/interrupts and /proc/irq."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ....core.cpulist import format_list
+from ...transports.requests import NOT_FOUND
 from ..drivers import link_irq, queue_irq
+from ..failure import Failure
 from ..machine import Machine
 from ..model.meters import Meter
 from ..scenario import Card
@@ -82,6 +84,13 @@ def entries(machine: Machine) -> Entries:
     yield "/proc/interrupts", File(lambda: _interrupts(machine, found))
     for vector in found:
         yield from _affinity_files(machine, vector)
+
+
+def irqbalance_version(machine: Machine, arguments: Sequence[str]) -> str:
+    """The only script that a demo's sh knows. irqbalance exits with 1 after it has answered."""
+    if not arguments or not arguments[-1].endswith("irqbalance --version"):
+        raise Failure("sh: sh: not found", NOT_FOUND)
+    raise Failure("irqbalance version 1.9.2")
 
 
 def _queue_counts(machine: Machine) -> QueueCounts:

@@ -1,5 +1,6 @@
 """A Linux host made of text: it answers from tables, and can change nothing."""
 
+from nictune.backends.linux.balancer import VERSION
 from nictune.backends.linux.platform import Linux
 from nictune.backends.transports.base import Transport
 from nictune.backends.transports.requests import Answers, Find, Read, Reply, path_regex
@@ -25,7 +26,8 @@ class Canned(Transport):
 
     def __init__(self):
         super().__init__(read_only=True)
-        self.links, self.outputs, self.irqs = {}, {}, {}
+        self.links, self.irqs = {}, {}
+        self.outputs = {VERSION.argv: "irqbalance version 1.9.2"}
         self.files = {
             "/proc/sys/kernel/hostname": "db01",
             "/proc/uptime": "100.50 700.00",

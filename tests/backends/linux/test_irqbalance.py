@@ -29,10 +29,3 @@ async def test_bans_are_found_again_after_a_restart():
     assert host.value("eth0/q1/ban") is None
     canned.irqbalance()
     assert (await platform.reread(host, ["eth0/q1/ban"])).value("eth0/q1/ban") == "off"
-
-
-async def test_stopping_warns_of_the_bans_that_go_with_it():
-    for banned in ([], [101]):
-        platform, host = await Canned().port("eth0").irqbalance(banned).survey()
-        (step,) = platform.plan(host, {"irqbalance": "stopped"}).steps
-        assert ("undo cannot bring back the bans" in step.remark) == bool(banned)

@@ -1,9 +1,7 @@
-"""A script only ever runs with /proc and /sys moved to a temporary folder and its commands replaced."""
+"""Boot and rescue scripts find their NICs, refuse the wrong host, and keep names as text."""
 
 import asyncio
-import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,46 +10,19 @@ from hypothesis import strategies as st
 
 from nictune.core.plan import Run, Write
 from tests.backends.linux.canned import Canned
+from tests.backends.linux.running import pins, run_against, sh
 from tests.backends.linux.test_planner import COMMANDS, bonded
 from tests.core.builders import seeded
 
 PIECES = ["a", "'", '"', "$(>hit)", "`>hit`", "#", ";", "[b]", "<i>", "&", "$x", "\\", "é"]
 names = st.lists(st.sampled_from(PIECES), min_size=1, max_size=4).map("".join)
 texts = st.lists(st.sampled_from([*PIECES, " ", "\n", "*"]), max_size=6).map("".join)
-STAND_INS = "".join(
-    f"{name}() {{ printf '%s\\n' {name} \"$@\"; }}\n"
-    for name in ("ethtool", "ip", "sysctl", "systemctl", "service", "perl", "python3", "taskset", "sleep")
-)
 
 
 def machine(name="db01", identity="a1"):
     canned = Canned()
     canned.files |= {"/proc/sys/kernel/hostname": name, "/etc/machine-id": identity}
     return canned
-
-
-def sh(script, *options, cwd=None, shell=("/bin/sh",)):
-    done = subprocess.run([*shell, *options], input=script.encode(), capture_output=True, cwd=cwd)
-    return done.returncode, done.stdout.decode(), done.stderr.decode()
-
-
-def run_against(canned, script, root, shell=("/bin/sh",)):
-    for link, target in canned.links.items():
-        (root / target[1:]).mkdir(parents=True, exist_ok=True)
-        (root / link[1:]).parent.mkdir(parents=True, exist_ok=True)
-        (root / link[1:]).symlink_to(root / target[1:])
-    for path, text in canned.files.items():
-        if text:
-            (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
-            (root / path[1:]).write_text(text)
-    for irq, action in canned.irqs.items():
-        (root / f"proc/irq/{irq}" / action).mkdir(parents=True)
-    return sh(STAND_INS + re.sub(r"/(sys|proc|etc)/", r"./\1/", script), cwd=root, shell=shell)
-
-
-def pins(root):
-    found = {int(file.parent.name): file.read_text().strip() for file in root.glob("proc/irq/*/smp_*")}
-    return {irq: cpus for irq, cpus in found.items() if cpus != "0"}
 
 
 async def test_scripts_for_every_tunable_are_valid_sh():
