@@ -172,7 +172,9 @@ def resolve_late(host: Host, step: Step, order: Callable[[Host, Values], list[St
     for change in step.changes:
         asked, part = queue_named_in(change.key), last_part(change.key)
         serving = [queue for queue in host.queues if asked and queue.serves(asked)]
-        if not serving:
+        if not asked:
+            wanted[change.key] = change.new or ""
+        elif not serving:
             raise InputError(f"{change.key.rpartition('/')[0]} has no IRQ after the steps before it.")
         wanted |= {f"{queue.id}/{part}": change.new or "" for queue in serving}
     return order(host, wanted)

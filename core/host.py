@@ -118,6 +118,7 @@ class Host(Struct, frozen=True, omit_defaults=True):
     simulated: bool = False
     via: tuple[str, ...] = ()  # the interfaces that carry our own SSH connection
     tools: tuple[str, ...] = ()  # the optional commands that were found
+    versions: dict[str, str] = {}  # of those tools whose version matters, where it is known
     warnings: tuple[str, ...] = ()  # what could not be read, and the remedy
     veiled: bool = False  # root would see more of it than we did
     packet_time: str = "softirq"  # the host's name for the CPU time that holds its packet processing
@@ -195,4 +196,15 @@ def follow_renames(values: Values, identities: dict[str, str], host: Host) -> Va
         name: identities[name] for name in renamed.values() if name in identities.keys() - renamed.keys()
     }
     parts = ((key.partition("/"), value) for key, value in values.items())
-    return {renamed.get(first, first) + slash + rest: value for (first, slash, rest), value in parts}
+    moved = {renamed.get(first, first) + slash + rest: value for (first, slash, rest), value in parts}
+    return {_labelled(key, host) if "/v" in key else key: value for key, value in moved.items()}
+
+
+def _labelled(key: str, host: Host) -> str:
+    """A vector that was saved as vN may since have become known as a queue."""
+    saved = queue_named_in(key)
+    if saved and saved.direction is Direction.UNLABELLED and (nic := host.find_nic(saved.nic)):
+        for queue in nic.queues:
+            if queue.position == saved.index:
+                return f"{queue.id}/{key.rpartition('/')[2]}"
+    return key

@@ -117,6 +117,7 @@ class StepResult(Struct, frozen=True, omit_defaults=True):
 class Balancer(StrEnum):
     """What pinning does about a running irqbalance."""
 
+    AUTO = "auto"  # stop, unless bans are in force: then add to them
     STOP = "stop"
     BAN = "ban"
     LEAVE = "leave"
@@ -133,6 +134,6 @@ class When(StrEnum):
 class Policy(Struct, frozen=True):
     """What a change brings along."""
 
-    balancer: Balancer = Balancer.STOP
+    balancer: Balancer = Balancer.AUTO
     xps_follows: bool = False
     when: When = When.NOW

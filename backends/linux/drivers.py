@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import lru_cache
 
-from ...core.host import Direction, Nic, Queue
+from ...core.host import Direction
 
 Q, RX, TX = Direction.BOTH, Direction.RX, Direction.TX
 
@@ -24,6 +24,7 @@ class Numbering(Enum):
     """How the number in a vector's name relates to its ring."""
 
     BY_RING = auto()
+    FROM_LOWEST = auto()  # some kernels count from 0, and others from 1
     RX_FROM_ONE = auto()  # vector 0 serves the link, and receives nothing
     TX_AFTER_RX = auto()  # separate TX vectors go on counting where the RX ones end
     HALVES = auto()  # the first half of all vectors sends and the second receives, in use or not
@@ -57,6 +58,7 @@ class Driver:
     coalesces_by_queue: bool = False  # `ethtool --per-queue` can give its queues different values
     keeps_pins: bool = True  # when it reopens the device
     numbering: Numbering = Numbering.BY_RING
+    longest_name: int = 0  # where some kernels cut a vector's name short
     spare_rings: bool = False  # sysfs can list more rings than there are channels
     shares_function: bool = False  # one PCI function can carry several ports
     adaptive_usecs: tuple[str, ...] = ()  # values of rx-usecs that are modes, not times; the default last
@@ -141,6 +143,7 @@ DRIVERS = {
         {"mlx5_comp#@*": Q, "mlx5_combined#@*": Q, "mlx5_comp#": Q},
         ("{}#_packets",),
         live=(),
+        numbering=Numbering.FROM_LOWEST,
         spare_rings=True,
         coalesces_by_queue=True,
         signature=("mlx5_",),
@@ -154,6 +157,7 @@ DRIVERS = {
         keeps_pins=False,
         restarts=("rss", "rss-fields", "gro"),
         numbering=Numbering.TX_AFTER_RX,
+        longest_name=17,
         vendor=_BROADCOM,
         counting=Counting(("[#]: rx_discards",), refresh=1, slow_rings=True),
     ),
@@ -295,36 +299,6 @@ def has_position(action: str) -> bool:
     # A vector whose device is down can keep its row, with only the trigger in it, such as `1-edge`.
     unnamed = re.search(r"[- ](edge|level|fasteoi)$", action, re.IGNORECASE)
     return not unnamed and not any(matches(name, action) for name in (*NOT_QUEUES, *_CONTROL))
-
-
-def vector_globs(driver: Driver, queue: Queue, nic: Nic | None = None) -> list[str]:
-    """Shell patterns for the names of the vectors that serve a queue, however the driver pairs them."""
-    if queue.action and (driver.shares_function or not queue_of(driver, queue.action)):
-        return [_own_glob(driver, queue)]
-    rx_rings, vectors, queues = (nic.rx_rings, nic.vectors, nic.queues) if nic else (0, 0, ())
-    globs = []
-    for template, named in driver.vectors.items():
-        direction = queue.direction if driver.numbering is Numbering.HALVES else named
-        if queue.serves(Queue(queue.nic, direction, queue.index)):
-            number = queue.index + first_number(driver, direction, rx_rings, vectors)
-            globs.append(template.replace("#", str(number)))
-    # `*-3` must not catch rx3 along with tx3.
-    others = [other.action for other in queues if other.action and not other.serves(queue)]
-    safe = (glob for glob in globs if not any(matches(glob, action) for action in others))
-    # Nor may it catch the other port of a shared function.
-    return [_shell_glob(f"{queue.nic}{glob[1:]}" if driver.shares_function else glob) for glob in safe]
-
-
-def _own_glob(driver: Driver, queue: Queue) -> str:
-    handlers = queue.action.split(", ")  # of a shared IRQ
-    handler = next((name for name in handlers if queue.nic in name), handlers[0]).replace("*", "?")
-    # The NIC's name may change, but a bare `*` would match all of its vectors.
-    exact = handler == queue.nic or driver.shares_function
-    return _shell_glob(handler if exact else handler.replace(queue.nic, "*"))
-
-
-def _shell_glob(text: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_.@:*+-]", "?", text)
 
 
 def ring_packets(driver: Driver, counters: dict[str, int], way: str) -> dict[int, int]:

@@ -6,14 +6,15 @@ from msgspec.structs import replace
 
 from ...core.cpulist import parse_list
 from ...core.errors import InputError
-from ...core.host import Host, Nic, Queue, queue_named_in
-from ...core.plan import Balancer, Plan, Policy, Step
+from ...core.host import Host, Nic, queue_named_in
+from ...core.plan import Plan, Policy, Step
 from ...core.settings import Risk, Values
 from ..tunable import carries_us, refuse_fixed, resolve_late, with_nic
 from .tunables import TUNABLES, channels, coalescing, irqbalance, process, rss
 
 
 def foresee(host: Host, wanted: Values) -> Host:
+    host = irqbalance.foresee(host, wanted)
     for nic in host.nics:
         if future := channels.reshaped(host, nic, wanted):
             host = _with_queues(host, future)
@@ -34,16 +35,7 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
     pinned = [queue for queue in future.queues if queue.cpus_key in wanted]
     # Opening a pin up to every CPU is no pin, and needs no protection.
     narrowed = [queue for queue in pinned if not parse_list(wanted[queue.cpus_key]) >= host.topology.ids]
-    extra: Values = {}
-    if narrowed and host.is_balanced and irqbalance.KEY not in wanted:
-        exposed = [
-            irqbalance.ban_key(queue) for queue in narrowed if not _stays_banned(future, queue, wanted)
-        ]
-        extra = _against_irqbalance(future, exposed, policy.balancer)
-    bans = [key for key, value in wanted.items() if _is_ban(future, key) and value == "on"]
-    if bans and (extra | wanted).get(irqbalance.KEY) == irqbalance.STOPPED:
-        cause = f"{bans[0]} needs irqbalance running, but these changes stop it."
-        raise InputError(cause, "Unstage the ban, or let pinning ban its IRQs too.")
+    extra = irqbalance.protection(future, narrowed, wanted, policy.balancer)
     if policy.xps_follows:
         senders = ((f"{q.nic}/tx{q.index}/xps", wanted[q.cpus_key]) for q in pinned if q.transmits)
         extra |= {key: cpus for key, cpus in senders if key in future.settings}
@@ -51,27 +43,6 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
         if cpus := wanted.get(found.cpus_key):
             extra |= dict.fromkeys(process.thread_keys(host, str(found.pid)), cpus)
     return extra | coalescing.brought_along(future, wanted) | wanted
-
-
-def _is_ban(host: Host, key: str) -> bool:
-    return key in host.settings and host.settings[key].kind == irqbalance.Bans.kind
-
-
-def _stays_banned(future: Host, queue: Queue, wanted: Values) -> bool:
-    """A ban names an IRQ number, so it is lost on a queue that is about to get a new one."""
-    key = irqbalance.ban_key(queue)
-    return wanted.get(key, future.value(key) if queue.irq is not None else None) == "on"
-
-
-def _against_irqbalance(host: Host, exposed: list[str], balancer: Balancer) -> Values:
-    if not exposed or balancer is Balancer.LEAVE:
-        return {}
-    if balancer is Balancer.STOP:
-        return {irqbalance.KEY: irqbalance.STOPPED}
-    if irqbalance.BANNED_KEY not in host.settings:
-        cause = "irqbalance's ban list cannot be read: that takes root, its socket, and perl or python3."
-        raise InputError(cause, "Let pinning stop irqbalance instead.")
-    return dict.fromkeys(exposed, "on")
 
 
 def plan(host: Host, wanted: Values) -> Plan:
@@ -82,16 +53,11 @@ def plan(host: Host, wanted: Values) -> Plan:
 def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[Step]:
     future = foresee(host, wanted)
     _check(future, wanted)
-    if wanted.get(irqbalance.KEY) == irqbalance.STOPPED:  # it forgets its bans, and has no socket to ask
-        wanted = {key: value for key, value in wanted.items() if not _is_ban(future, key)}
     if everything:
         future, wanted = coalescing.on_another_day(future, wanted)
-    steps = TUNABLES.steps(future, wanted, everything)
-    # irqbalance stops before everything else, and starts after it.
-    return sorted(
-        steps,
-        key=lambda step: any(c.key == irqbalance.KEY and c.new == irqbalance.RUNNING for c in step.changes),
-    )
+    steps = TUNABLES.steps(future, irqbalance.without_moot_bans(wanted), everything)
+    first, last = irqbalance.split_at_start(steps)
+    return [*first, *last]
 
 
 def _check(future: Host, wanted: Values) -> None:

@@ -127,7 +127,7 @@ class Linux:
         if step.nic and host.nic(step.nic).up:
             await self._wait_for_link(step.nic)
         if step.changes[0].key == irqbalance.KEY:
-            await self._wait_for_service(host, step.changes[0].new)
+            await self._wait_for_service(host, step)
         host = await self._inventory(host)
         groups = TUNABLES.every_group(host)
         return await self._read(host, [g for g in groups if g in touched or g[1] == (step.nic or "")])
@@ -140,10 +140,12 @@ class Linux:
                 raise HostError(f"The link of {nic} did not come back within {LINK_SECONDS} s.")
             await self._clock.sleep(_POLL_SECONDS)
 
-    async def _wait_for_service(self, host: Host, state: str | None) -> None:
+    async def _wait_for_service(self, host: Host, step: Step) -> None:
         """systemctl returns once it has forked, and irqbalance has no process by its name until later."""
         deadline = self._clock.now() + _SERVICE_SECONDS
-        while (await self.reread(host, [irqbalance.KEY])).value(irqbalance.KEY) != state:
+        while not irqbalance.has_settled(
+            await self.reread(host, [irqbalance.KEY, irqbalance.OTHERS_KEY]), step
+        ):
             if self._clock.now() > deadline:
                 return  # reading back will tell
             await self._clock.sleep(_POLL_SECONDS)
@@ -152,6 +154,6 @@ class Linux:
 def _groups_of(host: Host, keys: Iterable[str]) -> list[Group]:
     """Bans vanish while irqbalance restarts, and must be found again."""
     keys = list(keys)
-    lost = any(key.endswith("/ban") and key not in host.settings for key in keys)
+    lost = any(irqbalance.is_ban(key) and key not in host.settings for key in keys)
     bans = [("ban", subject) for subject in TUNABLES["ban"].subjects(host)] if lost else []
     return list(dict.fromkeys([*groups_of(host, keys), *bans]))

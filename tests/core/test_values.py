@@ -5,9 +5,10 @@ from msgspec.structs import replace
 
 from nictune.core.cpulist import format_list, format_mask, parse_list, parse_mask
 from nictune.core.errors import InputError
-from nictune.core.host import follow_renames
+from nictune.core.host import Direction, Host, Nic, NicKind, Queue, follow_renames
 from nictune.core.settings import ON_OFF, Cpus, Fixed, Integers, Pattern, key_matches
 from nictune.core.text import bit_rate, printable, round_si, si
+from nictune.core.topology import Topology
 from tests.core.builders import host_of, port, seeded, topology
 
 cpu_sets = st.frozensets(st.integers(0, 4095) | st.integers(0, 70), max_size=60)
@@ -135,3 +136,10 @@ def test_saved_values_follow_a_card_and_never_pass_to_the_one_that_took_its_name
     host = host_of(replace(port("eth2", 1), bus="0000:82:00.0"))
     saved, buses = {"eth3/mtu": "9000", "eth2/mtu": "1400"}, {"eth2": "0000:81:00.0", "eth3": "0000:82:00.0"}
     assert follow_renames(saved, buses, host) == {"eth2/mtu": "9000", "0000:81:00.0/mtu": "1400"}
+
+
+def test_a_pin_saved_under_a_vector_s_number_is_undone_once_its_queue_is_known():
+    queues = (Queue("eth0", Direction.BOTH, 0, position=1), Queue("eth0", Direction.BOTH, 1, position=2))
+    host = Host("db01", "linux", "6.1", Topology(()), (Nic("eth0", NicKind.PORT, queues=queues),))
+    saved = {"eth0/v2/cpus": "4", "eth0/v7/cpus": "5"}
+    assert follow_renames(saved, {}, host) == {"eth0/q1/cpus": "4", "eth0/v7/cpus": "5"}

@@ -60,7 +60,7 @@ def unprotected(scene: Scene) -> Iterator[Finding]:
     held = (
         f"nictune pinned {counted(len(ours), 'queue')}" if ours else doing(others, "sit") + " on one CPU each"
     )
-    can_stop = scene.can_set(irqbalance.KEY)
+    fix = irqbalance.keeping_off(host, queues)
     yield Finding(
         "irqbalance",
         "",
@@ -70,5 +70,5 @@ def unprotected(scene: Scene) -> Iterator[Finding]:
         "It reconsiders every ten seconds and overwrites a pin without notice, so a placement can hold "
         "through a test and be gone in production.",
         "Stop irqbalance, or ban these IRQs in it.",
-        {irqbalance.KEY: irqbalance.STOPPED} if can_stop else {},
+        fix if all(map(scene.can_set, fix)) else {},
     )

@@ -34,6 +34,11 @@ _WELL_KNOWN = {
 _OTHER = "A feature of the driver or the stack. Features depend on each other, so others may follow it."
 
 
+def shown_as(name: str) -> str:
+    """A feature's name in `ethtool -k`."""
+    return next((shown for shown, (short, _) in _WELL_KNOWN.items() if short == name), name)
+
+
 class Offloads(PortTunable):
     kind, query = "offload", ("-k",)
 

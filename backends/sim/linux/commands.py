@@ -123,7 +123,7 @@ def taskset(machine: Machine, arguments: Words) -> str:
 def perl(machine: Machine, arguments: Words) -> str:
     """Taken for the client of irqbalance's socket, with the message as its last argument."""
     message, state = arguments[-1] if arguments else "", machine.state
-    ban = re.fullmatch(r"settings ban irqs( NONE|(?: [0-9]{1,9})+)", message)
+    ban = re.fullmatch(r"settings ban irqs( NONE|(?: [0-9]{1,9})+(?: \.)?)", message)
     if not ban and message != "setup":
         raise not_simulated("perl", [message])
     if not state.irqbalance:

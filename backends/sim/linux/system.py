@@ -16,6 +16,7 @@ _TOOLS: dict[str, Callable[[Machine, Sequence[str]], str]] = {
     "ip": commands.ip,
     "perl": commands.perl,
     "pidof": commands.pidof,
+    "sh": irqs.irqbalance_version,
     "sysctl": commands.sysctl,
     "systemctl": commands.systemctl,
     "taskset": commands.taskset,

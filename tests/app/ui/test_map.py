@@ -100,12 +100,12 @@ async def test_rps_and_xps_are_layers_to_drag_on():
 async def test_options_make_xps_follow_and_ban_instead_of_stopping():
     async with console() as ui:
         await ui.drag(ui.cell("q0", 0), ui.cell("q0", 4))
-        for keys in (["down"], ["end"]):
+        for keys in (["down", "down"], ["end"]):
             await ui.press("o")
             await ui.dialog(Menu)
             await ui.press(*keys, "enter")
         ban, *rest = ui.previewed
-        assert ban.endswith("'settings ban irqs 48'")
+        assert ban.endswith("'settings ban irqs 48 .'")
         assert rest == [pin(48, 4), "echo 10 > /sys/class/net/eth2/queues/tx-0/xps_cpus"]
 
 

@@ -1,12 +1,11 @@
 """Every driver, from its vectors and counters to queues, on hosts made of text."""
 
-import fnmatch
 from typing import NamedTuple
 
 import pytest
 
 from nictune.backends.linux import ethtool
-from nictune.backends.linux.drivers import DRIVERS, driver_named, ring_drops, ring_packets, vector_globs
+from nictune.backends.linux.drivers import DRIVERS, ring_drops, ring_packets
 from nictune.backends.linux.vectors import keys_meant
 from nictune.core.drops import counts_drops
 from tests.backends.linux.canned import NET, Canned
@@ -153,16 +152,10 @@ def queues(nic):
 
 
 @pytest.mark.parametrize("driver", DRIVERS)
-async def test_vectors_become_queues_and_a_boot_script_finds_each_again(driver):
+async def test_vectors_become_queues(driver):
     vectors = SAMPLES[driver].vectors
     nic = await port(driver, vectors, rings=1 if driver == "r8169" else 2)
     assert queues(nic) == {action: queue for action, queue in vectors.items() if queue}
-    candidates = [
-        action for action in vectors if not any(no in action for no in (":fdir-", ":ctrl-", "-xdp-"))
-    ]
-    for queue in nic.queues:
-        globs = vector_globs(DRIVERS[driver], queue, nic)
-        assert {found for glob in globs for found in fnmatch.filter(candidates, glob)} == {queue.action}
 
 
 @pytest.mark.parametrize("driver", DRIVERS)
@@ -260,9 +253,6 @@ def two_ports(driver, actions):
 async def test_two_interfaces_on_one_function_never_share_a_vector(driver, actions, first, second):
     _, host = await two_ports(driver, actions).survey()
     assert [[queue.irq for queue in nic.queues] for nic in host.nics] == [first, second]
-    for queue in host.queues:
-        globs = vector_globs(driver_named(driver), queue, host.nic(queue.nic))
-        assert {found for glob in globs for found in fnmatch.filter(actions, glob)} == {queue.action}
 
 
 async def test_a_representor_says_whose_interrupts_it_uses():

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from nictune.app.workflows.drift import find_drift
-from nictune.backends.linux.tunables.irqbalance import socket_client
+from nictune.backends.linux.balancer import client
 from nictune.backends.load.netperf import Netperf
 from nictune.backends.transports.requests import Reply
 from nictune.core.errors import InputError
@@ -236,7 +236,7 @@ async def test_a_ban_goes_by_irq_is_verified_and_has_a_fallback():
     canned = Canned().port("eth0", "cxgb4", [f"enp5s0f4d1 (queue {n})" for n in range(12)], 12).irqbalance()
     platform, host = await canned.survey()
     (step,) = platform.plan(host, {"eth0/rx11/ban": "on"}).steps
-    assert step.command.argv == (*socket_client(host), "settings ban irqs 111")
+    assert step.command.argv == (*client(host), "settings ban irqs 111 .")
     assert (await outcome(canned, "eth0/rx11/ban", "on", {}))[0] is Status.REFUSED
     del canned.outputs["setup"]
     platform, host = await canned.survey()

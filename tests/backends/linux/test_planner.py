@@ -105,7 +105,7 @@ async def test_the_rss_table_makes_room_for_fewer_channels():
         (Balancer.STOP, [101], "4", []),
         (Balancer.STOP, [], "0-7", []),
         (Balancer.STOP, [], "0-127", []),
-        (Balancer.BAN, [9, 102], "4", ["settings ban irqs 9 102 101"]),
+        (Balancer.BAN, [9, 102], "4", ["settings ban irqs 9 102 101 ."]),
         (Balancer.LEAVE, [], "4", []),
     ],
 )
@@ -114,7 +114,7 @@ async def test_what_a_pin_does_about_irqbalance(balancer, banned, cpus, before):
     assert [step.command.argv[-1] for step in plan.steps[:-1]] == before
 
 
-@pytest.mark.parametrize(("banned", "left"), [([9, 101], "9"), ([101], "NONE")])
+@pytest.mark.parametrize(("banned", "left"), [([9, 101], "9 ."), ([101], "NONE")])
 async def test_lifting_a_ban_keeps_the_others(banned, left):
     (step,) = (await plan_for(bonded().irqbalance(banned), {"eth0/q1/ban": "off"})).steps
     assert step.command.argv[-1] == f"settings ban irqs {left}"
@@ -123,7 +123,7 @@ async def test_lifting_a_ban_keeps_the_others(banned, left):
 @pytest.mark.parametrize("stopper", [{"irqbalance": "stopped"}, {"eth0/q0/cpus": "4"}])
 async def test_a_ban_cannot_go_with_stopping_irqbalance(stopper):
     with pytest.raises(InputError, match="eth0/q1/ban needs irqbalance running"):
-        await plan_for(bonded().irqbalance([]), {"eth0/q1/ban": "on", **stopper})
+        await plan_for(bonded().irqbalance([]), {"eth0/q1/ban": "on", **stopper}, balancer=Balancer.STOP)
 
 
 async def test_no_ban_is_lifted_on_an_irqbalance_that_is_being_stopped():
