@@ -102,7 +102,8 @@ def _document(subjects: Sequence[Saved], nic: str | None) -> Document:
         case [Tuning() as tuning]:
             return compose.of_tuning(tuning)
         case [Snapshot() as before, Snapshot() as after]:
-            return compose.of_comparison(compare(before, after, nic), commands_of_snapshots(before, after))
+            comparison = compare(before, after, nic)
+            return compose.of_comparison(comparison, commands_of_snapshots(comparison.before, after))
         case [Sweep() as first, Sweep() as second]:
             return compose.of_scaling(first, second, scaling(first, second))
     raise InputError("These files cannot be set side by side.", "Give one file, two snapshots or two sweeps.")

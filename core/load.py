@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .errors import InputError
+from .text import listed
 
 NETPERF, IPERF3, NO_TOOL = "netperf", "iperf3", "none"
 TOOLS = (NETPERF, IPERF3, NO_TOOL)
@@ -25,6 +26,7 @@ SATURATED = 90  # percent of a client's CPU
 _SMALL_MESSAGE, _LARGE_MESSAGE = 200, 128 << 10
 _UDP_HEADERS, _UDP6_HEADERS = 28, 48
 _IPERF3_STREAMS = 128  # the most that one iperf3 runs
+_IPERF3_SIZE = 1 << 20
 _DATAGRAM_SIZES = {NETPERF: range(1, 65_508), IPERF3: range(16, 65_508)}
 
 
@@ -67,6 +69,7 @@ class LoadSpec(Struct, frozen=True):
     rate: int | None = None  # messages a second, of all streams together
     bind: bool = False  # servers run on the node of their NIC
     listen: str | None = None  # the host's own address, if NAT makes that another than `address`
+    ports: tuple[str, ...] = ()  # those that are measured, where no tool runs
 
     @property
     def passive(self) -> bool:
@@ -129,7 +132,8 @@ class LoadSpec(Struct, frozen=True):
 
     def describe(self) -> str:
         if self.passive:
-            return f"no load: {self.seconds} s of the traffic that is there"
+            where = f"on {listed(self.ports, len(self.ports))}" if self.ports else "that is there"
+            return f"no load: {self.seconds} s of the traffic {where}"
         way = {"send": " from the host", "both": " both ways"}.get(self.direction, "")
         pace = f" at {self.rate}/s" if self.rate else ""
         clients = ", ".join(f"{client.host} x{client.streams}" for client in self.clients)
@@ -158,6 +162,8 @@ class LoadSpec(Struct, frozen=True):
         sizes = _DATAGRAM_SIZES[self.tool]
         if self.test.startswith("UDP") and any(n not in sizes for leg in legs for n in (leg.size, leg.reply)):
             yield f"A UDP message of {self.tool} holds {sizes[0]} to {sizes[-1]} bytes.", "Change `size`."
+        if not netperf and any(leg.size > _IPERF3_SIZE for leg in legs):
+            yield f"A message of iperf3 holds at most {_IPERF3_SIZE} bytes.", "Change `size`, or use netperf."
         ports = [leg.port for leg in legs]
         if not netperf and (len(set(ports)) < len(ports) or max(ports) > 65_535):
             cause = "iperf3 needs a port for each client and direction, counted up from `port`."
@@ -227,6 +233,12 @@ class LoadResult(Struct, frozen=True):
     @property
     def latency(self) -> Latency | None:
         return worst_latency(client.latency for client in self.clients)
+
+    @property
+    def round_trip(self) -> float | None:
+        """The mean, in microseconds. Each stream always has one request under way, so the rate tells it."""
+        rate = self.rate if self.spec.transactional else None
+        return 1e6 * sum(client.streams for client in self.clients) / rate if rate else None
 
     @property
     def loss(self) -> float | None:

@@ -3,13 +3,21 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .errors import InputError
 from .figures import Figures, figures_of, loaded_ports, measures
 from .frame import Frame, mean_frame
 from .host import Host, NicKind
 from .load import LoadResult
+from .renaming import moved_names, renamed_frame, renamed_host, without_clashes
 from .settings import Change, differences
+from .text import listed
+
+_NO_PERCENTILES = (
+    "netperf gives percentiles only when its streams end, so there is only the mean round trip. "
+    "A snapshot that runs the load itself has them."
+)
 
 
 class Snapshot(Struct, frozen=True, omit_defaults=True):
@@ -20,6 +28,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     load: LoadResult | None = None
     changed_meanwhile: tuple[Change, ...] = ()
     invalid: tuple[str, ...] = ()  # why it cannot count as a measurement
+    measured: tuple[str, ...] = ()  # the ports of a run on existing traffic
 
     @property
     def seconds(self) -> float:
@@ -27,11 +36,13 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
 
     @property
     def ports(self) -> tuple[str, ...]:
-        return loaded_ports(self.host, self.load.spec if self.load else None)
+        return self.measured or loaded_ports(self.host, self.load.spec if self.load else None)
 
     @property
     def cautions(self) -> tuple[str, ...]:
-        return self.load.cautions if self.load else ()
+        if (load := self.load) is None:
+            return ()
+        return (*load.cautions, _NO_PERCENTILES) if load.round_trip and not load.latency else load.cautions
 
     def figures(self) -> Figures:
         return self.figures_over(mean_frame(self.frames), self.ports)
@@ -88,10 +99,18 @@ class Comparison(Struct, frozen=True):
 
 
 def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Comparison:
-    """Compare one interface, or else the sum of the ports that both recordings have."""
+    """Compare one interface, or else the sum of the ports that both recordings have.
+
+    A NIC is known by its bus address, and goes by the name that it has in `after`.
+    """
     for side, snapshot in (("before", before), ("after", after)):
         if snapshot.seconds <= 0:
             raise InputError(f"The '{side}' snapshot holds no frames.", "Record it again, for longer.")
+    moved = moved_names(before.host, after.host)
+    if moved:
+        before = _renamed(before, moved)
+    if nic and not after.host.find_nic(nic):
+        nic = moved.get(nic, nic)
     means = mean_frame(before.frames), mean_frame(after.frames)
     if nic:
         nics = tuple(port.name for port in after.host.ports(nic))
@@ -101,7 +120,28 @@ def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Compar
     old, new = _figures(before, means[0], nics), _figures(after, means[1], nics)
     figures = (Difference(*name, old.get(name), new.get(name)) for name in old | new)
     changes = differences(before.host.values(), after.host.values())
-    return Comparison(before, after, *means, nics, tuple(figures), changes, tuple(_caveats(before, after)))
+    caveats = (*_nic_caveats(before.host, after.host, moved, nics), *_caveats(before, after))
+    return Comparison(before, after, *means, nics, tuple(figures), changes, caveats)
+
+
+def _renamed(snapshot: Snapshot, moved: dict[str, str]) -> Snapshot:
+    names = without_clashes(snapshot.host, moved)
+    frames = tuple(renamed_frame(frame, names) for frame in snapshot.frames)
+    measured = tuple(names.get(name, name) for name in snapshot.measured)
+    return replace(snapshot, host=renamed_host(snapshot.host, names), frames=frames, measured=measured)
+
+
+def _nic_caveats(before: Host, after: Host, moved: dict[str, str], nics: tuple[str, ...]) -> Iterator[str]:
+    for old, new in moved.items():
+        yield f"{new} is named {old} in 'before': both are at {after.nic(new).bus}."
+    was, now = ([nic.name for nic in host.nics if nic.kind is NicKind.PORT] for host in (before, after))
+    groups = {
+        "Left out, as only 'before' has it": [name for name in was if name not in now],
+        "Left out, as only 'after' has it": [name for name in now if name not in (*was, *nics)],
+        "Not in 'before'": [name for name in nics if not before.find_nic(name)],
+        "Left out, as another interface was chosen": [n for n in now if n in was and n not in nics],
+    }
+    yield from (f"{why}: {listed(names, len(names))}." for why, names in groups.items() if names)
 
 
 def _figures(snapshot: Snapshot, mean: Frame, nics: tuple[str, ...]) -> dict[tuple[str, str], float | None]:

@@ -6,7 +6,7 @@ import click
 
 from ...core.load import MAX_SECONDS
 from ..reports.findings import findings_json, findings_text
-from ..workflows.advise import WINDOW_SECONDS, findings, observe
+from ..workflows.advise import WINDOW_SECONDS, findings, observe, unread_in
 from ..workflows.session import Session
 from ..workflows.staging import look_up
 from .options import JSON, command_for_this_target, connected
@@ -30,7 +30,7 @@ async def advise(session: Session, as_json: bool, seconds: int, processes: tuple
     frames = await observe(session, seconds)
     watched = round(sum(frame.seconds for frame in frames), 3) if not frames[0].since_boot else None
     fixing = command_for_this_target("apply" if session.live else "plan")  # a file cannot be changed
-    told = session.host, watched, findings(session, frames), fixing
+    told = session.host, watched, findings(session, frames), fixing, unread_in(session, frames)
     click.echo(json.dumps(findings_json(*told), indent=2) if as_json else findings_text(*told))
 
 

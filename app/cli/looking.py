@@ -23,6 +23,7 @@ from ..reports.comparison import comparison_json, comparison_text
 from ..reports.load import run_text
 from ..reports.show import host_json, host_text
 from ..reports.sweep import scaling_json, scaling_text
+from ..workflows.existing import ExistingTraffic, with_ports
 from ..workflows.record import DEFAULT_SECONDS, record
 from ..workflows.session import Session
 from ..workflows.slips import check_meant
@@ -99,10 +100,12 @@ async def snapshot(
 ) -> None:
     """Record a host for some seconds."""
     check_outputs({output: KINDS[snapshots.Snapshot]})
-    load = read_load(load_file) if load_file else None
+    load = await with_ports(session, read_load(load_file)) if load_file else None
     length = seconds or (load.seconds if load else DEFAULT_SECONDS)
     with Meter() as meter:
         recorded = await record(session, label or output.stem, length, load, meter.show)
+        if load and load.passive:
+            recorded = await ExistingTraffic(session, load).judged(recorded, meter.show)
     keep_aside(output)
     save(output, recorded)
     if load:

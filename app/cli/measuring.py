@@ -25,6 +25,7 @@ from ..publishing import is_profile
 from ..reports import sweep as sweeps
 from ..reports.trial import consent_lines, trial_json, trial_text
 from ..reports.tuning import scope_lines, tuning_json, tuning_text
+from ..workflows.existing import settled
 from ..workflows.knobs import open_knobs
 from ..workflows.session import Session
 from ..workflows.staging import look_up, propose
@@ -67,10 +68,10 @@ async def _load_and_goal(
     session: Session, file: Path | None, goal: str | None
 ) -> tuple[LoadSpec, str | None]:
     if file:
-        return await session.connection.settled(read_load(file), session.host), goal
+        return await settled(session, read_load(file)), goal
     if (load := own_load(session.transport)) is None:
         raise InputError("No load was given, and this host brings none of its own.", "Add --load FILE.")
-    return await session.connection.settled(load, session.host), goal or own_goal(session.transport)
+    return await settled(session, load), goal or own_goal(session.transport)
 
 
 def _with(resets: int) -> str:

@@ -59,7 +59,8 @@ def _load_method(load: LoadSpec | None) -> Iterator[str]:
     yield f"Load: {load.describe()}. The window opens {load.warmup} s after the last stream has begun."
     yield "The clients' rate is the sum of their streams' interim results over that window, aligned in time."
     if load.transactional:
-        yield "Each percentile is the worst stream's, never an average. It covers that stream's warm-up too."
+        yield "The mean round trip is the streams over their rate, as each has one request under way."
+        yield "A percentile, if any, is the worst stream's, never an average. It covers its warm-up too."
 
 
 def _tolerance(tolerate_loss: bool) -> tuple[str, ...]:
@@ -88,7 +89,7 @@ def of_trial(trial: Trial) -> Document:
         f"{trial.pairs} pairs of runs, {_DRAWN if trial.order else _FIXED}.",
         f"The goal, {goal.name}, and the number of pairs were fixed before the first run.",
         f"The effect is the pairs' mean log ratio. Its {trials.INTERVAL} spans Student's and Wilcoxon's. "
-        "Where a figure is ever zero, differences take the place of ratios.",
+        "The means are geometric to match. Where a figure is ever zero, it has differences and plain means.",
         "The verdict is better or worse only if the goal's interval leaves out zero. "
         "It is mixed if the goal gains while loss, p99 or throughput gets worse beyond noise.",
         *_tolerance(trial.tolerate_loss),
@@ -165,7 +166,7 @@ def of_comparison(comparison: Comparison, commands: Commands) -> Document:
     )
     facts = (
         ("Host", after.host.name),
-        *_host_facts(after),
+        *_host_facts(replace(after, measured=comparison.nics)),
         *((s.name.title(), _when(s.snapshot.taken)) for s in sides),
     )
     simulated, title = before.host.simulated or after.host.simulated, f"{before.label} against {after.label}"

@@ -20,8 +20,16 @@ def _command(finding: Finding, start: Sequence[str]) -> str | None:
     return shlex.join([*start, *changes]) if finding.fix else None
 
 
+def _caveats(host: Host, unread: Sequence[str]) -> list[str]:
+    return [*host.warnings, *(f"Could not read {what}." for what in unread)]
+
+
 def findings_json(
-    host: Host, seconds: float | None, findings: Sequence[Finding], start: Sequence[str]
+    host: Host,
+    seconds: float | None,
+    findings: Sequence[Finding],
+    start: Sequence[str],
+    unread: Sequence[str] = (),
 ) -> dict[str, object]:
     def fields(finding: Finding) -> dict[str, object]:
         texts = ("id", "rule", "severity", "title", "evidence", "why", "remedy")
@@ -35,18 +43,26 @@ def findings_json(
         "seconds": seconds,
         "findings": [fields(finding) for finding in findings if finding.is_fault],
         "information": [fields(finding) for finding in findings if not finding.is_fault],
-        "caveats": list(host.warnings),
+        "caveats": _caveats(host, unread),
     }
 
 
 def findings_text(
-    host: Host, seconds: float | None, findings: Sequence[Finding], start: Sequence[str]
+    host: Host,
+    seconds: float | None,
+    findings: Sequence[Finding],
+    start: Sequence[str],
+    unread: Sequence[str] = (),
 ) -> str:
     faults = sum(finding.is_fault for finding in findings)
     basis = f"{seconds:.0f} s of traffic" if seconds else "its settings and the totals since boot"
     name = host.name + " (simulated)" * host.simulated
-    lines = [f"{name}: {counted(faults, 'finding') if faults else 'no findings'}, from {basis}."]
-    lines += (f"Caveat: {warning}" for warning in host.warnings)
+    found = counted(faults, "finding") if faults else "no findings"
+    if unread:
+        lines = [f"{name}: only partly checked, with {found} in what could be read of {basis}."]
+    else:
+        lines = [f"{name}: {found}, from {basis}."]
+    lines += (f"Caveat: {caveat}" for caveat in _caveats(host, unread))
     for position, finding in enumerate(findings):
         twin = next((other for other in findings[:position] if other.fix == finding.fix), None)
         lines += ["", f"{finding.severity.upper():<{len(_INDENT)}}{finding.title}  [{finding.id}]"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from statistics import fmean
+from statistics import fmean, geometric_mean
 from typing import Any
 
 import msgspec
@@ -22,7 +22,11 @@ STOPPED = "stopped for loss"
 
 
 def mean(trial: Trial, arm: Arm, key: str) -> float | None:
-    return fmean(values) if (values := trial.values(arm, key)) else None
+    """It is geometric where the effect is a ratio, so that the effect is the ratio of the two means."""
+    values, effect = trial.values(arm, key), trial.effect(key)
+    if not values:
+        return None
+    return geometric_mean(values) if effect and effect.relative and len(set(values)) > 1 else fmean(values)
 
 
 def consent_lines(resets: int, tolerate_loss: bool) -> list[str]:

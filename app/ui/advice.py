@@ -11,10 +11,11 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import OptionList, Static
 
+from ...backends.coverage import live_ports
 from ...core.errors import InputError
 from ...core.findings.finding import Finding
 from ...core.frame import Frame
-from ...core.text import printable
+from ...core.text import listed, printable
 from ...widgets.findings import FindingStrip, details, list_row
 from ...widgets.palette import palette_of
 from ...widgets.preview import plan_lines
@@ -28,7 +29,8 @@ from .jobs import attempt
 class Advice:
     def __init__(self, screen: Screen[None], desk: Desk) -> None:
         self._screen, self._desk = screen, desk
-        self._adviser = advise.Adviser(desk.session)
+        self._adviser = advise.Adviser(desk.session, desk.visits)
+        self._unread: tuple[str, ...] = ()
         self._seen: Frame | None = None
         self._top: Finding | None = None
         self.findings: tuple[Finding, ...] | None = None  # None while there is nothing to judge by
@@ -40,12 +42,14 @@ class Advice:
             if self.findings is None and desk.frames:
                 frames = session.recording.frames if session.recording else list(desk.frames)
                 self.findings = advise.findings(session, frames)
+                self._unread = advise.unread_in(session, frames)
             return
         self._adviser.notice_changes()
         if desk.frames and desk.frames[-1] is not self._seen and not desk.pulse and desk.frozen is None:
             self._seen = desk.frames[-1]
             self._adviser.see(self._seen)
         self.findings = None if desk.pulse else self._adviser.findings
+        self._unread = self._adviser.unread
 
     def show(self, strip: FindingStrip) -> None:
         """The gravest finding; once its fix is staged, the next that has one."""
@@ -61,10 +65,20 @@ class Advice:
 
     def _without_finding(self) -> str:
         if self.findings is not None:
-            return "✓ No findings"
+            return printable(self._all_clear())
         if self._desk.pulse:
             return "Findings wait until the experiment is over."
         return "Looking for findings…" if self._desk.frozen is None else "Findings wait for the pause to end."
+
+    def _all_clear(self) -> str:
+        """The tick is for a host of which everything was read."""
+        if waiting := self._adviser.waiting:
+            checked = [nic.name for nic in live_ports(self._desk.host) if nic.name not in waiting]
+            start = f"No findings on {listed(checked, 3)}" if checked else "No findings so far"
+            return f"{start}; {listed(waiting, 3)} not yet checked"
+        return (
+            f"No findings, but could not read {'; '.join(self._unread)}" if self._unread else "✓ No findings"
+        )
 
     def stage_top(self) -> bool:
         """False if the strip offers no fix."""

@@ -22,6 +22,7 @@ from ..workflows.drift import Drift
 from ..workflows.record import Pulse
 from ..workflows.session import Session
 from ..workflows.staging import Proposal, Staged, propose
+from ..workflows.visits import Visits
 
 HISTORY = 240  # frames
 INTERVALS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
@@ -40,6 +41,7 @@ class Desk:
         self.frames: deque[Frame] = deque(maxlen=HISTORY)
         self.frozen: tuple[Frame, ...] | None = None  # what stays on show during a pause
         self.counters: Counters | None = None
+        self.visits = Visits(session)
         self._nic = _first_nic(session.host)
         self.filter = ""  # narrows every port down to some
         self.layer, self.metric, self.interval = Layer.IRQ, Metric.INTERRUPTS, 1.0

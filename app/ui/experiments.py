@@ -27,6 +27,7 @@ from ..publishing import publish_beside
 from ..reports.trial import consent_lines
 from ..reports.tuning import headline
 from ..workflows.ending import on_stop_signals
+from ..workflows.existing import settled
 from ..workflows.knobs import open_knobs
 from ..workflows.lease import Lease
 from ..workflows.record import Pulse
@@ -105,7 +106,7 @@ class Experiments:
         self._toggle(lambda: self._begin(self._tune, load()))
 
     async def _begin(self, experiment: Callable[[LoadSpec], Awaitable[None]], load: LoadSpec) -> None:
-        await experiment(await self._session.connection.settled(load, self._session.host))
+        await experiment(await settled(self._session, load))
 
     def _require_quiet(self) -> None:
         self._session.transport.require_writable()

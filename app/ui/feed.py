@@ -59,8 +59,10 @@ class LiveFeed:
     async def _tick(self) -> float:
         """Returns how long to wait for the next."""
         desk = self._desk
+        shown, spared = [port.name for port in desk.ports], set(self._spared())
+        guests = desk.visits.begin_tick([name for name in shown if name not in spared], bool(desk.pulse))
         try:
-            frame = await self._watcher.tick([port.name for port in desk.ports], self._spared())
+            frame = await self._watcher.tick(list(dict.fromkeys([*shown, *guests])), spared - set(guests))
             drift, desk.caution = find_drift(desk.session), desk.session.caution()
         except NictuneError as error:
             desk.stale = f"{error.cause} Reconnecting; staged work is kept."
@@ -69,6 +71,7 @@ class LiveFeed:
         desk.drift = [found for found in drift if (found.key, found.now) not in desk.accepted_drift]
         if frame is None:
             return _FIRST_FRAME_SECONDS
+        desk.visits.end_tick(frame)
         desk.frames.append(frame)
         return desk.interval
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...backends.coverage import unread
 from ...backends.findings import examine
 from ...core.errors import InputError
 from ...core.findings.finding import Finding
@@ -12,6 +13,7 @@ from ...core.frame import Frame, mean_frame
 from . import staging
 from .drift import applied_values
 from .session import Session
+from .visits import Visits
 from .watch import Watcher
 
 WINDOW_SECONDS = 3
@@ -28,6 +30,11 @@ def scene_of(session: Session, frames: Sequence[Frame]) -> Scene:
 def findings(session: Session, frames: Sequence[Frame]) -> tuple[Finding, ...]:
     """The gravest first. `frames` must all date from the present settings. Without any, those alone count."""
     return examine(scene_of(session, frames))
+
+
+def unread_in(session: Session, frames: Sequence[Frame]) -> tuple[str, ...]:
+    """What `findings` had to do without."""
+    return unread(session.host, scene_of(session, frames).counts)
 
 
 async def observe(session: Session, seconds: float) -> Sequence[Frame]:
@@ -52,8 +59,10 @@ def stage_fix(session: Session, staged: staging.Staged, finding: Finding) -> sta
 class Adviser:
     """Follows a live host's frames, and keeps findings that do not flicker."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, visits: Visits) -> None:
+        self._session, self._visits = session, visits
+        self.waiting: tuple[str, ...] = ()  # the ports that `findings` do not cover yet
+        self.unread: tuple[str, ...] = ()
         self._host, self._applied = session.host, applied_values(session)
         self._window: list[Frame] = []
         self._unjudged = 0.0  # seconds
@@ -73,6 +82,7 @@ class Adviser:
         self._window = []
         if (applied := applied_values(self._session)) != self._applied:
             self._applied, self._steady, self._unjudged, self._straddling = applied, None, 0, True
+            self._visits.forget()
 
     def see(self, frame: Frame) -> None:
         self.notice_changes()
@@ -83,15 +93,20 @@ class Adviser:
         self._window = [*recent, frame]
         self._unjudged += frame.seconds
         spacing = max(WINDOW_SECONDS, len(self._host.queues) / _QUEUES_A_SECOND)
-        if self._unjudged >= (spacing if self._steady else _FIRST_LOOK_SECONDS) - _JITTER:
+        all_read = self.waiting and not self._visits.waiting(frame)
+        if all_read or self._unjudged >= (spacing if self._steady else _FIRST_LOOK_SECONDS) - _JITTER:
             self._unjudged = 0
             self._judge(frame.at)
 
     def _judge(self, at: float) -> None:
         scene = scene_of(self._session, self._window)
-        fired = examine(scene)
-        if self._steady is None:
-            self._steady = Steady(fired)
+        scene = replace(scene, counts=self._visits.completed(scene.counts))
+        fired, waited = examine(scene), self.waiting
+        self.waiting = self._visits.waiting(scene.counts)
+        self.unread = unread(scene.host, scene.counts, self.waiting)
+        if self._steady is None or set(waited) - set(self.waiting):
+            # A port must not count as checked while its first finding is still held back.
+            self._steady = Steady((*(self.findings or ()), *fired))
         else:
             lenient = examine(replace(scene, lenient=True)) if self._steady.misses(fired) else ()
             self._steady.update(at, fired, lenient)

@@ -15,13 +15,13 @@ from ...core.plan import Plan
 from ...core.rates import frame_between
 from ...core.settings import Risk
 from ...core.snapshot import Snapshot
-from .record import Bystander, Progress, Pulse, record
+from .existing import LULL_SECONDS, ExistingTraffic
+from .record import NOBODY, Bystander, Progress, Pulse, record
 from .session import Session
 from .watch import Watcher
 
 QUIET_FRAMES = 5
 RETURN_SECONDS = 10  # for traffic to come back, after a link reset or once a change is taken back
-LULL_SECONDS = 20  # in which traffic that has stopped and come back may show that it does so by itself
 _FRAME_SECONDS = 1.0
 _SHORTEST_FRAME = 0.5  # a shorter one holds too few packets to judge
 
@@ -36,7 +36,8 @@ def resets_of(plan: Plan) -> list[str]:
 class Harmed(NictuneError):
     """A change has been taken back for what it did to the traffic."""
 
-    def __init__(self, harm: Harm, lasting: bool) -> None:
+    def __init__(self, harm: Harm, lasting: bool, blamed: bool) -> None:
+        self.blamed = blamed  # or else the traffic may as well have ended by itself
         then = (
             f"The change was taken back, but that had not cured it after {RETURN_SECONDS} s: check the host."
             if lasting
@@ -150,7 +151,8 @@ class Lookout:
         self._baseline: Baseline | None = None
         self._knows_load = load.passive
         self._resets: set[str] = set()
-        self._uncured: Harm | None = None
+        self._uncured = ""  # where the traffic has not recovered
+        self._traffic = ExistingTraffic(session, load) if load.passive else None
 
     def expect(self, resets: Collection[str]) -> None:
         """The links of these NICs are reset, so the next run first waits for the traffic."""
@@ -168,6 +170,8 @@ class Lookout:
             await reader.next_frame()
         loaded = () if self._load.passive else loaded_ports(host, self._load)
         self._baseline = Baseline.of(reader.frames, loaded_ports(host, None), loaded)
+        if self._traffic:
+            self._traffic.learn(reader.frames)
 
     @property
     def needs_plain_run(self) -> bool:
@@ -177,22 +181,30 @@ class Lookout:
     def require_recovery(self) -> None:
         """No further change may be tried on traffic that has not recovered from the last."""
         if self._uncured:
-            raise NictuneError(f"The traffic on {self._uncured.subject} did not recover.", "Check the host.")
+            raise NictuneError(f"The traffic on {self._uncured} did not recover.", "Check the host.")
 
     async def plain_run(self, label: str, progress: Progress, deadline: float = math.inf) -> Snapshot:
         """A run with the host's own settings."""
-        session, load, resets = self._session, self._load, self._take_resets()
-        if self._baseline is None:
-            return await record(session, label, load.seconds, load, progress, deadline=deadline)
-        if resets and self._baseline.least:
+        session, resets = self._session, self._take_resets()
+        if resets and self._baseline and self._baseline.least:
             progress(Pulse("waiting for the traffic to return"))
             if harm := await _Reader(session).outwait(self._baseline, lambda h: h.silence, RETURN_SECONDS):
-                await self._require_lull(self._baseline, harm, resets, lasting=True)
+                await self._require_lull(self._baseline, harm, resets, lasting=True, blamed=False)
         reader = _Reader(session)
-        snapshot = await record(session, label, load.seconds, load, progress, deadline=deadline, by=reader)
-        if not snapshot.invalid:
+        snapshot = await self._record(
+            label, self._load, progress, deadline, reader if self._baseline else NOBODY
+        )
+        if self._traffic and self._traffic.died:
+            self._uncured = self._traffic.where
+        if self._baseline and not snapshot.invalid:
             self._baseline, self._knows_load = self._baseline.widened(reader.frames), True
         return snapshot
+
+    async def _record(
+        self, label: str, load: LoadSpec, progress: Progress, deadline: float, by: Bystander
+    ) -> Snapshot:
+        run = await record(self._session, label, load.seconds, load, progress, deadline=deadline, by=by)
+        return await self._traffic.judged(run, progress, by) if self._traffic else run
 
     async def changed_run(
         self,
@@ -211,15 +223,13 @@ class Lookout:
         while True:  # each further round has one port fewer whose silence counts
             resets = self._take_resets()
             if (baseline := self._baseline) is None:
-                return await record(session, label, load.seconds, load, progress, deadline=deadline)
+                return await self._record(label, load, progress, deadline, NOBODY)
             sentry = _Sentry(session, baseline, take_back)
             try:
                 if resets and baseline.least:
                     progress(Pulse("waiting for the traffic to return"))
                     await sentry.await_traffic()
-                return await record(
-                    session, label, load.seconds, load, progress, deadline=deadline, by=sentry
-                )
+                return await self._record(label, load, progress, deadline, sentry)
             except _Alarm as alarm:
                 harm = alarm.harm
             try:
@@ -227,7 +237,10 @@ class Lookout:
             except NictuneError as error:
                 raise NictuneError(f"{harm.text} {error.cause}", error.remedy) from None
             progress(Pulse("stopped for loss; waiting for the traffic to recover"))
-            await self._require_lull(baseline, harm, resets, await self._lasts(baseline, harm))
+            lasting = await self._lasts(baseline, harm)
+            # A silence that the undo does not cure, and that no reset explains, proves nothing of the change.
+            blamed = bool(resets) or not (harm.silence and lasting)
+            await self._require_lull(baseline, harm, resets, lasting, blamed)
             await again()
 
     async def _lasts(self, baseline: Baseline, harm: Harm) -> bool:
@@ -239,7 +252,7 @@ class Lookout:
         return True
 
     async def _require_lull(
-        self, baseline: Baseline, harm: Harm, resets: Collection[str], lasting: bool
+        self, baseline: Baseline, harm: Harm, resets: Collection[str], lasting: bool, blamed: bool
     ) -> None:
         """Raises Harmed, unless the port has shown that it falls silent without any change."""
         if not harm.silence:
@@ -249,8 +262,10 @@ class Lookout:
         else:
             lull = await self._stops_again(baseline, harm.subject)
         if not lull:
-            self._uncured = harm if lasting else None
-            raise Harmed(harm, lasting)
+            self._uncured = harm.subject if lasting else ""
+            raise Harmed(harm, lasting, blamed)
+        if self._traffic and not lasting:
+            self._traffic.expect_lulls()
         self._baseline = baseline.with_lulls(harm.subject)
 
     def _in_the_way(self, baseline: Baseline, resets: Collection[str]) -> set[str | None]:

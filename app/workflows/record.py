@@ -137,16 +137,19 @@ class Recorder:
         looked_up = {key for key in now.keys() - before.keys() if key.startswith(("sysctl/", "process/"))}
         self._changes |= {c.key: c for c in differences(before, now) if c.key not in looked_up}
 
-    async def conclude(self, label: str, run: LoadRun | None) -> Snapshot:
+    async def conclude(
+        self, label: str, run: LoadRun | None, whole_life: bool = True, measured: tuple[str, ...] = ()
+    ) -> Snapshot:
+        """Without `whole_life`, the streams are not this recording's own. `measured` replaces their ports."""
         session, frames = self._session, tuple(self.frames)
         if not frames:
             raise HostError("No frame could be recorded.", "Record for longer.")
         window = Window(frames[0].at - frames[0].seconds + self._offset, frames[-1].at + self._offset)
-        load = run.result(window) if run else None
+        load = run.result(window, whole_life) if run else None
         await session.refresh()
         self._note_changes()
         host, changes = session.host, tuple(self._changes.values())
-        ports = loaded_ports(self._at_start, load.spec if load else None)
+        ports = measured or loaded_ports(self._at_start, load.spec if load else None)
         invalid = (
             *validity.flaps(self._at_start, host, ports),
             *validity.drift(changes, self._at_start, applied_values(session)),
@@ -154,7 +157,7 @@ class Recorder:
         )
         if not invalid and (unrest := self._unrest or session.unrest()):
             invalid = (unrest,)
-        return Snapshot(printable(label), now(), host, frames, load, changes, invalid)
+        return Snapshot(printable(label), now(), host, frames, load, changes, invalid, measured)
 
 
 async def record(
@@ -167,7 +170,8 @@ async def record(
     deadline: float = math.inf,
     by: Bystander = NOBODY,
 ) -> Snapshot:
-    """A LoadSpec is run for the length of the recording. A LoadRun is one that is running already.
+    """A LoadSpec is run for the length of the recording. A LoadRun is one that is running already;
+    if it has ended by now, the recording is of the host without it.
 
     A recording that reaches `deadline`, on the session's clock, is given up.
     """
@@ -184,10 +188,18 @@ async def record(
         return await recorder.conclude(label, run)
     if isinstance(load, LoadSpec):
         await _warm_up(session, load.warmup, None, progress, by)
-        load = None
-    await _watch(session, recorder, seconds, interval, load, progress)
+    elif load and _flows(load):
+        await _watch(session, recorder, seconds, interval, load, progress)
+        if _flows(load) or len(recorder.frames) > 1:  # the load may have ended within a lone frame
+            return await recorder.conclude(label, load, whole_life=False)
+        recorder = Recorder(session, by)
+    await _watch(session, recorder, seconds, interval, None, progress)
     await by.linger()
-    return await recorder.conclude(label, load)
+    return await recorder.conclude(label, None, measured=load.ports if isinstance(load, LoadSpec) else ())
+
+
+def _flows(run: LoadRun) -> bool:
+    return run.result().state is LoadState.RUNNING
 
 
 def _until(deadline: float, session: Session, progress: Progress) -> Progress:
@@ -217,6 +229,6 @@ async def _watch(
             break  # a slow host gives fewer frames, not a longer recording
         progress(Pulse(f"recording {clock.now() - start:.0f}/{seconds} s", run.result() if run else None))
         await clock.sleep(max(start + number * interval - clock.now(), interval / 4))
-        if recorder.frames and run and run.result().state is not LoadState.RUNNING:
+        if recorder.frames and run and not _flows(run):
             break  # a frame that is partly idle would water down every mean
         await recorder.tick()

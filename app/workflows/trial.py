@@ -123,7 +123,7 @@ class _Runner:
 def _ended_by(error: NictuneError, trial: Trial) -> Trial:
     if isinstance(error, OutOfTime) and (pairs := len(trial.runs) // 2) >= 2:
         return replace(trial, pairs=pairs, runs=trial.runs[: 2 * pairs], order=trial.order[: 2 * pairs])
-    return replace(trial, failure=printable(str(error)), stopped=isinstance(error, Harmed))
+    return replace(trial, failure=printable(str(error)), stopped=isinstance(error, Harmed) and error.blamed)
 
 
 async def run_trial(

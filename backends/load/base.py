@@ -14,8 +14,11 @@ class LoadRun(Protocol):
     async def start(self) -> None:
         """Check, and launch the streams. The state turns to RUNNING when all of them flow."""
 
-    def result(self, window: Window | None = None) -> LoadResult:
-        """The figures for a window, or else for the last moment."""
+    def result(self, window: Window | None = None, whole_life: bool = True) -> LoadResult:
+        """The figures for a window, or else for the last moment.
+
+        Some are known only for the streams' whole life. Without `whole_life` they are left out.
+        """
 
     async def finish(self) -> None:
         """End the streams in good order, and wait for their last figures."""

@@ -37,7 +37,9 @@ class LoadClient:
         if self._link is None:
             return
         tool, paths = self._tool, list({(leg.address, leg.port): leg for leg in self._legs}.values())
-        script = scripts.probe(tool.client_program, map(tool.probe, paths if with_paths else ()))
+        script = scripts.probe(
+            tool.client_program, map(tool.probe, paths if with_paths else ()), tool.client_version
+        )
         seconds = _PROBE_SECONDS * len(paths)
         probe = await self._link.stream(script, 2 * seconds)
         try:
@@ -49,6 +51,13 @@ class LoadClient:
         lines = list(probe.lines)
         if scripts.MISSING in lines:
             raise HostError(f"{tool.client_program} is not installed on {self._name}.", "Install it there.")
+        for line in lines:
+            self.tally.hear_probe(line)
+        if self.tally.lacking:
+            raise HostError(
+                f"{self._name} needs {self.tally.lacking}.", "Install it there, or choose another test."
+            )
+        self._vitals = vitals.Vitals(self.tally.threads)
         if scripts.READY not in lines:
             tried = max((n for n in range(len(paths)) if f"path {n}" in lines), default=0)
             said = first_said(
@@ -57,8 +66,6 @@ class LoadClient:
             where = f"{tool.server_program} at {paths[tried].address} port {paths[tried].port}"
             remedy = "Check the load's address, and any firewall between the two."
             raise HostError(f"{self._name} cannot reach {where}: {said}.", remedy)
-        for line in lines:
-            self.tally.hear_probe(line)
 
     async def launch(self, most_seconds: int) -> None:
         assert self._link, "a client is launched after it was reached"
@@ -120,8 +127,8 @@ class LoadClient:
         self._running = min(self._streams, self.tally.reported())
         self._problem = self._problem or (self._lost(self._running) if self._running < self._streams else "")
 
-    def result(self, window: Window | None) -> ClientResult:
-        reading, problem = self.tally.reading(window), self.problem
+    def result(self, window: Window | None, whole_life: bool) -> ClientResult:
+        reading, problem = self.tally.reading(window, whole_life), self.problem
         return ClientResult(
             self._name,
             self._streams,

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ...core.load import MAX_SECONDS, Leg, LoadSpec, Window
 from . import scripts
 from .timeline import Timeline
-from .tool import Reading
+from .tool import Reading, is_older
 
 _REPORTING = ["--forceflush", "-f", "k", "-i", "0.5"]
 _KILOBITS = {"K": 1, "M": 1000, "G": 1_000_000}
@@ -16,11 +16,17 @@ _INTERVAL = re.compile(
     rf"\[ *[0-9]+\] +{_NUMBER}-{_NUMBER} +sec +\S+ \S+ +{_NUMBER} (?P<unit>[KMG])bits/sec"
     rf"(?: +\S+ ms +(-?[0-9]{{1,12}})/ *{_NUMBER} \(.*\))?"
 )
+_THREADED = (3, 16)
+_ONE_THREAD = (
+    "iperf3 before 3.16 runs all its streams on one thread, so one CPU of {} may be the limit. "
+    "A later one, or netperf, uses more."
+)
 
 
 class Iperf3:
     package = client_program = server_program = "iperf3"
     end_clients = end_servers = ""
+    client_version = server_version = "iperf3 --version 2>&1"
 
     def __init__(self, spec: LoadSpec) -> None:
         self._spec = spec
@@ -71,10 +77,17 @@ class Iperf3Tally:
         self._gone: set[int] = set()
         self._launched = False
         self._ended: float | None = None
-        self.complaint = ""
+        self.complaint = self.lacking = ""
+        self.threads = sum(leg.streams for leg in legs)
+        self._one_thread: set[str] = set()  # the ends at which streams share one
 
     def hear_probe(self, line: str) -> None:
-        pass
+        if self._shares_a_thread(line):
+            self.threads = len(self._legs)
+            self._one_thread.add("a client")
+
+    def _shares_a_thread(self, line: str) -> bool:
+        return is_older(line, "iperf", _THREADED) and any(leg.streams > 1 for leg in self._legs.values())
 
     def hear_client(self, line: str, heard: float) -> None:
         self._launched = True
@@ -88,8 +101,10 @@ class Iperf3Tally:
         elif self._legs[port].outward:
             self._receivers[port].hear(text, heard)
 
-    def hear_server(self, port: int, line: str, heard: float) -> None:
-        if port not in self._legs or self._legs[port].outward:
+    def hear_server(self, port: int | None, line: str, heard: float) -> None:
+        if port is None and self._shares_a_thread(line):
+            self._one_thread.add("the host")
+        if port is None or port not in self._legs or self._legs[port].outward:
             return
         if line.startswith("Accepted connection"):  # what came before was the probe
             self._receivers[port] = _Receiver()
@@ -110,10 +125,11 @@ class Iperf3Tally:
             return 0
         return sum(leg.streams for p, leg in self._legs.items() if self._receivers[p].megabits.reaches(ended))
 
-    def reading(self, window: Window | None) -> Reading:
+    def reading(self, window: Window | None, whole_life: bool = True) -> Reading:
         receivers = self._receivers.values()
         rates = [rate for each in receivers if (rate := each.megabits.rate(window)) is not None]
         lost = sum(each.lost.rate(window) or 0 for each in receivers)
         sent = sum(each.datagrams.rate(window) or 0 for each in receivers)
         loss = round(max(0.0, 100 * lost / sent), 3) if sent else None
-        return Reading(sum(rates) if len(rates) == len(receivers) else None, loss=loss)
+        caution = _ONE_THREAD.format(" or ".join(sorted(self._one_thread))) if self._one_thread else ""
+        return Reading(sum(rates) if len(rates) == len(receivers) else None, loss=loss, caution=caution)

@@ -12,7 +12,7 @@ from msgspec import Struct
 from ...core.load import Latency, Leg, LoadSpec, Window, worst_latency
 from . import scripts
 from .timeline import Timeline
-from .tool import Reading, measured
+from .tool import Reading, is_older, measured
 
 _FIELDS = "THROUGHPUT,ELAPSED_TIME,P50_LATENCY,P90_LATENCY,P99_LATENCY,LOCAL_SEND_CALLS,REMOTE_RECV_CALLS"
 _NO_INTERIM = "Demo Mode not configured"
@@ -35,6 +35,7 @@ class Netperf:
 
     def __init__(self, spec: LoadSpec) -> None:
         self._spec = spec
+        self.client_version, self.server_version = "netperf -V" if spec.test == "UDP_RR" else "", ""
         self._passphrase = ["-Z", secrets.token_hex(16)]
 
     def server(self, port: int, address: str) -> list[str]:
@@ -111,12 +112,15 @@ class NetperfTally:
         self._blind = False  # this build prints no interim results
         self._launched: float | None = None
         self._ended: float | None = None
-        self.complaint = ""
+        self.complaint = self.lacking = ""
+        self.threads = streams
 
     def hear_probe(self, line: str) -> None:
         self._blind |= _NO_INTERIM in line
+        if self._spec.test == "UDP_RR" and is_older(line, "Netperf version", (2, 7)):
+            self.lacking = "netperf 2.7 or later for UDP_RR: an older one stalls at the first lost datagram"
 
-    def hear_server(self, port: int, line: str, heard: float) -> None:
+    def hear_server(self, port: int | None, line: str, heard: float) -> None:
         pass
 
     def hear_client(self, line: str, heard: float) -> None:
@@ -147,12 +151,12 @@ class NetperfTally:
     def reported(self) -> int:
         return len(self._summaries)
 
-    def reading(self, window: Window | None) -> Reading:
-        summaries = self._summaries
+    def reading(self, window: Window | None, whole_life: bool = True) -> Reading:
+        summaries = self._summaries if whole_life else []
         sent = sum(summary.sent for summary in summaries) if self._spec.test == "UDP_STREAM" else 0
         arrived = min(1.0, sum(summary.received for summary in summaries) / sent) if sent else None
         if self._blind:
-            rate = self._blind_rate(window)
+            rate = self._blind_rate(window) if whole_life else None
         elif (rate := self._timeline.rate(window)) and self._spec.test == "UDP_STREAM":
             rate = (
                 None if arrived is None else rate * arrived

@@ -26,6 +26,7 @@ class ToolRun:
         self._host, self._transport, self._connect, self._clock = host, transport, connect, clock
         self._most_seconds = START_SECONDS + spec.warmup + spec.seconds + _SPARE_SECONDS
         self._ended: LoadState | None = None
+        self._finishing = False
         self._prepare(spec)
 
     def _prepare(self, spec: LoadSpec) -> None:
@@ -34,7 +35,7 @@ class ToolRun:
         self._clients = [LoadClient(spec, n, tool, self._clock) for n in range(len(spec.clients))]
         self._servers = Servers(tool, self._host, self._hear_server)
 
-    def _hear_server(self, port: int, line: str) -> None:
+    def _hear_server(self, port: int | None, line: str) -> None:
         for client in self._clients:
             client.tally.hear_server(port, line, self._clock.now())
 
@@ -50,17 +51,20 @@ class ToolRun:
         await self.check()
         raise_all(await troubles(client.launch(self._most_seconds) for client in self._clients))
 
-    def result(self, window: Window | None = None) -> LoadResult:
-        clients = tuple(client.result(window) for client in self._clients)
+    def result(self, window: Window | None = None, whole_life: bool = True) -> LoadResult:
+        clients = tuple(client.result(window, whole_life) for client in self._clients)
         if any(client.problem for client in clients):
             return LoadResult(self._spec, LoadState.FAILED, clients)
         state = LoadState.RUNNING if all(client.flowing for client in self._clients) else LoadState.STARTING
-        return LoadResult(self._spec, self._ended or state, clients)
+        return LoadResult(
+            self._spec, self._ended or (LoadState.FINISHED if self._finishing else state), clients
+        )
 
     async def finish(self) -> None:
         def all_done() -> bool:
             return all(client.done for client in self._clients)
 
+        self._finishing = True
         for client in self._clients:
             client.end()
         await until(all_done, _CLIENTS_FIRST_SECONDS)

@@ -42,7 +42,7 @@ def servers(program: str, starts: Iterable[str]) -> str:
     return "\n".join([_require(program), account.prepare(program), *starts, f"echo '{READY}'; wait"])
 
 
-def probe(program: str, commands: Iterable[Sequence[str]]) -> str:
+def probe(program: str, commands: Iterable[Sequence[str]], version: str = "") -> str:
     """Each command proves a path. It is retried, as its server may still be starting."""
     tries = (
         f"""
@@ -55,7 +55,7 @@ def probe(program: str, commands: Iterable[Sequence[str]]) -> str:
         cat said"""
         for number, command in enumerate(commands)
     )
-    return "\n".join([_require(program), *tries, f"echo '{READY}'"])
+    return "\n".join([_require(program), version, *tries, f"echo '{READY}'"])
 
 
 def copies(count: int, command: str) -> str:

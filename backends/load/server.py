@@ -16,7 +16,7 @@ _START_SECONDS = 60
 
 
 class Servers:
-    def __init__(self, tool: Tool, host: Host, listener: Callable[[int, str], None]) -> None:
+    def __init__(self, tool: Tool, host: Host, listener: Callable[[int | None, str], None]) -> None:
         self._tool, self._host, self._listener = tool, host, listener
         self._stream: Stream | None = None
         self._words: set[str] = set()
@@ -26,7 +26,8 @@ class Servers:
     async def start(self, spec: LoadSpec, transport: Transport, most_seconds: int) -> None:
         program = self._tool.server_program
         sockets = dict.fromkeys((leg.port, leg.listen) for leg in spec.legs())
-        script = scripts.servers(program, [self._start_line(*each, spec.bind) for each in sockets])
+        starts = [self._start_line(*each, spec.bind) for each in sockets]
+        script = scripts.servers(program, [self._tool.server_version, *starts])
         self._stream = stream = await transport.stream(script, most_seconds)
         stream.divert(self._hear)
         await until(lambda: self._words or stream.ended, _START_SECONDS)
@@ -77,6 +78,7 @@ class Servers:
         port, text = scripts.unlabelled(line)
         if port is None:
             self._words |= {text} & {scripts.READY, *self._refusals()}
+            self._listener(None, text)
         elif text == scripts.FAILED:
             self._failed.append(port)
         else:

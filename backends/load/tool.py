@@ -1,6 +1,7 @@
 """What differs from one load tool to another."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -20,12 +21,14 @@ class Tally(Protocol):
     """Follows what a tool says of one client's streams."""
 
     complaint: str  # the first line that looked like an error
+    lacking: str  # the version that the load needs, if the probe has shown an older one
+    threads: int  # how many of the client's CPUs the streams can fill
 
     def hear_probe(self, line: str) -> None: ...
 
     def hear_client(self, line: str, heard: float) -> None: ...
 
-    def hear_server(self, port: int, line: str, heard: float) -> None: ...
+    def hear_server(self, port: int | None, line: str, heard: float) -> None: ...
 
     def flowing(self, now: float) -> int:
         """The streams that have begun to move data."""
@@ -39,7 +42,7 @@ class Tally(Protocol):
     def reported(self) -> int:
         """The streams that lasted until then, and have said all that they will."""
 
-    def reading(self, window: Window | None) -> Reading: ...
+    def reading(self, window: Window | None, whole_life: bool = True) -> Reading: ...
 
 
 class Tool(Protocol):
@@ -48,6 +51,8 @@ class Tool(Protocol):
     server_program: str
     end_clients: str  # lines of sh that make the streams report, if they need telling
     end_servers: str
+    client_version: str  # lines of sh that print the version, where it matters
+    server_version: str
 
     def server(self, port: int, address: str) -> list[str]:
         """The arguments of its server program."""
@@ -57,6 +62,12 @@ class Tool(Protocol):
     def launch(self, leg: Leg, most_seconds: int) -> str: ...
 
     def tally(self, legs: Sequence[Leg]) -> Tally: ...
+
+
+def is_older(line: str, title: str, version: tuple[int, int]) -> bool:
+    """True if the line gives, after `title`, an earlier version."""
+    found = re.match(rf"{title} ([0-9]{{1,4}})\.([0-9]{{1,4}})", line)
+    return found is not None and (int(found[1]), int(found[2])) < version
 
 
 def measured(text: str) -> float | None:

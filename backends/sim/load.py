@@ -152,17 +152,17 @@ class SimLoad:
             for crowd in self._crowds:
                 self._machine.admit(crowd)
 
-    def result(self, window: Window | None = None) -> LoadResult:
+    def result(self, window: Window | None = None, whole_life: bool = True) -> LoadResult:
         if self._state is LoadState.RUNNING:
             self._synchronise()
         if window:
             span = Window(window.start - self._booted, window.end - self._booted)
         else:
             span = Window(self._machine.uptime - 1, self._machine.uptime)
-        clients = (self._report(position, span) for position in range(len(self._spec.clients)))
+        clients = (self._report(position, span, whole_life) for position in range(len(self._spec.clients)))
         return LoadResult(self._spec, self._state, tuple(clients))
 
-    def _report(self, position: int, span: Window) -> ClientResult:
+    def _report(self, position: int, span: Window, whole_life: bool) -> ClientResult:
         spec, streams = self._spec, self._spec.streams_of(position)
         legs = [spells for crowd in self._crowds for leg, spells in crowd.spells if leg.client == position]
 
@@ -171,7 +171,7 @@ class SimLoad:
             return sum(means) if means else None
 
         rate, offered, p99 = total(lambda s: s.rate), total(lambda s: s.offered), total(lambda s: s.p99)
-        timed = spec.transactional and self._state is LoadState.FINISHED  # as with netperf itself
+        timed = whole_life and spec.transactional and self._state is LoadState.FINISHED  # as with netperf
         lossy = spec.test == "UDP_STREAM" and rate is not None
         return ClientResult(
             spec.clients[position].host,

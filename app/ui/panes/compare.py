@@ -50,6 +50,7 @@ class ComparePane(Pane):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
         self.comparison: Comparison | None = None
+        self._compared: list[Snapshot] = []  # as saved: the comparison may have renamed NICs
         self._opening = Job(self, "open")
         self._saved: list[Path] = []
         self._opened: list[Path] = []
@@ -96,6 +97,7 @@ class ComparePane(Pane):
         self._draw(self.comparison)
 
     def _compare(self, before: Snapshot, after: Snapshot) -> Comparison:
+        self._compared = [before, after]
         return compare(before, after, self._shared_nic(before, after))
 
     def _shared_nic(self, before: Snapshot, after: Snapshot) -> str | None:
@@ -143,9 +145,10 @@ class ComparePane(Pane):
         self.desk.switch_metric()
 
     def action_report(self) -> None:
-        if found := self.comparison:
-            nic = self._shared_nic(found.before, found.after)
-            self._opening.start(lambda: write_report(self.screen, [found.before, found.after], nic))
+        if self.comparison:
+            before, after = self._compared
+            nic = self._shared_nic(before, after)
+            self._opening.start(lambda: write_report(self.screen, [before, after], nic))
 
     def choose(self, before: Path, after: Path) -> None:
         self._offer({"before": before, "after": after})

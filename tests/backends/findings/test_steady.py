@@ -3,6 +3,7 @@
 import random
 
 from nictune.app.workflows.advise import Adviser
+from nictune.app.workflows.visits import Visits
 from nictune.app.workflows.watch import Watcher
 from nictune.core.findings.finding import Finding, Severity
 from nictune.core.findings.steady import Steady
@@ -60,7 +61,7 @@ def test_a_load_that_wanders_around_a_threshold_shows_one_steady_finding():
 
 async def test_a_fix_of_ours_clears_at_once_and_old_rates_are_forgotten():
     async with demo() as session:
-        adviser, watcher = Adviser(session), Watcher(session)
+        adviser, watcher = Adviser(session, Visits(session)), Watcher(session)
 
         async def second():
             await session.clock.sleep(1)

@@ -1,0 +1,121 @@
+"""Reading the ports that are not on the map, one at a time, so that findings cover the whole host."""
+
+import math
+from collections.abc import Collection
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...backends.coverage import live_ports
+from ...core.findings.scene import BUSY_RATE
+from ...core.frame import Frame, mean_frame
+from .session import Session
+
+VISIT_SECONDS = 2  # some drivers refresh their counters only once a second
+DROPPING_REST, BUSY_REST, IDLE_REST = 2, 10, 60  # seconds between two visits to a port
+_JITTER = 0.1
+
+
+class _Visit(Struct, frozen=True):
+    """The latest frames for which a port's driver was asked."""
+
+    frames: tuple[Frame, ...]
+
+    @property
+    def seconds(self) -> float:
+        return sum(frame.seconds for frame in self.frames)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.seconds >= VISIT_SECONDS - _JITTER
+
+
+class Visits:
+    """A driver's counters cost a command on the host, so a tick reads them for at most one more port."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.forget()
+
+    def forget(self) -> None:
+        """Rates from before a change say nothing of the host after it."""
+        self._visits: dict[str, _Visit] = {}
+        self._under_way: dict[str, _Visit] = {}
+        self._asked: set[str] = set()
+        self._asked_twice: set[str] = set()  # a rate takes two readings in a row
+        self._guest: str | None = None
+        self._latest: Frame | None = None
+
+    def begin_tick(self, shown: Collection[str], measuring: bool = False) -> list[str]:
+        """The port to read besides those that are `shown`, if one is due and no experiment is measuring."""
+        ports = [] if measuring else live_ports(self._session.host)
+        others = [nic.name for nic in ports if nic.name not in shown]
+        if self._guest not in others:
+            now = self._latest.at if self._latest else -math.inf
+            self._guest = min((n for n in others if self._due(n) <= now), key=self._urgency, default=None)
+        guests = [self._guest] if self._guest else []
+        asked = {*shown, *guests}
+        self._asked, self._asked_twice = asked, asked & self._asked
+        return guests
+
+    def end_tick(self, frame: Frame) -> None:
+        self._latest = frame
+        names = self._asked_twice
+        self._under_way = {name: self._extended(self._under_way.get(name), frame) for name in names}
+        self._visits |= {name: visit for name, visit in self._under_way.items() if visit.is_whole}
+        if self._guest in self._under_way and self._under_way[self._guest].is_whole:
+            del self._under_way[self._guest]
+            self._guest = None
+
+    def _extended(self, visit: _Visit | None, frame: Frame) -> _Visit:
+        frames = (*visit.frames, frame) if visit else (frame,)
+        while _Visit(frames[1:]).is_whole:
+            frames = frames[1:]
+        return _Visit(frames)
+
+    def _due(self, port: str) -> float:
+        if port not in self._visits:
+            return -math.inf
+        last = self._visits[port].frames[-1]
+        return last.at + min(_rest(last, port), _rest(self._latest, port))
+
+    def _urgency(self, port: str) -> tuple[float, int]:
+        return self._due(port), _rest(self._latest, port)
+
+    def waiting(self, counts: Frame) -> tuple[str, ...]:
+        """The ports that have had no visit, and whose driver's counters are not in `counts` either."""
+        names = (nic.name for nic in live_ports(self._session.host))
+        return tuple(name for name in names if name not in self._visits and name not in counts.counters)
+
+    def completed(self, counts: Frame) -> Frame:
+        """The frame, with the last visit's rates for each port that it did not read."""
+        for port, visit in self._visits.items():
+            if port not in counts.counters:
+                seen = mean_frame([_of_port(frame, port) for frame in visit.frames])
+                counts = replace(
+                    counts,
+                    packets=counts.packets | seen.packets,
+                    nics=counts.nics | seen.nics,
+                    counters=counts.counters | seen.counters,
+                )
+        return counts
+
+
+def _rest(frame: Frame | None, port: str) -> int:
+    if not (rates := frame and frame.nics.get(port)):
+        return BUSY_REST  # on AIX, nothing is known of an adapter that is not read
+    if any((flow.drops or 0) >= 1 for flow in (rates.rx, rates.tx)):
+        return DROPPING_REST
+    return BUSY_REST if rates.rx.packets + rates.tx.packets >= BUSY_RATE else IDLE_REST
+
+
+def _of_port(frame: Frame, port: str) -> Frame:
+    return replace(
+        frame,
+        interrupts={},
+        other_interrupts=None,
+        cpus={},
+        packets={ring: rate for ring, rate in frame.packets.items() if ring.startswith(f"{port}/")},
+        nics={name: rates for name, rates in frame.nics.items() if name == port},
+        counters={name: rates for name, rates in frame.counters.items() if name == port},
+    )

@@ -1,0 +1,43 @@
+"""What findings go by, and which of it could not be read. Without that, "no findings" proves nothing."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from ..core.frame import Frame
+from ..core.host import Host, Nic, NicKind
+from ..core.text import listed
+
+
+def live_ports(host: Host) -> list[Nic]:
+    return [nic for nic in host.nics if nic.kind is NicKind.PORT and nic.up]
+
+
+def unread(host: Host, counts: Frame, waiting: Collection[str] = ()) -> tuple[str, ...]:
+    """Each is a noun phrase. The ports in `waiting` have not had their turn yet, which is no failure."""
+    ports = [nic for nic in live_ports(host) if nic.name not in waiting]
+    return (*_of_ports(host, counts, ports), *_of_host(host, counts))
+
+
+def _of_ports(host: Host, counts: Frame, ports: Sequence[Nic]) -> Iterator[str]:
+    lacking = {
+        "the packets and drops": [nic for nic in ports if nic.name not in counts.nics],
+        "the driver's counters": [nic for nic in ports if not counts.counters.get(nic.name)],
+    }
+    if host.platform == "linux":
+        # Every driver has offloads to show, while some have no rings or coalescing.
+        shown = {key.partition("/")[0] for key in host.settings if "/offload/" in key}
+        lacking["ethtool's settings"] = [nic for nic in ports if nic.name not in shown]
+        lacking["the queues' pins"] = [
+            nic for nic in ports if any(host.value(queue.cpus_key) is None for queue in nic.queues)
+        ]
+    for what, nics in lacking.items():
+        if nics:
+            yield f"{what} of {listed([nic.name for nic in nics])}"
+
+
+def _of_host(host: Host, counts: Frame) -> Iterator[str]:
+    if not live_ports(host):
+        yield "the traffic of any physical port, as none is up"
+    if not counts.cpus:
+        yield "the load of the CPUs"
+    if host.platform == "linux" and all(cpu.backlog_drops is None for cpu in counts.cpus.values()):
+        yield "the backlog's drops"
