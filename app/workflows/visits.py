@@ -12,6 +12,7 @@ from ...core.frame import Frame, mean_frame
 from .session import Session
 
 VISIT_SECONDS = 2  # some drivers refresh their counters only once a second
+LONGEST_VISIT = 6  # for a driver that has given no rates by then
 DROPPING_REST, BUSY_REST, IDLE_REST = 2, 10, 60  # seconds between two visits to a port
 _JITTER = 0.1
 
@@ -19,15 +20,20 @@ _JITTER = 0.1
 class _Visit(Struct, frozen=True):
     """The latest frames for which a port's driver was asked."""
 
-    frames: tuple[Frame, ...]
+    port: str
+    frames: tuple[Frame, ...] = ()
 
-    @property
-    def seconds(self) -> float:
-        return sum(frame.seconds for frame in self.frames)
+    def with_frame(self, frame: Frame) -> "_Visit":
+        frames = (*self.frames, frame)
+        while _Visit(self.port, frames[1:]).is_whole:
+            frames = frames[1:]
+        return _Visit(self.port, frames)
 
     @property
     def is_whole(self) -> bool:
-        return self.seconds >= VISIT_SECONDS - _JITTER
+        answered = any(self.port in frame.counters for frame in self.frames)
+        seconds = sum(frame.seconds for frame in self.frames)
+        return seconds >= (VISIT_SECONDS if answered else LONGEST_VISIT) - _JITTER
 
 
 class Visits:
@@ -60,18 +66,12 @@ class Visits:
 
     def end_tick(self, frame: Frame) -> None:
         self._latest = frame
-        names = self._asked_twice
-        self._under_way = {name: self._extended(self._under_way.get(name), frame) for name in names}
+        begun = (self._under_way.get(name) or _Visit(name) for name in self._asked_twice)
+        self._under_way = {visit.port: visit.with_frame(frame) for visit in begun}
         self._visits |= {name: visit for name, visit in self._under_way.items() if visit.is_whole}
         if self._guest in self._under_way and self._under_way[self._guest].is_whole:
             del self._under_way[self._guest]
             self._guest = None
-
-    def _extended(self, visit: _Visit | None, frame: Frame) -> _Visit:
-        frames = (*visit.frames, frame) if visit else (frame,)
-        while _Visit(frames[1:]).is_whole:
-            frames = frames[1:]
-        return _Visit(frames)
 
     def _due(self, port: str) -> float:
         if port not in self._visits:
