@@ -53,8 +53,8 @@ class Trial(Struct, frozen=True):
         return [run for run in self.runs if run.arm is arm]
 
     def values(self, arm: Arm, key: str) -> list[float]:
-        """Empty unless every run of the arm has the figure."""
-        runs = self.of(arm)
+        """They are those of the arm's valid runs, or none unless each of those has the figure."""
+        runs = [run for run in self.of(arm) if not run.snapshot.invalid]
         return [run.figures[key] for run in runs] if all(key in run.figures for run in runs) else []
 
     def effect(self, key: str) -> Effect | None:

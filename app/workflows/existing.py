@@ -41,8 +41,8 @@ async def with_ports(session: Session, load: LoadSpec) -> LoadSpec:
     if others and len(others) < len(ports):
         frames = await observe(session, _LOOK_SECONDS)
         busy = busy_ports(host, ports, frames)
-        elsewhere = (_packets(frames[0], others) or 0) >= LIVE
-        if elsewhere or (_packets(frames[0], sorted(ours)) or 0) < LIVE:
+        own, elsewhere = (_packets(frames[0], names) for names in (sorted(ours), others))
+        if own is not None and (own < LIVE or (elsewhere or 0) >= LIVE):
             ports = [nic for nic in ports if nic.name in others or nic in busy]
     return replace(load, ports=tuple(nic.name for nic in ports))
 

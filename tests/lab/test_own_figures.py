@@ -1,6 +1,5 @@
 """A figure belongs to its run, against a real netperf and a real kernel's counters."""
 
-import asyncio
 import json
 import socket
 import threading
@@ -20,25 +19,17 @@ pytestmark = pytest.mark.lab
 RATE, MOST_SECONDS = 800, 120
 
 
-async def test_a_snapshot_under_a_running_load_has_the_round_trip_that_netperf_times(
-    standing_guest, clients, ssh_config
-):
-    """The witness is a netperf of our own among the load's streams, which times each of its transactions."""
+async def test_a_snapshot_under_a_running_load_has_its_round_trip(standing_guest, clients, ssh_config):
+    """The witnesses are the kernel's count of requests, and the times that netperf took of each."""
     load = LoadSpec("198.18.2.2", (Client("client1", 3),), seconds=60, warmup=1)
-    witness = "netperf -H 198.18.2.2 -p 12999 -P 0 -t TCP_RR -l 4 -j -- -r 200,200 -o MEAN_LATENCY"
-    server = standing_guest.sh("timeout 60 netserver -D -N -p 12999 -L 198.18.2.2 >/dev/null 2>&1 & echo $!")
-    try:
-        async with open_session("guest", Options(ssh_config=ssh_config)) as session:
-            async with running_load(session, load) as run:
-                during, timed = await asyncio.gather(
-                    record(session, "", 3, run), asyncio.to_thread(clients[0].sh, witness)
-                )
-            after = await record(session, "", 1, run)
-    finally:
-        standing_guest.sh(f"kill {server}", check=False)
-    print(during.figures()["round-trip"], timed)
-    assert 0.5 < during.figures()["round-trip"] / float(timed) < 2 and "p99" not in during.figures()
-    assert run.result().latency and (after.load, after.cautions) == (None, ())
+    async with open_session("guest", Options(ssh_config=ssh_config)) as session:
+        async with running_load(session, load) as run:
+            figures = (await record(session, "", 4, run)).figures()
+        after, timed = await record(session, "", 1, run), run.result().latency
+    print(figures["round-trip"], 3e6 / figures["rx"], timed)
+    assert figures["round-trip"] == pytest.approx(3e6 / figures["rx"], rel=0.2) and "p99" not in figures
+    assert timed.p50 / 2 < figures["round-trip"] < 2 * timed.p99
+    assert (after.load, after.cautions) == (None, ())
 
 
 def test_a_trial_leaves_out_our_connection_and_is_invalid_once_the_traffic_has_died(guest, tmp_path):

@@ -50,6 +50,7 @@ async def test_a_trial_whose_traffic_dies_is_invalid_and_blames_no_change(run, m
         assert whole_state() == before
     assert (trial.verdict, trial.stopped, trial.effect("pps")) == ("invalid", False, None)
     assert "stopped" in trial.invalid[0] and sum(not r.snapshot.invalid for r in trial.runs) == run - 1
+    assert sum(len(trial.values(arm, "pps")) for arm in Arm) == run - 1, "the table leaves that run out"
 
 
 async def test_traffic_that_is_gone_when_an_old_run_begins_is_no_harm_by_the_change():
