@@ -44,6 +44,7 @@ def measures(load: LoadSpec | None) -> dict[str, Measure]:
         name = "transactions" if load.transactional else "throughput"
         own = [Measure("throughput", name, load.unit, more_is_better=True)]
         if load.transactional:
+            own.append(Measure("round-trip", "mean round trip", "µs"))
             own += [Measure(key, f"worst stream's {key}", "µs") for key in ("p50", "p90", "p99")]
         if load.test == "UDP_STREAM":
             own.append(Measure("loss", "datagrams lost", "%"))
@@ -67,6 +68,8 @@ def goal_for(load: LoadSpec, key: str | None) -> Measure:
 
 def loaded_ports(host: Host, load: LoadSpec | None) -> tuple[str, ...]:
     """The ports behind the load's addresses; every port where there are none, or they are not the host's."""
+    if load and load.ports:
+        return load.ports
     addresses = {leg.listen for leg in load.legs()} if load else set()
     owners = [nic for nic in host.nics if addresses.intersection(nic.addresses)]
     if owners and addresses <= {address for nic in owners for address in nic.addresses}:
@@ -113,4 +116,5 @@ def _of_cpus(frame: Frame) -> dict[str, float | None]:
 
 def _of_load(load: LoadResult) -> dict[str, float | None]:
     tails = {"p50": each.p50, "p90": each.p90, "p99": each.p99} if (each := load.latency) else {}
-    return {"throughput": load.rate, "loss": load.loss, "client-retransmits": load.retransmits, **tails}
+    rates = {"throughput": load.rate, "round-trip": load.round_trip}
+    return {**rates, "loss": load.loss, "client-retransmits": load.retransmits, **tails}

@@ -26,6 +26,7 @@ GAUGES = {
 # By a measure's key.
 MEASURES = {
     "throughput": "What the clients achieved while all streams ran: transactions or bits a second.",
+    "round-trip": "The mean time of a request and its answer: the number of streams over their rate.",
     "p50": "Half of the slowest stream's round trips were quicker than this.",
     "p90": "Nine in ten of the slowest stream's round trips were quicker than this.",
     "p99": "99 in 100 of the slowest stream's round trips were quicker than this.",
