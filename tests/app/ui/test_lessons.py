@@ -61,7 +61,7 @@ async def start_load(ui):
 async def restart_bound(ui):
     await ui.press("l", "enter")
     await ui.until(lambda: "load" not in ui.desk.activity)
-    await ui.press(*["up"] * 4, "enter", "down", "enter", "escape", "enter")
+    await ui.press(*["up"] * 5, "enter", "down", "enter", "escape", "enter")
     await ui.until(lambda: ui.desk.load)
 
 
