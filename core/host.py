@@ -153,6 +153,12 @@ class Host(Struct, frozen=True, omit_defaults=True):
         return self.value("irqbalance") == "running"
 
     @property
+    def balanced_pins(self) -> set[str]:
+        """The keys of the pins that irqbalance may change at any moment, so that no value of theirs lasts."""
+        free = (queue for queue in self.queues if self.value(f"{queue.id}/ban") != "on")
+        return {queue.cpus_key for queue in free} if self.is_balanced else set()
+
+    @property
     def keeps_boot_values(self) -> bool:
         return any(map(is_boot_key, self.settings))
 

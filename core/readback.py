@@ -27,15 +27,15 @@ def judge(step: Step, host: Host, refusal: str | None, answered: bool) -> tuple[
 
 def misses(wanted: Values, host: Host, missed_by_steps: Collection[str]) -> Values:
     """Those of the wanted values that do not read back exactly."""
-    moving = {queue.cpus_key for queue in host.queues} if host.is_balanced else set()
+    moving = host.balanced_pins
 
     def is_missed(key: str, value: str) -> bool:
-        if key not in host.settings or key in moving:  # only the reading right after its step can tell
-            return key in missed_by_steps and host.value(key) != value
+        if key not in host.settings:  # only the reading right after its step can tell
+            return key in missed_by_steps
         waits = Risk.REBOOT in host.settings[key].risks and host.value(boot_key(key)) == value
         return host.value(key) != value and not waits
 
-    return {key: value for key, value in wanted.items() if is_missed(key, value)}
+    return {key: value for key, value in wanted.items() if key not in moving and is_missed(key, value)}
 
 
 def _accepted(settings: list[Setting]) -> tuple[Status, str]:

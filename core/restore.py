@@ -85,7 +85,7 @@ class Entry(Struct, frozen=True):
 
     def is_in_force(self, host: Host) -> bool:
         """True if the host still reads a value that it set. A running irqbalance may pick any CPU."""
-        balanced = {queue.cpus_key for queue in host.queues} if host.is_balanced else set()
+        balanced = host.balanced_pins
         left = follow_renames(self._changed, self.identities, host)
         return any(host.value(key) == value for key, value in left.items() if key not in balanced)
 

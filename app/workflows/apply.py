@@ -42,9 +42,8 @@ class Oversight:
     """The say that somebody has in a plan while it runs."""
 
     guard_seconds: int = GUARD_SECONDS
-    stop: asyncio.Event = field(
-        default_factory=asyncio.Event
-    )  # an apply is then rolled back; an undo goes on
+    # Once it is set, an apply is rolled back, while an undo goes on.
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
     # On the host itself: asks whether a guarded change may stay. Without it, the logins' peers are probed.
     confirm: Confirm | None = None
 

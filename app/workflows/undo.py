@@ -46,7 +46,8 @@ def reversal(session: Session, entries: Sequence[Entry], force: bool) -> Proposa
     if not force:
         saved = restoration(entries[::-1], host, force=True).values
         target = replace(target, values=target.values | _set_since(session, entries, target.values))
-        spared = {key: value for key, value in saved.items() if target.values[key] != value}
+        moving = host.balanced_pins
+        spared = {key: old for key, old in saved.items() if target.values[key] != old and key not in moving}
     future = platform.foresee(host, target.values)
     present = (
         (future.settings[key], value) for key, value in target.values.items() if key in future.settings

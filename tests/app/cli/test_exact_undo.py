@@ -155,3 +155,15 @@ async def test_a_journal_that_is_moved_aside_under_an_open_session_is_read_afres
         assert list(applied_values(session)) == ["eth2/ring/rx", USECS]
         assert (await undo_all(session)).ok
     assert port() == {"rx_ring": 512, "rx_usecs": 1}
+
+
+async def test_what_a_running_irqbalance_has_moved_since_does_not_spoil_an_undo():
+    async with demo() as session:
+        await apply(session, "eth2/channels/combined=4")
+        reset = session.host.value("eth2/q1/cpus")
+        await session.clock.sleep(15)
+        await session.refresh()
+        session.transport._machine.state.ports["eth2"].channels[1].pin(9)
+        assert session.host.value("eth2/q1/cpus") != reset
+        outcome = await undo_all(session)
+        assert outcome.ok and not session.standing(), outcome.summary
