@@ -79,6 +79,7 @@ HARMLESS = re.compile(
     |ethtool( -[lgkcaxS])? \w+|ethtool -n \w+ rx-flow-hash udp[46]
     |find /proc/irq -name smp_affinity_list -perm 444
     |ip -o addr show|ip -d -o link show|ip -o route get [\d.]+ from [\d.]+
+    |sh -c 'for pid in \$\(pidof irqbalance\); do \[ [^;>]* \] \|\| exit; done; irqbalance --version'
     |cat /run/nictune/changes.json
     |if \[ -e /run/nictune/lock\.\w+ \]; then
     |else printf 'not run: [a-z ]+'; false; fi

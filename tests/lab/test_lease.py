@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.lab.cli import apply, nictune, sets, started, undo
+from tests.lab.cli import apply, sets, started, undo
 from tests.lab.hosts import changed, set_cable, wait_for
 
 pytestmark = pytest.mark.lab
@@ -18,7 +18,7 @@ PROMISED_SECONDS = 90
 @pytest.fixture
 def load(tmp_path):
     (tmp_path / "load.yaml").write_text(
-        "{address: 198.18.2.2, seconds: 5, warmup: 0, clients: [{host: client1}]}"
+        "{address: 198.18.2.2, seconds: 10, warmup: 0, clients: [{host: client1}]}"
     )
     return ["--load", tmp_path / "load.yaml", "--yes"]
 
@@ -40,10 +40,10 @@ def restores_itself(remote, path=DIVISOR, old="3"):
 def test_a_killed_trial_is_taken_back_by_the_guest(guest, untouched, load):
     with started("trial", *load, *TRIED, target="trusted@guest") as trial:
         wait_for_a_new_run(guest)
-        assert "trial by" in nictune("advise", "--seconds", 1, target="viewer@guest").stderr
-        wait_for_a_new_run(guest)
         trial.kill()
-    restores_itself(guest)
+    with started("show", target="viewer@guest") as viewer:
+        restores_itself(guest)
+        assert "may still be in force from the trial" in viewer.communicate(timeout=60)[0]
     assert changed(untouched, guest.dump()).keys() == {"leftovers"}
     assert "Nothing to undo" in undo().stdout
 
