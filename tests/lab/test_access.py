@@ -77,6 +77,7 @@ HARMLESS = re.compile(
     |grep -s '' [^;>]*
     |for f in [^;>]*; do (\[ -e "\$f" \]|cd -P "\$f" 2>/dev/null) && printf [^;>]*; done(; cd /)?
     |ethtool( -[lgkcaxS])? \w+|ethtool -n \w+ rx-flow-hash udp[46]
+    |ethtool --per-queue \w+ --show-coalesce
     |find /proc/irq -name smp_affinity_list -perm 444
     |ip -o addr show|ip -d -o link show|ip -o route get [\d.]+ from [\d.]+
     |sh -c 'for pid in \$\(pidof irqbalance\); do \[ [^;>]* \] \|\| exit; done; irqbalance --version'
