@@ -51,7 +51,7 @@ class Watcher:
         self._never_spared.update(name for name in spared if name not in sample.counters.nics)
         changed, session.host = sample.host is not session.host, sample.host
         # Only then can another nictune's doings matter, so a quiet tick asks nothing more.
-        if session.live and not session.locked_for and (changed or session.ledger.holder):
+        if session.live and not session.locked_for and (changed or session.ledger.in_flux):
             await session.read_ledger()
         return sample.counters
 

@@ -90,6 +90,11 @@ class LedgerPage(Struct, frozen=True):
     timers: tuple[str, ...] = ()
     restored: tuple[str, ...] = ()  # the timers that have fired, and whose scripts went well
 
+    @property
+    def in_flux(self) -> bool:
+        """True while another nictune, or a timer that one has left, may change the host at any moment."""
+        return bool(self.holder) or len(self.timers) > len(self.restored)
+
 
 class Ledger:
     """What nictune keeps on a host, for every account and machine to see. Reading it writes nothing.

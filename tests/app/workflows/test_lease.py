@@ -11,8 +11,10 @@ from nictune.app.workflows.apply import carry_out
 from nictune.app.workflows.export import export
 from nictune.app.workflows.lease import LEASE_SECONDS, Lease, experiment, require_ready
 from nictune.app.workflows.record import record
+from nictune.app.workflows.rotation import SETTINGS_SECONDS
 from nictune.app.workflows.staging import Staged
 from nictune.app.workflows.undo import propose_undo
+from nictune.app.workflows.watch import Watcher
 from nictune.core.errors import HostError, NictuneError
 from tests.app.driving import apply, demo, proposed, record_commands, stored, undo_all, whole_state
 from tests.terminal import NICTUNE
@@ -92,6 +94,19 @@ async def test_what_is_left_behind_bars_experiments_until_the_lease_has_run_out(
         assert (whole_state(), session.caution(), session.standing()) == (start, "", [])
         assert (await apply(session, f"{USECS}=500")).ok  # the very value, on purpose this time
         assert (session.caution(), len(session.standing())) == ("", 1)
+
+
+async def test_a_console_that_is_open_sees_the_lease_run_out(later):
+    await leave_behind(f"{USECS}=500")
+    async with demo() as session:
+        watcher = Watcher(session)
+        await watcher.tick()
+        assert session.caution()
+        later()
+        for _ in range(2):
+            await session.clock.sleep(SETTINGS_SECONDS)
+            await watcher.tick()
+        assert (session.caution(), session.host.value(USECS)) == ("", "1")
 
 
 async def test_a_timer_that_says_it_has_restored_the_host_is_not_taken_at_its_word(later):
