@@ -85,7 +85,6 @@ def test_a_sweep_s_client_restores_itself(guest, clients, load, ending):
             host.sh("rm -rf /run/nictune")
 
 
-@pytest.mark.brief
 def test_undo_from_an_empty_state_folder_takes_back_an_earlier_apply(guest, untouched, monkeypatch, tmp_path):
     apply("eth2/ring/rx=512", "eth2/q0/cpus=2", "sysctl/net.ipv4.tcp_fin_timeout=17")
     assert len(changed(untouched, guest.dump())) == 3
