@@ -14,6 +14,7 @@ from nictune.app.files.snapshots import load
 from nictune.app.reports.masking import Mask
 from tests.app.saved import SAMPLES
 from tests.sshd import free_port
+from tests.tools import need
 
 SECRETS = r"(?i)acme|user7|lab7|corp|example|198\.18|1b21aa"
 CLIENT = "user7@lab7.corp.example"
@@ -103,6 +104,7 @@ def test_a_host_called_cpu_keeps_its_report_readable(nictune):
 @pytest.mark.parametrize("alias", ["acmepay01", "server"])
 @pytest.mark.parametrize("words", ["trial --set eth0/mtu=1400", "capture -o out"])
 def test_an_error_names_neither_the_host_nor_the_way_to_it(nictune, alias, words):
+    need("ssh")
     jump = f"Host lab7\nHostName 127.0.0.1\nPort {free_port()}\nUser user7\n"
     Path("config").write_text(f"Host {alias}\nHostName 127.0.0.1\nProxyJump lab7\n{jump}")
     assert "lab7" in nictune(f"{words} {alias} -F config", status=1).err

@@ -18,6 +18,7 @@ from nictune.core.errors import NictuneError
 from tests.app.driving import whole_state
 from tests.app.saved import SAMPLES
 from tests.sshd import free_port
+from tests.tools import need
 
 SNAPSHOT = "snapshot demo:server --seconds 1"
 TRIAL = "trial demo:server --load load.yaml --set eth2/ring/tx=1024 --pairs 2 --yes"
@@ -151,6 +152,7 @@ def test_a_stopped_or_killed_search_leaves_no_stale_profile(nictune, monkeypatch
 
 
 def test_a_search_that_cannot_connect_leaves_no_stale_profile(nictune):
+    need("ssh")
     nictune(f"tune 127.0.0.1:{free_port()} -F config --load load.yaml --yes -o best.yaml", status=1)
     assert_nothing_is_applied(nictune, "did not begin")
 

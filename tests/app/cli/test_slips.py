@@ -12,6 +12,7 @@ import pytest
 from nictune.app.cli import options
 from nictune.app.files.recent import remember_host
 from tests.sshd import keygen
+from tests.tools import need
 
 CHANGING = {
     "apply": "--set eth2/ring/rx=1024",
@@ -50,6 +51,7 @@ def test_every_changing_example_in_the_manual_names_a_target():
 @pytest.fixture
 def dialled(nictune):
     """The calls to a listener, to which `-F config` sends every name."""
+    need("ssh", "ssh-keygen")
     calls = []
     with socket.create_server(("127.0.0.1", 0)) as listener:
 
