@@ -1,5 +1,4 @@
 import math
-import os
 from collections import Counter
 from itertools import product
 from random import Random
@@ -19,7 +18,6 @@ VALID = Snapshot("", "", host_of(), ())
 
 ORDER = draw_order(DEFAULT_PAIRS, Random(0))
 ORDERS = sorted({draw_order(DEFAULT_PAIRS, Random(seed)) for seed in range(1000)})
-FULL = "NICTUNE_FULL_SCAN" in os.environ
 
 
 def trial_of(figures, goal="throughput", order=ORDER):
@@ -70,7 +68,7 @@ def test_no_period_can_fool_more_than_two_of_the_orders():
         assert sum(paired_effect(*side).verdict(True) is not Verdict.INCONCLUSIVE for side in sides) <= 2
 
 
-@pytest.mark.skipif(not FULL, reason="NICTUNE_FULL_SCAN=1 makes the table of docs/measuring.md")
+@pytest.mark.scan
 @pytest.mark.timeout(1200)
 @pytest.mark.parametrize(("swing", "spacing", "noise"), [(0.1, 15, 0.03), (0.3, 13, 0.003)])
 def test_every_period_over_all_the_trials(swing, spacing, noise):
