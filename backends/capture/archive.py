@@ -37,7 +37,7 @@ _WANTED = re.compile(
 
 
 def is_archive(path: Path) -> bool:
-    """By its content, whatever its name."""
+    """The content decides, whatever the name."""
     try:
         if not path.is_file():  # reading from a pipe would use it up
             return False
@@ -135,7 +135,7 @@ def _content(stream: _Bounded, member: tarfile.TarInfo) -> bytes:
 
 
 def _place(top: Folder, name: str, node: Node) -> int:
-    """Returns how many folders had to be made for it.
+    """The count is of the parent folders that had to be made.
 
     A member that climbs with `..`, or lies behind a link, has no place.
     """

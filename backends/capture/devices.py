@@ -13,7 +13,7 @@ BUS = r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]"
 
 
 def rows_by_device(table: IrqTable) -> dict[str, list[IrqRow]]:
-    """By bus address; where a row tells none, by the virtio device or the interface in its name."""
+    """A key is a bus address or, failing that, the virtio device or interface in the row's name."""
     devices = defaultdict(list)
     for row in table.rows:
         if row.label.isdecimal() and (device := _bus_of(row) or virtio_in([row]) or interface_in(row.action)):
@@ -37,12 +37,12 @@ def virtio_in(rows: Iterable[IrqRow]) -> str | None:
 
 
 def interfaces_in(rows: Iterable[IrqRow]) -> list[str]:
-    """As they were called when the vectors were requested."""
+    """The names are those from when the vectors were requested."""
     return list(dict.fromkeys(filter(None, (interface_in(row.action) for row in rows))))
 
 
 def likely_drivers(rows: list[IrqRow], vendor: int | None) -> list[str]:
-    """Those that would give the vectors these names. Several Intel drivers cannot be told apart."""
+    """The vectors' names decide. Several Intel drivers cannot be told apart."""
     actions = {int(row.label): row.action for row in rows}
     signed = [name for name, driver in DRIVERS.items() if any(map(driver.signed, actions.values()))]
     if signed:
@@ -54,7 +54,7 @@ def likely_drivers(rows: list[IrqRow], vendor: int | None) -> list[str]:
 
 
 def _explained(driver: Driver, actions: dict[int, str]) -> int:
-    """How many vectors a driver's names account for, if they number its rings from 0 without a gap."""
+    """A driver's vectors count only if its names number the rings from 0 without a gap."""
     queues = label_vectors(driver, "", actions)
     counts: Counter[Direction] = Counter(queue.direction for queue in queues)
     return len(queues) if all(queue.index < counts[queue.direction] for queue in queues) else 0

@@ -76,7 +76,7 @@ class _Mask:
         return _IP.sub(self._ip, _OCTETS.sub(self._octets, text))
 
     def _serial(self, text: str) -> str:
-        """As long as the original, since AIX's tables are told by their columns."""
+        """The length is kept, since AIX's tables are parsed by column."""
         return text if not text.strip("0") else f"{self._number('serial', text):0{len(text)}x}"
 
     def _octets(self, found: re.Match[str]) -> str:

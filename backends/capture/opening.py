@@ -37,7 +37,7 @@ def open_capture(path: Path) -> CaptureTransport:
 
 
 def _find_host(path: Path, top: Folder) -> tuple[str, Tree]:
-    """Also the name of its folder, or else of the archive."""
+    """The name is that of the host's folder, or else of the archive."""
     level = [(re.sub(r"\.t(ar(\.\w+)?|[gbx]z2?)$", "", path.resolve().name), top)]
     for _ in range(_DEEPEST + 1):
         trees = [(name, Tree(folder)) for name, folder in level[:_MOST_FOLDERS]]

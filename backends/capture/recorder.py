@@ -7,7 +7,7 @@ from ..transports.requests import UNRECORDED, Answers, Request
 
 
 class Recorder(Passive):
-    """Stands under the platform, so a capture holds whatever that platform will ask of it."""
+    """It sits under the platform, so a capture holds whatever that platform will ask of it."""
 
     def __init__(self, live: Transport) -> None:
         super().__init__(read_only=True)

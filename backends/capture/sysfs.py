@@ -54,7 +54,7 @@ def fill_gaps(tree: Tree, replies: Replies, name: str) -> None:
 
 
 def _add_link(tree: Tree, line: str) -> None:
-    """One interface of `ip -d link`."""
+    """`line` comes from `ip -d link`."""
     if not (found := re.match(r"([0-9]+): ([^\s:@/]+)(?:@([^\s:/]+))?: <.*?> mtu ([0-9]+)", line)):
         return
     ifindex, nic, parent, mtu = found.groups()
@@ -144,7 +144,7 @@ def _add_affinity(tree: Tree, irq: str) -> None:
 
 
 class _Devices:
-    """Gives each network device in /proc/interrupts its interfaces and its vectors."""
+    """It gives each network device in /proc/interrupts its interfaces and its vectors."""
 
     def __init__(self, tree: Tree, listed: list[str]) -> None:
         self._tree, self._listed = tree, listed
@@ -166,7 +166,7 @@ class _Devices:
         known = self._on.get(device) or self._on.get(virtio_in(rows) or "")
         named = [nic for nic in interfaces_in(rows) if self._is_free(nic)]
         listed = any(nic in self._listed for nic in named)
-        if not (known or listed or (alias[2] == "02" if alias else self._sounds_like_a_nic(rows, drivers))):
+        if not (known or listed or (alias[2] == "02" if alias else self._looks_like_a_nic(rows, drivers))):
             return
         for nic in known or named or [device]:
             _add_device(tree, nic, bus)
@@ -188,8 +188,8 @@ class _Devices:
         exists = not self._listed or nic in self._listed
         return exists and not self._tree.node(f"{NET}/{nic}/device")
 
-    def _sounds_like_a_nic(self, rows: list[IrqRow], drivers: list[str]) -> bool:
-        """With no PCI class to go by. Disks and others also have vectors such as `name-0`."""
+    def _looks_like_a_nic(self, rows: list[IrqRow], drivers: list[str]) -> bool:
+        """No PCI class is known here, and disks also have vectors such as `name-0`."""
         telling = r"(?i)tx-?rx|rxtx|-[rt]x-?[0-9]|-q[0-9]+-[rt]x|-fp-[0-9]|(^|, )(eth|en[opsxP])[0-9]"
         signed = any(DRIVERS[name].signature for name in drivers)
         return signed or any(re.search(telling, row.action) for row in rows)

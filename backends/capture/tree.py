@@ -39,7 +39,7 @@ class File:
 
 
 def _read_regular(path: Path) -> bytes | None:
-    """None if it is too large."""
+    """None means that the file is too large."""
     try:
         with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             status = os.fstat(file.fileno())
@@ -51,7 +51,7 @@ def _read_regular(path: Path) -> bytes | None:
 
 
 class Folder:
-    """One on disk is listed when first needed: most of a sosreport never is."""
+    """A folder on disk is listed when first needed: most of a sosreport never is."""
 
     __slots__ = ("_children", "_unlisted")
 
@@ -118,7 +118,6 @@ class Tree:
         return trail[-1][1] if trail else None
 
     def real_folder(self, path: str, create: bool = False) -> str | None:
-        """The path of a folder without links."""
         trail = self._trail(path, create)
         if not trail or not isinstance(trail[-1][1], Folder):
             return None
@@ -129,7 +128,7 @@ class Tree:
         return sorted(node.children) if isinstance(node, Folder) else []
 
     def text(self, path: str) -> str:
-        """Without the final newline; empty if there is no such file."""
+        """The final newline is dropped, and a missing file reads as empty."""
         node = self.node(path)
         return decode(node.read(path)).removesuffix("\n") if isinstance(node, File) else ""
 
@@ -145,7 +144,7 @@ class Tree:
         return [path for path in paths if self.node(path)]
 
     def add(self, path: str, node: Node | str) -> None:
-        """In memory only, and never in place of what is there. Text stands for a file."""
+        """The node is added in memory only, and replaces nothing. Text stands for a file."""
         parent, _, name = path.rpartition("/")
         trail = self._trail(parent, create=True)
         if trail and isinstance(folder := trail[-1][1], Folder) and name not in ("", ".", ".."):
@@ -153,7 +152,7 @@ class Tree:
             folder.children.setdefault(name, made)
 
     def walk(self) -> Iterator[tuple[str, Node]]:
-        """Every node, each folder before what it holds."""
+        """A folder comes before what it holds."""
         waiting = [("", self.top)]
         while waiting:
             path, folder = waiting.pop()

@@ -37,7 +37,7 @@ def _suffix(path: Path) -> str:
 
 
 def write_capture(path: Path, heard: Answers, about: Manifest) -> None:
-    """A folder, or an archive if the name says so. A failure leaves nothing behind."""
+    """The name chooses between a folder and an archive. A failure leaves nothing behind."""
     check_free(path)
     tree, existed = _as_tree(heard, about), path.is_dir()
     draft = (path if existed else path.absolute().parent) / f".nictune-{secrets.token_hex(6)}.tmp"

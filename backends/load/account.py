@@ -38,6 +38,6 @@ def prepare(program: str) -> str:
 
 
 def server(arguments: list[str]) -> str:
-    """The command that becomes the prepared program, behind the words in `$bind` if there are any."""
+    """The command execs the prepared program, behind any words in `$bind`."""
     line = f'exec "$server" {shlex.join(arguments)}'
     return f"unprivileged {shlex.quote(line)}"

@@ -21,7 +21,7 @@ Connect = Callable[[str], Awaitable[Transport]]
 
 
 def parse(text: str) -> Address | None:
-    """An address as a socket has it: without its zone, and IPv4 even if it is written as IPv6."""
+    """The zone is dropped, and an IPv4-mapped address becomes IPv4."""
     try:
         address = ipaddress.ip_address(text.partition("%")[0])
     except ValueError:
@@ -35,21 +35,21 @@ def owner(host: Host, address: str) -> Nic | None:
 
 
 def host_mtus(spec: LoadSpec, host: Host) -> Iterator[int]:
-    """Of the interfaces at which the load arrives. AIX keeps an MTU with the adapter's interface."""
+    """Only interfaces that receive the load count. AIX keeps an MTU with the adapter's interface."""
     for nic in filter(None, (owner(host, leg.listen) for leg in spec.legs())):
         keys = (f"{nic.name}/mtu", *(f"{name}/attr/mtu" for name in nic.interfaces))
         yield from (int(value) for key in keys if (value := host.value(key) or "").isdecimal())
 
 
 async def settle(spec: LoadSpec, host: Host, transport: Transport, connect: Connect) -> LoadSpec:
-    """The load as it will run. A client is reached only if it must be asked, so never for a settled load."""
+    """A client is reached only if it must be asked, so never for a settled load."""
     clients, mtus = list(spec.clients), list[int | None]()
 
     async def ask(position: int) -> None:
-        async with aclosing(_Link(clients[position].host, connect)) as link:
-            clients[position] = client = await _aim(clients[position], spec, host, transport, link)
+        async with aclosing(_LazyPeer(clients[position].host, connect)) as peer:
+            clients[position] = client = await _aim(clients[position], spec, host, transport, peer)
             if spec.fills_packets and not client.size:
-                mtus.append(await _mtu_towards(client.address or spec.address, await link.open()))
+                mtus.append(await _mtu_towards(client.address or spec.address, await peer.open()))
 
     raise_all(await troubles(map(ask, range(len(clients)))))
     aimed = replace(spec, clients=tuple(clients), listen=None)
@@ -57,7 +57,7 @@ async def settle(spec: LoadSpec, host: Host, transport: Transport, connect: Conn
     return aimed.sized(mtu or ETHERNET_MTU for mtu in (*mtus, *host_mtus(aimed, host)))
 
 
-class _Link:
+class _LazyPeer:
     def __init__(self, name: str, connect: Connect) -> None:
         self._name, self._connect = name, connect
         self._transport: Transport | None = None
@@ -71,18 +71,18 @@ class _Link:
             await self._transport.close()
 
 
-async def _mtu_towards(address: str, link: Transport) -> int | None:
-    route = await _route(link, address)
+async def _mtu_towards(address: str, peer: Transport) -> int | None:
+    route = await _route(peer, address)
     if (of_path := _after("mtu", route)).isdecimal():
         return int(of_path)
     path = f"/sys/class/net/{_after('dev', route)}/mtu"
-    return (await link.ask([Read(path)])).number(path)
+    return (await peer.ask([Read(path)])).number(path)
 
 
-async def _aim(client: Client, spec: LoadSpec, host: Host, transport: Transport, link: _Link) -> Client:
-    """The client, with a numeric address and, behind NAT, the host's own address that receives for it."""
+async def _aim(client: Client, spec: LoadSpec, host: Host, transport: Transport, peer: _LazyPeer) -> Client:
+    """The address becomes numeric. Behind NAT, `listen` becomes the host's own address."""
     given, listen = client.address or spec.address, client.listen or spec.listen
-    found = [given] if parse(given) else await _resolve(await link.open(), client.host, given)
+    found = [given] if parse(given) else await _resolve(await peer.open(), client.host, given)
     for text in filter(None, (*found, listen)):
         if (each := parse(text)) is None or each.is_unspecified or each.is_multicast:
             remedy = "Give the one that the clients use, in numbers: a server never listens on all."
@@ -91,7 +91,7 @@ async def _aim(client: Client, spec: LoadSpec, host: Host, transport: Transport,
         address, listen = own[0], None
     else:
         address = found[0]
-        listen = listen or await _facing(await link.open(), address, host, transport)
+        listen = listen or await _reply_address(await peer.open(), address, host, transport)
         if not listen or not await _is_own(listen, host, transport):
             other = f"neither is {listen}" if listen else f"none is known to face {client.host}"
             remedy = "Check the load's address. Behind NAT, give the host's own as `listen`."
@@ -99,13 +99,13 @@ async def _aim(client: Client, spec: LoadSpec, host: Host, transport: Transport,
     return replace(client, address=client.address if address == given else address, listen=listen)
 
 
-async def _resolve(link: Transport, client: str, name: str) -> list[str]:
-    """As the client sees it. BusyBox and AIX have no getent, but their ping names the address."""
-    listing = await _output(link, "getent", "ahosts", name)
+async def _resolve(peer: Transport, client: str, name: str) -> list[str]:
+    """The client resolves the name. BusyBox and AIX have no getent, but their ping prints the address."""
+    listing = await _output(peer, "getent", "ahosts", name)
     words = [line.split()[0] for line in listing.splitlines() if line.strip()]
     if not words:
         ping = Run(("ping", "-c", "1", "-w", "1", name))
-        said = (await link.ask([ping])).replies[ping].output
+        said = (await peer.ask([ping])).replies[ping].output
         words = re.findall(rf"^PING \S+? ?\(({ADDRESS})\)", said, re.IGNORECASE | re.MULTILINE)
     if addresses := list(dict.fromkeys(word for word in words if parse(word))):
         return addresses
@@ -119,10 +119,10 @@ async def _is_own(address: str, host: Host, transport: Transport) -> bool:
     return (await _route(transport, address)).startswith("local ")
 
 
-async def _facing(link: Transport, address: str, host: Host, transport: Transport) -> str | None:
-    """The address from which the host would answer the client."""
-    logged_in_at = link.logins[0].address if link.remote and link.logins else ""
-    theirs = _after("src", await _route(link, address)) or logged_in_at
+async def _reply_address(peer: Transport, address: str, host: Host, transport: Transport) -> str | None:
+    """The host would answer the client from this address."""
+    logged_in_at = peer.logins[0].address if peer.remote and peer.logins else ""
+    theirs = _after("src", await _route(peer, address)) or logged_in_at
     if (client := parse(theirs)) is None:
         return None
     if host.platform != "aix":

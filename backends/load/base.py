@@ -15,7 +15,7 @@ class LoadRun(Protocol):
         """Check, and launch the streams. The state turns to RUNNING when all of them flow."""
 
     def result(self, window: Window | None = None, whole_life: bool = True) -> LoadResult:
-        """The figures for a window, or else for the last moment.
+        """The figures cover the window, or else the last moment.
 
         Some are known only for the streams' whole life. Without `whole_life` they are left out.
         """
@@ -24,4 +24,4 @@ class LoadRun(Protocol):
         """End the streams in good order, and wait for their last figures."""
 
     async def stop(self) -> None:
-        """End every stream and server. Safe to repeat, and due however the others end."""
+        """End every stream and server. It must always be called, and is safe to repeat."""

@@ -21,7 +21,7 @@ class LoadClient:
         self._legs = [leg for leg in spec.legs() if leg.client == position]
         self._streams = spec.streams_of(position)
         self.tally, self._vitals = tool.tally(self._legs), vitals.Vitals(self._streams)
-        self._link: Transport | None = None
+        self._peer: Transport | None = None
         self._stream: Stream | None = None
         self._launched = self._heard = 0.0
         self._running = self._streams  # until they are told to end
@@ -30,18 +30,18 @@ class LoadClient:
         self._problem = ""
 
     async def reach(self, connect: Connect) -> None:
-        self._link = await connect(self._name)
+        self._peer = await connect(self._name)
 
     async def probe(self, with_paths: bool) -> None:
         """Without a server to aim at, only the program is looked for."""
-        if self._link is None:
+        if self._peer is None:
             return
         tool, paths = self._tool, list({(leg.address, leg.port): leg for leg in self._legs}.values())
         script = scripts.probe(
             tool.client_program, map(tool.probe, paths if with_paths else ()), tool.client_version
         )
         seconds = _PROBE_SECONDS * len(paths)
-        probe = await self._link.stream(script, 2 * seconds)
+        probe = await self._peer.stream(script, 2 * seconds)
         try:
             await until(
                 lambda: probe.ended or any(line.startswith("nictune: ") for line in probe.lines), seconds
@@ -68,9 +68,9 @@ class LoadClient:
             raise HostError(f"{self._name} cannot reach {where}: {said}.", remedy)
 
     async def launch(self, most_seconds: int) -> None:
-        assert self._link, "a client is launched after it was reached"
+        assert self._peer, "a client is launched after it was reached"
         script = scripts.client(self._tool.launch(leg, most_seconds) for leg in self._legs)
-        self._stream = await self._link.stream(script, most_seconds)
+        self._stream = await self._peer.stream(script, most_seconds)
         self._launched = self._heard = self._clock.now()
         self._stream.divert(self._hear)
 
@@ -92,7 +92,7 @@ class LoadClient:
 
     @property
     def problem(self) -> str:
-        """Once there is one, it stays."""
+        """The first problem stays."""
         if not self._problem and self._stream and not self._closed:
             self._problem = self._find_problem(self._stream)
         return self._problem
@@ -120,7 +120,6 @@ class LoadClient:
 
     @property
     def done(self) -> bool:
-        """True if no more reports are to be expected."""
         return self.tally.reported() >= self._streams or self._processes == 0 or bool(self.problem)
 
     def conclude(self) -> None:
@@ -146,5 +145,5 @@ class LoadClient:
         self._closed = True
         if self._stream:
             await self._stream.close()
-        if self._link:
-            await self._link.close()
+        if self._peer:
+            await self._peer.close()

@@ -44,19 +44,19 @@ class Iperf3:
             *("iperf3", "-c", leg.address, "-p", str(leg.port), *_REPORTING),
             *("-t", str(most_seconds if most_seconds <= MAX_SECONDS else 0)),
             *("-P", str(leg.streams), "-l", str(leg.size), "-b", str(pace)),
-            *["-u"] * (spec.test == "UDP_STREAM"),
-            *["-R"] * leg.outward,
+            *(["-u"] if spec.test == "UDP_STREAM" else []),
+            *(["-R"] if leg.outward else []),
         ]
 
     def launch(self, leg: Leg, most_seconds: int) -> str:
         return scripts.labelled(leg.port, shlex.join(self.command(leg, most_seconds)))
 
-    def tally(self, legs: Sequence[Leg]) -> "Iperf3Tally":
-        return Iperf3Tally(legs)
+    def tally(self, legs: Sequence[Leg]) -> "Iperf3Parser":
+        return Iperf3Parser(legs)
 
 
 class _Receiver:
-    """The end of a leg at which its data arrives. Its clock starts with its test."""
+    """A leg's data arrives at this end, whose clock starts with its test."""
 
     def __init__(self) -> None:
         self.megabits, self.lost, self.datagrams = Timeline(), Timeline(), Timeline()
@@ -70,7 +70,7 @@ class _Receiver:
                 self.datagrams.add(start, end, float(found[6]) / (end - start), heard)
 
 
-class Iperf3Tally:
+class Iperf3Parser:
     def __init__(self, legs: Sequence[Leg]) -> None:
         self._legs = {leg.port: leg for leg in legs}
         self._receivers = {port: _Receiver() for port in self._legs}

@@ -16,8 +16,8 @@ from .tool import Reading, is_older, measured
 
 _FIELDS = "THROUGHPUT,ELAPSED_TIME,P50_LATENCY,P90_LATENCY,P99_LATENCY,LOCAL_SEND_CALLS,REMOTE_RECV_CALLS"
 _NO_INTERIM = "Demo Mode not configured"
-_CHATTER = ("enable_enobufs", _NO_INTERIM, "--enable-demo", "catcher:")
-_BLIND_START_SECONDS = 3
+_HARMLESS = ("enable_enobufs", _NO_INTERIM, "--enable-demo", "catcher:")
+_ASSUMED_START_SECONDS = 3
 _MANY_STREAMS = 50
 _PORTS = 65_536
 _ESTIMATED = "This netperf was built without interim results, so its rate is a sum of whole-life means."
@@ -69,12 +69,13 @@ class Netperf:
         test = self._spec.test
         if self._spec.transactional:
             # Without a time-out, UDP_RR waits for ever for the first datagram that is lost.
-            timing, options = ["-j"], ["-r", f"{leg.size},{leg.reply}", *(["-e", "1"] * (test == "UDP_RR"))]
+            timeout = ["-e", "1"] if test == "UDP_RR" else []
+            timing, options = ["-j"], ["-r", f"{leg.size},{leg.reply}", *timeout]
         elif test == "UDP_STREAM":
             timing, options = ["-f", "m"], ["-m", str(leg.size), "-R", "1"]
         else:  # after the comma, -m sizes what the server sends
             test = "TCP_MAERTS" if leg.outward else "TCP_STREAM"
-            timing, options = ["-f", "m"], ["-m", f"{',' * leg.outward}{leg.size}"]
+            timing, options = ["-f", "m"], ["-m", f",{leg.size}" if leg.outward else str(leg.size)]
         options += [*self._data_address(leg), "-o", _FIELDS]
         return [*self._head(leg), "-t", test, "-l", str(most_seconds), *timing, "--", *options]
 
@@ -90,12 +91,12 @@ class Netperf:
             return f" -P ,$(({first} + n))"
         return ""
 
-    def tally(self, legs: Sequence[Leg]) -> "NetperfTally":
-        return NetperfTally(self._spec, sum(leg.streams for leg in legs))
+    def tally(self, legs: Sequence[Leg]) -> "NetperfParser":
+        return NetperfParser(self._spec, sum(leg.streams for leg in legs))
 
 
 class _Summary(Struct, frozen=True):
-    """Of one stream's whole life."""
+    """The figures cover one stream's whole life."""
 
     rate: float
     seconds: float
@@ -104,19 +105,19 @@ class _Summary(Struct, frozen=True):
     received: float
 
 
-class NetperfTally:
+class NetperfParser:
     def __init__(self, spec: LoadSpec, streams: int) -> None:
         self._spec, self._streams = spec, streams
         self._timeline = Timeline()
         self._summaries: list[_Summary] = []
-        self._blind = False  # this build prints no interim results
+        self._no_interim = False  # this build prints no interim results
         self._launched: float | None = None
         self._ended: float | None = None
         self.complaint = self.lacking = ""
         self.threads = streams
 
     def hear_probe(self, line: str) -> None:
-        self._blind |= _NO_INTERIM in line
+        self._no_interim |= _NO_INTERIM in line
         if self._spec.test == "UDP_RR" and is_older(line, "Netperf version", (2, 7)):
             self.lacking = "netperf 2.7 or later for UDP_RR: an older one stalls at the first lost datagram"
 
@@ -134,12 +135,12 @@ class NetperfTally:
                     self._summaries.append(_Summary(rate, seconds, latency, sent or 0, received or 0))
             case _ if line == scripts.READY:
                 self._launched = heard
-            case _ if not any(chatter in line for chatter in _CHATTER):
+            case _ if not any(text in line for text in _HARMLESS):
                 self.complaint = self.complaint or line.strip()
 
     def flowing(self, now: float) -> int:
-        if self._blind and self._launched is not None:
-            return self._streams if now > self._launched + _BLIND_START_SECONDS else 0
+        if self._no_interim and self._launched is not None:
+            return self._streams if now > self._launched + _ASSUMED_START_SECONDS else 0
         return self._timeline.most_streams
 
     def running(self, processes: int) -> int:
@@ -155,19 +156,18 @@ class NetperfTally:
         summaries = self._summaries if whole_life else []
         sent = sum(summary.sent for summary in summaries) if self._spec.test == "UDP_STREAM" else 0
         arrived = min(1.0, sum(summary.received for summary in summaries) / sent) if sent else None
-        if self._blind:
-            rate = self._blind_rate(window) if whole_life else None
+        if self._no_interim:
+            rate = self._summed_rate(window) if whole_life else None
         elif (rate := self._timeline.rate(window)) and self._spec.test == "UDP_STREAM":
-            rate = (
-                None if arrived is None else rate * arrived
-            )  # a sender's interim results are not what arrived
+            # A sender's interim results are not what arrived.
+            rate = None if arrived is None else rate * arrived
         latency = worst_latency(summary.latency for summary in summaries)
         lives = max((summary.seconds for summary in summaries), default=0.0)
         diluted = window and (latency or sent) and lives > 2 * (window.seconds + self._spec.warmup)
-        caution = _ESTIMATED if self._blind else _DILUTED if diluted else ""
+        caution = _ESTIMATED if self._no_interim else _DILUTED if diluted else ""
         return Reading(rate, latency, None if arrived is None else round(100 * (1 - arrived), 3), caution)
 
-    def _blind_rate(self, window: Window | None) -> float | None:
+    def _summed_rate(self, window: Window | None) -> float | None:
         """The streams ended together, so their lengths tell whether all had begun before the window."""
         if window is None or self._ended is None or not self._summaries:
             return None

@@ -28,7 +28,7 @@ def unlabelled(line: str) -> tuple[int | None, str]:
 
 
 def binding(host: Host, node: int) -> str:
-    """Lines that set `$bind` to the words with which a command runs on a node."""
+    """The lines set `$bind` to the words that run a command on the node."""
     cpus = format_list(cpu.id for cpu in host.topology.on_node(node))
     return f"""
         if numactl --cpunodebind={node} --preferred={node} true 2>/dev/null

@@ -40,7 +40,7 @@ class Servers:
             )
 
     def _refusals(self) -> dict[str, tuple[str, str]]:
-        """The cause and the remedy, by the word with which the script gives up."""
+        """Each word with which the script gives up has a cause and a remedy."""
         program, name = self._tool.server_program, self._host.name
         return {
             scripts.MISSING: (

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from ...core.load import MAX_SECONDS, Window
 
 _SLOT = 0.25  # seconds
-_LAG = 2.0  # by when nearly every stream has reported on a moment
+_LAG = 2.0  # seconds until nearly every stream has reported
 
 
 class Timeline:
-    """The sum of many streams' rates over time. Adding up their own means would overstate it."""
+    """It sums many streams' rates over time. Adding up their own means would overstate the total."""
 
     def __init__(self) -> None:
         self._amounts = defaultdict[int, float](float)  # by slot of the other clock
@@ -35,7 +35,7 @@ class Timeline:
         return self._first < math.inf and self._last + self._offset >= moment
 
     def rate(self, window: Window | None) -> float | None:
-        """The mean over a window, as far as it has been reported on. With none, over the latest second."""
+        """The mean covers the reported part of the window, or else the latest second."""
         if self._first == math.inf:
             return None
         if window:
@@ -58,7 +58,7 @@ def _slots(start: float, end: float) -> list[tuple[int, float]]:
 
 
 def around(times: Sequence[float], window: Window | None) -> tuple[int, int] | None:
-    """The positions of two readings: those that enclose a window most closely, or else the last two."""
+    """The two positions enclose the window most closely. Without a window they are the last two."""
     if len(times) < 2:
         return None
     if window is None:

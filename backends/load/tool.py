@@ -18,7 +18,7 @@ class Reading(Struct, frozen=True):
 
 
 class Tally(Protocol):
-    """Follows what a tool says of one client's streams."""
+    """It follows what a tool prints about one client's streams."""
 
     complaint: str  # the first line that looked like an error
     lacking: str  # the version that the load needs, if the probe has shown an older one
@@ -31,16 +31,16 @@ class Tally(Protocol):
     def hear_server(self, port: int | None, line: str, heard: float) -> None: ...
 
     def flowing(self, now: float) -> int:
-        """The streams that have begun to move data."""
+        """Count the streams that have begun to move data."""
 
     def running(self, processes: int) -> int:
-        """The streams that are left, given how many of the client's processes are."""
+        """Count the streams that are left, given the client's live processes."""
 
     def end(self, now: float) -> None:
         """The streams are being told to end."""
 
     def reported(self) -> int:
-        """The streams that lasted until then, and have said all that they will."""
+        """Count the streams that lasted to the end and have reported in full."""
 
     def reading(self, window: Window | None, whole_life: bool = True) -> Reading: ...
 
@@ -55,7 +55,7 @@ class Tool(Protocol):
     server_version: str
 
     def server(self, port: int, address: str) -> list[str]:
-        """The arguments of its server program."""
+        """The arguments leave out the program's name."""
 
     def probe(self, leg: Leg) -> list[str]: ...
 
@@ -65,7 +65,6 @@ class Tool(Protocol):
 
 
 def is_older(line: str, title: str, version: tuple[int, int]) -> bool:
-    """True if the line gives, after `title`, an earlier version."""
     found = re.match(rf"{title} ([0-9]{{1,4}})\.([0-9]{{1,4}})", line)
     return found is not None and (int(found[1]), int(found[2])) < version
 

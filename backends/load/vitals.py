@@ -23,7 +23,7 @@ _ROUNDING = 3  # ticks
 
 
 def _shares(steps: list[tuple[int, int, int]]) -> Iterator[float]:
-    """Each CPU's work, in percent of the time that it was given.
+    """Each CPU's work is in percent of the time that it was given.
 
     A tickless kernel can leave the work of interrupts uncounted, so the other CPUs tell how much time passed.
     """

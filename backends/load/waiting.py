@@ -32,6 +32,6 @@ def raise_all(found: Iterable[NictuneError | None]) -> None:
 
 
 def first_said(lines: Iterable[str]) -> str:
-    """The first thing that a program said, apart from our scripts' own words."""
+    """Our scripts' own lines are skipped."""
     said = (line.strip() for line in lines if line.strip() and not line.startswith("nictune: "))
     return printable(next(said, "no answer")).rstrip(".?")

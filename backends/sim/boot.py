@@ -6,7 +6,7 @@ from .state import State, fresh_state
 
 
 def booted(scenario: Scenario, before: State | None = None) -> State:
-    """Untuned, except for what AIX had saved for this boot."""
+    """Only what AIX had saved for this boot is kept."""
     if scenario.aix is None:
         return fresh_state(scenario)
     return boot(scenario, before.aix.saved if before and before.aix else None)

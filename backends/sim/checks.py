@@ -23,7 +23,7 @@ class Objection(NamedTuple):
 
 
 def objections(scenario: Scenario) -> Iterator[Objection]:
-    """Each may take those before it as settled."""
+    """Each check assumes that the earlier ones passed."""
     if (count := len(scenario.processors.cpus)) > MOST_CPUS:
         yield Objection(("processors",), f"that makes {count} CPUs.", f"The most is {MOST_CPUS}.")
     if not 1 <= len(scenario.nics) <= MOST_NICS:
@@ -32,10 +32,10 @@ def objections(scenario: Scenario) -> Iterator[Objection]:
         yield Objection(("traffic",), f"a scenario takes at most {MOST_TRAFFIC} kinds of traffic.")
     yield from _absent_cpus(scenario, ("disk", "cpus"), scenario.disk.cpus)
     for position, card in enumerate(scenario.nics):
-        yield from _to_card(scenario, position, card)
-        yield from (_to_aix_card if scenario.aix else _to_linux_card)(scenario, position, card)
-    yield from _to_traffic(scenario)
-    yield from _to_settings(scenario)
+        yield from _check_card(scenario, position, card)
+        yield from (_check_aix_card if scenario.aix else _check_linux_card)(scenario, position, card)
+    yield from _check_traffic(scenario)
+    yield from _check_settings(scenario)
 
 
 def _absent_cpus(
@@ -47,7 +47,7 @@ def _absent_cpus(
             yield Objection(where, f"there is no CPU {cpu}.", f"The CPUs are 0 to {known[-1]}.")
 
 
-def _to_card(scenario: Scenario, position: int, card: Card) -> Iterator[Objection]:
+def _check_card(scenario: Scenario, position: int, card: Card) -> Iterator[Objection]:
     at, nodes = ("nics", position), scenario.processors.nodes
     if card.node >= nodes:
         yield Objection((*at, "node"), f"there is no node {card.node}.", f"The nodes are 0 to {nodes - 1}.")
@@ -71,7 +71,7 @@ def _irqs(card: Card) -> range:
     return range(card.first_irq, card.first_irq + card.max_channels + 1)
 
 
-def _to_linux_card(scenario: Scenario, position: int, card: Card) -> Iterator[Objection]:
+def _check_linux_card(scenario: Scenario, position: int, card: Card) -> Iterator[Objection]:
     at = ("nics", position)
     if card.driver == "shient":
         yield Objection((*at, "driver"), "shient is AIX's.", "Use a Linux driver, or begin with `like: aix`.")
@@ -83,16 +83,16 @@ def _to_linux_card(scenario: Scenario, position: int, card: Card) -> Iterator[Ob
         yield Objection((*at, "cpus"), f"cpus needs a CPU for each of 1 to {card.max_channels} queues.")
     yield from _absent_cpus(scenario, (*at, "cpus"), card.cpus)
     yield from _absent_cpus(scenario, (*at, "balanced"), card.balanced)
-    yield from _to_usecs((*at, "rx_usecs"), card, card.rx_usecs)
+    yield from _check_usecs((*at, "rx_usecs"), card, card.rx_usecs)
 
 
-def _to_usecs(where: tuple[str | int, ...], card: Card, usecs: int | None) -> Iterator[Objection]:
+def _check_usecs(where: tuple[str | int, ...], card: Card, usecs: int | None) -> Iterator[Objection]:
     driver = driver_of(card)
     if usecs is not None and (usecs > driver.max_usecs or usecs in driver.refused_usecs):
         yield Objection(where, f"{card.driver} does not take an rx-usecs of {usecs}.")
 
 
-def _to_aix_card(scenario: Scenario, position: int, card: Card) -> Iterator[Objection]:
+def _check_aix_card(scenario: Scenario, position: int, card: Card) -> Iterator[Objection]:
     assert scenario.aix
     adapters = [name for name, own in scenario.aix.attributes.items() if "queues_rx" in own]
     if [each.name for each in scenario.nics] != adapters or (card.driver, card.max_channels) != ("shient", 7):
@@ -106,7 +106,7 @@ def _to_aix_card(scenario: Scenario, position: int, card: Card) -> Iterator[Obje
         yield Objection(("irqbalance" if scenario.irqbalance else "sysctls",), "AIX has no such thing.")
 
 
-def _to_traffic(scenario: Scenario) -> Iterator[Objection]:
+def _check_traffic(scenario: Scenario) -> Iterator[Objection]:
     names, addresses = [card.name for card in scenario.nics], [card.address for card in scenario.nics]
     for position, traffic in enumerate(scenario.traffic):
         for key, name in (("nic", traffic.nic), ("forward", traffic.forward)):
@@ -121,7 +121,7 @@ def _to_traffic(scenario: Scenario) -> Iterator[Objection]:
         yield Objection(("goal",), f"the load does not measure {scenario.goal}.")
 
 
-def _to_settings(scenario: Scenario) -> Iterator[Objection]:
+def _check_settings(scenario: Scenario) -> Iterator[Objection]:
     single = [name for name, value in SYSCTLS.items() if len(value) == 1]
     for name in scenario.sysctls:
         if name not in single:

@@ -14,7 +14,7 @@ from .scenario import Scenario, shipped
 
 
 class Memory:
-    """A store that keeps nothing for the next command."""
+    """This store keeps nothing for the next command."""
 
     def __init__(self) -> None:
         self._states: dict[tuple[str, str], bytes] = {}

@@ -10,5 +10,5 @@ class Failure(Exception):
 
 
 def not_simulated(tool: str, arguments: Sequence[str]) -> Failure:
-    """For what the real tool may well accept: no message of its own would be true."""
+    """The real tool may well accept these arguments, so none of its own messages would be true."""
     return Failure(f"{tool}: not simulated on a demo host: {' '.join(arguments)}")

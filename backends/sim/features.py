@@ -51,7 +51,7 @@ _NEEDS = {
 
 
 def changeable(card: Card) -> dict[str, bool]:
-    """The features that can be asked for, with their defaults."""
+    """The values are the defaults."""
     driver = driver_of(card)
     own = {HARDWARE_GRO: True} if driver.has_hardware_gro else {}
     return {name: on for name, on in _DEFAULTS.items() if name != LRO or driver.has_lro} | own

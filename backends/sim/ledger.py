@@ -21,7 +21,7 @@ from .store import DemoStore
 _PART = "run"
 
 
-class _Timer(Struct):
+class _SavedTimer(Struct):
     seconds: int
     beat: float = 0.0  # by the wall clock, which all processes share
     settings: bytes | None = None
@@ -32,7 +32,7 @@ class _Folder(Struct):
     version: Literal[1] = 1
     record: str | None = None
     holder: str = ""
-    timers: dict[str, _Timer] = {}
+    timers: dict[str, _SavedTimer] = {}
 
 
 class SimLedger(Ledger):
@@ -60,7 +60,7 @@ class SimLedger(Ledger):
                     for timer in filter(_is_due, folder.timers.values()):
                         self.fire(timer)
 
-    def fire(self, timer: _Timer) -> None:
+    def fire(self, timer: _SavedTimer) -> None:
         if timer.settings and _boot_id(timer.settings) == _boot_id(self.settings()):
             self._store.save(self._name, timer.settings)
         timer.state = GuardState.UNDONE
@@ -80,7 +80,7 @@ class SimLedger(Ledger):
     async def lock(self, holder: str) -> None:
         self.fire_due_timers()
         held = ExitStack()
-        if not self._store.lock(self._name, held, 0.25):  # one who only looks holds it for far less
+        if not self._store.lock(self._name, held, 0.25):  # a reader holds it for far less
             raise Busy(self.load().holder)
         self._held = held
         with self.edited() as folder:
@@ -93,7 +93,7 @@ class SimLedger(Ledger):
     async def unlock(self) -> None:
         held, self._held = self._held, None
         if held:
-            with held, suppress(NictuneError), self.edited() as folder:  # letting go is what counts
+            with held, suppress(NictuneError), self.edited() as folder:  # the release must not fail
                 folder.holder = ""
 
 
@@ -109,7 +109,7 @@ def _boot_id(settings: bytes | None) -> str:
         return ""
 
 
-def _is_due(timer: _Timer) -> bool:
+def _is_due(timer: _SavedTimer) -> bool:
     return timer.state is GuardState.PENDING and time.time() > timer.beat + timer.seconds
 
 
@@ -122,7 +122,7 @@ class SimGuard:
 
     async def arm(self, rescue: str, seconds: int) -> None:
         with self._ledger.edited() as folder:
-            folder.timers[self.name] = _Timer(seconds)
+            folder.timers[self.name] = _SavedTimer(seconds)
         await self.rewrite(rescue)
 
     async def rewrite(self, rescue: str) -> None:

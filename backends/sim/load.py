@@ -31,7 +31,7 @@ def _exchange(spec: LoadSpec, leg: Leg) -> Exchange:
 
 
 def _pace(spec: LoadSpec, exchange: Exchange) -> float | None:
-    """Exchanges a second of each stream, unless it waits for answers. Nothing slows a UDP sender down."""
+    """A stream makes this many exchanges a second, or None if it waits for answers. UDP never waits."""
     if exchange.message is None:
         return None
     if spec.rate:
@@ -48,8 +48,8 @@ def _nic_at(machine: Machine, address: str) -> str:
     raise InputError(f"{machine.scenario.hostname} has no address {address!r}.", f"It has: {known}.")
 
 
-class _Spell(Struct, frozen=True):
-    """What a leg did between two uptimes."""
+class _Sample(Struct, frozen=True):
+    """`start` and `end` are uptimes."""
 
     start: float
     end: float
@@ -59,8 +59,8 @@ class _Spell(Struct, frozen=True):
     p99: float
 
 
-class _Crowd:
-    """Legs that the model cannot tell apart, as one source: its cost grows with the number of sources."""
+class _LegGroup:
+    """Legs that the model cannot tell apart form one source, since each source costs time."""
 
     ends = math.inf
 
@@ -74,7 +74,7 @@ class _Crowd:
         nic, exchange, peer = kind
         luck = luck_of_run(machine.scenario, machine.runs)
         self._machine, self._legs = machine, legs
-        self._worth = 1 if spec.transactional else (exchange.received + exchange.sent) * 8 / 1e6
+        self._scale = 1 if spec.transactional else (exchange.received + exchange.sent) * 8 / 1e6
         self.source = Source(
             nic,
             exchange,
@@ -84,7 +84,7 @@ class _Crowd:
             luck=luck,
             peer=peer,
         )
-        self.spells: list[tuple[Leg, list[_Spell]]] = [(leg, []) for leg, _ in legs]
+        self.samples: list[tuple[Leg, list[_Sample]]] = [(leg, []) for leg, _ in legs]
 
     def absorb(self, moment: Moment, seconds: float) -> None:
         """The streams on a ring share what it delivers."""
@@ -95,19 +95,21 @@ class _Crowd:
                 p99s[route.ring] = max(p99s[route.ring], pace.p99)
         port, protocol = self._machine.state.ports[self.source.nic], self.source.exchange.protocol
         everyone, now = self.source.flows.by_ring(port, protocol), self._machine.uptime
-        for (leg, flows), (_, spells) in zip(self._legs, self.spells, strict=True):
+        for (leg, flows), (_, samples) in zip(self._legs, self.samples, strict=True):
             own = flows.by_ring(port, protocol)
-            rate = sum(rates[ring] * own[ring] / everyone[ring] for ring in own) * self._worth
-            offered = (self.source.rate or 0) * leg.streams * self._worth
+            rate = sum(rates[ring] * own[ring] / everyone[ring] for ring in own) * self._scale
+            offered = (self.source.rate or 0) * leg.streams * self._scale
             mean = max((everyone[ring] / rates[ring] for ring in own if rates[ring]), default=0.0)
-            spells.append(_Spell(now, now + seconds, rate, offered, mean, max(p99s[ring] for ring in own)))
+            samples.append(_Sample(now, now + seconds, rate, offered, mean, max(p99s[ring] for ring in own)))
 
 
-def _mean(spells: Sequence[_Spell], span: Window, figure: Callable[[_Spell], float]) -> float | None:
-    spells = spells[bisect_right(spells, span.start, key=lambda spell: spell.end) :]
-    shares = [(spell, min(spell.end, span.end) - max(spell.start, span.start)) for spell in spells]
+def _mean(samples: Sequence[_Sample], span: Window, figure: Callable[[_Sample], float]) -> float | None:
+    samples = samples[bisect_right(samples, span.start, key=lambda sample: sample.end) :]
+    shares = [(sample, min(sample.end, span.end) - max(sample.start, span.start)) for sample in samples]
     total = sum(seconds for _, seconds in shares if seconds > 0)
-    return sum(figure(spell) * seconds for spell, seconds in shares if seconds > 0) / total if total else None
+    return (
+        sum(figure(sample) * seconds for sample, seconds in shares if seconds > 0) / total if total else None
+    )
 
 
 def _latency(mean: float, p99: float) -> Latency:
@@ -137,7 +139,7 @@ class SimLoad:
             kinds[kind].append(
                 (leg, client_flows(Random(f"{machine.scenario.seed} client {number}"), leg.streams))
             )
-        self._crowds = [_Crowd(spec, machine, kind, legs) for kind, legs in kinds.items()]
+        self._groups = [_LegGroup(spec, machine, kind, legs) for kind, legs in kinds.items()]
         self._state = LoadState.STARTING
         self._booted = 0.0  # on the session's clock
 
@@ -149,8 +151,8 @@ class SimLoad:
         if self._state is LoadState.STARTING:
             self._state, self._booted = LoadState.RUNNING, self._clock.now() - self._machine.uptime
             self._machine.runs += 1
-            for crowd in self._crowds:
-                self._machine.admit(crowd)
+            for group in self._groups:
+                self._machine.admit(group)
 
     def result(self, window: Window | None = None, whole_life: bool = True) -> LoadResult:
         if self._state is LoadState.RUNNING:
@@ -164,10 +166,10 @@ class SimLoad:
 
     def _report(self, position: int, span: Window, whole_life: bool) -> ClientResult:
         spec, streams = self._spec, self._spec.streams_of(position)
-        legs = [spells for crowd in self._crowds for leg, spells in crowd.spells if leg.client == position]
+        legs = [samples for group in self._groups for leg, samples in group.samples if leg.client == position]
 
-        def total(figure: Callable[[_Spell], float]) -> float | None:
-            means = [mean for spells in legs if (mean := _mean(spells, span, figure)) is not None]
+        def total(figure: Callable[[_Sample], float]) -> float | None:
+            means = [mean for samples in legs if (mean := _mean(samples, span, figure)) is not None]
             return sum(means) if means else None
 
         rate, offered, p99 = total(lambda s: s.rate), total(lambda s: s.offered), total(lambda s: s.p99)
@@ -192,5 +194,5 @@ class SimLoad:
         if self._state in (LoadState.STARTING, LoadState.RUNNING):
             self._synchronise()
             self._state = state
-            for crowd in self._crowds:
-                self._machine.dismiss(crowd)
+            for group in self._groups:
+                self._machine.dismiss(group)

@@ -18,12 +18,10 @@ LINK_RESET_SECONDS = 1.5
 SLOW_DRIVERS = {"bnxt_en"}  # their cards hand over their counts once a second
 
 _FIRST_UPTIME = 5400.0
-_MOST_STEPS = 60  # a long absence is made up in strides
+_MOST_STEPS = 60  # a long gap is caught up in larger steps
 
 
-class Guest(Protocol):
-    """Traffic that comes and goes."""
-
+class Load(Protocol):
     source: Source
     ends: float  # uptime
 
@@ -36,12 +34,12 @@ class Machine:
         self.uptime = _FIRST_UPTIME
         self._clock, self._booted = clock, clock.now() - _FIRST_UPTIME
         self._background = background_sources(scenario)
-        self._guests: list[Guest] = []
+        self._loads: list[Load] = []
         self.runs = 0  # of loads
         self.link_resets = Counter[str]()
         self._links_return: dict[str, float] = {}
         self._next_balance = self.uptime + BALANCE_SECONDS
-        self._course: Course | None = None
+        self._solver: Course | None = None
         self._moment: tuple[int, Moment] | None = None  # the latest, by its second
         self.totals: Readings = defaultdict(float)
         self._slow = {card.name for card in scenario.nics if card.driver in SLOW_DRIVERS}
@@ -85,7 +83,7 @@ class Machine:
             self.totals[key] += count
 
     def _next_event(self) -> float:
-        times = [*self._links_return.values(), *(guest.ends for guest in self._guests)]
+        times = [*self._links_return.values(), *(load.ends for load in self._loads)]
         if self._misplaced():
             times.append(self._balance_due())
         return min((time for time in times if time > self.uptime), default=math.inf)
@@ -98,14 +96,14 @@ class Machine:
         return self._next_balance
 
     def _handle_events(self) -> None:
-        self._guests = [guest for guest in self._guests if guest.ends > self.uptime]
+        self._loads = [load for load in self._loads if load.ends > self.uptime]
         if self.uptime == self._next_balance:
             for channel, cpu in self._misplaced():
                 channel.pin(cpu)
         self.reroute()
 
     def _misplaced(self) -> list[tuple[Channel, int]]:
-        """The vectors that irqbalance will move at its next round, and where to."""
+        """irqbalance will move each of these vectors to its CPU at the next round."""
         moves = []
         for card in self.scenario.nics if self.state.irqbalance else ():
             places = card.balanced or card.cpus
@@ -116,29 +114,29 @@ class Machine:
         return moves
 
     def _run(self, seconds: float) -> None:
-        if self._course is None:
+        if self._solver is None:
             routes = find_routes(self.scenario, self.state, self._sources())
-            self._course, self._moment = Course(self.scenario, self.state, routes), None
+            self._solver, self._moment = Course(self.scenario, self.state, routes), None
         second = 0 if self.scenario.exact else int(self.uptime - _FIRST_UPTIME)
         if self._moment is None or self._moment[0] != second:
-            self._moment = second, self._course.moment(second)
+            self._moment = second, self._solver.moment(second)
         moment = self._moment[1]
         self.latest = moment.rates
         for key, rate in moment.rates.items():
             slow = self._slow and key[0] in BY_CARD and key[1] in self._slow
             (self._withheld if slow else self.totals)[key] += rate * seconds
-        for guest in self._guests:
-            guest.absorb(moment, seconds)
+        for load in self._loads:
+            load.absorb(moment, seconds)
 
     def _sources(self) -> list[Source]:
-        loads = [guest.source for guest in self._guests]
+        loads = [load.source for load in self._loads]
         loaded = {source.nic for source in loads}
         sources = [*(s for s in self._background if not (s.gives_way and s.nic in loaded)), *loads]
         return [s for s in sources if self.has_link(s.nic) and self.has_link(s.exchange.forward or s.nic)]
 
     def reroute(self) -> None:
-        """To be called when the settings have changed."""
-        self._course = None
+        """It must be called when the settings have changed."""
+        self._solver = None
 
     def adopt(self, state: State) -> None:
         """Take over the settings that another process has left."""
@@ -151,12 +149,12 @@ class Machine:
         self.state = state
         self.reroute()
 
-    def admit(self, guest: Guest) -> None:
-        self._guests.append(guest)
+    def admit(self, load: Load) -> None:
+        self._loads.append(load)
         self.reroute()
 
-    def dismiss(self, guest: Guest) -> None:
-        self._guests = [other for other in self._guests if other is not guest]
+    def dismiss(self, load: Load) -> None:
+        self._loads = [other for other in self._loads if other is not load]
         self.reroute()
 
     def reset_link(self, card: Card) -> None:

@@ -20,7 +20,7 @@ def is_file_name(text: str) -> bool:
 
 
 def find_demo(text: str, store: DemoStore) -> tuple[str, Scenario]:
-    """The name under which its settings are kept, whatever the noise, and the scenario."""
+    """The settings are kept under the returned name, whatever the noise."""
     name, noise = text.rsplit("@", 1) if "@" in text and not is_file_name(text) else (text, None)
     if is_file_name(name):
         scenario = store.read_scenario(Path(os.path.expanduser(name)))  # noqa: PTH111 (it never raises)

@@ -26,7 +26,7 @@ Usecs = Annotated[int, Meta(ge=0, le=10_000)]
 Cost = Annotated[float, Meta(ge=0, le=100_000)]
 LeastCost = Annotated[float, Meta(ge=0.001, le=100_000)]
 Share = Annotated[float, Meta(ge=0, le=100)]
-Noise = Annotated[float, Meta(ge=0, le=0.3)]
+NoiseLevel = Annotated[float, Meta(ge=0, le=0.3)]
 Sysctl = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Goal = Literal["throughput", "pps", "p99", "cpu-per-packet", "drops"]
 
@@ -68,7 +68,7 @@ class Processors(_Part, frozen=True):
 
 
 class Layout(NamedTuple):
-    """By CPU, for the model's inner loops."""
+    """The tuples are by CPU, for the model's inner loops."""
 
     cores: tuple[int, ...]
     nodes: tuple[int, ...]
@@ -94,7 +94,7 @@ class Card(_Part, frozen=True):
 
 
 class Disk(_Part, frozen=True):
-    """An NVMe drive with a queue on each of `cpus`."""
+    """The drive is NVMe, with a queue on each of `cpus`."""
 
     bus: Bus
     first_irq: Irq
@@ -109,12 +109,12 @@ class Application(_Part, frozen=True):
 
     @property
     def threads(self) -> range:
-        """The main thread, then the workers."""
+        """The main thread comes first."""
         return range(self.pid, self.pid + self.workers + 1)
 
 
 class Traffic(_Part, frozen=True):
-    """Requests that arrive at their own pace, to be answered by the application or forwarded."""
+    """Requests arrive at their own pace, and are answered by the application or forwarded."""
 
     nic: str
     rate: Rate  # per second
@@ -128,7 +128,7 @@ class Traffic(_Part, frozen=True):
 
 
 class Costs(_Part, frozen=True):
-    """Microseconds of one CPU, unless said otherwise."""
+    """Costs are in microseconds of one CPU, unless noted."""
 
     interrupt: LeastCost
     receive: LeastCost  # the driver, per packet
@@ -217,8 +217,8 @@ class Scenario(_Part, frozen=True):
     goal: Goal | None = None  # by which that load is judged
     sysctls: dict[str, Sysctl] = {}  # those that differ from the kernel's defaults
     client_rx_usecs: Usecs | None = None  # of the load clients, if not the driver's default
-    noise: Noise = 0.012  # of each queue's rate and of the CPUs' speed, from one second to the next
-    swell: Noise = 0.025  # of all traffic, over a minute or so
+    noise: NoiseLevel = 0.012  # of each queue's rate and of the CPUs' speed, from one second to the next
+    swell: NoiseLevel = 0.025  # of all traffic, over a minute or so
     noise_seed: int | None = None  # if not `seed`, which also hashes the flows
     aix: Aix | None = None  # or else it runs Linux
 

@@ -34,7 +34,7 @@ SYSCTLS: dict[str, tuple[int, ...]] = {
 
 
 class Channel(Struct):
-    """A receive ring, a transmit ring and the vector that serves both."""
+    """One vector serves a receive ring and a transmit ring."""
 
     affinity: Mask
     cpu: int  # the one of `affinity` that takes the interrupts
@@ -64,7 +64,7 @@ class Port(Struct):
 
 
 class Partition(Struct):
-    """AIX's attributes and tunables, as `ent1/queues_rx` and `no/sb_max`."""
+    """The keys read like `ent1/queues_rx` and `no/sb_max`."""
 
     running: dict[str, str]
     saved: dict[str, str]  # for the next boot
@@ -104,7 +104,7 @@ def _fresh_port(card: Card) -> Port:
 
 
 def adapts(card: Card, port: Port) -> bool:
-    """True if the driver chooses the receive delay."""
+    """An adaptive driver chooses the receive delay."""
     driver = driver_of(card)
     switch = port.coalescing.get("adaptive-rx", driver.coalescing.get("adaptive-rx"))
     return bool(switch) or port.rx_usecs in driver.adaptive_usecs
@@ -115,7 +115,7 @@ def encode_state(state: State) -> bytes:
 
 
 def decode_state(saved: bytes, scenario: Scenario) -> State | None:
-    """None if it is damaged, or not of this host."""
+    """None means that it is damaged, or not of this host."""
     try:
         state = msgspec.json.decode(saved, type=State)
     except (msgspec.DecodeError, UnicodeDecodeError):

@@ -16,7 +16,7 @@ MOST_LOGINS = 8  # whose routes are looked up, and whose peers are probed
 
 
 class Login(Struct, frozen=True):
-    """The two ends of an SSH connection, as the host sees them."""
+    """Both ends are as the host sees them."""
 
     peer: str
     address: str
@@ -44,7 +44,7 @@ class GuardState(StrEnum):
 
 
 class Guard(Protocol):
-    """A timer on the host that runs a rescue script unless it is confirmed."""
+    """The timer runs a rescue script on the host unless it is confirmed."""
 
     name: str
 
@@ -59,7 +59,7 @@ class Guard(Protocol):
     async def state(self) -> GuardState: ...
 
     async def confirm(self) -> GuardState:
-        """Stop the timer if it has not fired. Safe to repeat."""
+        """Stop the timer if it has not fired. It is safe to repeat."""
 
     async def expire(self) -> None:
         """Make the timer fire now. No confirmation can come after this."""
@@ -82,8 +82,6 @@ class LedgerUnwritable(HostError):
 
 
 class LedgerPage(Struct, frozen=True):
-    """What a look at nictune's folder on a host shows."""
-
     text: str | None = None  # of the record of changes, if there is one
     unreadable: bool = False
     holder: str = ""  # who else holds the lock
@@ -92,12 +90,12 @@ class LedgerPage(Struct, frozen=True):
 
     @property
     def in_flux(self) -> bool:
-        """True while another nictune, or a timer that one has left, may change the host at any moment."""
+        """Another nictune, or a timer that one has left, may change the host at any moment."""
         return bool(self.holder) or len(self.timers) > len(self.restored)
 
 
 class Ledger:
-    """What nictune keeps on a host, for every account and machine to see. Reading it writes nothing.
+    """Every account and machine can see what nictune keeps on a host. Reading it writes nothing.
 
     This one is for a host that cannot be changed, and so is always empty.
     """
@@ -108,7 +106,7 @@ class Ledger:
         return LedgerPage()
 
     async def lock(self, holder: str) -> None:
-        """Raises Busy. The lock lasts until `unlock`, or until we die or fall silent."""
+        """A held lock raises Busy. Ours lasts until `unlock`, or until we die or fall silent."""
         raise CannotWrite("This kind of host cannot be locked.")
 
     def feed(self, timer: str) -> None:
@@ -122,7 +120,7 @@ class Ledger:
 
 
 class Stream(Protocol):
-    """A script on a channel of its own. Its processes end with it, and it ends when we fall silent."""
+    """The script has a channel of its own. Its processes end with it, and it ends when we fall silent."""
 
     @property
     def lines(self) -> Sequence[str]: ...
@@ -158,14 +156,14 @@ class Transport(ABC):
 
     @property
     def refusal(self) -> str:
-        """Why this session cannot write; empty if it can, or may yet."""
+        """The reason is empty if this session can write, or may yet."""
         if self.read_only:
             return "started with --read-only"
         return self._refusal if self.access is Access.NONE else ""
 
     @property
     def can_be_cut(self) -> bool:
-        """True if a change can lock out whoever is making it."""
+        """A change can lock out whoever is making it."""
         return self.remote or bool(self.logins)
 
     async def find_logins(self) -> None:  # noqa: B027 (only those on this machine come and go)
@@ -193,7 +191,7 @@ class Transport(ABC):
         """Wait for a detached command that is still running, whichever session began it."""
 
     async def follow(self, query: Run, wait: bool) -> Sequence[Reply]:
-        """Keep asking a query that takes its time, beside all else. Returns what came since the last call.
+        """Keep asking a slow query in the background, and return what came since the last call.
 
         If nothing did, the latest reply stands. With `wait`, there is at least one.
         """
@@ -225,7 +223,7 @@ class Transport(ABC):
 
 
 class Passive(Transport):
-    """One that only answers: it has no connection of its own, and its `require_writable` always refuses."""
+    """It only answers: it has no connection of its own, and its `require_writable` always refuses."""
 
     async def _change(self, command: Command) -> Reply:
         raise AssertionError("require_writable has refused already")

@@ -76,13 +76,12 @@ _LOOKS: dict[type[Read | Find | Resolve], str] = {
 
 
 def _plain_paths(requests: Sequence[Request]) -> list[str]:
-    """The files to read, unless a pattern needs the shell."""
+    """The list is empty if a pattern needs the shell."""
     paths = list(dict.fromkeys(request.pattern for request in requests if isinstance(request, Read)))
     return paths if all(p.startswith("/") and "*" not in p and "\n" not in p for p in paths) else []
 
 
 def _looks(requests: Sequence[Request]) -> dict[type, str]:
-    """One line for each kind of request that there is."""
     return {kind: line.format(words) for kind, line in _LOOKS.items() if (words := _words(requests, kind))}
 
 
@@ -92,7 +91,7 @@ def _words(requests: Sequence[Request], kind: type[Read | Find | Resolve]) -> st
 
 
 async def _run_packed(shell: Shell, lines: Sequence[str]) -> list[Reply] | None:
-    """None if the host has no gzip that works."""
+    """None means that the host has no working gzip."""
     token = secrets.token_hex(8)
     script = "".join(f"{{ {line}\n}}; printf '\\n%s %s\\n' {token} $?\n" for line in lines)
     ((_, packed),) = await shell.run_raw([f"{{ {script}}} 2>&1 | {_PACK} 2>/dev/null"], QUERY_SECONDS)

@@ -6,16 +6,16 @@ from typing import Protocol
 
 
 class Prompter(Protocol):
-    """Whoever can reach the user: a terminal or a dialog. All text in a question may come from a host."""
+    """A terminal or a dialog asks the user. All text in a question may come from a host."""
 
     async def ask(self, title: str, prompt: str, hidden: bool) -> str | None:
-        """None if the user gives no answer."""
+        """None means that the user gave no answer."""
 
     async def confirm(self, title: str, lines: Sequence[str]) -> bool: ...
 
 
 class Credentials:
-    """Shared by a session's host and its load clients, so that each secret is typed once."""
+    """A session's host and its load clients share one, so that each secret is typed once."""
 
     def __init__(self, prompter: Prompter | None = None) -> None:
         self.prompter = prompter
@@ -28,7 +28,7 @@ class Credentials:
         return self._turn.locked()
 
     async def secret(self, name: str, title: str, prompt: str) -> str | None:
-        """A password or passphrase. It is kept until `forget`."""
+        """The password or passphrase is kept until `forget`."""
         async with self._turn:
             if name not in self._secrets and self.prompter:
                 answer = await self.prompter.ask(title, prompt, hidden=True)
@@ -39,7 +39,7 @@ class Credentials:
         self._secrets.pop(name, None)
 
     async def answer(self, title: str, prompt: str, hidden: bool) -> str | None:
-        """For what holds only once, such as a one-time code."""
+        """The answer is not kept: it may be a one-time code."""
         async with self._turn:
             return await self.prompter.ask(title, prompt, hidden) if self.prompter else None
 

@@ -33,7 +33,7 @@ def _matches(pattern: str) -> list[str]:
 
 
 def _text(path: str, buffer: bytearray) -> str | None:
-    """By system calls alone, since a tick reads hundreds of files of a few bytes."""
+    """It uses bare system calls, since a tick reads hundreds of tiny files."""
     try:
         descriptor = os.open(path, os.O_RDONLY)
         try:

@@ -33,7 +33,7 @@ class DetachedJobs:
         return await self.wait() or Reply(1, "it ended without leaving an exit status")
 
     async def wait(self) -> Reply | None:
-        """The reply of the job, if there is one. Giving up leaves it running."""
+        """None means that no job left a reply. Giving up leaves the job running."""
         loop, pause = asyncio.get_running_loop(), _FIRST_POLL_SECONDS
         deadline = loop.time() + PATIENCE_SECONDS
         while (poll := (await self._as_root(self._poll())).output).strip() == "running":

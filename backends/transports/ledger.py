@@ -41,7 +41,7 @@ class ShellLedger(Ledger):
     ) -> None:
         self._ask, self._as_root, self.folder = ask, as_root, folder
         self._ours = ""  # the path of our lock file, while we hold the lock
-        self._heart: asyncio.Task[None] | None = None
+        self._heartbeat: asyncio.Task[None] | None = None
         self._fed: set[str] = set()
 
     def _path(self, name: str) -> str:
@@ -72,7 +72,7 @@ class ShellLedger(Ledger):
             if loop.time() > deadline:
                 raise Busy(reply.output) if reply.status == _HELD else self._unwritable(reply)
             await asyncio.sleep(0.1 + secrets.randbelow(300) / 1000)
-        self._ours, self._heart = f"{self.folder}/{name}", asyncio.create_task(self._beat())
+        self._ours, self._heartbeat = f"{self.folder}/{name}", asyncio.create_task(self._beat())
 
     def _locking(self, name: str, holder: str) -> str:
         return f"""(
@@ -90,7 +90,7 @@ class ShellLedger(Ledger):
         return LedgerUnwritable(self.folder, printable(reply.output).strip().rpartition(": ")[2])
 
     def fenced(self, script: str) -> str:
-        """The script, made to run only while the lock is still ours."""
+        """The script will run only while the lock is still ours."""
         if not self._ours:
             return script
         refusal = "printf 'not run: another nictune has taken over the lock'; false"
@@ -103,7 +103,7 @@ class ShellLedger(Ledger):
         while True:
             await asyncio.sleep(HEARTBEAT_SECONDS)
             beats = "".join(f"printf x >> {self._path(timer)}/beat; " for timer in self._fed)
-            with suppress(NictuneError):  # silence is the signal
+            with suppress(NictuneError):  # a missed beat is itself the signal
                 # The stamp has one width and is written in place, so a reader never finds the file empty.
                 await self._as_root(self.fenced(f"( {beats}{_STAMP} 1<> {shlex.quote(self._ours)} )"))
 
@@ -117,9 +117,9 @@ class ShellLedger(Ledger):
             raise self._unwritable(reply)
 
     async def unlock(self) -> None:
-        if self._heart:
-            self._heart.cancel()
-        ours, self._ours, self._heart, self._fed = self._ours, "", None, set()
+        if self._heartbeat:
+            self._heartbeat.cancel()
+        ours, self._ours, self._heartbeat, self._fed = self._ours, "", None, set()
         if ours:
             with suppress(NictuneError):  # a lock that we cannot give back lapses
                 await self._as_root(f"rm -f {shlex.quote(ours)}; rmdir {shlex.quote(self.folder)}")

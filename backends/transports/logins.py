@@ -34,13 +34,13 @@ def _of_sessions() -> Iterator[str]:
 
 
 async def working_probes(transport: Transport) -> Sequence[Probe]:
-    """For each login, the best probe that is answered now: by its peer, or else by the gateway to it."""
+    """Each login gets the best probe that is answered now: by its peer, or else by its gateway."""
 
     async def best(login: Login) -> Probe | None:
         route = Run(("ip", "-o", "route", "get", login.peer))
         gateways = re.findall(r"\bvia (\S+) dev (\S+)", (await transport.ask([route])).output(route))
         addresses = [login.peer, *(f"{a}%{nic}" if a.startswith("fe80") else a for a, nic in gateways)]
-        probes = [_probe(way, login.address, address) for address in addresses for way in (_knock, _ping)]
+        probes = [_probe(way, login.address, address) for address in addresses for way in (_connect, _ping)]
         answered = await asyncio.gather(*(probe() for probe in probes))
         return next((probe for probe, works in zip(probes, answered, strict=True) if works), None)
 
@@ -59,7 +59,7 @@ def _probe(way: Callable[[str, str], Awaitable[bool]], source: str, address: str
     return probe
 
 
-async def _knock(source: str, address: str) -> bool:
+async def _connect(source: str, address: str) -> bool:
     """A refusal is an answer too, and takes neither root nor a program."""
     with suppress(ConnectionRefusedError):
         (await asyncio.open_connection(address, _DISCARD_PORT, local_addr=(source, 0)))[1].close()

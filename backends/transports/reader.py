@@ -24,7 +24,7 @@ while (<STDIN>) {
 
 
 class Reader:
-    """Only a saving: whenever it gives None, grep does the work. Not every host has Perl."""
+    """It is only a saving: whenever it gives None, grep does the work. Not every host has Perl."""
 
     def __init__(self, open_shell: Callable[[], Awaitable[Shell]]) -> None:
         self._open_shell = open_shell
@@ -33,7 +33,7 @@ class Reader:
         self._busy, self._countdown = False, WORTH_IT
 
     def is_due(self) -> bool:
-        """To be asked once for each batch that it could serve."""
+        """It must be called once for each batch that it could serve."""
         self._countdown -= 1
         return self._countdown < 0
 

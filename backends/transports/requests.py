@@ -10,19 +10,17 @@ from ...core.plan import Run
 
 
 class Read(Struct, frozen=True):
-    """The text of each matching file."""
-
     pattern: str
 
 
 class Find(Struct, frozen=True):
-    """The matching paths that exist."""
+    """It asks which matching paths exist."""
 
     pattern: str
 
 
 class Resolve(Struct, frozen=True):
-    """Where each matching link to a directory leads."""
+    """It asks where each matching link to a directory leads."""
 
     pattern: str
 
@@ -57,7 +55,7 @@ class Answers:
         return int(text) if re.fullmatch(r"-?[0-9]+", text) else None
 
     def output(self, command: Run) -> str:
-        """What a command printed, or nothing if it failed."""
+        """A failed command gives an empty string."""
         reply = self.replies.get(command)
         return reply.output if reply and reply.ok else ""
 

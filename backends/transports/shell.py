@@ -15,7 +15,7 @@ HANDSHAKE_SECONDS = 30
 # An ordinary user's PATH lacks the sbin folders, where ethtool lives.
 PRELUDE = "LC_ALL=C; PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/usr/bin:/bin; export LC_ALL PATH"
 # dash's own echo calls every failed write "I/O error". The program names the real cause.
-_HONEST_ECHO = 'if [ -x /bin/echo ]; then echo() { /bin/echo "$@"; }; fi'
+_EXTERNAL_ECHO = 'if [ -x /bin/echo ]; then echo() { /bin/echo "$@"; }; fi'
 
 
 class NeedsTerminal(CannotWrite):
@@ -23,12 +23,12 @@ class NeedsTerminal(CannotWrite):
 
 
 class Pipe(Protocol):
-    """The standard input and the merged output of a /bin/sh."""
+    """It carries the standard input and the merged output of a /bin/sh."""
 
     def write(self, data: bytes) -> None: ...
 
     async def read(self) -> bytes:
-        """What has arrived; nothing at the end."""
+        """An empty result means end of file."""
 
     def write_eof(self) -> None: ...
 
@@ -68,7 +68,7 @@ class Shell:
         return [Reply(status, decode(output)) for status, output in await self.run_raw(lines, seconds)]
 
     async def run_raw(self, lines: Sequence[str], seconds: float) -> list[tuple[int, bytes]]:
-        """The status and the output of each line, which need not be text."""
+        """Each line gives its status and its output, which need not be text."""
         # A cancelled caller must not leave its answers behind for the next one to read.
         exchange = asyncio.ensure_future(self._exchange(lines, seconds))
         exchange.add_done_callback(lambda done: done.cancelled() or done.exception())
@@ -92,7 +92,7 @@ class Shell:
             return [(int(status), output) for output, status in found]
 
     async def _read_until(self, end: re.Pattern[bytes]) -> tuple[bytes, bytes]:
-        """What came before `end`, and the group that `end` caught."""
+        """The pair holds what came before `end`, and the group that `end` caught."""
         searched = 0
         while not (found := end.search(self._buffer, searched)):
             searched = max(0, len(self._buffer) - 64)
@@ -136,7 +136,7 @@ class Shell:
         return NeedsTerminal(said) if re.search("must have a tty|no tty present", said) else CannotWrite(said)
 
     async def report_write_errors(self) -> None:
-        await self.run([_HONEST_ECHO], HANDSHAKE_SECONDS)
+        await self.run([_EXTERNAL_ECHO], HANDSHAKE_SECONDS)
 
     async def close(self) -> None:
         self.broken = True

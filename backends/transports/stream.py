@@ -54,7 +54,7 @@ class LeasedStream:
         self._listener: Callable[[str], None] = self._lines.append
         pipe.write(encode(_leased(script, most_seconds)))
         self._reader = asyncio.create_task(self._read())
-        self._heart = asyncio.create_task(self._beat())
+        self._heartbeat = asyncio.create_task(self._beat())
 
     @property
     def lines(self) -> Sequence[str]:
@@ -87,7 +87,7 @@ class LeasedStream:
             self._pipe.write(b"\n")
 
     async def close(self) -> None:
-        self._heart.cancel()
+        self._heartbeat.cancel()
         self._pipe.write_eof()
         await asyncio.wait([self._reader], timeout=_CLOSE_SECONDS)
         self._reader.cancel()

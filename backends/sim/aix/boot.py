@@ -28,7 +28,7 @@ def queue_counts(card: Card, values: Mapping[str, str]) -> tuple[int, int]:
 
 
 def configure(scenario: Scenario, state: State) -> None:
-    """To be called when a running value or a binding has changed."""
+    """It must be called when a running value or a binding has changed."""
     assert state.aix
     running = state.aix.running
     for card in scenario.nics:
@@ -43,11 +43,11 @@ def configure(scenario: Scenario, state: State) -> None:
             features.RX_CHECKSUM: own["chksum_offload"] == "yes",
             features.TX_CHECKSUM: own["chksum_offload"] == "yes",
         }
-    _seat_unbound(scenario, state)
+    _place_unbound(scenario, state)
 
 
-def _seat_unbound(scenario: Scenario, state: State) -> None:
-    """Each on a CPU of its own, and as far as possible on a core of its own."""
+def _place_unbound(scenario: Scenario, state: State) -> None:
+    """Each level gets a CPU of its own and, if possible, a core of its own."""
     channels = [channel for port in state.ports.values() for channel in port.channels]
     taken = {channel.cpu for channel in channels if not is_unbound(channel)}
     processors = scenario.processors

@@ -59,7 +59,8 @@ def _specific(machine: Machine, card: Card) -> Iterator[str]:
     yield f"Physical Port Speed: {card.speed // 1000}Gbps Full Duplex"
     yield from ("Assigned Interrupt Source Numbers: ", f"\t{link_irq(card, len(rings))}\tMGT")
     for ring in rings:
-        yield f"\t{queue_irq(card, ring)}\tNIC {','.join(['TX'] * (ring < tx) + ['RX'] * (ring < rx))}"
+        ways = ",".join(way for way, count in (("TX", tx), ("RX", rx)) if ring < count)
+        yield f"\t{queue_irq(card, ring)}\tNIC {ways}"
     for way, count, meter in (
         ("Transmit", tx, Meter.RING_TX_PACKETS),
         ("Receive", rx, Meter.RING_RX_PACKETS),

@@ -43,7 +43,7 @@ def oslevel(machine: Machine, arguments: Words) -> str:
 
 
 def env(machine: Machine, arguments: Words) -> str:
-    """Only for `who -b`. Each boot of a demo has a made-up time of its own."""
+    """Only `who -b` is simulated. Each boot has a made-up time of its own."""
     expect("env", arguments, "TZ=UTC0 who -b")
     minutes = zlib.crc32(machine.state.boot_id.encode()) % _MINUTES_A_YEAR
     return f"   .        system boot {datetime(2019, 1, 1) + timedelta(minutes=minutes):%b %d %H:%M}"

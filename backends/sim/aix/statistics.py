@@ -10,7 +10,7 @@ _DRIVERS = "/usr/lib/drivers"
 
 
 def virtual_packets(machine: Machine) -> int:
-    """In each direction. The virtual adapter only carries a trickle, outside the model."""
+    """The count is for each direction. This light traffic is outside the model."""
     return int(specification(machine).virtual.packets * machine.uptime)
 
 

@@ -52,7 +52,5 @@ def _set(machine: Machine, key: str, value: str, flag: str, answers: Words) -> s
         values(machine).saved[key] = value
     if flag != "-r":
         values(machine).running[key] = value
-    return (
-        f"Setting {name} to {value}"
-        + "\nWarning: a restricted tunable has been modified" * tunable.restricted
-    )
+    warning = "\nWarning: a restricted tunable has been modified" if tunable.restricted else ""
+    return f"Setting {name} to {value}{warning}"

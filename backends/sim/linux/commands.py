@@ -121,7 +121,7 @@ def taskset(machine: Machine, arguments: Words) -> str:
 
 
 def perl(machine: Machine, arguments: Words) -> str:
-    """Taken for the client of irqbalance's socket, with the message as its last argument."""
+    """It stands for the client of irqbalance's socket. The last argument is the message."""
     message, state = arguments[-1] if arguments else "", machine.state
     ban = re.fullmatch(r"settings ban irqs( NONE|(?: [0-9]{1,9})+(?: \.)?)", message)
     if not ban and message != "setup":

@@ -88,7 +88,7 @@ def entries(machine: Machine) -> Entries:
 
 
 def irqbalance_version(machine: Machine, arguments: Sequence[str]) -> str:
-    """The only script that a demo's sh knows. irqbalance exits with 1 after it has answered."""
+    """A demo's sh knows no other script. irqbalance exits with 1 after it has answered."""
     if not arguments or not arguments[-1].endswith("irqbalance --version"):
         raise Failure("sh: sh: not found", NOT_FOUND)
     raise Failure("irqbalance version 1.9.2")

@@ -58,7 +58,7 @@ def _lines(card: Card, requested: Mapping[str, bool]) -> Iterator[str]:
 
 
 def change(machine: Machine, card: Card, options: Mapping[str, bool]) -> str:
-    """Half a success is a success. A request that cannot be met is remembered all the same."""
+    """A partial change succeeds. A request that cannot be met is remembered all the same."""
     port, changeable = machine.port(card), features.changeable(card)
     before, asked = features.active(card, port.features), dict[str, bool]()
     for option, on in options.items():

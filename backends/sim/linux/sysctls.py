@@ -37,7 +37,7 @@ def _show(state: State, name: str) -> str:
 
 
 def write(state: State, name: str, text: str) -> None:
-    """Of several numbers, those that are not given stay."""
+    """Numbers that are not given keep their values."""
     old = state.sysctl(name)
     given = [read_number(word, *_LIMITS.get(name, (0, _INT_MAX))) for word in text.split()[: len(old)]]
     if not given:

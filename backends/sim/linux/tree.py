@@ -39,7 +39,7 @@ class Tree:
                 self._folders.setdefault(path, {})[name] = None
 
     def matches(self, pattern: str) -> dict[str, str]:
-        """Each path that exists, and where it really is."""
+        """Each existing path maps to its real path."""
         found = {"": ""} if pattern.startswith("/") else {}
         for part in filter(None, pattern.split("/")):
             found = {

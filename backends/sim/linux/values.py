@@ -46,5 +46,5 @@ def read_number(text: str, least: int, most: int) -> int:
 
 
 def power_of_two(number: int) -> int:
-    """Rounded up; 0 stays 0."""
+    """It rounds up, and 0 stays 0."""
     return number and 1 << (number - 1).bit_length()

@@ -22,7 +22,7 @@ Queue = tuple[str, int]
 
 @dataclass(frozen=True)
 class Passage:
-    """The shares of a route's exchanges that get past each stage."""
+    """These shares of a route's exchanges get past each stage."""
 
     buffered: float
     received: float
@@ -46,12 +46,12 @@ class Balance:
         return min(1.0, HOUSEKEEPING + self.softirq[cpu] + self.hardirq[cpu] + self.application[cpu])
 
 
-def find_balance(scenario: Scenario, state: State, offered: Offered, weather: Weather) -> Balance:
+def find_balance(scenario: Scenario, state: State, offered: Offered, noise: Weather) -> Balance:
     cpus = scenario.processors.cpus
     packets = _queue_packets(offered)
     gaps = _gaps(scenario, state, offered, packets)
     kept = _kept_by_buffers(scenario, state, offered, gaps)
-    slowdown, served = [weather.drag] * len(cpus), [1.0] * len(cpus)
+    slowdown, served = [noise.drag] * len(cpus), [1.0] * len(cpus)
     for rounds_left in reversed(range(_ROUNDS if offered else 1)):
         demand = _demand(offered, kept, served, slowdown)
         interrupts, hardirq = _interrupts(scenario, state, packets, gaps, demand)
@@ -59,11 +59,11 @@ def find_balance(scenario: Scenario, state: State, offered: Offered, weather: We
         served = [softirq[cpu] / demand[cpu] if demand[cpu] else 1.0 for cpu in cpus]
         passages = {route: _passage(route, *kept[route], served) for route in offered}
         free = [max(0.0, 1 - HOUSEKEEPING - softirq[cpu] - hardirq[cpu]) for cpu in cpus]
-        wanted = _application(scenario, state, offered, passages, free, weather)
+        wanted = _application(scenario, state, offered, passages, free, noise)
         application = [min(free[cpu], wanted[cpu] * slowdown[cpu]) for cpu in cpus]
         balance = Balance(slowdown, softirq, hardirq, application, gaps, interrupts, passages)
         if rounds_left:
-            slowdown = _slowdown(scenario, balance, weather.drag)
+            slowdown = _slowdown(scenario, balance, noise.drag)
     return balance
 
 
@@ -94,19 +94,20 @@ def _gaps(
 def _kept_by_buffers(
     scenario: Scenario, state: State, offered: Offered, gaps: Mapping[Queue, float]
 ) -> dict[Route, tuple[float, float]]:
-    """The shares that the ring, and then the backlog of RPS, have room for."""
+    """The two shares are what the ring, and then the RPS backlog, have room for."""
     in_ring, in_backlog = defaultdict[Queue, float](float), defaultdict[int, float](float)
     # Senders that wait for an answer cannot flood a buffer.
     paced = [route for route in offered if route.source.rate is not None]
     for route in paced:
         packets = offered[route] * route.footprint.rx.count
         in_ring[route.card.name, route.ring] += packets
-        in_backlog[route.stack_cpu] += packets * (route.stack_cpu != route.irq_cpu)
+        if route.stack_cpu != route.irq_cpu:
+            in_backlog[route.stack_cpu] += packets
     (backlog,) = state.sysctl("net.core.netdev_max_backlog")
 
     def kept(route: Route) -> tuple[float, float]:
         queue, ring = (route.card.name, route.ring), state.ports[route.card.name].rx_ring
-        steered = in_backlog[route.stack_cpu] * (route.stack_cpu != route.irq_cpu)
+        steered = in_backlog[route.stack_cpu] if route.stack_cpu != route.irq_cpu else 0.0
         return (
             1 - queues.overflow(in_ring[queue], ring, gaps[queue], scenario.costs),
             1 - queues.overflow(steered, max(0, backlog), 0.0, scenario.costs),
@@ -134,7 +135,7 @@ def _interrupts(
     gaps: Mapping[Queue, float],
     demand: list[float],
 ) -> tuple[dict[Queue, float], list[float]]:
-    """Each queue's rate, and the time that they take of each CPU."""
+    """The pair holds each queue's rate and each CPU's time in interrupts."""
     cost = scenario.costs.interrupt * MICROSECOND
     cpu_of = {(nic, ring): state.ports[nic].channels[ring].cpu for nic, ring in gaps}
     rates = {q: queues.interrupt_rate(packets[q], gaps[q], demand[cpu]) for q, cpu in cpu_of.items()}
@@ -164,9 +165,9 @@ def _application(
     offered: Offered,
     passages: Mapping[Route, Passage],
     free: list[float],
-    weather: Weather,
+    noise: Weather,
 ) -> list[float]:
-    """The time that user space wants of each CPU. The scheduler prefers those with room, near the data."""
+    """User space wants this much of each CPU. The scheduler prefers those with room, near the data."""
     processors, costs = scenario.processors, scenario.costs
     everywhere, nodes = frozenset(processors.cpus), layout_of(processors).nodes
     workers = Counter(state.bound_threads.get(tid, everywhere) for tid in scenario.application.threads[1:])
@@ -177,14 +178,14 @@ def _application(
         masks = workers if route.source.background else Counter([server])
         for mask, count in masks.items() if seconds else ():
             work[mask, nodes[route.stack_cpu]] += seconds * count / masks.total()
-    afar = 1 + (costs.remote if costs.remote_copy is None else costs.remote_copy)
-    liking = [(room**2 + 1e-6) * own for room, own in zip(free, weather.appeal, strict=True)]
+    remote = 1 + (costs.remote if costs.remote_copy is None else costs.remote_copy)
+    weights = [(room**2 + 1e-6) * own for room, own in zip(free, noise.appeal, strict=True)]
     wanted = [0.0] * len(free)
     for (mask, home), seconds in work.items():
-        pull = {cpu: liking[cpu] * (1 if nodes[cpu] == home else costs.wander) for cpu in mask}
+        pull = {cpu: weights[cpu] * (1 if nodes[cpu] == home else costs.wander) for cpu in mask}
         each = seconds / sum(pull.values())
         for cpu, share in pull.items():
-            wanted[cpu] += each * share * (1 if nodes[cpu] == home else afar)
+            wanted[cpu] += each * share * (1 if nodes[cpu] == home else remote)
     return wanted
 
 

@@ -35,23 +35,23 @@ def find_paces(
     state: State,
     routes: Sequence[Route],
     paced: Offered,
-    calm: Balance,
+    base: Balance,
     now: Balance,
     lag: float,
 ) -> dict[Route, Pace]:
-    """`calm` is the host with only the `paced` traffic; `now` is the best guess at it with all."""
-    room = _room(paced, calm, now)
+    """`base` is the host with only the `paced` traffic; `now` is the best guess at it with all."""
+    room = _room(paced, base, now)
     demands = {r: {s: time / room[s] for s, time in _demands(r, now).items()} for r in routes}
     windows = {route: _window(state, route) for route in routes}
-    crowds = {route: route.weight * windows[route] for route in routes}
-    losses = _losses(calm)
+    pending = {route: route.weight * windows[route] for route in routes}
+    losses = _losses(base)
     loss = {route: losses.get((route.card.name, route.ring), 0.0) for route in routes}
     delays = {route: lag * _delay(scenario, route, now, windows[route]) for route in routes}
-    absences = {route: delays[route] + loss[route] * _RECOVERY_SECONDS for route in routes}
-    rates = _within_capacity(_throughputs(demands, crowds, absences), demands)
+    pauses = {route: delays[route] + loss[route] * _RECOVERY_SECONDS for route in routes}
+    rates = _within_capacity(_throughputs(demands, pending, pauses), demands)
 
     def p99(route: Route) -> float:
-        waiting = max(0.0, crowds[route] / rates[route] - absences[route])
+        waiting = max(0.0, pending[route] / rates[route] - pauses[route])
         return delays[route] + _TAIL * waiting + _RECOVERY_SECONDS * min(1.0, loss[route] * 100)
 
     return {route: Pace(rates[route], p99(route)) for route in routes}
@@ -65,25 +65,25 @@ def _demands(route: Route, now: Balance) -> dict[Station, float]:
     return demands
 
 
-def _room(paced: Offered, calm: Balance, now: Balance) -> Mapping[Station, float]:
-    """What the paced traffic leaves of each station."""
+def _room(paced: Offered, base: Balance, now: Balance) -> Mapping[Station, float]:
+    """The paced traffic leaves this share of each station."""
     room = defaultdict[Station, float](lambda: 1.0)
     for route, rate in paced.items():
         for station, time in _demands(route, now).items():
-            room[station] -= rate * time * (1 if isinstance(station, int) else calm.passages[route].sent)
-    cpus = range(len(calm.softirq))
+            room[station] -= rate * time * (1 if isinstance(station, int) else base.passages[route].sent)
+    cpus = range(len(base.softirq))
     for cpu in cpus:
-        room[cpu] = (room[cpu] - HOUSEKEEPING - calm.hardirq[cpu]) * _USABLE
-    room[_USER_SPACE] = sum((1 - calm.busy(cpu)) / now.slowdown[cpu] for cpu in cpus)
+        room[cpu] = (room[cpu] - HOUSEKEEPING - base.hardirq[cpu]) * _USABLE
+    room[_USER_SPACE] = sum((1 - base.busy(cpu)) / now.slowdown[cpu] for cpu in cpus)
     return defaultdict(lambda: 1.0, {station: max(_LEAST_ROOM, left) for station, left in room.items()})
 
 
-def _losses(calm: Balance) -> dict[tuple[str, int], float]:
-    return {(route.card.name, route.ring): 1 - passage.sent for route, passage in calm.passages.items()}
+def _losses(base: Balance) -> dict[tuple[str, int], float]:
+    return {(route.card.name, route.ring): 1 - passage.sent for route, passage in base.passages.items()}
 
 
 def _window(state: State, route: Route) -> float:
-    """The exchanges that one flow keeps in flight."""
+    """One flow keeps this many exchanges in flight."""
     exchange = route.source.exchange
     if not exchange.message:
         return 1.0
@@ -95,7 +95,7 @@ def _window(state: State, route: Route) -> float:
 
 
 def _delay(scenario: Scenario, route: Route, now: Balance, window: float) -> float:
-    """The part of a round trip that no queue adds to. A flow's own thread takes its window in turn."""
+    """Queueing is left out. A flow's own thread works through its window in turn."""
     gap, peer = now.gaps[route.card.name, route.ring], route.source.peer
     # A lone request waits half a gap on average. The end of a window waits out a whole one.
     held = gap + peer.bulk_gap if route.footprint.bulk else (gap + peer.gap) / 2
@@ -105,33 +105,33 @@ def _delay(scenario: Scenario, route: Route, now: Balance, window: float) -> flo
 
 def _throughputs(
     demands: Mapping[Route, Mapping[Station, float]],
-    crowds: Mapping[Route, float],
-    absences: Mapping[Route, float],
+    pending: Mapping[Route, float],
+    pauses: Mapping[Route, float],
 ) -> dict[Route, float]:
     """A stream's exchange passes a station packet by packet, so it is counted as that many small ones."""
-    grains = {r: _grains(r) for r in demands}
-    small = {r: {s: time / grains[r] for s, time in own.items()} for r, own in demands.items()}
-    rates = _mean_values(small, {r: crowd * grains[r] for r, crowd in crowds.items()}, absences)
-    return {r: rate / grains[r] for r, rate in rates.items()}
+    pieces = {r: _pieces(r) for r in demands}
+    small = {r: {s: time / pieces[r] for s, time in own.items()} for r, own in demands.items()}
+    rates = _mean_values(small, {r: count * pieces[r] for r, count in pending.items()}, pauses)
+    return {r: rate / pieces[r] for r, rate in rates.items()}
 
 
-def _grains(route: Route) -> float:
+def _pieces(route: Route) -> float:
     packets = max(route.footprint.rx.count, route.footprint.tx.count)
     return max(1.0, packets) if route.source.exchange.message else 1.0
 
 
 def _mean_values(
     demands: Mapping[Route, Mapping[Station, float]],
-    crowds: Mapping[Route, float],
-    absences: Mapping[Route, float],
+    pending: Mapping[Route, float],
+    pauses: Mapping[Route, float],
 ) -> dict[Route, float]:
     stays, rates = dict(demands), dict[Route, float]()
     for _ in range(_ITERATIONS):
-        rates = {r: crowds[r] / (absences[r] + sum(stay.values())) for r, stay in stays.items()}
+        rates = {r: pending[r] / (pauses[r] + sum(stay.values())) for r, stay in stays.items()}
         present = _by_station(rates, stays)
         # Nobody waits for itself.
         stays = {
-            r: {s: time * (1 + present[s] - rates[r] * stays[r][s] / crowds[r]) for s, time in own.items()}
+            r: {s: time * (1 + present[s] - rates[r] * stays[r][s] / pending[r]) for s, time in own.items()}
             for r, own in demands.items()
         }
     return rates

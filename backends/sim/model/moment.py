@@ -27,7 +27,7 @@ class Moment:
 
 
 class Course:
-    """A host for as long as its settings and its sources of traffic stay as they are."""
+    """It holds only while the settings and the sources of traffic stay as they are."""
 
     def __init__(self, scenario: Scenario, state: State, routes: Sequence[Route]) -> None:
         self._scenario, self._state, self._routes = scenario, state, routes
@@ -36,33 +36,33 @@ class Course:
         self._usual = self._solve(still_weather(scenario), None)[2] if self._waiting else None
 
     def moment(self, second: int) -> Moment:
-        weather = find_weather(self._scenario, second)
-        return _moment(self._scenario, self._state, weather, *self._solve(weather, self._usual))
+        noise = find_weather(self._scenario, second)
+        return _moment(self._scenario, self._state, noise, *self._solve(noise, self._usual))
 
-    def _solve(self, weather: Weather, usual: Balance | None) -> tuple[Offered, dict[Route, Pace], Balance]:
-        scenario, state, paced = self._scenario, self._state, _paced(self._routes, weather)
-        calm = find_balance(scenario, state, paced, weather)
+    def _solve(self, noise: Weather, usual: Balance | None) -> tuple[Offered, dict[Route, Pace], Balance]:
+        scenario, state, paced = self._scenario, self._state, _paced(self._routes, noise)
+        base = find_balance(scenario, state, paced, noise)
         if not self._waiting:
-            return paced, {}, calm
-        guess = replace(usual, slowdown=[weather.drag * slow for slow in usual.slowdown]) if usual else calm
-        paces = find_paces(scenario, state, self._waiting, paced, calm, guess, weather.lag)
+            return paced, {}, base
+        guess = replace(usual, slowdown=[noise.drag * slow for slow in usual.slowdown]) if usual else base
+        paces = find_paces(scenario, state, self._waiting, paced, base, guess, noise.lag)
         offered = paced | {route: pace.rate for route, pace in paces.items()}
-        return offered, paces, find_balance(scenario, state, offered, weather)
+        return offered, paces, find_balance(scenario, state, offered, noise)
 
 
 def _moment(
     scenario: Scenario,
     state: State,
-    weather: Weather,
+    noise: Weather,
     offered: Offered,
     paces: dict[Route, Pace],
     balance: Balance,
 ) -> Moment:
     rates: Readings = defaultdict(float)
     _count_packets(rates, offered, balance)
-    _count_interrupts(rates, scenario, state, balance, weather.random)
+    _count_interrupts(rates, scenario, state, balance, noise.random)
     _count_cpus(rates, state, balance)
-    deal_out(rates, scenario, state, weather.random)
+    deal_out(rates, scenario, state, noise.random)
     delivered = {
         route: Pace(rate * balance.passages[route].sent, paces[route].p99 if route in paces else 0.0)
         for route, rate in offered.items()
@@ -70,11 +70,11 @@ def _moment(
     return Moment(rates, delivered)
 
 
-def _paced(routes: Sequence[Route], weather: Weather) -> dict[Route, float]:
+def _paced(routes: Sequence[Route], noise: Weather) -> dict[Route, float]:
     rates, wire = dict[Route, float](), defaultdict[str, float](float)
     for route in routes:
         if route.source.rate is not None:
-            rates[route] = route.source.rate * route.weight * weather.traffic[route.card.name][route.ring]
+            rates[route] = route.source.rate * route.weight * noise.traffic[route.card.name][route.ring]
             wire[route.card.name] += rates[route] * route.footprint.rx.wire_seconds(route.card.speed)
     # What the link cannot carry is lost in the switch, unseen by the host.
     return {route: rate / max(1.0, wire[route.card.name]) for route, rate in rates.items()}

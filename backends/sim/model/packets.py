@@ -39,7 +39,7 @@ class Footprint(Struct, frozen=True):
 
     @property
     def bulk(self) -> bool:
-        """True if it comes in trains of full packets."""
+        """Bulk traffic comes in trains of full packets."""
         return max(self.rx.bytes, self.tx.bytes) > _BULK_BYTES
 
     def times(self, factor: float) -> "Footprint":
@@ -55,10 +55,10 @@ def footprint(
     tcp = exchange.protocol == "tcp"
     merged = min(_BATCH, per_poll) if tcp and (offloads[GRO] or offloads[LRO]) else 1
     split = _BATCH if tcp and offloads[TSO] else 2 if tcp and offloads[GSO] else 1
-    traversals = max(1, rx.count / merged, tx.count / split) + exchange.connects * _HANDSHAKE_IN
-    summed = rx.bytes * (not offloads[RX_CHECKSUM]) + tx.bytes * (not offloads[TX_CHECKSUM])
+    traversals = max(1, rx.count / merged, tx.count / split) + (_HANDSHAKE_IN if exchange.connects else 0)
+    summed = (0 if offloads[RX_CHECKSUM] else rx.bytes) + (0 if offloads[TX_CHECKSUM] else tx.bytes)
     times = (
-        rx.count * (costs.receive + costs.merging * offloads[GRO]),
+        rx.count * (costs.receive + (costs.merging if offloads[GRO] else 0)),
         # A router does not look at the payload's checksum.
         traversals * costs.stack + (0 if exchange.forward else summed * costs.checksum),
         tx.count * costs.transmit,

@@ -13,7 +13,7 @@ _POLLED_FLOOR = 0.04
 
 
 def interrupt_gap(card: Card, port: Port, packets: float, bulk: float) -> float:
-    """The least time between two interrupts, at `packets` a second of which a share is `bulk`."""
+    """The gap is a minimum, in seconds. `packets` is a rate, and `bulk` a share of it."""
     if not adapts(card, port):
         return max(port.rx_usecs, _HANDLER_USECS) * MICROSECOND
     least, most = _ADAPTIVE_USECS
@@ -22,7 +22,7 @@ def interrupt_gap(card: Card, port: Port, packets: float, bulk: float) -> float:
 
 
 def packets_per_poll(card: Card, port: Port) -> float:
-    """Of a train of full packets: the one that interrupts, and those that arrived during the gap."""
+    """In bulk traffic, a poll finds the packet that interrupts and those that came during the gap."""
     return 1 + interrupt_gap(card, port, 0, bulk=1) / Packets(1, port.mtu).wire_seconds(card.speed)
 
 
@@ -32,7 +32,7 @@ def interrupt_rate(packets: float, gap: float, cpu_load: float) -> float:
 
 
 def overflow(packets: float, room: int, gap: float, costs: Costs) -> float:
-    """The share of packets that a buffer loses although its CPU keeps up on average."""
+    """A buffer loses this share of packets although its CPU keeps up on average."""
 
     def excess(seconds: float) -> float:
         arriving = packets * seconds

@@ -70,7 +70,7 @@ def _out_ring(port: Port, sender: int, in_ring: int) -> int:
 def _work(scenario: Scenario, *stages: tuple[int, Card, float]) -> dict[int, float]:
     work: dict[int, float] = {}
     for cpu, card, seconds in stages:
-        remote = scenario.processors.node_of(cpu) != card.node
+        remote = scenario.costs.remote if scenario.processors.node_of(cpu) != card.node else 0
         if seconds:
-            work[cpu] = work.get(cpu, 0.0) + seconds * (1 + scenario.costs.remote * remote)
+            work[cpu] = work.get(cpu, 0.0) + seconds * (1 + remote)
     return work

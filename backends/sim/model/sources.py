@@ -14,7 +14,7 @@ from ..state import Port
 
 
 class Exchange(Struct, frozen=True):
-    """The unit of traffic: a request and its response, a forwarded packet, or a piece of a stream."""
+    """An exchange is a request and its response, a forwarded packet, or a piece of a stream."""
 
     protocol: str
     received: int  # bytes of payload
@@ -25,7 +25,7 @@ class Exchange(Struct, frozen=True):
 
 
 class Flows(Struct, frozen=True):
-    """Weights by slot of the RSS table, for either way of hashing."""
+    """The weights are by slot of the RSS table, for either way of hashing."""
 
     by_ports: Mapping[int, float]
     by_addresses: Mapping[int, float]
@@ -39,7 +39,7 @@ class Flows(Struct, frozen=True):
 
 
 class Peer(Struct, frozen=True):
-    """What the settings of a load client do to its flows."""
+    """These settings of a load client affect its flows."""
 
     gap: float = 0.0  # seconds between its interrupts
     bulk_gap: float = 0.0  # the same under trains of full packets

@@ -31,20 +31,20 @@ def on_aix(
         tx = Packets(each.tx.count + each.rx.count, each.tx.bytes + each.rx.count * _ACK_BYTES)
         transmit = each.transmit * tx.count / each.tx.count
         each = replace(each, tx=tx, transmit=transmit, stack=each.stack * (1 + costs.empty_ack))
-    spinning = 1 + costs.spinning * (len(port.channels) - 1) * (running["schedo/krlock_enable"] == "0")
-    cold = 1 + costs.unbound * is_unbound(channel)
+    spinning = 1 + costs.spinning * (len(port.channels) - 1) if running["schedo/krlock_enable"] == "0" else 1
+    cold = 1 + costs.unbound if is_unbound(channel) else 1
     return replace(
         each, receive=each.receive * cold, stack=each.stack * cold * spinning, transmit=each.transmit * cold
     )
 
 
 def deal_out(rates: Readings, scenario: Scenario, state: State, random: Random) -> None:
-    luck = [random.uniform(0.85, 1.15) for _ in scenario.processors.cpus]
+    bias = [random.uniform(0.85, 1.15) for _ in scenario.processors.cpus]
     for nic, port in state.ports.items() if state.aix else ():
         for ring, channel in enumerate(port.channels):
             if is_unbound(channel):
-                total = sum(luck[cpu] for cpu in channel.affinity)
-                _move(rates, (nic, ring), channel.cpu, {cpu: luck[cpu] / total for cpu in channel.affinity})
+                total = sum(bias[cpu] for cpu in channel.affinity)
+                _move(rates, (nic, ring), channel.cpu, {cpu: bias[cpu] / total for cpu in channel.affinity})
 
 
 def _move(rates: Readings, queue: tuple[str, int], home: int, shares: dict[int, float]) -> None:

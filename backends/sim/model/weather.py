@@ -14,13 +14,13 @@ _DRIFT_SECONDS = 23
 
 @dataclass(frozen=True)
 class Weather:
-    """Factors around 1."""
+    """The factors lie around 1."""
 
     appeal: list[float]  # how much the scheduler likes each CPU
     traffic: dict[str, list[float]]  # of the paced traffic, by NIC and ring
     drag: float  # of the time that all work takes
     lag: float  # of the round trip
-    random: Random  # for what is only for show
+    random: Random  # for cosmetic figures
 
 
 def find_weather(scenario: Scenario, second: int) -> Weather:

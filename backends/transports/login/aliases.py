@@ -12,7 +12,7 @@ _WORD = re.compile(r'"([^"]*)"|#.*|(\S+)')
 
 
 def ssh_aliases(config: Path | None) -> list[str]:
-    """In the order of the files. Patterns are left out, since one cannot connect to them."""
+    """The files' order is kept. Patterns are left out, since one cannot connect to them."""
     names = _names(config or Path.home() / ".ssh/config", set(), 0)
     return list(dict.fromkeys(name for name in names if re.fullmatch(r"\w[\w.-]*", name)))
 

@@ -12,7 +12,7 @@ _NOT_LASTING = re.compile("one.time|otp|token|new|current|retype", re.IGNORECASE
 
 
 def is_password(prompt: str) -> bool:
-    """True if the answer will hold for the next login too."""
+    """A password holds for the next login too."""
     return bool(_PASSWORD.fullmatch(prompt)) and not _NOT_LASTING.search(prompt)
 
 
@@ -31,7 +31,7 @@ class Answers(asyncssh.SSHClient):
         self.strange_key: asyncssh.SSHKey | None = None
 
     def validate_host_public_key(self, host: str, addr: str, port: int, key: asyncssh.SSHKey) -> bool:
-        """Called for a key that known_hosts does not vouch for. We cannot ask from here."""
+        """asyncssh calls this for a key that known_hosts lacks. We cannot ask from here."""
         self.strange_key = key
         return False
 

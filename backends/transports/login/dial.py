@@ -68,7 +68,7 @@ async def _log_in(
             )
 
     try:
-        return await _patiently(attempt(), seconds, credentials)
+        return await _with_timeout(attempt(), seconds, credentials)
     except (OSError, ValueError, asyncssh.Error) as error:
         await of_proxy.aclose()
         if proxy and (refusal := proxy.refusal()):
@@ -79,8 +79,8 @@ async def _log_in(
     return await _log_in(route, credentials, tunnel, closing)
 
 
-async def _patiently(job: Coroutine[Any, Any, Result], seconds: int, credentials: Credentials) -> Result:
-    """A time limit that stands still while the user is being asked."""
+async def _with_timeout(job: Coroutine[Any, Any, Result], seconds: int, credentials: Credentials) -> Result:
+    """The time limit stands still while the user is being asked."""
     task = asyncio.create_task(job)
     try:
         while seconds and not (await asyncio.wait([task], timeout=1))[0]:
@@ -125,7 +125,7 @@ def _options(route: Route, known: KnownKeys) -> dict[str, Any]:
 
 
 def _shared(route: Route, option: str, supported: Sequence[str]) -> Sequence[str]:
-    """The configured algorithms that asyncssh has. Its defaults apply only where there is no ssh to ask."""
+    """Only algorithms that asyncssh has are kept. Its defaults apply only where there is no ssh to ask."""
     if option not in route.options:
         return ()
     if names := [name for name in route.get(option).split(",") if name in supported]:

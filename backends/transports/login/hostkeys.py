@@ -21,8 +21,6 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class KnownKeys:
-    """What vouches for one host."""
-
     keys: list[asyncssh.SSHKey]
     authorities: list[asyncssh.SSHKey]
     revoked: list[asyncssh.SSHKey]
@@ -61,7 +59,7 @@ def _lines(paths: list[Path]) -> Iterator[str]:
 
 
 async def vouch_for(key: asyncssh.SSHKey, route: Route, known: KnownKeys, credentials: Credentials) -> None:
-    """For a key that known_hosts lacks. Returns only if it is now trusted."""
+    """known_hosts lacks the key. Unless it is now trusted, HostError is raised."""
     host, name = route.target.host, _entry_name(route)
     shown = f"The host key of {host} ({key.get_fingerprint()})"
     if known.of_this_port:
@@ -90,7 +88,7 @@ def _record(route: Route, key: asyncssh.SSHKey) -> None:
             path.parent.mkdir(mode=0o700, exist_ok=True)
             unfinished = path.is_file() and path.read_bytes()[-1:] not in (b"", b"\n")
             with path.open("ab") as file:
-                file.write(b"\n" * unfinished + name.encode() + b" " + key.export_public_key())
+                file.write((b"\n" if unfinished else b"") + name.encode() + b" " + key.export_public_key())
         except OSError as error:  # as with ssh, the login goes on and the next one asks again
             _log.warning("cannot record the host key in %s: %s", path, error.strerror)
 

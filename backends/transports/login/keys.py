@@ -48,7 +48,7 @@ async def _agent_keys(route: Route) -> AsyncIterator[Sequence[asyncssh.SSHKeyPai
 
 
 def _plain_data(key: asyncssh.SSHKeyPair) -> bytes:
-    """The public key, also where the agent holds it as a certificate."""
+    """The agent may hold the public key as a certificate."""
     with suppress(*_UNREADABLE):
         return asyncssh.public_key.decode_ssh_certificate(key.public_data).key.public_data
     return key.public_data
@@ -62,7 +62,7 @@ def _public_half(path: Path) -> asyncssh.SSHKey | None:
 
 
 async def _from_file(path: Path, credentials: Credentials) -> asyncssh.SSHKeyPair | None:
-    """None for a file that is missing or no private key, which ssh passes over as well."""
+    """A file that is missing or no private key gives None, as ssh skips it too."""
     try:
         return _pair(asyncssh.read_private_key(path))
     except _UNREADABLE as error:

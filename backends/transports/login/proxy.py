@@ -25,7 +25,7 @@ _PASSPHRASE = re.compile(r"Enter passphrase for ")
 _YES_OR_NO = re.compile(r"\s*\(yes/no[^()]*\)\?\s*$")
 # Standard input is a pipe to which we never write, so it ends when we do, however that comes about.
 # Standard output is the socket, which the proxy also reads.
-_TETHERED = """
+_WRAPPER = """
     exec 3<&0
     {
         trap '' TERM; read -r nothing <&3
@@ -44,7 +44,7 @@ class Proxy:
         self._asking: set[asyncio.Task[None]] = set()
 
     async def start(self, closing: AsyncExitStack) -> socket.socket:
-        """The socket that leads through it. It ends with `closing`, or with this process."""
+        """The proxy ends with `closing`, or with this process."""
         if not os.access(_ASKPASS, os.X_OK):
             raise HostError(f"A ProxyCommand needs {_ASKPASS}, which cannot be run.", "Make it executable.")
         parent = tempfile.gettempdir()
@@ -61,7 +61,7 @@ class Proxy:
         command = self._route.expand(self._route.get("proxycommand"))
         # A session of its own: we restore a host through it after Ctrl-C or a hangup has hit our group.
         process = await asyncio.create_subprocess_exec(
-            *("/bin/sh", "-c", _TETHERED, os.environ.get("SHELL") or "/bin/sh", command, folder),
+            *("/bin/sh", "-c", _WRAPPER, os.environ.get("SHELL") or "/bin/sh", command, folder),
             stdin=asyncio.subprocess.PIPE,
             stdout=end.fileno(),
             stderr=asyncio.subprocess.PIPE,
@@ -122,11 +122,11 @@ class Proxy:
 
     @property
     def last_words(self) -> str:
-        """All has been heard once it has ended."""
+        """The text is complete once the proxy has ended."""
         return printable(" ".join(self._said)).rstrip(".")
 
     def refusal(self) -> HostError | None:
-        """Why its own login failed, if it did. Reconnecting must not repeat that."""
+        """The proxy's own login may have failed, which reconnecting must not repeat."""
         proxy = f"The ProxyCommand for {self._route.target.host}"
         if self._unanswered:
             asked = f'{proxy} asks "{printable(self._unanswered.splitlines()[-1])}"'

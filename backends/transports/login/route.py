@@ -21,7 +21,7 @@ _JUMP = re.compile(r"(?:ssh://)?(?:(?P<user>.+)@)?(?:\[(?P<ipv6>.+)\]|(?P<name>[
 
 @dataclass(frozen=True)
 class Route:
-    """One host's options, by their lower-case names in ssh_config(5)."""
+    """Options go by their lower-case names in ssh_config(5)."""
 
     target: SshTarget
     options: Mapping[str, Sequence[str]]
@@ -52,11 +52,11 @@ class Route:
 
     @property
     def proxied(self) -> bool:
-        """True if a ProxyCommand is on the way."""
+        """A jump host's ProxyCommand counts too."""
         return self.via.proxied if self.via else bool(self.get("proxycommand"))
 
     def files(self, name: str) -> list[Path]:
-        """Of an option that is repeated for each file."""
+        """The option is repeated for each file."""
         return [self.path(value) for value in self.options.get(name, ()) if value != "none"]
 
     def path(self, text: str) -> Path:
@@ -64,7 +64,7 @@ class Route:
         return Path(os.path.expanduser(self.expand(text)))  # noqa: PTH111 (Path's raises on an unknown user)
 
     def expand(self, text: str) -> str:
-        """The % tokens that `ssh -G` leaves in place."""
+        """`ssh -G` leaves the % tokens in place."""
         local = socket.gethostname()
         tokens = {
             "%": "%",
