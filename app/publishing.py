@@ -32,13 +32,13 @@ def is_profile(path: Path) -> bool:
 
 
 def check_output(path: Path, masked: bool, count: int = 1, profile: bool = False) -> None:
-    """Before anything is measured. `count` is how many saved files it is made from."""
+    """It runs before anything is measured. `count` is how many saved files the output is made from."""
     suffix = path.suffix.lower()
     if suffix not in (*_WRITERS, *([".csv", ".json"] if count == 1 else [])) and not (
         profile and is_profile(path)
     ):
         endings = ".html, .md, .csv or .json" if count == 1 else ".html or .md"
-        remedy = f"End it in {endings}{', or in .yaml for the profile' * profile}."
+        remedy = f"End it in {endings}{', or in .yaml for the profile' if profile else ''}."
         raise InputError(f"The name {path} does not tell a format for this.", remedy)
     if masked and suffix == ".json":
         raise InputError(
@@ -48,7 +48,6 @@ def check_output(path: Path, masked: bool, count: int = 1, profile: bool = False
 
 
 def kind_for(path: Path, subject: Saved) -> str:
-    """What `publish` makes of it under this name."""
     if path.suffix.lower() == ".json":
         return KINDS[type(subject)]
     return PROFILE if is_profile(path) else REPORT

@@ -42,7 +42,7 @@ async def become_root(session: Session) -> None:
 
 
 def confirm(question: str) -> None:
-    """Returns only on a yes."""
+    """Any answer but yes raises."""
     click.echo(f"{printable(question)} [y/N] ", nl=False, err=True)
     with interruptible():
         answer = sys.stdin.readline()
@@ -53,7 +53,7 @@ def confirm(question: str) -> None:
 
 
 async def key_pressed(request: str) -> bool:
-    """False if the terminal has gone. What was typed earlier proves nothing, and is thrown away."""
+    """A terminal that has gone gives False. What was typed earlier proves nothing, and is thrown away."""
     loop, terminal, typed = asyncio.get_running_loop(), sys.stdin.fileno(), asyncio.Event()
     termios.tcflush(terminal, termios.TCIFLUSH)
     click.echo(request, err=True)

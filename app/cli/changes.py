@@ -25,7 +25,7 @@ from .options import FILE
 
 @dataclass(frozen=True)
 class Changes:
-    """CHANGES, as typed. Where they overlap, --set wins over --preset, and that over --profile."""
+    """Where they overlap, --set wins over --preset, and that over --profile."""
 
     assignments: tuple[str, ...]
     preset: str | None
@@ -67,7 +67,7 @@ class Changes:
         )
 
     def refuse_unasked_boot_values(self, session: Session, proposal: Proposal) -> None:
-        """For a plan that nobody reads: such a value comes into force untested, with no timer to guard it."""
+        """Nobody reads this plan, and such a value comes into force untested, with no timer to guard it."""
         if self.policy.when is not When.NOW:
             return
         unasked = [key for key in staging.saved_for_boot(session, proposal) if not self._names(session, key)]
@@ -79,7 +79,7 @@ class Changes:
             )
 
     def _names(self, session: Session, key: str) -> bool:
-        """True if --set gives a next-boot key as such, for its own device or for one above that."""
+        """--set must give the next-boot key as such, for its own device or for one above that."""
         for pattern, _ in map(split_assignment, self.assignments):
             owner, _, rest = pattern.lower().partition("/")
             ports = session.host.ports(owner) if session.host.find_nic(owner) else ()

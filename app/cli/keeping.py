@@ -26,7 +26,7 @@ _UNFINISHED = "Its search has not finished, or was killed."
 
 
 class Keeper:
-    """Saves the results as they come, and writes the files asked for however the work ends."""
+    """It saves the results as they come, and writes the files asked for however the work ends."""
 
     def __init__(self, empty: Results, outputs: Sequence[Path], masked: bool) -> None:
         learn(empty)
@@ -66,7 +66,7 @@ class Keeper:
     def working(self) -> Iterator[None]:
         task = asyncio.current_task()
         assert task
-        # Now already, since a search that is killed cannot do it at its end.
+        # This comes first, since a search that is killed cannot do it later.
         for profile in filter(is_profile, self._outputs):
             withdraw_profile(profile, _UNFINISHED)
         try:
@@ -82,7 +82,7 @@ class Keeper:
             raise NictuneError(" ".join(map(str, errors)))
 
     def _write(self) -> list[NictuneError]:
-        """A file that cannot be written costs no other."""
+        """A file that cannot be written does not stop the others."""
         errors = []
         for path in (*self._outputs, *self._own_files()):
             try:

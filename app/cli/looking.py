@@ -83,7 +83,7 @@ def capture(target: str | None, ssh_config: Path | None, read_only: bool, output
     for warning in captured.host.warnings:
         click.echo(printable(f"warning: {warning}"), err=True)
     found = f"{counted(len(captured.host.topology.cpus), 'CPU')}, {counted(len(captured.host.nics), 'NIC')}"
-    found += ", simulated" * captured.host.simulated
+    found += ", simulated" if captured.host.simulated else ""
     click.echo(printable(f"Saved {'a masked capture' if mask else 'a capture'} ({found}) to {output}."))
     path = str(output) if "/" in str(output) else f"./{output}"  # a bare name would be a host's
     click.echo(printable(f"Open it with: nictune {shlex.quote(path)}"))
@@ -111,8 +111,8 @@ async def snapshot(
     if load:
         click.echo(run_text(recorded))
     frames = counted(len(recorded.frames), "frame")
-    length_and_kind = f"{recorded.seconds:.1f} s" + ", simulated" * recorded.host.simulated
-    click.echo(printable(f"Saved {frames} ({length_and_kind}) to {output}."))
+    simulated = ", simulated" if recorded.host.simulated else ""
+    click.echo(printable(f"Saved {frames} ({recorded.seconds:.1f} s{simulated}) to {output}."))
     if load and recorded.invalid:
         raise NictuneError("The run is invalid.", " ".join(recorded.invalid))
 

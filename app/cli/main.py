@@ -24,7 +24,7 @@ _COLLECT_AFTER = 50_000
 
 
 def _commands() -> Iterator[click.Command]:
-    """Imported one module at a time, so that the console does not wait for the others."""
+    """Modules are imported one at a time, so that the console does not wait for the others."""
     for module in _MODULES:
         yield from import_module(f".{module}", __package__).COMMANDS
 

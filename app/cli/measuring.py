@@ -152,17 +152,17 @@ async def sweep(
     planned = plan_sweep(session, load, list(map(parse_axis, axes)), fixed, goal, repeats, label)
     planned = replace(planned, tolerate_loss=tolerate_loss)
     keeper = Keeper(planned, outputs, mask)
-    async with open_knobs(session, load, keys_of(planned), Policy()) as knobs:
-        for lease in knobs.leases.values():
+    async with open_knobs(session, load, keys_of(planned), Policy()) as targets:
+        for lease in targets.leases.values():
             await become_root(lease.session)
         size = f"# {counted(planned.size, 'point')} of {load.describe()}. Goal: {planned.measure.name}."
-        commands, resets = await preview_sweep(knobs, planned)
+        commands, resets = await preview_sweep(targets, planned)
         for line in (*commands, size, *(f"# {line}" for line in consent_lines(resets, tolerate_loss))):
             keeper.meter.say(line)
         if not yes:
             confirm(f"Run these, and undo each before the next{_with(resets)}?")
         with keeper.working():
-            done = await run_sweep(session, knobs, planned, keeper.keep, keeper.meter.show)
+            done = await run_sweep(session, targets, planned, keeper.keep, keeper.meter.show)
     click.echo(json.dumps(sweeps.sweep_json(done), indent=2) if as_json else sweeps.sweep_text(done))
     if done.failure or not done.best:
         raise NictuneError(

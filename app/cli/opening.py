@@ -76,7 +76,7 @@ def _require_terminal() -> None:
 def _open(
     target: str | None, options: Options, theme: str | None, ascii_only: bool, lesson: Lesson | None = None
 ) -> None:
-    """Without a target, at the connect screen."""
+    """Without a target, the connect screen opens."""
     preferences = read_preferences()
     options = replace(options, credentials=terminal_credentials())
 
@@ -132,7 +132,6 @@ def demo(name: str | None, reset: bool, reboot: bool, theme: str | None, ascii_o
 
 
 def _listing() -> str:
-    """In the order in which to take the lessons."""
     demos, taught = list_demos(), lessons()
     width, lines = max(map(len, demos)) + 2, []
     for name in {**taught, **demos}:

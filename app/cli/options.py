@@ -39,13 +39,12 @@ def options_for(ssh_config: Path | None, read_only: bool) -> Options:
 
 
 def command_for_this_target(verb: str) -> list[str]:
-    """How another command line for the running command's host begins."""
     typed = click.get_current_context().params
     return command_for(verb, typed["target"] or "local", typed["ssh_config"])
 
 
 def connected(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
-    """Give a command TARGET, and run it with that host's session."""
+    """The command gains TARGET, and runs with that host's session."""
 
     @TARGET
     @SSH_CONFIG

@@ -28,7 +28,7 @@ _REMEDY = "Choose another name, or remove that file first."
 
 
 def check_outputs(kinds: Mapping[Path, str]) -> None:
-    """Before anything is measured. Each path comes with the kind of file that it is to be."""
+    """It runs before anything is measured. Each path maps to the kind of file that it is to be."""
     inputs, taken = list(_inputs()), dict[str, Path]()
     for path, kind in kinds.items():
         check_writable(path)
@@ -54,7 +54,7 @@ def _check(path: Path, kind: str, inputs: list[Path], doing: str) -> None:
 
 
 def _inputs() -> Iterator[Path]:
-    """Every other path on the command line."""
+    """Every other path on the command line counts as an input."""
     typed = click.get_current_context().params
     for value in (value for name, value in typed.items() if name not in _OUTPUTS):
         yield from (
@@ -84,7 +84,7 @@ def no_stale_profile(outputs: Sequence[Path]) -> Iterator[None]:
 
 
 def withdraw_profile(path: Path, reason: str) -> None:
-    """If it is a profile, it must no longer pass for this search's."""
+    """An earlier profile must no longer pass for this search's."""
     if kind_of(path) == PROFILE:
         keep_aside(path)
         write_empty_profile(path, veiled(printable(reason)))
@@ -98,7 +98,7 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 
 def keep_aside(path: Path) -> None:
-    """Call it just before the file is replaced."""
+    """It must run just before the file is replaced."""
     if is_worth_keeping(path):
         back_up(path)
         with suppress(OSError):  # a terminal that has gone must not cost the new file

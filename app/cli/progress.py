@@ -14,7 +14,7 @@ from .veil import veiled
 
 
 class Meter:
-    """On a terminal, a few lines that are redrawn and then wiped. Elsewhere, only what `say` is given.
+    """A terminal gets a few lines that are redrawn and then wiped. Other streams get only those of `say`.
 
     Lines are masked here already: a name that is cut short, or follows an escape code, would not be known.
     """
@@ -28,10 +28,10 @@ class Meter:
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
         self._draw([])
 
-    def show(self, pulse: Pulse) -> None:
+    def show(self, update: Pulse) -> None:
         if sys.stderr.isatty():
             columns, rows = shutil.get_terminal_size()
-            lines = [printable(pulse.doing), *(client_lines(pulse.load) if pulse.load else ())]
+            lines = [printable(update.doing), *(client_lines(update.load) if update.load else ())]
             self._draw([veiled(line)[: columns - 1] for line in lines[: max(1, rows - 2)]])
 
     def say(self, line: str) -> None:

@@ -26,7 +26,7 @@ from ..workflows.session import Session
 
 
 @dataclass
-class _Veil:
+class _State:
     cleanup: ExitStack
     mask: Mask | None = None
     target: str = ""  # as typed, until the host has told its own name
@@ -34,7 +34,7 @@ class _Veil:
     files: list[Path] = field(default_factory=list)
 
 
-_VEIL: ContextVar[_Veil] = ContextVar("veil")
+_STATE: ContextVar[_State] = ContextVar("veil")
 
 
 class _MaskedStream(io.TextIOBase):
@@ -65,13 +65,13 @@ class _MaskedStream(io.TextIOBase):
 
 @contextmanager
 def veil() -> Iterator[None]:
-    """Around the whole program, its last error included. Nothing is hidden until --mask draws it."""
-    token = _VEIL.set(state := _Veil(ExitStack()))
+    """It wraps the whole program, its last error included. Nothing is hidden without --mask."""
+    token = _STATE.set(state := _State(ExitStack()))
     try:
         with state.cleanup:
             yield
     finally:
-        _VEIL.reset(token)
+        _STATE.reset(token)
         if state.mask:
             for path in state.files:
                 _mask_file(path, state.mask)
@@ -83,13 +83,13 @@ def _mask_file(path: Path, mask: Mask) -> None:
 
 
 def veil_afterwards(path: Path) -> None:
-    """For a log, which tells of names before they are known."""
-    _VEIL.get().files.append(path)
+    """A log holds names before they are known, so it is masked last."""
+    _STATE.get().files.append(path)
 
 
 def draw_veil(context: click.Context, option: click.Parameter, wanted: bool) -> bool:
     if wanted and not context.resilient_parsing:
-        state = _VEIL.get()
+        state = _STATE.get()
         state.mask = Mask()
         for redirect, stream in ((redirect_stdout, sys.stdout), (redirect_stderr, sys.stderr)):
             if stream:
@@ -98,12 +98,12 @@ def draw_veil(context: click.Context, option: click.Parameter, wanted: bool) -> 
 
 
 def current_mask() -> Mask | None:
-    state = _VEIL.get(None)
+    state = _STATE.get(None)
     return state.mask if state else None
 
 
 def veiled(text: str) -> str:
-    """For what does not pass through the streams, or not whole."""
+    """Text needs this if it bypasses the streams, or reaches them in pieces."""
     return mask(text) if (mask := current_mask()) else text
 
 
@@ -125,30 +125,30 @@ def _learn_typed(mask: Mask) -> None:
 
 
 async def learn_names(target: str | None, ssh_config: Path | None) -> None:
-    """Before connecting, since that may fail and say so."""
+    """It must run before connecting, since that may fail and name the host."""
     if mask := current_mask():
         _learn_typed(mask)
         if target and isinstance(parse_target(target), SshTarget):
-            _VEIL.get().target = target
-            await _hide_way_to(mask, "host", target, ssh_config)
+            _STATE.get().target = target
+            await _hide_route(mask, "host", target, ssh_config)
 
 
 async def learn_clients(load_file: Path, target: str | None, ssh_config: Path | None) -> Path:
-    """Returns where the command can read the load, since a pipe is used up by this."""
+    """This uses up a pipe, so the command must read the load from the path that is returned."""
     if not (mask := current_mask()):
         return load_file
     if is_special(load_file):
-        copy = Path(_VEIL.get().cleanup.enter_context(tempfile.TemporaryDirectory()), load_file.name)
+        copy = Path(_STATE.get().cleanup.enter_context(tempfile.TemporaryDirectory()), load_file.name)
         copy.write_bytes(read_limited(load_file, MAX_BYTES, "load file"))
         load_file = copy
     mask.learn_load(load := read_load(load_file))
     for client in () if isinstance(parse_target(target), DemoTarget) else load.clients:
-        await _hide_way_to(mask, "client", client.host, ssh_config)
+        await _hide_route(mask, "client", client.host, ssh_config)
     return load_file
 
 
-async def _hide_way_to(mask: Mask, kind: str, name: str, ssh_config: Path | None) -> None:
-    """Behind an alias stand a host's real name, a user and perhaps jump hosts."""
+async def _hide_route(mask: Mask, kind: str, name: str, ssh_config: Path | None) -> None:
+    """An alias also stands for a host's real name, a user and perhaps jump hosts."""
     from ...backends.transports.login.route import Route, resolve
 
     mask.hide_target(kind, name)
@@ -164,7 +164,7 @@ async def _hide_way_to(mask: Mask, kind: str, name: str, ssh_config: Path | None
 def meet(host: Host) -> None:
     """The first is the target, and the others are its clients."""
     if mask := current_mask():
-        state = _VEIL.get()
+        state = _STATE.get()
         mask.hide("client" if state.met else "host", state.target, host.name)
         state.target, state.met = "", True
 

@@ -23,7 +23,7 @@ class DemoFiles:
         write_atomically(self._path(name, part), state)
 
     def lock(self, name: str, held: ExitStack, patience: float) -> bool:
-        from filelock import FileLock, Timeout  # slow to import, and looking seldom needs it
+        from filelock import FileLock, Timeout  # slow to import, and seldom needed
 
         path = self._path(name, "lock")
         try:

@@ -27,7 +27,7 @@ def snapshot_folder() -> Path:
 
 
 def make_folder(folder: Path) -> None:
-    """One of nictune's own. It is private, and so is each that had to be made above it."""
+    """The folder is private, and so is each that had to be made above it."""
     for each in reversed([each for each in (folder, *folder.parents) if not each.is_dir()]):
         each.mkdir(mode=_PRIVATE, exist_ok=True)
 
@@ -53,7 +53,7 @@ def check_own_folder(folder: Path) -> None:
 
 
 def file_name_for(text: str) -> str:
-    """Text from a host or a user, as one harmless part of a file's name."""
+    """Text from a host or a user becomes one harmless part of a file's name."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:60] or "unnamed"
 
 
@@ -75,7 +75,7 @@ def is_special(path: Path) -> bool:
 
 
 def check_writable(path: Path) -> None:
-    """Fail now, not after a long recording."""
+    """A bad path must fail now, not after a long recording."""
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder.", "Give the name of a file.")

@@ -54,7 +54,7 @@ class Undone(Struct, tag="undone"):
 
 
 class Remains(Struct, tag="remains"):
-    """What is left of an entry after an undo that did not restore all of it."""
+    """An undo did not restore all of an entry, and this is what is left."""
 
     entry: Entry
 
@@ -76,24 +76,24 @@ class Journal:
         self._entries: dict[str, Entry] = {}
         self._read_to, self._lines, self._last_line = 0, 0, b""
         self._in_step: set[str] = set()  # the entries whose last step has no result yet
-        # These are as of the last `entries`. Other people's entries are among the first two.
+        # `entries` updates these three. The first two cover other people's entries too.
         self.undone: set[str] = set()
         self.remnants: dict[str, Entry] = {}
-        self.problem: InputError | None = None  # the first damage; all that can be read still is
+        self.problem: InputError | None = None  # the first damage; reading goes on past it
 
     @classmethod
     def of(cls, host: Host) -> "Journal":
-        """Known by the host's own identity, so that every name and address for it finds the same file."""
+        """The host's own identity names the file, so every name and address for it finds the same one."""
         digest = hashlib.sha256(f"{host.machine_id} {host.name} {host.simulated}".encode()).hexdigest()
         return cls(state_folder() / "journal" / f"{file_name_for(host.name)}-{digest[:12]}.jsonl")
 
     def append(self, record: Record) -> None:
-        """Only under the host's lock."""
+        """The caller must hold the host's lock."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             with self.path.open("a+b") as file:
                 torn = file.tell() > 0 and file.seek(-1, os.SEEK_END) >= 0 and file.read(1) != b"\n"
-                file.write(b"\n" * torn + msgspec.json.encode(record) + b"\n")
+                file.write((b"\n" if torn else b"") + msgspec.json.encode(record) + b"\n")
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
@@ -102,7 +102,7 @@ class Journal:
             raise NictuneError(cause, remedy) from None
 
     def entries(self) -> tuple[Entry, ...]:
-        """Oldest first, with whatever other processes have added."""
+        """The oldest comes first. What other processes have added is included."""
         try:
             with self.path.open("rb") as file:
                 self._read(file)

@@ -30,7 +30,7 @@ class Record(Struct, frozen=True):
     def merged(
         self, journal: Sequence[Entry], undone_here: Collection[str], remnants: Mapping[str, Entry]
     ) -> list[Entry]:
-        """Our own entries and the host's. Only the host knows their order, since clocks differ."""
+        """Our entries join the host's in the host's order, since clocks differ."""
         own = {**remnants, **{entry.id: entry for entry in journal}}
         shared = {entry.id: _joined(own.get(entry.id, entry), entry) for entry in self.entries}
         waiting, entries = dict(shared), []

@@ -14,7 +14,7 @@ from .yamlfile import read_yaml
 REPORT, PROFILE, FOREIGN = "report", "profile", "foreign"
 NO_SETTINGS = "no_settings"  # in a profile, the key for why it is empty
 
-_GLANCE = 1 << 16  # bytes, at either end
+_SAMPLE = 1 << 16  # bytes, at either end
 _SAVED = re.compile(r'\s*\{\s*"format"\s*:\s*"nictune-([a-z]+)"')
 # How each kind of report begins and ends, in every release. Notes that were added to one make it foreign.
 _REPORTS = [
@@ -28,14 +28,14 @@ _REPORTS = [
 
 
 def kind_of(path: Path) -> str | None:
-    """By its content. None if nothing would be lost: there is no file, an empty one, a device or a pipe."""
+    """The content decides. None means that nothing would be lost: no file, an empty one, a device, a pipe."""
     try:
         if is_special(path) or not path.exists() or not (size := path.stat().st_size):
             return None
         with path.open("rb") as file:
-            head = file.read(_GLANCE).decode("utf-8-sig", "replace")
-            file.seek(max(0, size - _GLANCE))
-            tail = file.read(_GLANCE).decode("utf-8", "replace")
+            head = file.read(_SAMPLE).decode("utf-8-sig", "replace")
+            file.seek(max(0, size - _SAMPLE))
+            tail = file.read(_SAMPLE).decode("utf-8", "replace")
     except OSError as error:
         raise InputError(
             f"Cannot tell what {path} holds: {error.strerror}.", "Choose another name."
@@ -48,7 +48,7 @@ def kind_of(path: Path) -> str | None:
 
 
 def _profile_keys(path: Path) -> set[str]:
-    """Empty if it is no profile."""
+    """A file that is no profile has none."""
     with suppress(InputError):
         fields = {name.lower(): field for name, field in read_yaml(path, PROFILE).fields().items()}
         # Another program's file may have `settings` too, but not with keys like these.

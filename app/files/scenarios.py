@@ -69,7 +69,7 @@ def _base(root: Field, given: dict[str, Field]) -> Scenario:
 
 
 def _card(position: int, entry: Field, base: Scenario) -> Card:
-    """One with the name of a card that is inherited amends it."""
+    """An entry with the name of an inherited card amends it."""
     given = entry.fields(Card.__struct_fields__)
     name = given["name"].text() if "name" in given else f"eth{position}"
     if inherited := base.card(name):
@@ -88,7 +88,7 @@ def _card(position: int, entry: Field, base: Scenario) -> Card:
 
 
 def _error(root: Field, objection: Objection) -> InputError:
-    """At the innermost part that the file has. The rest was inherited or made up."""
+    """It points at the innermost part that the file has. The rest was inherited or made up."""
     top, *inner = objection.where
     if not (field := root.fields(_KEYS).get(str(top))):
         return root.error(objection.cause, f"{objection.remedy} Its `{top}` comes from `like`.".strip())

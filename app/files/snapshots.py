@@ -81,7 +81,7 @@ def _trial_recounted(trial: Trial) -> Trial:
 
 
 def _flaw(saved: Saved) -> str:
-    """What the types alone do not rule out."""
+    """It finds damage that the types alone do not rule out."""
     if isinstance(saved, Snapshot):
         usable = saved.host.topology.cpus and min((frame.seconds for frame in saved.frames), default=0) > 0
         return "" if usable else "it has no CPUs or no usable frames"
@@ -110,7 +110,7 @@ def _results_folder() -> Path:
 
 
 def new_path(saved: Saved) -> Path:
-    """A name in nictune's own folders. Its random part keeps apart those made in the same second."""
+    """The name's random part keeps apart files that are made in the same second."""
     if isinstance(saved, Snapshot):
         folder, host, label = snapshot_folder(), saved.host.name, saved.label
     else:
@@ -120,7 +120,6 @@ def new_path(saved: Saved) -> Path:
 
 
 def saved_snapshots() -> list[Path]:
-    """Oldest first."""
     return _oldest_first(snapshot_folder())
 
 

@@ -22,30 +22,31 @@ _QUEUES_A_SECOND = 30  # judging costs by the queue, so a large host is judged l
 _JITTER = 0.1
 
 
-def scene_of(session: Session, frames: Sequence[Frame]) -> Scene:
-    scene = Scene(session.host, applied=applied_values(session))
-    return replace(scene, counts=frames[0] if len(frames) == 1 else mean_frame(frames)) if frames else scene
+def _evidence(session: Session, frames: Sequence[Frame]) -> Scene:
+    evidence = Scene(session.host, applied=applied_values(session))
+    if not frames:
+        return evidence
+    return replace(evidence, counts=frames[0] if len(frames) == 1 else mean_frame(frames))
 
 
 def findings(session: Session, frames: Sequence[Frame]) -> tuple[Finding, ...]:
-    """The gravest first. `frames` must all date from the present settings. Without any, those alone count."""
-    return examine(scene_of(session, frames))
+    """The gravest come first. `frames` must date from the present settings, which alone count without any."""
+    return examine(_evidence(session, frames))
 
 
 def unread_in(session: Session, frames: Sequence[Frame]) -> tuple[str, ...]:
-    """What `findings` had to do without."""
-    return unread(session.host, scene_of(session, frames).counts)
+    return unread(session.host, _evidence(session, frames).counts)
 
 
 async def observe(session: Session, seconds: float) -> Sequence[Frame]:
-    """What there is to judge by: a recording's frames, a capture's totals, or some seconds of a live host."""
+    """A recording gives its frames, a capture its totals, and a live host one frame of `seconds`."""
     if session.recording:
         return session.recording.frames
     if session.live:
-        watcher = Watcher(session)
-        await watcher.tick()
+        monitor = Watcher(session)
+        await monitor.tick()
         await session.clock.sleep(seconds)
-        if frame := await watcher.tick():
+        if frame := await monitor.tick():
             return [frame]
     return [await session.totals()]
 
@@ -57,7 +58,7 @@ def stage_fix(session: Session, staged: staging.Staged, finding: Finding) -> sta
 
 
 class Adviser:
-    """Follows a live host's frames, and keeps findings that do not flicker."""
+    """It follows a live host's frames, and keeps findings from flickering."""
 
     def __init__(self, session: Session, visits: Visits) -> None:
         self._session, self._visits = session, visits
@@ -71,11 +72,11 @@ class Adviser:
 
     @property
     def findings(self) -> tuple[Finding, ...] | None:
-        """None until the host has been seen as it now is."""
+        """They are None until the host has been seen as it now is."""
         return self._steady.shown if self._steady else None
 
     def notice_changes(self) -> None:
-        """Rates from before a change say nothing of the host after it. After one of ours, start afresh."""
+        """Any change discards the rates from before it. One of ours discards the findings too."""
         before, self._host = self._host, self._session.host
         if before is self._host or before.values() == self._host.values():
             return
@@ -99,14 +100,14 @@ class Adviser:
             self._judge(frame.at)
 
     def _judge(self, at: float) -> None:
-        scene = scene_of(self._session, self._window)
-        scene = replace(scene, counts=self._visits.completed(scene.counts))
-        fired, waited = examine(scene), self.waiting
-        self.waiting = self._visits.waiting(scene.counts)
-        self.unread = unread(scene.host, scene.counts, self.waiting)
+        evidence = _evidence(self._session, self._window)
+        evidence = replace(evidence, counts=self._visits.completed(evidence.counts))
+        fired, waited = examine(evidence), self.waiting
+        self.waiting = self._visits.waiting(evidence.counts)
+        self.unread = unread(evidence.host, evidence.counts, self.waiting)
         if self._steady is None or set(waited) - set(self.waiting):
             # A port must not count as checked while its first finding is still held back.
             self._steady = Steady((*(self.findings or ()), *fired))
         else:
-            lenient = examine(replace(scene, lenient=True)) if self._steady.misses(fired) else ()
+            lenient = examine(replace(evidence, lenient=True)) if self._steady.misses(fired) else ()
             self._steady.update(at, fired, lenient)

@@ -39,7 +39,7 @@ class Outcome(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Oversight:
-    """The say that somebody has in a plan while it runs."""
+    """It lets the user stop or confirm a plan while it runs."""
 
     guard_seconds: int = GUARD_SECONDS
     # Once it is set, an apply is rolled back, while an undo goes on.
@@ -54,7 +54,7 @@ async def carry_out(
     report: Report = lambda result: None,
     oversight: Oversight | None = None,
 ) -> Outcome:
-    """Run exactly the proposal's commands. It may be an apply or an undo. A cancellation counts as a stop."""
+    """Exactly the proposal's commands run, for an apply or an undo. A cancellation counts as a stop."""
     oversight = oversight or Oversight()
     return await uninterrupted(_carry_out(session, proposal, report, oversight), oversight.stop.set)
 
@@ -90,7 +90,7 @@ async def undo_on_lease(session: Session, entries: Sequence[Entry]) -> tuple[Pla
 
 
 async def apply_on_lease(session: Session, proposal: Proposal, lease: Guard) -> Outcome:
-    """For an experiment, which holds the lock. The lease's timer goes on running afterwards."""
+    """The experiment must hold the lock. The lease's timer goes on running afterwards."""
     async with session.turn:
         await session.transport.finish_job()
         await session.survey()
@@ -160,7 +160,7 @@ async def _run(
             return await _undone(session, execution, entry, proposal, results)
         await _end(session, execution, entry, plan)
         if not failed and not execution.rescue:
-            return Outcome(entry.id, True, _tally(results, "Done"), results)
+            return Outcome(entry.id, True, _summary(results, "Done"), results)
         cause, execution.rescue = _failure(execution.rescue, results) or "Stopped.", None
         return Outcome(entry.id, False, f"{cause} {await _roll_back(session, execution, entry.id)}", results)
     except Unreachable as error:
@@ -174,7 +174,7 @@ async def _undone(
 ) -> Outcome:
     missed, spared = await _end_undo(session, execution, entry, proposal), proposal.spared
     if not (missed or spared):
-        return Outcome(entry.id, True, _tally(results, "Undone"), results)
+        return Outcome(entry.id, True, _summary(results, "Undone"), results)
     sentences = [
         _failure(execution.rescue, results) if missed else "",
         f"Not restored: {_readings(session, missed)}. The undo can be run again." if missed else "",
@@ -186,7 +186,7 @@ async def _undone(
 
 
 async def _end_undo(session: Session, execution: Execution, entry: Entry, proposal: Proposal) -> Values:
-    """Only what reads back equal to its saved value is undone. Returns the saved values that do not."""
+    """Only what reads back equal to its saved value is undone. The other saved values are returned."""
     if proposal.plan.steps:  # a later step may have upset an earlier one
         await execution.persistently(session.survey)
     missed = misses(proposal.wanted, session.host, execution.missed)
@@ -231,14 +231,14 @@ def _failure(rescue: GuardState | None, results: tuple[StepResult, ...]) -> str:
     return ""
 
 
-def _tally(results: tuple[StepResult, ...], verb: str) -> str:
+def _summary(results: tuple[StepResult, ...], verb: str) -> str:
     statuses = [result.status for result in results]
     counts = ", ".join(f"{statuses.count(status)} {status}" for status in Status if status in statuses)
     return f"{verb}: {counts or 'the host was already as before'}."
 
 
 def _in_scope(values: Values, wanted: Values, plan: Plan) -> Values:
-    """The values that a plan can affect. A driver that restarts may reset anything on its NIC."""
+    """A driver that restarts may reset anything on its NIC, so all of that is in the plan's scope."""
     upset = tuple(f"{s.nic}/" for s in plan.steps if s.nic and (s.disturbs or Risk.RESETS_LINK in s.risks))
     named = wanted.keys() | {change.key for change in plan.changes}
     disturbing = [step for step in plan.steps if step.disturbs]

@@ -39,7 +39,7 @@ async def capture(
     connection = await connect(parsed, options, DemoFiles())
     live = connection.transport
     try:
-        recorder, outcome = await _listen(connection)
+        recorder, outcome = await _record(connection)
         veiled = outcome.host is None or outcome.host.veiled
         if veiled and live.access is Access.SUDO_UNTRIED and not live.read_only:
             try:
@@ -47,7 +47,7 @@ async def capture(
             except CannotWrite:
                 pass  # what an ordinary user sees is worth keeping
             else:
-                recorder, outcome = await _listen(connection)
+                recorder, outcome = await _record(connection)
         await ask_extras(recorder)
     finally:
         await live.close()
@@ -57,7 +57,7 @@ async def capture(
     return outcome
 
 
-async def _listen(connection: Connection) -> tuple[Recorder, Captured]:
+async def _record(connection: Connection) -> tuple[Recorder, Captured]:
     recorder = Recorder(connection.transport)
     platform = (await connect_over(recorder, connection.clock, connection.options)).platform
     try:

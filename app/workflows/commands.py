@@ -12,7 +12,7 @@ def commands_between(platform: Platform, before: Host, after: Host) -> Commands:
 
 
 def commands_of_snapshots(before: Snapshot, after: Snapshot) -> Commands:
-    """None can be given for two different hosts."""
+    """Snapshots of two different hosts give no commands."""
     if (before.host.name, before.host.platform) != (after.host.name, after.host.platform):
         return Commands()
     return commands_between(replay_session(before).platform, before.host, after.host)

@@ -19,17 +19,17 @@ class Drift(Struct, frozen=True):
 
 
 def applied_values(session: Session) -> Values:
-    """Everything that was applied since the host booted, and not undone."""
+    """Whatever was applied since boot and not undone counts, even by an experiment."""
     return expected_values(_applies(session), session.host)
 
 
 def kept_values(session: Session) -> Values:
-    """What was applied on purpose, and not only to be measured."""
+    """Values that were applied only to be measured are left out."""
     return expected_values([entry for entry in _applies(session) if not entry.experiment], session.host)
 
 
 def host_at_rest(session: Session) -> Host:
-    """The host as it will be again once an experiment's change is taken back."""
+    """An experiment's change counts as taken back already."""
     tried = [entry for entry in session.standing() if entry.experiment]
     if not tried:
         return session.host

@@ -11,10 +11,12 @@ Result = TypeVar("Result")
 
 @contextmanager
 def on_stop_signals(stop: Callable[[signal.Signals], object]) -> Iterator[None]:
-    """However often one comes, it only calls `stop`. One that is ignored, as under nohup, stays so."""
+    """A signal only calls `stop`, however often it comes. One that is ignored, as under nohup, stays so."""
     loop = asyncio.get_running_loop()
-    polite = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    before = {number: handler for number in polite if (handler := signal.getsignal(number)) != signal.SIG_IGN}
+    signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    before = {
+        number: handler for number in signals if (handler := signal.getsignal(number)) != signal.SIG_IGN
+    }
     for number in before:
         loop.add_signal_handler(number, stop, number)
     try:

@@ -24,7 +24,7 @@ class Unreachable(HostError):
 
 
 class Execution:
-    """The caller holds the session's turn and the host's lock."""
+    """The caller must hold the session's `turn` and the host's lock."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class Execution:
         return [await self._command(entry_id, part, looked_up) for part in parts]
 
     def _pass(self, entry_id: str, step: Step, status: Status, detail: str = "") -> StepResult:
-        """Account for a step without running it."""
+        """The step is journalled and reported, but not run."""
         self._session.journal.append(StepBegan(entry_id, step.command.line, step.remark))
         return self._conclude(entry_id, step, status, detail)
 
@@ -113,7 +113,7 @@ class Execution:
             session.host = await self.persistently(lambda: session.platform.reread(session.host, keys))
 
     async def persistently(self, job: Callable[[], Awaitable[Result]]) -> Result:
-        """For what is safe to repeat."""
+        """`job` must be safe to repeat."""
         for _ in range(3):
             try:
                 return await job()
@@ -150,13 +150,13 @@ class Execution:
             await self.release_guard()
 
     async def release_guard(self) -> None:
-        """Stop the timer and remove it. A lease that has not fired is left running."""
+        """The timer is stopped and removed, but a lease that has not fired is left running."""
         if (guard := self.guard) and not (self._leased and await guard.state() is GuardState.PENDING):
             await self.stop_guard()
             await guard.discard()
 
     async def stop_guard(self) -> None:
-        """Stop the timer, or learn that it has fired and wait for its rescue to end."""
+        """If the timer has fired already, this waits for its rescue to end."""
         session = self._session
         deadline = session.clock.now() + RECONNECT_SECONDS
         while guard := self.guard:

@@ -21,16 +21,16 @@ from .watch import Watcher
 LULL_SECONDS = 20  # in which traffic that has stopped may show that it comes and goes by itself
 _LOOK_SECONDS = 2
 _STOPPED = 0.05  # of the usual packets
-_FADING = 0.75  # of them, in a last frame during which the traffic may have stopped
+_FADING = 0.75  # a last frame below this share may hide the traffic's end
 
 
 async def settled(session: Session, load: LoadSpec) -> LoadSpec:
-    """The load as an experiment will run it, for the user to agree to."""
+    """The user agrees to this load, and the experiment runs it as it is."""
     return await with_ports(session, await session.connection.settled(load, session.host))
 
 
 async def with_ports(session: Session, load: LoadSpec) -> LoadSpec:
-    """A load that runs nothing gets its ports. Our own connection's count only if the work is there too."""
+    """A load that runs nothing gets its ports. Those of our own connection count only if they carry work."""
     if not (load.passive and session.live):
         return load
     host = session.host
@@ -53,8 +53,7 @@ def _packets(frame: Frame, ports: Sequence[str]) -> float | None:
 
 
 class ExistingTraffic:
-    """Follows the measured ports from run to run. A run in which their traffic stopped does not count,
-    unless that traffic has shown that it comes in bursts."""
+    """A run in which the measured ports' traffic stopped counts only if that traffic comes in bursts."""
 
     def __init__(self, session: Session, load: LoadSpec) -> None:
         self._session, self._ports = session, loaded_ports(session.host, load)
@@ -87,7 +86,7 @@ class ExistingTraffic:
         return rate < max(_STOPPED * self._usual, min(LIVE, self._usual / 4))
 
     async def judged(self, run: Snapshot, progress: Progress, by: Bystander = NOBODY) -> Snapshot:
-        """The run, marked as invalid if its traffic stopped. Telling that from a lull takes a wait."""
+        """The run is marked as invalid if its traffic stopped. Telling that from a lull takes a wait."""
         rates, self.died = self._rates(run.frames), False
         self._note_usual(rates)
         if run.invalid or not rates:
@@ -97,26 +96,26 @@ class ExistingTraffic:
         ended = self._is_stopped(rates[-1]) or (fading and await sees(1, stop=True))
         if ended and not await sees(LULL_SECONDS, stop=False):
             self.died = True
-            return self._spoilt(run, f"stopped, and was not back after {LULL_SECONDS} s")
+            return self._invalid(run, f"stopped, and was not back after {LULL_SECONDS} s")
         if (ended or any(map(self._is_stopped, rates))) and not self._has_lulls:
             if not await sees(LULL_SECONDS, stop=True):
-                return self._spoilt(run, "stalled during the run")
+                return self._invalid(run, "stalled during the run")
             self._has_lulls = True
         return run
 
     async def _sees(self, seconds: int, stop: bool, progress: Progress, by: Bystander) -> bool:
-        """True as soon as the traffic stops or, if `stop` is false, as soon as it flows."""
-        watcher = Watcher(self._session)
-        await watcher.tick()
+        """It waits up to `seconds` for the traffic to stop or, if `stop` is false, to flow."""
+        monitor = Watcher(self._session)
+        await monitor.tick()
         for _ in range(seconds):
             progress(Pulse("watching whether the traffic lasts"))
             await self._session.clock.sleep(1)
-            frame = await watcher.tick()
-            await by.see(watcher.counters)
+            frame = await monitor.tick()
+            await by.see(monitor.counters)
             if frame and any(self._is_stopped(rate) is stop for rate in self._rates([frame])):
                 return True
         return False
 
-    def _spoilt(self, run: Snapshot, how: str) -> Snapshot:
+    def _invalid(self, run: Snapshot, how: str) -> Snapshot:
         reason = f"The traffic on {self.where} {how}. It had been {si(self._usual)} packets a second."
         return replace(run, invalid=(reason,))

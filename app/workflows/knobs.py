@@ -1,4 +1,4 @@
-"""What a sweep can turn: the load's size and streams, and settings of the host and of the clients."""
+"""What a sweep can vary: the load's size and streams, and settings of the host and of the clients."""
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator
@@ -25,7 +25,7 @@ _EVERY_CLIENT = "clients"
 
 
 def _owners(session: Session, load: LoadSpec, key: str) -> tuple[list[str], str]:
-    """The machines that a key is for, and the key as they know it."""
+    """The machines that a key is for come with the key as they know it."""
     prefix, colon, _ = key.partition("/")[0].rpartition(":")
     if not colon or session.host.find_nic(key.partition("/")[0]):
         return [_HOST], key
@@ -44,7 +44,7 @@ class Knobs:
         self._session, self._load, self._policy = session, load, policy
         self.leases = {name: Lease(each, name) for name, each in sessions.items()}
         self._at_start = {name: each.host for name, each in sessions.items()}
-        self._turned: dict[str, list[tuple[str, str]]] = {}  # by machine, what is in force
+        self._in_force: dict[str, list[tuple[str, str]]] = {}  # by machine, what is in force
         self.lookout = Lookout(session, load)
 
     def _settings(self, key: str) -> Iterator[tuple[str, str]]:
@@ -52,7 +52,7 @@ class Knobs:
         return ((owner, own_key) for owner in owners)
 
     async def learn(self, keys: Iterable[str]) -> None:
-        """Read the starting state, with the settings that are only read when asked for."""
+        """The starting state must include the settings that are only read when asked for."""
         for key in keys:
             for owner, own_key in self._settings(key):
                 await staging.look_up(self.leases[owner].session, own_key)
@@ -87,9 +87,9 @@ class Knobs:
         return proposal
 
     async def check(self, values: Values) -> tuple[list[str], int]:
-        """The commands that the values take from here, and how many of them reset a link.
+        """It returns the commands that lead to the values, and how many of them reset a link.
 
-        Raises if the values are wrong on their face.
+        Values that are plainly wrong raise InputError.
         """
         self.load_for(values)
         lines, resets = [], 0
@@ -107,25 +107,25 @@ class Knobs:
         those of the preview, and after a crash one undo restores a host."""
         self.load_for(values)
         for owner, lease in self.leases.items():
-            if self._turned.get(owner) != (own := self._own(owner, values)):
-                self._turned.pop(owner, None)
+            if self._in_force.get(owner) != (own := self._own(owner, values)):
+                self._in_force.pop(owner, None)
                 self._note(owner, await lease.restore())
                 proposal = await self.proposal(owner, values)
                 self._note(owner, proposal.plan)
                 await lease.apply(proposal)
-                self._turned[owner] = own
+                self._in_force[owner] = own
 
     def _note(self, owner: str, plan: Plan) -> None:
         self.lookout.expect([nic if owner == _HOST else f"{owner}:{nic}" for nic in resets_of(plan)])
 
     async def release(self) -> None:
-        """Back to the starting state. The host goes first, as it is its traffic that is watched."""
-        self._turned.clear()
+        """The host is restored before the clients, as it is its traffic that is watched."""
+        self._in_force.clear()
         for owner, lease in self.leases.items():
             self._note(owner, await lease.restore())
 
     async def read(self, key: str, values: Values) -> str:
-        """What a key reads now. Where it stands for several settings that differ, each value once."""
+        """Where a key stands for several settings that differ, each value is given once."""
         if key in LOAD_KEYS:
             return str(checked_field(key, values[key]))
         found: dict[str | None, None] = {}
@@ -139,7 +139,6 @@ class Knobs:
         return " ".join(value or "unknown" for value in found) or "unknown"
 
     async def read_clients(self) -> Values:
-        """The clients' settings, afresh."""
         values: Values = {}
         for name, lease in self.leases.items():
             if name != _HOST:
@@ -150,11 +149,11 @@ class Knobs:
         return values
 
     def commands(self) -> Commands:
-        """Between the starting state and this one."""
+        """They lead from the starting state to this one, and back."""
         lines = defaultdict[str, list[str]](list)
         for name, lease in self.leases.items():
             own = commands_between(lease.session.platform, self._at_start[name], lease.session.host)
-            heading = [f"# on {name or self._session.host.name}"] * (len(self.leases) > 1)
+            heading = [f"# on {name or self._session.host.name}"] if len(self.leases) > 1 else []
             for way, commands in (("apply", own.apply), ("undo", own.undo)):
                 lines[way] += [*heading, *commands] if commands else []
         return Commands(tuple(lines["apply"]), tuple(lines["undo"]))
@@ -164,7 +163,7 @@ class Knobs:
 async def open_knobs(
     session: Session, load: LoadSpec, keys: Iterable[str], policy: Policy
 ) -> AsyncIterator[Knobs]:
-    """Connects to the clients that `keys` name. Its leases are for the machines that may be changed."""
+    """It connects to the clients that `keys` name. Only machines that may be changed get a lease."""
     owners = (owner for key in keys if key not in LOAD_KEYS for owner in _owners(session, load, key)[0])
     async with AsyncExitStack() as connections:
         sessions = {}

@@ -35,7 +35,7 @@ def require_temporary(plan: Plan) -> None:
 
 
 def require_ready(session: Session) -> None:
-    """Refuse an experiment whose starting state would be another's."""
+    """An experiment must not start from the state that another has made."""
     session.transport.require_writable()
     if session.ledger.holder:
         raise Busy(session.ledger.holder)
@@ -48,7 +48,7 @@ def _why(outcome: Outcome) -> str:
 
 
 class Lease:
-    """One host's part in an `experiment`."""
+    """Each host in an `experiment` has one."""
 
     def __init__(self, session: Session, name: str = "") -> None:
         """A client goes by its `name` in the load: `nictune undo` takes that, and a report can mask it."""
@@ -94,7 +94,7 @@ class Lease:
             raise Refused(_why(outcome))
 
     async def restore(self) -> Plan:
-        """Returns the commands that it took. If the lease has run out, what was measured cannot count."""
+        """It returns the plan that it ran. A lease that ran out raises, as what was measured cannot count."""
         plan = await uninterrupted(self._restore())
         if plan is None:
             raise HostError(f"{self.name} heard nothing from nictune for too long, and has restored itself.")
@@ -162,7 +162,7 @@ class Lease:
 
 @asynccontextmanager
 async def experiment(session: Session, kind: str, leases: Iterable[Lease] = ()) -> AsyncIterator[None]:
-    """Holds every host's lock. However the block ends, each host is restored, even if one cannot be."""
+    """It holds every host's lock. However the block ends, each host is restored, even if one cannot be."""
     leases = list(leases)
     # A host that is only measured need not give us root. If it does, nobody changes it meanwhile.
     measured = [session] if session.transport.access in (Access.ROOT, Access.SUDO) else []

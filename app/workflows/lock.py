@@ -18,8 +18,7 @@ from .session import Session
 
 
 def origin() -> str:
-    """Who runs nictune, and where."""
-    import psutil  # slow to import, and looking has no use for it
+    import psutil  # slow to import, and only changes need it
 
     return f"{psutil.Process().username()}@{socket.gethostname()}"
 
@@ -45,9 +44,9 @@ async def locked(session: Session, purpose: str) -> AsyncIterator[None]:
 
 
 async def take_over(session: Session, undoes: Collection[str] = ()) -> list[Guard]:
-    """Reads the host afresh and clears up after the last holder, whose timer would overwrite what comes now.
+    """The last holder's timer would overwrite what comes now, so it is stopped and the host is read afresh.
 
-    The caller holds the lock and the turn. The leases of entries in `undoes` stay until those are undone,
+    The caller must hold the lock and `turn`. The leases of entries in `undoes` stay until those are undone,
     and are returned.
     """
     await session.transport.finish_job()
@@ -87,7 +86,7 @@ async def close_finished(session: Session) -> None:
 
 
 async def publish(session: Session, begun: Entry | None = None) -> None:
-    """Tell the host what is in force. `begun` is an entry about to run, with all that it can reach."""
+    """The host's record learns what is in force. `begun` is about to run, and lists all that it can reach."""
     if session.record_problem:
         return  # it may hold other people's changes, so it is never written over
     standing = {entry.id for entry in session.standing()}

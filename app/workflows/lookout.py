@@ -29,7 +29,7 @@ Change = Callable[[], Awaitable[None]]
 
 
 def resets_of(plan: Plan) -> list[str]:
-    """The NIC of each step that resets a link."""
+    """A NIC is listed once for each step that resets its link."""
     return [step.nic or "" for step in plan.steps if Risk.RESETS_LINK in step.risks]
 
 
@@ -46,16 +46,16 @@ class Harmed(NictuneError):
         super().__init__(f"{harm.text} {then}")
 
 
-class _Alarm(Exception):
+class _HarmSeen(Exception):
     def __init__(self, harm: Harm) -> None:
         self.harm = harm
 
 
 class _Reader(Bystander):
-    """Keeps the frames of a run, from before its load starts until that has ended."""
+    """It keeps the frames of a run, from before its load starts until that has ended."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self._watcher = session, Watcher(session)
+        self._session, self._monitor = session, Watcher(session)
         self._last: Counters | None = None
         self._read_at = -math.inf
         self.frames: list[Frame] = []
@@ -73,8 +73,8 @@ class _Reader(Bystander):
         pass
 
     async def _read(self) -> None:
-        await self._watcher.tick()
-        await self.see(self._watcher.counters)
+        await self._monitor.tick()
+        await self.see(self._monitor.counters)
 
     async def glance(self) -> None:
         if self._session.clock.now() - self._read_at >= 0.9 * _FRAME_SECONDS:
@@ -88,8 +88,8 @@ class _Reader(Bystander):
         await self._read()
         return self.frames[-1] if len(self.frames) > known else None
 
-    async def outwait(self, baseline: Baseline, counts: Callable[[Harm], bool], frames: int) -> Harm | None:
-        """Returns at the first frame that is free of such harm, or else with the harm that is still there."""
+    async def wait_out(self, baseline: Baseline, counts: Callable[[Harm], bool], frames: int) -> Harm | None:
+        """The first frame free of such harm ends the wait with None. Harm that lasts is returned."""
         harm = None
         for _ in range(frames):
             if (frame := await self.next_frame()) and baseline.is_covered_by(frame):
@@ -112,8 +112,8 @@ class _Reader(Bystander):
         task.result()
 
 
-class _Sentry(_Reader):
-    """Takes the change back itself, so that it does not wait for the load to wind down."""
+class _Detector(_Reader):
+    """It takes the change back itself, so that the undo does not wait for the load to wind down."""
 
     def __init__(self, session: Session, baseline: Baseline, take_back: Change) -> None:
         super().__init__(session)
@@ -126,32 +126,32 @@ class _Sentry(_Reader):
         harms = [harm for harm in self._baseline.harms(frame) if not (resetting and harm.silence)]
         self._recent = [*self._recent[-SPAN:], harms]
         if harm := confirmed(self._recent):
-            with suppress(NictuneError):  # the lookout tries again, once the load has ended
+            with suppress(NictuneError):  # `changed_run` tries again once the load has ended
                 await self._take_back()
-            raise _Alarm(harm)
+            raise _HarmSeen(harm)
 
     async def await_traffic(self) -> None:
         """After a link reset, silence is no harm until the traffic has had its time to return."""
         self._resetting_until = self._session.clock.now() + RETURN_SECONDS
-        await self.outwait(self._baseline, lambda harm: harm.silence, RETURN_SECONDS + SPAN)
+        await self.wait_out(self._baseline, lambda harm: harm.silence, RETURN_SECONDS + SPAN)
         self._resetting_until = -math.inf
 
     async def linger(self) -> None:
-        """A run may be shorter than a span, and its doubt must not end with it."""
+        """A run may be shorter than a span, so suspected harm is followed past its end."""
         for _ in range(SPAN - 1):
             if self._recent and self._recent[-1]:
                 await self.next_frame()
 
 
 class Lookout:
-    """Every run of an experiment goes through it. Until it has looked, it only records."""
+    """Every run of an experiment goes through it. Until `look` has run, it only records."""
 
     def __init__(self, session: Session, load: LoadSpec) -> None:
         self._session, self._load = session, load
         self._baseline: Baseline | None = None
         self._knows_load = load.passive
         self._resets: set[str] = set()
-        self._uncured = ""  # where the traffic has not recovered
+        self._unrecovered = ""  # where the traffic has not recovered
         self._traffic = ExistingTraffic(session, load) if load.passive else None
 
     def expect(self, resets: Collection[str]) -> None:
@@ -163,7 +163,7 @@ class Lookout:
         return resets
 
     async def look(self, progress: Progress) -> None:
-        """Learn which ports carry traffic of their own. No change and no load may be in force."""
+        """It learns which ports carry traffic of their own. No change and no load may be in force."""
         reader, host = _Reader(self._session), self._session.host
         for _ in range(QUIET_FRAMES):
             progress(Pulse("looking at the traffic that is there"))
@@ -175,27 +175,27 @@ class Lookout:
 
     @property
     def needs_plain_run(self) -> bool:
-        """True while loss that our load causes by itself would be blamed on a change."""
+        """Without one, loss that our load causes by itself would be blamed on a change."""
         return bool(self._baseline and self._baseline.live) and not self._knows_load
 
     def require_recovery(self) -> None:
         """No further change may be tried on traffic that has not recovered from the last."""
-        if self._uncured:
-            raise NictuneError(f"The traffic on {self._uncured} did not recover.", "Check the host.")
+        if self._unrecovered:
+            raise NictuneError(f"The traffic on {self._unrecovered} did not recover.", "Check the host.")
 
     async def plain_run(self, label: str, progress: Progress, deadline: float = math.inf) -> Snapshot:
-        """A run with the host's own settings."""
+        """The host has its own settings during this run."""
         session, resets = self._session, self._take_resets()
         if resets and self._baseline and self._baseline.least:
             progress(Pulse("waiting for the traffic to return"))
-            if harm := await _Reader(session).outwait(self._baseline, lambda h: h.silence, RETURN_SECONDS):
+            if harm := await _Reader(session).wait_out(self._baseline, lambda h: h.silence, RETURN_SECONDS):
                 await self._require_lull(self._baseline, harm, resets, lasting=True, blamed=False)
         reader = _Reader(session)
         snapshot = await self._record(
             label, self._load, progress, deadline, reader if self._baseline else NOBODY
         )
         if self._traffic and self._traffic.died:
-            self._uncured = self._traffic.where
+            self._unrecovered = self._traffic.where
         if self._baseline and not snapshot.invalid:
             self._baseline, self._knows_load = self._baseline.widened(reader.frames), True
         return snapshot
@@ -215,7 +215,7 @@ class Lookout:
         progress: Progress,
         deadline: float = math.inf,
     ) -> Snapshot:
-        """A run with a change that is in force. It raises Harmed once `take_back` has run.
+        """The change must be in force. On harm, `take_back` runs and Harmed is raised.
 
         After a false alarm, `again` puts the change back in force.
         """
@@ -224,14 +224,14 @@ class Lookout:
             resets = self._take_resets()
             if (baseline := self._baseline) is None:
                 return await self._record(label, load, progress, deadline, NOBODY)
-            sentry = _Sentry(session, baseline, take_back)
+            detector = _Detector(session, baseline, take_back)
             try:
                 if resets and baseline.least:
                     progress(Pulse("waiting for the traffic to return"))
-                    await sentry.await_traffic()
-                return await self._record(label, load, progress, deadline, sentry)
-            except _Alarm as alarm:
-                harm = alarm.harm
+                    await detector.await_traffic()
+                return await self._record(label, load, progress, deadline, detector)
+            except _HarmSeen as seen:
+                harm = seen.harm
             try:
                 await take_back()
             except NictuneError as error:
@@ -248,28 +248,28 @@ class Lookout:
             return other.subject == harm.subject
 
         with suppress(NictuneError):  # a lost connection must not hide why the run ended
-            return await _Reader(self._session).outwait(baseline, is_alike, RETURN_SECONDS) is not None
+            return await _Reader(self._session).wait_out(baseline, is_alike, RETURN_SECONDS) is not None
         return True
 
     async def _require_lull(
         self, baseline: Baseline, harm: Harm, resets: Collection[str], lasting: bool, blamed: bool
     ) -> None:
-        """Raises Harmed, unless the port has shown that it falls silent without any change."""
+        """Harmed is raised unless the port has shown that it falls silent without any change."""
         if not harm.silence:
             lull = False
         elif lasting:
-            lull = harm.subject not in self._in_the_way(baseline, resets)
+            lull = harm.subject not in self._exposed_ports(baseline, resets)
         else:
             lull = await self._stops_again(baseline, harm.subject)
         if not lull:
-            self._uncured = harm.subject if lasting else ""
+            self._unrecovered = harm.subject if lasting else ""
             raise Harmed(harm, lasting, blamed)
         if self._traffic and not lasting:
             self._traffic.expect_lulls()
         self._baseline = baseline.with_lulls(harm.subject)
 
-    def _in_the_way(self, baseline: Baseline, resets: Collection[str]) -> set[str | None]:
-        """The ports that are measured or were reset. Their lasting silence may well be our doing."""
+    def _exposed_ports(self, baseline: Baseline, resets: Collection[str]) -> set[str | None]:
+        """Lasting silence on a port that is measured or was reset may well be our doing."""
         host = self._session.host
         reset = (port.name for nic in resets if host.find_nic(nic) for port in host.ports(nic))
         return {*reset, *((baseline.main_port,) if self._load.passive else baseline.loaded)}

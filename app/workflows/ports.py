@@ -11,7 +11,7 @@ _SECONDS = 2
 
 
 async def ports_to_place(session: Session, load: LoadSpec | None) -> tuple[list[str], str]:
-    """Their names, and a sentence that says why these."""
+    """The names come with a sentence that says why these were chosen."""
     if load and not load.passive:
         names = list(loaded_ports(session.host, load))
         return names, _sentence(names, "where the load is measured")

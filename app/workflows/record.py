@@ -28,8 +28,6 @@ _POLL_SECONDS = 0.25
 
 
 class Pulse(Struct, frozen=True):
-    """How a long job is getting on."""
-
     doing: str
     load: LoadResult | None = None
     spent: float | None = None  # seconds of its budget, if it has one
@@ -44,13 +42,13 @@ class OutOfTime(NictuneError):
 
 
 class Bystander:
-    """Gets the chance to read the host at every stage of a run. This one takes none."""
+    """A subclass can read the host at every stage of a run."""
 
     async def see(self, counters: Counters | None) -> None:
-        """Take a reading that the recording has made anyway."""
+        """The recording shares a reading that it has made anyway."""
 
     async def glance(self) -> None:
-        """Take a reading, if one is due."""
+        """A reading may be taken now, if one is due."""
 
     async def during(self, work: Awaitable[None]) -> None:
         await work
@@ -62,7 +60,7 @@ class Bystander:
 NOBODY = Bystander()
 
 
-def unheard(pulse: Pulse) -> None:
+def unheard(update: Pulse) -> None:
     pass
 
 
@@ -71,7 +69,7 @@ def now() -> str:
 
 
 async def check_load(session: Session, spec: LoadSpec) -> None:
-    """Raise now if the load could not start."""
+    """A load that could not start raises its error now."""
     if not spec.passive:
         run = session.connection.load_run(spec, session.host)
         try:
@@ -114,19 +112,19 @@ async def _warm_up(
 
 
 class Recorder:
-    """Made right after a survey. Its window runs from the first tick to the last."""
+    """It must be made right after a survey. Its window runs from the first tick to the last."""
 
     def __init__(self, session: Session, by: Bystander = NOBODY) -> None:
         self._by, self._unrest = by, session.unrest()
-        self._session, self._watcher, self._at_start = session, Watcher(session), session.host
+        self._session, self._monitor, self._at_start = session, Watcher(session), session.host
         self._changes: dict[str, Change] = {}
         self._offset = math.inf  # our clock less the host's: the answer that came fastest tells it best
         self.frames: list[Frame] = []
 
     async def tick(self) -> None:
-        if frame := await self._watcher.tick():
+        if frame := await self._monitor.tick():
             self.frames.append(frame)
-        if counters := self._watcher.counters:
+        if counters := self._monitor.counters:
             self._offset = min(self._offset, self._session.clock.now() - counters.at)
         self._note_changes()
         await self._by.see(counters)
@@ -203,14 +201,14 @@ def _flows(run: LoadRun) -> bool:
 
 
 def _until(deadline: float, session: Session, progress: Progress) -> Progress:
-    """Every wait of a recording comes after a pulse, so that is where it can stop in good order."""
+    """Every wait of a recording follows a progress report, so it can stop there in good order."""
 
-    def watchful(pulse: Pulse) -> None:
+    def checked(update: Pulse) -> None:
         if session.clock.now() > deadline:
             raise OutOfTime
-        progress(pulse)
+        progress(update)
 
-    return watchful
+    return checked
 
 
 async def _watch(

@@ -15,8 +15,8 @@ _SERVICE_ROUNDS = 5  # irqbalance's own pace; asking for it starts a process tha
 _FOLLOWED = ("/cpus", "/rps", "/xps")
 
 
-class _Ring:
-    """A place in a list that is gone through over and over."""
+class _Cursor:
+    """Each `take` goes on where the last one ended, and wraps around."""
 
     def __init__(self) -> None:
         self._next = 0
@@ -33,7 +33,7 @@ class Rotation:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._due, self._rounds = 0.0, 0
-        self._shown, self._applied = _Ring(), _Ring()
+        self._shown, self._applied = _Cursor(), _Cursor()
         self._listed: tuple[dict[str, Setting], tuple[str, ...]] = {}, ()
         self._on_the_map: list[str] = []
         self._processes: list[str] = []

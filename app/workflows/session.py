@@ -46,11 +46,11 @@ class Session:
 
     @property
     def live(self) -> bool:
-        """False for a recording and for a capture."""
+        """A recording and a capture are not live."""
         return not (self.recording or self.capture)
 
     async def totals(self) -> Frame:
-        """The counts since boot: all that a capture has to show."""
+        """A capture has only these counts since boot to show."""
         sample = await self.platform.sample(self.host, [nic.name for nic in self.host.nics])
         return since_boot(sample.counters)
 
@@ -59,14 +59,14 @@ class Session:
             await self.survey()
 
     async def survey(self) -> None:
-        """For those who hold `turn`."""
+        """The caller must hold `turn`."""
         if self.live:
             await self.transport.find_logins()
             self.host = await self.platform.survey(self.host)
             await self.read_ledger()
 
     async def read_ledger(self) -> None:
-        """For those who hold `turn`."""
+        """The caller must hold `turn`."""
         ledger = self.transport.ledger
         self.ledger, self.record_problem = await ledger.read(), None
         source = f"The record of changes in {ledger.folder} on {self.host.name}"
@@ -80,13 +80,13 @@ class Session:
             await self.recall([entry for entry in self.history() if entry.guard in self.ledger.restored])
 
     async def recall(self, entries: Sequence[Entry]) -> None:
-        """For those who hold `turn`: read the processes and sysctls that other sessions looked up."""
+        """It reads the processes and sysctls that other sessions looked up. The caller must hold `turn`."""
         for key in sorted({key for entry in entries if not entry.undone for key in entry.wanted}):
             if key not in self.host.settings:
                 self.host, _ = await self.platform.look_up(self.host, key)
 
     async def reconnect(self) -> None:
-        """For those who hold `turn`."""
+        """The caller must hold `turn`."""
         await self.transport.connect()
         await self.survey()
 
@@ -94,7 +94,7 @@ class Session:
         had_root = self.transport.access in (Access.ROOT, Access.SUDO)
         await self.transport.elevate(password)
         if not had_root:
-            await self.refresh()  # some settings are for root's eyes only
+            await self.refresh()  # only root can read some settings
 
     @property
     def sudo_would_show_more(self) -> bool:
@@ -103,7 +103,7 @@ class Session:
         )
 
     def history(self) -> list[Entry]:
-        """All that our journal and the host's record hold. Those in force come oldest first."""
+        """Our journal is merged with the host's record. Entries in force come oldest first."""
         if not self.live:
             return []
         entries = self.record.merged(self.journal.entries(), self.journal.undone, self.journal.remnants)
@@ -118,17 +118,17 @@ class Session:
         )
 
     def entries(self) -> list[Entry]:
-        """What was done to the host since it booted, or before that and has lasted."""
+        """An entry from before the last boot counts only if it has lasted."""
         boot_id = self.host.boot_id
         found = (e if e.boot_id == boot_id else e.after_reboot() for e in self.history())
         return [entry for entry in found if entry]
 
     def standing(self) -> list[Entry]:
-        """Oldest first."""
+        """The oldest comes first."""
         return [entry for entry in self.entries() if entry.standing]
 
     def unrest(self) -> str:
-        """Why the host's settings may be ones that nobody means to keep."""
+        """The text says why the host's settings may be ones that nobody means to keep."""
         if self.ledger.holder:
             return f"Another nictune is changing {self.host.name}: {self.ledger.holder}."
         if self.locked_for:
@@ -145,12 +145,12 @@ class Session:
         return f"What was to be measured is no longer in force: {listed(lost, 3)}." if lost else ""
 
     def caution(self) -> str:
-        """What every command says before all else."""
+        """Every command prints this first."""
         return self.unrest() or str(self.problem or self.journal.note)
 
     @property
     def problem(self) -> NictuneError | None:
-        """Why there may be more in force than `standing` shows."""
+        """If there is one, more may be in force than `standing` shows."""
         if self.live:
             self.journal.entries()
         return self.record_problem or self.journal.problem

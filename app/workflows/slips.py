@@ -52,7 +52,7 @@ def _nearest(word: str, names: Iterable[str]) -> str | None:
 
 
 def _near_file(word: str, folder: Path) -> str | None:
-    """Of those that could be a target, with its ending or without."""
+    """Only files that could be a target are matched, with their ending or without."""
     spellings: dict[str, str] = {}
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in filter(_could_be_a_target, islice(entries, _MOST_FILES)):

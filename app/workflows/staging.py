@@ -40,8 +40,6 @@ class Staged(Struct, frozen=True):
 
 
 class Proposal(Struct, frozen=True):
-    """A plan, and the values that it is for."""
-
     wanted: Values
     plan: Plan
     undoes: tuple[str, ...] = ()  # the journal entries that it reverses
@@ -64,14 +62,14 @@ def _not_lasting(host: Host, staged: Staged) -> list[str]:
 
 
 async def look_up(session: Session, pattern: str) -> Sequence[str]:
-    """Read a process or a tunable that is not shown yet. Returns the key patterns that `pattern` means."""
+    """A process or a tunable that is not shown yet is read. `pattern` may mean several key patterns."""
     async with session.turn:
         session.host, patterns = await session.platform.look_up(session.host, pattern)
     return patterns
 
 
 async def assign(session: Session, staged: Staged, pattern: str, text: str, typed: bool = True) -> Staged:
-    """Stage a value for every setting that a key matches: as typed, or else in the usual letter case."""
+    """Every matching setting gets the value. The key is tried as typed, then in the usual letter case."""
     try:
         return await _assign(session, staged, pattern, text, typed)
     except InputError:
@@ -100,7 +98,7 @@ async def _assign(session: Session, staged: Staged, pattern: str, text: str, typ
 
 
 def checked(host: Host, setting: Setting, text: str, typed: bool = False) -> str:
-    """The value in its canonical spelling. In a file or from a drag, a 0 is always CPU 0."""
+    """The value gets its canonical spelling. In a file or from a drag, a 0 is always CPU 0."""
     text = text.strip()
     try:
         if typed:
@@ -130,7 +128,7 @@ def _cpus_of_node(host: Host, name: str) -> str:
 
 
 def add(session: Session, staged: Staged, values: Values, notes: Sequence[str] = ()) -> Staged:
-    """Stage checked values, and let go of those for queues that will then not exist."""
+    """`values` must be checked already. Those staged for queues that will then not exist are dropped."""
     wanted = staged.wanted | values
     future = session.platform.foresee(session.host, wanted)
     gone = [key for key in staged.wanted if key not in future.settings]
@@ -146,7 +144,7 @@ def _as_staged(session: Session, staged: Staged) -> Host:
 
 
 def preset(session: Session, staged: Staged, name: str, nics: Sequence[str]) -> Staged:
-    """With no NIC named, every one that has queues."""
+    """With no NIC named, it takes every one that has queues."""
     host = _as_staged(session, staged)
     ports = {port.name: port for nic in nics for port in host.ports(nic)}
     chosen = placement.preset(host, name, list(ports.values()) or [nic for nic in host.nics if nic.queues])
@@ -154,12 +152,12 @@ def preset(session: Session, staged: Staged, name: str, nics: Sequence[str]) -> 
 
 
 def drop(session: Session, staged: Staged, queues: Sequence[Queue], cpus: Collection[int]) -> Staged:
-    """Queues dragged onto a CPU, a core or a node."""
+    """The queues were dragged onto a CPU, a core or a node."""
     return move(session, staged, placement.drop(_as_staged(session, staged), queues, cpus).wanted)
 
 
 def move(session: Session, staged: Staged, values: Values) -> Staged:
-    """Like `add`, but something put back where it is now is no longer staged."""
+    """Unlike `add`, it unstages whatever is put back where it is now."""
     moved = add(session, staged, values)
     bare = replace(moved, policy=Policy(Balancer.LEAVE, when=moved.policy.when))
     planned = {change.key for change in propose(session, bare).plan.changes}
@@ -198,7 +196,7 @@ def with_choices(staged: Staged, choices: Sequence[str]) -> Staged:
 
 
 def saved_for_boot(session: Session, proposal: Proposal) -> list[str]:
-    """The keys of the next-boot values that a plan changes, but for those that it cannot help changing.
+    """Next-boot keys that the plan cannot help changing are left out.
 
     A device's attribute has no command that changes only its running value.
     """

@@ -29,7 +29,6 @@ def plan_sweep(
     repeats: int = 1,
     label: str = "",
 ) -> Sweep:
-    """A sweep without points."""
     require_ready(session)
     varied = [axis.key for axis in axes]
     if not 1 <= len(axes) <= 2:
@@ -53,16 +52,16 @@ def _values_at(sweep: Sweep, place: Place) -> Values:
     return sweep.held | {axis.key: value for axis, value in zip(sweep.axes, place, strict=True)}
 
 
-async def preview_sweep(knobs: Knobs, sweep: Sweep) -> tuple[list[str], int]:
-    """Each different command that a point takes, and the most link resets in all. Nothing is changed.
+async def preview_sweep(targets: Knobs, sweep: Sweep) -> tuple[list[str], int]:
+    """Nothing is changed. Each different command is listed once, with the most link resets in all.
 
     A bad value is only skipped. But one with two meanings is an error, and so is a key that fits no point.
     """
-    await knobs.learn(keys_of(sweep))
+    await targets.learn(keys_of(sweep))
     lines, errors, resets = dict[str, None](), [], 0
     for place in sweep.places():
         try:
-            commands, resetting = await knobs.check(_values_at(sweep, place))
+            commands, resetting = await targets.check(_values_at(sweep, place))
         except Ambiguous:
             raise
         except InputError as error:
@@ -78,27 +77,27 @@ async def preview_sweep(knobs: Knobs, sweep: Sweep) -> tuple[list[str], int]:
 
 async def run_sweep(
     session: Session,
-    knobs: Knobs,
+    targets: Knobs,
     sweep: Sweep,
     keep: Callable[[Sweep], None] = lambda sweep: None,
     progress: Progress = unheard,
 ) -> Sweep:
     """`keep` gets the sweep after each point, so that a stop loses none."""
 
-    def tell(pulse: Pulse) -> None:
-        progress(Pulse(f"point {len(sweep.points) + 1}/{sweep.size}: {pulse.doing}", pulse.load))
+    def tell(update: Pulse) -> None:
+        progress(Pulse(f"point {len(sweep.points) + 1}/{sweep.size}: {update.doing}", update.load))
 
     progress(Pulse("checking the clients"))
     await check_load(session, sweep.load)
-    async with experiment(session, "sweep", knobs.leases.values()):
+    async with experiment(session, "sweep", targets.leases.values()):
         if not sweep.tolerate_loss:
-            await knobs.lookout.look(progress)
-        sweep = replace(sweep, start=await _start(knobs.lookout, progress))
+            await targets.lookout.look(progress)
+        sweep = replace(sweep, start=await _start(targets.lookout, progress))
         try:
             for place in sweep.places():
-                point = await _measure(session, knobs, sweep, place, tell)
+                point = await _measure(session, targets, sweep, place, tell)
                 keep(sweep := replace(sweep, points=(*sweep.points, point)))
-                knobs.lookout.require_recovery()
+                targets.lookout.require_recovery()
         except NictuneError as error:
             if not sweep.points:
                 raise
@@ -107,14 +106,14 @@ async def run_sweep(
     return sweep
 
 
-async def _start(lookout: Lookout, progress: Progress) -> Figures:
-    """The run against which harm and costs are judged. A point may work where the starting state does not."""
+async def _start(watch: Lookout, progress: Progress) -> Figures:
+    """Harm and costs are judged against this run. It may fail, and a point may still work."""
 
-    def tell(pulse: Pulse) -> None:
-        progress(Pulse(f"baseline: {pulse.doing}", pulse.load))
+    def tell(update: Pulse) -> None:
+        progress(Pulse(f"baseline: {update.doing}", update.load))
 
     try:
-        snapshot = await lookout.plain_run("", tell)
+        snapshot = await watch.plain_run("", tell)
     except ConnectionLost:
         raise
     except HostError:
@@ -122,23 +121,23 @@ async def _start(lookout: Lookout, progress: Progress) -> Figures:
     return {} if snapshot.invalid else snapshot.figures()
 
 
-async def _measure(session: Session, knobs: Knobs, sweep: Sweep, place: Place, progress: Progress) -> Point:
+async def _measure(session: Session, targets: Knobs, sweep: Sweep, place: Place, progress: Progress) -> Point:
     values = _values_at(sweep, place)
     progress(Pulse(f"setting {', '.join(place)}"))
     try:
-        await knobs.turn(values)
+        await targets.turn(values)
     except (InputError, Refused) as refusal:
         return Point(place, refused=printable(str(refusal)))
 
-    on_clients, load = await knobs.read_clients(), knobs.load_for(values)
-    point = Point(place, tuple([await knobs.read(axis.key, values) for axis in sweep.axes]))
-    point = replace(point, commands=knobs.commands())
+    on_clients, load = await targets.read_clients(), targets.load_for(values)
+    point = Point(place, tuple([await targets.read(axis.key, values) for axis in sweep.axes]))
+    point = replace(point, commands=targets.commands())
     while len(point.runs) < sweep.repeats and not point.invalid:
-        run = knobs.lookout.changed_run("", load, knobs.release, lambda: knobs.turn(values), progress)
+        run = targets.lookout.changed_run("", load, targets.release, lambda: targets.turn(values), progress)
         point = await _with_run(point, run)
     if point.stopped:
         return point
-    drifted = validity.drift(differences(on_clients, await knobs.read_clients()), session.host)
+    drifted = validity.drift(differences(on_clients, await targets.read_clients()), session.host)
     return replace(point, invalid=(*point.invalid, *drifted))
 
 

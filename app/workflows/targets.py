@@ -14,7 +14,7 @@ def can_tune_this_machine() -> bool:
 
 
 def known_targets(ssh_config: Path | None) -> dict[str, str]:
-    """Each with a few words about it, the likeliest first."""
+    """Each maps to a few words about it. The likeliest come first."""
     found = dict.fromkeys(read_recent().hosts, "recent")
     found |= {alias: "ssh alias" for alias in ssh_aliases(ssh_config) if alias not in found}
     found |= {"local": "this machine"} if can_tune_this_machine() else {}

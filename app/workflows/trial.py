@@ -30,7 +30,7 @@ def plan_trial(
     pairs: int = DEFAULT_PAIRS,
     label: str = "",
 ) -> Trial:
-    """A trial without runs. All that decides the verdict is fixed here, before anything is measured."""
+    """All that decides the verdict is fixed here, before anything is measured."""
     require_ready(session)
     plan, host = proposal.plan, session.host
     if not plan.steps:
@@ -61,16 +61,16 @@ def trial_resets(trial: Trial, proposal: Proposal) -> int:
 
 class _Runner:
     def __init__(
-        self, session: Session, proposal: Proposal, trial: Trial, progress: Progress, lookout: Lookout
+        self, session: Session, proposal: Proposal, trial: Trial, progress: Progress, watch: Lookout
     ) -> None:
         self.lease, self.trial = Lease(session), trial
         self._session, self._wanted, self._progress = session, proposal.wanted, progress
-        self._lookout, self._applied = lookout, False
+        self._watch, self._applied = watch, False
 
-    def _tell(self, pulse: Pulse) -> None:
+    def _tell(self, update: Pulse) -> None:
         done = len(self.trial.runs)
         run = f"run {done + 1}/{2 * self.trial.pairs} ({self.trial.order[done]})"
-        self._progress(Pulse(f"{run}: {pulse.doing}", pulse.load))
+        self._progress(Pulse(f"{run}: {update.doing}", update.load))
 
     def note_start(self) -> None:
         """The old values are those read under the lock: another's experiment may have ended just before."""
@@ -81,13 +81,13 @@ class _Runner:
     async def prepare(self, deadline: float) -> None:
         """Nothing is changed before the load is known to work, and the traffic's baseline is known."""
 
-        def tell(pulse: Pulse) -> None:
-            self._progress(Pulse(f"baseline: {pulse.doing}", pulse.load))
+        def tell(update: Pulse) -> None:
+            self._progress(Pulse(f"baseline: {update.doing}", update.load))
 
         if self.trial.order[0] is Arm.OLD:
             return
-        if self._lookout.needs_plain_run:
-            await self._lookout.plain_run("", tell, deadline)
+        if self._watch.needs_plain_run:
+            await self._watch.plain_run("", tell, deadline)
         else:
             await check_load(self._session, self.trial.load)
 
@@ -95,11 +95,11 @@ class _Runner:
         if self._applied != (arm is Arm.NEW):
             self._tell(Pulse("changing the host"))
             await (self.restore() if self._applied else self._apply())
-        lookout, load = self._lookout, self.trial.load
+        watch, load = self._watch, self.trial.load
         if arm is Arm.OLD:
-            snapshot = await lookout.plain_run(arm, self._tell, deadline)
+            snapshot = await watch.plain_run(arm, self._tell, deadline)
         else:
-            snapshot = await lookout.changed_run(arm, load, self.restore, self._apply, self._tell, deadline)
+            snapshot = await watch.changed_run(arm, load, self.restore, self._apply, self._tell, deadline)
         self.trial = replace(self.trial, runs=(*self.trial.runs, Run(arm, snapshot.figures(), snapshot)))
 
     async def _apply(self) -> None:
@@ -111,13 +111,13 @@ class _Runner:
             replace(change, new=session.host.value(change.key) or change.new) for change in self.trial.changes
         )
         self.trial, self._applied = replace(self.trial, changes=tuple(read)), True
-        self._lookout.expect(resets_of(plan))
+        self._watch.expect(resets_of(plan))
 
     async def restore(self) -> None:
         plan, self._applied = await self.lease.restore(), False
         if plan.lines:
             self.trial = replace(self.trial, commands=replace(self.trial.commands, undo=plan.lines))
-        self._lookout.expect(resets_of(plan))
+        self._watch.expect(resets_of(plan))
 
 
 def _ended_by(error: NictuneError, trial: Trial) -> Trial:
@@ -133,18 +133,18 @@ async def run_trial(
     keep: Callable[[Trial], None] = lambda trial: None,
     progress: Progress = unheard,
     deadline: float = math.inf,
-    lookout: Lookout | None = None,
+    watch: Lookout | None = None,
 ) -> Trial:
     """`keep` gets the trial after each run, so that a stop loses none. The first invalid run ends it.
 
     At `deadline` it makes do with its whole pairs. The clock is blind to the figures, so that is no bias.
-    A search brings the `lookout` that knows its baseline already.
+    A search brings the `watch` that knows its baseline already.
     """
-    own = lookout or Lookout(session, trial.load)
+    own = watch or Lookout(session, trial.load)
     runner = _Runner(session, proposal, trial, progress, own)
     async with experiment(session, "trial", [runner.lease]):
         runner.note_start()
-        if not (lookout or trial.tolerate_loss):
+        if not (watch or trial.tolerate_loss):
             await own.look(progress)
         await runner.prepare(deadline)
         try:

@@ -45,7 +45,7 @@ def plan_tuning(
     label: str = "",
     most_runs: int | None = None,
 ) -> Tuning:
-    """A tuning without runs, and as yet without consent to link resets or restricted tunables."""
+    """The tuning has no runs yet, and no consent to link resets or restricted tunables."""
     require_ready(session)
     host, measure = session.host, goal_for(load, goal)
     if measure.key not in GOALS:
@@ -73,13 +73,13 @@ def with_consent(tuning: Tuning, resets: bool, restricted: bool = False) -> Tuni
 
 
 def space_of(session: Session, tuning: Tuning, packets: dict[str, float] | None = None) -> Space:
-    """Without the options that the findings add, once there are runs."""
+    """Findings add further options once there are runs."""
     host, sees_latency = session.host, "p99" in measures(tuning.load)
     return Space(host, tuning.scope, dials(host), session.platform.foresee, packets or {}, sees_latency)
 
 
 def most_resets(tuning: Tuning, space: Space) -> int:
-    """What the user is told, and what the search then keeps within."""
+    """The user is told this number, and the search keeps within it."""
     changes = most_changes(tuning.budget, tuning.load, tuning.most_runs)
     return changes * space.resets_per_change if tuning.scope.resets else 0
 
@@ -92,10 +92,10 @@ async def run_tuning(
 ) -> Tuning:
     """`keep` gets the tuning after each run, so that a stop loses none."""
     async with experiment(session, "search"):  # nobody may come between the search and its trial
-        return await _see_through(_Tuner(session, tuning, keep, progress))
+        return await _run(_Tuner(session, tuning, keep, progress))
 
 
-async def _see_through(tuner: "_Tuner") -> Tuning:
+async def _run(tuner: "_Tuner") -> Tuning:
     try:
         await tuner.search()
         await tuner.confirm()
@@ -103,7 +103,7 @@ async def _see_through(tuner: "_Tuner") -> Tuning:
         if tuner.tuning.probes:
             with suppress(NictuneError):  # a full disk must not hide that the host is not restored
                 tuner.note(failure=printable(str(error)))
-        if not tuner.tuning.probes or tuner.in_debt:
+        if not tuner.tuning.probes or tuner.unrestored:
             raise
     tuner.note(finished=True)
     return tuner.tuning
@@ -116,11 +116,11 @@ class _Tuner:
         self._session, self.tuning, self._keep, self._progress = session, tuning, keep, progress
         self._began, self._budget = session.clock.now(), Budget(tuning.budget, tuning.load, tuning.most_runs)
         self._lease, self._space = Lease(session), space_of(session, tuning)
-        self._lookout, self._resets_left = Lookout(session, tuning.load), most_resets(tuning, self._space)
+        self._watch, self._resets_left = Lookout(session, tuning.load), most_resets(tuning, self._space)
         self._in_force: Values = {}
 
     @property
-    def in_debt(self) -> bool:
+    def unrestored(self) -> bool:
         return bool(self._lease.outstanding())
 
     @property
@@ -135,14 +135,14 @@ class _Tuner:
         self.tuning = replace(self.tuning, spent=self._spent, **news)
         self._keep(self.tuning)
 
-    def _tell(self, phase: str, pulse: Pulse) -> None:
+    def _tell(self, phase: str, update: Pulse) -> None:
         left = minutes_text(self.tuning.budget - self._spent)
-        self._progress(Pulse(f"{phase}, {left} left: {pulse.doing}", pulse.load, self._spent))
+        self._progress(Pulse(f"{phase}, {left} left: {update.doing}", update.load, self._spent))
 
     async def search(self) -> None:
         async with experiment(self._session, "search", [self._lease]):
             if not self.tuning.tolerate_loss:
-                await self._lookout.look(lambda pulse: self._tell("search", pulse))
+                await self._watch.look(lambda update: self._tell("search", update))
             try:
                 while move := self._next():
                     await self._probe(move)
@@ -188,25 +188,25 @@ class _Tuner:
         probe = Probe(move.why, move.candidate.choice, move.candidate.settings)
         phase = f"search {len(self.tuning.probes) + 1}"
 
-        def tell(pulse: Pulse) -> None:
-            self._tell(phase, Pulse(f"{probe.name}: {pulse.doing}", pulse.load))
+        def tell(update: Pulse) -> None:
+            self._tell(phase, Pulse(f"{probe.name}: {update.doing}", update.load))
 
         try:
-            await self._turn_to(probe.settings, tell)
+            await self._switch_to(probe.settings, tell)
         except (InputError, Refused) as refusal:
             probe = replace(probe, refused=printable(str(refusal)))
         else:
             probe = replace(probe, adjusted=self._adjusted(probe.settings))
             probe = await self._measure(probe, tell)
         self.note(probes=(*self.tuning.probes, probe), untried=self._space.untried())
-        self._lookout.require_recovery()
+        self._watch.require_recovery()
 
     def _adjusted(self, settings: Values) -> Values:
         read = {key: self._session.host.value(key) for key in settings}
         return {key: value for key, value in read.items() if value is not None and value != settings[key]}
 
-    async def _turn_to(self, settings: Values, progress: Progress) -> None:
-        """Always by way of the starting state, so that after a crash one undo restores the host."""
+    async def _switch_to(self, settings: Values, progress: Progress) -> None:
+        """Each change starts from the starting state, so that after a crash one undo restores the host."""
         if settings == self._in_force:
             return
         progress(Pulse("changing the host"))
@@ -217,13 +217,13 @@ class _Tuner:
             if 2 * len(resets := resets_of(proposal.plan)) > self._resets_left:
                 raise InputError("Not run: it would take more link resets than were agreed to.")
             self._resets_left -= 2 * len(resets)
-            self._lookout.expect(resets)
+            self._watch.expect(resets)
             await self._lease.apply(proposal)
             self._in_force = settings
             self._budget.changed(settings, self._spent - began)
 
     async def _restore(self) -> None:
-        self._lookout.expect(resets_of(await self._lease.restore()))
+        self._watch.expect(resets_of(await self._lease.restore()))
         self._in_force = {}
 
     def _proposal(self, settings: Values) -> Proposal:
@@ -235,17 +235,17 @@ class _Tuner:
         return proposal
 
     async def _measure(self, probe: Probe, progress: Progress) -> Probe:
-        lookout, load, began = self._lookout, self.tuning.load, self._spent
+        watch, load, began = self._watch, self.tuning.load, self._spent
         deadline = self._began + self._budget.last_moment(probe.settings)
 
         async def again() -> None:
-            await self._turn_to(probe.settings, progress)
+            await self._switch_to(probe.settings, progress)
 
         try:
             if probe.settings:
-                snapshot = await lookout.changed_run("", load, self._restore, again, progress, deadline)
+                snapshot = await watch.changed_run("", load, self._restore, again, progress, deadline)
             else:
-                snapshot = await lookout.plain_run("", progress, deadline)
+                snapshot = await watch.plain_run("", progress, deadline)
         except Harmed as harm:
             if not probe.settings:
                 raise
@@ -264,7 +264,7 @@ class _Tuner:
         return probe
 
     def _learn(self, probe: Probe, snapshot: Snapshot) -> None:
-        """Mending one fault can bare the next, so each new leader is examined too."""
+        """Mending one fault can reveal the next, so each new leader is examined too."""
         tuning = self.tuning
         self.tuning = replace(tuning, cautions=tuple(dict.fromkeys((*tuning.cautions, *snapshot.cautions))))
         if probe.why is Why.START:
@@ -305,8 +305,8 @@ class _Tuner:
         def keep(trial: Trial) -> None:
             self.note(trial=trial)
 
-        def tell(pulse: Pulse) -> None:
-            self._tell("trial", pulse)
+        def tell(update: Pulse) -> None:
+            self._tell("trial", update)
 
         deadline = self._began + self._budget.last_moment(settings)
-        await run_trial(session, proposal, trial, keep, tell, deadline, self._lookout)
+        await run_trial(session, proposal, trial, keep, tell, deadline, self._watch)

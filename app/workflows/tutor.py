@@ -68,7 +68,7 @@ class Tutor:
         return mean_frame(_latest(self._steady, _WINDOW_SECONDS)) if self._steady else self._last
 
     def advance(self) -> bool:
-        """False unless the step has been done, and explained."""
+        """The lesson moves on only if the step has been done and explained."""
         if self.phase is not Phase.EXPLAINING:
             return False
         self.position, self._before = self.position + 1, self._now
@@ -115,7 +115,7 @@ def _span(frames: list[Frame]) -> float:
 
 
 def _latest(frames: list[Frame], seconds: float) -> list[Frame]:
-    """As few from the end as cover that time."""
+    """As few frames are kept as cover `seconds`."""
     while _span(frames[1:]) >= seconds - 1e-6:
         frames = frames[1:]
     return frames

@@ -27,14 +27,14 @@ async def propose_undo(session: Session, entries: Sequence[Entry], force: bool =
 
 
 def last_change(session: Session, force: bool = False) -> list[Entry]:
-    """What a plain undo is for. A value that an undo has already left alone does not bar the way back."""
+    """A plain undo takes this back. A value that an undo has already left alone does not bar the way."""
     standing = session.standing()
     untried = [entry for entry in standing if force or entry.remnant is not Remnant.LEFT_ALONE]
     return (untried or standing)[-1:]
 
 
 async def recall(session: Session, entries: Sequence[Entry]) -> None:
-    """Read the settings that earlier sessions looked up, such as processes and sysctls."""
+    """Earlier sessions may have looked up processes and sysctls that this one has not read."""
     async with session.turn:
         await session.recall(entries)
 
@@ -71,7 +71,7 @@ def ids_of(entries: Sequence[Entry]) -> tuple[str, ...]:
 
 
 def _set_since(session: Session, entries: Sequence[Entry], keys: Collection[str]) -> Values:
-    """Those of `keys` that a later change has set, which stays. Each has its present value."""
+    """A key that a later change has set keeps its present value, since that change stays."""
     undone = {entry.id for entry in entries}
     since = dropwhile(lambda entry: entry.id not in undone, session.standing())
     later = expected_values([entry for entry in since if entry.id not in undone], session.host)

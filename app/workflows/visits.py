@@ -13,12 +13,12 @@ from .session import Session
 
 VISIT_SECONDS = 2  # some drivers refresh their counters only once a second
 LONGEST_VISIT = 6  # for a driver that has given no rates by then
-DROPPING_REST, BUSY_REST, IDLE_REST = 2, 10, 60  # seconds between two visits to a port
+DROPPING_PAUSE, BUSY_PAUSE, IDLE_PAUSE = 2, 10, 60  # seconds between two visits to a port
 _JITTER = 0.1
 
 
 class _Visit(Struct, frozen=True):
-    """The latest frames for which a port's driver was asked."""
+    """It holds the latest frames for which a port's driver was asked."""
 
     port: str
     frames: tuple[Frame, ...] = ()
@@ -49,46 +49,46 @@ class Visits:
         self._under_way: dict[str, _Visit] = {}
         self._asked: set[str] = set()
         self._asked_twice: set[str] = set()  # a rate takes two readings in a row
-        self._guest: str | None = None
+        self._extra: str | None = None
         self._latest: Frame | None = None
 
     def begin_tick(self, shown: Collection[str], measuring: bool = False) -> list[str]:
-        """The port to read besides those that are `shown`, if one is due and no experiment is measuring."""
+        """One port besides those `shown` is returned, if it is due and no experiment is measuring."""
         ports = [] if measuring else live_ports(self._session.host)
         others = [nic.name for nic in ports if nic.name not in shown]
-        if self._guest not in others:
+        if self._extra not in others:
             now = self._latest.at if self._latest else -math.inf
-            self._guest = min((n for n in others if self._due(n) <= now), key=self._urgency, default=None)
-        guests = [self._guest] if self._guest else []
-        asked = {*shown, *guests}
+            self._extra = min((n for n in others if self._due(n) <= now), key=self._urgency, default=None)
+        extras = [self._extra] if self._extra else []
+        asked = {*shown, *extras}
         self._asked, self._asked_twice = asked, asked & self._asked
-        return guests
+        return extras
 
     def end_tick(self, frame: Frame) -> None:
         self._latest = frame
         begun = (self._under_way.get(name) or _Visit(name) for name in self._asked_twice)
         self._under_way = {visit.port: visit.with_frame(frame) for visit in begun}
         self._visits |= {name: visit for name, visit in self._under_way.items() if visit.is_whole}
-        if self._guest in self._under_way and self._under_way[self._guest].is_whole:
-            del self._under_way[self._guest]
-            self._guest = None
+        if self._extra in self._under_way and self._under_way[self._extra].is_whole:
+            del self._under_way[self._extra]
+            self._extra = None
 
     def _due(self, port: str) -> float:
         if port not in self._visits:
             return -math.inf
         last = self._visits[port].frames[-1]
-        return last.at + min(_rest(last, port), _rest(self._latest, port))
+        return last.at + min(_pause(last, port), _pause(self._latest, port))
 
     def _urgency(self, port: str) -> tuple[float, int]:
-        return self._due(port), _rest(self._latest, port)
+        return self._due(port), _pause(self._latest, port)
 
     def waiting(self, counts: Frame) -> tuple[str, ...]:
-        """The ports that have had no visit, and whose driver's counters are not in `counts` either."""
+        """A port waits until it has had a visit or its driver's counters are in `counts`."""
         names = (nic.name for nic in live_ports(self._session.host))
         return tuple(name for name in names if name not in self._visits and name not in counts.counters)
 
     def completed(self, counts: Frame) -> Frame:
-        """The frame, with the last visit's rates for each port that it did not read."""
+        """Each port that the frame did not read gets the rates of its last visit."""
         for port, visit in self._visits.items():
             if port not in counts.counters:
                 seen = mean_frame([_of_port(frame, port) for frame in visit.frames])
@@ -101,12 +101,12 @@ class Visits:
         return counts
 
 
-def _rest(frame: Frame | None, port: str) -> int:
+def _pause(frame: Frame | None, port: str) -> int:
     if not (rates := frame and frame.nics.get(port)):
-        return BUSY_REST  # on AIX, nothing is known of an adapter that is not read
+        return BUSY_PAUSE  # on AIX, nothing is known of an adapter that is not read
     if any((flow.drops or 0) >= 1 for flow in (rates.rx, rates.tx)):
-        return DROPPING_REST
-    return BUSY_REST if rates.rx.packets + rates.tx.packets >= BUSY_RATE else IDLE_REST
+        return DROPPING_PAUSE
+    return BUSY_PAUSE if rates.rx.packets + rates.tx.packets >= BUSY_RATE else IDLE_PAUSE
 
 
 def _of_port(frame: Frame, port: str) -> Frame:

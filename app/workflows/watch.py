@@ -14,13 +14,13 @@ from .session import Session
 class Watcher:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._rotation = Rotation(session)
+        self._poll = Rotation(session)
         self._lost = False
         self._never_spared: set[str] = set()
         self.counters: Counters | None = None
 
     async def tick(self, nics: Sequence[str] | None = None, spared: Collection[str] = ()) -> Frame | None:
-        """The frame since the last tick, if there is one. After ConnectionLost, the next tick reconnects.
+        """A frame spans two ticks, so the first gives None. After ConnectionLost, the next reconnects.
 
         Packets per queue are read for `nics`, or else for every port that is up. That costs a command
         each, which those in `spared` go without, unless the host has no other count of their traffic.
@@ -36,7 +36,7 @@ class Watcher:
                 raise
         frame = frame_between(before, self.counters) if before else None
         if frame:
-            self._rotation.notice(frame)
+            self._poll.notice(frame)
         return frame
 
     async def _sample(self, nics: Sequence[str] | None, spared: Collection[str]) -> Counters:
@@ -44,7 +44,7 @@ class Watcher:
         if nics is None:
             nics = [nic.name for nic in session.host.nics if nic.kind is NicKind.PORT and nic.up]
         counted = [name for name in nics if name not in spared or name in self._never_spared]
-        sample = await session.platform.sample(session.host, counted, self._rotation.due(nics))
+        sample = await session.platform.sample(session.host, counted, self._poll.due(nics))
         if sample.reshaped:
             await session.survey()
             sample = await session.platform.sample(session.host, counted)
@@ -57,9 +57,8 @@ class Watcher:
 
 
 async def read_counters(session: Session) -> Counters:
-    """The counts since boot."""
-    watcher = Watcher(session)
-    await watcher.tick()
-    if watcher.counters is None:
+    monitor = Watcher(session)
+    await monitor.tick()
+    if monitor.counters is None:
         raise HostError("The counters could not be read.")
-    return watcher.counters
+    return monitor.counters

@@ -12,6 +12,6 @@ _ORDER = ("server", "router", "coalescing", "numa", "aix")
 
 @cache
 def lessons() -> dict[str, Lesson]:
-    """In the order in which to take them."""
+    """They come in the order in which to take them."""
     texts = {name: (files(__package__) / f"{name}.yaml").read_bytes() for name in _ORDER}
     return {name: convert(parse_yaml(text, name, "lesson"), Lesson) for name, text in texts.items()}
