@@ -33,7 +33,7 @@ class Options:
     read_only: bool = False
     hurry: bool = False  # let a simulated host's time pass as fast as it can be computed
     credentials: Credentials = field(default_factory=Credentials)
-    meet: Callable[[Host], None] = lambda host: None  # told of each host, before anything is said of it
+    meet: Callable[[Host], None] = lambda host: None  # called before anything is reported of a host
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Connection:
         return self.transport if isinstance(self.transport, CaptureTransport) else None
 
     async def settled(self, spec: LoadSpec, host: Host) -> LoadSpec:
-        """The load with its names resolved and its size fixed, so that every run of a plan is alike."""
+        """A load's names are resolved and its size is fixed once, so that every run of a plan is alike."""
         if spec.passive or isinstance(self.transport, SimTransport):
             return spec.sized(host_mtus(spec, host))
         self.transport.require_writable()
@@ -63,7 +63,7 @@ class Connection:
         return ToolRun(spec, host, self.transport, self._reach_client, self.clock)
 
     async def to_client(self, name: str, demos: DemoStore) -> "Connection":
-        """A load client, as a host whose settings can be changed. Those of a demo are simulated too."""
+        """The load client is opened as a host that can be tuned. A demo's clients are simulated too."""
         if isinstance(self.transport, SimTransport):
             client = await _connected(self.transport.client(name))
             return Connection(client, Linux(client, self.clock), self.clock, self.options)
@@ -108,7 +108,7 @@ def _platform(system: str, transport: Transport, clock: Clock) -> Platform:
 
 
 def offline(platform: str = "linux") -> Connection:
-    """For a recorded host: it can be planned for, but not asked or changed."""
+    """A recorded host can be planned for, but not asked or changed."""
     transport, clock = _Offline(read_only=False), RealClock()
     return Connection(transport, _platform(platform, transport, clock), clock, Options())
 

@@ -12,7 +12,7 @@ def live_ports(host: Host) -> list[Nic]:
 
 
 def unread(host: Host, counts: Frame, waiting: Collection[str] = ()) -> tuple[str, ...]:
-    """Each is a noun phrase. The ports in `waiting` have not had their turn yet, which is no failure."""
+    """Each entry is a noun phrase. Ports in `waiting` have not had their turn, which is no failure."""
     ports = [nic for nic in live_ports(host) if nic.name not in waiting]
     return (*_of_ports(host, counts, ports), *_of_host(host, counts))
 

@@ -16,22 +16,20 @@ from .transports.base import Transport
 
 
 def list_demos() -> dict[str, str]:
-    """Each demo's name, and one line about it."""
     return {name: load_scenario(name).description for name in scenario_names()}
 
 
 def own_load(transport: Transport) -> LoadSpec | None:
-    """The load that comes with a demo. A real host has none."""
+    """Only a demo comes with a load."""
     return transport.scenario.load if isinstance(transport, SimTransport) else None
 
 
 def own_goal(transport: Transport) -> str | None:
-    """By which a demo's own load is judged."""
     return transport.scenario.goal if isinstance(transport, SimTransport) else None
 
 
 def own_seed(transport: Transport) -> int | None:
-    """For a demo that was asked to repeat itself, by `@SEED` or `@exact`."""
+    """A demo has a seed only if `@SEED` or `@exact` asked it to repeat itself."""
     if not isinstance(transport, SimTransport):
         return None
     scenario = transport.scenario

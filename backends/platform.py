@@ -22,35 +22,35 @@ class Platform(Protocol):
     has_units: bool  # whether `boot_unit` has anything to offer
 
     async def survey(self, previous: Host | None = None) -> Host:
-        """Read everything, including whatever `previous` had been asked to look up."""
+        """A survey reads everything, including whatever `previous` had been asked to look up."""
 
     async def reread(self, host: Host, keys: Iterable[str]) -> Host: ...
 
     async def look_up(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
-        """Read settings that exist only when asked for. Also returns the key patterns that are meant."""
+        """Some settings exist only when asked for. The sequence holds the key patterns that are meant."""
 
     async def refuse_losses(self, host: Host, values: Values) -> None:
-        """Raise if the values would destroy something on the side that cannot be saved."""
+        """A value that would also destroy something that cannot be saved raises InputError."""
 
     async def sample(self, host: Host, nics: Sequence[str], keys: Iterable[str] = ()) -> Sample:
-        """Read the counters, the drivers' own for `nics`, and the settings `keys`, in one batch."""
+        """One batch reads the counters, the drivers' own for `nics`, and the settings `keys`."""
 
     def foresee(self, host: Host, wanted: Values) -> Host:
-        """The host with the queues that it will have once `wanted` is applied."""
+        """The host comes back with the queues that it will have once `wanted` is applied."""
 
     def complete(self, host: Host, wanted: Values, policy: Policy) -> Values:
-        """`wanted`, and what it brings along."""
+        """The values that `wanted` implies are added to it."""
 
     def plan(self, host: Host, wanted: Values) -> Plan: ...
 
     def resolve(self, host: Host, step: Step) -> Sequence[Step]:
-        """What a late step comes to, now that the steps before it have run."""
+        """A late step becomes concrete once the steps before it have run."""
 
     async def settle(self, host: Host, step: Step) -> Host:
-        """Wait for a step to take hold, and read back all that it may have changed."""
+        """Once the step has taken hold, all that it may have changed is read back."""
 
     def explain(self, step: Step, reply: Reply) -> str:
-        """Why a step was refused, and what to do."""
+        """The text says why the step was refused, and what to do."""
 
     def drift_cause(self, host: Host, key: str) -> str: ...
 
@@ -59,4 +59,4 @@ class Platform(Protocol):
     def boot_unit(self, host: Host, wanted: Values) -> str: ...
 
     def rescue_script(self, host: Host, plan: Plan) -> str:
-        """A script that restores what `plan` disturbs, however far it got. Safe to run twice."""
+        """The script restores what `plan` disturbs, however far it got, and is safe to run twice."""

@@ -46,7 +46,6 @@ class SshTarget(Struct, frozen=True):
         return f"{self.user}@{self.host}" if self.user else self.host
 
     def ssh_command(self, config: Path | None) -> str:
-        """The same connection by OpenSSH, for the user to try."""
         options = [*(["-F", str(config)] if config else []), *(["-p", str(self.port)] if self.port else [])]
         return shlex.join(["ssh", *options, self._login])
 
@@ -73,7 +72,7 @@ def parse_target(text: str | None) -> Target:
 
 
 def _ends_like_a_file(text: str) -> bool:
-    """With a user before it, it is a host after all: .zip is a domain too."""
+    """A name with a user before it is a host, since .zip is a domain too."""
     return "@" not in text and text.lower().endswith(FILE_ENDINGS)
 
 

@@ -17,14 +17,14 @@ Group = tuple[str, str]  # a tunable's kind and one of its subjects: the unit in
 
 
 class Tunable(ABC):
-    """One kind of setting. Its settings come in groups, one for each subject: a NIC, a process or a name."""
+    """A tunable is one kind of setting. It has a group for each subject: a NIC, a process or a name."""
 
     kind: str
     blank: str | None = None  # the value that a reset leaves, which need not be written again after one
 
     @abstractmethod
     def subjects(self, host: Host) -> Iterable[str]:
-        """In the order in which they must be changed."""
+        """Subjects come in the order in which they must be changed."""
 
     @abstractmethod
     def requests(self, host: Host, subject: str) -> Iterable[Request]: ...
@@ -38,24 +38,24 @@ class Tunable(ABC):
     ) -> Iterable[Step]: ...
 
     def references(self, host: Host, subject: str, answers: Answers) -> Iterable[Request]:
-        """What else `settings` needs, given the first answers. These never change, so they are asked once."""
+        """`settings` needs these besides the first answers. They never change, so they are asked once."""
         return ()
 
     def absorb(self, host: Host, subject: str, answers: Answers) -> Host:
-        """Take from the answers whatever is not a setting."""
+        """The host takes from the answers whatever is not a setting."""
         return host
 
     def foresee(self, host: Host, nic: Nic) -> Iterable[Setting]:
-        """The settings, of unknown value, that a NIC will have after its queues have changed."""
+        """A NIC will have these settings, of unknown value, after its queues have changed."""
         return ()
 
     def script_line(self, host: Host, step: Step, nic_word: str) -> str | None:
-        """The step as a line of a script, if it is not simply its command."""
+        """None means that the step's own command serves as its line in a script."""
         return None
 
 
 class Table(dict[str, Tunable]):
-    """A platform's tunables by kind, in the order in which they are applied."""
+    """It holds a platform's tunables by kind, in the order in which they are applied."""
 
     def __init__(self, tunables: Iterable[Tunable]) -> None:
         super().__init__((tunable.kind, tunable) for tunable in tunables)
@@ -67,13 +67,13 @@ class Table(dict[str, Tunable]):
         return [request for kind, subject in groups for request in self[kind].requests(host, subject)]
 
     def absorb(self, host: Host, groups: Sequence[Group], answers: Answers) -> Host:
-        """Replace the groups' settings. If nothing changed, the very same host comes back."""
+        """The groups' settings are replaced. If nothing changed, the very same host comes back."""
         updated = host
         fresh: dict[str, Setting] = {}
         for kind, subject in groups:
             updated = self[kind].absorb(updated, subject, answers)
             fresh |= {
-                setting.key: _legible(setting) for setting in self[kind].settings(host, subject, answers)
+                setting.key: _checked(setting) for setting in self[kind].settings(host, subject, answers)
             }
         read = set(groups)
         kept = {k: s for k, s in host.settings.items() if k in fresh or (s.kind, s.subject) not in read}
@@ -81,7 +81,7 @@ class Table(dict[str, Tunable]):
         return host if updated == host else updated
 
     def carry_over(self, host: Host, previous: Host | None) -> Host:
-        """A host's new shape, with those of the old settings whose subjects are still there."""
+        """The new host keeps those of the old settings whose subjects are still there."""
         if previous is None:
             return host
         host = replace(host, settings=previous.settings, processes=previous.processes)
@@ -91,7 +91,7 @@ class Table(dict[str, Tunable]):
         )
 
     def steps(self, future: Host, wanted: Values, everything: bool = False) -> list[Step]:
-        """`everything` keeps the values that already hold, for a script that will run on another day."""
+        """`everything` keeps the values that already hold, for a script that will run later."""
         groups: dict[Group, list[Setting]] = defaultdict(list)
         for key in sorted(wanted, key=natural):
             groups[future.settings[key].kind, future.settings[key].subject].append(future.settings[key])
@@ -123,8 +123,8 @@ class Table(dict[str, Tunable]):
         return steps
 
 
-def _legible(setting: Setting) -> Setting:
-    """A number that does not read as one, as in a capture that was edited, is unknown."""
+def _checked(setting: Setting) -> Setting:
+    """A number that cannot be parsed, as in an edited capture, becomes unknown."""
     try:
         setting.plain()
     except ValueError:
@@ -160,7 +160,7 @@ def refuse_fixed(setting: Setting, value: str) -> None:
 
 
 def at_stake(host: Host, plan: Plan) -> tuple[Values, Values]:
-    """For a rescue script: the values that a plan sets, and the present ones of all that it touches."""
+    """The pair holds the values that a plan sets, and the present ones of all that it touches."""
     wanted = {change.key: change.new for change in plan.changes if change.new is not None}
     return wanted, {k: v for k, v in host.restorable().items() if any(s.touches(k) for s in plan.steps)}
 
@@ -181,7 +181,7 @@ def resolve_late(host: Host, step: Step, order: Callable[[Host, Values], list[St
 
 
 def carries_us(host: Host, nic: str) -> bool:
-    """True if our own connection uses an interface, or if we cannot tell.
+    """Where we cannot tell, the interface is taken to carry our connection.
 
     A tunnel, or a port of Open vSwitch, does not say which physical port it stands on.
     """
@@ -200,7 +200,6 @@ def last_part(key: str) -> str:
 
 
 def was(changes: Sequence[Change]) -> str:
-    """The old values, for a step's remark."""
     if len(changes) == 1:
         return f"was {changes[0].old}" if changes[0].old is not None else "new"
     return "was " + ", ".join(f"{last_part(change.key)} {change.old}" for change in changes)

@@ -21,7 +21,7 @@ _MEMBERS = {
     NicKind.VLAN: ("base_adapter",),
 }
 
-Shape = tuple[NicKind, tuple[str, ...]]  # with the members
+Shape = tuple[NicKind, tuple[str, ...]]  # the kind and the members
 
 
 def _names(answers: Answers) -> list[str]:
@@ -34,7 +34,7 @@ def detail_queries(answers: Answers) -> Iterator[Run]:
 
 
 def report_queries(answers: Answers, recorded: bool = False) -> list[Run]:
-    """Given the details. entstat opens a port that is closed, which can log a hardware error in errpt.
+    """The details must be in `answers`. entstat opens a closed port, which can log an error in errpt.
 
     Asking a recording does no harm, and it may hold such a port's report.
     """
@@ -63,7 +63,7 @@ def _interfaces(adapter: str, attached: Collection[str]) -> tuple[str, ...]:
 
 
 def _used(shapes: dict[str, Shape], answers: Answers) -> set[str]:
-    """Those with an interface, the SEAs, which bridge without one, and all that is below either."""
+    """An adapter is in use if it has an interface, is a SEA (which needs none), or is below either."""
     attached = devices.parse_interfaces(answers.output(devices.INTERFACES))
     used: set[str] = set()
     waiting = [n for n, (kind, _) in shapes.items() if kind is NicKind.BRIDGE or _interfaces(n, attached)]
@@ -75,7 +75,7 @@ def _used(shapes: dict[str, Shape], answers: Answers) -> set[str]:
 
 
 def report_sources(answers: Answers) -> dict[str, str]:
-    """For each adapter, the one to ask entstat about: a member may answer only through its parent."""
+    """Each adapter maps to the one to ask entstat about: a member may answer only through its parent."""
     reports = _reports(answers)
     through_parent = {member: name for name, report in reports.items() for member in report}
     return through_parent | {name: name for name, report in reports.items() if name in report}

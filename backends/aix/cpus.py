@@ -38,7 +38,7 @@ def parse_smtctl(text: str) -> Cores:
 
 
 def parse_virtual(text: str) -> Cores:
-    """Logical IDs, indented under their virtual processor."""
+    """mpstat indents the logical IDs under their virtual processor."""
     cores: Cores = []
     for indent, number in re.findall(r"^([ \t]*)(\d+)\s+\d+\.\d", text, re.MULTILINE):
         if not indent:
@@ -53,7 +53,7 @@ def parse_processors(text: str) -> list[str]:
 
 
 def parse_domains(text: str) -> dict[int, frozenset[int]]:
-    """Logical IDs by SRAD. A long list goes on in the next line, and a domain can have none."""
+    """Each SRAD maps to its logical IDs, if it has any. A long list continues on the next line."""
     domains: dict[int, frozenset[int]] = {}
     for line in text.splitlines():
         found = re.fullmatch(r"\s+(?:(\d+)\s+\d+\.\d+)?((?:\s*\b\d{1,4}(?:-\d{1,4})?\b)*)\s*", line)
@@ -72,13 +72,13 @@ def threads_query(answers: Answers) -> Iterator[Run]:
 
 
 def bind_ids(logical: Iterable[int], ids: Iterable[int]) -> dict[int, int]:
-    """By logical ID. Both count the online CPUs, so they are paired in order."""
+    """Logical IDs map to bind IDs. Both count the online CPUs, so they are paired in order."""
     ours, theirs = sorted(ids), sorted(logical)
     return dict(zip(theirs, ours, strict=True)) if len(ours) == len(theirs) else {}
 
 
 def parse_topology(answers: Answers) -> tuple[Topology, list[str]]:
-    """Also returns warnings of what had to be guessed."""
+    """The list warns of what had to be guessed."""
     logical = sorted(statistics.parse_cpus(answers.output(statistics.SINCE_BOOT)))
     threads = sorted(cpu for core in parse_smtctl(answers.output(SMTCTL)) for cpu in core)
     ids = parse_available(answers.output(AVAILABLE)) or threads or list(range(len(logical)))

@@ -21,20 +21,19 @@ class Attribute(Struct, frozen=True):
     live: bool  # it can change while the device is in use
 
 
-class Card(Struct, frozen=True):
+class AdapterCard(Struct, frozen=True):
     location: str
     description: str
     feature: str = ""  # IBM's code for the model, such as EN0S
 
     @property
     def place(self) -> str:
-        """The slot, where the location code names one."""
         slot = re.search(r"-(C\d+)(?:-|$)", self.location)
         return f"{slot[1]} ({self.location})" if slot else self.location
 
 
 def saved_query(device: str) -> Run:
-    """The database: what the device gets at the next boot."""
+    """The database holds what the device gets at the next boot."""
     return Run(("lsattr", "-El", device))
 
 
@@ -51,22 +50,22 @@ def card_query(adapter: str) -> Run:
 
 
 def parse_adapters(text: str) -> dict[str, str]:
-    """The Ethernet adapters, each with its description."""
+    """Each Ethernet adapter maps to its description."""
     return dict(re.findall(r"^(ent\d+):[^:\n]*:(.*?) *$", text, re.MULTILINE))
 
 
 def parse_seas(text: str) -> list[str]:
-    """The Shared Ethernet Adapters among them."""
+    """A SEA is a Shared Ethernet Adapter."""
     return re.findall(r"^(ent\d+):(?:sea:|[^:\n]*:Shared Ethernet)", text, re.MULTILINE)
 
 
-def parse_cards(text: str) -> dict[str, Card]:
+def parse_cards(text: str) -> dict[str, AdapterCard]:
     _, *parts = re.split(r"^ *(ent\d+) +(\S+) +(.*?) *$", text, flags=re.MULTILINE)
     cards = {}
     for start in range(0, len(parts), 4):
         name, location, description, details = parts[start : start + 4]
         feature = re.search(r"Feature Code/Marketing ID\.+(\w+)", details)
-        cards[name] = Card(location, description, feature[1] if feature else "")
+        cards[name] = AdapterCard(location, description, feature[1] if feature else "")
     return cards
 
 
@@ -92,7 +91,7 @@ def parse_range(text: str) -> Integers | Choices | None:
 
 
 def parse_interfaces(text: str) -> dict[str, tuple[str, ...]]:
-    """The attached interfaces, each with its addresses."""
+    """Each attached interface maps to its addresses."""
     _, *parts = re.split(r"^(\w+): flags=", text, flags=re.MULTILINE)
     return {
         name: tuple(re.findall(r"^\s+inet6? ([0-9a-f.:]+)", body, re.MULTILINE))

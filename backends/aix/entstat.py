@@ -43,7 +43,7 @@ def query(adapter: str) -> Run:
 
 
 def parse(text: str) -> dict[str, Report]:
-    """By adapter, the one that was asked for first."""
+    """The adapter that was asked for comes first."""
     _, *parts = _HEADING.split(text)
     return {name: _report(body) for name, body in zip(parts[::2], parts[1::2], strict=True)}
 

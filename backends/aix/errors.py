@@ -17,18 +17,17 @@ _MEANINGS = {
 }
 
 
-def _as_it_came(reply: Reply) -> str:
+def _quoted(reply: Reply) -> str:
     return printable(" ".join(reply.output.split()))[:300] or f"nothing, with exit status {reply.status}"
 
 
 def said(answers: Answers, query: Run) -> str:
-    """For a reply that was not understood."""
     reply = answers.replies.get(query)
-    return f"`{query.line}` said: {_as_it_came(reply)}" if reply else f"`{query.line}` was not answered"
+    return f"`{query.line}` said: {_quoted(reply)}" if reply else f"`{query.line}` was not answered"
 
 
 def explain(step: Step, reply: Reply) -> str:
-    text = _as_it_came(reply)
+    text = _quoted(reply)
     meaning = next((meaning for pattern, meaning in _MEANINGS.items() if re.search(pattern, text)), "")
     return f"{meaning} ({text})" if meaning else text
 

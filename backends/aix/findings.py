@@ -32,7 +32,7 @@ def _attribute(nic: Nic, name: str) -> str:
 
 
 def _saved(scene: Scene, key: str) -> str | None:
-    """An attribute's value once the adapter is next configured: a change that waits needs no more advice."""
+    """The next-boot value counts, since a change that waits needs no more advice."""
     return scene.host.value(boot_key(key)) or scene.host.value(key)
 
 
@@ -84,12 +84,13 @@ def too_few(scene: Scene) -> Iterator[Finding]:
 def empty_acks(scene: Scene) -> Iterator[Finding]:
     if scene.host.value(_NODELAYACK) == "1":
         sent = sum(rates.tx.packets for nic in scene.ports if (rates := scene.counts.nics.get(nic.name)))
+        sending = "" if scene.idle else f" The ports send {scene.amount(sent, 'packets')}."
         yield Finding(
             "nodelayack",
             "",
             scene.usual_severity,
             "Every TCP packet is answered with an empty ACK",
-            "tcp_nodelayack is 1." + f" The ports send {scene.amount(sent, 'packets')}." * (not scene.idle),
+            f"tcp_nodelayack is 1.{sending}",
             "Left at 0, the acknowledgement rides on the answer. At 1 it is a packet of its own, which uses "
             "up the packet rate without carrying anything.",
             "Restore the default, 0.",
@@ -119,7 +120,7 @@ def lock_spinning(scene: Scene) -> Iterator[Finding]:
             remedy,
         )
         return
-    default = ", its default at this level" * (release >= _KRLOCK_DEFAULT)
+    default = ", its default at this level" if release >= _KRLOCK_DEFAULT else ""
     yield Finding(
         "krlock",
         "",
@@ -133,7 +134,7 @@ def lock_spinning(scene: Scene) -> Iterator[Finding]:
 
 
 def _channels(scene: Scene) -> Iterator[tuple[Nic, list[str]]]:
-    """The EtherChannels that share traffic among members, each with its adapter that only stands by."""
+    """Only EtherChannels that share traffic among members count. Each comes with its backup adapter."""
     for nic in scene.host.nics:
         backup = scene.host.value(_attribute(nic, "backup_adapter"))
         if nic.kind is NicKind.BOND and backup and len(set(nic.members) - {backup}) > 1:
@@ -211,7 +212,7 @@ def checksums_off(scene: Scene) -> Iterator[Finding]:
 
 
 def scattered(scene: Scene) -> Iterator[Finding]:
-    """More domains than its cores need, if each held as many as its fullest one, or as a small chip."""
+    """The domains needed are counted as if each were as full as the fullest, or as a small chip."""
     domains = scene.number("partition/domains")
     cores = Counter(node for node, _ in {(cpu.node, cpu.core) for cpu in scene.host.topology.cpus})
     needed = math.ceil(cores.total() / max(_FEWEST_CORES, *cores.values()))
@@ -224,15 +225,14 @@ def scattered(scene: Scene) -> Iterator[Finding]:
             f"The partition is scattered over {domains} affinity domains",
             f"Its {counted(cores.total(), 'core')} would fit in {needed}. By domain: "
             f"{', '.join(str(cores[node]) for node in sorted(cores, key=lambda node: node or 0))}"
-            + f", and {bare} with only memory" * (bare > 0)
-            + ".",
+            + (f", and {bare} with only memory." if bare > 0 else "."),
             "The packet rate depends on memory latency, and memory in another domain is slower to reach.",
             "Have the Dynamic Platform Optimizer repack it: optmem on the HMC.",
         )
 
 
 def background(scene: Scene) -> Iterator[Finding]:
-    """Never a fix: nictune does not advise turning a security mitigation off."""
+    """These have no fix: nictune does not advise turning a security mitigation off."""
     modes = {"0": "off", "1": "partly on", "2": "fully on"}
     if (mode := scene.host.value("partition/speculation")) in modes:
         yield Finding(

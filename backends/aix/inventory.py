@@ -29,7 +29,7 @@ async def ask_inventory(transport: Transport) -> Answers:
 
 
 def parse_inventory(transport: Transport, answers: Answers) -> Host:
-    """A host without settings."""
+    """The host has no settings yet."""
     topology, guesses = cpus.parse_topology(answers)
     if not topology.cpus:
         raise HostError(f"The host's CPUs cannot be listed: {said(answers, cpus.AVAILABLE)}")

@@ -12,7 +12,7 @@ from .tunables import TUNABLES, attributes, kernel
 
 
 def complete(host: Host, wanted: Values, policy: Policy) -> Values:
-    """Each value for now, for the next boot or both. A next-boot value that is named itself prevails."""
+    """Each value is set for now, the next boot or both. A next-boot value that is named prevails."""
     completed: Values = {}
     for key, value in wanted.items():
         if is_boot_key(key) or key not in host.settings:
@@ -80,7 +80,6 @@ def _hits_clients(host: Host, step: Step) -> bool:
 
 
 def can_cut(host: Host, step: Step) -> bool:
-    """True if a step can take down an interface that our own connection uses."""
     if all(is_boot_key(change.key) for change in step.changes):
         return False
     if _is_live_chdev(step) and step.nic:

@@ -75,21 +75,21 @@ class Aix:
             return host, [f"process/{pid}/{part}" for pid in pids]
         if _has(host, pattern) and not pattern.endswith("/*"):
             return host, [pattern]
-        host = await self._reveal(host, pattern)
+        host = await self._read_unknown(host, pattern)
         nic = host.find_nic(first)
         if nic is None or nic.kind is NicKind.PORT or _has(host, pattern):
             return host, [pattern]
         # Queues and their attributes belong to the members, never to an EtherChannel or a SEA.
         patterns = [f"{port.name}/{rest}" for port in host.ports(first)]
         for each in patterns:
-            host = host if _has(host, each) else await self._reveal(host, each)
+            host = host if _has(host, each) else await self._read_unknown(host, each)
         return host, patterns
 
     async def refuse_losses(self, host: Host, values: Values) -> None:
         """No setting of AIX is known to destroy another."""
 
-    async def _reveal(self, host: Host, pattern: str) -> Host:
-        """Read the attributes or tunables that `pattern` names, although nictune does not know them."""
+    async def _read_unknown(self, host: Host, pattern: str) -> Host:
+        """`pattern` can name attributes or tunables that nictune does not know."""
         if running_key(pattern) in host.settings:
             return host
         owner = pattern.partition("/")[0]

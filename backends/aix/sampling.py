@@ -72,7 +72,7 @@ def _tallies(host: Host, answers: Answers) -> dict[str, Tally]:
 
 
 def shape(answers: Answers) -> tuple[object, ...]:
-    """What changes with a reboot, a change of CPUs or SMT mode, or an adapter that is opened or closed."""
+    """The shape changes with a reboot, with the CPUs or SMT mode, or when an adapter opens or closes."""
     return (
         inventory.boot_id(answers),
         list(statistics.parse_cpus(answers.output(statistics.SINCE_BOOT))),

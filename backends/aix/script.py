@@ -41,7 +41,7 @@ def boot_unit(host: Host, wanted: Values) -> str:
 
 
 def rescue_script(host: Host, plan: Plan) -> str:
-    """It never refuses, and succeeds only if every saved value is read back in the end."""
+    """The script never refuses, and succeeds only if every saved value is read back in the end."""
     wanted, saved = at_stake(host, plan)
     body = []
     for step in planner.ordered_steps(host.with_values(wanted), saved, everything=True):
@@ -67,7 +67,7 @@ def _failed(keys: Iterable[str]) -> str:
 
 
 def _holds(host: Host, key: str, value: str) -> list[str]:
-    """The command that succeeds if a setting has this value."""
+    """The command succeeds if the setting has this value."""
     kind, subject = host.settings[key].kind, host.settings[key].subject
     if kind == "attribute":
         pair = f"{name_of(key)}={'' if value == UNSET else value}"
@@ -82,7 +82,7 @@ def _holds(host: Host, key: str, value: str) -> list[str]:
 
 
 def _checks(host: Host, steps: Sequence[Step]) -> Iterator[str]:
-    """Compares the host with the one that the steps are for, before any of them runs."""
+    """These lines compare the host with the one that the steps are for, before any step runs."""
     for name in dict.fromkeys(step.nic for step in steps if step.nic):
         if location := host.nic(name).bus:
             yield shlex.join(["expect_adapter", name, location])

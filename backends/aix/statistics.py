@@ -33,7 +33,7 @@ def parse_levels(text: str) -> dict[int, LevelCount]:
 
 
 def parse_cpus(text: str) -> dict[int, CpuReport]:
-    """By logical CPU. The columns differ between hosts, and large numbers break their alignment."""
+    """The keys are logical IDs. Columns differ between hosts, and large numbers break their alignment."""
     header: list[str] = []
     cpus = {}
     for words in map(str.split, text.splitlines()):

@@ -58,13 +58,13 @@ def is_safe(reply: Reply) -> bool:
 
 
 def client(host: Host) -> tuple[str, ...]:
-    """The command that takes a message, or nothing where the socket must be left alone."""
+    """The command takes a message. It is empty where the socket must be left alone."""
     usable = (argv for tool, argv in _CLIENTS.items() if tool in host.tools)
     return next(usable, ()) if SOCKET in host.tools and "irqbalance" in host.tools else ()
 
 
 def ban_message(irqs: Iterable[str]) -> str:
-    """Before 1.9.0 it reads on past the end of the message, until it meets something that is no number."""
+    """Before 1.9.0, irqbalance reads past the end of the message until it meets a non-number."""
     numbers = " ".join(irqs)
     return f"settings ban irqs {numbers} ." if numbers else "settings ban irqs NONE"
 

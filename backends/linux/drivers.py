@@ -21,7 +21,7 @@ _COUNTED_CONTROL = ("*-Mailbox-*", "mlx5_*_eq@*", "mlx4-ib-*", "mana_hwc@*", "*-
 
 
 class Numbering(Enum):
-    """How the number in a vector's name relates to its ring."""
+    """Drivers differ in how the number in a vector's name relates to its ring."""
 
     BY_RING = auto()
     FROM_LOWEST = auto()  # some kernels count from 0, and others from 1
@@ -32,7 +32,7 @@ class Numbering(Enum):
 
 @dataclass(frozen=True)
 class Counting:
-    """Where a driver counts a full receive ring in `ethtool -S`, and how often its counts move.
+    """Drivers differ in where `ethtool -S` counts a full receive ring, and how often counts move.
 
     The counters add up, over all queues. Of `new|old`, the first that the driver prints is taken.
     """
@@ -54,7 +54,7 @@ class Driver:
     packets: tuple[str, ...] = ()
     drops: str = ""  # the one that counts what a receive ring dropped
     live: tuple[str, ...] = ("coalesce",)  # the kinds of change that leave the link alone
-    restarts: tuple[str, ...] = ()  # those of rss, rss-fields and gro that do not, unlike on most drivers
+    restarts: tuple[str, ...] = ()  # which of rss, rss-fields and gro reset the link; usually none do
     coalesces_by_queue: bool = False  # `ethtool --per-queue` can give its queues different values
     keeps_pins: bool = True  # when it reopens the device
     numbering: Numbering = Numbering.BY_RING
@@ -270,7 +270,7 @@ def matches(template: str, name: str) -> bool:
 
 
 def queue_of(driver: Driver, action: str) -> tuple[Direction, int] | None:
-    """The direction and the number in a vector's name. `first_number` makes that a ring's."""
+    """The number is the one in the vector's name. `first_number` makes it a ring's."""
     if not any(matches(template, action) for template in NOT_QUEUES):
         for template, direction in driver.vectors.items():
             if found := _regex(template).fullmatch(action):
@@ -279,7 +279,7 @@ def queue_of(driver: Driver, action: str) -> tuple[Direction, int] | None:
 
 
 def first_number(driver: Driver, direction: Direction, rx_rings: int, vectors: int) -> int:
-    """The number in the name of the vector that serves ring 0."""
+    """The vector that serves ring 0 has this number in its name."""
     match driver.numbering:
         case Numbering.RX_FROM_ONE if direction is not TX:
             return 1
@@ -291,7 +291,7 @@ def first_number(driver: Driver, direction: Direction, rx_rings: int, vectors: i
 
 
 def may_be_queue(action: str) -> bool:
-    """For a vector whose name tells no queue number."""
+    """This judges a vector whose name has no queue number."""
     return has_position(action) and not any(matches(name, action) for name in _COUNTED_CONTROL)
 
 

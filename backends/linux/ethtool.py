@@ -8,13 +8,13 @@ from msgspec import Struct
 
 
 def parse_fields(text: str) -> dict[str, str]:
-    """Every `Name: value` line, with the name as ethtool's options spell it: `RX Mini` is `rx-mini`."""
+    """Names are spelled as in ethtool's options: `RX Mini` becomes `rx-mini`."""
     pairs = (line.partition(":") for line in text.split("\n"))
     return {"-".join(name.lower().split()): value.strip() for name, _, value in pairs if value.strip()}
 
 
 def parse_limits(text: str) -> dict[str, tuple[int, int]]:
-    """-l and -g: the current value and the maximum of each field that the driver has."""
+    """-l and -g give the current value and the maximum of each field that the driver has."""
     maximums, _, current = text.partition("Current hardware settings:")
     most, now = parse_fields(maximums), parse_fields(current)
     return {
@@ -25,7 +25,7 @@ def parse_limits(text: str) -> dict[str, tuple[int, int]]:
 
 
 def parse_ring_counts(text: str) -> tuple[int, int] | None:
-    """-l: the receive and the transmit rings in use."""
+    """-l gives the receive and the transmit rings in use."""
     now = parse_fields(text.partition("Current hardware settings:")[2])
     combined, rx, tx = (int(n) if (n := now.get(k, "")).isdecimal() else 0 for k in ("combined", "rx", "tx"))
     return (combined + rx, combined + tx) if combined + rx else None
@@ -66,7 +66,7 @@ class RssTable(Struct, frozen=True):
     entries: tuple[int, ...]
 
     def spread(self) -> str:
-        """The `ethtool -X` arguments that make this very table, or `custom` if none do."""
+        """These `ethtool -X` arguments make this very table. `custom` means that none do."""
         used = max(self.entries) + 1
         if all(ring == slot % used for slot, ring in enumerate(self.entries)):
             return "default" if used == self.rings else f"equal {used}"
@@ -98,12 +98,12 @@ _HASH_FIELDS = {
 
 
 def parse_hash_fields(text: str) -> str | None:
-    """-n rx-flow-hash, as the letters that -N takes."""
+    """The output of -n rx-flow-hash becomes the letters that -N takes."""
     return "".join(letter for name, letter in _HASH_FIELDS.items() if name in text) or None
 
 
 def parse_statistics(text: str) -> dict[str, int]:
-    """-S. vmxnet3 repeats its names under `Rx Queue#: N`; those become `rxN: name`."""
+    """In -S, vmxnet3 repeats its names under `Rx Queue#: N`. Those become `rxN: name`."""
     counters: dict[str, int] = {}
     section = ""
     for line in text.split("\n"):

@@ -21,7 +21,7 @@ def finder(host: Host, queue: Queue) -> str:
         or queue.direction is Direction.UNLABELLED
         or not queue_of(driver, queue.action)
     ):
-        return _among_namesakes(driver, nic, queue)
+        return _by_position(driver, nic, queue)
     return shlex.join(["named_irqs", *_ring_globs(driver, nic, queue)])
 
 
@@ -36,7 +36,7 @@ def _has_ring_name(driver: Driver, queue: Queue) -> bool:
 
 
 def ring_cases() -> str:
-    """For `ring_irqs`: the arms of a `case` that tell a vector's direction from its name."""
+    """In `ring_irqs`, these arms of a `case` tell a vector's direction from its name."""
     arms = []
     for way in (Direction.BOTH, Direction.RX, Direction.TX):
         names = (
@@ -49,7 +49,7 @@ def ring_cases() -> str:
     return "\n            ".join(arms)
 
 
-def _among_namesakes(driver: Driver, nic: Nic, queue: Queue) -> str:
+def _by_position(driver: Driver, nic: Nic, queue: Queue) -> str:
     """Vectors that one pattern fits, as when their names are cut short, are told apart by their order."""
     handlers = queue.action.split(", ")  # of a shared IRQ
     handler = next((name for name in handlers if queue.nic in name), handlers[0]).replace("*", "?")
@@ -65,7 +65,7 @@ def _among_namesakes(driver: Driver, nic: Nic, queue: Queue) -> str:
 
 
 def _ring_globs(driver: Driver, nic: Nic, queue: Queue) -> list[str]:
-    """Patterns for the names of the vectors that serve a queue, however the driver pairs them."""
+    """The globs match the vectors that serve a queue, however the driver pairs them."""
     globs: list[str] = []
     others = [other.action for other in nic.queues if other.action and not other.serves(queue)]
     for template, named in driver.vectors.items():

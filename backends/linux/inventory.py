@@ -25,7 +25,7 @@ _BINARIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbi
 
 
 async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> Host:
-    """A host without settings."""
+    """The host has no settings yet."""
     routes = _route_queries(transport)
     answers = await transport.ask(
         [
@@ -47,7 +47,8 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
         answers.replies |= (await transport.ask(queries)).replies
     version = balancer.version_in(answers.replies[balancer.VERSION])
     names = list(parse_net_dev(answers.files.get(NET_DEV, "")))
-    found = nics.parse_nics(answers, names + nics.ports_in_sysfs(answers) * transport.partial, table)
+    names += nics.ports_in_sysfs(answers) if transport.partial else []
+    found = nics.parse_nics(answers, names, table)
     return Host(
         name=printable(answers.files.get(_HOSTNAME, "unnamed")),
         platform="linux",
@@ -78,20 +79,9 @@ def _tools(answers: Answers) -> tuple[str, ...]:
 
 
 def _route_queries(transport: Transport) -> list[Run]:
-    return [
-        Run(
-            (
-                "ip",
-                "-o",
-                "route",
-                "get",
-                login.peer.partition("%")[0],
-                "from",
-                login.address.partition("%")[0],
-            )
-        )
-        for login in transport.logins[:MOST_LOGINS]
-    ]
+    logins = transport.logins[:MOST_LOGINS]
+    ends = ((login.peer.partition("%")[0], login.address.partition("%")[0]) for login in logins)
+    return [Run(("ip", "-o", "route", "get", peer, "from", address)) for peer, address in ends]
 
 
 def _via(transport: Transport, found: tuple[Nic, ...], routes: str) -> tuple[str, ...]:

@@ -58,7 +58,7 @@ async def _text(transport: Transport, path: str) -> str:
 
 
 async def _in_use(transport: Transport, host: Host, names: Collection[str] | None) -> list[str]:
-    """Addresses or else routes, as a router's table is long. None stands for every interface."""
+    """Routes are read only if no address is found, as a router has many. None means every interface."""
     owned = {nic.name: {a for a in nic.addresses if ":" in a} for nic in host.nics}
     listing = await _text(transport, _ADDRESSES)
     for digits, name in re.findall(r"^([0-9a-f]{32}) .* (\S+)$", listing, re.MULTILINE):
@@ -77,7 +77,7 @@ def _configured(addresses: set[str]) -> list[str]:
 
 
 def _routes(text: str) -> Iterator[_Route]:
-    """Those that the kernel would not make again by itself."""
+    """Routes that the kernel would make again by itself are left out."""
     row = r"^([0-9a-f]{32}) ([0-9a-f]{2}) \S+ \S+ \S+ (\S+) \S+ \S+ ([0-9a-f]{8}) +(\S+)$"
     for digits, length, metric, flags, name in re.findall(row, text, re.MULTILINE):
         route = _Route(f"{IPv6Address(int(digits, 16))}/{int(length, 16)}", name, int(flags, 16))

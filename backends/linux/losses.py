@@ -11,7 +11,7 @@ from .drivers import Driver, counters_named, driver_named
 
 
 def ring_full(driver: Driver, counters: Mapping[str, float]) -> dict[str, float]:
-    """The counts that add up to the loss, by name. `*` stands for each queue's number."""
+    """The counts add up to the loss. In their names, `*` stands for each queue's number."""
     names = tuple(counters)
     sums = {}
     for choices in (*driver.counting.listed, *driver.counting.unlisted):
@@ -30,13 +30,13 @@ def ring_loss(driver: Driver, counters: Mapping[str, float]) -> RingLoss:
 
 
 def counted_by(host: Host) -> dict[str, str]:
-    """For each port whose packets another port counts too, that one: Azure's netvsc does so for its VF."""
+    """A port maps to another that counts its packets too, as Azure's netvsc does for its VF."""
     ports = {nic.name: nic for nic in host.nics if nic.kind is NicKind.PORT}
     return {member: name for name, nic in ports.items() for member in nic.members if member in ports}
 
 
 def recounted(host: Host, frame: Frame) -> Frame:
-    """A saved frame that has only the drops of /proc/net/dev, with what its drivers' counters add."""
+    """A saved frame with only the drops of /proc/net/dev gains what its drivers' counters add."""
     if frame.ring_losses_counted:
         return frame
     nics, uppers = dict(frame.nics), counted_by(host)

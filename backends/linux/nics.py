@@ -43,7 +43,7 @@ def ports_in_sysfs(answers: Answers) -> list[str]:
 
 
 def channel_queries(answers: Answers) -> list[Run]:
-    """For the ports whose rings in sysfs cannot be trusted."""
+    """Only ports whose rings in sysfs cannot be trusted are asked."""
     ports = ports_in_sysfs(answers)
     return [_channels(name) for name in ports if driver_named(_driver(answers, name)).spare_rings]
 

@@ -82,7 +82,6 @@ def _notes(host: Host, wanted: Values, steps: Sequence[Step]) -> Iterator[str]:
 
 
 def can_cut(host: Host, step: Step) -> bool:
-    """True if a step can take down an interface that our own connection uses."""
     if Risk.UNVETTED in step.risks:
         return True
     # A wrong MTU cuts a connection without any reset.

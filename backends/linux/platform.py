@@ -48,7 +48,6 @@ class Linux:
         return await self._read(host, TUNABLES.every_group(host))
 
     async def _inventory(self, previous: Host | None) -> Host:
-        """The host's shape afresh, with those of the old settings whose subjects are still there."""
         host = await take_inventory(self._transport, self._interrupts)
         self._irq_names = sampling.irq_names(self._interrupts.latest)
         return TUNABLES.carry_over(host, previous)
@@ -57,11 +56,9 @@ class Linux:
         return await self._read(host, _groups_of(host, keys))
 
     async def _read(self, host: Host, groups: Sequence[Group]) -> Host:
-        return (
-            TUNABLES.absorb(host, groups, await self._transport.ask(TUNABLES.requests(host, groups)))
-            if groups
-            else host
-        )
+        if not groups:
+            return host
+        return TUNABLES.absorb(host, groups, await self._transport.ask(TUNABLES.requests(host, groups)))
 
     async def look_up(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
         first, _, rest = pattern.partition("/")
@@ -80,7 +77,7 @@ class Linux:
         return host, [pattern]
 
     async def _look_up_sysctl(self, host: Host, name: str) -> tuple[Host, Sequence[str]]:
-        """Those that the kernel would change along with it are read too, so that they are saved."""
+        """Sysctls that the kernel would change along with it are read too, so that they are saved."""
         is_read = any(key_matches(f"sysctl/{name}", key) for key in host.settings)
         if not is_read or sysctl.is_for_interfaces(name):
             host = await self._read(host, [("sysctl", name)])

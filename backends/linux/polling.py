@@ -18,7 +18,7 @@ class Poller:
         self._known: Polled = {}
 
     def split(self, host: Host, keys: Iterable[str]) -> tuple[Polled, list[str]]:
-        """The settings that can be read by themselves, and the keys of the rest."""
+        """Settings that can be read singly come first, and the keys of the rest second."""
         if host.nics is not self._nics:
             self._nics = host.nics
             self._known = {

@@ -25,7 +25,7 @@ class IrqRow(Struct, frozen=True, gc=False):
 
     @property
     def action(self) -> str:
-        """The last handler's name. Two spaces set the names off, since a name can hold one."""
+        """The last handler names the row. Two spaces set the names off, since a name can hold one."""
         return self.description.rpartition("  ")[2].strip()
 
 
@@ -45,7 +45,7 @@ def _header(line: str) -> tuple[int, ...]:
 
 
 def _irq_row(line: str, width: int) -> IrqRow | None:
-    """None for rows that are not per CPU."""
+    """A row that is not per CPU gives None."""
     label, _, rest = line.partition(":")
     label, fields = label.strip(), rest.split(None, width)
     if len(fields) < width or label in _HOST_WIDE:
@@ -58,7 +58,7 @@ def _irq_row(line: str, width: int) -> IrqRow | None:
 
 
 class InterruptsParser:
-    """`parse_interrupts` for one reading after another, in a tenth of the time.
+    """It parses one reading after another, in a tenth of the time of `parse_interrupts`.
 
     The kernel pads every count, so each row stays where it was. Most read as they did before, and in the
     others it is nearly always the same one cell that moved.
@@ -92,7 +92,7 @@ class _Shifted(Exception):
 
 
 class _Line:
-    """A line's place in the text, and what stands there: all of it, or all but its busy cell."""
+    """A line remembers its place and its text: all of it, or all but its busy cell."""
 
     __slots__ = ("_after", "_base", "_cell", "_column", "_end", "_width", "before", "is_idle", "row", "start")
 
@@ -146,7 +146,7 @@ def parse_net_dev(text: str) -> dict[str, NicCounters]:
 
 
 def parse_overruns(net_dev: str, nic: str) -> int | None:
-    """The `frame` column, which holds rx_over_errors."""
+    """The `frame` column holds rx_over_errors."""
     found = re.search(rf"^ *{re.escape(nic)}: *(?:[0-9]+ +){{5}}([0-9]+) ", net_dev, re.MULTILINE)
     return int(found[1]) if found else None
 

@@ -10,8 +10,6 @@ from .drivers import Driver
 
 
 class _Followers(Generic[Value]):
-    """One for each NIC whose counts of some kind move only now and then."""
-
     def __init__(self, count: Callable[[Value], int]) -> None:
         self._count = count
         self._by_nic: dict[str, Follower[Value]] = {}

@@ -43,7 +43,7 @@ def requests(host: Host, nics: Sequence[str]) -> list[Request]:
 
 
 class CounterReader:
-    """Remembers what stays the same from one reading to the next: which row and which name is what."""
+    """It remembers which row and which name is what, from one reading to the next."""
 
     def __init__(self) -> None:
         self._nics: tuple[Nic, ...] = ()
@@ -114,7 +114,6 @@ class CounterReader:
 
 
 def is_reshaped(host: Host, counters: Counters) -> bool:
-    """True if the host no longer has the CPUs or NICs that it was surveyed with, or a port has come up."""
     return (
         counters.boot_id != host.boot_id
         or set(counters.columns) != host.topology.ids

@@ -42,7 +42,7 @@ def boot_script(host: Host, wanted: Values) -> str:
 
 
 def rescue_script(host: Host, plan: Plan) -> str:
-    """It succeeds only if every saved value is read back in the end, whatever its commands said."""
+    """The script succeeds only if every saved value is read back, whatever its commands said."""
     wanted, saved = at_stake(host, plan)
     changed = planner.foresee(host, wanted).with_values(wanted)
     # An unknown driver's vectors cannot be foreseen, but with the old channels they are as they were.
@@ -107,7 +107,7 @@ def _values(steps: Sequence[Step]) -> Values:
 
 
 def _checks(host: Host, steps: Sequence[Step], variables: dict[str, str]) -> Iterator[str]:
-    """Finds the NICs, and compares the host with the one that the steps are for, before any of them runs."""
+    """Before any step runs, these lines find the NICs and compare the host with the original."""
     values = _values(steps)
     origin, placed = origin_of(host, values), placed_nics(values)
     yield f"machine={origin.machine}"
@@ -146,17 +146,17 @@ def _body(host: Host, steps: Sequence[Step], words: Words, at_boot: bool) -> Ite
                 nics = "".join(dict.fromkeys(pinned))
                 yield f"{_IF_ALIKE}[ -z {nics} ] || {step.command.line} || failed {irqbalance.KEY}"
             elif line := _line(host, step, word, at_boot):
-                yield _judged(host, step, line, at_boot)
+                yield _with_check(host, step, line, at_boot)
             if step.nic and Risk.RESETS_LINK in step.risks:
                 unsettled.add(step.nic)
         if are_bans:
-            yield _sending(alike, at_boot)
+            yield _send_bans(alike, at_boot)
     if gives_way:  # a host without pins is better off balanced
         start = irqbalance.service_command(host, "start").line
         yield f'[ "$pinned" ] || [ -z "$was_balanced" ] || pidof irqbalance > /dev/null || {start}'
 
 
-def _judged(host: Host, step: Step, line: str, at_boot: bool) -> str:
+def _with_check(host: Host, step: Step, line: str, at_boot: bool) -> str:
     """A command's status counts only where its values are not read back."""
     change, keys = step.changes[0], [printable(change.key) for change in step.changes]
     if at_boot and (gives_cpus(change.key, change.new or "") or _is_ban(step)):
@@ -166,7 +166,7 @@ def _judged(host: Host, step: Step, line: str, at_boot: bool) -> str:
     return f"{line} || not_taken {shlex.join(keys)}" if at_boot else line
 
 
-def _sending(bans: Sequence[Step], at_boot: bool) -> str:
+def _send_bans(bans: Sequence[Step], at_boot: bool) -> str:
     others = _values(bans).get(irqbalance.OTHERS_KEY)
     arguments = [] if others is None else [" ".join(irqbalance.irqs_in(others))]
     line = f"{shlex.join(['send_bans', *arguments])} || failed {irqbalance.BANNED_KEY}"
@@ -199,7 +199,7 @@ def _line(host: Host, step: Step, nic_word: str, at_boot: bool) -> str | None:
 
 
 def _functions(host: Host, body: list[str]) -> str:
-    """The paragraphs of the sources that the body calls, directly or not."""
+    """Only the shell functions that the body calls, directly or not, are included."""
     source = "\n".join((files(__package__) / name).read_text() for name in _SOURCES)
     blanks = {
         "@NOT_QUEUES@": " | ".join(NOT_QUEUES),

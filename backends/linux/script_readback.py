@@ -46,15 +46,15 @@ def _check(host: Host, setting: Setting, value: str, words: Words, at_boot: bool
     if at_boot and isinstance(setting.legal, Integers):
         return f"{reader}; expect_about {shlex.join([expected, setting.value or ''])} {key}"
     line = f"{reader}; expect {shlex.quote(expected)} {key}"
-    return f"if [ -e {path} ]; then {line}; fi" if (path := _passing(host, setting, words)) else line
+    return f"if [ -e {path} ]; then {line}; fi" if (path := _transient_path(host, setting, words)) else line
 
 
 def table_is(nic_word: str, spread: str) -> str:
     return f"table_is {nic_word} {shlex.join(spread.split())}"
 
 
-def _passing(host: Host, setting: Setting, words: Words) -> str | None:
-    """The path of what may have ended meanwhile, and then has nothing to restore."""
+def _transient_path(host: Host, setting: Setting, words: Words) -> str | None:
+    """A thread or a virtual interface may be gone by then, and has nothing to restore."""
     if setting.kind == "process":
         return _thread(setting)
     before, name, _ = split_key(setting.key)
@@ -63,7 +63,7 @@ def _passing(host: Host, setting: Setting, words: Words) -> str | None:
 
 
 def _reader(host: Host, setting: Setting, value: str, words: Words) -> tuple[str, str]:
-    """The command that sets `$now`, and the value as that command spells it."""
+    """The pair holds the command that sets `$now`, and the value as that command spells it."""
     kind, nic, tunable = setting.kind, words.get(setting.subject, ""), TUNABLES[setting.kind]
     if kind in _ETHTOOL:
         return _field(setting), value.translate(str.maketrans("()", "[]", " "))

@@ -29,7 +29,7 @@ class StatisticsParser:
 
 
 def _as_items(text: str) -> list[Any]:
-    """A name, its count, the next name and so on; nothing for text of any other form."""
+    """Names and counts alternate. Text of any other form gives an empty list."""
     body = text.removeprefix("NIC statistics:\n     ").rstrip("\n")
     if '"' in body or "\\" in body or "," in body:
         return []

@@ -22,14 +22,14 @@ def in_ring_order(queues: Iterable[Queue]) -> tuple[Queue, ...]:
 
 
 def interface_in(action: str) -> str | None:
-    """The interface that a vector is named after, which may have been renamed since."""
+    """The interface may have been renamed since the vector was named after it."""
     found = _INTERFACE.fullmatch(action.rpartition(", ")[2]) if may_be_queue(action) else None
     name = found["name"] or found["bare"] if found else None
     return None if name is None or name.partition("-")[0] in DRIVERS else name
 
 
 def label_vectors(driver: Driver, nic: str, actions: Actions) -> list[Queue]:
-    """Those whose names tell a ring, whether or not it is in use."""
+    """Every vector whose name tells a ring is labelled, whether or not it is in use."""
     slots = _slots(driver, actions)
     receiving = sum(direction is Direction.RX for direction, _ in slots.values())
     positions, queues = _positions(actions), []
@@ -43,7 +43,7 @@ def label_vectors(driver: Driver, nic: str, actions: Actions) -> list[Queue]:
 
 
 def _slots(driver: Driver, actions: Actions) -> dict[int, tuple[Direction, int]]:
-    """Each ring vector's direction, and the number that its name would have if it were whole."""
+    """Each ring vector gets its direction, and the number that its name would have if it were whole."""
     slots = {irq: slot for irq, action in actions.items() if (slot := queue_of(driver, action))}
     numbers = {number for _, number in slots.values()}
     if driver.numbering is Numbering.FROM_LOWEST:
@@ -60,7 +60,7 @@ def _slots(driver: Driver, actions: Actions) -> dict[int, tuple[Direction, int]]
 
 
 def cut_names(driver: Driver) -> dict[str, Direction]:
-    """What is left of a driver's names when the number is cut off, and perhaps more."""
+    """A name that is cut short loses its number, and perhaps more."""
     names = driver.vectors.items() if driver.longest_name else ()
     return {name[:end]: direction for name, direction in names for end in range(len("*-T"), len(name))}
 
@@ -82,7 +82,7 @@ def _positions(actions: Actions) -> dict[int, int]:
 
 
 def keys_meant(port: Nic, rest: str) -> list[str]:
-    """A port's key pattern, where `v1/cpus` still finds a vector whose driver has since become known."""
+    """`v1/cpus` still finds a vector whose driver has since become known."""
     name, _, part = rest.partition("/")
     placed = (queue for queue in port.queues if queue.position is not None and name.startswith("v"))
     found = [f"{queue.id}/{part}" for queue in placed if key_matches(name, f"v{queue.position}")]
@@ -90,7 +90,7 @@ def keys_meant(port: Nic, rest: str) -> list[str]:
 
 
 def named_after(names: Iterable[str], actions: Actions) -> Actions:
-    """For buses that list no IRQs in sysfs. Only a whole word counts: eth1 is not eth10."""
+    """Some buses list no IRQs in sysfs. Only a whole word counts: eth1 is not eth10."""
     word = re.compile(rf"(?<![\w.])(?:{'|'.join(map(re.escape, names))})(?![\w.])")
     return {irq: action for irq, action in actions.items() if word.search(action)}
 
@@ -98,7 +98,7 @@ def named_after(names: Iterable[str], actions: Actions) -> Actions:
 def share_out(
     driver: Driver, nics: Sequence[str], owned: Sequence[int], actions: Actions
 ) -> dict[str, Actions]:
-    """Divide one device's vectors among its interfaces, given in port order. No vector goes to two."""
+    """`nics` are one device's interfaces, in port order. No vector goes to two."""
     shares: dict[str, Actions] = {nic: {} for nic in nics}
     if len(nics) == 1 or not driver.shares_function:  # the others are representors or children of the first
         return shares | {nics[0]: actions}

@@ -63,7 +63,7 @@ _IDENTITY = re.compile(
 
 
 def parents_of(host: Host, name: str) -> list[Nic]:
-    """The EtherChannels, SEAs and VLANs above an adapter, nearest first."""
+    """The EtherChannels, SEAs and VLANs above an adapter come nearest first."""
     above = [nic for nic in host.nics if name in nic.members]
     return [*above, *(higher for nic in above for higher in parents_of(host, nic.name))]
 
@@ -73,7 +73,7 @@ def _adapter_of(host: Host, device: str) -> Nic:
 
 
 def seas_over(host: Host, adapter: str) -> list[str]:
-    """The SEAs that an adapter is, or is a part of. They carry the traffic of the client partitions."""
+    """An adapter that is a SEA counts too. SEAs carry the traffic of the client partitions."""
     nics = (host.nic(adapter), *parents_of(host, adapter))
     return list(dict.fromkeys(nic.name for nic in nics if nic.kind is NicKind.BRIDGE))
 
@@ -101,7 +101,7 @@ class Attributes(Tunable):
     kind = "attribute"
 
     def subjects(self, host: Host) -> list[str]:
-        """Members before what stands on them, and interfaces last."""
+        """Members come before what stands on them, and interfaces come last."""
         nics = sorted(host.nics, key=lambda nic: -len(parents_of(host, nic.name)))
         return [*(nic.name for nic in nics), *(interface for nic in nics for interface in nic.interfaces)]
 
@@ -139,7 +139,7 @@ class Attributes(Tunable):
             yield from pair(Setting(key, values[0], legal, about, self.kind, subject, risks), values[1])
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
-        """One chdev for the running values, which saves them too; then one for what differs at boot."""
+        """One chdev sets the running values and saves them too. A second saves what differs at boot."""
         now = [change for change in changes if not is_boot_key(change.key)]
         at_boot = {change.key: wanted[change.key] for change in changes if is_boot_key(change.key)}
         if now:
@@ -183,7 +183,7 @@ def _chdev(device: str, changes: Sequence[Change], *flag: str) -> Run:
 
 
 def _pending(host: Host, device: str) -> list[str]:
-    """The attributes whose saved value a chdev of the running device would bring into force."""
+    """A chdev of the running device would bring the saved values of these keys into force."""
     own = (s for s in host.settings.values() if (s.kind, s.subject) == (Attributes.kind, device))
     live = (s for s in own if s.editable and not is_boot_key(s.key) and Risk.REBOOT not in s.risks)
     return [setting.key for setting in live if setting.value != host.value(boot_key(setting.key))]
@@ -194,14 +194,14 @@ def _change_now(host: Host, device: str, changes: Sequence[Change], held: Sequen
     both = (*changes, *(Change(boot_key(c.key), host.value(boot_key(c.key)), c.new) for c in changes))
     levels = tuple(f"{port.name}/*/cpus" for port in host.ports(nic.name)) if device == nic.name else ()
     remark = f"{old_values([c for c in both if running_key(c.key) not in held])}; lasts over a reboot"
-    remark += f"; keeps the saved {listed(list(map(name_of, held)))} waiting" * bool(held)
-    command = _chdev(device, changes, *["-U"] * _in_use(host, device))
+    remark += f"; keeps the saved {listed(list(map(name_of, held)))} waiting" if held else ""
+    command = _chdev(device, changes, "-U") if _in_use(host, device) else _chdev(device, changes)
     return Step(command, both, remark, risks_of(host, changes), levels, nic.name)
 
 
 def _change_at_boot(host: Host, device: str, changes: Sequence[Change]) -> Step:
     waits = any(change.new != host.value(running_key(change.key)) for change in changes)
-    risks = (*[Risk.REBOOT] * waits, *risks_of(host, changes))
+    risks = ((Risk.REBOOT,) if waits else ()) + risks_of(host, changes)
     remark = old_values([replace(change, key=running_key(change.key)) for change in changes])
     return Step(
         _chdev(device, changes, "-P"), tuple(changes), remark, risks, nic=_adapter_of(host, device).name
@@ -220,7 +220,6 @@ def notes(host: Host, step: Step) -> Iterator[str]:
 
 
 def _without_reboot(host: Host, device: str, step: Step) -> Iterator[str]:
-    """The way to spare the reboot, which is for the user to take."""
     forced = any(Risk.REBOOT in host.settings[running_key(change.key)].risks for change in step.changes)
     if not (forced and Risk.REBOOT in step.risks):
         return

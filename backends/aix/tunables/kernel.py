@@ -64,7 +64,7 @@ _TYPE_RISKS = {"C": Risk.RESTARTS_INETD, "I": Risk.NO_UNDO, "R": Risk.REBOOT}
 _CONFIRMATION = ("yes", "no")
 
 
-class Row(Struct, frozen=True):
+class TunableRow(Struct, frozen=True):
     current: str
     reboot: str | None = None
     default: str = ""
@@ -73,7 +73,7 @@ class Row(Struct, frozen=True):
     restricted: bool = False
 
 
-class Help(Struct, frozen=True):
+class TunableHelp(Struct, frozen=True):
     purpose: str
     default: str
     limits: tuple[int, int] | None
@@ -95,15 +95,17 @@ def _limits(low: str, high: str) -> tuple[int, int] | None:
     return (int(ends[0]), int(ends[1])) if all(re.fullmatch(r"-?[0-9]+", end) for end in ends) else None
 
 
-def parse_table(text: str) -> dict[str, Row]:
-    """The rows of -x: name,current,default,reboot,min,max,unit,type,dependencies."""
+def parse_table(text: str) -> dict[str, TunableRow]:
+    """A row of -x reads name,current,default,reboot,min,max,unit,type,dependencies."""
     rows, restricted = {}, False
     for line in text.splitlines():
         restricted |= line.startswith("##Restricted")
         fields = [field.strip() for field in line.split(",")]
         if len(fields) >= 8 and re.fullmatch(r"[\w%]+", fields[0]) and len(fields[7]) == 1:
             name, current, default, reboot, low, high, _, kind = fields[:8]
-            rows[name] = Row(_number(current), _number(reboot), default, _limits(low, high), kind, restricted)
+            rows[name] = TunableRow(
+                _number(current), _number(reboot), default, _limits(low, high), kind, restricted
+            )
     return rows
 
 
@@ -111,20 +113,22 @@ def parse_values(text: str) -> dict[str, str]:
     return dict(re.findall(r"^ *([\w%]+) = (.*?) *$", text, re.MULTILINE))
 
 
-def parse_help(text: str) -> Help:
+def parse_help(text: str) -> TunableHelp:
     def field(pattern: str) -> str:
         found = re.search(pattern, text, re.DOTALL)
         return " ".join(found[1].split()) if found else ""
 
     limits = _limits(field(r"Range: *(-?\w+) *-"), field(r"Range: *-?\w+ *- *(-?\w+)"))
-    return Help(field(r"Purpose:(.*?)Values:"), field(r"Default: *(\S+)"), limits, field(r"Type: *(\w+)"))
+    return TunableHelp(
+        field(r"Purpose:(.*?)Values:"), field(r"Default: *(\S+)"), limits, field(r"Type: *(\w+)")
+    )
 
 
-def _rows(command: str, answers: Answers) -> dict[str, Row]:
+def _rows(command: str, answers: Answers) -> dict[str, TunableRow]:
     """Where -x is not understood, -a still gives the running values."""
     values = parse_values(answers.output(_query(command, "-a")))
     rows = parse_table(answers.output(_query(command, "-F", "-x")))
-    return rows or {name: Row(value) for name, value in values.items()}
+    return rows or {name: TunableRow(value) for name, value in values.items()}
 
 
 def unread(answers: Answers) -> Iterator[str]:
@@ -147,7 +151,7 @@ class Kernel(Tunable):
         shown = self._shown(host, subject, answers).items()
         return (_query(subject, "-h", name_of(key)) for key, row in shown if key not in KNOWN or not row.type)
 
-    def _shown(self, host: Host, command: str, answers: Answers) -> dict[str, Row]:
+    def _shown(self, host: Host, command: str, answers: Answers) -> dict[str, TunableRow]:
         rows = {f"{command}/{name}": row for name, row in _rows(command, answers).items()}
         asked = asked_for(host, self.kind, command, rows)
         return {key: rows[key] for key in (*KNOWN, *rows) if key in rows and (key in KNOWN or key in asked)}
@@ -164,7 +168,8 @@ class Kernel(Tunable):
                 key not in KNOWN and Risk.UNVETTED,
             ]
             effect = f" Type {row.type}: changes {_TYPES[row.type]}." if row.type in _TYPES else ""
-            about = KNOWN.get(key, manual.purpose) + effect + f" Default {row.default}." * bool(row.default)
+            default = f" Default {row.default}." if row.default else ""
+            about = KNOWN.get(key, manual.purpose) + effect + default
             legal, named = _legal(row), tuple(risk for risk in risks if isinstance(risk, Risk))
             running = Setting(key, printable(row.current), legal, printable(about), self.kind, subject, named)
             known_at_boot = row.reboot is not None and re.fullmatch(r"-?[0-9]+", row.reboot)
@@ -172,7 +177,7 @@ class Kernel(Tunable):
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         by_key = {change.key: change for change in changes}
-        keys = sorted(dict.fromkeys(map(running_key, by_key)), key=lambda key: _turn(key, by_key))
+        keys = sorted(dict.fromkeys(map(running_key, by_key)), key=lambda key: _rank(key, by_key))
         for key in keys:
             now, later = by_key.get(key), by_key.get(boot_key(key))
             if now and Risk.NO_UNDO in host.settings[key].risks and int(now.new or 0) < int(now.old or 0):
@@ -198,7 +203,7 @@ class Kernel(Tunable):
         return f"{holds} ||\n    {{ {step.command.line}; {holds}; }}"
 
 
-def _legal(row: Row) -> Legal:
+def _legal(row: TunableRow) -> Legal:
     if row.type not in _TYPES:
         return Fixed(_FIXED.get(row.type, f"of unknown type {printable(row.type)}".strip()))
     if row.limits is None or not re.fullmatch(r"-?[0-9]+", row.current):
@@ -206,7 +211,7 @@ def _legal(row: Row) -> Legal:
     return Integers(int(row.current) if row.type == "I" else row.limits[0], row.limits[1])
 
 
-def _turn(key: str, changes: dict[str, Change]) -> int:
+def _rank(key: str, changes: dict[str, Change]) -> int:
     """What makes room for another value goes first: a larger sb_max, or switching one kind of lock off."""
     change = changes.get(key) or changes[boot_key(key)]
     if key == "no/sb_max":
@@ -215,7 +220,7 @@ def _turn(key: str, changes: dict[str, Change]) -> int:
 
 
 def _step(host: Host, command: str, changes: tuple[Change, ...], flag: str = "", waits: bool = False) -> Step:
-    risks = (*[Risk.REBOOT] * waits, *risks_of(host, changes))
+    risks = ((Risk.REBOOT,) if waits else ()) + risks_of(host, changes)
     answers = _CONFIRMATION if flag and Risk.RESTRICTED in risks else ()
     argv = (command, *filter(None, [flag]), "-o", f"{name_of(changes[0].key)}={changes[0].new}")
     return Step(Run(argv, answers=answers), changes, old_values(changes), risks)

@@ -17,7 +17,7 @@ def pair(running: Setting, at_boot: str | None) -> Iterator[Setting]:
 
 
 def wish(pattern: str, kind: str, subject: str) -> Setting:
-    """Stands in a host's settings until its group is next read, which then includes whatever it matches."""
+    """It stays in a host's settings until its group is next read, which then includes its matches."""
     return Setting(running_key(pattern), None, Fixed("not read yet"), "", kind, subject)
 
 
@@ -32,12 +32,14 @@ def name_of(key: str) -> str:
 
 
 def old_values(changes: Sequence[Change]) -> str:
-    """For a step's remark. A next-boot value is mentioned where it differs from the running one."""
+    """A step's remark mentions a next-boot value only where it differs from the running one."""
     running = {change.key: change.old for change in changes if not is_boot_key(change.key)}
     told = [c for c in changes if c.key in running or running.get(running_key(c.key), "") != c.old]
     named = len({name_of(change.key) for change in told}) > 1
     olds = (
-        f"{name_of(c.key)} " * named + (c.old or UNKNOWN) + " for the next boot" * is_boot_key(c.key)
+        (f"{name_of(c.key)} " if named else "")
+        + (c.old or UNKNOWN)
+        + (" for the next boot" if is_boot_key(c.key) else "")
         for c in told
     )
     return "was " + ", ".join(olds)

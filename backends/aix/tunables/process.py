@@ -31,7 +31,7 @@ def _threads_query(pid: str) -> Run:
 
 
 def parse_threads(text: str) -> list[int | None]:
-    """The CPU to which each thread is bound. A thread's line ends with BND and a dash for the command."""
+    """An unbound thread gives None. A thread's line ends with BND and a dash for the command."""
     header, *lines = map(str.split, text.strip().splitlines() or [""])
     if header[-2:] != ["BND", "COMMAND"]:
         return []

@@ -20,13 +20,13 @@ _RING_FULL = re.compile(
 )
 _SHORT, _MODERATE = 5, 10  # microseconds; the second is also the least that igb takes as a time
 _LONG, _LONG_UNSCALED, _USUAL = 250, 20, 50
-_STORM = 20_000  # interrupts a second, from one queue
+_HIGH_RATE = 20_000  # interrupts a second, from one queue
 _HASHING = ("802.3ad", "balance-xor")
 _ONE_AT_A_TIME = (None, "active-backup")
 
 
 def _delay(scene: Scene, nic: Nic) -> tuple[str, int | None]:
-    """The key of rx-usecs, and its value if that is a time."""
+    """The key of rx-usecs comes with its value, or with None in an adaptive mode."""
     key = f"{nic.name}/coalesce/rx-usecs"
     by_value = scene.host.value(key) in driver_named(nic.driver).adaptive_usecs
     adaptive = by_value or scene.host.value(f"{nic.name}/coalesce/adaptive-rx") == "on"
@@ -40,7 +40,7 @@ def coalescing_low(scene: Scene) -> Iterator[Finding]:
             continue
         queue = max(nic.queues, key=lambda queue: scene.interrupts(queue) or 0)
         rate, cpus = scene.interrupts(queue), scene.cpus_of([queue])
-        if rate and scene.over(rate, _STORM) and scene.over(scene.load(cpus), WORKING):
+        if rate and scene.over(rate, _HIGH_RATE) and scene.over(scene.load(cpus), WORKING):
             packets = scene.received(queue)
             each = f", one for every {packets / rate:.1f} packets received" if packets else ""
             yield Finding(
@@ -64,9 +64,9 @@ def coalescing_high(scene: Scene) -> Iterator[Finding]:
         if delay is None or delay < limit:
             continue
         evidence = f"A queue interrupts at most {si(1e6 / delay)} times a second, and a packet waits up to "
-        evidence += (
-            f"{delay} µs for that." + " Window scaling is off, so a stream has 64 kB in flight." * unscaled
-        )
+        evidence += f"{delay} µs for that."
+        if unscaled:
+            evidence += " Window scaling is off, so a stream has 64 kB in flight."
         yield Finding(
             "coalescing-high",
             nic.name,
@@ -88,7 +88,7 @@ def checksums_off(scene: Scene) -> Iterator[Finding]:
 
 
 def ring_drops(scene: Scene) -> Iterator[Finding]:
-    """Every port, as one that drops nearly all is not busy."""
+    """Every port is checked, since one that drops nearly everything is not busy."""
     for nic in scene.host.nics:
         counts = ring_full(driver_named(nic.driver), scene.counts.counters.get(nic.name, {}))
         yield from traffic.ring_drops(
@@ -97,7 +97,7 @@ def ring_drops(scene: Scene) -> Iterator[Finding]:
 
 
 def autoneg_off(scene: Scene) -> Iterator[Finding]:
-    """Only on twisted pair: optical and direct-attach links often have nothing to negotiate."""
+    """Only twisted pair counts: optical and direct-attach links often have nothing to negotiate."""
     for nic in scene.ports:
         names = ("autoneg", "autoneg-supported", "medium", "duplex")
         autoneg, supported, medium, duplex = (scene.host.value(f"{nic.name}/link/{name}") for name in names)
@@ -117,7 +117,7 @@ def autoneg_off(scene: Scene) -> Iterator[Finding]:
 
 
 def narrow_slot(scene: Scene) -> Iterator[Finding]:
-    """Once for each card. Its ports are the functions of one PCI device."""
+    """A card is reported once. Its ports are the functions of one PCI device."""
     cards: dict[str, Nic] = {}
     for nic in scene.ports:
         cards.setdefault(_card(nic), nic)
@@ -132,7 +132,7 @@ def narrow_slot(scene: Scene) -> Iterator[Finding]:
             Severity.WARNING if gigabits(link) < wire else Severity.NOTE,
             f"The PCIe link of {nic.name} is below the card's ability",
             f"It runs at {link} ({gigabits(link):.0f} Gb/s), and the card can do {capable} "
-            f"({gigabits(capable):.0f} Gb/s)." + f" Its ports add up to {wire:g} Gb/s." * bool(wire),
+            f"({gigabits(capable):.0f} Gb/s)." + (f" Its ports add up to {wire:g} Gb/s." if wire else ""),
             "Descriptors and headers cross that link too, so with small packets it fills well before its "
             "nominal rate, and the card drops what it cannot deliver.",
             "Move the card to a wider or faster slot, or check the slot's setting in the firmware.",

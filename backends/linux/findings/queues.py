@@ -20,12 +20,12 @@ from ...dials import dials
 from .. import planner
 from ..tunables import rss
 
-_CROWDED = 15  # percent in softirq, on every CPU
+_SOFTIRQ_BUSY = 15  # percent in softirq, on every CPU
 _FEWEST_CPUS = 4  # below this, sparing one costs too much
 
 
 def _channel_keys(scene: Scene, nic: Nic) -> tuple[str, ...]:
-    """Where a port keeps its number of queues, the receiving ones first."""
+    """The key for the receiving queues comes first."""
     found = (dial.keys for dial in dials(replace(scene.host, nics=(nic,))) if dial.kind is Kind.QUEUES)
     return next(found, (f"{nic.name}/channels/combined",))
 
@@ -35,7 +35,7 @@ def _channels(scene: Scene, nic: Nic) -> str:
 
 
 def _resized(scene: Scene, counts: dict[Nic, int]) -> Values:
-    """New channel counts, and pins for the queues, as the change loses the old ones."""
+    """The queues are pinned anew, since a change of channels loses their pins."""
     wanted = {
         key: str(min(count, scene.most(key) or count))
         for nic, count in counts.items()
@@ -51,7 +51,7 @@ def _receiving_cpus(scene: Scene, nic: Nic) -> set[int]:
 
 
 def _spare_cpus(scene: Scene, nic: Nic) -> set[int]:
-    """Those near a NIC, on cores that take no busy queue. CPU 0's is the last resort."""
+    """A spare CPU is near the NIC, on a core with no busy queue. CPU 0's core is the last resort."""
     topology = scene.host.topology
     taken = {cpu.core for cpu in topology.cpus if cpu.id in scene.crowds}
     spare = [cpu for cpu in topology.usable(nic.node) if cpu.core not in taken]
@@ -59,8 +59,8 @@ def _spare_cpus(scene: Scene, nic: Nic) -> set[int]:
     return {cpu.id for cpu in [cpu for cpu in spare if cpu.core != spared] or spare}
 
 
-def _is_outgrown(scene: Scene, nic: Nic) -> bool:
-    """True if a queue loads a CPU that it has to itself, so that no move would relieve it."""
+def _lacks_queues(scene: Scene, nic: Nic) -> bool:
+    """No move can relieve a queue that loads a CPU which it has to itself."""
     alone = [cpu for cpu in _receiving_cpus(scene, nic) if scene.crowds[cpu] == 1]
     return scene.over(scene.load(alone), LOADED) and bool(_spare_cpus(scene, nic))
 
@@ -92,7 +92,7 @@ def hot_queue(scene: Scene) -> Iterator[Finding]:
 def too_few(scene: Scene) -> Iterator[Finding]:
     for nic in scene.ports:
         more = _more_queues(scene, nic)
-        if more and _is_outgrown(scene, nic) and not traffic.hot_ring(scene, nic):
+        if more and _lacks_queues(scene, nic) and not traffic.hot_ring(scene, nic):
             key = _channels(scene, nic)
             yield Finding(
                 "few-queues",
@@ -131,7 +131,7 @@ def no_cpu_left(scene: Scene) -> Iterator[Finding]:
     if len(shared) < _FEWEST_CPUS or not shared <= set(scene.crowds):
         return
     least = min(scene.load([cpu]) or 0 for cpu in shared)
-    if not scene.over(least, _CROWDED):
+    if not scene.over(least, _SOFTIRQ_BUSY):
         return
     remedy, fix = _one_cpu_freed(scene, min(shared))
     yield Finding(
@@ -148,7 +148,7 @@ def no_cpu_left(scene: Scene) -> Iterator[Finding]:
 
 
 def _one_cpu_freed(scene: Scene, freed: int) -> tuple[str, Values]:
-    """Fewer queues where they would otherwise double up; the rest are placed as if that CPU were barred."""
+    """Queues are cut where they would double up. The rest are placed as if that CPU were barred."""
     topology = scene.host.topology
     cpus = tuple(replace(cpu, barred="kept free") if cpu.id == freed else cpu for cpu in topology.cpus)
     host = replace(scene.host, topology=replace(topology, cpus=cpus))
@@ -182,7 +182,7 @@ def rps_needed(scene: Scene) -> Iterator[Finding]:
             not off
             or _more_queues(scene, nic)
             or traffic.hot_ring(scene, nic)
-            or not _is_outgrown(scene, nic)
+            or not _lacks_queues(scene, nic)
         ):
             continue
         spare, taken = _spare_cpus(scene, nic), _receiving_cpus(scene, nic)

@@ -29,7 +29,7 @@ def _canonical(text: str | None) -> str | None:
 
 
 def irq_word(queue: Queue) -> str:
-    """The IRQ's number, or what stands for it in a preview until it is known."""
+    """In a preview, a lookup stands for an IRQ whose number is not known yet."""
     return str(queue.irq) if queue.irq is not None else f"$(irq_of {shlex.quote(queue.nic)} {queue.name})"
 
 

@@ -36,7 +36,7 @@ class Channels(PortTunable):
 
 
 def reshaped(host: Host, nic: Nic, wanted: Values) -> Nic | None:
-    """The NIC as the wanted channel counts will leave it, its IRQs unknown; None if they stay."""
+    """None means that the channel counts stay. Otherwise the new queues' IRQs are unknown."""
     keys = [f"{nic.name}/channels/{name}" for name in ("combined", "rx", "tx")]
     if all(wanted.get(key, host.value(key)) == host.value(key) for key in keys if key in host.settings):
         return None

@@ -98,25 +98,25 @@ def _overruled_by(switches: Collection[str]) -> list[str]:
     return [number for number, switch in _OVERRULED.items() if switch in switches]
 
 
-def _among(host: Host, wanted: Values) -> list[Setting]:
+def _settings_in(host: Host, wanted: Values) -> list[Setting]:
     settings = (host.settings[key] for key in wanted if key in host.settings)
     return [setting for setting in settings if setting.kind == Coalescing.kind]
 
 
 def brought_along(host: Host, wanted: Values) -> Values:
     """A number has no effect until its adaptive mode is off."""
-    numbers = ((setting.subject, last_part(setting.key)) for setting in _among(host, wanted))
+    numbers = ((setting.subject, last_part(setting.key)) for setting in _settings_in(host, wanted))
     switches = (_key(nic, _OVERRULED[name]) for nic, name in numbers if name in _OVERRULED)
     return {key: "off" for key in switches if host.value(key) == "on"}
 
 
 def on_another_day(host: Host, wanted: Values) -> tuple[Host, Values]:
     """A script cannot know how the switches will stand, and has to leave them as they stand now."""
-    numbers = [setting for setting in _among(host, wanted) if last_part(setting.key) not in _SWITCHES]
+    numbers = [setting for setting in _settings_in(host, wanted) if last_part(setting.key) not in _SWITCHES]
     keys = (_key(s.subject, switch) for s in numbers for switch in _switches_over(last_part(s.key)))
     present = {key: value for key in keys if (value := host.value(key))}
     wanted = present | wanted
-    switches = [setting for setting in _among(host, wanted) if last_part(setting.key) in _SWITCHES]
+    switches = [setting for setting in _settings_in(host, wanted) if last_part(setting.key) in _SWITCHES]
     return host.with_settings(replace(switch, value=None) for switch in switches), wanted
 
 
@@ -136,7 +136,7 @@ def _about(nic: Nic, name: str) -> str:
     if "frames" in name:
         return "Packets to gather before interrupting. Fewer costs CPU; more adds latency."
     if name == "rx-usecs" and (modes := driver_named(nic.driver).adaptive_usecs):
-        special = f"{listed(modes)} select{'s' * (len(modes) == 1)}"
+        special = f"{listed(modes)} {'selects' if len(modes) == 1 else 'select'}"
         return (
             f"Microseconds between interrupts. Less costs CPU; more adds latency. {special} an adaptive mode."
         )

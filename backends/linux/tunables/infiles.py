@@ -10,8 +10,8 @@ from ...tunable import Tunable
 class InFiles(Tunable):
     @abstractmethod
     def files(self, host: Host, subject: str) -> dict[str, tuple[str, ...]]:
-        """By key."""
+        """Each setting's key maps to its files."""
 
     @abstractmethod
     def values(self, paths: tuple[str, ...], answers: Answers) -> tuple[str | None, str | None]:
-        """A setting's value and its effective value, from its files."""
+        """The pair holds a setting's value and its effective value."""

@@ -142,7 +142,6 @@ def _ban(queue: Queue, value: str | None, legal: Legal) -> Setting:
 
 
 def _ban_list(host: Host, new: Values) -> list[str]:
-    """The whole list, once the bans in `new` have changed."""
     states = {irq_word(queue): new[ban_key(queue)] for queue in host.queues if ban_key(queue) in new}
     kept = _banned(host)
     if OTHERS_KEY in new:
@@ -166,7 +165,7 @@ def foresee(host: Host, wanted: Values) -> Host:
 
 
 def protection(future: Host, pinned: Iterable[Queue], wanted: Values, choice: Balancer) -> Values:
-    """What keeps a running irqbalance off these queues."""
+    """These values keep a running irqbalance off the pinned queues."""
     exposed = [queue for queue in pinned if not _stays_banned(future, queue, wanted)]
     bans = [key for key, value in wanted.items() if is_ban(key) and value not in ("off", "none")]
     if choice is Balancer.AUTO:
@@ -181,7 +180,7 @@ def protection(future: Host, pinned: Iterable[Queue], wanted: Values, choice: Ba
 
 
 def keeping_off(host: Host, queues: Iterable[Queue]) -> Values:
-    """What a finding advises: like a pin, it adds to bans that are in force, if there is room."""
+    """Like a pin, a finding's fix adds to the bans that are in force, if there is room."""
     if not _banned(host):
         return {KEY: STOPPED}
     bans = {ban_key(queue): "on" for queue in queues}

@@ -35,7 +35,6 @@ _OTHER = "A feature of the driver or the stack. Features depend on each other, s
 
 
 def shown_as(name: str) -> str:
-    """A feature's name in `ethtool -k`."""
     return next((shown for shown, (short, _) in _WELL_KNOWN.items() if short == name), name)
 
 

@@ -18,7 +18,7 @@ _ABOUT = {
 
 
 def gigabits(link: str) -> float:
-    """What a link such as `8 GT/s x4` carries each way, less its line coding."""
+    """A link such as `8 GT/s x4` carries this much each way, after line coding."""
     rate, _, lanes = link.partition(" GT/s x")
     return float(rate) * int(lanes) * (8 / 10 if float(rate) < 8 else 128 / 130)
 

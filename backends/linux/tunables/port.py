@@ -43,7 +43,7 @@ class PortTunable(Tunable):
         yield self.step(host, subject, changes)
 
     def step(self, host: Host, subject: str, changes: Sequence[Change]) -> Step:
-        """One command for all of them, so that the link is reset once at most."""
+        """One command makes all the changes, so that the link is reset once at most."""
         pairs = (word for c in changes for word in (last_part(c.key), self.argument(c.new or "")))
         risks = risks_of(host, changes)
         return Step(

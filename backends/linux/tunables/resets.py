@@ -16,7 +16,7 @@ def reset_risk(nic: Nic, kind: str) -> tuple[Risk, ...]:
 
 
 def lost_on_reopen(nic: Nic, risks: Sequence[Risk]) -> tuple[str, ...]:
-    """Patterns of the keys that this driver resets when it restarts the device."""
+    """A driver that restarts the device resets the keys that match these patterns."""
     if Risk.RESETS_LINK in risks and not driver_named(nic.driver).keeps_pins:
         return f"{nic.name}/*/cpus", f"{nic.name}/*/xps"
     return ()

@@ -34,7 +34,6 @@ def spread_key(nic: str) -> str:
 
 
 def queues_used(spread: str) -> int | None:
-    """How many queues a table reaches, where its value says."""
     kind, *numbers = spread.split()
     return int(numbers[0]) if kind == "equal" else len(numbers) if kind == "weight" else None
 
@@ -45,7 +44,7 @@ def is_even(spread: str, rings: int) -> bool:
 
 
 def around(host: Host, nic: str, wanted: Values, channels: Step) -> list[Step]:
-    """A change of channels, with the steps that take a user-set table out of its way.
+    """Steps around a change of channels take a user-set table out of its way.
 
     The kernel refuses to drop queues that such a table points at, and will not say if it is one. mlx5 and
     bnxt_en can refuse to add queues too.

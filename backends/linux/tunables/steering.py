@@ -34,7 +34,6 @@ class Steering(InFiles):
         return [nic.name for nic in host.nics if nic.kind is NicKind.PORT or not nic.members]
 
     def _rings(self, nic: Nic) -> dict[str, str]:
-        """The file of each ring, by key."""
         count = nic.rx_rings if self.way == "rx" else nic.tx_rings
         queues = f"{NET}/{nic.name}/queues"
         return {

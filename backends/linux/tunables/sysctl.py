@@ -80,7 +80,6 @@ _WRITES_THROUGH = {
 
 
 def written_along(name: str) -> list[str]:
-    """Patterns of the sysctls that change with this one."""
     for leader, followers in _WRITES_THROUGH.items():
         if found := re.fullmatch(leader, name):
             return [found.expand(follower) for follower in followers]
