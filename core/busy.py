@@ -11,7 +11,7 @@ _CELLS_A_PACKET = 64  # a count in /proc/interrupts takes 11 bytes, and each pac
 
 
 def busy_ports(host: Host, ports: Sequence[Nic], frames: Sequence[Frame]) -> list[Nic]:
-    """Those among `ports` that findings call busy, apart from the traffic of our own connection."""
+    """A port is busy by the findings' threshold, not counting our own connection's traffic."""
     if not frames:
         return []
     scene = Scene(host, frames[0] if len(frames) == 1 else mean_frame(frames))
@@ -24,7 +24,7 @@ def busy_ports(host: Host, ports: Sequence[Nic], frames: Sequence[Frame]) -> lis
 
 
 def _own_packets(host: Host) -> float:
-    """A generous bound for one reading, most of which is the table of interrupts by CPU."""
+    """One reading takes at most this many. Most of it is the table of interrupts by CPU."""
     cpus = len(host.topology.cpus)
     rows = len(host.queues) + 4 * cpus + 100  # disks have a queue for each CPU too
     return 100 + rows * cpus / _CELLS_A_PACKET

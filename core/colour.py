@@ -23,7 +23,7 @@ def rgb(text: str) -> Rgb:
 
 @cache
 def terminal_colours(count: int) -> dict[Rgb, int]:
-    """By value, the number of each. Of 256, the first 16 are left out: users change them."""
+    """Each colour maps to its number. Of 256, the first 16 are left out: users change them."""
     if count == 16:
         return {rgb(text): number for number, text in enumerate(f"{_PLAIN} {_BRIGHT}".split())}
     cube = [(red, green, blue) for red in _CUBE for green in _CUBE for blue in _CUBE]
@@ -42,7 +42,7 @@ def luminance(colour: Rgb) -> float:
 
 
 def contrast(one: Rgb, other: Rgb) -> float:
-    """WCAG's ratio, from 1 to 21."""
+    """The ratio is WCAG's, from 1 to 21."""
     dark, light = sorted((luminance(one), luminance(other)))
     return (light + 0.05) / (dark + 0.05)
 
@@ -54,7 +54,7 @@ def ink_for(paper: Rgb) -> Rgb:
 
 @lru_cache(4096)
 def lab(colour: Rgb) -> tuple[float, float, float]:
-    """CIELAB under D65. The first is lightness, from 0 to 100."""
+    """The space is CIELAB under D65. Lightness comes first, from 0 to 100."""
     red, green, blue = _linear(colour)
     x = (0.4124 * red + 0.3576 * green + 0.1805 * blue) / 0.95047
     z = (0.0193 * red + 0.1192 * green + 0.9505 * blue) / 1.08883
@@ -79,7 +79,7 @@ def nearest(colour: Rgb, among: Sequence[Rgb], lightness_weight: float = 1.5) ->
 
 
 def ordered_ramp(ramp: Sequence[Rgb], count: int) -> list[Rgb]:
-    """The ramp in a terminal's colours. Rounding must never make a hotter cell look colder."""
+    """Rounding to a terminal's colours must never make a hotter cell look colder."""
     way = 1 if luminance(ramp[-1]) >= luminance(ramp[0]) else -1
     offered, fitted = list(terminal_colours(count)), list[Rgb]()
     for colour in ramp:
@@ -90,6 +90,6 @@ def ordered_ramp(ramp: Sequence[Rgb], count: int) -> list[Rgb]:
 
 
 def _akin(candidate: Rgb, colour: Rgb) -> bool:
-    """A grey, or a colour of about the same hue: a ramp gains no hue that its theme avoids."""
+    """Only greys and similar hues qualify, so that a ramp gains no hue that its theme avoids."""
     hue, its_hue = (complex(*lab(each)[1:]) for each in (colour, candidate))
     return abs(its_hue) < 2 or (abs(hue) >= 2 and abs(cmath.phase(its_hue / hue)) < _HUE_APART)

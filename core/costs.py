@@ -13,7 +13,7 @@ _CLEAR = 2.0  # standard errors
 
 
 class Guard(Struct, frozen=True):
-    """A figure that must not get worse. Its levels are compared as ratios."""
+    """The figure must not get worse. Its levels are compared as ratios."""
 
     key: str
     margin: float  # percent by which it may get worse beyond noise
@@ -32,7 +32,7 @@ class Guard(Struct, frozen=True):
         return 1 / level if self.more_is_better else level
 
     def levels(self, runs: Iterable[Figures]) -> list[float]:
-        """Empty unless every run has the figure."""
+        """The list is empty unless every run has the figure."""
         levels = [self.level(figures) for figures in runs]
         known = [level for level in levels if level is not None]
         return known if len(known) == len(levels) else []
@@ -49,7 +49,7 @@ GUARDS = (*LOSSES, Guard("p99", margin=1, noise=0.03), WORK)
 
 
 def paired_costs(old: Sequence[Figures], new: Sequence[Figures], goal: str) -> tuple[str, ...]:
-    """The figures whose whole interval lies beyond their margin."""
+    """A figure is a cost if its whole interval lies beyond its margin."""
 
     def is_cost(guard: Guard) -> bool:
         effect = paired_effect(guard.levels(old), guard.levels(new))
@@ -59,14 +59,14 @@ def paired_costs(old: Sequence[Figures], new: Sequence[Figures], goal: str) -> t
 
 
 def pooled_noise(groups: Iterable[list[float]], assumed: float) -> float:
-    """The noise of one run, from repeated logs. What is assumed counts for as much as one repeat does."""
+    """Repeated logs give the noise of one run. `assumed` weighs as much as one repeat."""
     repeated = [(logs, fmean(logs)) for logs in groups if len(logs) > 1]
     squares = sum((log - mean) ** 2 for logs, mean in repeated for log in logs)
     return math.sqrt((assumed**2 + squares) / (1 + sum(len(logs) - 1 for logs, _ in repeated)))
 
 
 class Yardstick:
-    """Judges runs that come in no pairs against those of the starting state."""
+    """Unpaired runs are judged against those of the starting state."""
 
     def __init__(
         self,

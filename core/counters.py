@@ -8,7 +8,7 @@ from .refresh import Refresh
 
 
 class Patched(Struct, frozen=True, gc=False):
-    """An earlier reading's counts by CPU, with a newer count in one column.
+    """One column has a newer count, and the rest are an earlier reading's.
 
     An IRQ fires on one CPU at a time. Readings that share `base` are compared without looking at the rest.
     """
@@ -42,15 +42,13 @@ class NicCounters(Struct, frozen=True):
 
 
 class RingLoss(Struct, frozen=True):
-    """Packets lost at a full receive ring: a count, or a rate."""
+    """A full receive ring lost these packets, given as a count or a rate."""
 
     full: float | None  # None where the driver does not say
     unlisted: float  # those of them that the interface's own drops leave out
 
 
 class DriverCounters(Struct, frozen=True):
-    """What a NIC's driver counts."""
-
     named: dict[str, int]
     rx_packets: dict[int, int]  # by ring; empty where the driver does not say
     tx_packets: dict[int, int]
@@ -67,14 +65,14 @@ class CpuCounters(Struct, frozen=True):
 
 
 class Tally(Struct, frozen=True):
-    """A queue's interrupts, on a host that does not count them by CPU."""
+    """Some hosts count a queue's interrupts only in total, not by CPU."""
 
     count: int
     cpus: frozenset[int]  # where they can land
 
 
 class Refreshes(Struct, frozen=True):
-    """By NIC, the counts as of their last refresh, where a driver does not keep them up to date."""
+    """Some drivers update their counts only now and then. Each table has the last refresh by NIC."""
 
     nics: dict[str, Refresh[NicCounters]] = {}
     drivers: dict[str, Refresh[DriverCounters]] = {}
@@ -95,7 +93,7 @@ class Counters(Struct, frozen=True):
     retransmits: int | None = None  # TCP segments that the host sent again
     link_came_up: bool = False  # on a port that was down when the host was surveyed
     ring_losses: dict[str, RingLoss] = {}  # for the NICs in `drivers`
-    underreporting: frozenset[str] = frozenset()  # the NICs whose drops are not whole without that
+    underreporting: frozenset[str] = frozenset()  # the NICs whose drops leave out their ring losses
     counted_by: dict[str, str] = {}  # for a port whose packets another port counts too, that one
     refreshes: Refreshes = Refreshes()
     ticks_a_second: int | None = None  # of `cpus`, where work can be missing from their counts

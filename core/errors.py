@@ -38,7 +38,6 @@ class PasswordNeeded(CannotWrite):
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or nothing."""
     nearest = get_close_matches(name, list(known), n=1)
     return f"Did you mean {nearest[0]}?" if nearest else ""
 

@@ -37,7 +37,6 @@ _OF_THE_HOST = (
 
 
 def measures(load: LoadSpec | None) -> dict[str, Measure]:
-    """What a run under this load can tell."""
     if load is None or load.passive:
         own = [Measure("throughput", "throughput, rx + tx", "Mbit/s", more_is_better=True)]
     else:
@@ -67,7 +66,7 @@ def goal_for(load: LoadSpec, key: str | None) -> Measure:
 
 
 def loaded_ports(host: Host, load: LoadSpec | None) -> tuple[str, ...]:
-    """The ports behind the load's addresses; every port where there are none, or they are not the host's."""
+    """All ports count if the load has no addresses, or they are not the host's."""
     if load and load.ports:
         return load.ports
     addresses = {leg.listen for leg in load.legs()} if load else set()

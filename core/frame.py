@@ -38,7 +38,7 @@ class NicRates(Struct, frozen=True, omit_defaults=True):
 
 
 def with_ring_loss(rates: NicRates, loss: RingLoss | None, needed: bool) -> NicRates:
-    """A port's whole loss, for all who show or judge it. `needed` is true if its own drops leave some out."""
+    """`needed` is true if the port's own drops leave out some of its ring's loss."""
     if loss is None:
         return replace(rates, rx=replace(rates.rx, partial=True)) if needed else rates
     return replace(rates, rx=replace(rates.rx, drops=rates.rx.drops + loss.unlisted), ring_full=loss.full)
@@ -54,7 +54,7 @@ class CpuLoad(Struct, frozen=True, omit_defaults=True):
 
 
 def of_given(percent: float, steal: float | None) -> float:
-    """A share of the time that passed, as one of the time that the CPU was given. 100 is saturated."""
+    """A share of elapsed time becomes one of the time that was not stolen. 100 is saturated."""
     return min(100.0, 100 * percent / max(1.0, 100 - steal)) if steal else percent
 
 
@@ -73,7 +73,7 @@ class Frame(Struct, frozen=True, omit_defaults=True):
     ring_losses_counted: bool = False  # 0.1.0 saved frames without `with_ring_loss`
 
     def traffic(self, ports: Iterable[str]) -> NicRates | None:
-        """The sum over ports; unknown if any of them is."""
+        """The sum is unknown if any port's rates are."""
         names = list(ports)
         rates = [self.nics[name] for name in names if name in self.nics]
         if not rates or len(rates) < len(names):
@@ -85,7 +85,7 @@ class Frame(Struct, frozen=True, omit_defaults=True):
         )
 
     def backlog_drops_beyond(self, ports: Iterable[str]) -> float:
-        """The backlog's drops that these ports have not counted. Linux books each on its interface too."""
+        """Linux books each backlog drop on its interface too, so what the ports count is left out."""
         backlog = sum(load.backlog_drops or 0 for load in self.cpus.values())
         known = (self.nics[name] for name in ports if name in self.nics)
         return max(0.0, backlog - sum(max(0.0, rates.rx.drops - (rates.ring_full or 0)) for rates in known))
@@ -101,7 +101,7 @@ def _sum(carrying: list[Flow], losing: list[Flow]) -> Flow:
 
 
 def mean_frame(frames: Sequence[Frame]) -> Frame:
-    """One frame for the whole span. Each rate is weighted by the time for which it was known."""
+    """Each rate is weighted by the time for which it was known."""
 
     def over(part: Callable[[Frame], Item]) -> Weighted[Item]:
         return [(part(frame), frame.seconds) for frame in frames]

@@ -37,7 +37,7 @@ class _Loss(Struct, frozen=True):
 
 
 class _Least(Struct, frozen=True):
-    """The least that a port has carried in any frame."""
+    """Each field is the port's lowest in any frame."""
 
     rx: float
     tx: float
@@ -62,14 +62,14 @@ def _losses(frame: Frame, ports: Collection[str]) -> dict[str, _Loss]:
 
 
 def _lasting(losses: Sequence[_Loss]) -> _Loss:
-    """The worst that held for two frames in three, so that one burst does not set the standard."""
+    """A loss must hold for two frames in three, so that one burst does not set the standard."""
     spans = (losses[start : start + SPAN] for start in range(max(1, len(losses) - SPAN + 1)))
     middles = (sorted(span, key=lambda loss: loss.share)[len(span) // 2] for span in spans)
     return max(middles, key=lambda loss: loss.share)
 
 
 class Baseline(Struct, frozen=True):
-    """How the traffic fares under the host's own settings."""
+    """The traffic fares like this under the host's own settings."""
 
     ports: tuple[str, ...]
     loaded: tuple[str, ...]  # those that our load uses
@@ -107,7 +107,7 @@ class Baseline(Struct, frozen=True):
         return max(self.least, key=lambda name: self.least[name].rx + self.least[name].tx, default=None)
 
     def is_covered_by(self, frame: Frame) -> bool:
-        """False where a port's counters were reset or not refreshed: they cannot show traffic to be back."""
+        """Counters that were reset or not refreshed cannot show traffic to be back."""
         return all(name in frame.nics and not frame.nics[name].repeated for name in self.least)
 
     def harms(self, frame: Frame) -> list[Harm]:
@@ -123,9 +123,8 @@ class Baseline(Struct, frozen=True):
             surplus = min(2 * before.share, max(0.0, 1 - before.offered / now.offered))
             allowed = (before.share + surplus) * now.offered
             if subject in self.loaded or (subject == BACKLOG and self.loaded):
-                allowed = max(
-                    allowed, before.drops
-                )  # with less of our load, the same drops are a larger share
+                # With less of our load, the same drops are a larger share.
+                allowed = max(allowed, before.drops)
             if now.drops > allowed + _RISE * now.offered:
                 # In counts and not as a share: some drops are counted among the packets too, and some not.
                 rise = f"from {si(before.drops)}/s to {si(now.drops)}/s"
@@ -147,7 +146,7 @@ class Baseline(Struct, frozen=True):
 
 
 def confirmed(recent: Sequence[Sequence[Harm]]) -> Harm | None:
-    """A harm of the latest frame that another frame of its span shows too. Loss goes first."""
+    """A harm of the latest frame counts if another in its span shows it too. Loss goes first."""
     *earlier, latest = recent[-SPAN:]
     seen = {(harm.subject, harm.silence) for harms in earlier for harm in harms}
     return next((harm for harm in latest if (harm.subject, harm.silence) in seen), None)

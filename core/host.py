@@ -13,7 +13,7 @@ from .topology import Topology
 
 
 class Direction(StrEnum):
-    """What a vector serves. The value is the prefix of the queue's name."""
+    """The value is the prefix of the queue's name."""
 
     BOTH = "q"
     RX = "rx"
@@ -22,7 +22,7 @@ class Direction(StrEnum):
 
 
 class Queue(Struct, frozen=True, omit_defaults=True):
-    """An interrupt vector of a NIC. Its identity is its name; the IRQ number can change."""
+    """A queue is a NIC's interrupt vector. Its name identifies it; the IRQ number can change."""
 
     nic: str
     direction: Direction
@@ -53,14 +53,14 @@ class Queue(Struct, frozen=True, omit_defaults=True):
         return self.direction in (Direction.BOTH, Direction.TX)
 
     def serves(self, other: "Queue") -> bool:
-        """True if both handle the same traffic, as q0 and rx0 do."""
+        """Both handle the same traffic, as q0 and rx0 do."""
         same_way = (self.receives and other.receives) or (self.transmits and other.transmits)
         same_slot = (self.nic, self.index) == (other.nic, other.index)
         return same_slot and (same_way or self.direction == other.direction)
 
 
 def queue_named_in(key: str) -> Queue | None:
-    """The queue that a key such as `eth2/rx3/rps` speaks of."""
+    """The key looks like `eth2/rx3/rps`."""
     found = re.fullmatch(r"([^/]+)/(q|rx|tx|v)(0|[1-9][0-9]{0,4})/[^/]+", key)
     return Queue(found[1], Direction(found[2]), int(found[3])) if found else None
 
@@ -137,7 +137,7 @@ class Host(Struct, frozen=True, omit_defaults=True):
         return next(process for process in self.processes if str(process.pid) == pid)
 
     def ports(self, name: str) -> tuple[Nic, ...]:
-        """The physical ports under an interface, each once. One with none stands for itself."""
+        """An interface with no physical ports under it stands for itself."""
         nic = self.nic(name)
         below = (port for member in nic.members if self.find_nic(member) for port in self.ports(member))
         ports = {port.name: port for port in below if port.kind is NicKind.PORT}
@@ -149,12 +149,12 @@ class Host(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_balanced(self) -> bool:
-        """True while irqbalance runs, and so may move any queue."""
+        """A running irqbalance may move any queue."""
         return self.value("irqbalance") == "running"
 
     @property
     def balanced_pins(self) -> set[str]:
-        """The keys of the pins that irqbalance may change at any moment, so that no value of theirs lasts."""
+        """irqbalance may change these keys at any moment, so no value of theirs lasts."""
         free = (queue for queue in self.queues if self.value(f"{queue.id}/ban") != "on")
         return {queue.cpus_key for queue in free} if self.is_balanced else set()
 
@@ -170,15 +170,14 @@ class Host(Struct, frozen=True, omit_defaults=True):
         return self.topology.named(self.value(key) or "")
 
     def values(self) -> Values:
-        """Every known value."""
         return {key: setting.value for key, setting in self.settings.items() if setting.value is not None}
 
     def restorable(self) -> Values:
-        """The known values that can be set one by one: what to save before a change."""
+        """These values can be set one by one, and are saved before a change."""
         return {key: value for key, value in self.values().items() if self.settings[key].restorable}
 
     def identities(self) -> dict[str, str]:
-        """For each NIC and process, what proves that a later one of that name is the same."""
+        """Each value proves that a later NIC or process of that name is the same one."""
         nics = {nic.name: nic.bus for nic in self.nics if nic.bus}
         return nics | {f"process/{process.pid}": process.started for process in self.processes}
 
@@ -191,7 +190,7 @@ class Host(Struct, frozen=True, omit_defaults=True):
 
 
 def follow_renames(values: Values, identities: dict[str, str], host: Host) -> Values:
-    """Re-address saved values to the NICs that now sit at the saved bus addresses."""
+    """Saved values go to the NICs that now sit at the saved bus addresses."""
     renamed = {}
     for name, bus in identities.items():
         at_bus = [nic.name for nic in host.nics if nic.bus == bus]

@@ -43,7 +43,7 @@ class Client(Struct, frozen=True, omit_defaults=True):
 
 
 class Leg(Struct, frozen=True):
-    """Streams of one client that are all alike."""
+    """A leg holds identical streams of one client."""
 
     client: int  # its position in the load
     streams: int
@@ -73,7 +73,7 @@ class LoadSpec(Struct, frozen=True):
 
     @property
     def passive(self) -> bool:
-        """True if it only measures the traffic that is there already."""
+        """A passive load only measures the existing traffic."""
         return self.tool == NO_TOOL
 
     @property
@@ -86,7 +86,7 @@ class LoadSpec(Struct, frozen=True):
 
     @property
     def fills_packets(self) -> bool:
-        """True if its size is yet to follow from an MTU."""
+        """The size is yet to follow from an MTU."""
         return self.size is None and self.test == "UDP_STREAM" and not self.rate
 
     def message_size(self, mtu: int = ETHERNET_MTU) -> int:
@@ -100,7 +100,7 @@ class LoadSpec(Struct, frozen=True):
         return self.size or (_SMALL_MESSAGE if self.transactional or self.rate else _LARGE_MESSAGE)
 
     def sized(self, mtus: Iterable[int]) -> "LoadSpec":
-        """With its size written out, as a result records it. A datagram fits the smallest of the MTUs."""
+        """A result records the size written out. A datagram fits the smallest of the MTUs."""
         return replace(self, size=self.message_size(min(mtus, default=ETHERNET_MTU)))
 
     @property
@@ -142,7 +142,7 @@ class LoadSpec(Struct, frozen=True):
         )
 
     def checked(self) -> "LoadSpec":
-        """Itself, unless its fields contradict each other."""
+        """Contradictory fields raise InputError."""
         for cause, remedy in () if self.passive else self._objections():
             raise InputError(cause, remedy)
         return self
@@ -171,7 +171,7 @@ class LoadSpec(Struct, frozen=True):
 
 
 class Window(Struct, frozen=True):
-    """The measured time, on the session's clock."""
+    """The times are on the session's clock."""
 
     start: float
     end: float
@@ -182,7 +182,7 @@ class Window(Struct, frozen=True):
 
 
 class Latency(Struct, frozen=True):
-    """Microseconds. Percentiles of different streams cannot be merged, so each is the worst stream's."""
+    """Each is the worst stream's, in microseconds: percentiles of streams cannot be merged."""
 
     p50: float
     p90: float
@@ -226,7 +226,7 @@ class LoadResult(Struct, frozen=True):
 
     @property
     def rate(self) -> float | None:
-        """Unknown unless every client reported: a part would pass for the whole."""
+        """Every client must have reported, or a part would pass for the whole."""
         rates = [client.rate for client in self.clients if client.rate is not None]
         return sum(rates) if len(rates) == len(self.clients) else None
 
@@ -236,13 +236,13 @@ class LoadResult(Struct, frozen=True):
 
     @property
     def round_trip(self) -> float | None:
-        """The mean, in microseconds. Each stream always has one request under way, so the rate tells it."""
+        """Each stream always has one request under way, so the rate gives the mean, in µs."""
         rate = self.rate if self.spec.transactional else None
         return 1e6 * sum(client.streams for client in self.clients) / rate if rate else None
 
     @property
     def loss(self) -> float | None:
-        """Of all that was sent. A client that lost everything does not tell how much that was."""
+        """The percentage is of all that was sent, which a client that lost everything does not tell."""
         known = [(c.rate, c.loss) for c in self.clients if c.rate and c.loss is not None and c.loss < 100]
         if len(known) < len(self.clients):
             return 100.0 if all(client.loss == 100 for client in self.clients) else None

@@ -21,7 +21,7 @@ _OTHER_CPUS = "Take the CPU settings out of the profile, and place the queues wi
 
 
 class Card(Struct, frozen=True):
-    """What tells a NIC from another. None is unknown, and matches anything."""
+    """The fields tell one NIC from another. None is unknown, and matches anything."""
 
     bus: str
     driver: str | None = None
@@ -43,7 +43,7 @@ class Origin(Struct, frozen=True):
 
 
 def machine_of(host: Host) -> str:
-    """A digest that proves a host to be the same one, or nothing where there is no such proof.
+    """The digest proves a host to be the same one. It is empty where there is no such proof.
 
     Clones of an image share its machine id, so the name counts too. Linux's script.sh computes the same.
     """
@@ -53,7 +53,7 @@ def machine_of(host: Host) -> str:
 
 
 def gives_cpus(key: str, value: str) -> bool:
-    """True for CPUs by number. `any` and `node:` are worked out on each host."""
+    """Only numbers count: `any` and `node:` are worked out on each host."""
     return names_cpus(key.lower()) and value[:1].isdigit()
 
 
@@ -65,7 +65,7 @@ def _cpus(key: str, value: str) -> frozenset[int]:
 
 
 def split_key(key: str) -> tuple[str, str, str]:
-    """What stands before the name of a key's NIC, that name, and what follows it."""
+    """The parts are the text before the NIC's name, that name, and the rest."""
     if found := _PER_INTERFACE.fullmatch(key):
         return found[1], found[2].replace("/", "."), found[3]
     owner, slash, rest = key.partition("/")
@@ -76,8 +76,7 @@ def _owner(key: str) -> str:
     return split_key(key)[1]
 
 
-def _cores(host: Host) -> dict[int, Core]:
-    """By CPU."""
+def _cores_by_cpu(host: Host) -> dict[int, Core]:
     threads = defaultdict(set)
     for cpu in host.topology.cpus:
         threads[cpu.core].add(cpu.id)
@@ -85,12 +84,12 @@ def _cores(host: Host) -> dict[int, Core]:
 
 
 def placed_nics(values: Values) -> set[str]:
-    """The owners of the keys that name CPUs: only for those does it matter on which node a card sits."""
+    """A card's node matters only if one of its keys names CPUs."""
     return {_owner(key) for key, value in values.items() if gives_cpus(key, value)}
 
 
 def origin_of(host: Host, values: Values) -> Origin:
-    owners, cores = set(map(_owner, values)), _cores(host)
+    owners, cores = set(map(_owner, values)), _cores_by_cpu(host)
     cards = {
         name: Card(nic.bus, nic.driver, nic.node)
         for nic in host.nics
@@ -103,7 +102,7 @@ def origin_of(host: Host, values: Values) -> Origin:
 
 
 class Fit(Struct, frozen=True):
-    """Where saved settings go on a host."""
+    """A fit maps saved settings onto a host."""
 
     renames: dict[str, str]  # by the saved name
     notes: tuple[str, ...]
@@ -119,7 +118,7 @@ class Fit(Struct, frozen=True):
 
 
 def fit(origin: Origin, values: Values, host: Host) -> Fit:
-    """Raises if the values could land on other NICs than they are for, or on CPUs that lie otherwise."""
+    """Values that could land on other NICs, or on CPUs that lie otherwise, raise InputError."""
     is_home = bool(origin.machine) and origin.machine == machine_of(host)
     saved_names = {name.lower(): name for name in origin.cards}  # keys may be in any letter case
     renames, notes, placed = {}, [], placed_nics(values)
@@ -181,7 +180,7 @@ def _refuse_merging(owners: Iterable[str], renames: dict[str, str]) -> None:
 
 
 def _refuse_other_cores(origin: Origin, values: Values, host: Host) -> None:
-    saved, here = {cpu: core for core in origin.cores for cpu in core.cpus}, _cores(host)
+    saved, here = {cpu: core for core in origin.cores for cpu in core.cpus}, _cores_by_cpu(host)
     for key, value in values.items():
         cpus = _cpus(key, value)
         for cpu in sorted(cpus & saved.keys()):

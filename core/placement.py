@@ -36,16 +36,16 @@ def preset(host: Host, name: str, nics: Sequence[Nic]) -> Placement:
         names = ", ".join(nic.name for nic in nics) or host.name
         why = next((nic.why_no_queues for nic in nics if nic.why_no_queues), "Is the interface up?")
         raise InputError(f"{names} has no interrupts of its own to place.", why)
-    movable = [replace(nic, queues=tuple(q for q in nic.queues if not _stuck(host, q))) for nic in nics]
-    stuck = tuple(filter(None, (_stuck(host, queue) for queue in queues)))
-    if len(stuck) == len(queues):
-        raise InputError(stuck[0])
+    movable = [replace(nic, queues=tuple(q for q in nic.queues if not _why_fixed(host, q))) for nic in nics]
+    fixed = tuple(filter(None, (_why_fixed(host, queue) for queue in queues)))
+    if len(fixed) == len(queues):
+        raise InputError(fixed[0])
     placed = _place(host, name, movable)
-    return Placement(placed.wanted, (*stuck, *placed.notes))
+    return Placement(placed.wanted, (*fixed, *placed.notes))
 
 
-def _stuck(host: Host, queue: Queue) -> str:
-    """Why a queue cannot be moved, if it cannot."""
+def _why_fixed(host: Host, queue: Queue) -> str:
+    """The reason is empty if the queue can be moved."""
     setting = host.settings.get(queue.cpus_key)
     if setting is None or setting.editable:
         return ""
@@ -74,7 +74,7 @@ def _place(host: Host, name: str, nics: Sequence[Nic]) -> Placement:
 
 
 def drop(host: Host, queues: Sequence[Queue], target: Iterable[int]) -> Placement:
-    """Give each queue one CPU of the target: a mask of several would deliver to only one anyway."""
+    """Each queue gets one CPU of the target: a mask of several would deliver to only one anyway."""
     ids = set(target)
     pool = [cpu for cpu in host.topology.cpus if cpu.id in ids]
     if not pool:
@@ -107,7 +107,6 @@ def _assign(rings: list[list[Queue]], cpus: list[Cpu]) -> Values:
 
 
 def _pinned_besides(host: Host, moving: Sequence[Queue]) -> Counter[int]:
-    """How many of the queues that stay put are pinned to each CPU."""
     leaving = {queue.id for queue in moving}
     staying = (queue for queue in host.queues if queue.id not in leaving)
     pins = {(queue.nic, queue.index, host.cpus(queue.cpus_key)) for queue in staying}
@@ -125,13 +124,13 @@ def _choose(
     on_core: Counter[int] = Counter()
     on_node: Counter[int | None] = Counter()
 
-    def reluctance(cpu: Cpu) -> tuple[int, ...]:
+    def cost(cpu: Cpu) -> tuple[int, ...]:
         own = (on_cpu[cpu.id], cpu.core == spared, on_core[cpu.core], on_node[cpu.node] if by_turns else 0)
         return (*own, others[cpu.id], others_on_core[cpu.core], ranks[cpu.id], cpu.id)
 
     chosen = []
     for _ in range(count):
-        best = min(pool, key=reluctance)
+        best = min(pool, key=cost)
         chosen.append(best)
         on_cpu[best.id] += 1
         on_core[best.core] += 1

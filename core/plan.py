@@ -36,7 +36,7 @@ class Run(Struct, frozen=True):
 
 
 class Lookup(Struct, frozen=True):
-    """Stands in the preview for a command whose IRQ number an earlier step will decide."""
+    """The preview shows this for a command whose IRQ number an earlier step will decide."""
 
     line: str
 
@@ -82,12 +82,11 @@ class Plan(Struct, frozen=True):
 
     @property
     def reach(self) -> tuple[str, ...]:
-        """Patterns of all the keys that it may change."""
+        """These patterns match every key that it may change."""
         disturbed = (pattern for step in self.steps for pattern in step.disturbs)
         return tuple(dict.fromkeys((*(change.key for change in self.changes), *disturbed)))
 
     def text(self) -> str:
-        """One command a line, with remarks after `#`."""
         width = min(56, max(map(len, self.lines), default=0))
         steps = (f"{printable(step.command.line):<{width}}  # {step.comment}" for step in self.steps)
         return "\n".join([*(f"# {printable(note)}" for note in self.notes), *steps])
@@ -115,7 +114,7 @@ class StepResult(Struct, frozen=True, omit_defaults=True):
 
 
 class Balancer(StrEnum):
-    """What pinning does about a running irqbalance."""
+    """Pinning treats a running irqbalance in one of these ways."""
 
     AUTO = "auto"  # stop, unless bans are in force: then add to them
     STOP = "stop"
@@ -124,7 +123,7 @@ class Balancer(StrEnum):
 
 
 class When(StrEnum):
-    """Which values a change is for, on a host that keeps next-boot values."""
+    """Only a host that keeps next-boot values offers the choice."""
 
     NOW = "now"
     BOOT = "boot"
@@ -132,7 +131,7 @@ class When(StrEnum):
 
 
 class Policy(Struct, frozen=True):
-    """What a change brings along."""
+    """A policy says what a change brings along."""
 
     balancer: Balancer = Balancer.AUTO
     xps_follows: bool = False

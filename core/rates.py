@@ -25,7 +25,7 @@ _ROUNDER = 2.0**52  # a float this large has no fraction: adding it rounds, fast
 
 
 def frame_between(old: Counters, new: Counters) -> Frame | None:
-    """None if the readings cannot be compared: the host rebooted, or no time passed."""
+    """Readings give no frame if the host rebooted, or no time passed."""
     seconds = new.at - old.at
     if round(seconds, 3) <= 0 or old.boot_id != new.boot_id:
         return None
@@ -40,7 +40,7 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
         other_interrupts=others,
         packets=_ring_rates(drivers),
         nics=dict(_nic_rates(old, new, seconds)),
-        cpus=dict(_cpu_loads(old, new, _woken(interrupts, others or {}), seconds)),
+        cpus=dict(_cpu_loads(old, new, _interrupted_cpus(interrupts, others or {}), seconds)),
         counters={nic: _rates(then.named, now.named, time) for nic, (then, now, time) in drivers.items()},
         ring_losses_counted=True,
         retransmits=_wrapping_rate(old.retransmits, new.retransmits, seconds),
@@ -49,12 +49,12 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
 
 
 def _rate(step: float, seconds: float) -> float:
-    """To two decimals, at a fifth of the cost of `round(rate, 2)`."""
+    """This keeps two decimals, at a fifth of the cost of `round(rate, 2)`."""
     return round(100 * step / seconds) / 100
 
 
 def _wrapping_step(old: int, new: int, most: float) -> int | None:
-    """For 32-bit counters, where a step back is a wrap, or a reset if a wrap would exceed `most`."""
+    """A 32-bit counter that steps back has wrapped, or was reset if a wrap would exceed `most`."""
     if new >= old:
         return new - old
     step = new + _WRAP - old
@@ -167,7 +167,7 @@ def _nic_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[s
 
 
 def _ring_loss(old: RingLoss, new: RingLoss, seconds: float) -> RingLoss | None:
-    """None after a reset."""
+    """None means a reset."""
     full, unlisted = (new.full or 0) - (old.full or 0), new.unlisted - old.unlisted
     if min(full, unlisted) < 0:
         return None
@@ -184,8 +184,7 @@ def _flow(old: Traffic, new: Traffic, seconds: float) -> Flow | None:
     return Flow(_rate(packets, seconds), _rate(octets, seconds), _rate(drops, seconds))
 
 
-def _woken(queues: dict[str, dict[int, float]], others: dict[int, float]) -> set[int]:
-    """The CPUs that take many interrupts."""
+def _interrupted_cpus(queues: dict[str, dict[int, float]], others: dict[int, float]) -> set[int]:
     by_queues: dict[int, float] = defaultdict(float)
     for row in queues.values():
         for cpu in row:

@@ -26,7 +26,7 @@ def judge(step: Step, host: Host, refusal: str | None, answered: bool) -> tuple[
 
 
 def misses(wanted: Values, host: Host, missed_by_steps: Collection[str]) -> Values:
-    """Those of the wanted values that do not read back exactly."""
+    """A value must read back exactly."""
     moving = host.balanced_pins
 
     def is_missed(key: str, value: str) -> bool:
@@ -47,7 +47,7 @@ def _accepted(settings: list[Setting]) -> tuple[Status, str]:
 
 
 def _is_near(change: Change, setting: Setting | None) -> bool:
-    """True if the host made its own version of the wish, rather than ignoring it."""
+    """The host chose a nearby value, rather than ignoring the request."""
     if setting is None or setting.value is None or change.new is None:
         return False
     if isinstance(setting.legal, Binding):

@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 _SILENT = 2  # periods without a change, after which nothing is taken to be happening
 _SLACK = 0.05  # of a period: neither the driver's timer nor our reading is exact
 _REMEMBERED = 8  # steps
-_LEAP = 2.5  # a rate that changes by this factor has nothing to do with the steps before it
+_JUMP = 2.5  # a rate that changes by this factor has nothing to do with the steps before it
 
 
 class Refresh(Struct, Generic[Value], frozen=True):
@@ -25,7 +25,7 @@ class Refresh(Struct, Generic[Value], frozen=True):
 
 
 def span(old: Refresh[Value], new: Refresh[Value]) -> tuple[Value, Value, float] | None:
-    """Two values and the seconds between them. Without a refresh in between, the last two stand."""
+    """Two values come with the seconds between them. Without a new refresh, the last two stand."""
     start = old if new.at > old.at else new.earlier
     return (start.value, new.value, new.at - start.at) if start else None
 
@@ -37,8 +37,6 @@ class _Step(Struct, frozen=True):
 
 
 class Follower(Generic[Value]):
-    """Finds the refreshes in one reading after another."""
-
     def __init__(self, period: float, at: float, count: int, value: Value) -> None:
         """`count` is the part of `value` that shows a refresh, such as its packets."""
         self.period, self.latest = period, Refresh(at, value)
@@ -66,7 +64,7 @@ class Follower(Generic[Value]):
         waited = max(period * _SLACK, gap if was_silent else unchanged)
         fewest, most = max(1, math.floor(gap / period - _SLACK)), math.ceil(gap / period + _SLACK)
         usual = period * sum(step.count for step in steps) / (sum(step.waited for step in steps) or 1)
-        if was_silent or count < 0 or (steps and not usual * fewest / _LEAP < count < usual * most * _LEAP):
+        if was_silent or count < 0 or (steps and not usual * fewest / _JUMP < count < usual * most * _JUMP):
             steps.clear()  # this step is left out too, as it holds some of both rates
             return max(fewest, min(most, round(waited / period))) * period
         counts, waits = count + sum(s.count for s in steps), waited + sum(s.waited for s in steps)

@@ -20,7 +20,7 @@ def _by_bus(host: Host) -> dict[str, str]:
 
 
 def moved_names(before: Host, after: Host) -> dict[str, str]:
-    """For each NIC of `before` whose bus address has another name in `after`, that name."""
+    """Old names map to new ones, matched by bus address."""
     now = _by_bus(after)
     return {name: now[bus] for bus, name in _by_bus(before).items() if now.get(bus, name) != name}
 

@@ -23,14 +23,14 @@ class Action(StrEnum):
 
 
 class Remnant(StrEnum):
-    """Why a part of an entry is still there after an undo of it."""
+    """A part of an entry can outlast its undo for these reasons."""
 
     NOT_RESTORED = "not restored"
     LEFT_ALONE = "left alone"
 
 
 class Entry(Struct, frozen=True):
-    """One apply, undo or rollback, as far as it got."""
+    """An entry records one apply, undo or rollback, as far as it got."""
 
     id: str
     action: Action
@@ -58,7 +58,7 @@ class Entry(Struct, frozen=True):
 
     @property
     def standing(self) -> bool:
-        """True if it may have left something on the host to undo."""
+        """It may have left something on the host to undo."""
         if self.action is not Action.APPLY or self.undone:
             return False
         if self.after is None:
@@ -67,7 +67,7 @@ class Entry(Struct, frozen=True):
 
     @property
     def unfinished(self) -> bool:
-        """True if nobody meant it to stay as it is."""
+        """Nobody meant it to stay as it is."""
         return self.cut_short or bool(self.experiment) or self.remnant is Remnant.NOT_RESTORED
 
     def describe(self) -> str:
@@ -84,20 +84,20 @@ class Entry(Struct, frozen=True):
         return {k: v for k, v in (self.after or self.wanted).items() if self.before.get(k, v) != v}
 
     def is_in_force(self, host: Host) -> bool:
-        """True if the host still reads a value that it set. A running irqbalance may pick any CPU."""
+        """The host still reads a value that it set. A running irqbalance may pick any CPU."""
         balanced = host.balanced_pins
         left = follow_renames(self._changed, self.identities, host)
         return any(host.value(key) == value for key, value in left.items() if key not in balanced)
 
     def left(self, key: str) -> str | None:
-        """The value that it left behind, if that is known."""
+        """None means that the value it left behind is unknown."""
         unsure = (*self.reach, *self.unsettled) if self.after is None else self.unsettled
         if any(key_matches(pattern, key) for pattern in unsure):
             return None
         return (self.before if self.after is None else self.after).get(key)
 
     def remains(self, host: Host, missed: Collection[str], spared: Collection[str]) -> "Entry | None":
-        """What an undo has left of it: the keys that it `missed`, and those that it `spared` as another's."""
+        """An undo leaves the keys that it `missed`, and those that it `spared` as another's."""
         left: Values = {}
         names = follow_renames({key: key for key in self.before}, self.identities, host)
         for name, key in names.items():
@@ -119,7 +119,7 @@ class Entry(Struct, frozen=True):
         )
 
     def after_reboot(self) -> "Entry | None":
-        """What a reboot leaves of it: the next-boot values that it changed, which are now running too."""
+        """A reboot leaves only the next-boot values that it changed, which are now running too."""
         changed = [k for k, old in self.before.items() if is_boot_key(k) and self.left(k) != old]
 
         def lasting(values: Values) -> Values:
@@ -139,7 +139,7 @@ class Entry(Struct, frozen=True):
 
 
 class Conflict(Struct, frozen=True):
-    """A value that someone else has changed since we set it."""
+    """Someone else has changed the value since we set it."""
 
     key: str
     ours: str
@@ -155,7 +155,7 @@ class Restoration(Struct, frozen=True):
 
 
 def restoration(entries: Sequence[Entry], host: Host, force: bool = False) -> Restoration:
-    """The values that undo `entries`, newest first. Another's change is kept unless `force` is set."""
+    """`entries` come newest first. Another's change is kept unless `force` is set."""
     current = host.values()
     target: Values = {}
     conflicts: dict[str, Conflict] = {}
@@ -176,7 +176,7 @@ def restoration(entries: Sequence[Entry], host: Host, force: bool = False) -> Re
 
 
 def _still_there(entry: Entry, host: Host) -> Values:
-    """The saved values, less those of a process that has ended: its pid may be another's by now."""
+    """An ended process's values are left out: its pid may be another's by now."""
     now = host.identities()
     ended = [name for name, proof in entry.identities.items() if "/" in name and now.get(name) != proof]
     return {
@@ -185,7 +185,7 @@ def _still_there(entry: Entry, host: Host) -> Values:
 
 
 def expected_values(entries: Sequence[Entry], host: Host) -> Values:
-    """What we asked for and the host accepted, oldest entry first: the values to watch for drift."""
+    """What we asked for and the host accepted is watched for drift. `entries` come oldest first."""
     expected: Values = {}
     for entry in (entry for entry in entries if not entry.remnant):
         after = entry.after or {}

@@ -17,7 +17,7 @@ class GaugeScale(Struct, frozen=True):
 
 
 def gauge_scale(history: Sequence[Flow | None], megabits: int | None) -> GaugeScale:
-    """Line rate at the current mean packet size; the peak where that cannot be known."""
+    """Full scale is line rate at the current mean packet size, or else the peak."""
     flow = history[-1] if history else None
     if megabits and flow and flow.packets:
         size = max(_SMALLEST_FRAME, flow.bytes / flow.packets)
@@ -29,7 +29,7 @@ def gauge_scale(history: Sequence[Flow | None], megabits: int | None) -> GaugeSc
 
 
 def round_ceiling(value: float, floor: float = 10) -> float:
-    """The next round number, so that a colour scale holds still while rates jitter."""
+    """A round number keeps a colour scale still while rates jitter."""
     value = max(value, floor)
     magnitude = 10.0 ** math.floor(math.log10(value))
     return next(step * magnitude for step in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if step * magnitude >= value)

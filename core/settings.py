@@ -50,7 +50,7 @@ class Integers(Struct, frozen=True, tag="integers", omit_defaults=True):
 
     def describe(self) -> str:
         span = f"{self.low} or more" if self.high >= 2**31 - 1 else f"{self.low} to {self.high}"
-        return ", ".join([span + f" in steps of {self.step}" * (self.step > 1), *self.words])
+        return ", ".join([f"{span} in steps of {self.step}" if self.step > 1 else span, *self.words])
 
     def check(self, text: str, topology: Topology) -> str:
         if text.strip() in self.words:
@@ -100,7 +100,7 @@ class Cpus(Struct, frozen=True, tag="cpus", omit_defaults=True):
 
 
 class Binding(Struct, frozen=True, tag="binding"):
-    """CPUs to be bound to. Unlike a mask, it can be released: `any` is a value of its own."""
+    """Unlike a mask, a binding can be released: `any` is a value of its own."""
 
     interrupt: bool  # or else a process, which takes one CPU
 
@@ -134,7 +134,7 @@ class Pattern(Struct, frozen=True, tag="pattern"):
 
 
 class Fixed(Struct, frozen=True, tag="fixed"):
-    """Shown, but not for nictune to change."""
+    """The setting is shown, but nictune does not change it."""
 
     reason: str
 
@@ -169,7 +169,7 @@ class Setting(Struct, frozen=True, omit_defaults=True):
         return self.editable and not self.summary
 
     def plain(self) -> int | str | None:
-        """The value for JSON and YAML."""
+        """JSON and YAML get this form."""
         if self.value is not None and isinstance(self.legal, Integers) and self.value not in self.legal.words:
             return int(self.value)
         return self.effective or self.value if self.legal == ON_OFF else self.value

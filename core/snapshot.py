@@ -56,7 +56,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
 
 
 class Commands(Struct, frozen=True, omit_defaults=True):
-    """Lines of sh that lead from one state to another, and back."""
+    """These lines of sh lead from one state to another, and back."""
 
     apply: tuple[str, ...] = ()
     undo: tuple[str, ...] = ()
@@ -87,7 +87,7 @@ class Difference(Struct, frozen=True):
 
 
 class Comparison(Struct, frozen=True):
-    """Differences only: two single recordings cannot tell an effect from noise."""
+    """It gives no verdict: two single recordings cannot tell an effect from noise."""
 
     before: Snapshot
     after: Snapshot
@@ -100,7 +100,7 @@ class Comparison(Struct, frozen=True):
 
 
 def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Comparison:
-    """Compare one interface, or else the sum of the ports that both recordings have.
+    """Without `nic`, the ports that both recordings have are summed.
 
     A NIC is known by its bus address, and goes by the name that it has in `after`.
     """

@@ -28,7 +28,7 @@ def _is_steering(key: str) -> bool:
 
 
 def _takes_suffix(key: str) -> bool:
-    """True for bytes and counts. The names of NICs have no say."""
+    """Bytes and counts do. The NIC's name has no say."""
     name = running_key(key).partition("/")[2]
     name = name.rpartition(".")[2]
     return bool(_AMOUNT.search(name)) and not _NO_AMOUNT.search(name)
@@ -53,5 +53,5 @@ def refuse_mask(key: str, text: str) -> None:
 
 
 def as_typed(key: str, value: str) -> str:
-    """A canonical value as it must be typed, for an editor or a suggested command."""
+    """An editor or a suggested command needs a spelling that is not refused."""
     return _CPU_0 if _is_steering(key) and value == "0" else value

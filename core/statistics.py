@@ -28,7 +28,7 @@ class Verdict(StrEnum):
 
 
 class Effect(Struct, frozen=True):
-    """New against old, with its interval: in percent, or else in the figure's own unit."""
+    """New is set against old: in percent if `relative`, or else in the figure's own unit."""
 
     estimate: float
     low: float
@@ -41,14 +41,14 @@ class Effect(Struct, frozen=True):
         return Verdict.BETTER if (self.estimate > 0) == more_is_better else Verdict.WORSE
 
 
-def draw_order(pairs: int, dice: Random) -> tuple[Arm, ...]:
+def draw_order(pairs: int, rng: Random) -> tuple[Arm, ...]:
     """Neighbours make a pair, and a coin decides which goes first, so that no rhythm of the traffic fits.
 
     The two orders in which the same arm always leads are drawn again: a drift would pass for an effect.
     """
     ways = ((Arm.OLD, Arm.NEW), (Arm.NEW, Arm.OLD))
     while True:
-        drawn = [ways[dice.random() < 0.5] for _ in range(pairs)]
+        drawn = [ways[rng.random() < 0.5] for _ in range(pairs)]
         if pairs < 2 or len(set(drawn)) > 1:
             return tuple(arm for pair in drawn for arm in pair)
 
@@ -76,7 +76,7 @@ def _mean_and_interval(values: Sequence[float]) -> tuple[float, float, float]:
 
 @cache
 def _ranks_outside(pairs: int) -> int:
-    """The largest signed-rank sum that chance reaches seldom enough, among the orders that can be drawn."""
+    """Among the orders that can be drawn, chance seldom enough reaches a signed-rank sum this low."""
     ways = [1]  # by the sum of the ranks of one sign
     for rank in range(1, pairs + 1):
         ways = [a + b for a, b in zip([*ways, *[0] * rank], [*[0] * rank, *ways], strict=True)]
@@ -86,7 +86,7 @@ def _ranks_outside(pairs: int) -> int:
 
 @cache
 def t_critical(freedom: int) -> float:
-    """The t within which, either way, CONFIDENCE of the distribution lies."""
+    """CONFIDENCE of the distribution lies between -t and t."""
     low, high = 0.0, math.pi / 2
     for _ in range(60):
         angle = (low + high) / 2
@@ -95,7 +95,7 @@ def t_critical(freedom: int) -> float:
 
 
 def _central_share(angle: float, freedom: int) -> float:
-    """P(|T| < t), where tan(angle) = t / sqrt(freedom). It is a finite series in cos(angle)."""
+    """P(|T| < t), where tan(angle) = t / sqrt(freedom), is a finite series in cos(angle)."""
     odd = freedom % 2
     term, series = math.cos(angle) ** odd, 0.0
     for power in range(odd, freedom - 1, 2):

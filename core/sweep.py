@@ -27,7 +27,7 @@ class Axis(Struct, frozen=True):
 
 
 def parse_axis(text: str) -> Axis:
-    """`KEY=1,5,10`. Values that hold commas, as CPU lists can, are set apart by semicolons instead."""
+    """The form is `KEY=1,5,10`. Semicolons set apart values that hold commas, as CPU lists can."""
     key, equals, listing = (part.strip() for part in text.partition("="))
     values = tuple(filter(None, (value.strip() for value in listing.split(";" if ";" in listing else ","))))
     if not (key and equals and values):
@@ -50,7 +50,7 @@ class Point(Struct, frozen=True, omit_defaults=True):
     stopped: bool = False  # for the harm that `invalid` names
 
     def value(self, key: str) -> float | None:
-        """The mean of its runs, if they count."""
+        """The runs are averaged, if they count."""
         if self.invalid or not self.runs or any(key not in run for run in self.runs):
             return None
         return fmean(run[key] for run in self.runs)
@@ -86,7 +86,7 @@ class Sweep(Struct, frozen=True):
         return next((point for point in self.points if point.asked == place), None)
 
     def labels(self, position: int) -> dict[str, str]:
-        """For each value asked on an axis, what was read back. One that was only ever refused is left out."""
+        """Each value asked maps to what was read back. One that was only ever refused is left out."""
         labels = {}
         for asked in self.axes[position].values:
             tried = [point for point in self.points if point.asked[position] == asked]
@@ -99,7 +99,7 @@ class Sweep(Struct, frozen=True):
         return ", ".join(f"{axis.key}={value}" for axis, value in zip(self.axes, place, strict=True))
 
     def ranked(self) -> list[tuple[Point, tuple[str, ...]]]:
-        """The measured points by their goal, each with the figures that are worse than at the start.
+        """The best goal comes first. Each point has the figures that are worse than at the start.
 
         Another load has another latency and throughput by nature, so then only losses count.
         """
@@ -107,8 +107,8 @@ class Sweep(Struct, frozen=True):
         known = [(sign * value, p) for p in self.points if (value := p.value(self.goal)) is not None]
         same_load = not {*self.held, *(axis.key for axis in self.axes)}.intersection(LOAD_KEYS)
         groups = [point.runs for _, point in known]
-        yardstick = Yardstick([self.start], groups, self.goal, GUARDS if same_load else LOSSES)
-        return [(point, yardstick.costs(point.runs)) for _, point in sorted(known, key=lambda pair: -pair[0])]
+        check = Yardstick([self.start], groups, self.goal, GUARDS if same_load else LOSSES)
+        return [(point, check.costs(point.runs)) for _, point in sorted(known, key=lambda pair: -pair[0])]
 
     @property
     def best(self) -> Point | None:
@@ -131,7 +131,7 @@ class Factor(Struct, frozen=True):
 
 
 def scaling(before: Sweep, after: Sweep) -> tuple[Factor, ...]:
-    """For each figure, the ratio of two sweeps at the points that both have measured."""
+    """Only the points that both sweeps measured are compared."""
     if len(before.axes) != len(after.axes) or any(
         a.key != b.key for a, b in zip(before.axes, after.axes, strict=True)
     ):

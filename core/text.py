@@ -11,12 +11,12 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 
 def printable(text: str) -> str:
-    """One line that cannot move the cursor or recolour a terminal."""
+    """The text becomes one line that cannot move the cursor or recolour a terminal."""
     return _CONTROL.sub(lambda found: " " if found[0] in "\t\n\r" else "\ufffd", text)
 
 
 def si(value: float | None, width: int = 5) -> str:
-    """A count with an SI suffix: at most three digits, and fewer where `width` demands it."""
+    """A count gets at most three digits, and fewer where `width` demands it."""
     if value is None or not math.isfinite(value):
         return UNKNOWN
     if value < 0:
@@ -34,7 +34,7 @@ def si(value: float | None, width: int = 5) -> str:
 
 
 def round_si(value: float) -> str:
-    """Like `si`, without trailing zeros: for the round numbers of a scale."""
+    """A scale's round numbers need no trailing zeros."""
     return re.sub(r"(\.\d*[1-9])0+(?=\D)|\.0+(?=\D)", lambda found: found[1] or "", si(value))
 
 
@@ -56,17 +56,17 @@ def counted(number: int, noun: str) -> str:
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
-    """`a, b and c`, cut short where the list is long."""
+    """The form is `a, b and c`."""
     if len(names) > most:
         return f"{', '.join(names[:most])} and {len(names) - most} more"
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}" if names else ""
 
 
 def natural(name: str) -> tuple[str | int, ...]:
-    """A sort key that puts eth2 before eth10."""
+    """This sort key puts eth2 before eth10."""
     return tuple(int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name)))
 
 
 def minutes_text(seconds: float) -> str:
-    """As a stopwatch shows it: `12:05`."""
+    """The form is `12:05`."""
     return "{}:{:02}".format(*divmod(max(0, round(seconds)), 60))

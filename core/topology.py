@@ -17,7 +17,7 @@ class Cpu(Struct, frozen=True, omit_defaults=True):
 
 
 class Topology(Struct, frozen=True):
-    """The online CPUs of a host."""
+    """Only online CPUs are listed."""
 
     cpus: tuple[Cpu, ...]
 
@@ -33,7 +33,6 @@ class Topology(Struct, frozen=True):
         return next((cpu for cpu in self.cpus if cpu.id == cpu_id), None)
 
     def named(self, text: str) -> frozenset[int]:
-        """The CPUs that a setting's value stands for."""
         return self.ids if text == ANY else parse_list(text)
 
     def refuse_barred(self, ids: frozenset[int]) -> None:
@@ -49,21 +48,21 @@ class Topology(Struct, frozen=True):
 
     @property
     def housekeeping_core(self) -> int | None:
-        """CPU 0's, which is spared interrupts where that can be done."""
+        """CPU 0's core is spared interrupts where possible."""
         first = self.find(0)
         return first.core if first else None
 
     def usable(self, node: int | None = None) -> list[Cpu]:
-        """The CPUs that should take a NIC's interrupts: those on its node, if it has any."""
+        """A NIC's interrupts belong on its node, if that has usable CPUs."""
         allowed = [cpu for cpu in self.cpus if not cpu.barred]
         shared = [cpu for cpu in allowed if not cpu.isolated] or allowed
         return [cpu for cpu in shared if node is not None and cpu.node == node] or shared
 
     def in_layout_order(self) -> tuple[Cpu, ...]:
-        """By node, then core, so that SMT siblings stand side by side whatever their numbers."""
+        """SMT siblings stand side by side whatever their numbers."""
         return tuple(sorted(self.cpus, key=lambda cpu: (cpu.node or 0, cpu.core, cpu.id)))
 
     def thread_ranks(self) -> dict[int, int]:
-        """For each CPU, 0 if it is its core's first thread, 1 for the second, and so on."""
+        """A core's first thread has rank 0, its second 1, and so on."""
         cores = groupby(self.in_layout_order(), key=lambda cpu: cpu.core)
         return {cpu.id: rank for _, threads in cores for rank, cpu in enumerate(threads)}

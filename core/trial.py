@@ -42,7 +42,7 @@ class Trial(Struct, frozen=True):
 
     @property
     def switches(self) -> int:
-        """How often the host is changed, there or back."""
+        """Changes there and back both count."""
         return sum(a is not b for a, b in pairwise((Arm.OLD, *self.arms, Arm.OLD)))
 
     @property
@@ -53,7 +53,7 @@ class Trial(Struct, frozen=True):
         return [run for run in self.runs if run.arm is arm]
 
     def values(self, arm: Arm, key: str) -> list[float]:
-        """They are those of the arm's valid runs, or none unless each of those has the figure."""
+        """Only valid runs count, and each of them must have the figure."""
         runs = [run for run in self.of(arm) if not run.snapshot.invalid]
         return [run.figures[key] for run in runs] if all(key in run.figures for run in runs) else []
 
@@ -65,7 +65,7 @@ class Trial(Struct, frozen=True):
 
     @property
     def costs(self) -> tuple[str, ...]:
-        """The figures beside the goal that have got worse beyond noise."""
+        """These figures, other than the goal, got worse beyond noise."""
         if self.invalid or self.stopped:
             return ()
         old, new = ([run.figures for run in self.of(arm)] for arm in Arm)
@@ -73,7 +73,6 @@ class Trial(Struct, frozen=True):
 
     @property
     def flaws(self) -> tuple[str, ...]:
-        """What has gone wrong so far."""
         found = []
         for number, run in enumerate(self.runs, 1):
             unknown = [] if self.goal in run.figures else [f"It did not measure {self.measure.name}."]
@@ -85,7 +84,9 @@ class Trial(Struct, frozen=True):
         if self.stopped:
             return ()
         short = len(self.runs) < 2 * self.pairs
-        return self.flaws or ((f"It ended after {len(self.runs)} of {2 * self.pairs} runs.",) * short)
+        return self.flaws or (
+            (f"It ended after {len(self.runs)} of {2 * self.pairs} runs.",) if short else ()
+        )
 
     @property
     def cautions(self) -> tuple[str, ...]:

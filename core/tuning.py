@@ -17,8 +17,6 @@ Choice = dict[str, str]  # an option's name by its factor's; a factor that is le
 
 
 class Kind(StrEnum):
-    """The kinds of setting that a search can be allowed to touch."""
-
     PLACEMENT = "placement"
     QUEUES = "queues"
     COALESCING = "coalescing"
@@ -39,7 +37,7 @@ _PLACES = {"queues": "/channels/", "ring": "/ring/"}  # in the keys of the facto
 
 
 class Probe(Struct, frozen=True, omit_defaults=True):
-    """One run of one candidate."""
+    """A probe is one run of one candidate."""
 
     why: Why
     choice: Choice
@@ -67,8 +65,6 @@ def describe(choice: Choice) -> str:
 
 
 class Scope(Struct, frozen=True):
-    """What a search may touch."""
-
     ports: tuple[str, ...]
     kinds: tuple[Kind, ...] = tuple(Kind)
     resets: bool = False  # the user has agreed to link resets
@@ -110,7 +106,7 @@ class Tuning(Struct, frozen=True):
 
     @property
     def objection(self) -> str:
-        """Why a valid trial does not bear the winner out."""
+        """The text says why a valid trial does not bear the winner out."""
         if self.trial and self.trial.stopped:
             return "was stopped for loss"
         if self.trial is None or (effect := self.trial.effect(self.goal)) is None:
@@ -125,18 +121,18 @@ class Tuning(Struct, frozen=True):
 
     @property
     def verdict(self) -> Verdict:
-        """Never worse: the host is left as it was."""
+        """It is never worse: the host is left as it was."""
         if self.invalid:
             return Verdict.INVALID
         return Verdict.BETTER if self.trial and not self.objection else Verdict.INCONCLUSIVE
 
     @property
     def settings(self) -> Values:
-        """Only those that the trial has confirmed."""
+        """The trial must have confirmed them."""
         return self.winner.settings if self.winner and self.verdict is Verdict.BETTER else {}
 
     @property
     def restricted(self) -> tuple[str, ...]:
-        """The confirmed settings that IBM wants changed only on its advice."""
+        """IBM wants these changed only on its advice."""
         known = self.trial.runs[0].snapshot.host.settings if self.trial and self.trial.runs else {}
         return tuple(key for key in self.settings if key in known and Risk.RESTRICTED in known[key].risks)

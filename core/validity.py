@@ -38,7 +38,7 @@ def flaps(before: Host, after: Host, ports: Collection[str]) -> Iterator[str]:
 
 
 def cautions(frames: Sequence[Frame]) -> Iterator[str]:
-    """What blurs the figures of a run that still counts."""
+    """These blur the figures, but the run still counts."""
     stolen: dict[int, float] = defaultdict(float)
     seconds = sum(frame.seconds for frame in frames)
     for frame in frames:

@@ -9,7 +9,7 @@ from ..settings import Values
 
 
 class Severity(StrEnum):
-    """The gravest first."""
+    """The gravest comes first."""
 
     CRITICAL = "critical"  # packets are being lost, or a CPU has no time left
     WARNING = "warning"  # it costs something now
@@ -41,5 +41,5 @@ class Finding(Struct, frozen=True):
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """By severity, and within one as given: rules are listed with causes before their symptoms."""
+    """Equal severities keep their order, as rules list causes before their symptoms."""
     return tuple(sorted(findings, key=lambda finding: finding.severity.rank))

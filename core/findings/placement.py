@@ -26,8 +26,8 @@ def misplaced(
 def _better_pins(scene: Scene) -> Values:
     """While irqbalance runs, the queues that stay are named too, so that they are protected with the rest."""
     host = scene.host
-    places = settled(host.topology, scene.seats)
-    pins = {q.cpus_key: str(cpu) for seat, cpu in places.items() if seat.movable for q in seat.queues}
+    places = settled(host.topology, scene.groups)
+    pins = {q.cpus_key: str(cpu) for group, cpu in places.items() if group.movable for q in group.queues}
     changed = [key for key, cpu in pins.items() if cpu != host.value(key)]
     kept = pins if changed and host.is_balanced else set(changed)
     return {queue.cpus_key: pins[queue.cpus_key] for queue in host.queues if queue.cpus_key in kept}
@@ -44,24 +44,24 @@ def _stays(scene: Scene, queue: Queue) -> tuple[str | None, ...]:
 
 
 def _with(scene: Scene, flaw: Flaw) -> list[Seat]:
-    return [seat for seat, flaws in scene.flaws.items() if flaw in flaws]
+    return [group for group, flaws in scene.flaws.items() if flaw in flaws]
 
 
-def _free(scene: Scene, seat: Seat) -> set[int]:
-    """The CPUs that suit a seat and take no busy queue."""
+def _free(scene: Scene, group: Seat) -> set[int]:
+    """A free CPU suits the NIC and has no busy queue."""
     taken = set(scene.crowds)
-    return {cpu.id for cpu in scene.host.topology.usable(seat.node)} - taken
+    return {cpu.id for cpu in scene.host.topology.usable(group.node)} - taken
 
 
 def piled(scene: Scene) -> Iterator[Finding]:
     """Idle ports may never be busy together, so there only a pile of one port's own queues counts."""
-    own = Counter((seat.nic, seat.cpu) for seat in scene.busy_seats)
-    if not (seats := [s for s in _with(scene, Flaw.PILED) if not scene.idle or own[s.nic, s.cpu] > 1]):
+    own = Counter((group.nic, group.cpu) for group in scene.busy_seats)
+    if not (groups := [g for g in _with(scene, Flaw.PILED) if not scene.idle or own[g.nic, g.cpu] > 1]):
         return
-    cpus = scene.cpus_of(queues_of(seats))
+    cpus = scene.cpus_of(queues_of(groups))
     worst = max(sorted(cpus), key=scene.crowds.__getitem__)
-    queues = queues_of(seat for seat in scene.busy_seats if seat.cpu == worst)
-    free = _free(scene, seats[0])
+    queues = queues_of(group for group in scene.busy_seats if group.cpu == worst)
+    free = _free(scene, groups[0])
     evidence = carrying(scene, queues)
     evidence += f" No busy queue is on {cpu_words(free)}." if free else ""
     evidence += f" Queues also share {cpu_words(cpus - {worst})}." if len(cpus) > 1 else ""
@@ -70,13 +70,13 @@ def piled(scene: Scene) -> Iterator[Finding]:
         "all of its queues lose packets, however idle the others are."
     )
     title = f"{doing(queues, 'are', 'is')} piled on CPU {worst}"
-    yield misplaced(scene, "piled", queues_of(seats), title, evidence, why, scene.severity_on(cpus))
+    yield misplaced(scene, "piled", queues_of(groups), title, evidence, why, scene.severity_on(cpus))
 
 
 def remote(scene: Scene) -> Iterator[Finding]:
-    if not (seats := _with(scene, Flaw.REMOTE)):
+    if not (groups := _with(scene, Flaw.REMOTE)):
         return
-    queues, homes = queues_of(seats), {seat.nic: seat.node for seat in seats}
+    queues, homes = queues_of(groups), {group.nic: group.node for group in groups}
     cpus = scene.cpus_of(queues)
     there = _node_words({cpu.node for cpu in scene.host.topology.cpus if cpu.id in cpus})
     cards = f"{listed(list(homes))} {'are' if len(homes) > 1 else 'is'} on {_node_words(set(homes.values()))}"
@@ -91,7 +91,7 @@ def remote(scene: Scene) -> Iterator[Finding]:
 
 def _node_words(nodes: set[int | None]) -> str:
     known = {node for node in nodes if node is not None}
-    return f"node{'s' * (len(known) > 1)} {format_list(known)}"
+    return f"node{'s' if len(known) > 1 else ''} {format_list(known)}"
 
 
 def isolated(scene: Scene) -> Iterator[Finding]:
@@ -106,7 +106,7 @@ def isolated(scene: Scene) -> Iterator[Finding]:
 
 def offline(scene: Scene) -> Iterator[Finding]:
     online = scene.host.topology.ids
-    masks = {queue: scene.mask(queue) for queue in queues_of(scene.seats)}
+    masks = {queue: scene.mask(queue) for queue in queues_of(scene.groups)}
     if queues := [queue for queue, mask in masks.items() if mask and mask.isdisjoint(online)]:
         gone = cpu_words(cpu for queue in queues for cpu in masks[queue])
         title = f"{doing(queues, 'are', 'is')} pinned to offline {gone}"
@@ -126,9 +126,9 @@ def on_cpu_0(scene: Scene) -> Iterator[Finding]:
 
 
 def siblings(scene: Scene) -> Iterator[Finding]:
-    if scene.idle or not (seats := _with(scene, Flaw.SIBLINGS)):
+    if scene.idle or not (groups := _with(scene, Flaw.SIBLINGS)):
         return
-    topology, queues, free = scene.host.topology, queues_of(seats), _free(scene, seats[0])
+    topology, queues, free = scene.host.topology, queues_of(groups), _free(scene, groups[0])
     taken = set(scene.crowds) | {0}
     empty = {cpu.core for cpu in topology.cpus if cpu.id in free}
     empty -= {cpu.core for cpu in topology.cpus if cpu.id in taken}
@@ -141,7 +141,7 @@ def siblings(scene: Scene) -> Iterator[Finding]:
 def application_apart(scene: Scene) -> Iterator[Finding]:
     """Which port a process serves is unknown, so it is apart only on a node that has no busy queue at all."""
     busy, node_of = scene.busy_seats, {cpu.id: cpu.node for cpu in scene.host.topology.cpus}
-    interrupted = {node_of.get(seat.cpu) if seat.cpu is not None else None for seat in busy}
+    interrupted = {node_of.get(group.cpu) if group.cpu is not None else None for group in busy}
     if scene.idle or not interrupted or None in interrupted:
         return
     for process in scene.host.processes:
@@ -160,14 +160,14 @@ def application_apart(scene: Scene) -> Iterator[Finding]:
                 f"{cpu_words(scene.cpus_of(queues_of(busy)))}.",
                 "Every packet then crosses between the nodes' caches. Binding an application away from its "
                 "interrupts costs more CPU than binding nothing.",
-                *_reunion(scene, process, nodes),
+                *_same_node_fix(scene, process, nodes),
             )
 
 
-def _reunion(scene: Scene, process: Process, nodes: set[int | None]) -> tuple[str, Values]:
+def _same_node_fix(scene: Scene, process: Process, nodes: set[int | None]) -> tuple[str, Values]:
     """The interrupts go to their cards first. The process follows only if it is still apart."""
     topology, key = scene.host.topology, process.cpus_key
-    taken = {cpu for seat, cpu in settled(topology, scene.seats).items() if seat.busy}
+    taken = {cpu for group, cpu in settled(topology, scene.groups).items() if group.busy}
     homes = {cpu.node for cpu in topology.cpus if cpu.id in taken}
     pins = _better_pins(scene)
     moves = [_pinning_words(scene, pins)] if pins else []

@@ -17,13 +17,13 @@ BUSY_TOTAL = 1_000_000  # the same since boot, where there are no rates
 WORKING, LOADED, SATURATED = 30, 60, 90  # percent of a CPU spent on packets
 LENIENCE = 0.7  # of each threshold, for a finding that is already on show
 _MOSTLY = 0.9
-_NOTHING = Frame(0, 0, {}, None, {}, {}, {}, since_boot=True)
+_EMPTY = Frame(0, 0, {}, None, {}, {}, {}, since_boot=True)
 
 
 @dataclass(frozen=True)
 class Scene:
     host: Host
-    counts: Frame = field(default_factory=lambda: _NOTHING)  # rates, or else totals since boot
+    counts: Frame = field(default_factory=lambda: _EMPTY)  # rates, or else totals since boot
     applied: Values = field(default_factory=dict)  # by nictune, and not undone
     lenient: bool = False
 
@@ -45,7 +45,6 @@ class Scene:
         return int(value) if value.isdecimal() else None
 
     def most(self, key: str) -> int | None:
-        """The highest legal value."""
         setting = self.host.settings.get(key)
         return setting.legal.high if setting and isinstance(setting.legal, Integers) else None
 
@@ -54,7 +53,7 @@ class Scene:
         return self.host.value(key) is not None and self.host.settings[key].editable
 
     def raised(self, key: str, times: int, limit: int | None = None) -> Values:
-        """A fix that multiplies a value, as far as is legal. Empty if it can go no higher."""
+        """The fix multiplies a value as far as is legal. It is empty at the limit."""
         now, legal = self.number(key), self.host.settings[key].legal if self.can_set(key) else None
         if now is None or not isinstance(legal, Integers):
             return {}
@@ -66,7 +65,7 @@ class Scene:
         return self.counts.packets.get(f"{queue.nic}/rx{queue.index}") if queue.receives else None
 
     def packets(self, queue: Queue) -> float | None:
-        ways = ["rx"] * queue.receives + ["tx"] * queue.transmits
+        ways = [way for way, used in (("rx", queue.receives), ("tx", queue.transmits)) if used]
         rings = (self.counts.packets.get(f"{queue.nic}/{way}{queue.index}") for way in ways)
         known = [count for count in rings if count is not None]
         return sum(known) if known else None
@@ -76,13 +75,12 @@ class Scene:
         return None if row is None else sum(row.values())
 
     def traffic(self, nic: Nic) -> float:
-        """Packets in both directions."""
         rates = self.counts.nics.get(nic.name)
         return rates.rx.packets + rates.tx.packets if rates else 0
 
     @cached_property
     def busy(self) -> frozenset[str]:
-        """Queue ids. A saturated queue is polled and hardly interrupts, so packets count too."""
+        """These are queue ids. Packets count too, as a saturated queue is polled and hardly interrupts."""
         queues = self.host.queues
         return frozenset(q.id for q in queues if self.is_much(self.packets(q) or self.interrupts(q)))
 
@@ -95,7 +93,7 @@ class Scene:
 
     @cached_property
     def ports(self) -> tuple[Nic, ...]:
-        """Those that are judged: the busy ones, or on an idle host all that are up."""
+        """Only busy ports are judged, or on an idle host all that are up."""
         ports = (nic for nic in self.host.nics if nic.kind is NicKind.PORT)
         return tuple(nic for nic in ports if (nic.up if self.idle else self.is_busy(nic)))
 
@@ -104,7 +102,7 @@ class Scene:
 
     @cached_property
     def landing(self) -> dict[str, int]:
-        """By queue id, the one CPU that takes its interrupts, where there is one and it is known."""
+        """A queue's id maps to its CPU if just one is known to take its interrupts."""
         online = self.host.topology.ids
         places = ((queue.id, self._lands_on(queue)) for queue in self.host.queues)
         return {queue: cpu for queue, cpu in places if cpu is not None and cpu in online}
@@ -123,12 +121,12 @@ class Scene:
         return top
 
     @cached_property
-    def seats(self) -> tuple[Seat, ...]:
+    def groups(self) -> tuple[Seat, ...]:
         """An idle host gives no hint of which ports matter, so those with several queues count as busy."""
         ports = (nic for nic in self.ports if not self.idle or len({q.index for q in nic.queues}) > 1)
-        return tuple(seat for nic in ports for seat in self._seats(nic))
+        return tuple(group for nic in ports for group in self._groups(nic))
 
-    def _seats(self, nic: Nic) -> Iterator[Seat]:
+    def _groups(self, nic: Nic) -> Iterator[Seat]:
         together: dict[tuple[int, int | None], list[Queue]] = defaultdict(list)
         for queue in nic.queues:
             together[queue.index, self.landing.get(queue.id)].append(queue)
@@ -140,29 +138,28 @@ class Scene:
 
     @cached_property
     def busy_seats(self) -> list[Seat]:
-        return [seat for seat in self.seats if seat.busy]
+        return [group for group in self.groups if group.busy]
 
     @cached_property
     def crowds(self) -> Counter[int | None]:
-        """How many busy seats each CPU takes."""
-        return Counter(seat.cpu for seat in self.busy_seats)
+        return Counter(group.cpu for group in self.busy_seats)
 
     @cached_property
     def flaws(self) -> dict[Seat, set[Flaw]]:
-        return flaws_of(self.host.topology, self.seats)
+        return flaws_of(self.host.topology, self.groups)
 
     def cpus_of(self, queues: Iterable[Queue]) -> set[int]:
         return {self.landing[queue.id] for queue in queues if queue.id in self.landing}
 
     def load(self, cpus: Iterable[int | None]) -> float | None:
-        """The percentage that the worst off of some CPUs spends on packets, of the time that it is given."""
+        """The worst CPU counts, by the percentage of its given time that goes on packets."""
         if self.since_boot:
             return None  # a mean since boot says nothing of the busy hours
         loads = (self.counts.cpus.get(cpu) for cpu in cpus if cpu is not None)
         return max((of_given(load.softirq, load.steal) for load in loads if load), default=None)
 
     def load_words(self, cpus: Iterable[int]) -> str:
-        """A sentence on the worst off of some CPUs, with a space before it; nothing if that is unknown."""
+        """The sentence starts with a space, and is empty if the load is unknown."""
         cpu = max(sorted(cpus), key=lambda cpu: self.load([cpu]) or 0, default=None)
         if cpu is None or (load := self.load([cpu])) is None or self.idle:
             return ""

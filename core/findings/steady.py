@@ -20,7 +20,7 @@ class Steady:
         return ranked(self._shown.values())
 
     def misses(self, fired: Sequence[Finding]) -> bool:
-        """True if something on show did not fire, or fired as less grave: time for a lenient look."""
+        """A lenient look is due if a shown finding did not fire, or fired as less grave."""
         ranks = {finding.id: finding.severity.rank for finding in fired}
         return any(
             ranks.get(name, len(Severity)) > shown.severity.rank for name, shown in self._shown.items()

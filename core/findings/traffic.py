@@ -16,7 +16,7 @@ _IDLE_MEMBER = 0.01  # of what a bond sends
 
 
 def hot_ring(scene: Scene, nic: Nic) -> tuple[Queue, float] | None:
-    """The queue that receives most of a port's packets, and its share."""
+    """The queue that receives most of a port's packets comes with its share."""
     receiving = {queue: scene.received(queue) for queue in nic.queues if queue.receives}
     counts = {queue: count for queue, count in receiving.items() if count is not None}
     if len(counts) < 2 or not scene.is_much(total := sum(counts.values())):
@@ -48,7 +48,7 @@ def hot_queue(scene: Scene, nic: Nic, remedy: str, fix: Values) -> Iterator[Find
 
 
 def highest(scene: Scene, nic: Nic, counters: re.Pattern[str]) -> dict[str, float]:
-    """For counters that overlap in unknown ways, so that the highest must stand for all."""
+    """The counters overlap in unknown ways, so the highest must stand for all."""
     named = {n: count for n, count in scene.counts.counters.get(nic.name, {}).items() if counters.search(n)}
     return {name: named[name] for name in sorted(named, key=named.__getitem__, reverse=True)[:1]}
 
@@ -82,7 +82,7 @@ def ring_drops(scene: Scene, nic: Nic, counts: Mapping[str, float], key: str) ->
         f"{nic.name} {'has dropped' if scene.since_boot else 'drops'} packets at a full receive ring",
         f"{listed(names)} {'count' if len(names) > 1 else 'counts'} {scene.amount(dropped)}, "
         f"{_percent(share)} of what arrives."
-        + f" The ring holds {size}." * (size is not None)
+        + ("" if size is None else f" The ring holds {size}.")
         + scene.load_words(cpus),
         "The ring holds packets until a CPU comes for them. A larger one rides out bursts and stalls, at the "
         "price of some latency.",
@@ -106,7 +106,7 @@ def checksums_off(scene: Scene, nic: Nic, fix: Values) -> Iterator[Finding]:
             scene.usual_severity,
             f"Checksum offload is off on {nic.name}",
             f"{listed(list(fix))} {'are' if len(fix) > 1 else 'is'} off."
-            + f" The port moves {scene.amount(moved, 'bytes')}." * bool(moved),
+            + (f" The port moves {scene.amount(moved, 'bytes')}." if moved else ""),
             "The CPU then reads every byte to add it up, which the card does for nothing. Segmentation "
             "offload depends on it too.",
             "Switch it on.",

@@ -9,7 +9,7 @@ from .scene import Scene
 
 
 def named(queues: Sequence[Queue]) -> str:
-    """`eth2 q0 and q1`, or a count where the names would be too many."""
+    """The text is like `eth2 q0 and q1`, or a count where the names are too many."""
     nics = list(dict.fromkeys(queue.nic for queue in queues))
     if len(queues) > (4 if len(nics) == 1 else 2):
         return (
@@ -21,7 +21,7 @@ def named(queues: Sequence[Queue]) -> str:
 
 
 def doing(queues: Sequence[Queue], plural: str, singular: str = "") -> str:
-    """The queues as the subject of a verb."""
+    """The queues become the subject of the verb."""
     return f"{named(queues)} {plural if len(queues) > 1 else singular or plural + 's'}"
 
 
@@ -29,17 +29,17 @@ def cpu_words(cpus: Iterable[int]) -> str:
     ids = set(cpus)
     if len(text := format_list(ids)) > 32:
         return f"{len(ids)} CPUs from {min(ids)} to {max(ids)}"
-    return f"CPU{'s' * (len(ids) > 1)} {text}"
+    return f"CPUs {text}" if len(ids) > 1 else f"CPU {text}"
 
 
 def carrying(scene: Scene, queues: Sequence[Queue]) -> str:
-    """A sentence on what some queues carry, and what that costs the worst off of their CPUs."""
+    """The text gives the queues' traffic, and the load on their busiest CPU."""
     for measure, verb, noun in (
         (scene.packets, "handle", "packets"),
         (scene.interrupts, "raise", "interrupts"),
     ):
         if counts := [count for count in map(measure, queues) if count]:
             who = "They" if len(queues) > 1 else "It"
-            verb += "d" if scene.since_boot else "s" * (len(queues) == 1)
+            verb += "d" if scene.since_boot else "s" if len(queues) == 1 else ""
             return f"{who} {verb} {scene.amount(sum(counts), noun)}.{scene.load_words(scene.cpus_of(queues))}"
     return "No traffic was seen."

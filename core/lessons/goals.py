@@ -12,7 +12,7 @@ from ..settings import key_matches
 from ..topology import Cpu
 
 Rule = Literal["local", "own-cpu", "own-core", "off-cpu-0", "siblings"]
-_Seats = dict[Queue, Cpu]  # of every queue that is pinned to one CPU
+_Pins = dict[Queue, Cpu]  # of every queue that is pinned to one CPU
 
 
 class Goal(Struct, frozen=True, forbid_unknown_fields=True):
@@ -29,7 +29,7 @@ class Goal(Struct, frozen=True, forbid_unknown_fields=True):
         return self.load is not None and (load is None or (self.load == "bound" and not load.bind))
 
     def missing(self, host: Host, load: LoadSpec | None) -> str:
-        """The first thing that is not so yet, or nothing."""
+        """The text names the first unmet condition, and is empty if there is none."""
         if self.lacks_load(load):
             return "the load's servers are not bound" if load else "no load is running"
         return next(self._wrong_values(host), "") or next(self._wrong_places(host), "")
@@ -45,14 +45,14 @@ class Goal(Struct, frozen=True, forbid_unknown_fields=True):
 
     def _wrong_places(self, host: Host) -> Iterator[str]:
         queues = [q for q in host.queues if any(key_matches(pattern, q.id) for pattern in self.queues)]
-        pins = {queue: host.cpus(queue.cpus_key) for queue in host.queues}
-        seats = {q: cpu for q, ids in pins.items() if len(ids) == 1 and (cpu := host.topology.find(min(ids)))}
+        masks = {queue: host.cpus(queue.cpus_key) for queue in host.queues}
+        pins = {q: cpu for q, ids in masks.items() if len(ids) == 1 and (cpu := host.topology.find(min(ids)))}
         if self.queues and not queues:
             yield f"there is no {self.queues[0]}"
-        yield from (f"{_name(queue)} is not pinned to one CPU" for queue in queues if queue not in seats)
+        yield from (f"{_name(queue)} is not pinned to one CPU" for queue in queues if queue not in pins)
         for rule in self.placed:
-            yield from _RULES[rule](host, queues, seats)
-        if self.remote and not any(_remote(host, queues, seats)):
+            yield from _RULES[rule](host, queues, pins)
+        if self.remote and not any(_remote(host, queues, pins)):
             yield "every queue is still on its own node"
 
 
@@ -60,38 +60,38 @@ def _name(queue: Queue) -> str:
     return f"{queue.nic} {queue.name}"
 
 
-def _remote(host: Host, queues: Sequence[Queue], seats: _Seats) -> Iterator[str]:
+def _remote(host: Host, queues: Sequence[Queue], pins: _Pins) -> Iterator[str]:
     for queue in queues:
-        if (node := seats[queue].node) != (home := host.nic(queue.nic).node):
+        if (node := pins[queue].node) != (home := host.nic(queue.nic).node):
             yield f"{_name(queue)} is on node {node}, not {home}"
 
 
-def _sharing(part: Literal["CPU", "core"]) -> Callable[[Host, Sequence[Queue], _Seats], Iterator[str]]:
-    """Only with queues of the same NIC: queue N of every port may share one."""
+def _sharing(part: Literal["CPU", "core"]) -> Callable[[Host, Sequence[Queue], _Pins], Iterator[str]]:
+    """Only queues of one NIC are compared: queue N of every port may share one."""
 
     def place(cpu: Cpu) -> int:
         return cpu.id if part == "CPU" else cpu.core
 
-    def shared(host: Host, queues: Sequence[Queue], seats: _Seats) -> Iterator[str]:
+    def shared(host: Host, queues: Sequence[Queue], pins: _Pins) -> Iterator[str]:
         for queue in queues:
-            for other, cpu in seats.items():
-                if other != queue and other.nic == queue.nic and place(cpu) == place(seats[queue]):
+            for other, cpu in pins.items():
+                if other != queue and other.nic == queue.nic and place(cpu) == place(pins[queue]):
                     yield f"{_name(queue)} shares {part} {place(cpu)} with {other.name}"
 
     return shared
 
 
-def _on_cpu_0(host: Host, queues: Sequence[Queue], seats: _Seats) -> Iterator[str]:
-    return (f"{_name(queue)} is on CPU 0" for queue in queues if seats[queue].id == 0)
+def _on_cpu_0(host: Host, queues: Sequence[Queue], pins: _Pins) -> Iterator[str]:
+    return (f"{_name(queue)} is on CPU 0" for queue in queues if pins[queue].id == 0)
 
 
-def _apart(host: Host, queues: Sequence[Queue], seats: _Seats) -> Iterator[str]:
+def _apart(host: Host, queues: Sequence[Queue], pins: _Pins) -> Iterator[str]:
     for one, other in combinations(queues, 2):
-        if seats[one].core != seats[other].core or seats[one] == seats[other]:
+        if pins[one].core != pins[other].core or pins[one] == pins[other]:
             yield f"{one.name} and {other.name} are not on sibling CPUs"
 
 
-_RULES: dict[Rule, Callable[[Host, Sequence[Queue], _Seats], Iterator[str]]] = {
+_RULES: dict[Rule, Callable[[Host, Sequence[Queue], _Pins], Iterator[str]]] = {
     "local": _remote,
     "own-cpu": _sharing("CPU"),
     "own-core": _sharing("core"),

@@ -11,7 +11,7 @@ from .readings import Reading
 
 
 class Answer(Struct, frozen=True, forbid_unknown_fields=True):
-    """One way to reach a step's goal, for a learner who is stuck."""
+    """A learner who is stuck is offered this way to the goal."""
 
     settings: Values = {}
     preset: str | None = None

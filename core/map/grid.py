@@ -12,7 +12,7 @@ from ..host import Host, Nic
 from ..settings import Values
 from ..text import listed
 from ..topology import Topology
-from .seating import Seat, seats
+from .seating import Seat, placements
 
 # A CPU this deep in softirq polls its queues, so they look cold just when they are in trouble.
 _FULL_PERCENT = 90
@@ -21,7 +21,7 @@ GRAVE = frozenset({FULL, DRIFTED})
 
 
 class Layer(StrEnum):
-    """Which CPU lists the rows stand for. The value is the last part of their keys."""
+    """The value is the last part of the rows' keys."""
 
     IRQ = "cpus"
     RPS = "rps"
@@ -60,7 +60,7 @@ class Row(Struct, frozen=True, gc=False):
 
     @property
     def arrivals(self) -> frozenset[int]:
-        """The staged CPUs on which it does not visibly run already."""
+        """A staged CPU is left out if the queue visibly runs there already."""
         if self.staged is None:
             return frozenset()
         if self.members:
@@ -109,7 +109,7 @@ def build_grid(
     staged: Values | None = None,
     drifted: Collection[str] = (),
 ) -> Grid:
-    queues = seats(host, nics)
+    queues = placements(host, nics)
     rows = _queue_rows(queues, frame, metric) if layer is Layer.IRQ else _ring_rows(host, frame, nics, layer)
     made = (
         tuple(_marked(row, host.topology, staged or {}, drifted) for row in rows)
@@ -190,7 +190,7 @@ def _ring_rows(host: Host, frame: Frame | None, nics: Sequence[Nic], layer: Laye
                 packets, cpus = frame.packets.get(ring) if frame else None, host.cpus(key)
                 unknown = packets is None and cpus
                 cells = None if unknown else dict.fromkeys(cpus, (packets or 0) / (len(cpus) or 1))
-                label = f"{nic.name} " * (len(nics) > 1) + f"{way}{index}"
+                label = f"{nic.name} {way}{index}" if len(nics) > 1 else f"{way}{index}"
                 yield Row(key, label, "" if cpus else "off", cells, cpus, None, packets, (), nic=nic.name)
 
 
@@ -201,11 +201,11 @@ def _marked(row: Row, topology: Topology, staged: Values, drifted: Collection[st
 
 
 def _shared_out(
-    packets: float | None, interrupts: dict[int, float] | None, seat: int | None
+    packets: float | None, interrupts: dict[int, float] | None, home: int | None
 ) -> dict[int, float] | None:
-    """In proportion to the interrupts. A saturated queue is polled and has none, but stays on its CPU."""
+    """Packets follow the interrupts. A saturated queue is polled and has none, but stays on its CPU."""
     if packets is None:
         return None
     if interrupts and (total := sum(interrupts.values())):
         return {cpu: packets * rate / total for cpu, rate in interrupts.items()}
-    return {seat: packets} if seat is not None else None if packets else {}
+    return {home: packets} if home is not None else None if packets else {}

@@ -18,7 +18,7 @@ class Outline(Struct, frozen=True):
     hidden: frozenset[str] | None = None  # row keys; None while idle rows are shown
 
     def rows(self, grid: Grid) -> tuple[Row, ...]:
-        """Always in the grid's order."""
+        """The grid's order is kept."""
         hidden, shown = self.hidden or frozenset(), []
         if not hidden and not self.folded:
             return grid.rows
@@ -52,7 +52,7 @@ def _folded(grid: Grid, nic: str, rows: tuple[Row, ...]) -> Row:
 
 
 def _packets(grid: Grid, nic: str) -> float | None:
-    """The NIC's own count, which is known even where the driver has none by queue."""
+    """The NIC's own count is known even where the driver has none by queue."""
     if (rates := grid.traffic.get(nic)) is None:
         return None
     rx, tx = rates.rx.packets, rates.tx.packets
@@ -60,7 +60,7 @@ def _packets(grid: Grid, nic: str) -> float | None:
 
 
 def count_warnings(rows: Sequence[Row]) -> list[tuple[str, int]]:
-    """The grave ones first."""
+    """The grave ones come first."""
     counts = Counter(chain.from_iterable([row.warnings for row in rows]))
     return sorted(counts.items(), key=lambda pair: (pair[0] not in GRAVE, pair[0]))
 

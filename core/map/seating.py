@@ -13,7 +13,7 @@ _Lists = tuple[str | None, str | None]  # a queue's CPUs as set, and as in effec
 
 
 class Seat(Struct, frozen=True, gc=False):
-    """With the queue's names spelled out, which would otherwise be done for every frame."""
+    """The queue's names are spelled out once, and not for every frame."""
 
     id: str
     key: str
@@ -27,10 +27,10 @@ class Seat(Struct, frozen=True, gc=False):
     warnings: tuple[str, ...]
 
 
-def seats(host: Host, nics: Sequence[Nic]) -> tuple[Seat, ...]:
+def placements(host: Host, nics: Sequence[Nic]) -> tuple[Seat, ...]:
     settings = (host.settings.get(key) for nic in nics for key in _keys(nic.queues))
     lists = tuple([(setting.value, setting.effective) if setting else (None, None) for setting in settings])
-    return _seats(host.topology, tuple(nics), lists)
+    return _placements(host.topology, tuple(nics), lists)
 
 
 @lru_cache(maxsize=64)
@@ -39,7 +39,7 @@ def _keys(queues: tuple[Queue, ...]) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4)
-def _seats(topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, ...]) -> tuple[Seat, ...]:
+def _placements(topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, ...]) -> tuple[Seat, ...]:
     cpus, named = {cpu.id: cpu for cpu in topology.cpus}, cache(topology.named)
 
     def only(text: str | None) -> Cpu | None:
@@ -55,7 +55,8 @@ def _seats(topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, ...])
 
     def warnings(nic: Nic, cpu: Cpu) -> tuple[str, ...]:
         crowding = "shared CPU" if len(on_cpu[cpu.id]) > 1 else "shared core"
-        return ("remote",) * (nic.node not in (None, cpu.node)) + (crowding,) * (len(on_core[cpu.core]) > 1)
+        remote = () if nic.node in (None, cpu.node) else ("remote",)
+        return (*remote, crowding) if len(on_core[cpu.core]) > 1 else remote
 
     return tuple(
         Seat(
@@ -64,8 +65,8 @@ def _seats(topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, ...])
             nic.name,
             label=f"{nic.name} {queue.name}" if len(nics) > 1 else queue.name,
             tag=str(queue.irq),
-            rx_ring=f"{nic.name}/rx{queue.index}" * queue.receives,
-            tx_ring=f"{nic.name}/tx{queue.index}" * queue.transmits,
+            rx_ring=f"{nic.name}/rx{queue.index}" if queue.receives else "",
+            tx_ring=f"{nic.name}/tx{queue.index}" if queue.transmits else "",
             allowed=named(value or ""),
             cpu=cpu.id if cpu else None,
             warnings=warnings(nic, cpu) if cpu else (),

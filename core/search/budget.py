@@ -21,7 +21,7 @@ def least_seconds(load: LoadSpec) -> float:
 
 
 def most_changes(seconds: float, load: LoadSpec, most_runs: int | None) -> int:
-    """There and back, for every run that could fit."""
+    """Every run that could fit takes one change there and one back."""
     return 2 * min(int(seconds / (load.seconds + load.warmup)), most_runs or sys.maxsize)
 
 
@@ -40,7 +40,7 @@ class Budget:
         self._runs.append(seconds)
 
     def changed(self, settings: Values, seconds: float) -> None:
-        """To these settings from the starting state. The way back is taken to be as long."""
+        """`seconds` is the time from the starting state. The way back is taken to be as long."""
         self._changes[identity(settings)] = seconds
 
     @property
@@ -71,7 +71,7 @@ class Budget:
         return max(0, min(in_time, (self._most_runs - len(self._runs)) // 2))
 
     def probes_left(self, spent: float, leader: Values, like: Values) -> int:
-        """How many runs like one of `like` still leave time for a trial, whichever of the two wins."""
+        """Runs with settings like `like` must leave time for a trial, whichever of the two wins."""
         slower = max(leader, like, key=self._change)
         pair = self._pair(slower)
         spare = self.last_moment(slower) - spent - pair * _reserved_pairs(self._seconds / pair)
@@ -79,5 +79,5 @@ class Budget:
         return max(0, min(runs, int(spare / (self._run + 2 * self._change(like)))))
 
     def fits(self, spent: float, settings: Values) -> bool:
-        """One run, if nothing is kept for a trial."""
+        """No time is kept for a trial."""
         return spent + self._run <= self.last_moment(settings) and len(self._runs) < self._most_runs

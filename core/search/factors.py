@@ -15,7 +15,7 @@ _RING_SIZES, _FIRST_RING_SIZE = (256, 512, 1024, 2048, 4096, 8192), 4096
 
 
 class Dial(Struct, frozen=True):
-    """A number on one port, of a kind that the search knows. The platform says where it is."""
+    """A dial is a number on one port that the search can vary. The platform names its keys."""
 
     kind: Kind
     nic: str
@@ -50,7 +50,7 @@ class Factor(Struct, frozen=True):
         return next(option for option in self.options if option.name == name)
 
     def within_reach(self, name: str | None, refused: Collection[str]) -> list[Option]:
-        """The options worth trying from one of them, or from the starting state."""
+        """`name` is the current option, or None for the starting state."""
         here = self.option(name).rung if name else self.rung
         options = [option for option in self.options if option.name not in refused]
         rungs = {option.rung for option in options if option.rung is not None}
@@ -63,8 +63,8 @@ class Factor(Struct, frozen=True):
 
 
 def ladder(host: Host, dials: Sequence[Dial], allows: Callable[[str, str], bool]) -> Factor:
-    """One factor for the dials of one kind, so that ports that share a load move together."""
-    rungs, first = _rungs(host, dials[0])
+    """Dials of one kind make one factor, so that ports that share a load move together."""
+    rungs, first = _levels(host, dials[0])
     adaptive = {key: value for dial in dials for key, value in dial.adaptive.items()}
     options = {_ADAPTIVE: Option(_ADAPTIVE, adaptive)} if adaptive else {}
     for rung in (*first, *rungs):
@@ -77,8 +77,8 @@ def ladder(host: Host, dials: Sequence[Dial], allows: Callable[[str, str], bool]
     return Factor(dials[0].name, tuple(options.values()), dials[0].number(host))
 
 
-def _rungs(host: Host, dial: Dial) -> tuple[Sequence[int], Sequence[int]]:
-    """All of them, and those to try first."""
+def _levels(host: Host, dial: Dial) -> tuple[Sequence[int], Sequence[int]]:
+    """The pair holds all the values, and those to try first."""
     if dial.kind is Kind.COALESCING:
         return _MICROSECONDS, _FIRST_MICROSECONDS
     if dial.kind is Kind.RINGS:
@@ -98,7 +98,7 @@ def _nearest(setting: Setting, number: int) -> int:
 
 
 def bindings(host: Host, keys: Sequence[str], nodes: Collection[int | None]) -> tuple[Option, ...]:
-    """Processes on the cards' nodes, or anywhere. A host that binds one to a single CPU offers nothing."""
+    """Processes go on the cards' nodes, or anywhere. A host that binds to single CPUs offers nothing."""
     masks = [key for key in keys if key in host.settings and isinstance(host.settings[key].legal, Cpus)]
     shared = [cpu for cpu in host.topology.cpus if not cpu.isolated]
     places = {"local": [cpu for cpu in shared if cpu.node in nodes], "unbound": shared}

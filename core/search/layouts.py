@@ -14,14 +14,14 @@ _SIBLING_WEIGHT = 0.4  # how much of a sibling's load a thread feels
 
 
 def names(host: Host, ports: Sequence[Nic]) -> list[str]:
-    """The likeliest first. Where the host does not tell a card's node, trying each finds it."""
+    """The likeliest comes first. Where the host does not tell a card's node, trying each finds it."""
     nodes = host.topology.nodes if len(host.topology.nodes) > 1 else ()
     guesses = nodes if len(nodes) <= _MOST_NODES and all(port.node is None for port in ports) else ()
-    return [SPREAD, BY_LOAD, *(f"{_NODE}{node}" for node in guesses), *[_ALL_NODES] * bool(nodes)]
+    return [SPREAD, BY_LOAD, *(f"{_NODE}{node}" for node in guesses), *([_ALL_NODES] if nodes else [])]
 
 
 def pins(host: Host, ports: Sequence[Nic], name: str, packets: Mapping[str, float]) -> Values:
-    """`packets` are by ring, as a frame has them. No pins if nothing can be moved."""
+    """`packets` are by ring, as in a frame. There are no pins if nothing can be moved."""
     try:
         spread = placement.preset(host, _ALL_NODES if name == _ALL_NODES else SPREAD, ports).wanted
         queues = [queue for port in ports for queue in port.queues if queue.cpus_key in spread]
@@ -34,7 +34,7 @@ def pins(host: Host, ports: Sequence[Nic], name: str, packets: Mapping[str, floa
 
 
 def _by_load(host: Host, queues: Sequence[Queue], spread: Values, packets: Mapping[str, float]) -> Values:
-    """The same CPUs as `spread`, dealt so that where queues must share a core, hot ones share with cold."""
+    """The CPUs of `spread` are reused. Where queues must share a core, busy ones share with quiet."""
     rings: dict[tuple[str, int], list[str]] = defaultdict(list)
     pools: dict[str, set[int]] = defaultdict(set)
     for queue in queues:
@@ -44,16 +44,16 @@ def _by_load(host: Host, queues: Sequence[Queue], spread: Values, packets: Mappi
     loads = {(nic, n): sum(packets.get(f"{nic}/{way}{n}", 0) for way in ("rx", "tx")) for nic, n in rings}
     if len({core_of[int(cpu)] for cpu in spread.values()}) == len(rings) or not any(loads.values()):
         return spread
-    on_cpu, on_core, dealt = defaultdict[int, float](float), defaultdict[int, float](float), Counter[int]()
+    on_cpu, on_core, assigned = defaultdict[int, float](float), defaultdict[int, float](float), Counter[int]()
 
-    def burden(cpu: int) -> tuple[float, ...]:
-        return on_cpu[cpu] + _SIBLING_WEIGHT * (on_core[core_of[cpu]] - on_cpu[cpu]), dealt[cpu], cpu
+    def cost(cpu: int) -> tuple[float, ...]:
+        return on_cpu[cpu] + _SIBLING_WEIGHT * (on_core[core_of[cpu]] - on_cpu[cpu]), assigned[cpu], cpu
 
     wanted: Values = {}
     for ring in sorted(rings, key=lambda ring: -loads[ring]):
-        cpu = min(pools[ring[0]], key=burden)
+        cpu = min(pools[ring[0]], key=cost)
         on_cpu[cpu] += loads[ring]
         on_core[core_of[cpu]] += loads[ring]
-        dealt[cpu] += 1
+        assigned[cpu] += 1
         wanted |= dict.fromkeys(rings[ring], str(cpu))
     return wanted

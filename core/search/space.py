@@ -17,7 +17,7 @@ BLIND_DELAY = 50  # µs of coalescing, beyond which a search goes only if it mea
 _BALANCER = "irqbalance"
 _NEVER = (Risk.REBOOT, Risk.NO_UNDO, Risk.UNVETTED, Risk.RESTARTS_INETD)
 
-Step = tuple[str, str]  # a factor, and one of its options
+_Pick = tuple[str, str]  # a factor, and one of its options
 
 
 class Candidate(Struct, frozen=True):
@@ -105,7 +105,7 @@ class Space:
         return False
 
     def advise(self, fixes: Sequence[Values], at_start: bool) -> None:
-        """Take options from the findings, the gravest first. Pins that mend another state are no use."""
+        """Fixes become options, the gravest first. Pins that mend another state are no use."""
         wanted = {key: value for fix in reversed(fixes) for key, value in fix.items()}
         by_factor: dict[str, Values] = {}
         for key, value in wanted.items():
@@ -125,7 +125,7 @@ class Space:
         return Kind.APPLICATION.value if key.startswith("process/") else key.rpartition("/")[2]
 
     def _offer(self, name: str, values: Values) -> str:
-        """Returns the name of the option that has these values."""
+        """The option with these values goes first, and its name is returned."""
         factor = self.factors.get(name, Factor(name, ()))
         option = next((option for option in factor.options if option.values == values), None)
         if option is None:
@@ -140,8 +140,8 @@ class Space:
         self.factors[name] = replace(factor, options=(replace(option, first=True), *others))
         return option.name
 
-    def steps_from(self, choice: Choice, refused: Collection[Step]) -> Iterator[Step]:
-        """Each factor with each option within its reach, the likeliest first."""
+    def steps_from(self, choice: Choice, refused: Collection[_Pick]) -> Iterator[_Pick]:
+        """The likeliest come first."""
         for name, factor in self.factors.items():
             barred = [option for each, option in refused if each == name]
             yield from ((name, option.name) for option in factor.within_reach(choice.get(name), barred))
@@ -194,7 +194,7 @@ class Space:
 
     @property
     def resets_per_change(self) -> int:
-        """Of a candidate that turns every dial. A finding's fix may reset a link too, so it is at least 1."""
+        """Every dial may change. A finding's fix may reset a link too, so it is at least 1."""
         dials = (dial for dial in self._dials if dial.kind in self._scope.kinds)
         return max(1, sum(Risk.RESETS_LINK in self._host.settings[dial.keys[0]].risks for dial in dials))
 

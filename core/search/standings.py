@@ -15,7 +15,7 @@ from ..tuning import LEAST_GAIN, Probe
 Identity = frozenset[tuple[str, str]]
 
 _ASSUMED_NOISE = 0.02  # of one run
-_TOLL = 0.007  # what each changed factor must bring
+_PENALTY = 0.007  # what each changed factor must bring
 _EARNED = 1.25  # standard errors by which a further change must win
 _WORK_WEIGHT = 0.05  # where two come close, the one that does more work wins: empty ACKs are packets too
 
@@ -30,7 +30,7 @@ class Standing(Struct, frozen=True):
     runs: int
     value: float  # the goal's geometric mean
     gain: float
-    worth: float  # the gain, with a little for the work done and less a toll for each factor changed
+    worth: float  # the gain, with a little for the work done and less a penalty for each factor changed
     costs: tuple[str, ...]  # the figures that are worse than in the starting state; with any it cannot win
 
 
@@ -49,19 +49,18 @@ class Standings:
         self.noise = pooled_noise((_logs(runs, goal.key) for runs in self._valid.values()), _ASSUMED_NOISE)
         self._at_start = self._valid.get(identity({}), [])
         groups = [[probe.figures for probe in runs] for runs in self._valid.values()]
-        self._yardstick = Yardstick([probe.figures for probe in self._at_start], groups, goal.key)
+        self._cost_check = Yardstick([probe.figures for probe in self._at_start], groups, goal.key)
         self._table = {key: self._standing(runs) for key, runs in self._valid.items() if self._at_start}
 
     def _standing(self, runs: list[Probe]) -> Standing:
         own, start = (fmean(_logs(each, self._goal.key)) for each in (runs, self._at_start))
         gain = own - start if self._goal.more_is_better else start - own
-        toll = _TOLL * len(runs[0].choice)
-        worth = gain + _WORK_WEIGHT * self._work(runs) - toll
-        costs = self._yardstick.costs([probe.figures for probe in runs])
+        penalty = _PENALTY * len(runs[0].choice)
+        worth = gain + _WORK_WEIGHT * self._work(runs) - penalty
+        costs = self._cost_check.costs([probe.figures for probe in runs])
         return Standing(runs[0], len(runs), math.exp(own), gain, worth, costs)
 
     def _work(self, runs: list[Probe]) -> float:
-        """Against the starting state's."""
         own, start = _logs(runs, WORK.key), _logs(self._at_start, WORK.key)
         return fmean(own) - fmean(start) if own and start and self._goal.key != WORK.key else 0
 
@@ -69,12 +68,12 @@ class Standings:
         return self._table.get(identity(settings))
 
     def ranked(self) -> list[Standing]:
-        """By what each is worth at least, so that one lucky run does not lead."""
+        """The least that each is worth decides, so that one lucky run does not lead."""
         return sorted(
-            self._table.values(), key=lambda s: (bool(s.costs), -self._assured(s), len(s.first.choice))
+            self._table.values(), key=lambda s: (bool(s.costs), -self._lower_bound(s), len(s.first.choice))
         )
 
-    def _assured(self, standing: Standing) -> float:
+    def _lower_bound(self, standing: Standing) -> float:
         """It ranks no higher than a part of itself that it does not clearly beat."""
         steps = standing.first.choice.items()
         parts = (
@@ -84,11 +83,11 @@ class Standings:
         return min(each.worth - self.error(each) for each in (standing, *as_good))
 
     def error(self, *standings: Standing) -> float:
-        """The standard error of one mean, or of the difference between two."""
+        """This standard error is of one mean, or of the difference between two."""
         return self.noise * math.sqrt(sum(1 / standing.runs for standing in standings))
 
     def percent(self, standing: Standing) -> float:
-        """The change in the goal's own figure."""
+        """The change is in the goal's own figure."""
         return 100 * math.expm1(standing.gain if self._goal.more_is_better else -standing.gain)
 
     @property
@@ -97,6 +96,6 @@ class Standings:
 
     @property
     def winner(self) -> Standing | None:
-        """The best of those that rank above the starting state and have gained enough to be worth a trial."""
+        """It must rank above the starting state, and gain enough to be worth a trial."""
         ahead = takewhile(lambda standing: standing.first.settings, self.ranked())
         return next((each for each in ahead if each.gain > 0 and abs(self.percent(each)) >= LEAST_GAIN), None)

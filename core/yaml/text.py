@@ -19,7 +19,7 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 @dataclass(frozen=True)
 class Field:
-    """A part of a file that can say where it stands."""
+    """A field is a part of a file that knows its line."""
 
     source: str
     name: str
@@ -85,7 +85,7 @@ class Field:
         raise self.error(f"{self.text()!r} is not a known {what}.", remedy)
 
     def check_version(self, newest: int) -> None:
-        """Before the other keys: a newer file may have some that we do not know. No version means 1."""
+        """Call this first: a newer file may have unknown keys. No version means 1."""
         for version in (field for name, field in self.fields().items() if name.lower() == "version"):
             if not re.fullmatch(r"[0-9]{1,6}", version.text()):
                 raise version.error("version must be a whole number.")
@@ -129,7 +129,7 @@ def _decoded(data: bytes) -> str:
 
 
 def _check_limits(text: str, source: str) -> None:
-    """On the parser's events, before anything is built: a small file can stand for a vast one."""
+    """This runs before anything is built, because a small file can stand for a vast one."""
     opened: list[tuple[str | None, int]] = []  # each open collection's anchor, and the count before it
     sizes: dict[str | None, int] = {}
     values = aliases = 0
