@@ -17,7 +17,7 @@ _MARGIN = 7
 def curve(
     labels: Sequence[str], values: Sequence[float | None], size: tuple[int, int], palette: Palette
 ) -> list[Text]:
-    """From zero up, with the points evenly spaced. None leaves a point's place empty."""
+    """The scale starts at zero, and points are evenly spaced. None leaves a gap."""
     width, height = max(8, size[0] - _MARGIN), max(2, size[1] - 2)
     full = round_ceiling(max(filter(None, values), default=1.0), floor=1e-3)
     columns = [int((index + 0.5) * width / len(labels)) for index in range(len(labels))]

@@ -32,7 +32,7 @@ def list_row(finding: Finding, staged: bool, palette: Palette) -> Table:
     row.add_column(width=10)
     row.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
     row.add_column(width=6, justify="right")
-    state = ("staged", "accent") if staged else ("fix" * bool(finding.fix), "muted")
+    state = ("staged", "accent") if staged else ("fix" if finding.fix else "", "muted")
     row.add_row(
         Text(f"{mark} {finding.severity}", palette.ink(ink)),
         Text(printable(finding.title)),
@@ -48,7 +48,7 @@ def details(finding: Finding, commands: Sequence[Text], palette: Palette) -> Tab
     table.add_row("Seen", Text(printable(finding.evidence)))
     table.add_row("Why", Text(printable(finding.why)))
     table.add_row(
-        "Fix" * finding.is_fault,
+        "Fix" if finding.is_fault else "",
         Text(printable(finding.remedy), palette.ink("success" if finding.fix else "foreground")),
     )
     for number, command in enumerate(commands):
@@ -58,7 +58,7 @@ def details(finding: Finding, commands: Sequence[Text], palette: Palette) -> Tab
 
 
 class FindingStrip(Widget):
-    """One finding: its title, and as far as the height allows its evidence and its fix."""
+    """The strip shows one finding's title and, if the height allows, its evidence and fix."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -76,17 +76,16 @@ class FindingStrip(Widget):
     def render(self) -> RenderableType:
         palette, finding, (instead, staged, faults, listed) = palette_of(self), self.finding, self._state
         keys = [] if staged or not (finding and finding.fix) else [("{fix=f}", "fix")]
-        keys += [("{findings=F}", f"all {faults}" if faults > 1 else "why" if faults else "notes")] * bool(
-            listed
-        )
-        right = Text("staged" * staged, palette.ink("accent"))
+        if listed:
+            keys.append(("{findings=F}", f"all {faults}" if faults > 1 else "why" if faults else "notes"))
+        right = Text("staged" if staged else "", palette.ink("accent"))
         for key, does in keys:
             right.append(f"  {hint(key)}", palette.ink("accent", bold=True)).append(
                 f" {does}", palette.ink("muted")
             )
         left = headline(finding, palette) if finding else Text(instead, palette.ink("muted"))
         left.truncate(max(1, self.size.width - right.cell_len - staged), overflow="ellipsis", pad=True)
-        lines = [Text.assemble(left, " " * staged, right)]
+        lines = [Text.assemble(left, " " if staged else "", right)]
         if finding:
             lines.append(Text(f"  {printable(finding.evidence)}"))
             lines.append(Text(f"  Fix: {printable(finding.remedy)}", palette.ink("muted")))

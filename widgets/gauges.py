@@ -65,7 +65,7 @@ class _Gauge:
         return f" of {si(scale.full)} {scale.basis.partition(' at ')[0] if brief else scale.basis}"
 
     def _history(self, width: int, height: int) -> list[list[Segment]]:
-        """Newest on the right, and in the colour of errors wherever packets were dropped."""
+        """The newest value is on the right, and the error colour marks drops."""
         if width <= 0:
             return [[] for _ in range(height)]
         flows = [*[None] * width, *self.flows][-width:]
@@ -119,7 +119,7 @@ class Gauges(Widget):
         self._drawn: tuple[object, list[Strip]] = None, []
 
     def show(self, rates: Sequence[NicRates | None], megabits: int | None, since_boot: bool = False) -> None:
-        """`rates` is the history, newest last; or else the totals since boot."""
+        """`rates` holds the history, newest last, or else the totals since boot."""
         if (rates, megabits, since_boot) != (self.rates, self._megabits, self._since_boot):
             self.rates, self._megabits, self._since_boot = rates, megabits, since_boot
             self._drawn = None, []

@@ -34,7 +34,7 @@ _KEYS = {
 
 class LessonPanel(Horizontal):
     class Clicked(Message):
-        """On the key that it offers."""
+        """The key that the panel offers was clicked."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -98,7 +98,7 @@ def _heading(page: Page, palette: Palette, broad: bool) -> Text:
     title = f"{page.position + 1}/{count} {page.steps[page.position]}" if page.position < count else "The end"
     heading = Text.assemble(
         (" LESSON ", palette.style("background", "secondary", True)),
-        (f" {page.lesson} ·" * broad, palette.ink("muted")),
+        (f" {page.lesson} ·" if broad else "", palette.ink("muted")),
         (f" {title} ", palette.ink("foreground", bold=True)),
         ("●" * done, palette.ink("success")),
         ("○" * (count - done) + " ", palette.ink("muted")),

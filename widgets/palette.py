@@ -26,7 +26,7 @@ class Palette:
         return Style(color=self.colour(ink).rich_color, bgcolor=self.colour(paper).rich_color, bold=bold)
 
     def ink(self, name: str, bold: bool = False) -> Style:
-        """For text on whatever lies behind it."""
+        """The style has no background."""
         return Style(color=self.colour(name).rich_color, bold=bold)
 
     def _dimmed(self, ink: str) -> Style:

@@ -54,8 +54,6 @@ def result_lines(results: Sequence[StepResult], palette: Palette) -> list[Text]:
 
 
 class Preview(VerticalScroll, can_focus=False):
-    """The exact commands for what is staged."""
-
     def __init__(self) -> None:
         super().__init__()
         self.plan = Plan()

@@ -73,7 +73,7 @@ class Rows(ScrollView, can_focus=True):
             self.scroll_home(animate=False)
 
     def _fit(self) -> None:
-        """Each column as wide as its text; when that is too much, those with the most to give shrink."""
+        """Each column is as wide as its text. If room is short, those with the most to give shrink."""
         texts = ([cell_len(line.cells[i][0]) for line in self.lines] for i in range(len(self._columns)))
         columns = self._columns
         widths = [

@@ -36,7 +36,7 @@ class StatusBar(Widget):
             inks = ("background", item.ink) if item.badge else (item.ink, "surface")
             look = palette.style(*inks, item.badge or item.ink == "foreground")
             segments.append(Segment(f" {printable(item.text)} ", look))
-            segments += [Segment(" ", palette.style(paper="surface"))] * item.badge
+            segments += [Segment(" ", palette.style(paper="surface"))] if item.badge else []
         return segments
 
     def render_line(self, y: int) -> Strip:

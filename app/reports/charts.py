@@ -51,7 +51,7 @@ def _linear(low: float, high: float, start: float, end: float) -> Callable[[floa
 
 
 def _round_ticks(peak: float, most: int) -> list[float]:
-    """From zero to the first round number at or above `peak`."""
+    """The ticks run from zero to the first round number at or above `peak`."""
     rough = max(peak, 1e-9) / most if peak > 0 else 1
     magnitude = 10.0 ** math.floor(math.log10(rough))
     step = next(size * magnitude for size in (1, 2, 2.5, 5, 10) if size * magnitude >= rough)

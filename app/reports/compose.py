@@ -142,7 +142,7 @@ def of_snapshot(snapshot: Snapshot) -> Document:
         _method(load, "One recording.", *(snapshot.invalid or (_VALID,))),
     )
     facts = (("Host", snapshot.host.name), *_host_facts(snapshot), ("Taken", _when(snapshot.taken)))
-    lead, verdict = _warnings((*snapshot.invalid, *snapshot.cautions)), "invalid" * bool(snapshot.invalid)
+    lead, verdict = _warnings((*snapshot.invalid, *snapshot.cautions)), "invalid" if snapshot.invalid else ""
     return Document("Snapshot", snapshot.label, facts, said, lead, sections, snapshot.host.simulated, verdict)
 
 
@@ -174,7 +174,7 @@ def of_comparison(comparison: Comparison, commands: Commands) -> Document:
 
 
 def _curves(named: Sequence[tuple[str, Sweep]], key: str, wide: bool = False) -> Plot:
-    """Along the last axis: a line for each sweep, and for each value of the first axis if there are two."""
+    """The last axis is x. Each sweep gets a line, or one for each value of the first of two axes."""
     first = named[0][1]
     labels = list({label: None for _, sweep in named for label in sweep.labels(-1).values()})
     lines: dict[str, list[tuple[float, float]]] = {}
@@ -185,7 +185,7 @@ def _curves(named: Sequence[tuple[str, Sweep]], key: str, wide: bool = False) ->
                 line = lines.setdefault(" ".join(filter(None, (name, *point.read[:-1]))), [])
                 line.append((labels.index(places[point.asked[-1]]), value))
     series = tuple(Series(name, ink, tuple(points)) for ink, (name, points) in enumerate(lines.items()))
-    measure, by = measures(first.load)[key], f", by {first.axes[0].key}" * (len(first.axes) == 2)
+    measure, by = measures(first.load)[key], f", by {first.axes[0].key}" if len(first.axes) == 2 else ""
     return Plot(measure.name + by, measure.unit, first.axes[-1].key, series, tuple(enumerate(labels)), wide)
 
 
@@ -244,7 +244,7 @@ def of_scaling(before: Sweep, after: Sweep, factors: Sequence[Factor]) -> Docume
 
 
 def of_tuning(tuning: Tuning) -> Document:
-    """The trial's report, with the search that led to it. Only confirmed settings come with commands."""
+    """The search is added to the trial's report. Only confirmed settings come with commands."""
     design = Notes((*tunings.method(tuning), *_tolerance(tuning.tolerate_loss)))
     blocks = Table(tuple(tunings.standing_rows(tuning)), lead=True), *_warnings(tunings.mishaps(tuning))
     search = (

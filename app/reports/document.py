@@ -58,7 +58,7 @@ class Heat(Struct, frozen=True):
 
 
 class Span(Struct, frozen=True):
-    """An estimate within its interval, against zero."""
+    """An estimate is drawn within its interval, against zero."""
 
     values: tuple[float, float, float]  # low, estimate, high
     labels: tuple[str, str, str]
@@ -84,7 +84,6 @@ class Document(Struct, frozen=True):
 
 
 def reworded(part: Part, reword: Callable[[str], str]) -> Part:
-    """With every text in it passed through a function."""
     result: Any = part
     if isinstance(part, str):
         result = reword(part)

@@ -13,7 +13,7 @@ _WIDTH, _INDENT = 100, " " * 10
 
 
 def _command(finding: Finding, start: Sequence[str]) -> str | None:
-    """`start` is a command that takes CHANGES, up to them."""
+    """`start` is the part of a command line that comes before its CHANGES."""
     changes = (
         word for key, value in finding.fix.items() for word in ("--set", f"{key}={as_typed(key, value)}")
     )
@@ -56,7 +56,7 @@ def findings_text(
 ) -> str:
     faults = sum(finding.is_fault for finding in findings)
     basis = f"{seconds:.0f} s of traffic" if seconds else "its settings and the totals since boot"
-    name = host.name + " (simulated)" * host.simulated
+    name = f"{host.name} (simulated)" if host.simulated else host.name
     found = counted(faults, "finding") if faults else "no findings"
     if unread:
         lines = [f"{name}: only partly checked, with {found} in what could be read of {basis}."]
@@ -70,7 +70,7 @@ def findings_text(
         if finding.fix and twin:
             lines += _paragraphs(f"Fix: the same as for [{twin.id}].")
         else:
-            lines += _paragraphs("Fix: " * finding.is_fault + finding.remedy)
+            lines += _paragraphs(f"Fix: {finding.remedy}" if finding.is_fault else finding.remedy)
             lines += [_INDENT + command] if (command := _command(finding, start)) else []
     return "\n".join(map(printable, lines))
 

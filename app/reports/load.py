@@ -9,7 +9,7 @@ from .table import Rows, table
 
 
 def client_rows(result: LoadResult) -> Rows:
-    """With a heading. A column that the test cannot fill is left out."""
+    """The first row is the heading. A column that the test cannot fill is left out."""
     spec, clients = result.spec, result.clients
 
     def tail(client: ClientResult, name: str) -> str:
@@ -43,9 +43,8 @@ def load_text(result: LoadResult) -> str:
 
 
 def run_text(snapshot: Snapshot) -> str:
-    """What a run measured, and whether it counts."""
     remarks = [*(f"Invalid: {reason}" for reason in snapshot.invalid), *snapshot.cautions]
-    simulated = " (simulated)" * snapshot.host.simulated
+    simulated = " (simulated)" if snapshot.host.simulated else ""
     heading = f"Over {snapshot.seconds:.1f} s on {', '.join(snapshot.ports)}{simulated}:"
     clients = [*client_lines(snapshot.load), ""] if snapshot.load else []
     return "\n".join([*map(printable, remarks), *clients, printable(heading), *table(figure_rows(snapshot))])

@@ -66,7 +66,7 @@ def _paragraphs(block: Block) -> Iterator[str]:
 def markdown_text(document: Document) -> str:
     verdict = f"**{document.verdict.capitalize()}.** " if document.verdict else ""
     parts = [f"# {document.kind}: {_text(document.title)}", verdict + _text(document.conclusion)]
-    parts += [f"**{SIMULATED}**"] * document.simulated
+    parts += [f"**{SIMULATED}**"] if document.simulated else []
     parts += [part for block in document.lead for part in _paragraphs(block)]
     parts.append(_table(list(zip(*document.facts, strict=True)), left=len(document.facts)))
     for section in (section for section in document.sections if section.blocks):

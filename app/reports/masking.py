@@ -1,4 +1,4 @@
-"""Hiding the names and addresses in text that leaves the house."""
+"""Hiding names and addresses in text that is shared."""
 
 import os
 import re
@@ -23,7 +23,7 @@ from .wording import is_ordinary, stands_as_name
 
 Subject = TypeVar("Subject", bound=Saved)
 
-# Also that of a stranger, as in an error about a load file. A demo's @SEED is none.
+# Any user@host, even an unknown one in a load file's error. A demo's @SEED is no login.
 _LOGIN = r"(?<![\w.:-])[a-z_][\w.-]{0,63}@\w(?:[\w.-]{0,253}\w)?"
 
 _KINDS = ("host-", "client-", "user-", "address-")
@@ -43,8 +43,8 @@ class Mask:
     """
 
     def __init__(self, subjects: Iterable[Saved] = ()) -> None:
-        self._stand_ins: dict[str, str] = {}  # of the names that it was told
-        self._found: dict[str, str] = {}  # of what it knows by the form
+        self._stand_ins: dict[str, str] = {}  # for the names it was given
+        self._found: dict[str, str] = {}  # for names matched by pattern
         self._numbers: dict[str, count[int]] = {}
         self._taken: set[str] = set()  # stand-ins
         self._spelled: set[str] = set()  # in their own letter case
@@ -69,7 +69,7 @@ class Mask:
             self.hide("address", address)
 
     def learn_typed(self, text: str) -> None:
-        """A label or a path, in which even an ordinary word is taken for the name."""
+        """In a typed label or path, even an ordinary word is taken for the name."""
         self._typed.add(printable(text))
         self._patterns = None
 
@@ -85,7 +85,7 @@ class Mask:
             self.hide(kind, text)
 
     def hide(self, kind: str, *names: str) -> None:
-        """They all name one thing. If the first is known, the others share its stand-in."""
+        """The names all mean one thing. If the first is known, the others share its stand-in."""
         self._spelled |= {spelling for name in names for spelling in (name, name.partition(".")[0])}
         known = [printable(name).lower() for name in names if name]
         for name in [name for name in known if "@" not in name and not is_address(name)]:
@@ -115,15 +115,15 @@ class Mask:
         return NAMED_BY_MAC.sub(self._nic, self._compiled().anywhere.sub(self._replacement, text))
 
     def name(self, text: str) -> str:
-        """For text that is known to be a name."""
+        """The text must be known to be a name."""
         return self._stand_ins.get(printable(text).lower()) or self(text)
 
     def label(self, text: str) -> str:
-        """For a user's own words. A setting among them stays whole."""
+        """A label holds a user's own words. A setting among them stays whole."""
         return self._words_in(self.name(text), _stands_in_label)
 
     def subject(self, saved: Subject) -> Subject:
-        """Masked where only the structure tells a name from a word. Its text is still to be masked."""
+        """Only fields that hold names are masked. Other text must still be masked afterwards."""
         return cast(Subject, structs.replace(self._renamed(saved), label=self.label(saved.label)))
 
     def _renamed(self, part: Any) -> Any:
@@ -170,11 +170,11 @@ class Mask:
             return "~/"
         for name in (text.lower(), text.lower().removesuffix(":")):  # that colon may be the sentence's
             if name in self._stand_ins or is_address(name):
-                return self._stranger("address", name) + text[len(name) :]
+                return self._stand_in_for("address", name) + text[len(name) :]
         user, at, host = text.lower().partition("@")
-        return f"{self._stranger('user', user)}@{self._stranger('host', host)}" if at else text
+        return f"{self._stand_in_for('user', user)}@{self._stand_in_for('host', host)}" if at else text
 
-    def _stranger(self, kind: str, name: str) -> str:
+    def _stand_in_for(self, kind: str, name: str) -> str:
         if name in self._stand_ins:
             return self._stand_ins[name]
         if name in self._taken:
@@ -206,7 +206,7 @@ def _whole(*patterns: str) -> str:
 
 
 def _stands_in_label(word: re.Match[str]) -> bool:
-    """Unless it is a number, or part of a setting, as in `eth2/ring/rx=512`."""
+    """A number is no name, nor is a part of a setting such as `eth2/ring/rx=512`."""
     start, end = word.span()
     whole = word.string[:start].rpartition(" ")[2] + word.string[end:].partition(" ")[0]
     return word[0].isalpha() and not ("=" in whole or ("/" in whole and "." not in whole))

@@ -7,7 +7,7 @@ _LARGER = {"µs": "ms", "Mbit/s": "Gbit/s"}
 
 
 def number(value: float | None) -> str:
-    """Three significant digits."""
+    """Three significant digits are shown."""
     if value is None or abs(value) >= 99.95 or not value:
         return si(value)
     return f"{value:.{1 if abs(value) >= 9.995 else 2}f}" if abs(value) >= 0.005 else f"{value:.1g}"
@@ -25,7 +25,7 @@ def figure(value: float | None, unit: str) -> str:
 
 
 def change(value: float, effect: Effect, unit: str) -> str:
-    """One of an effect's three numbers. One too small for a decimal gets more, so that its sign shows."""
+    """A value too small for one decimal gets more, so that its sign shows."""
     if effect.relative:
         return f"{value:+.1f}%" if abs(value) >= 0.05 or not value else f"{value:+.1g}%"
     return f"{value:+.2g} pts" if unit == "%" else ("+" if value > 0 else "") + figure(value, unit)

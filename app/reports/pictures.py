@@ -20,14 +20,14 @@ _POLLED = (
 
 
 class Side(Struct, frozen=True):
-    """One run under a name: `old`, or `before`."""
+    """A run goes under a name such as `old` or `before`."""
 
     name: str
     snapshot: Snapshot
 
 
 def heat_section(sides: Sequence[Side], ports: Collection[str]) -> Section:
-    """For each name, the mean of its runs, all on one scale."""
+    """Each name gets the mean of its runs, and all share one scale."""
     blocks: list[Block] = []
     for metric, unit in ((Metric.INTERRUPTS, "interrupts/s"), (Metric.PACKETS, "packets/s")):
         grids = {name: _grid(sides, name, ports, metric) for name in dict.fromkeys(s.name for s in sides)}
@@ -51,7 +51,7 @@ def _heat(title: str, unit: str, grid: Grid, full: float) -> Heat:
     return Heat(
         title,
         unit,
-        rows=tuple(row.label + " (estimate)" * row.estimated for row in grid.rows),
+        rows=tuple(f"{row.label} (estimate)" if row.estimated else row.label for row in grid.rows),
         columns=tuple(str(cpu.id) for cpu in cpus),
         cells=tuple(
             tuple(None if r.cells is None else r.cells.get(c.id, 0.0) for c in cpus) for r in grid.rows

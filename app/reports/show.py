@@ -69,7 +69,8 @@ def _packets(queue: Queue, counters: Counters | None) -> tuple[int | None, int |
 
 
 def host_text(host: Host, counters: Counters | None, remark: str = "") -> str:
-    title = f"{host.name}  {host.platform} {host.release}".rstrip() + "  (simulated)" * host.simulated
+    title = f"{host.name}  {host.platform} {host.release}".rstrip()
+    title += "  (simulated)" if host.simulated else ""
     title += f"  ({remark})" if remark else ""
     lines = [
         printable(title),
@@ -123,8 +124,6 @@ def _queues(host: Host, nic: Nic, counters: Counters | None) -> list[str]:
         total = counters.total(queue.id) if counters else None
         counts = total, *_packets(queue, counters), _drops(queue, counters)
         rows.append((queue.name, str(queue.irq), *where, *map(si, counts)))
-    return (
-        table(rows, "<><<>>>>", "  ")
-        if nic.queues
-        else [f"  {printable(nic.why_no_queues)}"] * bool(nic.why_no_queues)
-    )
+    if nic.queues:
+        return table(rows, "<><<>>>>", "  ")
+    return [f"  {printable(nic.why_no_queues)}"] if nic.why_no_queues else []

@@ -16,7 +16,7 @@ from ...core.tuning import Tuning, describe
 from .sweep import status
 from .trial import STOPPED
 
-Row = list[str | float]
+CsvRow = list[str | float]
 
 
 def _as_text(text: str) -> str:
@@ -25,15 +25,15 @@ def _as_text(text: str) -> str:
     return f"'{text}" if risky else text
 
 
-def _headings(load: LoadSpec | None) -> Row:
+def _headings(load: LoadSpec | None) -> CsvRow:
     return [f"{key} ({measure.unit})" for key, measure in measures(load).items()]
 
 
-def _cells(load: LoadSpec | None, figures: Figures) -> Row:
+def _cells(load: LoadSpec | None, figures: Figures) -> CsvRow:
     return [round(figures[key], 6) if key in figures else "" for key in measures(load)]
 
 
-def _sweep_rows(sweep: Sweep) -> Iterator[Row]:
+def _sweep_rows(sweep: Sweep) -> Iterator[CsvRow]:
     keys, whose = [axis.key for axis in sweep.axes], [sweep.label, sweep.host, str(sweep.simulated).lower()]
     asked = (f"{key} (asked)" for key in keys)
     yield [*keys, *_headings(sweep.load), "status", "reason", *asked, "label", "host", "simulated"]
@@ -43,13 +43,13 @@ def _sweep_rows(sweep: Sweep) -> Iterator[Row]:
             yield [*read, *_cells(sweep.load, figures), status(point), reason, *point.asked, *whose]
 
 
-def _snapshot_rows(each: Snapshot) -> Iterator[Row]:
+def _snapshot_rows(each: Snapshot) -> Iterator[CsvRow]:
     load, whose = each.load.spec if each.load else None, [each.host.name, str(each.host.simulated).lower()]
     yield ["run", "settings", *_headings(load), "invalid", "label", "host", "simulated"]
     yield [1, each.label, *_cells(load, each.figures()), " ".join(each.invalid), each.label, *whose]
 
 
-def _trial_rows(trial: Trial) -> Iterator[Row]:
+def _trial_rows(trial: Trial) -> Iterator[CsvRow]:
     yield ["run", "settings", *_headings(trial.load), "invalid", "label", "host", "simulated"]
     whose = [trial.label, trial.host, str(trial.simulated).lower()]
     for number, (arm, figures, flaw) in enumerate(_runs_of(trial), 1):
@@ -63,7 +63,7 @@ def _runs_of(trial: Trial) -> Iterator[tuple[Arm, Figures, str]]:
         yield trial.arms[len(trial.runs)], {}, f"{STOPPED.capitalize()}. {trial.failure}"
 
 
-def _tuning_rows(tuning: Tuning) -> Iterator[Row]:
+def _tuning_rows(tuning: Tuning) -> Iterator[CsvRow]:
     runs = [(p.why.value, p.name, p.figures, p.refused or p.invalid) for p in tuning.probes]
     if trial := tuning.trial:
         names = {Arm.OLD: describe({}), Arm.NEW: trial.label}

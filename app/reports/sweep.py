@@ -52,7 +52,7 @@ def conclusion(sweep: Sweep) -> str:
 
 
 def omissions(sweep: Sweep) -> list[str]:
-    """Each point that has no figure, and why. Points with one reason share a line."""
+    """The lines say why points have no figure. Points with one reason share a line."""
     places: dict[tuple[str, str], list[Place]] = {}
     for point in sweep.points:
         if point.refused or point.invalid:
@@ -77,7 +77,7 @@ def _named(sweep: Sweep, places: Sequence[Place]) -> str:
 
 
 def remarks(sweep: Sweep) -> list[str]:
-    return [*omissions(sweep), *[SIMULATED] * sweep.simulated, *sweep.cautions]
+    return [*omissions(sweep), *([SIMULATED] if sweep.simulated else []), *sweep.cautions]
 
 
 def grid_rows(sweep: Sweep) -> Rows:
@@ -166,7 +166,7 @@ FACTORS = "A factor is the second sweep over the first, averaged over the points
 
 
 def scaling_text(before: Sweep, after: Sweep, factors: Sequence[Factor]) -> str:
-    notes = [FACTORS, *[SIMULATED] * (before.simulated or after.simulated)]
+    notes = [FACTORS, SIMULATED] if before.simulated or after.simulated else [FACTORS]
     return "\n".join([*table(factor_rows(factors)), "", *notes])
 
 

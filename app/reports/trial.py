@@ -22,7 +22,7 @@ STOPPED = "stopped for loss"
 
 
 def mean(trial: Trial, arm: Arm, key: str) -> float | None:
-    """It is geometric where the effect is a ratio, so that the effect is the ratio of the two means."""
+    """The mean is geometric where the effect is a ratio, so that the two agree."""
     values, effect = trial.values(arm, key), trial.effect(key)
     if not values:
         return None
@@ -30,7 +30,7 @@ def mean(trial: Trial, arm: Arm, key: str) -> float | None:
 
 
 def consent_lines(resets: int, tolerate_loss: bool) -> list[str]:
-    """What an experiment may do to the traffic that is there."""
+    """The lines say what an experiment may do to other traffic."""
     links = (
         f"Up to {counted(resets, 'link reset')}, each of which stops traffic."
         if resets
@@ -54,7 +54,7 @@ def costs_text(
 
 
 def conclusion(trial: Trial) -> str:
-    """To follow the verdict."""
+    """The text follows the verdict."""
     if trial.stopped:
         return f"{STOPPED.capitalize()} in run {len(trial.runs) + 1}. {trial.failure}"
     goal, effect = trial.measure, trial.effect(trial.goal)
@@ -73,7 +73,7 @@ def conclusion(trial: Trial) -> str:
 
 
 def effect_rows(trial: Trial) -> Rows:
-    """The goal first. A trial that is invalid or was stopped gives no effect to quote."""
+    """The goal comes first. An invalid or stopped trial has no effect to quote."""
     rows: Rows = [("", "old", "new", "effect", INTERVAL)]
     for key, measure in sorted(measures(trial.load).items(), key=lambda pair: pair[0] != trial.goal):
         old, new = (mean(trial, arm, key) for arm in Arm)
@@ -102,7 +102,7 @@ def change_rows(trial: Trial) -> Rows:
 
 
 def remarks(trial: Trial) -> list[str]:
-    return [*[SIMULATED] * trial.simulated, *trial.cautions]
+    return [SIMULATED, *trial.cautions] if trial.simulated else [*trial.cautions]
 
 
 def trial_text(trial: Trial) -> str:

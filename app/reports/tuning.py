@@ -25,7 +25,7 @@ _SHOWN = 8  # candidates, in a terminal
 
 
 def scope_lines(tuning: Tuning, space: Space, resets: int) -> list[str]:
-    """What the user agrees to. The findings' fixes are known only once the load has run."""
+    """The user agrees to these lines. The findings' fixes are known only once the load has run."""
     scope, runs = tuning.scope, f" and {tuning.most_runs} runs" if tuning.most_runs else ""
     facts = [
         ("Load", tuning.load.describe()),
@@ -57,7 +57,7 @@ def headline(tuning: Tuning) -> str:
 
 
 def conclusion(tuning: Tuning) -> str:
-    """To follow the headline."""
+    """The text follows the headline."""
     if tuning.invalid:
         return " ".join(tuning.invalid)
     ranked, stopped = standings_of(tuning).ranked(), sum(probe.stopped for probe in tuning.probes)
@@ -74,7 +74,7 @@ def conclusion(tuning: Tuning) -> str:
 def remarks(tuning: Tuning) -> list[str]:
     hurried = "The budget ended the search. With a larger one it would go on."
     cautions = dict.fromkeys((*tuning.cautions, *(tuning.trial.cautions if tuning.trial else ())))
-    return [*[hurried] * tuning.hurried, *restricted_note(tuning), *tuning.untried, *cautions]
+    return [*([hurried] if tuning.hurried else []), *restricted_note(tuning), *tuning.untried, *cautions]
 
 
 def method(tuning: Tuning) -> list[str]:
@@ -111,7 +111,6 @@ def name_of(standing: Standing) -> str:
 
 
 def standing_rows(tuning: Tuning) -> Rows:
-    """The best first."""
     standings, goal = standings_of(tuning), tuning.measure
     rows: Rows = [("candidate", "runs", goal.name, "change")]
     for each in standings.ranked():
@@ -149,7 +148,7 @@ def tuning_text(tuning: Tuning) -> str:
         lines += ["", *table(trials.effect_rows(tuning.trial))]
     elif rows := standing_rows(tuning)[: 1 + _SHOWN]:
         lines += ["", *table(rows)] if rows[1:] else []
-    notes = (*[trials.SIMULATED] * tuning.simulated, *mishaps(tuning), *remarks(tuning))
+    notes = (*([trials.SIMULATED] if tuning.simulated else []), *mishaps(tuning), *remarks(tuning))
     ending = f"{spending(tuning).capitalize()}. The host is as it was."
     return "\n".join([*lines, "", *map(printable, notes), ending])
 

@@ -33,7 +33,7 @@ _PLACES = [
 
 @cache
 def is_ordinary(name: str) -> bool:
-    """True for a number, and for a word that nictune itself may print. A list of those would fall behind."""
+    """Numbers are ordinary, as are words that nictune may print. A list of those would fall behind."""
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", name):
         return True
     word = re.compile(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", re.IGNORECASE)
@@ -41,7 +41,7 @@ def is_ordinary(name: str) -> bool:
 
 
 def _texts_near(word: str) -> Iterator[str]:
-    """The strings, but no docstrings, of each module that has the word anywhere."""
+    """Only modules that contain the word are parsed, and their docstrings are skipped."""
     for path in (path for folder in _SOURCES for path in folder.rglob("*.py")):
         if word in (source := path.read_text(encoding="utf-8")).lower():
             nodes = list(ast.walk(ast.parse(source)))

@@ -52,7 +52,7 @@ class Advice:
         self._unread = self._adviser.unread
 
     def show(self, strip: FindingStrip) -> None:
-        """The gravest finding; once its fix is staged, the next that has one."""
+        """The strip shows the gravest finding or, once its fix is staged, the next that has one."""
         with attempt(self._screen):
             self._follow()
         faults = [finding for finding in self.findings or () if finding.is_fault]
@@ -81,7 +81,7 @@ class Advice:
         )
 
     def stage_top(self) -> bool:
-        """False if the strip offers no fix."""
+        """False means that the strip offers no fix."""
         if not (self._top and self._top.fix):
             return False
         with attempt(self._screen):
@@ -92,7 +92,7 @@ class Advice:
         self._desk.stage(advise.stage_fix(self._desk.session, self._desk.staged, finding))
 
     async def choose(self) -> bool:
-        """True if a fix was staged."""
+        """True means that a fix was staged."""
         if not self.findings:
             self._screen.notify(self._without_finding().removeprefix("✓ "))
             return False
@@ -102,14 +102,14 @@ class Advice:
 
 
 def is_staged(desk: Desk, finding: Finding) -> bool:
-    """Itself, or as what something else brings along."""
+    """A fix also counts if another staged change brings it along."""
     return (
         bool(finding.fix) and finding.fix.items() <= (desk.proposal()[0].wanted | desk.staged.wanted).items()
     )
 
 
 class FindingList(Dialog[Finding]):
-    """As they were when it opened, so that no row moves under the pointer."""
+    """The list stays as it was when it opened, so that no row moves under the pointer."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f", "stage", show=False),
@@ -119,7 +119,8 @@ class FindingList(Dialog[Finding]):
     ]
 
     def __init__(self, desk: Desk, findings: Sequence[Finding]) -> None:
-        super().__init__(f"Findings on {desk.host.name}{' (simulated)' * desk.host.simulated}", wide=True)
+        simulated = " (simulated)" if desk.host.simulated else ""
+        super().__init__(f"Findings on {desk.host.name}{simulated}", wide=True)
         self._desk, self.findings = desk, findings
 
     def body(self) -> Iterable[Widget]:
@@ -134,8 +135,8 @@ class FindingList(Dialog[Finding]):
         box = self.query_one(VerticalScroll)
         box.border_title = Text(printable(finding.title))
         box.scroll_home(animate=False)
-        keys = ["↑↓ choose", *["enter stages the fix"] * bool(finding.fix), "pgdn scrolls", "esc closes"]
-        self.query_one(".keys", Static).update(" · ".join(keys))
+        enter = " · enter stages the fix" if finding.fix else ""
+        self.query_one(".keys", Static).update(f"↑↓ choose{enter} · pgdn scrolls · esc closes")
 
     def _commands(self, finding: Finding) -> list[Text]:
         session, palette = self._desk.session, palette_of(self)

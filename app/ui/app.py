@@ -57,7 +57,7 @@ class Console(App[None]):
         super().__init__()
         self._session, self._lesson, self._options = session, lesson, options or Options()
         self._sessions = AsyncExitStack()  # of the host that the connect screen opened
-        self._errand = Job(self, "errand")
+        self._dialog_job = Job(self, "errand")
         self.keymap: dict[str, str] = {}
         if keys := self.looks.preferences.keys:
             from .keyed import scopes
@@ -78,7 +78,7 @@ class Console(App[None]):
 
     @property
     def _colour_count(self) -> int:
-        """0 where every colour can be shown."""
+        """Zero means that every colour can be shown."""
         return _FEW_COLOURS.get(self.console.color_system or "", 0) if self.looks.on_terminal else 0
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
@@ -122,7 +122,7 @@ class Console(App[None]):
     def action_palette(self) -> None:
         from .commands import run_palette
 
-        self._errand.start_if_idle(lambda: run_palette(self))
+        self._dialog_job.start_if_idle(lambda: run_palette(self))
 
     def action_help(self) -> None:
         from .help import Help
@@ -138,15 +138,15 @@ class Console(App[None]):
     def action_choose_theme(self) -> None:
         from .appearance import choose_theme
 
-        self._errand.start_if_idle(lambda: choose_theme(self, self.looks))
+        self._dialog_job.start_if_idle(lambda: choose_theme(self, self.looks))
 
     def action_picture(self) -> None:
         from .appearance import save_picture
 
-        self._errand.start_if_idle(lambda: save_picture(self))
+        self._dialog_job.start_if_idle(lambda: save_picture(self))
 
     def action_connect(self) -> None:
-        self._errand.start_if_idle(self._connect)
+        self._dialog_job.start_if_idle(self._connect)
 
     async def _connect(self) -> None:
         """The host on show is left only once the next one has answered."""

@@ -31,7 +31,7 @@ async def choose_theme(app: App[Any], looks: Looks) -> None:
 
 
 def picture_of(app: App[Any], title: str | None = None) -> str:
-    """Whole in itself: Rich's template fetches a font, and some viewers drop leading spaces."""
+    """Rich's template fetches a font, and some viewers drop leading spaces. Both are mended."""
     svg = re.sub(
         r"\s*@font-face \{.*?\}", "", app.export_screenshot(title=title, simplify=True), flags=re.DOTALL
     )

@@ -79,7 +79,7 @@ class Browser(Dialog[tuple[Path, ...]]):
         self.run_worker(self._read())
 
     async def _read(self) -> None:
-        """Off the main thread, as one file can be hundreds of megabytes."""
+        """Files are read in a thread, as one can be hundreds of megabytes."""
         for path in reversed(saved_files()):
             self._listed[path] = await asyncio.to_thread(_cells, path)
             self._draw()

@@ -48,7 +48,7 @@ class Changing:
             )
 
     async def undo(self, entries: Sequence[Entry]) -> bool:
-        """True if it was carried out in full."""
+        """True means that the undo ran in full."""
         self._session.transport.require_writable()
         self._desk.require_no_experiment()
         if entries and not await self.become_root(self._session):
@@ -62,7 +62,7 @@ class Changing:
         return bool(answer) and await self._run("Undoing", proposal)
 
     async def offer_recovery(self) -> None:
-        """On connecting: offer to look as root, and say what an earlier session left on the host."""
+        """A new connection offers to read as root, and reports what an earlier session left behind."""
         session = self._session
         if session.sudo_would_show_more:
             await self.become_root(session)
@@ -99,7 +99,7 @@ class Changing:
         return await self._screen.app.push_screen_wait(question)
 
     async def become_root(self, session: Session) -> bool:
-        """False if the user would not give a password. Each one that is typed is tried once."""
+        """False means that the user gave no password. Each typed password is tried once."""
         password = None
         while True:
             try:

@@ -72,7 +72,7 @@ class Desk:
 
     @property
     def nic(self) -> str | None:
-        """The interface on show. None is every port."""
+        """None means every port."""
         return self._nic
 
     @nic.setter
@@ -81,16 +81,15 @@ class Desk:
 
     @property
     def ports(self) -> tuple[Nic, ...]:
-        """The ports on the map. A NIC that has gone gives way to all, until it is back."""
+        """If the chosen NIC has gone, the map shows every port until it is back."""
         if self.nic is not None and self.host.find_nic(self.nic):
             return self.host.ports(self.nic)
         everything = tuple(nic for nic in self.host.nics if nic.kind is NicKind.PORT and nic.up)
         return self.matching(self.filter) or everything or self.host.nics
 
     def matching(self, words: str) -> tuple[Nic, ...]:
-        """The ports that any of the words names."""
         ports = (nic for nic in self.host.nics if nic.kind is NicKind.PORT)
-        return tuple(nic for nic in ports if any(_names(word, nic) for word in words.lower().split()))
+        return tuple(nic for nic in ports if any(_matches(word, nic) for word in words.lower().split()))
 
     def require_no_experiment(self) -> None:
         if self.pulse and isinstance(self.results, Tuning):
@@ -107,7 +106,7 @@ class Desk:
         self.changed()
 
     def proposal(self) -> tuple[Proposal, str]:
-        """The plan for what is staged, or else why there is none."""
+        """The text says why there is no plan, and is empty if there is one."""
         if (
             self._proposed is None
             or self._proposed[0] is not self.host
@@ -121,27 +120,27 @@ class Desk:
         return self._proposed[2:]
 
     def report(self, job: str, text: str | None) -> None:
-        """Say in the status bar how a long job is getting on; None when it is over."""
+        """The status bar shows the text. None means that the job is over."""
         self.activity = {name: said for name, said in (self.activity | {job: text}).items() if said}
         self.changed()
 
 
-def _names(word: str, nic: Nic) -> bool:
-    """A part of its name, its driver, `nodeN`, or a part of its bus address with a colon or a dot in it."""
+def _matches(word: str, nic: Nic) -> bool:
+    """A word may be a driver, `nodeN`, or part of a name or, with a colon or dot, of a bus address."""
     texts = [nic.name, nic.bus or ""] if ":" in word or "." in word else [nic.name]
     return word in (nic.driver, f"node{nic.node}") or any(fnmatchcase(t.lower(), f"*{word}*") for t in texts)
 
 
 def _first_nic(host: Host) -> str | None:
-    """The port with the most queues, as the likeliest to be the one to tune. Equals are shown together."""
+    """The port with the most queues is the likeliest to be tuned. Equals are shown together."""
 
-    def promise(nic: Nic) -> tuple[bool, int, bool]:
+    def rank(nic: Nic) -> tuple[bool, int, bool]:
         return nic.up, len({queue.index for queue in nic.queues}), nic.node is not None
 
-    best = max(host.nics, key=promise, default=None)
+    best = max(host.nics, key=rank, default=None)
     if best is None:
         return None
     ports = [nic for nic in host.nics if nic.kind is NicKind.PORT and nic.up]
-    equals = sum(promise(nic) == promise(best) for nic in ports)
+    equals = sum(rank(nic) == rank(best) for nic in ports)
     folded = len(host.queues) >= FOLD_FROM  # then each takes only one row
     return None if equals > 1 and (equals == len(ports) or folded) else best.name

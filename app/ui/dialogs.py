@@ -142,7 +142,7 @@ class Form(Dialog[dict[str, str]]):
 
 
 class Progress(Dialog[None]):
-    """The steps of a running plan. It cannot be closed until the plan has ended."""
+    """The dialog cannot be closed until the plan has ended."""
 
     def __init__(self, title: str) -> None:
         super().__init__(title, wide=True)

@@ -61,7 +61,7 @@ class Experiments:
         self._client_leases: list[Lease] = []
 
     async def stop(self) -> None:
-        """Returns when every host is restored."""
+        """The call returns when every host is restored."""
         await self._job.cancel()
 
     async def may_leave(self) -> bool:
@@ -108,14 +108,14 @@ class Experiments:
     async def _begin(self, experiment: Callable[[LoadSpec], Awaitable[None]], load: LoadSpec) -> None:
         await experiment(await settled(self._session, load))
 
-    def _require_quiet(self) -> None:
+    def _require_idle(self) -> None:
         self._session.transport.require_writable()
         if self._desk.activity.keys() & {"load", "snapshot"}:
             raise InputError("A load or a recording is running.", "Wait for it, or stop it.")
 
     async def _trial(self, load: LoadSpec) -> None:
         session, staged = self._session, self._desk.staged
-        self._require_quiet()
+        self._require_idle()
         if not staged.wanted:
             raise InputError(
                 "Nothing is staged to try.", "Drag a queue, choose a preset or edit a tunable first."
@@ -127,7 +127,7 @@ class Experiments:
         planned = plan_trial(session, proposal, load)
         if confirmed := await self._confirm(planned, lines, lambda trial: trial_resets(trial, proposal)):
             with self._running(confirmed) as keep:
-                done = await run_trial(session, proposal, confirmed, keep, self._tell)
+                done = await run_trial(session, proposal, confirmed, keep, self._show_progress)
             await self._decide(done, staged)
 
     async def _decide(self, trial: Trial, staged: Staged) -> None:
@@ -147,7 +147,7 @@ class Experiments:
 
     async def _sweep(self, load: LoadSpec) -> None:
         session = self._session
-        self._require_quiet()
+        self._require_idle()
         if (planned := await self._ask_sweep(load)) is None:
             return
         async with open_knobs(session, load, keys_of(planned), self._desk.staged.policy) as knobs:
@@ -158,7 +158,7 @@ class Experiments:
             if confirmed := await self._confirm(planned, list(map(Text, commands)), lambda sweep: resets):
                 self._client_leases += [each for each in knobs.leases.values() if each.session is not session]
                 with self._running(confirmed) as keep:
-                    await run_sweep(session, knobs, confirmed, keep, self._tell)
+                    await run_sweep(session, knobs, confirmed, keep, self._show_progress)
                 tell(self._screen, "The sweep has ended, and every host is as it was.")
 
     async def _ask_sweep(self, load: LoadSpec) -> Sweep | None:
@@ -177,7 +177,7 @@ class Experiments:
 
     async def _tune(self, load: LoadSpec) -> None:
         session, desk = self._session, self._desk
-        self._require_quiet()
+        self._require_idle()
         if not await self._changing.become_root(session):
             return
         goal = own_goal(session.transport)
@@ -187,7 +187,7 @@ class Experiments:
         if (confirmed := await self._screen.app.push_screen_wait(question)) is None:
             return
         with self._running(confirmed) as keep:
-            done = await run_tuning(session, confirmed, keep, self._tell)
+            done = await run_tuning(session, confirmed, keep, self._show_progress)
         if done.settings:
             mixed = desk.staged.wanted.keys() - done.settings.keys()
             notes = (
@@ -238,7 +238,7 @@ class Experiments:
         answers = {"y": "Start", "g": "Goal", **pairs, "t": loss, "n": "Cancel"}
         return Question(title, [*(Text(printable(fact)) for fact in facts), *commands], answers)
 
-    def _tell(self, pulse: Pulse) -> None:
+    def _show_progress(self, pulse: Pulse) -> None:
         self._desk.pulse = pulse
         self._desk.report("experiment", pulse.doing.partition(": ")[0])
 
@@ -251,7 +251,7 @@ class Experiments:
             save(path, results)
 
         desk.results = planned
-        self._tell(Pulse("starting"))
+        self._show_progress(Pulse("starting"))
         self._show()
         try:
             with on_stop_signals(self._on_signal):

@@ -1,4 +1,4 @@
-"""Where the desk's frames come from: a live host, or a recording. The screen never waits for either."""
+"""Where the view's frames come from: a live host, or a recording. The screen never waits for either."""
 
 import asyncio
 from collections.abc import Callable, Collection
@@ -24,7 +24,7 @@ class LiveFeed:
         self._woken = asyncio.Event()
 
     def wake(self) -> None:
-        """Do not sit out a long interval after the view has changed."""
+        """A change of view cuts a long interval short."""
         if self._desk.interval > 1:
             self._woken.set()
 
@@ -57,7 +57,7 @@ class LiveFeed:
         self._desk.changed()
 
     async def _tick(self) -> float:
-        """Returns how long to wait for the next."""
+        """The next tick is due after the seconds returned."""
         desk = self._desk
         shown, spared = [port.name for port in desk.ports], set(self._spared())
         guests = desk.visits.begin_tick([name for name in shown if name not in spared], bool(desk.pulse))

@@ -117,8 +117,8 @@ class HostScreen(Screen[None]):
             if session.recording
             else LiveFeed(self.desk, self._spared)
         )
-        self._conversation = Job(self, "conversation")
-        self._furnishing: Awaitable[None] | None = None
+        self._dialog_job = Job(self, "conversation")
+        self._mounting: Awaitable[None] | None = None
         self._watched: Fitted | None = None
 
     def _size_classes(self) -> str:
@@ -127,22 +127,22 @@ class HostScreen(Screen[None]):
         return " ".join(max(step for step in steps or () if step[0] <= size)[1] for size, steps in axes)
 
     @cached_property
-    def _backstage(self) -> "Backstage":
+    def _deferred(self) -> "Backstage":
         from .backstage import Backstage
 
         return Backstage(self, self.desk, self._changing, self.action_tab)
 
     async def furnish(self) -> None:
-        """Mount the other tabs, which takes longer than painting the map. Every action waits for this."""
-        if self._furnishing is None:
+        """The other tabs take longer to mount than the map to paint. Every action waits for them."""
+        if self._mounting is None:
             if not self._is_up:
                 return
-            self._furnishing = self.query_one(ContentSwitcher).mount_all(self._backstage.panes)
+            self._mounting = self.query_one(ContentSwitcher).mount_all(self._deferred.panes)
             footer = self.query_one(_LateFooter)
             footer.due = True
             footer.refresh(recompose=True)
             self._redraw()
-        await self._furnishing
+        await self._mounting
 
     def compose(self) -> ComposeResult:
         yield StatusBar()
@@ -165,12 +165,12 @@ class HostScreen(Screen[None]):
         self.set_timer(_LATEST_SECONDS, self.furnish)
 
     def on_screen_resume(self, event: ScreenResume) -> None:
-        event.refresh_styles &= self._furnishing is not None  # at first they are fresh
+        event.refresh_styles &= self._mounting is not None  # at first they are fresh
 
     async def on_unmount(self) -> None:
         self.app.theme_changed_signal.unsubscribe(self)  # or it holds this screen, with all its frames
-        if self._furnishing:  # a signal or a lost terminal does not go past `_leave`
-            await self._backstage.experiments.stop()
+        if self._mounting:  # a signal or a lost terminal does not go past `_leave`
+            await self._deferred.experiments.stop()
 
     def on_resize(self) -> None:
         self.query_one(Footer).compact = self.size.width < _ROOMY_FOOTER
@@ -202,14 +202,14 @@ class HostScreen(Screen[None]):
         banner.set_class(bool(desk.stale), "-grave")
         proposal, problem = desk.proposal()
         self.query_one(Preview).show(proposal.plan, problem)
-        if self._furnishing:
-            self._backstage.advice.show(self.query_one(FindingStrip))
+        if self._mounting:
+            self._deferred.advice.show(self.query_one(FindingStrip))
         elif desk.frames:
             self.set_timer(_PAINTING_SECONDS, self.furnish)
         self.pane.show()
 
     def _converse(self, conversation: Callable[[], Awaitable[object]]) -> None:
-        self._conversation.start_if_idle(conversation)
+        self._dialog_job.start_if_idle(conversation)
 
     def action_tab(self, name: str) -> None:
         self.query_one(ContentSwitcher).current = name
@@ -239,14 +239,14 @@ class HostScreen(Screen[None]):
             self.action_findings()
 
     def action_fix(self) -> None:
-        """Only where the strip says what would be staged."""
+        """A fix is staged only while the strip shows it."""
         on_show = self.pane.NAME == MapPane.NAME
-        if not (on_show and self._backstage.advice.stage_top()):
+        if not (on_show and self._deferred.advice.stage_top()):
             self.action_findings()
 
     def action_findings(self) -> None:
         async def choose() -> None:
-            if await self._backstage.advice.choose() and not self.pane.STAGES:
+            if await self._deferred.advice.choose() and not self.pane.STAGES:
                 self.action_tab(MapPane.NAME)
 
         self._converse(choose)
@@ -290,16 +290,16 @@ class HostScreen(Screen[None]):
         self._redraw()
 
     def action_snapshot(self) -> None:
-        self._converse(self._backstage.load.snapshot)
+        self._converse(self._deferred.load.snapshot)
 
     def action_trial(self) -> None:
-        self._backstage.experiments.trial(self._backstage.load.spec_or_passive)
+        self._deferred.experiments.trial(self._deferred.load.spec_or_passive)
 
     def action_sweep(self) -> None:
-        self._backstage.experiments.sweep(self._backstage.load.spec_or_passive)
+        self._deferred.experiments.sweep(self._deferred.load.spec_or_passive)
 
     def action_tune(self) -> None:
-        self._backstage.experiments.tune(self._backstage.load.spec_or_passive)
+        self._deferred.experiments.tune(self._deferred.load.spec_or_passive)
 
     def action_browse(self) -> None:
         self._converse(self._browse)
@@ -311,7 +311,7 @@ class HostScreen(Screen[None]):
             return
         if len(paths) == 2:
             self.action_tab("compare")
-            self._backstage.compare.choose(*paths)
+            self._deferred.compare.choose(*paths)
         elif isinstance(saved := load(paths[0]), Snapshot):
             self.app.push_screen(HostScreen(replay_session(saved)))
         else:
@@ -336,18 +336,18 @@ class HostScreen(Screen[None]):
             self._redraw()
 
     def action_refresh_host(self) -> None:
-        self._backstage.tunables.read_afresh()
+        self._deferred.tunables.read_afresh()
 
     def action_leave(self) -> None:
         self._converse(self._leave)
 
     async def wind_up(self) -> bool:
-        """End what runs on the host. False if the user would rather stay."""
+        """Whatever runs on the host is ended. False means that the user would rather stay."""
         await self.furnish()
-        await self._backstage.experiments.stop()
-        if not (await self._backstage.experiments.may_leave() and await self._changing.may_leave()):
+        await self._deferred.experiments.stop()
+        if not (await self._deferred.experiments.may_leave() and await self._changing.may_leave()):
             return False
-        await self._backstage.load.stop_all()
+        await self._deferred.load.stop_all()
         return True
 
     async def _leave(self) -> None:

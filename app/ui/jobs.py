@@ -55,7 +55,7 @@ class Job:
             self.start(work)
 
     async def cancel(self) -> None:
-        """Returns when the job has cleaned up after itself."""
+        """The call returns when the job has cleaned up."""
         if self._worker and self.running:
             if not self._worker.is_cancelled:  # a second cancellation would cut the clean-up short
                 self._worker.cancel()

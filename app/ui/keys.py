@@ -27,11 +27,11 @@ PORTABLE = (
 )
 _SYNONYMS = {"esc": "escape", "return": "enter", "del": "delete", "pgup": "pageup", "pgdn": "pagedown"}
 
-Scope = Sequence[type[DOMNode]]  # those whose keys can be in force together
+Scope = Sequence[type[DOMNode]]  # classes whose keys can be in force together
 
 
 def named_bindings(owner: type[DOMNode]) -> Iterator[Binding]:
-    """Also those that it inherits."""
+    """Inherited bindings count too."""
     for base in reversed(owner.__mro__):
         yield from (b for b in vars(base).get("BINDINGS", ()) if isinstance(b, Binding) and b.id)
 
@@ -42,7 +42,7 @@ def textual_keys(keys: str) -> list[str]:
 
 
 def read_keymap(field: Field, scopes: Sequence[Scope]) -> dict[str, str]:
-    """By each binding's name. Refuses a key that would not arrive, or that would do two things."""
+    """Binding ids map to keys. A key that would not arrive, or would do two things, is refused."""
     defaults = {b.id or "": b.key for scope in scopes for owner in scope for b in named_bindings(owner)}
     given = field.fields(defaults)
     keymap = {name: ",".join(map(_key, _listed(value))) for name, value in given.items()}
@@ -79,6 +79,5 @@ def shown_key(app: App[Any], keys: str) -> str:
 
 
 def key_of(app: App[Any], binding: Binding) -> str:
-    """As remapped."""
     remapped: Mapping[str | None, str] = getattr(app, "remapped_keys", {})
     return remapped.get(binding.id) or shown_key(app, binding.key)

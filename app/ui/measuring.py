@@ -12,7 +12,7 @@ _POLL_SECONDS = 0.25
 
 
 async def run_load(desk: Desk, spec: LoadSpec) -> None:
-    """Until it ends, or until it is cancelled. Two readings of the counters enclose its window."""
+    """Two readings of the counters enclose the load's window."""
     session, clock = desk.session, desk.session.clock
 
     def progress(pulse: Pulse) -> None:
@@ -39,14 +39,13 @@ async def run_load(desk: Desk, spec: LoadSpec) -> None:
 
 
 def seconds_left(desk: Desk) -> int | None:
-    """Of the load that is running."""
     if desk.load is None:
         return None
     return max(1, round(desk.load.run.result().spec.seconds - (desk.session.clock.now() - desk.load.started)))
 
 
 async def take_snapshot(desk: Desk, label: str, seconds: int, spec: LoadSpec | None) -> Path:
-    """Under `spec` if it is given, else under whatever load is running."""
+    """Without `spec`, the snapshot is taken under whatever load is running."""
 
     def progress(pulse: Pulse) -> None:
         if spec:

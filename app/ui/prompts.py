@@ -32,11 +32,11 @@ class DialogPrompter:
         """A login runs in asyncssh's tasks, not in a worker, and the host may stop waiting."""
         answered: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
 
-        def hear(answer: Answer | None) -> None:
+        def on_answer(answer: Answer | None) -> None:
             if not answered.done():
                 answered.set_result(answer)
 
-        self._app.call_later(self._app.push_screen, dialog, hear)
+        self._app.call_later(self._app.push_screen, dialog, on_answer)
         try:
             return await answered
         except asyncio.CancelledError:

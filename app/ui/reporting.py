@@ -14,7 +14,7 @@ from .jobs import tell
 
 
 async def write_report(screen: Screen[Any], subjects: Sequence[Saved], nic: str | None = None) -> None:
-    about = f"The name's ending chooses the format: .html{', .csv' * (len(subjects) == 1)} or .md."
+    about = f"The name's ending chooses the format: .html{', .csv' if len(subjects) == 1 else ''} or .md."
     form = Form("Write a report", about, {"file": "report.html"}, ("mask names and addresses", False))
     if answer := await screen.app.push_screen_wait(form):
         path, masked = typed_path(answer["file"]), "ticked" in answer

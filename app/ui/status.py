@@ -1,4 +1,4 @@
-"""What the frame around the panes says about the desk."""
+"""What the frame around the panes says about the host."""
 
 from rich.text import Text
 
@@ -19,7 +19,7 @@ _SPELLINGS = {"aix": "AIX"}
 def identity(desk: Desk) -> list[Item]:
     host, recording = desk.host, desk.session.recording
     items = [Item(host.name, "foreground")]
-    items += [Item("SIMULATED", "secondary", badge=True)] * host.simulated
+    items += [Item("SIMULATED", "secondary", badge=True)] if host.simulated else []
     if recording:
         return [
             *items,
@@ -27,10 +27,11 @@ def identity(desk: Desk) -> list[Item]:
             Item(recording.taken, rank=3),
         ]
     if capture := desk.session.capture:
-        taken = [Item(capture.taken, rank=3)] * bool(capture.taken)
+        taken = [Item(capture.taken, rank=3)] if capture.taken else []
         return [*items, Item("CAPTURE", "primary", badge=True), *taken]
     release = Item(f"{_SPELLINGS.get(host.platform, host.platform.capitalize())} {host.release}", rank=4)
-    return [*items, release, _access(desk), *([Item(f"via {', '.join(host.via)}", rank=3)] * bool(host.via))]
+    via = [Item(f"via {', '.join(host.via)}", rank=3)] if host.via else []
+    return [*items, release, _access(desk), *via]
 
 
 def _access(desk: Desk) -> Item:
@@ -43,16 +44,14 @@ def _access(desk: Desk) -> Item:
 
 def activity(desk: Desk) -> list[Item]:
     items = [Item(text, "accent", badge=job != "replay") for job, text in desk.activity.items()]
-    items += [Item("irqbalance running", "warning", rank=1)] * desk.host.is_balanced
-    items += [Item("next boot differs", "warning", rank=1)] * _next_boot_differs(desk.host)
-    items += [Item("STALE", "error", badge=True)] * bool(desk.stale)
+    items += [Item("irqbalance running", "warning", rank=1)] if desk.host.is_balanced else []
+    items += [Item("next boot differs", "warning", rank=1)] if _next_boot_differs(desk.host) else []
+    items += [Item("STALE", "error", badge=True)] if desk.stale else []
     if desk.session.capture:
         return [*items, Item("totals since boot", "accent")]
-    paused = desk.frozen is not None
-    return [
-        *items,
-        Item("PAUSED", "warning", badge=True) if paused else Item(f"every {desk.interval:g} s", rank=2),
-    ]
+    if desk.frozen is not None:
+        return [*items, Item("PAUSED", "warning", badge=True)]
+    return [*items, Item(f"every {desk.interval:g} s", rank=2)]
 
 
 def _next_boot_differs(host: Host) -> bool:
@@ -61,7 +60,7 @@ def _next_boot_differs(host: Host) -> bool:
 
 
 def watched(desk: Desk, palette: Palette) -> Fitted:
-    """What is on the map. Where room is short the facts go one by one, from the first."""
+    """Where room is short the facts go one by one, from the first."""
     if nic := desk.host.find_nic(desk.nic or ""):
         name, *facts = describe_nic(nic).split("  ")
         wordings = [" ".join(facts[start:]) for start in range(len(facts) + 1)]
@@ -74,7 +73,7 @@ def watched(desk: Desk, palette: Palette) -> Fitted:
 
 
 def alert(desk: Desk) -> str:
-    """The one thing that most needs saying."""
+    """Only the most urgent message is shown."""
     if desk.stale:
         return f"This picture is stale. {desk.stale}"
     if desk.drift:

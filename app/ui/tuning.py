@@ -57,7 +57,7 @@ class TuneDialog(Dialog[Tuning]):
         planned, budget = self._planned, self._planned.budget / 60
         aims = [(Text(measure.name), key) for key, measure in goals(planned.load).items() if key in GOALS]
         times = sorted({budget, *(each for each in _MINUTES if each >= least_minutes(planned.load))})
-        lengths = [(f"{each:g} minute{'s' * (each != 1)}", each) for each in times]
+        lengths = [("1 minute" if each == 1 else f"{each:g} minutes", each) for each in times]
         yield Horizontal(Label("load"), Static(Text(printable(planned.load.describe()))), classes="fact")
         yield Horizontal(
             Label("goal"),

@@ -16,14 +16,14 @@ class BrowsableHeatmap(Heatmap):
         super().__init__(id)
         self._pointing = False  # the mouse is in use on the map
         self._nics: tuple[str, ...] = ()
-        self._tour: list[str] = []  # the hottest queues, from the one last visited on
+        self._hottest: list[str] = []  # the hottest queues, from the one last visited on
 
     def show(self, grid: Grid, beside: Sequence[Grid] = ()) -> None:
         if (nics := tuple(grid.nics)) != self._nics and nics:
             self._nics, crowded = nics, len(nics) > 1 and len(grid.rows) >= FOLD_FROM
             self.outline = replace(self.outline, folded=frozenset(nics if crowded else ()))
         if self.outline.hidden and not (self._pointing or self.hand.carried):
-            # A row that wakes comes back, but not under the pointer. None leaves unasked.
+            # Hidden rows return once busy, but not under the mouse. No row hides itself.
             self.outline = replace(self.outline, hidden=self.outline.hidden & idle_keys(grid))
         super().show(grid, beside)
 
@@ -32,7 +32,6 @@ class BrowsableHeatmap(Heatmap):
         return self.rows[self.hand.row] if self.rows else None
 
     def _point(self, row: int | None = None, column: int | None = None) -> None:
-        """Put the cursor there, and bring it into view."""
         scene, columns = self.scene, self.scene.columns
         column = clamp(scene.cursor(self.hand) if column is None else column, 0, len(columns.groups) - 1)
         cpu = self.hand.cpu if column == scene.cursor(self.hand) else columns.groups[column][0].id
@@ -44,7 +43,7 @@ class BrowsableHeatmap(Heatmap):
             self._pan(across, down)
 
     def _centre(self, cpu: int) -> None:
-        """Go to a CPU. If that scrolls, show its whole node, or else its neighbours on both sides."""
+        """If the map must scroll, it shows the CPU's whole node, or else its neighbours."""
         self._hold(cpu=cpu)
         scene = self.scene
         column, shown = scene.cursor(self.hand), len(scene.visible)
@@ -80,7 +79,6 @@ class BrowsableHeatmap(Heatmap):
         self._hold(visible=hand.visible)
 
     def fold(self) -> None:
-        """The NIC under the cursor, or unfold it."""
         if self._row:
             self._outline(replace(self.outline, folded=self.outline.folded ^ {self._row.nic}))
             if not self._row.members:  # show as much of it as there is room for
@@ -95,22 +93,21 @@ class BrowsableHeatmap(Heatmap):
         )
 
     def hide_idle(self) -> None:
-        """The rows that are idle now, or show them again."""
         assert self.grid
         hidden = idle_keys(self.grid) - self.hand.carried if self.outline.hidden is None else None
         self._outline(replace(self.outline, hidden=hidden))
         self._hold(selected=self.hand.selected - (hidden or frozenset()))
 
     def go_to_hottest(self) -> bool:
-        """Again from there goes to the next hottest. False if nothing is warm."""
+        """A repeat goes to the next hottest. False means that no queue has traffic."""
         assert self.grid
         rows = {row.key: row for row in self.grid.rows}
-        touring = self._row and self.hand.visible and self._tour[:1] == [self._row.key]
-        self._tour = [key for key in self._tour[1:] if key in rows] if touring else []
-        self._tour = self._tour or [row.key for row in hottest_first(self.grid)]
-        if not self._tour:
+        continuing = self._row and self.hand.visible and self._hottest[:1] == [self._row.key]
+        self._hottest = [key for key in self._hottest[1:] if key in rows] if continuing else []
+        self._hottest = self._hottest or [row.key for row in hottest_first(self.grid)]
+        if not self._hottest:
             return False
-        row, outline = rows[self._tour[0]], self.outline
+        row, outline = rows[self._hottest[0]], self.outline
         hidden = outline.hidden and outline.hidden - {row.key}
         self._outline(replace(outline, folded=outline.folded - {row.nic}, hidden=hidden))
         self._hold(row=[shown.key for shown in self.rows].index(row.key))

@@ -18,7 +18,7 @@ from .scene import Scene
 
 
 def unit(scene: Scene) -> str:
-    return scene.grid.unit + " since boot" * scene.grid.since_boot
+    return f"{scene.grid.unit} since boot" if scene.grid.since_boot else scene.grid.unit
 
 
 def warnings(scene: Scene, row: Row) -> list[str]:
@@ -47,12 +47,12 @@ def detail(scene: Scene, hand: Hand) -> str:
 def _figure(scene: Scene, row: Row, column: int) -> str:
     columns, cpus = scene.columns, scene.columns.cpus([column])
     rates = {cpu: rate for cpu, rate in (row.cells or {}).items() if cpu in cpus and rate}
-    figure = f"{'an estimated ' * row.estimated}{si(None if row.cells is None else sum(rates.values()))}"
-    whole = f" of {si(row.total)} in all" * row.estimated
+    figure = si(None if row.cells is None else sum(rates.values()))
+    about, whole = ("an estimated ", f" of {si(row.total)} in all") if row.estimated else ("", "")
     place = _name(scene, column, columns.zoom)
     if columns.zoom is not Scope.CPU and rates and not row.estimated:
         place += f", CPU {min(rates)}" if len(rates) == 1 else f", {counted(len(rates), 'CPU')}"
-    return f"{row.label} on {place}: {figure} {unit(scene)}{whole}"
+    return f"{row.label} on {place}: {about}{figure} {unit(scene)}{whole}"
 
 
 def _staging(row: Row) -> list[str]:
@@ -66,7 +66,7 @@ def staged(row: Row) -> str:
 
 
 def _loads(scene: Scene, column: int) -> list[str]:
-    grid, upto = scene.grid, "up to " * (len(scene.columns.groups[column]) > 1)
+    grid, upto = scene.grid, "up to " if len(scene.columns.groups[column]) > 1 else ""
     loads = ((grid.packet_time, grid.softirq), ("busy", grid.busy), ("steal", grid.steal))
     percents = ((name, scene.columns.highest(percents).get(column)) for name, percents in loads)
     return [f"{name} {upto}{percent:.0f}%" for name, percent in percents if percent is not None]
@@ -77,7 +77,7 @@ def _surroundings(scene: Scene, column: int) -> list[str]:
     wider = [_name(scene, column, scope) for scope in reversed(Scope) if scope < columns.zoom]
     if columns.groups[column][0].node is None:
         wider = wider[:-1]
-    members = [f"CPUs {format_list(columns.cpus([column]))}"] * (columns.zoom is not Scope.CPU)
+    members = [] if columns.zoom is Scope.CPU else [f"CPUs {format_list(columns.cpus([column]))}"]
     return [", ".join([*members, *wider])]
 
 
@@ -124,7 +124,7 @@ def _full_scale(scene: Scene) -> str:
 
 
 def marks(scene: Scene) -> list[tuple[str, str, str]]:
-    """Those in use, the most needed first: each with its ink and its meaning."""
+    """Each mark in use comes with its ink and meaning, the most needed first."""
     columns, rows = scene.columns, [scene.rows[number] for number in scene.visible_rows]
     cpus = scene.grid.topology.cpus if columns.zoom is Scope.CPU else ()
     found = (
@@ -151,7 +151,6 @@ def _has_unused(scene: Scene, row: Row) -> bool:
 
 
 def position(scene: Scene) -> str:
-    """Which rows are in view, if not all."""
     shown, parts = scene.visible_rows, []
     if scene.hidden is not None:
         parts.append(f"{scene.hidden} idle hidden")

@@ -1,4 +1,4 @@
-"""What the cells say. They do not depend on the hand, so a drag redraws from the same ones."""
+"""What the cells say. They do not depend on the pointer, so a drag redraws from the same ones."""
 
 from functools import cached_property, lru_cache
 
@@ -32,7 +32,7 @@ def _as_tenths(text: str) -> str:
 
 @lru_cache(maxsize=512)
 def in_paper_colour(look: Style, paper: Style | None = None) -> Style:
-    """Ink of the colour behind `look`, on the colour behind `paper` or on itself."""
+    """The ink is the background of `look`, on the background of `paper` or on itself."""
     return Style(color=look.bgcolor, bgcolor=(paper or look).bgcolor)
 
 
@@ -53,7 +53,7 @@ def _load(palette: Palette, width: int, numbered: bool, percent: int | None, hea
         return Segment(placed(UNKNOWN if width > 3 else "?", width), palette.style("faint", "surface"))
     look = palette.load(heat)
     if numbered or percent < 5:
-        return Segment(placed(str(percent) * numbered, width), look)
+        return Segment(placed(str(percent) if numbered else "", width), look)
     return _tile(percent / 100, look, width)
 
 
@@ -89,7 +89,7 @@ class Cells:
     def _draw(self, row: Row, sums: dict[int, float]) -> list[Segment]:
         scene, columns = self._scene, self._columns
         visible, first, full = scene.visible, scene.first_column, scene.scale.of(row)
-        cells = list(self._filled("·" * columns.numbered, "faint"))
+        cells = list(self._filled("·" if columns.numbered else "", "faint"))
         allowed = self._filled("?" if row.cells is None else allowed_mark(scene), "muted")
         for column in columns.holding(row.allowed):
             if column in visible:

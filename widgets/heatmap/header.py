@@ -18,14 +18,14 @@ def header(scene: Scene, hand: Hand, scope: Scope) -> list[Segment]:
         corner = scene.label(scene.grid.layer.name, style("foreground", bold=True))
         more = scene.visible.stop < len(columns.groups)
         before = Segment("◂" if scene.first_column else " ", style("primary"))
-        after = Segment(("▸" * more)[: columns.packets], style("primary"))
+        after = Segment("▸" if more and columns.packets else "", style("primary"))
         return [Segment(corner.text[:-1], corner.style), before, *cells, after]
-    beside = [scene.aside(_packets(scene))] * (scope is columns.zoom)
+    beside = [scene.aside(_packets(scene))] if scope is columns.zoom else []
     return [scene.label("CPU" if scope is Scope.CPU else "core"), *cells, *beside]
 
 
 def homes(scene: Scene) -> list[Segment]:
-    """Under each node, the NICs that sit on it."""
+    """Each node lists the NICs that sit on it."""
     width, style, cells = scene.columns.cell, scene.palette.style("primary", "surface"), []
     for column in scene.visible:
         node = scene.columns.groups[column][0].node
@@ -77,7 +77,7 @@ def _node(scene: Scene, column: int, width: int) -> Cell:
     if scene.columns.zoom is Scope.NODE:
         name = next((name for name in names if len(name) <= width), "")
         return placed(name, width), style("foreground", "surface")
-    names = [printable(f"node {node} · {home}")] * bool(home) + names
+    names = [printable(f"node {node} · {home}"), *names] if home else names
     name = next((f" {name} " for name in names if cell_len(name) + 2 <= width), "")
     return name.center(width, "─"), style("primary" if home else "muted", bold=bool(home))
 
@@ -93,7 +93,7 @@ def _core(scene: Scene, column: int, width: int) -> Cell:
 
 def _cpu(scene: Scene, column: int, width: int) -> Cell:
     (cpu,) = scene.columns.groups[column]
-    text = f"{cpu.id}{'*' * cpu.isolated}{'×' * bool(cpu.barred)}"
+    text = f"{cpu.id}{'*' if cpu.isolated else ''}{'×' if cpu.barred else ''}"
     return placed(text, width), scene.palette.style("foreground", scene.columns.paper(column))
 
 

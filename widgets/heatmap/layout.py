@@ -14,7 +14,7 @@ from ...core.topology import Cpu, Topology
 
 
 class Scope(IntEnum):
-    """What a column stands for, or what a drop lands on. The value is the header line that names it."""
+    """A column, or a drop's target, is one of these. The value is the header line that names it."""
 
     NODE = 0
     CORE = 1
@@ -110,11 +110,11 @@ class Columns:
         return range(first, bisect_right(self.starts, self.starts[first] + self.window - self.cell))
 
     def first_to_show(self, column: int) -> int:
-        """The least scrolling that brings a column into view."""
+        """The map scrolls as little as it can."""
         return bisect_left(self.starts, self.starts[column] + self.cell - self.window)
 
     def at(self, x: int, first: int) -> int | None:
-        """The column under a screen position. A gap belongs to the column before it."""
+        """A gap belongs to the column before it."""
         if not self.label <= x < self.label + self.window:
             return None
         return (
@@ -122,14 +122,12 @@ class Columns:
         )
 
     def span(self, column: int, scope: Scope) -> range:
-        """The columns that share a core or a node with this one."""
         return self._spans[min(scope, self.zoom)][column]
 
     def node(self, column: int) -> range:
         return self.span(column, Scope.NODE)
 
     def ruled(self, column: int) -> int:
-        """A column's place within its node."""
         return column - self.node(column).start
 
     def paper(self, column: int) -> str:
@@ -146,7 +144,6 @@ class Columns:
         return {self.of_cpu[cpu] for cpu in cpus if cpu in self.of_cpu}
 
     def sums(self, rates: dict[int, float]) -> dict[int, float]:
-        """From rates by CPU to rates by column."""
         of_cpu, sums = self.of_cpu, dict[int, float]()
         for cpu, rate in rates.items():
             if (column := of_cpu.get(cpu)) is not None:
@@ -154,7 +151,7 @@ class Columns:
         return sums
 
     def highest(self, percents: dict[int, float]) -> dict[int, float]:
-        """By column. Loads are never averaged: one full CPU is trouble, however idle its neighbours."""
+        """Loads are never averaged: one full CPU is trouble, however idle its neighbours."""
         of_cpu, highest = self.of_cpu, dict[int, float]()
         for cpu, percent in percents.items():
             if (column := of_cpu.get(cpu)) is not None and percent >= highest.get(column, 0):
@@ -180,14 +177,14 @@ def _starts(groups: Sequence[Sequence[Cpu]], cell: int, core_gap: int, node_gap:
 
 
 def label_width(grid: Grid) -> int:
-    """Over every row, shown or not, so that folding moves no column."""
+    """Hidden rows count too, so that folding moves no column."""
     labels = [row.label for row in grid.rows]
     names = max(map(len if "".join(labels).isascii() else cell_len, labels), default=0)
     return max(9, names + 3 + max(map(len, [row.tag for row in grid.rows]), default=0))
 
 
 def fit_columns(topology: Topology, label: int, width: int, zoom: Scope | None = None) -> Columns:
-    """With no zoom given, the closest that shows the whole host."""
+    """With no zoom given, the closest that shows the whole host is used."""
     if zoom is not None:
         return _arrange(topology, label, width, zoom)
     for scope in (Scope.CPU, Scope.CORE):
@@ -198,7 +195,7 @@ def fit_columns(topology: Topology, label: int, width: int, zoom: Scope | None =
 
 @lru_cache(maxsize=32)
 def _arrange(topology: Topology, label: int, width: int, zoom: Scope) -> Columns:
-    """The roomiest arrangement that shows every column; failing that, one that scrolls."""
+    """The roomiest arrangement that shows every column wins. If none does, the map scrolls."""
     groups = tuple(tuple(cpus) for _, cpus in groupby(topology.in_layout_order(), zoom.of))
     for cell, core_gap, node_gap, right in _ARRANGEMENTS[zoom]:
         starts = _starts(groups, cell, core_gap, node_gap)
@@ -240,7 +237,7 @@ def rows_that_fit(height: int, zoom: Scope, steal: bool) -> int:
 def fit_lines(
     rows: int, height: int, first_row: int, zoom: Scope = Scope.CPU, steal: bool = False
 ) -> tuple[Line, ...]:
-    """What each line shows. A seam's number is that of the row below it."""
+    """A seam's number is that of the row below it."""
     room = rows_that_fit(height, zoom, steal)
     if not rows:
         body = [(Part.BLANK, 0), (Part.WHY_EMPTY, 0), (Part.BLANK, 0)]
@@ -254,10 +251,10 @@ def fit_lines(
     else:
         body = [(Part.ROW, row) for row in range(first_row, min(rows, first_row + room))]
     spare = height - fixed_lines(zoom, steal) - len(body)
-    below = [(Part.BLANK, 0)] * (spare >= 2) + [(Part.LEGEND, 0)] + [(Part.DETAIL, 0)] * (spare >= 1)
-    return (*_HEADERS[zoom], *body, *_footer(steal), *below)
+    below = [(Part.LEGEND, 0), (Part.DETAIL, 0)] if spare >= 1 else [(Part.LEGEND, 0)]
+    blank = [(Part.BLANK, 0)] if spare >= 2 else []
+    return (*_HEADERS[zoom], *body, *_footer(steal), *blank, *below)
 
 
 def height_for(rows: int, zoom: Scope, steal: bool) -> int:
-    """The least that shows every row."""
     return fixed_lines(zoom, steal) + (rows or 3) + (rows > _ROOMY)

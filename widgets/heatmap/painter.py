@@ -1,4 +1,4 @@
-"""Drawing a scene, one line at a time, with the hand on top."""
+"""Drawing the map, one line at a time, with the pointer on top."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
@@ -22,7 +22,7 @@ _CURSOR = Style(underline=True, bold=True)
 
 
 class Painter:
-    """It lasts as long as its scene, and draws a line again only if the hand has touched it."""
+    """A painter serves one picture, and redraws a line only if the pointer affects it."""
 
     def __init__(self, scene: Scene) -> None:
         self.scene, self._cells, self._style = scene, Cells(scene), scene.palette.style
@@ -30,15 +30,15 @@ class Painter:
 
     def line(self, y: int, hand: Hand) -> Strip:
         part, number = self.scene.line_at(y)
-        touch = self._touch(part, number, hand)
-        if y not in self._drawn or self._drawn[y][0] != touch:
+        state = self._pointer_state(part, number, hand)
+        if y not in self._drawn or self._drawn[y][0] != state:
             segments = _merged(self._segments(part, number, hand))
             strip = Strip(segments, cell_len("".join([segment.text for segment in segments])))
-            self._drawn[y] = touch, strip.adjust_cell_length(self.scene.width, self._style())
+            self._drawn[y] = state, strip.adjust_cell_length(self.scene.width, self._style())
         return self._drawn[y][1]
 
-    def _touch(self, part: Part, number: int, hand: Hand) -> object:
-        """All that a line shows of the hand."""
+    def _pointer_state(self, part: Part, number: int, hand: Hand) -> object:
+        """A line is redrawn only when this value changes."""
         match part:
             case Part.HEADER | Part.LEGEND | Part.DETAIL:
                 return hand
@@ -90,8 +90,7 @@ class Painter:
         unit = ("≈" if estimated else "") + ("%" if scene.columns.zoom is Scope.CPU else "max %")
         return [scene.label(name), *scene.across(self._cells.loads(percents, steal)), scene.aside(unit)]
 
-    def _aimed(self, number: int, hand: Hand) -> list[Segment]:
-        """A row's cells, with the place where a drop would land."""
+    def _with_target(self, number: int, hand: Hand) -> list[Segment]:
         scene, cells = self.scene, self._cells.of_row(number)
         target, visible = scene.target(hand), scene.visible
         if not target:
@@ -102,24 +101,26 @@ class Painter:
             if carried:
                 cell = scene.segment(("◆", self._style("background", "accent", True)))
             elif cell.text.strip() in ("", "·", "○"):
-                cell = Segment(cell.text, self._beam)
+                cell = Segment(cell.text, self._target_style)
             cells[column - visible.start] = cell
         return cells
 
     @cached_property
-    def _beam(self) -> Style:
+    def _target_style(self) -> Style:
         return self.scene.palette.tinted("accent", 0.12)
 
     def _seam(self, above: int, below: int, hand: Hand) -> list[Segment]:
         scene = self.scene
         outside = [Segment("", self._style())] * len(scene.visible)
-        rows = (self._aimed(row, hand) if 0 <= row < len(scene.rows) else outside for row in (above, below))
+        rows = (
+            self._with_target(row, hand) if 0 <= row < len(scene.rows) else outside for row in (above, below)
+        )
         return [
             _between(upper.style, lower.style, scene.columns.cell) for upper, lower in zip(*rows, strict=True)
         ]
 
     def _row(self, number: int, hand: Hand) -> list[Segment]:
-        scene, row, cells = self.scene, self.scene.rows[number], self._aimed(number, hand)
+        scene, row, cells = self.scene, self.scene.rows[number], self._with_target(number, hand)
         pointed = hand.visible and number == hand.row and not hand.carried
         if pointed and (column := scene.cursor(hand)) in scene.visible:
             cells = cells.copy()
@@ -153,7 +154,7 @@ class Painter:
         return "▸" if row.members else "▾" if leads and row.nic in scene.foldable else " "
 
     def _beyond(self, number: int, arrow: str, columns: range) -> Segment:
-        """Points to a row's staged mark or its interrupts where they have scrolled out of view."""
+        """An arrow points to a staged mark or to interrupts that have scrolled out of view."""
         scene, row = self.scene, self.scene.rows[number]
         if columns and any(column in columns for column in scene.columns.holding(row.arrivals)):
             return Segment(arrow, self._style("accent"))
@@ -179,7 +180,7 @@ class Painter:
             yield self._note(row, words, alarm)
 
     def _note(self, row: Row, words: list[str], alarm: str) -> Segment:
-        """Never cut short: half a number is a wrong number."""
+        """A note is never cut short: half a number is a wrong number."""
         room = self.scene.columns.notes
         if row.staged is not None:
             wordings, ink = [captions.staged(row), "staged"], "accent"
@@ -192,7 +193,7 @@ class Painter:
 
     @cached_property
     def _busiest(self) -> tuple[float, float]:
-        """In packets: of the queues, and of the folded NICs."""
+        """The pair holds the most packets of any queue, and of any folded NIC."""
         queues = max(row.packets or 0 for row in self.scene.grid.rows)
         nics = max((row.packets or 0 for row in self.scene.rows if row.members), default=0)
         return queues or 1, nics or 1
@@ -211,9 +212,8 @@ class Painter:
     @cached_property
     def _legend(self) -> list[Segment]:
         line = list(captions.legend(self.scene))
-        room = (
-            self.scene.width - Segment.get_line_length(line) - len(self._position) - 2 * bool(self._position)
-        )
+        reserved = len(self._position) + 2 if self._position else 0
+        room = self.scene.width - Segment.get_line_length(line) - reserved
         for mark, ink, meaning in captions.marks(self.scene):
             if (room := room - len(mark) - len(meaning) - 4) >= 0:
                 line += (
@@ -243,7 +243,7 @@ def _as_many_as_fit(words: list[str], between: str, width: int) -> str:
 
 
 def _merged(segments: Iterable[Segment]) -> list[Segment]:
-    """Like `Strip.simplify`, but by identity: the palette hands out each style once."""
+    """Unlike `Strip.simplify`, this compares by identity: the palette makes each style once."""
     merged: list[Segment] = []
     look, more = None, ""
     for segment in segments:

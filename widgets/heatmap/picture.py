@@ -24,7 +24,7 @@ _PAN = 8  # characters for one notch of the wheel
 
 
 class Heatmap(Widget):
-    """A picture only. `DraggableHeatmap` is the one to work in."""
+    """This map only draws. `DraggableHeatmap` is the interactive one."""
 
     ALLOW_SELECT = False
 
@@ -40,7 +40,7 @@ class Heatmap(Widget):
         self._steady = SteadyScale()
         self._painter: Painter | None = None
         self._on_screen: dict[int, Strip] = {}
-        self._touched = False
+        self._needs_repaint = False
 
     def show(self, grid: Grid, beside: Sequence[Grid] = ()) -> None:
         """It shares its colour scale with the grids `beside` it."""
@@ -63,10 +63,9 @@ class Heatmap(Widget):
         self._rearrange()
 
     def _hold(self, **changes: Any) -> None:
-        """Change the hand, keeping it on the map, and redraw."""
         hand = replace(self.hand, **changes)
         self.hand = replace(hand, row=clamp(hand.row, 0, max(0, len(self.rows) - 1)))
-        self._touched = True
+        self._needs_repaint = True
         self.check_idle()
 
     def _rearrange(self) -> None:
@@ -74,10 +73,10 @@ class Heatmap(Widget):
         self._hold()
 
     def on_idle(self) -> None:
-        """Repaint once for any number of changes, and only the lines that differ."""
-        if not self._touched or not self.grid:
+        """Any number of changes cause one repaint, of only the lines that differ."""
+        if not self._needs_repaint or not self.grid:
             return
-        self._touched, painter = False, self.painter
+        self._needs_repaint, painter = False, self.painter
         lines = range(self.size.height)
         changed = [y for y in lines if painter.line(y, self.hand) != self._on_screen.get(y)]
         if changed:
@@ -137,7 +136,7 @@ class Heatmap(Widget):
         self._rearrange()
 
     def _pan(self, across: int, down: int) -> bool:
-        """By columns and rows. False if the map is at its edge already."""
+        """The steps are columns and rows. False means that the map is at its edge."""
         before = self._first_column, self._first_row
         self._first_column, self._first_row = self._first_column + across, self._first_row + down
         self._rearrange()
@@ -163,6 +162,6 @@ class Heatmap(Widget):
 
 
 def _find(wanted: Sequence[Row], rows: Sequence[Row]) -> int:
-    """Where the first of `wanted` that is still on show stands, alone or folded."""
+    """The first of `wanted` that is still on show counts, alone or folded."""
     places = {queue.key: number for number, row in enumerate(rows) for queue in row.queues}
     return next((places[q.key] for row in wanted for q in row.queues if q.key in places), 0)

@@ -1,4 +1,4 @@
-"""One picture of the map, apart from the hand: what is on show, where, and in which colours."""
+"""One picture of the map, apart from the pointer: what is on show, where, and in which colours."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ Cell = tuple[str, Style]
 
 
 def placed(text: str, width: int) -> str:
-    """Centred; but in narrow cells numbers stand to the right, or their neighbours would run into them."""
+    """Text is centred, but numbers in narrow cells stand to the right, to keep them apart."""
     if width <= 4 and text[-1:].isalnum():
         return text.rjust(width)[:width]
     return (" " * ((width - len(text) + 1) // 2) + text).ljust(width)[:width]
@@ -46,7 +46,6 @@ class Scene:
 
     @cached_property
     def foldable(self) -> set[str]:
-        """The NICs that are offered for folding by a mark."""
         sizes = self.grid.nics
         return {nic for nic, size in sizes.items() if size > 1 and len(sizes) > 1}
 
@@ -70,7 +69,6 @@ class Scene:
         return self.columns.of_cpu.get(hand.cpu, 0)
 
     def target(self, hand: Hand) -> range:
-        """The columns that a drop would land on."""
         if not hand.carried or hand.scope is None:
             return range(0)
         return self.columns.span(self.cursor(hand), hand.scope)
@@ -85,7 +83,7 @@ class Scene:
         return Segment(placed(cell[0], self.columns.cell), cell[1])
 
     def across(self, cells: Iterable[Segment]) -> list[Segment]:
-        """The part of a line that scrolls, from one segment for each visible column."""
+        """`cells` has one segment for each visible column."""
         line = list(cells)
         for after, gap in reversed(self.gaps.items()):
             line.insert(after + 1 - self.first_column, gap)
@@ -98,7 +96,7 @@ class Scene:
 
 @lru_cache(maxsize=8)
 def _gaps(columns: Columns, first: int, palette: Palette) -> dict[int, Segment]:
-    """By the column that they follow."""
+    """Each gap is keyed by the column before it."""
     visible, gaps = columns.visible(first), {}
     for column in visible:
         last = column == visible[-1]

@@ -12,7 +12,7 @@ from textual.timer import Timer
 from .browsing import BrowsableHeatmap
 from .layout import Part, Scope
 
-_GLIDE_SECONDS = 0.06  # between two steps of scrolling, while a drag rests beyond an edge
+_SCROLL_SECONDS = 0.06  # between two steps of scrolling, while a drag rests beyond an edge
 _HEADINGS = (Part.HEADER, Part.HOMES)
 
 
@@ -67,14 +67,13 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         self._pressed_at: Offset | None = None
         self._dragged_to = Offset()
         self._over_cells = False  # this drag has been there; one that starts on a name must not scroll
-        self._glide: Timer | None = None
+        self._scroll_timer: Timer | None = None
 
     @property
     def _keys(self) -> frozenset[str]:
         return self._row.keys if self._row else frozenset()
 
-    def _in_hand(self) -> frozenset[str]:
-        """The selection, or else the row under the cursor."""
+    def _chosen_keys(self) -> frozenset[str]:
         return self.hand.selected or self._keys
 
     def _drop(self) -> None:
@@ -100,7 +99,7 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         if self.hand.carried:
             self._drop()
         else:
-            self._hold(carried=self._in_hand(), scope=Scope.CPU)
+            self._hold(carried=self._chosen_keys(), scope=Scope.CPU)
             self._point()
 
     def action_step(self, down: int, across: int) -> None:
@@ -130,10 +129,10 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
             )
 
     def action_release(self) -> None:
-        self.post_message(self.Released(self._in_hand()))
+        self.post_message(self.Released(self._chosen_keys()))
 
     def action_unstage(self) -> None:
-        self.post_message(self.Unstaged(self._in_hand()))
+        self.post_message(self.Unstaged(self._chosen_keys()))
 
     def action_let_go(self) -> None:
         self._end_press()
@@ -171,21 +170,23 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
             self._hover(event.offset)
 
     def _hover(self, at: Offset) -> None:
-        row, column = self._spot(at)
+        row, column = self._cell_at(at)
         self._hold(hover=None if row is None or column is None else (row, column))
 
-    def _spot(self, at: Offset) -> tuple[int | None, int | None]:
+    def _cell_at(self, at: Offset) -> tuple[int | None, int | None]:
         return self.scene.row_at(at.y), self.scene.column_at(at.x)
 
     def _drag_to(self, at: Offset) -> None:
         if self._pressed_at is None or not self._keys:
             return
         if not self.hand.carried:
-            if self._spot(self._pressed_at) == self._spot(at):
+            if self._cell_at(self._pressed_at) == self._cell_at(at):
                 return  # a click that slips within its cell is still a click
             selected = self.hand.selected
             self._hold(carried=selected if self._keys <= selected else self._keys)
-            self._glide = self._glide or self.set_interval(_GLIDE_SECONDS, self._scroll_beyond_edge)
+            self._scroll_timer = self._scroll_timer or self.set_interval(
+                _SCROLL_SECONDS, self._scroll_beyond_edge
+            )
         self._dragged_to = at
         self._aim()
 
@@ -200,7 +201,7 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         )
 
     def _scroll_beyond_edge(self) -> None:
-        """The further out the pointer is, the faster."""
+        """Scrolling is faster the further out the pointer is."""
         columns, x = self.scene.columns, self._dragged_to.x
         beyond = x - clamp(x, columns.label, columns.label + columns.window - 1)
         if beyond and columns.scrolls and self._over_cells:
@@ -209,7 +210,7 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
 
     def _wheel(self, event: events.MouseEvent, by: int, sideways: bool) -> None:
         """A drop needs no row, so during a drag the wheel moves the columns."""
-        dragging = self._glide is not None
+        dragging = self._scroll_timer is not None
         super()._wheel(event, by, sideways or dragging)
         if dragging:
             self._aim()
@@ -232,7 +233,7 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
             self._toggle_selection()
 
     def _is_fold_handle(self, x: int) -> bool:
-        """All of a folded NIC's name, but only the mark before a queue's: its name selects it."""
+        """All of a folded NIC's name counts, but only the mark before a queue's: its name selects it."""
         row = self._row
         return row is not None and (bool(row.members) or (x == 0 and row.nic in self.scene.foldable))
 
@@ -241,7 +242,7 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         self._hold(selected=selected - self._keys if self._keys <= selected else selected | self._keys)
 
     def _end_press(self) -> None:
-        if self._glide:
-            self._glide.stop()
-        self._pressed_at = self._glide = None
+        if self._scroll_timer:
+            self._scroll_timer.stop()
+        self._pressed_at = self._scroll_timer = None
         self.release_mouse()

@@ -17,11 +17,11 @@ class Pane(Vertical):
         self.desk = desk
 
     def enter(self) -> None:
-        """The tab has been opened: take the focus."""
+        """A tab that has just been opened takes the focus here."""
 
     def spared(self) -> Collection[str]:
-        """The NICs on the desk whose counters by queue this tab can do without."""
+        """The tab can do without these NICs' per-queue counters."""
         return ()
 
     def show(self) -> None:
-        """Draw the desk as it is now. Called on every change while the tab is open."""
+        """The screen calls this on every change while the tab is open."""

@@ -68,8 +68,8 @@ class CountersPane(Pane):
     def _line(self, nic: str, name: str, rate: float) -> Line:
         driver = self.desk.counters.drivers.get(nic) if self.desk.counters else None
         total = f"{driver.named[name]:,}" if driver and name in driver.named else UNKNOWN
-        drops = counts_drops(name)
-        ink = "muted" if not rate else "error" if drops else "foreground"
+        kind = "drops" if counts_drops(name) else ""
+        ink = "muted" if not rate else "error" if kind else "foreground"
         per_second = UNKNOWN if self.desk.session.capture else si(rate)  # a capture's frame holds totals
-        cells = (nic, "muted"), (name, ink), (per_second, ink), (total, "muted"), ("drops" * drops, ink)
+        cells = (nic, "muted"), (name, ink), (per_second, ink), (total, "muted"), (kind, ink)
         return Line(f"{nic}/{name}", cells)

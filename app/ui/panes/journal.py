@@ -49,7 +49,7 @@ class JournalPane(Pane):
 
     @on(Rows.Pointed)
     def _explain(self) -> None:
-        """The whole of a line that the table had to cut short."""
+        """The table may cut a line short, so the whole of it is shown below."""
         rows = self.query_one(Rows)
         line = next((line for line in rows.lines if line.key == rows.key), None)
         text = (

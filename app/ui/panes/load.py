@@ -67,7 +67,7 @@ def _field(name: str) -> tuple[Widget, Widget]:
     return label, Input(value, id=name, compact=True, classes="short")
 
 
-class _Sheet(VerticalScroll, can_focus=False, inherit_bindings=False):
+class _FormScroll(VerticalScroll, can_focus=False, inherit_bindings=False):
     """The arrows go from field to field, however long the results under the form are."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -95,7 +95,7 @@ class LoadPane(Pane):
 
     def compose(self) -> ComposeResult:
         clients = "client1 x32, client2 x32" if self.desk.host.simulated else ""
-        with _Sheet():
+        with _FormScroll():
             for names in _LINES:
                 yield Grid(*(part for name in names for part in _field(name)), classes="line")
             field = Input(clients, placeholder="client1 x100, user@client2 x60", id="clients", compact=True)
@@ -151,7 +151,7 @@ class LoadPane(Pane):
         return load_from_form(self._values(), self.query_one("#clients", Input).value)
 
     def spec_or_passive(self) -> LoadSpec:
-        """The form's load. With no client in it, the one that only measures what is there."""
+        """A form with no client gives a passive load, which only measures."""
         self._suggest_address()
         if self.query_one("#clients", Input).value.strip():
             return self._spec()
@@ -214,7 +214,7 @@ class LoadPane(Pane):
         self._filing.start(choose)
 
     async def snapshot(self) -> None:
-        """Ask for a label and a length, then record behind the map. While recording, cancel instead."""
+        """During a recording, this cancels it instead."""
         if self._recording.running:
             await self._recording.cancel()
             tell(self, "The recording was cancelled.")

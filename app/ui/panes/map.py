@@ -63,7 +63,7 @@ class MapPane(Pane):
         self._heatmap.show(build_grid(desk.host, desk.frame, ports, desk.layer, desk.metric, staged, drifted))
 
     def spared(self) -> Collection[str]:
-        """On a very big map, those with no queue in view. Cells that show packets need them all."""
+        """A very big map skips NICs with no queue in view, unless its cells show packets."""
         grid = self._heatmap.grid
         if (
             not grid

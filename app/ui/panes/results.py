@@ -98,7 +98,7 @@ class ResultsPane(Pane):
         return title + self._inked(results.load.describe(), "muted")
 
     def _table(self, rows: Rows) -> list[Text]:
-        """One that is too wide gives up its longest unit, and then its last columns."""
+        """A table that is too wide loses its longest unit, and then its last columns."""
         if len(table(rows)[0]) > self._room:
             rows = [tuple(cell.replace(" trans/s", "/s") for cell in row) for row in rows]
         while len(rows[0]) > 2 and len(table(rows)[0]) > self._room:
@@ -110,9 +110,8 @@ class ResultsPane(Pane):
         if (pulse := self.desk.pulse) and self.desk.results:
             stop = self._inked(f"   {_STOP_KEYS[type(self.desk.results)]} stops and restores", "muted")
             yield self._inked(pulse.doing, "accent") + stop
-            cramped = (
-                isinstance(self.desk.results, Tuning) and self.size.height < 30
-            )  # its candidates say more
+            # On a short screen, a search's candidates matter more than its clients.
+            cramped = isinstance(self.desk.results, Tuning) and self.size.height < 30
             yield from self._table(client_rows(pulse.load)) if pulse.load and not cramped else ()
         elif self.desk.results:
             report = hint("{results.report=w} writes a report (HTML, Markdown or CSV).")
@@ -194,7 +193,7 @@ class ResultsPane(Pane):
             waiting = {key for key, value in tuning.settings.items() if self.desk.host.value(key) != value}
             held = all(staged.get(key) == tuning.settings[key] for key in waiting)
             yield drawing.winner_line(tuning, bool(waiting), held, palette)
-        remarks = (*[trials.SIMULATED] * tuning.simulated, *tunings.remarks(tuning))
+        remarks = (*([trials.SIMULATED] if tuning.simulated else []), *tunings.remarks(tuning))
         yield from (self._inked(remark, "warning") for remark in remarks)
         if trial and tuning.settings:
             yield from (Text(), *self._table(trials.effect_rows(trial)))

@@ -39,7 +39,7 @@ _PAIRED_COLUMNS = (
     Column("legal", 8, 32),
     Column("risk", 14, 34),
 )
-_CROWD = 12  # a larger group of settings goes after the small ones, which it would push off the screen
+_LARGE_GROUP = 12  # a larger group of settings goes after the small ones, which it would push off the screen
 _NO_MATCH = "No setting matches. Enter looks up a key or net.* sysctl, or stages KEY=VALUE (* is a wildcard)."
 
 
@@ -65,8 +65,8 @@ class TunablesPane(Pane):
         super().__init__(desk)
         self._reading, self._asking = Job(self, "read"), Job(self, "look up")
         self._drawn: object = None
-        self._future, self._paired = desk.host, desk.host.keeps_boot_values
-        self._editing = self._complaint = ""
+        self._staged_host, self._paired = desk.host, desk.host.keeps_boot_values
+        self._editing = self._error = ""
 
     def compose(self) -> ComposeResult:
         how = hint("press {tunables.search=/} to search, or {tunables.process=b} for a process")
@@ -96,24 +96,24 @@ class TunablesPane(Pane):
         drifted = {drift.key for drift in desk.drift}
         if (drawn := (desk.host, staged, drifted, query, desk.nic, palette_of(self))) == self._drawn:
             return
-        self._drawn, self._future = drawn, desk.session.platform.foresee(desk.host, staged)
-        found = _search(self._future, query, [desk.nic or "", *(port.name for port in desk.ports)])
+        self._drawn, self._staged_host = drawn, desk.session.platform.foresee(desk.host, staged)
+        found = _search(self._staged_host, query, [desk.nic or "", *(port.name for port in desk.ports)])
         lines = [_line(setting, staged, drifted) for setting in found if not is_boot_key(setting.key)]
         if self._paired:
-            lines = [_with_next_boot(line, self._future, staged, drifted) for line in lines]
+            lines = [_with_next_boot(line, self._staged_host, staged, drifted) for line in lines]
         self.query_one(Rows).show(lines, from_the_top)
         self._explain()
 
     @property
     def _setting(self) -> Setting | None:
-        return self._future.settings.get(self.query_one(Rows).key or "")
+        return self._staged_host.settings.get(self.query_one(Rows).key or "")
 
     @on(Rows.Pointed)
     def _explain(self) -> None:
         palette, setting = palette_of(self), self._setting
         text = Text(printable(setting.about) if setting else _NO_MATCH)
-        if self._complaint:
-            text = Text(printable(self._complaint), palette.ink("error"))
+        if self._error:
+            text = Text(printable(self._error), palette.ink("error"))
         elif setting and setting.risks:
             text.append(f" Risk: {', '.join(setting.risks)}.", palette.ink("warning"))
         self.query_one(".about", Static).update(text, layout=False)
@@ -122,7 +122,7 @@ class TunablesPane(Pane):
         self.query_one("#search").focus()
 
     def action_to_list(self) -> None:
-        self._editing = self._complaint = ""
+        self._editing = self._error = ""
         self.query_one("#editor").remove_class("-open")
         self.query_one(Rows).focus()
         self._explain()
@@ -191,24 +191,24 @@ class TunablesPane(Pane):
             staging.move(
                 desk.session,
                 desk.staged,
-                {setting.key: staging.checked(self._future, setting, text, typed=True)},
+                {setting.key: staging.checked(self._staged_host, setting, text, typed=True)},
             )
         )
 
     @on(Input.Submitted, "#value")
     def _value_entered(self, event: Input.Submitted) -> None:
         try:
-            if setting := self._future.settings.get(self._editing):
+            if setting := self._staged_host.settings.get(self._editing):
                 self._stage(setting, event.value)
         except InputError as error:
-            self._complaint = str(error)
+            self._error = str(error)
             self._explain()
         else:
             self.action_to_list()
 
 
 def _search(host: Host, query: str, nics: list[str]) -> list[Setting]:
-    """By key, or else by explanation. The NIC on show leads, and the host's own settings follow."""
+    """Keys are searched, or else explanations. The NIC on show leads, and the host's settings follow."""
     words, settings = query.lower().split(), host.settings.values()
     found = [s for s in settings if key_matches(query, s.key) or all(word in s.key.lower() for word in words)]
     found = found or [setting for setting in settings if all(word in setting.about.lower() for word in words)]
@@ -220,7 +220,7 @@ def _search(host: Host, query: str, nics: list[str]) -> list[Setting]:
         owner = setting.key.partition("/")[0]
         group = (0 if owner in nics else 2, natural(owner)) if owner in names else (1, ())
         per_queue = queue_named_in(setting.key) is not None
-        crowded = sizes[setting.kind, setting.subject] > _CROWD
+        crowded = sizes[setting.kind, setting.subject] > _LARGE_GROUP
         return group, per_queue, crowded, kinds[setting.kind], natural(setting.key) if per_queue else ()
 
     return sorted(found, key=order)

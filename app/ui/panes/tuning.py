@@ -59,7 +59,7 @@ def leaderboard(tuning: Tuning, width: int, palette: Palette) -> Iterator[Text]:
 
 
 def _beside(leader: Standing, other: Standing) -> str:
-    """By how it differs from the leader, where that is shorter."""
+    """A candidate is named by how it differs from the leader, where that is shorter."""
     ours, theirs = leader.first.choice, other.first.choice
     changed = [f"{factor} {option}" for factor, option in theirs.items() if ours.get(factor) != option]
     parts = ["with " + ", ".join(changed)] if changed else []
@@ -68,7 +68,7 @@ def _beside(leader: Standing, other: Standing) -> str:
 
 
 def course(tuning: Tuning, size: tuple[int, int], palette: Palette) -> list[Text]:
-    """A column for each of the latest runs. Those of the leader and the starting state stand out."""
+    """Each recent run gets a column. Those of the leader and the starting state stand out."""
     probes, leader = tuning.probes[-(min(size[0], _WIDEST) // 3) :], tunings.standings_of(tuning).leader
     if leader is None:
         return []
