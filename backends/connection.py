@@ -7,16 +7,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..core.clock import Clock, FastClock, RealClock
-from ..core.errors import CannotWrite, InputError
-from ..core.host import Host
-from ..core.load import LoadSpec
-from ..core.plan import Run
+from nictune.core.change.command import Run
+from nictune.core.errors import CannotWrite, InputError
+from nictune.core.host.host import Host
+from nictune.core.measure.load_spec import LoadSpec
+
 from .capture.transport import CaptureTransport
+from .clock import Clock, FastClock, RealClock
 from .demos import DemoStore
 from .linux.platform import Linux
-from .load.aiming import host_mtus, settle
 from .load.base import LoadRun
+from .load.endpoints import host_mtus, settle
 from .platform import Platform
 from .sim.transport import SimTransport
 from .target import DemoTarget, FileTarget, LocalTarget, SshTarget, Target, parse_target
@@ -81,7 +82,7 @@ async def connect(target: Target, options: Options, demos: DemoStore) -> Connect
     if isinstance(target, DemoTarget):
         transport: Transport = SimTransport(target.name, clock, demos, options.read_only)
     elif isinstance(target, FileTarget):
-        from .capture.opening import open_capture
+        from .capture.formats import open_capture
 
         transport = open_capture(target.path)
     else:

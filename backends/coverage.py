@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from ..core.frame import Frame
-from ..core.host import Host, Nic, NicKind
-from ..core.text import listed
+from nictune.core.counters.frame import Frame
+from nictune.core.display.text import listed
+from nictune.core.host.host import Host, Nic, NicKind
 
 
 def live_ports(host: Host) -> list[Nic]:

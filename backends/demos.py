@@ -1,11 +1,12 @@
 """The demo hosts, as far as the rest of nictune needs to know them."""
 
-from ..core.load import LoadSpec
+from nictune.core.measure.load_spec import LoadSpec
+
 from .sim.boot import booted
 from .sim.checks import Objection as Objection
 from .sim.checks import objections as objections
-from .sim.naming import find_demo as find_demo
-from .sim.scenario import Card as Card
+from .sim.irq_names import find_demo as find_demo
+from .sim.scenario import NicSpec as NicSpec
 from .sim.scenario import Scenario as Scenario
 from .sim.scenario import load_scenario as load_scenario
 from .sim.scenario import scenario_names

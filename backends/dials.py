@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..core.host import Host, Nic
-from ..core.search.factors import Dial
-from ..core.tuning import Kind
+from nictune.core.host.host import Host, Nic
+from nictune.core.search.factors import Dial
+from nictune.core.search.result import Kind
+
 from .linux.drivers import driver_named
 
 # For each kind, the sets of keys that can hold it. The first that a port has is taken.

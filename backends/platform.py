@@ -5,10 +5,11 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from ..core.counters import Counters
-from ..core.host import Host
-from ..core.plan import Plan, Policy, Step
-from ..core.settings import Values
+from nictune.core.change.plan import Plan, Policy, Step
+from nictune.core.counters.reading import Counters
+from nictune.core.host.host import Host
+from nictune.core.host.settings import Values
+
 from .transports.requests import Reply
 
 

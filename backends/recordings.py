@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from ..core.snapshot import Snapshot
+from nictune.core.measure.snapshot import Snapshot
+
 from .linux.losses import recounted
 
 

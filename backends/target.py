@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ..core.errors import InputError
+from nictune.core.errors import InputError
 
 _SSH = re.compile(
     r"(?:(?P<user>[^\s-]\S*)@)?"

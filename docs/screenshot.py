@@ -7,11 +7,11 @@ from pathlib import Path
 
 from textual.pilot import Pilot
 
+from nictune.app.ui.actions.theme import picture_of
 from nictune.app.ui.app import Console
-from nictune.app.ui.appearance import picture_of
-from nictune.app.ui.host_screen import HostScreen
-from nictune.app.workflows.session import open_session
-from nictune.app.workflows.watch import Watcher
+from nictune.app.ui.screens.host import HostScreen
+from nictune.app.workflows.host.monitor import Monitor
+from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 
 SIZE = (140, 46)
@@ -20,14 +20,14 @@ HISTORY_SECONDS = 90
 
 async def pose(pilot: Pilot[None], screen: HostScreen) -> None:
     """Some history in the gauges, one queue staged, and a second in mid-drag."""
-    desk = screen.desk
+    view = screen.view
     screen.workers.cancel_group(screen, "feed")
-    watcher = Watcher(desk.session)
+    watcher = Monitor(view.session)
     for _ in range(HISTORY_SECONDS):
-        desk.frames.extend(filter(None, [await watcher.tick()]))
-        await desk.session.clock.sleep(1)
+        view.frames.extend(filter(None, [await watcher.tick()]))
+        await view.session.clock.sleep(1)
     await pilot.press("space", *["right"] * 8, "space", "down", "space", "right")
-    desk.changed()
+    view.changed()
     await pilot.pause()
 
 
@@ -37,7 +37,7 @@ async def main() -> None:
         async with app.run_test(size=SIZE) as pilot:
             await pilot.pause()
             assert isinstance(app.screen, HostScreen)
-            await app.screen.furnish()
+            await app.screen.mount_tabs()
             await pose(pilot, app.screen)
             svg = picture_of(app, "nictune demo:server")
     Path(__file__).with_name("console.svg").write_text(svg, encoding="utf-8")

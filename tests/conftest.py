@@ -2,10 +2,10 @@ from random import Random
 
 import pytest
 
-from nictune.app.workflows import trial
-from tests.app.command import nictune  # noqa: F401 (a fixture)
-from tests.terminal import terminal  # noqa: F401 (a fixture)
-from tests.tools import (  # noqa: F401 (hooks)
+from nictune.app.workflows.measure import trial
+from tests.support.cli import nictune  # noqa: F401 (a fixture)
+from tests.support.terminal import terminal  # noqa: F401 (a fixture)
+from tests.support.tools import (  # noqa: F401 (hooks)
     pytest_addoption,
     pytest_collection_modifyitems,
     pytest_runtest_makereport,

@@ -8,8 +8,8 @@ from importlib.resources import files
 from msgspec import Struct
 from textual.theme import Theme
 
-from ..core.colour import luminance, rgb
-from ..core.yaml.text import Field, parse_yaml
+from nictune.core.display.colour import luminance, rgb
+from nictune.core.yaml.text import Field, parse_yaml
 
 VERSION = 1
 BUILT_IN = ("dark", "light", "colour-blind", "monochrome")

@@ -6,8 +6,9 @@ from itertools import pairwise
 from rich.cells import cell_len
 from rich.text import Text
 
-from ..core.scale import round_ceiling
-from ..core.text import printable, round_si
+from nictune.core.display.scale import round_ceiling
+from nictune.core.display.text import printable, round_si
+
 from .palette import Palette
 
 _BRAILLE = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))  # by column, then row

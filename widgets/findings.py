@@ -7,8 +7,9 @@ from rich.table import Table
 from rich.text import Text
 from textual.widget import Widget
 
-from ..core.findings.finding import Finding, Severity
-from ..core.text import printable
+from nictune.core.display.text import printable
+from nictune.core.findings.finding import Finding, Severity
+
 from .keyhints import hint
 from .palette import Palette, palette_of
 

@@ -8,9 +8,10 @@ from rich.segment import Segment
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ..core.frame import Flow, NicRates
-from ..core.scale import gauge_scale
-from ..core.text import bit_rate, si
+from nictune.core.counters.frame import Flow, NicRates
+from nictune.core.display.scale import gauge_scale
+from nictune.core.display.text import bit_rate, si
+
 from .bars import bar, history
 from .palette import Palette, palette_of
 

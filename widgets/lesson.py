@@ -12,7 +12,8 @@ from textual.events import Click
 from textual.message import Message
 from textual.widgets import Static
 
-from ..core.lessons.lesson import Meter, Page, Phase
+from nictune.core.lessons.lesson import LessonMeter, Page, Phase
+
 from .bars import bar
 from .keyhints import hint
 from .palette import Palette, palette_of
@@ -119,7 +120,7 @@ def _steps(page: Page, palette: Palette) -> Text:
     return Text("\n").join(line(*step) for step in enumerate(page.steps))
 
 
-def _meter(meter: Meter, palette: Palette, roomy: bool) -> Table:
+def _meter(meter: LessonMeter, palette: Palette, roomy: bool) -> Table:
     table, most = Table.grid(padding=(0, 1), expand=True), max(meter.before or 0, meter.now or 0) or 1
     table.add_column(no_wrap=True, ratio=1)
     table.add_column(no_wrap=True, justify="right")
@@ -141,7 +142,7 @@ def _meter(meter: Meter, palette: Palette, roomy: bool) -> Table:
     return table
 
 
-def _change(meter: Meter) -> str:
+def _change(meter: LessonMeter) -> str:
     if not meter.before or meter.now is None or abs(share := meter.now / meter.before - 1) < _NOTICEABLE:
         return ""
     return f"{share:+.0%}"

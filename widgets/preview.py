@@ -7,8 +7,9 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from ..core.plan import GUARD_NOTE, Plan, Status, StepResult
-from ..core.text import counted, printable
+from nictune.core.change.plan import GUARD_NOTE, Plan, Status, StepResult
+from nictune.core.display.text import counted, printable
+
 from .keyhints import hint
 from .palette import Palette, palette_of
 

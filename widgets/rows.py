@@ -13,7 +13,8 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from ..core.text import printable
+from nictune.core.display.text import printable
+
 from .palette import palette_of
 
 

@@ -8,7 +8,8 @@ from rich.segment import Segment
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ..core.text import printable
+from nictune.core.display.text import printable
+
 from .palette import palette_of
 
 

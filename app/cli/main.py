@@ -11,14 +11,15 @@ from importlib import import_module
 import click
 from click.shell_completion import CompletionItem
 
-from ...core.ascii import to_ascii
-from ...core.errors import InputError, NictuneError, did_you_mean
-from ...core.text import printable
-from ..files.disk import close_own_folders
-from .veil import veil
+from nictune.app.files.disk import close_own_folders
+from nictune.core.display.ascii import to_ascii
+from nictune.core.display.text import printable
+from nictune.core.errors import InputError, NictuneError, did_you_mean
+
+from .masked_output import masked_streams
 
 # Each lists its COMMANDS. The console's is the first of all.
-_MODULES = ("opening", "looking", "advising", "changing", "measuring", "completing")
+_MODULES = ("console", "inspect", "report", "advise", "apply", "experiments", "completion")
 # New objects. Python's default of 700 walks the heap again and again while modules load, and in every tick.
 _COLLECT_AFTER = 50_000
 
@@ -26,7 +27,7 @@ _COLLECT_AFTER = 50_000
 def _commands() -> Iterator[click.Command]:
     """Modules are imported one at a time, so that the console does not wait for the others."""
     for module in _MODULES:
-        yield from import_module(f".{module}", __package__).COMMANDS
+        yield from import_module(f".commands.{module}", __package__).COMMANDS
 
 
 class _ConsoleByDefault(click.Group):
@@ -91,7 +92,7 @@ def main() -> None:
     _survive_narrow_encodings()
     close_own_folders()
     try:
-        with veil():
+        with masked_streams():
             _run()
     finally:
         close_own_folders()

@@ -8,17 +8,18 @@ from typing import Any
 
 import click
 
-from ...backends.connection import Options
-from ...core.errors import InputError
-from ...core.text import printable
-from ..invocation import command_for
-from ..workflows.session import open_session
-from ..workflows.slips import check_meant
-from .completing import complete_target
-from .debugging import DEBUG
+from nictune.app.invocation import command_for
+from nictune.app.workflows.host.session import open_session
+from nictune.app.workflows.host.typos import check_meant
+from nictune.backends.connection import Options
+from nictune.core.display.text import printable
+from nictune.core.errors import InputError
+
+from .commands.completion import complete_target
+from .debug_log import DEBUG
+from .login import terminal_credentials
+from .masked_output import learn_clients, learn_names, learn_target, meet, start_masking
 from .outputs import no_stale_profile
-from .prompting import terminal_credentials
-from .veil import draw_veil, learn_clients, learn_names, meet, meet_target
 
 FILE = click.Path(path_type=Path, readable=False)  # our own messages name the cause and a remedy
 SSH_CONFIG = click.option("-F", "ssh_config", type=FILE, metavar="SSH_CONFIG", help="As for ssh.")
@@ -29,7 +30,7 @@ MASK = click.option(
     "--mask",
     is_flag=True,
     is_eager=True,
-    callback=draw_veil,
+    callback=start_masking,
     help="Hide names and addresses in all that is printed or written.",
 )
 
@@ -61,7 +62,7 @@ def connected(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
                 arguments["load_file"] = await learn_clients(load_file, target, ssh_config)
             await check_meant(target, ssh_config)
             async with open_session(target, options_for(ssh_config, read_only)) as session:
-                meet_target(session)
+                learn_target(session)
                 if caution := session.caution():
                     click.echo(printable(f"warning: {caution}"), err=True)
                 await command(session, **arguments)

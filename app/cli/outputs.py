@@ -8,11 +8,8 @@ from pathlib import Path
 
 import click
 
-from ...backends.target import DemoTarget, FileTarget, parse_target
-from ...core.errors import InputError, NictuneError
-from ...core.text import printable
-from ..files.disk import check_writable, is_special
-from ..files.replacing import (
+from nictune.app.files.disk import check_writable, is_special
+from nictune.app.files.overwrite import (
     FOREIGN,
     PROFILE,
     back_up,
@@ -21,7 +18,11 @@ from ..files.replacing import (
     kind_of,
     write_empty_profile,
 )
-from .veil import veiled
+from nictune.backends.target import DemoTarget, FileTarget, parse_target
+from nictune.core.display.text import printable
+from nictune.core.errors import InputError, NictuneError
+
+from .masked_output import masked_text
 
 _OUTPUTS = ("output", "outputs")
 _REMEDY = "Choose another name, or remove that file first."
@@ -87,7 +88,7 @@ def withdraw_profile(path: Path, reason: str) -> None:
     """An earlier profile must no longer pass for this search's."""
     if kind_of(path) == PROFILE:
         keep_aside(path)
-        write_empty_profile(path, veiled(printable(reason)))
+        write_empty_profile(path, masked_text(printable(reason)))
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -7,13 +7,14 @@ from types import TracebackType
 
 import click
 
-from ...core.text import printable
-from ..reports.load import client_lines
-from ..workflows.record import Pulse
-from .veil import veiled
+from nictune.app.reports.load import client_lines
+from nictune.app.workflows.measure.recorder import Progress
+from nictune.core.display.text import printable
+
+from .masked_output import masked_text
 
 
-class Meter:
+class StatusLines:
     """A terminal gets a few lines that are redrawn and then wiped. Other streams get only those of `say`.
 
     Lines are masked here already: a name that is cut short, or follows an escape code, would not be known.
@@ -22,20 +23,20 @@ class Meter:
     def __init__(self) -> None:
         self._drawn = 0
 
-    def __enter__(self) -> "Meter":
+    def __enter__(self) -> "StatusLines":
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
         self._draw([])
 
-    def show(self, update: Pulse) -> None:
+    def show(self, update: Progress) -> None:
         if sys.stderr.isatty():
             columns, rows = shutil.get_terminal_size()
             lines = [printable(update.doing), *(client_lines(update.load) if update.load else ())]
-            self._draw([veiled(line)[: columns - 1] for line in lines[: max(1, rows - 2)]])
+            self._draw([masked_text(line)[: columns - 1] for line in lines[: max(1, rows - 2)]])
 
     def say(self, line: str) -> None:
-        self._draw([veiled(printable(line))])
+        self._draw([masked_text(printable(line))])
         self._drawn = 0
 
     def _draw(self, lines: list[str]) -> None:

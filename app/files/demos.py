@@ -3,8 +3,9 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from ...backends.demos import Scenario
-from ...core.errors import NictuneError
+from nictune.backends.demos import Scenario
+from nictune.core.errors import NictuneError
+
 from .disk import file_name_for, state_folder, write_atomically
 from .scenarios import read_scenario
 

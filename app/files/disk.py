@@ -9,7 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
-from ...core.errors import InputError, NictuneError
+from nictune.core.errors import InputError, NictuneError
 
 _PRIVATE = 0o700
 

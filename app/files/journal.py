@@ -14,11 +14,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...core.errors import InputError, NictuneError
-from ...core.host import Host
-from ...core.plan import Status, StepResult
-from ...core.restore import Entry
-from ...core.settings import Values
+from nictune.core.change.plan import Status, StepResult
+from nictune.core.change.undo import Entry
+from nictune.core.errors import InputError, NictuneError
+from nictune.core.host.host import Host
+from nictune.core.host.settings import Values
+
 from .disk import check_version, file_name_for, state_folder
 
 VERSION = 2

@@ -7,14 +7,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...core.errors import InputError, check_version
-from ...core.restore import Entry
+from nictune.core.change.undo import Entry
+from nictune.core.errors import InputError, check_version
 
 VERSION = 1
 _SECRET = re.compile(r"sysctl/.*(key|secret)")  # the kernel shows these only to root
 
 
-class Record(Struct, frozen=True):
+class HostRecord(Struct, frozen=True):
     version: int = VERSION
     entries: tuple[Entry, ...] = ()  # oldest first
     undone: tuple[str, ...] = ()  # the ids of entries that were taken back from elsewhere than their origin
@@ -55,10 +55,10 @@ class _Versioned(Struct):
     version: int
 
 
-def parse_record(text: str, source: str) -> Record:
+def parse_record(text: str, source: str) -> HostRecord:
     try:
         check_version(source, msgspec.json.decode(text, type=_Versioned).version, VERSION)
-        return msgspec.json.decode(text, type=Record)
+        return msgspec.json.decode(text, type=HostRecord)
     except msgspec.DecodeError as error:
         raise InputError(
             f"{source} is damaged: {error}.", "Mend it, or remove it and lose its undo."

@@ -8,13 +8,14 @@ from typing import Any
 import msgspec
 import yaml
 
-from ...backends.target import parse_target
-from ...core import load
-from ...core.errors import InputError
-from ...core.load import Client, LoadSpec
-from ...core.settings import Choices, Integers
-from ...core.topology import Topology
-from ...core.yaml.text import Field
+from nictune.backends.target import parse_target
+from nictune.core.errors import InputError
+from nictune.core.host.settings import Choices, Integers
+from nictune.core.host.topology import Topology
+from nictune.core.measure import load_spec
+from nictune.core.measure.load_spec import Client, LoadSpec
+from nictune.core.yaml.text import Field
+
 from .disk import write_atomically
 from .yamlfile import read_yaml
 
@@ -29,7 +30,7 @@ def _number(low: int, high: int, unit: str = "") -> Callable[[str], int]:
 def parse_seconds(text: str) -> int:
     found = re.fullmatch(r"([0-9]{1,9}) ?(s|m|min|h)?", text.lower())
     seconds = int(found[1]) * {"m": 60, "min": 60, "h": 3600}.get(found[2], 1) if found else 0
-    if not 1 <= seconds <= load.MAX_SECONDS:
+    if not 1 <= seconds <= load_spec.MAX_SECONDS:
         raise InputError(f"{text!r} is not a duration from 1 s to a day.", "Write it as 10, 10s or 5m.")
     return seconds
 
@@ -52,7 +53,7 @@ def _choice(values: tuple[str, ...]) -> Callable[[str], str]:
 
 def _test(text: str) -> str:
     """iperf3 knows its tests as TCP and UDP."""
-    return _choice(load.TESTS)(f"{text}_STREAM" if text.upper() in ("TCP", "UDP") else text)
+    return _choice(load_spec.TESTS)(f"{text}_STREAM" if text.upper() in ("TCP", "UDP") else text)
 
 
 def _address(text: str) -> str:
@@ -67,11 +68,11 @@ def _host(text: str) -> str:
 
 
 _RULES: dict[str, Callable[[str], Any]] = {
-    "tool": _choice(load.TOOLS),
+    "tool": _choice(load_spec.TOOLS),
     "test": _test,
-    "direction": _choice(load.DIRECTIONS),
-    "size": _number(1, load.MAX_SIZE, "b"),
-    "reply": _number(1, load.MAX_SIZE, "b"),
+    "direction": _choice(load_spec.DIRECTIONS),
+    "size": _number(1, load_spec.MAX_SIZE, "b"),
+    "reply": _number(1, load_spec.MAX_SIZE, "b"),
     "rate": _rate,
     "warmup": _warmup,
     "bind": lambda text: _choice(("true", "false", "yes", "no"))(text) in ("true", "yes"),
@@ -83,7 +84,7 @@ _RULES: dict[str, Callable[[str], Any]] = {
 _CLIENT_OPTIONS = ("size", "reply", "address", "port", "listen")
 _CLIENT_RULES: dict[str, Callable[[str], Any]] = {
     "host": _host,
-    "streams": _number(1, load.MAX_STREAMS),
+    "streams": _number(1, load_spec.MAX_STREAMS),
     **{name: _RULES[name] for name in _CLIENT_OPTIONS},
 }
 
@@ -107,7 +108,7 @@ def _from_fields(fields: dict[str, Field]) -> dict[str, Any]:
 
 
 def _spec(clients: tuple[Client, ...], fields: dict[str, Any]) -> LoadSpec:
-    usual: dict[str, Any] = {"test": "TCP_STREAM"} if fields.get("tool") == load.IPERF3 else {}
+    usual: dict[str, Any] = {"test": "TCP_STREAM"} if fields.get("tool") == load_spec.IPERF3 else {}
     return LoadSpec(clients=clients, **usual | fields).checked()
 
 
@@ -121,12 +122,12 @@ def load_from_field(root: Field) -> LoadSpec:
     fields = root.fields(["version", *_RULES, "clients"])
     fields.pop("version", None)
     listing, values = fields.pop("clients", None), _from_fields(fields)
-    if values.get("tool") == load.NO_TOOL:
+    if values.get("tool") == load_spec.NO_TOOL:
         return _spec((), values)
     if listing is None:
         raise root.error(f"{root.name} lacks `clients`.", "Add it, or `tool: none` to run no load.")
-    if not 1 <= len(entries := listing.items()) <= load.MAX_CLIENTS:
-        raise listing.error(f"a load needs 1 to {load.MAX_CLIENTS} clients.")
+    if not 1 <= len(entries := listing.items()) <= load_spec.MAX_CLIENTS:
+        raise listing.error(f"a load needs 1 to {load_spec.MAX_CLIENTS} clients.")
     clients = tuple(Client(**_from_fields(entry.fields(_CLIENT_RULES, needed=["host"]))) for entry in entries)
     if "address" not in values and not all(client.address for client in clients):
         raise root.error(f"{root.name} lacks `address`.", "Add it.")
@@ -139,11 +140,11 @@ def load_from_field(root: Field) -> LoadSpec:
 def load_from_form(values: dict[str, str], clients: str) -> LoadSpec:
     """`clients` reads like `client1 x100, client2 x60 size=1400`. A field left empty has its default."""
     fields = {name: checked_field(name, text) for name, text in values.items() if text.strip()}
-    if fields.get("tool") == load.NO_TOOL:
+    if fields.get("tool") == load_spec.NO_TOOL:
         return _spec((), fields)
     parts = clients.split(",")
-    if len(parts) > load.MAX_CLIENTS:
-        raise InputError(f"clients: a load takes at most {load.MAX_CLIENTS}.")
+    if len(parts) > load_spec.MAX_CLIENTS:
+        raise InputError(f"clients: a load takes at most {load_spec.MAX_CLIENTS}.")
     return _spec(tuple(map(_client_from_form, parts)), fields)
 
 

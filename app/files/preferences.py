@@ -6,8 +6,9 @@ from pathlib import Path
 
 import platformdirs
 
-from ...core.yaml.text import Field
-from ...core.yaml.typed import convert
+from nictune.core.yaml.text import Field
+from nictune.core.yaml.typed import convert
+
 from .yamlfile import read_yaml
 
 VERSION = 1

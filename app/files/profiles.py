@@ -8,12 +8,13 @@ from pathlib import Path
 import yaml
 from msgspec.structs import asdict
 
-from ...core.cpulist import format_list, parse_list
-from ...core.errors import InputError
-from ...core.origin import Card, Core, Origin
-from ...core.settings import Values
-from ...core.yaml.text import Field
-from .replacing import NO_SETTINGS
+from nictune.core.errors import InputError
+from nictune.core.host.cpulist import format_list, parse_list
+from nictune.core.host.origin import Card, Core, Origin
+from nictune.core.host.settings import Values
+from nictune.core.yaml.text import Field
+
+from .overwrite import NO_SETTINGS
 from .yamlfile import read_yaml
 
 VERSION = 2

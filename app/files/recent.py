@@ -6,7 +6,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from ...core.errors import NictuneError
+from nictune.core.errors import NictuneError
+
 from .disk import read_limited, state_folder, write_atomically
 
 _MOST_HOSTS = 8

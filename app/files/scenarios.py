@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 from msgspec import Struct, structs
 from msgspec.structs import asdict, replace
 
-from ...backends.demos import Card, Objection, Scenario, load_scenario, objections
-from ...core.errors import InputError
-from ...core.yaml.text import Field
-from ...core.yaml.typed import convert
+from nictune.backends.demos import NicSpec, Objection, Scenario, load_scenario, objections
+from nictune.core.errors import InputError
+from nictune.core.yaml.text import Field
+from nictune.core.yaml.typed import convert
+
 from .disk import file_name_for
 from .loads import load_from_field
 from .yamlfile import read_yaml
@@ -68,12 +69,12 @@ def _base(root: Field, given: dict[str, Field]) -> Scenario:
     return replace(idle, disk=replace(server.disk, cpus=(0,), interrupts=40.0))
 
 
-def _card(position: int, entry: Field, base: Scenario) -> Card:
+def _card(position: int, entry: Field, base: Scenario) -> NicSpec:
     """An entry with the name of an inherited card amends it."""
-    given = entry.fields(Card.__struct_fields__)
+    given = entry.fields(NicSpec.__struct_fields__)
     name = given["name"].text() if "name" in given else f"eth{position}"
     if inherited := base.card(name):
-        return _amended(entry, Card, asdict(inherited))
+        return _amended(entry, NicSpec, asdict(inherited))
     made_up = {
         "name": name,
         "driver": "ixgbe",
@@ -84,7 +85,7 @@ def _card(position: int, entry: Field, base: Scenario) -> Card:
         "first_irq": 1000 + _IRQS_APART * position,
         "max_channels": min(128, max(16, len(given["cpus"].items()))) if "cpus" in given else 16,
     }
-    return _amended(entry, Card, made_up)
+    return _amended(entry, NicSpec, made_up)
 
 
 def _error(root: Field, objection: Objection) -> InputError:

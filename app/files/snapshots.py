@@ -8,14 +8,15 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from ...backends.recordings import with_ring_losses
-from ...core.errors import InputError
-from ...core.figures import measures
-from ...core.load import TOOLS
-from ...core.snapshot import Snapshot
-from ...core.sweep import MAX_POINTS, Sweep
-from ...core.trial import Trial
-from ...core.tuning import Tuning
+from nictune.backends.recordings import with_ring_losses
+from nictune.core.errors import InputError
+from nictune.core.measure.figures import measures
+from nictune.core.measure.load_spec import TOOLS
+from nictune.core.measure.snapshot import Snapshot
+from nictune.core.measure.sweep import MAX_POINTS, Sweep
+from nictune.core.measure.trial import Trial
+from nictune.core.search.result import Tuning
+
 from .disk import check_version, data_folder, file_name_for, read_limited, snapshot_folder, write_atomically
 
 Results = Trial | Sweep | Tuning

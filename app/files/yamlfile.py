@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from ...core.yaml.text import MAX_BYTES, Field, parse_yaml
+from nictune.core.yaml.text import MAX_BYTES, Field, parse_yaml
+
 from .disk import read_limited
 
 

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from ...core.snapshot import Comparison, Difference, Snapshot
-from ...core.text import natural, printable
+from nictune.core.display.text import natural, printable
+from nictune.core.measure.comparison import Comparison, Difference
+from nictune.core.measure.snapshot import Snapshot
+
 from .numbers import figure
 from .table import table
 

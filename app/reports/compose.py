@@ -4,18 +4,20 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ...core.figures import measures
-from ...core.load import LoadSpec
-from ...core.scale import round_ceiling
-from ...core.snapshot import Commands, Comparison, Snapshot
-from ...core.statistics import Arm, Verdict
-from ...core.sweep import Factor, Sweep
-from ...core.text import counted
-from ...core.trial import Trial
-from ...core.tuning import Tuning
+from nictune.core.display.scale import round_ceiling
+from nictune.core.display.text import counted
+from nictune.core.measure.comparison import Comparison
+from nictune.core.measure.effect import Arm, Verdict
+from nictune.core.measure.figures import measures
+from nictune.core.measure.load_spec import LoadSpec
+from nictune.core.measure.snapshot import Commands, Snapshot
+from nictune.core.measure.sweep import ScalingFactor, Sweep
+from nictune.core.measure.trial import Trial
+from nictune.core.search.result import Tuning
+
+from . import search as tunings
 from . import sweep as sweeps
 from . import trial as trials
-from . import tuning as tunings
 from .comparison import figure_row, setting_rows
 from .document import Block, Code, Document, Heat, Notes, Plot, Prose, Section, Series, Span, Table
 from .load import client_rows, figure_rows
@@ -223,7 +225,7 @@ def of_sweep(sweep: Sweep) -> Document:
     return Document("Sweep", sweep.label, _sweep_facts(sweep), said, lead, sections, sweep.simulated)
 
 
-def of_scaling(before: Sweep, after: Sweep, factors: Sequence[Factor]) -> Document:
+def of_scaling(before: Sweep, after: Sweep, factors: Sequence[ScalingFactor]) -> Document:
     named = (("first", before), ("second", after))
     main = [factor for factor in factors if factor.measure.key in ("throughput", "cpu")] or factors[:1]
     said = f"Scaling factors: {'; '.join(f'{f.measure.name} ×{f.mean:.3f}' for f in main)}."

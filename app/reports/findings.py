@@ -4,10 +4,10 @@ import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from ...core.findings.finding import Finding
-from ...core.host import Host
-from ...core.spelling import as_typed
-from ...core.text import counted, printable
+from nictune.core.display.text import counted, printable
+from nictune.core.findings.finding import Finding
+from nictune.core.host.host import Host
+from nictune.core.host.spelling import as_typed
 
 _WIDTH, _INDENT = 100, " " * 10
 

@@ -1,9 +1,10 @@
 """The results of a load, and of a single run."""
 
-from ...core.figures import measures
-from ...core.load import ClientResult, LoadResult
-from ...core.snapshot import Snapshot
-from ...core.text import printable
+from nictune.core.display.text import printable
+from nictune.core.measure.figures import measures
+from nictune.core.measure.load_result import ClientResult, LoadResult
+from nictune.core.measure.snapshot import Snapshot
+
 from .numbers import figure
 from .table import Rows, table
 

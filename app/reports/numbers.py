@@ -1,7 +1,7 @@
 """Measured values as text."""
 
-from ...core.statistics import Effect
-from ...core.text import UNKNOWN, si
+from nictune.core.display.text import UNKNOWN, si
+from nictune.core.measure.effect import Effect
 
 _LARGER = {"µs": "ms", "Mbit/s": "Gbit/s"}
 

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec import Struct
 
-from ...core.figures import figures_of, measures
-from ...core.frame import mean_frame
-from ...core.map.grid import Grid, Metric, build_grid
-from ...core.scale import round_ceiling
-from ...core.snapshot import Snapshot
+from nictune.core.counters.frame import mean_frame
+from nictune.core.display.scale import round_ceiling
+from nictune.core.map.grid import Grid, Metric, build_grid
+from nictune.core.measure.figures import figures_of, measures
+from nictune.core.measure.snapshot import Snapshot
+
 from .document import Block, Heat, Plot, Prose, Section, Series
 
 _OVER_TIME = ("pps", "hottest-cpu", "drops", "interrupts")

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from ...core.counters import Counters
-from ...core.cpulist import format_list
-from ...core.host import Direction, Host, Nic, NicKind, Queue
-from ...core.settings import boot_key, is_boot_key
-from ...core.text import UNKNOWN, counted, link_speed, natural, printable, si
+from nictune.core.counters.reading import Counters
+from nictune.core.display.text import UNKNOWN, counted, link_speed, natural, printable, si
+from nictune.core.host.cpulist import format_list
+from nictune.core.host.host import Direction, Host, Nic, NicKind, Queue
+from nictune.core.host.keys import boot_key, is_boot_key
+
 from .table import table
 
 

@@ -5,14 +5,15 @@ import io
 import re
 from collections.abc import Callable, Iterator
 
-from ...core.figures import Figures, measures
-from ...core.load import LoadSpec
-from ...core.snapshot import Snapshot
-from ...core.statistics import Arm
-from ...core.sweep import Sweep
-from ...core.text import printable
-from ...core.trial import Trial
-from ...core.tuning import Tuning, describe
+from nictune.core.display.text import printable
+from nictune.core.measure.effect import Arm
+from nictune.core.measure.figures import Figures, measures
+from nictune.core.measure.load_spec import LoadSpec
+from nictune.core.measure.snapshot import Snapshot
+from nictune.core.measure.sweep import Sweep
+from nictune.core.measure.trial import Trial
+from nictune.core.search.result import Tuning, describe
+
 from .sweep import status
 from .trial import STOPPED
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...core.figures import measures
-from ...core.sweep import Factor, Place, Point, Sweep
-from ...core.text import counted, printable
+from nictune.core.display.text import counted, printable
+from nictune.core.measure.figures import measures
+from nictune.core.measure.sweep import Place, Point, ScalingFactor, Sweep
+
 from .numbers import figure
 from .table import Rows, table
 from .trial import SIMULATED, STOPPED, costs_text
@@ -148,7 +149,7 @@ def sweep_json(sweep: Sweep) -> dict[str, Any]:
     }
 
 
-def factor_rows(factors: Sequence[Factor]) -> Rows:
+def factor_rows(factors: Sequence[ScalingFactor]) -> Rows:
     rows: Rows = [("", "factor", "lowest", "highest", "points")]
     for factor in factors:
         ratios = factor.ratios.values()
@@ -165,12 +166,12 @@ def factor_rows(factors: Sequence[Factor]) -> Rows:
 FACTORS = "A factor is the second sweep over the first, averaged over the points that both have measured."
 
 
-def scaling_text(before: Sweep, after: Sweep, factors: Sequence[Factor]) -> str:
+def scaling_text(before: Sweep, after: Sweep, factors: Sequence[ScalingFactor]) -> str:
     notes = [FACTORS, SIMULATED] if before.simulated or after.simulated else [FACTORS]
     return "\n".join([*table(factor_rows(factors)), "", *notes])
 
 
-def scaling_json(before: Sweep, after: Sweep, factors: Sequence[Factor]) -> dict[str, Any]:
+def scaling_json(before: Sweep, after: Sweep, factors: Sequence[ScalingFactor]) -> dict[str, Any]:
     return {
         "simulated": before.simulated or after.simulated,
         "factors": {factor.measure.key: factor.mean for factor in factors},

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...core.text import printable
+from nictune.core.display.text import printable
 
 Rows = list[tuple[str, ...]]
 

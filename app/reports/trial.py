@@ -7,12 +7,13 @@ from typing import Any
 
 import msgspec
 
-from ...core.figures import measures
-from ...core.harm import SPAN
-from ...core.load import LoadSpec
-from ...core.statistics import CONFIDENCE, Arm, Verdict
-from ...core.text import UNKNOWN, counted, natural, printable
-from ...core.trial import Trial
+from nictune.core.display.text import UNKNOWN, counted, natural, printable
+from nictune.core.measure.effect import CONFIDENCE, Arm, Verdict
+from nictune.core.measure.figures import measures
+from nictune.core.measure.harm import SPAN
+from nictune.core.measure.load_spec import LoadSpec
+from nictune.core.measure.trial import Trial
+
 from .numbers import change, figure, interval
 from .table import Rows, table
 

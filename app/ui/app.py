@@ -15,16 +15,17 @@ from textual.color import Color
 from textual.dom import DOMNode
 from textual.filter import LineFilter, Monochrome
 
-from ...backends.connection import Options
-from ...core.lessons.lesson import Lesson
-from ...themes import built_in, stylesheet
-from ...widgets.fitting import AsciiOnly, FewColours, NoColours
-from ..workflows.session import Session, open_session
-from .host_screen import HostScreen
+from nictune.app.workflows.host.session import Session, open_session
+from nictune.backends.connection import Options
+from nictune.core.lessons.lesson import Lesson
+from nictune.themes import built_in, stylesheet
+from nictune.widgets.filters import AsciiOnly, FewColours, NoColours
+
+from .dialogs.login import DialogPrompter
+from .display_options import DisplayOptions
 from .jobs import Job
-from .keys import read_keymap, shown_key
-from .looks import Looks
-from .prompts import DialogPrompter
+from .keymap import read_keymap, shown_key
+from .screens.host import HostScreen
 
 _FEW_COLOURS = {"standard": 16, "windows": 16, "256": 256}  # by Rich's name for the terminal's colours
 _log = logging.getLogger(__name__)
@@ -49,11 +50,11 @@ class Console(App[None]):
         self,
         session: Session | None,
         lesson: Lesson | None = None,
-        looks: Looks | None = None,
+        looks: DisplayOptions | None = None,
         options: Options | None = None,
     ) -> None:
         """Without a session, it begins with the connect screen."""
-        self.looks = looks or Looks()
+        self.looks = looks or DisplayOptions()
         super().__init__()
         self._session, self._lesson, self._options = session, lesson, options or Options()
         self._sessions = AsyncExitStack()  # of the host that the connect screen opened
@@ -97,7 +98,7 @@ class Console(App[None]):
         self.set_keymap(self.keymap)
         self._options.credentials.prompter = DialogPrompter(self)
         if self._session and self._lesson:
-            from .lesson_screen import LessonScreen
+            from .screens.lesson import LessonScreen
 
             self.push_screen(LessonScreen(self._session, self._lesson))
         elif self._session:
@@ -116,32 +117,32 @@ class Console(App[None]):
     ) -> bool:
         """A key may come before the other tabs are there."""
         if isinstance(self.screen, HostScreen):
-            await self.screen.furnish()
+            await self.screen.mount_tabs()
         return await super().run_action(action, default_namespace, namespaces)
 
     def action_palette(self) -> None:
-        from .commands import run_palette
+        from .dialogs.command_palette import run_palette
 
         self._dialog_job.start_if_idle(lambda: run_palette(self))
 
     def action_help(self) -> None:
-        from .help import Help
+        from .dialogs.help import Help
         from .keyed import ON_TABS
 
         self.push_screen(Help([type(self.screen), Console, *ON_TABS]))
 
     def action_figures(self) -> None:
-        from .help import Figures
+        from .dialogs.help import Figures
 
         self.push_screen(Figures())
 
     def action_choose_theme(self) -> None:
-        from .appearance import choose_theme
+        from .actions.theme import choose_theme
 
         self._dialog_job.start_if_idle(lambda: choose_theme(self, self.looks))
 
     def action_picture(self) -> None:
-        from .appearance import save_picture
+        from .actions.theme import save_picture
 
         self._dialog_job.start_if_idle(lambda: save_picture(self))
 
@@ -150,7 +151,7 @@ class Console(App[None]):
 
     async def _connect(self) -> None:
         """The host on show is left only once the next one has answered."""
-        from .connect import Connect
+        from .dialogs.connect import Connect
 
         async with AsyncExitStack() as opened:
             reached: list[Session] = []

@@ -4,32 +4,32 @@ from collections.abc import Callable
 
 from textual.screen import Screen
 
-from .advice import Advice
-from .changing import Changing
-from .desk import Desk
-from .experiments import Experiments
+from .actions.apply import ApplyActions
+from .actions.experiments import Experiments
+from .dialogs.findings import Advice
 from .panes.compare import ComparePane
 from .panes.counters import CountersPane
 from .panes.journal import JournalPane
 from .panes.load import LoadPane
-from .panes.results import ResultsPane
+from .panes.results.pane import ResultsPane
 from .panes.tunables import TunablesPane
+from .view import HostView
 
 
 class Backstage:
     def __init__(
-        self, screen: Screen[None], desk: Desk, changing: Changing, open_tab: Callable[[str], None]
+        self, screen: Screen[None], view: HostView, changing: ApplyActions, open_tab: Callable[[str], None]
     ) -> None:
-        self.tunables, self.load, self.compare = TunablesPane(desk), LoadPane(desk), ComparePane(desk)
+        self.tunables, self.load, self.compare = TunablesPane(view), LoadPane(view), ComparePane(view)
         self.panes = (
             self.tunables,
-            CountersPane(desk),
+            CountersPane(view),
             self.load,
             self.compare,
-            JournalPane(desk),
-            ResultsPane(desk),
+            JournalPane(view),
+            ResultsPane(view),
         )
         for pane in self.panes:
             pane.display = False
-        self.advice = Advice(screen, desk)
-        self.experiments = Experiments(screen, desk, changing, lambda: open_tab(ResultsPane.NAME))
+        self.advice = Advice(screen, view)
+        self.experiments = Experiments(screen, view, changing, lambda: open_tab(ResultsPane.NAME))

@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from ...core.errors import NictuneError
-from ...core.snapshot import Snapshot
-from ..workflows.drift import find_drift
-from ..workflows.undo import recall
-from ..workflows.watch import Watcher, read_counters
-from .desk import HISTORY, Desk
+from nictune.app.workflows.change.undo import recall
+from nictune.app.workflows.host.drift import find_drift
+from nictune.app.workflows.host.monitor import Monitor, read_counters
+from nictune.core.errors import NictuneError
+from nictune.core.measure.snapshot import Snapshot
+
+from .view import HISTORY, HostView
 
 _FIRST_FRAME_SECONDS = 0.25
 _LATE_SECONDS = 3  # a dead link takes several times longer to be reported
@@ -17,68 +18,68 @@ _RETRY_SECONDS = 2
 
 
 class LiveFeed:
-    def __init__(self, desk: Desk, spared: Callable[[], Collection[str]] = tuple) -> None:
+    def __init__(self, view: HostView, spared: Callable[[], Collection[str]] = tuple) -> None:
         """`spared` names the NICs whose counters by queue nobody is looking at."""
-        self._desk, self._spared = desk, spared
-        self._watcher = Watcher(desk.session)
+        self._view, self._spared = view, spared
+        self._watcher = Monitor(view.session)
         self._woken = asyncio.Event()
 
     def wake(self) -> None:
         """A change of view cuts a long interval short."""
-        if self._desk.interval > 1:
+        if self._view.interval > 1:
             self._woken.set()
 
     async def run(self) -> None:
-        desk, loop = self._desk, asyncio.get_running_loop()
-        if desk.session.capture:
+        view, loop = self._view, asyncio.get_running_loop()
+        if view.session.capture:
             return await self._show_totals()
         with suppress(NictuneError):
-            await recall(desk.session, desk.session.standing())
+            await recall(view.session, view.session.standing())
         while True:
-            async with desk.session.turn:  # a plan in progress is no sign of a silent host
+            async with view.session.turn:  # a plan in progress is no sign of a silent host
                 started = loop.time()
             alarm = loop.call_later(_LATE_SECONDS, self._mark_late)
             try:
                 pause = await self._tick()
             finally:
                 alarm.cancel()
-            desk.changed()
+            view.changed()
             self._woken.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), max(started + pause - loop.time(), pause / 4))
 
     async def _show_totals(self) -> None:
-        self._desk.counters = await read_counters(self._desk.session)
-        self._desk.frames.append(await self._desk.session.totals())
-        self._desk.changed()
+        self._view.counters = await read_counters(self._view.session)
+        self._view.frames.append(await self._view.session.totals())
+        self._view.changed()
 
     def _mark_late(self) -> None:
-        self._desk.stale = self._desk.stale or "The host is slow to answer."
-        self._desk.changed()
+        self._view.stale = self._view.stale or "The host is slow to answer."
+        self._view.changed()
 
     async def _tick(self) -> float:
         """The next tick is due after the seconds returned."""
-        desk = self._desk
-        shown, spared = [port.name for port in desk.ports], set(self._spared())
-        guests = desk.visits.begin_tick([name for name in shown if name not in spared], bool(desk.pulse))
+        view = self._view
+        shown, spared = [port.name for port in view.ports], set(self._spared())
+        guests = view.port_poll.begin_tick([name for name in shown if name not in spared], bool(view.pulse))
         try:
             frame = await self._watcher.tick(list(dict.fromkeys([*shown, *guests])), spared - set(guests))
-            drift, desk.caution = find_drift(desk.session), desk.session.caution()
+            drift, view.caution = find_drift(view.session), view.session.caution()
         except NictuneError as error:
-            desk.stale = f"{error.cause} Reconnecting; staged work is kept."
+            view.stale = f"{error.cause} Reconnecting; staged work is kept."
             return _RETRY_SECONDS
-        desk.stale, desk.counters = "", self._watcher.counters
-        desk.drift = [found for found in drift if (found.key, found.now) not in desk.accepted_drift]
+        view.stale, view.counters = "", self._watcher.counters
+        view.drift = [found for found in drift if (found.key, found.now) not in view.accepted_drift]
         if frame is None:
             return _FIRST_FRAME_SECONDS
-        desk.visits.end_tick(frame)
-        desk.frames.append(frame)
-        return desk.interval
+        view.port_poll.end_tick(frame)
+        view.frames.append(frame)
+        return view.interval
 
 
 class ReplayFeed:
-    def __init__(self, desk: Desk, snapshot: Snapshot) -> None:
-        self._desk, self._frames = desk, snapshot.frames
+    def __init__(self, view: HostView, snapshot: Snapshot) -> None:
+        self._view, self._frames = view, snapshot.frames
         self.position = -1
         self.step(1)
 
@@ -86,16 +87,16 @@ class ReplayFeed:
         pass
 
     def step(self, by: int) -> None:
-        desk = self._desk
+        view = self._view
         self.position = (self.position + by) % len(self._frames)
-        desk.frames.clear()
-        desk.frames.extend(self._frames[max(0, self.position + 1 - HISTORY) : self.position + 1])
-        desk.frozen = None if desk.frozen is None else tuple(desk.frames)
-        desk.activity["replay"] = f"frame {self.position + 1}/{len(self._frames)}"
+        view.frames.clear()
+        view.frames.extend(self._frames[max(0, self.position + 1 - HISTORY) : self.position + 1])
+        view.frozen = None if view.frozen is None else tuple(view.frames)
+        view.activity["replay"] = f"frame {self.position + 1}/{len(self._frames)}"
 
     async def run(self) -> None:
         while True:
-            await asyncio.sleep(self._desk.interval)
-            if self._desk.frozen is None:
+            await asyncio.sleep(self._view.interval)
+            if self._view.frozen is None:
                 self.step(1)
-                self._desk.changed()
+                self._view.changed()

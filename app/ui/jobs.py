@@ -10,9 +10,9 @@ from textual.app import App
 from textual.widget import Widget
 from textual.worker import Worker, WorkerError
 
-from ...core.errors import InputError, NictuneError
-from ...core.text import printable
-from ..workflows.undo import NothingToUndo
+from nictune.app.workflows.change.undo import NothingToUndo
+from nictune.core.display.text import printable
+from nictune.core.errors import InputError, NictuneError
 
 Owner = Widget | App[Any]
 _log = logging.getLogger(__name__)

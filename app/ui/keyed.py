@@ -2,16 +2,17 @@
 
 from textual.dom import DOMNode
 
-from ...widgets.heatmap.widget import DraggableHeatmap
-from .keys import Scope
-from .lesson_screen import LessonScreen
+from nictune.widgets.heatmap.widget import DraggableHeatmap
+
+from .keymap import KeyScope
 from .panes.compare import ComparePane
 from .panes.counters import CountersPane
 from .panes.map import MapPane
-from .panes.results import ResultsPane
+from .panes.results.pane import ResultsPane
 from .panes.tunables import TunablesPane
+from .screens.lesson import LessonScreen
 
-_TABS: tuple[Scope, ...] = (
+_TABS: tuple[KeyScope, ...] = (
     (DraggableHeatmap, MapPane),
     (TunablesPane,),
     (CountersPane,),
@@ -21,5 +22,5 @@ _TABS: tuple[Scope, ...] = (
 ON_TABS = [owner for tab in _TABS for owner in tab]
 
 
-def scopes(app: type[DOMNode]) -> list[Scope]:
+def scopes(app: type[DOMNode]) -> list[KeyScope]:
     return [(app, LessonScreen, *tab) for tab in _TABS]

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Collection, Iterator
 
-from ...core.host import Nic, NicKind
-from ...core.plan import Run
-from ...core.text import natural
-from ..transports.requests import Answers
+from nictune.backends.transports.requests import Answers
+from nictune.core.change.command import Run
+from nictune.core.display.text import natural
+from nictune.core.host.host import Nic, NicKind
+
 from . import devices, entstat, statistics
 from .devices import Attribute
 from .entstat import Level, Report
-from .errors import said
+from .errors import quote_reply
 
 REQUESTS = (devices.ADAPTERS, devices.INTERFACES, statistics.LEVELS)
 
@@ -142,5 +143,5 @@ def _why_no_queues(name: str, report: Report | None, is_used: bool, answers: Ans
     if report is None and not is_used:
         return f"{name} has no rows: it is not in use, and entstat would log an error if it has no link."
     if report is None:
-        return f"{name} has no rows: {said(answers, entstat.query(name))}"
+        return f"{name} has no rows: {quote_reply(answers, entstat.query(name))}"
     return f"{name} has no rows: neither entstat nor lsattr lists interrupt levels for it."

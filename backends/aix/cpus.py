@@ -7,9 +7,10 @@ which can have gaps.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ...core.plan import Run
-from ...core.topology import Cpu, Topology
-from ..transports.requests import Answers
+from nictune.backends.transports.requests import Answers
+from nictune.core.change.command import Run
+from nictune.core.host.topology import Cpu, Topology
+
 from . import devices, statistics
 
 AVAILABLE = Run(("bindprocessor", "-q"))

@@ -4,8 +4,8 @@ import re
 
 from msgspec import Struct
 
-from ...core.plan import Run
-from ...core.settings import Choices, Integers
+from nictune.core.change.command import Run
+from nictune.core.host.settings import Choices, Integers
 
 ADAPTERS = Run(("lsdev", "-Cc", "adapter", "-S", "a", "-F", "name:type:description"))
 INTERFACES = Run(("ifconfig", "-a"))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ...core.counters import DriverCounters, NicCounters, Traffic
-from ...core.host import Direction, Queue
-from ...core.plan import Run
+from nictune.core.change.command import Run
+from nictune.core.counters.reading import DriverCounters, NicCounters, Traffic
+from nictune.core.host.host import Direction, Queue
 
 _HEADING = re.compile(r"^ETHERNET STATISTICS \((\w+)\) :", re.MULTILINE)
 _LEVELS = re.compile(r"^Assigned Interrupt Source Numbers:.*\n((?:[ \t].*\n?|\n)*)", re.MULTILINE)

@@ -2,12 +2,13 @@
 
 import re
 
-from ...core.cpulist import ANY
-from ...core.host import Host
-from ...core.plan import Run, Step
-from ...core.settings import is_boot_key
-from ...core.text import printable
-from ..transports.requests import Answers, Reply
+from nictune.backends.transports.requests import Answers, Reply
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Step
+from nictune.core.display.text import printable
+from nictune.core.host.cpulist import ANY
+from nictune.core.host.host import Host
+from nictune.core.host.keys import is_boot_key
 
 _MEANINGS = {
     "0514-062|device is busy": "The device is in use. With --when boot it changes at the next reboot.",
@@ -21,7 +22,7 @@ def _quoted(reply: Reply) -> str:
     return printable(" ".join(reply.output.split()))[:300] or f"nothing, with exit status {reply.status}"
 
 
-def said(answers: Answers, query: Run) -> str:
+def quote_reply(answers: Answers, query: Run) -> str:
     reply = answers.replies.get(query)
     return f"`{query.line}` said: {_quoted(reply)}" if reply else f"`{query.line}` was not answered"
 

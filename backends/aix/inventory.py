@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from ...core.errors import HostError
-from ...core.host import Host, Nic
-from ...core.plan import Run
-from ...core.text import printable
-from ..transports.base import MOST_LOGINS, Transport
-from ..transports.requests import Answers
+from nictune.backends.transports.base import MOST_LOGINS, Transport
+from nictune.backends.transports.requests import Answers
+from nictune.core.change.command import Run
+from nictune.core.display.text import printable
+from nictune.core.errors import HostError
+from nictune.core.host.host import Host, Nic
+
 from . import adapters, cpus, devices, entstat, statistics
-from .errors import said
+from .errors import quote_reply
 
 BOOT = Run(("env", "TZ=UTC0", "who", "-b"))  # one zone, so that every account reads the same time
 RELEASE = Run(("oslevel", "-s"))  # can take many seconds
@@ -32,7 +33,7 @@ def parse_inventory(transport: Transport, answers: Answers) -> Host:
     """The host has no settings yet."""
     topology, guesses = cpus.parse_topology(answers)
     if not topology.cpus:
-        raise HostError(f"The host's CPUs cannot be listed: {said(answers, cpus.AVAILABLE)}")
+        raise HostError(f"The host's CPUs cannot be listed: {quote_reply(answers, cpus.AVAILABLE)}")
     nics = adapters.parse_nics(answers)
     # Unlike the machine's id, this one stays when the partition moves to another machine.
     system = devices.parse_attributes(answers.output(_SYSTEM)).get("os_uuid")
@@ -57,15 +58,15 @@ def boot_id(answers: Answers) -> str:
 
 def _unread(answers: Answers, nics: tuple[Nic, ...]) -> Iterator[str]:
     if not nics:
-        yield f"No Ethernet adapter was found: {said(answers, devices.ADAPTERS)}"
+        yield f"No Ethernet adapter was found: {quote_reply(answers, devices.ADAPTERS)}"
     sources = adapters.report_sources(answers)
     for nic in nics:
         if nic.up and nic.name not in sources:
-            yield f"The traffic of {nic.name} is unknown: {said(answers, entstat.query(nic.name))}"
+            yield f"The traffic of {nic.name} is unknown: {quote_reply(answers, entstat.query(nic.name))}"
     if not statistics.parse_levels(answers.output(statistics.LEVELS)):
-        yield f"Interrupts are unknown: {said(answers, statistics.LEVELS)}"
+        yield f"Interrupts are unknown: {quote_reply(answers, statistics.LEVELS)}"
     if not statistics.parse_cpus(answers.output(statistics.SINCE_BOOT)):
-        yield f"CPU load is unknown: {said(answers, statistics.SINCE_BOOT)}"
+        yield f"CPU load is unknown: {quote_reply(answers, statistics.SINCE_BOOT)}"
 
 
 def _route_queries(transport: Transport) -> list[Run]:

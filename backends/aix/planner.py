@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...core.cpulist import ANY, parse_list
-from ...core.errors import InputError
-from ...core.host import Host
-from ...core.plan import Plan, Policy, Run, Step, When
-from ...core.settings import Risk, Values, boot_key, is_boot_key
-from ..tunable import carries_us, refuse_fixed, resolve_late
+from nictune.backends.tunables.steps import carries_connection, refuse_fixed, resolve_late
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Plan, Policy, Step, When
+from nictune.core.errors import InputError
+from nictune.core.host.cpulist import ANY, parse_list
+from nictune.core.host.host import Host
+from nictune.core.host.keys import boot_key, is_boot_key
+from nictune.core.host.settings import Risk, Values
+
 from .tunables import TUNABLES, attributes, kernel
 
 
@@ -79,11 +82,11 @@ def _hits_clients(host: Host, step: Step) -> bool:
     return _is_live_chdev(step) and bool(step.nic and attributes.seas_over(host, step.nic))
 
 
-def can_cut(host: Host, step: Step) -> bool:
+def can_cut_connection(host: Host, step: Step) -> bool:
     if all(is_boot_key(change.key) for change in step.changes):
         return False
     if _is_live_chdev(step) and step.nic:
-        return _hits_clients(host, step) or (host.nic(step.nic).up and carries_us(host, step.nic))
+        return _hits_clients(host, step) or (host.nic(step.nic).up and carries_connection(host, step.nic))
     return Risk.UNVETTED in step.risks
 
 

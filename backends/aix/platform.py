@@ -5,16 +5,20 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from ...core.clock import Clock
-from ...core.errors import InputError
-from ...core.host import Host, NicKind
-from ...core.plan import Plan, Policy, Run, Step
-from ...core.settings import Values, key_matches, running_key
-from ..platform import Sample
-from ..transports.base import Access, Transport
-from ..transports.requests import Answers, Reply, Request
-from ..tunable import Group, groups_of
-from . import adapters, errors, inventory, planner, sampling, script
+from nictune.backends.clock import Clock
+from nictune.backends.platform import Sample
+from nictune.backends.transports.base import Access, Transport
+from nictune.backends.transports.requests import Answers, Reply, Request
+from nictune.backends.tunables.base import Group
+from nictune.backends.tunables.table import groups_of
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Plan, Policy, Step
+from nictune.core.errors import InputError
+from nictune.core.host.host import Host, NicKind
+from nictune.core.host.keys import key_matches, running_key
+from nictune.core.host.settings import Values
+
+from . import adapters, errors, inventory, planner, sampler, script
 from .tunables import TUNABLES, attributes, kernel, levels, pairs, process
 
 
@@ -30,7 +34,7 @@ class Aix:
     def __init__(self, transport: Transport, clock: Clock) -> None:
         transport.root_folder = "/etc"  # there is no /run
         transport.has_jobs = True
-        self._transport, self._sampler = transport, sampling.Sampler(transport, clock)
+        self._transport, self._sampler = transport, sampler.Sampler(transport, clock)
         self._references: dict[Run, Reply] = {}
         self._sources: dict[str, str] = {}
         self._shape: tuple[object, ...] = ()
@@ -42,7 +46,7 @@ class Aix:
     async def survey(self, previous: Host | None = None) -> Host:
         answers = await inventory.ask_inventory(self._transport)
         await self._add_references([inventory.RELEASE], answers)
-        self._sources, self._shape = adapters.report_sources(answers), sampling.shape(answers)
+        self._sources, self._shape = adapters.report_sources(answers), sampler.shape(answers)
         host = TUNABLES.carry_over(inventory.parse_inventory(self._transport, answers), previous)
         host = await self._read(host, TUNABLES.every_group(host), answers)
         unread = (*levels.unread(host, answers), *attributes.unread(host, answers), *kernel.unread(answers))
@@ -95,7 +99,7 @@ class Aix:
         owner = pattern.partition("/")[0]
         groups = [(kind, name) for kind, name in TUNABLES.every_group(host) if name == owner]
         groups = [(kind, name) for kind, name in groups if kind in ("attribute", "kernel")]
-        asked = [pairs.wish(pattern, *group) for group in groups]
+        asked = [pairs.placeholder(pattern, *group) for group in groups]
         return await self._read(host.with_settings(asked), groups)
 
     async def _pids(self, host: Host, name: str) -> list[str]:
@@ -111,7 +115,7 @@ class Aix:
         host = await self.reread(host, keys)
         sources = {name: self._sources[name] for name in nics if name in self._sources}
         counters, answers = await self._sampler.read(host, sources)
-        return Sample(counters, host, reshaped=sampling.shape(answers) != self._shape)
+        return Sample(counters, host, reshaped=sampler.shape(answers) != self._shape)
 
     def foresee(self, host: Host, wanted: Values) -> Host:
         return host  # new queues come with a reboot, and only the driver knows their levels
@@ -123,7 +127,7 @@ class Aix:
 
     def plan(self, host: Host, wanted: Values) -> Plan:
         plan = planner.plan(host, wanted)
-        risky = any(planner.can_cut(host, step) for step in plan.steps)
+        risky = any(planner.can_cut_connection(host, step) for step in plan.steps)
         return replace(plan, guarded=plan.guarded or (risky and self._transport.can_be_cut))
 
     async def settle(self, host: Host, step: Step) -> Host:

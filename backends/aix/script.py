@@ -4,14 +4,17 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 
-from ...core.cpulist import ANY, parse_list
-from ...core.errors import InputError
-from ...core.host import Host
-from ...core.origin import gives_cpus, origin_of
-from ...core.plan import Plan, Step
-from ...core.settings import Values, is_boot_key, running_key
-from ...core.text import printable
-from ..tunable import at_stake, queue_of_key
+from nictune.backends.tunables.base import queue_of_key
+from nictune.backends.tunables.steps import rescue_values
+from nictune.core.change.plan import Plan, Step
+from nictune.core.display.text import printable
+from nictune.core.errors import InputError
+from nictune.core.host.cpulist import ANY, parse_list
+from nictune.core.host.host import Host
+from nictune.core.host.keys import is_boot_key, running_key
+from nictune.core.host.origin import gives_cpus, origin_of
+from nictune.core.host.settings import Values
+
 from . import planner
 from .tunables import TUNABLES
 from .tunables.attributes import UNSET, parents_of
@@ -42,7 +45,7 @@ def boot_unit(host: Host, wanted: Values) -> str:
 
 def rescue_script(host: Host, plan: Plan) -> str:
     """The script never refuses, and succeeds only if every saved value is read back in the end."""
-    wanted, saved = at_stake(host, plan)
+    wanted, saved = rescue_values(host, plan)
     body = []
     for step in planner.ordered_steps(host.with_values(wanted), saved, everything=True):
         by_pid = host.settings[step.changes[0].key].kind == "process"

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from ...core.plan import Run
+from nictune.core.change.command import Run
 
 LEVELS = Run(("vmstat", "-i"), root=True)
 SINCE_BOOT = Run(("mpstat", "-a"))

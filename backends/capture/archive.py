@@ -11,9 +11,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any, cast
 
-from ...core.errors import InputError
+from nictune.core.errors import InputError
+
 from .manifest import MANIFEST
-from .tree import FILE_BYTES, File, Folder, Link, Node, too_large
+from .tree import FILE_BYTES, File, Folder, Node, Symlink, too_large
 
 ARCHIVE_BYTES = 1 << 30
 UNPACKED_BYTES = 4 << 30
@@ -119,7 +120,7 @@ def _read_members(path: Path, stream: _Bounded) -> Folder:
             elif member.islnk():
                 node = files.get(member.linkname)
             elif member.issym():
-                node = Link(member.linkname)
+                node = Symlink(member.linkname)
             elif member.isdir():
                 node = Folder()
             if node:

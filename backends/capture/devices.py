@@ -4,10 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from ...core.host import Direction
-from ..linux.drivers import DRIVERS, Driver
-from ..linux.procfs import IrqRow, IrqTable
-from ..linux.vectors import interface_in, label_vectors
+from nictune.backends.linux.drivers import DRIVERS, Driver
+from nictune.backends.linux.procfs import IrqRow, IrqTable
+from nictune.backends.linux.vectors import interface_in, label_vectors
+from nictune.core.host.host import Direction
 
 BUS = r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]"
 

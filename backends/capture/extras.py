@@ -5,12 +5,13 @@ None of it depends on the parsers having understood the host.
 
 import re
 
-from ...core.plan import Run
-from ..aix import cpus, devices, statistics
-from ..aix.adapters import report_queries
-from ..linux.nics import NET
-from ..transports.requests import Read
-from .recorder import Recorder
+from nictune.backends.aix import cpus, devices, statistics
+from nictune.backends.aix.adapters import report_queries
+from nictune.backends.linux.nics import NET
+from nictune.backends.transports.requests import Read
+from nictune.core.change.command import Run
+
+from .recorder import RecordingTransport
 
 _SYSTEM = Run(("uname", "-s"))
 _LINUX_FILES = (
@@ -32,24 +33,24 @@ _AIX_QUERIES = (
 )
 
 
-async def ask_extras(recorder: Recorder) -> None:
+async def ask_extras(recorder: RecordingTransport) -> None:
     is_aix = recorder.heard.output(_SYSTEM).strip().lower() == "aix"
     await (_ask_aix(recorder) if is_aix else _ask_linux(recorder))
 
 
-async def _ask_anew(recorder: Recorder, queries: list[Run]) -> None:
+async def _ask_anew(recorder: RecordingTransport, queries: list[Run]) -> None:
     """What was heard already stays as it is: the counters belong together."""
     await recorder.ask([query for query in queries if query not in recorder.heard.replies])
 
 
-async def _ask_linux(recorder: Recorder) -> None:
+async def _ask_linux(recorder: RecordingTransport) -> None:
     heard = recorder.heard
     await recorder.ask(list(map(Read, _LINUX_FILES)))
     ports = [found[1] for path in heard.links if (found := re.fullmatch(f"{NET}/([^/]+)/device", path))]
     await _ask_anew(recorder, [Run(("ethtool", flag, port)) for port in ports for flag in ("-i", "-S")])
 
 
-async def _ask_aix(recorder: Recorder) -> None:
+async def _ask_aix(recorder: RecordingTransport) -> None:
     def named(pattern: str, query: Run) -> list[str]:
         return re.findall(pattern, recorder.heard.output(query), re.MULTILINE)
 

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from ...core.errors import InputError, check_version
+from nictune.core.errors import InputError, check_version
 
 MANIFEST = "nictune-capture.json"
 VERSION = 1

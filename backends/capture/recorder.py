@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ..transports.base import Passive, Transport
-from ..transports.requests import UNRECORDED, Answers, Request
+from nictune.backends.transports.base import Passive, Transport
+from nictune.backends.transports.requests import UNRECORDED, Answers, Request
 
 
-class Recorder(Passive):
+class RecordingTransport(Passive):
     """It sits under the platform, so a capture holds whatever that platform will ask of it."""
 
     def __init__(self, live: Transport) -> None:

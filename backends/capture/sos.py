@@ -2,7 +2,8 @@
 
 import re
 
-from ..transports.requests import Reply
+from nictune.backends.transports.requests import Reply
+
 from .tree import Tree
 
 LINKS = ("ip", "-d", "-o", "link", "show")

@@ -6,16 +6,17 @@ It is made from the IRQs' names and the kept commands, in memory, and only where
 import re
 from pathlib import PurePosixPath
 
-from ...core.cpulist import format_list, parse_mask
-from ..linux import ethtool
-from ..linux.drivers import DRIVERS
-from ..linux.nics import NET
-from ..linux.procfs import InterruptsParser, IrqRow, parse_net_dev
-from ..transports.requests import UNRECORDED
+from nictune.backends.linux import ethtool
+from nictune.backends.linux.drivers import DRIVERS
+from nictune.backends.linux.nics import NET
+from nictune.backends.linux.procfs import InterruptsParser, IrqRow, parse_net_dev
+from nictune.backends.transports.requests import UNRECORDED
+from nictune.core.host.cpulist import format_list, parse_mask
+
 from .devices import BUS, interfaces_in, likely_drivers, rows_by_device, virtio_in
 from .sos import LINKS
 from .transport import Replies
-from .tree import Folder, Link, Tree
+from .tree import Folder, Symlink, Tree
 
 _PCI, _SYSTEM = "/sys/bus/pci/devices", "/sys/devices/system"
 # How /proc/net/bonding describes each mode.
@@ -39,7 +40,7 @@ def fill_gaps(tree: Tree, replies: Replies, name: str) -> None:
             tree.add(f"/usr/sbin/{tool}", "")
     for nic in tree.names(NET):  # an interface's own folder lies below its device's
         if re.fullmatch(r"/sys/devices/(?!virtual/).+/net/[^/]+", tree.real_folder(f"{NET}/{nic}") or ""):
-            tree.add(f"{NET}/{nic}/device", Link("../.."))
+            tree.add(f"{NET}/{nic}/device", Symlink("../.."))
     for line in replies.get(LINKS, UNRECORDED).output.split("\n"):
         _add_link(tree, line)
     for bond in tree.names("/proc/net/bonding"):
@@ -124,7 +125,7 @@ def _add_ethtool(tree: Tree, nic: str, replies: Replies) -> None:
 
 def _add_device(tree: Tree, nic: str, bus: str | None) -> None:
     if device := tree.real_folder(f"{_PCI}/{bus}" if bus else f"/sys/devices/{nic}/{nic}", create=True):
-        tree.add(f"{NET}/{nic}/device", Link(device))
+        tree.add(f"{NET}/{nic}/device", Symlink(device))
 
 
 def _add_driver(tree: Tree, nic: str, driver: str) -> None:
@@ -132,7 +133,7 @@ def _add_driver(tree: Tree, nic: str, driver: str) -> None:
         tree.real_folder(f"{NET}/{nic}/device/driver", create=True)
     elif re.fullmatch(r"[\w-]+", driver):
         tree.add(f"/sys/bus/drivers/{driver}", Folder())
-        tree.add(f"{NET}/{nic}/device/driver", Link(f"/sys/bus/drivers/{driver}"))
+        tree.add(f"{NET}/{nic}/device/driver", Symlink(f"/sys/bus/drivers/{driver}"))
 
 
 def _add_affinity(tree: Tree, irq: str) -> None:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from ...core.errors import CannotWrite
-from ...core.plan import Run
-from ..transports.base import Passive
-from ..transports.requests import UNRECORDED, Answers, Find, Read, Reply, Request
+from nictune.backends.transports.base import Passive
+from nictune.backends.transports.requests import UNRECORDED, Answers, Find, Read, Reply, Request
+from nictune.core.change.command import Run
+from nictune.core.errors import CannotWrite
+
 from .tree import Tree
 
 Replies = Mapping[tuple[str, ...], Reply]  # by argv

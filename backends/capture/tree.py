@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...core.errors import InputError
-from ..transports.requests import path_regex
-from ..transports.shell import decode
+from nictune.backends.transports.requests import path_regex
+from nictune.backends.transports.shell import decode
+from nictune.core.errors import InputError
 
 FILE_BYTES = 64 << 20  # five times the /proc/interrupts of a host with 1,152 CPUs
 _MOST_HOPS = 40  # as in Linux
@@ -23,7 +23,7 @@ def too_large(what: object, most_bytes: int) -> InputError:
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class Symlink:
     target: str
 
 
@@ -66,7 +66,7 @@ class Folder:
         return self._children
 
 
-Node = Folder | File | Link
+Node = Folder | File | Symlink
 
 
 def _listing(folder: Path) -> Iterator[tuple[str, Node]]:
@@ -74,7 +74,7 @@ def _listing(folder: Path) -> Iterator[tuple[str, Node]]:
     try:
         for entry in list(os.scandir(folder)):
             if entry.is_symlink():
-                yield entry.name, Link(os.readlink(entry))  # noqa: PTH115 (the text is wanted as it is)
+                yield entry.name, Symlink(os.readlink(entry))  # noqa: PTH115 (the text is wanted as it is)
             elif entry.is_dir():
                 yield entry.name, Folder(Path(entry))
             elif entry.is_file():
@@ -103,10 +103,10 @@ class Tree:
             if name not in here.children and create:
                 here.children[name] = Folder()
             node = here.children.get(name)
-            hops += isinstance(node, Link)
+            hops += isinstance(node, Symlink)
             if node is None or hops > _MOST_HOPS:
                 return None
-            if isinstance(node, Link):
+            if isinstance(node, Symlink):
                 ahead += node.target.split("/")[::-1]
                 del trail[1 if node.target.startswith("/") else len(trail) :]
             else:

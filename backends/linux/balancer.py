@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from ...core.host import Host
-from ...core.plan import Run
-from ..transports.requests import UNRECORDED, Reply
+from nictune.backends.transports.requests import UNRECORDED, Reply
+from nictune.core.change.command import Run
+from nictune.core.host.host import Host
 
 SOCKET = "irqbalance-socket"  # among a host's tools where it is safe to use
 OLDEST = "1.7.0"  # 1.6.0 crashes when it is asked for a ban list that is not empty

@@ -1,9 +1,9 @@
 """The CPU topology, from sysfs."""
 
-from ...core.cpulist import parse_list, parse_mask
-from ...core.errors import InputError
-from ...core.topology import Cpu, Topology
-from ..transports.requests import Answers, Read, path_regex
+from nictune.backends.transports.requests import Answers, Read, path_regex
+from nictune.core.errors import InputError
+from nictune.core.host.cpulist import parse_list, parse_mask
+from nictune.core.host.topology import Cpu, Topology
 
 _CPUS = "/sys/devices/system/cpu"
 _NODES = "/sys/devices/system/node/node*/cpulist"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import lru_cache
 
-from ...core.host import Direction
+from nictune.core.host.host import Direction
 
 Q, RX, TX = Direction.BOTH, Direction.RX, Direction.TX
 

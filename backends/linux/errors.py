@@ -2,10 +2,11 @@
 
 import re
 
-from ...core.host import Host, queue_named_in
-from ...core.plan import Step
-from ...core.text import printable
-from ..transports.requests import NOT_FOUND, Reply
+from nictune.backends.transports.requests import NOT_FOUND, Reply
+from nictune.core.change.plan import Step
+from nictune.core.display.text import printable
+from nictune.core.host.host import Host, queue_named_in
+
 from .tunables import irqbalance
 
 _BAD_CPU = "Invalid argument|out of range|Value too large"

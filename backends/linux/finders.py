@@ -4,7 +4,8 @@ import re
 import shlex
 from fnmatch import fnmatchcase
 
-from ...core.host import Direction, Host, Nic, Queue
+from nictune.core.host.host import Direction, Host, Nic, Queue
+
 from .drivers import DRIVERS, Driver, Numbering, driver_named, first_number, matches, queue_of
 from .vectors import cut_names
 

@@ -2,12 +2,13 @@
 
 import re
 
-from ...core.errors import HostError
-from ...core.host import Host, Nic
-from ...core.plan import Run
-from ...core.text import printable
-from ..transports.base import MOST_LOGINS, Transport
-from ..transports.requests import Answers, Find, Read
+from nictune.backends.transports.base import MOST_LOGINS, Transport
+from nictune.backends.transports.requests import Answers, Find, Read
+from nictune.core.change.command import Run
+from nictune.core.display.text import printable
+from nictune.core.errors import HostError
+from nictune.core.host.host import Host, Nic
+
 from . import balancer, cpus, nics
 from .procfs import InterruptsParser, parse_net_dev
 

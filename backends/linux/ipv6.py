@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterator
 from ipaddress import IPv6Address
 from typing import NamedTuple
 
-from ...core.errors import InputError
-from ...core.host import Host
-from ...core.settings import Values
-from ...core.text import listed
-from ..transports.base import Transport
-from ..transports.requests import Read
+from nictune.backends.transports.base import Transport
+from nictune.backends.transports.requests import Read
+from nictune.core.display.text import listed
+from nictune.core.errors import InputError
+from nictune.core.host.host import Host
+from nictune.core.host.settings import Values
+
 from .tunables.interface import sharing_mtu
 
 MIN_MTU = 1280

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from ...core.counters import RingLoss
-from ...core.frame import Frame, with_ring_loss
-from ...core.host import Host, NicKind
+from nictune.core.counters.frame import Frame, with_ring_loss
+from nictune.core.counters.reading import RingLoss
+from nictune.core.host.host import Host, NicKind
+
 from .drivers import Driver, counters_named, driver_named
 
 

@@ -6,10 +6,11 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from ...core.host import Direction, Nic, NicKind
-from ...core.plan import Run
-from ...core.text import natural
-from ..transports.requests import Answers, Find, Read, Request, Resolve
+from nictune.backends.transports.requests import Answers, Find, Read, Request, Resolve
+from nictune.core.change.command import Run
+from nictune.core.display.text import natural
+from nictune.core.host.host import Direction, Nic, NicKind
+
 from . import ethtool
 from .drivers import driver_named, is_known
 from .procfs import IrqTable

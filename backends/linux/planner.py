@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ...core.cpulist import parse_list
-from ...core.errors import InputError
-from ...core.host import Host, Nic, queue_named_in
-from ...core.plan import Plan, Policy, Step
-from ...core.settings import Risk, Values
-from ..tunable import carries_us, refuse_fixed, resolve_late, with_nic
+from nictune.backends.tunables.steps import carries_connection, refuse_fixed, resolve_late
+from nictune.backends.tunables.table import with_nic
+from nictune.core.change.plan import Plan, Policy, Step
+from nictune.core.errors import InputError
+from nictune.core.host.cpulist import parse_list
+from nictune.core.host.host import Host, Nic, queue_named_in
+from nictune.core.host.settings import Risk, Values
+
 from .tunables import TUNABLES, channels, coalescing, irqbalance, process, rss
 
 
@@ -42,7 +44,7 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
     for found in host.processes:
         if cpus := wanted.get(found.cpus_key):
             extra |= dict.fromkeys(process.thread_keys(host, str(found.pid)), cpus)
-    return extra | coalescing.brought_along(future, wanted) | wanted
+    return extra | coalescing.implied_switches(future, wanted) | wanted
 
 
 def plan(host: Host, wanted: Values) -> Plan:
@@ -54,7 +56,7 @@ def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[
     future = foresee(host, wanted)
     _check(future, wanted)
     if everything:
-        future, wanted = coalescing.on_another_day(future, wanted)
+        future, wanted = coalescing.for_script(future, wanted)
     steps = TUNABLES.steps(future, irqbalance.without_moot_bans(wanted), everything)
     first, last = irqbalance.split_at_start(steps)
     return [*first, *last]
@@ -81,13 +83,13 @@ def _notes(host: Host, wanted: Values, steps: Sequence[Step]) -> Iterator[str]:
         yield "irqbalance will be running, and may move these IRQs."
 
 
-def can_cut(host: Host, step: Step) -> bool:
+def can_cut_connection(host: Host, step: Step) -> bool:
     if Risk.UNVETTED in step.risks:
         return True
     # A wrong MTU cuts a connection without any reset.
     if not step.nic or not (Risk.RESETS_LINK in step.risks or step.changes[0].key == f"{step.nic}/mtu"):
         return False
-    return carries_us(host, step.nic)
+    return carries_connection(host, step.nic)
 
 
 def resolve(host: Host, step: Step) -> list[Step]:

@@ -5,16 +5,20 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from ...core.clock import Clock
-from ...core.errors import HostError, InputError
-from ...core.host import Host
-from ...core.plan import Plan, Run, Step
-from ...core.settings import Risk, Values, key_matches
-from ..platform import Sample
-from ..transports.base import Transport
-from ..transports.requests import Read
-from ..tunable import Group, groups_of
-from . import errors, ipv6, planner, polling, sampling, script
+from nictune.backends.clock import Clock
+from nictune.backends.platform import Sample
+from nictune.backends.transports.base import Transport
+from nictune.backends.transports.requests import Read
+from nictune.backends.tunables.base import Group
+from nictune.backends.tunables.table import groups_of
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Plan, Step
+from nictune.core.errors import HostError, InputError
+from nictune.core.host.host import Host
+from nictune.core.host.keys import key_matches
+from nictune.core.host.settings import Risk, Values
+
+from . import errors, ipv6, planner, poller, sampler, script
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
 from .procfs import InterruptsParser
@@ -40,8 +44,8 @@ class Linux:
     def __init__(self, transport: Transport, clock: Clock) -> None:
         self._transport, self._clock = transport, clock
         self._interrupts = InterruptsParser()
-        self._irq_names: sampling.IrqNames = []
-        self._counters, self._poller = sampling.CounterReader(), polling.Poller()
+        self._irq_names: sampler.IrqNames = []
+        self._counters, self._poller = sampler.CounterReader(), poller.Poller()
 
     async def survey(self, previous: Host | None = None) -> Host:
         host = await self._inventory(previous)
@@ -49,7 +53,7 @@ class Linux:
 
     async def _inventory(self, previous: Host | None) -> Host:
         host = await take_inventory(self._transport, self._interrupts)
-        self._irq_names = sampling.irq_names(self._interrupts.latest)
+        self._irq_names = sampler.irq_names(self._interrupts.latest)
         return TUNABLES.carry_over(host, previous)
 
     async def reread(self, host: Host, keys: Iterable[str]) -> Host:
@@ -103,18 +107,18 @@ class Linux:
         polled, others = self._poller.split(host, keys)
         groups = _groups_of(host, others)
         answers = await self._transport.ask(
-            [*sampling.requests(host, nics), *polling.requests(polled), *TUNABLES.requests(host, groups)]
+            [*sampler.requests(host, nics), *poller.requests(polled), *TUNABLES.requests(host, groups)]
         )
         table = self._interrupts.parse(answers.files.get(INTERRUPTS, ""))
         counters = self._counters.read(host, nics, answers, table)
-        if sampling.is_reshaped(host, counters) or self._counters.irq_names != self._irq_names:
+        if sampler.is_reshaped(host, counters) or self._counters.irq_names != self._irq_names:
             return Sample(counters, host, reshaped=True)
-        host = polling.absorb(host, polled, answers)
+        host = poller.absorb(host, polled, answers)
         return Sample(counters, TUNABLES.absorb(host, groups, answers) if groups else host, reshaped=False)
 
     def plan(self, host: Host, wanted: Values) -> Plan:
         plan = planner.plan(host, wanted)
-        risky = any(planner.can_cut(host, step) for step in plan.steps)
+        risky = any(planner.can_cut_connection(host, step) for step in plan.steps)
         return replace(plan, guarded=risky and self._transport.can_be_cut)
 
     async def settle(self, host: Host, step: Step) -> Host:

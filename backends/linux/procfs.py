@@ -9,7 +9,7 @@ from operator import ne
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...core.counters import Counts, CpuCounters, NicCounters, Patched, Traffic
+from nictune.core.counters.reading import Counts, CpuCounters, NicCounters, Patched, Traffic
 
 _HOST_WIDE = frozenset(("ERR", "MIS", "Err", "BAD"))  # one number, which only on one CPU looks like a row
 # Guest time, in the columns after the eighth, is already counted in user time.

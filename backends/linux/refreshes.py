@@ -3,16 +3,17 @@
 from collections.abc import Callable, Mapping
 from typing import Generic
 
-from ...core.counters import Counters, DriverCounters, NicCounters, Refreshes, RingLoss
-from ...core.host import Host
-from ...core.refresh import Follower, Refresh, Value
+from nictune.core.counters.reading import Counters, DriverCounters, NicCounters, Refreshes, RingLoss
+from nictune.core.counters.refresh import Refresh, RefreshTracker, Value
+from nictune.core.host.host import Host
+
 from .drivers import Driver
 
 
 class _Followers(Generic[Value]):
     def __init__(self, count: Callable[[Value], int]) -> None:
         self._count = count
-        self._by_nic: dict[str, Follower[Value]] = {}
+        self._by_nic: dict[str, RefreshTracker[Value]] = {}
 
     def see(
         self, at: float, periods: Mapping[str, float], values: Mapping[str, Value]
@@ -23,7 +24,7 @@ class _Followers(Generic[Value]):
             if follower and follower.period == periods[nic]:
                 follower.see(at, self._count(value), value)
             else:
-                self._by_nic[nic] = Follower(periods[nic], at, self._count(value), value)
+                self._by_nic[nic] = RefreshTracker(periods[nic], at, self._count(value), value)
         return {nic: self._by_nic[nic].latest for nic in read}
 
 

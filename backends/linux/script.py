@@ -8,13 +8,16 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from ...core.errors import InputError
-from ...core.host import Host, NicKind, queue_named_in
-from ...core.origin import gives_cpus, origin_of, placed_nics, split_key
-from ...core.plan import Plan, Run, Step, Write
-from ...core.settings import Risk, Values
-from ...core.text import printable
-from ..tunable import at_stake, queue_of_key
+from nictune.backends.tunables.base import queue_of_key
+from nictune.backends.tunables.steps import rescue_values
+from nictune.core.change.command import Run, Write
+from nictune.core.change.plan import Plan, Step
+from nictune.core.display.text import printable
+from nictune.core.errors import InputError
+from nictune.core.host.host import Host, NicKind, queue_named_in
+from nictune.core.host.origin import gives_cpus, origin_of, placed_nics, split_key
+from nictune.core.host.settings import Risk, Values
+
 from . import balancer, planner, script_readback
 from .drivers import NOT_QUEUES
 from .finders import finder, ring_cases
@@ -43,7 +46,7 @@ def boot_script(host: Host, wanted: Values) -> str:
 
 def rescue_script(host: Host, plan: Plan) -> str:
     """The script succeeds only if every saved value is read back, whatever its commands said."""
-    wanted, saved = at_stake(host, plan)
+    wanted, saved = rescue_values(host, plan)
     changed = planner.foresee(host, wanted).with_values(wanted)
     # An unknown driver's vectors cannot be foreseen, but with the old channels they are as they were.
     foreseen = planner.foresee(changed, saved).settings

@@ -3,12 +3,13 @@
 import shlex
 from collections.abc import Iterator, Mapping
 
-from ...core.cpulist import format_mask, parse_list
-from ...core.host import Host
-from ...core.origin import split_key
-from ...core.settings import Cpus, Integers, Setting, Values
-from ...core.text import printable
-from ..tunable import last_part, queue_of_key
+from nictune.backends.tunables.base import last_part, queue_of_key
+from nictune.core.display.text import printable
+from nictune.core.host.cpulist import format_mask, parse_list
+from nictune.core.host.host import Host
+from nictune.core.host.origin import split_key
+from nictune.core.host.settings import Cpus, Integers, Setting, Values
+
 from .finders import finder
 from .nics import NET
 from .tunables import TUNABLES, irqbalance

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from ...core.host import Direction, Nic, Queue
-from ...core.settings import key_matches
+from nictune.core.host.host import Direction, Nic, Queue
+from nictune.core.host.keys import key_matches
+
 from .drivers import DRIVERS, Driver, Numbering, first_number, has_position, matches, may_be_queue, queue_of
 
 Actions = dict[int, str]  # the vectors' names, by IRQ

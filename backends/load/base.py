@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from ...core.load import LoadResult, Window
+from nictune.core.measure.load_result import LoadResult, Window
 
 
 class LoadRun(Protocol):

@@ -1,14 +1,16 @@
 """One client's side of a load."""
 
-from ...core.clock import Clock
-from ...core.errors import HostError
-from ...core.load import ClientResult, LoadSpec, Window
-from ...core.text import printable
-from ..transports.base import Stream, Transport
+from nictune.backends.clock import Clock
+from nictune.backends.transports.base import Stream, Transport
+from nictune.core.display.text import printable
+from nictune.core.errors import HostError
+from nictune.core.measure.load_result import ClientResult, Window
+from nictune.core.measure.load_spec import LoadSpec
+
 from . import scripts, vitals
-from .aiming import Connect
+from .endpoints import Connect
 from .tool import Tool
-from .waiting import first_said, until
+from .wait import first_said, until
 
 START_SECONDS = 300  # hundreds of streams can start minutes apart
 _PROBE_SECONDS = 20  # for each path

@@ -4,7 +4,9 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from ...core.load import MAX_SECONDS, Leg, LoadSpec, Window
+from nictune.core.measure.load_result import Window
+from nictune.core.measure.load_spec import MAX_SECONDS, Leg, LoadSpec
+
 from . import scripts
 from .timeline import Timeline
 from .tool import Reading, is_older

@@ -9,7 +9,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from ...core.load import Latency, Leg, LoadSpec, Window, worst_latency
+from nictune.core.measure.load_result import Latency, Window, worst_latency
+from nictune.core.measure.load_spec import Leg, LoadSpec
+
 from . import scripts
 from .timeline import Timeline
 from .tool import Reading, is_older, measured

@@ -2,17 +2,19 @@
 
 import asyncio
 
-from ...core.clock import Clock
-from ...core.host import Host
-from ...core.load import IPERF3, LoadResult, LoadSpec, LoadState, Window
-from ..transports.base import Transport
-from .aiming import Connect, settle
+from nictune.backends.clock import Clock
+from nictune.backends.transports.base import Transport
+from nictune.core.host.host import Host
+from nictune.core.measure.load_result import LoadResult, LoadState, Window
+from nictune.core.measure.load_spec import IPERF3, LoadSpec
+
 from .client import START_SECONDS, LoadClient
+from .endpoints import Connect, settle
 from .iperf3 import Iperf3
 from .netperf import Netperf
 from .server import Servers
 from .tool import Tool
-from .waiting import raise_all, troubles, until
+from .wait import gather_errors, raise_all, until
 
 _REPORT_SECONDS = 20  # without a new report, after which the rest count as lost
 _CLIENTS_FIRST_SECONDS = 0.5
@@ -42,14 +44,16 @@ class ToolRun:
     async def check(self) -> None:
         self._prepare(await settle(self._spec, self._host, self._transport, self._connect))
         starting = self._servers.start(self._spec, self._transport, self._most_seconds + _SPARE_SECONDS)
-        no_server, *unreached = await troubles([starting, *(c.reach(self._connect) for c in self._clients)])
-        unfit = await troubles(client.probe(with_paths=not no_server) for client in self._clients)
+        no_server, *unreached = await gather_errors(
+            [starting, *(c.reach(self._connect) for c in self._clients)]
+        )
+        unfit = await gather_errors(client.probe(with_paths=not no_server) for client in self._clients)
         self._servers.require_running()  # it would be why no client gets through
         raise_all([no_server, *unreached, *unfit])
 
     async def start(self) -> None:
         await self.check()
-        raise_all(await troubles(client.launch(self._most_seconds) for client in self._clients))
+        raise_all(await gather_errors(client.launch(self._most_seconds) for client in self._clients))
 
     def result(self, window: Window | None = None, whole_life: bool = True) -> LoadResult:
         clients = tuple(client.result(window, whole_life) for client in self._clients)

@@ -3,8 +3,9 @@
 import shlex
 from collections.abc import Iterable, Sequence
 
-from ...core.cpulist import format_list
-from ...core.host import Host
+from nictune.core.host.cpulist import format_list
+from nictune.core.host.host import Host
+
 from . import account, vitals
 
 MISSING, FAILED, READY, ALIVE = "nictune: missing", "nictune: failed", "nictune: ready", "nictune: alive"

@@ -3,14 +3,15 @@
 from collections import defaultdict, deque
 from collections.abc import Callable
 
-from ...core.errors import HostError
-from ...core.host import Host
-from ...core.load import LoadSpec
-from ..transports.base import Stream, Transport
+from nictune.backends.transports.base import Stream, Transport
+from nictune.core.errors import HostError
+from nictune.core.host.host import Host
+from nictune.core.measure.load_spec import LoadSpec
+
 from . import account, scripts
-from .aiming import owner, parse
+from .endpoints import owner, parse
 from .tool import Tool
-from .waiting import first_said, until
+from .wait import first_said, until
 
 _START_SECONDS = 60
 

@@ -5,7 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ...core.load import MAX_SECONDS, Window
+from nictune.core.measure.load_result import Window
+from nictune.core.measure.load_spec import MAX_SECONDS
 
 _SLOT = 0.25  # seconds
 _LAG = 2.0  # seconds until nearly every stream has reported

@@ -7,7 +7,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from ...core.load import Latency, Leg, Window
+from nictune.core.measure.load_result import Latency, Window
+from nictune.core.measure.load_spec import Leg
 
 
 class Reading(Struct, frozen=True):
@@ -17,7 +18,7 @@ class Reading(Struct, frozen=True):
     caution: str = ""
 
 
-class Tally(Protocol):
+class OutputParser(Protocol):
     """It follows what a tool prints about one client's streams."""
 
     complaint: str  # the first line that looked like an error
@@ -61,7 +62,7 @@ class Tool(Protocol):
 
     def launch(self, leg: Leg, most_seconds: int) -> str: ...
 
-    def tally(self, legs: Sequence[Leg]) -> Tally: ...
+    def tally(self, legs: Sequence[Leg]) -> OutputParser: ...
 
 
 def is_older(line: str, title: str, version: tuple[int, int]) -> bool:

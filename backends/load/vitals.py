@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from statistics import fmean, median_high
 
-from ...core.load import Window
+from nictune.core.measure.load_result import Window
+
 from .timeline import around
 
 # Linux has /proc, and AIX has vmstat and netstat. Either way this takes a second.

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...core.errors import did_you_mean
-from ...core.figures import goals
+from nictune.core.errors import did_you_mean
+from nictune.core.measure.figures import goals
+
 from .drivers import driver_of
-from .scenario import Card, Scenario
+from .scenario import NicSpec, Scenario
 from .state import SYSCTLS
 
 MOST_CPUS, MOST_NICS, MOST_TRAFFIC = 1024, 32, 64
@@ -47,7 +48,7 @@ def _absent_cpus(
             yield Objection(where, f"there is no CPU {cpu}.", f"The CPUs are 0 to {known[-1]}.")
 
 
-def _check_card(scenario: Scenario, position: int, card: Card) -> Iterator[Objection]:
+def _check_card(scenario: Scenario, position: int, card: NicSpec) -> Iterator[Objection]:
     at, nodes = ("nics", position), scenario.processors.nodes
     if card.node >= nodes:
         yield Objection((*at, "node"), f"there is no node {card.node}.", f"The nodes are 0 to {nodes - 1}.")
@@ -67,11 +68,11 @@ def _check_card(scenario: Scenario, position: int, card: Card) -> Iterator[Objec
             yield Objection((*at, "first_irq"), cause, "A NIC takes max_channels and one more.")
 
 
-def _irqs(card: Card) -> range:
+def _irqs(card: NicSpec) -> range:
     return range(card.first_irq, card.first_irq + card.max_channels + 1)
 
 
-def _check_linux_card(scenario: Scenario, position: int, card: Card) -> Iterator[Objection]:
+def _check_linux_card(scenario: Scenario, position: int, card: NicSpec) -> Iterator[Objection]:
     at = ("nics", position)
     if card.driver == "shient":
         yield Objection((*at, "driver"), "shient is AIX's.", "Use a Linux driver, or begin with `like: aix`.")
@@ -86,13 +87,13 @@ def _check_linux_card(scenario: Scenario, position: int, card: Card) -> Iterator
     yield from _check_usecs((*at, "rx_usecs"), card, card.rx_usecs)
 
 
-def _check_usecs(where: tuple[str | int, ...], card: Card, usecs: int | None) -> Iterator[Objection]:
+def _check_usecs(where: tuple[str | int, ...], card: NicSpec, usecs: int | None) -> Iterator[Objection]:
     driver = driver_of(card)
     if usecs is not None and (usecs > driver.max_usecs or usecs in driver.refused_usecs):
         yield Objection(where, f"{card.driver} does not take an rx-usecs of {usecs}.")
 
 
-def _check_aix_card(scenario: Scenario, position: int, card: Card) -> Iterator[Objection]:
+def _check_aix_card(scenario: Scenario, position: int, card: NicSpec) -> Iterator[Objection]:
     assert scenario.aix
     adapters = [name for name, own in scenario.aix.attributes.items() if "queues_rx" in own]
     if [each.name for each in scenario.nics] != adapters or (card.driver, card.max_channels) != ("shient", 7):

@@ -2,14 +2,14 @@
 
 from msgspec import Struct, field
 
-from .scenario import Card
+from .scenario import NicSpec
 
 RSS_SLOTS = 128
 MIN_RING, RING_STEP = 64, 8
 MIN_MTU = 68
 
 
-class Driver(Struct, frozen=True):
+class DriverModel(Struct, frozen=True):
     ring: int
     max_ring: int
     max_mtu: int
@@ -31,7 +31,7 @@ class Driver(Struct, frozen=True):
 
 
 _DRIVERS = {
-    "igb": Driver(
+    "igb": DriverModel(
         ring=256,
         max_ring=4096,
         max_mtu=9216,
@@ -43,7 +43,7 @@ _DRIVERS = {
         has_lro=False,
         port="Twisted Pair",
     ),
-    "ixgbe": Driver(
+    "ixgbe": DriverModel(
         ring=512,
         max_ring=8192,
         max_mtu=9710,
@@ -55,7 +55,7 @@ _DRIVERS = {
         has_lro=True,
         port="FIBRE",
     ),
-    "ice": Driver(
+    "ice": DriverModel(
         ring=2048,
         max_ring=8160,
         max_mtu=9702,
@@ -70,7 +70,7 @@ _DRIVERS = {
         vector="ice-{nic}-TxRx-{ring}",
         link_vector="ice-{bus}:misc",
     ),
-    "mlx5_core": Driver(
+    "mlx5_core": DriverModel(
         ring=1024,
         max_ring=8192,
         max_mtu=9978,
@@ -86,7 +86,7 @@ _DRIVERS = {
         link_vector="mlx5_async0@pci:{bus}",
         ring_counter="{way}{ring}_{unit}",
     ),
-    "bnxt_en": Driver(
+    "bnxt_en": DriverModel(
         ring=512,
         max_ring=2040,
         max_mtu=9500,
@@ -108,7 +108,7 @@ _DRIVERS = {
         restarts_for_rss=True,
         pins_on_open=True,
     ),
-    "shient": Driver(
+    "shient": DriverModel(
         ring=1024,
         max_ring=8192,
         max_mtu=9000,
@@ -123,13 +123,13 @@ _DRIVERS = {
 }
 
 
-def driver_of(card: Card) -> Driver:
+def driver_of(card: NicSpec) -> DriverModel:
     return _DRIVERS[card.driver]
 
 
-def queue_irq(card: Card, ring: int) -> int:
+def queue_irq(card: NicSpec, ring: int) -> int:
     return card.first_irq + driver_of(card).link_vector_first + ring
 
 
-def link_irq(card: Card, channels: int) -> int:
+def link_irq(card: NicSpec, channels: int) -> int:
     return card.first_irq + (0 if driver_of(card).link_vector_first else channels)

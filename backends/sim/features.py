@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from .drivers import driver_of
-from .scenario import Card
+from .scenario import NicSpec
 
 RX_CHECKSUM, TX_CHECKSUM = "rx-checksum", "tx-checksum-ip-generic"
 HARDWARE_GRO = "rx-gro-hw"
@@ -50,14 +50,14 @@ _NEEDS = {
 }
 
 
-def changeable(card: Card) -> dict[str, bool]:
+def changeable(card: NicSpec) -> dict[str, bool]:
     """The values are the defaults."""
     driver = driver_of(card)
     own = {HARDWARE_GRO: True} if driver.has_hardware_gro else {}
     return {name: on for name, on in _DEFAULTS.items() if name != LRO or driver.has_lro} | own
 
 
-def active(card: Card, requested: Mapping[str, bool]) -> dict[str, bool]:
+def active(card: NicSpec, requested: Mapping[str, bool]) -> dict[str, bool]:
     asked = {name: requested.get(name, default) for name, default in changeable(card).items()}
     features = _FIXED | _DEFAULTS | asked
     for name, needs in _NEEDS.items():

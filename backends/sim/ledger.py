@@ -12,10 +12,11 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from ...core.errors import NictuneError
-from ...core.plan import Command
-from ..transports.base import Busy, GuardState, Ledger, LedgerPage
-from ..transports.requests import Reply
+from nictune.backends.transports.base import Busy, Ledger, LedgerPage, TimerState
+from nictune.backends.transports.requests import Reply
+from nictune.core.change.command import Command
+from nictune.core.errors import NictuneError
+
 from .store import DemoStore
 
 _PART = "run"
@@ -25,7 +26,7 @@ class _SavedTimer(Struct):
     seconds: int
     beat: float = 0.0  # by the wall clock, which all processes share
     settings: bytes | None = None
-    state: GuardState = GuardState.PENDING
+    state: TimerState = TimerState.PENDING
 
 
 class _Folder(Struct):
@@ -63,7 +64,7 @@ class SimLedger(Ledger):
     def fire(self, timer: _SavedTimer) -> None:
         if timer.settings and _boot_id(timer.settings) == _boot_id(self.settings()):
             self._store.save(self._name, timer.settings)
-        timer.state = GuardState.UNDONE
+        timer.state = TimerState.UNDONE
 
     def settings(self) -> bytes | None:
         return self._store.load(self._name)
@@ -73,7 +74,7 @@ class SimLedger(Ledger):
         folder = self.load()
         with ExitStack() as held:
             is_held = folder.holder and not self._held and not self._store.lock(self._name, held, 0)
-        restored = tuple(name for name, timer in folder.timers.items() if timer.state is GuardState.UNDONE)
+        restored = tuple(name for name, timer in folder.timers.items() if timer.state is TimerState.UNDONE)
         holder = folder.holder if is_held else ""
         return LedgerPage(folder.record, holder=holder, timers=tuple(folder.timers), restored=restored)
 
@@ -110,10 +111,10 @@ def _boot_id(settings: bytes | None) -> str:
 
 
 def _is_due(timer: _SavedTimer) -> bool:
-    return timer.state is GuardState.PENDING and time.time() > timer.beat + timer.seconds
+    return timer.state is TimerState.PENDING and time.time() > timer.beat + timer.seconds
 
 
-class SimGuard:
+class SimTimer:
     def __init__(self, name: str, ledger: SimLedger, change: Callable[[Command], Awaitable[Reply]]) -> None:
         self.name, self._ledger, self._change = name, ledger, change
 
@@ -130,14 +131,14 @@ class SimGuard:
             timer = folder.timers[self.name]
             timer.beat, timer.settings = time.time(), self._ledger.settings() if rescue else None
 
-    async def state(self) -> GuardState:
+    async def state(self) -> TimerState:
         timer = self._ledger.load().timers.get(self.name)
-        return timer.state if timer else GuardState.GONE
+        return timer.state if timer else TimerState.GONE
 
-    async def confirm(self) -> GuardState:
-        if await self.state() is GuardState.PENDING:
+    async def confirm(self) -> TimerState:
+        if await self.state() is TimerState.PENDING:
             with self._ledger.edited() as folder:
-                folder.timers[self.name].state = GuardState.CONFIRMED
+                folder.timers[self.name].state = TimerState.CONFIRMED
         return await self.state()
 
     async def expire(self) -> None:

@@ -8,14 +8,16 @@ from random import Random
 
 from msgspec import Struct
 
-from ...core.clock import Clock
-from ...core.errors import InputError
-from ...core.load import ClientResult, Latency, Leg, LoadResult, LoadSpec, LoadState, Window
+from nictune.backends.clock import Clock
+from nictune.core.errors import InputError
+from nictune.core.measure.load_result import ClientResult, Latency, LoadResult, LoadState, Window
+from nictune.core.measure.load_spec import Leg, LoadSpec
+
 from .machine import Machine
 from .model.moment import Moment
+from .model.noise import run_variation
 from .model.packets import MICROSECOND
 from .model.sources import Exchange, Flows, Peer, Source, client_flows, joined
-from .model.weather import luck_of_run
 
 _STREAM_PIECE = 16_384  # bytes of a TCP stream that count as one exchange
 _DATAGRAMS_PER_SECOND = 250_000  # what one sender manages
@@ -72,7 +74,7 @@ class _LegGroup:
         legs: Sequence[tuple[Leg, Flows]],
     ) -> None:
         nic, exchange, peer = kind
-        luck = luck_of_run(machine.scenario, machine.runs)
+        luck = run_variation(machine.scenario, machine.runs)
         self._machine, self._legs = machine, legs
         self._scale = 1 if spec.transactional else (exchange.received + exchange.sent) * 8 / 1e6
         self.source = Source(

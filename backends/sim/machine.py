@@ -4,13 +4,14 @@ import math
 from collections import Counter, defaultdict
 from typing import Protocol
 
-from ...core.clock import Clock
+from nictune.backends.clock import Clock
+
 from .drivers import queue_irq
 from .model.meters import BY_CARD, PER_CHANNEL, Meter, Readings
-from .model.moment import Course, Moment
+from .model.moment import Moment, Solver
 from .model.routes import find_routes
 from .model.sources import Source, background_sources
-from .scenario import Card, Scenario
+from .scenario import NicSpec, Scenario
 from .state import Channel, Port, State
 
 BALANCE_SECONDS = 10
@@ -39,7 +40,7 @@ class Machine:
         self.link_resets = Counter[str]()
         self._links_return: dict[str, float] = {}
         self._next_balance = self.uptime + BALANCE_SECONDS
-        self._solver: Course | None = None
+        self._solver: Solver | None = None
         self._moment: tuple[int, Moment] | None = None  # the latest, by its second
         self.totals: Readings = defaultdict(float)
         self._slow = {card.name for card in scenario.nics if card.driver in SLOW_DRIVERS}
@@ -54,7 +55,7 @@ class Machine:
     def seconds(self, meter: Meter, cpu: int) -> float:
         return self.totals.get((meter, cpu), 0.0)
 
-    def port(self, card: Card) -> Port:
+    def port(self, card: NicSpec) -> Port:
         return self.state.ports[card.name]
 
     def has_link(self, nic: str) -> bool:
@@ -116,7 +117,7 @@ class Machine:
     def _run(self, seconds: float) -> None:
         if self._solver is None:
             routes = find_routes(self.scenario, self.state, self._sources())
-            self._solver, self._moment = Course(self.scenario, self.state, routes), None
+            self._solver, self._moment = Solver(self.scenario, self.state, routes), None
         second = 0 if self.scenario.exact else int(self.uptime - _FIRST_UPTIME)
         if self._moment is None or self._moment[0] != second:
             self._moment = second, self._solver.moment(second)
@@ -157,7 +158,7 @@ class Machine:
         self._loads = [other for other in self._loads if other is not load]
         self.reroute()
 
-    def reset_link(self, card: Card) -> None:
+    def reset_link(self, card: NicSpec) -> None:
         self.link_resets[card.name] += 1
         self._links_return[card.name] = round(self.uptime + LINK_RESET_SECONDS, 2)
         self.reroute()
@@ -166,13 +167,13 @@ class Machine:
         self.state.irqbalance, self.state.banned_irqs = running, frozenset()
         self._next_balance = self.uptime + BALANCE_SECONDS
 
-    def set_affinity(self, card: Card, channel: Channel, cpus: frozenset[int]) -> None:
+    def set_affinity(self, card: NicSpec, channel: Channel, cpus: frozenset[int]) -> None:
         """A vector is delivered to one CPU: where it is, if it may stay, or else the least crowded."""
         channel.affinity = cpus
         if channel.cpu not in cpus:
             channel.cpu = self._least_crowded(card, cpus)
 
-    def set_channels(self, card: Card, count: int) -> None:
+    def set_channels(self, card: NicSpec, count: int) -> None:
         """The driver releases its vectors and asks for new ones. Receive rings that stay keep their RPS."""
         port, everywhere = self.port(card), frozenset(self.scenario.processors.cpus)
         old, port.channels = port.channels, []
@@ -184,7 +185,7 @@ class Machine:
         self._forget_channels(card.name)
         self.reset_link(card)
 
-    def _least_crowded(self, card: Card, cpus: frozenset[int]) -> int:
+    def _least_crowded(self, card: NicSpec, cpus: frozenset[int]) -> int:
         vectors = Counter(channel.cpu for port in self.state.ports.values() for channel in port.channels)
         vectors.update(self.scenario.disk.cpus)
         return min(

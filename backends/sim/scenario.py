@@ -8,10 +8,10 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from ...core.errors import InputError, did_you_mean
-from ...core.load import LoadSpec
-from ...core.yaml.text import parse_yaml
-from ...core.yaml.typed import convert
+from nictune.core.errors import InputError, did_you_mean
+from nictune.core.measure.load_spec import LoadSpec
+from nictune.core.yaml.text import parse_yaml
+from nictune.core.yaml.typed import convert
 
 _FOLDER = files(__package__) / "scenarios"
 
@@ -67,7 +67,7 @@ class Processors(_Part, frozen=True):
         return self.cpus[cpu % self.cores :: self.cores]
 
 
-class Layout(NamedTuple):
+class CpuLookup(NamedTuple):
     """The tuples are by CPU, for the model's inner loops."""
 
     cores: tuple[int, ...]
@@ -75,11 +75,11 @@ class Layout(NamedTuple):
 
 
 @cache
-def layout_of(processors: Processors) -> Layout:
-    return Layout(*(tuple(map(of, processors.cpus)) for of in (processors.core_of, processors.node_of)))
+def cpu_lookup(processors: Processors) -> CpuLookup:
+    return CpuLookup(*(tuple(map(of, processors.cpus)) for of in (processors.core_of, processors.node_of)))
 
 
-class Card(_Part, frozen=True):
+class NicSpec(_Part, frozen=True):
     name: Name
     driver: Literal["igb", "ixgbe", "ice", "mlx5_core", "bnxt_en", "shient"]
     bus: Bus
@@ -113,7 +113,7 @@ class Application(_Part, frozen=True):
         return range(self.pid, self.pid + self.workers + 1)
 
 
-class Traffic(_Part, frozen=True):
+class TrafficSpec(_Part, frozen=True):
     """Requests arrive at their own pace, and are answered by the application or forwarded."""
 
     nic: str
@@ -151,7 +151,7 @@ class Costs(_Part, frozen=True):
     empty_ack: Share = 0.7  # AIX: likewise for the stack, when it answers each packet with an empty ACK
 
 
-class Attribute(_Part, frozen=True, array_like=True):
+class AttributeSpec(_Part, frozen=True, array_like=True):
     value: str
     flag: Literal["False", "True", "True+"]
     legal: str  # a range as lsattr prints it, or words
@@ -184,10 +184,10 @@ class VirtualAdapter(_Part, frozen=True):
     packets: float  # per second
 
 
-class Aix(_Part, frozen=True):
+class AixSpec(_Part, frozen=True):
     release: str
     virtual: VirtualAdapter
-    attributes: dict[str, dict[str, Attribute]]  # by device
+    attributes: dict[str, dict[str, AttributeSpec]]  # by device
     tunables: dict[str, KernelTunable]
 
     def initial_values(self) -> dict[str, str]:
@@ -208,10 +208,10 @@ class Scenario(_Part, frozen=True):
     seed: Annotated[int, Meta(ge=0, le=2**32)]
     processors: Processors
     irqbalance: bool
-    nics: tuple[Card, ...]
+    nics: tuple[NicSpec, ...]
     disk: Disk
     application: Application
-    traffic: tuple[Traffic, ...]
+    traffic: tuple[TrafficSpec, ...]
     costs: Costs
     load: LoadSpec | None = None  # what is run when the user names none
     goal: Goal | None = None  # by which that load is judged
@@ -220,13 +220,13 @@ class Scenario(_Part, frozen=True):
     noise: NoiseLevel = 0.012  # of each queue's rate and of the CPUs' speed, from one second to the next
     swell: NoiseLevel = 0.025  # of all traffic, over a minute or so
     noise_seed: int | None = None  # if not `seed`, which also hashes the flows
-    aix: Aix | None = None  # or else it runs Linux
+    aix: AixSpec | None = None  # or else it runs Linux
 
     @property
     def exact(self) -> bool:
         return not self.noise and not self.swell
 
-    def card(self, name: str) -> Card | None:
+    def card(self, name: str) -> NicSpec | None:
         return next((card for card in self.nics if card.name == name), None)
 
 

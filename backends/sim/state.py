@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from .drivers import RSS_SLOTS, driver_of
-from .scenario import Aix, Card, Scenario
+from .scenario import AixSpec, NicSpec, Scenario
 
 Count = Annotated[int, Meta(ge=0, lt=2**32)]
 Size = Annotated[int, Meta(ge=64, lt=2**32)]
@@ -94,7 +94,7 @@ def fresh_state(scenario: Scenario) -> State:
     return State(1, str(uuid.uuid4()), ports, scenario.irqbalance, sysctls=sysctls)
 
 
-def _fresh_port(card: Card) -> Port:
+def _fresh_port(card: NicSpec) -> Port:
     driver = driver_of(card)
     channels = [Channel(frozenset({cpu}), cpu) for cpu in card.cpus]
     if card.rx_usecs is None:
@@ -103,7 +103,7 @@ def _fresh_port(card: Card) -> Port:
     return Port(channels, driver.ring, driver.ring, card.rx_usecs, coalescing=fixed)
 
 
-def adapts(card: Card, port: Port) -> bool:
+def adapts(card: NicSpec, port: Port) -> bool:
     """An adaptive driver chooses the receive delay."""
     driver = driver_of(card)
     switch = port.coalescing.get("adaptive-rx", driver.coalescing.get("adaptive-rx"))
@@ -134,7 +134,7 @@ def _fits(state: State, scenario: Scenario) -> bool:
     )
 
 
-def _partition_fits(partition: Partition | None, aix: Aix | None) -> bool:
+def _partition_fits(partition: Partition | None, aix: AixSpec | None) -> bool:
     if partition is None or aix is None:
         return partition is None and aix is None
     return all(
@@ -143,7 +143,7 @@ def _partition_fits(partition: Partition | None, aix: Aix | None) -> bool:
     )
 
 
-def _port_fits(port: Port, card: Card, cpus: set[int]) -> bool:
+def _port_fits(port: Port, card: NicSpec, cpus: set[int]) -> bool:
     return (
         max(port.rss_table) < len(port.channels) <= card.max_channels
         and port.coalescing.keys() <= driver_of(card).coalescing.keys()

@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ...core.clock import Clock
-from ...core.load import LoadSpec
-from ...core.plan import Command, Run
-from ..load.base import LoadRun
-from ..transports.base import Access, Guard, Transport
-from ..transports.requests import Answers, Reply, Request
+from nictune.backends.clock import Clock
+from nictune.backends.load.base import LoadRun
+from nictune.backends.transports.base import Access, RollbackTimer, Transport
+from nictune.backends.transports.requests import Answers, Reply, Request
+from nictune.core.change.command import Command, Run
+from nictune.core.measure.load_spec import LoadSpec
+
 from .boot import booted
 from .clients import Memory, client_scenario, peer_of
-from .ledger import SimGuard, SimLedger
+from .irq_names import find_demo
+from .ledger import SimLedger, SimTimer
 from .linux.system import LinuxSystem
 from .load import SimLoad
 from .machine import Machine
-from .naming import find_demo
 from .scenario import Scenario
 from .state import State, decode_state, encode_state
 from .store import DemoStore
@@ -46,8 +47,8 @@ class SimTransport(Transport):
     def ledger(self) -> SimLedger:
         return SimLedger(self._name, self._store)
 
-    def guard(self, name: str) -> Guard:
-        return SimGuard(name, self.ledger, self.change)
+    def guard(self, name: str) -> RollbackTimer:
+        return SimTimer(name, self.ledger, self.change)
 
     async def connect(self) -> None:
         self.ledger.fire_due_timers()

@@ -7,9 +7,10 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from ...core.errors import CannotWrite, HostError, NictuneError
-from ...core.plan import Command, Run
-from ...core.text import printable
+from nictune.core.change.command import Command, Run
+from nictune.core.display.text import printable
+from nictune.core.errors import CannotWrite, HostError, NictuneError
+
 from .requests import Answers, Reply, Request
 
 MOST_LOGINS = 8  # whose routes are looked up, and whose peers are probed
@@ -34,7 +35,7 @@ class Access(StrEnum):
     NONE = "none"
 
 
-class GuardState(StrEnum):
+class TimerState(StrEnum):
     PENDING = "pending"
     CONFIRMED = "confirmed"
     UNDOING = "undoing"
@@ -43,7 +44,7 @@ class GuardState(StrEnum):
     GONE = "gone"
 
 
-class Guard(Protocol):
+class RollbackTimer(Protocol):
     """The timer runs a rescue script on the host unless it is confirmed."""
 
     name: str
@@ -56,9 +57,9 @@ class Guard(Protocol):
     async def change(self, command: Command) -> Reply:
         """Run a command and restart the timer. Nothing runs once the timer has fired."""
 
-    async def state(self) -> GuardState: ...
+    async def state(self) -> TimerState: ...
 
-    async def confirm(self) -> GuardState:
+    async def confirm(self) -> TimerState:
         """Stop the timer if it has not fired. It is safe to repeat."""
 
     async def expire(self) -> None:
@@ -202,7 +203,7 @@ class Transport(ABC):
     def ledger(self) -> Ledger:
         return Ledger()
 
-    def guard(self, name: str) -> Guard:
+    def guard(self, name: str) -> RollbackTimer:
         raise CannotWrite("This kind of host cannot run a timer.")
 
     async def stream(self, script: str, most_seconds: int) -> Stream:

@@ -14,7 +14,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from itertools import groupby
 from operator import itemgetter
 
-from ...core.plan import Run
+from nictune.core.change.command import Run
+
 from .reader import Reader
 from .requests import Answers, Find, Read, Reply, Request, Resolve
 from .shell import Shell, decode

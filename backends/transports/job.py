@@ -7,8 +7,9 @@ import asyncio
 import shlex
 from collections.abc import Awaitable, Callable
 
-from ...core.errors import HostError
-from ...core.text import printable
+from nictune.core.display.text import printable
+from nictune.core.errors import HostError
+
 from .requests import Reply
 
 PATIENCE_SECONDS = 900

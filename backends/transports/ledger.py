@@ -11,9 +11,10 @@ import shlex
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
-from ...core.errors import NictuneError
-from ...core.plan import Run
-from ...core.text import printable
+from nictune.core.change.command import Run
+from nictune.core.display.text import printable
+from nictune.core.errors import NictuneError
+
 from .base import Busy, Ledger, LedgerPage, LedgerUnwritable
 from .requests import Answers, Find, Reply, Request
 

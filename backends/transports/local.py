@@ -7,7 +7,8 @@ from contextlib import suppress
 
 import psutil
 
-from ...core.plan import Run
+from nictune.core.change.command import Run
+
 from .files import look
 from .logins import logins_here
 from .posix import PosixTransport

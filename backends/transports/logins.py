@@ -8,7 +8,8 @@ from contextlib import suppress
 
 import psutil
 
-from ...core.plan import Run
+from nictune.core.change.command import Run
+
 from .base import MOST_LOGINS, Login, Transport, parse_login
 
 _SERVERS = ("sshd", "dropbear")

@@ -6,18 +6,19 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 
-from ...core.errors import CannotWrite, ConnectionLost, PasswordNeeded
-from ...core.plan import Command, Run
-from ...core.text import printable
-from .base import Access, Guard, Stream, Transport, parse_login
+from nictune.core.change.command import Command, Run
+from nictune.core.display.text import printable
+from nictune.core.errors import CannotWrite, ConnectionLost, PasswordNeeded
+
+from .base import Access, RollbackTimer, Stream, Transport, parse_login
 from .batch import Batches
-from .follower import Follower
-from .guard import ShellGuard
 from .job import DetachedJobs
 from .ledger import ShellLedger
+from .query_loop import QueryLoop
 from .requests import Answers, Reply, Request
 from .shell import HANDSHAKE_SECONDS, NeedsTerminal, Pipe, Shell
 from .stream import LeasedStream
+from .timer import ShellTimer
 
 CHANGE_SECONDS = 120
 
@@ -32,7 +33,7 @@ class PosixTransport(Transport):
         self._opening = asyncio.Lock()  # two callers must not each try the password
         self._password: str | None = None  # kept in memory only, to get root back after a reconnect
         self._sudo_needs_terminal = False
-        self._followers: dict[Run, Follower] = {}
+        self._followers: dict[Run, QueryLoop] = {}
         self._batches = Batches(self._open_shell if self.remote else None)
 
     @abstractmethod
@@ -143,15 +144,15 @@ class PosixTransport(Transport):
 
     async def follow(self, query: Run, wait: bool) -> Sequence[Reply]:
         if query not in self._followers:
-            self._followers[query] = Follower(self._open_shell, query.line)
+            self._followers[query] = QueryLoop(self._open_shell, query.line)
         return await self._followers[query].take(wait)
 
     @cached_property
     def ledger(self) -> ShellLedger:
         return ShellLedger(self.ask, self._as_root, f"{self.root_folder}/nictune")
 
-    def guard(self, name: str) -> Guard:
-        return ShellGuard(self._as_root, f"{self.ledger.folder}/{name}", self._carry_out)
+    def guard(self, name: str) -> RollbackTimer:
+        return ShellTimer(self._as_root, f"{self.ledger.folder}/{name}", self._carry_out)
 
     async def stream(self, script: str, most_seconds: int) -> Stream:
         self.require_writable()

@@ -6,10 +6,11 @@ import shlex
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
-from ...core.errors import HostError
+from nictune.core.errors import HostError
+
 from .shell import HANDSHAKE_SECONDS, Pipe, Shell, decode, encode
 
-WORTH_IT = 3  # batches before it is started: a single command is over sooner
+BATCHES_BEFORE_START = 3  # batches before it is started: a single command is over sooner
 _AFTER_FAILURE = 300  # batches before it is tried again
 # It takes a path on each line, and answers at an empty one. Each file's text is followed by `end`.
 # awk will not do: mawk either waits for a full buffer of input, or garbles what it reads.
@@ -30,7 +31,7 @@ class Reader:
         self._open_shell = open_shell
         self._end = secrets.token_hex(8)
         self._pipe: Pipe | None = None
-        self._busy, self._countdown = False, WORTH_IT
+        self._busy, self._countdown = False, BATCHES_BEFORE_START
 
     def is_due(self) -> bool:
         """It must be called once for each batch that it could serve."""
@@ -71,6 +72,6 @@ class Reader:
         return decode(received).split(end)[:-1]
 
     async def close(self) -> None:
-        pipe, self._pipe, self._countdown = self._pipe, None, WORTH_IT
+        pipe, self._pipe, self._countdown = self._pipe, None, BATCHES_BEFORE_START
         if pipe:
             await pipe.close()

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from ...core.plan import Run
+from nictune.core.change.command import Run
 
 
 class Read(Struct, frozen=True):

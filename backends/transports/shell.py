@@ -7,8 +7,9 @@ import shlex
 from collections.abc import Sequence
 from typing import Protocol
 
-from ...core.errors import CannotWrite, ConnectionLost, HostError, PasswordNeeded
-from ...core.text import printable
+from nictune.core.display.text import printable
+from nictune.core.errors import CannotWrite, ConnectionLost, HostError, PasswordNeeded
+
 from .requests import Reply
 
 HANDSHAKE_SECONDS = 30

@@ -6,10 +6,11 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
 
-from ...core.errors import ConnectionLost, HostError
-from ..target import SshTarget
+from nictune.backends.target import SshTarget
+from nictune.core.errors import ConnectionLost, HostError
+
 from .credentials import Credentials
-from .login.dial import dial, reason
+from .login.connect import dial, reason
 from .login.library import asyncssh
 from .login.route import Route, resolve
 from .posix import PosixTransport

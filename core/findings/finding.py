@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from ..settings import Values
+from nictune.core.host.settings import Values
 
 
 class Severity(StrEnum):

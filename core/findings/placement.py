@@ -3,66 +3,73 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..cpulist import ANY, format_list
-from ..host import Process, Queue
-from ..settings import Binding, Values
-from ..text import counted, listed
+from nictune.core.display.text import counted, listed
+from nictune.core.host.cpulist import ANY, format_list
+from nictune.core.host.host import Process, Queue
+from nictune.core.host.settings import CpuBinding, Values
+from nictune.core.placement.faults import Flaw, QueueGroup, queues_of, settled
+
 from .finding import Finding, Severity
-from .layout import Flaw, Seat, queues_of, settled
-from .scene import Scene
+from .observation import Observation
 from .words import carrying, cpu_words, doing, named
 
 
 def misplaced(
-    scene: Scene, rule: str, queues: Sequence[Queue], title: str, evidence: str, why: str, severity: Severity
+    seen: Observation,
+    rule: str,
+    queues: Sequence[Queue],
+    title: str,
+    evidence: str,
+    why: str,
+    severity: Severity,
 ) -> Finding:
-    if any(scene.can_set(queue.cpus_key) for queue in queues) and (pins := _better_pins(scene)):
-        return Finding(rule, "", severity, title, evidence, why, _pinning_words(scene, pins), pins)
-    setting = scene.host.settings.get(queues[0].cpus_key)
+    if any(seen.can_set(queue.cpus_key) for queue in queues) and (pins := _better_pins(seen)):
+        return Finding(rule, "", severity, title, evidence, why, _pinning_words(seen, pins), pins)
+    setting = seen.host.settings.get(queues[0].cpus_key)
     reason = setting.legal.describe() if setting and not setting.editable else "the affinity is unknown"
     return Finding(rule, "", severity, title, evidence, why, f"No move can be staged: {reason}.")
 
 
-def _better_pins(scene: Scene) -> Values:
+def _better_pins(seen: Observation) -> Values:
     """While irqbalance runs, the queues that stay are named too, so that they are protected with the rest."""
-    host = scene.host
-    places = settled(host.topology, scene.groups)
+    host = seen.host
+    places = settled(host.topology, seen.groups)
     pins = {q.cpus_key: str(cpu) for group, cpu in places.items() if group.movable for q in group.queues}
     changed = [key for key, cpu in pins.items() if cpu != host.value(key)]
     kept = pins if changed and host.is_balanced else set(changed)
     return {queue.cpus_key: pins[queue.cpus_key] for queue in host.queues if queue.cpus_key in kept}
 
 
-def _pinning_words(scene: Scene, pins: Values) -> str:
-    moves = [queue for queue in scene.host.queues if pins.get(queue.cpus_key) not in _stays(scene, queue)]
+def _pinning_words(seen: Observation, pins: Values) -> str:
+    moves = [queue for queue in seen.host.queues if pins.get(queue.cpus_key) not in _stays(seen, queue)]
     targets = {int(pins[queue.cpus_key]) for queue in moves}
     return f"Move {named(moves)} to {cpu_words(targets)}."
 
 
-def _stays(scene: Scene, queue: Queue) -> tuple[str | None, ...]:
-    return None, scene.host.value(queue.cpus_key)
+def _stays(seen: Observation, queue: Queue) -> tuple[str | None, ...]:
+    return None, seen.host.value(queue.cpus_key)
 
 
-def _with(scene: Scene, flaw: Flaw) -> list[Seat]:
-    return [group for group, flaws in scene.flaws.items() if flaw in flaws]
+def _with(seen: Observation, flaw: Flaw) -> list[QueueGroup]:
+    return [group for group, flaws in seen.flaws.items() if flaw in flaws]
 
 
-def _free(scene: Scene, group: Seat) -> set[int]:
+def _free(seen: Observation, group: QueueGroup) -> set[int]:
     """A free CPU suits the NIC and has no busy queue."""
-    taken = set(scene.crowds)
-    return {cpu.id for cpu in scene.host.topology.usable(group.node)} - taken
+    taken = set(seen.crowds)
+    return {cpu.id for cpu in seen.host.topology.usable(group.node)} - taken
 
 
-def piled(scene: Scene) -> Iterator[Finding]:
+def piled(seen: Observation) -> Iterator[Finding]:
     """Idle ports may never be busy together, so there only a pile of one port's own queues counts."""
-    own = Counter((group.nic, group.cpu) for group in scene.busy_seats)
-    if not (groups := [g for g in _with(scene, Flaw.PILED) if not scene.idle or own[g.nic, g.cpu] > 1]):
+    own = Counter((group.nic, group.cpu) for group in seen.busy_groups)
+    if not (groups := [g for g in _with(seen, Flaw.PILED) if not seen.idle or own[g.nic, g.cpu] > 1]):
         return
-    cpus = scene.cpus_of(queues_of(groups))
-    worst = max(sorted(cpus), key=scene.crowds.__getitem__)
-    queues = queues_of(group for group in scene.busy_seats if group.cpu == worst)
-    free = _free(scene, groups[0])
-    evidence = carrying(scene, queues)
+    cpus = seen.cpus_of(queues_of(groups))
+    worst = max(sorted(cpus), key=seen.crowds.__getitem__)
+    queues = queues_of(group for group in seen.busy_groups if group.cpu == worst)
+    free = _free(seen, groups[0])
+    evidence = carrying(seen, queues)
     evidence += f" No busy queue is on {cpu_words(free)}." if free else ""
     evidence += f" Queues also share {cpu_words(cpus - {worst})}." if len(cpus) > 1 else ""
     why = (
@@ -70,23 +77,23 @@ def piled(scene: Scene) -> Iterator[Finding]:
         "all of its queues lose packets, however idle the others are."
     )
     title = f"{doing(queues, 'are', 'is')} piled on CPU {worst}"
-    yield misplaced(scene, "piled", queues_of(groups), title, evidence, why, scene.severity_on(cpus))
+    yield misplaced(seen, "piled", queues_of(groups), title, evidence, why, seen.severity_on(cpus))
 
 
-def remote(scene: Scene) -> Iterator[Finding]:
-    if not (groups := _with(scene, Flaw.REMOTE)):
+def remote(seen: Observation) -> Iterator[Finding]:
+    if not (groups := _with(seen, Flaw.REMOTE)):
         return
     queues, homes = queues_of(groups), {group.nic: group.node for group in groups}
-    cpus = scene.cpus_of(queues)
-    there = _node_words({cpu.node for cpu in scene.host.topology.cpus if cpu.id in cpus})
+    cpus = seen.cpus_of(queues)
+    there = _node_words({cpu.node for cpu in seen.host.topology.cpus if cpu.id in cpus})
     cards = f"{listed(list(homes))} {'are' if len(homes) > 1 else 'is'} on {_node_words(set(homes.values()))}"
     title = f"{doing(queues, 'run')} on {there}, away from the card"
     why = (
         "The card writes packets to the memory of its own node. A CPU elsewhere fetches each one over the "
         "link between the nodes, and so spends more time on it."
     )
-    evidence = f"{carrying(scene, queues)} {cards}."
-    yield misplaced(scene, "remote", queues, title, evidence, why, scene.usual_severity)
+    evidence = f"{carrying(seen, queues)} {cards}."
+    yield misplaced(seen, "remote", queues, title, evidence, why, seen.usual_severity)
 
 
 def _node_words(nodes: set[int | None]) -> str:
@@ -94,58 +101,58 @@ def _node_words(nodes: set[int | None]) -> str:
     return f"node{'s' if len(known) > 1 else ''} {format_list(known)}"
 
 
-def isolated(scene: Scene) -> Iterator[Finding]:
-    if queues := queues_of(_with(scene, Flaw.ISOLATED)):
-        title = f"{doing(queues, 'interrupt')} isolated {cpu_words(scene.cpus_of(queues))}"
+def isolated(seen: Observation) -> Iterator[Finding]:
+    if queues := queues_of(_with(seen, Flaw.ISOLATED)):
+        title = f"{doing(queues, 'interrupt')} isolated {cpu_words(seen.cpus_of(queues))}"
         why = (
             "A CPU is isolated so that one task runs undisturbed, and every interrupt stalls that task. "
             "Leave it only if that task is what reads this queue."
         )
-        yield misplaced(scene, "isolated", queues, title, carrying(scene, queues), why, scene.usual_severity)
+        yield misplaced(seen, "isolated", queues, title, carrying(seen, queues), why, seen.usual_severity)
 
 
-def offline(scene: Scene) -> Iterator[Finding]:
-    online = scene.host.topology.ids
-    masks = {queue: scene.mask(queue) for queue in queues_of(scene.groups)}
+def offline(seen: Observation) -> Iterator[Finding]:
+    online = seen.host.topology.ids
+    masks = {queue: seen.mask(queue) for queue in queues_of(seen.groups)}
     if queues := [queue for queue, mask in masks.items() if mask and mask.isdisjoint(online)]:
         gone = cpu_words(cpu for queue in queues for cpu in masks[queue])
         title = f"{doing(queues, 'are', 'is')} pinned to offline {gone}"
-        evidence = f"{carrying(scene, queues)} Online: {cpu_words(online)}."
+        evidence = f"{carrying(seen, queues)} Online: {cpu_words(online)}."
         why = "The kernel sends these interrupts wherever it likes, so the placement is not the one intended."
-        yield misplaced(scene, "offline", queues, title, evidence, why, scene.usual_severity)
+        yield misplaced(seen, "offline", queues, title, evidence, why, seen.usual_severity)
 
 
-def on_cpu_0(scene: Scene) -> Iterator[Finding]:
-    if not scene.idle and (queues := queues_of(_with(scene, Flaw.CPU_0))):
+def on_cpu_0(seen: Observation) -> Iterator[Finding]:
+    if not seen.idle and (queues := queues_of(_with(seen, Flaw.CPU_0))):
         why = (
             "CPU 0 keeps time, does the kernel's housekeeping and takes whatever nobody has placed. "
             "A busy queue there delays all of that, and is delayed by it."
         )
         title = f"{doing(queues, 'run')} on CPU 0"
-        yield misplaced(scene, "cpu0", queues, title, carrying(scene, queues), why, scene.usual_severity)
+        yield misplaced(seen, "cpu0", queues, title, carrying(seen, queues), why, seen.usual_severity)
 
 
-def siblings(scene: Scene) -> Iterator[Finding]:
-    if scene.idle or not (groups := _with(scene, Flaw.SIBLINGS)):
+def siblings(seen: Observation) -> Iterator[Finding]:
+    if seen.idle or not (groups := _with(seen, Flaw.SIBLINGS)):
         return
-    topology, queues, free = scene.host.topology, queues_of(groups), _free(scene, groups[0])
-    taken = set(scene.crowds) | {0}
+    topology, queues, free = seen.host.topology, queues_of(groups), _free(seen, groups[0])
+    taken = set(seen.crowds) | {0}
     empty = {cpu.core for cpu in topology.cpus if cpu.id in free}
     empty -= {cpu.core for cpu in topology.cpus if cpu.id in taken}
     title = f"{doing(queues, 'share')} a core, with {counted(len(empty), 'core')} free"
-    evidence = f"{carrying(scene, queues)} The SMT siblings in use: {cpu_words(scene.cpus_of(queues))}."
+    evidence = f"{carrying(seen, queues)} The SMT siblings in use: {cpu_words(seen.cpus_of(queues))}."
     why = "The threads of a core share its execution units, so two busy ones do far less than two cores."
-    yield misplaced(scene, "siblings", queues, title, evidence, why, scene.usual_severity)
+    yield misplaced(seen, "siblings", queues, title, evidence, why, seen.usual_severity)
 
 
-def application_apart(scene: Scene) -> Iterator[Finding]:
+def application_apart(seen: Observation) -> Iterator[Finding]:
     """Which port a process serves is unknown, so it is apart only on a node that has no busy queue at all."""
-    busy, node_of = scene.busy_seats, {cpu.id: cpu.node for cpu in scene.host.topology.cpus}
+    busy, node_of = seen.busy_groups, {cpu.id: cpu.node for cpu in seen.host.topology.cpus}
     interrupted = {node_of.get(group.cpu) if group.cpu is not None else None for group in busy}
-    if scene.idle or not interrupted or None in interrupted:
+    if seen.idle or not interrupted or None in interrupted:
         return
-    for process in scene.host.processes:
-        allowed = scene.host.cpus(process.cpus_key) & node_of.keys()
+    for process in seen.host.processes:
+        allowed = seen.host.cpus(process.cpus_key) & node_of.keys()
         bound = bool(allowed) and allowed != node_of.keys()
         cpus = allowed if bound else node_of.keys() & process.running_on
         nodes = {node_of[cpu] for cpu in cpus}
@@ -157,25 +164,25 @@ def application_apart(scene: Scene) -> Iterator[Finding]:
                 f"{process.name} runs on {_node_words(nodes)}, the interrupts on {_node_words(interrupted)}",
                 f"{process.name} (pid {process.pid}) {'is bound to' if bound else 'last ran on'} "
                 f"{cpu_words(cpus)}, while {doing(queues_of(busy), 'run')} on "
-                f"{cpu_words(scene.cpus_of(queues_of(busy)))}.",
+                f"{cpu_words(seen.cpus_of(queues_of(busy)))}.",
                 "Every packet then crosses between the nodes' caches. Binding an application away from its "
                 "interrupts costs more CPU than binding nothing.",
-                *_same_node_fix(scene, process, nodes),
+                *_same_node_fix(seen, process, nodes),
             )
 
 
-def _same_node_fix(scene: Scene, process: Process, nodes: set[int | None]) -> tuple[str, Values]:
+def _same_node_fix(seen: Observation, process: Process, nodes: set[int | None]) -> tuple[str, Values]:
     """The interrupts go to their cards first. The process follows only if it is still apart."""
-    topology, key = scene.host.topology, process.cpus_key
-    taken = {cpu for group, cpu in settled(topology, scene.groups).items() if group.busy}
+    topology, key = seen.host.topology, process.cpus_key
+    taken = {cpu for group, cpu in settled(topology, seen.groups).items() if group.busy}
     homes = {cpu.node for cpu in topology.cpus if cpu.id in taken}
-    pins = _better_pins(scene)
-    moves = [_pinning_words(scene, pins)] if pins else []
+    pins = _better_pins(seen)
+    moves = [_pinning_words(seen, pins)] if pins else []
     if not nodes.isdisjoint(homes):
         return " ".join(moves), pins
-    if not scene.can_set(key):
+    if not seen.can_set(key):
         return f"Start {process.name} on {_node_words(homes)}.", {}
-    if isinstance(scene.host.settings[key].legal, Binding):  # it takes one CPU, too few for a whole program
+    if isinstance(seen.host.settings[key].legal, CpuBinding):  # it takes one CPU, too few for a whole program
         return " ".join([*moves, f"Unbind {process.name}."]), pins | {key: ANY}
     cpus = {cpu.id for cpu in topology.cpus if cpu.node in homes and (not cpu.isolated or cpu.id in taken)}
     return " ".join([*moves, f"Bind {process.name} to {cpu_words(cpus)}."]), pins | {key: format_list(cpus)}

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from ..host import Nic, NicKind, Queue
-from ..settings import Values, boot_key
-from ..text import listed
+from nictune.core.display.text import listed
+from nictune.core.host.host import Nic, NicKind, Queue
+from nictune.core.host.keys import boot_key
+from nictune.core.host.settings import Values
+
 from .finding import Finding, Severity
-from .scene import SATURATED, WORKING, Scene
+from .observation import SATURATED, WORKING, Observation
 
 _HOT = 0.5  # of the way from an even share of a port's packets to all of them
 _HOT_TIMES_BUSY = 4  # so that one small copy on a quiet host is no news
@@ -15,31 +17,31 @@ _LOST, _GRAVE = 1e-5, 1e-3  # of the packets that arrive
 _IDLE_MEMBER = 0.01  # of what a bond sends
 
 
-def hot_ring(scene: Scene, nic: Nic) -> tuple[Queue, float] | None:
+def hot_ring(seen: Observation, nic: Nic) -> tuple[Queue, float] | None:
     """The queue that receives most of a port's packets comes with its share."""
-    receiving = {queue: scene.received(queue) for queue in nic.queues if queue.receives}
+    receiving = {queue: seen.received(queue) for queue in nic.queues if queue.receives}
     counts = {queue: count for queue, count in receiving.items() if count is not None}
-    if len(counts) < 2 or not scene.is_much(total := sum(counts.values())):
+    if len(counts) < 2 or not seen.is_much(total := sum(counts.values())):
         return None
     queue = max(counts, key=counts.__getitem__)
     share, even = counts[queue] / total, 1 / len(counts)
-    return (queue, share) if scene.over((share - even) / (1 - even), _HOT) else None
+    return (queue, share) if seen.over((share - even) / (1 - even), _HOT) else None
 
 
-def hot_queue(scene: Scene, nic: Nic, remedy: str, fix: Values) -> Iterator[Finding]:
-    if not (hot := hot_ring(scene, nic)):
+def hot_queue(seen: Observation, nic: Nic, remedy: str, fix: Values) -> Iterator[Finding]:
+    if not (hot := hot_ring(seen, nic)):
         return
     queue, share = hot
-    cpus = scene.cpus_of([queue])
-    working = scene.over(scene.load(cpus), WORKING)
-    if working or scene.is_much((scene.received(queue) or 0) / _HOT_TIMES_BUSY):
+    cpus = seen.cpus_of([queue])
+    working = seen.over(seen.load(cpus), WORKING)
+    if working or seen.is_much((seen.received(queue) or 0) / _HOT_TIMES_BUSY):
         yield Finding(
             "hot-queue",
             nic.name,
-            scene.severity_on(cpus) if working else Severity.NOTE,
+            seen.severity_on(cpus) if working else Severity.NOTE,
             f"{nic.name} {queue.name} gets most of the packets; moving it cannot help",
             f"Of {sum(q.receives for q in nic.queues)} queues, it receives {share:.0%}: "
-            f"{scene.amount(scene.received(queue) or 0, 'packets')}.{scene.load_words(cpus)}",
+            f"{seen.amount(seen.received(queue) or 0, 'packets')}.{seen.load_words(cpus)}",
             "The card picks the queue by a hash of each packet's addresses and ports. One flow stays on one "
             "queue, and so on one CPU, wherever that queue is dragged.",
             remedy,
@@ -47,43 +49,43 @@ def hot_queue(scene: Scene, nic: Nic, remedy: str, fix: Values) -> Iterator[Find
         )
 
 
-def highest(scene: Scene, nic: Nic, counters: re.Pattern[str]) -> dict[str, float]:
+def highest(seen: Observation, nic: Nic, counters: re.Pattern[str]) -> dict[str, float]:
     """The counters overlap in unknown ways, so the highest must stand for all."""
-    named = {n: count for n, count in scene.counts.counters.get(nic.name, {}).items() if counters.search(n)}
+    named = {n: count for n, count in seen.counts.counters.get(nic.name, {}).items() if counters.search(n)}
     return {name: named[name] for name in sorted(named, key=named.__getitem__, reverse=True)[:1]}
 
 
-def ring_drops(scene: Scene, nic: Nic, counts: Mapping[str, float], key: str) -> Iterator[Finding]:
+def ring_drops(seen: Observation, nic: Nic, counts: Mapping[str, float], key: str) -> Iterator[Finding]:
     """`counts` are those of a full ring, by name. They add up."""
-    if not (rates := scene.counts.nics.get(nic.name)):
+    if not (rates := seen.counts.nics.get(nic.name)):
         return
     dropped = sum(counts.values()) if rates.ring_full is None else rates.ring_full
-    if not scene.over(dropped, 1):
+    if not seen.over(dropped, 1):
         return
     names = [name for name, count in counts.items() if count] or list(counts) or ["The driver"]
     share = dropped / (dropped + rates.rx.packets)
-    if not scene.over(share, _LOST):
+    if not seen.over(share, _LOST):
         return
-    cpus, size = scene.cpus_of(q for q in nic.queues if q.receives), scene.number(key)
-    larger = scene.raised(key, 4)
-    if scene.over(scene.load(cpus), SATURATED):
+    cpus, size = seen.cpus_of(q for q in nic.queues if q.receives), seen.number(key)
+    larger = seen.raised(key, 4)
+    if seen.over(seen.load(cpus), SATURATED):
         remedy, larger = "A CPU cannot keep up, so a larger ring would only fill later. Spread the work.", {}
-    elif (waiting := scene.number(boot_key(key)) or 0) > (size or waiting):
+    elif (waiting := seen.number(boot_key(key)) or 0) > (size or waiting):
         remedy, larger = f"A ring of {waiting} waits for the next reboot.", {}
     elif larger:
         remedy = f"Raise the receive ring to {larger[key]}."
     else:
         remedy = "The ring cannot be made larger. Empty it sooner: more queues, or less coalescing."
-    lost = Severity.CRITICAL if scene.over(share, _GRAVE) else Severity.WARNING
+    lost = Severity.CRITICAL if seen.over(share, _GRAVE) else Severity.WARNING
     yield Finding(
         "ring-drops",
         nic.name,
-        Severity.NOTE if scene.since_boot else lost,
-        f"{nic.name} {'has dropped' if scene.since_boot else 'drops'} packets at a full receive ring",
-        f"{listed(names)} {'count' if len(names) > 1 else 'counts'} {scene.amount(dropped)}, "
+        Severity.NOTE if seen.since_boot else lost,
+        f"{nic.name} {'has dropped' if seen.since_boot else 'drops'} packets at a full receive ring",
+        f"{listed(names)} {'count' if len(names) > 1 else 'counts'} {seen.amount(dropped)}, "
         f"{_percent(share)} of what arrives."
         + ("" if size is None else f" The ring holds {size}.")
-        + scene.load_words(cpus),
+        + seen.load_words(cpus),
         "The ring holds packets until a CPU comes for them. A larger one rides out bursts and stalls, at the "
         "price of some latency.",
         remedy,
@@ -95,18 +97,18 @@ def _percent(share: float) -> str:
     return f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}"
 
 
-def checksums_off(scene: Scene, nic: Nic, fix: Values) -> Iterator[Finding]:
+def checksums_off(seen: Observation, nic: Nic, fix: Values) -> Iterator[Finding]:
     """`fix` switches on those that are off."""
     if fix:
-        rates = scene.counts.nics.get(nic.name)
-        moved = rates.rx.bytes + rates.tx.bytes if rates and scene.is_busy(nic) else 0
+        rates = seen.counts.nics.get(nic.name)
+        moved = rates.rx.bytes + rates.tx.bytes if rates and seen.is_busy(nic) else 0
         yield Finding(
             "checksums",
             nic.name,
-            scene.usual_severity,
+            seen.usual_severity,
             f"Checksum offload is off on {nic.name}",
             f"{listed(list(fix))} {'are' if len(fix) > 1 else 'is'} off."
-            + (f" The port moves {scene.amount(moved, 'bytes')}." if moved else ""),
+            + (f" The port moves {seen.amount(moved, 'bytes')}." if moved else ""),
             "The CPU then reads every byte to add it up, which the card does for nothing. Segmentation "
             "offload depends on it too.",
             "Switch it on.",
@@ -114,14 +116,14 @@ def checksums_off(scene: Scene, nic: Nic, fix: Values) -> Iterator[Finding]:
         )
 
 
-def _bonds(scene: Scene) -> Iterator[tuple[Nic, list[Nic]]]:
-    for bond in (nic for nic in scene.host.nics if nic.kind is NicKind.BOND):
-        yield bond, [member for name in bond.members if (member := scene.host.find_nic(name))]
+def _bonds(seen: Observation) -> Iterator[tuple[Nic, list[Nic]]]:
+    for bond in (nic for nic in seen.host.nics if nic.kind is NicKind.BOND):
+        yield bond, [member for name in bond.members if (member := seen.host.find_nic(name))]
 
 
-def dead_member(scene: Scene) -> Iterator[Finding]:
+def dead_member(seen: Observation) -> Iterator[Finding]:
     """A member that is up shows that link states are known, and that the bond is meant to run."""
-    for bond, members in _bonds(scene):
+    for bond, members in _bonds(seen):
         dead = [member.name for member in members if not member.up]
         if 0 < len(dead) < len(members):
             yield Finding(
@@ -135,19 +137,21 @@ def dead_member(scene: Scene) -> Iterator[Finding]:
             )
 
 
-def idle_member(scene: Scene, bond: Nic, standby: list[str], remedy: str, fix: Values) -> Iterator[Finding]:
+def idle_member(
+    seen: Observation, bond: Nic, standby: list[str], remedy: str, fix: Values
+) -> Iterator[Finding]:
     """Only what is sent counts: the switch decides where packets arrive."""
-    members = (nic for name in bond.members if name not in standby and (nic := scene.host.find_nic(name)))
-    sent = {m.name: rates.tx.packets for m in members if m.up and (rates := scene.counts.nics.get(m.name))}
+    members = (nic for name in bond.members if name not in standby and (nic := seen.host.find_nic(name)))
+    sent = {m.name: rates.tx.packets for m in members if m.up and (rates := seen.counts.nics.get(m.name))}
     total = sum(sent.values())
-    idle = [name for name, count in sent.items() if scene.over(total * _IDLE_MEMBER, count)]
-    if idle and scene.is_much(total):
+    idle = [name for name, count in sent.items() if seen.over(total * _IDLE_MEMBER, count)]
+    if idle and seen.is_much(total):
         yield Finding(
             "idle-member",
             bond.name,
-            Severity.NOTE if scene.since_boot else Severity.WARNING,
+            Severity.NOTE if seen.since_boot else Severity.WARNING,
             f"{bond.name} sends next to nothing through {listed(idle)}",
-            f"Sent: {listed([f'{name} {scene.amount(count)}' for name, count in sent.items()])}.",
+            f"Sent: {listed([f'{name} {seen.amount(count)}' for name, count in sent.items()])}.",
             "A hash picks the member for each flow. On addresses alone, all that goes to one host or through "
             "one router takes the same member, and the others' bandwidth and queues lie unused.",
             remedy,

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..cpulist import format_list
-from ..host import Queue
-from ..text import counted, listed
-from .scene import Scene
+from nictune.core.display.text import counted, listed
+from nictune.core.host.cpulist import format_list
+from nictune.core.host.host import Queue
+
+from .observation import Observation
 
 
 def named(queues: Sequence[Queue]) -> str:
@@ -32,14 +33,14 @@ def cpu_words(cpus: Iterable[int]) -> str:
     return f"CPUs {text}" if len(ids) > 1 else f"CPU {text}"
 
 
-def carrying(scene: Scene, queues: Sequence[Queue]) -> str:
+def carrying(seen: Observation, queues: Sequence[Queue]) -> str:
     """The text gives the queues' traffic, and the load on their busiest CPU."""
     for measure, verb, noun in (
-        (scene.packets, "handle", "packets"),
-        (scene.interrupts, "raise", "interrupts"),
+        (seen.packets, "handle", "packets"),
+        (seen.interrupts, "raise", "interrupts"),
     ):
         if counts := [count for count in map(measure, queues) if count]:
             who = "They" if len(queues) > 1 else "It"
-            verb += "d" if scene.since_boot else "s" if len(queues) == 1 else ""
-            return f"{who} {verb} {scene.amount(sum(counts), noun)}.{scene.load_words(scene.cpus_of(queues))}"
+            verb += "d" if seen.since_boot else "s" if len(queues) == 1 else ""
+            return f"{who} {verb} {seen.amount(sum(counts), noun)}.{seen.load_words(seen.cpus_of(queues))}"
     return "No traffic was seen."

@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..host import Host, Queue
-from ..load import LoadSpec
-from ..settings import key_matches
-from ..topology import Cpu
+from nictune.core.host.host import Host, Queue
+from nictune.core.host.keys import key_matches
+from nictune.core.host.topology import Cpu
+from nictune.core.measure.load_spec import LoadSpec
 
 Rule = Literal["local", "own-cpu", "own-core", "off-cpu-0", "siblings"]
 _Pins = dict[Queue, Cpu]  # of every queue that is pinned to one CPU

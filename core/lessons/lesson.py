@@ -5,9 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..settings import Values
+from nictune.core.host.settings import Values
+
 from .goals import Goal
-from .readings import Reading
+from .readings import LessonReading
 
 
 class Answer(Struct, frozen=True, forbid_unknown_fields=True):
@@ -17,11 +18,11 @@ class Answer(Struct, frozen=True, forbid_unknown_fields=True):
     preset: str | None = None
 
 
-class Step(Struct, frozen=True, forbid_unknown_fields=True):
+class LessonStep(Struct, frozen=True, forbid_unknown_fields=True):
     """In `look`, `{name}` is a watched reading before the change. In `effect`, "from that to this"."""
 
     title: str
-    watch: dict[str, Reading]  # the first is the one that the step is about
+    watch: dict[str, LessonReading]  # the first is the one that the step is about
     look: str
     do: str
     goal: Goal
@@ -34,7 +35,7 @@ class Lesson(Struct, frozen=True, forbid_unknown_fields=True):
     version: Literal[1]
     title: str
     ports: tuple[str, ...]  # whose traffic the readings count
-    steps: tuple[Step, ...]
+    steps: tuple[LessonStep, ...]
     moral: str
 
 
@@ -45,7 +46,7 @@ class Phase(Enum):
     FINISHED = auto()
 
 
-class Meter(Struct, frozen=True):
+class LessonMeter(Struct, frozen=True):
     label: str
     before: float | None
     now: float | None
@@ -63,4 +64,4 @@ class Page(Struct, frozen=True):
     story: str
     task: str
     status: str
-    meters: tuple[Meter, ...] = ()
+    meters: tuple[LessonMeter, ...] = ()

@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..figures import figures_of
-from ..frame import Frame
-from ..text import UNKNOWN, bit_rate, si
+from nictune.core.counters.frame import Frame
+from nictune.core.display.text import UNKNOWN, bit_rate, si
+from nictune.core.measure.figures import figures_of
 
 Quantity = Literal[
     "pps",
@@ -24,7 +24,7 @@ Quantity = Literal[
 ]
 
 
-class Reading(Struct, frozen=True, forbid_unknown_fields=True):
+class LessonReading(Struct, frozen=True, forbid_unknown_fields=True):
     """`softirq` is of a CPU, or of the CPU that serves a queue. `cost` is that, per packet."""
 
     label: str

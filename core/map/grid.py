@@ -7,12 +7,13 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..frame import Frame, NicRates, of_given
-from ..host import Host, Nic
-from ..settings import Values
-from ..text import listed
-from ..topology import Topology
-from .seating import Seat, placements
+from nictune.core.counters.frame import Frame, NicRates, of_given
+from nictune.core.display.text import listed
+from nictune.core.host.host import Host, Nic
+from nictune.core.host.settings import Values
+from nictune.core.host.topology import Topology
+
+from .queue_rows import QueuePlacement, placements
 
 # A CPU this deep in softirq polls its queues, so they look cold just when they are in trouble.
 _FULL_PERCENT = 90
@@ -162,7 +163,7 @@ def _others(frame: Frame | None, shown: set[str]) -> dict[int, float] | None:
     return total
 
 
-def _queue_rows(queues: Sequence[Seat], frame: Frame | None, metric: Metric) -> list[Row]:
+def _queue_rows(queues: Sequence[QueuePlacement], frame: Frame | None, metric: Metric) -> list[Row]:
     """This runs for each of a thousand queues in every tick, so it only looks things up."""
     interrupts, rings = (frame.interrupts, frame.packets) if frame else ({}, {})
     estimated, by_packets = frozenset(frame.estimated if frame else ()), metric is Metric.PACKETS

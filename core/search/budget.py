@@ -3,9 +3,10 @@
 import sys
 from statistics import fmean
 
-from ..load import LoadSpec
-from ..settings import Values
-from ..statistics import DEFAULT_PAIRS
+from nictune.core.host.settings import Values
+from nictune.core.measure.effect import DEFAULT_PAIRS
+from nictune.core.measure.load_spec import LoadSpec
+
 from .standings import Identity, identity
 
 FEWEST_PAIRS = 3

@@ -4,10 +4,11 @@ from collections.abc import Callable, Collection, Sequence
 
 from msgspec import Struct
 
-from ..cpulist import format_list
-from ..host import Host
-from ..settings import Choices, Cpus, Integers, Setting, Values
-from ..tuning import Kind
+from nictune.core.host.cpulist import format_list
+from nictune.core.host.host import Host
+from nictune.core.host.settings import Choices, Cpus, Integers, Setting, Values
+
+from .result import Kind
 
 _ADAPTIVE = "adaptive"
 _MICROSECONDS, _FIRST_MICROSECONDS = (0, 5, 10, 20, 50, 100, 200, 400), (10, 50, 200)

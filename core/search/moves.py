@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from ..figures import Measure
-from ..tuning import Probe, Why
+from nictune.core.measure.figures import Measure
+
+from .result import Probe, Why
 from .space import Candidate, Space
 from .standings import Standing, Standings, identity
 

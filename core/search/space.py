@@ -5,12 +5,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..host import Host, queue_named_in
-from ..settings import Risk, Values, is_boot_key
-from ..text import listed
-from ..tuning import Choice, Kind, Scope
-from . import layouts
+from nictune.core.display.text import listed
+from nictune.core.host.host import Host, queue_named_in
+from nictune.core.host.keys import is_boot_key
+from nictune.core.host.settings import Risk, Values
+from nictune.core.placement import layouts
+
 from .factors import Dial, Factor, Option, bindings, ladder
+from .result import Choice, Kind, SearchScope
 
 PLACEMENT, ADVISED = "placement", "as advised"
 BLIND_DELAY = 50  # µs of coalescing, beyond which a search goes only if it measures latency
@@ -25,7 +27,7 @@ class Candidate(Struct, frozen=True):
     settings: Values
 
 
-def forbidden(risks: Sequence[Risk], scope: Scope) -> Risk | None:
+def forbidden(risks: Sequence[Risk], scope: SearchScope) -> Risk | None:
     agreed = {Risk.RESETS_LINK: scope.resets, Risk.RESTRICTED: scope.restricted}
     return next((risk for risk in risks if risk in _NEVER or not agreed.get(risk, True)), None)
 
@@ -40,7 +42,7 @@ class Space:
     def __init__(
         self,
         host: Host,
-        scope: Scope,
+        scope: SearchScope,
         dials: Sequence[Dial],
         foresee: Callable[[Host, Values], Host],
         packets: Mapping[str, float],

@@ -7,10 +7,11 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from ..costs import WORK, Yardstick, pooled_noise
-from ..figures import Measure
-from ..settings import Values
-from ..tuning import LEAST_GAIN, Probe
+from nictune.core.host.settings import Values
+from nictune.core.measure.costs import WORK, CostCheck, pooled_noise
+from nictune.core.measure.figures import Measure
+
+from .result import LEAST_GAIN, Probe
 
 Identity = frozenset[tuple[str, str]]
 
@@ -49,7 +50,7 @@ class Standings:
         self.noise = pooled_noise((_logs(runs, goal.key) for runs in self._valid.values()), _ASSUMED_NOISE)
         self._at_start = self._valid.get(identity({}), [])
         groups = [[probe.figures for probe in runs] for runs in self._valid.values()]
-        self._cost_check = Yardstick([probe.figures for probe in self._at_start], groups, goal.key)
+        self._cost_check = CostCheck([probe.figures for probe in self._at_start], groups, goal.key)
         self._table = {key: self._standing(runs) for key, runs in self._valid.items() if self._at_start}
 
     def _standing(self, runs: list[Probe]) -> Standing:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from ..errors import InputError, check_version, did_you_mean
+from nictune.core.errors import InputError, check_version, did_you_mean
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20

@@ -8,7 +8,8 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec import inspect as types
 
-from ..errors import InputError
+from nictune.core.errors import InputError
+
 from .text import Field
 
 Value = TypeVar("Value")

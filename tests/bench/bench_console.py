@@ -8,11 +8,11 @@ from statistics import fmean, median
 
 import pytest
 
-from nictune.app.ui.desk import HISTORY
+from nictune.app.ui.view import HISTORY
 from tests.bench import cost, driven
 from tests.bench.terminal import on_terminal
-from tests.terminal import NICTUNE
-from tests.terminal import Terminal as Tmux
+from tests.support.terminal import NICTUNE
+from tests.support.terminal import Terminal as Tmux
 
 TICKS, STARTS, MOVES = 45, 21, 120
 EMPTY_APP = """

@@ -13,7 +13,7 @@ from statistics import fmean, median
 import psutil
 import pytest
 
-from nictune.backends.transports.reader import WORTH_IT
+from nictune.backends.transports.reader import BATCHES_BEFORE_START
 from tests.bench.watcher import watching
 from tests.lab.hosts import SSH_CONFIG
 
@@ -115,7 +115,7 @@ def test_cost_on_the_guest(meter, row):
         mpstat(meter, known, ">/dev/null") as alone,
         watching("guest", SSH_CONFIG, ["eth2"]) as tick,
     ):
-        for _ in range(WORTH_IT):
+        for _ in range(BATCHES_BEFORE_START):
             tick()
         ours, readings = new_login(meter, known), list(readings_while_watching(meter, tick))
 

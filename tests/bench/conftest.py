@@ -14,21 +14,21 @@ from tests.bench.ticking import TickingHost
 class Row:
     measure: str
     ours: float
-    yardstick: float
+    cost_check: float
     limit: float
     against: str
     unit: str
 
     @property
     def ratio(self):
-        return self.ours / self.yardstick
+        return self.ours / self.cost_check
 
     @property
     def holds(self):
         return 0 < self.ratio <= self.limit
 
     def cells(self):
-        figures = f"{_figure(self.ours)} / {_figure(self.yardstick)} {self.unit}"
+        figures = f"{_figure(self.ours)} / {_figure(self.cost_check)} {self.unit}"
         verdict = "MISSES" if not self.holds else "holds" if self.limit < math.inf else ""
         return (
             self.measure,
@@ -51,8 +51,8 @@ _ROWS: list[Row] = []
 def row():
     """`row("Start to first map", 410, 300, limit=2, against="an empty app")` adds a line to the table."""
 
-    def add(measure, ours, yardstick, *, limit, against, unit="ms"):
-        _ROWS.append(Row(measure, ours, yardstick, limit, against, unit))
+    def add(measure, ours, cost_check, *, limit, against, unit="ms"):
+        _ROWS.append(Row(measure, ours, cost_check, limit, against, unit))
 
     return add
 

@@ -13,7 +13,7 @@ import psutil
 
 from nictune.app.ui.app import Console
 from nictune.app.ui.feed import LiveFeed
-from nictune.app.workflows.session import open_session
+from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 
 DONE = "all ticks are done"

@@ -2,7 +2,7 @@
 
 import tarfile
 
-from tests.corpus import CORPUS
+from tests.support.corpus import CORPUS
 
 CAPTURE = CORPUS / "hosts/ice-i40e-tg3-112cpu.tar.xz"
 CPUS = 112

@@ -11,9 +11,9 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from nictune.app.workflows.drift import find_drift
-from nictune.app.workflows.session import open_session
-from nictune.app.workflows.watch import Watcher
+from nictune.app.workflows.host.drift import find_drift
+from nictune.app.workflows.host.monitor import Monitor
+from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 
 
@@ -57,7 +57,7 @@ def _timed_asks(transport):
 async def _serve(target, config, *nics):
     async with open_session(target, Options(Path(config) if config else None)) as session:
         session.clock = clock = _Ticks()
-        watcher, fetching = Watcher(session), _timed_asks(session.transport)
+        watcher, fetching = Monitor(session), _timed_asks(session.transport)
         while await asyncio.to_thread(sys.stdin.readline):
             clock.seconds += 1
             fetching.clear()

@@ -7,7 +7,7 @@ import subprocess
 import threading
 from contextlib import contextmanager, suppress
 
-from tests.sshd import SSHD, client_config, keygen
+from tests.support.sshd import SSHD, client_config, keygen
 
 _CONFIG = """HostKey {0}/host_key
 AuthorizedKeysFile {0}/key.pub

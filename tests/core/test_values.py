@@ -3,13 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from nictune.core.cpulist import format_list, format_mask, parse_list, parse_mask
+from nictune.core.display.text import bit_rate, printable, round_si, si
 from nictune.core.errors import InputError
-from nictune.core.host import Direction, Host, Nic, NicKind, Queue, follow_renames
-from nictune.core.settings import ON_OFF, Cpus, Fixed, Integers, Pattern, key_matches
-from nictune.core.text import bit_rate, printable, round_si, si
-from nictune.core.topology import Topology
-from tests.core.builders import host_of, port, seeded, topology
+from nictune.core.host.cpulist import format_list, format_mask, parse_list, parse_mask
+from nictune.core.host.host import Direction, Host, Nic, NicKind, Queue, follow_renames
+from nictune.core.host.keys import key_matches
+from nictune.core.host.settings import ON_OFF, Cpus, Fixed, Integers, Pattern
+from nictune.core.host.topology import Topology
+from tests.support.values import host_of, port, seeded, topology
 
 cpu_sets = st.frozensets(st.integers(0, 4095) | st.integers(0, 70), max_size=60)
 

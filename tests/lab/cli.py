@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.lab.hosts import SSH_CONFIG, wait_for
-from tests.terminal import NICTUNE
+from tests.support.terminal import NICTUNE
 
 
 def _argv(command, arguments, target):

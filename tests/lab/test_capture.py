@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from tests.backends.capture.building import as_folder, without_counts
 from tests.lab.cli import nictune
+from tests.support.captures import as_folder, without_counts
 
 pytestmark = pytest.mark.lab
 

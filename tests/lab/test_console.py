@@ -6,9 +6,9 @@ from bisect import bisect
 
 import pytest
 
-from nictune.app.ui.dialogs import Form
-from tests.app.ui.driver import console
+from nictune.app.ui.dialogs.base import Form
 from tests.lab.hosts import PASSWORD, set_cable
+from tests.support.console import console
 
 pytestmark = pytest.mark.lab
 
@@ -49,8 +49,8 @@ def numbers(pattern, text):
 
 
 async def next_frame(ui):
-    last = ui.desk.frame
-    await ui.until(lambda: ui.desk.frame is not last)
+    last = ui.view.frame
+    await ui.until(lambda: ui.view.frame is not last)
 
 
 @pytest.mark.brief
@@ -62,16 +62,16 @@ async def test_see_drag_apply_load_compare_undo(guest, clients, ssh_config, unto
         ui.app.screen.query_one("#seconds").value = "200"
         ui.app.screen.query_one("#clients").focus()
         await ui.press(*"client1 x4, client2 x4", "enter")
-        await ui.until(lambda: ui.desk.load and ui.desk.frame and ui.desk.frame.nics["eth2"].rx.packets > 100)
+        await ui.until(lambda: ui.view.load and ui.view.frame and ui.view.frame.nics["eth2"].rx.packets > 100)
         for client in clients:
             assert int(await on(client, "pgrep -cx netperf")) == 4
         await ui.snapshot("before", 5)
 
         # The gauges, over one five-second frame.
         await ui.press("plus", "plus")
-        await ui.until(lambda: ui.desk.frame.seconds > 4)
+        await ui.until(lambda: ui.view.frame.seconds > 4)
         await ui.press("z")
-        frame, shown = ui.desk.frame, numbers(r"([\d.]+)(k?) pps", ui.text)
+        frame, shown = ui.view.frame, numbers(r"([\d.]+)(k?) pps", ui.text)
         witnessed = await witnessed_rates(guest, frame.at - frame.seconds, frame.at)
         print(f"rx and tx: shown {shown}, witnessed {witnessed}")
         assert min(witnessed) > 100 and shown == pytest.approx(witnessed, rel=0.03)
@@ -104,7 +104,7 @@ async def test_see_drag_apply_load_compare_undo(guest, clients, ssh_config, unto
 
         await ui.press("l")
         ui.app.screen.query_one("#run").press()
-        await ui.until(lambda: not ui.desk.load)
+        await ui.until(lambda: not ui.view.load)
         await ui.press("1", "u")
         await ui.confirm()
     assert guest.dump() == untouched

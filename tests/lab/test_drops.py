@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from nictune.app.workflows.record import record
-from nictune.app.workflows.session import open_session
+from nictune.app.workflows.host.session import open_session
+from nictune.app.workflows.measure.recorder import record
 from nictune.backends.connection import Options
 from tests.lab.test_harm import backlog_drops
 

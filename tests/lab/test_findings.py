@@ -4,9 +4,10 @@ import asyncio
 
 import pytest
 
-from nictune.app.workflows import advise, staging
-from nictune.app.workflows.apply import carry_out
-from nictune.app.workflows.session import open_session
+from nictune.app.workflows.change import proposals
+from nictune.app.workflows.change.apply import carry_out
+from nictune.app.workflows.host import findings
+from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 
 pytestmark = pytest.mark.lab
@@ -25,9 +26,9 @@ async def findings_under_load(session, client):
     try:
         async with asyncio.timeout(60):
             while True:
-                frames = await advise.observe(session, 1)
+                frames = await findings.observe(session, 1)
                 if frames[0].nics["eth2"].rx.packets > 3000:
-                    return {finding.id: finding for finding in advise.findings(session, frames)}
+                    return {finding.id: finding for finding in findings.findings(session, frames)}
     finally:
         client.sh(f"kill {sender}", check=False)
 
@@ -43,10 +44,10 @@ async def test_faults_are_found_and_their_fixes_clear_them(guest, clients, ssh_c
     async with open_session("guest", Options(ssh_config)) as session:
         found = await findings_under_load(session, clients[0])
         assert faults <= found.keys()
-        staged = staging.Staged()
+        staged = proposals.Staged()
         for name in sorted(faults):
-            staged = advise.stage_fix(session, staged, found[name])
-        assert (await carry_out(session, staging.propose(session, staged))).ok
+            staged = findings.stage_fix(session, staged, found[name])
+        assert (await carry_out(session, proposals.propose(session, staged))).ok
         assert (faults | {"piled"}).isdisjoint(await findings_under_load(session, clients[0]))
     state = " ".join(guest.sh("ethtool -c eth2; ethtool -n eth2 rx-flow-hash udp4").split())
     assert "rx-usecs: 50 " in state and "src port" in state

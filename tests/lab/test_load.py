@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from nictune.core.load import TESTS
+from nictune.core.measure.load_spec import TESTS
 from tests.lab.cli import nictune, started
 from tests.lab.hosts import set_cable, wait_for
 

@@ -7,10 +7,10 @@ import time
 
 import pytest
 
-from nictune.app.workflows.record import record, running_load
-from nictune.app.workflows.session import open_session
+from nictune.app.workflows.host.session import open_session
+from nictune.app.workflows.measure.recorder import record, running_load
 from nictune.backends.connection import Options
-from nictune.core.load import Client, LoadSpec
+from nictune.core.measure.load_spec import Client, LoadSpec
 from tests.lab.cli import started
 from tests.lab.hosts import changed
 

@@ -5,12 +5,12 @@ import shlex
 
 import pytest
 
-from nictune.app.workflows.session import open_session
+from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
-from tests.app.driving import proposed
 from tests.lab import irqbalance
 from tests.lab.cli import apply, undo
 from tests.lab.hosts import SSH_CONFIG, changed
+from tests.support.demo_host import proposed
 
 pytestmark = pytest.mark.lab
 

@@ -4,10 +4,11 @@ import re
 
 import pytest
 
-from nictune.app.workflows.session import open_session
+from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 from nictune.backends.linux import errors
-from nictune.core.plan import Step, Write
+from nictune.core.change.command import Write
+from nictune.core.change.plan import Step
 from tests.lab.cli import apply, commands, nictune, sets, started, undo, wait_for_step
 from tests.lab.hosts import RELOAD_IGB, changed, set_cable, wait_for
 

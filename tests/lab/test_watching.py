@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from nictune.app.workflows.drift import find_drift
-from nictune.app.workflows.session import open_session
-from nictune.app.workflows.watch import Watcher
+from nictune.app.workflows.host.drift import find_drift
+from nictune.app.workflows.host.monitor import Monitor
+from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 from nictune.core.errors import ConnectionLost
 from tests.lab import irqbalance
@@ -88,7 +88,7 @@ async def test_stacked_interfaces_show_their_members_and_count_traffic_once(gues
         ip address add 198.18.4.2/24 dev br0
         for n in 1 2; do ip neighbour add 198.18.4.1$n lladdr 52:54:00:18:04:0$n dev br0; done""")
     send = "$s = IO::Socket::INET->new(PeerAddr => qq(198.18.4.1$_:9), Proto => udp); $s->send(x) for 1..150"
-    watcher = Watcher(session)
+    watcher = Monitor(session)
     await watcher.tick()
     guest.sh(f"perl -MIO::Socket::INET -e 'for (1, 2) {{ {send} }}'")
     frame = await watcher.tick()
@@ -118,7 +118,7 @@ def test_banned_pins_survive_an_irqbalance_that_moves_another(guest):
 @pytest.mark.brief
 async def test_a_pin_overwritten_from_outside_is_flagged(guest, session):
     apply("eth2/q0/cpus=2", "eth2/q1/cpus=3")
-    watcher = Watcher(session)
+    watcher = Monitor(session)
     await frame_when(watcher, lambda frame: True)
     assert find_drift(session) == []
     guest.pin("eth2-TxRx-1", 6)
@@ -132,7 +132,7 @@ async def test_a_cpu_that_goes_and_returns_is_followed(guest, session):
     switch = "/sys/devices/system/cpu/cpu3/online"
     guest.afterwards(f"echo 1 > {switch}")
     guest.pin("eth2-TxRx-0", 6)
-    watcher = Watcher(session)
+    watcher = Monitor(session)
     await watcher.tick()
     guest.sh(f"echo 0 > {switch}")
     await frame_when(watcher, lambda frame: 3 not in frame.cpus)
@@ -147,7 +147,7 @@ async def test_a_cpu_that_goes_and_returns_is_followed(guest, session):
 async def test_a_nic_that_goes_and_returns_is_followed(guest, session):
     guest.afterwards(RELOAD_IGB)
     apply("eth2/q0/cpus=2")
-    watcher = Watcher(session)
+    watcher = Monitor(session)
     await watcher.tick()
     guest.sh("modprobe -r igb")
     await frame_when(watcher, lambda frame: "eth2" not in frame.nics)
@@ -159,7 +159,7 @@ async def test_a_nic_that_goes_and_returns_is_followed(guest, session):
 
 
 async def test_watching_resumes_after_a_cut(guest, session):
-    watcher = Watcher(session)
+    watcher = Monitor(session)
     await watcher.tick()
     set_cable("ctl", "down")
     try:

@@ -9,7 +9,7 @@ from textual.color import Color, rgb_to_lab
 from nictune.core.errors import InputError
 from nictune.core.yaml.text import parse_yaml
 from nictune.themes import BUILT_IN, built_in, read_scheme
-from nictune.widgets.fitting import FewColours
+from nictune.widgets.filters import FewColours
 from nictune.widgets.palette import LEVELS, Palette
 
 INKS = ("foreground", "muted", "primary", "secondary", "accent", "success", "warning", "error")

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from nictune.widgets.bars import bar, history
 from nictune.widgets.heatmap.cells import short_number
-from nictune.widgets.heatmap.layout import Part, Scope, fit_columns, fit_lines
-from tests.core.builders import seeded, topology
+from nictune.widgets.heatmap.layout import MapLevel, Part, fit_columns, fit_lines
+from tests.support.values import seeded, topology
 
 
 @seeded()
@@ -16,7 +16,7 @@ from tests.core.builders import seeded, topology
     st.integers(1, 32),
     st.sampled_from([1, 2, 4, 8]),
     st.integers(30, 300),
-    st.sampled_from(Scope),
+    st.sampled_from(MapLevel),
 )
 def test_every_cell_is_found_where_it_is_drawn(nodes, cores, threads, width, zoom):
     cpus = topology(nodes, cores, threads)
@@ -29,20 +29,20 @@ def test_every_cell_is_found_where_it_is_drawn(nodes, cores, threads, width, zoo
         assert {columns.at(left + x, first) for x in range(columns.cell)} == {column}
         cpu = columns.groups[column][0]
         assert columns.cpus(columns.node(column)) == {each.id for each in cpus.on_node(cpu.node)}
-        if zoom is not Scope.NODE:
+        if zoom is not MapLevel.NODE:
             siblings = {cpu.core + thread * nodes * cores for thread in range(threads)}
-            assert columns.cpus(columns.span(column, Scope.CORE)) == siblings
+            assert columns.cpus(columns.span(column, MapLevel.CORE)) == siblings
 
 
 @pytest.mark.parametrize(
     ("shape", "width", "zoom"),
     [
-        ((2, 4, 2), 80, Scope.CPU),
-        ((2, 8, 2), 80, Scope.CORE),
-        ((2, 8, 2), 160, Scope.CPU),
-        ((2, 28, 2), 80, Scope.CORE),
-        ((8, 32, 2), 200, Scope.NODE),
-        ((1, 192, 1), 80, Scope.CORE),  # one node would make one column
+        ((2, 4, 2), 80, MapLevel.CPU),
+        ((2, 8, 2), 80, MapLevel.CORE),
+        ((2, 8, 2), 160, MapLevel.CPU),
+        ((2, 28, 2), 80, MapLevel.CORE),
+        ((8, 32, 2), 200, MapLevel.NODE),
+        ((1, 192, 1), 80, MapLevel.CORE),  # one node would make one column
     ],
 )
 def test_the_first_zoom_is_the_closest_that_fits(shape, width, zoom):

@@ -5,13 +5,14 @@ from functools import cached_property, lru_cache
 from rich.segment import Segment
 from rich.style import Style
 
-from ...core.frame import of_given
-from ...core.map.grid import Row
-from ...core.text import UNKNOWN, si
-from ..bars import history
-from ..palette import LEVELS, Palette
+from nictune.core.counters.frame import of_given
+from nictune.core.display.text import UNKNOWN, si
+from nictune.core.map.grid import Row
+from nictune.widgets.bars import history
+from nictune.widgets.palette import LEVELS, Palette
+
 from .layout import Columns
-from .scene import Cell, Scene, placed
+from .picture import Cell, MapPicture, placed
 
 _ESTIMATE = Style(italic=True, bold=False)
 _SHADES = "░▒▓█"
@@ -68,29 +69,29 @@ def _filled(columns: Columns, first: int, palette: Palette, mark: str, ink: str)
 class Cells:
     """Each method gives one segment for each visible column."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene, self._columns, self._palette = scene, scene.columns, scene.palette
+    def __init__(self, picture: MapPicture) -> None:
+        self._picture, self._columns, self._palette = picture, picture.columns, picture.palette
         self._rows: dict[int, list[Segment]] = {}
         self._sums: dict[int, dict[int, float]] = {}
 
     def sums(self, number: int) -> dict[int, float]:
         if number not in self._sums:
-            self._sums[number] = self._columns.sums(self._scene.rows[number].cells or {})
+            self._sums[number] = self._columns.sums(self._picture.rows[number].cells or {})
         return self._sums[number]
 
     def of_row(self, number: int) -> list[Segment]:
         if number not in self._rows:
-            self._rows[number] = self._draw(self._scene.rows[number], self.sums(number))
+            self._rows[number] = self._draw(self._picture.rows[number], self.sums(number))
         return self._rows[number]
 
     def _filled(self, mark: str, ink: str) -> tuple[Segment, ...]:
-        return _filled(self._columns, self._scene.first_column, self._palette, mark, ink)
+        return _filled(self._columns, self._picture.first_column, self._palette, mark, ink)
 
     def _draw(self, row: Row, sums: dict[int, float]) -> list[Segment]:
-        scene, columns = self._scene, self._columns
-        visible, first, full = scene.visible, scene.first_column, scene.scale.of(row)
+        picture, columns = self._picture, self._columns
+        visible, first, full = picture.visible, picture.first_column, picture.scale.of(row)
         cells = list(self._filled("·" if columns.numbered else "", "faint"))
-        allowed = self._filled("?" if row.cells is None else allowed_mark(scene), "muted")
+        allowed = self._filled("?" if row.cells is None else allowed_mark(picture), "muted")
         for column in columns.holding(row.allowed):
             if column in visible:
                 cells[column - first] = allowed[column - first]
@@ -103,7 +104,7 @@ class Cells:
                 )
         for column in columns.holding(row.arrivals):
             if column in visible:
-                cells[column - first] = scene.segment(self._arrival(row, sums.get(column)))
+                cells[column - first] = picture.segment(self._arrival(row, sums.get(column)))
         return cells
 
     @cached_property
@@ -123,21 +124,21 @@ class Cells:
         width, look = self._columns.cell, self._palette.heat(share)
         if row.estimated:
             figure = short_number(rate, min(4, width - 2)) if width > 4 else ""
-            return self._scene.segment((f"≈{figure}", look + _ESTIMATE))
-        return self._scene.segment((short_number(rate, width if width <= 4 else min(5, width - 1)), look))
+            return self._picture.segment((f"≈{figure}", look + _ESTIMATE))
+        return self._picture.segment((short_number(rate, width if width <= 4 else min(5, width - 1)), look))
 
     def others(self) -> list[Segment]:
-        scene, width, style = self._scene, self._columns.cell, self._palette.style
-        if scene.grid.others is None:
-            return [scene.segment(("?", style("faint")))] * len(scene.visible)
-        sums = self._columns.sums(scene.grid.others)
-        rates = [sums.get(column) or None for column in scene.visible]
+        picture, width, style = self._picture, self._columns.cell, self._palette.style
+        if picture.grid.others is None:
+            return [picture.segment(("?", style("faint")))] * len(picture.visible)
+        sums = self._columns.sums(picture.grid.others)
+        rates = [sums.get(column) or None for column in picture.visible]
         if not self._columns.numbered or width < 4:  # here all cells are filled, and numbers would touch
             (bars,) = history(rates, 1)
             drawn = {bar: Segment(bar * width, style("faint")) for bar in set(bars)}
             return [drawn[bar] for bar in bars]
         room, muted = min(4, width - 1), style("muted")
-        return [scene.segment((short_number(rate, room) if rate else "·", muted)) for rate in rates]
+        return [picture.segment((short_number(rate, room) if rate else "·", muted)) for rate in rates]
 
     def loads(self, percents: dict[int, float], steal: dict[int, float]) -> list[Segment]:
         """The colour goes by the time that a CPU was given, so that a full one is red despite steal."""
@@ -146,10 +147,10 @@ class Cells:
         if steal:
             heats = columns.highest({cpu: of_given(load, steal.get(cpu)) for cpu, load in percents.items()})
         shown = (
-            (round(highest[c]), round(heats[c])) if c in highest else (None, 0) for c in self._scene.visible
+            (round(highest[c]), round(heats[c])) if c in highest else (None, 0) for c in self._picture.visible
         )
         return [_load(self._palette, columns.cell, columns.numbered, *cell) for cell in shown]
 
 
-def allowed_mark(scene: Scene) -> str:
-    return "○" if scene.columns.numbered else "·"
+def allowed_mark(picture: MapPicture) -> str:
+    return "○" if picture.columns.numbered else "·"

@@ -9,11 +9,11 @@ from itertools import groupby, pairwise
 
 from rich.cells import cell_len
 
-from ...core.map.grid import Grid
-from ...core.topology import Cpu, Topology
+from nictune.core.host.topology import Cpu, Topology
+from nictune.core.map.grid import Grid
 
 
-class Scope(IntEnum):
+class MapLevel(IntEnum):
     """A column, or a drop's target, is one of these. The value is the header line that names it."""
 
     NODE = 0
@@ -32,7 +32,7 @@ RULER = 4  # tiles from one number in the header to the next
 # From the roomiest down: cell width, gap between cores, gap between nodes, and room on the right.
 # Odd widths come first, as only they can centre a number.
 _ARRANGEMENTS = {
-    Scope.CPU: (
+    MapLevel.CPU: (
         *((cell, 1, 3, _EVERYTHING) for cell in (11, 9, 7)),
         *((cell, 1, 3, _PACKETS + 15) for cell in (7, 5)),
         *((cell, 1, 3, _PACKETS) for cell in (7, 5, 4)),
@@ -40,7 +40,7 @@ _ARRANGEMENTS = {
         (3, 0, 1, _PACKETS - 1),
         (3, 0, 1, _FLAG),
     ),
-    Scope.CORE: (
+    MapLevel.CORE: (
         *((cell, 1, 3, _EVERYTHING) for cell in (11, 9, 7)),
         *((cell, 1, 3, _PACKETS + 15) for cell in (7, 5)),
         (5, 0, 1, _PACKETS),
@@ -49,7 +49,7 @@ _ARRANGEMENTS = {
         (1, 0, 1, _PACKETS),
         (1, 0, 1, _FLAG),
     ),
-    Scope.NODE: (
+    MapLevel.NODE: (
         *((cell, 0, 1, _EVERYTHING) for cell in (21, 15, 13, 11, 9)),
         *((cell, 0, 1, _PACKETS + 22) for cell in (15, 11, 9, 7)),
         *((cell, 0, 1, _PACKETS + 12) for cell in (7, 6, 5)),
@@ -75,14 +75,14 @@ class Part(Enum):
     DETAIL = auto()
 
 
-Line = tuple[Part, int]
+ScreenLine = tuple[Part, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
     """The cells scroll sideways, by whole columns, between the labels and the packet rates."""
 
-    zoom: Scope
+    zoom: MapLevel
     groups: tuple[tuple[Cpu, ...], ...]  # each column's CPUs
     starts: tuple[int, ...]
     cell: int
@@ -121,18 +121,18 @@ class Columns:
             min(bisect_right(self.starts, x - self.label + self.starts[first]), self.visible(first).stop) - 1
         )
 
-    def span(self, column: int, scope: Scope) -> range:
+    def span(self, column: int, scope: MapLevel) -> range:
         return self._spans[min(scope, self.zoom)][column]
 
     def node(self, column: int) -> range:
-        return self.span(column, Scope.NODE)
+        return self.span(column, MapLevel.NODE)
 
     def ruled(self, column: int) -> int:
         return column - self.node(column).start
 
     def paper(self, column: int) -> str:
         """Where cores have no gap between them, alternating shades keep them apart."""
-        if self.core_gap or self.zoom is Scope.NODE:
+        if self.core_gap or self.zoom is MapLevel.NODE:
             return "surface"
         band = self.groups[column][0].core if self.numbered else self.ruled(column) // RULER
         return "panel" if band % 2 else "surface"
@@ -159,8 +159,8 @@ class Columns:
         return highest
 
     @cached_property
-    def _spans(self) -> dict[Scope, list[range]]:
-        return {scope: _runs([scope.of(cpus[0]) for cpus in self.groups]) for scope in Scope}
+    def _spans(self) -> dict[MapLevel, list[range]]:
+        return {scope: _runs([scope.of(cpus[0]) for cpus in self.groups]) for scope in MapLevel}
 
 
 def _runs(keys: Sequence[int | None]) -> list[range]:
@@ -183,18 +183,18 @@ def label_width(grid: Grid) -> int:
     return max(9, names + 3 + max(map(len, [row.tag for row in grid.rows]), default=0))
 
 
-def fit_columns(topology: Topology, label: int, width: int, zoom: Scope | None = None) -> Columns:
+def fit_columns(topology: Topology, label: int, width: int, zoom: MapLevel | None = None) -> Columns:
     """With no zoom given, the closest that shows the whole host is used."""
     if zoom is not None:
         return _arrange(topology, label, width, zoom)
-    for scope in (Scope.CPU, Scope.CORE):
+    for scope in (MapLevel.CPU, MapLevel.CORE):
         if not (columns := _arrange(topology, label, width, scope)).scrolls:
             return columns
-    return _arrange(topology, label, width, Scope.NODE) if len(topology.nodes) > 1 else columns
+    return _arrange(topology, label, width, MapLevel.NODE) if len(topology.nodes) > 1 else columns
 
 
 @lru_cache(maxsize=32)
-def _arrange(topology: Topology, label: int, width: int, zoom: Scope) -> Columns:
+def _arrange(topology: Topology, label: int, width: int, zoom: MapLevel) -> Columns:
     """The roomiest arrangement that shows every column wins. If none does, the map scrolls."""
     groups = tuple(tuple(cpus) for _, cpus in groupby(topology.in_layout_order(), zoom.of))
     for cell, core_gap, node_gap, right in _ARRANGEMENTS[zoom]:
@@ -207,36 +207,36 @@ def _arrange(topology: Topology, label: int, width: int, zoom: Scope) -> Columns
                 zoom, groups, starts, cell, core_gap, label, starts[-1] + cell, packets, bar, notes
             )
     window, cell = max(4, width - label - _PACKETS), 4
-    if zoom is Scope.CORE:
+    if zoom is MapLevel.CORE:
         cell = 2 if 2 * len(groups) <= window * len(topology.nodes) else 1  # keep a whole node in view
     return Columns(zoom, groups, _starts(groups, cell, 0, 1), cell, 0, label, window, _PACKETS, 0, 0)
 
 
-_HEADERS: dict[Scope, tuple[Line, ...]] = {
-    Scope.CPU: tuple((Part.HEADER, scope) for scope in Scope),
-    Scope.CORE: ((Part.HEADER, Scope.NODE), (Part.HEADER, Scope.CORE)),
-    Scope.NODE: ((Part.HEADER, Scope.NODE), (Part.HOMES, Scope.NODE)),
+_HEADERS: dict[MapLevel, tuple[ScreenLine, ...]] = {
+    MapLevel.CPU: tuple((Part.HEADER, scope) for scope in MapLevel),
+    MapLevel.CORE: ((Part.HEADER, MapLevel.NODE), (Part.HEADER, MapLevel.CORE)),
+    MapLevel.NODE: ((Part.HEADER, MapLevel.NODE), (Part.HOMES, MapLevel.NODE)),
 }
 _FOOTER = ((Part.OTHERS, 0), (Part.SOFTIRQ, 0), (Part.BUSY, 0))
 _ROOMY = 16  # rows from which the detail gets a line of its own even if rows must scroll for it
 
 
-def _footer(steal: bool) -> tuple[Line, ...]:
+def _footer(steal: bool) -> tuple[ScreenLine, ...]:
     return (*_FOOTER, (Part.STEAL, 0)) if steal else _FOOTER
 
 
-def fixed_lines(zoom: Scope, steal: bool) -> int:
+def fixed_lines(zoom: MapLevel, steal: bool) -> int:
     return len(_HEADERS[zoom]) + len(_footer(steal)) + 1
 
 
-def rows_that_fit(height: int, zoom: Scope, steal: bool) -> int:
+def rows_that_fit(height: int, zoom: MapLevel, steal: bool) -> int:
     room = max(1, height - fixed_lines(zoom, steal))
     return room - (room > _ROOMY)
 
 
 def fit_lines(
-    rows: int, height: int, first_row: int, zoom: Scope = Scope.CPU, steal: bool = False
-) -> tuple[Line, ...]:
+    rows: int, height: int, first_row: int, zoom: MapLevel = MapLevel.CPU, steal: bool = False
+) -> tuple[ScreenLine, ...]:
     """A seam's number is that of the row below it."""
     room = rows_that_fit(height, zoom, steal)
     if not rows:
@@ -256,5 +256,5 @@ def fit_lines(
     return (*_HEADERS[zoom], *body, *_footer(steal), *blank, *below)
 
 
-def height_for(rows: int, zoom: Scope, steal: bool) -> int:
+def height_for(rows: int, zoom: MapLevel, steal: bool) -> int:
     return fixed_lines(zoom, steal) + (rows or 3) + (rows > _ROOMY)

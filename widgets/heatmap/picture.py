@@ -1,167 +1,108 @@
-"""The heatmap as a picture: it fits itself to its size, and scrolls."""
+"""One picture of the map, apart from the pointer: what is on show, where, and in which colours."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
-from textual import events
-from textual.filter import ANSIToTruecolor, LineFilter
-from textual.geometry import Region, Size, clamp
-from textual.strip import Strip
-from textual.widget import Widget
+from rich.cells import set_cell_size
+from rich.segment import Segment
+from rich.style import Style
 
-from ...core.map.grid import Grid, Row
-from ...core.map.outline import Outline
-from ...core.scale import round_ceiling
-from ..palette import palette_of
-from .hand import Hand
-from .layout import Columns, Scope, fit_columns, fit_lines, height_for, label_width, rows_that_fit
-from .painter import Painter
-from .scale import Scale, SteadyScale, peak
-from .scene import Scene
+from nictune.core.map.grid import Grid, Row
+from nictune.widgets.palette import Palette
 
-_PAN = 8  # characters for one notch of the wheel
+from .layout import Columns, Part, ScreenLine
+from .pointer import Pointer
+from .scale import Scale
+
+Cell = tuple[str, Style]
 
 
-class Heatmap(Widget):
-    """This map only draws. `DraggableHeatmap` is the interactive one."""
+def placed(text: str, width: int) -> str:
+    """Text is centred, but numbers in narrow cells stand to the right, to keep them apart."""
+    if width <= 4 and text[-1:].isalnum():
+        return text.rjust(width)[:width]
+    return (" " * ((width - len(text) + 1) // 2) + text).ljust(width)[:width]
 
-    ALLOW_SELECT = False
 
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
-        self.auto_links = False
-        self.grid: Grid | None = None
-        self.rows: tuple[Row, ...] = ()  # those on show
-        self.hand, self.outline = Hand(), Outline()
-        self.zoom: Scope | None = None  # None is whatever fits
-        self._beside: Sequence[Grid] = ()
-        self._first_row = self._first_column = self._label = 0
-        self._steady = SteadyScale()
-        self._painter: Painter | None = None
-        self._on_screen: dict[int, Strip] = {}
-        self._needs_repaint = False
+@dataclass(frozen=True, eq=False)
+class MapPicture:
+    grid: Grid
+    rows: tuple[Row, ...]
+    hidden: int | None  # how many idle rows are left out, if any are to be
+    scale: Scale
+    columns: Columns
+    first_column: int
+    lines: tuple[ScreenLine, ...]
+    palette: Palette
+    width: int
 
-    def show(self, grid: Grid, beside: Sequence[Grid] = ()) -> None:
-        """It shares its colour scale with the grids `beside` it."""
-        if self.grid and self.grid.topology != grid.topology:
-            self._hold(hover=None)
-        self.grid, self._beside, self._label = grid, beside, label_width(grid)
-        keys = {row.key for row in grid.rows} if self.hand.selected or self.hand.carried else set()
-        self._hold(selected=self.hand.selected & keys, carried=self.hand.carried & keys)
-        self._outline(self.outline)
+    @cached_property
+    def visible(self) -> range:
+        return self.columns.visible(self.first_column)
 
-    def _outline(self, outline: Outline) -> None:
-        """Whichever rows come or go, the cursor stays on its queue and on its line of the screen."""
-        assert self.grid
-        before, self.outline, self.rows = self.rows, outline, outline.rows(self.grid)
-        if [row.key for row in before] != [row.key for row in self.rows]:
-            number = _find(before[self.hand.row :], self.rows) if before else 0
-            self._first_row += number - self.hand.row
-            self._hold(row=number, hover=None)
-            self.refresh(layout=True)
-        self._rearrange()
+    @cached_property
+    def visible_rows(self) -> list[int]:
+        return [number for part, number in self.lines if part is Part.ROW]
 
-    def _hold(self, **changes: Any) -> None:
-        hand = replace(self.hand, **changes)
-        self.hand = replace(hand, row=clamp(hand.row, 0, max(0, len(self.rows) - 1)))
-        self._needs_repaint = True
-        self.check_idle()
-
-    def _rearrange(self) -> None:
-        self._painter = None
-        self._hold()
-
-    def on_idle(self) -> None:
-        """Any number of changes cause one repaint, of only the lines that differ."""
-        if not self._needs_repaint or not self.grid:
-            return
-        self._needs_repaint, painter = False, self.painter
-        lines = range(self.size.height)
-        changed = [y for y in lines if painter.line(y, self.hand) != self._on_screen.get(y)]
-        if changed:
-            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
-
-    def render_line(self, y: int) -> Strip:
-        if not self.grid:
-            return Strip.blank(self.size.width, self.rich_style)
-        self._on_screen[y] = self.painter.line(y, self.hand)
-        return self._on_screen[y]
-
-    def get_line_filters(self) -> Sequence[LineFilter]:
-        """The palette's colours are final, so no cell needs to be searched for ANSI colours."""
-        return [each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)]
-
-    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return height_for(len(self.rows), self._fit(width).zoom, bool(self.grid.steal)) if self.grid else 0
-
-    def _fit(self, width: int) -> Columns:
-        assert self.grid, "nothing has been shown yet"
-        return fit_columns(self.grid.topology, self._label, width, self.zoom)
+    @cached_property
+    def foldable(self) -> set[str]:
+        sizes = self.grid.nics
+        return {nic for nic, size in sizes.items() if size > 1 and len(sizes) > 1}
 
     @property
-    def painter(self) -> Painter:
-        if self._painter is None or self._painter.scene.palette is not palette_of(self):
-            self._painter = Painter(self._compose_scene())
-        return self._painter
+    def has_steal(self) -> bool:
+        return (Part.STEAL, 0) in self.lines
 
-    @property
-    def scene(self) -> Scene:
-        return self.painter.scene
+    def line_at(self, y: int) -> ScreenLine:
+        return self.lines[y] if 0 <= y < len(self.lines) else (Part.BLANK, 0)
 
-    def _compose_scene(self) -> Scene:
-        assert self.grid, "nothing has been shown yet"
-        (width, height), rows = self.size, self.rows
-        columns = self._fit(width)
-        self._first_column = clamp(self._first_column, 0, columns.first_to_show(len(columns.groups) - 1))
-        steal = bool(self.grid and self.grid.steal)
-        room = rows_that_fit(height, columns.zoom, steal)
-        self._first_row = clamp(self._first_row, 0, max(0, len(rows) - room))
-        lines = fit_lines(len(rows), height, self._first_row, columns.zoom, steal)
-        hidden = None
-        if self.outline.hidden is not None:
-            hidden = len(self.grid.rows) - sum(len(row.queues) for row in rows)
-        scale, palette = self._scale(self.grid, columns), palette_of(self)
-        return Scene(self.grid, rows, hidden, scale, columns, self._first_column, lines, palette, width)
+    def row_at(self, y: int) -> int | None:
+        part, number = self.line_at(y)
+        if part is Part.SEAM:
+            return max(0, number - 1)
+        return number if part in (Part.ROW, Part.PADDING) else None
 
-    def _scale(self, grid: Grid, columns: Columns) -> Scale:
-        if not self._beside:
-            return self._steady.after(grid, self.rows, columns)
-        fits = ((each, fit_columns(each.topology, 0, 0, columns.zoom)) for each in (grid, *self._beside))
-        full = round_ceiling(max(peak(each.rows, its_columns) for each, its_columns in fits))
-        return Scale(full, full)
+    def column_at(self, x: int) -> int | None:
+        return self.columns.at(x, self.first_column)
 
-    def on_resize(self) -> None:
-        self._hold(hover=None)
-        self._rearrange()
+    def cursor(self, pointer: Pointer) -> int:
+        return self.columns.of_cpu.get(pointer.cpu, 0)
 
-    def _pan(self, across: int, down: int) -> bool:
-        """The steps are columns and rows. False means that the map is at its edge."""
-        before = self._first_column, self._first_row
-        self._first_column, self._first_row = self._first_column + across, self._first_row + down
-        self._rearrange()
-        return before != (self.scene.first_column, self._first_row)
+    def target(self, pointer: Pointer) -> range:
+        if not pointer.carried or pointer.scope is None:
+            return range(0)
+        return self.columns.span(self.cursor(pointer), pointer.scope)
 
-    def _wheel(self, event: events.MouseEvent, by: int, sideways: bool) -> None:
-        if self.grid:
-            across = by * max(1, _PAN // self.scene.columns.cell)
-            if self._pan(across, 0) if sideways else self._pan(0, by):
-                event.stop()  # otherwise the page around the map scrolls
+    def label(self, text: str, style: Style | None = None) -> Segment:
+        return Segment(set_cell_size(f" {text}", self.columns.label), style or self.palette.style("muted"))
 
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self._wheel(event, 1, event.shift or event.ctrl)
+    def aside(self, text: str) -> Segment:
+        return Segment(text.rjust(6)[: self.columns.packets], self.palette.style("muted"))
 
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self._wheel(event, -1, event.shift or event.ctrl)
+    def segment(self, cell: Cell) -> Segment:
+        return Segment(placed(cell[0], self.columns.cell), cell[1])
 
-    def on_mouse_scroll_right(self, event: events.MouseScrollRight) -> None:
-        self._wheel(event, 1, True)
+    def across(self, cells: Iterable[Segment]) -> list[Segment]:
+        """`cells` has one segment for each visible column."""
+        line = list(cells)
+        for after, gap in reversed(self.gaps.items()):
+            line.insert(after + 1 - self.first_column, gap)
+        return line
 
-    def on_mouse_scroll_left(self, event: events.MouseScrollLeft) -> None:
-        self._wheel(event, -1, True)
+    @cached_property
+    def gaps(self) -> dict[int, Segment]:
+        return _gaps(self.columns, self.first_column, self.palette)
 
 
-def _find(wanted: Sequence[Row], rows: Sequence[Row]) -> int:
-    """The first of `wanted` that is still on show counts, alone or folded."""
-    places = {queue.key: number for number, row in enumerate(rows) for queue in row.queues}
-    return next((places[q.key] for row in wanted for q in row.queues if q.key in places), 0)
+@lru_cache(maxsize=8)
+def _gaps(columns: Columns, first: int, palette: Palette) -> dict[int, Segment]:
+    """Each gap is keyed by the column before it."""
+    visible, gaps = columns.visible(first), {}
+    for column in visible:
+        last = column == visible[-1]
+        end = columns.starts[first] + columns.window if last else columns.starts[column + 1]
+        if width := end - columns.starts[column] - columns.cell:
+            divides = not last and width > 1 and column == columns.node(column)[-1]
+            gaps[column] = Segment(("│" if divides else "").center(width), palette.style("faint"))
+    return gaps

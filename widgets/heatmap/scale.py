@@ -4,8 +4,9 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ...core.map.grid import Grid, Row
-from ...core.scale import round_ceiling
+from nictune.core.display.scale import round_ceiling
+from nictune.core.map.grid import Grid, Row
+
 from .layout import Columns
 
 _MEMORY = 10  # frames for which a peak holds the scale up

@@ -9,8 +9,8 @@ from textual.geometry import Offset, clamp
 from textual.message import Message
 from textual.timer import Timer
 
-from .browsing import BrowsableHeatmap
-from .layout import Part, Scope
+from .browsable import BrowsableHeatmap
+from .layout import MapLevel, Part
 
 _SCROLL_SECONDS = 0.06  # between two steps of scrolling, while a drag rests beyond an edge
 _HEADINGS = (Part.HEADER, Part.HOMES)
@@ -74,43 +74,43 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         return self._row.keys if self._row else frozenset()
 
     def _chosen_keys(self) -> frozenset[str]:
-        return self.hand.selected or self._keys
+        return self.pointer.selected or self._keys
 
     def _drop(self) -> None:
-        scene, hand = self.scene, self.hand
-        if cpus := scene.columns.cpus(scene.target(hand)):
-            rows = [row for row in scene.grid.rows if row.key in hand.carried]
+        picture, pointer = self.picture, self.pointer
+        if cpus := picture.columns.cpus(picture.target(pointer)):
+            rows = [row for row in picture.grid.rows if row.key in pointer.carried]
             # A core or a node may be all that the zoom can name, and going back there is no new move.
-            coarse = scene.columns.zoom is not Scope.CPU
+            coarse = picture.columns.zoom is not MapLevel.CPU
             if coarse and all(
                 r.allowed and r.allowed <= cpus and r.staged and not r.staged <= cpus for r in rows
             ):
-                self.post_message(self.Unstaged(hand.carried))
+                self.post_message(self.Unstaged(pointer.carried))
             else:
                 self.post_message(self.Dropped(tuple(row.key for row in rows), cpus))
             self._hold(selected=frozenset())
-        self._hold(carried=frozenset(), scope=Scope.CPU)
+        self._hold(carried=frozenset(), scope=MapLevel.CPU)
 
     def on_key(self) -> None:
         self._pointing = False
         self._hold(hover=None)
 
     def action_pick_or_drop(self) -> None:
-        if self.hand.carried:
+        if self.pointer.carried:
             self._drop()
         else:
-            self._hold(carried=self._chosen_keys(), scope=Scope.CPU)
+            self._hold(carried=self._chosen_keys(), scope=MapLevel.CPU)
             self._point()
 
     def action_step(self, down: int, across: int) -> None:
-        hand, columns, column = self.hand, self.scene.columns, self.scene.cursor(self.hand)
-        if not hand.carried:
-            self._point(hand.row + down, column + across)
+        pointer, columns, column = self.pointer, self.picture.columns, self.picture.cursor(self.pointer)
+        if not pointer.carried:
+            self._point(pointer.row + down, column + across)
             return
-        aim = columns.zoom if hand.scope is None else min(hand.scope, columns.zoom)
-        scope = Scope(clamp(aim + down, Scope.NODE, columns.zoom))
+        aim = columns.zoom if pointer.scope is None else min(pointer.scope, columns.zoom)
+        scope = MapLevel(clamp(aim + down, MapLevel.NODE, columns.zoom))
         span = columns.span(column, scope)
-        self._hold(scope=Scope.CPU if scope is columns.zoom else scope)
+        self._hold(scope=MapLevel.CPU if scope is columns.zoom else scope)
         self._point(column=column if not across else span[-1] + across if across > 0 else span[0] + across)
 
     def action_select(self) -> None:
@@ -119,13 +119,13 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
 
     def action_select_all(self) -> None:
         everything = frozenset(queue.key for row in self.rows for queue in row.queues)
-        self._hold(selected=frozenset() if self.hand.selected == everything else everything)
+        self._hold(selected=frozenset() if self.pointer.selected == everything else everything)
 
     def action_toggle_cpu(self) -> None:
         if self._keys:
             self._point()
             self.post_message(
-                self.Toggled(self._keys, self.scene.columns.cpus([self.scene.cursor(self.hand)]))
+                self.Toggled(self._keys, self.picture.columns.cpus([self.picture.cursor(self.pointer)]))
             )
 
     def action_release(self) -> None:
@@ -136,7 +136,7 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
 
     def action_let_go(self) -> None:
         self._end_press()
-        self._hold(**{"carried" if self.hand.carried else "selected": frozenset()}, visible=False)
+        self._hold(**{"carried" if self.pointer.carried else "selected": frozenset()}, visible=False)
 
     def on_hide(self) -> None:
         self._end_press()
@@ -149,12 +149,16 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if event.button != 1 or not self.grid:
             return
-        self._pointing, scene = True, self.scene
-        row, column = scene.row_at(event.y), scene.column_at(event.x)
-        cpu = self.hand.cpu if column is None else scene.columns.groups[column][0].id
-        if scene.line_at(event.y)[0] in _HEADINGS and event.x < scene.columns.label:
+        self._pointing, picture = True, self.picture
+        row, column = picture.row_at(event.y), picture.column_at(event.x)
+        cpu = self.pointer.cpu if column is None else picture.columns.groups[column][0].id
+        if picture.line_at(event.y)[0] in _HEADINGS and event.x < picture.columns.label:
             self.zoom_by(-1)
-        elif scene.line_at(event.y)[0] in _HEADINGS and column is not None and scene.columns.zoom < Scope.CPU:
+        elif (
+            picture.line_at(event.y)[0] in _HEADINGS
+            and column is not None
+            and picture.columns.zoom < MapLevel.CPU
+        ):
             self._hold(cpu=cpu, visible=True)
             self.zoom_by(1)
         elif row is not None:
@@ -174,15 +178,15 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         self._hold(hover=None if row is None or column is None else (row, column))
 
     def _cell_at(self, at: Offset) -> tuple[int | None, int | None]:
-        return self.scene.row_at(at.y), self.scene.column_at(at.x)
+        return self.picture.row_at(at.y), self.picture.column_at(at.x)
 
     def _drag_to(self, at: Offset) -> None:
         if self._pressed_at is None or not self._keys:
             return
-        if not self.hand.carried:
+        if not self.pointer.carried:
             if self._cell_at(self._pressed_at) == self._cell_at(at):
                 return  # a click that slips within its cell is still a click
-            selected = self.hand.selected
+            selected = self.pointer.selected
             self._hold(carried=selected if self._keys <= selected else self._keys)
             self._scroll_timer = self._scroll_timer or self.set_interval(
                 _SCROLL_SECONDS, self._scroll_beyond_edge
@@ -191,18 +195,19 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         self._aim()
 
     def _aim(self) -> None:
-        scene, (x, y) = self.scene, self._dragged_to
-        if (column := scene.column_at(x)) is None or not 0 <= y < len(scene.lines):
+        picture, (x, y) = self.picture, self._dragged_to
+        if (column := picture.column_at(x)) is None or not 0 <= y < len(picture.lines):
             self._hold(scope=None)
             return
-        self._over_cells, (part, number) = True, scene.line_at(y)
+        self._over_cells, (part, number) = True, picture.line_at(y)
         self._hold(
-            cpu=scene.columns.groups[column][0].id, scope=Scope(number) if part in _HEADINGS else Scope.CPU
+            cpu=picture.columns.groups[column][0].id,
+            scope=MapLevel(number) if part in _HEADINGS else MapLevel.CPU,
         )
 
     def _scroll_beyond_edge(self) -> None:
         """Scrolling is faster the further out the pointer is."""
-        columns, x = self.scene.columns, self._dragged_to.x
+        columns, x = self.picture.columns, self._dragged_to.x
         beyond = x - clamp(x, columns.label, columns.label + columns.window - 1)
         if beyond and columns.scrolls and self._over_cells:
             steps = 1 + abs(beyond) * 2 // columns.cell
@@ -223,8 +228,8 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         # A quick drag can arrive as a press and a release with no move between them.
         self._drag_to(event.offset)
         self._end_press()
-        on_name, modified = event.x < self.scene.columns.label, event.ctrl or event.shift
-        if self.hand.carried:
+        on_name, modified = event.x < self.picture.columns.label, event.ctrl or event.shift
+        if self.pointer.carried:
             self._drop()
             self._hold(visible=False)
         elif on_name and not modified and self._is_fold_handle(event.x):
@@ -235,10 +240,10 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
     def _is_fold_handle(self, x: int) -> bool:
         """All of a folded NIC's name counts, but only the mark before a queue's: its name selects it."""
         row = self._row
-        return row is not None and (bool(row.members) or (x == 0 and row.nic in self.scene.foldable))
+        return row is not None and (bool(row.members) or (x == 0 and row.nic in self.picture.foldable))
 
     def _toggle_selection(self) -> None:
-        selected = self.hand.selected
+        selected = self.pointer.selected
         self._hold(selected=selected - self._keys if self._keys <= selected else selected | self._keys)
 
     def _end_press(self) -> None:

@@ -3,9 +3,9 @@
 from functools import cache
 from importlib.resources import files
 
-from ....core.lessons.lesson import Lesson
-from ....core.yaml.text import parse_yaml
-from ....core.yaml.typed import convert
+from nictune.core.lessons.lesson import Lesson
+from nictune.core.yaml.text import parse_yaml
+from nictune.core.yaml.typed import convert
 
 _ORDER = ("server", "router", "coalescing", "numa", "aix")
 

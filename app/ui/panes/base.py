@@ -5,16 +5,16 @@ from typing import ClassVar
 
 from textual.containers import Vertical
 
-from ..desk import Desk
+from nictune.app.ui.view import HostView
 
 
 class Pane(Vertical):
     NAME: ClassVar[str]
     STAGES: ClassVar[bool] = False  # the preview stays in view wherever something can be staged
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, view: HostView) -> None:
         super().__init__(id=self.NAME)
-        self.desk = desk
+        self.view = view
 
     def enter(self) -> None:
         """A tab that has just been opened takes the focus here."""

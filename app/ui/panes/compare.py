@@ -13,19 +13,20 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Button, Label, Select, Static
 
-from ....core.frame import Frame
-from ....core.map.grid import Grid, build_grid
-from ....core.snapshot import Comparison, Snapshot, compare
-from ....core.text import printable
-from ....widgets.heatmap.picture import Heatmap
-from ....widgets.keyhints import hint
-from ....widgets.palette import palette_of
-from ...files.snapshots import load_snapshot, saved_snapshots
-from ...reports.comparison import describe, figure_row, setting_rows
-from ..choosing import ask_path
-from ..desk import Desk
-from ..jobs import Job, attempt
-from ..reporting import write_report
+from nictune.app.files.snapshots import load_snapshot, saved_snapshots
+from nictune.app.reports.comparison import describe, figure_row, setting_rows
+from nictune.app.ui.actions.save import ask_path, write_report
+from nictune.app.ui.jobs import Job, attempt
+from nictune.app.ui.view import HostView
+from nictune.core.counters.frame import Frame
+from nictune.core.display.text import printable
+from nictune.core.map.grid import Grid, build_grid
+from nictune.core.measure.comparison import Comparison, compare
+from nictune.core.measure.snapshot import Snapshot
+from nictune.widgets.heatmap.base import Heatmap
+from nictune.widgets.keyhints import hint
+from nictune.widgets.palette import palette_of
+
 from .base import Pane
 
 _SIDES = ("before", "after")
@@ -47,8 +48,8 @@ class ComparePane(Pane):
     class Replay(Message):
         snapshot: Snapshot
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, view: HostView) -> None:
+        super().__init__(view)
         self.comparison: Comparison | None = None
         self._compared: list[Snapshot] = []  # as saved: the comparison may have renamed NICs
         self._opening = Job(self, "open")
@@ -88,7 +89,7 @@ class ComparePane(Pane):
             self._saved = saved
             self._offer(dict(zip(_SIDES, saved[-2:], strict=False)))
         before, after = map(self._chosen, _SIDES)
-        if (drawn := (before, after, self.desk.nic, self.desk.metric, palette_of(self))) == self._drawn:
+        if (drawn := (before, after, self.view.nic, self.view.metric, palette_of(self))) == self._drawn:
             return
         self._drawn, self.comparison = drawn, None
         with attempt(self):
@@ -101,7 +102,7 @@ class ComparePane(Pane):
         return compare(before, after, self._shared_nic(before, after))
 
     def _shared_nic(self, before: Snapshot, after: Snapshot) -> str | None:
-        nic = self.desk.nic
+        nic = self.view.nic
         shared = nic is not None and before.host.find_nic(nic) and after.host.find_nic(nic)
         return nic if shared else None
 
@@ -132,7 +133,7 @@ class ComparePane(Pane):
     def _draw_maps(self, comparison: Comparison) -> None:
         def grid(snapshot: Snapshot, mean: Frame) -> Grid:
             nics = [nic for nic in snapshot.host.nics if nic.name in comparison.nics]
-            return build_grid(snapshot.host, mean, nics, metric=self.desk.metric)
+            return build_grid(snapshot.host, mean, nics, metric=self.view.metric)
 
         snapshots = comparison.before, comparison.after
         grids = list(map(grid, snapshots, (comparison.mean_before, comparison.mean_after)))
@@ -142,7 +143,7 @@ class ComparePane(Pane):
             heatmap.show(each, beside=grids)
 
     def action_metric(self) -> None:
-        self.desk.switch_metric()
+        self.view.switch_metric()
 
     def action_report(self) -> None:
         if self.comparison:

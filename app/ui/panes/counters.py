@@ -7,10 +7,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
-from ....core.drops import counts_drops
-from ....core.text import UNKNOWN, si
-from ....widgets.keyhints import hint
-from ....widgets.rows import Column, Line, Rows
+from nictune.core.counters.drops import counts_drops
+from nictune.core.display.text import UNKNOWN, si
+from nictune.widgets.keyhints import hint
+from nictune.widgets.rows import Column, Line, Rows
+
 from .base import Pane
 
 _COLUMNS = (
@@ -51,10 +52,10 @@ class CountersPane(Pane):
         self.enter()
 
     def show(self) -> None:
-        frame, words = self.desk.frame, self.query_one(Input).value.lower().split()
+        frame, words = self.view.frame, self.query_one(Input).value.lower().split()
         found = [
             (port.name, name, rate)
-            for port in self.desk.ports
+            for port in self.view.ports
             for name, rate in (frame.counters.get(port.name, {}) if frame else {}).items()
             if all(word in name.lower() for word in words)
         ]
@@ -66,10 +67,10 @@ class CountersPane(Pane):
         )
 
     def _line(self, nic: str, name: str, rate: float) -> Line:
-        driver = self.desk.counters.drivers.get(nic) if self.desk.counters else None
+        driver = self.view.counters.drivers.get(nic) if self.view.counters else None
         total = f"{driver.named[name]:,}" if driver and name in driver.named else UNKNOWN
         kind = "drops" if counts_drops(name) else ""
         ink = "muted" if not rate else "error" if kind else "foreground"
-        per_second = UNKNOWN if self.desk.session.capture else si(rate)  # a capture's frame holds totals
+        per_second = UNKNOWN if self.view.session.capture else si(rate)  # a capture's frame holds totals
         cells = (nic, "muted"), (name, ink), (per_second, ink), (total, "muted"), (kind, ink)
         return Line(f"{nic}/{name}", cells)

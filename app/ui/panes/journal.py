@@ -7,12 +7,13 @@ from textual import on
 from textual.app import ComposeResult
 from textual.widgets import Static
 
-from ....core.restore import Action, Entry
-from ....core.text import printable
-from ....widgets.preview import STATUS_INK
-from ....widgets.rows import Column, Line, Rows
-from ..desk import Desk
-from ..jobs import attempt
+from nictune.app.ui.jobs import attempt
+from nictune.app.ui.view import HostView
+from nictune.core.change.undo import Action, Entry
+from nictune.core.display.text import printable
+from nictune.widgets.preview import STATUS_INK
+from nictune.widgets.rows import Column, Line, Rows
+
 from .base import Pane
 
 _COLUMNS = (
@@ -26,8 +27,8 @@ _COLUMNS = (
 class JournalPane(Pane):
     NAME = "journal"
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, view: HostView) -> None:
+        super().__init__(view)
         self._drawn: tuple[Entry, ...] | None = None
 
     def compose(self) -> ComposeResult:
@@ -38,7 +39,7 @@ class JournalPane(Pane):
         self.query_one(Rows).focus()
 
     def show(self) -> None:
-        session = self.desk.session
+        session = self.view.session
         with attempt(self):
             entries = tuple(sorted(session.history(), key=lambda entry: entry.time))
             if entries != self._drawn:

@@ -13,19 +13,20 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Button, Input, Label, Select, Static
 
-from ....backends.demos import own_load
-from ....core.errors import InputError, NictuneError
-from ....core.load import DIRECTIONS, NO_TOOL, TESTS, TOOLS, LoadSpec
-from ....core.text import printable
-from ....widgets.keyhints import hint
-from ...files.loads import clients_for_form, load_from_form, parse_seconds, read_load, save_load
-from ...reports.load import load_text, run_text
-from ...workflows.record import DEFAULT_SECONDS
-from ..choosing import ask_new_path, ask_path
-from ..desk import Desk
-from ..dialogs import Form
-from ..jobs import Job, attempt, tell
-from ..measuring import run_load, seconds_left, take_snapshot
+from nictune.app.files.loads import clients_for_form, load_from_form, parse_seconds, read_load, save_load
+from nictune.app.reports.load import load_text, run_text
+from nictune.app.ui.actions.save import ask_new_path, ask_path
+from nictune.app.ui.dialogs.base import Form
+from nictune.app.ui.jobs import Job, attempt, tell
+from nictune.app.ui.measuring import run_load, seconds_left, take_snapshot
+from nictune.app.ui.view import HostView
+from nictune.app.workflows.measure.recorder import DEFAULT_SECONDS
+from nictune.backends.demos import own_load
+from nictune.core.display.text import printable
+from nictune.core.errors import InputError, NictuneError
+from nictune.core.measure.load_spec import DIRECTIONS, NO_TOOL, TESTS, TOOLS, LoadSpec
+from nictune.widgets.keyhints import hint
+
 from .base import Pane
 
 _REMARKS = {
@@ -87,14 +88,14 @@ class LoadPane(Pane):
     class Started(Message):
         pass
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, view: HostView) -> None:
+        super().__init__(view)
         self._load, self._recording, self._filing = Job(self, "load"), Job(self, "record"), Job(self, "file")
         self._recorded = False
         self._suggested_address = self._problem = ""
 
     def compose(self) -> ComposeResult:
-        clients = "client1 x32, client2 x32" if self.desk.host.simulated else ""
+        clients = "client1 x32, client2 x32" if self.view.host.simulated else ""
         with _FormScroll():
             for names in _LINES:
                 yield Grid(*(part for name in names for part in _field(name)), classes="line")
@@ -107,7 +108,7 @@ class LoadPane(Pane):
 
     def on_mount(self) -> None:
         self._show_usual_size()
-        if spec := own_load(self.desk.session.transport):
+        if spec := own_load(self.view.session.transport):
             self.fill(spec)
 
     def on_descendant_focus(self, event: DescendantFocus) -> None:
@@ -127,21 +128,21 @@ class LoadPane(Pane):
         (self.query_one("#run") if clients.value else clients).focus()
 
     def _suggest_address(self) -> None:
-        address, desk = self.query_one("#address", Input), self.desk
+        address, view = self.query_one("#address", Input), self.view
         if address.value == self._suggested_address:  # it follows the NIC on show until the user types one
-            watched = filter(None, [desk.host.find_nic(desk.nic or ""), *desk.ports])
+            watched = filter(None, [view.host.find_nic(view.nic or ""), *view.ports])
             address.value = self._suggested_address = next((a for nic in watched for a in nic.addresses), "")
 
     def action_to_button(self) -> None:
         self.query_one("#run").focus()
 
     def show(self) -> None:
-        desk = self.desk
+        view = self.view
         self.query_one("#run", Button).label = (
-            "Stop the load" if "load" in desk.activity else "Start the load"
+            "Stop the load" if "load" in view.activity else "Start the load"
         )
-        result = desk.load.run.result() if desk.load else desk.last_load
-        text = run_text(desk.last_run) if desk.last_run else load_text(result) if result else ""
+        result = view.load.run.result() if view.load else view.last_load
+        text = run_text(view.last_run) if view.last_run else load_text(result) if result else ""
         self.query_one("#load-result", Static).update(Text(self._problem or text))
 
     def _values(self) -> dict[str, str]:
@@ -174,8 +175,8 @@ class LoadPane(Pane):
         with attempt(self):
             if self._load.running or self._recording.running:
                 raise InputError("A load or a recording is running.", "Wait for it, or stop it.")
-            self.desk.session.transport.require_writable()
-            self.desk.require_no_experiment()
+            self.view.session.transport.require_writable()
+            self.view.require_no_experiment()
             if (spec := self._spec()).passive:
                 raise InputError(
                     "There is no load to start.",
@@ -187,11 +188,11 @@ class LoadPane(Pane):
     async def _run(self, spec: LoadSpec) -> None:
         self._problem = ""
         try:
-            await run_load(self.desk, spec)
+            await run_load(self.view, spec)
         except NictuneError as error:
             self._problem = printable(str(error))  # a toast fades before a remedy can be followed
             raise
-        if result := self.desk.last_load:
+        if result := self.view.last_load:
             tell(self, f"The load has {result.state}. The Load tab has its results.")
 
     @on(Button.Pressed, "#open")
@@ -219,18 +220,18 @@ class LoadPane(Pane):
             await self._recording.cancel()
             tell(self, "The recording was cancelled.")
             return
-        if not self.desk.session.live:
+        if not self.view.session.live:
             raise InputError("This is a recording already.")
-        self.desk.require_no_experiment()
+        self.view.require_no_experiment()
         spec = None
         with suppress(InputError):
             spec = None if self._load.running or (typed := self.spec_or_passive()).passive else typed
         box = (
-            (f"run {spec.test} with {spec.streams} streams meanwhile", bool(self.desk.last_load))
+            (f"run {spec.test} with {spec.streams} streams meanwhile", bool(self.view.last_load))
             if spec
             else None
         )
-        seconds = min(seconds_left(self.desk) or DEFAULT_SECONDS, 60)
+        seconds = min(seconds_left(self.view) or DEFAULT_SECONDS, 60)
         fields = {"label": "after" if self._recorded else "before", "seconds": str(seconds)}
         about = "Records the topology, every setting and every frame, for comparing and replaying."
         if answer := await self.app.push_screen_wait(Form("Record a snapshot", about, fields, box)):
@@ -238,10 +239,10 @@ class LoadPane(Pane):
             self._recording.start(lambda: self._record(label, length, spec if "ticked" in answer else None))
 
     async def _record(self, label: str, seconds: int, spec: LoadSpec | None) -> None:
-        path = await take_snapshot(self.desk, label, seconds, spec)
+        path = await take_snapshot(self.view, label, seconds, spec)
         self._recorded = True
         tell(self, f"Saved {path}")
-        self.desk.changed()
+        self.view.changed()
 
     async def stop_all(self) -> None:
         await self._recording.cancel()

@@ -6,16 +6,17 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from ....core.cpulist import ANY, format_list, parse_list
-from ....core.frame import Frame, NicRates
-from ....core.map.grid import Layer, Metric, build_grid
-from ....core.settings import Binding as CpuBinding
-from ....core.text import natural
-from ....widgets.gauges import Gauges
-from ....widgets.heatmap.widget import DraggableHeatmap, map_key
-from ...workflows import staging
-from ..desk import Desk
-from ..jobs import attempt, tell
+from nictune.app.ui.jobs import attempt, tell
+from nictune.app.ui.view import HostView
+from nictune.app.workflows.change import proposals
+from nictune.core.counters.frame import Frame, NicRates
+from nictune.core.display.text import natural
+from nictune.core.host.cpulist import ANY, format_list, parse_list
+from nictune.core.host.settings import CpuBinding
+from nictune.core.map.grid import Layer, Metric, build_grid
+from nictune.widgets.gauges import Gauges
+from nictune.widgets.heatmap.widget import DraggableHeatmap, map_key
+
 from .base import Pane
 from .map_filter import MapFilter
 
@@ -38,8 +39,8 @@ class MapPane(Pane):
         map_key("H", "own_cpu", "go to this queue's CPU"),
     ]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, view: HostView) -> None:
+        super().__init__(view)
         self._gauges, self._heatmap = Gauges(), DraggableHeatmap()
         self._summed: tuple[str, ...] = ()
         # By the frame's id, which holding the frame keeps unique.
@@ -53,14 +54,14 @@ class MapPane(Pane):
         self._heatmap.focus()
 
     def show(self) -> None:
-        desk, ports = self.desk, self.desk.ports
+        view, ports = self.view, self.view.ports
         speeds = [port.speed for port in ports if port.up]
         megabits = sum(filter(None, speeds)) if all(speeds) else None
-        since_boot = bool(desk.frame and desk.frame.since_boot)
+        since_boot = bool(view.frame and view.frame.since_boot)
         self._gauges.show(self._traffic_of(tuple(port.name for port in ports)), megabits, since_boot)
-        staged = desk.staged.wanted | desk.proposal()[0].wanted
-        drifted = {drift.key for drift in desk.drift}
-        self._heatmap.show(build_grid(desk.host, desk.frame, ports, desk.layer, desk.metric, staged, drifted))
+        staged = view.staged.wanted | view.proposal()[0].wanted
+        drifted = {drift.key for drift in view.drift}
+        self._heatmap.show(build_grid(view.host, view.frame, ports, view.layer, view.metric, staged, drifted))
 
     def spared(self) -> Collection[str]:
         """A very big map skips NICs with no queue in view, unless its cells show packets."""
@@ -68,17 +69,17 @@ class MapPane(Pane):
         if (
             not grid
             or len(grid.rows) <= _ALL_READ
-            or self.desk.layer is not Layer.IRQ
-            or self.desk.metric is Metric.PACKETS
+            or self.view.layer is not Layer.IRQ
+            or self.view.metric is Metric.PACKETS
         ):
             return ()
-        scene = self._heatmap.scene
-        in_view = (scene.rows[number] for number in scene.visible_rows)
+        picture = self._heatmap.picture
+        in_view = (picture.rows[number] for number in picture.visible_rows)
         return grid.nics.keys() - {row.nic for row in in_view if not row.members}
 
     def _traffic_of(self, ports: tuple[str, ...]) -> list[NicRates | None]:
         """Each frame of the history is summed once, not at every tick."""
-        known, frames = self._traffic if ports == self._summed else {}, self.desk.history
+        known, frames = self._traffic if ports == self._summed else {}, self.view.history
         self._traffic = {id(frame): known.get(id(frame)) or (frame, frame.traffic(ports)) for frame in frames}
         self._summed = ports
         return [self._traffic[id(frame)][1] for frame in frames]
@@ -104,21 +105,21 @@ class MapPane(Pane):
 
     async def action_filter(self) -> None:
         if not self.query(MapFilter):
-            await self.mount(MapFilter(self.desk, self.enter))
+            await self.mount(MapFilter(self.view, self.enter))
 
     def action_metric(self) -> None:
-        self.desk.switch_metric()
+        self.view.switch_metric()
 
     def action_layer(self) -> None:
         layers = list(Layer)
-        self.desk.layer = layers[(layers.index(self.desk.layer) + 1) % len(layers)]
-        self.desk.changed()
+        self.view.layer = layers[(layers.index(self.view.layer) + 1) % len(layers)]
+        self.view.changed()
 
     def on_draggable_heatmap_dropped(self, event: DraggableHeatmap.Dropped) -> None:
-        desk = self.desk
+        view = self.view
         with attempt(self):
-            if queues := [queue for queue in desk.host.queues if queue.cpus_key in event.keys]:
-                desk.stage(staging.drop(desk.session, desk.staged, queues, event.cpus))
+            if queues := [queue for queue in view.host.queues if queue.cpus_key in event.keys]:
+                view.stage(proposals.drop(view.session, view.staged, queues, event.cpus))
             else:  # RPS and XPS do use every CPU of a list
                 self._stage(dict.fromkeys(event.keys, format_list(event.cpus)))
 
@@ -127,10 +128,10 @@ class MapPane(Pane):
             self._stage({key: self._toggled(key, event.cpus) for key in sorted(event.keys, key=natural)})
 
     def _toggled(self, key: str, cpus: frozenset[int]) -> str:
-        value = self.desk.staged.wanted.get(key, self.desk.host.value(key))
+        value = self.view.staged.wanted.get(key, self.view.host.value(key))
         now = parse_list("" if value in (None, ANY) else value)
         wanted = now - cpus if cpus <= now else now | cpus
-        setting = self.desk.host.settings.get(key)
+        setting = self.view.host.settings.get(key)
         released = not wanted and setting is not None and isinstance(setting.legal, CpuBinding)
         return ANY if released else format_list(wanted)
 
@@ -139,13 +140,13 @@ class MapPane(Pane):
             self._stage(dict.fromkeys(event.keys, ANY))
 
     def on_draggable_heatmap_unstaged(self, event: DraggableHeatmap.Unstaged) -> None:
-        self.desk.stage(self.desk.staged.without(event.keys))
+        self.view.stage(self.view.staged.without(event.keys))
 
     def _stage(self, texts: dict[str, str]) -> None:
-        desk, settings = self.desk, self.desk.host.settings
+        view, settings = self.view, self.view.host.settings
         values = {
-            key: staging.checked(desk.host, settings[key], text)
+            key: proposals.checked(view.host, settings[key], text)
             for key, text in texts.items()
             if key in settings
         }
-        desk.stage(staging.move(desk.session, desk.staged, values))
+        view.stage(proposals.move(view.session, view.staged, values))

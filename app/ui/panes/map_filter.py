@@ -9,21 +9,21 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
-from ....core.text import counted
-from ....widgets.palette import palette_of
-from ..desk import Desk
+from nictune.app.ui.view import HostView
+from nictune.core.display.text import counted
+from nictune.widgets.palette import palette_of
 
 
 class MapFilter(Horizontal):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", show=False)]
 
-    def __init__(self, desk: Desk, closed: Callable[[], None]) -> None:
+    def __init__(self, view: HostView, closed: Callable[[], None]) -> None:
         super().__init__(classes="line")
-        self._desk, self._leave, self._before = desk, closed, (desk.nic, desk.filter)
+        self._view, self._leave, self._before = view, closed, (view.nic, view.filter)
 
     def compose(self) -> ComposeResult:
         yield Label("NICs")
-        yield Input(self._desk.filter, "names, a driver, a bus address or node1", compact=True)
+        yield Input(self._view.filter, "names, a driver, a bus address or node1", compact=True)
         yield Label(id="matches")
 
     def on_mount(self) -> None:
@@ -32,10 +32,10 @@ class MapFilter(Horizontal):
     def on_input_changed(self, event: Input.Changed) -> None:
         """While nothing matches, the map stays as it was."""
         event.stop()
-        words, found = event.value.strip(), self._desk.matching(event.value)
+        words, found = event.value.strip(), self._view.matching(event.value)
         if found or not words:
             self._show(None, words)
-        verdict = Text(f" {counted(len(self._desk.ports), 'port')} · enter keeps, esc cancels")
+        verdict = Text(f" {counted(len(self._view.ports), 'port')} · enter keeps, esc cancels")
         failure = Text(" no port matches", palette_of(self).ink("error"))
         self.query_one("#matches", Label).update(verdict if found or not words else failure)
 
@@ -43,7 +43,7 @@ class MapFilter(Horizontal):
         event.stop()
         if not event.value.strip():
             self._show(None, "")
-        elif not self._desk.matching(event.value):
+        elif not self._view.matching(event.value):
             return
         self._leave()
 
@@ -55,6 +55,6 @@ class MapFilter(Horizontal):
         self.remove()
 
     def _show(self, nic: str | None, words: str) -> None:
-        self._desk.nic = nic
-        self._desk.filter = words
-        self._desk.changed()
+        self._view.nic = nic
+        self._view.filter = words
+        self._view.changed()

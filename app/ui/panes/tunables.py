@@ -10,18 +10,20 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Label, Static
 
-from ....core.errors import InputError
-from ....core.host import Host, queue_named_in
-from ....core.settings import Choices, Setting, Values, boot_key, is_boot_key, key_matches
-from ....core.spelling import as_typed
-from ....core.text import UNKNOWN, natural, printable
-from ....widgets.keyhints import hint
-from ....widgets.palette import palette_of
-from ....widgets.rows import Column, Line, Rows
-from ...workflows import staging
-from ..desk import Desk
-from ..dialogs import Form
-from ..jobs import Job, attempt
+from nictune.app.ui.dialogs.base import Form
+from nictune.app.ui.jobs import Job, attempt
+from nictune.app.ui.view import HostView
+from nictune.app.workflows.change import proposals
+from nictune.core.display.text import UNKNOWN, natural, printable
+from nictune.core.errors import InputError
+from nictune.core.host.host import Host, queue_named_in
+from nictune.core.host.keys import boot_key, is_boot_key, key_matches
+from nictune.core.host.settings import Choices, Setting, Values
+from nictune.core.host.spelling import as_typed
+from nictune.widgets.keyhints import hint
+from nictune.widgets.palette import palette_of
+from nictune.widgets.rows import Column, Line, Rows
+
 from .base import Pane
 
 _COLUMNS = (
@@ -61,11 +63,11 @@ class TunablesPane(Pane):
         Binding("escape,down", "to_list", show=False),
     ]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, view: HostView) -> None:
+        super().__init__(view)
         self._reading, self._asking = Job(self, "read"), Job(self, "look up")
         self._drawn: object = None
-        self._staged_host, self._paired = desk.host, desk.host.keeps_boot_values
+        self._staged_host, self._paired = view.host, view.host.keeps_boot_values
         self._editing = self._error = ""
 
     def compose(self) -> ComposeResult:
@@ -82,22 +84,22 @@ class TunablesPane(Pane):
 
     def read_afresh(self) -> None:
         async def read() -> None:
-            await self.desk.session.refresh()
-            self.desk.changed()
+            await self.view.session.refresh()
+            self.view.changed()
 
-        if not self._reading.running and not self.desk.stale:
+        if not self._reading.running and not self.view.stale:
             self._reading.start(read)
 
     def show(self, from_the_top: bool = False) -> None:
-        desk, query = self.desk, self.query_one("#search", Input).value.partition("=")[0].strip()
-        proposed = desk.proposal()[0].wanted
+        view, query = self.view, self.query_one("#search", Input).value.partition("=")[0].strip()
+        proposed = view.proposal()[0].wanted
         # What can only change at boot is staged under its running key, but proposed for the next boot.
-        staged = {k: v for k, v in desk.staged.wanted.items() if boot_key(k) not in proposed} | proposed
-        drifted = {drift.key for drift in desk.drift}
-        if (drawn := (desk.host, staged, drifted, query, desk.nic, palette_of(self))) == self._drawn:
+        staged = {k: v for k, v in view.staged.wanted.items() if boot_key(k) not in proposed} | proposed
+        drifted = {drift.key for drift in view.drift}
+        if (drawn := (view.host, staged, drifted, query, view.nic, palette_of(self))) == self._drawn:
             return
-        self._drawn, self._staged_host = drawn, desk.session.platform.foresee(desk.host, staged)
-        found = _search(self._staged_host, query, [desk.nic or "", *(port.name for port in desk.ports)])
+        self._drawn, self._staged_host = drawn, view.session.platform.foresee(view.host, staged)
+        found = _search(self._staged_host, query, [view.nic or "", *(port.name for port in view.ports)])
         lines = [_line(setting, staged, drifted) for setting in found if not is_boot_key(setting.key)]
         if self._paired:
             lines = [_with_next_boot(line, self._staged_host, staged, drifted) for line in lines]
@@ -137,12 +139,12 @@ class TunablesPane(Pane):
         key = f"sysctl/{key}" if key.startswith("net.") else key
 
         async def look_up() -> None:
-            desk = self.desk
+            view = self.view
             if equals:
-                desk.stage(await staging.assign(desk.session, desk.staged, key, value))
+                view.stage(await proposals.assign(view.session, view.staged, key, value))
             elif key.startswith("sysctl/net.") or (self._paired and "/" in key):
-                await staging.look_up(desk.session, key)
-            desk.changed()
+                await proposals.look_up(view.session, key)
+            view.changed()
 
         self.action_to_list()
         self._asking.start(look_up)
@@ -152,23 +154,23 @@ class TunablesPane(Pane):
             about = "Shows where it runs. To bind it, stage a CPU list, or node:NIC for a NIC's node."
             if answer := await self.app.push_screen_wait(Form("Which process?", about, {"name or pid": ""})):
                 name = answer["name or pid"].strip()
-                keys = await staging.look_up(self.desk.session, f"process/{name}/cpus")
-                if not any(key in self.desk.host.settings for key in keys):
+                keys = await proposals.look_up(self.view.session, f"process/{name}/cpus")
+                if not any(key in self.view.host.settings for key in keys):
                     raise InputError(f"There is no process {name!r}.", "Give its exact name or its pid.")
                 self.query_one("#search", Input).value = "process/"
-                self.desk.changed()
+                self.view.changed()
 
         if not self._asking.running:
             self._asking.start(look_up)
 
     def action_unstage(self) -> None:
         key = self.query_one(Rows).key or ""
-        self.desk.stage(self.desk.staged.without([key, boot_key(key)]))
+        self.view.stage(self.view.staged.without([key, boot_key(key)]))
 
     def on_rows_chosen(self) -> None:
         if (setting := self._setting) is None:
             return
-        now = self.desk.staged.wanted.get(setting.key, str(setting.plain() if setting.value else ""))
+        now = self.view.staged.wanted.get(setting.key, str(setting.plain() if setting.value else ""))
         with attempt(self):
             if not setting.editable:
                 raise InputError(f"{setting.key} cannot be changed ({setting.legal.describe()}).")
@@ -186,12 +188,12 @@ class TunablesPane(Pane):
         field.focus()
 
     def _stage(self, setting: Setting, text: str) -> None:
-        desk = self.desk
-        desk.stage(
-            staging.move(
-                desk.session,
-                desk.staged,
-                {setting.key: staging.checked(self._staged_host, setting, text, typed=True)},
+        view = self.view
+        view.stage(
+            proposals.move(
+                view.session,
+                view.staged,
+                {setting.key: proposals.checked(self._staged_host, setting, text, typed=True)},
             )
         )
 

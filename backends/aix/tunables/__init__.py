@@ -1,6 +1,7 @@
 """Every AIX tunable. A new one is a new entry here."""
 
-from ...tunable import Table
+from nictune.backends.tunables.table import TunableTable
+
 from .attributes import Attributes
 from .facts import Facts
 from .kernel import Kernel
@@ -8,4 +9,4 @@ from .levels import Levels
 from .process import Processes
 
 # In the order in which they are applied: chdev can change the levels, so it comes before them.
-TUNABLES = Table((Facts(), Attributes(), Kernel(), Levels(), Processes()))
+TUNABLES = TunableTable((Facts(), Attributes(), Kernel(), Levels(), Processes()))

@@ -6,29 +6,20 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ....core.errors import InputError
-from ....core.host import Host, Nic, NicKind
-from ....core.plan import Run, Step
-from ....core.settings import (
-    Change,
-    Choices,
-    Fixed,
-    Integers,
-    Legal,
-    Risk,
-    Setting,
-    Values,
-    boot_key,
-    is_boot_key,
-    running_key,
-)
-from ....core.text import listed, printable
-from ...transports.requests import Answers
-from ...tunable import Tunable, risks_of
-from .. import devices
-from ..devices import Attribute
-from ..errors import said
-from .pairs import asked_for, name_of, old_values, pair
+from nictune.backends.aix import devices
+from nictune.backends.aix.devices import Attribute
+from nictune.backends.aix.errors import quote_reply
+from nictune.backends.transports.requests import Answers
+from nictune.backends.tunables.base import Tunable, risks_of
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Step
+from nictune.core.display.text import listed, printable
+from nictune.core.errors import InputError
+from nictune.core.host.host import Host, Nic, NicKind
+from nictune.core.host.keys import boot_key, is_boot_key, running_key
+from nictune.core.host.settings import Change, Choices, Fixed, Integers, Legal, Risk, Setting, Values
+
+from .pairs import asked_for, name_of, old_values, with_boot_value
 
 UNSET = "unset"  # an interface's option that is left to `no`
 
@@ -93,7 +84,7 @@ def unread(host: Host, answers: Answers) -> list[str]:
     silent = [d for d in shown if not devices.parse_attributes(answers.output(devices.running_query(d)))]
     if not silent:
         return []
-    why = said(answers, devices.running_query(silent[0]))
+    why = quote_reply(answers, devices.running_query(silent[0]))
     return [f"Only the saved attributes of {listed(silent, 3)} are known, not the running ones: {why}"]
 
 
@@ -136,7 +127,9 @@ class Attributes(Tunable):
             about = f"{printable(saved.description)}. {effect or 'nictune does not know its effect.'}"
             risks += () if _about(name) else (Risk.UNVETTED,)
             key = f"{subject}/attr/{name}"
-            yield from pair(Setting(key, values[0], legal, about, self.kind, subject, risks), values[1])
+            yield from with_boot_value(
+                Setting(key, values[0], legal, about, self.kind, subject, risks), values[1]
+            )
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         """One chdev sets the running values and saves them too. A second saves what differs at boot."""
@@ -169,7 +162,7 @@ def _legal(device: str, name: str, attribute: Attribute, answers: Answers) -> Le
         return Fixed("not a matter of tuning")
     legal = devices.parse_range(answers.output(devices.range_query(device, name)))
     if legal is None:
-        return Fixed(f"no range: {said(answers, devices.range_query(device, name))}")
+        return Fixed(f"no range: {quote_reply(answers, devices.range_query(device, name))}")
     if _about(name) != _OVERRIDES:
         return legal
     return Choices((*legal.values, UNSET)) if isinstance(legal, Choices) else replace(legal, words=(UNSET,))

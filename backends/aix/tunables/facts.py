@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ....core.host import Host, NicKind
-from ....core.plan import Run, Step
-from ....core.settings import Change, Fixed, Setting, Values
-from ....core.text import printable
-from ...transports.requests import Answers
-from ...tunable import Tunable
-from .. import cpus, devices
+from nictune.backends.aix import cpus, devices
+from nictune.backends.transports.requests import Answers
+from nictune.backends.tunables.base import Tunable
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Step
+from nictune.core.display.text import printable
+from nictune.core.host.host import Host, NicKind
+from nictune.core.host.settings import Change, Fixed, Setting, Values
 
 _PARTITION = "partition"
 _PROFILE, _SPECULATION = Run(("lparstat", "-i")), Run(("lparstat", "-x"))

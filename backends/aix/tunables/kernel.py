@@ -7,26 +7,18 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ....core.errors import InputError
-from ....core.host import Host
-from ....core.plan import Run, Step
-from ....core.settings import (
-    Change,
-    Fixed,
-    Integers,
-    Legal,
-    Risk,
-    Setting,
-    Values,
-    boot_key,
-    is_boot_key,
-    running_key,
-)
-from ....core.text import printable
-from ...transports.requests import Answers
-from ...tunable import Tunable, risks_of
-from ..errors import said
-from .pairs import asked_for, name_of, old_values, pair
+from nictune.backends.aix.errors import quote_reply
+from nictune.backends.transports.requests import Answers
+from nictune.backends.tunables.base import Tunable, risks_of
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Step
+from nictune.core.display.text import printable
+from nictune.core.errors import InputError
+from nictune.core.host.host import Host
+from nictune.core.host.keys import boot_key, is_boot_key, running_key
+from nictune.core.host.settings import Change, Fixed, Integers, Legal, Risk, Setting, Values
+
+from .pairs import asked_for, name_of, old_values, with_boot_value
 
 COMMANDS = ("no", "schedo")
 
@@ -135,7 +127,7 @@ def unread(answers: Answers) -> Iterator[str]:
     for command in COMMANDS:
         query = _query(command, "-F", "-x")
         if not parse_table(answers.output(query)):
-            yield f"The {command} tunables cannot be read in full: {said(answers, query)}"
+            yield f"The {command} tunables cannot be read in full: {quote_reply(answers, query)}"
 
 
 class Kernel(Tunable):
@@ -173,7 +165,7 @@ class Kernel(Tunable):
             legal, named = _legal(row), tuple(risk for risk in risks if isinstance(risk, Risk))
             running = Setting(key, printable(row.current), legal, printable(about), self.kind, subject, named)
             known_at_boot = row.reboot is not None and re.fullmatch(r"-?[0-9]+", row.reboot)
-            yield from pair(running, row.reboot) if known_at_boot else [running]
+            yield from with_boot_value(running, row.reboot) if known_at_boot else [running]
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         by_key = {change.key: change for change in changes}

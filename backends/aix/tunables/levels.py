@@ -4,15 +4,17 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from ....core.cpulist import ANY, format_list, parse_list
-from ....core.errors import InputError
-from ....core.host import Host, Queue
-from ....core.plan import Lookup, Run, Step
-from ....core.settings import Binding, Change, Fixed, Setting, Values
-from ....core.text import UNKNOWN
-from ...transports.requests import Answers
-from ...tunable import Tunable, queue_of_key
-from ..errors import said
+from nictune.backends.aix.errors import quote_reply
+from nictune.backends.transports.requests import Answers
+from nictune.backends.tunables.base import Tunable, queue_of_key
+from nictune.core.change.command import Lookup, Run
+from nictune.core.change.plan import Step
+from nictune.core.display.text import UNKNOWN
+from nictune.core.errors import InputError
+from nictune.core.host.cpulist import ANY, format_list, parse_list
+from nictune.core.host.host import Host, Queue
+from nictune.core.host.settings import Change, CpuBinding, Fixed, Setting, Values
+
 from .attributes import parents_of
 
 _ABOUT = (
@@ -35,7 +37,9 @@ def parse_binding(text: str) -> str | None:
 
 def unread(host: Host, answers: Answers) -> list[str]:
     unknown = [queue for queue in host.queues if host.value(queue.cpus_key) is None]
-    return [f"The binding of {q.nic} {q.name} is unknown: {said(answers, _query(q))}" for q in unknown[:1]]
+    return [
+        f"The binding of {q.nic} {q.name} is unknown: {quote_reply(answers, _query(q))}" for q in unknown[:1]
+    ]
 
 
 def refuse_unknown(host: Host, wanted: Values) -> None:
@@ -63,8 +67,8 @@ class Levels(Tunable):
             reply = answers.replies.get(_query(queue))
             value = parse_binding(reply.output) if reply else None
             stuck = value not in (None, ANY) and 0 in parse_list(value or "")
-            about = _ABOUT if value else said(answers, _query(queue))
-            legal = _STUCK if stuck else Binding(interrupt=True)
+            about = _ABOUT if value else quote_reply(answers, _query(queue))
+            legal = _STUCK if stuck else CpuBinding(interrupt=True)
             yield Setting(queue.cpus_key, value, legal, about, self.kind, subject)
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:

@@ -4,19 +4,20 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ....core.host import Host
-from ....core.settings import Change, Fixed, Risk, Setting, boot_key, is_boot_key, key_matches, running_key
-from ....core.text import UNKNOWN
-from ...tunable import last_part
+from nictune.backends.tunables.base import last_part
+from nictune.core.display.text import UNKNOWN
+from nictune.core.host.host import Host
+from nictune.core.host.keys import boot_key, is_boot_key, key_matches, running_key
+from nictune.core.host.settings import Change, Fixed, Risk, Setting
 
 
-def pair(running: Setting, at_boot: str | None) -> Iterator[Setting]:
+def with_boot_value(running: Setting, at_boot: str | None) -> Iterator[Setting]:
     yield running
     risks = tuple(risk for risk in running.risks if risk in (Risk.RESTRICTED, Risk.UNVETTED))
     yield replace(running, key=boot_key(running.key), value=at_boot, risks=risks)
 
 
-def wish(pattern: str, kind: str, subject: str) -> Setting:
+def placeholder(pattern: str, kind: str, subject: str) -> Setting:
     """It stays in a host's settings until its group is next read, which then includes its matches."""
     return Setting(running_key(pattern), None, Fixed("not read yet"), "", kind, subject)
 

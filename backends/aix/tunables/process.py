@@ -4,14 +4,16 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from ....core.cpulist import ANY, format_list
-from ....core.host import Host, Process
-from ....core.plan import Run, Step
-from ....core.settings import Binding, Change, Fixed, Legal, Setting, Values
-from ....core.text import counted, printable
-from ...transports.requests import Answers
-from ...tunable import Tunable, was, with_process
-from ..errors import said
+from nictune.backends.aix.errors import quote_reply
+from nictune.backends.transports.requests import Answers
+from nictune.backends.tunables.base import Tunable, was
+from nictune.backends.tunables.table import with_process
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Step
+from nictune.core.display.text import counted, printable
+from nictune.core.host.cpulist import ANY, format_list
+from nictune.core.host.host import Host, Process
+from nictune.core.host.settings import Change, CpuBinding, Fixed, Legal, Setting, Values
 
 LISTING = Run(("ps", "-A", "-o", "pid=", "-o", "comm="))
 
@@ -66,9 +68,9 @@ class Processes(Tunable):
             return
         places = set(parse_threads(answers.output(_threads_query(subject))))
         value: str | None = format_list(process.running_on) if process.running_on else ANY
-        legal: Legal = Binding(interrupt=False)
+        legal: Legal = CpuBinding(interrupt=False)
         if not places:
-            value, legal = None, Fixed(said(answers, _threads_query(subject)))
+            value, legal = None, Fixed(quote_reply(answers, _threads_query(subject)))
         elif len(places) > 1:
             legal = Fixed("it binds its threads itself, which no undo could restore")
         about = f"{process.name}: {counted(process.threads, 'thread')}. {_ABOUT}"

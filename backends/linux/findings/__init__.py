@@ -1,7 +1,8 @@
 """Every rule that judges a Linux host, causes before their symptoms. A new one is a new entry here."""
 
-from ....core.findings import placement, traffic
-from ....core.findings.scene import Rule
+from nictune.core.findings import placement, traffic
+from nictune.core.findings.observation import Rule
+
 from . import pins, ports, queues, softnet
 
 RULES: tuple[Rule, ...] = (

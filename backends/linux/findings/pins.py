@@ -3,31 +3,31 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ....core.findings.finding import Finding, Severity
-from ....core.findings.layout import queues_of
-from ....core.findings.placement import misplaced
-from ....core.findings.scene import Scene
-from ....core.findings.words import cpu_words, doing, named
-from ....core.host import Queue
-from ....core.text import counted
-from ..tunables import irqbalance
+from nictune.backends.linux.tunables import irqbalance
+from nictune.core.display.text import counted
+from nictune.core.findings.finding import Finding, Severity
+from nictune.core.findings.observation import Observation
+from nictune.core.findings.placement import misplaced
+from nictune.core.findings.words import cpu_words, doing, named
+from nictune.core.host.host import Queue
+from nictune.core.placement.faults import queues_of
 
 
-def overlapping(scene: Scene) -> Iterator[Finding]:
+def overlapping(seen: Observation) -> Iterator[Finding]:
     """A running irqbalance writes wide masks itself, and every CPU is the default of a host left alone."""
-    if scene.host.is_balanced:
+    if seen.host.is_balanced:
         return
-    online = scene.host.topology.ids
-    masks = {seat: scene.mask(seat.queues[0]) & online for seat in scene.busy_seats}
+    online = seen.host.topology.ids
+    masks = {seat: seen.mask(seat.queues[0]) & online for seat in seen.busy_groups}
     claims = Counter(cpu for mask in masks.values() for cpu in mask)
     wide = {
-        seat: mask for seat, mask in masks.items() if len(mask) > 1 and not (scene.idle and mask == online)
+        seat: mask for seat, mask in masks.items() if len(mask) > 1 and not (seen.idle and mask == online)
     }
     seats = [seat for seat, mask in wide.items() if any(claims[cpu] > 1 for cpu in mask)]
     if not seats:
         return
     queues = queues_of(seats)
-    landed = scene.cpus_of(queues)
+    landed = seen.cpus_of(queues)
     together = len(landed) < sum(seat.cpu is not None for seat in seats)
     evidence = f"Several masks hold {cpu_words(cpu for s in seats for cpu in wide[s] if claims[cpu] > 1)}."
     evidence += f" The interrupts land on {cpu_words(landed)}." if landed else ""
@@ -36,31 +36,31 @@ def overlapping(scene: Scene) -> Iterator[Finding]:
         "Queues whose masks overlap can end up on the same one."
     )
     title = f"{doing(queues, 'have masks that overlap', 'has a mask that overlaps with others')}"
-    severity = scene.usual_severity if together else Severity.NOTE
-    yield misplaced(scene, "overlap", queues, title, evidence, why, severity)
+    severity = seen.usual_severity if together else Severity.NOTE
+    yield misplaced(seen, "overlap", queues, title, evidence, why, severity)
 
 
-def unprotected(scene: Scene) -> Iterator[Finding]:
+def unprotected(seen: Observation) -> Iterator[Finding]:
     """A pin looks just like irqbalance's own choice, so only those that we made are known to be pins."""
-    host = scene.host
+    host = seen.host
     if not host.is_balanced:
         return
 
     def ban(queue: Queue) -> str | None:
-        return host.value(irqbalance.ban_key(queue)) or scene.applied.get(irqbalance.ban_key(queue))
+        return host.value(irqbalance.ban_key(queue)) or seen.applied.get(irqbalance.ban_key(queue))
 
     pins = {
-        q: host.topology.named(scene.applied[q.cpus_key]) for q in host.queues if q.cpus_key in scene.applied
+        q: host.topology.named(seen.applied[q.cpus_key]) for q in host.queues if q.cpus_key in seen.applied
     }
     ours = [queue for queue, cpus in pins.items() if cpus < host.topology.ids and ban(queue) != "on"]
-    judged = queues_of(scene.busy_seats)
-    others = [queue for queue in judged if len(scene.mask(queue)) == 1 and ban(queue) == "off"]
+    judged = queues_of(seen.busy_groups)
+    others = [queue for queue in judged if len(seen.mask(queue)) == 1 and ban(queue) == "off"]
     if not (queues := ours or others):
         return
     held = (
         f"nictune pinned {counted(len(ours), 'queue')}" if ours else doing(others, "sit") + " on one CPU each"
     )
-    fix = irqbalance.keeping_off(host, queues)
+    fix = irqbalance.ban_or_stop(host, queues)
     yield Finding(
         "irqbalance",
         "",
@@ -70,5 +70,5 @@ def unprotected(scene: Scene) -> Iterator[Finding]:
         "It reconsiders every ten seconds and overwrites a pin without notice, so a placement can hold "
         "through a test and be gone in production.",
         "Stop irqbalance, or ban these IRQs in it.",
-        fix if all(map(scene.can_set, fix)) else {},
+        fix if all(map(seen.can_set, fix)) else {},
     )

@@ -4,14 +4,14 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from ....core.findings import traffic
-from ....core.findings.finding import Finding, Severity
-from ....core.findings.scene import WORKING, Scene
-from ....core.host import Nic, NicKind
-from ....core.text import link_speed, si
-from ..drivers import driver_named
-from ..losses import ring_full
-from ..tunables.pcie import gigabits
+from nictune.backends.linux.drivers import driver_named
+from nictune.backends.linux.losses import ring_full
+from nictune.backends.linux.tunables.pcie import gigabits
+from nictune.core.display.text import link_speed, si
+from nictune.core.findings import traffic
+from nictune.core.findings.finding import Finding, Severity
+from nictune.core.findings.observation import WORKING, Observation
+from nictune.core.host.host import Nic, NicKind
 
 # For a driver whose entry names none. Not the discards that are the wire's, a filter's or a cloud's doing.
 _RING_FULL = re.compile(
@@ -25,30 +25,30 @@ _HASHING = ("802.3ad", "balance-xor")
 _ONE_AT_A_TIME = (None, "active-backup")
 
 
-def _delay(scene: Scene, nic: Nic) -> tuple[str, int | None]:
+def _delay(seen: Observation, nic: Nic) -> tuple[str, int | None]:
     """The key of rx-usecs comes with its value, or with None in an adaptive mode."""
     key = f"{nic.name}/coalesce/rx-usecs"
-    by_value = scene.host.value(key) in driver_named(nic.driver).adaptive_usecs
-    adaptive = by_value or scene.host.value(f"{nic.name}/coalesce/adaptive-rx") == "on"
-    return key, None if adaptive else scene.number(key)
+    by_value = seen.host.value(key) in driver_named(nic.driver).adaptive_usecs
+    adaptive = by_value or seen.host.value(f"{nic.name}/coalesce/adaptive-rx") == "on"
+    return key, None if adaptive else seen.number(key)
 
 
-def coalescing_low(scene: Scene) -> Iterator[Finding]:
-    for nic in () if scene.since_boot else scene.ports:
-        key, delay = _delay(scene, nic)
+def coalescing_low(seen: Observation) -> Iterator[Finding]:
+    for nic in () if seen.since_boot else seen.ports:
+        key, delay = _delay(seen, nic)
         if delay is None or delay >= _SHORT or not nic.queues:
             continue
-        queue = max(nic.queues, key=lambda queue: scene.interrupts(queue) or 0)
-        rate, cpus = scene.interrupts(queue), scene.cpus_of([queue])
-        if rate and scene.over(rate, _HIGH_RATE) and scene.over(scene.load(cpus), WORKING):
-            packets = scene.received(queue)
+        queue = max(nic.queues, key=lambda queue: seen.interrupts(queue) or 0)
+        rate, cpus = seen.interrupts(queue), seen.cpus_of([queue])
+        if rate and seen.over(rate, _HIGH_RATE) and seen.over(seen.load(cpus), WORKING):
+            packets = seen.received(queue)
             each = f", one for every {packets / rate:.1f} packets received" if packets else ""
             yield Finding(
                 "coalescing-low",
                 nic.name,
                 Severity.WARNING,
                 f"{nic.name} interrupts too often: rx-usecs is {delay}",
-                f"{queue.name} raises {si(rate)} interrupts/s{each}.{scene.load_words(cpus)}",
+                f"{queue.name} raises {si(rate)} interrupts/s{each}.{seen.load_words(cpus)}",
                 "An interrupt costs the same for one packet as for twenty. A few microseconds of delay let "
                 "packets share it.",
                 f"Set rx-usecs to {_MODERATE}. A sweep finds the best value for this load.",
@@ -56,11 +56,11 @@ def coalescing_low(scene: Scene) -> Iterator[Finding]:
             )
 
 
-def coalescing_high(scene: Scene) -> Iterator[Finding]:
-    unscaled = scene.host.value("sysctl/net.ipv4.tcp_window_scaling") == "0"
+def coalescing_high(seen: Observation) -> Iterator[Finding]:
+    unscaled = seen.host.value("sysctl/net.ipv4.tcp_window_scaling") == "0"
     limit, better = (_LONG_UNSCALED, _MODERATE) if unscaled else (_LONG, _USUAL)
-    for nic in scene.ports:
-        key, delay = _delay(scene, nic)
+    for nic in seen.ports:
+        key, delay = _delay(seen, nic)
         if delay is None or delay < limit:
             continue
         evidence = f"A queue interrupts at most {si(1e6 / delay)} times a second, and a packet waits up to "
@@ -70,7 +70,7 @@ def coalescing_high(scene: Scene) -> Iterator[Finding]:
         yield Finding(
             "coalescing-high",
             nic.name,
-            scene.usual_severity,
+            seen.usual_severity,
             f"{nic.name} holds packets back: rx-usecs is {delay}",
             evidence,
             "The delay adds to every round trip. That caps the rate of requests and answers, and of any "
@@ -80,27 +80,27 @@ def coalescing_high(scene: Scene) -> Iterator[Finding]:
         )
 
 
-def checksums_off(scene: Scene) -> Iterator[Finding]:
-    for nic in scene.ports:
+def checksums_off(seen: Observation) -> Iterator[Finding]:
+    for nic in seen.ports:
         keys = (f"{nic.name}/offload/{way}" for way in ("rx", "tx"))
-        off = [key for key in keys if scene.host.value(key) == "off" and scene.can_set(key)]
-        yield from traffic.checksums_off(scene, nic, dict.fromkeys(off, "on"))
+        off = [key for key in keys if seen.host.value(key) == "off" and seen.can_set(key)]
+        yield from traffic.checksums_off(seen, nic, dict.fromkeys(off, "on"))
 
 
-def ring_drops(scene: Scene) -> Iterator[Finding]:
+def ring_drops(seen: Observation) -> Iterator[Finding]:
     """Every port is checked, since one that drops nearly everything is not busy."""
-    for nic in scene.host.nics:
-        counts = ring_full(driver_named(nic.driver), scene.counts.counters.get(nic.name, {}))
+    for nic in seen.host.nics:
+        counts = ring_full(driver_named(nic.driver), seen.counts.counters.get(nic.name, {}))
         yield from traffic.ring_drops(
-            scene, nic, counts or traffic.highest(scene, nic, _RING_FULL), f"{nic.name}/ring/rx"
+            seen, nic, counts or traffic.highest(seen, nic, _RING_FULL), f"{nic.name}/ring/rx"
         )
 
 
-def autoneg_off(scene: Scene) -> Iterator[Finding]:
+def autoneg_off(seen: Observation) -> Iterator[Finding]:
     """Only twisted pair counts: optical and direct-attach links often have nothing to negotiate."""
-    for nic in scene.ports:
+    for nic in seen.ports:
         names = ("autoneg", "autoneg-supported", "medium", "duplex")
-        autoneg, supported, medium, duplex = (scene.host.value(f"{nic.name}/link/{name}") for name in names)
+        autoneg, supported, medium, duplex = (seen.host.value(f"{nic.name}/link/{name}") for name in names)
         if autoneg == "off" and supported == "Yes" and medium in ("Twisted Pair", "MII"):
             yield Finding(
                 "autoneg",
@@ -116,16 +116,16 @@ def autoneg_off(scene: Scene) -> Iterator[Finding]:
             )
 
 
-def narrow_slot(scene: Scene) -> Iterator[Finding]:
+def narrow_slot(seen: Observation) -> Iterator[Finding]:
     """A card is reported once. Its ports are the functions of one PCI device."""
     cards: dict[str, Nic] = {}
-    for nic in scene.ports:
+    for nic in seen.ports:
         cards.setdefault(_card(nic), nic)
     for card, nic in cards.items():
-        link, capable = (scene.host.value(f"{nic.name}/pcie/{name}") for name in ("link", "capable"))
+        link, capable = (seen.host.value(f"{nic.name}/pcie/{name}") for name in ("link", "capable"))
         if not (link and capable and gigabits(link) < gigabits(capable)):
             continue
-        wire = sum(port.speed or 0 for port in scene.host.nics if port.up and _card(port) == card) / 1000
+        wire = sum(port.speed or 0 for port in seen.host.nics if port.up and _card(port) == card) / 1000
         yield Finding(
             "pcie",
             nic.name,
@@ -143,14 +143,14 @@ def _card(nic: Nic) -> str:
     return (nic.bus or "").rpartition(".")[0] or nic.name
 
 
-def idle_member(scene: Scene) -> Iterator[Finding]:
-    for bond in scene.host.nics:
+def idle_member(seen: Observation) -> Iterator[Finding]:
+    for bond in seen.host.nics:
         if bond.kind is not NicKind.BOND or bond.mode in _ONE_AT_A_TIME:
             continue
         key = f"{bond.name}/bond/xmit_hash_policy"
-        policy = scene.host.value(key)
+        policy = seen.host.value(key)
         if bond.mode in _HASHING and policy in ("layer2", "layer2+3"):
             remedy, fix = f"Hash on ports too: layer3+4, where it is {policy} now.", {key: "layer3+4"}
         else:
             remedy, fix = "Use more connections, and check that the switch has all members in one group.", {}
-        yield from traffic.idle_member(scene, bond, [], remedy, fix)
+        yield from traffic.idle_member(seen, bond, [], remedy, fix)

@@ -5,80 +5,80 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ....core import placement
-from ....core.cpulist import NONE, format_list
-from ....core.findings import traffic
-from ....core.findings.finding import Finding, Severity
-from ....core.findings.layout import cores_for
-from ....core.findings.scene import LOADED, Scene
-from ....core.findings.words import carrying, cpu_words
-from ....core.host import Direction, Nic
-from ....core.settings import Values
-from ....core.text import counted, listed
-from ....core.tuning import Kind
-from ...dials import dials
-from .. import planner
-from ..tunables import rss
+from nictune.backends.dials import dials
+from nictune.backends.linux import planner
+from nictune.backends.linux.tunables import rss
+from nictune.core.display.text import counted, listed
+from nictune.core.findings import traffic
+from nictune.core.findings.finding import Finding, Severity
+from nictune.core.findings.observation import LOADED, Observation
+from nictune.core.findings.words import carrying, cpu_words
+from nictune.core.host.cpulist import NONE, format_list
+from nictune.core.host.host import Direction, Nic
+from nictune.core.host.settings import Values
+from nictune.core.placement import presets
+from nictune.core.placement.faults import cores_for
+from nictune.core.search.result import Kind
 
 _SOFTIRQ_BUSY = 15  # percent in softirq, on every CPU
 _FEWEST_CPUS = 4  # below this, sparing one costs too much
 
 
-def _channel_keys(scene: Scene, nic: Nic) -> tuple[str, ...]:
+def _channel_keys(seen: Observation, nic: Nic) -> tuple[str, ...]:
     """The key for the receiving queues comes first."""
-    found = (dial.keys for dial in dials(replace(scene.host, nics=(nic,))) if dial.kind is Kind.QUEUES)
+    found = (dial.keys for dial in dials(replace(seen.host, nics=(nic,))) if dial.kind is Kind.QUEUES)
     return next(found, (f"{nic.name}/channels/combined",))
 
 
-def _channels(scene: Scene, nic: Nic) -> str:
-    return _channel_keys(scene, nic)[0]
+def _channels(seen: Observation, nic: Nic) -> str:
+    return _channel_keys(seen, nic)[0]
 
 
-def _resized(scene: Scene, counts: dict[Nic, int]) -> Values:
+def _resized(seen: Observation, counts: dict[Nic, int]) -> Values:
     """The queues are pinned anew, since a change of channels loses their pins."""
     wanted = {
-        key: str(min(count, scene.most(key) or count))
+        key: str(min(count, seen.most(key) or count))
         for nic, count in counts.items()
-        for key in _channel_keys(scene, nic)
+        for key in _channel_keys(seen, nic)
     }
-    future = planner.foresee(scene.host, wanted)
+    future = planner.foresee(seen.host, wanted)
     nics = [future.nic(nic.name) for nic in counts if future.nic(nic.name).queues]
-    return wanted | (placement.preset(future, "spread", nics).wanted if nics else {})
+    return wanted | (presets.preset(future, "spread", nics).wanted if nics else {})
 
 
-def _receiving_cpus(scene: Scene, nic: Nic) -> set[int]:
-    return scene.cpus_of(q for q in nic.queues if q.id in scene.busy and q.direction is not Direction.TX)
+def _receiving_cpus(seen: Observation, nic: Nic) -> set[int]:
+    return seen.cpus_of(q for q in nic.queues if q.id in seen.busy and q.direction is not Direction.TX)
 
 
-def _spare_cpus(scene: Scene, nic: Nic) -> set[int]:
+def _spare_cpus(seen: Observation, nic: Nic) -> set[int]:
     """A spare CPU is near the NIC, on a core with no busy queue. CPU 0's core is the last resort."""
-    topology = scene.host.topology
-    taken = {cpu.core for cpu in topology.cpus if cpu.id in scene.crowds}
+    topology = seen.host.topology
+    taken = {cpu.core for cpu in topology.cpus if cpu.id in seen.crowds}
     spare = [cpu for cpu in topology.usable(nic.node) if cpu.core not in taken]
     spared = topology.housekeeping_core
     return {cpu.id for cpu in [cpu for cpu in spare if cpu.core != spared] or spare}
 
 
-def _lacks_queues(scene: Scene, nic: Nic) -> bool:
+def _lacks_queues(seen: Observation, nic: Nic) -> bool:
     """No move can relieve a queue that loads a CPU which it has to itself."""
-    alone = [cpu for cpu in _receiving_cpus(scene, nic) if scene.crowds[cpu] == 1]
-    return scene.over(scene.load(alone), LOADED) and bool(_spare_cpus(scene, nic))
+    alone = [cpu for cpu in _receiving_cpus(seen, nic) if seen.crowds[cpu] == 1]
+    return seen.over(seen.load(alone), LOADED) and bool(_spare_cpus(seen, nic))
 
 
-def _more_queues(scene: Scene, nic: Nic) -> int | None:
-    now, most = scene.number(_channels(scene, nic)), scene.most(_channels(scene, nic))
+def _more_queues(seen: Observation, nic: Nic) -> int | None:
+    now, most = seen.number(_channels(seen, nic)), seen.most(_channels(seen, nic))
     if not now or not most:
         return None
-    return more if (more := min(most, cores_for(scene.host.topology, nic))) > now else None
+    return more if (more := min(most, cores_for(seen.host.topology, nic))) > now else None
 
 
-def hot_queue(scene: Scene) -> Iterator[Finding]:
-    for nic in scene.ports:
+def hot_queue(seen: Observation) -> Iterator[Finding]:
+    for nic in seen.ports:
         spread, udp = rss.spread_key(nic.name), f"{nic.name}/rss/udp4"
-        table = scene.host.value(spread)
+        table = seen.host.value(spread)
         if table and table != rss.CAPPED and not rss.is_even(table, nic.rx_rings):
             remedy, fix = f"The RSS table is set to {table}. Restore the even one.", {spread: rss.DEFAULT}
-        elif scene.host.value(udp) == "sd":
+        elif seen.host.value(udp) == "sd":
             remedy = "If the traffic is UDP, hash on its ports too. If it is TCP, only more connections help."
             fix = {udp: "sdfn"}
         else:
@@ -86,32 +86,32 @@ def hot_queue(scene: Scene) -> Iterator[Finding]:
                 "Use more connections or source ports, so that there are more flows to share out.",
                 {},
             )
-        yield from traffic.hot_queue(scene, nic, remedy, fix)
+        yield from traffic.hot_queue(seen, nic, remedy, fix)
 
 
-def too_few(scene: Scene) -> Iterator[Finding]:
-    for nic in scene.ports:
-        more = _more_queues(scene, nic)
-        if more and _lacks_queues(scene, nic) and not traffic.hot_ring(scene, nic):
-            key = _channels(scene, nic)
+def too_few(seen: Observation) -> Iterator[Finding]:
+    for nic in seen.ports:
+        more = _more_queues(seen, nic)
+        if more and _lacks_queues(seen, nic) and not traffic.hot_ring(seen, nic):
+            key = _channels(seen, nic)
             yield Finding(
                 "few-queues",
                 nic.name,
-                scene.severity_on(_receiving_cpus(scene, nic)),
-                f"{nic.name} has only {counted(scene.number(key) or 0, 'queue')} for its load",
-                f"{carrying(scene, nic.queues)} No busy queue is on {cpu_words(_spare_cpus(scene, nic))}, "
-                f"and the card offers {scene.most(key)}.",
+                seen.severity_on(_receiving_cpus(seen, nic)),
+                f"{nic.name} has only {counted(seen.number(key) or 0, 'queue')} for its load",
+                f"{carrying(seen, nic.queues)} No busy queue is on {cpu_words(_spare_cpus(seen, nic))}, "
+                f"and the card offers {seen.most(key)}.",
                 "A queue is served by one CPU at a time, so the number of queues caps the packet rate.",
                 f"Raise the channels to {more}, each on a core of its own. This resets the link.",
-                _resized(scene, {nic: more}),
+                _resized(seen, {nic: more}),
             )
 
 
-def too_many(scene: Scene) -> Iterator[Finding]:
-    cpus = len(scene.host.topology.cpus)
-    for nic in scene.ports:
-        if (now := scene.number(_channels(scene, nic))) and now > cpus:
-            fewer = cores_for(scene.host.topology, nic)
+def too_many(seen: Observation) -> Iterator[Finding]:
+    cpus = len(seen.host.topology.cpus)
+    for nic in seen.ports:
+        if (now := seen.number(_channels(seen, nic))) and now > cpus:
+            fewer = cores_for(seen.host.topology, nic)
             yield Finding(
                 "many-queues",
                 nic.name,
@@ -121,23 +121,23 @@ def too_many(scene: Scene) -> Iterator[Finding]:
                 "Queues that share a CPU gain nothing. Each has its own interrupts and its own ring to keep "
                 "in the cache, and batches fewer packets.",
                 f"Lower the channels to {fewer}, each on a core of its own. This resets the link.",
-                _resized(scene, {nic: fewer}),
+                _resized(seen, {nic: fewer}),
             )
 
 
-def no_cpu_left(scene: Scene) -> Iterator[Finding]:
-    topology = scene.host.topology
+def no_cpu_left(seen: Observation) -> Iterator[Finding]:
+    topology = seen.host.topology
     shared = {cpu.id for cpu in topology.usable()}
-    if len(shared) < _FEWEST_CPUS or not shared <= set(scene.crowds):
+    if len(shared) < _FEWEST_CPUS or not shared <= set(seen.crowds):
         return
-    least = min(scene.load([cpu]) or 0 for cpu in shared)
-    if not scene.over(least, _SOFTIRQ_BUSY):
+    least = min(seen.load([cpu]) or 0 for cpu in shared)
+    if not seen.over(least, _SOFTIRQ_BUSY):
         return
-    remedy, fix = _one_cpu_freed(scene, min(shared))
+    remedy, fix = _one_cpu_freed(seen, min(shared))
     yield Finding(
         "no-cpu-left",
         "",
-        Severity.WARNING if scene.over(least, LOADED) else Severity.NOTE,
+        Severity.WARNING if seen.over(least, LOADED) else Severity.NOTE,
         "No CPU is left for applications",
         f"All {len(shared)} CPUs take busy queues, and the least loaded spends {least:.0f}% in softirq.",
         "Packet processing goes before every program. At a peak it takes all CPUs at once, and then even "
@@ -147,19 +147,19 @@ def no_cpu_left(scene: Scene) -> Iterator[Finding]:
     )
 
 
-def _one_cpu_freed(scene: Scene, freed: int) -> tuple[str, Values]:
+def _one_cpu_freed(seen: Observation, freed: int) -> tuple[str, Values]:
     """Queues are cut where they would double up. The rest are placed as if that CPU were barred."""
-    topology = scene.host.topology
+    topology = seen.host.topology
     cpus = tuple(replace(cpu, barred="kept free") if cpu.id == freed else cpu for cpu in topology.cpus)
-    host = replace(scene.host, topology=replace(topology, cpus=cpus))
-    nics = [nic for nic in scene.ports if freed in scene.cpus_of(nic.queues)]
-    if not all(scene.can_set(queue.cpus_key) for nic in nics for queue in nic.queues):
+    host = replace(seen.host, topology=replace(topology, cpus=cpus))
+    nics = [nic for nic in seen.ports if freed in seen.cpus_of(nic.queues)]
+    if not all(seen.can_set(queue.cpus_key) for nic in nics for queue in nic.queues):
         return f"Move the queues off CPU {freed}.", {}
     room = {nic: len(host.topology.usable(nic.node)) for nic in nics}
-    counts = {nic: most for nic, most in room.items() if (scene.number(_channels(scene, nic)) or 0) > most}
-    fix = _resized(dataclasses.replace(scene, host=host), counts)
+    counts = {nic: most for nic, most in room.items() if (seen.number(_channels(seen, nic)) or 0) > most}
+    fix = _resized(dataclasses.replace(seen, host=host), counts)
     if kept := [nic for nic in nics if nic not in counts]:
-        fix |= placement.preset(planner.foresee(host, fix).with_values(fix), "spread", kept).wanted
+        fix |= presets.preset(planner.foresee(host, fix).with_values(fix), "spread", kept).wanted
     return f"Keep CPU {freed} free{_lowering(list(counts), list(counts.values()))}.", fix
 
 
@@ -168,31 +168,26 @@ def _lowering(nics: Sequence[Nic], counts: Sequence[int]) -> str:
     return f", with {counted(max(counts), 'channel')} on {names}. This resets the link" if nics else ""
 
 
-def _rps_keys(scene: Scene, nic: Nic) -> dict[int, str]:
+def _rps_keys(seen: Observation, nic: Nic) -> dict[int, str]:
     keys = {ring: f"{nic.name}/rx{ring}/rps" for ring in range(nic.rx_rings)}
-    return {ring: key for ring, key in keys.items() if scene.can_set(key)}
+    return {ring: key for ring, key in keys.items() if seen.can_set(key)}
 
 
-def rps_needed(scene: Scene) -> Iterator[Finding]:
+def rps_needed(seen: Observation) -> Iterator[Finding]:
     """RPS goes by the card's own hash, so it cannot split what that put on one queue."""
-    for nic in scene.ports:
-        keys = _rps_keys(scene, nic).values()
-        off = keys and all(scene.host.value(key) == NONE for key in keys)
-        if (
-            not off
-            or _more_queues(scene, nic)
-            or traffic.hot_ring(scene, nic)
-            or not _lacks_queues(scene, nic)
-        ):
+    for nic in seen.ports:
+        keys = _rps_keys(seen, nic).values()
+        off = keys and all(seen.host.value(key) == NONE for key in keys)
+        if not off or _more_queues(seen, nic) or traffic.hot_ring(seen, nic) or not _lacks_queues(seen, nic):
             continue
-        spare, taken = _spare_cpus(scene, nic), _receiving_cpus(scene, nic)
-        if len({cpu.core for cpu in scene.host.topology.cpus if cpu.id in spare}) > len(taken):
+        spare, taken = _spare_cpus(seen, nic), _receiving_cpus(seen, nic)
+        if len({cpu.core for cpu in seen.host.topology.cpus if cpu.id in spare}) > len(taken):
             yield Finding(
                 "rps-needed",
                 nic.name,
-                scene.severity_on(taken),
+                seen.severity_on(taken),
                 f"{nic.name} has too few queues for its load, and RPS is off",
-                f"{carrying(scene, nic.queues)} No busy queue is on {cpu_words(spare)}.",
+                f"{carrying(seen, nic.queues)} No busy queue is on {cpu_words(spare)}.",
                 "Where the card has no more queues to give, RPS shares the protocol work among other CPUs, "
                 "flow by flow. It cannot split a single flow.",
                 f"Steer its packets to {cpu_words(spare)}.",
@@ -200,21 +195,19 @@ def rps_needed(scene: Scene) -> Iterator[Finding]:
             )
 
 
-def rps_needless(scene: Scene) -> Iterator[Finding]:
+def rps_needless(seen: Observation) -> Iterator[Finding]:
     """RFS needs RPS's machinery, and a ring that steers to its own CPU hands nothing over."""
-    for nic in scene.ports:
-        lands = {q.index: scene.landing.get(q.id) for q in nic.queues if q.receives}
-        keys = _rps_keys(scene, nic)
+    for nic in seen.ports:
+        lands = {q.index: seen.landing.get(q.id) for q in nic.queues if q.receives}
+        keys = _rps_keys(seen, nic)
         masks = {
-            key: scene.host.cpus(key)
-            for ring, key in keys.items()
-            if scene.host.cpus(key) - {lands.get(ring)}
+            key: seen.host.cpus(key) for ring, key in keys.items() if seen.host.cpus(key) - {lands.get(ring)}
         }
         cpus, steered = set(lands.values()), {cpu for mask in masks.values() for cpu in mask}
         spread = None not in cpus and len(cpus) == len(lands) > 1
-        enough = steered <= cpus or len(cpus) >= cores_for(scene.host.topology, nic)
-        following = any(scene.number(f"{nic.name}/rx{ring}/rfs") for ring in keys)
-        if masks and spread and enough and not following and not traffic.hot_ring(scene, nic):
+        enough = steered <= cpus or len(cpus) >= cores_for(seen.host.topology, nic)
+        following = any(seen.number(f"{nic.name}/rx{ring}/rfs") for ring in keys)
+        if masks and spread and enough and not following and not traffic.hot_ring(seen, nic):
             yield Finding(
                 "rps-needless",
                 nic.name,

@@ -1,6 +1,8 @@
 """Every Linux tunable. A new one is a new entry here."""
 
-from ...tunable import Table, Tunable
+from nictune.backends.tunables.base import Tunable
+from nictune.backends.tunables.table import TunableTable
+
 from .affinity import Affinity
 from .channels import Channels
 from .coalescing import Coalescing
@@ -8,8 +10,8 @@ from .interface import BondHash, Mtu
 from .irqbalance import Bans, Service
 from .offloads import Offloads
 from .pcie import Slot
-from .port import Link, Pause, Rings
-from .process import Binding
+from .port import LinkSettings, Pause, Rings
+from .process import ProcessAffinity
 from .rss import HashFields, Spread
 from .steering import RFS, RPS, XPS
 from .sysctl import Sysctls
@@ -23,7 +25,7 @@ _IN_ORDER: tuple[Tunable, ...] = (
     Offloads(),
     Coalescing(),
     Pause(),
-    Link(),
+    LinkSettings(),
     Slot(),
     BondHash(),
     Spread(),
@@ -34,6 +36,6 @@ _IN_ORDER: tuple[Tunable, ...] = (
     RPS,
     RFS,
     XPS,
-    Binding(),
+    ProcessAffinity(),
 )
-TUNABLES = Table(_IN_ORDER)
+TUNABLES = TunableTable(_IN_ORDER)

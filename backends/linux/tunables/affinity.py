@@ -4,14 +4,16 @@ import shlex
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from ....core.cpulist import format_list, format_mask, parse_list
-from ....core.host import Host, Nic, Queue
-from ....core.plan import Lookup, Step, Write
-from ....core.settings import Change, Cpus, Fixed, Legal, Setting, Values
-from ...transports.requests import Answers, Read
-from ...tunable import queue_of_key, was
-from ..finders import finder
-from .infiles import InFiles
+from nictune.backends.linux.finders import finder
+from nictune.backends.transports.requests import Answers, Read
+from nictune.backends.tunables.base import queue_of_key, was
+from nictune.core.change.command import Lookup, Write
+from nictune.core.change.plan import Step
+from nictune.core.host.cpulist import format_list, format_mask, parse_list
+from nictune.core.host.host import Host, Nic, Queue
+from nictune.core.host.settings import Change, Cpus, Fixed, Legal, Setting, Values
+
+from .file_tunable import FileTunable
 
 _ABOUT = (
     "The CPU that takes this queue's interrupts, and with them its packet processing. One core per queue "
@@ -33,7 +35,7 @@ def irq_word(queue: Queue) -> str:
     return str(queue.irq) if queue.irq is not None else f"$(irq_of {shlex.quote(queue.nic)} {queue.name})"
 
 
-class Affinity(InFiles):
+class Affinity(FileTunable):
     kind = "affinity"
 
     def subjects(self, host: Host) -> list[str]:

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ....core.host import Direction, Host, Nic, Queue, queue_named_in
-from ....core.plan import Step
-from ....core.settings import Change, Integers, Setting, Values
-from .. import ethtool
-from ..vectors import in_ring_order
+from nictune.backends.linux import ethtool
+from nictune.backends.linux.vectors import in_ring_order
+from nictune.core.change.plan import Step
+from nictune.core.host.host import Direction, Host, Nic, Queue, queue_named_in
+from nictune.core.host.settings import Change, Integers, Setting, Values
+
 from . import rss
 from .port import PortTunable
 
@@ -32,7 +33,7 @@ class Channels(PortTunable):
         per_queue = (f"{subject}/*/{name}" for name in ("cpus", "ban", "rps", "rfs", "xps"))
         disturbs = (f"{subject}/channels/*", *per_queue)
         step = replace(step, remark=f"{step.remark}; resets pins and XPS", disturbs=disturbs)
-        yield from rss.around(host, subject, wanted, step)
+        yield from rss.around_channels(host, subject, wanted, step)
 
 
 def reshaped(host: Host, nic: Nic, wanted: Values) -> Nic | None:

@@ -9,14 +9,16 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ....core.host import Host, Nic
-from ....core.plan import Run, Step
-from ....core.settings import ON_OFF, Change, Integers, Risk, Setting, Values
-from ....core.text import listed
-from ...transports.requests import Answers
-from ...tunable import last_part
-from .. import ethtool
-from ..drivers import driver_named
+from nictune.backends.linux import ethtool
+from nictune.backends.linux.drivers import driver_named
+from nictune.backends.transports.requests import Answers
+from nictune.backends.tunables.base import last_part
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Step
+from nictune.core.display.text import listed
+from nictune.core.host.host import Host, Nic
+from nictune.core.host.settings import ON_OFF, Change, Integers, Risk, Setting, Values
+
 from .port import PortTunable
 
 _SWITCHES = ("adaptive-rx", "adaptive-tx")
@@ -103,14 +105,14 @@ def _settings_in(host: Host, wanted: Values) -> list[Setting]:
     return [setting for setting in settings if setting.kind == Coalescing.kind]
 
 
-def brought_along(host: Host, wanted: Values) -> Values:
+def implied_switches(host: Host, wanted: Values) -> Values:
     """A number has no effect until its adaptive mode is off."""
     numbers = ((setting.subject, last_part(setting.key)) for setting in _settings_in(host, wanted))
     switches = (_key(nic, _OVERRULED[name]) for nic, name in numbers if name in _OVERRULED)
     return {key: "off" for key in switches if host.value(key) == "on"}
 
 
-def on_another_day(host: Host, wanted: Values) -> tuple[Host, Values]:
+def for_script(host: Host, wanted: Values) -> tuple[Host, Values]:
     """A script cannot know how the switches will stand, and has to leave them as they stand now."""
     numbers = [setting for setting in _settings_in(host, wanted) if last_part(setting.key) not in _SWITCHES]
     keys = (_key(s.subject, switch) for s in numbers for switch in _switches_over(last_part(s.key)))

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ....core.host import Host, Nic, NicKind
-from ....core.plan import Run, Step, Write
-from ....core.settings import Change, Choices, Fixed, Integers, Setting, Values
-from ...transports.requests import Answers, Read
-from ...tunable import Tunable, risks_of, was
-from ..nics import NET
+from nictune.backends.linux.nics import NET
+from nictune.backends.transports.requests import Answers, Read
+from nictune.backends.tunables.base import Tunable, risks_of, was
+from nictune.core.change.command import Run, Write
+from nictune.core.change.plan import Step
+from nictune.core.host.host import Host, Nic, NicKind
+from nictune.core.host.settings import Change, Choices, Fixed, Integers, Setting, Values
+
 from .resets import lost_on_reopen, reset_risk
 
 _LIMITS = Run(("ip", "-d", "-o", "link", "show"))

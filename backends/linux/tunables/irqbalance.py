@@ -4,13 +4,15 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
-from ....core.errors import InputError
-from ....core.host import Host, Nic, Queue, queue_named_in
-from ....core.plan import Balancer, Lookup, Run, Step
-from ....core.settings import ON_OFF, Change, Choices, Fixed, Legal, Pattern, Risk, Setting, Values
-from ...transports.requests import UNRECORDED, Answers
-from ...tunable import Tunable, queue_of_key, was
-from .. import balancer
+from nictune.backends.linux import balancer
+from nictune.backends.transports.requests import UNRECORDED, Answers
+from nictune.backends.tunables.base import Tunable, queue_of_key, was
+from nictune.core.change.command import Lookup, Run
+from nictune.core.change.plan import Balancer, Step
+from nictune.core.errors import InputError
+from nictune.core.host.host import Host, Nic, Queue, queue_named_in
+from nictune.core.host.settings import ON_OFF, Change, Choices, Fixed, Legal, Pattern, Risk, Setting, Values
+
 from .affinity import irq_word
 
 KEY, RUNNING, STOPPED = "irqbalance", "running", "stopped"
@@ -179,7 +181,7 @@ def protection(future: Host, pinned: Iterable[Queue], wanted: Values, choice: Ba
     return extra
 
 
-def keeping_off(host: Host, queues: Iterable[Queue]) -> Values:
+def ban_or_stop(host: Host, queues: Iterable[Queue]) -> Values:
     """Like a pin, a finding's fix adds to the bans that are in force, if there is room."""
     if not _banned(host):
         return {KEY: STOPPED}

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ....core.host import Host, Nic
-from ....core.plan import Step
-from ....core.settings import ON_OFF, Change, Fixed, Risk, Setting, Values
-from .. import ethtool
+from nictune.backends.linux import ethtool
+from nictune.core.change.plan import Step
+from nictune.core.host.host import Host, Nic
+from nictune.core.host.settings import ON_OFF, Change, Fixed, Risk, Setting, Values
+
 from .port import PortTunable
 from .resets import reset_risk
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ....core.host import Host, NicKind
-from ....core.plan import Step
-from ....core.settings import Change, Fixed, Setting, Values
-from ...transports.requests import Answers, Read
-from ...tunable import Tunable
-from ..nics import NET
+from nictune.backends.linux.nics import NET
+from nictune.backends.transports.requests import Answers, Read
+from nictune.backends.tunables.base import Tunable
+from nictune.core.change.plan import Step
+from nictune.core.host.host import Host, NicKind
+from nictune.core.host.settings import Change, Fixed, Setting, Values
 
 _FILES = {"link": "current_link", "capable": "max_link"}
 _ABOUT = {

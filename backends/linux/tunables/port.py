@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ....core.host import Host, Nic, NicKind
-from ....core.plan import Run, Step
-from ....core.settings import ON_OFF, Change, Fixed, Integers, Legal, Risk, Setting, Values
-from ...transports.requests import Answers
-from ...tunable import Tunable, last_part, risks_of, was
-from .. import ethtool
+from nictune.backends.linux import ethtool
+from nictune.backends.transports.requests import Answers
+from nictune.backends.tunables.base import Tunable, last_part, risks_of, was
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Step
+from nictune.core.host.host import Host, Nic, NicKind
+from nictune.core.host.settings import ON_OFF, Change, Fixed, Integers, Legal, Risk, Setting, Values
+
 from .resets import lost_on_reopen, reset_risk
 
 
@@ -99,7 +101,7 @@ _LINK_FIELDS = {
 }
 
 
-class Link(PortTunable):
+class LinkSettings(PortTunable):
     kind, query = "link", ()
 
     def parse(self, nic: Nic, text: str) -> Iterator[Setting]:

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ....core.cpulist import format_list, parse_list
-from ....core.host import Host, Process
-from ....core.plan import Run, Step
-from ....core.settings import Change, Cpus, Fixed, Legal, Setting, Values
-from ....core.text import counted, printable
-from ...transports.requests import Answers, Read, path_regex
-from ...tunable import Tunable, was, with_process
+from nictune.backends.transports.requests import Answers, Read, path_regex
+from nictune.backends.tunables.base import Tunable, was
+from nictune.backends.tunables.table import with_process
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Step
+from nictune.core.display.text import counted, printable
+from nictune.core.host.cpulist import format_list, parse_list
+from nictune.core.host.host import Host, Process
+from nictune.core.host.settings import Change, Cpus, Fixed, Legal, Setting, Values
 
 _ABOUT = (
     "Binding an application to the node that takes its interrupts keeps packets in one cache. "
@@ -37,7 +39,7 @@ def _process(answers: Answers, pid: str) -> Process | None:
     return Process(int(pid), name, fields[int(pid)][19], len(stats), tuple(last_cpus))
 
 
-class Binding(Tunable):
+class ProcessAffinity(Tunable):
     kind = "process"
 
     def subjects(self, host: Host) -> list[str]:

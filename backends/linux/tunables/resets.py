@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ....core.host import Nic
-from ....core.settings import Risk
-from ..drivers import driver_named
+from nictune.backends.linux.drivers import driver_named
+from nictune.core.host.host import Nic
+from nictune.core.host.settings import Risk
 
 _MOSTLY_LIVE = ("rss", "rss-fields", "gro")
 

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ....core.host import Host, Nic
-from ....core.plan import Run, Step
-from ....core.settings import Change, Pattern, Risk, Setting, Values
-from ...transports.requests import Answers
-from ...tunable import Tunable, last_part, risks_of, was
-from .. import ethtool
+from nictune.backends.linux import ethtool
+from nictune.backends.transports.requests import Answers
+from nictune.backends.tunables.base import Tunable, last_part, risks_of, was
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Step
+from nictune.core.host.host import Host, Nic
+from nictune.core.host.settings import Change, Pattern, Risk, Setting, Values
+
 from .port import PortTunable
 from .resets import lost_on_reopen, reset_risk
 
@@ -43,7 +45,7 @@ def is_even(spread: str, rings: int) -> bool:
     return kind == DEFAULT or (kind == "weight" and len(weights) == rings and len(set(weights)) == 1)
 
 
-def around(host: Host, nic: str, wanted: Values, channels: Step) -> list[Step]:
+def around_channels(host: Host, nic: str, wanted: Values, channels: Step) -> list[Step]:
     """Steps around a change of channels take a user-set table out of its way.
 
     The kernel refuses to drop queues that such a table points at, and will not say if it is one. mlx5 and

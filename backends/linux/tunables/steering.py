@@ -6,14 +6,16 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from ....core.cpulist import NONE, format_list, format_mask, parse_list, parse_mask
-from ....core.host import Host, Nic, NicKind
-from ....core.plan import Step, Write
-from ....core.settings import Change, Cpus, Integers, Legal, Setting, Values
-from ...transports.requests import Answers, Read
-from ...tunable import was
-from ..nics import NET
-from .infiles import InFiles
+from nictune.backends.linux.nics import NET
+from nictune.backends.transports.requests import Answers, Read
+from nictune.backends.tunables.base import was
+from nictune.core.change.command import Write
+from nictune.core.change.plan import Step
+from nictune.core.host.cpulist import NONE, format_list, format_mask, parse_list, parse_mask
+from nictune.core.host.host import Host, Nic, NicKind
+from nictune.core.host.settings import Change, Cpus, Integers, Legal, Setting, Values
+
+from .file_tunable import FileTunable
 
 
 @lru_cache(maxsize=4096)
@@ -22,7 +24,7 @@ def _as_list(mask: str) -> str:
 
 
 @dataclass
-class Steering(InFiles):
+class Steering(FileTunable):
     kind: str
     way: str  # rx or tx
     file: str

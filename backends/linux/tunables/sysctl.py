@@ -4,13 +4,14 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from ....core.errors import InputError
-from ....core.host import Host
-from ....core.origin import split_key
-from ....core.plan import Run, Step
-from ....core.settings import Change, Integers, Legal, Pattern, Risk, Setting, Values
-from ...transports.requests import Answers, Read, path_regex
-from ...tunable import Tunable, risks_of, was
+from nictune.backends.transports.requests import Answers, Read, path_regex
+from nictune.backends.tunables.base import Tunable, risks_of, was
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Step
+from nictune.core.errors import InputError
+from nictune.core.host.host import Host
+from nictune.core.host.origin import split_key
+from nictune.core.host.settings import Change, Integers, Legal, Pattern, Risk, Setting, Values
 
 _MAX = 2**31 - 1
 _TRIPLE = Pattern(r"[1-9][0-9]{0,9}( [1-9][0-9]{0,9}){2}", "min default max, in bytes")

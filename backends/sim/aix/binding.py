@@ -1,9 +1,10 @@
 """bindintcpu, bindprocessor, and ps to see the result."""
 
-from ..drivers import queue_irq
-from ..failure import Failure, not_simulated
-from ..machine import Machine
-from ..state import Channel
+from nictune.backends.sim.drivers import queue_irq
+from nictune.backends.sim.failure import Failure, not_simulated
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.state import Channel
+
 from .boot import configure
 from .partition import Words
 

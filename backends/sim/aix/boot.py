@@ -3,10 +3,10 @@
 import uuid
 from collections.abc import Mapping
 
-from .. import features
-from ..model.unbound import is_unbound
-from ..scenario import Card, Scenario
-from ..state import Channel, Partition, Port, State, even_table
+from nictune.backends.sim import features
+from nictune.backends.sim.model.unbound import is_unbound
+from nictune.backends.sim.scenario import NicSpec, Scenario
+from nictune.backends.sim.state import Channel, Partition, Port, State, even_table
 
 
 def boot(scenario: Scenario, saved: Mapping[str, str] | None = None) -> State:
@@ -23,7 +23,7 @@ def boot(scenario: Scenario, saved: Mapping[str, str] | None = None) -> State:
     return state
 
 
-def queue_counts(card: Card, values: Mapping[str, str]) -> tuple[int, int]:
+def queue_counts(card: NicSpec, values: Mapping[str, str]) -> tuple[int, int]:
     return int(values[f"{card.name}/queues_rx"]), int(values[f"{card.name}/queues_tx"])
 
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from ..failure import Failure, not_simulated
-from ..machine import Machine
-from ..scenario import Attribute
+from nictune.backends.sim.failure import Failure, not_simulated
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.scenario import AttributeSpec
+
 from .boot import configure
 from .partition import Words, expect, specification, values
 
@@ -40,7 +41,7 @@ def ifconfig(machine: Machine, arguments: Words) -> str:
     )
 
 
-def _attributes(machine: Machine, tool: str, device: str) -> dict[str, Attribute]:
+def _attributes(machine: Machine, tool: str, device: str) -> dict[str, AttributeSpec]:
     if device not in specification(machine).attributes:
         raise Failure(f"{tool}: 0514-519 The following device was not found: {device}")
     return specification(machine).attributes[device]

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from ..drivers import link_irq, queue_irq
-from ..failure import not_simulated
-from ..machine import Machine
-from ..model.meters import Meter
-from ..scenario import Card
+from nictune.backends.sim.drivers import link_irq, queue_irq
+from nictune.backends.sim.failure import not_simulated
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.model.meters import Meter
+from nictune.backends.sim.scenario import NicSpec
+
 from .boot import queue_counts
 from .devices import PHYSICAL, VIRTUAL
 from .partition import Words, specification, values
@@ -30,7 +31,7 @@ def entstat(machine: Machine, arguments: Words) -> str:
     raise not_simulated("entstat", arguments)
 
 
-def _sides(machine: Machine, card: Card) -> dict[str, tuple[int, int]]:
+def _sides(machine: Machine, card: NicSpec) -> dict[str, tuple[int, int]]:
     def both(transmit: Meter, receive: Meter) -> tuple[int, int]:
         return machine.count(transmit, card.name), machine.count(receive, card.name)
 
@@ -52,7 +53,7 @@ def _generic(name: str, device: str, sides: dict[str, tuple[int, int]]) -> Itera
     yield from ("", "General Statistics:", "-" * 19, "No mbuf Errors: 0", "Adapter Reset Count: 0")
 
 
-def _specific(machine: Machine, card: Card) -> Iterator[str]:
+def _specific(machine: Machine, card: NicSpec) -> Iterator[str]:
     rx, tx = queue_counts(card, values(machine).running)
     rings = range(max(rx, tx))
     yield from ("", "Device Statistics:", "-" * 18, "Physical Port Link Status: Up")

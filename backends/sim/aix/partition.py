@@ -4,18 +4,18 @@ import zlib
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from ....core.cpulist import format_list
-from ..failure import not_simulated
-from ..machine import Machine
-from ..scenario import Aix
-from ..state import Partition
+from nictune.backends.sim.failure import not_simulated
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.scenario import AixSpec
+from nictune.backends.sim.state import Partition
+from nictune.core.host.cpulist import format_list
 
 Words = Sequence[str]
 
 _MINUTES_A_YEAR = 525_600
 
 
-def specification(machine: Machine) -> Aix:
+def specification(machine: Machine) -> AixSpec:
     assert machine.scenario.aix
     return machine.scenario.aix
 

@@ -1,9 +1,10 @@
 """vmstat -i and mpstat -a."""
 
-from ..drivers import link_irq, queue_irq
-from ..failure import not_simulated
-from ..machine import Machine
-from ..model.meters import Meter
+from nictune.backends.sim.drivers import link_irq, queue_irq
+from nictune.backends.sim.failure import not_simulated
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.model.meters import Meter
+
 from .partition import Words, expect, specification
 
 _DRIVERS = "/usr/lib/drivers"

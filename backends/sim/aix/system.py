@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from ....core.plan import Command, Run
-from ...transports.requests import NOT_FOUND, Answers, Find, Read, Reply, Resolve
-from ..failure import Failure, not_simulated
-from ..machine import Machine
+from nictune.backends.sim.failure import Failure, not_simulated
+from nictune.backends.sim.machine import Machine
+from nictune.backends.transports.requests import NOT_FOUND, Answers, Find, Read, Reply, Resolve
+from nictune.core.change.command import Command, Run
+
 from . import binding, devices, entstat, partition, statistics, tunables
 
 _TOOLS: dict[str, Callable[[Machine, Sequence[str]], str]] = {

@@ -2,9 +2,10 @@
 
 import re
 
-from ..failure import Failure, not_simulated
-from ..machine import Machine
-from ..scenario import KernelTunable
+from nictune.backends.sim.failure import Failure, not_simulated
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.scenario import KernelTunable
+
 from .partition import Words, specification, values
 
 

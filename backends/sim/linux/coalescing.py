@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from ..drivers import driver_of
-from ..machine import Machine
-from ..scenario import Card
+from nictune.backends.sim.drivers import driver_of
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.scenario import NicSpec
+
 from .offloads import on_off
-from .reopening import reopen
+from .reopen import reopen
 from .tree import INVALID, Errno
 
 Numbers = dict[str, int]  # by ethtool's option; a switch is 0 or 1
@@ -22,12 +23,12 @@ _MLX5_MOST_FRAMES = 65535
 _BNXT_STATS_STEP, _BNXT_STATS_MOST = 250_000, 1_000_000
 
 
-def present(machine: Machine, card: Card) -> Numbers:
+def present(machine: Machine, card: NicSpec) -> Numbers:
     port = machine.port(card)
     return {"rx-usecs": port.rx_usecs} | driver_of(card).coalescing | port.coalescing
 
 
-def show(machine: Machine, card: Card) -> str:
+def show(machine: Machine, card: NicSpec) -> str:
     now = present(machine, card)
     rx, tx = (on_off(bool(now[name])) if name in now else "n/a" for name in ("adaptive-rx", "adaptive-tx"))
     groups = [*_SHOWN, *([("rx-usecs-high",)] if "rx-usecs-high" in now else [])]
@@ -35,7 +36,7 @@ def show(machine: Machine, card: Card) -> str:
     return f"Coalesce parameters for {card.name}:\nAdaptive RX: {rx}  TX: {tx}\n{numbers}"
 
 
-def change(machine: Machine, card: Card, options: Numbers) -> None:
+def change(machine: Machine, card: NicSpec, options: Numbers) -> None:
     """The kernel fills in what was not given, and does not trouble the driver if nothing differs."""
     port, now = machine.port(card), present(machine, card)
     if (asked := now | options) != now:
@@ -45,7 +46,7 @@ def change(machine: Machine, card: Card, options: Numbers) -> None:
         port.coalescing = {name: taken[name] for name in defaults if taken[name] != defaults[name]}
 
 
-def _igb(machine: Machine, card: Card, now: Numbers, asked: Numbers) -> Numbers:
+def _igb(machine: Machine, card: NicSpec, now: Numbers, asked: Numbers) -> Numbers:
     """Where one vector serves both directions, rx-usecs rules it and tx-usecs must stay 0."""
     driver, usecs = driver_of(card), asked["rx-usecs"]
     if asked["tx-usecs"] or usecs > driver.max_usecs or usecs in driver.refused_usecs:
@@ -53,7 +54,7 @@ def _igb(machine: Machine, card: Card, now: Numbers, asked: Numbers) -> Numbers:
     return asked
 
 
-def _ice(machine: Machine, card: Card, now: Numbers, asked: Numbers) -> Numbers:
+def _ice(machine: Machine, card: NicSpec, now: Numbers, asked: Numbers) -> Numbers:
     """ice_set_rc_coalesce: no number may differ from the present one in a request that has adaptive on."""
     limit, adapts = asked["rx-usecs-high"], asked["adaptive-rx"] or asked["adaptive-tx"]
     if (limit and limit not in _ICE_RATE_LIMITS) or (adapts and limit != now["rx-usecs-high"]):
@@ -65,7 +66,7 @@ def _ice(machine: Machine, card: Card, now: Numbers, asked: Numbers) -> Numbers:
     return asked
 
 
-def _mlx5(machine: Machine, card: Card, now: Numbers, asked: Numbers) -> Numbers:
+def _mlx5(machine: Machine, card: NicSpec, now: Numbers, asked: Numbers) -> Numbers:
     """mlx5e_ethtool_set_coalesce of Linux 6.1: a switch that moves loads the defaults, and reopens."""
     driver, taken = driver_of(card), dict(asked)
     defaults = {"rx-usecs": driver.rx_usecs} | driver.coalescing
@@ -77,7 +78,7 @@ def _mlx5(machine: Machine, card: Card, now: Numbers, asked: Numbers) -> Numbers
     return taken
 
 
-def _bnxt(machine: Machine, card: Card, now: Numbers, asked: Numbers) -> Numbers:
+def _bnxt(machine: Machine, card: NicSpec, now: Numbers, asked: Numbers) -> Numbers:
     """bnxt_set_coalesce: a request that switches adaptive off does nothing else."""
     if now["adaptive-rx"] and not asked["adaptive-rx"]:
         return now | {"adaptive-rx": 0}
@@ -87,7 +88,7 @@ def _bnxt(machine: Machine, card: Card, now: Numbers, asked: Numbers) -> Numbers
     return asked | {"stats-block-usecs": period - period % _BNXT_STATS_STEP}
 
 
-_RULES: dict[str, Callable[[Machine, Card, Numbers, Numbers], Numbers]] = {
+_RULES: dict[str, Callable[[Machine, NicSpec, Numbers, Numbers], Numbers]] = {
     "ice": _ice,
     "mlx5_core": _mlx5,
     "bnxt_en": _bnxt,

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from ....core.cpulist import format_list
-from ..drivers import MIN_MTU, driver_of
-from ..failure import Failure, not_simulated
-from ..machine import Machine
-from ..scenario import Card
-from ..state import SYSCTLS
+from nictune.backends.sim.drivers import MIN_MTU, driver_of
+from nictune.backends.sim.failure import Failure, not_simulated
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.scenario import NicSpec
+from nictune.backends.sim.state import SYSCTLS
+from nictune.core.host.cpulist import format_list
+
 from . import sysctls
 from .procfs import allowed_cpus
-from .reopening import reopen
+from .reopen import reopen
 from .tree import INVALID, NO_FILE, Errno
 from .values import parse_list
 
@@ -35,12 +36,12 @@ def ip(machine: Machine, arguments: Words) -> str:
     raise not_simulated("ip", arguments)
 
 
-def _address_line(index: int, card: Card) -> str:
+def _address_line(index: int, card: NicSpec) -> str:
     lifetimes = "valid_lft forever preferred_lft forever"
     return f"{index}: {card.name}    inet {card.address}/24 scope global {card.name}\\       {lifetimes}"
 
 
-def _link_line(machine: Machine, index: int, card: Card) -> str:
+def _link_line(machine: Machine, index: int, card: NicSpec) -> str:
     up = machine.has_link(card.name)
     flags = "BROADCAST,MULTICAST,UP,LOWER_UP" if up else "NO-CARRIER,BROADCAST,MULTICAST,UP"
     return (

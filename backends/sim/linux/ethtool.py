@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from itertools import accumulate
 
-from ..drivers import MIN_RING, RING_STEP, RSS_SLOTS, driver_of
-from ..failure import Failure, not_simulated
-from ..machine import Machine
-from ..scenario import Card
-from ..state import even_table
+from nictune.backends.sim.drivers import MIN_RING, RING_STEP, RSS_SLOTS, driver_of
+from nictune.backends.sim.failure import Failure, not_simulated
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.scenario import NicSpec
+from nictune.backends.sim.state import even_table
+
 from . import coalescing, offloads
 from . import ethtool_queries as queries
 from .tree import INVALID, Errno
@@ -57,7 +58,7 @@ def _switches(flag: str, words: Words, known: Collection[str] | None = None) -> 
     return {name: value == "on" for name, value in _options(flag, words, "on|off", known).items()}
 
 
-def _set_channels(machine: Machine, card: Card, words: Words) -> None:
+def _set_channels(machine: Machine, card: NicSpec, words: Words) -> None:
     port, most = machine.port(card), {"rx": 0, "tx": 0, "other": 1, "combined": card.max_channels}
     asked = _numbers("-L", words, most)
     count = asked.get("combined", len(port.channels))
@@ -77,7 +78,7 @@ def _set_channels(machine: Machine, card: Card, words: Words) -> None:
         machine.set_channels(card, count)
 
 
-def _set_rings(machine: Machine, card: Card, words: Words) -> None:
+def _set_rings(machine: Machine, card: NicSpec, words: Words) -> None:
     port, largest = machine.port(card), driver_of(card).max_ring
     most = {"rx": largest, "tx": largest, "rx-mini": 0, "rx-jumbo": 0}
     asked = _numbers("-G", words, most)
@@ -90,7 +91,7 @@ def _set_rings(machine: Machine, card: Card, words: Words) -> None:
         machine.reset_link(card)
 
 
-def _set_coalescing(machine: Machine, card: Card, words: Words) -> None:
+def _set_coalescing(machine: Machine, card: NicSpec, words: Words) -> None:
     known, given = coalescing.present(machine, card), _options("-C", words, ".*")
     if given.keys() - known.keys():
         raise _netlink("cannot modify an unsupported parameter (offset 36)", INVALID)
@@ -103,18 +104,18 @@ def _set_coalescing(machine: Machine, card: Card, words: Words) -> None:
         raise _netlink(str(error)) from None
 
 
-def _set_pause(machine: Machine, card: Card, words: Words) -> None:
+def _set_pause(machine: Machine, card: NicSpec, words: Words) -> None:
     port, asked = machine.port(card), _switches("-A", words, ("autoneg", "rx", "tx"))
     if any(port.pause.get(name, True) != on for name, on in asked.items()):
         port.pause |= asked
         machine.reset_link(card)
 
 
-def _set_offloads(machine: Machine, card: Card, words: Words) -> str:
+def _set_offloads(machine: Machine, card: NicSpec, words: Words) -> str:
     return offloads.change(machine, card, _switches("-K", words))
 
 
-def _set_rss_table(machine: Machine, card: Card, words: Words) -> None:
+def _set_rss_table(machine: Machine, card: NicSpec, words: Words) -> None:
     if not re.fullmatch(r"default|equal [1-9][0-9]{0,8}|weight( [0-9]{1,9})+", " ".join(words)):
         raise Failure(_USAGE)
     port, numbers = machine.port(card), list(map(int, words[1:]))
@@ -141,11 +142,11 @@ def _flow(flag: str, words: Words, length: int) -> str:
     return words[1]
 
 
-def _show_hash_fields(machine: Machine, card: Card, words: Words) -> str:
+def _show_hash_fields(machine: Machine, card: NicSpec, words: Words) -> str:
     return queries.hash_fields(machine, card, _flow("-n", words, 2))
 
 
-def _set_hash_fields(machine: Machine, card: Card, words: Words) -> None:
+def _set_hash_fields(machine: Machine, card: NicSpec, words: Words) -> None:
     port, flow, fields = machine.port(card), _flow("-N", words, 3), set(words[2])
     before = port.udp_ports_hashed
     if fields == set("sd") and flow.startswith("udp"):
@@ -158,7 +159,7 @@ def _set_hash_fields(machine: Machine, card: Card, words: Words) -> None:
         machine.reset_link(card)
 
 
-_QUERIES: dict[str, Callable[[Machine, Card], str]] = {
+_QUERIES: dict[str, Callable[[Machine, NicSpec], str]] = {
     "": queries.link,
     "-a": queries.pause,
     "-c": coalescing.show,
@@ -169,7 +170,7 @@ _QUERIES: dict[str, Callable[[Machine, Card], str]] = {
     "-S": queries.statistics,
     "-x": queries.rss_table,
 }
-_WITH_OPTIONS: dict[str, Callable[[Machine, Card, Words], str | None]] = {
+_WITH_OPTIONS: dict[str, Callable[[Machine, NicSpec, Words], str | None]] = {
     "-A": _set_pause,
     "-C": _set_coalescing,
     "-G": _set_rings,

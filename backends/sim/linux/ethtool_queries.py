@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from random import Random
 
-from ..drivers import driver_of
-from ..machine import Machine
-from ..model.meters import Meter
-from ..scenario import Card
+from nictune.backends.sim.drivers import driver_of
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.model.meters import Meter
+from nictune.backends.sim.scenario import NicSpec
+
 from .offloads import on_off
 from .procfs import RELEASE
 
@@ -29,7 +30,7 @@ _BY_RING = {
 }
 
 
-def link(machine: Machine, card: Card) -> str:
+def link(machine: Machine, card: NicSpec) -> str:
     up = machine.has_link(card.name)
     fields = {
         "Supported link modes": f"  {card.speed}baseT/Full",
@@ -45,7 +46,7 @@ def link(machine: Machine, card: Card) -> str:
     )
 
 
-def identity(machine: Machine, card: Card) -> str:
+def identity(machine: Machine, card: NicSpec) -> str:
     return f"driver: {card.driver}\nversion: {RELEASE}\nbus-info: {card.bus}\nsupports-statistics: yes"
 
 
@@ -59,13 +60,13 @@ def _limits(title: str, most: Mapping[str, object], now: Mapping[str, object]) -
     )
 
 
-def channels(machine: Machine, card: Card) -> str:
+def channels(machine: Machine, card: NicSpec) -> str:
     others, count = {"RX": _NA, "TX": _NA, "Other": 1}, len(machine.port(card).channels)
     title = f"Channel parameters for {card.name}:"
     return _limits(title, others | {"Combined": card.max_channels}, others | {"Combined": count})
 
 
-def rings(machine: Machine, card: Card) -> str:
+def rings(machine: Machine, card: NicSpec) -> str:
     def sizes(rx: int, tx: int) -> dict[str, object]:
         return {"RX": rx, "RX Mini": _NA, "RX Jumbo": _NA, "TX": tx}
 
@@ -73,13 +74,13 @@ def rings(machine: Machine, card: Card) -> str:
     return _limits(f"Ring parameters for {card.name}:", sizes(most, most), sizes(port.rx_ring, port.tx_ring))
 
 
-def pause(machine: Machine, card: Card) -> str:
+def pause(machine: Machine, card: NicSpec) -> str:
     names = {"Autonegotiate": "autoneg", "RX": "rx", "TX": "tx"}
     fields = {label: on_off(machine.port(card).pause.get(name, True)) for label, name in names.items()}
     return "\n".join([f"Pause parameters for {card.name}:", *_tabbed(fields)])
 
 
-def rss_table(machine: Machine, card: Card) -> str:
+def rss_table(machine: Machine, card: NicSpec) -> str:
     port = machine.port(card)
     table = port.rss_table
     rows = (
@@ -96,14 +97,14 @@ def rss_table(machine: Machine, card: Card) -> str:
     )
 
 
-def hash_fields(machine: Machine, card: Card, flow: str) -> str:
+def hash_fields(machine: Machine, card: NicSpec, flow: str) -> str:
     ports = ["L4 bytes 0 & 1 [TCP/UDP src port]", "L4 bytes 2 & 3 [TCP/UDP dst port]"]
     hashed = flow.startswith("tcp") or flow in machine.port(card).udp_ports_hashed
     title = f"{flow[:3].upper()} over IPV{flow[3]} flows use these fields for computing Hash flow key:"
     return "\n".join([title, "IP SA", "IP DA", *(ports if hashed else ()), ""])
 
 
-def statistics(machine: Machine, card: Card) -> str:
+def statistics(machine: Machine, card: NicSpec) -> str:
     counts = {name: machine.count(meter, card.name) if meter else 0 for name, meter in _TOTALS.items()}
     for way, meters in _BY_RING.items():
         for ring in range(len(machine.port(card).channels)):

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from ....core.cpulist import format_list
-from ...transports.requests import NOT_FOUND
-from ..drivers import driver_of, link_irq, queue_irq
-from ..failure import Failure
-from ..machine import Machine
-from ..model.meters import Meter
-from ..scenario import Card
-from ..state import Channel
-from .tree import INVALID, Entries, Errno, File
+from nictune.backends.sim.drivers import driver_of, link_irq, queue_irq
+from nictune.backends.sim.failure import Failure
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.model.meters import Meter
+from nictune.backends.sim.scenario import NicSpec
+from nictune.backends.sim.state import Channel
+from nictune.backends.transports.requests import NOT_FOUND
+from nictune.core.host.cpulist import format_list
+
+from .tree import INVALID, Entries, Errno, SimFile
 from .values import read_list, read_mask, show_mask
 
 WRAP = 2**32
@@ -33,7 +34,7 @@ class Vector:
     action: str
     counts: Callable[[QueueCounts], dict[int, int]]  # by CPU; a missing one is zero
     channel: Channel
-    card: Card | None = None  # only a queue's vector can be moved
+    card: NicSpec | None = None  # only a queue's vector can be moved
 
 
 def vectors(machine: Machine) -> list[Vector]:
@@ -68,7 +69,7 @@ def _disk_vectors(machine: Machine) -> Iterable[Vector]:
     return [admin, *(queue(entry, cpu) for entry, cpu in enumerate(disk.cpus, 1))]
 
 
-def _queue_vector(machine: Machine, card: Card, ring: int) -> Vector:
+def _queue_vector(machine: Machine, card: NicSpec, ring: int) -> Vector:
     irq = queue_irq(card, ring)
     return Vector(
         irq,
@@ -82,7 +83,7 @@ def _queue_vector(machine: Machine, card: Card, ring: int) -> Vector:
 
 def entries(machine: Machine) -> Entries:
     found = vectors(machine)
-    yield "/proc/interrupts", File(lambda: _interrupts(machine, found))
+    yield "/proc/interrupts", SimFile(lambda: _interrupts(machine, found))
     for vector in found:
         yield from _affinity_files(machine, vector)
 
@@ -131,9 +132,9 @@ def _affinity_files(machine: Machine, vector: Vector) -> Entries:
             raise Errno(INVALID)
         machine.set_affinity(vector.card, channel, cpus)
 
-    as_mask = File(lambda: show_mask(channel.affinity, width), lambda text: move(text, read_mask))
-    as_list = File(lambda: format_list(channel.affinity), lambda text: move(text, read_list))
+    as_mask = SimFile(lambda: show_mask(channel.affinity, width), lambda text: move(text, read_mask))
+    as_list = SimFile(lambda: format_list(channel.affinity), lambda text: move(text, read_list))
     yield f"{folder}/smp_affinity", as_mask
     yield f"{folder}/smp_affinity_list", as_list
-    yield f"{folder}/effective_affinity", File(lambda: show_mask([channel.cpu], width))
-    yield f"{folder}/effective_affinity_list", File(lambda: channel.cpu)
+    yield f"{folder}/effective_affinity", SimFile(lambda: show_mask([channel.cpu], width))
+    yield f"{folder}/effective_affinity_list", SimFile(lambda: channel.cpu)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from .. import features
-from ..failure import Failure
-from ..features import GRO, GSO, HARDWARE_GRO, LRO, RX_CHECKSUM, SG, TSO, TX_CHECKSUM
-from ..machine import Machine
-from ..scenario import Card
+from nictune.backends.sim import features
+from nictune.backends.sim.failure import Failure
+from nictune.backends.sim.features import GRO, GSO, HARDWARE_GRO, LRO, RX_CHECKSUM, SG, TSO, TX_CHECKSUM
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.scenario import NicSpec
 
 # ethtool's own names: the option, the heading, and the kernel's features under it.
 _GROUPS = (
@@ -34,11 +34,11 @@ def on_off(on: bool) -> str:
     return "on" if on else "off"
 
 
-def show(machine: Machine, card: Card) -> str:
+def show(machine: Machine, card: NicSpec) -> str:
     return "\n".join([f"Features for {card.name}:", *_lines(card, machine.port(card).features)])
 
 
-def _lines(card: Card, requested: Mapping[str, bool]) -> Iterator[str]:
+def _lines(card: NicSpec, requested: Mapping[str, bool]) -> Iterator[str]:
     active, defaults = features.active(card, requested), features.changeable(card)
 
     def state(name: str) -> str:
@@ -57,7 +57,7 @@ def _lines(card: Card, requested: Mapping[str, bool]) -> Iterator[str]:
     yield from (f"{name}: {state(name)}" for name in active if name not in grouped)
 
 
-def change(machine: Machine, card: Card, options: Mapping[str, bool]) -> str:
+def change(machine: Machine, card: NicSpec, options: Mapping[str, bool]) -> str:
     """A partial change succeeds. A request that cannot be met is remembered all the same."""
     port, changeable = machine.port(card), features.changeable(card)
     before, asked = features.active(card, port.features), dict[str, bool]()

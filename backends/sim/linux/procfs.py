@@ -2,11 +2,12 @@
 
 import hashlib
 
-from ....core.cpulist import format_list
-from ..machine import Machine
-from ..model.meters import Meter
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.model.meters import Meter
+from nictune.core.host.cpulist import format_list
+
 from .irqs import WRAP
-from .tree import Entries, File
+from .tree import Entries, SimFile
 from .values import show_mask
 
 RELEASE = "6.12.0-demo"
@@ -42,10 +43,10 @@ def entries(machine: Machine) -> Entries:
     yield "/proc/sys/kernel/hostname", hostname
     yield "/proc/sys/kernel/osrelease", RELEASE
     yield "/proc/sys/kernel/random/boot_id", machine.state.boot_id
-    yield "/proc/uptime", File(lambda: _uptime(machine))
-    yield "/proc/stat", File(lambda: _stat(machine))
-    yield "/proc/net/dev", File(lambda: _net_dev(machine))
-    yield "/proc/net/softnet_stat", File(lambda: _softnet(machine))
+    yield "/proc/uptime", SimFile(lambda: _uptime(machine))
+    yield "/proc/stat", SimFile(lambda: _stat(machine))
+    yield "/proc/net/dev", SimFile(lambda: _net_dev(machine))
+    yield "/proc/net/softnet_stat", SimFile(lambda: _softnet(machine))
     for thread in machine.scenario.application.threads:
         yield from _thread_files(machine, thread)
 

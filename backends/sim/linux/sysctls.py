@@ -2,9 +2,10 @@
 
 from functools import partial
 
-from ..machine import Machine
-from ..state import SYSCTLS, State
-from .tree import INVALID, Entries, Errno, File
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.state import SYSCTLS, State
+
+from .tree import INVALID, Entries, Errno, SimFile
 from .values import power_of_two, read_number
 
 _INT_MAX = 2**31 - 1
@@ -29,7 +30,7 @@ def path_of(name: str) -> str:
 
 def entries(machine: Machine) -> Entries:
     for name in SYSCTLS:
-        yield path_of(name), File(partial(_show, machine.state, name), partial(write, machine.state, name))
+        yield path_of(name), SimFile(partial(_show, machine.state, name), partial(write, machine.state, name))
 
 
 def _show(state: State, name: str) -> str:

@@ -1,11 +1,12 @@
 """CPUs, nodes and network devices in /sys."""
 
-from ....core.cpulist import format_list
-from ..drivers import link_irq, queue_irq
-from ..machine import Machine
-from ..scenario import Card, Processors
-from ..state import Channel
-from .tree import NO_FILE, Entries, Errno, File, Link
+from nictune.backends.sim.drivers import link_irq, queue_irq
+from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.scenario import NicSpec, Processors
+from nictune.backends.sim.state import Channel
+from nictune.core.host.cpulist import format_list
+
+from .tree import NO_FILE, Entries, Errno, SimFile, SimLink
 from .values import power_of_two, read_mask, read_number, show_mask
 
 _SYSTEM = "/sys/devices/system"
@@ -31,51 +32,51 @@ def _topology(processors: Processors) -> Entries:
         yield f"{_SYSTEM}/node/node{node}/cpulist", format_list(processors.on_node(node))
 
 
-def _card(machine: Machine, card: Card, index: int) -> Entries:
+def _card(machine: Machine, card: NicSpec, index: int) -> Entries:
     port, driver = machine.port(card), f"/sys/bus/pci/drivers/{card.driver}"
     device = f"/sys/devices/pci{card.bus[:7]}/{card.bus}"
     net = f"{device}/net/{card.name}"
-    yield f"/sys/class/net/{card.name}", Link(net)
-    yield f"{driver}/{card.bus}", Link(device)
-    yield f"{device}/driver", Link(driver)
+    yield f"/sys/class/net/{card.name}", SimLink(net)
+    yield f"{driver}/{card.bus}", SimLink(device)
+    yield f"{device}/driver", SimLink(driver)
     yield f"{device}/numa_node", str(card.node)
     yield f"{device}/local_cpulist", format_list(machine.scenario.processors.on_node(card.node))
     yield f"{device}/msi_irqs/{link_irq(card, len(port.channels))}", "msix"
-    yield f"{net}/device", Link(device)
+    yield f"{net}/device", SimLink(device)
     yield f"{net}/uevent", f"INTERFACE={card.name}\nIFINDEX={index}"
     yield f"{net}/mtu", str(port.mtu)
-    yield f"{net}/carrier", File(lambda: int(machine.has_link(card.name)))
-    yield f"{net}/carrier_changes", File(lambda: 2 * machine.link_resets[card.name])
-    yield f"{net}/operstate", File(lambda: "up" if machine.has_link(card.name) else "down")
-    yield f"{net}/speed", File(lambda: card.speed if machine.has_link(card.name) else -1)
+    yield f"{net}/carrier", SimFile(lambda: int(machine.has_link(card.name)))
+    yield f"{net}/carrier_changes", SimFile(lambda: 2 * machine.link_resets[card.name])
+    yield f"{net}/operstate", SimFile(lambda: "up" if machine.has_link(card.name) else "down")
+    yield f"{net}/speed", SimFile(lambda: card.speed if machine.has_link(card.name) else -1)
     width = len(machine.scenario.processors.cpus)
     for ring, channel in enumerate(port.channels):
         yield f"{device}/msi_irqs/{queue_irq(card, ring)}", "msix"
         yield f"{net}/queues/rx-{ring}/rps_cpus", _rps_file(channel, width)
         yield f"{net}/queues/rx-{ring}/rps_flow_cnt", _flow_count_file(channel)
-        xps = _xps_file(channel, width) if len(port.channels) > 1 else File(_absent, _absent)
+        xps = _xps_file(channel, width) if len(port.channels) > 1 else SimFile(_absent, _absent)
         yield f"{net}/queues/tx-{ring}/xps_cpus", xps
 
 
-def _rps_file(channel: Channel, width: int) -> File:
+def _rps_file(channel: Channel, width: int) -> SimFile:
     def write(text: str) -> None:
         channel.rps = read_mask(text, width)
 
-    return File(lambda: show_mask(channel.rps, width), write)
+    return SimFile(lambda: show_mask(channel.rps, width), write)
 
 
-def _xps_file(channel: Channel, width: int) -> File:
+def _xps_file(channel: Channel, width: int) -> SimFile:
     def write(text: str) -> None:
         channel.xps = read_mask(text, width)
 
-    return File(lambda: show_mask(channel.xps, width), write)
+    return SimFile(lambda: show_mask(channel.xps, width), write)
 
 
-def _flow_count_file(channel: Channel) -> File:
+def _flow_count_file(channel: Channel) -> SimFile:
     def write(text: str) -> None:
         channel.rps_flows = power_of_two(read_number(text, 0, _MOST_FLOWS))
 
-    return File(lambda: channel.rps_flows, write)
+    return SimFile(lambda: channel.rps_flows, write)
 
 
 def _absent(text: str = "") -> None:

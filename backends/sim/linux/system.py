@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import chain
 
-from ....core.plan import Command, Run, Write
-from ...transports.requests import NOT_FOUND, Answers, Find, Read, Reply, Resolve
-from ..failure import Failure
-from ..machine import Machine
+from nictune.backends.sim.failure import Failure
+from nictune.backends.sim.machine import Machine
+from nictune.backends.transports.requests import NOT_FOUND, Answers, Find, Read, Reply, Resolve
+from nictune.core.change.command import Command, Run, Write
+
 from . import commands, ethtool, irqs, procfs, sysctls, sysfs
-from .tree import Errno, Tree
+from .tree import Errno, SimTree
 
 _TOOLS: dict[str, Callable[[Machine, Sequence[str]], str]] = {
     "ethtool": ethtool.run,
@@ -30,7 +31,7 @@ class LinuxSystem:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         entries = chain.from_iterable(part.entries(machine) for part in (irqs, procfs, sysctls, sysfs))
-        self._tree = Tree({**dict.fromkeys(_INSTALLED, ""), **dict(entries)})
+        self._tree = SimTree({**dict.fromkeys(_INSTALLED, ""), **dict(entries)})
 
     def look(self, request: Read | Find | Resolve, answers: Answers) -> None:
         for path, real in self._tree.matches(request.pattern).items():

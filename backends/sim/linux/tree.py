@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from ...transports.requests import path_regex
+from nictune.backends.transports.requests import path_regex
 
 
 class Errno(Exception):
@@ -15,21 +15,21 @@ NO_FILE = "No such file or directory"
 
 
 @dataclass(frozen=True)
-class File:
+class SimFile:
     read: Callable[[], object]
     write: Callable[[str], None] | None = None
 
 
 @dataclass(frozen=True)
-class Link:
+class SimLink:
     target: str  # absolute, and through no other link
 
 
-Entry = File | Link | str  # a plain string is a file that never changes
+Entry = SimFile | SimLink | str  # a plain string is a file that never changes
 Entries = Iterator[tuple[str, Entry]]
 
 
-class Tree:
+class SimTree:
     def __init__(self, entries: Mapping[str, Entry]) -> None:
         self._entries = entries
         self._folders: dict[str, dict[str, None]] = {}
@@ -52,11 +52,11 @@ class Tree:
     def is_folder(self, real: str) -> bool:
         return real in self._folders
 
-    def file(self, real: str) -> File | None:
+    def file(self, real: str) -> SimFile | None:
         entry = self._entries.get(real)
         if isinstance(entry, str):
-            return File(lambda: entry)
-        return entry if isinstance(entry, File) else None
+            return SimFile(lambda: entry)
+        return entry if isinstance(entry, SimFile) else None
 
     def _names(self, folder: str, part: str) -> list[str]:
         names = self._folders.get(folder, {})
@@ -68,4 +68,4 @@ class Tree:
         if name == "..":
             return folder.rpartition("/")[0]
         entry = self._entries.get(f"{folder}/{name}")
-        return entry.target if isinstance(entry, Link) else f"{folder}/{name}"
+        return entry.target if isinstance(entry, SimLink) else f"{folder}/{name}"

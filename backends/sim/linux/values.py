@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from ....core import cpulist
-from ....core.errors import InputError
+from nictune.core.errors import InputError
+from nictune.core.host import cpulist
+
 from .tree import INVALID, Errno
 
 _OVERFLOW = "Value too large for defined data type"

@@ -4,19 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..scenario import Card, Scenario, layout_of
-from ..state import State
+from nictune.backends.sim.scenario import NicSpec, Scenario, cpu_lookup
+from nictune.backends.sim.state import State
+
 from . import queues
+from .noise import Noise
 from .packets import MICROSECOND
-from .routes import Route
-from .weather import Weather
+from .routes import DataPath
 
 HOUSEKEEPING = 0.008  # of every CPU: timers, daemons
 
 # Siblings slow each other, and one CPU's drops relieve the next, so the answer is approached in rounds.
 _ROUNDS = 4
 
-Offered = Mapping[Route, float]  # exchanges a second
+Offered = Mapping[DataPath, float]  # exchanges a second
 Queue = tuple[str, int]
 
 
@@ -40,13 +41,13 @@ class Balance:
     application: list[float]
     gaps: dict[Queue, float]
     interrupts: dict[Queue, float]
-    passages: dict[Route, Passage]
+    passages: dict[DataPath, Passage]
 
     def busy(self, cpu: int) -> float:
         return min(1.0, HOUSEKEEPING + self.softirq[cpu] + self.hardirq[cpu] + self.application[cpu])
 
 
-def find_balance(scenario: Scenario, state: State, offered: Offered, noise: Weather) -> Balance:
+def find_balance(scenario: Scenario, state: State, offered: Offered, noise: Noise) -> Balance:
     cpus = scenario.processors.cpus
     packets = _queue_packets(offered)
     gaps = _gaps(scenario, state, offered, packets)
@@ -80,7 +81,7 @@ def _gaps(
 ) -> dict[Queue, float]:
     bulk = _queue_packets({route: rate for route, rate in offered.items() if route.footprint.bulk})
 
-    def gap(card: Card, queue: Queue) -> float:
+    def gap(card: NicSpec, queue: Queue) -> float:
         share = bulk[queue] and bulk[queue] / packets[queue]
         return queues.interrupt_gap(card, state.ports[card.name], packets[queue], share)
 
@@ -93,7 +94,7 @@ def _gaps(
 
 def _kept_by_buffers(
     scenario: Scenario, state: State, offered: Offered, gaps: Mapping[Queue, float]
-) -> dict[Route, tuple[float, float]]:
+) -> dict[DataPath, tuple[float, float]]:
     """The two shares are what the ring, and then the RPS backlog, have room for."""
     in_ring, in_backlog = defaultdict[Queue, float](float), defaultdict[int, float](float)
     # Senders that wait for an answer cannot flood a buffer.
@@ -105,7 +106,7 @@ def _kept_by_buffers(
             in_backlog[route.stack_cpu] += packets
     (backlog,) = state.sysctl("net.core.netdev_max_backlog")
 
-    def kept(route: Route) -> tuple[float, float]:
+    def kept(route: DataPath) -> tuple[float, float]:
         queue, ring = (route.card.name, route.ring), state.ports[route.card.name].rx_ring
         steered = in_backlog[route.stack_cpu] if route.stack_cpu != route.irq_cpu else 0.0
         return (
@@ -117,7 +118,7 @@ def _kept_by_buffers(
 
 
 def _demand(
-    offered: Offered, kept: Mapping[Route, tuple[float, float]], served: list[float], slowdown: list[float]
+    offered: Offered, kept: Mapping[DataPath, tuple[float, float]], served: list[float], slowdown: list[float]
 ) -> list[float]:
     demand = [0.0] * len(served)
     for route, rate in offered.items():
@@ -150,7 +151,7 @@ def _interrupts(
     return {q: rate and rate * time[cpu_of[q]] / wanted[cpu_of[q]] for q, rate in rates.items()}, time
 
 
-def _passage(route: Route, ring: float, backlog: float, served: list[float]) -> Passage:
+def _passage(route: DataPath, ring: float, backlog: float, served: list[float]) -> Passage:
     received = ring * served[route.irq_cpu]
     processed = received * backlog * (served[route.stack_cpu] if route.stack_cpu != route.irq_cpu else 1)
     sent = processed
@@ -163,13 +164,13 @@ def _application(
     scenario: Scenario,
     state: State,
     offered: Offered,
-    passages: Mapping[Route, Passage],
+    passages: Mapping[DataPath, Passage],
     free: list[float],
-    noise: Weather,
+    noise: Noise,
 ) -> list[float]:
     """User space wants this much of each CPU. The scheduler prefers those with room, near the data."""
     processors, costs = scenario.processors, scenario.costs
-    everywhere, nodes = frozenset(processors.cpus), layout_of(processors).nodes
+    everywhere, nodes = frozenset(processors.cpus), cpu_lookup(processors).nodes
     workers = Counter(state.bound_threads.get(tid, everywhere) for tid in scenario.application.threads[1:])
     work = defaultdict[tuple[frozenset[int], int], float](float)  # by the CPUs allowed, and the data's node
     for route, rate in offered.items():
@@ -193,7 +194,7 @@ def _slowdown(scenario: Scenario, balance: Balance, drag: float) -> list[float]:
     processors = scenario.processors
     busy = [balance.busy(cpu) for cpu in processors.cpus]
     cores = [0.0] * processors.cores
-    for core, own in zip(layout_of(processors).cores, busy, strict=True):
+    for core, own in zip(cpu_lookup(processors).cores, busy, strict=True):
         cores[core] += own
-    beside = (cores[core] - own for core, own in zip(layout_of(processors).cores, busy, strict=True))
+    beside = (cores[core] - own for core, own in zip(cpu_lookup(processors).cores, busy, strict=True))
     return [drag * (1 + scenario.costs.sibling * others) for others in beside]

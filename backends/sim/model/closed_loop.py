@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from ..scenario import Scenario
-from ..state import State
+from nictune.backends.sim.scenario import Scenario
+from nictune.backends.sim.state import State
+
 from .balance import HOUSEKEEPING, Balance, Offered
 from .packets import MICROSECOND
-from .routes import Route
+from .routes import DataPath
 
 _ITERATIONS = 20
 _LEAST_ROOM = 0.03  # what a newcomer gets of a station that is already full
@@ -33,12 +34,12 @@ class Pace(Struct, frozen=True):
 def find_paces(
     scenario: Scenario,
     state: State,
-    routes: Sequence[Route],
+    routes: Sequence[DataPath],
     paced: Offered,
     base: Balance,
     now: Balance,
     lag: float,
-) -> dict[Route, Pace]:
+) -> dict[DataPath, Pace]:
     """`base` is the host with only the `paced` traffic; `now` is the best guess at it with all."""
     room = _room(paced, base, now)
     demands = {r: {s: time / room[s] for s, time in _demands(r, now).items()} for r in routes}
@@ -50,14 +51,14 @@ def find_paces(
     pauses = {route: delays[route] + loss[route] * _RECOVERY_SECONDS for route in routes}
     rates = _within_capacity(_throughputs(demands, pending, pauses), demands)
 
-    def p99(route: Route) -> float:
+    def p99(route: DataPath) -> float:
         waiting = max(0.0, pending[route] / rates[route] - pauses[route])
         return delays[route] + _TAIL * waiting + _RECOVERY_SECONDS * min(1.0, loss[route] * 100)
 
     return {route: Pace(rates[route], p99(route)) for route in routes}
 
 
-def _demands(route: Route, now: Balance) -> dict[Station, float]:
+def _demands(route: DataPath, now: Balance) -> dict[Station, float]:
     demands: dict[Station, float] = {cpu: time * now.slowdown[cpu] for cpu, time in route.work.items()}
     demands[route.card.name, "rx"] = route.footprint.rx.wire_seconds(route.card.speed)
     demands[route.out_card.name, "tx"] = route.footprint.tx.wire_seconds(route.out_card.speed)
@@ -82,7 +83,7 @@ def _losses(base: Balance) -> dict[tuple[str, int], float]:
     return {(route.card.name, route.ring): 1 - passage.sent for route, passage in base.passages.items()}
 
 
-def _window(state: State, route: Route) -> float:
+def _window(state: State, route: DataPath) -> float:
     """One flow keeps this many exchanges in flight."""
     exchange = route.source.exchange
     if not exchange.message:
@@ -94,7 +95,7 @@ def _window(state: State, route: Route) -> float:
     return max(1.0, window / (exchange.received + exchange.sent))
 
 
-def _delay(scenario: Scenario, route: Route, now: Balance, window: float) -> float:
+def _delay(scenario: Scenario, route: DataPath, now: Balance, window: float) -> float:
     """Queueing is left out. A flow's own thread works through its window in turn."""
     gap, peer = now.gaps[route.card.name, route.ring], route.source.peer
     # A lone request waits half a gap on average. The end of a window waits out a whole one.
@@ -104,10 +105,10 @@ def _delay(scenario: Scenario, route: Route, now: Balance, window: float) -> flo
 
 
 def _throughputs(
-    demands: Mapping[Route, Mapping[Station, float]],
-    pending: Mapping[Route, float],
-    pauses: Mapping[Route, float],
-) -> dict[Route, float]:
+    demands: Mapping[DataPath, Mapping[Station, float]],
+    pending: Mapping[DataPath, float],
+    pauses: Mapping[DataPath, float],
+) -> dict[DataPath, float]:
     """A stream's exchange passes a station packet by packet, so it is counted as that many small ones."""
     pieces = {r: _pieces(r) for r in demands}
     small = {r: {s: time / pieces[r] for s, time in own.items()} for r, own in demands.items()}
@@ -115,17 +116,17 @@ def _throughputs(
     return {r: rate / pieces[r] for r, rate in rates.items()}
 
 
-def _pieces(route: Route) -> float:
+def _pieces(route: DataPath) -> float:
     packets = max(route.footprint.rx.count, route.footprint.tx.count)
     return max(1.0, packets) if route.source.exchange.message else 1.0
 
 
 def _mean_values(
-    demands: Mapping[Route, Mapping[Station, float]],
-    pending: Mapping[Route, float],
-    pauses: Mapping[Route, float],
-) -> dict[Route, float]:
-    stays, rates = dict(demands), dict[Route, float]()
+    demands: Mapping[DataPath, Mapping[Station, float]],
+    pending: Mapping[DataPath, float],
+    pauses: Mapping[DataPath, float],
+) -> dict[DataPath, float]:
+    stays, rates = dict(demands), dict[DataPath, float]()
     for _ in range(_ITERATIONS):
         rates = {r: pending[r] / (pauses[r] + sum(stay.values())) for r, stay in stays.items()}
         present = _by_station(rates, stays)
@@ -138,15 +139,15 @@ def _mean_values(
 
 
 def _within_capacity(
-    rates: Mapping[Route, float], demands: Mapping[Route, Mapping[Station, float]]
-) -> dict[Route, float]:
+    rates: Mapping[DataPath, float], demands: Mapping[DataPath, Mapping[Station, float]]
+) -> dict[DataPath, float]:
     """The iteration is cut short, and may leave a station a little over full."""
     used = _by_station(rates, demands)
     return {route: rate / max(1.0, *(used[s] for s in demands[route])) for route, rate in rates.items()}
 
 
 def _by_station(
-    rates: Mapping[Route, float], times: Mapping[Route, Mapping[Station, float]]
+    rates: Mapping[DataPath, float], times: Mapping[DataPath, Mapping[Station, float]]
 ) -> Mapping[Station, float]:
     total = defaultdict[Station, float](float)
     for route, rate in rates.items():

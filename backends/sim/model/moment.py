@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-from ..scenario import Scenario
-from ..state import State
+from nictune.backends.sim.scenario import Scenario
+from nictune.backends.sim.state import State
+
 from .balance import HOUSEKEEPING, Balance, Offered, find_balance
 from .closed_loop import Pace, find_paces
 from .meters import Meter, Readings
+from .noise import Noise, no_noise, noise_at
 from .packets import MICROSECOND
-from .routes import Route
-from .unbound import deal_out
-from .weather import Weather, find_weather, still_weather
+from .routes import DataPath
+from .unbound import spread_unbound
 
 _SQUEEZED_FROM = 0.85  # of a CPU
 _USER_SHARE = 0.62  # of the application's time; the rest is system calls
@@ -23,23 +24,23 @@ _HZ = 250
 @dataclass(frozen=True)
 class Moment:
     rates: Readings
-    delivered: dict[Route, Pace]
+    delivered: dict[DataPath, Pace]
 
 
-class Course:
+class Solver:
     """It holds only while the settings and the sources of traffic stay as they are."""
 
-    def __init__(self, scenario: Scenario, state: State, routes: Sequence[Route]) -> None:
+    def __init__(self, scenario: Scenario, state: State, routes: Sequence[DataPath]) -> None:
         self._scenario, self._state, self._routes = scenario, state, routes
         self._waiting = [route for route in routes if route.source.rate is None]
         # A first guess at how busy the siblings are, and the adaptive gaps, from which each second starts.
-        self._usual = self._solve(still_weather(scenario), None)[2] if self._waiting else None
+        self._usual = self._solve(no_noise(scenario), None)[2] if self._waiting else None
 
     def moment(self, second: int) -> Moment:
-        noise = find_weather(self._scenario, second)
+        noise = noise_at(self._scenario, second)
         return _moment(self._scenario, self._state, noise, *self._solve(noise, self._usual))
 
-    def _solve(self, noise: Weather, usual: Balance | None) -> tuple[Offered, dict[Route, Pace], Balance]:
+    def _solve(self, noise: Noise, usual: Balance | None) -> tuple[Offered, dict[DataPath, Pace], Balance]:
         scenario, state, paced = self._scenario, self._state, _paced(self._routes, noise)
         base = find_balance(scenario, state, paced, noise)
         if not self._waiting:
@@ -53,16 +54,16 @@ class Course:
 def _moment(
     scenario: Scenario,
     state: State,
-    noise: Weather,
+    noise: Noise,
     offered: Offered,
-    paces: dict[Route, Pace],
+    paces: dict[DataPath, Pace],
     balance: Balance,
 ) -> Moment:
     rates: Readings = defaultdict(float)
     _count_packets(rates, offered, balance)
     _count_interrupts(rates, scenario, state, balance, noise.random)
     _count_cpus(rates, state, balance)
-    deal_out(rates, scenario, state, noise.random)
+    spread_unbound(rates, scenario, state, noise.random)
     delivered = {
         route: Pace(rate * balance.passages[route].sent, paces[route].p99 if route in paces else 0.0)
         for route, rate in offered.items()
@@ -70,8 +71,8 @@ def _moment(
     return Moment(rates, delivered)
 
 
-def _paced(routes: Sequence[Route], noise: Weather) -> dict[Route, float]:
-    rates, wire = dict[Route, float](), defaultdict[str, float](float)
+def _paced(routes: Sequence[DataPath], noise: Noise) -> dict[DataPath, float]:
+    rates, wire = dict[DataPath, float](), defaultdict[str, float](float)
     for route in routes:
         if route.source.rate is not None:
             rates[route] = route.source.rate * route.weight * noise.traffic[route.card.name][route.ring]

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from ..features import GRO, GSO, LRO, RX_CHECKSUM, TSO, TX_CHECKSUM
-from ..scenario import Costs
+from nictune.backends.sim.features import GRO, GSO, LRO, RX_CHECKSUM, TSO, TX_CHECKSUM
+from nictune.backends.sim.scenario import Costs
+
 from .sources import Exchange
 
 MICROSECOND = 1e-6

@@ -1,7 +1,8 @@
 """How a queue's settings turn its packets into interrupts, delay and loss."""
 
-from ..scenario import Card, Costs
-from ..state import Port, adapts
+from nictune.backends.sim.scenario import Costs, NicSpec
+from nictune.backends.sim.state import Port, adapts
+
 from .packets import MICROSECOND, Packets
 
 _HANDLER_USECS = 4  # a vector stays masked while it is served, even with coalescing off
@@ -12,7 +13,7 @@ _BURSTY_SHARE = 0.05  # of the packets, those that arrive while their CPU stalls
 _POLLED_FLOOR = 0.04
 
 
-def interrupt_gap(card: Card, port: Port, packets: float, bulk: float) -> float:
+def interrupt_gap(card: NicSpec, port: Port, packets: float, bulk: float) -> float:
     """The gap is a minimum, in seconds. `packets` is a rate, and `bulk` a share of it."""
     if not adapts(card, port):
         return max(port.rx_usecs, _HANDLER_USECS) * MICROSECOND
@@ -21,7 +22,7 @@ def interrupt_gap(card: Card, port: Port, packets: float, bulk: float) -> float:
     return (by_rate + bulk * (_ADAPTIVE_BULK_USECS - by_rate)) * MICROSECOND
 
 
-def packets_per_poll(card: Card, port: Port) -> float:
+def packets_per_poll(card: NicSpec, port: Port) -> float:
     """In bulk traffic, a poll finds the packet that interrupts and those that came during the gap."""
     return 1 + interrupt_gap(card, port, 0, bulk=1) / Packets(1, port.mtu).wire_seconds(card.speed)
 

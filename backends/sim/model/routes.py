@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from .. import features
-from ..scenario import Card, Scenario
-from ..state import Port, State
+from nictune.backends.sim import features
+from nictune.backends.sim.scenario import NicSpec, Scenario
+from nictune.backends.sim.state import Port, State
+
 from .packets import MICROSECOND, Footprint, footprint
 from .queues import packets_per_poll
 from .sources import Source
@@ -13,24 +14,24 @@ from .unbound import on_aix
 
 
 @dataclass(frozen=True, eq=False)
-class Route:
+class DataPath:
     source: Source
     weight: float  # of the source's flows that come this way
     footprint: Footprint
-    card: Card
+    card: NicSpec
     ring: int
     irq_cpu: int
     stack_cpu: int  # another one under RPS
-    out_card: Card
+    out_card: NicSpec
     out_ring: int
     work: dict[int, float]  # seconds per exchange, by CPU, in the order in which they get it
 
 
-def find_routes(scenario: Scenario, state: State, sources: Iterable[Source]) -> list[Route]:
+def find_routes(scenario: Scenario, state: State, sources: Iterable[Source]) -> list[DataPath]:
     return [route for source in sources for route in _routes(scenario, state, source)]
 
 
-def _routes(scenario: Scenario, state: State, source: Source) -> Iterator[Route]:
+def _routes(scenario: Scenario, state: State, source: Source) -> Iterator[DataPath]:
     cards, costs = {card.name: card for card in scenario.nics}, scenario.costs
     card, out_card = cards[source.nic], cards[source.exchange.forward or source.nic]
     port, out_port = state.ports[card.name], state.ports[out_card.name]
@@ -54,7 +55,7 @@ def _routes(scenario: Scenario, state: State, source: Source) -> Iterator[Route]
                 (out_port.channels[out_ring].cpu, out_card, each.transmit),
             )
             share = weight / len(stack_cpus)
-            yield Route(source, share, each, card, ring, channel.cpu, cpu, out_card, out_ring, work)
+            yield DataPath(source, share, each, card, ring, channel.cpu, cpu, out_card, out_ring, work)
 
 
 def _rotated(cpus: list[int], by: int) -> list[int]:
@@ -67,7 +68,7 @@ def _out_ring(port: Port, sender: int, in_ring: int) -> int:
     return preferred[in_ring % len(preferred)] if preferred else in_ring % len(port.channels)
 
 
-def _work(scenario: Scenario, *stages: tuple[int, Card, float]) -> dict[int, float]:
+def _work(scenario: Scenario, *stages: tuple[int, NicSpec, float]) -> dict[int, float]:
     work: dict[int, float] = {}
     for cpu, card, seconds in stages:
         remote = scenario.costs.remote if scenario.processors.node_of(cpu) != card.node else 0

@@ -8,9 +8,9 @@ from random import Random
 
 from msgspec import Struct
 
-from ..drivers import RSS_SLOTS
-from ..scenario import Scenario, Traffic
-from ..state import Port
+from nictune.backends.sim.drivers import RSS_SLOTS
+from nictune.backends.sim.scenario import Scenario, TrafficSpec
+from nictune.backends.sim.state import Port
 
 
 class Exchange(Struct, frozen=True):
@@ -63,7 +63,7 @@ def background_sources(scenario: Scenario) -> list[Source]:
     return [_background(t, Random(f"{scenario.seed} flows {n}")) for n, t in enumerate(scenario.traffic)]
 
 
-def _background(traffic: Traffic, random: Random) -> Source:
+def _background(traffic: TrafficSpec, random: Random) -> Source:
     """Every flow has an address of its own, so hashing the ports changes nothing."""
     slots: dict[int, float] = {}
     for _ in range(traffic.flows):

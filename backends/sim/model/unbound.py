@@ -8,8 +8,9 @@ from random import Random
 
 from msgspec.structs import replace
 
-from ..scenario import Costs, Scenario
-from ..state import Channel, Port, State
+from nictune.backends.sim.scenario import Costs, Scenario
+from nictune.backends.sim.state import Channel, Port, State
+
 from .meters import Meter, Readings
 from .packets import Footprint, Packets
 from .sources import Exchange
@@ -38,7 +39,7 @@ def on_aix(
     )
 
 
-def deal_out(rates: Readings, scenario: Scenario, state: State, random: Random) -> None:
+def spread_unbound(rates: Readings, scenario: Scenario, state: State, random: Random) -> None:
     bias = [random.uniform(0.85, 1.15) for _ in scenario.processors.cpus]
     for nic, port in state.ports.items() if state.aix else ():
         for ring, channel in enumerate(port.channels):

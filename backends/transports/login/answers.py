@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ..credentials import Credentials
+from nictune.backends.transports.credentials import Credentials
+
 from .library import asyncssh
 from .route import Route
 
@@ -16,7 +17,7 @@ def is_password(prompt: str) -> bool:
     return bool(_PASSWORD.fullmatch(prompt)) and not _NOT_LASTING.search(prompt)
 
 
-class Answers(asyncssh.SSHClient):
+class LoginClient(asyncssh.SSHClient):
     """Each kind of question gets as many tries as ssh would give it, and none once the user declines."""
 
     def __init__(self, route: Route, credentials: Credentials) -> None:

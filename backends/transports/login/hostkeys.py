@@ -11,8 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ....core.errors import HostError
-from ..credentials import Credentials
+from nictune.backends.transports.credentials import Credentials
+from nictune.core.errors import HostError
+
 from .library import HOST_KEYS, asyncssh
 from .route import Route
 

@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from ..credentials import Credentials
+from nictune.backends.transports.credentials import Credentials
+
 from .library import asyncssh
 from .route import Route
 

@@ -12,9 +12,10 @@ from collections import deque
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
-from ....core.errors import HostError
-from ....core.text import printable
-from ..credentials import Credentials
+from nictune.backends.transports.credentials import Credentials
+from nictune.core.display.text import printable
+from nictune.core.errors import HostError
+
 from .answers import is_password
 from .route import Route
 

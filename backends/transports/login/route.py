@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ....core.errors import InputError
-from ....core.text import printable
-from ...target import SshTarget
+from nictune.backends.target import SshTarget
+from nictune.core.display.text import printable
+from nictune.core.errors import InputError
 
 MOST_JUMPS = 8
 _RESOLVE_SECONDS = 20  # `Match exec` may run anything

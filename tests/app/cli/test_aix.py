@@ -12,19 +12,19 @@ from hypothesis import strategies as st
 
 from nictune.app.files.demos import DemoFiles
 from nictune.app.files.snapshots import load_snapshot
-from nictune.app.workflows import staging
-from nictune.app.workflows.apply import carry_out
-from nictune.app.workflows.drift import find_drift
-from nictune.app.workflows.record import record
+from nictune.app.workflows.change import proposals
+from nictune.app.workflows.change.apply import carry_out
+from nictune.app.workflows.host.drift import find_drift
+from nictune.app.workflows.measure.recorder import record
 from nictune.backends.demos import reboot_demo
+from nictune.core.change.plan import Policy, When
+from nictune.core.counters.frame import mean_frame
 from nictune.core.errors import InputError
-from nictune.core.frame import mean_frame
-from nictune.core.load import Client, LoadSpec
-from nictune.core.placement import PRESETS
-from nictune.core.plan import Policy, When
-from tests.app.driving import apply, demo, proposed, stored, undo_all
-from tests.app.saved import SAMPLES
-from tests.core.builders import seeded
+from nictune.core.measure.load_spec import Client, LoadSpec
+from nictune.core.placement.presets import PRESETS
+from tests.support.demo_host import apply, demo, proposed, stored, undo_all
+from tests.support.samples import SAMPLES
+from tests.support.values import seeded
 
 CPU_0 = "AIX cannot move or release an interrupt that is bound to CPU 0"
 
@@ -45,9 +45,9 @@ def test_cpu_0_is_refused_with_the_reason(nictune, value):
 async def test_no_preset_or_unchecked_value_reaches_cpu_0():
     async with demo("aix") as session:
         for name in PRESETS:
-            wanted = staging.preset(session, staging.Staged(), name, []).wanted
+            wanted = proposals.preset(session, proposals.Staged(), name, []).wanted
             assert len(wanted) == 9 and "0" not in wanted.values()
-        assert staging.drop(session, staging.Staged(), session.host.queues[:1], range(4)).wanted == {
+        assert proposals.drop(session, proposals.Staged(), session.host.queues[:1], range(4)).wanted == {
             "ent1/q0/cpus": "1"
         }
         with pytest.raises(InputError, match=CPU_0):
@@ -148,7 +148,8 @@ async def test_each_step_of_the_study_raises_the_packet_rate():
     async with demo("aix") as session:
         rates = [await received(session)]
         await carry_out(
-            session, staging.propose(session, staging.preset(session, staging.Staged(), "spread", ["ent1"]))
+            session,
+            proposals.propose(session, proposals.preset(session, proposals.Staged(), "spread", ["ent1"])),
         )
         for change in ("schedo/krlock_enable=1", "no/tcp_nodelayack=0"):
             rates.append(await received(session))

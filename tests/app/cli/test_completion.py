@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.terminal import NICTUNE
-from tests.tools import need
+from tests.support.terminal import NICTUNE
+from tests.support.tools import need
 
 PATH = f"{Path(NICTUNE).parent}:/usr/bin:/bin"
 

@@ -29,9 +29,9 @@ def test_a_lesson_starts_from_a_reset_host_but_only_if_it_can_start(nictune, mon
     async def run_async(app):
         async with app.run_test() as pilot:
             await pilot.pause()
-            opened.append((app.screen.tutor.lesson, app.screen.desk.host.value("eth2/q0/cpus")))
+            opened.append((app.screen.lesson_run.lesson, app.screen.view.host.value("eth2/q0/cpus")))
 
-    monkeypatch.setattr("nictune.app.cli.opening._require_terminal", lambda: None)
+    monkeypatch.setattr("nictune.app.cli.commands.console._require_terminal", lambda: None)
     monkeypatch.setattr(Console, "run_async", run_async)
     nictune("demo coalescing")
     assert opened == [(lessons()["coalescing"], "1")]

@@ -8,12 +8,12 @@ import pytest
 
 from nictune.app.files.demos import DemoFiles
 from nictune.app.files.journal import Journal
-from nictune.app.workflows.drift import applied_values
+from nictune.app.workflows.host.drift import applied_values
 from nictune.backends.sim.transport import SimTransport
 from nictune.backends.transports.requests import Reply
-from nictune.core.plan import Run
-from tests.app.driving import apply, demo, stored, undo_all
-from tests.app.saved import SAMPLES
+from nictune.core.change.command import Run
+from tests.support.demo_host import apply, demo, stored, undo_all
+from tests.support.samples import SAMPLES
 
 USECS = "eth2/coalesce/rx-usecs"
 

@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 from nictune.app.files.snapshots import load, saved_files
-from nictune.app.workflows import trial
+from nictune.app.workflows.measure import trial
 from nictune.backends.sim.machine import Machine
 
 WEB = """
@@ -112,7 +112,7 @@ def test_the_question_counts_the_link_resets_and_they_are_no_harm(nictune, monke
 def test_the_order_is_fresh_for_each_trial_unless_a_demo_is_seeded(nictune, monkeypatch):
     def order(noise):
         words = f"trial demo:web.yaml{noise} --load none.yaml --set {USECS}=10 --pairs 30"
-        monkeypatch.setattr("nictune.app.cli.measuring.run_trial", note)
+        monkeypatch.setattr("nictune.app.cli.commands.experiments.run_trial", note)
         nictune(f"{words} --yes", status=1)
         return orders[-1]
 

@@ -11,10 +11,10 @@ import pytest
 from msgspec.structs import replace
 
 from nictune.app.files.snapshots import load
-from nictune.app.reports.masking import Mask
-from tests.app.saved import SAMPLES
-from tests.sshd import free_port
-from tests.tools import need
+from nictune.app.reports.mask import Mask
+from tests.support.samples import SAMPLES
+from tests.support.sshd import free_port
+from tests.support.tools import need
 
 SECRETS = r"(?i)acme|user7|lab7|corp|example|198\.18|1b21aa"
 CLIENT = "user7@lab7.corp.example"

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from nictune.app.cli import keeping
-from nictune.app.cli.progress import Meter
+from nictune.app.cli import result_saver
+from nictune.app.cli.progress import StatusLines
 from nictune.app.files.snapshots import load, new_path, saved_files
 from nictune.core.errors import NictuneError
-from tests.app.driving import whole_state
-from tests.app.saved import SAMPLES
-from tests.sshd import free_port
-from tests.tools import need
+from tests.support.demo_host import whole_state
+from tests.support.samples import SAMPLES
+from tests.support.sshd import free_port
+from tests.support.tools import need
 
 SNAPSHOT = "snapshot demo:server --seconds 1"
 TRIAL = "trial demo:server --load load.yaml --set eth2/ring/tx=1024 --pairs 2 --yes"
@@ -71,7 +71,7 @@ def contents():
     ],
 )
 def test_a_refusal_comes_before_measuring_and_touches_nothing(nictune, monkeypatch, words, said):
-    monkeypatch.setattr(Meter, "show", lambda meter, pulse: pytest.fail("it measured"))
+    monkeypatch.setattr(StatusLines, "show", lambda meter, pulse: pytest.fail("it measured"))
     before = contents()
     assert said in nictune(words, status=2).err
     assert contents() == before and not saved_files()
@@ -144,7 +144,7 @@ def test_a_stopped_or_killed_search_leaves_no_stale_profile(nictune, monkeypatch
             shutil.copy("best.yaml", "killed.yaml")  # what SIGKILL would leave
             os.kill(os.getpid(), signal.SIGTERM)
 
-    monkeypatch.setattr(Meter, "show", show)
+    monkeypatch.setattr(StatusLines, "show", show)
     nictune(f"{TUNE} --yes -o best.yaml", status=1)
     assert_nothing_is_applied(nictune, "Its search")
     shutil.copy("killed.yaml", "best.yaml")
@@ -188,12 +188,12 @@ def test_an_unwritable_results_folder_is_found_first_and_costs_no_output(nictune
 
 
 def test_a_results_folder_that_fills_is_not_named_as_saved(nictune, monkeypatch):
-    def save(path, results, save=keeping.save):
+    def save(path, results, save=result_saver.save):
         if len(results.runs) > 1:
             raise NictuneError(f"Cannot write {path}: No space left on device.")
         save(path, results)
 
-    monkeypatch.setattr(keeping, "save", save)
+    monkeypatch.setattr(result_saver, "save", save)
     done = nictune(f"{TRIAL} -o r.json")
     assert saved_in(done.err) == ["r.json"] and len(load(Path("r.json")).runs) == 4
     assert done.err.count("No space left") == 1

@@ -13,16 +13,16 @@ from msgspec.structs import replace
 
 from nictune.app.files.profiles import Profile, profile_text, read_profile
 from nictune.app.files.snapshots import load
-from nictune.app.publishing import winning_profile
+from nictune.app.publish import winning_profile
 from nictune.app.reports.findings import findings_json
-from nictune.app.workflows import staging
-from nictune.core.busy import busy_ports
+from nictune.app.workflows.change import proposals
+from nictune.core.counters.busy_ports import busy_ports
 from nictune.core.errors import InputError
 from nictune.core.findings.finding import Finding, Severity
-from nictune.core.origin import Card, Core, Origin, fit, origin_of
-from nictune.core.settings import Cpus, Setting
-from tests.app.saved import SAMPLES
-from tests.core.builders import frame, host_of, port, seeded, topology
+from nictune.core.host.origin import Card, Core, Origin, fit, origin_of
+from nictune.core.host.settings import Cpus, Setting
+from tests.support.samples import SAMPLES
+from tests.support.values import frame, host_of, port, seeded, topology
 
 ENO1 = {"name": "eno1", "driver": "igb", "node": 0, "speed": 1000, "cpus": [1, 2], "bus": "0000:03:00.0"}
 ENS1 = {
@@ -248,13 +248,13 @@ def test_a_node_leaves_out_isolated_cpus():
         port("eth2", 1, node=1), cpus=topology(isolated={0, 1, 2, 3, 8, 9, 10, 11, 6, 7, 14, 15})
     )
     setting = Setting("eth2/rx0/rps", "none", Cpus(optional=True), "", "rps")
-    assert [staging.checked(isolating, setting, text) for text in ("node:eth2", "node:1", "6-7")] == [
+    assert [proposals.checked(isolating, setting, text) for text in ("node:eth2", "node:1", "6-7")] == [
         "4-5,12-13",
         "4-5,12-13",
         "6-7",
     ]
     with pytest.raises(InputError, match=r"is isolated.*0-3,8-11"):
-        staging.checked(isolating, setting, "node:0")
+        proposals.checked(isolating, setting, "node:0")
 
 
 @pytest.mark.parametrize("zero", ["0", "00", "0000", "00000000,00000000"])

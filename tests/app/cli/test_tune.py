@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from nictune.app.cli.progress import Meter
+from nictune.app.cli.progress import StatusLines
 from nictune.app.files.snapshots import load, save, saved_files
-from tests.app.driving import stored, whole_state
-from tests.app.saved import SAMPLES, contains
+from tests.support.demo_host import stored, whole_state
+from tests.support.samples import SAMPLES, contains
 
 SAMPLE = SAMPLES / "tuning-v1.json"
 USECS = "eth2/coalesce/rx-usecs"
@@ -73,7 +73,7 @@ def test_a_signal_restores_the_host_and_keeps_the_runs(nictune, monkeypatch):
             os.kill(os.getpid(), signal.SIGTERM)
 
     before = whole_state("coalescing")
-    monkeypatch.setattr(Meter, "show", show)
+    monkeypatch.setattr(StatusLines, "show", show)
     assert "Every host is as it was" in nictune(f"{QUICK} --yes -o report.md", status=1).err
     assert whole_state("coalescing") == before and "It was stopped" in Path("report.md").read_text()
     assert len(load(saved_files()[0]).probes) >= 2

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from nictune.app.files.snapshots import load, save
-from tests.app.saved import SAMPLES, contains
+from tests.support.samples import SAMPLES, contains
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,9 @@ from nictune.app.files.snapshots import load, load_snapshot, new_path, save, sav
 from nictune.backends.sim.clients import Memory
 from nictune.backends.sim.ledger import SimLedger
 from nictune.core.errors import InputError, NictuneError
-from nictune.core.load import Client, LoadSpec
-from nictune.core.origin import Card, Origin
-from tests.app.saved import SAMPLES, contains
+from nictune.core.host.origin import Card, Origin
+from nictune.core.measure.load_spec import Client, LoadSpec
+from tests.support.samples import SAMPLES, contains
 
 LOAD = LoadSpec(
     "198.18.2.2", (Client("client1", 100), Client("client2", 60)), "netperf", "UDP_RR", 300, 2, 12900

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from tests.app.saved import SAMPLES
-from tests.terminal import NICTUNE
+from tests.support.samples import SAMPLES
+from tests.support.terminal import NICTUNE
 
 PROFILE = "settings:\n  eth2/channels/combined: 4\n  eth2/ring/rx: 2048\n  eth2/offload/gro: off\n"
 

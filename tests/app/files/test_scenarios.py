@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from nictune.app.files.scenarios import read_scenario
-from nictune.app.workflows.record import record
+from nictune.app.workflows.measure.recorder import record
 from nictune.backends.demos import list_demos, load_scenario, objections, own_goal, own_load
 from nictune.core.errors import InputError
-from tests.app.driving import apply, demo
-from tests.app.saved import SAMPLES
-from tests.core.builders import seeded
-from tests.studies import true_figures
+from tests.support.demo_host import apply, demo
+from tests.support.samples import SAMPLES
+from tests.support.studies import true_figures
+from tests.support.values import seeded
 
 SAMPLE = (SAMPLES / "scenario-v1.yaml").read_text()
 

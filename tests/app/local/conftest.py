@@ -1,7 +1,7 @@
 import pytest
 
-from tests.app.local.machine import Machine
-from tests.sshd import require
+from tests.support.namespace_host import Machine
+from tests.support.sshd import require
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.app.local.machine import send, wait_for
+from tests.support.namespace_host import send, wait_for
 
 DIVISOR, SCALING = "net.ipv4.tcp_tso_win_divisor", "net.ipv4.tcp_window_scaling"
 TRIAL = f"trial local --yes --load none.yaml --set sysctl/{DIVISOR}=100"

@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
-from tests.app.local.machine import send, wait_for
-from tests.backends.processes import stand_ins
-from tests.sshd import require
+from tests.support.namespace_host import send, wait_for
+from tests.support.processes import stand_ins
+from tests.support.sshd import require
 
 FILTER, TIMEOUT = "net.ipv4.conf.eth0.rp_filter", "net.ipv4.tcp_fin_timeout"
 CUTTING, HARMLESS = f"--set sysctl/{FILTER}=1", f"--set sysctl/{TIMEOUT}=17"

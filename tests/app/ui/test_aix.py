@@ -2,9 +2,9 @@
 
 import re
 
-from nictune.app.ui.dialogs import Menu
-from tests.app.driving import stored
-from tests.app.ui.driver import console, elapse
+from nictune.app.ui.dialogs.base import Menu
+from tests.support.console import console, elapse
+from tests.support.demo_host import stored
 
 
 async def test_a_drag_binds_and_only_unbound_rows_are_estimates():
@@ -50,5 +50,5 @@ async def test_running_and_next_boot_values_stand_side_by_side():
         await ui.sees("boot 7")
         await ui.apply()
         await ui.until(lambda: re.search(r"ent2/attr/queues_rx +2 +7 +1 to 7 +waits for a reboot", ui.text))
-        assert ui.desk.staged.wanted == {} and "next boot differs" in ui.text
+        assert ui.view.staged.wanted == {} and "next boot differs" in ui.text
         assert stored("aix")["aix"]["saved"]["schedo/krlock_enable"] == "1"

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from textual import events
 
 from nictune.app.ui.app import Console
-from tests.app.driving import demo
-from tests.app.ui.driver import Driver, console, elapse
+from tests.support.console import Driver, console, elapse
+from tests.support.demo_host import demo
 
 IN, OUT = "greater_than_sign", "less_than_sign"
 
@@ -22,7 +22,7 @@ def big():
 async def still(ui):
     """One frame, and no more: each costs a simulated second of 512 CPUs."""
     await elapse(ui)
-    ui.desk.interval = 10
+    ui.view.interval = 10
 
 
 def line(ui, label):
@@ -30,7 +30,7 @@ def line(ui, label):
 
 
 def staged_cpus(ui):
-    return {key: int(cpus) for key, cpus in ui.desk.staged.wanted.items() if key.endswith("/cpus")}
+    return {key: int(cpus) for key, cpus in ui.view.staged.wanted.items() if key.endswith("/cpus")}
 
 
 def node(cpu):
@@ -43,7 +43,7 @@ async def test_the_whole_host_fits_and_a_nic_is_dragged_home():
         assert re.findall(r"n(\d)", line(ui, "IRQ")) == list("01234567")
         assert "32 remote" in line(ui, "eth2") and "drops" in line(ui, "eth5")
         assert max(map(int, re.findall(r"\d+", line(ui, "softirq")))) >= 95, "no mean hides the full CPU"
-        total = sum(sum(ui.desk.frame.interrupts[f"eth3/q{n}"].values()) for n in range(32))
+        total = sum(sum(ui.view.frame.interrupts[f"eth3/q{n}"].values()) for n in range(32))
         await ui.mouse(events.MouseMove, (ui.where("n3")[0], ui.row("eth3")))
         await ui.sees(f"eth3 on node 3, 32 CPUs: {total / 1e6:.2f}M irq/s")
 
@@ -59,7 +59,7 @@ async def test_the_whole_host_fits_and_a_nic_is_dragged_home():
         assert "[+]" in line(ui, "eth2")
         await ui.press(OUT, OUT)
         await ui.drag((x, ui.row("eth2")), (ui.where("n0")[0], ui.row("eth2")))
-        assert not ui.desk.staged.wanted, "back where it runs, nothing is staged"
+        assert not ui.view.staged.wanted, "back where it runs, nothing is staged"
 
         await ui.click(ui.where("n6"))
         await ui.sees("node 6 · eth6")
@@ -70,7 +70,7 @@ async def test_the_whole_host_fits_and_a_nic_is_dragged_home():
 async def test_the_hottest_queue_is_moved_by_keyboard_through_the_zooms():
     async with big() as ui:
         await still(ui)
-        packets = ui.desk.frame.packets
+        packets = ui.view.frame.packets
         first, second, *_ = sorted(range(16), key=lambda n: -packets[f"eth5/rx{n}"] - packets[f"eth5/tx{n}"])
         await ui.press("h")
         await ui.sees(f"eth5 q{first} on node 5, CPU 160")
@@ -107,29 +107,29 @@ async def test_nics_fold_and_filter_by_mouse_and_keyboard():
         await ui.press("G", "down", "g")
         assert "eth1 q5" in ui.text and "eth0 q" not in ui.text and "eth2 q" not in ui.text
 
-        assert not ui.desk.matching("3"), "a bare digit is in every bus address"
+        assert not ui.view.matching("3"), "a bare digit is in every bus address"
         await ui.press("slash", *"th2")
-        assert [port.name for port in ui.desk.ports] == ["eth2"]
+        assert [port.name for port in ui.view.ports] == ["eth2"]
         await ui.press("[", "enter")
         await ui.sees("no port matches")
         await ui.press("backspace", "space", *"00.1", "enter")
-        assert [port.name for port in ui.desk.ports] == ["eth1", "eth2"]
+        assert [port.name for port in ui.view.ports] == ["eth1", "eth2"]
         await ui.sees("/th2 00.1")
         await ui.press("slash", "0", "escape", "G")
-        assert [port.name for port in ui.desk.ports] == ["eth1", "eth2"] and "▸eth2" in ui.text
+        assert [port.name for port in ui.view.ports] == ["eth1", "eth2"] and "▸eth2" in ui.text
 
 
 async def test_idle_rows_leave_only_when_asked_and_return_only_away_from_the_pointer():
     async with console(size=(80, 24)) as ui:
         await elapse(ui)
         await ui.press("z")
-        busy = ui.desk.frame
+        busy = ui.view.frame
 
         async def show(*idle):
             interrupts = busy.interrupts | {f"eth2/q{n}": {} for n in idle}
             packets = busy.packets | {f"eth2/{way}{n}": 0 for n in idle for way in ("rx", "tx")}
-            ui.desk.frozen = (replace(busy, interrupts=interrupts, packets=packets),)
-            ui.desk.changed()
+            ui.view.frozen = (replace(busy, interrupts=interrupts, packets=packets),)
+            ui.view.changed()
             await ui.pilot.pause()
             return "".join(re.findall(r"^.q(\d) +\d", ui.text, re.MULTILINE))
 
@@ -147,8 +147,8 @@ async def test_idle_rows_leave_only_when_asked_and_return_only_away_from_the_poi
 async def test_totals_since_boot_say_so():
     async with console(size=(80, 24)) as ui:
         await elapse(ui)
-        ui.desk.frozen = (replace(ui.desk.frame, since_boot=True),)
-        ui.desk.changed()
+        ui.view.frozen = (replace(ui.view.frame, since_boot=True),)
+        ui.view.changed()
         await ui.sees("irqs since boot")
         the_map = "\n".join(ui.lines[2 : ui.row("busy") + 2])
         assert "/s" not in the_map and "pps" not in the_map
@@ -167,8 +167,8 @@ async def test_a_very_big_map_reads_packets_by_queue_only_for_the_nics_in_view(m
     async def read_by_queue(ui):
         for _ in range(3):  # a rate takes two readings, and one may be under way
             await elapse(ui)
-        assert {"eth0", "eth1", "eth2"} <= set(ui.desk.frame.nics)
-        return {ring.partition("/")[0] for ring in ui.desk.frame.packets}
+        assert {"eth0", "eth1", "eth2"} <= set(ui.view.frame.nics)
+        return {ring.partition("/")[0] for ring in ui.view.frame.packets}
 
     async with console("demo:router", size=(80, 24)) as ui:
         await ui.press("G", "down", "g")

@@ -1,6 +1,6 @@
-from tests.app.ui.driver import console
-from tests.backends.capture.building import as_folder
 from tests.backends.capture.test_foreign import SOSREPORT
+from tests.support.captures import as_folder
+from tests.support.console import console
 
 
 async def test_a_capture_shows_totals_and_can_be_planned_for_but_not_changed(tmp_path):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from nictune.app.ui.dialogs import Question
-from nictune.app.ui.tuning import TuneDialog
-from nictune.app.workflows.staging import assign_all
-from tests.app.ui.driver import console
+from nictune.app.ui.dialogs.base import Question
+from nictune.app.ui.dialogs.search import TuneDialog
+from nictune.app.workflows.change.proposals import assign_all
+from tests.support.console import console
 
 
 @pytest.mark.parametrize("tolerate", [False, True])
@@ -14,7 +14,7 @@ async def test_a_trial_stops_for_loss_unless_told_to_tolerate_it(tolerate):
         ui.host_screen.query_one("#seconds").value = "1"
         ui.host_screen.query_one("#warmup").value = "0"
         changes = [("eth2/q*/cpus", "0"), ("eth2/ring/tx", "1024")]
-        ui.desk.stage(await assign_all(ui.session, ui.desk.staged, changes))
+        ui.view.stage(await assign_all(ui.session, ui.view.staged, changes))
         await ui.press("T")
         await ui.dialog(Question)
         assert "Up to 6 link resets" in ui.text and "Cancel (n)" in ui.text
@@ -35,8 +35,8 @@ async def test_a_search_asks_about_resets_loss_and_restricted_tunables(monkeypat
         dialog.query_one("#minutes").value = 5
         await ui.sees("up to 50;")
         await ui.press("t", "x", "y")
-        await ui.until(lambda: ui.desk.results)
-        tuning = ui.desk.results
+        await ui.until(lambda: ui.view.results)
+        tuning = ui.view.results
         assert (tuning.tolerate_loss, tuning.scope.restricted, tuning.scope.resets) == (True, True, False)
         await ui.press("O")
-        await ui.until(lambda: not ui.desk.pulse)
+        await ui.until(lambda: not ui.view.pulse)

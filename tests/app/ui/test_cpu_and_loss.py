@@ -3,10 +3,10 @@
 import re
 
 from nictune.app.files import snapshots
-from nictune.core.snapshot import Snapshot
-from tests.app.ui.driver import console, elapse
-from tests.backends.linux.counting import Counted
+from nictune.core.measure.snapshot import Snapshot
 from tests.backends.linux.test_cpu_time import stat
+from tests.support.console import console, elapse
+from tests.support.linux_counters import Counted
 
 
 async def test_a_virtual_machine_whose_driver_was_not_read(tmp_path):

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from nictune.app.workflows.visits import Visits
-from nictune.app.workflows.watch import Watcher
-from tests.app.driving import demo
-from tests.app.ui.driver import console, elapse
-from tests.backends.capture.building import SMALL, as_folder, net_dev
+from nictune.app.workflows.host.monitor import Monitor
+from nictune.app.workflows.host.port_poll import PortPoll
+from tests.support.captures import SMALL, as_folder, net_dev
+from tests.support.console import console, elapse
+from tests.support.demo_host import demo
 
 TWO = """
 version: 1
@@ -26,7 +26,7 @@ traffic:
 async def test_loss_on_a_port_that_is_not_on_the_map_is_found_and_never_called_clear(tmp_path):
     (tmp_path / "two.yaml").write_text(TWO)
     async with console(f"demo:{tmp_path}/two.yaml") as ui:
-        assert ui.desk.nic == "eth0"
+        assert ui.view.nic == "eth0"
         for _ in range(20):
             await elapse(ui)
             assert "✓" not in ui.text
@@ -47,11 +47,11 @@ async def test_the_strip_names_the_ports_that_have_not_had_their_turn(tmp_path):
 async def test_a_tick_reads_at_most_one_more_port_and_an_idle_one_seldom(tmp_path):
     (tmp_path / "two.yaml").write_text(TWO)
     async with demo(tmp_path / "two.yaml") as session:
-        visits, watcher, read = Visits(session), Watcher(session), []
+        port_poll, watcher, read = PortPoll(session), Monitor(session), []
         for _ in range(130):
-            guests = visits.begin_tick([])
+            guests = port_poll.begin_tick([])
             if frame := await watcher.tick(guests):
-                visits.end_tick(frame)
+                port_poll.end_tick(frame)
             read.append(guests)
             await session.clock.sleep(1)
     assert max(map(len, read)) == 1 and ["eth0"] in read[10:], "the port that drops does not starve the other"

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from nictune.app.files.snapshots import load, saved_files
-from nictune.app.ui.browser import Browser
-from nictune.app.ui.dialogs import Form, Menu, Question
+from nictune.app.ui.dialogs.base import Form, Menu, Question
+from nictune.app.ui.dialogs.saved_files import Browser
 from nictune.core.errors import HostError
-from tests.app.driving import record_commands, stored, whole_state
-from tests.app.ui.driver import console
+from tests.support.console import console
+from tests.support.demo_host import record_commands, stored, whole_state
 
 
 def shorten(ui):
@@ -22,7 +22,7 @@ async def stage_spread(ui):
     await ui.press("p")
     await ui.dialog(Menu)
     await ui.press("enter")
-    await ui.until(lambda: ui.desk.staged.wanted)
+    await ui.until(lambda: ui.view.staged.wanted)
 
 
 @pytest.mark.parametrize("keep", [True, False])
@@ -42,9 +42,9 @@ async def test_a_trial_ends_in_keeping_or_discarding(keep):
         await ui.press("k" if keep else "d")
         if keep:
             await ui.confirm()
-        await ui.until(lambda: not ui.desk.staged.wanted)
+        await ui.until(lambda: not ui.view.staged.wanted)
         assert stored()["irqbalance"] is not keep
-        assert (load(saved_files()[0]).goal, len(ui.desk.results.runs)) == ("p99", 12)
+        assert (load(saved_files()[0]).goal, len(ui.view.results.runs)) == ("p99", 12)
         assert "Results" in ui.lines[1] and "? help" in ui.lines[-1]
 
 

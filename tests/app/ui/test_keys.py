@@ -8,17 +8,17 @@ import pytest
 
 from nictune.app.files.preferences import config_folder, read_preferences
 from nictune.app.ui.app import Console
-from nictune.app.ui.dialogs import Menu
-from nictune.app.ui.help import Figures, Help
+from nictune.app.ui.dialogs.base import Menu
+from nictune.app.ui.dialogs.help import Figures, Help
+from nictune.app.ui.dialogs.picker import Picker
+from nictune.app.ui.display_options import DisplayOptions
 from nictune.app.ui.keyed import scopes
-from nictune.app.ui.keys import PORTABLE, named_bindings, textual_keys
-from nictune.app.ui.looks import Looks
-from nictune.app.ui.picker import Picker
+from nictune.app.ui.keymap import PORTABLE, named_bindings, textual_keys
 from nictune.core.errors import InputError
-from nictune.core.figures import measures
-from nictune.core.load import LoadSpec
+from nictune.core.measure.figures import measures
+from nictune.core.measure.load_spec import LoadSpec
 from nictune.widgets.keyhints import KEY
-from tests.app.ui.driver import console
+from tests.support.console import console
 
 CHECKOUT = Path(__file__).parents[3]
 
@@ -26,7 +26,7 @@ CHECKOUT = Path(__file__).parents[3]
 def looks(text):
     config_folder().mkdir(parents=True, exist_ok=True)
     (config_folder() / "settings.yaml").write_text(text)
-    return Looks(read_preferences())
+    return DisplayOptions(read_preferences())
 
 
 @pytest.mark.parametrize("scope", scopes(Console), ids=lambda scope: scope[-1].__name__)
@@ -73,9 +73,9 @@ async def test_a_remapped_key_is_followed_by_the_footer_the_hints_and_the_help()
         await ui.sees("f2 preset")
         await ui.sees("p pause")
         await ui.press("p")
-        assert ui.desk.frozen is not None
+        assert ui.view.frozen is not None
         await ui.press("ctrl+z")
-        assert ui.desk.frozen is None
+        assert ui.view.frozen is None
         await ui.press("f2")
         await ui.dialog(Menu)
         await ui.press("escape", "?")

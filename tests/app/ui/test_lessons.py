@@ -8,7 +8,7 @@ from nictune.app.files.lessons import lessons
 from nictune.app.ui.panes.load import LoadPane
 from nictune.core.lessons.lesson import Phase
 from nictune.widgets.lesson import LessonPanel
-from tests.app.ui.driver import console
+from tests.support.console import console
 
 SMALL, LARGE = (80, 24), (160, 48)
 
@@ -19,11 +19,11 @@ def page(ui):
 
 async def elapse(ui, seconds):
     """One frame, and then no more: drawing is what these tests spend their time on."""
-    ui.desk.interval = 10.0
-    await ui.until(lambda: ui.desk.counters)
-    last = ui.desk.frame
+    ui.view.interval = 10.0
+    await ui.until(lambda: ui.view.counters)
+    last = ui.view.frame
     await ui.session.clock.sleep(seconds)
-    await ui.until(lambda: ui.desk.frame is not last or ui.host_screen._feed.wake())
+    await ui.until(lambda: ui.view.frame is not last or ui.host_screen._feed.wake())
 
 
 def on_screen(ui, text):
@@ -42,7 +42,7 @@ async def stage(ui, assignment):
     await ui.press("2", "slash")
     ui.app.focused.value = assignment
     await ui.press("enter")
-    await ui.until(lambda: assignment.partition("=")[2] in ui.desk.staged.wanted.values())
+    await ui.until(lambda: assignment.partition("=")[2] in ui.view.staged.wanted.values())
     await ui.press("1")
 
 
@@ -55,14 +55,14 @@ async def spread(ui):
 
 async def start_load(ui):
     await ui.press("l", "enter")
-    await ui.until(lambda: ui.desk.load)
+    await ui.until(lambda: ui.view.load)
 
 
 async def restart_bound(ui):
     await ui.press("l", "enter")
-    await ui.until(lambda: "load" not in ui.desk.activity)
+    await ui.until(lambda: "load" not in ui.view.activity)
     await ui.press(*["up"] * 5, "enter", "down", "enter", "escape", "enter")
-    await ui.until(lambda: ui.desk.load)
+    await ui.until(lambda: ui.view.load)
 
 
 async def undo_and_spread(ui):
@@ -88,7 +88,7 @@ async def apply_typed(ui, then=None):
 
 async def shown_how(ui):
     await ui.press("L")
-    await ui.until(lambda: ui.desk.staged.wanted)
+    await ui.until(lambda: ui.view.staged.wanted)
     await ui.apply()
 
 

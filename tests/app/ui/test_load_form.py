@@ -1,6 +1,6 @@
 """The size in the load's form follows the test until one is typed."""
 
-from tests.app.ui.driver import console
+from tests.support.console import console
 
 
 async def test_an_empty_size_shows_and_runs_the_usual_one():
@@ -18,5 +18,5 @@ async def test_an_empty_size_shows_and_runs_the_usual_one():
             await ui.until(lambda shown=shown: field("#size").placeholder == shown)
         await ui.sees("131072")
         await ui.press("enter")
-        await ui.until(lambda: ui.desk.load)
-        assert ui.desk.load.run.result().spec.size == 131072
+        await ui.until(lambda: ui.view.load)
+        assert ui.view.load.run.result().spec.size == 131072

@@ -5,9 +5,9 @@ import re
 import pytest
 from textual import events
 
-from nictune.app.ui.dialogs import Menu
-from tests.app.driving import STOP, pin
-from tests.app.ui.driver import console, elapse
+from nictune.app.ui.dialogs.base import Menu
+from tests.support.console import console, elapse
+from tests.support.demo_host import STOP, pin
 
 
 @pytest.mark.parametrize("size", [(80, 24), (120, 36), (200, 50)])
@@ -32,7 +32,7 @@ async def test_the_whole_map_fits_and_a_drag_stages_its_command(size):
 async def test_a_rate_is_drawn_under_its_cpu():
     async with console() as ui:
         await elapse(ui)
-        ((cpu, rate),) = ui.desk.frame.interrupts["eth2/q5"].items()
+        ((cpu, rate),) = ui.view.frame.interrupts["eth2/q5"].items()
         x, y = ui.cell("q5", cpu)
         assert ui.lines[y][x - 2 : x + 3].strip() == f"{rate / 1000:.0f}k"
 
@@ -74,7 +74,7 @@ async def test_a_click_a_drop_outside_and_escape_stage_nothing():
         await ui.sees("q0 → CPU 5")
         await ui.press("escape")
         await ui.mouse(events.MouseUp, target)
-        assert not ui.desk.staged.wanted
+        assert not ui.view.staged.wanted
 
 
 async def test_dragging_a_queue_back_unstages_it_and_the_irqbalance_step():
@@ -131,7 +131,7 @@ async def test_several_nics_share_the_map_and_one_can_be_chosen():
         await ui.press("n")
         await ui.dialog(Menu)
         await ui.press("down", "down", "enter")
-        assert [port.name for port in ui.desk.ports] == ["eth1"]
+        assert [port.name for port in ui.view.ports] == ["eth1"]
         assert ui.row("q5")
 
 

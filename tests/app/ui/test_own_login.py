@@ -6,16 +6,16 @@ import signal
 
 import pytest
 
-from nictune.app.ui.dialogs import Progress, Question
-from nictune.app.workflows.staging import assign
+from nictune.app.ui.dialogs.base import PlanDialog, Question
+from nictune.app.workflows.change.proposals import assign
 from nictune.backends.transports.base import Login
-from tests.app.driving import record_commands, stored, whole_state
-from tests.app.ui.driver import console
+from tests.support.console import console
+from tests.support.demo_host import record_commands, stored, whole_state
 
 
 async def stage(ui, **values):
     for key, value in values.items():
-        ui.desk.stage(await assign(ui.session, ui.desk.staged, key, value))
+        ui.view.stage(await assign(ui.session, ui.view.staged, key, value))
 
 
 @pytest.mark.parametrize(("key", "mtu"), [("k", 9000), ("enter", 1500)])
@@ -28,7 +28,7 @@ async def test_a_change_that_can_cut_the_login_stays_only_if_it_is_kept(key, mtu
         await ui.press("y")
         await ui.sees("That could have cut your login")
         await ui.press(key)
-        progress = await ui.dialog(Progress)
+        progress = await ui.dialog(PlanDialog)
         await ui.until(lambda: progress.verdict)
         assert stored()["ports"]["eth2"]["mtu"] == mtu
 

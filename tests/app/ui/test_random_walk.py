@@ -11,13 +11,13 @@ from textual.events import MouseScrollDown
 
 from nictune.app.files.lessons import lessons
 from nictune.app.ui.app import Console
-from nictune.app.ui.dialogs import Dialog, Question
+from nictune.app.ui.dialogs.base import Dialog, Question
 from nictune.app.ui.keyed import scopes
-from nictune.app.ui.keys import named_bindings
+from nictune.app.ui.keymap import named_bindings
 from nictune.backends import connection
 from nictune.backends.transports.base import Transport
 from nictune.core.errors import HostError
-from tests.app.ui.driver import console
+from tests.support.console import console
 
 STEPS = int(os.environ.get("NICTUNE_WALK_STEPS", "30"))
 BOUND = {b.key.split(",")[0] for scope in scopes(Console) for owner in scope for b in named_bindings(owner)}
@@ -84,7 +84,7 @@ async def test_a_random_walk(demo, with_lesson, changes, monkeypatch):
                     await ui.press("escape" if declining else chance.choice(["y", "k", "u", "escape"]))
                 else:
                     await step(ui, chance)
-                await ui.desk.session.clock.sleep(0.1)
+                await ui.view.session.clock.sleep(0.1)
                 assert ui.app.is_running
                 assert not (declining and changes), f"step {number} sent {changes}"
     print(f"{demo}: {STEPS} steps, {len(changes)} confirmed commands, {len(exits)} attempts to quit")

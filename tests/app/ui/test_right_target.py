@@ -1,9 +1,9 @@
 """The console refuses what the command line does, and chooses the same ports."""
 
-from nictune.app.ui.dialogs import Menu
+from nictune.app.ui.dialogs.base import Menu
 from tests.app.cli.test_right_target import ENO1, ENS1, host
-from tests.app.driving import apply
-from tests.app.ui.driver import console, elapse
+from tests.support.console import console, elapse
+from tests.support.demo_host import apply
 
 RPS = "/sys/class/net/eth2/queues/rx-{}/rps_cpus"
 
@@ -28,10 +28,10 @@ async def test_a_drag_to_cpu_0_is_cpu_0():
 async def test_with_all_ports_on_show_a_preset_takes_the_busy_ones(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     async with console(host("web", nics=[ENO1 | {"cpus": [1, 2, 3, 4]}, ENS1])) as ui:
-        assert len(ui.desk.ports) == 2
+        assert len(ui.view.ports) == 2
         await elapse(ui)
         await ui.press("p")
         await ui.dialog(Menu)
         await ui.sees("Place the queues of ens1")
         await ui.press("enter")
-        assert {key.partition("/")[0] for key in ui.desk.staged.wanted} == {"ens1"}
+        assert {key.partition("/")[0] for key in ui.view.staged.wanted} == {"ens1"}

@@ -9,9 +9,9 @@ from contextlib import suppress
 
 import psutil
 
-from tests.app.driving import stored
-from tests.backends.processes import alive, until
-from tests.terminal import NICTUNE
+from tests.support.demo_host import stored
+from tests.support.processes import alive, until
+from tests.support.terminal import NICTUNE
 
 
 def cpus_of_q0():

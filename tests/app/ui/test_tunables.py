@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from nictune.app.ui.dialogs import Form, Menu
-from tests.app.ui.driver import console, elapse
+from nictune.app.ui.dialogs.base import Form, Menu
+from tests.support.console import console, elapse
 
 
 async def search(ui, text):
@@ -66,7 +66,7 @@ async def test_counters_are_rates_with_drops_first():
         await elapse(ui)
         names = [line.split()[1] for line in ui.lines if line[1:].startswith("eth2 ")]
         assert set(names[:3]) == {"tx_dropped", "rx_no_buffer_count", "rx_missed_errors"}
-        rate = ui.desk.frame.counters["eth2"]["rx_packets"]
+        rate = ui.view.frame.counters["eth2"]["rx_packets"]
         assert f"{rate / 1000:.0f}k" in ui.lines[ui.where(" rx_packets")[1]]
 
 

@@ -1,10 +1,10 @@
 """A search in the console."""
 
 from nictune.app.files.snapshots import saved_files
-from nictune.app.ui.browser import Browser
-from nictune.app.ui.tuning import TuneDialog
-from tests.app.driving import stored, whole_state
-from tests.app.ui.driver import console
+from nictune.app.ui.dialogs.saved_files import Browser
+from nictune.app.ui.dialogs.search import TuneDialog
+from tests.support.console import console
+from tests.support.demo_host import stored, whole_state
 
 USECS = "eth2/coalesce/rx-usecs"
 
@@ -29,9 +29,9 @@ async def test_the_winner_is_staged_saved_and_can_be_staged_again_from_the_brows
         await start(ui, "r")
         await ui.sees("is staged. Press a")
         assert "BETTER" in ui.text and whole_state("coalescing") == before
-        won = ui.desk.staged.wanted
-        assert won.keys() == {USECS} and ui.desk.results.scope.resets
-        assert not any("ring" in probe.choice for probe in ui.desk.results.probes)
+        won = ui.view.staged.wanted
+        assert won.keys() == {USECS} and ui.view.results.scope.resets
+        assert not any("ring" in probe.choice for probe in ui.view.results.probes)
         (saved,) = saved_files()
         assert f"{USECS}: {won[USECS]}" in saved.with_suffix(".yaml").read_text()
         assert "Candidates" in saved.with_suffix(".html").read_text()
@@ -41,7 +41,7 @@ async def test_the_winner_is_staged_saved_and_can_be_staged_again_from_the_brows
         await ui.press("enter")
         await ui.sees("is not staged")
         await ui.press("enter")
-        await ui.until(lambda: ui.desk.staged.wanted == won)
+        await ui.until(lambda: ui.view.staged.wanted == won)
         await ui.apply()
         await ui.sees("is in force")
         assert stored("coalescing")["ports"]["eth2"]["rx_usecs"] == int(won[USECS])
@@ -59,4 +59,4 @@ async def test_it_fills_in_live_blocks_other_changes_and_stops(monkeypatch):
         await ui.is_told("A search is running")
         await ui.press("O")
         await ui.sees("It was stopped before")
-        assert whole_state("coalescing") == before and not ui.desk.staged.wanted
+        assert whole_state("coalescing") == before and not ui.view.staged.wanted

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.backends.aix.standin import StandIn
-from tests.sshd import require
+from tests.support.aix_standin import StandIn
+from tests.support.sshd import require
 
 
 @pytest.fixture(scope="session")

@@ -8,9 +8,9 @@ from msgspec.structs import astuple
 from nictune.backends.aix import adapters, cpus, devices, entstat, errors, inventory, statistics
 from nictune.backends.aix.tunables import facts, kernel, levels
 from nictune.backends.transports.requests import Answers, Reply
-from nictune.core.settings import Integers
-from tests import corpus
-from tests.backends.aix.canned import NOBODY
+from nictune.core.host.settings import Integers
+from tests.support import corpus
+from tests.support.aix_text import NOBODY
 
 CORPUS = corpus.CORPUS / "aix"
 pytestmark = corpus.needs_corpus
@@ -134,7 +134,7 @@ def test_a_refusal_is_quoted():
     query, text = entstat.query("en0"), sample("errors/entstat-0909-002-errno13")
     assert entstat.parse(text) == {}
     quoted = "`entstat -d en0` said: entstat: 0909-002 Unable to open device en0, errno = 13"
-    assert errors.said(Answers(replies={query: Reply(1, text)}), query) == quoted
+    assert errors.quote_reply(Answers(replies={query: Reply(1, text)}), query) == quoted
 
 
 def test_ifconfig():

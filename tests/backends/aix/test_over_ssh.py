@@ -8,17 +8,17 @@ from pathlib import Path
 import pytest
 
 from nictune.app.files.snapshots import load_snapshot
-from nictune.app.ui.dialogs import Form
-from nictune.app.workflows.apply import carry_out
-from nictune.app.workflows.drift import find_drift
-from nictune.app.workflows.lock import locked
-from nictune.app.workflows.session import open_session
+from nictune.app.ui.dialogs.base import Form
+from nictune.app.workflows.change.apply import carry_out
+from nictune.app.workflows.change.lock import locked
+from nictune.app.workflows.host.drift import find_drift
+from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
-from nictune.core.plan import Status
-from tests.app.driving import apply, proposed
-from tests.app.ui.driver import console
-from tests.backends.capture.building import without_counts
-from tests.backends.processes import until
+from nictune.core.change.plan import Status
+from tests.support.captures import without_counts
+from tests.support.console import console
+from tests.support.demo_host import apply, proposed
+from tests.support.processes import until
 
 STUDY = (
     "--preset spread --nic ent1 --set ent4/attr/queues_rx=3 --set ent4/attr/mode=8023ad "
@@ -322,7 +322,7 @@ async def test_in_the_console_sudo_is_offered_at_once_and_a_drag_binds(aix):
         async with console("guest@aix", ssh_config=aix.config) as ui:
             await ui.dialog(Form)
             await ui.press(*"secret", "enter")
-            await ui.until(lambda: ui.desk.host.queues)
+            await ui.until(lambda: ui.view.host.queues)
             await ui.sees("≈ estimate")
             await ui.drag(ui.cell("ent1 q2", 5), ui.cell("ent1 q2", 12))
             assert ui.previewed == ["bindintcpu 31003 12"]

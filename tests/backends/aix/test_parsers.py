@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from nictune.backends.aix import adapters, cpus, devices, entstat, statistics
 from nictune.backends.aix.tunables import TUNABLES, facts, kernel, levels, process
 from nictune.backends.transports.requests import Answers, Reply
-from nictune.core.host import Host
-from nictune.core.plan import Run
-from nictune.core.settings import Choices, Integers, Risk
-from nictune.core.topology import Cpu, Topology
+from nictune.core.change.command import Run
+from nictune.core.host.host import Host
+from nictune.core.host.settings import Choices, Integers, Risk
+from nictune.core.host.topology import Cpu, Topology
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 HOST = Host("h", "aix", "", Topology((Cpu(0, 0, None),)), ())

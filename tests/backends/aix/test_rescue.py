@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.app.driving import proposed
 from tests.backends.aix.test_over_ssh import session_on
+from tests.support.demo_host import proposed
 
 CHANGES = {
     "en0/attr/mtu": "9000",

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from nictune.app.workflows.session import open_session
+from nictune.app.workflows.host.session import open_session
 from nictune.backends.aix import planner
 from nictune.backends.connection import Options
-from tests.app.driving import proposed
+from tests.support.demo_host import proposed
 
 EXPORT = "export --format script --set ent1/q0/cpus=8 --set no/tcp_nodelayack=0"
 

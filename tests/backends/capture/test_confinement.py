@@ -9,10 +9,10 @@ import pytest
 
 from nictune.backends.capture import archive, tree
 from nictune.backends.capture.manifest import Manifest
-from nictune.backends.capture.writing import write_capture
+from nictune.backends.capture.writer import write_capture
 from nictune.backends.transports.requests import Answers
 from nictune.core.errors import InputError
-from tests.backends.capture.building import SMALL, as_archive, as_folder, opened
+from tests.support.captures import SMALL, as_archive, as_folder, opened
 
 RELEASE = "proc/sys/kernel/osrelease"
 

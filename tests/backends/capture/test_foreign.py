@@ -8,9 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from nictune.app.reports.show import host_json, host_text
-from nictune.app.workflows.watch import read_counters
+from nictune.app.workflows.host.monitor import read_counters
 from nictune.core.errors import NictuneError
-from tests.backends.capture.building import as_archive, as_folder, interrupts, net_dev, opened
+from tests.support.captures import as_archive, as_folder, interrupts, net_dev, opened
 
 SAID = "sos_commands/networking"
 VIRTIO = "devices/pci0000:00/0000:00:03.0/virtio0/net/ens3"

@@ -1,8 +1,8 @@
 import pytest
 
-from nictune.backends.capture.masking import masked
+from nictune.backends.capture.mask import masked
 from nictune.backends.transports.requests import Answers, Reply
-from nictune.core.plan import Run
+from nictune.core.change.command import Run
 
 
 def through(command, text, host="db01.example.org"):

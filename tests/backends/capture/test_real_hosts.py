@@ -5,8 +5,8 @@ import tarfile
 
 import pytest
 
-from tests.backends.capture.building import opened
-from tests.corpus import CORPUS, needs_corpus
+from tests.support.captures import opened
+from tests.support.corpus import CORPUS, needs_corpus
 
 pytestmark = needs_corpus
 

@@ -3,14 +3,14 @@
 import pytest
 from msgspec.structs import replace
 
-from nictune.app.workflows import staging
+from nictune.app.workflows.change import proposals
 from nictune.core.findings.finding import Severity
-from nictune.core.host import Process
-from nictune.core.settings import Binding, Choices, Fixed
-from nictune.core.topology import Cpu, Topology
-from tests.app.driving import apply, demo
-from tests.backends.findings.built import bond, fixed, having, judged, traffic
-from tests.backends.findings.simulated import frames_of
+from nictune.core.host.host import Process
+from nictune.core.host.settings import Choices, CpuBinding, Fixed
+from nictune.core.host.topology import Cpu, Topology
+from tests.support.demo_host import apply, demo
+from tests.support.observations import bond, fixed, having, judged, traffic
+from tests.support.simulated_findings import frames_of
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ async def seen():
         bindings = [f"ent1/q{ring}/cpus={cpu}" for ring, cpu in enumerate((4, 8, 12, 16, 20, 5, 9))]
         await apply(session, *bindings, "ent2/q0/cpus=13", "ent2/q1/cpus=17")
         (frame,) = await frames_of(session)
-        await staging.look_up(session, "ent1/attr/rx_max_pkts")
+        await proposals.look_up(session, "ent1/attr/rx_max_pkts")
         nics = sorted(session.host.nics, key=lambda nic: nic.name != "ent1")
         return replace(session.host, nics=tuple(nics)), frame
 
@@ -117,7 +117,7 @@ def test_a_level_stuck_on_cpu_0_is_reported_but_not_moved(seen):
 def test_a_process_bound_far_away_is_released(seen):
     host, frame = seen
     host = replace(host, processes=(Process(77, "kvstore", "", 8, (44,)),))
-    host = having(host, {"process/77/cpus": "44"}, Binding(interrupt=False))
+    host = having(host, {"process/77/cpus": "44"}, CpuBinding(interrupt=False))
     on_node_0 = replace(
         host, topology=Topology(tuple(replace(c, node=int(c.id >= 44)) for c in host.topology.cpus))
     )

@@ -5,10 +5,10 @@ import shlex
 
 from msgspec.structs import replace
 
-from nictune.app.ui.advice import FindingList
+from nictune.app.ui.dialogs.findings import FindingList
 from nictune.widgets.findings import FindingStrip
-from tests.app.driving import stored
-from tests.app.ui.driver import console, elapse
+from tests.support.console import console, elapse
+from tests.support.demo_host import stored
 
 
 def test_the_printed_command_is_the_fix(nictune):
@@ -88,7 +88,7 @@ async def test_the_list_explains_and_stages_and_the_strip_moves_on():
         await ui.dialog(FindingList)
         await ui.click(ui.where("Every TCP packet"))
         await ui.sees("tcp_nodelayack is 1")
-        assert "no -o tcp_nodelayack=0" in ui.text and "no/tcp_nodelayack" not in ui.desk.staged.wanted
+        assert "no -o tcp_nodelayack=0" in ui.text and "no/tcp_nodelayack" not in ui.view.staged.wanted
         await ui.press("end", "enter")  # information has nothing to stage
         assert isinstance(ui.app.screen, FindingList)
         await ui.press("home", "down", "down", "enter")
@@ -101,6 +101,6 @@ async def test_text_from_a_host_stays_text():
         strip = ui.host_screen.query_one(FindingStrip)
         top = await ui.until(lambda: strip.finding)
         odd = replace(top, title="[red]a[/b]\x1b[2J", evidence="[@click=app.quit]b", remedy="[/]")
-        await ui.app.push_screen(FindingList(ui.desk, [odd]))
+        await ui.app.push_screen(FindingList(ui.view, [odd]))
         await ui.sees("[@click=app.quit]b")
         assert ui.text.count("[red]a[/b]\ufffd[2J") == 2

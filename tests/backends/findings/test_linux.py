@@ -5,13 +5,13 @@ from msgspec.structs import replace
 
 from nictune.backends.linux.tunables.pcie import Slot
 from nictune.backends.transports.requests import Answers
-from nictune.core.counters import Counters, CpuCounters, DriverCounters, NicCounters, Traffic
+from nictune.core.counters.reading import Counters, CpuCounters, DriverCounters, NicCounters, Traffic
+from nictune.core.counters.since_boot import since_boot
 from nictune.core.findings.finding import Severity
-from nictune.core.host import Direction
-from nictune.core.settings import ON_OFF, Choices, Pattern
-from nictune.core.totals import since_boot
-from tests.backends.findings.built import bond, card, fixed, having, judged, linux, numbers, steering, traffic
-from tests.core.builders import host_of, port, topology
+from nictune.core.host.host import Direction
+from nictune.core.host.settings import ON_OFF, Choices, Pattern
+from tests.support.observations import bond, card, fixed, having, judged, linux, numbers, steering, traffic
+from tests.support.values import host_of, port, topology
 
 BUDGET = {"sysctl/net.core.netdev_budget": "300", "sysctl/net.core.netdev_budget_usecs": "2000"}
 

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from nictune.core import placement
-from nictune.core.frame import Flow, Frame, NicRates
-from tests.app.driving import demo
-from tests.backends.findings.built import card, fixed, judged
-from tests.core.builders import host_of, seeded, topology
+from nictune.core.counters.frame import Flow, Frame, NicRates
+from nictune.core.placement import presets
+from tests.support.demo_host import demo
+from tests.support.observations import card, fixed, judged
+from tests.support.values import host_of, seeded, topology
 
 EXAMPLES = int(os.environ.get("NICTUNE_EXAMPLES", "120"))
 PLACEMENT = {"piled", "remote", "offline", "isolated", "cpu0", "siblings"}
@@ -44,7 +44,7 @@ def test_one_placement_fix_clears_every_placement_finding(seen):
 def test_the_spread_preset_of_a_lone_busy_port_is_never_criticised(seen):
     host, frame = seen
     host = replace(host, nics=host.nics[:1])
-    spread = host.with_values(placement.preset(host, "spread", host.nics).wanted)
+    spread = host.with_values(presets.preset(host, "spread", host.nics).wanted)
     assert not PLACEMENT & judged(spread, replace(frame, packets=dict.fromkeys(frame.packets, 9000.0))).keys()
 
 

@@ -5,13 +5,13 @@ Fixes go through the real planner and the host's own commands.
 
 import pytest
 
-from nictune.app.workflows import staging
-from nictune.app.workflows.apply import carry_out
+from nictune.app.workflows.change import proposals
+from nictune.app.workflows.change.apply import carry_out
+from nictune.core.change.plan import Balancer, Policy
 from nictune.core.findings.finding import Severity
-from nictune.core.plan import Balancer, Policy
-from tests.app.driving import apply, demo
-from tests.backends.findings.simulated import fix, found
-from tests.studies import TUNED
+from tests.support.demo_host import apply, demo
+from tests.support.simulated_findings import fix, found
+from tests.support.studies import TUNED
 
 
 def pins(nic, *cpus):
@@ -131,8 +131,8 @@ async def test_the_settings_of_each_study_leave_no_fault(name):
 
 async def test_the_spread_preset_leaves_no_fault():
     async with demo() as session:
-        staged = staging.preset(session, staging.Staged(), "spread", [])
-        await carry_out(session, staging.propose(session, staged))
+        staged = proposals.preset(session, proposals.Staged(), "spread", [])
+        await carry_out(session, proposals.propose(session, staged))
         assert await found(session) == {}
 
 

@@ -4,11 +4,11 @@ from nictune.backends.linux import ethtool
 from nictune.backends.linux.cpus import parse_topology
 from nictune.backends.linux.drivers import driver_named, ring_drops, ring_packets
 from nictune.backends.transports.requests import Answers
-from nictune.core.cpulist import format_list, parse_list
-from nictune.core.drops import counts_drops
-from tests.backends.capture.building import as_folder, interrupts, net_dev, opened
-from tests.backends.linux.canned import Canned
-from tests.corpus import every, needs_corpus, sample
+from nictune.core.counters.drops import counts_drops
+from nictune.core.host.cpulist import format_list, parse_list
+from tests.support.captures import as_folder, interrupts, net_dev, opened
+from tests.support.corpus import every, needs_corpus, sample
+from tests.support.linux_text import Canned
 
 pytestmark = needs_corpus
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from nictune.core.figures import figures_of
-from nictune.core.frame import CpuLoad
+from nictune.core.counters.frame import CpuLoad
 from nictune.core.map.grid import FULL, build_grid
-from nictune.core.snapshot import Snapshot
-from tests.backends.linux.counting import Counted
+from nictune.core.measure.figures import figures_of
+from nictune.core.measure.snapshot import Snapshot
 from tests.backends.load.test_output import vitals_of
+from tests.support.linux_counters import Counted
 
 
 def stat(*cpus, softirq_before=1):

@@ -7,8 +7,8 @@ import pytest
 from nictune.backends.linux import ethtool
 from nictune.backends.linux.drivers import DRIVERS, ring_drops, ring_packets
 from nictune.backends.linux.vectors import keys_meant
-from nictune.core.drops import counts_drops
-from tests.backends.linux.canned import NET, Canned
+from nictune.core.counters.drops import counts_drops
+from tests.support.linux_text import NET, Canned
 
 BUS = "0000:01:00.0"
 

@@ -6,10 +6,10 @@ import random
 import pytest
 
 from nictune.backends.linux import ethtool, procfs
+from nictune.backends.linux.driver_counters import StatisticsParser
 from nictune.backends.linux.procfs import InterruptsParser, parse_interrupts
-from nictune.backends.linux.statistics import StatisticsParser
-from nictune.core.counters import Counters, DriverCounters, Patched
-from nictune.core.rates import frame_between
+from nictune.core.counters.rates import frame_between
+from nictune.core.counters.reading import Counters, DriverCounters, Patched
 
 SEEDS = range(int(os.environ.get("FAST_PATH_SEEDS", "100")))
 DESCRIPTIONS = ("  PCI-MSI 7-edge      eth0-TxRx-1", "", " ", "   12 Level     a: b 3", "   Rescheduling")

@@ -1,6 +1,6 @@
+from nictune.backends.clock import FastClock
 from nictune.backends.linux.platform import Linux
-from nictune.core.clock import FastClock
-from tests.backends.linux.canned import Canned
+from tests.support.linux_text import Canned
 
 
 async def test_a_start_is_read_back_only_once_the_daemon_is_there():

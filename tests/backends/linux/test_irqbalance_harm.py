@@ -4,14 +4,15 @@ import json
 
 import pytest
 
+from nictune.backends.clock import FastClock
 from nictune.backends.linux.balancer import VERSION
 from nictune.backends.linux.platform import Linux
-from nictune.core.clock import FastClock
+from nictune.core.change.command import Run
+from nictune.core.change.plan import Balancer, Risk
 from nictune.core.errors import InputError
-from nictune.core.plan import Balancer, Risk, Run
-from tests.backends.linux.canned import Canned
-from tests.backends.linux.running import lay_out, pins, run_against, run_in, sh
 from tests.backends.linux.test_planner import plan_for
+from tests.support.linux_text import Canned
+from tests.support.scripts import lay_out, pins, run_against, run_in, sh
 
 PIN = {"eth0/q0/cpus": "4"}
 UNSAFE = ["irqbalance version 1.6.0", "irqbalance version 1.5", "irqbalance version 0.99", "Usage: 1.9.2", ""]

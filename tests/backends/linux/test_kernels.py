@@ -5,14 +5,14 @@ The texts are written for these tests, in the forms that the kernels print.
 
 import pytest
 
-from nictune.app.workflows.session import Session
-from nictune.app.workflows.watch import Watcher
+from nictune.app.workflows.host.monitor import Monitor
+from nictune.app.workflows.host.session import Session
+from nictune.backends.clock import FastClock
 from nictune.backends.connection import Connection, Options
 from nictune.backends.linux.procfs import parse_cpus, parse_interrupts, parse_net_dev, parse_retransmits
-from nictune.core.clock import FastClock
-from nictune.core.counters import CpuCounters
-from nictune.core.frame import CpuLoad, Flow
-from tests.backends.linux.canned import NET, Canned
+from nictune.core.counters.frame import CpuLoad, Flow
+from nictune.core.counters.reading import CpuCounters
+from tests.support.linux_text import NET, Canned
 
 WRAP = 2**32
 
@@ -108,7 +108,7 @@ class Watched:
         if not self.watcher:
             platform, host = await self.canned.survey()
             self.session = Session(Connection(self.canned, platform, FastClock(), Options()), host)
-            self.watcher = Watcher(self.session)
+            self.watcher = Monitor(self.session)
         return await self.watcher.tick()
 
     def _traffic(self, packets, octets, drops):

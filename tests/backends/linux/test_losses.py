@@ -5,13 +5,13 @@ import json
 import pytest
 
 from nictune.app.files import snapshots
-from nictune.core.figures import figures_of, loaded_ports
-from nictune.core.frame import mean_frame
-from nictune.core.harm import Baseline
-from nictune.core.snapshot import Snapshot
-from tests.backends.findings.built import card, judged, linux, numbers, steering, traffic
-from tests.backends.linux.canned import NET
-from tests.backends.linux.counting import Counted
+from nictune.core.counters.frame import mean_frame
+from nictune.core.measure.figures import figures_of, loaded_ports
+from nictune.core.measure.harm import Baseline
+from nictune.core.measure.snapshot import Snapshot
+from tests.support.linux_counters import Counted
+from tests.support.linux_text import NET
+from tests.support.observations import card, judged, linux, numbers, steering, traffic
 
 # For 1,000 packets lost at a full ring: `ethtool -S`, and the `drop` and `frame` columns.
 FULL_RINGS = [

@@ -2,9 +2,9 @@ import pytest
 
 from nictune.backends.linux import ethtool
 from nictune.backends.linux.procfs import InterruptsParser, parse_cpus, parse_net_dev
-from nictune.core.counters import CpuCounters, NicCounters, Traffic
+from nictune.core.counters.reading import CpuCounters, NicCounters, Traffic
 from nictune.core.errors import HostError
-from tests.backends.linux.canned import FEATURES, Canned
+from tests.support.linux_text import FEATURES, Canned
 
 INTERRUPTS = """\
            CPU0       CPU2

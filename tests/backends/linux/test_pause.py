@@ -1,6 +1,6 @@
 import pytest
 
-from tests.app.driving import demo, proposed
+from tests.support.demo_host import demo, proposed
 
 
 @pytest.mark.parametrize(

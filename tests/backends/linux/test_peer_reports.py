@@ -6,20 +6,21 @@ The reports on counters' formats and resets are in test_kernels.py.
 import pytest
 from msgspec.structs import replace
 
-from nictune.app.workflows.drift import find_drift
+from nictune.app.workflows.host.drift import find_drift
 from nictune.backends.linux.balancer import client
 from nictune.backends.load.netperf import Netperf
 from nictune.backends.transports.requests import Reply
+from nictune.core.change.plan import Balancer, Policy, Status
+from nictune.core.change.readback import judge
 from nictune.core.errors import InputError
-from nictune.core.load import Client, LoadSpec, Window
+from nictune.core.host.settings import Risk
 from nictune.core.map.grid import build_grid
-from nictune.core.placement import preset
-from nictune.core.plan import Balancer, Policy, Status
-from nictune.core.readback import judge
-from nictune.core.settings import Risk
-from tests.app.driving import apply, demo, proposed, undo_all, whole_state
-from tests.backends.linux.canned import LIMITS, NET, Canned
+from nictune.core.measure.load_result import Window
+from nictune.core.measure.load_spec import Client, LoadSpec
+from nictune.core.placement.presets import preset
 from tests.backends.linux.test_drivers import BUS, without_msi
+from tests.support.demo_host import apply, demo, proposed, undo_all, whole_state
+from tests.support.linux_text import LIMITS, NET, Canned
 
 MLX5 = [f"mlx5_comp{n}@pci:{BUS}" for n in range(12)]
 RPS = f"{NET}/eth0/queues/rx-0/rps_cpus"

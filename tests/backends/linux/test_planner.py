@@ -2,9 +2,9 @@ import pytest
 
 from nictune.backends.transports.base import Login
 from nictune.backends.transports.requests import Reply
+from nictune.core.change.plan import Balancer, Policy
 from nictune.core.errors import InputError
-from nictune.core.plan import Balancer, Policy
-from tests.backends.linux.canned import NET, Canned
+from tests.support.linux_text import NET, Canned
 
 # In the order in which they must run.
 COMMANDS = [

@@ -8,9 +8,9 @@ import tarfile
 import pytest
 
 from nictune.backends.linux.procfs import InterruptsParser, parse_cpus, parse_interrupts, parse_net_dev
-from nictune.core.counters import Counters
-from nictune.core.rates import frame_between
-from tests.corpus import CORPUS, needs_corpus, sample
+from nictune.core.counters.rates import frame_between
+from nictune.core.counters.reading import Counters
+from tests.support.corpus import CORPUS, needs_corpus, sample
 
 pytestmark = needs_corpus
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.backends.capture.building import as_folder, interrupts, net_dev, opened
-from tests.backends.linux.canned import Canned
-from tests.backends.linux.running import lay_out, pins, run_against, run_in
 from tests.backends.linux.test_drivers import BUS, DEVICES, SAMPLES, two_ports
-from tests.core.builders import seeded
+from tests.support.captures import as_folder, interrupts, net_dev, opened
+from tests.support.linux_text import Canned
+from tests.support.scripts import lay_out, pins, run_against, run_in
+from tests.support.values import seeded
 
 SHELLS = [["/bin/sh"], ["busybox", "sh"], ["bash"], ["ksh"]]
 

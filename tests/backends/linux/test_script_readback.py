@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from tests.backends.linux.canned import NET, Canned
-from tests.backends.linux.running import lay_out, pins, run_against, run_in
 from tests.backends.linux.test_planner import COMMANDS, bonded
 from tests.backends.linux.test_queue_identity import SHELLS, bnxt
+from tests.support.linux_text import NET, Canned
+from tests.support.scripts import lay_out, pins, run_against, run_in
 
 
 def tuned():

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nictune.core.plan import Run, Write
-from tests.backends.linux.canned import Canned
-from tests.backends.linux.running import pins, run_against, sh
+from nictune.core.change.command import Run, Write
 from tests.backends.linux.test_planner import COMMANDS, bonded
-from tests.core.builders import seeded
+from tests.support.linux_text import Canned
+from tests.support.scripts import pins, run_against, sh
+from tests.support.values import seeded
 
 PIECES = ["a", "'", '"', "$(>hit)", "`>hit`", "#", ";", "[b]", "<i>", "&", "$x", "\\", "é"]
 names = st.lists(st.sampled_from(PIECES), min_size=1, max_size=4).map("".join)

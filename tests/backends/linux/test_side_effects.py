@@ -4,8 +4,9 @@ import pytest
 
 from nictune.backends.transports.requests import Reply
 from nictune.core.errors import InputError
-from nictune.core.settings import Risk, key_matches
-from tests.backends.linux.canned import LIMITS, Canned
+from nictune.core.host.keys import key_matches
+from nictune.core.host.settings import Risk
+from tests.support.linux_text import LIMITS, Canned
 
 CONF = "/proc/sys/net/ipv6/conf"
 

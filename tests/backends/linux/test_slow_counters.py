@@ -5,11 +5,12 @@ from random import Random
 
 import pytest
 
-from nictune.core import validity
-from nictune.core.harm import Baseline
-from nictune.core.load import LoadResult, LoadSpec, LoadState
-from nictune.core.refresh import Follower, span
-from tests.backends.linux.counting import Counted
+from nictune.core.counters.refresh import RefreshTracker, span
+from nictune.core.measure import validity
+from nictune.core.measure.harm import Baseline
+from nictune.core.measure.load_result import LoadResult, LoadState
+from nictune.core.measure.load_spec import LoadSpec
+from tests.support.linux_counters import Counted
 
 RATE = 1_000_000
 FINISHED = LoadResult(LoadSpec(), LoadState.FINISHED, ())
@@ -65,7 +66,7 @@ async def test_a_run_must_outlast_very_slow_counters(seconds, counts):
 
 
 def rates_seen(times, count):
-    follower, rates = Follower(1, times[0], count(times[0]), count(times[0])), []
+    follower, rates = RefreshTracker(1, times[0], count(times[0]), count(times[0])), []
     for at in times[1:]:
         before = follower.latest
         follower.see(at, count(at), count(at))

@@ -4,8 +4,9 @@ import pytest
 
 from nictune.backends.load.iperf3 import Iperf3
 from nictune.backends.load.netperf import Netperf
-from nictune.core.load import Client, LoadSpec, Window
-from tests.corpus import every, needs_corpus, sample
+from nictune.core.measure.load_result import Window
+from nictune.core.measure.load_spec import Client, LoadSpec
+from tests.support.corpus import every, needs_corpus, sample
 
 pytestmark = needs_corpus
 

@@ -13,9 +13,10 @@ from nictune.backends.load.iperf3 import Iperf3
 from nictune.backends.load.netperf import Netperf
 from nictune.backends.load.timeline import Timeline
 from nictune.backends.load.vitals import PREFIX, SCRIPT, Vitals
-from nictune.core.load import Client, ClientResult, Latency, LoadResult, LoadSpec, LoadState, Window
-from tests.backends.processes import stand_ins
-from tests.tools import need
+from nictune.core.measure.load_result import ClientResult, Latency, LoadResult, LoadState, Window
+from nictune.core.measure.load_spec import Client, LoadSpec
+from tests.support.processes import stand_ins
+from tests.support.tools import need
 
 SPEC = LoadSpec("192.0.2.1", (Client("one", 2),))
 IPERF = replace(SPEC, tool="iperf3", test="UDP_STREAM")

@@ -12,14 +12,15 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
+from nictune.backends.clock import RealClock
 from nictune.backends.load.run import ToolRun
 from nictune.backends.transports.local import LocalTransport
-from nictune.core.clock import RealClock
 from nictune.core.errors import HostError
-from nictune.core.load import Client, LoadSpec, LoadState
-from tests.backends.processes import alive, stand_ins, until
-from tests.core.builders import host_of
-from tests.tools import need
+from nictune.core.measure.load_result import LoadState
+from nictune.core.measure.load_spec import Client, LoadSpec
+from tests.support.processes import alive, stand_ins, until
+from tests.support.tools import need
+from tests.support.values import host_of
 
 SPEC = LoadSpec("127.0.0.1", (Client("one", 3), Client("two", 2)))
 STREAM = """

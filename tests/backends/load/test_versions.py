@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from nictune.backends.clock import RealClock
 from nictune.backends.load.run import ToolRun
 from nictune.backends.transports.local import LocalTransport
-from nictune.core.clock import RealClock
 from nictune.core.errors import HostError, InputError
-from nictune.core.load import Client, LoadSpec
+from nictune.core.measure.load_spec import Client, LoadSpec
 from tests.backends.load.test_run import connect
-from tests.backends.processes import stand_ins
-from tests.core.builders import host_of
+from tests.support.processes import stand_ins
+from tests.support.values import host_of
 
 
 @asynccontextmanager

@@ -4,10 +4,11 @@ import pytest
 
 from nictune.backends.connection import Options, connect
 from nictune.backends.target import DemoTarget
-from nictune.core.load import Client, LoadSpec
-from nictune.core.placement import preset
-from nictune.core.plan import Policy, Run, Write
-from nictune.core.rates import frame_between
+from nictune.core.change.command import Run, Write
+from nictune.core.change.plan import Policy
+from nictune.core.counters.rates import frame_between
+from nictune.core.measure.load_spec import Client, LoadSpec
+from nictune.core.placement.presets import preset
 
 
 class MemoryStore(dict):

@@ -1,8 +1,8 @@
 import pytest
 
 from nictune.backends.transports.requests import Find, Read, Resolve
+from nictune.core.change.plan import Balancer, Policy
 from nictune.core.errors import CannotWrite
-from nictune.core.plan import Balancer, Policy
 
 QUEUES = "/sys/class/net/eth2/queues"
 

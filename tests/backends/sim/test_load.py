@@ -1,7 +1,8 @@
 import pytest
 
 from nictune.core.errors import InputError
-from nictune.core.load import TESTS, LoadState
+from nictune.core.measure.load_result import LoadState
+from nictune.core.measure.load_spec import TESTS
 
 
 async def test_a_run_lasts_until_it_is_finished_and_reports_what_the_nic_counted(tuned):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nictune.core.figures import figures_of
+from nictune.core.measure.figures import figures_of
 
 
 def cost(frame, cpu, ring):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from nictune.app.workflows.session import open_session
-from nictune.app.workflows.watch import Watcher
+from nictune.app.workflows.host.monitor import Monitor
+from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 
 SCENARIO = """
@@ -17,7 +17,7 @@ traffic: [{nic: eth2, rate: 100k, flows: 20, request: 300, response: 300}]
 async def test_its_counts_move_once_a_second_and_its_rates_hold_steady(tmp_path):
     (tmp_path / "slow.yaml").write_text(SCENARIO)
     async with open_session(f"demo:{tmp_path}/slow.yaml", Options(hurry=True)) as session:
-        watcher, counts, frames = Watcher(session), set(), []
+        watcher, counts, frames = Monitor(session), set(), []
         for _ in range(16):
             await session.clock.sleep(0.25)
             frames.append(await watcher.tick())

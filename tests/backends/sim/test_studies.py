@@ -6,14 +6,14 @@ from statistics import mean, stdev
 import pytest
 from msgspec.structs import replace
 
-from nictune.app.workflows.record import record
+from nictune.app.workflows.measure.recorder import record
 from nictune.backends.demos import own_goal, own_load
-from nictune.backends.sim import naming
+from nictune.backends.sim import irq_names
 from nictune.backends.sim.scenario import load_scenario
 from nictune.core.errors import InputError
-from nictune.core.figures import figures_of, loaded_ports
-from tests.app.driving import demo
-from tests.studies import TUNED, change, true_figures, true_score
+from nictune.core.measure.figures import figures_of, loaded_ports
+from tests.support.demo_host import demo
+from tests.support.studies import TUNED, change, true_figures, true_score
 
 USECS = "eth2/coalesce/rx-usecs"
 
@@ -21,7 +21,7 @@ USECS = "eth2/coalesce/rx-usecs"
 @pytest.fixture
 def vary(monkeypatch):
     def varied(name, **fields):
-        monkeypatch.setattr(naming, "load_scenario", lambda _: replace(load_scenario(name), **fields))
+        monkeypatch.setattr(irq_names, "load_scenario", lambda _: replace(load_scenario(name), **fields))
 
     return varied
 

@@ -9,10 +9,10 @@ import pytest
 from nictune.backends.transports import shell
 from nictune.backends.transports.batch import BULKY, Batches
 from nictune.backends.transports.files import look
-from nictune.backends.transports.reader import WORTH_IT
+from nictune.backends.transports.reader import BATCHES_BEFORE_START
 from nictune.backends.transports.requests import Answers, Find, Read, Reply, Resolve
-from nictune.core.plan import Run
-from tests.tools import need
+from nictune.core.change.command import Run
+from tests.support.tools import need
 
 COMMAND = Run(("sh", "-c", "printf 'out\\n\\377'; echo err >&2; exit 3"))
 
@@ -139,7 +139,7 @@ def plain_files(tmp_path):
 
 async def watched(host, programs, requests):
     host.install(programs)
-    for _ in range(WORTH_IT):
+    for _ in range(BATCHES_BEFORE_START):
         assert await host.ask(requests) == look(requests)
     assert len(host.pipes) == 1
 

@@ -7,9 +7,9 @@ from nictune.backends.transports.local import LocalTransport
 from nictune.backends.transports.posix import PosixTransport
 from nictune.backends.transports.requests import Find, Read, Reply, Resolve
 from nictune.backends.transports.shell import Shell
+from nictune.core.change.command import Run, Write
 from nictune.core.errors import CannotWrite, ConnectionLost, HostError
-from nictune.core.plan import Run, Write
-from tests.backends.processes import alive, until
+from tests.support.processes import alive, until
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from nictune.backends.transports.login.library import asyncssh
 from nictune.backends.transports.requests import Read
 from nictune.backends.transports.ssh import SshTransport
 from nictune.core.errors import ConnectionLost
-from tests.backends.processes import alive, until
-from tests.tools import need
+from tests.support.processes import alive, until
+from tests.support.tools import need
 
 
 def new_key():

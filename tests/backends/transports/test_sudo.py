@@ -6,9 +6,9 @@ import pytest
 
 from nictune.backends.transports.base import Access
 from nictune.backends.transports.local import LocalTransport
+from nictune.core.change.command import Write
 from nictune.core.errors import CannotWrite, PasswordNeeded
-from nictune.core.plan import Write
-from tests.backends.processes import stand_ins
+from tests.support.processes import stand_ins
 
 PASSWORD = "s3 '$(x)\\"
 SUDO = """

@@ -5,8 +5,8 @@ import pytest
 from nictune.backends.target import parse_target
 from nictune.backends.transports.credentials import Credentials
 from nictune.backends.transports.ssh import SshTransport
-from tests.backends.transports.login.server import Server
-from tests.sshd import require
+from tests.support.login_server import Server
+from tests.support.sshd import require
 
 
 @pytest.fixture(scope="session")

@@ -9,10 +9,10 @@ import pytest
 
 from nictune.backends.transports.login.aliases import ssh_aliases
 from nictune.backends.transports.requests import Read
+from nictune.core.change.command import Run
 from nictune.core.errors import ConnectionLost, HostError, InputError
-from nictune.core.plan import Run
-from tests.backends.processes import until
-from tests.backends.transports.login.server import CODE, PASSPHRASE, PASSWORD, keygen, output
+from tests.support.login_server import CODE, PASSPHRASE, PASSWORD, keygen, output
+from tests.support.processes import until
 
 INNER = "Host inner\nHostName inner.invalid\n"  # only the server can resolve that name
 CONFIGURATIONS = {

@@ -5,12 +5,12 @@ import subprocess
 from pathlib import Path
 
 from nictune.app.files.recent import read_recent
-from nictune.app.ui.connect import Connect
-from nictune.app.ui.dialogs import Form, Question
-from tests.app.ui.driver import console
-from tests.backends.transports.login.server import PASSPHRASE, PASSWORD
-from tests.terminal import NICTUNE
-from tests.tools import need
+from nictune.app.ui.dialogs.base import Form, Question
+from nictune.app.ui.dialogs.connect import Connect
+from tests.support.console import console
+from tests.support.login_server import PASSPHRASE, PASSWORD
+from tests.support.terminal import NICTUNE
+from tests.support.tools import need
 
 
 async def test_on_the_terminal_and_nothing_secret_in_the_log(user, server, terminal):
@@ -56,7 +56,7 @@ async def test_from_the_connect_screen(user, server):
         assert "sesame" not in ui.text
         await ui.press("enter")
         await ui.until(lambda: "READ-ONLY" in ui.text and "SIMULATED" not in ui.text)
-        assert ui.desk.session.transport.user == "ann"
+        assert ui.view.session.transport.user == "ann"
     assert read_recent().hosts == ("db01",)
 
 

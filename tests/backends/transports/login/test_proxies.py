@@ -13,10 +13,10 @@ from nictune.backends.transports import ssh
 from nictune.backends.transports.credentials import Credentials
 from nictune.backends.transports.requests import Read
 from nictune.core.errors import ConnectionLost, HostError
-from tests.app.ui.driver import console
-from tests.backends.processes import alive, until
-from tests.backends.transports.login.server import CODE, PASSPHRASE, PASSWORD
-from tests.terminal import NICTUNE
+from tests.support.console import console
+from tests.support.login_server import CODE, PASSPHRASE, PASSWORD
+from tests.support.processes import alive, until
+from tests.support.terminal import NICTUNE
 
 HOSTS = Read("/etc/hosts")
 

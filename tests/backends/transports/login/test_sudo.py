@@ -4,9 +4,9 @@ import pytest
 
 from nictune.backends.transports.base import Access
 from nictune.backends.transports.requests import Read
+from nictune.core.change.command import Write
 from nictune.core.errors import CannotWrite, PasswordNeeded
-from nictune.core.plan import Write
-from tests.backends.transports.login.server import PASSWORD
+from tests.support.login_server import PASSWORD
 
 
 @pytest.mark.parametrize("login", ["ann", "cshell", "fisher", "noisy"])

@@ -1,0 +1,147 @@
+"""The commands that open the console."""
+
+import asyncio
+import gc
+import sys
+import textwrap
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from nictune.app.cli.debug_log import DEBUG
+from nictune.app.cli.login import terminal_credentials
+from nictune.app.cli.options import READ_ONLY, SSH_CONFIG, TARGET
+from nictune.app.files.demos import DemoFiles
+from nictune.app.files.lessons import lessons
+from nictune.app.files.preferences import read_preferences
+from nictune.app.workflows.host.session import open_session
+from nictune.app.workflows.host.targets import can_tune_this_machine, remember_target
+from nictune.app.workflows.host.typos import check_meant
+from nictune.backends.connection import Options
+from nictune.backends.demos import find_demo, list_demos, reboot_demo
+from nictune.core.display.text import counted, printable
+from nictune.core.errors import InputError
+from nictune.core.lessons.lesson import Lesson
+
+from .completion import complete_demo
+
+_STARTING_SECONDS = 3
+_HOW = """All of them are simulated.
+  nictune demo NAME       resets the host and starts its lesson
+  nictune demo:NAME       opens it as you left it, with no lesson
+  nictune demo:FILE.yaml  opens a scenario of your own"""
+
+THEME = click.option("--theme", metavar="NAME", help="dark, light, colour-blind, monochrome, or your own.")
+ASCII = click.option("--ascii", "ascii_only", is_flag=True, help="Draw with ASCII characters only.")
+
+
+@click.command()
+@TARGET
+@SSH_CONFIG
+@READ_ONLY
+@THEME
+@ASCII
+@DEBUG
+def console(
+    target: str | None, ssh_config: Path | None, read_only: bool, theme: str | None, ascii_only: bool
+) -> None:
+    """Open the console (the default)."""
+    target = target or ("local" if can_tune_this_machine() else None)
+    _open(target, Options(ssh_config, read_only), theme, ascii_only)
+
+
+@click.command()
+@SSH_CONFIG
+@READ_ONLY
+@THEME
+@ASCII
+@DEBUG
+def connect(ssh_config: Path | None, read_only: bool, theme: str | None, ascii_only: bool) -> None:
+    """Open the console at a list of recent hosts, ssh aliases and demos."""
+    _open(None, Options(ssh_config, read_only), theme, ascii_only)
+
+
+def _command_names() -> list[str]:
+    root = click.get_current_context().find_root()
+    assert isinstance(root.command, click.Group)
+    return [*root.command.list_commands(root), "--help", "--version"]
+
+
+def _require_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise InputError("The console needs a terminal.", "In a script, use `nictune show`.")
+
+
+def _open(
+    target: str | None, options: Options, theme: str | None, ascii_only: bool, lesson: Lesson | None = None
+) -> None:
+    """Without a target, the connect screen opens."""
+    preferences = read_preferences()
+    options = replace(options, credentials=terminal_credentials())
+
+    async def run() -> int | None:
+        await check_meant(target, options.ssh_config, _command_names)
+        gc.disable()  # nearly all that a start allocates is there to stay
+        asyncio.get_running_loop().call_later(_STARTING_SECONDS, gc.enable)
+        async with open_session(target, options) if target else nullcontext() as session:
+            _require_terminal()
+            remember_target(target)
+            from nictune.app.ui.app import Console  # Textual is slow to import, and only the console needs it
+            from nictune.app.ui.display_options import display_options_for
+
+            app = Console(session, lesson, display_options_for(preferences, theme, ascii_only), options)
+            await app.run_async()
+            return app.return_code
+
+    try:
+        sys.exit(asyncio.run(run()))
+    finally:
+        gc.enable()
+
+
+@click.command()
+@click.argument("name", required=False, shell_complete=complete_demo)
+@click.option("--reset", is_flag=True, help="Return the demo, or all of them, to the untuned state.")
+@click.option("--reboot", is_flag=True, help="Reboot the demo: only next-boot values last.")
+@THEME
+@ASCII
+@DEBUG
+def demo(name: str | None, reset: bool, reboot: bool, theme: str | None, ascii_only: bool) -> None:
+    """List the simulated hosts and their lessons, or start one's lesson on a reset host."""
+    if reboot and (reset or not name):
+        raise InputError(
+            "--reboot takes a demo's name, and no --reset.", "For example: nictune demo aix --reboot"
+        )
+    store, name = DemoFiles(), name and name.removeprefix("demo:")
+    if reset:
+        for each in [name] if name else list_demos():
+            store.reset(find_demo(each, store)[0])
+            click.echo(f"demo:{printable(each)} is untuned again.")
+    elif not name:
+        click.echo(_listing())
+    elif reboot:
+        reboot_demo(name, store)
+        click.echo(f"demo:{printable(name)} has rebooted.")
+    else:
+        kept_as, _ = find_demo(name, store)
+        if lesson := lessons().get(kept_as):
+            _require_terminal()  # or the settings would be lost for nothing
+            store.reset(kept_as)
+        _open(f"demo:{name}", Options(), theme, ascii_only, lesson)
+
+
+def _listing() -> str:
+    demos, taught = list_demos(), lessons()
+    width, lines = max(map(len, demos)) + 2, []
+    for name in {**taught, **demos}:
+        lines += textwrap.wrap(
+            demos[name], 80, initial_indent=f"demo:{name:<{width}}", subsequent_indent=" " * (5 + width)
+        )
+        if lesson := taught.get(name):
+            lines.append(f"{'':<{5 + width}}Lesson: {lesson.title} ({counted(len(lesson.steps), 'step')})")
+    return "\n".join([*lines, "", _HOW])
+
+
+COMMANDS = (console, connect, demo)

@@ -1,0 +1,257 @@
+"""The commands that change a host only to measure it: trial, sweep and tune."""
+
+import json
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from nictune.app.cli.change_options import Changes, split_assignment, takes_changes
+from nictune.app.cli.options import FILE, JSON, MASK, command_for_this_target, connected
+from nictune.app.cli.prompts import YES, become_root, confirm
+from nictune.app.cli.result_saver import ResultSaver
+from nictune.app.files.loads import read_load
+from nictune.app.publish import is_profile
+from nictune.app.reports import sweep as sweeps
+from nictune.app.reports.search import scope_lines, tuning_json, tuning_text
+from nictune.app.reports.trial import consent_lines, trial_json, trial_text
+from nictune.app.workflows.change.proposals import look_up, propose
+from nictune.app.workflows.host.session import Session
+from nictune.app.workflows.measure.existing_traffic import settled
+from nictune.app.workflows.measure.search import (
+    DEFAULT_MINUTES,
+    most_resets,
+    plan_tuning,
+    run_tuning,
+    space_of,
+    with_consent,
+)
+from nictune.app.workflows.measure.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
+from nictune.app.workflows.measure.sweep_targets import open_targets
+from nictune.app.workflows.measure.trial import plan_trial, run_trial, trial_resets
+from nictune.backends.demos import own_goal, own_load
+from nictune.core.change.plan import Policy
+from nictune.core.display.text import counted, listed
+from nictune.core.errors import InputError, NictuneError, did_you_mean
+from nictune.core.measure import figures
+from nictune.core.measure.effect import DEFAULT_PAIRS, Verdict
+from nictune.core.measure.load_spec import LoadSpec
+from nictune.core.measure.sweep import MAX_REPEATS, parse_axis
+from nictune.core.measure.trial import MAX_PAIRS
+from nictune.core.search import result as tuning
+from nictune.core.search.budget import FEWEST_RUNS
+from nictune.core.search.result import Kind
+
+Command = Callable[..., Any]
+
+
+def _measuring(
+    goals: Sequence[str] = figures.GOALS, formats: str = ".html, .md, .csv or .json"
+) -> Callable[[Command], Command]:
+    options = (
+        click.option(
+            "--load", "load_file", type=FILE, metavar="FILE", help="The load to run. A demo has its own."
+        ),
+        click.option("--goal", type=click.Choice(goals), help="[default: throughput, or pps without a load]"),
+        click.option("--label", default="", help="A name for the results."),
+        click.option("-o", "--output", "outputs", type=FILE, multiple=True, metavar="FILE", help=formats),
+        click.option("--tolerate-loss", is_flag=True, help="Go on even if a change harms other traffic."),
+        MASK,
+        JSON,
+        YES,
+    )
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+async def _load_and_goal(
+    session: Session, file: Path | None, goal: str | None
+) -> tuple[LoadSpec, str | None]:
+    if file:
+        return await settled(session, read_load(file)), goal
+    if (load := own_load(session.transport)) is None:
+        raise InputError("No load was given, and this host brings none of its own.", "Add --load FILE.")
+    return await settled(session, load), goal or own_goal(session.transport)
+
+
+def _with(resets: int) -> str:
+    return f", with up to {counted(resets, 'link reset')}" if resets else ""
+
+
+@click.command()
+@connected
+@takes_changes
+@click.option("--pairs", type=click.IntRange(2, MAX_PAIRS), default=DEFAULT_PAIRS, show_default=True)
+@_measuring()
+async def trial(
+    session: Session,
+    changes: Changes,
+    pairs: int,
+    tolerate_loss: bool,
+    load_file: Path | None,
+    goal: str | None,
+    label: str,
+    outputs: tuple[Path, ...],
+    mask: bool,
+    as_json: bool,
+    yes: bool,
+) -> None:
+    """Test changes against the present settings, and give a verdict. The host ends as it began."""
+    load, goal = await _load_and_goal(session, load_file, goal)
+    staged = await changes.stage(session, load)
+    await become_root(session)
+    proposal = propose(session, staged)
+    planned = replace(plan_trial(session, proposal, load, goal, pairs, label), tolerate_loss=tolerate_loss)
+    saver = ResultSaver(planned, outputs, mask)
+    click.echo(proposal.plan.text(), err=True)
+    saver.meter.say(f"# {2 * pairs} runs of {load.describe()}. Goal: {planned.measure.name}.")
+    resets = trial_resets(planned, proposal)
+    for line in consent_lines(resets, tolerate_loss):
+        saver.meter.say(f"# {line}")
+    if not yes:
+        confirm(f"Apply and undo these on {session.host.name}, by turns{_with(resets)}?")
+    with saver.working():
+        done = await run_trial(session, proposal, planned, saver.keep, saver.meter.show)
+    click.echo(json.dumps(trial_json(done), indent=2) if as_json else trial_text(done))
+    if done.verdict is Verdict.INVALID:
+        raise NictuneError("The trial is invalid.", done.invalid[0])
+
+
+@click.command()
+@connected
+@click.option(
+    "--vary",
+    "axes",
+    multiple=True,
+    required=True,
+    metavar="KEY=V1,V2,...",
+    help="Once for a curve, twice for a grid. KEY is a setting, CLIENT:SETTING, size or streams.",
+)
+@click.option("--set", "held", multiple=True, metavar="KEY=VALUE", help="Hold this for the whole sweep.")
+@click.option(
+    "--repeats", type=click.IntRange(1, MAX_REPEATS), default=1, help="Runs at each point.  [default: 1]"
+)
+@_measuring()
+async def sweep(
+    session: Session,
+    axes: tuple[str, ...],
+    held: tuple[str, ...],
+    repeats: int,
+    tolerate_loss: bool,
+    load_file: Path | None,
+    goal: str | None,
+    label: str,
+    outputs: tuple[Path, ...],
+    mask: bool,
+    as_json: bool,
+    yes: bool,
+) -> None:
+    """Measure each value of one thing, or each pair of values of two. Every host ends as it began."""
+    load, goal = await _load_and_goal(session, load_file, goal)
+    fixed = dict(map(split_assignment, held))
+    planned = plan_sweep(session, load, list(map(parse_axis, axes)), fixed, goal, repeats, label)
+    planned = replace(planned, tolerate_loss=tolerate_loss)
+    saver = ResultSaver(planned, outputs, mask)
+    async with open_targets(session, load, keys_of(planned), Policy()) as targets:
+        for lease in targets.leases.values():
+            await become_root(lease.session)
+        size = f"# {counted(planned.size, 'point')} of {load.describe()}. Goal: {planned.measure.name}."
+        commands, resets = await preview_sweep(targets, planned)
+        for line in (*commands, size, *(f"# {line}" for line in consent_lines(resets, tolerate_loss))):
+            saver.meter.say(line)
+        if not yes:
+            confirm(f"Run these, and undo each before the next{_with(resets)}?")
+        with saver.working():
+            done = await run_sweep(session, targets, planned, saver.keep, saver.meter.show)
+    click.echo(json.dumps(sweeps.sweep_json(done), indent=2) if as_json else sweeps.sweep_text(done))
+    if done.failure or not done.best:
+        raise NictuneError(
+            "The sweep ended early." if done.failure else "No point was measured.", done.failure
+        )
+
+
+def _kinds(text: str) -> list[Kind]:
+    names, known = [name.strip() for name in text.split(",")], [kind.value for kind in Kind]
+    for name in (name for name in names if name not in known):
+        remedy = f"{did_you_mean(name, known)} Choose from: {', '.join(known)}."
+        raise InputError(f"There is no kind of setting named {name!r}.", remedy.strip())
+    return list(map(Kind, names))
+
+
+@click.command()
+@connected
+@click.option(
+    "--minutes", type=float, default=DEFAULT_MINUTES, show_default=True, help="For the search and its trial."
+)
+@click.option("--runs", type=click.IntRange(FEWEST_RUNS), metavar="N", help="At most this many runs in all.")
+@click.option(
+    "--kinds",
+    default=",".join(Kind),
+    metavar="KIND,...",
+    help=f"What it may touch.  [default: {', '.join(Kind)}]",
+)
+@click.option("--allow-resets", is_flag=True, help="Also try changes that reset the link. --yes does not.")
+@click.option("--allow-restricted", is_flag=True, help="Also try AIX's restricted tunables. --yes does not.")
+@click.option("--nic", "nics", multiple=True, metavar="NIC", help="[default: the ports that carry the load]")
+@click.option("--process", "processes", multiple=True, metavar="PID|NAME", help="It may bind this process.")
+@_measuring(tuning.GOALS, "A report (.html, .md, .csv, .json) or the profile (.yaml).")
+async def tune(
+    session: Session,
+    minutes: float,
+    runs: int | None,
+    kinds: str,
+    allow_resets: bool,
+    allow_restricted: bool,
+    tolerate_loss: bool,
+    nics: tuple[str, ...],
+    processes: tuple[str, ...],
+    load_file: Path | None,
+    goal: str | None,
+    label: str,
+    outputs: tuple[Path, ...],
+    mask: bool,
+    as_json: bool,
+    yes: bool,
+) -> None:
+    """Search for better settings, and confirm the best in a fresh trial. The host ends as it began."""
+    load, goal = await _load_and_goal(session, load_file, goal)
+    planned = plan_tuning(session, load, goal, minutes, _kinds(kinds), nics, label, runs)
+    planned = replace(with_consent(planned, allow_resets, allow_restricted), tolerate_loss=tolerate_loss)
+    saver = ResultSaver(planned, outputs, mask)
+    await become_root(session)
+    for process in processes:
+        await look_up(session, f"process/{process}/cpus")
+    space = space_of(session, planned)
+    ports, resets = listed(planned.scope.ports), most_resets(planned, space)
+    for line in scope_lines(planned, space, resets):
+        saver.meter.say(f"# {line}")
+    if space.needs_resets:
+        saver.meter.say("# To try what resets the link, add --allow-resets.")
+    if space.has_restricted and not allow_restricted:
+        saver.meter.say("# To try restricted tunables, add --allow-restricted.")
+    if not yes:
+        confirm(f"Change {ports} on {session.host.name}, and undo each change{_with(resets)}?")
+    with saver.working():
+        done = await run_tuning(session, planned, saver.keep, saver.meter.show)
+    profile = next((str(path) for path in saver.written if is_profile(path)), None)
+    if as_json:
+        files = {"profile": profile, "files": list(map(str, saver.written))}
+        click.echo(json.dumps(tuning_json(done) | files, indent=2))
+    else:
+        click.echo(tuning_text(done))
+    if profile:
+        line = shlex.join([*command_for_this_target("apply"), "--profile", profile])
+        saver.meter.say(f"To use these settings: {line}")
+    if done.verdict is Verdict.INVALID:
+        raise NictuneError("The search has no result.", done.invalid[0])
+
+
+COMMANDS = (trial, sweep, tune)

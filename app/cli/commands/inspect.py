@@ -1,0 +1,112 @@
+"""The commands that read a host and change nothing: show, capture and snapshot."""
+
+import asyncio
+import json
+import shlex
+from pathlib import Path
+
+import click
+
+from nictune.app.cli.debug_log import DEBUG
+from nictune.app.cli.masked_output import learn_names, start_masking
+from nictune.app.cli.options import FILE, JSON, READ_ONLY, SSH_CONFIG, TARGET, connected, options_for
+from nictune.app.cli.outputs import check_outputs, keep_aside
+from nictune.app.cli.progress import StatusLines
+from nictune.app.cli.prompts import become_root
+from nictune.app.files.loads import read_load
+from nictune.app.files.snapshots import KINDS, save
+from nictune.app.reports.load import run_text
+from nictune.app.reports.show import host_json, host_text
+from nictune.app.workflows.change.proposals import look_up
+from nictune.app.workflows.host.monitor import read_counters
+from nictune.app.workflows.host.session import Session
+from nictune.app.workflows.host.typos import check_meant
+from nictune.app.workflows.measure.existing_traffic import ExistingTraffic, with_ports
+from nictune.app.workflows.measure.recorder import DEFAULT_SECONDS, record
+from nictune.core.display.text import counted, printable
+from nictune.core.errors import NictuneError
+from nictune.core.measure.load_spec import MAX_SECONDS
+from nictune.core.measure.snapshot import Snapshot
+
+
+@click.command()
+@connected
+@JSON
+@click.option("--process", "processes", multiple=True, metavar="PID|NAME", help="Show this process too.")
+async def show(session: Session, as_json: bool, processes: tuple[str, ...]) -> None:
+    """Print a host's topology, queues and settings."""
+    for process in processes:
+        await look_up(session, f"process/{process}/cpus")
+    counters = None if session.recording else await read_counters(session)
+    host = session.host
+    remark = f"capture {session.capture.taken}".strip() if session.capture else ""
+    click.echo(
+        json.dumps(host_json(host, counters), indent=2) if as_json else host_text(host, counters, remark)
+    )
+
+
+@click.command()
+@TARGET
+@SSH_CONFIG
+@READ_ONLY
+@DEBUG
+@click.option(
+    "-o", "--output", type=FILE, required=True, metavar="DIR", help="A new folder, or a .tar.gz file."
+)
+@click.option(
+    "--mask", is_flag=True, callback=start_masking, help="Hide the host's name, addresses and serial numbers."
+)
+def capture(target: str | None, ssh_config: Path | None, read_only: bool, output: Path, mask: bool) -> None:
+    """Save a host's files and answers, to open later as a TARGET."""
+    from nictune.app.workflows.host.capture import Captured  # tarfile and the compressors are slow to import
+    from nictune.app.workflows.host.capture import capture as save_host
+
+    async def run() -> Captured:
+        await learn_names(target, ssh_config)
+        await check_meant(target, ssh_config)
+        return await save_host(target, options_for(ssh_config, read_only), output, mask, become_root)
+
+    captured = asyncio.run(run())
+    if captured.host is None:
+        raise NictuneError(
+            f"The host was not understood: {captured.problem}",
+            f"Its answers are in {output}, for a bug report.",
+        )
+    for warning in captured.host.warnings:
+        click.echo(printable(f"warning: {warning}"), err=True)
+    found = f"{counted(len(captured.host.topology.cpus), 'CPU')}, {counted(len(captured.host.nics), 'NIC')}"
+    found += ", simulated" if captured.host.simulated else ""
+    click.echo(printable(f"Saved {'a masked capture' if mask else 'a capture'} ({found}) to {output}."))
+    path = str(output) if "/" in str(output) else f"./{output}"  # a bare name would be a host's
+    click.echo(printable(f"Open it with: nictune {shlex.quote(path)}"))
+
+
+@click.command()
+@connected
+@click.option("-o", "--output", type=FILE, required=True, metavar="FILE", help="The JSON file to write.")
+@click.option("--seconds", type=click.IntRange(1, MAX_SECONDS), help="[default: the load's, or 10]")
+@click.option("--load", "load_file", type=FILE, metavar="FILE", help="Run this load while recording.")
+@click.option("--label", help="[default: the file's name]")
+async def snapshot(
+    session: Session, output: Path, seconds: int | None, load_file: Path | None, label: str | None
+) -> None:
+    """Record a host for some seconds."""
+    check_outputs({output: KINDS[Snapshot]})
+    load = await with_ports(session, read_load(load_file)) if load_file else None
+    length = seconds or (load.seconds if load else DEFAULT_SECONDS)
+    with StatusLines() as meter:
+        recorded = await record(session, label or output.stem, length, load, meter.show)
+        if load and load.passive:
+            recorded = await ExistingTraffic(session, load).judged(recorded, meter.show)
+    keep_aside(output)
+    save(output, recorded)
+    if load:
+        click.echo(run_text(recorded))
+    frames = counted(len(recorded.frames), "frame")
+    simulated = ", simulated" if recorded.host.simulated else ""
+    click.echo(printable(f"Saved {frames} ({recorded.seconds:.1f} s{simulated}) to {output}."))
+    if load and recorded.invalid:
+        raise NictuneError("The run is invalid.", " ".join(recorded.invalid))
+
+
+COMMANDS = (show, capture, snapshot)

@@ -1,0 +1,146 @@
+"""Keeping the results of a trial, a sweep or a tuning while it runs on the command line."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from nictune.app.files.disk import check_own_folder
+from nictune.app.files.overwrite import write_empty_profile
+from nictune.app.files.snapshots import Results, new_path, save
+from nictune.app.publish import check_output, is_profile, kind_for, paths_beside, publish
+from nictune.app.reports import search as tunings
+from nictune.app.reports import sweep as sweeps
+from nictune.app.reports.numbers import figure
+from nictune.app.workflows.shutdown import on_stop_signals
+from nictune.core.display.text import printable
+from nictune.core.errors import NictuneError
+from nictune.core.measure.sweep import Sweep
+from nictune.core.measure.trial import Trial
+from nictune.core.search.result import Tuning
+
+from .masked_output import current_mask, learn, masked_subject, masked_text
+from .outputs import check_outputs, keep_aside, withdraw_profile
+from .progress import StatusLines
+
+_UNFINISHED = "Its search has not finished, or was killed."
+
+
+class ResultSaver:
+    """It saves the results as they come, and writes the files asked for however the work ends."""
+
+    def __init__(self, empty: Results, outputs: Sequence[Path], masked: bool) -> None:
+        learn(empty)
+        for output in outputs:
+            check_output(output, masked, profile=isinstance(empty, Tuning))
+        self._outputs = list(dict.fromkeys(outputs))
+        check_outputs({output: kind_for(output, empty) for output in self._outputs})
+        self.meter, self._path = StatusLines(), new_path(masked_subject(empty))
+        self.written: list[Path] = []
+        self._kept: Results | None = None
+        self._told = 0
+        self._saved = self._warned = False
+        try:
+            check_own_folder(self._path.parent)
+        except NictuneError as error:
+            self._do_without_own_file(error)
+
+    def _do_without_own_file(self, error: NictuneError) -> None:
+        if not self._outputs:
+            raise NictuneError(error.cause, "Mend that, or give a file elsewhere with -o.") from None
+        if not self._warned:
+            self.meter.say(f"# {error.cause} Only the files given with -o will hold the results.")
+        self._warned = True
+
+    def keep(self, results: Results) -> None:
+        self._kept, self._saved = results, False
+        try:
+            save(self._path, results)
+            self._saved = True
+        except NictuneError as error:
+            self._do_without_own_file(error)
+        for line in (lines := _steps(results))[self._told :]:
+            self.meter.say(line)
+        self._told = len(lines)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        task = asyncio.current_task()
+        assert task
+        # This comes first, since a search that is killed cannot do it later.
+        for profile in filter(is_profile, self._outputs):
+            withdraw_profile(profile, _UNFINISHED)
+        try:
+            with on_stop_signals(lambda number: task.cancel()), self.meter:
+                yield
+        except BaseException as ending:
+            for error in self._write():  # none must take the place of "the host is not restored"
+                self.meter.say(str(error))
+            if isinstance(ending, asyncio.CancelledError):
+                raise NictuneError("Stopped. Every host is as it was.") from None
+            raise
+        if errors := self._write():
+            raise NictuneError(" ".join(map(str, errors)))
+
+    def _write(self) -> list[NictuneError]:
+        """A file that cannot be written does not stop the others."""
+        errors = []
+        for path in (*self._outputs, *self._own_files()):
+            try:
+                self._write_one(path)
+            except NictuneError as error:
+                errors.append(error)
+        if self.written:
+            self.meter.say(f"Saved {', '.join(map(str, self.written))}")
+        return errors
+
+    def _own_files(self) -> list[Path]:
+        if not self._saved:
+            return []
+        return [self._path, *(paths_beside(self._path, self._kept) if isinstance(self._kept, Tuning) else ())]
+
+    def _write_one(self, path: Path) -> None:
+        results = self._kept
+        if is_profile(path) and not (isinstance(results, Tuning) and results.settings):
+            reason = masked_text(_why_no_settings(results))
+            keep_aside(path)
+            write_empty_profile(path, reason)
+            self.meter.say(f"{path} holds no settings. {reason}")
+        elif results is not None:
+            if path != self._path:
+                keep_aside(path)
+                publish(path, [results], current_mask())
+            self.written.append(path)
+
+
+def _why_no_settings(results: Results | None) -> str:
+    if not isinstance(results, Tuning):
+        return "Its search ended before the first run."
+    said = f"Its search of {results.taken[:16].replace('T', ' ')} on {results.host} has no winner."
+    return printable(f"{said} {tunings.conclusion(results)}")
+
+
+def _steps(results: Results) -> list[str]:
+    if isinstance(results, Sweep):
+        found = (
+            f"{results.name_of(p.read or p.asked)}: {sweeps.cell(results, p.asked)}" for p in results.points
+        )
+        return [f"point {number}/{results.size}  {text}" for number, text in enumerate(found, 1)]
+    if isinstance(results, Tuning):
+        return _steps_of_tuning(results)
+    return _steps_of_trial(results)
+
+
+def _steps_of_trial(trial: Trial) -> list[str]:
+    found = (f"{run.arm}  {figure(run.figures.get(trial.goal), trial.measure.unit)}" for run in trial.runs)
+    return [f"run {number}/{2 * trial.pairs}  {text}" for number, text in enumerate(found, 1)]
+
+
+def _steps_of_tuning(tuning: Tuning) -> list[str]:
+    lines = [
+        f"search {number:<3} {probe.why:<8} {tunings.outcome(tuning, probe):>14}  {probe.name}"
+        for number, probe in enumerate(tuning.probes, 1)
+    ]
+    if trial := tuning.trial:
+        lines += [f"# A fresh trial of: {trial.label}", *_steps_of_trial(trial)]
+    return lines

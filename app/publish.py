@@ -1,0 +1,110 @@
+"""Writing results to a file, in the format that its name asks for."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from nictune.core.display.text import printable
+from nictune.core.errors import InputError
+from nictune.core.measure.comparison import compare
+from nictune.core.measure.effect import Arm
+from nictune.core.measure.snapshot import Snapshot
+from nictune.core.measure.sweep import Sweep, scaling
+from nictune.core.measure.trial import Trial
+from nictune.core.search.result import Tuning
+
+from .files.disk import check_writable, write_atomically
+from .files.overwrite import PROFILE, REPORT
+from .files.profiles import Profile, profile_text
+from .files.snapshots import KINDS, Saved, save
+from .reports import compose
+from .reports.document import Document, reworded
+from .reports.html import html_text
+from .reports.markdown import markdown_text
+from .reports.mask import Mask
+from .reports.search import restricted_note
+from .reports.spreadsheet import csv_text
+from .workflows.change.export import labelled, profile_of
+from .workflows.change.transitions import commands_of_snapshots
+
+_WRITERS = {".html": html_text, ".htm": html_text, ".md": markdown_text}
+
+
+def is_profile(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
+
+
+def check_output(path: Path, masked: bool, count: int = 1, profile: bool = False) -> None:
+    """It runs before anything is measured. `count` is how many saved files the output is made from."""
+    suffix = path.suffix.lower()
+    if suffix not in (*_WRITERS, *([".csv", ".json"] if count == 1 else [])) and not (
+        profile and is_profile(path)
+    ):
+        endings = ".html, .md, .csv or .json" if count == 1 else ".html or .md"
+        remedy = f"End it in {endings}{', or in .yaml for the profile' if profile else ''}."
+        raise InputError(f"The name {path} does not tell a format for this.", remedy)
+    if masked and suffix == ".json":
+        raise InputError(
+            "A .json file keeps everything, so it cannot be masked.", "Write .html, .md or .csv."
+        )
+    check_writable(path)
+
+
+def kind_for(path: Path, subject: Saved) -> str:
+    if path.suffix.lower() == ".json":
+        return KINDS[type(subject)]
+    return PROFILE if is_profile(path) else REPORT
+
+
+def publish(path: Path, subjects: Sequence[Saved], mask: Mask | None = None, nic: str | None = None) -> None:
+    tuning = subjects[0] if len(subjects) == 1 and isinstance(subjects[0], Tuning) else None
+    check_output(path, mask is not None, len(subjects), profile=tuning is not None)
+    if tuning and is_profile(path):
+        remarks = restricted_note(tuning) if tuning.restricted else ()
+        text = labelled(profile_text(winning_profile(tuning)), tuning.simulated, remarks)
+        return write_atomically(path, (mask.outright(text) if mask else text).encode())
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        return save(path, subjects[0])
+    hide: Callable[[str], str] = mask or str
+    shown = list(map(mask.subject, subjects)) if mask else subjects
+    if suffix == ".csv":
+        text = csv_text(shown[0], hide)
+    else:
+        text = _WRITERS[suffix](reworded(_document(shown, nic), lambda text: hide(printable(text))))
+    return write_atomically(path, text.encode())
+
+
+def paths_beside(saved: Path, tuning: Tuning) -> list[Path]:
+    """A tuning always leaves its report, and its profile if it has one."""
+    return [saved.with_suffix(suffix) for suffix in ((".html", ".yaml") if tuning.settings else (".html",))]
+
+
+def publish_beside(saved: Path, tuning: Tuning) -> None:
+    for path in paths_beside(saved, tuning):
+        publish(path, [tuning])
+
+
+def winning_profile(tuning: Tuning) -> Profile:
+    if not (tuning.trial and tuning.settings):
+        raise InputError(
+            "This search confirmed no settings, so it has no profile.", "Write a report instead."
+        )
+    return profile_of(tuning.trial.of(Arm.OLD)[0].snapshot.host, tuning.settings)
+
+
+def _document(subjects: Sequence[Saved], nic: str | None) -> Document:
+    match subjects:
+        case [Snapshot() as snapshot]:
+            return compose.of_snapshot(snapshot)
+        case [Trial() as trial]:
+            return compose.of_trial(trial)
+        case [Sweep() as sweep]:
+            return compose.of_sweep(sweep)
+        case [Tuning() as tuning]:
+            return compose.of_tuning(tuning)
+        case [Snapshot() as before, Snapshot() as after]:
+            comparison = compare(before, after, nic)
+            return compose.of_comparison(comparison, commands_of_snapshots(comparison.before, after))
+        case [Sweep() as first, Sweep() as second]:
+            return compose.of_scaling(first, second, scaling(first, second))
+    raise InputError("These files cannot be set side by side.", "Give one file, two snapshots or two sweeps.")

@@ -1,0 +1,1 @@
+"""What a key sets going: its questions, and then its workflow."""

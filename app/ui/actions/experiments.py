@@ -1,0 +1,274 @@
+"""The conversations that start a trial, a sweep or a tuning, which then runs behind the map."""
+
+import shlex
+import signal
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from msgspec.structs import replace
+from rich.text import Text
+from textual.screen import Screen
+
+from nictune.app.files.snapshots import Results, new_path, save
+from nictune.app.invocation import command_for
+from nictune.app.publish import publish_beside
+from nictune.app.reports.search import headline
+from nictune.app.reports.trial import consent_lines
+from nictune.app.ui.dialogs.base import Form, Menu, Question
+from nictune.app.ui.dialogs.search import TuneDialog
+from nictune.app.ui.jobs import Job, attempt, tell
+from nictune.app.ui.panes.results.pane import verdict_line
+from nictune.app.ui.view import HostView
+from nictune.app.workflows.change.lease import Lease
+from nictune.app.workflows.change.proposals import Staged, add, propose
+from nictune.app.workflows.measure.existing_traffic import settled
+from nictune.app.workflows.measure.recorder import Progress
+from nictune.app.workflows.measure.search import (
+    DEFAULT_MINUTES,
+    MAX_MINUTES,
+    least_minutes,
+    plan_tuning,
+    run_tuning,
+    space_of,
+)
+from nictune.app.workflows.measure.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
+from nictune.app.workflows.measure.sweep_targets import open_targets
+from nictune.app.workflows.measure.trial import order_for, plan_trial, run_trial, trial_resets
+from nictune.app.workflows.shutdown import on_stop_signals
+from nictune.backends.demos import own_goal
+from nictune.core.display.text import listed, printable
+from nictune.core.errors import InputError
+from nictune.core.measure.effect import Verdict
+from nictune.core.measure.figures import goals
+from nictune.core.measure.load_spec import LoadSpec
+from nictune.core.measure.sweep import Sweep, parse_axis
+from nictune.core.measure.trial import Trial
+from nictune.core.search.result import Tuning
+from nictune.widgets.palette import palette_of
+from nictune.widgets.preview import plan_lines
+
+from .apply import ApplyActions
+
+Planned = TypeVar("Planned", Trial, Sweep)
+
+_PAIRS = {3: "quick; finds only large effects", 6: "the default", 12: "finer", 24: "for small effects"}
+_SWEEP_HELP = (
+    "Give KEY=V1,V2,... once for a curve, twice for a grid. KEY is a setting, CLIENT:SETTING "
+    "(clients: is all of them), size or streams. hold takes KEY=VALUE pairs for the whole sweep."
+)
+
+
+class Experiments:
+    def __init__(
+        self, screen: Screen[None], view: HostView, changing: ApplyActions, show: Callable[[], None]
+    ) -> None:
+        self._screen, self._view, self._changing, self._show = screen, view, changing, show
+        self._session, self._job = view.session, Job(screen, "experiment")
+        self._typed: dict[str, str] = {}
+        self._client_leases: list[Lease] = []
+
+    async def stop(self) -> None:
+        """The call returns when every host is restored."""
+        await self._job.cancel()
+
+    async def may_leave(self) -> bool:
+        """The console cannot undo on a client, and a message about one would vanish with it."""
+        if not (names := sorted({lease.name for lease in self._client_leases if lease.outstanding()})):
+            return True
+        ssh_config = self._session.connection.options.ssh_config
+        lines = [
+            f"A sweep's change may still be in force on {listed(names)}. To make sure that it is gone:",
+            "",
+            *(shlex.join([*command_for("undo", name, ssh_config), "--unfinished"]) for name in names),
+        ]
+        texts, answers = [Text(printable(line)) for line in lines], {"l": "Leave", "n": "Stay"}
+        return await self._screen.app.push_screen_wait(Question("Leave all the same?", texts, answers)) == "l"
+
+    def _on_signal(self, number: signal.Signals) -> None:
+        self._screen.run_worker(self._stop_and_exit(number), group="stop")
+
+    async def _stop_and_exit(self, number: signal.Signals) -> None:
+        """Drawing on a terminal that has hung up blocks for ever, so nothing more is drawn."""
+        with self._screen.app.batch_update():
+            try:
+                await self.stop()
+            finally:
+                if number == signal.SIGHUP:
+                    signal.raise_signal(number)
+        self._screen.app.exit()
+
+    def _toggle(self, conversation: Callable[[], Awaitable[None]]) -> None:
+        if self._job.running:
+            self._screen.run_worker(self.stop(), group="stop")
+        else:
+            self._job.start(conversation)
+
+    def trial(self, load: Callable[[], LoadSpec]) -> None:
+        self._toggle(lambda: self._begin(self._trial, load()))
+
+    def sweep(self, load: Callable[[], LoadSpec]) -> None:
+        self._toggle(lambda: self._begin(self._sweep, load()))
+
+    def tune(self, load: Callable[[], LoadSpec]) -> None:
+        self._toggle(lambda: self._begin(self._tune, load()))
+
+    async def _begin(self, experiment: Callable[[LoadSpec], Awaitable[None]], load: LoadSpec) -> None:
+        await experiment(await settled(self._session, load))
+
+    def _require_idle(self) -> None:
+        self._session.transport.require_writable()
+        if self._view.activity.keys() & {"load", "snapshot"}:
+            raise InputError("A load or a recording is running.", "Wait for it, or stop it.")
+
+    async def _trial(self, load: LoadSpec) -> None:
+        session, staged = self._session, self._view.staged
+        self._require_idle()
+        if not staged.wanted:
+            raise InputError(
+                "Nothing is staged to try.", "Drag a queue, choose a preset or edit a tunable first."
+            )
+        if not await self._changing.become_root(session):
+            return
+        proposal = propose(session, staged)
+        lines = plan_lines(proposal.plan, palette_of(self._screen))
+        planned = plan_trial(session, proposal, load)
+        if confirmed := await self._confirm(planned, lines, lambda trial: trial_resets(trial, proposal)):
+            with self._running(confirmed) as keep:
+                done = await run_trial(session, proposal, confirmed, keep, self._show_progress)
+            await self._decide(done, staged)
+
+    async def _decide(self, trial: Trial, staged: Staged) -> None:
+        view = self._view
+        lines = [
+            verdict_line(trial, palette_of(self._screen)),
+            Text(),
+            Text("The host is as it was before the trial."),
+        ]
+        title = "Keep the change?" if trial.verdict is Verdict.BETTER else "Keep the change all the same?"
+        answers = {"k": "Keep", "d": "Discard", "n": "Leave it staged"}
+        answer = await self._screen.app.push_screen_wait(Question(title, lines, answers))
+        if answer == "k":
+            await self._changing.apply_proposal(propose(self._session, staged))
+        elif answer == "d":
+            view.stage(view.staged.without(staged.wanted))
+
+    async def _sweep(self, load: LoadSpec) -> None:
+        session = self._session
+        self._require_idle()
+        if (planned := await self._ask_sweep(load)) is None:
+            return
+        async with open_targets(session, load, keys_of(planned), self._view.staged.policy) as targets:
+            for lease in targets.leases.values():
+                if not await self._changing.become_root(lease.session):
+                    return
+            commands, resets = await preview_sweep(targets, planned)
+            if confirmed := await self._confirm(planned, list(map(Text, commands)), lambda sweep: resets):
+                self._client_leases += [
+                    each for each in targets.leases.values() if each.session is not session
+                ]
+                with self._running(confirmed) as keep:
+                    await run_sweep(session, targets, confirmed, keep, self._show_progress)
+                tell(self._screen, "The sweep has ended, and every host is as it was.")
+
+    async def _ask_sweep(self, load: LoadSpec) -> Sweep | None:
+        keys = (f"{port.name}/coalesce/rx-usecs" for port in self._view.ports)
+        usual = next((f"{key}=10,25,50,100,250,500" for key in keys if key in self._view.host.settings), "")
+        fields = self._typed or {"vary": usual, "and": "", "hold": "", "repeats": "1"}
+        if not (answer := await self._screen.app.push_screen_wait(Form("Sweep", _SWEEP_HELP, fields))):
+            return None
+        self._typed = answer
+        axes = [parse_axis(answer[name]) for name in ("vary", "and") if answer[name].strip()]
+        held = [word.partition("=") for word in answer["hold"].split()]
+        if not all(key and value for key, _, value in held):
+            raise InputError("hold takes KEY=VALUE pairs, with spaces between them.")
+        repeats = int(text) if (text := answer["repeats"].strip()).isdecimal() and len(text) < 9 else 0
+        return plan_sweep(self._session, load, axes, {key: value for key, _, value in held}, repeats=repeats)
+
+    async def _tune(self, load: LoadSpec) -> None:
+        session, view = self._session, self._view
+        self._require_idle()
+        if not await self._changing.become_root(session):
+            return
+        goal = own_goal(session.transport)
+        minutes = min(MAX_MINUTES, max(DEFAULT_MINUTES, 2 * least_minutes(load)))
+        planned = plan_tuning(session, load, goal if goal in goals(load) else None, minutes)
+        question = TuneDialog(planned, lambda tuning: space_of(session, tuning))
+        if (confirmed := await self._screen.app.push_screen_wait(question)) is None:
+            return
+        with self._running(confirmed) as keep:
+            done = await run_tuning(session, confirmed, keep, self._show_progress)
+        if done.settings:
+            mixed = view.staged.wanted.keys() - done.settings.keys()
+            notes = (
+                [f"{listed(sorted(mixed), 2)}: staged earlier, and not part of what was measured."]
+                if mixed
+                else []
+            )
+            view.stage(add(session, view.staged, done.settings, notes))
+        then = "Its winner is staged." if done.settings else f"{headline(done).capitalize()}."
+        tell(self._screen, f"The search has ended, and the host is as it was. {then}")
+
+    async def _confirm(
+        self, planned: Planned, commands: Sequence[Text], resets: Callable[[Planned], int]
+    ) -> Planned | None:
+        """The goal, the pairs and the tolerance of loss can be changed here, and never afterwards."""
+        ask = self._screen.app.push_screen_wait
+        while (answer := await ask(self._question(planned, commands, resets(planned)))) in ("g", "p", "t"):
+            if answer == "t":
+                planned = replace(planned, tolerate_loss=not planned.tolerate_loss)
+            elif answer == "g":
+                options = {key: (key, measure.name) for key, measure in goals(planned.load).items()}
+                planned = replace(
+                    planned, goal=await ask(Menu("Judge by", options, planned.goal)) or planned.goal
+                )
+            elif isinstance(planned, Trial):
+                counts = {str(pairs): (str(pairs), about) for pairs, about in _PAIRS.items()}
+                chosen = await ask(Menu("Pairs of runs", counts, str(planned.pairs)))
+                pairs = int(chosen or planned.pairs)
+                planned = replace(planned, pairs=pairs, order=order_for(self._session, pairs))
+        return planned if answer == "y" else None
+
+    def _question(self, planned: Trial | Sweep, commands: Sequence[Text], resets: int) -> Question:
+        load, is_trial = planned.load, isinstance(planned, Trial)
+        runs = 2 * planned.pairs if isinstance(planned, Trial) else 1 + planned.size * planned.repeats
+        minutes = runs * (load.seconds + load.warmup) / 60
+        facts = (
+            f"Load  {load.describe()}",
+            f"Goal  {planned.measure.name}",
+            f"Runs  {runs}, at least {minutes:.1f} min. Every host ends as it began.",
+            *consent_lines(resets, planned.tolerate_loss),
+            "",
+        )
+        title = f"{'Try the staged changes' if is_trial else 'Sweep'} on {planned.host}?"
+        pairs, loss = (
+            {"p": "Pairs"} if is_trial else {},
+            "Stop on loss" if planned.tolerate_loss else "Tolerate loss",
+        )
+        answers = {"y": "Start", "g": "Goal", **pairs, "t": loss, "n": "Cancel"}
+        return Question(title, [*(Text(printable(fact)) for fact in facts), *commands], answers)
+
+    def _show_progress(self, pulse: Progress) -> None:
+        self._view.pulse = pulse
+        self._view.report("experiment", pulse.doing.partition(": ")[0])
+
+    @contextmanager
+    def _running(self, planned: Results) -> Iterator[Callable[[Results], None]]:
+        view, path = self._view, new_path(planned)
+
+        def keep(results: Results) -> None:
+            view.results = results
+            save(path, results)
+
+        view.results = planned
+        self._show_progress(Progress("starting"))
+        self._show()
+        try:
+            with on_stop_signals(self._on_signal):
+                yield keep
+        finally:
+            view.pulse, view.drift = None, []
+            view.report("experiment", None)
+            if isinstance(view.results, Tuning) and view.results.probes:
+                with attempt(self._screen):  # its error must not take the place of the search's
+                    publish_beside(path, view.results)

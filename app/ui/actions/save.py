@@ -1,0 +1,76 @@
+"""Saving from the console: exports and reports, and the questions about their files."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+from textual.screen import Screen
+
+from nictune.app.files.disk import check_writable, write_atomically
+from nictune.app.files.profiles import read_profile
+from nictune.app.files.snapshots import Saved
+from nictune.app.publish import check_output, publish
+from nictune.app.reports.mask import Mask
+from nictune.app.ui.dialogs.base import Form, Menu, Question
+from nictune.app.ui.jobs import tell
+from nictune.app.ui.view import HostView
+from nictune.app.workflows.change import proposals
+from nictune.app.workflows.change.export import FORMATS, export
+from nictune.core.display.text import printable
+
+
+async def write_report(screen: Screen[Any], subjects: Sequence[Saved], nic: str | None = None) -> None:
+    about = f"The name's ending chooses the format: .html{', .csv' if len(subjects) == 1 else ''} or .md."
+    form = Form("Write a report", about, {"file": "report.html"}, ("mask names and addresses", False))
+    if answer := await screen.app.push_screen_wait(form):
+        path, masked = typed_path(answer["file"]), "ticked" in answer
+        check_output(path, masked, len(subjects))
+        if await may_write(screen, path):
+            publish(path, subjects, Mask(subjects) if masked else None, nic)
+            tell(screen, f"Saved {path}")
+
+
+async def export_or_open(screen: Screen[Any], view: HostView) -> None:
+    options = {
+        "profile": ("save a profile", "YAML, for --profile or for opening here."),
+        "script": ("boot script", "POSIX sh that finds its NICs and IRQs when it runs."),
+        "systemd": ("systemd unit", "Runs that script at boot and on a driver reload."),
+        "open": ("open a profile", "Stages its values."),
+    }
+    if not view.session.platform.has_units:
+        del options["systemd"]
+    choice = await screen.app.push_screen_wait(Menu("Keep what is applied and staged", options))
+    if choice == "open":
+        if path := await ask_path(screen, "Open a profile", FORMATS["profile"]):
+            view.stage(await proposals.stage_profile(view.session, view.staged, read_profile(path)))
+    elif choice:
+        text = export(view.session, view.staged, choice, with_applied=True)
+        if path := await ask_new_path(screen, options[choice][0].capitalize(), FORMATS[choice]):
+            write_atomically(path, text.encode(), 0o777 if choice == "script" else 0o666)
+            tell(screen, f"Saved {path}")
+
+
+async def ask_path(screen: Screen[Any], title: str, suggestion: str) -> Path | None:
+    form = Form(title, f"On this machine, relative to {Path.cwd()}.", {"file": suggestion})
+    answer = await screen.app.push_screen_wait(form)
+    return typed_path(answer["file"]) if answer else None
+
+
+def typed_path(text: str) -> Path:
+    return Path(os.path.expanduser(text.strip())).absolute()  # noqa: PTH111 (it never raises)
+
+
+async def ask_new_path(screen: Screen[Any], title: str, suggestion: str) -> Path | None:
+    path = await ask_path(screen, title, suggestion)
+    return path if path and await may_write(screen, path) else None
+
+
+async def may_write(screen: Screen[Any], path: Path) -> bool:
+    check_writable(path)
+    lines, answers = [Text(printable(f"{path} exists."))], {"y": "Replace", "n": "Cancel"}
+    return (
+        not path.exists()
+        or await screen.app.push_screen_wait(Question("Replace the file?", lines, answers)) == "y"
+    )

@@ -1,0 +1,1 @@
+"""What the console asks, and the lists that it opens over a screen."""

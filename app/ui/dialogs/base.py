@@ -1,0 +1,180 @@
+"""The questions that the console asks. Each is dismissed with its answer, or with None by escape."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar, TypeVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.content import Content
+from textual.events import Key
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Button, Checkbox, Input, Label, OptionList, Static
+from textual.widgets.option_list import Option
+
+from nictune.core.change.plan import StepResult
+from nictune.core.display.text import printable
+from nictune.widgets.palette import palette_of
+from nictune.widgets.preview import result_lines
+
+Answer = TypeVar("Answer")
+
+
+class Dialog(ModalScreen[Answer | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", "cancel")]
+
+    def __init__(self, title: str, wide: bool = False) -> None:
+        super().__init__(classes="-wide" if wide else "")
+        self._heading = title
+
+    def body(self) -> Iterable[Widget]:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        box = Vertical(*self.body())
+        box.border_title = Content(printable(self._heading))
+        yield box
+
+    def answer(self, answer: Answer | None) -> None:
+        if self.is_active:  # a second key may arrive before the dialog is gone
+            self.dismiss(answer)
+
+    def action_cancel(self) -> None:
+        self.answer(None)
+
+
+class TickBox(Checkbox):
+    """Textual's own shows its X either way, and tells on from off by colour alone."""
+
+    @property
+    def BUTTON_INNER(self) -> str:  # type: ignore[override]
+        return "X" if self.value else " "
+
+
+def _buttons(labels: Mapping[str, str]) -> Horizontal:
+    return Horizontal(
+        *(Button(text, id=name, compact=True) for name, text in labels.items()), classes="buttons"
+    )
+
+
+class Question(Dialog[str]):
+    """Answers are named by their keys. The last is the safe one, and has the focus."""
+
+    AUTO_FOCUS = "Button:last-of-type"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left", "app.focus_previous", show=False),
+        Binding("right", "app.focus_next", show=False),
+        Binding("up", "scroll(-1)", show=False),
+        Binding("down", "scroll(1)", show=False),
+    ]
+
+    def __init__(self, title: str, lines: Sequence[Text], answers: Mapping[str, str]) -> None:
+        super().__init__(title, wide=any(len(line) > 70 for line in lines))
+        self.lines, self._answers = lines, answers
+
+    def body(self) -> Iterable[Widget]:
+        yield VerticalScroll(Static(Text("\n").join(self.lines)), can_focus=False)
+        yield _buttons({key: f"{label} ({key})" for key, label in self._answers.items()})
+
+    def action_scroll(self, by: int) -> None:
+        self.query_one(VerticalScroll).scroll_relative(y=by, animate=False)
+
+    def on_key(self, event: Key) -> None:
+        if event.key in self._answers:
+            event.stop()
+            self.answer(event.key)
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        self.answer(event.button.id)
+
+
+class Menu(Dialog[str]):
+    def __init__(
+        self, title: str, options: Mapping[str, tuple[str, str]], current: str | None = None
+    ) -> None:
+        """Each option has a name and an explanation."""
+        super().__init__(title)
+        self._options, self._current = options, current
+
+    def body(self) -> Iterable[Widget]:
+        width = max(len(name) for name, _ in self._options.values())
+        lines = {
+            key: Text.assemble((printable(name).ljust(width), "bold"), f"  {printable(about)}")
+            for key, (name, about) in self._options.items()
+        }
+        options = OptionList(*(Option(line, id=key) for key, line in lines.items()), compact=True)
+        options.highlighted = list(lines).index(self._current) if self._current in lines else 0
+        yield options
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.answer(event.option.id)
+
+
+class Form(Dialog[dict[str, str]]):
+    """The answer has each field's text, and `ticked` if the box was."""
+
+    def __init__(
+        self, title: str, about: str, fields: Mapping[str, str], box: tuple[str, bool] | None = None
+    ) -> None:
+        super().__init__(title)
+        self._about, self._fields, self._box = about, fields, box
+
+    def body(self) -> Iterable[Widget]:
+        yield Static(Text(printable(self._about), palette_of(self).ink("muted")))
+        for name, value in self._fields.items():
+            field = Input(printable(value), name=name, password=name == "password", compact=True)
+            yield Horizontal(Label(name), field, classes="line")
+        if self._box:
+            yield TickBox(Content(printable(self._box[0])), self._box[1], compact=True)
+        yield _buttons({"ok": "OK (enter)", "cancel": "Cancel (esc)"})
+
+    def on_input_submitted(self) -> None:
+        ticked = {"ticked": "yes"} if any(box.value for box in self.query(Checkbox)) else {}
+        self.answer({field.name or "": field.value for field in self.query(Input)} | ticked)
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        if event.button.id == "ok":
+            self.on_input_submitted()
+        else:
+            self.answer(None)
+
+
+class PlanDialog(Dialog[None]):
+    """The dialog cannot be closed until the plan has ended."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__(title, wide=True)
+        self.results: list[StepResult] = []
+        self.verdict: str | None = None
+
+    def body(self) -> Iterable[Widget]:
+        yield VerticalScroll(Static(id="results"))
+        yield Static("Running…", classes="verdict")
+        yield _buttons({"close": "Close (enter)"})
+
+    def on_mount(self) -> None:
+        self.query_one(Button).disabled = True
+
+    def add(self, result: StepResult) -> None:
+        self.results.append(result)
+        self.query_one("#results", Static).update(
+            Text("\n").join(result_lines(self.results, palette_of(self)))
+        )
+        self.query_one(VerticalScroll).scroll_end(animate=False)
+
+    def finish(self, verdict: str, ok: bool) -> None:
+        self.verdict = verdict
+        look = palette_of(self).ink("success" if ok else "error", bold=True)
+        self.query_one(".verdict", Static).update(Text(printable(verdict), look))
+        close = self.query_one(Button)
+        close.disabled = False
+        close.focus()
+
+    def action_cancel(self) -> None:
+        if self.verdict is not None:
+            self.answer(None)
+
+    def on_button_pressed(self) -> None:
+        self.action_cancel()

@@ -1,0 +1,47 @@
+"""The connect screen: recent hosts, ssh aliases and the demos, or any target as typed."""
+
+from collections.abc import Awaitable, Callable
+
+from nictune.app.ui.jobs import Job
+from nictune.app.workflows.host.targets import known_targets, remember_target
+from nictune.backends.connection import Options
+from nictune.core.errors import NictuneError
+from nictune.widgets.rows import Column
+
+from .picker import Picker, PickerEntry
+
+_COLUMNS = (Column("Target", 12, 30, give=0), Column("", 10, 80))
+
+
+class Connect(Picker):
+    """It stays until `reach` has succeeded, so that a failure can be read and mended in place."""
+
+    def __init__(self, options: Options, reach: Callable[[str], Awaitable[None]]) -> None:
+        entries = [
+            PickerEntry(name, name, about) for name, about in known_targets(options.ssh_config).items()
+        ]
+        super().__init__("Connect", "[user@]host[:port], an ssh alias, or a path", _COLUMNS, entries)
+        self.add_class("-wide")
+        self._reach, self._job = reach, Job(self, "connect")
+
+    def offered(self, typed: str) -> list[PickerEntry]:
+        """What was typed comes first: enter must never reach another host than the one named."""
+        typed, found = typed.strip(), super().offered(typed)
+        exact = next(
+            (entry for entry in found if entry.answer == typed), PickerEntry(typed, typed, "as typed")
+        )
+        return [exact, *(entry for entry in found if entry is not exact)] if typed else found
+
+    def choose(self, answer: str) -> None:
+        if not self._job.running:
+            self._job.start(lambda: self._connect(answer))
+
+    async def _connect(self, target: str) -> None:
+        self.remark(f"Connecting to {target}…", "foreground")
+        try:
+            await self._reach(target)
+        except NictuneError as error:
+            self.remark(str(error), "error")
+        else:
+            remember_target(target)
+            self.answer(target)

@@ -1,0 +1,139 @@
+"""The saved snapshots and results, newest first."""
+
+import asyncio
+from collections.abc import Iterable
+from pathlib import Path
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.widget import Widget
+from textual.widgets import Static
+
+from nictune.app.files.snapshots import KINDS, Saved, load, relabel, saved_files
+from nictune.app.reports.numbers import figure
+from nictune.app.reports.search import headline
+from nictune.app.ui.actions.save import write_report
+from nictune.app.ui.jobs import Job, attempt, tell
+from nictune.core.display.text import printable
+from nictune.core.errors import InputError
+from nictune.core.measure.snapshot import Snapshot
+from nictune.core.measure.trial import Trial
+from nictune.core.search.result import Tuning
+from nictune.widgets.keyhints import hint
+from nictune.widgets.rows import Column, Line, Rows
+
+from .base import Dialog, Form
+
+_COLUMNS = (
+    Column("", 1, 1),
+    Column("when", 11, 11),
+    Column("kind", 8, 8),
+    Column("host", 6, 20),
+    Column("label", 12, 40),
+    Column("result", 12, 26),
+)
+_KEYS = "enter open   space mark   c compare   l label   w report   esc close"
+
+
+def _result(saved: Saved) -> tuple[str, str]:
+    if isinstance(saved, Snapshot):
+        packets = f"{figure(saved.figures().get('pps'), 'pps')}, {saved.seconds:.0f} s"
+        return ("invalid", "warning") if saved.invalid else (packets, "foreground")
+    if isinstance(saved, Trial | Tuning):
+        said = headline(saved) if isinstance(saved, Tuning) else saved.verdict
+        return said, {"better": "success", "worse": "error"}.get(saved.verdict, "warning")
+    return f"{len(saved.points)} of {saved.size} points", "foreground"
+
+
+def _cells(path: Path) -> tuple[tuple[str, str], ...]:
+    try:
+        saved = load(path)
+    except InputError:
+        return ("", "muted"), ("", "muted"), ("", "muted"), (path.name, "muted"), ("unreadable", "error")
+    host = saved.host.name if isinstance(saved, Snapshot) else saved.host
+    when, kind = saved.taken[5:16].replace("T", " "), KINDS[type(saved)]
+    return (when, "muted"), (kind, "primary"), (host, "muted"), (saved.label, "foreground"), _result(saved)
+
+
+class Browser(Dialog[tuple[Path, ...]]):
+    """The answer is one file to open, or two snapshots to compare."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "mark", priority=True),
+        Binding("c", "compare"),
+        Binding("l", "label"),
+        Binding("w", "report"),
+        Binding("q,B", "cancel"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__("Saved snapshots and results", wide=True)
+        self._listed: dict[Path, tuple[tuple[str, str], ...]] = {}
+        self._marked: list[Path] = []
+        self._asking = Job(self, "asking")
+
+    def body(self) -> Iterable[Widget]:
+        yield Rows(_COLUMNS)
+        yield Static(_KEYS, classes="keys")
+
+    def on_mount(self) -> None:
+        self.run_worker(self._read())
+
+    async def _read(self) -> None:
+        """Files are read in a thread, as one can be hundreds of megabytes."""
+        for path in reversed(saved_files()):
+            self._listed[path] = await asyncio.to_thread(_cells, path)
+            self._draw()
+        if not self._listed:
+            self.query_one(".keys", Static).update(
+                hint(
+                    "Nothing is saved yet: {snapshot=s} records, "
+                    "{trial=T} tries, {sweep=S} sweeps and {tune=O} tunes."
+                )
+            )
+
+    def _draw(self) -> None:
+        marks = {path: str(number) for number, path in enumerate(self._marked, 1)}
+        lines = [Line(str(p), ((marks.get(p, ""), "accent"), *cells)) for p, cells in self._listed.items()]
+        self.query_one(Rows).show(lines)
+
+    @property
+    def _pointed(self) -> list[Path]:
+        return [Path(key)] if (key := self.query_one(Rows).key) else []
+
+    def on_rows_chosen(self, event: Rows.Chosen) -> None:
+        self.answer((Path(event.key),))
+
+    def action_mark(self) -> None:
+        for path in self._pointed:
+            marked = self._marked
+            self._marked = (
+                [other for other in marked if other != path] if path in marked else [*marked[-1:], path]
+            )
+        self._draw()
+
+    def action_compare(self) -> None:
+        with attempt(self):
+            if len(pair := tuple(dict.fromkeys([*self._marked, *self._pointed]))[:2]) < 2:
+                raise InputError("Two files are needed.", "Mark 'before' with space, then point at 'after'.")
+            if all(isinstance(load(path), Snapshot) for path in pair):
+                self.answer(pair)
+            else:
+                self._marked = list(pair)
+                self._draw()
+                tell(self, "Two sweeps are compared in a report: w writes it, with their scaling factors.")
+
+    def action_label(self) -> None:
+        async def ask() -> None:
+            for path in self._pointed:
+                form = Form("Label", str(path), {"label": load(path).label})
+                if (answer := await self.app.push_screen_wait(form)) and answer["label"].strip():
+                    relabel(path, printable(answer["label"].strip()))
+                    self._listed[path] = _cells(path)
+                    self._draw()
+
+        self._asking.start(ask)
+
+    def action_report(self) -> None:
+        if paths := self._marked or self._pointed:
+            self._asking.start(lambda: write_report(self, [load(path) for path in paths]))

@@ -1,0 +1,83 @@
+"""The console's keys by name, and the user's remapping of them."""
+
+import re
+import string
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from textual.app import App
+from textual.binding import Binding
+from textual.dom import DOMNode
+
+from nictune.core.errors import did_you_mean
+from nictune.core.yaml.text import Field
+
+_ARROWS = ("up", "down", "left", "right")
+_NAMED = ("enter", "escape", "space", "backspace", "delete", "insert", "home", "end", "pageup", "pagedown")
+# Every terminal can send these, and tmux passes them on. It keeps ctrl+b for itself; ctrl+c and ctrl+q quit;
+# ctrl+h, i, j and m cannot be told from backspace, tab and enter.
+PORTABLE = (
+    *string.ascii_letters,
+    *string.digits,
+    *string.punctuation,
+    *_NAMED,
+    *(f"{modifier}{arrow}" for modifier in ("", "shift+", "ctrl+") for arrow in _ARROWS),
+    *(f"f{number}" for number in range(1, 13)),
+    *(f"ctrl+{letter}" for letter in string.ascii_lowercase if letter not in "bchijmq"),
+)
+_SYNONYMS = {"esc": "escape", "return": "enter", "del": "delete", "pgup": "pageup", "pgdn": "pagedown"}
+
+KeyScope = Sequence[type[DOMNode]]  # classes whose keys can be in force together
+
+
+def named_bindings(owner: type[DOMNode]) -> Iterator[Binding]:
+    """Inherited bindings count too."""
+    for base in reversed(owner.__mro__):
+        yield from (b for b in vars(base).get("BINDINGS", ()) if isinstance(b, Binding) and b.id)
+
+
+def textual_keys(keys: str) -> list[str]:
+    """Textual spells `?` as question_mark."""
+    return [binding.key for binding in Binding.make_bindings([Binding("comma" if keys == "," else keys, "")])]
+
+
+def read_keymap(field: Field, scopes: Sequence[KeyScope]) -> dict[str, str]:
+    """Binding ids map to keys. A key that would not arrive, or would do two things, is refused."""
+    defaults = {b.id or "": b.key for scope in scopes for owner in scope for b in named_bindings(owner)}
+    given = field.fields(defaults)
+    keymap = {name: ",".join(map(_key, _listed(value))) for name, value in given.items()}
+    for scope in scopes:
+        names = [binding.id or "" for owner in scope for binding in named_bindings(owner)]
+        _refuse_clashes({name: textual_keys((defaults | keymap)[name]) for name in names}, given)
+    return keymap
+
+
+def _listed(field: Field) -> list[Field]:
+    return field.items() if field.is_list and field.items() else [field]
+
+
+def _key(field: Field) -> str:
+    key = field.text()
+    if len(key) > 1:
+        key = re.sub(r"^(\^|c-|ctrl[- ]|control[-+ ])", "ctrl+", key.lower())
+        key = key[-1].upper() if re.fullmatch(r"shift[-+][a-z]", key) else _SYNONYMS.get(key, key)
+    if key not in PORTABLE:
+        remedy = did_you_mean(key, _NAMED) or "Give a character, f1 to f12, ctrl+letter, or a list of keys."
+        raise field.error(f"{field.text()!r} is not a key that works in every terminal and in tmux.", remedy)
+    return textual_keys(key)[0]
+
+
+def _refuse_clashes(keys: Mapping[str, Sequence[str]], given: Mapping[str, Field]) -> None:
+    for name in keys.keys() & given.keys():
+        if other := next((n for n in keys if n != name and set(keys[n]) & set(keys[name])), None):
+            raise given[name].error(f"{name} and {other} would share a key.", f"Give {other} another.")
+
+
+def shown_key(app: App[Any], keys: str) -> str:
+    key = textual_keys(keys)[0]
+    return key if key in _NAMED and key != "escape" else app.get_key_display(Binding(key, ""))
+
+
+def key_of(app: App[Any], binding: Binding) -> str:
+    remapped: Mapping[str | None, str] = getattr(app, "remapped_keys", {})
+    return remapped.get(binding.id) or shown_key(app, binding.key)

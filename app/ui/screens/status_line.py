@@ -1,0 +1,89 @@
+"""What the frame around the panes says about the host."""
+
+from rich.text import Text
+
+from nictune.app.reports.show import describe_nic
+from nictune.app.ui.view import HostView
+from nictune.backends.transports.base import Access
+from nictune.core.display.text import counted, listed, printable
+from nictune.core.host.host import Host
+from nictune.core.host.keys import is_boot_key, running_key
+from nictune.widgets.fitted import Fitted
+from nictune.widgets.keyhints import hint
+from nictune.widgets.palette import Palette
+from nictune.widgets.status import Item
+
+_SPELLINGS = {"aix": "AIX"}
+
+
+def identity(view: HostView) -> list[Item]:
+    host, recording = view.host, view.session.recording
+    items = [Item(host.name, "foreground")]
+    items += [Item("SIMULATED", "secondary", badge=True)] if host.simulated else []
+    if recording:
+        return [
+            *items,
+            Item(f"REPLAY {recording.label}", "primary", badge=True),
+            Item(recording.taken, rank=3),
+        ]
+    if capture := view.session.capture:
+        taken = [Item(capture.taken, rank=3)] if capture.taken else []
+        return [*items, Item("CAPTURE", "primary", badge=True), *taken]
+    release = Item(f"{_SPELLINGS.get(host.platform, host.platform.capitalize())} {host.release}", rank=4)
+    via = [Item(f"via {', '.join(host.via)}", rank=3)] if host.via else []
+    return [*items, release, _access(view), *via]
+
+
+def _access(view: HostView) -> Item:
+    transport = view.session.transport
+    if transport.refusal:
+        return Item("READ-ONLY", "warning", badge=True)
+    how = {Access.SUDO: " with sudo", Access.SUDO_UNTRIED: ", needs sudo to write"}.get(transport.access, "")
+    return Item(transport.user + how, rank=1 if how else 2)
+
+
+def activity(view: HostView) -> list[Item]:
+    items = [Item(text, "accent", badge=job != "replay") for job, text in view.activity.items()]
+    items += [Item("irqbalance running", "warning", rank=1)] if view.host.is_balanced else []
+    items += [Item("next boot differs", "warning", rank=1)] if _next_boot_differs(view.host) else []
+    items += [Item("STALE", "error", badge=True)] if view.stale else []
+    if view.session.capture:
+        return [*items, Item("totals since boot", "accent")]
+    if view.frozen is not None:
+        return [*items, Item("PAUSED", "warning", badge=True)]
+    return [*items, Item(f"every {view.interval:g} s", rank=2)]
+
+
+def _next_boot_differs(host: Host) -> bool:
+    pairs = ((host.value(running_key(key)), host.value(key)) for key in host.settings if is_boot_key(key))
+    return any(None not in pair and pair[0] != pair[1] for pair in pairs)
+
+
+def watched(view: HostView, palette: Palette) -> Fitted:
+    """Where room is short the facts go one by one, from the first."""
+    if nic := view.host.find_nic(view.nic or ""):
+        name, *facts = describe_nic(nic).split("  ")
+        wordings = [" ".join(facts[start:]) for start in range(len(facts) + 1)]
+    else:
+        ports = [port.name for port in view.ports]
+        name = f"/{view.filter}" if view.matching(view.filter) else "all ports"
+        wordings = [", ".join(ports), listed(ports, 2), f"({len(ports)})", ""]
+    title, muted = (printable(name), "bold"), palette.ink("muted")
+    return Fitted(tuple(Text.assemble(title, (f" {printable(words)}".rstrip(), muted)) for words in wordings))
+
+
+def alert(view: HostView) -> str:
+    """Only the most urgent message is shown."""
+    if view.stale:
+        return f"This picture is stale. {view.stale}"
+    if view.drift:
+        more = f" ({counted(len(view.drift) - 1, 'other')} too.)" if len(view.drift) > 1 else ""
+        return (
+            view.drift[0].describe() + more + hint(" {restage=R} stages ours again, {keep_drift=K} keeps it.")
+        )
+    if view.caution:
+        return view.caution
+    transport = view.session.transport
+    if transport.refusal and not transport.read_only and not view.session.recording:
+        return f"Cannot write: {transport.refusal}."
+    return next(iter(view.host.warnings), "")

@@ -1,0 +1,279 @@
+"""Carrying out a confirmed proposal, and rolling back one that fails or is stopped."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from nictune.app.files import journal
+from nictune.app.workflows.host.session import Session
+from nictune.app.workflows.shutdown import uninterrupted
+from nictune.backends.transports.base import RollbackTimer, TimerState
+from nictune.core.change.plan import Plan, Status, StepResult
+from nictune.core.change.readback import misses
+from nictune.core.change.undo import Action, Entry
+from nictune.core.display.text import counted, listed
+from nictune.core.errors import ConnectionLost, NictuneError
+from nictune.core.host.settings import Risk, Values
+
+from .execution import Execution, Report, Unreachable
+from .lock import locked, origin, publish, take_over
+from .proposals import Proposal
+from .undo import ids_of, reversal
+
+GUARD_SECONDS = 30
+
+Confirm = Callable[[], Awaitable[bool]]
+
+
+class Outcome(Struct, frozen=True):
+    entry_id: str
+    ok: bool
+    summary: str
+    results: tuple[StepResult, ...]
+
+
+@dataclass(frozen=True)
+class ApplyControl:
+    """It lets the user stop or confirm a plan while it runs."""
+
+    guard_seconds: int = GUARD_SECONDS
+    # Once it is set, an apply is rolled back, while an undo goes on.
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
+    # On the host itself: asks whether a guarded change may stay. Without it, the logins' peers are probed.
+    confirm: Confirm | None = None
+
+
+async def carry_out(
+    session: Session,
+    proposal: Proposal,
+    report: Report = lambda result: None,
+    control: ApplyControl | None = None,
+) -> Outcome:
+    """Exactly the proposal's commands run, for an apply or an undo. A cancellation counts as a stop."""
+    control = control or ApplyControl()
+    return await uninterrupted(_carry_out(session, proposal, report, control), control.stop.set)
+
+
+async def _carry_out(session: Session, proposal: Proposal, report: Report, control: ApplyControl) -> Outcome:
+    async with locked(session, _action(proposal)), session.turn:
+        leases = await take_over(session, proposal.undoes)
+        proposal = _as_previewed(session, proposal)
+        if not (proposal.plan.steps or proposal.undoes):
+            return Outcome("", True, "The host already has these values.", ())
+        if not proposal.undoes:
+            await session.platform.refuse_losses(session.host, proposal.wanted)
+        execution = Execution(session, report, stop=control.stop)
+        confirm = None
+        if proposal.plan.guarded:
+            confirm = None if session.transport.remote else control.confirm or await _peers_answer(session)
+            rescue = session.platform.rescue_script(session.host, proposal.plan)
+            execution.guard = await armed_guard(session, rescue, control.guard_seconds)
+        outcome = await _run(session, execution, proposal, confirm, control.guard_seconds)
+        needed = {entry.guard for entry in session.standing() if entry.experiment}
+        for lease in (lease for lease in leases if lease.name not in needed):
+            await Execution(session, guard=lease).release_guard()
+        return outcome
+
+
+async def undo_on_lease(session: Session, entries: Sequence[Entry]) -> tuple[Plan, Outcome]:
+    """It may be wanted in a hurry, and nobody sees a preview, so the host is read only once beforehand."""
+    async with session.turn:
+        await session.transport.finish_job()
+        await session.survey()
+        proposal = reversal(session, entries, force=True)
+        return proposal.plan, await _run(session, Execution(session), proposal)
+
+
+async def apply_on_lease(session: Session, proposal: Proposal, lease: RollbackTimer) -> Outcome:
+    """The experiment must hold the lock. The lease's timer goes on running afterwards."""
+    async with session.turn:
+        await session.transport.finish_job()
+        await session.survey()
+        proposal = _as_previewed(session, proposal)
+        await lease.rewrite(session.platform.rescue_script(session.host, proposal.plan))
+        return await _run(session, Execution(session, guard=lease, leased=True), proposal)
+
+
+async def armed_guard(session: Session, rescue: str, seconds: int) -> RollbackTimer:
+    guard = session.transport.guard(f"guard-{secrets.token_hex(6)}")
+    await guard.arm(rescue, seconds)
+    session.transport.ledger.feed(guard.name)
+    return guard
+
+
+def _action(proposal: Proposal) -> Action:
+    return Action.UNDO if proposal.undoes else Action.APPLY
+
+
+def _as_previewed(session: Session, proposal: Proposal) -> Proposal:
+    plan = session.platform.plan(session.host, proposal.wanted)
+    overtaken = proposal.undoes and proposal.in_force != ids_of(session.standing())
+    if overtaken or plan.lines != proposal.plan.lines:
+        cause = "The host has changed since the preview, so nothing was run."
+        raise NictuneError(cause, "Look at the new commands and try again.")
+    return proposal if proposal.undoes else replace(proposal, plan=plan)
+
+
+async def _peers_answer(session: Session) -> Confirm:
+    from nictune.backends.transports.logins import working_probes  # psutil is slow to import
+
+    probes = await working_probes(session.transport)
+
+    async def confirm() -> bool:
+        for probe in probes:
+            while not await probe():
+                await asyncio.sleep(0.5)
+        return True
+
+    return confirm
+
+
+async def _run(
+    session: Session,
+    execution: Execution,
+    proposal: Proposal,
+    confirm: Confirm | None = None,
+    seconds: int = 0,
+) -> Outcome:
+    plan, undoing = proposal.plan, bool(proposal.undoes)
+    timer = "The timer on the host restores the old values. " if execution.guard else ""
+    try:
+        entry = await _begin(session, execution, _action(proposal), proposal)
+    except NictuneError:
+        with suppress(ConnectionLost):
+            await execution.release_guard()
+        raise
+    try:
+        results = await execution.run(entry.id, plan, past_failures=undoing)
+        failed = any(result.status.failed for result in results)
+        if confirm and (undoing or not (failed or execution.stop.is_set())):
+            await execution.await_confirmation(confirm, seconds)
+        failed |= execution.stop.is_set() and not undoing
+        if undoing or not failed:
+            await execution.persistently(execution.release_guard)
+        if undoing:
+            return await _undone(session, execution, entry, proposal, results)
+        await _end(session, execution, entry, plan)
+        if not failed and not execution.rescue:
+            return Outcome(entry.id, True, _summary(results, "Done"), results)
+        cause, execution.rescue = _failure(execution.rescue, results) or "Stopped.", None
+        return Outcome(entry.id, False, f"{cause} {await _roll_back(session, execution, entry.id)}", results)
+    except Unreachable as error:
+        raise Unreachable(
+            error.cause, f"{timer}Once you can connect, run `nictune undo --unfinished`."
+        ) from None
+
+
+async def _undone(
+    session: Session, execution: Execution, entry: Entry, proposal: Proposal, results: tuple[StepResult, ...]
+) -> Outcome:
+    missed, spared = await _end_undo(session, execution, entry, proposal), proposal.spared
+    if not (missed or spared):
+        return Outcome(entry.id, True, _summary(results, "Undone"), results)
+    sentences = [
+        _failure(execution.rescue, results) if missed else "",
+        f"Not restored: {_readings(session, missed)}. The undo can be run again." if missed else "",
+        f"Left alone: {_readings(session, spared)}. `undo --force` restores that too." if spared else "",
+    ]
+    return Outcome(
+        entry.id, False, " ".join(["The undo is not complete.", *filter(None, sentences)]), results
+    )
+
+
+async def _end_undo(session: Session, execution: Execution, entry: Entry, proposal: Proposal) -> Values:
+    """Only what reads back equal to its saved value is undone. The other saved values are returned."""
+    if proposal.plan.steps:  # a later step may have upset an earlier one
+        await execution.persistently(session.survey)
+    missed = misses(proposal.wanted, session.host, execution.missed)
+    for target in (target for target in session.history() if target.id in entry.undoes):
+        lasting = target if target.boot_id == session.host.boot_id else target.after_reboot()
+        if remains := lasting and lasting.remains(session.host, missed, proposal.spared):
+            session.journal.append(journal.Remains(replace(remains, boot_id=session.host.boot_id)))
+        else:
+            session.journal.append(journal.Undone(target.id))
+    await _end(session, execution, entry, proposal.plan)
+    return missed
+
+
+def _readings(session: Session, saved: Values) -> str:
+    value = session.host.value
+    return listed([f"{key} is {value(key) or 'unknown'} and was {old}" for key, old in saved.items()], 3)
+
+
+async def _roll_back(session: Session, execution: Execution, entry_id: str) -> str:
+    await execution.persistently(session.survey)
+    proposal = reversal(session, [entry for entry in session.entries() if entry.id == entry_id], force=True)
+    entry = await _begin(session, execution, Action.ROLLBACK, proposal)
+    execution.missed.clear()
+    results = await execution.run(entry.id, proposal.plan, past_failures=True)
+    await execution.persistently(execution.release_guard)
+    if missed := await _end_undo(session, execution, entry, proposal):
+        return f"The rollback failed too: {_readings(session, missed)}. Undo tries again."
+    ran = sum(result.status is not Status.UNCHANGED for result in results)
+    return (
+        f"Rolled back in {counted(ran, 'step')}: the host is as before." if ran else "The host is as before."
+    )
+
+
+def _failure(rescue: TimerState | None, results: tuple[StepResult, ...]) -> str:
+    if rescue is TimerState.UNDO_FAILED:
+        return "The change was not confirmed in time, and the timer on the host restored only some values."
+    if rescue:
+        return "The change was not confirmed in time, so the timer on the host restored the old values."
+    for number, result in enumerate(results, 1):
+        if result.status.failed:
+            return f"Step {number} of {len(results)} failed ({result.status})."
+    return ""
+
+
+def _summary(results: tuple[StepResult, ...], verb: str) -> str:
+    statuses = [result.status for result in results]
+    counts = ", ".join(f"{statuses.count(status)} {status}" for status in Status if status in statuses)
+    return f"{verb}: {counts or 'the host was already as before'}."
+
+
+def _in_scope(values: Values, wanted: Values, plan: Plan) -> Values:
+    """A driver that restarts may reset anything on its NIC, so all of that is in the plan's scope."""
+    upset = tuple(f"{s.nic}/" for s in plan.steps if s.nic and (s.disturbs or Risk.RESETS_LINK in s.risks))
+    named = wanted.keys() | {change.key for change in plan.changes}
+    disturbing = [step for step in plan.steps if step.disturbs]
+    return {
+        key: value
+        for key, value in values.items()
+        if key in named or key.startswith(upset) or any(step.touches(key) for step in disturbing)
+    }
+
+
+async def _begin(session: Session, execution: Execution, action: Action, proposal: Proposal) -> Entry:
+    host, plan = session.host, proposal.plan
+    entry = Entry(
+        secrets.token_hex(6),
+        action,
+        time=datetime.now().astimezone().isoformat(timespec="seconds"),
+        user=session.transport.user,
+        boot_id=host.boot_id,
+        identities=host.identities(),
+        before=_in_scope(host.restorable(), proposal.wanted, plan),
+        wanted=proposal.wanted,
+        guard=execution.guard.name if execution.guard else "",
+        undoes=proposal.undoes,
+        origin=origin(),
+        experiment="" if session.locked_for in (Action.APPLY, Action.UNDO) else session.locked_for,
+    )
+    session.journal.append(journal.Began(entry, journal.VERSION))
+    session.begun.add(entry.id)
+    await execution.persistently(lambda: publish(session, replace(entry, reach=plan.reach)))
+    return entry
+
+
+async def _end(session: Session, execution: Execution, entry: Entry, plan: Plan) -> None:
+    after = _in_scope(session.host.values(), entry.wanted, plan)
+    session.journal.append(journal.Ended(entry.id, after))
+    with suppress(Unreachable):  # the outcome stands, and the host's record errs on the safe side
+        await execution.persistently(lambda: publish(session))

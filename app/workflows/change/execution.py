@@ -1,0 +1,171 @@
+"""Running a plan's steps: journal, run, read back, and ride out a lost connection."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from nictune.app.files.journal import StepBegan, StepEnded
+from nictune.app.workflows.host.session import Session
+from nictune.backends.transports.base import RollbackTimer, TimerState
+from nictune.core.change.command import Lookup
+from nictune.core.change.plan import Plan, Status, Step, StepResult
+from nictune.core.change.readback import judge
+from nictune.core.errors import ConnectionLost, HostError, InputError
+
+Result = TypeVar("Result")
+Report = Callable[[StepResult], None]
+
+RECONNECT_SECONDS = 90  # longer than any rollback timer, so that we learn how it ended
+_RETRY_SECONDS = 1
+_REREAD_SECONDS = (0.1, 0.5)
+
+
+class Unreachable(HostError):
+    """The connection was lost in the middle of a plan and did not come back."""
+
+
+class Execution:
+    """The caller must hold the session's `turn` and the host's lock."""
+
+    def __init__(
+        self,
+        session: Session,
+        report: Report = lambda result: None,
+        guard: RollbackTimer | None = None,
+        leased: bool = False,
+        stop: asyncio.Event | None = None,
+    ) -> None:
+        """With `leased`, the guard is an experiment's, and outlasts the plan."""
+        self._session, self._report, self._leased = session, report, leased
+        self.guard, self.stop = guard, stop or asyncio.Event()
+        self.rescue: TimerState | None = None  # how the timer ended, if it fired
+        self.missed: set[str] = set()  # the keys that did not read back as the last step for them wanted
+
+    async def run(self, entry_id: str, plan: Plan, past_failures: bool) -> tuple[StepResult, ...]:
+        results: list[StepResult] = []
+        for step in plan.steps:
+            troubled = self.stop.is_set() or any(result.status.failed for result in results)
+            stopped = self.rescue or (troubled and not past_failures)
+            results += (
+                [self._pass(entry_id, step, Status.NOT_RUN)] if stopped else await self._step(entry_id, step)
+            )
+        return tuple(results)
+
+    async def _step(self, entry_id: str, step: Step) -> list[StepResult]:
+        try:
+            parts = self._session.platform.resolve(self._session.host, step) if step.late else [step]
+        except InputError as error:
+            return [self._pass(entry_id, step, Status.REFUSED, error.cause)]
+        if not parts:
+            return [self._pass(entry_id, step, Status.UNCHANGED, "already so")]
+        looked_up = isinstance(step.command, Lookup)
+        return [await self._command(entry_id, part, looked_up) for part in parts]
+
+    def _pass(self, entry_id: str, step: Step, status: Status, detail: str = "") -> StepResult:
+        """The step is journalled and reported, but not run."""
+        self._session.journal.append(StepBegan(entry_id, step.command.line, step.remark))
+        return self._conclude(entry_id, step, status, detail)
+
+    def _conclude(self, entry_id: str, step: Step, status: Status, detail: str) -> StepResult:
+        for change in step.changes:
+            reached = status is Status.UNCHANGED or self._session.host.value(change.key) == change.new
+            (self.missed.discard if reached else self.missed.add)(change.key)
+        self._session.journal.append(StepEnded(entry_id, status, detail))
+        result = StepResult(step.command.line, status, detail, step.remark)
+        self._report(result)
+        return result
+
+    async def _command(self, entry_id: str, step: Step, looked_up: bool) -> StepResult:
+        session, command = self._session, step.command
+        assert not isinstance(command, Lookup), "a late step is resolved before it runs"
+        sets = {change.key: change.new for change in step.changes if change.new is not None}
+        # A lookup can turn a wanted q0 into rx0 and tx0. What a step merely prepares is nobody's wish.
+        wished = sets if looked_up else {}
+        reach = (*sets, *step.disturbs)
+        session.journal.append(StepBegan(entry_id, command.line, step.remark, wished, reach))
+        try:
+            reply = await (self.guard or session.transport).change(command)
+        except ConnectionLost:
+            reply = None  # it may have run, so it is never sent again: reading back will tell
+            await self._reconnect()
+        try:
+            session.host = await self.persistently(lambda: session.platform.settle(session.host, step))
+        except Unreachable:
+            raise
+        except HostError as error:
+            await self.persistently(session.survey)  # or the rollback would take the change for another's
+            return self._conclude(entry_id, step, Status.REFUSED, str(error))
+        if reply and not reply.ok:
+            await self._check_guard()
+        if self.rescue:
+            return self._conclude(entry_id, step, Status.UNKNOWN, "the rollback timer fired")
+        if reply and reply.ok:
+            await self._read_again_if_missed(step)
+        refusal = session.platform.explain(step, reply) if reply and not reply.ok else None
+        return self._conclude(entry_id, step, *judge(step, session.host, refusal, answered=reply is not None))
+
+    async def _read_again_if_missed(self, step: Step) -> None:
+        """At the instant at which a busy IRQ moves, the kernel shows its old CPUs, or none."""
+        session, keys = self._session, [change.key for change in step.changes]
+        for seconds in _REREAD_SECONDS:
+            if not judge(step, session.host, None, answered=True)[0].failed:
+                return
+            await session.clock.sleep(seconds)
+            session.host = await self.persistently(lambda: session.platform.reread(session.host, keys))
+
+    async def persistently(self, job: Callable[[], Awaitable[Result]]) -> Result:
+        """`job` must be safe to repeat."""
+        for _ in range(3):
+            try:
+                return await job()
+            except ConnectionLost:
+                await self._reconnect()
+        raise Unreachable("The connection keeps dropping.")
+
+    async def _reconnect(self) -> None:
+        session = self._session
+        deadline = session.clock.now() + RECONNECT_SECONDS
+        while True:
+            try:
+                await session.reconnect()
+                return await self._check_guard()
+            except ConnectionLost as error:
+                if session.clock.now() > deadline:
+                    raise Unreachable(f"The connection did not come back. {error.cause}") from None
+            await session.clock.sleep(_RETRY_SECONDS)
+
+    async def _check_guard(self) -> None:
+        if self.guard and await self.guard.state() not in (TimerState.PENDING, TimerState.CONFIRMED):
+            await self.release_guard()
+
+    async def await_confirmation(self, confirm: Callable[[], Awaitable[bool]], seconds: int) -> None:
+        """Unless `confirm` says yes in time and before a stop, the timer is made to fire."""
+        answer, stopped = asyncio.ensure_future(confirm()), asyncio.ensure_future(self.stop.wait())
+        await asyncio.wait([answer, stopped], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        confirmed = answer.done() and not answer.exception() and answer.result()
+        answer.cancel()
+        stopped.cancel()
+        await asyncio.wait([answer, stopped])
+        if self.guard and not confirmed:
+            await self.guard.expire()
+            await self.release_guard()
+
+    async def release_guard(self) -> None:
+        """The timer is stopped and removed, but a lease that has not fired is left running."""
+        if (guard := self.guard) and not (self._leased and await guard.state() is TimerState.PENDING):
+            await self.stop_guard()
+            await guard.discard()
+
+    async def stop_guard(self) -> None:
+        """If the timer has fired already, this waits for its rescue to end."""
+        session = self._session
+        deadline = session.clock.now() + RECONNECT_SECONDS
+        while guard := self.guard:
+            state = await guard.confirm()
+            if state in (TimerState.PENDING, TimerState.UNDOING) and session.clock.now() < deadline:
+                await session.clock.sleep(_RETRY_SECONDS)
+                continue
+            self.guard = None
+            self.rescue = None if state is TimerState.CONFIRMED else state
+            if self.rescue:
+                await session.survey()

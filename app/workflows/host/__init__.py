@@ -1,0 +1,1 @@
+"""An open host, and the one path by which it is read."""

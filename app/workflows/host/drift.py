@@ -1,0 +1,53 @@
+"""Drift: a setting that no longer has the value that we gave it."""
+
+from msgspec import Struct
+
+from nictune.core.change.undo import Action, Entry, expected_values, restoration
+from nictune.core.host.host import Host
+from nictune.core.host.settings import Values
+
+from .session import Session
+
+
+class Drift(Struct, frozen=True):
+    key: str
+    ours: str
+    now: str
+    cause: str
+
+    def describe(self) -> str:
+        return f"{self.key} is {self.now}, not the {self.ours} we set. Likely cause: {self.cause}."
+
+
+def applied_values(session: Session) -> Values:
+    """Whatever was applied since boot and not undone counts, even by an experiment."""
+    return expected_values(_applies(session), session.host)
+
+
+def kept_values(session: Session) -> Values:
+    """Values that were applied only to be measured are left out."""
+    return expected_values([entry for entry in _applies(session) if not entry.experiment], session.host)
+
+
+def host_at_rest(session: Session) -> Host:
+    """An experiment's change counts as taken back already."""
+    tried = [entry for entry in session.standing() if entry.experiment]
+    if not tried:
+        return session.host
+    values = restoration(tried[::-1], session.host).values
+    return session.platform.foresee(session.host, values).with_values(values)
+
+
+def _applies(session: Session) -> list[Entry]:
+    return [entry for entry in session.entries() if entry.action is Action.APPLY and not entry.undone]
+
+
+def find_drift(session: Session) -> list[Drift]:
+    host = session.host
+    found = [
+        Drift(key, ours, now, session.platform.drift_cause(host, key))
+        for key, ours in applied_values(session).items()
+        if (now := host.value(key)) is not None and now != ours
+    ]
+    # In the middle of another's plan, values are bound to differ.
+    return [] if session.ledger.holder else found

@@ -1,0 +1,194 @@
+"""An open host: the connection, what is known of it, and what has been done to it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from msgspec.structs import replace
+
+from nictune.app.files.demos import DemoFiles
+from nictune.app.files.journal import Journal
+from nictune.app.files.ledger import HostRecord, parse_record
+from nictune.app.files.snapshots import load_snapshot
+from nictune.backends.connection import Connection, Options, connect, offline
+from nictune.backends.target import FileTarget, parse_target
+from nictune.backends.transports.base import Access, LedgerPage
+from nictune.core.change.undo import Entry, expected_values
+from nictune.core.counters.frame import Frame
+from nictune.core.counters.since_boot import since_boot
+from nictune.core.display.text import listed
+from nictune.core.errors import CannotWrite, InputError, NictuneError
+from nictune.core.host.host import Host
+from nictune.core.measure.snapshot import Snapshot
+
+# The parsers trust a kernel to keep to its formats, but anyone may have edited a capture.
+MISREAD = (ValueError, LookupError, ArithmeticError, RecursionError)
+
+
+class Session:
+    def __init__(self, connection: Connection, host: Host, recording: Snapshot | None = None) -> None:
+        self.connection = connection
+        self.platform, self.transport, self.clock = (
+            connection.platform,
+            connection.transport,
+            connection.clock,
+        )
+        self.recording, self.capture = recording, connection.capture
+        self.journal = Journal.of(host)
+        # Whoever replaces `host` holds `turn`, so that an older reading never overwrites a newer one.
+        self.host = host
+        self.turn = asyncio.Lock()
+        self.ledger, self.record = LedgerPage(), HostRecord()  # as the host last showed them
+        self.record_problem: NictuneError | None = None  # why what is in force there is unknown
+        self.locked_for = ""  # what we hold the host's lock for
+        self.begun: set[str] = set()  # the ids of the entries that this session made
+        connection.options.meet(host)
+
+    @property
+    def live(self) -> bool:
+        """A recording and a capture are not live."""
+        return not (self.recording or self.capture)
+
+    async def totals(self) -> Frame:
+        """A capture has only these counts since boot to show."""
+        sample = await self.platform.sample(self.host, [nic.name for nic in self.host.nics])
+        return since_boot(sample.counters)
+
+    async def refresh(self) -> None:
+        async with self.turn:
+            await self.survey()
+
+    async def survey(self) -> None:
+        """The caller must hold `turn`."""
+        if self.live:
+            await self.transport.find_logins()
+            self.host = await self.platform.survey(self.host)
+            await self.read_ledger()
+
+    async def read_ledger(self) -> None:
+        """The caller must hold `turn`."""
+        ledger = self.transport.ledger
+        self.ledger, self.record_problem = await ledger.read(), None
+        source = f"The record of changes in {ledger.folder} on {self.host.name}"
+        if self.ledger.unreadable:
+            self.record_problem = CannotWrite(f"{source} can be read only by root.")
+        try:
+            self.record = HostRecord() if self.ledger.text is None else parse_record(self.ledger.text, source)
+        except InputError as error:
+            self.record, self.record_problem = HostRecord(), error
+        if self.ledger.restored:
+            await self.recall([entry for entry in self.history() if entry.guard in self.ledger.restored])
+
+    async def recall(self, entries: Sequence[Entry]) -> None:
+        """It reads the processes and sysctls that other sessions looked up. The caller must hold `turn`."""
+        for key in sorted({key for entry in entries if not entry.undone for key in entry.wanted}):
+            if key not in self.host.settings:
+                self.host, _ = await self.platform.look_up(self.host, key)
+
+    async def reconnect(self) -> None:
+        """The caller must hold `turn`."""
+        await self.transport.connect()
+        await self.survey()
+
+    async def elevate(self, password: str | None = None) -> None:
+        had_root = self.transport.access in (Access.ROOT, Access.SUDO)
+        await self.transport.elevate(password)
+        if not had_root:
+            await self.refresh()  # only root can read some settings
+
+    @property
+    def sudo_would_show_more(self) -> bool:
+        return (
+            self.host.veiled and self.transport.access is Access.SUDO_UNTRIED and not self.transport.read_only
+        )
+
+    def history(self) -> list[Entry]:
+        """Our journal is merged with the host's record. Entries in force come oldest first."""
+        if not self.live:
+            return []
+        entries = self.record.merged(self.journal.entries(), self.journal.undone, self.journal.remnants)
+        return [replace(entry, undone=True) if self._has_lapsed(entry) else entry for entry in entries]
+
+    def _has_lapsed(self, entry: Entry) -> bool:
+        """The timer's own word is not enough: the values must be gone."""
+        return (
+            bool(entry.experiment)
+            and entry.guard in self.ledger.restored
+            and not entry.is_in_force(self.host)
+        )
+
+    def entries(self) -> list[Entry]:
+        """An entry from before the last boot counts only if it has lasted."""
+        boot_id = self.host.boot_id
+        found = (e if e.boot_id == boot_id else e.after_reboot() for e in self.history())
+        return [entry for entry in found if entry]
+
+    def standing(self) -> list[Entry]:
+        """The oldest comes first."""
+        return [entry for entry in self.entries() if entry.standing]
+
+    def unrest(self) -> str:
+        """The text says why the host's settings may be ones that nobody means to keep."""
+        if self.ledger.holder:
+            return f"Another nictune is changing {self.host.name}: {self.ledger.holder}."
+        if self.locked_for:
+            return self._lost_values()
+        if leftover := next((entry for entry in self.standing() if entry.experiment), None):
+            return f"{leftover.left_behind()} `nictune undo --unfinished` takes it back."
+        return ""
+
+    def _lost_values(self) -> str:
+        """Our own lease may have run out while we were suspended or cut off."""
+        ours = [e for e in self.journal.entries() if e.id in self.begun and e.experiment and e.standing]
+        tried = expected_values(ours, self.host)
+        lost = [key for key, value in tried.items() if self.host.value(key) not in (value, None)]
+        return f"What was to be measured is no longer in force: {listed(lost, 3)}." if lost else ""
+
+    def caution(self) -> str:
+        """Every command prints this first."""
+        return self.unrest() or str(self.problem or self.journal.note)
+
+    @property
+    def problem(self) -> NictuneError | None:
+        """If there is one, more may be in force than `standing` shows."""
+        if self.live:
+            self.journal.entries()
+        return self.record_problem or self.journal.problem
+
+
+def replay_session(snapshot: Snapshot) -> Session:
+    return Session(offline(snapshot.host.platform), snapshot.host, snapshot)
+
+
+async def _file_session(target: FileTarget, options: Options) -> Session:
+    from nictune.backends.capture.formats import (
+        is_capture,  # tarfile and the decompressors are slow to import
+    )
+
+    if not is_capture(target.path):
+        return replay_session(load_snapshot(target.path))
+    try:
+        connection = await connect(target, options, DemoFiles())
+        session = Session(connection, await connection.platform.survey())
+        await session.totals()
+    except MISREAD as error:
+        raise InputError(f"{target.path} is damaged: {error}.", "Capture the host again.") from None
+    return session
+
+
+@asynccontextmanager
+async def open_session(target: str | None, options: Options) -> AsyncIterator[Session]:
+    parsed = parse_target(target)
+    if isinstance(parsed, FileTarget):
+        yield await _file_session(parsed, options)
+        return
+    connection = await connect(parsed, options, DemoFiles())
+    try:
+        session = Session(connection, await connection.platform.survey())
+        await session.read_ledger()
+        if session.sudo_would_show_more:
+            with suppress(CannotWrite):  # a password is asked for only by those who can ask
+                await session.elevate()
+        yield session
+    finally:
+        await connection.transport.close()

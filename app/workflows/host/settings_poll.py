@@ -1,0 +1,81 @@
+"""Which settings to read along with a tick, so that the map and drift stay true at a bounded cost."""
+
+import math
+from collections.abc import Sequence
+
+from nictune.core.counters.frame import Frame
+from nictune.core.host.settings import Setting
+
+from .drift import applied_values
+from .session import Session
+
+SETTINGS_SECONDS = 2  # between two rounds
+ROUND_KEYS = 128  # a round takes this many of those on the map, and as many of those that we set
+APPLIED_ROUNDS = 4  # however many we set, all are read in this many rounds
+_SERVICE_ROUNDS = 5  # irqbalance's own pace; asking for it starts a process that reads all of /proc
+_FOLLOWED = ("/cpus", "/rps", "/xps")
+
+
+class _Cursor:
+    """Each `take` goes on where the last one ended, and wraps around."""
+
+    def __init__(self) -> None:
+        self._next = 0
+
+    def take(self, keys: list[str], count: int) -> list[str]:
+        if len(keys) <= count:
+            return keys
+        start = self._next % len(keys)
+        self._next = start + count
+        return keys[start : self._next] + keys[: max(0, self._next - len(keys))]
+
+
+class SettingsPoll:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._due, self._rounds = 0.0, 0
+        self._shown, self._applied = _Cursor(), _Cursor()
+        self._listed: tuple[dict[str, Setting], tuple[str, ...]] = {}, ()
+        self._on_the_map: list[str] = []
+        self._processes: list[str] = []
+        self._interrupts: dict[str, dict[int, float]] = {}
+        self._moved: dict[str, None] = {}
+
+    def notice(self, frame: Frame) -> None:
+        """A queue whose interrupts reach a new CPU was probably moved, so it need not wait for its turn."""
+        before, self._interrupts = self._interrupts, frame.interrupts
+        for queue, cpus in frame.interrupts.items():
+            for cpu in cpus:
+                if (old := before.get(queue)) and cpu not in old:
+                    self._moved[f"{queue}/cpus"] = None
+
+    def due(self, nics: Sequence[str]) -> list[str]:
+        now = self._session.clock.now()
+        if now < self._due:
+            return []
+        self._due = now + SETTINGS_SECONDS - 0.1
+        self._list(tuple(nics))
+        applied = [key for key in applied_values(self._session) if key != "irqbalance"]
+        keys = [
+            *self._take_moved(tuple(nics)),
+            *self._shown.take(self._on_the_map, ROUND_KEYS),
+            *self._applied.take(applied, max(ROUND_KEYS, math.ceil(len(applied) / APPLIED_ROUNDS))),
+            *self._processes,
+            *(["irqbalance"] if self._rounds % _SERVICE_ROUNDS == 0 else []),
+        ]
+        self._rounds += 1
+        return keys
+
+    def _take_moved(self, nics: tuple[str, ...]) -> list[str]:
+        moved = [key for key in self._moved if key.partition("/")[0] in nics]
+        self._moved = dict.fromkeys(moved[ROUND_KEYS:])
+        return moved[:ROUND_KEYS]
+
+    def _list(self, nics: tuple[str, ...]) -> None:
+        settings = self._session.host.settings
+        if settings is not self._listed[0] or nics != self._listed[1]:
+            self._listed, prefixes = (settings, nics), tuple(f"{nic}/" for nic in nics)
+            self._on_the_map = [
+                key for key in settings if key.endswith(_FOLLOWED) and key.startswith(prefixes)
+            ]
+            self._processes = [key for key in settings if key.startswith("process/")]

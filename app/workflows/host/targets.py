@@ -1,0 +1,26 @@
+"""The targets worth offering, for the connect screen and for shell completion."""
+
+import sys
+from pathlib import Path
+
+from nictune.app.files.recent import read_recent, remember_host
+from nictune.backends.demos import list_demos
+from nictune.backends.target import SshTarget, parse_target
+from nictune.backends.transports.login.aliases import ssh_aliases
+
+
+def can_tune_this_machine() -> bool:
+    return sys.platform.startswith(("linux", "aix"))
+
+
+def known_targets(ssh_config: Path | None) -> dict[str, str]:
+    """Each maps to a few words about it. The likeliest come first."""
+    found = dict.fromkeys(read_recent().hosts, "recent")
+    found |= {alias: "ssh alias" for alias in ssh_aliases(ssh_config) if alias not in found}
+    found |= {"local": "this machine"} if can_tune_this_machine() else {}
+    return found | {f"demo:{name}": about for name, about in list_demos().items()}
+
+
+def remember_target(target: str | None) -> None:
+    if target and isinstance(parse_target(target), SshTarget):
+        remember_host(target)

@@ -1,0 +1,1 @@
+"""Runs under load, and the trials, sweeps and searches that are made of them."""

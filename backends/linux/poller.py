@@ -1,0 +1,48 @@
+"""Reading settings one by one. A large host has thousands, too many to read by whole NICs at every tick."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from nictune.backends.transports.requests import Answers, Read
+from nictune.core.host.host import Host, Nic
+
+from .tunables import TUNABLES
+from .tunables.file_tunable import FileTunable
+
+Polled = dict[str, tuple[FileTunable, tuple[str, ...]]]  # by key: its tunable and its files
+
+
+class Poller:
+    def __init__(self) -> None:
+        self._nics: tuple[Nic, ...] = ()
+        self._known: Polled = {}
+
+    def split(self, host: Host, keys: Iterable[str]) -> tuple[Polled, list[str]]:
+        """Settings that can be read singly come first, and the keys of the rest second."""
+        if host.nics is not self._nics:
+            self._nics = host.nics
+            self._known = {
+                key: (tunable, paths)
+                for tunable in TUNABLES.values()
+                if isinstance(tunable, FileTunable)
+                for subject in tunable.subjects(host)
+                for key, paths in tunable.files(host, subject).items()
+            }
+        keys = list(keys)
+        polled = {key: self._known[key] for key in keys if key in self._known and key in host.settings}
+        return polled, [key for key in keys if key not in polled]
+
+
+def requests(polled: Polled) -> list[Read]:
+    return [Read(path) for _, paths in polled.values() for path in paths]
+
+
+def absorb(host: Host, polled: Polled, answers: Answers) -> Host:
+    """If nothing changed, the very same host comes back."""
+    changed = []
+    for key, (tunable, paths) in polled.items():
+        setting, (value, effective) = host.settings[key], tunable.values(paths, answers)
+        if (value, effective) != (setting.value, setting.effective):
+            changed.append(replace(setting, value=value, effective=effective))
+    return host.with_settings(changed) if changed else host

@@ -1,0 +1,127 @@
+"""One reading of a Linux host's counters."""
+
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from nictune.backends.transports.requests import Answers, Read, Request
+from nictune.core.change.command import Run
+from nictune.core.counters.reading import Counters, DriverCounters
+from nictune.core.errors import HostError
+from nictune.core.host.host import Host, Nic, NicKind
+
+from .driver_counters import StatisticsParser
+from .drivers import Driver, driver_named, ring_drops, ring_packets
+from .inventory import BOOT_ID, INTERRUPTS, NET_DEV
+from .losses import counted_by, ring_loss
+from .nics import NET
+from .procfs import IrqTable, parse_cpus, parse_net_dev, parse_overruns, parse_retransmits
+from .refreshes import SlowCounts
+
+_UPTIME, _STAT, _SOFTNET = "/proc/uptime", "/proc/stat", "/proc/net/softnet_stat"
+_SNMP = "/proc/net/snmp"
+_COUNTED_TWICE = ("[EXT]", "[I/O]")  # s390 lists these kinds as well as their sums
+_USER_HZ = 100
+
+IrqNames = list[tuple[str, str]]  # the label and the description of each row
+
+
+def _statistics(host: Host, nics: Sequence[str]) -> dict[str, Run]:
+    ports = [nic.name for nic in host.nics if nic.name in nics and nic.kind is NicKind.PORT]
+    return {name: Run(("ethtool", "-S", name)) for name in ports if "ethtool" in host.tools}
+
+
+def _links_awaited(host: Host) -> list[str]:
+    """A driver requests its IRQs seconds before the link is up, so no new row tells of the link."""
+    return [f"{NET}/{nic.name}/operstate" for nic in host.nics if nic.kind is NicKind.PORT and not nic.up]
+
+
+def requests(host: Host, nics: Sequence[str]) -> list[Request]:
+    # The clock is read next to the packet counts, whose rate matters most.
+    files = (BOOT_ID, INTERRUPTS, _STAT, _SOFTNET, _SNMP, _UPTIME, NET_DEV)
+    return [*map(Read, (*files, *_links_awaited(host))), *_statistics(host, nics).values()]
+
+
+class CounterReader:
+    """It remembers which row and which name is what, from one reading to the next."""
+
+    def __init__(self) -> None:
+        self._nics: tuple[Nic, ...] = ()
+        self.irq_names: IrqNames = []
+        self._queues: dict[str, int] = {}  # where each one's row is in the table
+        self._others: dict[str, int] = {}
+        self._statistics: dict[str, StatisticsParser] = {}
+        self._ports: dict[str, Driver] = {}
+        self._counted_by: dict[str, str] = {}
+        self._slow = SlowCounts("")
+
+    def read(self, host: Host, nics: Sequence[str], answers: Answers, table: IrqTable) -> Counters:
+        if _UPTIME not in answers.files:
+            raise HostError(f"{_UPTIME} cannot be read on {host.name}.", "Is /proc mounted?")
+        names = irq_names(table)
+        if host.nics is not self._nics or names != self.irq_names:
+            self._place_rows(host, names)
+        drivers = dict(self._drivers(host, nics, answers))
+        cpus = parse_cpus(answers.files.get(_STAT, ""), answers.files.get(_SOFTNET, ""))
+        counters = Counters(
+            at=float(answers.files[_UPTIME].split()[0]),
+            boot_id=answers.files.get(BOOT_ID, ""),
+            columns=table.cpus,
+            queues={queue: table.rows[row].counts for queue, row in self._queues.items()},
+            others={name: table.rows[row].counts for name, row in self._others.items()},
+            nics=parse_net_dev(answers.files.get(NET_DEV, "")),
+            drivers=drivers,
+            cpus=cpus,
+            retransmits=parse_retransmits(answers.files.get(_SNMP, "")),
+            link_came_up=any(answers.files.get(path) == "up" for path in _links_awaited(host)),
+            ring_losses={name: ring_loss(self._ports[name], each.named) for name, each in drivers.items()},
+            underreporting=frozenset(name for name, each in self._ports.items() if each.counting.unlisted),
+            counted_by=self._counted_by,
+            # A container's made-up /proc/stat has no softirq time, and need not keep to the clock.
+            ticks_a_second=_USER_HZ if any(cpu.softirq for cpu in cpus.values()) else None,
+        )
+        if counters.boot_id != self._slow.boot_id:
+            self._slow = SlowCounts(counters.boot_id)
+        return replace(counters, refreshes=self._slow.see(host, counters, self._ports))
+
+    def _place_rows(self, host: Host, names: IrqNames) -> None:
+        self._nics, self.irq_names = host.nics, names
+        self._ports = {nic.name: driver_named(nic.driver) for nic in host.nics if nic.kind is NicKind.PORT}
+        self._counted_by = counted_by(host)
+        rows = {label: row for row, (label, _) in enumerate(names)}
+        self._queues = {queue.id: rows[str(queue.irq)] for queue in host.queues if str(queue.irq) in rows}
+        taken = set(self._queues.values())
+        # A label can occur twice (LOC on ppc64), so the description is part of the name.
+        self._others = {
+            f"{label} {description}": row
+            for row, (label, description) in enumerate(names)
+            if row not in taken and not description.startswith(_COUNTED_TWICE)
+        }
+
+    def _drivers(
+        self, host: Host, nics: Sequence[str], answers: Answers
+    ) -> Iterator[tuple[str, DriverCounters]]:
+        queries = _statistics(host, nics)
+        self._statistics = {name: self._statistics.get(name) or StatisticsParser() for name in queries}
+        for name, query in queries.items():
+            if named := self._statistics[name].parse(answers.output(query)):
+                driver = self._ports[name]
+                if driver.counting.overruns:
+                    overruns = parse_overruns(answers.files.get(NET_DEV, ""), name)
+                    named = named if overruns is None else {"rx_over_errors": overruns} | named
+                rx, tx = (ring_packets(driver, named, way) for way in ("rx", "tx"))
+                yield name, DriverCounters(named, rx, tx, ring_drops(driver, named))
+
+
+def is_reshaped(host: Host, counters: Counters) -> bool:
+    return (
+        counters.boot_id != host.boot_id
+        or set(counters.columns) != host.topology.ids
+        or (bool(counters.nics) and set(counters.nics) - {"lo"} != {nic.name for nic in host.nics})
+        or counters.link_came_up
+    )
+
+
+def irq_names(table: IrqTable) -> IrqNames:
+    return list(map(attrgetter("label", "description"), table.rows))

@@ -1,0 +1,177 @@
+"""From a route to an authenticated connection, through its jump hosts."""
+
+import asyncio
+import fnmatch
+import logging
+import os
+import re
+import socket
+import struct
+from collections.abc import Coroutine, Sequence
+from contextlib import AsyncExitStack
+from typing import Any, TypeVar
+
+from nictune.backends.transports.credentials import Credentials
+from nictune.core.display.text import printable
+from nictune.core.errors import ConnectionLost, HostError
+
+from .answers import LoginClient
+from .hostkeys import KnownKeys, known_keys, vouch_for
+from .keys import offered_keys
+from .library import CIPHERS, KEY_EXCHANGES, MACS, asyncssh
+from .proxy import Proxy
+from .route import Route
+
+CONNECT_SECONDS = 20
+# A dead link is noticed after 2 x (3 + 1) = 8 s, which outlasts the stall of most link resets.
+_KEEPALIVE_SECONDS, _KEEPALIVE_MISSES = 2, 3
+_FAMILIES = {"inet": socket.AF_INET, "inet6": socket.AF_INET6}
+
+# sshd hangs up at MaxAuthTries. That is a refusal, which reconnecting must not repeat.
+_TOO_MANY = re.compile("too many authentication failures", re.IGNORECASE)
+_log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+Connection = asyncssh.SSHClientConnection
+
+
+async def dial(route: Route, credentials: Credentials, closing: AsyncExitStack) -> Connection:
+    """`closing` gets every connection on the way."""
+    tunnel = await dial(route.via, credentials, closing) if route.via else None
+    if route.on("batchmode"):
+        credentials = Credentials()
+    connection = await closing.enter_async_context(await _log_in(route, credentials, tunnel, closing))
+    # Without this, a command written during a cut stays in our kernel and runs when the link is back.
+    if not tunnel and (sock := connection.get_extra_info("socket")):
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    return connection
+
+
+async def _log_in(
+    route: Route, credentials: Credentials, tunnel: Connection | None, closing: AsyncExitStack
+) -> Connection:
+    _log.debug("logging in to %s port %d as %s", route.hostname, route.port, route.user)
+    known, answers = known_keys(route, credentials), LoginClient(route, credentials)
+    seconds = int(route.get("connecttimeout") or 0) or CONNECT_SECONDS
+    proxy = Proxy(route, credentials) if route.get("proxycommand") else None
+    of_proxy = await closing.enter_async_context(AsyncExitStack())
+
+    async def attempt() -> Connection:
+        async with offered_keys(route, credentials) as keys:
+            return await asyncssh.connect(
+                route.hostname,
+                route.port,
+                tunnel=tunnel,
+                sock=await proxy.start(of_proxy) if proxy else None,
+                config=None,
+                client_factory=lambda: answers,
+                client_keys=keys or None,
+                **_options(route, known),
+            )
+
+    try:
+        return await _with_timeout(attempt(), seconds, credentials)
+    except (OSError, ValueError, asyncssh.Error) as error:
+        await of_proxy.aclose()
+        if proxy and (refusal := proxy.refusal()):
+            raise refusal from None
+        if not answers.strange_key:
+            raise _explain(error, route, answers, credentials, seconds, proxy) from None
+    await vouch_for(answers.strange_key, route, known, credentials)
+    return await _log_in(route, credentials, tunnel, closing)
+
+
+async def _with_timeout(job: Coroutine[Any, Any, Result], seconds: int, credentials: Credentials) -> Result:
+    """The time limit stands still while the user is being asked."""
+    task = asyncio.create_task(job)
+    try:
+        while seconds and not (await asyncio.wait([task], timeout=1))[0]:
+            seconds -= not credentials.asking
+        if not task.done():
+            raise TimeoutError
+        return task.result()
+    finally:
+        task.cancel()
+        await asyncio.wait([task])  # it must let go of a proxy's socket before that is closed
+
+
+def _options(route: Route, known: KnownKeys) -> dict[str, Any]:
+    source = route.get("bindaddress")
+    patterns = route.options.get("sendenv", ())
+    sent = {
+        name: value for name, value in os.environ.items() if any(fnmatch.fnmatch(name, p) for p in patterns)
+    }
+    return {
+        "username": route.user,
+        "family": _FAMILIES.get(route.get("addressfamily"), socket.AF_UNSPEC),
+        "local_addr": (source, 0) if source else None,
+        "known_hosts": (known.keys, known.authorities, known.revoked),
+        "host_key_alias": route.get("hostkeyalias") or None,
+        "server_host_key_algs": known.algorithms(route),
+        "x509_trusted_certs": None,
+        "kex_algs": _shared(route, "kexalgorithms", KEY_EXCHANGES),
+        "encryption_algs": _shared(route, "ciphers", CIPHERS),
+        "mac_algs": _shared(route, "macs", MACS),
+        "preferred_auth": route.get("preferredauthentications") or (),
+        "public_key_auth": route.on("pubkeyauthentication", default=True),
+        "kbdint_auth": route.on("kbdinteractiveauthentication", default=True),
+        "password_auth": route.on("passwordauthentication", default=True),
+        "gss_auth": route.on("gssapiauthentication"),
+        "gss_kex": route.on("gssapikeyexchange"),
+        "agent_path": None,  # its keys are among the offered ones
+        "env": sent | dict(pair.partition("=")[::2] for pair in route.options.get("setenv", ())),
+        "login_timeout": 0,
+        "keepalive_interval": _KEEPALIVE_SECONDS,
+        "keepalive_count_max": _KEEPALIVE_MISSES,
+    }
+
+
+def _shared(route: Route, option: str, supported: Sequence[str]) -> Sequence[str]:
+    """Only algorithms that asyncssh has are kept. Its defaults apply only where there is no ssh to ask."""
+    if option not in route.options:
+        return ()
+    if names := [name for name in route.get(option).split(",") if name in supported]:
+        return names
+    raise HostError(
+        f"nictune has none of the {option} set for {route.target.host}.", "Allow another as well."
+    )
+
+
+def _explain(
+    error: Exception,
+    route: Route,
+    answers: LoginClient,
+    credentials: Credentials,
+    seconds: int,
+    proxy: Proxy | None,
+) -> HostError:
+    target = route.target
+    if isinstance(error, asyncssh.HostKeyNotVerifiable):
+        cause = f"The host key of {target.host} is refused: it is revoked, or its certificate does not hold."
+        return HostError(cause, "Ask the host's owner.")
+    if isinstance(error, asyncssh.PermissionDenied):
+        answers.forget_password()
+        if answers.wanted_answer and credentials.prompter is None:
+            return HostError(
+                f"{target} wants a password, and there is nobody to ask.", "Use a key or an agent."
+            )
+        return HostError(f"{target} refused the login of {route.user}.", "Check the user name and the key.")
+    if isinstance(error, asyncssh.DisconnectError) and _TOO_MANY.search(error.reason):
+        answers.forget_password()
+        cause = f"{target} refused the login of {route.user}: too many attempts failed."
+        return HostError(cause, "Each key offered is one attempt; IdentitiesOnly offers fewer.")
+    if isinstance(error, asyncssh.KeyExchangeFailed | ValueError):
+        return HostError(f"Cannot log in to {target}: {reason(error)}.", "Compare with `ssh -v`.")
+    why = f"no answer within {seconds} s" if isinstance(error, TimeoutError) else reason(error)
+    if proxy:
+        said = f". It said: {proxy.last_words}" if proxy.last_words else ""
+        return ConnectionLost(f"Cannot reach {target} by its ProxyCommand: {why}{said}.")
+    way = f" through {route.via.target}" if route.via else ""
+    return ConnectionLost(f"Cannot reach {target}{way}: {why}.")
+
+
+def reason(error: Exception) -> str:
+    if isinstance(error, socket.gaierror):
+        return "the name is not known"
+    if isinstance(error, OSError) and error.errno:
+        return os.strerror(error.errno).lower()
+    return printable(str(error)).rstrip(".")

@@ -1,0 +1,68 @@
+"""A tunable: one kind of setting, how it is read, and the steps that change it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+
+from nictune.backends.transports.requests import Answers, Request
+from nictune.core.change.plan import Step
+from nictune.core.host.host import Host, Nic, Queue
+from nictune.core.host.settings import Change, Risk, Setting, Values
+
+Group = tuple[str, str]  # a tunable's kind and one of its subjects: the unit in which settings are read
+
+
+class Tunable(ABC):
+    """A tunable is one kind of setting. It has a group for each subject: a NIC, a process or a name."""
+
+    kind: str
+    blank: str | None = None  # the value that a reset leaves, which need not be written again after one
+
+    @abstractmethod
+    def subjects(self, host: Host) -> Iterable[str]:
+        """Subjects come in the order in which they must be changed."""
+
+    @abstractmethod
+    def requests(self, host: Host, subject: str) -> Iterable[Request]: ...
+
+    @abstractmethod
+    def settings(self, host: Host, subject: str, answers: Answers) -> Iterable[Setting]: ...
+
+    @abstractmethod
+    def steps(
+        self, host: Host, subject: str, changes: Sequence[Change], wanted: Values
+    ) -> Iterable[Step]: ...
+
+    def references(self, host: Host, subject: str, answers: Answers) -> Iterable[Request]:
+        """`settings` needs these besides the first answers. They never change, so they are asked once."""
+        return ()
+
+    def absorb(self, host: Host, subject: str, answers: Answers) -> Host:
+        """The host takes from the answers whatever is not a setting."""
+        return host
+
+    def foresee(self, host: Host, nic: Nic) -> Iterable[Setting]:
+        """A NIC will have these settings, of unknown value, after its queues have changed."""
+        return ()
+
+    def script_line(self, host: Host, step: Step, nic_word: str) -> str | None:
+        """None means that the step's own command serves as its line in a script."""
+        return None
+
+
+def queue_of_key(host: Host, key: str) -> Queue:
+    queue_id = key.rpartition("/")[0]
+    return next(queue for queue in host.nic(queue_id.partition("/")[0]).queues if queue.id == queue_id)
+
+
+def last_part(key: str) -> str:
+    return key.rpartition("/")[2]
+
+
+def was(changes: Sequence[Change]) -> str:
+    if len(changes) == 1:
+        return f"was {changes[0].old}" if changes[0].old is not None else "new"
+    return "was " + ", ".join(f"{last_part(change.key)} {change.old}" for change in changes)
+
+
+def risks_of(host: Host, changes: Sequence[Change]) -> tuple[Risk, ...]:
+    return tuple(dict.fromkeys(risk for change in changes for risk in host.settings[change.key].risks))

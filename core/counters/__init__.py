@@ -1,0 +1,1 @@
+"""What a host counts, and the rates that follow from it."""

@@ -1,0 +1,206 @@
+"""From two readings of the counters to a frame."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import compress
+from operator import sub
+from typing import TypeVar
+
+from .cpu_time import cpu_load, ticks_passed
+from .estimates import apportioned
+from .frame import CpuLoad, Flow, Frame, NicRates, with_ring_loss
+from .reading import Counters, Counts, DriverCounters, Patched, RingLoss, Traffic
+from .refresh import Refresh, span
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+Spans = dict[str, tuple[Value, Value, float]]  # by NIC: two counts, and the seconds between them
+
+_WRAP = 2**32
+_PLAUSIBLE_PER_SECOND = 20_000_000  # no CPU takes more interrupts; a larger step is a reset
+_LARGEST_PACKET = 65_536
+_WOKEN_BY_QUEUES, _WOKEN_BY_OTHERS = 100, 2000  # interrupts a second; the timer alone can raise 1,000
+_ROUNDER = 2.0**52  # a float this large has no fraction: adding it rounds, faster than a call
+
+
+def frame_between(old: Counters, new: Counters) -> Frame | None:
+    """Readings give no frame if the host rebooted, or no time passed."""
+    seconds = new.at - old.at
+    if round(seconds, 3) <= 0 or old.boot_id != new.boot_id:
+        return None
+    same_cpus = old.columns == new.columns
+    interrupts = _rows(old.queues, new.queues, new.columns, seconds) if same_cpus else {}
+    others = _folded(old, new, seconds) if same_cpus and new.others else None
+    drivers = _spans(old.drivers, new.drivers, old.refreshes.drivers, new.refreshes.drivers, seconds)
+    frame = Frame(
+        at=new.at,
+        seconds=round(seconds, 3),
+        interrupts=interrupts,
+        other_interrupts=others,
+        packets=_ring_rates(drivers),
+        nics=dict(_nic_rates(old, new, seconds)),
+        cpus=dict(_cpu_loads(old, new, _interrupted_cpus(interrupts, others or {}), seconds)),
+        counters={nic: _rates(then.named, now.named, time) for nic, (then, now, time) in drivers.items()},
+        ring_losses_counted=True,
+        retransmits=_wrapping_rate(old.retransmits, new.retransmits, seconds),
+    )
+    return apportioned(frame, old.tallies, new.tallies) if new.tallies and same_cpus else frame
+
+
+def _rate(step: float, seconds: float) -> float:
+    """This keeps two decimals, at a fifth of the cost of `round(rate, 2)`."""
+    return round(100 * step / seconds) / 100
+
+
+def _wrapping_step(old: int, new: int, most: float) -> int | None:
+    """A 32-bit counter that steps back has wrapped, or was reset if a wrap would exceed `most`."""
+    if new >= old:
+        return new - old
+    step = new + _WRAP - old
+    # Over a long gap any step would be plausible, so half the range is the limit.
+    return step if old < _WRAP and step <= min(most, _WRAP / 2) else None
+
+
+def _wrapping_rate(old: int | None, new: int | None, seconds: float) -> float | None:
+    if old is None or new is None:
+        return None
+    if old == new:  # as most are, on most CPUs
+        return 0.0
+    step = _wrapping_step(old, new, _PLAUSIBLE_PER_SECOND * seconds)
+    return None if step is None else _rate(step, seconds)
+
+
+def _rows(
+    old: dict[str, Counts], new: dict[str, Counts], cpus: tuple[int, ...], seconds: float
+) -> dict[str, dict[int, float]]:
+    """A row that was reset, or that is new, is left out."""
+    rows: dict[str, dict[int, float]] = {}
+    for name, now in new.items():
+        then = old.get(name)
+        if then is now:
+            rows[name] = {}
+        elif type(then) is type(now) is Patched and then.base is now.base and then.count < now.count:
+            rows[name] = {
+                cpus[now.column]: (100 * (now.count - then.count) / seconds + _ROUNDER - _ROUNDER) / 100
+            }
+        elif then == now:
+            rows[name] = {}
+        elif then is not None and (row := _row(then, now, cpus, seconds)) is not None:
+            rows[name] = row
+    return rows
+
+
+def _row(old: Counts, new: Counts, cpus: tuple[int, ...], seconds: float) -> dict[int, float] | None:
+    row = {}
+    for cpu, before, after in zip(cpus, old, new, strict=False):
+        if before < after:
+            row[cpu] = _rate(after - before, seconds)
+        elif before > after:
+            if (rate := _wrapping_rate(before, after, seconds)) is None:
+                return None
+            row[cpu] = rate
+    return row
+
+
+def _folded(old: Counters, new: Counters, seconds: float) -> dict[int, float]:
+    total: dict[int, float] = defaultdict(float)
+    moved = {name: counts for name, counts in new.others.items() if counts is not old.others.get(name)}
+    for row in _rows(old.others, moved, new.columns, seconds).values():
+        for cpu, rate in row.items():
+            total[cpu] += rate
+    return {cpu: round(rate, 2) for cpu, rate in total.items()}
+
+
+def _spans(
+    old: Mapping[str, Value],
+    new: Mapping[str, Value],
+    old_refreshes: Mapping[str, Refresh[Value]],
+    new_refreshes: Mapping[str, Refresh[Value]],
+    seconds: float,
+) -> Spans[Value]:
+    """A NIC is left out if one reading lacks it, or if no refresh of its counts has been seen yet."""
+    spans = {nic: (old[nic], now, seconds) for nic, now in new.items() if nic in old}
+    for nic in old_refreshes.keys() & new_refreshes.keys():
+        if refreshed := span(old_refreshes[nic], new_refreshes[nic]):
+            spans[nic] = refreshed
+        else:
+            del spans[nic]
+    return spans
+
+
+def _ring_rates(drivers: Spans[DriverCounters]) -> dict[str, float]:
+    rates: dict[str, float] = {}
+    for nic, (before, driver, seconds) in drivers.items():
+        ways = ("rx", before.rx_packets, driver.rx_packets), ("tx", before.tx_packets, driver.tx_packets)
+        for way, then, now in ways:
+            rings = _rates(then, now, seconds)
+            rates.update(zip(_ring_ids(nic, way, tuple(rings)), rings.values(), strict=True))
+    return rates
+
+
+@lru_cache(maxsize=256)
+def _ring_ids(nic: str, way: str, rings: tuple[int, ...]) -> list[str]:
+    return [f"{nic}/{way}{ring}" for ring in rings]
+
+
+def _rates(old: dict[Key, int], new: dict[Key, int], seconds: float) -> dict[Key, float]:
+    """A driver's counters are of no known width, so one that went back has no rate."""
+    if list(old) != list(new):
+        new = {key: count for key, count in new.items() if key in old}
+        old = {key: old[key] for key in new}
+    steps, scale = list(map(sub, new.values(), old.values())), 100 / seconds
+    rates = zip(new, [(step * scale + _ROUNDER - _ROUNDER) / 100 for step in steps], strict=True)
+    return dict(rates if min(steps, default=0) >= 0 else compress(rates, (step >= 0 for step in steps)))
+
+
+def _nic_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[str, NicRates]]:
+    then, now = old.refreshes, new.refreshes
+    losses = _spans(old.ring_losses, new.ring_losses, then.ring_losses, now.ring_losses, seconds)
+    for name, (before, nic, time) in _spans(old.nics, new.nics, then.nics, now.nics, seconds).items():
+        rx, tx = _flow(before.rx, nic.rx, time), _flow(before.tx, nic.tx, time)
+        if rx and tx:
+            repeated = name in now.nics and now.nics[name] is then.nics.get(name)
+            rates = NicRates(rx, tx, None, new.counted_by.get(name, ""), now.periods.get(name, 0), repeated)
+            loss = _ring_loss(*losses[name]) if name in losses else None
+            yield name, with_ring_loss(rates, loss, needed=name in new.underreporting)
+
+
+def _ring_loss(old: RingLoss, new: RingLoss, seconds: float) -> RingLoss | None:
+    """None means a reset."""
+    full, unlisted = (new.full or 0) - (old.full or 0), new.unlisted - old.unlisted
+    if min(full, unlisted) < 0:
+        return None
+    return RingLoss(None if new.full is None else _rate(full, seconds), _rate(unlisted, seconds))
+
+
+def _flow(old: Traffic, new: Traffic, seconds: float) -> Flow | None:
+    """On a 32-bit kernel the bytes can wrap every few seconds. A reset takes the packets back too."""
+    packets = _wrapping_step(old.packets, new.packets, _PLAUSIBLE_PER_SECOND * seconds)
+    octets = _wrapping_step(old.bytes, new.bytes, _LARGEST_PACKET * (packets or 0))
+    drops = _wrapping_step(old.drops, new.drops, _PLAUSIBLE_PER_SECOND * seconds)
+    if packets is None or octets is None or drops is None:
+        return None
+    return Flow(_rate(packets, seconds), _rate(octets, seconds), _rate(drops, seconds))
+
+
+def _interrupted_cpus(queues: dict[str, dict[int, float]], others: dict[int, float]) -> set[int]:
+    by_queues: dict[int, float] = defaultdict(float)
+    for row in queues.values():
+        for cpu in row:
+            by_queues[cpu] += row[cpu]
+    woken = {cpu for cpu, rate in by_queues.items() if rate >= _WOKEN_BY_QUEUES}
+    return woken | {cpu for cpu, rate in others.items() if rate >= _WOKEN_BY_OTHERS}
+
+
+def _cpu_loads(
+    old: Counters, new: Counters, woken: set[int], seconds: float
+) -> Iterator[tuple[int, CpuLoad]]:
+    counted = {cpu: now.total - old.cpus[cpu].total for cpu, now in new.cpus.items() if cpu in old.cpus}
+    passed = ticks_passed(counted, woken, new.ticks_a_second * seconds) if new.ticks_a_second else None
+    for cpu in counted:
+        then, now = old.cpus[cpu], new.cpus[cpu]
+        drops = _wrapping_rate(then.backlog_drops, now.backlog_drops, seconds)
+        squeezes = _wrapping_rate(then.squeezes, now.squeezes, seconds)
+        if load := cpu_load(then, now, passed if cpu in woken else None, drops, squeezes):
+            yield cpu, load

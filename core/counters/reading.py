@@ -1,0 +1,107 @@
+"""One reading of a host's counters. Rates are the difference of two (see rates.py)."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from .refresh import Refresh
+
+
+class Patched(Struct, frozen=True, gc=False):
+    """One column has a newer count, and the rest are an earlier reading's.
+
+    An IRQ fires on one CPU at a time. Readings that share `base` are compared without looking at the rest.
+    """
+
+    base: tuple[int, ...]
+    column: int
+    count: int
+
+    def __len__(self) -> int:
+        return len(self.base)
+
+    def __getitem__(self, column: int) -> int:
+        return self.count if column % len(self.base) == self.column else self.base[column]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter((*self.base[: self.column], self.count, *self.base[self.column + 1 :]))
+
+
+Counts = tuple[int, ...] | Patched  # by column
+
+
+class Traffic(Struct, frozen=True):
+    packets: int
+    bytes: int
+    drops: int
+
+
+class NicCounters(Struct, frozen=True):
+    rx: Traffic
+    tx: Traffic
+
+
+class RingLoss(Struct, frozen=True):
+    """A full receive ring lost these packets, given as a count or a rate."""
+
+    full: float | None  # None where the driver does not say
+    unlisted: float  # those of them that the interface's own drops leave out
+
+
+class DriverCounters(Struct, frozen=True):
+    named: dict[str, int]
+    rx_packets: dict[int, int]  # by ring; empty where the driver does not say
+    tx_packets: dict[int, int]
+    rx_drops: dict[int, int] = {}
+
+
+class CpuCounters(Struct, frozen=True):
+    total: int  # clock ticks
+    busy: int  # with the host's own work, so without `steal`
+    softirq: int
+    backlog_drops: int | None = None
+    squeezes: int | None = None
+    steal: int = 0  # in which a virtual CPU had work, and its hypervisor ran something else
+
+
+class InterruptTotal(Struct, frozen=True):
+    """Some hosts count a queue's interrupts only in total, not by CPU."""
+
+    count: int
+    cpus: frozenset[int]  # where they can land
+
+
+class Refreshes(Struct, frozen=True):
+    """Some drivers update their counts only now and then. Each table has the last refresh by NIC."""
+
+    nics: dict[str, Refresh[NicCounters]] = {}
+    drivers: dict[str, Refresh[DriverCounters]] = {}
+    ring_losses: dict[str, Refresh[RingLoss]] = {}
+    periods: dict[str, float] = {}  # the seconds between two refreshes of `nics`
+
+
+class Counters(Struct, frozen=True):
+    at: float  # seconds, on the host's clock
+    boot_id: str
+    columns: tuple[int, ...]  # the CPU ids that the interrupt counts below are for
+    queues: dict[str, Counts]  # by queue id
+    others: dict[str, Counts]  # every other interrupt
+    nics: dict[str, NicCounters]
+    drivers: dict[str, DriverCounters]  # only for the NICs that are watched
+    cpus: dict[int, CpuCounters]
+    tallies: dict[str, InterruptTotal] = {}  # by queue id, in place of `queues`; `others` then includes them
+    retransmits: int | None = None  # TCP segments that the host sent again
+    link_came_up: bool = False  # on a port that was down when the host was surveyed
+    ring_losses: dict[str, RingLoss] = {}  # for the NICs in `drivers`
+    underreporting: frozenset[str] = frozenset()  # the NICs whose drops leave out their ring losses
+    counted_by: dict[str, str] = {}  # for a port whose packets another port counts too, that one
+    refreshes: Refreshes = Refreshes()
+    ticks_a_second: int | None = None  # of `cpus`, where work can be missing from their counts
+
+    def interrupts(self, queue_id: str) -> dict[int, int]:
+        return dict(zip(self.columns, self.queues.get(queue_id, ()), strict=False))
+
+    def total(self, queue_id: str) -> int | None:
+        if queue_id in self.tallies:
+            return self.tallies[queue_id].count
+        return sum(self.queues[queue_id]) if queue_id in self.queues else None

@@ -1,0 +1,63 @@
+"""One reading of the counters as a frame, for a host that cannot be read twice."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from .frame import CpuLoad, Flow, Frame, NicRates, with_ring_loss
+from .reading import Counters, Traffic
+
+
+def since_boot(counters: Counters) -> Frame:
+    """Every figure that would be a rate is a total, and CPU load is the mean since boot."""
+
+    def cells(counts: Iterable[int]) -> dict[int, float]:
+        return {cpu: float(count) for cpu, count in zip(counters.columns, counts, strict=False) if count}
+
+    # Where a host counts no queue by CPU, nothing says where it has been bound since boot.
+    guessed = {
+        queue: dict.fromkeys(tally.cpus if tally.count else (), tally.count / len(tally.cpus))
+        for queue, tally in counters.tallies.items()
+    }
+    others = cells(tuple(map(sum, zip(*counters.others.values(), strict=False))))
+    return Frame(
+        at=counters.at,
+        seconds=1.0,
+        interrupts={queue: cells(counts) for queue, counts in counters.queues.items()} | guessed,
+        other_interrupts=others if counters.others and not guessed else None,
+        packets={
+            f"{nic}/{way}{ring}": count
+            for nic, driver in counters.drivers.items()
+            for way, rings in (("rx", driver.rx_packets), ("tx", driver.tx_packets))
+            for ring, count in rings.items()
+        },
+        nics={name: _totals(counters, name) for name in counters.nics},
+        cpus={
+            cpu: CpuLoad(
+                round(100 * c.busy / c.total, 1),
+                round(100 * c.softirq / c.total, 1),
+                c.backlog_drops,
+                c.squeezes,
+                round(100 * c.steal / c.total, 1) if c.steal else None,
+            )
+            for cpu, c in counters.cpus.items()
+            if c.total
+        },
+        counters={nic: dict(driver.named) for nic, driver in counters.drivers.items()},
+        estimated=tuple(guessed),
+        retransmits=counters.retransmits,
+        since_boot=True,
+        ring_losses_counted=True,
+    )
+
+
+def _flow(traffic: Traffic) -> Flow:
+    return Flow(traffic.packets, traffic.bytes, traffic.drops)
+
+
+def _totals(counters: Counters, name: str) -> NicRates:
+    nic, loss = counters.nics[name], counters.ring_losses.get(name)
+    if loss and loss.unlisted == nic.rx.drops:
+        loss = replace(loss, unlisted=0)  # equal totals are one count: this build of the driver lists it
+    rates = NicRates(_flow(nic.rx), _flow(nic.tx), counted_by=counters.counted_by.get(name, ""))
+    return with_ring_loss(rates, loss, needed=name in counters.underreporting)

@@ -1,0 +1,1 @@
+"""Text, colours and scales for showing values."""

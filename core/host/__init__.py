@@ -1,0 +1,1 @@
+"""What a host is: its CPUs, NICs, queues and settings."""

@@ -1,0 +1,217 @@
+"""What is known of a host at one moment: CPUs, NICs, queues and settings."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from nictune.core.errors import InputError, did_you_mean
+
+from .keys import is_boot_key
+from .settings import Setting, Values
+from .topology import Topology
+
+
+class Direction(StrEnum):
+    """The value is the prefix of the queue's name."""
+
+    BOTH = "q"
+    RX = "rx"
+    TX = "tx"
+    UNLABELLED = "v"  # the driver is unknown, so no queue number is claimed
+
+
+class Queue(Struct, frozen=True, omit_defaults=True):
+    """A queue is a NIC's interrupt vector. Its name identifies it; the IRQ number can change."""
+
+    nic: str
+    direction: Direction
+    index: int
+    irq: int | None = None  # None until a staged change has created it
+    action: str = ""  # the host's own name for the vector
+    managed: bool = False  # the kernel places it, and lets nobody move it
+    position: int | None = None  # among its device's vectors: it also answers to the name vN
+
+    @property
+    def name(self) -> str:
+        return f"{self.direction}{self.index}"
+
+    @property
+    def id(self) -> str:
+        return f"{self.nic}/{self.name}"
+
+    @property
+    def cpus_key(self) -> str:
+        return f"{self.id}/cpus"
+
+    @property
+    def receives(self) -> bool:
+        return self.direction in (Direction.BOTH, Direction.RX)
+
+    @property
+    def transmits(self) -> bool:
+        return self.direction in (Direction.BOTH, Direction.TX)
+
+    def serves(self, other: "Queue") -> bool:
+        """Both handle the same traffic, as q0 and rx0 do."""
+        same_way = (self.receives and other.receives) or (self.transmits and other.transmits)
+        same_slot = (self.nic, self.index) == (other.nic, other.index)
+        return same_slot and (same_way or self.direction == other.direction)
+
+
+def queue_named_in(key: str) -> Queue | None:
+    """The key looks like `eth2/rx3/rps`."""
+    found = re.fullmatch(r"([^/]+)/(q|rx|tx|v)(0|[1-9][0-9]{0,4})/[^/]+", key)
+    return Queue(found[1], Direction(found[2]), int(found[3])) if found else None
+
+
+class NicKind(StrEnum):
+    PORT = "port"
+    BOND = "bond"
+    VLAN = "vlan"
+    BRIDGE = "bridge"
+    VIRTUAL = "virtual"
+
+
+class Nic(Struct, frozen=True, omit_defaults=True):
+    name: str
+    kind: NicKind
+    driver: str | None = None
+    bus: str | None = None  # the address that outlasts a rename
+    node: int | None = None
+    speed: int | None = None  # Mbit/s
+    up: bool = False
+    queues: tuple[Queue, ...] = ()
+    rx_rings: int = 0
+    tx_rings: int = 0
+    members: tuple[str, ...] = ()  # the interfaces directly below it
+    mode: str | None = None  # of a bond
+    addresses: tuple[str, ...] = ()
+    interfaces: tuple[str, ...] = ()  # those attached to it, where they have names of their own
+    why_no_queues: str = ""
+    link_changes: int | None = None  # how often the link has come or gone
+    vectors: int = 0  # those that are named for a ring, in use or not
+
+
+class Process(Struct, frozen=True):
+    pid: int
+    name: str
+    started: str  # tells it from a later process with the same pid
+    threads: int
+    running_on: tuple[int, ...]  # the CPUs on which its threads last ran
+
+    @property
+    def cpus_key(self) -> str:
+        return f"process/{self.pid}/cpus"
+
+
+class Host(Struct, frozen=True, omit_defaults=True):
+    name: str
+    platform: str
+    release: str
+    topology: Topology
+    nics: tuple[Nic, ...]
+    settings: dict[str, Setting] = {}
+    processes: tuple[Process, ...] = ()  # only those that the user asked about
+    machine_id: str = ""
+    boot_id: str = ""
+    simulated: bool = False
+    via: tuple[str, ...] = ()  # the interfaces that carry our own SSH connection
+    tools: tuple[str, ...] = ()  # the optional commands that were found
+    versions: dict[str, str] = {}  # of those tools whose version matters, where it is known
+    warnings: tuple[str, ...] = ()  # what could not be read, and the remedy
+    veiled: bool = False  # root would see more of it than we did
+    packet_time: str = "softirq"  # the host's name for the CPU time that holds its packet processing
+
+    def find_nic(self, name: str) -> Nic | None:
+        return next((nic for nic in self.nics if nic.name == name), None)
+
+    def nic(self, name: str) -> Nic:
+        if nic := self.find_nic(name):
+            return nic
+        names = [nic.name for nic in self.nics]
+        remedy = f"{did_you_mean(name, names)} It has: {', '.join(names) or 'none'}."
+        raise InputError(f"{self.name} has no NIC named {name!r}.", remedy.strip())
+
+    def process(self, pid: str) -> Process:
+        return next(process for process in self.processes if str(process.pid) == pid)
+
+    def ports(self, name: str) -> tuple[Nic, ...]:
+        """An interface with no physical ports under it stands for itself."""
+        nic = self.nic(name)
+        below = (port for member in nic.members if self.find_nic(member) for port in self.ports(member))
+        ports = {port.name: port for port in below if port.kind is NicKind.PORT}
+        return tuple(ports.values()) or (nic,)
+
+    @property
+    def queues(self) -> tuple[Queue, ...]:
+        return tuple(queue for nic in self.nics for queue in nic.queues)
+
+    @property
+    def is_balanced(self) -> bool:
+        """A running irqbalance may move any queue."""
+        return self.value("irqbalance") == "running"
+
+    @property
+    def balanced_pins(self) -> set[str]:
+        """irqbalance may change these keys at any moment, so no value of theirs lasts."""
+        free = (queue for queue in self.queues if self.value(f"{queue.id}/ban") != "on")
+        return {queue.cpus_key for queue in free} if self.is_balanced else set()
+
+    @property
+    def keeps_boot_values(self) -> bool:
+        return any(map(is_boot_key, self.settings))
+
+    def value(self, key: str) -> str | None:
+        setting = self.settings.get(key)
+        return setting.value if setting else None
+
+    def cpus(self, key: str) -> frozenset[int]:
+        return self.topology.named(self.value(key) or "")
+
+    def values(self) -> Values:
+        return {key: setting.value for key, setting in self.settings.items() if setting.value is not None}
+
+    def restorable(self) -> Values:
+        """These values can be set one by one, and are saved before a change."""
+        return {key: value for key, value in self.values().items() if self.settings[key].restorable}
+
+    def identities(self) -> dict[str, str]:
+        """Each value proves that a later NIC or process of that name is the same one."""
+        nics = {nic.name: nic.bus for nic in self.nics if nic.bus}
+        return nics | {f"process/{process.pid}": process.started for process in self.processes}
+
+    def with_settings(self, settings: Iterable[Setting]) -> "Host":
+        return replace(self, settings=self.settings | {setting.key: setting for setting in settings})
+
+    def with_values(self, values: Values) -> "Host":
+        known = ((self.settings[key], value) for key, value in values.items() if key in self.settings)
+        return self.with_settings(replace(setting, value=value, effective=None) for setting, value in known)
+
+
+def follow_renames(values: Values, identities: dict[str, str], host: Host) -> Values:
+    """Saved values go to the NICs that now sit at the saved bus addresses."""
+    renamed = {}
+    for name, bus in identities.items():
+        at_bus = [nic.name for nic in host.nics if nic.bus == bus]
+        if len(at_bus) == 1:
+            renamed[name] = at_bus[0]
+    # A card that is gone must not hand its values to another saved card that has taken its name.
+    renamed |= {
+        name: identities[name] for name in renamed.values() if name in identities.keys() - renamed.keys()
+    }
+    parts = ((key.partition("/"), value) for key, value in values.items())
+    moved = {renamed.get(first, first) + slash + rest: value for (first, slash, rest), value in parts}
+    return {_labelled(key, host) if "/v" in key else key: value for key, value in moved.items()}
+
+
+def _labelled(key: str, host: Host) -> str:
+    """A vector that was saved as vN may since have become known as a queue."""
+    saved = queue_named_in(key)
+    if saved and saved.direction is Direction.UNLABELLED and (nic := host.find_nic(saved.nic)):
+        for queue in nic.queues:
+            if queue.position == saved.index:
+                return f"{queue.id}/{key.rpartition('/')[2]}"
+    return key

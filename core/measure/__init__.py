@@ -1,0 +1,1 @@
+"""Loads and runs, and what trials and sweeps of them prove."""

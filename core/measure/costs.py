@@ -1,0 +1,96 @@
+"""What a gain may not be bought with. Trials, sweeps and searches all judge by this one table."""
+
+import math
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from msgspec import Struct
+
+from .effect import paired_effect
+from .figures import Figures
+
+_CLEAR = 2.0  # standard errors
+
+
+class CostLimit(Struct, frozen=True):
+    """The figure must not get worse. Its levels are compared as ratios."""
+
+    key: str
+    margin: float  # percent by which it may get worse beyond noise
+    noise: float  # of the log of one run's level, until repeats tell better
+    floor: float = 0.0  # added to the level, so that a rise from next to nothing to next to nothing is none
+    per_packet: bool = False  # more traffic brings more of it, which is no cost
+    more_is_better: bool = False
+
+    def level(self, figures: Figures) -> float | None:
+        """More is worse."""
+        if (value := figures.get(self.key)) is None:
+            return None
+        if self.per_packet:
+            value = 100 * value / max(1.0, figures.get("pps", 0) + value)
+        level = max(value + self.floor, 1e-9)
+        return 1 / level if self.more_is_better else level
+
+    def levels(self, runs: Iterable[Figures]) -> list[float]:
+        """The list is empty unless every run has the figure."""
+        levels = [self.level(figures) for figures in runs]
+        known = [level for level in levels if level is not None]
+        return known if len(known) == len(levels) else []
+
+
+WORK = CostLimit("throughput", margin=1, noise=0.02, more_is_better=True)
+LOSSES = (
+    CostLimit("drops", margin=10, noise=0.1, floor=0.01, per_packet=True),
+    CostLimit("loss", margin=10, noise=0.1, floor=0.01),
+    CostLimit("retransmits", margin=10, noise=0.1, floor=0.1, per_packet=True),
+    CostLimit("client-retransmits", margin=10, noise=0.1, floor=0.1, per_packet=True),
+)
+COST_LIMITS = (*LOSSES, CostLimit("p99", margin=1, noise=0.03), WORK)
+
+
+def paired_costs(old: Sequence[Figures], new: Sequence[Figures], goal: str) -> tuple[str, ...]:
+    """A figure is a cost if its whole interval lies beyond its margin."""
+
+    def is_cost(limit: CostLimit) -> bool:
+        effect = paired_effect(limit.levels(old), limit.levels(new))
+        return effect is not None and effect.low > limit.margin
+
+    return tuple(limit.key for limit in COST_LIMITS if limit.key != goal and is_cost(limit))
+
+
+def pooled_noise(groups: Iterable[list[float]], assumed: float) -> float:
+    """Repeated logs give the noise of one run. `assumed` weighs as much as one repeat."""
+    repeated = [(logs, fmean(logs)) for logs in groups if len(logs) > 1]
+    squares = sum((log - mean) ** 2 for logs, mean in repeated for log in logs)
+    return math.sqrt((assumed**2 + squares) / (1 + sum(len(logs) - 1 for logs, _ in repeated)))
+
+
+class CostCheck:
+    """Unpaired runs are judged against those of the starting state."""
+
+    def __init__(
+        self,
+        start: Sequence[Figures],
+        groups: Sequence[Sequence[Figures]],
+        goal: str,
+        guards: Sequence[CostLimit] = COST_LIMITS,
+    ) -> None:
+        """Each of `groups` holds the runs of one state. Their spread tells the noise."""
+        self._against = [
+            (limit, logs, pooled_noise((_logs(limit, runs) for runs in groups), limit.noise))
+            for limit in guards
+            if limit.key != goal and (logs := _logs(limit, start))
+        ]
+
+    def costs(self, runs: Sequence[Figures]) -> tuple[str, ...]:
+        found = []
+        for limit, start, noise in self._against:
+            if own := _logs(limit, runs):
+                doubt = _CLEAR * noise * math.sqrt(1 / len(own) + 1 / len(start))
+                if fmean(own) - fmean(start) - doubt > math.log1p(limit.margin / 100):
+                    found.append(limit.key)
+        return tuple(found)
+
+
+def _logs(limit: CostLimit, runs: Sequence[Figures]) -> list[float]:
+    return list(map(math.log, limit.levels(runs)))

@@ -1,0 +1,121 @@
+"""The figures of one run. Some can be the goal of a trial or a sweep."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from nictune.core.counters.frame import Frame, of_given
+from nictune.core.errors import InputError
+from nictune.core.host.host import Host, NicKind
+
+from .load_result import LoadResult
+from .load_spec import LoadSpec
+
+Figures = dict[str, float]  # by a measure's key; an unknown one is missing
+
+
+class Measure(Struct, frozen=True):
+    key: str
+    name: str
+    unit: str
+    more_is_better: bool = False
+
+
+GOALS = ("throughput", "pps", "p99", "cpu-per-packet", "drops")
+_OF_THE_HOST = (
+    Measure("pps", "packets, rx + tx", "/s", more_is_better=True),
+    Measure("rx", "rx packets", "/s"),
+    Measure("tx", "tx packets", "/s"),
+    Measure("drops", "NIC and backlog drops", "/s"),
+    Measure("backlog-drops", "backlog drops", "/s"),
+    Measure("retransmits", "host's retransmits", "/s"),
+    Measure("interrupts", "queue interrupts", "/s"),
+    Measure("cpu-per-packet", "CPU per packet", "µs"),
+    Measure("hottest-cpu", "hottest CPU busy", "%"),
+    Measure("cpu", "mean CPU busy", "%"),
+    Measure("softirq", "mean CPU softirq", "%"),
+    Measure("steal", "mean CPU steal", "%"),
+)
+
+
+def measures(load: LoadSpec | None) -> dict[str, Measure]:
+    if load is None or load.passive:
+        own = [Measure("throughput", "throughput, rx + tx", "Mbit/s", more_is_better=True)]
+    else:
+        name = "transactions" if load.transactional else "throughput"
+        own = [Measure("throughput", name, load.unit, more_is_better=True)]
+        if load.transactional:
+            own.append(Measure("round-trip", "mean round trip", "µs"))
+            own += [Measure(key, f"worst stream's {key}", "µs") for key in ("p50", "p90", "p99")]
+        if load.test == "UDP_STREAM":
+            own.append(Measure("loss", "datagrams lost", "%"))
+        if load.test.startswith("TCP"):
+            own.append(Measure("client-retransmits", "clients' retransmits", "/s"))
+    return {measure.key: measure for measure in (*own, *_OF_THE_HOST)}
+
+
+def goals(load: LoadSpec) -> dict[str, Measure]:
+    """The first is the default. Traffic that is not ours is judged by its packets."""
+    known = measures(load)
+    return {key: known[key] for key in (("pps", *GOALS) if load.passive else GOALS) if key in known}
+
+
+def goal_for(load: LoadSpec, key: str | None) -> Measure:
+    possible = goals(load)
+    if key is not None and key not in possible:
+        raise InputError(f"This load does not measure {key}.", f"Choose from: {', '.join(possible)}.")
+    return possible[key or next(iter(possible))]
+
+
+def loaded_ports(host: Host, load: LoadSpec | None) -> tuple[str, ...]:
+    """All ports count if the load has no addresses, or they are not the host's."""
+    if load and load.ports:
+        return load.ports
+    addresses = {leg.listen for leg in load.legs()} if load else set()
+    owners = [nic for nic in host.nics if addresses.intersection(nic.addresses)]
+    if owners and addresses <= {address for nic in owners for address in nic.addresses}:
+        return tuple({port.name: None for nic in owners for port in host.ports(nic.name)})
+    return tuple(nic.name for nic in [n for n in host.nics if n.kind is NicKind.PORT] or host.nics)
+
+
+def figures_of(frame: Frame, ports: Collection[str], load: LoadResult | None = None) -> Figures:
+    found = _of_traffic(frame, ports) | _of_cpus(frame) | (_of_load(load) if load else {})
+    rows = [row for queue, row in frame.interrupts.items() if queue.partition("/")[0] in ports]
+    found["interrupts"] = sum(sum(row.values()) for row in rows) if rows else None
+    found["retransmits"] = frame.retransmits
+    if (packets := found.get("pps")) and (busy := found.get("cpu")) is not None:
+        found["cpu-per-packet"] = busy / 100 * len(frame.cpus) / packets * 1e6
+    return {key: value for key, value in found.items() if value is not None}
+
+
+def _of_traffic(frame: Frame, ports: Collection[str]) -> dict[str, float | None]:
+    if (traffic := frame.traffic(ports)) is None:
+        return {}
+    rx, tx = traffic.rx, traffic.tx
+    return {
+        "throughput": (rx.bytes + tx.bytes) * 8 / 1e6,
+        "pps": rx.packets + tx.packets,
+        "rx": rx.packets,
+        "tx": tx.packets,
+        "drops": None if rx.partial else traffic.drops + frame.backlog_drops_beyond(ports),
+    }
+
+
+def _of_cpus(frame: Frame) -> dict[str, float | None]:
+    if not (loads := frame.cpus.values()):
+        return {}
+    backlog = [load.backlog_drops for load in loads if load.backlog_drops is not None]
+    stolen = [load.steal for load in loads if load.steal is not None]
+    return {
+        "backlog-drops": sum(backlog) if backlog else None,
+        "hottest-cpu": max(of_given(load.busy, load.steal) for load in loads),
+        "cpu": sum(load.busy for load in loads) / len(loads),
+        "softirq": sum(load.softirq for load in loads) / len(loads),
+        "steal": sum(stolen) / len(loads) if stolen else None,
+    }
+
+
+def _of_load(load: LoadResult) -> dict[str, float | None]:
+    tails = {"p50": each.p50, "p90": each.p90, "p99": each.p99} if (each := load.latency) else {}
+    rates = {"throughput": load.rate, "round-trip": load.round_trip}
+    return {**rates, "loss": load.loss, "client-retransmits": load.retransmits, **tails}

@@ -1,0 +1,1 @@
+"""Which CPUs should take which queues."""

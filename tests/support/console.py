@@ -1,0 +1,152 @@
+"""Drives the console as a user would: by keys and mouse events, finding things by what is on the screen."""
+
+import asyncio
+import re
+from contextlib import asynccontextmanager
+
+from textual import events
+
+from nictune.app.ui.app import Console
+from nictune.app.ui.dialogs.base import Form, PlanDialog, Question
+from nictune.app.ui.screens.host import HostScreen
+from nictune.app.workflows.host.session import open_session
+from nictune.backends.connection import Options
+from nictune.widgets.preview import Preview
+
+
+class Driver:
+    def __init__(self, app, pilot, session):
+        self.app, self.pilot, self.session = app, pilot, session
+
+    @property
+    def host_screen(self):
+        return [screen for screen in self.app.screen_stack if isinstance(screen, HostScreen)][-1]
+
+    @property
+    def view(self):
+        return self.host_screen.view
+
+    @property
+    def previewed(self):
+        return list(self.host_screen.query_one(Preview).plan.lines)
+
+    @property
+    def lines(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    @property
+    def text(self):
+        return "\n".join(self.lines)
+
+    @property
+    def messages(self):
+        return [note.message for note in self.app._notifications]
+
+    async def until(self, condition, seconds=60):
+        deadline = asyncio.get_running_loop().time() + seconds
+        while not (found := condition()):
+            assert self.app.is_running, "the console has ended"
+            assert asyncio.get_running_loop().time() < deadline, f"{self.text}\n{self.messages}"
+            await asyncio.sleep(0.02)
+        return found
+
+    async def sees(self, text, seconds=60):
+        await self.until(lambda: text in self.text, seconds)
+
+    async def is_told(self, text):
+        await self.until(lambda: any(text in message for message in self.messages))
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+        await self.pilot.pause()
+
+    async def type(self, text):
+        await self.press(*text)
+
+    async def dialog(self, kind):
+        await self.until(lambda: isinstance(self.app.screen, kind) and self.app.screen.is_mounted)
+        await self.pilot.pause()
+        return self.app.screen
+
+    def where(self, text):
+        """The screen position of the first line that holds `text`."""
+        y, line = next((y, line) for y, line in enumerate(self.lines) if text in line)
+        return line.index(text), y
+
+    def row(self, queue):
+        return next(y for y, line in enumerate(self.lines) if re.match(rf".{queue} ", line))
+
+    def column(self, cpu):
+        header = next(line for line in self.lines if line.startswith(" CPU "))
+        return re.search(rf"(?<= ){cpu}\b", header).start()
+
+    def cell(self, queue, cpu):
+        return self.column(cpu), self.row(queue)
+
+    async def mouse(self, kind, at):
+        """Through the app, as a terminal's events come, so that a release is followed by a click."""
+        x, y = at
+        self.app.post_message(kind(None, x, y, 0, 0, 1, False, False, False, screen_x=x, screen_y=y))
+        await self.pilot.pause()
+
+    async def click(self, at):
+        await self.mouse(events.MouseDown, at)
+        await self.mouse(events.MouseUp, at)
+
+    async def drag(self, start, end):
+        await self.mouse(events.MouseDown, start)
+        await self.mouse(events.MouseMove, end)
+        await self.mouse(events.MouseUp, end)
+
+    async def confirm(self, answer="y"):
+        """Say yes to the plan on show, wait for it to end, and return its dialog."""
+        await self.dialog(Question)
+        await self.press(answer)
+        progress = await self.dialog(PlanDialog)
+        await self.until(lambda: progress.verdict is not None, 150)
+        await self.press("enter")
+        return progress
+
+    async def apply(self):
+        await self.press("a")
+        return await self.confirm()
+
+    def stall_at(self, monkeypatch, *words):
+        """A demo's time stands still for good once the progress says all of `words`."""
+        sleep = self.session.clock.sleep
+
+        async def stalling(seconds):
+            if self.view.pulse and all(word in self.view.pulse.doing for word in words):
+                await asyncio.Event().wait()
+            await sleep(seconds)
+
+        monkeypatch.setattr(self.session.clock, "sleep", stalling)
+
+    async def snapshot(self, label, seconds):
+        await self.press("s")
+        await self.dialog(Form)
+        await self.press(*label, "tab", *str(seconds), "enter")
+        await self.until(lambda: any(message.endswith(f"-{label}.json") for message in self.messages))
+
+
+@asynccontextmanager
+async def console(target="demo:server", size=(120, 36), lesson=None, looks=None, **options):
+    """A demo's time passes only when a workflow waits, or by `elapse`."""
+    async with open_session(target, Options(hurry=True, **options)) as session:
+        app = Console(session, lesson, looks, session.connection.options)
+        async with app.run_test(size=size) as pilot:
+            await pilot.pause()
+            if isinstance(app.screen, HostScreen):
+                await app.screen.mount_tabs()
+                await pilot.pause()
+            yield Driver(app, pilot, session)
+
+
+async def elapse(ui, seconds=1):
+    """Let a demo's time pass, and wait for the console to draw a frame of it."""
+    ui.view.interval = 0.25
+    await ui.until(lambda: ui.view.counters)
+    last = ui.view.frames[-1] if ui.view.frames else None
+    await ui.session.clock.sleep(seconds)
+    await ui.until(lambda: ui.view.frames and ui.view.frames[-1] is not last)
+    await ui.pilot.pause()

@@ -1,0 +1,168 @@
+"""The heatmap as a picture: it fits itself to its size, and scrolls."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from textual import events
+from textual.filter import ANSIToTruecolor, LineFilter
+from textual.geometry import Region, Size, clamp
+from textual.strip import Strip
+from textual.widget import Widget
+
+from nictune.core.display.scale import round_ceiling
+from nictune.core.map.grid import Grid, Row
+from nictune.core.map.outline import Outline
+from nictune.widgets.palette import palette_of
+
+from .layout import Columns, MapLevel, fit_columns, fit_lines, height_for, label_width, rows_that_fit
+from .painter import Painter
+from .picture import MapPicture
+from .pointer import Pointer
+from .scale import Scale, SteadyScale, peak
+
+_PAN = 8  # characters for one notch of the wheel
+
+
+class Heatmap(Widget):
+    """This map only draws. `DraggableHeatmap` is the interactive one."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.auto_links = False
+        self.grid: Grid | None = None
+        self.rows: tuple[Row, ...] = ()  # those on show
+        self.pointer, self.outline = Pointer(), Outline()
+        self.zoom: MapLevel | None = None  # None is whatever fits
+        self._beside: Sequence[Grid] = ()
+        self._first_row = self._first_column = self._label = 0
+        self._steady = SteadyScale()
+        self._painter: Painter | None = None
+        self._on_screen: dict[int, Strip] = {}
+        self._needs_repaint = False
+
+    def show(self, grid: Grid, beside: Sequence[Grid] = ()) -> None:
+        """It shares its colour scale with the grids `beside` it."""
+        if self.grid and self.grid.topology != grid.topology:
+            self._hold(hover=None)
+        self.grid, self._beside, self._label = grid, beside, label_width(grid)
+        keys = {row.key for row in grid.rows} if self.pointer.selected or self.pointer.carried else set()
+        self._hold(selected=self.pointer.selected & keys, carried=self.pointer.carried & keys)
+        self._outline(self.outline)
+
+    def _outline(self, outline: Outline) -> None:
+        """Whichever rows come or go, the cursor stays on its queue and on its line of the screen."""
+        assert self.grid
+        before, self.outline, self.rows = self.rows, outline, outline.rows(self.grid)
+        if [row.key for row in before] != [row.key for row in self.rows]:
+            number = _find(before[self.pointer.row :], self.rows) if before else 0
+            self._first_row += number - self.pointer.row
+            self._hold(row=number, hover=None)
+            self.refresh(layout=True)
+        self._rearrange()
+
+    def _hold(self, **changes: Any) -> None:
+        pointer = replace(self.pointer, **changes)
+        self.pointer = replace(pointer, row=clamp(pointer.row, 0, max(0, len(self.rows) - 1)))
+        self._needs_repaint = True
+        self.check_idle()
+
+    def _rearrange(self) -> None:
+        self._painter = None
+        self._hold()
+
+    def on_idle(self) -> None:
+        """Any number of changes cause one repaint, of only the lines that differ."""
+        if not self._needs_repaint or not self.grid:
+            return
+        self._needs_repaint, painter = False, self.painter
+        lines = range(self.size.height)
+        changed = [y for y in lines if painter.line(y, self.pointer) != self._on_screen.get(y)]
+        if changed:
+            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
+
+    def render_line(self, y: int) -> Strip:
+        if not self.grid:
+            return Strip.blank(self.size.width, self.rich_style)
+        self._on_screen[y] = self.painter.line(y, self.pointer)
+        return self._on_screen[y]
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """The palette's colours are final, so no cell needs to be searched for ANSI colours."""
+        return [each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)]
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return height_for(len(self.rows), self._fit(width).zoom, bool(self.grid.steal)) if self.grid else 0
+
+    def _fit(self, width: int) -> Columns:
+        assert self.grid, "nothing has been shown yet"
+        return fit_columns(self.grid.topology, self._label, width, self.zoom)
+
+    @property
+    def painter(self) -> Painter:
+        if self._painter is None or self._painter.picture.palette is not palette_of(self):
+            self._painter = Painter(self._compose_picture())
+        return self._painter
+
+    @property
+    def picture(self) -> MapPicture:
+        return self.painter.picture
+
+    def _compose_picture(self) -> MapPicture:
+        assert self.grid, "nothing has been shown yet"
+        (width, height), rows = self.size, self.rows
+        columns = self._fit(width)
+        self._first_column = clamp(self._first_column, 0, columns.first_to_show(len(columns.groups) - 1))
+        steal = bool(self.grid and self.grid.steal)
+        room = rows_that_fit(height, columns.zoom, steal)
+        self._first_row = clamp(self._first_row, 0, max(0, len(rows) - room))
+        lines = fit_lines(len(rows), height, self._first_row, columns.zoom, steal)
+        hidden = None
+        if self.outline.hidden is not None:
+            hidden = len(self.grid.rows) - sum(len(row.queues) for row in rows)
+        scale, palette = self._scale(self.grid, columns), palette_of(self)
+        return MapPicture(self.grid, rows, hidden, scale, columns, self._first_column, lines, palette, width)
+
+    def _scale(self, grid: Grid, columns: Columns) -> Scale:
+        if not self._beside:
+            return self._steady.after(grid, self.rows, columns)
+        fits = ((each, fit_columns(each.topology, 0, 0, columns.zoom)) for each in (grid, *self._beside))
+        full = round_ceiling(max(peak(each.rows, its_columns) for each, its_columns in fits))
+        return Scale(full, full)
+
+    def on_resize(self) -> None:
+        self._hold(hover=None)
+        self._rearrange()
+
+    def _pan(self, across: int, down: int) -> bool:
+        """The steps are columns and rows. False means that the map is at its edge."""
+        before = self._first_column, self._first_row
+        self._first_column, self._first_row = self._first_column + across, self._first_row + down
+        self._rearrange()
+        return before != (self.picture.first_column, self._first_row)
+
+    def _wheel(self, event: events.MouseEvent, by: int, sideways: bool) -> None:
+        if self.grid:
+            across = by * max(1, _PAN // self.picture.columns.cell)
+            if self._pan(across, 0) if sideways else self._pan(0, by):
+                event.stop()  # otherwise the page around the map scrolls
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self._wheel(event, 1, event.shift or event.ctrl)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self._wheel(event, -1, event.shift or event.ctrl)
+
+    def on_mouse_scroll_right(self, event: events.MouseScrollRight) -> None:
+        self._wheel(event, 1, True)
+
+    def on_mouse_scroll_left(self, event: events.MouseScrollLeft) -> None:
+        self._wheel(event, -1, True)
+
+
+def _find(wanted: Sequence[Row], rows: Sequence[Row]) -> int:
+    """The first of `wanted` that is still on show counts, alone or folded."""
+    places = {queue.key: number for number, row in enumerate(rows) for queue in row.queues}
+    return next((places[q.key] for row in wanted for q in row.queues if q.key in places), 0)
