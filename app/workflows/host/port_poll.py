@@ -46,7 +46,7 @@ class PortPoll:
 
     def forget(self) -> None:
         """Rates from before a change say nothing of the host after it."""
-        self._port_poll: dict[str, _Visit] = {}
+        self._visits: dict[str, _Visit] = {}
         self._under_way: dict[str, _Visit] = {}
         self._asked: set[str] = set()
         self._asked_twice: set[str] = set()  # a rate takes two readings in a row
@@ -69,15 +69,15 @@ class PortPoll:
         self._latest = frame
         begun = (self._under_way.get(name) or _Visit(name) for name in self._asked_twice)
         self._under_way = {visit.port: visit.with_frame(frame) for visit in begun}
-        self._port_poll |= {name: visit for name, visit in self._under_way.items() if visit.is_whole}
+        self._visits |= {name: visit for name, visit in self._under_way.items() if visit.is_whole}
         if self._extra in self._under_way and self._under_way[self._extra].is_whole:
             del self._under_way[self._extra]
             self._extra = None
 
     def _due(self, port: str) -> float:
-        if port not in self._port_poll:
+        if port not in self._visits:
             return -math.inf
-        last = self._port_poll[port].frames[-1]
+        last = self._visits[port].frames[-1]
         return last.at + min(_pause(last, port), _pause(self._latest, port))
 
     def _urgency(self, port: str) -> tuple[float, int]:
@@ -86,11 +86,11 @@ class PortPoll:
     def waiting(self, counts: Frame) -> tuple[str, ...]:
         """A port waits until it has had a visit or its driver's counters are in `counts`."""
         names = (nic.name for nic in live_ports(self._session.host))
-        return tuple(name for name in names if name not in self._port_poll and name not in counts.counters)
+        return tuple(name for name in names if name not in self._visits and name not in counts.counters)
 
     def completed(self, counts: Frame) -> Frame:
         """Each port that the frame did not read gets the rates of its last visit."""
-        for port, visit in self._port_poll.items():
+        for port, visit in self._visits.items():
             if port not in counts.counters:
                 seen = mean_frame([_of_port(frame, port) for frame in visit.frames])
                 counts = replace(
