@@ -8,7 +8,7 @@ from types import TracebackType
 import click
 
 from nictune.app.reports.load import client_lines
-from nictune.app.workflows.measure.recorder import Progress
+from nictune.app.workflows.host.activity import Progress
 from nictune.core.display.text import printable
 
 from .masked_output import masked_text
@@ -32,7 +32,7 @@ class StatusLines:
     def show(self, update: Progress) -> None:
         if sys.stderr.isatty():
             columns, rows = shutil.get_terminal_size()
-            lines = [printable(update.doing), *(client_lines(update.load) if update.load else ())]
+            lines = [printable(update.text), *(client_lines(update.load.result()) if update.load else ())]
             self._draw([masked_text(line)[: columns - 1] for line in lines[: max(1, rows - 2)]])
 
     def say(self, line: str) -> None:

@@ -4,15 +4,13 @@ What the first map does not need is imported when it is first used.
 """
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import ClassVar
 
-from textual.actions import ActionParseResult
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.color import Color
-from textual.dom import DOMNode
 from textual.filter import LineFilter, Monochrome
 
 from nictune.app.workflows.host.session import Session, open_session
@@ -24,7 +22,8 @@ from nictune.widgets.filters import AsciiOnly, FewColours, NoColours
 from .dialogs.login import DialogPrompter
 from .display_options import DisplayOptions
 from .jobs import Job
-from .keymap import read_keymap, shown_key
+from .keymap import KeyScope, named_bindings, read_keymap, shown_key
+from .panes.tabs import key_owners
 from .screens.host import HostScreen
 
 _FEW_COLOURS = {"standard": 16, "windows": 16, "256": 256}  # by Rich's name for the terminal's colours
@@ -61,9 +60,7 @@ class Console(App[None]):
         self._dialog_job = Job(self, "errand")
         self.keymap: dict[str, str] = {}
         if keys := self.looks.preferences.keys:
-            from .keyed import scopes
-
-            self.keymap = read_keymap(keys, scopes(Console))
+            self.keymap = read_keymap(keys, key_scopes())
         self.remapped_keys = {name: shown_key(self, keys) for name, keys in self.keymap.items()}
         theme = self.looks.first_theme()
         self.register_theme(theme)
@@ -109,17 +106,6 @@ class Console(App[None]):
     async def on_unmount(self) -> None:
         await self._sessions.aclose()
 
-    async def run_action(
-        self,
-        action: "str | ActionParseResult",
-        default_namespace: DOMNode | None = None,
-        namespaces: Mapping[str, DOMNode] | None = None,
-    ) -> bool:
-        """A key may come before the other tabs are there."""
-        if isinstance(self.screen, HostScreen):
-            await self.screen.mount_tabs()
-        return await super().run_action(action, default_namespace, namespaces)
-
     def action_palette(self) -> None:
         from .dialogs.command_palette import run_palette
 
@@ -127,9 +113,9 @@ class Console(App[None]):
 
     def action_help(self) -> None:
         from .dialogs.help import Help
-        from .keyed import ON_TABS
 
-        self.push_screen(Help([type(self.screen), Console, *ON_TABS]))
+        on_tabs = (owner for tab in key_owners() for owner in tab if any(named_bindings(owner)))
+        self.push_screen(Help([type(self.screen), Console, *on_tabs]))
 
     def action_figures(self) -> None:
         from .dialogs.help import Figures
@@ -189,3 +175,9 @@ class Console(App[None]):
 
         _log.exception("the console failed")
         self.panic(Traceback(width=None))
+
+
+def key_scopes() -> list[KeyScope]:
+    from .screens.lesson import LessonScreen
+
+    return [(Console, LessonScreen, *tab) for tab in key_owners()]

@@ -1,24 +1,22 @@
-"""Everything that the console has on show for one host. The panes draw it; actions change it."""
+"""What the console has on show for one host. The panes draw it, and only its own methods change it."""
 
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from nictune.app.workflows.change.proposals import Proposal, Staged, propose
-from nictune.app.workflows.host.drift import Drift
-from nictune.app.workflows.host.port_poll import PortPoll
+from nictune.app.workflows.change.undo import recall
+from nictune.app.workflows.host.drift import Drift, find_drift
 from nictune.app.workflows.host.session import Session
-from nictune.app.workflows.measure.recorder import Progress
+from nictune.app.workflows.host.ticker import Ticker
 from nictune.backends.load.base import LoadRun
 from nictune.core.change.plan import Plan
 from nictune.core.counters.frame import Frame
-from nictune.core.counters.reading import Counters
-from nictune.core.errors import InputError
+from nictune.core.errors import InputError, NictuneError
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.map.grid import Layer, Metric
 from nictune.core.map.outline import FOLD_FROM
-from nictune.core.measure.load_result import LoadResult
 from nictune.core.measure.snapshot import Snapshot
 from nictune.core.measure.sweep import Sweep
 from nictune.core.measure.trial import Trial
@@ -28,33 +26,24 @@ HISTORY = 240  # frames
 INTERVALS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
 
 
-@dataclass(frozen=True)
-class RunningLoad:
-    run: LoadRun
-    started: float
-
-
 class HostView:
     def __init__(self, session: Session, changed: Callable[[], None]) -> None:
-        self.session, self.changed = session, changed
+        self.session, self.activity, self.changed = session, session.activity, changed
+        self.ticker = Ticker(session)
         self.staged = Staged()
         self.frames: deque[Frame] = deque(maxlen=HISTORY)
         self.frozen: tuple[Frame, ...] | None = None  # what stays on show during a pause
-        self.counters: Counters | None = None
-        self.port_poll = PortPoll(session)
-        self._nic = _first_nic(session.host)
+        self.position = 0  # of a replay, among its recording's frames
+        self.nic = _first_nic(session.host)  # None means every port
         self.filter = ""  # narrows every port down to some
-        self.layer, self.metric, self.interval = Layer.IRQ, Metric.INTERRUPTS, 1.0
-        self.stale = ""  # why no frames are coming
+        self.layer, self.metric = Layer.IRQ, Metric.INTERRUPTS
         self.caution = ""  # about another's change, or one that was left behind
         self.drift: list[Drift] = []
-        self.accepted_drift: set[tuple[str, str]] = set()  # keys, and the values that the user let stand
-        self.load: RunningLoad | None = None
-        self.last_load: LoadResult | None = None
-        self.last_run: Snapshot | None = None  # of that load, if it ran to its end
+        self._accepted_drift: set[tuple[str, str]] = set()  # keys, and the values that the user let stand
+        self.load_texts: Mapping[str, str] = {}  # the load's fields as typed, once they have been touched
+        self.last_load: LoadRun | Snapshot | NictuneError | None = None  # as it runs, or as it ended
+        self.has_recorded = False
         self.results: Trial | Sweep | Tuning | None = None
-        self.pulse: Progress | None = None  # of the trial, sweep or tuning that is running
-        self.activity: dict[str, str] = {}  # by job: what the status bar says of it
         self._proposed: tuple[Host, Staged, Proposal, str] | None = None
 
     @property
@@ -71,15 +60,6 @@ class HostView:
         return frames[-1] if frames else None
 
     @property
-    def nic(self) -> str | None:
-        """None means every port."""
-        return self._nic
-
-    @nic.setter
-    def nic(self, name: str | None) -> None:
-        self._nic, self.filter = name, ""
-
-    @property
     def ports(self) -> tuple[Nic, ...]:
         """If the chosen NIC has gone, the map shows every port until it is back."""
         if self.nic is not None and self.host.find_nic(self.nic):
@@ -91,11 +71,69 @@ class HostView:
         ports = (nic for nic in self.host.nics if nic.kind is NicKind.PORT)
         return tuple(nic for nic in ports if any(_matches(word, nic) for word in words.lower().split()))
 
-    def require_no_experiment(self) -> None:
-        if self.pulse and isinstance(self.results, Tuning):
-            raise InputError("A search is running.", "Wait for it, or stop it with O.")
-        if self.pulse:
-            raise InputError("A trial or a sweep is running.", "Wait for it, or stop it with T or S.")
+    async def follow(self) -> None:
+        """Frames are added for as long as this runs. The screen never waits for them."""
+        session = self.session
+        if session.capture:
+            self.frames.append(await session.monitor.totals())
+            self.changed()
+        elif session.recording:
+            self._go_to(0)
+            while True:
+                await session.clock.sleep(self.ticker.interval)
+                if self.frozen is None:
+                    self._go_to(self.position + 1)
+        else:
+            with suppress(NictuneError):
+                await recall(session, session.standing())
+            await self.ticker.run(self.check_drift)
+
+    def _go_to(self, position: int) -> None:
+        if recording := self.session.recording:
+            self.position = position % len(recording.frames)
+            self.frames.clear()
+            self.frames.extend(recording.frames[: self.position + 1][-HISTORY:])
+            self.frozen = None if self.frozen is None else tuple(self.frames)
+            self.changed()
+
+    def step(self, by: int) -> None:
+        """A replay pauses, and moves by so many frames."""
+        if self.session.recording:
+            self.frozen = ()
+            self._go_to(self.position + by)
+
+    def toggle_pause(self) -> None:
+        self.frozen = tuple(self.frames) if self.frozen is None else None
+        self.changed()
+
+    def step_interval(self, by: int) -> None:
+        position = INTERVALS.index(self.ticker.interval) + by
+        self.ticker.set_interval(INTERVALS[max(0, min(len(INTERVALS) - 1, position))])
+        self.changed()
+
+    async def read_afresh(self) -> None:
+        if not self.ticker.stale:
+            await self.session.refresh()
+            self.changed()
+
+    def check_drift(self) -> None:
+        drift, self.caution = find_drift(self.session), self.session.caution()
+        self.drift = [found for found in drift if (found.key, found.now) not in self._accepted_drift]
+        self.changed()
+
+    def accept_drift(self) -> None:
+        self._accepted_drift |= {(drift.key, drift.now) for drift in self.drift}
+        self.check_drift()
+
+    def choose_nic(self, name: str | None, words: str = "") -> None:
+        self.nic, self.filter = name, words
+        self.ticker.wake()
+        self.changed()
+
+    def next_layer(self) -> None:
+        layers = list(Layer)
+        self.layer = layers[(layers.index(self.layer) + 1) % len(layers)]
+        self.changed()
 
     def switch_metric(self) -> None:
         self.metric = Metric.PACKETS if self.metric is Metric.INTERRUPTS else Metric.INTERRUPTS
@@ -103,6 +141,23 @@ class HostView:
 
     def stage(self, staged: Staged) -> None:
         self.staged = staged
+        self.changed()
+
+    def set_load(self, texts: Mapping[str, str]) -> None:
+        self.load_texts = texts
+        self.changed()
+
+    def show_load(self, load: LoadRun | Snapshot | NictuneError | None) -> None:
+        if load is not self.last_load:
+            self.last_load = load
+            self.changed()
+
+    def note_recording(self) -> None:
+        self.has_recorded = True
+        self.changed()
+
+    def show_results(self, results: Trial | Sweep | Tuning) -> None:
+        self.results = results
         self.changed()
 
     def proposal(self) -> tuple[Proposal, str]:
@@ -118,11 +173,6 @@ class HostView:
                 outcome = Proposal({}, Plan()), str(error)
             self._proposed = self.host, self.staged, *outcome
         return self._proposed[2:]
-
-    def report(self, job: str, text: str | None) -> None:
-        """The status bar shows the text. None means that the job is over."""
-        self.activity = {name: said for name, said in (self.activity | {job: text}).items() if said}
-        self.changed()
 
 
 def _matches(word: str, nic: Nic) -> bool:

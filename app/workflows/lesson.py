@@ -1,6 +1,7 @@
 """Following a learner through a lesson, by what the host shows and never by what was typed or staged."""
 
 from nictune.core.counters.frame import Frame, mean_frame
+from nictune.core.counters.window import FrameWindow
 from nictune.core.host.host import Host
 from nictune.core.host.settings import Values
 from nictune.core.lessons.lesson import Lesson, LessonMeter, LessonStep, Page, Phase
@@ -20,8 +21,7 @@ class LessonRun:
         self._load: LoadSpec | None = None
         self._values: Values = {}
         self._last: Frame | None = None
-        self._steady: list[Frame] = []  # the latest that lie wholly under the present settings and load
-        self._mixed = False  # the next frame will span a change
+        self._window = FrameWindow(2 * _WINDOW_SECONDS)  # under the present settings and load
         self._before: Frame | None = None
         self._untouched = True  # nothing has changed since the step began
         self._missing = ""
@@ -37,36 +37,30 @@ class LessonRun:
             return Phase.FINISHED
         if self._missing or self._host is None:
             return Phase.ASKING
-        return Phase.EXPLAINING if _span(self._steady) >= _ENOUGH_SECONDS else Phase.MEASURING
+        seconds = sum(frame.seconds for frame in self._window.frames)
+        return Phase.EXPLAINING if seconds >= _ENOUGH_SECONDS else Phase.MEASURING
 
-    def observe(self, host: Host, load: LoadSpec | None, frame: Frame | None) -> None:
-        """`frame` is the newest, whether or not it has been seen before."""
+    def notice_changes(self, host: Host, load: LoadSpec | None) -> None:
         if host is not self._host or load != self._load:
             if self._host is not None and (host.values(), load) != (self._values, self._load):
-                self._steady, self._mixed, self._untouched = [], True, False
+                self._window.restart()
+                self._untouched = False
             self._host, self._load, self._values = host, load, host.values()
             self._judge()
-        if frame is not None and frame is not self._last:
-            self._last = frame
-            self._take(frame)
 
     def _judge(self) -> None:
         self._missing = self.step.goal.missing(self._host, self._load) if self.step and self._host else ""
         self._early &= not self._missing
 
-    def _take(self, frame: Frame) -> None:
-        if self._mixed:
-            self._mixed = False
-            return
-        self._steady.append(frame)
-        self._steady = _latest(self._steady, 2 * _WINDOW_SECONDS)
+    def see(self, frame: Frame) -> None:
+        self._last = frame
         # From the older half: a load that warms up, or a change from elsewhere, shows before it is known.
-        if self._missing and (self._untouched or self._before is None):
-            self._before = mean_frame(_latest(self._steady[::-1], _WINDOW_SECONDS)[::-1])
+        if self._window.add(frame) and self._missing and (self._untouched or self._before is None):
+            self._before = mean_frame(self._window.first(_WINDOW_SECONDS))
 
     @property
     def _now(self) -> Frame | None:
-        return mean_frame(_latest(self._steady, _WINDOW_SECONDS)) if self._steady else self._last
+        return mean_frame(self._window.last(_WINDOW_SECONDS)) if self._window.frames else self._last
 
     def advance(self) -> bool:
         """The lesson moves on only if the step has been done and explained."""
@@ -109,17 +103,6 @@ class LessonRun:
         if self.phase is Phase.MEASURING:
             return "Measuring…"
         return "Staged, but not yet on the host: `a` applies." if staged else f"Waiting: {self._missing}."
-
-
-def _span(frames: list[Frame]) -> float:
-    return sum(frame.seconds for frame in frames)
-
-
-def _latest(frames: list[Frame], seconds: float) -> list[Frame]:
-    """As few frames are kept as cover `seconds`."""
-    while _span(frames[1:]) >= seconds - 1e-6:
-        frames = frames[1:]
-    return frames
 
 
 async def stage_answer(session: Session, lesson: Lesson, step: LessonStep) -> proposals.Staged:

@@ -8,7 +8,8 @@ import time
 import pytest
 
 from nictune.app.workflows.host.session import open_session
-from nictune.app.workflows.measure.recorder import record, running_load
+from nictune.app.workflows.measure.load import running_load
+from nictune.app.workflows.measure.recorder import record
 from nictune.backends.connection import Options
 from nictune.core.measure.load_spec import Client, LoadSpec
 from tests.lab.cli import started

@@ -18,7 +18,6 @@ from nictune.app.files.snapshots import KINDS, save
 from nictune.app.reports.load import run_text
 from nictune.app.reports.show import host_json, host_text
 from nictune.app.workflows.change.proposals import look_up
-from nictune.app.workflows.host.monitor import read_counters
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.host.typos import check_meant
 from nictune.app.workflows.measure.existing_traffic import ExistingTraffic, with_ports
@@ -37,7 +36,7 @@ async def show(session: Session, as_json: bool, processes: tuple[str, ...]) -> N
     """Print a host's topology, queues and settings."""
     for process in processes:
         await look_up(session, f"process/{process}/cpus")
-    counters = None if session.recording else await read_counters(session)
+    counters = None if session.recording else await session.monitor.counters()
     host = session.host
     remark = f"capture {session.capture.taken}".strip() if session.capture else ""
     click.echo(

@@ -13,6 +13,7 @@ from nictune.app.ui.view import HostView
 from nictune.app.workflows.change.apply import GUARD_SECONDS, ApplyControl, carry_out
 from nictune.app.workflows.change.proposals import Proposal
 from nictune.app.workflows.change.undo import propose_undo, reversal
+from nictune.app.workflows.host.activity import EXPERIMENTS
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.shutdown import on_stop_signals
 from nictune.core.change.undo import Entry
@@ -31,7 +32,7 @@ class ApplyActions:
     async def apply(self) -> None:
         view = self._view
         self._session.transport.require_writable()
-        view.require_no_experiment()
+        view.activity.require_no(*EXPERIMENTS)
         if not view.staged.wanted:
             raise InputError("Nothing is staged.", "Drag a queue, choose a preset or edit a tunable first.")
         if not await self.become_root(self._session):
@@ -50,7 +51,7 @@ class ApplyActions:
     async def undo(self, entries: Sequence[Entry]) -> bool:
         """True means that the undo ran in full."""
         self._session.transport.require_writable()
-        self._view.require_no_experiment()
+        self._view.activity.require_no(*EXPERIMENTS)
         if entries and not await self.become_root(self._session):
             return False
         proposal = await propose_undo(self._session, entries)
@@ -126,19 +127,18 @@ class ApplyActions:
 
     async def _run(self, title: str, proposal: Proposal) -> bool:
         view, closed = self._view, asyncio.Event()
-        progress = PlanDialog(f"{title} on {view.host.name}")
-        await self._screen.app.push_screen(progress, lambda _: closed.set())
+        dialog = PlanDialog(f"{title} on {view.host.name}")
+        await self._screen.app.push_screen(dialog, lambda _: closed.set())
         control = ApplyControl(confirm=self._still_there)
         try:
             with self._ending_on_signals(control.stop):
-                outcome = await carry_out(self._session, proposal, progress.add, control)
+                outcome = await carry_out(self._session, proposal, dialog.add, control)
             ok, verdict = outcome.ok, outcome.summary
         except NictuneError as error:
             ok, verdict = False, str(error)
-        view.drift = []
-        progress.finish(verdict, ok)
+        view.check_drift()
+        dialog.finish(verdict, ok)
         await closed.wait()
-        view.changed()
         return ok
 
     async def _still_there(self) -> bool:

@@ -2,8 +2,8 @@
 
 import shlex
 import signal
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -17,13 +17,13 @@ from nictune.app.reports.search import headline
 from nictune.app.reports.trial import consent_lines
 from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.ui.dialogs.search import TuneDialog
-from nictune.app.ui.jobs import Job, attempt, tell
+from nictune.app.ui.jobs import attempt, tell
 from nictune.app.ui.panes.results.pane import verdict_line
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change.lease import Lease
 from nictune.app.workflows.change.proposals import Staged, add, propose
+from nictune.app.workflows.host.activity import EXPERIMENTS, Progress, RunPhase, Task
 from nictune.app.workflows.measure.existing_traffic import settled
-from nictune.app.workflows.measure.recorder import Progress
 from nictune.app.workflows.measure.search import (
     DEFAULT_MINUTES,
     MAX_MINUTES,
@@ -49,6 +49,7 @@ from nictune.widgets.palette import palette_of
 from nictune.widgets.preview import plan_lines
 
 from .apply import ApplyActions
+from .load import current_load
 
 Planned = TypeVar("Planned", Trial, Sweep)
 
@@ -61,16 +62,13 @@ _SWEEP_HELP = (
 
 class Experiments:
     def __init__(
-        self, screen: Screen[None], view: HostView, changing: ApplyActions, show: Callable[[], None]
+        self, screen: Screen[None], view: HostView, apply: ApplyActions, show: Callable[[], Awaitable[None]]
     ) -> None:
-        self._screen, self._view, self._changing, self._show = screen, view, changing, show
-        self._session, self._job = view.session, Job(screen, "experiment")
+        self._screen, self._view, self._apply, self._show = screen, view, apply, show
+        self._session = view.session
+        self._report: Callable[[Progress | None], None] = lambda progress: None
         self._typed: dict[str, str] = {}
         self._client_leases: list[Lease] = []
-
-    async def stop(self) -> None:
-        """The call returns when every host is restored."""
-        await self._job.cancel()
 
     async def may_leave(self) -> bool:
         """The console cannot undo on a client, and a message about one would vanish with it."""
@@ -92,50 +90,38 @@ class Experiments:
         """Drawing on a terminal that has hung up blocks for ever, so nothing more is drawn."""
         with self._screen.app.batch_update():
             try:
-                await self.stop()
+                await self._view.activity.stop(*EXPERIMENTS)
             finally:
                 if number == signal.SIGHUP:
                     signal.raise_signal(number)
         self._screen.app.exit()
 
-    def _toggle(self, conversation: Callable[[], Awaitable[None]]) -> None:
-        if self._job.running:
-            self._screen.run_worker(self.stop(), group="stop")
-        else:
-            self._job.start(conversation)
-
-    def trial(self, load: Callable[[], LoadSpec]) -> None:
-        self._toggle(lambda: self._begin(self._trial, load()))
-
-    def sweep(self, load: Callable[[], LoadSpec]) -> None:
-        self._toggle(lambda: self._begin(self._sweep, load()))
-
-    def tune(self, load: Callable[[], LoadSpec]) -> None:
-        self._toggle(lambda: self._begin(self._tune, load()))
-
-    async def _begin(self, experiment: Callable[[LoadSpec], Awaitable[None]], load: LoadSpec) -> None:
-        await experiment(await settled(self._session, load))
-
-    def _require_idle(self) -> None:
+    async def start_or_stop(self, task: Task) -> None:
+        """The key of any experiment stops the one that runs."""
+        view = self._view
+        if view.activity.is_running(*EXPERIMENTS):
+            await view.activity.stop(*EXPERIMENTS)
+            return
+        load = current_load(view)
         self._session.transport.require_writable()
-        if self._view.activity.keys() & {"load", "snapshot"}:
-            raise InputError("A load or a recording is running.", "Wait for it, or stop it.")
+        with view.activity.doing(task, view.changed) as self._report:
+            converse = {Task.TRIAL: self._trial, Task.SWEEP: self._sweep, Task.SEARCH: self._tune}[task]
+            await converse(await settled(self._session, load))
 
     async def _trial(self, load: LoadSpec) -> None:
         session, staged = self._session, self._view.staged
-        self._require_idle()
         if not staged.wanted:
             raise InputError(
                 "Nothing is staged to try.", "Drag a queue, choose a preset or edit a tunable first."
             )
-        if not await self._changing.become_root(session):
+        if not await self._apply.become_root(session):
             return
         proposal = propose(session, staged)
         lines = plan_lines(proposal.plan, palette_of(self._screen))
         planned = plan_trial(session, proposal, load)
         if confirmed := await self._confirm(planned, lines, lambda trial: trial_resets(trial, proposal)):
-            with self._running(confirmed) as keep:
-                done = await run_trial(session, proposal, confirmed, keep, self._show_progress)
+            async with self._running(confirmed) as keep:
+                done = await run_trial(session, proposal, confirmed, keep, self._report)
             await self._decide(done, staged)
 
     async def _decide(self, trial: Trial, staged: Staged) -> None:
@@ -149,26 +135,25 @@ class Experiments:
         answers = {"k": "Keep", "d": "Discard", "n": "Leave it staged"}
         answer = await self._screen.app.push_screen_wait(Question(title, lines, answers))
         if answer == "k":
-            await self._changing.apply_proposal(propose(self._session, staged))
+            await self._apply.apply_proposal(propose(self._session, staged))
         elif answer == "d":
             view.stage(view.staged.without(staged.wanted))
 
     async def _sweep(self, load: LoadSpec) -> None:
         session = self._session
-        self._require_idle()
         if (planned := await self._ask_sweep(load)) is None:
             return
         async with open_targets(session, load, keys_of(planned), self._view.staged.policy) as targets:
             for lease in targets.leases.values():
-                if not await self._changing.become_root(lease.session):
+                if not await self._apply.become_root(lease.session):
                     return
             commands, resets = await preview_sweep(targets, planned)
             if confirmed := await self._confirm(planned, list(map(Text, commands)), lambda sweep: resets):
                 self._client_leases += [
                     each for each in targets.leases.values() if each.session is not session
                 ]
-                with self._running(confirmed) as keep:
-                    await run_sweep(session, targets, confirmed, keep, self._show_progress)
+                async with self._running(confirmed) as keep:
+                    await run_sweep(session, targets, confirmed, keep, self._report)
                 tell(self._screen, "The sweep has ended, and every host is as it was.")
 
     async def _ask_sweep(self, load: LoadSpec) -> Sweep | None:
@@ -187,8 +172,7 @@ class Experiments:
 
     async def _tune(self, load: LoadSpec) -> None:
         session, view = self._session, self._view
-        self._require_idle()
-        if not await self._changing.become_root(session):
+        if not await self._apply.become_root(session):
             return
         goal = own_goal(session.transport)
         minutes = min(MAX_MINUTES, max(DEFAULT_MINUTES, 2 * least_minutes(load)))
@@ -196,8 +180,8 @@ class Experiments:
         question = TuneDialog(planned, lambda tuning: space_of(session, tuning))
         if (confirmed := await self._screen.app.push_screen_wait(question)) is None:
             return
-        with self._running(confirmed) as keep:
-            done = await run_tuning(session, confirmed, keep, self._show_progress)
+        async with self._running(confirmed) as keep:
+            done = await run_tuning(session, confirmed, keep, self._report)
         if done.settings:
             mixed = view.staged.wanted.keys() - done.settings.keys()
             notes = (
@@ -248,27 +232,23 @@ class Experiments:
         answers = {"y": "Start", "g": "Goal", **pairs, "t": loss, "n": "Cancel"}
         return Question(title, [*(Text(printable(fact)) for fact in facts), *commands], answers)
 
-    def _show_progress(self, pulse: Progress) -> None:
-        self._view.pulse = pulse
-        self._view.report("experiment", pulse.doing.partition(": ")[0])
-
-    @contextmanager
-    def _running(self, planned: Results) -> Iterator[Callable[[Results], None]]:
+    @asynccontextmanager
+    async def _running(self, planned: Results) -> AsyncIterator[Callable[[Results], None]]:
         view, path = self._view, new_path(planned)
 
         def keep(results: Results) -> None:
-            view.results = results
+            view.show_results(results)
             save(path, results)
 
-        view.results = planned
-        self._show_progress(Progress("starting"))
-        self._show()
+        view.show_results(planned)
+        self._report(Progress(RunPhase.STARTING))
         try:
+            await self._show()
             with on_stop_signals(self._on_signal):
                 yield keep
         finally:
-            view.pulse, view.drift = None, []
-            view.report("experiment", None)
+            self._report(None)
+            view.check_drift()
             if isinstance(view.results, Tuning) and view.results.probes:
                 with attempt(self._screen):  # its error must not take the place of the search's
                     publish_beside(path, view.results)

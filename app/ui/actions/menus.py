@@ -26,8 +26,7 @@ async def nic(screen: Screen[Any], view: HostView) -> None:
         queues = f"  {counted(len(each.queues), 'vector')}" if each.queues else ""
         options[each.name] = each.name, describe_nic(each).partition("  ")[2] + queues
     if choice := await screen.app.push_screen_wait(Menu("Show which interface?", options, view.nic or _ALL)):
-        view.nic = None if choice == _ALL else choice
-        view.changed()
+        view.choose_nic(None if choice == _ALL else choice)
 
 
 async def preset(screen: Screen[Any], view: HostView) -> None:

@@ -37,7 +37,6 @@ _HOW = (
 
 
 class ComparePane(Pane):
-    NAME = "compare"
     BINDING_GROUP_TITLE = "In a comparison (tab reaches the files)"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("m", "metric", "colour by interrupts or by packets", show=False, id="compare.metric"),
@@ -48,8 +47,8 @@ class ComparePane(Pane):
     class Replay(Message):
         snapshot: Snapshot
 
-    def __init__(self, view: HostView) -> None:
-        super().__init__(view)
+    def __init__(self, view: HostView, tab: str) -> None:
+        super().__init__(view, tab)
         self.comparison: Comparison | None = None
         self._compared: list[Snapshot] = []  # as saved: the comparison may have renamed NICs
         self._opening = Job(self, "open")

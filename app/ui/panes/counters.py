@@ -7,6 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
+from nictune.app.workflows.host.monitor import Needs
 from nictune.core.counters.drops import counts_drops
 from nictune.core.display.text import UNKNOWN, si
 from nictune.widgets.keyhints import hint
@@ -24,7 +25,6 @@ _COLUMNS = (
 
 
 class CountersPane(Pane):
-    NAME = "counters"
     BINDING_GROUP_TITLE = "Among the counters"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("slash", "focus_on('Input')", "search", id="counters.search"),
@@ -41,6 +41,9 @@ class CountersPane(Pane):
 
     def enter(self) -> None:
         self.action_focus_on("Rows")
+
+    def needs(self) -> Needs:
+        return Needs.of(port.name for port in self.view.ports)
 
     def action_focus_on(self, selector: str) -> None:
         self.query_one(selector).focus()
@@ -67,7 +70,8 @@ class CountersPane(Pane):
         )
 
     def _line(self, nic: str, name: str, rate: float) -> Line:
-        driver = self.view.counters.drivers.get(nic) if self.view.counters else None
+        reading = self.view.session.monitor.latest
+        driver = reading.counters.drivers.get(nic) if reading else None
         total = f"{driver.named[name]:,}" if driver and name in driver.named else UNKNOWN
         kind = "drops" if counts_drops(name) else ""
         ink = "muted" if not rate else "error" if kind else "foreground"

@@ -25,10 +25,8 @@ _COLUMNS = (
 
 
 class JournalPane(Pane):
-    NAME = "journal"
-
-    def __init__(self, view: HostView) -> None:
-        super().__init__(view)
+    def __init__(self, view: HostView, tab: str) -> None:
+        super().__init__(view, tab)
         self._drawn: tuple[Entry, ...] | None = None
 
     def compose(self) -> ComposeResult:

@@ -1,71 +1,32 @@
-"""The form for a load, its results, and recording with or without it."""
+"""The form for a load, and its results."""
 
-from contextlib import suppress
 from typing import ClassVar
 
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Grid, Horizontal, VerticalScroll
-from textual.events import DescendantFocus
+from textual.containers import Horizontal, VerticalScroll
 from textual.message import Message
-from textual.widget import Widget
-from textual.widgets import Button, Input, Label, Select, Static
+from textual.widgets import Button, Input, Static
 
-from nictune.app.files.loads import clients_for_form, load_from_form, parse_seconds, read_load, save_load
+from nictune.app.files.loads import form_texts, load_from_form, read_load, save_load
 from nictune.app.reports.load import load_text, run_text
+from nictune.app.ui.actions.load import addressed, start_load, typed_load, usual_address
 from nictune.app.ui.actions.save import ask_new_path, ask_path
-from nictune.app.ui.dialogs.base import Form
 from nictune.app.ui.jobs import Job, attempt, tell
-from nictune.app.ui.measuring import run_load, seconds_left, take_snapshot
 from nictune.app.ui.view import HostView
-from nictune.app.workflows.measure.recorder import DEFAULT_SECONDS
-from nictune.backends.demos import own_load
+from nictune.app.workflows.host.activity import Task
+from nictune.backends.load.base import LoadRun
 from nictune.core.display.text import printable
-from nictune.core.errors import InputError, NictuneError
-from nictune.core.measure.load_spec import DIRECTIONS, NO_TOOL, TESTS, TOOLS, LoadSpec
-from nictune.widgets.keyhints import hint
+from nictune.core.errors import NictuneError
+from nictune.core.measure.load_spec import LoadSpec
+from nictune.core.measure.snapshot import Snapshot
 
 from .base import Pane
+from .load_form import LoadForm
 
-_REMARKS = {
-    "tool": "none runs no load: trials and sweeps then measure the traffic that is there.",
-    "test": "RR tests trade small packets, and need netperf. STREAM tests move bulk.",
-    "direction": "What the host does in a STREAM test. both runs the streams once each way.",
-    "size": "Bytes in each request, or in each write. Left empty, it follows the test.",
-    "reply": "Bytes in each response, if not the same as size.",
-    "rate": "Messages a second of all streams together, as in 700k. Only iperf3 can pace.",
-    "seconds": "The length of the measured window.",
-    "warmup": "Seconds between the start of the last stream and the window.",
-    "bind": "yes runs the servers on the node of their NIC.",
-    "address": "Where the clients reach this host.",
-    "listen": "Behind NAT, this host's own address. Left empty, it is the one that faces the clients.",
-    "port": "nictune starts its own server there, and stops it.",
-    "clients": "ssh hosts and their streams, each with size=, reply=, address=, port= or listen= if need be.",
-}
-_LINES = (
-    ("tool", "test", "direction"),
-    ("size", "reply", "rate"),
-    ("seconds", "warmup", "bind"),
-    ("address", "port", "listen"),
-)
-_CHOICES = {"tool": TOOLS, "test": TESTS, "direction": DIRECTIONS, "bind": ("no", "yes")}
 _FILE = "load.yaml"
-
-
-def _text(spec: LoadSpec, name: str) -> str:
-    value = getattr(spec, name)
-    return _CHOICES[name][value] if isinstance(value, bool) else "" if value is None else str(value)
-
-
-def _field(name: str) -> tuple[Widget, Widget]:
-    label, value = Label(name, classes="name"), _text(LoadSpec(), name)
-    if name in _CHOICES:
-        return label, Select.from_values(
-            _CHOICES[name], allow_blank=False, compact=True, id=name, classes="short"
-        )
-    return label, Input(value, id=name, compact=True, classes="short")
 
 
 class _FormScroll(VerticalScroll, can_focus=False, inherit_bindings=False):
@@ -78,7 +39,6 @@ class _FormScroll(VerticalScroll, can_focus=False, inherit_bindings=False):
 
 
 class LoadPane(Pane):
-    NAME = "load"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "to_button", show=False),
         Binding("up", "app.focus_previous", show=False),
@@ -88,118 +48,59 @@ class LoadPane(Pane):
     class Started(Message):
         pass
 
-    def __init__(self, view: HostView) -> None:
-        super().__init__(view)
-        self._load, self._recording, self._filing = Job(self, "load"), Job(self, "record"), Job(self, "file")
-        self._recorded = False
-        self._suggested_address = self._problem = ""
+    def __init__(self, view: HostView, tab: str) -> None:
+        super().__init__(view, tab)
+        self._filing = Job(self, "file")
+        self.form, self._shown = LoadForm(typed_load(view)), view.load_texts
 
     def compose(self) -> ComposeResult:
-        clients = "client1 x32, client2 x32" if self.view.host.simulated else ""
         with _FormScroll():
-            for names in _LINES:
-                yield Grid(*(part for name in names for part in _field(name)), classes="line")
-            field = Input(clients, placeholder="client1 x100, user@client2 x60", id="clients", compact=True)
-            yield Horizontal(Label("clients", classes="name"), field, classes="line")
-            yield Static(id="remark", classes="hint")
+            yield self.form
             buttons = {"run": "Start the load", "open": "Open a file", "save": "Save as"}
             yield Horizontal(*(Button(t, id=n, compact=True) for n, t in buttons.items()), classes="line")
             yield Static(id="load-result")
 
-    def on_mount(self) -> None:
-        self._show_usual_size()
-        if spec := own_load(self.view.session.transport):
-            self.fill(spec)
-
-    def on_descendant_focus(self, event: DescendantFocus) -> None:
-        self.query_one("#remark", Static).update(_REMARKS.get(event.widget.id or "", ""))
-
-    @on(Select.Changed, "#test")
-    @on(Input.Changed, "#rate")
-    def _show_usual_size(self) -> None:
-        values = self._values()
-        usual = LoadSpec(test=values["test"], rate=1 if values["rate"].strip() else None)
-        size = "fits the MTU" if usual.fills_packets else str(usual.message_size())
-        self.query_one("#size", Input).placeholder = size
-
     def enter(self) -> None:
-        self._suggest_address()
-        clients = self.query_one("#clients", Input)
-        (self.query_one("#run") if clients.value else clients).focus()
-
-    def _suggest_address(self) -> None:
-        address, view = self.query_one("#address", Input), self.view
-        if address.value == self._suggested_address:  # it follows the NIC on show until the user types one
-            watched = filter(None, [view.host.find_nic(view.nic or ""), *view.ports])
-            address.value = self._suggested_address = next((a for nic in watched for a in nic.addresses), "")
+        self.query_one("#run" if typed_load(self.view)["clients"] else "#clients").focus()
 
     def action_to_button(self) -> None:
         self.query_one("#run").focus()
 
     def show(self) -> None:
         view = self.view
-        self.query_one("#run", Button).label = (
-            "Stop the load" if "load" in view.activity else "Start the load"
-        )
-        result = view.load.run.result() if view.load else view.last_load
-        text = run_text(view.last_run) if view.last_run else load_text(result) if result else ""
-        self.query_one("#load-result", Static).update(Text(self._problem or text))
+        if view.load_texts is not self._shown:  # a file or a lesson has set it
+            self._shown = view.load_texts
+            self.form.fill(view.load_texts)
+        self.form.suggest_address(usual_address(view))
+        running = view.activity.is_running(Task.LOAD)
+        self.query_one("#run", Button).label = "Stop the load" if running else "Start the load"
+        self.query_one("#load-result", Static).update(Text(_outcome(view.last_load)))
 
-    def _values(self) -> dict[str, str]:
-        return {name: str(self.query_one(f"#{name}").value) for names in _LINES for name in names}  # type: ignore[attr-defined]
+    def on_load_form_changed(self) -> None:
+        self._shown = self.form.texts()
+        self.view.set_load(self._shown)
 
     def _spec(self) -> LoadSpec:
-        return load_from_form(self._values(), self.query_one("#clients", Input).value)
-
-    def spec_or_passive(self) -> LoadSpec:
-        """A form with no client gives a passive load, which only measures."""
-        self._suggest_address()
-        if self.query_one("#clients", Input).value.strip():
-            return self._spec()
-        return load_from_form(self._values() | {"tool": NO_TOOL}, "")
-
-    def fill(self, spec: LoadSpec) -> None:
-        for name in self._values():
-            self.query_one(f"#{name}").value = _text(spec, name)  # type: ignore[attr-defined]
-        self.query_one("#clients", Input).value = clients_for_form(spec)
+        return load_from_form(addressed(self.view, self.form.texts()))
 
     @on(Button.Pressed, "#run")
-    async def _start_or_stop(self) -> None:
-        if self._load.running:
-            self.run_worker(self._load.cancel(), group="stop")
+    def _start_or_stop(self) -> None:
+        if self.view.activity.is_running(Task.LOAD):
+            self.run_worker(self.view.activity.stop(Task.LOAD), group="stop")
         else:
             self._start()
 
     @on(Input.Submitted)
     def _start(self) -> None:
         with attempt(self):
-            if self._load.running or self._recording.running:
-                raise InputError("A load or a recording is running.", "Wait for it, or stop it.")
-            self.view.session.transport.require_writable()
-            self.view.require_no_experiment()
-            if (spec := self._spec()).passive:
-                raise InputError(
-                    "There is no load to start.",
-                    hint("{snapshot=s} records the traffic that is there, and {trial=T} tries."),
-                )
-            self._load.start(lambda: self._run(spec))
+            start_load(self.screen, self.view, self._spec())
             self.post_message(self.Started())
-
-    async def _run(self, spec: LoadSpec) -> None:
-        self._problem = ""
-        try:
-            await run_load(self.view, spec)
-        except NictuneError as error:
-            self._problem = printable(str(error))  # a toast fades before a remedy can be followed
-            raise
-        if result := self.view.last_load:
-            tell(self, f"The load has {result.state}. The Load tab has its results.")
 
     @on(Button.Pressed, "#open")
     def _open(self) -> None:
         async def choose() -> None:
             if path := await ask_path(self.screen, "Open a load file", _FILE):
-                self.fill(read_load(path))
+                self.view.set_load(form_texts(read_load(path)))
                 self.action_to_button()
 
         self._filing.start(choose)
@@ -214,36 +115,10 @@ class LoadPane(Pane):
 
         self._filing.start(choose)
 
-    async def snapshot(self) -> None:
-        """During a recording, this cancels it instead."""
-        if self._recording.running:
-            await self._recording.cancel()
-            tell(self, "The recording was cancelled.")
-            return
-        if not self.view.session.live:
-            raise InputError("This is a recording already.")
-        self.view.require_no_experiment()
-        spec = None
-        with suppress(InputError):
-            spec = None if self._load.running or (typed := self.spec_or_passive()).passive else typed
-        box = (
-            (f"run {spec.test} with {spec.streams} streams meanwhile", bool(self.view.last_load))
-            if spec
-            else None
-        )
-        seconds = min(seconds_left(self.view) or DEFAULT_SECONDS, 60)
-        fields = {"label": "after" if self._recorded else "before", "seconds": str(seconds)}
-        about = "Records the topology, every setting and every frame, for comparing and replaying."
-        if answer := await self.app.push_screen_wait(Form("Record a snapshot", about, fields, box)):
-            label, length = answer["label"].strip() or "unlabelled", parse_seconds(answer["seconds"].strip())
-            self._recording.start(lambda: self._record(label, length, spec if "ticked" in answer else None))
 
-    async def _record(self, label: str, seconds: int, spec: LoadSpec | None) -> None:
-        path = await take_snapshot(self.view, label, seconds, spec)
-        self._recorded = True
-        tell(self, f"Saved {path}")
-        self.view.changed()
-
-    async def stop_all(self) -> None:
-        await self._recording.cancel()
-        await self._load.cancel()
+def _outcome(load: LoadRun | Snapshot | NictuneError | None) -> str:
+    if isinstance(load, Snapshot):
+        return run_text(load)
+    if isinstance(load, NictuneError):
+        return printable(str(load))
+    return load_text(load.result()) if load else ""

@@ -1,6 +1,5 @@
 """The gauges and the heatmap."""
 
-from collections.abc import Collection
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -9,6 +8,7 @@ from textual.binding import BindingType
 from nictune.app.ui.jobs import attempt, tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
+from nictune.app.workflows.host.monitor import Needs
 from nictune.core.counters.frame import Frame, NicRates
 from nictune.core.display.text import natural
 from nictune.core.host.cpulist import ANY, format_list, parse_list
@@ -24,7 +24,8 @@ _ALL_READ = 256  # rows up to which every NIC's packets by queue are read
 
 
 class MapPane(Pane):
-    NAME, STAGES = "map", True
+    STAGES = True
+    KEYED_PARTS = (DraggableHeatmap,)
     BINDING_GROUP_TITLE = "The map's view"
     BINDINGS: ClassVar[list[BindingType]] = [
         map_key("m", "metric", "colour by interrupts or by packets"),
@@ -39,8 +40,8 @@ class MapPane(Pane):
         map_key("H", "own_cpu", "go to this queue's CPU"),
     ]
 
-    def __init__(self, view: HostView) -> None:
-        super().__init__(view)
+    def __init__(self, view: HostView, tab: str) -> None:
+        super().__init__(view, tab)
         self._gauges, self._heatmap = Gauges(), DraggableHeatmap()
         self._summed: tuple[str, ...] = ()
         # By the frame's id, which holding the frame keeps unique.
@@ -63,19 +64,21 @@ class MapPane(Pane):
         drifted = {drift.key for drift in view.drift}
         self._heatmap.show(build_grid(view.host, view.frame, ports, view.layer, view.metric, staged, drifted))
 
-    def spared(self) -> Collection[str]:
-        """A very big map skips NICs with no queue in view, unless its cells show packets."""
-        grid = self._heatmap.grid
+    def needs(self) -> Needs:
+        """A very big map asks only the drivers of the NICs in view, unless its cells show packets."""
+        view, grid = self.view, self._heatmap.grid
+        needs = Needs.of(port.name for port in view.ports)
         if (
             not grid
             or len(grid.rows) <= _ALL_READ
-            or self.view.layer is not Layer.IRQ
-            or self.view.metric is Metric.PACKETS
+            or view.layer is not Layer.IRQ
+            or view.metric is Metric.PACKETS
         ):
-            return ()
+            return needs
         picture = self._heatmap.picture
         in_view = (picture.rows[number] for number in picture.visible_rows)
-        return grid.nics.keys() - {row.nic for row in in_view if not row.members}
+        unseen = grid.nics.keys() - {row.nic for row in in_view if not row.members}
+        return Needs(needs.ports, needs.drivers - unseen)
 
     def _traffic_of(self, ports: tuple[str, ...]) -> list[NicRates | None]:
         """Each frame of the history is summed once, not at every tick."""
@@ -111,9 +114,7 @@ class MapPane(Pane):
         self.view.switch_metric()
 
     def action_layer(self) -> None:
-        layers = list(Layer)
-        self.view.layer = layers[(layers.index(self.view.layer) + 1) % len(layers)]
-        self.view.changed()
+        self.view.next_layer()
 
     def on_draggable_heatmap_dropped(self, event: DraggableHeatmap.Dropped) -> None:
         view = self.view

@@ -34,7 +34,7 @@ class MapFilter(Horizontal):
         event.stop()
         words, found = event.value.strip(), self._view.matching(event.value)
         if found or not words:
-            self._show(None, words)
+            self._view.choose_nic(None, words)
         verdict = Text(f" {counted(len(self._view.ports), 'port')} · enter keeps, esc cancels")
         failure = Text(" no port matches", palette_of(self).ink("error"))
         self.query_one("#matches", Label).update(verdict if found or not words else failure)
@@ -42,19 +42,14 @@ class MapFilter(Horizontal):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
         if not event.value.strip():
-            self._show(None, "")
+            self._view.choose_nic(None, "")
         elif not self._view.matching(event.value):
             return
         self._leave()
 
     def action_cancel(self) -> None:
-        self._show(*self._before)
+        self._view.choose_nic(*self._before)
         self._leave()
 
     def on_descendant_blur(self) -> None:
         self.remove()
-
-    def _show(self, nic: str | None, words: str) -> None:
-        self._view.nic = nic
-        self._view.filter = words
-        self._view.changed()

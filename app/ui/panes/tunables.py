@@ -46,7 +46,7 @@ _NO_MATCH = "No setting matches. Enter looks up a key or net.* sysctl, or stages
 
 
 class TunablesPane(Pane):
-    NAME, STAGES = "tunables", True
+    STAGES = True
     BINDING_GROUP_TITLE = "Among the tunables (enter edits)"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
@@ -63,8 +63,8 @@ class TunablesPane(Pane):
         Binding("escape,down", "to_list", show=False),
     ]
 
-    def __init__(self, view: HostView) -> None:
-        super().__init__(view)
+    def __init__(self, view: HostView, tab: str) -> None:
+        super().__init__(view, tab)
         self._reading, self._asking = Job(self, "read"), Job(self, "look up")
         self._drawn: object = None
         self._staged_host, self._paired = view.host, view.host.keeps_boot_values
@@ -80,15 +80,7 @@ class TunablesPane(Pane):
 
     def enter(self) -> None:
         self.action_to_list()
-        self.read_afresh()
-
-    def read_afresh(self) -> None:
-        async def read() -> None:
-            await self.view.session.refresh()
-            self.view.changed()
-
-        if not self._reading.running and not self.view.stale:
-            self._reading.start(read)
+        self._reading.start_if_idle(self.view.read_afresh)
 
     def show(self, from_the_top: bool = False) -> None:
         view, query = self.view, self.query_one("#search", Input).value.partition("=")[0].strip()

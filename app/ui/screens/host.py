@@ -1,6 +1,7 @@
 """The console's main screen, for a live host or a recording."""
 
-from collections.abc import Awaitable, Callable, Collection
+import asyncio
+from collections.abc import Awaitable, Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
@@ -15,13 +16,16 @@ from textual.widgets import ContentSwitcher, Footer, Static, Tab, Tabs
 from nictune.app.files.snapshots import load
 from nictune.app.ui.actions import menus, save
 from nictune.app.ui.actions.apply import ApplyActions
-from nictune.app.ui.feed import LiveFeed, ReplayFeed
-from nictune.app.ui.jobs import Job, attempt
+from nictune.app.ui.actions.findings import FindingActions
+from nictune.app.ui.jobs import Job, attempt, start
 from nictune.app.ui.panes.base import Pane
 from nictune.app.ui.panes.map import MapPane
-from nictune.app.ui.view import INTERVALS, HostView
+from nictune.app.ui.panes.tabs import TABS, pane_of
+from nictune.app.ui.view import HostView
 from nictune.app.workflows.change.proposals import add
 from nictune.app.workflows.change.undo import last_change
+from nictune.app.workflows.host.activity import EXPERIMENTS, Task
+from nictune.app.workflows.host.monitor import Needs
 from nictune.app.workflows.host.session import Session, replay_session
 from nictune.core.display.text import printable
 from nictune.core.measure.snapshot import Snapshot
@@ -34,22 +38,27 @@ from nictune.widgets.status import StatusBar
 from . import status_line
 
 if TYPE_CHECKING:
-    from nictune.app.ui.backstage import Backstage
+    from nictune.app.ui.actions.experiments import Experiments
     from nictune.app.ui.panes.compare import ComparePane
 
-_TABS = ("map", "tunables", "counters", "load", "compare", "journal", "results")  # the panes' names
-_PAINTING_SECONDS = 0.1  # for the first rates to reach the terminal
-_LATEST_SECONDS = 2  # for the rest of the screen, if no rates come
+_FOOTER_SECONDS = 0.5  # for the first rates to reach the terminal
 _ROOMY_FOOTER = 100  # columns
 
 
 class _LateFooter(Footer):
     """Its keys are a widget each, so they wait for the first map too."""
 
-    due = False
+    _due = False
+
+    def on_mount(self) -> None:
+        self.set_timer(_FOOTER_SECONDS, self._fill)
+
+    def _fill(self) -> None:
+        self._due = True
+        self.refresh(recompose=True)
 
     def compose(self) -> ComposeResult:
-        return super().compose() if self.due else ()
+        return super().compose() if self._due else ()
 
 
 class HostScreen(Screen[None]):
@@ -83,10 +92,14 @@ class HostScreen(Screen[None]):
         ),
         Binding("c", "tab('compare')", "compare two snapshots", show=False, id="compare"),
         Binding(
-            "T", "trial", "trial", tooltip="try the staged changes and give a verdict, or stop", id="trial"
+            "T",
+            "experiment('trial')",
+            "trial",
+            tooltip="try the staged changes and give a verdict, or stop",
+            id="trial",
         ),
-        Binding("S", "sweep", "sweep one or two things, or stop", show=False, id="sweep"),
-        Binding("O", "tune", "search for the best settings, or stop", show=False, id="tune"),
+        Binding("S", "experiment('sweep')", "sweep one or two things, or stop", show=False, id="sweep"),
+        Binding("O", "experiment('search')", "search for the best settings, or stop", show=False, id="tune"),
         Binding("B", "browse", "browse saved snapshots, trials and sweeps", show=False, id="browse"),
         Binding("n", "nic", "choose the NIC", show=False, id="nic"),
         Binding("z", "pause", "pause the picture", show=False, id="pause"),
@@ -105,7 +118,7 @@ class HostScreen(Screen[None]):
         Binding("r", "refresh_host", "read every setting afresh", show=False, id="refresh"),
         *(
             Binding(str(n), f"tab('{name}')", f"the {name} tab", show=False, id=f"{name}_tab")
-            for n, name in enumerate(_TABS, 1)
+            for n, name in enumerate(TABS, 1)
         ),
         Binding("q", "leave", "quit", show=False, id="quit"),
     ]
@@ -113,14 +126,13 @@ class HostScreen(Screen[None]):
     def __init__(self, session: Session) -> None:
         super().__init__(classes=self._size_classes())
         self.view = HostView(session, self._redraw)
-        self._changing = ApplyActions(self, self.view)
-        self._feed = (
-            ReplayFeed(self.view, session.recording)
-            if session.recording
-            else LiveFeed(self.view, self._spared)
-        )
-        self._dialog_job = Job(self, "conversation")
-        self._mounting: Awaitable[None] | None = None
+        self._apply = ApplyActions(self, self.view)
+        self.pane: Pane = MapPane(self.view, "map")  # the open one
+        self._panes = {"map": self.pane}
+        self.view.ticker.listen(self.view.frames.append, self._needs)
+        self._findings = FindingActions(self, self.view, self._needs)
+        self._dialog_job, self._reading = Job(self, "conversation"), Job(self, "read")
+        self._opening, self._was_suspended = asyncio.Lock(), False
         self._watched: Fitted | None = None
 
     def _size_classes(self) -> str:
@@ -129,31 +141,19 @@ class HostScreen(Screen[None]):
         return " ".join(max(step for step in steps or () if step[0] <= size)[1] for size, steps in axes)
 
     @cached_property
-    def _deferred(self) -> "Backstage":
-        from nictune.app.ui.backstage import Backstage
+    def _experiments(self) -> "Experiments":
+        from nictune.app.ui.actions.experiments import Experiments
 
-        return Backstage(self, self.view, self._changing, self.action_tab)
-
-    async def mount_tabs(self) -> None:
-        """The other tabs take longer to mount than the map to paint. Every action waits for them."""
-        if self._mounting is None:
-            if not self._is_up:
-                return
-            self._mounting = self.query_one(ContentSwitcher).mount_all(self._deferred.panes)
-            footer = self.query_one(_LateFooter)
-            footer.due = True
-            footer.refresh(recompose=True)
-            self._redraw()
-        await self._mounting
+        return Experiments(self, self.view, self._apply, lambda: self.action_tab("results"))
 
     def compose(self) -> ComposeResult:
         yield StatusBar()
         with Horizontal(id="tab-row"):
-            tabs = Tabs(*(Tab(name.capitalize(), id=f"tab-{name}") for name in _TABS))
+            tabs = Tabs(*(Tab(name.capitalize(), id=f"tab-{name}") for name in TABS))
             tabs.can_focus = False
             yield tabs
             yield Static(id="watched")
-        yield ContentSwitcher(MapPane(self.view), initial=MapPane.NAME)
+        yield ContentSwitcher(self.pane, initial="map")
         yield FindingStrip()
         yield Static(id="alert")
         yield Preview()
@@ -162,27 +162,25 @@ class HostScreen(Screen[None]):
     async def on_mount(self) -> None:
         self._redraw()
         self.app.theme_changed_signal.subscribe(self, lambda _: self._redraw())
-        self.run_worker(self._feed.run(), group="feed")
-        self._converse(self._changing.offer_recovery)
-        self.set_timer(_LATEST_SECONDS, self.mount_tabs)
+        self.run_worker(self.view.follow(), group="follow")
+        self._converse(self._apply.offer_recovery)
+
+    def on_screen_suspend(self) -> None:
+        self._was_suspended = True
 
     def on_screen_resume(self, event: ScreenResume) -> None:
-        event.refresh_styles &= self._mounting is not None  # at first they are fresh
+        event.refresh_styles &= self._was_suspended  # at first they are fresh
 
     async def on_unmount(self) -> None:
         self.app.theme_changed_signal.unsubscribe(self)  # or it holds this screen, with all its frames
-        if self._mounting:  # a signal or a lost terminal does not go past `_leave`
-            await self._deferred.experiments.stop()
+        await self.view.activity.stop(*Task)  # a signal or a lost terminal does not go past `_leave`
 
     def on_resize(self) -> None:
         self.query_one(Footer).compact = self.size.width < _ROOMY_FOOTER
 
-    @property
-    def pane(self) -> Pane:
-        return self.query_one(f"#{self.query_one(ContentSwitcher).current}", Pane)
-
-    def _spared(self) -> Collection[str]:
-        return self.pane.spared() if self._is_up else ()
+    def _needs(self) -> Needs:
+        """The map keeps its history, whichever tab is open."""
+        return Needs.joined(pane.needs() for pane in {self._panes["map"], self.pane} if self._is_up)
 
     @property
     def _is_up(self) -> bool:
@@ -201,40 +199,40 @@ class HostScreen(Screen[None]):
         if banner.content != alert:
             banner.update(alert)
         banner.display = bool(alert)
-        banner.set_class(bool(view.stale), "-grave")
+        banner.set_class(bool(view.ticker.stale), "-grave")
         proposal, problem = view.proposal()
         self.query_one(Preview).show(proposal.plan, problem)
-        if self._mounting:
-            self._deferred.advice.show(self.query_one(FindingStrip))
-        elif view.frames:
-            self.set_timer(_PAINTING_SECONDS, self.mount_tabs)
+        self._findings.show(self.query_one(FindingStrip))
         self.pane.show()
 
     def _converse(self, conversation: Callable[[], Awaitable[object]]) -> None:
         self._dialog_job.start_if_idle(conversation)
 
-    def action_tab(self, name: str) -> None:
-        self.query_one(ContentSwitcher).current = name
+    async def action_tab(self, name: str) -> None:
+        switcher = self.query_one(ContentSwitcher)
+        async with self._opening:  # a click and a job may open a tab at the same time
+            if name not in self._panes:
+                await switcher.add_content(pane := pane_of(name)(self.view, name))
+                self._panes[name] = pane
+        switcher.current, self.pane = name, self._panes[name]
         self.query_one(Tabs).active = f"tab-{name}"
         self.query_one(Preview).display = self.pane.STAGES
-        self.query_one(FindingStrip).display = name == MapPane.NAME
+        self.query_one(FindingStrip).display = name == "map"
         self.pane.enter()
         self._redraw()
 
     async def on_tabs_tab_activated(self, event: Tabs.TabActivated) -> None:
         name = self.query_one(Tabs).active.removeprefix("tab-")
-        if name != self.pane.NAME:
-            await self.mount_tabs()
-            self.action_tab(name)
+        if name != self.pane.id:
+            await self.action_tab(name)
 
-    def on_load_pane_started(self) -> None:
-        self.action_tab(MapPane.NAME)
+    async def on_load_pane_started(self) -> None:
+        await self.action_tab("map")
 
     def on_compare_pane_replay(self, event: "ComparePane.Replay") -> None:
         self.app.push_screen(HostScreen(replay_session(event.snapshot)))
 
-    async def on_click(self, event: Click) -> None:
-        await self.mount_tabs()
+    def on_click(self, event: Click) -> None:
         if event.widget is self.query_one("#watched"):
             self.action_nic()
         elif isinstance(event.widget, FindingStrip):
@@ -242,25 +240,22 @@ class HostScreen(Screen[None]):
 
     def action_fix(self) -> None:
         """A fix is staged only while the strip shows it."""
-        on_show = self.pane.NAME == MapPane.NAME
-        if not (on_show and self._deferred.advice.stage_top()):
+        if not (self.pane.id == "map" and self._findings.stage_top()):
             self.action_findings()
 
     def action_findings(self) -> None:
         async def choose() -> None:
-            if await self._deferred.advice.choose() and not self.pane.STAGES:
-                self.action_tab(MapPane.NAME)
+            if await self._findings.choose() and not self.pane.STAGES:
+                await self.action_tab("map")
 
         self._converse(choose)
 
     def action_apply(self) -> None:
-        self._converse(self._changing.apply)
+        self._converse(self._apply.apply)
 
     def action_undo(self, everything: bool = False) -> None:
         session = self.view.session
-        self._converse(
-            lambda: self._changing.undo(session.standing() if everything else last_change(session))
-        )
+        self._converse(lambda: self._apply.undo(session.standing() if everything else last_change(session)))
 
     def action_discard(self) -> None:
         self.view.stage(self.view.staged.without(self.view.staged.wanted))
@@ -275,11 +270,7 @@ class HostScreen(Screen[None]):
         self._converse(lambda: save.export_or_open(self, self.view))
 
     def action_nic(self) -> None:
-        async def choose() -> None:
-            await menus.nic(self, self.view)
-            self._feed.wake()
-
-        self._converse(choose)
+        self._converse(lambda: menus.nic(self, self.view))
 
     def action_restage(self) -> None:
         with attempt(self):
@@ -287,69 +278,56 @@ class HostScreen(Screen[None]):
             self.view.stage(add(self.view.session, self.view.staged, drifted))
 
     def action_keep_drift(self) -> None:
-        self.view.accepted_drift |= {(drift.key, drift.now) for drift in self.view.drift}
-        self.view.drift = []
-        self._redraw()
+        self.view.accept_drift()
 
     def action_snapshot(self) -> None:
-        self._converse(self._deferred.load.snapshot)
+        from nictune.app.ui.actions.load import snapshot
 
-    def action_trial(self) -> None:
-        self._deferred.experiments.trial(self._deferred.load.spec_or_passive)
+        self._converse(lambda: snapshot(self, self.view))
 
-    def action_sweep(self) -> None:
-        self._deferred.experiments.sweep(self._deferred.load.spec_or_passive)
-
-    def action_tune(self) -> None:
-        self._deferred.experiments.tune(self._deferred.load.spec_or_passive)
+    def action_experiment(self, task: str) -> None:
+        start(self, "experiment", lambda: self._experiments.start_or_stop(Task(task)))
 
     def action_browse(self) -> None:
         self._converse(self._browse)
 
     async def _browse(self) -> None:
         from nictune.app.ui.dialogs.saved_files import Browser
+        from nictune.app.ui.panes.compare import ComparePane
 
         if not (paths := await self.app.push_screen_wait(Browser())):
             return
         if len(paths) == 2:
-            self.action_tab("compare")
-            self._deferred.compare.choose(*paths)
+            await self.action_tab("compare")
+            self.query_one(ComparePane).choose(*paths)
         elif isinstance(saved := load(paths[0]), Snapshot):
             self.app.push_screen(HostScreen(replay_session(saved)))
         else:
-            self.view.require_no_experiment()
-            self.view.results = saved
-            self.action_tab("results")
+            self.view.activity.require_no(*EXPERIMENTS)
+            self.view.show_results(saved)
+            await self.action_tab("results")
 
     def action_pause(self) -> None:
-        self.view.frozen = tuple(self.view.frames) if self.view.frozen is None else None
-        self._redraw()
+        self.view.toggle_pause()
 
     def action_interval(self, by: int) -> None:
-        self._feed.wake()
-        position = INTERVALS.index(self.view.interval) + by
-        self.view.interval = INTERVALS[max(0, min(len(INTERVALS) - 1, position))]
-        self._redraw()
+        self.view.step_interval(by)
 
     def action_step(self, by: int) -> None:
-        if isinstance(self._feed, ReplayFeed):
-            self.view.frozen = ()
-            self._feed.step(by)
-            self._redraw()
+        self.view.step(by)
 
     def action_refresh_host(self) -> None:
-        self._deferred.tunables.read_afresh()
+        self._reading.start_if_idle(self.view.read_afresh)
 
     def action_leave(self) -> None:
         self._converse(self._leave)
 
     async def wind_up(self) -> bool:
         """Whatever runs on the host is ended. False means that the user would rather stay."""
-        await self.mount_tabs()
-        await self._deferred.experiments.stop()
-        if not (await self._deferred.experiments.may_leave() and await self._changing.may_leave()):
+        await self.view.activity.stop(*EXPERIMENTS)
+        if not (await self._experiments.may_leave() and await self._apply.may_leave()):
             return False
-        await self._deferred.load.stop_all()
+        await self.view.activity.stop(Task.RECORDING, Task.LOAD)
         return True
 
     async def _leave(self) -> None:

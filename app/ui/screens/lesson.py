@@ -7,13 +7,16 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Footer
 
+from nictune.app.files.loads import form_texts
 from nictune.app.ui.jobs import tell
-from nictune.app.ui.panes.load import LoadPane
+from nictune.app.workflows.host.activity import EXPERIMENTS, Task
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.lesson import LessonRun, stage_answer
 from nictune.backends.demos import own_load
+from nictune.core.counters.frame import Frame
 from nictune.core.errors import InputError
 from nictune.core.lessons.lesson import Lesson, Phase
+from nictune.core.measure.load_spec import LoadSpec
 from nictune.widgets.keyhints import hint
 from nictune.widgets.lesson import LessonPanel
 
@@ -33,6 +36,7 @@ class LessonScreen(HostScreen):
         super().__init__(session)
         self.lesson_run, self._panel = LessonRun(lesson), LessonPanel()
         self.add_class("-lesson")
+        self.view.ticker.listen(self._see)
 
     def compose(self) -> ComposeResult:
         for widget in super().compose():
@@ -40,23 +44,32 @@ class LessonScreen(HostScreen):
                 yield self._panel
             yield widget
 
-    async def on_mount(self) -> None:
-        await self.mount_tabs()
+    def on_mount(self) -> None:
         if any(step.goal.load for step in self.lesson_run.lesson.steps):
             self._fill_load(**_LASTING)
 
     def _fill_load(self, **changes: int) -> None:
         if load := own_load(self.view.session.transport):
-            self.query_one(LoadPane).fill(replace(load, **changes))
+            self.view.set_load(form_texts(replace(load, **changes)))
+
+    @property
+    def _load(self) -> LoadSpec | None:
+        return run.result().spec if (run := self.view.activity.load) else None
+
+    def _notice_changes(self) -> bool:
+        """An experiment sets the host for a moment only, and that is none of the learner's doing."""
+        if following := not self.view.activity.experiment:
+            self.lesson_run.notice_changes(self.view.host, self._load)
+        return following
+
+    def _see(self, frame: Frame) -> None:
+        if self._notice_changes():
+            self.lesson_run.see(frame)
 
     def _redraw(self) -> None:
         super()._redraw()
-        view = self.view
-        # A trial or a search sets the host for a moment only, and that is none of the learner's doing.
-        if self._panel.is_attached and not view.pulse:
-            load = view.load.run.result().spec if view.load else None
-            self.lesson_run.observe(view.host, load, view.frames[-1] if view.frames else None)
-            self._panel.show(self.lesson_run.page(staged=bool(view.staged.wanted)))
+        if self._panel.is_attached and self._notice_changes():
+            self._panel.show(self.lesson_run.page(staged=bool(self.view.staged.wanted)))
 
     def action_next_step(self) -> None:
         if self.lesson_run.phase is Phase.FINISHED:
@@ -74,11 +87,11 @@ class LessonScreen(HostScreen):
         view, step = self.view, self.lesson_run.step
         if step is None or self.lesson_run.phase is not Phase.ASKING:
             raise InputError("There is nothing to prepare.", hint("{lesson.next=N} goes on."))
-        view.require_no_experiment()
-        if step.goal.lacks_load(view.load.run.result().spec if view.load else None):
-            await self.query_one(LoadPane).stop_all()
+        view.activity.require_no(*EXPERIMENTS)
+        if step.goal.lacks_load(self._load):
+            await view.activity.stop(Task.RECORDING, Task.LOAD)
             self._fill_load(**_LASTING, bind=step.goal.load == "bound")
-            self.action_tab(LoadPane.NAME)
+            await self.action_tab("load")
         else:
             view.stage(await stage_answer(view.session, self.lesson_run.lesson, step))
 

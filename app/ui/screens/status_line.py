@@ -4,6 +4,7 @@ from rich.text import Text
 
 from nictune.app.reports.show import describe_nic
 from nictune.app.ui.view import HostView
+from nictune.app.workflows.host.activity import Progress, RunPhase, Task
 from nictune.backends.transports.base import Access
 from nictune.core.display.text import counted, listed, printable
 from nictune.core.host.host import Host
@@ -43,15 +44,23 @@ def _access(view: HostView) -> Item:
 
 
 def activity(view: HostView) -> list[Item]:
-    items = [Item(text, "accent", badge=job != "replay") for job, text in view.activity.items()]
+    items = [Item(_doing(*running), "accent", badge=True) for running in view.activity.progress.items()]
+    if recording := view.session.recording:
+        items.append(Item(f"frame {view.position + 1}/{len(recording.frames)}", "accent"))
     items += [Item("irqbalance running", "warning", rank=1)] if view.host.is_balanced else []
     items += [Item("next boot differs", "warning", rank=1)] if _next_boot_differs(view.host) else []
-    items += [Item("STALE", "error", badge=True)] if view.stale else []
+    items += [Item("STALE", "error", badge=True)] if view.ticker.stale else []
     if view.session.capture:
         return [*items, Item("totals since boot", "accent")]
     if view.frozen is not None:
         return [*items, Item("PAUSED", "warning", badge=True)]
-    return [*items, Item(f"every {view.interval:g} s", rank=2)]
+    return [*items, Item(f"every {view.ticker.interval:g} s", rank=2)]
+
+
+def _doing(task: Task, progress: Progress) -> str:
+    if task is Task.LOAD:
+        return f"load {progress.detail}" if progress.phase is RunPhase.RECORDING else f"load: {progress.text}"
+    return progress.parts[0] if progress.parts else progress.text
 
 
 def _next_boot_differs(host: Host) -> bool:
@@ -74,8 +83,8 @@ def watched(view: HostView, palette: Palette) -> Fitted:
 
 def alert(view: HostView) -> str:
     """Only the most urgent message is shown."""
-    if view.stale:
-        return f"This picture is stale. {view.stale}"
+    if view.ticker.stale:
+        return f"This picture is stale. {view.ticker.stale}"
     if view.drift:
         more = f" ({counted(len(view.drift) - 1, 'other')} too.)" if len(view.drift) > 1 else ""
         return (

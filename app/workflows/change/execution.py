@@ -89,7 +89,7 @@ class Execution:
             reply = None  # it may have run, so it is never sent again: reading back will tell
             await self._reconnect()
         try:
-            session.host = await self.persistently(lambda: session.platform.settle(session.host, step))
+            await self.persistently(lambda: session.settle(step))
         except Unreachable:
             raise
         except HostError as error:
@@ -111,7 +111,7 @@ class Execution:
             if not judge(step, session.host, None, answered=True)[0].failed:
                 return
             await session.clock.sleep(seconds)
-            session.host = await self.persistently(lambda: session.platform.reread(session.host, keys))
+            await self.persistently(lambda: session.reread(keys))
 
     async def persistently(self, job: Callable[[], Awaitable[Result]]) -> Result:
         """`job` must be safe to repeat."""

@@ -55,8 +55,7 @@ def _not_lasting(host: Host, staged: Staged) -> list[str]:
 async def look_up(session: Session, pattern: str) -> Sequence[str]:
     """A process or a tunable that is not shown yet is read. `pattern` may mean several key patterns."""
     async with session.turn:
-        session.host, patterns = await session.platform.look_up(session.host, pattern)
-    return patterns
+        return await session.look_up(pattern)
 
 
 async def assign(session: Session, staged: Staged, pattern: str, text: str, typed: bool = True) -> Staged:

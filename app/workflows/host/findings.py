@@ -7,20 +7,20 @@ from nictune.app.workflows.change import proposals
 from nictune.backends.coverage import unread
 from nictune.backends.findings import examine
 from nictune.core.counters.frame import Frame, mean_frame
+from nictune.core.counters.window import JITTER, FrameWindow
 from nictune.core.errors import InputError
 from nictune.core.findings.debounce import FindingsDebouncer
 from nictune.core.findings.finding import Finding
 from nictune.core.findings.observation import Observation
 
 from .drift import applied_values
-from .monitor import Monitor
+from .monitor import Needs
 from .port_poll import PortPoll
 from .session import Session
 
 WINDOW_SECONDS = 3
 _FIRST_LOOK_SECONDS = 1
 _QUEUES_A_SECOND = 30  # judging costs by the queue, so a large host is judged less often
-_JITTER = 0.1
 
 
 def _observation(session: Session, frames: Sequence[Frame]) -> Observation:
@@ -44,12 +44,12 @@ async def observe(session: Session, seconds: float) -> Sequence[Frame]:
     if session.recording:
         return session.recording.frames
     if session.live:
-        monitor = Monitor(session)
-        await monitor.tick()
-        await session.clock.sleep(seconds)
-        if frame := await monitor.tick():
-            return [frame]
-    return [await session.totals()]
+        with session.monitor.subscribe() as subscription:
+            await subscription.read()
+            await session.clock.sleep(seconds)
+            if frame := await subscription.read():
+                return [frame]
+    return [await session.monitor.totals()]
 
 
 def stage_fix(session: Session, staged: proposals.Staged, finding: Finding) -> proposals.Staged:
@@ -61,14 +61,13 @@ def stage_fix(session: Session, staged: proposals.Staged, finding: Finding) -> p
 class FindingsTracker:
     """It follows a live host's frames, and keeps findings from flickering."""
 
-    def __init__(self, session: Session, port_poll: PortPoll) -> None:
-        self._session, self._port_poll = session, port_poll
+    def __init__(self, session: Session) -> None:
+        self._session, self._port_poll = session, PortPoll(session)
         self.waiting: tuple[str, ...] = ()  # the ports that `findings` do not cover yet
         self.unread: tuple[str, ...] = ()
         self._host, self._applied = session.host, applied_values(session)
-        self._window: list[Frame] = []
+        self._window = FrameWindow(WINDOW_SECONDS)
         self._unjudged = 0.0  # seconds
-        self._straddling = False  # the next frame began before our last change
         self._debouncer: FindingsDebouncer | None = None
 
     @property
@@ -76,32 +75,35 @@ class FindingsTracker:
         """They are None until the host has been seen as it now is."""
         return self._debouncer.shown if self._debouncer else None
 
+    def needs(self, others: Needs) -> Needs:
+        """One port more than `others` ask for is read, if its turn has come."""
+        return Needs.of(self._port_poll.begin_tick(others.drivers, bool(self._session.activity.experiment)))
+
     def notice_changes(self) -> None:
         """Any change discards the rates from before it. One of ours discards the findings too."""
         before, self._host = self._host, self._session.host
         if before is self._host or before.values() == self._host.values():
             return
-        self._window = []
-        if (applied := applied_values(self._session)) != self._applied:
-            self._applied, self._debouncer, self._unjudged, self._straddling = applied, None, 0, True
+        applied_before, self._applied = self._applied, applied_values(self._session)
+        self._window.restart(skip_next=self._applied != applied_before)
+        if self._applied != applied_before:
+            self._debouncer, self._unjudged = None, 0
             self._port_poll.forget()
 
-    def see(self, frame: Frame) -> None:
+    def see(self, frame: Frame, judge: bool = True) -> None:
         self.notice_changes()
-        if self._straddling:
-            self._straddling = False
+        self._port_poll.end_tick(frame)
+        if not judge or self._session.activity.experiment or not self._window.add(frame):
             return
-        recent = (old for old in self._window if 0 < frame.at - old.at < WINDOW_SECONDS - _JITTER)
-        self._window = [*recent, frame]
         self._unjudged += frame.seconds
         spacing = max(WINDOW_SECONDS, len(self._host.queues) / _QUEUES_A_SECOND)
         all_read = self.waiting and not self._port_poll.waiting(frame)
-        if all_read or self._unjudged >= (spacing if self._debouncer else _FIRST_LOOK_SECONDS) - _JITTER:
+        if all_read or self._unjudged >= (spacing if self._debouncer else _FIRST_LOOK_SECONDS) - JITTER:
             self._unjudged = 0
             self._judge(frame.at)
 
     def _judge(self, at: float) -> None:
-        seen = _observation(self._session, self._window)
+        seen = _observation(self._session, self._window.frames)
         seen = replace(seen, counts=self._port_poll.completed(seen.counts))
         fired, waited = examine(seen), self.waiting
         self.waiting = self._port_poll.waiting(seen.counts)

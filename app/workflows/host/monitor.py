@@ -1,65 +1,138 @@
-"""Turning a host into frames, one for each tick."""
+"""The one path by which a host's counters are read. Subscribers say what they need."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from nictune.core.counters.frame import Frame
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters
-from nictune.core.errors import ConnectionLost, HostError
-from nictune.core.host.host import NicKind
+from nictune.core.counters.since_boot import since_boot
+from nictune.core.errors import ConnectionLost
+from nictune.core.host.host import Host, NicKind
 
-from .session import Session
 from .settings_poll import SettingsPoll
+
+if TYPE_CHECKING:
+    from .session import Session
+
+FRESH_SECONDS = 0.25  # for which a reading stands in for a new one
+
+
+class Needs(Struct, frozen=True):
+    """What must be read besides the interrupts and the CPUs' times, which always are."""
+
+    ports: frozenset[str] = frozenset()  # for their traffic, and for where their queues are
+    drivers: frozenset[str] = frozenset()  # ports whose driver is asked too, which costs a command each
+
+    @classmethod
+    def of(cls, ports: Iterable[str]) -> "Needs":
+        return cls(names := frozenset(ports), names)
+
+    @classmethod
+    def everything(cls, host: Host) -> "Needs":
+        return cls.of(nic.name for nic in host.nics if nic.kind is NicKind.PORT and nic.up)
+
+    @classmethod
+    def joined(cls, several: Iterable["Needs"]) -> "Needs":
+        ports: set[str] = set()
+        drivers: set[str] = set()
+        for needs in several:
+            ports |= needs.ports
+            drivers |= needs.drivers
+        return cls(frozenset(ports), frozenset(drivers))
+
+
+class Reading(Struct, frozen=True):
+    counters: Counters
+    asked: float  # on the session's clock, like `answered`
+    answered: float
+
+
+class Subscription(AbstractContextManager["Subscription"]):
+    """While it is open, every reading of the host covers its needs."""
+
+    def __init__(self, monitor: "Monitor", needs: Callable[[], Needs], shortest: float) -> None:
+        self._monitor, self.needs, self._shortest = monitor, needs, shortest
+        self._lost = False
+        self.last: Reading | None = None
+        self.offered: Reading | None = None  # a later one, which another subscriber asked for
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._monitor.subscriptions.remove(self)
+
+    def offer(self, reading: Reading) -> None:
+        if self.last is None or reading.answered - self.last.answered >= self._shortest:
+            self.offered = reading
+
+    async def read(self, fresh: float = FRESH_SECONDS) -> Frame | None:
+        """A frame reaches back to the last call, so the first gives None.
+
+        The host is asked only if no reading of the last `fresh` seconds is on offer. After ConnectionLost,
+        the next call reconnects.
+        """
+        monitor, session = self._monitor, self._monitor.session
+        async with session.turn:
+            try:
+                if self._lost:
+                    await session.reconnect()
+                    self._lost, self.offered = False, None
+                reading = self.offered
+                if reading is None or session.clock.now() - reading.answered > fresh:
+                    reading = await monitor.sample()
+            except ConnectionLost:
+                self._lost, self.last = True, None
+                raise
+        before, self.last, self.offered = self.last, reading, None
+        return monitor.frame(before, reading) if before else None
 
 
 class Monitor:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: "Session") -> None:
+        self.session = session
+        self.subscriptions: list[Subscription] = []
+        self.latest: Reading | None = None
         self._poll = SettingsPoll(session)
-        self._lost = False
-        self._never_spared: set[str] = set()
-        self.counters: Counters | None = None
+        self._known_by_driver_only: set[str] = set()  # as AIX's adapters are
+        self._frame: tuple[Reading | None, Reading | None, Frame | None] = None, None, None
 
-    async def tick(self, nics: Sequence[str] | None = None, spared: Collection[str] = ()) -> Frame | None:
-        """A frame spans two ticks, so the first gives None. After ConnectionLost, the next reconnects.
+    def subscribe(self, needs: Callable[[], Needs] | None = None, shortest: float = 0) -> Subscription:
+        """The subscriber sets its own pace, and by default needs everything."""
+        subscription = Subscription(self, needs or (lambda: Needs.everything(self.session.host)), shortest)
+        self.subscriptions.append(subscription)
+        return subscription
 
-        Packets per queue are read for `nics`, or else for every port that is up. That costs a command
-        each, which those in `spared` go without, unless the host has no other count of their traffic.
-        """
-        async with self._session.turn:
-            try:
-                if self._lost:
-                    await self._session.reconnect()
-                    self._lost = False
-                before, self.counters = self.counters, await self._sample(nics, spared)
-            except ConnectionLost:
-                self._lost, self.counters = True, None
-                raise
-        frame = frame_between(before, self.counters) if before else None
-        if frame:
-            self._poll.notice(frame)
-        return frame
+    async def sample(self) -> Reading:
+        """The caller must hold the session's `turn`."""
+        session, served, asked = self.session, tuple(self.subscriptions), self.session.clock.now()
+        needs = Needs.joined(subscription.needs() for subscription in served)
+        drivers = needs.drivers | (needs.ports & self._known_by_driver_only)
+        counters = await session.sample(sorted(drivers), self._poll.due(sorted(needs.ports)))
+        self._known_by_driver_only |= needs.ports - drivers - counters.nics.keys()
+        self.latest = Reading(counters, asked, session.clock.now())
+        for subscription in served:
+            subscription.offer(self.latest)
+        return self.latest
 
-    async def _sample(self, nics: Sequence[str] | None, spared: Collection[str]) -> Counters:
-        session = self._session
-        if nics is None:
-            nics = [nic.name for nic in session.host.nics if nic.kind is NicKind.PORT and nic.up]
-        counted = [name for name in nics if name not in spared or name in self._never_spared]
-        sample = await session.platform.sample(session.host, counted, self._poll.due(nics))
-        if sample.reshaped:
-            await session.survey()
-            sample = await session.platform.sample(session.host, counted)
-        self._never_spared.update(name for name in spared if name not in sample.counters.nics)
-        changed, session.host = sample.host is not session.host, sample.host
-        # Only then can another nictune's doings matter, so a quiet tick asks nothing more.
-        if session.live and not session.locked_for and (changed or session.ledger.in_flux):
-            await session.read_ledger()
-        return sample.counters
+    def frame(self, before: Reading, after: Reading) -> Frame | None:
+        """Subscribers that are in step share the frame, as well as its readings."""
+        if self._frame[0] is not before or self._frame[1] is not after:
+            self._frame = before, after, frame_between(before.counters, after.counters)
+            if self._frame[2]:
+                self._poll.notice(self._frame[2])
+        return self._frame[2]
 
+    async def counters(self, needs: Callable[[], Needs] | None = None) -> Counters:
+        """The host is read once."""
+        with self.subscribe(needs):
+            async with self.session.turn:
+                return (await self.sample()).counters
 
-async def read_counters(session: Session) -> Counters:
-    monitor = Monitor(session)
-    await monitor.tick()
-    if monitor.counters is None:
-        raise HostError("The counters could not be read.")
-    return monitor.counters
+    async def totals(self) -> Frame:
+        """A capture has only these counts since boot to show."""
+        return since_boot(await self.counters(lambda: Needs.of(nic.name for nic in self.session.host.nics)))

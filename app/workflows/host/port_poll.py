@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from nictune.backends.coverage import live_ports
 from nictune.core.counters.frame import Frame, mean_frame
+from nictune.core.counters.window import JITTER
 from nictune.core.findings.observation import BUSY_RATE
 
 from .session import Session
@@ -15,7 +16,6 @@ from .session import Session
 VISIT_SECONDS = 2  # some drivers refresh their counters only once a second
 LONGEST_VISIT = 6  # for a driver that has given no rates by then
 DROPPING_PAUSE, BUSY_PAUSE, IDLE_PAUSE = 2, 10, 60  # seconds between two visits to a port
-_JITTER = 0.1
 
 
 class _Visit(Struct, frozen=True):
@@ -34,7 +34,7 @@ class _Visit(Struct, frozen=True):
     def is_whole(self) -> bool:
         answered = any(self.port in frame.counters for frame in self.frames)
         seconds = sum(frame.seconds for frame in self.frames)
-        return seconds >= (VISIT_SECONDS if answered else LONGEST_VISIT) - _JITTER
+        return seconds >= (VISIT_SECONDS if answered else LONGEST_VISIT) - JITTER
 
 
 class PortPoll:

@@ -1,8 +1,10 @@
 """An open host: the connection, what is known of it, and what has been done to it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -13,13 +15,18 @@ from nictune.app.files.snapshots import load_snapshot
 from nictune.backends.connection import Connection, Options, connect, offline
 from nictune.backends.target import FileTarget, parse_target
 from nictune.backends.transports.base import Access, LedgerPage
+from nictune.core.change.plan import Step
 from nictune.core.change.undo import Entry, expected_values
-from nictune.core.counters.frame import Frame
-from nictune.core.counters.since_boot import since_boot
+from nictune.core.counters.reading import Counters
 from nictune.core.display.text import listed
 from nictune.core.errors import CannotWrite, InputError, NictuneError
 from nictune.core.host.host import Host
 from nictune.core.measure.snapshot import Snapshot
+
+from .activity import Activity
+
+if TYPE_CHECKING:
+    from .monitor import Monitor
 
 # The parsers trust a kernel to keep to its formats, but anyone may have edited a capture.
 MISREAD = (ValueError, LookupError, ArithmeticError, RecursionError)
@@ -35,8 +42,8 @@ class Session:
         )
         self.recording, self.capture = recording, connection.capture
         self.journal = Journal.of(host)
-        # Whoever replaces `host` holds `turn`, so that an older reading never overwrites a newer one.
-        self.host = host
+        self.activity = Activity()
+        self._host = host
         self.turn = asyncio.Lock()
         self.ledger, self.record = LedgerPage(), HostRecord()  # as the host last showed them
         self.record_problem: NictuneError | None = None  # why what is in force there is unknown
@@ -45,14 +52,23 @@ class Session:
         connection.options.meet(host)
 
     @property
+    def host(self) -> Host:
+        return self._host
+
+    def _take(self, host: Host) -> None:
+        assert self.turn.locked(), "without the turn, an older reading could overwrite a newer one"
+        self._host = host
+
+    @cached_property
+    def monitor(self) -> "Monitor":
+        from .monitor import Monitor
+
+        return Monitor(self)
+
+    @property
     def live(self) -> bool:
         """A recording and a capture are not live."""
         return not (self.recording or self.capture)
-
-    async def totals(self) -> Frame:
-        """A capture has only these counts since boot to show."""
-        sample = await self.platform.sample(self.host, [nic.name for nic in self.host.nics])
-        return since_boot(sample.counters)
 
     async def refresh(self) -> None:
         async with self.turn:
@@ -62,8 +78,35 @@ class Session:
         """The caller must hold `turn`."""
         if self.live:
             await self.transport.find_logins()
-            self.host = await self.platform.survey(self.host)
+            self._take(await self.platform.survey(self.host))
             await self.read_ledger()
+
+    async def sample(self, ports: Sequence[str], keys: Iterable[str]) -> Counters:
+        """Only the monitor calls this, and it holds `turn`."""
+        sample = await self.platform.sample(self.host, ports, keys)
+        if sample.reshaped:
+            await self.survey()
+            sample = await self.platform.sample(self.host, ports)
+        changed = sample.host is not self.host
+        self._take(sample.host)
+        # Only then can another nictune's doings matter, so a quiet tick asks nothing more.
+        if self.live and not self.locked_for and (changed or self.ledger.in_flux):
+            await self.read_ledger()
+        return sample.counters
+
+    async def settle(self, step: Step) -> None:
+        """The caller must hold `turn`."""
+        self._take(await self.platform.settle(self.host, step))
+
+    async def reread(self, keys: Iterable[str]) -> None:
+        """The caller must hold `turn`."""
+        self._take(await self.platform.reread(self.host, keys))
+
+    async def look_up(self, pattern: str) -> Sequence[str]:
+        """The key patterns that are meant are returned. The caller must hold `turn`."""
+        host, patterns = await self.platform.look_up(self.host, pattern)
+        self._take(host)
+        return patterns
 
     async def read_ledger(self) -> None:
         """The caller must hold `turn`."""
@@ -83,7 +126,7 @@ class Session:
         """It reads the processes and sysctls that other sessions looked up. The caller must hold `turn`."""
         for key in sorted({key for entry in entries if not entry.undone for key in entry.wanted}):
             if key not in self.host.settings:
-                self.host, _ = await self.platform.look_up(self.host, key)
+                await self.look_up(key)
 
     async def reconnect(self) -> None:
         """The caller must hold `turn`."""
@@ -170,7 +213,7 @@ async def _file_session(target: FileTarget, options: Options) -> Session:
     try:
         connection = await connect(target, options, DemoFiles())
         session = Session(connection, await connection.platform.survey())
-        await session.totals()
+        await session.monitor.totals()
     except MISREAD as error:
         raise InputError(f"{target.path} is damaged: {error}.", "Capture the host again.") from None
     return session
@@ -185,7 +228,8 @@ async def open_session(target: str | None, options: Options) -> AsyncIterator[Se
     connection = await connect(parsed, options, DemoFiles())
     try:
         session = Session(connection, await connection.platform.survey())
-        await session.read_ledger()
+        async with session.turn:
+            await session.read_ledger()
         if session.sudo_would_show_more:
             with suppress(CannotWrite):  # a password is asked for only by those who can ask
                 await session.elevate()

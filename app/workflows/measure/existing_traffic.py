@@ -6,8 +6,8 @@ from statistics import median
 
 from msgspec.structs import replace
 
+from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase
 from nictune.app.workflows.host.findings import observe
-from nictune.app.workflows.host.monitor import Monitor
 from nictune.app.workflows.host.session import Session
 from nictune.core.counters.busy_ports import busy_ports
 from nictune.core.counters.frame import Frame
@@ -17,7 +17,7 @@ from nictune.core.measure.harm import LIVE
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import Snapshot
 
-from .recorder import NO_OBSERVER, OnProgress, Progress, RunObserver
+from .load import NO_OBSERVER, RunObserver
 
 LULL_SECONDS = 20  # in which traffic that has stopped may show that it comes and goes by itself
 _LOOK_SECONDS = 2
@@ -106,15 +106,15 @@ class ExistingTraffic:
 
     async def _sees(self, seconds: int, stop: bool, progress: OnProgress, by: RunObserver) -> bool:
         """It waits up to `seconds` for the traffic to stop or, if `stop` is false, to flow."""
-        monitor = Monitor(self._session)
-        await monitor.tick()
-        for _ in range(seconds):
-            progress(Progress("watching whether the traffic lasts"))
-            await self._session.clock.sleep(1)
-            frame = await monitor.tick()
-            await by.see(monitor.counters)
-            if frame and any(self._is_stopped(rate) is stop for rate in self._rates([frame])):
-                return True
+        with self._session.monitor.subscribe() as subscription:
+            await subscription.read()
+            for _ in range(seconds):
+                progress(Progress(RunPhase.LOOKING, "to see whether it lasts"))
+                await self._session.clock.sleep(1)
+                frame = await subscription.read()
+                await by.poll()
+                if frame and any(self._is_stopped(rate) is stop for rate in self._rates([frame])):
+                    return True
         return False
 
     def _invalid(self, run: Snapshot, how: str) -> Snapshot:

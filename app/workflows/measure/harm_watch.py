@@ -4,13 +4,13 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
+from typing import Self
 
-from nictune.app.workflows.host.monitor import Monitor
+from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase
+from nictune.app.workflows.host.monitor import FRESH_SECONDS
 from nictune.app.workflows.host.session import Session
 from nictune.core.change.plan import Plan
 from nictune.core.counters.frame import Frame
-from nictune.core.counters.rates import frame_between
-from nictune.core.counters.reading import Counters
 from nictune.core.errors import NictuneError
 from nictune.core.host.settings import Risk
 from nictune.core.measure.figures import loaded_ports
@@ -19,7 +19,8 @@ from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import Snapshot
 
 from .existing_traffic import LULL_SECONDS, ExistingTraffic
-from .recorder import NO_OBSERVER, OnProgress, Progress, RunObserver, record
+from .load import NO_OBSERVER, RunObserver
+from .recorder import record
 
 QUIET_FRAMES = 5
 RETURN_SECONDS = 10  # for traffic to come back, after a link reset or once a change is taken back
@@ -56,38 +57,34 @@ class _Reader(RunObserver):
     """It keeps the frames of a run, from before its load starts until that has ended."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self._monitor = session, Monitor(session)
-        self._last: Counters | None = None
-        self._read_at = -math.inf
+        self._session, self._subscription = session, session.monitor.subscribe(shortest=_SHORTEST_FRAME)
         self.frames: list[Frame] = []
 
-    async def see(self, counters: Counters | None) -> None:
-        last = self._last
-        if counters is None or (last and 0 <= counters.at - last.at < _SHORTEST_FRAME):
-            return
-        self._last, self._read_at = counters, self._session.clock.now()
-        if last and (frame := frame_between(last, counters)):
-            self.frames.append(frame)
-            await self._judge(frame)
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._subscription.close()
 
     async def _judge(self, frame: Frame) -> None:
         pass
 
-    async def _read(self) -> None:
-        await self._monitor.tick()
-        await self.see(self._monitor.counters)
+    async def _read(self, fresh: float = FRESH_SECONDS) -> Frame | None:
+        if frame := await self._subscription.read(fresh):
+            self.frames.append(frame)
+            await self._judge(frame)
+        return frame
 
     async def poll(self) -> None:
-        if self._session.clock.now() - self._read_at >= 0.9 * _FRAME_SECONDS:
-            await self._read()
+        last, now = self._subscription.last, self._session.clock.now()
+        if self._subscription.offered or last is None or now - last.answered >= 0.9 * _FRAME_SECONDS:
+            await self._read(fresh=_FRAME_SECONDS)
 
     async def next_frame(self) -> Frame | None:
-        if self._last is None:
+        if self._subscription.last is None:
             await self._read()
-        known = len(self.frames)
         await self._session.clock.sleep(_FRAME_SECONDS)
-        await self._read()
-        return self.frames[-1] if len(self.frames) > known else None
+        return await self._read()
 
     async def wait_out(self, baseline: Baseline, counts: Callable[[Harm], bool], frames: int) -> Harm | None:
         """The first frame free of such harm ends the wait with None. Harm that lasts is returned."""
@@ -165,10 +162,11 @@ class HarmWatch:
 
     async def look(self, progress: OnProgress) -> None:
         """It learns which ports carry traffic of their own. No change and no load may be in force."""
-        reader, host = _Reader(self._session), self._session.host
-        for _ in range(QUIET_FRAMES):
-            progress(Progress("looking at the traffic that is there"))
-            await reader.next_frame()
+        host = self._session.host
+        with _Reader(self._session) as reader:
+            for _ in range(QUIET_FRAMES):
+                progress(Progress(RunPhase.LOOKING, "that is there"))
+                await reader.next_frame()
         loaded = () if self._load.passive else loaded_ports(host, self._load)
         self._baseline = Baseline.of(reader.frames, loaded_ports(host, None), loaded)
         if self._traffic:
@@ -188,13 +186,14 @@ class HarmWatch:
         """The host has its own settings during this run."""
         session, resets = self._session, self._take_resets()
         if resets and self._baseline and self._baseline.least:
-            progress(Progress("waiting for the traffic to return"))
-            if harm := await _Reader(session).wait_out(self._baseline, lambda h: h.silence, RETURN_SECONDS):
+            progress(Progress(RunPhase.WAITING, "to return"))
+            with _Reader(session) as reader:
+                harm = await reader.wait_out(self._baseline, lambda h: h.silence, RETURN_SECONDS)
+            if harm:
                 await self._require_lull(self._baseline, harm, resets, lasting=True, blamed=False)
-        reader = _Reader(session)
-        snapshot = await self._record(
-            label, self._load, progress, deadline, reader if self._baseline else NO_OBSERVER
-        )
+        with _Reader(session) as reader:
+            by = reader if self._baseline else NO_OBSERVER
+            snapshot = await self._record(label, self._load, progress, deadline, by)
         if self._traffic and self._traffic.died:
             self._unrecovered = self._traffic.where
         if self._baseline and not snapshot.invalid:
@@ -225,19 +224,19 @@ class HarmWatch:
             resets = self._take_resets()
             if (baseline := self._baseline) is None:
                 return await self._record(label, load, progress, deadline, NO_OBSERVER)
-            detector = _Detector(session, baseline, take_back)
             try:
-                if resets and baseline.least:
-                    progress(Progress("waiting for the traffic to return"))
-                    await detector.await_traffic()
-                return await self._record(label, load, progress, deadline, detector)
+                with _Detector(session, baseline, take_back) as detector:
+                    if resets and baseline.least:
+                        progress(Progress(RunPhase.WAITING, "to return"))
+                        await detector.await_traffic()
+                    return await self._record(label, load, progress, deadline, detector)
             except _HarmSeen as seen:
                 harm = seen.harm
             try:
                 await take_back()
             except NictuneError as error:
                 raise NictuneError(f"{harm.text} {error.cause}", error.remedy) from None
-            progress(Progress("stopped for loss; waiting for the traffic to recover"))
+            progress(Progress(RunPhase.WAITING, "to recover, after a stop for loss"))
             lasting = await self._lasts(baseline, harm)
             # A silence that the undo does not cure, and that no reset explains, proves nothing of the change.
             blamed = bool(resets) or not (harm.silence and lasting)
@@ -248,8 +247,9 @@ class HarmWatch:
         def is_alike(other: Harm) -> bool:
             return other.subject == harm.subject
 
-        with suppress(NictuneError):  # a lost connection must not hide why the run ended
-            return await _Reader(self._session).wait_out(baseline, is_alike, RETURN_SECONDS) is not None
+        # A lost connection must not hide why the run ended.
+        with suppress(NictuneError), _Reader(self._session) as reader:
+            return await reader.wait_out(baseline, is_alike, RETURN_SECONDS) is not None
         return True
 
     async def _require_lull(
@@ -276,9 +276,9 @@ class HarmWatch:
         return {*reset, *((baseline.main_port,) if self._load.passive else baseline.loaded)}
 
     async def _stops_again(self, baseline: Baseline, port: str) -> bool:
-        reader = _Reader(self._session)
-        for _ in range(LULL_SECONDS):
-            frame = await reader.next_frame()
-            if frame and any(harm.silence and harm.subject == port for harm in baseline.harms(frame)):
-                return True
+        with _Reader(self._session) as reader:
+            for _ in range(LULL_SECONDS):
+                frame = await reader.next_frame()
+                if frame and any(harm.silence and harm.subject == port for harm in baseline.harms(frame)):
+                    return True
         return False

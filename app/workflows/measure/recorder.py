@@ -1,40 +1,29 @@
-"""Running a load, and recording a snapshot with or without one."""
+"""Recording a snapshot, with or without a load."""
 
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
 from datetime import datetime
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase, ignore_progress
 from nictune.app.workflows.host.drift import applied_values
-from nictune.app.workflows.host.monitor import Monitor
+from nictune.app.workflows.host.monitor import Subscription
 from nictune.app.workflows.host.session import Session
-from nictune.app.workflows.shutdown import uninterrupted
 from nictune.backends.load.base import LoadRun
 from nictune.core.counters.frame import Frame
-from nictune.core.counters.reading import Counters
 from nictune.core.display.text import printable
 from nictune.core.errors import HostError, InputError, NictuneError
 from nictune.core.host.settings import Change, differences
 from nictune.core.measure import validity
 from nictune.core.measure.figures import loaded_ports
-from nictune.core.measure.load_result import LoadResult, LoadState, Window
+from nictune.core.measure.load_result import LoadState, Window
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import Snapshot
 
+from .load import NO_OBSERVER, RunObserver, running_load, warm_up
+
 DEFAULT_SECONDS = 10
-_POLL_SECONDS = 0.25
-
-
-class Progress(Struct, frozen=True):
-    doing: str
-    load: LoadResult | None = None
-    spent: float | None = None  # seconds of its budget, if it has one
-
-
-OnProgress = Callable[[Progress], None]
+_TELL_SECONDS = 0.5
 
 
 class OutOfTime(NictuneError):
@@ -42,93 +31,60 @@ class OutOfTime(NictuneError):
         super().__init__("The time ran out.", "Give more minutes.")
 
 
-class RunObserver:
-    """A subclass can read the host at every stage of a run."""
-
-    async def see(self, counters: Counters | None) -> None:
-        """The recording shares a reading that it has made anyway."""
-
-    async def poll(self) -> None:
-        """A reading may be taken now, if one is due."""
-
-    async def during(self, work: Awaitable[None]) -> None:
-        await work
-
-    async def linger(self) -> None:
-        """The window is over, and the load still runs."""
-
-
-NO_OBSERVER = RunObserver()
-
-
-def ignore_progress(update: Progress) -> None:
-    pass
-
-
 def now() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
-
-
-async def check_load(session: Session, spec: LoadSpec) -> None:
-    """A load that could not start raises its error now."""
-    if not spec.passive:
-        run = session.connection.load_run(spec, session.host)
-        try:
-            await run.check()
-        finally:
-            await uninterrupted(run.stop())
-
-
-@asynccontextmanager
-async def running_load(
-    session: Session, spec: LoadSpec, progress: OnProgress = ignore_progress, by: RunObserver = NO_OBSERVER
-) -> AsyncIterator[LoadRun]:
-    """The block begins when every stream flows and is warm. However it ends, nothing is left running."""
-    run, clock = session.connection.load_run(spec, session.host), session.clock
-    try:
-        progress(Progress("checking the clients"))
-        await by.during(run.start())
-        while (result := run.result()).state is LoadState.STARTING:
-            progress(Progress(f"starting {result.alive}/{spec.streams} streams", result))
-            await clock.sleep(_POLL_SECONDS)
-            await by.poll()
-        if result.state is LoadState.FAILED:
-            raise HostError(f"The load did not start. {' '.join(result.problems)}")
-        await _warm_up(session, spec.warmup, run, progress, by)
-        yield run
-        progress(Progress("collecting results", run.result()))
-        await by.during(run.finish())
-    finally:
-        await uninterrupted(run.stop())
-
-
-async def _warm_up(
-    session: Session, seconds: int, run: LoadRun | None, progress: OnProgress, by: RunObserver
-) -> None:
-    warm = session.clock.now() + seconds
-    while (left := warm - session.clock.now()) > 1e-3:
-        progress(Progress("warming up", run.result() if run else None))
-        await by.poll()
-        await session.clock.sleep(min(1.0, left))
 
 
 class Recorder:
     """It must be made right after a survey. Its window runs from the first tick to the last."""
 
-    def __init__(self, session: Session, by: RunObserver = NO_OBSERVER) -> None:
-        self._by, self._unrest = by, session.unrest()
-        self._session, self._monitor, self._at_start = session, Monitor(session), session.host
+    def __init__(self, session: Session, progress: OnProgress, by: RunObserver) -> None:
+        self._session, self._progress, self._by = session, progress, by
+        self._at_start, self._unrest = session.host, session.unrest()
         self._changes: dict[str, Change] = {}
         self._offset = math.inf  # our clock less the host's: the answer that came fastest tells it best
         self.frames: list[Frame] = []
 
-    async def tick(self) -> None:
-        if frame := await self._monitor.tick():
+    async def watch(self, seconds: int, interval: float | None, run: LoadRun | None) -> None:
+        with self._session.monitor.subscribe() as subscription:
+            await self._tick(subscription)
+            if interval is None:
+                await self._wait(seconds, run)
+                await self._tick(subscription)
+            else:
+                await self._follow(subscription, seconds, interval, run)
+
+    async def _wait(self, seconds: int, run: LoadRun | None) -> None:
+        clock = self._session.clock
+        start = clock.now()
+        while (spent := clock.now() - start) < seconds - 1e-3 and not _has_ended(run):
+            self._tell(spent, seconds, run)
+            await clock.wait_until(start + min(spent + _TELL_SECONDS, seconds))
+
+    async def _follow(
+        self, subscription: Subscription, seconds: int, interval: float, run: LoadRun | None
+    ) -> None:
+        clock = self._session.clock
+        start = clock.now()
+        for number in range(1, max(1, round(seconds / interval)) + 1):
+            if self.frames and clock.now() >= start + seconds:
+                break  # a slow host gives fewer frames, not a longer recording
+            self._tell(clock.now() - start, seconds, run)
+            await clock.sleep(max(start + number * interval - clock.now(), interval / 4))
+            if self.frames and _has_ended(run):
+                break  # a frame that is partly idle would water down every mean
+            await self._tick(subscription)
+
+    def _tell(self, spent: float, seconds: int, run: LoadRun | None) -> None:
+        self._progress(Progress(RunPhase.RECORDING, f"{spent:.0f}/{seconds} s", run, seconds=spent))
+
+    async def _tick(self, subscription: Subscription) -> None:
+        if frame := await subscription.read():
             self.frames.append(frame)
-        if counters := self._monitor.counters:
-            self._offset = min(self._offset, self._session.clock.now() - counters.at)
+        if reading := subscription.last:
+            self._offset = min(self._offset, reading.answered - reading.counters.at)
         self._note_changes()
-        await self._by.see(counters)
+        await self._by.poll()
 
     def _note_changes(self) -> None:
         """A value that comes back before the end has still spoilt the run."""
@@ -165,13 +121,14 @@ async def record(
     seconds: int,
     load: LoadSpec | LoadRun | None = None,
     progress: OnProgress = ignore_progress,
-    interval: float = 1.0,
+    interval: float | None = 1.0,
     deadline: float = math.inf,
     by: RunObserver = NO_OBSERVER,
 ) -> Snapshot:
     """A LoadSpec is run for the length of the recording. A LoadRun is one that is running already;
     if it has ended by now, the recording is of the host without it.
 
+    Without an `interval`, one frame spans the whole window, so its length costs no memory.
     A recording that reaches `deadline`, on the session's clock, is given up.
     """
     if not session.live:
@@ -179,26 +136,26 @@ async def record(
     progress = _until(deadline, session, progress)
     await by.poll()  # a survey can take seconds, which then make a frame of their own
     await session.refresh()
-    recorder = Recorder(session, by)
+    recorder = Recorder(session, progress, by)
     if isinstance(load, LoadSpec) and not load.passive:
         async with running_load(session, replace(load, seconds=seconds), progress, by) as run:
-            await _watch(session, recorder, seconds, interval, run, progress)
+            await recorder.watch(seconds, interval, run)
             await by.linger()
         return await recorder.conclude(label, run)
     if isinstance(load, LoadSpec):
-        await _warm_up(session, load.warmup, None, progress, by)
-    elif load and _flows(load):
-        await _watch(session, recorder, seconds, interval, load, progress)
-        if _flows(load) or len(recorder.frames) > 1:  # the load may have ended within a lone frame
+        await warm_up(session, load.warmup, None, progress, by)
+    elif load and not _has_ended(load):
+        await recorder.watch(seconds, interval, load)
+        if len(recorder.frames) > 1 or not _has_ended(load):  # it may have ended within a lone frame
             return await recorder.conclude(label, load, whole_life=False)
-        recorder = Recorder(session, by)
-    await _watch(session, recorder, seconds, interval, None, progress)
+        recorder = Recorder(session, progress, by)
+    await recorder.watch(seconds, interval, None)
     await by.linger()
     return await recorder.conclude(label, None, measured=load.ports if isinstance(load, LoadSpec) else ())
 
 
-def _flows(run: LoadRun) -> bool:
-    return run.result().state is LoadState.RUNNING
+def _has_ended(run: LoadRun | None) -> bool:
+    return run is not None and run.result().state is not LoadState.RUNNING
 
 
 def _until(deadline: float, session: Session, progress: OnProgress) -> OnProgress:
@@ -210,24 +167,3 @@ def _until(deadline: float, session: Session, progress: OnProgress) -> OnProgres
         progress(update)
 
     return checked
-
-
-async def _watch(
-    session: Session,
-    recorder: Recorder,
-    seconds: int,
-    interval: float,
-    run: LoadRun | None,
-    progress: OnProgress,
-) -> None:
-    clock = session.clock
-    await recorder.tick()
-    start = clock.now()
-    for number in range(1, max(1, round(seconds / interval)) + 1):
-        if recorder.frames and clock.now() >= start + seconds:
-            break  # a slow host gives fewer frames, not a longer recording
-        progress(Progress(f"recording {clock.now() - start:.0f}/{seconds} s", run.result() if run else None))
-        await clock.sleep(max(start + number * interval - clock.now(), interval / 4))
-        if recorder.frames and run and not _flows(run):
-            break  # a frame that is partly idle would water down every mean
-        await recorder.tick()

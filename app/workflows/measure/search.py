@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from nictune.app.workflows.change.lease import Lease, Refused, experiment, require_ready
 from nictune.app.workflows.change.proposals import Proposal, Staged, propose
+from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase, ignore_progress
 from nictune.app.workflows.host.findings import findings
 from nictune.app.workflows.host.session import Session
 from nictune.backends.dials import dials
@@ -27,7 +28,7 @@ from nictune.core.search.space import Space, forbidden
 from nictune.core.search.standings import Standings
 
 from .harm_watch import Harmed, HarmWatch, resets_of
-from .recorder import OnProgress, OutOfTime, Progress, ignore_progress, now
+from .recorder import OutOfTime, now
 from .trial import plan_trial, run_trial
 
 DEFAULT_MINUTES = 15
@@ -136,9 +137,9 @@ class _Tuner:
         self.tuning = replace(self.tuning, spent=self._spent, **news)
         self._keep(self.tuning)
 
-    def _tell(self, phase: str, update: Progress) -> None:
+    def _tell(self, part: str, update: Progress) -> None:
         left = minutes_text(self.tuning.budget - self._spent)
-        self._progress(Progress(f"{phase}, {left} left: {update.doing}", update.load, self._spent))
+        self._progress(replace(update.within(f"{part}, {left} left"), seconds=self._spent))
 
     async def search(self) -> None:
         async with experiment(self._session, "search", [self._lease]):
@@ -149,7 +150,7 @@ class _Tuner:
                     await self._probe(move)
             except OutOfTime:
                 self.tuning = replace(self.tuning, hurried=True)
-            self._tell("search", Progress("restoring the host"))
+            self._tell("search", Progress(RunPhase.RESTORING, "the host"))
             await self._restore()
         self._require_comparison()
 
@@ -187,10 +188,9 @@ class _Tuner:
 
     async def _probe(self, move: Move) -> None:
         probe = Probe(move.why, move.candidate.choice, move.candidate.settings)
-        phase = f"search {len(self.tuning.probes) + 1}"
 
         def tell(update: Progress) -> None:
-            self._tell(phase, Progress(f"{probe.name}: {update.doing}", update.load))
+            self._tell(f"search {len(self.tuning.probes) + 1}", update.within(probe.name))
 
         try:
             await self._switch_to(probe.settings, tell)
@@ -210,7 +210,7 @@ class _Tuner:
         """Each change starts from the starting state, so that after a crash one undo restores the host."""
         if settings == self._in_force:
             return
-        progress(Progress("changing the host"))
+        progress(Progress(RunPhase.CHANGING))
         await self._restore()
         began = self._spent
         if settings:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from msgspec.structs import replace
 
 from nictune.app.workflows.change.lease import Refused, experiment, require_ready
+from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase, ignore_progress, within
 from nictune.app.workflows.host.session import Session
 from nictune.core.display.text import printable
 from nictune.core.errors import ConnectionLost, HostError, InputError, NictuneError
@@ -17,7 +18,8 @@ from nictune.core.measure.snapshot import Snapshot
 from nictune.core.measure.sweep import MAX_POINTS, MAX_REPEATS, Axis, Place, Point, Sweep
 
 from .harm_watch import Harmed, HarmWatch
-from .recorder import OnProgress, Progress, check_load, ignore_progress, now
+from .load import check_load
+from .recorder import now
 from .sweep_targets import SweepTargets
 
 
@@ -86,9 +88,9 @@ async def run_sweep(
     """`keep` gets the sweep after each point, so that a stop loses none."""
 
     def tell(update: Progress) -> None:
-        progress(Progress(f"point {len(sweep.points) + 1}/{sweep.size}: {update.doing}", update.load))
+        progress(update.within(f"point {len(sweep.points) + 1}/{sweep.size}"))
 
-    progress(Progress("checking the clients"))
+    progress(Progress(RunPhase.CHECKING))
     await check_load(session, sweep.load)
     async with experiment(session, "sweep", targets.leases.values()):
         if not sweep.tolerate_loss:
@@ -103,18 +105,14 @@ async def run_sweep(
             if not sweep.points:
                 raise
             keep(sweep := replace(sweep, failure=printable(str(error))))
-        progress(Progress("restoring every host"))
+        progress(Progress(RunPhase.RESTORING, "every host"))
     return sweep
 
 
 async def _start(watch: HarmWatch, progress: OnProgress) -> Figures:
     """Harm and costs are judged against this run. It may fail, and a point may still work."""
-
-    def tell(update: Progress) -> None:
-        progress(Progress(f"baseline: {update.doing}", update.load))
-
     try:
-        snapshot = await watch.plain_run("", tell)
+        snapshot = await watch.plain_run("", within("baseline", progress))
     except ConnectionLost:
         raise
     except HostError:
@@ -126,7 +124,7 @@ async def _measure(
     session: Session, targets: SweepTargets, sweep: Sweep, place: Place, progress: OnProgress
 ) -> Point:
     values = _values_at(sweep, place)
-    progress(Progress(f"setting {', '.join(place)}"))
+    progress(Progress(RunPhase.CHANGING, f"to {', '.join(place)}"))
     try:
         await targets.turn(values)
     except (InputError, Refused) as refusal:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from nictune.app.workflows.change.lease import Lease, experiment, require_ready, require_temporary
 from nictune.app.workflows.change.proposals import Proposal
+from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase, ignore_progress, within
 from nictune.app.workflows.host.session import Session
 from nictune.backends.demos import own_seed
 from nictune.core.display.text import listed, printable
@@ -20,7 +21,8 @@ from nictune.core.measure.snapshot import Commands
 from nictune.core.measure.trial import MAX_PAIRS, Trial, TrialRun
 
 from .harm_watch import Harmed, HarmWatch, resets_of
-from .recorder import OnProgress, OutOfTime, Progress, check_load, ignore_progress, now
+from .load import check_load
+from .recorder import OutOfTime, now
 
 
 def plan_trial(
@@ -70,8 +72,7 @@ class _Runner:
 
     def _tell(self, update: Progress) -> None:
         done = len(self.trial.runs)
-        run = f"run {done + 1}/{2 * self.trial.pairs} ({self.trial.order[done]})"
-        self._progress(Progress(f"{run}: {update.doing}", update.load))
+        self._progress(update.within(f"run {done + 1}/{2 * self.trial.pairs} ({self.trial.order[done]})"))
 
     def note_start(self) -> None:
         """The old values are those read under the lock: another's experiment may have ended just before."""
@@ -81,20 +82,16 @@ class _Runner:
 
     async def prepare(self, deadline: float) -> None:
         """Nothing is changed before the load is known to work, and the traffic's baseline is known."""
-
-        def tell(update: Progress) -> None:
-            self._progress(Progress(f"baseline: {update.doing}", update.load))
-
         if self.trial.order[0] is Arm.OLD:
             return
         if self._watch.needs_plain_run:
-            await self._watch.plain_run("", tell, deadline)
+            await self._watch.plain_run("", within("baseline", self._progress), deadline)
         else:
             await check_load(self._session, self.trial.load)
 
     async def measure(self, arm: Arm, deadline: float) -> None:
         if self._applied != (arm is Arm.NEW):
-            self._tell(Progress("changing the host"))
+            self._tell(Progress(RunPhase.CHANGING))
             await (self.restore() if self._applied else self._apply())
         watch, load = self._watch, self.trial.load
         if arm is Arm.OLD:
@@ -159,7 +156,7 @@ async def run_trial(
                 raise
             runner.trial = _ended_by(error, runner.trial)
             keep(runner.trial)
-        progress(Progress("restoring the host"))
+        progress(Progress(RunPhase.RESTORING, "the host"))
         await runner.restore()
     keep(runner.trial)
     return runner.trial

@@ -8,7 +8,7 @@ from nictune.app.workflows.change.apply import carry_out
 from nictune.app.workflows.change.proposals import propose
 from nictune.app.workflows.host.monitor import Monitor
 from nictune.app.workflows.lesson import LessonRun, stage_answer
-from nictune.app.workflows.measure.recorder import running_load
+from nictune.app.workflows.measure.load import running_load
 from nictune.backends.demos import own_load
 from nictune.core.lessons.lesson import Phase
 from tests.support.demo_host import apply, demo

@@ -53,15 +53,14 @@ def verdict_line(trial: Trial, palette: Palette) -> Text:
 
 
 class ResultsPane(Pane):
-    NAME = "results"
     BINDING_GROUP_TITLE = "In the results of a trial, a sweep or a search"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("w", "report", "write a report: HTML, Markdown or CSV", show=False, id="results.report"),
         Binding("enter", "stage", "stage a search's winner", show=False, id="results.stage"),
     ]
 
-    def __init__(self, view: HostView) -> None:
-        super().__init__(view)
+    def __init__(self, view: HostView, tab: str) -> None:
+        super().__init__(view, tab)
         self._writing = Job(self, "report")
 
     def compose(self) -> ComposeResult:
@@ -75,7 +74,7 @@ class ResultsPane(Pane):
         self.show()
 
     def show(self) -> None:
-        results, running = self.view.results, self.view.pulse is not None
+        results, running = self.view.results, self.view.activity.experiment is not None
         self.query_one("#pulse", Static).update(Text("\n").join(self._pulse()))
         if results is None:
             lines = [self._inked(line, "muted") for line in _HOW]
@@ -108,12 +107,12 @@ class ResultsPane(Pane):
         return [self._inked(heading, "muted"), *map(Text, body)]
 
     def _pulse(self) -> Iterator[Text]:
-        if (pulse := self.view.pulse) and self.view.results:
+        if (pulse := self.view.activity.experiment) and self.view.results:
             stop = self._inked(f"   {_STOP_KEYS[type(self.view.results)]} stops and restores", "muted")
-            yield self._inked(pulse.doing, "accent") + stop
+            yield self._inked(pulse.text, "accent") + stop
             # On a short screen, a search's candidates matter more than its clients.
             cramped = isinstance(self.view.results, Tuning) and self.size.height < 30
-            yield from self._table(client_rows(pulse.load)) if pulse.load and not cramped else ()
+            yield from self._table(client_rows(pulse.load.result())) if pulse.load and not cramped else ()
         elif self.view.results:
             report = hint("{results.report=w} writes a report (HTML, Markdown or CSV).")
             yield self._inked(report + hint("  {browse=B} browses saved results."), "muted")
@@ -170,8 +169,8 @@ class ResultsPane(Pane):
 
     def _tuning(self, tuning: Tuning, running: bool) -> Iterator[Text]:
         palette, trial = palette_of(self), tuning.trial
-        if pulse := self.view.pulse:
-            yield drawing.time_line(tuning, pulse.spent or 0, self._room, palette)
+        if pulse := self.view.activity.experiment:
+            yield drawing.time_line(tuning, pulse.seconds, self._room, palette)
         else:
             yield from (Text(), *self._outcome(tuning))
         yield Text()
@@ -202,7 +201,7 @@ class ResultsPane(Pane):
     def action_stage(self) -> None:
         async def stage() -> None:
             view, session = self.view, self.view.session
-            if isinstance(view.results, Tuning) and not view.pulse:
+            if isinstance(view.results, Tuning) and not view.activity.experiment:
                 view.stage(await stage_profile(session, view.staged, winning_profile(view.results)))
 
         self._writing.start(stage)

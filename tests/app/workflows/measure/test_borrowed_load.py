@@ -3,7 +3,8 @@
 import pytest
 
 from nictune.app.reports.comparison import comparison_text
-from nictune.app.workflows.measure.recorder import record, running_load
+from nictune.app.workflows.measure.load import running_load
+from nictune.app.workflows.measure.recorder import record
 from nictune.backends.sim.load import SimLoad
 from nictune.core.measure.comparison import compare
 from nictune.core.measure.load_result import LoadState

@@ -1,0 +1,92 @@
+"""Keeping the findings current, the strip's choice among them, and staging their fixes."""
+
+from collections.abc import Callable
+
+from textual.screen import Screen
+
+from nictune.app.ui.dialogs.findings import FindingList, is_staged
+from nictune.app.ui.jobs import attempt
+from nictune.app.ui.view import HostView
+from nictune.app.workflows.host.findings import FindingsTracker, findings, stage_fix, unread_in
+from nictune.app.workflows.host.monitor import Needs
+from nictune.backends.coverage import live_ports
+from nictune.core.counters.frame import Frame
+from nictune.core.display.text import listed, printable
+from nictune.core.findings.finding import Finding
+from nictune.widgets.findings import FindingStrip
+
+
+class FindingActions:
+    def __init__(self, screen: Screen[None], view: HostView, shown: Callable[[], Needs]) -> None:
+        self._screen, self._view = screen, view
+        self._tracker = FindingsTracker(view.session)
+        self._unread: tuple[str, ...] = ()
+        self._top: Finding | None = None
+        self.findings: tuple[Finding, ...] | None = None  # None while there is nothing to judge by
+        view.ticker.listen(self._see, lambda: self._tracker.needs(shown()))
+
+    def _see(self, frame: Frame) -> None:
+        with attempt(self._screen):
+            self._tracker.see(frame, judge=self._view.frozen is None)
+
+    def _follow(self) -> None:
+        """A file never changes, so it is judged once and as a whole."""
+        view, session = self._view, self._view.session
+        if not session.live:
+            if self.findings is None and view.frames:
+                frames = session.recording.frames if session.recording else list(view.frames)
+                self.findings = findings(session, frames)
+                self._unread = unread_in(session, frames)
+            return
+        self._tracker.notice_changes()
+        self.findings = None if view.activity.experiment else self._tracker.findings
+        self._unread = self._tracker.unread
+
+    def show(self, strip: FindingStrip) -> None:
+        """The strip shows the gravest finding or, once its fix is staged, the next that has one."""
+        with attempt(self._screen):
+            self._follow()
+        faults = [finding for finding in self.findings or () if finding.is_fault]
+        top = faults[0] if faults else None
+        if top and is_staged(self._view, top):
+            top = next((f for f in faults if f.fix and not is_staged(self._view, f)), top)
+        self._top = top
+        staged = top is not None and is_staged(self._view, top)
+        strip.show(top, self._without_finding(), staged, len(faults), len(self.findings or ()))
+
+    def _without_finding(self) -> str:
+        if self.findings is not None:
+            return printable(self._all_clear())
+        if self._view.activity.experiment:
+            return "Findings wait until the experiment is over."
+        return "Looking for findings…" if self._view.frozen is None else "Findings wait for the pause to end."
+
+    def _all_clear(self) -> str:
+        """The tick is for a host of which everything was read."""
+        if waiting := self._tracker.waiting:
+            checked = [nic.name for nic in live_ports(self._view.host) if nic.name not in waiting]
+            start = f"No findings on {listed(checked, 3)}" if checked else "No findings so far"
+            return f"{start}; {listed(waiting, 3)} not yet checked"
+        return (
+            f"No findings, but could not read {'; '.join(self._unread)}" if self._unread else "✓ No findings"
+        )
+
+    def stage_top(self) -> bool:
+        """False means that the strip offers no fix."""
+        if not (self._top and self._top.fix):
+            return False
+        with attempt(self._screen):
+            self._stage(self._top)
+        return True
+
+    def _stage(self, finding: Finding) -> None:
+        self._view.stage(stage_fix(self._view.session, self._view.staged, finding))
+
+    async def choose(self) -> bool:
+        """True means that a fix was staged."""
+        if not self.findings:
+            self._screen.notify(self._without_finding().removeprefix("✓ "))
+            return False
+        if finding := await self._screen.app.push_screen_wait(FindingList(self._view, self.findings)):
+            self._stage(finding)
+        return finding is not None

@@ -1,0 +1,91 @@
+"""A subscription at a steady interval, for those who only follow: the map, the findings and a lesson."""
+
+import asyncio
+from collections.abc import Callable
+
+from nictune.core.counters.frame import Frame
+from nictune.core.errors import NictuneError
+
+from .monitor import FRESH_SECONDS, Needs, Subscription
+from .session import Session
+
+_FIRST_FRAME_SECONDS = 0.25
+_LATE_SECONDS = 3  # a dead link takes several times longer to be reported
+_RETRY_SECONDS = 2
+_RECORDING_SECONDS = 1.0  # between the readings of those who set their own pace
+
+
+class Ticker:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._listeners: list[tuple[Callable[[Frame], None], Callable[[], Needs]]] = []
+        self._woken = asyncio.Event()
+        self.interval = 1.0
+        self.stale = ""  # why no frames are coming
+
+    def listen(self, on_frame: Callable[[Frame], None], needs: Callable[[], Needs] = Needs) -> None:
+        self._listeners.append((on_frame, needs))
+
+    def set_interval(self, seconds: float) -> None:
+        self.wake()
+        self.interval = seconds
+
+    def wake(self) -> None:
+        """A change of needs cuts a long interval short."""
+        if self.interval > 1:
+            self._woken.set()
+
+    async def run(self, changed: Callable[[], None]) -> None:
+        """`changed` is called after every tick, and when the host is late. Errors never end the ticks."""
+        session, loop = self._session, asyncio.get_running_loop()
+
+        def mark_late() -> None:
+            self.stale = self.stale or "The host is slow to answer."
+            changed()
+
+        with session.monitor.subscribe(self._needs) as subscription:
+            while True:
+                async with session.turn:  # a plan in progress is no sign of a silent host
+                    alarm = loop.call_later(_LATE_SECONDS, mark_late)
+                try:
+                    pause = await self._tick(subscription)
+                finally:
+                    alarm.cancel()
+                changed()
+                await self._rest(subscription, pause)
+
+    def _needs(self) -> Needs:
+        return Needs.joined(needs() for _, needs in self._listeners)
+
+    async def _tick(self, subscription: Subscription) -> float:
+        """The next tick is due after the seconds returned."""
+        try:
+            frame = await subscription.read()
+        except NictuneError as error:
+            self.stale = f"{error.cause} Reconnecting; staged work is kept."
+            return _RETRY_SECONDS
+        self.stale = ""
+        if frame is None:
+            return _FIRST_FRAME_SECONDS
+        for on_frame, _ in self._listeners:
+            on_frame(frame)
+        return self.interval
+
+    async def _rest(self, subscription: Subscription, pause: float) -> None:
+        """While somebody else reads the host, the ticks fall in step, so that both share each reading."""
+        clock = self._session.clock
+        self._woken.clear()
+        began = subscription.last.asked if subscription.last and not self.stale else clock.now()
+        await self._wait(max(began + pause, clock.now() + pause / 4))
+        if (other := subscription.offered) and clock.now() - other.answered > FRESH_SECONDS:
+            await self._wait(other.asked + min(pause, _RECORDING_SECONDS))
+
+    async def _wait(self, moment: float) -> None:
+        waits = [
+            asyncio.ensure_future(w) for w in (self._session.clock.wait_until(moment), self._woken.wait())
+        ]
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for wait in waits:
+                wait.cancel()
