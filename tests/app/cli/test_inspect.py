@@ -121,4 +121,5 @@ def test_an_unreachable_host_is_one_line(nictune):
 
 def test_an_unforeseen_file_error_is_one_line(nictune, tmp_path):
     (tmp_path / "xdg-state/nictune/demos/server.json").mkdir(parents=True)
-    assert "server.json" in nictune("demo server --reset", status=1).err
+    result = nictune("demo server --reset", status=1)
+    assert "server.json" in result.err and result.err.count("\n") == 1 and not result.out

@@ -4,7 +4,7 @@ import os
 from pathlib import PurePosixPath as To
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from nictune.app.reports.show import host_json, host_text
@@ -155,17 +155,27 @@ _DAMAGE = st.sampled_from(
 )
 _EXTRA = [f"sys/class/net/bond0/{name}" for name in ("lower_bond0", "lower_bond0.5", "bonding/mode", "speed")]
 _EXTRA += ["proc/uptime", "sys/devices/system/node/node0/cpulist", "sys/class/net/eno1/queues/rx-0/rps_cpus"]
+# Only nonsense in one of these, or a loop among the interfaces, can spoil a whole capture.
+_CRUCIAL = {
+    "proc/interrupts",
+    "proc/uptime",
+    "proc/irq/30/smp_affinity_list",
+    "sys/devices/pci0000:3a/0000:3b:00.0/numa_node",
+    "sys/class/net/eno1/queues/rx-0/rps_cpus",
+    *(f"sys/class/net/bond0/{name}" for name in ("speed", "lower_bond0", "lower_bond0.5")),
+}
 EXAMPLES = int(os.environ.get("NICTUNE_DAMAGED_CAPTURES", "40"))
 
 
 @settings(max_examples=EXAMPLES, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(damage=st.dictionaries(st.sampled_from([*SOSREPORT, *_EXTRA]), _DAMAGE, min_size=1, max_size=4))
+@example(damage={"proc/sys/kernel/hostname": "\x1b[2J", f"{SAID}/ethtool_-S_ens1": None})
 async def test_a_damaged_capture_opens_or_is_refused_in_words(tmp_path, damage):
     files = {name: content for name, content in (SOSREPORT | damage).items() if content is not None}
     try:
         session = await opened(as_archive(tmp_path / "a.tar", files, mode="w"))
     except NictuneError as error:
-        assert error.remedy
+        assert error.remedy and damage.keys() & _CRUCIAL
         return
     counters = await read_counters(session)
     assert host_json(session.host, counters)["cpus"]

@@ -129,6 +129,20 @@ SAMPLES = {
     "nfp": Sample(paired("eth0-rxtx-{}"), "rvec_1_rx_pkts: 7\nrvec_1_tx_pkts: 9"),
     "r8169": Sample({"eth0": "q0"}, drops="rx_missed"),
 }
+# These drivers count no packets for a ring. All others do.
+NO_PACKETS = {"e1000e", "idpf", "bnx2", "tg3", "qlcnic", "cxgb4", "enic", "gve", "vif", "hns3", "r8169"}
+# Only these count a ring's drops, and under these names.
+RING_DROPS = {
+    "igb": "rx_queue_1_drops",
+    "igc": "rx_queue_1_drops",
+    "mlx4_core": "rx1_dropped",
+    "bnxt_en": "[1]: rx_discards",
+    "bnx2x": "[1]: rx_discards",
+    "be2net": "rxq1: rx_drops_no_frags",
+    "gve": "rx_queue_drop_cnt[1]",
+    "virtio_net": "rx_queue_1_drops",
+    "vmxnet3": "rx1: pkts rx OOB",
+}
 # The buses that list no IRQs in sysfs, and what they call the device.
 DEVICES = {"vif": "/sys/devices/vif-0", "ibmvnic": "/sys/devices/vio/30000003", "hv_netvsc": "/sys/vmbus/f8"}
 
@@ -163,10 +177,8 @@ def test_packets_and_drops(driver):
     sample = SAMPLES[driver]
     counters = ethtool.parse_statistics(sample.counters)
     packets = [ring_packets(DRIVERS[driver], counters, way) for way in ("rx", "tx")]
-    assert packets == (
-        [{1: 7}, {1: 9}] if ": 9" in sample.counters or driver in ("qede", "ibmvnic") else [{}, {}]
-    )
-    dropped = [name for name, count in counters.items() if count == 2 and "cast" not in name]
+    assert packets == ([{}, {}] if driver in NO_PACKETS else [{1: 7}, {1: 9}])
+    dropped = [RING_DROPS[driver]] if driver in RING_DROPS else []
     assert ring_drops(DRIVERS[driver], counters) == ({1: 2} if dropped else {})
     assert [name for name in counters if counts_drops(name)] == dropped
     assert all(map(counts_drops, filter(None, sample.drops.split(","))))
