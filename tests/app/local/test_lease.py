@@ -1,6 +1,5 @@
 """The lock, the record and the lease on a real kernel, with nictune running on the host itself."""
 
-import os
 import random
 import re
 import signal
@@ -11,6 +10,7 @@ import psutil
 import pytest
 
 from tests.support.namespace_host import send, wait_for
+from tests.support.scale import SCALE
 
 DIVISOR, SCALING = "net.ipv4.tcp_tso_win_divisor", "net.ipv4.tcp_window_scaling"
 TRIAL = f"trial local --yes --load none.yaml --set sysctl/{DIVISOR}=100"
@@ -113,7 +113,7 @@ def words_for(kind, number):
     return f"{kind} local --yes {changes[kind]}"
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("NICTUNE_OVERLAP_SEEDS", 1))))
+@pytest.mark.parametrize("seed", range(SCALE))
 def test_overlapping_applies_experiments_and_kills_leave_only_the_applies(machine, seed):
     """Like a script that tries again, it starts each command anew until that has had its turn."""
     dice, kinds = random.Random(seed), ["apply"] * 3 + ["trial", "sweep"] * 2

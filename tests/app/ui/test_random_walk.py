@@ -1,9 +1,5 @@
-"""Keys, clicks, drags and resizes at random must raise nothing, and change nothing unless it was confirmed.
+"""Random keys, clicks, drags and resizes must raise nothing, and change nothing unless it was confirmed."""
 
-NICTUNE_WALK_STEPS sets the length of each walk.
-"""
-
-import os
 import random
 
 import pytest
@@ -18,8 +14,9 @@ from nictune.backends import connection
 from nictune.backends.transports.base import Transport
 from nictune.core.errors import HostError
 from tests.support.console import console
+from tests.support.scale import SCALE
 
-STEPS = int(os.environ.get("NICTUNE_WALK_STEPS", "30"))
+STEPS = 30 * SCALE
 BOUND = {b.key.split(",")[0] for scope in scopes(Console) for owner in scope for b in named_bindings(owner)}
 KEYS = [*sorted(BOUND), *["enter", "escape", "tab", "space", "down", "1", "a"] * 3]
 SIZES = [(80, 24), (120, 36), (200, 50), (40, 12), (20, 5)]

@@ -1,6 +1,5 @@
 """Captures that other tools made: sosreports, sysinfo archives, and bare copies of /proc/interrupts."""
 
-import os
 from pathlib import PurePosixPath as To
 
 import pytest
@@ -11,6 +10,7 @@ from nictune.app.reports.show import host_json, host_text
 from nictune.app.workflows.host.monitor import read_counters
 from nictune.core.errors import NictuneError
 from tests.support.captures import as_archive, as_folder, interrupts, net_dev, opened
+from tests.support.scale import SCALE
 
 SAID = "sos_commands/networking"
 VIRTIO = "devices/pci0000:00/0000:00:03.0/virtio0/net/ens3"
@@ -164,7 +164,7 @@ _CRUCIAL = {
     "sys/class/net/eno1/queues/rx-0/rps_cpus",
     *(f"sys/class/net/bond0/{name}" for name in ("speed", "lower_bond0", "lower_bond0.5")),
 }
-EXAMPLES = int(os.environ.get("NICTUNE_DAMAGED_CAPTURES", "40"))
+EXAMPLES = 40 * SCALE
 
 
 @settings(max_examples=EXAMPLES, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))

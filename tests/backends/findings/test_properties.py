@@ -1,7 +1,5 @@
 """What must hold on any host: the placement fix is final, and the unknown fires nothing."""
 
-import os
-
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -10,9 +8,10 @@ from nictune.core.counters.frame import Flow, Frame, NicRates
 from nictune.core.placement import presets
 from tests.support.demo_host import demo
 from tests.support.observations import card, fixed, judged
+from tests.support.scale import SCALE
 from tests.support.values import host_of, seeded, topology
 
-EXAMPLES = int(os.environ.get("NICTUNE_EXAMPLES", "120"))
+EXAMPLES = 120 * SCALE
 PLACEMENT = {"piled", "remote", "offline", "isolated", "cpu0", "siblings"}
 
 

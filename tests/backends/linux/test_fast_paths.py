@@ -1,6 +1,5 @@
-"""Each fast path against a plain one, over seeded walks. FAST_PATH_SEEDS=5000 makes the long run."""
+"""Each fast path against a plain one, over seeded walks."""
 
-import os
 import random
 
 import pytest
@@ -10,8 +9,9 @@ from nictune.backends.linux.driver_counters import StatisticsParser
 from nictune.backends.linux.procfs import InterruptsParser, parse_interrupts
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters, DriverCounters, Patched
+from tests.support.scale import SCALE
 
-SEEDS = range(int(os.environ.get("FAST_PATH_SEEDS", "100")))
+SEEDS = range(100 * SCALE)
 DESCRIPTIONS = ("  PCI-MSI 7-edge      eth0-TxRx-1", "", " ", "   12 Level     a: b 3", "   Rescheduling")
 STYLES = (
     lambda counts: " " + "".join(f"{count:10} " for count in counts),

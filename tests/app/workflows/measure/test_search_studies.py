@@ -1,11 +1,9 @@
 """A search on each study's host, judged on the noise-free model.
 
-NICTUNE_TUNE_SEEDS=3 makes the check of docs/tuning.md, with each study's own load and the default budget.
+NICTUNE_TEST_SCALE=3 makes the check of docs/tuning.md, with each study's own load and the default budget.
 Without it there is one seed, a load of 1 s, a short budget and only the kinds of setting that the study
 changed, and only the smallest study starts from its best.
 """
-
-import os
 
 import pytest
 from msgspec.structs import replace
@@ -15,10 +13,11 @@ from nictune.app.workflows.measure.search import plan_tuning, run_tuning, with_c
 from nictune.backends.demos import own_goal, own_load
 from nictune.core.search.result import Kind
 from tests.support.demo_host import demo
+from tests.support.scale import SCALE
 from tests.support.studies import TUNED, change, true_score
 
-FULL = "NICTUNE_TUNE_SEEDS" in os.environ
-SEEDS = range(1, 1 + int(os.environ.get("NICTUNE_TUNE_SEEDS", 1)))
+FULL = SCALE > 1
+SEEDS = range(1, 1 + SCALE)
 MISSES = len(SEEDS) // 10
 
 pytestmark = pytest.mark.timeout(600 * len(SEEDS))
