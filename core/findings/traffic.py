@@ -13,6 +13,7 @@ from .observation import SATURATED, WORKING, Observation
 
 _HOT = 0.5  # of the way from an even share of a port's packets to all of them
 _HOT_TIMES_BUSY = 4  # so that one small copy on a quiet host is no news
+_LEAST_DROPS = 1  # a second, or since boot
 _LOST, _GRAVE = 1e-5, 1e-3  # of the packets that arrive
 _IDLE_MEMBER = 0.01  # of what a bond sends
 
@@ -60,7 +61,7 @@ def ring_drops(seen: Observation, nic: Nic, counts: Mapping[str, float], key: st
     if not (rates := seen.counts.nics.get(nic.name)):
         return
     dropped = sum(counts.values()) if rates.ring_full is None else rates.ring_full
-    if not seen.over(dropped, 1):
+    if not seen.over(dropped, _LEAST_DROPS):
         return
     names = [name for name, count in counts.items() if count] or list(counts) or ["The driver"]
     share = dropped / (dropped + rates.rx.packets)
