@@ -8,7 +8,7 @@ PACKAGES := app backends core themes widgets
 WORKERS ?= $(shell echo $$((2 * $$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN))))
 PARALLEL = $(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal
 
-.PHONY: run test test-skipped test-install lint lab lab-brief lab-up lab-down bench screenshot
+.PHONY: run test test-quick test-skipped test-install lint lab lab-brief lab-up lab-down bench reference screenshot
 
 run: $(READY)
 	@$(BIN)/nictune '$(TARGET)'
@@ -46,6 +46,9 @@ bench: $(READY)
 	PYTHON=$(PYTHON) tests/bench/fetch-peers
 	tests/fetch-sshd
 	$(IN_LAB) $(BIN)/pytest tests/bench -q -o python_files='bench_*.py' -o timeout=1800 -k '$(ONLY)'
+
+reference: $(READY)
+	$(BIN)/python docs/reference.py
 
 screenshot: $(READY)
 	$(BIN)/python docs/screenshot.py
