@@ -47,6 +47,7 @@ cmp "$2" kept.json && ls -A
 """
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing_and_no_step_runs_without_its_record(tmp_path):
     (tmp_path / "disk").mkdir()
     arguments = tmp_path / "disk", SAMPLES / "snapshot-v1.json", NICTUNE

@@ -20,6 +20,8 @@ from tests.support.console import console
 from tests.support.demo_host import apply, proposed
 from tests.support.processes import until
 
+pytestmark = pytest.mark.slow
+
 STUDY = (
     "--preset spread --nic ent1 --set ent4/attr/queues_rx=3 --set ent4/attr/mode=8023ad "
     "--set ent4/attr/hash_mode=src_dst_port --set en1/attr/thread=on --set en1/attr/rfc1323=1 "

@@ -5,6 +5,8 @@ import pytest
 from tests.backends.aix.test_over_ssh import session_on
 from tests.support.demo_host import proposed
 
+pytestmark = pytest.mark.slow
+
 CHANGES = {
     "en0/attr/mtu": "9000",
     "en1/attr/rfc1323": "1",

@@ -10,6 +10,8 @@ from nictune.backends.aix import planner
 from nictune.backends.connection import Options
 from tests.support.demo_host import proposed
 
+pytestmark = pytest.mark.slow
+
 EXPORT = "export --format script --set ent1/q0/cpus=8 --set no/tcp_nodelayack=0"
 
 

@@ -8,7 +8,7 @@ import pytest
 from tests.support.captures import opened
 from tests.support.corpus import CORPUS, needs_corpus
 
-pytestmark = needs_corpus
+pytestmark = [needs_corpus, pytest.mark.slow]
 
 HOSTS = {
     "ice-i40e-tg3-112cpu": {

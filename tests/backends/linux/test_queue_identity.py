@@ -14,6 +14,8 @@ from tests.support.linux_text import Canned
 from tests.support.scripts import lay_out, pins, run_against, run_in
 from tests.support.values import seeded
 
+pytestmark = pytest.mark.slow
+
 SHELLS = [["/bin/sh"], ["busybox", "sh"], ["bash"], ["ksh"]]
 
 

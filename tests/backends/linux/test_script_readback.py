@@ -9,6 +9,8 @@ from tests.backends.linux.test_queue_identity import SHELLS, bnxt
 from tests.support.linux_text import NET, Canned
 from tests.support.scripts import lay_out, pins, run_against, run_in
 
+pytestmark = pytest.mark.slow
+
 
 def tuned():
     canned = bonded().irqbalance().process(40, "kv", [40, 41])

@@ -14,6 +14,8 @@ from tests.support.linux_text import Canned
 from tests.support.scripts import pins, run_against, sh
 from tests.support.values import seeded
 
+pytestmark = pytest.mark.slow
+
 PIECES = ["a", "'", '"', "$(>hit)", "`>hit`", "#", ";", "[b]", "<i>", "&", "$x", "\\", "é"]
 names = st.lists(st.sampled_from(PIECES), min_size=1, max_size=4).map("".join)
 texts = st.lists(st.sampled_from([*PIECES, " ", "\n", "*"]), max_size=6).map("".join)

@@ -22,6 +22,8 @@ from tests.support.processes import alive, stand_ins, until
 from tests.support.tools import need
 from tests.support.values import host_of
 
+pytestmark = pytest.mark.slow
+
 SPEC = LoadSpec("127.0.0.1", (Client("one", 3), Client("two", 2)))
 STREAM = """
     trap 'echo 77,1.0,10,20,30,1,1; exit' ALRM

@@ -15,6 +15,8 @@ from tests.backends.load.test_run import connect
 from tests.support.processes import stand_ins
 from tests.support.values import host_of
 
+pytestmark = pytest.mark.slow
+
 
 @asynccontextmanager
 async def checked(monkeypatch, tool, test, streams, **scripts):

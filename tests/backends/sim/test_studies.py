@@ -15,6 +15,8 @@ from nictune.core.measure.figures import figures_of, loaded_ports
 from tests.support.demo_host import demo
 from tests.support.studies import TUNED, change, true_figures, true_score
 
+pytestmark = pytest.mark.slow
+
 USECS = "eth2/coalesce/rx-usecs"
 
 

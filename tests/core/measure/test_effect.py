@@ -12,6 +12,8 @@ from nictune.core.measure.snapshot import Commands, Snapshot
 from nictune.core.measure.trial import Trial, TrialRun
 from tests.support.values import host_of
 
+pytestmark = pytest.mark.slow
+
 TRIALS = 10_000
 VALID = Snapshot("", "", host_of(), ())
 

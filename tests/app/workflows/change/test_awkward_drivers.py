@@ -26,6 +26,8 @@ from tests.support.demo_host import apply, demo, proposed, record_commands, undo
 from tests.support.mirrored_host import Mirror
 from tests.support.values import seeded
 
+pytestmark = pytest.mark.slow
+
 SCENARIO = """
 version: 1
 irqbalance: false

@@ -48,6 +48,7 @@ def later(monkeypatch):
     return lambda: monkeypatch.setattr(time, "time", lambda: now() + LEASE_SECONDS + 1)
 
 
+@pytest.mark.slow
 def test_two_trials_at_once_leave_the_host_as_it_was():
     words = [NICTUNE, "trial", "demo:server", "--yes", "--pairs", "2", "--set"]
     subprocess.run([NICTUNE, "show", "demo:server"], check=True, capture_output=True)

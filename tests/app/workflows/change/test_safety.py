@@ -125,6 +125,7 @@ async def test_no_step_runs_without_a_folder_for_the_journal(session):
     assert not sent
 
 
+@pytest.mark.slow
 async def test_another_process_holds_the_host_until_it_dies(session):
     holder = """if True:
         import asyncio
@@ -145,6 +146,7 @@ async def test_another_process_holds_the_host_until_it_dies(session):
     assert (await apply(session, *PLAIN)).ok
 
 
+@pytest.mark.slow
 async def test_two_processes_share_one_journal(session):
     start = whole_state()
     await apply(session, "eth2/mtu=9000")

@@ -11,6 +11,8 @@ from nictune.core.measure.trial import TrialRun
 from tests.app.workflows.measure.test_harm_watch import NONE, silence
 from tests.support.demo_host import at, demo, proposed, record_commands, whole_state
 
+pytestmark = pytest.mark.slow
+
 HARMLESS = "sysctl/net.core.somaxconn=999"
 ORDER = (Arm.OLD, Arm.NEW, Arm.NEW, Arm.OLD)
 

@@ -14,6 +14,8 @@ from nictune.core.measure.load_spec import Client, LoadSpec
 from nictune.core.measure.sweep import parse_axis
 from tests.support.demo_host import at, demo, proposed, record_commands, stored, whole_state
 
+pytestmark = pytest.mark.slow
+
 NONE = LoadSpec(tool="none", seconds=5, warmup=0)
 LOAD = LoadSpec("198.18.2.2", (Client("alpha", 2),), seconds=5, warmup=0)
 PILE_UP = ("irqbalance=stopped", "eth2/q*/cpus=0")

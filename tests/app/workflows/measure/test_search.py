@@ -13,6 +13,8 @@ from nictune.core.measure.load_spec import Client, LoadSpec
 from nictune.core.search.result import Kind
 from tests.support.demo_host import apply, at, demo, record_commands, stored, undo_all, whole_state
 
+pytestmark = pytest.mark.slow
+
 USECS = "eth2/coalesce/rx-usecs"
 
 

@@ -20,7 +20,7 @@ FULL = SCALE > 1
 SEEDS = range(1, 1 + SCALE)
 MISSES = len(SEEDS) // 10
 
-pytestmark = pytest.mark.timeout(600 * len(SEEDS))
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600 * len(SEEDS))]
 
 # In two studies the search does better still with a delay that the study did not choose.
 BEST = {

@@ -14,6 +14,8 @@ from tests.backends.linux.test_planner import plan_for
 from tests.support.linux_text import Canned
 from tests.support.scripts import lay_out, pins, run_against, run_in, sh
 
+pytestmark = pytest.mark.slow
+
 PIN = {"eth0/q0/cpus": "4"}
 UNSAFE = ["irqbalance version 1.6.0", "irqbalance version 1.5", "irqbalance version 0.99", "Usage: 1.9.2", ""]
 
