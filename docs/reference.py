@@ -95,8 +95,8 @@ below, `N` is the number of a queue and `*` is any text.
 
 ### Queues
 
-Where a driver does not count packets per queue, the map shows `n/a`. `show` prints the drops per queue. A
-name in brackets is another name of the same driver. `vif` is Xen's xen-netfront and xen-netback.
+Where nictune cannot read the packets of each queue, the map shows `n/a`. `show` prints the drops per queue.
+A name in brackets is another name of the same driver. `vif` is Xen's xen-netfront and xen-netback.
 
 {table(known, map(queue_row, sorted(DRIVERS)))}
 
