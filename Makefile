@@ -8,13 +8,19 @@ PACKAGES := app backends core themes widgets
 WORKERS ?= $(shell echo $$((2 * $$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN))))
 PARALLEL = $(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal
 
-.PHONY: run test test-skipped test-install lint lab lab-brief lab-up lab-down bench screenshot
+.PHONY: run test test-quick test-skipped test-install lint lab lab-brief lab-up lab-down bench reference screenshot
 
 run: $(READY)
 	@$(BIN)/nictune '$(TARGET)'
 
 test: $(READY)
 	$(PARALLEL)
+
+# These tests never wait, so one worker for each core is enough. Hypothesis marks the property tests itself.
+NOT_QUICK := tests/app/cli tests/app/local tests/app/ui tests/backends/transports tests/bench tests/lab
+test-quick: $(READY)
+	$(BIN)/pytest -q -n logical --maxprocesses 4 --dist worksteal $(NOT_QUICK:%=--ignore=%) \
+		-m 'not (slow or hypothesis or install or scan)'
 
 test-skipped: $(READY)
 	$(PARALLEL) --skipped
@@ -46,6 +52,9 @@ bench: $(READY)
 	PYTHON=$(PYTHON) tests/bench/fetch-peers
 	tests/fetch-sshd
 	$(IN_LAB) $(BIN)/pytest tests/bench -q -o python_files='bench_*.py' -o timeout=1800 -k '$(ONLY)'
+
+reference: $(READY)
+	$(BIN)/python docs/reference.py
 
 screenshot: $(READY)
 	$(BIN)/python docs/screenshot.py
