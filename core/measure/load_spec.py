@@ -1,18 +1,24 @@
-"""What load to run."""
+"""What load to run. A field's annotation says how it is written, in a load file and in the form alike."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Annotated, Final, Literal, get_args
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from nictune.core.display.text import listed
 from nictune.core.errors import InputError
+from nictune.core.host.settings import Choices, Integers
+from nictune.core.host.topology import Topology
 
-NETPERF, IPERF3, NO_TOOL = "netperf", "iperf3", "none"
-TOOLS = (NETPERF, IPERF3, NO_TOOL)
-TESTS = ("TCP_RR", "UDP_RR", "TCP_CRR", "TCP_STREAM", "TCP_MAERTS", "UDP_STREAM")
-DIRECTIONS = ("receive", "send", "both")  # what the host does
+NETPERF: Final = "netperf"
+IPERF3: Final = "iperf3"
+NO_TOOL: Final = "none"
+_Tool = Literal["netperf", "iperf3", "none"]
+_Test = Literal["TCP_RR", "UDP_RR", "TCP_CRR", "TCP_STREAM", "TCP_MAERTS", "UDP_STREAM"]
+TOOLS, TESTS = get_args(_Tool), get_args(_Test)
 DEFAULT_PORT = 12866  # beside netserver's own, which a packaged service may hold
 DEFAULT_WARMUP = 2
 MAX_STREAMS = 1000  # per client and direction
@@ -26,18 +32,71 @@ _UDP_HEADERS, _UDP6_HEADERS = 28, 48
 _IPERF3_STREAMS = 128  # the most that one iperf3 runs
 _IPERF3_SIZE = 1 << 20
 _DATAGRAM_SIZES = {NETPERF: range(1, 65_508), IPERF3: range(16, 65_508)}
+_NO_CPUS = Topology(())
+
+
+def parse_seconds(text: str) -> int:
+    found = re.fullmatch(r"([0-9]{1,9}) ?(s|m|min|h)?", text.lower())
+    seconds = int(found[1]) * {"m": 60, "min": 60, "h": 3600}.get(found[2], 1) if found else 0
+    if not 1 <= seconds <= MAX_SECONDS:
+        raise InputError(f"{text!r} is not a duration from 1 s to a day.", "Write it as 10, 10s or 5m.")
+    return seconds
+
+
+def _warmup(text: str) -> int:
+    return 0 if re.fullmatch(r"0 ?s?", text) else parse_seconds(text)
+
+
+def _size(text: str) -> int:
+    return int(Integers(1, MAX_SIZE).check(text.lower().removesuffix("b"), _NO_CPUS))
+
+
+def _rate(text: str) -> int:
+    """Unlike sizes, rates count in thousands."""
+    found = re.fullmatch(r"([0-9]{1,10}(?:\.[0-9]{1,6})?) ?([km]?)(?:/s)?", text.lower())
+    if not found or (rate := round(float(found[1]) * 1000 ** " km".index(found[2] or " "))) < 1:
+        raise InputError(f"{text!r} is not a rate.", "Give messages a second, as in 5000, 700k or 1.6M.")
+    return int(rate)
+
+
+def _test(text: str) -> str:
+    """iperf3 knows its tests as TCP and UDP."""
+    return Choices(TESTS).check(f"{text}_STREAM" if text.upper() in ("TCP", "UDP") else text, _NO_CPUS)
+
+
+def _address(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9:][A-Za-z0-9.:%_-]*", text):
+        raise InputError(f"{text!r} is not an address.", "Give the one at which the clients reach the host.")
+    return text
+
+
+def _read_by(parse: Callable[[str], object]) -> Meta:
+    return Meta(extra={"parse": parse})
+
+
+_Size = Annotated[int, _read_by(_size)]
+_Address = Annotated[str, _read_by(_address)]
+_Rate = Annotated[int, _read_by(_rate)]
+_Port = Annotated[int, Meta(ge=1024, le=65_535)]
+
+
+class Asked(Struct, frozen=True):
+    """This marks a field that the user gives. The form has it in a row, and shows the remark under it."""
+
+    row: int
+    remark: str
 
 
 class Client(Struct, frozen=True, omit_defaults=True):
     """What is None is taken from the load."""
 
     host: str  # a target, as on the command line
-    streams: int = 1
-    size: int | None = None
-    reply: int | None = None
-    address: str | None = None
-    port: int | None = None
-    listen: str | None = None
+    streams: Annotated[int, Meta(ge=1, le=MAX_STREAMS)] = 1
+    size: _Size | None = None
+    reply: _Size | None = None
+    address: _Address | None = None
+    port: _Port | None = None
+    listen: _Address | None = None
 
 
 class Leg(Struct, frozen=True):
@@ -54,19 +113,40 @@ class Leg(Struct, frozen=True):
 
 
 class LoadSpec(Struct, frozen=True):
-    address: str = ""  # where the clients reach the host
-    clients: tuple[Client, ...] = ()
-    tool: str = NETPERF
-    test: str = "TCP_RR"
-    size: int | None = None  # if not the usual one for the test
-    seconds: int = 10  # of the measured window
-    port: int = DEFAULT_PORT
-    warmup: int = DEFAULT_WARMUP
-    direction: str = "receive"
-    reply: int | None = None  # bytes in a response, if not `size`
-    rate: int | None = None  # messages a second, of all streams together
-    bind: bool = False  # servers run on the node of their NIC
-    listen: str | None = None  # the host's own address, if NAT makes that another than `address`
+    address: Annotated[_Address, Asked(4, "Where the clients reach this host.")] = ""
+    clients: Annotated[
+        tuple[Client, ...],
+        Asked(5, "ssh hosts and their streams. Each may have size=, reply=, address=, port= or listen=."),
+    ] = ()
+    tool: Annotated[
+        _Tool, Asked(1, "none runs no load: trials and sweeps then measure the traffic that is there.")
+    ] = NETPERF
+    test: Annotated[
+        _Test,
+        _read_by(_test),
+        Asked(1, "RR tests trade small packets, and need netperf. STREAM tests move bulk."),
+    ] = "TCP_RR"
+    size: Annotated[
+        _Size | None, Asked(2, "Bytes in each request, or in each write. Left empty, it follows the test.")
+    ] = None
+    seconds: Annotated[int, _read_by(parse_seconds), Asked(3, "The length of the measured window.")] = 10
+    port: Annotated[_Port, Asked(4, "nictune starts its own server there, and stops it.")] = DEFAULT_PORT
+    warmup: Annotated[
+        int, _read_by(_warmup), Asked(3, "Seconds between the start of the last stream and the window.")
+    ] = DEFAULT_WARMUP
+    direction: Annotated[
+        Literal["receive", "send", "both"],
+        Asked(1, "What the host does in a STREAM test. both runs the streams once each way."),
+    ] = "receive"
+    reply: Annotated[_Size | None, Asked(2, "Bytes in each response, if not the same as size.")] = None
+    rate: Annotated[
+        _Rate | None, Asked(2, "Messages a second of all streams together, as in 700k. Only iperf3 can pace.")
+    ] = None
+    bind: Annotated[bool, Asked(3, "yes runs the servers on the node of their NIC.")] = False
+    listen: Annotated[
+        _Address | None,
+        Asked(4, "Behind NAT, this host's own address. Left empty, it is the one that faces the clients."),
+    ] = None
     ports: tuple[str, ...] = ()  # those that are measured, where no tool runs
 
     @property

@@ -2,12 +2,15 @@
 
 import codecs
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import yaml
 
 from nictune.core.errors import InputError, check_version, did_you_mean
+
+Value = TypeVar("Value")
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
@@ -26,7 +29,8 @@ class Field:
     node: yaml.Node
 
     def error(self, cause: str, remedy: str = "") -> InputError:
-        return InputError(f"{self.source}, line {self.node.start_mark.line + 1}: {cause}", remedy)
+        place = f"{self.source}, line {self.node.start_mark.line + 1}: " if self.source else ""
+        return InputError(place + cause, remedy)
 
     @property
     def empty(self) -> bool:
@@ -46,6 +50,14 @@ class Field:
         if not isinstance(self.node, yaml.ScalarNode):
             raise self.error(f"{self.name} needs a single value.")
         return str(self.node.value).strip()
+
+    def parsed(self, parse: Callable[[str], Value]) -> Value:
+        """An error of `parse` gains the field's name and line."""
+        text = self.text()
+        try:
+            return parse(text)
+        except InputError as error:
+            raise self.error(f"{self.name}: {error.cause}", error.remedy) from None
 
     def items(self) -> list["Field"]:
         if not isinstance(self.node, yaml.SequenceNode):
@@ -90,6 +102,11 @@ class Field:
             if not re.fullmatch(r"[0-9]{1,6}", version.text()):
                 raise version.error("version must be a whole number.")
             check_version(self.source, int(version.text()), newest)
+
+
+def typed_in(name: str, texts: object) -> Field:
+    """Text from a form or the command line, alone or in lists and dicts, is read as if a file held it."""
+    return Field("", name, yaml.representer.SafeRepresenter().represent_data(texts))
 
 
 def _plain(name: str) -> str:

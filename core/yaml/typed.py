@@ -1,7 +1,8 @@
 """Hand-written YAML as a typed value. The type decides what a word means, and an error names its line."""
 
-import math
 import re
+from collections.abc import Mapping
+from decimal import Decimal
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -20,12 +21,23 @@ _type_info = cache(types.type_info)
 
 
 def convert(field: Field, kind: type[Value]) -> Value:
-    """Bounds come from `msgspec.Meta`, and further rules from a Struct's `__post_init__`."""
+    """`msgspec.Meta` gives a value's bounds, or as `extra["parse"]` a function that reads its text.
+
+    Further rules come from a Struct's `__post_init__`.
+    """
     return cast(Value, _read(field, _type_info(cast(Any, kind))))
+
+
+def convert_fields(given: Mapping[str, Field], kind: type[msgspec.Struct]) -> dict[str, Any]:
+    """The values are for some fields of a Struct, whose other fields the caller supplies."""
+    parts = {part.name: part.type for part in cast(types.StructType, _type_info(kind)).fields}
+    return {name: _read(field, parts[name]) for name, field in given.items()}
 
 
 def _read(field: Field, kind: types.Type) -> Any:
     match kind:
+        case types.Metadata(extra={"parse": parse}):
+            return field.parsed(parse)
         case types.Metadata():
             return _read(field, kind.type)
         case types.UnionType():
@@ -106,15 +118,16 @@ def _text(field: Field, kind: types.StrType) -> str:
 
 def _number(field: Field, whole: bool) -> float:
     """k, M and G count in thousands."""
+    wanted, examples = ("a whole number", "12 or 700k") if whole else ("a number", "12, 0.5 or 700k")
+    refusal = field.error(f"{field.name}: {field.text()!r} is not {wanted}.", f"Write it as {examples}.")
     if not (found := _NUMBER.fullmatch(field.text().lower().replace("_", ""))):
-        raise field.error(f"{field.name}: {field.text()!r} is not a number.", "Write it as 12, 0.5 or 700k.")
-    factor: int = 1000 ** " kmg".index(found[2] or " ")
-    if whole and found[1].lstrip("+-").isdecimal():
-        return int(found[1]) * factor
-    number = float(found[1]) * factor
-    if whole and not math.isclose(number, round(number)):
-        raise field.error(f"{field.name}: {field.text()!r} is not a whole number.")
-    return round(number) if whole else number
+        raise refusal
+    number = Decimal(found[1]) * 1000 ** " kmg".index(found[2] or " ")
+    if not whole:
+        return float(number)
+    if number != int(number) or found[0].endswith(".000"):  # in much of the world, 1.000 is a thousand
+        raise refusal
+    return int(number)
 
 
 def _bounded(field: Field, number: float, kind: types.IntType | types.FloatType) -> float:

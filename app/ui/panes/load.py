@@ -7,13 +7,11 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Grid, Horizontal, VerticalScroll
-from textual.events import DescendantFocus
+from textual.containers import Horizontal, VerticalScroll
 from textual.message import Message
-from textual.widget import Widget
-from textual.widgets import Button, Input, Label, Select, Static
+from textual.widgets import Button, Input, Static
 
-from nictune.app.files.loads import clients_for_form, load_from_form, parse_seconds, read_load, save_load
+from nictune.app.files.loads import form_texts, load_or_passive, read_load, save_load
 from nictune.app.reports.load import load_text, run_text
 from nictune.app.ui.actions.save import ask_new_path, ask_path
 from nictune.app.ui.dialogs.base import Form
@@ -24,48 +22,13 @@ from nictune.app.workflows.measure.recorder import DEFAULT_SECONDS
 from nictune.backends.demos import own_load
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError, NictuneError
-from nictune.core.measure.load_spec import DIRECTIONS, NO_TOOL, TESTS, TOOLS, LoadSpec
+from nictune.core.measure.load_spec import LoadSpec, parse_seconds
 from nictune.widgets.keyhints import hint
 
 from .base import Pane
+from .load_form import LoadForm
 
-_REMARKS = {
-    "tool": "none runs no load: trials and sweeps then measure the traffic that is there.",
-    "test": "RR tests trade small packets, and need netperf. STREAM tests move bulk.",
-    "direction": "What the host does in a STREAM test. both runs the streams once each way.",
-    "size": "Bytes in each request, or in each write. Left empty, it follows the test.",
-    "reply": "Bytes in each response, if not the same as size.",
-    "rate": "Messages a second of all streams together, as in 700k. Only iperf3 can pace.",
-    "seconds": "The length of the measured window.",
-    "warmup": "Seconds between the start of the last stream and the window.",
-    "bind": "yes runs the servers on the node of their NIC.",
-    "address": "Where the clients reach this host.",
-    "listen": "Behind NAT, this host's own address. Left empty, it is the one that faces the clients.",
-    "port": "nictune starts its own server there, and stops it.",
-    "clients": "ssh hosts and their streams, each with size=, reply=, address=, port= or listen= if need be.",
-}
-_LINES = (
-    ("tool", "test", "direction"),
-    ("size", "reply", "rate"),
-    ("seconds", "warmup", "bind"),
-    ("address", "port", "listen"),
-)
-_CHOICES = {"tool": TOOLS, "test": TESTS, "direction": DIRECTIONS, "bind": ("no", "yes")}
 _FILE = "load.yaml"
-
-
-def _text(spec: LoadSpec, name: str) -> str:
-    value = getattr(spec, name)
-    return _CHOICES[name][value] if isinstance(value, bool) else "" if value is None else str(value)
-
-
-def _field(name: str) -> tuple[Widget, Widget]:
-    label, value = Label(name, classes="name"), _text(LoadSpec(), name)
-    if name in _CHOICES:
-        return label, Select.from_values(
-            _CHOICES[name], allow_blank=False, compact=True, id=name, classes="short"
-        )
-    return label, Input(value, id=name, compact=True, classes="short")
 
 
 class _FormScroll(VerticalScroll, can_focus=False, inherit_bindings=False):
@@ -92,46 +55,25 @@ class LoadPane(Pane):
         super().__init__(view)
         self._load, self._recording, self._filing = Job(self, "load"), Job(self, "record"), Job(self, "file")
         self._recorded = False
-        self._suggested_address = self._problem = ""
+        self._problem = ""
+        clients = {"clients": "client1 x32, client2 x32"} if view.host.simulated else {}
+        own = own_load(view.session.transport)
+        self.form = LoadForm(form_texts(own) if own else form_texts(LoadSpec()) | clients)
 
     def compose(self) -> ComposeResult:
-        clients = "client1 x32, client2 x32" if self.view.host.simulated else ""
         with _FormScroll():
-            for names in _LINES:
-                yield Grid(*(part for name in names for part in _field(name)), classes="line")
-            field = Input(clients, placeholder="client1 x100, user@client2 x60", id="clients", compact=True)
-            yield Horizontal(Label("clients", classes="name"), field, classes="line")
-            yield Static(id="remark", classes="hint")
+            yield self.form
             buttons = {"run": "Start the load", "open": "Open a file", "save": "Save as"}
             yield Horizontal(*(Button(t, id=n, compact=True) for n, t in buttons.items()), classes="line")
             yield Static(id="load-result")
 
-    def on_mount(self) -> None:
-        self._show_usual_size()
-        if spec := own_load(self.view.session.transport):
-            self.fill(spec)
-
-    def on_descendant_focus(self, event: DescendantFocus) -> None:
-        self.query_one("#remark", Static).update(_REMARKS.get(event.widget.id or "", ""))
-
-    @on(Select.Changed, "#test")
-    @on(Input.Changed, "#rate")
-    def _show_usual_size(self) -> None:
-        values = self._values()
-        usual = LoadSpec(test=values["test"], rate=1 if values["rate"].strip() else None)
-        size = "fits the MTU" if usual.fills_packets else str(usual.message_size())
-        self.query_one("#size", Input).placeholder = size
-
     def enter(self) -> None:
         self._suggest_address()
-        clients = self.query_one("#clients", Input)
-        (self.query_one("#run") if clients.value else clients).focus()
+        self.query_one("#run" if self.form.texts()["clients"] else "#clients").focus()
 
     def _suggest_address(self) -> None:
-        address, view = self.query_one("#address", Input), self.view
-        if address.value == self._suggested_address:  # it follows the NIC on show until the user types one
-            watched = filter(None, [view.host.find_nic(view.nic or ""), *view.ports])
-            address.value = self._suggested_address = next((a for nic in watched for a in nic.addresses), "")
+        watched = filter(None, [self.view.host.find_nic(self.view.nic or ""), *self.view.ports])
+        self.form.suggest_address(next((address for nic in watched for address in nic.addresses), ""))
 
     def action_to_button(self) -> None:
         self.query_one("#run").focus()
@@ -145,23 +87,12 @@ class LoadPane(Pane):
         text = run_text(view.last_run) if view.last_run else load_text(result) if result else ""
         self.query_one("#load-result", Static).update(Text(self._problem or text))
 
-    def _values(self) -> dict[str, str]:
-        return {name: str(self.query_one(f"#{name}").value) for names in _LINES for name in names}  # type: ignore[attr-defined]
-
-    def _spec(self) -> LoadSpec:
-        return load_from_form(self._values(), self.query_one("#clients", Input).value)
-
     def spec_or_passive(self) -> LoadSpec:
-        """A form with no client gives a passive load, which only measures."""
         self._suggest_address()
-        if self.query_one("#clients", Input).value.strip():
-            return self._spec()
-        return load_from_form(self._values() | {"tool": NO_TOOL}, "")
+        return load_or_passive(self.form.texts())
 
     def fill(self, spec: LoadSpec) -> None:
-        for name in self._values():
-            self.query_one(f"#{name}").value = _text(spec, name)  # type: ignore[attr-defined]
-        self.query_one("#clients", Input).value = clients_for_form(spec)
+        self.form.fill(spec)
 
     @on(Button.Pressed, "#run")
     async def _start_or_stop(self) -> None:
@@ -177,7 +108,7 @@ class LoadPane(Pane):
                 raise InputError("A load or a recording is running.", "Wait for it, or stop it.")
             self.view.session.transport.require_writable()
             self.view.require_no_experiment()
-            if (spec := self._spec()).passive:
+            if (spec := self.form.spec()).passive:
                 raise InputError(
                     "There is no load to start.",
                     hint("{snapshot=s} records the traffic that is there, and {trial=T} tries."),
@@ -207,7 +138,7 @@ class LoadPane(Pane):
     @on(Button.Pressed, "#save")
     def _save(self) -> None:
         async def choose() -> None:
-            spec = self._spec()
+            spec = self.form.spec()
             if path := await ask_new_path(self.screen, "Save the load", _FILE):
                 save_load(path, spec)
                 tell(self, f"Saved {path}")

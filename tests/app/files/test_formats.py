@@ -7,7 +7,7 @@ import pytest
 from nictune.app.files.disk import file_name_for, snapshot_folder, write_atomically
 from nictune.app.files.journal import Journal, Undone
 from nictune.app.files.ledger import parse_record
-from nictune.app.files.loads import clients_for_form, load_from_form, read_load, save_load
+from nictune.app.files.loads import form_texts, load_from_form, read_load, save_load
 from nictune.app.files.profiles import Profile, profile_text, read_profile
 from nictune.app.files.snapshots import load, load_snapshot, new_path, save, saved_snapshots
 from nictune.backends.sim.clients import Memory
@@ -52,7 +52,7 @@ def test_every_field_of_a_load_survives_the_file_and_the_form(path, text):
     )
     save_load(path, spec)
     assert read_load(path) == spec
-    assert load_from_form({"tool": spec.tool}, clients_for_form(spec)).clients == spec.clients
+    assert load_from_form(form_texts(spec)) == spec
 
 
 @pytest.mark.parametrize(
@@ -152,6 +152,10 @@ REFUSED = [
     (read_load, "version: 99\nnew: 1", "version 99.*Upgrade"),
     (read_load, LOAD_TEXT.replace("198.18.2.2", "$(reboot)"), "line 6: address"),
     (read_load, LOAD_TEXT.replace("60", "0"), "line 10: streams"),
+    (read_load, LOAD_TEXT.replace("60", "1.000"), "line 10: streams: '1.000' is not a whole number"),
+    (read_load, LOAD_TEXT.replace("client2", "-oProxy"), "line 10: host: '-oProxy' is not a target"),
+    (read_load, LOAD_TEXT.replace("300", "17m"), "line 4: size: 17825792 is out of range"),
+    (read_load, LOAD_TEXT + "ports: [eth0]", "line 11: 'ports' is not a known key"),
     (read_load, LOAD_TEXT + "size: 1", "given twice"),
     (read_load, f"```yaml\n{LOAD_TEXT}```", "Markdown fence"),
     (read_profile, "", "is empty"),
@@ -186,9 +190,12 @@ def test_a_torn_last_line_hides_neither_earlier_nor_later_records(path):
 
 
 def test_the_form_follows_the_rules_of_the_file():
-    assert load_from_form({"address": "198.18.2.2"}, "client1 x100, client2 60").clients == LOAD.clients
+    assert (
+        load_from_form({"address": "198.18.2.2", "clients": "client1 x100, client2 60"}).clients
+        == LOAD.clients
+    )
     with pytest.raises(InputError, match="streams"):
-        load_from_form({"address": "198.18.2.2"}, "client1 x0")
+        load_from_form({"address": "198.18.2.2", "clients": "client1 x0"})
 
 
 @pytest.mark.parametrize("text", ["it's", 'a "b"', "$(x) `y`", "[b]: #c", "on", "010", "*", "a\x1b[2J"])

@@ -1,5 +1,6 @@
-"""The size in the load's form follows the test until one is typed."""
+"""The load's form shows every field, and its size follows the test until one is typed."""
 
+from nictune.app.files.loads import ASKED
 from tests.support.console import console
 
 
@@ -20,3 +21,10 @@ async def test_an_empty_size_shows_and_runs_the_usual_one():
         await ui.press("enter")
         await ui.until(lambda: ui.view.load)
         assert ui.view.load.run.result().spec.size == 131072
+
+
+async def test_every_field_is_on_the_screen():
+    async with console("demo:server") as ui:
+        await ui.press("l")
+        await ui.sees("clients")
+        assert [name for name in ASKED if f" {name} " not in ui.text] == []
