@@ -1,6 +1,5 @@
 """A user's own scenario. What it leaves out is taken from the demo that it is `like`, or is made up."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +9,7 @@ from msgspec.structs import asdict, replace
 from nictune.backends.demos import NicSpec, Objection, Scenario, load_scenario, objections
 from nictune.core.errors import InputError
 from nictune.core.yaml.text import Field
-from nictune.core.yaml.typed import convert
+from nictune.core.yaml.typed import convert_fields
 
 from .disk import file_name_for
 from .loads import load_from_field
@@ -39,20 +38,15 @@ def read_scenario(path: Path) -> Scenario:
         usual["nics"] = tuple(_card(position, entry, base) for position, entry in enumerate(nics.items()))
     if load := given.pop("load", None):
         usual |= {"load": load_from_field(load), "goal": None}
-    scenario = Scenario(**usual | _converted(given, Scenario))
+    scenario = Scenario(**usual | convert_fields(given, Scenario))
     for objection in objections(scenario):
         raise _error(root, objection)
     return scenario
 
 
-def _converted(given: Mapping[str, Field], kind: type[Struct]) -> dict[str, Any]:
-    types = {part.name: part.type for part in structs.fields(kind)}
-    return {name: convert(field, types[name]) for name, field in given.items()}
-
-
 def _amended(field: Field, kind: type[Part], usual: dict[str, Any]) -> Part:
     needed = [part.name for part in structs.fields(kind) if part.required and part.name not in usual]
-    return kind(**usual | _converted(field.fields(kind.__struct_fields__, needed), kind))
+    return kind(**usual | convert_fields(field.fields(kind.__struct_fields__, needed), kind))
 
 
 def _base(root: Field, given: dict[str, Field]) -> Scenario:
