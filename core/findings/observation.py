@@ -9,7 +9,7 @@ from nictune.core.counters.frame import Frame, of_given
 from nictune.core.display.text import si
 from nictune.core.host.host import Direction, Host, Nic, NicKind, Queue
 from nictune.core.host.settings import Integers, Values
-from nictune.core.placement.faults import Flaw, QueueGroup, flaws_of
+from nictune.core.placement.faults import Fault, QueueGroup, faults_of_busy
 
 from .finding import Finding, Severity
 
@@ -148,8 +148,8 @@ class Observation:
         return Counter(group.cpu for group in self.busy_groups)
 
     @cached_property
-    def flaws(self) -> dict[QueueGroup, set[Flaw]]:
-        return flaws_of(self.host.topology, self.groups)
+    def faults(self) -> dict[QueueGroup, set[Fault]]:
+        return faults_of_busy(self.host.topology, self.groups)
 
     def cpus_of(self, queues: Iterable[Queue]) -> set[int]:
         return {self.landing[queue.id] for queue in queues if queue.id in self.landing}

@@ -7,7 +7,8 @@ from nictune.core.display.text import counted, listed
 from nictune.core.host.cpulist import ANY, format_list
 from nictune.core.host.host import Process, Queue
 from nictune.core.host.settings import CpuBinding, Values
-from nictune.core.placement.faults import Flaw, QueueGroup, queues_of, settled
+from nictune.core.placement.assign import corrected
+from nictune.core.placement.faults import Fault, QueueGroup, queues_of
 
 from .finding import Finding, Severity
 from .observation import Observation
@@ -33,7 +34,7 @@ def misplaced(
 def _better_pins(seen: Observation) -> Values:
     """While irqbalance runs, the queues that stay are named too, so that they are protected with the rest."""
     host = seen.host
-    places = settled(host.topology, seen.groups)
+    places = corrected(host.topology, seen.groups)
     pins = {q.cpus_key: str(cpu) for group, cpu in places.items() if group.movable for q in group.queues}
     changed = [key for key, cpu in pins.items() if cpu != host.value(key)]
     kept = pins if changed and host.is_balanced else set(changed)
@@ -50,8 +51,8 @@ def _stays(seen: Observation, queue: Queue) -> tuple[str | None, ...]:
     return None, seen.host.value(queue.cpus_key)
 
 
-def _with(seen: Observation, flaw: Flaw) -> list[QueueGroup]:
-    return [group for group, flaws in seen.flaws.items() if flaw in flaws]
+def _with(seen: Observation, fault: Fault) -> list[QueueGroup]:
+    return [group for group, faults in seen.faults.items() if fault in faults]
 
 
 def _free(seen: Observation, group: QueueGroup) -> set[int]:
@@ -63,7 +64,7 @@ def _free(seen: Observation, group: QueueGroup) -> set[int]:
 def piled(seen: Observation) -> Iterator[Finding]:
     """Idle ports may never be busy together, so there only a pile of one port's own queues counts."""
     own = Counter((group.nic, group.cpu) for group in seen.busy_groups)
-    if not (groups := [g for g in _with(seen, Flaw.PILED) if not seen.idle or own[g.nic, g.cpu] > 1]):
+    if not (groups := [g for g in _with(seen, Fault.PILED) if not seen.idle or own[g.nic, g.cpu] > 1]):
         return
     cpus = seen.cpus_of(queues_of(groups))
     worst = max(sorted(cpus), key=seen.crowds.__getitem__)
@@ -81,7 +82,7 @@ def piled(seen: Observation) -> Iterator[Finding]:
 
 
 def remote(seen: Observation) -> Iterator[Finding]:
-    if not (groups := _with(seen, Flaw.REMOTE)):
+    if not (groups := _with(seen, Fault.REMOTE)):
         return
     queues, homes = queues_of(groups), {group.nic: group.node for group in groups}
     cpus = seen.cpus_of(queues)
@@ -102,7 +103,7 @@ def _node_words(nodes: set[int | None]) -> str:
 
 
 def isolated(seen: Observation) -> Iterator[Finding]:
-    if queues := queues_of(_with(seen, Flaw.ISOLATED)):
+    if queues := queues_of(_with(seen, Fault.ISOLATED)):
         title = f"{doing(queues, 'interrupt')} isolated {cpu_words(seen.cpus_of(queues))}"
         why = (
             "A CPU is isolated so that one task runs undisturbed, and every interrupt stalls that task. "
@@ -123,7 +124,7 @@ def offline(seen: Observation) -> Iterator[Finding]:
 
 
 def on_cpu_0(seen: Observation) -> Iterator[Finding]:
-    if not seen.idle and (queues := queues_of(_with(seen, Flaw.CPU_0))):
+    if not seen.idle and (queues := queues_of(_with(seen, Fault.CPU_0))):
         why = (
             "CPU 0 keeps time, does the kernel's housekeeping and takes whatever nobody has placed. "
             "A busy queue there delays all of that, and is delayed by it."
@@ -133,7 +134,7 @@ def on_cpu_0(seen: Observation) -> Iterator[Finding]:
 
 
 def siblings(seen: Observation) -> Iterator[Finding]:
-    if seen.idle or not (groups := _with(seen, Flaw.SIBLINGS)):
+    if seen.idle or not (groups := _with(seen, Fault.SIBLINGS)):
         return
     topology, queues, free = seen.host.topology, queues_of(groups), _free(seen, groups[0])
     taken = set(seen.crowds) | {0}
@@ -174,7 +175,7 @@ def application_apart(seen: Observation) -> Iterator[Finding]:
 def _same_node_fix(seen: Observation, process: Process, nodes: set[int | None]) -> tuple[str, Values]:
     """The interrupts go to their cards first. The process follows only if it is still apart."""
     topology, key = seen.host.topology, process.cpus_key
-    taken = {cpu for group, cpu in settled(topology, seen.groups).items() if group.busy}
+    taken = {cpu for group, cpu in corrected(topology, seen.groups).items() if group.busy}
     homes = {cpu.node for cpu in topology.cpus if cpu.id in taken}
     pins = _better_pins(seen)
     moves = [_pinning_words(seen, pins)] if pins else []

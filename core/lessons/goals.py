@@ -1,6 +1,6 @@
 """What a lesson's step waits for. It asks for a state of the host, so any way of getting there counts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Literal
 
@@ -10,6 +10,7 @@ from nictune.core.host.host import Host, Queue
 from nictune.core.host.keys import key_matches
 from nictune.core.host.topology import Cpu
 from nictune.core.measure.load_spec import LoadSpec
+from nictune.core.placement.faults import Fault, Judge
 
 Rule = Literal["local", "own-cpu", "own-core", "off-cpu-0", "siblings"]
 _Pins = dict[Queue, Cpu]  # of every queue that is pinned to one CPU
@@ -51,8 +52,8 @@ class Goal(Struct, frozen=True, forbid_unknown_fields=True):
             yield f"there is no {self.queues[0]}"
         yield from (f"{_name(queue)} is not pinned to one CPU" for queue in queues if queue not in pins)
         for rule in self.placed:
-            yield from _RULES[rule](host, queues, pins)
-        if self.remote and not any(_remote(host, queues, pins)):
+            yield from _apart(queues, pins) if rule == "siblings" else _broken(rule, host, queues, pins)
+        if self.remote and not any(_broken("local", host, queues, pins)):
             yield "every queue is still on its own node"
 
 
@@ -60,41 +61,23 @@ def _name(queue: Queue) -> str:
     return f"{queue.nic} {queue.name}"
 
 
-def _remote(host: Host, queues: Sequence[Queue], pins: _Pins) -> Iterator[str]:
+def _broken(rule: Rule, host: Host, queues: Sequence[Queue], pins: _Pins) -> Iterator[str]:
     for queue in queues:
-        if (node := pins[queue].node) != (home := host.nic(queue.nic).node):
-            yield f"{_name(queue)} is on node {node}, not {home}"
+        # Only queues of one NIC are compared: queue N of every port may share a CPU.
+        judge = Judge((other.name, cpu) for other, cpu in pins.items() if other.nic == queue.nic)
+        cpu, home = pins[queue], host.nic(queue.nic).node
+        faults = judge.faults(cpu, home)
+        if rule == "local" and Fault.REMOTE in faults:
+            yield f"{_name(queue)} is on node {cpu.node}, not {home}"
+        if rule == "off-cpu-0" and Fault.CPU_0 in faults:
+            yield f"{_name(queue)} is on CPU 0"
+        if rule == "own-cpu" and Fault.PILED in faults:
+            yield f"{_name(queue)} shares CPU {cpu.id} with {min(judge.on_cpu[cpu.id] - {queue.name})}"
+        if rule == "own-core" and faults & {Fault.PILED, Fault.SIBLINGS}:
+            yield f"{_name(queue)} shares core {cpu.core} with {min(judge.on_core[cpu.core] - {queue.name})}"
 
 
-def _sharing(part: Literal["CPU", "core"]) -> Callable[[Host, Sequence[Queue], _Pins], Iterator[str]]:
-    """Only queues of one NIC are compared: queue N of every port may share one."""
-
-    def place(cpu: Cpu) -> int:
-        return cpu.id if part == "CPU" else cpu.core
-
-    def shared(host: Host, queues: Sequence[Queue], pins: _Pins) -> Iterator[str]:
-        for queue in queues:
-            for other, cpu in pins.items():
-                if other != queue and other.nic == queue.nic and place(cpu) == place(pins[queue]):
-                    yield f"{_name(queue)} shares {part} {place(cpu)} with {other.name}"
-
-    return shared
-
-
-def _on_cpu_0(host: Host, queues: Sequence[Queue], pins: _Pins) -> Iterator[str]:
-    return (f"{_name(queue)} is on CPU 0" for queue in queues if pins[queue].id == 0)
-
-
-def _apart(host: Host, queues: Sequence[Queue], pins: _Pins) -> Iterator[str]:
+def _apart(queues: Sequence[Queue], pins: _Pins) -> Iterator[str]:
     for one, other in combinations(queues, 2):
         if pins[one].core != pins[other].core or pins[one] == pins[other]:
             yield f"{one.name} and {other.name} are not on sibling CPUs"
-
-
-_RULES: dict[Rule, Callable[[Host, Sequence[Queue], _Pins], Iterator[str]]] = {
-    "local": _remote,
-    "own-cpu": _sharing("CPU"),
-    "own-core": _sharing("core"),
-    "off-cpu-0": _on_cpu_0,
-    "siblings": _apart,
-}

@@ -1,6 +1,5 @@
 """Where each queue sits, and what is wrong with its place. It changes far less often than the rates do."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
@@ -8,6 +7,7 @@ from msgspec import Struct
 
 from nictune.core.host.host import Host, Nic, Queue
 from nictune.core.host.topology import Cpu, Topology
+from nictune.core.placement.faults import Fault, Judge
 
 _Lists = tuple[str | None, str | None]  # a queue's CPUs as set, and as in effect
 
@@ -49,17 +49,8 @@ def _placements(
 
     queues = [(nic, queue) for nic in nics for queue in nic.queues]
     places = [only(value) or only(effective) for value, effective in lists]
-    on_cpu, on_core = defaultdict(set), defaultdict(set)
-    for (_, queue), cpu in zip(queues, places, strict=True):
-        if cpu:
-            on_cpu[cpu.id].add(queue.index)
-            on_core[cpu.core].add(queue.index)
-
-    def warnings(nic: Nic, cpu: Cpu) -> tuple[str, ...]:
-        crowding = "shared CPU" if len(on_cpu[cpu.id]) > 1 else "shared core"
-        remote = () if nic.node in (None, cpu.node) else ("remote",)
-        return (*remote, crowding) if len(on_core[cpu.core]) > 1 else remote
-
+    # Queue N of every port may share a CPU.
+    judge = Judge((queue.index, cpu) for (_, queue), cpu in zip(queues, places, strict=True) if cpu)
     return tuple(
         QueuePlacement(
             queue.id,
@@ -71,7 +62,13 @@ def _placements(
             tx_ring=f"{nic.name}/tx{queue.index}" if queue.transmits else "",
             allowed=named(value or ""),
             cpu=cpu.id if cpu else None,
-            warnings=warnings(nic, cpu) if cpu else (),
+            warnings=_warnings(judge.faults(cpu, nic.node)) if cpu else (),
         )
         for (nic, queue), cpu, (value, _) in zip(queues, places, lists, strict=True)
     )
+
+
+def _warnings(faults: set[Fault]) -> tuple[str, ...]:
+    crowding = "shared CPU" if Fault.PILED in faults else "shared core"
+    remote = ("remote",) if Fault.REMOTE in faults else ()
+    return (*remote, crowding) if faults & {Fault.PILED, Fault.SIBLINGS} else remote

@@ -1,22 +1,20 @@
-"""Which queues sit badly, and moves that leave none that do.
-
-A place counts as bad only while a better one exists, so that a host that cannot do better hears nothing.
-"""
+"""What is wrong with the CPU that a queue is on. The map, the lessons and the findings all ask here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
 from functools import lru_cache
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from nictune.core.host.host import Nic, Queue
+from nictune.core.host.host import Queue
 from nictune.core.host.topology import Cpu, Topology
 
-_ROUNDS = 8  # one move can spoil another place, but that dies out in two or three
+Name = TypeVar("Name")
 
 
-class Flaw(Enum):
+class Fault(Enum):
     PILED = auto()
     REMOTE = auto()
     ISOLATED = auto()
@@ -42,129 +40,62 @@ def queues_of(groups: Iterable[QueueGroup]) -> list[Queue]:
     return [queue for group in groups for queue in group.queues]
 
 
-def cores_for(topology: Topology, nic: Nic) -> int:
-    """Each queue gets a core. CPU 0's is spared where that leaves more than one."""
-    cores = {cpu.core for cpu in topology.usable(nic.node)}
-    return len(cores - {topology.housekeeping_core} if len(cores) > 2 else cores)
+class Judge(Generic[Name]):
+    def __init__(self, places: Iterable[tuple[Name, Cpu]]) -> None:
+        """Each place has a name for its queue. Queues of the same name may share a CPU or a core."""
+        self.on_cpu: dict[int, set[Name]] = defaultdict(set)
+        self.on_core: dict[int, set[Name]] = defaultdict(set)
+        for name, cpu in places:
+            self.on_cpu[cpu.id].add(name)
+            self.on_core[cpu.core].add(name)
 
-
-class _Placer:
-    def __init__(self, topology: Topology, groups: Sequence[QueueGroup]) -> None:
-        self._cpus = {cpu.id: cpu for cpu in topology.cpus}
-        self._pools = {node: topology.usable(node) for node in {group.node for group in groups}}
-        self._ranks = topology.thread_ranks()
-        self._spared = topology.housekeeping_core
-        self._groups = groups
-        self._own: dict[str, Counter[int]] = defaultdict(Counter)
-        self._on_cpu: Counter[int] = Counter()
-        self._on_core: Counter[int] = Counter()
-        self.places: dict[QueueGroup, int] = {}
-
-    def put(self, group: QueueGroup, cpu: int) -> None:
-        self.places[group] = cpu
-        self._count(group, cpu, 1)
-
-    def remove(self, group: QueueGroup) -> None:
-        if group in self.places:
-            self._count(group, self.places.pop(group), -1)
-
-    def _count(self, group: QueueGroup, cpu: int, by: int) -> None:
-        self._own[group.nic][cpu] += by
-        self._on_cpu[cpu] += by
-        self._on_core[self._cpus[cpu].core] += by
-
-    def flaws(self, groups: Iterable[QueueGroup]) -> dict[QueueGroup, set[Flaw]]:
-        """Flawless groups are left out."""
-        by_nic: dict[str, _Vacancies] = {}
-        found = {}
-        for group in groups:
-            if group.nic not in by_nic:
-                by_nic[group.nic] = self._vacancies(group)
-            if group in self.places and (flaws := self._flaws(group, by_nic[group.nic])):
-                found[group] = flaws
-        return found
-
-    def _vacancies(self, group: QueueGroup) -> "_Vacancies":
-        pool, own = self._pools[group.node], self._own[group.nic]
-        apart = [cpu for cpu in pool if cpu.core != self._spared]
-        held = {self.places.get(other, other.cpu) for other in self._groups if other.nic == group.nic}
-        return _Vacancies(
-            fewest_own=min((own.get(cpu.id, 0) for cpu in pool), default=len(self._groups)),
-            crowds={(own.get(cpu.id, 0), self._on_cpu.get(cpu.id, 0)) for cpu in apart},
-            free_core=any(not self._on_core.get(cpu.core) for cpu in apart),
-            on_node=any(cpu.node == group.node and cpu.id not in held for cpu in pool),
-            unisolated=any(not cpu.isolated for cpu in pool),
-        )
-
-    def _flaws(self, group: QueueGroup, vacant: "_Vacancies") -> set[Flaw]:
-        cpu = self._cpus[self.places[group]]
-        own, others = self._own[group.nic][cpu.id] - 1, self._on_cpu[cpu.id] - 1
-        elsewhere = [crowd for of_own, crowd in vacant.crowds if of_own <= own]
+    def faults(self, cpu: Cpu, home: int | None) -> set[Fault]:
+        """They are those of a queue that is on `cpu`, and whose NIC is on the node `home`."""
         holds = {
-            Flaw.PILED: vacant.fewest_own < own or any(crowd < others for crowd in elsewhere),
-            Flaw.REMOTE: None not in (group.node, cpu.node) and cpu.node != group.node and vacant.on_node,
-            Flaw.ISOLATED: cpu.isolated and vacant.unisolated,
-            Flaw.CPU_0: cpu.id == 0 and any(crowd <= others for crowd in elsewhere),
-            Flaw.SIBLINGS: self._on_core[cpu.core] > self._on_cpu[cpu.id] and vacant.free_core,
+            Fault.PILED: len(self.on_cpu[cpu.id]) > 1,
+            Fault.REMOTE: None not in (home, cpu.node) and cpu.node != home,
+            Fault.ISOLATED: cpu.isolated,
+            Fault.CPU_0: cpu.id == 0,
+            Fault.SIBLINGS: len(self.on_core[cpu.core]) > len(self.on_cpu[cpu.id]),
         }
-        return {flaw for flaw, held in holds.items() if held}
-
-    def settle(self, groups: Sequence[QueueGroup]) -> None:
-        """The groups are added, and the flawed ones are moved."""
-        for group in groups:
-            if group.cpu is not None:
-                self.put(group, group.cpu)
-        movable = [group for group in groups if group.movable and self._pools[group.node]]
-        for _ in range(_ROUNDS):
-            flawed = self.flaws(movable)
-            if not (moving := [group for group in movable if group in flawed or group not in self.places]):
-                return
-            for group in moving:
-                self.remove(group)
-            for group in moving:  # one of each pile stays, before another can take its place
-                if self._may_stay(group, flawed) and (best := self._best(group)) == group.cpu:
-                    self.put(group, best)
-            for group in moving:
-                if group not in self.places:
-                    self.put(group, self._best(group))
-
-    def _may_stay(self, group: QueueGroup, flawed: dict[QueueGroup, set[Flaw]]) -> bool:
-        return group in flawed and flawed[group] <= {Flaw.PILED, Flaw.SIBLINGS}
-
-    def _best(self, group: QueueGroup) -> int:
-        own, on_cpu, on_core = self._own[group.nic].get, self._on_cpu.get, self._on_core.get
-
-        def cost(cpu: Cpu) -> tuple[int, ...]:
-            crowding = own(cpu.id, 0), cpu.core == self._spared, on_cpu(cpu.id, 0), on_core(cpu.core, 0)
-            return *crowding, cpu.id == 0, cpu.id != group.cpu, self._ranks[cpu.id], cpu.id
-
-        return min(self._pools[group.node], key=cost).id
+        return {fault for fault, held in holds.items() if held}
 
 
-class _Vacancies(Struct, frozen=True):
-    """The fields describe the CPUs that suit one NIC."""
+def avoidable_faults(
+    topology: Topology, groups: Sequence[QueueGroup], places: Mapping[QueueGroup, int]
+) -> dict[QueueGroup, set[Fault]]:
+    """A fault counts only while a better place exists, so that a host that cannot do better hears nothing.
 
-    fewest_own: int  # of its groups on any of them
-    crowds: set[tuple[int, int]]  # its groups and all groups, on each that is not on CPU 0's core
-    free_core: bool
-    on_node: bool  # one on its node has none of its queues
-    unisolated: bool
+    Only the groups in `places` are compared, and those without a fault are left out.
+    """
+    cpus, spared = {cpu.id: cpu for cpu in topology.cpus}, topology.housekeeping_core
+    judge, found = Judge((group, cpus[cpu]) for group, cpu in places.items()), {}
+    by_nic = defaultdict(list)
+    for group in groups:
+        by_nic[group.nic].append(group)
+    for of_nic in by_nic.values():
+        home, own = of_nic[0].node, Counter(places[group] for group in of_nic if group in places)
+        pool, held = topology.usable(home), {places.get(group, group.cpu) for group in of_nic}
+        apart = [cpu for cpu in pool if cpu.core != spared]
+        fewest_own = min((own[cpu.id] for cpu in pool), default=len(groups))
+        crowds = {(own[cpu.id], len(judge.on_cpu[cpu.id])) for cpu in apart}
+        room = {
+            Fault.REMOTE: any(cpu.node == home and cpu.id not in held for cpu in pool),
+            Fault.ISOLATED: any(not cpu.isolated for cpu in pool),
+            Fault.SIBLINGS: any(not judge.on_core[cpu.core] for cpu in apart),
+        }
+        for group in filter(places.__contains__, of_nic):
+            cpu = cpus[places[group]]
+            own_beside, all_beside = own[cpu.id] - 1, len(judge.on_cpu[cpu.id]) - 1
+            elsewhere = [crowd for of_own, crowd in crowds if of_own <= own_beside]
+            room[Fault.PILED] = fewest_own < own_beside or any(crowd < all_beside for crowd in elsewhere)
+            room[Fault.CPU_0] = any(crowd <= all_beside for crowd in elsewhere)
+            if faults := {fault for fault in judge.faults(cpu, home) if room[fault]}:
+                found[group] = faults
+    return found
 
 
 @lru_cache(maxsize=4)
-def flaws_of(topology: Topology, groups: tuple[QueueGroup, ...]) -> dict[QueueGroup, set[Flaw]]:
-    """Only busy queues are compared."""
-    placer, busy = _Placer(topology, groups), [group for group in groups if group.busy]
-    for group in busy:
-        if group.cpu is not None:
-            placer.put(group, group.cpu)
-    return placer.flaws(busy)
-
-
-@lru_cache(maxsize=8)
-def settled(topology: Topology, groups: tuple[QueueGroup, ...]) -> dict[QueueGroup, int]:
-    """Busy queues choose first, and the quiet ones take what is left."""
-    placer = _Placer(topology, groups)
-    placer.settle([group for group in groups if group.busy])
-    placer.settle([group for group in groups if not group.busy])
-    return placer.places
+def faults_of_busy(topology: Topology, groups: tuple[QueueGroup, ...]) -> dict[QueueGroup, set[Fault]]:
+    places = {group: group.cpu for group in groups if group.busy and group.cpu is not None}
+    return avoidable_faults(topology, groups, places)

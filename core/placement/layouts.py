@@ -1,6 +1,5 @@
 """The placements that a search tries. Each is a rule, so that it fits any number of queues."""
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from nictune.core.errors import InputError
@@ -8,10 +7,10 @@ from nictune.core.host.host import Host, Nic, Queue
 from nictune.core.host.settings import Values
 
 from . import presets
+from .assign import Chooser
 
 SPREAD, BY_LOAD, _ALL_NODES, _NODE = "spread", "by load", "all-nodes", "node "
 _MOST_NODES = 4
-_SIBLING_WEIGHT = 0.4  # how much of a sibling's load a thread feels
 
 
 def names(host: Host, ports: Sequence[Nic]) -> list[str]:
@@ -28,7 +27,7 @@ def pins(host: Host, ports: Sequence[Nic], name: str, packets: Mapping[str, floa
         queues = [queue for port in ports for queue in port.queues if queue.cpus_key in spread]
         if name.startswith(_NODE):
             cpus = host.topology.on_node(int(name.removeprefix(_NODE)))
-            return presets.drop(host, queues, (cpu.id for cpu in cpus)).wanted
+            return presets.onto(host, queues, (cpu.id for cpu in cpus)).wanted
     except InputError:
         return {}
     return _by_load(host, queues, spread, packets) if name == BY_LOAD else spread
@@ -36,25 +35,15 @@ def pins(host: Host, ports: Sequence[Nic], name: str, packets: Mapping[str, floa
 
 def _by_load(host: Host, queues: Sequence[Queue], spread: Values, packets: Mapping[str, float]) -> Values:
     """The CPUs of `spread` are reused. Where queues must share a core, busy ones share with quiet."""
-    rings: dict[tuple[str, int], list[str]] = defaultdict(list)
-    pools: dict[str, set[int]] = defaultdict(set)
-    for queue in queues:
-        rings[queue.nic, queue.index].append(queue.cpus_key)
-        pools[queue.nic].add(int(spread[queue.cpus_key]))
-    core_of = {cpu.id: cpu.core for cpu in host.topology.cpus}
-    loads = {(nic, n): sum(packets.get(f"{nic}/{way}{n}", 0) for way in ("rx", "tx")) for nic, n in rings}
-    if len({core_of[int(cpu)] for cpu in spread.values()}) == len(rings) or not any(loads.values()):
+
+    def load(ring: list[Queue]) -> float:
+        return sum(packets.get(f"{ring[0].nic}/{way}{ring[0].index}", 0) for way in ("rx", "tx"))
+
+    rings, cpus = sorted(presets.by_index(queues), key=load, reverse=True), host.topology.cpus
+    used = {(queue.nic, int(spread[queue.cpus_key])) for queue in queues}
+    pools = {nic: [cpu for cpu in cpus if (nic, cpu.id) in used] for nic in {queue.nic for queue in queues}}
+    if len({cpu.core for pool in pools.values() for cpu in pool}) == len(rings) or not load(rings[0]):
         return spread
-    on_cpu, on_core, assigned = defaultdict[int, float](float), defaultdict[int, float](float), Counter[int]()
-
-    def cost(cpu: int) -> tuple[float, ...]:
-        return on_cpu[cpu] + _SIBLING_WEIGHT * (on_core[core_of[cpu]] - on_cpu[cpu]), assigned[cpu], cpu
-
-    wanted: Values = {}
-    for ring in sorted(rings, key=lambda ring: -loads[ring]):
-        cpu = min(pools[ring[0]], key=cost)
-        on_cpu[cpu] += loads[ring]
-        on_core[core_of[cpu]] += loads[ring]
-        assigned[cpu] += 1
-        wanted |= dict.fromkeys(rings[ring], str(cpu))
-    return wanted
+    chooser = Chooser(host.topology)
+    chosen = [chooser.take(ring[0].nic, pools[ring[0].nic], packets=load(ring)) for ring in rings]
+    return presets.pinned(rings, chosen)

@@ -1,6 +1,5 @@
-"""Choosing CPUs for queues: the presets, and a drop onto a core or a node."""
+"""The placements that a user asks for: a preset, or some queues onto a core or a node."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
@@ -13,6 +12,8 @@ from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Host, Nic, Queue
 from nictune.core.host.settings import Values
 from nictune.core.host.topology import Cpu
+
+from .assign import Chooser
 
 PRESETS = {
     "spread": "One queue per core on the NIC's own node, away from CPU 0.",
@@ -57,31 +58,33 @@ def _place(host: Host, name: str, nics: Sequence[Nic]) -> Placement:
     others = _pinned_besides(host, queues)
     if name == "single":
         first = next(nic for nic in nics if nic.queues)
-        (cpu,) = _choose(host, _eligible(host, first.node), 1, others)
-        return Placement({queue.cpus_key: str(cpu.id) for queue in queues})
+        cpu = Chooser(host.topology, others).best(first.name, _eligible(host, first.node))
+        return Placement({queue.cpus_key: str(cpu) for queue in queues})
     wanted: Values = {}
     notes: list[str] = []
     for nic in nics:
         pool = _eligible(host, nic.node if name == "spread" else None)
-        rings = _by_index(nic.queues)
-        chosen = _choose(host, pool, len(rings), others, by_turns=name == "all-nodes")
-        wanted |= _assign(rings, chosen)
-        if name == "spread" and nic.node is not None and any(cpu.node != nic.node for cpu in chosen):
+        chooser, rings = Chooser(host.topology, others, by_turns=name == "all-nodes"), by_index(nic.queues)
+        chosen = [chooser.take(nic.name, pool) for _ in rings]
+        wanted |= pinned(rings, chosen)
+        used = [cpu for cpu in pool if cpu.id in chosen]
+        if name == "spread" and nic.node is not None and any(cpu.node != nic.node for cpu in used):
             notes.append(f"{nic.name} is on node {nic.node}, which has no CPU to spare, so it uses others.")
-        notes += _compromises(host, nic, chosen)
-        others.update(cpu.id for cpu in chosen)
+        notes += _compromises(host, nic, len(rings), used)
+        others += chosen
     return Placement(wanted, tuple(notes))
 
 
-def drop(host: Host, queues: Sequence[Queue], target: Iterable[int]) -> Placement:
+def onto(host: Host, queues: Sequence[Queue], target: Iterable[int]) -> Placement:
     """Each queue gets one CPU of the target: a mask of several would deliver to only one anyway."""
     ids = set(target)
     pool = [cpu for cpu in host.topology.cpus if cpu.id in ids]
     if not pool:
         raise InputError(f"CPU {format_list(ids)} is no longer online.")
-    rings, pool = _by_index(queues), _unbarred(host, pool)
+    rings, pool = by_index(queues), _unbarred(host, pool)
     pool = [cpu for cpu in pool if not cpu.isolated] or pool
-    return Placement(_assign(rings, _choose(host, pool, len(rings), _pinned_besides(host, queues))))
+    chooser = Chooser(host.topology, _pinned_besides(host, queues))
+    return Placement(pinned(rings, [chooser.take("", pool) for _ in rings]))  # as if all were of one NIC
 
 
 def _unbarred(host: Host, pool: Sequence[Cpu]) -> list[Cpu]:
@@ -96,57 +99,31 @@ def _eligible(host: Host, node: int | None) -> list[Cpu]:
     return usable
 
 
-def _by_index(queues: Iterable[Queue]) -> list[list[Queue]]:
+def by_index(queues: Iterable[Queue]) -> list[list[Queue]]:
     """rxN and txN travel together: they share the flows, and so the cache."""
     ordered = sorted(queues, key=lambda queue: (queue.nic, queue.index))
     return [list(ring) for _, ring in groupby(ordered, key=lambda queue: (queue.nic, queue.index))]
 
 
-def _assign(rings: list[list[Queue]], cpus: list[Cpu]) -> Values:
-    return {queue.cpus_key: str(cpu.id) for ring, cpu in zip(rings, cpus, strict=True) for queue in ring}
+def pinned(rings: list[list[Queue]], cpus: list[int]) -> Values:
+    return {queue.cpus_key: str(cpu) for ring, cpu in zip(rings, cpus, strict=True) for queue in ring}
 
 
-def _pinned_besides(host: Host, moving: Sequence[Queue]) -> Counter[int]:
+def _pinned_besides(host: Host, moving: Sequence[Queue]) -> list[int]:
     leaving = {queue.id for queue in moving}
     staying = (queue for queue in host.queues if queue.id not in leaving)
     pins = {(queue.nic, queue.index, host.cpus(queue.cpus_key)) for queue in staying}
-    return Counter(min(cpus) for _, _, cpus in pins if len(cpus) == 1)
+    return [min(cpus) for _, _, cpus in pins if len(cpus) == 1]
 
 
-def _choose(
-    host: Host, pool: Sequence[Cpu], count: int, others: Counter[int], by_turns: bool = False
-) -> list[Cpu]:
-    ranks, spared = host.topology.thread_ranks(), host.topology.housekeeping_core
-    others_on_core: Counter[int] = Counter()
-    for cpu in host.topology.cpus:
-        others_on_core[cpu.core] += others[cpu.id]
-    on_cpu: Counter[int] = Counter()
-    on_core: Counter[int] = Counter()
-    on_node: Counter[int | None] = Counter()
-
-    def cost(cpu: Cpu) -> tuple[int, ...]:
-        own = (on_cpu[cpu.id], cpu.core == spared, on_core[cpu.core], on_node[cpu.node] if by_turns else 0)
-        return (*own, others[cpu.id], others_on_core[cpu.core], ranks[cpu.id], cpu.id)
-
-    chosen = []
-    for _ in range(count):
-        best = min(pool, key=cost)
-        chosen.append(best)
-        on_cpu[best.id] += 1
-        on_core[best.core] += 1
-        on_node[best.node] += 1
-    return chosen
-
-
-def _compromises(host: Host, nic: Nic, chosen: list[Cpu]) -> list[str]:
-    spared = host.topology.housekeeping_core
-    cpus, cores = {cpu.id for cpu in chosen}, {cpu.core for cpu in chosen}
+def _compromises(host: Host, nic: Nic, queues: int, cpus: list[Cpu]) -> list[str]:
+    spared, cores = host.topology.housekeeping_core, {cpu.core for cpu in cpus}
     relaxed = [
         *(["uses SMT siblings"] if len(cpus) > len(cores) else []),
         *(["uses CPU 0's core"] if spared in cores else []),
-        *(["doubles up"] if len(chosen) > len(cpus) else []),
+        *(["doubles up"] if queues > len(cpus) else []),
     ]
     if not relaxed:
         return []
-    shortage = f"{counted(len(chosen), 'queue')} but {counted(len(cores - {spared}), 'free core')}"
+    shortage = f"{counted(queues, 'queue')} but {counted(len(cores - {spared}), 'free core')}"
     return [f"{nic.name} has {shortage}, so the placement {', '.join(relaxed)}."]

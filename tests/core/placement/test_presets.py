@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from nictune.core.errors import InputError
 from nictune.core.host.host import Direction
-from nictune.core.placement.presets import drop, preset
+from nictune.core.placement.presets import onto, preset
 from tests.support.values import host_of, port, seeded, topology
 
 
@@ -66,12 +66,12 @@ def test_the_other_presets():
     assert cpus_of(place(3, 1, "single")) == [4, 4, 4]
 
 
-def test_a_drop_gives_each_queue_one_cpu():
+def test_a_target_gives_each_queue_one_cpu():
     nic = port("eth0", 3)
-    assert cpus_of(drop(host_of(nic), nic.queues, [4, 12])) == [4, 12, 4]
-    assert cpus_of(drop(host_of(nic, cpus=topology(isolated={5})), nic.queues[:1], [5])) == [5]
+    assert cpus_of(onto(host_of(nic), nic.queues, [4, 12])) == [4, 12, 4]
+    assert cpus_of(onto(host_of(nic, cpus=topology(isolated={5})), nic.queues[:1], [5])) == [5]
     with pytest.raises(InputError, match="CPU 99 is no longer online"):
-        drop(host_of(nic), nic.queues, [99])
+        onto(host_of(nic), nic.queues, [99])
 
 
 def test_bad_requests():
