@@ -14,7 +14,8 @@ from nictune.core.host.cpulist import ANY
 from nictune.core.host.host import Nic, NicKind
 from nictune.core.host.keys import boot_key
 from nictune.core.host.settings import Choices, Values
-from nictune.core.placement.faults import cores_for, queues_of
+from nictune.core.placement.assign import cores_for
+from nictune.core.placement.faults import queues_of
 
 from .tunables.pairs import name_of
 

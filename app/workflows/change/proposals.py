@@ -144,7 +144,7 @@ def preset(session: Session, staged: Staged, name: str, nics: Sequence[str]) -> 
 
 def drop(session: Session, staged: Staged, queues: Sequence[Queue], cpus: Collection[int]) -> Staged:
     """The queues were dragged onto a CPU, a core or a node."""
-    return move(session, staged, presets.drop(_as_staged(session, staged), queues, cpus).wanted)
+    return move(session, staged, presets.onto(_as_staged(session, staged), queues, cpus).wanted)
 
 
 def move(session: Session, staged: Staged, values: Values) -> Staged:

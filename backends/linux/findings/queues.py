@@ -17,7 +17,7 @@ from nictune.core.host.cpulist import NONE, format_list
 from nictune.core.host.host import Direction, Nic
 from nictune.core.host.settings import Values
 from nictune.core.placement import presets
-from nictune.core.placement.faults import cores_for
+from nictune.core.placement.assign import cores_for
 from nictune.core.search.result import Kind
 
 _SOFTIRQ_BUSY = 15  # percent in softirq, on every CPU
