@@ -11,7 +11,9 @@ from textual.color import Color
 from textual.filter import LineFilter
 
 from nictune.core.display.ascii import to_ascii
-from nictune.core.display.colour import Rgb, contrast, lab, nearest, terminal_colours
+from nictune.core.display.colour import Rgb, contrast
+
+from .colours import lab, nearest, terminal_colours
 
 _STYLES = 4096
 _READABLE = 4.5

@@ -7,7 +7,9 @@ from rich.style import Style
 from textual.color import Color, Gradient
 from textual.widget import Widget
 
-from nictune.core.display.colour import Rgb, ink_for, ordered_ramp
+from nictune.core.display.colour import Rgb, ink_for
+
+from .colours import ordered_ramp
 
 LEVELS = 48
 _FULL = 95  # percent from which a CPU is shown as saturated

@@ -1,19 +1,9 @@
-"""Colours as the eye judges them, and the fixed palettes of smaller terminals."""
+"""How light a colour looks, and how well one stands out from another."""
 
-import cmath
-import math
-from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 
 Rgb = tuple[int, int, int]
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
-
-# xterm's defaults. A terminal may have others, but keeps their order of lightness.
-_PLAIN = "000000 cd0000 00cd00 cdcd00 0000ee cd00cd 00cdcd e5e5e5"
-_BRIGHT = "7f7f7f ff0000 00ff00 ffff00 5c5cff ff00ff 00ffff ffffff"
-_RAMP_WEIGHTS = {16: 5, 256: 4}  # in a ramp, lightness carries the meaning and hue only helps
-_HUE_APART = math.radians(30)
-_CUBE = (0, 95, 135, 175, 215, 255)
 
 
 def rgb(text: str) -> Rgb:
@@ -21,23 +11,9 @@ def rgb(text: str) -> Rgb:
     return red, green, blue
 
 
-@cache
-def terminal_colours(count: int) -> dict[Rgb, int]:
-    """Each colour maps to its number. Of 256, the first 16 are left out: users change them."""
-    if count == 16:
-        return {rgb(text): number for number, text in enumerate(f"{_PLAIN} {_BRIGHT}".split())}
-    cube = [(red, green, blue) for red in _CUBE for green in _CUBE for blue in _CUBE]
-    greys = [(level, level, level) for level in range(8, 239, 10)]
-    return {colour: number for number, colour in enumerate(cube + greys, 16)}
-
-
-def _linear(colour: Rgb) -> list[float]:
-    return [c / 255 / 12.92 if c <= 10 else ((c / 255 + 0.055) / 1.055) ** 2.4 for c in colour]
-
-
 @lru_cache(4096)
 def luminance(colour: Rgb) -> float:
-    red, green, blue = _linear(colour)
+    red, green, blue = (c / 255 / 12.92 if c <= 10 else ((c / 255 + 0.055) / 1.055) ** 2.4 for c in colour)
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue
 
 
@@ -50,46 +26,3 @@ def contrast(one: Rgb, other: Rgb) -> float:
 def ink_for(paper: Rgb) -> Rgb:
     """One of black and white always reaches 4.5 to 1."""
     return max((BLACK, WHITE), key=lambda ink: contrast(ink, paper))
-
-
-@lru_cache(4096)
-def lab(colour: Rgb) -> tuple[float, float, float]:
-    """The space is CIELAB under D65. Lightness comes first, from 0 to 100."""
-    red, green, blue = _linear(colour)
-    x = (0.4124 * red + 0.3576 * green + 0.1805 * blue) / 0.95047
-    z = (0.0193 * red + 0.1192 * green + 0.9505 * blue) / 1.08883
-    fx, fy, fz = (t ** (1 / 3) if t > 0.008856 else 7.787 * t + 16 / 116 for t in (x, luminance(colour), z))
-    return 116 * fy - 16, 500 * (fx - fy), 200 * (fy - fz)
-
-
-def nearest(colour: Rgb, among: Sequence[Rgb], lightness_weight: float = 1.5) -> Rgb:
-    """Of 16 colours, all but the greys are vivid. A clear tint must not end as one of the greys."""
-    if colour in among:
-        return colour
-    lightness, a, b = lab(colour)
-    vivid = 2 if len(among) <= 16 and math.hypot(a, b) > 24 else 1
-
-    def distance(candidate: Rgb) -> float:
-        its_lightness, its_a, its_b = lab(candidate)
-        return math.hypot(
-            lightness_weight * (its_lightness - lightness), its_a - a * vivid, its_b - b * vivid
-        )
-
-    return min(among, key=distance)
-
-
-def ordered_ramp(ramp: Sequence[Rgb], count: int) -> list[Rgb]:
-    """Rounding to a terminal's colours must never make a hotter cell look colder."""
-    way = 1 if luminance(ramp[-1]) >= luminance(ramp[0]) else -1
-    offered, fitted = list(terminal_colours(count)), list[Rgb]()
-    for colour in ramp:
-        akin = fitted[-1:] + [each for each in offered if count > 16 or _akin(each, colour)]
-        fitted.append(last := nearest(colour, akin, _RAMP_WEIGHTS[count]))
-        offered = [each for each in offered if way * (lab(each)[0] - lab(last)[0]) > 1]
-    return fitted
-
-
-def _akin(candidate: Rgb, colour: Rgb) -> bool:
-    """Only greys and similar hues qualify, so that a ramp gains no hue that its theme avoids."""
-    hue, its_hue = (complex(*lab(each)[1:]) for each in (colour, candidate))
-    return abs(its_hue) < 2 or (abs(hue) >= 2 and abs(cmath.phase(its_hue / hue)) < _HUE_APART)

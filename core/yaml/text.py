@@ -1,6 +1,6 @@
 """Hand-written YAML. Every scalar stays text, so `on`, `no` and `010` mean what they say."""
 
-import codecs
+import json
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -136,12 +136,7 @@ def parse_yaml(data: bytes, source: str, what: str, may_be_empty: bool = False) 
 
 def _decoded(data: bytes) -> str:
     """Pasted text has no-break spaces and curly quotes, which YAML takes for letters."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16")
-    elif b"\0" in data[:2]:
-        text = data.decode("utf-16-le" if data[0] else "utf-16-be")
-    else:
-        text = data.decode("utf-8-sig")
+    text = data.decode(json.detect_encoding(data))  # YAML tells its encodings apart as JSON does
     return re.sub(r'(?m)([:,\[{-] *)“([^"“”\n]*)”(?= *(?:$|[,\]}#\r]))', r'\1"\2"', text.replace("\xa0", " "))
 
 
