@@ -1,13 +1,16 @@
 """Hand-written YAML. Every scalar stays text, so `on`, `no` and `010` mean what they say."""
 
-import codecs
+import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import yaml
 
 from nictune.core.errors import InputError, check_version, did_you_mean
+
+Value = TypeVar("Value")
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
@@ -26,7 +29,8 @@ class Field:
     node: yaml.Node
 
     def error(self, cause: str, remedy: str = "") -> InputError:
-        return InputError(f"{self.source}, line {self.node.start_mark.line + 1}: {cause}", remedy)
+        place = f"{self.source}, line {self.node.start_mark.line + 1}: " if self.source else ""
+        return InputError(place + cause, remedy)
 
     @property
     def empty(self) -> bool:
@@ -46,6 +50,14 @@ class Field:
         if not isinstance(self.node, yaml.ScalarNode):
             raise self.error(f"{self.name} needs a single value.")
         return str(self.node.value).strip()
+
+    def parsed(self, parse: Callable[[str], Value]) -> Value:
+        """An error of `parse` gains the field's name and line."""
+        text = self.text()
+        try:
+            return parse(text)
+        except InputError as error:
+            raise self.error(f"{self.name}: {error.cause}", error.remedy) from None
 
     def items(self) -> list["Field"]:
         if not isinstance(self.node, yaml.SequenceNode):
@@ -92,6 +104,11 @@ class Field:
             check_version(self.source, int(version.text()), newest)
 
 
+def typed_in(name: str, texts: object) -> Field:
+    """Text from a form or the command line, alone or in lists and dicts, is read as if a file held it."""
+    return Field("", name, yaml.representer.SafeRepresenter().represent_data(texts))
+
+
 def _plain(name: str) -> str:
     return re.sub("[- ]", "_", name.lower())
 
@@ -119,12 +136,7 @@ def parse_yaml(data: bytes, source: str, what: str, may_be_empty: bool = False) 
 
 def _decoded(data: bytes) -> str:
     """Pasted text has no-break spaces and curly quotes, which YAML takes for letters."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16")
-    elif b"\0" in data[:2]:
-        text = data.decode("utf-16-le" if data[0] else "utf-16-be")
-    else:
-        text = data.decode("utf-8-sig")
+    text = data.decode(json.detect_encoding(data))  # YAML tells its encodings apart as JSON does
     return re.sub(r'(?m)([:,\[{-] *)“([^"“”\n]*)”(?= *(?:$|[,\]}#\r]))', r'\1"\2"', text.replace("\xa0", " "))
 
 
