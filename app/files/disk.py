@@ -110,9 +110,3 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
         with suppress(OSError):
             draft.unlink()
         raise NictuneError(f"Cannot write {path}: {error.strerror}.", "Any earlier file is intact.") from None
-
-
-def check_version(path: Path, version: int, newest: int) -> None:
-    if version > newest:
-        cause = f"{path} has format version {version}, but this nictune reads up to {newest}."
-        raise InputError(cause, "Upgrade nictune.")

@@ -16,11 +16,11 @@ from msgspec.structs import replace
 
 from nictune.core.change.plan import Status, StepResult
 from nictune.core.change.undo import Entry
-from nictune.core.errors import InputError, NictuneError
+from nictune.core.errors import InputError, NictuneError, check_version
 from nictune.core.host.host import Host
 from nictune.core.host.settings import Values
 
-from .disk import check_version, file_name_for, state_folder
+from .disk import file_name_for, state_folder
 
 VERSION = 2
 _OPENING = b'{"type":"'  # of every record

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from nictune.backends.recordings import with_ring_losses
-from nictune.core.errors import InputError
+from nictune.core.errors import InputError, check_version
 from nictune.core.measure.figures import measures
 from nictune.core.measure.load_spec import TOOLS
 from nictune.core.measure.snapshot import Snapshot
@@ -17,7 +17,7 @@ from nictune.core.measure.sweep import MAX_POINTS, Sweep
 from nictune.core.measure.trial import Trial
 from nictune.core.search.result import Tuning
 
-from .disk import check_version, data_folder, file_name_for, read_limited, snapshot_folder, write_atomically
+from .disk import data_folder, file_name_for, read_limited, snapshot_folder, write_atomically
 
 Results = Trial | Sweep | Tuning
 Saved = Snapshot | Results
