@@ -101,7 +101,7 @@ def _nic_caveats(before: Host, after: Host, moved: dict[str, str], nics: tuple[s
 
 def _figures(snapshot: Snapshot, mean: Frame, nics: tuple[str, ...]) -> dict[tuple[str, str], float | None]:
     found = snapshot.figures_over(mean, nics)
-    known = measures(snapshot.load.spec if snapshot.load else None)
+    known = measures(snapshot.load_spec)
     return {(measure.name, measure.unit): found.get(key) for key, measure in known.items()}
 
 

@@ -9,6 +9,7 @@ from nictune.core.host.settings import Change
 from . import validity
 from .figures import Figures, figures_of, loaded_ports
 from .load_result import LoadResult
+from .load_spec import LoadSpec
 
 _NO_PERCENTILES = (
     "netperf gives percentiles only when its streams end, so there is only the mean round trip. "
@@ -31,8 +32,12 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
         return sum(frame.seconds for frame in self.frames)
 
     @property
+    def load_spec(self) -> LoadSpec | None:
+        return self.load.spec if self.load else None
+
+    @property
     def ports(self) -> tuple[str, ...]:
-        return self.measured or loaded_ports(self.host, self.load.spec if self.load else None)
+        return self.measured or loaded_ports(self.host, self.load_spec)
 
     @property
     def cautions(self) -> tuple[str, ...]:
