@@ -32,6 +32,10 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
         return sum(frame.seconds for frame in self.frames)
 
     @property
+    def simulated(self) -> bool:
+        return self.host.simulated
+
+    @property
     def load_spec(self) -> LoadSpec | None:
         return self.load.spec if self.load else None
 
