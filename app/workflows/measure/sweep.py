@@ -58,7 +58,7 @@ async def preview_sweep(targets: SweepTargets, sweep: Sweep) -> tuple[list[str],
 
     A bad value is only skipped. But one with two meanings is an error, and so is a key that fits no point.
     """
-    await targets.learn(keys_of(sweep))
+    await targets.read_start(keys_of(sweep))
     lines, errors, resets = dict[str, None](), [], 0
     for place in sweep.places():
         try:
@@ -128,7 +128,7 @@ async def _measure(
     values = _values_at(sweep, place)
     progress(Progress(f"setting {', '.join(place)}"))
     try:
-        await targets.turn(values)
+        await targets.switch_to(values)
     except (InputError, Refused) as refusal:
         return Point(place, refused=printable(str(refusal)))
 
@@ -137,7 +137,7 @@ async def _measure(
     point = replace(point, commands=targets.commands())
     while len(point.runs) < sweep.repeats and not point.invalid:
         run = targets.harm_watch.changed_run(
-            "", load, targets.release, lambda: targets.turn(values), progress
+            "", load, targets.restore, lambda: targets.switch_to(values), progress
         )
         point = await _with_run(point, run)
     if point.stopped:

@@ -1,6 +1,5 @@
 """What a sweep can vary: the load's size and streams, and settings of the host and of the clients."""
 
-from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -53,7 +52,7 @@ class SweepTargets:
         owners, own_key = ([], key) if key in LOAD_KEYS else _owners(self._session, self._load, key)
         return ((owner, own_key) for owner in owners)
 
-    async def learn(self, keys: Iterable[str]) -> None:
+    async def read_start(self, keys: Iterable[str]) -> None:
         """The starting state must include the settings that are only read when asked for."""
         for key in keys:
             for owner, own_key in self._settings(key):
@@ -104,27 +103,27 @@ class SweepTargets:
                 )
         return lines, resets
 
-    async def turn(self, values: Values) -> None:
+    async def switch_to(self, values: Values) -> None:
         """Every point is set from the starting state: none inherits another's side effects, the commands are
         those of the preview, and after a crash one undo restores a host."""
         self.load_for(values)
         for owner, lease in self.leases.items():
             if self._in_force.get(owner) != (own := self._own(owner, values)):
                 self._in_force.pop(owner, None)
-                self._note(owner, await lease.restore())
+                self._expect_resets(owner, await lease.restore())
                 proposal = await self.proposal(owner, values)
-                self._note(owner, proposal.plan)
+                self._expect_resets(owner, proposal.plan)
                 await lease.apply(proposal)
                 self._in_force[owner] = own
 
-    def _note(self, owner: str, plan: Plan) -> None:
+    def _expect_resets(self, owner: str, plan: Plan) -> None:
         self.harm_watch.expect([nic if owner == _HOST else f"{owner}:{nic}" for nic in resets_of(plan)])
 
-    async def release(self) -> None:
+    async def restore(self) -> None:
         """The host is restored before the clients, as it is its traffic that is watched."""
         self._in_force.clear()
         for owner, lease in self.leases.items():
-            self._note(owner, await lease.restore())
+            self._expect_resets(owner, await lease.restore())
 
     async def read(self, key: str, values: Values) -> str:
         """Where a key stands for several settings that differ, each value is given once."""
@@ -152,13 +151,13 @@ class SweepTargets:
 
     def commands(self) -> Commands:
         """They lead from the starting state to this one, and back."""
-        lines = defaultdict[str, list[str]](list)
+        apply, undo = list[str](), list[str]()
         for name, lease in self.leases.items():
             own = commands_between(lease.session.platform, self._at_start[name], lease.session.host)
             heading = [f"# on {name or self._session.host.name}"] if len(self.leases) > 1 else []
-            for way, commands in (("apply", own.apply), ("undo", own.undo)):
-                lines[way] += [*heading, *commands] if commands else []
-        return Commands(tuple(lines["apply"]), tuple(lines["undo"]))
+            apply += [*heading, *own.apply] if own.apply else []
+            undo += [*heading, *own.undo] if own.undo else []
+        return Commands(tuple(apply), tuple(undo))
 
 
 @asynccontextmanager

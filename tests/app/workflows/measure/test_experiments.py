@@ -156,6 +156,6 @@ async def test_a_client_that_is_not_restored_is_named_as_the_load_names_it(monke
 
             with pytest.raises(HostError, match=r"^alpha is not restored") as failure:
                 async with experiment(session, "sweep", [lease]):
-                    await targets.turn({"alpha:eth0/coalesce/rx-usecs": "50"})
+                    await targets.switch_to({"alpha:eth0/coalesce/rx-usecs": "50"})
                     record_commands(lease.session, before=refuse)
         assert "inner-hostname" not in str(failure.value)
