@@ -5,18 +5,14 @@ from pathlib import Path
 
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
-from nictune.core.measure.comparison import compare
 from nictune.core.measure.effect import Arm
-from nictune.core.measure.snapshot import Snapshot
-from nictune.core.measure.sweep import Sweep, scaling
-from nictune.core.measure.trial import Trial
 from nictune.core.search.result import Tuning
 
 from .files.disk import check_writable, write_atomically
 from .files.overwrite import PROFILE, REPORT
 from .files.profiles import Profile, profile_text
-from .files.snapshots import KINDS, Saved, save
-from .reports import compose
+from .files.snapshots import Saved, kind_name, save
+from .renderings import RENDERINGS, side_by_side
 from .reports.document import Document, reworded
 from .reports.html import html_text
 from .reports.markdown import markdown_text
@@ -24,13 +20,17 @@ from .reports.mask import Mask
 from .reports.search import restricted_note
 from .reports.spreadsheet import csv_text
 from .workflows.change.export import labelled, profile_of
-from .workflows.change.transitions import commands_of_snapshots
 
 _WRITERS = {".html": html_text, ".htm": html_text, ".md": markdown_text}
 
 
 def is_profile(path: Path) -> bool:
     return path.suffix.lower() in (".yaml", ".yml")
+
+
+def search_of(subjects: Sequence[Saved | None]) -> Tuning | None:
+    """Only a search, on its own, can be written as a profile."""
+    return subjects[0] if len(subjects) == 1 and isinstance(subjects[0], Tuning) else None
 
 
 def check_output(path: Path, masked: bool, count: int = 1, profile: bool = False) -> None:
@@ -51,12 +51,12 @@ def check_output(path: Path, masked: bool, count: int = 1, profile: bool = False
 
 def kind_for(path: Path, subject: Saved) -> str:
     if path.suffix.lower() == ".json":
-        return KINDS[type(subject)]
+        return kind_name(subject)
     return PROFILE if is_profile(path) else REPORT
 
 
 def publish(path: Path, subjects: Sequence[Saved], mask: Mask | None = None, nic: str | None = None) -> None:
-    tuning = subjects[0] if len(subjects) == 1 and isinstance(subjects[0], Tuning) else None
+    tuning = search_of(subjects)
     check_output(path, mask is not None, len(subjects), profile=tuning is not None)
     if tuning and is_profile(path):
         remarks = restricted_note(tuning) if tuning.restricted else ()
@@ -68,7 +68,7 @@ def publish(path: Path, subjects: Sequence[Saved], mask: Mask | None = None, nic
     hide: Callable[[str], str] = mask or str
     shown = list(map(mask.subject, subjects)) if mask else subjects
     if suffix == ".csv":
-        text = csv_text(shown[0], hide)
+        text = csv_text(shown[0], RENDERINGS[type(shown[0])].csv_rows(shown[0]), hide)
     else:
         text = _WRITERS[suffix](reworded(_document(shown, nic), lambda text: hide(printable(text))))
     return write_atomically(path, text.encode())
@@ -93,18 +93,8 @@ def winning_profile(tuning: Tuning) -> Profile:
 
 
 def _document(subjects: Sequence[Saved], nic: str | None) -> Document:
-    match subjects:
-        case [Snapshot() as snapshot]:
-            return compose.of_snapshot(snapshot)
-        case [Trial() as trial]:
-            return compose.of_trial(trial)
-        case [Sweep() as sweep]:
-            return compose.of_sweep(sweep)
-        case [Tuning() as tuning]:
-            return compose.of_tuning(tuning)
-        case [Snapshot() as before, Snapshot() as after]:
-            comparison = compare(before, after, nic)
-            return compose.of_comparison(comparison, commands_of_snapshots(comparison.before, after))
-        case [Sweep() as first, Sweep() as second]:
-            return compose.of_scaling(first, second, scaling(first, second))
+    if len(subjects) == 1:
+        return RENDERINGS[type(subjects[0])].document(subjects[0])
+    if pair := side_by_side(subjects, nic):
+        return pair.document()
     raise InputError("These files cannot be set side by side.", "Give one file, two snapshots or two sweeps.")

@@ -30,11 +30,11 @@ class _State:
     cleanup: ExitStack
     mask: Mask | None = None
     target: str = ""  # as typed, until the host has told its own name
-    met: bool = False
+    target_seen: bool = False
     files: list[Path] = field(default_factory=list)
 
 
-_STATE: ContextVar[_State] = ContextVar("veil")
+_STATE: ContextVar[_State] = ContextVar("mask")
 
 
 class _MaskedStream(io.TextIOBase):
@@ -161,17 +161,17 @@ async def _hide_route(mask: Mask, kind: str, name: str, ssh_config: Path | None)
             kind, route = "host", route.via
 
 
-def meet(host: Host) -> None:
+def learn_host(host: Host) -> None:
     """The first is the target, and the others are its clients."""
     if mask := current_mask():
         state = _STATE.get()
-        mask.hide("client" if state.met else "host", state.target, host.name)
-        state.target, state.met = "", True
+        mask.hide("client" if state.target_seen else "host", state.target, host.name)
+        state.target, state.target_seen = "", True
 
 
 def learn_target(session: Session) -> None:
     """A recording has no connection to tell of it, and a demo brings clients of its own."""
     if mask := current_mask():
-        meet(session.host)
+        learn_host(session.host)
         if load := own_load(session.transport):
             mask.learn_load(load)

@@ -18,25 +18,37 @@ from nictune.core.errors import InputError
 from .commands.completion import complete_target
 from .debug_log import DEBUG
 from .login import terminal_credentials
-from .masked_output import learn_clients, learn_names, learn_target, meet, start_masking
+from .masked_output import learn_clients, learn_host, learn_names, learn_target, start_masking
 from .outputs import no_stale_profile
+
+Command = Callable[..., Any]
+
+
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """The options act as one decorator, and --help lists them in this order."""
+    return lambda command: functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+
 
 FILE = click.Path(path_type=Path, readable=False)  # our own messages name the cause and a remedy
 SSH_CONFIG = click.option("-F", "ssh_config", type=FILE, metavar="SSH_CONFIG", help="As for ssh.")
 READ_ONLY = click.option("--read-only", is_flag=True, help="Refuse every change to the host.")
 TARGET = click.argument("target", required=False, shell_complete=complete_target)
+HOST = together(TARGET, SSH_CONFIG, READ_ONLY, DEBUG)
 JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 MASK = click.option(
     "--mask",
     is_flag=True,
     is_eager=True,
+    expose_value=False,
     callback=start_masking,
     help="Hide names and addresses in all that is printed or written.",
 )
 
 
 def options_for(ssh_config: Path | None, read_only: bool) -> Options:
-    return Options(ssh_config, read_only, hurry=True, credentials=terminal_credentials(), meet=meet)
+    return Options(
+        ssh_config, read_only, hurry=True, credentials=terminal_credentials(), on_survey=learn_host
+    )
 
 
 def command_for_this_target(verb: str) -> list[str]:
@@ -47,10 +59,7 @@ def command_for_this_target(verb: str) -> list[str]:
 def connected(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
     """The command gains TARGET, and runs with that host's session."""
 
-    @TARGET
-    @SSH_CONFIG
-    @READ_ONLY
-    @DEBUG
+    @HOST
     @functools.wraps(command)
     def run(target: str | None, ssh_config: Path | None, read_only: bool, **arguments: Any) -> None:
         if target is None and arguments.get("yes"):  # as when a script's $HOST is not set

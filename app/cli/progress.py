@@ -39,6 +39,10 @@ class StatusLines:
         self._draw([masked_text(printable(line))])
         self._drawn = 0
 
+    def comment(self, *lines: str) -> None:
+        for line in lines:
+            self.say(f"# {line}")
+
     def _draw(self, lines: list[str]) -> None:
         wipe = f"\r\x1b[{self._drawn}A\x1b[J" if self._drawn else ""
         with suppress(OSError):  # a terminal that has gone must not keep a host from being restored

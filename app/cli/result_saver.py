@@ -8,15 +8,12 @@ from pathlib import Path
 from nictune.app.files.disk import check_own_folder
 from nictune.app.files.overwrite import write_empty_profile
 from nictune.app.files.snapshots import Results, new_path, save
-from nictune.app.publish import check_output, is_profile, kind_for, paths_beside, publish
-from nictune.app.reports import search as tunings
-from nictune.app.reports import sweep as sweeps
-from nictune.app.reports.numbers import figure
+from nictune.app.publish import check_output, is_profile, kind_for, paths_beside, publish, search_of
+from nictune.app.renderings import EXPERIMENTS
+from nictune.app.reports.search import conclusion
 from nictune.app.workflows.shutdown import on_stop_signals
 from nictune.core.display.text import printable
 from nictune.core.errors import NictuneError
-from nictune.core.measure.sweep import Sweep
-from nictune.core.measure.trial import Trial
 from nictune.core.search.result import Tuning
 
 from .masked_output import current_mask, learn, masked_subject, masked_text
@@ -29,10 +26,10 @@ _UNFINISHED = "Its search has not finished, or was killed."
 class ResultSaver:
     """It saves the results as they come, and writes the files asked for however the work ends."""
 
-    def __init__(self, empty: Results, outputs: Sequence[Path], masked: bool) -> None:
+    def __init__(self, empty: Results, outputs: Sequence[Path]) -> None:
         learn(empty)
         for output in outputs:
-            check_output(output, masked, profile=isinstance(empty, Tuning))
+            check_output(output, current_mask() is not None, profile=search_of([empty]) is not None)
         self._outputs = list(dict.fromkeys(outputs))
         check_outputs({output: kind_for(output, empty) for output in self._outputs})
         self.meter, self._path = StatusLines(), new_path(masked_subject(empty))
@@ -49,7 +46,7 @@ class ResultSaver:
         if not self._outputs:
             raise NictuneError(error.cause, "Mend that, or give a file elsewhere with -o.") from None
         if not self._warned:
-            self.meter.say(f"# {error.cause} Only the files given with -o will hold the results.")
+            self.meter.comment(f"{error.cause} Only the files given with -o will hold the results.")
         self._warned = True
 
     def keep(self, results: Results) -> None:
@@ -59,7 +56,7 @@ class ResultSaver:
             self._saved = True
         except NictuneError as error:
             self._do_without_own_file(error)
-        for line in (lines := _steps(results))[self._told :]:
+        for line in (lines := EXPERIMENTS[type(results)].steps(results))[self._told :]:
             self.meter.say(line)
         self._told = len(lines)
 
@@ -97,12 +94,13 @@ class ResultSaver:
     def _own_files(self) -> list[Path]:
         if not self._saved:
             return []
-        return [self._path, *(paths_beside(self._path, self._kept) if isinstance(self._kept, Tuning) else ())]
+        tuning = search_of([self._kept])
+        return [self._path, *(paths_beside(self._path, tuning) if tuning else ())]
 
     def _write_one(self, path: Path) -> None:
-        results = self._kept
-        if is_profile(path) and not (isinstance(results, Tuning) and results.settings):
-            reason = masked_text(_why_no_settings(results))
+        results, tuning = self._kept, search_of([self._kept])
+        if is_profile(path) and not (tuning and tuning.settings):
+            reason = masked_text(_why_no_settings(tuning))
             keep_aside(path)
             write_empty_profile(path, reason)
             self.meter.say(f"{path} holds no settings. {reason}")
@@ -113,34 +111,8 @@ class ResultSaver:
             self.written.append(path)
 
 
-def _why_no_settings(results: Results | None) -> str:
-    if not isinstance(results, Tuning):
+def _why_no_settings(tuning: Tuning | None) -> str:
+    if tuning is None:
         return "Its search ended before the first run."
-    said = f"Its search of {results.taken[:16].replace('T', ' ')} on {results.host} has no winner."
-    return printable(f"{said} {tunings.conclusion(results)}")
-
-
-def _steps(results: Results) -> list[str]:
-    if isinstance(results, Sweep):
-        found = (
-            f"{results.name_of(p.read or p.asked)}: {sweeps.cell(results, p.asked)}" for p in results.points
-        )
-        return [f"point {number}/{results.size}  {text}" for number, text in enumerate(found, 1)]
-    if isinstance(results, Tuning):
-        return _steps_of_tuning(results)
-    return _steps_of_trial(results)
-
-
-def _steps_of_trial(trial: Trial) -> list[str]:
-    found = (f"{run.arm}  {figure(run.figures.get(trial.goal), trial.measure.unit)}" for run in trial.runs)
-    return [f"run {number}/{2 * trial.pairs}  {text}" for number, text in enumerate(found, 1)]
-
-
-def _steps_of_tuning(tuning: Tuning) -> list[str]:
-    lines = [
-        f"search {number:<3} {probe.why:<8} {tunings.outcome(tuning, probe):>14}  {probe.name}"
-        for number, probe in enumerate(tuning.probes, 1)
-    ]
-    if trial := tuning.trial:
-        lines += [f"# A fresh trial of: {trial.label}", *_steps_of_trial(trial)]
-    return lines
+    said = f"Its search of {tuning.taken[:16].replace('T', ' ')} on {tuning.host} has no winner."
+    return printable(f"{said} {conclusion(tuning)}")

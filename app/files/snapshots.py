@@ -2,8 +2,10 @@
 
 import os
 import secrets
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -22,8 +24,6 @@ from .disk import data_folder, file_name_for, read_limited, snapshot_folder, wri
 Results = Trial | Sweep | Tuning
 Saved = Snapshot | Results
 
-KINDS: dict[type[Saved], str] = {Snapshot: "snapshot", Trial: "trial", Sweep: "sweep", Tuning: "tuning"}
-VERSIONS: dict[type[Saved], int] = {Snapshot: 1, Trial: 2, Sweep: 1, Tuning: 2}  # the newest
 MAX_BYTES = 512 << 20
 
 
@@ -32,19 +32,66 @@ class _Header(msgspec.Struct):
     version: int = 0
 
 
-def _version(saved: Saved) -> int:
+class SavedKind(msgspec.Struct, frozen=True):
+    name: str
+    flaw: Callable[[Any], str]  # finds damage that the types alone do not rule out
+    newest: int = 1  # the last version that can be read
+    version: Callable[[Any], int] = lambda saved: 1  # the one to write
+
+
+def _snapshot_flaw(snapshot: Snapshot) -> str:
+    usable = snapshot.host.topology.cpus and min((f.seconds for f in snapshot.frames), default=0) > 0
+    return "" if usable else "it has no CPUs or no usable frames"
+
+
+def _goal_flaw(results: Results) -> str:
+    fitting = results.load.tool in TOOLS and results.goal in measures(results.load)
+    return "" if fitting else "its goal does not fit its load"
+
+
+def _trial_flaw(trial: Trial) -> str:
+    return _goal_flaw(trial) or next(filter(None, (_snapshot_flaw(run.snapshot) for run in trial.runs)), "")
+
+
+def _sweep_flaw(sweep: Sweep) -> str:
+    places = set(sweep.places()) if len(sweep.axes) in (1, 2) and 0 < sweep.size <= MAX_POINTS else set()
+    fitting = all(p.asked in places and (p.refused or len(p.read) == len(p.asked)) for p in sweep.points)
+    return _goal_flaw(sweep) or ("" if places and fitting else "its points do not fit its axes")
+
+
+def _tuning_flaw(tuning: Tuning) -> str:
+    if flaw := _goal_flaw(tuning):
+        return flaw
+    if (trial := tuning.trial) and (trial.goal, trial.load) != (tuning.goal, tuning.load):
+        return "its trial does not fit its search"
+    return (_trial_flaw(trial) if trial else "") or ("" if tuning.budget > 0 else "it has no time budget")
+
+
+def _trial_version(trial: Trial | None) -> int:
     """A reader of version 1 would take a trial's drawn order for its own fixed one."""
-    trial = saved.trial if isinstance(saved, Tuning) else saved
-    return 2 if isinstance(trial, Trial) and trial.order else 1
+    return 2 if trial and trial.order else 1
+
+
+KINDS: dict[type[Saved], SavedKind] = {
+    Snapshot: SavedKind("snapshot", _snapshot_flaw),
+    Trial: SavedKind("trial", _trial_flaw, newest=2, version=_trial_version),
+    Sweep: SavedKind("sweep", _sweep_flaw),
+    Tuning: SavedKind("tuning", _tuning_flaw, newest=2, version=lambda tuning: _trial_version(tuning.trial)),
+}
+
+
+def kind_name(saved: Saved) -> str:
+    return KINDS[type(saved)].name
+
+
+def host_name(saved: Saved) -> str:
+    return saved.host if isinstance(saved.host, str) else saved.host.name
 
 
 def save(path: Path, saved: Saved) -> None:
-    document = {
-        "format": f"nictune-{KINDS[type(saved)]}",
-        "version": _version(saved),
-        **msgspec.structs.asdict(saved),
-    }
-    write_atomically(path, msgspec.json.encode(document) + b"\n")
+    kind = KINDS[type(saved)]
+    header = {"format": f"nictune-{kind.name}", "version": kind.version(saved)}
+    write_atomically(path, msgspec.json.encode(header | msgspec.structs.asdict(saved)) + b"\n")
 
 
 def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
@@ -54,14 +101,14 @@ def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
     )
     try:
         header = msgspec.json.decode(data, type=_Header)
-        kind = next((kind for kind, name in KINDS.items() if header.format == f"nictune-{name}"), None)
-        if kind is None:
+        struct = next((s for s, kind in KINDS.items() if header.format == f"nictune-{kind.name}"), None)
+        if struct is None:
             raise InputError(f"{path} is not a nictune {what}.", remedy)
-        check_version(path, header.version, VERSIONS[kind])
-        saved: Saved = msgspec.json.decode(data, type=kind)
+        check_version(path, header.version, KINDS[struct].newest)
+        saved: Saved = msgspec.json.decode(data, type=struct)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not a nictune {what}: {error}.", remedy) from None
-    if flaw := _flaw(saved):
+    if flaw := KINDS[struct].flaw(saved):
         raise InputError(f"{path} is damaged: {flaw}.", remedy)
     return _recounted(saved)
 
@@ -81,28 +128,9 @@ def _trial_recounted(trial: Trial) -> Trial:
     return replace(trial, runs=tuple(runs))
 
 
-def _flaw(saved: Saved) -> str:
-    """It finds damage that the types alone do not rule out."""
-    if isinstance(saved, Snapshot):
-        usable = saved.host.topology.cpus and min((frame.seconds for frame in saved.frames), default=0) > 0
-        return "" if usable else "it has no CPUs or no usable frames"
-    if saved.load.tool not in TOOLS or saved.goal not in measures(saved.load):
-        return "its goal does not fit its load"
-    if isinstance(saved, Trial):
-        return next(filter(None, (_flaw(run.snapshot) for run in saved.runs)), "")
-    if isinstance(saved, Tuning):
-        trial = saved.trial
-        if trial and (trial.goal, trial.load) != (saved.goal, saved.load):
-            return "its trial does not fit its search"
-        return (_flaw(trial) if trial else "") or ("" if saved.budget > 0 else "it has no time budget")
-    places = set(saved.places()) if len(saved.axes) in (1, 2) and 0 < saved.size <= MAX_POINTS else set()
-    fitting = all(p.asked in places and (p.refused or len(p.read) == len(p.asked)) for p in saved.points)
-    return "" if places and fitting else "its points do not fit its axes"
-
-
 def load_snapshot(path: Path) -> Snapshot:
     if not isinstance(saved := load(path, "snapshot"), Snapshot):
-        raise InputError(f"{path} is a {KINDS[type(saved)]}, not a snapshot.", "`nictune report` reads it.")
+        raise InputError(f"{path} is a {kind_name(saved)}, not a snapshot.", "`nictune report` reads it.")
     return saved
 
 
@@ -113,11 +141,11 @@ def _results_folder() -> Path:
 def new_path(saved: Saved) -> Path:
     """The name's random part keeps apart files that are made in the same second."""
     if isinstance(saved, Snapshot):
-        folder, host, label = snapshot_folder(), saved.host.name, saved.label
+        folder, label = snapshot_folder(), saved.label
     else:
-        folder, host, label = _results_folder(), saved.host, KINDS[type(saved)]
+        folder, label = _results_folder(), kind_name(saved)
     moment = f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
-    return folder / f"{moment}-{file_name_for(host)}-{file_name_for(label)}.json"
+    return folder / f"{moment}-{file_name_for(host_name(saved))}-{file_name_for(label)}.json"
 
 
 def saved_snapshots() -> list[Path]:

@@ -1,13 +1,15 @@
 """The differences between two snapshots."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from nictune.core.display.text import natural, printable
+from nictune.core.host.settings import Change
 from nictune.core.measure.comparison import Comparison, Difference
 from nictune.core.measure.snapshot import Snapshot
 
 from .numbers import figure
-from .table import table
+from .table import Rows, table
 
 
 def figure_row(difference: Difference) -> tuple[str, str, str, str]:
@@ -15,9 +17,17 @@ def figure_row(difference: Difference) -> tuple[str, str, str, str]:
     return difference.name, before, after, difference.change
 
 
-def setting_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
-    changes = sorted(comparison.settings, key=lambda change: natural(change.key))
-    return [(change.key, change.old or "absent", change.new or "absent") for change in changes]
+def difference_rows(comparison: Comparison) -> Rows:
+    return [("", "before", "after", "change"), *map(figure_row, comparison.figures)]
+
+
+def setting_rows(changes: Iterable[Change]) -> Rows:
+    ordered = sorted(changes, key=lambda change: natural(change.key))
+    return [(change.key, change.old or "absent", change.new or "absent") for change in ordered]
+
+
+def settings_json(changes: Iterable[Change]) -> dict[str, Any]:
+    return {change.key: {"before": change.old, "after": change.new} for change in changes}
 
 
 def describe(snapshot: Snapshot) -> str:
@@ -26,21 +36,16 @@ def describe(snapshot: Snapshot) -> str:
 
 
 def comparison_text(comparison: Comparison) -> str:
-    figures = [("", "before", "after", "change"), *map(figure_row, comparison.figures)]
-    settings = setting_rows(comparison)
+    settings = [("setting", "before", "after"), *setting_rows(comparison.settings)]
     return "\n".join(
         [
             f"before  {describe(comparison.before)}",
             f"after   {describe(comparison.after)}",
             f"NICs    {printable(', '.join(comparison.nics))}",
             "",
-            *table(figures, "<>>>"),
+            *table(difference_rows(comparison)),
             "",
-            *(
-                table([("setting", "before", "after"), *settings], "<<<")
-                if settings
-                else ["No setting changed."]
-            ),
+            *(table(settings, "<<<") if comparison.settings else ["No setting changed."]),
             "",
             *map(printable, comparison.caveats),
         ]
@@ -60,8 +65,6 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
             {"name": d.name, "unit": d.unit, "before": d.before, "after": d.after, "percent": d.percent}
             for d in comparison.figures
         ],
-        "settings": {
-            change.key: {"before": change.old, "after": change.new} for change in comparison.settings
-        },
+        "settings": settings_json(comparison.settings),
         "caveats": comparison.caveats,
     }

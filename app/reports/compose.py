@@ -18,7 +18,7 @@ from nictune.core.search.result import Tuning
 from . import search as tunings
 from . import sweep as sweeps
 from . import trial as trials
-from .comparison import figure_row, setting_rows
+from .comparison import difference_rows, figure_row, setting_rows
 from .document import Block, Code, Document, Heat, Notes, Plot, Prose, Section, Series, Span, Table
 from .load import client_rows, figure_rows
 from .numbers import change, figure
@@ -133,7 +133,7 @@ def _clients(side: Side) -> tuple[Block, ...]:
 
 
 def of_snapshot(snapshot: Snapshot) -> Document:
-    sides, load = [Side(snapshot.label, snapshot)], snapshot.load.spec if snapshot.load else None
+    sides, load = [Side(snapshot.label, snapshot)], snapshot.load_spec
     found = snapshot.figures()
     packets, hottest = figure(found.get("pps"), "/s"), figure(found.get("hottest-cpu"), "%")
     said = f"Packets, rx + tx: {packets} over {snapshot.seconds:.0f} s, with the hottest CPU {hottest} busy."
@@ -145,7 +145,7 @@ def of_snapshot(snapshot: Snapshot) -> Document:
     )
     facts = (("Host", snapshot.host.name), *_host_facts(snapshot), ("Taken", _when(snapshot.taken)))
     lead, verdict = _warnings((*snapshot.invalid, *snapshot.cautions)), "invalid" if snapshot.invalid else ""
-    return Document("Snapshot", snapshot.label, facts, said, lead, sections, snapshot.host.simulated, verdict)
+    return Document("Snapshot", snapshot.label, facts, said, lead, sections, snapshot.simulated, verdict)
 
 
 def of_comparison(comparison: Comparison, commands: Commands) -> Document:
@@ -153,8 +153,8 @@ def of_comparison(comparison: Comparison, commands: Commands) -> Document:
     sides = [Side("before", before), Side("after", after)]
     name, old, new, difference = figure_row(comparison.figures[0])
     said = f"{name.capitalize()}: {old} before and {new} after ({difference}). One pair gives no verdict."
-    figures = Table((("", "before", "after", "change"), *map(figure_row, comparison.figures)), lead=True)
-    changed = Table((("setting", "before", "after"), *setting_rows(comparison)), left=3)
+    figures = Table(tuple(difference_rows(comparison)), lead=True)
+    changed = Table((("setting", "before", "after"), *setting_rows(comparison.settings)), left=3)
     design = "One recording on each side, so an effect cannot be told from noise."
     sections = (
         Section("Before and after", (figures, *_clients(sides[0]), *_clients(sides[1]))),
@@ -162,16 +162,14 @@ def of_comparison(comparison: Comparison, commands: Commands) -> Document:
         time_section(sides, comparison.nics),
         Section(_CHANGED, (changed if comparison.settings else Prose("No setting changed."),)),
         *_commands(commands),
-        _method(
-            after.load.spec if after.load else None, design, *(before.invalid + after.invalid or (_VALID,))
-        ),
+        _method(after.load_spec, design, *(before.invalid + after.invalid or (_VALID,))),
     )
     facts = (
         ("Host", after.host.name),
         *_host_facts(replace(after, measured=comparison.nics)),
         *((s.name.title(), _when(s.snapshot.taken)) for s in sides),
     )
-    simulated, title = before.host.simulated or after.host.simulated, f"{before.label} against {after.label}"
+    simulated, title = before.simulated or after.simulated, f"{before.label} against {after.label}"
     return Document("Comparison", title, facts, said, _warnings(comparison.caveats), sections, simulated)
 
 
@@ -193,7 +191,7 @@ def _curves(named: Sequence[tuple[str, Sweep]], key: str, wide: bool = False) ->
 
 def _grid(sweep: Sweep) -> Heat:
     rows, columns, goal = sweep.labels(0), sweep.labels(1), sweep.measure
-    cells = tuple(tuple(sweeps.value_at(sweep, (row, column)) for column in columns) for row in rows)
+    cells = sweeps.grid_values(sweep)
     full = round_ceiling(max((value or 0 for row in cells for value in row), default=0), floor=1e-3)
     title, groups = f"{goal.name}; rows: {sweep.axes[0].key}", (sweep.axes[1].key,) * len(columns)
     return Heat(title, goal.unit, tuple(rows.values()), tuple(columns.values()), cells, full, groups=groups)

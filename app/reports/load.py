@@ -1,6 +1,7 @@
 """The results of a load, and of a single run."""
 
 from nictune.core.display.text import printable
+from nictune.core.measure.effect import Verdict
 from nictune.core.measure.figures import measures
 from nictune.core.measure.load_result import ClientResult, LoadResult
 from nictune.core.measure.snapshot import Snapshot
@@ -34,8 +35,14 @@ def client_lines(result: LoadResult) -> list[str]:
 
 
 def figure_rows(snapshot: Snapshot) -> Rows:
-    found, known = snapshot.figures(), measures(snapshot.load.spec if snapshot.load else None)
+    found, known = snapshot.figures(), measures(snapshot.load_spec)
     return [(measure.name, figure(found.get(key), measure.unit)) for key, measure in known.items()]
+
+
+def run_summary(snapshot: Snapshot) -> tuple[str, Verdict | None]:
+    if snapshot.invalid:
+        return Verdict.INVALID, Verdict.INVALID
+    return f"{figure(snapshot.figures().get('pps'), 'pps')}, {snapshot.seconds:.0f} s", None
 
 
 def load_text(result: LoadResult) -> str:

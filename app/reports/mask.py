@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from msgspec import Struct, structs
 
 from nictune.app.files.disk import file_name_for
-from nictune.app.files.snapshots import Saved
+from nictune.app.files.snapshots import Saved, host_name
 from nictune.backends.target import LocalTarget, SshTarget, parse_target
 from nictune.core.counters.frame import Frame
 from nictune.core.display.addresses import ADDRESS, NAMED_BY_MAC, is_address
@@ -55,12 +55,8 @@ class Mask:
             self.learn(subject)
 
     def learn(self, subject: Saved) -> None:
-        if isinstance(subject, Snapshot):
-            host, load = subject.host.name, subject.load.spec if subject.load else LoadSpec()
-        else:
-            host, load = subject.host, subject.load
-        self.hide("host", host)
-        self.learn_load(load)
+        self.hide("host", host_name(subject))
+        self.learn_load((subject.load_spec or LoadSpec()) if isinstance(subject, Snapshot) else subject.load)
 
     def learn_load(self, load: LoadSpec) -> None:
         self._taken |= {client.host for client in load.clients if _STAND_IN.fullmatch(client.host)}

@@ -142,13 +142,21 @@ def mishaps(tuning: Tuning) -> list[str]:
     return [f"Run {n} ({p.name}) was {outcome(tuning, p)}: {p.refused or p.invalid}" for n, p in failed]
 
 
+def tuning_steps(tuning: Tuning) -> list[str]:
+    rows = probe_rows(tuning)[1:]
+    lines = [f"search {number:<3} {why:<8} {found:>14}  {name}" for number, why, name, found in rows]
+    if trial := tuning.trial:
+        lines += [f"# A fresh trial of: {trial.label}", *trials.trial_steps(trial)]
+    return lines
+
+
 def tuning_text(tuning: Tuning) -> str:
     lines = [printable(f"{headline(tuning).upper()}. {conclusion(tuning)}")]
     if tuning.trial and tuning.settings:
         lines += ["", *table(trials.change_rows(tuning.trial), "<<<")]
         lines += ["", *table(trials.effect_rows(tuning.trial))]
-    elif rows := standing_rows(tuning)[: 1 + _SHOWN]:
-        lines += ["", *table(rows)] if rows[1:] else []
+    elif len(rows := standing_rows(tuning)) > 1:
+        lines += ["", *table(rows[: 1 + _SHOWN])]
     notes = (*([trials.SIMULATED] if tuning.simulated else []), *mishaps(tuning), *remarks(tuning))
     ending = f"{spending(tuning).capitalize()}. The host is as it was."
     return "\n".join([*lines, "", *map(printable, notes), ending])

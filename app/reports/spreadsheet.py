@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from nictune.app.files.snapshots import Saved, host_name
 from nictune.core.display.text import printable
 from nictune.core.measure.effect import Arm
 from nictune.core.measure.figures import Figures, measures
@@ -14,7 +15,7 @@ from nictune.core.measure.sweep import Sweep
 from nictune.core.measure.trial import Trial
 from nictune.core.search.result import Tuning, describe
 
-from .sweep import status
+from .sweep import reason, status
 from .trial import STOPPED
 
 CsvRow = list[str | float]
@@ -34,27 +35,24 @@ def _cells(load: LoadSpec | None, figures: Figures) -> CsvRow:
     return [round(figures[key], 6) if key in figures else "" for key in measures(load)]
 
 
-def _sweep_rows(sweep: Sweep) -> Iterator[CsvRow]:
-    keys, whose = [axis.key for axis in sweep.axes], [sweep.label, sweep.host, str(sweep.simulated).lower()]
-    asked = (f"{key} (asked)" for key in keys)
-    yield [*keys, *_headings(sweep.load), "status", "reason", *asked, "label", "host", "simulated"]
+def of_sweep(sweep: Sweep) -> Iterator[CsvRow]:
+    keys = [axis.key for axis in sweep.axes]
+    yield [*keys, *_headings(sweep.load), "status", "reason", *(f"{key} (asked)" for key in keys)]
     for point in sweep.points:
-        read, reason = point.read or ("",) * len(keys), point.refused or " ".join(point.invalid)
+        read = point.read or ("",) * len(keys)
         for figures in point.runs or ({},):
-            yield [*read, *_cells(sweep.load, figures), status(point), reason, *point.asked, *whose]
+            yield [*read, *_cells(sweep.load, figures), status(point), reason(point), *point.asked]
 
 
-def _snapshot_rows(each: Snapshot) -> Iterator[CsvRow]:
-    load, whose = each.load.spec if each.load else None, [each.host.name, str(each.host.simulated).lower()]
-    yield ["run", "settings", *_headings(load), "invalid", "label", "host", "simulated"]
-    yield [1, each.label, *_cells(load, each.figures()), " ".join(each.invalid), each.label, *whose]
+def of_snapshot(snapshot: Snapshot) -> Iterator[CsvRow]:
+    yield ["run", "settings", *_headings(snapshot.load_spec), "invalid"]
+    yield [1, snapshot.label, *_cells(snapshot.load_spec, snapshot.figures()), " ".join(snapshot.invalid)]
 
 
-def _trial_rows(trial: Trial) -> Iterator[CsvRow]:
-    yield ["run", "settings", *_headings(trial.load), "invalid", "label", "host", "simulated"]
-    whose = [trial.label, trial.host, str(trial.simulated).lower()]
+def of_trial(trial: Trial) -> Iterator[CsvRow]:
+    yield ["run", "settings", *_headings(trial.load), "invalid"]
     for number, (arm, figures, flaw) in enumerate(_runs_of(trial), 1):
-        yield [number, arm, *_cells(trial.load, figures), flaw, *whose]
+        yield [number, arm, *_cells(trial.load, figures), flaw]
 
 
 def _runs_of(trial: Trial) -> Iterator[tuple[Arm, Figures, str]]:
@@ -64,27 +62,22 @@ def _runs_of(trial: Trial) -> Iterator[tuple[Arm, Figures, str]]:
         yield trial.arms[len(trial.runs)], {}, f"{STOPPED.capitalize()}. {trial.failure}"
 
 
-def _tuning_rows(tuning: Tuning) -> Iterator[CsvRow]:
+def of_tuning(tuning: Tuning) -> Iterator[CsvRow]:
     runs = [(p.why.value, p.name, p.figures, p.refused or p.invalid) for p in tuning.probes]
     if trial := tuning.trial:
         names = {Arm.OLD: describe({}), Arm.NEW: trial.label}
         runs += (("trial", names[arm], figures, flaw) for arm, figures, flaw in _runs_of(trial))
-    whose = [tuning.label, tuning.host, str(tuning.simulated).lower()]
-    yield ["run", "purpose", "candidate", *_headings(tuning.load), "invalid", "label", "host", "simulated"]
+    yield ["run", "purpose", "candidate", *_headings(tuning.load), "invalid"]
     for number, (why, name, figures, flaw) in enumerate(runs, 1):
-        yield [number, why, name, *_cells(tuning.load, figures), flaw, *whose]
+        yield [number, why, name, *_cells(tuning.load, figures), flaw]
 
 
-def csv_text(saved: Snapshot | Trial | Sweep | Tuning, mask: Callable[[str], str]) -> str:
-    if isinstance(saved, Sweep):
-        rows = _sweep_rows(saved)
-    elif isinstance(saved, Tuning):
-        rows = _tuning_rows(saved)
-    elif isinstance(saved, Trial):
-        rows = _trial_rows(saved)
-    else:
-        rows = _snapshot_rows(saved)
+def csv_text(saved: Saved, rows: Iterable[CsvRow], mask: Callable[[str], str]) -> str:
+    """Each row also says where it comes from, so that the rows of several files can be put together."""
+    heading, *body = rows
+    source = [saved.label, host_name(saved), str(saved.simulated).lower()]
+    whole = [[*heading, "label", "host", "simulated"], *([*row, *source] for row in body)]
     text = io.StringIO()
-    cells = ([_as_text(mask(printable(c))) if isinstance(c, str) else c for c in row] for row in rows)
+    cells = ([_as_text(mask(printable(c))) if isinstance(c, str) else c for c in row] for row in whole)
     csv.writer(text).writerows(cells)
     return text.getvalue()

@@ -21,6 +21,10 @@ def status(point: Point) -> str:
     return "refused" if point.refused else "invalid" if point.invalid else "measured"
 
 
+def reason(point: Point) -> str:
+    return point.refused or " ".join(point.invalid)
+
+
 def value_at(sweep: Sweep, place: Place) -> float | None:
     return point.value(sweep.goal) if (point := sweep.at(place)) else None
 
@@ -28,11 +32,7 @@ def value_at(sweep: Sweep, place: Place) -> float | None:
 def cell(sweep: Sweep, place: Place) -> str:
     if (point := sweep.at(place)) is None:
         return "·"
-    return (
-        status(point)
-        if point.refused or point.invalid
-        else figure(value_at(sweep, place), sweep.measure.unit)
-    )
+    return status(point) if reason(point) else figure(point.value(sweep.goal), sweep.measure.unit)
 
 
 def conclusion(sweep: Sweep) -> str:
@@ -55,13 +55,9 @@ def conclusion(sweep: Sweep) -> str:
 def omissions(sweep: Sweep) -> list[str]:
     """The lines say why points have no figure. Points with one reason share a line."""
     places: dict[tuple[str, str], list[Place]] = {}
-    for point in sweep.points:
-        if point.refused or point.invalid:
-            word = (
-                "Skipped" if point.refused else f"{STOPPED.capitalize()} at" if point.stopped else "Invalid"
-            )
-            reason = word, point.refused or " ".join(point.invalid)
-            places.setdefault(reason, []).append(point.asked)
+    for point in filter(reason, sweep.points):
+        word = "Skipped" if point.refused else f"{STOPPED.capitalize()} at" if point.stopped else "Invalid"
+        places.setdefault((word, reason(point)), []).append(point.asked)
     lines = [f"{word} {_named(sweep, found)}: {why}" for (word, why), found in places.items()]
     if len(sweep.points) < sweep.size:
         lines.append(f"It ended after {len(sweep.points)} of {sweep.size} points. {sweep.failure}".strip())
@@ -79,6 +75,11 @@ def _named(sweep: Sweep, places: Sequence[Place]) -> str:
 
 def remarks(sweep: Sweep) -> list[str]:
     return [*omissions(sweep), *([SIMULATED] if sweep.simulated else []), *sweep.cautions]
+
+
+def grid_values(sweep: Sweep) -> tuple[tuple[float | None, ...], ...]:
+    columns = sweep.labels(1)
+    return tuple(tuple(value_at(sweep, (row, column)) for column in columns) for row in sweep.labels(0))
 
 
 def grid_rows(sweep: Sweep) -> Rows:
@@ -109,6 +110,11 @@ def _curve_lines(sweep: Sweep) -> list[str]:
     return table([(sweep.axes[0].key, sweep.measure.name, ""), *rows], ">><")
 
 
+def sweep_steps(sweep: Sweep) -> list[str]:
+    found = (f"{sweep.name_of(p.read or p.asked)}: {cell(sweep, p.asked)}" for p in sweep.points)
+    return [f"point {number}/{sweep.size}  {text}" for number, text in enumerate(found, 1)]
+
+
 def sweep_text(sweep: Sweep) -> str:
     if len(sweep.axes) == 1:
         body = _curve_lines(sweep)
@@ -131,7 +137,7 @@ def sweep_json(sweep: Sweep) -> dict[str, Any]:
             "asked": dict(zip(keys, point.asked, strict=True)),
             "read": dict(zip(keys, point.read, strict=False)),
             "status": status(point),
-            "reason": point.refused or " ".join(point.invalid),
+            "reason": reason(point),
             "costs": costs.get(point.asked, ()),
             "figures": {key: point.value(key) for key in measures(sweep.load)},
         }
@@ -153,13 +159,8 @@ def factor_rows(factors: Sequence[ScalingFactor]) -> Rows:
     rows: Rows = [("", "factor", "lowest", "highest", "points")]
     for factor in factors:
         ratios = factor.ratios.values()
-        rows.append(
-            (
-                factor.measure.name,
-                *(f"{x:.3f}" for x in (factor.mean, min(ratios), max(ratios))),
-                str(len(ratios)),
-            )
-        )
+        spread = (f"{ratio:.3f}" for ratio in (factor.mean, min(ratios), max(ratios)))
+        rows.append((factor.measure.name, *spread, str(len(ratios))))
     return rows
 
 

@@ -7,13 +7,14 @@ from typing import Any
 
 import msgspec
 
-from nictune.core.display.text import UNKNOWN, counted, natural, printable
+from nictune.core.display.text import UNKNOWN, counted, printable
 from nictune.core.measure.effect import CONFIDENCE, Arm, Verdict
 from nictune.core.measure.figures import measures
 from nictune.core.measure.harm import SPAN
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.trial import Trial
 
+from .comparison import setting_rows, settings_json
 from .numbers import change, figure, interval
 from .table import Rows, table
 
@@ -98,12 +99,16 @@ def run_rows(trial: Trial) -> Rows:
 
 
 def change_rows(trial: Trial) -> Rows:
-    changes = sorted(trial.changes, key=lambda change: natural(change.key))
-    return [("setting", "old", "new"), *((c.key, c.old or "absent", c.new or "absent") for c in changes)]
+    return [("setting", "old", "new"), *setting_rows(trial.changes)]
 
 
 def remarks(trial: Trial) -> list[str]:
     return [SIMULATED, *trial.cautions] if trial.simulated else [*trial.cautions]
+
+
+def trial_steps(trial: Trial) -> list[str]:
+    found = (f"{run.arm}  {figure(run.figures.get(trial.goal), trial.measure.unit)}" for run in trial.runs)
+    return [f"run {number}/{2 * trial.pairs}  {text}" for number, text in enumerate(found, 1)]
 
 
 def trial_text(trial: Trial) -> str:
@@ -127,7 +132,7 @@ def trial_json(trial: Trial) -> dict[str, Any]:
         "pairs": trial.pairs,
         "host": trial.host,
         "simulated": trial.simulated,
-        "settings": {change.key: {"before": change.old, "after": change.new} for change in trial.changes},
+        "settings": settings_json(trial.changes),
         "figures": {
             key: {"unit": measure.unit, **{arm: mean(trial, arm, key) for arm in Arm}, "effect": effect(key)}
             for key, measure in measures(trial.load).items()

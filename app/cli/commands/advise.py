@@ -5,7 +5,7 @@ import json
 import click
 
 from nictune.app.cli.options import JSON, command_for_this_target, connected
-from nictune.app.reports.findings import findings_json, findings_text
+from nictune.app.reports.findings import HostFindings, findings_json, findings_text
 from nictune.app.workflows.change.proposals import look_up
 from nictune.app.workflows.host.findings import WINDOW_SECONDS, findings, observe, unread_in
 from nictune.app.workflows.host.session import Session
@@ -30,8 +30,10 @@ async def advise(session: Session, as_json: bool, seconds: int, processes: tuple
     frames = await observe(session, seconds)
     watched = round(sum(frame.seconds for frame in frames), 3) if not frames[0].since_boot else None
     fixing = command_for_this_target("apply" if session.live else "plan")  # a file cannot be changed
-    told = session.host, watched, findings(session, frames), fixing, unread_in(session, frames)
-    click.echo(json.dumps(findings_json(*told), indent=2) if as_json else findings_text(*told))
+    advice = HostFindings(
+        session.host, watched, findings(session, frames), fixing, unread_in(session, frames)
+    )
+    click.echo(json.dumps(findings_json(advice), indent=2) if as_json else findings_text(advice))
 
 
 COMMANDS = (advise,)

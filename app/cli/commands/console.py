@@ -12,7 +12,7 @@ import click
 
 from nictune.app.cli.debug_log import DEBUG
 from nictune.app.cli.login import terminal_credentials
-from nictune.app.cli.options import READ_ONLY, SSH_CONFIG, TARGET
+from nictune.app.cli.options import READ_ONLY, SSH_CONFIG, TARGET, together
 from nictune.app.files.demos import DemoFiles
 from nictune.app.files.lessons import lessons
 from nictune.app.files.preferences import read_preferences
@@ -33,17 +33,18 @@ _HOW = """All of them are simulated.
   nictune demo:NAME       opens it as you left it, with no lesson
   nictune demo:FILE.yaml  opens a scenario of your own"""
 
-THEME = click.option("--theme", metavar="NAME", help="dark, light, colour-blind, monochrome, or your own.")
-ASCII = click.option("--ascii", "ascii_only", is_flag=True, help="Draw with ASCII characters only.")
+_CONSOLE_OPTIONS = together(
+    click.option("--theme", metavar="NAME", help="dark, light, colour-blind, monochrome, or your own."),
+    click.option("--ascii", "ascii_only", is_flag=True, help="Draw with ASCII characters only."),
+    DEBUG,
+)
 
 
 @click.command()
 @TARGET
 @SSH_CONFIG
 @READ_ONLY
-@THEME
-@ASCII
-@DEBUG
+@_CONSOLE_OPTIONS
 def console(
     target: str | None, ssh_config: Path | None, read_only: bool, theme: str | None, ascii_only: bool
 ) -> None:
@@ -55,9 +56,7 @@ def console(
 @click.command()
 @SSH_CONFIG
 @READ_ONLY
-@THEME
-@ASCII
-@DEBUG
+@_CONSOLE_OPTIONS
 def connect(ssh_config: Path | None, read_only: bool, theme: str | None, ascii_only: bool) -> None:
     """Open the console at a list of recent hosts, ssh aliases and demos."""
     _open(None, Options(ssh_config, read_only), theme, ascii_only)
@@ -105,9 +104,7 @@ def _open(
 @click.argument("name", required=False, shell_complete=complete_demo)
 @click.option("--reset", is_flag=True, help="Return the demo, or all of them, to the untuned state.")
 @click.option("--reboot", is_flag=True, help="Reboot the demo: only next-boot values last.")
-@THEME
-@ASCII
-@DEBUG
+@_CONSOLE_OPTIONS
 def demo(name: str | None, reset: bool, reboot: bool, theme: str | None, ascii_only: bool) -> None:
     """List the simulated hosts and their lessons, or start one's lesson on a reset host."""
     if reboot and (reset or not name):

@@ -1,8 +1,10 @@
 """The commands that change a host only to measure it: trial, sweep and tune."""
 
+import functools
 import json
 import shlex
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +12,15 @@ import click
 from msgspec.structs import replace
 
 from nictune.app.cli.change_options import Changes, split_assignment, takes_changes
-from nictune.app.cli.options import FILE, JSON, MASK, command_for_this_target, connected
+from nictune.app.cli.options import FILE, JSON, MASK, Command, command_for_this_target, connected, together
 from nictune.app.cli.prompts import YES, become_root, confirm
 from nictune.app.cli.result_saver import ResultSaver
 from nictune.app.files.loads import read_load
+from nictune.app.files.snapshots import Results
 from nictune.app.publish import is_profile
-from nictune.app.reports import sweep as sweeps
-from nictune.app.reports.search import scope_lines, tuning_json, tuning_text
-from nictune.app.reports.trial import consent_lines, trial_json, trial_text
+from nictune.app.renderings import EXPERIMENTS
+from nictune.app.reports.search import scope_lines
+from nictune.app.reports.trial import consent_lines
 from nictune.app.workflows.change.proposals import look_up, propose
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.measure.existing_traffic import settled
@@ -45,13 +48,40 @@ from nictune.core.search import result as tuning
 from nictune.core.search.budget import FEWEST_RUNS
 from nictune.core.search.result import Kind
 
-Command = Callable[..., Any]
+
+@dataclass(frozen=True)
+class ExperimentOptions:
+    load_file: Path | None
+    goal: str | None
+    label: str
+    outputs: tuple[Path, ...]
+    tolerate_loss: bool
+    as_json: bool
+    yes: bool
+
+    async def load_and_goal(self, session: Session) -> tuple[LoadSpec, str | None]:
+        if self.load_file:
+            return await settled(session, read_load(self.load_file)), self.goal
+        if (load := own_load(session.transport)) is None:
+            raise InputError("No load was given, and this host brings none of its own.", "Add --load FILE.")
+        return await settled(session, load), self.goal or own_goal(session.transport)
+
+    def ask(self, question: str, resets: int) -> None:
+        if not self.yes:
+            confirm(f"{question}, with up to {counted(resets, 'link reset')}?" if resets else f"{question}?")
+
+    def print(self, results: Results, **more_json: object) -> None:
+        forms = EXPERIMENTS[type(results)]
+        if self.as_json:
+            click.echo(json.dumps(forms.json(results) | more_json, indent=2))
+        else:
+            click.echo(forms.text(results))
 
 
-def _measuring(
+def _takes_options(
     goals: Sequence[str] = figures.GOALS, formats: str = ".html, .md, .csv or .json"
 ) -> Callable[[Command], Command]:
-    options = (
+    declared = together(
         click.option(
             "--load", "load_file", type=FILE, metavar="FILE", help="The load to run. A demo has its own."
         ),
@@ -65,62 +95,38 @@ def _measuring(
     )
 
     def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
+        @functools.wraps(command)
+        def run(*leading: Any, **arguments: Any) -> Any:
+            typed = {field.name: arguments.pop(field.name) for field in fields(ExperimentOptions)}
+            return command(*leading, options=ExperimentOptions(**typed), **arguments)
+
+        return declared(run)
 
     return decorate
-
-
-async def _load_and_goal(
-    session: Session, file: Path | None, goal: str | None
-) -> tuple[LoadSpec, str | None]:
-    if file:
-        return await settled(session, read_load(file)), goal
-    if (load := own_load(session.transport)) is None:
-        raise InputError("No load was given, and this host brings none of its own.", "Add --load FILE.")
-    return await settled(session, load), goal or own_goal(session.transport)
-
-
-def _with(resets: int) -> str:
-    return f", with up to {counted(resets, 'link reset')}" if resets else ""
 
 
 @click.command()
 @connected
 @takes_changes
 @click.option("--pairs", type=click.IntRange(2, MAX_PAIRS), default=DEFAULT_PAIRS, show_default=True)
-@_measuring()
-async def trial(
-    session: Session,
-    changes: Changes,
-    pairs: int,
-    tolerate_loss: bool,
-    load_file: Path | None,
-    goal: str | None,
-    label: str,
-    outputs: tuple[Path, ...],
-    mask: bool,
-    as_json: bool,
-    yes: bool,
-) -> None:
+@_takes_options()
+async def trial(session: Session, changes: Changes, pairs: int, options: ExperimentOptions) -> None:
     """Test changes against the present settings, and give a verdict. The host ends as it began."""
-    load, goal = await _load_and_goal(session, load_file, goal)
+    load, goal = await options.load_and_goal(session)
     staged = await changes.stage(session, load)
     await become_root(session)
     proposal = propose(session, staged)
-    planned = replace(plan_trial(session, proposal, load, goal, pairs, label), tolerate_loss=tolerate_loss)
-    saver = ResultSaver(planned, outputs, mask)
+    planned = plan_trial(session, proposal, load, goal, pairs, options.label)
+    planned = replace(planned, tolerate_loss=options.tolerate_loss)
+    saver = ResultSaver(planned, options.outputs)
     click.echo(proposal.plan.text(), err=True)
-    saver.meter.say(f"# {2 * pairs} runs of {load.describe()}. Goal: {planned.measure.name}.")
     resets = trial_resets(planned, proposal)
-    for line in consent_lines(resets, tolerate_loss):
-        saver.meter.say(f"# {line}")
-    if not yes:
-        confirm(f"Apply and undo these on {session.host.name}, by turns{_with(resets)}?")
+    saver.meter.comment(f"{2 * pairs} runs of {load.describe()}. Goal: {planned.measure.name}.")
+    saver.meter.comment(*consent_lines(resets, planned.tolerate_loss))
+    options.ask(f"Apply and undo these on {session.host.name}, by turns", resets)
     with saver.working():
         done = await run_trial(session, proposal, planned, saver.keep, saver.meter.show)
-    click.echo(json.dumps(trial_json(done), indent=2) if as_json else trial_text(done))
+    options.print(done)
     if done.verdict is Verdict.INVALID:
         raise NictuneError("The trial is invalid.", done.invalid[0])
 
@@ -139,39 +145,28 @@ async def trial(
 @click.option(
     "--repeats", type=click.IntRange(1, MAX_REPEATS), default=1, help="Runs at each point.  [default: 1]"
 )
-@_measuring()
+@_takes_options()
 async def sweep(
-    session: Session,
-    axes: tuple[str, ...],
-    held: tuple[str, ...],
-    repeats: int,
-    tolerate_loss: bool,
-    load_file: Path | None,
-    goal: str | None,
-    label: str,
-    outputs: tuple[Path, ...],
-    mask: bool,
-    as_json: bool,
-    yes: bool,
+    session: Session, axes: tuple[str, ...], held: tuple[str, ...], repeats: int, options: ExperimentOptions
 ) -> None:
     """Measure each value of one thing, or each pair of values of two. Every host ends as it began."""
-    load, goal = await _load_and_goal(session, load_file, goal)
+    load, goal = await options.load_and_goal(session)
     fixed = dict(map(split_assignment, held))
-    planned = plan_sweep(session, load, list(map(parse_axis, axes)), fixed, goal, repeats, label)
-    planned = replace(planned, tolerate_loss=tolerate_loss)
-    saver = ResultSaver(planned, outputs, mask)
+    planned = plan_sweep(session, load, list(map(parse_axis, axes)), fixed, goal, repeats, options.label)
+    planned = replace(planned, tolerate_loss=options.tolerate_loss)
+    saver = ResultSaver(planned, options.outputs)
     async with open_targets(session, load, keys_of(planned), Policy()) as targets:
         for lease in targets.leases.values():
             await become_root(lease.session)
-        size = f"# {counted(planned.size, 'point')} of {load.describe()}. Goal: {planned.measure.name}."
+        size = f"{counted(planned.size, 'point')} of {load.describe()}. Goal: {planned.measure.name}."
         commands, resets = await preview_sweep(targets, planned)
-        for line in (*commands, size, *(f"# {line}" for line in consent_lines(resets, tolerate_loss))):
+        for line in commands:
             saver.meter.say(line)
-        if not yes:
-            confirm(f"Run these, and undo each before the next{_with(resets)}?")
+        saver.meter.comment(size, *consent_lines(resets, planned.tolerate_loss))
+        options.ask("Run these, and undo each before the next", resets)
         with saver.working():
             done = await run_sweep(session, targets, planned, saver.keep, saver.meter.show)
-    click.echo(json.dumps(sweeps.sweep_json(done), indent=2) if as_json else sweeps.sweep_text(done))
+    options.print(done)
     if done.failure or not done.best:
         raise NictuneError(
             "The sweep ended early." if done.failure else "No point was measured.", done.failure
@@ -202,7 +197,7 @@ def _kinds(text: str) -> list[Kind]:
 @click.option("--allow-restricted", is_flag=True, help="Also try AIX's restricted tunables. --yes does not.")
 @click.option("--nic", "nics", multiple=True, metavar="NIC", help="[default: the ports that carry the load]")
 @click.option("--process", "processes", multiple=True, metavar="PID|NAME", help="It may bind this process.")
-@_measuring(tuning.GOALS, "A report (.html, .md, .csv, .json) or the profile (.yaml).")
+@_takes_options(tuning.GOALS, "A report (.html, .md, .csv, .json) or the profile (.yaml).")
 async def tune(
     session: Session,
     minutes: float,
@@ -210,43 +205,31 @@ async def tune(
     kinds: str,
     allow_resets: bool,
     allow_restricted: bool,
-    tolerate_loss: bool,
     nics: tuple[str, ...],
     processes: tuple[str, ...],
-    load_file: Path | None,
-    goal: str | None,
-    label: str,
-    outputs: tuple[Path, ...],
-    mask: bool,
-    as_json: bool,
-    yes: bool,
+    options: ExperimentOptions,
 ) -> None:
     """Search for better settings, and confirm the best in a fresh trial. The host ends as it began."""
-    load, goal = await _load_and_goal(session, load_file, goal)
-    planned = plan_tuning(session, load, goal, minutes, _kinds(kinds), nics, label, runs)
-    planned = replace(with_consent(planned, allow_resets, allow_restricted), tolerate_loss=tolerate_loss)
-    saver = ResultSaver(planned, outputs, mask)
+    load, goal = await options.load_and_goal(session)
+    planned = plan_tuning(session, load, goal, minutes, _kinds(kinds), nics, options.label, runs)
+    planned = with_consent(planned, allow_resets, allow_restricted)
+    planned = replace(planned, tolerate_loss=options.tolerate_loss)
+    saver = ResultSaver(planned, options.outputs)
     await become_root(session)
     for process in processes:
         await look_up(session, f"process/{process}/cpus")
     space = space_of(session, planned)
     ports, resets = listed(planned.scope.ports), most_resets(planned, space)
-    for line in scope_lines(planned, space, resets):
-        saver.meter.say(f"# {line}")
+    saver.meter.comment(*scope_lines(planned, space, resets))
     if space.needs_resets:
-        saver.meter.say("# To try what resets the link, add --allow-resets.")
+        saver.meter.comment("To try what resets the link, add --allow-resets.")
     if space.has_restricted and not allow_restricted:
-        saver.meter.say("# To try restricted tunables, add --allow-restricted.")
-    if not yes:
-        confirm(f"Change {ports} on {session.host.name}, and undo each change{_with(resets)}?")
+        saver.meter.comment("To try restricted tunables, add --allow-restricted.")
+    options.ask(f"Change {ports} on {session.host.name}, and undo each change", resets)
     with saver.working():
         done = await run_tuning(session, planned, saver.keep, saver.meter.show)
     profile = next((str(path) for path in saver.written if is_profile(path)), None)
-    if as_json:
-        files = {"profile": profile, "files": list(map(str, saver.written))}
-        click.echo(json.dumps(tuning_json(done) | files, indent=2))
-    else:
-        click.echo(tuning_text(done))
+    options.print(done, profile=profile, files=list(map(str, saver.written)))
     if profile:
         line = shlex.join([*command_for_this_target("apply"), "--profile", profile])
         saver.meter.say(f"To use these settings: {line}")

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import click
 
-from nictune.app.cli.debug_log import DEBUG
 from nictune.app.cli.masked_output import learn_names, start_masking
-from nictune.app.cli.options import FILE, JSON, READ_ONLY, SSH_CONFIG, TARGET, connected, options_for
+from nictune.app.cli.options import FILE, HOST, JSON, connected, options_for
 from nictune.app.cli.outputs import check_outputs, keep_aside
 from nictune.app.cli.progress import StatusLines
 from nictune.app.cli.prompts import become_root
@@ -46,10 +45,7 @@ async def show(session: Session, as_json: bool, processes: tuple[str, ...]) -> N
 
 
 @click.command()
-@TARGET
-@SSH_CONFIG
-@READ_ONLY
-@DEBUG
+@HOST
 @click.option(
     "-o", "--output", type=FILE, required=True, metavar="DIR", help="A new folder, or a .tar.gz file."
 )
@@ -91,7 +87,7 @@ async def snapshot(
     session: Session, output: Path, seconds: int | None, load_file: Path | None, label: str | None
 ) -> None:
     """Record a host for some seconds."""
-    check_outputs({output: KINDS[Snapshot]})
+    check_outputs({output: KINDS[Snapshot].name})
     load = await with_ports(session, read_load(load_file)) if load_file else None
     length = seconds or (load.seconds if load else DEFAULT_SECONDS)
     with StatusLines() as meter:

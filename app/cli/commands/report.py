@@ -12,15 +12,10 @@ from nictune.app.cli.outputs import check_outputs, keep_aside
 from nictune.app.files.overwrite import kind_of
 from nictune.app.files.snapshots import KINDS, Saved
 from nictune.app.files.snapshots import load as load_saved
-from nictune.app.publish import check_output, is_profile, kind_for, publish
-from nictune.app.reports.comparison import comparison_json, comparison_text
-from nictune.app.reports.sweep import scaling_json, scaling_text
+from nictune.app.publish import check_output, is_profile, kind_for, publish, search_of
+from nictune.app.renderings import side_by_side
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
-from nictune.core.measure.comparison import compare as compare_snapshots
-from nictune.core.measure.snapshot import Snapshot
-from nictune.core.measure.sweep import Sweep, scaling
-from nictune.core.search.result import Tuning
 
 
 @click.command()
@@ -30,38 +25,27 @@ from nictune.core.search.result import Tuning
 @click.option("-o", "--output", type=FILE, metavar="FILE", help="Also write a report: .html or .md")
 @MASK
 @JSON
-def compare(
-    before: Path, after: Path, nic: str | None, output: Path | None, mask: bool, as_json: bool
-) -> None:
+def compare(before: Path, after: Path, nic: str | None, output: Path | None, as_json: bool) -> None:
     """Print the differences between two snapshots, or the scaling factors between two sweeps."""
     subjects = _read([before, after], "snapshot")
     if output:
-        _check_report(output, subjects, mask)
-    match list(map(masked_subject, subjects)):
-        case Snapshot() as old, Snapshot() as new:
-            comparison = compare_snapshots(old, new, nic)
-            text = (
-                json.dumps(comparison_json(comparison), indent=2) if as_json else comparison_text(comparison)
-            )
-        case Sweep() as first, Sweep() as second:
-            found = first, second, scaling(first, second)
-            text = json.dumps(scaling_json(*found), indent=2) if as_json else scaling_text(*found)
-        case _:
-            raise InputError("These files cannot be compared.", "Give two snapshots or two sweeps.")
+        _check_report(output, subjects)
+    if (pair := side_by_side(list(map(masked_subject, subjects)), nic)) is None:
+        raise InputError("These files cannot be compared.", "Give two snapshots or two sweeps.")
     if output:
         publish(output, subjects, current_mask(), nic)
-    click.echo(text)
+    click.echo(json.dumps(pair.json, indent=2) if as_json else pair.text)
 
 
 @click.command()
 @click.argument("files", type=FILE, nargs=-1, required=True, metavar="FILE [FILE]")
 @click.option("-o", "--output", type=FILE, required=True, metavar="FILE", help=".html, .md or .csv")
 @MASK
-def report(files: tuple[Path, ...], output: Path, mask: bool) -> None:
+def report(files: tuple[Path, ...], output: Path) -> None:
     """Write a report of a saved trial, sweep or snapshot, or of two snapshots or two sweeps."""
     subjects = _read(files)
-    _check_report(output, subjects, mask)
-    if is_profile(output) and isinstance(subjects[0], Tuning) and subjects[0].settings:
+    _check_report(output, subjects)
+    if is_profile(output) and (tuning := search_of(subjects)) and tuning.settings:
         keep_aside(output)
     publish(output, subjects, current_mask())
     click.echo(printable(f"Saved {output}."))
@@ -74,12 +58,12 @@ def _read(paths: Sequence[Path], *what: str) -> list[Saved]:
     return subjects
 
 
-def _check_report(output: Path, subjects: Sequence[Saved], masked: bool) -> None:
+def _check_report(output: Path, subjects: Sequence[Saved]) -> None:
     first = subjects[0]
-    check_output(output, masked, len(subjects), profile=len(subjects) == 1 and isinstance(first, Tuning))
+    check_output(output, current_mask() is not None, len(subjects), profile=search_of(subjects) is not None)
     check_outputs({output: kind_for(output, first)})
     # `report a.json -o b.json` is no rerun, but a slip for `report a.json b.json`.
-    if kind_of(output) in KINDS.values() and load_saved(output) != first:
+    if kind_of(output) in {kind.name for kind in KINDS.values()} and load_saved(output) != first:
         remedy = "To compare the two, give both before -o, and a report's name after it."
         raise InputError(f"{output} holds another {kind_of(output)}, which a copy would replace.", remedy)
 

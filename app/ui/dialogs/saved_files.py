@@ -9,16 +9,14 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 from textual.widgets import Static
 
-from nictune.app.files.snapshots import KINDS, Saved, load, relabel, saved_files
-from nictune.app.reports.numbers import figure
-from nictune.app.reports.search import headline
+from nictune.app.files.snapshots import host_name, kind_name, load, relabel, saved_files
+from nictune.app.renderings import RENDERINGS
 from nictune.app.ui.actions.save import write_report
 from nictune.app.ui.jobs import Job, attempt, tell
+from nictune.app.ui.panes.results.canvas import verdict_ink
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
 from nictune.core.measure.snapshot import Snapshot
-from nictune.core.measure.trial import Trial
-from nictune.core.search.result import Tuning
 from nictune.widgets.keyhints import hint
 from nictune.widgets.rows import Column, Line, Rows
 
@@ -35,24 +33,14 @@ _COLUMNS = (
 _KEYS = "enter open   space mark   c compare   l label   w report   esc close"
 
 
-def _result(saved: Saved) -> tuple[str, str]:
-    if isinstance(saved, Snapshot):
-        packets = f"{figure(saved.figures().get('pps'), 'pps')}, {saved.seconds:.0f} s"
-        return ("invalid", "warning") if saved.invalid else (packets, "foreground")
-    if isinstance(saved, Trial | Tuning):
-        said = headline(saved) if isinstance(saved, Tuning) else saved.verdict
-        return said, {"better": "success", "worse": "error"}.get(saved.verdict, "warning")
-    return f"{len(saved.points)} of {saved.size} points", "foreground"
-
-
 def _cells(path: Path) -> tuple[tuple[str, str], ...]:
     try:
         saved = load(path)
     except InputError:
         return ("", "muted"), ("", "muted"), ("", "muted"), (path.name, "muted"), ("unreadable", "error")
-    host = saved.host.name if isinstance(saved, Snapshot) else saved.host
-    when, kind = saved.taken[5:16].replace("T", " "), KINDS[type(saved)]
-    return (when, "muted"), (kind, "primary"), (host, "muted"), (saved.label, "foreground"), _result(saved)
+    when, (summary, verdict) = saved.taken[5:16].replace("T", " "), RENDERINGS[type(saved)].summary(saved)
+    names = (kind_name(saved), "primary"), (host_name(saved), "muted"), (saved.label, "foreground")
+    return (when, "muted"), *names, (summary, verdict_ink(verdict))
 
 
 class Browser(Dialog[tuple[Path, ...]]):

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from nictune.app.files.profiles import Profile, profile_text, read_profile
 from nictune.app.files.snapshots import load
 from nictune.app.publish import winning_profile
-from nictune.app.reports.findings import findings_json
+from nictune.app.reports.findings import HostFindings, findings_json
 from nictune.app.workflows.change import proposals
 from nictune.core.counters.busy_ports import busy_ports
 from nictune.core.errors import InputError
@@ -273,7 +273,7 @@ def test_cpu_0_can_be_typed_saved_and_suggested(nictune):
     steering = ["echo 1 > /sys/class/net/eth2/queues/rx-0/rps_cpus"]
     assert nictune("plan demo:server --profile p.yaml").commands == steering
     finding = Finding("rule", "", Severity.NOTE, "", "", "", "", {"eth2/rx0/rps": "0"})
-    (advice,) = findings_json(host_of(), 1, [finding], ["plan", "demo:server"])["findings"]
+    (advice,) = findings_json(HostFindings(host_of(), 1, [finding], ["plan", "demo:server"]))["findings"]
     assert nictune("", *shlex.split(advice["command"])).commands == steering
 
 
