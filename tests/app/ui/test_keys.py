@@ -8,7 +8,7 @@ import pytest
 
 from nictune.app.files.preferences import config_folder, read_preferences
 from nictune.app.ui.app import Console
-from nictune.app.ui.dialogs.base import Menu
+from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.ui.dialogs.help import Figures, Help
 from nictune.app.ui.dialogs.picker import Picker
 from nictune.app.ui.display_options import DisplayOptions
@@ -82,6 +82,22 @@ async def test_a_remapped_key_is_followed_by_the_footer_the_hints_and_the_help()
         await ui.dialog(Help)
         await ui.sees("f2  stage a placement")
         await ui.sees(",  stage the fix")
+
+
+async def test_the_results_tab_names_the_remapped_keys(monkeypatch):
+    async with console(looks=looks("keys: {trial: F2, sweep: F3, tune: F4, browse: F5}")) as ui:
+        await ui.press("7")
+        for line in ("f2  tries the staged", "f3  sweeps a setting", "f4  searches for", "f5  browses saved"):
+            await ui.sees(line)
+        ui.stall_at(monkeypatch, "baseline")
+        await ui.press("f3")
+        await ui.dialog(Form)
+        await ui.press("enter")
+        await ui.dialog(Question)
+        await ui.press("y")
+        await ui.sees("f3 stops and restores")
+        await ui.press("f3")
+        await ui.sees("writes a report")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The parts of the Results tab that only a tuning has."""
+"""A search on the Results tab."""
 
 from collections.abc import Iterator
 
@@ -6,25 +6,48 @@ from rich.text import Text
 
 from nictune.app.reports import search as tunings
 from nictune.app.reports.numbers import figure
+from nictune.app.reports.trial import SIMULATED, effect_rows
 from nictune.core.display.text import minutes_text, printable
-from nictune.core.measure.effect import Verdict
 from nictune.core.search.result import Tuning, describe
 from nictune.core.search.standings import Standing
 from nictune.widgets.bars import bar, history
 from nictune.widgets.keyhints import hint
 from nictune.widgets.palette import Palette
 
+from .canvas import Canvas, banner
+from .trial import interval, runs
+
 _FIGURES = 30  # columns for the runs, the value and the change
 _WIDEST = 130
 
 
-def verdict_line(tuning: Tuning, palette: Palette) -> Text:
-    look = palette.style("background", "success" if tuning.verdict is Verdict.BETTER else "warning", True)
-    said = printable(tunings.conclusion(tuning))
-    return Text.assemble((f" {tunings.headline(tuning).upper()} ", look), " ", said)
+def draw(tuning: Tuning, canvas: Canvas) -> Iterator[Text]:
+    if pulse := canvas.view.pulse:
+        yield _time_line(tuning, pulse.spent or 0, canvas.width, canvas.palette)
+    else:
+        yield from (Text(), *_outcome(tuning, canvas))
+    yield Text()
+    if canvas.running and tuning.trial:
+        yield Text(printable(f"A fresh trial of {tuning.trial.label}"), "bold")
+        yield from (*runs(tuning.trial, canvas), Text())
+    elif canvas.running and canvas.height >= 36:
+        yield from _recent_runs(tuning, (canvas.width, 10), canvas.palette)
+    yield from _leaderboard(tuning, canvas.width, canvas.palette)
+    yield from canvas.warnings(tunings.mishaps(tuning))
 
 
-def time_line(tuning: Tuning, seconds: float, width: int, palette: Palette) -> Text:
+def _outcome(tuning: Tuning, canvas: Canvas) -> Iterator[Text]:
+    yield banner(tunings.headline(tuning), tuning.verdict, tunings.conclusion(tuning), canvas.palette)
+    if tuning.trial:
+        yield from interval(tuning.trial, tuning.verdict, canvas)
+    if tuning.settings:
+        yield _winner_line(tuning, canvas)
+    yield from canvas.warnings([*([SIMULATED] if tuning.simulated else []), *tunings.remarks(tuning)])
+    if tuning.trial and tuning.settings:
+        yield from (Text(), *canvas.table(effect_rows(tuning.trial)))
+
+
+def _time_line(tuning: Tuning, seconds: float, width: int, palette: Palette) -> Text:
     times = f" {minutes_text(seconds)} of {minutes_text(tuning.budget)}"
     spent, left = bar(seconds / tuning.budget, max(8, min(width, _WIDEST) - 22))
     phase = "trial  " if tuning.trial else "search "
@@ -32,7 +55,7 @@ def time_line(tuning: Tuning, seconds: float, width: int, palette: Palette) -> T
     return Text.assemble(*zip((phase, spent, left, times), inks, strict=True))
 
 
-def leaderboard(tuning: Tuning, width: int, palette: Palette) -> Iterator[Text]:
+def _leaderboard(tuning: Tuning, width: int, palette: Palette) -> Iterator[Text]:
     """The bars start at zero, so that a small difference looks small."""
     standings, goal, width = tunings.standings_of(tuning), tuning.measure, min(width, _WIDEST)
     if not (ranked := standings.ranked()):
@@ -67,7 +90,7 @@ def _beside(leader: Standing, other: Standing) -> str:
     return min(tunings.name_of(other), f"  {', '.join(parts)}{tunings.cost_mark(other)}", key=len)
 
 
-def course(tuning: Tuning, size: tuple[int, int], palette: Palette) -> list[Text]:
+def _recent_runs(tuning: Tuning, size: tuple[int, int], palette: Palette) -> list[Text]:
     """Each recent run gets a column. Those of the leader and the starting state stand out."""
     probes, leader = tuning.probes[-(min(size[0], _WIDEST) // 3) :], tunings.standings_of(tuning).leader
     if leader is None:
@@ -82,11 +105,13 @@ def course(tuning: Tuning, size: tuple[int, int], palette: Palette) -> list[Text
     return [Text(f"{tuning.measure.name}, run by run", palette.ink("muted")), *columns, Text()]
 
 
-def winner_line(tuning: Tuning, differs: bool, staged: bool, palette: Palette) -> Text:
+def _winner_line(tuning: Tuning, canvas: Canvas) -> Text:
+    waiting = {key: value for key, value in tuning.settings.items() if canvas.view.host.value(key) != value}
+    if not waiting:
+        state = "is in force."
+    elif waiting.items() <= canvas.view.staged.wanted.items():
+        state = hint("is staged. Press {apply=a} to preview and apply it.")
+    else:
+        state = hint("is not staged. Press {results.stage=enter} to stage it.")
     name = printable(tuning.winner.name if tuning.winner else describe({}))
-    then = hint(
-        "is staged. Press {apply=a} to preview and apply it."
-        if staged
-        else "is not staged. Press {results.stage=enter} to stage it."
-    )
-    return Text.assemble((name, palette.ink("accent", bold=True)), f" {then if differs else 'is in force.'}")
+    return Text.assemble((name, canvas.palette.ink("accent", bold=True)), f" {state}")
