@@ -34,7 +34,7 @@ class Options:
     read_only: bool = False
     hurry: bool = False  # let a simulated host's time pass as fast as it can be computed
     credentials: Credentials = field(default_factory=Credentials)
-    meet: Callable[[Host], None] = lambda host: None  # called before anything is reported of a host
+    on_survey: Callable[[Host], None] = lambda host: None  # called before anything is reported of a host
 
 
 @dataclass(frozen=True)

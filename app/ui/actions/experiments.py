@@ -18,7 +18,7 @@ from nictune.app.reports.trial import consent_lines
 from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.ui.dialogs.search import TuneDialog
 from nictune.app.ui.jobs import Job, attempt, tell
-from nictune.app.ui.panes.results.pane import verdict_line
+from nictune.app.ui.panes.results.trial import verdict_line
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change.lease import Lease
 from nictune.app.workflows.change.proposals import Staged, add, propose

@@ -118,7 +118,7 @@ class ComparePane(Pane):
             figures.add_row(Text(name), *map(Text, values), Text(change, "bold"))
         self.query_one("#figures", Static).update(figures)
         settings = self._table(("setting", "before", "after"), "left")
-        for row in setting_rows(comparison):
+        for row in setting_rows(comparison.settings):
             inks = (palette_of(self).ink(ink) for ink in ("foreground", "foreground", "accent"))
             settings.add_row(*(Text(printable(text), ink) for text, ink in zip(row, inks, strict=True)))
         self.query_one("#changed", Static).update(settings if comparison.settings else "No setting changed.")

@@ -63,7 +63,7 @@ async def _record(connection: Connection) -> tuple[RecordingTransport, Captured]
     platform = (await connect_over(recorder, connection.clock, connection.options)).platform
     try:
         host = await platform.survey()
-        connection.options.meet(host)
+        connection.options.on_survey(host)
         await platform.sample(host, [nic.name for nic in host.nics])
     except ConnectionLost:
         raise

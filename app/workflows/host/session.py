@@ -42,7 +42,7 @@ class Session:
         self.record_problem: NictuneError | None = None  # why what is in force there is unknown
         self.locked_for = ""  # what we hold the host's lock for
         self.begun: set[str] = set()  # the ids of the entries that this session made
-        connection.options.meet(host)
+        connection.options.on_survey(host)
 
     @property
     def live(self) -> bool:
