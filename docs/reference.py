@@ -7,8 +7,7 @@ from pathlib import Path
 from textual.binding import Binding
 from textual.dom import DOMNode
 
-from nictune.app.ui.app import Console
-from nictune.app.ui.keyed import scopes
+from nictune.app.ui.app import key_scopes
 from nictune.app.ui.keymap import PORTABLE, named_bindings, textual_keys
 from nictune.backends.aix import findings as aix
 from nictune.backends.linux.drivers import _ALIASES, DRIVERS, driver_named
@@ -59,7 +58,7 @@ column.
 
 
 def key_owners() -> list[type[DOMNode]]:
-    return [owner for scope in scopes(Console) for owner in scope]
+    return [owner for scope in key_scopes() for owner in scope]
 
 
 def key_groups() -> dict[str, list[Binding]]:

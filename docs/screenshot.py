@@ -10,7 +10,6 @@ from textual.pilot import Pilot
 from nictune.app.ui.actions.theme import picture_of
 from nictune.app.ui.app import Console
 from nictune.app.ui.screens.host import HostScreen
-from nictune.app.workflows.host.monitor import Monitor
 from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 
@@ -22,9 +21,9 @@ async def pose(pilot: Pilot[None], screen: HostScreen) -> None:
     """Some history in the gauges, one queue staged, and a second in mid-drag."""
     view = screen.view
     screen.workers.cancel_group(screen, "feed")
-    watcher = Monitor(view.session)
+    watcher = view.session.monitor.subscribe()
     for _ in range(HISTORY_SECONDS):
-        view.frames.extend(filter(None, [await watcher.tick()]))
+        view.frames.extend(filter(None, [await watcher.read()]))
         await view.session.clock.sleep(1)
     await pilot.press("space", *["right"] * 8, "space", "down", "space", "right")
     view.changed()
@@ -37,7 +36,6 @@ async def main() -> None:
         async with app.run_test(size=SIZE) as pilot:
             await pilot.pause()
             assert isinstance(app.screen, HostScreen)
-            await app.screen.mount_tabs()
             await pose(pilot, app.screen)
             svg = picture_of(app, "nictune demo:server")
     Path(__file__).with_name("console.svg").write_text(svg, encoding="utf-8")

@@ -62,7 +62,9 @@ async def test_see_drag_apply_load_compare_undo(guest, clients, ssh_config, unto
         ui.app.screen.query_one("#seconds").value = "200"
         ui.app.screen.query_one("#clients").focus()
         await ui.press(*"client1 x4, client2 x4", "enter")
-        await ui.until(lambda: ui.view.load and ui.view.frame and ui.view.frame.nics["eth2"].rx.packets > 100)
+        await ui.until(
+            lambda: ui.view.activity.load and ui.view.frame and ui.view.frame.nics["eth2"].rx.packets > 100
+        )
         for client in clients:
             assert int(await on(client, "pgrep -cx netperf")) == 4
         await ui.snapshot("before", 5)
@@ -104,7 +106,7 @@ async def test_see_drag_apply_load_compare_undo(guest, clients, ssh_config, unto
 
         await ui.press("l")
         ui.app.screen.query_one("#run").press()
-        await ui.until(lambda: not ui.view.load)
+        await ui.until(lambda: not ui.view.activity.load)
         await ui.press("1", "u")
         await ui.confirm()
     assert guest.dump() == untouched

@@ -6,7 +6,6 @@ import re
 import pytest
 
 from nictune.app.workflows.host.drift import find_drift
-from nictune.app.workflows.host.monitor import Monitor
 from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 from nictune.core.errors import ConnectionLost
@@ -25,7 +24,7 @@ async def session(guest, ssh_config):
 
 async def frame_when(watcher, condition):
     async with asyncio.timeout(60):
-        while not ((frame := await watcher.tick()) and condition(frame)):
+        while not ((frame := await watcher.read()) and condition(frame)):
             await asyncio.sleep(0.3)
     return frame
 
@@ -88,10 +87,10 @@ async def test_stacked_interfaces_show_their_members_and_count_traffic_once(gues
         ip address add 198.18.4.2/24 dev br0
         for n in 1 2; do ip neighbour add 198.18.4.1$n lladdr 52:54:00:18:04:0$n dev br0; done""")
     send = "$s = IO::Socket::INET->new(PeerAddr => qq(198.18.4.1$_:9), Proto => udp); $s->send(x) for 1..150"
-    watcher = Monitor(session)
-    await watcher.tick()
+    watcher = session.monitor.subscribe()
+    await watcher.read()
     guest.sh(f"perl -MIO::Socket::INET -e 'for (1, 2) {{ {send} }}'")
-    frame = await watcher.tick()
+    frame = await watcher.read()
     assert all(frame.nics[member].tx.packets * frame.seconds > 100 for member in ("eth4", "eth5"))
     for name in ("br0", "bond0.100", "bond0"):
         traffic = frame.traffic(port.name for port in session.host.ports(name))
@@ -118,7 +117,7 @@ def test_banned_pins_survive_an_irqbalance_that_moves_another(guest):
 @pytest.mark.brief
 async def test_a_pin_overwritten_from_outside_is_flagged(guest, session):
     apply("eth2/q0/cpus=2", "eth2/q1/cpus=3")
-    watcher = Monitor(session)
+    watcher = session.monitor.subscribe()
     await frame_when(watcher, lambda frame: True)
     assert find_drift(session) == []
     guest.pin("eth2-TxRx-1", 6)
@@ -132,8 +131,8 @@ async def test_a_cpu_that_goes_and_returns_is_followed(guest, session):
     switch = "/sys/devices/system/cpu/cpu3/online"
     guest.afterwards(f"echo 1 > {switch}")
     guest.pin("eth2-TxRx-0", 6)
-    watcher = Monitor(session)
-    await watcher.tick()
+    watcher = session.monitor.subscribe()
+    await watcher.read()
     guest.sh(f"echo 0 > {switch}")
     await frame_when(watcher, lambda frame: 3 not in frame.cpus)
     assert session.host.topology.ids == {0, 1, 2, 4, 5, 6, 7}
@@ -147,8 +146,8 @@ async def test_a_cpu_that_goes_and_returns_is_followed(guest, session):
 async def test_a_nic_that_goes_and_returns_is_followed(guest, session):
     guest.afterwards(RELOAD_IGB)
     apply("eth2/q0/cpus=2")
-    watcher = Monitor(session)
-    await watcher.tick()
+    watcher = session.monitor.subscribe()
+    await watcher.read()
     guest.sh("modprobe -r igb")
     await frame_when(watcher, lambda frame: "eth2" not in frame.nics)
     assert session.host.find_nic("eth2") is None
@@ -159,12 +158,12 @@ async def test_a_nic_that_goes_and_returns_is_followed(guest, session):
 
 
 async def test_watching_resumes_after_a_cut(guest, session):
-    watcher = Monitor(session)
-    await watcher.tick()
+    watcher = session.monitor.subscribe()
+    await watcher.read()
     set_cable("ctl", "down")
     try:
         with pytest.raises(ConnectionLost):
-            await watcher.tick()
+            await watcher.read()
         guest.pin("eth2-TxRx-0", 2)
     finally:
         set_cable("ctl", "up")

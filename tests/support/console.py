@@ -9,9 +9,11 @@ from textual import events
 from nictune.app.ui.app import Console
 from nictune.app.ui.dialogs.base import Form, PlanDialog, Question
 from nictune.app.ui.screens.host import HostScreen
+from nictune.app.workflows.host.activity import RunPhase
 from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 from nictune.widgets.preview import Preview
+from tests.support.demo_host import has_reached
 
 
 class Driver:
@@ -111,12 +113,12 @@ class Driver:
         await self.press("a")
         return await self.confirm()
 
-    def stall_at(self, monkeypatch, *words):
-        """A demo's time stands still for good once the progress says all of `words`."""
+    def stall_at(self, monkeypatch, part, phase=RunPhase.RECORDING):
+        """A demo's time stands still for good once an experiment gets that far."""
         sleep = self.session.clock.sleep
 
         async def stalling(seconds):
-            if self.view.pulse and all(word in self.view.pulse.doing for word in words):
+            if (progress := self.view.activity.experiment) and has_reached(progress, part, phase):
                 await asyncio.Event().wait()
             await sleep(seconds)
 
@@ -136,16 +138,12 @@ async def console(target="demo:server", size=(120, 36), lesson=None, looks=None,
         app = Console(session, lesson, looks, session.connection.options)
         async with app.run_test(size=size) as pilot:
             await pilot.pause()
-            if isinstance(app.screen, HostScreen):
-                await app.screen.mount_tabs()
-                await pilot.pause()
             yield Driver(app, pilot, session)
 
 
 async def elapse(ui, seconds=1):
     """Let a demo's time pass, and wait for the console to draw a frame of it."""
-    ui.view.interval = 0.25
-    await ui.until(lambda: ui.view.counters)
+    await ui.until(lambda: ui.session.monitor.latest)
     last = ui.view.frames[-1] if ui.view.frames else None
     await ui.session.clock.sleep(seconds)
     await ui.until(lambda: ui.view.frames and ui.view.frames[-1] is not last)

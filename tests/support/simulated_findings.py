@@ -3,14 +3,13 @@
 from nictune.app.workflows.change import proposals
 from nictune.app.workflows.change.apply import carry_out
 from nictune.app.workflows.host import findings
-from nictune.app.workflows.host.monitor import Monitor
 
 
 async def frames_of(session, seconds=2):
-    watcher = Monitor(session)
-    await watcher.tick()
+    watcher = session.monitor.subscribe()
+    await watcher.read()
     await session.clock.sleep(seconds)
-    return [await watcher.tick()]
+    return [await watcher.read()]
 
 
 async def found(session):

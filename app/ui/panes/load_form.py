@@ -1,6 +1,5 @@
 """The fields of a load, laid out as `LoadSpec` describes them."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from textual import on
@@ -10,7 +9,7 @@ from textual.events import DescendantBlur, DescendantFocus
 from textual.message import Message
 from textual.widgets import Input, Label, Select, Static
 
-from nictune.app.files.loads import ASKED, Texts, choices, form_texts, load_from_form
+from nictune.app.files.loads import ASKED, Texts, choices
 from nictune.core.measure.load_spec import LoadSpec
 
 
@@ -25,14 +24,12 @@ def _field(name: str, text: str) -> Input | Select[str]:
 
 
 class LoadForm(VerticalGroup):
-    @dataclass
     class Changed(Message):
-        texts: Texts
+        pass
 
     def __init__(self, texts: Texts) -> None:
         super().__init__()
         self._fields: dict[str, Any] = {name: _field(name, texts[name]) for name in ASKED}
-        self._suggested_address = ""
 
     def compose(self) -> ComposeResult:
         for row in sorted({asked.row for asked in ASKED.values()}):
@@ -46,17 +43,12 @@ class LoadForm(VerticalGroup):
     def texts(self) -> Texts:
         return {name: str(field.value) for name, field in self._fields.items()}
 
-    def spec(self) -> LoadSpec:
-        return load_from_form(self.texts())
-
-    def fill(self, spec: LoadSpec) -> None:
-        for name, text in form_texts(spec).items():
+    def fill(self, texts: Texts) -> None:
+        for name, text in texts.items():
             self._fields[name].value = text
 
     def suggest_address(self, address: str) -> None:
-        """The field follows the suggestions until the user types an address."""
-        if self._fields["address"].value == self._suggested_address:
-            self._fields["address"].value = self._suggested_address = address
+        self._fields["address"].placeholder = address
 
     @on(DescendantFocus)
     @on(DescendantBlur)
@@ -72,4 +64,4 @@ class LoadForm(VerticalGroup):
         self._fields["size"].placeholder = (
             "fits the MTU" if usual.fills_packets else str(usual.message_size())
         )
-        self.post_message(self.Changed(texts))
+        self.post_message(self.Changed())

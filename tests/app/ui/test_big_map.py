@@ -22,7 +22,6 @@ def big():
 async def still(ui):
     """One frame, and no more: each costs a simulated second of 512 CPUs."""
     await elapse(ui)
-    ui.view.interval = 10
 
 
 def line(ui, label):

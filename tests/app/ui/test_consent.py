@@ -39,4 +39,4 @@ async def test_a_search_asks_about_resets_loss_and_restricted_tunables(monkeypat
         tuning = ui.view.results
         assert (tuning.tolerate_loss, tuning.scope.restricted, tuning.scope.resets) == (True, True, False)
         await ui.press("O")
-        await ui.until(lambda: not ui.view.pulse)
+        await ui.until(lambda: not ui.view.activity.experiment)

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from nictune.app.workflows.host.monitor import Monitor
 from nictune.app.workflows.host.port_poll import PortPoll
 from tests.support.captures import SMALL, as_folder, net_dev
 from tests.support.console import console, elapse
@@ -47,7 +46,7 @@ async def test_the_strip_names_the_ports_that_have_not_had_their_turn(tmp_path):
 async def test_a_tick_reads_at_most_one_more_port_and_an_idle_one_seldom(tmp_path):
     (tmp_path / "two.yaml").write_text(TWO)
     async with demo(tmp_path / "two.yaml") as session:
-        port_poll, watcher, read = PortPoll(session), Monitor(session), []
+        port_poll, watcher, read = PortPoll(session), session.monitor.subscribe(), []
         for _ in range(130):
             guests = port_poll.begin_tick([])
             if frame := await watcher.tick(guests):

@@ -7,12 +7,11 @@ from pathlib import Path
 import pytest
 
 from nictune.app.files.preferences import config_folder, read_preferences
-from nictune.app.ui.app import Console
-from nictune.app.ui.dialogs.base import Menu
+from nictune.app.ui.app import Console, key_scopes
+from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.ui.dialogs.help import Figures, Help
 from nictune.app.ui.dialogs.picker import Picker
 from nictune.app.ui.display_options import DisplayOptions
-from nictune.app.ui.keyed import scopes
 from nictune.app.ui.keymap import PORTABLE, named_bindings, textual_keys
 from nictune.core.errors import InputError
 from nictune.core.measure.figures import measures
@@ -29,7 +28,7 @@ def looks(text):
     return DisplayOptions(read_preferences())
 
 
-@pytest.mark.parametrize("scope", scopes(Console), ids=lambda scope: scope[-1].__name__)
+@pytest.mark.parametrize("scope", key_scopes(), ids=lambda scope: scope[-1].__name__)
 def test_every_key_has_a_name_is_portable_and_does_one_thing(scope):
     described = [b for owner in scope for b in owner.BINDINGS if b.description]
     assert [b.action for b in described if not b.id] == []
@@ -39,7 +38,7 @@ def test_every_key_has_a_name_is_portable_and_does_one_thing(scope):
 
 
 def test_every_hint_names_the_default_key_of_a_binding():
-    keys = {b.id: b.key for scope in scopes(Console) for owner in scope for b in named_bindings(owner)}
+    keys = {b.id: b.key for scope in key_scopes() for owner in scope for b in named_bindings(owner)}
     sources = [path for folder in ("app/ui", "widgets") for path in (CHECKOUT / folder).rglob("*.py")]
     hints = {found for path in sources for found in KEY.findall(path.read_text())}
     assert len(hints) > 20
@@ -82,6 +81,22 @@ async def test_a_remapped_key_is_followed_by_the_footer_the_hints_and_the_help()
         await ui.dialog(Help)
         await ui.sees("f2  stage a placement")
         await ui.sees(",  stage the fix")
+
+
+async def test_the_results_tab_names_the_remapped_keys(monkeypatch):
+    async with console(looks=looks("keys: {trial: F2, sweep: F3, tune: F4, browse: F5}")) as ui:
+        await ui.press("7")
+        for line in ("f2  tries the staged", "f3  sweeps a setting", "f4  searches for", "f5  browses saved"):
+            await ui.sees(line)
+        ui.stall_at(monkeypatch, "baseline")
+        await ui.press("f3")
+        await ui.dialog(Form)
+        await ui.press("enter")
+        await ui.dialog(Question)
+        await ui.press("y")
+        await ui.sees("f3 stops and restores")
+        await ui.press("f3")
+        await ui.sees("writes a report")
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,6 @@ def page(ui):
 
 async def elapse(ui, seconds):
     """One frame, and then no more: drawing is what these tests spend their time on."""
-    ui.view.interval = 10.0
     await ui.until(lambda: ui.view.counters)
     last = ui.view.frame
     await ui.session.clock.sleep(seconds)
@@ -55,14 +54,14 @@ async def spread(ui):
 
 async def start_load(ui):
     await ui.press("l", "enter")
-    await ui.until(lambda: ui.view.load)
+    await ui.until(lambda: ui.view.activity.load)
 
 
 async def restart_bound(ui):
     await ui.press("l", "enter")
     await ui.until(lambda: "load" not in ui.view.activity)
     await ui.press(*["up"] * 5, "enter", "down", "enter", "escape", "enter")
-    await ui.until(lambda: ui.view.load)
+    await ui.until(lambda: ui.view.activity.load)
 
 
 async def undo_and_spread(ui):

@@ -34,7 +34,7 @@ async def test_a_load_file_fills_the_form_and_its_results_are_shown(tmp_path):
         await ui.press("enter")
         await ui.sees("alpha x7")
         await ui.press("enter")
-        await ui.until(lambda: ui.view.load)
+        await ui.until(lambda: ui.view.activity.load)
         await elapse(ui, 30)
         await ui.press("l")
         await ui.sees("7 of 7")
@@ -44,7 +44,7 @@ async def test_a_bad_form_names_the_field():
     async with console() as ui:
         await ui.press("l", "up", *"client1 xmany", "enter")
         await ui.is_told("streams: 'many' is not a whole number")
-        assert ui.view.load is None
+        assert ui.view.activity.load is None
 
 
 async def test_two_snapshots_are_compared_on_one_scale_and_replayed():

@@ -6,9 +6,8 @@ import pytest
 from textual.events import MouseScrollDown
 
 from nictune.app.files.lessons import lessons
-from nictune.app.ui.app import Console
+from nictune.app.ui.app import key_scopes
 from nictune.app.ui.dialogs.base import Dialog, Question
-from nictune.app.ui.keyed import scopes
 from nictune.app.ui.keymap import named_bindings
 from nictune.backends import connection
 from nictune.backends.transports.base import Transport
@@ -17,7 +16,7 @@ from tests.support.console import console
 from tests.support.scale import SCALE
 
 STEPS = 30 * SCALE
-BOUND = {b.key.split(",")[0] for scope in scopes(Console) for owner in scope for b in named_bindings(owner)}
+BOUND = {b.key.split(",")[0] for scope in key_scopes() for owner in scope for b in named_bindings(owner)}
 KEYS = [*sorted(BOUND), *["enter", "escape", "tab", "space", "down", "1", "a"] * 3]
 SIZES = [(80, 24), (120, 36), (200, 50), (40, 12), (20, 5)]
 WALKS = [

@@ -82,7 +82,7 @@ async def test_names_from_the_host_stay_text(name):
         ui.host_screen.workers.cancel_group(ui.host_screen, "feed")
         host = ui.session.host
         odd = replace(host.nics[0], name=name, driver=name, queues=())
-        ui.session.host = replace(host, name=name, nics=(*host.nics, odd))
+        ui.session._host = replace(host, name=name, nics=(*host.nics, odd))
         shown = name.replace("\x1b", "\ufffd")
         await ui.press("n")
         await ui.dialog(Menu)

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 from nictune.app.files.lessons import lessons
 from nictune.app.workflows.change.apply import carry_out
 from nictune.app.workflows.change.proposals import propose
-from nictune.app.workflows.host.monitor import Monitor
 from nictune.app.workflows.lesson import LessonRun, stage_answer
 from nictune.app.workflows.measure.load import running_load
 from nictune.backends.demos import own_load
@@ -18,11 +17,11 @@ from tests.support.studies import change
 class Learner:
     def __init__(self, session, lesson, loads):
         self.session, self.lesson_run, self.load = session, LessonRun(lesson), None
-        self._watcher, self._loads = Monitor(session), loads
+        self._watcher, self._loads = session.monitor.subscribe(), loads
 
     async def watch(self, seconds):
         for _ in range(seconds):
-            frame = await self._watcher.tick()
+            frame = await self._watcher.read()
             self.lesson_run.observe(self.session.host, self.load, frame)
             await self.session.clock.sleep(1)
         return self.lesson_run.page()

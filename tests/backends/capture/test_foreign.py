@@ -7,7 +7,6 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from nictune.app.reports.show import host_json, host_text
-from nictune.app.workflows.host.monitor import read_counters
 from nictune.core.errors import NictuneError
 from tests.support.captures import as_archive, as_folder, interrupts, net_dev, opened
 from tests.support.scale import SCALE
@@ -87,7 +86,7 @@ async def test_a_sosreport(tmp_path, build):
         "eno1/ring/rx": None,
     }
     assert {key: host.value(key) for key in known} == known
-    totals = await session.totals()
+    totals = await session.monitor.totals()
     assert (totals.since_boot, totals.interrupts["ens1/q1"], totals.packets["ens1/rx1"]) == (True, {1: 31}, 6)
     assert (totals.other_interrupts, totals.cpus[2].busy) == ({0: 1, 1: 2 + 32 + 36, 2: 3, 3: 4}, 30)
 
@@ -177,7 +176,7 @@ async def test_a_damaged_capture_opens_or_is_refused_in_words(tmp_path, damage):
     except NictuneError as error:
         assert error.remedy and damage.keys() & _CRUCIAL
         return
-    counters = await read_counters(session)
+    counters = await session.monitor.counters()
     assert host_json(session.host, counters)["cpus"]
     assert "\x1b" not in host_text(session.host, counters)
 

@@ -30,7 +30,7 @@ HOSTS = {
 async def test_every_nic_with_its_queues_and_their_totals(name):
     path = CORPUS / "hosts" / f"{name}.tar.xz"
     session = await opened(path)
-    host, totals = session.host, await session.totals()
+    host, totals = session.host, await session.monitor.totals()
     assert {nic.name: (nic.driver, nic.node, len(nic.queues)) for nic in host.nics} == HOSTS[name]
     assert not [queue for queue in host.queues if re.search("fdir|ctrl|irdma|misc|async", queue.action)]
     cpus = int(re.search(r"(\d+)cpu", name)[1])

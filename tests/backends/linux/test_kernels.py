@@ -5,7 +5,6 @@ The texts are written for these tests, in the forms that the kernels print.
 
 import pytest
 
-from nictune.app.workflows.host.monitor import Monitor
 from nictune.app.workflows.host.session import Session
 from nictune.backends.clock import FastClock
 from nictune.backends.connection import Connection, Options
@@ -108,8 +107,8 @@ class Watched:
         if not self.watcher:
             platform, host = await self.canned.survey()
             self.session = Session(Connection(self.canned, platform, FastClock(), Options()), host)
-            self.watcher = Monitor(self.session)
-        return await self.watcher.tick()
+            self.watcher = self.session.monitor.subscribe()
+        return await self.watcher.read()
 
     def _traffic(self, packets, octets, drops):
         names = (path.split("/")[4] for path in self.canned.files if path.endswith("/operstate"))

@@ -227,7 +227,7 @@ async def test_irqbalance_is_dealt_with_first_and_a_pin_left_to_it_is_watched():
         assert "would overwrite pins" in (await proposed(session, "eth2/q1/cpus=9")).plan.steps[0].remark
         await apply(session, "eth2/q1/cpus=9", policy=leave)
         assert not find_drift(session)
-        session.host = session.host.with_values({"eth2/q1/cpus": "2"})
+        session._host = session.host.with_values({"eth2/q1/cpus": "2"})
         (drift,) = find_drift(session)
         assert "irqbalance" in drift.describe()
 

@@ -3,8 +3,6 @@
 import random
 
 from nictune.app.workflows.host.findings import FindingsTracker
-from nictune.app.workflows.host.monitor import Monitor
-from nictune.app.workflows.host.port_poll import PortPoll
 from nictune.core.findings.debounce import FindingsDebouncer
 from nictune.core.findings.finding import Finding, Severity
 from tests.support.demo_host import apply, demo
@@ -61,14 +59,14 @@ def test_a_load_that_wanders_around_a_threshold_shows_one_steady_finding():
 
 async def test_a_fix_of_ours_clears_at_once_and_old_rates_are_forgotten():
     async with demo() as session:
-        tracker, watcher = FindingsTracker(session, PortPoll(session)), Monitor(session)
+        tracker, watcher = FindingsTracker(session), session.monitor.subscribe()
 
         async def second():
             await session.clock.sleep(1)
-            tracker.see(await watcher.tick())
+            tracker.see(await watcher.read())
             return tracker.findings and [each.id for each in tracker.findings]
 
-        await watcher.tick()
+        await watcher.read()
         before = [await second() for _ in range(25)]
         assert before[0][0] == "piled" and before == before[:1] * 25
         await apply(session, *(f"{key}={value}" for key, value in tracker.findings[0].fix.items()))

@@ -12,7 +12,6 @@ from nictune.app.workflows.change.export import export
 from nictune.app.workflows.change.lease import LEASE_SECONDS, Lease, experiment, require_ready
 from nictune.app.workflows.change.proposals import Staged
 from nictune.app.workflows.change.undo import propose_undo
-from nictune.app.workflows.host.monitor import Monitor
 from nictune.app.workflows.host.settings_poll import SETTINGS_SECONDS
 from nictune.app.workflows.measure.recorder import record
 from nictune.core.errors import HostError, NictuneError
@@ -100,13 +99,13 @@ async def test_what_is_left_behind_bars_experiments_until_the_lease_has_run_out(
 async def test_a_console_that_is_open_sees_the_lease_run_out(later):
     await leave_behind(f"{USECS}=500")
     async with demo() as session:
-        watcher = Monitor(session)
-        await watcher.tick()
+        watcher = session.monitor.subscribe()
+        await watcher.read()
         assert session.caution()
         later()
         for _ in range(2):
             await session.clock.sleep(SETTINGS_SECONDS)
-            await watcher.tick()
+            await watcher.read()
         assert (session.caution(), session.host.value(USECS)) == ("", "1")
 
 

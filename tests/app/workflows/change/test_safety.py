@@ -7,7 +7,6 @@ from nictune.app.files.journal import Journal
 from nictune.app.workflows.change.apply import carry_out
 from nictune.app.workflows.change.lock import locked
 from nictune.app.workflows.host.drift import find_drift
-from nictune.app.workflows.host.monitor import Monitor
 from nictune.app.workflows.host.settings_poll import SETTINGS_SECONDS
 from nictune.backends.transports.requests import Reply
 from nictune.core.change.command import Run, Write
@@ -184,21 +183,21 @@ async def test_a_command_is_never_sent_again_after_a_lost_connection(session, wh
 
 async def test_drift_is_found_with_its_cause_but_not_during_a_plan(session):
     await apply(session, "eth2/q0/cpus=4", "sysctl/net.core.netdev_budget=600")
-    watcher = Monitor(session)
-    await watcher.tick()
+    watcher = session.monitor.subscribe()
+    await watcher.read()
     assert not find_drift(session)
     await session.transport.change(Run(("sysctl", "-w", "net.core.netdev_budget=50")))
     await session.clock.sleep(SETTINGS_SECONDS)
-    await watcher.tick()
+    await watcher.read()
     (drift,) = find_drift(session)
     assert (drift.key, drift.ours, drift.now) == ("sysctl/net.core.netdev_budget", "600", "50")
     assert "tuned" in drift.cause
     async with demo() as other, locked(other, "apply"):
         await session.transport.change(Run(("sysctl", "-w", "net.core.netdev_budget=60")))
         await session.clock.sleep(SETTINGS_SECONDS)
-        await watcher.tick()
+        await watcher.read()
         assert not find_drift(session)
-    await watcher.tick()
+    await watcher.read()
     assert [drift.now for drift in find_drift(session)] == ["60"]
 
 
@@ -209,12 +208,12 @@ async def test_a_watcher_reconnects_and_makes_no_frame_across_the_gap(session):
     async def connect():
         del session.transport.ask
 
-    watcher = Monitor(session)
-    await watcher.tick()
+    watcher = session.monitor.subscribe()
+    await watcher.read()
     session.transport.ask, session.transport.connect = lost, connect
     with pytest.raises(ConnectionLost):
-        await watcher.tick()
+        await watcher.read()
     await session.clock.sleep(5)
-    assert await watcher.tick() is None
+    assert await watcher.read() is None
     await session.clock.sleep(1)
-    assert (await watcher.tick()).seconds == pytest.approx(1)
+    assert (await watcher.read()).seconds == pytest.approx(1)

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 import pytest
 
 from nictune.app.workflows.host import settings_poll
-from nictune.app.workflows.host.monitor import Monitor
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.host.settings_poll import APPLIED_ROUNDS, ROUND_KEYS, SETTINGS_SECONDS
 from nictune.backends.clock import FastClock
@@ -37,13 +36,13 @@ async def big(monkeypatch):
         canned.port(f"eth{port}", rings=RINGS)
     platform, host = await canned.survey()
     session = Session(Connection(canned, platform, clock, Options()), host)
-    watcher = Monitor(session)
+    watcher = session.monitor.subscribe()
     monkeypatch.setattr(settings_poll, "applied_values", lambda session: applied)
 
     async def next_round():
         await clock.sleep(SETTINGS_SECONDS)
         canned.files["/proc/uptime"] = f"{clock.now()} 0"
-        await watcher.tick()
+        await watcher.read()
         return canned.asked
 
     return SimpleNamespace(files=canned.files, session=session, applied=applied, next_round=next_round)

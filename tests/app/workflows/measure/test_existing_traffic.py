@@ -27,7 +27,7 @@ async def tried(session, progress=lambda pulse: None, change=HARMLESS, order=ORD
 @pytest.mark.parametrize(("via", "measured"), [("ent0", "ent1 and ent2"), ("ent1", "ent0, ent1 and ent2")])
 async def test_our_own_port_is_measured_only_if_the_work_is_there_too(via, measured):
     async with demo("aix") as session:
-        session.host = replace(session.host, via=(via,))
+        session._host = replace(session.host, via=(via,))
         load = await settled(session, NONE)
     assert load.describe() == f"no load: 5 s of the traffic on {measured}"
 
