@@ -5,7 +5,7 @@ from nictune.core.measure.load_spec import LoadSpec
 from .sim.boot import booted
 from .sim.checks import Objection as Objection
 from .sim.checks import objections as objections
-from .sim.irq_names import find_demo as find_demo
+from .sim.demo_names import find_demo as find_demo
 from .sim.scenario import NicSpec as NicSpec
 from .sim.scenario import Scenario as Scenario
 from .sim.scenario import load_scenario as load_scenario

@@ -13,7 +13,7 @@ from nictune.core.measure.load_spec import LoadSpec
 
 from .boot import booted
 from .clients import Memory, client_scenario, peer_of
-from .irq_names import find_demo
+from .demo_names import find_demo
 from .ledger import SimLedger, SimTimer
 from .linux.system import LinuxSystem
 from .load import SimLoad

@@ -12,8 +12,8 @@ from pathlib import Path
 import psutil
 
 from nictune.app.ui.app import Console
-from nictune.app.ui.feed import LiveFeed
 from nictune.app.workflows.host.session import open_session
+from nictune.app.workflows.host.ticker import Ticker
 from nictune.backends.connection import Options
 
 DONE = "all ticks are done"
@@ -45,7 +45,7 @@ class Driver:
 
 
 async def main(target, keys, report, *marks):
-    imported, tick = psutil.Process().memory_info().rss, LiveFeed._tick
+    imported = psutil.Process().memory_info().rss
     async with open_session(target, Options(hurry=True)) as session:
         app = Console(session)
         driver = Driver(app, session, keys.split(), [int(mark) for mark in marks])
@@ -56,13 +56,11 @@ async def main(target, keys, report, *marks):
             app.screen.call_after_refresh(done.set)
             await done.wait()
 
-        async def hurried(feed):
+        async def rest(ticker, subscription, pause):
             await painted()
             await driver.before_tick()
-            await tick(feed)
-            return 0
 
-        LiveFeed._tick = hurried
+        Ticker._rest = rest
         await app.run_async()
     Path(report).write_text(json.dumps({"imported": imported, "notes": driver.notes}))
     print(DONE)

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nictune.app.workflows.host.drift import find_drift
+from nictune.app.workflows.host.monitor import Needs
 from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 
@@ -56,12 +57,13 @@ def _timed_asks(transport):
 async def _serve(target, config, *nics):
     async with open_session(target, Options(Path(config) if config else None)) as session:
         session.clock = clock = _Ticks()
-        watcher, fetching = session.monitor.subscribe(), _timed_asks(session.transport)
+        needs = (lambda: Needs.of(nics)) if nics else None
+        watcher, fetching = session.monitor.subscribe(needs), _timed_asks(session.transport)
         while await asyncio.to_thread(sys.stdin.readline):
             clock.seconds += 1
             fetching.clear()
             began = time.process_time()
-            frame = await watcher.tick(nics or None)
+            frame = await watcher.read()
             find_drift(session)
             said = {"seconds": time.process_time() - began, "fetching": sum(fetching)}
             if frame:

@@ -9,6 +9,7 @@ from nictune.app.workflows.host.session import open_session
 from nictune.app.workflows.measure.recorder import record
 from nictune.backends.connection import Options
 from tests.lab.test_harm import backlog_drops
+from tests.support.demo_host import has_reached
 
 pytestmark = pytest.mark.lab
 
@@ -30,8 +31,8 @@ async def test_a_packet_lost_at_the_backlog_is_counted_once(guest, ssh_config):
         for mask in /sys/class/net/eth2/queues/rx-*/rps_cpus; do echo 2 > $mask; done""")
     unsent = [send_bursts]
 
-    def once_it_records(pulse):
-        if pulse.doing.startswith("recording") and unsent:
+    def once_it_records(progress):
+        if has_reached(progress) and unsent:
             unsent.pop()()
 
     before = backlog_drops(guest)

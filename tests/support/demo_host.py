@@ -6,6 +6,7 @@ from nictune.app.files.demos import DemoFiles
 from nictune.app.workflows.change import proposals
 from nictune.app.workflows.change.apply import carry_out
 from nictune.app.workflows.change.undo import propose_undo
+from nictune.app.workflows.host.activity import RunPhase
 from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 from nictune.backends.sim.state import SYSCTLS
@@ -69,7 +70,28 @@ def record_commands(session, before=lambda command: None, after=lambda command: 
     return sent
 
 
-def at(action, *words):
-    """A listener that acts once, when the progress says all of `words`."""
+def has_reached(progress, part="", phase=RunPhase.RECORDING, second=None):
+    """`part` is of the experiment, as in "run 2/". `second` is of the recording, whatever it is part of."""
+    return (
+        progress.phase is phase
+        and (not part or any(part in each for each in progress.parts))
+        and (second is None or progress.detail.startswith(f"{second}/"))
+    )
+
+
+def at(action, *moment, **named):
+    """A listener that acts once, when the progress has reached the moment."""
     pending = [action]
-    return lambda pulse: pending.pop()() if pending and all(word in pulse.doing for word in words) else None
+    return lambda progress: pending.pop()() if pending and has_reached(progress, *moment, **named) else None
+
+
+def count_samples(session):
+    """The list grows by the time of each reading of the host's counters."""
+    times, sample = [], session.platform.sample
+
+    async def counting(*arguments, **named):
+        times.append(session.clock.now())
+        return await sample(*arguments, **named)
+
+    session.platform.sample = counting
+    return times

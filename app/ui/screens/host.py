@@ -128,7 +128,7 @@ class HostScreen(Screen[None]):
         self.view = HostView(session, self._redraw)
         self._apply = ApplyActions(self, self.view)
         self.pane: Pane = MapPane(self.view, "map")  # the open one
-        self._panes = {"map": self.pane}
+        self._panes: dict[str, Pane] = {"map": self.pane}
         self.view.ticker.listen(self.view.frames.append, self._needs)
         self._findings = FindingActions(self, self.view, self._needs)
         self._dialog_job, self._reading = Job(self, "conversation"), Job(self, "read")
@@ -159,7 +159,7 @@ class HostScreen(Screen[None]):
         yield Preview()
         yield _LateFooter(show_command_palette=False, compact=self.app.size.width < _ROOMY_FOOTER)
 
-    async def on_mount(self) -> None:
+    def on_mount(self) -> None:
         self._redraw()
         self.app.theme_changed_signal.subscribe(self, lambda _: self._redraw())
         self.run_worker(self.view.follow(), group="follow")

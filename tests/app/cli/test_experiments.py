@@ -11,7 +11,7 @@ import pytest
 
 from nictune.app.cli.progress import StatusLines
 from nictune.app.files.snapshots import load, saved_files
-from tests.support.demo_host import whole_state
+from tests.support.demo_host import has_reached, whole_state
 from tests.support.samples import SAMPLES
 
 USECS = "eth2/coalesce/rx-usecs"
@@ -214,8 +214,8 @@ def test_a_disk_that_fills_does_not_hide_that_the_host_is_left_changed(nictune, 
     def full(descriptor):
         raise OSError(28, "No space left on device")
 
-    def show(meter, pulse):
-        if pulse.doing.startswith(moment) and "recording" in pulse.doing:
+    def show(meter, progress):
+        if has_reached(progress, moment):
             monkeypatch.setattr(os, "fsync", full)
 
     monkeypatch.setattr(StatusLines, "show", show)

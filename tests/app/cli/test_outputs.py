@@ -71,7 +71,7 @@ def contents():
     ],
 )
 def test_a_refusal_comes_before_measuring_and_touches_nothing(nictune, monkeypatch, words, said):
-    monkeypatch.setattr(StatusLines, "show", lambda meter, pulse: pytest.fail("it measured"))
+    monkeypatch.setattr(StatusLines, "show", lambda meter, progress: pytest.fail("it measured"))
     before = contents()
     assert said in nictune(words, status=2).err
     assert contents() == before and not saved_files()
@@ -139,7 +139,7 @@ def test_a_search_without_a_winner_leaves_no_stale_profile(nictune):
 
 
 def test_a_stopped_or_killed_search_leaves_no_stale_profile(nictune, monkeypatch):
-    def show(meter, pulse):
+    def show(meter, progress):
         if not Path("killed.yaml").exists():
             shutil.copy("best.yaml", "killed.yaml")  # what SIGKILL would leave
             os.kill(os.getpid(), signal.SIGTERM)

@@ -10,7 +10,7 @@ import pytest
 
 from nictune.app.cli.progress import StatusLines
 from nictune.app.files.snapshots import load, save, saved_files
-from tests.support.demo_host import stored, whole_state
+from tests.support.demo_host import has_reached, stored, whole_state
 from tests.support.samples import SAMPLES, contains
 
 SAMPLE = SAMPLES / "tuning-v1.json"
@@ -68,8 +68,8 @@ def test_it_says_what_it_would_try_and_asks_first(nictune, answer, status):
 
 
 def test_a_signal_restores_the_host_and_keeps_the_runs(nictune, monkeypatch):
-    def show(meter, pulse):
-        if pulse.doing.startswith("search 3,") and "recording" in pulse.doing:
+    def show(meter, progress):
+        if has_reached(progress, "search 3,"):
             os.kill(os.getpid(), signal.SIGTERM)
 
     before = whole_state("coalescing")

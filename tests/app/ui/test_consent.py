@@ -28,7 +28,7 @@ async def test_a_trial_stops_for_loss_unless_told_to_tolerate_it(tolerate):
 
 async def test_a_search_asks_about_resets_loss_and_restricted_tunables(monkeypatch):
     async with console("demo:aix", size=(80, 24)) as ui:
-        ui.stall_at(monkeypatch, "recording")
+        ui.stall_at(monkeypatch, "")
         await ui.press("O")
         dialog = await ui.dialog(TuneDialog)
         assert all(words in ui.text for words in ("up to 150;", "restricted tunables (x)", "Cancel (n)"))

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from nictune.app.workflows.host.monitor import Needs
 from nictune.app.workflows.host.port_poll import PortPoll
 from tests.support.captures import SMALL, as_folder, net_dev
 from tests.support.console import console, elapse
@@ -46,12 +47,12 @@ async def test_the_strip_names_the_ports_that_have_not_had_their_turn(tmp_path):
 async def test_a_tick_reads_at_most_one_more_port_and_an_idle_one_seldom(tmp_path):
     (tmp_path / "two.yaml").write_text(TWO)
     async with demo(tmp_path / "two.yaml") as session:
-        port_poll, watcher, read = PortPoll(session), session.monitor.subscribe(), []
+        port_poll, read = PortPoll(session), []
+        subscription = session.monitor.subscribe(lambda: Needs.of(read[-1]))
         for _ in range(130):
-            guests = port_poll.begin_tick([])
-            if frame := await watcher.tick(guests):
+            read.append(port_poll.begin_tick([]))
+            if frame := await subscription.read():
                 port_poll.end_tick(frame)
-            read.append(guests)
             await session.clock.sleep(1)
     assert max(map(len, read)) == 1 and ["eth0"] in read[10:], "the port that drops does not starve the other"
     assert read.count(["eth0"]) <= 9 < read.count(["eth1"])

@@ -51,7 +51,7 @@ async def test_a_trial_ends_in_keeping_or_discarding(keep):
 async def test_a_sweep_fills_in_live_blocks_other_changes_and_stops(tmp_path, monkeypatch):
     async with console(size=(80, 24)) as ui:
         before = whole_state()
-        ui.stall_at(monkeypatch, "point 3/6: recording")
+        ui.stall_at(monkeypatch, "point 3/6")
         shorten(ui)
         await ui.press("S")
         await ui.dialog(Form)
@@ -61,7 +61,7 @@ async def test_a_sweep_fills_in_live_blocks_other_changes_and_stops(tmp_path, mo
         await ui.sees("point 3/6: recording")
         assert ui.text.count("●") == 2 and "60 of 60" in ui.text
         await ui.press("u")
-        await ui.is_told("A trial or a sweep is running")
+        await ui.is_told("A sweep is running. Wait for it, or stop it with S.")
         await ui.press("S")
         await ui.sees("It ended after 2 of 6 points")
         assert whole_state() == before
@@ -103,7 +103,7 @@ async def test_quitting_during_a_sweep_that_cannot_restore_the_host_asks_first(m
             if command.line.endswith("rx-usecs 1"):
                 raise HostError("The root shell is gone.")
 
-        ui.stall_at(monkeypatch, "point 1/", "recording")
+        ui.stall_at(monkeypatch, "point 1/")
         record_commands(ui.session, before=refuse_the_way_back)
         await ui.press("S")
         await ui.dialog(Form)
@@ -126,7 +126,7 @@ async def test_quitting_during_a_sweep_names_a_client_that_is_not_restored(monke
                 raise HostError("The root shell is gone.")
             return await change(command)
 
-        ui.stall_at(monkeypatch, "point 1/", "recording")
+        ui.stall_at(monkeypatch, "point 1/")
         monkeypatch.setattr(client, "_change", refuse_the_way_back)
         await ui.press("S")
         await ui.dialog(Form)

@@ -6,23 +6,16 @@ import pytest
 
 from nictune.app.files.lessons import lessons
 from nictune.app.ui.panes.load import LoadPane
+from nictune.app.workflows.host.activity import Task
 from nictune.core.lessons.lesson import Phase
 from nictune.widgets.lesson import LessonPanel
-from tests.support.console import console
+from tests.support.console import console, elapse
 
 SMALL, LARGE = (80, 24), (160, 48)
 
 
 def page(ui):
     return ui.host_screen.query_one(LessonPanel).page
-
-
-async def elapse(ui, seconds):
-    """One frame, and then no more: drawing is what these tests spend their time on."""
-    await ui.until(lambda: ui.view.counters)
-    last = ui.view.frame
-    await ui.session.clock.sleep(seconds)
-    await ui.until(lambda: ui.view.frame is not last or ui.host_screen._feed.wake())
 
 
 def on_screen(ui, text):
@@ -59,7 +52,7 @@ async def start_load(ui):
 
 async def restart_bound(ui):
     await ui.press("l", "enter")
-    await ui.until(lambda: "load" not in ui.view.activity)
+    await ui.until(lambda: not ui.view.activity.is_running(Task.LOAD))
     await ui.press(*["up"] * 5, "enter", "down", "enter", "escape", "enter")
     await ui.until(lambda: ui.view.activity.load)
 

@@ -1,10 +1,14 @@
 """Loads, snapshots, comparing and replaying in the console."""
 
+import re
+
 from nictune.app.files.snapshots import load_snapshot, saved_snapshots
 from nictune.app.ui.dialogs.base import Form, Menu
+from nictune.app.workflows.host.activity import Task
 from nictune.core.measure.load_result import LoadState
 from nictune.widgets.heatmap.base import Heatmap
 from tests.support.console import console, elapse
+from tests.support.demo_host import count_samples
 
 
 async def test_a_load_from_the_form_shows_on_the_map_and_stops_at_any_time():
@@ -18,8 +22,8 @@ async def test_a_load_from_the_form_shows_on_the_map_and_stops_at_any_time():
         loaded = ui.view.frame.nics["eth2"].rx
         assert loaded.packets > offered.packets * 1.1
         await ui.press("l", "enter")
-        await ui.until(lambda: ui.view.last_load)
-        assert ui.view.last_load.state is LoadState.STOPPED
+        await ui.until(lambda: not ui.view.activity.is_running(Task.LOAD))
+        assert ui.view.last_load.result().state is LoadState.STOPPED
         await elapse(ui, 2)
         assert ui.view.frame.nics["eth2"].rx.packets < loaded.packets / 1.1
 
@@ -67,8 +71,8 @@ async def test_two_snapshots_are_compared_on_one_scale_and_replayed():
         await ui.click(ui.where("Replay"))
         await ui.sees("REPLAY before")
         await ui.press("right_square_bracket")
-        position = ui.view.activity["replay"]
-        assert ui.view.frame == load_snapshot(saved_snapshots()[0]).frames[int(position[6]) - 1]
+        number = int(re.search(r"frame (\d)/3", ui.text)[1])
+        assert ui.view.frame == load_snapshot(saved_snapshots()[0]).frames[number - 1]
         await ui.press("a")
         await ui.is_told("This is a recording")
         await ui.press("q")
@@ -87,3 +91,32 @@ async def test_a_damaged_snapshot_gives_a_message():
         damaged.write_bytes(damaged.read_bytes()[:500])
         await ui.press("c")
         await ui.is_told("damaged")
+
+
+async def test_a_recording_samples_the_host_no_more_often_than_watching_does():
+    async with console() as ui:
+        await elapse(ui)
+        samples = count_samples(ui.session)
+        for _ in range(8):
+            await elapse(ui)
+        watching, samples[:] = len(samples), []
+        began, shown = ui.session.clock.now(), len(ui.view.frames)
+        await ui.snapshot("eight", 8)
+        assert watching == 8 == len([at for at in samples if at > began])
+        assert len(load_snapshot(saved_snapshots()[0]).frames) == 8 and len(ui.view.frames) > shown
+
+
+async def test_only_a_recording_may_begin_under_a_load():
+    async with console() as ui:
+        await ui.press("l", "enter")
+        await ui.until(lambda: ui.view.activity.load)
+        await ui.press("O")
+        await ui.is_told("A load is running. Wait for it, or stop it on the Load tab.")
+        await ui.snapshot("under", 2)
+        assert load_snapshot(saved_snapshots()[0]).load.spec == ui.view.activity.load.result().spec
+
+
+async def test_a_load_that_was_typed_stays_when_its_tab_is_left():
+    async with console() as ui:
+        await ui.press("l", "up", *"alpha x3", "escape", "1", "s")
+        await ui.sees("with 3 streams meanwhile")

@@ -68,7 +68,7 @@ def test_a_terminal_that_closes_during_a_sweep_leaves_the_host_restored(terminal
     assert stored()["ports"]["eth2"]["rx_usecs"] == 1
 
 
-ON_A_MAC = "import sys; from nictune.app.cli import main, opening; sys.platform = 'darwin'; main.main()"
+ON_A_MAC = "import sys; from nictune.app.cli import main; from nictune.app.cli.commands import console; sys.platform = 'darwin'; main.main()"
 
 
 def test_a_machine_that_cannot_be_tuned_begins_at_the_connect_screen(terminal):

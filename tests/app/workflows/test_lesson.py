@@ -22,7 +22,9 @@ class Learner:
     async def watch(self, seconds):
         for _ in range(seconds):
             frame = await self._watcher.read()
-            self.lesson_run.observe(self.session.host, self.load, frame)
+            self.lesson_run.notice_changes(self.session.host, self.load)
+            if frame:
+                self.lesson_run.see(frame)
             await self.session.clock.sleep(1)
         return self.lesson_run.page()
 

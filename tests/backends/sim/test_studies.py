@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from nictune.app.workflows.measure.recorder import record
 from nictune.backends.demos import own_goal, own_load
-from nictune.backends.sim import irq_names
+from nictune.backends.sim import demo_names
 from nictune.backends.sim.scenario import load_scenario
 from nictune.core.errors import InputError
 from nictune.core.measure.figures import figures_of, loaded_ports
@@ -23,7 +23,7 @@ USECS = "eth2/coalesce/rx-usecs"
 @pytest.fixture
 def vary(monkeypatch):
     def varied(name, **fields):
-        monkeypatch.setattr(irq_names, "load_scenario", lambda _: replace(load_scenario(name), **fields))
+        monkeypatch.setattr(demo_names, "load_scenario", lambda _: replace(load_scenario(name), **fields))
 
     return varied
 

@@ -15,7 +15,7 @@ LOAD = LoadSpec("198.18.2.2", (Client("one", 6), Client("two", 4)), seconds=60, 
 
 
 def ending(run: SimLoad, moment):
-    return at(lambda: run._end(LoadState.FINISHED), f"recording {moment}/5")
+    return at(lambda: run._end(LoadState.FINISHED), second=moment)
 
 
 async def test_a_load_that_has_ended_gives_a_snapshot_nothing():

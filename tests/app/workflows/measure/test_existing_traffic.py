@@ -17,7 +17,7 @@ HARMLESS = "sysctl/net.core.somaxconn=999"
 ORDER = (Arm.OLD, Arm.NEW, Arm.NEW, Arm.OLD)
 
 
-async def tried(session, progress=lambda pulse: None, change=HARMLESS, order=ORDER, tolerate_loss=False):
+async def tried(session, progress=lambda progress: None, change=HARMLESS, order=ORDER, tolerate_loss=False):
     proposal = await proposed(session, change)
     planned = plan_trial(session, proposal, await settled(session, NONE), pairs=2)
     planned = replace(planned, order=order, tolerate_loss=tolerate_loss)
@@ -42,12 +42,12 @@ async def test_the_figures_are_those_of_the_ports_that_were_named():
 
 
 @pytest.mark.parametrize("tolerate_loss", [False, True])
-@pytest.mark.parametrize("moment", ["1/5", "4/5"])
+@pytest.mark.parametrize("moment", [1, 4])
 @pytest.mark.parametrize("run", [1, 2, 3, 4])
 async def test_a_trial_whose_traffic_dies_is_invalid_and_blames_no_change(run, moment, tolerate_loss):
     async with demo() as session:
         before = whole_state()
-        dying = at(lambda: silence(session.transport._machine, "eth2"), f"run {run}/4", f"recording {moment}")
+        dying = at(lambda: silence(session.transport._machine, "eth2"), f"run {run}/4", second=moment)
         trial = await tried(session, dying, tolerate_loss=tolerate_loss)
         assert whole_state() == before
     assert (trial.verdict, trial.stopped, trial.effect("pps")) == ("invalid", False, None)
@@ -73,8 +73,8 @@ async def test_a_lone_stall_spoils_its_run():
             machine._background = everything
             machine.reroute()
 
-        events = [at(lambda: silence(machine, "eth2"), "run 4/4", "1/5"), at(revive, "run 4/4", "3/5")]
-        trial = await tried(session, lambda pulse: [event(pulse) for event in events])
+        events = [at(lambda: silence(machine, "eth2"), "run 4/4", second=1), at(revive, "run 4/4", second=3)]
+        trial = await tried(session, lambda progress: [event(progress) for event in events])
     assert trial.verdict == "invalid" and "stalled during the run" in trial.invalid[0]
 
 

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from nictune.app.workflows.change.lease import experiment
+from nictune.app.workflows.host.activity import RunPhase
 from nictune.app.workflows.measure.recorder import record
 from nictune.app.workflows.measure.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
 from nictune.app.workflows.measure.sweep_targets import open_targets
@@ -37,14 +38,19 @@ async def test_each_run_has_its_arm_s_settings_and_the_host_ends_as_it_began():
 
 
 @pytest.mark.parametrize(
-    "moment", ["run 2/12 (new): changing", "run 3/12 (new): recording", "run 4/12 (old): changing"]
+    "moment",
+    [
+        ("run 2/12 (new)", RunPhase.CHANGING),
+        ("run 3/12 (new)", RunPhase.RECORDING),
+        ("run 4/12 (old)", RunPhase.CHANGING),
+    ],
 )
 async def test_a_stopped_trial_restores_the_host_however_often_it_is_stopped(moment):
     async with demo() as session:
         before, kept, stop = whole_state(), [], asyncio.Event()
         proposal = await proposed(session, f"{USECS}=500", "eth2/channels/combined=4")
         trial = replace(plan_trial(session, proposal, LOAD), tolerate_loss=True)
-        task = asyncio.create_task(run_trial(session, proposal, trial, kept.append, at(stop.set, moment)))
+        task = asyncio.create_task(run_trial(session, proposal, trial, kept.append, at(stop.set, *moment)))
         await stop.wait()
         while task.cancel():
             await asyncio.sleep(0)
@@ -79,7 +85,7 @@ async def test_a_change_that_waits_for_a_reboot_is_not_tried():
 async def meddled(session, meddle):
     """A recording, in the middle of which something else acts on the host."""
     machine = session.transport._machine
-    listener = at(lambda: meddle(machine, machine.scenario.nics[0]), "recording 1/")
+    listener = at(lambda: meddle(machine, machine.scenario.nics[0]), second=1)
     return await record(session, "run", 5, LOAD, listener)
 
 
@@ -105,7 +111,7 @@ async def test_a_moved_irq_is_drift_unless_irqbalance_is_in_charge(balancer):
 async def test_an_invalid_run_ends_a_trial_without_a_verdict():
     async with demo() as session:
         machine, proposal = session.transport._machine, await proposed(session, f"{USECS}=500")
-        flap = at(lambda: machine.reset_link(machine.scenario.nics[0]), "run 3/12 (new): recording")
+        flap = at(lambda: machine.reset_link(machine.scenario.nics[0]), "run 3/12 (new)")
         trial = await run_trial(session, proposal, plan_trial(session, proposal, LOAD), progress=flap)
         assert (trial.verdict, len(trial.runs), session.standing()) == ("invalid", 3, [])
         assert trial.invalid[0] == "Run 3 (new): The link of eth2 flapped during the run."
@@ -134,7 +140,7 @@ async def test_however_a_sweep_ends_its_points_are_kept_and_both_hosts_restored(
                 assert len(session.standing()) == 1, "one undo would restore it"
                 kept.append((len(sweep.points), client.rx_usecs, stored()["ports"]["eth2"]["rx_usecs"]))
 
-            running = run_sweep(session, targets, sweep, keep, at(end, "point 4/4: recording"))
+            running = run_sweep(session, targets, sweep, keep, at(end, "point 4/4"))
             (outcome,) = await asyncio.gather(running, return_exceptions=True)
         assert kept[:3] == [(1, 50, 10), (2, 50, 20), (3, 100, 10)]
         assert (whole_state(), client.rx_usecs) == (before, 1)

@@ -21,7 +21,7 @@ LOAD = LoadSpec("198.18.2.2", (Client("alpha", 2),), seconds=5, warmup=0)
 PILE_UP = ("irqbalance=stopped", "eth2/q*/cpus=0")
 
 
-async def tried(session, load, *assignments, progress=lambda pulse: None, pairs=2):
+async def tried(session, load, *assignments, progress=lambda progress: None, pairs=2):
     proposal = await proposed(session, *assignments)
     return await run_trial(
         session, proposal, plan_trial(session, proposal, load, pairs=pairs), progress=progress
@@ -98,7 +98,7 @@ async def test_silence_on_another_port_is_harm_only_if_it_ends_with_the_change(o
                 machine.reroute()
 
         record_commands(session, after=revive)
-        lull = at(lambda: silence(machine, "ent2"), "(new): recording")
+        lull = at(lambda: silence(machine, "ent2"), "(new)")
         trial = await tried(session, NONE, "ent1/attr/intr_time=25", progress=lull)
         assert (trial.stopped, len(trial.runs), trial.invalid) == (ours, 1 if ours else 4, ()), trial.failure
 
