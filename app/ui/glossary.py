@@ -1,4 +1,4 @@
-"""A line on every figure that the console shows. Tunables carry their own."""
+"""A line on every figure that the console shows. Tunables and the figures of a run carry their own."""
 
 MAP = {
     "a cell": "Interrupts a second of that queue on that CPU. A saturated queue is polled, and looks cold.",
@@ -22,28 +22,6 @@ GAUGES = {
     "line rate": "A bar is full at the most packets that the link could carry at the present mean size.",
     "peak": "Where the link's speed is unknown, a bar is full at the highest recent rate.",
     "drops": "Packets a second lost at the port, or more with a >. The history is marked where any were.",
-}
-# By a measure's key.
-MEASURES = {
-    "throughput": "What the clients achieved while all streams ran: transactions or bits a second.",
-    "round-trip": "The mean time of a request and its answer: the number of streams over their rate.",
-    "p50": "Half of the slowest stream's round trips were quicker than this.",
-    "p90": "Nine in ten of the slowest stream's round trips were quicker than this.",
-    "p99": "99 in 100 of the slowest stream's round trips were quicker than this.",
-    "loss": "The share of the datagrams sent that did not arrive.",
-    "client-retransmits": "TCP segments a second that the clients had to send again.",
-    "pps": "Packets a second on the loaded ports, received plus sent, by the NIC's counters.",
-    "rx": "Packets a second received on the loaded ports.",
-    "tx": "Packets a second sent on the loaded ports.",
-    "drops": "Packets a second lost in the NIC's rings or in the kernel's backlog, each counted once.",
-    "backlog-drops": "Packets a second lost because a CPU's backlog was full.",
-    "retransmits": "TCP segments a second that the host had to send again.",
-    "interrupts": "Interrupts a second of the loaded ports' queues.",
-    "cpu-per-packet": "The busy time of all CPUs, divided by the packets received and sent.",
-    "hottest-cpu": "The busiest CPU's work, as a share of the time it was given: a host's first limit.",
-    "cpu": "The share of time at work, as a mean over all CPUs.",
-    "softirq": "The share of time in softirq, as a mean over all CPUs.",
-    "steal": "The share of time that the hypervisor took away, as a mean over all CPUs. It is not work.",
 }
 TRIALS = {
     "effect": "The change in the goal's figure from old to new, over pairs of runs in alternating order.",

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from nictune.backends.clock import Clock
+from nictune.backends.counter_table import CounterSource, CounterTable, parse_entries, requests_of
 from nictune.backends.transports.base import Transport
 from nictune.backends.transports.requests import Answers, Reply
 from nictune.core.counters.reading import Counters, CpuCounters, InterruptTotal
@@ -21,13 +22,15 @@ class Sampler:
         self._cpus: dict[int, CpuCounters] = {}
         self._last: float | None = None
 
-    async def read(self, host: Host, sources: Mapping[str, str]) -> tuple[Counters, Answers]:
+    async def read(
+        self, host: Host, sources: Mapping[str, str], entries: CounterTable
+    ) -> tuple[Counters, Answers]:
         """`sources` names the adapters to read, each with the one whose report holds its own."""
         queries = [entstat.query(name) for name in dict.fromkeys(sources.values())]
         # The base system has no clock finer than a second, so the batch is timed here.
         asked = self._clock.now()
         answers = await self._transport.ask(
-            [inventory.BOOT, statistics.SINCE_BOOT, *queries, statistics.LEVELS]
+            [inventory.BOOT, statistics.SINCE_BOOT, *queries, statistics.LEVELS, *requests_of(entries)]
         )
         at = (asked + self._clock.now()) / 2
         loads = await self._transport.follow(statistics.ONE_SECOND, wait=self._last is not None)
@@ -36,6 +39,8 @@ class Sampler:
         cpus = statistics.parse_cpus(answers.output(statistics.SINCE_BOOT))
         columns = tuple(sorted(host.topology.ids))
         devices = tuple(cpus[cpu].device_interrupts for cpu in sorted(cpus))
+        drivers = {name: report.driver for name, report in reports.items() if name in sources}
+        source = CounterSource(host, answers, columns, drivers)
         counters = Counters(
             at=at,
             boot_id=inventory.boot_id(answers),
@@ -43,9 +48,11 @@ class Sampler:
             queues={},
             others={"devices": devices} if len(devices) == len(columns) else {},
             nics={name: report.traffic for name, report in reports.items() if report.traffic},
-            drivers={name: report.driver for name, report in reports.items() if name in sources},
+            drivers=drivers,
             cpus=dict(self._cpus),
             tallies=_tallies(host, answers),
+            events=parse_entries(entries, source, levels=False),
+            levels=parse_entries(entries, source, levels=True),
         )
         return counters, answers
 

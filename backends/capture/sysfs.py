@@ -7,7 +7,7 @@ import re
 from pathlib import PurePosixPath
 
 from nictune.backends.linux import ethtool
-from nictune.backends.linux.drivers import DRIVERS
+from nictune.backends.linux.drivers import DRIVERS, driver_named
 from nictune.backends.linux.nics import NET
 from nictune.backends.linux.procfs import InterruptsParser, IrqRow, parse_net_dev
 from nictune.backends.transports.requests import UNRECORDED
@@ -113,7 +113,7 @@ def _add_ethtool(tree: Tree, nic: str, replies: Replies) -> None:
     bus = about.get("bus-info", "")
     if re.fullmatch(BUS, bus):
         _add_device(tree, nic, bus)
-    elif about.get("driver") in ("hv_netvsc", "ibmvnic", "vif"):  # ports on no PCI bus
+    elif not driver_named(about.get("driver")).on_pci:
         _add_device(tree, nic, None)
     if tree.real_folder(f"{root}/device") and "driver" in about:
         _add_driver(tree, nic, about["driver"])

@@ -7,7 +7,7 @@ from nictune.core.host.topology import Cpu, Topology
 
 _CPUS = "/sys/devices/system/cpu"
 _NODES = "/sys/devices/system/node/node*/cpulist"
-_NODE_MASKS = "/sys/devices/system/node/node*/cpumap"  # all that old kernels have
+_NODE_MASKS = "/sys/devices/system/node/node*/cpumap"  # all that some captures have
 
 REQUESTS = (
     Read(f"{_CPUS}/cpu*/topology/thread_siblings_list"),

@@ -4,11 +4,15 @@ sysfs says which IRQs a device owns. A name only gives a vector its queue number
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import lru_cache
+from typing import TypeVar
 
 from nictune.core.host.host import Direction
+
+Count = TypeVar("Count", int, float)
 
 Q, RX, TX = Direction.BOTH, Direction.RX, Direction.TX
 
@@ -18,6 +22,20 @@ NOT_QUEUES = ("*:fdir-*", "*:ctrl-*", "*-xdp-*")
 _CONTROL = ("*:misc", "*:ll_ts", "*:mbx", "irdma*", "i40iw*", "virtio*-config", "*-mgmnt@*", "*async*")
 # So do these, but they count towards the N of `vN`, which saved profiles rely on.
 _COUNTED_CONTROL = ("*-Mailbox-*", "mlx5_*_eq@*", "mlx4-ib-*", "mana_hwc@*", "*-FWeventq", "*-unused", "sp-*")
+# A capture may know a NIC only by its PCI function, whose own driver merely carries it.
+CARRIED_BY = {"virtio-pci": "virtio_net"}
+
+# For a driver whose entry names none. Not the discards that are the wire's, a filter's or a cloud's doing.
+LIKELY_RING_FULL = re.compile(
+    r"rx_(missed|no_buf|no_dma|out_of_buffer|fifo|fw_discards)|nodesc|no_buff_discards|"
+    r"rx_drops_no_frags|pkts rx OOB|(^|: )rx_discards$|rx_total_ring_discards"
+)
+_DROPS = re.compile(
+    r"drop|discard|miss|no_?buf|out_of_buffer|no_dma|nodesc|no_memory|fifo|overrun|over_errors|"
+    r"allowance_exceeded|ring full|send_full|\bOOB\b|alloc_?(rx_)?\w*fail",
+    re.IGNORECASE,
+)
+_LOOKALIKES = re.compile(r"transmiss|missed_irqs|underrun|smbus")
 
 
 class Numbering(Enum):
@@ -44,6 +62,10 @@ class Counting:
     unlisted_refresh: float = 0  # where only the unlisted counters are slow
     overruns: bool = False  # rx_over_errors is only in the `frame` column of /proc/net/dev
 
+    @property
+    def templates(self) -> tuple[str, ...]:
+        return *self.listed, *self.unlisted
+
 
 @dataclass(frozen=True)
 class Driver:
@@ -52,7 +74,7 @@ class Driver:
     vectors: dict[str, Direction] = field(default_factory=dict)
     # The `ethtool -S` counters that add up to a ring's packets. `{}` is rx or tx.
     packets: tuple[str, ...] = ()
-    drops: str = ""  # the one that counts what a receive ring dropped
+    drops: tuple[str, ...] = ()  # those that count what a receive ring dropped, beyond `counting`'s
     live: tuple[str, ...] = ("coalesce",)  # the kinds of change that leave the link alone
     restarts: tuple[str, ...] = ()  # which of rss, rss-fields and gro reset the link; usually none do
     coalesces_by_queue: bool = False  # `ethtool --per-queue` can give its queues different values
@@ -63,6 +85,8 @@ class Driver:
     shares_function: bool = False  # one PCI function can carry several ports
     adaptive_usecs: tuple[str, ...] = ()  # values of rx-usecs that are modes, not times; the default last
     no_irqs: str = ""  # why it has none
+    on_pci: bool = True
+    signs_interface: bool = False  # its vectors' names go on from the signature with the interface's
     # For captures that do not name the driver: how its vectors' names start, or else its PCI vendor.
     signature: tuple[str, ...] = ()
     vendor: int | None = None
@@ -71,6 +95,20 @@ class Driver:
     def signed(self, action: str) -> bool:
         return any(matches(f"{start}*", action) for start in self.signature)
 
+    def ring_full(self, counters: Mapping[str, Count]) -> dict[str, Count]:
+        """The counts add up to the loss. In their names, `*` stands for each queue's number."""
+        return _sums(self.counting.templates, counters)
+
+    def unlisted_drops(self, counters: Mapping[str, Count]) -> Count:
+        """A counter that this card or this version lacks counts nothing."""
+        return sum(_sums(self.counting.unlisted, counters).values())
+
+    def counts_drops(self, name: str) -> bool:
+        """Such counters overlap in unknown ways, so never add them up."""
+        own = (*self.drops, *self.counting.templates)
+        by_name = _DROPS.search(name) and not _LOOKALIKES.search(name)
+        return bool(by_name) or any(matches(template, name) for each in own for template in each.split("|"))
+
 
 _SPLIT = {"*-rx-#": RX, "*-tx-#": TX}
 _PAIRED = {"*-TxRx-#": Q, **_SPLIT}
@@ -78,19 +116,26 @@ _BY_QUEUE = ("{}_queue_#_packets",)
 _BY_CAST = ("[#]: {}_ucast_packets", "[#]: {}_mcast_packets", "[#]: {}_bcast_packets")
 _BY_DASH = ("{}-#.packets", "{0}-#.{0}_packets")
 _MISSED = ("rx_missed_errors",)
-_IGB = Counting(_MISSED, ("rx_queue_#_drops",))  # rx_no_buffer_count is of packets that waited, and were kept
 _INTEL, _BROADCOM = 0x8086, 0x14E4
+_IGB = Driver(
+    _PAIRED,
+    _BY_QUEUE,
+    adaptive_usecs=("1", "3"),
+    vendor=_INTEL,
+    counting=Counting(_MISSED, ("rx_queue_#_drops",)),  # rx_no_buffer_count's packets waited, and were kept
+)
 _IAVF = Driver(
     _PAIRED,
     _BY_DASH,
     coalesces_by_queue=True,
+    signs_interface=True,
     signature=("iavf-", "i40evf-"),
     counting=Counting(("rx_discards",), refresh=2),
 )
 _MLX4 = Driver(
     {"*-#": RX},  # today's `mlx4-#@...` numbers event queues, which need not be the rings'
     ("{}#_packets",),
-    "rx#_dropped",
+    ("rx#_dropped",),
     restarts=("rss",),
     shares_function=True,
     signature=("mlx4-",),
@@ -98,12 +143,8 @@ _MLX4 = Driver(
 )
 
 DRIVERS = {
-    "igb": Driver(
-        _PAIRED, _BY_QUEUE, "rx_queue_#_drops", adaptive_usecs=("1", "3"), vendor=_INTEL, counting=_IGB
-    ),
-    "igc": Driver(
-        _PAIRED, _BY_QUEUE, "rx_queue_#_drops", adaptive_usecs=("1", "3"), vendor=_INTEL, counting=_IGB
-    ),
+    "igb": _IGB,
+    "igc": _IGB,
     "ixgbe": Driver(
         _PAIRED,
         _BY_QUEUE,
@@ -118,6 +159,7 @@ DRIVERS = {
         _PAIRED,
         _BY_DASH,
         coalesces_by_queue=True,
+        signs_interface=True,
         signature=("i40e-",),
         counting=Counting(("rx_missed_errors|rx_dropped",)),
     ),
@@ -127,6 +169,7 @@ DRIVERS = {
         (*_BY_QUEUE, "{0}-queue-#.{0}_packets"),
         keeps_pins=False,
         coalesces_by_queue=True,
+        signs_interface=True,
         signature=("ice-",),
         counting=Counting(("rx_dropped",)),
     ),
@@ -135,6 +178,7 @@ DRIVERS = {
         live=(),
         keeps_pins=False,
         coalesces_by_queue=True,
+        signs_interface=True,
         signature=("idpf-",),
         counting=Counting(refresh=10),
     ),
@@ -152,7 +196,6 @@ DRIVERS = {
     "bnxt_en": Driver(
         _PAIRED,
         _BY_CAST,
-        "[#]: rx_discards",
         live=(),
         keeps_pins=False,
         restarts=("rss", "rss-fields", "gro"),
@@ -164,7 +207,7 @@ DRIVERS = {
     "bnx2x": Driver(
         {"*-fp-#": Q},
         _BY_CAST,
-        "[#]: rx_discards",
+        ("[#]: rx_discards",),
         restarts=("gro",),
         vendor=_BROADCOM,
         counting=Counting(unlisted=("rx_discards",), refresh=1, slow_rings=True),
@@ -195,7 +238,6 @@ DRIVERS = {
     "be2net": Driver(
         {"*-q#": Q},
         ("{0}q#: {0}_pkts",),
-        "rxq#: rx_drops_no_frags",
         vendor=0x10DF,
         counting=Counting(("rxq#: rx_drops_no_frags",)),
     ),
@@ -209,7 +251,6 @@ DRIVERS = {
     ),
     "gve": Driver(
         {"gve-ntfy-blk#@*": Q, "*-ntfy-block.#": Q},
-        drops="rx_queue_drop_cnt[#]",
         numbering=Numbering.HALVES,
         signature=("gve-", "*-ntfy-block."),
         counting=Counting(unlisted=("rx_queue_drop_cnt[#]",), unlisted_refresh=20),
@@ -217,7 +258,7 @@ DRIVERS = {
     "virtio_net": Driver(
         {"virtio*-input.#": RX, "virtio*-output.#": TX},
         _BY_QUEUE,
-        "rx*#_drops",
+        ("rx*#_drops",),
         live=("coalesce", "channels", "ring", "mtu"),
         coalesces_by_queue=True,
         signature=("virtio*-output.",),
@@ -225,20 +266,21 @@ DRIVERS = {
     "vmxnet3": Driver(
         {"*-rxtx-#": Q, **_SPLIT},
         ("{}#: ucast pkts {}", "{}#: mcast pkts {}", "{}#: bcast pkts {}"),
-        "rx#: pkts rx OOB",
         vendor=0x15AD,
         counting=Counting(unlisted=("rx#: pkts rx OOB",)),
     ),
     "mana": Driver({"mana_q#@*": Q}, ("{}_#_packets",), signature=("mana_",)),
     "hv_netvsc": Driver(
         packets=_BY_QUEUE,
+        on_pci=False,
         no_irqs="Hyper-V delivers its packets over VMBus, which has no IRQ for each queue.",
     ),
-    "vif": Driver({"*-q#-rx": RX, "*-q#-tx": TX, "*-q#": Q}, live=()),  # xen-netfront and xen-netback
+    "vif": Driver({"*-q#-rx": RX, "*-q#-tx": TX, "*-q#": Q}, live=(), on_pci=False),  # Xen's two sides
     "ibmvnic": Driver(
         {"ibmvnic-*-rx#": RX, "ibmvnic-*-tx#": TX},
         ("{}#_packets", "{}#_batched_packets", "{}#_direct_packets"),
         keeps_pins=False,
+        on_pci=False,
         signature=("ibmvnic-",),
     ),
     "hns3": Driver(_PAIRED, live=(), keeps_pins=False, signature=("hns3-",)),
@@ -307,7 +349,7 @@ def ring_packets(driver: Driver, counters: dict[str, int], way: str) -> dict[int
 
 
 def ring_drops(driver: Driver, counters: dict[str, int]) -> dict[int, int]:
-    return _by_ring([driver.drops] if driver.drops else [], counters)
+    return _by_ring([name for name in (*driver.drops, *driver.counting.templates) if "#" in name], counters)
 
 
 def _by_ring(templates: list[str], counters: dict[str, int]) -> dict[int, int]:
@@ -318,10 +360,20 @@ def _by_ring(templates: list[str], counters: dict[str, int]) -> dict[int, int]:
     return sums
 
 
-def counters_named(template: str, names: tuple[str, ...]) -> list[str]:
+def _sums(templates: tuple[str, ...], counters: Mapping[str, Count]) -> dict[str, Count]:
+    sums = {}
+    for choices in templates:
+        for template in choices.split("|"):
+            if found := _counters_named(template, counters):
+                sums[template.replace("#", "*")] = sum(counters[name] for name in found)
+                break
+    return sums
+
+
+def _counters_named(template: str, counters: Mapping[str, float]) -> list[str]:
     if "#" in template:
-        return [name for name, _ in _rings_named(template, names)]
-    return [template] if template in names else []
+        return [name for name, _ in _rings_named(template, tuple(counters))]
+    return [template] if template in counters else []
 
 
 @lru_cache(maxsize=256)

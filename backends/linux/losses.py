@@ -4,30 +4,18 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from nictune.core.counters.frame import Frame, with_ring_loss
-from nictune.core.counters.reading import RingLoss
+from nictune.core.counters.frame import Frame, with_unlisted
+from nictune.core.counters.keys import RING
 from nictune.core.host.host import Host, NicKind
 
-from .drivers import Driver, counters_named, driver_named
+from .drivers import Count, driver_named
 
 
-def ring_full(driver: Driver, counters: Mapping[str, float]) -> dict[str, float]:
-    """The counts add up to the loss. In their names, `*` stands for each queue's number."""
-    names = tuple(counters)
-    sums = {}
-    for choices in (*driver.counting.listed, *driver.counting.unlisted):
-        for template in choices.split("|"):
-            if found := counters_named(template, names):
-                sums[template.replace("#", "*")] = sum(counters[name] for name in found)
-                break
-    return sums
-
-
-def ring_loss(driver: Driver, counters: Mapping[str, float]) -> RingLoss:
-    """A counter that this card or this version lacks counts nothing."""
-    sums = ring_full(driver, counters)
-    unlisted = sum(sums.get(name.replace("#", "*"), 0) for name in driver.counting.unlisted)
-    return RingLoss(sum(sums.values()) if sums else None, unlisted)
+def ring_losses(host: Host, counters: Mapping[str, Mapping[str, Count]]) -> dict[str, Count]:
+    """`counters` are the drivers' own, by NIC. A port whose driver does not say is left out."""
+    nics = (nic for nic in host.nics if nic.name in counters)
+    sums = {nic.name: driver_named(nic.driver).ring_full(counters[nic.name]) for nic in nics}
+    return {name: sum(counts.values()) for name, counts in sums.items() if counts}
 
 
 def counted_by(host: Host) -> dict[str, str]:
@@ -44,7 +32,10 @@ def recounted(host: Host, frame: Frame) -> Frame:
     for nic in host.nics:
         if nic.kind is NicKind.PORT and nic.name in nics:
             driver, counters = driver_named(nic.driver), frame.counters.get(nic.name)
-            loss = ring_loss(driver, counters) if counters else None
             rates = replace(nics[nic.name], counted_by=uppers.get(nic.name, ""))
-            nics[nic.name] = with_ring_loss(rates, loss, needed=bool(driver.counting.unlisted))
-    return replace(frame, nics=nics, ring_losses_counted=True)
+            if driver.counting.unlisted:
+                rates = with_unlisted(rates, driver.unlisted_drops(counters) if counters else None)
+            nics[nic.name] = rates
+    ring = ring_losses(host, frame.counters)
+    events = {**frame.events, RING: ring} if ring else frame.events
+    return replace(frame, nics=nics, events=events, ring_losses_counted=True)

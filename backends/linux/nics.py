@@ -12,7 +12,7 @@ from nictune.core.display.text import natural
 from nictune.core.host.host import Direction, Nic, NicKind
 
 from . import ethtool
-from .drivers import driver_named, is_known
+from .drivers import CARRIED_BY, driver_named, is_known
 from .procfs import IrqTable
 from .vectors import Actions, in_use, label_vectors, named_after, share_out, unlabelled
 
@@ -54,9 +54,8 @@ def _channels(name: str) -> Run:
 
 
 def _driver(answers: Answers, name: str) -> str | None:
-    driver = PurePosixPath(answers.links.get(f"{NET}/{name}/device/driver", "")).name or None
-    # A capture may know a virtio NIC only by its PCI function, whose own driver merely carries it.
-    return "virtio_net" if driver == "virtio-pci" else driver
+    driver = PurePosixPath(answers.links.get(f"{NET}/{name}/device/driver", "")).name
+    return CARRIED_BY.get(driver, driver) or None
 
 
 def parse_nics(answers: Answers, names: list[str], interrupts: IrqTable) -> tuple[Nic, ...]:

@@ -1,7 +1,6 @@
 """Parsers for the counters in /proc. CPUs are always told by their label, never by position."""
 
 import re
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate
 from operator import ne
@@ -13,9 +12,7 @@ from nictune.core.counters.reading import Counts, CpuCounters, NicCounters, Patc
 
 _HOST_WIDE = frozenset(("ERR", "MIS", "Err", "BAD"))  # one number, which only on one CPU looks like a row
 # Guest time, in the columns after the eighth, is already counted in user time.
-_CPU_TIMES = re.compile(r"\ncpu([0-9]{1,5})((?: +[0-9]{1,20}){7,8})")
-# The second column, the third, and the thirteenth where there is one.
-_SOFTNET = re.compile(r"\n[0-9a-f]{8} ([0-9a-f]{8}) ([0-9a-f]{8})(?:[0-9a-f ]{81} ([0-9a-f]{8}))?")
+_CPU_TIMES = re.compile(r"\ncpu([0-9]{1,5})" + 7 * r" +([0-9]{1,20})" + r"(?: +([0-9]{1,20}))?")
 
 
 class IrqRow(Struct, frozen=True, gc=False):
@@ -32,12 +29,6 @@ class IrqRow(Struct, frozen=True, gc=False):
 class IrqTable(Struct, frozen=True):
     cpus: tuple[int, ...]
     rows: tuple[IrqRow, ...]
-
-
-def parse_interrupts(text: str) -> IrqTable:
-    header, *lines = text.split("\n")
-    cpus = _header(header)
-    return IrqTable(cpus, tuple(filter(None, (_irq_row(line, len(cpus)) for line in lines))))
 
 
 def _header(line: str) -> tuple[int, ...]:
@@ -58,7 +49,7 @@ def _irq_row(line: str, width: int) -> IrqRow | None:
 
 
 class InterruptsParser:
-    """It parses one reading after another, in a tenth of the time of `parse_interrupts`.
+    """It parses one reading after another, in a tenth of the time that splitting each line takes.
 
     The kernel pads every count, so each row stays where it was. Most read as they did before, and in the
     others it is nearly always the same one cell that moved.
@@ -151,27 +142,10 @@ def parse_overruns(net_dev: str, nic: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def parse_cpus(stat: str, softnet: str) -> dict[int, CpuCounters]:
-    times = {int(cpu): numbers for cpu, numbers in _CPU_TIMES.findall("\n" + stat)}
-    backlog, cpus = dict(_softnet(softnet, sorted(times))), {}
-    for cpu, numbers in times.items():
-        ticks = list(map(int, numbers.split()))
-        total, idle, iowait, softirq = sum(ticks), ticks[3], ticks[4], ticks[6]
-        steal = ticks[7] if len(ticks) > 7 else 0
-        drops, squeezes = backlog.get(cpu, (None, None))
-        cpus[cpu] = CpuCounters(total, total - idle - iowait - steal, softirq, drops, squeezes, steal)
+def parse_cpus(stat: str) -> dict[int, CpuCounters]:
+    cpus = {}
+    for cpu, user, nice, system, idle, iowait, irq, softirq, steal in _CPU_TIMES.findall("\n" + stat):
+        soft, stolen = int(softirq), int(steal or 0)
+        busy = int(user) + int(nice) + int(system) + int(irq) + soft
+        cpus[int(cpu)] = CpuCounters(busy + int(idle) + int(iowait) + stolen, busy, soft, stolen)
     return cpus
-
-
-def _softnet(text: str, online: Sequence[int]) -> Iterator[tuple[int, tuple[int, int]]]:
-    rows = _SOFTNET.findall("\n" + text)
-    for position, (drops, squeezes, cpu) in enumerate(rows):
-        if cpu or len(rows) == len(online):  # older kernels do not say which CPU a row is for
-            yield int(cpu, 16) if cpu else online[position], (int(drops, 16), int(squeezes, 16))
-
-
-def parse_retransmits(snmp: str) -> int | None:
-    """/proc/net/snmp has a line of names and a line of counts for each protocol."""
-    rows = [line.split() for line in snmp.splitlines() if line.startswith("Tcp:")]
-    count = dict(zip(*rows, strict=False)).get("RetransSegs", "") if len(rows) == 2 else ""
-    return int(count) if count.isdecimal() else None

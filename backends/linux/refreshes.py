@@ -1,9 +1,11 @@
 """Following the counters of those ports whose drivers refresh them only now and then."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Generic
 
-from nictune.core.counters.reading import Counters, DriverCounters, NicCounters, Refreshes, RingLoss
+from nictune.backends.counter_table import CounterTable
+from nictune.core.counters.reading import Counters, DriverCounters, NicCounters, Refreshes
 from nictune.core.counters.refresh import Refresh, RefreshTracker, Value
 from nictune.core.host.host import Host
 
@@ -35,17 +37,22 @@ class SlowCounts:
         self.boot_id = boot_id
         self._nics = _Followers[NicCounters](lambda nic: nic.rx.packets + nic.tx.packets)
         self._drivers = _Followers[DriverCounters](_packets_in)
-        self._losses = _Followers[RingLoss](lambda loss: int(loss.full or 0))
+        self._unlisted = _Followers[int](int)
+        self._events: dict[str, _Followers[int]] = defaultdict(lambda: _Followers[int](int))
 
-    def see(self, host: Host, counters: Counters, drivers: Mapping[str, Driver]) -> Refreshes:
+    def see(
+        self, host: Host, counters: Counters, drivers: Mapping[str, Driver], table: CounterTable
+    ) -> Refreshes:
         counting = {name: driver.counting for name, driver in drivers.items()}
         periods = {name: _period(host, name, each.refresh) for name, each in counting.items() if each.refresh}
         slower = {name: each.unlisted_refresh for name, each in counting.items() if each.unlisted_refresh}
         by_card = {name: period for name, period in periods.items() if drivers[name].counting.slow_rings}
+        events = {entry.key: counters.events.get(entry.key, {}) for entry in table if entry.from_driver}
         return Refreshes(
             self._nics.see(counters.at, periods, counters.nics),
             self._drivers.see(counters.at, by_card, counters.drivers),
-            self._losses.see(counters.at, periods | slower, counters.ring_losses),
+            self._unlisted.see(counters.at, periods | slower, counters.unlisted_drops),
+            {key: self._events[key].see(counters.at, periods | slower, each) for key, each in events.items()},
             periods,
         )
 

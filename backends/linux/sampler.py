@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from nictune.backends.counter_table import CounterSource, CounterTable, parse_entries, requests_of
 from nictune.backends.transports.requests import Answers, Read, Request
 from nictune.core.change.command import Run
 from nictune.core.counters.reading import Counters, DriverCounters
@@ -14,13 +15,12 @@ from nictune.core.host.host import Host, Nic, NicKind
 from .driver_counters import StatisticsParser
 from .drivers import Driver, driver_named, ring_drops, ring_packets
 from .inventory import BOOT_ID, INTERRUPTS, NET_DEV
-from .losses import counted_by, ring_loss
+from .losses import counted_by
 from .nics import NET
-from .procfs import IrqTable, parse_cpus, parse_net_dev, parse_overruns, parse_retransmits
+from .procfs import IrqTable, parse_cpus, parse_net_dev, parse_overruns
 from .refreshes import SlowCounts
 
-_UPTIME, _STAT, _SOFTNET = "/proc/uptime", "/proc/stat", "/proc/net/softnet_stat"
-_SNMP = "/proc/net/snmp"
+_UPTIME, _STAT = "/proc/uptime", "/proc/stat"
 _COUNTED_TWICE = ("[EXT]", "[I/O]")  # s390 lists these kinds as well as their sums
 _USER_HZ = 100
 
@@ -37,10 +37,10 @@ def _links_awaited(host: Host) -> list[str]:
     return [f"{NET}/{nic.name}/operstate" for nic in host.nics if nic.kind is NicKind.PORT and not nic.up]
 
 
-def requests(host: Host, nics: Sequence[str]) -> list[Request]:
+def requests(host: Host, nics: Sequence[str], entries: CounterTable) -> list[Request]:
     # The clock is read next to the packet counts, whose rate matters most.
-    files = (BOOT_ID, INTERRUPTS, _STAT, _SOFTNET, _SNMP, _UPTIME, NET_DEV)
-    return [*map(Read, (*files, *_links_awaited(host))), *_statistics(host, nics).values()]
+    files = (BOOT_ID, INTERRUPTS, _STAT, _UPTIME, NET_DEV, *_links_awaited(host))
+    return [*map(Read, files), *requests_of(entries), *_statistics(host, nics).values()]
 
 
 class CounterReader:
@@ -56,14 +56,18 @@ class CounterReader:
         self._counted_by: dict[str, str] = {}
         self._slow = SlowCounts("")
 
-    def read(self, host: Host, nics: Sequence[str], answers: Answers, table: IrqTable) -> Counters:
+    def read(
+        self, host: Host, nics: Sequence[str], entries: CounterTable, answers: Answers, table: IrqTable
+    ) -> Counters:
         if _UPTIME not in answers.files:
             raise HostError(f"{_UPTIME} cannot be read on {host.name}.", "Is /proc mounted?")
         names = irq_names(table)
         if host.nics is not self._nics or names != self.irq_names:
             self._place_rows(host, names)
         drivers = dict(self._drivers(host, nics, answers))
-        cpus = parse_cpus(answers.files.get(_STAT, ""), answers.files.get(_SOFTNET, ""))
+        cpus = parse_cpus(answers.files.get(_STAT, ""))
+        source = CounterSource(host, answers, tuple(sorted(cpus)), drivers)
+        short = {name: driver for name, driver in self._ports.items() if driver.counting.unlisted}
         counters = Counters(
             at=float(answers.files[_UPTIME].split()[0]),
             boot_id=answers.files.get(BOOT_ID, ""),
@@ -73,17 +77,20 @@ class CounterReader:
             nics=parse_net_dev(answers.files.get(NET_DEV, "")),
             drivers=drivers,
             cpus=cpus,
-            retransmits=parse_retransmits(answers.files.get(_SNMP, "")),
+            events=parse_entries(entries, source, levels=False),
+            levels=parse_entries(entries, source, levels=True),
             link_came_up=any(answers.files.get(path) == "up" for path in _links_awaited(host)),
-            ring_losses={name: ring_loss(self._ports[name], each.named) for name, each in drivers.items()},
-            underreporting=frozenset(name for name, each in self._ports.items() if each.counting.unlisted),
+            underreporting=frozenset(short),
+            unlisted_drops={
+                nic: short[nic].unlisted_drops(drivers[nic].named) for nic in short.keys() & drivers
+            },
             counted_by=self._counted_by,
             # A container's made-up /proc/stat has no softirq time, and need not keep to the clock.
             ticks_a_second=_USER_HZ if any(cpu.softirq for cpu in cpus.values()) else None,
         )
         if counters.boot_id != self._slow.boot_id:
             self._slow = SlowCounts(counters.boot_id)
-        return replace(counters, refreshes=self._slow.see(host, counters, self._ports))
+        return replace(counters, refreshes=self._slow.see(host, counters, self._ports, entries))
 
     def _place_rows(self, host: Host, names: IrqNames) -> None:
         self._nics, self.irq_names = host.nics, names

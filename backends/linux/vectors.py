@@ -11,8 +11,9 @@ from .drivers import DRIVERS, Driver, Numbering, first_number, has_position, mat
 Actions = dict[int, str]  # the vectors' names, by IRQ
 
 _RING_ORDER = {Direction.BOTH: 0, Direction.RX: 1, Direction.TX: 2, Direction.UNLABELLED: 3}
+_SIGNATURES = "|".join(start for d in DRIVERS.values() if d.signs_interface for start in d.signature)
 _INTERFACE = re.compile(
-    r"(?:(?:i40e|i40evf|iavf|ice|idpf)-)?(?P<name>[A-Za-z][\w.-]{0,14}?)"
+    rf"(?:{_SIGNATURES})?(?P<name>[A-Za-z][\w.-]{{0,14}}?)"
     r"(?:-(?:tx-[0-9]+[-+])?(?i:tx-?rx|rxtx|rx|tx|fp|q)?-?[0-9]+(?:-[rt]x)?| \(queue [0-9]+\))"
     r"|(?P<bare>(?:eth|en[opsxP])[0-9]\w{0,11})"
 )

@@ -16,9 +16,7 @@ def ticks_passed(counted: Mapping[int, int], woken: Collection[int], by_clock: f
     return median(calm) if calm else by_clock
 
 
-def cpu_load(
-    old: CpuCounters, new: CpuCounters, passed: float | None, drops: float | None, squeezes: float | None
-) -> CpuLoad | None:
+def cpu_load(old: CpuCounters, new: CpuCounters, passed: float | None) -> CpuLoad | None:
     """`passed` is given for a CPU whose work may be missing from its counts.
 
     A tickless kernel times idleness exactly, but only samples work, with a tick that an idle CPU stops. What
@@ -35,7 +33,7 @@ def cpu_load(
         estimated = missing >= _WELL_SHORT * whole
         softirq = min(busy, softirq + missing if estimated else softirq)
     steal = _percent(stolen, whole) if new.steal else None
-    return CpuLoad(_percent(busy, whole), _percent(softirq, whole), drops, squeezes, steal, estimated)
+    return CpuLoad(_percent(busy, whole), _percent(softirq, whole), steal, estimated)
 
 
 def _missing(shortfall: float, stolen: int) -> float:

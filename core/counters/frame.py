@@ -10,10 +10,11 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from .reading import RingLoss
+from .keys import BACKLOG, RING, Rates, cpu_subject
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
+Mean = TypeVar("Mean")
 Weighted = Sequence[tuple[Item, float]]  # each with the seconds that it covers
 
 
@@ -27,7 +28,6 @@ class Flow(Struct, frozen=True, omit_defaults=True):
 class NicRates(Struct, frozen=True, omit_defaults=True):
     rx: Flow
     tx: Flow
-    ring_full: float | None = None  # the part of `rx.drops` that is lost at a full ring
     counted_by: str = ""  # another port, which counts these packets too, but not these drops
     refresh: float = 0  # the seconds by which its counts can be late
     repeated: bool = False  # they did not move in this frame, which has the rates that were last known
@@ -37,18 +37,15 @@ class NicRates(Struct, frozen=True, omit_defaults=True):
         return self.rx.drops + self.tx.drops
 
 
-def with_ring_loss(rates: NicRates, loss: RingLoss | None, needed: bool) -> NicRates:
-    """`needed` is true if the port's own drops leave out some of its ring's loss."""
-    if loss is None:
-        return replace(rates, rx=replace(rates.rx, partial=True)) if needed else rates
-    return replace(rates, rx=replace(rates.rx, drops=rates.rx.drops + loss.unlisted), ring_full=loss.full)
+def with_unlisted(rates: NicRates, drops: float | None) -> NicRates:
+    """A port whose own drops leave out some of its ring's loss gains that, if it is known."""
+    rx = replace(rates.rx, partial=True) if drops is None else replace(rates.rx, drops=rates.rx.drops + drops)
+    return replace(rates, rx=rx)
 
 
 class CpuLoad(Struct, frozen=True, omit_defaults=True):
     busy: float  # percent of the time that passed
     softirq: float
-    backlog_drops: float | None = None
-    squeezes: float | None = None
     steal: float | None = None  # None on a host that has never counted any
     estimated: bool = False  # `softirq` includes time that the kernel did not count
 
@@ -68,9 +65,14 @@ class Frame(Struct, frozen=True, omit_defaults=True):
     cpus: dict[int, CpuLoad]
     counters: dict[str, dict[str, float]] = {}  # the driver's own, by NIC, then name
     estimated: tuple[str, ...] = ()  # queues whose total was counted, but not its division among CPUs
-    retransmits: float | None = None
+    events: Rates = {}  # of the platform's table, by key and then subject
+    levels: Rates = {}  # the same for what is no rate, as it stood at the end
     since_boot: bool = False  # a capture's: every "rate" is a total
-    ring_losses_counted: bool = False  # 0.1.0 saved frames without `with_ring_loss`
+    ring_losses_counted: bool = False  # 0.1.0 saved frames without `with_unlisted`
+
+    def by_cpu(self, key: str) -> dict[int, float]:
+        rates = self.events.get(key, {})
+        return {cpu: rates[subject] for cpu in self.cpus if (subject := cpu_subject(cpu)) in rates}
 
     def traffic(self, ports: Iterable[str]) -> NicRates | None:
         """The sum is unknown if any port's rates are."""
@@ -86,9 +88,9 @@ class Frame(Struct, frozen=True, omit_defaults=True):
 
     def backlog_drops_beyond(self, ports: Iterable[str]) -> float:
         """Linux books each backlog drop on its interface too, so what the ports count is left out."""
-        backlog = sum(load.backlog_drops or 0 for load in self.cpus.values())
-        known = (self.nics[name] for name in ports if name in self.nics)
-        return max(0.0, backlog - sum(max(0.0, rates.rx.drops - (rates.ring_full or 0)) for rates in known))
+        ring = self.events.get(RING, {})
+        booked = (self.nics[name].rx.drops - ring.get(name, 0) for name in ports if name in self.nics)
+        return max(0.0, sum(self.by_cpu(BACKLOG).values()) - sum(max(0.0, drops) for drops in booked))
 
 
 def _sum(carrying: list[Flow], losing: list[Flow]) -> Flow:
@@ -115,15 +117,16 @@ def mean_frame(frames: Sequence[Frame]) -> Frame:
         packets=_by_key(over(lambda f: f.packets), _mean),
         nics=_by_key(over(lambda f: f.nics), _mean_nic),
         cpus=_by_key(over(lambda f: f.cpus), _mean_load),
-        counters=_by_key(over(lambda f: f.counters), lambda named: _by_key(named, _mean)),
+        counters=_by_key(over(lambda f: f.counters), _mean_each),
         estimated=tuple(dict.fromkeys(queue for frame in frames for queue in frame.estimated)),
-        retransmits=_mean_known(over(lambda f: f.retransmits)),
+        events=_by_key(over(lambda f: f.events), _mean_each),
+        levels=_by_key(over(lambda f: f.levels), _mean_each),
         since_boot=frames[-1].since_boot,
         ring_losses_counted=frames[-1].ring_losses_counted,
     )
 
 
-def _by_key(tables: Weighted[Mapping[Key, Item]], mean: Callable[[Weighted[Item]], Item]) -> dict[Key, Item]:
+def _by_key(tables: Weighted[Mapping[Key, Item]], mean: Callable[[Weighted[Item]], Mean]) -> dict[Key, Mean]:
     grouped: dict[Key, list[tuple[Item, float]]] = defaultdict(list)
     for table, seconds in tables:
         for key, item in table.items():
@@ -140,9 +143,8 @@ def _mean_sparse(rows: Weighted[dict[int, float]]) -> dict[int, float]:
     return {cpu: _mean([(row.get(cpu, 0.0), seconds) for row, seconds in rows]) for cpu in cpus}
 
 
-def _mean_known(rates: Weighted[float | None]) -> float | None:
-    known = [(rate, seconds) for rate, seconds in rates if rate is not None]
-    return _mean(known) if known else None
+def _mean_each(tables: Weighted[Mapping[str, float]]) -> dict[str, float]:
+    return _by_key(tables, _mean)
 
 
 def _mean_nic(rates: Weighted[NicRates]) -> NicRates:
@@ -150,7 +152,6 @@ def _mean_nic(rates: Weighted[NicRates]) -> NicRates:
         rates[-1][0],
         rx=_mean_flow([(rate.rx, seconds) for rate, seconds in rates]),
         tx=_mean_flow([(rate.tx, seconds) for rate, seconds in rates]),
-        ring_full=_mean_known([(rate.ring_full, seconds) for rate, seconds in rates]),
     )
 
 
@@ -165,11 +166,10 @@ def _mean_flow(flows: Weighted[Flow]) -> Flow:
 
 
 def _mean_load(loads: Weighted[CpuLoad]) -> CpuLoad:
+    stolen = [(load.steal, seconds) for load, seconds in loads if load.steal is not None]
     return CpuLoad(
         _mean([(load.busy, seconds) for load, seconds in loads]),
         _mean([(load.softirq, seconds) for load, seconds in loads]),
-        _mean_known([(load.backlog_drops, seconds) for load, seconds in loads]),
-        _mean_known([(load.squeezes, seconds) for load, seconds in loads]),
-        _mean_known([(load.steal, seconds) for load, seconds in loads]),
+        _mean(stolen) if stolen else None,
         any(load.estimated for load, _ in loads),
     )

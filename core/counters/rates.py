@@ -9,13 +9,13 @@ from typing import TypeVar
 
 from .cpu_time import cpu_load, ticks_passed
 from .estimates import apportioned
-from .frame import CpuLoad, Flow, Frame, NicRates, with_ring_loss
-from .reading import Counters, Counts, DriverCounters, Patched, RingLoss, Traffic
+from .frame import CpuLoad, Flow, Frame, NicRates, with_unlisted
+from .reading import Counters, Counts, DriverCounters, Patched, Traffic
 from .refresh import Refresh, span
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
-Spans = dict[str, tuple[Value, Value, float]]  # by NIC: two counts, and the seconds between them
+Spans = dict[str, tuple[Value, Value, float]]  # by subject: two counts, and the seconds between them
 
 _WRAP = 2**32
 _PLAUSIBLE_PER_SECOND = 20_000_000  # no CPU takes more interrupts; a larger step is a reset
@@ -43,7 +43,8 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
         cpus=dict(_cpu_loads(old, new, _interrupted_cpus(interrupts, others or {}), seconds)),
         counters={nic: _rates(then.named, now.named, time) for nic, (then, now, time) in drivers.items()},
         ring_losses_counted=True,
-        retransmits=_wrapping_rate(old.retransmits, new.retransmits, seconds),
+        events=dict(_event_rates(old, new, seconds)),
+        levels=new.levels,
     )
     return apportioned(frame, old.tallies, new.tallies) if new.tallies and same_cpus else frame
 
@@ -62,9 +63,7 @@ def _wrapping_step(old: int, new: int, most: float) -> int | None:
     return step if old < _WRAP and step <= min(most, _WRAP / 2) else None
 
 
-def _wrapping_rate(old: int | None, new: int | None, seconds: float) -> float | None:
-    if old is None or new is None:
-        return None
+def _wrapping_rate(old: int, new: int, seconds: float) -> float | None:
     if old == new:  # as most are, on most CPUs
         return 0.0
     step = _wrapping_step(old, new, _PLAUSIBLE_PER_SECOND * seconds)
@@ -119,14 +118,26 @@ def _spans(
     new_refreshes: Mapping[str, Refresh[Value]],
     seconds: float,
 ) -> Spans[Value]:
-    """A NIC is left out if one reading lacks it, or if no refresh of its counts has been seen yet."""
-    spans = {nic: (old[nic], now, seconds) for nic, now in new.items() if nic in old}
+    """A subject is left out if one reading lacks it, or if no refresh of its counts has been seen yet."""
+    spans = {subject: (old[subject], now, seconds) for subject, now in new.items() if subject in old}
     for nic in old_refreshes.keys() & new_refreshes.keys():
         if refreshed := span(old_refreshes[nic], new_refreshes[nic]):
             spans[nic] = refreshed
         else:
             del spans[nic]
     return spans
+
+
+def _event_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[str, dict[str, float]]]:
+    then, now = old.refreshes.events, new.refreshes.events
+    for key, counts in new.events.items():
+        before = old.events.get(key, {})
+        if counts == before and key not in now:  # as most are, most of the time
+            yield key, dict.fromkeys(counts, 0.0)
+            continue
+        spans = _spans(before, counts, then.get(key, {}), now.get(key, {}), seconds)
+        if rates := {s: rate for s, each in spans.items() if (rate := _wrapping_rate(*each)) is not None}:
+            yield key, rates
 
 
 def _ring_rates(drivers: Spans[DriverCounters]) -> dict[str, float]:
@@ -156,22 +167,17 @@ def _rates(old: dict[Key, int], new: dict[Key, int], seconds: float) -> dict[Key
 
 def _nic_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[str, NicRates]]:
     then, now = old.refreshes, new.refreshes
-    losses = _spans(old.ring_losses, new.ring_losses, then.ring_losses, now.ring_losses, seconds)
+    unlisted = _spans(
+        old.unlisted_drops, new.unlisted_drops, then.unlisted_drops, now.unlisted_drops, seconds
+    )
     for name, (before, nic, time) in _spans(old.nics, new.nics, then.nics, now.nics, seconds).items():
         rx, tx = _flow(before.rx, nic.rx, time), _flow(before.tx, nic.tx, time)
         if rx and tx:
             repeated = name in now.nics and now.nics[name] is then.nics.get(name)
-            rates = NicRates(rx, tx, None, new.counted_by.get(name, ""), now.periods.get(name, 0), repeated)
-            loss = _ring_loss(*losses[name]) if name in losses else None
-            yield name, with_ring_loss(rates, loss, needed=name in new.underreporting)
-
-
-def _ring_loss(old: RingLoss, new: RingLoss, seconds: float) -> RingLoss | None:
-    """None means a reset."""
-    full, unlisted = (new.full or 0) - (old.full or 0), new.unlisted - old.unlisted
-    if min(full, unlisted) < 0:
-        return None
-    return RingLoss(None if new.full is None else _rate(full, seconds), _rate(unlisted, seconds))
+            rates = NicRates(rx, tx, new.counted_by.get(name, ""), now.periods.get(name, 0), repeated)
+            if name in new.underreporting:
+                rates = with_unlisted(rates, _wrapping_rate(*unlisted[name]) if name in unlisted else None)
+            yield name, rates
 
 
 def _flow(old: Traffic, new: Traffic, seconds: float) -> Flow | None:
@@ -199,8 +205,5 @@ def _cpu_loads(
     counted = {cpu: now.total - old.cpus[cpu].total for cpu, now in new.cpus.items() if cpu in old.cpus}
     passed = ticks_passed(counted, woken, new.ticks_a_second * seconds) if new.ticks_a_second else None
     for cpu in counted:
-        then, now = old.cpus[cpu], new.cpus[cpu]
-        drops = _wrapping_rate(then.backlog_drops, now.backlog_drops, seconds)
-        squeezes = _wrapping_rate(then.squeezes, now.squeezes, seconds)
-        if load := cpu_load(then, now, passed if cpu in woken else None, drops, squeezes):
+        if load := cpu_load(old.cpus[cpu], new.cpus[cpu], passed if cpu in woken else None):
             yield cpu, load

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from .keys import Counted
 from .refresh import Refresh
 
 
@@ -41,13 +42,6 @@ class NicCounters(Struct, frozen=True):
     tx: Traffic
 
 
-class RingLoss(Struct, frozen=True):
-    """A full receive ring lost these packets, given as a count or a rate."""
-
-    full: float | None  # None where the driver does not say
-    unlisted: float  # those of them that the interface's own drops leave out
-
-
 class DriverCounters(Struct, frozen=True):
     named: dict[str, int]
     rx_packets: dict[int, int]  # by ring; empty where the driver does not say
@@ -59,8 +53,6 @@ class CpuCounters(Struct, frozen=True):
     total: int  # clock ticks
     busy: int  # with the host's own work, so without `steal`
     softirq: int
-    backlog_drops: int | None = None
-    squeezes: int | None = None
     steal: int = 0  # in which a virtual CPU had work, and its hypervisor ran something else
 
 
@@ -76,7 +68,8 @@ class Refreshes(Struct, frozen=True):
 
     nics: dict[str, Refresh[NicCounters]] = {}
     drivers: dict[str, Refresh[DriverCounters]] = {}
-    ring_losses: dict[str, Refresh[RingLoss]] = {}
+    unlisted_drops: dict[str, Refresh[int]] = {}
+    events: dict[str, dict[str, Refresh[int]]] = {}  # by key first
     periods: dict[str, float] = {}  # the seconds between two refreshes of `nics`
 
 
@@ -90,10 +83,11 @@ class Counters(Struct, frozen=True):
     drivers: dict[str, DriverCounters]  # only for the NICs that are watched
     cpus: dict[int, CpuCounters]
     tallies: dict[str, InterruptTotal] = {}  # by queue id, in place of `queues`; `others` then includes them
-    retransmits: int | None = None  # TCP segments that the host sent again
+    events: Counted = {}  # the entries of the platform's table that only grow
+    levels: Counted = {}  # those that rise and fall
     link_came_up: bool = False  # on a port that was down when the host was surveyed
-    ring_losses: dict[str, RingLoss] = {}  # for the NICs in `drivers`
     underreporting: frozenset[str] = frozenset()  # the NICs whose drops leave out their ring losses
+    unlisted_drops: dict[str, int] = {}  # what they leave out, for those of them in `drivers`
     counted_by: dict[str, str] = {}  # for a port whose packets another port counts too, that one
     refreshes: Refreshes = Refreshes()
     ticks_a_second: int | None = None  # of `cpus`, where work can be missing from their counts

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
-from .frame import CpuLoad, Flow, Frame, NicRates, with_ring_loss
+from .frame import CpuLoad, Flow, Frame, NicRates, with_unlisted
 from .reading import Counters, Traffic
 
 
@@ -36,8 +34,6 @@ def since_boot(counters: Counters) -> Frame:
             cpu: CpuLoad(
                 round(100 * c.busy / c.total, 1),
                 round(100 * c.softirq / c.total, 1),
-                c.backlog_drops,
-                c.squeezes,
                 round(100 * c.steal / c.total, 1) if c.steal else None,
             )
             for cpu, c in counters.cpus.items()
@@ -45,7 +41,8 @@ def since_boot(counters: Counters) -> Frame:
         },
         counters={nic: dict(driver.named) for nic, driver in counters.drivers.items()},
         estimated=tuple(guessed),
-        retransmits=counters.retransmits,
+        events=counters.events,
+        levels=counters.levels,
         since_boot=True,
         ring_losses_counted=True,
     )
@@ -56,8 +53,8 @@ def _flow(traffic: Traffic) -> Flow:
 
 
 def _totals(counters: Counters, name: str) -> NicRates:
-    nic, loss = counters.nics[name], counters.ring_losses.get(name)
-    if loss and loss.unlisted == nic.rx.drops:
-        loss = replace(loss, unlisted=0)  # equal totals are one count: this build of the driver lists it
-    rates = NicRates(_flow(nic.rx), _flow(nic.tx), counted_by=counters.counted_by.get(name, ""))
-    return with_ring_loss(rates, loss, needed=name in counters.underreporting)
+    nic, unlisted = counters.nics[name], counters.unlisted_drops.get(name)
+    rates = NicRates(_flow(nic.rx), _flow(nic.tx), counters.counted_by.get(name, ""))
+    # Equal totals are one count: this build of the driver lists it.
+    left_out = name in counters.underreporting and unlisted != nic.rx.drops
+    return with_unlisted(rates, unlisted) if left_out else rates

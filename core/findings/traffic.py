@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from nictune.core.counters.keys import RING
 from nictune.core.display.text import listed
 from nictune.core.host.host import Nic, NicKind, Queue
 from nictune.core.host.keys import boot_key
@@ -59,7 +60,7 @@ def ring_drops(seen: Observation, nic: Nic, counts: Mapping[str, float], key: st
     """`counts` are those of a full ring, by name. They add up."""
     if not (rates := seen.counts.nics.get(nic.name)):
         return
-    dropped = sum(counts.values()) if rates.ring_full is None else rates.ring_full
+    dropped = seen.counts.events.get(RING, {}).get(nic.name, sum(counts.values()))
     if not seen.over(dropped, 1):
         return
     names = [name for name, count in counts.items() if count] or list(counts) or ["The driver"]

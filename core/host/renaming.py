@@ -7,6 +7,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from nictune.core.counters.frame import Frame
+from nictune.core.counters.keys import Rates
 
 from .host import Host, Nic
 
@@ -43,6 +44,12 @@ def _table(table: Mapping[str, Item], names: Names) -> dict[str, Item]:
     return {_key(key, names): item for key, item in table.items()}
 
 
+def _subjects(table: Rates, names: Names) -> Rates:
+    return {
+        key: {names.get(name, name): rate for name, rate in rates.items()} for key, rates in table.items()
+    }
+
+
 def _nic(nic: Nic, names: Names) -> Nic:
     name = _key(nic.name, names)
     queues = tuple(replace(queue, nic=name) for queue in nic.queues)
@@ -63,5 +70,7 @@ def renamed_frame(frame: Frame, names: Names) -> Frame:
         packets=_table(frame.packets, names),
         nics=_table(nics, names),
         counters=_table(frame.counters, names),
+        events=_subjects(frame.events, names),
+        levels=_subjects(frame.levels, names),
         estimated=tuple(_key(queue, names) for queue in frame.estimated),
     )

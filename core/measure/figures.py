@@ -5,6 +5,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from nictune.core.counters.frame import Frame, of_given
+from nictune.core.counters.keys import BACKLOG, HOST, RETRANSMIT
 from nictune.core.errors import InputError
 from nictune.core.host.host import Host, NicKind
 
@@ -18,39 +19,81 @@ class Measure(Struct, frozen=True):
     key: str
     name: str
     unit: str
+    about: str
     more_is_better: bool = False
 
 
 GOALS = ("throughput", "pps", "p99", "cpu-per-packet", "drops")
 _OF_THE_HOST = (
-    Measure("pps", "packets, rx + tx", "/s", more_is_better=True),
-    Measure("rx", "rx packets", "/s"),
-    Measure("tx", "tx packets", "/s"),
-    Measure("drops", "NIC and backlog drops", "/s"),
-    Measure("backlog-drops", "backlog drops", "/s"),
-    Measure("retransmits", "host's retransmits", "/s"),
-    Measure("interrupts", "queue interrupts", "/s"),
-    Measure("cpu-per-packet", "CPU per packet", "µs"),
-    Measure("hottest-cpu", "hottest CPU busy", "%"),
-    Measure("cpu", "mean CPU busy", "%"),
-    Measure("softirq", "mean CPU softirq", "%"),
-    Measure("steal", "mean CPU steal", "%"),
+    Measure(
+        "pps",
+        "packets, rx + tx",
+        "/s",
+        "Packets a second on the loaded ports, received plus sent, by the NIC's counters.",
+        more_is_better=True,
+    ),
+    Measure("rx", "rx packets", "/s", "Packets a second received on the loaded ports."),
+    Measure("tx", "tx packets", "/s", "Packets a second sent on the loaded ports."),
+    Measure(
+        "drops",
+        "NIC and backlog drops",
+        "/s",
+        "Packets a second lost in the NIC's rings or in the kernel's backlog, each counted once.",
+    ),
+    Measure(
+        "backlog-drops", "backlog drops", "/s", "Packets a second lost because a CPU's backlog was full."
+    ),
+    Measure(
+        "retransmits", "host's retransmits", "/s", "TCP segments a second that the host had to send again."
+    ),
+    Measure("interrupts", "queue interrupts", "/s", "Interrupts a second of the loaded ports' queues."),
+    Measure(
+        "cpu-per-packet",
+        "CPU per packet",
+        "µs",
+        "The busy time of all CPUs, divided by the packets received and sent.",
+    ),
+    Measure(
+        "hottest-cpu",
+        "hottest CPU busy",
+        "%",
+        "The busiest CPU's work, as a share of the time it was given: a host's first limit.",
+    ),
+    Measure("cpu", "mean CPU busy", "%", "The share of time at work, as a mean over all CPUs."),
+    Measure("softirq", "mean CPU softirq", "%", "The share of time in softirq, as a mean over all CPUs."),
+    Measure(
+        "steal",
+        "mean CPU steal",
+        "%",
+        "The share of time that the hypervisor took away, as a mean over all CPUs. It is not work.",
+    ),
 )
+_SHARES = {"p50": "Half", "p90": "Nine in ten", "p99": "99 in 100"}
+
+
+def _percentile(key: str, share: str) -> Measure:
+    about = f"{share} of the slowest stream's round trips were quicker than this."
+    return Measure(key, f"worst stream's {key}", "µs", about)
 
 
 def measures(load: LoadSpec | None) -> dict[str, Measure]:
     if load is None or load.passive:
-        own = [Measure("throughput", "throughput, rx + tx", "Mbit/s", more_is_better=True)]
+        about = "Bits a second on the loaded ports, received plus sent."
+        own = [Measure("throughput", "throughput, rx + tx", "Mbit/s", about, more_is_better=True)]
     else:
         name = "transactions" if load.transactional else "throughput"
-        own = [Measure("throughput", name, load.unit, more_is_better=True)]
+        about = "What the clients achieved while all streams ran: transactions or bits a second."
+        own = [Measure("throughput", name, load.unit, about, more_is_better=True)]
         if load.transactional:
-            own.append(Measure("round-trip", "mean round trip", "µs"))
-            own += [Measure(key, f"worst stream's {key}", "µs") for key in ("p50", "p90", "p99")]
+            about = "The mean time of a request and its answer: the number of streams over their rate."
+            own.append(Measure("round-trip", "mean round trip", "µs", about))
+            own += [_percentile(key, share) for key, share in _SHARES.items()]
         if load.test == "UDP_STREAM":
-            own.append(Measure("loss", "datagrams lost", "%"))
+            about = "The share of the datagrams sent that did not arrive."
+            own.append(Measure("loss", "datagrams lost", "%", about))
         if load.test.startswith("TCP"):
-            own.append(Measure("client-retransmits", "clients' retransmits", "/s"))
+            about = "TCP segments a second that the clients had to send again."
+            own.append(Measure("client-retransmits", "clients' retransmits", "/s", about))
     return {measure.key: measure for measure in (*own, *_OF_THE_HOST)}
 
 
@@ -82,7 +125,7 @@ def figures_of(frame: Frame, ports: Collection[str], load: LoadResult | None = N
     found = _of_traffic(frame, ports) | _of_cpus(frame) | (_of_load(load) if load else {})
     rows = [row for queue, row in frame.interrupts.items() if queue.partition("/")[0] in ports]
     found["interrupts"] = sum(sum(row.values()) for row in rows) if rows else None
-    found["retransmits"] = frame.retransmits
+    found["retransmits"] = frame.events.get(RETRANSMIT, {}).get(HOST)
     if (packets := found.get("pps")) and (busy := found.get("cpu")) is not None:
         found["cpu-per-packet"] = busy / 100 * len(frame.cpus) / packets * 1e6
     return {key: value for key, value in found.items() if value is not None}
@@ -104,7 +147,7 @@ def _of_traffic(frame: Frame, ports: Collection[str]) -> dict[str, float | None]
 def _of_cpus(frame: Frame) -> dict[str, float | None]:
     if not (loads := frame.cpus.values()):
         return {}
-    backlog = [load.backlog_drops for load in loads if load.backlog_drops is not None]
+    backlog = frame.by_cpu(BACKLOG).values()
     stolen = [load.steal for load in loads if load.steal is not None]
     return {
         "backlog-drops": sum(backlog) if backlog else None,

@@ -1,8 +1,10 @@
 """A Linux host made of text: it answers from tables, and can change nothing."""
 
 from nictune.backends.clock import FastClock
+from nictune.backends.counter_table import CounterSource, chosen
 from nictune.backends.linux.balancer import VERSION
 from nictune.backends.linux.platform import Linux
+from nictune.backends.linux.procfs import InterruptsParser
 from nictune.backends.transports.base import Transport
 from nictune.backends.transports.requests import Answers, Find, Read, Reply, path_regex
 from nictune.core.change.command import Run
@@ -133,3 +135,23 @@ class Canned(Transport):
 
     async def close(self):
         pass
+
+
+def parse_interrupts(text):
+    """A new parser has nothing to compare with, so it splits every line."""
+    return InterruptsParser().parse(text)
+
+
+def counted(key, files, cpus=()):
+    """The table's entry finds these counts in the files, by subject."""
+    (entry,) = chosen(Linux.counter_table, [key])
+    return entry.parse(CounterSource(None, Answers(files), tuple(cpus), {}))
+
+
+def softnet_counts(key, text, cpus):
+    counts = counted(key, {"/proc/net/softnet_stat": text}, cpus)
+    return {int(subject.removeprefix("cpu/")): count for subject, count in counts.items()}
+
+
+def parse_retransmits(snmp):
+    return counted("retransmit", {"/proc/net/snmp": snmp}).get("")

@@ -42,18 +42,16 @@ def steering(host, values):
 
 
 def traffic(host, rings=None, softirq=None, sent=None, counters=None, **by_cpu):
-    """`rings` are packets by queue of the first NIC; `by_cpu` are fields of CpuLoad."""
+    """`rings` are packets by queue of the first NIC; `by_cpu` are events by key, then CPU."""
     nic = host.nics[0]
     rings = [10_000] * len(nic.queues) if rings is None else rings
     nics = {name: NicRates(Flow(0, 0, 0), Flow(count, 0, 0)) for name, count in (sent or {}).items()}
     nics[nic.name] = NicRates(Flow(sum(rings), 0, 0), Flow((sent or {}).get(nic.name, 0), 0, 0))
     loads = {cpu: (softirq or {}).get(cpu, 5) for cpu in host.topology.ids}
-    cpus = {
-        cpu: CpuLoad(load, load, **{field: counts.get(cpu, 0) for field, counts in by_cpu.items()})
-        for cpu, load in loads.items()
-    }
+    cpus = {cpu: CpuLoad(load, load) for cpu, load in loads.items()}
+    events = {key: {f"cpu/{cpu}": counts.get(cpu, 0) for cpu in cpus} for key, counts in by_cpu.items()}
     packets = {f"{nic.name}/rx{ring}": count for ring, count in enumerate(rings)}
-    return Frame(1, 1, {}, None, packets, nics, cpus, {nic.name: counters or {}})
+    return Frame(1, 1, {}, None, packets, nics, cpus, {nic.name: counters or {}}, events=events)
 
 
 def judged(host, frame=None, **more):

@@ -1,13 +1,16 @@
-"""The driver's own counters as live rates, drops first."""
+"""The counters of the platform's table and the drivers' own, as live rates, drops first."""
 
-from typing import ClassVar
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
-from nictune.core.counters.drops import counts_drops
+from nictune.core.counters.frame import Frame
+from nictune.core.counters.keys import HOST, is_cpu
 from nictune.core.display.text import UNKNOWN, si
 from nictune.widgets.keyhints import hint
 from nictune.widgets.rows import Column, Line, Rows
@@ -19,8 +22,17 @@ _COLUMNS = (
     Column("counter", 24, 56),
     Column("per second", 10, 10, right=True),
     Column("total", 16, 26, right=True),
-    Column("", 5, 5),
+    Column("", 5, 8),
 )
+_INKS = {"drops": "error", "loss": "error"}
+
+
+class _Counter(NamedTuple):
+    nic: str  # empty for the whole host
+    name: str
+    rate: float | None  # a level has none
+    total: float | None
+    kind: str
 
 
 class CountersPane(Pane):
@@ -53,24 +65,43 @@ class CountersPane(Pane):
 
     def show(self) -> None:
         frame, words = self.view.frame, self.query_one(Input).value.lower().split()
-        found = [
-            (port.name, name, rate)
-            for port in self.view.ports
-            for name, rate in (frame.counters.get(port.name, {}) if frame else {}).items()
-            if all(word in name.lower() for word in words)
-        ]
-        # The driver's order is kept otherwise, so that no line moves while it is being read.
-        lines = [self._line(*counter) for counter in sorted(found, key=lambda c: not counts_drops(c[1]))]
-        nothing = "nothing matches" if words else "the driver reports no counters"
-        self.query_one(Rows).show(
-            lines or [Line("", (("", "muted"), (nothing, "muted"), *[("", "muted")] * 3))]
-        )
+        found = [*self._of_drivers(frame), *self._of_table(frame)] if frame else []
+        # The order is kept otherwise, so that no line moves while it is being read.
+        found.sort(key=lambda counter: (bool(counter.nic), not counter.kind))
+        lines = [self._line(each) for each in found if all(word in each.name.lower() for word in words)]
+        if not lines or not (words or any(counter.nic for counter in found)):
+            nothing = "nothing matches" if words else "the driver reports no counters"
+            lines.append(Line("", (("", "muted"), (nothing, "muted"), *[("", "muted")] * 3)))
+        self.query_one(Rows).show(lines)
 
-    def _line(self, nic: str, name: str, rate: float) -> Line:
-        driver = self.view.counters.drivers.get(nic) if self.view.counters else None
-        total = f"{driver.named[name]:,}" if driver and name in driver.named else UNKNOWN
-        kind = "drops" if counts_drops(name) else ""
-        ink = "muted" if not rate else "error" if kind else "foreground"
-        per_second = UNKNOWN if self.view.session.capture else si(rate)  # a capture's frame holds totals
-        cells = (nic, "muted"), (name, ink), (per_second, ink), (total, "muted"), (kind, ink)
+    def _of_drivers(self, frame: Frame) -> Iterator[_Counter]:
+        for port in self.view.ports:
+            driver = self.view.counters.drivers.get(port.name) if self.view.counters else None
+            for name, rate in frame.counters.get(port.name, {}).items():
+                kind = "drops" if self.view.session.platform.counts_drops(port, name) else ""
+                yield _Counter(port.name, name, rate, driver.named.get(name) if driver else None, kind)
+
+    def _of_table(self, frame: Frame) -> Iterator[_Counter]:
+        totals = {**(self.view.counters.events if self.view.counters else {}), **frame.levels}
+        for entry in self.view.session.platform.counter_table:
+            rates, counts = (_by_nic(table.get(entry.key, {})) for table in (frame.events, totals))
+            for nic in (HOST, *(port.name for port in self.view.ports)):
+                if nic in (counts if entry.level else rates):
+                    yield _Counter(nic, entry.words, rates.get(nic), counts.get(nic), entry.kind)
+
+    def _line(self, counter: _Counter) -> Line:
+        nic, name, rate, count, kind = counter
+        total = UNKNOWN if count is None else f"{round(count):,}"
+        ink = "muted" if rate == 0 else _INKS.get(kind, "foreground")
+        # A capture's frame holds totals.
+        per_second = "" if rate is None else UNKNOWN if self.view.session.capture else si(rate)
+        cells = (nic or "host", "muted"), (name, ink), (per_second, ink), (total, "muted"), (kind, ink)
         return Line(f"{nic}/{name}", cells)
+
+
+def _by_nic(counts: Mapping[str, float]) -> dict[str, float]:
+    """The CPUs' counts add up to the whole host's."""
+    sums: dict[str, float] = defaultdict(int)
+    for subject, count in counts.items():
+        sums[HOST if is_cpu(subject) else subject] += count
+    return sums

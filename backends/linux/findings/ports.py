@@ -1,11 +1,9 @@
 """A port's own settings, its slot, and the bond that it is in."""
 
-import re
 import shlex
 from collections.abc import Iterator
 
-from nictune.backends.linux.drivers import driver_named
-from nictune.backends.linux.losses import ring_full
+from nictune.backends.linux.drivers import LIKELY_RING_FULL, driver_named
 from nictune.backends.linux.tunables.pcie import gigabits
 from nictune.core.display.text import link_speed, si
 from nictune.core.findings import traffic
@@ -13,11 +11,6 @@ from nictune.core.findings.finding import Finding, Severity
 from nictune.core.findings.observation import WORKING, Observation
 from nictune.core.host.host import Nic, NicKind
 
-# For a driver whose entry names none. Not the discards that are the wire's, a filter's or a cloud's doing.
-_RING_FULL = re.compile(
-    r"rx_(missed|no_buf|no_dma|out_of_buffer|fifo|fw_discards)|nodesc|no_buff_discards|"
-    r"rx_drops_no_frags|pkts rx OOB|(^|: )rx_discards$|rx_total_ring_discards"
-)
 _SHORT, _MODERATE = 5, 10  # microseconds; the second is also the least that igb takes as a time
 _LONG, _LONG_UNSCALED, _USUAL = 250, 20, 50
 _HIGH_RATE = 20_000  # interrupts a second, from one queue
@@ -90,9 +83,9 @@ def checksums_off(seen: Observation) -> Iterator[Finding]:
 def ring_drops(seen: Observation) -> Iterator[Finding]:
     """Every port is checked, since one that drops nearly everything is not busy."""
     for nic in seen.host.nics:
-        counts = ring_full(driver_named(nic.driver), seen.counts.counters.get(nic.name, {}))
+        counts = driver_named(nic.driver).ring_full(seen.counts.counters.get(nic.name, {}))
         yield from traffic.ring_drops(
-            seen, nic, counts or traffic.highest(seen, nic, _RING_FULL), f"{nic.name}/ring/rx"
+            seen, nic, counts or traffic.highest(seen, nic, LIKELY_RING_FULL), f"{nic.name}/ring/rx"
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from nictune.core.counters.keys import BACKLOG, BUDGET
 from nictune.core.display.text import listed
 from nictune.core.findings.finding import Finding, Severity
 from nictune.core.findings.observation import SATURATED, Observation
@@ -32,7 +33,7 @@ def _limit_words(seen: Observation, key: str) -> str:
 
 
 def backlog_drops(seen: Observation) -> Iterator[Finding]:
-    cpus = {cpu: counts.backlog_drops for cpu, counts in seen.counts.cpus.items() if counts.backlog_drops}
+    cpus = {cpu: count for cpu, count in seen.counts.by_cpu(BACKLOG).items() if count}
     if seen.over(total := sum(cpus.values()), _DROPS_SINCE_BOOT if seen.since_boot else _DROPS):
         yield Finding(
             "backlog-drops",
@@ -48,7 +49,7 @@ def backlog_drops(seen: Observation) -> Iterator[Finding]:
 
 def squeezed(seen: Observation) -> Iterator[Finding]:
     threshold = _SQUEEZES_SINCE_BOOT if seen.since_boot else _SQUEEZES
-    cpus = {cpu: counts.squeezes or 0 for cpu, counts in seen.counts.cpus.items()}
+    cpus = seen.counts.by_cpu(BUDGET)
     if cpus := {cpu: count for cpu, count in cpus.items() if seen.over(count, threshold)}:
         fix = seen.raised(_BUDGET, 2, _LARGEST_BUDGET) | seen.raised(_BUDGET_USECS, 2, _LONGEST_RUN)
         yield Finding(

@@ -4,6 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from nictune.app.ui.dialogs.base import Form, Menu
+from nictune.backends.counter_table import CounterEntry
+from nictune.backends.linux.platform import Linux
 from tests.support.console import console, elapse
 
 
@@ -68,6 +70,20 @@ async def test_counters_are_rates_with_drops_first():
         assert set(names[:3]) == {"tx_dropped", "rx_no_buffer_count", "rx_missed_errors"}
         rate = ui.view.frame.counters["eth2"]["rx_packets"]
         assert f"{rate / 1000:.0f}k" in ui.lines[ui.where(" rx_packets")[1]]
+
+
+async def test_the_counters_tab_shows_an_entry_that_is_added_to_the_table(monkeypatch):
+    added = (
+        CounterEntry("xdp", "loss", "dropped by XDP", (), lambda source: {"cpu/0": 1200, "cpu/1": 34}),
+        CounterEntry("fill", "pressure", "slots in use", (), lambda source: {"eth2": 77}, level=True),
+    )
+    monkeypatch.setattr(Linux, "counter_table", (*Linux.counter_table, *added))
+    async with console(size=(120, 60)) as ui:
+        await ui.press("3")
+        await elapse(ui)
+        lines = [" ".join(line[1:].split()) for line in ui.lines]
+        assert "host dropped by XDP 0 1,234 loss" in lines
+        assert "eth2 slots in use 77 pressure" in lines
 
 
 async def test_help_lists_the_bindings():

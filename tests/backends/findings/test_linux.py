@@ -107,16 +107,16 @@ def test_rps_that_serves_rfs_is_not_needless():
 def test_squeeze():
     """The simulator squeezes only a CPU that is all but full, where no budget helps."""
     host = numbers(linux(), BUDGET)
-    finding = judged(host, traffic(host, softirq={1: 55}, squeezes={1: 240}))["squeeze"]
+    finding = judged(host, traffic(host, softirq={1: 55}, budget={1: 240}))["squeeze"]
     assert "240 times/s" in finding.evidence
     assert list(finding.fix.values()) == ["600", "4000"]
-    assert judged(fixed(host, finding), traffic(host, softirq={1: 55}, squeezes={1: 0})) == {}
-    assert judged(host, traffic(host, squeezes={1: 3, 2: 3, 3: 3, 9: 3})) == {}
+    assert judged(fixed(host, finding), traffic(host, softirq={1: 55}, budget={1: 0})) == {}
+    assert judged(host, traffic(host, budget={1: 3, 2: 3, 3: 3, 9: 3})) == {}
 
 
 def test_a_limit_is_not_raised_for_ever():
     host = numbers(linux(), {"sysctl/net.core.netdev_max_backlog": "64000"})
-    assert judged(host, traffic(host, backlog_drops={1: 50}))["backlog-drops"].fix == {}
+    assert judged(host, traffic(host, backlog={1: 50}))["backlog-drops"].fix == {}
     host = numbers(linux(), {"eth0/ring/rx": "4096"}, most=4096)
     assert judged(host, traffic(host, counters={"rx_missed_errors": 50}))["ring-drops"].fix == {}
 
@@ -206,9 +206,20 @@ def totals(missed=0, backlog_drops=None):
     flow = Traffic(40_000_000, 0, 0)
     driver = DriverCounters({"rx_missed_errors": missed}, dict.fromkeys(range(4), 10_000_000), {})
     queues = {f"eth0/q{ring}": (10, 2_000_000) for ring in range(4)}
-    cpus = {1: CpuCounters(100, 100, 100, backlog_drops)}
+    cpus = {1: CpuCounters(100, 100, 100)}
+    events = {} if backlog_drops is None else {"backlog": {"cpu/1": backlog_drops}}
     return since_boot(
-        Counters(9e5, "", (0, 1), queues, {}, {"eth0": NicCounters(flow, flow)}, {"eth0": driver}, cpus)
+        Counters(
+            9e5,
+            "",
+            (0, 1),
+            queues,
+            {},
+            {"eth0": NicCounters(flow, flow)},
+            {"eth0": driver},
+            cpus,
+            events=events,
+        )
     )
 
 

@@ -4,7 +4,6 @@ from nictune.backends.linux import ethtool
 from nictune.backends.linux.cpus import parse_topology
 from nictune.backends.linux.drivers import driver_named, ring_drops, ring_packets
 from nictune.backends.transports.requests import Answers
-from nictune.core.counters.drops import counts_drops
 from nictune.core.host.cpulist import format_list, parse_list
 from tests.support.captures import as_folder, interrupts, net_dev, opened
 from tests.support.corpus import every, needs_corpus, sample
@@ -49,7 +48,7 @@ def test_statistics(text, name, expected):
         ring_drops(driver, counters),
     )
     assert tuple(counts.get(1) for counts in rings) == expected[0]
-    assert expected[1] in (list(filter(counts_drops, counters)) or [None])
+    assert expected[1] in (list(filter(driver.counts_drops, counters)) or [None])
     numbers = [line.split()[-1] for line in text.splitlines() if line.strip() and "Queue#" not in line]
     assert sum(counters.values()) == sum(map(int, filter(str.isdecimal, numbers)))
 

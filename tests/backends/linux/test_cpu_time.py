@@ -51,11 +51,11 @@ async def test_a_cpu_is_full_by_the_time_that_it_was_given():
 @pytest.mark.parametrize(
     ("cpus", "seconds", "load"),
     [
-        ([(0, 60, 0, 0)], 1, CpuLoad(40, 40, 0, 0, None, estimated=True)),
-        ([(10, 50, 5, 10), (0, 100, 0, 0)], 1, CpuLoad(40, 30, 0, 0, 10, estimated=True)),
-        ([(0, 98, 0, 0)], 1, CpuLoad(0, 0, 0, 0)),  # rounding
-        ([(0, 100, 0, 0), (0, 100, 0, 0)], 1.3, CpuLoad(0, 0, 0, 0)),  # the clock was read late
-        ([(10, 90, 0, 25)], 1, CpuLoad(8, 0, 0, 0, 20)),  # stolen while idle, and so counted twice
+        ([(0, 60, 0, 0)], 1, CpuLoad(40, 40, None, estimated=True)),
+        ([(10, 50, 5, 10), (0, 100, 0, 0)], 1, CpuLoad(40, 30, 10, estimated=True)),
+        ([(0, 98, 0, 0)], 1, CpuLoad(0, 0)),  # rounding
+        ([(0, 100, 0, 0), (0, 100, 0, 0)], 1.3, CpuLoad(0, 0)),  # the clock was read late
+        ([(10, 90, 0, 25)], 1, CpuLoad(8, 0, 20)),  # stolen while idle, and so counted twice
     ],
 )
 async def test_work_that_no_tick_sampled(cpus, seconds, load):
@@ -70,7 +70,7 @@ async def test_a_cpu_without_interrupts_is_never_charged_for_missing_time():
 
 async def test_a_containers_made_up_times_are_taken_as_they_are():
     _, frame = await one_second((5, 45, 0, 0), softirq_before=0)
-    assert frame.cpus[0] == CpuLoad(10, 0, 0, 0)
+    assert frame.cpus[0] == CpuLoad(10, 0)
 
 
 @pytest.mark.parametrize(

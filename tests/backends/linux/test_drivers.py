@@ -5,9 +5,10 @@ from typing import NamedTuple
 import pytest
 
 from nictune.backends.linux import ethtool
-from nictune.backends.linux.drivers import DRIVERS, ring_drops, ring_packets
+from nictune.backends.linux.drivers import DRIVERS, Counting, Driver, ring_drops, ring_packets
 from nictune.backends.linux.vectors import keys_meant
-from nictune.core.counters.drops import counts_drops
+from nictune.core.host.host import Direction
+from tests.support.linux_counters import Counted
 from tests.support.linux_text import NET, Canned
 
 BUS = "0000:01:00.0"
@@ -168,15 +169,27 @@ def test_packets_and_drops(driver):
     )
     dropped = [name for name, count in counters.items() if count == 2 and "cast" not in name]
     assert ring_drops(DRIVERS[driver], counters) == ({1: 2} if dropped else {})
-    assert [name for name in counters if counts_drops(name)] == dropped
-    assert all(map(counts_drops, filter(None, sample.drops.split(","))))
+    assert [name for name in counters if DRIVERS[driver].counts_drops(name)] == dropped
+    assert all(map(DRIVERS[driver].counts_drops, filter(None, sample.drops.split(","))))
+
+
+async def test_one_entry_teaches_every_part_a_driver(monkeypatch):
+    entry = Driver({"*-lane#": Direction.BOTH}, ("lane#_{}",), counting=Counting(unlisted=("lane#_starved",)))
+    monkeypatch.setitem(DRIVERS, "novel", entry)
+    host = Counted(eth0="novel")
+    await host.read(100, {"eth0": {"lane1_rx": 0, "lane1_starved": 0}})
+    frame = await host.read(101, {"eth0": {"lane1_rx": 9000, "lane1_starved": 1000}}, eth0=(9000,))
+    assert (frame.packets, frame.nics["eth0"].rx.drops) == ({"eth0/rx1": 9000}, 1000)
+    assert host.counters.drivers["eth0"].rx_drops == {1: 1000}
+    assert "lane*_starved counts 1.00k/s" in host.findings(frame, "ring-drops")["eth0"].evidence
+    assert list(filter(entry.counts_drops, frame.counters["eth0"])) == ["lane1_starved"]
 
 
 @pytest.mark.parametrize(
     "name", ["missed_irqs", "rx_cache_full", "tx_retransmissions", "tx_fifo_underruns", "dropped_smbus"]
 )
 def test_counters_that_only_sound_like_lost_packets(name):
-    assert not counts_drops(name)
+    assert not any(driver.counts_drops(name) for driver in DRIVERS.values())
 
 
 @pytest.mark.parametrize(

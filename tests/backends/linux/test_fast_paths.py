@@ -7,9 +7,10 @@ import pytest
 
 from nictune.backends.linux import ethtool, procfs
 from nictune.backends.linux.driver_counters import StatisticsParser
-from nictune.backends.linux.procfs import InterruptsParser, parse_interrupts
+from nictune.backends.linux.procfs import InterruptsParser
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters, DriverCounters, Patched
+from tests.support.linux_text import parse_interrupts
 
 SEEDS = range(int(os.environ.get("FAST_PATH_SEEDS", "100")))
 DESCRIPTIONS = ("  PCI-MSI 7-edge      eth0-TxRx-1", "", " ", "   12 Level     a: b 3", "   Rescheduling")

@@ -9,10 +9,11 @@ from nictune.app.workflows.host.monitor import Monitor
 from nictune.app.workflows.host.session import Session
 from nictune.backends.clock import FastClock
 from nictune.backends.connection import Connection, Options
-from nictune.backends.linux.procfs import parse_cpus, parse_interrupts, parse_net_dev, parse_retransmits
+from nictune.backends.linux.platform import Linux
+from nictune.backends.linux.procfs import parse_cpus, parse_net_dev
 from nictune.core.counters.frame import CpuLoad, Flow
 from nictune.core.counters.reading import CpuCounters
-from tests.support.linux_text import NET, Canned
+from tests.support.linux_text import NET, Canned, parse_interrupts, parse_retransmits, softnet_counts
 
 WRAP = 2**32
 
@@ -56,13 +57,13 @@ def test_a_count_for_the_whole_host_is_no_row_even_on_one_cpu():
     ("ticks", "counters"),
     [
         ("1 2 4 8 16 32 64", (127, 103, 64)),  # before 2.6.11, which added steal
-        ("1 2 4 8 16 32 64 128", (255, 103, 64, None, None, 128)),
-        ("1 2 4 8 16 32 64 128 1 1", (255, 103, 64, None, None, 128)),  # guest time is part of user time
+        ("1 2 4 8 16 32 64 128", (255, 103, 64, 128)),
+        ("1 2 4 8 16 32 64 128 1 1", (255, 103, 64, 128)),  # guest time is part of user time
     ],
 )
 def test_stat(ticks, counters):
     stat = f"cpu  {ticks}\ncpu5 {ticks}\nintr 9 9 9 9 9 9 9 9\nsoftirq 9 9 9 9 9 9 9 9"
-    assert parse_cpus(stat, "") == {5: CpuCounters(*counters)}
+    assert parse_cpus(stat) == {5: CpuCounters(*counters)}
 
 
 def softnet(columns, drops):
@@ -73,8 +74,7 @@ def softnet(columns, drops):
 @pytest.mark.parametrize("columns", [9, 10, 11, 13, 15])
 def test_softnet_rows_are_not_cpu_ids_when_some_are_offline(columns):
     drops = {1: 10, 2: 20, 17: 0xFFFFFFFF}
-    cpus = parse_cpus("".join(f"cpu{cpu} 1 1 1 1 1 1 1\n" for cpu in drops), softnet(columns, drops))
-    assert {cpu: counters.backlog_drops for cpu, counters in cpus.items()} == drops
+    assert softnet_counts("backlog", softnet(columns, drops), list(drops)) == drops
 
 
 def test_net_dev_of_an_old_kernel_has_no_space_after_the_colon():
@@ -201,3 +201,11 @@ async def test_a_port_whose_link_comes_after_its_irqs_is_watched_from_then_on(ti
         tick.canned.outputs["ethtool", "-S", "eth0"] = f"rx_queue_0_packets: {packets}"
         frame = await tick()
     assert frame.packets == {"eth0/rx0": 50}
+
+
+async def test_a_bond_before_linux_3_13_names_its_members_slaves():
+    canned = Canned()
+    canned.port("eth0")
+    canned.interface("bond0", "bond").files[f"{NET}/bond0/slave_eth0"] = ""
+    host = await Linux(canned, FastClock()).survey()
+    assert host.nic("bond0").members == ("eth0",)

@@ -4,7 +4,7 @@ from nictune.backends.linux import ethtool
 from nictune.backends.linux.procfs import InterruptsParser, parse_cpus, parse_net_dev
 from nictune.core.counters.reading import CpuCounters, NicCounters, Traffic
 from nictune.core.errors import HostError
-from tests.support.linux_text import FEATURES, Canned
+from tests.support.linux_text import FEATURES, Canned, softnet_counts
 
 INTERRUPTS = """\
            CPU0       CPU2
@@ -36,7 +36,12 @@ def test_softnet_rows_find_their_cpu(columns, rows, drops):
     stat = "cpu  9 9 9 9 9 9 9 9\ncpu0 0 0 0 1 0 0 0 0\ncpu2 1 2 4 8 16 32 64 128 256 512"
     numbers = ([9, 16 + cpu, 3, *[0] * 9, cpu][:columns] for cpu in rows)
     softnet = "\n".join(" ".join(f"{number:08x}" for number in row) for row in numbers)
-    assert parse_cpus(stat, softnet)[2] == CpuCounters(255, 103, 64, drops, drops and 3, 128)
+    cpus = parse_cpus(stat)
+    assert cpus[2] == CpuCounters(255, 103, 64, 128)
+    assert [softnet_counts(key, softnet, list(cpus)).get(2) for key in ("backlog", "budget")] == [
+        drops,
+        drops and 3,
+    ]
 
 
 def test_fields_are_named_as_their_options():

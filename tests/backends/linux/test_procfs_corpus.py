@@ -7,10 +7,11 @@ import tarfile
 
 import pytest
 
-from nictune.backends.linux.procfs import InterruptsParser, parse_cpus, parse_interrupts, parse_net_dev
+from nictune.backends.linux.procfs import InterruptsParser, parse_net_dev
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters
 from tests.support.corpus import CORPUS, needs_corpus, sample
+from tests.support.linux_text import parse_interrupts, softnet_counts
 
 pytestmark = needs_corpus
 
@@ -99,7 +100,8 @@ def test_net_dev(name):
 
 @pytest.mark.parametrize("name", SOFTNET)
 def test_softnet(name):
-    stat = "".join(f"cpu{cpu} 1 1 1 1 1 1 1\n" for cpu in range(SOFTNET[name][0]))
-    cpus = parse_cpus(stat, sample(name))
-    drops, squeezes = (sum(getattr(c, part) for c in cpus.values()) for part in ("backlog_drops", "squeezes"))
-    assert (len(cpus), drops, squeezes, sum(cpu * c.squeezes for cpu, c in cpus.items())) == SOFTNET[name]
+    drops, squeezes = (
+        softnet_counts(key, sample(name), range(SOFTNET[name][0])) for key in ("backlog", "budget")
+    )
+    weighted = sum(cpu * count for cpu, count in squeezes.items())
+    assert (len(drops), sum(drops.values()), sum(squeezes.values()), weighted) == SOFTNET[name]

@@ -1,4 +1,4 @@
-from nictune.backends.linux.procfs import parse_retransmits
+from tests.support.linux_text import parse_retransmits
 
 
 def test_the_count_is_found_by_its_name():

@@ -12,7 +12,7 @@ from nictune.core.measure.snapshot import Snapshot
 from tests.support.values import frame, host_of, port
 
 
-def reading(at, counts=(0, 0), packets=0, columns=(0, 4), boot="a", cpu=None):
+def reading(at, counts=(0, 0), packets=0, columns=(0, 4), boot="a", cpu=None, events=None):
     traffic = Traffic(packets, packets * 100, 0)
     return Counters(
         at,
@@ -23,19 +23,27 @@ def reading(at, counts=(0, 0), packets=0, columns=(0, 4), boot="a", cpu=None):
         {"eth0": NicCounters(traffic, traffic)},
         {"eth0": DriverCounters({"seen": packets}, {0: packets}, {})},
         {0: cpu} if cpu else {},
+        events=events or {},
     )
 
 
 def test_a_rate_is_a_difference_over_the_time_that_passed():
-    old = reading(10, (5, 100), 1000, cpu=CpuCounters(1000, 100, 10, 0, 0))
-    new = reading(12.5, (5, 350), 2000, cpu=CpuCounters(1250, 300, 60, 5, None))
+    old = reading(
+        10,
+        (5, 100),
+        1000,
+        cpu=CpuCounters(1000, 100, 10),
+        events={"backlog": {"cpu/0": 0}, "budget": {"cpu/0": 0}},
+    )
+    new = reading(12.5, (5, 350), 2000, cpu=CpuCounters(1250, 300, 60), events={"backlog": {"cpu/0": 5}})
     rates = frame_between(old, new)
     assert rates.seconds == 2.5
     assert rates.interrupts == {"eth0/q0": {4: 100}}
     assert rates.other_interrupts == {4: 200}
     assert rates.nics["eth0"].rx == Flow(400, 40_000, 0)
     assert (rates.packets, rates.counters) == ({"eth0/rx0": 400}, {"eth0": {"seen": 400}})
-    assert rates.cpus == {0: CpuLoad(80, 20, 2, None)}
+    assert rates.cpus == {0: CpuLoad(80, 20)}
+    assert rates.events == {"backlog": {"cpu/0": 2}}
 
 
 def test_each_cell_wraps_at_32_bits():
@@ -70,7 +78,8 @@ def test_a_mean_is_weighted_by_the_time_that_each_rate_was_known():
     )
     assert (mean.seconds, mean.nics["eth0"].rx.packets, mean.packets) == (8, 400, {"eth0/rx0": 8})
     assert mean.interrupts == {"eth0/q0": {0: 100, 1: 300}}
-    assert (mean.cpus, mean.other_interrupts) == ({0: CpuLoad(40, 20, None, None)}, None)
+    assert (mean.cpus, mean.other_interrupts) == ({0: CpuLoad(40, 20)}, None)
+    assert mean.events == {}
 
 
 def test_a_sum_of_ports_is_unknown_if_one_is():

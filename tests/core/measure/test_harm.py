@@ -11,7 +11,9 @@ from nictune.core.measure.harm import BACKLOG, Baseline, confirmed
 def frame(rx, tx=None, drops=0, backlog=0):
     tx = rx if tx is None else tx
     rates = NicRates(Flow(rx, rx * 100, drops), Flow(tx, tx * 100, 0))
-    return Frame(0.0, 1.0, {}, None, {}, {"eth0": rates}, {0: CpuLoad(0, 0, backlog)})
+    return Frame(
+        0.0, 1.0, {}, None, {}, {"eth0": rates}, {0: CpuLoad(0, 0)}, events={"backlog": {"cpu/0": backlog}}
+    )
 
 
 def alarm(quiet, later, loaded=()):
