@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from nictune.core.counters.frame import Frame
+from nictune.core.counters.keys import BACKLOG
 from nictune.core.display.text import listed
 from nictune.core.host.host import Host, Nic, NicKind
 
@@ -39,5 +40,5 @@ def _of_host(host: Host, counts: Frame) -> Iterator[str]:
         yield "the traffic of any physical port, as none is up"
     if not counts.cpus:
         yield "the load of the CPUs"
-    if host.platform == "linux" and all(cpu.backlog_drops is None for cpu in counts.cpus.values()):
+    if host.platform == "linux" and not counts.by_cpu(BACKLOG):
         yield "the backlog's drops"

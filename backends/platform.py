@@ -1,15 +1,16 @@
 """What the workflows need from an operating system."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Protocol
 
 from msgspec import Struct
 
 from nictune.core.change.plan import Plan, Policy, Step
 from nictune.core.counters.reading import Counters
-from nictune.core.host.host import Host
+from nictune.core.host.host import Host, Nic
 from nictune.core.host.settings import Values
 
+from .counter_table import CounterTable
 from .transports.requests import Reply
 
 
@@ -21,6 +22,7 @@ class Sample(Struct, frozen=True):
 
 class Platform(Protocol):
     has_units: bool  # whether `boot_unit` has anything to offer
+    counter_table: CounterTable
 
     async def survey(self, previous: Host | None = None) -> Host:
         """A survey reads everything, including whatever `previous` had been asked to look up."""
@@ -33,8 +35,20 @@ class Platform(Protocol):
     async def refuse_losses(self, host: Host, values: Values) -> None:
         """A value that would also destroy something that cannot be saved raises InputError."""
 
-    async def sample(self, host: Host, nics: Sequence[str], keys: Iterable[str] = ()) -> Sample:
-        """One batch reads the counters, the drivers' own for `nics`, and the settings `keys`."""
+    async def sample(
+        self,
+        host: Host,
+        nics: Sequence[str],
+        keys: Iterable[str] = (),
+        counters: Collection[str] | None = None,
+    ) -> Sample:
+        """One batch reads the counters, the drivers' own for `nics`, and the settings `keys`.
+
+        Of the table, it reads the entries whose keys are in `counters`, or else all. The rest are unknown.
+        """
+
+    def counts_drops(self, nic: Nic, name: str) -> bool:
+        """The answer says whether the driver's own counter of this name is of lost packets."""
 
     def foresee(self, host: Host, wanted: Values) -> Host:
         """The host comes back with the queues that it will have once `wanted` is applied."""

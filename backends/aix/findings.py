@@ -16,11 +16,9 @@ from nictune.core.host.keys import boot_key
 from nictune.core.host.settings import Choices, Values
 from nictune.core.placement.faults import cores_for, queues_of
 
+from .counters import RING_FULL
 from .tunables.pairs import name_of
 
-_RING_FULL = re.compile(
-    r"^rx (No Resource Errors|DMA Overrun)|Receive Q Dropped|receive packet drops|^rx_discards"
-)
 _QUEUE_COUNTS = ("queues_rx", "queues_tx", "rx_que_num", "tx_que_num")
 _RINGS = ("rx_max_pkts", "rx_que_elem", "rx_que_size", "rx_que_sz", "rxdesc_que_sz")
 _KRLOCK, _FAST_LOCKS, _NODELAYACK = "schedo/krlock_enable", "schedo/fast_locks", "no/tcp_nodelayack"
@@ -203,7 +201,7 @@ def ring_drops(seen: Observation) -> Iterator[Finding]:
     for nic in (nic for nic in seen.host.nics if nic.kind is NicKind.PORT):
         keys = [_attribute(nic, name) for name in _RINGS]
         key = next(filter(seen.host.settings.__contains__, keys), keys[0])
-        yield from traffic.ring_drops(seen, nic, traffic.highest(seen, nic, _RING_FULL), key)
+        yield from traffic.ring_drops(seen, nic, traffic.highest(seen, nic, RING_FULL), key)
 
 
 def checksums_off(seen: Observation) -> Iterator[Finding]:

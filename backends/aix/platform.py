@@ -1,11 +1,12 @@
 """AIX, as the workflows see it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
 from nictune.backends.clock import Clock
+from nictune.backends.counter_table import chosen
 from nictune.backends.platform import Sample
 from nictune.backends.transports.base import Access, Transport
 from nictune.backends.transports.requests import Answers, Reply, Request
@@ -19,11 +20,14 @@ from nictune.core.host.keys import key_matches, running_key
 from nictune.core.host.settings import Values
 
 from . import adapters, errors, inventory, planner, sampler, script
+from .counters import COUNTERS, counts_drops
 from .tunables import TUNABLES, attributes, kernel, levels, pairs, process
 
 
 class Aix:
     has_units = False
+    counter_table = COUNTERS
+    counts_drops = staticmethod(counts_drops)
     resolve = staticmethod(planner.resolve)
     explain = staticmethod(errors.explain)
     drift_cause = staticmethod(errors.drift_cause)
@@ -111,11 +115,17 @@ class Aix:
             raise InputError(f"No process named {name!r} runs on {host.name}.", remedy)
         return pids
 
-    async def sample(self, host: Host, nics: Sequence[str], keys: Iterable[str] = ()) -> Sample:
+    async def sample(
+        self,
+        host: Host,
+        nics: Sequence[str],
+        keys: Iterable[str] = (),
+        counters: Collection[str] | None = None,
+    ) -> Sample:
         host = await self.reread(host, keys)
         sources = {name: self._sources[name] for name in nics if name in self._sources}
-        counters, answers = await self._sampler.read(host, sources)
-        return Sample(counters, host, reshaped=sampler.shape(answers) != self._shape)
+        reading, answers = await self._sampler.read(host, sources, chosen(self.counter_table, counters))
+        return Sample(reading, host, reshaped=sampler.shape(answers) != self._shape)
 
     def foresee(self, host: Host, wanted: Values) -> Host:
         return host  # new queues come with a reboot, and only the driver knows their levels

@@ -1,11 +1,12 @@
 """Linux, as the workflows see it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
 from nictune.backends.clock import Clock
+from nictune.backends.counter_table import CounterTable, chosen
 from nictune.backends.platform import Sample
 from nictune.backends.transports.base import Transport
 from nictune.backends.transports.requests import Read
@@ -14,11 +15,13 @@ from nictune.backends.tunables.table import groups_of
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Plan, Step
 from nictune.core.errors import HostError, InputError
-from nictune.core.host.host import Host
+from nictune.core.host.host import Host, Nic
 from nictune.core.host.keys import key_matches
 from nictune.core.host.settings import Risk, Values
 
 from . import errors, ipv6, planner, poller, sampler, script
+from .counters import COUNTERS
+from .drivers import driver_named
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
 from .procfs import InterruptsParser
@@ -32,6 +35,7 @@ _POLL_SECONDS = 0.25
 
 class Linux:
     has_units = True
+    counter_table: CounterTable = COUNTERS
     foresee = staticmethod(planner.foresee)
     complete = staticmethod(planner.complete)
     resolve = staticmethod(planner.resolve)
@@ -103,18 +107,31 @@ class Linux:
             )
         return [pid for pid in found if pid.isdecimal()]
 
-    async def sample(self, host: Host, nics: Sequence[str], keys: Iterable[str] = ()) -> Sample:
+    async def sample(
+        self,
+        host: Host,
+        nics: Sequence[str],
+        keys: Iterable[str] = (),
+        counters: Collection[str] | None = None,
+    ) -> Sample:
         polled, others = self._poller.split(host, keys)
-        groups = _groups_of(host, others)
+        groups, entries = _groups_of(host, others), chosen(self.counter_table, counters)
         answers = await self._transport.ask(
-            [*sampler.requests(host, nics), *poller.requests(polled), *TUNABLES.requests(host, groups)]
+            [
+                *sampler.requests(host, nics, entries),
+                *poller.requests(polled),
+                *TUNABLES.requests(host, groups),
+            ]
         )
         table = self._interrupts.parse(answers.files.get(INTERRUPTS, ""))
-        counters = self._counters.read(host, nics, answers, table)
-        if sampler.is_reshaped(host, counters) or self._counters.irq_names != self._irq_names:
-            return Sample(counters, host, reshaped=True)
+        reading = self._counters.read(host, nics, entries, answers, table)
+        if sampler.is_reshaped(host, reading) or self._counters.irq_names != self._irq_names:
+            return Sample(reading, host, reshaped=True)
         host = poller.absorb(host, polled, answers)
-        return Sample(counters, TUNABLES.absorb(host, groups, answers) if groups else host, reshaped=False)
+        return Sample(reading, TUNABLES.absorb(host, groups, answers) if groups else host, reshaped=False)
+
+    def counts_drops(self, nic: Nic, name: str) -> bool:
+        return driver_named(nic.driver).counts_drops(name)
 
     def plan(self, host: Host, wanted: Values) -> Plan:
         plan = planner.plan(host, wanted)
