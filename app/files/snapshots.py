@@ -18,6 +18,7 @@ from nictune.core.measure.trial import Trial
 from nictune.core.search.result import Tuning
 
 from .disk import check_version, data_folder, file_name_for, read_limited, snapshot_folder, write_atomically
+from .frame_fields import decode_with_fields, encode_with_fields
 
 Results = Trial | Sweep | Tuning
 Saved = Snapshot | Results
@@ -44,7 +45,7 @@ def save(path: Path, saved: Saved) -> None:
         "version": _version(saved),
         **msgspec.structs.asdict(saved),
     }
-    write_atomically(path, msgspec.json.encode(document) + b"\n")
+    write_atomically(path, encode_with_fields(document) + b"\n")
 
 
 def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
@@ -58,7 +59,7 @@ def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
         if kind is None:
             raise InputError(f"{path} is not a nictune {what}.", remedy)
         check_version(path, header.version, VERSIONS[kind])
-        saved: Saved = msgspec.json.decode(data, type=kind)
+        saved: Saved = decode_with_fields(data, kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not a nictune {what}: {error}.", remedy) from None
     if flaw := _flaw(saved):
