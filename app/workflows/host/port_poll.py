@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from nictune.backends.coverage import live_ports
 from nictune.core.counters.frame import Frame, mean_frame
+from nictune.core.counters.keys import merged
 from nictune.core.findings.observation import BUSY_RATE
 
 from .session import Session
@@ -98,6 +99,7 @@ class PortPoll:
                     packets=counts.packets | seen.packets,
                     nics=counts.nics | seen.nics,
                     counters=counts.counters | seen.counters,
+                    events=merged(seen.events, counts.events),
                 )
         return counts
 
@@ -119,4 +121,5 @@ def _of_port(frame: Frame, port: str) -> Frame:
         packets={ring: rate for ring, rate in frame.packets.items() if ring.startswith(f"{port}/")},
         nics={name: rates for name, rates in frame.nics.items() if name == port},
         counters={name: rates for name, rates in frame.counters.items() if name == port},
+        events={key: {port: rates[port]} for key, rates in frame.events.items() if port in rates},
     )
