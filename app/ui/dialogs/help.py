@@ -66,11 +66,10 @@ class Figures(_Sheet):
         super().__init__("Figures (↑ ↓ scroll, esc closes)", wide=True)
 
     def body(self) -> Iterable[Widget]:
-        keys = {m.name: key for test in TESTS for key, m in measures(LoadSpec(test=test)).items()}
         sections = {
             "On the map": glossary.MAP,
             "The gauges": glossary.GAUGES,
-            "Of a run": {name: glossary.MEASURES[key] for name, key in keys.items()},
+            "Of a run": {m.name: m.about for test in TESTS for m in measures(LoadSpec(test=test)).values()},
             "Of a trial": glossary.TRIALS,
         }
         yield VerticalScroll(self.table({title: list(lines.items()) for title, lines in sections.items()}))
