@@ -20,6 +20,7 @@ from nictune.core.measure.trial import Trial
 from nictune.core.search.result import Tuning
 
 from .disk import data_folder, file_name_for, read_limited, snapshot_folder, write_atomically
+from .frame_fields import decode_with_fields, encode_with_fields
 
 Results = Trial | Sweep | Tuning
 Saved = Snapshot | Results
@@ -91,7 +92,7 @@ def host_name(saved: Saved) -> str:
 def save(path: Path, saved: Saved) -> None:
     kind = KINDS[type(saved)]
     header = {"format": f"nictune-{kind.name}", "version": kind.version(saved)}
-    write_atomically(path, msgspec.json.encode(header | msgspec.structs.asdict(saved)) + b"\n")
+    write_atomically(path, encode_with_fields(header | msgspec.structs.asdict(saved)) + b"\n")
 
 
 def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
@@ -105,7 +106,7 @@ def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
         if struct is None:
             raise InputError(f"{path} is not a nictune {what}.", remedy)
         check_version(path, header.version, KINDS[struct].newest)
-        saved: Saved = msgspec.json.decode(data, type=struct)
+        saved: Saved = decode_with_fields(data, struct)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not a nictune {what}: {error}.", remedy) from None
     if flaw := KINDS[struct].flaw(saved):

@@ -6,9 +6,10 @@ import pytest
 
 from nictune.backends.linux import ethtool, procfs
 from nictune.backends.linux.driver_counters import StatisticsParser
-from nictune.backends.linux.procfs import InterruptsParser, parse_interrupts
+from nictune.backends.linux.procfs import InterruptsParser
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters, DriverCounters, Patched
+from tests.support.linux_text import parse_interrupts
 from tests.support.scale import SCALE
 
 SEEDS = range(100 * SCALE)
