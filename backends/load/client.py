@@ -7,7 +7,7 @@ from nictune.core.errors import HostError
 from nictune.core.measure.load_result import ClientResult, Window
 from nictune.core.measure.load_spec import LoadSpec
 
-from . import scripts, vitals
+from . import scripts, usage
 from .endpoints import Connect
 from .tool import Tool
 from .wait import first_said, until
@@ -22,7 +22,7 @@ class LoadClient:
         self._name, self._tool, self._clock = spec.clients[position].host, tool, clock
         self._legs = [leg for leg in spec.legs() if leg.client == position]
         self._streams = spec.streams_of(position)
-        self.tally, self._vitals = tool.tally(self._legs), vitals.Vitals(self._streams)
+        self.parser, self._usage = tool.parser(self._legs), usage.ClientUsage(self._streams)
         self._peer: Transport | None = None
         self._stream: Stream | None = None
         self._launched = self._heard = 0.0
@@ -54,12 +54,12 @@ class LoadClient:
         if scripts.MISSING in lines:
             raise HostError(f"{tool.client_program} is not installed on {self._name}.", "Install it there.")
         for line in lines:
-            self.tally.hear_probe(line)
-        if self.tally.lacking:
+            self.parser.hear_probe(line)
+        if self.parser.lacking:
             raise HostError(
-                f"{self._name} needs {self.tally.lacking}.", "Install it there, or choose another test."
+                f"{self._name} needs {self.parser.lacking}.", "Install it there, or choose another test."
             )
-        self._vitals = vitals.Vitals(self.tally.threads)
+        self._usage = usage.ClientUsage(self.parser.threads)
         if scripts.READY not in lines:
             tried = max((n for n in range(len(paths)) if f"path {n}" in lines), default=0)
             said = first_said(
@@ -78,19 +78,19 @@ class LoadClient:
 
     def _hear(self, line: str) -> None:
         self._heard = now = self._clock.now()
-        if line.startswith(vitals.PREFIX):
-            self._vitals.hear(line.removeprefix(vitals.PREFIX))
+        if line.startswith(usage.PREFIX):
+            self._usage.hear(line.removeprefix(usage.PREFIX))
         elif (count := line.removeprefix(f"{scripts.ALIVE} ")) != line and count.isdecimal():
-            self._vitals.conclude(now)
+            self._usage.conclude(now)
             self._processes = int(count)
             if not self._ending:
-                self._running = self.tally.running(self._processes)
+                self._running = self.parser.running(self._processes)
         else:
-            self.tally.hear_client(line, now)
+            self.parser.hear_client(line, now)
 
     @property
     def flowing(self) -> bool:
-        return self.tally.flowing(self._clock.now()) >= self._streams
+        return self.parser.flowing(self._clock.now()) >= self._streams
 
     @property
     def problem(self) -> str:
@@ -107,38 +107,38 @@ class LoadClient:
         if self._running < self._streams:
             return self._lost(self._running)
         if now > self._launched + START_SECONDS and not self.flowing:
-            return f"only {self.tally.flowing(now)} of {self._streams} streams began in {START_SECONDS} s"
+            return f"only {self.parser.flowing(now)} of {self._streams} streams began in {START_SECONDS} s"
         return ""
 
     def _lost(self, left: int) -> str:
-        why = printable(self.tally.complaint).rstrip(".")
+        why = printable(self.parser.complaint).rstrip(".")
         return f"{self._streams - left} of {self._streams} streams were lost{f' ({why})' if why else ''}"
 
     def end(self) -> None:
         self._ending = True
-        self.tally.end(self._clock.now())
+        self.parser.end(self._clock.now())
         if self._stream and not self._stream.ended:
             self._stream.run(self._tool.end_clients)
 
     @property
     def done(self) -> bool:
-        return self.tally.reported() >= self._streams or self._processes == 0 or bool(self.problem)
+        return self.parser.reported() >= self._streams or self._processes == 0 or bool(self.problem)
 
     def conclude(self) -> None:
-        self._running = min(self._streams, self.tally.reported())
+        self._running = min(self._streams, self.parser.reported())
         self._problem = self._problem or (self._lost(self._running) if self._running < self._streams else "")
 
     def result(self, window: Window | None, whole_life: bool) -> ClientResult:
-        reading, problem = self.tally.reading(window, whole_life), self.problem
+        reading, problem = self.parser.reading(window, whole_life), self.problem
         return ClientResult(
             self._name,
             self._streams,
-            alive=min(self._running, self.tally.flowing(self._clock.now())),
+            alive=min(self._running, self.parser.flowing(self._clock.now())),
             rate=None if reading.rate is None or problem else round(reading.rate, 3),
             latency=reading.latency,
             loss=reading.loss,
-            retransmits=self._vitals.retransmits(window),
-            cpu=self._vitals.cpu(window),
+            retransmits=self._usage.retransmits(window),
+            cpu=self._usage.cpu(window),
             problem=problem,
             caution=reading.caution,
         )

@@ -53,7 +53,7 @@ class Iperf3:
     def launch(self, leg: Leg, most_seconds: int) -> str:
         return scripts.labelled(leg.port, shlex.join(self.command(leg, most_seconds)))
 
-    def tally(self, legs: Sequence[Leg]) -> "Iperf3Parser":
+    def parser(self, legs: Sequence[Leg]) -> "Iperf3Parser":
         return Iperf3Parser(legs)
 
 

@@ -93,7 +93,7 @@ class Netperf:
             return f" -P ,$(({first} + n))"
         return ""
 
-    def tally(self, legs: Sequence[Leg]) -> "NetperfParser":
+    def parser(self, legs: Sequence[Leg]) -> "NetperfParser":
         return NetperfParser(self._spec, sum(leg.streams for leg in legs))
 
 

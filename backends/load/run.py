@@ -39,7 +39,7 @@ class ToolRun:
 
     def _hear_server(self, port: int | None, line: str) -> None:
         for client in self._clients:
-            client.tally.hear_server(port, line, self._clock.now())
+            client.parser.hear_server(port, line, self._clock.now())
 
     async def check(self) -> None:
         self._prepare(await settle(self._spec, self._host, self._transport, self._connect))
@@ -76,7 +76,7 @@ class ToolRun:
             self._servers.end()
         reports = -1
         while not all_done() and reports < (
-            reports := sum(client.tally.reported() for client in self._clients)
+            reports := sum(client.parser.reported() for client in self._clients)
         ):
             await until(all_done, _REPORT_SECONDS)
         for client in self._clients:

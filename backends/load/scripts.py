@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Host
 
-from . import account, vitals
+from . import account, usage
 
 MISSING, FAILED, READY, ALIVE = "nictune: missing", "nictune: failed", "nictune: ready", "nictune: alive"
 UNBOUND = "nictune: unbound"
@@ -74,7 +74,7 @@ def client(starts: Iterable[str]) -> str:
     watch = f"""
         echo '{READY}'
         while :; do
-            {vitals.SCRIPT}
+            {usage.SCRIPT}
             n=0
             while read -r pid; do kill -0 $pid 2>/dev/null && n=$((n + 1)); done < ours
             echo "{ALIVE} $n"

@@ -14,12 +14,12 @@ class DriverModel(Struct, frozen=True):
     max_ring: int
     max_mtu: int
     rx_usecs: int
-    adaptive_usecs: tuple[int, ...]  # values of rx-usecs that are modes, not times
     max_usecs: int
-    refused_usecs: tuple[int, ...]
-    link_vector_first: bool
-    has_lro: bool
-    port: str
+    adaptive_usecs: tuple[int, ...] = ()  # values of rx-usecs that are modes, not times
+    refused_usecs: tuple[int, ...] = ()
+    link_vector_first: bool = True
+    has_lro: bool = False
+    port: str = "FIBRE"
     # Its options beside rx-usecs, with their defaults.
     coalescing: dict[str, int] = field(default_factory=lambda: {"tx-usecs": 0})
     vector: str = "{nic}-TxRx-{ring}"
@@ -39,8 +39,6 @@ _DRIVERS = {
         adaptive_usecs=(1, 3),
         max_usecs=10_000,
         refused_usecs=(2, 4, 5, 6, 7, 8, 9),
-        link_vector_first=True,
-        has_lro=False,
         port="Twisted Pair",
     ),
     "ixgbe": DriverModel(
@@ -50,22 +48,15 @@ _DRIVERS = {
         rx_usecs=1,
         adaptive_usecs=(1,),
         max_usecs=1022,
-        refused_usecs=(),
         link_vector_first=False,
         has_lro=True,
-        port="FIBRE",
     ),
     "ice": DriverModel(
         ring=2048,
         max_ring=8160,
         max_mtu=9702,
         rx_usecs=50,
-        adaptive_usecs=(),
         max_usecs=8160,
-        refused_usecs=(),
-        link_vector_first=True,
-        has_lro=False,
-        port="FIBRE",
         coalescing={"adaptive-rx": 1, "adaptive-tx": 1, "tx-usecs": 50, "rx-usecs-high": 0},
         vector="ice-{nic}-TxRx-{ring}",
         link_vector="ice-{bus}:misc",
@@ -75,12 +66,8 @@ _DRIVERS = {
         max_ring=8192,
         max_mtu=9978,
         rx_usecs=3,
-        adaptive_usecs=(),
         max_usecs=4095,
-        refused_usecs=(),
-        link_vector_first=True,
         has_lro=True,
-        port="FIBRE",
         coalescing={"adaptive-rx": 1, "adaptive-tx": 1, "rx-frames": 32, "tx-usecs": 16, "tx-frames": 32},
         vector="mlx5_comp{ring}@pci:{bus}",
         link_vector="mlx5_async0@pci:{bus}",
@@ -91,12 +78,8 @@ _DRIVERS = {
         max_ring=2040,
         max_mtu=9500,
         rx_usecs=10,
-        adaptive_usecs=(),
         max_usecs=65535,
-        refused_usecs=(),
         link_vector_first=False,
-        has_lro=False,
-        port="FIBRE",
         coalescing={
             "adaptive-rx": 0,
             "stats-block-usecs": 1_000_000,
@@ -113,12 +96,7 @@ _DRIVERS = {
         max_ring=8192,
         max_mtu=9000,
         rx_usecs=20,
-        adaptive_usecs=(),
         max_usecs=1000,
-        refused_usecs=(),
-        link_vector_first=True,
-        has_lro=False,
-        port="FIBRE",
     ),
 }
 

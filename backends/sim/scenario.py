@@ -31,11 +31,7 @@ Sysctl = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Goal = Literal["throughput", "pps", "p99", "cpu-per-packet", "drops"]
 
 
-class _Part(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
-
-
-class Processors(_Part, frozen=True):
+class Processors(Struct, frozen=True):
     """On x86 every core's first thread is numbered before any core's second; on POWER, core after core."""
 
     nodes: Annotated[int, Meta(ge=1, le=64)]
@@ -79,7 +75,7 @@ def cpu_lookup(processors: Processors) -> CpuLookup:
     return CpuLookup(*(tuple(map(of, processors.cpus)) for of in (processors.core_of, processors.node_of)))
 
 
-class NicSpec(_Part, frozen=True):
+class NicSpec(Struct, frozen=True):
     name: Name
     driver: Literal["igb", "ixgbe", "ice", "mlx5_core", "bnxt_en", "shient"]
     bus: Bus
@@ -93,7 +89,7 @@ class NicSpec(_Part, frozen=True):
     rx_usecs: Usecs | None = None  # if not the driver's default
 
 
-class Disk(_Part, frozen=True):
+class Disk(Struct, frozen=True):
     """The drive is NVMe, with a queue on each of `cpus`."""
 
     bus: Bus
@@ -102,7 +98,7 @@ class Disk(_Part, frozen=True):
     interrupts: Rate  # per second, in all
 
 
-class Application(_Part, frozen=True):
+class Application(Struct, frozen=True):
     name: Name
     pid: Annotated[int, Meta(ge=700, le=100_000_000)]
     workers: Annotated[int, Meta(ge=1, le=256)]
@@ -113,7 +109,7 @@ class Application(_Part, frozen=True):
         return range(self.pid, self.pid + self.workers + 1)
 
 
-class TrafficSpec(_Part, frozen=True):
+class TrafficSpec(Struct, frozen=True):
     """Requests arrive at their own pace, and are answered by the application or forwarded."""
 
     nic: str
@@ -127,7 +123,7 @@ class TrafficSpec(_Part, frozen=True):
     gives_way: bool = False  # it pauses while a load runs on its NIC
 
 
-class Costs(_Part, frozen=True):
+class Costs(Struct, frozen=True):
     """Costs are in microseconds of one CPU, unless noted."""
 
     interrupt: LeastCost
@@ -151,7 +147,7 @@ class Costs(_Part, frozen=True):
     empty_ack: Share = 0.7  # AIX: likewise for the stack, when it answers each packet with an empty ACK
 
 
-class AttributeSpec(_Part, frozen=True, array_like=True):
+class AttributeSpec(Struct, frozen=True, array_like=True):
     value: str
     flag: Literal["False", "True", "True+"]
     legal: str  # a range as lsattr prints it, or words
@@ -166,7 +162,7 @@ class AttributeSpec(_Part, frozen=True, array_like=True):
         return value.isdecimal() and int(value) in range(least, most + 1, step)
 
 
-class KernelTunable(_Part, frozen=True, array_like=True):
+class KernelTunable(Struct, frozen=True, array_like=True):
     value: int
     default: int
     least: int
@@ -176,7 +172,7 @@ class KernelTunable(_Part, frozen=True, array_like=True):
     restricted: bool
 
 
-class VirtualAdapter(_Part, frozen=True):
+class VirtualAdapter(Struct, frozen=True):
     name: str
     bus: str
     address: str
@@ -184,7 +180,7 @@ class VirtualAdapter(_Part, frozen=True):
     packets: float  # per second
 
 
-class AixSpec(_Part, frozen=True):
+class AixSpec(Struct, frozen=True):
     release: str
     virtual: VirtualAdapter
     attributes: dict[str, dict[str, AttributeSpec]]  # by device
@@ -201,7 +197,7 @@ class AixSpec(_Part, frozen=True):
         return value == self.attributes[device][name].value or self.attributes[device][name].takes(value)
 
 
-class Scenario(_Part, frozen=True):
+class Scenario(Struct, frozen=True):
     version: Literal[1]
     description: str
     hostname: Hostname

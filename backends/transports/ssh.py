@@ -10,7 +10,7 @@ from nictune.backends.target import SshTarget
 from nictune.core.errors import ConnectionLost, HostError
 
 from .credentials import Credentials
-from .login.connect import dial, reason
+from .login.connect import connect_to, reason
 from .login.library import asyncssh
 from .login.route import Route, resolve
 from .posix import PosixTransport
@@ -48,7 +48,7 @@ class SshTransport(PosixTransport):
             raise self._refused[1].with_traceback(None)
         self._route = self._route or await resolve(self._target, self._config)
         try:
-            self._connection = await dial(self._route, self._credentials, self._closing)
+            self._connection = await connect_to(self._route, self._credentials, self._closing)
         except ConnectionLost as error:
             remedy = f"Check that `{self._target.ssh_command(self._config)}` works."
             self._fail(ConnectionLost(error.cause, remedy), 0)

@@ -21,10 +21,8 @@ class FindingsDebouncer:
 
     def misses(self, fired: Sequence[Finding]) -> bool:
         """A lenient look is due if a shown finding did not fire, or fired as less grave."""
-        ranks = {finding.id: finding.severity.rank for finding in fired}
-        return any(
-            ranks.get(name, len(Severity)) > shown.severity.rank for name, shown in self._shown.items()
-        )
+        now = {finding.id: finding.severity for finding in fired}
+        return any(_rank(now.get(name)) > shown.severity.rank for name, shown in self._shown.items())
 
     def update(self, at: float, fired: Sequence[Finding], lenient: Sequence[Finding] = ()) -> None:
         """`lenient` are those that fire at lowered thresholds. They can keep a finding, but not raise one."""

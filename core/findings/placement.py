@@ -42,13 +42,9 @@ def _better_pins(seen: Observation) -> Values:
 
 
 def _pinning_words(seen: Observation, pins: Values) -> str:
-    moves = [queue for queue in seen.host.queues if pins.get(queue.cpus_key) not in _stays(seen, queue)]
+    moves = [q for q in seen.host.queues if pins.get(q.cpus_key) not in (None, seen.host.value(q.cpus_key))]
     targets = {int(pins[queue.cpus_key]) for queue in moves}
     return f"Move {named(moves)} to {cpu_words(targets)}."
-
-
-def _stays(seen: Observation, queue: Queue) -> tuple[str | None, ...]:
-    return None, seen.host.value(queue.cpus_key)
 
 
 def _with(seen: Observation, fault: Fault) -> list[QueueGroup]:

@@ -16,7 +16,7 @@ Rule = Literal["local", "own-cpu", "own-core", "off-cpu-0", "siblings"]
 _Pins = dict[Queue, Cpu]  # of every queue that is pinned to one CPU
 
 
-class Goal(Struct, frozen=True, forbid_unknown_fields=True):
+class Goal(Struct, frozen=True):
     """Keys and queues may hold `*`."""
 
     load: Literal["running", "bound"] | None = None

@@ -11,14 +11,14 @@ from .goals import Goal
 from .readings import LessonReading
 
 
-class Answer(Struct, frozen=True, forbid_unknown_fields=True):
+class Answer(Struct, frozen=True):
     """A learner who is stuck is offered this way to the goal."""
 
     settings: Values = {}
     preset: str | None = None
 
 
-class LessonStep(Struct, frozen=True, forbid_unknown_fields=True):
+class LessonStep(Struct, frozen=True):
     """In `look`, `{name}` is a watched reading before the change. In `effect`, "from that to this"."""
 
     title: str
@@ -31,7 +31,7 @@ class LessonStep(Struct, frozen=True, forbid_unknown_fields=True):
     answer: Answer = Answer()
 
 
-class Lesson(Struct, frozen=True, forbid_unknown_fields=True):
+class Lesson(Struct, frozen=True):
     version: Literal[1]
     title: str
     ports: tuple[str, ...]  # whose traffic the readings count

@@ -24,7 +24,7 @@ Quantity = Literal[
 ]
 
 
-class LessonReading(Struct, frozen=True, forbid_unknown_fields=True):
+class LessonReading(Struct, frozen=True):
     """`softirq` is of a CPU, or of the CPU that serves a queue. `cost` is that, per packet."""
 
     label: str
@@ -37,12 +37,12 @@ class LessonReading(Struct, frozen=True, forbid_unknown_fields=True):
             return traffic.rx.bytes if (traffic := frame.traffic(ports)) else None
         if self.of not in ("softirq", "cost"):
             return figures_of(frame, ports).get(self.of)
-        cpu = _server(frame, self.queue) if self.queue else self.cpu
+        cpu = _busiest_cpu(frame, self.queue) if self.queue else self.cpu
         if cpu is None or cpu not in frame.cpus:
             return None
         if self.of == "softirq":
             return frame.cpus[cpu].softirq
-        served = (queue for queue in frame.interrupts if _server(frame, queue) == cpu)
+        served = (queue for queue in frame.interrupts if _busiest_cpu(frame, queue) == cpu)
         packets = sum(frame.packets.get(queue.replace("/q", "/rx"), 0.0) for queue in served)
         return frame.cpus[cpu].softirq * 1e4 / packets if packets else None
 
@@ -56,6 +56,6 @@ class LessonReading(Struct, frozen=True, forbid_unknown_fields=True):
         return bit_rate(value) if self.of == "rx-bytes" else f"{si(value)}/s"
 
 
-def _server(frame: Frame, queue: str) -> int | None:
+def _busiest_cpu(frame: Frame, queue: str) -> int | None:
     by_cpu = frame.interrupts.get(queue, {})
     return max(by_cpu, key=by_cpu.__getitem__, default=None)

@@ -105,8 +105,8 @@ class Field:
 
 
 def typed_in(name: str, texts: object) -> Field:
-    """Text from a form or the command line, alone or in lists and dicts, is read as if a file held it."""
-    return Field("", name, yaml.representer.SafeRepresenter().represent_data(texts))
+    """Text from a form or the command line, alone or in lists and dicts, is read as if a file quoted it."""
+    return Field("", name, yaml.representer.SafeRepresenter(default_style='"').represent_data(texts))
 
 
 def _plain(name: str) -> str:

@@ -9,8 +9,6 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec import inspect as types
 
-from nictune.core.errors import InputError
-
 from .text import Field
 
 Value = TypeVar("Value")
@@ -21,10 +19,7 @@ _type_info = cache(types.type_info)
 
 
 def convert(field: Field, kind: type[Value]) -> Value:
-    """`msgspec.Meta` gives a value's bounds, or as `extra["parse"]` a function that reads its text.
-
-    Further rules come from a Struct's `__post_init__`.
-    """
+    """`msgspec.Meta` gives `ge`, `le` and `pattern`, or in `extra["parse"]` a function to read the text."""
     return cast(Value, _read(field, _type_info(cast(Any, kind))))
 
 
@@ -46,8 +41,8 @@ def _read(field: Field, kind: types.Type) -> Any:
             return _read(field, next(each for each in kind.types if not isinstance(each, types.NoneType)))
         case types.StructType():
             return _struct(field, kind)
-        case types.VarTupleType() | types.ListType():
-            return _sequence(field, kind)
+        case types.VarTupleType():
+            return tuple(_read(item, kind.item_type) for item in ([] if field.empty else field.items()))
         case types.TupleType():
             return tuple(map(_read, _counted(field, len(kind.item_types)), kind.item_types))
         case types.DictType():
@@ -61,34 +56,18 @@ def _is_null(field: Field) -> bool:
 
 
 def _struct(field: Field, kind: types.StructType) -> Any:
-    parts = {part.encode_name: part for part in kind.fields}
+    parts = {part.name: part for part in kind.fields}
     if kind.array_like:
         given = dict(zip(parts, _counted(field, len(parts)), strict=True))
     else:
         given = field.fields(parts, [name for name, part in parts.items() if part.required])
-    values = {parts[name].name: _read(value, parts[name].type) for name, value in given.items()}
-    try:
-        return kind.cls(**values)
-    except InputError as error:
-        raise field.error(error.cause, error.remedy) from None
-    except (ValueError, msgspec.ValidationError) as error:
-        raise field.error(f"{field.name}: {error}") from None
+    return kind.cls(**{name: _read(value, parts[name].type) for name, value in given.items()})
 
 
 def _counted(field: Field, count: int) -> list[Field]:
     if len(items := field.items()) != count:
         raise field.error(f"{field.name} needs {count} entries.")
     return items
-
-
-def _sequence(field: Field, kind: types.VarTupleType | types.ListType) -> Any:
-    items = [] if field.empty else field.items()
-    if len(items) < (kind.min_length or 0):
-        raise field.error(f"{field.name} needs at least {kind.min_length} entries.")
-    if kind.max_length is not None and len(items) > kind.max_length:
-        raise field.error(f"{field.name} takes at most {kind.max_length} entries.")
-    values = [_read(item, kind.item_type) for item in items]
-    return values if isinstance(kind, types.ListType) else tuple(values)
 
 
 def _scalar(field: Field, kind: types.Type) -> Any:
@@ -98,9 +77,6 @@ def _scalar(field: Field, kind: types.Type) -> Any:
         case types.LiteralType():
             choices = {str(value): value for value in kind.values}
             return choices[field.one_of(choices, f"value of {field.name}")]
-        case types.EnumType():
-            members = {str(member.value): member for member in kind.cls}
-            return members[field.one_of(members, f"value of {field.name}")]
         case types.IntType() | types.FloatType():
             return _bounded(field, _number(field, isinstance(kind, types.IntType)), kind)
         case types.StrType():
@@ -110,8 +86,7 @@ def _scalar(field: Field, kind: types.Type) -> Any:
 
 def _text(field: Field, kind: types.StrType) -> str:
     text = "" if field.empty and field.quoted else field.text()
-    fits = (kind.min_length or 0) <= len(text) <= (kind.max_length or len(text))
-    if not fits or (kind.pattern and not re.search(kind.pattern, text)):
+    if kind.pattern and not re.search(kind.pattern, text):
         raise field.error(f"{text!r} is not a legal value of {field.name}.")
     return text
 
@@ -131,15 +106,9 @@ def _number(field: Field, whole: bool) -> float:
 
 
 def _bounded(field: Field, number: float, kind: types.IntType | types.FloatType) -> float:
-    rules = (
-        ("at least", kind.ge, number.__lt__),
-        ("above", kind.gt, number.__le__),
-        ("at most", kind.le, number.__gt__),
-        ("below", kind.lt, number.__ge__),
-    )
-    for words, bound, breaks in rules:
-        if bound is not None and breaks(bound):
-            raise field.error(
-                f"{field.name}: {field.text()} is out of range.", f"It must be {words} {bound}."
-            )
+    cause = f"{field.name}: {field.text()} is out of range."
+    if kind.ge is not None and number < kind.ge:
+        raise field.error(cause, f"It must be at least {kind.ge}.")
+    if kind.le is not None and number > kind.le:
+        raise field.error(cause, f"It must be at most {kind.le}.")
     return number

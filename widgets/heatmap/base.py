@@ -19,7 +19,7 @@ from .layout import Columns, MapLevel, fit_columns, fit_lines, height_for, label
 from .painter import Painter
 from .picture import MapPicture
 from .pointer import Pointer
-from .scale import Scale, SteadyScale, peak
+from .scale import RecentPeaks, Scale, peak
 
 _PAN = 8  # characters for one notch of the wheel
 
@@ -38,7 +38,7 @@ class Heatmap(Widget):
         self.zoom: MapLevel | None = None  # None is whatever fits
         self._beside: Sequence[Grid] = ()
         self._first_row = self._first_column = self._label = 0
-        self._steady = SteadyScale()
+        self._peaks = RecentPeaks()
         self._painter: Painter | None = None
         self._on_screen: dict[int, Strip] = {}
         self._needs_repaint = False
@@ -127,7 +127,7 @@ class Heatmap(Widget):
 
     def _scale(self, grid: Grid, columns: Columns) -> Scale:
         if not self._beside:
-            return self._steady.after(grid, self.rows, columns)
+            return self._peaks.scale(grid, self.rows, columns)
         fits = ((each, fit_columns(each.topology, 0, 0, columns.zoom)) for each in (grid, *self._beside))
         full = round_ceiling(max(peak(each.rows, its_columns) for each, its_columns in fits))
         return Scale(full, full)

@@ -32,14 +32,18 @@ class BrowsableHeatmap(Heatmap):
     def _row(self) -> Row | None:
         return self.rows[self.pointer.row] if self.rows else None
 
+    @property
+    def _room(self) -> int:
+        return rows_that_fit(self.size.height, self.picture.columns.zoom, self.picture.has_steal)
+
     def _point(self, row: int | None = None, column: int | None = None) -> None:
         picture, columns = self.picture, self.picture.columns
         column = clamp(picture.cursor(self.pointer) if column is None else column, 0, len(columns.groups) - 1)
         cpu = self.pointer.cpu if column == picture.cursor(self.pointer) else columns.groups[column][0].id
         self._hold(row=self.pointer.row if row is None else row, cpu=cpu, visible=True, hover=None)
-        row, room = self.pointer.row, rows_that_fit(self.size.height, columns.zoom, self.picture.has_steal)
+        row = self.pointer.row
         across = clamp(self._first_column, columns.first_to_show(column), column) - self._first_column
-        down = clamp(self._first_row, row + 1 - room, row) - self._first_row
+        down = clamp(self._first_row, row + 1 - self._room, row) - self._first_row
         if across or down:
             self._pan(across, down)
 
@@ -88,8 +92,7 @@ class BrowsableHeatmap(Heatmap):
             self._outline(replace(self.outline, folded=self.outline.folded ^ {self._row.nic}))
             if not self._row.members:  # show as much of it as there is room for
                 last = max(n for n, row in enumerate(self.rows) if row.nic == self._row.nic)
-                room = rows_that_fit(self.size.height, self.picture.columns.zoom, self.picture.has_steal)
-                self._pan(0, max(0, min(last + 1 - room, self.pointer.row) - self._first_row))
+                self._pan(0, max(0, min(last + 1 - self._room, self.pointer.row) - self._first_row))
 
     def fold_all(self) -> None:
         everything = frozenset(self._nics)
@@ -126,7 +129,7 @@ class BrowsableHeatmap(Heatmap):
         self._centre(self.pointer.cpu if cpu is None else cpu)
 
     def action_page(self, by: int) -> None:
-        rows = by * rows_that_fit(self.size.height, self.picture.columns.zoom, self.picture.has_steal)
+        rows = by * self._room
         self._pan(0, rows)
         self._point(row=self.pointer.row + rows)
 

@@ -33,12 +33,12 @@ def peak(rows: Iterable[Row], columns: Columns) -> float:
     return highest
 
 
-class SteadyScale:
+class RecentPeaks:
     def __init__(self) -> None:
         self._view: object = None
         self._peaks: deque[tuple[float | None, float, float]] = deque(maxlen=_MEMORY)
 
-    def after(self, grid: Grid, shown: Sequence[Row], columns: Columns) -> Scale:
+    def scale(self, grid: Grid, shown: Sequence[Row], columns: Columns) -> Scale:
         folded = [row for row in shown if row.members]
         view = grid.nics, grid.layer, grid.unit, columns.zoom, [row.key for row in folded]
         if view != self._view:

@@ -34,9 +34,9 @@ Result = TypeVar("Result")
 Connection = asyncssh.SSHClientConnection
 
 
-async def dial(route: Route, credentials: Credentials, closing: AsyncExitStack) -> Connection:
+async def connect_to(route: Route, credentials: Credentials, closing: AsyncExitStack) -> Connection:
     """`closing` gets every connection on the way."""
-    tunnel = await dial(route.via, credentials, closing) if route.via else None
+    tunnel = await connect_to(route.via, credentials, closing) if route.via else None
     if route.on("batchmode"):
         credentials = Credentials()
     connection = await closing.enter_async_context(await _log_in(route, credentials, tunnel, closing))

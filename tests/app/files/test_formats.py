@@ -196,6 +196,8 @@ def test_the_form_follows_the_rules_of_the_file():
     )
     with pytest.raises(InputError, match="streams"):
         load_from_form({"address": "198.18.2.2", "clients": "client1 x0"})
+    with pytest.raises(InputError, match=r"^size: 'null' is not a whole number"):
+        load_from_form({"address": "198.18.2.2", "clients": "client1", "size": "null"})
 
 
 @pytest.mark.parametrize("text", ["it's", 'a "b"', "$(x) `y`", "[b]: #c", "on", "010", "*", "a\x1b[2J"])

@@ -6,7 +6,7 @@ from nictune.core.counters.frame import CpuLoad
 from nictune.core.map.grid import FULL, build_grid
 from nictune.core.measure.figures import figures_of
 from nictune.core.measure.snapshot import Snapshot
-from tests.backends.load.test_output import vitals_of
+from tests.backends.load.test_output import usage_of
 from tests.support.linux_counters import Counted
 
 
@@ -78,4 +78,4 @@ async def test_a_containers_made_up_times_are_taken_as_they_are():
     [([(5, 90, 0, 5)], 5.3), ([(85, 0, 0, 15)], 100), ([(0, 60, 0, 0), (0, 100, 0, 0)], 40)],
 )
 def test_a_load_clients_cpu(cpus, busy):
-    assert vitals_of(1, stat(*[(0, 0, 0, 0)] * len(cpus)), stat(*cpus))[0] == busy
+    assert usage_of(1, stat(*[(0, 0, 0, 0)] * len(cpus)), stat(*cpus))[0] == busy

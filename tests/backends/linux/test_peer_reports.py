@@ -266,9 +266,9 @@ async def test_one_plan_shares_the_cpus_among_several_nics():
 def test_a_netperf_without_interim_results_still_gives_a_rate_and_counts_its_finished_streams():
     """flent 91, 102 and 222"""
     spec = LoadSpec("192.0.2.1", (Client("one", 200),))
-    tally = Netperf(spec).tally(spec.legs())
-    tally.hear_probe("Sorry, Demo Mode not configured into this netperf.")
-    tally.end(10)
+    parser = Netperf(spec).parser(spec.legs())
+    parser.hear_probe("Sorry, Demo Mode not configured into this netperf.")
+    parser.end(10)
     for _ in range(150):
-        tally.hear_client("100,10.0,1,1,1,1,1", 10)
-    assert (tally.reported(), tally.reading(Window(2, 10)).rate) == (150, 15000)
+        parser.hear_client("100,10.0,1,1,1,1,1", 10)
+    assert (parser.reported(), parser.reading(Window(2, 10)).rate) == (150, 15000)

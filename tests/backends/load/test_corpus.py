@@ -13,20 +13,20 @@ pytestmark = needs_corpus
 
 def test_ten_iperf3_streams_add_up_to_its_own_sum():
     spec = LoadSpec("192.0.2.1", (Client("one", 10),), tool="iperf3", test="TCP_STREAM", direction="send")
-    tally = Iperf3(spec).tally(spec.legs())
+    parser = Iperf3(spec).parser(spec.legs())
     for line in sample("iperf3/tcp-text-10streams").splitlines():
-        tally.hear_client(f"12866|{line}", 10)
-    assert tally.flowing(10) == 10
-    assert tally.reading(Window(0, 10)).rate == pytest.approx(6290, rel=0.005)
+        parser.hear_client(f"12866|{line}", 10)
+    assert parser.flowing(10) == 10
+    assert parser.reading(Window(0, 10)).rate == pytest.approx(6290, rel=0.005)
 
 
 @every("netperf", {"udp-stream-error": "udp_send: data send error: Message too long"})
 def test_netperf_with_other_selectors_is_never_taken_for_a_result(text, name, expected):
     spec = LoadSpec("192.0.2.1", (Client("one", 1),))
-    tally = Netperf(spec).tally(spec.legs())
-    tally.end(0)
+    parser = Netperf(spec).parser(spec.legs())
+    parser.end(0)
     for line in text.splitlines():
         if "TEST from" not in line:  # we ask for no banner
-            tally.hear_client(line, 1)
-    assert (tally.reported(), tally.reading(Window(0, 1)).rate) == (0, None)
-    assert tally.complaint == expected if expected else tally.complaint
+            parser.hear_client(line, 1)
+    assert (parser.reported(), parser.reading(Window(0, 1)).rate) == (0, None)
+    assert parser.complaint == expected if expected else parser.complaint

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from nictune.backends.load.iperf3 import Iperf3
 from nictune.backends.load.netperf import Netperf
 from nictune.backends.load.timeline import Timeline
-from nictune.backends.load.vitals import PREFIX, SCRIPT, Vitals
+from nictune.backends.load.usage import PREFIX, SCRIPT, ClientUsage
 from nictune.core.measure.load_result import ClientResult, Latency, LoadResult, LoadState, Window
 from nictune.core.measure.load_spec import Client, LoadSpec
 from tests.support.processes import stand_ins
@@ -69,39 +69,41 @@ def test_a_window_is_found_on_a_clock_that_is_hours_off():
 
 
 def netperf_says(spec, *summaries, interim=True):
-    tally = Netperf(spec).tally(spec.legs())
-    tally.hear_probe("" if interim else "Sorry, Demo Mode not configured into this netperf.")
+    parser = Netperf(spec).parser(spec.legs())
+    parser.hear_probe("" if interim else "Sorry, Demo Mode not configured into this netperf.")
     for second in range(1, 5) if interim else ():
         for rate in (" 100.00", "50.00"):
-            tally.hear_client(f"{rate},Trans/s,1.000,{1798176620 + second}.000", second)
-    tally.end(4)
+            parser.hear_client(f"{rate},Trans/s,1.000,{1798176620 + second}.000", second)
+    parser.end(4)
     for line in summaries:
-        tally.hear_client(line, 4)
-    return tally
+        parser.hear_client(line, 4)
+    return parser
 
 
 def test_percentiles_are_the_worst_stream_s_and_the_rate_is_the_window_s():
-    tally = netperf_says(SPEC, "enable_enobufs failed: x", "900,4.0,10,20,700,1,1", "900,4.0,30,40,50,1,1")
-    reading = tally.reading(Window(1, 3))
+    parser = netperf_says(SPEC, "enable_enobufs failed: x", "900,4.0,10,20,700,1,1", "900,4.0,30,40,50,1,1")
+    reading = parser.reading(Window(1, 3))
     assert (reading.rate, reading.latency) == (pytest.approx(150), Latency(30, 40, 700))
-    assert (tally.flowing(4), tally.reported(), tally.complaint) == (2, 2, "")
+    assert (parser.flowing(4), parser.reported(), parser.complaint) == (2, 2, "")
 
 
 def test_udp_counts_as_received():
-    tally = netperf_says(replace(SPEC, test="UDP_STREAM"), "9,4.0,-1,-1,-1,600,100", "9,4.0,-1,-1,-1,400,100")
-    reading = tally.reading(Window(1, 3))
+    parser = netperf_says(
+        replace(SPEC, test="UDP_STREAM"), "9,4.0,-1,-1,-1,600,100", "9,4.0,-1,-1,-1,400,100"
+    )
+    reading = parser.reading(Window(1, 3))
     assert (reading.rate, reading.loss, reading.latency) == (pytest.approx(30), 80, None)
 
 
 def test_a_netperf_without_interim_results_counts_only_if_all_began_before_the_window():
-    tally = netperf_says(SPEC, "100,4.0,1,1,1,1,1", "50,2.5,1,1,1,1,1", interim=False)
-    assert tally.reading(Window(2, 4)).rate == 150 and "whole-life" in tally.reading(Window(2, 4)).caution
-    assert tally.reading(Window(1, 4)).rate is None
+    parser = netperf_says(SPEC, "100,4.0,1,1,1,1,1", "50,2.5,1,1,1,1,1", interim=False)
+    assert parser.reading(Window(2, 4)).rate == 150 and "whole-life" in parser.reading(Window(2, 4)).caution
+    assert parser.reading(Window(1, 4)).rate is None
 
 
 def test_iperf3_is_read_at_the_receiver():
-    tally = Iperf3(IPERF).tally(IPERF.legs())
-    tally.hear_client("12866|[  5]   0.00-1.00   sec   122 KBytes  9000 Kbits/sec  626", 1)
+    parser = Iperf3(IPERF).parser(IPERF.legs())
+    parser.hear_client("12866|[  5]   0.00-1.00   sec   122 KBytes  9000 Kbits/sec  626", 1)
     for line in (
         "Accepted connection from 192.0.2.7, port 45482",
         "[  5]   0.00-1.00   sec   122 KBytes  1000 Kbits/sec  0.043 ms  0/600 (0%)",
@@ -109,9 +111,9 @@ def test_iperf3_is_read_at_the_receiver():
         "[SUM]   0.00-1.00   sec   244 KBytes  1500 Kbits/sec  0.028 ms  300/1200 (25%)",
         "[  5]   0.00-1.00   sec   244 KBytes   999 Kbits/sec  0.319 ms  0/1250 (0%)  receiver",
     ):
-        tally.hear_server(12866, line, 1)
-    reading = tally.reading(Window(0, 1))
-    assert (reading.rate, reading.loss, tally.flowing(1)) == (1.5, 25, 2)
+        parser.hear_server(12866, line, 1)
+    reading = parser.reading(Window(0, 1))
+    assert (reading.rate, reading.loss, parser.flowing(1)) == (1.5, 25, 2)
 
 
 def test_loss_is_weighted_by_what_each_client_sent():
@@ -119,13 +121,13 @@ def test_loss_is_weighted_by_what_each_client_sent():
     assert LoadResult(IPERF, LoadState.FINISHED, clients).loss == pytest.approx(40)
 
 
-def vitals_of(streams, *seconds):
-    vitals = Vitals(streams)
+def usage_of(streams, *seconds):
+    usage = ClientUsage(streams)
     for second, text in enumerate(seconds):
         for line in text.splitlines():
-            vitals.hear(line.strip())
-        vitals.conclude(second)
-    return vitals.cpu(None), vitals.retransmits(None)
+            usage.hear(line.strip())
+        usage.conclude(second)
+    return usage.cpu(None), usage.retransmits(None)
 
 
 def test_one_stream_can_saturate_a_client_with_idle_cpus():
@@ -134,7 +136,7 @@ def test_one_stream_can_saturate_a_client_with_idle_cpus():
         f"cpu 0 0 0 0 0\ncpu0 0 0 0 0 0\ncpu1 0 0 0 0 0\n{names}\nTcp: -1 5",
         f"cpu 50 0 48 102 0\ncpu0 50 0 48 2 0\ncpu1 0 0 0 100 0\n{names}\nTcp: -1 12",
     )
-    assert (vitals_of(1, *seconds), vitals_of(8, *seconds)) == ((98, 7), (49, 7))
+    assert (usage_of(1, *seconds), usage_of(8, *seconds)) == ((98, 7), (49, 7))
     result = LoadResult(
         SPEC, LoadState.FINISHED, (ClientResult("one", 1, cpu=98), ClientResult("two", 8, cpu=49))
     )
@@ -142,7 +144,7 @@ def test_one_stream_can_saturate_a_client_with_idle_cpus():
 
 
 @pytest.mark.parametrize("shell", ["sh", "ksh"])
-def test_vitals_without_proc_come_from_tools_in_the_layout_of_aix(shell, tmp_path, monkeypatch):
+def test_usage_without_proc_come_from_tools_in_the_layout_of_aix(shell, tmp_path, monkeypatch):
     need(shell)
     vmstat = """System configuration: lcpu=8 mem=4096MB ent=0.50
         r  b   avm   fre  re  pi  po  fr   sr  cy  in   sy  cs us sy id wa    pc    ec
@@ -155,8 +157,8 @@ def test_vitals_without_proc_come_from_tools_in_the_layout_of_aix(shell, tmp_pat
         script = SCRIPT.replace("/proc/", "absent/")
         return subprocess.check_output([shell, "-c", script], cwd=tmp_path, text=True).replace(PREFIX, "")
 
-    assert vitals_of(4, second(10), second(13)) == (75, 3)
-    assert vitals_of(4, "", "") == (None, None)
+    assert usage_of(4, second(10), second(13)) == (75, 3)
+    assert usage_of(4, "", "") == (None, None)
 
 
 _PIECES = [
@@ -181,12 +183,12 @@ _PIECES = [
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.lists(st.lists(st.sampled_from(_PIECES), max_size=14).map("".join), max_size=6))
 def test_noise_is_never_a_flowing_load(lines):
-    vitals = Vitals(1)
-    for tally in (Netperf(SPEC).tally(SPEC.legs()), Iperf3(IPERF).tally(IPERF.legs())):
+    usage = ClientUsage(1)
+    for parser in (Netperf(SPEC).parser(SPEC.legs()), Iperf3(IPERF).parser(IPERF.legs())):
         for line in lines:
-            tally.hear_client(line, 1)
-            tally.hear_server(12866, line, 1)
-            vitals.hear(line)
-            vitals.conclude(1)
-        assert tally.reported() == 0 and tally.reading(Window(0, 1)).latency is None
-    assert vitals.retransmits(None) is None
+            parser.hear_client(line, 1)
+            parser.hear_server(12866, line, 1)
+            usage.hear(line)
+            usage.conclude(1)
+        assert parser.reported() == 0 and parser.reading(Window(0, 1)).latency is None
+    assert usage.retransmits(None) is None

@@ -38,7 +38,7 @@ async def test_an_iperf3_with_one_thread_is_judged_by_one_cpu(monkeypatch, versi
         for second in range(3):  # one CPU of eight is full
             for cpu in range(8):
                 busy, idle = (100 * second, 0) if cpu == 0 else (0, 100 * second)
-                client._hear(f"vital cpu{cpu} {busy} 0 0 {idle} 0 0 0 0")
+                client._hear(f"usage cpu{cpu} {busy} 0 0 {idle} 0 0 0 0")
             client._hear("nictune: alive 1")
         result = run.result()
     assert result.clients[0].cpu == 100 / threads

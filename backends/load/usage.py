@@ -11,14 +11,14 @@ from .timeline import around
 SCRIPT = r"""
     if [ -r /proc/stat ] && [ -r /proc/net/snmp ]; then
         sleep 1
-        while read -r line; do case $line in cpu*) echo "vital $line";; *) break;; esac; done < /proc/stat
-        while read -r line; do case $line in Tcp:*) echo "vital $line";; esac; done < /proc/net/snmp
+        while read -r line; do case $line in cpu*) echo "usage $line";; *) break;; esac; done < /proc/stat
+        while read -r line; do case $line in Tcp:*) echo "usage $line";; esac; done < /proc/net/snmp
     else
-        vmstat 1 2 > vitals 2>/dev/null || sleep 1
-        netstat -s -p tcp 2>/dev/null | grep 'data packets.*retransmitted' >> vitals
-        while read -r line; do echo "vital $line"; done < vitals
+        vmstat 1 2 > usage 2>/dev/null || sleep 1
+        netstat -s -p tcp 2>/dev/null | grep 'data packets.*retransmitted' >> usage
+        while read -r line; do echo "usage $line"; done < usage
     fi"""
-PREFIX = "vital "
+PREFIX = "usage "
 
 _ROUNDING = 3  # ticks
 
@@ -34,7 +34,7 @@ def _shares(steps: list[tuple[int, int, int]]) -> Iterator[float]:
             yield 100 * (1 - idle / given)
 
 
-class Vitals:
+class ClientUsage:
     def __init__(self, streams: int) -> None:
         self._streams = streams
         self._ticks: dict[str, tuple[int, int, int]] = {}  # by CPU: idle, stolen, and in all
