@@ -116,7 +116,7 @@ class LoadSpec(Struct, frozen=True):
     address: Annotated[_Address, Asked(4, "Where the clients reach this host.")] = ""
     clients: Annotated[
         tuple[Client, ...],
-        Asked(5, "ssh hosts and their streams. Each may have size=, reply=, address=, port= or listen=."),
+        Asked(6, "ssh hosts and their streams. Each may have size=, reply=, address=, port= or listen=."),
     ] = ()
     tool: Annotated[
         _Tool, Asked(1, "none runs no load: trials and sweeps then measure the traffic that is there.")
@@ -145,7 +145,7 @@ class LoadSpec(Struct, frozen=True):
     bind: Annotated[bool, Asked(3, "yes runs the servers on the node of their NIC.")] = False
     listen: Annotated[
         _Address | None,
-        Asked(4, "Behind NAT, this host's own address. Left empty, it is the one that faces the clients."),
+        Asked(5, "Behind NAT, this host's own address. Left empty, it is the one that faces the clients."),
     ] = None
     ports: tuple[str, ...] = ()  # those that are measured, where no tool runs
 

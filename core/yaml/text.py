@@ -126,7 +126,9 @@ def parse_yaml(data: bytes, source: str, what: str, may_be_empty: bool = False) 
         remedy = _syntax_remedy(lines[index])
         raise InputError(f"{source}, line {index + 1}: not valid YAML ({error.problem}).", remedy) from None
     except (yaml.YAMLError, UnicodeDecodeError):
-        raise InputError(f"{source} is not a {what}.", "It must be YAML text, in UTF-8 or UTF-16.") from None
+        raise InputError(
+            f"{source} is not a {what} in UTF-8 or UTF-16.", "If it is YAML, save it as UTF-8."
+        ) from None
     if node is None and may_be_empty:
         node = yaml.compose("{}", Loader=_LOADER)
     if node is None:

@@ -148,6 +148,7 @@ REFUSED = [
     (load_snapshot, LOAD_TEXT, "not a nictune snapshot"),
     (load_snapshot, '{"format": "nictune-snapshot", "version": 99}', "version 99.*Upgrade"),
     (read_load, LOAD_TEXT[:-8], "line 10: not valid YAML"),
+    (read_load, "tool: none  # café", "in UTF-8 or UTF-16.*save it as UTF-8"),
     (read_load, "settings: {}", "'settings' is not a known key"),
     (read_load, "version: 99\nnew: 1", "version 99.*Upgrade"),
     (read_load, LOAD_TEXT.replace("198.18.2.2", "$(reboot)"), "line 6: address"),
