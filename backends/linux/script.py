@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from nictune.backends.tunables.base import queue_of_key
 from nictune.backends.tunables.steps import rescue_values
-from nictune.core.change.command import Run, Write
+from nictune.core.change.command import Lookup
 from nictune.core.change.plan import Plan, Step
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
@@ -21,7 +21,6 @@ from nictune.core.host.settings import Risk, Values
 from . import balancer, planner, script_readback
 from .drivers import NOT_QUEUES
 from .finders import finder, ring_cases
-from .nics import NET
 from .script_readback import Words, is_read_back
 from .tunables import TUNABLES, irqbalance, rss
 
@@ -60,7 +59,7 @@ def rescue_script(host: Host, plan: Plan) -> str:
 
 def _script(host: Host, steps: Sequence[Step], values: Values, head: list[str], at_boot: bool) -> str:
     """`values` are those that the steps must leave."""
-    steps = [_by_interface(host, part) for step in steps for part in _one_ban_each(step)]
+    steps = [_with_nic(host, part) for step in steps for part in _one_ban_each(step)]
     owners = (host.settings[key].subject for key in values)
     names = dict.fromkeys([*(step.nic for step in steps if step.nic), *filter(host.find_nic, owners)])
     variables = {name: f"nic{number}" for number, name in enumerate(names, 1)}
@@ -92,8 +91,10 @@ def _one_ban_each(step: Step) -> list[Step]:
     return [replace(step, changes=(change,), nic=queue.nic if queue else None) for change, queue in queues]
 
 
-def _by_interface(host: Host, step: Step) -> Step:
-    """A sysctl of one port goes with that port, whatever it is called by then."""
+def _with_nic(host: Host, step: Step) -> Step:
+    """A step goes with the NIC that its command names, and a sysctl of one port goes with that port."""
+    if not isinstance(step.command, Lookup) and step.command.nic:
+        return replace(step, nic=step.command.nic)
     before, name, _ = split_key(step.changes[0].key)
     nic = host.find_nic(name) if before else None
     return replace(step, nic=name) if nic and nic.bus else step
@@ -187,18 +188,12 @@ def _line(host: Host, step: Step, nic_word: str, at_boot: bool) -> str | None:
     if setting.kind == "process" and at_boot:  # pids do not outlast a boot, and threads have no names
         name = host.process(setting.subject).name
         return f"bind_all {shlex.join([name, new])}" if step.disturbs else None
-    if step.nic and isinstance(command, Write):
-        rest = command.path.removeprefix(f"{NET}/{step.nic}/")
-        return f"echo {shlex.quote(command.text)} > {NET}/{nic_word}/{shlex.quote(rest)}"
-    if step.nic and isinstance(command, Run):
-        position = command.argv.index("dev") + 1 if command.argv[0] == "ip" else 2
-        words = [nic_word if i == position else shlex.quote(word) for i, word in enumerate(command.argv)]
-        hands_back = new == rss.DEFAULT != step.changes[0].old
-        if setting.kind == "rss" and not (at_boot or hands_back):
-            # A driver may have rebuilt this very table, and writing it would mark it as user-set.
-            return f"{script_readback.table_is(nic_word, new)} || {' '.join(words)}"
-        return " ".join(words)
-    return command.line
+    line = command.line if isinstance(command, Lookup) else command.line_with(nic_word)
+    hands_back = new == rss.DEFAULT != step.changes[0].old
+    if setting.kind == "rss" and not (at_boot or hands_back):
+        # A driver may have rebuilt this very table, and writing it would mark it as user-set.
+        return f"{script_readback.table_is(nic_word, new)} || {line}"
+    return line
 
 
 def _functions(host: Host, body: list[str]) -> str:

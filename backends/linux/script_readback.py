@@ -12,7 +12,7 @@ from nictune.core.host.settings import Cpus, Integers, Setting, Values
 
 from .finders import finder
 from .nics import NET
-from .tunables import TUNABLES, irqbalance
+from .tunables import TUNABLES, irqbalance, sysctl
 from .tunables.offloads import shown_as
 from .tunables.steering import Steering
 
@@ -21,7 +21,6 @@ Words = Mapping[str, str]  # what stands for each NIC in a script
 _ETHTOOL = {"channels": "-l", "ring": "-g", "coalesce": "-c", "pause": "-a", "offload": "-k"}
 _FILES = {"mtu": "mtu", "bond": "bonding/xmit_hash_policy"}
 _OTHERS = ("affinity", "rps", "rfs", "xps", "rss", "rss-fields", "sysctl", "process", "irqbalance")
-_SWAP = str.maketrans("./", "/.")
 
 
 def is_read_back(setting: Setting, at_boot: bool) -> bool:
@@ -102,8 +101,4 @@ def _thread(setting: Setting) -> str:
 
 
 def _sysctl_file(setting: Setting, words: Words) -> str:
-    before, name, after = split_key(setting.key)
-    if before and name in words:
-        folder = "/proc/sys/" + before.removeprefix("sysctl/").translate(_SWAP)
-        return shlex.quote(folder) + words[name] + shlex.quote(after.translate(_SWAP))
-    return shlex.quote("/proc/sys/" + setting.subject.translate(_SWAP))
+    return sysctl.script_path(setting.key, words.get(split_key(setting.key)[1]))

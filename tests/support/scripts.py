@@ -8,7 +8,7 @@ from nictune.backends.linux.balancer import VERSION
 # Those that change something print their arguments. ethtool then shows the new value last.
 STAND_INS = r"""
 PATH=$PWD/bin:$PATH
-for name in ip sysctl service python3 taskset; do eval "$name() { printf '%s\n' $name \"\$@\"; }"; done
+for name in ip tc sysctl service python3 taskset; do eval "$name() { printf '%s\n' $name \"\$@\"; }"; done
 sleep() { :; }
 pidof() { cat pids 2>/dev/null; }
 systemctl() {

@@ -4,7 +4,6 @@ Intel's drivers refuse a number while adaptive is on. mlx5 and bnxt_en drop one 
 """
 
 import re
-import shlex
 from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -80,11 +79,11 @@ class Coalescing(PortTunable):
             yield replace(step(again, goal, goal), remark=_PUT_BACK)
 
     def script_line(self, host: Host, step: Step, nic_word: str) -> str | None:
-        if step.remark != _PUT_BACK:
+        if step.remark != _PUT_BACK or not isinstance(step.command, Run):
             return None
         pairs = [(last_part(change.key), change.new or "") for change in step.changes]
         held = " && ".join(f"ethtool -c {nic_word} | grep -qx '{name}:[[:space:]]*{n}'" for name, n in pairs)
-        return f"{held} || ethtool -C {nic_word} {shlex.join(word for pair in pairs for word in pair)}"
+        return f"{held} || {step.command.line_with(nic_word)}"
 
 
 def _key(nic: str, name: str) -> str:

@@ -14,6 +14,7 @@ from nictune.core.host.settings import Change, Choices, Fixed, Integers, Setting
 from .resets import lost_on_reopen, reset_risk
 
 _LIMITS = Run(("ip", "-d", "-o", "link", "show"))
+_HASH_FILE = "bonding/xmit_hash_policy"
 
 
 def _below(host: Host, nic: Nic) -> set[str]:
@@ -54,7 +55,7 @@ class Mtu(Tunable):
         reopened = host.ports(subject) if nic.kind in (NicKind.BOND, NicKind.PORT) else ()
         disturbs = [f"{name}/mtu" for name in sharing_mtu(host, subject)]
         disturbs += [pattern for port in reopened for pattern in lost_on_reopen(port, risks)]
-        command = Run(("ip", "link", "set", "dev", subject, "mtu", wanted[f"{subject}/mtu"]))
+        command = Run.for_nic(("ip", "link", "set", "dev"), subject, ("mtu", wanted[f"{subject}/mtu"]))
         yield Step(command, tuple(changes), was(changes), risks, tuple(disturbs), subject)
 
 
@@ -65,7 +66,7 @@ class BondHash(Tunable):
         return [nic.name for nic in host.nics if nic.kind is NicKind.BOND]
 
     def requests(self, host: Host, subject: str) -> list[Read]:
-        return [Read(f"{NET}/{subject}/bonding/xmit_hash_policy")]
+        return [Read(f"{NET}/{subject}/{_HASH_FILE}")]
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
         about = "How the bond shares traffic among its members. It cannot change while the bond has any."
@@ -83,5 +84,5 @@ class BondHash(Tunable):
             )
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
-        command = Write(self.requests(host, subject)[0].pattern, wanted[changes[0].key])
+        command = Write.for_nic(NET, subject, _HASH_FILE, wanted[changes[0].key])
         yield Step(command, tuple(changes), was(changes), nic=subject)

@@ -49,7 +49,7 @@ class PortTunable(Tunable):
         pairs = (word for c in changes for word in (last_part(c.key), self.argument(c.new or "")))
         risks = risks_of(host, changes)
         return Step(
-            Run(("ethtool", self.query[0].upper(), subject, *pairs)),
+            Run.for_nic(("ethtool", self.query[0].upper()), subject, pairs),
             tuple(changes),
             was(changes),
             risks,

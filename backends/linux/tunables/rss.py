@@ -72,10 +72,12 @@ def around_channels(host: Host, nic: str, wanted: Values, channels: Step) -> lis
     return [resetting(channels)]
 
 
-def _step(host: Host, nic: str, changes: Sequence[Change], *arguments: str) -> Step:
+def _step(host: Host, nic: str, changes: Sequence[Change], flag: str, *arguments: str) -> Step:
     risks = risks_of(host, changes)
     lost = lost_on_reopen(host.nic(nic), risks)
-    return Step(Run(("ethtool", *arguments)), tuple(changes), was(changes), risks, lost, nic)
+    return Step(
+        Run.for_nic(("ethtool", flag), nic, arguments), tuple(changes), was(changes), risks, lost, nic
+    )
 
 
 class Spread(PortTunable):
@@ -91,7 +93,7 @@ class Spread(PortTunable):
             yield replace(setting, summary=spread == "custom")  # ethtool cannot write such a table back
 
     def step(self, host: Host, subject: str, changes: Sequence[Change]) -> Step:
-        return _step(host, subject, changes, "-X", subject, *(changes[0].new or "").split())
+        return _step(host, subject, changes, "-X", *(changes[0].new or "").split())
 
 
 class HashFields(Tunable):
@@ -112,4 +114,4 @@ class HashFields(Tunable):
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         for change in changes:
             flow = last_part(change.key)
-            yield _step(host, subject, [change], "-N", subject, "rx-flow-hash", flow, wanted[change.key])
+            yield _step(host, subject, [change], "-N", "rx-flow-hash", flow, wanted[change.key])

@@ -36,15 +36,15 @@ class Steering(FileTunable):
         return [nic.name for nic in host.nics if nic.kind is NicKind.PORT or not nic.members]
 
     def _rings(self, nic: Nic) -> dict[str, str]:
+        """Each key maps to its file, within the NIC's folder."""
         count = nic.rx_rings if self.way == "rx" else nic.tx_rings
-        queues = f"{NET}/{nic.name}/queues"
         return {
-            f"{nic.name}/{self.way}{ring}/{self.kind}": f"{queues}/{self.way}-{ring}/{self.file}"
-            for ring in range(count)
+            f"{nic.name}/{self.way}{n}/{self.kind}": f"queues/{self.way}-{n}/{self.file}"
+            for n in range(count)
         }
 
     def files(self, host: Host, subject: str) -> dict[str, tuple[str, ...]]:
-        return {key: (path,) for key, path in self._rings(host.nic(subject)).items()}
+        return {key: (f"{NET}/{subject}/{file}",) for key, file in self._rings(host.nic(subject)).items()}
 
     def values(self, paths: tuple[str, ...], answers: Answers) -> tuple[str | None, None]:
         text = answers.files.get(paths[0])
@@ -72,7 +72,7 @@ class Steering(FileTunable):
             ring, old = change.key.split("/")[1], replace(change, old=change.old and self._words(change.old))
             to = "to " if isinstance(self.legal, Cpus) and value != NONE else ""
             remark = f"{subject} {ring} {self.kind.upper()} {to}{self._words(value)}, {was([old])}"
-            yield Step(Write(files[change.key], text), (change,), remark, nic=subject)
+            yield Step(Write.for_nic(NET, subject, files[change.key], text), (change,), remark, nic=subject)
 
     def _words(self, value: str) -> str:
         """A bare 0 would read like the mask that switches steering off."""

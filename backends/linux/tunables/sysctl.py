@@ -172,9 +172,18 @@ class Sysctls(Tunable):
         yield Step(command, tuple(changes), was(changes), risks_of(host, changes), _disturbed(host, subject))
 
     def script_line(self, host: Host, step: Step, nic_word: str) -> str | None:
-        if not nic_word:
-            return None
+        """The file is written directly, as sysctl spells an interface's name in a way of its own."""
         (change,) = step.changes
-        before, _, after = split_key(change.key)
-        folder, file = _path(before.removeprefix("sysctl/")), after.translate(_SWAP)
-        return f"echo {shlex.quote(change.new or '')} > {shlex.quote(folder)}{nic_word}{shlex.quote(file)}"
+        return (
+            f"echo {shlex.quote(change.new or '')} > {script_path(change.key, nic_word)}"
+            if nic_word
+            else None
+        )
+
+
+def script_path(key: str, nic_word: str | None) -> str:
+    """The path is quoted for a script, where `nic_word` may stand for the interface that the key names."""
+    before, _, after = split_key(key)
+    if not (before and nic_word):
+        return shlex.quote(_path(key.removeprefix("sysctl/")))
+    return shlex.quote(_path(before.removeprefix("sysctl/"))) + nic_word + shlex.quote(after.translate(_SWAP))
