@@ -97,7 +97,9 @@ async def connect_over(transport: Transport, clock: Clock, options: Options) -> 
     except BaseException:
         await transport.close()
         raise
-    return Connection(transport, _platform(system, transport, clock), clock, options)
+    platform = _platform(system, transport, clock)
+    transport.adapt(platform.root_folder, platform.has_jobs)
+    return Connection(transport, platform, clock, options)
 
 
 def _platform(system: str, transport: Transport, clock: Clock) -> Platform:
@@ -106,6 +108,13 @@ def _platform(system: str, transport: Transport, clock: Clock) -> Platform:
     from .aix.platform import Aix
 
     return Aix(transport, clock)
+
+
+def export_names() -> list[str]:
+    """The names are those that any platform has."""
+    from .aix.platform import Aix
+
+    return list({**Linux.exports, **Aix.exports})
 
 
 def offline(platform: str = "linux") -> Connection:

@@ -1,16 +1,27 @@
-"""What the workflows need from an operating system."""
+"""What the workflows need from an operating system, and the part of it that is the same on each."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from nictune.core.change.plan import Plan, Policy, Step
+from nictune.core.change.command import Lookup
+from nictune.core.change.plan import Balancer, Plan, Policy, Step, When
 from nictune.core.counters.reading import Counters
+from nictune.core.errors import InputError
+from nictune.core.findings.finding import Finding, ranked
+from nictune.core.findings.observation import Observation, Rule
 from nictune.core.host.host import Host
+from nictune.core.host.keys import PROCESSES
 from nictune.core.host.settings import Values
 
+from .transports.base import Transport
 from .transports.requests import Reply
+from .tunables.base import Group, ProcessTunable
+from .tunables.steps import late_values
+from .tunables.table import TunableTable, groups_of
 
 
 class Sample(Struct, frozen=True):
@@ -19,16 +30,76 @@ class Sample(Struct, frozen=True):
     reshaped: bool  # CPUs, IRQs or NICs came or went: time for a new survey
 
 
+class Export(Struct, frozen=True):
+    """An export is a format in which settings can be kept. It must take remarks after `#`."""
+
+    title: str
+    about: str
+    file_name: str  # as the console suggests it
+    render: Callable[[Host, Values], str]
+    mode: int = 0o666  # before the umask
+    installed_as: str = ""  # on the host
+
+
+def script_export(render: Callable[[Host, Values], str], installed_as: str) -> Export:
+    about = "POSIX sh that finds its NICs and IRQs when it runs."
+    return Export("boot script", about, "nictune-tune", render, 0o777, installed_as)
+
+
+class PolicyOption(Struct, frozen=True):
+    """The option gives one field of the policy a value. One whose value is True switches back and forth."""
+
+    name: str
+    about: str
+    field: str
+    value: Balancer | When | bool
+
+
 class Platform(Protocol):
-    has_units: bool  # whether `boot_unit` has anything to offer
+    title: str
+    tunables: TunableTable
+    exports: Mapping[str, Export]  # by their names on the command line; the most general comes first
+    policy_title: str
+    policy_options: Sequence[PolicyOption]
+    looks_up: str  # what `key_to_look_up` takes, in a few words
+    root_folder: str = "/run"  # where only root can create names
+    has_jobs: bool = False  # whether any of its commands is detached
+    _transport: Transport
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        """They are imported on first use, as the first map does not need them."""
+
+    def examine(self, seen: Observation) -> tuple[Finding, ...]:
+        return ranked(finding for rule in self.rules for finding in rule(seen))
 
     async def survey(self, previous: Host | None = None) -> Host:
         """A survey reads everything, including whatever `previous` had been asked to look up."""
 
-    async def reread(self, host: Host, keys: Iterable[str]) -> Host: ...
+    async def reread(self, host: Host, keys: Iterable[str]) -> Host:
+        return await self._read(host, groups_of(host, keys))
+
+    async def _read(self, host: Host, groups: Sequence[Group]) -> Host: ...
+
+    def key_to_look_up(self, text: str) -> str | None:
+        """The text of a search may name a setting that has not been read yet."""
 
     async def look_up(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
         """Some settings exist only when asked for. The sequence holds the key patterns that are meant."""
+        found = re.fullmatch(rf"{PROCESSES}(?!\*/)(.*)/([^/]*)", pattern, re.DOTALL)
+        if not found or host.find_nic(pattern.partition("/")[0]):
+            return await self._look_up_setting(host, pattern)
+        name, part = found.groups()
+        pids = [str(int(name))] if re.fullmatch(r"[0-9]+", name) else await self._pids_named(name)
+        if not pids:
+            remedy = "Give its exact name or its pid."
+            raise InputError(f"No process named {name!r} runs on {host.name}.", remedy)
+        host = await self._read(host, [(ProcessTunable.kind, pid) for pid in pids])
+        return host, [f"{PROCESSES}{pid}/{part}" for pid in pids]
+
+    async def _look_up_setting(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]: ...
+
+    async def _pids_named(self, name: str) -> list[str]: ...
 
     async def refuse_losses(self, host: Host, values: Values) -> None:
         """A value that would also destroy something that cannot be saved raises InputError."""
@@ -42,10 +113,20 @@ class Platform(Protocol):
     def complete(self, host: Host, wanted: Values, policy: Policy) -> Values:
         """The values that `wanted` implies are added to it."""
 
-    def plan(self, host: Host, wanted: Values) -> Plan: ...
+    def plan(self, host: Host, wanted: Values) -> Plan:
+        plan = self._plan(host, wanted)
+        risky = any(self._can_cut_connection(host, step) for step in plan.steps)
+        return replace(plan, guarded=plan.guarded or (risky and self._transport.can_be_cut))
+
+    def _plan(self, host: Host, wanted: Values) -> Plan: ...
+
+    def _can_cut_connection(self, host: Host, step: Step) -> bool: ...
 
     def resolve(self, host: Host, step: Step) -> Sequence[Step]:
         """A late step becomes concrete once the steps before it have run."""
+        if isinstance(step.command, Lookup):
+            return self._plan(host, late_values(host, step)).steps
+        return [step] if any(host.value(change.key) != change.new for change in step.changes) else []
 
     async def settle(self, host: Host, step: Step) -> Host:
         """Once the step has taken hold, all that it may have changed is read back."""
@@ -54,10 +135,6 @@ class Platform(Protocol):
         """The text says why the step was refused, and what to do."""
 
     def drift_cause(self, host: Host, key: str) -> str: ...
-
-    def boot_script(self, host: Host, wanted: Values) -> str: ...
-
-    def boot_unit(self, host: Host, wanted: Values) -> str: ...
 
     def rescue_script(self, host: Host, plan: Plan) -> str:
         """The script restores what `plan` disturbs, however far it got, and is safe to run twice."""

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from pathlib import Path
 
 from msgspec import Struct
@@ -51,6 +52,10 @@ class SshTarget(Struct, frozen=True):
 
 
 Target = LocalTarget | DemoTarget | FileTarget | SshTarget
+
+
+def can_tune_this_machine() -> bool:
+    return sys.platform.startswith(("linux", "aix"))
 
 
 def parse_target(text: str | None) -> Target:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from nictune.core.display.text import counted, listed
 from nictune.core.findings import placement, traffic
@@ -16,21 +17,16 @@ from nictune.core.host.keys import boot_key
 from nictune.core.host.settings import Choices, Values
 from nictune.core.placement.faults import cores_for, queues_of
 
+from .tunables.attributes import QUEUE_COUNTS, RINGS, attribute_key
 from .tunables.pairs import name_of
 
 _RING_FULL = re.compile(
     r"^rx (No Resource Errors|DMA Overrun)|Receive Q Dropped|receive packet drops|^rx_discards"
 )
-_QUEUE_COUNTS = ("queues_rx", "queues_tx", "rx_que_num", "tx_que_num")
-_RINGS = ("rx_max_pkts", "rx_que_elem", "rx_que_size", "rx_que_sz", "rxdesc_que_sz")
 _KRLOCK, _FAST_LOCKS, _NODELAYACK = "schedo/krlock_enable", "schedo/fast_locks", "no/tcp_nodelayack"
 _KRLOCK_WORKS, _KRLOCK_DEFAULT = (7200, 3, 3), (7200, 4, 0)
 _MANY_QUEUES = 4
 _FEWEST_CORES = 6  # that one POWER chip offers
-
-
-def _attribute(nic: Nic, name: str) -> str:
-    return f"{nic.name}/attr/{name}"
 
 
 def _saved(seen: Observation, key: str) -> str | None:
@@ -59,7 +55,7 @@ def too_few(seen: Observation) -> Iterator[Finding]:
     for nic in seen.ports:
         fix: Values = {}
         counts = []
-        for key in (_attribute(nic, name) for name in _QUEUE_COUNTS):
+        for key in (attribute_key(nic, name) for name in chain(*QUEUE_COUNTS)):
             now, most = _saved(seen, key) or "", seen.most(key)
             if (
                 most
@@ -138,13 +134,13 @@ def lock_spinning(seen: Observation) -> Iterator[Finding]:
 def _channels(seen: Observation) -> Iterator[tuple[Nic, list[str]]]:
     """Only EtherChannels that share traffic among members count. Each comes with its backup adapter."""
     for nic in seen.host.nics:
-        backup = seen.host.value(_attribute(nic, "backup_adapter"))
+        backup = seen.host.value(attribute_key(nic, "backup_adapter"))
         if nic.kind is NicKind.BOND and backup and len(set(nic.members) - {backup}) > 1:
             yield nic, [backup]
 
 
 def _hash_fix(seen: Observation, channel: Nic) -> Values:
-    mode, hashing = _saved(seen, _attribute(channel, "mode")), _attribute(channel, "hash_mode")
+    mode, hashing = _saved(seen, attribute_key(channel, "mode")), attribute_key(channel, "hash_mode")
     needed = mode in ("standard", "8023ad") and _saved(seen, hashing) not in (None, "src_dst_port")
     return {hashing: "src_dst_port"} if needed and _can_take(seen, hashing, "src_dst_port") else {}
 
@@ -167,9 +163,9 @@ def channel_hash(seen: Observation) -> Iterator[Finding]:
 
 def channel_mode(seen: Observation) -> Iterator[Finding]:
     for channel, _ in _channels(seen):
-        key = _attribute(channel, "mode")
+        key = attribute_key(channel, "mode")
         if (mode := _saved(seen, key)) not in (None, "8023ad"):
-            wanted = {key: "8023ad", _attribute(channel, "hash_mode"): "src_dst_port"}
+            wanted = {key: "8023ad", attribute_key(channel, "hash_mode"): "src_dst_port"}
             yield Finding(
                 "channel-mode",
                 channel.name,
@@ -201,14 +197,14 @@ def hot_queue(seen: Observation) -> Iterator[Finding]:
 
 def ring_drops(seen: Observation) -> Iterator[Finding]:
     for nic in (nic for nic in seen.host.nics if nic.kind is NicKind.PORT):
-        keys = [_attribute(nic, name) for name in _RINGS]
+        keys = [attribute_key(nic, name) for name in RINGS]
         key = next(filter(seen.host.settings.__contains__, keys), keys[0])
         yield from traffic.ring_drops(seen, nic, traffic.highest(seen, nic, _RING_FULL), key)
 
 
 def checksums_off(seen: Observation) -> Iterator[Finding]:
     for nic in seen.ports:
-        key = _attribute(nic, "chksum_offload")
+        key = attribute_key(nic, "chksum_offload")
         if _saved(seen, key) == "no" and _can_take(seen, key, "yes"):
             yield from traffic.checksums_off(seen, nic, {key: "yes"})
 

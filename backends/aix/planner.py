@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from nictune.backends.tunables.steps import carries_connection, refuse_fixed, resolve_late
+from nictune.backends.tunables.steps import carries_connection
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Plan, Policy, Step, When
 from nictune.core.errors import InputError
-from nictune.core.host.cpulist import ANY, parse_list
 from nictune.core.host.host import Host
 from nictune.core.host.keys import boot_key, is_boot_key
 from nictune.core.host.settings import Risk, Values
@@ -49,18 +48,8 @@ def plan(host: Host, wanted: Values) -> Plan:
 
 def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[Step]:
     wanted = _feasible(host, wanted)
-    _check(host, wanted)
+    TUNABLES.check(host, wanted)
     return TUNABLES.steps(host, wanted, everything)
-
-
-def _check(host: Host, wanted: Values) -> None:
-    for key, value in wanted.items():
-        if key not in host.settings:
-            raise InputError(f"{key} does not exist.", "Unstage it.")
-        setting = host.settings[key]
-        refuse_fixed(setting, value)
-        if setting.kind == "level" and setting.editable and value != ANY:
-            host.topology.refuse_barred(parse_list(value))  # whichever way the value came
 
 
 def _notes(host: Host, steps: Sequence[Step]) -> Iterator[tuple[str, ...]]:
@@ -88,7 +77,3 @@ def can_cut_connection(host: Host, step: Step) -> bool:
     if _is_live_chdev(step) and step.nic:
         return _hits_clients(host, step) or (host.nic(step.nic).up and carries_connection(host, step.nic))
     return Risk.UNVETTED in step.risks
-
-
-def resolve(host: Host, step: Step) -> list[Step]:
-    return resolve_late(host, step, ordered_steps)

@@ -6,38 +6,50 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from nictune.backends.clock import Clock
-from nictune.backends.platform import Sample
+from nictune.backends.platform import Platform, PolicyOption, Sample, script_export
 from nictune.backends.transports.base import Access, Transport
 from nictune.backends.transports.requests import Answers, Reply, Request
 from nictune.backends.tunables.base import Group
-from nictune.backends.tunables.table import groups_of
 from nictune.core.change.command import Run
-from nictune.core.change.plan import Plan, Policy, Step
-from nictune.core.errors import InputError
+from nictune.core.change.plan import Policy, Step, When
+from nictune.core.findings.observation import Rule
 from nictune.core.host.host import Host, NicKind
-from nictune.core.host.keys import key_matches, running_key
+from nictune.core.host.keys import running_key
 from nictune.core.host.settings import Values
 
 from . import adapters, errors, inventory, planner, sampler, script
-from .tunables import TUNABLES, attributes, kernel, levels, pairs, process
+from .tunables import TUNABLES, attributes, kernel, levels, pairs
+
+EXPORTS = {"script": script_export(script.boot_script, script.INSTALLED_AS)}
 
 
-class Aix:
-    has_units = False
-    resolve = staticmethod(planner.resolve)
+class Aix(Platform):
+    title, tunables, exports = "AIX", TUNABLES, EXPORTS
+    policy_title = "Change values"
+    policy_options = (
+        PolicyOption("now", "Until the next reboot. A device's attribute always lasts.", "when", When.NOW),
+        PolicyOption("now and at boot", "Bindings still need a boot script.", "when", When.BOTH),
+        PolicyOption("at the next boot", "The running host stays as it is.", "when", When.BOOT),
+    )
+    looks_up = "a key"
+    root_folder, has_jobs = "/etc", True  # there is no /run
+    _plan = staticmethod(planner.plan)
+    _can_cut_connection = staticmethod(planner.can_cut_connection)
     explain = staticmethod(errors.explain)
     drift_cause = staticmethod(errors.drift_cause)
-    boot_script = staticmethod(script.boot_script)
-    boot_unit = staticmethod(script.boot_unit)
     rescue_script = staticmethod(script.rescue_script)
 
     def __init__(self, transport: Transport, clock: Clock) -> None:
-        transport.root_folder = "/etc"  # there is no /run
-        transport.has_jobs = True
         self._transport, self._sampler = transport, sampler.Sampler(transport, clock)
         self._references: dict[Run, Reply] = {}
         self._sources: dict[str, str] = {}
         self._shape: tuple[object, ...] = ()
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        from .findings import RULES
+
+        return RULES
 
     @property
     def _is_root(self) -> bool:
@@ -53,9 +65,6 @@ class Aix:
         denied = any(query.root and not reply.ok for query, reply in answers.replies.items())
         return replace(host, warnings=(*host.warnings, *unread), veiled=denied and not self._is_root)
 
-    async def reread(self, host: Host, keys: Iterable[str]) -> Host:
-        return await self._read(host, groups_of(host, keys))
-
     async def _read(self, host: Host, groups: Sequence[Group], answers: Answers | None = None) -> Host:
         """`answers` are those already at hand, and receive the rest."""
         answers = answers or Answers()
@@ -70,23 +79,21 @@ class Aix:
             self._references |= (await self._transport.ask(missing)).replies
         answers.replies |= self._references
 
-    async def look_up(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
+    def key_to_look_up(self, text: str) -> str | None:
+        return text if "/" in text else None
+
+    async def _look_up_setting(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
         first, _, rest = pattern.partition("/")
-        if first == "process" and "/" in rest and not rest.startswith("*/"):
-            name, _, part = rest.rpartition("/")
-            pids = await self._pids(host, name)
-            host = await self._read(host, [("process", pid) for pid in pids])
-            return host, [f"process/{pid}/{part}" for pid in pids]
-        if _has(host, pattern) and not pattern.endswith("/*"):
+        if host.has(pattern) and not pattern.endswith("/*"):
             return host, [pattern]
         host = await self._read_unknown(host, pattern)
         nic = host.find_nic(first)
-        if nic is None or nic.kind is NicKind.PORT or _has(host, pattern):
+        if nic is None or nic.kind is NicKind.PORT or host.has(pattern):
             return host, [pattern]
         # Queues and their attributes belong to the members, never to an EtherChannel or a SEA.
         patterns = [f"{port.name}/{rest}" for port in host.ports(first)]
         for each in patterns:
-            host = host if _has(host, each) else await self._read_unknown(host, each)
+            host = host if host.has(each) else await self._read_unknown(host, each)
         return host, patterns
 
     async def refuse_losses(self, host: Host, values: Values) -> None:
@@ -102,14 +109,12 @@ class Aix:
         asked = [pairs.placeholder(pattern, *group) for group in groups]
         return await self._read(host.with_settings(asked), groups)
 
-    async def _pids(self, host: Host, name: str) -> list[str]:
-        if re.fullmatch(r"[0-9]+", name):
-            return [str(int(name))]
-        listing = (await self._transport.ask([process.LISTING])).output(process.LISTING)
-        if not (pids := process.pids_named(listing, name)):
-            remedy = "Give its exact name or its pid."
-            raise InputError(f"No process named {name!r} runs on {host.name}.", remedy)
-        return pids
+    async def _pids_named(self, name: str) -> list[str]:
+        query = Run(("ps", "-A", "-o", "pid=", "-o", "comm="))
+        listing = (await self._transport.ask([query])).output(query)
+        return [
+            pid for pid, found in re.findall(r"^ *(\d+) +(.*?) *$", listing, re.MULTILINE) if found == name
+        ]
 
     async def sample(self, host: Host, nics: Sequence[str], keys: Iterable[str] = ()) -> Sample:
         host = await self.reread(host, keys)
@@ -125,18 +130,9 @@ class Aix:
             levels.refuse_unknown(host, wanted)
         return planner.complete(host, wanted, policy)
 
-    def plan(self, host: Host, wanted: Values) -> Plan:
-        plan = planner.plan(host, wanted)
-        risky = any(planner.can_cut_connection(host, step) for step in plan.steps)
-        return replace(plan, guarded=plan.guarded or (risky and self._transport.can_be_cut))
-
     async def settle(self, host: Host, step: Step) -> Host:
         if isinstance(step.command, Run) and step.command.detached:
             await self._transport.finish_job()  # the connection may have dropped while it ran
         if step.disturbs:
             return await self.survey(host)
         return await self.reread(host, filter(step.touches, host.settings))
-
-
-def _has(host: Host, pattern: str) -> bool:
-    return any(key_matches(pattern, key) for key in host.settings)

@@ -4,20 +4,17 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 
-from nictune.backends.tunables.base import queue_of_key
-from nictune.backends.tunables.steps import rescue_values
+from nictune.backends.tunables.steps import new_values, rescue_values
 from nictune.core.change.plan import Plan, Step
 from nictune.core.display.text import printable
-from nictune.core.errors import InputError
-from nictune.core.host.cpulist import ANY, parse_list
 from nictune.core.host.host import Host
 from nictune.core.host.keys import is_boot_key, running_key
 from nictune.core.host.origin import gives_cpus, origin_of
 from nictune.core.host.settings import Values
 
 from . import planner
-from .tunables import TUNABLES
-from .tunables.attributes import UNSET, parents_of
+from .tunables import TUNABLES, kernel, levels
+from .tunables.attributes import UNSET
 from .tunables.pairs import name_of
 
 INSTALLED_AS = "/etc/rc.d/rc2.d/S99nictune"
@@ -37,10 +34,6 @@ def boot_script(host: Host, wanted: Values) -> str:
         unless = '[ "$skip_cpus" ] || ' if binds else ""
         body.append(f"{unless}{_line(host, step)} || {_failed(change.key for change in step.changes[:3])}")
     return _script(head, "checks.sh", body)
-
-
-def boot_unit(host: Host, wanted: Values) -> str:
-    raise InputError("AIX has no systemd.", f"Export the script, and install it as {INSTALLED_AS}.")
 
 
 def rescue_script(host: Host, plan: Plan) -> str:
@@ -76,12 +69,10 @@ def _holds(host: Host, key: str, value: str) -> list[str]:
         pair = f"{name_of(key)}={'' if value == UNSET else value}"
         return ["holds", "-E" if is_boot_key(key) else "-P", subject, pair]
     if kind == "level":
-        queue = queue_of_key(host, key)
-        cpus = value if value == ANY else " ".join(map(str, sorted(parse_list(value))))
-        return ["is_bound", cpus, queue.nic, queue.name, *(nic.name for nic in parents_of(host, queue.nic))]
+        return ["is_bound", *levels.binding_words(host, key, value)]
     if kind == "process":
         return ["runs_on", subject, value]
-    return ["tunable_is", subject, name_of(key), "4" if is_boot_key(key) else "2", value]
+    return kernel.holds_words(host, key, value)
 
 
 def _checks(host: Host, steps: Sequence[Step]) -> Iterator[str]:
@@ -89,8 +80,7 @@ def _checks(host: Host, steps: Sequence[Step]) -> Iterator[str]:
     for name in dict.fromkeys(step.nic for step in steps if step.nic):
         if location := host.nic(name).bus:
             yield shlex.join(["expect_adapter", name, location])
-    values = {change.key: change.new or "" for step in steps for change in step.changes}
-    for core in origin_of(host, values).cores:
+    for core in origin_of(host, new_values(steps)).cores:
         yield " ".join(["expect_core", *map(str, sorted(core.cpus))])
         if core.node is not None:
             yield f"expect_domain {core.node} {min(core.cpus)}"

@@ -4,15 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from nictune.backends.tunables.steps import carries_connection, refuse_fixed, resolve_late
+from nictune.backends.tunables.steps import carries_connection
 from nictune.backends.tunables.table import with_nic
 from nictune.core.change.plan import Plan, Policy, Step
-from nictune.core.errors import InputError
 from nictune.core.host.cpulist import parse_list
 from nictune.core.host.host import Host, Nic, queue_named_in
 from nictune.core.host.settings import Risk, Values
 
-from .tunables import TUNABLES, channels, coalescing, irqbalance, process, rss
+from .tunables import TUNABLES, channels, coalescing, irqbalance, process
 
 
 def foresee(host: Host, wanted: Values) -> Host:
@@ -54,25 +53,12 @@ def plan(host: Host, wanted: Values) -> Plan:
 
 def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[Step]:
     future = foresee(host, wanted)
-    _check(future, wanted)
+    TUNABLES.check(future, wanted)
     if everything:
         future, wanted = coalescing.for_script(future, wanted)
     steps = TUNABLES.steps(future, irqbalance.without_moot_bans(wanted), everything)
     first, last = irqbalance.split_at_start(steps)
     return [*first, *last]
-
-
-def _check(future: Host, wanted: Values) -> None:
-    for key, value in wanted.items():
-        if key not in future.settings:
-            raise InputError(
-                f"{key} does not exist, or will not once the channels have changed.", "Unstage it."
-            )
-        setting = future.settings[key]
-        refuse_fixed(setting, value)
-        if setting.kind == "rss" and (rss.queues_used(value) or 0) > future.nic(setting.subject).rx_rings:
-            rings = future.nic(setting.subject).rx_rings
-            raise InputError(f"{key}: {value} needs more than the {rings} receive queues.", "Name fewer.")
 
 
 def _notes(host: Host, wanted: Values, steps: Sequence[Step]) -> Iterator[str]:
@@ -90,7 +76,3 @@ def can_cut_connection(host: Host, step: Step) -> bool:
     if not step.nic or not (Risk.RESETS_LINK in step.risks or step.changes[0].key == f"{step.nic}/mtu"):
         return False
     return carries_connection(host, step.nic)
-
-
-def resolve(host: Host, step: Step) -> list[Step]:
-    return resolve_late(host, step, ordered_steps)

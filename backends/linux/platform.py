@@ -1,24 +1,22 @@
 """Linux, as the workflows see it."""
 
-import re
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import replace
-
 from nictune.backends.clock import Clock
-from nictune.backends.platform import Sample
+from nictune.backends.platform import Platform, PolicyOption, Sample
 from nictune.backends.transports.base import Transport
 from nictune.backends.transports.requests import Read
 from nictune.backends.tunables.base import Group
 from nictune.backends.tunables.table import groups_of
 from nictune.core.change.command import Run
-from nictune.core.change.plan import Plan, Step
-from nictune.core.errors import HostError, InputError
+from nictune.core.change.plan import Balancer, Step
+from nictune.core.errors import HostError
+from nictune.core.findings.observation import Rule
 from nictune.core.host.host import Host
-from nictune.core.host.keys import key_matches
 from nictune.core.host.settings import Risk, Values
 
 from . import errors, ipv6, planner, poller, sampler, script
+from .exports import EXPORTS
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
 from .procfs import InterruptsParser
@@ -30,15 +28,25 @@ _SERVICE_SECONDS = 10
 _POLL_SECONDS = 0.25
 
 
-class Linux:
-    has_units = True
+class Linux(Platform):
+    title, tunables, exports = "Linux", TUNABLES, EXPORTS
+    policy_title = "When pinning"
+    policy_options = (
+        PolicyOption(
+            "stop it, or add to its bans", "It keeps running only if it has bans.", "balancer", Balancer.AUTO
+        ),
+        PolicyOption("stop irqbalance", "Simple; no device is balanced any more.", "balancer", Balancer.STOP),
+        PolicyOption("ban our IRQs", "It keeps running and leaves the pins alone.", "balancer", Balancer.BAN),
+        PolicyOption("leave it be", "It may overwrite the pins at any time.", "balancer", Balancer.LEAVE),
+        PolicyOption("XPS follows pins", "Each queue is sent on by its own CPU.", "xps_follows", True),
+    )
+    looks_up = "a key or net.* sysctl"
     foresee = staticmethod(planner.foresee)
     complete = staticmethod(planner.complete)
-    resolve = staticmethod(planner.resolve)
+    _plan = staticmethod(planner.plan)
+    _can_cut_connection = staticmethod(planner.can_cut_connection)
     explain = staticmethod(errors.explain)
     drift_cause = staticmethod(errors.drift_cause)
-    boot_script = staticmethod(script.boot_script)
-    boot_unit = staticmethod(script.boot_unit)
     rescue_script = staticmethod(script.rescue_script)
 
     def __init__(self, transport: Transport, clock: Clock) -> None:
@@ -46,6 +54,12 @@ class Linux:
         self._interrupts = InterruptsParser()
         self._irq_names: sampler.IrqNames = []
         self._counters, self._poller = sampler.CounterReader(), poller.Poller()
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        from .findings import RULES
+
+        return RULES
 
     async def survey(self, previous: Host | None = None) -> Host:
         host = await self._inventory(previous)
@@ -64,26 +78,23 @@ class Linux:
             return host
         return TUNABLES.absorb(host, groups, await self._transport.ask(TUNABLES.requests(host, groups)))
 
-    async def look_up(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
+    def key_to_look_up(self, text: str) -> str | None:
+        name = text.removeprefix("sysctl/")
+        return f"sysctl/{name}" if name.startswith("net.") else None
+
+    async def _look_up_setting(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
         first, _, rest = pattern.partition("/")
         if host.find_nic(first):
-            if any(key_matches(pattern, key) for key in host.settings):
+            if host.has(pattern):
                 return host, [pattern]
             return host, [key for port in host.ports(first) for key in keys_meant(port, rest)]
         if first == "sysctl":
             return await self._look_up_sysctl(host, sysctl.usual_spelling(rest))
-        if first == "process" and "/" in rest and not rest.startswith("*/"):
-            name, _, part = rest.rpartition("/")
-            pids = await self._pids(host, name)
-            return await self._read(host, [("process", p) for p in pids]), [
-                f"process/{p}/{part}" for p in pids
-            ]
         return host, [pattern]
 
     async def _look_up_sysctl(self, host: Host, name: str) -> tuple[Host, Sequence[str]]:
         """Sysctls that the kernel would change along with it are read too, so that they are saved."""
-        is_read = any(key_matches(f"sysctl/{name}", key) for key in host.settings)
-        if not is_read or sysctl.is_for_interfaces(name):
+        if not host.has(f"sysctl/{name}") or sysctl.is_for_interfaces(name):
             host = await self._read(host, [("sysctl", name)])
         along = dict.fromkeys(p for each in sysctl.names_like(host, name) for p in sysctl.written_along(each))
         host = await self._read(host, [("sysctl", pattern) for pattern in along])
@@ -92,15 +103,9 @@ class Linux:
     async def refuse_losses(self, host: Host, values: Values) -> None:
         await ipv6.refuse_losses(self._transport, host, values)
 
-    async def _pids(self, host: Host, name: str) -> list[str]:
-        if re.fullmatch(r"[0-9]+", name):
-            return [str(int(name))]
+    async def _pids_named(self, name: str) -> list[str]:
         query = Run(("pidof", "--", name))
         found = (await self._transport.ask([query])).output(query).split() if name.isprintable() else []
-        if not found:
-            raise InputError(
-                f"No process named {name!r} runs on {host.name}.", "Give its exact name or its pid."
-            )
         return [pid for pid in found if pid.isdecimal()]
 
     async def sample(self, host: Host, nics: Sequence[str], keys: Iterable[str] = ()) -> Sample:
@@ -115,11 +120,6 @@ class Linux:
             return Sample(counters, host, reshaped=True)
         host = poller.absorb(host, polled, answers)
         return Sample(counters, TUNABLES.absorb(host, groups, answers) if groups else host, reshaped=False)
-
-    def plan(self, host: Host, wanted: Values) -> Plan:
-        plan = planner.plan(host, wanted)
-        risky = any(planner.can_cut_connection(host, step) for step in plan.steps)
-        return replace(plan, guarded=risky and self._transport.can_be_cut)
 
     async def settle(self, host: Host, step: Step) -> Host:
         touched = _groups_of(host, filter(step.touches, host.settings))

@@ -9,13 +9,14 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from nictune.backends.tunables.base import queue_of_key
-from nictune.backends.tunables.steps import rescue_values
+from nictune.backends.tunables.steps import new_values, rescue_values
 from nictune.core.change.command import Lookup
 from nictune.core.change.plan import Plan, Step
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
 from nictune.core.host.host import Host, NicKind, queue_named_in
-from nictune.core.host.origin import gives_cpus, origin_of, placed_nics, split_key
+from nictune.core.host.keys import split_key
+from nictune.core.host.origin import gives_cpus, origin_of, placed_nics
 from nictune.core.host.settings import Risk, Values
 
 from . import balancer, planner, script_readback
@@ -40,7 +41,7 @@ def boot_script(host: Host, wanted: Values) -> str:
             cause, "Unstage or undo it, and ban those devices in irqbalance's own configuration."
         )
     steps = planner.ordered_steps(host, wanted, everything=True)
-    return _script(planner.foresee(host, wanted), steps, _values(steps), head, at_boot=True)
+    return _script(planner.foresee(host, wanted), steps, new_values(steps), head, at_boot=True)
 
 
 def rescue_script(host: Host, plan: Plan) -> str:
@@ -54,7 +55,7 @@ def rescue_script(host: Host, plan: Plan) -> str:
         *planner.ordered_steps(host, {k: v for k, v in saved.items() if k not in foreseen}, everything=True),
     ]
     head = ["Restores the settings that nictune was changing when it stopped answering."]
-    return _script(host, steps, _values(steps) | saved, head, at_boot=False)
+    return _script(host, steps, new_values(steps) | saved, head, at_boot=False)
 
 
 def _script(host: Host, steps: Sequence[Step], values: Values, head: list[str], at_boot: bool) -> str:
@@ -106,13 +107,9 @@ def _lookups(host: Host, variables: dict[str, str]) -> Iterator[str]:
         yield f"{variable}=$(nic_at {shlex.join([bus, name])})" if bus else f"{variable}={shlex.quote(name)}"
 
 
-def _values(steps: Sequence[Step]) -> Values:
-    return {change.key: change.new or "" for step in steps for change in step.changes}
-
-
 def _checks(host: Host, steps: Sequence[Step], variables: dict[str, str]) -> Iterator[str]:
     """Before any step runs, these lines find the NICs and compare the host with the original."""
-    values = _values(steps)
+    values = new_values(steps)
     origin, placed = origin_of(host, values), placed_nics(values)
     yield f"machine={origin.machine}"
     for name, variable in variables.items():
@@ -137,7 +134,7 @@ def _numbers(cpus: Iterable[int]) -> str:
 def _body(host: Host, steps: Sequence[Step], words: Words, at_boot: bool) -> Iterator[str]:
     unsettled = set(words) if at_boot else set()
     pinned = [words[step.nic] for step in steps if step.nic and step.changes[0].key.endswith("/cpus")]
-    gives_way = at_boot and pinned and _values(steps).get(irqbalance.KEY) == irqbalance.STOPPED
+    gives_way = at_boot and pinned and new_values(steps).get(irqbalance.KEY) == irqbalance.STOPPED
     for are_bans, group in groupby(steps, _is_ban):
         alike = list(group)
         for step in alike:
@@ -171,7 +168,7 @@ def _with_check(host: Host, step: Step, line: str, at_boot: bool) -> str:
 
 
 def _send_bans(bans: Sequence[Step], at_boot: bool) -> str:
-    others = _values(bans).get(irqbalance.OTHERS_KEY)
+    others = new_values(bans).get(irqbalance.OTHERS_KEY)
     arguments = [] if others is None else [" ".join(irqbalance.irqs_in(others))]
     line = f"{shlex.join(['send_bans', *arguments])} || failed {irqbalance.BANNED_KEY}"
     return _IF_ALIKE + line if at_boot else line
@@ -213,28 +210,3 @@ def _functions(host: Host, body: list[str]) -> str:
             used.append(function)
             called.update(re.findall(r"\w+", re.sub(r"(?m)^ *#.*", "", function)))
     return "\n\n".join([setup, *reversed(used)])
-
-
-def boot_unit(host: Host, wanted: Values) -> str:
-    names = sorted({key.partition("/")[0] for key in wanted} & {nic.name for nic in host.nics})
-    devices = "".join(f" sys-subsystem-net-devices-{_unit_escape(name)}.device" for name in names)
-    return f"""\
-# Save as /etc/systemd/system/nictune-tune.service, and the exported script as {INSTALLED_AS}.
-# Then: systemctl enable --now nictune-tune.service
-[Unit]
-Description=Network interrupt tuning exported by nictune
-Wants=network-online.target
-After=network-online.target irqbalance.service tuned.service
-
-[Service]
-Type=oneshot
-ExecStart=/bin/sh {INSTALLED_AS}
-
-# Each NIC wants it too, so that it runs again when a reloaded driver brings the NIC back.
-[Install]
-WantedBy=multi-user.target{devices}
-"""
-
-
-def _unit_escape(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_.]", lambda found: "".join(f"\\x{b:02x}" for b in found[0].encode()), name)

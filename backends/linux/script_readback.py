@@ -7,7 +7,7 @@ from nictune.backends.tunables.base import last_part, queue_of_key
 from nictune.core.display.text import printable
 from nictune.core.host.cpulist import format_mask, parse_list
 from nictune.core.host.host import Host
-from nictune.core.host.origin import split_key
+from nictune.core.host.keys import split_key
 from nictune.core.host.settings import Cpus, Integers, Setting, Values
 
 from .finders import finder

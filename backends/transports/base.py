@@ -147,13 +147,16 @@ class Transport(ABC):
     simulated = False
     recorded = False  # a capture: no query reaches a host
     partial = False  # a capture by another tool: what it lacks may well be on the host
-    root_folder = "/run"  # where only root can create names: for the ledger and detached jobs
-    has_jobs = False  # whether the platform ever detaches a command
 
     def __init__(self, read_only: bool) -> None:
         self.read_only = read_only
         self.access = Access.NONE
         self._refusal = ""
+        self._root_folder, self._has_jobs = "/run", False
+
+    def adapt(self, root_folder: str, has_jobs: bool) -> None:
+        """Once the platform is known, it says where the ledger and any detached jobs are kept."""
+        self._root_folder, self._has_jobs = root_folder, has_jobs
 
     @property
     def refusal(self) -> str:

@@ -136,10 +136,10 @@ class PosixTransport(Transport):
 
     @property
     def _jobs(self) -> DetachedJobs:
-        return DetachedJobs(self._as_root, f"{self.root_folder}/nictune-job")
+        return DetachedJobs(self._as_root, f"{self._root_folder}/nictune-job")
 
     async def finish_job(self) -> None:
-        if self.has_jobs:
+        if self._has_jobs:
             await self._jobs.wait()
 
     async def follow(self, query: Run, wait: bool) -> Sequence[Reply]:
@@ -149,7 +149,7 @@ class PosixTransport(Transport):
 
     @cached_property
     def ledger(self) -> ShellLedger:
-        return ShellLedger(self.ask, self._as_root, f"{self.root_folder}/nictune")
+        return ShellLedger(self.ask, self._as_root, f"{self._root_folder}/nictune")
 
     def guard(self, name: str) -> RollbackTimer:
         return ShellTimer(self._as_root, f"{self.ledger.folder}/{name}", self._carry_out)

@@ -2,13 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+
+from msgspec.structs import replace
 
 from nictune.backends.transports.requests import Answers, Request
 from nictune.core.change.plan import Step
-from nictune.core.host.host import Host, Nic, Queue
+from nictune.core.host.host import Host, Nic, Process, Queue
 from nictune.core.host.settings import Change, Risk, Setting, Values
+from nictune.core.search.factors import Dial
+from nictune.core.search.result import Kind
 
 Group = tuple[str, str]  # a tunable's kind and one of its subjects: the unit in which settings are read
+
+
+class Pace(Enum):
+    """A setting is read this often while a host is watched."""
+
+    ONCE_SET = auto()  # in turn, but only after we have set it
+    ON_THE_MAP = auto()  # in turn, while its NIC is shown
+    EVERY_ROUND = auto()
+    SELDOM = auto()
 
 
 class Tunable(ABC):
@@ -16,6 +30,10 @@ class Tunable(ABC):
 
     kind: str
     blank: str | None = None  # the value that a reset leaves, which need not be written again after one
+    searched_as = Kind.TUNABLES
+    pace = Pace.ONCE_SET
+    shapes_queues = False  # it decides which queues other keys can name; its own keys are NIC/KIND/NAME
+    on_request = False  # some of its settings exist only once they are looked up
 
     @abstractmethod
     def subjects(self, host: Host) -> Iterable[str]:
@@ -27,10 +45,16 @@ class Tunable(ABC):
     @abstractmethod
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterable[Setting]: ...
 
-    @abstractmethod
-    def steps(
-        self, host: Host, subject: str, changes: Sequence[Change], wanted: Values
-    ) -> Iterable[Step]: ...
+    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterable[Step]:
+        """Only a tunable whose settings are all fixed can do without this."""
+        raise NotImplementedError
+
+    def check(self, host: Host, setting: Setting, value: str) -> None:  # noqa: B027 (most take any legal value)
+        """A legal value that the rest of the host rules out raises InputError."""
+
+    def dials(self, host: Host, nic: Nic) -> Iterable[Dial]:
+        """These may hold a port's queue count, delay or ring. The first of a kind that it has counts."""
+        return ()
 
     def references(self, host: Host, subject: str, answers: Answers) -> Iterable[Request]:
         """`settings` needs these besides the first answers. They never change, so they are asked once."""
@@ -47,6 +71,24 @@ class Tunable(ABC):
     def script_line(self, host: Host, step: Step, nic_word: str) -> str | None:
         """None means that the step's own command serves as its line in a script."""
         return None
+
+
+class ProcessTunable(Tunable):
+    """It says where an application runs. A process is read only once the user has named it."""
+
+    kind = "process"
+    searched_as, pace, on_request = Kind.APPLICATION, Pace.EVERY_ROUND, True
+
+    @abstractmethod
+    def process(self, pid: str, answers: Answers) -> Process | None: ...
+
+    def subjects(self, host: Host) -> list[str]:
+        return [str(process.pid) for process in host.processes]
+
+    def absorb(self, host: Host, subject: str, answers: Answers) -> Host:
+        others = [process for process in host.processes if str(process.pid) != subject]
+        found = filter(None, [*others, self.process(subject, answers)])
+        return replace(host, processes=tuple(sorted(found, key=lambda process: process.pid)))
 
 
 def queue_of_key(host: Host, key: str) -> Queue:

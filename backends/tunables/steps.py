@@ -1,19 +1,17 @@
 """What every platform checks and settles about a plan's steps."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 
-from nictune.core.change.command import Lookup
 from nictune.core.change.plan import Plan, Step
 from nictune.core.errors import InputError
 from nictune.core.host.host import Host, NicKind, queue_named_in
-from nictune.core.host.settings import Setting, Values
+from nictune.core.host.settings import Values
 
 from .base import last_part
 
 
-def refuse_fixed(setting: Setting, value: str) -> None:
-    if not setting.editable and value != setting.value:
-        raise InputError(f"{setting.key} cannot be changed ({setting.legal.describe()}).", "Unstage it.")
+def new_values(steps: Iterable[Step]) -> Values:
+    return {change.key: change.new or "" for step in steps for change in step.changes}
 
 
 def rescue_values(host: Host, plan: Plan) -> tuple[Values, Values]:
@@ -22,9 +20,8 @@ def rescue_values(host: Host, plan: Plan) -> tuple[Values, Values]:
     return wanted, {k: v for k, v in host.restorable().items() if any(s.touches(k) for s in plan.steps)}
 
 
-def resolve_late(host: Host, step: Step, order: Callable[[Host, Values], list[Step]]) -> list[Step]:
-    if not isinstance(step.command, Lookup):
-        return [step] if any(host.value(change.key) != change.new for change in step.changes) else []
+def late_values(host: Host, step: Step) -> Values:
+    """A late step's values go to the queues that serve its own by now."""
     wanted: Values = {}
     for change in step.changes:
         asked, part = queue_named_in(change.key), last_part(change.key)
@@ -34,7 +31,7 @@ def resolve_late(host: Host, step: Step, order: Callable[[Host, Values], list[St
         elif not serving:
             raise InputError(f"{change.key.rpartition('/')[0]} has no IRQ after the steps before it.")
         wanted |= {f"{queue.id}/{part}": change.new or "" for queue in serving}
-    return order(host, wanted)
+    return wanted
 
 
 def carries_connection(host: Host, nic: str) -> bool:

@@ -1,7 +1,7 @@
 """A platform's tunables, which are read in groups and changed in order."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -9,11 +9,14 @@ from nictune.backends.transports.requests import Answers, Request
 from nictune.core.change.command import Lookup
 from nictune.core.change.plan import Step
 from nictune.core.display.text import natural
-from nictune.core.host.host import Host, Nic, Process
+from nictune.core.errors import InputError
+from nictune.core.host.host import Host, Nic
 from nictune.core.host.keys import key_matches
 from nictune.core.host.settings import Change, Setting, Values
+from nictune.core.search.factors import Dial
+from nictune.core.search.result import Kind
 
-from .base import Group, Tunable
+from .base import Group, Pace, Tunable
 
 
 class TunableTable(dict[str, Tunable]):
@@ -24,6 +27,29 @@ class TunableTable(dict[str, Tunable]):
 
     def every_group(self, host: Host) -> list[Group]:
         return [(kind, subject) for kind, tunable in self.items() for subject in tunable.subjects(host)]
+
+    def _with_keys(self, host: Host) -> Iterator[tuple[str, Tunable]]:
+        return ((key, self[s.kind]) for key, s in host.settings.items() if s.kind in self)
+
+    def keys_at(self, host: Host, pace: Pace) -> list[str]:
+        return [key for key, tunable in self._with_keys(host) if tunable.pace is pace]
+
+    def keys_on_request(self, host: Host) -> set[str]:
+        return {key for key, tunable in self._with_keys(host) if tunable.on_request}
+
+    def shapes_queues(self, pattern: str) -> bool:
+        """The pattern is as typed, so it may be in any letter case, and name a bond or a former NIC."""
+        return any(f"/{kind}/" in pattern.lower() for kind, tunable in self.items() if tunable.shapes_queues)
+
+    def search_kinds(self, host: Host) -> dict[str, Kind]:
+        return {key: tunable.searched_as for key, tunable in self._with_keys(host)}
+
+    def dial(self, host: Host, nic: Nic, kind: Kind) -> Dial | None:
+        dials = (dial for tunable in self.values() for dial in tunable.dials(host, nic))
+        return next((dial for dial in dials if dial.kind is kind and dial.is_offered(host)), None)
+
+    def dials(self, host: Host) -> list[Dial]:
+        return [dial for nic in host.nics for kind in Kind if (dial := self.dial(host, nic, kind))]
 
     def requests(self, host: Host, groups: Sequence[Group]) -> list[Request]:
         return [request for kind, subject in groups for request in self[kind].requests(host, subject)]
@@ -51,6 +77,17 @@ class TunableTable(dict[str, Tunable]):
         return replace(
             host, settings={k: s for k, s in host.settings.items() if (s.kind, s.subject) in groups}
         )
+
+    def check(self, future: Host, wanted: Values) -> None:
+        for key, value in wanted.items():
+            if (setting := future.settings.get(key)) is None:
+                shaping = (kind for kind, tunable in self.items() if tunable.shapes_queues)
+                later = "".join(f", or will not once the {kind} have changed" for kind in shaping)
+                raise InputError(f"{key} does not exist{later}.", "Unstage it.")
+            if not setting.editable and value != setting.value:
+                raise InputError(f"{key} cannot be changed ({setting.legal.describe()}).", "Unstage it.")
+            if tunable := self.get(setting.kind):
+                tunable.check(future, setting, value)
 
     def steps(self, future: Host, wanted: Values, everything: bool = False) -> list[Step]:
         """`everything` keeps the values that already hold, for a script that will run later."""
@@ -101,11 +138,6 @@ def groups_of(host: Host, keys: Iterable[str]) -> list[Group]:
 
 def with_nic(host: Host, nic: Nic) -> Host:
     return replace(host, nics=tuple(nic if other.name == nic.name else other for other in host.nics))
-
-
-def with_process(host: Host, pid: str, found: Process | None) -> Host:
-    others = [process for process in host.processes if str(process.pid) != pid]
-    return replace(host, processes=tuple(sorted(filter(None, [*others, found]), key=lambda p: p.pid)))
 
 
 def _forget_irqs(host: Host, step: Step) -> Host:

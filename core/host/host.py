@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from nictune.core.errors import InputError, did_you_mean
 
-from .keys import is_boot_key
+from .keys import BALANCER, PROCESSES, is_boot_key, key_matches, process_key
 from .settings import Setting, Values
 from .topology import Topology
 
@@ -103,8 +103,12 @@ class Process(Struct, frozen=True):
     running_on: tuple[int, ...]  # the CPUs on which its threads last ran
 
     @property
+    def id(self) -> str:
+        return f"{PROCESSES}{self.pid}"
+
+    @property
     def cpus_key(self) -> str:
-        return f"process/{self.pid}/cpus"
+        return process_key(self.pid)
 
 
 class Host(Struct, frozen=True, omit_defaults=True):
@@ -152,7 +156,7 @@ class Host(Struct, frozen=True, omit_defaults=True):
     @property
     def is_balanced(self) -> bool:
         """A running irqbalance may move any queue."""
-        return self.value("irqbalance") == "running"
+        return self.value(BALANCER) == "running"
 
     @property
     def balanced_pins(self) -> set[str]:
@@ -163,6 +167,9 @@ class Host(Struct, frozen=True, omit_defaults=True):
     @property
     def keeps_boot_values(self) -> bool:
         return any(map(is_boot_key, self.settings))
+
+    def has(self, pattern: str) -> bool:
+        return any(key_matches(pattern, key) for key in self.settings)
 
     def value(self, key: str) -> str | None:
         setting = self.settings.get(key)
@@ -181,7 +188,7 @@ class Host(Struct, frozen=True, omit_defaults=True):
     def identities(self) -> dict[str, str]:
         """Each value proves that a later NIC or process of that name is the same one."""
         nics = {nic.name: nic.bus for nic in self.nics if nic.bus}
-        return nics | {f"process/{process.pid}": process.started for process in self.processes}
+        return nics | {process.id: process.started for process in self.processes}
 
     def with_settings(self, settings: Iterable[Setting]) -> "Host":
         return replace(self, settings=self.settings | {setting.key: setting for setting in settings})

@@ -1,9 +1,17 @@
-"""The keys of settings, such as `eth2/ring/rx`, and the patterns that match them."""
+"""The keys of settings, such as `eth2/ring/rx`, and the patterns that match them.
+
+Saved files are judged with no platform at hand, so the few keys that have a meaning there are spelt here.
+"""
 
 import re
 from functools import lru_cache
 
+BALANCER = "irqbalance"  # the service that moves IRQs about, on a host that has one
+PROCESSES = "process/"  # the keys of processes begin so
+
 _BOOT = "@boot"
+# Such a sysctl has a slash for each dot in the interface's name.
+_PER_INTERFACE = re.compile(r"(sysctl/net\.\w+\.(?:conf|neigh)\.)([^.]+)(\..+)")
 
 
 def boot_key(key: str) -> str:
@@ -17,6 +25,22 @@ def running_key(key: str) -> str:
 
 def is_boot_key(key: str) -> bool:
     return key.endswith(_BOOT)
+
+
+def process_key(name_or_pid: str | int) -> str:
+    return f"{PROCESSES}{name_or_pid}/cpus"
+
+
+def names_cpus(key: str) -> bool:
+    return re.search(r"/(cpus|rps|xps|thread-[0-9]+)$", key) is not None
+
+
+def split_key(key: str) -> tuple[str, str, str]:
+    """The parts are the text before the NIC's name, that name, and the rest."""
+    if found := _PER_INTERFACE.fullmatch(key):
+        return found[1], found[2].replace("/", "."), found[3]
+    owner, slash, rest = key.partition("/")
+    return "", owner, slash + rest
 
 
 def key_matches(pattern: str, key: str) -> bool:

@@ -12,11 +12,9 @@ from nictune.core.errors import InputError
 
 from .cpulist import format_list, parse_list
 from .host import Host, Nic
+from .keys import names_cpus, split_key
 from .settings import Values
-from .spelling import names_cpus
 
-# Such a sysctl has a slash for each dot in the interface's name.
-_PER_INTERFACE = re.compile(r"(sysctl/net\.\w+\.(?:conf|neigh)\.)([^.]+)(\..+)")
 _OTHER_NIC = "Export the profile on this host, or correct its entry under `nics`."
 _OTHER_CPUS = "Take the CPU settings out of the profile, and place the queues with a preset such as spread."
 
@@ -63,14 +61,6 @@ def _cpus(key: str, value: str) -> frozenset[int]:
         return parse_list(value) if gives_cpus(key, value) else frozenset()
     except InputError:  # staging refuses it, and names its line
         return frozenset()
-
-
-def split_key(key: str) -> tuple[str, str, str]:
-    """The parts are the text before the NIC's name, that name, and the rest."""
-    if found := _PER_INTERFACE.fullmatch(key):
-        return found[1], found[2].replace("/", "."), found[3]
-    owner, slash, rest = key.partition("/")
-    return "", owner, slash + rest
 
 
 def _owner(key: str) -> str:

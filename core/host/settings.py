@@ -11,6 +11,7 @@ from msgspec import Struct
 from nictune.core.errors import InputError, did_you_mean
 
 from . import cpulist
+from .keys import BALANCER
 from .topology import Topology
 
 Values = dict[str, str]  # by key
@@ -20,7 +21,7 @@ _SAME_TRUTH = ({"on", "yes", "true"}, {"off", "no", "false"})  # YAML tools rewr
 
 class Risk(StrEnum):
     RESETS_LINK = "resets the link"
-    MOVES_IRQS = "irqbalance then moves other IRQs"
+    MOVES_IRQS = f"{BALANCER} then moves other IRQs"
     UNVETTED = "effect unknown to nictune"
     NO_UNDO = "cannot be undone"
     REBOOT = "waits for a reboot"

@@ -11,6 +11,7 @@ from nictune.core.host.settings import Choices, Cpus, Integers, Setting, Values
 from .result import Kind
 
 _ADAPTIVE = "adaptive"
+_NAMES = {Kind.QUEUES: "queues", Kind.RINGS: "ring"}
 _MICROSECONDS, _FIRST_MICROSECONDS = (0, 5, 10, 20, 50, 100, 200, 400), (10, 50, 200)
 _RING_SIZES, _FIRST_RING_SIZE = (256, 512, 1024, 2048, 4096, 8192), 4096
 
@@ -20,19 +21,30 @@ class Dial(Struct, frozen=True):
 
     kind: Kind
     nic: str
-    name: str
     keys: tuple[str, ...]  # each gets the number
     fixed: Values = {}  # what else a number needs to take hold
     adaptive: Values = {}  # what leaves it to the driver instead
+    modes: tuple[str, ...] = ()  # values that look like numbers, but leave it to the driver too
+
+    @property
+    def name(self) -> str:
+        return _NAMES.get(self.kind) or self.keys[0].rpartition("/")[2]
 
     @property
     def all_keys(self) -> set[str]:
         return {*self.keys, *self.fixed, *self.adaptive}
 
+    def is_offered(self, host: Host) -> bool:
+        """A driver shows 0 for the kinds of queue that it does not use."""
+        least = 0 if self.kind is Kind.COALESCING else 1
+        values = ((key, host.value(key) or "") for key in self.keys)
+        return all(v.isdecimal() and int(v) >= least and host.settings[key].editable for key, v in values)
+
     def number(self, host: Host) -> int | None:
+        """None means that it is unknown, or left to the driver."""
         text = host.value(self.keys[0]) or ""
         adapts = self.adaptive and all(host.value(key) == value for key, value in self.adaptive.items())
-        return int(text) if text.isdecimal() and not adapts else None
+        return int(text) if text.isdecimal() and not adapts and text not in self.modes else None
 
 
 class Option(Struct, frozen=True):

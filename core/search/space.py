@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from nictune.core.display.text import listed
 from nictune.core.host.host import Host, queue_named_in
-from nictune.core.host.keys import is_boot_key
+from nictune.core.host.keys import BALANCER, is_boot_key
 from nictune.core.host.settings import Risk, Values
 from nictune.core.placement import layouts
 
@@ -16,7 +16,6 @@ from .result import Choice, Kind, SearchScope
 
 PLACEMENT, ADVISED = "placement", "as advised"
 BLIND_DELAY = 50  # µs of coalescing, beyond which a search goes only if it measures latency
-_BALANCER = "irqbalance"
 _NEVER = (Risk.REBOOT, Risk.NO_UNDO, Risk.UNVETTED, Risk.RESTARTS_INETD)
 
 _Pick = tuple[str, str]  # a factor, and one of its options
@@ -44,11 +43,12 @@ class Space:
         host: Host,
         scope: SearchScope,
         dials: Sequence[Dial],
+        kinds: Mapping[str, Kind],
         foresee: Callable[[Host, Values], Host],
         packets: Mapping[str, float],
         sees_latency: bool,
     ) -> None:
-        self._sees_latency = sees_latency
+        self._kinds, self._sees_latency = kinds, sees_latency
         self._held_back: dict[str, None] = {}  # the delays that were not raised for want of that
         self._host, self._scope, self._foresee, self._packets = host, scope, foresee, packets
         self._dials = [dial for dial in dials if dial.nic in scope.ports]
@@ -73,14 +73,10 @@ class Space:
         return next((dial for dial in self._dials if key in dial.all_keys), None)
 
     def kind_of(self, key: str) -> Kind:
+        """A fix may name a queue that does not exist yet."""
         if dial := self._dial_of(key):
             return dial.kind
-        if key.startswith("process/"):
-            return Kind.APPLICATION
-        if queue_named_in(key) or key == _BALANCER:
-            return Kind.PLACEMENT
-        shapes = any(part in key for part in ("/channels/", "/rss/"))
-        return Kind.QUEUES if shapes else Kind.RINGS if "/ring/" in key else Kind.TUNABLES
+        return self._kinds.get(key, Kind.PLACEMENT if queue_named_in(key) else Kind.TUNABLES)
 
     def _allows(self, key: str) -> bool:
         owner = key.partition("/")[0]
@@ -115,7 +111,7 @@ class Space:
             if of_use and self._allows(key) and self._allows_value(key, value):
                 by_factor.setdefault(self._factor_of(key), {})[key] = value
         if PLACEMENT in by_factor:
-            by_factor.pop(_BALANCER, None)  # a pin brings that along
+            by_factor.pop(BALANCER, None)  # a pin brings that along
         choice = {name: self._offer(name, values) for name, values in by_factor.items()}
         self.advice = choice if at_start else self.advice
 
@@ -124,7 +120,7 @@ class Space:
             return PLACEMENT
         if dial := self._dial_of(key):
             return next(each.name for each in self._dials if each.kind is dial.kind)
-        return Kind.APPLICATION.value if key.startswith("process/") else key.rpartition("/")[2]
+        return Kind.APPLICATION.value if self.kind_of(key) is Kind.APPLICATION else key.rpartition("/")[2]
 
     def _offer(self, name: str, values: Values) -> str:
         """The option with these values goes first, and its name is returned."""

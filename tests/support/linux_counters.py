@@ -1,6 +1,6 @@
 """A Linux host of text whose counters a test moves by hand."""
 
-from nictune.backends.findings import examine
+from nictune.backends.connection import offline
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.since_boot import since_boot
 from nictune.core.findings.observation import Observation
@@ -44,4 +44,6 @@ class Counted:
         return since_boot(self.counters)
 
     def findings(self, frame, rule):
-        return {f.subject: f for f in examine(Observation(self.host, frame)) if f.rule == rule}
+        return {
+            f.subject: f for f in offline().platform.examine(Observation(self.host, frame)) if f.rule == rule
+        }

@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from nictune.backends.connection import offline
-from nictune.backends.findings import examine
 from nictune.core.counters.frame import CpuLoad, Flow, Frame, NicRates
 from nictune.core.findings.observation import Observation
 from nictune.core.host.host import Nic, NicKind
@@ -58,7 +57,8 @@ def traffic(host, rings=None, softirq=None, sent=None, counters=None, **by_cpu):
 
 def judged(host, frame=None, **more):
     """By rule."""
-    return {finding.rule: finding for finding in examine(Observation(host, *filter(None, [frame]), **more))}
+    seen = Observation(host, *filter(None, [frame]), **more)
+    return {finding.rule: finding for finding in offline(host.platform).platform.examine(seen)}
 
 
 def fixed(host, finding):

@@ -9,7 +9,6 @@ from nictune.app.reports.show import describe_nic
 from nictune.app.ui.dialogs.base import Menu
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
-from nictune.core.change.plan import Balancer, When
 from nictune.core.counters.busy_ports import busy_ports
 from nictune.core.display.text import counted, listed
 from nictune.core.host.host import NicKind
@@ -44,35 +43,11 @@ async def preset(screen: Screen[Any], view: HostView) -> None:
 
 
 async def policy(screen: Screen[Any], view: HostView) -> None:
-    await (_when if view.host.keeps_boot_values else _when_pinning)(screen, view)
-
-
-def _marked(name: str, on: bool) -> str:
-    return f"{'●' if on else '○'} {name}"
-
-
-async def _when(screen: Screen[Any], view: HostView) -> None:
-    now = view.staged.policy
-    times = {
-        When.NOW: ("now", "Until the next reboot. A device's attribute always lasts."),
-        When.BOTH: ("now and at boot", "Bindings still need a boot script."),
-        When.BOOT: ("at the next boot", "The running host stays as it is."),
-    }
-    options = {str(when): (_marked(name, now.when is when), about) for when, (name, about) in times.items()}
-    if choice := await screen.app.push_screen_wait(Menu("Change values", options, now.when)):
-        view.stage(replace(view.staged, policy=replace(now, when=When(choice))))
-
-
-async def _when_pinning(screen: Screen[Any], view: HostView) -> None:
-    now = view.staged.policy
-    balancers = {
-        Balancer.AUTO: ("stop it, or add to its bans", "It keeps running only if it has bans."),
-        Balancer.STOP: ("stop irqbalance", "Simple; no device is balanced any more."),
-        Balancer.BAN: ("ban our IRQs", "It keeps running and leaves the pins alone."),
-        Balancer.LEAVE: ("leave it be", "It may overwrite the pins at any time."),
-    }
-    options = {str(b): (_marked(name, now.balancer is b), about) for b, (name, about) in balancers.items()}
-    options["xps"] = _marked("XPS follows pins", now.xps_follows), "Each queue is sent on by its own CPU."
-    if choice := await screen.app.push_screen_wait(Menu("When pinning", options, now.balancer)):
-        changed = {"xps_follows": not now.xps_follows} if choice == "xps" else {"balancer": Balancer(choice)}
-        view.stage(replace(view.staged, policy=replace(now, **changed)))
+    now, platform = view.staged.policy, view.session.platform
+    offered = {option.name: option for option in platform.policy_options}
+    held = [name for name, option in offered.items() if getattr(now, option.field) == option.value]
+    options = {name: (f"{'●' if name in held else '○'} {name}", each.about) for name, each in offered.items()}
+    if choice := await screen.app.push_screen_wait(Menu(platform.policy_title, options, held[0])):
+        chosen = offered[choice]
+        value = choice not in held if chosen.value is True else chosen.value
+        view.stage(replace(view.staged, policy=replace(now, **{chosen.field: value})))

@@ -17,7 +17,7 @@ from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.ui.jobs import tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
-from nictune.app.workflows.change.export import FORMATS, export
+from nictune.app.workflows.change.export import PROFILE, export, formats
 from nictune.core.display.text import printable
 
 
@@ -33,22 +33,17 @@ async def write_report(screen: Screen[Any], subjects: Sequence[Saved], nic: str 
 
 
 async def export_or_open(screen: Screen[Any], view: HostView) -> None:
-    options = {
-        "profile": ("save a profile", "YAML, for --profile or for opening here."),
-        "script": ("boot script", "POSIX sh that finds its NICs and IRQs when it runs."),
-        "systemd": ("systemd unit", "Runs that script at boot and on a driver reload."),
-        "open": ("open a profile", "Stages its values."),
-    }
-    if not view.session.platform.has_units:
-        del options["systemd"]
+    offered = formats(view.session.platform)
+    options = {name: (each.title, each.about) for name, each in offered.items()}
+    options["open"] = "open a profile", "Stages its values."
     choice = await screen.app.push_screen_wait(Menu("Keep what is applied and staged", options))
     if choice == "open":
-        if path := await ask_path(screen, "Open a profile", FORMATS["profile"]):
+        if path := await ask_path(screen, "Open a profile", PROFILE.file_name):
             view.stage(await proposals.stage_profile(view.session, view.staged, read_profile(path)))
     elif choice:
-        text = export(view.session, view.staged, choice, with_applied=True)
-        if path := await ask_new_path(screen, options[choice][0].capitalize(), FORMATS[choice]):
-            write_atomically(path, text.encode(), 0o777 if choice == "script" else 0o666)
+        chosen, text = offered[choice], export(view.session, view.staged, choice, with_applied=True)
+        if path := await ask_new_path(screen, chosen.title.capitalize(), chosen.file_name):
+            write_atomically(path, text.encode(), chosen.mode)
             tell(screen, f"Saved {path}")
 
 

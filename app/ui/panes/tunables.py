@@ -14,12 +14,12 @@ from nictune.app.ui.dialogs.base import Form
 from nictune.app.ui.jobs import Job, attempt
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
+from nictune.backends.tunables.spelling import as_typed
 from nictune.core.display.text import UNKNOWN, natural, printable
 from nictune.core.errors import InputError
 from nictune.core.host.host import Host, queue_named_in
-from nictune.core.host.keys import boot_key, is_boot_key, key_matches
+from nictune.core.host.keys import PROCESSES, boot_key, is_boot_key, key_matches, process_key
 from nictune.core.host.settings import Choices, Setting, Values
-from nictune.core.host.spelling import as_typed
 from nictune.widgets.keyhints import hint
 from nictune.widgets.palette import palette_of
 from nictune.widgets.rows import Column, Line, Rows
@@ -42,7 +42,7 @@ _PAIRED_COLUMNS = (
     Column("risk", 14, 34),
 )
 _LARGE_GROUP = 12  # a larger group of settings goes after the small ones, which it would push off the screen
-_NO_MATCH = "No setting matches. Enter looks up a key or net.* sysctl, or stages KEY=VALUE (* is a wildcard)."
+_NO_MATCH = "No setting matches. Enter looks up {}, or stages KEY=VALUE (* is a wildcard)."
 
 
 class TunablesPane(Pane):
@@ -113,7 +113,9 @@ class TunablesPane(Pane):
     @on(Rows.Pointed)
     def _explain(self) -> None:
         palette, setting = palette_of(self), self._setting
-        text = Text(printable(setting.about) if setting else _NO_MATCH)
+        text = Text(
+            printable(setting.about) if setting else _NO_MATCH.format(self.view.session.platform.looks_up)
+        )
         if self._error:
             text = Text(printable(self._error), palette.ink("error"))
         elif setting and setting.risks:
@@ -136,14 +138,14 @@ class TunablesPane(Pane):
     @on(Input.Submitted, "#search")
     def _search_entered(self, event: Input.Submitted) -> None:
         key, equals, value = (part.strip() for part in event.value.partition("="))
-        key = f"sysctl/{key}" if key.startswith("net.") else key
+        unread = self.view.session.platform.key_to_look_up(key)
 
         async def look_up() -> None:
             view = self.view
             if equals:
-                view.stage(await proposals.assign(view.session, view.staged, key, value))
-            elif key.startswith("sysctl/net.") or (self._paired and "/" in key):
-                await proposals.look_up(view.session, key)
+                view.stage(await proposals.assign(view.session, view.staged, unread or key, value))
+            elif unread:
+                await proposals.look_up(view.session, unread)
             view.changed()
 
         self.action_to_list()
@@ -154,10 +156,10 @@ class TunablesPane(Pane):
             about = "Shows where it runs. To bind it, stage a CPU list, or node:NIC for a NIC's node."
             if answer := await self.app.push_screen_wait(Form("Which process?", about, {"name or pid": ""})):
                 name = answer["name or pid"].strip()
-                keys = await proposals.look_up(self.view.session, f"process/{name}/cpus")
+                keys = await proposals.look_up(self.view.session, process_key(name))
                 if not any(key in self.view.host.settings for key in keys):
                     raise InputError(f"There is no process {name!r}.", "Give its exact name or its pid.")
-                self.query_one("#search", Input).value = "process/"
+                self.query_one("#search", Input).value = PROCESSES
                 self.view.changed()
 
         if not self._asking.running:

@@ -7,15 +7,15 @@ from msgspec.structs import replace
 
 from nictune.app.files.profiles import Profile
 from nictune.app.workflows.host.session import Session
+from nictune.backends.tunables.spelling import refuse_mask, refuse_suffix
 from nictune.core.change.plan import Balancer, Plan, Policy, When
 from nictune.core.display.text import listed
 from nictune.core.errors import InputError, did_you_mean
 from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Host, Queue
-from nictune.core.host.keys import boot_key, is_boot_key, key_matches, running_key
+from nictune.core.host.keys import PROCESSES, boot_key, is_boot_key, key_matches, running_key
 from nictune.core.host.origin import fit
 from nictune.core.host.settings import CpuBinding, Cpus, Integers, Setting, Values
-from nictune.core.host.spelling import refuse_mask, refuse_suffix
 from nictune.core.placement import presets
 
 
@@ -67,7 +67,7 @@ async def assign(session: Session, staged: Staged, pattern: str, text: str, type
         first, slash, rest = pattern.partition("/")
         names = {nic.name.lower(): nic.name for nic in session.host.nics}
         usual = names.get(first.lower(), first.lower()) + slash + rest.lower()
-        if usual == pattern or pattern in session.host.settings or pattern.startswith("process/"):
+        if usual == pattern or pattern in session.host.settings or pattern.startswith(PROCESSES):
             raise
         return await _assign(session, staged, usual, text, typed)
 
@@ -158,19 +158,17 @@ def move(session: Session, staged: Staged, values: Values) -> Staged:
 
 async def assign_all(session: Session, staged: Staged, assignments: Sequence[tuple[str, str]]) -> Staged:
     """Channel counts go first, as they decide which queues the other keys can name."""
-    for pattern, text in sorted(assignments, key=lambda pair: not shapes_queues(pair[0])):
+    for pattern, text in sorted(
+        assignments, key=lambda pair: not session.platform.tunables.shapes_queues(pair[0])
+    ):
         staged = await assign(session, staged, pattern, text)
     return staged
-
-
-def shapes_queues(key: str) -> bool:
-    return "/channels/" in key.lower()
 
 
 async def stage_profile(session: Session, staged: Staged, profile: Profile) -> Staged:
     """An error in a value names the line of the file."""
     here = fit(profile.origin, profile.settings, session.host)
-    for key in sorted(profile.settings, key=lambda key: not shapes_queues(key)):
+    for key in sorted(profile.settings, key=lambda key: not session.platform.tunables.shapes_queues(key)):
         try:
             staged = await assign(
                 session, staged, here.key(key), here.value(profile.settings[key]), typed=False

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from nictune.backends.tunables.base import Pace
 from nictune.core.counters.frame import Frame
 from nictune.core.host.settings import Setting
 
@@ -12,8 +13,7 @@ from .session import Session
 SETTINGS_SECONDS = 2  # between two rounds
 ROUND_KEYS = 128  # a round takes this many of those on the map, and as many of those that we set
 APPLIED_ROUNDS = 4  # however many we set, all are read in this many rounds
-_SERVICE_ROUNDS = 5  # irqbalance's own pace; asking for it starts a process that reads all of /proc
-_FOLLOWED = ("/cpus", "/rps", "/xps")
+_SELDOM_ROUNDS = 5  # as often as irqbalance acts
 
 
 class _Cursor:
@@ -36,8 +36,7 @@ class SettingsPoll:
         self._due, self._rounds = 0.0, 0
         self._shown, self._applied = _Cursor(), _Cursor()
         self._listed: tuple[dict[str, Setting], tuple[str, ...]] = {}, ()
-        self._on_the_map: list[str] = []
-        self._processes: list[str] = []
+        self._keys: dict[Pace, list[str]] = {}
         self._interrupts: dict[str, dict[int, float]] = {}
         self._moved: dict[str, None] = {}
 
@@ -55,13 +54,14 @@ class SettingsPoll:
             return []
         self._due = now + SETTINGS_SECONDS - 0.1
         self._list(tuple(nics))
-        applied = [key for key in applied_values(self._session) if key != "irqbalance"]
+        seldom = self._keys[Pace.SELDOM]
+        applied = [key for key in applied_values(self._session) if key not in seldom]
         keys = [
             *self._take_moved(tuple(nics)),
-            *self._shown.take(self._on_the_map, ROUND_KEYS),
+            *self._shown.take(self._keys[Pace.ON_THE_MAP], ROUND_KEYS),
             *self._applied.take(applied, max(ROUND_KEYS, math.ceil(len(applied) / APPLIED_ROUNDS))),
-            *self._processes,
-            *(["irqbalance"] if self._rounds % _SERVICE_ROUNDS == 0 else []),
+            *self._keys[Pace.EVERY_ROUND],
+            *(seldom if self._rounds % _SELDOM_ROUNDS == 0 else []),
         ]
         self._rounds += 1
         return keys
@@ -72,10 +72,9 @@ class SettingsPoll:
         return moved[:ROUND_KEYS]
 
     def _list(self, nics: tuple[str, ...]) -> None:
-        settings = self._session.host.settings
-        if settings is not self._listed[0] or nics != self._listed[1]:
-            self._listed, prefixes = (settings, nics), tuple(f"{nic}/" for nic in nics)
-            self._on_the_map = [
-                key for key in settings if key.endswith(_FOLLOWED) and key.startswith(prefixes)
-            ]
-            self._processes = [key for key in settings if key.startswith("process/")]
+        host, tunables = self._session.host, self._session.platform.tunables
+        if host.settings is self._listed[0] and nics == self._listed[1]:
+            return
+        self._listed, prefixes = (host.settings, nics), tuple(f"{nic}/" for nic in nics)
+        self._keys = {pace: tunables.keys_at(host, pace) for pace in Pace}
+        self._keys[Pace.ON_THE_MAP] = [key for key in self._keys[Pace.ON_THE_MAP] if key.startswith(prefixes)]

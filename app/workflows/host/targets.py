@@ -1,16 +1,11 @@
 """The targets worth offering, for the connect screen and for shell completion."""
 
-import sys
 from pathlib import Path
 
 from nictune.app.files.recent import read_recent, remember_host
 from nictune.backends.demos import list_demos
-from nictune.backends.target import SshTarget, parse_target
+from nictune.backends.target import SshTarget, can_tune_this_machine, parse_target
 from nictune.backends.transports.login.aliases import ssh_aliases
-
-
-def can_tune_this_machine() -> bool:
-    return sys.platform.startswith(("linux", "aix"))
 
 
 def known_targets(ssh_config: Path | None) -> dict[str, str]:

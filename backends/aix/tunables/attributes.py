@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -18,16 +19,22 @@ from nictune.core.errors import InputError
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.keys import boot_key, is_boot_key, running_key
 from nictune.core.host.settings import Change, Choices, Fixed, Integers, Legal, Risk, Setting, Values
+from nictune.core.search.factors import Dial
+from nictune.core.search.result import Kind
 
 from .pairs import asked_for, name_of, old_values, with_boot_value
 
 UNSET = "unset"  # an interface's option that is left to `no`
+QUEUE_COUNTS = (("queues_rx", "queues_tx"), ("rx_que_num", "tx_que_num"))
+RINGS = ("rx_max_pkts", "rx_que_elem", "rx_que_size", "rx_que_sz", "rxdesc_que_sz")  # each has a twin for tx
 
 _OVERRIDES = "Overrides the `no` tunable of that name, for new connections on this interface."
 # Drivers name these differently. A pattern only decides what is shown: names and ranges come from the host.
 _KNOWN = {
-    "queues_[rt]x|[rt]x_que_num": "More queues spread the work over more interrupt levels, and so more CPUs.",
-    "[rt]x_max_pkts|[rt]x_que_(elem|size|sz)|[rt]xdesc_que_sz|rxbuf_pool_sz": (
+    "|".join(
+        chain(*QUEUE_COUNTS)
+    ): "More queues spread the work over more interrupt levels, and so more CPUs.",
+    "|".join(RINGS).replace("rx", "[rt]x") + "|rxbuf_pool_sz": (
         "A ring that is too small drops bursts; one that is too large adds latency."
     ),
     "intr_(cnt|time|rate|coalesce)|rx_int_delay": "Fewer interrupts cost less CPU, but add latency.",
@@ -51,6 +58,10 @@ _SEA_THREAD = (
 _IDENTITY = re.compile(
     r"state|netaddr6?|netmask|prefixlen|broadcast|alias[46]|(use_)?alt_addr|\w+_adapters?|adapter_names|ctl_chan"
 )
+
+
+def attribute_key(nic: Nic, name: str) -> str:
+    return f"{nic.name}/attr/{name}"
 
 
 def parents_of(host: Host, name: str) -> list[Nic]:
@@ -89,7 +100,13 @@ def unread(host: Host, answers: Answers) -> list[str]:
 
 
 class Attributes(Tunable):
-    kind = "attribute"
+    kind, on_request = "attribute", True
+
+    def dials(self, host: Host, nic: Nic) -> Iterator[Dial]:
+        for names in QUEUE_COUNTS:
+            yield Dial(Kind.QUEUES, nic.name, tuple(attribute_key(nic, name) for name in names))
+        yield Dial(Kind.COALESCING, nic.name, (attribute_key(nic, "intr_time"),))
+        yield from (Dial(Kind.RINGS, nic.name, (attribute_key(nic, name),)) for name in RINGS)
 
     def subjects(self, host: Host) -> list[str]:
         """Members come before what stands on them, and interfaces come last."""
@@ -234,7 +251,7 @@ def _without_reboot(host: Host, device: str, step: Step) -> Iterator[str]:
 
 def check_channels(host: Host, wanted: Values) -> None:
     for nic in (nic for nic in host.nics if nic.kind is NicKind.BOND):
-        keys = [boot_key(f"{nic.name}/attr/{name}") for name in ("mode", "hash_mode")]
+        keys = [boot_key(attribute_key(nic, name)) for name in ("mode", "hash_mode")]
         mode, hashing = (wanted.get(key, host.value(key)) or "" for key in keys)
         if wanted.keys() & set(keys) and mode.startswith("round") and hashing not in ("", "default"):
             cause = f"{nic.name}: mode {mode} does not go with hash_mode {hashing}."

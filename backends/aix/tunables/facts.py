@@ -1,16 +1,15 @@
 """What bears on packet rates but is set outside AIX: the partition, the firmware, and each card's slot."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from nictune.backends.aix import cpus, devices
 from nictune.backends.transports.requests import Answers
 from nictune.backends.tunables.base import Tunable
 from nictune.core.change.command import Run
-from nictune.core.change.plan import Step
 from nictune.core.display.text import printable
 from nictune.core.host.host import Host, NicKind
-from nictune.core.host.settings import Change, Fixed, Setting, Values
+from nictune.core.host.settings import Fixed, Setting
 
 _PARTITION = "partition"
 _PROFILE, _SPECULATION = Run(("lparstat", "-i")), Run(("lparstat", "-x"))
@@ -70,6 +69,3 @@ class Facts(Tunable):
         for name, value, where in _partition(answers) if subject == _PARTITION else _card(subject, answers):
             shown = printable(value) if value else None
             yield Setting(f"{subject}/{name}", shown, Fixed(where), _ABOUT[name], self.kind, subject)
-
-    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> list[Step]:
-        return []  # every one is fixed, so the planner has refused a change before it gets here

@@ -131,7 +131,7 @@ def unread(answers: Answers) -> Iterator[str]:
 
 
 class Kernel(Tunable):
-    kind = "kernel"
+    kind, on_request = "kernel", True
 
     def subjects(self, host: Host) -> Sequence[str]:
         return COMMANDS
@@ -185,14 +185,12 @@ class Kernel(Tunable):
 
     def script_line(self, host: Host, step: Step, nic_word: str) -> str:
         """These commands can fail with exit status 0, and restart inetd even for the value that they have."""
-        command = host.settings[step.changes[0].key].subject
-        holds = " && ".join(
-            shlex.join(
-                ["tunable_is", command, name_of(c.key), "4" if is_boot_key(c.key) else "2", c.new or ""]
-            )
-            for c in step.changes
-        )
+        holds = " && ".join(shlex.join(holds_words(host, c.key, c.new or "")) for c in step.changes)
         return f"{holds} ||\n    {{ {step.command.line}; {holds}; }}"
+
+
+def holds_words(host: Host, key: str, value: str) -> list[str]:
+    return ["tunable_is", host.settings[key].subject, name_of(key), "4" if is_boot_key(key) else "2", value]
 
 
 def _legal(row: TunableRow) -> Legal:

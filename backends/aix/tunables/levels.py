@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from nictune.backends.aix.errors import quote_reply
 from nictune.backends.transports.requests import Answers
-from nictune.backends.tunables.base import Tunable, queue_of_key
+from nictune.backends.tunables.base import Pace, Tunable, queue_of_key
 from nictune.core.change.command import Lookup, Run
 from nictune.core.change.plan import Step
 from nictune.core.display.text import UNKNOWN
@@ -14,6 +14,7 @@ from nictune.core.errors import InputError
 from nictune.core.host.cpulist import ANY, format_list, parse_list
 from nictune.core.host.host import Host, Queue
 from nictune.core.host.settings import Change, CpuBinding, Fixed, Setting, Values
+from nictune.core.search.result import Kind
 
 from .attributes import parents_of
 
@@ -55,6 +56,7 @@ def _cpu_words(value: str) -> list[str]:
 
 class Levels(Tunable):
     kind = "level"
+    searched_as, pace = Kind.PLACEMENT, Pace.ON_THE_MAP
 
     def subjects(self, host: Host) -> list[str]:
         return [nic.name for nic in host.nics if nic.queues]
@@ -71,6 +73,10 @@ class Levels(Tunable):
             legal = _STUCK if stuck else CpuBinding(interrupt=True)
             yield Setting(queue.cpus_key, value, legal, about, self.kind, subject)
 
+    def check(self, host: Host, setting: Setting, value: str) -> None:
+        if setting.editable and value != ANY:
+            host.topology.refuse_barred(parse_list(value))  # whichever way the value came
+
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         for change in changes:
             queue, value = queue_of_key(host, change.key), wanted[change.key]
@@ -86,6 +92,15 @@ class Levels(Tunable):
 
     def script_line(self, host: Host, step: Step, nic_word: str) -> str:
         (change,) = step.changes
-        queue, cpus = queue_of_key(host, change.key), " ".join(_cpu_words(change.new or ANY))
-        parents = [parent.name for parent in parents_of(host, queue.nic)]
-        return shlex.join(["bind_queue", cpus, queue.nic, queue.name, *parents])
+        return shlex.join(["bind_queue", *binding_words(host, change.key, change.new or ANY)])
+
+
+def binding_words(host: Host, key: str, value: str) -> list[str]:
+    """A script finds a level by its adapter and queue, or through one of the adapter's parents."""
+    queue = queue_of_key(host, key)
+    return [
+        " ".join(_cpu_words(value)),
+        queue.nic,
+        queue.name,
+        *(p.name for p in parents_of(host, queue.nic)),
+    ]

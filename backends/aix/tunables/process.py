@@ -1,13 +1,11 @@
-"""Where an application runs. A process is read only once the user has named it."""
+"""Where an application runs."""
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 
 from nictune.backends.aix.errors import quote_reply
 from nictune.backends.transports.requests import Answers
-from nictune.backends.tunables.base import Tunable, was
-from nictune.backends.tunables.table import with_process
+from nictune.backends.tunables.base import ProcessTunable, was
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
 from nictune.core.display.text import counted, printable
@@ -15,13 +13,7 @@ from nictune.core.host.cpulist import ANY, format_list
 from nictune.core.host.host import Host, Process
 from nictune.core.host.settings import Change, CpuBinding, Fixed, Legal, Setting, Values
 
-LISTING = Run(("ps", "-A", "-o", "pid=", "-o", "comm="))
-
 _ABOUT = "All its threads, and the children that it starts later, then share that one CPU."
-
-
-def pids_named(listing: str, name: str) -> list[str]:
-    return [pid for pid, found in re.findall(r"^ *(\d+) +(.*?) *$", listing, re.MULTILINE) if found == name]
 
 
 def _identity_query(pid: str) -> Run:
@@ -41,30 +33,21 @@ def parse_threads(text: str) -> list[int | None]:
     return [int(bound) if bound.isdecimal() else None for bound in threads]
 
 
-def _process(answers: Answers, pid: str) -> Process | None:
-    owner, _, name = printable(answers.output(_identity_query(pid))).strip().partition(" ")
-    if not name:
-        return None
-    threads = parse_threads(answers.output(_threads_query(pid)))
-    bound = sorted({cpu for cpu in threads if cpu is not None})
-    # ps gives no start time that stays the same, so a process is told from a later one by owner and name.
-    return Process(int(pid), name.strip(), f"{owner} {name.strip()}", len(threads), tuple(bound))
-
-
-class Processes(Tunable):
-    kind = "process"
-
-    def subjects(self, host: Host) -> list[str]:
-        return [str(process.pid) for process in host.processes]
-
+class Processes(ProcessTunable):
     def requests(self, host: Host, subject: str) -> list[Run]:
         return [_identity_query(subject), _threads_query(subject)]
 
-    def absorb(self, host: Host, subject: str, answers: Answers) -> Host:
-        return with_process(host, subject, _process(answers, subject))
+    def process(self, pid: str, answers: Answers) -> Process | None:
+        owner, _, name = printable(answers.output(_identity_query(pid))).strip().partition(" ")
+        if not name:
+            return None
+        threads = parse_threads(answers.output(_threads_query(pid)))
+        bound = sorted({cpu for cpu in threads if cpu is not None})
+        # ps gives no start time that stays the same, so a process is told from a later one by owner and name.
+        return Process(int(pid), name.strip(), f"{owner} {name.strip()}", len(threads), tuple(bound))
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
-        if not (process := _process(answers, subject)):
+        if not (process := self.process(subject, answers)):
             return
         places = set(parse_threads(answers.output(_threads_query(subject))))
         value: str | None = format_list(process.running_on) if process.running_on else ANY

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from nictune.backends.linux.drivers import driver_named
 from nictune.backends.linux.losses import ring_full
+from nictune.backends.linux.tunables.coalescing import delay_dial
 from nictune.backends.linux.tunables.pcie import gigabits
 from nictune.core.display.text import link_speed, si
 from nictune.core.findings import traffic
@@ -27,10 +28,8 @@ _ONE_AT_A_TIME = (None, "active-backup")
 
 def _delay(seen: Observation, nic: Nic) -> tuple[str, int | None]:
     """The key of rx-usecs comes with its value, or with None in an adaptive mode."""
-    key = f"{nic.name}/coalesce/rx-usecs"
-    by_value = seen.host.value(key) in driver_named(nic.driver).adaptive_usecs
-    adaptive = by_value or seen.host.value(f"{nic.name}/coalesce/adaptive-rx") == "on"
-    return key, None if adaptive else seen.number(key)
+    dial = delay_dial(seen.host, nic)
+    return dial.keys[0], dial.number(seen.host)
 
 
 def coalescing_low(seen: Observation) -> Iterator[Finding]:

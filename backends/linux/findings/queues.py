@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from nictune.backends.dials import dials
 from nictune.backends.linux import planner
-from nictune.backends.linux.tunables import rss
+from nictune.backends.linux.tunables import TUNABLES, rss
 from nictune.core.display.text import counted, listed
 from nictune.core.findings import traffic
 from nictune.core.findings.finding import Finding, Severity
@@ -26,8 +25,8 @@ _FEWEST_CPUS = 4  # below this, sparing one costs too much
 
 def _channel_keys(seen: Observation, nic: Nic) -> tuple[str, ...]:
     """The key for the receiving queues comes first."""
-    found = (dial.keys for dial in dials(replace(seen.host, nics=(nic,))) if dial.kind is Kind.QUEUES)
-    return next(found, (f"{nic.name}/channels/combined",))
+    dial = TUNABLES.dial(seen.host, nic, Kind.QUEUES)
+    return dial.keys if dial else (f"{nic.name}/channels/combined",)
 
 
 def _channels(seen: Observation, nic: Nic) -> str:

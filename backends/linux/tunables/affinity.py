@@ -6,12 +6,13 @@ from functools import lru_cache
 
 from nictune.backends.linux.finders import finder
 from nictune.backends.transports.requests import Answers, Read
-from nictune.backends.tunables.base import queue_of_key, was
+from nictune.backends.tunables.base import Pace, queue_of_key, was
 from nictune.core.change.command import Lookup, Write
 from nictune.core.change.plan import Step
 from nictune.core.host.cpulist import format_list, format_mask, parse_list
 from nictune.core.host.host import Host, Nic, Queue
 from nictune.core.host.settings import Change, Cpus, Fixed, Legal, Setting, Values
+from nictune.core.search.result import Kind
 
 from .file_tunable import FileTunable
 
@@ -37,6 +38,7 @@ def irq_word(queue: Queue) -> str:
 
 class Affinity(FileTunable):
     kind = "affinity"
+    searched_as, pace = Kind.PLACEMENT, Pace.ON_THE_MAP
 
     def subjects(self, host: Host) -> list[str]:
         return [nic.name for nic in host.nics if nic.queues]

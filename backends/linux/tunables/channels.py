@@ -9,6 +9,8 @@ from nictune.backends.linux.vectors import in_ring_order
 from nictune.core.change.plan import Step
 from nictune.core.host.host import Direction, Host, Nic, Queue, queue_named_in
 from nictune.core.host.settings import Change, Integers, Setting, Values
+from nictune.core.search.factors import Dial
+from nictune.core.search.result import Kind
 
 from . import rss
 from .port import PortTunable
@@ -21,6 +23,11 @@ _ABOUT = (
 
 class Channels(PortTunable):
     kind, query = "channels", ("-l",)
+    searched_as, shapes_queues = Kind.QUEUES, True
+
+    def dials(self, host: Host, nic: Nic) -> Iterator[Dial]:
+        for names in (("combined",), ("rx", "tx"), ("rx",)):
+            yield Dial(Kind.QUEUES, nic.name, tuple(f"{nic.name}/channels/{name}" for name in names))
 
     def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
         limits = ethtool.parse_limits(text)

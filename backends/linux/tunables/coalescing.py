@@ -17,6 +17,8 @@ from nictune.core.change.plan import Step
 from nictune.core.display.text import listed
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.settings import ON_OFF, Change, Integers, Risk, Setting, Values
+from nictune.core.search.factors import Dial
+from nictune.core.search.result import Kind
 
 from .port import PortTunable
 
@@ -28,6 +30,10 @@ _PUT_BACK = "the switch may have loaded the driver's defaults"
 
 class Coalescing(PortTunable):
     kind, query = "coalesce", ("-c",)
+    searched_as = Kind.COALESCING
+
+    def dials(self, host: Host, nic: Nic) -> list[Dial]:
+        return [delay_dial(host, nic)]
 
     def requests(self, host: Host, subject: str) -> list[Run]:
         nic = host.nic(subject)
@@ -88,6 +94,15 @@ class Coalescing(PortTunable):
 
 def _key(nic: str, name: str) -> str:
     return f"{nic}/{Coalescing.kind}/{name}"
+
+
+def delay_dial(host: Host, nic: Nic) -> Dial:
+    """A driver's adaptive mode is chosen either by special values of rx-usecs, or by a switch."""
+    key, switch = _key(nic.name, "rx-usecs"), _key(nic.name, "adaptive-rx")
+    dial = Dial(Kind.COALESCING, nic.name, (key,))
+    if modes := driver_named(nic.driver).adaptive_usecs:
+        return replace(dial, adaptive={key: modes[-1]}, modes=modes)
+    return replace(dial, fixed={switch: "off"}, adaptive={switch: "on"}) if host.value(switch) else dial
 
 
 def _switches_over(number: str) -> Sequence[str]:

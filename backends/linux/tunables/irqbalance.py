@@ -6,16 +6,18 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from nictune.backends.linux import balancer
 from nictune.backends.transports.requests import UNRECORDED, Answers
-from nictune.backends.tunables.base import Tunable, queue_of_key, was
+from nictune.backends.tunables.base import Pace, Tunable, queue_of_key, was
 from nictune.core.change.command import Lookup, Run
 from nictune.core.change.plan import Balancer, Step
 from nictune.core.errors import InputError
 from nictune.core.host.host import Host, Nic, Queue, queue_named_in
+from nictune.core.host.keys import BALANCER
 from nictune.core.host.settings import ON_OFF, Change, Choices, Fixed, Legal, Pattern, Risk, Setting, Values
+from nictune.core.search.result import Kind
 
 from .affinity import irq_word
 
-KEY, RUNNING, STOPPED = "irqbalance", "running", "stopped"
+KEY, RUNNING, STOPPED = BALANCER, "running", "stopped"
 BANNED_KEY, OTHERS_KEY = "irqbalance/banned", "irqbalance/other-bans"
 _BAN_KEYS = (OTHERS_KEY, "*/*/ban")
 _PIDOF = Run(("pidof", "irqbalance"))
@@ -46,7 +48,8 @@ def service_command(host: Host, verb: str) -> Run:
 
 
 class Service(Tunable):
-    kind = "irqbalance"
+    kind, searched_as = "irqbalance", Kind.PLACEMENT
+    pace = Pace.SELDOM  # asking for it starts a process that reads all of /proc
 
     def subjects(self, host: Host) -> list[str]:
         return [""]
@@ -84,7 +87,7 @@ class Service(Tunable):
 class Bans(Tunable):
     """No reset lifts a ban: it stays on the IRQ's number, whichever queue gets that next."""
 
-    kind = "ban"
+    kind, searched_as = "ban", Kind.PLACEMENT
 
     def subjects(self, host: Host) -> list[str]:
         return [""] if balancer.client(host) else []

@@ -1,14 +1,13 @@
 """A card's PCIe link as it was trained, beside what the card can do. Shown only."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from nictune.backends.linux.nics import NET
 from nictune.backends.transports.requests import Answers, Read
 from nictune.backends.tunables.base import Tunable
-from nictune.core.change.plan import Step
 from nictune.core.host.host import Host, NicKind
-from nictune.core.host.settings import Change, Fixed, Setting, Values
+from nictune.core.host.settings import Fixed, Setting
 
 _FILES = {"link": "current_link", "capable": "max_link"}
 _ABOUT = {
@@ -42,6 +41,3 @@ class Slot(Tunable):
                 value = f"{float(rate[1]):g} GT/s x{lanes}"
                 key = f"{subject}/{self.kind}/{name}"
                 yield Setting(key, value, Fixed("hardware"), _ABOUT[name], self.kind, subject)
-
-    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> list[Step]:
-        return []  # both are fixed, so the planner has refused a change before it gets here

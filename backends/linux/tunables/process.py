@@ -1,11 +1,10 @@
-"""Where an application runs. A process is read only once the user has named it."""
+"""Where an application runs."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from nictune.backends.transports.requests import Answers, Read, path_regex
-from nictune.backends.tunables.base import Tunable, was
-from nictune.backends.tunables.table import with_process
+from nictune.backends.tunables.base import ProcessTunable, was
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
 from nictune.core.display.text import counted, printable
@@ -28,31 +27,22 @@ def _by_thread(answers: Answers, pid: str, file: str) -> dict[int, str]:
     return dict(sorted((int(found[1]), answers.files[found[0]]) for found in matches))
 
 
-def _process(answers: Answers, pid: str) -> Process | None:
-    stats = _by_thread(answers, pid, "stat")
-    if int(pid) not in stats:
-        return None
-    # The name stands in brackets and may hold anything, so fields are counted from its end.
-    fields = {thread: stat.rpartition(")")[2].split() for thread, stat in stats.items()}
-    name = printable(stats[int(pid)].rpartition(")")[0].partition("(")[2])
-    last_cpus = sorted({int(field[36]) for field in fields.values()})
-    return Process(int(pid), name, fields[int(pid)][19], len(stats), tuple(last_cpus))
-
-
-class ProcessAffinity(Tunable):
-    kind = "process"
-
-    def subjects(self, host: Host) -> list[str]:
-        return [str(process.pid) for process in host.processes]
-
+class ProcessAffinity(ProcessTunable):
     def requests(self, host: Host, subject: str) -> list[Read]:
         return [Read(f"/proc/{subject}/task/*/{file}") for file in ("stat", "status")]
 
-    def absorb(self, host: Host, subject: str, answers: Answers) -> Host:
-        return with_process(host, subject, _process(answers, subject))
+    def process(self, pid: str, answers: Answers) -> Process | None:
+        stats = _by_thread(answers, pid, "stat")
+        if int(pid) not in stats:
+            return None
+        # The name stands in brackets and may hold anything, so fields are counted from its end.
+        fields = {thread: stat.rpartition(")")[2].split() for thread, stat in stats.items()}
+        name = printable(stats[int(pid)].rpartition(")")[0].partition("(")[2])
+        last_cpus = sorted({int(field[36]) for field in fields.values()})
+        return Process(int(pid), name, fields[int(pid)][19], len(stats), tuple(last_cpus))
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
-        if not (process := _process(answers, subject)):
+        if not (process := self.process(subject, answers)):
             return
         statuses = _by_thread(answers, subject, "status").items()
         found = (

@@ -9,8 +9,10 @@ from nictune.backends.transports.requests import Answers
 from nictune.backends.tunables.base import Tunable, last_part, risks_of, was
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
+from nictune.core.errors import InputError
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.settings import Change, Pattern, Risk, Setting, Values
+from nictune.core.search.result import Kind
 
 from .port import PortTunable
 from .resets import lost_on_reopen, reset_risk
@@ -82,6 +84,13 @@ def _step(host: Host, nic: str, changes: Sequence[Change], flag: str, *arguments
 
 class Spread(PortTunable):
     kind, query = "rss", ("-x",)
+    searched_as = Kind.QUEUES
+
+    def check(self, host: Host, setting: Setting, value: str) -> None:
+        if (queues_used(value) or 0) > (rings := host.nic(setting.subject).rx_rings):
+            raise InputError(
+                f"{setting.key}: {value} needs more than the {rings} receive queues.", "Name fewer."
+            )
 
     def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
         if table := ethtool.parse_rss_table(text):
@@ -97,7 +106,7 @@ class Spread(PortTunable):
 
 
 class HashFields(Tunable):
-    kind = "rss-fields"
+    kind, searched_as = "rss-fields", Kind.QUEUES
 
     def subjects(self, host: Host) -> list[str]:
         return [name for name in Spread().subjects(host) if host.nic(name).rx_rings > 1]

@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from nictune.backends.linux.nics import NET
 from nictune.backends.transports.requests import Answers, Read
-from nictune.backends.tunables.base import was
+from nictune.backends.tunables.base import Pace, was
 from nictune.core.change.command import Write
 from nictune.core.change.plan import Step
 from nictune.core.host.cpulist import NONE, format_list, format_mask, parse_list, parse_mask
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.settings import Change, Cpus, Integers, Legal, Setting, Values
+from nictune.core.search.result import Kind
 
 from .file_tunable import FileTunable
 
@@ -31,6 +32,8 @@ class Steering(FileTunable):
     legal: Legal
     about: str
     blank: str | None = None
+    pace: Pace = Pace.ON_THE_MAP
+    searched_as = Kind.PLACEMENT
 
     def subjects(self, host: Host) -> list[str]:
         return [nic.name for nic in host.nics if nic.kind is NicKind.PORT or not nic.members]
@@ -98,6 +101,7 @@ RFS = Steering(
     "Flows of this ring that follow their application's CPU, which warms caches at the cost of a lookup. "
     "Needs net.core.rps_sock_flow_entries too; rounded up to a power of two.",
     blank="0",
+    pace=Pace.ONCE_SET,
 )
 XPS = Steering(
     "xps",

@@ -10,7 +10,7 @@ from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
 from nictune.core.errors import InputError
 from nictune.core.host.host import Host
-from nictune.core.host.origin import split_key
+from nictune.core.host.keys import split_key
 from nictune.core.host.settings import Change, Integers, Legal, Pattern, Risk, Setting, Values
 
 _MAX = 2**31 - 1
@@ -140,7 +140,7 @@ def request_for(pattern: str) -> Read:
 
 
 class Sysctls(Tunable):
-    kind = "sysctl"
+    kind, on_request = "sysctl", True
 
     def subjects(self, host: Host) -> list[str]:
         asked_for = (setting.subject for setting in host.settings.values() if setting.kind == self.kind)

@@ -3,6 +3,8 @@ from pathlib import Path
 import click
 import pytest
 
+from nictune.backends.linux.exports import EXPORTS
+from nictune.backends.platform import Export
 from tests.support.demo_host import STOP, pin, stored, whole_state
 
 
@@ -144,6 +146,13 @@ def test_a_profile_of_what_was_applied_brings_it_back_after_a_reboot(nictune):
 def test_a_profile_finds_a_renamed_nic_by_its_bus_address(nictune):
     Path("p.yaml").write_text("nics: {old0: '0000:81:00.0'}\nsettings: {old0/ring/rx: 1024}")
     assert nictune("plan demo:server --profile p.yaml").commands == ["ethtool -G eth2 rx 1024"]
+
+
+def test_a_format_needs_only_its_entry_on_its_platform(nictune, monkeypatch):
+    monkeypatch.setitem(EXPORTS, "keys", Export("", "", "", lambda host, wanted: " ".join(wanted)))
+    assert "[profile|script|systemd|keys]" in nictune("export --help").out
+    assert nictune("export demo:server --format keys --set eth2/ring/rx=512").out.endswith("\neth2/ring/rx")
+    assert "AIX has no keys." in nictune("export demo:aix --format keys --preset spread", status=2).err
 
 
 def test_the_boot_script_and_its_unit(nictune):

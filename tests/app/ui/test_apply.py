@@ -7,6 +7,8 @@ import pytest
 from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.workflows.change.apply import carry_out
 from nictune.app.workflows.change.proposals import Staged, propose
+from nictune.backends.linux.exports import EXPORTS
+from nictune.backends.platform import Export
 from nictune.backends.transports.base import Access
 from nictune.core.change.command import Write
 from nictune.core.errors import ConnectionLost, PasswordNeeded
@@ -200,6 +202,21 @@ async def test_what_was_applied_is_saved_as_a_profile_and_opened_again(tmp_path,
                 await ui.press("u")
                 await ui.confirm()
         await ui.until(lambda: ui.previewed == staged)
+
+
+async def test_the_menu_saves_whatever_format_the_platform_has(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    entry = Export("the keys", "", "keys.txt", lambda host, wanted: " ".join(wanted), mode=0o600)
+    monkeypatch.setitem(EXPORTS, "keys", entry)
+    async with console() as ui:
+        await ui.drag(ui.cell("q0", 0), ui.cell("q0", 4))
+        await ui.press("e")
+        await ui.dialog(Menu)
+        await ui.press("end", "up", "enter")
+        await ui.dialog(Form)
+        await ui.press("enter")
+    saved = tmp_path / "keys.txt"
+    assert "eth2/q0/cpus" in saved.read_text() and saved.stat().st_mode & 0o777 == 0o600
 
 
 async def test_restoring_what_another_has_changed_shows_its_commands_first():

@@ -7,6 +7,7 @@ import pytest
 from nictune.backends.clock import FastClock
 from nictune.backends.linux.balancer import VERSION
 from nictune.backends.linux.platform import Linux
+from nictune.backends.linux.script import boot_script
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Balancer, Risk
 from nictune.core.errors import InputError
@@ -50,9 +51,9 @@ async def test_an_old_or_unknown_version_is_left_alone_and_stopped_for_a_pin(ver
 @pytest.mark.parametrize("version", ["1.7", "1.7.0", "1.9.5", "1.10.0", "2.0"])
 async def test_a_later_version_is_asked_live_and_in_scripts(tmp_path, version):
     canned = host_with([9], f"irqbalance version {version}")
-    platform, host = await canned.survey()
+    _, host = await canned.survey()
     assert host.value("irqbalance/banned") == "9"
-    assert run_against(canned, platform.boot_script(host, {"eth0/q1/ban": "on"}), tmp_path) == (0, "", "")
+    assert run_against(canned, boot_script(host, {"eth0/q1/ban": "on"}), tmp_path) == (0, "", "")
     assert banned_in(tmp_path) == [9, 101]
 
 
@@ -66,8 +67,8 @@ async def test_a_refused_ban_names_the_version(version, cause):
 
 @pytest.mark.parametrize("version", UNSAFE)
 async def test_a_script_leaves_an_old_or_unknown_version_alone(tmp_path, version):
-    platform, host = await host_with().survey()
-    script = platform.boot_script(host, PIN | {"eth0/q0/ban": "on"})
+    _, host = await host_with().survey()
+    script = boot_script(host, PIN | {"eth0/q0/ban": "on"})
     status, _, said = run_against(host_with([9], version), script, tmp_path)
     assert (status, pins(tmp_path)) == (1, {100: "4"}) and "1.7.0" in said
     assert not (tmp_path / "messages").exists()
@@ -102,11 +103,9 @@ async def test_the_longest_message_has_499_bytes():
 
 
 async def test_a_script_sends_no_list_that_would_be_cut(tmp_path):
-    platform, host = await host_with().survey()
+    _, host = await host_with().survey()
     crowded = [10, 500, *range(1000, 1094)]
-    status, _, said = run_against(
-        host_with(crowded), platform.boot_script(host, {"eth0/q0/ban": "on"}), tmp_path
-    )
+    status, _, said = run_against(host_with(crowded), boot_script(host, {"eth0/q0/ban": "on"}), tmp_path)
     assert (status, banned_in(tmp_path)) == (1, crowded) and "do not fit" in said
 
 
@@ -140,8 +139,8 @@ async def test_a_start_waits_for_the_socket_if_bans_are_to_follow():
 
 
 async def test_a_boot_script_starts_irqbalance_again_if_no_pin_held(tmp_path):
-    platform, host = await host_with().survey()
-    script = platform.boot_script(host, {"irqbalance": "stopped", "eth0/q3/cpus": "4"})
+    _, host = await host_with().survey()
+    script = boot_script(host, {"irqbalance": "stopped", "eth0/q3/cpus": "4"})
     status, ran, _ = run_against(host_with(rings=2), script, tmp_path)
     assert (status, ran.split()[1::3]) == (1, ["stop", "start"])
 

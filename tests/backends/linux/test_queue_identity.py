@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nictune.backends.linux.script import boot_script
 from tests.backends.linux.test_drivers import BUS, DEVICES, SAMPLES, two_ports
 from tests.support.captures import as_folder, interrupts, net_dev, opened
 from tests.support.linux_text import Canned
@@ -62,10 +63,10 @@ async def test_a_script_from_either_kernel_is_right_on_both(tmp_path, one, other
     if not shutil.which(shell[0]):
         pytest.skip(f"{shell[0]} is not installed")
     for turn, (made_on, run_on) in enumerate([(one, other), (other, one)]):
-        platform, host = await made_on.survey()
+        _, host = await made_on.survey()
         wanted = {f"{host.nics[0].name}/q{ring}/cpus": str(4 + ring) for ring in range(4)}
         root = tmp_path / str(turn)
-        assert run_against(run_on, platform.boot_script(host, wanted), root, shell) == (0, "", "")
+        assert run_against(run_on, boot_script(host, wanted), root, shell) == (0, "", "")
         assert pins(root) == {first + ring: str(4 + ring) for ring in range(4)}
 
 
@@ -89,9 +90,9 @@ async def test_cut_names_go_by_number_and_not_by_spelling(tmp_path):
 
 
 async def test_pins_can_be_staged_along_with_channels_on_cut_names(tmp_path):
-    platform, host = await bnxt("eno12399np0", 4).survey()
+    _, host = await bnxt("eno12399np0", 4).survey()
     wanted = {"eno12399np0/channels/combined": "6", "eno12399np0/q5/cpus": "7"}
-    assert run_against(bnxt("eno12399np0", 6), platform.boot_script(host, wanted), tmp_path)[0] == 0
+    assert run_against(bnxt("eno12399np0", 6), boot_script(host, wanted), tmp_path)[0] == 0
     assert pins(tmp_path) == {105: "7"}
 
 
@@ -101,10 +102,10 @@ async def test_a_profiles_key_from_when_cut_names_had_no_ring_still_finds_its_ve
 
 
 async def each_pin_finds_its_vector_alone(canned, root):
-    platform, host = await canned.survey()
+    _, host = await canned.survey()
     lay_out(canned, root)
     for queue in host.queues:
-        assert run_in(root, platform.boot_script(host, {queue.cpus_key: "4"})) == (0, "", "")
+        assert run_in(root, boot_script(host, {queue.cpus_key: "4"})) == (0, "", "")
         assert pins(root) == {queue.irq: "4"}, queue
         (root / f"proc/irq/{queue.irq}/smp_affinity_list").write_text("0")
 
@@ -151,10 +152,10 @@ def test_no_script_ever_pins_more_than_the_vector_meant(tmp_path_factory, driver
     """Where names cannot tell, it may fail instead."""
     actions = [name.format(nic=nic, n=n)[:longest] for name in names for n in range(rings)]
     canned, root = Canned().port(nic, driver, actions, rings), tmp_path_factory.mktemp("host")
-    platform, host = asyncio.run(canned.survey())
+    _, host = asyncio.run(canned.survey())
     lay_out(canned, root)
     for queue in host.queues[:: max(1, len(host.queues) // 3)]:
-        status = run_in(root, platform.boot_script(host, {queue.cpus_key: "4"}))[0]
+        status = run_in(root, boot_script(host, {queue.cpus_key: "4"}))[0]
         meant = {other.irq for other in host.queues if other.serves(queue)}
         assert pins(root).keys() <= meant
         assert (queue.irq in pins(root)) == (status == 0)
@@ -168,9 +169,9 @@ async def test_namesakes_of_an_unknown_driver_go_by_their_order(tmp_path):
 
 @pytest.mark.parametrize(("driver", "key"), [("igb", "eth0/q1/cpus"), ("novel", "eth0/v1/cpus")])
 async def test_a_name_that_turns_out_to_be_several_vectors_pins_none(tmp_path, driver, key):
-    platform, host = await Canned().port("eth0", driver).survey()
+    _, host = await Canned().port("eth0", driver).survey()
     other = Canned().port("eth0", driver, ["eth0-TxRx-1"] * 2)
-    assert run_against(other, platform.boot_script(host, {key: "4"}), tmp_path)[0] == 1
+    assert run_against(other, boot_script(host, {key: "4"}), tmp_path)[0] == 1
     assert pins(tmp_path) == {}
 
 

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from nictune.backends.linux.script import boot_script
 from tests.backends.linux.test_planner import COMMANDS, bonded
 from tests.backends.linux.test_queue_identity import SHELLS, bnxt
 from tests.support.linux_text import NET, Canned
@@ -130,6 +131,6 @@ async def test_a_rescue_restores_pins_that_no_name_foretells(tmp_path, make):
     ],
 )
 async def test_a_boot_script_allows_rounding_and_nothing_to_change(tmp_path, stand_in, status, said):
-    platform, host = await Canned().port("eth0").survey()
-    script = f"{stand_in}\n" + platform.boot_script(host, {"eth0/ring/rx": "1000"})
+    _, host = await Canned().port("eth0").survey()
+    script = f"{stand_in}\n" + boot_script(host, {"eth0/ring/rx": "1000"})
     assert run_against(Canned().port("eth0"), script, tmp_path)[::2] == (status, said)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nictune.backends.linux.script import boot_script
 from nictune.core.change.command import Run, Write
 from tests.backends.linux.test_planner import COMMANDS, bonded
 from tests.support.linux_text import Canned
@@ -29,16 +30,14 @@ async def test_scripts_for_every_tunable_are_valid_sh():
     platform, host = await bonded().irqbalance().survey()
     wanted = {key: value for key, value, _ in COMMANDS} | {"eth1/q1/ban": "on"}
     plan = platform.plan(host, wanted)
-    for script in (platform.boot_script(host, wanted), platform.rescue_script(host, plan), plan.text()):
+    for script in (boot_script(host, wanted), platform.rescue_script(host, plan), plan.text()):
         assert "ethtool -L" in script
         assert sh(script, "-n") == (0, "", "")
 
 
 async def test_a_boot_script_follows_new_names_and_irqs(tmp_path):
-    platform, host = await machine().port("eth0", "i40e").port("eth1").survey()
-    script = platform.boot_script(
-        host, {"eth0/q0/cpus": "4", "eth0/ring/rx": "256", "eth0/link/duplex": "Full"}
-    )
+    _, host = await machine().port("eth0", "i40e").port("eth1").survey()
+    script = boot_script(host, {"eth0/q0/cpus": "4", "eth0/ring/rx": "256", "eth0/link/duplex": "Full"})
     actions = ["i40e-0000:01:00.0:fdir-TxRx-0", "i40e-eth1-TxRx-10", "i40e-eth1-TxRx-0"]
     rebooted = machine().port("eth1", "i40e", actions).port("eth0")
     said = "nictune: eth0 is eth1 here: that is the NIC at 0000:01:00.0\n"
@@ -51,8 +50,8 @@ STOP, RING = "systemctl\nstop\nirqbalance\n", "ethtool\n-G\neth0\nrx\n512\n"
 
 
 async def exported(canned, wanted=TUNED):
-    platform, host = await canned.irqbalance().survey()
-    return platform.boot_script(host, wanted)
+    _, host = await canned.irqbalance().survey()
+    return boot_script(host, wanted)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +98,7 @@ async def test_a_ports_own_sysctl_goes_with_the_port(tmp_path):
 
     key = "sysctl/net.ipv4.conf.eth0.rp_filter"
     platform, host = await with_sysctls(machine().port("eth0").port("eth1")).survey()
-    script = platform.boot_script((await platform.look_up(host, key))[0], {key: "2"})
+    script = boot_script((await platform.look_up(host, key))[0], {key: "2"})
     assert run_against(with_sysctls(machine().port("eth1").port("eth0")), script, tmp_path)[0] == 0
     folder = tmp_path / "proc/sys/net/ipv4/conf"
     assert [(folder / name / "rp_filter").read_text() for name in ("eth0", "eth1")] == ["0", "2\n"]
@@ -156,8 +155,8 @@ async def test_a_rescue_never_refuses(tmp_path):
 
 
 async def test_a_missing_queue_fails_the_script_but_not_the_rest(tmp_path):
-    platform, host = await Canned().port("eth0").port("eth1").survey()
-    script = platform.boot_script(host, {"eth0/q3/cpus": "4", "eth1/q0/cpus": "5"})
+    _, host = await Canned().port("eth0").port("eth1").survey()
+    script = boot_script(host, {"eth0/q3/cpus": "4", "eth1/q0/cpus": "5"})
     status, _, errors = run_against(Canned().port("eth0", rings=2).port("eth1"), script, tmp_path)
     assert (status, errors, pins(tmp_path)) == (1, "nictune: failed: eth0/q3/cpus\n", {200: "5"})
 
@@ -172,10 +171,10 @@ async def test_a_missing_queue_fails_the_script_but_not_the_rest(tmp_path):
 )
 async def test_a_script_pins_that_vector_alone(tmp_path, driver, actions, queue, irq):
     canned = Canned().port("eth0", driver, actions)
-    platform, host = await canned.survey()
+    _, host = await canned.survey()
     canned.files |= {"/sys/devices/pci/msi_irqs/9": "msi", "/proc/irq/9/smp_affinity_list": "0"}
     canned.irqs[9] = "aerdrv"  # of the bridge above
-    assert run_against(canned, platform.boot_script(host, {f"eth0/{queue}/cpus": "4"}), tmp_path)[0] == 0
+    assert run_against(canned, boot_script(host, {f"eth0/{queue}/cpus": "4"}), tmp_path)[0] == 0
     assert pins(tmp_path) == {irq: "4"}
 
 
@@ -199,9 +198,9 @@ async def test_an_unknown_driver_gets_a_rescue_too():
 def test_names_stay_text_in_scripts(tmp_path_factory, name):
     root, canned = tmp_path_factory.mktemp("host"), Canned().port(name)
     canned.files["/proc/sys/kernel/hostname"] = f"{name}\n>hit"
-    platform, host = asyncio.run(canned.survey())
+    _, host = asyncio.run(canned.survey())
     wanted = {f"{name}/ring/rx": "512", f"{name}/q1/cpus": "4", f"{name}/rx0/rps": "5"}
-    done = run_against(canned, platform.boot_script(host, wanted), root)
+    done = run_against(canned, boot_script(host, wanted), root)
     assert done == (0, f"ethtool\n-G\n{name}\nrx\n512\n", "")
     assert (root / "sys/class/net" / name / "queues/rx-0/rps_cpus").read_text() == "20\n"
     assert pins(root) == {101: "4"}

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from nictune.backends.dials import dials
+from nictune.backends.linux.tunables import TUNABLES
 from nictune.core.host.settings import ON_OFF, Choices, Cpus, Integers, Risk, Setting
 from nictune.core.measure.figures import measures
 from nictune.core.measure.load_spec import LoadSpec
@@ -36,7 +36,15 @@ def space_of(*more, kinds=tuple(Kind), resets=True, restricted=False, sees_laten
     )
     host = host_of(port("eth0", 3, node=1), port("eth9", 1), pins=PINS).with_settings((*usual, *more))
     scope = SearchScope(("eth0",), kinds, resets, restricted)
-    return Space(host, scope, dials(host), lambda host, wanted: host, {}, sees_latency)
+    return Space(
+        host,
+        scope,
+        TUNABLES.dials(host),
+        TUNABLES.search_kinds(host),
+        lambda host, wanted: host,
+        {},
+        sees_latency,
+    )
 
 
 def search(space, figures, goal="throughput", runs=50):
@@ -148,7 +156,8 @@ def test_no_candidate_leaves_its_scope_whatever_the_findings_advise(kinds, reset
         setting("sysctl/odd", "0", Integers(0, 1), Risk.UNVETTED),
         setting("eth9/ring/rx", "256", Integers(64, 4096)),
     )
-    space = space_of(*barred, setting("process/7/cpus", "0-15", Cpus()), kinds=tuple(kinds), resets=resets)
+    process = replace(setting("process/7/cpus", "0-15", Cpus()), kind="process")
+    space = space_of(*barred, process, kinds=tuple(kinds), resets=resets)
     fix = {"eth0/attr/jumbo": "yes", "sysctl/odd": "1", "eth9/ring/rx": "512", "process/7/cpus": "4-7"}
     space.advise([fix, {GRO: "on", RING: "2048", "eth0/q0/cpus": "5", USECS: "33"}], at_start=True)
     allowed = {

@@ -15,6 +15,7 @@ from nictune.app.workflows.measure.search import plan_tuning, run_tuning, with_c
 from nictune.app.workflows.measure.sweep import plan_sweep, run_sweep
 from nictune.app.workflows.measure.sweep_targets import open_targets
 from nictune.backends.demos import own_load
+from nictune.backends.linux.script import boot_script
 from nictune.backends.sim.linux import ethtool as simulated_ethtool
 from nictune.backends.sim.state import adapts
 from nictune.core.change.command import Run
@@ -206,7 +207,7 @@ async def test_a_number_brings_adaptive_off_along_now_and_at_boot(driver):
         assert outcome.results[0].line == "ethtool -C eth2 adaptive-rx off"
         assert await shown(session) == ("off", 64)
         # The script is made while adaptive is off, and runs on a day on which it is on.
-        script = session.platform.boot_script(session.host, {"eth2/coalesce/rx-usecs": "20"})
+        script = boot_script(session.host, {"eth2/coalesce/rx-usecs": "20"})
         await ethtool(session, "-C", "adaptive-rx", "on")
         await under_sh(session, script)
         assert await shown(session) == ("off", 20)

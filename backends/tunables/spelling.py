@@ -3,8 +3,7 @@
 import re
 
 from nictune.core.errors import InputError
-
-from .keys import running_key
+from nictune.core.host.keys import names_cpus, running_key
 
 _CPU_0 = "0-0"
 _SUFFIXED = re.compile(r"(-?[0-9]{1,20}) ?([kmg])")
@@ -18,10 +17,6 @@ _NO_AMOUNT = re.compile(r"mtu|mss|time|sec|interval|delay|rtt|rto|_[mun]s$")
 
 class Ambiguous(InputError):
     """A value can be read in two ways."""
-
-
-def names_cpus(key: str) -> bool:
-    return re.search(r"/(cpus|rps|xps|thread-[0-9]+)$", key) is not None
 
 
 def _is_steering(key: str) -> bool:
