@@ -44,7 +44,7 @@ from nictune.core.measure.figures import goals
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.sweep import Sweep, parse_axis
 from nictune.core.measure.trial import Trial
-from nictune.core.search.result import Tuning
+from nictune.core.search.result import Kind, Tuning
 from nictune.widgets.palette import palette_of
 from nictune.widgets.preview import plan_lines
 
@@ -172,8 +172,9 @@ class Experiments:
                 tell(self._screen, "The sweep has ended, and every host is as it was.")
 
     async def _ask_sweep(self, load: LoadSpec) -> Sweep | None:
-        keys = (f"{port.name}/coalesce/rx-usecs" for port in self._view.ports)
-        usual = next((f"{key}=10,25,50,100,250,500" for key in keys if key in self._view.host.settings), "")
+        host, tunables = self._view.host, self._view.session.platform.tunables
+        dials = (tunables.dial(host, port, Kind.COALESCING) for port in self._view.ports)
+        usual = next((f"{dial.keys[0]}=10,25,50,100,250,500" for dial in dials if dial), "")
         fields = self._typed or {"vary": usual, "and": "", "hold": "", "repeats": "1"}
         if not (answer := await self._screen.app.push_screen_wait(Form("Sweep", _SWEEP_HELP, fields))):
             return None

@@ -7,13 +7,11 @@ from nictune.app.ui.view import HostView
 from nictune.backends.transports.base import Access
 from nictune.core.display.text import counted, listed, printable
 from nictune.core.host.host import Host
-from nictune.core.host.keys import is_boot_key, running_key
+from nictune.core.host.keys import BALANCER, is_boot_key, running_key
 from nictune.widgets.fitted import Fitted
 from nictune.widgets.keyhints import hint
 from nictune.widgets.palette import Palette
 from nictune.widgets.status import Item
-
-_SPELLINGS = {"aix": "AIX"}
 
 
 def identity(view: HostView) -> list[Item]:
@@ -29,7 +27,7 @@ def identity(view: HostView) -> list[Item]:
     if capture := view.session.capture:
         taken = [Item(capture.taken, rank=3)] if capture.taken else []
         return [*items, Item("CAPTURE", "primary", badge=True), *taken]
-    release = Item(f"{_SPELLINGS.get(host.platform, host.platform.capitalize())} {host.release}", rank=4)
+    release = Item(f"{view.session.platform.title} {host.release}", rank=4)
     via = [Item(f"via {', '.join(host.via)}", rank=3)] if host.via else []
     return [*items, release, _access(view), *via]
 
@@ -44,7 +42,7 @@ def _access(view: HostView) -> Item:
 
 def activity(view: HostView) -> list[Item]:
     items = [Item(text, "accent", badge=job != "replay") for job, text in view.activity.items()]
-    items += [Item("irqbalance running", "warning", rank=1)] if view.host.is_balanced else []
+    items += [Item(f"{BALANCER} running", "warning", rank=1)] if view.host.is_balanced else []
     items += [Item("next boot differs", "warning", rank=1)] if _next_boot_differs(view.host) else []
     items += [Item("STALE", "error", badge=True)] if view.stale else []
     if view.session.capture:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from nictune.app.workflows.change import proposals
 from nictune.backends.coverage import unread
-from nictune.backends.findings import examine
 from nictune.core.counters.frame import Frame, mean_frame
 from nictune.core.errors import InputError
 from nictune.core.findings.debounce import FindingsDebouncer
@@ -32,7 +31,7 @@ def _observation(session: Session, frames: Sequence[Frame]) -> Observation:
 
 def findings(session: Session, frames: Sequence[Frame]) -> tuple[Finding, ...]:
     """The gravest come first. `frames` must date from the present settings, which alone count without any."""
-    return examine(_observation(session, frames))
+    return session.platform.examine(_observation(session, frames))
 
 
 def unread_in(session: Session, frames: Sequence[Frame]) -> tuple[str, ...]:
@@ -103,12 +102,16 @@ class FindingsTracker:
     def _judge(self, at: float) -> None:
         seen = _observation(self._session, self._window)
         seen = replace(seen, counts=self._port_poll.completed(seen.counts))
-        fired, waited = examine(seen), self.waiting
+        fired, waited = self._session.platform.examine(seen), self.waiting
         self.waiting = self._port_poll.waiting(seen.counts)
         self.unread = unread(seen.host, seen.counts, self.waiting)
         if self._debouncer is None or set(waited) - set(self.waiting):
             # A port must not count as checked while its first finding is still held back.
             self._debouncer = FindingsDebouncer((*(self.findings or ()), *fired))
         else:
-            lenient = examine(replace(seen, lenient=True)) if self._debouncer.misses(fired) else ()
+            lenient = (
+                self._session.platform.examine(replace(seen, lenient=True))
+                if self._debouncer.misses(fired)
+                else ()
+            )
             self._debouncer.update(at, fired, lenient)

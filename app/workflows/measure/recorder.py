@@ -133,7 +133,7 @@ class Recorder:
     def _note_changes(self) -> None:
         """A value that comes back before the end has still spoilt the run."""
         before, now = self._at_start.values(), self._session.host.values()
-        looked_up = {key for key in now.keys() - before.keys() if key.startswith(("sysctl/", "process/"))}
+        looked_up = self._session.platform.tunables.keys_on_request(self._session.host) - before.keys()
         self._changes |= {c.key: c for c in differences(before, now) if c.key not in looked_up}
 
     async def conclude(

@@ -10,7 +10,6 @@ from nictune.app.workflows.change.lease import Lease, Refused, experiment, requi
 from nictune.app.workflows.change.proposals import Proposal, Staged, propose
 from nictune.app.workflows.host.findings import findings
 from nictune.app.workflows.host.session import Session
-from nictune.backends.dials import dials
 from nictune.core.counters.frame import mean_frame
 from nictune.core.display.text import listed, minutes_text, printable
 from nictune.core.errors import ConnectionLost, HostError, InputError, NictuneError
@@ -76,7 +75,8 @@ def with_consent(tuning: Tuning, resets: bool, restricted: bool = False) -> Tuni
 def space_of(session: Session, tuning: Tuning, packets: dict[str, float] | None = None) -> Space:
     """Findings add further options once there are runs."""
     host, sees_latency = session.host, "p99" in measures(tuning.load)
-    return Space(host, tuning.scope, dials(host), session.platform.foresee, packets or {}, sees_latency)
+    dials, kinds = session.platform.tunables.dials(host), session.platform.tunables.search_kinds(host)
+    return Space(host, tuning.scope, dials, kinds, session.platform.foresee, packets or {}, sees_latency)
 
 
 def most_resets(tuning: Tuning, space: Space) -> int:

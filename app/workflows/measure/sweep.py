@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from nictune.app.workflows.change.lease import Refused, experiment, require_ready
 from nictune.app.workflows.host.session import Session
+from nictune.backends.tunables.spelling import Ambiguous
 from nictune.core.display.text import printable
 from nictune.core.errors import ConnectionLost, HostError, InputError, NictuneError
 from nictune.core.host.settings import Values, differences
-from nictune.core.host.spelling import Ambiguous
 from nictune.core.measure import validity
 from nictune.core.measure.figures import Figures, goal_for
 from nictune.core.measure.load_spec import LoadSpec
