@@ -59,15 +59,12 @@ class Changes:
         staged = Staged(policy=self.policy)
         if self.profile:
             staged = await proposals.stage_profile(session, staged, read_profile(self.profile))
-        staged = await proposals.assign_all(
-            session, staged, [p for p in typed if proposals.shapes_queues(p[0])]
-        )
+        shapes_queues = session.platform.tunables.shapes_queues
+        staged = await proposals.assign_all(session, staged, [p for p in typed if shapes_queues(p[0])])
         if self.preset:
             nics, why = (self.nics, "") if self.nics else await ports_to_place(session, load)
             staged = proposals.with_choices(proposals.preset(session, staged, self.preset, nics), [why])
-        return await proposals.assign_all(
-            session, staged, [p for p in typed if not proposals.shapes_queues(p[0])]
-        )
+        return await proposals.assign_all(session, staged, [p for p in typed if not shapes_queues(p[0])])
 
     def refuse_unasked_boot_values(self, session: Session, proposal: Proposal) -> None:
         """Nobody reads this plan, and such a value comes into force untested, with no timer to guard it."""

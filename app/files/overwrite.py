@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 
 from nictune.core.errors import InputError
+from nictune.core.host.keys import BALANCER
 
 from .disk import is_special, write_atomically
 from .yamlfile import read_yaml
@@ -54,7 +55,7 @@ def _profile_keys(path: Path) -> set[str]:
         fields = {name.lower(): field for name, field in read_yaml(path, PROFILE).fields().items()}
         # Another program's file may have `settings` too, but not with keys like these.
         keys = fields["settings"].fields() if "settings" in fields else {}
-        ours = keys and all("/" in key or key.lower() == "irqbalance" for key in keys)
+        ours = keys and all("/" in key or key.lower() == BALANCER for key in keys)
         if ours or ("settings" in fields and NO_SETTINGS in fields):
             return set(fields)
     return set()

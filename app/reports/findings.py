@@ -4,10 +4,10 @@ import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from nictune.backends.tunables.spelling import as_typed
 from nictune.core.display.text import counted, printable
 from nictune.core.findings.finding import Finding
 from nictune.core.host.host import Host
-from nictune.core.host.spelling import as_typed
 
 _WIDTH, _INDENT = 100, " " * 10
 

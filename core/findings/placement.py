@@ -159,7 +159,7 @@ def application_apart(seen: Observation) -> Iterator[Finding]:
         if nodes and None not in nodes and nodes.isdisjoint(interrupted):
             yield Finding(
                 "application",
-                f"process/{process.pid}",
+                process.id,
                 Severity.WARNING if bound else Severity.NOTE,
                 f"{process.name} runs on {_node_words(nodes)}, the interrupts on {_node_words(interrupted)}",
                 f"{process.name} (pid {process.pid}) {'is bound to' if bound else 'last ran on'} "

@@ -31,6 +31,12 @@ _REVERT_AFTER = click.option(
 _NOTHING = "# Nothing to change: the host already has these values."
 
 
+class _Formats(click.Choice[str]):
+    """Every platform must be imported to name them, so that waits until they are needed."""
+
+    choices = property(lambda self: exports.format_names(), lambda self, unused: None)
+
+
 @click.command()
 @connected
 @takes_changes
@@ -91,7 +97,7 @@ async def undo(
 @click.command()
 @connected
 @takes_changes
-@click.option("--format", "kind", type=click.Choice(list(exports.FORMATS)), required=True)
+@click.option("--format", "kind", type=_Formats(()), required=True)
 async def export(session: Session, changes: Changes, kind: str) -> None:
     """Print a profile, a boot script or its systemd unit.
 

@@ -17,10 +17,11 @@ from nictune.app.files.demos import DemoFiles
 from nictune.app.files.lessons import lessons
 from nictune.app.files.preferences import read_preferences
 from nictune.app.workflows.host.session import open_session
-from nictune.app.workflows.host.targets import can_tune_this_machine, remember_target
+from nictune.app.workflows.host.targets import remember_target
 from nictune.app.workflows.host.typos import check_meant
 from nictune.backends.connection import Options
 from nictune.backends.demos import find_demo, list_demos, reboot_demo
+from nictune.backends.target import can_tune_this_machine
 from nictune.core.display.text import counted, printable
 from nictune.core.errors import InputError
 from nictune.core.lessons.lesson import Lesson
