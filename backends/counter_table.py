@@ -27,6 +27,7 @@ class CounterEntry(Struct, frozen=True):
     parse: Callable[[CounterSource], Mapping[str, int]]  # by subject; an unknown one is left out
     level: bool = False  # it says how full something is, and is not subtracted
     from_driver: bool = False  # it moves only when the NIC's driver refreshes its counts
+    judged: bool = True  # findings go by it, so the console always reads it
 
 
 CounterTable = Sequence[CounterEntry]

@@ -50,5 +50,12 @@ COUNTERS = (
     CounterEntry(RING, "loss", "lost at a full receive ring", (), _ring, from_driver=True),
     CounterEntry(BUDGET, "pressure", "softirq budget squeezes", (Read(_SOFTNET),), partial(_softnet, 1)),
     CounterEntry(BACKLOG, "loss", "lost at a full backlog", (Read(_SOFTNET),), partial(_softnet, 0)),
-    CounterEntry(RETRANSMIT, "loss", "TCP retransmits", (Read(_SNMP),), partial(_snmp, "Tcp", "RetransSegs")),
+    CounterEntry(
+        RETRANSMIT,
+        "loss",
+        "TCP retransmits",
+        (Read(_SNMP),),
+        partial(_snmp, "Tcp", "RetransSegs"),
+        judged=False,
+    ),
 )

@@ -9,19 +9,19 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from nictune.backends.tunables.base import queue_of_key
-from nictune.backends.tunables.steps import rescue_values
-from nictune.core.change.command import Run, Write
+from nictune.backends.tunables.steps import new_values, rescue_values
+from nictune.core.change.command import Lookup
 from nictune.core.change.plan import Plan, Step
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
 from nictune.core.host.host import Host, NicKind, queue_named_in
-from nictune.core.host.origin import gives_cpus, origin_of, placed_nics, split_key
+from nictune.core.host.keys import split_key
+from nictune.core.host.origin import gives_cpus, origin_of, placed_nics
 from nictune.core.host.settings import Risk, Values
 
 from . import balancer, planner, script_readback
 from .drivers import NOT_QUEUES
 from .finders import finder, ring_cases
-from .nics import NET
 from .script_readback import Words, is_read_back
 from .tunables import TUNABLES, irqbalance, rss
 
@@ -41,7 +41,7 @@ def boot_script(host: Host, wanted: Values) -> str:
             cause, "Unstage or undo it, and ban those devices in irqbalance's own configuration."
         )
     steps = planner.ordered_steps(host, wanted, everything=True)
-    return _script(planner.foresee(host, wanted), steps, _values(steps), head, at_boot=True)
+    return _script(planner.foresee(host, wanted), steps, new_values(steps), head, at_boot=True)
 
 
 def rescue_script(host: Host, plan: Plan) -> str:
@@ -55,12 +55,12 @@ def rescue_script(host: Host, plan: Plan) -> str:
         *planner.ordered_steps(host, {k: v for k, v in saved.items() if k not in foreseen}, everything=True),
     ]
     head = ["Restores the settings that nictune was changing when it stopped answering."]
-    return _script(host, steps, _values(steps) | saved, head, at_boot=False)
+    return _script(host, steps, new_values(steps) | saved, head, at_boot=False)
 
 
 def _script(host: Host, steps: Sequence[Step], values: Values, head: list[str], at_boot: bool) -> str:
     """`values` are those that the steps must leave."""
-    steps = [_by_interface(host, part) for step in steps for part in _one_ban_each(step)]
+    steps = [_with_nic(host, part) for step in steps for part in _one_ban_each(step)]
     owners = (host.settings[key].subject for key in values)
     names = dict.fromkeys([*(step.nic for step in steps if step.nic), *filter(host.find_nic, owners)])
     variables = {name: f"nic{number}" for number, name in enumerate(names, 1)}
@@ -92,8 +92,10 @@ def _one_ban_each(step: Step) -> list[Step]:
     return [replace(step, changes=(change,), nic=queue.nic if queue else None) for change, queue in queues]
 
 
-def _by_interface(host: Host, step: Step) -> Step:
-    """A sysctl of one port goes with that port, whatever it is called by then."""
+def _with_nic(host: Host, step: Step) -> Step:
+    """A step goes with the NIC that its command names, and a sysctl of one port goes with that port."""
+    if not isinstance(step.command, Lookup) and step.command.nic:
+        return replace(step, nic=step.command.nic)
     before, name, _ = split_key(step.changes[0].key)
     nic = host.find_nic(name) if before else None
     return replace(step, nic=name) if nic and nic.bus else step
@@ -105,13 +107,9 @@ def _lookups(host: Host, variables: dict[str, str]) -> Iterator[str]:
         yield f"{variable}=$(nic_at {shlex.join([bus, name])})" if bus else f"{variable}={shlex.quote(name)}"
 
 
-def _values(steps: Sequence[Step]) -> Values:
-    return {change.key: change.new or "" for step in steps for change in step.changes}
-
-
 def _checks(host: Host, steps: Sequence[Step], variables: dict[str, str]) -> Iterator[str]:
     """Before any step runs, these lines find the NICs and compare the host with the original."""
-    values = _values(steps)
+    values = new_values(steps)
     origin, placed = origin_of(host, values), placed_nics(values)
     yield f"machine={origin.machine}"
     for name, variable in variables.items():
@@ -136,7 +134,7 @@ def _numbers(cpus: Iterable[int]) -> str:
 def _body(host: Host, steps: Sequence[Step], words: Words, at_boot: bool) -> Iterator[str]:
     unsettled = set(words) if at_boot else set()
     pinned = [words[step.nic] for step in steps if step.nic and step.changes[0].key.endswith("/cpus")]
-    gives_way = at_boot and pinned and _values(steps).get(irqbalance.KEY) == irqbalance.STOPPED
+    gives_way = at_boot and pinned and new_values(steps).get(irqbalance.KEY) == irqbalance.STOPPED
     for are_bans, group in groupby(steps, _is_ban):
         alike = list(group)
         for step in alike:
@@ -170,7 +168,7 @@ def _with_check(host: Host, step: Step, line: str, at_boot: bool) -> str:
 
 
 def _send_bans(bans: Sequence[Step], at_boot: bool) -> str:
-    others = _values(bans).get(irqbalance.OTHERS_KEY)
+    others = new_values(bans).get(irqbalance.OTHERS_KEY)
     arguments = [] if others is None else [" ".join(irqbalance.irqs_in(others))]
     line = f"{shlex.join(['send_bans', *arguments])} || failed {irqbalance.BANNED_KEY}"
     return _IF_ALIKE + line if at_boot else line
@@ -187,18 +185,12 @@ def _line(host: Host, step: Step, nic_word: str, at_boot: bool) -> str | None:
     if setting.kind == "process" and at_boot:  # pids do not outlast a boot, and threads have no names
         name = host.process(setting.subject).name
         return f"bind_all {shlex.join([name, new])}" if step.disturbs else None
-    if step.nic and isinstance(command, Write):
-        rest = command.path.removeprefix(f"{NET}/{step.nic}/")
-        return f"echo {shlex.quote(command.text)} > {NET}/{nic_word}/{shlex.quote(rest)}"
-    if step.nic and isinstance(command, Run):
-        position = command.argv.index("dev") + 1 if command.argv[0] == "ip" else 2
-        words = [nic_word if i == position else shlex.quote(word) for i, word in enumerate(command.argv)]
-        hands_back = new == rss.DEFAULT != step.changes[0].old
-        if setting.kind == "rss" and not (at_boot or hands_back):
-            # A driver may have rebuilt this very table, and writing it would mark it as user-set.
-            return f"{script_readback.table_is(nic_word, new)} || {' '.join(words)}"
-        return " ".join(words)
-    return command.line
+    line = command.line if isinstance(command, Lookup) else command.line_with(nic_word)
+    hands_back = new == rss.DEFAULT != step.changes[0].old
+    if setting.kind == "rss" and not (at_boot or hands_back):
+        # A driver may have rebuilt this very table, and writing it would mark it as user-set.
+        return f"{script_readback.table_is(nic_word, new)} || {line}"
+    return line
 
 
 def _functions(host: Host, body: list[str]) -> str:
@@ -218,28 +210,3 @@ def _functions(host: Host, body: list[str]) -> str:
             used.append(function)
             called.update(re.findall(r"\w+", re.sub(r"(?m)^ *#.*", "", function)))
     return "\n\n".join([setup, *reversed(used)])
-
-
-def boot_unit(host: Host, wanted: Values) -> str:
-    names = sorted({key.partition("/")[0] for key in wanted} & {nic.name for nic in host.nics})
-    devices = "".join(f" sys-subsystem-net-devices-{_unit_escape(name)}.device" for name in names)
-    return f"""\
-# Save as /etc/systemd/system/nictune-tune.service, and the exported script as {INSTALLED_AS}.
-# Then: systemctl enable --now nictune-tune.service
-[Unit]
-Description=Network interrupt tuning exported by nictune
-Wants=network-online.target
-After=network-online.target irqbalance.service tuned.service
-
-[Service]
-Type=oneshot
-ExecStart=/bin/sh {INSTALLED_AS}
-
-# Each NIC wants it too, so that it runs again when a reloaded driver brings the NIC back.
-[Install]
-WantedBy=multi-user.target{devices}
-"""
-
-
-def _unit_escape(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_.]", lambda found: "".join(f"\\x{b:02x}" for b in found[0].encode()), name)

@@ -56,7 +56,7 @@ class CountersPane(Pane):
         self.action_focus_on("Rows")
 
     def needs(self) -> Needs:
-        return Needs.of(port.name for port in self.view.ports)
+        return self.view.session.monitor.everything_of(self.view.ports)
 
     def action_focus_on(self, selector: str) -> None:
         self.query_one(selector).focus()

@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
@@ -10,6 +11,7 @@ from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
 from nictune.app.workflows.host.monitor import Needs
 from nictune.core.counters.frame import Frame, NicRates
+from nictune.core.counters.keys import RING
 from nictune.core.display.text import natural
 from nictune.core.host.cpulist import ANY, format_list, parse_list
 from nictune.core.host.settings import CpuBinding
@@ -67,7 +69,7 @@ class MapPane(Pane):
     def needs(self) -> Needs:
         """A very big map asks only the drivers of the NICs in view, unless its cells show packets."""
         view, grid = self.view, self._heatmap.grid
-        needs = Needs.of(port.name for port in view.ports)
+        needs = Needs.of((port.name for port in view.ports), [RING])
         if (
             not grid
             or len(grid.rows) <= _ALL_READ
@@ -78,7 +80,7 @@ class MapPane(Pane):
         picture = self._heatmap.picture
         in_view = (picture.rows[number] for number in picture.visible_rows)
         unseen = grid.nics.keys() - {row.nic for row in in_view if not row.members}
-        return Needs(needs.ports, needs.drivers - unseen)
+        return replace(needs, drivers=needs.drivers - unseen)
 
     def _traffic_of(self, ports: tuple[str, ...]) -> list[NicRates | None]:
         """Each frame of the history is summed once, not at every tick."""

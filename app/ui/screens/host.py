@@ -25,7 +25,7 @@ from nictune.app.ui.view import HostView
 from nictune.app.workflows.change.proposals import add
 from nictune.app.workflows.change.undo import last_change
 from nictune.app.workflows.host.activity import EXPERIMENTS, Task
-from nictune.app.workflows.host.monitor import Needs
+from nictune.app.workflows.host.monitor import Needs, joined
 from nictune.app.workflows.host.session import Session, replay_session
 from nictune.core.display.text import printable
 from nictune.core.measure.snapshot import Snapshot
@@ -180,7 +180,7 @@ class HostScreen(Screen[None]):
 
     def _needs(self) -> Needs:
         """The map keeps its history, whichever tab is open."""
-        return Needs.joined(pane.needs() for pane in {self._panes["map"], self.pane} if self._is_up)
+        return joined(pane.needs() for pane in {self._panes["map"], self.pane} if self._is_up)
 
     @property
     def _is_up(self) -> bool:

@@ -8,13 +8,11 @@ from nictune.app.workflows.host.activity import Progress, RunPhase, Task
 from nictune.backends.transports.base import Access
 from nictune.core.display.text import counted, listed, printable
 from nictune.core.host.host import Host
-from nictune.core.host.keys import is_boot_key, running_key
+from nictune.core.host.keys import BALANCER, is_boot_key, running_key
 from nictune.widgets.fitted import Fitted
 from nictune.widgets.keyhints import hint
 from nictune.widgets.palette import Palette
 from nictune.widgets.status import Item
-
-_SPELLINGS = {"aix": "AIX"}
 
 
 def identity(view: HostView) -> list[Item]:
@@ -30,7 +28,7 @@ def identity(view: HostView) -> list[Item]:
     if capture := view.session.capture:
         taken = [Item(capture.taken, rank=3)] if capture.taken else []
         return [*items, Item("CAPTURE", "primary", badge=True), *taken]
-    release = Item(f"{_SPELLINGS.get(host.platform, host.platform.capitalize())} {host.release}", rank=4)
+    release = Item(f"{view.session.platform.title} {host.release}", rank=4)
     via = [Item(f"via {', '.join(host.via)}", rank=3)] if host.via else []
     return [*items, release, _access(view), *via]
 
@@ -47,7 +45,7 @@ def activity(view: HostView) -> list[Item]:
     items = [Item(_doing(*running), "accent", badge=True) for running in view.activity.progress.items()]
     if recording := view.session.recording:
         items.append(Item(f"frame {view.position + 1}/{len(recording.frames)}", "accent"))
-    items += [Item("irqbalance running", "warning", rank=1)] if view.host.is_balanced else []
+    items += [Item(f"{BALANCER} running", "warning", rank=1)] if view.host.is_balanced else []
     items += [Item("next boot differs", "warning", rank=1)] if _next_boot_differs(view.host) else []
     items += [Item("STALE", "error", badge=True)] if view.ticker.stale else []
     if view.session.capture:

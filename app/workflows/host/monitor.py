@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from functools import reduce
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -11,7 +12,7 @@ from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters
 from nictune.core.counters.since_boot import since_boot
 from nictune.core.errors import ConnectionLost
-from nictune.core.host.host import Host, NicKind
+from nictune.core.host.host import Nic, NicKind
 
 from .settings_poll import SettingsPoll
 
@@ -26,23 +27,18 @@ class Needs(Struct, frozen=True):
 
     ports: frozenset[str] = frozenset()  # for their traffic, and for where their queues are
     drivers: frozenset[str] = frozenset()  # ports whose driver is asked too, which costs a command each
+    counters: frozenset[str] = frozenset()  # keys in the platform's table
 
     @classmethod
-    def of(cls, ports: Iterable[str]) -> "Needs":
-        return cls(names := frozenset(ports), names)
+    def of(cls, ports: Iterable[str], counters: Iterable[str] = ()) -> "Needs":
+        return cls(names := frozenset(ports), names, frozenset(counters))
 
-    @classmethod
-    def everything(cls, host: Host) -> "Needs":
-        return cls.of(nic.name for nic in host.nics if nic.kind is NicKind.PORT and nic.up)
+    def __or__(self, other: "Needs") -> "Needs":
+        return Needs(self.ports | other.ports, self.drivers | other.drivers, self.counters | other.counters)
 
-    @classmethod
-    def joined(cls, several: Iterable["Needs"]) -> "Needs":
-        ports: set[str] = set()
-        drivers: set[str] = set()
-        for needs in several:
-            ports |= needs.ports
-            drivers |= needs.drivers
-        return cls(frozenset(ports), frozenset(drivers))
+
+def joined(several: Iterable[Needs]) -> Needs:
+    return reduce(Needs.__or__, several, Needs())
 
 
 class Reading(Struct, frozen=True):
@@ -101,18 +97,28 @@ class Monitor:
         self._known_by_driver_only: set[str] = set()  # as AIX's adapters are
         self._frame: tuple[Reading | None, Reading | None, Frame | None] = None, None, None
 
+    def everything_of(self, nics: Iterable[Nic]) -> Needs:
+        return Needs.of(
+            (nic.name for nic in nics), (entry.key for entry in self.session.platform.counter_table)
+        )
+
+    def _of_live_ports(self) -> Needs:
+        return self.everything_of(
+            nic for nic in self.session.host.nics if nic.kind is NicKind.PORT and nic.up
+        )
+
     def subscribe(self, needs: Callable[[], Needs] | None = None, shortest: float = 0) -> Subscription:
         """The subscriber sets its own pace, and by default needs everything."""
-        subscription = Subscription(self, needs or (lambda: Needs.everything(self.session.host)), shortest)
+        subscription = Subscription(self, needs or self._of_live_ports, shortest)
         self.subscriptions.append(subscription)
         return subscription
 
     async def sample(self) -> Reading:
         """The caller must hold the session's `turn`."""
         session, served, asked = self.session, tuple(self.subscriptions), self.session.clock.now()
-        needs = Needs.joined(subscription.needs() for subscription in served)
+        needs = joined(subscription.needs() for subscription in served)
         drivers = needs.drivers | (needs.ports & self._known_by_driver_only)
-        counters = await session.sample(sorted(drivers), self._poll.due(sorted(needs.ports)))
+        counters = await session.sample(sorted(drivers), self._poll.due(sorted(needs.ports)), needs.counters)
         self._known_by_driver_only |= needs.ports - drivers - counters.nics.keys()
         self.latest = Reading(counters, asked, session.clock.now())
         for subscription in served:
@@ -135,4 +141,4 @@ class Monitor:
 
     async def totals(self) -> Frame:
         """A capture has only these counts since boot to show."""
-        return since_boot(await self.counters(lambda: Needs.of(nic.name for nic in self.session.host.nics)))
+        return since_boot(await self.counters(lambda: self.everything_of(self.session.host.nics)))

@@ -1,7 +1,7 @@
 """An open host: the connection, what is known of it, and what has been done to it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -81,12 +81,12 @@ class Session:
             self._take(await self.platform.survey(self.host))
             await self.read_ledger()
 
-    async def sample(self, ports: Sequence[str], keys: Iterable[str]) -> Counters:
+    async def sample(self, ports: Sequence[str], keys: Iterable[str], counters: Collection[str]) -> Counters:
         """Only the monitor calls this, and it holds `turn`."""
-        sample = await self.platform.sample(self.host, ports, keys)
+        sample = await self.platform.sample(self.host, ports, keys, counters)
         if sample.reshaped:
             await self.survey()
-            sample = await self.platform.sample(self.host, ports)
+            sample = await self.platform.sample(self.host, ports, (), counters)
         changed = sample.host is not self.host
         self._take(sample.host)
         # Only then can another nictune's doings matter, so a quiet tick asks nothing more.

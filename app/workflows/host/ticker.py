@@ -6,7 +6,7 @@ from collections.abc import Callable
 from nictune.core.counters.frame import Frame
 from nictune.core.errors import NictuneError
 
-from .monitor import FRESH_SECONDS, Needs, Subscription
+from .monitor import FRESH_SECONDS, Needs, Subscription, joined
 from .session import Session
 
 _FIRST_FRAME_SECONDS = 0.25
@@ -55,7 +55,7 @@ class Ticker:
                 await self._rest(subscription, pause)
 
     def _needs(self) -> Needs:
-        return Needs.joined(needs() for _, needs in self._listeners)
+        return joined(needs() for _, needs in self._listeners)
 
     async def _tick(self, subscription: Subscription) -> float:
         """The next tick is due after the seconds returned."""

@@ -9,8 +9,10 @@ from nictune.backends.transports.requests import Answers
 from nictune.backends.tunables.base import Tunable, last_part, risks_of, was
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
+from nictune.core.errors import InputError
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.settings import Change, Pattern, Risk, Setting, Values
+from nictune.core.search.result import Kind
 
 from .port import PortTunable
 from .resets import lost_on_reopen, reset_risk
@@ -72,14 +74,23 @@ def around_channels(host: Host, nic: str, wanted: Values, channels: Step) -> lis
     return [resetting(channels)]
 
 
-def _step(host: Host, nic: str, changes: Sequence[Change], *arguments: str) -> Step:
+def _step(host: Host, nic: str, changes: Sequence[Change], flag: str, *arguments: str) -> Step:
     risks = risks_of(host, changes)
     lost = lost_on_reopen(host.nic(nic), risks)
-    return Step(Run(("ethtool", *arguments)), tuple(changes), was(changes), risks, lost, nic)
+    return Step(
+        Run.for_nic(("ethtool", flag), nic, arguments), tuple(changes), was(changes), risks, lost, nic
+    )
 
 
 class Spread(PortTunable):
     kind, query = "rss", ("-x",)
+    searched_as = Kind.QUEUES
+
+    def check(self, host: Host, setting: Setting, value: str) -> None:
+        if (queues_used(value) or 0) > (rings := host.nic(setting.subject).rx_rings):
+            raise InputError(
+                f"{setting.key}: {value} needs more than the {rings} receive queues.", "Name fewer."
+            )
 
     def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
         if table := ethtool.parse_rss_table(text):
@@ -91,11 +102,11 @@ class Spread(PortTunable):
             yield replace(setting, summary=spread == "custom")  # ethtool cannot write such a table back
 
     def step(self, host: Host, subject: str, changes: Sequence[Change]) -> Step:
-        return _step(host, subject, changes, "-X", subject, *(changes[0].new or "").split())
+        return _step(host, subject, changes, "-X", *(changes[0].new or "").split())
 
 
 class HashFields(Tunable):
-    kind = "rss-fields"
+    kind, searched_as = "rss-fields", Kind.QUEUES
 
     def subjects(self, host: Host) -> list[str]:
         return [name for name in Spread().subjects(host) if host.nic(name).rx_rings > 1]
@@ -112,4 +123,4 @@ class HashFields(Tunable):
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         for change in changes:
             flow = last_part(change.key)
-            yield _step(host, subject, [change], "-N", subject, "rx-flow-hash", flow, wanted[change.key])
+            yield _step(host, subject, [change], "-N", "rx-flow-hash", flow, wanted[change.key])

@@ -23,11 +23,12 @@ async def test_a_reading_covers_the_needs_of_the_open_subscriptions_and_no_more(
     async with demo() as session:
         monitor = session.monitor
         with monitor.subscribe(lambda: Needs.of(["eth2"])) as one:
-            with monitor.subscribe(lambda: Needs.of(["eth3"])):
+            with monitor.subscribe(lambda: Needs.of(["eth0"], ["retransmit"])):
                 await one.read()
-            assert one.last.counters.drivers.keys() == {"eth2", "eth3"}
+            assert one.last.counters.drivers.keys() == {"eth2", "eth0"}
+            assert one.last.counters.events.keys() == {"retransmit"}
             await one.read()
-            assert one.last.counters.drivers.keys() == {"eth2"}
+            assert one.last.counters.drivers.keys() == {"eth2"} and not one.last.counters.events
 
 
 async def test_a_fresh_reading_is_shared_but_not_an_old_one_or_one_from_before_the_subscription():
