@@ -11,7 +11,7 @@ from nictune.core.host.cpulist import parse_list
 from nictune.core.host.host import Host, Nic, queue_named_in
 from nictune.core.host.settings import Risk, Values
 
-from .tunables import TUNABLES, channels, coalescing, irqbalance, process
+from .tunables import TUNABLES, channels, coalescing, irqbalance, process, rss
 
 
 def foresee(host: Host, wanted: Values) -> Host:
@@ -43,7 +43,7 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
     for found in host.processes:
         if cpus := wanted.get(found.cpus_key):
             extra |= dict.fromkeys(process.thread_keys(host, str(found.pid)), cpus)
-    return extra | coalescing.implied_switches(future, wanted) | wanted
+    return extra | coalescing.implied_switches(future, wanted) | rss.as_read_back(future, wanted)
 
 
 def plan(host: Host, wanted: Values) -> Plan:

@@ -47,6 +47,12 @@ def is_even(spread: str, rings: int) -> bool:
     return kind == DEFAULT or (kind == "weight" and len(weights) == rings and len(set(weights)) == 1)
 
 
+def as_read_back(host: Host, wanted: Values) -> Values:
+    """An equal spread over every queue makes the default table, and nothing tells the two apart."""
+    whole = {spread_key(nic.name): f"equal {nic.rx_rings}" for nic in host.nics}
+    return {key: DEFAULT if whole.get(key) == value else value for key, value in wanted.items()}
+
+
 def around_channels(host: Host, nic: str, wanted: Values, channels: Step) -> list[Step]:
     """Steps around a change of channels take a user-set table out of its way.
 

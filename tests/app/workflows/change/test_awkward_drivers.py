@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import os
 import tempfile
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -58,7 +60,7 @@ each_driver = pytest.mark.parametrize("driver", COALESCING)
 @asynccontextmanager
 async def host_with(driver, *by_hand):
     """A fresh demo host, tuned past nictune. It gives a function that connects anew."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, XDG_STATE_HOME=folder):
         scenario = Path(folder, "card.yaml")
         scenario.write_text(SCENARIO.replace("DRIVER", driver))
         async with demo(scenario) as session:
@@ -130,6 +132,21 @@ def test_any_plans_followed_by_undo_leave_every_value_as_it_was(driver, data):
             assert await everything(connect) == start
 
     asyncio.run(check(data.draw(starts(driver)), data.draw(st.lists(plans(driver), min_size=1, max_size=2))))
+
+
+@pytest.mark.parametrize(
+    "plans",
+    [
+        [["eth2/rss/spread=equal 1"], ["eth2/rss/spread=equal 2"]],
+        [["eth2/channels/combined=1", "eth2/rss/spread=equal 1"]],
+    ],
+)
+async def test_an_equal_spread_over_every_queue_is_the_default_one(plans):
+    async with host_with("mlx5_core") as connect, connect() as session:
+        for plan in plans:
+            outcome = await apply(session, *plan)
+            assert outcome.ok, outcome
+        assert session.host.value("eth2/rss/spread") == "default"
 
 
 class Died(Exception):
