@@ -41,9 +41,8 @@ def nearest(colour: Rgb, among: Sequence[Rgb], lightness_weight: float = 1.5) ->
 
     def distance(candidate: Rgb) -> float:
         its_lightness, its_a, its_b = lab(candidate)
-        return math.hypot(
-            lightness_weight * (its_lightness - lightness), its_a - a * vivid, its_b - b * vivid
-        )
+        lighter = lightness_weight * (its_lightness - lightness)
+        return math.hypot(lighter, its_a - a * vivid, its_b - b * vivid)
 
     return min(among, key=distance)
 

@@ -61,9 +61,7 @@ def _rounded(style: Style, behind: Rgb, count: int) -> Style:
     ink = _rgb(style.color, paper)
     new_paper = nearest(paper, offered)
     least = min(0.8 * contrast(ink, paper), _READABLE) if ink != paper else 0
-    legible = [
-        each for each in offered if contrast(each, new_paper) >= least and (each != new_paper or not least)
-    ]
+    legible = [c for c in offered if contrast(c, new_paper) >= least and (c != new_paper or not least)]
     return style + Style.from_color(_numbered(nearest(ink, legible), count), _numbered(new_paper, count))
 
 

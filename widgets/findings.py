@@ -33,12 +33,9 @@ def list_row(finding: Finding, staged: bool, palette: Palette) -> Table:
     row.add_column(width=10)
     row.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
     row.add_column(width=6, justify="right")
-    state = ("staged", "accent") if staged else ("fix" if finding.fix else "", "muted")
-    row.add_row(
-        Text(f"{mark} {finding.severity}", palette.ink(ink)),
-        Text(printable(finding.title)),
-        Text(state[0], palette.ink(state[1])),
-    )
+    state, state_ink = ("staged", "accent") if staged else ("fix" if finding.fix else "", "muted")
+    severity = Text(f"{mark} {finding.severity}", palette.ink(ink))
+    row.add_row(severity, Text(printable(finding.title)), Text(state, palette.ink(state_ink)))
     return row
 
 
@@ -48,10 +45,8 @@ def details(finding: Finding, commands: Sequence[Text], palette: Palette) -> Tab
     table.add_column(ratio=1)
     table.add_row("Seen", Text(printable(finding.evidence)))
     table.add_row("Why", Text(printable(finding.why)))
-    table.add_row(
-        "Fix" if finding.is_fault else "",
-        Text(printable(finding.remedy), palette.ink("success" if finding.fix else "foreground")),
-    )
+    remedy = Text(printable(finding.remedy), palette.ink("success" if finding.fix else "foreground"))
+    table.add_row("Fix" if finding.is_fault else "", remedy)
     for number, command in enumerate(commands):
         command.no_wrap, command.overflow = True, "ellipsis"
         table.add_row("" if number else "Runs", command)
@@ -81,9 +76,8 @@ class FindingStrip(Widget):
             keys.append(("{findings=F}", f"all {faults}" if faults > 1 else "why" if faults else "notes"))
         right = Text("staged" if staged else "", palette.ink("accent"))
         for key, does in keys:
-            right.append(f"  {hint(key)}", palette.ink("accent", bold=True)).append(
-                f" {does}", palette.ink("muted")
-            )
+            right.append(f"  {hint(key)}", palette.ink("accent", bold=True))
+            right.append(f" {does}", palette.ink("muted"))
         left = headline(finding, palette) if finding else Text(instead, palette.ink("muted"))
         left.truncate(max(1, self.size.width - right.cell_len - staged), overflow="ellipsis", pad=True)
         lines = [Text.assemble(left, " " if staged else "", right)]

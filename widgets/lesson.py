@@ -126,9 +126,8 @@ def _meter(meter: LessonMeter, palette: Palette, roomy: bool) -> Table:
     table.add_column(no_wrap=True, justify="right")
     if not roomy:
         now = Text(meter.now_text, palette.ink("warning", bold=True))
-        table.add_row(
-            Text(meter.label), Text.assemble((f"{meter.before_text} → ", palette.ink("muted")), now)
-        )
+        before = f"{meter.before_text} → ", palette.ink("muted")
+        table.add_row(Text(meter.label), Text.assemble(before, now))
         return table
     table.add_row(Text(meter.label, "bold"), Text(_change(meter), palette.ink("muted")))
     rows = (

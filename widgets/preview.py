@@ -70,17 +70,15 @@ class Preview(VerticalScroll, can_focus=False):
         known = set(self.plan.lines)
         self.plan, self._shown = plan, (plan, problem, palette)
         lines = [Text(printable(problem), palette.ink("error"))] if problem else plan_lines(plan, palette)
-        self.query_one(Static).update(
-            Text("\n").join(lines) if lines else Text(hint(_HINT), palette.ink("muted"))
-        )
+        text = Text("\n").join(lines) if lines else Text(hint(_HINT), palette.ink("muted"))
+        self.query_one(Static).update(text)
         self.set_class(bool(lines), "-staged")
         count = counted(len(plan.steps), "command")
         keys = hint("{apply=a} applies · {discard=d} discards")
         self.border_title = Text(f"Staged: {count} · {keys}" if lines else "Nothing staged")
         if fresh := [number for number, line in enumerate(plan.lines) if line not in known]:
-            self.call_after_refresh(
-                self._reveal, len(lines) - len(plan.steps) + fresh[min(1, len(fresh) - 1)]
-            )
+            notes = len(lines) - len(plan.steps)
+            self.call_after_refresh(self._reveal, notes + fresh[min(1, len(fresh) - 1)])
 
     def _reveal(self, line: int) -> None:
         """Notes and earlier commands may fill the pane, but what was just staged must be in view."""

@@ -75,11 +75,10 @@ class Rows(ScrollView, can_focus=True):
 
     def _fit(self) -> None:
         """Each column is as wide as its text. If room is short, those with the most to give shrink."""
-        texts = ([cell_len(line.cells[i][0]) for line in self.lines] for i in range(len(self._columns)))
-        columns = self._columns
-        widths = [
-            clamp(max(found, default=0), c.least, c.most) for found, c in zip(texts, columns, strict=True)
-        ]
+        columns, widths = self._columns, []
+        for i, column in enumerate(columns):
+            longest = max((cell_len(line.cells[i][0]) for line in self.lines), default=0)
+            widths.append(clamp(longest, column.least, column.most))
         for _ in range(sum(widths) + 2 * len(widths) + 1 - self.size.width):
             slackest = max(range(len(widths)), key=lambda i: (widths[i] - columns[i].least) * columns[i].give)
             widths[slackest] = max(columns[slackest].least, widths[slackest] - 1)
@@ -88,12 +87,6 @@ class Rows(ScrollView, can_focus=True):
 
     def on_resize(self) -> None:
         self._fit()
-
-    def on_focus(self) -> None:
-        self.refresh()
-
-    def on_blur(self) -> None:
-        self.refresh()
 
     def render_line(self, y: int) -> Strip:
         palette, index = palette_of(self), y - 1 + self.scroll_offset.y

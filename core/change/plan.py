@@ -1,7 +1,4 @@
-"""Commands, the steps that carry them, and what became of a step.
-
-A command is one value that is both shown and run: `line` is all that a shell ever receives.
-"""
+"""The steps that carry commands, and what became of a step."""
 
 from enum import StrEnum
 

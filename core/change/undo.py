@@ -180,10 +180,8 @@ def restoration(entries: Sequence[Entry], host: Host, force: bool = False) -> Re
 def _still_there(entry: Entry, host: Host) -> Values:
     """An ended process's values are left out: its pid may be another's by now."""
     now = host.identities()
-    ended = [name for name, proof in entry.identities.items() if "/" in name and now.get(name) != proof]
-    return {
-        key: value for key, value in entry.before.items() if not key.startswith(tuple(f"{n}/" for n in ended))
-    }
+    ended = tuple(f"{n}/" for n, proof in entry.identities.items() if "/" in n and now.get(n) != proof)
+    return {key: value for key, value in entry.before.items() if not key.startswith(ended)}
 
 
 def expected_values(entries: Sequence[Entry], host: Host) -> Values:
@@ -191,9 +189,8 @@ def expected_values(entries: Sequence[Entry], host: Host) -> Values:
     expected: Values = {}
     for entry in (entry for entry in entries if not entry.remnant):
         after = entry.after or {}
-        reset = follow_renames(
-            {k: v for k, v in after.items() if entry.before.get(k) != v}, entry.identities, host
-        )
+        changed = {key: value for key, value in after.items() if entry.before.get(key) != value}
+        reset = follow_renames(changed, entry.identities, host)
         ours = follow_renames({k: after[k] for k in entry.wanted if k in after}, entry.identities, host)
         expected = {key: value for key, value in expected.items() if key not in reset} | ours
     return expected

@@ -81,10 +81,9 @@ class Frame(Struct, frozen=True, omit_defaults=True):
         if not rates or len(rates) < len(names):
             return None
         own = [rate for rate in rates if rate.counted_by not in names]
-        return NicRates(
-            _sum([rate.rx for rate in own], [rate.rx for rate in rates]),
-            _sum([rate.tx for rate in own], [rate.tx for rate in rates]),
-        )
+        rx = _sum([rate.rx for rate in own], [rate.rx for rate in rates])
+        tx = _sum([rate.tx for rate in own], [rate.tx for rate in rates])
+        return NicRates(rx, tx)
 
     def backlog_drops_beyond(self, ports: Iterable[str]) -> float:
         """Linux books each backlog drop on its interface too, so what the ports count is left out."""
@@ -109,20 +108,18 @@ def mean_frame(frames: Sequence[Frame]) -> Frame:
         return [(part(frame), frame.seconds) for frame in frames]
 
     others = [(rates, seconds) for rates, seconds in over(lambda f: f.other_interrupts) if rates is not None]
-    return Frame(
-        at=frames[-1].at,
+    return replace(
+        frames[-1],
         seconds=sum(frame.seconds for frame in frames),
         interrupts=_by_key(over(lambda f: f.interrupts), _mean_sparse),
         other_interrupts=_mean_sparse(others) if others else None,
-        packets=_by_key(over(lambda f: f.packets), _mean),
+        packets=_mean_each(over(lambda f: f.packets)),
         nics=_by_key(over(lambda f: f.nics), _mean_nic),
         cpus=_by_key(over(lambda f: f.cpus), _mean_load),
         counters=_by_key(over(lambda f: f.counters), _mean_each),
         estimated=tuple(dict.fromkeys(queue for frame in frames for queue in frame.estimated)),
         events=_by_key(over(lambda f: f.events), _mean_each),
         levels=_by_key(over(lambda f: f.levels), _mean_each),
-        since_boot=frames[-1].since_boot,
-        ring_losses_counted=frames[-1].ring_losses_counted,
     )
 
 
@@ -148,11 +145,9 @@ def _mean_each(tables: Weighted[Mapping[str, float]]) -> dict[str, float]:
 
 
 def _mean_nic(rates: Weighted[NicRates]) -> NicRates:
-    return replace(
-        rates[-1][0],
-        rx=_mean_flow([(rate.rx, seconds) for rate, seconds in rates]),
-        tx=_mean_flow([(rate.tx, seconds) for rate, seconds in rates]),
-    )
+    rx = _mean_flow([(rate.rx, seconds) for rate, seconds in rates])
+    tx = _mean_flow([(rate.tx, seconds) for rate, seconds in rates])
+    return replace(rates[-1][0], rx=rx, tx=tx)
 
 
 def _mean_flow(flows: Weighted[Flow]) -> Flow:

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import compress
 from operator import sub
+from statistics import median
 from typing import TypeVar
 
-from .cpu_time import cpu_load, ticks_passed
-from .estimates import apportioned
+from msgspec.structs import replace
+
 from .frame import CpuLoad, Flow, Frame, NicRates, with_unlisted
-from .reading import Counters, Counts, DriverCounters, Patched, Traffic
+from .reading import Counters, Counts, CpuCounters, DriverCounters, InterruptTotal, Patched, Traffic
 from .refresh import Refresh, span
 
 Key = TypeVar("Key")
@@ -21,6 +22,8 @@ _WRAP = 2**32
 _PLAUSIBLE_PER_SECOND = 20_000_000  # no CPU takes more interrupts; a larger step is a reset
 _LARGEST_PACKET = 65_536
 _WOKEN_BY_QUEUES, _WOKEN_BY_OTHERS = 100, 2000  # interrupts a second; the timer alone can raise 1,000
+_ROUNDING = 3  # ticks: each kind of time is rounded down by itself
+_WELL_SHORT = 0.05  # of the time that passed
 _ROUNDER = 2.0**52  # a float this large has no fraction: adding it rounds, faster than a call
 
 
@@ -46,7 +49,7 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
         events=dict(_event_rates(old, new, seconds)),
         levels=new.levels,
     )
-    return apportioned(frame, old.tallies, new.tallies) if new.tallies and same_cpus else frame
+    return _apportioned(frame, old.totals, new.totals) if new.totals and same_cpus else frame
 
 
 def _rate(step: float, seconds: float) -> float:
@@ -167,9 +170,8 @@ def _rates(old: dict[Key, int], new: dict[Key, int], seconds: float) -> dict[Key
 
 def _nic_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[str, NicRates]]:
     then, now = old.refreshes, new.refreshes
-    unlisted = _spans(
-        old.unlisted_drops, new.unlisted_drops, then.unlisted_drops, now.unlisted_drops, seconds
-    )
+    drops = old.unlisted_drops, new.unlisted_drops
+    unlisted = _spans(*drops, then.unlisted_drops, now.unlisted_drops, seconds)
     for name, (before, nic, time) in _spans(old.nics, new.nics, then.nics, now.nics, seconds).items():
         rx, tx = _flow(before.rx, nic.rx, time), _flow(before.tx, nic.tx, time)
         if rx and tx:
@@ -203,7 +205,74 @@ def _cpu_loads(
     old: Counters, new: Counters, woken: set[int], seconds: float
 ) -> Iterator[tuple[int, CpuLoad]]:
     counted = {cpu: now.total - old.cpus[cpu].total for cpu, now in new.cpus.items() if cpu in old.cpus}
-    passed = ticks_passed(counted, woken, new.ticks_a_second * seconds) if new.ticks_a_second else None
+    # CPUs that take few interrupts count all their time. Unlike the clock, they are read with the others.
+    calm = [ticks for cpu, ticks in counted.items() if cpu not in woken]
+    passed = median(calm or [new.ticks_a_second * seconds]) if new.ticks_a_second else None
     for cpu in counted:
-        if load := cpu_load(old.cpus[cpu], new.cpus[cpu], passed if cpu in woken else None):
+        if load := _cpu_load(old.cpus[cpu], new.cpus[cpu], passed if cpu in woken else None):
             yield cpu, load
+
+
+def _cpu_load(old: CpuCounters, new: CpuCounters, passed: float | None) -> CpuLoad | None:
+    """`passed` is given for a CPU whose work may be missing from its counts.
+
+    A tickless kernel times idleness exactly, but only samples work, with a tick that an idle CPU stops. What
+    interrupts do there is in no count, so the work is the time that passed, less idle and stolen time.
+    """
+    whole: float = new.total - old.total
+    if whole <= 0:
+        return None
+    busy: float = new.busy - old.busy
+    softirq: float = new.softirq - old.softirq
+    stolen, estimated = new.steal - old.steal, False
+    if passed is not None and (missing := _missing(passed - whole, stolen)):
+        whole, busy = max(1, whole + missing), busy + missing
+        estimated = missing >= _WELL_SHORT * whole
+        softirq = min(busy, softirq + missing if estimated else softirq)
+    steal = _percent(stolen, whole) if new.steal else None
+    return CpuLoad(_percent(busy, whole), _percent(softirq, whole), steal, estimated)
+
+
+def _missing(shortfall: float, stolen: int) -> float:
+    if shortfall < 0:
+        shortfall = min(0, shortfall + stolen)  # what is stolen from an idle CPU is counted as idle too
+    return shortfall if abs(shortfall) > _ROUNDING else 0
+
+
+def _percent(part: float, whole: float) -> float:
+    return 0.0 if part <= 0 else 100.0 if part >= whole else round(1000 * part / whole) / 10
+
+
+def _apportioned(frame: Frame, old: Mapping[str, InterruptTotal], new: Mapping[str, InterruptTotal]) -> Frame:
+    """Some hosts count interrupts only by queue and only by CPU. `frame.other_interrupts` then comes in as
+    each CPU's device interrupts, the queues' own included.
+
+    A queue that could reach only one CPU is exact. Any other is an estimate: it is divided in proportion
+    to the interrupts that the exact ones leave unexplained on its CPUs.
+    """
+    totals = {
+        queue: ((total.count - old[queue].count) / frame.seconds, total.cpus | old[queue].cpus)
+        for queue, total in new.items()
+        if queue in old and total.count >= old[queue].count
+    }
+    exact = {queue: _divide(rate, cpus, {}) for queue, (rate, cpus) in totals.items() if len(cpus) == 1}
+    unexplained = _less(frame.other_interrupts or {}, exact)
+    guessed = {queue: _divide(*totals[queue], unexplained) for queue in totals if queue not in exact}
+    return replace(
+        frame,
+        interrupts=exact | guessed,
+        other_interrupts=None if frame.other_interrupts is None else _less(unexplained, guessed),
+        estimated=tuple(guessed),
+    )
+
+
+def _divide(rate: float, cpus: frozenset[int], weights: Mapping[int, float]) -> dict[int, float]:
+    shares = {cpu: weights[cpu] for cpu in sorted(cpus) if cpu in weights} or dict.fromkeys(sorted(cpus), 1.0)
+    whole = sum(shares.values())
+    return {cpu: part for cpu, share in shares.items() if (part := round(rate * share / whole, 2))}
+
+
+def _less(by_cpu: Mapping[int, float], rows: Mapping[str, Mapping[int, float]]) -> dict[int, float]:
+    """The two counts are not read at one instant, so a difference can come out below zero."""
+    left = {cpu: rate - sum(row.get(cpu, 0.0) for row in rows.values()) for cpu, rate in by_cpu.items()}
+    return {cpu: round(rate, 2) for cpu, rate in left.items() if rate >= 0.01}

@@ -82,7 +82,7 @@ class Counters(Struct, frozen=True):
     nics: dict[str, NicCounters]
     drivers: dict[str, DriverCounters]  # only for the NICs that are watched
     cpus: dict[int, CpuCounters]
-    tallies: dict[str, InterruptTotal] = {}  # by queue id, in place of `queues`; `others` then includes them
+    totals: dict[str, InterruptTotal] = {}  # by queue id, in place of `queues`; `others` then includes them
     events: Counted = {}  # the entries of the platform's table that only grow
     levels: Counted = {}  # those that rise and fall
     link_came_up: bool = False  # on a port that was down when the host was surveyed
@@ -96,6 +96,6 @@ class Counters(Struct, frozen=True):
         return dict(zip(self.columns, self.queues.get(queue_id, ()), strict=False))
 
     def total(self, queue_id: str) -> int | None:
-        if queue_id in self.tallies:
-            return self.tallies[queue_id].count
+        if queue_id in self.totals:
+            return self.totals[queue_id].count
         return sum(self.queues[queue_id]) if queue_id in self.queues else None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from .frame import CpuLoad, Flow, Frame, NicRates, with_unlisted
-from .reading import Counters, Traffic
+from .reading import Counters
 
 
 def since_boot(counters: Counters) -> Frame:
@@ -14,8 +14,8 @@ def since_boot(counters: Counters) -> Frame:
 
     # Where a host counts no queue by CPU, nothing says where it has been bound since boot.
     guessed = {
-        queue: dict.fromkeys(tally.cpus if tally.count else (), tally.count / len(tally.cpus))
-        for queue, tally in counters.tallies.items()
+        queue: dict.fromkeys(total.cpus if total.count else (), total.count / len(total.cpus))
+        for queue, total in counters.totals.items()
     }
     others = cells(tuple(map(sum, zip(*counters.others.values(), strict=False))))
     return Frame(
@@ -48,13 +48,10 @@ def since_boot(counters: Counters) -> Frame:
     )
 
 
-def _flow(traffic: Traffic) -> Flow:
-    return Flow(traffic.packets, traffic.bytes, traffic.drops)
-
-
 def _totals(counters: Counters, name: str) -> NicRates:
     nic, unlisted = counters.nics[name], counters.unlisted_drops.get(name)
-    rates = NicRates(_flow(nic.rx), _flow(nic.tx), counters.counted_by.get(name, ""))
+    rx, tx = (Flow(way.packets, way.bytes, way.drops) for way in (nic.rx, nic.tx))
+    rates = NicRates(rx, tx, counters.counted_by.get(name, ""))
     # Equal totals are one count: this build of the driver lists it.
     left_out = name in counters.underreporting and unlisted != nic.rx.drops
     return with_unlisted(rates, unlisted) if left_out else rates

@@ -135,9 +135,8 @@ class Observation:
             # Nothing but its traffic shows that a vector of an unknown driver is a queue at all.
             assumed = self.idle and queues[0].direction is not Direction.UNLABELLED
             busy = assumed or any(queue.id in self.busy for queue in queues)
-            yield QueueGroup(
-                tuple(queues), nic.node, cpu, busy, all(self.can_set(q.cpus_key) for q in queues)
-            )
+            movable = all(self.can_set(queue.cpus_key) for queue in queues)
+            yield QueueGroup(tuple(queues), nic.node, cpu, busy, movable)
 
     @cached_property
     def busy_groups(self) -> list[QueueGroup]:

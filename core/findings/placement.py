@@ -1,7 +1,7 @@
 """Findings on where interrupts land. They share one fix, so that staging two of them cannot collide."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from nictune.core.display.text import counted, listed
 from nictune.core.host.cpulist import ANY, format_list
@@ -16,13 +16,7 @@ from .words import carrying, cpu_words, doing, named
 
 
 def misplaced(
-    seen: Observation,
-    rule: str,
-    queues: Sequence[Queue],
-    title: str,
-    evidence: str,
-    why: str,
-    severity: Severity,
+    seen: Observation, rule: str, queues: list[Queue], title: str, evidence: str, why: str, severity: Severity
 ) -> Finding:
     if any(seen.can_set(queue.cpus_key) for queue in queues) and (pins := _better_pins(seen)):
         return Finding(rule, "", severity, title, evidence, why, _pinning_words(seen, pins), pins)
@@ -53,8 +47,7 @@ def _with(seen: Observation, fault: Fault) -> list[QueueGroup]:
 
 def _free(seen: Observation, group: QueueGroup) -> set[int]:
     """A free CPU suits the NIC and has no busy queue."""
-    taken = set(seen.crowds)
-    return {cpu.id for cpu in seen.host.topology.usable(group.node)} - taken
+    return {cpu.id for cpu in seen.host.topology.usable(group.node) if cpu.id not in seen.crowds}
 
 
 def piled(seen: Observation) -> Iterator[Finding]:

@@ -78,6 +78,7 @@ def ring_drops(seen: Observation, nic: Nic, counts: Mapping[str, float], key: st
         remedy = f"Raise the receive ring to {larger[key]}."
     else:
         remedy = "The ring cannot be made larger. Empty it sooner: more queues, or less coalescing."
+    percent = f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}"
     lost = Severity.CRITICAL if seen.over(share, _GRAVE) else Severity.WARNING
     yield Finding(
         "ring-drops",
@@ -85,7 +86,7 @@ def ring_drops(seen: Observation, nic: Nic, counts: Mapping[str, float], key: st
         Severity.NOTE if seen.since_boot else lost,
         f"{nic.name} {'has dropped' if seen.since_boot else 'drops'} packets at a full receive ring",
         f"{listed(names)} {'count' if len(names) > 1 else 'counts'} {seen.amount(dropped)}, "
-        f"{_percent(share)} of what arrives."
+        f"{percent} of what arrives."
         + ("" if size is None else f" The ring holds {size}.")
         + seen.load_words(cpus),
         "The ring holds packets until a CPU comes for them. A larger one rides out bursts and stalls, at the "
@@ -93,10 +94,6 @@ def ring_drops(seen: Observation, nic: Nic, counts: Mapping[str, float], key: st
         remedy,
         larger,
     )
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}"
 
 
 def checksums_off(seen: Observation, nic: Nic, fix: Values) -> Iterator[Finding]:
@@ -118,14 +115,10 @@ def checksums_off(seen: Observation, nic: Nic, fix: Values) -> Iterator[Finding]
         )
 
 
-def _bonds(seen: Observation) -> Iterator[tuple[Nic, list[Nic]]]:
-    for bond in (nic for nic in seen.host.nics if nic.kind is NicKind.BOND):
-        yield bond, [member for name in bond.members if (member := seen.host.find_nic(name))]
-
-
 def dead_member(seen: Observation) -> Iterator[Finding]:
     """A member that is up shows that link states are known, and that the bond is meant to run."""
-    for bond, members in _bonds(seen):
+    for bond in (nic for nic in seen.host.nics if nic.kind is NicKind.BOND):
+        members = [member for name in bond.members if (member := seen.host.find_nic(name))]
         dead = [member.name for member in members if not member.up]
         if 0 < len(dead) < len(members):
             yield Finding(

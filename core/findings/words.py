@@ -13,9 +13,8 @@ def named(queues: Sequence[Queue]) -> str:
     """The text is like `eth2 q0 and q1`, or a count where the names are too many."""
     nics = list(dict.fromkeys(queue.nic for queue in queues))
     if len(queues) > (4 if len(nics) == 1 else 2):
-        return (
-            f"{counted(len(queues), 'queue')} of {listed(nics) if len(nics) <= 3 else f'{len(nics)} ports'}"
-        )
+        ports = listed(nics) if len(nics) <= 3 else f"{len(nics)} ports"
+        return f"{counted(len(queues), 'queue')} of {ports}"
     if len(nics) == 1:
         return f"{nics[0]} {listed([queue.name for queue in queues])}"
     return listed([f"{queue.nic} {queue.name}" for queue in queues])
@@ -35,10 +34,8 @@ def cpu_words(cpus: Iterable[int]) -> str:
 
 def carrying(seen: Observation, queues: Sequence[Queue]) -> str:
     """The text gives the queues' traffic, and the load on their busiest CPU."""
-    for measure, verb, noun in (
-        (seen.packets, "handle", "packets"),
-        (seen.interrupts, "raise", "interrupts"),
-    ):
+    ways = (seen.packets, "handle", "packets"), (seen.interrupts, "raise", "interrupts")
+    for measure, verb, noun in ways:
         if counts := [count for count in map(measure, queues) if count]:
             who = "They" if len(queues) > 1 else "It"
             verb += "d" if seen.since_boot else "s" if len(queues) == 1 else ""

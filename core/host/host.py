@@ -206,9 +206,8 @@ def follow_renames(values: Values, identities: dict[str, str], host: Host) -> Va
         if len(at_bus) == 1:
             renamed[name] = at_bus[0]
     # A card that is gone must not hand its values to another saved card that has taken its name.
-    renamed |= {
-        name: identities[name] for name in renamed.values() if name in identities.keys() - renamed.keys()
-    }
+    gone = identities.keys() - renamed.keys()
+    renamed |= {name: identities[name] for name in renamed.values() if name in gone}
     parts = ((key.partition("/"), value) for key, value in values.items())
     moved = {renamed.get(first, first) + slash + rest: value for (first, slash, rest), value in parts}
     return {_labelled(key, host) if "/v" in key else key: value for key, value in moved.items()}

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -114,7 +114,8 @@ def fit(origin: Origin, values: Values, host: Host) -> Fit:
     saved_names = {name.lower(): name for name in origin.cards}  # keys may be in any letter case
     renames, notes, placed = {}, [], placed_nics(values)
     owners = dict.fromkeys(map(_owner, values))
-    for owner in dict.fromkeys([*owners, *_node_names(values)]):
+    in_values = (value[5:].strip() for value in values.values() if value.lower().startswith("node:"))
+    for owner in dict.fromkeys([*owners, *in_values]):
         name = owner if owner in origin.cards else saved_names.get(owner.lower())
         if name is None or (nic := _find(name, origin.cards[name], host, is_home)) is None:
             continue
@@ -128,10 +129,6 @@ def fit(origin: Origin, values: Values, host: Host) -> Fit:
     _refuse_merging(owners, renames)
     _refuse_other_cores(origin, values, host)
     return Fit(renames, tuple(notes))
-
-
-def _node_names(values: Values) -> Iterator[str]:
-    return (value[5:].strip() for value in values.values() if value.lower().startswith("node:"))
 
 
 def _differ(saved: object, found: object) -> bool:

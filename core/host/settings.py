@@ -170,8 +170,6 @@ class Change(Struct, frozen=True):
 
 def differences(before: Values, after: Values) -> tuple[Change, ...]:
     """A setting that came or went while switched off is no news."""
-    changes = (Change(key, before.get(key), after.get(key)) for key in before | after)
+    pairs = ((key, before.get(key), after.get(key)) for key in before | after)
     off = ({None, "off"}, {None, cpulist.NONE})
-    return tuple(
-        change for change in changes if change.old != change.new and {change.old, change.new} not in off
-    )
+    return tuple(Change(key, old, new) for key, old, new in pairs if old != new and {old, new} not in off)

@@ -3,22 +3,23 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
+from functools import cache, lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from nictune.core.counters.frame import Frame, NicRates, of_given
 from nictune.core.display.text import listed
-from nictune.core.host.host import Host, Nic
+from nictune.core.findings.observation import SATURATED
+from nictune.core.host.host import Host, Nic, Queue
 from nictune.core.host.settings import Values
-from nictune.core.host.topology import Topology
+from nictune.core.host.topology import Cpu, Topology
+from nictune.core.placement.faults import Fault, Judge
 
-from .queue_rows import QueuePlacement, placements
-
-# A CPU this deep in softirq polls its queues, so they look cold just when they are in trouble.
-_FULL_PERCENT = 90
 FULL, DRIFTED = "CPU full", "drifted"
 GRAVE = frozenset({FULL, DRIFTED})
+
+_Lists = tuple[str | None, str | None]  # a queue's CPUs as set, and as in effect
 
 
 class Layer(StrEnum):
@@ -95,10 +96,23 @@ class Grid(Struct, frozen=True):
     @property
     def peak(self) -> float:
         """An estimated row counts as if it were bound, or its thin spread would be drawn as heat."""
-        rows = (row for row in self.rows if row.cells)
-        return max(
-            (row.total if row.estimated else max((row.cells or {}).values()) for row in rows), default=0.0
-        )
+        peaks = (row.total if row.estimated else max(row.cells.values()) for row in self.rows if row.cells)
+        return max(peaks, default=0.0)
+
+
+class _Place(Struct, frozen=True, gc=False):
+    """A queue's place changes far less often than its rates, so it is not worked out for every frame."""
+
+    id: str
+    key: str
+    nic: str
+    label: str
+    tag: str
+    rx_ring: str  # empty if it does not receive
+    tx_ring: str
+    allowed: frozenset[int]
+    cpu: int | None  # the one that takes its interrupts, if that is known
+    warnings: tuple[str, ...]
 
 
 def build_grid(
@@ -110,29 +124,29 @@ def build_grid(
     staged: Values | None = None,
     drifted: Collection[str] = (),
 ) -> Grid:
-    queues = placements(host, nics)
-    rows = _queue_rows(queues, frame, metric) if layer is Layer.IRQ else _ring_rows(host, frame, nics, layer)
-    made = (
-        tuple(_marked(row, host.topology, staged or {}, drifted) for row in rows)
-        if staged or drifted
-        else tuple(rows)
-    )
+    queues = _places(host, nics)
+    if layer is Layer.IRQ:
+        rows = _queue_rows(queues, frame, metric)
+    else:
+        rows, metric = list(_ring_rows(host, frame, nics, layer)), Metric.PACKETS
+    if staged or drifted:
+        rows = [_marked(row, host.topology, staged or {}, drifted) for row in rows]
     loads = frame.cpus if frame else {}
     nodes = {nic.node for nic in nics if nic.node is not None}
-    unit, since_boot = metric if layer is Layer.IRQ else Metric.PACKETS, bool(frame and frame.since_boot)
+    since_boot = bool(frame and frame.since_boot)
     return Grid(
         host.topology,
         layer,
-        unit.replace("/s", "s") if since_boot else unit,
-        made,
+        metric.replace("/s", "s") if since_boot else metric,
+        tuple(rows),
         _others(frame, {queue.id for queue in queues}),
         softirq={cpu: load.softirq for cpu, load in loads.items()},
         busy={cpu: load.busy for cpu, load in loads.items()},
         homes={node: listed([nic.name for nic in nics if nic.node == node], 3) for node in nodes},
-        why_empty="" if made else _why_empty(nics, layer),
+        why_empty="" if rows else _why_empty(nics, layer),
         packet_time=host.packet_time,
         traffic=frame.nics if frame else {},
-        nics=Counter([row.nic for row in made]),
+        nics=Counter([row.nic for row in rows]),
         at=frame.at if frame else None,
         since_boot=since_boot,
         steal={cpu: load.steal for cpu, load in loads.items() if load.steal is not None},
@@ -163,12 +177,13 @@ def _others(frame: Frame | None, shown: set[str]) -> dict[int, float] | None:
     return total
 
 
-def _queue_rows(queues: Sequence[QueuePlacement], frame: Frame | None, metric: Metric) -> list[Row]:
+def _queue_rows(queues: Sequence[_Place], frame: Frame | None, metric: Metric) -> list[Row]:
     """This runs for each of a thousand queues in every tick, so it only looks things up."""
     interrupts, rings = (frame.interrupts, frame.packets) if frame else ({}, {})
     estimated, by_packets = frozenset(frame.estimated if frame else ()), metric is Metric.PACKETS
     loads = frame.cpus if frame else {}
-    full = {cpu for cpu, load in loads.items() if of_given(load.softirq, load.steal) >= _FULL_PERCENT}
+    # A saturated CPU polls its queues, so they look cold just when they are in trouble.
+    full = {cpu for cpu, load in loads.items() if of_given(load.softirq, load.steal) >= SATURATED}
     rows = []
     for q in queues:
         cells, rx, tx = interrupts.get(q.id), rings.get(q.rx_ring), rings.get(q.tx_ring)
@@ -176,9 +191,8 @@ def _queue_rows(queues: Sequence[QueuePlacement], frame: Frame | None, metric: M
         if by_packets:
             cells = _shared_out(packets, cells, q.cpu)
         warnings = (FULL, *q.warnings) if q.cpu in full else q.warnings
-        rows.append(
-            Row(q.key, q.label, q.tag, cells, q.allowed, None, packets, warnings, q.id in estimated, q.nic)
-        )
+        guessed = q.id in estimated
+        rows.append(Row(q.key, q.label, q.tag, cells, q.allowed, None, packets, warnings, guessed, q.nic))
     return rows
 
 
@@ -210,3 +224,48 @@ def _shared_out(
     if interrupts and (total := sum(interrupts.values())):
         return {cpu: packets * rate / total for cpu, rate in interrupts.items()}
     return {home: packets} if home is not None else None if packets else {}
+
+
+def _places(host: Host, nics: Sequence[Nic]) -> tuple[_Place, ...]:
+    settings = (host.settings.get(key) for nic in nics for key in _keys(nic.queues))
+    lists = tuple([(setting.value, setting.effective) if setting else (None, None) for setting in settings])
+    return _places_for(host.topology, tuple(nics), lists)
+
+
+@lru_cache(maxsize=64)
+def _keys(queues: tuple[Queue, ...]) -> tuple[str, ...]:
+    return tuple(queue.cpus_key for queue in queues)
+
+
+@lru_cache(maxsize=4)
+def _places_for(topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, ...]) -> tuple[_Place, ...]:
+    cpus, named = {cpu.id: cpu for cpu in topology.cpus}, cache(topology.named)
+
+    def only(text: str | None) -> Cpu | None:
+        return cpus.get(min(ids)) if len(ids := named(text or "")) == 1 else None
+
+    queues = [(nic, queue) for nic in nics for queue in nic.queues]
+    places = [only(value) or only(effective) for value, effective in lists]
+    # Queue N of every port may share a CPU.
+    judge = Judge((queue.index, cpu) for (_, queue), cpu in zip(queues, places, strict=True) if cpu)
+    return tuple(
+        _Place(
+            queue.id,
+            queue.cpus_key,
+            nic.name,
+            label=f"{nic.name} {queue.name}" if len(nics) > 1 else queue.name,
+            tag=str(queue.irq),
+            rx_ring=f"{nic.name}/rx{queue.index}" if queue.receives else "",
+            tx_ring=f"{nic.name}/tx{queue.index}" if queue.transmits else "",
+            allowed=named(value or ""),
+            cpu=cpu.id if cpu else None,
+            warnings=_warnings(judge.faults(cpu, nic.node)) if cpu else (),
+        )
+        for (nic, queue), cpu, (value, _) in zip(queues, places, lists, strict=True)
+    )
+
+
+def _warnings(faults: set[Fault]) -> tuple[str, ...]:
+    crowding = "shared CPU" if Fault.PILED in faults else "shared core"
+    remote = ("remote",) if Fault.REMOTE in faults else ()
+    return (*remote, crowding) if faults & {Fault.PILED, Fault.SIBLINGS} else remote

@@ -1,19 +1,24 @@
-"""The comparison of two snapshots."""
+"""The comparison of two snapshots, in which a NIC has one name even if it was renamed between them."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from nictune.core.counters.frame import Frame, mean_frame
+from nictune.core.counters.keys import Rates
 from nictune.core.display.text import listed
 from nictune.core.errors import InputError
-from nictune.core.host.host import Host, NicKind
-from nictune.core.host.renaming import moved_names, renamed_frame, renamed_host, without_clashes
+from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.settings import Change, differences
 
 from .figures import measures
 from .snapshot import Snapshot
+
+Item = TypeVar("Item")
+Names = Mapping[str, str]  # new ones, by the old
 
 
 class Difference(Struct, frozen=True):
@@ -61,7 +66,8 @@ def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Compar
     for side, snapshot in (("before", before), ("after", after)):
         if snapshot.seconds <= 0:
             raise InputError(f"The '{side}' snapshot holds no frames.", "Record it again, for longer.")
-    moved = moved_names(before.host, after.host)
+    now = _by_bus(after.host)
+    moved = {name: now[bus] for bus, name in _by_bus(before.host).items() if now.get(bus, name) != name}
     if moved:
         before = _renamed(before, moved)
     if nic and not after.host.find_nic(nic):
@@ -79,11 +85,57 @@ def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Compar
     return Comparison(before, after, *means, nics, tuple(figures), changes, caveats)
 
 
+def _by_bus(host: Host) -> dict[str, str]:
+    """Some cards have two ports at one address, which then tells neither."""
+    counts = Counter(nic.bus for nic in host.nics)
+    return {nic.bus: nic.name for nic in host.nics if nic.bus and counts[nic.bus] == 1}
+
+
 def _renamed(snapshot: Snapshot, moved: dict[str, str]) -> Snapshot:
-    names = without_clashes(snapshot.host, moved)
+    """A NIC whose name has gone to another card must not pass for that card."""
+    host, taken = snapshot.host, set(moved.values()) - moved.keys()
+    names = {nic.name: f"{nic.name}@{nic.bus or 'before'}" for nic in host.nics if nic.name in taken} | moved
+    settings = {key: replace(setting, key=key) for key, setting in _table(host.settings, names).items()}
+    nics = tuple(_renamed_nic(nic, names) for nic in host.nics)
+    host = replace(host, nics=nics, settings=settings, via=_keys(host.via, names))
     frames = tuple(renamed_frame(frame, names) for frame in snapshot.frames)
-    measured = tuple(names.get(name, name) for name in snapshot.measured)
-    return replace(snapshot, host=renamed_host(snapshot.host, names), frames=frames, measured=measured)
+    return replace(snapshot, host=host, frames=frames, measured=_keys(snapshot.measured, names))
+
+
+def _renamed_nic(nic: Nic, names: Names) -> Nic:
+    name = _key(nic.name, names)
+    queues = tuple(replace(queue, nic=name) for queue in nic.queues)
+    return replace(nic, name=name, queues=queues, members=_keys(nic.members, names))
+
+
+def renamed_frame(frame: Frame, names: Names) -> Frame:
+    def by_subject(table: Rates) -> Rates:
+        return {key: {names.get(s, s): rate for s, rate in rates.items()} for key, rates in table.items()}
+
+    nics = {name: replace(rate, counted_by=_key(rate.counted_by, names)) for name, rate in frame.nics.items()}
+    return replace(
+        frame,
+        interrupts=_table(frame.interrupts, names),
+        packets=_table(frame.packets, names),
+        nics=_table(nics, names),
+        counters=_table(frame.counters, names),
+        events=by_subject(frame.events),
+        levels=by_subject(frame.levels),
+        estimated=_keys(frame.estimated, names),
+    )
+
+
+def _key(key: str, names: Names) -> str:
+    first, slash, rest = key.partition("/")
+    return names.get(first, first) + slash + rest
+
+
+def _keys(keys: tuple[str, ...], names: Names) -> tuple[str, ...]:
+    return tuple(_key(key, names) for key in keys)
+
+
+def _table(table: Mapping[str, Item], names: Names) -> dict[str, Item]:
+    return {_key(key, names): item for key, item in table.items()}
 
 
 def _nic_caveats(before: Host, after: Host, moved: dict[str, str], nics: tuple[str, ...]) -> Iterator[str]:

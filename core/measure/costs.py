@@ -37,6 +37,9 @@ class CostLimit(Struct, frozen=True):
         known = [level for level in levels if level is not None]
         return known if len(known) == len(levels) else []
 
+    def logs(self, runs: Iterable[Figures]) -> list[float]:
+        return list(map(math.log, self.levels(runs)))
+
 
 WORK = CostLimit("throughput", margin=1, noise=0.02, more_is_better=True)
 LOSSES = (
@@ -77,20 +80,16 @@ class CostCheck:
     ) -> None:
         """Each of `groups` holds the runs of one state. Their spread tells the noise."""
         self._against = [
-            (limit, logs, pooled_noise((_logs(limit, runs) for runs in groups), limit.noise))
+            (limit, logs, pooled_noise(map(limit.logs, groups), limit.noise))
             for limit in guards
-            if limit.key != goal and (logs := _logs(limit, start))
+            if limit.key != goal and (logs := limit.logs(start))
         ]
 
     def costs(self, runs: Sequence[Figures]) -> tuple[str, ...]:
         found = []
         for limit, start, noise in self._against:
-            if own := _logs(limit, runs):
+            if own := limit.logs(runs):
                 doubt = _CLEAR * noise * math.sqrt(1 / len(own) + 1 / len(start))
                 if fmean(own) - fmean(start) - doubt > math.log1p(limit.margin / 100):
                     found.append(limit.key)
         return tuple(found)
-
-
-def _logs(limit: CostLimit, runs: Sequence[Figures]) -> list[float]:
-    return list(map(math.log, limit.levels(runs)))

@@ -71,11 +71,6 @@ _OF_THE_HOST = (
 _SHARES = {"p50": "Half", "p90": "Nine in ten", "p99": "99 in 100"}
 
 
-def _percentile(key: str, share: str) -> Measure:
-    about = f"{share} of the slowest stream's round trips were quicker than this."
-    return Measure(key, f"worst stream's {key}", "µs", about)
-
-
 def measures(load: LoadSpec | None) -> dict[str, Measure]:
     if load is None or load.passive:
         about = "Bits a second on the loaded ports, received plus sent."
@@ -87,7 +82,9 @@ def measures(load: LoadSpec | None) -> dict[str, Measure]:
         if load.transactional:
             about = "The mean time of a request and its answer: the number of streams over their rate."
             own.append(Measure("round-trip", "mean round trip", "µs", about))
-            own += [_percentile(key, share) for key, share in _SHARES.items()]
+            for key, share in _SHARES.items():
+                about = f"{share} of the slowest stream's round trips were quicker than this."
+                own.append(Measure(key, f"worst stream's {key}", "µs", about))
         if load.test == "UDP_STREAM":
             about = "The share of the datagrams sent that did not arrive."
             own.append(Measure("loss", "datagrams lost", "%", about))

@@ -189,15 +189,14 @@ class LoadSpec(Struct, frozen=True):
         return sum(leg.streams for leg in self.legs() if leg.client == position)
 
     def legs(self) -> tuple[Leg, ...]:
-        return () if self.passive else tuple(self._legs())
-
-    def _legs(self) -> Iterator[Leg]:
+        if self.passive:
+            return ()
         sends = self.direction == "send" or self.test == "TCP_MAERTS"
         ways = (False, True) if self.direction == "both" else (sends,)
         # An iperf3 server takes one test at a time, so each leg needs a port of its own.
         most, step = (_IPERF3_STREAMS, 1) if self.tool == IPERF3 else (MAX_STREAMS, 0)
         taken = Counter[int | None]()  # by the port that a client asks for
-        usual = self.message_size()
+        usual, legs = self.message_size(), []
         for position, client in enumerate(self.clients):
             size, address = client.size or usual, client.address or self.address
             reply, listen = client.reply or self.reply or size, client.listen or self.listen or address
@@ -206,7 +205,8 @@ class LoadSpec(Struct, frozen=True):
                     port = (client.port or self.port) + step * taken[client.port]
                     taken[client.port] += 1
                     streams = min(most, client.streams - begun)
-                    yield Leg(position, streams, size, reply, address, port, outward, listen)
+                    legs.append(Leg(position, streams, size, reply, address, port, outward, listen))
+        return tuple(legs)
 
     def describe(self) -> str:
         if self.passive:
@@ -215,9 +215,8 @@ class LoadSpec(Struct, frozen=True):
         way = {"send": " from the host", "both": " both ways"}.get(self.direction, "")
         pace = f" at {self.rate}/s" if self.rate else ""
         clients = ", ".join(f"{client.host} x{client.streams}" for client in self.clients)
-        return (
-            f"{self.tool} {self.test}{way}, {self.message_size()} B{pace}, {self.seconds} s, from {clients}"
-        )
+        test = f"{self.tool} {self.test}{way}"
+        return f"{test}, {self.message_size()} B{pace}, {self.seconds} s, from {clients}"
 
     def checked(self) -> "LoadSpec":
         """Contradictory fields raise InputError."""

@@ -1,4 +1,4 @@
-"""A recording of a host."""
+"""A recording of a host, and what the results of trials, sweeps and searches have in common."""
 
 from msgspec import Struct
 
@@ -7,7 +7,7 @@ from nictune.core.host.host import Host
 from nictune.core.host.settings import Change
 
 from . import validity
-from .figures import Figures, figures_of, loaded_ports
+from .figures import Figures, Measure, figures_of, loaded_ports, measures
 from .load_result import LoadResult
 from .load_spec import LoadSpec
 
@@ -64,3 +64,16 @@ class Commands(Struct, frozen=True, omit_defaults=True):
 
     apply: tuple[str, ...] = ()
     undo: tuple[str, ...] = ()
+
+
+class ExperimentResult(Struct, frozen=True):
+    label: str
+    taken: str  # ISO 8601
+    host: str
+    simulated: bool
+    load: LoadSpec
+    goal: str  # fixed before the first run
+
+    @property
+    def measure(self) -> Measure:
+        return measures(self.load)[self.goal]

@@ -12,8 +12,7 @@ from nictune.core.host.settings import Values
 
 from .costs import COST_LIMITS, LOSSES, CostCheck
 from .figures import Figures, Measure, measures
-from .load_spec import LoadSpec
-from .snapshot import Commands
+from .snapshot import Commands, ExperimentResult
 
 MAX_POINTS = 1000
 MAX_REPEATS = 100
@@ -32,9 +31,8 @@ def parse_axis(text: str) -> Axis:
     key, equals, listing = (part.strip() for part in text.partition("="))
     values = tuple(filter(None, (value.strip() for value in listing.split(";" if ";" in listing else ","))))
     if not (key and equals and values):
-        raise InputError(
-            f"{text!r} is not KEY=VALUE,VALUE,...", "For example: eth2/coalesce/rx-usecs=1,10,50"
-        )
+        example = "For example: eth2/coalesce/rx-usecs=1,10,50"
+        raise InputError(f"{text!r} is not KEY=VALUE,VALUE,...", example)
     if len(set(values)) < len(values):
         raise InputError(f"{key} is given a value twice.", "To measure each point again, ask for repeats.")
     return Axis(key, values)
@@ -57,24 +55,14 @@ class Point(Struct, frozen=True, omit_defaults=True):
         return fmean(run[key] for run in self.runs)
 
 
-class Sweep(Struct, frozen=True):
-    label: str
-    taken: str  # ISO 8601
-    host: str
-    simulated: bool
-    load: LoadSpec
-    goal: str
+class Sweep(ExperimentResult, frozen=True):
     axes: tuple[Axis, ...]  # with two, the first makes the rows
-    held: Values = {}  # set for the whole sweep
+    held: Values = {}  # set for the whole sweep  # noqa: RUF012
     repeats: int = 1
     points: tuple[Point, ...] = ()
     failure: str = ""  # what ended it early
-    start: Figures = {}  # of a run with nothing changed
+    start: Figures = {}  # of a run with nothing changed  # noqa: RUF012
     tolerate_loss: bool = False
-
-    @property
-    def measure(self) -> Measure:
-        return measures(self.load)[self.goal]
 
     @property
     def size(self) -> int:
@@ -133,9 +121,7 @@ class ScalingFactor(Struct, frozen=True):
 
 def scaling(before: Sweep, after: Sweep) -> tuple[ScalingFactor, ...]:
     """Only the points that both sweeps measured are compared."""
-    if len(before.axes) != len(after.axes) or any(
-        a.key != b.key for a, b in zip(before.axes, after.axes, strict=True)
-    ):
+    if [axis.key for axis in before.axes] != [axis.key for axis in after.axes]:
         raise InputError("The two sweeps vary different things.", "Scaling factors need the same axes.")
     later = {point.read: point for point in after.points if point.read}
     pairs = [(point, later[point.read]) for point in before.points if point.read in later]

@@ -8,9 +8,8 @@ from nictune.core.host.settings import Change
 
 from .costs import paired_costs
 from .effect import Arm, Effect, Verdict, paired_effect
-from .figures import Figures, Measure, measures
-from .load_spec import LoadSpec
-from .snapshot import Commands, Snapshot
+from .figures import Figures
+from .snapshot import Commands, ExperimentResult, Snapshot
 
 MAX_PAIRS = 100
 
@@ -21,13 +20,7 @@ class TrialRun(Struct, frozen=True):
     snapshot: Snapshot
 
 
-class Trial(Struct, frozen=True):
-    label: str
-    taken: str  # ISO 8601
-    host: str
-    simulated: bool
-    load: LoadSpec
-    goal: str  # fixed before the first run
+class Trial(ExperimentResult, frozen=True):
     pairs: int
     changes: tuple[Change, ...]  # with the values read back, once they have been applied
     commands: Commands
@@ -45,10 +38,6 @@ class Trial(Struct, frozen=True):
     def switches(self) -> int:
         """Changes there and back both count."""
         return sum(a is not b for a, b in pairwise((Arm.OLD, *self.arms, Arm.OLD)))
-
-    @property
-    def measure(self) -> Measure:
-        return measures(self.load)[self.goal]
 
     def of(self, arm: Arm) -> list[TrialRun]:
         return [run for run in self.runs if run.arm is arm]
@@ -84,10 +73,8 @@ class Trial(Struct, frozen=True):
     def invalid(self) -> tuple[str, ...]:
         if self.stopped:
             return ()
-        short = len(self.runs) < 2 * self.pairs
-        return self.flaws or (
-            (f"It ended after {len(self.runs)} of {2 * self.pairs} runs.",) if short else ()
-        )
+        ended = f"It ended after {len(self.runs)} of {2 * self.pairs} runs."
+        return self.flaws or ((ended,) if len(self.runs) < 2 * self.pairs else ())
 
     @property
     def cautions(self) -> tuple[str, ...]:

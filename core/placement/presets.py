@@ -11,7 +11,7 @@ from nictune.core.errors import InputError, did_you_mean
 from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Host, Nic, Queue
 from nictune.core.host.settings import Values
-from nictune.core.host.topology import Cpu
+from nictune.core.host.topology import Cpu, Topology
 
 from .assign import Chooser
 
@@ -58,12 +58,12 @@ def _place(host: Host, name: str, nics: Sequence[Nic]) -> Placement:
     others = _pinned_besides(host, queues)
     if name == "single":
         first = next(nic for nic in nics if nic.queues)
-        cpu = Chooser(host.topology, others).best(first.name, _eligible(host, first.node))
+        cpu = Chooser(host.topology, others).best(first.name, _eligible(host.topology, first.node))
         return Placement({queue.cpus_key: str(cpu) for queue in queues})
     wanted: Values = {}
     notes: list[str] = []
     for nic in nics:
-        pool = _eligible(host, nic.node if name == "spread" else None)
+        pool = _eligible(host.topology, nic.node if name == "spread" else None)
         chooser, rings = Chooser(host.topology, others, by_turns=name == "all-nodes"), by_index(nic.queues)
         chosen = [chooser.take(nic.name, pool) for _ in rings]
         wanted |= pinned(rings, chosen)
@@ -78,24 +78,17 @@ def _place(host: Host, name: str, nics: Sequence[Nic]) -> Placement:
 def onto(host: Host, queues: Sequence[Queue], target: Iterable[int]) -> Placement:
     """Each queue gets one CPU of the target: a mask of several would deliver to only one anyway."""
     ids = set(target)
-    pool = [cpu for cpu in host.topology.cpus if cpu.id in ids]
-    if not pool:
+    online = Topology(tuple(cpu for cpu in host.topology.cpus if cpu.id in ids))
+    if not online.cpus:
         raise InputError(f"CPU {format_list(ids)} is no longer online.")
-    rings, pool = by_index(queues), _unbarred(host, pool)
-    pool = [cpu for cpu in pool if not cpu.isolated] or pool
+    rings, pool = by_index(queues), _eligible(online)
     chooser = Chooser(host.topology, _pinned_besides(host, queues))
     return Placement(pinned(rings, [chooser.take("", pool) for _ in rings]))  # as if all were of one NIC
 
 
-def _unbarred(host: Host, pool: Sequence[Cpu]) -> list[Cpu]:
-    if all(cpu.barred for cpu in pool):
-        host.topology.refuse_barred(frozenset(cpu.id for cpu in pool))
-    return [cpu for cpu in pool if not cpu.barred]
-
-
-def _eligible(host: Host, node: int | None) -> list[Cpu]:
-    if not (usable := host.topology.usable(node)):
-        host.topology.refuse_barred(host.topology.ids)
+def _eligible(topology: Topology, node: int | None = None) -> list[Cpu]:
+    if not (usable := topology.usable(node)):
+        topology.refuse_barred(topology.ids)
     return usable
 
 
@@ -118,12 +111,12 @@ def _pinned_besides(host: Host, moving: Sequence[Queue]) -> list[int]:
 
 def _compromises(host: Host, nic: Nic, queues: int, cpus: list[Cpu]) -> list[str]:
     spared, cores = host.topology.housekeeping_core, {cpu.core for cpu in cpus}
-    relaxed = [
-        *(["uses SMT siblings"] if len(cpus) > len(cores) else []),
-        *(["uses CPU 0's core"] if spared in cores else []),
-        *(["doubles up"] if queues > len(cpus) else []),
-    ]
-    if not relaxed:
+    compromises = {
+        "uses SMT siblings": len(cpus) > len(cores),
+        "uses CPU 0's core": spared in cores,
+        "doubles up": queues > len(cpus),
+    }
+    if not (relaxed := [words for words, made in compromises.items() if made]):
         return []
     shortage = f"{counted(queues, 'queue')} but {counted(len(cores - {spared}), 'free core')}"
     return [f"{nic.name} has {shortage}, so the placement {', '.join(relaxed)}."]

@@ -69,7 +69,7 @@ class Factor(Struct, frozen=True):
         rungs = {option.rung for option in options if option.rung is not None}
         beside = set()
         if here is not None:
-            below, above = ({rung for rung in rungs if test(rung)} for test in (here.__gt__, here.__lt__))
+            below, above = [rung for rung in rungs if rung < here], [rung for rung in rungs if rung > here]
             beside = {max(below, default=here), min(above, default=here)}
         near = [option for option in options if option.first or option.rung in beside]
         return sorted((option for option in near if option.name != name), key=lambda o: not o.first)

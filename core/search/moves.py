@@ -46,10 +46,9 @@ def _repeat(*rivals: Standing, most: int = _MOST_RUNS) -> Iterator[Move]:
 class _Search:
     def __init__(self, space: Space, probes: Sequence[Probe], goal: Measure) -> None:
         self._space, self._standings = space, Standings(probes, goal)
-        self._ranked = [standing for standing in self._standings.ranked() if not standing.costs]
-        self._tried = Counter(
-            step for standing in self._standings.ranked() for step in standing.first.choice.items()
-        )
+        self._all = self._standings.ranked()
+        self._ranked = [standing for standing in self._all if not standing.costs]
+        self._tried = Counter(step for standing in self._all for step in standing.first.choice.items())
         barred = (probe for probe in probes if probe.refused or probe.stopped)
         self._refused = {step for probe in barred for step in probe.choice.items()} - self._tried.keys()
 
@@ -81,7 +80,7 @@ class _Search:
     def _cost_rechecks(self) -> Iterator[Move]:
         """These would lead but for a cost, which may be one run's noise."""
         start = self._standings.of({})
-        for other in self._standings.ranked():
+        for other in self._all:
             if start and other.costs and other.worth > self._ranked[0].worth:
                 yield from _repeat(other, start, most=_EARLY_RUNS)
 

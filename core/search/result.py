@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from nictune.core.host.settings import Risk, Values
 from nictune.core.measure.effect import Verdict
-from nictune.core.measure.figures import Figures, Measure, measures
-from nictune.core.measure.load_spec import LoadSpec
+from nictune.core.measure.figures import Figures
+from nictune.core.measure.snapshot import ExperimentResult
 from nictune.core.measure.trial import Trial
 
 GOALS = ("throughput", "pps", "p99", "cpu-per-packet")
@@ -71,13 +71,7 @@ class SearchScope(Struct, frozen=True):
     restricted: bool = False  # and to AIX's restricted tunables
 
 
-class Tuning(Struct, frozen=True):
-    label: str
-    taken: str  # ISO 8601
-    host: str
-    simulated: bool
-    load: LoadSpec
-    goal: str
+class Tuning(ExperimentResult, frozen=True):
     budget: float  # seconds
     scope: SearchScope
     probes: tuple[Probe, ...] = ()  # in the order in which they ran
@@ -91,10 +85,6 @@ class Tuning(Struct, frozen=True):
     failure: str = ""  # what ended it early
     most_runs: int | None = None  # a second budget, for the search and the trial together
     tolerate_loss: bool = False
-
-    @property
-    def measure(self) -> Measure:
-        return measures(self.load)[self.goal]
 
     @property
     def invalid(self) -> tuple[str, ...]:

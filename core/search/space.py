@@ -85,11 +85,8 @@ class Space:
         if not ours or self.kind_of(key) not in self._scope.kinds:
             return False
         setting = self._host.settings.get(key)
-        if (
-            risk := Risk.REBOOT
-            if is_boot_key(key)
-            else forbidden(setting.risks if setting else (), self._scope)
-        ):
+        risks = setting.risks if setting else ()
+        if risk := Risk.REBOOT if is_boot_key(key) else forbidden(risks, self._scope):
             self.obstacles[key] = risk
         return not risk and (setting is None or setting.editable)
 
@@ -160,9 +157,7 @@ class Space:
         future = self._foresee(host, {k: v for n, p in parts.items() if n != PLACEMENT for k, v in p.items()})
         if PLACEMENT in self.factors:
             parts[PLACEMENT] = self._pins(future, choice.get(PLACEMENT))
-        parts = {
-            name: {k: v for k, v in part.items() if k in future.settings} for name, part in parts.items()
-        }
+        parts = {n: {k: v for k, v in part.items() if k in future.settings} for n, part in parts.items()}
         settings = {key: value for part in parts.values() for key, value in part.items()}
         return Candidate({name: option for name, option in choice.items() if parts[name]}, settings)
 

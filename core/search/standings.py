@@ -70,16 +70,13 @@ class Standings:
 
     def ranked(self) -> list[Standing]:
         """The least that each is worth decides, so that one lucky run does not lead."""
-        return sorted(
-            self._table.values(), key=lambda s: (bool(s.costs), -self._lower_bound(s), len(s.first.choice))
-        )
+        standings = self._table.values()
+        return sorted(standings, key=lambda s: (bool(s.costs), -self._lower_bound(s), len(s.first.choice)))
 
     def _lower_bound(self, standing: Standing) -> float:
         """It ranks no higher than a part of itself that it does not clearly beat."""
         steps = standing.first.choice.items()
-        parts = (
-            each for each in self._table.values() if each.first.choice.items() < steps and not each.costs
-        )
+        parts = (p for p in self._table.values() if p.first.choice.items() < steps and not p.costs)
         as_good = (p for p in parts if standing.worth - p.worth < _EARNED * self.error(standing, p))
         return min(each.worth - self.error(each) for each in (standing, *as_good))
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -68,9 +68,12 @@ class Field:
         self, known: Collection[str] | None = None, needed: Collection[str] = ()
     ) -> dict[str, "Field"]:
         """Known keys may be written in any letter case, and with a dash or an underscore."""
+        if not isinstance(self.node, yaml.MappingNode):
+            raise self.error(f"{self.name} must be made of `key: value` pairs.", "A space follows the colon.")
         own: dict[str, Field] = {}
         merged: dict[str, Field] = {}
-        for key, node in self._pairs():
+        for key_node, node in self.node.value:
+            key = Field(self.source, "a key", key_node)
             if key.text() == "<<":
                 for base in node.value if isinstance(node, yaml.SequenceNode) else [node]:
                     merged = Field(self.source, "what << merges", base).fields(known) | merged
@@ -83,11 +86,6 @@ class Field:
         if missing := [name for name in needed if name not in found]:
             raise self.error(f"{self.name} lacks `{missing[0]}`.", "Add it.")
         return found
-
-    def _pairs(self) -> Iterator[tuple["Field", yaml.Node]]:
-        if not isinstance(self.node, yaml.MappingNode):
-            raise self.error(f"{self.name} must be made of `key: value` pairs.", "A space follows the colon.")
-        return ((Field(self.source, "a key", key), node) for key, node in self.node.value)
 
     def one_of(self, known: Collection[str], what: str) -> str:
         spellings = {_plain(name): name for name in known}
@@ -126,9 +124,8 @@ def parse_yaml(data: bytes, source: str, what: str, may_be_empty: bool = False) 
         remedy = _syntax_remedy(lines[index])
         raise InputError(f"{source}, line {index + 1}: not valid YAML ({error.problem}).", remedy) from None
     except (yaml.YAMLError, UnicodeDecodeError):
-        raise InputError(
-            f"{source} is not a {what} in UTF-8 or UTF-16.", "If it is YAML, save it as UTF-8."
-        ) from None
+        cause = f"{source} is not a {what} in UTF-8 or UTF-16."
+        raise InputError(cause, "If it is YAML, save it as UTF-8.") from None
     if node is None and may_be_empty:
         node = yaml.compose("{}", Loader=_LOADER)
     if node is None:

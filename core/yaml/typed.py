@@ -36,7 +36,7 @@ def _read(field: Field, kind: types.Type) -> Any:
         case types.Metadata():
             return _read(field, kind.type)
         case types.UnionType():
-            if kind.includes_none and _is_null(field):
+            if kind.includes_none and not field.quoted and (field.empty or field.node.value in ("~", "null")):
                 return None
             return _read(field, next(each for each in kind.types if not isinstance(each, types.NoneType)))
         case types.StructType():
@@ -48,11 +48,16 @@ def _read(field: Field, kind: types.Type) -> Any:
         case types.DictType():
             fields = {} if field.empty else field.fields()
             return {name: _read(value, kind.value_type) for name, value in fields.items()}
-    return _scalar(field, kind)
-
-
-def _is_null(field: Field) -> bool:
-    return not field.quoted and (field.empty or field.node.value in ("~", "null"))
+        case types.BoolType():
+            return _TRUTH[field.one_of(_TRUTH, f"value of {field.name}")]
+        case types.LiteralType():
+            choices = {str(value): value for value in kind.values}
+            return choices[field.one_of(choices, f"value of {field.name}")]
+        case types.IntType() | types.FloatType():
+            return _bounded(field, _number(field, isinstance(kind, types.IntType)), kind)
+        case types.StrType():
+            return _text(field, kind)
+    raise TypeError(f"{kind} cannot be read from YAML")
 
 
 def _struct(field: Field, kind: types.StructType) -> Any:
@@ -68,20 +73,6 @@ def _counted(field: Field, count: int) -> list[Field]:
     if len(items := field.items()) != count:
         raise field.error(f"{field.name} needs {count} entries.")
     return items
-
-
-def _scalar(field: Field, kind: types.Type) -> Any:
-    match kind:
-        case types.BoolType():
-            return _TRUTH[field.one_of(_TRUTH, f"value of {field.name}")]
-        case types.LiteralType():
-            choices = {str(value): value for value in kind.values}
-            return choices[field.one_of(choices, f"value of {field.name}")]
-        case types.IntType() | types.FloatType():
-            return _bounded(field, _number(field, isinstance(kind, types.IntType)), kind)
-        case types.StrType():
-            return _text(field, kind)
-    raise TypeError(f"{kind} cannot be read from YAML")
 
 
 def _text(field: Field, kind: types.StrType) -> str:

@@ -52,7 +52,7 @@ def test_the_first_zoom_is_the_closest_that_fits(shape, width, zoom):
 @seeded()
 @given(st.integers(1, 300), st.integers(8, 80))
 def test_rows_never_push_the_cpu_loads_or_the_legend_off_the_map(rows, height):
-    parts = [part for part, _ in fit_lines(rows, height, 0)]
+    parts = [part for part, _ in fit_lines(rows, height, 0, MapLevel.CPU, False)]
     assert len(parts) <= height
     assert {Part.ROW, Part.SOFTIRQ, Part.BUSY, Part.LEGEND} <= set(parts)
     assert parts.count(Part.ROW) == min(rows, height - 7 - (height > 23))

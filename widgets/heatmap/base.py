@@ -17,9 +17,7 @@ from nictune.widgets.palette import palette_of
 
 from .layout import Columns, MapLevel, fit_columns, fit_lines, height_for, label_width, rows_that_fit
 from .painter import Painter
-from .picture import MapPicture
-from .pointer import Pointer
-from .scale import RecentPeaks, Scale, peak
+from .picture import MapPicture, Pointer, RecentPeaks, Scale, peak
 
 _PAN = 8  # characters for one notch of the wheel
 
@@ -115,7 +113,7 @@ class Heatmap(Widget):
         (width, height), rows = self.size, self.rows
         columns = self._fit(width)
         self._first_column = clamp(self._first_column, 0, columns.first_to_show(len(columns.groups) - 1))
-        steal = bool(self.grid and self.grid.steal)
+        steal = bool(self.grid.steal)
         room = rows_that_fit(height, columns.zoom, steal)
         self._first_row = clamp(self._first_row, 0, max(0, len(rows) - room))
         lines = fit_lines(len(rows), height, self._first_row, columns.zoom, steal)

@@ -34,7 +34,7 @@ class BrowsableHeatmap(Heatmap):
 
     @property
     def _room(self) -> int:
-        return rows_that_fit(self.size.height, self.picture.columns.zoom, self.picture.has_steal)
+        return rows_that_fit(self.size.height, self.picture.columns.zoom, bool(self.picture.grid.steal))
 
     def _point(self, row: int | None = None, column: int | None = None) -> None:
         picture, columns = self.picture, self.picture.columns
@@ -64,22 +64,17 @@ class BrowsableHeatmap(Heatmap):
         if row is None:
             return None
         rates = {cpu: rate for cpu, rate in (row.cells or {}).items() if rate and cpu in among}
-        return (
-            max(rates, key=rates.__getitem__)
-            if rates
-            else min(row.arrivals & among or row.allowed & among, default=None)
-        )
+        if rates:
+            return max(rates, key=rates.__getitem__)
+        return min(row.arrivals & among or row.allowed & among, default=None)
 
     def zoom_by(self, steps: int) -> None:
         """Closer is positive. Going in, the cursor lands where its row's interrupts are."""
         picture, pointer = self.picture, self.pointer
-        cpu = picture.columns.groups[picture.cursor(pointer)][0].id if pointer.cpu < 0 else pointer.cpu
+        column = picture.cursor(pointer)
+        cpu = picture.columns.groups[column][0].id if pointer.cpu < 0 else pointer.cpu
         if steps > 0 and not pointer.carried:
-            near = (
-                picture.columns.cpus([picture.cursor(pointer)])
-                if pointer.cpu >= 0
-                else picture.grid.topology.ids
-            )
+            near = picture.grid.topology.ids if pointer.cpu < 0 else picture.columns.cpus([column])
             cpu = found if (found := self._hottest_cpu(self._row, near)) is not None else cpu
         self.zoom = MapLevel(clamp(picture.columns.zoom + steps, MapLevel.NODE, MapLevel.CPU))
         self._hold(hover=None)
@@ -96,9 +91,8 @@ class BrowsableHeatmap(Heatmap):
 
     def fold_all(self) -> None:
         everything = frozenset(self._nics)
-        self._outline(
-            replace(self.outline, folded=frozenset() if self.outline.folded >= everything else everything)
-        )
+        folded = frozenset() if self.outline.folded >= everything else everything
+        self._outline(replace(self.outline, folded=folded))
 
     def hide_idle(self) -> None:
         assert self.grid

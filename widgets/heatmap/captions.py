@@ -14,8 +14,7 @@ from nictune.widgets.palette import Palette
 
 from .cells import allowed_mark
 from .layout import MapLevel
-from .picture import MapPicture
-from .pointer import Pointer
+from .picture import MapPicture, Pointer
 
 
 def unit(picture: MapPicture) -> str:
@@ -37,12 +36,13 @@ def detail(picture: MapPicture, pointer: Pointer) -> str:
         return ""
     number, column = pointer.hover or (pointer.row, picture.cursor(pointer))
     row = picture.rows[number]
-    facts = [_figure(picture, row, column), *_staging(row), *warnings(picture, row), *_loads(picture, column)]
+    staging = [] if row.staged is None else [staged(row)]
+    facts = [_figure(picture, row, column), *staging, *warnings(picture, row), *_loads(picture, column)]
     if not row.members:
         facts.append(f"allowed on {format_list(row.allowed)}")
     elif unknown := sum(member.cells is None for member in row.members):
         facts.append(f"{unknown} unknown")
-    return " · ".join([*facts, *_surroundings(picture, column)])
+    return " · ".join([*facts, _surroundings(picture, column)])
 
 
 def _figure(picture: MapPicture, row: Row, column: int) -> str:
@@ -54,10 +54,6 @@ def _figure(picture: MapPicture, row: Row, column: int) -> str:
     if columns.zoom is not MapLevel.CPU and rates and not row.estimated:
         place += f", CPU {min(rates)}" if len(rates) == 1 else f", {counted(len(rates), 'CPU')}"
     return f"{row.label} on {place}: {about}{figure} {unit(picture)}{whole}"
-
-
-def _staging(row: Row) -> list[str]:
-    return [] if row.staged is None else [staged(row)]
 
 
 def staged(row: Row) -> str:
@@ -73,13 +69,13 @@ def _loads(picture: MapPicture, column: int) -> list[str]:
     return [f"{name} {upto}{percent:.0f}%" for name, percent in percents if percent is not None]
 
 
-def _surroundings(picture: MapPicture, column: int) -> list[str]:
+def _surroundings(picture: MapPicture, column: int) -> str:
     columns = picture.columns
     wider = [_name(picture, column, scope) for scope in reversed(MapLevel) if scope < columns.zoom]
     if columns.groups[column][0].node is None:
         wider = wider[:-1]
     members = [] if columns.zoom is MapLevel.CPU else [f"CPUs {format_list(columns.cpus([column]))}"]
-    return [", ".join([*members, *wider])]
+    return ", ".join([*members, *wider])
 
 
 def _name(picture: MapPicture, column: int, scope: MapLevel) -> str:
@@ -128,15 +124,11 @@ def marks(picture: MapPicture) -> list[tuple[str, str, str]]:
     """Each mark in use comes with its ink and meaning, the most needed first."""
     columns, rows = picture.columns, [picture.rows[number] for number in picture.visible_rows]
     cpus = picture.grid.topology.cpus if columns.zoom is MapLevel.CPU else ()
+    partial = columns.zoom is not MapLevel.CPU or columns.scrolls
     found = (
         (any(row.staged is not None for row in rows), "[+]" if columns.numbered else "+", "accent", "staged"),
         (any(row.estimated for row in rows), "≈", "foreground", "estimate"),
-        (
-            columns.zoom is not MapLevel.CPU or columns.scrolls,
-            hint("{map.zoom_out=<} {map.zoom_in=>}"),
-            "primary",
-            "zoom",
-        ),
+        (partial, hint("{map.zoom_out=<} {map.zoom_in=>}"), "primary", "zoom"),
         (any(row.members for row in rows), hint("{map.fold=g}"), "primary", "unfold"),
         (any(_has_unused(picture, row) for row in rows), allowed_mark(picture), "muted", "allowed"),
         (columns.notes < 8 and any(row.warnings for row in rows), "!", "warning", "remote, shared or full"),

@@ -23,10 +23,8 @@ def short_number(value: float, width: int) -> str:
     text = si(value, max(width, 4))
     if len(text) <= width:
         return text
-    return f"{float(text[:-1]):.0f}{text[-1]}" if "." in text else _as_tenths(text)
-
-
-def _as_tenths(text: str) -> str:
+    if "." in text:
+        return f"{float(text[:-1]):.0f}{text[-1]}"
     tenths, suffix = round(int(text[:-1]) / 100), "kMGTPE"["kMGTPE".index(text[-1]) + 1]
     return f".{tenths}{suffix}" if tenths < 10 else f"1{suffix}"
 
@@ -61,9 +59,7 @@ def _load(palette: Palette, width: int, numbered: bool, percent: int | None, hea
 @lru_cache(maxsize=16)
 def _filled(columns: Columns, first: int, palette: Palette, mark: str, ink: str) -> tuple[Segment, ...]:
     text = placed(mark, columns.cell)
-    return tuple(
-        Segment(text, palette.style(ink, columns.paper(column))) for column in columns.visible(first)
-    )
+    return tuple(Segment(text, palette.style(ink, columns.paper(c))) for c in columns.visible(first))
 
 
 class Cells:
@@ -99,9 +95,8 @@ class Cells:
         for column, rate in sums.items():
             if rate and column in visible:
                 share = min(1.0, rate / full)
-                cells[column - first] = (
-                    tiles[round(share * (LEVELS - 1))] if tiles else self._heat(row, rate, share)
-                )
+                cell = tiles[round(share * (LEVELS - 1))] if tiles else self._heat(row, rate, share)
+                cells[column - first] = cell
         for column in columns.holding(row.arrivals):
             if column in visible:
                 cells[column - first] = picture.segment(self._arrival(row, sums.get(column)))
@@ -146,9 +141,8 @@ class Cells:
         highest = heats = columns.highest(percents)
         if steal:
             heats = columns.highest({cpu: of_given(load, steal.get(cpu)) for cpu, load in percents.items()})
-        shown = (
-            (round(highest[c]), round(heats[c])) if c in highest else (None, 0) for c in self._picture.visible
-        )
+        visible = self._picture.visible
+        shown = ((round(highest[c]), round(heats[c])) if c in highest else (None, 0) for c in visible)
         return [_load(self._palette, columns.cell, columns.numbered, *cell) for cell in shown]
 
 

@@ -7,9 +7,8 @@ from rich.segment import Segment
 
 from nictune.core.display.text import printable
 
-from .layout import RULER, MapLevel
-from .picture import Cell, MapPicture, placed
-from .pointer import Pointer
+from .layout import RULER, Columns, MapLevel
+from .picture import Cell, MapPicture, Pointer, placed
 
 
 def header(picture: MapPicture, pointer: Pointer, scope: MapLevel) -> list[Segment]:
@@ -44,15 +43,11 @@ def _headings(picture: MapPicture, pointer: Pointer, scope: MapLevel) -> Iterato
     """A heading is centred on the part of its span that is in view."""
     columns, target, column = picture.columns, picture.target(pointer), picture.first_column
     while column < picture.visible.stop:
-        stop = min(_span(picture, column, scope).stop, picture.visible.stop)
+        stop = min(_span(columns, column, scope).stop, picture.visible.stop)
         width = columns.starts[stop - 1] + columns.cell - columns.starts[column]
         text, look = _HEADINGS[scope](picture, column, width)
-        if (
-            target
-            and column < target.stop
-            and stop > target.start
-            and scope >= min(pointer.scope or 0, columns.zoom)
-        ):
+        aimed_at = target and column < target.stop and stop > target.start
+        if aimed_at and scope >= min(pointer.scope or 0, columns.zoom):
             look = picture.palette.style("background", "accent", True)
         elif scope is columns.zoom and pointer.visible and column <= picture.cursor(pointer) < stop:
             look = picture.palette.style("primary", picture.columns.paper(column), True)
@@ -62,13 +57,11 @@ def _headings(picture: MapPicture, pointer: Pointer, scope: MapLevel) -> Iterato
         column = stop
 
 
-def _span(picture: MapPicture, column: int, scope: MapLevel) -> range:
+def _span(columns: Columns, column: int, scope: MapLevel) -> range:
     """Tiles are too narrow for a number each, so they share one."""
-    if scope is MapLevel.NODE or picture.columns.numbered:
-        return picture.columns.span(column, scope)
-    return range(
-        column, min(column + RULER - picture.columns.ruled(column) % RULER, picture.columns.node(column).stop)
-    )
+    if scope is MapLevel.NODE or columns.numbered:
+        return columns.span(column, scope)
+    return range(column, min(column + RULER - columns.ruled(column) % RULER, columns.node(column).stop))
 
 
 def _node(picture: MapPicture, column: int, width: int) -> Cell:

@@ -117,9 +117,8 @@ class Columns:
         """A gap belongs to the column before it."""
         if not self.label <= x < self.label + self.window:
             return None
-        return (
-            min(bisect_right(self.starts, x - self.label + self.starts[first]), self.visible(first).stop) - 1
-        )
+        beyond = bisect_right(self.starts, x - self.label + self.starts[first])
+        return min(beyond, self.visible(first).stop) - 1
 
     def span(self, column: int, scope: MapLevel) -> range:
         return self._spans[min(scope, self.zoom)][column]
@@ -199,13 +198,12 @@ def _arrange(topology: Topology, label: int, width: int, zoom: MapLevel) -> Colu
     groups = tuple(tuple(cpus) for _, cpus in groupby(topology.in_layout_order(), zoom.of))
     for cell, core_gap, node_gap, right in _ARRANGEMENTS[zoom]:
         starts = _starts(groups, cell, core_gap, node_gap)
-        if (spare := width - label - starts[-1] - cell) >= right:
+        window = starts[-1] + cell
+        if (spare := width - label - window) >= right:
             packets = min(spare, _PACKETS) if right > _FLAG else 0
             bar = _BAR if spare >= _EVERYTHING else 0
             notes = spare - packets - bar
-            return Columns(
-                zoom, groups, starts, cell, core_gap, label, starts[-1] + cell, packets, bar, notes
-            )
+            return Columns(zoom, groups, starts, cell, core_gap, label, window, packets, bar, notes)
     window, cell = max(4, width - label - _PACKETS), 4
     if zoom is MapLevel.CORE:
         cell = 2 if 2 * len(groups) <= window * len(topology.nodes) else 1  # keep a whole node in view
@@ -234,9 +232,7 @@ def rows_that_fit(height: int, zoom: MapLevel, steal: bool) -> int:
     return room - (room > _ROOMY)
 
 
-def fit_lines(
-    rows: int, height: int, first_row: int, zoom: MapLevel = MapLevel.CPU, steal: bool = False
-) -> tuple[ScreenLine, ...]:
+def fit_lines(rows: int, height: int, first_row: int, zoom: MapLevel, steal: bool) -> tuple[ScreenLine, ...]:
     """A seam's number is that of the row below it."""
     room = rows_that_fit(height, zoom, steal)
     if not rows:
@@ -244,10 +240,8 @@ def fit_lines(
     elif room >= 3 * rows:
         body = [(part, row) for row in range(rows) for part in (Part.PADDING, Part.ROW, Part.PADDING)]
     elif room > 2 * rows:
-        body = [
-            *(line for row in range(rows) for line in ((Part.SEAM, row), (Part.ROW, row))),
-            (Part.SEAM, rows),
-        ]
+        body = [(part, row) for row in range(rows) for part in (Part.SEAM, Part.ROW)]
+        body.append((Part.SEAM, rows))
     else:
         body = [(Part.ROW, row) for row in range(first_row, min(rows, first_row + room))]
     spare = height - fixed_lines(zoom, steal) - len(body)

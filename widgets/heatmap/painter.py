@@ -16,8 +16,7 @@ from . import captions
 from .cells import Cells, in_paper_colour
 from .header import header, homes
 from .layout import MapLevel, Part
-from .picture import MapPicture
-from .pointer import Pointer
+from .picture import MapPicture, Pointer
 
 _CURSOR = Style(underline=True, bold=True)
 
@@ -44,9 +43,8 @@ class Painter:
             case Part.HEADER | Part.LEGEND | Part.DETAIL:
                 return pointer
             case Part.ROW | Part.SEAM | Part.PADDING:
-                cursor = (
-                    pointer.cpu if part is Part.ROW and pointer.visible and pointer.row == number else None
-                )
+                pointed = part is Part.ROW and pointer.visible and pointer.row == number
+                cursor = pointer.cpu if pointed else None
                 return cursor, pointer.selected, pointer.carried, self.picture.target(pointer)
         return None
 
@@ -59,11 +57,10 @@ class Painter:
                 return homes(picture)
             case Part.ROW:
                 return self._row(number, pointer)
-            case Part.SEAM | Part.PADDING:
-                return [
-                    picture.label(""),
-                    *picture.across(self._seam(number - (part is Part.SEAM), number, pointer)),
-                ]
+            case Part.SEAM:
+                return self._seam(number - 1, number, pointer)
+            case Part.PADDING:
+                return self._seam(number, number, pointer)
             case Part.OTHERS:
                 unit = "irqs" if grid.since_boot else "irq/s"
                 return [picture.label("other"), *picture.across(self._cells.others()), picture.aside(unit)]
@@ -115,14 +112,12 @@ class Painter:
     def _seam(self, above: int, below: int, pointer: Pointer) -> list[Segment]:
         picture = self.picture
         outside = [Segment("", self._style())] * len(picture.visible)
-        rows = (
+        upper, lower = (
             self._with_target(row, pointer) if 0 <= row < len(picture.rows) else outside
             for row in (above, below)
         )
-        return [
-            _between(upper.style, lower.style, picture.columns.cell)
-            for upper, lower in zip(*rows, strict=True)
-        ]
+        cells = (_between(a.style, b.style, picture.columns.cell) for a, b in zip(upper, lower, strict=True))
+        return [picture.label(""), *picture.across(cells)]
 
     def _row(self, number: int, pointer: Pointer) -> list[Segment]:
         picture, row, cells = self.picture, self.picture.rows[number], self._with_target(number, pointer)
@@ -130,15 +125,12 @@ class Painter:
         if pointed and (column := picture.cursor(pointer)) in picture.visible:
             cells = cells.copy()
             cells[column - picture.first_column] = self._under_cursor(cells[column - picture.first_column])
-        held = bool(pointer.selected or pointer.carried) and not row.keys.isdisjoint(
-            pointer.selected | pointer.carried
-        )
+        in_hand = pointer.selected or pointer.carried
+        held = in_hand and not row.keys.isdisjoint(pointer.selected | pointer.carried)
         ink = "accent" if held or row.staged is not None else "primary" if pointed else "foreground"
         name_width = picture.columns.label - len(row.tag) - 2
         return [
-            Segment("▌", self._style("accent"))
-            if held
-            else Segment(self._fold(number), self._style("muted")),
+            Segment("▌" if held else self._fold(number), self._style("accent" if held else "muted")),
             Segment(set_cell_size(printable(row.label), name_width), self._style(ink, bold=True)),
             Segment(row.tag, self._style("muted")),
             self._beyond(number, "◂", range(picture.first_column)),
@@ -170,12 +162,8 @@ class Painter:
         return Segment(" ", self._style("muted"))
 
     def _beside(self, number: int) -> Iterator[Segment]:
-        picture, columns, row, style = (
-            self.picture,
-            self.picture.columns,
-            self.picture.rows[number],
-            self._style,
-        )
+        picture, style = self.picture, self._style
+        columns, row = picture.columns, picture.rows[number]
         words = captions.warnings(picture, row)
         dropping = row.members and picture.grid.drops(row.nic) and not picture.grid.since_boot
         alarm = "error" if dropping or GRAVE.intersection(row.warnings) else "warning"
@@ -228,10 +216,8 @@ class Painter:
         room = self.picture.width - Segment.get_line_length(line) - reserved
         for mark, ink, meaning in captions.marks(self.picture):
             if (room := room - len(mark) - len(meaning) - 4) >= 0:
-                line += (
-                    Segment(f"   {mark}", self._style(ink, bold=True)),
-                    Segment(f" {meaning}", self._style("muted")),
-                )
+                line.append(Segment(f"   {mark}", self._style(ink, bold=True)))
+                line.append(Segment(f" {meaning}", self._style("muted")))
         return self._ended(line, self._position)
 
     def _ended(self, line: list[Segment], position: str) -> list[Segment]:

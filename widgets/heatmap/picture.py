@@ -1,21 +1,73 @@
-"""One picture of the map, apart from the pointer: what is on show, where, and in which colours."""
+"""One picture of the map: what is on show, where, and on which colour scale. The pointer lies over it."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from rich.cells import set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 
+from nictune.core.display.scale import round_ceiling
 from nictune.core.map.grid import Grid, Row
 from nictune.widgets.palette import Palette
 
-from .layout import Columns, Part, ScreenLine
-from .pointer import Pointer
-from .scale import Scale
+from .layout import Columns, MapLevel, Part, ScreenLine
 
 Cell = tuple[str, Style]
+_MEMORY = 10  # frames for which a peak holds the scale up
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """The user points at and holds this, by mouse or by keyboard alike."""
+
+    row: int = 0  # among the rows on show
+    cpu: int = -1  # not a column, so that it keeps its place at every zoom; at first the leftmost
+    selected: frozenset[str] = frozenset()  # the keys of queues, never of folded NICs
+    carried: frozenset[str] = frozenset()
+    scope: MapLevel | None = MapLevel.CPU  # None while the pointer is over nothing to drop on
+    visible: bool = False  # the cursor stays out of the picture until it is used
+    hover: tuple[int, int] | None = None  # the row and column under the mouse
+
+
+class Scale(NamedTuple):
+    """A folded NIC sums many queues, which would all look cold on its scale."""
+
+    queue: float
+    nic: float
+
+    def of(self, row: Row) -> float:
+        return self.nic if row.members else self.queue
+
+
+def peak(rows: Iterable[Row], columns: Columns) -> float:
+    """An estimated row counts as if it were bound, or its thin spread would be drawn as heat."""
+    highest = 0.0
+    for row in rows:
+        if row.cells and (total := sum(row.cells.values())) > highest:
+            own = total if row.estimated else max(columns.sums(row.cells).values(), default=0)
+            highest = max(highest, own)
+    return highest
+
+
+class RecentPeaks:
+    def __init__(self) -> None:
+        self._view: object = None
+        self._peaks: deque[tuple[float | None, float, float]] = deque(maxlen=_MEMORY)
+
+    def scale(self, grid: Grid, shown: Sequence[Row], columns: Columns) -> Scale:
+        folded = [row for row in shown if row.members]
+        view = grid.nics, grid.layer, grid.unit, columns.zoom, [row.key for row in folded]
+        if view != self._view:
+            self._view = view
+            self._peaks.clear()
+        if (peaks := (grid.at, peak(grid.rows, columns), peak(folded, columns))) not in self._peaks:
+            self._peaks.append(peaks)
+        _, queues, nics = zip(*self._peaks, strict=True)
+        return Scale(round_ceiling(max(queues)), round_ceiling(max(*queues, *nics)))
 
 
 def placed(text: str, width: int) -> str:
@@ -49,10 +101,6 @@ class MapPicture:
     def foldable(self) -> set[str]:
         sizes = self.grid.nics
         return {nic for nic, size in sizes.items() if size > 1 and len(sizes) > 1}
-
-    @property
-    def has_steal(self) -> bool:
-        return (Part.STEAL, 0) in self.lines
 
     def line_at(self, y: int) -> ScreenLine:
         return self.lines[y] if 0 <= y < len(self.lines) else (Part.BLANK, 0)

@@ -34,14 +34,12 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         map_key("right_curly_bracket", "node(1)", "next node", "next_node"),
         map_key("pageup", "page(-1)", "a page of queues up", "page_up"),
         map_key("pagedown", "page(1)", "a page of queues down", "page_down"),
-        map_key("x", "select", "select this queue (or click its name)", "select"),
-        map_key("X", "select_all", "select all queues on show, or none", "select_all"),
-        map_key(
-            "t", "toggle_cpu", "add this column's CPUs to the queue's list, or take them out", "toggle_cpu"
-        ),
-        map_key("A", "release", "let this queue go to any CPU", "release"),
-        map_key("backspace,delete", "unstage", "unstage this queue", "unstage"),
-        map_key("escape", "let_go", "cancel the drag, or clear the selection", "let_go"),
+        map_key("x", "select", "select this queue (or click its name)"),
+        map_key("X", "select_all", "select all queues on show, or none"),
+        map_key("t", "toggle_cpu", "add this column's CPUs to the queue's list, or take them out"),
+        map_key("A", "release", "let this queue go to any CPU"),
+        map_key("backspace,delete", "unstage", "unstage this queue"),
+        map_key("escape", "let_go", "cancel the drag, or clear the selection"),
     ]
 
     @dataclass
@@ -81,10 +79,8 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         if cpus := picture.columns.cpus(picture.target(pointer)):
             rows = [row for row in picture.grid.rows if row.key in pointer.carried]
             # A core or a node may be all that the zoom can name, and going back there is no new move.
-            coarse = picture.columns.zoom is not MapLevel.CPU
-            if coarse and all(
-                r.allowed and r.allowed <= cpus and r.staged and not r.staged <= cpus for r in rows
-            ):
+            back = all(r.allowed and r.allowed <= cpus and r.staged and not r.staged <= cpus for r in rows)
+            if back and picture.columns.zoom is not MapLevel.CPU:
                 self.post_message(self.Unstaged(pointer.carried))
             else:
                 self.post_message(self.Dropped(tuple(row.key for row in rows), cpus))
@@ -124,9 +120,8 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
     def action_toggle_cpu(self) -> None:
         if self._keys:
             self._point()
-            self.post_message(
-                self.Toggled(self._keys, self.picture.columns.cpus([self.picture.cursor(self.pointer)]))
-            )
+            cpus = self.picture.columns.cpus([self.picture.cursor(self.pointer)])
+            self.post_message(self.Toggled(self._keys, cpus))
 
     def action_release(self) -> None:
         self.post_message(self.Released(self._chosen_keys()))
@@ -150,15 +145,12 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         if event.button != 1 or not self.grid:
             return
         self._pointing, picture = True, self.picture
-        row, column = picture.row_at(event.y), picture.column_at(event.x)
+        row, column = self._cell_at(event.offset)
         cpu = self.pointer.cpu if column is None else picture.columns.groups[column][0].id
-        if picture.line_at(event.y)[0] in _HEADINGS and event.x < picture.columns.label:
+        on_heading = picture.line_at(event.y)[0] in _HEADINGS
+        if on_heading and event.x < picture.columns.label:
             self.zoom_by(-1)
-        elif (
-            picture.line_at(event.y)[0] in _HEADINGS
-            and column is not None
-            and picture.columns.zoom < MapLevel.CPU
-        ):
+        elif on_heading and column is not None and picture.columns.zoom < MapLevel.CPU:
             self._hold(cpu=cpu, visible=True)
             self.zoom_by(1)
         elif row is not None:
@@ -188,9 +180,8 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
                 return  # a click that slips within its cell is still a click
             selected = self.pointer.selected
             self._hold(carried=selected if self._keys <= selected else self._keys)
-            self._scroll_timer = self._scroll_timer or self.set_interval(
-                _SCROLL_SECONDS, self._scroll_beyond_edge
-            )
+            if not self._scroll_timer:
+                self._scroll_timer = self.set_interval(_SCROLL_SECONDS, self._scroll_beyond_edge)
         self._dragged_to = at
         self._aim()
 
@@ -200,10 +191,8 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
             self._hold(scope=None)
             return
         self._over_cells, (part, number) = True, picture.line_at(y)
-        self._hold(
-            cpu=picture.columns.groups[column][0].id,
-            scope=MapLevel(number) if part in _HEADINGS else MapLevel.CPU,
-        )
+        scope = MapLevel(number) if part in _HEADINGS else MapLevel.CPU
+        self._hold(cpu=picture.columns.groups[column][0].id, scope=scope)
 
     def _scroll_beyond_edge(self) -> None:
         """Scrolling is faster the further out the pointer is."""

@@ -8,10 +8,10 @@ from nictune.core.counters.reading import Counters, InterruptTotal
 ALL = frozenset(range(3))
 
 
-def reading(at, devices, **tallies):
-    counts = {name: InterruptTotal(count, frozenset(cpus)) for name, (count, cpus) in tallies.items()}
+def reading(at, devices, **totals):
+    counts = {name: InterruptTotal(count, frozenset(cpus)) for name, (count, cpus) in totals.items()}
     return Counters(
-        at, "boot", (0, 1, 2), {}, {"devices": devices} if devices else {}, {}, {}, {}, tallies=counts
+        at, "boot", (0, 1, 2), {}, {"devices": devices} if devices else {}, {}, {}, {}, totals=counts
     )
 
 
