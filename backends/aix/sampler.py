@@ -50,7 +50,7 @@ class Sampler:
             nics={name: report.traffic for name, report in reports.items() if report.traffic},
             drivers=drivers,
             cpus=dict(self._cpus),
-            tallies=_tallies(host, answers),
+            totals=_tallies(host, answers),
             events=parse_entries(entries, source, levels=False),
             levels=parse_entries(entries, source, levels=True),
         )

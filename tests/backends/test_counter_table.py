@@ -25,7 +25,7 @@ from nictune.core.counters.keys import HOST
 from nictune.core.counters.rates import frame_between
 from nictune.core.errors import InputError
 from nictune.core.host.host import Nic, NicKind
-from nictune.core.host.renaming import renamed_frame
+from nictune.core.measure.comparison import renamed_frame
 from nictune.core.measure.snapshot import Snapshot
 from tests.support.demo_host import demo
 from tests.support.linux_counters import Counted
