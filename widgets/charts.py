@@ -1,4 +1,4 @@
-"""Small charts as lines of text: a curve, a coloured grid, and an interval against zero."""
+"""Small charts as lines of text: bars, a history, a curve, a coloured grid, and an interval against zero."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,13 +6,29 @@ from itertools import pairwise
 from rich.cells import cell_len
 from rich.text import Text
 
-from nictune.core.display.scale import round_ceiling
-from nictune.core.display.text import printable, round_si
+from nictune.core.display.text import printable, round_ceiling, round_si
 
 from .palette import Palette
 
 _BRAILLE = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))  # by column, then row
 _MARGIN = 7
+_UP = " ▁▂▃▄▅▆▇█"
+_HEADROOM = 1.35  # steady traffic should not fill the graph to the brim
+
+
+def bar(share: float, width: int) -> tuple[str, str]:
+    """The pair holds the filled part and the rest. Anything above zero shows."""
+    halves = max(1 if share > 0 else 0, round(min(share, 1.0) * width * 2))
+    filled = "━" * (halves // 2) + "╸" * (halves % 2)
+    return filled, "─" * (width - len(filled))
+
+
+def history(values: Sequence[float | None], height: int) -> list[str]:
+    """Each value is a column that rises from zero, or a gap if unknown. The top line comes first."""
+    top = _HEADROOM * max((value for value in values if value), default=1.0)
+    levels = [0 if value is None else max(1, round(value / top * height * 8)) for value in values]
+    floors = range((height - 1) * 8, -1, -8)
+    return ["".join(_UP[max(0, min(8, level - floor))] for level in levels) for floor in floors]
 
 
 def curve(
@@ -79,9 +95,9 @@ def interval_bar(low: float, estimate: float, high: float, width: int, ink: str,
     """Zero is in the middle."""
     half, reach = max(4, width // 2 - 1), max(abs(low), abs(high)) * 1.1 or 1.0
     start, centre, end = (half + round(value / reach * half) for value in (low, estimate, high))
-    bar = Text()
+    line = Text()
     for x in range(2 * half + 1):
         inside = start <= x <= end
         mark = "●" if x == centre else "0" if x == half else "━" if inside else "─"
-        bar.append(mark, palette.ink(ink if inside else "muted" if x == half else "faint"))
-    return bar
+        line.append(mark, palette.ink(ink if inside else "muted" if x == half else "faint"))
+    return line

@@ -1,19 +1,38 @@
 """Packets per second, received and sent, against what the link could carry."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
+from msgspec import Struct
 from rich.segment import Segment
 from textual.strip import Strip
 from textual.widget import Widget
 
 from nictune.core.counters.frame import Flow, NicRates
-from nictune.core.display.scale import gauge_scale
 from nictune.core.display.text import bit_rate, si
 
-from .bars import bar, history
+from .charts import bar, history
 from .palette import Palette, palette_of
+
+_WIRE_OVERHEAD = 24  # bytes of preamble, checksum and gap that interface counters leave out
+_SMALLEST_FRAME = 60
+
+
+class GaugeScale(Struct, frozen=True):
+    full: float  # packets per second
+    basis: str  # what `full` stands for
+
+
+def gauge_scale(history: Sequence[Flow | None], megabits: int | None) -> GaugeScale:
+    """Full scale is line rate at the current mean packet size, or else the peak."""
+    flow = history[-1] if history else None
+    if megabits and flow and flow.packets:
+        size = max(_SMALLEST_FRAME, flow.bytes / flow.packets)
+        line_rate = megabits * 1e6 / 8 / (size + _WIRE_OVERHEAD)
+        # A virtual NIC can outrun the speed that it claims.
+        if flow.packets <= line_rate * 1.05:
+            return GaugeScale(line_rate, f"line rate at {size:.0f} B")
+    return GaugeScale(max((flow.packets for flow in history if flow), default=0.0), "peak")
 
 
 def _drops(flow: Flow | None, unit: str = "") -> str:
@@ -23,8 +42,7 @@ def _drops(flow: Flow | None, unit: str = "") -> str:
     return f"{'>' if flow.partial else ''}{si(flow.drops, 4)}{unit}"
 
 
-@dataclass(frozen=True)
-class _Gauge:
+class _Gauge(Struct, frozen=True):
     name: str
     ink: str
     flows: Sequence[Flow | None]

@@ -14,7 +14,7 @@ from textual.widgets import Static
 
 from nictune.core.lessons.lesson import LessonMeter, Page, Phase
 
-from .bars import bar
+from .charts import bar
 from .keyhints import hint
 from .palette import Palette, palette_of
 

@@ -19,7 +19,7 @@ class Palette:
     def __init__(self, variables: dict[str, str]) -> None:
         self._variables = variables
         self._colour_count = int(variables.get("terminal-colours", 0))  # 0 where there is every colour
-        self.style, self.dimmed = cache(self._style), cache(self._dimmed)
+        self.style, self.dimmed, self.tinted = cache(self._style), cache(self._dimmed), cache(self._tinted)
 
     def colour(self, name: str) -> Color:
         return Color.parse(self._variables[name])
@@ -36,7 +36,7 @@ class Palette:
         share = 0.7 if self._colour_count else 0.3  # among few colours, a faint one would round to grey
         return Style(color=paper.blend(self.colour(ink), share).rich_color, bgcolor=paper.rich_color)
 
-    def tinted(self, ink: str, share: float) -> Style:
+    def _tinted(self, ink: str, share: float) -> Style:
         paper = self.colour("background").blend(self.colour(ink), share)
         return Style(color=self.colour(ink).rich_color, bgcolor=paper.rich_color, bold=True)
 

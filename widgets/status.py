@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
+from rich.text import Text
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -47,3 +49,17 @@ class StatusBar(Widget):
             if (spare := self.size.width - sum(cell_len(segment.text) for segment in (*left, *right))) >= 0:
                 break
         return Strip([*left, Segment(" " * spare, plain), *right]).adjust_cell_length(self.size.width, plain)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A label says less, rather than being cut in the middle of a word."""
+
+    wordings: tuple[Text, ...]  # the fullest first
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        width = options.max_width
+        text = next((each for each in self.wordings if each.cell_len <= width), self.wordings[-1]).copy()
+        text.truncate(width, overflow="ellipsis")
+        text.align("right", width)
+        yield text

@@ -33,6 +33,13 @@ def si(value: float | None, width: int = 5) -> str:
     return f"{value:.0f}E"
 
 
+def round_ceiling(value: float, floor: float = 10) -> float:
+    """A round number keeps a colour scale still while rates jitter."""
+    value = max(value, floor)
+    magnitude = 10.0 ** math.floor(math.log10(value))
+    return next(step * magnitude for step in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if step * magnitude >= value)
+
+
 def round_si(value: float) -> str:
     """A scale's round numbers need no trailing zeros."""
     return re.sub(r"(\.\d*[1-9])0+(?=\D)|\.0+(?=\D)", lambda found: found[1] or "", si(value))

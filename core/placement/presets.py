@@ -1,6 +1,6 @@
-"""The placements that a user asks for: a preset, or some queues onto a core or a node."""
+"""Placements by rule: a preset, some queues onto a core or a node, and the layouts that a search tries."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 from msgspec import Struct
@@ -20,6 +20,9 @@ PRESETS = {
     "all-nodes": "One queue per core, taking the nodes in turn.",
     "single": "Everything on one CPU, to show what a bottleneck looks like.",
 }
+# A layout is a rule too, so that it fits any number of queues.
+SPREAD, BY_LOAD, _ALL_NODES, _NODE = "spread", "by load", "all-nodes", "node "
+_MOST_NODES = 4
 
 
 class Placement(Struct, frozen=True):
@@ -63,12 +66,12 @@ def _place(host: Host, name: str, nics: Sequence[Nic]) -> Placement:
     wanted: Values = {}
     notes: list[str] = []
     for nic in nics:
-        pool = _eligible(host.topology, nic.node if name == "spread" else None)
-        chooser, rings = Chooser(host.topology, others, by_turns=name == "all-nodes"), by_index(nic.queues)
+        pool = _eligible(host.topology, nic.node if name == SPREAD else None)
+        chooser, rings = Chooser(host.topology, others, by_turns=name == _ALL_NODES), by_index(nic.queues)
         chosen = [chooser.take(nic.name, pool) for _ in rings]
         wanted |= pinned(rings, chosen)
         used = [cpu for cpu in pool if cpu.id in chosen]
-        if name == "spread" and nic.node is not None and any(cpu.node != nic.node for cpu in used):
+        if name == SPREAD and nic.node is not None and any(cpu.node != nic.node for cpu in used):
             notes.append(f"{nic.name} is on node {nic.node}, which has no CPU to spare, so it uses others.")
         notes += _compromises(host, nic, len(rings), used)
         others += chosen
@@ -120,3 +123,39 @@ def _compromises(host: Host, nic: Nic, queues: int, cpus: list[Cpu]) -> list[str
         return []
     shortage = f"{counted(queues, 'queue')} but {counted(len(cores - {spared}), 'free core')}"
     return [f"{nic.name} has {shortage}, so the placement {', '.join(relaxed)}."]
+
+
+def layout_names(host: Host, ports: Sequence[Nic]) -> list[str]:
+    """The likeliest comes first. Where the host does not tell a card's node, trying each finds it."""
+    nodes = host.topology.nodes if len(host.topology.nodes) > 1 else ()
+    guesses = nodes if len(nodes) <= _MOST_NODES and all(port.node is None for port in ports) else ()
+    return [SPREAD, BY_LOAD, *(f"{_NODE}{node}" for node in guesses), *([_ALL_NODES] if nodes else [])]
+
+
+def layout_pins(host: Host, ports: Sequence[Nic], name: str, packets: Mapping[str, float]) -> Values:
+    """`packets` are by ring, as in a frame. There are no pins if nothing can be moved."""
+    try:
+        spread = preset(host, _ALL_NODES if name == _ALL_NODES else SPREAD, ports).wanted
+        queues = [queue for port in ports for queue in port.queues if queue.cpus_key in spread]
+        if name.startswith(_NODE):
+            cpus = host.topology.on_node(int(name.removeprefix(_NODE)))
+            return onto(host, queues, (cpu.id for cpu in cpus)).wanted
+    except InputError:
+        return {}
+    return _by_load(host, queues, spread, packets) if name == BY_LOAD else spread
+
+
+def _by_load(host: Host, queues: Sequence[Queue], spread: Values, packets: Mapping[str, float]) -> Values:
+    """The CPUs of `spread` are reused. Where queues must share a core, busy ones share with quiet."""
+
+    def load(ring: list[Queue]) -> float:
+        return sum(packets.get(f"{ring[0].nic}/{way}{ring[0].index}", 0) for way in ("rx", "tx"))
+
+    rings, cpus = sorted(by_index(queues), key=load, reverse=True), host.topology.cpus
+    used = {(queue.nic, int(spread[queue.cpus_key])) for queue in queues}
+    pools = {nic: [cpu for cpu in cpus if (nic, cpu.id) in used] for nic in {queue.nic for queue in queues}}
+    if len({cpu.core for pool in pools.values() for cpu in pool}) == len(rings) or not load(rings[0]):
+        return spread
+    chooser = Chooser(host.topology)
+    chosen = [chooser.take(ring[0].nic, pools[ring[0].nic], packets=load(ring)) for ring in rings]
+    return pinned(rings, chosen)

@@ -9,7 +9,7 @@ from nictune.core.display.text import listed
 from nictune.core.host.host import Host, queue_named_in
 from nictune.core.host.keys import BALANCER, is_boot_key
 from nictune.core.host.settings import Risk, Values
-from nictune.core.placement import layouts
+from nictune.core.placement.presets import SPREAD, layout_names, layout_pins
 
 from .factors import Dial, Factor, Option, bindings, ladder
 from .result import Choice, Kind, SearchScope
@@ -59,8 +59,8 @@ class Space:
 
     def _standard_factors(self) -> Iterator[Factor]:
         host, ports = self._host, [self._host.nic(name) for name in self._scope.ports]
-        if Kind.PLACEMENT in self._scope.kinds and layouts.pins(host, ports, layouts.SPREAD, {}):
-            yield Factor(PLACEMENT, tuple(map(Option, layouts.names(host, ports))))
+        if Kind.PLACEMENT in self._scope.kinds and layout_pins(host, ports, SPREAD, {}):
+            yield Factor(PLACEMENT, tuple(map(Option, layout_names(host, ports))))
         for kind in (Kind.COALESCING, Kind.QUEUES, Kind.RINGS):
             of_kind = (dial for dial in self._dials if dial.kind is kind)
             if dials := [dial for dial in of_kind if all(map(self._allows, dial.keys))]:
@@ -166,10 +166,10 @@ class Space:
         host, ports = self._host, [future.nic(port) for port in self._scope.ports]
         reshaped = any(port != host.nic(port.name) for port in ports)
         if name not in (None, ADVISED) or reshaped:
-            rule = name if name and name != ADVISED else layouts.SPREAD
-            pins = layouts.pins(future, ports, rule, {} if reshaped else self._packets)
+            rule = name if name and name != ADVISED else SPREAD
+            pins = layout_pins(future, ports, rule, {} if reshaped else self._packets)
         elif name:  # a queue that the fix leaves where it is must be there too when the plan is applied
-            keys = layouts.pins(host, ports, layouts.SPREAD, {})
+            keys = layout_pins(host, ports, SPREAD, {})
             staying = {key: value for key in keys if (value := host.value(key))}
             pins = staying | self.factors[PLACEMENT].option(name).values
         else:

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nictune.widgets.bars import bar, history
+from nictune.core.counters.frame import Flow
+from nictune.widgets.charts import bar, history
+from nictune.widgets.gauges import gauge_scale
 from nictune.widgets.heatmap.cells import short_number
 from nictune.widgets.heatmap.layout import MapLevel, Part, fit_columns, fit_lines
 from tests.support.values import seeded, topology
@@ -70,3 +72,15 @@ def test_bars_and_history():
     assert bar(0.25, 10) == ("━━╸", "─" * 7)
     assert bar(0, 4)[0] == "" and bar(0.001, 4)[0] == "╸" and bar(7, 4) == ("━━━━", "")
     assert history([0, None, 50, 100], 1) == ["▁ ▃▆"]
+
+
+@pytest.mark.parametrize(("size", "full"), [(60, 14_880_952), (42, 14_880_952), (1514, 812_744)])
+def test_gauges_scale_to_ethernet_line_rate(size, full):
+    scale = gauge_scale([Flow(1000, 1000 * size, 0)], 10_000)
+    assert (round(scale.full), scale.basis) == (full, f"line rate at {max(size, 60)} B")
+
+
+@pytest.mark.parametrize(("last", "speed"), [(Flow(5, 500, 0), None), (None, 10), (Flow(5e4, 5e7, 0), 10)])
+def test_gauges_fall_back_to_the_peak(last, speed):
+    scale = gauge_scale([Flow(9e4, 9e6, 0), None, last], speed)
+    assert (scale.full, scale.basis) == (9e4, "peak")

@@ -10,7 +10,7 @@ from textual.geometry import Region, Size, clamp
 from textual.strip import Strip
 from textual.widget import Widget
 
-from nictune.core.display.scale import round_ceiling
+from nictune.core.display.text import round_ceiling
 from nictune.core.map.grid import Grid, Row
 from nictune.core.map.outline import Outline
 from nictune.widgets.palette import palette_of

@@ -1,6 +1,6 @@
 """What the cells say. They do not depend on the pointer, so a drag redraws from the same ones."""
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from rich.segment import Segment
 from rich.style import Style
@@ -8,7 +8,7 @@ from rich.style import Style
 from nictune.core.counters.frame import of_given
 from nictune.core.display.text import UNKNOWN, si
 from nictune.core.map.grid import Row
-from nictune.widgets.bars import history
+from nictune.widgets.charts import history
 from nictune.widgets.palette import LEVELS, Palette
 
 from .layout import Columns
@@ -102,18 +102,14 @@ class Cells:
                 cells[column - first] = picture.segment(self._arrival(row, sums.get(column)))
         return cells
 
-    @cached_property
-    def _staged(self) -> Style:
-        return self._palette.tinted("accent", 0.25)
-
     def _arrival(self, row: Row, rate: float | None) -> Cell:
         """A move within one core or node shares its cell with the present rate."""
-        width = self._columns.cell
+        width, look = self._columns.cell, self._palette.tinted("accent", 0.25)
         if not self._columns.numbered:
             return "+", self._palette.style("background", "accent", True)
         if rate and width >= 8 and not row.estimated:
-            return f"{short_number(rate, min(5, width - 4))} [+]", self._staged
-        return "[+]", self._staged
+            return f"{short_number(rate, min(5, width - 4))} [+]", look
+        return "[+]", look
 
     def _heat(self, row: Row, rate: float, share: float) -> Segment:
         width, look = self._columns.cell, self._palette.heat(share)

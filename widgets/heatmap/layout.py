@@ -216,19 +216,16 @@ _HEADERS: dict[MapLevel, tuple[ScreenLine, ...]] = {
     MapLevel.NODE: ((Part.HEADER, MapLevel.NODE), (Part.HOMES, MapLevel.NODE)),
 }
 _FOOTER = ((Part.OTHERS, 0), (Part.SOFTIRQ, 0), (Part.BUSY, 0))
+_FOOTERS = {False: _FOOTER, True: (*_FOOTER, (Part.STEAL, 0))}  # by whether the host counts steal
 _ROOMY = 16  # rows from which the detail gets a line of its own even if rows must scroll for it
 
 
-def _footer(steal: bool) -> tuple[ScreenLine, ...]:
-    return (*_FOOTER, (Part.STEAL, 0)) if steal else _FOOTER
-
-
-def fixed_lines(zoom: MapLevel, steal: bool) -> int:
-    return len(_HEADERS[zoom]) + len(_footer(steal)) + 1
+def _fixed_lines(zoom: MapLevel, steal: bool) -> int:
+    return len(_HEADERS[zoom]) + len(_FOOTERS[steal]) + 1
 
 
 def rows_that_fit(height: int, zoom: MapLevel, steal: bool) -> int:
-    room = max(1, height - fixed_lines(zoom, steal))
+    room = max(1, height - _fixed_lines(zoom, steal))
     return room - (room > _ROOMY)
 
 
@@ -244,11 +241,11 @@ def fit_lines(rows: int, height: int, first_row: int, zoom: MapLevel, steal: boo
         body.append((Part.SEAM, rows))
     else:
         body = [(Part.ROW, row) for row in range(first_row, min(rows, first_row + room))]
-    spare = height - fixed_lines(zoom, steal) - len(body)
+    spare = height - _fixed_lines(zoom, steal) - len(body)
     below = [(Part.LEGEND, 0), (Part.DETAIL, 0)] if spare >= 1 else [(Part.LEGEND, 0)]
     blank = [(Part.BLANK, 0)] if spare >= 2 else []
-    return (*_HEADERS[zoom], *body, *_footer(steal), *blank, *below)
+    return (*_HEADERS[zoom], *body, *_FOOTERS[steal], *blank, *below)
 
 
 def height_for(rows: int, zoom: MapLevel, steal: bool) -> int:
-    return fixed_lines(zoom, steal) + (rows or 3) + (rows > _ROOMY)
+    return _fixed_lines(zoom, steal) + (rows or 3) + (rows > _ROOMY)

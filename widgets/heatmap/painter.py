@@ -10,7 +10,7 @@ from textual.strip import Strip
 
 from nictune.core.display.text import printable, si
 from nictune.core.map.grid import GRAVE, Row
-from nictune.widgets.bars import bar
+from nictune.widgets.charts import bar
 
 from . import captions
 from .cells import Cells, in_paper_colour
@@ -101,13 +101,9 @@ class Painter:
             if carried:
                 cell = picture.segment(("◆", self._style("background", "accent", True)))
             elif cell.text.strip() in ("", "·", "○"):
-                cell = Segment(cell.text, self._target_style)
+                cell = Segment(cell.text, picture.palette.tinted("accent", 0.12))
             cells[column - visible.start] = cell
         return cells
-
-    @cached_property
-    def _target_style(self) -> Style:
-        return self.picture.palette.tinted("accent", 0.12)
 
     def _seam(self, above: int, below: int, pointer: Pointer) -> list[Segment]:
         picture = self.picture
@@ -125,8 +121,7 @@ class Painter:
         if pointed and (column := picture.cursor(pointer)) in picture.visible:
             cells = cells.copy()
             cells[column - picture.first_column] = self._under_cursor(cells[column - picture.first_column])
-        in_hand = pointer.selected or pointer.carried
-        held = in_hand and not row.keys.isdisjoint(pointer.selected | pointer.carried)
+        held = (pointer.selected or pointer.carried) and row.keys & (pointer.selected | pointer.carried)
         ink = "accent" if held or row.staged is not None else "primary" if pointed else "foreground"
         name_width = picture.columns.label - len(row.tag) - 2
         return [

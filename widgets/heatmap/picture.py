@@ -10,7 +10,7 @@ from rich.cells import set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 
-from nictune.core.display.scale import round_ceiling
+from nictune.core.display.text import round_ceiling
 from nictune.core.map.grid import Grid, Row
 from nictune.widgets.palette import Palette
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from nictune.core.counters.frame import CpuLoad, Flow, mean_frame
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters, CpuCounters, DriverCounters, NicCounters, Traffic
-from nictune.core.display.scale import gauge_scale, round_ceiling
+from nictune.core.display.text import round_ceiling
 from nictune.core.errors import InputError
 from nictune.core.host.settings import Change
 from nictune.core.measure.comparison import Difference, compare
@@ -86,18 +86,6 @@ def test_a_sum_of_ports_is_unknown_if_one_is():
     rates = frame(rx={"a": 1, "b": 2})
     assert rates.traffic(["a", "b"]).rx.packets == 3
     assert rates.traffic(["a", "c"]) is None
-
-
-@pytest.mark.parametrize(("size", "full"), [(60, 14_880_952), (42, 14_880_952), (1514, 812_744)])
-def test_gauges_scale_to_ethernet_line_rate(size, full):
-    scale = gauge_scale([Flow(1000, 1000 * size, 0)], 10_000)
-    assert (round(scale.full), scale.basis) == (full, f"line rate at {max(size, 60)} B")
-
-
-@pytest.mark.parametrize(("last", "speed"), [(Flow(5, 500, 0), None), (None, 10), (Flow(5e4, 5e7, 0), 10)])
-def test_gauges_fall_back_to_the_peak(last, speed):
-    scale = gauge_scale([Flow(9e4, 9e6, 0), None, last], speed)
-    assert (scale.full, scale.basis) == (9e4, "peak")
 
 
 def test_round_ceiling():

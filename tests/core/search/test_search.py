@@ -12,7 +12,7 @@ from nictune.backends.linux.tunables import TUNABLES
 from nictune.core.host.settings import ON_OFF, Choices, Cpus, Integers, Risk, Setting
 from nictune.core.measure.figures import measures
 from nictune.core.measure.load_spec import LoadSpec
-from nictune.core.placement import layouts
+from nictune.core.placement import presets
 from nictune.core.search.moves import next_move
 from nictune.core.search.result import Kind, Probe, SearchScope, Why
 from nictune.core.search.space import Space
@@ -196,7 +196,7 @@ def test_by_load_keeps_hot_queues_off_one_core():
     packets = {"eth0/rx0": 90, "eth0/rx1": 10, "eth0/rx2": 80, "eth0/rx3": 10}
 
     def hot_cores(name):
-        pins = layouts.pins(host, [nic], name, packets)
+        pins = presets.layout_pins(host, [nic], name, packets)
         return {host.topology.find(int(pins[f"eth0/q{index}/cpus"])).core for index in (0, 2)}
 
-    assert (len(hot_cores(layouts.SPREAD)), len(hot_cores(layouts.BY_LOAD))) == (1, 2)
+    assert (len(hot_cores(presets.SPREAD)), len(hot_cores(presets.BY_LOAD))) == (1, 2)
