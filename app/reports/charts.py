@@ -6,8 +6,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from nictune.core.display.scale import round_ceiling
-from nictune.core.display.text import round_si, si
+from nictune.core.display.text import round_ceiling, round_si, si
 
 from .document import Heat, Plot, Span
 from .numbers import figure, number

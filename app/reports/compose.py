@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from nictune.core.display.scale import round_ceiling
-from nictune.core.display.text import counted
+from nictune.core.display.text import counted, round_ceiling
 from nictune.core.measure.comparison import Comparison
 from nictune.core.measure.effect import Arm, Verdict
 from nictune.core.measure.figures import measures

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec import Struct
 
 from nictune.core.counters.frame import mean_frame
-from nictune.core.display.scale import round_ceiling
+from nictune.core.display.text import round_ceiling
 from nictune.core.map.grid import Grid, Metric, build_grid
 from nictune.core.measure.figures import figures_of, measures
 from nictune.core.measure.snapshot import Snapshot

@@ -30,10 +30,9 @@ from nictune.app.workflows.host.session import Session, replay_session
 from nictune.core.display.text import printable
 from nictune.core.measure.snapshot import Snapshot
 from nictune.widgets.findings import FindingStrip
-from nictune.widgets.fitted import Fitted
 from nictune.widgets.palette import palette_of
 from nictune.widgets.preview import Preview
-from nictune.widgets.status import StatusBar
+from nictune.widgets.status import Fitted, StatusBar
 
 from . import status_line
 

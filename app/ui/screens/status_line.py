@@ -9,10 +9,9 @@ from nictune.backends.transports.base import Access
 from nictune.core.display.text import counted, listed, printable
 from nictune.core.host.host import Host
 from nictune.core.host.keys import BALANCER, is_boot_key, running_key
-from nictune.widgets.fitted import Fitted
 from nictune.widgets.keyhints import hint
 from nictune.widgets.palette import Palette
-from nictune.widgets.status import Item
+from nictune.widgets.status import Fitted, Item
 
 
 def identity(view: HostView) -> list[Item]:

@@ -10,7 +10,7 @@ from nictune.app.reports.trial import SIMULATED, effect_rows
 from nictune.core.display.text import minutes_text, printable
 from nictune.core.search.result import Tuning, describe
 from nictune.core.search.standings import Standing
-from nictune.widgets.bars import bar, history
+from nictune.widgets.charts import bar, history
 from nictune.widgets.keyhints import hint
 from nictune.widgets.palette import Palette
 

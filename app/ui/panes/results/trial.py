@@ -8,8 +8,7 @@ from nictune.app.reports import trial as trials
 from nictune.app.reports.numbers import figure
 from nictune.core.measure.effect import Arm, Verdict
 from nictune.core.measure.trial import Trial
-from nictune.widgets.bars import bar
-from nictune.widgets.charts import interval_bar
+from nictune.widgets.charts import bar, interval_bar
 from nictune.widgets.palette import Palette
 
 from .canvas import Canvas, banner, verdict_ink
