@@ -16,8 +16,8 @@ _MICROSECONDS, _FIRST_MICROSECONDS = (0, 5, 10, 20, 50, 100, 200, 400), (10, 50,
 _RING_SIZES, _FIRST_RING_SIZE = (256, 512, 1024, 2048, 4096, 8192), 4096
 
 
-class Dial(Struct, frozen=True):
-    """A dial is a number on one port that the search can vary. The platform names its keys."""
+class Variable(Struct, frozen=True):
+    """A variable is a number on one port that the search can vary. The platform names its keys."""
 
     kind: Kind
     nic: str
@@ -75,28 +75,28 @@ class Factor(Struct, frozen=True):
         return sorted((option for option in near if option.name != name), key=lambda o: not o.first)
 
 
-def ladder(host: Host, dials: Sequence[Dial], allows: Callable[[str, str], bool]) -> Factor:
-    """Dials of one kind make one factor, so that ports that share a load move together."""
-    rungs, first = _levels(host, dials[0])
-    adaptive = {key: value for dial in dials for key, value in dial.adaptive.items()}
+def ladder(host: Host, variables: Sequence[Variable], allows: Callable[[str, str], bool]) -> Factor:
+    """Variables of one kind make one factor, so that ports that share a load move together."""
+    rungs, first = _levels(host, variables[0])
+    adaptive = {key: value for variable in variables for key, value in variable.adaptive.items()}
     options = {_ADAPTIVE: Option(_ADAPTIVE, adaptive)} if adaptive else {}
     for rung in (*first, *rungs):
         values: Values = {}
-        for dial in dials:
-            values |= {key: str(_nearest(host.settings[key], rung)) for key in dial.keys} | dial.fixed
-        name = values[dials[0].keys[0]]
+        for variable in variables:
+            values |= {key: str(_nearest(host.settings[key], rung)) for key in variable.keys} | variable.fixed
+        name = values[variables[0].keys[0]]
         if all(allows(key, value) for key, value in values.items()):
             options.setdefault(name, Option(name, values, int(name), rung in first))
-    return Factor(dials[0].name, tuple(options.values()), dials[0].number(host))
+    return Factor(variables[0].name, tuple(options.values()), variables[0].number(host))
 
 
-def _levels(host: Host, dial: Dial) -> tuple[Sequence[int], Sequence[int]]:
+def _levels(host: Host, variable: Variable) -> tuple[Sequence[int], Sequence[int]]:
     """The pair holds all the values, and those to try first."""
-    if dial.kind is Kind.COALESCING:
+    if variable.kind is Kind.COALESCING:
         return _MICROSECONDS, _FIRST_MICROSECONDS
-    if dial.kind is Kind.RINGS:
+    if variable.kind is Kind.RINGS:
         return _RING_SIZES, (_FIRST_RING_SIZE,)
-    usable, local = host.topology.usable(), host.topology.usable(host.nic(dial.nic).node)
+    usable, local = host.topology.usable(), host.topology.usable(host.nic(variable.nic).node)
     cores = {cpu.core for cpu in local}
     first = len(cores - {host.topology.housekeeping_core}) or 1, len(cores), len(local)
     return (*(2**power for power in range(len(usable).bit_length())), len(usable)), first

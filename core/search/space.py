@@ -11,7 +11,7 @@ from nictune.core.host.keys import BALANCER, is_boot_key
 from nictune.core.host.settings import Risk, Values
 from nictune.core.placement.presets import SPREAD, layout_names, layout_pins
 
-from .factors import Dial, Factor, Option, bindings, ladder
+from .factors import Factor, Option, Variable, bindings, ladder
 from .result import Choice, Kind, SearchScope
 
 PLACEMENT, ADVISED = "placement", "as advised"
@@ -42,7 +42,7 @@ class Space:
         self,
         host: Host,
         scope: SearchScope,
-        dials: Sequence[Dial],
+        variables: Sequence[Variable],
         kinds: Mapping[str, Kind],
         foresee: Callable[[Host, Values], Host],
         packets: Mapping[str, float],
@@ -51,7 +51,7 @@ class Space:
         self._kinds, self._sees_latency = kinds, sees_latency
         self._held_back: dict[str, None] = {}  # the delays that were not raised for want of that
         self._host, self._scope, self._foresee, self._packets = host, scope, foresee, packets
-        self._dials = [dial for dial in dials if dial.nic in scope.ports]
+        self._variables = [variable for variable in variables if variable.nic in scope.ports]
         self._known: dict[tuple[tuple[str, str], ...], Candidate] = {}
         self.obstacles: dict[str, Risk] = {}  # by key, why it is left out although its kind is allowed
         self.advice: Choice = {}  # every fix that the findings offered for the starting state
@@ -62,20 +62,20 @@ class Space:
         if Kind.PLACEMENT in self._scope.kinds and layout_pins(host, ports, SPREAD, {}):
             yield Factor(PLACEMENT, tuple(map(Option, layout_names(host, ports))))
         for kind in (Kind.COALESCING, Kind.QUEUES, Kind.RINGS):
-            of_kind = (dial for dial in self._dials if dial.kind is kind)
-            if dials := [dial for dial in of_kind if all(map(self._allows, dial.keys))]:
-                yield ladder(host, dials, self._allows_value)
+            of_kind = (variable for variable in self._variables if variable.kind is kind)
+            if variables := [variable for variable in of_kind if all(map(self._allows, variable.keys))]:
+                yield ladder(host, variables, self._allows_value)
         keys = [key for process in host.processes if self._allows(key := process.cpus_key)]
         if keys and (options := bindings(host, keys, {port.node for port in ports})):
             yield Factor(Kind.APPLICATION.value, options)
 
-    def _dial_of(self, key: str) -> Dial | None:
-        return next((dial for dial in self._dials if key in dial.all_keys), None)
+    def _variable_of(self, key: str) -> Variable | None:
+        return next((variable for variable in self._variables if key in variable.all_keys), None)
 
     def kind_of(self, key: str) -> Kind:
         """A fix may name a queue that does not exist yet."""
-        if dial := self._dial_of(key):
-            return dial.kind
+        if variable := self._variable_of(key):
+            return variable.kind
         return self._kinds.get(key, Kind.PLACEMENT if queue_named_in(key) else Kind.TUNABLES)
 
     def _allows(self, key: str) -> bool:
@@ -91,10 +91,10 @@ class Space:
         return not risk and (setting is None or setting.editable)
 
     def _allows_value(self, key: str, value: str) -> bool:
-        dial = self._dial_of(key)
-        if self._sees_latency or not dial or dial.kind is not Kind.COALESCING or not value.isdecimal():
+        delay = self._variable_of(key)
+        if self._sees_latency or not delay or delay.kind is not Kind.COALESCING or not value.isdecimal():
             return True
-        if int(value) <= max(BLIND_DELAY, dial.number(self._host) or 0):
+        if int(value) <= max(BLIND_DELAY, delay.number(self._host) or 0):
             return True
         self._held_back[key] = None
         return False
@@ -115,8 +115,8 @@ class Space:
     def _factor_of(self, key: str) -> str:
         if _is_pin(key):
             return PLACEMENT
-        if dial := self._dial_of(key):
-            return next(each.name for each in self._dials if each.kind is dial.kind)
+        if variable := self._variable_of(key):
+            return next(each.name for each in self._variables if each.kind is variable.kind)
         return Kind.APPLICATION.value if self.kind_of(key) is Kind.APPLICATION else key.rpartition("/")[2]
 
     def _offer(self, name: str, values: Values) -> str:
@@ -187,9 +187,9 @@ class Space:
 
     @property
     def resets_per_change(self) -> int:
-        """Every dial may change. A finding's fix may reset a link too, so it is at least 1."""
-        dials = (dial for dial in self._dials if dial.kind in self._scope.kinds)
-        return max(1, sum(Risk.RESETS_LINK in self._host.settings[dial.keys[0]].risks for dial in dials))
+        """Every variable may change. A finding's fix may reset a link too, so it is at least 1."""
+        keys = (variable.keys[0] for variable in self._variables if variable.kind in self._scope.kinds)
+        return max(1, sum(Risk.RESETS_LINK in self._host.settings[key].risks for key in keys))
 
     def untried(self) -> tuple[str, ...]:
         risks = dict.fromkeys(self.obstacles.values())

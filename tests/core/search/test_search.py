@@ -39,7 +39,7 @@ def space_of(*more, kinds=tuple(Kind), resets=True, restricted=False, sees_laten
     return Space(
         host,
         scope,
-        TUNABLES.dials(host),
+        TUNABLES.variables(host),
         TUNABLES.search_kinds(host),
         lambda host, wanted: host,
         {},
