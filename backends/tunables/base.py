@@ -10,7 +10,7 @@ from nictune.backends.transports.requests import Answers, Request
 from nictune.core.change.plan import Step
 from nictune.core.host.host import Host, Nic, Process, Queue
 from nictune.core.host.settings import Change, Risk, Setting, Values
-from nictune.core.search.factors import Dial
+from nictune.core.search.factors import Variable
 from nictune.core.search.result import Kind
 
 Group = tuple[str, str]  # a tunable's kind and one of its subjects: the unit in which settings are read
@@ -52,7 +52,7 @@ class Tunable(ABC):
     def check(self, host: Host, setting: Setting, value: str) -> None:  # noqa: B027 (most take any legal value)
         """A legal value that the rest of the host rules out raises InputError."""
 
-    def dials(self, host: Host, nic: Nic) -> Iterable[Dial]:
+    def variables(self, host: Host, nic: Nic) -> Iterable[Variable]:
         """These may hold a port's queue count, delay or ring. The first of a kind that it has counts."""
         return ()
 

@@ -13,7 +13,7 @@ from nictune.core.errors import InputError
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.keys import key_matches
 from nictune.core.host.settings import Change, Setting, Values
-from nictune.core.search.factors import Dial
+from nictune.core.search.factors import Variable
 from nictune.core.search.result import Kind
 
 from .base import Group, Pace, Tunable
@@ -44,12 +44,12 @@ class TunableTable(dict[str, Tunable]):
     def search_kinds(self, host: Host) -> dict[str, Kind]:
         return {key: tunable.searched_as for key, tunable in self._with_keys(host)}
 
-    def dial(self, host: Host, nic: Nic, kind: Kind) -> Dial | None:
-        dials = (dial for tunable in self.values() for dial in tunable.dials(host, nic))
-        return next((dial for dial in dials if dial.kind is kind and dial.is_offered(host)), None)
+    def variable(self, host: Host, nic: Nic, kind: Kind) -> Variable | None:
+        variables = (variable for tunable in self.values() for variable in tunable.variables(host, nic))
+        return next((each for each in variables if each.kind is kind and each.is_offered(host)), None)
 
-    def dials(self, host: Host) -> list[Dial]:
-        return [dial for nic in host.nics for kind in Kind if (dial := self.dial(host, nic, kind))]
+    def variables(self, host: Host) -> list[Variable]:
+        return [found for nic in host.nics for kind in Kind if (found := self.variable(host, nic, kind))]
 
     def requests(self, host: Host, groups: Sequence[Group]) -> list[Request]:
         return [request for kind, subject in groups for request in self[kind].requests(host, subject)]

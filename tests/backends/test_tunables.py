@@ -16,15 +16,15 @@ from tests.support.values import host_of
 @pytest.mark.parametrize("name", ["rx_max_pkts", "rx_que_elem", "rx_que_size", "rx_que_sz", "rxdesc_que_sz"])
 def test_the_search_sees_every_ring_of_aix(name):
     host = numbers(host_of(card("ent0")), {f"ent0/attr/{name}": "512"})
-    assert [(dial.kind, dial.keys) for dial in aix.TUNABLES.dials(host)] == [
+    assert [(variable.kind, variable.keys) for variable in aix.TUNABLES.variables(host)] == [
         (Kind.RINGS, (f"ent0/attr/{name}",))
     ]
 
 
 def test_the_queue_count_is_in_the_channels_that_the_driver_uses():
     counts = {"eth0/channels/combined": "0", "eth0/channels/rx": "4", "eth0/channels/tx": "2"}
-    (dial,) = linux.TUNABLES.dials(numbers(host_of(card()), counts))
-    assert dial.keys == ("eth0/channels/rx", "eth0/channels/tx")
+    (variable,) = linux.TUNABLES.variables(numbers(host_of(card()), counts))
+    assert variable.keys == ("eth0/channels/rx", "eth0/channels/tx")
 
 
 @pytest.mark.parametrize(
@@ -40,8 +40,8 @@ def test_the_queue_count_is_in_the_channels_that_the_driver_uses():
 def test_an_adaptive_mode_is_not_taken_for_a_delay(driver, usecs, switch, delay):
     host = numbers(host_of(card(driver=driver)), {"eth0/coalesce/rx-usecs": usecs})
     host = having(host, {"eth0/coalesce/adaptive-rx": switch})
-    (dial,) = linux.TUNABLES.dials(host)
-    assert dial.number(host) == delay
+    (variable,) = linux.TUNABLES.variables(host)
+    assert variable.number(host) == delay
 
 
 @pytest.mark.parametrize(

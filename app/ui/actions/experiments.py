@@ -158,8 +158,8 @@ class Experiments:
 
     async def _ask_sweep(self, load: LoadSpec) -> Sweep | None:
         host, tunables = self._view.host, self._view.session.platform.tunables
-        dials = (tunables.dial(host, port, Kind.COALESCING) for port in self._view.ports)
-        usual = next((f"{dial.keys[0]}=10,25,50,100,250,500" for dial in dials if dial), "")
+        variables = (tunables.variable(host, port, Kind.COALESCING) for port in self._view.ports)
+        usual = next((f"{variable.keys[0]}=10,25,50,100,250,500" for variable in variables if variable), "")
         fields = self._typed or {"vary": usual, "and": "", "hold": "", "repeats": "1"}
         if not (answer := await self._screen.app.push_screen_wait(Form("Sweep", _SWEEP_HELP, fields))):
             return None

@@ -76,8 +76,8 @@ def with_consent(tuning: Tuning, resets: bool, restricted: bool = False) -> Tuni
 def space_of(session: Session, tuning: Tuning, packets: dict[str, float] | None = None) -> Space:
     """Findings add further options once there are runs."""
     host, sees_latency = session.host, "p99" in measures(tuning.load)
-    dials, kinds = session.platform.tunables.dials(host), session.platform.tunables.search_kinds(host)
-    return Space(host, tuning.scope, dials, kinds, session.platform.foresee, packets or {}, sees_latency)
+    variables, kinds = session.platform.tunables.variables(host), session.platform.tunables.search_kinds(host)
+    return Space(host, tuning.scope, variables, kinds, session.platform.foresee, packets or {}, sees_latency)
 
 
 def most_resets(tuning: Tuning, space: Space) -> int:

@@ -19,7 +19,7 @@ from nictune.core.errors import InputError
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.keys import boot_key, is_boot_key, running_key
 from nictune.core.host.settings import Change, Choices, Fixed, Integers, Legal, Risk, Setting, Values
-from nictune.core.search.factors import Dial
+from nictune.core.search.factors import Variable
 from nictune.core.search.result import Kind
 
 from .pairs import asked_for, name_of, old_values, with_boot_value
@@ -102,11 +102,11 @@ def unread(host: Host, answers: Answers) -> list[str]:
 class Attributes(Tunable):
     kind, on_request = "attribute", True
 
-    def dials(self, host: Host, nic: Nic) -> Iterator[Dial]:
+    def variables(self, host: Host, nic: Nic) -> Iterator[Variable]:
         for names in QUEUE_COUNTS:
-            yield Dial(Kind.QUEUES, nic.name, tuple(attribute_key(nic, name) for name in names))
-        yield Dial(Kind.COALESCING, nic.name, (attribute_key(nic, "intr_time"),))
-        yield from (Dial(Kind.RINGS, nic.name, (attribute_key(nic, name),)) for name in RINGS)
+            yield Variable(Kind.QUEUES, nic.name, tuple(attribute_key(nic, name) for name in names))
+        yield Variable(Kind.COALESCING, nic.name, (attribute_key(nic, "intr_time"),))
+        yield from (Variable(Kind.RINGS, nic.name, (attribute_key(nic, name),)) for name in RINGS)
 
     def subjects(self, host: Host) -> list[str]:
         """Members come before what stands on them, and interfaces come last."""

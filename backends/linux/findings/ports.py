@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from nictune.backends.linux.drivers import LIKELY_RING_FULL, driver_named
-from nictune.backends.linux.tunables.coalescing import delay_dial
+from nictune.backends.linux.tunables.coalescing import delay_variable
 from nictune.backends.linux.tunables.pcie import gigabits
 from nictune.core.display.text import link_speed, si
 from nictune.core.findings import traffic
@@ -21,8 +21,8 @@ _ONE_AT_A_TIME = (None, "active-backup")
 
 def _delay(seen: Observation, nic: Nic) -> tuple[str, int | None]:
     """The key of rx-usecs comes with its value, or with None in an adaptive mode."""
-    dial = delay_dial(seen.host, nic)
-    return dial.keys[0], dial.number(seen.host)
+    variable = delay_variable(seen.host, nic)
+    return variable.keys[0], variable.number(seen.host)
 
 
 def coalescing_low(seen: Observation) -> Iterator[Finding]:

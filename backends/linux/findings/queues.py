@@ -25,8 +25,8 @@ _FEWEST_CPUS = 4  # below this, sparing one costs too much
 
 def _channel_keys(seen: Observation, nic: Nic) -> tuple[str, ...]:
     """The key for the receiving queues comes first."""
-    dial = TUNABLES.dial(seen.host, nic, Kind.QUEUES)
-    return dial.keys if dial else (f"{nic.name}/channels/combined",)
+    variable = TUNABLES.variable(seen.host, nic, Kind.QUEUES)
+    return variable.keys if variable else (f"{nic.name}/channels/combined",)
 
 
 def _channels(seen: Observation, nic: Nic) -> str:

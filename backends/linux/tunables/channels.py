@@ -9,7 +9,7 @@ from nictune.backends.linux.vectors import in_ring_order
 from nictune.core.change.plan import Step
 from nictune.core.host.host import Direction, Host, Nic, Queue, queue_named_in
 from nictune.core.host.settings import Change, Integers, Setting, Values
-from nictune.core.search.factors import Dial
+from nictune.core.search.factors import Variable
 from nictune.core.search.result import Kind
 
 from . import rss
@@ -25,9 +25,9 @@ class Channels(PortTunable):
     kind, query = "channels", ("-l",)
     searched_as, shapes_queues = Kind.QUEUES, True
 
-    def dials(self, host: Host, nic: Nic) -> Iterator[Dial]:
+    def variables(self, host: Host, nic: Nic) -> Iterator[Variable]:
         for names in (("combined",), ("rx", "tx"), ("rx",)):
-            yield Dial(Kind.QUEUES, nic.name, tuple(f"{nic.name}/channels/{name}" for name in names))
+            yield Variable(Kind.QUEUES, nic.name, tuple(f"{nic.name}/channels/{name}" for name in names))
 
     def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
         limits = ethtool.parse_limits(text)

@@ -17,7 +17,7 @@ from nictune.core.change.plan import Step
 from nictune.core.display.text import listed
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.settings import ON_OFF, Change, Integers, Risk, Setting, Values
-from nictune.core.search.factors import Dial
+from nictune.core.search.factors import Variable
 from nictune.core.search.result import Kind
 
 from .port import PortTunable
@@ -32,8 +32,8 @@ class Coalescing(PortTunable):
     kind, query = "coalesce", ("-c",)
     searched_as = Kind.COALESCING
 
-    def dials(self, host: Host, nic: Nic) -> list[Dial]:
-        return [delay_dial(host, nic)]
+    def variables(self, host: Host, nic: Nic) -> list[Variable]:
+        return [delay_variable(host, nic)]
 
     def requests(self, host: Host, subject: str) -> list[Run]:
         nic = host.nic(subject)
@@ -96,13 +96,13 @@ def _key(nic: str, name: str) -> str:
     return f"{nic}/{Coalescing.kind}/{name}"
 
 
-def delay_dial(host: Host, nic: Nic) -> Dial:
+def delay_variable(host: Host, nic: Nic) -> Variable:
     """A driver's adaptive mode is chosen either by special values of rx-usecs, or by a switch."""
     key, switch = _key(nic.name, "rx-usecs"), _key(nic.name, "adaptive-rx")
-    dial = Dial(Kind.COALESCING, nic.name, (key,))
+    delay = Variable(Kind.COALESCING, nic.name, (key,))
     if modes := driver_named(nic.driver).adaptive_usecs:
-        return replace(dial, adaptive={key: modes[-1]}, modes=modes)
-    return replace(dial, fixed={switch: "off"}, adaptive={switch: "on"}) if host.value(switch) else dial
+        return replace(delay, adaptive={key: modes[-1]}, modes=modes)
+    return replace(delay, fixed={switch: "off"}, adaptive={switch: "on"}) if host.value(switch) else delay
 
 
 def _switches_over(number: str) -> Sequence[str]:

@@ -12,7 +12,7 @@ from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.settings import ON_OFF, Change, Fixed, Integers, Legal, Risk, Setting, Values
-from nictune.core.search.factors import Dial
+from nictune.core.search.factors import Variable
 from nictune.core.search.result import Kind
 
 from .resets import lost_on_reopen, reset_risk
@@ -64,8 +64,8 @@ class Rings(PortTunable):
     kind, query = "ring", ("-g",)
     searched_as = Kind.RINGS
 
-    def dials(self, host: Host, nic: Nic) -> list[Dial]:
-        return [Dial(Kind.RINGS, nic.name, (f"{nic.name}/ring/rx",))]
+    def variables(self, host: Host, nic: Nic) -> list[Variable]:
+        return [Variable(Kind.RINGS, nic.name, (f"{nic.name}/ring/rx",))]
 
     def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
         about = (
