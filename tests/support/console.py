@@ -124,6 +124,13 @@ class Driver:
 
         monkeypatch.setattr(self.session.clock, "sleep", stalling)
 
+    async def fill_load(self, **texts):
+        """The form is filled in, and the map is then back on show."""
+        await self.press("l")
+        for name, text in texts.items():
+            self.host_screen.query_one(f"#{name}").value = text
+        await self.press("escape", "1")
+
     async def snapshot(self, label, seconds):
         await self.press("s")
         await self.dialog(Form)

@@ -41,24 +41,7 @@ if TYPE_CHECKING:
     from nictune.app.ui.actions.experiments import Experiments
     from nictune.app.ui.panes.compare import ComparePane
 
-_FOOTER_SECONDS = 0.5  # for the first rates to reach the terminal
 _ROOMY_FOOTER = 100  # columns
-
-
-class _LateFooter(Footer):
-    """Its keys are a widget each, so they wait for the first map too."""
-
-    _due = False
-
-    def on_mount(self) -> None:
-        self.set_timer(_FOOTER_SECONDS, self._fill)
-
-    def _fill(self) -> None:
-        self._due = True
-        self.refresh(recompose=True)
-
-    def compose(self) -> ComposeResult:
-        return super().compose() if self._due else ()
 
 
 class HostScreen(Screen[None]):
@@ -157,7 +140,7 @@ class HostScreen(Screen[None]):
         yield FindingStrip()
         yield Static(id="alert")
         yield Preview()
-        yield _LateFooter(show_command_palette=False, compact=self.app.size.width < _ROOMY_FOOTER)
+        yield Footer(show_command_palette=False, compact=self.app.size.width < _ROOMY_FOOTER)
 
     def on_mount(self) -> None:
         self._redraw()

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from nictune.app.files.lessons import lessons
-from nictune.app.ui.panes.load import LoadPane
+from nictune.app.ui.actions.load import current_load
 from nictune.app.workflows.host.activity import Task
 from nictune.core.lessons.lesson import Phase
 from nictune.widgets.lesson import LessonPanel
@@ -114,7 +114,7 @@ async def test_a_lesson_is_played_to_its_end_and_every_step_moves_a_number(name)
             assert "SIMULATED" in ui.lines[0]
             await ui.press("N")
         assert page(ui).phase is Phase.FINISHED
-        assert ui.host_screen.query_one(LoadPane).spec_or_passive().seconds == 10
+        assert current_load(ui.view).seconds == 10
         await reads(ui)
         await ui.press("N")
         await ui.until(lambda: "LESSON" not in ui.text and "a apply" in ui.text)

@@ -20,7 +20,7 @@ async def test_an_empty_size_shows_and_runs_the_usual_one():
         await ui.sees("131072")
         await ui.press("enter")
         await ui.until(lambda: ui.view.activity.load)
-        assert ui.view.activity.load.run.result().spec.size == 131072
+        assert ui.view.activity.load.result().spec.size == 131072
 
 
 async def test_every_field_is_on_the_screen():
