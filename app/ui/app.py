@@ -22,7 +22,7 @@ from nictune.widgets.filters import AsciiOnly, FewColours, NoColours
 from .dialogs.login import DialogPrompter
 from .display_options import DisplayOptions
 from .jobs import Job
-from .keymap import KeyScope, named_bindings, read_keymap, shown_key
+from .keymap import KeyScope, named_bindings, named_key, read_keymap, shown_key
 from .panes.tabs import key_owners
 from .screens.host import HostScreen
 
@@ -37,12 +37,12 @@ class Console(App[None]):
     BINDING_GROUP_TITLE = "The console"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+c", "quit", show=False),
-        Binding("colon,ctrl+p", "palette", "commands", tooltip="search all commands", id="palette"),
-        Binding("question_mark,f1", "help", "help", tooltip="list the keys", id="help"),
-        Binding("E", "figures", "explain every figure", show=False, id="figures"),
-        Binding("C", "connect", "connect to another host, or a demo", show=False, id="connect"),
-        Binding("ctrl+t", "choose_theme", "choose a theme", show=False, id="theme"),
-        Binding("P", "picture", "save the screen as an SVG picture", show=False, id="picture"),
+        named_key("colon,ctrl+p", "palette", "search all commands", footer="commands"),
+        named_key("question_mark,f1", "help", "list the keys", footer="help"),
+        named_key("E", "figures", "explain every figure"),
+        named_key("C", "connect", "connect to another host, or a demo"),
+        named_key("ctrl+t", "theme", "choose a theme", "choose_theme"),
+        named_key("P", "picture", "save the screen as an SVG picture"),
     ]
 
     def __init__(
@@ -57,7 +57,7 @@ class Console(App[None]):
         super().__init__()
         self._session, self._lesson, self._options = session, lesson, options or Options()
         self._sessions = AsyncExitStack()  # of the host that the connect screen opened
-        self._dialog_job = Job(self, "errand")
+        self._dialog_job = Job(self)
         self.keymap: dict[str, str] = {}
         if keys := self.looks.preferences.keys:
             self.keymap = read_keymap(keys, key_scopes())
@@ -145,7 +145,7 @@ class Console(App[None]):
             async def reach(target: str) -> None:
                 reached.append(await opened.enter_async_context(open_session(target, self._options)))
 
-            await self.push_screen_wait(Connect(self._options, reach))
+            await Connect(self._options, reach).ask()
             if reached and await self._leave_hosts():
                 self._session, self._sessions = reached[0], opened.pop_all()
                 await self.push_screen(HostScreen(reached[0]))

@@ -24,7 +24,7 @@ GAUGES = {
     "drops": "Packets a second lost at the port, or more with a >. The history is marked where any were.",
 }
 TRIALS = {
-    "effect": "The change in the goal's figure from old to new, over pairs of runs in alternating order.",
+    "effect": "The change in the goal's figure from old to new, over pairs of runs in a random order.",
     "95% interval": "The effects that fit the runs. A verdict needs all of it on one side of zero.",
     "inconclusive": "The runs cannot tell the change from chance. More or longer runs may.",
     "invalid": "A run lost streams, or a setting or the link changed under it.",

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from textual.app import App
-from textual.widget import Widget
+from textual._context import active_app
+from textual.dom import DOMNode
+from textual.notifications import SeverityLevel
 from textual.worker import Worker
 
 from nictune.app.workflows.change.undo import NothingToUndo
@@ -15,8 +15,8 @@ from nictune.core.display.text import printable
 from nictune.core.errors import InputError, NictuneError
 from nictune.widgets.keyhints import hint
 
-Owner = Widget | App[Any]
 _log = logging.getLogger(__name__)
+_SECONDS = {"information": 5, "warning": 8, "error": 15}
 _STOPPED = {
     Task.LOAD: "on the Load tab",
     Task.RECORDING: "with {snapshot=s}",
@@ -26,45 +26,40 @@ _STOPPED = {
 }
 
 
-def tell(owner: Owner, text: str) -> None:
-    owner.notify(printable(text), markup=False)
+def tell(text: str, severity: SeverityLevel = "information") -> None:
+    active_app.get().notify(printable(text), severity=severity, markup=False, timeout=_SECONDS[severity])
 
 
 @contextmanager
-def attempt(owner: Owner) -> Iterator[None]:
+def attempt() -> Iterator[None]:
     try:
         yield
     except Occupied as error:
-        remedy = hint(f"Wait for it, or stop it {_STOPPED[error.task]}.")
-        owner.notify(f"{error.cause} {remedy}", severity="warning", markup=False, timeout=8)
+        tell(hint(f"{error.cause} Wait for it, or stop it {_STOPPED[error.task]}."), "warning")
     except (InputError, NothingToUndo) as error:
-        owner.notify(printable(str(error)), severity="warning", markup=False, timeout=8)
+        tell(str(error), "warning")
     except NictuneError as error:
         _log.debug("a job failed", exc_info=True)
-        owner.notify(printable(str(error)), severity="error", markup=False, timeout=15)
+        tell(str(error), "error")
 
 
-def start(owner: Owner, name: str, work: Callable[[], Awaitable[object]]) -> Worker[None]:
+def start(owner: DOMNode, work: Callable[[], Awaitable[object]]) -> Worker[None]:
+    """The work is cancelled when its owner goes."""
+
     async def guarded() -> None:
-        with attempt(owner):
+        with attempt():
             await work()
 
-    return owner.run_worker(guarded, name, group=name)
+    return owner.run_worker(guarded)
 
 
 class Job:
-    def __init__(self, owner: Owner, name: str) -> None:
-        self._owner, self._name = owner, name
+    """A job does one piece of work at a time: a key pressed twice must not ask, or apply, twice."""
+
+    def __init__(self, owner: DOMNode) -> None:
+        self._owner = owner
         self._worker: Worker[None] | None = None
 
-    @property
-    def running(self) -> bool:
-        return self._worker is not None and not self._worker.is_finished
-
-    def start(self, work: Callable[[], Awaitable[object]]) -> None:
-        self._worker = start(self._owner, self._name, work)
-
     def start_if_idle(self, work: Callable[[], Awaitable[object]]) -> None:
-        """A key pressed twice must not ask, or apply, twice."""
-        if not self.running:
-            self.start(work)
+        if self._worker is None or self._worker.is_finished:
+            self._worker = start(self._owner, work)

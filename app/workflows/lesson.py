@@ -102,7 +102,11 @@ class LessonRun:
     def _status(self, staged: bool) -> str:
         if self.phase is Phase.MEASURING:
             return "Measuring…"
-        return "Staged, but not yet on the host: `a` applies." if staged else f"Waiting: {self._missing}."
+        return (
+            "Staged, but not yet on the host: `{apply=a}` applies."
+            if staged
+            else f"Waiting: {self._missing}."
+        )
 
 
 async def stage_answer(session: Session, lesson: Lesson, step: LessonStep) -> proposals.Staged:

@@ -9,7 +9,7 @@ steps:
     look: >-
       ent1 has seven queues, each with an interrupt level. They are unbound, so they land on any CPU (≈).
       It moves {pps}, both ways added.
-    do: Press `l` for the Load tab, which holds the study's 420 streams, then `enter`.
+    do: Press `{load=l}` for the Load tab, which holds the study's 420 streams, then `enter`.
     goal: {load: running}
     effect: Packets went {pps}, on a link that is far from full.
     why: >-
@@ -20,7 +20,7 @@ steps:
     look: >-
       No CPU looks full at {pps}, because each interrupt lands somewhere else, and finds the caches
       cold.
-    do: Press `p`, choose spread, and apply. The commands are the study's own.
+    do: Press `{preset=p}`, choose spread, and apply. The commands are the study's own.
     goal: {load: running, queues: [ent1/*], placed: [own-core]}
     answer: {preset: spread}
     effect: Packets went {pps}, and the map shows where the work is.
@@ -30,7 +30,7 @@ steps:
   - title: Stop the spinning
     watch: {pps: *pps, rx: *rx}
     look: Seven CPUs are now full at {pps}. Part of their time goes into spinning on locks that they share.
-    do: Press `2` `/`, type `schedo/krlock_enable=1` and `enter`. `a` applies.
+    do: Press `{tunables_tab=2}` `{tunables.search=/}`, type `schedo/krlock_enable=1` and `enter`. `{apply=a}` applies.
     goal: {load: running, between: {schedo/krlock_enable: [1, 31]}}
     answer: {settings: {schedo/krlock_enable: "1"}}
     effect: Packets went {pps}, on the same CPUs.
@@ -54,5 +54,5 @@ steps:
       by what gets done, and not by packets alone.
 moral: >-
   The study's 2.8M packets a second: every queue the adapter has, a core for each level, krlocks on and
-  delayed acknowledgements. ent2 is still untuned, with 2 of its 7 queues. Bindings end at a reboot: `e`
+  delayed acknowledgements. ent2 is still untuned, with 2 of its 7 queues. Bindings end at a reboot: `{export=e}`
   exports a boot script.

@@ -10,7 +10,7 @@ steps:
     look: >-
       This 10G port receives {rate} of everyday traffic. The study measures it with a single TCP stream,
       with window scaling off.
-    do: Press `l` for the Load tab, which holds that load, and `enter` to start it.
+    do: Press `{load=l}` for the Load tab, which holds that load, and `enter` to start it.
     goal: {load: running}
     effect: "Throughput went {rate}: under half the link, with no CPU full."
     why: >-
@@ -21,7 +21,7 @@ steps:
     look: >-
       The card interrupts {interrupts} and the stream gets {rate}. Every microsecond that a packet waits
       for its interrupt adds to the round trip.
-    do: Press `2` `/`, type `eth2/coalesce/rx-usecs=0` and `enter`. `a` applies.
+    do: Press `{tunables_tab=2}` `{tunables.search=/}`, type `eth2/coalesce/rx-usecs=0` and `enter`. `{apply=a}` applies.
     goal: {load: running, values: {eth2/coalesce/rx-usecs: "0"}}
     answer: {settings: {eth2/coalesce/rx-usecs: "0"}}
     effect: Throughput went {rate}, and the hottest CPU {hottest}.
@@ -62,5 +62,5 @@ steps:
       study filled the link at every value of rx-usecs.
 moral: >-
   Coalescing trades CPU for delay, and the best value depends on the traffic, so measure it. Stop the
-  load on the Load tab, and `S` sweeps any setting for you. On a real network, jumbo frames need every
+  load on the Load tab, and `{sweep=S}` sweeps any setting for you. On a real network, jumbo frames need every
   switch and peer to agree.

@@ -9,7 +9,7 @@ steps:
     look: >-
       Each node has two 1G ports, which receive {rate} in all. irqbalance keeps all eight interrupts on
       node 0, so six of them are remote.
-    do: Press `l` for the Load tab, which has a stream for each port, then `enter`.
+    do: Press `{load=l}` for the Load tab, which has a stream for each port, then `enter`.
     goal: {load: running}
     effect: Throughput went {rate}, which is all that the links carry.
     why: >-
@@ -20,7 +20,7 @@ steps:
       cost: *cost
       cpu: {label: mean CPU busy, of: cpu}
     look: A packet costs {cost}. It seems obvious that each receiver should run on the node of its port.
-    do: "`l` `enter` stops the load. Set bind to yes (`↑` or click), and start it again."
+    do: "`{load=l}` `enter` stops the load. Set bind to yes (`↑` or click), and start it again."
     goal: {load: bound}
     effect: CPU per packet went {cost}, and the mean CPU {cpu}.
     why: >-
@@ -29,7 +29,7 @@ steps:
   - title: Local interrupts
     watch: *watch
     look: The receivers are in the right place and the interrupts are not. A packet costs {cost}.
-    do: Press `p`, choose spread, and apply. The plan stops irqbalance first.
+    do: Press `{preset=p}`, choose spread, and apply. The plan stops irqbalance first.
     goal: &local {load: running, values: {irqbalance: stopped}, queues: [eth*/*], placed: [local]}
     answer: {settings: {irqbalance: stopped}, preset: spread}
     effect: CPU per packet went {cost}, and the mean CPU {cpu}.
@@ -39,7 +39,7 @@ steps:
   - title: irqbalance returns
     watch: *watch
     look: A packet costs {cost}. Now suppose that an update or a reboot starts irqbalance again.
-    do: Press `2` `/`, type `irqbalance=running` and `enter`. Apply, and watch the map.
+    do: Press `{tunables_tab=2}` `{tunables.search=/}`, type `irqbalance=running` and `enter`. Apply, and watch the map.
     goal: {load: running, values: {irqbalance: running}, queues: [eth*/*], remote: true}
     answer: {settings: {irqbalance: running}}
     effect: CPU per packet went {cost}, within 10 s.
@@ -49,13 +49,13 @@ steps:
   - title: Take them back
     watch: *watch
     look: A packet costs {cost} again.
-    do: Press `p`, choose spread once more, and apply.
+    do: Press `{preset=p}`, choose spread once more, and apply.
     goal: *local
     answer: {settings: {irqbalance: stopped}, preset: spread}
     effect: CPU per packet went {cost}.
     why: >-
-      If other devices need irqbalance, `o` can ban just these interrupts from it, instead of stopping
+      If other devices need irqbalance, `{options=o}` can ban just these interrupts from it, instead of stopping
       it.
 moral: >-
   Local interrupts first, then bind the application, which adds a little. Binding it alone is worse than
-  binding nothing. Make both last: `e` exports the pins as a boot script or a systemd unit.
+  binding nothing. Make both last: `{export=e}` exports the pins as a boot script or a systemd unit.

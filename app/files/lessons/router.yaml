@@ -10,7 +10,7 @@ steps:
     look: >-
       All 18 queues interrupt CPU 0. It forwards {tx} and drops {drops} while five cores idle. RPS can
       hand packets on to them.
-    do: Press `2` `/`, type `eth*/rx*/rps=1-5` and `enter`. `1` is the map; `a` applies.
+    do: Press `{tunables_tab=2}` `{tunables.search=/}`, type `eth*/rx*/rps=1-5` and `enter`. `{map_tab=1}` is the map; `{apply=a}` applies.
     goal: {values: {eth0/rx*/rps: 1-5, eth1/rx*/rps: 1-5}}
     answer: {settings: {eth*/rx*/rps: 1-5}}
     effect: Drops went {drops}, and softirq on CPU 0 only {cpu0}.
@@ -24,7 +24,7 @@ steps:
     look: >-
       The card already hashes each flow to one of six queues, and each queue can interrupt another CPU.
       CPU 0 spends {cpu0} on them now.
-    do: Press `u` to undo RPS. Then press `p`, choose spread, and apply.
+    do: Press `{undo=u}` to undo RPS. Then press `{preset=p}`, choose spread, and apply.
     goal: {values: {eth*/rx*/rps: none}, queues: [eth*/*], placed: [own-cpu]}
     answer: {settings: {eth*/rx*/rps: none}, preset: spread}
     effect: Softirq on CPU 0 went {cpu0}, and the hottest CPU {hottest}.
@@ -38,7 +38,7 @@ steps:
     look: >-
       Packets come before programs. They take {cpu0} of CPU 0 now; in a flood they would take every
       core, and the study's SSH sessions lagged.
-    do: In Tunables, search `eth*/channels/combined=5`. Then `p`, spread, and apply.
+    do: In Tunables, search `eth*/channels/combined=5`. Then `{preset=p}`, spread, and apply.
     goal: {queues: [eth*/*], placed: [off-cpu-0, own-cpu]}
     answer: {settings: {eth*/channels/combined: "5"}, preset: spread}
     effect: Softirq on CPU 0 went {cpu0}. Forwarding went {tx}.
@@ -47,4 +47,4 @@ steps:
       them afterwards.
 moral: >-
   Queue N of every port on a CPU of its own, and one core kept free. More queues than CPUs gain nothing.
-  On a real router none of this outlasts a reboot: `e` exports it as a boot script.
+  On a real router none of this outlasts a reboot: `{export=e}` exports it as a boot script.

@@ -9,7 +9,7 @@ steps:
     look: >-
       Rows are queues, columns are CPUs. q0, q1 and q3 look cold, yet CPU 0 spends {cpu0} of its time
       on them, and the card drops {drops}.
-    do: Drag q1 onto CPU 1 (or arrows, `space`, arrows, `space`). Then `a` applies it.
+    do: Drag q1 onto CPU 1 (or arrows, `{map.pick=space}`, arrows, `{map.pick=space}`). Then `{apply=a}` applies it.
     goal: {queues: [eth2/q1], placed: [off-cpu-0, own-cpu]}
     answer: {settings: {eth2/q1/cpus: "1"}}
     effect: Drops went {drops}, and softirq on CPU 0 {cpu0}.
@@ -51,7 +51,7 @@ steps:
     look: >-
       q0 and q3 are still on the wrong node, and take {cpu0} of CPU 0, which timers and daemons need
       too. A preset knows the rules that you have just met.
-    do: Press `p`, choose spread, and apply.
+    do: Press `{preset=p}`, choose spread, and apply.
     goal: {queues: [eth2/*], placed: [local, own-cpu]}
     answer: {preset: spread}
     effect: Softirq on CPU 0 went {cpu0}, and q0's time per packet {cost}.
@@ -60,5 +60,5 @@ steps:
       siblings.
 moral: >-
   One busy queue to a CPU, on the card's node, cores before siblings. Your first apply also stopped
-  irqbalance, which would have moved the queues back. `U` undoes everything, and `?` lists the keys.
+  irqbalance, which would have moved the queues back. `{undo_all=U}` undoes everything, and `{help=?}` lists the keys.
   Next: `nictune demo router`.

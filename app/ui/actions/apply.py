@@ -9,6 +9,7 @@ from rich.text import Text
 from textual.screen import Screen
 
 from nictune.app.ui.dialogs.base import Form, PlanDialog, Question
+from nictune.app.ui.jobs import tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change.apply import GUARD_SECONDS, ApplyControl, carry_out
 from nictune.app.workflows.change.proposals import Proposal
@@ -17,7 +18,7 @@ from nictune.app.workflows.host.activity import EXPERIMENTS
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.shutdown import on_stop_signals
 from nictune.core.change.undo import Entry
-from nictune.core.display.text import counted, listed, printable
+from nictune.core.display.text import counted, listed
 from nictune.core.errors import InputError, NictuneError, PasswordNeeded
 from nictune.core.host.keys import running_key
 from nictune.widgets.keyhints import hint
@@ -72,12 +73,12 @@ class ApplyActions:
         if (broken := [entry for entry in standing if entry.unfinished]) and not session.transport.refusal:
             story = broken[-1].left_behind()
             answers = {"u": "Preview its undo", "n": "Not now"}
-            if await self._ask(Question("An unfinished change", [Text(printable(story))], answers)) == "u":
+            if await Question("An unfinished change", [story], answers).ask() == "u":
                 await self.undo(broken)
         elif standing:
             changes = counted(len(standing), "earlier change")
             how = hint("{undo=u} undoes the last, {undo_all=U} all.")
-            self._screen.notify(f"This host still has {changes} from nictune. {how}", markup=False)
+            tell(f"This host still has {changes} from nictune. {how}")
 
     async def may_leave(self) -> bool:
         view = self._view
@@ -91,13 +92,8 @@ class ApplyActions:
             "`nictune undo` also works later.",
         ]
         answers = {"k": "Keep them", "u": "Undo them", "n": "Stay"}
-        answer = await self._ask(
-            Question("Keep the changes?", [Text(printable(line)) for line in lines], answers)
-        )
+        answer = await Question("Keep the changes?", lines, answers).ask()
         return answer == "k" or (answer == "u" and await self.undo(ours))
-
-    async def _ask(self, question: Question) -> str | None:
-        return await self._screen.app.push_screen_wait(question)
 
     async def become_root(self, session: Session) -> bool:
         """False means that the user gave no password. Each typed password is tried once."""
@@ -111,7 +107,7 @@ class ApplyActions:
                 form = Form(
                     f"sudo for {session.transport.user} on {session.host.name}", about, {"password": ""}
                 )
-                if (answer := await self._screen.app.push_screen_wait(form)) is None:
+                if (answer := await form.ask()) is None:
                     return False
                 password = answer["password"]
 
@@ -122,7 +118,7 @@ class ApplyActions:
         lines = plan_lines(plan, palette_of(self._screen))
         lines += [] if plan.steps else [Text("No command is needed.")]
         title = f"{verb}: run {counted(len(plan.steps), 'command')} on {self._view.host.name}?"
-        answer = await self._ask(Question(title, lines, {"y": verb, **(other or {}), "n": "Cancel"}))
+        answer = await Question(title, lines, {"y": verb, **(other or {}), "n": "Cancel"}).ask()
         return None if answer == "n" else answer
 
     async def _run(self, title: str, proposal: Proposal) -> bool:
@@ -143,15 +139,7 @@ class ApplyActions:
 
     async def _still_there(self) -> bool:
         story = f"That could have cut your login. Without an answer in {GUARD_SECONDS} s, it is taken back."
-        question = Question("Keep it?", [Text(story)], {"k": "Keep", "n": "Take it back"})
-        answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
-        await self._screen.app.push_screen(
-            question, lambda key: None if answer.done() else answer.set_result(key)
-        )
-        try:
-            return await answer == "k"
-        finally:
-            question.answer(None)
+        return await Question("Keep it?", [story], {"k": "Keep", "n": "Take it back"}).ask() == "k"
 
     @contextmanager
     def _ending_on_signals(self, stop: asyncio.Event) -> Iterator[None]:

@@ -37,7 +37,7 @@ from nictune.app.workflows.measure.sweep_targets import open_targets
 from nictune.app.workflows.measure.trial import order_for, plan_trial, run_trial, trial_resets
 from nictune.app.workflows.shutdown import on_stop_signals
 from nictune.backends.demos import own_goal
-from nictune.core.display.text import listed, printable
+from nictune.core.display.text import listed
 from nictune.core.errors import InputError
 from nictune.core.measure.effect import Verdict
 from nictune.core.measure.figures import goals
@@ -80,8 +80,7 @@ class Experiments:
             "",
             *(shlex.join([*command_for("undo", name, ssh_config), "--unfinished"]) for name in names),
         ]
-        texts, answers = [Text(printable(line)) for line in lines], {"l": "Leave", "n": "Stay"}
-        return await self._screen.app.push_screen_wait(Question("Leave all the same?", texts, answers)) == "l"
+        return await Question("Leave all the same?", lines, {"l": "Leave", "n": "Stay"}).ask() == "l"
 
     def _on_signal(self, number: signal.Signals) -> None:
         self._screen.run_worker(self._stop_and_exit(number), group="stop")
@@ -126,14 +125,10 @@ class Experiments:
 
     async def _decide(self, trial: Trial, staged: Staged) -> None:
         view = self._view
-        lines = [
-            verdict_line(trial, palette_of(self._screen)),
-            Text(),
-            Text("The host is as it was before the trial."),
-        ]
+        lines = verdict_line(trial, palette_of(self._screen)), "", "The host is as it was before the trial."
         title = "Keep the change?" if trial.verdict is Verdict.BETTER else "Keep the change all the same?"
         answers = {"k": "Keep", "d": "Discard", "n": "Leave it staged"}
-        answer = await self._screen.app.push_screen_wait(Question(title, lines, answers))
+        answer = await Question(title, lines, answers).ask()
         if answer == "k":
             await self._apply.apply_proposal(propose(self._session, staged))
         elif answer == "d":
@@ -154,14 +149,14 @@ class Experiments:
                 ]
                 async with self._running(confirmed) as keep:
                     await run_sweep(session, targets, confirmed, keep, self._report)
-                tell(self._screen, "The sweep has ended, and every host is as it was.")
+                tell("The sweep has ended, and every host is as it was.")
 
     async def _ask_sweep(self, load: LoadSpec) -> Sweep | None:
         host, tunables = self._view.host, self._view.session.platform.tunables
         dials = (tunables.dial(host, port, Kind.COALESCING) for port in self._view.ports)
         usual = next((f"{dial.keys[0]}=10,25,50,100,250,500" for dial in dials if dial), "")
         fields = self._typed or {"vary": usual, "and": "", "hold": "", "repeats": "1"}
-        if not (answer := await self._screen.app.push_screen_wait(Form("Sweep", _SWEEP_HELP, fields))):
+        if not (answer := await Form("Sweep", _SWEEP_HELP, fields).ask()):
             return None
         self._typed = answer
         axes = [parse_axis(answer[name]) for name in ("vary", "and") if answer[name].strip()]
@@ -179,37 +174,32 @@ class Experiments:
         minutes = min(MAX_MINUTES, max(DEFAULT_MINUTES, 2 * least_minutes(load)))
         planned = plan_tuning(session, load, goal if goal in goals(load) else None, minutes)
         question = TuneDialog(planned, lambda tuning: space_of(session, tuning))
-        if (confirmed := await self._screen.app.push_screen_wait(question)) is None:
+        if (confirmed := await question.ask()) is None:
             return
         async with self._running(confirmed) as keep:
             done = await run_tuning(session, confirmed, keep, self._report)
         if done.settings:
-            mixed = view.staged.wanted.keys() - done.settings.keys()
-            notes = (
-                [f"{listed(sorted(mixed), 2)}: staged earlier, and not part of what was measured."]
-                if mixed
-                else []
-            )
-            view.stage(add(session, view.staged, done.settings, notes))
+            mixed = sorted(view.staged.wanted.keys() - done.settings.keys())
+            note = f"{listed(mixed, 2)}: staged earlier, and not part of what was measured."
+            view.stage(add(session, view.staged, done.settings, [note] if mixed else []))
         then = "Its winner is staged." if done.settings else f"{headline(done).capitalize()}."
-        tell(self._screen, f"The search has ended, and the host is as it was. {then}")
+        tell(f"The search has ended, and the host is as it was. {then}")
 
     async def _confirm(
         self, planned: Planned, commands: Sequence[Text], resets: Callable[[Planned], int]
     ) -> Planned | None:
         """The goal, the pairs and the tolerance of loss can be changed here, and never afterwards."""
-        ask = self._screen.app.push_screen_wait
-        while (answer := await ask(self._question(planned, commands, resets(planned)))) in ("g", "p", "t"):
+        while (answer := await self._question(planned, commands, resets(planned)).ask()) in ("g", "p", "t"):
             if answer == "t":
                 planned = replace(planned, tolerate_loss=not planned.tolerate_loss)
             elif answer == "g":
                 options = {key: (key, measure.name) for key, measure in goals(planned.load).items()}
                 planned = replace(
-                    planned, goal=await ask(Menu("Judge by", options, planned.goal)) or planned.goal
+                    planned, goal=await Menu("Judge by", options, planned.goal).ask() or planned.goal
                 )
             elif isinstance(planned, Trial):
                 counts = {str(pairs): (str(pairs), about) for pairs, about in _PAIRS.items()}
-                chosen = await ask(Menu("Pairs of runs", counts, str(planned.pairs)))
+                chosen = await Menu("Pairs of runs", counts, str(planned.pairs)).ask()
                 pairs = int(chosen or planned.pairs)
                 planned = replace(planned, pairs=pairs, order=order_for(self._session, pairs))
         return planned if answer == "y" else None
@@ -226,12 +216,10 @@ class Experiments:
             "",
         )
         title = f"{'Try the staged changes' if is_trial else 'Sweep'} on {planned.host}?"
-        pairs, loss = (
-            {"p": "Pairs"} if is_trial else {},
-            "Stop on loss" if planned.tolerate_loss else "Tolerate loss",
-        )
+        pairs = {"p": "Pairs"} if is_trial else {}
+        loss = "Stop on loss" if planned.tolerate_loss else "Tolerate loss"
         answers = {"y": "Start", "g": "Goal", **pairs, "t": loss, "n": "Cancel"}
-        return Question(title, [*(Text(printable(fact)) for fact in facts), *commands], answers)
+        return Question(title, [*facts, *commands], answers)
 
     @asynccontextmanager
     async def _running(self, planned: Results) -> AsyncIterator[Callable[[Results], None]]:
@@ -251,5 +239,5 @@ class Experiments:
             self._report(None)
             view.check_drift()
             if isinstance(view.results, Tuning) and view.results.probes:
-                with attempt(self._screen):  # its error must not take the place of the search's
+                with attempt():  # its error must not take the place of the search's
                     publish_beside(path, view.results)

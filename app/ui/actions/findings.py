@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-from textual.screen import Screen
-
 from nictune.app.ui.dialogs.findings import FindingList, is_staged
-from nictune.app.ui.jobs import attempt
+from nictune.app.ui.jobs import attempt, tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.findings import FindingsTracker, findings, stage_fix, unread_in
 from nictune.app.workflows.host.monitor import Needs
@@ -17,8 +15,8 @@ from nictune.widgets.findings import FindingStrip
 
 
 class FindingActions:
-    def __init__(self, screen: Screen[None], view: HostView, shown: Callable[[], Needs]) -> None:
-        self._screen, self._view = screen, view
+    def __init__(self, view: HostView, shown: Callable[[], Needs]) -> None:
+        self._view = view
         self._tracker = FindingsTracker(view.session)
         self._unread: tuple[str, ...] = ()
         self._top: Finding | None = None
@@ -26,7 +24,7 @@ class FindingActions:
         view.ticker.listen(self._see, lambda: self._tracker.needs(shown()))
 
     def _see(self, frame: Frame) -> None:
-        with attempt(self._screen):
+        with attempt():
             self._tracker.see(frame, judge=self._view.frozen is None)
 
     def _follow(self) -> None:
@@ -44,7 +42,7 @@ class FindingActions:
 
     def show(self, strip: FindingStrip) -> None:
         """The strip shows the gravest finding or, once its fix is staged, the next that has one."""
-        with attempt(self._screen):
+        with attempt():
             self._follow()
         faults = [finding for finding in self.findings or () if finding.is_fault]
         top = faults[0] if faults else None
@@ -75,7 +73,7 @@ class FindingActions:
         """False means that the strip offers no fix."""
         if not (self._top and self._top.fix):
             return False
-        with attempt(self._screen):
+        with attempt():
             self._stage(self._top)
         return True
 
@@ -85,8 +83,8 @@ class FindingActions:
     async def choose(self) -> bool:
         """True means that a fix was staged."""
         if not self.findings:
-            self._screen.notify(self._without_finding().removeprefix("✓ "))
+            tell(self._without_finding().removeprefix("✓ "))
             return False
-        if finding := await self._screen.app.push_screen_wait(FindingList(self._view, self.findings)):
+        if finding := await FindingList(self._view, self.findings).ask():
             self._stage(finding)
         return finding is not None

@@ -52,9 +52,9 @@ def start_load(screen: Screen[object], view: HostView, spec: LoadSpec) -> None:
 
     async def run() -> None:
         if result := (await _record(view, Task.LOAD, "load", spec.seconds, spec)).load:
-            tell(screen, f"The load has {result.state}. The Load tab has its results.")
+            tell(f"The load has {result.state}. The Load tab has its results.")
 
-    start(screen, "load", run)
+    start(screen, run)
 
 
 async def snapshot(screen: Screen[None], view: HostView) -> None:
@@ -62,7 +62,7 @@ async def snapshot(screen: Screen[None], view: HostView) -> None:
     activity = view.activity
     if activity.is_running(Task.RECORDING):
         await activity.stop(Task.RECORDING)
-        tell(screen, "The recording was cancelled.")
+        tell("The recording was cancelled.")
         return
     if not view.session.live:
         raise InputError("This is a recording already.")
@@ -74,7 +74,7 @@ async def snapshot(screen: Screen[None], view: HostView) -> None:
             spec, box = typed, (f"run {typed.test} with {typed.streams} streams meanwhile", has_run)
     fields = {"label": "after" if view.has_recorded else "before", "seconds": str(_usual_seconds(view))}
     about = "Records the topology, every setting and every frame, for comparing and replaying."
-    if not (answer := await screen.app.push_screen_wait(Form("Record a snapshot", about, fields, box))):
+    if not (answer := await Form("Record a snapshot", about, fields, box).ask()):
         return
     label, seconds = answer["label"].strip() or "unlabelled", parse_seconds(answer["seconds"].strip())
     load = spec if "ticked" in answer else None
@@ -83,9 +83,9 @@ async def snapshot(screen: Screen[None], view: HostView) -> None:
         recorded = await _record(view, Task.RECORDING, label, seconds, load)
         save(path := new_path(recorded), recorded)
         view.note_recording()
-        tell(screen, f"Saved {path}")
+        tell(f"Saved {path}")
 
-    start(screen, "recording", run)
+    start(screen, run)
 
 
 def _usual_seconds(view: HostView) -> int:

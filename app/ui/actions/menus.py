@@ -1,9 +1,6 @@
 """The menus that change the view or what is staged, and never the host."""
 
-from typing import Any
-
 from msgspec.structs import replace
-from textual.screen import Screen
 
 from nictune.app.reports.show import describe_nic
 from nictune.app.ui.dialogs.base import Menu
@@ -18,17 +15,17 @@ _ALL = "/all"  # no NIC's name has a slash
 _FRAMES = 3  # by which a port is judged busy
 
 
-async def nic(screen: Screen[Any], view: HostView) -> None:
+async def nic(view: HostView) -> None:
     nics = sorted(view.host.nics, key=lambda nic: nic.kind is NicKind.VIRTUAL)
     options = {_ALL: ("all ports", "every physical port that is up")}
     for each in nics:
         queues = f"  {counted(len(each.queues), 'vector')}" if each.queues else ""
         options[each.name] = each.name, describe_nic(each).partition("  ")[2] + queues
-    if choice := await screen.app.push_screen_wait(Menu("Show which interface?", options, view.nic or _ALL)):
+    if choice := await Menu("Show which interface?", options, view.nic or _ALL).ask():
         view.choose_nic(None if choice == _ALL else choice)
 
 
-async def preset(screen: Screen[Any], view: HostView) -> None:
+async def preset(view: HostView) -> None:
     ports = list(view.ports)
     if view.nic is None and not view.filter:  # the user has named none
         placeable = [port for port in ports if port.queues]
@@ -37,16 +34,16 @@ async def preset(screen: Screen[Any], view: HostView) -> None:
     menu = Menu(
         f"Place the queues of {listed(names, 3)}", {name: (name, about) for name, about in PRESETS.items()}
     )
-    if choice := await screen.app.push_screen_wait(menu):
+    if choice := await menu.ask():
         view.stage(proposals.preset(view.session, view.staged, choice, names))
 
 
-async def policy(screen: Screen[Any], view: HostView) -> None:
+async def policy(view: HostView) -> None:
     now, platform = view.staged.policy, view.session.platform
     offered = {option.name: option for option in platform.policy_options}
     held = [name for name, option in offered.items() if getattr(now, option.field) == option.value]
     options = {name: (f"{'●' if name in held else '○'} {name}", each.about) for name, each in offered.items()}
-    if choice := await screen.app.push_screen_wait(Menu(platform.policy_title, options, held[0])):
+    if choice := await Menu(platform.policy_title, options, held[0]).ask():
         chosen = offered[choice]
         value = choice not in held if chosen.value is True else chosen.value
         view.stage(replace(view.staged, policy=replace(now, **{chosen.field: value})))

@@ -3,10 +3,6 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-from rich.text import Text
-from textual.screen import Screen
 
 from nictune.app.files.disk import check_writable, write_atomically
 from nictune.app.files.profiles import read_profile
@@ -17,40 +13,39 @@ from nictune.app.ui.jobs import tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
 from nictune.app.workflows.change.export import PROFILE, export, formats
-from nictune.core.display.text import printable
 
 
-async def write_report(screen: Screen[Any], subjects: Sequence[Saved], nic: str | None = None) -> None:
+async def write_report(subjects: Sequence[Saved], nic: str | None = None) -> None:
     from nictune.app.publish import check_output, publish  # the first map must not wait for the reports
 
     about = f"The name's ending chooses the format: .html{', .csv' if len(subjects) == 1 else ''} or .md."
     form = Form("Write a report", about, {"file": "report.html"}, ("mask names and addresses", False))
-    if answer := await screen.app.push_screen_wait(form):
+    if answer := await form.ask():
         path, masked = typed_path(answer["file"]), "ticked" in answer
         check_output(path, masked, len(subjects))
-        if await may_write(screen, path):
+        if await may_write(path):
             publish(path, subjects, Mask(subjects) if masked else None, nic)
-            tell(screen, f"Saved {path}")
+            tell(f"Saved {path}")
 
 
-async def export_or_open(screen: Screen[Any], view: HostView) -> None:
+async def export_or_open(view: HostView) -> None:
     offered = formats(view.session.platform)
     options = {name: (each.title, each.about) for name, each in offered.items()}
     options["open"] = "open a profile", "Stages its values."
-    choice = await screen.app.push_screen_wait(Menu("Keep what is applied and staged", options))
+    choice = await Menu("Keep what is applied and staged", options).ask()
     if choice == "open":
-        if path := await ask_path(screen, "Open a profile", PROFILE.file_name):
+        if path := await ask_path("Open a profile", PROFILE.file_name):
             view.stage(await proposals.stage_profile(view.session, view.staged, read_profile(path)))
     elif choice:
         chosen, text = offered[choice], export(view.session, view.staged, choice, with_applied=True)
-        if path := await ask_new_path(screen, chosen.title.capitalize(), chosen.file_name):
+        if path := await ask_new_path(chosen.title.capitalize(), chosen.file_name):
             write_atomically(path, text.encode(), chosen.mode)
-            tell(screen, f"Saved {path}")
+            tell(f"Saved {path}")
 
 
-async def ask_path(screen: Screen[Any], title: str, suggestion: str) -> Path | None:
+async def ask_path(title: str, suggestion: str) -> Path | None:
     form = Form(title, f"On this machine, relative to {Path.cwd()}.", {"file": suggestion})
-    answer = await screen.app.push_screen_wait(form)
+    answer = await form.ask()
     return typed_path(answer["file"]) if answer else None
 
 
@@ -58,15 +53,12 @@ def typed_path(text: str) -> Path:
     return Path(os.path.expanduser(text.strip())).absolute()  # noqa: PTH111 (it never raises)
 
 
-async def ask_new_path(screen: Screen[Any], title: str, suggestion: str) -> Path | None:
-    path = await ask_path(screen, title, suggestion)
-    return path if path and await may_write(screen, path) else None
+async def ask_new_path(title: str, suggestion: str) -> Path | None:
+    path = await ask_path(title, suggestion)
+    return path if path and await may_write(path) else None
 
 
-async def may_write(screen: Screen[Any], path: Path) -> bool:
+async def may_write(path: Path) -> bool:
     check_writable(path)
-    lines, answers = [Text(printable(f"{path} exists."))], {"y": "Replace", "n": "Cancel"}
-    return (
-        not path.exists()
-        or await screen.app.push_screen_wait(Question("Replace the file?", lines, answers)) == "y"
-    )
+    question = Question("Replace the file?", [f"{path} exists."], {"y": "Replace", "n": "Cancel"})
+    return not path.exists() or await question.ask() == "y"

@@ -24,7 +24,7 @@ _ABOUT = {
 
 async def choose_theme(app: App[Any], looks: DisplayOptions) -> None:
     options = {name: (name, _ABOUT.get(name, "your own")) for name in looks.theme_names}
-    if name := await app.push_screen_wait(Menu("Theme", options, app.theme.removeprefix("nictune-"))):
+    if name := await Menu("Theme", options, app.theme.removeprefix("nictune-")).ask():
         theme = looks.theme(name)
         app.register_theme(theme)
         app.theme = theme.name
@@ -41,6 +41,6 @@ def picture_of(app: App[Any], title: str | None = None) -> str:
 
 async def save_picture(app: App[Any]) -> None:
     svg, usual = picture_of(app), f"nictune-{datetime.now():%Y%m%d-%H%M%S}.svg"
-    if path := await ask_new_path(app.screen, "Save the screen as a picture", usual):
+    if path := await ask_new_path("Save the screen as a picture", usual):
         write_atomically(path, svg.encode())
-        tell(app, f"Saved {path}")
+        tell(f"Saved {path}")

@@ -1,10 +1,11 @@
 """The questions that the console asks. Each is dismissed with its answer, or with None by escape."""
 
+import asyncio
 from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
@@ -37,6 +38,22 @@ class Dialog(ModalScreen[Answer | None]):
         box.border_title = Content(printable(self._heading))
         yield box
 
+    async def ask(self, app: App[Any] | None = None) -> Answer | None:
+        """The dialog is shown until it is answered. It goes away if the caller stops waiting."""
+        app = app or self.app
+        answered: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
+
+        def on_answer(answer: Answer | None) -> None:
+            if not answered.done():
+                answered.set_result(answer)
+
+        app.call_later(app.push_screen, self, on_answer)
+        try:
+            return await answered
+        except asyncio.CancelledError:
+            app.call_later(self.answer, None)
+            raise
+
     def answer(self, answer: Answer | None) -> None:
         if self.is_active:  # a second key may arrive before the dialog is gone
             self.dismiss(answer)
@@ -53,7 +70,7 @@ class TickBox(Checkbox):
         return "X" if self.value else " "
 
 
-def _buttons(labels: Mapping[str, str]) -> Horizontal:
+def buttons(labels: Mapping[str, str]) -> Horizontal:
     return Horizontal(
         *(Button(text, id=name, compact=True) for name, text in labels.items()), classes="buttons"
     )
@@ -70,13 +87,14 @@ class Question(Dialog[str]):
         Binding("down", "scroll(1)", show=False),
     ]
 
-    def __init__(self, title: str, lines: Sequence[Text], answers: Mapping[str, str]) -> None:
+    def __init__(self, title: str, lines: Sequence[Text | str], answers: Mapping[str, str]) -> None:
         super().__init__(title, wide=any(len(line) > 70 for line in lines))
-        self.lines, self._answers = lines, answers
+        self.lines = [Text(printable(line)) if isinstance(line, str) else line for line in lines]
+        self._answers = answers
 
     def body(self) -> Iterable[Widget]:
         yield VerticalScroll(Static(Text("\n").join(self.lines)), can_focus=False)
-        yield _buttons({key: f"{label} ({key})" for key, label in self._answers.items()})
+        yield buttons({key: f"{label} ({key})" for key, label in self._answers.items()})
 
     def action_scroll(self, by: int) -> None:
         self.query_one(VerticalScroll).scroll_relative(y=by, animate=False)
@@ -128,7 +146,7 @@ class Form(Dialog[dict[str, str]]):
             yield Horizontal(Label(name), field, classes="line")
         if self._box:
             yield TickBox(Content(printable(self._box[0])), self._box[1], compact=True)
-        yield _buttons({"ok": "OK (enter)", "cancel": "Cancel (esc)"})
+        yield buttons({"ok": "OK (enter)", "cancel": "Cancel (esc)"})
 
     def on_input_submitted(self) -> None:
         ticked = {"ticked": "yes"} if any(box.value for box in self.query(Checkbox)) else {}
@@ -152,7 +170,7 @@ class PlanDialog(Dialog[None]):
     def body(self) -> Iterable[Widget]:
         yield VerticalScroll(Static(id="results"))
         yield Static("Running…", classes="verdict")
-        yield _buttons({"close": "Close (enter)"})
+        yield buttons({"close": "Close (enter)"})
 
     def on_mount(self) -> None:
         self.query_one(Button).disabled = True

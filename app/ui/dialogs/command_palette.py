@@ -18,5 +18,5 @@ async def run_palette(app: App[None]) -> None:
         PickerEntry(str(name), key_of(app, found.binding), found.tooltip or found.binding.description)
         for name, found in active.items()
     ]
-    if name := await app.push_screen_wait(Picker("Commands", "Type to search", _COLUMNS, entries)):
+    if name := await Picker("Commands", "Type to search", _COLUMNS, entries).ask():
         app.call_after_refresh(app.run_action, active[name].binding.action, active[name].node)

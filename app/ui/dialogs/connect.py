@@ -22,7 +22,7 @@ class Connect(Picker):
         ]
         super().__init__("Connect", "[user@]host[:port], an ssh alias, or a path", _COLUMNS, entries)
         self.add_class("-wide")
-        self._reach, self._job = reach, Job(self, "connect")
+        self._reach, self._job = reach, Job(self)
 
     def offered(self, typed: str) -> list[PickerEntry]:
         """What was typed comes first: enter must never reach another host than the one named."""
@@ -33,8 +33,7 @@ class Connect(Picker):
         return [exact, *(entry for entry in found if entry is not exact)] if typed else found
 
     def choose(self, answer: str) -> None:
-        if not self._job.running:
-            self._job.start(lambda: self._connect(answer))
+        self._job.start_if_idle(lambda: self._connect(answer))
 
     async def _connect(self, target: str) -> None:
         self.remark(f"Connecting to {target}…", "foreground")

@@ -12,7 +12,7 @@ from textual.widgets import Static
 from nictune.app.files.snapshots import host_name, kind_name, load, relabel, saved_files
 from nictune.app.renderings import RENDERINGS
 from nictune.app.ui.actions.save import write_report
-from nictune.app.ui.jobs import Job, attempt, tell
+from nictune.app.ui.jobs import attempt, start, tell
 from nictune.app.ui.panes.results.canvas import verdict_ink
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
@@ -58,7 +58,6 @@ class Browser(Dialog[tuple[Path, ...]]):
         super().__init__("Saved snapshots and results", wide=True)
         self._listed: dict[Path, tuple[tuple[str, str], ...]] = {}
         self._marked: list[Path] = []
-        self._asking = Job(self, "asking")
 
     def body(self) -> Iterable[Widget]:
         yield Rows(_COLUMNS)
@@ -101,7 +100,7 @@ class Browser(Dialog[tuple[Path, ...]]):
         self._draw()
 
     def action_compare(self) -> None:
-        with attempt(self):
+        with attempt():
             if len(pair := tuple(dict.fromkeys([*self._marked, *self._pointed]))[:2]) < 2:
                 raise InputError("Two files are needed.", "Mark 'before' with space, then point at 'after'.")
             if all(isinstance(load(path), Snapshot) for path in pair):
@@ -109,19 +108,19 @@ class Browser(Dialog[tuple[Path, ...]]):
             else:
                 self._marked = list(pair)
                 self._draw()
-                tell(self, "Two sweeps are compared in a report: w writes it, with their scaling factors.")
+                tell("Two sweeps are compared in a report: w writes it, with their scaling factors.")
 
     def action_label(self) -> None:
         async def ask() -> None:
             for path in self._pointed:
                 form = Form("Label", str(path), {"label": load(path).label})
-                if (answer := await self.app.push_screen_wait(form)) and answer["label"].strip():
+                if (answer := await form.ask()) and answer["label"].strip():
                     relabel(path, printable(answer["label"].strip()))
                     self._listed[path] = _cells(path)
                     self._draw()
 
-        self._asking.start(ask)
+        start(self, ask)
 
     def action_report(self) -> None:
         if paths := self._marked or self._pointed:
-            self._asking.start(lambda: write_report(self, [load(path) for path in paths]))
+            start(self, lambda: write_report([load(path) for path in paths]))

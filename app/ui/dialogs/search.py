@@ -21,7 +21,7 @@ from nictune.core.measure.figures import goals
 from nictune.core.search.result import GOALS, Kind, SearchScope, Tuning
 from nictune.core.search.space import Space
 
-from .base import Dialog, TickBox
+from .base import Dialog, TickBox, buttons
 
 _MINUTES = (1, 2, 3, 5, 10, 15, 30, 60, 120)
 _MARKS = {Risk.RESETS_LINK: "resets the link", Risk.REBOOT: "needs a reboot"}
@@ -77,11 +77,7 @@ class TuneDialog(Dialog[Tuning]):
             restricted = _consent("Allow restricted tunables (x)", "IBM wants them left to its advice")
             yield TickBox(restricted, id="restricted", compact=True)
         yield Static(_PROMISE, classes="promise")
-        buttons = (
-            Button("Start (y)", id="start", compact=True),
-            Button("Cancel (n)", id="cancel", compact=True),
-        )
-        yield Horizontal(*buttons, classes="buttons")
+        yield buttons({"start": "Start (y)", "cancel": "Cancel (n)"})
 
     def _about(self, kind: Kind) -> Content:
         risks = (risk for key, risk in self._space.obstacles.items() if self._space.kind_of(key) is kind)
@@ -116,7 +112,7 @@ class TuneDialog(Dialog[Tuning]):
 
     def action_start(self) -> None:
         if not (chosen := self._chosen()).scope.kinds:
-            return tell(self, "Tick at least one kind of setting.")
+            return tell("Tick at least one kind of setting.")
         return self.answer(chosen)
 
     def on_button_pressed(self, event: Button.Pressed) -> None:

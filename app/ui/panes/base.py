@@ -10,6 +10,7 @@ from nictune.app.workflows.host.monitor import Needs
 
 
 class Pane(Vertical):
+    FOCUS: ClassVar[str] = "Rows, VerticalScroll"
     STAGES: ClassVar[bool] = False  # the preview stays in view wherever something can be staged
     KEYED_PARTS: ClassVar[tuple[type[Widget], ...]] = ()  # widgets in it that have named keys of their own
 
@@ -18,7 +19,8 @@ class Pane(Vertical):
         self.view = view
 
     def enter(self) -> None:
-        """A tab that has just been opened takes the focus here."""
+        """A tab that has just been opened takes the focus."""
+        self.query_one(self.FOCUS).focus()
 
     def needs(self) -> Needs:
         """While the tab is open, this is read along with what the map needs."""

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.message import Message
@@ -16,7 +16,8 @@ from textual.widgets import Button, Label, Select, Static
 from nictune.app.files.snapshots import load_snapshot, saved_snapshots
 from nictune.app.reports.comparison import describe, figure_row, setting_rows
 from nictune.app.ui.actions.save import ask_path, write_report
-from nictune.app.ui.jobs import Job, attempt
+from nictune.app.ui.jobs import attempt, start
+from nictune.app.ui.keymap import named_key
 from nictune.app.ui.view import HostView
 from nictune.core.counters.frame import Frame
 from nictune.core.display.text import printable
@@ -39,8 +40,8 @@ _HOW = (
 class ComparePane(Pane):
     BINDING_GROUP_TITLE = "In a comparison (tab reaches the files)"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("m", "metric", "colour by interrupts or by packets", show=False, id="compare.metric"),
-        Binding("w", "report", "write a report: HTML or Markdown", show=False, id="compare.report"),
+        named_key("m", "compare.metric", "colour by interrupts or by packets"),
+        named_key("w", "compare.report", "write a report: HTML or Markdown"),
     ]
 
     @dataclass
@@ -51,7 +52,6 @@ class ComparePane(Pane):
         super().__init__(view, tab)
         self.comparison: Comparison | None = None
         self._compared: list[Snapshot] = []  # as saved: the comparison may have renamed NICs
-        self._opening = Job(self, "open")
         self._saved: list[Path] = []
         self._opened: list[Path] = []
         self._drawn: object = None
@@ -67,9 +67,6 @@ class ComparePane(Pane):
             yield Horizontal(*(Heatmap(id=f"map-{side}") for side in _SIDES), id="maps")
             yield Horizontal(Static(id="figures"), Static(id="changed"), id="differences")
             yield Static(Text(hint(_HOW)), id="caveats", classes="hint")
-
-    def enter(self) -> None:
-        self.query_one(VerticalScroll).focus()
 
     def _chosen(self, side: str) -> Path | None:
         value = self.query_one(f"#{side}", Select).value
@@ -91,7 +88,7 @@ class ComparePane(Pane):
         if (drawn := (before, after, self.view.nic, self.view.metric, palette_of(self))) == self._drawn:
             return
         self._drawn, self.comparison = drawn, None
-        with attempt(self):
+        with attempt():
             if before and after:
                 self.comparison = self._compare(load_snapshot(before), load_snapshot(after))
         self._draw(self.comparison)
@@ -148,7 +145,7 @@ class ComparePane(Pane):
         if self.comparison:
             before, after = self._compared
             nic = self._shared_nic(before, after)
-            self._opening.start(lambda: write_report(self.screen, [before, after], nic))
+            start(self, lambda: write_report([before, after], nic))
 
     def choose(self, before: Path, after: Path) -> None:
         self._offer({"before": before, "after": after})
@@ -160,13 +157,13 @@ class ComparePane(Pane):
     def on_button_pressed(self, event: Button.Pressed) -> None:
         side = event.button.name or ""
         if event.button.has_class("open"):
-            self._opening.start(lambda: self._open(side))
+            start(self, lambda: self._open(side))
         elif path := self._chosen(side):
-            with attempt(self):
+            with attempt():
                 self.post_message(self.Replay(load_snapshot(path)))
 
     async def _open(self, side: str) -> None:
-        if path := await ask_path(self.screen, f"Open a snapshot as '{side}'", ""):
+        if path := await ask_path(f"Open a snapshot as '{side}'", ""):
             load_snapshot(path)
             self._opened.append(path)
             self._offer({each: self._chosen(each) for each in _SIDES} | {side: path})

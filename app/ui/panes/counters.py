@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
+from nictune.app.ui.keymap import named_key
 from nictune.app.workflows.host.monitor import Needs
 from nictune.core.counters.frame import Frame
 from nictune.core.counters.keys import HOST, is_cpu
@@ -40,7 +41,7 @@ class _Counter(NamedTuple):
 class CountersPane(Pane):
     BINDING_GROUP_TITLE = "Among the counters"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "focus_on('Input')", "search", id="counters.search"),
+        named_key("slash", "counters.search", "search", "focus_on('Input')", footer="search"),
         Binding("escape,down", "focus_on('Rows')", show=False),
     ]
 
@@ -51,9 +52,6 @@ class CountersPane(Pane):
             classes="line",
         )
         yield Rows(_COLUMNS)
-
-    def enter(self) -> None:
-        self.action_focus_on("Rows")
 
     def needs(self) -> Needs:
         return self.view.session.monitor.everything_of(self.view.ports)

@@ -33,12 +33,9 @@ class JournalPane(Pane):
         yield Rows(_COLUMNS)
         yield Static(classes="about")
 
-    def enter(self) -> None:
-        self.query_one(Rows).focus()
-
     def show(self) -> None:
         session = self.view.session
-        with attempt(self):
+        with attempt():
             entries = tuple(sorted(session.history(), key=lambda entry: entry.time))
             if entries != self._drawn:
                 self._drawn = entries

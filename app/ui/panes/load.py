@@ -14,7 +14,7 @@ from nictune.app.files.loads import form_texts, load_from_form, read_load, save_
 from nictune.app.reports.load import load_text, run_text
 from nictune.app.ui.actions.load import addressed, start_load, typed_load, usual_address
 from nictune.app.ui.actions.save import ask_new_path, ask_path
-from nictune.app.ui.jobs import Job, attempt, tell
+from nictune.app.ui.jobs import attempt, start, tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.activity import Task
 from nictune.backends.load.base import LoadRun
@@ -50,7 +50,6 @@ class LoadPane(Pane):
 
     def __init__(self, view: HostView, tab: str) -> None:
         super().__init__(view, tab)
-        self._filing = Job(self, "file")
         self.form, self._shown = LoadForm(typed_load(view)), view.load_texts
 
     def compose(self) -> ComposeResult:
@@ -92,28 +91,28 @@ class LoadPane(Pane):
 
     @on(Input.Submitted)
     def _start(self) -> None:
-        with attempt(self):
+        with attempt():
             start_load(self.screen, self.view, self._spec())
             self.post_message(self.Started())
 
     @on(Button.Pressed, "#open")
     def _open(self) -> None:
         async def choose() -> None:
-            if path := await ask_path(self.screen, "Open a load file", _FILE):
+            if path := await ask_path("Open a load file", _FILE):
                 self.view.set_load(form_texts(read_load(path)))
                 self.action_to_button()
 
-        self._filing.start(choose)
+        start(self, choose)
 
     @on(Button.Pressed, "#save")
     def _save(self) -> None:
         async def choose() -> None:
             spec = self._spec()
-            if path := await ask_new_path(self.screen, "Save the load", _FILE):
+            if path := await ask_new_path("Save the load", _FILE):
                 save_load(path, spec)
-                tell(self, f"Saved {path}")
+                tell(f"Saved {path}")
 
-        self._filing.start(choose)
+        start(self, choose)
 
 
 def _outcome(load: LoadRun | Snapshot | NictuneError | None) -> str:

@@ -26,7 +26,7 @@ _ALL_READ = 256  # rows up to which every NIC's packets by queue are read
 
 
 class MapPane(Pane):
-    STAGES = True
+    FOCUS, STAGES = "DraggableHeatmap", True
     KEYED_PARTS = (DraggableHeatmap,)
     BINDING_GROUP_TITLE = "The map's view"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -52,9 +52,6 @@ class MapPane(Pane):
     def compose(self) -> ComposeResult:
         yield self._gauges
         yield self._heatmap
-
-    def enter(self) -> None:
-        self._heatmap.focus()
 
     def show(self) -> None:
         view, ports = self.view, self.view.ports
@@ -103,7 +100,7 @@ class MapPane(Pane):
 
     def action_hottest(self) -> None:
         if not self._heatmap.go_to_hottest():
-            tell(self, "No queue on the map has any traffic.")
+            tell("No queue on the map has any traffic.")
 
     def action_own_cpu(self) -> None:
         self._heatmap.go_to_own_cpu()
@@ -120,14 +117,14 @@ class MapPane(Pane):
 
     def on_draggable_heatmap_dropped(self, event: DraggableHeatmap.Dropped) -> None:
         view = self.view
-        with attempt(self):
+        with attempt():
             if queues := [queue for queue in view.host.queues if queue.cpus_key in event.keys]:
                 view.stage(proposals.drop(view.session, view.staged, queues, event.cpus))
             else:  # RPS and XPS do use every CPU of a list
                 self._stage(dict.fromkeys(event.keys, format_list(event.cpus)))
 
     def on_draggable_heatmap_toggled(self, event: DraggableHeatmap.Toggled) -> None:
-        with attempt(self):
+        with attempt():
             self._stage({key: self._toggled(key, event.cpus) for key in sorted(event.keys, key=natural)})
 
     def _toggled(self, key: str, cpus: frozenset[int]) -> str:
@@ -139,7 +136,7 @@ class MapPane(Pane):
         return ANY if released else format_list(wanted)
 
     def on_draggable_heatmap_released(self, event: DraggableHeatmap.Released) -> None:
-        with attempt(self):
+        with attempt():
             self._stage(dict.fromkeys(event.keys, ANY))
 
     def on_draggable_heatmap_unstaged(self, event: DraggableHeatmap.Unstaged) -> None:

@@ -11,7 +11,8 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Label, Static
 
 from nictune.app.ui.dialogs.base import Form
-from nictune.app.ui.jobs import Job, attempt
+from nictune.app.ui.jobs import Job, attempt, start
+from nictune.app.ui.keymap import named_key
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
 from nictune.backends.tunables.spelling import as_typed
@@ -49,23 +50,20 @@ class TunablesPane(Pane):
     STAGES = True
     BINDING_GROUP_TITLE = "Among the tunables (enter edits)"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(
+        named_key(
             "slash",
-            "search",
-            "search",
-            tooltip="search; also takes net.any.sysctl, or KEY=VALUE with *",
-            id="tunables.search",
+            "tunables.search",
+            "search; also takes net.any.sysctl, or KEY=VALUE with *",
+            footer="search",
         ),
-        Binding(
-            "b", "process", "look up a process, to see and bind its CPUs", show=False, id="tunables.process"
-        ),
-        Binding("backspace,delete", "unstage", "unstage this setting", show=False, id="tunables.unstage"),
+        named_key("b", "tunables.process", "look up a process, to see and bind its CPUs"),
+        named_key("backspace,delete", "tunables.unstage", "unstage this setting"),
         Binding("escape,down", "to_list", show=False),
     ]
 
     def __init__(self, view: HostView, tab: str) -> None:
         super().__init__(view, tab)
-        self._reading, self._asking = Job(self, "read"), Job(self, "look up")
+        self._reading, self._asking = Job(self), Job(self)
         self._drawn: object = None
         self._staged_host, self._paired = view.host, view.host.keeps_boot_values
         self._editing = self._error = ""
@@ -141,12 +139,12 @@ class TunablesPane(Pane):
             view.changed()
 
         self.action_to_list()
-        self._asking.start(look_up)
+        start(self, look_up)
 
     def action_process(self) -> None:
         async def look_up() -> None:
             about = "Shows where it runs. To bind it, stage a CPU list, or node:NIC for a NIC's node."
-            if answer := await self.app.push_screen_wait(Form("Which process?", about, {"name or pid": ""})):
+            if answer := await Form("Which process?", about, {"name or pid": ""}).ask():
                 name = answer["name or pid"].strip()
                 keys = await proposals.look_up(self.view.session, process_key(name))
                 if not any(key in self.view.host.settings for key in keys):
@@ -154,8 +152,7 @@ class TunablesPane(Pane):
                 self.query_one("#search", Input).value = PROCESSES
                 self.view.changed()
 
-        if not self._asking.running:
-            self._asking.start(look_up)
+        self._asking.start_if_idle(look_up)
 
     def action_unstage(self) -> None:
         key = self.query_one(Rows).key or ""
@@ -165,7 +162,7 @@ class TunablesPane(Pane):
         if (setting := self._setting) is None:
             return
         now = self.view.staged.wanted.get(setting.key, str(setting.plain() if setting.value else ""))
-        with attempt(self):
+        with attempt():
             if not setting.editable:
                 raise InputError(f"{setting.key} cannot be changed ({setting.legal.describe()}).")
             if isinstance(setting.legal, Choices) and len(setting.legal.values) == 2:
@@ -182,14 +179,8 @@ class TunablesPane(Pane):
         field.focus()
 
     def _stage(self, setting: Setting, text: str) -> None:
-        view = self.view
-        view.stage(
-            proposals.move(
-                view.session,
-                view.staged,
-                {setting.key: proposals.checked(self._staged_host, setting, text, typed=True)},
-            )
-        )
+        view, value = self.view, proposals.checked(self._staged_host, setting, text, typed=True)
+        view.stage(proposals.move(view.session, view.staged, {setting.key: value}))
 
     @on(Input.Submitted, "#value")
     def _value_entered(self, event: Input.Submitted) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Horizontal
 from textual.events import Click, ScreenResume
 from textual.screen import Screen
@@ -18,6 +18,7 @@ from nictune.app.ui.actions import menus, save
 from nictune.app.ui.actions.apply import ApplyActions
 from nictune.app.ui.actions.findings import FindingActions
 from nictune.app.ui.jobs import Job, attempt, start
+from nictune.app.ui.keymap import named_key
 from nictune.app.ui.panes.base import Pane
 from nictune.app.ui.panes.map import MapPane
 from nictune.app.ui.panes.tabs import TABS, pane_of
@@ -50,60 +51,42 @@ class HostScreen(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (116, "-broad")]  # noqa: RUF012
     BINDING_GROUP_TITLE = "Everywhere"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("p", "preset", "preset", tooltip="stage a placement for the NIC on show", id="preset"),
-        Binding("f", "fix", "stage the fix for the finding under the map", show=False, id="fix"),
-        Binding("F", "findings", "list the findings, with evidence and reasons", show=False, id="findings"),
-        Binding("a", "apply", "apply", tooltip="run the staged commands, after asking", id="apply"),
-        Binding("d", "discard", "discard what is staged", show=False, id="discard"),
-        Binding("u", "undo", "undo", tooltip="undo the last apply", id="undo"),
-        Binding("U", "undo(True)", "undo every change that is still in force", show=False, id="undo_all"),
-        Binding(
-            "o",
-            "options",
-            "options: irqbalance and XPS on Linux; now or next boot on AIX",
-            show=False,
-            id="options",
-        ),
-        Binding(
-            "e", "export", "export a profile, boot script or unit; open a profile", show=False, id="export"
-        ),
-        Binding("R", "restage", "stage drifted values again", show=False, id="restage"),
-        Binding("K", "keep_drift", "let drifted values stand", show=False, id="keep_drift"),
-        Binding("l", "tab('load')", "load", tooltip="start or stop a load", id="load"),
-        Binding(
-            "s", "snapshot", "snapshot", tooltip="record a snapshot, or cancel the recording", id="snapshot"
-        ),
-        Binding("c", "tab('compare')", "compare two snapshots", show=False, id="compare"),
-        Binding(
+        named_key("p", "preset", "stage a placement for the NIC on show", footer="preset"),
+        named_key("f", "fix", "stage the fix for the finding under the map"),
+        named_key("F", "findings", "list the findings, with evidence and reasons"),
+        named_key("a", "apply", "run the staged commands, after asking", footer="apply"),
+        named_key("d", "discard", "discard what is staged"),
+        named_key("u", "undo", "undo the last apply", footer="undo"),
+        named_key("U", "undo_all", "undo every change that is still in force", "undo(True)"),
+        named_key("o", "options", "options: irqbalance and XPS on Linux; now or next boot on AIX"),
+        named_key("e", "export", "export a profile, boot script or unit; open a profile"),
+        named_key("R", "restage", "stage drifted values again"),
+        named_key("K", "keep_drift", "let drifted values stand"),
+        named_key("l", "load", "start or stop a load", "tab('load')", footer="load"),
+        named_key("s", "snapshot", "record a snapshot, or cancel the recording", footer="snapshot"),
+        named_key("c", "compare", "compare two snapshots", "tab('compare')"),
+        named_key(
             "T",
-            "experiment('trial')",
             "trial",
-            tooltip="try the staged changes and give a verdict, or stop",
-            id="trial",
+            "try the staged changes and give a verdict, or stop",
+            "experiment('trial')",
+            footer="trial",
         ),
-        Binding("S", "experiment('sweep')", "sweep one or two things, or stop", show=False, id="sweep"),
-        Binding("O", "experiment('search')", "search for the best settings, or stop", show=False, id="tune"),
-        Binding("B", "browse", "browse saved snapshots, trials and sweeps", show=False, id="browse"),
-        Binding("n", "nic", "choose the NIC", show=False, id="nic"),
-        Binding("z", "pause", "pause the picture", show=False, id="pause"),
-        Binding("plus,equals_sign", "interval(1)", "a longer interval", show=False, id="slower"),
-        Binding("minus", "interval(-1)", "a shorter interval", show=False, id="faster"),
-        Binding(
-            "left_square_bracket",
-            "step(-1)",
-            "in a replay, the frame before",
-            show=False,
-            id="previous_frame",
-        ),
-        Binding(
-            "right_square_bracket", "step(1)", "in a replay, the next frame", show=False, id="next_frame"
-        ),
-        Binding("r", "refresh_host", "read every setting afresh", show=False, id="refresh"),
+        named_key("S", "sweep", "sweep one or two things, or stop", "experiment('sweep')"),
+        named_key("O", "tune", "search for the best settings, or stop", "experiment('search')"),
+        named_key("B", "browse", "browse saved snapshots, trials and sweeps"),
+        named_key("n", "nic", "choose the NIC"),
+        named_key("z", "pause", "pause the picture"),
+        named_key("plus,equals_sign", "slower", "a longer interval", "interval(1)"),
+        named_key("minus", "faster", "a shorter interval", "interval(-1)"),
+        named_key("left_square_bracket", "previous_frame", "in a replay, the frame before", "step(-1)"),
+        named_key("right_square_bracket", "next_frame", "in a replay, the next frame", "step(1)"),
+        named_key("r", "refresh", "read every setting afresh", "refresh_host"),
         *(
-            Binding(str(n), f"tab('{name}')", f"the {name} tab", show=False, id=f"{name}_tab")
+            named_key(str(n), f"{name}_tab", f"the {name} tab", f"tab('{name}')")
             for n, name in enumerate(TABS, 1)
         ),
-        Binding("q", "leave", "quit", show=False, id="quit"),
+        named_key("q", "quit", "quit", "leave"),
     ]
 
     def __init__(self, session: Session) -> None:
@@ -113,8 +96,8 @@ class HostScreen(Screen[None]):
         self.pane: Pane = MapPane(self.view, "map")  # the open one
         self._panes: dict[str, Pane] = {"map": self.pane}
         self.view.ticker.listen(self.view.frames.append, self._needs)
-        self._findings = FindingActions(self, self.view, self._needs)
-        self._dialog_job, self._reading = Job(self, "conversation"), Job(self, "read")
+        self._findings = FindingActions(self.view, self._needs)
+        self._dialog_job, self._reading = Job(self), Job(self)
         self._opening, self._was_suspended = asyncio.Lock(), False
         self._watched: Fitted | None = None
 
@@ -244,19 +227,19 @@ class HostScreen(Screen[None]):
         self.view.stage(self.view.staged.without(self.view.staged.wanted))
 
     def action_preset(self) -> None:
-        self._converse(lambda: menus.preset(self, self.view))
+        self._converse(lambda: menus.preset(self.view))
 
     def action_options(self) -> None:
-        self._converse(lambda: menus.policy(self, self.view))
+        self._converse(lambda: menus.policy(self.view))
 
     def action_export(self) -> None:
-        self._converse(lambda: save.export_or_open(self, self.view))
+        self._converse(lambda: save.export_or_open(self.view))
 
     def action_nic(self) -> None:
-        self._converse(lambda: menus.nic(self, self.view))
+        self._converse(lambda: menus.nic(self.view))
 
     def action_restage(self) -> None:
-        with attempt(self):
+        with attempt():
             drifted = {drift.key: drift.ours for drift in self.view.drift}
             self.view.stage(add(self.view.session, self.view.staged, drifted))
 
@@ -269,7 +252,7 @@ class HostScreen(Screen[None]):
         self._converse(lambda: snapshot(self, self.view))
 
     def action_experiment(self, task: str) -> None:
-        start(self, "experiment", lambda: self._experiments.start_or_stop(Task(task)))
+        start(self, lambda: self._experiments.start_or_stop(Task(task)))
 
     def action_browse(self) -> None:
         self._converse(self._browse)
@@ -278,7 +261,7 @@ class HostScreen(Screen[None]):
         from nictune.app.ui.dialogs.saved_files import Browser
         from nictune.app.ui.panes.compare import ComparePane
 
-        if not (paths := await self.app.push_screen_wait(Browser())):
+        if not (paths := await Browser().ask()):
             return
         if len(paths) == 2:
             await self.action_tab("compare")

@@ -4,11 +4,12 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.widgets import Footer
 
 from nictune.app.files.loads import form_texts
 from nictune.app.ui.jobs import tell
+from nictune.app.ui.keymap import named_key
 from nictune.app.workflows.host.activity import EXPERIMENTS, Task
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.lesson import LessonRun, stage_answer
@@ -28,8 +29,8 @@ _LASTING = {"seconds": 7200, "warmup": 0}  # a load that outlasts the lesson
 class LessonScreen(HostScreen):
     BINDING_GROUP_TITLE = "In a lesson"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("N", "next_step", "the next step", show=False, id="lesson.next"),
-        Binding("L", "show_me", "prepare the step's change", show=False, id="lesson.show_me"),
+        named_key("N", "lesson.next", "the next step", "next_step"),
+        named_key("L", "lesson.show_me", "prepare the step's change"),
     ]
 
     def __init__(self, session: Session, lesson: Lesson) -> None:
@@ -69,13 +70,16 @@ class LessonScreen(HostScreen):
     def _redraw(self) -> None:
         super()._redraw()
         if self._panel.is_attached and self._notice_changes():
-            self._panel.show(self.lesson_run.page(staged=bool(self.view.staged.wanted)))
+            page = self.lesson_run.page(staged=bool(self.view.staged.wanted))
+            self._panel.show(
+                replace(page, story=hint(page.story), task=hint(page.task), status=hint(page.status))
+            )
 
     def action_next_step(self) -> None:
         if self.lesson_run.phase is Phase.FINISHED:
             self.remove_class("-lesson")
         elif self.lesson_run.phase is Phase.ASKING:
-            tell(self, hint("Make the change first. {lesson.show_me=L} prepares it for you."))
+            tell(hint("Make the change first. {lesson.show_me=L} prepares it for you."))
         elif self.lesson_run.advance() and self.lesson_run.step is None:
             self._fill_load()  # a trial or a sweep takes the length of its runs from the form
         self._redraw()

@@ -11,8 +11,7 @@ from tests.support.console import console
 @pytest.mark.parametrize("tolerate", [False, True])
 async def test_a_trial_stops_for_loss_unless_told_to_tolerate_it(tolerate):
     async with console(size=(80, 24)) as ui:
-        ui.host_screen.query_one("#seconds").value = "1"
-        ui.host_screen.query_one("#warmup").value = "0"
+        await ui.fill_load(seconds="1", warmup="0")
         changes = [("eth2/q*/cpus", "0"), ("eth2/ring/tx", "1024")]
         ui.view.stage(await assign_all(ui.session, ui.view.staged, changes))
         await ui.press("T")

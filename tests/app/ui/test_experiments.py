@@ -12,13 +12,8 @@ from tests.support.console import console
 from tests.support.demo_host import record_commands, stored, whole_state
 
 
-def shorten(ui):
-    ui.host_screen.query_one("#seconds").value = "1"
-    ui.host_screen.query_one("#warmup").value = "0"
-
-
 async def stage_spread(ui):
-    shorten(ui)
+    await ui.fill_load(seconds="1", warmup="0")
     await ui.press("p")
     await ui.dialog(Menu)
     await ui.press("enter")
@@ -52,7 +47,7 @@ async def test_a_sweep_fills_in_live_blocks_other_changes_and_stops(tmp_path, mo
     async with console(size=(80, 24)) as ui:
         before = whole_state()
         ui.stall_at(monkeypatch, "point 3/6")
-        shorten(ui)
+        await ui.fill_load(seconds="1", warmup="0")
         await ui.press("S")
         await ui.dialog(Form)
         await ui.press("enter")

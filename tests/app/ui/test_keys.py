@@ -39,7 +39,9 @@ def test_every_key_has_a_name_is_portable_and_does_one_thing(scope):
 
 def test_every_hint_names_the_default_key_of_a_binding():
     keys = {b.id: b.key for scope in key_scopes() for owner in scope for b in named_bindings(owner)}
-    sources = [path for folder in ("app/ui", "widgets") for path in (CHECKOUT / folder).rglob("*.py")]
+    sources = [
+        path for name in ("app/**/*.py", "app/**/*.yaml", "widgets/**/*.py") for path in CHECKOUT.glob(name)
+    ]
     hints = {found for path in sources for found in KEY.findall(path.read_text())}
     assert len(hints) > 20
     assert {

@@ -5,7 +5,9 @@ import re
 import pytest
 
 from nictune.app.files.lessons import lessons
+from nictune.app.files.preferences import config_folder, read_preferences
 from nictune.app.ui.actions.load import current_load
+from nictune.app.ui.display_options import DisplayOptions
 from nictune.app.workflows.host.activity import Task
 from nictune.core.lessons.lesson import Phase
 from nictune.widgets.lesson import LessonPanel
@@ -155,3 +157,10 @@ async def test_the_load_form_holds_the_demos_own_load_in_straight_columns():
         await ui.sees("client1 x1 address=198.18.0.2, client2")
         assert ui.where("12866")[0] == ui.where("receive")[0]
         assert ui.where("198.18.0.2")[0] == ui.where("16384")[0]
+
+
+async def test_a_lesson_names_the_keys_that_the_user_chose():
+    config_folder().mkdir(parents=True)
+    (config_folder() / "settings.yaml").write_text("keys: {load: f5}\n")
+    async with console("demo:aix", lesson=lessons()["aix"], looks=DisplayOptions(read_preferences())) as ui:
+        await ui.sees("Press f5 for the Load tab")

@@ -119,7 +119,7 @@ async def test_metric_pause_and_interval():
         await elapse(ui, 5)
         assert "PAUSED" in frozen and ui.text == frozen
         await ui.press("z", "plus")
-        assert "every 0.5 s" in ui.text and ui.lines[2] != frozen.split("\n")[2]
+        assert "every 2 s" in ui.text and ui.lines[2] != frozen.split("\n")[2]
 
 
 async def test_several_nics_share_the_map_and_one_can_be_chosen():

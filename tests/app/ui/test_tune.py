@@ -10,10 +10,7 @@ USECS = "eth2/coalesce/rx-usecs"
 
 
 async def start(ui, *keys):
-    for name, value in {"test": "TCP_STREAM", "size": "65536", "clients": "client1 x1"}.items():
-        ui.host_screen.query_one(f"#{name}").value = value
-    ui.host_screen.query_one("#seconds").value = "1"
-    ui.host_screen.query_one("#warmup").value = "0"
+    await ui.fill_load(test="TCP_STREAM", size="65536", clients="client1 x1", seconds="1", warmup="0")
     await ui.press("O")
     dialog = await ui.dialog(TuneDialog)
     dialog.query_one("#minutes").value = 1

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
@@ -13,9 +13,9 @@ from nictune.app.files.snapshots import Results, kind_name
 from nictune.app.publish import winning_profile
 from nictune.app.reports.load import client_rows
 from nictune.app.ui.actions.save import write_report
-from nictune.app.ui.jobs import Job
+from nictune.app.ui.jobs import start
+from nictune.app.ui.keymap import named_key
 from nictune.app.ui.panes.base import Pane
-from nictune.app.ui.view import HostView
 from nictune.app.workflows.change.proposals import stage_profile
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
@@ -53,20 +53,13 @@ _HOW = (
 class ResultsPane(Pane):
     BINDING_GROUP_TITLE = "In the results of a trial, a sweep or a search"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("w", "report", "write a report: HTML, Markdown or CSV", show=False, id="results.report"),
-        Binding("enter", "stage", "stage a search's winner", show=False, id="results.stage"),
+        named_key("w", "results.report", "write a report: HTML, Markdown or CSV"),
+        named_key("enter", "results.stage", "stage a search's winner"),
     ]
-
-    def __init__(self, view: HostView, tab: str) -> None:
-        super().__init__(view, tab)
-        self._writing = Job(self, "report")
 
     def compose(self) -> ComposeResult:
         yield VerticalScroll(Static(id="findings"))
         yield Static(id="progress")
-
-    def enter(self) -> None:
-        self.query_one(VerticalScroll).focus()
 
     def on_resize(self) -> None:
         self.show()
@@ -101,7 +94,7 @@ class ResultsPane(Pane):
             if isinstance(view.results, Tuning) and not view.activity.experiment:
                 view.stage(await stage_profile(session, view.staged, winning_profile(view.results)))
 
-        self._writing.start(stage)
+        start(self, stage)
 
     def action_report(self) -> None:
         async def write() -> None:
@@ -110,6 +103,6 @@ class ResultsPane(Pane):
                     "There are no results yet.",
                     hint("{trial=T} starts a trial, {sweep=S} a sweep and {tune=O} a search."),
                 )
-            await write_report(self.screen, [self.view.results])
+            await write_report([self.view.results])
 
-        self._writing.start(write)
+        start(self, write)

@@ -20,7 +20,7 @@ async def test_an_adapter_is_asked_anyway_where_its_traffic_is_not_known_otherwi
 
 
 async def test_a_reading_covers_the_needs_of_the_open_subscriptions_and_no_more():
-    async with demo() as session:
+    async with demo("router") as session:
         monitor = session.monitor
         with monitor.subscribe(lambda: Needs.of(["eth2"])) as one:
             with monitor.subscribe(lambda: Needs.of(["eth0"], ["retransmit"])):
