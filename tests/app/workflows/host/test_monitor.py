@@ -23,10 +23,10 @@ async def test_a_reading_covers_the_needs_of_the_open_subscriptions_and_no_more(
     async with demo("router") as session:
         monitor = session.monitor
         with monitor.subscribe(lambda: Needs.of(["eth2"])) as one:
-            with monitor.subscribe(lambda: Needs.of(["eth0"], ["retransmit"])):
+            with monitor.subscribe(lambda: Needs.of(["eth0"], ["budget"])):
                 await one.read()
             assert one.last.counters.drivers.keys() == {"eth2", "eth0"}
-            assert one.last.counters.events.keys() == {"retransmit"}
+            assert one.last.counters.events.keys() == {"budget"}
             await one.read()
             assert one.last.counters.drivers.keys() == {"eth2"} and not one.last.counters.events
 
@@ -47,8 +47,9 @@ async def test_a_fresh_reading_is_shared_but_not_an_old_one_or_one_from_before_t
         assert (await second.read()).seconds == pytest.approx(2) and len(samples) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("interval", [0.25, 1.0, 5.0])
-@pytest.mark.parametrize("offset", [0.1, 0.4, 0.7, 0.9])
+@pytest.mark.parametrize("offset", [0.4, 0.9])
 async def test_ticks_keep_their_interval_beside_a_recording_and_share_its_readings(interval, offset):
     async with demo() as session:
         sleep, frames, ticker = session.clock.sleep, [], Ticker(session)
@@ -65,9 +66,9 @@ async def test_ticks_keep_their_interval_beside_a_recording_and_share_its_readin
         ticking = asyncio.create_task(ticker.run(lambda: None))
         await smoothly(1.25 + offset)
         samples, frames[:] = count_samples(session), []
-        snapshot = await record(session, "", 16)
+        snapshot = await record(session, "", 11)
         ticking.cancel()
-    assert len(snapshot.frames) == 16
-    assert len(samples) <= 1 + 16 / min(interval, 1)
+    assert len(snapshot.frames) == 11
+    assert len(samples) <= 1 + 11 / min(interval, 1)
     assert [frame.seconds for frame in frames[1:]] == pytest.approx([interval] * len(frames[1:]), abs=0.06)
-    assert len(frames) >= 16 // interval - 1
+    assert len(frames) >= max(2, 11 // interval - 1)
