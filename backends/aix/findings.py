@@ -24,6 +24,7 @@ from .tunables.pairs import name_of
 
 _KRLOCK, _FAST_LOCKS, _NODELAYACK = "schedo/krlock_enable", "schedo/fast_locks", "no/tcp_nodelayack"
 _KRLOCK_WORKS, _KRLOCK_DEFAULT = (7200, 3, 3), (7200, 4, 0)
+_HASH_REMEDY = "Set hash_mode to src_dst_port."
 _MANY_QUEUES = 4
 _FEWEST_CORES = 6  # that one POWER chip offers
 
@@ -56,11 +57,8 @@ def too_few(seen: Observation) -> Iterator[Finding]:
         counts = []
         for key in (attribute_key(nic, name) for name in chain(*QUEUE_COUNTS)):
             now, most = _saved(seen, key) or "", seen.most(key)
-            if (
-                most
-                and now.isdecimal()
-                and (more := min(most, cores_for(seen.host.topology, nic))) > int(now)
-            ):
+            more = most and min(most, cores_for(seen.host.topology, nic))
+            if more and now.isdecimal() and more > int(now):
                 fix[key] = str(more)
                 counts.append(f"{name_of(key)} is {now} of {most}")
         if fix:
@@ -106,28 +104,15 @@ def lock_spinning(seen: Observation) -> Iterator[Finding]:
     evidence += seen.load_words(seen.cpus_of(seen.host.queues))
     why = "With many queues the CPUs contend for the kernel's locks, and spend their time spinning."
     if release < _KRLOCK_WORKS:
+        title = "This AIX level lacks the cure for lock spinning"
         remedy = "krlock_enable has no effect before 7.2 TL3 SP3. Update AIX first."
-        yield Finding(
-            "krlock",
-            "",
-            Severity.INFO,
-            "This AIX level lacks the cure for lock spinning",
-            evidence,
-            why,
-            remedy,
-        )
-        return
-    default = ", its default at this level" if release >= _KRLOCK_DEFAULT else ""
-    yield Finding(
-        "krlock",
-        "",
-        seen.usual_severity,
-        "Kernel locks spin more than they need to",
-        evidence,
-        why,
-        f"Set krlock_enable to 1{default}.",
-        {_KRLOCK: "1"} if seen.can_set(_KRLOCK) else {},
-    )
+        yield Finding("krlock", "", Severity.INFO, title, evidence, why, remedy)
+    else:
+        title = "Kernel locks spin more than they need to"
+        default = ", its default at this level" if release >= _KRLOCK_DEFAULT else ""
+        remedy = f"Set krlock_enable to 1{default}."
+        fix = {_KRLOCK: "1"} if seen.can_set(_KRLOCK) else {}
+        yield Finding("krlock", "", seen.usual_severity, title, evidence, why, remedy, fix)
 
 
 def _channels(seen: Observation) -> Iterator[tuple[Nic, list[str]]]:
@@ -155,7 +140,7 @@ def channel_hash(seen: Observation) -> Iterator[Finding]:
                 f"hash_mode is {_saved(seen, min(fix))}, over {listed(channel.members)}.",
                 "The default hashes on the destination address, and one port alone is often the same for "
                 "every connection. Much of the traffic then leaves by one member.",
-                "Set hash_mode to src_dst_port.",
+                _HASH_REMEDY,
                 fix,
             )
 
@@ -182,9 +167,7 @@ def channel_mode(seen: Observation) -> Iterator[Finding]:
 def idle_member(seen: Observation) -> Iterator[Finding]:
     for channel, standby in _channels(seen):
         fix = _hash_fix(seen, channel)
-        remedy = (
-            "Set hash_mode to src_dst_port." if fix else "Use more connections, and check the switch's group."
-        )
+        remedy = _HASH_REMEDY if fix else "Use more connections, and check the switch's group."
         yield from traffic.idle_member(seen, channel, standby, remedy, fix)
 
 

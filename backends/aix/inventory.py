@@ -81,6 +81,4 @@ def _via(transport: Transport, nics: tuple[Nic, ...], answers: Answers) -> tuple
         return ()
     leaving = {route[1] for route in routes if route}
     addresses = {login.address.partition("%")[0] for login in transport.logins}
-    return tuple(
-        n.name for n in nics if leaving.intersection(n.interfaces) or addresses.intersection(n.addresses)
-    )
+    return tuple(nic.name for nic in nics if leaving & set(nic.interfaces) or addresses & set(nic.addresses))

@@ -1,6 +1,7 @@
 """From wanted values to ordered steps. Nothing here touches the host."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
+from itertools import chain
 
 from nictune.backends.tunables.steps import carries_connection
 from nictune.core.change.command import Run
@@ -42,8 +43,8 @@ def _feasible(host: Host, wanted: Values) -> Values:
 
 def plan(host: Host, wanted: Values) -> Plan:
     steps = tuple(ordered_steps(host, wanted))
-    notes = tuple(line for note in dict.fromkeys(_notes(host, steps)) for line in note)
-    return Plan(steps, notes, guarded=any(_hits_clients(host, step) for step in steps))
+    notes = dict.fromkeys(tuple(_note(host, step)) for step in steps)
+    return Plan(steps, tuple(chain(*notes)), guarded=any(_hits_clients(host, step) for step in steps))
 
 
 def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[Step]:
@@ -52,13 +53,11 @@ def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[
     return TUNABLES.steps(host, wanted, everything)
 
 
-def _notes(host: Host, steps: Sequence[Step]) -> Iterator[tuple[str, ...]]:
-    for step in steps:
-        kind = host.settings[step.changes[0].key].kind
-        if kind == "attribute":
-            yield tuple(attributes.notes(host, step))
-        elif kind == "kernel":
-            yield tuple(kernel.notes(step))
+def _note(host: Host, step: Step) -> Iterable[str]:
+    kind = host.settings[step.changes[0].key].kind
+    if kind == "attribute":
+        return attributes.notes(host, step)
+    return kernel.notes(step) if kind == "kernel" else ()
 
 
 def _is_live_chdev(step: Step) -> bool:

@@ -115,9 +115,8 @@ class Aix(Platform):
     async def _pids_named(self, name: str) -> list[str]:
         query = Run(("ps", "-A", "-o", "pid=", "-o", "comm="))
         listing = (await self._transport.ask([query])).output(query)
-        return [
-            pid for pid, found in re.findall(r"^ *(\d+) +(.*?) *$", listing, re.MULTILINE) if found == name
-        ]
+        processes = re.findall(r"^ *(\d+) +(.*?) *$", listing, re.MULTILINE)
+        return [pid for pid, command in processes if command == name]
 
     async def sample(
         self,

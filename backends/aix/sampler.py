@@ -50,7 +50,7 @@ class Sampler:
             nics={name: report.traffic for name, report in reports.items() if report.traffic},
             drivers=drivers,
             cpus=dict(self._cpus),
-            tallies=_tallies(host, answers),
+            tallies=_level_totals(host, answers),
             events=parse_entries(entries, source, levels=False),
             levels=parse_entries(entries, source, levels=True),
         )
@@ -70,7 +70,7 @@ class Sampler:
         self._cpus = {cpu: self._cpus.get(cpu, CpuCounters(0, 0, 0)) for cpu in sorted(host.topology.ids)}
 
 
-def _tallies(host: Host, answers: Answers) -> dict[str, InterruptTotal]:
+def _level_totals(host: Host, answers: Answers) -> dict[str, InterruptTotal]:
     counts = statistics.parse_levels(answers.output(statistics.LEVELS))
     return {
         queue.id: InterruptTotal(counts[queue.irq].count, host.cpus(queue.cpus_key) or host.topology.ids)

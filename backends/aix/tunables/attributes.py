@@ -31,9 +31,9 @@ RINGS = ("rx_max_pkts", "rx_que_elem", "rx_que_size", "rx_que_sz", "rxdesc_que_s
 _OVERRIDES = "Overrides the `no` tunable of that name, for new connections on this interface."
 # Drivers name these differently. A pattern only decides what is shown: names and ranges come from the host.
 _KNOWN = {
-    "|".join(
-        chain(*QUEUE_COUNTS)
-    ): "More queues spread the work over more interrupt levels, and so more CPUs.",
+    "|".join(chain(*QUEUE_COUNTS)): (
+        "More queues spread the work over more interrupt levels, and so more CPUs."
+    ),
     "|".join(RINGS).replace("rx", "[rt]x") + "|rxbuf_pool_sz": (
         "A ring that is too small drops bursts; one that is too large adds latency."
     ),
@@ -89,14 +89,12 @@ def _about(name: str) -> str | None:
     return next((about for pattern, about in _KNOWN.items() if re.fullmatch(pattern, name)), None)
 
 
-def unread(host: Host, answers: Answers) -> list[str]:
+def unread(host: Host, answers: Answers) -> Iterator[str]:
     """Without lsattr -P, a change that waits for a reboot cannot be told from one that is in force."""
     shown = dict.fromkeys(s.subject for s in host.settings.values() if s.kind == Attributes.kind)
-    silent = [d for d in shown if not devices.parse_attributes(answers.output(devices.running_query(d)))]
-    if not silent:
-        return []
-    why = quote_reply(answers, devices.running_query(silent[0]))
-    return [f"Only the saved attributes of {listed(silent, 3)} are known, not the running ones: {why}"]
+    if silent := [d for d in shown if not devices.parse_attributes(answers.output(devices.running_query(d)))]:
+        why = quote_reply(answers, devices.running_query(silent[0]))
+        yield f"Only the saved attributes of {listed(silent, 3)} are known, not the running ones: {why}"
 
 
 class Attributes(Tunable):
@@ -143,10 +141,8 @@ class Attributes(Tunable):
             effect = _SEA_THREAD if is_sea and name == "thread" else _about(name)
             about = f"{printable(saved.description)}. {effect or 'nictune does not know its effect.'}"
             risks += () if _about(name) else (Risk.UNVETTED,)
-            key = f"{subject}/attr/{name}"
-            yield from with_boot_value(
-                Setting(key, values[0], legal, about, self.kind, subject, risks), values[1]
-            )
+            setting = Setting(f"{subject}/attr/{name}", values[0], legal, about, self.kind, subject, risks)
+            yield from with_boot_value(setting, values[1])
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         """One chdev sets the running values and saves them too. A second saves what differs at boot."""
@@ -187,9 +183,8 @@ def _legal(device: str, name: str, attribute: Attribute, answers: Answers) -> Le
 
 def _chdev(device: str, changes: Sequence[Change], *flag: str) -> Run:
     pairs = (f"{name_of(change.key)}={'' if change.new == UNSET else change.new}" for change in changes)
-    return Run(
-        ("chdev", "-l", device, *(word for each in pairs for word in ("-a", each)), *flag), detached=True
-    )
+    options = (word for pair in pairs for word in ("-a", pair))
+    return Run(("chdev", "-l", device, *options, *flag), detached=True)
 
 
 def _pending(host: Host, device: str) -> list[str]:
@@ -213,26 +208,23 @@ def _change_at_boot(host: Host, device: str, changes: Sequence[Change]) -> Step:
     waits = any(change.new != host.value(running_key(change.key)) for change in changes)
     risks = ((Risk.REBOOT,) if waits else ()) + risks_of(host, changes)
     remark = old_values([replace(change, key=running_key(change.key)) for change in changes])
-    return Step(
-        _chdev(device, changes, "-P"), tuple(changes), remark, risks, nic=_adapter_of(host, device).name
-    )
+    nic = _adapter_of(host, device)
+    return Step(_chdev(device, changes, "-P"), tuple(changes), remark, risks, nic=nic.name)
 
 
 def notes(host: Host, step: Step) -> Iterator[str]:
     device = host.settings[step.changes[0].key].subject
+    forced = any(Risk.REBOOT in host.settings[running_key(change.key)].risks for change in step.changes)
     if seas := seas_over(host, _adapter_of(host, device).name):
         if not is_boot_key(step.changes[0].key):
             yield f"Changing {device} can interrupt every client partition on {listed(seas)}."
         elif Risk.REBOOT in step.risks:
             yield f"{device} changes at the next reboot, for every client partition on {listed(seas)}."
-    else:
+    elif Risk.REBOOT in step.risks and forced:
         yield from _without_reboot(host, device, step)
 
 
 def _without_reboot(host: Host, device: str, step: Step) -> Iterator[str]:
-    forced = any(Risk.REBOOT in host.settings[running_key(change.key)].risks for change in step.changes)
-    if not (forced and Risk.REBOOT in step.risks):
-        return
     parents = parents_of(host, device)
     interfaces = [name for nic in (host.nic(device), *parents) for name in nic.interfaces]
     commands = [

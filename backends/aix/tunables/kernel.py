@@ -95,9 +95,8 @@ def parse_table(text: str) -> dict[str, TunableRow]:
         fields = [field.strip() for field in line.split(",")]
         if len(fields) >= 8 and re.fullmatch(r"[\w%]+", fields[0]) and len(fields[7]) == 1:
             name, current, default, reboot, low, high, _, kind = fields[:8]
-            rows[name] = TunableRow(
-                _number(current), _number(reboot), default, _limits(low, high), kind, restricted
-            )
+            limits = _limits(low, high)
+            rows[name] = TunableRow(_number(current), _number(reboot), default, limits, kind, restricted)
     return rows
 
 
@@ -111,9 +110,8 @@ def parse_help(text: str) -> TunableHelp:
         return " ".join(found[1].split()) if found else ""
 
     limits = _limits(field(r"Range: *(-?\w+) *-"), field(r"Range: *-?\w+ *- *(-?\w+)"))
-    return TunableHelp(
-        field(r"Purpose:(.*?)Values:"), field(r"Default: *(\S+)"), limits, field(r"Type: *(\w+)")
-    )
+    purpose, default = field(r"Purpose:(.*?)Values:"), field(r"Default: *(\S+)")
+    return TunableHelp(purpose, default, limits, field(r"Type: *(\w+)"))
 
 
 def _rows(command: str, answers: Answers) -> dict[str, TunableRow]:
@@ -154,16 +152,13 @@ class Kernel(Tunable):
             if not row.type:
                 kind = "d" if manual.type == "Deprecated" else manual.type[:1]
                 row = replace(row, default=manual.default, limits=manual.limits, type=kind)
-            risks = [
-                _TYPE_RISKS.get(row.type),
-                row.restricted and Risk.RESTRICTED,
-                key not in KNOWN and Risk.UNVETTED,
-            ]
+            risks: tuple[Risk, ...] = (_TYPE_RISKS[row.type],) if row.type in _TYPE_RISKS else ()
+            risks += (Risk.RESTRICTED,) if row.restricted else ()
+            risks += () if key in KNOWN else (Risk.UNVETTED,)
             effect = f" Type {row.type}: changes {_TYPES[row.type]}." if row.type in _TYPES else ""
             default = f" Default {row.default}." if row.default else ""
-            about = KNOWN.get(key, manual.purpose) + effect + default
-            legal, named = _legal(row), tuple(risk for risk in risks if isinstance(risk, Risk))
-            running = Setting(key, printable(row.current), legal, printable(about), self.kind, subject, named)
+            about = printable(KNOWN.get(key, manual.purpose) + effect + default)
+            running = Setting(key, printable(row.current), _legal(row), about, self.kind, subject, risks)
             known_at_boot = row.reboot is not None and re.fullmatch(r"-?[0-9]+", row.reboot)
             yield from with_boot_value(running, row.reboot) if known_at_boot else [running]
 

@@ -36,11 +36,9 @@ def parse_binding(text: str) -> str | None:
     return format_list(map(int, re.findall(r"\d+", found[1]))) if found else None
 
 
-def unread(host: Host, answers: Answers) -> list[str]:
-    unknown = [queue for queue in host.queues if host.value(queue.cpus_key) is None]
-    return [
-        f"The binding of {q.nic} {q.name} is unknown: {quote_reply(answers, _query(q))}" for q in unknown[:1]
-    ]
+def unread(host: Host, answers: Answers) -> Iterator[str]:
+    if queue := next((queue for queue in host.queues if host.value(queue.cpus_key) is None), None):
+        yield f"The binding of {queue.nic} {queue.name} is unknown: {quote_reply(answers, _query(queue))}"
 
 
 def refuse_unknown(host: Host, wanted: Values) -> None:
@@ -85,10 +83,8 @@ class Levels(Tunable):
             level = f"$(level_of {subject} {queue.name})" if queue.irq is None else str(queue.irq)
             argv = ("bindintcpu", "-u", level) if value == ANY else ("bindintcpu", level, *_cpu_words(value))
             command = Lookup(" ".join(argv)) if queue.irq is None else Run(argv)
-            remark = (
-                f"{subject} {queue.name}, was {'unbound' if change.old == ANY else change.old or UNKNOWN}"
-            )
-            yield Step(command, (change,), remark, nic=subject)
+            old = "unbound" if change.old == ANY else change.old or UNKNOWN
+            yield Step(command, (change,), f"{subject} {queue.name}, was {old}", nic=subject)
 
     def script_line(self, host: Host, step: Step, nic_word: str) -> str:
         (change,) = step.changes
@@ -98,9 +94,5 @@ class Levels(Tunable):
 def binding_words(host: Host, key: str, value: str) -> list[str]:
     """A script finds a level by its adapter and queue, or through one of the adapter's parents."""
     queue = queue_of_key(host, key)
-    return [
-        " ".join(_cpu_words(value)),
-        queue.nic,
-        queue.name,
-        *(p.name for p in parents_of(host, queue.nic)),
-    ]
+    parents = (parent.name for parent in parents_of(host, queue.nic))
+    return [" ".join(_cpu_words(value)), queue.nic, queue.name, *parents]
