@@ -15,10 +15,11 @@ from .state import SYSCTLS
 MOST_CPUS, MOST_NICS, MOST_TRAFFIC = 1024, 32, 64
 
 _PCI = r"[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]"
+Where = tuple[str | int, ...]  # keys and positions, from the top of the file
 
 
 class Objection(NamedTuple):
-    where: tuple[str | int, ...]  # keys and positions, from the top of the file
+    where: Where
     cause: str
     remedy: str = ""
 
@@ -39,9 +40,7 @@ def objections(scenario: Scenario) -> Iterator[Objection]:
     yield from _check_settings(scenario)
 
 
-def _absent_cpus(
-    scenario: Scenario, where: tuple[str | int, ...], cpus: tuple[int, ...]
-) -> Iterator[Objection]:
+def _absent_cpus(scenario: Scenario, where: Where, cpus: tuple[int, ...]) -> Iterator[Objection]:
     known = scenario.processors.cpus
     for cpu in cpus:
         if cpu not in known:
@@ -84,13 +83,9 @@ def _check_linux_card(scenario: Scenario, position: int, card: NicSpec) -> Itera
         yield Objection((*at, "cpus"), f"cpus needs a CPU for each of 1 to {card.max_channels} queues.")
     yield from _absent_cpus(scenario, (*at, "cpus"), card.cpus)
     yield from _absent_cpus(scenario, (*at, "balanced"), card.balanced)
-    yield from _check_usecs((*at, "rx_usecs"), card, card.rx_usecs)
-
-
-def _check_usecs(where: tuple[str | int, ...], card: NicSpec, usecs: int | None) -> Iterator[Objection]:
-    driver = driver_of(card)
+    driver, usecs = driver_of(card), card.rx_usecs
     if usecs is not None and (usecs > driver.max_usecs or usecs in driver.refused_usecs):
-        yield Objection(where, f"{card.driver} does not take an rx-usecs of {usecs}.")
+        yield Objection((*at, "rx_usecs"), f"{card.driver} does not take an rx-usecs of {usecs}.")
 
 
 def _check_aix_card(scenario: Scenario, position: int, card: NicSpec) -> Iterator[Objection]:
@@ -100,9 +95,8 @@ def _check_aix_card(scenario: Scenario, position: int, card: NicSpec) -> Iterato
         remedy = "Leave out `nics`, or change only their node, speed and address."
         yield Objection(("nics", position), f"AIX has the shient adapters {' and '.join(adapters)}.", remedy)
     if len(scenario.processors.cpus) <= len(adapters) * card.max_channels:
-        yield Objection(
-            ("processors",), "AIX needs more CPUs than its adapters have queues.", "Give 15 or more."
-        )
+        cause = "AIX needs more CPUs than its adapters have queues."
+        yield Objection(("processors",), cause, "Give 15 or more.")
     if scenario.irqbalance or scenario.sysctls:
         yield Objection(("irqbalance" if scenario.irqbalance else "sysctls",), "AIX has no such thing.")
 

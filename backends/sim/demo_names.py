@@ -36,7 +36,6 @@ def _with_noise(scenario: Scenario, noise: str) -> Scenario:
     if noise == _EXACT:
         return replace(scenario, noise=0.0, swell=0.0)
     if not re.fullmatch(r"[0-9]{1,9}", noise):
-        raise InputError(
-            f"{noise!r} is not a seed.", f"After @, give a whole number, or {_EXACT} for no noise."
-        )
+        remedy = f"After @, give a whole number, or {_EXACT} for no noise."
+        raise InputError(f"{noise!r} is not a seed.", remedy)
     return replace(scenario, noise_seed=int(noise))

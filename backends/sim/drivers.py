@@ -28,6 +28,7 @@ class DriverModel(Struct, frozen=True):
     has_hardware_gro: bool = False
     restarts_for_rss: bool = False
     pins_on_open: bool = False  # it spreads its IRQs afresh whenever it requests them
+    slow_counters: bool = False  # its card hands over its counts once a second
 
 
 _DRIVERS = {
@@ -90,14 +91,9 @@ _DRIVERS = {
         has_hardware_gro=True,
         restarts_for_rss=True,
         pins_on_open=True,
+        slow_counters=True,
     ),
-    "shient": DriverModel(
-        ring=1024,
-        max_ring=8192,
-        max_mtu=9000,
-        rx_usecs=20,
-        max_usecs=1000,
-    ),
+    "shient": DriverModel(ring=1024, max_ring=8192, max_mtu=9000, rx_usecs=20, max_usecs=1000),
 }
 
 

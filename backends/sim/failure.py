@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+Words = Sequence[str]  # a command's arguments
+
 
 class Failure(Exception):
     def __init__(self, output: str, status: int = 1) -> None:
@@ -9,6 +11,6 @@ class Failure(Exception):
         self.output, self.status = output, status
 
 
-def not_simulated(tool: str, arguments: Sequence[str]) -> Failure:
+def not_simulated(tool: str, arguments: Words) -> Failure:
     """The real tool may well accept these arguments, so none of its own messages would be true."""
     return Failure(f"{tool}: not simulated on a demo host: {' '.join(arguments)}")

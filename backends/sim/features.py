@@ -6,14 +6,8 @@ from .drivers import driver_of
 from .scenario import NicSpec
 
 RX_CHECKSUM, TX_CHECKSUM = "rx-checksum", "tx-checksum-ip-generic"
-HARDWARE_GRO = "rx-gro-hw"
-SG, TSO, GSO, GRO, LRO = (
-    "tx-scatter-gather",
-    "tx-tcp-segmentation",
-    "tx-generic-segmentation",
-    "rx-gro",
-    "rx-lro",
-)
+SG, TSO, GSO = "tx-scatter-gather", "tx-tcp-segmentation", "tx-generic-segmentation"
+GRO, HARDWARE_GRO, LRO = "rx-gro", "rx-gro-hw", "rx-lro"
 
 _FIXED = {
     "tx-checksum-ipv4": False,

@@ -28,6 +28,9 @@ class _SavedTimer(Struct):
     settings: bytes | None = None
     state: TimerState = TimerState.PENDING
 
+    def is_due(self) -> bool:
+        return self.state is TimerState.PENDING and time.time() > self.beat + self.seconds
+
 
 class _Folder(Struct):
     version: Literal[1] = 1
@@ -56,9 +59,10 @@ class SimLedger(Ledger):
 
     def fire_due_timers(self) -> None:
         with ExitStack() as held:
-            if any(map(_is_due, self.load().timers.values())) and self._store.lock(self._name, held, 0):
+            any_due = any(timer.is_due() for timer in self.load().timers.values())
+            if any_due and self._store.lock(self._name, held, 0):
                 with self.edited() as folder:
-                    for timer in filter(_is_due, folder.timers.values()):
+                    for timer in filter(_SavedTimer.is_due, folder.timers.values()):
                         self.fire(timer)
 
     def fire(self, timer: _SavedTimer) -> None:
@@ -108,10 +112,6 @@ def _boot_id(settings: bytes | None) -> str:
         return msgspec.json.decode(settings or b"", type=Booted).boot_id
     except (msgspec.DecodeError, UnicodeDecodeError):
         return ""
-
-
-def _is_due(timer: _SavedTimer) -> bool:
-    return timer.state is TimerState.PENDING and time.time() > timer.beat + timer.seconds
 
 
 class SimTimer:

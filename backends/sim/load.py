@@ -8,7 +8,6 @@ from random import Random
 
 from msgspec import Struct
 
-from nictune.backends.clock import Clock
 from nictune.core.errors import InputError
 from nictune.core.measure.load_result import ClientResult, Latency, LoadResult, LoadState, Window
 from nictune.core.measure.load_spec import Leg, LoadSpec
@@ -17,11 +16,16 @@ from .machine import Machine
 from .model.moment import Moment
 from .model.noise import run_variation
 from .model.packets import MICROSECOND
+from .model.queues import interrupt_gap
 from .model.sources import Exchange, Flows, Peer, Source, client_flows, joined
 
 _STREAM_PIECE = 16_384  # bytes of a TCP stream that count as one exchange
 _DATAGRAMS_PER_SECOND = 250_000  # what one sender manages
 _SENDER_BYTES_PER_SECOND = 1.25e9
+
+LegKind = tuple[str, Exchange, Peer]  # the string names the NIC
+Legs = list[tuple[Leg, Flows]]
+Clients = Callable[[str], Machine]  # by host name
 
 
 def _exchange(spec: LoadSpec, leg: Leg) -> Exchange:
@@ -50,6 +54,13 @@ def _nic_at(machine: Machine, address: str) -> str:
     raise InputError(f"{machine.scenario.hostname} has no address {address!r}.", f"It has: {known}.")
 
 
+def _peer(client: Machine) -> Peer:
+    (card,) = client.scenario.nics
+    (scaling,) = client.state.sysctl("net.ipv4.tcp_window_scaling")
+    gap, bulk_gap = (interrupt_gap(card, client.port(card), packets=0, bulk=bulk) for bulk in (0, 1))
+    return Peer(gap, bulk_gap, bool(scaling))
+
+
 class _Sample(Struct, frozen=True):
     """`start` and `end` are uptimes."""
 
@@ -64,28 +75,13 @@ class _Sample(Struct, frozen=True):
 class _LegGroup:
     """Legs that the model cannot tell apart form one source, since each source costs time."""
 
-    ends = math.inf
-
-    def __init__(
-        self,
-        spec: LoadSpec,
-        machine: Machine,
-        kind: tuple[str, Exchange, Peer],
-        legs: Sequence[tuple[Leg, Flows]],
-    ) -> None:
+    def __init__(self, spec: LoadSpec, machine: Machine, kind: LegKind, legs: Legs) -> None:
         nic, exchange, peer = kind
         luck = run_variation(machine.scenario, machine.runs)
         self._machine, self._legs = machine, legs
         self._scale = 1 if spec.transactional else (exchange.received + exchange.sent) * 8 / 1e6
-        self.source = Source(
-            nic,
-            exchange,
-            joined(f for _, f in legs),
-            _pace(spec, exchange),
-            bound=spec.bind,
-            luck=luck,
-            peer=peer,
-        )
+        flows, pace = joined(flows for _, flows in legs), _pace(spec, exchange)
+        self.source = Source(nic, exchange, flows, pace, bound=spec.bind, luck=luck, peer=peer)
         self.samples: list[tuple[Leg, list[_Sample]]] = [(leg, []) for leg, _ in legs]
 
     def absorb(self, moment: Moment, seconds: float) -> None:
@@ -108,10 +104,9 @@ class _LegGroup:
 def _mean(samples: Sequence[_Sample], span: Window, figure: Callable[[_Sample], float]) -> float | None:
     samples = samples[bisect_right(samples, span.start, key=lambda sample: sample.end) :]
     shares = [(sample, min(sample.end, span.end) - max(sample.start, span.start)) for sample in samples]
-    total = sum(seconds for _, seconds in shares if seconds > 0)
-    return (
-        sum(figure(sample) * seconds for sample, seconds in shares if seconds > 0) / total if total else None
-    )
+    shares = [(sample, seconds) for sample, seconds in shares if seconds > 0]
+    total = sum(seconds for _, seconds in shares)
+    return sum(figure(sample) * seconds for sample, seconds in shares) / total if total else None
 
 
 def _latency(mean: float, p99: float) -> Latency:
@@ -123,24 +118,14 @@ def _latency(mean: float, p99: float) -> Latency:
 
 class SimLoad:
     def __init__(
-        self,
-        spec: LoadSpec,
-        machine: Machine,
-        clock: Clock,
-        synchronise: Callable[[], None],
-        peer_named: Callable[[str], Peer],
+        self, spec: LoadSpec, machine: Machine, synchronise: Callable[[], None], client: Clients
     ) -> None:
-        self._spec, self._machine, self._clock, self._synchronise = spec, machine, clock, synchronise
-        kinds = defaultdict[tuple[str, Exchange, Peer], list[tuple[Leg, Flows]]](list)
+        self._spec, self._machine, self._synchronise = spec, machine, synchronise
+        kinds = defaultdict[LegKind, Legs](list)
         for number, leg in enumerate(spec.checked().legs()):
-            kind = (
-                _nic_at(machine, leg.address),
-                _exchange(spec, leg),
-                peer_named(spec.clients[leg.client].host),
-            )
-            kinds[kind].append(
-                (leg, client_flows(Random(f"{machine.scenario.seed} client {number}"), leg.streams))
-            )
+            nic, peer = _nic_at(machine, leg.address), _peer(client(spec.clients[leg.client].host))
+            flows = client_flows(Random(f"{machine.scenario.seed} client {number}"), leg.streams)
+            kinds[nic, _exchange(spec, leg), peer].append((leg, flows))
         self._groups = [_LegGroup(spec, machine, kind, legs) for kind, legs in kinds.items()]
         self._state = LoadState.STARTING
         self._booted = 0.0  # on the session's clock
@@ -151,10 +136,10 @@ class SimLoad:
     async def start(self) -> None:
         self._synchronise()
         if self._state is LoadState.STARTING:
-            self._state, self._booted = LoadState.RUNNING, self._clock.now() - self._machine.uptime
+            self._state, self._booted = LoadState.RUNNING, self._machine.clock.now() - self._machine.uptime
             self._machine.runs += 1
             for group in self._groups:
-                self._machine.admit(group)
+                self._machine.add_load(group)
 
     def result(self, window: Window | None = None, whole_life: bool = True) -> LoadResult:
         if self._state is LoadState.RUNNING:
@@ -197,4 +182,4 @@ class SimLoad:
             self._synchronise()
             self._state = state
             for group in self._groups:
-                self._machine.dismiss(group)
+                self._machine.remove_load(group)

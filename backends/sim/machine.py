@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Protocol
 
 from nictune.backends.clock import Clock
 
-from .drivers import queue_irq
+from .drivers import driver_of, queue_irq
 from .model.meters import BY_CARD, PER_CHANNEL, Meter, Readings
 from .model.moment import Moment, Solver
 from .model.routes import find_routes
@@ -16,7 +18,6 @@ from .state import Channel, Port, State
 
 BALANCE_SECONDS = 10
 LINK_RESET_SECONDS = 1.5
-SLOW_DRIVERS = {"bnxt_en"}  # their cards hand over their counts once a second
 
 _FIRST_UPTIME = 5400.0
 _MOST_STEPS = 60  # a long gap is caught up in larger steps
@@ -24,7 +25,6 @@ _MOST_STEPS = 60  # a long gap is caught up in larger steps
 
 class Load(Protocol):
     source: Source
-    ends: float  # uptime
 
     def absorb(self, moment: Moment, seconds: float) -> None: ...
 
@@ -33,17 +33,16 @@ class Machine:
     def __init__(self, scenario: Scenario, state: State, clock: Clock) -> None:
         self.scenario, self.state = scenario, state
         self.uptime = _FIRST_UPTIME
-        self._clock, self._booted = clock, clock.now() - _FIRST_UPTIME
+        self.clock, self._booted = clock, clock.now() - _FIRST_UPTIME
         self._background = background_sources(scenario)
         self._loads: list[Load] = []
         self.runs = 0  # of loads
         self.link_resets = Counter[str]()
         self._links_return: dict[str, float] = {}
         self._next_balance = self.uptime + BALANCE_SECONDS
-        self._solver: Solver | None = None
-        self._moment: tuple[int, Moment] | None = None  # the latest, by its second
+        self._moment_at: Callable[[int], Moment] | None = None  # by the second
         self.totals: Readings = defaultdict(float)
-        self._slow = {card.name for card in scenario.nics if card.driver in SLOW_DRIVERS}
+        self._slow = {card.name for card in scenario.nics if driver_of(card).slow_counters}
         self._withheld: Readings = defaultdict(float)  # what those cards have counted since
         self.latest: Readings = defaultdict(float)  # the rates of the moment that has just passed
         self._run(self.uptime)  # as if it had been like this since boot
@@ -63,7 +62,7 @@ class Machine:
 
     def catch_up(self) -> None:
         # In the steps of /proc/uptime, so that a rate is not blurred by its rounding.
-        now = round(self._clock.now() - self._booted, 2)
+        now = round(self.clock.now() - self._booted, 2)
         stride = max(1, math.ceil((now - self.uptime) / _MOST_STEPS))
         while self.uptime < now:
             event = self._next_event()
@@ -84,20 +83,18 @@ class Machine:
             self.totals[key] += count
 
     def _next_event(self) -> float:
-        times = [*self._links_return.values(), *(load.ends for load in self._loads)]
+        times = list(self._links_return.values())
         if self._misplaced():
             times.append(self._balance_due())
         return min((time for time in times if time > self.uptime), default=math.inf)
 
     def _balance_due(self) -> float:
         if self._next_balance <= self.uptime:
-            self._next_balance += (
-                (self.uptime - self._next_balance) // BALANCE_SECONDS + 1
-            ) * BALANCE_SECONDS
+            rounds = (self.uptime - self._next_balance) // BALANCE_SECONDS + 1
+            self._next_balance += rounds * BALANCE_SECONDS
         return self._next_balance
 
     def _handle_events(self) -> None:
-        self._loads = [load for load in self._loads if load.ends > self.uptime]
         if self.uptime == self._next_balance:
             for channel, cpu in self._misplaced():
                 channel.pin(cpu)
@@ -115,13 +112,10 @@ class Machine:
         return moves
 
     def _run(self, seconds: float) -> None:
-        if self._solver is None:
+        if self._moment_at is None:
             routes = find_routes(self.scenario, self.state, self._sources())
-            self._solver, self._moment = Solver(self.scenario, self.state, routes), None
-        second = 0 if self.scenario.exact else int(self.uptime - _FIRST_UPTIME)
-        if self._moment is None or self._moment[0] != second:
-            self._moment = second, self._solver.moment(second)
-        moment = self._moment[1]
+            self._moment_at = lru_cache(maxsize=1)(Solver(self.scenario, self.state, routes).moment)
+        moment = self._moment_at(0 if self.scenario.exact else int(self.uptime - _FIRST_UPTIME))
         self.latest = moment.rates
         for key, rate in moment.rates.items():
             slow = self._slow and key[0] in BY_CARD and key[1] in self._slow
@@ -137,7 +131,7 @@ class Machine:
 
     def reroute(self) -> None:
         """It must be called when the settings have changed."""
-        self._solver = None
+        self._moment_at = None
 
     def adopt(self, state: State) -> None:
         """Take over the settings that another process has left."""
@@ -150,11 +144,11 @@ class Machine:
         self.state = state
         self.reroute()
 
-    def admit(self, load: Load) -> None:
+    def add_load(self, load: Load) -> None:
         self._loads.append(load)
         self.reroute()
 
-    def dismiss(self, load: Load) -> None:
+    def remove_load(self, load: Load) -> None:
         self._loads = [other for other in self._loads if other is not load]
         self.reroute()
 
@@ -162,6 +156,14 @@ class Machine:
         self.link_resets[card.name] += 1
         self._links_return[card.name] = round(self.uptime + LINK_RESET_SECONDS, 2)
         self.reroute()
+
+    def reopen(self, card: NicSpec) -> None:
+        """The driver closes its device, frees its IRQs and opens it again."""
+        if driver_of(card).pins_on_open:
+            local = self.scenario.processors.on_node(card.node)
+            for ring, channel in enumerate(self.port(card).channels):
+                channel.pin(local[ring % len(local)])
+        self.reset_link(card)
 
     def switch_irqbalance(self, running: bool) -> None:
         self.state.irqbalance, self.state.banned_irqs = running, frozenset()
@@ -188,9 +190,8 @@ class Machine:
     def _least_crowded(self, card: NicSpec, cpus: frozenset[int]) -> int:
         vectors = Counter(channel.cpu for port in self.state.ports.values() for channel in port.channels)
         vectors.update(self.scenario.disk.cpus)
-        return min(
-            cpus, key=lambda cpu: (self.scenario.processors.node_of(cpu) != card.node, vectors[cpu], cpu)
-        )
+        node_of = self.scenario.processors.node_of
+        return min(cpus, key=lambda cpu: (node_of(cpu) != card.node, vectors[cpu], cpu))
 
     def _forget_channels(self, nic: str) -> None:
         self._hand_over()

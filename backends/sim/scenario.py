@@ -7,6 +7,7 @@ from importlib.resources.abc import Traversable
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from nictune.core.errors import InputError, did_you_mean
 from nictune.core.measure.load_spec import LoadSpec
@@ -227,9 +228,8 @@ class Scenario(Struct, frozen=True):
 
 
 def scenario_names() -> list[str]:
-    return sorted(
-        file.name.removesuffix(".yaml") for file in _FOLDER.iterdir() if file.name.endswith(".yaml")
-    )
+    names = (file.name for file in _FOLDER.iterdir())
+    return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
 
 
 @cache
@@ -238,8 +238,15 @@ def load_scenario(name: str) -> Scenario:
     if name not in names:
         remedy = f"{did_you_mean(name, names)} The demos are: {', '.join(names)}. Your own ends in .yaml."
         raise InputError(f"There is no demo named {name!r}.", remedy.strip())
-    return shipped(_FOLDER / f"{name}.yaml")
+    return _shipped(_FOLDER / f"{name}.yaml")
 
 
-def shipped(file: Traversable) -> Scenario:
+@cache
+def client_scenario(name: str, rx_usecs: int | None) -> Scenario:
+    scenario = _shipped(files(__package__) / "client.yaml")
+    (card,) = scenario.nics
+    return replace(scenario, hostname=name, nics=(replace(card, rx_usecs=rx_usecs),))
+
+
+def _shipped(file: Traversable) -> Scenario:
     return convert(parse_yaml(file.read_bytes(), file.name, "scenario"), Scenario)

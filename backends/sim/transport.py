@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from nictune.backends.clock import Clock
 from nictune.backends.load.base import LoadRun
@@ -11,19 +10,23 @@ from nictune.backends.transports.requests import Answers, Reply, Request
 from nictune.core.change.command import Command, Run
 from nictune.core.measure.load_spec import LoadSpec
 
-from .boot import booted
-from .clients import Memory, client_scenario, peer_of
+from .aix.partition import boot
 from .demo_names import find_demo
+from .failure import Failure
 from .ledger import SimLedger, SimTimer
 from .linux.system import LinuxSystem
 from .load import SimLoad
 from .machine import Machine
-from .scenario import Scenario
-from .state import State, decode_state, encode_state
-from .store import DemoStore
+from .scenario import Scenario, client_scenario
+from .state import State, decode_state, encode_state, fresh_state
+from .store import DemoStore, Memory
 
-if TYPE_CHECKING:
-    from .aix.system import AixSystem
+
+def booted(scenario: Scenario, before: State | None = None) -> State:
+    """Only what AIX had saved for this boot is kept."""
+    if scenario.aix is None:
+        return fresh_state(scenario)
+    return boot(scenario, before.aix.saved if before and before.aix else None)
 
 
 class SimTransport(Transport):
@@ -37,10 +40,10 @@ class SimTransport(Transport):
         self.access = Access.ROOT
         self._name, self.scenario = (name, scenario) if scenario else find_demo(name, store)
         self._store = store
-        self._clock, self._clients = clock, dict[str, SimTransport]()
+        self._clients: dict[str, SimTransport] = {}
         self._stored: bytes | None = None  # what the store held when we last looked or wrote
         self._machine = Machine(self.scenario, self._state_in(store.load(self._name)), clock)
-        self._system = self._new_system()
+        self._linux = None if self.scenario.aix else LinuxSystem(self._machine)
         self._encoded = encode_state(self._machine.state)  # the settings that the system was built for
 
     @cached_property
@@ -62,32 +65,36 @@ class SimTransport(Transport):
         answers = Answers()
         for request in dict.fromkeys(requests):
             if isinstance(request, Run):
-                answers.replies[request] = self._system.run(request)
-            else:
-                self._system.look(request, answers)
+                answers.replies[request] = self._run(request)
+            elif self._linux:  # nictune reads no file on AIX
+                self._linux.look(request, answers)
         self._keep_changes()
         return answers
 
     async def _change(self, command: Command) -> Reply:
         self._synchronise()
-        reply = self._system.run(command)
+        reply = self._run(command)
         self._keep_changes()
         return reply
 
+    def _run(self, command: Command) -> Reply:
+        try:
+            if self._linux:
+                return Reply(0, self._linux.execute(command))
+            from .aix.system import execute  # the other demos start sooner without it
+
+            return Reply(0, execute(self._machine, command))
+        except Failure as failure:
+            return Reply(failure.status, failure.output)
+
     def load_run(self, spec: LoadSpec) -> LoadRun:
         self.require_writable()
-        return SimLoad(
-            spec,
-            self._machine,
-            self._clock,
-            self._synchronise,
-            lambda name: peer_of(self.client(name)._machine),
-        )
+        return SimLoad(spec, self._machine, self._synchronise, lambda name: self.client(name)._machine)
 
     def client(self, name: str) -> "SimTransport":
         if name not in self._clients:
             scenario = client_scenario(name, self.scenario.client_rx_usecs)
-            self._clients[name] = SimTransport(name, self._clock, Memory(), self.read_only, scenario)
+            self._clients[name] = SimTransport(name, self._machine.clock, Memory(), self.read_only, scenario)
         return self._clients[name]
 
     def _synchronise(self) -> None:
@@ -115,14 +122,7 @@ class SimTransport(Transport):
     def _note_settings(self) -> None:
         self._encoded = encode_state(self._machine.state)
         self._machine.reroute()
-        self._system = self._new_system()
-
-    def _new_system(self) -> "AixSystem | LinuxSystem":
-        if not self.scenario.aix:
-            return LinuxSystem(self._machine)
-        from .aix.system import AixSystem  # the other demos start sooner without it
-
-        return AixSystem(self._machine)
+        self._linux = None if self.scenario.aix else LinuxSystem(self._machine)
 
     def _save(self, encoded: bytes) -> None:
         self._store.save(self._name, encoded)

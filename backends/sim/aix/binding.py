@@ -1,12 +1,11 @@
 """bindintcpu, bindprocessor, and ps to see the result."""
 
 from nictune.backends.sim.drivers import queue_irq
-from nictune.backends.sim.failure import Failure, not_simulated
+from nictune.backends.sim.failure import Failure, Words, not_simulated
 from nictune.backends.sim.machine import Machine
 from nictune.backends.sim.state import Channel
 
-from .boot import configure
-from .partition import Words
+from .partition import configure
 
 
 def _channel(machine: Machine, level: str) -> Channel:
@@ -28,10 +27,8 @@ def bindintcpu(machine: Machine, arguments: Words) -> str:
     match arguments:
         case ["-q", level]:
             cpus = _channel(machine, level).affinity
-            place = (
-                "unbound" if cpus == everywhere else f"bound to cpu(s): {' '.join(map(str, sorted(cpus)))}"
-            )
-            return f"Interrupt level {level} is {place}"
+            bound = f"bound to cpu(s): {' '.join(map(str, sorted(cpus)))}"
+            return f"Interrupt level {level} is {'unbound' if cpus == everywhere else bound}"
         case ["-u", level]:
             cpus = everywhere
         case [level, *words] if words:

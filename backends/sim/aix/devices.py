@@ -3,19 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from nictune.backends.sim.failure import Failure, not_simulated
+from nictune.backends.sim.failure import Failure, Words, not_simulated
 from nictune.backends.sim.machine import Machine
 from nictune.backends.sim.scenario import AttributeSpec
 
-from .boot import configure
-from .partition import Words, expect, specification, values
+from .partition import configure, specification, values
 
 PHYSICAL = "PCIe2 4-Port Adapter (10GbE SFP+) (e4148a1614109304)"
 VIRTUAL = "Virtual I/O Ethernet Adapter (l-lan)"
 
 
-def lsdev(machine: Machine, arguments: Words) -> str:
-    expect("lsdev", arguments, "-Cc adapter -S a -F name:type:description")
+def lsdev(machine: Machine) -> str:
     cards = (f"{card.name}:e4148a161410930:{PHYSICAL}" for card in machine.scenario.nics)
     return "\n".join([f"{specification(machine).virtual.name}:IBM,l-lan:{VIRTUAL}", *cards])
 
@@ -30,8 +28,7 @@ def lscfg(machine: Machine, arguments: Words) -> str:
     raise not_simulated("lscfg", arguments)
 
 
-def ifconfig(machine: Machine, arguments: Words) -> str:
-    expect("ifconfig", arguments, "-a")
+def ifconfig(machine: Machine) -> str:
     virtual = specification(machine).virtual
     addresses = {virtual.name: virtual.address} | {card.name: card.address for card in machine.scenario.nics}
     flags = "1e084863,480<UP,BROADCAST,NOTRAILERS,RUNNING,SIMPLEX,MULTICAST,GROUPRT,64BIT,CHAIN>"
@@ -51,10 +48,8 @@ def lsattr(machine: Machine, arguments: Words) -> str:
     match arguments:
         case ["-El" | "-Pl" as view, device]:
             shown = values(machine).saved if view == "-El" else values(machine).running
-            attributes = _attributes(machine, "lsattr", device).items()
-            return _aligned(
-                [(name, shown[f"{device}/{name}"], a.description, a.flag) for name, a in attributes]
-            )
+            own = _attributes(machine, "lsattr", device).items()
+            return _aligned([(name, shown[f"{device}/{name}"], a.description, a.flag) for name, a in own])
         case ["-Rl", device, "-a", name] if attribute := _attributes(machine, "lsattr", device).get(name):
             return attribute.legal if "..." in attribute.legal else "\n".join(attribute.legal.split())
     raise not_simulated("lsattr", arguments)
@@ -73,9 +68,8 @@ def chdev(machine: Machine, arguments: Words) -> str:
     attributes = _attributes(machine, "chdev", device)
     for name, value in wanted.items():
         if name not in attributes or not attributes[name].takes(value):
-            raise Failure(
-                f"chdev: 0514-018 The values specified for the following attributes are not valid: {name}"
-            )
+            message = "0514-018 The values specified for the following attributes are not valid"
+            raise Failure(f"chdev: {message}: {name}")
     live = [name for name, attribute in attributes.items() if attribute.flag == "True+"]
     if device.startswith("ent") and flag != "-P" and not (flag == "-U" and wanted.keys() <= set(live)):
         raise Failure("0514-062 Cannot perform the requested function because the specified device is busy.")

@@ -1,18 +1,13 @@
-"""The commands that say what the partition is."""
+"""A partition's attributes and bindings, and the ports that the model computes with, which follow them."""
 
-import zlib
-from collections.abc import Sequence
-from datetime import datetime, timedelta
+import uuid
+from collections.abc import Mapping
 
-from nictune.backends.sim.failure import not_simulated
+from nictune.backends.sim import features
 from nictune.backends.sim.machine import Machine
-from nictune.backends.sim.scenario import AixSpec
-from nictune.backends.sim.state import Partition
-from nictune.core.host.cpulist import format_list
-
-Words = Sequence[str]
-
-_MINUTES_A_YEAR = 525_600
+from nictune.backends.sim.model.unbound import is_unbound
+from nictune.backends.sim.scenario import AixSpec, NicSpec, Scenario
+from nictune.backends.sim.state import Channel, Partition, Port, State, even_table
 
 
 def specification(machine: Machine) -> AixSpec:
@@ -25,58 +20,49 @@ def values(machine: Machine) -> Partition:
     return machine.state.aix
 
 
-def expect(tool: str, arguments: Words, line: str) -> None:
-    if list(arguments) != line.split():
-        raise not_simulated(tool, arguments)
+def boot(scenario: Scenario, saved: Mapping[str, str] | None = None) -> State:
+    """Bindings are gone, and what was saved is running."""
+    assert scenario.aix
+    initial = dict(saved or scenario.aix.initial_values())
+    everywhere = frozenset(scenario.processors.cpus)
+    ports = {}
+    for card in scenario.nics:
+        count = max(queue_counts(card, initial))
+        ports[card.name] = Port([Channel(everywhere, 0) for _ in range(count)], 1024, 1024, 0)
+    state = State(1, str(uuid.uuid4()), ports, irqbalance=False, aix=Partition(initial, dict(initial)))
+    configure(scenario, state)
+    return state
 
 
-def uname(machine: Machine, arguments: Words) -> str:
-    names = {"-s": "AIX", "-n": machine.scenario.hostname, "-m": "00F000004C00"}
-    if " ".join(arguments) not in names:
-        raise not_simulated("uname", arguments)
-    return names[arguments[0]]
+def queue_counts(card: NicSpec, running: Mapping[str, str]) -> tuple[int, int]:
+    return int(running[f"{card.name}/queues_rx"]), int(running[f"{card.name}/queues_tx"])
 
 
-def oslevel(machine: Machine, arguments: Words) -> str:
-    expect("oslevel", arguments, "-s")
-    return specification(machine).release
+def configure(scenario: Scenario, state: State) -> None:
+    """It must be called when a running value or a binding has changed."""
+    assert state.aix
+    running = state.aix.running
+    for card in scenario.nics:
+        port = state.ports[card.name]
+        own = {key.partition("/")[2]: v for key, v in running.items() if key.startswith(f"{card.name}/")}
+        port.user_rss = even_table(int(own["queues_rx"]))
+        port.rx_ring, port.rx_usecs = int(own["rx_max_pkts"]), int(own["intr_time"])
+        port.mtu = min(int(running[f"en{card.name[3:]}/mtu"]), 9000 if own["jumbo_frames"] == "yes" else 1500)
+        port.features = {
+            features.GRO: own["large_receive"] == "yes",
+            features.TSO: own["large_send"] == "yes",
+            features.RX_CHECKSUM: own["chksum_offload"] == "yes",
+            features.TX_CHECKSUM: own["chksum_offload"] == "yes",
+        }
+    _place_unbound(scenario, state)
 
 
-def env(machine: Machine, arguments: Words) -> str:
-    """Only `who -b` is simulated. Each boot has a made-up time of its own."""
-    expect("env", arguments, "TZ=UTC0 who -b")
-    minutes = zlib.crc32(machine.state.boot_id.encode()) % _MINUTES_A_YEAR
-    return f"   .        system boot {datetime(2019, 1, 1) + timedelta(minutes=minutes):%b %d %H:%M}"
-
-
-def smtctl(machine: Machine, arguments: Words) -> str:
-    expect("smtctl", arguments, "")
-    processors = machine.scenario.processors
-    lines = ["This system is SMT capable.", "SMT is currently enabled."]
-    for first in processors.cpus[:: processors.threads_per_core]:
-        lines += ["", f"proc{first} has {processors.threads_per_core} SMT threads."]
-        lines += (f"Bind processor {cpu} is bound with proc{first}" for cpu in processors.core_threads(first))
-    return "\n".join(lines)
-
-
-def lssrad(machine: Machine, arguments: Words) -> str:
-    expect("lssrad", arguments, "-av")
-    processors = machine.scenario.processors
-    domains = (
-        f"{n:11}   39936.00      {format_list(processors.on_node(n))}" for n in range(processors.nodes)
-    )
-    return "\n".join(["REF1   SRAD        MEM      CPU", "0", *domains])
-
-
-def lparstat(machine: Machine, arguments: Words) -> str:
-    if list(arguments) == ["-x"]:
-        return "LPAR Speculative Execution Mode      : 2"
-    expect("lparstat", arguments, "-i")
-    processors = machine.scenario.processors
-    facts = {
-        "Node Name": machine.scenario.hostname,
-        "Type": f"Dedicated-SMT-{processors.threads_per_core}",
-        "Mode": "Capped",
-        "Entitled Capacity": f"{processors.cores:.2f}",
-    }
-    return "\n".join(f"{name:<43}: {value}" for name, value in facts.items())
+def _place_unbound(scenario: Scenario, state: State) -> None:
+    """Each level gets a CPU of its own and, if possible, a core of its own."""
+    channels = [channel for port in state.ports.values() for channel in port.channels]
+    taken = {channel.cpu for channel in channels if not is_unbound(channel)}
+    processors = scenario.processors
+    for channel in filter(is_unbound, channels):
+        spare = (cpu for cpu in reversed(processors.cpus) if cpu not in taken)
+        channel.cpu = min(spare, key=lambda cpu: len(taken & set(processors.core_threads(cpu))))
+        taken.add(channel.cpu)

@@ -2,11 +2,11 @@
 
 import re
 
-from nictune.backends.sim.failure import Failure, not_simulated
+from nictune.backends.sim.failure import Failure, Words, not_simulated
 from nictune.backends.sim.machine import Machine
 from nictune.backends.sim.scenario import KernelTunable
 
-from .partition import Words, specification, values
+from .partition import specification, values
 
 
 def run(machine: Machine, tool: str, arguments: Words, answers: Words) -> str:

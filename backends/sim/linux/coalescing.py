@@ -1,13 +1,10 @@
 """ethtool -c and -C. Each driver's rules follow the function in the kernel's source that is named with it."""
 
-from collections.abc import Callable
-
 from nictune.backends.sim.drivers import driver_of
 from nictune.backends.sim.machine import Machine
 from nictune.backends.sim.scenario import NicSpec
 
 from .offloads import on_off
-from .reopen import reopen
 from .tree import INVALID, Errno
 
 Numbers = dict[str, int]  # by ethtool's option; a switch is 0 or 1
@@ -84,12 +81,8 @@ def _bnxt(machine: Machine, card: NicSpec, now: Numbers, asked: Numbers) -> Numb
         return now | {"adaptive-rx": 0}
     if (period := asked["stats-block-usecs"]) != now["stats-block-usecs"]:
         period = min(max(period, _BNXT_STATS_STEP), _BNXT_STATS_MOST) if period else 0
-        reopen(machine, card)
+        machine.reopen(card)
     return asked | {"stats-block-usecs": period - period % _BNXT_STATS_STEP}
 
 
-_RULES: dict[str, Callable[[Machine, NicSpec, Numbers, Numbers], Numbers]] = {
-    "ice": _ice,
-    "mlx5_core": _mlx5,
-    "bnxt_en": _bnxt,
-}
+_RULES = {"ice": _ice, "mlx5_core": _mlx5, "bnxt_en": _bnxt}

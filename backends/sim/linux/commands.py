@@ -1,22 +1,18 @@
 """The commands beside ethtool. Each takes its arguments and returns its output, or raises Failure."""
 
 import re
-from collections.abc import Sequence
 
 from nictune.backends.sim.drivers import MIN_MTU, driver_of
-from nictune.backends.sim.failure import Failure, not_simulated
+from nictune.backends.sim.failure import Failure, Words, not_simulated
 from nictune.backends.sim.machine import Machine
 from nictune.backends.sim.scenario import NicSpec
 from nictune.backends.sim.state import SYSCTLS
+from nictune.backends.transports.requests import NOT_FOUND
 from nictune.core.host.cpulist import format_list
 
-from . import sysctls
-from .procfs import allowed_cpus
-from .reopen import reopen
+from .procfs import allowed_cpus, sysctl_path, write_sysctl
 from .tree import INVALID, NO_FILE, Errno
 from .values import parse_list
-
-Words = Sequence[str]
 
 _IRQBALANCE_PID = 655
 
@@ -25,20 +21,14 @@ def ip(machine: Machine, arguments: Words) -> str:
     cards = list(enumerate(machine.scenario.nics, 2))
     match arguments:
         case ["-o", "addr", "show"]:
-            loopback = (
-                "1: lo    inet 127.0.0.1/8 scope host lo\\       valid_lft forever preferred_lft forever"
-            )
-            return "\n".join([loopback, *(_address_line(*card) for card in cards)])
+            lines = ["1: lo    inet 127.0.0.1/8 scope host lo"]
+            lines += (f"{index}: {c.name}    inet {c.address}/24 scope global {c.name}" for index, c in cards)
+            return "\n".join(f"{line}\\       valid_lft forever preferred_lft forever" for line in lines)
         case ["-d", "-o", "link", "show"]:
             return "\n".join(_link_line(machine, *card) for card in cards)
         case ["link", "set", "dev", name, "mtu", mtu]:
             return _set_mtu(machine, name, mtu)
     raise not_simulated("ip", arguments)
-
-
-def _address_line(index: int, card: NicSpec) -> str:
-    lifetimes = "valid_lft forever preferred_lft forever"
-    return f"{index}: {card.name}    inet {card.address}/24 scope global {card.name}\\       {lifetimes}"
 
 
 def _link_line(machine: Machine, index: int, card: NicSpec) -> str:
@@ -63,7 +53,7 @@ def _set_mtu(machine: Machine, name: str, text: str) -> str:
         raise Failure("Error: mtu greater than device maximum.", 2)
     if int(text) != machine.port(card).mtu:
         machine.port(card).mtu = int(text)
-        reopen(machine, card)
+        machine.reopen(card)
     return ""
 
 
@@ -72,9 +62,9 @@ def sysctl(machine: Machine, arguments: Words) -> str:
         raise not_simulated("sysctl", arguments)
     name, _, value = arguments[1].partition("=")
     if name not in SYSCTLS:
-        raise Failure(f"sysctl: cannot stat {sysctls.path_of(name)}: {NO_FILE}")
+        raise Failure(f"sysctl: cannot stat {sysctl_path(name)}: {NO_FILE}")
     try:
-        sysctls.write(machine.state, name, value)
+        write_sysctl(machine.state, name, value)
     except Errno as error:
         raise Failure(f'sysctl: setting key "{name}": {error}') from None
     return f"{name} = {value}"
@@ -134,3 +124,10 @@ def perl(machine: Machine, arguments: Words) -> str:
         return ""
     banned = "".join(f"IRQ {irq} LOAD 0 DIFF 0 CLASS 0 " for irq in sorted(state.banned_irqs))
     return f"SLEEP 10 {banned}BANNED 00000000"
+
+
+def sh(machine: Machine, arguments: Words) -> str:
+    """A demo's sh can only ask irqbalance for its version. That exits with 1 after it has answered."""
+    if not arguments or not arguments[-1].endswith("irqbalance --version"):
+        raise Failure("sh: sh: not found", NOT_FOUND)
+    raise Failure("irqbalance version 1.9.2")

@@ -1,11 +1,11 @@
 """ethtool's command line, and the changes that it makes or refuses."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from itertools import accumulate
 
 from nictune.backends.sim.drivers import MIN_RING, RING_STEP, RSS_SLOTS, driver_of
-from nictune.backends.sim.failure import Failure, not_simulated
+from nictune.backends.sim.failure import Failure, Words, not_simulated
 from nictune.backends.sim.machine import Machine
 from nictune.backends.sim.scenario import NicSpec
 from nictune.backends.sim.state import even_table
@@ -13,8 +13,6 @@ from nictune.backends.sim.state import even_table
 from . import coalescing, offloads
 from . import ethtool_queries as queries
 from .tree import INVALID, Errno
-
-Words = Sequence[str]
 
 _USAGE = "ethtool: bad command line argument(s)\nFor more information run ethtool -h"
 _FLOWS = ("tcp4", "tcp6", "udp4", "udp6")
@@ -34,8 +32,8 @@ def run(machine: Machine, arguments: Words) -> str:
     return _WITH_OPTIONS[flag](machine, card, rest[1:]) or ""
 
 
-def _netlink(*messages: str, status: int = 1) -> Failure:
-    return Failure("\n".join(f"netlink error: {message}" for message in messages), status)
+def _netlink(detail: str = "", error: str = INVALID, status: int = 1) -> Failure:
+    return Failure("\n".join(f"netlink error: {line}" for line in (detail, error) if line), status)
 
 
 def _options(flag: str, words: Words, values: str, known: Collection[str] | None = None) -> dict[str, str]:
@@ -63,17 +61,13 @@ def _set_channels(machine: Machine, card: NicSpec, words: Words) -> None:
     asked = _numbers("-L", words, most)
     count = asked.get("combined", len(port.channels))
     if any(number > most[name] for name, number in asked.items()):
-        raise _netlink("requested channel count exceeds maximum (offset 36)", INVALID)
+        raise _netlink("requested channel count exceeds maximum (offset 36)")
     if not count:
-        raise _netlink(
-            "requested channel counts would result in no RX or TX channel being configured", INVALID
-        )
+        raise _netlink("requested channel counts would result in no RX or TX channel being configured")
     if port.user_rss and max(port.user_rss) >= count:
-        raise _netlink(
-            "requested channel counts are too low for existing indirection table settings", INVALID
-        )
+        raise _netlink("requested channel counts are too low for existing indirection table settings")
     if asked.get("other") == 0:
-        raise _netlink(INVALID)
+        raise _netlink(error=INVALID)
     if count != len(port.channels):
         machine.set_channels(card, count)
 
@@ -83,7 +77,7 @@ def _set_rings(machine: Machine, card: NicSpec, words: Words) -> None:
     most = {"rx": largest, "tx": largest, "rx-mini": 0, "rx-jumbo": 0}
     asked = _numbers("-G", words, most)
     if any(size > most[name] for name, size in asked.items()):
-        raise _netlink("requested ring size exceeds maximum (offset 36)", INVALID, status=_RINGS_FAILED)
+        raise _netlink("requested ring size exceeds maximum (offset 36)", status=_RINGS_FAILED)
     wanted = asked.get("rx", port.rx_ring), asked.get("tx", port.tx_ring)
     rx, tx = (max(MIN_RING, size + -size % RING_STEP) for size in wanted)
     if (rx, tx) != (port.rx_ring, port.tx_ring):
@@ -94,14 +88,14 @@ def _set_rings(machine: Machine, card: NicSpec, words: Words) -> None:
 def _set_coalescing(machine: Machine, card: NicSpec, words: Words) -> None:
     known, given = coalescing.present(machine, card), _options("-C", words, ".*")
     if given.keys() - known.keys():
-        raise _netlink("cannot modify an unsupported parameter (offset 36)", INVALID)
+        raise _netlink("cannot modify an unsupported parameter (offset 36)")
     asked: dict[str, int] = {}
     for pair in given.items():
         asked |= _switches("-C", pair) if pair[0].startswith("adaptive") else _numbers("-C", pair, known)
     try:
         coalescing.change(machine, card, {name: int(value) for name, value in asked.items()})
     except Errno as error:
-        raise _netlink(str(error)) from None
+        raise _netlink(error=str(error)) from None
 
 
 def _set_pause(machine: Machine, card: NicSpec, words: Words) -> None:

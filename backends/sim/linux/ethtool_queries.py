@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from random import Random
 
-from nictune.backends.sim.drivers import driver_of
+from nictune.backends.sim.drivers import RSS_SLOTS, driver_of
 from nictune.backends.sim.machine import Machine
 from nictune.backends.sim.model.meters import Meter
 from nictune.backends.sim.scenario import NicSpec
@@ -41,9 +41,7 @@ def link(machine: Machine, card: NicSpec) -> str:
         "Port": driver_of(card).port,
         "Link detected": "yes" if up else "no",
     }
-    return "\n".join(
-        [f"Settings for {card.name}:", *(f"\t{name}: {value}" for name, value in fields.items())]
-    )
+    return f"Settings for {card.name}:" + "".join(f"\n\t{name}: {value}" for name, value in fields.items())
 
 
 def identity(machine: Machine, card: NicSpec) -> str:
@@ -55,9 +53,8 @@ def _tabbed(fields: Mapping[str, object]) -> list[str]:
 
 
 def _limits(title: str, most: Mapping[str, object], now: Mapping[str, object]) -> str:
-    return "\n".join(
-        [title, "Pre-set maximums:", *_tabbed(most), "Current hardware settings:", *_tabbed(now)]
-    )
+    lines = [title, "Pre-set maximums:", *_tabbed(most), "Current hardware settings:", *_tabbed(now)]
+    return "\n".join(lines)
 
 
 def channels(machine: Machine, card: NicSpec) -> str:
@@ -82,19 +79,11 @@ def pause(machine: Machine, card: NicSpec) -> str:
 
 def rss_table(machine: Machine, card: NicSpec) -> str:
     port = machine.port(card)
-    table = port.rss_table
-    rows = (
-        f"{at:5}: " + "".join(f" {ring:5}" for ring in table[at : at + 8]) for at in range(0, len(table), 8)
-    )
-    return "\n".join(
-        [
-            f"RX flow hash indirection table for {card.name} with {len(port.channels)} RX ring(s):",
-            *rows,
-            "RSS hash key:",
-            Random(card.bus).randbytes(40).hex(":"),
-            "RSS hash function:\n    toeplitz: on\n    xor: off\n    crc32: off",
-        ]
-    )
+    lines = [f"RX flow hash indirection table for {card.name} with {len(port.channels)} RX ring(s):"]
+    for at in range(0, RSS_SLOTS, 8):
+        lines.append(f"{at:5}: " + "".join(f" {ring:5}" for ring in port.rss_table[at : at + 8]))
+    lines += ("RSS hash key:", Random(card.bus).randbytes(40).hex(":"))
+    return "\n".join([*lines, "RSS hash function:\n    toeplitz: on\n    xor: off\n    crc32: off"])
 
 
 def hash_fields(machine: Machine, card: NicSpec, flow: str) -> str:

@@ -1,15 +1,14 @@
 """/proc/interrupts and /proc/irq."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from nictune.backends.sim.drivers import driver_of, link_irq, queue_irq
-from nictune.backends.sim.failure import Failure
 from nictune.backends.sim.machine import Machine
 from nictune.backends.sim.model.meters import Meter
 from nictune.backends.sim.scenario import NicSpec
 from nictune.backends.sim.state import Channel
-from nictune.backends.transports.requests import NOT_FOUND
 from nictune.core.host.cpulist import format_list
 
 from .tree import INVALID, Entries, Errno, SimFile
@@ -37,15 +36,19 @@ class Vector:
     card: NicSpec | None = None  # only a queue's vector can be moved
 
 
-def vectors(machine: Machine) -> list[Vector]:
-    found = [_fixed(0, "IR-IO-APIC    2-edge", "timer", 0, lambda: 38), *_disk_vectors(machine)]
+def _vectors(machine: Machine) -> Iterator[Vector]:
+    disk = machine.scenario.disk
+    yield _fixed(0, "IR-IO-APIC    2-edge", "timer", 0, lambda: 38)
+    yield _fixed(disk.first_irq, _msix(disk.bus, 0), "nvme0q0", 0, lambda: 61)
+    for entry, cpu in enumerate(disk.cpus, 1):
+        count = partial(machine.count, Meter.DISK_INTERRUPTS, cpu)
+        yield _fixed(disk.first_irq + entry, _msix(disk.bus, entry), f"nvme0q{entry}", cpu, count)
     for card in machine.scenario.nics:
         channels = machine.port(card).channels
-        found += (_queue_vector(machine, card, ring) for ring in range(len(channels)))
+        yield from (_queue_vector(card, ring, channel) for ring, channel in enumerate(channels))
         irq = link_irq(card, len(channels))
         action = driver_of(card).link_vector.format(nic=card.name, bus=card.bus)
-        found.append(_fixed(irq, _msix(card.bus, irq - card.first_irq), action, 0, lambda: 2))
-    return sorted(found, key=lambda vector: vector.irq)
+        yield _fixed(irq, _msix(card.bus, irq - card.first_irq), action, 0, lambda: 2)
 
 
 def _msix(bus: str, entry: int) -> str:
@@ -56,43 +59,18 @@ def _fixed(irq: int, chip: str, action: str, home: int, count: Callable[[], int]
     return Vector(irq, chip, action, lambda _: {home: count()}, Channel(frozenset({home}), home))
 
 
-def _disk_vectors(machine: Machine) -> Iterable[Vector]:
-    disk = machine.scenario.disk
-
-    def queue(entry: int, cpu: int) -> Vector:
-        chip, action = _msix(disk.bus, entry), f"nvme0q{entry}"
-        return _fixed(
-            disk.first_irq + entry, chip, action, cpu, lambda: machine.count(Meter.DISK_INTERRUPTS, cpu)
-        )
-
-    admin = _fixed(disk.first_irq, _msix(disk.bus, 0), "nvme0q0", 0, lambda: 61)
-    return [admin, *(queue(entry, cpu) for entry, cpu in enumerate(disk.cpus, 1))]
-
-
-def _queue_vector(machine: Machine, card: NicSpec, ring: int) -> Vector:
+def _queue_vector(card: NicSpec, ring: int, channel: Channel) -> Vector:
     irq = queue_irq(card, ring)
-    return Vector(
-        irq,
-        _msix(card.bus, irq - card.first_irq),
-        driver_of(card).vector.format(nic=card.name, ring=ring, bus=card.bus),
-        lambda counts: counts.get((card.name, ring), {}),
-        machine.port(card).channels[ring],
-        card,
-    )
+    chip = _msix(card.bus, irq - card.first_irq)
+    action = driver_of(card).vector.format(nic=card.name, ring=ring, bus=card.bus)
+    return Vector(irq, chip, action, lambda counts: counts.get((card.name, ring), {}), channel, card)
 
 
 def entries(machine: Machine) -> Entries:
-    found = vectors(machine)
+    found = sorted(_vectors(machine), key=lambda vector: vector.irq)
     yield "/proc/interrupts", SimFile(lambda: _interrupts(machine, found))
     for vector in found:
         yield from _affinity_files(machine, vector)
-
-
-def irqbalance_version(machine: Machine, arguments: Sequence[str]) -> str:
-    """A demo's sh knows no other script. irqbalance exits with 1 after it has answered."""
-    if not arguments or not arguments[-1].endswith("irqbalance --version"):
-        raise Failure("sh: sh: not found", NOT_FOUND)
-    raise Failure("irqbalance version 1.9.2")
 
 
 def _queue_counts(machine: Machine) -> QueueCounts:
@@ -116,9 +94,8 @@ def _interrupts(machine: Machine, found: list[Vector]) -> str:
     lines = [" " * 12 + "".join(f"CPU{cpu:<8}" for cpu in cpus)]
     lines += (row(v.irq, v.counts(queues), f"{v.chip}      {v.action}") for v in found)
     for label, meter, name in _PER_CPU:
-        lines.append(
-            row(label, {cpu: machine.count(meter, cpu) for cpu in cpus} if meter else {}, f" {name}")
-        )
+        counts = {cpu: machine.count(meter, cpu) for cpu in cpus} if meter else {}
+        lines.append(row(label, counts, f" {name}"))
     return "\n".join([*lines, f" ERR: {0:10}", f" MIS: {0:10}"])
 
 

@@ -1,6 +1,6 @@
 """ethtool -k and -K."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from nictune.backends.sim import features
 from nictune.backends.sim.failure import Failure
@@ -35,10 +35,7 @@ def on_off(on: bool) -> str:
 
 
 def show(machine: Machine, card: NicSpec) -> str:
-    return "\n".join([f"Features for {card.name}:", *_lines(card, machine.port(card).features)])
-
-
-def _lines(card: NicSpec, requested: Mapping[str, bool]) -> Iterator[str]:
+    requested = machine.port(card).features
     active, defaults = features.active(card, requested), features.changeable(card)
 
     def state(name: str) -> str:
@@ -47,14 +44,15 @@ def _lines(card: NicSpec, requested: Mapping[str, bool]) -> Iterator[str]:
         wanted = requested.get(name, defaults[name])
         return on_off(active[name]) + (f" [requested {on_off(wanted)}]" if wanted != active[name] else "")
 
+    lines = [f"Features for {card.name}:"]
     for _, heading, members in _GROUPS:
         if len(members) == 1:
-            yield f"{heading}: {state(members[0])}"
+            lines.append(f"{heading}: {state(members[0])}")
         else:
-            yield f"{heading}: {on_off(any(active[name] for name in members))}"
-            yield from (f"\t{name}: {state(name)}" for name in members)
+            lines.append(f"{heading}: {on_off(any(active[name] for name in members))}")
+            lines += (f"\t{name}: {state(name)}" for name in members)
     grouped = {name for members in _MEMBERS.values() for name in members}
-    yield from (f"{name}: {state(name)}" for name in active if name not in grouped)
+    return "\n".join([*lines, *(f"{name}: {state(name)}" for name in active if name not in grouped)])
 
 
 def change(machine: Machine, card: NicSpec, options: Mapping[str, bool]) -> str:

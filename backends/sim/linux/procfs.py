@@ -1,30 +1,21 @@
-"""The counters in /proc, the host's identity and the application's threads."""
+"""The counters and sysctls in /proc, the host's identity and the application's threads."""
 
 import hashlib
+from functools import partial
 
 from nictune.backends.sim.machine import Machine
 from nictune.backends.sim.model.meters import Meter
+from nictune.backends.sim.state import SYSCTLS, State
 from nictune.core.host.cpulist import format_list
 
 from .irqs import WRAP
-from .tree import Entries, SimFile
-from .values import show_mask
+from .tree import INVALID, Entries, Errno, SimFile
+from .values import power_of_two, read_number, show_mask
 
 RELEASE = "6.12.0-demo"
 
 _TICKS_PER_SECOND = 100
-_STAT_COLUMNS = (
-    Meter.USER,
-    None,
-    Meter.SYSTEM,
-    Meter.IDLE,
-    None,
-    Meter.HARDIRQ,
-    Meter.SOFTIRQ,
-    None,
-    None,
-    None,
-)
+_STAT_COLUMNS = (Meter.USER, None, Meter.SYSTEM, Meter.IDLE, None, Meter.HARDIRQ, Meter.SOFTIRQ, *[None] * 3)
 _NET_DEV_HEADER = (
     "Inter-|   Receive                                                |  Transmit\n"
     " face |bytes    packets errs drop fifo frame compressed multicast"
@@ -35,6 +26,20 @@ _NET_DEV_ROW = (
     "{:8} {:7}    0 {:4}    0     0       0          0"
 )
 _STARTED_TICKS = 1873
+_INT_MAX = 2**31 - 1
+_FLOW_ENTRIES = "net.core.rps_sock_flow_entries"
+_SYSCTL_LIMITS = {
+    _FLOW_ENTRIES: (0, 2**29),
+    "net.core.dev_weight": (1, _INT_MAX),
+    "net.core.rmem_default": (2304, _INT_MAX),
+    "net.core.rmem_max": (2304, _INT_MAX),
+    "net.core.wmem_default": (4608, _INT_MAX),
+    "net.core.wmem_max": (4608, _INT_MAX),
+    "net.ipv4.tcp_rmem": (1, _INT_MAX),
+    "net.ipv4.tcp_wmem": (1, _INT_MAX),
+    "net.ipv4.tcp_tso_win_divisor": (0, 255),
+    "net.ipv4.tcp_window_scaling": (0, 255),
+}
 
 
 def entries(machine: Machine) -> Entries:
@@ -47,6 +52,9 @@ def entries(machine: Machine) -> Entries:
     yield "/proc/stat", SimFile(lambda: _stat(machine))
     yield "/proc/net/dev", SimFile(lambda: _net_dev(machine))
     yield "/proc/net/softnet_stat", SimFile(lambda: _softnet(machine))
+    for name in SYSCTLS:
+        show, write = partial(_show_sysctl, machine.state, name), partial(write_sysctl, machine.state, name)
+        yield sysctl_path(name), SimFile(show, write)
     for thread in machine.scenario.application.threads:
         yield from _thread_files(machine, thread)
 
@@ -105,3 +113,21 @@ def _thread_files(machine: Machine, thread: int) -> Entries:
     }
     yield f"/proc/{pid}/task/{thread}/stat", f"{thread} ({name}) S {numbers}"
     yield f"/proc/{pid}/task/{thread}/status", "\n".join(f"{key}:\t{value}" for key, value in status.items())
+
+
+def sysctl_path(name: str) -> str:
+    return "/proc/sys/" + name.replace(".", "/")
+
+
+def _show_sysctl(state: State, name: str) -> str:
+    return "\t".join(map(str, state.sysctl(name)))
+
+
+def write_sysctl(state: State, name: str, text: str) -> None:
+    """Numbers that are not given keep their values."""
+    old, limits = state.sysctl(name), _SYSCTL_LIMITS.get(name, (0, _INT_MAX))
+    given = [read_number(word, *limits) for word in text.split()[: len(old)]]
+    if not given:
+        raise Errno(INVALID)
+    taken = map(power_of_two, given) if name == _FLOW_ENTRIES else given
+    state.sysctls[name] = (*taken, *old[len(given) :])

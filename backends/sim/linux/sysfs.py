@@ -52,24 +52,17 @@ def _card(machine: Machine, card: NicSpec, index: int) -> Entries:
     width = len(machine.scenario.processors.cpus)
     for ring, channel in enumerate(port.channels):
         yield f"{device}/msi_irqs/{queue_irq(card, ring)}", "msix"
-        yield f"{net}/queues/rx-{ring}/rps_cpus", _rps_file(channel, width)
+        yield f"{net}/queues/rx-{ring}/rps_cpus", _mask_file(channel, "rps", width)
         yield f"{net}/queues/rx-{ring}/rps_flow_cnt", _flow_count_file(channel)
-        xps = _xps_file(channel, width) if len(port.channels) > 1 else SimFile(_absent, _absent)
+        xps = _mask_file(channel, "xps", width) if len(port.channels) > 1 else SimFile(_absent, _absent)
         yield f"{net}/queues/tx-{ring}/xps_cpus", xps
 
 
-def _rps_file(channel: Channel, width: int) -> SimFile:
+def _mask_file(channel: Channel, field: str, width: int) -> SimFile:
     def write(text: str) -> None:
-        channel.rps = read_mask(text, width)
+        setattr(channel, field, read_mask(text, width))
 
-    return SimFile(lambda: show_mask(channel.rps, width), write)
-
-
-def _xps_file(channel: Channel, width: int) -> SimFile:
-    def write(text: str) -> None:
-        channel.xps = read_mask(text, width)
-
-    return SimFile(lambda: show_mask(channel.xps, width), write)
+    return SimFile(lambda: show_mask(getattr(channel, field), width), write)
 
 
 def _flow_count_file(channel: Channel) -> SimFile:

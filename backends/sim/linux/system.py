@@ -1,23 +1,23 @@
 """Requests and commands, answered for a machine as its settings now stand."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
 
-from nictune.backends.sim.failure import Failure
+from nictune.backends.sim.failure import Failure, Words
 from nictune.backends.sim.machine import Machine
-from nictune.backends.transports.requests import NOT_FOUND, Answers, Find, Read, Reply, Resolve
+from nictune.backends.transports.requests import NOT_FOUND, Answers, Find, Read, Resolve
 from nictune.core.change.command import Command, Run, Write
 
-from . import commands, ethtool, irqs, procfs, sysctls, sysfs
+from . import commands, ethtool, irqs, procfs, sysfs
 from .tree import Errno, SimTree
 
-_TOOLS: dict[str, Callable[[Machine, Sequence[str]], str]] = {
+_TOOLS: dict[str, Callable[[Machine, Words], str]] = {
     "ethtool": ethtool.run,
     "ip": commands.ip,
     "perl": commands.perl,
     "pidof": commands.pidof,
-    "sh": irqs.irqbalance_version,
+    "sh": commands.sh,
     "sysctl": commands.sysctl,
     "systemctl": commands.systemctl,
     "taskset": commands.taskset,
@@ -30,7 +30,7 @@ class LinuxSystem:
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        entries = chain.from_iterable(part.entries(machine) for part in (irqs, procfs, sysctls, sysfs))
+        entries = chain.from_iterable(part.entries(machine) for part in (irqs, procfs, sysfs))
         self._tree = SimTree({**dict.fromkeys(_INSTALLED, ""), **dict(entries)})
 
     def look(self, request: Read | Find | Resolve, answers: Answers) -> None:
@@ -45,13 +45,9 @@ class LinuxSystem:
                     if text := str(file.read()):
                         answers.files[path] = text
 
-    def run(self, command: Command) -> Reply:
-        try:
-            return Reply(0, self._execute(command) if isinstance(command, Run) else self._write(command))
-        except Failure as failure:
-            return Reply(failure.status, failure.output)
-
-    def _execute(self, command: Run) -> str:
+    def execute(self, command: Command) -> str:
+        if not isinstance(command, Run):
+            return self._write(command)
         name, *arguments = command.argv
         if name not in _TOOLS:
             raise Failure(f"sh: {name}: not found", NOT_FOUND)

@@ -19,6 +19,8 @@ _ROUNDS = 4
 
 Offered = Mapping[DataPath, float]  # exchanges a second
 Queue = tuple[str, int]
+ByQueue = Mapping[Queue, float]
+Kept = Mapping[DataPath, tuple[float, float]]  # the shares that the ring, then the RPS backlog, have room for
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ def find_balance(scenario: Scenario, state: State, offered: Offered, noise: Nois
         served = [softirq[cpu] / demand[cpu] if demand[cpu] else 1.0 for cpu in cpus]
         passages = {route: _passage(route, *kept[route], served) for route in offered}
         free = [max(0.0, 1 - HOUSEKEEPING - softirq[cpu] - hardirq[cpu]) for cpu in cpus]
-        wanted = _application(scenario, state, offered, passages, free, noise)
+        processed = {route: rate * passages[route].processed for route, rate in offered.items()}
+        wanted = _application(scenario, state, processed, free, noise)
         application = [min(free[cpu], wanted[cpu] * slowdown[cpu]) for cpu in cpus]
         balance = Balance(slowdown, softirq, hardirq, application, gaps, interrupts, passages)
         if rounds_left:
@@ -76,9 +79,7 @@ def _queue_packets(offered: Offered) -> defaultdict[Queue, float]:
     return packets
 
 
-def _gaps(
-    scenario: Scenario, state: State, offered: Offered, packets: Mapping[Queue, float]
-) -> dict[Queue, float]:
+def _gaps(scenario: Scenario, state: State, offered: Offered, packets: ByQueue) -> dict[Queue, float]:
     bulk = _queue_packets({route: rate for route, rate in offered.items() if route.footprint.bulk})
 
     def gap(card: NicSpec, queue: Queue) -> float:
@@ -92,10 +93,7 @@ def _gaps(
     }
 
 
-def _kept_by_buffers(
-    scenario: Scenario, state: State, offered: Offered, gaps: Mapping[Queue, float]
-) -> dict[DataPath, tuple[float, float]]:
-    """The two shares are what the ring, and then the RPS backlog, have room for."""
+def _kept_by_buffers(scenario: Scenario, state: State, offered: Offered, gaps: ByQueue) -> Kept:
     in_ring, in_backlog = defaultdict[Queue, float](float), defaultdict[int, float](float)
     # Senders that wait for an answer cannot flood a buffer.
     paced = [route for route in offered if route.source.rate is not None]
@@ -117,9 +115,7 @@ def _kept_by_buffers(
     return {route: kept(route) for route in offered}
 
 
-def _demand(
-    offered: Offered, kept: Mapping[DataPath, tuple[float, float]], served: list[float], slowdown: list[float]
-) -> list[float]:
+def _demand(offered: Offered, kept: Kept, served: list[float], slowdown: list[float]) -> list[float]:
     demand = [0.0] * len(served)
     for route, rate in offered.items():
         reaching = rate * kept[route][0]
@@ -130,11 +126,7 @@ def _demand(
 
 
 def _interrupts(
-    scenario: Scenario,
-    state: State,
-    packets: Mapping[Queue, float],
-    gaps: Mapping[Queue, float],
-    demand: list[float],
+    scenario: Scenario, state: State, packets: ByQueue, gaps: ByQueue, demand: list[float]
 ) -> tuple[dict[Queue, float], list[float]]:
     """The pair holds each queue's rate and each CPU's time in interrupts."""
     cost = scenario.costs.interrupt * MICROSECOND
@@ -161,20 +153,15 @@ def _passage(route: DataPath, ring: float, backlog: float, served: list[float]) 
 
 
 def _application(
-    scenario: Scenario,
-    state: State,
-    offered: Offered,
-    passages: Mapping[DataPath, Passage],
-    free: list[float],
-    noise: Noise,
+    scenario: Scenario, state: State, processed: Offered, free: list[float], noise: Noise
 ) -> list[float]:
     """User space wants this much of each CPU. The scheduler prefers those with room, near the data."""
     processors, costs = scenario.processors, scenario.costs
     everywhere, nodes = frozenset(processors.cpus), cpu_lookup(processors).nodes
     workers = Counter(state.bound_threads.get(tid, everywhere) for tid in scenario.application.threads[1:])
     work = defaultdict[tuple[frozenset[int], int], float](float)  # by the CPUs allowed, and the data's node
-    for route, rate in offered.items():
-        seconds = rate * passages[route].processed * route.footprint.application
+    for route, rate in processed.items():
+        seconds = rate * route.footprint.application
         server = frozenset(processors.on_node(route.card.node)) if route.source.bound else everywhere
         masks = workers if route.source.background else Counter([server])
         for mask, count in masks.items() if seconds else ():

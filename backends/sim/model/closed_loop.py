@@ -23,6 +23,8 @@ _MOST_IN_FLIGHT, _UNSCALED_WINDOW = 1 << 20, 65_535
 _TAIL = 3.0  # the 99th percentile of a wait, in means
 
 Station = int | str | tuple[str, str]
+ByRoute = Mapping[DataPath, float]
+Times = Mapping[DataPath, Mapping[Station, float]]  # that one exchange spends at each station
 _USER_SPACE = "user space"
 
 
@@ -45,7 +47,7 @@ def find_paces(
     demands = {r: {s: time / room[s] for s, time in _demands(r, now).items()} for r in routes}
     windows = {route: _window(state, route) for route in routes}
     pending = {route: route.weight * windows[route] for route in routes}
-    losses = _losses(base)
+    losses = {(route.card.name, route.ring): 1 - passage.sent for route, passage in base.passages.items()}
     loss = {route: losses.get((route.card.name, route.ring), 0.0) for route in routes}
     delays = {route: lag * _delay(scenario, route, now, windows[route]) for route in routes}
     pauses = {route: delays[route] + loss[route] * _RECOVERY_SECONDS for route in routes}
@@ -79,10 +81,6 @@ def _room(paced: Offered, base: Balance, now: Balance) -> Mapping[Station, float
     return defaultdict(lambda: 1.0, {station: max(_LEAST_ROOM, left) for station, left in room.items()})
 
 
-def _losses(base: Balance) -> dict[tuple[str, int], float]:
-    return {(route.card.name, route.ring): 1 - passage.sent for route, passage in base.passages.items()}
-
-
 def _window(state: State, route: DataPath) -> float:
     """One flow keeps this many exchanges in flight."""
     exchange = route.source.exchange
@@ -104,11 +102,7 @@ def _delay(scenario: Scenario, route: DataPath, now: Balance, window: float) -> 
     return trip * (3 if route.source.exchange.connects else 1) + window * route.footprint.application
 
 
-def _throughputs(
-    demands: Mapping[DataPath, Mapping[Station, float]],
-    pending: Mapping[DataPath, float],
-    pauses: Mapping[DataPath, float],
-) -> dict[DataPath, float]:
+def _throughputs(demands: Times, pending: ByRoute, pauses: ByRoute) -> dict[DataPath, float]:
     """A stream's exchange passes a station packet by packet, so it is counted as that many small ones."""
     pieces = {r: _pieces(r) for r in demands}
     small = {r: {s: time / pieces[r] for s, time in own.items()} for r, own in demands.items()}
@@ -121,11 +115,7 @@ def _pieces(route: DataPath) -> float:
     return max(1.0, packets) if route.source.exchange.message else 1.0
 
 
-def _mean_values(
-    demands: Mapping[DataPath, Mapping[Station, float]],
-    pending: Mapping[DataPath, float],
-    pauses: Mapping[DataPath, float],
-) -> dict[DataPath, float]:
+def _mean_values(demands: Times, pending: ByRoute, pauses: ByRoute) -> dict[DataPath, float]:
     stays, rates = dict(demands), dict[DataPath, float]()
     for _ in range(_ITERATIONS):
         rates = {r: pending[r] / (pauses[r] + sum(stay.values())) for r, stay in stays.items()}
@@ -138,17 +128,13 @@ def _mean_values(
     return rates
 
 
-def _within_capacity(
-    rates: Mapping[DataPath, float], demands: Mapping[DataPath, Mapping[Station, float]]
-) -> dict[DataPath, float]:
+def _within_capacity(rates: ByRoute, demands: Times) -> dict[DataPath, float]:
     """The iteration is cut short, and may leave a station a little over full."""
     used = _by_station(rates, demands)
     return {route: rate / max(1.0, *(used[s] for s in demands[route])) for route, rate in rates.items()}
 
 
-def _by_station(
-    rates: Mapping[DataPath, float], times: Mapping[DataPath, Mapping[Station, float]]
-) -> Mapping[Station, float]:
+def _by_station(rates: ByRoute, times: Times) -> Mapping[Station, float]:
     total = defaultdict[Station, float](float)
     for route, rate in rates.items():
         for station, time in times[route].items():

@@ -38,18 +38,7 @@ class Meter(IntEnum):
 
 Readings = defaultdict[tuple[Meter | str | int, ...], float]
 
-PER_CHANNEL = (
-    Meter.RING_RX_PACKETS,
-    Meter.RING_RX_BYTES,
-    Meter.RING_TX_PACKETS,
-    Meter.RING_TX_BYTES,
-    Meter.QUEUE_INTERRUPTS,
-)
-# What a card counts, as against the kernel.
-BY_CARD = frozenset(
-    (
-        *(Meter.RX_PACKETS, Meter.RX_BYTES, Meter.RX_MISSED, Meter.RX_BURST_MISSED),
-        *(Meter.TX_PACKETS, Meter.TX_BYTES),
-        *(Meter.RING_RX_PACKETS, Meter.RING_RX_BYTES, Meter.RING_TX_PACKETS, Meter.RING_TX_BYTES),
-    )
-)
+_RINGS = {Meter.RING_RX_PACKETS, Meter.RING_RX_BYTES, Meter.RING_TX_PACKETS, Meter.RING_TX_BYTES}
+_TOTALS = {Meter.RX_PACKETS, Meter.RX_BYTES, Meter.TX_PACKETS, Meter.TX_BYTES}
+PER_CHANNEL = _RINGS | {Meter.QUEUE_INTERRUPTS}
+BY_CARD = _RINGS | _TOTALS | {Meter.RX_MISSED, Meter.RX_BURST_MISSED}  # the kernel counts the rest

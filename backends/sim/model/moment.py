@@ -37,8 +37,18 @@ class Solver:
         self._usual = self._solve(no_noise(scenario), None)[2] if self._waiting else None
 
     def moment(self, second: int) -> Moment:
-        noise = noise_at(self._scenario, second)
-        return _moment(self._scenario, self._state, noise, *self._solve(noise, self._usual))
+        scenario, state, noise = self._scenario, self._state, noise_at(self._scenario, second)
+        offered, paces, balance = self._solve(noise, self._usual)
+        rates: Readings = defaultdict(float)
+        _count_packets(rates, offered, balance)
+        _count_interrupts(rates, scenario, state, balance, noise.random)
+        _count_cpus(rates, state, balance)
+        spread_unbound(rates, scenario, state, noise.random)
+        delivered = {
+            route: Pace(rate * balance.passages[route].sent, paces[route].p99 if route in paces else 0.0)
+            for route, rate in offered.items()
+        }
+        return Moment(rates, delivered)
 
     def _solve(self, noise: Noise, usual: Balance | None) -> tuple[Offered, dict[DataPath, Pace], Balance]:
         scenario, state, paced = self._scenario, self._state, _paced(self._routes, noise)
@@ -49,26 +59,6 @@ class Solver:
         paces = find_paces(scenario, state, self._waiting, paced, base, guess, noise.lag)
         offered = paced | {route: pace.rate for route, pace in paces.items()}
         return offered, paces, find_balance(scenario, state, offered, noise)
-
-
-def _moment(
-    scenario: Scenario,
-    state: State,
-    noise: Noise,
-    offered: Offered,
-    paces: dict[DataPath, Pace],
-    balance: Balance,
-) -> Moment:
-    rates: Readings = defaultdict(float)
-    _count_packets(rates, offered, balance)
-    _count_interrupts(rates, scenario, state, balance, noise.random)
-    _count_cpus(rates, state, balance)
-    spread_unbound(rates, scenario, state, noise.random)
-    delivered = {
-        route: Pace(rate * balance.passages[route].sent, paces[route].p99 if route in paces else 0.0)
-        for route, rate in offered.items()
-    }
-    return Moment(rates, delivered)
 
 
 def _paced(routes: Sequence[DataPath], noise: Noise) -> dict[DataPath, float]:
@@ -84,12 +74,8 @@ def _paced(routes: Sequence[DataPath], noise: Noise) -> dict[DataPath, float]:
 def _count_packets(rates: Readings, offered: Offered, balance: Balance) -> None:
     for route, rate in offered.items():
         passage, rx, tx = balance.passages[route], route.footprint.rx, route.footprint.tx
-        nic, out, received, sent = (
-            route.card.name,
-            route.out_card.name,
-            rate * passage.received,
-            rate * passage.sent,
-        )
+        nic, out = route.card.name, route.out_card.name
+        received, sent = rate * passage.received, rate * passage.sent
         rates[Meter.RX_PACKETS, nic] += received * rx.count
         rates[Meter.RX_BYTES, nic] += received * rx.bytes
         rates[Meter.RX_MISSED, nic] += (rate - received) * rx.count

@@ -8,7 +8,7 @@ from msgspec import Struct
 from nictune.backends.sim.features import GRO, GSO, LRO, RX_CHECKSUM, TSO, TX_CHECKSUM
 from nictune.backends.sim.scenario import Costs
 
-from .sources import Exchange
+from .sources import Exchange, Source
 
 MICROSECOND = 1e-6
 
@@ -43,15 +43,12 @@ class Footprint(Struct, frozen=True):
         """Bulk traffic comes in trains of full packets."""
         return max(self.rx.bytes, self.tx.bytes) > _BULK_BYTES
 
-    def times(self, factor: float) -> "Footprint":
-        times = (self.receive, self.stack, self.transmit, self.application)
-        return Footprint(self.rx, self.tx, *(time * factor for time in times))
-
 
 def footprint(
-    exchange: Exchange, mtu: int, offloads: Mapping[str, bool], per_poll: float, costs: Costs
+    source: Source, mtu: int, offloads: Mapping[str, bool], per_poll: float, costs: Costs
 ) -> Footprint:
     """GRO can merge only the packets that one poll finds."""
+    exchange = source.exchange
     rx, tx = _packets(exchange, mtu)
     tcp = exchange.protocol == "tcp"
     merged = min(_BATCH, per_poll) if tcp and (offloads[GRO] or offloads[LRO]) else 1
@@ -65,7 +62,7 @@ def footprint(
         tx.count * costs.transmit,
         _application(exchange, costs),
     )
-    return Footprint(rx, tx, *(time * MICROSECOND for time in times))
+    return Footprint(rx, tx, *(time * MICROSECOND * source.luck for time in times))
 
 
 def _packets(exchange: Exchange, mtu: int) -> tuple[Packets, Packets]:

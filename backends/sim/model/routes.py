@@ -36,9 +36,7 @@ def _routes(scenario: Scenario, state: State, source: Source) -> Iterator[DataPa
     card, out_card = cards[source.nic], cards[source.exchange.forward or source.nic]
     port, out_port = state.ports[card.name], state.ports[out_card.name]
     offloads = features.active(card, port.features)
-    plain = footprint(source.exchange, port.mtu, offloads, packets_per_poll(card, port), costs).times(
-        source.luck
-    )
+    plain = footprint(source, port.mtu, offloads, packets_per_poll(card, port), costs)
     for ring, weight in sorted(source.flows.by_ring(port, source.exchange.protocol).items()):
         channel = port.channels[ring]
         each = on_aix(plain, source.exchange, state, port, channel, costs)

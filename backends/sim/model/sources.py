@@ -70,10 +70,8 @@ def _background(traffic: TrafficSpec, random: Random) -> Source:
         slot = _slot(random)
         slots[slot] = slots.get(slot, 0.0) + math.exp(random.gauss(0, traffic.skew))
     exchange = Exchange(traffic.protocol, traffic.request, traffic.response, traffic.forward)
-    rate = traffic.rate / sum(slots.values())
-    return Source(
-        traffic.nic, exchange, Flows(slots, slots), rate, background=True, gives_way=traffic.gives_way
-    )
+    flows, rate = Flows(slots, slots), traffic.rate / sum(slots.values())
+    return Source(traffic.nic, exchange, flows, rate, background=True, gives_way=traffic.gives_way)
 
 
 def client_flows(random: Random, streams: int) -> Flows:
