@@ -2,7 +2,6 @@
 
 from nictune.core.measure.load_spec import LoadSpec
 
-from .sim.boot import booted
 from .sim.checks import Objection as Objection
 from .sim.checks import objections as objections
 from .sim.demo_names import find_demo as find_demo
@@ -12,7 +11,7 @@ from .sim.scenario import load_scenario as load_scenario
 from .sim.scenario import scenario_names
 from .sim.state import decode_state, encode_state
 from .sim.store import DemoStore as DemoStore
-from .sim.transport import SimTransport
+from .sim.transport import SimTransport, booted
 from .transports.base import Transport
 
 

@@ -10,8 +10,8 @@ from nictune.app.files.ledger import parse_record
 from nictune.app.files.loads import form_texts, load_from_form, read_load, save_load
 from nictune.app.files.profiles import Profile, profile_text, read_profile
 from nictune.app.files.snapshots import load, load_snapshot, new_path, save, saved_snapshots
-from nictune.backends.sim.clients import Memory
 from nictune.backends.sim.ledger import SimLedger
+from nictune.backends.sim.store import Memory
 from nictune.core.errors import InputError, NictuneError
 from nictune.core.host.origin import Card, Origin
 from nictune.core.measure.load_spec import Client, LoadSpec

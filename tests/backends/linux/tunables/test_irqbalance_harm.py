@@ -181,7 +181,7 @@ def test_an_undo_brings_the_bans_back(nictune, banned_demo, more):
 
 
 def test_a_rollback_brings_the_bans_back(nictune, banned_demo, monkeypatch):
-    monkeypatch.setattr("nictune.backends.sim.linux.commands.sysctls.write", lambda *arguments: None)
+    monkeypatch.setattr("nictune.backends.sim.linux.commands.write_sysctl", lambda *arguments: None)
     said = nictune(
         "apply demo:server --set irqbalance=stopped --set sysctl/net.core.dev_weight=999 --yes", status=1
     )
