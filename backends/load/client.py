@@ -1,7 +1,8 @@
 """One client's side of a load."""
 
 from nictune.backends.clock import Clock
-from nictune.backends.transports.base import Stream, Transport
+from nictune.backends.transports.base import Transport
+from nictune.backends.transports.stream import Stream
 from nictune.core.display.text import printable
 from nictune.core.errors import HostError
 from nictune.core.measure.load_result import ClientResult, Window
@@ -39,42 +40,33 @@ class LoadClient:
         if self._peer is None:
             return
         tool, paths = self._tool, list({(leg.address, leg.port): leg for leg in self._legs}.values())
-        script = scripts.probe(
-            tool.client_program, map(tool.probe, paths if with_paths else ()), tool.client_version
-        )
-        seconds = _PROBE_SECONDS * len(paths)
-        probe = await self._peer.stream(script, 2 * seconds)
+        commands = map(tool.probe, paths if with_paths else ())
+        script = scripts.probe(tool.client_program, commands, tool.client_version)
+        seconds, lines = _PROBE_SECONDS * len(paths), list[str]()
+        probe = await self._peer.stream(script, 2 * seconds, lines.append)
         try:
-            await until(
-                lambda: probe.ended or any(line.startswith("nictune: ") for line in probe.lines), seconds
-            )
+            await until(lambda: probe.ended or any(line.startswith("nictune: ") for line in lines), seconds)
         finally:
             await probe.close()
-        lines = list(probe.lines)
         if scripts.MISSING in lines:
             raise HostError(f"{tool.client_program} is not installed on {self._name}.", "Install it there.")
         for line in lines:
             self.parser.hear_probe(line)
-        if self.parser.lacking:
-            raise HostError(
-                f"{self._name} needs {self.parser.lacking}.", "Install it there, or choose another test."
-            )
+        if lacking := self.parser.lacking:
+            raise HostError(f"{self._name} needs {lacking}.", "Install it there, or choose another test.")
         self._usage = usage.ClientUsage(self.parser.threads)
         if scripts.READY not in lines:
             tried = max((n for n in range(len(paths)) if f"path {n}" in lines), default=0)
-            said = first_said(
-                lines[lines.index(f"path {tried}") + 1 :] if f"path {tried}" in lines else lines
-            )
+            start = lines.index(f"path {tried}") + 1 if f"path {tried}" in lines else 0
             where = f"{tool.server_program} at {paths[tried].address} port {paths[tried].port}"
             remedy = "Check the load's address, and any firewall between the two."
-            raise HostError(f"{self._name} cannot reach {where}: {said}.", remedy)
+            raise HostError(f"{self._name} cannot reach {where}: {first_said(lines[start:])}.", remedy)
 
     async def launch(self, most_seconds: int) -> None:
         assert self._peer, "a client is launched after it was reached"
         script = scripts.client(self._tool.launch(leg, most_seconds) for leg in self._legs)
-        self._stream = await self._peer.stream(script, most_seconds)
+        self._stream = await self._peer.stream(script, most_seconds, self._hear)
         self._launched = self._heard = self._clock.now()
-        self._stream.divert(self._hear)
 
     def _hear(self, line: str) -> None:
         self._heard = now = self._clock.now()
@@ -117,7 +109,7 @@ class LoadClient:
     def end(self) -> None:
         self._ending = True
         self.parser.end(self._clock.now())
-        if self._stream and not self._stream.ended:
+        if self._stream:
             self._stream.run(self._tool.end_clients)
 
     @property

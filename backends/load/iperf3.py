@@ -9,7 +9,7 @@ from nictune.core.measure.load_spec import MAX_SECONDS, Leg, LoadSpec
 
 from . import scripts
 from .timeline import Timeline
-from .tool import Reading, is_older
+from .tool import OutputParser, Reading, is_older
 
 _REPORTING = ["--forceflush", "-f", "k", "-i", "0.5"]
 _KILOBITS = {"K": 1, "M": 1000, "G": 1_000_000}
@@ -72,14 +72,12 @@ class _Receiver:
                 self.datagrams.add(start, end, float(found[6]) / (end - start), heard)
 
 
-class Iperf3Parser:
+class Iperf3Parser(OutputParser):
     def __init__(self, legs: Sequence[Leg]) -> None:
         self._legs = {leg.port: leg for leg in legs}
         self._receivers = {port: _Receiver() for port in self._legs}
         self._gone: set[int] = set()
         self._launched = False
-        self._ended: float | None = None
-        self.complaint = self.lacking = ""
         self.threads = sum(leg.streams for leg in legs)
         self._one_thread: set[str] = set()  # the ends at which streams share one
 
@@ -119,11 +117,8 @@ class Iperf3Parser:
     def running(self, processes: int) -> int:
         return sum(leg.streams for port, leg in self._legs.items() if port not in self._gone)
 
-    def end(self, now: float) -> None:
-        self._ended = now
-
     def reported(self) -> int:
-        if (ended := self._ended) is None:
+        if (ended := self.ended) is None:
             return 0
         return sum(leg.streams for p, leg in self._legs.items() if self._receivers[p].megabits.reaches(ended))
 

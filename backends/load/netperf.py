@@ -14,7 +14,7 @@ from nictune.core.measure.load_spec import Leg, LoadSpec
 
 from . import scripts
 from .timeline import Timeline
-from .tool import Reading, is_older, measured
+from .tool import OutputParser, Reading, is_older
 
 _FIELDS = "THROUGHPUT,ELAPSED_TIME,P50_LATENCY,P90_LATENCY,P99_LATENCY,LOCAL_SEND_CALLS,REMOTE_RECV_CALLS"
 _NO_INTERIM = "Demo Mode not configured"
@@ -54,18 +54,8 @@ class Netperf:
     def _head(self, leg: Leg) -> list[str]:
         # A negative interval makes it look at the clock at every step, so that a slow stream reports too.
         interval = "-1" if self._spec.streams > _MANY_STREAMS else "-0.5"
-        return [
-            "netperf",
-            "-H",
-            leg.address,
-            "-p",
-            str(leg.port),
-            "-P",
-            "0",
-            "-D",
-            interval,
-            *self._passphrase,
-        ]
+        server = ["-H", leg.address, "-p", str(leg.port)]
+        return ["netperf", *server, "-P", "0", "-D", interval, *self._passphrase]
 
     def command(self, leg: Leg, most_seconds: int) -> list[str]:
         test = self._spec.test
@@ -107,33 +97,28 @@ class _Summary(Struct, frozen=True):
     received: float
 
 
-class NetperfParser:
+class NetperfParser(OutputParser):
     def __init__(self, spec: LoadSpec, streams: int) -> None:
-        self._spec, self._streams = spec, streams
+        self._spec = spec
+        self._streams = self.threads = streams
         self._timeline = Timeline()
         self._summaries: list[_Summary] = []
         self._no_interim = False  # this build prints no interim results
         self._launched: float | None = None
-        self._ended: float | None = None
-        self.complaint = self.lacking = ""
-        self.threads = streams
 
     def hear_probe(self, line: str) -> None:
         self._no_interim |= _NO_INTERIM in line
         if self._spec.test == "UDP_RR" and is_older(line, "Netperf version", (2, 7)):
             self.lacking = "netperf 2.7 or later for UDP_RR: an older one stalls at the first lost datagram"
 
-    def hear_server(self, port: int | None, line: str, heard: float) -> None:
-        pass
-
     def hear_client(self, line: str, heard: float) -> None:
-        match [measured(field) for field in line.split(",")]:
+        match [_measured(field) for field in line.split(",")]:
             case [float(rate), None, float(seconds), float(end)]:
                 self._timeline.add(end - seconds, end, rate, heard)
             case [float(rate), float(seconds), p50, p90, p99, sent, received]:
                 timed = self._spec.transactional and p50 is not None and p90 is not None and p99 is not None
                 latency = Latency(p50 or 0, p90 or 0, p99 or 0) if timed else None
-                if self._ended is not None:  # an earlier one is of a stream that was lost
+                if self.ended is not None:  # an earlier one is of a stream that was lost
                     self._summaries.append(_Summary(rate, seconds, latency, sent or 0, received or 0))
             case _ if line == scripts.READY:
                 self._launched = heard
@@ -147,9 +132,6 @@ class NetperfParser:
 
     def running(self, processes: int) -> int:
         return processes
-
-    def end(self, now: float) -> None:
-        self._ended = now
 
     def reported(self) -> int:
         return len(self._summaries)
@@ -171,7 +153,16 @@ class NetperfParser:
 
     def _summed_rate(self, window: Window | None) -> float | None:
         """The streams ended together, so their lengths tell whether all had begun before the window."""
-        if window is None or self._ended is None or not self._summaries:
+        if window is None or self.ended is None or not self._summaries:
             return None
-        began = self._ended - min(summary.seconds for summary in self._summaries)
+        began = self.ended - min(summary.seconds for summary in self._summaries)
         return sum(summary.rate for summary in self._summaries) if began <= window.start else None
+
+
+def _measured(text: str) -> float | None:
+    """netperf prints -1 for what it did not measure."""
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if 0 <= number < 1e15 else None

@@ -44,9 +44,8 @@ class ToolRun:
     async def check(self) -> None:
         self._prepare(await settle(self._spec, self._host, self._transport, self._connect))
         starting = self._servers.start(self._spec, self._transport, self._most_seconds + _SPARE_SECONDS)
-        no_server, *unreached = await gather_errors(
-            [starting, *(c.reach(self._connect) for c in self._clients)]
-        )
+        reaching = (client.reach(self._connect) for client in self._clients)
+        no_server, *unreached = await gather_errors([starting, *reaching])
         unfit = await gather_errors(client.probe(with_paths=not no_server) for client in self._clients)
         self._servers.require_running()  # it would be why no client gets through
         raise_all([no_server, *unreached, *unfit])
@@ -60,9 +59,8 @@ class ToolRun:
         if any(client.problem for client in clients):
             return LoadResult(self._spec, LoadState.FAILED, clients)
         state = LoadState.RUNNING if all(client.flowing for client in self._clients) else LoadState.STARTING
-        return LoadResult(
-            self._spec, self._ended or (LoadState.FINISHED if self._finishing else state), clients
-        )
+        ended = self._ended or (LoadState.FINISHED if self._finishing else None)
+        return LoadResult(self._spec, ended or state, clients)
 
     async def finish(self) -> None:
         def all_done() -> bool:
@@ -74,10 +72,9 @@ class ToolRun:
         await until(all_done, _CLIENTS_FIRST_SECONDS)
         if not all_done():
             self._servers.end()
-        reports = -1
-        while not all_done() and reports < (
-            reports := sum(client.parser.reported() for client in self._clients)
-        ):
+        before = -1
+        while not all_done() and (reports := sum(c.parser.reported() for c in self._clients)) > before:
+            before = reports
             await until(all_done, _REPORT_SECONDS)
         for client in self._clients:
             client.conclude()

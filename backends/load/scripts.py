@@ -6,10 +6,22 @@ from collections.abc import Iterable, Sequence
 from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Host
 
-from . import account, usage
+from . import usage
 
 MISSING, FAILED, READY, ALIVE = "nictune: missing", "nictune: failed", "nictune: ready", "nictune: alive"
-UNBOUND = "nictune: unbound"
+UNBOUND, STILL_ROOT, FORBIDDEN = "nictune: unbound", "nictune: still root", "nictune: forbidden"
+
+_PERL = '($u, $g) = splice @ARGV, 0, 2; $) = "$g $g"; POSIX::setgid($g); POSIX::setuid($u); exec @ARGV'
+# Each takes a line of sh as its last word.
+_WAYS = {
+    "login": "/bin/sh -c",
+    "setpriv": "setpriv --reuid=$uid --regid=$gid --clear-groups --no-new-privs /bin/sh -c",
+    "chroot": "chroot --userspec=$uid:$gid --groups=$gid / /bin/sh -c",
+    "perl": f"perl -MPOSIX -e {shlex.quote(_PERL)} $uid $gid /bin/sh -c",
+    "daemon": "start-stop-daemon -S -p /nonexistent -c $uid:$gid -x /bin/sh -- -c",
+    "busybox": "su -s /bin/sh nobody -c",
+    "aix": "su nobody -c",
+}
 
 
 def _require(program: str) -> str:
@@ -39,8 +51,35 @@ def binding(host: Host, node: int) -> str:
         else echo '{UNBOUND}'; exit; fi"""
 
 
+def _leave_root(program: str) -> str:
+    """A server must not run as root: netserver sends any file that a client names.
+
+    The way out of root must keep the process itself. A way that forks, as util-linux's su and runuser do,
+    can put the server beyond the reach of the lease.
+    """
+    cases = " ".join(f'{name}) exec $bind {words} "$1" ;;' for name, words in _WAYS.items())
+    # The stream's folder and root's own TMPDIR are private, and iperf3 needs a temporary file.
+    return f"""
+        uid=$(id -u nobody 2>/dev/null) && gid=$(id -g nobody) || {{ uid=65534; gid=65534; }}
+        bind=; server=$(command -v {program}); export server
+        unprivileged() {{ cd /; unset TMPDIR TEMP TMP; case $way in {cases} esac; }}
+        for way in {" ".join(_WAYS)} none; do
+            [ $way = none ] && {{ echo '{STILL_ROOT}'; exit; }}
+            unprivileged 'echo $$ $(id -u) $([ -x "$server" ] && echo allowed)' > who 2>/dev/null &
+            wait $!
+            read -r pid user allowed < who && [ "$pid" = $! ] && [ "$user" -ne 0 ] 2>/dev/null && break
+        done
+        [ "$allowed" ] || {{ echo '{FORBIDDEN}'; exit; }}"""
+
+
+def unprivileged(arguments: list[str]) -> str:
+    """The command execs the program that `servers` was given, behind any words in `$bind`."""
+    line = f'exec "$server" {shlex.join(arguments)}'
+    return f"unprivileged {shlex.quote(line)}"
+
+
 def servers(program: str, starts: Iterable[str]) -> str:
-    return "\n".join([_require(program), account.prepare(program), *starts, f"echo '{READY}'; wait"])
+    return "\n".join([_require(program), _leave_root(program), *starts, f"echo '{READY}'; wait"])
 
 
 def probe(program: str, commands: Iterable[Sequence[str]], version: str = "") -> str:

@@ -1,9 +1,7 @@
 """What another machine reports of spans of its own time, placed on our clock."""
 
 import math
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
 
 from nictune.core.measure.load_result import Window
 from nictune.core.measure.load_spec import MAX_SECONDS
@@ -56,13 +54,3 @@ class Timeline:
 def _slots(start: float, end: float) -> list[tuple[int, float]]:
     slots = range(math.floor(start / _SLOT), math.ceil(end / _SLOT))
     return [(slot, min(end, (slot + 1) * _SLOT) - max(start, slot * _SLOT)) for slot in slots]
-
-
-def around(times: Sequence[float], window: Window | None) -> tuple[int, int] | None:
-    """The two positions enclose the window most closely. Without a window they are the last two."""
-    if len(times) < 2:
-        return None
-    if window is None:
-        return len(times) - 2, len(times) - 1
-    last = max(1, min(len(times) - 1, bisect_left(times, window.end)))
-    return max(0, min(last - 1, bisect_right(times, window.start) - 1)), last

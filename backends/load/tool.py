@@ -1,6 +1,5 @@
 """What differs from one load tool to another."""
 
-import math
 import re
 from collections.abc import Sequence
 from typing import Protocol
@@ -21,15 +20,17 @@ class Reading(Struct, frozen=True):
 class OutputParser(Protocol):
     """It follows what a tool prints about one client's streams."""
 
-    complaint: str  # the first line that looked like an error
-    lacking: str  # the version that the load needs, if the probe has shown an older one
+    complaint: str = ""  # the first line that looked like an error
+    lacking: str = ""  # the version that the load needs, if the probe has shown an older one
     threads: int  # how many of the client's CPUs the streams can fill
+    ended: float | None = None  # when the streams were told to end
 
     def hear_probe(self, line: str) -> None: ...
 
     def hear_client(self, line: str, heard: float) -> None: ...
 
-    def hear_server(self, port: int | None, line: str, heard: float) -> None: ...
+    def hear_server(self, port: int | None, line: str, heard: float) -> None:
+        return  # not every server reports
 
     def flowing(self, now: float) -> int:
         """Count the streams that have begun to move data."""
@@ -38,7 +39,7 @@ class OutputParser(Protocol):
         """Count the streams that are left, given the client's live processes."""
 
     def end(self, now: float) -> None:
-        """The streams are being told to end."""
+        self.ended = now
 
     def reported(self) -> int:
         """Count the streams that lasted to the end and have reported in full."""
@@ -68,12 +69,3 @@ class Tool(Protocol):
 def is_older(line: str, title: str, version: tuple[int, int]) -> bool:
     found = re.match(rf"{title} ([0-9]{{1,4}})\.([0-9]{{1,4}})", line)
     return found is not None and (int(found[1]), int(found[2])) < version
-
-
-def measured(text: str) -> float | None:
-    """netperf prints -1 for what it did not measure."""
-    try:
-        number = float(text)
-    except ValueError:
-        return None
-    return number if math.isfinite(number) and 0 <= number < 1e15 else None

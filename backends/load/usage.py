@@ -1,11 +1,10 @@
 """A client's own CPU load and retransmits, as its load script reports them once a second."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from statistics import fmean, median_high
 
 from nictune.core.measure.load_result import Window
-
-from .timeline import around
 
 # Linux has /proc, and AIX has vmstat and netstat. Either way this takes a second.
 SCRIPT = r"""
@@ -77,13 +76,22 @@ class ClientUsage:
         self._readings.append((fmean(busiest) if busiest else None, self._resent))
         self._busy, self._resent = {}, None
 
+    def _around(self, window: Window | None) -> tuple[int, int] | None:
+        """The two readings enclose the window most closely. Without a window they are the last two."""
+        if (newest := len(self._times) - 1) < 1:
+            return None
+        if window is None:
+            return newest - 1, newest
+        last = max(1, min(newest, bisect_left(self._times, window.end)))
+        return max(0, min(last - 1, bisect_right(self._times, window.start) - 1)), last
+
     def cpu(self, window: Window | None) -> float | None:
-        first, last = around(self._times, window) or (-1, 0)
+        first, last = self._around(window) or (-1, 0)
         known = [busy for busy, _ in self._readings[first + 1 : last + 1] if busy is not None]
         return round(fmean(known), 1) if known else None
 
     def retransmits(self, window: Window | None) -> float | None:
-        if not (ends := around(self._times, window)):
+        if not (ends := self._around(window)):
             return None
         (_, old), (_, new) = (self._readings[end] for end in ends)
         seconds = self._times[ends[1]] - self._times[ends[0]]

@@ -17,12 +17,11 @@ async def until(condition: Callable[[], object], seconds: float) -> None:
 
 async def gather_errors(jobs: Iterable[Awaitable[None]]) -> list[NictuneError | None]:
     """Let every job end, so that one error can name all that failed."""
-    found = []
-    for error in await asyncio.gather(*jobs, return_exceptions=True):
+    found = await asyncio.gather(*jobs, return_exceptions=True)
+    for error in found:
         if error and not isinstance(error, NictuneError):
             raise error
-        found.append(error if isinstance(error, NictuneError) else None)
-    return found
+    return [error if isinstance(error, NictuneError) else None for error in found]
 
 
 def raise_all(found: Iterable[NictuneError | None]) -> None:

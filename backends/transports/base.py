@@ -12,6 +12,7 @@ from nictune.core.display.text import printable
 from nictune.core.errors import CannotWrite, HostError, NictuneError
 
 from .requests import Answers, Reply, Request
+from .stream import Stream
 
 MOST_LOGINS = 8  # whose routes are looked up, and whose peers are probed
 
@@ -120,24 +121,6 @@ class Ledger:
         pass
 
 
-class Stream(Protocol):
-    """The script has a channel of its own. Its processes end with it, and it ends when we fall silent."""
-
-    @property
-    def lines(self) -> Sequence[str]: ...
-
-    @property
-    def ended(self) -> bool: ...
-
-    def divert(self, listener: Callable[[str], None]) -> None:
-        """Hand over each line as it comes, instead of keeping it."""
-
-    def run(self, line: str) -> None:
-        """Run one more line of sh beside the script, in its folder."""
-
-    async def close(self) -> None: ...
-
-
 class Transport(ABC):
     """Read-only mode is enforced here, so that no screen or workflow can get around it."""
 
@@ -209,7 +192,8 @@ class Transport(ABC):
     def guard(self, name: str) -> RollbackTimer:
         raise CannotWrite("This kind of host cannot run a timer.")
 
-    async def stream(self, script: str, most_seconds: int) -> Stream:
+    async def stream(self, script: str, most_seconds: int, listener: Callable[[str], None]) -> Stream:
+        """Run a script on a channel of its own, and give the listener each line that it prints."""
         raise CannotWrite("This kind of host cannot run programs.")
 
     @abstractmethod

@@ -53,7 +53,7 @@ class Batches:
         if not requests:
             return
         commands = list(dict.fromkeys(request for request in requests if isinstance(request, Run)))
-        looks = _looks(requests)
+        looks = {kind: sh.format(words) for kind, sh in _LOOKS.items() if (words := _words(requests, kind))}
         lines = [*looks.values(), *(command.line for command in commands)]
         replies = None
         if self._may_pack and not self._bulky.isdisjoint(requests):
@@ -63,9 +63,8 @@ class Batches:
         seen = {kind: reply.output for kind, reply in zip(looks, replies, strict=False)}
         answers.files |= _split_files(seen.get(Read, ""))
         answers.paths.update(filter(None, seen.get(Find, "").split("\n")))
-        answers.links |= dict(
-            line.split("\t", 1) for line in seen.get(Resolve, "").split("\n") if "\t" in line
-        )
+        links = seen.get(Resolve, "").split("\n")
+        answers.links |= dict(line.split("\t", 1) for line in links if "\t" in line)
         answers.replies |= dict(zip(commands, replies[len(looks) :], strict=True))
 
 
@@ -80,10 +79,6 @@ def _plain_paths(requests: Sequence[Request]) -> list[str]:
     """The list is empty if a pattern needs the shell."""
     paths = list(dict.fromkeys(request.pattern for request in requests if isinstance(request, Read)))
     return paths if all(p.startswith("/") and "*" not in p and "\n" not in p for p in paths) else []
-
-
-def _looks(requests: Sequence[Request]) -> dict[type, str]:
-    return {kind: line.format(words) for kind, line in _LOOKS.items() if (words := _words(requests, kind))}
 
 
 def _words(requests: Sequence[Request], kind: type[Read | Find | Resolve]) -> str:

@@ -5,19 +5,18 @@ A host runs one at a time. Its folder holds `pid` from the start, and `status` a
 
 import asyncio
 import shlex
-from collections.abc import Awaitable, Callable
 
 from nictune.core.display.text import printable
 from nictune.core.errors import HostError
 
-from .requests import Reply
+from .requests import AsRoot, Reply
 
 PATIENCE_SECONDS = 900
 _FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.02, 1.0
 
 
 class DetachedJobs:
-    def __init__(self, as_root: Callable[[str], Awaitable[Reply]], folder: str) -> None:
+    def __init__(self, as_root: AsRoot, folder: str) -> None:
         self._as_root, self._folder = as_root, shlex.quote(folder)
 
     async def run(self, script: str) -> Reply:
@@ -35,9 +34,13 @@ class DetachedJobs:
 
     async def wait(self) -> Reply | None:
         """None means that no job left a reply. Giving up leaves the job running."""
+        script = f"""(
+            cd {self._folder} 2>/dev/null || exit
+            [ ! -f status ] && kill -0 "$(cat pid)" 2>/dev/null && {{ echo running; exit; }}
+            cat status output 2>/dev/null; cd /; rm -rf {self._folder} )"""
         loop, pause = asyncio.get_running_loop(), _FIRST_POLL_SECONDS
         deadline = loop.time() + PATIENCE_SECONDS
-        while (poll := (await self._as_root(self._poll())).output).strip() == "running":
+        while (poll := (await self._as_root(script)).output).strip() == "running":
             if loop.time() > deadline:
                 cause = f"A command has been running on the host for over {PATIENCE_SECONDS // 60} minutes."
                 raise HostError(cause, f"It is left to finish; see {printable(self._folder)} there.")
@@ -45,9 +48,3 @@ class DetachedJobs:
             pause = min(_LAST_POLL_SECONDS, pause * 1.5)
         status, _, output = poll.partition("\n")
         return Reply(int(status), output) if status.isdecimal() else None
-
-    def _poll(self) -> str:
-        return f"""(
-            cd {self._folder} 2>/dev/null || exit
-            [ ! -f status ] && kill -0 "$(cat pid)" 2>/dev/null && {{ echo running; exit; }}
-            cat status output 2>/dev/null; cd /; rm -rf {self._folder} )"""

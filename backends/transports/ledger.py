@@ -16,7 +16,7 @@ from nictune.core.display.text import printable
 from nictune.core.errors import NictuneError
 
 from .base import Busy, Ledger, LedgerPage, LedgerUnwritable
-from .requests import Answers, Find, Reply, Request
+from .requests import Answers, AsRoot, Find, Reply, Request
 
 HEARTBEAT_SECONDS = 3.0
 SILENCE_SECONDS = 45  # longer than a lease, so the host has restored itself before the next one comes
@@ -35,10 +35,7 @@ _IS_HELD = f"""is_held() {{
 
 class ShellLedger(Ledger):
     def __init__(
-        self,
-        ask: Callable[[Sequence[Request]], Awaitable[Answers]],
-        as_root: Callable[[str], Awaitable[Reply]],
-        folder: str,
+        self, ask: Callable[[Sequence[Request]], Awaitable[Answers]], as_root: AsRoot, folder: str
     ) -> None:
         self._ask, self._as_root, self.folder = ask, as_root, folder
         self._ours = ""  # the path of our lock file, while we hold the lock

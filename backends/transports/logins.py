@@ -3,8 +3,9 @@
 import asyncio
 import os
 import re
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 import psutil
 
@@ -34,30 +35,37 @@ def _of_sessions() -> Iterator[str]:
                 yield process.environ().get("SSH_CONNECTION", "")
 
 
-async def working_probes(transport: Transport) -> Sequence[Probe]:
-    """Each login gets the best probe that is answered now: by its peer, or else by its gateway."""
+async def probe_of_logins(transport: Transport) -> Probe:
+    """Each login gets the best probe that is answered now: by its peer, or else by its gateway.
+
+    The result waits until every one of those is answered again.
+    """
 
     async def best(login: Login) -> Probe | None:
         route = Run(("ip", "-o", "route", "get", login.peer))
         gateways = re.findall(r"\bvia (\S+) dev (\S+)", (await transport.ask([route])).output(route))
         addresses = [login.peer, *(f"{a}%{nic}" if a.startswith("fe80") else a for a, nic in gateways)]
-        probes = [_probe(way, login.address, address) for address in addresses for way in (_connect, _ping)]
+        probes = [partial(_answers, way, login.address, to) for to in addresses for way in (_connect, _ping)]
         answered = await asyncio.gather(*(probe() for probe in probes))
         return next((probe for probe, works in zip(probes, answered, strict=True) if works), None)
 
-    return list(filter(None, await asyncio.gather(*map(best, transport.logins[:MOST_LOGINS]))))
+    working = await asyncio.gather(*map(best, transport.logins[:MOST_LOGINS]))
+
+    async def all_answer() -> bool:
+        for probe in filter(None, working):
+            while not await probe():
+                await asyncio.sleep(0.5)
+        return True
+
+    return all_answer
 
 
-def _probe(way: Callable[[str, str], Awaitable[bool]], source: str, address: str) -> Probe:
-    """It comes from the login's own address, so that the answer takes the way that the login's packets do."""
-
-    async def probe() -> bool:
-        try:
-            return await asyncio.wait_for(way(source, address), _ANSWER_SECONDS)
-        except OSError:  # no route, no ping, or no answer in time
-            return False
-
-    return probe
+async def _answers(way: Callable[[str, str], Awaitable[bool]], source: str, address: str) -> bool:
+    """The probe comes from the login's own address, so that its answer takes the same way as the login's."""
+    try:
+        return await asyncio.wait_for(way(source, address), _ANSWER_SECONDS)
+    except OSError:  # no route, no ping, or no answer in time
+        return False
 
 
 async def _connect(source: str, address: str) -> bool:

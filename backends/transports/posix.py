@@ -3,24 +3,26 @@
 import asyncio
 import logging
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from nictune.core.change.command import Command, Run
 from nictune.core.display.text import printable
 from nictune.core.errors import CannotWrite, ConnectionLost, PasswordNeeded
 
-from .base import Access, RollbackTimer, Stream, Transport, parse_login
+from .base import Access, RollbackTimer, Transport, parse_login
 from .batch import Batches
 from .job import DetachedJobs
 from .ledger import ShellLedger
 from .query_loop import QueryLoop
 from .requests import Answers, Reply, Request
 from .shell import HANDSHAKE_SECONDS, NeedsTerminal, Pipe, Shell
-from .stream import LeasedStream
+from .stream import Stream
 from .timer import ShellTimer
 
 CHANGE_SECONDS = 120
+# dash's own echo calls every failed write "I/O error". The program names the real cause.
+_EXTERNAL_ECHO = 'if [ -x /bin/echo ]; then echo() { /bin/echo "$@"; }; fi'
 
 _log = logging.getLogger(__name__)
 
@@ -86,7 +88,7 @@ class PosixTransport(Transport):
         try:
             if self.access is not Access.ROOT:
                 await self._sudo(shell)
-            await shell.report_write_errors()
+            await shell.run([_EXTERNAL_ECHO], HANDSHAKE_SECONDS)
         except BaseException:
             await shell.close()
             raise
@@ -154,10 +156,10 @@ class PosixTransport(Transport):
     def guard(self, name: str) -> RollbackTimer:
         return ShellTimer(self._as_root, f"{self.ledger.folder}/{name}", self._carry_out)
 
-    async def stream(self, script: str, most_seconds: int) -> Stream:
+    async def stream(self, script: str, most_seconds: int, listener: Callable[[str], None]) -> Stream:
         self.require_writable()
         shell = await self._open_shell()
-        return LeasedStream(shell.pipe, script, most_seconds)
+        return Stream(shell.pipe, script, most_seconds, listener)
 
     async def _close_shells(self) -> None:
         await self._batches.close()

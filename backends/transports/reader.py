@@ -4,7 +4,6 @@ import asyncio
 import secrets
 import shlex
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 
 from nictune.core.errors import HostError
 
@@ -43,16 +42,15 @@ class Reader:
             return None
         self._busy, texts = True, None
         try:
-            with suppress(HostError, TimeoutError):
-                async with asyncio.timeout(HANDSHAKE_SECONDS):
-                    texts = await self._exchange(paths)
+            async with asyncio.timeout(HANDSHAKE_SECONDS):
+                texts = await self._exchange(paths)
+        except (HostError, TimeoutError):
+            return None
         finally:
             self._busy = False
             if texts is None:  # also when cancelled: its answer must not be taken for the next one
                 await self.close()
                 self._countdown = _AFTER_FAILURE
-        if texts is None:
-            return None
         return {path: text.removesuffix("\n") for path, text in zip(paths, texts, strict=True) if text}
 
     async def _exchange(self, paths: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """What a platform may ask of a host, and the answers. In a pattern only `*` is special."""
 
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -37,6 +38,7 @@ class Reply(Struct, frozen=True):
         return self.status == 0
 
 
+AsRoot = Callable[[str], Awaitable[Reply]]  # runs a script in the root shell
 NOT_FOUND = 127  # a shell's status for a missing command
 UNRECORDED = Reply(-1, "not in the capture")
 

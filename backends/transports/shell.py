@@ -15,8 +15,6 @@ from .requests import Reply
 HANDSHAKE_SECONDS = 30
 # An ordinary user's PATH lacks the sbin folders, where ethtool lives.
 PRELUDE = "LC_ALL=C; PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/usr/bin:/bin; export LC_ALL PATH"
-# dash's own echo calls every failed write "I/O error". The program names the real cause.
-_EXTERNAL_ECHO = 'if [ -x /bin/echo ]; then echo() { /bin/echo "$@"; }; fi'
 
 
 class NeedsTerminal(CannotWrite):
@@ -135,9 +133,6 @@ class Shell:
         if password is None and re.search("password is required|authentication is required", said):
             return PasswordNeeded("sudo needs a password.")
         return NeedsTerminal(said) if re.search("must have a tty|no tty present", said) else CannotWrite(said)
-
-    async def report_write_errors(self) -> None:
-        await self.run([_EXTERNAL_ECHO], HANDSHAKE_SECONDS)
 
     async def close(self) -> None:
         self.broken = True

@@ -4,7 +4,6 @@ import math
 import time
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import NoReturn
 
 from nictune.backends.target import SshTarget
 from nictune.core.errors import ConnectionLost, HostError
@@ -49,20 +48,18 @@ class SshTransport(PosixTransport):
         self._route = self._route or await resolve(self._target, self._config)
         try:
             self._connection = await connect_to(self._route, self._credentials, self._closing)
-        except ConnectionLost as error:
-            remedy = f"Check that `{self._target.ssh_command(self._config)}` works."
-            self._fail(ConnectionLost(error.cause, remedy), 0)
         except HostError as error:
-            self._fail(error, _REFUSAL_STANDS_SECONDS)
+            pause: float = _REFUSAL_STANDS_SECONDS
+            if isinstance(error, ConnectionLost):
+                remedy = f"Check that `{self._target.ssh_command(self._config)}` works."
+                error, pause = ConnectionLost(error.cause, remedy), 0
+            # A proxy that has never worked is not tried again: each try may be a failed login that we miss.
+            if self._route.proxied and not self._has_worked:
+                pause = math.inf
+            self._refused = time.monotonic() + pause, error
+            raise error from None
         self._has_worked = True
         await super().connect()
-
-    def _fail(self, error: HostError, seconds: float) -> NoReturn:
-        """A proxy that has never worked is not tried again: each try may be a failed login that we miss."""
-        if self._route and self._route.proxied and not self._has_worked:
-            seconds = math.inf
-        self._refused = time.monotonic() + seconds, error
-        raise error from None
 
     async def _open_pipe(self, terminal: bool = False) -> Pipe:
         if self._connection is None:

@@ -6,7 +6,7 @@ So the script's shell ends its whole process group at end of input, or when our 
 
 import asyncio
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from .shell import Pipe, decode, encode
 
@@ -45,32 +45,23 @@ def _leased(script: str, most_seconds: int) -> str:
     }}\n"""
 
 
-class LeasedStream:
+class Stream:
     """The script runs in a private folder, and appends the pid of each job that it starts to `pids`."""
 
-    def __init__(self, pipe: Pipe, script: str, most_seconds: int) -> None:
-        self._pipe = pipe
-        self._lines: list[str] = []
-        self._listener: Callable[[str], None] = self._lines.append
+    def __init__(self, pipe: Pipe, script: str, most_seconds: int, listener: Callable[[str], None]) -> None:
+        self._pipe, self._listener = pipe, listener
         pipe.write(encode(_leased(script, most_seconds)))
         self._reader = asyncio.create_task(self._read())
         self._heartbeat = asyncio.create_task(self._beat())
 
     @property
-    def lines(self) -> Sequence[str]:
-        return self._lines
-
-    @property
     def ended(self) -> bool:
         return self._reader.done()
 
-    def divert(self, listener: Callable[[str], None]) -> None:
-        self._listener = listener
-        while self._lines:
-            listener(self._lines.pop(0))
-
     def run(self, line: str) -> None:
-        self._pipe.write(encode(f"{line}\n"))
+        """Run one more line of sh beside the script, in its folder."""
+        if not self.ended:
+            self._pipe.write(encode(f"{line}\n"))
 
     async def _read(self) -> None:
         rest = b""

@@ -9,7 +9,7 @@ from nictune.core.display.text import printable
 from nictune.core.errors import HostError
 
 from .base import TimerState
-from .requests import Reply
+from .requests import AsRoot, Reply
 
 _START_SECONDS = 20
 _NO_FOLDER = 73
@@ -22,10 +22,7 @@ _TRACED = shlex.quote(
 
 class ShellTimer:
     def __init__(
-        self,
-        as_root: Callable[[str], Awaitable[Reply]],
-        folder: str,
-        carry_out: Callable[[Command, str], Awaitable[Reply]],
+        self, as_root: AsRoot, folder: str, carry_out: Callable[[Command, str], Awaitable[Reply]]
     ) -> None:
         """`carry_out` runs the script around a command in the way that the command needs."""
         self._as_root, self._carry_out = as_root, carry_out

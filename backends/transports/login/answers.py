@@ -21,7 +21,7 @@ class LoginClient(asyncssh.SSHClient):
     """Each kind of question gets as many tries as ssh would give it, and none once the user declines."""
 
     def __init__(self, route: Route, credentials: Credentials) -> None:
-        self._route, self._credentials = route, credentials
+        self.route, self.credentials = route, credentials
         # Hosts behind different jump hosts can have one address, and then their aliases tell them apart.
         self._name = f"{route.user}@{route.get('hostkeyalias') or route.hostname}:{route.port}"
         self._tries = int(route.get("numberofpasswordprompts", "3"))
@@ -37,10 +37,10 @@ class LoginClient(asyncssh.SSHClient):
         return False
 
     def forget_password(self) -> None:
-        self._credentials.forget(self._name)
+        self.credentials.forget(self._name)
 
     async def password_auth_requested(self) -> str | None:
-        return await self._password(f"{self._route.login}'s password:")
+        return await self._password(f"{self.route.login}'s password:")
 
     def kbdint_auth_requested(self) -> str | None:
         self._dialogues += 1
@@ -56,7 +56,7 @@ class LoginClient(asyncssh.SSHClient):
             if not echo and is_password(prompt):
                 answer = await self._password(question)
             else:
-                answer = self._given(await self._credentials.answer(self._route.login, question, not echo))
+                answer = self._given(await self.credentials.answer(self.route.login, question, not echo))
             if answer is None:
                 return None
             answers.append(answer)
@@ -69,7 +69,7 @@ class LoginClient(asyncssh.SSHClient):
         self._passwords += 1
         if self.declined or self._passwords > self._tries:
             return None
-        return self._given(await self._credentials.secret(self._name, self._route.login, question))
+        return self._given(await self.credentials.secret(self._name, self.route.login, question))
 
     def _given(self, answer: str | None) -> str | None:
         self.wanted_answer, self.declined = True, answer is None

@@ -50,7 +50,7 @@ async def _log_in(
     route: Route, credentials: Credentials, tunnel: Connection | None, closing: AsyncExitStack
 ) -> Connection:
     _log.debug("logging in to %s port %d as %s", route.hostname, route.port, route.user)
-    known, answers = known_keys(route, credentials), LoginClient(route, credentials)
+    known, client = known_keys(route, credentials), LoginClient(route, credentials)
     seconds = int(route.get("connecttimeout") or 0) or CONNECT_SECONDS
     proxy = Proxy(route, credentials) if route.get("proxycommand") else None
     of_proxy = await closing.enter_async_context(AsyncExitStack())
@@ -63,7 +63,7 @@ async def _log_in(
                 tunnel=tunnel,
                 sock=await proxy.start(of_proxy) if proxy else None,
                 config=None,
-                client_factory=lambda: answers,
+                client_factory=lambda: client,
                 client_keys=keys or None,
                 **_options(route, known),
             )
@@ -74,9 +74,9 @@ async def _log_in(
         await of_proxy.aclose()
         if proxy and (refusal := proxy.refusal()):
             raise refusal from None
-        if not answers.strange_key:
-            raise _explain(error, route, answers, credentials, seconds, proxy) from None
-    await vouch_for(answers.strange_key, route, known, credentials)
+        if not client.strange_key:
+            raise _explain(error, client, seconds, proxy) from None
+    await vouch_for(client.strange_key, route, known, credentials)
     return await _log_in(route, credentials, tunnel, closing)
 
 
@@ -97,9 +97,7 @@ async def _with_timeout(job: Coroutine[Any, Any, Result], seconds: int, credenti
 def _options(route: Route, known: KnownKeys) -> dict[str, Any]:
     source = route.get("bindaddress")
     patterns = route.options.get("sendenv", ())
-    sent = {
-        name: value for name, value in os.environ.items() if any(fnmatch.fnmatch(name, p) for p in patterns)
-    }
+    sent = {name: os.environ[name] for pattern in patterns for name in fnmatch.filter(os.environ, pattern)}
     return {
         "username": route.user,
         "family": _FAMILIES.get(route.get("addressfamily"), socket.AF_UNSPEC),
@@ -131,32 +129,23 @@ def _shared(route: Route, option: str, supported: Sequence[str]) -> Sequence[str
         return ()
     if names := [name for name in route.get(option).split(",") if name in supported]:
         return names
-    raise HostError(
-        f"nictune has none of the {option} set for {route.target.host}.", "Allow another as well."
-    )
+    cause = f"nictune has none of the {option} set for {route.target.host}."
+    raise HostError(cause, "Allow another as well.")
 
 
-def _explain(
-    error: Exception,
-    route: Route,
-    answers: LoginClient,
-    credentials: Credentials,
-    seconds: int,
-    proxy: Proxy | None,
-) -> HostError:
-    target = route.target
+def _explain(error: Exception, client: LoginClient, seconds: int, proxy: Proxy | None) -> HostError:
+    route, target = client.route, client.route.target
     if isinstance(error, asyncssh.HostKeyNotVerifiable):
         cause = f"The host key of {target.host} is refused: it is revoked, or its certificate does not hold."
         return HostError(cause, "Ask the host's owner.")
     if isinstance(error, asyncssh.PermissionDenied):
-        answers.forget_password()
-        if answers.wanted_answer and credentials.prompter is None:
-            return HostError(
-                f"{target} wants a password, and there is nobody to ask.", "Use a key or an agent."
-            )
+        client.forget_password()
+        if client.wanted_answer and client.credentials.prompter is None:
+            cause = f"{target} wants a password, and there is nobody to ask."
+            return HostError(cause, "Use a key or an agent.")
         return HostError(f"{target} refused the login of {route.user}.", "Check the user name and the key.")
     if isinstance(error, asyncssh.DisconnectError) and _TOO_MANY.search(error.reason):
-        answers.forget_password()
+        client.forget_password()
         cause = f"{target} refused the login of {route.user}: too many attempts failed."
         return HostError(cause, "Each key offered is one attempt; IdentitiesOnly offers fewer.")
     if isinstance(error, asyncssh.KeyExchangeFailed | ValueError):

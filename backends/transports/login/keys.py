@@ -4,7 +4,7 @@ import asyncio
 import copy
 import os
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 
 from nictune.backends.transports.credentials import Credentials
@@ -39,13 +39,11 @@ async def _agent_keys(route: Route) -> AsyncIterator[Sequence[asyncssh.SSHKeyPai
     if not path:
         yield ()
         return
-    agent, keys = asyncssh.SSHAgentClient(path), list[asyncssh.SSHKeyPair]()
-    try:
+    keys: Sequence[asyncssh.SSHKeyPair] = ()
+    with closing(asyncssh.SSHAgentClient(path)) as agent:
         with suppress(*_UNREADABLE, asyncssh.Error):  # a dead agent is no reason not to try the rest
-            keys += await agent.get_keys()
+            keys = await agent.get_keys()
         yield keys
-    finally:
-        agent.close()
 
 
 def _plain_data(key: asyncssh.SSHKeyPair) -> bytes:

@@ -9,7 +9,7 @@ import socket
 import sys
 import tempfile
 from collections import deque
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, closing, suppress
 from pathlib import Path
 
 from nictune.backends.transports.credentials import Credentials
@@ -44,21 +44,21 @@ class Proxy:
         self._unanswered = ""
         self._asking: set[asyncio.Task[None]] = set()
 
-    async def start(self, closing: AsyncExitStack) -> socket.socket:
-        """The proxy ends with `closing`, or with this process."""
+    async def start(self, stack: AsyncExitStack) -> socket.socket:
+        """The proxy ends with `stack`, or with this process."""
         if not os.access(_ASKPASS, os.X_OK):
             raise HostError(f"A ProxyCommand needs {_ASKPASS}, which cannot be run.", "Make it executable.")
         parent = tempfile.gettempdir()
         folder = tempfile.mkdtemp(prefix="nictune-", dir=parent if len(parent) < _LONGEST_FOLDER else "/tmp")
-        closing.callback(shutil.rmtree, folder, ignore_errors=True)
-        closing.callback((await asyncio.start_unix_server(self._hear_question, f"{folder}/ask")).close)
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        stack.callback((await asyncio.start_unix_server(self._hear_question, f"{folder}/ask")).close)
         ours, theirs = socket.socketpair()
-        closing.enter_context(ours)
+        stack.enter_context(ours)
         with theirs:
-            await self._spawn(theirs, folder, closing)
+            await self._spawn(theirs, folder, stack)
         return await _passed(ours) if self._route.on("proxyusefdpass") else ours
 
-    async def _spawn(self, end: socket.socket, folder: str, closing: AsyncExitStack) -> None:
+    async def _spawn(self, end: socket.socket, folder: str, stack: AsyncExitStack) -> None:
         command = self._route.expand(self._route.get("proxycommand"))
         # A session of its own: we restore a host through it after Ctrl-C or a hangup has hit our group.
         process = await asyncio.create_subprocess_exec(
@@ -70,7 +70,7 @@ class Proxy:
             start_new_session=True,
         )
         assert process.stderr
-        closing.push_async_callback(self._end, process, asyncio.create_task(self._listen(process.stderr)))
+        stack.push_async_callback(self._end, process, asyncio.create_task(self._listen(process.stderr)))
 
     async def _listen(self, errors: asyncio.StreamReader) -> None:
         while not errors.at_eof():
@@ -93,16 +93,13 @@ class Proxy:
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Hanging up without a reply ends the proxy. Only a locked key can be passed over in safety."""
-        try:
-            with suppress(OSError, ValueError):
-                kind, prompt = json.loads(await reader.readline())
-                answer = await self._answer(kind, prompt.strip())
-                if answer is not None or _PASSPHRASE.match(prompt):
-                    writer.write(f"{json.dumps(answer)}\n".encode())
-                else:
-                    self._unanswered = prompt.strip()
-        finally:
-            writer.close()
+        with closing(writer), suppress(OSError, ValueError):
+            kind, prompt = json.loads(await reader.readline())
+            answer = await self._answer(kind, prompt.strip())
+            if answer is not None or _PASSPHRASE.match(prompt):
+                writer.write(f"{json.dumps(answer)}\n".encode())
+            else:
+                self._unanswered = prompt.strip()
 
     async def _answer(self, kind: str, prompt: str) -> str | None:
         if kind == "none":  # a notice, such as to touch a key

@@ -8,7 +8,7 @@ import pytest
 
 from nictune.backends.transports import shell
 from nictune.backends.transports.batch import BULKY, Batches
-from nictune.backends.transports.files import look
+from nictune.backends.transports.local import look
 from nictune.backends.transports.reader import BATCHES_BEFORE_START
 from nictune.backends.transports.requests import Answers, Find, Read, Reply, Resolve
 from nictune.core.change.command import Run

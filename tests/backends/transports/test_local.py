@@ -84,7 +84,7 @@ async def test_a_login_without_a_shell_is_quoted(shell):
 async def test_read_only_is_enforced_by_the_transport(tmp_path):
     transport, write = LocalTransport(read_only=True), Write(str(tmp_path / "hit"), "1")
     await transport.connect()
-    attempts = [transport.change(write), transport.elevate(), transport.stream(write.line, 5)]
+    attempts = [transport.change(write), transport.elevate(), transport.stream(write.line, 5, print)]
     for attempt in [*attempts, transport.guard("unused").change(write)]:
         with pytest.raises(CannotWrite, match="read-only"):
             await attempt
@@ -98,9 +98,10 @@ async def test_a_stream_leaves_nothing_behind(local, tmp_path, monkeypatch, endi
     monkeypatch.setattr(leases, "LEASE_SECONDS", 60 if ending == "closed" else 1)
     monkeypatch.setattr(leases, "_HEARTBEAT_SECONDS", 600 if ending == "silent" else 0.05)
     script = "sleep 60 & echo $!; sh -c 'sleep 60 & echo $!; wait'"
-    stream = await local.stream(script, 1 if ending == "overdue" else 600)
-    await until(lambda: len(stream.lines) >= 2)
-    pids = stream.lines[:2]
+    lines = []
+    stream = await local.stream(script, 1 if ending == "overdue" else 600, lines.append)
+    await until(lambda: len(lines) >= 2)
+    pids = lines[:2]
     if ending == "closed":
         assert all(map(alive, pids))
         await stream.close()
@@ -112,7 +113,8 @@ async def test_a_stream_leaves_nothing_behind(local, tmp_path, monkeypatch, endi
 async def test_heartbeats_keep_a_stream_past_its_lease(local, monkeypatch):
     monkeypatch.setattr(leases, "LEASE_SECONDS", 1)
     monkeypatch.setattr(leases, "_HEARTBEAT_SECONDS", 0.05)
-    stream = await local.stream("sleep 2; echo still here", 600)
-    await until(lambda: stream.lines or stream.ended)
+    lines = []
+    stream = await local.stream("sleep 2; echo still here", 600, lines.append)
+    await until(lambda: lines or stream.ended)
     await stream.close()
-    assert stream.lines == ["still here"]
+    assert lines == ["still here"]

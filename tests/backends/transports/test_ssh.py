@@ -80,12 +80,13 @@ async def test_a_lost_connection_ends_its_streams_and_can_be_made_anew(ssh):
     await ssh.transport.connect()
     first = await ssh.transport.ask(requests)
     assert first.files == {str(ssh.config): ssh.config.read_text().strip()}
-    stream = await ssh.transport.stream("sleep 60 & echo $!; wait", 600)
-    await until(lambda: stream.lines)
+    lines = []
+    stream = await ssh.transport.stream("sleep 60 & echo $!; wait", 600, lines.append)
+    await until(lambda: lines)
     ssh.connections[0].abort()
     with pytest.raises(ConnectionLost):
         await ssh.transport.ask(requests)
-    await until(lambda: stream.ended and not alive(stream.lines[0]))
+    await until(lambda: stream.ended and not alive(lines[0]))
     await stream.close()
     await ssh.transport.connect()
     assert await ssh.transport.ask(requests) == first
