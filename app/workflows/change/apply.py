@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -63,7 +63,7 @@ async def carry_out(
 async def _carry_out(session: Session, proposal: Proposal, report: Report, control: ApplyControl) -> Outcome:
     async with locked(session, _action(proposal)), session.turn:
         leases = await take_over(session, proposal.undoes)
-        proposal = _as_previewed(session, proposal)
+        proposal = as_previewed(session, proposal)
         if not (proposal.plan.steps or proposal.undoes):
             return Outcome("", True, "The host already has these values.", ())
         if not proposal.undoes:
@@ -71,33 +71,17 @@ async def _carry_out(session: Session, proposal: Proposal, report: Report, contr
         execution = Execution(session, report, stop=control.stop)
         confirm = None
         if proposal.plan.guarded:
-            confirm = None if session.transport.remote else control.confirm or await _peers_answer(session)
+            if not session.transport.remote:
+                from nictune.backends.transports.logins import probe_of_logins  # psutil is slow to import
+
+                confirm = control.confirm or await probe_of_logins(session.transport)
             rescue = session.platform.rescue_script(session.host, proposal.plan)
             execution.guard = await armed_guard(session, rescue, control.guard_seconds)
-        outcome = await _run(session, execution, proposal, confirm, control.guard_seconds)
+        outcome = await run_proposal(execution, proposal, confirm, control.guard_seconds)
         needed = {entry.guard for entry in session.standing() if entry.experiment}
         for lease in (lease for lease in leases if lease.name not in needed):
             await Execution(session, guard=lease).release_guard()
         return outcome
-
-
-async def undo_on_lease(session: Session, entries: Sequence[Entry]) -> tuple[Plan, Outcome]:
-    """It may be wanted in a hurry, and nobody sees a preview, so the host is read only once beforehand."""
-    async with session.turn:
-        await session.transport.finish_job()
-        await session.survey()
-        proposal = reversal(session, entries, force=True)
-        return proposal.plan, await _run(session, Execution(session), proposal)
-
-
-async def apply_on_lease(session: Session, proposal: Proposal, lease: RollbackTimer) -> Outcome:
-    """The experiment must hold the lock. The lease's timer goes on running afterwards."""
-    async with session.turn:
-        await session.transport.finish_job()
-        await session.survey()
-        proposal = _as_previewed(session, proposal)
-        await lease.rewrite(session.platform.rescue_script(session.host, proposal.plan))
-        return await _run(session, Execution(session, guard=lease, leased=True), proposal)
 
 
 async def armed_guard(session: Session, rescue: str, seconds: int) -> RollbackTimer:
@@ -111,7 +95,7 @@ def _action(proposal: Proposal) -> Action:
     return Action.UNDO if proposal.undoes else Action.APPLY
 
 
-def _as_previewed(session: Session, proposal: Proposal) -> Proposal:
+def as_previewed(session: Session, proposal: Proposal) -> Proposal:
     plan = session.platform.plan(session.host, proposal.wanted)
     overtaken = proposal.undoes and proposal.in_force != ids_of(session.standing())
     if overtaken or plan.lines != proposal.plan.lines:
@@ -120,28 +104,11 @@ def _as_previewed(session: Session, proposal: Proposal) -> Proposal:
     return proposal if proposal.undoes else replace(proposal, plan=plan)
 
 
-async def _peers_answer(session: Session) -> Confirm:
-    from nictune.backends.transports.logins import working_probes  # psutil is slow to import
-
-    probes = await working_probes(session.transport)
-
-    async def confirm() -> bool:
-        for probe in probes:
-            while not await probe():
-                await asyncio.sleep(0.5)
-        return True
-
-    return confirm
-
-
-async def _run(
-    session: Session,
-    execution: Execution,
-    proposal: Proposal,
-    confirm: Confirm | None = None,
-    seconds: int = 0,
+async def run_proposal(
+    execution: Execution, proposal: Proposal, confirm: Confirm | None = None, seconds: int = 0
 ) -> Outcome:
-    plan, undoing = proposal.plan, bool(proposal.undoes)
+    """The caller must hold the session's `turn` and the host's lock."""
+    session, plan, undoing = execution.session, proposal.plan, bool(proposal.undoes)
     timer = "The timer on the host restores the old values. " if execution.guard else ""
     try:
         entry = await _begin(session, execution, _action(proposal), proposal)
@@ -165,9 +132,8 @@ async def _run(
         cause, execution.rescue = _failure(execution.rescue, results) or "Stopped.", None
         return Outcome(entry.id, False, f"{cause} {await _roll_back(session, execution, entry.id)}", results)
     except Unreachable as error:
-        raise Unreachable(
-            error.cause, f"{timer}Once you can connect, run `nictune undo --unfinished`."
-        ) from None
+        remedy = f"{timer}Once you can connect, run `nictune undo --unfinished`."
+        raise Unreachable(error.cause, remedy) from None
 
 
 async def _undone(
@@ -177,13 +143,12 @@ async def _undone(
     if not (missed or spared):
         return Outcome(entry.id, True, _summary(results, "Undone"), results)
     sentences = [
+        "The undo is not complete.",
         _failure(execution.rescue, results) if missed else "",
         f"Not restored: {_readings(session, missed)}. The undo can be run again." if missed else "",
         f"Left alone: {_readings(session, spared)}. `undo --force` restores that too." if spared else "",
     ]
-    return Outcome(
-        entry.id, False, " ".join(["The undo is not complete.", *filter(None, sentences)]), results
-    )
+    return Outcome(entry.id, False, " ".join(filter(None, sentences)), results)
 
 
 async def _end_undo(session: Session, execution: Execution, entry: Entry, proposal: Proposal) -> Values:
@@ -215,10 +180,9 @@ async def _roll_back(session: Session, execution: Execution, entry_id: str) -> s
     await execution.persistently(execution.release_guard)
     if missed := await _end_undo(session, execution, entry, proposal):
         return f"The rollback failed too: {_readings(session, missed)}. Undo tries again."
-    ran = sum(result.status is not Status.UNCHANGED for result in results)
-    return (
-        f"Rolled back in {counted(ran, 'step')}: the host is as before." if ran else "The host is as before."
-    )
+    if ran := sum(result.status is not Status.UNCHANGED for result in results):
+        return f"Rolled back in {counted(ran, 'step')}: the host is as before."
+    return "The host is as before."
 
 
 def _failure(rescue: TimerState | None, results: tuple[StepResult, ...]) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from nictune.app.files.journal import StepBegan, StepEnded
@@ -24,59 +25,54 @@ class Unreachable(HostError):
     """The connection was lost in the middle of a plan and did not come back."""
 
 
+@dataclass
 class Execution:
     """The caller must hold the session's `turn` and the host's lock."""
 
-    def __init__(
-        self,
-        session: Session,
-        report: Report = lambda result: None,
-        guard: RollbackTimer | None = None,
-        leased: bool = False,
-        stop: asyncio.Event | None = None,
-    ) -> None:
-        """With `leased`, the guard is an experiment's, and outlasts the plan."""
-        self._session, self._report, self._leased = session, report, leased
-        self.guard, self.stop = guard, stop or asyncio.Event()
-        self.rescue: TimerState | None = None  # how the timer ended, if it fired
-        self.missed: set[str] = set()  # the keys that did not read back as the last step for them wanted
+    session: Session
+    report: Report = lambda result: None
+    guard: RollbackTimer | None = None
+    leased: bool = False  # the guard is an experiment's, and outlasts the plan
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
+    rescue: TimerState | None = None  # how the timer ended, if it fired
+    missed: set[str] = field(default_factory=set)  # keys that did not read back as their last step wanted
 
     async def run(self, entry_id: str, plan: Plan, past_failures: bool) -> tuple[StepResult, ...]:
         results: list[StepResult] = []
         for step in plan.steps:
             troubled = self.stop.is_set() or any(result.status.failed for result in results)
-            stopped = self.rescue or (troubled and not past_failures)
-            results += (
-                [self._pass(entry_id, step, Status.NOT_RUN)] if stopped else await self._step(entry_id, step)
-            )
+            if self.rescue or (troubled and not past_failures):
+                results.append(self._skip(entry_id, step, Status.NOT_RUN))
+            else:
+                results += await self._step(entry_id, step)
         return tuple(results)
 
     async def _step(self, entry_id: str, step: Step) -> list[StepResult]:
         try:
-            parts = self._session.platform.resolve(self._session.host, step) if step.late else [step]
+            parts = self.session.platform.resolve(self.session.host, step) if step.late else [step]
         except InputError as error:
-            return [self._pass(entry_id, step, Status.REFUSED, error.cause)]
+            return [self._skip(entry_id, step, Status.REFUSED, error.cause)]
         if not parts:
-            return [self._pass(entry_id, step, Status.UNCHANGED, "already so")]
+            return [self._skip(entry_id, step, Status.UNCHANGED, "already so")]
         looked_up = isinstance(step.command, Lookup)
         return [await self._command(entry_id, part, looked_up) for part in parts]
 
-    def _pass(self, entry_id: str, step: Step, status: Status, detail: str = "") -> StepResult:
+    def _skip(self, entry_id: str, step: Step, status: Status, detail: str = "") -> StepResult:
         """The step is journalled and reported, but not run."""
-        self._session.journal.append(StepBegan(entry_id, step.command.line, step.remark))
+        self.session.journal.append(StepBegan(entry_id, step.command.line, step.remark))
         return self._conclude(entry_id, step, status, detail)
 
     def _conclude(self, entry_id: str, step: Step, status: Status, detail: str) -> StepResult:
         for change in step.changes:
-            reached = status is Status.UNCHANGED or self._session.host.value(change.key) == change.new
+            reached = status is Status.UNCHANGED or self.session.host.value(change.key) == change.new
             (self.missed.discard if reached else self.missed.add)(change.key)
-        self._session.journal.append(StepEnded(entry_id, status, detail))
+        self.session.journal.append(StepEnded(entry_id, status, detail))
         result = StepResult(step.command.line, status, detail, step.remark)
-        self._report(result)
+        self.report(result)
         return result
 
     async def _command(self, entry_id: str, step: Step, looked_up: bool) -> StepResult:
-        session, command = self._session, step.command
+        session, command = self.session, step.command
         assert not isinstance(command, Lookup), "a late step is resolved before it runs"
         sets = {change.key: change.new for change in step.changes if change.new is not None}
         # A lookup can turn a wanted q0 into rx0 and tx0. What a step merely prepares is nobody's wish.
@@ -106,7 +102,7 @@ class Execution:
 
     async def _read_again_if_missed(self, step: Step) -> None:
         """At the instant at which a busy IRQ moves, the kernel shows its old CPUs, or none."""
-        session, keys = self._session, [change.key for change in step.changes]
+        session, keys = self.session, [change.key for change in step.changes]
         for seconds in _REREAD_SECONDS:
             if not judge(step, session.host, None, answered=True)[0].failed:
                 return
@@ -123,7 +119,7 @@ class Execution:
         raise Unreachable("The connection keeps dropping.")
 
     async def _reconnect(self) -> None:
-        session = self._session
+        session = self.session
         deadline = session.clock.now() + RECONNECT_SECONDS
         while True:
             try:
@@ -152,13 +148,13 @@ class Execution:
 
     async def release_guard(self) -> None:
         """The timer is stopped and removed, but a lease that has not fired is left running."""
-        if (guard := self.guard) and not (self._leased and await guard.state() is TimerState.PENDING):
+        if (guard := self.guard) and not (self.leased and await guard.state() is TimerState.PENDING):
             await self.stop_guard()
             await guard.discard()
 
     async def stop_guard(self) -> None:
         """If the timer has fired already, this waits for its rescue to end."""
-        session = self._session
+        session = self.session
         deadline = session.clock.now() + RECONNECT_SECONDS
         while guard := self.guard:
             state = await guard.confirm()

@@ -22,15 +22,14 @@ PROFILE = Export(
     "nictune-profile.yaml",
     lambda host, wanted: profile_text(profile_of(host, wanted)),
 )
-_ON_EVERY_PLATFORM = {"profile": PROFILE}
 
 
 def formats(platform: Platform) -> dict[str, Export]:
-    return {**_ON_EVERY_PLATFORM, **platform.exports}
+    return {"profile": PROFILE, **platform.exports}
 
 
 def format_names() -> tuple[str, ...]:
-    return *_ON_EVERY_PLATFORM, *export_names()
+    return "profile", *export_names()
 
 
 def export(session: Session, staged: Staged, name: str, with_applied: bool) -> str:
@@ -40,9 +39,8 @@ def export(session: Session, staged: Staged, name: str, with_applied: bool) -> s
     future = platform.foresee(host, wanted)
     wanted = {key: value for key, value in wanted.items() if key in future.settings}
     if not wanted:
-        raise InputError(
-            "Nothing is staged or applied, so there is nothing to export.", "Make a change first."
-        )
+        cause = "Nothing is staged or applied, so there is nothing to export."
+        raise InputError(cause, "Make a change first.")
     if (chosen := formats(platform).get(name)) is None:
         usual, instead = next(iter(platform.exports.items()))
         remedy = f"Export the {usual}, and install it as {instead.installed_as}."

@@ -4,7 +4,7 @@ They are on a lease: a timer on the host takes them back if we fall silent. That
 experiment, and not only while a change is in force, so that its own cost favours neither side.
 """
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Collection
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from nictune.app.workflows.host.session import Session
@@ -16,10 +16,11 @@ from nictune.core.display.text import listed
 from nictune.core.errors import ConnectionLost, HostError, InputError, NictuneError
 from nictune.core.host.settings import Risk
 
-from .apply import Outcome, apply_on_lease, armed_guard, undo_on_lease
+from .apply import Outcome, armed_guard, as_previewed, run_proposal
 from .execution import Execution, Unreachable
 from .lock import close_finished, locked, still_in_force, take_over
 from .proposals import Proposal
+from .undo import reversal
 
 LEASE_SECONDS = 30
 
@@ -82,12 +83,17 @@ class Lease:
 
     async def _apply(self, proposal: Proposal) -> None:
         assert not self._changed, "the timer's script leads back only from one change"
-        timer, self._changed = await self.arm(), True
+        session, timer = self.session, await self.arm()
+        self._changed = True
         try:
-            outcome = await apply_on_lease(self.session, proposal, timer)
+            async with session.turn:
+                await session.transport.finish_job()
+                await session.survey()
+                proposal = as_previewed(session, proposal)
+                await timer.rewrite(session.platform.rescue_script(session.host, proposal.plan))
+                outcome = await run_proposal(Execution(session, guard=timer, leased=True), proposal)
         except Unreachable as error:
-            self._given_up = self._out_of_reach(error)
-            raise self._given_up from None
+            raise self._give_up(error) from None
         if not outcome.ok and self.outstanding():
             raise HostError(outcome.summary)
         if not outcome.ok:
@@ -111,24 +117,23 @@ class Lease:
             plan = await self._undo()
             await self._clear_timer()
         except Unreachable as error:
-            self._given_up = self._out_of_reach(error)
-            raise self._given_up from None
+            raise self._give_up(error) from None
         except NictuneError as error:
-            remedy = (
-                f"Its timer tries again {LEASE_SECONDS} s from now. `nictune undo --unfinished` does so too."
-            )
+            retry = f"Its timer tries again {LEASE_SECONDS} s from now."
+            remedy = f"{retry} `nictune undo --unfinished` does so too."
             raise HostError(f"{self.name} is not restored: {error.cause}", remedy) from None
         return None if lapsed else plan
 
-    def _out_of_reach(self, error: Unreachable) -> HostError:
+    def _give_up(self, error: Unreachable) -> HostError:
         remedy = (
             f"It restores itself after {LEASE_SECONDS} s of silence. Once you can connect,"
             " `nictune undo --unfinished` makes sure."
         )
-        return HostError(f"{self.name} is out of reach. {error.cause}", remedy)
+        self._given_up = HostError(f"{self.name} is out of reach. {error.cause}", remedy)
+        return self._given_up
 
     async def _has_lapsed(self) -> bool:
-        """Connects anew if it must, since a lost connection may be why we are here."""
+        """It connects anew if it must, since a lost connection may be why we are here."""
         session, timer = self.session, self._timer
         assert timer
         async with session.turn:
@@ -140,12 +145,17 @@ class Lease:
         return True
 
     async def _undo(self) -> Plan:
+        """It may be wanted in a hurry, and nobody sees a preview, so the host is read only once before it."""
         if not (standing := self.outstanding()):
             return Plan()
-        plan, outcome = await undo_on_lease(self.session, standing)
+        async with self.session.turn:
+            await self.session.transport.finish_job()
+            await self.session.survey()
+            proposal = reversal(self.session, standing, force=True)
+            outcome = await run_proposal(Execution(self.session), proposal)
         if not outcome.ok:
             raise HostError(" ".join(dict.fromkeys([outcome.summary, _why(outcome)])))
-        return plan
+        return proposal.plan
 
     async def _clear_timer(self) -> None:
         """A script that stayed would write the old values over whatever came later."""
@@ -162,9 +172,8 @@ class Lease:
 
 
 @asynccontextmanager
-async def experiment(session: Session, kind: str, leases: Iterable[Lease] = ()) -> AsyncIterator[None]:
+async def experiment(session: Session, kind: str, leases: Collection[Lease] = ()) -> AsyncIterator[None]:
     """It holds every host's lock. However the block ends, each host is restored, even if one cannot be."""
-    leases = list(leases)
     # A host that is only measured need not give us root. If it does, nobody changes it meanwhile.
     measured = [session] if session.transport.access in (Access.ROOT, Access.SUDO) else []
     async with AsyncExitStack() as locks:
@@ -182,7 +191,7 @@ async def experiment(session: Session, kind: str, leases: Iterable[Lease] = ()) 
             await uninterrupted(_end_all(leases))
 
 
-async def _end_all(leases: Iterable[Lease]) -> None:
+async def _end_all(leases: Collection[Lease]) -> None:
     failures = []
     for lease in leases:
         try:

@@ -75,7 +75,7 @@ async def take_over(session: Session, undoes: Collection[str] = ()) -> list[Roll
 
 
 def still_in_force(entry: Entry, fate: str) -> NictuneError:
-    return NictuneError(entry.left_behind(), f"{fate} `nictune undo --unfinished` does so now.".strip())
+    return NictuneError(entry.left_behind(), f"{fate} `nictune undo --unfinished` does so now.")
 
 
 async def close_finished(session: Session) -> None:

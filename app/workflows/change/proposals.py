@@ -157,9 +157,8 @@ def move(session: Session, staged: Staged, values: Values) -> Staged:
 
 async def assign_all(session: Session, staged: Staged, assignments: Sequence[tuple[str, str]]) -> Staged:
     """Channel counts go first, as they decide which queues the other keys can name."""
-    for pattern, text in sorted(
-        assignments, key=lambda pair: not session.platform.tunables.shapes_queues(pair[0])
-    ):
+    shapes_queues = session.platform.tunables.shapes_queues
+    for pattern, text in sorted(assignments, key=lambda pair: not shapes_queues(pair[0])):
         staged = await assign(session, staged, pattern, text)
     return staged
 
@@ -169,9 +168,8 @@ async def stage_profile(session: Session, staged: Staged, profile: Profile) -> S
     here = fit(profile.origin, profile.settings, session.host)
     for key in sorted(profile.settings, key=lambda key: not session.platform.tunables.shapes_queues(key)):
         try:
-            staged = await assign(
-                session, staged, here.key(key), here.value(profile.settings[key]), typed=False
-            )
+            value = here.value(profile.settings[key])
+            staged = await assign(session, staged, here.key(key), value, typed=False)
         except InputError as error:
             if key not in profile.typed:
                 raise
