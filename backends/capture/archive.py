@@ -105,10 +105,8 @@ def _read_members(path: Path, stream: _Bounded) -> Folder:
             stream.require_within(member.offset_data + member.size)
             if count + implied > MOST_MEMBERS:
                 raise InputError(f"{path} has too many members.", f"The limit is {MOST_MEMBERS:,}.")
-            if (
-                not _WANTED.search(member.name)
-                or max(map(len, (member.name, member.linkname))) > _LONGEST_NAME
-            ):
+            longest = max(len(member.name), len(member.linkname))
+            if not _WANTED.search(member.name) or longest > _LONGEST_NAME:
                 continue
             node: Node | None = None
             if member.isreg() and not member.issparse():

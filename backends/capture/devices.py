@@ -36,11 +36,6 @@ def virtio_in(rows: Iterable[IrqRow]) -> str | None:
     return next((found[1] for found in names if found), None)
 
 
-def interfaces_in(rows: Iterable[IrqRow]) -> list[str]:
-    """The names are those from when the vectors were requested."""
-    return list(dict.fromkeys(filter(None, (interface_in(row.action) for row in rows))))
-
-
 def likely_drivers(rows: list[IrqRow], vendor: int | None) -> list[str]:
     """The vectors' names decide. Several Intel drivers cannot be told apart."""
     actions = {int(row.label): row.action for row in rows}

@@ -1,4 +1,4 @@
-"""Finding the host in a folder or an archive."""
+"""Finding the host in a folder or an archive, and the replies that it keeps."""
 
 import os
 import re
@@ -11,13 +11,13 @@ from nictune.core.errors import InputError
 
 from .archive import is_archive, read_archive
 from .manifest import MANIFEST, decode_manifest
-from .sos import sos_replies
-from .sysfs import fill_gaps
+from .sysfs import LINKS, fill_gaps
 from .transport import CaptureTransport
 from .tree import Folder, Tree
 
 _DEEPEST = 3  # folders that may be wrapped around proc/
 _MOST_FOLDERS = 200  # to look into: the path may be a whole disk's
+_NETWORKING = "/sos_commands/networking"
 
 
 def is_capture(path: Path) -> bool:
@@ -27,7 +27,7 @@ def is_capture(path: Path) -> bool:
 def open_capture(path: Path) -> CaptureTransport:
     name, tree = _find_host(path, Folder(path) if path.is_dir() else read_archive(path))
     if not tree.node(MANIFEST):
-        replies = sos_replies(tree)
+        replies = _sos_replies(tree)
         fill_gaps(tree, replies, name)
         return CaptureTransport(tree, replies, partial=True)
     manifest = decode_manifest(tree.text(MANIFEST))
@@ -52,3 +52,21 @@ def _find_host(path: Path, top: Folder) -> tuple[str, Tree]:
         level = [(name, node) for name, node in below if isinstance(node, Folder)]
     remedy = "Give a sosreport, a sysinfo archive, or what `nictune capture` wrote."
     raise InputError(f"{path} is no captured host: it holds neither proc/interrupts nor {MANIFEST}.", remedy)
+
+
+def _sos_replies(tree: Tree) -> dict[tuple[str, ...], Reply]:
+    """sos keeps no exit status. The parsers find nothing in an error message, which comes to the same."""
+    replies: dict[tuple[str, ...], Reply] = {}
+    for name in tree.names(_NETWORKING):
+        if found := re.fullmatch(r"ethtool_(?:(-[acgiklxS])_)?([^-].*)", name):
+            replies["ethtool", *filter(None, found.groups())] = Reply(0, tree.text(f"{_NETWORKING}/{name}"))
+    if addresses := tree.text(f"{_NETWORKING}/ip_-o_addr"):
+        replies["ip", "-o", "addr", "show"] = Reply(0, addresses)
+    listings = ("ip_-s_-d_link", "ip_-d_link", "ip_-d_address")
+    details = (tree.text(f"{_NETWORKING}/{name}") for name in listings)
+    if links := next(filter(None, details), ""):
+        replies[LINKS] = Reply(0, re.sub(r"\n(?=\s)", r"\\", links))  # as -o joins the lines
+    if processes := next(filter(None, map(tree.text, tree.glob("/sos_commands/process/ps_aux*"))), ""):
+        pids = re.findall(r"^\S+ +([0-9]+)(?: +\S+){8} +(?:\S*/)?irqbalance(?: |$)", processes, re.MULTILINE)
+        replies["pidof", "irqbalance"] = Reply(0 if pids else 1, " ".join(pids))
+    return replies

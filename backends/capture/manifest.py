@@ -28,15 +28,10 @@ class _Versioned(Struct):
     version: int
 
 
-def encode_manifest(manifest: Manifest) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
-
-
 def decode_manifest(text: str) -> Manifest:
     try:
         check_version("The capture", msgspec.json.decode(text, type=_Versioned).version, VERSION)
         return msgspec.json.decode(text, type=Manifest)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(
-            f"The capture's {MANIFEST} is damaged: {error}.", "Capture the host again."
-        ) from None
+        cause = f"The capture's {MANIFEST} is damaged: {error}."
+        raise InputError(cause, "Capture the host again.") from None

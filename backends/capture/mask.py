@@ -6,7 +6,6 @@ Unlike a report, it must still parse: a stand-in has the form of what it replace
 import ipaddress
 import re
 from collections import defaultdict
-from collections.abc import Callable
 
 from nictune.backends.transports.requests import Answers, Reply
 from nictune.core.change.command import Run
@@ -62,18 +61,12 @@ class _Mask:
             return MASKED_NAME
         if source in _IDENTITIES:
             return self._serial(text.strip())
-        steps: list[Callable[[str], str]] = [self.path]
+        text = self.path(text)
         if not _ADDRESSLESS.match(source):
-            steps.append(self._without_addresses)
-        if not _NAMELESS.match(source):
-            steps.append(lambda text: self._host.sub(MASKED_NAME, text))
-        for step in steps:
-            text = step(text)
-        return text
-
-    def _without_addresses(self, text: str) -> str:
-        text = _SERIALS.sub(lambda found: found[1] + self._serial(found[2]), _LABELS.sub(r"\1masked", text))
-        return _IP.sub(self._ip, _OCTETS.sub(self._octets, text))
+            text = _LABELS.sub(r"\1masked", text)
+            text = _SERIALS.sub(lambda found: found[1] + self._serial(found[2]), text)
+            text = _IP.sub(self._ip, _OCTETS.sub(self._octets, text))
+        return text if _NAMELESS.match(source) else self._host.sub(MASKED_NAME, text)
 
     def _serial(self, text: str) -> str:
         """The length is kept, since AIX's tables are parsed by column."""

@@ -10,14 +10,15 @@ from nictune.backends.linux import ethtool
 from nictune.backends.linux.drivers import DRIVERS, driver_named
 from nictune.backends.linux.nics import NET
 from nictune.backends.linux.procfs import InterruptsParser, IrqRow, parse_net_dev
+from nictune.backends.linux.vectors import interface_in
 from nictune.backends.transports.requests import UNRECORDED
 from nictune.core.host.cpulist import format_list, parse_mask
 
-from .devices import BUS, interfaces_in, likely_drivers, rows_by_device, virtio_in
-from .sos import LINKS
+from .devices import BUS, likely_drivers, rows_by_device, virtio_in
 from .transport import Replies
 from .tree import Folder, Symlink, Tree
 
+LINKS = ("ip", "-d", "-o", "link", "show")
 _PCI, _SYSTEM = "/sys/bus/pci/devices", "/sys/devices/system"
 # How /proc/net/bonding describes each mode.
 _BOND_MODES = {
@@ -48,7 +49,7 @@ def fill_gaps(tree: Tree, replies: Replies, name: str) -> None:
     listed = list(parse_net_dev(tree.text("/proc/net/dev")))
     for nic in dict.fromkeys([*listed, *tree.names(NET)]):
         _add_ethtool(tree, nic, replies)
-    _Devices(tree, listed).add_all()
+    _add_from_interrupts(tree, listed)
     for irq in tree.names("/proc/irq"):
         _add_affinity(tree, irq)
     _add_nodes(tree)
@@ -144,53 +145,42 @@ def _add_affinity(tree: Tree, irq: str) -> None:
             tree.add(f"{path}_list", format_list(parse_mask(mask)))
 
 
-class _Devices:
-    """It gives each network device in /proc/interrupts its interfaces and its vectors."""
-
-    def __init__(self, tree: Tree, listed: list[str]) -> None:
-        self._tree, self._listed = tree, listed
-        self._on: dict[str, list[str]] = {}  # the interfaces, by each part of their device's path
-        for nic in tree.names(NET):
-            device = PurePosixPath(tree.real_folder(f"{NET}/{nic}/device") or "")
-            for part in device.parts[-2 if device.name.startswith("virtio") else -1 :]:
-                self._on.setdefault(part, []).append(nic)
-
-    def add_all(self) -> None:
-        table = InterruptsParser().parse(self._tree.text("/proc/interrupts"))
-        for device, rows in rows_by_device(table).items():
-            self._add(device, rows)
-
-    def _add(self, device: str, rows: list[IrqRow]) -> None:
-        tree, bus = self._tree, device if re.fullmatch(BUS, device) else None
+def _add_from_interrupts(tree: Tree, listed: list[str]) -> None:
+    """Each network device in /proc/interrupts gets its interfaces and its vectors."""
+    nics_on: dict[str, list[str]] = {}  # by each part of their device's path
+    for nic in tree.names(NET):
+        path = PurePosixPath(tree.real_folder(f"{NET}/{nic}/device") or "")
+        for part in path.parts[-2 if path.name.startswith("virtio") else -1 :]:
+            nics_on.setdefault(part, []).append(nic)
+    for device, rows in rows_by_device(InterruptsParser().parse(tree.text("/proc/interrupts"))).items():
         alias = re.match(r"pci:v([0-9A-F]{8}).*bc([0-9A-F]{2})sc", tree.text(f"{_PCI}/{device}/modalias"))
         drivers = likely_drivers(rows, int(alias[1], 16) if alias else None)
-        known = self._on.get(device) or self._on.get(virtio_in(rows) or "")
-        named = [nic for nic in interfaces_in(rows) if self._is_free(nic)]
-        listed = any(nic in self._listed for nic in named)
-        if not (known or listed or (alias[2] == "02" if alias else self._looks_like_a_nic(rows, drivers))):
-            return
-        for nic in known or named or [device]:
-            _add_device(tree, nic, bus)
-            tree.add(f"{NET}/{nic}/operstate", "unknown")
-            _add_driver(tree, nic, drivers[0] if len(drivers) == 1 else "")
-            folder = PurePosixPath(tree.real_folder(f"{NET}/{nic}/device") or "/")
-            self._add_vectors(str(folder.parent if folder.name.startswith("virtio") else folder), rows)
+        known = nics_on.get(device) or nics_on.get(virtio_in(rows) or "")
+        # A vector keeps its first name, which after a rename may be nobody's, or another device's.
+        names = dict.fromkeys(filter(None, (interface_in(row.action) for row in rows)))
+        existing = (nic for nic in names if not listed or nic in listed)
+        named = [nic for nic in existing if not tree.node(f"{NET}/{nic}/device")]
+        if known or (listed and named) or (alias[2] == "02" if alias else _looks_like_a_nic(rows, drivers)):
+            for nic in known or named or [device]:
+                _add_device(tree, nic, device if re.fullmatch(BUS, device) else None)
+                tree.add(f"{NET}/{nic}/operstate", "unknown")
+                _add_driver(tree, nic, drivers[0] if len(drivers) == 1 else "")
+                _add_vectors(tree, nic, rows)
 
-    def _add_vectors(self, device: str, rows: list[IrqRow]) -> None:
-        for row in rows if not self._tree.node(f"{device}/msi_irqs") else ():
-            self._tree.add(f"{device}/msi_irqs/{row.label}", "")
-        # The kernel allocates a PCI device's vectors on that device's node.
-        nodes = {self._tree.text(f"/proc/irq/{row.label}/node") for row in rows}
-        if len(nodes) == 1 and re.search(BUS, device):
-            self._tree.add(f"{device}/numa_node", nodes.pop())
 
-    def _is_free(self, nic: str) -> bool:
-        """After a rename, a vector's name may be nobody's, or another device's."""
-        exists = not self._listed or nic in self._listed
-        return exists and not self._tree.node(f"{NET}/{nic}/device")
+def _add_vectors(tree: Tree, nic: str, rows: list[IrqRow]) -> None:
+    folder = PurePosixPath(tree.real_folder(f"{NET}/{nic}/device") or "/")
+    device = str(folder.parent if folder.name.startswith("virtio") else folder)
+    for row in rows if not tree.node(f"{device}/msi_irqs") else ():
+        tree.add(f"{device}/msi_irqs/{row.label}", "")
+    # The kernel allocates a PCI device's vectors on that device's node.
+    nodes = {tree.text(f"/proc/irq/{row.label}/node") for row in rows}
+    if len(nodes) == 1 and re.search(BUS, device):
+        tree.add(f"{device}/numa_node", nodes.pop())
 
-    def _looks_like_a_nic(self, rows: list[IrqRow], drivers: list[str]) -> bool:
-        """No PCI class is known here, and disks also have vectors such as `name-0`."""
-        telling = r"(?i)tx-?rx|rxtx|-[rt]x-?[0-9]|-q[0-9]+-[rt]x|-fp-[0-9]|(^|, )(eth|en[opsxP])[0-9]"
-        signed = any(DRIVERS[name].signature for name in drivers)
-        return signed or any(re.search(telling, row.action) for row in rows)
+
+def _looks_like_a_nic(rows: list[IrqRow], drivers: list[str]) -> bool:
+    """No PCI class is known here, and disks also have vectors such as `name-0`."""
+    telling = r"(?i)tx-?rx|rxtx|-[rt]x-?[0-9]|-q[0-9]+-[rt]x|-fp-[0-9]|(^|, )(eth|en[opsxP])[0-9]"
+    signed = any(DRIVERS[name].signature for name in drivers)
+    return signed or any(re.search(telling, row.action) for row in rows)

@@ -8,6 +8,7 @@ import os
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from nictune.backends.transports.requests import path_regex
@@ -32,38 +33,27 @@ class File:
     content: bytes | Path
 
     def read(self, name: str) -> bytes:
-        data = _read_regular(self.content) if isinstance(self.content, Path) else self.content
-        if data is None:
-            raise too_large(name, FILE_BYTES)
-        return data
-
-
-def _read_regular(path: Path) -> bytes | None:
-    """None means that the file is too large."""
-    try:
-        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            status = os.fstat(file.fileno())
-            if status.st_size > FILE_BYTES:
-                return None
-            return file.read() if stat.S_ISREG(status.st_mode) else b""
-    except OSError:
-        return b""
+        if isinstance(self.content, bytes):
+            return self.content
+        try:
+            with os.fdopen(os.open(self.content, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+                status = os.fstat(file.fileno())
+                if status.st_size > FILE_BYTES:
+                    raise too_large(name, FILE_BYTES)
+                return file.read() if stat.S_ISREG(status.st_mode) else b""
+        except OSError:
+            return b""
 
 
 class Folder:
     """A folder on disk is listed when first needed: most of a sosreport never is."""
 
-    __slots__ = ("_children", "_unlisted")
-
     def __init__(self, source: Path | None = None) -> None:
-        self._children: dict[str, Node] = {}
-        self._unlisted = source
+        self._source = source
 
-    @property
+    @cached_property
     def children(self) -> dict[str, "Node"]:
-        if self._unlisted:
-            self._children, self._unlisted = dict(_listing(self._unlisted)), None
-        return self._children
+        return dict(_listing(self._source)) if self._source else {}
 
 
 Node = Folder | File | Symlink

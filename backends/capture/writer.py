@@ -9,12 +9,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import json
 from msgspec.structs import replace
 
 from nictune.backends.transports.requests import Answers
 from nictune.core.errors import InputError, NictuneError
 
-from .manifest import MANIFEST, Manifest, Transcript, encode_manifest
+from .manifest import MANIFEST, Manifest, Transcript
 from .mask import MASKED_NAME
 from .tree import File, Folder, Symlink, Tree
 
@@ -65,7 +66,8 @@ def write_capture(path: Path, heard: Answers, about: Manifest) -> None:
 def _as_tree(heard: Answers, about: Manifest) -> Tree:
     tree = Tree()
     said = (Transcript(run.argv, r.status, tuple(r.output.split("\n"))) for run, r in heard.replies.items())
-    tree.add(f"/{MANIFEST}", File(encode_manifest(replace(about, commands=tuple(said)))))
+    manifest = json.encode(replace(about, commands=tuple(said)))
+    tree.add(f"/{MANIFEST}", File(json.format(manifest, indent=1) + b"\n"))
     for path in sorted(heard.links, key=len):  # a link before those that are reached through it
         target = tree.real_folder(heard.links[path], create=True)
         parent = tree.real_folder(posixpath.dirname(path), create=True)
