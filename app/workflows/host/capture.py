@@ -7,11 +7,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from nictune.app.files.demos import DemoFiles
-from nictune.backends.capture.extras import ask_extras
 from nictune.backends.capture.formats import is_capture
 from nictune.backends.capture.manifest import Manifest
 from nictune.backends.capture.mask import masked
-from nictune.backends.capture.recorder import RecordingTransport
+from nictune.backends.capture.recorder import RecordingTransport, ask_extras
 from nictune.backends.capture.writer import check_free, write_capture
 from nictune.backends.connection import Connection, Options, connect, connect_over
 from nictune.backends.target import FileTarget, parse_target
