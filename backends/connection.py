@@ -7,14 +7,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from nictune.core.change.command import Run
 from nictune.core.errors import CannotWrite, InputError
 from nictune.core.host.host import Host
 from nictune.core.measure.load_spec import LoadSpec
+from nictune.core.measure.snapshot import Snapshot
 
 from .capture.transport import CaptureTransport
 from .clock import Clock, FastClock, RealClock
 from .demos import DemoStore
+from .linux.counters import recounted
 from .linux.platform import Linux
 from .load.base import LoadRun
 from .load.endpoints import host_mtus, settle
@@ -121,6 +125,13 @@ def offline(platform: str = "linux") -> Connection:
     """A recorded host can be planned for, but not asked or changed."""
     transport, clock = _Offline(read_only=False), RealClock()
     return Connection(transport, _platform(platform, transport, clock), clock, Options())
+
+
+def with_ring_losses(snapshot: Snapshot) -> Snapshot:
+    """A recording that an earlier version saved gains what its platform now makes of it."""
+    if snapshot.host.platform != "linux":
+        return snapshot
+    return replace(snapshot, frames=tuple(recounted(snapshot.host, frame) for frame in snapshot.frames))
 
 
 class _Offline(Passive):

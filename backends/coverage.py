@@ -1,6 +1,6 @@
 """What findings go by, and which of it could not be read. Without that, "no findings" proves nothing."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection
 
 from nictune.core.counters.frame import Frame
 from nictune.core.counters.keys import BACKLOG
@@ -15,10 +15,6 @@ def live_ports(host: Host) -> list[Nic]:
 def unread(host: Host, counts: Frame, waiting: Collection[str] = ()) -> tuple[str, ...]:
     """Each entry is a noun phrase. Ports in `waiting` have not had their turn, which is no failure."""
     ports = [nic for nic in live_ports(host) if nic.name not in waiting]
-    return (*_of_ports(host, counts, ports), *_of_host(host, counts))
-
-
-def _of_ports(host: Host, counts: Frame, ports: Sequence[Nic]) -> Iterator[str]:
     lacking = {
         "the packets and drops": [nic for nic in ports if nic.name not in counts.nics],
         "the driver's counters": [nic for nic in ports if not counts.counters.get(nic.name)],
@@ -30,15 +26,10 @@ def _of_ports(host: Host, counts: Frame, ports: Sequence[Nic]) -> Iterator[str]:
         lacking["the queues' pins"] = [
             nic for nic in ports if any(host.value(queue.cpus_key) is None for queue in nic.queues)
         ]
-    for what, nics in lacking.items():
-        if nics:
-            yield f"{what} of {listed([nic.name for nic in nics])}"
-
-
-def _of_host(host: Host, counts: Frame) -> Iterator[str]:
-    if not live_ports(host):
-        yield "the traffic of any physical port, as none is up"
-    if not counts.cpus:
-        yield "the load of the CPUs"
-    if host.platform == "linux" and not counts.by_cpu(BACKLOG):
-        yield "the backlog's drops"
+    of_host = {
+        "the traffic of any physical port, as none is up": not live_ports(host),
+        "the load of the CPUs": not counts.cpus,
+        "the backlog's drops": host.platform == "linux" and not counts.by_cpu(BACKLOG),
+    }
+    of_ports = (f"{what} of {listed([nic.name for nic in nics])}" for what, nics in lacking.items() if nics)
+    return (*of_ports, *(what for what, is_unread in of_host.items() if is_unread))

@@ -37,18 +37,13 @@ class SshTarget(Struct, frozen=True):
     port: int | None = None
 
     def __str__(self) -> str:
-        if not self.port:
-            return self._login
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{self.user}@{host}:{self.port}" if self.user else f"{host}:{self.port}"
-
-    @property
-    def _login(self) -> str:
-        return f"{self.user}@{self.host}" if self.user else self.host
+        host = f"[{self.host}]" if self.port and ":" in self.host else self.host
+        login = f"{self.user}@{host}" if self.user else host
+        return f"{login}:{self.port}" if self.port else login
 
     def ssh_command(self, config: Path | None) -> str:
         options = [*(["-F", str(config)] if config else []), *(["-p", str(self.port)] if self.port else [])]
-        return shlex.join(["ssh", *options, self._login])
+        return shlex.join(["ssh", *options, str(SshTarget(self.host, self.user))])
 
 
 Target = LocalTarget | DemoTarget | FileTarget | SshTarget
@@ -63,7 +58,7 @@ def parse_target(text: str | None) -> Target:
         return LocalTarget()
     if text == "demo" or text.startswith("demo:"):
         return DemoTarget(text[5:] or "server")
-    if "/" in text or _ends_like_a_file(text) or _is_file(text):
+    if _names_a_file(text):
         try:
             return FileTarget(Path(text).expanduser())
         except RuntimeError:
@@ -76,12 +71,10 @@ def parse_target(text: str | None) -> Target:
     return SshTarget(host, found["user"], int(found["port"]) if found["port"] else None)
 
 
-def _ends_like_a_file(text: str) -> bool:
-    """A name with a user before it is a host, since .zip is a domain too."""
-    return "@" not in text and text.lower().endswith(FILE_ENDINGS)
-
-
-def _is_file(text: str) -> bool:
+def _names_a_file(text: str) -> bool:
+    """An ending proves nothing after a user's name, since .zip is a domain too."""
+    if "/" in text or ("@" not in text and text.lower().endswith(FILE_ENDINGS)):
+        return True
     try:
         return Path(text).is_file()
     except OSError:  # too long to be a file's name

@@ -12,7 +12,7 @@ from nictune.app.ui.keymap import PORTABLE, named_bindings, textual_keys
 from nictune.backends.aix import findings as aix
 from nictune.backends.linux.drivers import _ALIASES, DRIVERS, driver_named
 from nictune.backends.linux.findings import ports, queues, softnet
-from nictune.backends.linux.tunables.resets import reset_risk
+from nictune.backends.linux.tunables.port import reset_risk
 from nictune.core.findings import observation, traffic
 from nictune.core.host.host import Nic, NicKind
 

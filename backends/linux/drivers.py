@@ -115,7 +115,7 @@ _PAIRED = {"*-TxRx-#": Q, **_SPLIT}
 _BY_QUEUE = ("{}_queue_#_packets",)
 _BY_CAST = ("[#]: {}_ucast_packets", "[#]: {}_mcast_packets", "[#]: {}_bcast_packets")
 _BY_DASH = ("{}-#.packets", "{0}-#.{0}_packets")
-_MISSED = ("rx_missed_errors",)
+_MISSED, _DISCARDS = ("rx_missed_errors",), ("rx_discards",)
 _INTEL, _BROADCOM = 0x8086, 0x14E4
 _IGB = Driver(
     _PAIRED,
@@ -124,52 +124,22 @@ _IGB = Driver(
     vendor=_INTEL,
     counting=Counting(_MISSED, ("rx_queue_#_drops",)),  # rx_no_buffer_count's packets waited, and were kept
 )
-_IAVF = Driver(
-    _PAIRED,
-    _BY_DASH,
-    coalesces_by_queue=True,
-    signs_interface=True,
-    signature=("iavf-", "i40evf-"),
-    counting=Counting(("rx_discards",), refresh=2),
-)
-_MLX4 = Driver(
-    {"*-#": RX},  # today's `mlx4-#@...` numbers event queues, which need not be the rings'
-    ("{}#_packets",),
-    ("rx#_dropped",),
-    restarts=("rss",),
-    shares_function=True,
-    signature=("mlx4-",),
-    counting=Counting(unlisted=("rx_fifo_errors",)),
-)
+_IXGBEVF = Driver(_PAIRED, _BY_QUEUE, adaptive_usecs=("1",), vendor=_INTEL)
+# The drivers of Intel's 700 and 800 series have this much in common.
+_I40E_FAMILY = Driver(_PAIRED, _BY_DASH, coalesces_by_queue=True, signs_interface=True)
 
 DRIVERS = {
     "igb": _IGB,
     "igc": _IGB,
-    "ixgbe": Driver(
-        _PAIRED,
-        _BY_QUEUE,
-        live=(),
-        adaptive_usecs=("1",),
-        vendor=_INTEL,
-        counting=Counting(_MISSED, ("rx_no_dma_resources",)),
-    ),
-    "ixgbevf": Driver(_PAIRED, _BY_QUEUE, adaptive_usecs=("1",), vendor=_INTEL),
+    "ixgbe": replace(_IXGBEVF, live=(), counting=Counting(_MISSED, ("rx_no_dma_resources",))),
+    "ixgbevf": _IXGBEVF,
     "e1000e": Driver(_SPLIT, adaptive_usecs=("1", "3"), vendor=_INTEL, counting=Counting(_MISSED)),
-    "i40e": Driver(
-        _PAIRED,
-        _BY_DASH,
-        coalesces_by_queue=True,
-        signs_interface=True,
-        signature=("i40e-",),
-        counting=Counting(("rx_missed_errors|rx_dropped",)),
-    ),
-    "iavf": _IAVF,
-    "ice": Driver(
-        _PAIRED,
-        (*_BY_QUEUE, "{0}-queue-#.{0}_packets"),
+    "i40e": replace(_I40E_FAMILY, signature=("i40e-",), counting=Counting(("rx_missed_errors|rx_dropped",))),
+    "iavf": replace(_I40E_FAMILY, signature=("iavf-", "i40evf-"), counting=Counting(_DISCARDS, refresh=2)),
+    "ice": replace(
+        _I40E_FAMILY,
+        packets=(*_BY_QUEUE, "{0}-queue-#.{0}_packets"),
         keeps_pins=False,
-        coalesces_by_queue=True,
-        signs_interface=True,
         signature=("ice-",),
         counting=Counting(("rx_dropped",)),
     ),
@@ -182,7 +152,15 @@ DRIVERS = {
         signature=("idpf-",),
         counting=Counting(refresh=10),
     ),
-    "mlx4_core": _MLX4,
+    "mlx4_core": Driver(
+        {"*-#": RX},  # today's `mlx4-#@...` numbers event queues, which need not be the rings'
+        ("{}#_packets",),
+        ("rx#_dropped",),
+        restarts=("rss",),
+        shares_function=True,
+        signature=("mlx4-",),
+        counting=Counting(unlisted=("rx_fifo_errors",)),
+    ),
     "mlx5_core": Driver(
         {"mlx5_comp#@*": Q, "mlx5_combined#@*": Q, "mlx5_comp#": Q},
         ("{}#_packets",),
@@ -210,14 +188,14 @@ DRIVERS = {
         ("[#]: rx_discards",),
         restarts=("gro",),
         vendor=_BROADCOM,
-        counting=Counting(unlisted=("rx_discards",), refresh=1, slow_rings=True),
+        counting=Counting(unlisted=_DISCARDS, refresh=1, slow_rings=True),
     ),
     "bnx2": Driver({"*-#": Q}, live=(), vendor=_BROADCOM, counting=Counting(("rx_fw_discards",), refresh=1)),
     "tg3": Driver(
         {"*-txrx-#": Q, **_SPLIT},
         numbering=Numbering.RX_FROM_ONE,
         vendor=_BROADCOM,
-        counting=Counting(("rx_discards",), refresh=1),
+        counting=Counting(_DISCARDS, refresh=1),
     ),
     "sfc": Driver(
         {**_SPLIT, "*-#": Q},

@@ -31,13 +31,11 @@ _FOR_CHANNELS = {
         " set rss/spread=default too. See dmesg."
     ),
 }
-_FOR_BUDGET = {
-    "Invalid argument": "This kernel takes no less than two timer ticks: 2000 to 20000, by its HZ."
-}
+_TOO_SHORT = "This kernel takes no less than two timer ticks: 2000 to 20000, by its HZ."
 _BY_COMMAND = {
     "smp_affinity_list$": _FOR_IRQS,
     "^ethtool -L ": _FOR_CHANNELS,
-    "netdev_budget_usecs=": _FOR_BUDGET,
+    "netdev_budget_usecs=": {"Invalid argument": _TOO_SHORT},
 }
 _FOR_ALL = {
     "Read-only file system": "The file system is read-only here, as it is inside most containers.",
@@ -49,6 +47,12 @@ _FOR_ALL = {
     "Operation not permitted|Permission denied": "This takes full root, which a container seldom has.",
     "No such process": "The process has ended.",
     _BAD_CPU: "The driver or the kernel does not accept this value.",
+}
+_DRIFT_BY_KIND = {
+    "irqbalance": "someone started or stopped the service",
+    "ban": "irqbalance restarted, or someone replaced its ban list",
+    "sysctl": "tuned, a reload of sysctl.d, or another administrator",
+    "process": "the application itself, its cpuset, or another administrator",
 }
 
 
@@ -64,18 +68,10 @@ def explain(step: Step, reply: Reply) -> str:
 
 def drift_cause(host: Host, key: str) -> str:
     setting, queue = host.settings[key], queue_named_in(key)
-    if key == irqbalance.KEY:
-        return "someone started or stopped the service"
-    if setting.kind == "ban":
-        return "irqbalance restarted, or someone replaced its ban list"
-    if setting.kind == "sysctl":
-        return "tuned, a reload of sysctl.d, or another administrator"
-    if setting.kind == "process":
-        return "the application itself, its cpuset, or another administrator"
     if queue and setting.kind == "affinity":
         if host.is_balanced and host.value(irqbalance.ban_key(queue)) != "on":
             return "irqbalance, which is running"
         if host.cpus(key) >= host.topology.ids:
             return "a driver reset, or its CPU going offline"
         return "a tuning script or another administrator"
-    return "a driver reload, a network manager, or another administrator"
+    return _DRIFT_BY_KIND.get(setting.kind, "a driver reload, a network manager, or another administrator")

@@ -34,12 +34,8 @@ def _unit_escape(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.]", lambda found: "".join(f"\\x{b:02x}" for b in found[0].encode()), name)
 
 
+_UNIT_ABOUT = "Runs that script at boot and on a driver reload."
 EXPORTS = {
     "script": script_export(boot_script, INSTALLED_AS),
-    "systemd": Export(
-        "systemd unit",
-        "Runs that script at boot and on a driver reload.",
-        "nictune-tune.service",
-        _systemd_unit,
-    ),
+    "systemd": Export("systemd unit", _UNIT_ABOUT, "nictune-tune.service", _systemd_unit),
 }

@@ -17,11 +17,8 @@ def finder(host: Host, queue: Queue) -> str:
         return "nth_irq 0 1 '*'"  # its only vector, whatever the NIC is called by then
     if _is_counted(driver) and queue.direction is not Direction.UNLABELLED and _has_ring_name(driver, queue):
         return f"ring_irqs {queue.direction} {queue.index}"
-    if queue.action and (
-        driver.shares_function
-        or queue.direction is Direction.UNLABELLED
-        or not queue_of(driver, queue.action)
-    ):
+    tells_ring = queue.direction is not Direction.UNLABELLED and queue_of(driver, queue.action)
+    if queue.action and (driver.shares_function or not tells_ring):
         return _by_position(driver, nic, queue)
     return shlex.join(["named_irqs", *_ring_globs(driver, nic, queue)])
 
@@ -57,11 +54,8 @@ def _by_position(driver: Driver, nic: Nic, queue: Queue) -> str:
     # The NIC's name may change, but a bare `*` would match all of its vectors.
     exact = handler == queue.nic or driver.shares_function
     glob = _shell_glob(handler if exact else handler.replace(queue.nic, "*"))
-    alike = sorted(
-        other.irq or 0
-        for other in nic.queues
-        if any(fnmatchcase(name, glob) for name in other.action.split(", "))
-    )
+    fitting = (q for q in nic.queues if any(fnmatchcase(name, glob) for name in q.action.split(", ")))
+    alike = sorted(other.irq or 0 for other in fitting)
     return shlex.join(["nth_irq", str(alike.index(queue.irq or 0)), str(len(alike)), glob])
 
 
@@ -71,9 +65,8 @@ def _ring_globs(driver: Driver, nic: Nic, queue: Queue) -> list[str]:
     others = [other.action for other in nic.queues if other.action and not other.serves(queue)]
     for template, named in driver.vectors.items():
         direction = queue.direction if driver.numbering is Numbering.HALVES else named
-        name = template.replace(
-            "#", str(queue.index + first_number(driver, direction, nic.rx_rings, nic.vectors))
-        )
+        number = queue.index + first_number(driver, direction, nic.rx_rings, nic.vectors)
+        name = template.replace("#", str(number))
         (globs if queue.serves(Queue(queue.nic, direction, queue.index)) else others).append(name)
     # `*-3` must not catch rx3 along with tx3.
     safe = (glob for glob in globs if not any(matches(glob, action) for action in others))

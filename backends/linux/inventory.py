@@ -3,42 +3,42 @@
 import re
 
 from nictune.backends.transports.base import MOST_LOGINS, Transport
-from nictune.backends.transports.requests import Answers, Find, Read
+from nictune.backends.transports.requests import Answers, Find, Read, Request, path_regex
 from nictune.core.change.command import Run
 from nictune.core.display.text import printable
-from nictune.core.errors import HostError
+from nictune.core.errors import HostError, InputError
+from nictune.core.host.cpulist import parse_list, parse_mask
 from nictune.core.host.host import Host, Nic
+from nictune.core.host.topology import Cpu, Topology
 
-from . import balancer, cpus, nics
+from . import balancer, nics
 from .procfs import InterruptsParser, parse_net_dev
 
 INTERRUPTS, NET_DEV = "/proc/interrupts", "/proc/net/dev"
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
-_HOSTNAME, _RELEASE, _MACHINE_ID = (
-    "/proc/sys/kernel/hostname",
-    "/proc/sys/kernel/osrelease",
-    "/etc/machine-id",
-)
-
+_HOSTNAME, _RELEASE = "/proc/sys/kernel/hostname", "/proc/sys/kernel/osrelease"
+_MACHINE_ID = "/etc/machine-id"
+_SIBLINGS = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+_ISOLATED, _NOHZ_FULL = "/sys/devices/system/cpu/isolated", "/sys/devices/system/cpu/nohz_full"
+_NODES = "/sys/devices/system/node/node*/cpulist"
+_NODE_MASKS = "/sys/devices/system/node/node*/cpumap"  # all that some captures have
 SYSTEMD = "/run/systemd/system"
 _TOOLS = ("ethtool", "irqbalance", "perl", "python3", "taskset")
 _BINARIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+_REQUESTS: tuple[Request, ...] = (
+    *map(Read, (INTERRUPTS, NET_DEV, BOOT_ID, _HOSTNAME, _RELEASE, _MACHINE_ID)),
+    *map(Read, (_SIBLINGS.format("*"), _ISOLATED, _NOHZ_FULL, _NODES, _NODE_MASKS)),
+    *nics.REQUESTS,
+    *(Find(f"{folder}/{tool}") for folder in _BINARIES for tool in _TOOLS),
+    Find(SYSTEMD),
+    balancer.VERSION,
+)
 
 
 async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> Host:
     """The host has no settings yet."""
     routes = _route_queries(transport)
-    answers = await transport.ask(
-        [
-            *map(Read, (INTERRUPTS, NET_DEV, BOOT_ID, _HOSTNAME, _RELEASE, _MACHINE_ID)),
-            *cpus.REQUESTS,
-            *nics.REQUESTS,
-            *(Find(f"{folder}/{tool}") for folder in _BINARIES for tool in _TOOLS),
-            Find(SYSTEMD),
-            balancer.VERSION,
-            *routes,
-        ]
-    )
+    answers = await transport.ask([*_REQUESTS, *routes])
     table = interrupts.parse(answers.files.get(INTERRUPTS, ""))
     if not table.cpus:
         remedy = "nictune tunes Linux and AIX hosts. To look around without one, try demo:server."
@@ -54,7 +54,7 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
         name=printable(answers.files.get(_HOSTNAME, "unnamed")),
         platform="linux",
         release=printable(answers.files.get(_RELEASE, "")),
-        topology=cpus.parse_topology(answers, table.cpus),
+        topology=parse_topology(answers, table.cpus),
         nics=found,
         machine_id=answers.files.get(_MACHINE_ID, ""),
         boot_id=answers.files.get(BOOT_ID, ""),
@@ -64,6 +64,26 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
         versions={"irqbalance": version} if version else {},
         warnings=() if "ethtool" in tools else (_no_ethtool(transport),),
     )
+
+
+def parse_topology(answers: Answers, online: tuple[int, ...]) -> Topology:
+    def cpus_in(path: str) -> frozenset[int]:
+        try:
+            return parse_list(answers.files.get(path, ""))
+        except InputError:  # nohz_full reads "(null)" when it is not in use
+            return frozenset()
+
+    def by_node(pattern: str) -> dict[int, str]:
+        found = filter(None, map(path_regex(pattern).fullmatch, answers.files))
+        return {int(match[1]): match[0] for match in found}
+
+    nodes = {cpu: n for n, path in by_node(_NODE_MASKS).items() for cpu in parse_mask(answers.files[path])}
+    nodes |= {cpu: node for node, path in by_node(_NODES).items() for cpu in cpus_in(path)}
+    isolated = cpus_in(_ISOLATED) | cpus_in(_NOHZ_FULL)
+    # core_id repeats across sockets, so a core is known by its first thread.
+    first = {cpu: min(cpus_in(_SIBLINGS.format(cpu)) | {cpu}) for cpu in online}
+    cores = {thread: core for core, thread in enumerate(sorted(set(first.values())))}
+    return Topology(tuple(Cpu(cpu, cores[first[cpu]], nodes.get(cpu), cpu in isolated) for cpu in online))
 
 
 def _no_ethtool(transport: Transport) -> str:

@@ -25,7 +25,7 @@ _DERIVED = ("mtu", "stable_secret", "accept_dad", "use_tempaddr")
 
 
 class _Route(NamedTuple):
-    to: str
+    words: str
     interface: str
     flags: int
 
@@ -68,7 +68,7 @@ async def _in_use(transport: Transport, host: Host, names: Collection[str] | Non
     if found := [f"{address} on {name}" for name, own in chosen.items() for address in _configured(own)]:
         return found
     routes = _routes(await _text(transport, _ROUTES))
-    return [_describe(route) for route in routes if names is None or route.interface in names]
+    return [route.words for route in routes if names is None or route.interface in names]
 
 
 def _configured(addresses: set[str]) -> list[str]:
@@ -81,13 +81,9 @@ def _routes(text: str) -> Iterator[_Route]:
     """Routes that the kernel would make again by itself are left out."""
     row = r"^([0-9a-f]{32}) ([0-9a-f]{2}) \S+ \S+ \S+ (\S+) \S+ \S+ ([0-9a-f]{8}) +(\S+)$"
     for digits, length, metric, flags, name in re.findall(row, text, re.MULTILINE):
-        route = _Route(f"{IPv6Address(int(digits, 16))}/{int(length, 16)}", name, int(flags, 16))
-        if metric != _NO_ROUTE and route.to not in _ON_EVERY_LINK and not route.flags & _BY_KERNEL:
-            yield route
-
-
-def _describe(route: _Route) -> str:
-    return f"the route to {route.to} on {route.interface}"
+        to = f"{IPv6Address(int(digits, 16))}/{int(length, 16)}"
+        if metric != _NO_ROUTE and to not in _ON_EVERY_LINK and not int(flags, 16) & _BY_KERNEL:
+            yield _Route(f"the route to {to} on {name}", name, int(flags, 16))
 
 
 async def _own_sysctls(transport: Transport, names: Collection[str]) -> list[str]:
@@ -105,4 +101,4 @@ async def _advertised_routes(transport: Transport) -> list[str]:
     """Forwarding on any interface purges these from all, but for those that have accept_ra=2."""
     files = (await transport.ask([Read(_ROUTES), Read(f"{_CONF}/*/accept_ra")])).files
     learned = (route for route in _routes(files.get(_ROUTES, "")) if route.flags & _ADVERTISED)
-    return [_describe(route) for route in learned if files.get(f"{_CONF}/{route.interface}/accept_ra") != "2"]
+    return [route.words for route in learned if files.get(f"{_CONF}/{route.interface}/accept_ra") != "2"]

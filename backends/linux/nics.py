@@ -64,11 +64,9 @@ def parse_nics(answers: Answers, names: list[str], interrupts: IrqTable) -> tupl
     actions = {int(row.label): row.action for row in interrupts.rows if row.label.isdecimal()}
     served = sysfs.with_queues([nic for nic in nics if nic.kind is NicKind.PORT], actions)
     managed = set(map(int, re.findall(r"^/proc/irq/([0-9]+)/", answers.output(_MANAGED), re.MULTILINE)))
-    return tuple(_with_managed(served.get(nic.name, nic), managed) for nic in nics)
-
-
-def _with_managed(nic: Nic, managed: set[int]) -> Nic:
-    return replace(nic, queues=tuple(replace(queue, managed=queue.irq in managed) for queue in nic.queues))
+    for name, port in served.items():
+        served[name] = replace(port, queues=tuple(replace(q, managed=q.irq in managed) for q in port.queues))
+    return tuple(served.get(nic.name, nic) for nic in nics)
 
 
 class _Sysfs:
@@ -126,10 +124,8 @@ class _Sysfs:
         irqs = sorted(int(entry) for entry in self._entries[f"{device}/msi_irqs"] if entry.isdecimal())
         return irqs or list(filter(None, [self._answers.number(f"{device}/irq")]))
 
-    def _port_order(self, nic: Nic) -> tuple[int, ...]:
-        return tuple(
-            self._answers.number(f"{NET}/{nic.name}/{file}") or 0 for file in ("dev_port", "ifindex")
-        )
+    def _port_order(self, nic: Nic) -> list[int]:
+        return [self._answers.number(f"{NET}/{nic.name}/{file}") or 0 for file in ("dev_port", "ifindex")]
 
     def with_queues(self, ports: list[Nic], actions: Actions) -> dict[str, Nic]:
         on_device: dict[PurePosixPath, list[Nic]] = defaultdict(list)

@@ -1,7 +1,5 @@
 """From wanted values to ordered steps. Nothing here touches the host."""
 
-from collections.abc import Iterator, Sequence
-
 from msgspec.structs import replace
 
 from nictune.backends.tunables.steps import carries_connection
@@ -23,9 +21,8 @@ def foresee(host: Host, wanted: Values) -> Host:
 
 
 def _with_queues(host: Host, nic: Nic) -> Host:
-    kept = {
-        k: s for k, s in host.settings.items() if not (k.startswith(f"{nic.name}/") and queue_named_in(k))
-    }
+    stale = {key for key in host.settings if key.startswith(f"{nic.name}/") and queue_named_in(key)}
+    kept = {key: setting for key, setting in host.settings.items() if key not in stale}
     coming = (setting for tunable in TUNABLES.values() for setting in tunable.foresee(host, nic))
     per_queue = {setting.key: replace(setting, value=host.value(setting.key)) for setting in coming}
     return replace(with_nic(host, nic), settings=kept | per_queue)
@@ -48,7 +45,12 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
 
 def plan(host: Host, wanted: Values) -> Plan:
     steps = tuple(ordered_steps(host, wanted))
-    return Plan(steps, tuple(_notes(host, wanted, steps)))
+    pins = [change.key for step in steps for change in step.changes if change.key.endswith("/cpus")]
+    bans = [irqbalance.ban_key(queue) for queue in map(queue_named_in, pins) if queue]
+    exposed = any(wanted.get(ban, host.value(ban)) != "on" for ban in bans)
+    if exposed and wanted.get(irqbalance.KEY, host.value(irqbalance.KEY)) == irqbalance.RUNNING:
+        return Plan(steps, ("irqbalance will be running, and may move these IRQs.",))
+    return Plan(steps)
 
 
 def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[Step]:
@@ -59,14 +61,6 @@ def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[
     steps = TUNABLES.steps(future, irqbalance.without_moot_bans(wanted), everything)
     first, last = irqbalance.split_at_start(steps)
     return [*first, *last]
-
-
-def _notes(host: Host, wanted: Values, steps: Sequence[Step]) -> Iterator[str]:
-    pins = [change.key for step in steps for change in step.changes if change.key.endswith("/cpus")]
-    bans = [key.removesuffix("cpus") + "ban" for key in pins if queue_named_in(key)]
-    exposed = any(wanted.get(ban, host.value(ban)) != "on" for ban in bans)
-    if exposed and wanted.get(irqbalance.KEY, host.value(irqbalance.KEY)) == irqbalance.RUNNING:
-        yield "irqbalance will be running, and may move these IRQs."
 
 
 def can_cut_connection(host: Host, step: Step) -> bool:

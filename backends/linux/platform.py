@@ -22,7 +22,7 @@ from .drivers import driver_named
 from .exports import EXPORTS
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
-from .procfs import InterruptsParser
+from .procfs import InterruptsParser, IrqNames
 from .tunables import TUNABLES, irqbalance, sysctl
 from .vectors import keys_meant
 
@@ -56,8 +56,8 @@ class Linux(Platform):
     def __init__(self, transport: Transport, clock: Clock) -> None:
         self._transport, self._clock = transport, clock
         self._interrupts = InterruptsParser()
-        self._irq_names: sampler.IrqNames = []
-        self._counters, self._poller = sampler.CounterReader(), poller.Poller()
+        self._irq_names: IrqNames = []
+        self._counters, self._poller = sampler.CounterReader(), poller.Poller(TUNABLES.values())
 
     @property
     def rules(self) -> Sequence[Rule]:
@@ -71,7 +71,7 @@ class Linux(Platform):
 
     async def _inventory(self, previous: Host | None) -> Host:
         host = await take_inventory(self._transport, self._interrupts)
-        self._irq_names = sampler.irq_names(self._interrupts.latest)
+        self._irq_names = self._interrupts.latest.names()
         return TUNABLES.carry_over(host, previous)
 
     async def reread(self, host: Host, keys: Iterable[str]) -> Host:
@@ -121,13 +121,9 @@ class Linux(Platform):
     ) -> Sample:
         polled, others = self._poller.split(host, keys)
         groups, entries = _groups_of(host, others), chosen(self.counter_table, counters)
-        answers = await self._transport.ask(
-            [
-                *sampler.requests(host, nics, entries),
-                *poller.requests(polled),
-                *TUNABLES.requests(host, groups),
-            ]
-        )
+        files = [Read(path) for _, paths in polled.values() for path in paths]
+        requests = [*sampler.requests(host, nics, entries), *files, *TUNABLES.requests(host, groups)]
+        answers = await self._transport.ask(requests)
         table = self._interrupts.parse(answers.files.get(INTERRUPTS, ""))
         reading = self._counters.read(host, nics, entries, answers, table)
         if sampler.is_reshaped(host, reading) or self._counters.irq_names != self._irq_names:
@@ -160,10 +156,8 @@ class Linux(Platform):
 
     async def _wait_for_service(self, host: Host, step: Step) -> None:
         """systemctl returns once it has forked, and irqbalance has no process by its name until later."""
-        deadline = self._clock.now() + _SERVICE_SECONDS
-        while not irqbalance.has_settled(
-            await self.reread(host, [irqbalance.KEY, irqbalance.OTHERS_KEY]), step
-        ):
+        keys, deadline = [irqbalance.KEY, irqbalance.OTHERS_KEY], self._clock.now() + _SERVICE_SECONDS
+        while not irqbalance.has_settled(await self.reread(host, keys), step):
             if self._clock.now() > deadline:
                 return  # reading back will tell
             await self._clock.sleep(_POLL_SECONDS)

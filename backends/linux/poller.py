@@ -1,20 +1,33 @@
 """Reading settings one by one. A large host has thousands, too many to read by whole NICs at every tick."""
 
+from abc import abstractmethod
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from nictune.backends.transports.requests import Answers, Read
+from nictune.backends.transports.requests import Answers
+from nictune.backends.tunables.base import Tunable
 from nictune.core.host.host import Host, Nic
 
-from .tunables import TUNABLES
-from .tunables.file_tunable import FileTunable
+
+class FileTunable(Tunable):
+    """Each of its settings has files of its own, so that one can be read without its whole group."""
+
+    @abstractmethod
+    def files(self, host: Host, subject: str) -> dict[str, tuple[str, ...]]:
+        """Each setting's key maps to its files."""
+
+    @abstractmethod
+    def values(self, paths: tuple[str, ...], answers: Answers) -> tuple[str | None, str | None]:
+        """The pair holds a setting's value and its effective value."""
+
 
 Polled = dict[str, tuple[FileTunable, tuple[str, ...]]]  # by key: its tunable and its files
 
 
 class Poller:
-    def __init__(self) -> None:
+    def __init__(self, tunables: Iterable[Tunable]) -> None:
+        self._tunables = [tunable for tunable in tunables if isinstance(tunable, FileTunable)]
         self._nics: tuple[Nic, ...] = ()
         self._known: Polled = {}
 
@@ -24,18 +37,13 @@ class Poller:
             self._nics = host.nics
             self._known = {
                 key: (tunable, paths)
-                for tunable in TUNABLES.values()
-                if isinstance(tunable, FileTunable)
+                for tunable in self._tunables
                 for subject in tunable.subjects(host)
                 for key, paths in tunable.files(host, subject).items()
             }
         keys = list(keys)
         polled = {key: self._known[key] for key in keys if key in self._known and key in host.settings}
         return polled, [key for key in keys if key not in polled]
-
-
-def requests(polled: Polled) -> list[Read]:
-    return [Read(path) for _, paths in polled.values() for path in paths]
 
 
 def absorb(host: Host, polled: Polled, answers: Answers) -> Host:

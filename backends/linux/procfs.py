@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from itertools import accumulate
-from operator import ne
+from operator import attrgetter, ne
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,6 +13,8 @@ from nictune.core.counters.reading import Counts, CpuCounters, NicCounters, Patc
 _HOST_WIDE = frozenset(("ERR", "MIS", "Err", "BAD"))  # one number, which only on one CPU looks like a row
 # Guest time, in the columns after the eighth, is already counted in user time.
 _CPU_TIMES = re.compile(r"\ncpu([0-9]{1,5})" + 7 * r" +([0-9]{1,20})" + r"(?: +([0-9]{1,20}))?")
+
+IrqNames = list[tuple[str, str]]  # the label and the description of each row
 
 
 class IrqRow(Struct, frozen=True, gc=False):
@@ -30,9 +32,8 @@ class IrqTable(Struct, frozen=True):
     cpus: tuple[int, ...]
     rows: tuple[IrqRow, ...]
 
-
-def _header(line: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"CPU([0-9]{1,5})", line)))
+    def names(self) -> IrqNames:
+        return list(map(attrgetter("label", "description"), self.rows))
 
 
 def _irq_row(line: str, width: int) -> IrqRow | None:
@@ -71,7 +72,7 @@ class InterruptsParser:
                 return self.latest
         *whole, last = text.split("\n")
         self._header, *lines = *(line + "\n" for line in whole), last
-        cpus, self._size = _header(self._header), len(text)
+        cpus, self._size = tuple(map(int, re.findall(r"CPU([0-9]{1,5})", self._header))), len(text)
         starts = accumulate(map(len, lines), initial=len(self._header))
         self._lines = [_Line(line, start, len(cpus)) for line, start in zip(lines, starts, strict=False)]
         self.latest = IrqTable(cpus, tuple(line.row for line in self._lines if line.row))

@@ -1,30 +1,28 @@
 """One reading of a Linux host's counters."""
 
-from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
 from nictune.backends.counter_table import CounterSource, CounterTable, parse_entries, requests_of
 from nictune.backends.transports.requests import Answers, Read, Request
 from nictune.core.change.command import Run
-from nictune.core.counters.reading import Counters, DriverCounters
+from nictune.core.counters.reading import Counters, DriverCounters, Refreshes
+from nictune.core.counters.refresh import Refresh, RefreshTracker, Value
 from nictune.core.errors import HostError
 from nictune.core.host.host import Host, Nic, NicKind
 
-from .driver_counters import StatisticsParser
+from .counters import counted_by
 from .drivers import Driver, driver_named, ring_drops, ring_packets
+from .ethtool import StatisticsParser
 from .inventory import BOOT_ID, INTERRUPTS, NET_DEV
-from .losses import counted_by
 from .nics import NET
-from .procfs import IrqTable, parse_cpus, parse_net_dev, parse_overruns
-from .refreshes import SlowCounts
+from .procfs import IrqNames, IrqTable, parse_cpus, parse_net_dev, parse_overruns
 
 _UPTIME, _STAT = "/proc/uptime", "/proc/stat"
 _COUNTED_TWICE = ("[EXT]", "[I/O]")  # s390 lists these kinds as well as their sums
 _USER_HZ = 100
-
-IrqNames = list[tuple[str, str]]  # the label and the description of each row
 
 
 def _statistics(host: Host, nics: Sequence[str]) -> dict[str, Run]:
@@ -54,17 +52,17 @@ class CounterReader:
         self._statistics: dict[str, StatisticsParser] = {}
         self._ports: dict[str, Driver] = {}
         self._counted_by: dict[str, str] = {}
-        self._slow = SlowCounts("")
+        self._slow = _SlowCounts("")
 
     def read(
         self, host: Host, nics: Sequence[str], entries: CounterTable, answers: Answers, table: IrqTable
     ) -> Counters:
         if _UPTIME not in answers.files:
             raise HostError(f"{_UPTIME} cannot be read on {host.name}.", "Is /proc mounted?")
-        names = irq_names(table)
+        names = table.names()
         if host.nics is not self._nics or names != self.irq_names:
             self._place_rows(host, names)
-        drivers = dict(self._drivers(host, nics, answers))
+        drivers = dict(self._drivers(_statistics(host, nics), answers))
         cpus = parse_cpus(answers.files.get(_STAT, ""))
         source = CounterSource(host, answers, tuple(sorted(cpus)), drivers)
         short = {name: driver for name, driver in self._ports.items() if driver.counting.unlisted}
@@ -89,7 +87,7 @@ class CounterReader:
             ticks_a_second=_USER_HZ if any(cpu.softirq for cpu in cpus.values()) else None,
         )
         if counters.boot_id != self._slow.boot_id:
-            self._slow = SlowCounts(counters.boot_id)
+            self._slow = _SlowCounts(counters.boot_id)
         return replace(counters, refreshes=self._slow.see(host, counters, self._ports, entries))
 
     def _place_rows(self, host: Host, names: IrqNames) -> None:
@@ -106,10 +104,7 @@ class CounterReader:
             if row not in taken and not description.startswith(_COUNTED_TWICE)
         }
 
-    def _drivers(
-        self, host: Host, nics: Sequence[str], answers: Answers
-    ) -> Iterator[tuple[str, DriverCounters]]:
-        queries = _statistics(host, nics)
+    def _drivers(self, queries: dict[str, Run], answers: Answers) -> Iterator[tuple[str, DriverCounters]]:
         self._statistics = {name: self._statistics.get(name) or StatisticsParser() for name in queries}
         for name, query in queries.items():
             if named := self._statistics[name].parse(answers.output(query)):
@@ -121,6 +116,50 @@ class CounterReader:
                 yield name, DriverCounters(named, rx, tx, ring_drops(driver, named))
 
 
+class _SlowCounts:
+    """It follows the counters that drivers refresh only now and then, for one boot of the host."""
+
+    def __init__(self, boot_id: str) -> None:
+        self.boot_id = boot_id
+        self._trackers: dict[tuple[str, str], RefreshTracker[Any]] = {}  # by what is counted, and NIC
+
+    def see(self, host: Host, counters: Counters, ports: dict[str, Driver], table: CounterTable) -> Refreshes:
+        def follow(
+            what: str, periods: dict[str, float], values: Mapping[str, Value], count: Callable[[Value], int]
+        ) -> dict[str, Refresh[Value]]:
+            read = periods.keys() & values.keys()
+            for nic in read:
+                value, tracker = values[nic], self._trackers.get((what, nic))
+                if tracker and tracker.period == periods[nic]:
+                    tracker.see(counters.at, count(value), value)
+                else:
+                    self._trackers[what, nic] = RefreshTracker(periods[nic], counters.at, count(value), value)
+            return {nic: self._trackers[what, nic].latest for nic in read}
+
+        counting = {name: driver.counting for name, driver in ports.items()}
+        periods = {name: _period(host, name, each.refresh) for name, each in counting.items() if each.refresh}
+        slower = {name: each.unlisted_refresh for name, each in counting.items() if each.unlisted_refresh}
+        by_card = {name: period for name, period in periods.items() if counting[name].slow_rings}
+        events = {entry.key: counters.events.get(entry.key, {}) for entry in table if entry.from_driver}
+        return Refreshes(
+            follow("packets", periods, counters.nics, lambda nic: nic.rx.packets + nic.tx.packets),
+            follow("packets by ring", by_card, counters.drivers, _packets_in),
+            follow("unlisted drops", periods | slower, counters.unlisted_drops, int),
+            {key: follow(key, periods | slower, counts, int) for key, counts in events.items()},
+            periods,
+        )
+
+
+def _period(host: Host, nic: str, usual: float) -> float:
+    """Broadcom's cards can be told to report more often."""
+    usecs = host.value(f"{nic}/coalesce/stats-block-usecs") or ""
+    return int(usecs) / 1e6 if usecs.isdecimal() and int(usecs) else usual
+
+
+def _packets_in(driver: DriverCounters) -> int:
+    return sum(driver.rx_packets.values()) + sum(driver.tx_packets.values())
+
+
 def is_reshaped(host: Host, counters: Counters) -> bool:
     return (
         counters.boot_id != host.boot_id
@@ -128,7 +167,3 @@ def is_reshaped(host: Host, counters: Counters) -> bool:
         or (bool(counters.nics) and set(counters.nics) - {"lo"} != {nic.name for nic in host.nics})
         or counters.link_came_up
     )
-
-
-def irq_names(table: IrqTable) -> IrqNames:
-    return list(map(attrgetter("label", "description"), table.rows))

@@ -37,9 +37,8 @@ def boot_script(host: Host, wanted: Values) -> str:
     ]
     if irqbalance.OTHERS_KEY in wanted:
         cause = f"{irqbalance.OTHERS_KEY} holds IRQ numbers, which can change at a reboot."
-        raise InputError(
-            cause, "Unstage or undo it, and ban those devices in irqbalance's own configuration."
-        )
+        remedy = "Unstage or undo it, and ban those devices in irqbalance's own configuration."
+        raise InputError(cause, remedy)
     steps = planner.ordered_steps(host, wanted, everything=True)
     return _script(planner.foresee(host, wanted), steps, new_values(steps), head, at_boot=True)
 

@@ -10,7 +10,6 @@ from .drivers import DRIVERS, Driver, Numbering, first_number, has_position, mat
 
 Actions = dict[int, str]  # the vectors' names, by IRQ
 
-_RING_ORDER = {Direction.BOTH: 0, Direction.RX: 1, Direction.TX: 2, Direction.UNLABELLED: 3}
 _SIGNATURES = "|".join(start for d in DRIVERS.values() if d.signs_interface for start in d.signature)
 _INTERFACE = re.compile(
     rf"(?:{_SIGNATURES})?(?P<name>[A-Za-z][\w.-]{{0,14}}?)"
@@ -20,7 +19,7 @@ _INTERFACE = re.compile(
 
 
 def in_ring_order(queues: Iterable[Queue]) -> tuple[Queue, ...]:
-    return tuple(sorted(queues, key=lambda queue: (queue.index, _RING_ORDER[queue.direction])))
+    return tuple(sorted(queues, key=lambda queue: (queue.index, queue.direction)))
 
 
 def interface_in(action: str) -> str | None:
@@ -71,7 +70,7 @@ def in_use(queues: Iterable[Queue], rx: int, tx: int) -> tuple[Queue, ...]:
     """Several drivers keep their vectors when the channel count is lowered."""
     rings = {Direction.BOTH: max(rx, tx), Direction.RX: rx, Direction.TX: tx}
     used = (queue for queue in queues if queue.index < rings[queue.direction] or not rx + tx)
-    return in_ring_order({queue.id: queue for queue in used}.values())
+    return in_ring_order(used)
 
 
 def unlabelled(nic: str, actions: Actions) -> tuple[Queue, ...]:

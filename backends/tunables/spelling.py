@@ -6,6 +6,7 @@ from nictune.core.errors import InputError
 from nictune.core.host.keys import names_cpus, running_key
 
 _CPU_0 = "0-0"
+_STEERING = ("/rps", "/xps")
 _SUFFIXED = re.compile(r"(-?[0-9]{1,20}) ?([kmg])")
 # Hosts do not tell a setting's unit, so its name must. One that says neither takes no suffix.
 _AMOUNT = re.compile(
@@ -19,14 +20,9 @@ class Ambiguous(InputError):
     """A value can be read in two ways."""
 
 
-def _is_steering(key: str) -> bool:
-    return key.endswith(("/rps", "/xps"))
-
-
 def _takes_suffix(key: str) -> bool:
     """Bytes and counts do. The NIC's name has no say."""
-    name = running_key(key).partition("/")[2]
-    name = name.rpartition(".")[2]
+    name = running_key(key).partition("/")[2].rpartition(".")[2]
     return bool(_AMOUNT.search(name)) and not _NO_AMOUNT.search(name)
 
 
@@ -40,7 +36,7 @@ def refuse_suffix(key: str, text: str) -> None:
 
 def refuse_mask(key: str, text: str) -> None:
     """Administrators know CPU sets as the kernel's hex masks, in which zeros mean off."""
-    if _is_steering(key) and re.fullmatch(r"0+(\s*,\s*0+)*", text):
+    if key.endswith(_STEERING) and re.fullmatch(r"0+(\s*,\s*0+)*", text):
         cause = f"{text} could mean off, as in the kernel's mask, or CPU 0."
         raise Ambiguous(cause, f"Write none for off, or {_CPU_0} for CPU 0.")
     if names_cpus(key) and re.fullmatch(r"[0-9,\s-]+", text) and re.search(r"(?<![0-9])0[0-9]", text):
@@ -50,4 +46,4 @@ def refuse_mask(key: str, text: str) -> None:
 
 def as_typed(key: str, value: str) -> str:
     """An editor or a suggested command needs a spelling that is not refused."""
-    return _CPU_0 if _is_steering(key) and value == "0" else value
+    return _CPU_0 if key.endswith(_STEERING) and value == "0" else value

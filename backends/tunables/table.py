@@ -60,9 +60,8 @@ class TunableTable(dict[str, Tunable]):
         fresh: dict[str, Setting] = {}
         for kind, subject in groups:
             updated = self[kind].absorb(updated, subject, answers)
-            fresh |= {
-                setting.key: _checked(setting) for setting in self[kind].settings(host, subject, answers)
-            }
+            settings = self[kind].settings(host, subject, answers)
+            fresh |= {setting.key: _checked(setting) for setting in settings}
         read = set(groups)
         kept = {k: s for k, s in host.settings.items() if k in fresh or (s.kind, s.subject) not in read}
         updated = replace(updated, settings=kept | fresh)
@@ -74,9 +73,8 @@ class TunableTable(dict[str, Tunable]):
             return host
         host = replace(host, settings=previous.settings, processes=previous.processes)
         groups = set(self.every_group(host))
-        return replace(
-            host, settings={k: s for k, s in host.settings.items() if (s.kind, s.subject) in groups}
-        )
+        kept = {k: s for k, s in host.settings.items() if (s.kind, s.subject) in groups}
+        return replace(host, settings=kept)
 
     def check(self, future: Host, wanted: Values) -> None:
         for key, value in wanted.items():
@@ -106,9 +104,8 @@ class TunableTable(dict[str, Tunable]):
                 return False
             if value == tunable.blank and setting.value is None:
                 return everything
-            return (
-                everything or value != setting.value or (is_disturbed(setting.key) and value != tunable.blank)
-            )
+            is_lost = is_disturbed(setting.key) and value != tunable.blank
+            return everything or value != setting.value or is_lost
 
         for tunable in self.values():
             for subject in tunable.subjects(future):

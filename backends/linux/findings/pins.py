@@ -18,24 +18,22 @@ def overlapping(seen: Observation) -> Iterator[Finding]:
     if seen.host.is_balanced:
         return
     online = seen.host.topology.ids
-    masks = {seat: seen.mask(seat.queues[0]) & online for seat in seen.busy_groups}
+    masks = {group: seen.mask(group.queues[0]) & online for group in seen.busy_groups}
     claims = Counter(cpu for mask in masks.values() for cpu in mask)
-    wide = {
-        seat: mask for seat, mask in masks.items() if len(mask) > 1 and not (seen.idle and mask == online)
-    }
-    seats = [seat for seat, mask in wide.items() if any(claims[cpu] > 1 for cpu in mask)]
-    if not seats:
+    wide = {g: mask for g, mask in masks.items() if len(mask) > 1 and not (seen.idle and mask == online)}
+    groups = [group for group, mask in wide.items() if any(claims[cpu] > 1 for cpu in mask)]
+    if not groups:
         return
-    queues = queues_of(seats)
+    queues = queues_of(groups)
     landed = seen.cpus_of(queues)
-    together = len(landed) < sum(seat.cpu is not None for seat in seats)
-    evidence = f"Several masks hold {cpu_words(cpu for s in seats for cpu in wide[s] if claims[cpu] > 1)}."
+    together = len(landed) < sum(group.cpu is not None for group in groups)
+    evidence = f"Several masks hold {cpu_words(cpu for g in groups for cpu in wide[g] if claims[cpu] > 1)}."
     evidence += f" The interrupts land on {cpu_words(landed)}." if landed else ""
     why = (
         "A mask of several CPUs delivers to only one of them, which the kernel picks without regard to load. "
         "Queues whose masks overlap can end up on the same one."
     )
-    title = f"{doing(queues, 'have masks that overlap', 'has a mask that overlaps with others')}"
+    title = doing(queues, "have masks that overlap", "has a mask that overlaps with others")
     severity = seen.usual_severity if together else Severity.NOTE
     yield misplaced(seen, "overlap", queues, title, evidence, why, severity)
 
@@ -49,17 +47,14 @@ def unprotected(seen: Observation) -> Iterator[Finding]:
     def ban(queue: Queue) -> str | None:
         return host.value(irqbalance.ban_key(queue)) or seen.applied.get(irqbalance.ban_key(queue))
 
-    pins = {
-        q: host.topology.named(seen.applied[q.cpus_key]) for q in host.queues if q.cpus_key in seen.applied
-    }
-    ours = [queue for queue, cpus in pins.items() if cpus < host.topology.ids and ban(queue) != "on"]
+    pinned = (queue for queue in host.queues if queue.cpus_key in seen.applied and ban(queue) != "on")
+    ours = [q for q in pinned if host.topology.named(seen.applied[q.cpus_key]) < host.topology.ids]
     judged = queues_of(seen.busy_groups)
     others = [queue for queue in judged if len(seen.mask(queue)) == 1 and ban(queue) == "off"]
     if not (queues := ours or others):
         return
-    held = (
-        f"nictune pinned {counted(len(ours), 'queue')}" if ours else doing(others, "sit") + " on one CPU each"
-    )
+    pins = f"nictune pinned {counted(len(ours), 'queue')}"
+    held = pins if ours else f"{doing(others, 'sit')} on one CPU each"
     fix = irqbalance.ban_or_stop(host, queues)
     yield Finding(
         "irqbalance",

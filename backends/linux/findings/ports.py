@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from nictune.backends.linux.drivers import LIKELY_RING_FULL, driver_named
 from nictune.backends.linux.tunables.coalescing import delay_dial
-from nictune.backends.linux.tunables.pcie import gigabits
+from nictune.backends.linux.tunables.port import gigabits
 from nictune.core.display.text import link_speed, si
 from nictune.core.findings import traffic
 from nictune.core.findings.finding import Finding, Severity
@@ -19,16 +19,10 @@ _HASHING = ("802.3ad", "balance-xor")
 _ONE_AT_A_TIME = (None, "active-backup")
 
 
-def _delay(seen: Observation, nic: Nic) -> tuple[str, int | None]:
-    """The key of rx-usecs comes with its value, or with None in an adaptive mode."""
-    dial = delay_dial(seen.host, nic)
-    return dial.keys[0], dial.number(seen.host)
-
-
 def coalescing_low(seen: Observation) -> Iterator[Finding]:
     for nic in () if seen.since_boot else seen.ports:
-        key, delay = _delay(seen, nic)
-        if delay is None or delay >= _SHORT or not nic.queues:
+        dial = delay_dial(seen.host, nic)
+        if (delay := dial.number(seen.host)) is None or delay >= _SHORT or not nic.queues:
             continue
         queue = max(nic.queues, key=lambda queue: seen.interrupts(queue) or 0)
         rate, cpus = seen.interrupts(queue), seen.cpus_of([queue])
@@ -44,7 +38,7 @@ def coalescing_low(seen: Observation) -> Iterator[Finding]:
                 "An interrupt costs the same for one packet as for twenty. A few microseconds of delay let "
                 "packets share it.",
                 f"Set rx-usecs to {_MODERATE}. A sweep finds the best value for this load.",
-                {key: str(_MODERATE)},
+                {dial.keys[0]: str(_MODERATE)},
             )
 
 
@@ -52,8 +46,8 @@ def coalescing_high(seen: Observation) -> Iterator[Finding]:
     unscaled = seen.host.value("sysctl/net.ipv4.tcp_window_scaling") == "0"
     limit, better = (_LONG_UNSCALED, _MODERATE) if unscaled else (_LONG, _USUAL)
     for nic in seen.ports:
-        key, delay = _delay(seen, nic)
-        if delay is None or delay < limit:
+        dial = delay_dial(seen.host, nic)
+        if (delay := dial.number(seen.host)) is None or delay < limit:
             continue
         evidence = f"A queue interrupts at most {si(1e6 / delay)} times a second, and a packet waits up to "
         evidence += f"{delay} µs for that."
@@ -68,7 +62,7 @@ def coalescing_high(seen: Observation) -> Iterator[Finding]:
             "The delay adds to every round trip. That caps the rate of requests and answers, and of any "
             "stream that waits for its window.",
             f"Set rx-usecs to {better}. A sweep finds the best value for this load.",
-            {key: str(better)},
+            {dial.keys[0]: str(better)},
         )
 
 
@@ -83,9 +77,8 @@ def ring_drops(seen: Observation) -> Iterator[Finding]:
     """Every port is checked, since one that drops nearly everything is not busy."""
     for nic in seen.host.nics:
         counts = driver_named(nic.driver).ring_full(seen.counts.counters.get(nic.name, {}))
-        yield from traffic.ring_drops(
-            seen, nic, counts or traffic.highest(seen, nic, LIKELY_RING_FULL), f"{nic.name}/ring/rx"
-        )
+        counts = counts or traffic.highest(seen, nic, LIKELY_RING_FULL)
+        yield from traffic.ring_drops(seen, nic, counts, f"{nic.name}/ring/rx")
 
 
 def autoneg_off(seen: Observation) -> Iterator[Finding]:

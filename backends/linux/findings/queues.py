@@ -1,7 +1,7 @@
 """How many queues there are and how work is shared among them, by the card or by RPS."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -81,10 +81,8 @@ def hot_queue(seen: Observation) -> Iterator[Finding]:
             remedy = "If the traffic is UDP, hash on its ports too. If it is TCP, only more connections help."
             fix = {udp: "sdfn"}
         else:
-            remedy, fix = (
-                "Use more connections or source ports, so that there are more flows to share out.",
-                {},
-            )
+            remedy = "Use more connections or source ports, so that there are more flows to share out."
+            fix = {}
         yield from traffic.hot_queue(seen, nic, remedy, fix)
 
 
@@ -159,12 +157,10 @@ def _one_cpu_freed(seen: Observation, freed: int) -> tuple[str, Values]:
     fix = _resized(dataclasses.replace(seen, host=host), counts)
     if kept := [nic for nic in nics if nic not in counts]:
         fix |= presets.preset(planner.foresee(host, fix).with_values(fix), "spread", kept).wanted
-    return f"Keep CPU {freed} free{_lowering(list(counts), list(counts.values()))}.", fix
-
-
-def _lowering(nics: Sequence[Nic], counts: Sequence[int]) -> str:
-    names = listed([nic.name for nic in nics], 3)
-    return f", with {counted(max(counts), 'channel')} on {names}. This resets the link" if nics else ""
+    if not counts:
+        return f"Keep CPU {freed} free.", fix
+    channels, names = counted(max(counts.values()), "channel"), listed([nic.name for nic in counts], 3)
+    return f"Keep CPU {freed} free, with {channels} on {names}. This resets the link.", fix
 
 
 def _rps_keys(seen: Observation, nic: Nic) -> dict[int, str]:
@@ -199,9 +195,7 @@ def rps_needless(seen: Observation) -> Iterator[Finding]:
     for nic in seen.ports:
         lands = {q.index: seen.landing.get(q.id) for q in nic.queues if q.receives}
         keys = _rps_keys(seen, nic)
-        masks = {
-            key: seen.host.cpus(key) for ring, key in keys.items() if seen.host.cpus(key) - {lands.get(ring)}
-        }
+        masks = {key: mask for ring, key in keys.items() if (mask := seen.host.cpus(key)) - {lands.get(ring)}}
         cpus, steered = set(lands.values()), {cpu for mask in masks.values() for cpu in mask}
         spread = None not in cpus and len(cpus) == len(lands) > 1
         enough = steered <= cpus or len(cpus) >= cores_for(seen.host.topology, nic)

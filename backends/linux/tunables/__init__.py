@@ -1,6 +1,5 @@
 """Every Linux tunable. A new one is a new entry here."""
 
-from nictune.backends.tunables.base import Tunable
 from nictune.backends.tunables.table import TunableTable
 
 from .affinity import Affinity
@@ -9,15 +8,14 @@ from .coalescing import Coalescing
 from .interface import BondHash, Mtu
 from .irqbalance import Bans, Service
 from .offloads import Offloads
-from .pcie import Slot
-from .port import LinkSettings, Pause, Rings
+from .port import LinkSettings, Pause, Rings, Slot
 from .process import ProcessAffinity
 from .rss import HashFields, Spread
 from .steering import RFS, RPS, XPS
 from .sysctl import Sysctls
 
 # In the order in which they are applied: whatever can reset something else comes before it.
-_IN_ORDER: tuple[Tunable, ...] = (
+_IN_ORDER = (
     Service(),
     Channels(),
     Mtu(),

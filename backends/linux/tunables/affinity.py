@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from nictune.backends.linux.finders import finder
+from nictune.backends.linux.poller import FileTunable
 from nictune.backends.transports.requests import Answers, Read
 from nictune.backends.tunables.base import Pace, queue_of_key, was
 from nictune.core.change.command import Lookup, Write
@@ -14,16 +15,11 @@ from nictune.core.host.host import Host, Nic, Queue
 from nictune.core.host.settings import Change, Cpus, Fixed, Legal, Setting, Values
 from nictune.core.search.result import Kind
 
-from .file_tunable import FileTunable
-
+_FILES = ("smp_affinity_list", "effective_affinity_list")
 _ABOUT = (
     "The CPU that takes this queue's interrupts, and with them its packet processing. One core per queue "
     "on the NIC's node is fastest; a list of several still delivers to only one of them."
 )
-
-
-def _file(queue: Queue, name: str = "smp_affinity_list") -> str:
-    return f"/proc/irq/{queue.irq}/{name}"
 
 
 @lru_cache(maxsize=4096)
@@ -45,7 +41,7 @@ class Affinity(FileTunable):
 
     def files(self, host: Host, subject: str) -> dict[str, tuple[str, ...]]:
         queues = host.nic(subject).queues
-        return {queue.cpus_key: (_file(queue), _file(queue, "effective_affinity_list")) for queue in queues}
+        return {queue.cpus_key: tuple(f"/proc/irq/{queue.irq}/{file}" for file in _FILES) for queue in queues}
 
     def values(self, paths: tuple[str, ...], answers: Answers) -> tuple[str | None, str | None]:
         asked, effective = paths
@@ -68,11 +64,9 @@ class Affinity(FileTunable):
         for change in changes:
             queue, cpus = queue_of_key(host, change.key), wanted[change.key]
             remark = f"{subject} {queue.name}, {was([change])}; mask {format_mask(parse_list(cpus))}"
-            if queue.irq is None:
-                lookup = Lookup(f"echo {cpus} > /proc/irq/{irq_word(queue)}/smp_affinity_list")
-                yield Step(lookup, (change,), remark, nic=subject)
-            else:
-                yield Step(Write(_file(queue), cpus), (change,), remark, nic=subject)
+            path = f"/proc/irq/{irq_word(queue)}/smp_affinity_list"
+            command = Lookup(f"echo {cpus} > {path}") if queue.irq is None else Write(path, cpus)
+            yield Step(command, (change,), remark, nic=subject)
 
     def script_line(self, host: Host, step: Step, nic_word: str) -> str:
         (change,) = step.changes

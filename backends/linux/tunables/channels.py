@@ -52,10 +52,8 @@ def reshaped(host: Host, nic: Nic, wanted: Values) -> Nic | None:
     rings = {Direction.RX: combined + rx, Direction.TX: combined + tx, Direction.BOTH: combined + max(rx, tx)}
     rings[Direction.UNLABELLED] = 0  # nothing tells which of those will be which
     # Some drivers split qN into rxN and txN at low counts, so any of these names may be asked for.
-    named = [
-        q for key in wanted if key.endswith("/cpus") and (q := queue_named_in(key)) and q.nic == nic.name
-    ]
+    pinned = filter(None, (queue_named_in(key) for key in wanted if key.endswith("/cpus")))
     ways = {queue.direction for queue in nic.queues}
     usual = [Queue(nic.name, way, index) for way in ways for index in range(rings[way])]
-    queues = {*usual, *(queue for queue in named if queue.index < rings[queue.direction])}
+    queues = {*usual, *(q for q in pinned if q.nic == nic.name and q.index < rings[q.direction])}
     return replace(nic, queues=in_ring_order(queues), rx_rings=combined + rx, tx_rings=combined + tx)

@@ -151,11 +151,10 @@ def _about(nic: Nic, name: str) -> str:
         )
     if "frames" in name:
         return "Packets to gather before interrupting. Fewer costs CPU; more adds latency."
+    cost = "Less costs CPU; more adds latency."
     if name == "rx-usecs" and (modes := driver_named(nic.driver).adaptive_usecs):
         special = f"{listed(modes)} {'selects' if len(modes) == 1 else 'select'}"
-        return (
-            f"Microseconds between interrupts. Less costs CPU; more adds latency. {special} an adaptive mode."
-        )
+        return f"Microseconds between interrupts. {cost} {special} an adaptive mode."
     if "usecs" in name:
-        return "Microseconds to wait before interrupting. Less costs CPU; more adds latency."
+        return f"Microseconds to wait before interrupting. {cost}"
     return "Steers the driver's adaptive coalescing, which trades CPU time against latency."

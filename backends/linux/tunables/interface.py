@@ -11,10 +11,11 @@ from nictune.core.change.plan import Step
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.settings import Change, Choices, Fixed, Integers, Setting, Values
 
-from .resets import lost_on_reopen, reset_risk
+from .port import lost_on_reopen, reset_risk
 
 _LIMITS = Run(("ip", "-d", "-o", "link", "show"))
 _HASH_FILE = "bonding/xmit_hash_policy"
+_MTU_ABOUT = "Larger packets cost less CPU per byte, but every device on the path must accept the same size."
 
 
 def _below(host: Host, nic: Nic) -> set[str]:
@@ -40,15 +41,12 @@ class Mtu(Tunable):
         return [Read(f"{NET}/{subject}/mtu"), _LIMITS]
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
-        about = (
-            "Larger packets cost less CPU per byte, but every device on the path must accept the same size."
-        )
         line = rf"^[0-9]+: {re.escape(subject)}[:@].* minmtu ([0-9]+) maxmtu ([1-9][0-9]*)"
         limits = re.search(line, answers.output(_LIMITS), re.MULTILINE)
         legal = Integers(max(68, int(limits[1])), int(limits[2])) if limits else Integers(68, 65535)
         if mtu := answers.files.get(f"{NET}/{subject}/mtu"):
             risks = reset_risk(host.nic(subject), self.kind)
-            yield Setting(f"{subject}/mtu", mtu, legal, about, self.kind, subject, risks)
+            yield Setting(f"{subject}/mtu", mtu, legal, _MTU_ABOUT, self.kind, subject, risks)
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         nic, risks = host.nic(subject), risks_of(host, changes)
@@ -70,18 +68,15 @@ class BondHash(Tunable):
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
         about = "How the bond shares traffic among its members. It cannot change while the bond has any."
-        yield Setting(
-            f"{subject}/bond/mode", host.nic(subject).mode, Fixed("shown only"), about, self.kind, subject
-        )
+        mode, key = host.nic(subject).mode, f"{subject}/bond/xmit_hash_policy"
+        yield Setting(f"{subject}/bond/mode", mode, Fixed("shown only"), about, self.kind, subject)
         about = (
             "What picks the member for outgoing packets. layer3+4 spreads even two hosts' flows, "
             "but does not fully comply with 802.3ad."
         )
         policies = Choices(("layer2", "layer2+3", "layer3+4", "encap2+3", "encap3+4", "vlan+srcmac"))
-        if text := answers.files.get(self.requests(host, subject)[0].pattern):
-            yield Setting(
-                f"{subject}/bond/xmit_hash_policy", text.split()[0], policies, about, self.kind, subject
-            )
+        if text := answers.files.get(f"{NET}/{subject}/{_HASH_FILE}"):
+            yield Setting(key, text.split()[0], policies, about, self.kind, subject)
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         command = Write.for_nic(NET, subject, _HASH_FILE, wanted[changes[0].key])

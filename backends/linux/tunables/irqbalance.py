@@ -102,9 +102,8 @@ class Bans(Tunable):
 
     def foresee(self, host: Host, nic: Nic) -> Iterator[Setting]:
         if others := host.settings.get(OTHERS_KEY):
-            yield from (
-                _ban(queue, None, ON_OFF if others.editable else others.legal) for queue in nic.queues
-            )
+            for queue in nic.queues:
+                yield _ban(queue, None, ON_OFF if others.editable else others.legal)
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         """The socket replaces the whole list, so everyone else's bans are sent along."""

@@ -10,8 +10,7 @@ from nictune.core.change.plan import Step
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.settings import ON_OFF, Change, Fixed, Risk, Setting, Values
 
-from .port import PortTunable
-from .resets import reset_risk
+from .port import PortTunable, reset_risk
 
 _CHECKSUMS = "Checksums in hardware are always worth it; off costs CPU for every byte"
 # ethtool prints long names for the features that it takes by short ones.
@@ -53,9 +52,8 @@ class Offloads(PortTunable):
             # The request is kept in the value: an undo has to restore it, not just the state.
             value = f"{feature.state} (requested {feature.requested})" if feature.requested else feature.state
             setting = self.setting(nic, name, value, Fixed("fixed by the driver") if fixed else ON_OFF, about)
-            yield replace(
-                setting, summary=bool(parts), effective=feature.state if feature.requested else None
-            )
+            effective = feature.state if feature.requested else None
+            yield replace(setting, summary=bool(parts), effective=effective)
 
     def risks(self, nic: Nic, name: str) -> tuple[Risk, ...]:
         """GRO and GSO are done in software, but some drivers take their own GRO down with the first."""

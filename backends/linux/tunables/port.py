@@ -1,12 +1,15 @@
-"""The settings of a physical port that one ethtool query shows and one ethtool command changes."""
+"""The settings of a physical port, and what its driver loses when a change restarts the device."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from nictune.backends.linux import ethtool
-from nictune.backends.transports.requests import Answers
+from nictune.backends.linux.drivers import driver_named
+from nictune.backends.linux.nics import NET
+from nictune.backends.transports.requests import Answers, Read
 from nictune.backends.tunables.base import Tunable, last_part, risks_of, was
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
@@ -15,10 +18,30 @@ from nictune.core.host.settings import ON_OFF, Change, Fixed, Integers, Legal, R
 from nictune.core.search.factors import Dial
 from nictune.core.search.result import Kind
 
-from .resets import lost_on_reopen, reset_risk
+_MOSTLY_LIVE = ("rss", "rss-fields", "gro")
+
+
+def reset_risk(nic: Nic, kind: str) -> tuple[Risk, ...]:
+    driver = driver_named(nic.driver)
+    resets = kind in driver.restarts if kind in _MOSTLY_LIVE else kind not in driver.live
+    return (Risk.RESETS_LINK,) if resets else ()
+
+
+def lost_on_reopen(nic: Nic, risks: Sequence[Risk]) -> tuple[str, ...]:
+    """A driver that restarts the device resets the keys that match these patterns."""
+    if Risk.RESETS_LINK in risks and not driver_named(nic.driver).keeps_pins:
+        return f"{nic.name}/*/cpus", f"{nic.name}/*/xps"
+    return ()
+
+
+def ethtool_step(host: Host, nic: str, changes: Sequence[Change], flag: str, *arguments: str) -> Step:
+    command, risks = Run.for_nic(("ethtool", flag), nic, arguments), risks_of(host, changes)
+    return Step(command, tuple(changes), was(changes), risks, lost_on_reopen(host.nic(nic), risks), nic)
 
 
 class PortTunable(Tunable):
+    """One ethtool query shows its settings, and one ethtool command changes them."""
+
     query: tuple[str, ...]  # the flag that shows; in capitals, it changes
 
     @abstractmethod
@@ -49,15 +72,8 @@ class PortTunable(Tunable):
     def step(self, host: Host, subject: str, changes: Sequence[Change]) -> Step:
         """One command makes all the changes, so that the link is reset once at most."""
         pairs = (word for c in changes for word in (last_part(c.key), self.argument(c.new or "")))
-        risks = risks_of(host, changes)
-        return Step(
-            Run.for_nic(("ethtool", self.query[0].upper()), subject, pairs),
-            tuple(changes),
-            was(changes),
-            risks,
-            disturbs=(f"{subject}/{self.kind}/*", *lost_on_reopen(host.nic(subject), risks)),
-            nic=subject,
-        )
+        step = ethtool_step(host, subject, changes, self.query[0].upper(), *pairs)
+        return replace(step, disturbs=(f"{subject}/{self.kind}/*", *step.disturbs))
 
 
 class Rings(PortTunable):
@@ -117,3 +133,39 @@ class LinkSettings(PortTunable):
             if value := fields.get(field):
                 known = None if value.startswith("Unknown") else value
                 yield self.setting(nic, name, known, Fixed("shown only"), about)
+
+
+_PCIE_FILES = {"link": "current_link", "capable": "max_link"}
+_PCIE_ABOUT = {
+    "link": "The speed and lanes that card and slot agreed on. All of the card's ports share them.",
+    "capable": "The fastest PCIe link that the card can use, in a slot that offers it.",
+}
+
+
+def gigabits(link: str) -> float:
+    """A link such as `8 GT/s x4` carries this much each way, after line coding."""
+    rate, _, lanes = link.partition(" GT/s x")
+    return float(rate) * int(lanes) * (8 / 10 if float(rate) < 8 else 128 / 130)
+
+
+class Slot(Tunable):
+    """It shows a card's PCIe link as it was trained, beside what the card can do."""
+
+    kind = "pcie"
+
+    def subjects(self, host: Host) -> list[str]:
+        return [nic.name for nic in host.nics if nic.kind is NicKind.PORT]
+
+    def requests(self, host: Host, subject: str) -> list[Read]:
+        names = (f"{file}_{part}" for file in _PCIE_FILES.values() for part in ("speed", "width"))
+        return [Read(f"{NET}/{subject}/device/{name}") for name in names]
+
+    def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
+        for name, file in _PCIE_FILES.items():
+            path = f"{NET}/{subject}/device/{file}"
+            rate = re.match(r"([1-9][0-9]{0,2}(?:\.[0-9])?) GT/s", answers.files.get(f"{path}_speed", ""))
+            lanes = answers.number(f"{path}_width")
+            if rate and lanes and 0 < lanes <= 32:  # a virtual function reads Unknown, and 0 or 255
+                value = f"{float(rate[1]):g} GT/s x{lanes}"
+                key = f"{subject}/{self.kind}/{name}"
+                yield Setting(key, value, Fixed("hardware"), _PCIE_ABOUT[name], self.kind, subject)

@@ -12,6 +12,7 @@ from nictune.core.host.cpulist import format_list, parse_list
 from nictune.core.host.host import Host, Process
 from nictune.core.host.settings import Change, Cpus, Fixed, Legal, Setting, Values
 
+_ALLOWED = re.compile(r"^Cpus_allowed_list:\s*(\S+)", re.MULTILINE)
 _ABOUT = (
     "Binding an application to the node that takes its interrupts keeps packets in one cache. "
     "Bound to another node, it does worse than unbound."
@@ -45,9 +46,7 @@ class ProcessAffinity(ProcessTunable):
         if not (process := self.process(subject, answers)):
             return
         statuses = _by_thread(answers, subject, "status").items()
-        found = (
-            (tid, re.search(r"^Cpus_allowed_list:\s*(\S+)", text, re.MULTILINE)) for tid, text in statuses
-        )
+        found = ((tid, _ALLOWED.search(text)) for tid, text in statuses)
         allowed = {tid: format_list(parse_list(match[1])) for tid, match in found if match}
         legal: Legal = Cpus() if "taskset" in host.tools else Fixed("taskset is not installed")
         where = f"{counted(process.threads, 'thread')}, last ran on CPU {format_list(process.running_on)}"

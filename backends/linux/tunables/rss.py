@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from nictune.backends.linux import ethtool
 from nictune.backends.transports.requests import Answers
-from nictune.backends.tunables.base import Tunable, last_part, risks_of, was
+from nictune.backends.tunables.base import Tunable, last_part
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
 from nictune.core.errors import InputError
@@ -14,8 +14,7 @@ from nictune.core.host.host import Host, Nic
 from nictune.core.host.settings import Change, Pattern, Risk, Setting, Values
 from nictune.core.search.result import Kind
 
-from .port import PortTunable
-from .resets import lost_on_reopen, reset_risk
+from .port import PortTunable, ethtool_step, reset_risk
 
 DEFAULT = "default"
 # On 82599 and X540 the default table ends at 16 queues. On kernels from before May 2023 it
@@ -80,35 +79,24 @@ def around_channels(host: Host, nic: str, wanted: Values, channels: Step) -> lis
     return [resetting(channels)]
 
 
-def _step(host: Host, nic: str, changes: Sequence[Change], flag: str, *arguments: str) -> Step:
-    risks = risks_of(host, changes)
-    lost = lost_on_reopen(host.nic(nic), risks)
-    return Step(
-        Run.for_nic(("ethtool", flag), nic, arguments), tuple(changes), was(changes), risks, lost, nic
-    )
-
-
 class Spread(PortTunable):
     kind, query = "rss", ("-x",)
     searched_as = Kind.QUEUES
 
     def check(self, host: Host, setting: Setting, value: str) -> None:
         if (queues_used(value) or 0) > (rings := host.nic(setting.subject).rx_rings):
-            raise InputError(
-                f"{setting.key}: {value} needs more than the {rings} receive queues.", "Name fewer."
-            )
+            cause = f"{setting.key}: {value} needs more than the {rings} receive queues."
+            raise InputError(cause, "Name fewer.")
 
     def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
         if table := ethtool.parse_rss_table(text):
-            spread = table.spread()
-            risks = reset_risk(nic, self.kind) + ((Risk.NO_UNDO,) if spread == "custom" else ())
-            setting = Setting(
-                spread_key(nic.name), spread, _SPREAD, _SPREAD_ABOUT, self.kind, nic.name, risks
-            )
-            yield replace(setting, summary=spread == "custom")  # ethtool cannot write such a table back
+            setting = self.setting(nic, "spread", table.spread(), _SPREAD, _SPREAD_ABOUT)
+            if setting.value == "custom":  # ethtool cannot write such a table back
+                setting = replace(setting, summary=True, risks=(*setting.risks, Risk.NO_UNDO))
+            yield setting
 
     def step(self, host: Host, subject: str, changes: Sequence[Change]) -> Step:
-        return _step(host, subject, changes, "-X", *(changes[0].new or "").split())
+        return ethtool_step(host, subject, changes, "-X", *(changes[0].new or "").split())
 
 
 class HashFields(Tunable):
@@ -129,4 +117,4 @@ class HashFields(Tunable):
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         for change in changes:
             flow = last_part(change.key)
-            yield _step(host, subject, [change], "-N", "rx-flow-hash", flow, wanted[change.key])
+            yield ethtool_step(host, subject, [change], "-N", "rx-flow-hash", flow, wanted[change.key])

@@ -7,6 +7,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from nictune.backends.linux.nics import NET
+from nictune.backends.linux.poller import FileTunable
 from nictune.backends.transports.requests import Answers, Read
 from nictune.backends.tunables.base import Pace, was
 from nictune.core.change.command import Write
@@ -15,8 +16,6 @@ from nictune.core.host.cpulist import NONE, format_list, format_mask, parse_list
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.settings import Change, Cpus, Integers, Legal, Setting, Values
 from nictune.core.search.result import Kind
-
-from .file_tunable import FileTunable
 
 
 @lru_cache(maxsize=4096)
@@ -41,10 +40,8 @@ class Steering(FileTunable):
     def _rings(self, nic: Nic) -> dict[str, str]:
         """Each key maps to its file, within the NIC's folder."""
         count = nic.rx_rings if self.way == "rx" else nic.tx_rings
-        return {
-            f"{nic.name}/{self.way}{n}/{self.kind}": f"queues/{self.way}-{n}/{self.file}"
-            for n in range(count)
-        }
+        way = self.way
+        return {f"{nic.name}/{way}{n}/{self.kind}": f"queues/{way}-{n}/{self.file}" for n in range(count)}
 
     def files(self, host: Host, subject: str) -> dict[str, tuple[str, ...]]:
         return {key: (f"{NET}/{subject}/{file}",) for key, file in self._rings(host.nic(subject)).items()}
@@ -63,9 +60,8 @@ class Steering(FileTunable):
 
     def foresee(self, host: Host, nic: Nic) -> Iterator[Setting]:
         if self.way == "rx" or nic.tx_rings > 1:
-            yield from (
-                Setting(key, None, self.legal, self.about, self.kind, nic.name) for key in self._rings(nic)
-            )
+            for key in self._rings(nic):
+                yield Setting(key, None, self.legal, self.about, self.kind, nic.name)
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         files = self._rings(host.nic(subject))

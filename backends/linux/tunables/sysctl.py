@@ -63,6 +63,7 @@ _UNVETTED = "Not one of the sysctls that nictune knows. See the kernel's documen
 
 # sysctl swaps dots and slashes, so that an interface such as eth0.100 can be named as eth0/100.
 _SWAP = str.maketrans("./", "/.")
+_NETWORK_NAME = re.compile(r"net(\.[\w*@+-][\w*@+/-]*)*")
 _PER_INTERFACE = re.compile(r"(net\.\w+\.(?:conf|neigh))\.(.+)\.([^./]+)")
 
 # What else the kernel writes when it is given one of these, in the order in which they must be set.
@@ -132,13 +133,6 @@ def _path(name: str) -> str:
     return "/proc/sys/" + name.translate(_SWAP)
 
 
-def request_for(pattern: str) -> Read:
-    parts = pattern.split(".")
-    if parts[0] != "net" or not all(re.fullmatch(r"[\w*@+-][\w*@+/-]*", part) for part in parts):
-        raise InputError(f"{pattern!r} is not a network sysctl.", "Give a name such as net.core.somaxconn.")
-    return Read(_path(pattern))
-
-
 class Sysctls(Tunable):
     kind, on_request = "sysctl", True
 
@@ -147,23 +141,20 @@ class Sysctls(Tunable):
         return sorted(dict.fromkeys([*KNOWN, *asked_for]), key=_rank)
 
     def requests(self, host: Host, subject: str) -> list[Read]:
-        # A name that the host gave can hold whatever the name of an interface can.
-        return [Read(_path(subject)) if f"sysctl/{subject}" in host.settings else request_for(subject)]
+        is_from_host = f"sysctl/{subject}" in host.settings  # so it can hold whatever an interface's name can
+        if not (is_from_host or _NETWORK_NAME.fullmatch(subject)):
+            remedy = "Give a name such as net.core.somaxconn."
+            raise InputError(f"{subject!r} is not a network sysctl.", remedy)
+        return [Read(_path(subject))]
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
         """`subject` may hold `*` while names are being looked up."""
-        matching = (
-            filter(path_regex(_path(subject)).fullmatch, answers.files)
-            if "*" in subject
-            else [_path(subject)]
-        )
-        for path in matching:
+        pattern = _path(subject)
+        for path in filter(path_regex(pattern).fullmatch, answers.files) if "*" in subject else [pattern]:
             if value := " ".join(answers.files.get(path, "").split()):
                 name = path.removeprefix("/proc/sys/").translate(_SWAP)
-                number = re.fullmatch(r"-?[0-9]+", value)
-                legal, about = KNOWN.get(
-                    name, (Integers(-(2**63), 2**64) if number else _ANYTHING, _UNVETTED)
-                )
+                guessed = Integers(-(2**63), 2**64) if re.fullmatch(r"-?[0-9]+", value) else _ANYTHING
+                legal, about = KNOWN.get(name, (guessed, _UNVETTED))
                 risks = () if name in KNOWN else (Risk.UNVETTED,)
                 yield Setting(f"sysctl/{name}", value, legal, about, self.kind, name, risks)
 
@@ -174,11 +165,8 @@ class Sysctls(Tunable):
     def script_line(self, host: Host, step: Step, nic_word: str) -> str | None:
         """The file is written directly, as sysctl spells an interface's name in a way of its own."""
         (change,) = step.changes
-        return (
-            f"echo {shlex.quote(change.new or '')} > {script_path(change.key, nic_word)}"
-            if nic_word
-            else None
-        )
+        line = f"echo {shlex.quote(change.new or '')} > {script_path(change.key, nic_word)}"
+        return line if nic_word else None
 
 
 def script_path(key: str, nic_word: str | None) -> str:

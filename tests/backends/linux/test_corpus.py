@@ -1,8 +1,8 @@
 """The parsers on output captured from real hosts, where that corpus stands beside the repository."""
 
 from nictune.backends.linux import ethtool
-from nictune.backends.linux.cpus import parse_topology
 from nictune.backends.linux.drivers import driver_named, ring_drops, ring_packets
+from nictune.backends.linux.inventory import parse_topology
 from nictune.backends.transports.requests import Answers
 from nictune.core.host.cpulist import format_list, parse_list
 from tests.support.captures import as_folder, interrupts, net_dev, opened

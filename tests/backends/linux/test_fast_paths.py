@@ -5,7 +5,7 @@ import random
 import pytest
 
 from nictune.backends.linux import ethtool, procfs
-from nictune.backends.linux.driver_counters import StatisticsParser
+from nictune.backends.linux.ethtool import StatisticsParser
 from nictune.backends.linux.procfs import InterruptsParser
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters, DriverCounters, Patched

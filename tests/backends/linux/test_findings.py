@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from nictune.backends.linux.tunables.pcie import Slot
+from nictune.backends.linux.tunables.port import Slot
 from nictune.backends.transports.requests import Answers
 from nictune.core.counters.reading import Counters, CpuCounters, DriverCounters, NicCounters, Traffic
 from nictune.core.counters.since_boot import since_boot
