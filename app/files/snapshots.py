@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from nictune.backends.recordings import with_ring_losses
+from nictune.backends.connection import with_ring_losses
 from nictune.core.errors import InputError, check_version
 from nictune.core.measure.figures import measures
 from nictune.core.measure.load_spec import TOOLS
