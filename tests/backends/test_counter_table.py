@@ -75,7 +75,7 @@ async def test_an_entry_is_in_a_masked_capture(host, tmp_path):
     await platform.sample(await platform.survey(), ["eth0"])
     write_capture(tmp_path / "capture", masked(recorder.heard), Manifest())
     async with open_session(str(tmp_path / "capture"), Options()) as session:
-        assert added(await session.totals()) == ({"eth0": 1000}, {HOST: 70})
+        assert added(await session.monitor.totals()) == ({"eth0": 1000}, {HOST: 70})
 
 
 async def test_a_nic_is_renamed_and_masked_in_an_entry(host):
