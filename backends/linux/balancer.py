@@ -12,33 +12,23 @@ OLDEST = "1.7.0"  # 1.6.0 crashes when it is asked for a ban list that is not em
 MOST_BYTES = 499  # it cuts a longer message short, even in the middle of a number
 
 # The program tells the daemon's version only if the daemon runs from that very file.
-VERSION = Run(
-    (
-        "sh",
-        "-c",
-        'for pid in $(pidof irqbalance); do [ /proc/$pid/exe -ef "$(command -v irqbalance)" ] || exit; done; '
-        "irqbalance --version",
-    ),
-    root=True,
+ASK_VERSION = (
+    'for pid in $(pidof irqbalance); do [ /proc/$pid/exe -ef "$(command -v irqbalance)" ] || exit; done; '
+    "irqbalance --version"
 )
+VERSION = Run(("sh", "-c", ASK_VERSION), root=True)
 
 # Each sends its argument to irqbalance's socket and prints the answer. Hosts seldom have socat or nc.
-_CLIENTS = {
-    "perl": (
-        "perl",
-        "-MIO::Socket::UNIX",
-        "-e",
-        'alarm 20;for(glob"/run/irqbalance/*.sock"){$s=IO::Socket::UNIX->new($_)or next;'
-        "print $s @ARGV;print<$s>;exit}exit 1",
-    ),
-    "python3": (
-        "python3",
-        "-c",
-        "import glob,socket,sys;s=socket.socket(socket.AF_UNIX);s.settimeout(20);"
-        'any(not s.connect_ex(p) for p in glob.glob("/run/irqbalance/*.sock")) or sys.exit(1);'
-        "s.send(sys.argv[1].encode());print(s.makefile().read())",
-    ),
-}
+_PERL = (
+    'alarm 20;for(glob"/run/irqbalance/*.sock"){$s=IO::Socket::UNIX->new($_)or next;'
+    "print $s @ARGV;print<$s>;exit}exit 1"
+)
+_PYTHON = (
+    "import glob,socket,sys;s=socket.socket(socket.AF_UNIX);s.settimeout(20);"
+    'any(not s.connect_ex(p) for p in glob.glob("/run/irqbalance/*.sock")) or sys.exit(1);'
+    "s.send(sys.argv[1].encode());print(s.makefile().read())"
+)
+_CLIENTS = (("perl", "-MIO::Socket::UNIX", "-e", _PERL), ("python3", "-c", _PYTHON))
 
 
 def version_in(reply: Reply) -> str | None:
@@ -59,7 +49,7 @@ def is_safe(reply: Reply) -> bool:
 
 def client(host: Host) -> tuple[str, ...]:
     """The command takes a message. It is empty where the socket must be left alone."""
-    usable = (argv for tool, argv in _CLIENTS.items() if tool in host.tools)
+    usable = (argv for argv in _CLIENTS if argv[0] in host.tools)
     return next(usable, ()) if SOCKET in host.tools and "irqbalance" in host.tools else ()
 
 

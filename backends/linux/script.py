@@ -198,7 +198,7 @@ def _functions(host: Host, body: list[str]) -> str:
     blanks = {
         "@NOT_QUEUES@": " | ".join(NOT_QUEUES),
         "@RING_CASES@": ring_cases(),
-        "@VERSION@": balancer.VERSION.argv[-1],
+        "@VERSION@": balancer.ASK_VERSION,
         "@CLIENT@": shlex.join(balancer.client(host)) or "false",
         "@MOST_BYTES@": str(balancer.MOST_BYTES),
     }

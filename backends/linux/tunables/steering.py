@@ -17,6 +17,19 @@ from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.settings import Change, Cpus, Integers, Legal, Setting, Values
 from nictune.core.search.result import Kind
 
+_RPS_ABOUT = (
+    "CPUs that take over protocol processing from the interrupted one. It rescues a NIC with few queues, "
+    "but costs an extra interrupt between CPUs, so leave it off when the IRQs are already spread."
+)
+_RFS_ABOUT = (
+    "Flows of this ring that follow their application's CPU, which warms caches at the cost of a lookup. "
+    "Needs net.core.rps_sock_flow_entries too; rounded up to a power of two."
+)
+_XPS_ABOUT = (
+    "CPUs that send through this ring. One ring per CPU avoids lock contention; a lopsided map sends "
+    "everything through one ring."
+)
+
 
 @lru_cache(maxsize=4096)
 def _as_list(mask: str) -> str:
@@ -80,30 +93,6 @@ class Steering(FileTunable):
         return f"CPU {value}" if value.isdecimal() else f"CPUs {value}"
 
 
-RPS = Steering(
-    "rps",
-    "rx",
-    "rps_cpus",
-    Cpus(optional=True),
-    "CPUs that take over protocol processing from the interrupted one. It rescues a NIC with few queues, "
-    "but costs an extra interrupt between CPUs, so leave it off when the IRQs are already spread.",
-    blank=NONE,
-)
-RFS = Steering(
-    "rfs",
-    "rx",
-    "rps_flow_cnt",
-    Integers(0, 2**28),
-    "Flows of this ring that follow their application's CPU, which warms caches at the cost of a lookup. "
-    "Needs net.core.rps_sock_flow_entries too; rounded up to a power of two.",
-    blank="0",
-    pace=Pace.ONCE_SET,
-)
-XPS = Steering(
-    "xps",
-    "tx",
-    "xps_cpus",
-    Cpus(optional=True),
-    "CPUs that send through this ring. One ring per CPU avoids lock contention; a lopsided map sends "
-    "everything through one ring.",
-)
+RPS = Steering("rps", "rx", "rps_cpus", Cpus(optional=True), _RPS_ABOUT, blank=NONE)
+RFS = Steering("rfs", "rx", "rps_flow_cnt", Integers(0, 2**28), _RFS_ABOUT, blank="0", pace=Pace.ONCE_SET)
+XPS = Steering("xps", "tx", "xps_cpus", Cpus(optional=True), _XPS_ABOUT)
