@@ -7,6 +7,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from nictune.backends.linux.nics import NET
+from nictune.backends.linux.poller import FileTunable
 from nictune.backends.transports.requests import Answers, Read
 from nictune.backends.tunables.base import Pace, was
 from nictune.core.change.command import Write
@@ -16,7 +17,18 @@ from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.settings import Change, Cpus, Integers, Legal, Setting, Values
 from nictune.core.search.result import Kind
 
-from .file_tunable import FileTunable
+_RPS_ABOUT = (
+    "CPUs that take over protocol processing from the interrupted one. It rescues a NIC with few queues, "
+    "but costs an extra interrupt between CPUs, so leave it off when the IRQs are already spread."
+)
+_RFS_ABOUT = (
+    "Flows of this ring that follow their application's CPU, which warms caches at the cost of a lookup. "
+    "Needs net.core.rps_sock_flow_entries too; rounded up to a power of two."
+)
+_XPS_ABOUT = (
+    "CPUs that send through this ring. One ring per CPU avoids lock contention; a lopsided map sends "
+    "everything through one ring."
+)
 
 
 @lru_cache(maxsize=4096)
@@ -41,10 +53,8 @@ class Steering(FileTunable):
     def _rings(self, nic: Nic) -> dict[str, str]:
         """Each key maps to its file, within the NIC's folder."""
         count = nic.rx_rings if self.way == "rx" else nic.tx_rings
-        return {
-            f"{nic.name}/{self.way}{n}/{self.kind}": f"queues/{self.way}-{n}/{self.file}"
-            for n in range(count)
-        }
+        way = self.way
+        return {f"{nic.name}/{way}{n}/{self.kind}": f"queues/{way}-{n}/{self.file}" for n in range(count)}
 
     def files(self, host: Host, subject: str) -> dict[str, tuple[str, ...]]:
         return {key: (f"{NET}/{subject}/{file}",) for key, file in self._rings(host.nic(subject)).items()}
@@ -63,9 +73,8 @@ class Steering(FileTunable):
 
     def foresee(self, host: Host, nic: Nic) -> Iterator[Setting]:
         if self.way == "rx" or nic.tx_rings > 1:
-            yield from (
-                Setting(key, None, self.legal, self.about, self.kind, nic.name) for key in self._rings(nic)
-            )
+            for key in self._rings(nic):
+                yield Setting(key, None, self.legal, self.about, self.kind, nic.name)
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         files = self._rings(host.nic(subject))
@@ -84,30 +93,6 @@ class Steering(FileTunable):
         return f"CPU {value}" if value.isdecimal() else f"CPUs {value}"
 
 
-RPS = Steering(
-    "rps",
-    "rx",
-    "rps_cpus",
-    Cpus(optional=True),
-    "CPUs that take over protocol processing from the interrupted one. It rescues a NIC with few queues, "
-    "but costs an extra interrupt between CPUs, so leave it off when the IRQs are already spread.",
-    blank=NONE,
-)
-RFS = Steering(
-    "rfs",
-    "rx",
-    "rps_flow_cnt",
-    Integers(0, 2**28),
-    "Flows of this ring that follow their application's CPU, which warms caches at the cost of a lookup. "
-    "Needs net.core.rps_sock_flow_entries too; rounded up to a power of two.",
-    blank="0",
-    pace=Pace.ONCE_SET,
-)
-XPS = Steering(
-    "xps",
-    "tx",
-    "xps_cpus",
-    Cpus(optional=True),
-    "CPUs that send through this ring. One ring per CPU avoids lock contention; a lopsided map sends "
-    "everything through one ring.",
-)
+RPS = Steering("rps", "rx", "rps_cpus", Cpus(optional=True), _RPS_ABOUT, blank=NONE)
+RFS = Steering("rfs", "rx", "rps_flow_cnt", Integers(0, 2**28), _RFS_ABOUT, blank="0", pace=Pace.ONCE_SET)
+XPS = Steering("xps", "tx", "xps_cpus", Cpus(optional=True), _XPS_ABOUT)
