@@ -5,7 +5,9 @@ import re
 import pytest
 
 from nictune.app.files.lessons import lessons
-from nictune.app.ui.panes.load import LoadPane
+from nictune.app.files.preferences import config_folder, read_preferences
+from nictune.app.ui.actions.load import current_load
+from nictune.app.ui.display_options import DisplayOptions
 from nictune.app.workflows.host.activity import Task
 from nictune.core.lessons.lesson import Phase
 from nictune.widgets.lesson import LessonPanel
@@ -114,7 +116,7 @@ async def test_a_lesson_is_played_to_its_end_and_every_step_moves_a_number(name)
             assert "SIMULATED" in ui.lines[0]
             await ui.press("N")
         assert page(ui).phase is Phase.FINISHED
-        assert ui.host_screen.query_one(LoadPane).spec_or_passive().seconds == 10
+        assert current_load(ui.view).seconds == 10
         await reads(ui)
         await ui.press("N")
         await ui.until(lambda: "LESSON" not in ui.text and "a apply" in ui.text)
@@ -155,3 +157,10 @@ async def test_the_load_form_holds_the_demos_own_load_in_straight_columns():
         await ui.sees("client1 x1 address=198.18.0.2, client2")
         assert ui.where("12866")[0] == ui.where("receive")[0]
         assert ui.where("198.18.0.2")[0] == ui.where("16384")[0]
+
+
+async def test_a_lesson_names_the_keys_that_the_user_chose():
+    config_folder().mkdir(parents=True)
+    (config_folder() / "settings.yaml").write_text("keys: {load: f5}\n")
+    async with console("demo:aix", lesson=lessons()["aix"], looks=DisplayOptions(read_preferences())) as ui:
+        await ui.sees("Press f5 for the Load tab")
