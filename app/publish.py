@@ -36,16 +36,14 @@ def search_of(subjects: Sequence[Saved | None]) -> Tuning | None:
 def check_output(path: Path, masked: bool, count: int = 1, profile: bool = False) -> None:
     """It runs before anything is measured. `count` is how many saved files the output is made from."""
     suffix = path.suffix.lower()
-    if suffix not in (*_WRITERS, *([".csv", ".json"] if count == 1 else [])) and not (
-        profile and is_profile(path)
-    ):
+    known = (*_WRITERS, ".csv", ".json") if count == 1 else _WRITERS
+    if suffix not in known and not (profile and is_profile(path)):
         endings = ".html, .md, .csv or .json" if count == 1 else ".html or .md"
         remedy = f"End it in {endings}{', or in .yaml for the profile' if profile else ''}."
         raise InputError(f"The name {path} does not tell a format for this.", remedy)
     if masked and suffix == ".json":
-        raise InputError(
-            "A .json file keeps everything, so it cannot be masked.", "Write .html, .md or .csv."
-        )
+        cause = "A .json file keeps everything, so it cannot be masked."
+        raise InputError(cause, "Write .html, .md or .csv.")
     check_writable(path)
 
 
@@ -86,9 +84,8 @@ def publish_beside(saved: Path, tuning: Tuning) -> None:
 
 def winning_profile(tuning: Tuning) -> Profile:
     if not (tuning.trial and tuning.settings):
-        raise InputError(
-            "This search confirmed no settings, so it has no profile.", "Write a report instead."
-        )
+        cause = "This search confirmed no settings, so it has no profile."
+        raise InputError(cause, "Write a report instead.")
     return profile_of(tuning.trial.of(Arm.OLD)[0].snapshot.host, tuning.settings)
 
 

@@ -50,10 +50,9 @@ def _two_snapshots(before: Snapshot, after: Snapshot, nic: str | None) -> SideBy
 
 
 def _two_sweeps(before: Sweep, after: Sweep, nic: str | None) -> SideBySide:
-    found = before, after, scaling(before, after)
-    return SideBySide(
-        sweep.scaling_text(*found), sweep.scaling_json(*found), lambda: compose.of_scaling(*found)
-    )
+    factors, simulated = scaling(before, after), before.simulated or after.simulated
+    text, fields = sweep.scaling_text(factors, simulated), sweep.scaling_json(factors, simulated)
+    return SideBySide(text, fields, lambda: compose.of_scaling(before, after, factors))
 
 
 EXPERIMENTS: dict[type, ExperimentRenderings[Any]] = {

@@ -1,10 +1,8 @@
 """CHANGES on the command line: --set, --preset, --profile and what goes with them."""
 
-import functools
-from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -20,7 +18,7 @@ from nictune.core.host.keys import is_boot_key, key_matches, running_key
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.placement.presets import PRESETS
 
-from .options import FILE
+from .options import FILE, Decorator, gathered
 from .prompts import become_root
 
 
@@ -32,7 +30,9 @@ class Changes:
     preset: str | None
     nics: tuple[str, ...]
     profile: Path | None
-    policy: Policy
+    irqbalance: str
+    xps_follows: bool
+    when: str
 
     @property
     def given(self) -> bool:
@@ -43,8 +43,8 @@ class Changes:
             raise InputError("No change was given.", "Add --set KEY=VALUE, --preset NAME or --profile FILE.")
         if self.nics and not self.preset:
             raise InputError("--nic goes with --preset.", "With --set, the NIC is part of the key.")
-        if self.policy.when is not When.NOW and not session.host.keeps_boot_values:
-            cause = f"--when {self.policy.when}: {session.host.name} keeps no next-boot values."
+        if self.when != When.NOW and not session.host.keeps_boot_values:
+            cause = f"--when {self.when}: {session.host.name} keeps no next-boot values."
             raise InputError(cause, "Change it now, and export a boot script to make it last.")
         try:
             return await self._stage(session, load)
@@ -56,7 +56,7 @@ class Changes:
 
     async def _stage(self, session: Session, load: LoadSpec | None) -> Staged:
         typed = [split_assignment(assignment) for assignment in self.assignments]
-        staged = Staged(policy=self.policy)
+        staged = Staged(policy=Policy(Balancer(self.irqbalance), self.xps_follows, When(self.when)))
         if self.profile:
             staged = await proposals.stage_profile(session, staged, read_profile(self.profile))
         shapes_queues = session.platform.tunables.shapes_queues
@@ -68,12 +68,10 @@ class Changes:
 
     def refuse_unasked_boot_values(self, session: Session, proposal: Proposal) -> None:
         """Nobody reads this plan, and such a value comes into force untested, with no timer to guard it."""
-        if self.policy.when is not When.NOW:
+        if self.when != When.NOW:
             return
-        unasked = [
-            key for key in proposals.saved_for_boot(session, proposal) if not self._names(session, key)
-        ]
-        if unasked:
+        saved = proposals.saved_for_boot(session, proposal)
+        if unasked := [key for key in saved if not self._names(session, key)]:
             keys = listed([running_key(key) for key in unasked], 3)
             raise InputError(
                 f"{keys} would be saved for the next boot, which --yes does only when asked to.",
@@ -98,38 +96,31 @@ def split_assignment(assignment: str) -> tuple[str, str]:
     return key.strip(), value
 
 
-def takes_changes(command: Callable[..., Awaitable[None]]) -> Callable[..., Coroutine[Any, Any, None]]:
-    @click.option(
+def _choice(flag: str, default: StrEnum, about: str) -> Decorator:
+    values = click.Choice([member.value for member in type(default)])
+    return click.option(flag, type=values, default=default.value, show_default=True, help=about)
+
+
+takes_changes = gathered(
+    "changes",
+    Changes,
+    click.option(
         "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="* matches within a key's part."
-    )
-    @click.option("--preset", metavar="NAME", help=f"Place queues: {', '.join(PRESETS)}.")
-    @click.option(
+    ),
+    click.option("--preset", metavar="NAME", help=f"Place queues: {', '.join(PRESETS)}."),
+    click.option(
         "--nic",
         "nics",
         multiple=True,
         metavar="NIC",
         help="The NIC for --preset.  [default: the load's, or the busy ones]",
-    )
-    @click.option("--profile", type=FILE, metavar="FILE", help="Settings saved by export.")
-    @click.option(
+    ),
+    click.option("--profile", type=FILE, metavar="FILE", help="Settings saved by export."),
+    _choice(
         "--irqbalance",
-        type=click.Choice([balancer.value for balancer in Balancer]),
-        default=Balancer.AUTO.value,
-        show_default=True,
-        help="What pinning does about a running irqbalance. auto stops it, unless it has bans to add to.",
-    )
-    @click.option("--xps-follows", is_flag=True, help="Give each transmit queue's XPS the CPU of its pin.")
-    @click.option(
-        "--when",
-        type=click.Choice([when.value for when in When]),
-        default=When.NOW.value,
-        show_default=True,
-        help="On AIX: change the running value, the next boot's, or both.",
-    )
-    @functools.wraps(command)
-    async def run(session: Session, irqbalance: str, xps_follows: bool, when: str, **arguments: Any) -> None:
-        typed = {name: arguments.pop(name) for name in ("assignments", "preset", "nics", "profile")}
-        changes = Changes(**typed, policy=Policy(Balancer(irqbalance), xps_follows, When(when)))
-        await command(session, changes, **arguments)
-
-    return run
+        Balancer.AUTO,
+        "What pinning does about a running irqbalance. auto stops it, unless it has bans to add to.",
+    ),
+    click.option("--xps-follows", is_flag=True, help="Give each transmit queue's XPS the CPU of its pin."),
+    _choice("--when", When.NOW, "On AIX: change the running value, the next boot's, or both."),
+)

@@ -18,7 +18,7 @@ from nictune.core.errors import InputError, NictuneError, did_you_mean
 
 from .masked_output import masked_streams
 
-# Each lists its COMMANDS. The console's is the first of all.
+# Each defines commands. The console's is the first of all.
 _MODULES = ("console", "inspect", "report", "advise", "apply", "experiments", "completion")
 # New objects. Python's default of 700 walks the heap again and again while modules load, and in every tick.
 _COLLECT_AFTER = 50_000
@@ -27,7 +27,8 @@ _COLLECT_AFTER = 50_000
 def _commands() -> Iterator[click.Command]:
     """Modules are imported one at a time, so that the console does not wait for the others."""
     for module in _MODULES:
-        yield from import_module(f".commands.{module}", __package__).COMMANDS
+        defined = vars(import_module(f".commands.{module}", __package__)).values()
+        yield from (each for each in defined if isinstance(each, click.Command))
 
 
 class _ConsoleByDefault(click.Group):
@@ -74,22 +75,18 @@ def nictune() -> None:
     """
 
 
-def _survive_narrow_encodings() -> None:
+def _ascii_instead(error: UnicodeError) -> tuple[str, int]:
     """On a terminal without Unicode, a character that cannot be printed gets its ASCII stand-in."""
-
-    def stand_in(error: UnicodeError) -> tuple[str, int]:
-        assert isinstance(error, UnicodeEncodeError)
-        return to_ascii(error.object[error.start : error.end]), error.end
-
-    codecs.register_error("nictune", stand_in)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="nictune")
+    assert isinstance(error, UnicodeEncodeError)
+    return to_ascii(error.object[error.start : error.end]), error.end
 
 
 def main() -> None:
     gc.set_threshold(_COLLECT_AFTER)
-    _survive_narrow_encodings()
+    codecs.register_error("nictune", _ascii_instead)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="nictune")
     close_own_folders()
     try:
         with masked_streams():

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO, cast
 
@@ -31,7 +31,6 @@ class _State:
     mask: Mask | None = None
     target: str = ""  # as typed, until the host has told its own name
     target_seen: bool = False
-    files: list[Path] = field(default_factory=list)
 
 
 _STATE: ContextVar[_State] = ContextVar("mask")
@@ -66,25 +65,19 @@ class _MaskedStream(io.TextIOBase):
 @contextmanager
 def masked_streams() -> Iterator[None]:
     """It wraps the whole program, its last error included. Nothing is hidden without --mask."""
-    token = _STATE.set(state := _State(ExitStack()))
-    try:
-        with state.cleanup:
-            yield
-    finally:
-        _STATE.reset(token)
-        if state.mask:
-            for path in state.files:
-                _mask_file(path, state.mask)
-
-
-def _mask_file(path: Path, mask: Mask) -> None:
-    with suppress(OSError, NictuneError):
-        write_atomically(path, mask(path.read_text(errors="replace")).encode())
+    with ExitStack() as cleanup:
+        cleanup.callback(_STATE.reset, _STATE.set(_State(cleanup)))
+        yield
 
 
 def mask_at_exit(path: Path) -> None:
     """A log holds names before they are known, so it is masked last."""
-    _STATE.get().files.append(path)
+
+    @_STATE.get().cleanup.callback
+    def mask_file() -> None:
+        if mask := current_mask():
+            with suppress(OSError, NictuneError):
+                write_atomically(path, mask(path.read_text(errors="replace")).encode())
 
 
 def start_masking(context: click.Context, option: click.Parameter, wanted: bool) -> bool:

@@ -2,37 +2,84 @@
 
 import asyncio
 import functools
+import logging
+import os
+import platform
+import shlex
+import sys
 from collections.abc import Awaitable, Callable
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
 
+from nictune.app.files.disk import make_folder, state_folder
 from nictune.app.invocation import command_for
-from nictune.app.workflows.host.session import open_session
+from nictune.app.workflows.host.session import Session, open_session
 from nictune.app.workflows.host.typos import check_meant
 from nictune.backends.connection import Options
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
 
 from .commands.completion import complete_target
-from .debug_log import DEBUG
-from .login import terminal_credentials
-from .masked_output import learn_clients, learn_host, learn_names, learn_target, start_masking
+from .masked_output import learn_clients, learn_host, learn_names, learn_target, mask_at_exit, start_masking
 from .outputs import no_stale_profile
+from .prompts import terminal_credentials
 
 Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
 
 
-def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def together(*options: Decorator) -> Decorator:
     """The options act as one decorator, and --help lists them in this order."""
     return lambda command: functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+def gathered(name: str, kind: type, *options: Decorator) -> Decorator:
+    """The command gains the options as one argument, a dataclass with a field for each."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(session: Session, **arguments: Any) -> Any:
+            typed = {field.name: arguments.pop(field.name) for field in fields(kind)}
+            return command(session, **arguments, **{name: kind(**typed)})
+
+        return together(*options)(run)
+
+    return decorate
+
+
+def _start_log(context: click.Context, option: click.Parameter, wanted: bool) -> None:
+    """The log is to be sent with a bug report. Nothing typed at a prompt passes through logging."""
+    if not wanted or context.resilient_parsing:
+        return
+    from importlib.metadata import version  # slow to import
+
+    path = state_folder() / "debug.log"
+    make_folder(path.parent)
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+    handler = logging.FileHandler(path, encoding="utf-8", errors="replace")
+    handler.setFormatter(logging.Formatter("%(asctime)s %(name)s: %(message)s"))
+    # asyncssh shows packets only at a debug level that we never set.
+    for name in ("nictune", "asyncssh"):
+        logging.getLogger(name).addHandler(handler)
+        logging.getLogger(name).setLevel(logging.DEBUG)
+    versions = ", ".join(f"{name} {version(name)}" for name in ("nictune", "textual", "asyncssh"))
+    log = logging.getLogger("nictune")
+    log.info("%s, Python %s on %s", versions, platform.python_version(), platform.platform())
+    log.info("TERM=%s; %s", os.environ.get("TERM", ""), shlex.join(sys.argv[1:]))
+    mask_at_exit(path)
+    click.echo(f"nictune: logging to {path}", err=True)
 
 
 FILE = click.Path(path_type=Path, readable=False)  # our own messages name the cause and a remedy
 SSH_CONFIG = click.option("-F", "ssh_config", type=FILE, metavar="SSH_CONFIG", help="As for ssh.")
 READ_ONLY = click.option("--read-only", is_flag=True, help="Refuse every change to the host.")
 TARGET = click.argument("target", required=False, shell_complete=complete_target)
+DEBUG = click.option(
+    "--debug", is_flag=True, expose_value=False, callback=_start_log, help="Write a log, without secrets."
+)
 HOST = together(TARGET, SSH_CONFIG, READ_ONLY, DEBUG)
 JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 MASK = click.option(
@@ -46,9 +93,8 @@ MASK = click.option(
 
 
 def options_for(ssh_config: Path | None, read_only: bool) -> Options:
-    return Options(
-        ssh_config, read_only, hurry=True, credentials=terminal_credentials(), on_survey=learn_host
-    )
+    credentials = terminal_credentials()
+    return Options(ssh_config, read_only, hurry=True, credentials=credentials, on_survey=learn_host)
 
 
 def command_for_this_target(verb: str) -> list[str]:

@@ -8,24 +8,14 @@ from pathlib import Path
 
 import click
 
-from nictune.app.files.disk import check_writable, is_special
-from nictune.app.files.overwrite import (
-    FOREIGN,
-    PROFILE,
-    back_up,
-    backup_of,
-    is_worth_keeping,
-    kind_of,
-    write_empty_profile,
-)
+from nictune.app.files import overwrite
+from nictune.app.files.disk import check_writable, is_special, write_atomically
+from nictune.app.files.overwrite import FOREIGN, PROFILE, backup_of, is_worth_keeping, kind_of
 from nictune.backends.target import DemoTarget, FileTarget, parse_target
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError, NictuneError
 
 from .masked_output import masked_text
-
-_OUTPUTS = ("output", "outputs")
-_REMEDY = "Choose another name, or remove that file first."
 
 
 def check_outputs(kinds: Mapping[Path, str]) -> None:
@@ -46,21 +36,19 @@ def _check(path: Path, kind: str, inputs: list[Path], doing: str) -> None:
     for source in inputs:
         with suppress(OSError):
             if path.samefile(source):
-                raise InputError(
-                    f"{doing} would replace {source}, which this command reads.", "Choose another name."
-                )
+                cause = f"{doing} would replace {source}, which this command reads."
+                raise InputError(cause, "Choose another name.")
     if (found := kind_of(path)) not in (None, kind):
         what = f"a file that is not a nictune {kind}" if found == FOREIGN else f"a {found} with a {kind}"
-        raise InputError(f"{doing} would replace {what}.", _REMEDY)
+        raise InputError(f"{doing} would replace {what}.", "Choose another name, or remove that file first.")
 
 
 def _inputs() -> Iterator[Path]:
     """Every other path on the command line counts as an input."""
     typed = click.get_current_context().params
-    for value in (value for name, value in typed.items() if name not in _OUTPUTS):
-        yield from (
-            each for each in (value if isinstance(value, tuple) else [value]) if isinstance(each, Path)
-        )
+    for name, value in typed.items():
+        if name not in ("output", "outputs"):
+            yield from (v for v in (value if isinstance(value, tuple) else [value]) if isinstance(v, Path))
     match parse_target(typed.get("target")):
         case FileTarget(path):
             yield path
@@ -88,7 +76,7 @@ def withdraw_profile(path: Path, reason: str) -> None:
     """An earlier profile must no longer pass for this search's."""
     if kind_of(path) == PROFILE:
         keep_aside(path)
-        write_empty_profile(path, masked_text(printable(reason)))
+        overwrite.write_empty_profile(path, masked_text(printable(reason)))
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
@@ -101,6 +89,6 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 def keep_aside(path: Path) -> None:
     """It must run just before the file is replaced."""
     if is_worth_keeping(path):
-        back_up(path)
+        write_atomically(backup_of(path), path.read_bytes(), path.stat().st_mode & 0o666)
         with suppress(OSError):  # a terminal that has gone must not cost the new file
             click.echo(printable(f"# The earlier {path} is kept as {backup_of(path)}."), err=True)

@@ -2,8 +2,7 @@
 
 import shutil
 import sys
-from contextlib import suppress
-from types import TracebackType
+from contextlib import AbstractContextManager, suppress
 
 import click
 
@@ -14,19 +13,15 @@ from nictune.core.display.text import printable
 from .masked_output import masked_text
 
 
-class StatusLines:
+class StatusLines(AbstractContextManager["StatusLines"]):
     """A terminal gets a few lines that are redrawn and then wiped. Other streams get only those of `say`.
 
     Lines are masked here already: a name that is cut short, or follows an escape code, would not be known.
     """
 
-    def __init__(self) -> None:
-        self._drawn = 0
+    _drawn = 0
 
-    def __enter__(self) -> "StatusLines":
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *ending: object) -> None:
         self._draw([])
 
     def show(self, update: Progress) -> None:

@@ -1,4 +1,4 @@
-"""The questions that a command asks before it changes a host."""
+"""The questions that a command asks: to log in, and before it changes a host."""
 
 import asyncio
 import getpass
@@ -6,22 +6,25 @@ import os
 import signal
 import sys
 import termios
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import click
 
 from nictune.app.workflows.host.session import Session
+from nictune.backends.transports.credentials import Credentials
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError, NictuneError, PasswordNeeded
 
 from .masked_output import masked_text
 
 YES = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+_TERMINAL = Path("/dev/tty")
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
+def _interruptible() -> Iterator[None]:
     """asyncio turns the first Ctrl-C into a cancellation, which a blocking prompt would never notice."""
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
@@ -30,12 +33,42 @@ def interruptible() -> Iterator[None]:
         signal.signal(signal.SIGINT, previous)
 
 
+def terminal_credentials() -> Credentials:
+    """Without a terminal, a login that needs an answer fails and says so."""
+    with suppress(OSError), _TERMINAL.open("rb"):
+        return Credentials(_TerminalPrompter())
+    return Credentials()
+
+
+class _TerminalPrompter:
+    """A login's questions are asked on the terminal, as ssh asks them: never on standard input."""
+
+    async def ask(self, title: str, prompt: str, hidden: bool) -> str | None:
+        lines = prompt.splitlines() if title in prompt else [f"({title}) {prompt}".replace("\n", " ")]
+        return _read("\n".join(map(printable, lines)) + " ", hidden) or None
+
+    async def confirm(self, title: str, lines: Sequence[str]) -> bool:
+        answer = _read("\n".join(map(printable, lines)) + " [y/N] ", hidden=False)
+        return answer.strip().lower() in ("y", "yes")
+
+
+def _read(prompt: str, hidden: bool) -> str:
+    prompt = masked_text(prompt)
+    with _interruptible(), suppress(EOFError):
+        if hidden:
+            return getpass.getpass(prompt)
+        _TERMINAL.write_text(prompt, errors="replace")
+        with _TERMINAL.open(errors="replace") as terminal:
+            return terminal.readline().rstrip("\r\n")
+    return ""
+
+
 async def become_root(session: Session) -> None:
     try:
         await session.elevate()
     except PasswordNeeded:
         prompt = masked_text(f"sudo password for {session.transport.user} on {session.host.name}: ")
-        with interruptible():
+        with _interruptible():
             password = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
         if not password:
             raise PasswordNeeded("sudo needs a password.", "Type it, or send it on standard input.") from None
@@ -45,7 +78,7 @@ async def become_root(session: Session) -> None:
 def confirm(question: str) -> None:
     """Any answer but yes raises."""
     click.echo(f"{printable(question)} [y/N] ", nl=False, err=True)
-    with interruptible():
+    with _interruptible():
         answer = sys.stdin.readline()
     if not answer:
         raise InputError("There is nobody to ask, so nothing was changed.", "Add --yes.")

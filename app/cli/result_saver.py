@@ -32,7 +32,7 @@ class ResultSaver:
             check_output(output, current_mask() is not None, profile=search_of([empty]) is not None)
         self._outputs = list(dict.fromkeys(outputs))
         check_outputs({output: kind_for(output, empty) for output in self._outputs})
-        self.meter, self._path = StatusLines(), new_path(masked_subject(empty))
+        self.status, self._path = StatusLines(), new_path(masked_subject(empty))
         self.written: list[Path] = []
         self._kept: Results | None = None
         self._told = 0
@@ -46,7 +46,7 @@ class ResultSaver:
         if not self._outputs:
             raise NictuneError(error.cause, "Mend that, or give a file elsewhere with -o.") from None
         if not self._warned:
-            self.meter.comment(f"{error.cause} Only the files given with -o will hold the results.")
+            self.status.comment(f"{error.cause} Only the files given with -o will hold the results.")
         self._warned = True
 
     def keep(self, results: Results) -> None:
@@ -57,7 +57,7 @@ class ResultSaver:
         except NictuneError as error:
             self._do_without_own_file(error)
         for line in (lines := EXPERIMENTS[type(results)].steps(results))[self._told :]:
-            self.meter.say(line)
+            self.status.say(line)
         self._told = len(lines)
 
     @contextmanager
@@ -68,11 +68,11 @@ class ResultSaver:
         for profile in filter(is_profile, self._outputs):
             withdraw_profile(profile, _UNFINISHED)
         try:
-            with on_stop_signals(lambda number: task.cancel()), self.meter:
+            with on_stop_signals(lambda number: task.cancel()), self.status:
                 yield
         except BaseException as ending:
             for error in self._write():  # none must take the place of "the host is not restored"
-                self.meter.say(str(error))
+                self.status.say(str(error))
             if isinstance(ending, asyncio.CancelledError):
                 raise NictuneError("Stopped. Every host is as it was.") from None
             raise
@@ -88,14 +88,12 @@ class ResultSaver:
             except NictuneError as error:
                 errors.append(error)
         if self.written:
-            self.meter.say(f"Saved {', '.join(map(str, self.written))}")
+            self.status.say(f"Saved {', '.join(map(str, self.written))}")
         return errors
 
     def _own_files(self) -> list[Path]:
-        if not self._saved:
-            return []
-        tuning = search_of([self._kept])
-        return [self._path, *(paths_beside(self._path, tuning) if tuning else ())]
+        beside = paths_beside(self._path, self._kept) if isinstance(self._kept, Tuning) else []
+        return [self._path, *beside] if self._saved else []
 
     def _write_one(self, path: Path) -> None:
         results, tuning = self._kept, search_of([self._kept])
@@ -103,7 +101,7 @@ class ResultSaver:
             reason = masked_text(_why_no_settings(tuning))
             keep_aside(path)
             write_empty_profile(path, reason)
-            self.meter.say(f"{path} holds no settings. {reason}")
+            self.status.say(f"{path} holds no settings. {reason}")
         elif results is not None:
             if path != self._path:
                 keep_aside(path)

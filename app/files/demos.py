@@ -3,7 +3,6 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from nictune.backends.demos import Scenario
 from nictune.core.errors import NictuneError
 
 from .disk import file_name_for, state_folder, write_atomically
@@ -11,6 +10,8 @@ from .scenarios import read_scenario
 
 
 class DemoFiles:
+    read_scenario = staticmethod(read_scenario)
+
     def _path(self, name: str, part: str) -> Path:
         return state_folder() / "demos" / f"{file_name_for(name)}.{part}"
 
@@ -34,9 +35,6 @@ class DemoFiles:
         except OSError as error:
             raise NictuneError(f"Cannot write {path}: {error.strerror}.", "Set XDG_STATE_HOME.") from None
         return True
-
-    def read_scenario(self, path: Path) -> Scenario:
-        return read_scenario(path)
 
     def reset(self, name: str) -> None:
         for part in ("json", "run"):

@@ -10,6 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from nictune.core.errors import InputError, NictuneError
+from nictune.core.yaml.text import MAX_BYTES, Field, parse_yaml
 
 _PRIVATE = 0o700
 
@@ -24,6 +25,10 @@ def data_folder() -> Path:
 
 def snapshot_folder() -> Path:
     return data_folder() / "snapshots"
+
+
+def results_folder() -> Path:
+    return data_folder() / "results"
 
 
 def make_folder(folder: Path) -> None:
@@ -67,6 +72,10 @@ def read_limited(path: Path, most_bytes: int, what: str) -> bytes:
     if too_large or len(data) > most_bytes:
         raise InputError(f"{path} is too large for a {what}.", f"The limit is {most_bytes >> 20} MiB.")
     return data
+
+
+def read_yaml(path: Path, what: str, may_be_empty: bool = False) -> Field:
+    return parse_yaml(read_limited(path, MAX_BYTES, what), str(path), what, may_be_empty)
 
 
 def is_special(path: Path) -> bool:

@@ -1,67 +1,88 @@
 """A saved frame keeps three of its events in the fields where 0.1.0 wrote them, and scripts read them."""
 
-from collections.abc import Iterator
-from itertools import chain
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
+from nictune.backends.recordings import with_ring_losses
 from nictune.core.counters.frame import Frame
 from nictune.core.counters.keys import BACKLOG, BUDGET, HOST, RETRANSMIT, cpu_subject, merged
-
-Saved = TypeVar("Saved")
+from nictune.core.measure.snapshot import Snapshot
+from nictune.core.measure.trial import Trial
+from nictune.core.search.result import Tuning
 
 _OF_A_CPU = {"backlog_drops": BACKLOG, "squeezes": BUDGET}
 
 
-class _CpuFields(msgspec.Struct, gc=False):
+class _CpuFields(Struct, gc=False):
     backlog_drops: float | None = None
     squeezes: float | None = None
 
 
-class _Fields(msgspec.Struct):
+class _Fields(Struct):
     cpus: dict[int, _CpuFields]
     retransmits: float | None = None
 
 
-def encode_with_fields(saved: object) -> bytes:
-    document = msgspec.to_builtins(saved)
-    for frame in chain.from_iterable(_lists_of_frames(document)):
-        events = frame.get("events", {})
-        if RETRANSMIT in events:
-            frame["retransmits"] = events[RETRANSMIT].pop(HOST, None)
-        for cpu, load in frame["cpus"].items():
-            for field, key in _OF_A_CPU.items():
-                load[field] = events.get(key, {}).pop(cpu_subject(cpu), None)
-        frame["events"] = {key: rates for key, rates in events.items() if rates}
-    return msgspec.json.encode(document)
+class _Part(Struct):
+    """A part of a file holds frames, or the parts that lead to them."""
+
+    frames: list[_Fields] = []
+    snapshot: "_Part | None" = None
+    runs: "list[_Part]" = []
+    trial: "_Part | None" = None
 
 
-def decode_with_fields(data: bytes, kind: type[Saved]) -> Saved:
-    document = msgspec.json.decode(data)
-    for frames in _lists_of_frames(document):
-        for position, plain in enumerate(frames):  # one at a time, to spare memory
-            frames[position] = _frame(plain)
-    return msgspec.convert(document, kind, str_keys=True)
+def _each_snapshot(saved: Any, change: Callable[[Snapshot], Snapshot]) -> Any:
+    match saved:
+        case Snapshot():
+            return change(saved)
+        case Trial(runs=runs):
+            return replace(saved, runs=tuple(replace(run, snapshot=change(run.snapshot)) for run in runs))
+        case Tuning(trial=trial):
+            return replace(saved, trial=_each_snapshot(trial, change))
+    return saved
 
 
-def _frame(plain: Any) -> Frame:
-    frame = msgspec.convert(plain, Frame, str_keys=True)
-    fields = msgspec.convert(plain, _Fields, str_keys=True)
+def with_fields(saved: Struct) -> Any:
+    """The result is fit only for encoding."""
+    return _each_snapshot(saved, lambda each: replace(each, frames=tuple(map(_to_fields, each.frames))))
+
+
+def _to_fields(frame: Frame) -> msgspec.Raw:
+    """Each frame is encoded at once, so that the dicts of a long recording never pile up."""
+    plain = msgspec.to_builtins(frame)
+    events = plain.get("events", {})
+    if RETRANSMIT in events:
+        plain["retransmits"] = events[RETRANSMIT].pop(HOST, None)
+    for field, key in _OF_A_CPU.items():
+        rates = events.get(key, {})
+        for cpu, load in plain["cpus"].items():
+            load[field] = rates.pop(cpu_subject(cpu), None)
+    plain["events"] = {key: rates for key, rates in events.items() if rates}
+    return msgspec.Raw(msgspec.json.encode(plain))
+
+
+def decode_with_fields(data: bytes, kind: type[Struct]) -> Any:
+    """Two typed passes are much quicker than one that builds a dict for everything."""
+    saved, top = msgspec.json.decode(data, type=kind), msgspec.json.decode(data, type=_Part)
+    runs = top.trial.runs if kind is Tuning and top.trial else top.runs
+    parts = iter([top] if kind is Snapshot else [run.snapshot for run in runs if run.snapshot])
+
+    def restored(snapshot: Snapshot) -> Snapshot:
+        frames = tuple(map(_from_fields, snapshot.frames, next(parts).frames))
+        return with_ring_losses(replace(snapshot, frames=frames))
+
+    return _each_snapshot(saved, restored)
+
+
+def _from_fields(frame: Frame, fields: _Fields) -> Frame:
     events = {} if fields.retransmits is None else {RETRANSMIT: {HOST: fields.retransmits}}
     for field, key in _OF_A_CPU.items():
-        rates = {cpu_subject(cpu): getattr(load, field) for cpu, load in fields.cpus.items()}
-        if known := {cpu: rate for cpu, rate in rates.items() if rate is not None}:
+        rates = ((cpu, getattr(load, field)) for cpu, load in fields.cpus.items())
+        if known := {cpu_subject(cpu): rate for cpu, rate in rates if rate is not None}:
             events[key] = known
     return replace(frame, events=merged(events, frame.events))
-
-
-def _lists_of_frames(part: Any) -> Iterator[Any]:
-    match part:
-        case {"frames": list() | tuple() as frames}:
-            yield frames
-        case {"runs": [*runs]}:
-            yield from chain.from_iterable(map(_lists_of_frames, runs))
-        case {"snapshot": inner} | {"trial": inner}:
-            yield from _lists_of_frames(inner)

@@ -116,9 +116,8 @@ class Journal:
     def _read(self, file: BinaryIO) -> None:
         file.seek(self._read_to - len(self._last_line))
         if file.read(len(self._last_line)) != self._last_line:
-            self.note = (
-                f"The journal {self.path} was replaced. Undo goes by the new one and the host's record."
-            )
+            basis = "Undo goes by the new one and the host's record."
+            self.note = f"The journal {self.path} was replaced. {basis}"
             self._start_over()
             file.seek(0)
         for line in iter(file.readline, b""):
@@ -159,12 +158,21 @@ class Journal:
         entry = self._entries.get(record.id)
         if entry is None or (isinstance(record, StepEnded) and entry.id not in self._in_step):
             raise self._damaged("a line that must come before this one cannot be read")
-        self._entries[entry.id] = _advanced(entry, record)
         self._in_step.discard(entry.id)
-        if isinstance(record, StepBegan):
-            self._in_step.add(entry.id)
-            for target in filter(None, map(self._entries.get, entry.undoes)):
-                self._entries[target.id] = replace(target, unsettled=(*target.unsettled, *record.reach))
+        match record:
+            case StepBegan():
+                self._in_step.add(entry.id)
+                for target in filter(None, map(self._entries.get, entry.undoes)):
+                    self._entries[target.id] = replace(target, unsettled=(*target.unsettled, *record.reach))
+                results = (*entry.results, StepResult(record.line, Status.UNKNOWN, remark=record.remark))
+                reach = (*entry.reach, *record.reach)
+                entry = replace(entry, results=results, reach=reach, wanted=entry.wanted | record.sets)
+            case StepEnded():
+                last = (replace(r, status=record.status, detail=record.detail) for r in entry.results[-1:])
+                entry = replace(entry, results=(*entry.results[:-1], *last))
+            case Ended():
+                entry = replace(entry, after=record.after)
+        self._entries[entry.id] = entry
 
 
 def _is_json(line: bytes) -> bool:
@@ -173,16 +181,3 @@ def _is_json(line: bytes) -> bool:
     except (msgspec.DecodeError, UnicodeDecodeError):
         return False
     return True
-
-
-def _advanced(entry: Entry, record: StepBegan | StepEnded | Ended) -> Entry:
-    match record:
-        case StepBegan():
-            results = (*entry.results, StepResult(record.line, Status.UNKNOWN, remark=record.remark))
-            reach = (*entry.reach, *record.reach)
-            return replace(entry, results=results, reach=reach, wanted=entry.wanted | record.sets)
-        case StepEnded():
-            last = (replace(last, status=record.status, detail=record.detail) for last in entry.results[-1:])
-            return replace(entry, results=(*entry.results[:-1], *last))
-        case Ended():
-            return replace(entry, after=record.after)

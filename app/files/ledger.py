@@ -60,6 +60,5 @@ def parse_record(text: str, source: str) -> HostRecord:
         check_version(source, msgspec.json.decode(text, type=_Versioned).version, VERSION)
         return msgspec.json.decode(text, type=HostRecord)
     except msgspec.DecodeError as error:
-        raise InputError(
-            f"{source} is damaged: {error}.", "Mend it, or remove it and lose its undo."
-        ) from None
+        remedy = "Mend it, or remove it and lose its undo."
+        raise InputError(f"{source} is damaged: {error}.", remedy) from None

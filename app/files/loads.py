@@ -15,8 +15,7 @@ from nictune.core.measure.load_spec import IPERF3, MAX_CLIENTS, NO_TOOL, Asked, 
 from nictune.core.yaml.text import Field, typed_in
 from nictune.core.yaml.typed import convert_fields
 
-from .disk import write_atomically
-from .yamlfile import read_yaml
+from .disk import read_yaml, write_atomically
 
 VERSION = 1
 

@@ -10,8 +10,7 @@ import yaml
 from nictune.core.errors import InputError
 from nictune.core.host.keys import BALANCER
 
-from .disk import is_special, write_atomically
-from .yamlfile import read_yaml
+from .disk import is_special, read_yaml, write_atomically
 
 REPORT, PROFILE, FOREIGN = "report", "profile", "foreign"
 NO_SETTINGS = "no_settings"  # in a profile, the key for why it is empty
@@ -39,9 +38,8 @@ def kind_of(path: Path) -> str | None:
             file.seek(max(0, size - _SAMPLE))
             tail = file.read(_SAMPLE).decode("utf-8", "replace")
     except OSError as error:
-        raise InputError(
-            f"Cannot tell what {path} holds: {error.strerror}.", "Choose another name."
-        ) from None
+        cause = f"Cannot tell what {path} holds: {error.strerror}."
+        raise InputError(cause, "Choose another name.") from None
     if saved := _SAVED.match(head):
         return saved[1]
     if any(beginning.match(head) and ending.search(tail) for beginning, ending in _REPORTS):
@@ -70,10 +68,6 @@ def is_worth_keeping(path: Path) -> bool:
     """A report can be made again. A measurement cannot, and a profile may have been edited."""
     kind = kind_of(path)
     return NO_SETTINGS not in _profile_keys(path) if kind == PROFILE else kind not in (None, REPORT)
-
-
-def back_up(path: Path) -> None:
-    write_atomically(backup_of(path), path.read_bytes(), path.stat().st_mode & 0o666)
 
 
 def write_empty_profile(path: Path, reason: str) -> None:

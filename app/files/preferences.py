@@ -9,7 +9,7 @@ import platformdirs
 from nictune.core.yaml.text import Field
 from nictune.core.yaml.typed import convert
 
-from .yamlfile import read_yaml
+from .disk import read_yaml
 
 VERSION = 1
 

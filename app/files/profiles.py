@@ -14,8 +14,8 @@ from nictune.core.host.origin import Card, Core, Origin
 from nictune.core.host.settings import Values
 from nictune.core.yaml.text import Field
 
+from .disk import read_yaml
 from .overwrite import NO_SETTINGS
-from .yamlfile import read_yaml
 
 VERSION = 2
 _MOST_THREADS = 64  # in one core

@@ -29,15 +29,15 @@ def read_recent() -> Recent:
     return Recent()
 
 
-def _save(recent: Recent) -> None:
+def _remember(**changes: object) -> None:
+    recent = msgspec.structs.replace(read_recent(), **changes)
     with suppress(NictuneError):
         write_atomically(_path(), msgspec.json.encode(recent), 0o600)
 
 
 def remember_host(target: str) -> None:
-    recent = read_recent()
-    _save(msgspec.structs.replace(recent, hosts=tuple(dict.fromkeys((target, *recent.hosts)))[:_MOST_HOSTS]))
+    _remember(hosts=tuple(dict.fromkeys((target, *read_recent().hosts)))[:_MOST_HOSTS])
 
 
 def remember_theme(name: str) -> None:
-    _save(msgspec.structs.replace(read_recent(), theme=name))
+    _remember(theme=name)

@@ -11,9 +11,8 @@ from nictune.core.errors import InputError
 from nictune.core.yaml.text import Field
 from nictune.core.yaml.typed import convert_fields
 
-from .disk import file_name_for
+from .disk import file_name_for, read_yaml
 from .loads import load_from_field
-from .yamlfile import read_yaml
 
 VERSION = 1
 

@@ -8,24 +8,23 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from nictune.backends.recordings import with_ring_losses
 from nictune.core.errors import InputError, check_version
 from nictune.core.measure.figures import measures
-from nictune.core.measure.load_spec import TOOLS
 from nictune.core.measure.snapshot import Snapshot
 from nictune.core.measure.sweep import MAX_POINTS, Sweep
 from nictune.core.measure.trial import Trial
 from nictune.core.search.result import Tuning
 
-from .disk import data_folder, file_name_for, read_limited, snapshot_folder, write_atomically
-from .frame_fields import decode_with_fields, encode_with_fields
+from .disk import file_name_for, read_limited, results_folder, snapshot_folder, write_atomically
+from .frame_fields import decode_with_fields, with_fields
 
 Results = Trial | Sweep | Tuning
 Saved = Snapshot | Results
 
 MAX_BYTES = 512 << 20
+_RECORD_ONE = "Record one with `nictune snapshot`."
 
 
 class _Header(msgspec.Struct):
@@ -46,8 +45,7 @@ def _snapshot_flaw(snapshot: Snapshot) -> str:
 
 
 def _goal_flaw(results: Results) -> str:
-    fitting = results.load.tool in TOOLS and results.goal in measures(results.load)
-    return "" if fitting else "its goal does not fit its load"
+    return "" if results.goal in measures(results.load) else "its goal does not fit its load"
 
 
 def _trial_flaw(trial: Trial) -> str:
@@ -92,14 +90,12 @@ def host_name(saved: Saved) -> str:
 def save(path: Path, saved: Saved) -> None:
     kind = KINDS[type(saved)]
     header = {"format": f"nictune-{kind.name}", "version": kind.version(saved)}
-    write_atomically(path, encode_with_fields(header | msgspec.structs.asdict(saved)) + b"\n")
+    write_atomically(path, msgspec.json.encode(header | asdict(with_fields(saved))) + b"\n")
 
 
 def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
     data = read_limited(path, MAX_BYTES, what).removeprefix(b"\xef\xbb\xbf")
-    remedy = (
-        "Record one with `nictune snapshot`." if what == "snapshot" else "Give a file that nictune saved."
-    )
+    remedy = _RECORD_ONE if what == "snapshot" else "Give a file that nictune saved."
     try:
         header = msgspec.json.decode(data, type=_Header)
         struct = next((s for s, kind in KINDS.items() if header.format == f"nictune-{kind.name}"), None)
@@ -111,22 +107,7 @@ def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
         raise InputError(f"{path} is damaged, or is not a nictune {what}: {error}.", remedy) from None
     if flaw := KINDS[struct].flaw(saved):
         raise InputError(f"{path} is damaged: {flaw}.", remedy)
-    return _recounted(saved)
-
-
-def _recounted(saved: Saved) -> Saved:
-    if isinstance(saved, Snapshot):
-        return with_ring_losses(saved)
-    if isinstance(saved, Trial):
-        return _trial_recounted(saved)
-    if isinstance(saved, Tuning) and saved.trial:
-        return replace(saved, trial=_trial_recounted(saved.trial))
     return saved
-
-
-def _trial_recounted(trial: Trial) -> Trial:
-    runs = (replace(run, snapshot=with_ring_losses(run.snapshot)) for run in trial.runs)
-    return replace(trial, runs=tuple(runs))
 
 
 def load_snapshot(path: Path) -> Snapshot:
@@ -135,16 +116,12 @@ def load_snapshot(path: Path) -> Snapshot:
     return saved
 
 
-def _results_folder() -> Path:
-    return data_folder() / "results"
-
-
 def new_path(saved: Saved) -> Path:
     """The name's random part keeps apart files that are made in the same second."""
     if isinstance(saved, Snapshot):
         folder, label = snapshot_folder(), saved.label
     else:
-        folder, label = _results_folder(), kind_name(saved)
+        folder, label = results_folder(), kind_name(saved)
     moment = f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
     return folder / f"{moment}-{file_name_for(host_name(saved))}-{file_name_for(label)}.json"
 
@@ -154,7 +131,7 @@ def saved_snapshots() -> list[Path]:
 
 
 def saved_files() -> list[Path]:
-    return _oldest_first(snapshot_folder(), _results_folder())
+    return _oldest_first(snapshot_folder(), results_folder())
 
 
 def _oldest_first(*folders: Path) -> list[Path]:

@@ -9,7 +9,7 @@ from nictune.core.measure.comparison import Comparison, Difference
 from nictune.core.measure.snapshot import Snapshot
 
 from .numbers import figure
-from .table import Rows, table
+from .table import Rows, paragraphs, table
 
 
 def figure_row(difference: Difference) -> tuple[str, str, str, str]:
@@ -37,19 +37,13 @@ def describe(snapshot: Snapshot) -> str:
 
 def comparison_text(comparison: Comparison) -> str:
     settings = [("setting", "before", "after"), *setting_rows(comparison.settings)]
-    return "\n".join(
-        [
-            f"before  {describe(comparison.before)}",
-            f"after   {describe(comparison.after)}",
-            f"NICs    {printable(', '.join(comparison.nics))}",
-            "",
-            *table(difference_rows(comparison)),
-            "",
-            *(table(settings, "<<<") if comparison.settings else ["No setting changed."]),
-            "",
-            *map(printable, comparison.caveats),
-        ]
-    )
+    lines = [
+        f"before  {describe(comparison.before)}",
+        f"after   {describe(comparison.after)}",
+        f"NICs    {', '.join(comparison.nics)}",
+    ]
+    changed = table(settings, "<<<") if comparison.settings else ["No setting changed."]
+    return paragraphs(lines, table(difference_rows(comparison)), changed, comparison.caveats)
 
 
 def comparison_json(comparison: Comparison) -> dict[str, Any]:

@@ -42,10 +42,8 @@ def _commands(commands: Commands, title: str = "Apply and undo") -> tuple[Sectio
     if not commands.apply:
         return ()
     undo = commands.undo or ("# Not recorded. `nictune undo` restores whatever the journal holds.",)
-    note = Prose(
-        "These fit the host as it was then. Interrupt numbers can change: for later use, export a script."
-    )
-    return (Section(title, (Code("Apply", commands.apply), Code("Undo", undo), note)),)
+    note = "These fit the host as it was then. Interrupt numbers can change: for later use, export a script."
+    return (Section(title, (Code("Apply", commands.apply), Code("Undo", undo), Prose(note))),)
 
 
 def _method(load: LoadSpec | None, *design: str) -> Section:
@@ -71,11 +69,14 @@ def _tolerance(tolerate_loss: bool) -> tuple[str, ...]:
 
 def _host_facts(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
     host = snapshot.host
-    nics = (
-        f"{nic.name} ({nic.driver or 'driver unknown'})" for nic in host.nics if nic.name in snapshot.ports
-    )
+    measured = (nic for nic in host.nics if nic.name in snapshot.ports)
+    nics = (f"{nic.name} ({nic.driver or 'driver unknown'})" for nic in measured)
     system = f"{host.platform} {host.release}, {len(host.topology.cpus)} CPUs"
     return ("System", system), ("Measured on", ", ".join(nics))
+
+
+def _facts(results: Trial | Sweep | Tuning, *system: tuple[str, str]) -> Sequence[tuple[str, str]]:
+    return ("Host", results.host), *system, ("Load", results.load.describe()), ("Taken", _when(results.taken))
 
 
 def of_trial(trial: Trial) -> Document:
@@ -98,29 +99,26 @@ def of_trial(trial: Trial) -> Document:
         *((trial.failure,) if trial.stopped else trial.invalid or (_VALID,)),
     )
     sections = (
-        Section("Before and after", (Table(tuple(trials.effect_rows(trial)), lead=True),)),
-        Section("Every run", (_runs_plot(trial), Table(tuple(trials.run_rows(trial)), left=2))),
+        Section("Before and after", (Table(trials.effect_rows(trial), lead=True),)),
+        Section("Every run", (_runs_plot(trial), Table(trials.run_rows(trial), left=2))),
         heat_section(sides, ports),
         time_section(sides, ports),
-        Section(_CHANGED, (Table(tuple(trials.change_rows(trial)), left=3),)),
+        Section(_CHANGED, (Table(trials.change_rows(trial), left=3),)),
         *_commands(trial.commands),
         _method(trial.load, *design),
     )
-    system = _host_facts(trial.runs[0].snapshot) if trial.runs else ()
-    facts = (("Host", trial.host), *system, ("Load", trial.load.describe()), ("Taken", _when(trial.taken)))
+    facts = _facts(trial, *_host_facts(trial.runs[0].snapshot)) if trial.runs else _facts(trial)
     lead += _warnings(trial.cautions)
     said = trials.conclusion(trial)
-    return Document("Trial", trial.label, facts, said, tuple(lead), sections, trial.simulated, trial.verdict)
+    return Document("Trial", trial.label, facts, said, lead, sections, trial.simulated, trial.verdict)
 
 
 def _runs_plot(trial: Trial) -> Plot:
-    def dots(arm: Arm) -> tuple[tuple[float, float], ...]:
-        runs = (
-            (n, run) for n, run in enumerate(trial.runs, 1) if run.arm is arm and trial.goal in run.figures
-        )
-        return tuple((number, run.figures[trial.goal]) for number, run in runs)
+    def dots(arm: Arm) -> list[tuple[float, float]]:
+        runs = ((number, run) for number, run in enumerate(trial.runs, 1) if run.arm is arm)
+        return [(number, run.figures[trial.goal]) for number, run in runs if trial.goal in run.figures]
 
-    series = tuple(Series(arm, ink, dots(arm), joined=False) for ink, arm in enumerate(Arm))
+    series = [Series(arm, ink, dots(arm), joined=False) for ink, arm in enumerate(Arm)]
     ticks = tuple((number, str(number)) for number in range(1, len(trial.runs) + 1))
     return Plot(trial.measure.name, trial.measure.unit, "run", series, ticks, wide=True)
 
@@ -133,15 +131,14 @@ def _clients(side: Side) -> tuple[Block, ...]:
 
 
 def of_snapshot(snapshot: Snapshot) -> Document:
-    sides, load = [Side(snapshot.label, snapshot)], snapshot.load_spec
-    found = snapshot.figures()
+    sides, found = [Side(snapshot.label, snapshot)], snapshot.figures()
     packets, hottest = figure(found.get("pps"), "/s"), figure(found.get("hottest-cpu"), "%")
     said = f"Packets, rx + tx: {packets} over {snapshot.seconds:.0f} s, with the hottest CPU {hottest} busy."
     sections = (
         Section("Figures", (Table((("", "mean"), *figure_rows(snapshot))), *_clients(sides[0]))),
         heat_section(sides, snapshot.ports),
         time_section(sides, snapshot.ports),
-        _method(load, "One recording.", *(snapshot.invalid or (_VALID,))),
+        _method(snapshot.load_spec, "One recording.", *(snapshot.invalid or (_VALID,))),
     )
     facts = (("Host", snapshot.host.name), *_host_facts(snapshot), ("Taken", _when(snapshot.taken)))
     lead, verdict = _warnings((*snapshot.invalid, *snapshot.cautions)), "invalid" if snapshot.invalid else ""
@@ -153,7 +150,7 @@ def of_comparison(comparison: Comparison, commands: Commands) -> Document:
     sides = [Side("before", before), Side("after", after)]
     name, old, new, difference = figure_row(comparison.figures[0])
     said = f"{name.capitalize()}: {old} before and {new} after ({difference}). One pair gives no verdict."
-    figures = Table(tuple(difference_rows(comparison)), lead=True)
+    figures = Table(difference_rows(comparison), lead=True)
     changed = Table((("setting", "before", "after"), *setting_rows(comparison.settings)), left=3)
     design = "One recording on each side, so an effect cannot be told from noise."
     sections = (
@@ -184,7 +181,7 @@ def _curves(named: Sequence[tuple[str, Sweep]], key: str, wide: bool = False) ->
             if (value := point.value(key)) is not None:
                 line = lines.setdefault(" ".join(filter(None, (name, *point.read[:-1]))), [])
                 line.append((labels.index(places[point.asked[-1]]), value))
-    series = tuple(Series(name, ink, tuple(points)) for ink, (name, points) in enumerate(lines.items()))
+    series = tuple(Series(name, ink, points) for ink, (name, points) in enumerate(lines.items()))
     measure, by = measures(first.load)[key], f", by {first.axes[0].key}" if len(first.axes) == 2 else ""
     return Plot(measure.name + by, measure.unit, first.axes[-1].key, series, tuple(enumerate(labels)), wide)
 
@@ -195,10 +192,6 @@ def _grid(sweep: Sweep) -> Heat:
     full = round_ceiling(max((value or 0 for row in cells for value in row), default=0), floor=1e-3)
     title, groups = f"{goal.name}; rows: {sweep.axes[0].key}", (sweep.axes[1].key,) * len(columns)
     return Heat(title, goal.unit, tuple(rows.values()), tuple(columns.values()), cells, full, groups=groups)
-
-
-def _sweep_facts(sweep: Sweep | Tuning) -> tuple[tuple[str, str], ...]:
-    return ("Host", sweep.host), ("Load", sweep.load.describe()), ("Taken", _when(sweep.taken))
 
 
 def of_sweep(sweep: Sweep) -> Document:
@@ -214,13 +207,13 @@ def of_sweep(sweep: Sweep) -> Document:
     )
     sections = (
         Section("Shape", (*shape, _curves([("", sweep)], sweep.goal, wide=True), *plots)),
-        Section("Every point", (Table(tuple(sweeps.point_rows(sweep)), left=len(sweep.axes)),)),
+        Section("Every point", [Table(sweeps.point_rows(sweep), left=len(sweep.axes))]),
         Section(_CHANGED, (Table((("key", "values"), *varied, *sweep.held.items()), left=2),)),
         *_commands(sweep.best.commands if sweep.best else Commands(), "Apply and undo the best point"),
         _method(sweep.load, *design),
     )
     lead, said = _warnings((*sweeps.omissions(sweep), *sweep.cautions)), sweeps.conclusion(sweep)
-    return Document("Sweep", sweep.label, _sweep_facts(sweep), said, lead, sections, sweep.simulated)
+    return Document("Sweep", sweep.label, _facts(sweep), said, lead, sections, sweep.simulated)
 
 
 def of_scaling(before: Sweep, after: Sweep, factors: Sequence[ScalingFactor]) -> Document:
@@ -228,38 +221,32 @@ def of_scaling(before: Sweep, after: Sweep, factors: Sequence[ScalingFactor]) ->
     main = [factor for factor in factors if factor.measure.key in ("throughput", "cpu")] or factors[:1]
     said = f"Scaling factors: {'; '.join(f'{f.measure.name} ×{f.mean:.3f}' for f in main)}."
     sections = (
-        Section("Factors", (Table(tuple(sweeps.factor_rows(factors)), lead=True),)),
+        Section("Factors", (Table(sweeps.factor_rows(factors), lead=True),)),
         Section("Shape", tuple(_curves(named, factor.measure.key) for factor in main)),
-        *(
-            Section(f"The {name} sweep", (Table(tuple(sweeps.point_rows(s)), len(s.axes)),))
-            for name, s in named
-        ),
+        *(Section(f"The {name} sweep", [Table(sweeps.point_rows(s), len(s.axes))]) for name, s in named),
         _method(after.load, sweeps.FACTORS, f"The first sweep's load: {before.load.describe()}."),
     )
-    lead = _warnings(
-        f"In the {name}: {line}" for name, s in named for line in (*sweeps.omissions(s), *s.cautions)
-    )
+    remarks = (f"In the {name}: {line}" for name, s in named for line in (*sweeps.omissions(s), *s.cautions))
     simulated, title = before.simulated or after.simulated, f"{before.label} against {after.label}"
-    return Document("Scaling", title, _sweep_facts(after), said, lead, sections, simulated)
+    return Document("Scaling", title, _facts(after), said, _warnings(remarks), sections, simulated)
 
 
 def of_tuning(tuning: Tuning) -> Document:
     """The search is added to the trial's report. Only confirmed settings come with commands."""
     design = Notes((*tunings.method(tuning), *_tolerance(tuning.tolerate_loss)))
-    blocks = Table(tuple(tunings.standing_rows(tuning)), lead=True), *_warnings(tunings.mishaps(tuning))
+    blocks = Table(tunings.standing_rows(tuning), lead=True), *_warnings(tunings.mishaps(tuning))
     search = (
         Section("Candidates", (_search_plot(tuning), *blocks, Prose(tunings.NO_PROOF))),
-        Section("The search, run by run", (design, Table(tuple(tunings.probe_rows(tuning)), left=3))),
+        Section("The search, run by run", (design, Table(tunings.probe_rows(tuning), left=3))),
     )
-    sections: tuple[Section, ...] = (*search, _method(tuning.load))
-    facts, lead = _sweep_facts(tuning), tuple[Block, ...]()
+    facts, lead, sections = _facts(tuning), list[Block](), [*search, _method(tuning.load)]
     if trial := tuning.trial:
         report = of_trial(trial if tuning.settings else replace(trial, commands=Commands()))
-        facts, lead = report.facts, tuple(block for block in report.lead if isinstance(block, Span))
-        lead += (Table(tuple(trials.change_rows(trial)), left=3),) if tuning.settings else ()
+        facts, lead = report.facts, [block for block in report.lead if isinstance(block, Span)]
+        lead += (Table(trials.change_rows(trial), left=3),) if tuning.settings else ()
         kept = [s for s in report.sections if not (tuning.settings and s.title == _CHANGED)]
-        sections = (kept[0], search[0], *kept[1:-1], search[1], kept[-1])
-    facts, lead = (*facts, ("Took", tunings.spending(tuning))), (*lead, *_warnings(tunings.remarks(tuning)))
+        sections = [kept[0], search[0], *kept[1:-1], search[1], kept[-1]]
+    facts, lead = (*facts, ("Took", tunings.spending(tuning))), [*lead, *_warnings(tunings.remarks(tuning))]
     said, verdict = tunings.conclusion(tuning), tuning.verdict
     if verdict is Verdict.INCONCLUSIVE:
         said = f"{tunings.headline(tuning).capitalize()}. {said}"
@@ -274,6 +261,6 @@ def _search_plot(tuning: Tuning) -> Plot:
             name = "as it was" if not probe.settings else "winner" if probe.choice == winner else "others"
             dots[name].append((number, probe.figures[goal.key]))
     inked = zip((0, 1, 7), dots.items(), strict=True)
-    series = tuple(Series(name, ink, tuple(points), joined=False) for ink, (name, points) in inked if points)
+    series = tuple(Series(name, ink, points, joined=False) for ink, (name, points) in inked if points)
     ticks = tuple((number, str(number)) for number in range(1, len(tuning.probes) + 1))
     return Plot(goal.name, goal.unit, "run of the search", series, ticks, wide=True)

@@ -1,11 +1,9 @@
 """A report as plain values, whatever it is then written as."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from msgspec import Struct, structs
-
-Part = TypeVar("Part")
 
 
 class Prose(Struct, frozen=True):
@@ -13,25 +11,25 @@ class Prose(Struct, frozen=True):
 
 
 class Notes(Struct, frozen=True):
-    items: tuple[str, ...]
+    items: Sequence[str]
     warning: bool = False
 
 
 class Table(Struct, frozen=True):
-    rows: tuple[tuple[str, ...], ...]  # the first is the heading
+    rows: Sequence[Sequence[str]]  # the first is the heading
     left: int = 1  # how many columns hold names; the rest hold numbers
     lead: bool = False  # the first row of the body matters most
 
 
 class Code(Struct, frozen=True):
     title: str
-    lines: tuple[str, ...]
+    lines: Sequence[str]
 
 
 class Series(Struct, frozen=True):
     name: str
     ink: int  # series of one name share one
-    points: tuple[tuple[float, float], ...]
+    points: Sequence[tuple[float, float]]
     joined: bool = True
     dotted: bool = True
 
@@ -40,21 +38,21 @@ class Plot(Struct, frozen=True):
     title: str
     unit: str
     x_title: str
-    series: tuple[Series, ...]
-    ticks: tuple[tuple[float, str], ...] = ()  # round numbers if none are given
+    series: Sequence[Series]
+    ticks: Sequence[tuple[float, str]] = ()  # round numbers if none are given
     wide: bool = False
 
 
 class Heat(Struct, frozen=True):
     title: str
     unit: str
-    rows: tuple[str, ...]
-    columns: tuple[str, ...]
-    cells: tuple[tuple[float | None, ...], ...]
+    rows: Sequence[str]
+    columns: Sequence[str]
+    cells: Sequence[Sequence[float | None]]
     full: float  # the top of the colour scale
     row_title: str = ""
-    groups: tuple[str, ...] = ()  # for each column, what it belongs to
-    busy: tuple[float | None, ...] = ()  # for each column, percent
+    groups: Sequence[str] = ()  # for each column, what it belongs to
+    busy: Sequence[float | None] = ()  # for each column, percent
 
 
 class Span(Struct, frozen=True):
@@ -69,26 +67,25 @@ Block = Prose | Notes | Table | Code | Plot | Heat | Span
 
 class Section(Struct, frozen=True):
     title: str
-    blocks: tuple[Block, ...]
+    blocks: Sequence[Block]
 
 
 class Document(Struct, frozen=True):
     kind: str
     title: str
-    facts: tuple[tuple[str, str], ...]
+    facts: Sequence[tuple[str, str]]
     conclusion: str
-    lead: tuple[Block, ...]  # what stands with the conclusion
-    sections: tuple[Section, ...]
+    lead: Sequence[Block]  # what stands with the conclusion
+    sections: Sequence[Section]
     simulated: bool
     verdict: str = ""
 
 
-def reworded(part: Part, reword: Callable[[str], str]) -> Part:
-    result: Any = part
+def reworded(part: Any, reword: Callable[[str], str]) -> Any:
     if isinstance(part, str):
-        result = reword(part)
-    elif isinstance(part, tuple):
-        result = tuple(reworded(each, reword) for each in part)
-    elif isinstance(part, Struct):
-        result = type(part)(*reworded(structs.astuple(part), reword))
-    return cast(Part, result)
+        return reword(part)
+    if isinstance(part, tuple | list):
+        return [reworded(each, reword) for each in part]
+    if isinstance(part, Struct):
+        return type(part)(*reworded(structs.astuple(part), reword))
+    return part

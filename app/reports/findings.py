@@ -1,8 +1,9 @@
 """Findings as `nictune advise` prints them."""
 
 import shlex
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import chain
+from textwrap import TextWrapper
 
 from msgspec import Struct
 
@@ -11,7 +12,8 @@ from nictune.core.display.text import counted, printable
 from nictune.core.findings.finding import Finding
 from nictune.core.host.host import Host
 
-_WIDTH, _INDENT = 100, " " * 10
+_INDENT = " " * 10
+_wrap = TextWrapper(100, initial_indent=_INDENT, subsequent_indent=_INDENT, break_on_hyphens=False).wrap
 
 
 class HostFindings(Struct, frozen=True):
@@ -27,10 +29,8 @@ class HostFindings(Struct, frozen=True):
 
 
 def _command(finding: Finding, start: Sequence[str]) -> str | None:
-    changes = (
-        word for key, value in finding.fix.items() for word in ("--set", f"{key}={as_typed(key, value)}")
-    )
-    return shlex.join([*start, *changes]) if finding.fix else None
+    changes = (("--set", f"{key}={as_typed(key, value)}") for key, value in finding.fix.items())
+    return shlex.join(chain(start, *changes)) if finding.fix else None
 
 
 def findings_json(advice: HostFindings) -> dict[str, object]:
@@ -65,17 +65,10 @@ def findings_text(advice: HostFindings) -> str:
     for position, finding in enumerate(findings):
         twin = next((other for other in findings[:position] if other.fix == finding.fix), None)
         lines += ["", f"{finding.severity.upper():<{len(_INDENT)}}{finding.title}  [{finding.id}]"]
-        lines += _paragraphs(finding.evidence, f"Why: {finding.why}")
+        lines += _wrap(finding.evidence) + _wrap(f"Why: {finding.why}")
         if finding.fix and twin:
-            lines += _paragraphs(f"Fix: the same as for [{twin.id}].")
+            lines += _wrap(f"Fix: the same as for [{twin.id}].")
         else:
-            lines += _paragraphs(f"Fix: {finding.remedy}" if finding.is_fault else finding.remedy)
+            lines += _wrap(f"Fix: {finding.remedy}" if finding.is_fault else finding.remedy)
             lines += [_INDENT + command] if (command := _command(finding, advice.start)) else []
     return "\n".join(map(printable, lines))
-
-
-def _paragraphs(*texts: str) -> Iterator[str]:
-    for text in texts:
-        yield from textwrap.wrap(
-            text, _WIDTH, initial_indent=_INDENT, subsequent_indent=_INDENT, break_on_hyphens=False
-        )

@@ -3,7 +3,7 @@
 from nictune.core.display.text import printable
 from nictune.core.measure.effect import Verdict
 from nictune.core.measure.figures import measures
-from nictune.core.measure.load_result import ClientResult, LoadResult
+from nictune.core.measure.load_result import LoadResult
 from nictune.core.measure.snapshot import Snapshot
 
 from .numbers import figure
@@ -13,17 +13,13 @@ from .table import Rows, table
 def client_rows(result: LoadResult) -> Rows:
     """The first row is the heading. A column that the test cannot fill is left out."""
     spec, clients = result.spec, result.clients
-
-    def tail(client: ClientResult, name: str) -> str:
-        return figure(getattr(client.latency, name, None), "µs")
-
     columns = {
         "client": [client.host for client in clients],
         "streams": [f"{client.alive} of {client.streams}" for client in clients],
         "rate": [figure(client.rate, spec.unit) for client in clients],
     }
-    if result.latency:
-        columns |= {f"worst {name}": [tail(client, name) for client in clients] for name in ("p50", "p99")}
+    for name in ("p50", "p99") if result.latency else ():
+        columns[f"worst {name}"] = [figure(getattr(client.latency, name, None), "µs") for client in clients]
     if spec.test == "UDP_STREAM":
         columns["lost"] = [figure(client.loss, "%") for client in clients]
     columns["its CPU"] = [figure(client.cpu, "%") for client in clients]

@@ -23,27 +23,22 @@ def _table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
     return "\n".join([heading, rule, *body])
 
 
-def _heat(heat: Heat) -> Iterator[str]:
-    def cells(values: Sequence[float | None]) -> Iterator[str]:
-        return ("·" if value == 0 else number(value) for value in values)
-
-    rows = [(name, *cells(values)) for name, values in zip(heat.rows, heat.cells, strict=True)]
-    rows += [("busy %", *cells(heat.busy))] if heat.busy else []
-    yield f"**{_text(heat.title)}**"
-    yield _table([(heat.row_title or "".join(heat.groups[:1]), *heat.columns), *rows])
+def _heat_table(heat: Heat) -> str:
+    named = [*zip(heat.rows, heat.cells, strict=True), *([("busy %", heat.busy)] if heat.busy else [])]
+    rows = [(name, *("·" if value == 0 else number(value) for value in values)) for name, values in named]
+    return _table([(heat.row_title or "".join(heat.groups[:1]), *heat.columns), *rows])
 
 
-def _plot(plot: Plot) -> Iterator[str]:
+def _plot_table(plot: Plot) -> str:
     peak = max((y for series in plot.series for _, y in series.points), default=0) or 1
     rows = [(f"{plot.title}, over {plot.x_title}", "from zero", "lowest", "highest")]
-    for name, parts in groupby(
-        sorted(plot.series, key=lambda series: series.ink), lambda series: series.name
-    ):
+    by_ink = sorted(plot.series, key=lambda series: series.ink)
+    for name, parts in groupby(by_ink, lambda series: series.name):
         if values := [y for series in parts for _, y in series.points]:
             shown = values[:: -(-len(values) // _MOST_STEPS)]
             line = "".join(_STEPS[max(0, round(7 * value / peak))] for value in shown)
             rows.append((name, line, figure(min(values), plot.unit), figure(max(values), plot.unit)))
-    yield _table(rows, left=2)
+    return _table(rows, left=2)
 
 
 def _paragraphs(block: Block) -> Iterator[str]:
@@ -58,9 +53,10 @@ def _paragraphs(block: Block) -> Iterator[str]:
             yield f"{block.title}:"
             yield "\n".join(f"    {line}" for line in block.lines)  # no line can close an indented block
         case Heat():
-            yield from _heat(block)
+            yield f"**{_text(block.title)}**"
+            yield _heat_table(block)
         case Plot():
-            yield from _plot(block)
+            yield _plot_table(block)
 
 
 def markdown_text(document: Document) -> str:

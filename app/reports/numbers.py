@@ -29,7 +29,3 @@ def change(value: float, effect: Effect, unit: str) -> str:
     if effect.relative:
         return f"{value:+.1f}%" if abs(value) >= 0.05 or not value else f"{value:+.1g}%"
     return f"{value:+.2g} pts" if unit == "%" else ("+" if value > 0 else "") + figure(value, unit)
-
-
-def interval(effect: Effect, unit: str) -> str:
-    return f"{change(effect.low, effect, unit)} to {change(effect.high, effect, unit)}"

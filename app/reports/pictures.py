@@ -33,12 +33,10 @@ def heat_section(sides: Sequence[Side], ports: Collection[str]) -> Section:
     for metric, unit in ((Metric.INTERRUPTS, "interrupts/s"), (Metric.PACKETS, "packets/s")):
         grids = {name: _grid(sides, name, ports, metric) for name in dict.fromkeys(s.name for s in sides)}
         if peak := max((grid.peak for grid in grids.values()), default=0):
-            blocks += [
-                _heat(f"{name}: {unit}", unit, grid, round_ceiling(peak)) for name, grid in grids.items()
-            ]
-    return Section(
-        "Queues by CPU", (*blocks, Prose(_POLLED if blocks else "No queue's interrupts were counted."))
-    )
+            full = round_ceiling(peak)
+            blocks += [_heat(f"{name}: {unit}", unit, grid, full) for name, grid in grids.items()]
+    blocks.append(Prose(_POLLED if blocks else "No queue's interrupts were counted."))
+    return Section("Queues by CPU", blocks)
 
 
 def _grid(sides: Sequence[Side], name: str, ports: Collection[str], metric: Metric) -> Grid:
@@ -52,30 +50,23 @@ def _heat(title: str, unit: str, grid: Grid, full: float) -> Heat:
     return Heat(
         title,
         unit,
-        rows=tuple(f"{row.label} (estimate)" if row.estimated else row.label for row in grid.rows),
-        columns=tuple(str(cpu.id) for cpu in cpus),
-        cells=tuple(
-            tuple(None if r.cells is None else r.cells.get(c.id, 0.0) for c in cpus) for r in grid.rows
-        ),
+        rows=[f"{row.label} (estimate)" if row.estimated else row.label for row in grid.rows],
+        columns=[str(cpu.id) for cpu in cpus],
+        cells=[[None if r.cells is None else r.cells.get(cpu.id, 0.0) for cpu in cpus] for r in grid.rows],
         full=full,
         row_title="CPU",
-        groups=tuple("" if cpu.node is None else f"node {cpu.node}" for cpu in cpus),
-        busy=tuple(grid.busy.get(cpu.id) for cpu in cpus),
+        groups=["" if cpu.node is None else f"node {cpu.node}" for cpu in cpus],
+        busy=[grid.busy.get(cpu.id) for cpu in cpus],
     )
 
 
 def time_section(sides: Sequence[Side], ports: Collection[str]) -> Section:
-    known = measures(None)
-    plots = (
-        Plot(
-            known[key].name,
-            known[key].unit,
-            "measured seconds, run after run",
-            tuple(_lines(sides, ports, key)),
-        )
-        for key in _OVER_TIME
-    )
-    return Section("Over time", tuple(plot for plot in plots if any(line.points for line in plot.series)))
+    plots = []
+    for key in _OVER_TIME:
+        measure, lines = measures(None)[key], list(_lines(sides, ports, key))
+        if any(line.points for line in lines):
+            plots.append(Plot(measure.name, measure.unit, "measured seconds, run after run", lines))
+    return Section("Over time", plots)
 
 
 def _lines(sides: Sequence[Side], ports: Collection[str], key: str) -> Iterator[Series]:
@@ -88,4 +79,4 @@ def _lines(sides: Sequence[Side], ports: Collection[str], key: str) -> Iterator[
             if (value := figures_of(frame, ports).get(key)) is not None:
                 points.append((elapsed + frame.seconds / 2, value))
             elapsed += frame.seconds
-        yield Series(side.name, names.index(side.name), tuple(points), dotted=len(points) < 3)
+        yield Series(side.name, names.index(side.name), points, dotted=len(points) < 3)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nictune.core.display.text import counted, listed, minutes_text, natural, printable
+from nictune.core.display.text import counted, listed, minutes_text, natural
 from nictune.core.measure.effect import Arm, Verdict
 from nictune.core.search.result import LEAST_GAIN, Kind, Probe, Tuning
 from nictune.core.search.space import Space
@@ -10,7 +10,7 @@ from nictune.core.search.standings import Standing, Standings
 
 from . import trial as trials
 from .numbers import figure
-from .table import Rows, table
+from .table import Rows, paragraphs, table
 
 KINDS = {
     Kind.PLACEMENT: "CPUs of queues, RPS; stops irqbalance",
@@ -115,9 +115,8 @@ def standing_rows(tuning: Tuning) -> Rows:
     standings, goal = standings_of(tuning), tuning.measure
     rows: Rows = [("candidate", "runs", goal.name, "change")]
     for each in standings.ranked():
-        rows.append(
-            (name_of(each), str(each.runs), figure(each.value, goal.unit), against_start(standings, each))
-        )
+        value = figure(each.value, goal.unit)
+        rows.append((name_of(each), str(each.runs), value, against_start(standings, each)))
     return rows
 
 
@@ -136,9 +135,7 @@ def probe_rows(tuning: Tuning) -> Rows:
 
 
 def mishaps(tuning: Tuning) -> list[str]:
-    failed = (
-        (number, probe) for number, probe in enumerate(tuning.probes, 1) if probe.refused or probe.invalid
-    )
+    failed = ((n, probe) for n, probe in enumerate(tuning.probes, 1) if probe.refused or probe.invalid)
     return [f"Run {n} ({p.name}) was {outcome(tuning, p)}: {p.refused or p.invalid}" for n, p in failed]
 
 
@@ -151,15 +148,14 @@ def tuning_steps(tuning: Tuning) -> list[str]:
 
 
 def tuning_text(tuning: Tuning) -> str:
-    lines = [printable(f"{headline(tuning).upper()}. {conclusion(tuning)}")]
+    tables = []
     if tuning.trial and tuning.settings:
-        lines += ["", *table(trials.change_rows(tuning.trial), "<<<")]
-        lines += ["", *table(trials.effect_rows(tuning.trial))]
+        tables = [table(trials.change_rows(tuning.trial), "<<<"), table(trials.effect_rows(tuning.trial))]
     elif len(rows := standing_rows(tuning)) > 1:
-        lines += ["", *table(rows[: 1 + _SHOWN])]
+        tables = [table(rows[: 1 + _SHOWN])]
     notes = (*([trials.SIMULATED] if tuning.simulated else []), *mishaps(tuning), *remarks(tuning))
     ending = f"{spending(tuning).capitalize()}. The host is as it was."
-    return "\n".join([*lines, "", *map(printable, notes), ending])
+    return paragraphs([f"{headline(tuning).upper()}. {conclusion(tuning)}"], *tables, [*notes, ending])
 
 
 def _plain_settings(tuning: Tuning) -> dict[str, int | str | None]:
@@ -171,7 +167,11 @@ def _plain_settings(tuning: Tuning) -> dict[str, int | str | None]:
 
 
 def tuning_json(tuning: Tuning) -> dict[str, Any]:
-    standings, trial = standings_of(tuning), trials.trial_json(tuning.trial) if tuning.trial else None
+    def candidate(standing: Standing) -> dict[str, Any]:
+        figures = {"runs": standing.runs, "value": standing.value, "costs": standing.costs}
+        return {"name": name_of(standing), "settings": standing.first.settings, **figures}
+
+    trial = trials.trial_json(tuning.trial) if tuning.trial else None
     return {
         "verdict": tuning.verdict,
         "settings": _plain_settings(tuning),
@@ -184,16 +184,7 @@ def tuning_json(tuning: Tuning) -> dict[str, Any]:
         "seconds": round(tuning.spent, 1),
         "budget": tuning.budget,
         "hurried": tuning.hurried,
-        "candidates": [
-            {
-                "name": name_of(s),
-                "settings": s.first.settings,
-                "runs": s.runs,
-                "value": s.value,
-                "costs": s.costs,
-            }
-            for s in standings.ranked()
-        ],
+        "candidates": list(map(candidate, standings_of(tuning).ranked())),
         "trial": trial,
         "untried": [*tuning.untried, *mishaps(tuning)],
         "invalid": tuning.invalid,

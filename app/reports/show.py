@@ -3,12 +3,12 @@
 from typing import Any
 
 from nictune.core.counters.reading import Counters
-from nictune.core.display.text import UNKNOWN, counted, link_speed, natural, printable, si
+from nictune.core.display.text import UNKNOWN, counted, link_speed, natural, si
 from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Direction, Host, Nic, NicKind, Queue
 from nictune.core.host.keys import boot_key, is_boot_key
 
-from .table import table
+from .table import Rows, paragraphs, table
 
 
 def host_json(host: Host, counters: Counters | None) -> dict[str, Any]:
@@ -38,61 +38,40 @@ def _nic_json(host: Host, nic: Nic, counters: Counters | None) -> dict[str, Any]
 
 
 def _queue_json(host: Host, queue: Queue, counters: Counters | None) -> dict[str, Any]:
-    rx, tx = _packets(queue, counters)
+    by_cpu = counters.interrupts(queue.id) if counters and queue.id in counters.queues else None
     return {
         "name": queue.name,
         "irq": queue.irq,
         "cpus": sorted(host.cpus(queue.cpus_key)) if host.value(queue.cpus_key) else None,
-        "interrupts": _by_cpu(queue, counters),
-        "total_interrupts": counters.total(queue.id) if counters else None,
-        "rx_packets": rx,
-        "tx_packets": tx,
-        "rx_drops": _drops(queue, counters),
+        "interrupts": None if by_cpu is None else {str(cpu): count for cpu, count in by_cpu.items()},
+        **_counts(queue, counters),
     }
 
 
-def _drops(queue: Queue, counters: Counters | None) -> int | None:
-    driver = counters.drivers.get(queue.nic) if counters and queue.receives else None
-    return driver.rx_drops.get(queue.index) if driver else None
-
-
-def _by_cpu(queue: Queue, counters: Counters | None) -> dict[str, int] | None:
-    if counters is None or queue.id not in counters.queues:
-        return None
-    return {str(cpu): count for cpu, count in counters.interrupts(queue.id).items()}
-
-
-def _packets(queue: Queue, counters: Counters | None) -> tuple[int | None, int | None]:
-    if not counters or not (driver := counters.drivers.get(queue.nic)):
-        return None, None
-    rx = driver.rx_packets.get(queue.index) if queue.receives else None
-    return rx, driver.tx_packets.get(queue.index) if queue.transmits else None
+def _counts(queue: Queue, counters: Counters | None) -> dict[str, int | None]:
+    driver = counters.drivers.get(queue.nic) if counters else None
+    return {
+        "total_interrupts": counters.total(queue.id) if counters else None,
+        "rx_packets": driver.rx_packets.get(queue.index) if driver and queue.receives else None,
+        "tx_packets": driver.tx_packets.get(queue.index) if driver and queue.transmits else None,
+        "rx_drops": driver.rx_drops.get(queue.index) if driver and queue.receives else None,
+    }
 
 
 def host_text(host: Host, counters: Counters | None, remark: str = "") -> str:
     title = f"{host.name}  {host.platform} {host.release}".rstrip()
     title += "  (simulated)" if host.simulated else ""
     title += f"  ({remark})" if remark else ""
-    lines = [
-        printable(title),
-        *(f"warning: {printable(text)}" for text in host.warnings),
-        "",
-        *_topology(host),
-    ]
-    for nic in host.nics:
-        lines += ["", printable(describe_nic(nic)), *_queues(host, nic, counters)]
+    heading = [title, *(f"warning: {text}" for text in host.warnings)]
+    nics = ([describe_nic(nic), *_queues(host, nic, counters)] for nic in host.nics)
     keys = sorted((key for key in host.settings if not is_boot_key(key)), key=natural)
     settings = [(key, _both_values(host, key)) for key in keys]
-    return "\n".join([*lines, "", "settings", *table(settings, "<<", "  ")])
+    return paragraphs(heading, _topology(host), *nics, ["settings", *table(settings, "<<", "  ")])
 
 
 def _both_values(host: Host, key: str) -> str:
-    now = host.value(key) or UNKNOWN
-    return (
-        f"{now:<12} next boot {host.value(boot_key(key)) or UNKNOWN}"
-        if boot_key(key) in host.settings
-        else now
-    )
+    now, later = (host.value(each) or UNKNOWN for each in (key, boot_key(key)))
+    return f"{now:<12} next boot {later}" if boot_key(key) in host.settings else now
 
 
 def _topology(host: Host) -> list[str]:
@@ -116,15 +95,11 @@ def describe_nic(nic: Nic) -> str:
 
 
 def _queues(host: Host, nic: Nic, counters: Counters | None) -> list[str]:
-    rows: list[tuple[str, ...]] = [
-        ("queue", "irq", "cpus", "now on", "interrupts", "rx packets", "tx packets", "rx drops")
-    ]
+    rows: Rows = [("queue", "irq", "cpus", "now on", "interrupts", "rx packets", "tx packets", "rx drops")]
     for queue in nic.queues:
         setting = host.settings.get(queue.cpus_key)
         where = (setting.value or UNKNOWN, setting.effective or UNKNOWN) if setting else (UNKNOWN, UNKNOWN)
-        total = counters.total(queue.id) if counters else None
-        counts = total, *_packets(queue, counters), _drops(queue, counters)
-        rows.append((queue.name, str(queue.irq), *where, *map(si, counts)))
+        rows.append((queue.name, str(queue.irq), *where, *map(si, _counts(queue, counters).values())))
     if nic.queues:
         return table(rows, "<><<>>>>", "  ")
-    return [f"  {printable(nic.why_no_queues)}"] if nic.why_no_queues else []
+    return [f"  {nic.why_no_queues}"] if nic.why_no_queues else []

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from nictune.core.display.text import counted, printable
+from nictune.core.display.text import counted
 from nictune.core.measure.figures import measures
 from nictune.core.measure.sweep import Place, Point, ScalingFactor, Sweep
 
 from .numbers import figure
-from .table import Rows, table
+from .table import Rows, paragraphs, table
 from .trial import SIMULATED, STOPPED, costs_text
 
 _BAR = 30
 NO_VERDICT = "A sweep shows a shape and gives no verdict: confirm its best point with a trial."
+FACTORS = "A factor is the second sweep over the first, averaged over the points that both have measured."
 
 
 def status(point: Point) -> str:
@@ -37,9 +38,9 @@ def cell(sweep: Sweep, place: Place) -> str:
 
 def conclusion(sweep: Sweep) -> str:
     done = sum(status(point) == "measured" for point in sweep.points)
-    tally = f"{done} of {counted(sweep.size, 'point')} measured."
+    count = f"{done} of {counted(sweep.size, 'point')} measured."
     if (best := sweep.best) is None:
-        return tally
+        return count
     name, value = sweep.measure.name, figure(best.value(sweep.goal), sweep.measure.unit)
     said, ranked = f"Best {name}: {value} at {sweep.name_of(best.read)}.", sweep.ranked()
     top, costs = ranked[0]
@@ -49,7 +50,7 @@ def conclusion(sweep: Sweep) -> str:
         said += f" {sweep.name_of(top.read)} gave {more}, but at a cost: {cost}."
     elif costs:
         said += f" Every point has a cost against the starting state, and this one's is: {cost}."
-    return f"{said} {tally}"
+    return f"{said} {count}"
 
 
 def omissions(sweep: Sweep) -> list[str]:
@@ -101,12 +102,10 @@ def point_rows(sweep: Sweep) -> Rows:
 
 def _curve_lines(sweep: Sweep) -> list[str]:
     labels = sweep.labels(0)
-    values = [value_at(sweep, (asked,)) or 0.0 for asked in labels]
-    peak = max(values, default=0.0) or 1.0
-    rows = [
-        (label, cell(sweep, (asked,)), "█" * round(_BAR * value / peak))
-        for (asked, label), value in zip(labels.items(), values, strict=True)
-    ]
+    values = {asked: value_at(sweep, (asked,)) or 0.0 for asked in labels}
+    peak = max(values.values(), default=0.0) or 1.0
+    bars = {asked: "█" * round(_BAR * value / peak) for asked, value in values.items()}
+    rows = [(label, cell(sweep, (asked,)), bars[asked]) for asked, label in labels.items()]
     return table([(sweep.axes[0].key, sweep.measure.name, ""), *rows], ">><")
 
 
@@ -119,13 +118,8 @@ def sweep_text(sweep: Sweep) -> str:
     if len(sweep.axes) == 1:
         body = _curve_lines(sweep)
     else:
-        body = [
-            printable(f"rows: {sweep.axes[0].key}; columns: {sweep.axes[1].key}"),
-            *table(grid_rows(sweep)),
-        ]
-    return "\n".join(
-        [printable(conclusion(sweep)), "", *body, "", *map(printable, [*remarks(sweep), NO_VERDICT])]
-    )
+        body = [f"rows: {sweep.axes[0].key}; columns: {sweep.axes[1].key}", *table(grid_rows(sweep))]
+    return paragraphs([conclusion(sweep)], body, [*remarks(sweep), NO_VERDICT])
 
 
 def sweep_json(sweep: Sweep) -> dict[str, Any]:
@@ -164,17 +158,13 @@ def factor_rows(factors: Sequence[ScalingFactor]) -> Rows:
     return rows
 
 
-FACTORS = "A factor is the second sweep over the first, averaged over the points that both have measured."
+def scaling_text(factors: Sequence[ScalingFactor], simulated: bool) -> str:
+    return paragraphs(table(factor_rows(factors)), [FACTORS, SIMULATED] if simulated else [FACTORS])
 
 
-def scaling_text(before: Sweep, after: Sweep, factors: Sequence[ScalingFactor]) -> str:
-    notes = [FACTORS, SIMULATED] if before.simulated or after.simulated else [FACTORS]
-    return "\n".join([*table(factor_rows(factors)), "", *notes])
-
-
-def scaling_json(before: Sweep, after: Sweep, factors: Sequence[ScalingFactor]) -> dict[str, Any]:
+def scaling_json(factors: Sequence[ScalingFactor], simulated: bool) -> dict[str, Any]:
     return {
-        "simulated": before.simulated or after.simulated,
+        "simulated": simulated,
         "factors": {factor.measure.key: factor.mean for factor in factors},
         "ratios": {f.measure.key: {", ".join(place): x for place, x in f.ratios.items()} for f in factors},
     }

@@ -1,6 +1,6 @@
-"""Plain columns."""
+"""Plain text in columns and paragraphs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from nictune.core.display.text import printable
 
@@ -14,3 +14,9 @@ def table(rows: Sequence[Sequence[str]], align: str = "", indent: str = "") -> l
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ("  ".join(f"{c:{a}{w}}" for c, a, w in zip(row, align, widths, strict=True)) for row in cells)
     return [(indent + line).rstrip() for line in lines]
+
+
+def paragraphs(*groups: Iterable[str]) -> str:
+    """Each line is made printable, and an empty one follows every group but the last."""
+    lines = [line for group in groups for line in ("", *group)]
+    return "\n".join(map(printable, lines[1:]))

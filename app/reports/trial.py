@@ -7,20 +7,21 @@ from typing import Any
 
 import msgspec
 
-from nictune.core.display.text import UNKNOWN, counted, printable
-from nictune.core.measure.effect import CONFIDENCE, Arm, Verdict
+from nictune.core.display.text import UNKNOWN, counted
+from nictune.core.measure.effect import CONFIDENCE, Arm, Effect, Verdict
 from nictune.core.measure.figures import measures
 from nictune.core.measure.harm import SPAN
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.trial import Trial
 
 from .comparison import setting_rows, settings_json
-from .numbers import change, figure, interval
-from .table import Rows, table
+from .numbers import change, figure
+from .table import Rows, paragraphs, table
 
 INTERVAL = f"{CONFIDENCE:.0%} interval"
 SIMULATED = "Simulated host: the figures come from a model."
 STOPPED = "stopped for loss"
+_FigureOf = Callable[[str], float | None]
 
 
 def mean(trial: Trial, arm: Arm, key: str) -> float | None:
@@ -33,26 +34,22 @@ def mean(trial: Trial, arm: Arm, key: str) -> float | None:
 
 def consent_lines(resets: int, tolerate_loss: bool) -> list[str]:
     """The lines say what an experiment may do to other traffic."""
-    links = (
-        f"Up to {counted(resets, 'link reset')}, each of which stops traffic."
-        if resets
-        else "No link resets."
-    )
+    most = f"Up to {counted(resets, 'link reset')}, each of which stops traffic."
+    links = most if resets else "No link resets."
     if tolerate_loss:
         return [links, "Loss is tolerated: a change stays for its runs even if it harms other traffic."]
     return [links, f"A change that harms other traffic is taken back within {SPAN} frames."]
 
 
-def costs_text(
-    load: LoadSpec,
-    keys: Sequence[str],
-    old: Callable[[str], float | None],
-    new: Callable[[str], float | None],
-) -> str:
+def costs_text(load: LoadSpec, keys: Sequence[str], old: _FigureOf, new: _FigureOf) -> str:
     known = (measures(load)[key] for key in keys if key in measures(load))
-    return "; ".join(
-        f"{m.name} from {figure(old(m.key), m.unit)} to {figure(new(m.key), m.unit)}" for m in known
-    )
+    costs = (f"{m.name} from {figure(old(m.key), m.unit)} to {figure(new(m.key), m.unit)}" for m in known)
+    return "; ".join(costs)
+
+
+def _estimate_and_bounds(effect: Effect, unit: str) -> tuple[str, str]:
+    low, estimate, high = (change(end, effect, unit) for end in (effect.low, effect.estimate, effect.high))
+    return estimate, f"{low} to {high}"
 
 
 def conclusion(trial: Trial) -> str:
@@ -62,10 +59,8 @@ def conclusion(trial: Trial) -> str:
     goal, effect = trial.measure, trial.effect(trial.goal)
     if effect is None:
         return " ".join(trial.invalid)
-    name, bounds = goal.name[0].upper() + goal.name[1:], f"{INTERVAL} {interval(effect, goal.unit)}"
-    said = (
-        f"{name}: {change(effect.estimate, effect, goal.unit)} ({bounds}), over {trial.pairs} pairs of runs."
-    )
+    name, (estimate, bounds) = goal.name[0].upper() + goal.name[1:], _estimate_and_bounds(effect, goal.unit)
+    said = f"{name}: {estimate} ({INTERVAL} {bounds}), over {trial.pairs} pairs of runs."
     if trial.verdict is Verdict.INCONCLUSIVE:
         said += " No effect is ruled in or out."
     if trial.costs:
@@ -81,9 +76,7 @@ def effect_rows(trial: Trial) -> Rows:
         old, new = (mean(trial, arm, key) for arm in Arm)
         if old is not None or new is not None:
             effect, unit = trial.effect(key), measure.unit
-            found = (
-                (change(effect.estimate, effect, unit), interval(effect, unit)) if effect else (UNKNOWN,) * 2
-            )
+            found = _estimate_and_bounds(effect, unit) if effect else (UNKNOWN, UNKNOWN)
             rows.append((measure.name, figure(old, unit), figure(new, unit), *found))
     return rows
 
@@ -112,9 +105,8 @@ def trial_steps(trial: Trial) -> list[str]:
 
 
 def trial_text(trial: Trial) -> str:
-    verdict = printable(f"{trial.verdict.upper()}. {conclusion(trial)}")
-    rows = effect_rows(trial)
-    return "\n".join([verdict, "", *(table(rows) if rows[1:] else ()), *map(printable, remarks(trial))])
+    verdict, rows = f"{trial.verdict.upper()}. {conclusion(trial)}", effect_rows(trial)
+    return paragraphs([verdict], [*(table(rows) if rows[1:] else ()), *remarks(trial)])
 
 
 def trial_json(trial: Trial) -> dict[str, Any]:

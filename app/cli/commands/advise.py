@@ -30,10 +30,6 @@ async def advise(session: Session, as_json: bool, seconds: int, processes: tuple
     frames = await observe(session, seconds)
     watched = round(sum(frame.seconds for frame in frames), 3) if not frames[0].since_boot else None
     fixing = command_for_this_target("apply" if session.live else "plan")  # a file cannot be changed
-    advice = HostFindings(
-        session.host, watched, findings(session, frames), fixing, unread_in(session, frames)
-    )
+    found, unread = findings(session, frames), unread_in(session, frames)
+    advice = HostFindings(session.host, watched, found, fixing, unread)
     click.echo(json.dumps(findings_json(advice), indent=2) if as_json else findings_text(advice))
-
-
-COMMANDS = (advise,)

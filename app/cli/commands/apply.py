@@ -112,13 +112,9 @@ async def export(session: Session, changes: Changes, kind: str) -> None:
 def _show(session: Session, proposal: Proposal) -> None:
     where = f"{session.host.name} is simulated" if session.host.simulated else f"On {session.host.name}"
     click.echo(printable(f"# {where}."), err=True)  # not on stdout, which holds the plan and nothing else
-    timer = f"# {GUARD_NOTE}"
-    parts = (
-        proposal.plan.text(),
-        timer if proposal.plan.guarded else "",
-        "" if proposal.plan.steps or proposal.spared else _NOTHING,
-    )
-    click.echo("\n".join(filter(None, parts)))
+    timer = f"# {GUARD_NOTE}" if proposal.plan.guarded else ""
+    nothing = "" if proposal.plan.steps or proposal.spared else _NOTHING
+    click.echo("\n".join(filter(None, (proposal.plan.text(), timer, nothing))))
 
 
 async def _confirm_and_run(session: Session, proposal: Proposal, yes: bool, revert_after: int) -> None:
@@ -145,6 +141,3 @@ def _print_result(result: StepResult) -> None:
     detail = f"  # {result.detail}" if result.detail else ""
     with suppress(OSError):  # a reader that goes away, as `head` does, must not stop a plan halfway
         click.echo(printable(f"{result.status:<10}{result.line}{detail}"))
-
-
-COMMANDS = (plan, apply, undo, export)

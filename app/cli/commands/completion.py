@@ -18,9 +18,8 @@ def complete_target(context: click.Context, parameter: click.Parameter, typed: s
 
 
 def complete_demo(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
-    return [
-        CompletionItem(name, help=about) for name, about in list_demos().items() if name.startswith(typed)
-    ]
+    demos = list_demos()
+    return [CompletionItem(name, help=demos[name]) for name in demos if name.startswith(typed)]
 
 
 # bash breaks words at a colon and at @, so that `demo:ai` would arrive as three.
@@ -48,6 +47,3 @@ def completion(context: click.Context, shell: str) -> None:
     assert completer
     root = context.find_root().command
     click.echo(_BASH if shell == "bash" else completer(root, {}, "nictune", "_NICTUNE_COMPLETE").source())
-
-
-COMMANDS = (completion,)

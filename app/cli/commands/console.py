@@ -10,9 +10,8 @@ from pathlib import Path
 
 import click
 
-from nictune.app.cli.debug_log import DEBUG
-from nictune.app.cli.login import terminal_credentials
-from nictune.app.cli.options import READ_ONLY, SSH_CONFIG, TARGET, together
+from nictune.app.cli.options import DEBUG, READ_ONLY, SSH_CONFIG, TARGET, together
+from nictune.app.cli.prompts import terminal_credentials
 from nictune.app.files.demos import DemoFiles
 from nictune.app.files.lessons import lessons
 from nictune.app.files.preferences import read_preferences
@@ -109,9 +108,8 @@ def _open(
 def demo(name: str | None, reset: bool, reboot: bool, theme: str | None, ascii_only: bool) -> None:
     """List the simulated hosts and their lessons, or start one's lesson on a reset host."""
     if reboot and (reset or not name):
-        raise InputError(
-            "--reboot takes a demo's name, and no --reset.", "For example: nictune demo aix --reboot"
-        )
+        remedy = "For example: nictune demo aix --reboot"
+        raise InputError("--reboot takes a demo's name, and no --reset.", remedy)
     store, name = DemoFiles(), name and name.removeprefix("demo:")
     if reset:
         for each in [name] if name else list_demos():
@@ -140,6 +138,3 @@ def _listing() -> str:
         if lesson := taught.get(name):
             lines.append(f"{'':<{5 + width}}Lesson: {lesson.title} ({counted(len(lesson.steps), 'step')})")
     return "\n".join([*lines, "", _HOW])
-
-
-COMMANDS = (console, connect, demo)

@@ -1,18 +1,16 @@
 """The commands that change a host only to measure it: trial, sweep and tune."""
 
-import functools
 import json
 import shlex
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import click
 from msgspec.structs import replace
 
 from nictune.app.cli.change_options import Changes, split_assignment, takes_changes
-from nictune.app.cli.options import FILE, JSON, MASK, Command, command_for_this_target, connected, together
+from nictune.app.cli.options import FILE, JSON, MASK, Decorator, command_for_this_target, connected, gathered
 from nictune.app.cli.prompts import YES, become_root, confirm
 from nictune.app.cli.result_saver import ResultSaver
 from nictune.app.files.loads import read_load
@@ -23,15 +21,9 @@ from nictune.app.reports.search import scope_lines
 from nictune.app.reports.trial import consent_lines
 from nictune.app.workflows.change.proposals import look_up, propose
 from nictune.app.workflows.host.session import Session
+from nictune.app.workflows.measure import search
 from nictune.app.workflows.measure.existing_traffic import settled
-from nictune.app.workflows.measure.search import (
-    DEFAULT_MINUTES,
-    most_resets,
-    plan_tuning,
-    run_tuning,
-    space_of,
-    with_consent,
-)
+from nictune.app.workflows.measure.search import DEFAULT_MINUTES
 from nictune.app.workflows.measure.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
 from nictune.app.workflows.measure.sweep_targets import open_targets
 from nictune.app.workflows.measure.trial import plan_trial, run_trial, trial_resets
@@ -47,6 +39,8 @@ from nictune.core.measure.trial import MAX_PAIRS
 from nictune.core.search import result as tuning
 from nictune.core.search.budget import FEWEST_RUNS
 from nictune.core.search.result import Kind
+
+_FORMATS = ".html, .md, .csv or .json"
 
 
 @dataclass(frozen=True)
@@ -78,10 +72,10 @@ class ExperimentOptions:
             click.echo(forms.text(results))
 
 
-def _takes_options(
-    goals: Sequence[str] = figures.GOALS, formats: str = ".html, .md, .csv or .json"
-) -> Callable[[Command], Command]:
-    declared = together(
+def _takes_options(goals: Sequence[str] = figures.GOALS, formats: str = _FORMATS) -> Decorator:
+    return gathered(
+        "options",
+        ExperimentOptions,
         click.option(
             "--load", "load_file", type=FILE, metavar="FILE", help="The load to run. A demo has its own."
         ),
@@ -93,16 +87,6 @@ def _takes_options(
         JSON,
         YES,
     )
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def run(*leading: Any, **arguments: Any) -> Any:
-            typed = {field.name: arguments.pop(field.name) for field in fields(ExperimentOptions)}
-            return command(*leading, options=ExperimentOptions(**typed), **arguments)
-
-        return declared(run)
-
-    return decorate
 
 
 @click.command()
@@ -121,11 +105,11 @@ async def trial(session: Session, changes: Changes, pairs: int, options: Experim
     saver = ResultSaver(planned, options.outputs)
     click.echo(proposal.plan.text(), err=True)
     resets = trial_resets(planned, proposal)
-    saver.meter.comment(f"{2 * pairs} runs of {load.describe()}. Goal: {planned.measure.name}.")
-    saver.meter.comment(*consent_lines(resets, planned.tolerate_loss))
+    saver.status.comment(f"{2 * pairs} runs of {load.describe()}. Goal: {planned.measure.name}.")
+    saver.status.comment(*consent_lines(resets, planned.tolerate_loss))
     options.ask(f"Apply and undo these on {session.host.name}, by turns", resets)
     with saver.working():
-        done = await run_trial(session, proposal, planned, saver.keep, saver.meter.show)
+        done = await run_trial(session, proposal, planned, saver.keep, saver.status.show)
     options.print(done)
     if done.verdict is Verdict.INVALID:
         raise NictuneError("The trial is invalid.", done.invalid[0])
@@ -161,16 +145,16 @@ async def sweep(
         size = f"{counted(planned.size, 'point')} of {load.describe()}. Goal: {planned.measure.name}."
         commands, resets = await preview_sweep(targets, planned)
         for line in commands:
-            saver.meter.say(line)
-        saver.meter.comment(size, *consent_lines(resets, planned.tolerate_loss))
+            saver.status.say(line)
+        saver.status.comment(size, *consent_lines(resets, planned.tolerate_loss))
         options.ask("Run these, and undo each before the next", resets)
         with saver.working():
-            done = await run_sweep(session, targets, planned, saver.keep, saver.meter.show)
+            done = await run_sweep(session, targets, planned, saver.keep, saver.status.show)
     options.print(done)
-    if done.failure or not done.best:
-        raise NictuneError(
-            "The sweep ended early." if done.failure else "No point was measured.", done.failure
-        )
+    if done.failure:
+        raise NictuneError("The sweep ended early.", done.failure)
+    if not done.best:
+        raise NictuneError("No point was measured.")
 
 
 def _kinds(text: str) -> list[Kind]:
@@ -211,30 +195,27 @@ async def tune(
 ) -> None:
     """Search for better settings, and confirm the best in a fresh trial. The host ends as it began."""
     load, goal = await options.load_and_goal(session)
-    planned = plan_tuning(session, load, goal, minutes, _kinds(kinds), nics, options.label, runs)
-    planned = with_consent(planned, allow_resets, allow_restricted)
+    planned = search.plan_tuning(session, load, goal, minutes, _kinds(kinds), nics, options.label, runs)
+    planned = search.with_consent(planned, allow_resets, allow_restricted)
     planned = replace(planned, tolerate_loss=options.tolerate_loss)
     saver = ResultSaver(planned, options.outputs)
     await become_root(session)
     for process in processes:
         await look_up(session, f"process/{process}/cpus")
-    space = space_of(session, planned)
-    ports, resets = listed(planned.scope.ports), most_resets(planned, space)
-    saver.meter.comment(*scope_lines(planned, space, resets))
+    space = search.space_of(session, planned)
+    ports, resets = listed(planned.scope.ports), search.most_resets(planned, space)
+    saver.status.comment(*scope_lines(planned, space, resets))
     if space.needs_resets:
-        saver.meter.comment("To try what resets the link, add --allow-resets.")
+        saver.status.comment("To try what resets the link, add --allow-resets.")
     if space.has_restricted and not allow_restricted:
-        saver.meter.comment("To try restricted tunables, add --allow-restricted.")
+        saver.status.comment("To try restricted tunables, add --allow-restricted.")
     options.ask(f"Change {ports} on {session.host.name}, and undo each change", resets)
     with saver.working():
-        done = await run_tuning(session, planned, saver.keep, saver.meter.show)
+        done = await search.run_tuning(session, planned, saver.keep, saver.status.show)
     profile = next((str(path) for path in saver.written if is_profile(path)), None)
     options.print(done, profile=profile, files=list(map(str, saver.written)))
     if profile:
         line = shlex.join([*command_for_this_target("apply"), "--profile", profile])
-        saver.meter.say(f"To use these settings: {line}")
+        saver.status.say(f"To use these settings: {line}")
     if done.verdict is Verdict.INVALID:
         raise NictuneError("The search has no result.", done.invalid[0])
-
-
-COMMANDS = (trial, sweep, tune)

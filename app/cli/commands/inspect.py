@@ -63,10 +63,8 @@ def capture(target: str | None, ssh_config: Path | None, read_only: bool, output
 
     captured = asyncio.run(run())
     if captured.host is None:
-        raise NictuneError(
-            f"The host was not understood: {captured.problem}",
-            f"Its answers are in {output}, for a bug report.",
-        )
+        remedy = f"Its answers are in {output}, for a bug report."
+        raise NictuneError(f"The host was not understood: {captured.problem}", remedy)
     for warning in captured.host.warnings:
         click.echo(printable(f"warning: {warning}"), err=True)
     found = f"{counted(len(captured.host.topology.cpus), 'CPU')}, {counted(len(captured.host.nics), 'NIC')}"
@@ -89,10 +87,10 @@ async def snapshot(
     check_outputs({output: KINDS[Snapshot].name})
     load = await with_ports(session, read_load(load_file)) if load_file else None
     length = seconds or (load.seconds if load else DEFAULT_SECONDS)
-    with StatusLines() as meter:
-        recorded = await record(session, label or output.stem, length, load, meter.show)
+    with StatusLines() as status:
+        recorded = await record(session, label or output.stem, length, load, status.show)
         if load and load.passive:
-            recorded = await ExistingTraffic(session, load).judged(recorded, meter.show)
+            recorded = await ExistingTraffic(session, load).judged(recorded, status.show)
     keep_aside(output)
     save(output, recorded)
     if load:
@@ -102,6 +100,3 @@ async def snapshot(
     click.echo(printable(f"Saved {frames} ({recorded.seconds:.1f} s{simulated}) to {output}."))
     if load and recorded.invalid:
         raise NictuneError("The run is invalid.", " ".join(recorded.invalid))
-
-
-COMMANDS = (show, capture, snapshot)

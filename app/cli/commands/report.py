@@ -66,6 +66,3 @@ def _check_report(output: Path, subjects: Sequence[Saved]) -> None:
     if kind_of(output) in {kind.name for kind in KINDS.values()} and load_saved(output) != first:
         remedy = "To compare the two, give both before -o, and a report's name after it."
         raise InputError(f"{output} holds another {kind_of(output)}, which a copy would replace.", remedy)
-
-
-COMMANDS = (compare, report)

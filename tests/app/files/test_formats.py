@@ -84,6 +84,29 @@ def test_version_1_of_a_trial_and_a_sweep(path, kind):
         load(path)
 
 
+@pytest.mark.parametrize("name", ["trial-v2", "tuning-v2"])
+def test_each_run_keeps_its_own_counters_in_the_released_fields(path, name):
+    def runs_of(document):
+        return document.get("trial", document)["runs"]
+
+    document = json.loads((SAMPLES / f"{name}.json").read_text())
+    for number, run in enumerate(runs_of(document)):
+        run["snapshot"]["frames"][-1]["retransmits"] = number
+        run["snapshot"]["frames"][-1]["cpus"]["0"] |= {"backlog_drops": None, "squeezes": number}
+    path.write_text(json.dumps(document))
+    saved = load(path)
+    frames = [run.snapshot.frames[-1] for run in getattr(saved, "trial", saved).runs]
+    assert [frame.by_cpu("budget")[0] for frame in frames] == list(range(len(runs_of(document))))
+    save(path, saved)
+    assert contains(runs_of(json.loads(path.read_text())), runs_of(document))
+
+
+def test_a_saved_load_with_an_unknown_tool_is_refused(path):
+    path.write_text((SAMPLES / "sweep-v1.json").read_text().replace('"tool":"netperf"', '"tool":"joy"'))
+    with pytest.raises(InputError, match=r"damaged.*tool"):
+        load(path)
+
+
 def test_version_1_of_a_profile():
     settings = {
         "irqbalance": "stopped",
