@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from textual.theme import Theme
 
+from nictune.app.files.disk import read_yaml
 from nictune.app.files.preferences import Preferences
 from nictune.app.files.recent import read_recent
-from nictune.app.files.yamlfile import read_yaml
 from nictune.core.errors import InputError, NictuneError, did_you_mean
 from nictune.themes import BUILT_IN, built_in, read_scheme
 
