@@ -18,11 +18,12 @@ from nictune.backends.connection import Options
 from nictune.core.lessons.lesson import Lesson
 from nictune.themes import built_in, stylesheet
 from nictune.widgets.filters import AsciiOnly, FewColours, NoColours
+from nictune.widgets.keyhints import named_key
 
 from .dialogs.login import DialogPrompter
 from .display_options import DisplayOptions
 from .jobs import Job
-from .keymap import KeyScope, named_bindings, named_key, read_keymap, shown_key
+from .keymap import KeyScope, named_bindings, read_keymap, shown_key
 from .panes.tabs import key_owners
 from .screens.host import HostScreen
 

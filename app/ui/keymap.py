@@ -30,12 +30,6 @@ _SYNONYMS = {"esc": "escape", "return": "enter", "del": "delete", "pgup": "pageu
 KeyScope = Sequence[type[DOMNode]]  # classes whose keys can be in force together
 
 
-def named_key(keys: str, name: str, about: str, action: str = "", footer: str = "") -> Binding:
-    """Help, the palette and remapping go by `name`, whose last part is the action unless one is given."""
-    action = action or name.rpartition(".")[2]
-    return Binding(keys, action, footer or about, show=bool(footer), tooltip=about, id=name)
-
-
 def named_bindings(owner: type[DOMNode]) -> Iterator[Binding]:
     """Inherited bindings count too."""
     for base in reversed(owner.__mro__):

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from textual import events
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.geometry import Offset, clamp
 from textual.message import Message
 from textual.timer import Timer
+
+from nictune.widgets.keyhints import named_key
 
 from .browsable import BrowsableHeatmap
 from .layout import MapLevel, Part
@@ -16,30 +18,28 @@ _SCROLL_SECONDS = 0.06  # between two steps of scrolling, while a drag rests bey
 _HEADINGS = (Part.HEADER, Part.HOMES)
 
 
-def map_key(keys: str, action: str, description: str, name: str = "") -> Binding:
-    return Binding(keys, action, description, show=False, id=f"map.{name or action}")
-
-
 class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
     BINDING_GROUP_TITLE = "On the map"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space,enter", "pick_or_drop", "move", tooltip="pick a queue up, or drop it", id="map.pick"),
-        map_key("left", "step(0, -1)", "previous CPU, core or node", "left"),
-        map_key("right", "step(0, 1)", "next CPU, core or node", "right"),
-        map_key("up", "step(-1, 0)", "previous queue; when carrying, aim at the core, then the node", "up"),
-        map_key("down", "step(1, 0)", "next queue; when carrying, aim more narrowly", "down"),
-        map_key("home", "step(0, -65536)", "first CPU", "first"),
-        map_key("end", "step(0, 65536)", "last CPU", "last"),
-        map_key("left_curly_bracket", "node(-1)", "previous node", "previous_node"),
-        map_key("right_curly_bracket", "node(1)", "next node", "next_node"),
-        map_key("pageup", "page(-1)", "a page of queues up", "page_up"),
-        map_key("pagedown", "page(1)", "a page of queues down", "page_down"),
-        map_key("x", "select", "select this queue (or click its name)"),
-        map_key("X", "select_all", "select all queues on show, or none"),
-        map_key("t", "toggle_cpu", "add this column's CPUs to the queue's list, or take them out"),
-        map_key("A", "release", "let this queue go to any CPU"),
-        map_key("backspace,delete", "unstage", "unstage this queue"),
-        map_key("escape", "let_go", "cancel the drag, or clear the selection"),
+        named_key("space,enter", "map.pick", "pick a queue up, or drop it", "pick_or_drop", footer="move"),
+        named_key("left", "map.left", "previous CPU, core or node", "step(0, -1)"),
+        named_key("right", "map.right", "next CPU, core or node", "step(0, 1)"),
+        named_key(
+            "up", "map.up", "previous queue; when carrying, aim at the core, then the node", "step(-1, 0)"
+        ),
+        named_key("down", "map.down", "next queue; when carrying, aim more narrowly", "step(1, 0)"),
+        named_key("home", "map.first", "first CPU", "step(0, -65536)"),
+        named_key("end", "map.last", "last CPU", "step(0, 65536)"),
+        named_key("left_curly_bracket", "map.previous_node", "previous node", "node(-1)"),
+        named_key("right_curly_bracket", "map.next_node", "next node", "node(1)"),
+        named_key("pageup", "map.page_up", "a page of queues up", "page(-1)"),
+        named_key("pagedown", "map.page_down", "a page of queues down", "page(1)"),
+        named_key("x", "map.select", "select this queue (or click its name)"),
+        named_key("X", "map.select_all", "select all queues on show, or none"),
+        named_key("t", "map.toggle_cpu", "add this column's CPUs to the queue's list, or take them out"),
+        named_key("A", "map.release", "let this queue go to any CPU"),
+        named_key("backspace,delete", "map.unstage", "unstage this queue"),
+        named_key("escape", "map.let_go", "cancel the drag, or clear the selection"),
     ]
 
     @dataclass

@@ -17,7 +17,6 @@ from nictune.app.files.snapshots import load_snapshot, saved_snapshots
 from nictune.app.reports.comparison import describe, figure_row, setting_rows
 from nictune.app.ui.actions.save import ask_path, write_report
 from nictune.app.ui.jobs import attempt, start
-from nictune.app.ui.keymap import named_key
 from nictune.app.ui.view import HostView
 from nictune.core.counters.frame import Frame
 from nictune.core.display.text import printable
@@ -25,7 +24,7 @@ from nictune.core.map.grid import Grid, build_grid
 from nictune.core.measure.comparison import Comparison, compare
 from nictune.core.measure.snapshot import Snapshot
 from nictune.widgets.heatmap.base import Heatmap
-from nictune.widgets.keyhints import hint
+from nictune.widgets.keyhints import hint, named_key
 from nictune.widgets.palette import palette_of
 
 from .base import Pane

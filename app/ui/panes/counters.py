@@ -9,13 +9,12 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
-from nictune.app.ui.keymap import named_key
 from nictune.app.workflows.host.monitor import Needs
 from nictune.core.counters.frame import Frame
 from nictune.core.counters.keys import HOST, is_cpu
 from nictune.core.counters.reading import Counters
 from nictune.core.display.text import UNKNOWN, si
-from nictune.widgets.keyhints import hint
+from nictune.widgets.keyhints import hint, named_key
 from nictune.widgets.rows import Column, Line, Rows
 
 from .base import Pane

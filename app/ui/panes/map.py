@@ -17,7 +17,8 @@ from nictune.core.host.cpulist import ANY, format_list, parse_list
 from nictune.core.host.settings import CpuBinding
 from nictune.core.map.grid import Layer, Metric, build_grid
 from nictune.widgets.gauges import Gauges
-from nictune.widgets.heatmap.widget import DraggableHeatmap, map_key
+from nictune.widgets.heatmap.widget import DraggableHeatmap
+from nictune.widgets.keyhints import named_key
 
 from .base import Pane
 from .map_filter import MapFilter
@@ -30,16 +31,16 @@ class MapPane(Pane):
     KEYED_PARTS = (DraggableHeatmap,)
     BINDING_GROUP_TITLE = "The map's view"
     BINDINGS: ClassVar[list[BindingType]] = [
-        map_key("m", "metric", "colour by interrupts or by packets"),
-        map_key("v", "layer", "the layer to see and drag: IRQ, RPS or XPS"),
-        map_key("greater_than_sign,full_stop", "zoom(1)", "zoom in: nodes, cores, threads", "zoom_in"),
-        map_key("less_than_sign,comma", "zoom(-1)", "zoom out", "zoom_out"),
-        map_key("g", "fold", "fold this NIC into one row, or unfold it"),
-        map_key("G", "fold_all", "fold all NICs, or unfold them"),
-        map_key("slash", "filter", "filter the NICs by name, driver, bus address or node"),
-        map_key("i", "hide_idle", "hide the rows that are idle now, or show them"),
-        map_key("h", "hottest", "go to the hottest queue, then to the next"),
-        map_key("H", "own_cpu", "go to this queue's CPU"),
+        named_key("m", "map.metric", "colour by interrupts or by packets"),
+        named_key("v", "map.layer", "the layer to see and drag: IRQ, RPS or XPS"),
+        named_key("greater_than_sign,full_stop", "map.zoom_in", "zoom in: nodes, cores, threads", "zoom(1)"),
+        named_key("less_than_sign,comma", "map.zoom_out", "zoom out", "zoom(-1)"),
+        named_key("g", "map.fold", "fold this NIC into one row, or unfold it"),
+        named_key("G", "map.fold_all", "fold all NICs, or unfold them"),
+        named_key("slash", "map.filter", "filter the NICs by name, driver, bus address or node"),
+        named_key("i", "map.hide_idle", "hide the rows that are idle now, or show them"),
+        named_key("h", "map.hottest", "go to the hottest queue, then to the next"),
+        named_key("H", "map.own_cpu", "go to this queue's CPU"),
     ]
 
     def __init__(self, view: HostView, tab: str) -> None:

@@ -12,7 +12,6 @@ from textual.widgets import Input, Label, Static
 
 from nictune.app.ui.dialogs.base import Form
 from nictune.app.ui.jobs import Job, attempt, start
-from nictune.app.ui.keymap import named_key
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
 from nictune.backends.tunables.spelling import as_typed
@@ -21,7 +20,7 @@ from nictune.core.errors import InputError
 from nictune.core.host.host import Host, queue_named_in
 from nictune.core.host.keys import PROCESSES, boot_key, is_boot_key, key_matches, process_key
 from nictune.core.host.settings import Choices, Setting, Values
-from nictune.widgets.keyhints import hint
+from nictune.widgets.keyhints import hint, named_key
 from nictune.widgets.palette import palette_of
 from nictune.widgets.rows import Column, Line, Rows
 

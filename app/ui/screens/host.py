@@ -18,7 +18,6 @@ from nictune.app.ui.actions import menus, save
 from nictune.app.ui.actions.apply import ApplyActions
 from nictune.app.ui.actions.findings import FindingActions
 from nictune.app.ui.jobs import Job, attempt, start
-from nictune.app.ui.keymap import named_key
 from nictune.app.ui.panes.base import Pane
 from nictune.app.ui.panes.map import MapPane
 from nictune.app.ui.panes.tabs import TABS, pane_of
@@ -31,6 +30,7 @@ from nictune.app.workflows.host.session import Session, replay_session
 from nictune.core.display.text import printable
 from nictune.core.measure.snapshot import Snapshot
 from nictune.widgets.findings import FindingStrip
+from nictune.widgets.keyhints import named_key
 from nictune.widgets.palette import palette_of
 from nictune.widgets.preview import Preview
 from nictune.widgets.status import Fitted, StatusBar

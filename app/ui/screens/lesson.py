@@ -9,7 +9,6 @@ from textual.widgets import Footer
 
 from nictune.app.files.loads import form_texts
 from nictune.app.ui.jobs import tell
-from nictune.app.ui.keymap import named_key
 from nictune.app.workflows.host.activity import EXPERIMENTS, Task
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.lesson import LessonRun, stage_answer
@@ -18,7 +17,7 @@ from nictune.core.counters.frame import Frame
 from nictune.core.errors import InputError
 from nictune.core.lessons.lesson import Lesson, Phase
 from nictune.core.measure.load_spec import LoadSpec
-from nictune.widgets.keyhints import hint
+from nictune.widgets.keyhints import hint, named_key
 from nictune.widgets.lesson import LessonPanel
 
 from .host import HostScreen

@@ -14,7 +14,6 @@ from nictune.app.publish import winning_profile
 from nictune.app.reports.load import client_rows
 from nictune.app.ui.actions.save import write_report
 from nictune.app.ui.jobs import start
-from nictune.app.ui.keymap import named_key
 from nictune.app.ui.panes.base import Pane
 from nictune.app.workflows.change.proposals import stage_profile
 from nictune.core.display.text import printable
@@ -22,7 +21,7 @@ from nictune.core.errors import InputError
 from nictune.core.measure.sweep import Sweep
 from nictune.core.measure.trial import Trial
 from nictune.core.search.result import Tuning
-from nictune.widgets.keyhints import hint
+from nictune.widgets.keyhints import hint, named_key
 from nictune.widgets.palette import palette_of
 
 from . import search, sweep, trial
