@@ -7,6 +7,8 @@ PACKAGES := app backends core themes widgets
 # Many tests wait in real time, so each core gets two workers, and an idle one takes tests from a busy one.
 WORKERS ?= $(shell echo $$((2 * $$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN))))
 PARALLEL = $(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal
+# Without cached bytecode, every worker and every nictune that a test starts compiles the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-quick test-skipped test-install lint lab lab-brief lab-up lab-down bench reference screenshot
 

@@ -1,3 +1,4 @@
+import gc
 from random import Random
 
 import pytest
@@ -24,3 +25,9 @@ def private_home(tmp_path, monkeypatch):
 def loaded_dice(monkeypatch):
     """Unless a demo's seed decides, the first six pairs are drawn as old, new, new, old, and so on."""
     monkeypatch.setattr(trial, "_dice", lambda seed: Random(15 if seed is None else seed))
+
+
+def pytest_collection_finish():
+    """Python's collector would walk all the collected tests again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)

@@ -51,6 +51,10 @@ def _size(text: str) -> int:
     return int(Integers(1, MAX_SIZE).check(text.lower().removesuffix("b"), _NO_CPUS))
 
 
+def _port(text: str) -> int:
+    return int(Integers(1024, 65_535).check(text.lower(), _NO_CPUS))
+
+
 def _rate(text: str) -> int:
     """Unlike sizes, rates count in thousands."""
     found = re.fullmatch(r"([0-9]{1,10}(?:\.[0-9]{1,6})?) ?([km]?)(?:/s)?", text.lower())
@@ -77,7 +81,7 @@ def _read_by(parse: Callable[[str], object]) -> Meta:
 _Size = Annotated[int, _read_by(_size)]
 _Address = Annotated[str, _read_by(_address)]
 _Rate = Annotated[int, _read_by(_rate)]
-_Port = Annotated[int, Meta(ge=1024, le=65_535)]
+_Port = Annotated[int, Meta(ge=1024, le=65_535), _read_by(_port)]
 
 
 class Asked(Struct, frozen=True):

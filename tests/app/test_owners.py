@@ -1,15 +1,20 @@
 """Each state has one owner, and each job one path."""
 
 import ast
+from functools import cache
 from pathlib import Path
 
 APP = Path(__file__).parents[2] / "app"
 
 
-def files_with(is_wanted):
+@cache
+def attributes():
     trees = {str(path.relative_to(APP)): ast.parse(path.read_text()) for path in APP.rglob("*.py")}
-    nodes = ((name, node) for name, tree in trees.items() for node in ast.walk(tree))
-    return {name for name, node in nodes if isinstance(node, ast.Attribute) and is_wanted(node)}
+    return [(name, n) for name, tree in trees.items() for n in ast.walk(tree) if isinstance(n, ast.Attribute)]
+
+
+def files_with(is_wanted):
+    return {name for name, node in attributes() if is_wanted(node)}
 
 
 def test_only_its_own_methods_change_the_view_the_activity_or_the_ticker():

@@ -101,6 +101,11 @@ def test_each_run_keeps_its_own_counters_in_the_released_fields(path, name):
     assert contains(runs_of(json.loads(path.read_text())), runs_of(document))
 
 
+def test_a_port_with_a_suffix_keeps_the_meaning_that_version_1_gave_it(path):
+    path.write_text("address: 192.0.2.1\nport: 20k\nclients: [{host: alpha}]\n")
+    assert read_load(path).port == 20480
+
+
 def test_a_saved_load_with_an_unknown_tool_is_refused(path):
     path.write_text((SAMPLES / "sweep-v1.json").read_text().replace('"tool":"netperf"', '"tool":"joy"'))
     with pytest.raises(InputError, match=r"damaged.*tool"):

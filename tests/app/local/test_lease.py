@@ -44,12 +44,18 @@ def test_a_killed_trial_is_reported_never_built_on_and_taken_back_by_the_host(ma
     assert (machine.sysctl(DIVISOR), left_on_the_host(machine)) == ("3", [])
 
 
-def test_a_lease_holds_while_nictune_is_heard_and_a_run_after_it_lapsed_does_not_count(machine):
+def has_ended_its_plan(home):
+    (journal,) = (home / "xdg-state").rglob("*.jsonl")
+    return '"ended"' in journal.read_text().splitlines()[-1]
+
+
+def test_a_lease_holds_while_nictune_is_heard_and_a_run_after_it_lapsed_does_not_count(machine, tmp_path):
     machine.passive.write_text("{tool: none, seconds: 8, warmup: 0}")
     with machine.start(f"sweep local --yes --load none.yaml --vary sysctl/{DIVISOR}=100,50") as sweep:
         assert "point 1/2" in (line := next(line for line in sweep.stdout if line.startswith("point")))
         assert "invalid" not in line
         wait_for(lambda: machine.sysctl(DIVISOR) == "50")
+        wait_for(lambda: has_ended_its_plan(tmp_path))
         send(sweep, signal.SIGSTOP)
         wait_for(lambda: machine.sysctl(DIVISOR) == "3")
         send(sweep, signal.SIGCONT)

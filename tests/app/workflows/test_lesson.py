@@ -13,6 +13,8 @@ from nictune.core.lessons.lesson import Phase
 from tests.support.demo_host import apply, demo
 from tests.support.studies import change
 
+pytestmark = pytest.mark.slow
+
 
 class Learner:
     def __init__(self, session, lesson, loads):

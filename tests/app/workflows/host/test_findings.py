@@ -13,6 +13,8 @@ from tests.support.demo_host import apply, demo
 from tests.support.simulated_findings import fix, found
 from tests.support.studies import TUNED
 
+pytestmark = pytest.mark.slow
+
 
 def pins(nic, *cpus):
     return [f"{nic}/q{ring}/cpus={cpu}" for ring, cpu in enumerate(cpus)]

@@ -18,6 +18,8 @@ from nictune.core.measure.load_spec import Client, LoadSpec
 from nictune.core.measure.sweep import parse_axis
 from tests.support.demo_host import apply, at, demo, proposed, record_commands, stored, undo_all, whole_state
 
+pytestmark = pytest.mark.slow
+
 LOAD = LoadSpec("198.18.2.2", (Client("alpha", 2),), seconds=2, warmup=0)
 USECS = "eth2/coalesce/rx-usecs"
 
