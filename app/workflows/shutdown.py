@@ -40,3 +40,9 @@ async def uninterrupted(work: Awaitable[Result], hurry: Callable[[], object] = l
     if cancelled:
         raise asyncio.CancelledError
     return result
+
+
+def end_if_stopped() -> None:
+    """Work that fails hides a cancellation from `uninterrupted`'s caller, who may have gone on since."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError

@@ -20,7 +20,7 @@ class Pane(Vertical):
 
     def enter(self) -> None:
         """A tab that has just been opened takes the focus."""
-        self.query_one(self.FOCUS).focus()
+        self.query(self.FOCUS).focus()
 
     def needs(self) -> Needs:
         """While the tab is open, this is read along with what the map needs."""

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from nictune.app.workflows.host.session import Session
-from nictune.app.workflows.shutdown import uninterrupted
+from nictune.app.workflows.shutdown import end_if_stopped, uninterrupted
 from nictune.backends.transports.base import Access, Busy, RollbackTimer, TimerState
 from nictune.core.change.plan import Plan
 from nictune.core.change.undo import Entry
@@ -75,6 +75,7 @@ class Lease:
         self._timer = None
 
     async def apply(self, proposal: Proposal) -> None:
+        end_if_stopped()
         require_temporary(proposal.plan)
         if proposal.plan.steps:
             async with self.session.turn:

@@ -1,7 +1,7 @@
 """The one path by which a host's counters are read. Subscribers say what they need."""
 
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import reduce
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters
 from nictune.core.counters.since_boot import since_boot
 from nictune.core.errors import ConnectionLost
-from nictune.core.host.host import Nic, NicKind
+from nictune.core.host.host import Host, Nic, NicKind
 
 from .settings_poll import SettingsPoll
 
@@ -43,6 +43,7 @@ def joined(several: Iterable[Needs]) -> Needs:
 
 class Reading(Struct, frozen=True):
     counters: Counters
+    host: Host  # as it was known then
     asked: float  # on the session's clock, like `answered`
     answered: float
 
@@ -62,6 +63,15 @@ class Subscription(AbstractContextManager["Subscription"]):
     def close(self) -> None:
         self._monitor.subscriptions.remove(self)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Meanwhile, the readings of others need not cover its needs."""
+        self.close()
+        try:
+            yield
+        finally:
+            self._monitor.subscriptions.append(self)
+
     def offer(self, reading: Reading) -> None:
         if self.last is None or reading.answered - self.last.answered >= self._shortest:
             self.offered = reading
@@ -78,14 +88,19 @@ class Subscription(AbstractContextManager["Subscription"]):
                 if self._lost:
                     await session.reconnect()
                     self._lost, self.offered = False, None
-                reading = self.offered
-                if reading is None or session.clock.now() - reading.answered > fresh:
-                    reading = await monitor.sample()
+                reading = self._shared(fresh) or await monitor.sample()
             except ConnectionLost:
                 self._lost, self.last = True, None
                 raise
         before, self.last, self.offered = self.last, reading, None
         return monitor.frame(before, reading) if before else None
+
+    def _shared(self, fresh: float) -> Reading | None:
+        """A reading from before a change must not pass for one from after it."""
+        reading, session = self.offered, self._monitor.session
+        if reading and reading.host is session.host and session.clock.now() - reading.answered <= fresh:
+            return reading
+        return None
 
 
 class Monitor:
@@ -120,7 +135,7 @@ class Monitor:
         drivers = needs.drivers | (needs.ports & self._known_by_driver_only)
         counters = await session.sample(sorted(drivers), self._poll.due(sorted(needs.ports)), needs.counters)
         self._known_by_driver_only |= needs.ports - drivers - counters.nics.keys()
-        self.latest = Reading(counters, asked, session.clock.now())
+        self.latest = Reading(counters, session.host, asked, session.clock.now())
         for subscription in served:
             subscription.offer(self.latest)
         return self.latest

@@ -9,6 +9,7 @@ from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase, 
 from nictune.app.workflows.host.drift import applied_values
 from nictune.app.workflows.host.monitor import Subscription
 from nictune.app.workflows.host.session import Session
+from nictune.app.workflows.shutdown import end_if_stopped
 from nictune.backends.load.base import LoadRun
 from nictune.core.counters.frame import Frame
 from nictune.core.display.text import printable
@@ -49,7 +50,8 @@ class Recorder:
         with self._session.monitor.subscribe() as subscription:
             await self._tick(subscription)
             if interval is None:
-                await self._wait(seconds, run)
+                with subscription.paused():
+                    await self._wait(seconds, run)
                 await self._tick(subscription)
             else:
                 await self._follow(subscription, seconds, interval, run)
@@ -133,6 +135,7 @@ async def record(
     """
     if not session.live:
         raise InputError("This is a recording already.", "Give a host to record.")
+    end_if_stopped()
     progress = _until(deadline, session, progress)
     await by.poll()  # a survey can take seconds, which then make a frame of their own
     await session.refresh()

@@ -45,7 +45,7 @@ def test_a_killed_trial_is_reported_never_built_on_and_taken_back_by_the_host(ma
 
 
 def has_ended_its_plan(home):
-    (journal,) = (home / "xdg-state").rglob("*.jsonl")
+    (journal,) = home.rglob("*.jsonl")
     return '"ended"' in journal.read_text().splitlines()[-1]
 
 

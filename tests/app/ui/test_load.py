@@ -120,3 +120,16 @@ async def test_a_load_that_was_typed_stays_when_its_tab_is_left():
     async with console() as ui:
         await ui.press("l", "up", *"alpha x3", "escape", "1", "s")
         await ui.sees("with 3 streams meanwhile")
+
+
+async def test_a_load_makes_the_ticks_no_dearer_and_is_still_measured_in_full():
+    async with console() as ui:
+        await elapse(ui)
+        read = ui.session.monitor.latest.counters.events.keys()
+        await ui.press("l", "enter")
+        await ui.until(lambda: ui.view.activity.load)
+        await elapse(ui, 2)
+        assert ui.session.monitor.latest.counters.events.keys() == read
+        await elapse(ui, 10)
+        await ui.is_told("The load has finished")
+        assert ui.view.last_load.frames[0].events.keys() > read

@@ -7,7 +7,7 @@ import pytest
 from nictune.app.workflows.host.monitor import Needs
 from nictune.app.workflows.host.ticker import Ticker
 from nictune.app.workflows.measure.recorder import record
-from tests.support.demo_host import count_samples, demo
+from tests.support.demo_host import apply, count_samples, demo
 
 
 async def test_an_adapter_is_asked_anyway_where_its_traffic_is_not_known_otherwise():
@@ -72,3 +72,12 @@ async def test_ticks_keep_their_interval_beside_a_recording_and_share_its_readin
     assert len(samples) <= 1 + 11 / min(interval, 1)
     assert [frame.seconds for frame in frames[1:]] == pytest.approx([interval] * len(frames[1:]), abs=0.06)
     assert len(frames) >= max(2, 11 // interval - 1)
+
+
+async def test_a_reading_from_before_a_change_is_not_shared_after_it():
+    async with demo() as session:
+        first, second = session.monitor.subscribe(), session.monitor.subscribe()
+        await first.read()
+        await apply(session, "eth2/coalesce/rx-usecs=50")
+        await second.read()
+        assert second.last is not first.last

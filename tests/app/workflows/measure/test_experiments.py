@@ -11,6 +11,7 @@ from nictune.app.workflows.measure.recorder import record
 from nictune.app.workflows.measure.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
 from nictune.app.workflows.measure.sweep_targets import open_targets
 from nictune.app.workflows.measure.trial import plan_trial, run_trial
+from nictune.backends.transports.requests import Reply
 from nictune.core.change.plan import Policy
 from nictune.core.errors import ConnectionLost, HostError, InputError
 from nictune.core.host.settings import Risk
@@ -167,3 +168,23 @@ async def test_a_client_that_is_not_restored_is_named_as_the_load_names_it(monke
                     await targets.switch_to({"alpha:eth0/coalesce/rx-usecs": "50"})
                     record_commands(lease.session, before=refuse)
         assert "inner-hostname" not in str(failure.value)
+
+
+async def test_a_stop_during_a_change_that_is_refused_still_ends_the_sweep():
+    async with demo() as session:
+        before, change, sent = whole_state(), session.transport._change, []
+
+        async def refusing(command):
+            sent.append(command.line)
+            if command.line.endswith("rx-usecs 20"):
+                task.cancel()
+                return Reply(1, "Invalid argument")
+            return await change(command)
+
+        session.transport._change = refusing
+        sweep = plan_sweep(session, LOAD, [parse_axis(f"{USECS}=10,20,30,40")], {})
+        async with open_targets(session, LOAD, keys_of(sweep), Policy()) as targets:
+            task = asyncio.create_task(run_sweep(session, targets, sweep))
+            await asyncio.wait([task])
+        assert task.cancelled() and whole_state() == before
+        assert [line for line in sent if line.endswith(("rx-usecs 30", "rx-usecs 40"))] == []
