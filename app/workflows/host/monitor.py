@@ -98,7 +98,7 @@ class Subscription(AbstractContextManager["Subscription"]):
     def _shared(self, fresh: float) -> Reading | None:
         """A reading from before a change must not pass for one from after it."""
         reading, session = self.offered, self._monitor.session
-        if reading and reading.host is session.host and session.clock.now() - reading.answered <= fresh:
+        if reading and reading.host == session.host and session.clock.now() - reading.answered <= fresh:
             return reading
         return None
 

@@ -123,13 +123,12 @@ async def test_a_load_that_was_typed_stays_when_its_tab_is_left():
 
 
 async def test_a_load_makes_the_ticks_no_dearer_and_is_still_measured_in_full():
-    async with console() as ui:
-        await elapse(ui)
-        read = ui.session.monitor.latest.counters.events.keys()
+    async with console("demo:router") as ui:
+        ui.view.choose_nic("eth0")
         await ui.press("l", "enter")
         await ui.until(lambda: ui.view.activity.load)
         await elapse(ui, 2)
-        assert ui.session.monitor.latest.counters.events.keys() == read
-        await elapse(ui, 10)
+        assert len(ui.session.monitor.latest.counters.drivers) <= 2, "the map's port, and one for findings"
+        await elapse(ui, 30)
         await ui.is_told("The load has finished")
-        assert ui.view.last_load.frames[0].events.keys() > read
+        assert ui.view.last_load.frames[0].counters.keys() == {"eth0", "eth1", "eth2"}
