@@ -125,6 +125,7 @@ async def test_a_load_that_was_typed_stays_when_its_tab_is_left():
 async def test_a_load_makes_the_ticks_no_dearer_and_is_still_measured_in_full():
     async with console("demo:router") as ui:
         ui.view.choose_nic("eth0")
+        await ui.fill_load(tool="netperf", clients="client1 x2")
         await ui.press("l", "enter")
         await ui.until(lambda: ui.view.activity.load)
         await elapse(ui, 2)
