@@ -14,6 +14,7 @@ from nictune.backends.load.base import LoadRun
 from nictune.core.change.plan import Plan
 from nictune.core.counters.frame import Frame
 from nictune.core.errors import InputError, NictuneError
+from nictune.core.findings.finding import Finding
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.map.grid import Layer, Metric
 from nictune.core.map.outline import FOLD_FROM
@@ -159,6 +160,11 @@ class HostView:
     def show_results(self, results: Trial | Sweep | Tuning) -> None:
         self.results = results
         self.changed()
+
+    def is_staged(self, finding: Finding) -> bool:
+        """A fix also counts if another staged change brings it along."""
+        staged = self.proposal()[0].wanted | self.staged.wanted
+        return bool(finding.fix) and finding.fix.items() <= staged.items()
 
     def proposal(self) -> tuple[Proposal, str]:
         """The text says why there is no plan, and is empty if there is one."""

@@ -145,6 +145,9 @@ async def console(target="demo:server", size=(120, 36), lesson=None, looks=None,
         app = Console(session, lesson, looks, session.connection.options)
         async with app.run_test(size=size) as pilot:
             await pilot.pause()
+            if isinstance(app.screen, HostScreen):
+                app.screen.fill_footer()
+                await pilot.pause()
             yield Driver(app, pilot, session)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from nictune.app.ui.dialogs.findings import FindingList, is_staged
 from nictune.app.ui.jobs import attempt, tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.findings import FindingsTracker, findings, stage_fix, unread_in
@@ -46,10 +45,10 @@ class FindingActions:
             self._follow()
         faults = [finding for finding in self.findings or () if finding.is_fault]
         top = faults[0] if faults else None
-        if top and is_staged(self._view, top):
-            top = next((f for f in faults if f.fix and not is_staged(self._view, f)), top)
+        if top and self._view.is_staged(top):
+            top = next((f for f in faults if f.fix and not self._view.is_staged(f)), top)
         self._top = top
-        staged = top is not None and is_staged(self._view, top)
+        staged = top is not None and self._view.is_staged(top)
         strip.show(top, self._without_finding(), staged, len(faults), len(self.findings or ()))
 
     def _without_finding(self) -> str:
@@ -82,6 +81,8 @@ class FindingActions:
 
     async def choose(self) -> bool:
         """True means that a fix was staged."""
+        from nictune.app.ui.dialogs.findings import FindingList
+
         if not self.findings:
             tell(self._without_finding().removeprefix("✓ "))
             return False

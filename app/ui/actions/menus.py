@@ -11,6 +11,8 @@ from nictune.core.display.text import counted, listed
 from nictune.core.host.host import NicKind
 from nictune.core.placement.presets import PRESETS
 
+from .save import export_or_open
+
 _ALL = "/all"  # no NIC's name has a slash
 _FRAMES = 3  # by which a port is judged busy
 
@@ -47,3 +49,6 @@ async def policy(view: HostView) -> None:
         chosen = offered[choice]
         value = choice not in held if chosen.value is True else chosen.value
         view.stage(replace(view.staged, policy=replace(now, **{chosen.field: value})))
+
+
+MENUS = {"nic": nic, "preset": preset, "options": policy, "export": export_or_open}

@@ -7,6 +7,7 @@ from pathlib import Path
 from nictune.app.files.disk import check_writable, write_atomically
 from nictune.app.files.profiles import read_profile
 from nictune.app.files.snapshots import Saved
+from nictune.app.publish import check_output, publish
 from nictune.app.reports.mask import Mask
 from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.ui.jobs import tell
@@ -16,8 +17,6 @@ from nictune.app.workflows.change.export import PROFILE, export, formats
 
 
 async def write_report(subjects: Sequence[Saved], nic: str | None = None) -> None:
-    from nictune.app.publish import check_output, publish  # the first map must not wait for the reports
-
     about = f"The name's ending chooses the format: .html{', .csv' if len(subjects) == 1 else ''} or .md."
     form = Form("Write a report", about, {"file": "report.html"}, ("mask names and addresses", False))
     if answer := await form.ask():

@@ -22,13 +22,6 @@ from nictune.widgets.preview import plan_lines
 from .base import Dialog
 
 
-def is_staged(view: HostView, finding: Finding) -> bool:
-    """A fix also counts if another staged change brings it along."""
-    return (
-        bool(finding.fix) and finding.fix.items() <= (view.proposal()[0].wanted | view.staged.wanted).items()
-    )
-
-
 class FindingList(Dialog[Finding]):
     """The list stays as it was when it opened, so that no row moves under the pointer."""
 
@@ -45,7 +38,7 @@ class FindingList(Dialog[Finding]):
         self._view, self.findings = view, findings
 
     def body(self) -> Iterable[Widget]:
-        rows = (list_row(f, is_staged(self._view, f), palette_of(self)) for f in self.findings)
+        rows = (list_row(f, self._view.is_staged(f), palette_of(self)) for f in self.findings)
         yield _Titles(*rows, compact=True)
         yield VerticalScroll(Static(id="details"), can_focus=False)
         yield Static(classes="keys")

@@ -5,8 +5,6 @@ from typing import Any
 
 from textual.app import App
 
-from .base import Form, Question
-
 
 class DialogPrompter:
     """A login runs in asyncssh's tasks, which know nothing of the app."""
@@ -15,9 +13,13 @@ class DialogPrompter:
         self._app = app
 
     async def ask(self, title: str, prompt: str, hidden: bool) -> str | None:
+        from .base import Form  # the first map must not wait for the dialogs
+
         name = "password" if hidden else "answer"
         typed = await Form(title, prompt, {name: ""}).ask(self._app)
         return (typed or {}).get(name) or None
 
     async def confirm(self, title: str, lines: Sequence[str]) -> bool:
+        from .base import Question
+
         return await Question(title, lines, {"y": "Trust it", "n": "Cancel"}).ask(self._app) == "y"

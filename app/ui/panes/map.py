@@ -21,7 +21,6 @@ from nictune.widgets.heatmap.widget import DraggableHeatmap
 from nictune.widgets.keyhints import named_key
 
 from .base import Pane
-from .map_filter import MapFilter
 
 _ALL_READ = 256  # rows up to which every NIC's packets by queue are read
 
@@ -107,6 +106,8 @@ class MapPane(Pane):
         self._heatmap.go_to_own_cpu()
 
     async def action_filter(self) -> None:
+        from .map_filter import MapFilter  # Textual's Input is slow to import
+
         if not self.query(MapFilter):
             await self.mount(MapFilter(self.view, self.enter))
 

@@ -1,4 +1,4 @@
-"""The console's main screen, for a live host or a recording."""
+"""The main screen, for a live host or a recording. What the first map does not need is imported later."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -14,8 +14,6 @@ from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Footer, Static, Tab, Tabs
 
 from nictune.app.files.snapshots import load
-from nictune.app.ui.actions import menus, save
-from nictune.app.ui.actions.apply import ApplyActions
 from nictune.app.ui.actions.findings import FindingActions
 from nictune.app.ui.jobs import Job, attempt, start
 from nictune.app.ui.panes.base import Pane
@@ -38,10 +36,22 @@ from nictune.widgets.status import Fitted, StatusBar
 from . import status_line
 
 if TYPE_CHECKING:
+    from nictune.app.ui.actions.apply import ApplyActions
     from nictune.app.ui.actions.experiments import Experiments
     from nictune.app.ui.panes.compare import ComparePane
 
+_PAINTING_SECONDS = 0.1  # for the first rates to reach the terminal
+_LATEST_SECONDS = 2  # for the footer, if no rates come
 _ROOMY_FOOTER = 100  # columns
+
+
+class _LateFooter(Footer):
+    """Its keys are a widget each, so they wait for the first map."""
+
+    due = False
+
+    def compose(self) -> ComposeResult:
+        return super().compose() if self.due else ()
 
 
 class HostScreen(Screen[None]):
@@ -50,15 +60,17 @@ class HostScreen(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (116, "-broad")]  # noqa: RUF012
     BINDING_GROUP_TITLE = "Everywhere"
     BINDINGS: ClassVar[list[BindingType]] = [
-        named_key("p", "preset", "stage a placement for the NIC on show", footer="preset"),
+        named_key("p", "preset", "stage a placement for the NIC on show", "menu('preset')", footer="preset"),
         named_key("f", "fix", "stage the fix for the finding under the map"),
         named_key("F", "findings", "list the findings, with evidence and reasons"),
         named_key("a", "apply", "run the staged commands, after asking", footer="apply"),
         named_key("d", "discard", "discard what is staged"),
         named_key("u", "undo", "undo the last apply", footer="undo"),
         named_key("U", "undo_all", "undo every change that is still in force", "undo(True)"),
-        named_key("o", "options", "options: irqbalance and XPS on Linux; now or next boot on AIX"),
-        named_key("e", "export", "export a profile, boot script or unit; open a profile"),
+        named_key(
+            "o", "options", "options: irqbalance and XPS on Linux; now or next boot on AIX", "menu('options')"
+        ),
+        named_key("e", "export", "export a profile, boot script or unit; open a profile", "menu('export')"),
         named_key("R", "restage", "stage drifted values again"),
         named_key("K", "keep_drift", "let drifted values stand"),
         named_key("l", "load", "start or stop a load", "tab('load')", footer="load"),
@@ -74,7 +86,7 @@ class HostScreen(Screen[None]):
         named_key("S", "sweep", "sweep one or two things, or stop", "experiment('sweep')"),
         named_key("O", "tune", "search for the best settings, or stop", "experiment('search')"),
         named_key("B", "browse", "browse saved snapshots, trials and sweeps"),
-        named_key("n", "nic", "choose the NIC"),
+        named_key("n", "nic", "choose the NIC", "menu('nic')"),
         named_key("z", "pause", "pause the picture"),
         named_key("plus,equals_sign", "slower", "a longer interval", "interval(1)"),
         named_key("minus", "faster", "a shorter interval", "interval(-1)"),
@@ -91,7 +103,6 @@ class HostScreen(Screen[None]):
     def __init__(self, session: Session) -> None:
         super().__init__(classes=self._size_classes())
         self.view = HostView(session, self._redraw)
-        self._apply = ApplyActions(self, self.view)
         self.pane: Pane = MapPane(self.view, "map")  # the open one
         self._panes: dict[str, Pane] = {"map": self.pane}
         self.view.ticker.listen(self.view.frames.append, self._needs)
@@ -104,6 +115,12 @@ class HostScreen(Screen[None]):
         """Textual would set them only after styling and laying out everything once without."""
         axes = zip(self.app.size, (self.HORIZONTAL_BREAKPOINTS, self.VERTICAL_BREAKPOINTS), strict=True)
         return " ".join(max(step for step in steps or () if step[0] <= size)[1] for size, steps in axes)
+
+    @cached_property
+    def _apply(self) -> "ApplyActions":
+        from nictune.app.ui.actions.apply import ApplyActions
+
+        return ApplyActions(self, self.view)
 
     @cached_property
     def _experiments(self) -> "Experiments":
@@ -122,13 +139,20 @@ class HostScreen(Screen[None]):
         yield FindingStrip()
         yield Static(id="alert")
         yield Preview()
-        yield Footer(show_command_palette=False, compact=self.app.size.width < _ROOMY_FOOTER)
+        yield _LateFooter(show_command_palette=False, compact=self.app.size.width < _ROOMY_FOOTER)
 
     def on_mount(self) -> None:
         self._redraw()
         self.app.theme_changed_signal.subscribe(self, lambda _: self._redraw())
         self.run_worker(self.view.follow(), group="follow")
-        self._converse(self._apply.offer_recovery)
+        if self.view.session.sudo_would_show_more or self.view.session.standing():
+            self._converse(self._apply.offer_recovery)
+        self.set_timer(_LATEST_SECONDS, self.fill_footer)
+
+    def fill_footer(self) -> None:
+        if self._is_up and not (footer := self.query_one(_LateFooter)).due:
+            footer.due = True
+            footer.refresh(recompose=True)
 
     def on_screen_suspend(self) -> None:
         self._was_suspended = True
@@ -169,6 +193,8 @@ class HostScreen(Screen[None]):
         self.query_one(Preview).show(proposal.plan, problem)
         self._findings.show(self.query_one(FindingStrip))
         self.pane.show()
+        if view.frames and not self.query_one(_LateFooter).due:
+            self.set_timer(_PAINTING_SECONDS, self.fill_footer)
 
     def _converse(self, conversation: Callable[[], Awaitable[object]]) -> None:
         self._dialog_job.start_if_idle(conversation)
@@ -199,7 +225,7 @@ class HostScreen(Screen[None]):
 
     def on_click(self, event: Click) -> None:
         if event.widget is self.query_one("#watched"):
-            self.action_nic()
+            self.action_menu("nic")
         elif isinstance(event.widget, FindingStrip):
             self.action_findings()
 
@@ -225,17 +251,10 @@ class HostScreen(Screen[None]):
     def action_discard(self) -> None:
         self.view.stage(self.view.staged.without(self.view.staged.wanted))
 
-    def action_preset(self) -> None:
-        self._converse(lambda: menus.preset(self.view))
+    def action_menu(self, name: str) -> None:
+        from nictune.app.ui.actions.menus import MENUS
 
-    def action_options(self) -> None:
-        self._converse(lambda: menus.policy(self.view))
-
-    def action_export(self) -> None:
-        self._converse(lambda: save.export_or_open(self.view))
-
-    def action_nic(self) -> None:
-        self._converse(lambda: menus.nic(self.view))
+        self._converse(lambda: MENUS[name](self.view))
 
     def action_restage(self) -> None:
         with attempt():
