@@ -16,8 +16,6 @@ from nictune.core.display.ascii import to_ascii
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError, NictuneError, did_you_mean
 
-from .masked_output import masked_streams
-
 # Each defines commands. The console's is the first of all.
 _MODULES = ("console", "inspect", "report", "advise", "apply", "experiments", "completion")
 # New objects. Python's default of 700 walks the heap again and again while modules load, and in every tick.
@@ -83,6 +81,8 @@ def _ascii_instead(error: UnicodeError) -> tuple[str, int]:
 
 def main() -> None:
     gc.set_threshold(_COLLECT_AFTER)
+    from .masked_output import masked_streams  # only now, as it brings most of nictune along
+
     codecs.register_error("nictune", _ascii_instead)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
