@@ -20,13 +20,10 @@ HISTORY_SECONDS = 90
 async def pose(pilot: Pilot[None], screen: HostScreen) -> None:
     """Some history in the gauges, one queue staged, and a second in mid-drag."""
     view = screen.view
-    screen.workers.cancel_group(screen, "follow")
-    watcher = view.session.monitor.subscribe()
-    for _ in range(HISTORY_SECONDS):
-        view.frames.extend(filter(None, [await watcher.read()]))
+    while len(view.frames) < HISTORY_SECONDS:
         await view.session.clock.sleep(1)
+        await pilot.pause()
     await pilot.press("space", *["right"] * 8, "space", "down", "space", "right")
-    view.changed()
     await pilot.pause()
 
 
