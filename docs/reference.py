@@ -77,7 +77,7 @@ def key_groups() -> dict[str, list[Binding]]:
 def key_row(binding: Binding) -> Row:
     """The keys are spelled as they are in the settings file."""
     spelling = {textual_keys(key)[0]: key for key in PORTABLE}
-    action = binding.tooltip or binding.description
+    action = binding.tooltip
     shown = " or ".join(f"`{spelling[key]}`" for key in textual_keys(binding.key))
     return shown, action[0].upper() + action[1:].replace("*", "`*`"), f"`{binding.id}`"
 

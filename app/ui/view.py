@@ -10,6 +10,7 @@ from nictune.app.workflows.change.undo import recall
 from nictune.app.workflows.host.drift import Drift, find_drift
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.host.ticker import Ticker
+from nictune.backends.coverage import live_ports
 from nictune.backends.load.base import LoadRun
 from nictune.core.change.plan import Plan
 from nictune.core.counters.frame import Frame
@@ -65,8 +66,7 @@ class HostView:
         """If the chosen NIC has gone, the map shows every port until it is back."""
         if self.nic is not None and self.host.find_nic(self.nic):
             return self.host.ports(self.nic)
-        everything = tuple(nic for nic in self.host.nics if nic.kind is NicKind.PORT and nic.up)
-        return self.matching(self.filter) or everything or self.host.nics
+        return self.matching(self.filter) or tuple(live_ports(self.host)) or self.host.nics
 
     def matching(self, words: str) -> tuple[Nic, ...]:
         ports = (nic for nic in self.host.nics if nic.kind is NicKind.PORT)
@@ -93,7 +93,7 @@ class HostView:
         if recording := self.session.recording:
             self.position = position % len(recording.frames)
             self.frames.clear()
-            self.frames.extend(recording.frames[: self.position + 1][-HISTORY:])
+            self.frames.extend(recording.frames[max(0, self.position + 1 - HISTORY) : self.position + 1])
             self.frozen = None if self.frozen is None else tuple(self.frames)
             self.changed()
 
@@ -163,8 +163,9 @@ class HostView:
 
     def is_staged(self, finding: Finding) -> bool:
         """A fix also counts if another staged change brings it along."""
-        staged = self.proposal()[0].wanted | self.staged.wanted
-        return bool(finding.fix) and finding.fix.items() <= staged.items()
+        if not finding.fix:
+            return False
+        return finding.fix.items() <= (self.proposal()[0].wanted | self.staged.wanted).items()
 
     def proposal(self) -> tuple[Proposal, str]:
         """The text says why there is no plan, and is empty if there is one."""
@@ -196,7 +197,7 @@ def _first_nic(host: Host) -> str | None:
     best = max(host.nics, key=rank, default=None)
     if best is None:
         return None
-    ports = [nic for nic in host.nics if nic.kind is NicKind.PORT and nic.up]
+    ports = live_ports(host)
     equals = sum(rank(nic) == rank(best) for nic in ports)
     folded = len(host.queues) >= FOLD_FROM  # then each takes only one row
     return None if equals > 1 and (equals == len(ports) or folded) else best.name

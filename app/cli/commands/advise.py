@@ -9,6 +9,7 @@ from nictune.app.reports.findings import HostFindings, findings_json, findings_t
 from nictune.app.workflows.change.proposals import look_up
 from nictune.app.workflows.host.findings import WINDOW_SECONDS, findings, observe, unread_in
 from nictune.app.workflows.host.session import Session
+from nictune.core.host.keys import process_key
 from nictune.core.measure.load_spec import MAX_SECONDS
 
 
@@ -26,7 +27,7 @@ from nictune.core.measure.load_spec import MAX_SECONDS
 async def advise(session: Session, as_json: bool, seconds: int, processes: tuple[str, ...]) -> None:
     """Print what is wrong with a host, the gravest first, and a command that fixes each."""
     for process in processes:
-        await look_up(session, f"process/{process}/cpus")
+        await look_up(session, process_key(process))
     frames = await observe(session, seconds)
     watched = round(sum(frame.seconds for frame in frames), 3) if not frames[0].since_boot else None
     fixing = command_for_this_target("apply" if session.live else "plan")  # a file cannot be changed

@@ -31,6 +31,7 @@ from nictune.backends.demos import own_goal, own_load
 from nictune.core.change.plan import Policy
 from nictune.core.display.text import counted, listed
 from nictune.core.errors import InputError, NictuneError, did_you_mean
+from nictune.core.host.keys import process_key
 from nictune.core.measure import figures
 from nictune.core.measure.effect import DEFAULT_PAIRS, Verdict
 from nictune.core.measure.load_spec import LoadSpec
@@ -201,7 +202,7 @@ async def tune(
     saver = ResultSaver(planned, options.outputs)
     await become_root(session)
     for process in processes:
-        await look_up(session, f"process/{process}/cpus")
+        await look_up(session, process_key(process))
     space = search.space_of(session, planned)
     ports, resets = listed(planned.scope.ports), search.most_resets(planned, space)
     saver.status.comment(*scope_lines(planned, space, resets))

@@ -23,6 +23,7 @@ from nictune.app.workflows.measure.existing_traffic import ExistingTraffic, with
 from nictune.app.workflows.measure.recorder import DEFAULT_SECONDS, record
 from nictune.core.display.text import counted, printable
 from nictune.core.errors import NictuneError
+from nictune.core.host.keys import process_key
 from nictune.core.measure.load_spec import MAX_SECONDS
 from nictune.core.measure.snapshot import Snapshot
 
@@ -34,7 +35,7 @@ from nictune.core.measure.snapshot import Snapshot
 async def show(session: Session, as_json: bool, processes: tuple[str, ...]) -> None:
     """Print a host's topology, queues and settings."""
     for process in processes:
-        await look_up(session, f"process/{process}/cpus")
+        await look_up(session, process_key(process))
     counters = None if session.recording else await session.monitor.counters()
     host = session.host
     remark = f"capture {session.capture.taken}".strip() if session.capture else ""

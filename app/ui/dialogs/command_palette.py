@@ -15,8 +15,7 @@ async def run_palette(app: App[None]) -> None:
     usable.sort(key=lambda found: found.node not in (app.screen, app))  # the focused widget's come last
     active = {found.binding.id: found for found in usable if found.binding.id not in (None, "palette")}
     entries = [
-        PickerEntry(str(name), key_of(app, found.binding), found.tooltip or found.binding.description)
-        for name, found in active.items()
+        PickerEntry(str(name), key_of(app, found.binding), found.tooltip) for name, found in active.items()
     ]
     if name := await Picker("Commands", "Type to search", _COLUMNS, entries).ask():
         app.call_after_refresh(app.run_action, active[name].binding.action, active[name].node)

@@ -52,7 +52,7 @@ class Help(_Sheet):
     def body(self) -> Iterable[Widget]:
         sections = {
             owner.BINDING_GROUP_TITLE or "": [
-                (key_of(self.app, binding), binding.tooltip or binding.description, binding.id or "")
+                (key_of(self.app, binding), binding.tooltip, binding.id or "")
                 for binding in named_bindings(owner)
             ]
             for owner in self._owners

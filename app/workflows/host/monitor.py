@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from nictune.backends.coverage import live_ports
 from nictune.core.counters.frame import Frame
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters
 from nictune.core.counters.since_boot import since_boot
 from nictune.core.errors import ConnectionLost
-from nictune.core.host.host import Host, Nic, NicKind
+from nictune.core.host.host import Host, Nic
 
 from .settings_poll import SettingsPoll
 
@@ -118,9 +119,7 @@ class Monitor:
         )
 
     def _of_live_ports(self) -> Needs:
-        return self.everything_of(
-            nic for nic in self.session.host.nics if nic.kind is NicKind.PORT and nic.up
-        )
+        return self.everything_of(live_ports(self.session.host))
 
     def subscribe(self, needs: Callable[[], Needs] | None = None, shortest: float = 0) -> Subscription:
         """The subscriber sets its own pace, and by default needs everything."""
