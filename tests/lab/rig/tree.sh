@@ -7,7 +7,7 @@ readonly KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 readonly PACKAGES=(
     linux-image-amd64 initramfs-tools kmod systemd-sysv udev dbus libpam-systemd
     openssh-server sudo ethtool iproute2 iputils-ping netbase procps util-linux
-    perl-base irqbalance netperf iperf3 numactl sysstat qemu-system-x86
+    perl-base irqbalance netperf iperf3 nftables numactl sysstat qemu-system-x86
 )
 
 apt_get() {
