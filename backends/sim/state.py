@@ -26,10 +26,19 @@ SYSCTLS: dict[str, tuple[int, ...]] = {
     "net.core.somaxconn": (4096,),
     "net.core.wmem_default": (212992,),
     "net.core.wmem_max": (212992,),
+    "net.ipv4.ipfrag_high_thresh": (4194304,),
+    "net.ipv4.neigh.default.gc_thresh2": (512,),
+    "net.ipv4.neigh.default.gc_thresh3": (1024,),
+    "net.ipv4.tcp_max_syn_backlog": (2048,),
+    "net.ipv4.tcp_mem": (381000, 508000, 762000),
     "net.ipv4.tcp_rmem": (4096, 131072, 6291456),
+    "net.ipv4.tcp_syncookies": (1,),
     "net.ipv4.tcp_tso_win_divisor": (3,),
     "net.ipv4.tcp_window_scaling": (1,),
     "net.ipv4.tcp_wmem": (4096, 16384, 4194304),
+    "net.ipv4.udp_mem": (762000, 1016000, 1524000),
+    "net.netfilter.nf_conntrack_buckets": (262144,),
+    "net.netfilter.nf_conntrack_max": (262144,),
 }
 
 
@@ -57,6 +66,7 @@ class Port(Struct):
     user_rss: tuple[Count, ...] | None = None
     udp_ports_hashed: frozenset[str] = frozenset()  # udp4, udp6
     coalescing: dict[str, Count] = {}  # the options beside rx-usecs that differ from the driver's defaults
+    tx_queue_len: Count = 1000
 
     @property
     def rss_table(self) -> tuple[int, ...]:

@@ -14,7 +14,8 @@ from .procfs import allowed_cpus, sysctl_path, write_sysctl
 from .tree import INVALID, NO_FILE, Errno
 from .values import parse_list
 
-_IRQBALANCE_PID = 655
+_IRQBALANCE_PID, _SHELL_PID = 655, 690
+_SNMP_INODE = 4026532009
 
 
 def ip(machine: Machine, arguments: Words) -> str:
@@ -27,32 +28,40 @@ def ip(machine: Machine, arguments: Words) -> str:
         case ["-d", "-o", "link", "show"]:
             return "\n".join(_link_line(machine, *card) for card in cards)
         case ["link", "set", "dev", name, "mtu", mtu]:
-            return _set_mtu(machine, name, mtu)
+            return _set_mtu(machine, *_link_value(machine, name, "mtu", mtu))
+        case ["link", "set", "dev", name, "txqueuelen", text]:
+            card, length = _link_value(machine, name, "txqueuelen", text)
+            machine.port(card).tx_queue_len = length
+            return ""
     raise not_simulated("ip", arguments)
 
 
 def _link_line(machine: Machine, index: int, card: NicSpec) -> str:
-    up = machine.has_link(card.name)
+    port, up = machine.port(card), machine.has_link(card.name)
     flags = "BROADCAST,MULTICAST,UP,LOWER_UP" if up else "NO-CARRIER,BROADCAST,MULTICAST,UP"
     return (
-        f"{index}: {card.name}: <{flags}> mtu {machine.port(card).mtu} qdisc mq "
-        f"state {'UP' if up else 'DOWN'} mode DEFAULT group default qlen 1000\\    "
+        f"{index}: {card.name}: <{flags}> mtu {port.mtu} qdisc mq "
+        f"state {'UP' if up else 'DOWN'} mode DEFAULT group default qlen {port.tx_queue_len}\\    "
         f"link/ether 02:00:00:00:00:{index:02x} brd ff:ff:ff:ff:ff:ff promiscuity 0 "
         f"minmtu {MIN_MTU} maxmtu {driver_of(card).max_mtu} parentbus pci parentdev {card.bus}"
     )
 
 
-def _set_mtu(machine: Machine, name: str, text: str) -> str:
-    if not re.fullmatch(r"[0-9]{1,10}", text):
-        raise Failure(f'Error: argument "{text}" is wrong: Invalid "mtu" value', 255)
+def _link_value(machine: Machine, name: str, option: str, text: str) -> tuple[NicSpec, int]:
+    if not re.fullmatch(r"[0-9]{1,10}", text) or int(text) >= 2**31:
+        raise Failure(f'Error: argument "{text}" is wrong: Invalid "{option}" value', 255)
     if not (card := machine.scenario.card(name)):
         raise Failure(f'Cannot find device "{name}"')
-    if int(text) < MIN_MTU:
+    return card, int(text)
+
+
+def _set_mtu(machine: Machine, card: NicSpec, mtu: int) -> str:
+    if mtu < MIN_MTU:
         raise Failure("Error: mtu less than device minimum.", 2)
-    if int(text) > driver_of(card).max_mtu:
+    if mtu > driver_of(card).max_mtu:
         raise Failure("Error: mtu greater than device maximum.", 2)
-    if int(text) != machine.port(card).mtu:
-        machine.port(card).mtu = int(text)
+    if mtu != machine.port(card).mtu:
+        machine.port(card).mtu = mtu
         machine.reopen(card)
     return ""
 
@@ -127,7 +136,13 @@ def perl(machine: Machine, arguments: Words) -> str:
 
 
 def sh(machine: Machine, arguments: Words) -> str:
-    """A demo's sh can only ask irqbalance for its version. That exits with 1 after it has answered."""
-    if not arguments or not arguments[-1].endswith("irqbalance --version"):
-        raise Failure("sh: sh: not found", NOT_FOUND)
-    raise Failure("irqbalance version 1.9.2")
+    """A demo's sh knows only the few scripts with which nictune looks at a host."""
+    script = arguments[-1] if arguments else ""
+    if script.endswith("irqbalance --version"):
+        raise Failure("irqbalance version 1.9.2")  # it exits with 1 after it has answered
+    if script.startswith("ls -i /proc/self/net/snmp "):
+        processes = sorted(map(str, (1, _SHELL_PID, machine.scenario.application.pid, "self")))
+        return "\n".join(f"{_SNMP_INODE} /proc/{process}/net/snmp" for process in processes)
+    if script.startswith("dmesg | grep "):
+        return ""
+    raise Failure("sh: sh: not found", NOT_FOUND)

@@ -1,6 +1,7 @@
 """The counters and sysctls in /proc, the host's identity and the application's threads."""
 
 import hashlib
+from collections.abc import Callable
 from functools import partial
 
 from nictune.backends.sim.machine import Machine
@@ -28,6 +29,7 @@ _NET_DEV_ROW = (
 _STARTED_TICKS = 1873
 _INT_MAX = 2**31 - 1
 _FLOW_ENTRIES = "net.core.rps_sock_flow_entries"
+_BUCKETS = "net.netfilter.nf_conntrack_buckets"
 _SYSCTL_LIMITS = {
     _FLOW_ENTRIES: (0, 2**29),
     "net.core.dev_weight": (1, _INT_MAX),
@@ -37,8 +39,14 @@ _SYSCTL_LIMITS = {
     "net.core.wmem_max": (4608, _INT_MAX),
     "net.ipv4.tcp_rmem": (1, _INT_MAX),
     "net.ipv4.tcp_wmem": (1, _INT_MAX),
+    "net.ipv4.tcp_syncookies": (0, 255),
     "net.ipv4.tcp_tso_win_divisor": (0, 255),
     "net.ipv4.tcp_window_scaling": (0, 255),
+    _BUCKETS: (1, 2**28),
+}
+_ROUNDED: dict[str, Callable[[int], int]] = {
+    _FLOW_ENTRIES: power_of_two,
+    _BUCKETS: lambda buckets: buckets + -buckets % 512,  # whole pages of pointers
 }
 
 
@@ -55,6 +63,7 @@ def entries(machine: Machine) -> Entries:
     for name in SYSCTLS:
         show, write = partial(_show_sysctl, machine.state, name), partial(write_sysctl, machine.state, name)
         yield sysctl_path(name), SimFile(show, write)
+    yield f"/proc/{machine.scenario.application.pid}/comm", machine.scenario.application.name
     for thread in machine.scenario.application.threads:
         yield from _thread_files(machine, thread)
 
@@ -129,5 +138,4 @@ def write_sysctl(state: State, name: str, text: str) -> None:
     given = [read_number(word, *limits) for word in text.split()[: len(old)]]
     if not given:
         raise Errno(INVALID)
-    taken = map(power_of_two, given) if name == _FLOW_ENTRIES else given
-    state.sysctls[name] = (*taken, *old[len(given) :])
+    state.sysctls[name] = (*map(_ROUNDED.get(name, int), given), *old[len(given) :])

@@ -3,7 +3,7 @@
 from nictune.backends.sim.drivers import link_irq, queue_irq
 from nictune.backends.sim.machine import Machine
 from nictune.backends.sim.scenario import NicSpec, Processors
-from nictune.backends.sim.state import Channel
+from nictune.backends.sim.state import Channel, Port
 from nictune.core.host.cpulist import format_list
 
 from .tree import NO_FILE, Entries, Errno, SimFile, SimLink
@@ -45,6 +45,7 @@ def _card(machine: Machine, card: NicSpec, index: int) -> Entries:
     yield f"{net}/device", SimLink(device)
     yield f"{net}/uevent", f"INTERFACE={card.name}\nIFINDEX={index}"
     yield f"{net}/mtu", str(port.mtu)
+    yield f"{net}/tx_queue_len", _queue_length_file(port)
     yield f"{net}/carrier", SimFile(lambda: int(machine.has_link(card.name)))
     yield f"{net}/carrier_changes", SimFile(lambda: 2 * machine.link_resets[card.name])
     yield f"{net}/operstate", SimFile(lambda: "up" if machine.has_link(card.name) else "down")
@@ -70,6 +71,13 @@ def _flow_count_file(channel: Channel) -> SimFile:
         channel.rps_flows = power_of_two(read_number(text, 0, _MOST_FLOWS))
 
     return SimFile(lambda: channel.rps_flows, write)
+
+
+def _queue_length_file(port: Port) -> SimFile:
+    def write(text: str) -> None:
+        port.tx_queue_len = read_number(text, 0, 2**32 - 1)
+
+    return SimFile(lambda: port.tx_queue_len, write)
 
 
 def _absent(text: str = "") -> None:

@@ -9,7 +9,7 @@ from nictune.backends.sim.machine import Machine
 from nictune.backends.transports.requests import NOT_FOUND, Answers, Find, Read, Resolve
 from nictune.core.change.command import Command, Run, Write
 
-from . import commands, ethtool, irqs, procfs, sysfs
+from . import commands, ethtool, irqs, procfs, protocols, qdiscs, sockets, sysfs
 from .tree import Errno, SimTree
 
 _TOOLS: dict[str, Callable[[Machine, Words], str]] = {
@@ -18,9 +18,11 @@ _TOOLS: dict[str, Callable[[Machine, Words], str]] = {
     "perl": commands.perl,
     "pidof": commands.pidof,
     "sh": commands.sh,
+    "ss": sockets.ss,
     "sysctl": commands.sysctl,
     "systemctl": commands.systemctl,
     "taskset": commands.taskset,
+    "tc": qdiscs.tc,
 }
 _INSTALLED = (*(f"/usr/bin/{tool}" for tool in _TOOLS), "/usr/sbin/irqbalance", "/run/systemd/system")
 
@@ -30,7 +32,7 @@ class LinuxSystem:
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        entries = chain.from_iterable(part.entries(machine) for part in (irqs, procfs, sysfs))
+        entries = chain.from_iterable(part.entries(machine) for part in (irqs, procfs, protocols, sysfs))
         self._tree = SimTree({**dict.fromkeys(_INSTALLED, ""), **dict(entries)})
 
     def look(self, request: Read | Find | Resolve, answers: Answers) -> None:

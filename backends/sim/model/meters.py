@@ -34,6 +34,12 @@ class Meter(IntEnum):
     RESCHEDULES = auto()
     TIMER_TICKS = auto()
     DISK_INTERRUPTS = auto()
+    # By the kind of exchange: tcp, udp or forwarded. A datagram counts once, however many fragments it has.
+    DELIVERED = auto()
+    SENT = auto()
+    # For the whole host.
+    REASSEMBLED = auto()
+    FURTHER_FRAGMENTS = auto()  # beyond the first of each reassembled datagram
 
 
 Readings = defaultdict[tuple[Meter | str | int, ...], float]

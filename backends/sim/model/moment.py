@@ -91,9 +91,21 @@ def _count_packets(rates: Readings, offered: Offered, balance: Balance) -> None:
         rates[Meter.TX_DROPPED, out] += rate * (passage.processed - passage.sent) * tx.count
         rates[Meter.RING_TX_PACKETS, out, route.out_ring] += sent * tx.count
         rates[Meter.RING_TX_BYTES, out, route.out_ring] += sent * tx.bytes
+        _count_protocols(rates, route, rate * passage.processed, rate * passage.processed)
         if route.stack_cpu != route.irq_cpu:  # each poll wakes the CPUs that it has packets for
             calls = min(received * rx.count, balance.interrupts[nic, route.ring])
             rates[Meter.STEERING_CALLS, route.stack_cpu] += calls
+
+
+def _count_protocols(rates: Readings, route: DataPath, delivered: float, sent: float) -> None:
+    kind, inward, outward = route.source.exchange.kind, route.footprint.rx.count, route.footprint.tx.count
+    if kind == "udp":
+        if inward > 1:
+            rates[Meter.REASSEMBLED,] += delivered
+            rates[Meter.FURTHER_FRAGMENTS,] += delivered * (inward - 1)
+        inward, outward = min(1, inward), min(1, outward)
+    rates[Meter.DELIVERED, kind] += delivered * inward
+    rates[Meter.SENT, kind] += sent * outward
 
 
 def _count_interrupts(

@@ -23,6 +23,10 @@ class Exchange(Struct, frozen=True):
     connects: bool = False  # it opens and closes a connection of its own
     message: int | None = None  # in a stream, the bytes that one system call moves
 
+    @property
+    def kind(self) -> str:
+        return "forwarded" if self.forward else self.protocol
+
 
 class Flows(Struct, frozen=True):
     """The weights are by slot of the RSS table, for either way of hashing."""
