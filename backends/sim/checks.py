@@ -9,11 +9,13 @@ from nictune.core.errors import did_you_mean
 from nictune.core.measure.figures import goals
 
 from .drivers import driver_of
-from .scenario import NicSpec, Scenario
+from .faults import FAULTS, Point, meets
+from .scenario import Fault, NicSpec, Scenario, TrafficSpec
 from .state import SYSCTLS
 
-MOST_CPUS, MOST_NICS, MOST_TRAFFIC = 1024, 32, 64
+MOST_CPUS, MOST_NICS, MOST_TRAFFIC, MOST_FAULTS = 1024, 32, 64, 32
 
+_UNFRAGMENTED = 1472  # bytes of payload, at the MTU with which a host starts
 _PCI = r"[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]"
 Where = tuple[str | int, ...]  # keys and positions, from the top of the file
 
@@ -38,6 +40,13 @@ def objections(scenario: Scenario) -> Iterator[Objection]:
         yield from (_check_aix_card if scenario.aix else _check_linux_card)(scenario, position, card)
     yield from _check_traffic(scenario)
     yield from _check_settings(scenario)
+    if len(scenario.faults) > MOST_FAULTS:
+        yield Objection(("faults",), f"a scenario takes at most {MOST_FAULTS} faults.")
+    if scenario.faults and scenario.aix:
+        yield Objection(("faults",), "only a Linux host can have faults.")
+    for position, fault in enumerate(scenario.faults):
+        yield from _check_fault_keys(("faults", position), fault)
+        yield from _check_fault_place(scenario, position, fault)
 
 
 def _absent_cpus(scenario: Scenario, where: Where, cpus: tuple[int, ...]) -> Iterator[Objection]:
@@ -122,3 +131,53 @@ def _check_settings(scenario: Scenario) -> Iterator[Objection]:
         if name not in single:
             remedy = did_you_mean(name, single) or f"Choose from: {', '.join(single)}."
             yield Objection(("sysctls", name), f"{name!r} cannot be set here.", remedy)
+
+
+def _check_fault_keys(at: Where, fault: Fault) -> Iterator[Objection]:
+    if not (model := FAULTS.get(fault.stage)):
+        remedy = f"{did_you_mean(fault.stage, FAULTS)} The stages are: {', '.join(FAULTS)}."
+        yield Objection((*at, "stage"), f"a fault cannot be at {fault.stage!r}.", remedy.strip())
+        return
+    taken = (*model.keys, *model.optional)
+    for key in Fault.__struct_fields__[1:]:
+        given, remedy = getattr(fault, key) is not None, f"It takes: {', '.join(taken)}."
+        if given and key not in taken:
+            yield Objection((*at, key), f"a fault at {fault.stage} takes no `{key}`.", remedy)
+        if not given and key in model.keys:
+            yield Objection(at, f"a fault at {fault.stage} lacks `{key}`.", remedy)
+    if fault.share is None and fault.every is None:
+        yield Objection(at, f"a fault at {fault.stage} lacks `share` or `every`.")
+
+
+def _check_fault_place(scenario: Scenario, position: int, fault: Fault) -> Iterator[Objection]:
+    at, card = ("faults", position), scenario.card(fault.nic or "")
+    if fault.nic is not None and not card:
+        remedy = f"The NICs are: {', '.join(each.name for each in scenario.nics)}."
+        yield Objection((*at, "nic"), f"the fault names {fault.nic!r}, which is no NIC.", remedy)
+    if card and fault.stage == "xdp" and "xdp" not in driver_of(card).fault_counters:
+        yield Objection((*at, "nic"), f"{card.driver} does not count XDP's drops here.", "Use mlx5_core.")
+    place = (fault.stage, fault.nic, fault.port)
+    if any((other.stage, other.nic, other.port) == place for other in scenario.faults[:position]):
+        yield Objection(at, f"there is already such a fault at {fault.stage}.", "Remove one of the two.")
+    if not fault.every and not any(_reaches(traffic, fault) for traffic in scenario.traffic):
+        yield Objection(at, f"no traffic meets the fault at {fault.stage}.", f"Add {_traffic_for(fault)}.")
+
+
+def _reaches(traffic: TrafficSpec, fault: Fault) -> bool:
+    kind = "forwarded" if traffic.forward else traffic.protocol
+    unanswered = kind == "udp" and not traffic.response
+    return (
+        meets(fault, kind, traffic.nic, traffic.forward or traffic.nic)
+        and not (unanswered and FAULTS[fault.stage].point is Point.SENDING)
+        and (fault.stage != "reassembly" or traffic.request > _UNFRAGMENTED)
+    )
+
+
+def _traffic_for(fault: Fault) -> str:
+    model = FAULTS[fault.stage]
+    if fault.stage == "reassembly":
+        return f"udp traffic with a request of over {_UNFRAGMENTED} bytes, which the host does not forward"
+    if "forwarded" not in model.raises:
+        return f"{' or '.join(model.raises)} traffic that the host does not forward"
+    way = "leaves by" if model.point is Point.SENDING else "arrives at"
+    return f"traffic that {way} {fault.nic or 'a NIC'}"

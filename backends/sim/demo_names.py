@@ -26,7 +26,9 @@ def find_demo(text: str, store: DemoStore) -> tuple[str, Scenario]:
     if is_file_name(name):
         scenario = store.read_scenario(Path(os.path.expanduser(name)))  # noqa: PTH111 (it never raises)
         # Known by what it says, so that an edited file starts afresh and a moved one does not.
-        name = f"own-{hashlib.sha256(msgspec.json.encode(scenario)).hexdigest()[:16]}"
+        # An empty list of faults is left out, as it is in the names that earlier versions saved.
+        said = msgspec.json.encode(scenario).replace(b',"faults":[]}', b"}")
+        name = f"own-{hashlib.sha256(said).hexdigest()[:16]}"
     else:
         scenario = load_scenario(name)
     return name, scenario if noise is None else _with_noise(scenario, noise)

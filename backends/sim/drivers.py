@@ -29,6 +29,8 @@ class DriverModel(Struct, frozen=True):
     restarts_for_rss: bool = False
     pins_on_open: bool = False  # it spreads its IRQs afresh whenever it requests them
     slow_counters: bool = False  # its card hands over its counts once a second
+    # Where it counts a fault, by stage. A port that has no count of discards shows its pause frames.
+    fault_counters: dict[str, str] = field(default_factory=lambda: {"port": "tx_flow_control_xoff"})
 
 
 _DRIVERS = {
@@ -61,6 +63,7 @@ _DRIVERS = {
         coalescing={"adaptive-rx": 1, "adaptive-tx": 1, "tx-usecs": 50, "rx-usecs-high": 0},
         vector="ice-{nic}-TxRx-{ring}",
         link_vector="ice-{bus}:misc",
+        fault_counters={"port": "link_xoff_tx.nic"},
     ),
     "mlx5_core": DriverModel(
         ring=1024,
@@ -73,6 +76,7 @@ _DRIVERS = {
         vector="mlx5_comp{ring}@pci:{bus}",
         link_vector="mlx5_async0@pci:{bus}",
         ring_counter="{way}{ring}_{unit}",
+        fault_counters={"port": "rx_discards_phy", "xdp": "rx_xdp_drop"},
     ),
     "bnxt_en": DriverModel(
         ring=512,
@@ -92,6 +96,7 @@ _DRIVERS = {
         restarts_for_rss=True,
         pins_on_open=True,
         slow_counters=True,
+        fault_counters={"port": "tx_pause_frames"},
     ),
     "shient": DriverModel(ring=1024, max_ring=8192, max_mtu=9000, rx_usecs=20, max_usecs=1000),
 }

@@ -9,11 +9,13 @@ from typing import Protocol
 from nictune.backends.clock import Clock
 
 from .drivers import driver_of, queue_irq
+from .faults import FAULTS, room
+from .model.flaps import Flaps
 from .model.meters import BY_CARD, PER_CHANNEL, Meter, Readings
 from .model.moment import Moment, Solver
 from .model.routes import find_routes
 from .model.sources import Source, background_sources
-from .scenario import NicSpec, Scenario
+from .scenario import Fault, NicSpec, Scenario
 from .state import Channel, Port, State
 
 BALANCE_SECONDS = 10
@@ -39,6 +41,11 @@ class Machine:
         self.runs = 0  # of loads
         self.link_resets = Counter[str]()
         self._links_return: dict[str, float] = {}
+        self._flaps = {
+            str(fault.nic): Flaps(fault.every, self.uptime) for fault in scenario.faults if fault.every
+        }
+        self._flapped: set[str] = set()  # the links that were down when the routes were found
+        self._opened_with: dict[Fault, int] = {}  # the room that each fault's socket has
         self._next_balance = self.uptime + BALANCE_SECONDS
         self._moment_at: Callable[[int], Moment] | None = None  # by the second
         self.totals: Readings = defaultdict(float)
@@ -48,8 +55,12 @@ class Machine:
         self._run(self.uptime)  # as if it had been like this since boot
         self._hand_over()
 
-    def count(self, *key: Meter | str | int) -> int:
+    def count(self, *key: Meter | Fault | str | int) -> int:
         return int(self.totals.get(key, 0.0))
+
+    def lost(self, stage: str, nic: str) -> int:
+        fault = self.scenario.fault(stage, nic)
+        return sum(self.count(Meter.LOST, fault, kind) for kind in FAULTS[stage].raises) if fault else 0
 
     def seconds(self, meter: Meter, cpu: int) -> float:
         return self.totals.get((meter, cpu), 0.0)
@@ -58,7 +69,12 @@ class Machine:
         return self.state.ports[card.name]
 
     def has_link(self, nic: str) -> bool:
-        return self._links_return.get(nic, 0.0) <= self.uptime
+        flapped = nic in self._flaps and self._flaps[nic].is_down(self.uptime)
+        return not flapped and self._links_return.get(nic, 0.0) <= self.uptime
+
+    def carrier_changes(self, nic: str) -> int:
+        flaps = self._flaps.get(nic)
+        return 2 * self.link_resets[nic] + (flaps.changes(self.uptime) if flaps else 0)
 
     def catch_up(self) -> None:
         # In the steps of /proc/uptime, so that a rate is not blurred by its rounding.
@@ -69,13 +85,17 @@ class Machine:
             whole = math.floor(self.uptime) + stride
             if self._slow and self.uptime < math.floor(now):
                 whole = min(whole, math.floor(now))  # a stride must not pass the last handover
-            until = min(now, whole, event)
+            until = min(now, whole, event, *self._next_flaps(now))
             self._run(until - self.uptime)
             self.uptime = until
             if until == math.floor(until):
                 self._hand_over()
             if until == event:
                 self._handle_events()
+
+    def _next_flaps(self, now: float) -> list[float]:
+        """In a long gap only the last flaps end a step, so that catching up takes bounded time."""
+        return [flaps.next_change(max(self.uptime, now - _MOST_STEPS)) for flaps in self._flaps.values()]
 
     def _hand_over(self) -> None:
         while self._withheld:
@@ -112,7 +132,10 @@ class Machine:
         return moves
 
     def _run(self, seconds: float) -> None:
-        if self._moment_at is None:
+        flapped = {nic for nic, flaps in self._flaps.items() if flaps.is_down(self.uptime)}
+        if self._moment_at is None or flapped != self._flapped:
+            self._flapped = flapped
+            self._reopen_sockets()
             routes = find_routes(self.scenario, self.state, self._sources())
             self._moment_at = lru_cache(maxsize=1)(Solver(self.scenario, self.state, routes).moment)
         moment = self._moment_at(0 if self.scenario.exact else int(self.uptime - _FIRST_UPTIME))
@@ -122,6 +145,13 @@ class Machine:
             (self._withheld if slow else self.totals)[key] += rate * seconds
         for load in self._loads:
             load.absorb(moment, seconds)
+
+    def _reopen_sockets(self) -> None:
+        """The application takes up a new limit at once, and a new socket has dropped nothing."""
+        for fault in self.scenario.faults:
+            if fault.port and self._opened_with.get(fault) != (given := room(fault, self.state)):
+                self._opened_with[fault] = given
+                self.totals.pop((Meter.SOCKET_DROPS, fault), None)
 
     def _sources(self) -> list[Source]:
         loads = [load.source for load in self._loads]

@@ -29,6 +29,7 @@ LeastCost = Annotated[float, Meta(ge=0.001, le=100_000)]
 Share = Annotated[float, Meta(ge=0, le=100)]
 NoiseLevel = Annotated[float, Meta(ge=0, le=0.3)]
 Sysctl = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Amount = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 Goal = Literal["throughput", "pps", "p99", "cpu-per-packet", "drops"]
 
 
@@ -122,6 +123,18 @@ class TrafficSpec(Struct, frozen=True):
     skew: Annotated[float, Meta(ge=0, le=10)] = 0.0  # sigma of the flows' log-normal weights
     forward: str | None = None  # the NIC by which they leave
     gives_way: bool = False  # it pauses while a load runs on its NIC
+
+
+class Fault(Struct, frozen=True):
+    """A stage of the path loses packets. `FAULTS` says which of the keys each stage takes."""
+
+    stage: str
+    share: Annotated[float, Meta(ge=0, le=1)] | None = None  # of the traffic; with `needs`, the most
+    needs: Amount | None = None  # the value of the stage's setting at which the loss ends
+    nic: str | None = None
+    port: Annotated[int, Meta(ge=1, le=65_535)] | None = None  # of the application's socket
+    backlog: Amount | None = None  # what the application asks of listen()
+    every: Annotated[int, Meta(ge=4, le=86_400)] | None = None  # seconds from one flap to the next
 
 
 class Costs(Struct, frozen=True):
@@ -218,6 +231,7 @@ class Scenario(Struct, frozen=True):
     swell: NoiseLevel = 0.025  # of all traffic, over a minute or so
     noise_seed: int | None = None  # if not `seed`, which also hashes the flows
     aix: AixSpec | None = None  # or else it runs Linux
+    faults: tuple[Fault, ...] = ()
 
     @property
     def exact(self) -> bool:
@@ -225,6 +239,9 @@ class Scenario(Struct, frozen=True):
 
     def card(self, name: str) -> NicSpec | None:
         return next((card for card in self.nics if card.name == name), None)
+
+    def fault(self, stage: str, nic: str | None = None) -> Fault | None:
+        return next((fault for fault in self.faults if (fault.stage, fault.nic) == (stage, nic)), None)
 
 
 def scenario_names() -> list[str]:

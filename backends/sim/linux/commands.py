@@ -11,6 +11,8 @@ from nictune.backends.transports.requests import NOT_FOUND
 from nictune.core.host.cpulist import format_list
 
 from .procfs import allowed_cpus, sysctl_path, write_sysctl
+from .protocols import kernel_log
+from .qdiscs import shaper
 from .tree import INVALID, NO_FILE, Errno
 from .values import parse_list
 
@@ -39,8 +41,9 @@ def ip(machine: Machine, arguments: Words) -> str:
 def _link_line(machine: Machine, index: int, card: NicSpec) -> str:
     port, up = machine.port(card), machine.has_link(card.name)
     flags = "BROADCAST,MULTICAST,UP,LOWER_UP" if up else "NO-CARRIER,BROADCAST,MULTICAST,UP"
+    qdisc = "tbf" if shaper(machine, card.name) else "mq"
     return (
-        f"{index}: {card.name}: <{flags}> mtu {port.mtu} qdisc mq "
+        f"{index}: {card.name}: <{flags}> mtu {port.mtu} qdisc {qdisc} "
         f"state {'UP' if up else 'DOWN'} mode DEFAULT group default qlen {port.tx_queue_len}\\    "
         f"link/ether 02:00:00:00:00:{index:02x} brd ff:ff:ff:ff:ff:ff promiscuity 0 "
         f"minmtu {MIN_MTU} maxmtu {driver_of(card).max_mtu} parentbus pci parentdev {card.bus}"
@@ -144,5 +147,5 @@ def sh(machine: Machine, arguments: Words) -> str:
         processes = sorted(map(str, (1, _SHELL_PID, machine.scenario.application.pid, "self")))
         return "\n".join(f"{_SNMP_INODE} /proc/{process}/net/snmp" for process in processes)
     if script.startswith("dmesg | grep "):
-        return ""
+        return kernel_log(machine)
     raise Failure("sh: sh: not found", NOT_FOUND)

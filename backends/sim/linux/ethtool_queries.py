@@ -24,6 +24,7 @@ _TOTALS = {
     "rx_no_buffer_count": Meter.RX_BURST_MISSED,
     "rx_missed_errors": Meter.RX_MISSED,
 }
+_FAULTS = (("link", "rx_errors"), ("link", "rx_crc_errors"), ("tx-ring", "tx_dropped"))
 _BY_RING = {
     "tx": {"packets": Meter.RING_TX_PACKETS, "bytes": Meter.RING_TX_BYTES},
     "rx": {"packets": Meter.RING_RX_PACKETS, "bytes": Meter.RING_RX_BYTES},
@@ -95,6 +96,8 @@ def hash_fields(machine: Machine, card: NicSpec, flow: str) -> str:
 
 def statistics(machine: Machine, card: NicSpec) -> str:
     counts = {name: machine.count(meter, card.name) if meter else 0 for name, meter in _TOTALS.items()}
+    for stage, name in (*_FAULTS, *driver_of(card).fault_counters.items()):
+        counts[name] = counts.get(name, 0) + machine.lost(stage, card.name)
     for way, meters in _BY_RING.items():
         for ring in range(len(machine.port(card).channels)):
             for unit, meter in meters.items():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 from nictune.backends.sim.drivers import driver_of, link_irq, queue_irq
 from nictune.backends.sim.machine import Machine
@@ -78,7 +79,7 @@ def _queue_counts(machine: Machine) -> QueueCounts:
     counts: QueueCounts = {}
     for key, total in machine.totals.items():
         if key[0] is Meter.QUEUE_INTERRUPTS:
-            counts.setdefault(key[1:3], {})[int(key[3])] = int(total)
+            counts.setdefault(key[1:3], {})[cast(int, key[3])] = int(total)
     return counts
 
 

@@ -23,7 +23,7 @@ _NET_DEV_HEADER = (
     "|bytes    packets errs drop fifo colls carrier compressed"
 )
 _NET_DEV_ROW = (
-    "{:>6}: {:7} {:7}    0 {:4}    0     0          0         0 "
+    "{:>6}: {:7} {:7} {:4} {:4}    0 {:5}          0         0 "
     "{:8} {:7}    0 {:4}    0     0       0          0"
 )
 _STARTED_TICKS = 1873
@@ -86,8 +86,10 @@ def _net_dev(machine: Machine) -> str:
     def row(name: str) -> str:
         rx = (machine.count(meter, name) for meter in (Meter.RX_BYTES, Meter.RX_PACKETS))
         drops = machine.count(Meter.RX_DROPPED, name) + machine.count(Meter.RX_MISSED, name)
-        tx = (machine.count(meter, name) for meter in (Meter.TX_BYTES, Meter.TX_PACKETS, Meter.TX_DROPPED))
-        return _NET_DEV_ROW.format(name, *rx, drops, *tx)
+        tx = (machine.count(meter, name) for meter in (Meter.TX_BYTES, Meter.TX_PACKETS))
+        unsent = machine.count(Meter.TX_DROPPED, name) + machine.lost("tx-ring", name)
+        damaged = machine.lost("link", name)  # a bad CRC counts under `errs` and under `frame`
+        return _NET_DEV_ROW.format(name, *rx, damaged, drops, damaged, *tx, unsent)
 
     return "\n".join([_NET_DEV_HEADER, *map(row, ("lo", *machine.state.ports))])
 

@@ -3,8 +3,9 @@
 from collections import Counter
 from functools import partial
 
+from nictune.backends.sim.faults import FAULTS, in_use, lost_share
 from nictune.backends.sim.machine import Machine
-from nictune.backends.sim.model.meters import Meter
+from nictune.backends.sim.model.meters import Key, Meter
 
 from .irqs import WRAP
 from .tree import Entries, SimFile
@@ -52,7 +53,7 @@ _CONSTANTS = {
     "Tcp.MaxConn": -1,
 }
 # Each count of the model raises all of its counters. So the sums that the kernel keeps hold to the packet.
-_RAISED = {
+_RAISED: dict[Key, str] = {
     (Meter.DELIVERED, "tcp"): "Ip.InReceives Ip.InDelivers Tcp.InSegs",
     (Meter.DELIVERED, "udp"): "Ip.InReceives Ip.InDelivers Udp.InDatagrams",
     (Meter.DELIVERED, "forwarded"): "Ip.InReceives Ip.ForwDatagrams",
@@ -61,39 +62,55 @@ _RAISED = {
     (Meter.REASSEMBLED,): "Ip.ReasmReqds Ip.ReasmOKs",
     (Meter.FURTHER_FRAGMENTS,): "Ip.InReceives Ip.ReasmReqds",
 }
-_USUAL_CONNECTIONS = 212
+_SOCKSTAT = (
+    "sockets: used 164\nTCP: inuse 9 orphan 0 tw 0 alloc 12 mem {}\nUDP: inuse 2 mem 4\n"
+    "UDPLITE: inuse 0\nRAW: inuse 0\nFRAG: inuse {} memory {}"
+)
+_USUAL_CONNECTIONS, _USUAL_PAGES = 212, 254
+_QUEUE_BYTES = 4096  # the fragments of one datagram
 
 
 def entries(machine: Machine) -> Entries:
     yield "/proc/net/snmp", SimFile(partial(_named_rows, machine, _SNMP))
     yield "/proc/net/netstat", SimFile(partial(_named_rows, machine, _NETSTAT))
     yield "/proc/net/snmp6", _SNMP6
+    connections = _held(machine, "conntrack", _USUAL_CONNECTIONS)
     tables = {
-        "nf_conntrack": (_CONNTRACK, _connections(machine)),
-        "arp_cache": (_NEIGHBOURS, _neighbours(machine)),
+        "nf_conntrack": (_CONNTRACK, connections),
+        "arp_cache": (_NEIGHBOURS, _held(machine, "neighbour", 2 * len(machine.scenario.nics))),
         "ndisc_cache": (_NEIGHBOURS, 0),
     }
     for name, (header, held) in tables.items():
         yield f"/proc/net/stat/{name}", SimFile(partial(_cpu_rows, machine, name, header, held))
-    yield "/proc/sys/net/netfilter/nf_conntrack_count", str(_connections(machine))
+    yield "/proc/sys/net/netfilter/nf_conntrack_count", str(connections)
+    pages, fragments = _held(machine, "tcp-memory", _USUAL_PAGES), _held(machine, "reassembly", 0)
+    yield "/proc/net/sockstat", _SOCKSTAT.format(pages, fragments // _QUEUE_BYTES, fragments)
+
+
+def kernel_log(machine: Machine) -> str:
+    losing = (FAULTS[fault.stage] for fault in machine.scenario.faults if lost_share(fault, machine.state))
+    return "\n".join(f"[{machine.uptime:12.6f}] {model.logged}" for model in losing if model.logged)
 
 
 def _counts(machine: Machine) -> Counter[str]:
     counts = Counter(_CONSTANTS)
     counts["Ip.Forwarding"] = 1 if any(traffic.forward for traffic in machine.scenario.traffic) else 2
-    for key, names in _RAISED.items():
+    lost: dict[Key, str] = {
+        (Meter.LOST, fault, kind): names
+        for fault in machine.scenario.faults
+        for kind, names in FAULTS[fault.stage].raises.items()
+    }
+    for key, names in (_RAISED | lost).items():
         count = machine.count(*key)
         for name in names.split():
             counts[name] += count
     return counts
 
 
-def _connections(machine: Machine) -> int:
-    return _USUAL_CONNECTIONS
-
-
-def _neighbours(machine: Machine) -> int:
-    return 2 * len(machine.scenario.nics)
+def _held(machine: Machine, stage: str, usual: int) -> int:
+    """The stage's table or memory holds this much."""
+    fault = machine.scenario.fault(stage)
+    return in_use(fault, machine.state) if fault else usual
 
 
 def _named_rows(machine: Machine, groups: dict[str, str]) -> str:

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from nictune.backends.sim.failure import Words, not_simulated
+from nictune.backends.sim.faults import lost_share, room
 from nictune.backends.sim.machine import Machine
+from nictune.backends.sim.model.meters import Meter
 
 from .irqs import WRAP
 
@@ -31,6 +33,19 @@ def ss(machine: Machine, arguments: Words) -> str:
 
 def _sockets(machine: Machine, udp: bool) -> Iterator[_Socket]:
     yield _Socket("127.0.0.1:323", "chronyd", 598) if udp else _Socket("0.0.0.0:22", "sshd", 612, backlog=128)
+    application = machine.scenario.application
+    for fault in machine.scenario.faults:
+        if fault.stage == ("udp-buffer" if udp else "listen"):
+            limit = room(fault, machine.state)
+            full = limit if udp else limit + 1  # a listen queue takes one more than its limit
+            yield _Socket(
+                f"0.0.0.0:{fault.port}",
+                application.name,
+                application.pid,
+                backlog=0 if udp else limit,
+                waiting=full if lost_share(fault, machine.state) else 0,
+                drops=machine.count(Meter.SOCKET_DROPS, fault),
+            )
 
 
 def _lines(machine: Machine, socket: _Socket, udp: bool, named: bool) -> str:

@@ -47,7 +47,7 @@ def _card(machine: Machine, card: NicSpec, index: int) -> Entries:
     yield f"{net}/mtu", str(port.mtu)
     yield f"{net}/tx_queue_len", _queue_length_file(port)
     yield f"{net}/carrier", SimFile(lambda: int(machine.has_link(card.name)))
-    yield f"{net}/carrier_changes", SimFile(lambda: 2 * machine.link_resets[card.name])
+    yield f"{net}/carrier_changes", SimFile(lambda: machine.carrier_changes(card.name))
     yield f"{net}/operstate", SimFile(lambda: "up" if machine.has_link(card.name) else "down")
     yield f"{net}/speed", SimFile(lambda: card.speed if machine.has_link(card.name) else -1)
     width = len(machine.scenario.processors.cpus)

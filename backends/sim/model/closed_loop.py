@@ -14,6 +14,7 @@ from nictune.backends.sim.state import State
 from .balance import HOUSEKEEPING, Balance, Offered
 from .packets import MICROSECOND
 from .routes import DataPath
+from .tolls import Toll
 
 _ITERATIONS = 20
 _LEAST_ROOM = 0.03  # what a newcomer gets of a station that is already full
@@ -41,6 +42,7 @@ def find_paces(
     base: Balance,
     now: Balance,
     lag: float,
+    tolls: Mapping[DataPath, Toll],
 ) -> dict[DataPath, Pace]:
     """`base` is the host with only the `paced` traffic; `now` is the best guess at it with all."""
     room = _room(paced, base, now)
@@ -49,6 +51,7 @@ def find_paces(
     pending = {route: route.weight * windows[route] for route in routes}
     losses = {(route.card.name, route.ring): 1 - passage.sent for route, passage in base.passages.items()}
     loss = {route: losses.get((route.card.name, route.ring), 0.0) for route in routes}
+    loss = {route: share + (1 - share) * (1 - tolls[route].network) for route, share in loss.items()}
     delays = {route: lag * _delay(scenario, route, now, windows[route]) for route in routes}
     pauses = {route: delays[route] + loss[route] * _RECOVERY_SECONDS for route in routes}
     rates = _within_capacity(_throughputs(demands, pending, pauses), demands)

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from enum import IntEnum, auto
 
+from nictune.backends.sim.scenario import Fault
+
 
 class Meter(IntEnum):
     # By NIC.
@@ -37,12 +39,17 @@ class Meter(IntEnum):
     # By the kind of exchange: tcp, udp or forwarded. A datagram counts once, however many fragments it has.
     DELIVERED = auto()
     SENT = auto()
+    # By fault and kind of exchange.
+    LOST = auto()
+    # By fault, since its socket was opened.
+    SOCKET_DROPS = auto()
     # For the whole host.
     REASSEMBLED = auto()
     FURTHER_FRAGMENTS = auto()  # beyond the first of each reassembled datagram
 
 
-Readings = defaultdict[tuple[Meter | str | int, ...], float]
+Key = tuple[Meter | Fault | str | int, ...]
+Readings = defaultdict[Key, float]
 
 _RINGS = {Meter.RING_RX_PACKETS, Meter.RING_RX_BYTES, Meter.RING_TX_PACKETS, Meter.RING_TX_BYTES}
 _TOTALS = {Meter.RX_PACKETS, Meter.RX_BYTES, Meter.TX_PACKETS, Meter.TX_BYTES}

@@ -1,10 +1,11 @@
 """One second of a host: the traffic that is offered, and the rates at which every meter then runs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
+from nictune.backends.sim.faults import Point
 from nictune.backends.sim.scenario import Scenario
 from nictune.backends.sim.state import State
 
@@ -14,6 +15,7 @@ from .meters import Meter, Readings
 from .noise import Noise, no_noise, noise_at
 from .packets import MICROSECOND
 from .routes import DataPath
+from .tolls import Toll, find_tolls
 from .unbound import spread_unbound
 
 _SQUEEZED_FROM = 0.85  # of a CPU
@@ -33,6 +35,7 @@ class Solver:
     def __init__(self, scenario: Scenario, state: State, routes: Sequence[DataPath]) -> None:
         self._scenario, self._state, self._routes = scenario, state, routes
         self._waiting = [route for route in routes if route.source.rate is None]
+        self._tolls = find_tolls(scenario, state, routes)
         # A first guess at how busy the siblings are, and the adaptive gaps, from which each second starts.
         self._usual = self._solve(no_noise(scenario), None)[2] if self._waiting else None
 
@@ -40,12 +43,15 @@ class Solver:
         scenario, state, noise = self._scenario, self._state, noise_at(self._scenario, second)
         offered, paces, balance = self._solve(noise, self._usual)
         rates: Readings = defaultdict(float)
-        _count_packets(rates, offered, balance)
+        _count_packets(rates, offered, balance, self._tolls)
         _count_interrupts(rates, scenario, state, balance, noise.random)
         _count_cpus(rates, state, balance)
         spread_unbound(rates, scenario, state, noise.random)
         delivered = {
-            route: Pace(rate * balance.passages[route].sent, paces[route].p99 if route in paces else 0.0)
+            route: Pace(
+                rate * balance.passages[route].sent * self._tolls[route].network,
+                paces[route].p99 if route in paces else 0.0,
+            )
             for route, rate in offered.items()
         }
         return Moment(rates, delivered)
@@ -56,7 +62,7 @@ class Solver:
         if not self._waiting:
             return paced, {}, base
         guess = replace(usual, slowdown=[noise.drag * slow for slow in usual.slowdown]) if usual else base
-        paces = find_paces(scenario, state, self._waiting, paced, base, guess, noise.lag)
+        paces = find_paces(scenario, state, self._waiting, paced, base, guess, noise.lag, self._tolls)
         offered = paced | {route: pace.rate for route, pace in paces.items()}
         return offered, paces, find_balance(scenario, state, offered, noise)
 
@@ -71,11 +77,14 @@ def _paced(routes: Sequence[DataPath], noise: Noise) -> dict[DataPath, float]:
     return {route: rate / max(1.0, wire[route.card.name]) for route, rate in rates.items()}
 
 
-def _count_packets(rates: Readings, offered: Offered, balance: Balance) -> None:
-    for route, rate in offered.items():
+def _count_packets(
+    rates: Readings, offered: Offered, balance: Balance, tolls: Mapping[DataPath, Toll]
+) -> None:
+    for route, coming in offered.items():
         passage, rx, tx = balance.passages[route], route.footprint.rx, route.footprint.tx
-        nic, out = route.card.name, route.out_card.name
-        received, sent = rate * passage.received, rate * passage.sent
+        nic, out, toll = route.card.name, route.out_card.name, tolls[route]
+        rate, leaving = coming * toll.card, coming * toll.sending
+        received, sent = rate * passage.received, leaving * passage.sent
         rates[Meter.RX_PACKETS, nic] += received * rx.count
         rates[Meter.RX_BYTES, nic] += received * rx.bytes
         rates[Meter.RX_MISSED, nic] += (rate - received) * rx.count
@@ -88,24 +97,27 @@ def _count_packets(rates: Readings, offered: Offered, balance: Balance) -> None:
         rates[Meter.RX_DROPPED, nic] += overflowed
         rates[Meter.TX_PACKETS, out] += sent * tx.count
         rates[Meter.TX_BYTES, out] += sent * tx.bytes
-        rates[Meter.TX_DROPPED, out] += rate * (passage.processed - passage.sent) * tx.count
+        rates[Meter.TX_DROPPED, out] += leaving * (passage.processed - passage.sent) * tx.count
         rates[Meter.RING_TX_PACKETS, out, route.out_ring] += sent * tx.count
         rates[Meter.RING_TX_BYTES, out, route.out_ring] += sent * tx.bytes
-        _count_protocols(rates, route, rate * passage.processed, rate * passage.processed)
+        _count_protocols(rates, route, coming * passage.processed, toll)
+        for charge in toll.charges:
+            reaching = coming if charge.point is Point.CARD else coming * passage.processed
+            rates[charge.key] += reaching * charge.packets
         if route.stack_cpu != route.irq_cpu:  # each poll wakes the CPUs that it has packets for
             calls = min(received * rx.count, balance.interrupts[nic, route.ring])
             rates[Meter.STEERING_CALLS, route.stack_cpu] += calls
 
 
-def _count_protocols(rates: Readings, route: DataPath, delivered: float, sent: float) -> None:
+def _count_protocols(rates: Readings, route: DataPath, processed: float, toll: Toll) -> None:
     kind, inward, outward = route.source.exchange.kind, route.footprint.rx.count, route.footprint.tx.count
     if kind == "udp":
         if inward > 1:
-            rates[Meter.REASSEMBLED,] += delivered
-            rates[Meter.FURTHER_FRAGMENTS,] += delivered * (inward - 1)
+            rates[Meter.REASSEMBLED,] += processed * toll.ip
+            rates[Meter.FURTHER_FRAGMENTS,] += processed * toll.ip * (inward - 1)
         inward, outward = min(1, inward), min(1, outward)
-    rates[Meter.DELIVERED, kind] += delivered * inward
-    rates[Meter.SENT, kind] += sent * outward
+    rates[Meter.DELIVERED, kind] += processed * toll.socket * inward
+    rates[Meter.SENT, kind] += processed * toll.sending * outward
 
 
 def _count_interrupts(

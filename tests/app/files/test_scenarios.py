@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from nictune.app.files.demos import DemoFiles
 from nictune.app.files.scenarios import read_scenario
 from nictune.app.workflows.measure.recorder import record
-from nictune.backends.demos import list_demos, load_scenario, objections, own_goal, own_load
+from nictune.backends.demos import find_demo, list_demos, load_scenario, objections, own_goal, own_load
 from nictune.core.errors import InputError
 from tests.support.demo_host import apply, demo
 from tests.support.samples import SAMPLES
@@ -103,6 +104,36 @@ async def test_the_documented_examples_run(written):
 def test_a_mistake_is_named_with_its_line(written, old, new, said):
     with pytest.raises(InputError, match=said):
         read_scenario(written(SAMPLE.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ("{stage: contrack}", r"cannot be at 'contrack'. Did you mean conntrack\?"),
+        ("{stage: ring, share: 0.1}", "cannot be at 'ring'.*The stages are: link, port"),
+        ("{stage: conntrack, share: 0.1}", "conntrack lacks `needs`. It takes: needs, share"),
+        ("{stage: firewall, share: 0.1, port: 80}", "firewall takes no `port`"),
+        ("{stage: firewall, share: 3}", "share: 3 is out of range. It must be at most 1"),
+        ("{stage: link, nic: ens1}", "lacks `share` or `every`"),
+        ("{stage: link, nic: eth0, every: 9}", "names 'eth0', which is no NIC. The NICs are: ens1"),
+        ("{stage: xdp, nic: ens1, share: 0.1}", "ixgbe does not count XDP's drops here. Use mlx5_core"),
+        ("{stage: ip, share: 0.2}", "already such a fault at ip"),
+        ("{stage: udp-buffer, port: 53, needs: 1M, share: 0.1}", "no traffic meets .* Add udp traffic"),
+        ("{stage: reassembly, needs: 9M, share: 0.1}", "no traffic meets .* over 1472 bytes"),
+    ],
+)
+def test_a_mistake_in_a_fault_is_named_with_its_line(written, fault, said):
+    with pytest.raises(InputError, match=f"line 23: .*{said}"):
+        read_scenario(written(f"{SAMPLE}faults:\n  - {{stage: ip, share: 0.1}}\n  - {fault}\n"))
+
+
+def test_aix_takes_no_faults(written):
+    with pytest.raises(InputError, match="line 2: only a Linux host"):
+        read_scenario(written("like: aix\nfaults: [{stage: ip, share: 0.1}]"))
+
+
+def test_a_scenario_without_faults_finds_the_settings_that_the_first_release_saved(written):
+    assert find_demo(str(written(SAMPLE)), DemoFiles())[0] == "own-d868dab6e7a2d0b9"
 
 
 NUMBERS = [found.span() for found in re.finditer(r"(?<=[ \[])[0-9.]+k?(?=[,\]}\n])", SAMPLE)][1:]

@@ -26,6 +26,7 @@ WALKS = [
     ("coalescing", True),
     ("numa", False),
     ("big", False),
+    ("sockets", False),
 ]
 
 
