@@ -34,3 +34,6 @@ load:
   rate: 100000
   clients: [{host: client1, streams: 2}, {host: client2, streams: 2}]
 goal: throughput
+# The traffic is steady, so that a trial tells a gain of 3% from noise.
+noise: 0.004
+swell: 0
