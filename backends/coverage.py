@@ -6,13 +6,14 @@ from nictune.core.counters.frame import Frame
 from nictune.core.counters.keys import BACKLOG
 from nictune.core.display.text import listed
 from nictune.core.host.host import Host, Nic, NicKind
+from nictune.core.path.report import PathReport
 
 
 def live_ports(host: Host) -> list[Nic]:
     return [nic for nic in host.nics if nic.kind is NicKind.PORT and nic.up]
 
 
-def unread(host: Host, counts: Frame, waiting: Collection[str] = ()) -> tuple[str, ...]:
+def unread(host: Host, counts: Frame, path: PathReport, waiting: Collection[str] = ()) -> tuple[str, ...]:
     """Each entry is a noun phrase. Ports in `waiting` have not had their turn, which is no failure."""
     ports = [nic for nic in live_ports(host) if nic.name not in waiting]
     lacking = {
@@ -29,7 +30,7 @@ def unread(host: Host, counts: Frame, waiting: Collection[str] = ()) -> tuple[st
     of_host = {
         "the traffic of any physical port, as none is up": not live_ports(host),
         "the load of the CPUs": not counts.cpus,
-        "the backlog's drops": host.platform == "linux" and not counts.by_cpu(BACKLOG),
     }
     of_ports = (f"{what} of {listed([nic.name for nic in nics])}" for what, nics in lacking.items() if nics)
-    return (*of_ports, *(what for what, is_unread in of_host.items() if is_unread))
+    stages = [f"the path's counters for {listed(path.unread, len(path.unread))}"] if path.unread else []
+    return (*of_ports, *(what for what, is_unread in of_host.items() if is_unread), *stages, *counts.unread)

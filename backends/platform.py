@@ -17,12 +17,16 @@ from nictune.core.host.host import Host, Nic
 from nictune.core.host.keys import PROCESSES
 from nictune.core.host.settings import Values
 
-from .counter_table import CounterTable
+from .counter_table import CounterTable, Depth, for_host
 from .transports.base import Transport
 from .transports.requests import Reply
 from .tunables.base import Group, ProcessTunable
 from .tunables.steps import late_values
 from .tunables.table import TunableTable, groups_of
+import dataclasses
+from nictune.core.counters.frame import Frame
+from nictune.core.path.report import PathReport, path_report
+from nictune.core.findings.stages import logged
 
 
 class Sample(Struct, frozen=True):
@@ -73,7 +77,9 @@ class Platform(Protocol):
         """They are imported on first use, as the first map does not need them."""
 
     def examine(self, seen: Observation) -> tuple[Finding, ...]:
-        return ranked(finding for rule in self.rules for finding in rule(seen))
+        seen = dataclasses.replace(seen, path=self.path(seen.host, seen.counts))
+        found = [finding for rule in self.rules for finding in rule(seen)]
+        return ranked((*found, *logged(seen, found)))
 
     async def survey(self, previous: Host | None = None) -> Host:
         """A survey reads everything, including whatever `previous` had been asked to look up."""
@@ -111,12 +117,12 @@ class Platform(Protocol):
         host: Host,
         nics: Sequence[str],
         keys: Iterable[str] = (),
-        counters: Collection[str] | None = None,
+        depth: Depth = Depth.THOROUGH,
     ) -> Sample:
-        """One batch reads the counters, the drivers' own for `nics`, and the settings `keys`.
+        """One batch reads the counters, the drivers' own for `nics`, and the settings `keys`."""
 
-        Of the table, it reads the entries whose keys are in `counters`, or else all. The rest are unknown.
-        """
+    def path(self, host: Host, frame: Frame) -> PathReport:
+        return path_report(for_host(self.counter_table, host), host, frame)
 
     def counts_drops(self, nic: Nic, name: str) -> bool:
         """The answer says whether the driver's own counter of this name is of lost packets."""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from msgspec.structs import replace
 
 from nictune.backends.clock import Clock
-from nictune.backends.counter_table import chosen
+from nictune.backends.counter_table import Depth
 from nictune.backends.platform import Platform, PolicyOption, Sample, script_export
 from nictune.backends.transports.base import Access, Transport
 from nictune.backends.transports.requests import Answers, Reply, Request
@@ -123,11 +123,11 @@ class Aix(Platform):
         host: Host,
         nics: Sequence[str],
         keys: Iterable[str] = (),
-        counters: Collection[str] | None = None,
+        depth: Depth = Depth.THOROUGH,
     ) -> Sample:
         host = await self.reread(host, keys)
         sources = {name: self._sources[name] for name in nics if name in self._sources}
-        reading, answers = await self._sampler.read(host, sources, chosen(self.counter_table, counters))
+        reading, answers = await self._sampler.read(host, sources, self.counter_table)
         return Sample(reading, host, reshaped=sampler.shape(answers) != self._shape)
 
     def foresee(self, host: Host, wanted: Values) -> Host:

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from nictune.backends.clock import Clock
-from nictune.backends.counter_table import chosen
+from nictune.backends.counter_table import CounterSource, CounterTable, Depth, for_host
 from nictune.backends.platform import Platform, PolicyOption, Sample
 from nictune.backends.transports.base import Transport
-from nictune.backends.transports.requests import Read
+from nictune.backends.transports.requests import Answers, Read
 from nictune.backends.tunables.base import Group
 from nictune.backends.tunables.table import groups_of
 from nictune.core.change.command import Run
@@ -17,7 +17,6 @@ from nictune.core.host.host import Host, Nic
 from nictune.core.host.settings import Risk, Values
 
 from . import errors, ipv6, planner, poller, sampler, script
-from .counters import COUNTERS
 from .drivers import driver_named
 from .exports import EXPORTS
 from .inventory import INTERRUPTS, take_inventory
@@ -25,6 +24,10 @@ from .nics import NET
 from .procfs import InterruptsParser, IrqNames
 from .tunables import TUNABLES, irqbalance, sysctl
 from .vectors import keys_meant
+from .path.links import Links, came_up, with_links
+from .path.reader import PathReader
+from .path.table import COUNTERS
+from nictune.core.counters.reading import Counters
 
 LINK_SECONDS = 20
 _SERVICE_SECONDS = 10
@@ -58,6 +61,7 @@ class Linux(Platform):
         self._interrupts = InterruptsParser()
         self._irq_names: IrqNames = []
         self._counters, self._poller = sampler.CounterReader(), poller.Poller(TUNABLES.values())
+        self._path, self._links = PathReader(transport, clock), Links()
 
     @property
     def rules(self) -> Sequence[Rule]:
@@ -117,24 +121,32 @@ class Linux(Platform):
         host: Host,
         nics: Sequence[str],
         keys: Iterable[str] = (),
-        counters: Collection[str] | None = None,
+        depth: Depth = Depth.THOROUGH,
     ) -> Sample:
         polled, others = self._poller.split(host, keys)
-        groups, entries = _groups_of(host, others), chosen(self.counter_table, counters)
-        files = [Read(path) for _, paths in polled.values() for path in paths]
-        requests = [*sampler.requests(host, nics, entries), *files, *TUNABLES.requests(host, groups)]
-        answers = await self._transport.ask(requests)
+        groups, files = _groups_of(host, others), [Read(path) for _, paths in polled.values() for path in paths]
+        entries, for_path = self._path.requests(for_host(self.counter_table, host), depth)
+        counters = [*sampler.requests(host, nics), *for_path, *self._links.requests(host)]
+        answers = await self._transport.ask([*counters, *files, *TUNABLES.requests(host, groups)])
         table = self._interrupts.parse(answers.files.get(INTERRUPTS, ""))
-        reading = self._counters.read(host, nics, entries, answers, table)
-        if sampler.is_reshaped(host, reading) or self._counters.irq_names != self._irq_names:
+        reading = await self._with_path(self._counters.read(host, nics, answers, table), host, entries, answers)
+        if sampler.is_reshaped(host, reading) or came_up(host, answers) or self._counters.irq_names != self._irq_names:
+            self._path.hurry()
             return Sample(reading, host, reshaped=True)
-        host = poller.absorb(host, polled, answers)
+        host = poller.absorb(with_links(host, answers), polled, answers)
         return Sample(reading, TUNABLES.absorb(host, groups, answers) if groups else host, reshaped=False)
+
+    async def _with_path(self, reading: Counters, host: Host, entries: CounterTable, answers: Answers) -> Counters:
+        protocols, flaps = await self._path.protocols(answers), self._links.flaps(host, answers)
+        source = CounterSource(host, answers, tuple(sorted(reading.cpus)), reading.drivers, protocols, flaps)
+        reading = self._counters.with_counts(reading, entries, source)
+        return await self._path.finish(self.counter_table, source, reading)
 
     def counts_drops(self, nic: Nic, name: str) -> bool:
         return driver_named(nic.driver).counts_drops(name)
 
     async def settle(self, host: Host, step: Step) -> Host:
+        self._path.hurry()
         touched = _groups_of(host, filter(step.touches, host.settings))
         if not step.disturbs and Risk.RESETS_LINK not in step.risks:
             return await self._read(host, touched)
@@ -142,7 +154,8 @@ class Linux(Platform):
             await self._wait_for_link(step.nic)
         if step.changes[0].key == irqbalance.KEY:
             await self._wait_for_service(host, step)
-        host = await self._inventory(host)
+        before, host = host, await self._inventory(host)
+        self._links.excuse(before, host)
         groups = TUNABLES.every_group(host)
         return await self._read(host, [g for g in groups if g in touched or g[1] == (step.nic or "")])
 

@@ -1,7 +1,9 @@
 """Parsers for the counters in /proc. CPUs are always told by their label, never by position."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from itertools import accumulate
 from operator import attrgetter, ne
 
@@ -127,20 +129,25 @@ class _Line:
         self.row = replace(row, counts=Patched(self._base, column, self._base[column]))
 
 
-def parse_net_dev(text: str) -> dict[str, NicCounters]:
-    nics = {}
+@lru_cache(maxsize=1)  # several counts come from the same text
+def net_dev_rows(text: str) -> Mapping[str, list[int]]:
+    rows = {}
     for line in text.split("\n"):
         name, _, rest = line.rpartition(":")
         if name and len(fields := rest.split()) >= 12 and all(map(str.isdecimal, fields)):
-            n = list(map(int, fields))
-            nics[name.strip()] = NicCounters(Traffic(n[1], n[0], n[3]), Traffic(n[9], n[8], n[11]))
-    return nics
+            rows[name.strip()] = list(map(int, fields))
+    return rows
+
+
+def parse_net_dev(text: str) -> dict[str, NicCounters]:
+    rows = net_dev_rows(text).items()
+    return {name: NicCounters(Traffic(n[1], n[0], n[3]), Traffic(n[9], n[8], n[11])) for name, n in rows}
 
 
 def parse_overruns(net_dev: str, nic: str) -> int | None:
     """The `frame` column holds rx_over_errors."""
-    found = re.search(rf"^ *{re.escape(nic)}: *(?:[0-9]+ +){{5}}([0-9]+) ", net_dev, re.MULTILINE)
-    return int(found[1]) if found else None
+    row = net_dev_rows(net_dev).get(nic)
+    return row[5] if row else None
 
 
 def parse_cpus(stat: str) -> dict[int, CpuCounters]:

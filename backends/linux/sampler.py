@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from nictune.backends.counter_table import CounterSource, CounterTable, parse_entries, requests_of
+from nictune.backends.counter_table import CounterSource, CounterTable, parse_entries
 from nictune.backends.transports.requests import Answers, Read, Request
 from nictune.core.change.command import Run
 from nictune.core.counters.reading import Counters, DriverCounters, Refreshes
@@ -19,6 +19,7 @@ from .ethtool import StatisticsParser
 from .inventory import BOOT_ID, INTERRUPTS, NET_DEV
 from .nics import NET
 from .procfs import IrqNames, IrqTable, parse_cpus, parse_net_dev, parse_overruns
+from functools import lru_cache
 
 _UPTIME, _STAT = "/proc/uptime", "/proc/stat"
 _COUNTED_TWICE = ("[EXT]", "[I/O]")  # s390 lists these kinds as well as their sums
@@ -30,15 +31,10 @@ def _statistics(host: Host, nics: Sequence[str]) -> dict[str, Run]:
     return {name: Run(("ethtool", "-S", name)) for name in ports if "ethtool" in host.tools}
 
 
-def _links_awaited(host: Host) -> list[str]:
-    """A driver requests its IRQs seconds before the link is up, so no new row tells of the link."""
-    return [f"{NET}/{nic.name}/operstate" for nic in host.nics if nic.kind is NicKind.PORT and not nic.up]
-
-
-def requests(host: Host, nics: Sequence[str], entries: CounterTable) -> list[Request]:
+def requests(host: Host, nics: Sequence[str]) -> list[Request]:
     # The clock is read next to the packet counts, whose rate matters most.
-    files = (BOOT_ID, INTERRUPTS, _STAT, _UPTIME, NET_DEV, *_links_awaited(host))
-    return [*map(Read, files), *requests_of(entries), *_statistics(host, nics).values()]
+    files = (BOOT_ID, INTERRUPTS, _STAT, _UPTIME, NET_DEV)
+    return [*map(Read, files), *_statistics(host, nics).values()]
 
 
 class CounterReader:
@@ -54,9 +50,8 @@ class CounterReader:
         self._counted_by: dict[str, str] = {}
         self._slow = _SlowCounts("")
 
-    def read(
-        self, host: Host, nics: Sequence[str], entries: CounterTable, answers: Answers, table: IrqTable
-    ) -> Counters:
+    def read(self, host: Host, nics: Sequence[str], answers: Answers, table: IrqTable) -> Counters:
+        """The reading lacks the counts of the path, which `with_counts` adds."""
         if _UPTIME not in answers.files:
             raise HostError(f"{_UPTIME} cannot be read on {host.name}.", "Is /proc mounted?")
         names = table.names()
@@ -64,9 +59,8 @@ class CounterReader:
             self._place_rows(host, names)
         drivers = dict(self._drivers(_statistics(host, nics), answers))
         cpus = parse_cpus(answers.files.get(_STAT, ""))
-        source = CounterSource(host, answers, tuple(sorted(cpus)), drivers)
         short = {name: driver for name, driver in self._ports.items() if driver.counting.unlisted}
-        counters = Counters(
+        return Counters(
             at=float(answers.files[_UPTIME].split()[0]),
             boot_id=answers.files.get(BOOT_ID, ""),
             columns=table.cpus,
@@ -75,9 +69,6 @@ class CounterReader:
             nics=parse_net_dev(answers.files.get(NET_DEV, "")),
             drivers=drivers,
             cpus=cpus,
-            events=parse_entries(entries, source, levels=False),
-            levels=parse_entries(entries, source, levels=True),
-            link_came_up=any(answers.files.get(path) == "up" for path in _links_awaited(host)),
             underreporting=frozenset(short),
             unlisted_drops={
                 nic: short[nic].unlisted_drops(drivers[nic].named) for nic in short.keys() & drivers
@@ -86,9 +77,13 @@ class CounterReader:
             # A container's made-up /proc/stat has no softirq time, and need not keep to the clock.
             ticks_a_second=_USER_HZ if any(cpu.softirq for cpu in cpus.values()) else None,
         )
+
+    def with_counts(self, counters: Counters, entries: CounterTable, source: CounterSource) -> Counters:
+        events, levels = (parse_entries(entries, source, levels=levels) for levels in (False, True))
+        counters = replace(counters, events=events, levels=levels)
         if counters.boot_id != self._slow.boot_id:
             self._slow = _SlowCounts(counters.boot_id)
-        return replace(counters, refreshes=self._slow.see(host, counters, self._ports, entries))
+        return replace(counters, refreshes=self._slow.see(source.host, counters, self._ports, entries))
 
     def _place_rows(self, host: Host, names: IrqNames) -> None:
         self._nics, self.irq_names = host.nics, names
@@ -113,7 +108,12 @@ class CounterReader:
                     overruns = parse_overruns(answers.files.get(NET_DEV, ""), name)
                     named = named if overruns is None else {"rx_over_errors": overruns} | named
                 rx, tx = (ring_packets(driver, named, way) for way in ("rx", "tx"))
-                yield name, DriverCounters(named, rx, tx, ring_drops(driver, named))
+                yield name, DriverCounters(named, rx, tx, ring_drops(driver, named), _names(tuple(named)))
+
+
+@lru_cache(maxsize=64)
+def _names(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(names)
 
 
 class _SlowCounts:
@@ -165,5 +165,4 @@ def is_reshaped(host: Host, counters: Counters) -> bool:
         counters.boot_id != host.boot_id
         or set(counters.columns) != host.topology.ids
         or (bool(counters.nics) and set(counters.nics) - {"lo"} != {nic.name for nic in host.nics})
-        or counters.link_came_up
     )

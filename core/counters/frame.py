@@ -10,6 +10,8 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from nictune.core.path.owners import Owner
+
 from .keys import BACKLOG, RING, Rates, cpu_subject
 
 Key = TypeVar("Key")
@@ -67,6 +69,8 @@ class Frame(Struct, frozen=True, omit_defaults=True):
     estimated: tuple[str, ...] = ()  # queues whose total was counted, but not its division among CPUs
     events: Rates = {}  # of the platform's table, by key and then subject
     levels: Rates = {}  # the same for what is no rate, as it stood at the end
+    owners: tuple[Owner, ...] = ()  # of the drops among `events`
+    unread: tuple[str, ...] = ()  # what `events` leave out, as noun phrases
     since_boot: bool = False  # a capture's: every "rate" is a total
     ring_losses_counted: bool = False  # 0.1.0 saved frames without `with_unlisted`
 
@@ -120,7 +124,15 @@ def mean_frame(frames: Sequence[Frame]) -> Frame:
         estimated=tuple(dict.fromkeys(queue for frame in frames for queue in frame.estimated)),
         events=_by_key(over(lambda f: f.events), _mean_each),
         levels=_by_key(over(lambda f: f.levels), _mean_each),
+        owners=_latest([owner for frame in reversed(frames) for owner in frame.owners]),
     )
+
+
+def _latest(newest_first: Sequence[Owner]) -> tuple[Owner, ...]:
+    owners: dict[object, Owner] = {}
+    for owner in newest_first:
+        owners.setdefault(owner.identity, owner)
+    return tuple(owners.values())
 
 
 def _by_key(tables: Weighted[Mapping[Key, Item]], mean: Callable[[Weighted[Item]], Mean]) -> dict[Key, Mean]:

@@ -48,6 +48,8 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
         ring_losses_counted=True,
         events=dict(_event_rates(old, new, seconds)),
         levels=new.levels,
+        owners=new.owners,
+        unread=new.unread,
     )
     return _apportioned(frame, old.totals, new.totals) if new.totals and same_cpus else frame
 
@@ -64,6 +66,12 @@ def _wrapping_step(old: int, new: int, most: float) -> int | None:
     step = new + _WRAP - old
     # Over a long gap any step would be plausible, so half the range is the limit.
     return step if old < _WRAP and step <= min(most, _WRAP / 2) else None
+
+
+def steps_between(old: Mapping[str, int], new: Mapping[str, int]) -> dict[str, int]:
+    """A count that is new, or that was reset, is left out."""
+    steps = ((name, _wrapping_step(old[name], count, _PLAUSIBLE_PER_SECOND)) for name, count in new.items() if name in old)
+    return {name: step for name, step in steps if step is not None}
 
 
 def _wrapping_rate(old: int, new: int, seconds: float) -> float | None:

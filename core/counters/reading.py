@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from nictune.core.path.owners import Owner
+
 from .keys import Counted
 from .refresh import Refresh
 
@@ -47,6 +49,7 @@ class DriverCounters(Struct, frozen=True):
     rx_packets: dict[int, int]  # by ring; empty where the driver does not say
     tx_packets: dict[int, int]
     rx_drops: dict[int, int] = {}
+    names: frozenset[str] = frozenset()  # of `named`; the same set while they last, so it is quick to look up
 
 
 class CpuCounters(Struct, frozen=True):
@@ -85,7 +88,9 @@ class Counters(Struct, frozen=True):
     totals: dict[str, InterruptTotal] = {}  # by queue id, in place of `queues`; `others` then includes them
     events: Counted = {}  # the entries of the platform's table that only grow
     levels: Counted = {}  # those that rise and fall
-    link_came_up: bool = False  # on a port that was down when the host was surveyed
+    owners: tuple[Owner, ...] = ()  # of what has been dropped since the reading before
+    postponed: frozenset[str] = frozenset()  # keys and subjects that were left for a later reading
+    unread: tuple[str, ...] = ()  # what the counts leave out, as noun phrases
     underreporting: frozenset[str] = frozenset()  # the NICs whose drops leave out their ring losses
     unlisted_drops: dict[str, int] = {}  # what they leave out, for those of them in `drivers`
     counted_by: dict[str, str] = {}  # for a port whose packets another port counts too, that one

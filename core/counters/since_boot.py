@@ -43,6 +43,8 @@ def since_boot(counters: Counters) -> Frame:
         estimated=tuple(guessed),
         events=counters.events,
         levels=counters.levels,
+        owners=counters.owners,
+        unread=counters.unread,
         since_boot=True,
         ring_losses_counted=True,
     )

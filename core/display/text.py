@@ -33,6 +33,13 @@ def si(value: float | None, width: int = 5) -> str:
     return f"{value:.0f}E"
 
 
+def percent(share: float) -> str:
+    """A small share keeps two digits, and only all is 100%."""
+    if share >= 0.0995:
+        return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+    return "<0.001%" if 0 < share < 1e-5 else f"{100 * share:.2g}%"
+
+
 def round_ceiling(value: float, floor: float = 10) -> float:
     """A round number keeps a colour scale still while rates jitter."""
     value = max(value, floor)
@@ -62,11 +69,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
-def listed(names: Sequence[str], most: int = 6) -> str:
+def listed(names: Sequence[str], most: int = 6, last: str = "and") -> str:
     """The form is `a, b and c`."""
     if len(names) > most:
         return f"{', '.join(names[:most])} and {len(names) - most} more"
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}" if names else ""
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {last} {names[-1]}" if names else ""
 
 
 def natural(name: str) -> tuple[str | int, ...]:

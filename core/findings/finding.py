@@ -30,6 +30,7 @@ class Finding(Struct, frozen=True):
     why: str
     remedy: str  # what the fix does, or else what to do by hand
     fix: Values = {}  # empty where no setting helps
+    stage: str = ""  # of the path, where the finding is about one
 
     @property
     def id(self) -> str:

@@ -1,7 +1,7 @@
 """All that a rule may look at. Whatever is unknown reads as None, or as no traffic, and so fires nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,6 +12,8 @@ from nictune.core.host.settings import Integers, Values
 from nictune.core.placement.faults import Fault, QueueGroup, faults_of_busy
 
 from .finding import Finding, Severity
+from nictune.core.path.report import PathReport
+from nictune.core.path.counts import stage_of
 
 BUSY_RATE = 500  # packets or interrupts a second
 BUSY_TOTAL = 1_000_000  # the same since boot, where there are no rates
@@ -27,6 +29,8 @@ class Observation:
     counts: Frame = field(default_factory=lambda: _EMPTY)  # rates, or else totals since boot
     applied: Values = field(default_factory=dict)  # by nictune, and not undone
     lenient: bool = False
+    flaps: Mapping[str, float] | None = None  # by NIC, where a watch remembers more than `counts` cover
+    path: PathReport = field(default_factory=lambda: PathReport(()))  # of `counts`
 
     def over(self, value: float | None, threshold: float) -> bool:
         return value is not None and value >= threshold * (LENIENCE if self.lenient else 1)
@@ -41,6 +45,13 @@ class Observation:
     def is_much(self, count: float | None) -> bool:
         return self.over(count, BUSY_TOTAL if self.since_boot else BUSY_RATE)
 
+    def counted(self, key: str) -> float:
+        return sum(self.counts.events.get(key, {}).values())
+
+    def fill(self, key: str) -> float | None:
+        """A level is this share of its limit."""
+        return next((each.share for each in self.path.at(stage_of(key)).levels if each.count.key == key), None)
+
     def number(self, key: str) -> int | None:
         value = self.host.value(key) or ""
         return int(value) if value.isdecimal() else None
@@ -53,12 +64,12 @@ class Observation:
         """A value that cannot be read could not be undone."""
         return self.host.value(key) is not None and self.host.settings[key].editable
 
-    def raised(self, key: str, times: int, limit: int | None = None) -> Values:
+    def raised(self, key: str, times: int, limit: int | None = None, least: int = 0) -> Values:
         """The fix multiplies a value as far as is legal. It is empty at the limit."""
         now, legal = self.number(key), self.host.settings[key].legal if self.can_set(key) else None
         if now is None or not isinstance(legal, Integers):
             return {}
-        higher = min(now * times, legal.high, limit or legal.high)
+        higher = min(max(now * times, least), legal.high, limit or legal.high)
         higher -= (higher - legal.low) % legal.step
         return {key: str(higher)} if higher > now else {}
 

@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator, Mapping
 
 from nictune.core.counters.keys import RING
-from nictune.core.display.text import listed
+from nictune.core.display.text import listed, percent
 from nictune.core.host.host import Nic, NicKind, Queue
 from nictune.core.host.keys import boot_key
 from nictune.core.host.settings import Values
 
 from .finding import Finding, Severity
 from .observation import SATURATED, WORKING, Observation
+from .stages import GRAVE, LOST
 
 _HOT = 0.5  # of the way from an even share of a port's packets to all of them
 _HOT_TIMES_BUSY = 4  # so that one small copy on a quiet host is no news
 _LEAST_DROPS = 1  # a second, or since boot
-_LOST, _GRAVE = 1e-5, 1e-3  # of the packets that arrive
 _IDLE_MEMBER = 0.01  # of what a bond sends
 
 
@@ -66,34 +66,35 @@ def ring_drops(seen: Observation, nic: Nic, counts: Mapping[str, float], key: st
         return
     names = [name for name, count in counts.items() if count] or list(counts) or ["The driver"]
     share = dropped / (dropped + rates.rx.packets)
-    if not seen.over(share, _LOST):
+    if not seen.over(share, LOST):
         return
     cpus, size = seen.cpus_of(q for q in nic.queues if q.receives), seen.number(key)
-    larger = seen.raised(key, 4)
-    if seen.over(seen.load(cpus), SATURATED):
-        remedy, larger = "A CPU cannot keep up, so a larger ring would only fill later. Spread the work.", {}
-    elif (waiting := seen.number(boot_key(key)) or 0) > (size or waiting):
-        remedy, larger = f"A ring of {waiting} waits for the next reboot.", {}
-    elif larger:
-        remedy = f"Raise the receive ring to {larger[key]}."
-    else:
-        remedy = "The ring cannot be made larger. Empty it sooner: more queues, or less coalescing."
-    percent = f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}"
-    lost = Severity.CRITICAL if seen.over(share, _GRAVE) else Severity.WARNING
+    grave, slight = (Severity.WARNING, Severity.NOTE) if seen.since_boot else (Severity.CRITICAL, Severity.WARNING)
     yield Finding(
         "ring-drops",
         nic.name,
-        Severity.NOTE if seen.since_boot else lost,
+        grave if seen.over(share, GRAVE) else slight,
         f"{nic.name} {'has dropped' if seen.since_boot else 'drops'} packets at a full receive ring",
         f"{listed(names)} {'count' if len(names) > 1 else 'counts'} {seen.amount(dropped)}, "
-        f"{percent} of what arrives."
+        f"{percent(share)} of what arrives."
         + ("" if size is None else f" The ring holds {size}.")
         + seen.load_words(cpus),
         "The ring holds packets until a CPU comes for them. A larger one rides out bursts and stalls, at the "
         "price of some latency.",
-        remedy,
-        larger,
+        *ring_remedy(seen, nic, key),
+        stage="ring",
     )
+
+
+def ring_remedy(seen: Observation, nic: Nic, key: str) -> tuple[str, Values]:
+    size, larger = seen.number(key), seen.raised(key, 4)
+    if seen.over(seen.load(seen.cpus_of(q for q in nic.queues if q.receives)), SATURATED):
+        return "A CPU cannot keep up, so a larger ring would only fill later. Spread the work.", {}
+    if (waiting := seen.number(boot_key(key)) or 0) > (size or waiting):
+        return f"A ring of {waiting} waits for the next reboot.", {}
+    if larger:
+        return f"Raise the receive ring to {larger[key]}.", larger
+    return "The ring cannot be made larger. Empty it sooner: more queues, or less coalescing.", {}
 
 
 def checksums_off(seen: Observation, nic: Nic, fix: Values) -> Iterator[Finding]:
@@ -129,6 +130,7 @@ def dead_member(seen: Observation) -> Iterator[Finding]:
                 f"{bond.name} runs on {len(members) - len(dead)} of its {len(members)} members.",
                 "The bond hides the failure: it works on, with less bandwidth and less to spare.",
                 f"Check the cable, the module and the switch port of {listed(dead)}.",
+                stage="link",
             )
 
 

@@ -16,7 +16,7 @@ from nictune.widgets.findings import FindingStrip
 class FindingActions:
     def __init__(self, view: HostView, shown: Callable[[], Needs]) -> None:
         self._view = view
-        self._tracker = FindingsTracker(view.session)
+        self._tracker = FindingsTracker(view.session, view.ticker.tally)
         self._unread: tuple[str, ...] = ()
         self._top: Finding | None = None
         self.findings: tuple[Finding, ...] | None = None  # None while there is nothing to judge by

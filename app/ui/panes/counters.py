@@ -11,7 +11,7 @@ from textual.widgets import Input, Label
 
 from nictune.app.workflows.host.monitor import Needs
 from nictune.core.counters.frame import Frame
-from nictune.core.counters.keys import HOST, is_cpu
+from nictune.core.counters.keys import HOST, by_nic
 from nictune.core.counters.reading import Counters
 from nictune.core.display.text import UNKNOWN, si
 from nictune.widgets.keyhints import hint, named_key
@@ -53,7 +53,7 @@ class CountersPane(Pane):
         yield Rows(_COLUMNS)
 
     def needs(self) -> Needs:
-        return self.view.session.monitor.everything_of(self.view.ports)
+        return Needs.of(port.name for port in self.view.ports)
 
     def action_focus_on(self, selector: str) -> None:
         self.query_one(selector).focus()
@@ -86,7 +86,7 @@ class CountersPane(Pane):
     def _of_table(self, frame: Frame, totals: Counters | None) -> Iterator[_Counter]:
         counted = {**(totals.events if totals else {}), **frame.levels}
         for entry in self.view.session.platform.counter_table:
-            rates, counts = (_by_nic(table.get(entry.key, {})) for table in (frame.events, counted))
+            rates, counts = (by_nic(table.get(entry.key, {})) for table in (frame.events, counted))
             for nic in (HOST, *(port.name for port in self.view.ports)):
                 if nic in (counts if entry.level else rates):
                     yield _Counter(nic, entry.words, rates.get(nic), counts.get(nic), entry.kind)
@@ -99,11 +99,3 @@ class CountersPane(Pane):
         per_second = "" if rate is None else UNKNOWN if self.view.session.capture else si(rate)
         cells = (nic or "host", "muted"), (name, ink), (per_second, ink), (total, "muted"), (kind, ink)
         return Line(f"{nic}/{name}", cells)
-
-
-def _by_nic(counts: Mapping[str, float]) -> dict[str, float]:
-    """The CPUs' counts add up to the whole host's."""
-    sums: dict[str, float] = defaultdict(int)
-    for subject, count in counts.items():
-        sums[HOST if is_cpu(subject) else subject] += count
-    return sums

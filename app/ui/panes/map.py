@@ -11,7 +11,6 @@ from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
 from nictune.app.workflows.host.monitor import Needs
 from nictune.core.counters.frame import Frame, NicRates
-from nictune.core.counters.keys import RING
 from nictune.core.display.text import natural
 from nictune.core.host.cpulist import ANY, format_list, parse_list
 from nictune.core.host.settings import CpuBinding
@@ -66,7 +65,7 @@ class MapPane(Pane):
     def needs(self) -> Needs:
         """A very big map asks only the drivers of the NICs in view, unless its cells show packets."""
         view, grid = self.view, self._heatmap.grid
-        needs = Needs.of((port.name for port in view.ports), [RING])
+        needs = Needs.of((port.name for port in view.ports))
         if (
             not grid
             or len(grid.rows) <= _ALL_READ

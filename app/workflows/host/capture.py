@@ -19,6 +19,7 @@ from nictune.core.errors import CannotWrite, ConnectionLost, HostError, InputErr
 from nictune.core.host.host import Host
 
 from .session import MISREAD, Session
+from nictune.backends.counter_table import Depth
 
 Elevate = Callable[[Session], Awaitable[None]]
 
@@ -63,7 +64,7 @@ async def _record(connection: Connection) -> tuple[RecordingTransport, Captured]
     try:
         host = await platform.survey()
         connection.options.on_survey(host)
-        await platform.sample(host, [nic.name for nic in host.nics])
+        await platform.sample(host, [nic.name for nic in host.nics], depth=Depth.TOTALS)
     except ConnectionLost:
         raise
     except (HostError, *MISREAD) as error:

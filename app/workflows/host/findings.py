@@ -16,6 +16,7 @@ from .drift import applied_values
 from .monitor import Needs
 from .port_poll import PortPoll
 from .session import Session
+from nictune.core.path.tally import Tally
 
 WINDOW_SECONDS = 3
 _FIRST_LOOK_SECONDS = 1
@@ -35,7 +36,8 @@ def findings(session: Session, frames: Sequence[Frame]) -> tuple[Finding, ...]:
 
 
 def unread_in(session: Session, frames: Sequence[Frame]) -> tuple[str, ...]:
-    return unread(session.host, _observation(session, frames).counts)
+    counts = _observation(session, frames).counts
+    return unread(session.host, counts, session.platform.path(session.host, counts))
 
 
 async def observe(session: Session, seconds: float) -> Sequence[Frame]:
@@ -60,8 +62,8 @@ def stage_fix(session: Session, staged: proposals.Staged, finding: Finding) -> p
 class FindingsTracker:
     """It follows a live host's frames, and keeps findings from flickering."""
 
-    def __init__(self, session: Session) -> None:
-        self._session, self._port_poll = session, PortPoll(session)
+    def __init__(self, session: Session, tally: Tally) -> None:
+        self._session, self._tally, self._port_poll = session, tally, PortPoll(session)
         self.waiting: tuple[str, ...] = ()  # the ports that `findings` do not cover yet
         self.unread: tuple[str, ...] = ()
         self._host, self._applied = session.host, applied_values(session)
@@ -77,7 +79,7 @@ class FindingsTracker:
     def needs(self, others: Needs) -> Needs:
         """One port more than `others` ask for is read, if its turn has come."""
         extra = self._port_poll.begin_tick(others.drivers, bool(self._session.activity.experiment))
-        return Needs.of(extra, (entry.key for entry in self._session.platform.counter_table if entry.judged))
+        return Needs.of(extra)
 
     def notice_changes(self) -> None:
         """Any change discards the rates from before it. One of ours discards the findings too."""
@@ -89,6 +91,7 @@ class FindingsTracker:
         if self._applied != applied_before:
             self._debouncer, self._unjudged = None, 0
             self._port_poll.forget()
+            self._tally.forget_rates()
 
     def see(self, frame: Frame, judge: bool = True) -> None:
         self.notice_changes()
@@ -104,10 +107,11 @@ class FindingsTracker:
 
     def _judge(self, at: float) -> None:
         seen = _observation(self._session, self._window.frames)
-        seen = replace(seen, counts=self._port_poll.completed(seen.counts))
+        seen = replace(seen, counts=self._port_poll.completed(seen.counts), flaps=self._tally.flaps)
         fired, waited = self._session.platform.examine(seen), self.waiting
         self.waiting = self._port_poll.waiting(seen.counts)
-        self.unread = unread(seen.host, seen.counts, self.waiting)
+        path = self._session.platform.path(seen.host, seen.counts)
+        self.unread = unread(seen.host, seen.counts, path, self.waiting)
         if self._debouncer is None or set(waited) - set(self.waiting):
             # A port must not count as checked while its first finding is still held back.
             self._debouncer = FindingsDebouncer((*(self.findings or ()), *fired))

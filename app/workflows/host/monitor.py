@@ -16,6 +16,10 @@ from nictune.core.errors import ConnectionLost
 from nictune.core.host.host import Host, Nic
 
 from .settings_poll import SettingsPoll
+from nictune.backends.counter_table import Depth
+from msgspec.structs import replace
+from nictune.core.path.counts import counted_once
+from nictune.core.path.tally import Tally
 
 if TYPE_CHECKING:
     from .session import Session
@@ -24,18 +28,18 @@ FRESH_SECONDS = 0.25  # for which a reading stands in for a new one
 
 
 class Needs(Struct, frozen=True):
-    """What must be read besides the interrupts and the CPUs' times, which always are."""
+    """What must be read besides the interrupts, the CPUs' times and the path's cheap counts, which always are."""
 
     ports: frozenset[str] = frozenset()  # for their traffic, and for where their queues are
     drivers: frozenset[str] = frozenset()  # ports whose driver is asked too, which costs a command each
-    counters: frozenset[str] = frozenset()  # keys in the platform's table
+    depth: Depth = Depth.ROUTINE
 
     @classmethod
-    def of(cls, ports: Iterable[str], counters: Iterable[str] = ()) -> "Needs":
-        return cls(names := frozenset(ports), names, frozenset(counters))
+    def of(cls, ports: Iterable[str], depth: Depth = Depth.ROUTINE) -> "Needs":
+        return cls(names := frozenset(ports), names, depth)
 
     def __or__(self, other: "Needs") -> "Needs":
-        return Needs(self.ports | other.ports, self.drivers | other.drivers, self.counters | other.counters)
+        return Needs(self.ports | other.ports, self.drivers | other.drivers, max(self.depth, other.depth))
 
 
 def joined(several: Iterable[Needs]) -> Needs:
@@ -52,8 +56,8 @@ class Reading(Struct, frozen=True):
 class Subscription(AbstractContextManager["Subscription"]):
     """While it is open, every reading of the host covers its needs."""
 
-    def __init__(self, monitor: "Monitor", needs: Callable[[], Needs], shortest: float) -> None:
-        self._monitor, self.needs, self._shortest = monitor, needs, shortest
+    def __init__(self, monitor: "Monitor", needs: Callable[[], Needs], shortest: float, tally: Tally | None) -> None:
+        self._monitor, self.needs, self._shortest, self._tally = monitor, needs, shortest, tally
         self._lost = False
         self.last: Reading | None = None
         self.offered: Reading | None = None  # a later one, which another subscriber asked for
@@ -94,7 +98,9 @@ class Subscription(AbstractContextManager["Subscription"]):
                 self._lost, self.last = True, None
                 raise
         before, self.last, self.offered = self.last, reading, None
-        return monitor.frame(before, reading) if before else None
+        frame = monitor.frame(before, reading) if before else None
+        frame = self._tally.see(reading.counters, frame) if self._tally else frame
+        return frame and monitor.counted_once(frame)
 
     def _shared(self, fresh: float) -> Reading | None:
         """A reading from before a change must not pass for one from after it."""
@@ -113,17 +119,17 @@ class Monitor:
         self._known_by_driver_only: set[str] = set()  # as AIX's adapters are
         self._frame: tuple[Reading | None, Reading | None, Frame | None] = None, None, None
 
-    def everything_of(self, nics: Iterable[Nic]) -> Needs:
-        return Needs.of(
-            (nic.name for nic in nics), (entry.key for entry in self.session.platform.counter_table)
-        )
-
     def _of_live_ports(self) -> Needs:
-        return self.everything_of(live_ports(self.session.host))
+        return Needs.of((nic.name for nic in live_ports(self.session.host)), Depth.THOROUGH)
 
-    def subscribe(self, needs: Callable[[], Needs] | None = None, shortest: float = 0) -> Subscription:
-        """The subscriber sets its own pace, and by default needs everything."""
-        subscription = Subscription(self, needs or self._of_live_ports, shortest)
+    def subscribe(
+        self, needs: Callable[[], Needs] | None = None, shortest: float = 0, tally: Tally | None = None
+    ) -> Subscription:
+        """The subscriber sets its own pace, and by default needs everything.
+
+        One that needs less can bring a tally, which fills in what its readings postpone.
+        """
+        subscription = Subscription(self, needs or self._of_live_ports, shortest, tally)
         self.subscriptions.append(subscription)
         return subscription
 
@@ -132,7 +138,7 @@ class Monitor:
         session, served, asked = self.session, tuple(self.subscriptions), self.session.clock.now()
         needs = joined(subscription.needs() for subscription in served)
         drivers = needs.drivers | (needs.ports & self._known_by_driver_only)
-        counters = await session.sample(sorted(drivers), self._poll.due(sorted(needs.ports)), needs.counters)
+        counters = await session.sample(sorted(drivers), self._poll.due(sorted(needs.ports)), needs.depth)
         self._known_by_driver_only |= needs.ports - drivers - counters.nics.keys()
         self.latest = Reading(counters, session.host, asked, session.clock.now())
         for subscription in served:
@@ -147,6 +153,10 @@ class Monitor:
                 self._poll.notice(self._frame[2])
         return self._frame[2]
 
+    def counted_once(self, frame: Frame) -> Frame:
+        table = self.session.platform.counter_table
+        return replace(frame, events=counted_once(frame.events, table, frame.seconds))
+
     async def counters(self, needs: Callable[[], Needs] | None = None) -> Counters:
         """The host is read once."""
         with self.subscribe(needs):
@@ -155,4 +165,5 @@ class Monitor:
 
     async def totals(self) -> Frame:
         """A capture has only these counts since boot to show."""
-        return since_boot(await self.counters(lambda: self.everything_of(self.session.host.nics)))
+        needs = Needs.of((nic.name for nic in self.session.host.nics), Depth.TOTALS)
+        return self.counted_once(since_boot(await self.counters(lambda: needs)))

@@ -99,7 +99,6 @@ class PortPoll:
                     packets=counts.packets | seen.packets,
                     nics=counts.nics | seen.nics,
                     counters=counts.counters | seen.counters,
-                    events=merged(seen.events, counts.events),
                 )
         return counts
 
@@ -121,5 +120,5 @@ def _of_port(frame: Frame, port: str) -> Frame:
         packets={ring: rate for ring, rate in frame.packets.items() if ring.startswith(f"{port}/")},
         nics={name: rates for name, rates in frame.nics.items() if name == port},
         counters={name: rates for name, rates in frame.counters.items() if name == port},
-        events={key: {port: rates[port]} for key, rates in frame.events.items() if port in rates},
+        events={},
     )

@@ -24,6 +24,7 @@ from nictune.core.host.host import Host
 from nictune.core.measure.snapshot import Snapshot
 
 from .activity import Activity
+from nictune.backends.counter_table import Depth
 
 if TYPE_CHECKING:
     from .monitor import Monitor
@@ -81,12 +82,12 @@ class Session:
             self._take(await self.platform.survey(self.host))
             await self.read_ledger()
 
-    async def sample(self, ports: Sequence[str], keys: Iterable[str], counters: Collection[str]) -> Counters:
+    async def sample(self, ports: Sequence[str], keys: Iterable[str], depth: Depth) -> Counters:
         """Only the monitor calls this, and it holds `turn`."""
-        sample = await self.platform.sample(self.host, ports, keys, counters)
+        sample = await self.platform.sample(self.host, ports, keys, depth)
         if sample.reshaped:
             await self.survey()
-            sample = await self.platform.sample(self.host, ports, (), counters)
+            sample = await self.platform.sample(self.host, ports, (), depth)
         changed = sample.host is not self.host
         self._take(sample.host)
         # Only then can another nictune's doings matter, so a quiet tick asks nothing more.

@@ -8,6 +8,7 @@ from nictune.core.errors import NictuneError
 
 from .monitor import FRESH_SECONDS, Needs, Subscription, joined
 from .session import Session
+from nictune.core.path.tally import Tally
 
 _FIRST_FRAME_SECONDS = 0.25
 _LATE_SECONDS = 3  # a dead link takes several times longer to be reported
@@ -20,6 +21,7 @@ class Ticker:
         self._session = session
         self._listeners: list[tuple[Callable[[Frame], None], Callable[[], Needs]]] = []
         self._woken = asyncio.Event()
+        self.tally = Tally()
         self.interval = 1.0
         self.stale = ""  # why no frames are coming
 
@@ -43,7 +45,7 @@ class Ticker:
             self.stale = self.stale or "The host is slow to answer."
             changed()
 
-        with session.monitor.subscribe(self._needs) as subscription:
+        with session.monitor.subscribe(self._needs, tally=self.tally) as subscription:
             while True:
                 async with session.turn:  # a plan in progress is no sign of a silent host
                     alarm = loop.call_later(_LATE_SECONDS, mark_late)

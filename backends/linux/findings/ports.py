@@ -98,6 +98,7 @@ def autoneg_off(seen: Observation) -> Iterator[Finding]:
                 "random loss.",
                 "Once the switch port negotiates too, run "
                 f"`ethtool -s {shlex.quote(nic.name)} autoneg on`. It can cut the link for good if not.",
+                stage="link",
             )
 
 
@@ -121,6 +122,7 @@ def narrow_slot(seen: Observation) -> Iterator[Finding]:
             "Descriptors and headers cross that link too, so with small packets it fills well before its "
             "nominal rate, and the card drops what it cannot deliver.",
             "Move the card to a wider or faster slot, or check the slot's setting in the firmware.",
+            stage="port",
         )
 
 

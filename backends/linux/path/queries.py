@@ -6,8 +6,16 @@ QDISCS = Run(("tc", "-s", "qdisc", "show"))
 # Each network namespace has inodes of its own there, and any user may see them.
 NAMESPACES = Run(("sh", "-c", "ls -i /proc/self/net/snmp /proc/[0-9]*/net/snmp; exit 0"))
 
-_LOGGED = "bad checksum|table full|table overflow|SYN flooding|TCP: out of memory|NETDEV WATCHDOG"
-KERNEL_LOG = Run(("sh", "-c", f"dmesg | grep -E '{_LOGGED}' | tail -n 1000"), root=True)
+# What the kernel logs when a stage drops packets.
+LOGGED = {
+    "bad checksum": "checksum",
+    "table full": "conntrack",
+    "table overflow": "neighbour",
+    "SYN flooding": "listen",
+    "TCP: out of memory": "tcp-memory",
+    "NETDEV WATCHDOG": "tx-ring",
+}
+KERNEL_LOG = Run(("sh", "-c", f"dmesg | grep -E '{'|'.join(LOGGED)}' | tail -n 1000"), root=True)
 
 UDP, LISTENING = "-uanm", "-tlnm"
 

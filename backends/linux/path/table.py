@@ -1,0 +1,345 @@
+"""Linux's counts, in the order in which a packet meets them. A stage is checked if its first one is known."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from nictune.backends.counter_table import CounterEntry, CounterSource
+from nictune.backends.linux.counters import ring_losses
+from nictune.backends.linux.inventory import NET_DEV
+from nictune.backends.linux.procfs import net_dev_rows
+from nictune.backends.transports.requests import Read
+from nictune.core.counters.keys import BACKLOG, BUDGET, FLAPS, HOST, IPV6, RETRANSMIT, RING
+from nictune.core.host.host import Nic, NicKind
+
+from . import qdiscs, queries
+from .files import column_sum, softnet_column
+from nictune.backends.linux.drivers import LIKELY_RING_FULL
+
+_SOFTNET, _SOCKSTAT = "/proc/net/softnet_stat", "/proc/net/sockstat"
+_CONNTRACK, _NFQUEUE = "/proc/net/stat/nf_conntrack", "/proc/net/netfilter/nfnetlink_queue"
+_NEIGHBOURS = {HOST: "/proc/net/stat/arp_cache", IPV6: "/proc/net/stat/ndisc_cache"}
+_IPVS = "/proc/sys/net/ipv4/vs/conntrack"
+_RX_ERRORS, _RX_DROPS, _RX_FIFO, _TX_ERRORS, _TX_DROPS = 2, 3, 4, 10, 11  # columns of /proc/net/dev
+_LIKELY_RING = f".*(?:{LIKELY_RING_FULL.pattern}).*"
+_FIFO_AMONG_ERRORS = ("bnx2x",)
+
+_protocol_names: set[str] = set()
+
+
+def _of_protocols(key: str, words: str, first: str, *others: str, **more: Any) -> CounterEntry:
+    """The names are those of /proc/net/snmp and netstat. They add up, and a kernel may lack the `others`."""
+    _protocol_names.update((first, *others))
+
+    def parse(source: CounterSource) -> dict[str, int]:
+        if first not in source.protocols.get(HOST, ()):
+            return {}
+        known = ((subject, named) for subject, named in source.protocols.items() if first in named)
+        return {subject: named[first] + sum(named.get(n, 0) for n in others) for subject, named in known}
+
+    return CounterEntry(key=key, words=words, parse=parse, of_protocols=True, **more)
+
+
+def _of_drivers(key: str, words: str, *choices: str, **more: Any) -> CounterEntry:
+    """Each choice is a pattern for counters of `ethtool -S` that add up. The first that a port has counts."""
+
+    def parse(source: CounterSource) -> dict[str, int]:
+        found = ((nic, d.named, _chosen(choices, d.names)) for nic, d in source.drivers.items())
+        return {nic: sum(named[name] for name in names) for nic, named, names in found if names}
+
+    return CounterEntry(key=key, words=words, parse=parse, from_driver=True, **more)
+
+
+@lru_cache(maxsize=512)
+def _chosen(choices: tuple[str, ...], names: frozenset[str]) -> list[str]:
+    return next(filter(None, ([*filter(re.compile(each).fullmatch, names)] for each in choices)), [])
+
+
+def _of_interfaces(key: str, words: str, column: int, counts: Callable[[Nic], bool], **more: Any) -> CounterEntry:
+    def parse(source: CounterSource) -> dict[str, int]:
+        rows = net_dev_rows(source.answers.files.get(NET_DEV, ""))
+        return {nic.name: rows[nic.name][column] for nic in source.host.nics if nic.name in rows and counts(nic)}
+
+    return CounterEntry(key=key, words=words, parse=parse, **more)
+
+
+def _of_files(
+    key: str, words: str, paths: Mapping[str, str], read: Callable[[str, int], int | None], **more: Any
+) -> CounterEntry:
+    """`paths` are by subject. `read` takes a file's text and the number of CPUs."""
+
+    def parse(source: CounterSource) -> dict[str, int]:
+        counts = ((s, read(source.answers.files.get(path, ""), len(source.cpus))) for s, path in paths.items())
+        return {subject: count for subject, count in counts if count is not None}
+
+    return CounterEntry(key=key, words=words, parse=parse, requests=tuple(map(Read, paths.values())), **more)
+
+
+def _of_cpus(key: str, words: str, column: int) -> CounterEntry:
+    def parse(source: CounterSource) -> dict[str, int]:
+        return softnet_column(source.answers.files.get(_SOFTNET, ""), column, source.cpus)
+
+    return CounterEntry(key=key, words=words, parse=parse, requests=(Read(_SOFTNET),))
+
+
+def _of_qdiscs(key: str, words: str, read: Callable[[str], dict[str, int]], **more: Any) -> CounterEntry:
+    def parse(source: CounterSource) -> dict[str, int]:
+        return read(source.answers.output(queries.QDISCS))
+
+    return CounterEntry(key=key, words=words, parse=parse, requests=(queries.QDISCS,), costly=True, **more)
+
+
+def _column(name: str) -> Callable[[str, int], int | None]:
+    return lambda text, cpus: column_sum(text, name, cpus)
+
+
+def _number(pattern: str = r"^(\d{1,20})$") -> Callable[[str, int], int | None]:
+    """The numbers that the pattern finds add up."""
+
+    def read(text: str, cpus: int) -> int | None:
+        found = list(re.finditer(pattern, text, re.MULTILINE | re.ASCII))
+        return sum(int(number) for each in found for number in each.groups()) if found else None
+
+    return read
+
+
+def _is_port(nic: Nic) -> bool:
+    return nic.kind is NicKind.PORT
+
+
+def _is_lowest(nic: Nic) -> bool:
+    """A bond repeats its members' counts, and a VLAN the drops of the qdisc below it."""
+    return _is_port(nic) or (nic.kind is NicKind.VIRTUAL and not nic.members)
+
+
+def _link_errors(source: CounterSource) -> dict[str, int]:
+    rows = net_dev_rows(source.answers.files.get(NET_DEV, ""))
+    ports = ((nic, rows[nic.name]) for nic in source.host.nics if _is_port(nic) and nic.name in rows)
+    return {
+        nic.name: max(0, row[_RX_ERRORS] - (row[_RX_FIFO] if nic.driver in _FIFO_AMONG_ERRORS else 0))
+        for nic, row in ports
+    }
+
+
+def _ring(source: CounterSource) -> dict[str, int]:
+    """An unknown driver's counters overlap in unknown ways, so the highest that is likely stands for all."""
+    likely = ((nic, d.named, _chosen((_LIKELY_RING,), d.names)) for nic, d in source.drivers.items())
+    guessed = {nic: max(named[name] for name in names) for nic, named, names in likely if names}
+    return guessed | ring_losses(source.host, {nic: d.named for nic, d in source.drivers.items()})
+
+
+def _allowance(name: str, words: str, **more: Any) -> CounterEntry:
+    return _of_drivers(f"cloud/loss/{name}", words, f"{name}_allowance_exceeded", drivers=("ena",), **more)
+
+
+_ARRIVED = _of_protocols("", "", "Ip.InReceives", "Ip.ReasmOKs")
+
+
+def _arrived(source: CounterSource) -> Mapping[str, int]:
+    """IPVS takes packets out of IP's hands without a count, just as a rule that drops them does."""
+    return {} if _IPVS in source.answers.files else _ARRIVED.parse(source)
+
+
+# All that can become of a packet in IP, unless netfilter drops it.
+_FATES = ("InDelivers", "ForwDatagrams", "ReasmReqds", "InHdrErrors", "InAddrErrors", "InDiscards")
+_MORE_FATES = ("InNoRoutes", "InUnknownProtos", "InTruncatedPkts", "InTooBigErrors")
+_PASSED, _IN_IP, _DATAGRAMS = "firewall/basis/passed", "ip/basis/delivered", "udp-buffer/basis/read"
+_SEGMENTS, ACCEPTED, OPENED = "tcp-memory/basis/segments", "listen/basis/accepted", "retransmit/basis/opened"
+TRACKED, TCP_PAGES = "conntrack/pressure/entries", "tcp-memory/pressure/pages"
+SYNS, TIMED_OUT = "retransmit/basis/syns", "reassembly/basis/timeouts"
+_NO_COUNTER = "no port's driver has a counter for it that could be read"
+
+COUNTERS = (
+    CounterEntry(key="link/loss/errors", words="frames damaged or too long", parse=_link_errors),
+    CounterEntry(key=FLAPS, words="changes of the link", parse=lambda source: source.flaps),
+    _of_drivers(
+        "link/pressure/paused",
+        "pauses asked for by the switch",
+        r"rx_flow_control_xoff|(port\.)?link_xoff_rx(\.nic)?|rx_pause_ctrl_phy|(port_)?rx_pause(_frames)?",
+        r"rx_xoff_(pause_rcvd|frames)",
+    ),
+    _of_drivers(
+        "port/loss/buffer",
+        "packets lost in the card's own buffer",
+        r"rx_discards_phy|port\.rx_dropped|rx_dropped\.nic|(port_)?rx_overflow",
+        gap=_NO_COUNTER,
+    ),
+    _of_drivers("port/pressure/bus", "stalls of the PCIe bus", r"outbound_pci_stalled_wr_events"),
+    CounterEntry(
+        key=RING, words="packets lost at a full receive ring", parse=_ring, from_driver=True, gap=_NO_COUNTER
+    ),
+    _of_drivers(
+        "ring/pressure/pauses",
+        "pauses asked of the switch",
+        r"tx_flow_control_xoff|(port\.)?link_xoff_tx(\.nic)?|tx_pause_ctrl_phy|(port_)?tx_pause(_?frames)?",
+        r"tx_xoff_(sent|frames)",
+    ),
+    _allowance("pps", "packets queued or dropped beyond the packet rate's allowance"),
+    _allowance("bw_in", "packets queued or dropped beyond the inbound bandwidth"),
+    _allowance("bw_out", "packets queued or dropped beyond the outbound bandwidth"),
+    _allowance("conntrack", "packets dropped beyond the allowance of tracked connections"),
+    _allowance("linklocal", "packets dropped beyond the allowance for DNS, time and metadata"),
+    _of_drivers(
+        "xdp/policy/dropped",
+        "packets dropped by an XDP program",
+        r"rx_xdp_drops?",
+        r"(rx_?(queue_)?\d+_|queue_\d+_rx_)xdp_drops?|rx_xdp_drop(ped)?\[\d+\]|rx\d+: xdp drop",
+        gap=_NO_COUNTER,
+    ),
+    _of_cpus(BACKLOG, "packets lost at a full backlog", 0),
+    _of_cpus(BUDGET, "squeezes of the softirq budget (delay, not loss)", 1),
+    _of_interfaces(
+        "dispatch/harmless/dropped",
+        "packets dropped for no counted cause, usually an unknown protocol or VLAN",
+        _RX_DROPS,
+        lambda nic: nic.kind is not NicKind.BOND,
+        less=(RING, BACKLOG),
+    ),
+    CounterEntry(
+        key="firewall/policy/inbound",
+        words="packets gone inside IP, as if dropped by a rule",
+        parse=_arrived,
+        requests=(Read(_IPVS),),
+        less=(_PASSED, "conntrack/loss/dropped", "firewall/loss/queue"),
+        of=_PASSED,
+        inferred=True,
+        of_protocols=True,
+        gap="netfilter keeps no total, so its drops can only be inferred, and only for what comes in",
+    ),
+    _of_protocols(_PASSED, "", *(f"Ip.{name}" for name in (*_FATES, *_MORE_FATES)), "Tcp.IPReversePathFilter"),
+    _of_files(
+        "firewall/loss/queue",
+        "packets lost at a full NFQUEUE",
+        {HOST: _NFQUEUE},
+        _number(r"^ *(?:\d+ +){5}(\d{1,10}) +(\d{1,10}) "),
+        of=_PASSED,
+    ),
+    _of_qdiscs("firewall/policy/filters", "packets dropped by tc's filters", qdiscs.filter_drops),
+    _of_files(
+        "conntrack/loss/dropped",
+        "packets dropped for want of an entry",
+        {HOST: _CONNTRACK},
+        _column("drop"),
+        of=_PASSED,
+        gap="it is not loaded, or this kernel does not publish its counters",
+    ),
+    _of_files(
+        "conntrack/pressure/evicted", "entries evicted to make room", {HOST: _CONNTRACK}, _column("early_drop")
+    ),
+    _of_files(
+        TRACKED,
+        "connections tracked",
+        {HOST: "/proc/sys/net/netfilter/nf_conntrack_count"},
+        _number(),
+        level=True,
+        of="conntrack/basis/most",
+    ),
+    _of_files("conntrack/basis/most", "", {HOST: "/proc/sys/net/netfilter/nf_conntrack_max"}, _number(), level=True),
+    _of_protocols(
+        "ip/loss/header", "packets with a bad header or no hops left", "Ip.InHdrErrors", "Ip.InTruncatedPkts", of=_IN_IP
+    ),
+    _of_protocols("ip/loss/route", "packets without a route", "Ip.InNoRoutes", of=_IN_IP),
+    _of_protocols("ip/loss/discarded", "packets discarded, as for want of memory", "Ip.InDiscards", of=_IN_IP),
+    _of_protocols(
+        "ip/policy/reverse-path", "packets dropped by the reverse path filter", "Tcp.IPReversePathFilter", of=_IN_IP
+    ),
+    _of_protocols(
+        "ip/harmless/not-ours", "packets for another address or protocol", "Ip.InAddrErrors", "Ip.InUnknownProtos"
+    ),
+    _of_protocols(_IN_IP, "", "Ip.InDelivers", "Ip.ForwDatagrams"),
+    _of_protocols(
+        "reassembly/loss/failed", "failures of reassembly", "Ip.ReasmFails", of="reassembly/basis/whole"
+    ),
+    _of_protocols("reassembly/basis/whole", "", "Ip.ReasmOKs"),
+    _of_protocols(TIMED_OUT, "", "Ip.ReasmTimeout"),
+    _of_protocols("checksum/loss/udp", "datagrams with a bad UDP checksum", "Udp.InCsumErrors", of=_DATAGRAMS),
+    _of_protocols("checksum/loss/tcp", "segments with a bad TCP checksum", "Tcp.InCsumErrors", of=_SEGMENTS),
+    _of_protocols("no-socket/harmless/closed", "datagrams for a closed port", "Udp.NoPorts", of=_DATAGRAMS),
+    _of_protocols(
+        "no-socket/harmless/refused",
+        "datagrams malformed, or refused by a socket's filter",
+        "Udp.InErrors",
+        less=("udp-buffer/loss/full", "udp-buffer/loss/memory", "checksum/loss/udp"),
+        of=_DATAGRAMS,
+    ),
+    _of_protocols(
+        "listen/loss/overflows", "attempts turned away at a full listen queue", "Tcp.ListenOverflows", of=ACCEPTED
+    ),
+    _of_protocols("listen/loss/syn-queue", "SYNs dropped at a full SYN queue", "Tcp.TCPReqQFullDrop", of=ACCEPTED),
+    _of_protocols(
+        "listen/loss/other",
+        "attempts dropped for another cause",
+        "Tcp.ListenDrops",
+        less=("listen/loss/overflows", "listen/loss/syn-queue"),
+        of=ACCEPTED,
+    ),
+    _of_protocols("listen/pressure/cookies", "SYNs answered with a cookie", "Tcp.TCPReqQFullDoCookies"),
+    _of_protocols(ACCEPTED, "", "Tcp.PassiveOpens"),
+    _of_protocols(
+        "tcp-memory/loss/locked", "segments lost while a socket was locked", "Tcp.TCPBacklogDrop", of=_SEGMENTS
+    ),
+    _of_protocols(
+        "tcp-memory/loss/full",
+        "segments lost for want of memory in their socket",
+        "Tcp.TCPOFODrop",
+        "Tcp.TCPRcvQDrop",
+        "Tcp.TCPZeroWindowDrop",
+        of=_SEGMENTS,
+    ),
+    _of_protocols("tcp-memory/pressure/pruned", "prunings of a socket's queue", "Tcp.PruneCalled"),
+    _of_protocols("tcp-memory/pressure/aborted", "connections reset to free memory", "Tcp.TCPAbortOnMemory"),
+    _of_files(
+        TCP_PAGES,
+        "pages of TCP's data",
+        {HOST: _SOCKSTAT},
+        _number(r"^TCP:.* mem (\d{1,20})$"),
+        level=True,
+        of="tcp-memory/basis/most",
+    ),
+    _of_files(
+        "tcp-memory/basis/most", "", {HOST: "/proc/sys/net/ipv4/tcp_mem"}, _number(r"\s(\d{1,20})$"), level=True
+    ),
+    _of_protocols(_SEGMENTS, "", "Tcp.InSegs"),
+    _of_protocols("udp-buffer/loss/full", "datagrams lost at a full socket", "Udp.RcvbufErrors", of=_DATAGRAMS),
+    _of_protocols(
+        "udp-buffer/loss/memory", "datagrams lost at the limit for all of UDP", "Udp.MemErrors", of=_DATAGRAMS
+    ),
+    _of_protocols(_DATAGRAMS, "", "Udp.InDatagrams"),
+    # What is sent again was lost elsewhere, or is counted at another stage.
+    _of_protocols(RETRANSMIT, "retransmits of TCP segments", "Tcp.RetransSegs", of="retransmit/basis/sent"),
+    _of_protocols("retransmit/basis/sent", "", "Tcp.OutSegs"),
+    _of_protocols(SYNS, "", "Tcp.TCPSynRetrans"),
+    _of_protocols(OPENED, "", "Tcp.ActiveOpens"),
+    _of_files(
+        "neighbour/loss/unresolved",
+        "packets lost while their next hop did not answer",
+        _NEIGHBOURS,
+        _column("unresolved_discards"),
+        costly=True,
+        gap="only the host's first network namespace has its counters",
+    ),
+    _of_files(
+        "neighbour/loss/full",
+        "packets lost at a full table of neighbours",
+        _NEIGHBOURS,
+        _column("table_fulls"),
+        costly=True,
+    ),
+    _of_qdiscs("qdisc/loss/dropped", "packets dropped by the qdisc", qdiscs.sending_drops),
+    _of_protocols(
+        "qdisc/pressure/refused",
+        "datagrams refused, at a full socket or a full qdisc",
+        "Udp.SndbufErrors",
+        less=("qdisc/loss/dropped",),
+    ),
+    # A veth counts what its peer's backlog drops.
+    _of_interfaces("tx-ring/loss/dropped", "packets dropped by the device", _TX_DROPS, _is_lowest, less=(BACKLOG,)),
+    _of_interfaces("tx-ring/loss/errors", "packets that could not be sent", _TX_ERRORS, _is_port),
+    _of_drivers(
+        "tx-ring/pressure/hangs",
+        "resets of a ring that hung",
+        r"(port\.)?tx_timeout(_count|\.nic|s)?|tx timeout count",
+    ),
+)
+PROTOCOL_NAMES = frozenset(_protocol_names)

@@ -1,0 +1,84 @@
+"""A count at a stage of the path, and how counts that overlap are made to count each packet once."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from nictune.core.counters.keys import Rates
+
+from .stages import CountKind
+from nictune.core.display.text import si
+
+# Packets that are on their way between two counters look lost. Fewer than this are taken for that.
+_LEAST_UNDER_WAY, _MOST_UNDER_WAY, _UNDER_WAY_SHARE, _SKEW = 3, 32, 0.1, 0.002
+
+
+class Count(Struct, frozen=True, kw_only=True):
+    key: str  # STAGE/KIND/NAME
+    words: str  # a plural noun, and what became of those: "packets lost at a full ring"
+    less: tuple[str, ...] = ()  # the keys of the counts that the host's counter includes
+    of: str = ""  # the key of the packets that got through, or of a level's limit; else the NIC's packets
+    level: bool = False  # it says how full something is, and is not subtracted
+    inferred: bool = False  # nothing counts it: it is only what `less` leaves of all packets
+    gap: str = ""  # a stage's first count says why the stage can be unchecked on a host that is read well
+
+    @property
+    def stage(self) -> str:
+        return stage_of(self.key)
+
+    @property
+    def kind(self) -> CountKind:
+        return CountKind(self.key.split("/")[1])
+
+    @property
+    def name(self) -> str:
+        return self.key.rpartition("/")[2]
+
+    def told(self, amount: float, since_boot: bool) -> str:
+        noun, _, rest = self.words.partition(" ")
+        return f"{si(amount)} {self.words} since boot" if since_boot else f"{si(amount)} {noun}/s {rest}"
+
+
+def stage_of(key: str) -> str:
+    return key.partition("/")[0]
+
+
+def losses_by_stage(events: Rates) -> dict[str, float]:
+    """A stage is left out if none of its counts of loss is known."""
+    losses: dict[str, float] = {}
+    for key, counts in events.items():
+        stage, _, rest = key.partition("/")
+        if rest.startswith(f"{CountKind.LOSS}/"):
+            losses[stage] = losses.get(stage, 0) + sum(counts.values())
+    return losses
+
+
+def counted_once(events: Rates, table: Sequence[Count], seconds: float = 1) -> Rates:
+    """`events` are as the host counts them, in each of so many `seconds`."""
+    apart = dict(events)
+    for count in table:
+        if count.less and any((whole := events.get(count.key, {})).values()):
+            rest = _without(whole, [events[key] for key in count.less if key in events])
+            apart[count.key] = _beyond_doubt(rest, whole, seconds) if count.inferred else rest
+    return apart
+
+
+def _without(whole: Mapping[str, float], parts: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """A part that is counted by CPU, and not by NIC as the whole is, comes off the largest counts first."""
+    rest, unplaced = dict(whole), 0.0
+    for part in parts:
+        if part.keys().isdisjoint(whole):
+            unplaced += sum(part.values())
+        for subject in part.keys() & whole.keys():
+            rest[subject] = max(0.0, round(rest[subject] - part[subject], 2))
+    for subject in sorted(rest, key=rest.__getitem__, reverse=True) if unplaced else ():
+        taken = min(unplaced, rest[subject])
+        rest[subject], unplaced = round(rest[subject] - taken, 2), unplaced - taken
+    return rest
+
+
+def _beyond_doubt(rest: Mapping[str, float], whole: Mapping[str, float], seconds: float) -> dict[str, float]:
+    def doubt(packets: float) -> float:
+        return max(_LEAST_UNDER_WAY, min(_MOST_UNDER_WAY, _UNDER_WAY_SHARE * packets) + _SKEW * packets)
+
+    return {s: rate if rate * seconds >= doubt(whole[s] * seconds) else 0.0 for s, rate in rest.items()}
