@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 from nictune.core.counters.frame import Frame
-from nictune.core.counters.keys import BACKLOG
 from nictune.core.display.text import listed
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.path.report import PathReport

@@ -1,7 +1,8 @@
 """What the workflows need from an operating system, and the part of it that is the same on each."""
 
+import dataclasses
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -9,13 +10,16 @@ from msgspec.structs import replace
 
 from nictune.core.change.command import Lookup
 from nictune.core.change.plan import Balancer, Plan, Policy, Step, When
+from nictune.core.counters.frame import Frame
 from nictune.core.counters.reading import Counters
 from nictune.core.errors import InputError
 from nictune.core.findings.finding import Finding, ranked
 from nictune.core.findings.observation import Observation, Rule
+from nictune.core.findings.stages import logged
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.keys import PROCESSES
 from nictune.core.host.settings import Values
+from nictune.core.path.report import PathReport, path_report
 
 from .counter_table import CounterTable, Depth, for_host
 from .transports.base import Transport
@@ -23,10 +27,6 @@ from .transports.requests import Reply
 from .tunables.base import Group, ProcessTunable
 from .tunables.steps import late_values
 from .tunables.table import TunableTable, groups_of
-import dataclasses
-from nictune.core.counters.frame import Frame
-from nictune.core.path.report import PathReport, path_report
-from nictune.core.findings.stages import logged
 
 
 class Sample(Struct, frozen=True):

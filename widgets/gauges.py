@@ -64,7 +64,7 @@ class _Gauge(Struct, frozen=True):
         drops, size = (self._now.drops, self._now.bytes) if self._now else (None, None)
         look = self.palette.style("error", bold=True) if drops else self.palette.style("muted")
         bits = Segment(f"{bit_rate(size):>11}", self.palette.style())
-        return [bits, Segment(f"  drops {_drops(self._now, '/s')}".ljust(15), look)]
+        return [bits, Segment(f"  NIC drops {_drops(self._now, '/s')}".ljust(19), look)]
 
     def _muted(self, text: str) -> Segment:
         return Segment(text, self.palette.style("muted"))
@@ -105,7 +105,7 @@ class _Gauge(Struct, frozen=True):
             self._name(),
             Segment(f"{si(flow.packets):>5}", self.palette.style(bold=True)),
             self._muted(f" packets  {si(flow.bytes):>5} bytes  "),
-            Segment(f"{_drops(flow):>5} drops", drops),
+            Segment(f"{_drops(flow):>5} NIC drops", drops),
             self._muted("  since boot"),
         ]
 

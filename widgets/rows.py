@@ -111,6 +111,9 @@ class Rows(ScrollView, can_focus=True):
         self.refresh()
         self.post_message(self.Pointed())
 
+    def point_at(self, key: str) -> None:
+        self.action_move(next((i - self._cursor for i, line in enumerate(self.lines) if line.key == key), 0))
+
     def action_choose(self) -> None:
         if self.key is not None:
             self.post_message(self.Chosen(self.key))

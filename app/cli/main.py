@@ -1,4 +1,4 @@
-"""The entry point. Exit status: 0 done, 1 failed, 2 bad usage or input."""
+"""The entry point. Exit status: 0 done, 1 failed, 2 bad usage or input, 3 a finding that --fail-on names."""
 
 import codecs
 import gc

@@ -11,6 +11,8 @@ from nictune.backends.tunables.spelling import as_typed
 from nictune.core.display.text import counted, printable
 from nictune.core.findings.finding import Finding
 from nictune.core.host.host import Host
+from nictune.core.path.report import PathReport
+from nictune.core.path.words import scope
 
 _INDENT = " " * 10
 _wrap = TextWrapper(100, initial_indent=_INDENT, subsequent_indent=_INDENT, break_on_hyphens=False).wrap
@@ -21,11 +23,16 @@ class HostFindings(Struct, frozen=True):
     seconds: float | None  # of traffic; None for the totals since boot
     findings: Sequence[Finding]
     start: Sequence[str]  # the part of a fix's command line that comes before its CHANGES
+    path: PathReport
     unread: Sequence[str] = ()
 
     @property
     def caveats(self) -> list[str]:
-        return [*self.host.warnings, *(f"Could not read {what}." for what in self.unread)]
+        return caveats(self.host, self.unread)
+
+
+def caveats(host: Host, unread: Sequence[str]) -> list[str]:
+    return [*host.warnings, *(f"Could not read {what}." for what in unread)]
 
 
 def _command(finding: Finding, start: Sequence[str]) -> str | None:
@@ -37,7 +44,12 @@ def findings_json(advice: HostFindings) -> dict[str, object]:
     def fields(finding: Finding) -> dict[str, object]:
         texts = ("id", "rule", "severity", "title", "evidence", "why", "remedy")
         command = _command(finding, advice.start)
-        rest = {"subject": finding.subject or None, "fix": finding.fix, "command": command}
+        rest = {
+            "subject": finding.subject or None,
+            "stage": finding.stage or None,
+            "fix": finding.fix,
+            "command": command,
+        }
         return {name: getattr(finding, name) for name in texts} | rest
 
     return {
@@ -47,6 +59,8 @@ def findings_json(advice: HostFindings) -> dict[str, object]:
         "seconds": advice.seconds,
         "findings": [fields(finding) for finding in advice.findings if finding.is_fault],
         "information": [fields(finding) for finding in advice.findings if not finding.is_fault],
+        "checked": advice.path.checked,
+        "unchecked": advice.path.unchecked,
         "caveats": advice.caveats,
     }
 
@@ -61,6 +75,8 @@ def findings_text(advice: HostFindings) -> str:
         lines = [f"{name}: only partly checked, with {found} in what could be read of {basis}."]
     else:
         lines = [f"{name}: {found}, from {basis}."]
+    if not faults:
+        lines.append(f"On the packet path, {scope(advice.path, seconds)}.")
     lines += (f"Caveat: {caveat}" for caveat in advice.caveats)
     for position, finding in enumerate(findings):
         twin = next((other for other in findings[:position] if other.fix == finding.fix), None)

@@ -21,7 +21,16 @@ GAUGES = {
     "rx, tx": "Packets a second (pps) and bits a second, received and sent, each by itself.",
     "line rate": "A bar is full at the most packets that the link could carry at the present mean size.",
     "peak": "Where the link's speed is unknown, a bar is full at the highest recent rate.",
-    "drops": "Packets a second lost at the port, or more with a >. The history is marked where any were.",
+    "NIC drops": "Packets a second lost at the port, or more with a >. The history is marked where any were.",
+}
+PATH = {
+    "▲ loss": "Packets are thrown away at this stage. Each is counted at one stage only.",
+    "◆ pressure": "Packets are delayed, or a limit is near.",
+    "● policy": "A rule or a program drops packets, which somebody may have meant.",
+    "○ harmless": "Packets that nothing here wanted are dropped.",
+    "share": "The part of the packets that reach the stage.",
+    "so far": "The count since the console opened, or since boot on a capture.",
+    "not checked": "The host gives no count for this stage, which is not the same as zero.",
 }
 TRIALS = {
     "effect": "The change in the goal's figure from old to new, over pairs of runs in a random order.",

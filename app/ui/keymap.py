@@ -25,6 +25,7 @@ PORTABLE = (
     *(f"f{number}" for number in range(1, 13)),
     *(f"ctrl+{letter}" for letter in string.ascii_lowercase if letter not in "bchijmq"),
 )
+UNBOUND = "unbound"  # no terminal sends this key, so its action is left to the palette
 _SYNONYMS = {"esc": "escape", "return": "enter", "del": "delete", "pgup": "pageup", "pgdn": "pagedown"}
 
 KeyScope = Sequence[type[DOMNode]]  # classes whose keys can be in force together
@@ -42,13 +43,22 @@ def textual_keys(keys: str) -> list[str]:
 
 
 def read_keymap(field: Field, scopes: Sequence[KeyScope]) -> dict[str, str]:
-    """Binding ids map to keys. A key that would not arrive, or would do two things, is refused."""
+    """Binding ids map to keys. A key that would not arrive, or would do two things, is refused.
+
+    The user's key wins over a default one, or a new default would break a key map that used to work.
+    """
     defaults = {b.id or "": b.key for scope in scopes for owner in scope for b in named_bindings(owner)}
     given = field.fields(defaults)
     keymap = {name: ",".join(map(_key, _listed(value))) for name, value in given.items()}
     for scope in scopes:
         names = [binding.id or "" for owner in scope for binding in named_bindings(owner)]
-        _refuse_clashes({name: textual_keys((defaults | keymap)[name]) for name in names}, given)
+        chosen = {name: textual_keys(keymap[name]) for name in names if name in given}
+        _refuse_clashes(chosen, given)
+        taken = {key for keys in chosen.values() for key in keys}
+        for name in (name for name in names if name not in given):
+            keys = textual_keys((defaults | keymap)[name])
+            if taken.intersection(keys):
+                keymap[name] = ",".join(key for key in keys if key not in taken) or UNBOUND
     return keymap
 
 

@@ -1,7 +1,7 @@
 """AIX, as the workflows see it."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 

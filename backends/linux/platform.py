@@ -1,6 +1,6 @@
 """Linux, as the workflows see it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from nictune.backends.clock import Clock
 from nictune.backends.counter_table import CounterSource, CounterTable, Depth, for_host
@@ -11,6 +11,7 @@ from nictune.backends.tunables.base import Group
 from nictune.backends.tunables.table import groups_of
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Balancer, Step
+from nictune.core.counters.reading import Counters
 from nictune.core.errors import HostError
 from nictune.core.findings.observation import Rule
 from nictune.core.host.host import Host, Nic
@@ -21,13 +22,12 @@ from .drivers import driver_named
 from .exports import EXPORTS
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
-from .procfs import InterruptsParser, IrqNames
-from .tunables import TUNABLES, irqbalance, sysctl
-from .vectors import keys_meant
 from .path.links import Links, came_up, with_links
 from .path.reader import PathReader
 from .path.table import COUNTERS
-from nictune.core.counters.reading import Counters
+from .procfs import InterruptsParser, IrqNames
+from .tunables import TUNABLES, irqbalance, sysctl
+from .vectors import keys_meant
 
 LINK_SECONDS = 20
 _SERVICE_SECONDS = 10
@@ -124,19 +124,30 @@ class Linux(Platform):
         depth: Depth = Depth.THOROUGH,
     ) -> Sample:
         polled, others = self._poller.split(host, keys)
-        groups, files = _groups_of(host, others), [Read(path) for _, paths in polled.values() for path in paths]
+        groups, files = (
+            _groups_of(host, others),
+            [Read(path) for _, paths in polled.values() for path in paths],
+        )
         entries, for_path = self._path.requests(for_host(self.counter_table, host), depth)
         counters = [*sampler.requests(host, nics), *for_path, *self._links.requests(host)]
         answers = await self._transport.ask([*counters, *files, *TUNABLES.requests(host, groups)])
         table = self._interrupts.parse(answers.files.get(INTERRUPTS, ""))
-        reading = await self._with_path(self._counters.read(host, nics, answers, table), host, entries, answers)
-        if sampler.is_reshaped(host, reading) or came_up(host, answers) or self._counters.irq_names != self._irq_names:
+        reading = await self._with_path(
+            self._counters.read(host, nics, answers, table), host, entries, answers
+        )
+        if (
+            sampler.is_reshaped(host, reading)
+            or came_up(host, answers)
+            or self._counters.irq_names != self._irq_names
+        ):
             self._path.hurry()
             return Sample(reading, host, reshaped=True)
         host = poller.absorb(with_links(host, answers), polled, answers)
         return Sample(reading, TUNABLES.absorb(host, groups, answers) if groups else host, reshaped=False)
 
-    async def _with_path(self, reading: Counters, host: Host, entries: CounterTable, answers: Answers) -> Counters:
+    async def _with_path(
+        self, reading: Counters, host: Host, entries: CounterTable, answers: Answers
+    ) -> Counters:
         protocols, flaps = await self._path.protocols(answers), self._links.flaps(host, answers)
         source = CounterSource(host, answers, tuple(sorted(reading.cpus)), reading.drivers, protocols, flaps)
         reading = self._counters.with_counts(reading, entries, source)

@@ -1,6 +1,7 @@
 """One reading of a Linux host's counters."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,9 +18,7 @@ from .counters import counted_by
 from .drivers import Driver, driver_named, ring_drops, ring_packets
 from .ethtool import StatisticsParser
 from .inventory import BOOT_ID, INTERRUPTS, NET_DEV
-from .nics import NET
 from .procfs import IrqNames, IrqTable, parse_cpus, parse_net_dev, parse_overruns
-from functools import lru_cache
 
 _UPTIME, _STAT = "/proc/uptime", "/proc/stat"
 _COUNTED_TWICE = ("[EXT]", "[I/O]")  # s390 lists these kinds as well as their sums

@@ -35,7 +35,8 @@ def nic_of(subject: str) -> str:
 def by_nic(counts: Mapping[str, float]) -> dict[str, float]:
     sums: dict[str, float] = {}
     for subject, count in counts.items():
-        sums[nic] = sums.get(nic := nic_of(subject), 0) + count
+        nic = nic_of(subject)
+        sums[nic] = sums.get(nic, 0) + count
     return sums
 
 

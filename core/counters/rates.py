@@ -70,7 +70,11 @@ def _wrapping_step(old: int, new: int, most: float) -> int | None:
 
 def steps_between(old: Mapping[str, int], new: Mapping[str, int]) -> dict[str, int]:
     """A count that is new, or that was reset, is left out."""
-    steps = ((name, _wrapping_step(old[name], count, _PLAUSIBLE_PER_SECOND)) for name, count in new.items() if name in old)
+    steps = (
+        (name, _wrapping_step(old[name], count, _PLAUSIBLE_PER_SECOND))
+        for name, count in new.items()
+        if name in old
+    )
     return {name: step for name, step in steps if step is not None}
 
 

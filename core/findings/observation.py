@@ -9,11 +9,11 @@ from nictune.core.counters.frame import Frame, of_given
 from nictune.core.display.text import si
 from nictune.core.host.host import Direction, Host, Nic, NicKind, Queue
 from nictune.core.host.settings import Integers, Values
+from nictune.core.path.counts import stage_of
+from nictune.core.path.report import PathReport
 from nictune.core.placement.faults import Fault, QueueGroup, faults_of_busy
 
 from .finding import Finding, Severity
-from nictune.core.path.report import PathReport
-from nictune.core.path.counts import stage_of
 
 BUSY_RATE = 500  # packets or interrupts a second
 BUSY_TOTAL = 1_000_000  # the same since boot, where there are no rates
@@ -50,7 +50,9 @@ class Observation:
 
     def fill(self, key: str) -> float | None:
         """A level is this share of its limit."""
-        return next((each.share for each in self.path.at(stage_of(key)).levels if each.count.key == key), None)
+        return next(
+            (each.share for each in self.path.at(stage_of(key)).levels if each.count.key == key), None
+        )
 
     def number(self, key: str) -> int | None:
         value = self.host.value(key) or ""

@@ -69,7 +69,9 @@ def ring_drops(seen: Observation, nic: Nic, counts: Mapping[str, float], key: st
     if not seen.over(share, LOST):
         return
     cpus, size = seen.cpus_of(q for q in nic.queues if q.receives), seen.number(key)
-    grave, slight = (Severity.WARNING, Severity.NOTE) if seen.since_boot else (Severity.CRITICAL, Severity.WARNING)
+    grave, slight = (
+        (Severity.WARNING, Severity.NOTE) if seen.since_boot else (Severity.CRITICAL, Severity.WARNING)
+    )
     yield Finding(
         "ring-drops",
         nic.name,

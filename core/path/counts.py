@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from nictune.core.counters.keys import Rates
+from nictune.core.display.text import si
 
 from .stages import CountKind
-from nictune.core.display.text import si
 
 # Packets that are on their way between two counters look lost. Fewer than this are taken for that.
 _LEAST_UNDER_WAY, _MOST_UNDER_WAY, _UNDER_WAY_SHARE, _SKEW = 3, 32, 0.1, 0.002

@@ -30,9 +30,17 @@ class Owner(Struct, frozen=True, omit_defaults=True):
     @property
     def words(self) -> str:
         """The form is `:8125 statsd (pid 912), 213 kB`."""
-        socket = " ".join(filter(None, (self.port and f":{self.port}", self.who)))
-        size = self.size is not None and (f"backlog {self.size}" if self.stage == "listen" else octets(self.size))
-        return ", ".join(filter(None, (socket, size, self.elsewhere and "in another namespace", self.text)))
+        socket = f":{self.port} {self.who}".strip() if self.port else self.who
+        size = (
+            ""
+            if self.size is None
+            else f"backlog {self.size}"
+            if self.stage == "listen"
+            else octets(self.size)
+        )
+        return ", ".join(
+            filter(None, (socket, size, "in another namespace" if self.elsewhere else "", self.text))
+        )
 
 
 def octets(count: int) -> str:

@@ -51,6 +51,7 @@ class StageReport(Struct, frozen=True):
     owners: tuple[Owner, ...] = ()
     gap: str = ""  # why it is unchecked
     kind: CountKind = CountKind.LOSS  # of its first count
+    lacking: tuple[str, ...] = ()  # the ports that are up and have no such count, although others have
 
     @property
     def name(self) -> str:
@@ -100,7 +101,9 @@ def path_report(table: Sequence[Count], host: Host, frame: Frame) -> PathReport:
         if count.kind is not CountKind.BASIS:
             by_stage[count.stage].append(count)
     reports = (
-        _report(stage, by_stage[name], host, frame) if name in by_stage else StageReport(stage, gap=NOT_READ_HERE)
+        _report(stage, by_stage[name], host, frame)
+        if name in by_stage
+        else StageReport(stage, gap=NOT_READ_HERE)
         for name, stage in STAGES.items()
         if name in by_stage or stage.everywhere
     )
@@ -113,6 +116,8 @@ def _report(stage: Stage, counts: Sequence[Count], host: Host, frame: Frame) -> 
     first = counts[0]
     # What is only inferred can show that packets are dropped, but not that none are.
     known = any(each.count is first for each in found) if first.inferred else first.key in frame.events
+    ports = [nic.name for nic in host.nics if nic.kind is NicKind.PORT and nic.up]
+    lacking = [port for port in ports if port not in frame.events.get(first.key, ())]
     return StageReport(
         stage,
         tuple(sorted(amounts, key=lambda each: (list(CountKind).index(each.count.kind), -each.amount))),
@@ -120,6 +125,7 @@ def _report(stage: Stage, counts: Sequence[Count], host: Host, frame: Frame) -> 
         tuple(owner for owner in frame.owners if owner.stage == stage.name),
         "" if known else first.gap or UNREAD,
         first.kind,
+        tuple(lacking) if len(lacking) < len(ports) else (),
     )
 
 
@@ -129,7 +135,9 @@ def _amounts(count: Count, host: Host, frame: Frame) -> Iterator[Amount]:
         return
     for nic, amount in by_nic(counts).items():
         if amount:
-            passed = by_nic(table.get(count.of, {})).get(nic) if count.of else _packets(count, nic, host, frame)
+            passed = (
+                by_nic(table.get(count.of, {})).get(nic) if count.of else _packets(count, nic, host, frame)
+            )
             yield Amount(count, nic, amount, passed)
 
 
@@ -139,4 +147,4 @@ def _packets(count: Count, nic: str, host: Host, frame: Frame) -> float | None:
         return None
     ports = (port.name for port in host.nics if port.kind is NicKind.PORT and port.name in frame.nics)
     traffic = frame.traffic(ports if nic == HOST else [nic])
-    return traffic and (traffic.tx if STAGES[count.stage].sends else traffic.rx).packets
+    return (traffic.tx if STAGES[count.stage].sends else traffic.rx).packets if traffic else None

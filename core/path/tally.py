@@ -81,7 +81,9 @@ class Tally:
         return {
             subject: round(steps.get(subject, 0) / (at - then), 2)
             for subject, then in since.items()
-            if at > then and subject in counts and (subject in steps or counts[subject] == before.get(subject))
+            if at > then
+            and subject in counts
+            and (subject in steps or counts[subject] == before.get(subject))
         }
 
     @property

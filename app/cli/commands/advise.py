@@ -1,36 +1,65 @@
-"""The command that lists findings."""
+"""The commands that judge a host: its findings, and where on the path it loses packets."""
 
 import json
+import sys
 
 import click
 
 from nictune.app.cli.options import JSON, command_for_this_target, connected
-from nictune.app.reports.findings import HostFindings, findings_json, findings_text
+from nictune.app.reports.findings import HostFindings, caveats, findings_json, findings_text
+from nictune.app.reports.path import HostPath, path_json, path_text
 from nictune.app.workflows.change.proposals import look_up
 from nictune.app.workflows.host.findings import WINDOW_SECONDS, findings, observe, unread_in
 from nictune.app.workflows.host.session import Session
+from nictune.core.counters.frame import mean_frame
+from nictune.core.findings.finding import Severity
 from nictune.core.host.keys import process_key
 from nictune.core.measure.load_spec import MAX_SECONDS
 
+FOUND = 3  # the exit status
 
-@click.command()
-@connected
-@JSON
-@click.option(
+SECONDS = click.option(
     "--seconds",
     type=click.IntRange(1, MAX_SECONDS),
     default=WINDOW_SECONDS,
     show_default=True,
     help="How long to watch a live host.",
 )
+
+
+@click.command()
+@connected
+@JSON
+@SECONDS
 @click.option("--process", "processes", multiple=True, metavar="PID|NAME", help="Judge where it runs too.")
-async def advise(session: Session, as_json: bool, seconds: int, processes: tuple[str, ...]) -> None:
+@click.option(
+    "--fail-on",
+    type=click.Choice([Severity.CRITICAL.value, Severity.WARNING.value, Severity.NOTE.value]),
+    help=f"Exit with {FOUND} if a finding is at least this grave.",
+)
+async def advise(
+    session: Session, as_json: bool, seconds: int, processes: tuple[str, ...], fail_on: str | None
+) -> None:
     """Print what is wrong with a host, the gravest first, and a command that fixes each."""
     for process in processes:
         await look_up(session, process_key(process))
-    frames = await observe(session, seconds)
-    watched = round(sum(frame.seconds for frame in frames), 3) if not frames[0].since_boot else None
+    frame = mean_frame(await observe(session, seconds))
+    watched = None if frame.since_boot else round(frame.seconds, 3)
     fixing = command_for_this_target("apply" if session.live else "plan")  # a file cannot be changed
-    found, unread = findings(session, frames), unread_in(session, frames)
-    advice = HostFindings(session.host, watched, found, fixing, unread)
+    found, stages = findings(session, [frame]), session.platform.path(session.host, frame)
+    advice = HostFindings(session.host, watched, found, fixing, stages, unread_in(session, [frame]))
     click.echo(json.dumps(findings_json(advice), indent=2) if as_json else findings_text(advice))
+    if fail_on and found and found[0].severity.rank <= Severity(fail_on).rank:
+        sys.exit(FOUND)
+
+
+@click.command()
+@connected
+@JSON
+@SECONDS
+async def path(session: Session, as_json: bool, seconds: int) -> None:
+    """Print where a host loses packets, stage by stage from the wire to the sockets and back."""
+    frame = mean_frame(await observe(session, seconds))
+    stages = session.platform.path(session.host, frame)
+    seen = HostPath(session.host, frame, stages, caveats(session.host, frame.unread))
+    click.echo(json.dumps(path_json(seen), indent=2) if as_json else path_text(seen))

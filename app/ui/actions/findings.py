@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from nictune.app.ui.jobs import attempt, tell
+from nictune.app.ui.path_view import path_view
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.findings import FindingsTracker, findings, stage_fix, unread_in
 from nictune.app.workflows.host.monitor import Needs
@@ -10,6 +11,7 @@ from nictune.backends.coverage import live_ports
 from nictune.core.counters.frame import Frame
 from nictune.core.display.text import listed, printable
 from nictune.core.findings.finding import Finding
+from nictune.core.path.words import scope
 from nictune.widgets.findings import FindingStrip
 
 
@@ -64,9 +66,10 @@ class FindingActions:
             checked = [nic.name for nic in live_ports(self._view.host) if nic.name not in waiting]
             start = f"No findings on {listed(checked, 3)}" if checked else "No findings so far"
             return f"{start}; {listed(waiting, 3)} not yet checked"
-        return (
-            f"No findings, but could not read {'; '.join(self._unread)}" if self._unread else "✓ No findings"
-        )
+        if self._unread:
+            return f"No findings, but could not read {'; '.join(self._unread)}"
+        seen = path_view(self._view)
+        return f"✓ No findings; {scope(seen.now, seen.seconds)}" if seen else "✓ No findings"
 
     def stage_top(self) -> bool:
         """False means that the strip offers no fix."""

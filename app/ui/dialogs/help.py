@@ -69,6 +69,7 @@ class Figures(_Sheet):
         sections = {
             "On the map": glossary.MAP,
             "The gauges": glossary.GAUGES,
+            "The path": glossary.PATH,
             "Of a run": {m.name: m.about for test in TESTS for m in measures(LoadSpec(test=test)).values()},
             "Of a trial": glossary.TRIALS,
         }

@@ -12,6 +12,7 @@ from nictune.app.workflows.host.monitor import Needs
 class Pane(Vertical):
     FOCUS: ClassVar[str] = "Rows, VerticalScroll"
     STAGES: ClassVar[bool] = False  # the preview stays in view wherever something can be staged
+    JUDGED: ClassVar[bool] = False  # the strip of findings is shown below it
     KEYED_PARTS: ClassVar[tuple[type[Widget], ...]] = ()  # widgets in it that have named keys of their own
 
     def __init__(self, view: HostView, tab: str) -> None:

@@ -1,7 +1,6 @@
 """The counters of the platform's table and the drivers' own, as live rates, drops first."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult

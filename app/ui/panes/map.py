@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from nictune.app.ui.jobs import attempt, tell
+from nictune.app.ui.path_view import path_view, summary
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
 from nictune.app.workflows.host.monitor import Needs
@@ -18,6 +19,7 @@ from nictune.core.map.grid import Layer, Metric, build_grid
 from nictune.widgets.gauges import Gauges
 from nictune.widgets.heatmap.widget import DraggableHeatmap
 from nictune.widgets.keyhints import named_key
+from nictune.widgets.path import PathLine
 
 from .base import Pane
 
@@ -25,7 +27,7 @@ _ALL_READ = 256  # rows up to which every NIC's packets by queue are read
 
 
 class MapPane(Pane):
-    FOCUS, STAGES = "DraggableHeatmap", True
+    FOCUS, STAGES, JUDGED = "DraggableHeatmap", True, True
     KEYED_PARTS = (DraggableHeatmap,)
     BINDING_GROUP_TITLE = "The map's view"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -43,13 +45,14 @@ class MapPane(Pane):
 
     def __init__(self, view: HostView, tab: str) -> None:
         super().__init__(view, tab)
-        self._gauges, self._heatmap = Gauges(), DraggableHeatmap()
+        self._gauges, self._path, self._heatmap = Gauges(), PathLine(), DraggableHeatmap()
         self._summed: tuple[str, ...] = ()
         # By the frame's id, which holding the frame keeps unique.
         self._traffic: dict[int, tuple[Frame, NicRates | None]] = {}
 
     def compose(self) -> ComposeResult:
         yield self._gauges
+        yield self._path
         yield self._heatmap
 
     def show(self) -> None:
@@ -58,6 +61,7 @@ class MapPane(Pane):
         megabits = sum(filter(None, speeds)) if all(speeds) else None
         since_boot = bool(view.frame and view.frame.since_boot)
         self._gauges.show(self._traffic_of(tuple(port.name for port in ports)), megabits, since_boot)
+        self._path.show(*summary(path_view(view)))
         staged = view.staged.wanted | view.proposal()[0].wanted
         drifted = {drift.key for drift in view.drift}
         self._heatmap.show(build_grid(view.host, view.frame, ports, view.layer, view.metric, staged, drifted))
@@ -65,7 +69,7 @@ class MapPane(Pane):
     def needs(self) -> Needs:
         """A very big map asks only the drivers of the NICs in view, unless its cells show packets."""
         view, grid = self.view, self._heatmap.grid
-        needs = Needs.of((port.name for port in view.ports))
+        needs = Needs.of(port.name for port in view.ports)
         if (
             not grid
             or len(grid.rows) <= _ALL_READ

@@ -9,6 +9,7 @@ from .base import Pane
 # By the tab's name: its module in this folder, and its pane there.
 TABS = {
     "map": ("map", "MapPane"),
+    "path": ("path", "PathPane"),
     "tunables": ("tunables", "TunablesPane"),
     "counters": ("counters", "CountersPane"),
     "load": ("load", "LoadPane"),

@@ -30,6 +30,7 @@ from nictune.core.measure.snapshot import Snapshot
 from nictune.widgets.findings import FindingStrip
 from nictune.widgets.keyhints import named_key
 from nictune.widgets.palette import palette_of
+from nictune.widgets.path import PathLine
 from nictune.widgets.preview import Preview
 from nictune.widgets.status import Fitted, StatusBar
 
@@ -208,7 +209,7 @@ class HostScreen(Screen[None]):
         switcher.current, self.pane = name, self._panes[name]
         self.query_one(Tabs).active = f"tab-{name}"
         self.query_one(Preview).display = self.pane.STAGES
-        self.query_one(FindingStrip).display = name == "map"
+        self.query_one(FindingStrip).display = self.pane.JUDGED
         self.pane.enter()
         self._redraw()
 
@@ -223,15 +224,17 @@ class HostScreen(Screen[None]):
     def on_compare_pane_replay(self, event: "ComparePane.Replay") -> None:
         self.app.push_screen(HostScreen(replay_session(event.snapshot)))
 
-    def on_click(self, event: Click) -> None:
+    async def on_click(self, event: Click) -> None:
         if event.widget is self.query_one("#watched"):
             self.action_menu("nic")
         elif isinstance(event.widget, FindingStrip):
             self.action_findings()
+        elif isinstance(event.widget, PathLine):
+            await self.action_tab("path")
 
     def action_fix(self) -> None:
         """A fix is staged only while the strip shows it."""
-        if not (self.pane.id == "map" and self._findings.stage_top()):
+        if not (self.pane.JUDGED and self._findings.stage_top()):
             self.action_findings()
 
     def action_findings(self) -> None:

@@ -13,13 +13,13 @@ from nictune.backends.capture.mask import masked
 from nictune.backends.capture.recorder import RecordingTransport, ask_extras
 from nictune.backends.capture.writer import check_free, write_capture
 from nictune.backends.connection import Connection, Options, connect, connect_over
+from nictune.backends.counter_table import Depth
 from nictune.backends.target import FileTarget, parse_target
 from nictune.backends.transports.base import Access
 from nictune.core.errors import CannotWrite, ConnectionLost, HostError, InputError
 from nictune.core.host.host import Host
 
 from .session import MISREAD, Session
-from nictune.backends.counter_table import Depth
 
 Elevate = Callable[[Session], Awaitable[None]]
 

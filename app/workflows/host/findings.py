@@ -11,12 +11,12 @@ from nictune.core.errors import InputError
 from nictune.core.findings.debounce import FindingsDebouncer
 from nictune.core.findings.finding import Finding
 from nictune.core.findings.observation import Observation
+from nictune.core.path.tally import Tally
 
 from .drift import applied_values
 from .monitor import Needs
 from .port_poll import PortPoll
 from .session import Session
-from nictune.core.path.tally import Tally
 
 WINDOW_SECONDS = 3
 _FIRST_LOOK_SECONDS = 1

@@ -6,20 +6,20 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from nictune.backends.counter_table import Depth
 from nictune.backends.coverage import live_ports
 from nictune.core.counters.frame import Frame
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters
 from nictune.core.counters.since_boot import since_boot
 from nictune.core.errors import ConnectionLost
-from nictune.core.host.host import Host, Nic
-
-from .settings_poll import SettingsPoll
-from nictune.backends.counter_table import Depth
-from msgspec.structs import replace
+from nictune.core.host.host import Host
 from nictune.core.path.counts import counted_once
 from nictune.core.path.tally import Tally
+
+from .settings_poll import SettingsPoll
 
 if TYPE_CHECKING:
     from .session import Session
@@ -28,7 +28,7 @@ FRESH_SECONDS = 0.25  # for which a reading stands in for a new one
 
 
 class Needs(Struct, frozen=True):
-    """What must be read besides the interrupts, the CPUs' times and the path's cheap counts, which always are."""
+    """This is read besides the interrupts, the CPUs' times and the path's cheap counts."""
 
     ports: frozenset[str] = frozenset()  # for their traffic, and for where their queues are
     drivers: frozenset[str] = frozenset()  # ports whose driver is asked too, which costs a command each
@@ -56,7 +56,9 @@ class Reading(Struct, frozen=True):
 class Subscription(AbstractContextManager["Subscription"]):
     """While it is open, every reading of the host covers its needs."""
 
-    def __init__(self, monitor: "Monitor", needs: Callable[[], Needs], shortest: float, tally: Tally | None) -> None:
+    def __init__(
+        self, monitor: "Monitor", needs: Callable[[], Needs], shortest: float, tally: Tally | None
+    ) -> None:
         self._monitor, self.needs, self._shortest, self._tally = monitor, needs, shortest, tally
         self._lost = False
         self.last: Reading | None = None

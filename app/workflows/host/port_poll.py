@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from nictune.backends.coverage import live_ports
 from nictune.core.counters.frame import Frame, mean_frame
-from nictune.core.counters.keys import merged
 from nictune.core.counters.window import JITTER
 from nictune.core.findings.observation import BUSY_RATE
 

@@ -1,7 +1,7 @@
 """An open host: the connection, what is known of it, and what has been done to it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from nictune.app.files.journal import Journal
 from nictune.app.files.ledger import HostRecord, parse_record
 from nictune.app.files.snapshots import load_snapshot
 from nictune.backends.connection import Connection, Options, connect, offline
+from nictune.backends.counter_table import Depth
 from nictune.backends.target import FileTarget, parse_target
 from nictune.backends.transports.base import Access, LedgerPage
 from nictune.core.change.plan import Step
@@ -24,7 +25,6 @@ from nictune.core.host.host import Host
 from nictune.core.measure.snapshot import Snapshot
 
 from .activity import Activity
-from nictune.backends.counter_table import Depth
 
 if TYPE_CHECKING:
     from .monitor import Monitor

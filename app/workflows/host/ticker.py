@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from nictune.core.counters.frame import Frame
 from nictune.core.errors import NictuneError
+from nictune.core.path.tally import Tally
 
 from .monitor import FRESH_SECONDS, Needs, Subscription, joined
 from .session import Session
-from nictune.core.path.tally import Tally
 
 _FIRST_FRAME_SECONDS = 0.25
 _LATE_SECONDS = 3  # a dead link takes several times longer to be reported

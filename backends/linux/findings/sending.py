@@ -33,8 +33,8 @@ retransmits = StageRule(
     "retransmits",
     (RETRANSMIT,),
     "Many TCP segments {are} sent twice",
-    "A segment or its ACK was lost or late somewhere between the two ends. Each time, the connection waits and "
-    "slows down.",
+    "A segment or its ACK was lost or late somewhere between the two ends. Each time, the connection "
+    "waits and slows down.",
     _retransmits,
     least=10,
     least_share=0.02,
@@ -59,8 +59,8 @@ def syn_retransmits(seen: Observation) -> Iterator[Finding]:
         "",
         Severity.NOTE if seen.since_boot or accepted > opened else Severity.WARNING,
         f"Many SYNs {'were' if seen.since_boot else 'are'} sent twice, so connections open late",
-        f"{seen.amount(resent, 'SYNs')} were sent again. The host opened {seen.amount(opened, 'connections')}, "
-        f"and accepted {seen.amount(accepted)}.",
+        f"{seen.amount(resent, 'SYNs')} were sent again. "
+        f"The host opened {seen.amount(opened, 'connections')}, and accepted {seen.amount(accepted)}.",
         "A lost SYN is repeated only after a second, which the program sees as a slow connection.",
         remedy,
         stage="retransmit",
@@ -69,7 +69,11 @@ def syn_retransmits(seen: Observation) -> Iterator[Finding]:
 
 def _neighbour_table(seen: Observation, drops: Drops) -> Advice:
     full, fix = seen.counts.events[drops.amounts[0].count.key], dict[str, str]()
-    limits = [f"sysctl/net.{ip}.neigh.default.gc_thresh" for s, ip in ((HOST, "ipv4"), (IPV6, "ipv6")) if full.get(s)]
+    limits = [
+        f"sysctl/net.{ip}.neigh.default.gc_thresh"
+        for s, ip in ((HOST, "ipv4"), (IPV6, "ipv6"))
+        if full.get(s)
+    ]
     for limit in limits:
         fix |= seen.raised(f"{limit}2", 4, 1 << 19, 2048) | seen.raised(f"{limit}3", 4, 1 << 20, 4096)
     return Advice(raising(fix) or "Raise gc_thresh2 and gc_thresh3.", fix, stating(seen, f"{limits[0]}3"))
@@ -86,7 +90,7 @@ unresolved = StageRule(
     "unresolved",
     ("neighbour/loss/unresolved",),
     "Packets {are} lost for a next hop that does not answer",
-    "Packets wait while ARP or neighbour discovery looks for the next hop. Those that do not fit are dropped.",
+    "Packets wait while ARP or neighbour discovery looks for the next hop. Only a few can.",
     "No setting helps. `ip neigh` shows the address as FAILED or INCOMPLETE.",
     least=10,
     least_share=1e-3,
@@ -107,9 +111,13 @@ def _qdisc(seen: Observation, drops: Drops) -> Advice:
     if kind == "pfifo_fast":
         return _longer_queue(seen, drops.nic)
     if kind in _SHAPERS:
-        return Advice(f"Somebody has set up {kind} to do this. If it is not meant, change or remove it with tc.")
+        return Advice(
+            f"Somebody has set up {kind} to do this. If it is not meant, change or remove it with tc."
+        )
     if kind in _MANAGERS:
-        return Advice(f"{kind} drops to keep its queue short while the link is full. Send less, or add bandwidth.")
+        return Advice(
+            f"{kind} drops to keep its queue short while the link is full. Send less, or add bandwidth."
+        )
     limit = "limit, or its flow_limit if one flow bursts," if kind == "fq" else "limit"
     return Advice(f"Raise the qdisc's {limit} with tc, or pace the senders.")
 
@@ -135,8 +143,8 @@ tx_drops = StageRule(
     "tx-drops",
     ("tx-ring/loss/dropped", "tx-ring/loss/errors"),
     "Packets {are} dropped on transmit at {nic}",
-    "A tap or tun device drops when the guest or the program behind it reads too slowly. Other devices do when "
-    "their link or their peer is down, or the driver refuses a packet.",
+    "A tap or tun device drops when the guest or the program behind it reads too slowly. Other devices do "
+    "when their link or their peer is down, or the driver refuses a packet.",
     _device,
     least=5,
     least_share=1e-3,

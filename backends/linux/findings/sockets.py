@@ -23,7 +23,11 @@ def _title(seen: Observation, owner: Owner | None, slow: str, what: str) -> str:
     state = "has been" if seen.since_boot else "is"
     if owner.process and owner.port:
         return f"{owner.process} {slow} too slowly: its {what}{where} {state} full"
-    return f"A {what} of {owner.process}{where} {state} full" if owner.process else f"The {what}{where} {state} full"
+    return (
+        f"A {what} of {owner.process}{where} {state} full"
+        if owner.process
+        else f"The {what}{where} {state} full"
+    )
 
 
 def _listen(seen: Observation, drops: Drops) -> Advice:
@@ -42,7 +46,9 @@ def _listen(seen: Observation, drops: Drops) -> Advice:
     fix = seen.raised(_SOMAXCONN, 4, _USUAL_SOMAXCONN if size is None else 65_535, _USUAL_SOMAXCONN)
     if not fix:
         return Advice("Raise the program's backlog, or make it accept sooner.", {}, evidence, title)
-    return Advice(f"{raising(fix)} The program must listen anew, with as large a backlog.", fix, evidence, title)
+    return Advice(
+        f"{raising(fix)} The program must listen anew, with as large a backlog.", fix, evidence, title
+    )
 
 
 listen_queue = StageRule(
@@ -65,7 +71,7 @@ syn_queue = StageRule(
     "syn-queue",
     ("listen/loss/syn-queue",),
     "SYNs {are} dropped at a full SYN queue",
-    "Half-open connections fill the queue, as in a flood. With SYN cookies the kernel needs no room for them.",
+    "Half-open connections fill the queue, as in a flood. With SYN cookies they need no room.",
     _syn_queue,
 )
 listen_other = StageRule(
@@ -84,11 +90,17 @@ def _tcp_memory(seen: Observation, drops: Drops) -> Advice:
     if seen.over(fill := seen.fill(TCP_PAGES), NEARLY_FULL):
         fix = doubled(seen, "sysctl/net.ipv4.tcp_mem")
         evidence = f"All of TCP holds {percent(fill or 0)} of the memory that it may."
-        return Advice(f"{raising(fix) or 'Raise tcp_mem.'} Check first that the host has it to spare.", fix, evidence)
+        return Advice(
+            f"{raising(fix) or 'Raise tcp_mem.'} Check first that the host has it to spare.", fix, evidence
+        )
     key = "sysctl/net.ipv4.tcp_rmem"
     fix = {} if drops.owner and drops.owner.elsewhere else doubled(seen, key, first=1)
-    remedy = "It helps only new connections, and not a program that sets SO_RCVBUF or is at its cgroup's limit."
-    return Advice(f"{raising(fix) or 'Raise tcp_rmem where the program runs.'} {remedy}", fix, stating(seen, key))
+    remedy = (
+        "It helps only new connections, and not a program that sets SO_RCVBUF or is at its cgroup's limit."
+    )
+    return Advice(
+        f"{raising(fix) or 'Raise tcp_rmem where the program runs.'} {remedy}", fix, stating(seen, key)
+    )
 
 
 tcp_memory = StageRule(
@@ -109,19 +121,27 @@ def _udp_buffer(seen: Observation, drops: Drops) -> Advice:
     title, evidence = _title(seen, owner, "reads", "socket"), stating(seen, _DEFAULT, _MOST)
     behind = bool(owner and owner.stays_full) and seen.over(drops.share, _MOSTLY_LOST)
     if behind or (drops.share or 0) >= _NOTHING_READ or (size or 0) >= AMPLE_BUFFER:
-        remedy = "The reader does not catch up, so a larger buffer would only fill later. Make it read faster."
+        remedy = (
+            "The reader does not catch up, so a larger buffer would only fill later. Make it read faster."
+        )
         return Advice(remedy, {}, evidence, title)
     # The kernel doubles what a program asks for, after capping it.
     capped = size is not None and most is not None and size >= 2 * most
     if size is not None and size != default and not capped:
         if _DEFAULT in seen.applied or _MOST in seen.applied:
-            return Advice("Have the program open its socket again, to get the larger buffer.", {}, evidence, title)
+            return Advice(
+                "Have the program open its socket again, to get the larger buffer.", {}, evidence, title
+            )
         remedy = f"The program itself seems to have chosen {octets(size)}. Raise SO_RCVBUF in its settings."
         return Advice(remedy, {}, evidence, title)
     keys = [_MOST] if capped and size != default else [_DEFAULT, _MOST]
-    fix = {key: str(AMPLE_BUFFER) for key in keys if seen.can_set(key) and (seen.number(key) or 0) < AMPLE_BUFFER}
+    fix = {
+        key: str(AMPLE_BUFFER) for key in keys if seen.can_set(key) and (seen.number(key) or 0) < AMPLE_BUFFER
+    }
     if not fix:
-        return Advice("Give the socket a larger buffer, or make its program read faster.", {}, evidence, title)
+        return Advice(
+            "Give the socket a larger buffer, or make its program read faster.", {}, evidence, title
+        )
     return Advice(f"{raising(fix)} The program must then open its socket again.", fix, evidence, title)
 
 
@@ -129,8 +149,8 @@ udp_buffer = StageRule(
     "udp-buffer",
     ("udp-buffer/loss/full",),
     "Datagrams {are} lost at a full UDP socket",
-    "A datagram that finds its socket full is gone, and nobody is told. A larger buffer rides out bursts, but "
-    "does not cure a reader that is always too slow.",
+    "A datagram that finds its socket full is gone, and nobody is told. A larger buffer rides out bursts, "
+    "but does not cure a reader that is always too slow.",
     _udp_buffer,
 )
 

@@ -22,7 +22,9 @@ _SQUEEZES, _SQUEEZES_SINCE_BOOT = 10, 100_000
 def _remedy(seen: Observation, cpus: dict[int, float], fix: Values) -> tuple[str, Values]:
     if seen.over(seen.load(cpus), SATURATED):
         return "The CPU has no time left, so a higher limit would not help. Spread the work.", {}
-    return raising(fix) or "The limit is high already, or cannot be read. Spread the work over more CPUs.", fix
+    return raising(
+        fix
+    ) or "The limit is high already, or cannot be read. Spread the work over more CPUs.", fix
 
 
 def _steering(seen: Observation, cpus: dict[int, float]) -> str:
@@ -56,14 +58,14 @@ def squeezed(seen: Observation) -> Iterator[Finding]:
     cpus = seen.counts.by_cpu(BUDGET)
     if cpus := {cpu: count for cpu, count in cpus.items() if seen.over(count, threshold)}:
         fix = seen.raised(_BUDGET, 2, _LARGEST_BUDGET) | seen.raised(_BUDGET_USECS, 2, _LONGEST_RUN)
+        times = seen.amount(sum(cpus.values()), "times")
         losing = any(seen.path.at(stage).of_kind(CountKind.LOSS) for stage in ("ring", "backlog"))
         yield Finding(
             "squeeze",
             "",
             Severity.WARNING if losing and not seen.since_boot else Severity.NOTE,
             f"Packet processing runs out of budget on {cpu_words(cpus)}",
-            f"It stopped with work left {seen.amount(sum(cpus.values()), 'times')}. {stating(seen, _BUDGET)}".strip()
-            + seen.load_words(cpus),
+            f"It stopped with work left {times}. {stating(seen, _BUDGET)}".strip() + seen.load_words(cpus),
             "One softirq run may take only so many packets and microseconds. The rest wait for the next, "
             "while the ring fills. A larger budget keeps applications waiting instead.",
             *_remedy(seen, cpus, fix),

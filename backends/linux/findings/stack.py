@@ -85,7 +85,15 @@ def conntrack(seen: Observation) -> Iterator[Finding]:
         advice, why = _larger_table(seen), f"{_TRACKING} {about_interrupts(seen, 'conntrack')}"
         title = "The conntrack table is nearly full"
         yield Finding(
-            "conntrack", "", Severity.WARNING, title, advice.evidence, why, advice.remedy, advice.fix, "conntrack"
+            "conntrack",
+            "",
+            Severity.WARNING,
+            title,
+            advice.evidence,
+            why,
+            advice.remedy,
+            advice.fix,
+            "conntrack",
         )
 
 
@@ -114,7 +122,9 @@ reverse_path = StageRule(
 def _fragments(seen: Observation, drops: Drops) -> Advice:
     timed_out = seen.counted(TIMED_OUT)
     if timed_out >= drops.count / 2:
-        remedy = "More memory does not help. Send datagrams that fit the MTU, or find where fragments are lost."
+        remedy = (
+            "More memory does not help. Send datagrams that fit the MTU, or find where fragments are lost."
+        )
         return Advice(remedy, evidence=f"{seen.amount(timed_out)} timed out, as a fragment never came.")
     failed = seen.counts.events[drops.amounts[0].count.key]
     keys = (f"sysctl/{name}" for subject, name in _FRAGMENT_MEMORY.items() if failed.get(subject))

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import repeat
+from itertools import pairwise, repeat
 
 from nictune.core.counters.keys import cpu_subject
 
@@ -17,8 +17,8 @@ def parse_protocols(text: str, wanted: frozenset[str]) -> dict[str, int]:
 
     A name comes out as `Tcp.ListenDrops`, whether it stood under Tcp or TcpExt.
     """
-    lines, counts = text.split("\n"), {}
-    for heading, line in zip(lines, lines[1:], strict=False):
+    counts: dict[str, int] = {}
+    for heading, line in pairwise(text.split("\n")):
         label, width, places = _places(heading, wanted) if not heading[-1:].isdigit() else ("", 0, ())
         if places and line.startswith(label) and len(cells := line.split()) == width:
             counts |= {name: int(cells[i]) for name, i in places if _is_count(cells[i])}

@@ -20,7 +20,9 @@ class Links:
         self._ours: Counter[str] = Counter()
 
     def requests(self, host: Host) -> list[Read]:
-        return [Read(path) for file in ("carrier_changes", "operstate") for path in _paths(host, file).values()]
+        return [
+            Read(path) for file in ("carrier_changes", "operstate") for path in _paths(host, file).values()
+        ]
 
     def flaps(self, host: Host, answers: Answers) -> dict[str, int]:
         return {nic: count - self._ours[nic] for nic, count in _changes(host, answers).items()}

@@ -86,7 +86,9 @@ class Namespaces:
         if found is None:
             self.gap = "" if self._transport.partial else "other network namespaces"
         else:
-            self.gap = f"the network namespaces after the first {MOST_NAMESPACES}" if found[MOST_NAMESPACES:] else ""
+            self.gap = (
+                f"the network namespaces after the first {MOST_NAMESPACES}" if found[MOST_NAMESPACES:] else ""
+            )
 
     def _steps(self, namespace: Namespace, answers: Answers, since_boot: bool) -> dict[str, int]:
         snmp, netstat, snmp6 = (answers.files.get(path, "") for path in namespace.paths)

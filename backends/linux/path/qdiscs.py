@@ -6,7 +6,8 @@ from functools import lru_cache
 from msgspec import Struct
 
 _QDISC = re.compile(
-    r"^qdisc (\S+) [0-9a-f]+:\s+dev (\S+) (root|parent \S+)(?: refcnt [0-9]+)?(.*)\n.*?\(dropped ([0-9]{1,20}),",
+    r"^qdisc (\S+) [0-9a-f]+:\s+dev (\S+) (root|parent \S+)(?: refcnt [0-9]+)?(.*)\n"
+    r".*?\(dropped ([0-9]{1,20}),",
     re.MULTILINE,
 )
 _INGRESS = ("ingress", "clsact")
@@ -28,7 +29,9 @@ class Qdisc(Struct, frozen=True):
 @lru_cache(maxsize=1)  # two entries and the owners read the same text
 def parse_qdiscs(text: str) -> tuple[Qdisc, ...]:
     found = _QDISC.findall(text)
-    return tuple(Qdisc(kind, nic, place == "root", rest, int(count)) for kind, nic, place, rest, count in found)
+    return tuple(
+        Qdisc(kind, nic, place == "root", rest, int(count)) for kind, nic, place, rest, count in found
+    )
 
 
 def sending_drops(text: str) -> dict[str, int]:

@@ -53,7 +53,9 @@ class PathReader:
     def requests(self, table: CounterTable, depth: Depth) -> tuple[CounterTable, list[Request]]:
         """The entries that are due come with what they need."""
         now, self._depth = self._clock.now(), depth
-        self._asked = {part for part in ("costly", "others", "search") if now >= self._due.get(part, -math.inf)}
+        self._asked = {
+            part for part in ("costly", "others", "search") if now >= self._due.get(part, -math.inf)
+        }
         if depth > Depth.ROUTINE:
             self._asked |= {"costly", "others"} if depth is Depth.THOROUGH else {"costly", "search"}
         if "search" in self._asked:
@@ -68,7 +70,10 @@ class PathReader:
 
     async def protocols(self, answers: Answers) -> Counted:
         snmp, netstat, snmp6 = (answers.files.get(path, "") for path in (_SNMP, _NETSTAT, _SNMP6))
-        four, six = parse_protocols(f"{snmp}\n{netstat}", PROTOCOL_NAMES), parse_protocols6(snmp6, PROTOCOL_NAMES)
+        four, six = (
+            parse_protocols(f"{snmp}\n{netstat}", PROTOCOL_NAMES),
+            parse_protocols6(snmp6, PROTOCOL_NAMES),
+        )
         found, since_boot = {HOST: four, IPV6: six}, self._depth is Depth.TOTALS
         before, self._own = self._own, {name: count + six.get(name, 0) for name, count in four.items()}
         self._steps = {None: self._own if since_boot else steps_between(before or {}, self._own)}
@@ -89,7 +94,9 @@ class PathReader:
             self._find_qdiscs(table, source.answers, reading.events)
         postponed = {entry.key for entry in table if entry.costly and "costly" not in self._asked}
         postponed |= {ELSEWHERE} if "others" not in self._asked else set()
-        postponed |= {nic.name for nic in source.host.nics if nic.kind is NicKind.PORT} - source.drivers.keys()
+        postponed |= {
+            nic.name for nic in source.host.nics if nic.kind is NicKind.PORT
+        } - source.drivers.keys()
         owners = (*(owner for found in self._owners.values() for owner in found), *_logged(source.answers))
         unread = (self._namespaces.gap,) if self._namespaces.gap else ()
         return replace(reading, owners=owners, postponed=frozenset(postponed), unread=unread)
@@ -105,7 +112,9 @@ class PathReader:
 
     async def _find_others(self, table: CounterTable, source: CounterSource) -> None:
         others = {namespace: steps for namespace, steps in self._steps.items() if namespace}
-        dropping = {each: stages for each, steps in others.items() if (stages := _dropping(table, source, steps))}
+        dropping = {
+            each: stages for each, steps in others.items() if (stages := _dropping(table, source, steps))
+        }
         owners: list[Owner] = []
         for namespace in sorted(dropping, key=lambda each: -sum(dropping[each].values()))[:_MOST_NAMED]:
             process, pid = await self._namespaces.process_of(namespace)

@@ -18,7 +18,10 @@ _MOST_OWNERS = 3
 _NEARLY_FULL = 0.9
 _FULL_LOOKS = 4  # in a row, after which a socket's reader is taken never to catch up
 # By stage: what ss is asked for, and the protocol and states of those sockets in a list of all.
-_KINDS = {"udp-buffer": (queries.UDP, "udp", ("UNCONN", "ESTAB")), "listen": (queries.LISTENING, "tcp", ("LISTEN",))}
+_KINDS = {
+    "udp-buffer": (queries.UDP, "udp", ("UNCONN", "ESTAB")),
+    "listen": (queries.LISTENING, "tcp", ("LISTEN",)),
+}
 STAGES = tuple(_KINDS)
 _SOCKET = re.compile(
     r"^(?:([a-z]\w*) +)?([A-Z][A-Z0-9-]+) +([0-9]{1,10}) +([0-9]{1,10}) +\S*:([0-9]{1,5}) +(.*(?:\n\s.*)?)",
@@ -96,7 +99,9 @@ class SocketWatch:
     def _owner(self, port: int) -> Owner:
         named, elsewhere = self._named[port], self._namespace_of is not None
         stays_full = self._full_looks.get(port, 0) >= _FULL_LOOKS
-        return Owner(self._stage, port, named.process, named.pid, elsewhere, self._sockets[port].size, stays_full)
+        return Owner(
+            self._stage, port, named.process, named.pid, elsewhere, self._sockets[port].size, stays_full
+        )
 
 
 def _is_same(before: Socket | None, now: Socket | None) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from nictune.backends.counter_table import CounterEntry, CounterSource
 from nictune.backends.linux.counters import ring_losses
+from nictune.backends.linux.drivers import LIKELY_RING_FULL
 from nictune.backends.linux.inventory import NET_DEV
 from nictune.backends.linux.procfs import net_dev_rows
 from nictune.backends.transports.requests import Read
@@ -15,7 +16,6 @@ from nictune.core.host.host import Nic, NicKind
 
 from . import qdiscs, queries
 from .files import column_sum, softnet_column
-from nictune.backends.linux.drivers import LIKELY_RING_FULL
 
 _SOFTNET, _SOCKSTAT = "/proc/net/softnet_stat", "/proc/net/sockstat"
 _CONNTRACK, _NFQUEUE = "/proc/net/stat/nf_conntrack", "/proc/net/netfilter/nfnetlink_queue"
@@ -56,10 +56,14 @@ def _chosen(choices: tuple[str, ...], names: frozenset[str]) -> list[str]:
     return next(filter(None, ([*filter(re.compile(each).fullmatch, names)] for each in choices)), [])
 
 
-def _of_interfaces(key: str, words: str, column: int, counts: Callable[[Nic], bool], **more: Any) -> CounterEntry:
+def _of_interfaces(
+    key: str, words: str, column: int, counts: Callable[[Nic], bool], **more: Any
+) -> CounterEntry:
     def parse(source: CounterSource) -> dict[str, int]:
         rows = net_dev_rows(source.answers.files.get(NET_DEV, ""))
-        return {nic.name: rows[nic.name][column] for nic in source.host.nics if nic.name in rows and counts(nic)}
+        return {
+            nic.name: rows[nic.name][column] for nic in source.host.nics if nic.name in rows and counts(nic)
+        }
 
     return CounterEntry(key=key, words=words, parse=parse, **more)
 
@@ -70,7 +74,9 @@ def _of_files(
     """`paths` are by subject. `read` takes a file's text and the number of CPUs."""
 
     def parse(source: CounterSource) -> dict[str, int]:
-        counts = ((s, read(source.answers.files.get(path, ""), len(source.cpus))) for s, path in paths.items())
+        counts = (
+            (s, read(source.answers.files.get(path, ""), len(source.cpus))) for s, path in paths.items()
+        )
         return {subject: count for subject, count in counts if count is not None}
 
     return CounterEntry(key=key, words=words, parse=parse, requests=tuple(map(Read, paths.values())), **more)
@@ -207,7 +213,9 @@ COUNTERS = (
         of_protocols=True,
         gap="netfilter keeps no total, so its drops can only be inferred, and only for what comes in",
     ),
-    _of_protocols(_PASSED, "", *(f"Ip.{name}" for name in (*_FATES, *_MORE_FATES)), "Tcp.IPReversePathFilter"),
+    _of_protocols(
+        _PASSED, "", *(f"Ip.{name}" for name in (*_FATES, *_MORE_FATES)), "Tcp.IPReversePathFilter"
+    ),
     _of_files(
         "firewall/loss/queue",
         "packets lost at a full NFQUEUE",
@@ -225,7 +233,10 @@ COUNTERS = (
         gap="it is not loaded, or this kernel does not publish its counters",
     ),
     _of_files(
-        "conntrack/pressure/evicted", "entries evicted to make room", {HOST: _CONNTRACK}, _column("early_drop")
+        "conntrack/pressure/evicted",
+        "entries evicted to make room",
+        {HOST: _CONNTRACK},
+        _column("early_drop"),
     ),
     _of_files(
         TRACKED,
@@ -235,17 +246,31 @@ COUNTERS = (
         level=True,
         of="conntrack/basis/most",
     ),
-    _of_files("conntrack/basis/most", "", {HOST: "/proc/sys/net/netfilter/nf_conntrack_max"}, _number(), level=True),
+    _of_files(
+        "conntrack/basis/most", "", {HOST: "/proc/sys/net/netfilter/nf_conntrack_max"}, _number(), level=True
+    ),
     _of_protocols(
-        "ip/loss/header", "packets with a bad header or no hops left", "Ip.InHdrErrors", "Ip.InTruncatedPkts", of=_IN_IP
+        "ip/loss/header",
+        "packets with a bad header or no hops left",
+        "Ip.InHdrErrors",
+        "Ip.InTruncatedPkts",
+        of=_IN_IP,
     ),
     _of_protocols("ip/loss/route", "packets without a route", "Ip.InNoRoutes", of=_IN_IP),
-    _of_protocols("ip/loss/discarded", "packets discarded, as for want of memory", "Ip.InDiscards", of=_IN_IP),
     _of_protocols(
-        "ip/policy/reverse-path", "packets dropped by the reverse path filter", "Tcp.IPReversePathFilter", of=_IN_IP
+        "ip/loss/discarded", "packets discarded, as for want of memory", "Ip.InDiscards", of=_IN_IP
     ),
     _of_protocols(
-        "ip/harmless/not-ours", "packets for another address or protocol", "Ip.InAddrErrors", "Ip.InUnknownProtos"
+        "ip/policy/reverse-path",
+        "packets dropped by the reverse path filter",
+        "Tcp.IPReversePathFilter",
+        of=_IN_IP,
+    ),
+    _of_protocols(
+        "ip/harmless/not-ours",
+        "packets for another address or protocol",
+        "Ip.InAddrErrors",
+        "Ip.InUnknownProtos",
     ),
     _of_protocols(_IN_IP, "", "Ip.InDelivers", "Ip.ForwDatagrams"),
     _of_protocols(
@@ -253,7 +278,9 @@ COUNTERS = (
     ),
     _of_protocols("reassembly/basis/whole", "", "Ip.ReasmOKs"),
     _of_protocols(TIMED_OUT, "", "Ip.ReasmTimeout"),
-    _of_protocols("checksum/loss/udp", "datagrams with a bad UDP checksum", "Udp.InCsumErrors", of=_DATAGRAMS),
+    _of_protocols(
+        "checksum/loss/udp", "datagrams with a bad UDP checksum", "Udp.InCsumErrors", of=_DATAGRAMS
+    ),
     _of_protocols("checksum/loss/tcp", "segments with a bad TCP checksum", "Tcp.InCsumErrors", of=_SEGMENTS),
     _of_protocols("no-socket/harmless/closed", "datagrams for a closed port", "Udp.NoPorts", of=_DATAGRAMS),
     _of_protocols(
@@ -264,9 +291,14 @@ COUNTERS = (
         of=_DATAGRAMS,
     ),
     _of_protocols(
-        "listen/loss/overflows", "attempts turned away at a full listen queue", "Tcp.ListenOverflows", of=ACCEPTED
+        "listen/loss/overflows",
+        "attempts turned away at a full listen queue",
+        "Tcp.ListenOverflows",
+        of=ACCEPTED,
     ),
-    _of_protocols("listen/loss/syn-queue", "SYNs dropped at a full SYN queue", "Tcp.TCPReqQFullDrop", of=ACCEPTED),
+    _of_protocols(
+        "listen/loss/syn-queue", "SYNs dropped at a full SYN queue", "Tcp.TCPReqQFullDrop", of=ACCEPTED
+    ),
     _of_protocols(
         "listen/loss/other",
         "attempts dropped for another cause",
@@ -277,7 +309,10 @@ COUNTERS = (
     _of_protocols("listen/pressure/cookies", "SYNs answered with a cookie", "Tcp.TCPReqQFullDoCookies"),
     _of_protocols(ACCEPTED, "", "Tcp.PassiveOpens"),
     _of_protocols(
-        "tcp-memory/loss/locked", "segments lost while a socket was locked", "Tcp.TCPBacklogDrop", of=_SEGMENTS
+        "tcp-memory/loss/locked",
+        "segments lost while a socket was locked",
+        "Tcp.TCPBacklogDrop",
+        of=_SEGMENTS,
     ),
     _of_protocols(
         "tcp-memory/loss/full",
@@ -298,10 +333,16 @@ COUNTERS = (
         of="tcp-memory/basis/most",
     ),
     _of_files(
-        "tcp-memory/basis/most", "", {HOST: "/proc/sys/net/ipv4/tcp_mem"}, _number(r"\s(\d{1,20})$"), level=True
+        "tcp-memory/basis/most",
+        "",
+        {HOST: "/proc/sys/net/ipv4/tcp_mem"},
+        _number(r"\s(\d{1,20})$"),
+        level=True,
     ),
     _of_protocols(_SEGMENTS, "", "Tcp.InSegs"),
-    _of_protocols("udp-buffer/loss/full", "datagrams lost at a full socket", "Udp.RcvbufErrors", of=_DATAGRAMS),
+    _of_protocols(
+        "udp-buffer/loss/full", "datagrams lost at a full socket", "Udp.RcvbufErrors", of=_DATAGRAMS
+    ),
     _of_protocols(
         "udp-buffer/loss/memory", "datagrams lost at the limit for all of UDP", "Udp.MemErrors", of=_DATAGRAMS
     ),
@@ -334,7 +375,9 @@ COUNTERS = (
         less=("qdisc/loss/dropped",),
     ),
     # A veth counts what its peer's backlog drops.
-    _of_interfaces("tx-ring/loss/dropped", "packets dropped by the device", _TX_DROPS, _is_lowest, less=(BACKLOG,)),
+    _of_interfaces(
+        "tx-ring/loss/dropped", "packets dropped by the device", _TX_DROPS, _is_lowest, less=(BACKLOG,)
+    ),
     _of_interfaces("tx-ring/loss/errors", "packets that could not be sent", _TX_ERRORS, _is_port),
     _of_drivers(
         "tx-ring/pressure/hangs",

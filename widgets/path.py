@@ -1,0 +1,39 @@
+"""The one line on the map that says where packets are lost."""
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual.widget import Widget
+
+from nictune.core.display.text import printable
+
+from .keyhints import hint
+from .palette import palette_of
+
+Parts = tuple[tuple[str, str], ...]  # each text with the name of its colour
+
+
+class PathLine(Widget):
+    """What comes first is cut last, and the total at the right end never."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: Parts = ()
+        self.total = ""
+
+    def show(self, parts: Parts, total: str) -> None:
+        if (parts, total) != (self.parts, self.total):
+            self.parts, self.total = parts, total
+            self.refresh()
+
+    def render(self) -> RenderableType:
+        palette = palette_of(self)
+        inked = (
+            (printable(text), palette.ink(ink, bold=ink in ("error", "warning"))) for text, ink in self.parts
+        )
+        left = Text.assemble(*inked)
+        key = (hint("{path_tab=2}"), palette.ink("accent", bold=True)), (" path", palette.ink("muted"))
+        right = Text.assemble((self.total and f" {self.total}", palette.ink("foreground")), "  ", *key)
+        left.truncate(max(1, self.size.width - right.cell_len), overflow="ellipsis", pad=True)
+        return Text.assemble(left, right)
