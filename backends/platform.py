@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from nictune.core.change.command import Lookup
 from nictune.core.change.plan import Balancer, Plan, Policy, Step, When
 from nictune.core.counters.reading import Counters
-from nictune.core.errors import InputError
+from nictune.core.errors import HostError, InputError
 from nictune.core.findings.finding import Finding, ranked
 from nictune.core.findings.observation import Observation, Rule
 from nictune.core.host.host import Host, Nic
@@ -23,6 +23,9 @@ from .transports.requests import Reply
 from .tunables.base import Group, ProcessTunable
 from .tunables.steps import late_values
 from .tunables.table import TunableTable, groups_of
+
+if TYPE_CHECKING:
+    from nictune.core.path.reasons import Tally
 
 
 class Sample(Struct, frozen=True):
@@ -56,6 +59,18 @@ class PolicyOption(Struct, frozen=True):
     value: Balancer | When | bool
 
 
+class DropTracer(Protocol):
+    """It reads the kernel's reasons for drops, while the setting TRACE has its `value`."""
+
+    @property
+    def value(self) -> str: ...
+
+    @property
+    def caveats(self) -> tuple[str, ...]: ...
+
+    async def tally(self) -> "Tally": ...
+
+
 class Platform(Protocol):
     counter_table: CounterTable
     title: str
@@ -66,6 +81,7 @@ class Platform(Protocol):
     looks_up: str  # what `key_to_look_up` takes, in a few words
     root_folder: str = "/run"  # where only root can create names
     has_jobs: bool = False  # whether any of its commands is detached
+    traces_drops: bool = False  # whether it has a `drop_tracer`
     _transport: Transport
 
     @property
@@ -120,6 +136,10 @@ class Platform(Protocol):
 
     def counts_drops(self, nic: Nic, name: str) -> bool:
         """The answer says whether the driver's own counter of this name is of lost packets."""
+
+    async def drop_tracer(self) -> DropTracer:
+        """It only looks, as root. A kernel that cannot count its drops by reason raises HostError."""
+        raise HostError(f"{self.title} cannot count its drops by reason.")
 
     def foresee(self, host: Host, wanted: Values) -> Host:
         """The host comes back with the queues that it will have once `wanted` is applied."""

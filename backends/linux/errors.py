@@ -35,6 +35,7 @@ _TOO_SHORT = "This kernel takes no less than two timer ticks: 2000 to 20000, by 
 _BY_COMMAND = {
     "smp_affinity_list$": _FOR_IRQS,
     "^ethtool -L ": _FOR_CHANNELS,
+    "^rmdir ": {"resource busy": "A program has one of the tracing instance's files open."},
     "netdev_budget_usecs=": {"Invalid argument": _TOO_SHORT},
 }
 _FOR_ALL = {

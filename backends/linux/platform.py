@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from nictune.backends.clock import Clock
 from nictune.backends.counter_table import chosen
-from nictune.backends.platform import Platform, PolicyOption, Sample
+from nictune.backends.platform import DropTracer, Platform, PolicyOption, Sample
 from nictune.backends.transports.base import Transport
 from nictune.backends.transports.requests import Read
 from nictune.backends.tunables.base import Group
@@ -14,6 +14,7 @@ from nictune.core.change.plan import Balancer, Step
 from nictune.core.errors import HostError
 from nictune.core.findings.observation import Rule
 from nictune.core.host.host import Host, Nic
+from nictune.core.host.keys import TRACE
 from nictune.core.host.settings import Risk, Values
 
 from . import errors, ipv6, planner, poller, sampler, script
@@ -23,7 +24,7 @@ from .exports import EXPORTS
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
 from .procfs import InterruptsParser, IrqNames
-from .tunables import TUNABLES, irqbalance, sysctl
+from .tunables import TUNABLES, irqbalance, sysctl, trace
 from .vectors import keys_meant
 
 LINK_SECONDS = 20
@@ -34,6 +35,7 @@ _POLL_SECONDS = 0.25
 class Linux(Platform):
     title, tunables, exports = "Linux", TUNABLES, EXPORTS
     counter_table = COUNTERS
+    traces_drops = True
     policy_title = "When pinning"
     policy_options = (
         PolicyOption(
@@ -87,6 +89,9 @@ class Linux(Platform):
         return f"sysctl/{name}" if name.startswith("net.") else None
 
     async def _look_up_setting(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
+        if pattern == TRACE:
+            folders = trace.mounted(await self._transport.ask([trace.MOUNTS])) or trace.FOLDERS
+            return await self._read(host, [(trace.DropTrace.kind, next(iter(folders)))]), [pattern]
         first, _, rest = pattern.partition("/")
         if host.find_nic(first):
             if host.has(pattern):
@@ -133,6 +138,11 @@ class Linux(Platform):
 
     def counts_drops(self, nic: Nic, name: str) -> bool:
         return driver_named(nic.driver).counts_drops(name)
+
+    async def drop_tracer(self) -> DropTracer:
+        from .path.tracer import find_tracer  # the first map does not need it
+
+        return await find_tracer(self._transport)
 
     async def settle(self, host: Host, step: Step) -> Host:
         touched = _groups_of(host, filter(step.touches, host.settings))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from nictune.core.display.text import listed
 from nictune.core.host.host import Host, follow_renames
-from nictune.core.host.keys import is_boot_key, key_matches, running_key
+from nictune.core.host.keys import TRACE, is_boot_key, key_matches, running_key
 from nictune.core.host.settings import Values
 
 from .plan import StepResult
@@ -50,7 +50,7 @@ class Entry(Struct, frozen=True):
     undoes: tuple[str, ...] = ()  # the ids of the entries that an undo or a rollback is for
     unsettled: tuple[str, ...] = ()  # the reach of undos of this entry that did not finish
     origin: str = ""  # the account and the machine that ran nictune
-    experiment: str = ""  # trial, sweep or search, if the change was made only to be measured
+    experiment: str = ""  # trial, sweep, search or trace, if the change was made only to be measured
     remnant: Remnant | None = None  # `after` then differs from `before` only in what is left
     undos: int = 0  # that left a remnant: of two accounts of an entry, the one with more is the newer
 
@@ -71,6 +71,11 @@ class Entry(Struct, frozen=True):
     def unfinished(self) -> bool:
         """Nobody meant it to stay as it is."""
         return self.cut_short or bool(self.experiment) or self.remnant is Remnant.NOT_RESTORED
+
+    @property
+    def is_trace(self) -> bool:
+        """It only watched the host, so it must stand in the way of no other change or undo."""
+        return TRACE in self.wanted
 
     def describe(self) -> str:
         by = f" by {self.origin}" if self.origin else ""

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 BALANCER = "irqbalance"  # the service that moves IRQs about, on a host that has one
 PROCESSES = "process/"  # the keys of processes begin so
+TRACE = "trace/drops"  # the kernel counts its drops by reason; it is only ever set on a lease
 
 _BOOT = "@boot"
 # Such a sysctl has a slash for each dot in the interface's name.

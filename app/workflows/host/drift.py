@@ -39,7 +39,7 @@ def host_at_rest(session: Session) -> Host:
 
 
 def _applies(session: Session) -> list[Entry]:
-    return [entry for entry in session.entries() if entry.action is Action.APPLY and not entry.undone]
+    return [e for e in session.entries() if e.action is Action.APPLY and not (e.undone or e.is_trace)]
 
 
 def find_drift(session: Session) -> list[Drift]:

@@ -108,6 +108,10 @@ class Session:
         self._take(host)
         return patterns
 
+    def forget(self, key: str) -> None:
+        """A setting that was looked up is read and shown no more. The caller must hold `turn`."""
+        self._take(replace(self.host, settings={k: s for k, s in self.host.settings.items() if k != key}))
+
     async def read_ledger(self) -> None:
         """The caller must hold `turn`."""
         ledger = self.transport.ledger
