@@ -130,3 +130,13 @@ bind_all() {
         taskset -a -p -c "$2" "$pid" > /dev/null || return
     done
 }
+
+# remove_instance FOLDER: the kernel refuses while one of a tracing instance's files is open.
+remove_instance() {
+    waited=0
+    until [ ! -e "$1" ] || rmdir "$1" || [ "$waited" -ge 20 ]; do
+        sleep 1
+        waited=$((waited + 1))
+    done
+    [ -d "${1%/*}" ] && [ ! -e "$1" ]
+}

@@ -24,7 +24,7 @@ from nictune.core.host.settings import Risk, Values
 from .execution import Execution, Report, Unreachable
 from .lock import locked, origin, publish, take_over
 from .proposals import Proposal
-from .undo import ids_of, reversal
+from .undo import changes_in_force, ids_of, reversal
 
 GUARD_SECONDS = 30
 
@@ -97,7 +97,7 @@ def _action(proposal: Proposal) -> Action:
 
 def as_previewed(session: Session, proposal: Proposal) -> Proposal:
     plan = session.platform.plan(session.host, proposal.wanted)
-    overtaken = proposal.undoes and proposal.in_force != ids_of(session.standing())
+    overtaken = proposal.undoes and proposal.in_force != ids_of(changes_in_force(session))
     if overtaken or plan.lines != proposal.plan.lines:
         cause = "The host has changed since the preview, so nothing was run."
         raise NictuneError(cause, "Look at the new commands and try again.")

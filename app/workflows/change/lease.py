@@ -20,7 +20,7 @@ from .apply import Outcome, armed_guard, as_previewed, run_proposal
 from .execution import Execution, Unreachable
 from .lock import close_finished, locked, still_in_force, take_over
 from .proposals import Proposal
-from .undo import reversal
+from .undo import changes_in_force, reversal
 
 LEASE_SECONDS = 30
 
@@ -41,11 +41,11 @@ def require_ready(session: Session) -> None:
     session.transport.require_writable()
     if session.ledger.holder:
         raise Busy(session.ledger.holder)
-    if leftover := next((entry for entry in session.standing() if entry.experiment), None):
+    if leftover := next((entry for entry in changes_in_force(session) if entry.experiment), None):
         raise still_in_force(leftover, "Nothing is measured on top of it.")
 
 
-def _why(outcome: Outcome) -> str:
+def why_failed(outcome: Outcome) -> str:
     return next((result.detail for result in outcome.results if result.status.failed), "") or outcome.summary
 
 
@@ -99,7 +99,7 @@ class Lease:
             raise HostError(outcome.summary)
         if not outcome.ok:
             await self._clear_timer()
-            raise Refused(_why(outcome))
+            raise Refused(why_failed(outcome))
 
     async def restore(self) -> Plan:
         """It returns the plan that it ran. A lease that ran out raises, as what was measured cannot count."""
@@ -155,7 +155,7 @@ class Lease:
             proposal = reversal(self.session, standing, force=True)
             outcome = await run_proposal(Execution(self.session), proposal)
         if not outcome.ok:
-            raise HostError(" ".join(dict.fromkeys([outcome.summary, _why(outcome)])))
+            raise HostError(" ".join(dict.fromkeys([outcome.summary, why_failed(outcome)])))
         return proposal.plan
 
     async def _clear_timer(self) -> None:

@@ -60,8 +60,10 @@ async def take_over(session: Session, undoes: Collection[str] = ()) -> list[Roll
         entry = next((entry for entry in session.standing() if entry.guard == name), None)
         if entry and await guard.state() is TimerState.PENDING:
             if entry.id not in undoes:
-                raise still_in_force(entry, "Its timer on the host takes it back within a minute.")
-            if entry.experiment:
+                if not entry.is_trace:
+                    raise still_in_force(entry, "Its timer on the host takes it back within a minute.")
+                await guard.expire()  # nobody is left to read it, so nobody need wait for it
+            elif entry.experiment:
                 session.transport.ledger.feed(name)
                 leases.append(guard)
                 continue

@@ -13,7 +13,7 @@ from nictune.core.display.text import listed
 from nictune.core.errors import InputError, did_you_mean
 from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Host, Queue
-from nictune.core.host.keys import PROCESSES, boot_key, is_boot_key, key_matches, running_key
+from nictune.core.host.keys import PROCESSES, TRACE, boot_key, is_boot_key, key_matches, running_key
 from nictune.core.host.origin import fit
 from nictune.core.host.settings import CpuBinding, Cpus, Integers, Setting, Values
 from nictune.core.placement import presets
@@ -34,7 +34,7 @@ class Proposal(Struct, frozen=True):
     wanted: Values
     plan: Plan
     undoes: tuple[str, ...] = ()  # the journal entries that it reverses
-    in_force: tuple[str, ...] = ()  # for an undo: all the entries that stood when it was proposed
+    in_force: tuple[str, ...] = ()  # for an undo: all the changes that stood when it was proposed
     spared: Values = {}  # for an undo: the saved values of the keys that it leaves alone
 
 
@@ -119,6 +119,9 @@ def _cpus_of_node(host: Host, name: str) -> str:
 
 def add(session: Session, staged: Staged, values: Values, notes: Sequence[str] = ()) -> Staged:
     """`values` must be checked already. Those staged for queues that will then not exist are dropped."""
+    if TRACE in values:
+        cause = f"{TRACE} cannot be set: it lasts only while nictune asks the kernel for its reasons."
+        raise InputError(cause, "`nictune path --reasons` does that.")
     wanted = staged.wanted | values
     future = session.platform.foresee(session.host, wanted)
     gone = [key for key in staged.wanted if key not in future.settings]

@@ -27,9 +27,14 @@ async def propose_undo(session: Session, entries: Sequence[Entry], force: bool =
     return reversal(session, entries, force)
 
 
+def changes_in_force(session: Session) -> list[Entry]:
+    """A trace is left out: it tunes nothing, and goes by itself."""
+    return [entry for entry in session.standing() if not entry.is_trace]
+
+
 def last_change(session: Session, force: bool = False) -> list[Entry]:
     """A plain undo takes this back. A value that an undo has already left alone does not bar the way."""
-    standing = session.standing()
+    standing = changes_in_force(session) or session.standing()
     untried = [entry for entry in standing if force or entry.remnant is not Remnant.LEFT_ALONE]
     return (untried or standing)[-1:]
 
@@ -64,7 +69,7 @@ def reversal(session: Session, entries: Sequence[Entry], force: bool) -> Proposa
     # No timer may ever put back what was only to be measured.
     guarded = plan.guarded and not all(entry.experiment for entry in entries)
     plan = replace(plan, notes=tuple(notes), guarded=guarded)
-    return Proposal(wanted, plan, ids_of(entries), ids_of(session.standing()), spared)
+    return Proposal(wanted, plan, ids_of(entries), ids_of(changes_in_force(session)), spared)
 
 
 def ids_of(entries: Sequence[Entry]) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from .process import ProcessAffinity
 from .rss import HashFields, Spread
 from .steering import RFS, RPS, XPS
 from .sysctl import Sysctls
+from .trace import DropTrace
 
 # In the order in which they are applied: whatever can reset something else comes before it.
 _IN_ORDER = (
@@ -35,5 +36,6 @@ _IN_ORDER = (
     RFS,
     XPS,
     ProcessAffinity(),
+    DropTrace(),
 )
 TUNABLES = TunableTable(_IN_ORDER)
