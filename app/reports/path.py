@@ -9,6 +9,7 @@ from nictune.core.counters.frame import Frame
 from nictune.core.display.text import percent, printable, si
 from nictune.core.host.host import Host
 from nictune.core.path import words
+from nictune.core.path.reasons import DropReasons
 from nictune.core.path.report import Amount, PathReport, StageReport, share_of, total_of
 from nictune.core.path.stages import CountKind
 
@@ -18,6 +19,7 @@ class HostPath(Struct, frozen=True):
     frame: Frame
     path: PathReport
     caveats: Sequence[str]
+    reasons: DropReasons | None = None
 
     @property
     def seconds(self) -> float | None:
@@ -65,6 +67,7 @@ def path_json(seen: HostPath) -> dict[str, object]:
         "stages": [each for report in seen.path.stages for each in rows(report)],
         "levels": [{"stage": stage, "level": each.amount, "limit": each.passed} for stage, each in levels],
         "unchecked": seen.path.unchecked,
+        "reasons": to_builtins(seen.reasons),
         "caveats": list(seen.caveats),
     }
 
@@ -75,7 +78,18 @@ def path_text(seen: HostPath) -> str:
     for sends, stages in groupby(seen.path.stages, lambda report: report.stage.sends):
         lines += ["", f"{'send' if sends else 'receive':<14}{'kind':<9}{'count':>14}{'share':>9}"]
         lines += (line for report in stages for line in _lines(seen, report))
+    lines += ["", *reason_lines(seen.reasons)] if seen.reasons else []
     return "\n".join(printable(line).rstrip() for line in lines)
+
+
+def reason_lines(found: DropReasons) -> list[str]:
+    """The first line is the heading."""
+    lines = [f"{'stage':<14}{'kind':<9}{f'in {found.seconds:.1f} s':>14}  the kernel's reason"]
+    for each in found.reasons:
+        place = " in ".join(filter(None, (each.name, each.where)))
+        meaning = "" if each.words in (each.name, each.where) else f"{each.words}  "
+        lines.append(f"  {each.stage or '':<12}{each.kind:<9}{each.count:>14,}  {meaning}[{place}]")
+    return [*lines, *([] if found.reasons else ["  The kernel dropped nothing."]), *found.caveats]
 
 
 def _verdict(seen: HostPath) -> str:

@@ -2,16 +2,20 @@
 
 import json
 import sys
+from contextlib import nullcontext
 
 import click
 
 from nictune.app.cli.options import JSON, command_for_this_target, connected
+from nictune.app.cli.prompts import become_root
 from nictune.app.reports.findings import HostFindings, caveats, findings_json, findings_text
 from nictune.app.reports.path import HostPath, path_json, path_text
 from nictune.app.workflows.change.proposals import look_up
 from nictune.app.workflows.host.findings import WINDOW_SECONDS, findings, observe, unread_in
+from nictune.app.workflows.host.reasons import TraceProposal, propose_trace, require_traceable, tracing
 from nictune.app.workflows.host.session import Session
 from nictune.core.counters.frame import mean_frame
+from nictune.core.errors import ConnectionLost, NictuneError
 from nictune.core.findings.finding import Severity
 from nictune.core.host.keys import process_key
 from nictune.core.measure.load_spec import MAX_SECONDS
@@ -57,9 +61,27 @@ async def advise(
 @connected
 @JSON
 @SECONDS
-async def path(session: Session, as_json: bool, seconds: int) -> None:
+@click.option("--reasons", is_flag=True, help="Ask the kernel for its own reasons too. This takes root.")
+async def path(session: Session, as_json: bool, seconds: int, reasons: bool) -> None:
     """Print where a host loses packets, stage by stage from the wire to the sockets and back."""
-    frame = mean_frame(await observe(session, seconds))
+    proposal, refusal = await _previewed_trace(session) if reasons else (None, [])
+    async with tracing(session, proposal) if proposal else nullcontext() as trace:
+        frame = mean_frame(await observe(session, seconds))
+        given = await trace.read() if trace else None
     stages = session.platform.path(session.host, frame)
-    seen = HostPath(session.host, frame, stages, caveats(session.host, frame.unread))
+    seen = HostPath(session.host, frame, stages, [*caveats(session.host, frame.unread), *refusal], given)
     click.echo(json.dumps(path_json(seen), indent=2) if as_json else path_text(seen))
+
+
+async def _previewed_trace(session: Session) -> tuple[TraceProposal | None, list[str]]:
+    """Where the kernel cannot be asked, the counters still can, and a caveat says why."""
+    try:
+        require_traceable(session)
+        await become_root(session)
+        proposal = await propose_trace(session)
+    except ConnectionLost:
+        raise
+    except NictuneError as error:
+        return None, [f"The kernel's reasons are missing. {error}"]
+    click.echo(proposal.plan.text, err=True)
+    return proposal, []

@@ -1,6 +1,7 @@
 """Every stage that a packet passes, with what is lost there."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import ClassVar
 
@@ -17,6 +18,7 @@ from nictune.core.display.text import percent, printable, si
 from nictune.core.path import words
 from nictune.core.path.report import StageReport, share_of, total_of
 from nictune.widgets.charts import history
+from nictune.widgets.keyhints import named_key
 from nictune.widgets.palette import palette_of
 from nictune.widgets.rows import Column, Line, Rows
 
@@ -37,7 +39,18 @@ _BLANK = ("", "muted")
 class PathPane(Pane):
     STAGES, JUDGED = True, True
     BINDING_GROUP_TITLE = "On the path"
-    BINDINGS: ClassVar[list[BindingType]] = []
+    BINDINGS: ClassVar[list[BindingType]] = [
+        replace(
+            named_key(
+                "enter",
+                "path.reasons",
+                "ask the kernel why it drops packets",
+                "screen.reasons",
+                "ask the kernel",
+            ),
+            priority=True,
+        )
+    ]
 
     def __init__(self, view: HostView, tab: str) -> None:
         super().__init__(view, tab)

@@ -244,6 +244,11 @@ class HostScreen(Screen[None]):
 
         self._converse(choose)
 
+    def action_reasons(self) -> None:
+        from nictune.app.ui.actions.reasons import ask_kernel
+
+        self._converse(lambda: ask_kernel(self.view, palette_of(self), self._apply.become_root))
+
     def action_apply(self) -> None:
         self._converse(self._apply.apply)
 
