@@ -2,6 +2,7 @@
 
 import pytest
 
+from nictune.core.counters.keys import BACKLOG, BUDGET
 from nictune.core.measure.figures import figures_of
 
 
@@ -31,13 +32,13 @@ async def test_a_saturated_queue_is_polled_and_drops(server):
     assert frame.packets["eth2/rx1"] > frame.packets["eth2/rx5"]
     assert interrupts(frame, 1) < interrupts(frame, 5) / 10
     assert frame.counters["eth2"]["rx_missed_errors"] == frame.nics["eth2"].rx.drops > 0
-    assert [cpu for cpu, squeezes in frame.by_cpu("budget").items() if squeezes] == [0]
+    assert [cpu for cpu, squeezes in frame.by_cpu(BUDGET).items() if squeezes] == [0]
 
 
 async def test_a_larger_budget_is_squeezed_less(server):
     before = await server.frame()
     await server.apply({"sysctl/net.core.netdev_budget": "1200"})
-    assert (await server.frame()).by_cpu("budget")[0] < before.by_cpu("budget")[0] / 3
+    assert (await server.frame()).by_cpu(BUDGET)[0] < before.by_cpu(BUDGET)[0] / 3
 
 
 async def test_a_remote_node_costs_more(tuned):
@@ -83,10 +84,10 @@ async def test_rps_onto_one_cpu_overflows_its_backlog(tuned):
     await tuned.apply({f"eth2/rx{ring}/rps": "1" for ring in range(8)})
     frame = await tuned.frame()
     eth2 = frame.nics["eth2"]
-    assert eth2.rx.drops == pytest.approx(frame.by_cpu("backlog")[1], abs=2), "Linux counts it in both"
+    assert eth2.rx.drops == pytest.approx(frame.by_cpu(BACKLOG)[1], abs=2), "Linux counts it in both"
     assert figures_of(frame, ["eth2"])["drops"] == pytest.approx(eth2.rx.drops, abs=2)
-    assert frame.by_cpu("backlog")[1] == pytest.approx(eth2.rx.packets - eth2.tx.packets, abs=2)
-    assert frame.by_cpu("backlog")[1] > 100_000
+    assert frame.by_cpu(BACKLOG)[1] == pytest.approx(eth2.rx.packets - eth2.tx.packets, abs=2)
+    assert frame.by_cpu(BACKLOG)[1] > 100_000
 
 
 async def test_a_small_ring_loses_bursts(tuned):
