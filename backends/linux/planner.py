@@ -9,7 +9,7 @@ from nictune.core.host.cpulist import parse_list
 from nictune.core.host.host import Host, Nic, queue_named_in
 from nictune.core.host.settings import Risk, Values
 
-from .tunables import TUNABLES, channels, coalescing, irqbalance, process, rss
+from .tunables import TUNABLES, channels, coalescing, irqbalance, process, rss, sysctl
 
 
 def foresee(host: Host, wanted: Values) -> Host:
@@ -64,7 +64,7 @@ def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[
 
 
 def can_cut_connection(host: Host, step: Step) -> bool:
-    if Risk.UNVETTED in step.risks:
+    if Risk.UNVETTED in step.risks or any(map(sysctl.tightens_vital_limit, step.changes)):
         return True
     # A wrong MTU cuts a connection without any reset.
     if not step.nic or not (Risk.RESETS_LINK in step.risks or step.changes[0].key == f"{step.nic}/mtu"):

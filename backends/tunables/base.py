@@ -106,5 +106,13 @@ def was(changes: Sequence[Change]) -> str:
     return "was " + ", ".join(f"{last_part(change.key)} {change.old}" for change in changes)
 
 
+def lowers(change: Change) -> bool:
+    """Any one of the value's numbers falls, or may do so as the old value is unknown."""
+    old, new = (change.old or "").split(), (change.new or "").split()
+    if len(old) != len(new) or not all(map(str.isdecimal, old + new)):
+        return True
+    return any(int(after) < int(before) for before, after in zip(old, new, strict=True))
+
+
 def risks_of(host: Host, changes: Sequence[Change]) -> tuple[Risk, ...]:
     return tuple(dict.fromkeys(risk for change in changes for risk in host.settings[change.key].risks))

@@ -63,7 +63,7 @@ async def test_whatever_a_look_up_brings_is_known_to_come_on_request(name, patte
 
 async def test_a_sysctl_comes_on_request():
     platform, host = await Canned().survey()
-    host, (key,) = await platform.look_up(host, "sysctl/net.core.somaxconn")
+    host, (key,) = await platform.look_up(host, "sysctl/net.ipv4.tcp_fin_timeout")
     assert key in platform.tunables.keys_on_request(host)
 
 

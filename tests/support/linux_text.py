@@ -37,6 +37,7 @@ class Canned(Transport):
             "/proc/interrupts": " ".join(f"CPU{cpu}" for cpu in range(8)),
             "/proc/sys/net/core/netdev_budget": "300",
             "/proc/sys/net/core/somaxconn": "4096",
+            "/proc/sys/net/ipv4/tcp_fin_timeout": "60",
             "/proc/sys/net/ipv4/tcp_rmem": "4096\t131072\t6291456",
             "/sys/devices/system/node/node0/cpulist": "0-3",
             "/sys/devices/system/node/node1/cpulist": "4-7",

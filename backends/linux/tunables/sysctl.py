@@ -1,11 +1,12 @@
-"""Network sysctls: those that matter to interrupts are always shown, any other when it is asked for."""
+"""Network sysctls: those that bear on loss and interrupts are always shown, any other when asked for."""
 
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 
+from nictune.backends.transports.base import Transport
 from nictune.backends.transports.requests import Answers, Read, path_regex
-from nictune.backends.tunables.base import Tunable, risks_of, was
+from nictune.backends.tunables.base import Tunable, lowers, risks_of, was
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
 from nictune.core.errors import InputError
@@ -15,10 +16,16 @@ from nictune.core.host.settings import Change, Integers, Legal, Pattern, Risk, S
 
 _MAX = 2**31 - 1
 _TRIPLE = Pattern(r"[1-9][0-9]{0,9}( [1-9][0-9]{0,9}){2}", "min default max, in bytes")
+_PAGES = Pattern(r"[1-9][0-9]{0,17}( [1-9][0-9]{0,17}){2}", "low pressure high, in pages")
 _ANYTHING = Pattern(r"[ -~]{1,1000}", "whatever the kernel takes")
 _BUSY = "Microseconds that {} spins on the NIC instead of sleeping: lower latency for a lot more CPU."
 _BUFFER = "The {} socket buffer. Larger rides out bursts and long paths, at the cost of memory."
 _TCP_BUFFER = "TCP's {} buffer. The maximum caps one stream's rate at that many bytes per round trip."
+_MEMORY = "The memory that all {} sockets share. Past the last number, packets are dropped. More costs RAM."
+_FRAGMENTS = "Bytes of {} fragments that can wait for the rest of their packet. More costs memory in a flood."
+_SOFT_NEIGHBOURS = "Above this many {} neighbours, stale ones go after 5 s. More means fewer lookups."
+_HARD_NEIGHBOURS = "The most {} neighbours. A full table drops packets to new ones. More costs some memory."
+_TRACKED, _MOST_TRACKED = "net.netfilter.nf_conntrack_count", "net.netfilter.nf_conntrack_max"
 
 KNOWN: dict[str, tuple[Legal, str]] = {
     "net.core.netdev_max_backlog": (
@@ -58,7 +65,45 @@ KNOWN: dict[str, tuple[Legal, str]] = {
         Integers(1, 255),
         "One TSO burst may use 1/N of the window. Higher offsets long coalescing delays, for more CPU.",
     ),
+    "net.core.somaxconn": (
+        Integers(0, _MAX),
+        "The cap on a listening socket's backlog. More rides out bursts, but clients wait longer. "
+        "A program must ask for that backlog, and listen anew.",
+    ),
+    "net.ipv4.tcp_max_syn_backlog": (
+        Integers(0, _MAX),
+        "Half-open connections that one listener can hold while SYN cookies are off. More costs memory.",
+    ),
+    "net.ipv4.tcp_syncookies": (
+        Integers(0, 2),
+        "1 answers with a cookie when a SYN queue is full, 0 drops the SYN, and 2 always uses cookies. "
+        "Such a connection can lose TCP options.",
+    ),
+    "net.ipv4.tcp_mem": (_PAGES, _MEMORY.format("TCP")),
+    "net.ipv4.udp_mem": (_PAGES, _MEMORY.format("UDP")),
+    "net.ipv4.ipfrag_high_thresh": (Integers(0, 2**63 - 1), _FRAGMENTS.format("IPv4")),
+    "net.ipv6.ip6frag_high_thresh": (Integers(0, 2**63 - 1), _FRAGMENTS.format("IPv6")),
+    "net.netfilter.nf_conntrack_buckets": (
+        Integers(1, 2**28 - 2**13),  # the most that the kernel allocates, in whole pages of any size
+        "The size of connection tracking's hash table. More makes lookups shorter, for 8 bytes each. "
+        "It is rounded up to whole pages, and traffic pauses while it is rebuilt.",
+    ),
+    _MOST_TRACKED: (
+        Integers(0, _MAX),
+        "The connections that can be tracked. A full table drops new ones. Each costs about 300 bytes.",
+    ),
+    "net.ipv4.neigh.default.gc_thresh2": (Integers(0, _MAX), _SOFT_NEIGHBOURS.format("IPv4")),
+    "net.ipv4.neigh.default.gc_thresh3": (Integers(0, _MAX), _HARD_NEIGHBOURS.format("IPv4")),
+    "net.ipv6.neigh.default.gc_thresh2": (Integers(0, _MAX), _SOFT_NEIGHBOURS.format("IPv6")),
+    "net.ipv6.neigh.default.gc_thresh3": (Integers(0, _MAX), _HARD_NEIGHBOURS.format("IPv6")),
+    "net.ipv4.vs.conn_reuse_mode": (
+        Integers(0, 3),
+        "1 lets IPVS choose a server afresh when a client reuses a port, which on older kernels drops the "
+        "first SYN. 0 keeps the old server, even one that is being drained.",
+    ),
 }
+# A host that is past one of these limits drops the packets of logins too.
+_VITAL_LIMIT = re.compile(r"sysctl/net\..+\.(nf_conntrack_max|gc_thresh3|tcp_mem|udp_mem)")
 _UNVETTED = "Not one of the sysctls that nictune knows. See the kernel's documentation for what it does."
 
 # sysctl swaps dots and slashes, so that an interface such as eth0.100 can be named as eth0/100.
@@ -77,7 +122,7 @@ _WRITES_THROUGH = {
     r"net\.ipv6\.conf\.all\.(disable_ipv6|ignore_routes_with_linkdown|addr_gen_mode|force_forwarding)": (
         r"net.ipv6.conf.*.\1",
     ),
-    r"net\.ipv4\.(conf|neigh)\.default\.(?!forwarding)(\w+)": (r"net.ipv4.\1.*.\2",),
+    r"net\.ipv4\.(conf|neigh)\.default\.(?!forwarding|gc_thresh|gc_interval)(\w+)": (r"net.ipv4.\1.*.\2",),
 }
 
 
@@ -86,6 +131,24 @@ def written_along(name: str) -> list[str]:
         if found := re.fullmatch(leader, name):
             return [found.expand(follower) for follower in followers]
     return []
+
+
+def tightens_vital_limit(change: Change) -> bool:
+    """To connection tracking, a limit of 0 is no limit."""
+    is_unlimited = change.key == f"sysctl/{_MOST_TRACKED}" and change.old == "0"
+    return bool(_VITAL_LIMIT.fullmatch(change.key)) and (is_unlimited or lowers(change))
+
+
+async def refuse_full_table(transport: Transport, host: Host, values: Values) -> None:
+    """The rollback timer would not notice: our own connection is tracked already, and goes on working."""
+    key = f"sysctl/{_MOST_TRACKED}"
+    most, now = values.get(key, "0"), host.value(key)
+    if most in ("0", now) or not tightens_vital_limit(Change(key, now, most)):
+        return
+    count = (await transport.ask([Read(_path(_TRACKED))])).number(_path(_TRACKED))
+    if count is not None and count >= int(most):
+        cause = f"{key}={most} would shut out new connections, logins too: {count} are tracked now."
+        raise InputError(cause, f"Give more than {count}.")
 
 
 def _rank(name: str) -> int:
