@@ -36,6 +36,11 @@ _BY_COMMAND = {
     "smp_affinity_list$": _FOR_IRQS,
     "^ethtool -L ": _FOR_CHANNELS,
     "netdev_budget_usecs=": {"Invalid argument": _TOO_SHORT},
+    "frag_high_thresh=": {"Invalid argument": "It cannot be less than the matching low_thresh."},
+    "nf_conntrack_(max|buckets)=": {
+        "(?i)permission denied|not permitted": "It is read-only in a container, and on old kernels."
+    },
+    " txqueuelen ": {"out of range": "This kernel takes no more than 32767."},
 }
 _FOR_ALL = {
     "Read-only file system": "The file system is read-only here, as it is inside most containers.",

@@ -106,6 +106,7 @@ class Linux(Platform):
 
     async def refuse_losses(self, host: Host, values: Values) -> None:
         await ipv6.refuse_losses(self._transport, host, values)
+        await sysctl.refuse_full_table(self._transport, host, values)
 
     async def _pids_named(self, name: str) -> list[str]:
         query = Run(("pidof", "--", name))

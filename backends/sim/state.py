@@ -26,6 +26,7 @@ SYSCTLS: dict[str, tuple[int, ...]] = {
     "net.core.somaxconn": (4096,),
     "net.core.wmem_default": (212992,),
     "net.core.wmem_max": (212992,),
+    "net.ipv4.tcp_fin_timeout": (60,),
     "net.ipv4.tcp_rmem": (4096, 131072, 6291456),
     "net.ipv4.tcp_tso_win_divisor": (3,),
     "net.ipv4.tcp_window_scaling": (1,),

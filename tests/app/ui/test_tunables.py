@@ -45,11 +45,11 @@ async def test_a_setting_that_is_only_shown_says_so():
 
 async def test_any_net_sysctl_can_be_looked_up_and_staged():
     async with console() as ui:
-        assert "sysctl/net.core.somaxconn" not in ui.session.host.settings
-        await search(ui, "net.core.somaxconn")
-        await ui.sees("sysctl/net.core.somaxconn")
+        assert "sysctl/net.ipv4.tcp_fin_timeout" not in ui.session.host.settings
+        await search(ui, "net.ipv4.tcp_fin_timeout")
+        await ui.sees("sysctl/net.ipv4.tcp_fin_timeout")
         await ui.press("enter", *"8192", "enter")
-        assert ui.previewed == ["sysctl -w net.core.somaxconn=8192"]
+        assert ui.previewed == ["sysctl -w net.ipv4.tcp_fin_timeout=8192"]
 
 
 async def test_a_process_is_shown_and_bound_to_a_nics_node():

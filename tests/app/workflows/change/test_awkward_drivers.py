@@ -237,7 +237,7 @@ async def test_a_refused_number_is_rolled_back_to_adaptive(driver):
     async with host_with(driver, "adaptive-rx on") as connect:
         start = await everything(connect)
         async with connect() as session:
-            outcome = await apply(session, "eth2/coalesce/rx-usecs=64", "sysctl/net.core.somaxconn=-1")
+            outcome = await apply(session, "eth2/coalesce/rx-usecs=64", "sysctl/net.ipv4.tcp_fin_timeout=-1")
         assert not outcome.ok and "the host is as before" in outcome.summary
         assert await everything(connect) == start
 
