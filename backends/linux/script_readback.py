@@ -19,7 +19,7 @@ from .tunables.steering import Steering
 Words = Mapping[str, str]  # what stands for each NIC in a script
 
 _ETHTOOL = {"channels": "-l", "ring": "-g", "coalesce": "-c", "pause": "-a", "offload": "-k"}
-_FILES = {"mtu": "mtu", "bond": "bonding/xmit_hash_policy"}
+_FILES = {"mtu": "mtu", "txqueuelen": "tx_queue_len", "bond": "bonding/xmit_hash_policy"}
 _OTHERS = ("affinity", "rps", "rfs", "xps", "rss", "rss-fields", "sysctl", "process", "irqbalance")
 
 

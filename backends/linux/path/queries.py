@@ -6,8 +6,8 @@ QDISCS = Run(("tc", "-s", "qdisc", "show"))
 # Each network namespace has inodes of its own there, and any user may see them.
 NAMESPACES = Run(("sh", "-c", "ls -i /proc/self/net/snmp /proc/[0-9]*/net/snmp; exit 0"))
 
-_LOGGED = "bad checksum|table full|table overflow|SYN flooding|TCP: out of memory|NETDEV WATCHDOG"
-KERNEL_LOG = Run(("sh", "-c", f"dmesg | grep -E '{_LOGGED}' | tail -n 1000"), root=True)
+LOGGED = "bad checksum|table full|table overflow|SYN flooding|TCP: out of memory|NETDEV WATCHDOG"
+KERNEL_LOG = Run(("sh", "-c", f"dmesg | grep -E '{LOGGED}' | tail -n 1000"), root=True)
 
 UDP, LISTENING = "-uanm", "-tlnm"
 
