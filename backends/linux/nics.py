@@ -18,6 +18,9 @@ from .vectors import Actions, in_use, label_vectors, named_after, share_out, unl
 
 NET = "/sys/class/net"
 _ADDRESSES = Run(("ip", "-o", "addr", "show"))
+LINKS = Run(("ip", "-d", "-o", "link", "show"))
+# In its output the kind of device follows the link's address. A port has none, and these come instead.
+_NO_KIND = re.compile(r"alias|altname|vf|inet6?|\w+_slave")
 # From Linux 6.12, an IRQ that the kernel manages has a read-only file.
 _MANAGED = Run(("find", "/proc/irq", "-name", "smp_affinity_list", "-perm", "444"))
 _KINDS = {"bond": NicKind.BOND, "vlan": NicKind.VLAN, "bridge": NicKind.BRIDGE}
@@ -35,6 +38,7 @@ REQUESTS: tuple[Request, ...] = (
     Resolve(f"{NET}/*/device"),
     Resolve(f"{NET}/*/device/driver"),
     _ADDRESSES,
+    LINKS,
     _MANAGED,
 )
 
@@ -80,6 +84,7 @@ class _Sysfs:
         listing = answers.output(_ADDRESSES)
         for name, address in re.findall(r"^[0-9]+: (\S+)\s+inet6? ([^/\s]+)", listing, re.MULTILINE):
             self._addresses[name].append(address)
+        self._links = dict(re.findall(r"^[0-9]+: ([^\s:@]+)[:@](.*)", answers.output(LINKS), re.MULTILINE))
 
     def _target(self, name: str) -> PurePosixPath:
         return PurePosixPath(self._answers.links.get(f"{NET}/{name}/device", ""))
@@ -89,17 +94,18 @@ class _Sysfs:
 
     def nic(self, name: str) -> Nic:
         answers, root, target = self._answers, f"{NET}/{name}", self._target(name)
-        devtype = re.search(r"^DEVTYPE=(\w+)", answers.files.get(f"{root}/uevent", ""), re.MULTILINE)
+        device_kind = self._device_kind(name)
         mode = answers.files.get(f"{root}/bonding/mode", "").partition(" ")[0] or None
-        stacked = NicKind.BOND if mode else _KINDS.get(devtype[1] if devtype else "", NicKind.VIRTUAL)
+        stacked = NicKind.BOND if mode else _KINDS.get(device_kind or "", NicKind.VIRTUAL)
         node, speed = answers.number(f"{self._device(name)}/numa_node"), answers.number(f"{root}/speed")
         members = {e.partition("_")[2] for e in self._entries[root] if e.startswith(("lower_", "slave_"))}
         bus = (target.parent if target.name.startswith("virtio") else target).name
         rx, tx = self._rings(name)
+        limits = re.search(r" minmtu ([0-9]+) maxmtu ([1-9][0-9]*)", self._links.get(name, ""))
         return Nic(
             name,
             kind=NicKind.PORT if target.name else stacked,
-            driver=_driver(answers, name),
+            driver=_driver(answers, name) if target.name else device_kind,
             bus=bus if (bus and bus != name) or ":" in name else None,
             node=node if node is not None and node >= 0 else None,  # -1 is unknown, not node 0
             speed=speed if speed and 0 < speed < 2**31 - 1 and speed != 65535 else None,
@@ -110,7 +116,16 @@ class _Sysfs:
             mode=mode,
             addresses=tuple(self._addresses[name]),
             link_changes=answers.number(f"{root}/carrier_changes"),
+            mtu_limits=(int(limits[1]), int(limits[2])) if limits else None,
         )
+
+    def _device_kind(self, name: str) -> str | None:
+        """BusyBox's ip does not tell, and sysfs tells only of some kinds."""
+        shown = re.match(r"[^\\]*\\ +link/[^\\]*\\ +([a-z]\w*)(?![^ \\])", self._links.get(name, ""))
+        if shown and not _NO_KIND.fullmatch(shown[1]):
+            return shown[1]
+        uevent = self._answers.files.get(f"{NET}/{name}/uevent", "")
+        return found[1] if (found := re.search(r"^DEVTYPE=(\w+)", uevent, re.MULTILINE)) else None
 
     def _rings(self, name: str) -> tuple[int, int]:
         rx, tx = (sum(e.startswith(w) for e in self._entries[f"{NET}/{name}/queues"]) for w in ("rx-", "tx-"))

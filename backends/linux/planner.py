@@ -2,14 +2,15 @@
 
 from msgspec.structs import replace
 
+from nictune.backends.tunables.base import lowers
 from nictune.backends.tunables.steps import carries_connection
 from nictune.backends.tunables.table import with_nic
 from nictune.core.change.plan import Plan, Policy, Step
 from nictune.core.host.cpulist import parse_list
-from nictune.core.host.host import Host, Nic, queue_named_in
-from nictune.core.host.settings import Risk, Values
+from nictune.core.host.host import Host, Nic, NicKind, queue_named_in
+from nictune.core.host.settings import Change, Risk, Values
 
-from .tunables import TUNABLES, channels, coalescing, irqbalance, process, rss, sysctl
+from .tunables import TUNABLES, channels, coalescing, irqbalance, offloads, process, rss, sysctl
 
 
 def foresee(host: Host, wanted: Values) -> Host:
@@ -66,7 +67,15 @@ def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[
 def can_cut_connection(host: Host, step: Step) -> bool:
     if Risk.UNVETTED in step.risks or any(map(sysctl.tightens_vital_limit, step.changes)):
         return True
-    # A wrong MTU cuts a connection without any reset.
-    if not step.nic or not (Risk.RESETS_LINK in step.risks or step.changes[0].key == f"{step.nic}/mtu"):
+    if not step.nic:
         return False
-    return carries_connection(host, step.nic)
+    is_risky = Risk.RESETS_LINK in step.risks or _can_stop_packets(host.nic(step.nic), step.changes[0])
+    return is_risky and carries_connection(host, step.nic)
+
+
+def _can_stop_packets(nic: Nic, change: Change) -> bool:
+    """These cut a connection without any reset, as when a card gets a tunnel's checksums wrong."""
+    if change.key == f"{nic.name}/txqueuelen":
+        return lowers(change)
+    is_virtual_offload = nic.kind is not NicKind.PORT and offloads.are_offloads(change.key)
+    return is_virtual_offload or change.key == f"{nic.name}/mtu"

@@ -13,7 +13,7 @@ from nictune.core.change.command import Run
 from nictune.core.change.plan import Balancer, Step
 from nictune.core.errors import HostError
 from nictune.core.findings.observation import Rule
-from nictune.core.host.host import Host, Nic
+from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.settings import Risk, Values
 
 from . import errors, ipv6, planner, poller, sampler, script
@@ -23,7 +23,7 @@ from .exports import EXPORTS
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
 from .procfs import InterruptsParser, IrqNames
-from .tunables import TUNABLES, irqbalance, sysctl
+from .tunables import TUNABLES, irqbalance, offloads, sysctl
 from .vectors import keys_meant
 
 LINK_SECONDS = 20
@@ -83,18 +83,31 @@ class Linux(Platform):
         return TUNABLES.absorb(host, groups, await self._transport.ask(TUNABLES.requests(host, groups)))
 
     def key_to_look_up(self, text: str) -> str | None:
+        if offloads.are_offloads(text):
+            return text
         name = text.removeprefix("sysctl/")
         return f"sysctl/{name}" if name.startswith("net.") else None
 
     async def _look_up_setting(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
         first, _, rest = pattern.partition("/")
-        if host.find_nic(first):
+        nic = host.find_nic(first)
+        if offloads.are_offloads(pattern) and not (nic and nic.kind is NicKind.PORT):
+            return await self._look_up_offloads(host, pattern)
+        if nic:
             if host.has(pattern):
                 return host, [pattern]
             return host, [key for port in host.ports(first) for key in keys_meant(port, rest)]
         if first == "sysctl":
             return await self._look_up_sysctl(host, sysctl.usual_spelling(rest))
         return host, [pattern]
+
+    async def _look_up_offloads(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
+        tunable, devices = offloads.Offloads(), offloads.devices_meant(host, pattern)
+        read = set(tunable.subjects(host))
+        unread = [(tunable.kind, nic.name) for nic in devices if nic.name not in read]
+        host = await self._read(host, unread if "ethtool" in host.tools else [])
+        name = "/".join(pattern.split("/")[2:])
+        return host, [f"{tunable.prefix(nic)}/{name}" for nic in devices]
 
     async def _look_up_sysctl(self, host: Host, name: str) -> tuple[Host, Sequence[str]]:
         """Sysctls that the kernel would change along with it are read too, so that they are saved."""

@@ -75,10 +75,17 @@ class NicKind(StrEnum):
     VIRTUAL = "virtual"
 
 
+# As `ip link` names them. A tun or a tap is none: a program does the wrapping, if any.
+_TUNNELS = frozenset(
+    {"vxlan", "geneve", "bareudp", "gtp", "l2tpeth", "wireguard", "ipip", "sit", "ip6tnl", "vti", "vti6"}
+    | {"gre", "gretap", "erspan", "ip6gre", "ip6gretap", "ip6erspan", "xfrm"}
+)
+
+
 class Nic(Struct, frozen=True, omit_defaults=True):
     name: str
     kind: NicKind
-    driver: str | None = None
+    driver: str | None = None  # of a virtual interface, its kind of device: vxlan, tun, veth, bond...
     bus: str | None = None  # the address that outlasts a rename
     node: int | None = None
     speed: int | None = None  # Mbit/s
@@ -93,6 +100,18 @@ class Nic(Struct, frozen=True, omit_defaults=True):
     why_no_queues: str = ""
     link_changes: int | None = None  # how often the link has come or gone
     vectors: int = 0  # those that are named for a ring, in use or not
+    mtu_limits: tuple[int, int] | None = None
+
+    @property
+    def is_tunnel(self) -> bool:
+        return self.kind is NicKind.VIRTUAL and self.driver in _TUNNELS
+
+    @property
+    def stands_for_ports(self) -> bool:
+        """A port's key means the ports under it. That also holds for a team or a macvlan."""
+        if self.kind is NicKind.VIRTUAL:
+            return bool(self.members) and not self.is_tunnel
+        return self.kind is not NicKind.PORT
 
 
 class Process(Struct, frozen=True):

@@ -147,7 +147,7 @@ def _find(name: str, card: Card, host: Host, is_home: bool) -> Nic | None:
         other = f", and {name} is {f'at {named.bus}' if named.bus else 'another NIC'}" if named else ""
         raise InputError(f"{meant}, but {there}{other}.", _OTHER_NIC)
     found = at_bus[0] if at_bus else named
-    if found and _differ(card.driver, found.driver):
+    if found and found.bus and _differ(card.driver, found.driver):
         other = f"{found.name} on {host.name} is another kind of card ({found.driver}, not {card.driver})"
         raise InputError(f"{meant}, but {other}.", _OTHER_NIC)
     return found

@@ -5,7 +5,7 @@ from nictune.backends.tunables.table import TunableTable
 from .affinity import Affinity
 from .channels import Channels
 from .coalescing import Coalescing
-from .interface import BondHash, Mtu
+from .interface import BondHash, Mtu, TransmitQueue
 from .irqbalance import Bans, Service
 from .offloads import Offloads
 from .port import LinkSettings, Pause, Rings, Slot
@@ -19,6 +19,7 @@ _IN_ORDER = (
     Service(),
     Channels(),
     Mtu(),
+    TransmitQueue(),
     Rings(),
     Offloads(),
     Coalescing(),

@@ -1,6 +1,5 @@
-"""Settings of any interface, stacked or not: the MTU, and a bond's transmit hash."""
+"""Settings of any interface, stacked or not: the MTU, the transmit queue, and a bond's transmit hash."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from nictune.backends.linux.nics import NET
@@ -13,21 +12,25 @@ from nictune.core.host.settings import Change, Choices, Fixed, Integers, Setting
 
 from .port import lost_on_reopen, reset_risk
 
-_LIMITS = Run(("ip", "-d", "-o", "link", "show"))
 _HASH_FILE = "bonding/xmit_hash_policy"
 _MTU_ABOUT = "Larger packets cost less CPU per byte, but every device on the path must accept the same size."
+_QUEUE_ABOUT = (
+    "Packets that can wait to be sent, in a tap or under pfifo_fast; fq and fq_codel keep their own limits. "
+    "More rides out bursts, but adds latency. A change drops what is waiting."
+)
+_LONGEST_QUEUE = 2**20  # the kernel allocates every slot at once, for each transmit ring
 
 
-def _below(host: Host, nic: Nic) -> set[str]:
+def below(host: Host, nic: Nic) -> set[str]:
     members = [member for name in nic.members if (member := host.find_nic(name))]
-    return {name for member in members for name in (member.name, *_below(host, member))}
+    return {name for member in members for name in (member.name, *below(host, member))}
 
 
 def sharing_mtu(host: Host, name: str) -> list[str]:
     """A bond hands its MTU down; VLANs and bridges above follow theirs."""
     nic = host.nic(name)
-    above = [other.name for other in host.nics if name in _below(host, other)]
-    return above + (sorted(_below(host, nic)) if nic.kind is NicKind.BOND else [])
+    above = [other.name for other in host.nics if name in below(host, other)]
+    return above + (sorted(below(host, nic)) if nic.kind is NicKind.BOND else [])
 
 
 class Mtu(Tunable):
@@ -35,15 +38,14 @@ class Mtu(Tunable):
 
     def subjects(self, host: Host) -> list[str]:
         # From the ports upwards: a VLAN's MTU cannot exceed that of what it stands on.
-        return [nic.name for nic in sorted(host.nics, key=lambda nic: len(_below(host, nic)))]
+        return [nic.name for nic in sorted(host.nics, key=lambda nic: len(below(host, nic)))]
 
-    def requests(self, host: Host, subject: str) -> list[Read | Run]:
-        return [Read(f"{NET}/{subject}/mtu"), _LIMITS]
+    def requests(self, host: Host, subject: str) -> list[Read]:
+        return [Read(f"{NET}/{subject}/mtu")]
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
-        line = rf"^[0-9]+: {re.escape(subject)}[:@].* minmtu ([0-9]+) maxmtu ([1-9][0-9]*)"
-        limits = re.search(line, answers.output(_LIMITS), re.MULTILINE)
-        legal = Integers(max(68, int(limits[1])), int(limits[2])) if limits else Integers(68, 65535)
+        least, most = host.nic(subject).mtu_limits or (68, 65535)
+        legal = Integers(max(68, least), most)
         if mtu := answers.files.get(f"{NET}/{subject}/mtu"):
             risks = reset_risk(host.nic(subject), self.kind)
             yield Setting(f"{subject}/mtu", mtu, legal, _MTU_ABOUT, self.kind, subject, risks)
@@ -55,6 +57,27 @@ class Mtu(Tunable):
         disturbs += [pattern for port in reopened for pattern in lost_on_reopen(port, risks)]
         command = Run.for_nic(("ip", "link", "set", "dev"), subject, ("mtu", wanted[f"{subject}/mtu"]))
         yield Step(command, tuple(changes), was(changes), risks, tuple(disturbs), subject)
+
+
+class TransmitQueue(Tunable):
+    kind = "txqueuelen"
+
+    def subjects(self, host: Host) -> list[str]:
+        return [nic.name for nic in host.nics]
+
+    def requests(self, host: Host, subject: str) -> list[Read]:
+        return [Read(f"{NET}/{subject}/tx_queue_len")]
+
+    def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
+        """Most virtual devices need no queue. A port or a tap with no room in it drops every packet."""
+        nic = host.nic(subject)
+        legal = Integers(int(nic.kind is NicKind.PORT or nic.driver in ("tun", "macvtap")), _LONGEST_QUEUE)
+        if length := answers.files.get(f"{NET}/{subject}/tx_queue_len"):
+            yield Setting(f"{subject}/{self.kind}", length, legal, _QUEUE_ABOUT, self.kind, subject)
+
+    def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
+        command = Run.for_nic(("ip", "link", "set", "dev"), subject, (self.kind, wanted[changes[0].key]))
+        yield Step(command, tuple(changes), was(changes), nic=subject)
 
 
 class BondHash(Tunable):

@@ -1,4 +1,7 @@
-"""Work that the NIC, or an early stage of the stack, does in bulk."""
+"""Work that the NIC, or an early stage of the stack, does in bulk.
+
+A host can have hundreds of veths and taps, so a survey reads only ports and tunnels. The rest are looked up.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,10 +10,15 @@ from msgspec.structs import replace
 
 from nictune.backends.linux import ethtool
 from nictune.core.change.plan import Step
-from nictune.core.host.host import Host, Nic
-from nictune.core.host.settings import ON_OFF, Change, Fixed, Risk, Setting, Values
+from nictune.core.host.host import Host, Nic, NicKind
+from nictune.core.host.keys import key_matches
+from nictune.core.host.settings import ON_OFF, Change, Fixed, Legal, Risk, Setting, Values
 
+from .interface import below
 from .port import PortTunable, reset_risk
+
+# On a bond, a VLAN or a bridge, `offload` means the ports under it.
+_OWN = "own-offload"
 
 _CHECKSUMS = "Checksums in hardware are always worth it; off costs CPU for every byte"
 # ethtool prints long names for the features that it takes by short ones.
@@ -38,8 +46,42 @@ def shown_as(name: str) -> str:
     return next((shown for shown, (short, _) in _WELL_KNOWN.items() if short == name), name)
 
 
+def _legal(nic: Nic, name: str, fixed: bool) -> Legal:
+    if fixed:
+        return Fixed("fixed by the driver")
+    # The kernel hands LRO's off down to the devices below, but not its on, so this could not be undone.
+    return Fixed("set it on the ports") if name == "lro" and nic.stands_for_ports else ON_OFF
+
+
+def are_offloads(pattern: str) -> bool:
+    return pattern.partition("/")[2].partition("/")[0] in (Offloads.kind, _OWN)
+
+
+def devices_meant(host: Host, pattern: str) -> list[Nic]:
+    """A name with `*` that matches a port means ports alone, so `*/offload/gro` spares the tunnels."""
+    names, part, *_ = pattern.split("/")
+    named = [nic for nic in host.nics if key_matches(names, nic.name)]
+    if part == _OWN:
+        return [nic for nic in named if nic.stands_for_ports]
+    if "*" in names and (ports := [nic for nic in named if nic.kind is NicKind.PORT]):
+        return ports
+    meant = (host.ports(nic.name) if nic.stands_for_ports else (nic,) for nic in named)
+    return list({device.name: device for devices in meant for device in devices}.values())
+
+
 class Offloads(PortTunable):
-    kind, query = "offload", ("-k",)
+    kind, query, on_request = "offload", ("-k",), True
+
+    def subjects(self, host: Host) -> list[str]:
+        """Lower devices come first, as a VLAN can have only the features of what it stands on."""
+        asked_for = {setting.subject for setting in host.settings.values() if setting.kind == self.kind}
+        others = (nic for nic in host.nics if nic.kind is not NicKind.PORT and "ethtool" in host.tools)
+        read = [nic for nic in others if (nic.is_tunnel and nic.up) or nic.name in asked_for]
+        upwards = sorted(read, key=lambda nic: len(below(host, nic)))
+        return [*super().subjects(host), *(nic.name for nic in upwards)]
+
+    def prefix(self, nic: Nic) -> str:
+        return f"{nic.name}/{_OWN if nic.stands_for_ports else self.kind}"
 
     def parse(self, nic: Nic, text: str) -> Iterator[Setting]:
         features = ethtool.parse_features(text)
@@ -51,12 +93,14 @@ class Offloads(PortTunable):
             name, about = _WELL_KNOWN.get(feature.name, (feature.name, _OTHER))
             # The request is kept in the value: an undo has to restore it, not just the state.
             value = f"{feature.state} (requested {feature.requested})" if feature.requested else feature.state
-            setting = self.setting(nic, name, value, Fixed("fixed by the driver") if fixed else ON_OFF, about)
+            setting = self.setting(nic, name, value, _legal(nic, name, fixed), about)
             effective = feature.state if feature.requested else None
             yield replace(setting, summary=bool(parts), effective=effective)
 
     def risks(self, nic: Nic, name: str) -> tuple[Risk, ...]:
         """GRO and GSO are done in software, but some drivers take their own GRO down with the first."""
+        if nic.kind is not NicKind.PORT:
+            return ()
         if name == "gro":
             return reset_risk(nic, name)
         return () if name == "gso" else (Risk.RESETS_LINK,)

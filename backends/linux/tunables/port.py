@@ -56,9 +56,12 @@ class PortTunable(Tunable):
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterable[Setting]:
         return self.parse(host.nic(subject), answers.output(self.requests(host, subject)[0]))
 
+    def prefix(self, nic: Nic) -> str:
+        return f"{nic.name}/{self.kind}"
+
     def setting(self, nic: Nic, name: str, value: str | None, legal: Legal, about: str) -> Setting:
         risks = () if isinstance(legal, Fixed) else self.risks(nic, name)
-        return Setting(f"{nic.name}/{self.kind}/{name}", value, legal, about, self.kind, nic.name, risks)
+        return Setting(f"{self.prefix(nic)}/{name}", value, legal, about, self.kind, nic.name, risks)
 
     def risks(self, nic: Nic, name: str) -> tuple[Risk, ...]:
         return reset_risk(nic, self.kind)
@@ -73,7 +76,7 @@ class PortTunable(Tunable):
         """One command makes all the changes, so that the link is reset once at most."""
         pairs = (word for c in changes for word in (last_part(c.key), self.argument(c.new or "")))
         step = ethtool_step(host, subject, changes, self.query[0].upper(), *pairs)
-        return replace(step, disturbs=(f"{subject}/{self.kind}/*", *step.disturbs))
+        return replace(step, disturbs=(f"{self.prefix(host.nic(subject))}/*", *step.disturbs))
 
 
 class Rings(PortTunable):
