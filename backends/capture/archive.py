@@ -33,8 +33,11 @@ _UNSUPPORTED = {b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip"}
 # Most of a sosreport is logs.
 _WANTED = re.compile(
     rf"(?:^|/)(?:proc/|sys/|s?bin/[^/]+$|run/systemd/|etc/machine-id$|{re.escape(MANIFEST)}$"
-    r"|sos_commands/(?:general|host|networking|process|processor)/)"
+    r"|sos_commands/(?:general|host|networking|process|processor)/"
+    r"|sos_commands/(?:kernel/dmesg|(?:pci|hardware)/lspci)[^/]*$|var/log/dmesg$)"
 )
+# These grow with a host's traffic, and it can be judged without them.
+_DISPENSABLE = re.compile(r"/(?:dmesg|ss_)[^/]*$")
 
 
 def is_archive(path: Path) -> bool:
@@ -110,6 +113,8 @@ def _read_members(path: Path, stream: _Bounded) -> Folder:
                 continue
             node: Node | None = None
             if member.isreg() and not member.issparse():
+                if member.size > FILE_BYTES and _DISPENSABLE.search(member.name):
+                    continue
                 if member.size > FILE_BYTES:
                     raise too_large(f"{member.name} in {path}", FILE_BYTES)
                 if (kept := kept + member.size) > KEPT_BYTES:

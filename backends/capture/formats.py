@@ -5,19 +5,21 @@ import re
 from pathlib import Path
 
 from nictune.backends.aix.statistics import ONE_SECOND, SINCE_BOOT
+from nictune.backends.linux.nics import LINKS
 from nictune.backends.transports.requests import Reply
 from nictune.core.display.text import listed
 from nictune.core.errors import InputError
 
 from .archive import is_archive, read_archive
+from .evidence import NETWORKING, add_protocol_counters, path_replies
 from .manifest import MANIFEST, decode_manifest
-from .sysfs import LINKS, fill_gaps
+from .pcie import add_pcie_links
+from .sysfs import fill_gaps
 from .transport import CaptureTransport
 from .tree import Folder, Tree
 
 _DEEPEST = 3  # folders that may be wrapped around proc/
 _MOST_FOLDERS = 200  # to look into: the path may be a whole disk's
-_NETWORKING = "/sos_commands/networking"
 
 
 def is_capture(path: Path) -> bool:
@@ -29,7 +31,9 @@ def open_capture(path: Path) -> CaptureTransport:
     if not tree.node(MANIFEST):
         replies = _sos_replies(tree)
         fill_gaps(tree, replies, name)
-        return CaptureTransport(tree, replies, partial=True)
+        add_protocol_counters(tree)
+        add_pcie_links(tree)
+        return CaptureTransport(tree, replies | path_replies(tree), partial=True)
     manifest = decode_manifest(tree.text(MANIFEST))
     replies = {said.argv: Reply(said.status, "\n".join(said.lines)) for said in manifest.commands}
     if SINCE_BOOT.argv in replies:  # beside totals since boot, AIX's CPU load must not be that of one second
@@ -57,15 +61,15 @@ def _find_host(path: Path, top: Folder) -> tuple[str, Tree]:
 def _sos_replies(tree: Tree) -> dict[tuple[str, ...], Reply]:
     """sos keeps no exit status. The parsers find nothing in an error message, which comes to the same."""
     replies: dict[tuple[str, ...], Reply] = {}
-    for name in tree.names(_NETWORKING):
+    for name in tree.names(NETWORKING):
         if found := re.fullmatch(r"ethtool_(?:(-[acgiklxS])_)?([^-].*)", name):
-            replies["ethtool", *filter(None, found.groups())] = Reply(0, tree.text(f"{_NETWORKING}/{name}"))
-    if addresses := tree.text(f"{_NETWORKING}/ip_-o_addr"):
+            replies["ethtool", *filter(None, found.groups())] = Reply(0, tree.text(f"{NETWORKING}/{name}"))
+    if addresses := tree.text(f"{NETWORKING}/ip_-o_addr"):
         replies["ip", "-o", "addr", "show"] = Reply(0, addresses)
     listings = ("ip_-s_-d_link", "ip_-d_link", "ip_-d_address")
-    details = (tree.text(f"{_NETWORKING}/{name}") for name in listings)
+    details = (tree.text(f"{NETWORKING}/{name}") for name in listings)
     if links := next(filter(None, details), ""):
-        replies[LINKS] = Reply(0, re.sub(r"\n(?=\s)", r"\\", links))  # as -o joins the lines
+        replies[LINKS.argv] = Reply(0, re.sub(r"\n(?=\s)", r"\\", links))  # as -o joins the lines
     if processes := next(filter(None, map(tree.text, tree.glob("/sos_commands/process/ps_aux*"))), ""):
         pids = re.findall(r"^\S+ +([0-9]+)(?: +\S+){8} +(?:\S*/)?irqbalance(?: |$)", processes, re.MULTILINE)
         replies["pidof", "irqbalance"] = Reply(0 if pids else 1, " ".join(pids))

@@ -7,6 +7,7 @@ import ipaddress
 import re
 from collections import defaultdict
 
+from nictune.backends.linux.path.queries import KERNEL_LOG, LOGGED
 from nictune.backends.transports.requests import Answers, Reply
 from nictune.core.change.command import Run
 from nictune.core.display.addresses import ADDRESS, NAMED_BY_MAC, is_address
@@ -16,8 +17,20 @@ _HOSTNAME, _NODE_NAME = "/proc/sys/kernel/hostname", Run(("uname", "-n"))
 # Files and commands whose whole text names the machine.
 _IDENTITIES = ("/etc/machine-id", "/proc/sys/kernel/random/boot_id", "uname -m")
 # A host may well be called `aix` or `ice`. These never hold its name, and must not lose the word.
-_NAMELESS = re.compile(r"/sys/|/proc/(?!cmdline)|ethtool |uname -s|ip |lsdev |vmstat |mpstat |no |schedo ")
-_ADDRESSLESS = re.compile(r"/proc/(interrupts|softirqs|stat|irq/|sys/kernel/osrelease)|oslevel ")
+_NAMELESS = re.compile(
+    r"/sys/|/proc/(?!cmdline)|ethtool |uname -s|ip |tc |sh -c 'ls -i /proc/"
+    r"|lsdev |vmstat |mpstat |no |schedo "
+)
+_ADDRESSLESS = re.compile(
+    r"/proc/(interrupts|softirqs|stat|irq/|sys/kernel/osrelease|(\w+/)?net/(stat/|snmp|netstat))|oslevel "
+)
+_SOCKETS = re.compile(r"(nsenter -t [0-9]+ -n )?ss ")
+# An old ss puts no brackets around an IPv6 address, so only the last colon tells where the port begins.
+_ENDPOINT = re.compile(r"([0-9a-f:.]+)(:(?:[0-9]{1,5}|\*))")
+# In ss's output only a process, a path or a cgroup can be named after the host. The rest is syntax.
+_FREE_TEXT = re.compile(r'"[^"\n]*"|(?<=[\s:])[/@]\S+')
+_TCP_SECRETS = re.compile(r"(?<=md5keys:)\S+")
+_LOG_SYNTAX = re.compile(rf"({LOGGED}|(?:UDP|TCP|nf_conntrack): |on port )")
 # MACs, InfiniBand addresses, bridge ids and RSS keys.
 _OCTETS = re.compile(r"(?<![\w:-])[0-9a-f]{1,2}([:-])[0-9a-f]{1,2}(?:\1[0-9a-f]{1,2}){4,}(?![\w:-])", re.I)
 _IP = re.compile(rf"(?<![a-z0-9])(?:{ADDRESS})(?![a-z0-9])", re.IGNORECASE)
@@ -62,11 +75,33 @@ class _Mask:
         if source in _IDENTITIES:
             return self._serial(text.strip())
         text = self.path(text)
+        if _SOCKETS.match(source):
+            return self._sockets(text)
         if not _ADDRESSLESS.match(source):
             text = _LABELS.sub(r"\1masked", text)
             text = _SERIALS.sub(lambda found: found[1] + self._serial(found[2]), text)
-            text = _IP.sub(self._ip, _OCTETS.sub(self._octets, text))
-        return text if _NAMELESS.match(source) else self._host.sub(MASKED_NAME, text)
+            text = self._addresses(text)
+        if source == KERNEL_LOG.line:
+            parts = _LOG_SYNTAX.split(text)
+            parts[::2] = map(self._nameless, parts[::2])
+            return "".join(parts)
+        return text if _NAMELESS.match(source) else self._nameless(text)
+
+    def _nameless(self, text: str) -> str:
+        return self._host.sub(MASKED_NAME, text)
+
+    def _addresses(self, text: str) -> str:
+        return _IP.sub(self._ip, _OCTETS.sub(self._octets, text))
+
+    def _sockets(self, text: str) -> str:
+        def word(found: re.Match[str]) -> str:
+            endpoint = _ENDPOINT.fullmatch(found[0])
+            if endpoint and is_address(endpoint[1]):
+                return self._addresses(endpoint[1]) + endpoint[2]
+            return self._addresses(found[0])
+
+        text = _FREE_TEXT.sub(lambda found: self._nameless(found[0]), _TCP_SECRETS.sub("masked", text))
+        return re.sub(r"\S+", word, text)
 
     def _serial(self, text: str) -> str:
         """The length is kept, since AIX's tables are parsed by column."""

@@ -6,9 +6,13 @@ from collections.abc import Sequence
 from nictune.backends.aix import cpus, devices, statistics
 from nictune.backends.aix.adapters import report_queries
 from nictune.backends.linux.nics import NET
+from nictune.backends.linux.path.queries import KERNEL_LOG, QDISCS
 from nictune.backends.transports.base import Passive, Transport
-from nictune.backends.transports.requests import UNRECORDED, Answers, Read, Request
+from nictune.backends.transports.requests import UNRECORDED, Answers, Read, Reply, Request
 from nictune.core.change.command import Run
+
+from .evidence import SOCKET_QUERIES, sockets_asked
+from .tree import FILE_BYTES
 
 _SYSTEM = Run(("uname", "-s"))
 _LINUX_FILES = (
@@ -43,8 +47,17 @@ class RecordingTransport(Passive):
         self.heard.files |= answers.files
         self.heard.paths |= answers.paths
         self.heard.links |= answers.links
-        self.heard.replies |= {run: reply for run, reply in answers.replies.items() if reply != UNRECORDED}
+        kept = ((run, _worth_keeping(run, reply)) for run, reply in answers.replies.items())
+        self.heard.replies |= {run: reply for run, reply in kept if reply != UNRECORDED}
         return answers
+
+
+def _worth_keeping(run: Run, reply: Reply) -> Reply:
+    """A sosreport answers with every connection of the host. All replies must fit into one file."""
+    if not (which := SOCKET_QUERIES.get(run)):
+        return reply
+    listing = sockets_asked(which, reply.output)
+    return Reply(reply.status, listing) if len(listing) <= FILE_BYTES // 8 else UNRECORDED
 
 
 async def ask_extras(recorder: RecordingTransport) -> None:
@@ -63,6 +76,7 @@ async def _ask_linux(recorder: RecordingTransport) -> None:
     await recorder.ask(list(map(Read, _LINUX_FILES)))
     ports = [found[1] for path in heard.links if (found := re.fullmatch(f"{NET}/([^/]+)/device", path))]
     await _ask_anew(recorder, [Run(("ethtool", flag, port)) for port in ports for flag in ("-i", "-S")])
+    await _ask_anew(recorder, [QDISCS, KERNEL_LOG, *SOCKET_QUERIES])
 
 
 async def _ask_aix(recorder: RecordingTransport) -> None:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from nictune.backends.linux import ethtool
 from nictune.backends.linux.drivers import DRIVERS, driver_named
-from nictune.backends.linux.nics import NET
+from nictune.backends.linux.nics import LINKS, NET
 from nictune.backends.linux.procfs import InterruptsParser, IrqRow, parse_net_dev
 from nictune.backends.linux.vectors import interface_in
 from nictune.backends.transports.requests import UNRECORDED
@@ -18,7 +18,6 @@ from .devices import BUS, likely_drivers, rows_by_device, virtio_in
 from .transport import Replies
 from .tree import Folder, Symlink, Tree
 
-LINKS = ("ip", "-d", "-o", "link", "show")
 _PCI, _SYSTEM = "/sys/bus/pci/devices", "/sys/devices/system"
 # How /proc/net/bonding describes each mode.
 _BOND_MODES = {
@@ -30,6 +29,8 @@ _BOND_MODES = {
     "transmit load": "balance-tlb",
     "adaptive load": "balance-alb",
 }
+# Where `ethtool -i` and `ip link` have different words for a kind of device.
+_DEVICE_KINDS = {"bonding": "bond", "802.1Q VLAN Support": "vlan"}
 
 
 def fill_gaps(tree: Tree, replies: Replies, name: str) -> None:
@@ -42,7 +43,7 @@ def fill_gaps(tree: Tree, replies: Replies, name: str) -> None:
     for nic in tree.names(NET):  # an interface's own folder lies below its device's
         if re.fullmatch(r"/sys/devices/(?!virtual/).+/net/[^/]+", tree.real_folder(f"{NET}/{nic}") or ""):
             tree.add(f"{NET}/{nic}/device", Symlink("../.."))
-    for line in replies.get(LINKS, UNRECORDED).output.split("\n"):
+    for line in replies.get(LINKS.argv, UNRECORDED).output.split("\n"):
         _add_link(tree, line)
     for bond in tree.names("/proc/net/bonding"):
         _add_bond(tree, bond)
@@ -63,6 +64,8 @@ def _add_link(tree: Tree, line: str) -> None:
     root = f"{NET}/{nic}"
     tree.add(f"{root}/ifindex", ifindex)
     tree.add(f"{root}/mtu", mtu)
+    if length := re.match(r"[^\\]* qlen ([0-9]+)", line):
+        tree.add(f"{root}/tx_queue_len", length[1])
     if state := re.search(r" state (\w+)", line):
         tree.add(f"{root}/operstate", state[1].lower())
     if master := re.search(r" master ([^\s/]+)", line):
@@ -118,6 +121,8 @@ def _add_ethtool(tree: Tree, nic: str, replies: Replies) -> None:
         _add_device(tree, nic, None)
     if tree.real_folder(f"{root}/device") and "driver" in about:
         _add_driver(tree, nic, about["driver"])
+    elif driver := about.get("driver"):
+        tree.add(f"{root}/uevent", f"DEVTYPE={_DEVICE_KINDS.get(driver, driver)}")
     if rings := ethtool.parse_ring_counts(said("-l")):
         for way, count in zip(("rx", "tx"), rings, strict=True):
             for ring in range(min(count, 4096)):

@@ -141,6 +141,13 @@ class Tree:
             made = File(f"{node}\n".encode(errors="replace")) if isinstance(node, str) else node
             folder.children.setdefault(name, made)
 
+    def fill(self, path: str, text: str) -> None:
+        """Unlike `add`, it also replaces an empty file, which is what a careless copy of /proc leaves."""
+        parent, _, name = path.rpartition("/")
+        if isinstance(folder := self.node(parent), Folder) and not self.text(path):
+            folder.children.pop(name, None)
+        self.add(path, text)
+
     def walk(self) -> Iterator[tuple[str, Node]]:
         """A folder comes before what it holds."""
         waiting = [("", self.top)]
