@@ -14,7 +14,7 @@ from nictune.core.change.plan import Balancer, Step
 from nictune.core.counters.reading import Counters
 from nictune.core.errors import HostError
 from nictune.core.findings.observation import Rule
-from nictune.core.host.host import Host, Nic
+from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.keys import TRACE
 from nictune.core.host.settings import Risk, Values
 
@@ -27,7 +27,7 @@ from .path.links import Links, came_up, with_links
 from .path.reader import PathReader
 from .path.table import COUNTERS
 from .procfs import InterruptsParser, IrqNames
-from .tunables import TUNABLES, irqbalance, sysctl, trace
+from .tunables import TUNABLES, irqbalance, offloads, sysctl, trace
 from .vectors import keys_meant
 
 LINK_SECONDS = 20
@@ -89,6 +89,8 @@ class Linux(Platform):
         return TUNABLES.absorb(host, groups, await self._transport.ask(TUNABLES.requests(host, groups)))
 
     def key_to_look_up(self, text: str) -> str | None:
+        if offloads.are_offloads(text):
+            return text
         name = text.removeprefix("sysctl/")
         return f"sysctl/{name}" if name.startswith("net.") else None
 
@@ -97,13 +99,24 @@ class Linux(Platform):
             folders = trace.mounted(await self._transport.ask([trace.MOUNTS])) or trace.FOLDERS
             return await self._read(host, [(trace.DropTrace.kind, next(iter(folders)))]), [pattern]
         first, _, rest = pattern.partition("/")
-        if host.find_nic(first):
+        nic = host.find_nic(first)
+        if offloads.are_offloads(pattern) and not (nic and nic.kind is NicKind.PORT):
+            return await self._look_up_offloads(host, pattern)
+        if nic:
             if host.has(pattern):
                 return host, [pattern]
             return host, [key for port in host.ports(first) for key in keys_meant(port, rest)]
         if first == "sysctl":
             return await self._look_up_sysctl(host, sysctl.usual_spelling(rest))
         return host, [pattern]
+
+    async def _look_up_offloads(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
+        tunable, devices = offloads.Offloads(), offloads.devices_meant(host, pattern)
+        read = set(tunable.subjects(host))
+        unread = [(tunable.kind, nic.name) for nic in devices if nic.name not in read]
+        host = await self._read(host, unread if "ethtool" in host.tools else [])
+        name = "/".join(pattern.split("/")[2:])
+        return host, [f"{tunable.prefix(nic)}/{name}" for nic in devices]
 
     async def _look_up_sysctl(self, host: Host, name: str) -> tuple[Host, Sequence[str]]:
         """Sysctls that the kernel would change along with it are read too, so that they are saved."""
@@ -115,6 +128,7 @@ class Linux(Platform):
 
     async def refuse_losses(self, host: Host, values: Values) -> None:
         await ipv6.refuse_losses(self._transport, host, values)
+        await sysctl.refuse_full_table(self._transport, host, values)
 
     async def _pids_named(self, name: str) -> list[str]:
         query = Run(("pidof", "--", name))

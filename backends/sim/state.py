@@ -31,6 +31,7 @@ SYSCTLS: dict[str, tuple[int, ...]] = {
     "net.ipv4.neigh.default.gc_thresh3": (1024,),
     "net.ipv4.tcp_max_syn_backlog": (2048,),
     "net.ipv4.tcp_mem": (381000, 508000, 762000),
+    "net.ipv4.tcp_fin_timeout": (60,),
     "net.ipv4.tcp_rmem": (4096, 131072, 6291456),
     "net.ipv4.tcp_syncookies": (1,),
     "net.ipv4.tcp_tso_win_divisor": (3,),
