@@ -29,7 +29,7 @@ def path_replies(tree: Tree) -> dict[tuple[str, ...], Reply]:
     texts = {QDISCS: _qdiscs(tree)} | {query: listings[which] for query, which in SOCKET_QUERIES.items()}
     replies = {query.argv: Reply(0, text) for query, text in texts.items() if text}
     if log := next(kernel_logs(tree), ""):
-        replies[KERNEL_LOG.argv] = Reply(0, "\n".join(deque(lines_with(LOGGED, log), _MOST_LINES)))
+        replies[KERNEL_LOG.argv] = Reply(0, "\n".join(deque(lines_with("|".join(LOGGED), log), _MOST_LINES)))
     return replies
 
 

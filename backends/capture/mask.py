@@ -30,7 +30,7 @@ _ENDPOINT = re.compile(r"([0-9a-f:.]+)(:(?:[0-9]{1,5}|\*))")
 # In ss's output only a process, a path or a cgroup can be named after the host. The rest is syntax.
 _FREE_TEXT = re.compile(r'"[^"\n]*"|(?<=[\s:])[/@]\S+')
 _TCP_SECRETS = re.compile(r"(?<=md5keys:)\S+")
-_LOG_SYNTAX = re.compile(rf"({LOGGED}|(?:UDP|TCP|nf_conntrack): |on port )")
+_LOG_SYNTAX = re.compile(rf"({'|'.join(LOGGED)}|(?:UDP|TCP|nf_conntrack): |on port )")
 # MACs, InfiniBand addresses, bridge ids and RSS keys.
 _OCTETS = re.compile(r"(?<![\w:-])[0-9a-f]{1,2}([:-])[0-9a-f]{1,2}(?:\1[0-9a-f]{1,2}){4,}(?![\w:-])", re.I)
 _IP = re.compile(rf"(?<![a-z0-9])(?:{ADDRESS})(?![a-z0-9])", re.IGNORECASE)

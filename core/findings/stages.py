@@ -94,6 +94,7 @@ class StageRule(Struct, frozen=True):
 
 def _counts(seen: Observation, drops: Drops) -> str:
     counts = listed([each.count.told(each.amount, seen.since_boot) for each in drops.amounts])
+    counts = f"Since boot: {counts}" if seen.since_boot else counts
     return f"{counts}." if drops.share is None else f"{counts}. That is {percent(drops.share)}."
 
 

@@ -34,9 +34,9 @@ class Count(Struct, frozen=True, kw_only=True):
     def name(self) -> str:
         return self.key.rpartition("/")[2]
 
-    def told(self, amount: float, since_boot: bool) -> str:
+    def told(self, amount: float, is_total: bool) -> str:
         noun, _, rest = self.words.partition(" ")
-        return f"{si(amount)} {self.words} since boot" if since_boot else f"{si(amount)} {noun}/s {rest}"
+        return f"{si(amount)} {self.words}" if is_total else f"{si(amount)} {noun}/s {rest}"
 
 
 def stage_of(key: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nictune.backends.linux.path.table import ACCEPTED, OPENED, SYNS
 from nictune.core.counters.keys import HOST, IPV6, RETRANSMIT
-from nictune.core.display.text import listed
+from nictune.core.display.text import listed, si
 from nictune.core.findings.finding import Finding, Severity
 from nictune.core.findings.observation import Observation
 from nictune.core.findings.stages import SINCE_BOOT, Advice, Drops, StageRule
@@ -59,8 +59,8 @@ def syn_retransmits(seen: Observation) -> Iterator[Finding]:
         "",
         Severity.NOTE if seen.since_boot or accepted > opened else Severity.WARNING,
         f"Many SYNs {'were' if seen.since_boot else 'are'} sent twice, so connections open late",
-        f"{seen.amount(resent, 'SYNs')} were sent again. "
-        f"The host opened {seen.amount(opened, 'connections')}, and accepted {seen.amount(accepted)}.",
+        f"{'Since boot' if seen.since_boot else 'Each second'}: {si(resent)} SYNs sent again, beside "
+        f"{si(opened)} connections opened and {si(accepted)} accepted.",
         "A lost SYN is repeated only after a second, which the program sees as a slow connection.",
         remedy,
         stage="retransmit",
