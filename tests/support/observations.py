@@ -4,10 +4,13 @@ from msgspec.structs import replace
 
 from nictune.backends.connection import offline
 from nictune.core.counters.frame import CpuLoad, Flow, Frame, NicRates
+from nictune.core.counters.keys import BACKLOG, BUDGET
 from nictune.core.findings.observation import Observation
 from nictune.core.host.host import Nic, NicKind
 from nictune.core.host.settings import Cpus, Fixed, Integers, Setting
 from tests.support.values import host_of, port, topology
+
+_KEYS = {"backlog": BACKLOG, "budget": BUDGET}
 
 
 def card(name="eth0", queues=4, node=0, **fields):
@@ -48,7 +51,9 @@ def traffic(host, rings=None, softirq=None, sent=None, counters=None, **by_cpu):
     nics[nic.name] = NicRates(Flow(sum(rings), 0, 0), Flow((sent or {}).get(nic.name, 0), 0, 0))
     loads = {cpu: (softirq or {}).get(cpu, 5) for cpu in host.topology.ids}
     cpus = {cpu: CpuLoad(load, load) for cpu, load in loads.items()}
-    events = {key: {f"cpu/{cpu}": counts.get(cpu, 0) for cpu in cpus} for key, counts in by_cpu.items()}
+    events = {
+        _KEYS[key]: {f"cpu/{cpu}": counts.get(cpu, 0) for cpu in cpus} for key, counts in by_cpu.items()
+    }
     packets = {f"{nic.name}/rx{ring}": count for ring, count in enumerate(rings)}
     return Frame(1, 1, {}, None, packets, nics, cpus, {nic.name: counters or {}}, events=events)
 

@@ -30,7 +30,7 @@ steps:
   - title: Stop the spinning
     watch: {pps: *pps, rx: *rx}
     look: Seven CPUs are now full at {pps}. Part of their time goes into spinning on locks that they share.
-    do: Press `{tunables_tab=2}` `{tunables.search=/}`, type `schedo/krlock_enable=1` and `enter`. `{apply=a}` applies.
+    do: Press `{tunables_tab=3}` `{tunables.search=/}`, type `schedo/krlock_enable=1` and `enter`. `{apply=a}` applies.
     goal: {load: running, between: {schedo/krlock_enable: [1, 31]}}
     answer: {settings: {schedo/krlock_enable: "1"}}
     effect: Packets went {pps}, on the same CPUs.

@@ -21,7 +21,7 @@ steps:
     look: >-
       The card interrupts {interrupts} and the stream gets {rate}. Every microsecond that a packet waits
       for its interrupt adds to the round trip.
-    do: Press `{tunables_tab=2}` `{tunables.search=/}`, type `eth2/coalesce/rx-usecs=0` and `enter`. `{apply=a}` applies.
+    do: Press `{tunables_tab=3}` `{tunables.search=/}`, type `eth2/coalesce/rx-usecs=0` and `enter`. `{apply=a}` applies.
     goal: {load: running, values: {eth2/coalesce/rx-usecs: "0"}}
     answer: {settings: {eth2/coalesce/rx-usecs: "0"}}
     effect: Throughput went {rate}, and the hottest CPU {hottest}.

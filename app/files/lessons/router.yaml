@@ -10,7 +10,7 @@ steps:
     look: >-
       All 18 queues interrupt CPU 0. It forwards {tx} and drops {drops} while five cores idle. RPS can
       hand packets on to them.
-    do: Press `{tunables_tab=2}` `{tunables.search=/}`, type `eth*/rx*/rps=1-5` and `enter`. `{map_tab=1}` is the map; `{apply=a}` applies.
+    do: Press `{tunables_tab=3}` `{tunables.search=/}`, type `eth*/rx*/rps=1-5` and `enter`. `{map_tab=1}` is the map; `{apply=a}` applies.
     goal: {values: {eth0/rx*/rps: 1-5, eth1/rx*/rps: 1-5}}
     answer: {settings: {eth*/rx*/rps: 1-5}}
     effect: Drops went {drops}, and softirq on CPU 0 only {cpu0}.

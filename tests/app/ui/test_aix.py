@@ -42,7 +42,7 @@ async def test_running_and_next_boot_values_stand_side_by_side():
         await ui.press("o")
         await ui.dialog(Menu)
         await ui.press(
-            "down", "enter", "2", "slash", *"krlock_enable", "enter", "enter", "ctrl+u", "1", "enter"
+            "down", "enter", "3", "slash", *"krlock_enable", "enter", "enter", "ctrl+u", "1", "enter"
         )
         await ui.sees("both 1")
         assert "restricted tunable" in ui.text

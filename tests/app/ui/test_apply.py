@@ -29,7 +29,7 @@ async def test_the_commands_run_are_the_commands_on_the_screen():
         ran = record_commands(ui.session)
         await ui.press("p")
         await ui.dialog(Menu)
-        await ui.press("enter", "2", "slash", *"eth2/ring/rx=1020", "enter")
+        await ui.press("enter", "3", "slash", *"eth2/ring/rx=1020", "enter")
         await ui.until(lambda: len(ui.previewed) == 9)
         await ui.press("a")
         await ui.dialog(Question)
@@ -44,7 +44,7 @@ async def test_the_commands_run_are_the_commands_on_the_screen():
         assert ran == shown and len(ran) == 9
         assert progress.verdict == "Done: 8 applied, 1 adjusted."
         assert ui.previewed == []
-        await ui.press("6")
+        await ui.press("7")
         assert all(line in ui.text for line in ran) and "reads 1024" in ui.text
 
 

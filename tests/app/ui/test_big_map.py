@@ -182,5 +182,5 @@ async def test_a_key_that_comes_before_the_other_tabs_finds_them():
     async with demo() as session:
         app = Console(session)
         async with app.run_test() as pilot:
-            await pilot.press("2")
+            await pilot.press("3")
             await Driver(app, pilot, session).sees("eth2/channels/combined")

@@ -127,7 +127,7 @@ async def test_what_was_drawn_before_takes_the_colours_of_a_new_theme():
 
 async def test_a_tunable_s_risk_takes_the_colour_of_a_new_theme():
     async with console() as ui:
-        await ui.press("2", "slash", *"ring/rx", "enter")
+        await ui.press("3", "slash", *"ring/rx", "enter")
         await ui.sees("Risk:")
         await ui.press("ctrl+t")
         await ui.dialog(Menu)

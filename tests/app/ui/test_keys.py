@@ -87,7 +87,7 @@ async def test_a_remapped_key_is_followed_by_the_footer_the_hints_and_the_help()
 
 async def test_the_results_tab_names_the_remapped_keys(monkeypatch):
     async with console(looks=looks("keys: {trial: F2, sweep: F3, tune: F4, browse: F5}")) as ui:
-        await ui.press("7")
+        await ui.press("8")
         for line in ("f2  tries the staged", "f3  sweeps a setting", "f4  searches for", "f5  browses saved"):
             await ui.sees(line)
         ui.stall_at(monkeypatch, "baseline")

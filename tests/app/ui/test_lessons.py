@@ -33,7 +33,7 @@ async def reads(ui):
 
 
 async def stage(ui, assignment):
-    await ui.press("2", "slash")
+    await ui.press("3", "slash")
     ui.app.focused.value = assignment
     await ui.press("enter")
     await ui.until(lambda: assignment.partition("=")[2] in ui.view.staged.wanted.values())

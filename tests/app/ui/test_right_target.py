@@ -11,7 +11,7 @@ RPS = "/sys/class/net/eth2/queues/rx-{}/rps_cpus"
 async def test_the_editor_refuses_a_zero_and_offers_cpu_0_as_it_must_be_typed():
     async with console() as ui:
         await apply(ui.session, "eth2/rx0/rps=0-0")
-        await ui.press("2", "slash", *"eth2/rx0/rps", "enter", "enter")
+        await ui.press("3", "slash", *"eth2/rx0/rps", "enter", "enter")
         assert ui.app.focused.value == "0-0"
         await ui.press("ctrl+u", "0", "enter")
         await ui.sees("could mean off")

@@ -10,7 +10,7 @@ from tests.support.console import console, elapse
 
 
 async def search(ui, text):
-    await ui.press("2", "slash", *text, "enter")
+    await ui.press("3", "slash", *text, "enter")
 
 
 async def test_a_value_is_checked_before_it_is_staged_with_the_preview_in_view():
@@ -54,7 +54,7 @@ async def test_any_net_sysctl_can_be_looked_up_and_staged():
 
 async def test_a_process_is_shown_and_bound_to_a_nics_node():
     async with console() as ui:
-        await ui.press("2", "b")
+        await ui.press("3", "b")
         await ui.dialog(Form)
         await ui.press(*"kvstore", "enter")
         await ui.sees("last ran on CPU")
@@ -64,7 +64,7 @@ async def test_a_process_is_shown_and_bound_to_a_nics_node():
 
 async def test_counters_are_rates_with_drops_first():
     async with console() as ui:
-        await ui.press("3")
+        await ui.press("4")
         await elapse(ui)
         names = [line.split()[1] for line in ui.lines if line[1:].startswith("eth2 ")]
         assert set(names[:3]) == {"tx_dropped", "rx_no_buffer_count", "rx_missed_errors"}
@@ -79,7 +79,7 @@ async def test_the_counters_tab_shows_an_entry_that_is_added_to_the_table(monkey
     )
     monkeypatch.setattr(Linux, "counter_table", (*Linux.counter_table, *added))
     async with console(size=(120, 60)) as ui:
-        await ui.press("3")
+        await ui.press("4")
         await elapse(ui)
         lines = [" ".join(line[1:].split()) for line in ui.lines]
         assert "host dropped by XDP 0 1,234 loss" in lines

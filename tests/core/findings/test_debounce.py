@@ -5,6 +5,7 @@ import random
 from nictune.app.workflows.host.findings import FindingsTracker
 from nictune.core.findings.debounce import FindingsDebouncer
 from nictune.core.findings.finding import Finding, Severity
+from nictune.core.path.tally import Tally
 from tests.support.demo_host import apply, demo
 from tests.support.observations import judged, linux, traffic
 
@@ -59,7 +60,7 @@ def test_a_load_that_wanders_around_a_threshold_shows_one_steady_finding():
 
 async def test_a_fix_of_ours_clears_at_once_and_old_rates_are_forgotten():
     async with demo() as session:
-        tracker, watcher = FindingsTracker(session), session.monitor.subscribe()
+        tracker, watcher = FindingsTracker(session, Tally()), session.monitor.subscribe()
 
         async def second():
             await session.clock.sleep(1)
