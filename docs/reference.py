@@ -13,7 +13,7 @@ from nictune.backends.aix import findings as aix
 from nictune.backends.linux.drivers import _ALIASES, DRIVERS, driver_named
 from nictune.backends.linux.findings import ports, queues, softnet
 from nictune.backends.linux.tunables.port import reset_risk
-from nictune.core.findings import observation, traffic
+from nictune.core.findings import observation, stages, traffic
 from nictune.core.host.host import Nic, NicKind
 
 PAGE = Path(__file__).with_name("reference.md")
@@ -229,8 +229,8 @@ def rules() -> Iterator[Row]:
     yield "`few-queues` on Linux, `rps-needed`", f"The queue's CPU has a load of {loaded}."
     yield (
         "`ring-drops`",
-        f"The ring loses {traffic._LEAST_DROPS} packet a second, and {percent(traffic._LOST)} of the packets "
-        f"that arrive. It is critical at {percent(traffic._GRAVE)}.",
+        f"The ring loses {traffic._LEAST_DROPS} packet a second, and {percent(stages.LOST)} of the packets "
+        f"that arrive. It is critical at {percent(stages.GRAVE)}.",
     )
     yield (
         "`backlog-drops`",

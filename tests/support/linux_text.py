@@ -1,13 +1,16 @@
 """A Linux host made of text: it answers from tables, and can change nothing."""
 
 from nictune.backends.clock import FastClock
-from nictune.backends.counter_table import CounterSource, chosen
+from nictune.backends.counter_table import CounterSource
 from nictune.backends.linux.balancer import VERSION
+from nictune.backends.linux.path.files import parse_protocols
+from nictune.backends.linux.path.table import PROTOCOL_NAMES
 from nictune.backends.linux.platform import Linux
 from nictune.backends.linux.procfs import InterruptsParser
 from nictune.backends.transports.base import Transport
 from nictune.backends.transports.requests import Answers, Find, Read, Reply, path_regex
 from nictune.core.change.command import Run
+from nictune.core.counters.keys import HOST, RETRANSMIT
 
 NET = "/sys/class/net"
 LIMITS = "Parameters:\nPre-set maximums:\n{0}:\t{2}\nRX Mini:\tn/a\nCurrent hardware settings:\n{0}:\t{1}\n"
@@ -143,10 +146,10 @@ def parse_interrupts(text):
     return InterruptsParser().parse(text)
 
 
-def counted(key, files, cpus=()):
+def counted(key, files, cpus=(), protocols=None):
     """The table's entry finds these counts in the files, by subject."""
-    (entry,) = chosen(Linux.counter_table, [key])
-    return entry.parse(CounterSource(None, Answers(files), tuple(cpus), {}))
+    (entry,) = (entry for entry in Linux.counter_table if entry.key == key)
+    return entry.parse(CounterSource(None, Answers(files), tuple(cpus), {}, protocols or {}))
 
 
 def softnet_counts(key, text, cpus):
@@ -155,4 +158,4 @@ def softnet_counts(key, text, cpus):
 
 
 def parse_retransmits(snmp):
-    return counted("retransmit", {"/proc/net/snmp": snmp}).get("")
+    return counted(RETRANSMIT, {}, protocols={HOST: parse_protocols(snmp, PROTOCOL_NAMES)}).get(HOST)

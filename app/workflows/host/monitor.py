@@ -120,6 +120,7 @@ class Monitor:
         self._poll = SettingsPoll(session)
         self._known_by_driver_only: set[str] = set()  # as AIX's adapters are
         self._frame: tuple[Reading | None, Reading | None, Frame | None] = None, None, None
+        self._counted: tuple[Frame, Frame] | None = None
 
     def _of_live_ports(self) -> Needs:
         return Needs.of((nic.name for nic in live_ports(self.session.host)), Depth.THOROUGH)
@@ -156,8 +157,10 @@ class Monitor:
         return self._frame[2]
 
     def counted_once(self, frame: Frame) -> Frame:
-        table = self.session.platform.counter_table
-        return replace(frame, events=counted_once(frame.events, table, frame.seconds))
+        if self._counted is None or self._counted[0] is not frame:
+            events = counted_once(frame.events, self.session.platform.counter_table, frame.seconds)
+            self._counted = frame, replace(frame, events=events)
+        return self._counted[1]
 
     async def counters(self, needs: Callable[[], Needs] | None = None) -> Counters:
         """The host is read once."""

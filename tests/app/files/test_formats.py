@@ -12,6 +12,7 @@ from nictune.app.files.profiles import Profile, profile_text, read_profile
 from nictune.app.files.snapshots import load, load_snapshot, new_path, save, saved_snapshots
 from nictune.backends.sim.ledger import SimLedger
 from nictune.backends.sim.store import Memory
+from nictune.core.counters.keys import BUDGET
 from nictune.core.errors import InputError, NictuneError
 from nictune.core.host.origin import Card, Origin
 from nictune.core.measure.load_spec import Client, LoadSpec
@@ -96,7 +97,7 @@ def test_each_run_keeps_its_own_counters_in_the_released_fields(path, name):
     path.write_text(json.dumps(document))
     saved = load(path)
     frames = [run.snapshot.frames[-1] for run in getattr(saved, "trial", saved).runs]
-    assert [frame.by_cpu("budget")[0] for frame in frames] == list(range(len(runs_of(document))))
+    assert [frame.by_cpu(BUDGET)[0] for frame in frames] == list(range(len(runs_of(document))))
     save(path, saved)
     assert contains(runs_of(json.loads(path.read_text())), runs_of(document))
 

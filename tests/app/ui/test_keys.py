@@ -107,7 +107,7 @@ async def test_the_results_tab_names_the_remapped_keys(monkeypatch):
         ("aply: y", "line 2: 'aply' is not a known key. Did you mean apply"),
         ("apply: ctrl+enter", "line 2: 'ctrl.enter' is not a key that works in every terminal"),
         ("apply: ctrl+b", "in tmux"),
-        ("apply: x", "line 2: apply and map.select would share a key"),
+        ("apply: y\n  map.select: y", "would share a key"),
     ],
 )
 def test_a_bad_remapping(text, said):

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from nictune.backends.linux.tunables.port import Slot
 from nictune.backends.transports.requests import Answers
+from nictune.core.counters.keys import BACKLOG, BUDGET
 from nictune.core.counters.reading import Counters, CpuCounters, DriverCounters, NicCounters, Traffic
 from nictune.core.counters.since_boot import since_boot
 from nictune.core.findings.finding import Severity
@@ -207,7 +208,7 @@ def totals(missed=0, backlog_drops=None):
     driver = DriverCounters({"rx_missed_errors": missed}, dict.fromkeys(range(4), 10_000_000), {})
     queues = {f"eth0/q{ring}": (10, 2_000_000) for ring in range(4)}
     cpus = {1: CpuCounters(100, 100, 100)}
-    events = {} if backlog_drops is None else {"backlog": {"cpu/1": backlog_drops}}
+    events = {} if backlog_drops is None else {BACKLOG: {"cpu/1": backlog_drops}}
     return since_boot(
         Counters(
             9e5,
@@ -225,7 +226,7 @@ def totals(missed=0, backlog_drops=None):
 
 def test_totals_since_boot_say_so_and_are_never_critical():
     findings = judged(linux(pins=()), totals(missed=900_000, backlog_drops=5000))
-    assert list(findings) == ["piled", "ring-drops", "backlog-drops"]
+    assert list(findings) == ["ring-drops", "piled", "backlog-drops"]
     assert all("since boot" in f.evidence and "/s" not in f.evidence for f in findings.values())
     assert Severity.CRITICAL not in {finding.severity for finding in findings.values()}
     assert findings["piled"].fix == {}  # an affinity that is unknown could not be restored

@@ -11,6 +11,7 @@ from nictune.backends.connection import Connection, Options
 from nictune.backends.linux.platform import Linux
 from nictune.backends.linux.procfs import parse_cpus, parse_net_dev
 from nictune.core.counters.frame import CpuLoad, Flow
+from nictune.core.counters.keys import BACKLOG
 from nictune.core.counters.reading import CpuCounters
 from tests.support.linux_text import NET, Canned, parse_interrupts, parse_retransmits, softnet_counts
 
@@ -73,7 +74,7 @@ def softnet(columns, drops):
 @pytest.mark.parametrize("columns", [9, 10, 11, 13, 15])
 def test_softnet_rows_are_not_cpu_ids_when_some_are_offline(columns):
     drops = {1: 10, 2: 20, 17: 0xFFFFFFFF}
-    assert softnet_counts("backlog", softnet(columns, drops), list(drops)) == drops
+    assert softnet_counts(BACKLOG, softnet(columns, drops), list(drops)) == drops
 
 
 def test_net_dev_of_an_old_kernel_has_no_space_after_the_colon():

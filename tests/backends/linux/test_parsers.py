@@ -2,6 +2,7 @@ import pytest
 
 from nictune.backends.linux import ethtool
 from nictune.backends.linux.procfs import InterruptsParser, parse_cpus, parse_net_dev
+from nictune.core.counters.keys import BACKLOG, BUDGET
 from nictune.core.counters.reading import CpuCounters, NicCounters, Traffic
 from nictune.core.errors import HostError
 from tests.support.linux_text import FEATURES, Canned, softnet_counts
@@ -38,7 +39,7 @@ def test_softnet_rows_find_their_cpu(columns, rows, drops):
     softnet = "\n".join(" ".join(f"{number:08x}" for number in row) for row in numbers)
     cpus = parse_cpus(stat)
     assert cpus[2] == CpuCounters(255, 103, 64, 128)
-    assert [softnet_counts(key, softnet, list(cpus)).get(2) for key in ("backlog", "budget")] == [
+    assert [softnet_counts(key, softnet, list(cpus)).get(2) for key in (BACKLOG, BUDGET)] == [
         drops,
         drops and 3,
     ]

@@ -8,6 +8,7 @@ import tarfile
 import pytest
 
 from nictune.backends.linux.procfs import InterruptsParser, parse_net_dev
+from nictune.core.counters.keys import BACKLOG, BUDGET
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters
 from tests.support.corpus import CORPUS, needs_corpus, sample
@@ -101,7 +102,7 @@ def test_net_dev(name):
 @pytest.mark.parametrize("name", SOFTNET)
 def test_softnet(name):
     drops, squeezes = (
-        softnet_counts(key, sample(name), range(SOFTNET[name][0])) for key in ("backlog", "budget")
+        softnet_counts(key, sample(name), range(SOFTNET[name][0])) for key in (BACKLOG, BUDGET)
     )
     weighted = sum(cpu * count for cpu, count in squeezes.items())
     assert (len(drops), sum(drops.values()), sum(squeezes.values()), weighted) == SOFTNET[name]

@@ -7,6 +7,7 @@ import pytest
 from nictune.app.workflows.host.monitor import Needs
 from nictune.app.workflows.host.ticker import Ticker
 from nictune.app.workflows.measure.recorder import record
+from nictune.backends.counter_table import Depth
 from tests.support.demo_host import apply, count_samples, demo
 
 
@@ -23,12 +24,19 @@ async def test_a_reading_covers_the_needs_of_the_open_subscriptions_and_no_more(
     async with demo("router") as session:
         monitor = session.monitor
         with monitor.subscribe(lambda: Needs.of(["eth2"])) as one:
-            with monitor.subscribe(lambda: Needs.of(["eth0"], ["budget"])):
+            with monitor.subscribe(lambda: Needs.of(["eth0"], Depth.THOROUGH)):
                 await one.read()
             assert one.last.counters.drivers.keys() == {"eth2", "eth0"}
-            assert one.last.counters.events.keys() == {"budget"}
+            assert "qdisc/loss/dropped" in one.last.counters.events
             await one.read()
-            assert one.last.counters.drivers.keys() == {"eth2"} and not one.last.counters.events
+            await one.read()
+            assert (
+                one.last.counters.drivers.keys() == {"eth2"}
+                and "qdisc/loss/dropped" not in one.last.counters.events
+            )
+            with monitor.subscribe(lambda: Needs(depth=Depth.THOROUGH)):
+                await one.read()
+            assert "qdisc/loss/dropped" in one.last.counters.events
 
 
 async def test_a_fresh_reading_is_shared_but_not_an_old_one_or_one_from_before_the_subscription():
