@@ -8,9 +8,10 @@ NAMESPACES = Run(("sh", "-c", "ls -i /proc/self/net/snmp /proc/[0-9]*/net/snmp; 
 
 # What the kernel logs when a stage drops packets.
 LOGGED = {
-    "bad checksum": "checksum",
-    "table full": "conntrack",
-    "table overflow": "neighbour",
+    "UDP: bad checksum": "checksum",
+    "conntrack: table full": "conntrack",
+    "neighbor table overflow": "neighbour",
+    "Neighbour table overflow": "neighbour",
     "SYN flooding": "listen",
     "TCP: out of memory": "tcp-memory",
     "NETDEV WATCHDOG": "tx-ring",
