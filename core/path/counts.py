@@ -16,10 +16,12 @@ _LEAST_UNDER_WAY, _MOST_UNDER_WAY, _UNDER_WAY_SHARE, _SKEW = 3, 32, 0.1, 0.002
 class Count(Struct, frozen=True, kw_only=True):
     key: str  # STAGE/KIND/NAME
     words: str  # a plural noun, and what became of those: "packets lost at a full ring"
-    less: tuple[str, ...] = ()  # the keys of the counts that the host's counter includes
+    less: tuple[str, ...] = ()  # the keys of the counts that the host's counter includes, subject by subject
+    less_anywhere: tuple[str, ...] = ()  # it includes these too, but they have subjects of another kind
     of: str = ""  # the key of the packets that got through, or of a level's limit; else the NIC's packets
+    received: bool = False  # the NIC's packets include these
     level: bool = False  # it says how full something is, and is not subtracted
-    inferred: bool = False  # nothing counts it: it is only what `less` leaves of all packets
+    inferred: bool = False  # nothing counts it: it is what `less` leaves, and unknown without its first
     gap: str = ""  # a stage's first count says why the stage can be unchecked on a host that is read well
 
     @property
@@ -57,24 +59,24 @@ def counted_once(events: Rates, table: Sequence[Count], seconds: float = 1) -> R
     """`events` are as the host counts them, in each of so many `seconds`."""
     apart = dict(events)
     for count in table:
-        if count.less and any((whole := events.get(count.key, {})).values()):
-            rest = _without(whole, [events[key] for key in count.less if key in events])
-            apart[count.key] = _beyond_doubt(rest, whole, seconds) if count.inferred else rest
+        if (count.less or count.less_anywhere) and any(events.get(count.key, {}).values()):
+            apart[count.key] = _rest(count, events, seconds)
     return apart
 
 
-def _without(whole: Mapping[str, float], parts: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    """A part that is counted by CPU, and not by NIC as the whole is, comes off the largest counts first."""
-    rest, unplaced = dict(whole), 0.0
-    for part in parts:
-        if part.keys().isdisjoint(whole):
-            unplaced += sum(part.values())
-        for subject in part.keys() & whole.keys():
-            rest[subject] = max(0.0, round(rest[subject] - part[subject], 2))
+def _rest(count: Count, events: Rates, seconds: float) -> dict[str, float]:
+    whole, parts = events[count.key], [events.get(key, {}) for key in count.less]
+    rest = {
+        subject: max(0.0, round(rate - sum(part.get(subject, 0) for part in parts), 2)) if rate else 0.0
+        for subject, rate in whole.items()
+        if not count.inferred or subject in parts[0]
+    }
+    # Nothing says whose these are, so they come off the largest counts first.
+    unplaced = sum(sum(events.get(key, {}).values()) for key in count.less_anywhere)
     for subject in sorted(rest, key=rest.__getitem__, reverse=True) if unplaced else ():
         taken = min(unplaced, rest[subject])
         rest[subject], unplaced = round(rest[subject] - taken, 2), unplaced - taken
-    return rest
+    return _beyond_doubt(rest, whole, seconds) if count.inferred else rest
 
 
 def _beyond_doubt(rest: Mapping[str, float], whole: Mapping[str, float], seconds: float) -> dict[str, float]:

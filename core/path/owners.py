@@ -30,17 +30,17 @@ class Owner(Struct, frozen=True, omit_defaults=True):
     @property
     def words(self) -> str:
         """The form is `:8125 statsd (pid 912), 213 kB`."""
+        if self.logged:
+            return f'"{self.text}"'
         socket = f":{self.port} {self.who}".strip() if self.port else self.who
-        size = (
-            ""
-            if self.size is None
-            else f"backlog {self.size}"
-            if self.stage == "listen"
-            else octets(self.size)
-        )
-        return ", ".join(
-            filter(None, (socket, size, "in another namespace" if self.elsewhere else "", self.text))
-        )
+        where = "in another namespace" if self.elsewhere else ""
+        return ", ".join(filter(None, (socket, self._size_words, where, self.text)))
+
+    @property
+    def _size_words(self) -> str:
+        if self.size is None:
+            return ""
+        return f"backlog {self.size}" if self.stage == "listen" else octets(self.size)
 
 
 def octets(count: int) -> str:

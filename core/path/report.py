@@ -138,7 +138,7 @@ def _amounts(count: Count, host: Host, frame: Frame) -> Iterator[Amount]:
             passed = (
                 by_nic(table.get(count.of, {})).get(nic) if count.of else _packets(count, nic, host, frame)
             )
-            yield Amount(count, nic, amount, passed)
+            yield Amount(count, nic, amount, max(0, passed - amount) if passed and count.received else passed)
 
 
 def _packets(count: Count, nic: str, host: Host, frame: Frame) -> float | None:

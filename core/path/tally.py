@@ -25,7 +25,7 @@ class Tally:
         self._flaps: deque[tuple[float, Mapping[str, int]]] = deque()
         self._last: Counters | None = None
         self._counts: dict[str, Mapping[str, int]] = {}
-        self._read_at: dict[str, float] = {}  # for each key and subject that is postponed
+        self._read_at: dict[str, dict[str, float]] = {}  # when each of `_counts` was read
         self._rates: Rates = {}
 
     @property
@@ -48,12 +48,7 @@ class Tally:
             self._counts, last = {}, counters
             self.forget_rates()
         self.seconds += max(0.0, counters.at - last.at)
-        late = {key: self._add(key, counts, counters.at) for key, counts in counters.events.items()}
-        self._read_at = {
-            name: self._read_at.get(name, last.at)
-            for name in counters.postponed
-            if name in self._read_at or name not in last.postponed
-        }
+        late = {key: self._add(key, counters, last.at) for key in counters.events}
         while self._flaps and not 0 <= counters.at - self._flaps[0][0] <= FLAP_SECONDS:
             self._flaps.popleft()
         for stage in {owner.stage for owner in counters.owners}:
@@ -61,37 +56,38 @@ class Tally:
         if frame is None:
             return None
         events = dict(frame.events)
-        for key, rates in (*late.items(), *self._held(counters.postponed).items()):
+        for key, rates in (*late.items(), *self._held(counters).items()):
             if rates:
                 events[key] = {**rates, **events.get(key, {})}
         self._rates = events
         return replace(frame, events=events)
 
-    def _add(self, key: str, counts: Mapping[str, int], at: float) -> dict[str, float]:
-        """The rates of those subjects that had been postponed are returned."""
-        before, read_at = self._counts.get(key, {}), self._read_at
-        steps = {} if counts == before else steps_between(before, counts)
+    def _add(self, key: str, counters: Counters, last_at: float) -> dict[str, float]:
+        """The rates of those subjects that the last reading lacked are returned."""
+        counts, at = counters.events[key], counters.at
+        before, read_at = self._counts.get(key, {}), self._read_at.get(key, {})
         totals = self.totals.setdefault(key, {})
-        for subject in filter(steps.get, steps):
-            totals[subject] = totals.get(subject, 0) + steps[subject]
-        if key == FLAPS and any(steps.values()):
-            self._flaps.append((at, {nic: step for nic, step in steps.items() if step}))
-        self._counts[key] = {**{s: before[s] for s in before.keys() & self._waiting}, **counts}
-        since = {s: read_at.get(key, read_at.get(s, at)) for s in (counts if key in read_at else read_at)}
-        return {
-            subject: round(steps.get(subject, 0) / (at - then), 2)
-            for subject, then in since.items()
-            if at > then
-            and subject in counts
-            and (subject in steps or counts[subject] == before.get(subject))
-        }
+        if counts == before:  # as most are, most of the time
+            steps = dict.fromkeys(counts, 0)
+        else:
+            steps = steps_between(before, counts)
+            moved = {subject: step for subject, step in steps.items() if step}
+            totals |= {subject: totals.get(subject, 0) + step for subject, step in moved.items()}
+            if key == FLAPS and moved:
+                self._flaps.append((at, moved))
+        waiting = counters.postponed.intersection(before).difference(counts)
+        self._counts[key] = {**counts, **{s: before[s] for s in waiting}} if waiting else counts
+        self._read_at[key] = dict.fromkeys(counts, at) | {s: read_at[s] for s in waiting if s in read_at}
+        if min(read_at.values(), default=last_at) >= last_at:
+            return {}
+        earlier = ((s, then) for s, then in read_at.items() if then < min(last_at, at) and s in steps)
+        return {subject: round(steps[subject] / (at - then), 2) for subject, then in earlier}
 
-    @property
-    def _waiting(self) -> frozenset[str]:
-        return self._last.postponed if self._last else frozenset()
-
-    def _held(self, postponed: frozenset[str]) -> Rates:
-        return {
-            key: rates if key in postponed else {s: rates[s] for s in postponed if s in rates}
-            for key, rates in self._rates.items()
-        }
+    def _held(self, counters: Counters) -> Rates:
+        """A count that was read after all is not held, so one that went backwards stays unknown."""
+        postponed = counters.postponed
+        held = {key: self._rates[key] for key in postponed if key in self._rates}
+        for key, rates in self._rates.items():
+            if waiting := postponed.intersection(rates).difference(counters.events.get(key, ())):
+                held.setdefault(key, {subject: rates[subject] for subject in waiting})
+        return held

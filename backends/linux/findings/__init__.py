@@ -29,6 +29,7 @@ RULES: tuple[Rule, ...] = (
     stack.filters,
     stack.reverse_path,
     wire.xdp_drops,
+    sockets.udp_refused,
     placement.piled,
     placement.remote,
     placement.offline,

@@ -8,6 +8,7 @@ from nictune.core.display.text import listed, si
 from nictune.core.findings.finding import Finding, Severity
 from nictune.core.findings.observation import Observation
 from nictune.core.findings.stages import SINCE_BOOT, Advice, Drops, StageRule
+from nictune.core.host.host import NicKind
 from nictune.core.host.settings import Values
 from nictune.core.path.stages import CountKind
 
@@ -16,16 +17,17 @@ from .sysctls import raising, stating
 SYNS_RESENT, SYN_SHARE = 5, 0.05  # a second, and of the connections
 _USUAL_MTU, _USUAL_QUEUE, _LONGEST_QUEUE = 1500, 1000, 32_000
 _REUSE = "sysctl/net.ipv4.vs.conn_reuse_mode"
+_FAMILIES = {HOST: "ipv4", IPV6: "ipv6"}
 _SHAPERS = ("tbf", "htb", "hfsc", "cake", "netem", "cbs", "taprio")
 _MANAGERS = ("fq_codel", "codel", "pie", "fq_pie", "red", "sfq")
 
 
 def _retransmits(seen: Observation, drops: Drops) -> Advice:
     if here := seen.path.worst(CountKind.LOSS):
-        return Advice(f"Begin with the loss at the stage {here.name}, which may be the cause.")
+        return Advice(f"Begin with the loss at the {here.name} stage, which may be the cause.")
     jumbo = [nic.name for nic in seen.ports if (seen.number(f"{nic.name}/mtu") or 0) > _USUAL_MTU]
     evidence = "No stage that was checked loses packets, so look at the network and the peers."
-    hint = f" Check that all on the way take the large MTU of {listed(jumbo, 3)}." if jumbo else ""
+    hint = f" Check that every hop takes the large MTU of {listed(jumbo, 3)}." if jumbo else ""
     return Advice(f"No setting here helps. `ss -ti` shows which connections suffer.{hint}", evidence=evidence)
 
 
@@ -68,12 +70,10 @@ def syn_retransmits(seen: Observation) -> Iterator[Finding]:
 
 
 def _neighbour_table(seen: Observation, drops: Drops) -> Advice:
-    full, fix = seen.counts.events[drops.amounts[0].count.key], dict[str, str]()
-    limits = [
-        f"sysctl/net.{ip}.neigh.default.gc_thresh"
-        for s, ip in ((HOST, "ipv4"), (IPV6, "ipv6"))
-        if full.get(s)
-    ]
+    logged = IPV6 if "ndisc" in drops.logged or "ipv6" in drops.logged.lower() else HOST
+    full = seen.counts.events[drops.amounts[0].count.key] if drops.amounts else {logged: 1}
+    limits = [f"sysctl/net.{ip}.neigh.default.gc_thresh" for s, ip in _FAMILIES.items() if full.get(s)]
+    fix: dict[str, str] = {}
     for limit in limits:
         fix |= seen.raised(f"{limit}2", 4, 1 << 19, 2048) | seen.raised(f"{limit}3", 4, 1 << 20, 4096)
     return Advice(raising(fix) or "Raise gc_thresh2 and gc_thresh3.", fix, stating(seen, f"{limits[0]}3"))
@@ -85,12 +85,13 @@ neighbour_table = StageRule(
     "Packets {are} lost at a full table of neighbours",
     "Each host on the same segment needs an entry, and all containers share the table.",
     _neighbour_table,
+    by_log=True,
 )
 unresolved = StageRule(
     "unresolved",
     ("neighbour/loss/unresolved",),
     "Packets {are} lost for a next hop that does not answer",
-    "Packets wait while ARP or neighbour discovery looks for the next hop. Only a few can.",
+    "Packets wait while ARP or neighbour discovery looks for the next hop. Without an answer they are lost.",
     "No setting helps. `ip neigh` shows the address as FAILED or INCOMPLETE.",
     least=10,
     least_share=1e-3,
@@ -112,7 +113,7 @@ def _qdisc(seen: Observation, drops: Drops) -> Advice:
         return _longer_queue(seen, drops.nic)
     if kind in _SHAPERS:
         return Advice(
-            f"Somebody has set up {kind} to do this. If it is not meant, change or remove it with tc."
+            f"{kind} was set up on purpose. If the drops are not meant, change or remove it with tc."
         )
     if kind in _MANAGERS:
         return Advice(
@@ -134,16 +135,19 @@ qdisc = StageRule(
 
 
 def _device(seen: Observation, drops: Drops) -> Advice:
-    if seen.host.nic(drops.nic).driver == "tun":
+    nic = seen.host.nic(drops.nic)
+    if nic.driver == "tun":
         return _longer_queue(seen, drops.nic)
+    if nic.kind is not NicKind.PORT:
+        return Advice("No setting is known to help. Check that its other end is up, and has the same MTU.")
     return Advice("No setting is known to help. Look at the driver's own counters, and at the kernel's log.")
 
 
 tx_drops = StageRule(
     "tx-drops",
-    ("tx-ring/loss/dropped", "tx-ring/loss/errors"),
+    tuple(f"tx-ring/loss/{name}" for name in ("errors", "dropped", "virtual", "tunnel")),
     "Packets {are} dropped on transmit at {nic}",
-    "A tap or tun device drops when the guest or the program behind it reads too slowly. Other devices do "
+    "A tap or tun device drops when the guest or the program behind it reads too slowly. Other devices drop "
     "when their link or their peer is down, or the driver refuses a packet.",
     _device,
     least=5,

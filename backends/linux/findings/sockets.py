@@ -16,18 +16,16 @@ _DEFAULT, _MOST = "sysctl/net.core.rmem_default", "sysctl/net.core.rmem_max"
 _COOKIES = "sysctl/net.ipv4.tcp_syncookies"
 
 
-def _title(seen: Observation, owner: Owner | None, slow: str, what: str) -> str:
+def _title(seen: Observation, owner: Owner | None, verb: str, what: str) -> str:
+    """The title is empty where nothing is known of the owner."""
     if owner is None or not (owner.port or owner.process):
         return ""
-    where = f" on port {owner.port}" if owner.port else " in its network namespace"
-    state = "has been" if seen.since_boot else "is"
-    if owner.process and owner.port:
-        return f"{owner.process} {slow} too slowly: its {what}{where} {state} full"
-    return (
-        f"A {what} of {owner.process}{where} {state} full"
-        if owner.process
-        else f"The {what}{where} {state} full"
-    )
+    full = "has been full" if seen.since_boot else "is full"
+    if not owner.port:
+        return f"A {what} {full} in the network namespace of {owner.process}"
+    if not owner.process:
+        return f"The {what} on port {owner.port} {full}"
+    return f"{owner.process} {verb} too slowly: its {what} on port {owner.port} {full}"
 
 
 def _listen(seen: Observation, drops: Drops) -> Advice:
@@ -39,16 +37,14 @@ def _listen(seen: Observation, drops: Drops) -> Advice:
     size = owner.size if owner else None
     if size is not None and limit is not None and size < limit:
         if _SOMAXCONN in seen.applied:
-            return Advice("Have the program listen anew, with a large backlog.", {}, evidence, title)
-        remedy = f"The program's own backlog of {size} is the limit, so somaxconn is no fix. Raise it there."
+            return Advice("Restart the program, with a large backlog.", {}, evidence, title)
+        remedy = f"Raise the program's own backlog. Its {size} is the limit, so somaxconn is no fix."
         return Advice(remedy, {}, evidence, title)
     # Without the socket, only a limit below the usual one is likely to be the one that counts.
     fix = seen.raised(_SOMAXCONN, 4, _USUAL_SOMAXCONN if size is None else 65_535, _USUAL_SOMAXCONN)
     if not fix:
         return Advice("Raise the program's backlog, or make it accept sooner.", {}, evidence, title)
-    return Advice(
-        f"{raising(fix)} The program must listen anew, with as large a backlog.", fix, evidence, title
-    )
+    return Advice(f"{raising(fix)} Then restart the program, with a backlog as large.", fix, evidence, title)
 
 
 listen_queue = StageRule(
@@ -87,9 +83,9 @@ listen_other = StageRule(
 
 
 def _tcp_memory(seen: Observation, drops: Drops) -> Advice:
-    if seen.over(fill := seen.fill(TCP_PAGES), NEARLY_FULL):
+    if seen.over(fill := seen.fill(TCP_PAGES), NEARLY_FULL) or drops.logged:
         fix = doubled(seen, "sysctl/net.ipv4.tcp_mem")
-        evidence = f"All of TCP holds {percent(fill or 0)} of the memory that it may."
+        evidence = f"TCP uses {percent(fill)} of the memory that tcp_mem allows." if fill else ""
         return Advice(
             f"{raising(fix) or 'Raise tcp_mem.'} Check first that the host has it to spare.", fix, evidence
         )
@@ -105,13 +101,14 @@ def _tcp_memory(seen: Observation, drops: Drops) -> Advice:
 
 tcp_memory = StageRule(
     "tcp-memory",
-    ("tcp-memory/loss/locked", "tcp-memory/loss/full"),
+    ("tcp-memory/loss/locked", "tcp-memory/loss/full", "tcp-memory/loss/overrun"),
     "TCP segments {are} dropped for want of memory",
     "The peer sends them again, so nothing is missing in the end, but the connection stalls and slows down.",
     _tcp_memory,
     least=10,
     least_share=1e-3,
     grave_share=0.01,
+    by_log=True,
 )
 
 
@@ -126,8 +123,8 @@ def _udp_buffer(seen: Observation, drops: Drops) -> Advice:
         )
         return Advice(remedy, {}, evidence, title)
     # The kernel doubles what a program asks for, after capping it.
-    capped = size is not None and most is not None and size >= 2 * most
-    if size is not None and size != default and not capped:
+    capped = size is not None and most is not None and size == 2 * most
+    if size is not None and default is not None and size != default and not capped:
         if _DEFAULT in seen.applied or _MOST in seen.applied:
             return Advice(
                 "Have the program open its socket again, to get the larger buffer.", {}, evidence, title
@@ -147,11 +144,21 @@ def _udp_buffer(seen: Observation, drops: Drops) -> Advice:
 
 udp_buffer = StageRule(
     "udp-buffer",
-    ("udp-buffer/loss/full",),
+    ("udp-buffer/loss/full", "udp-buffer/loss/errors"),
     "Datagrams {are} lost at a full UDP socket",
     "A datagram that finds its socket full is gone, and nobody is told. A larger buffer rides out bursts, "
     "but does not cure a reader that is always too slow.",
     _udp_buffer,
+)
+udp_refused = StageRule(
+    "udp-refused",
+    ("no-socket/harmless/refused",),
+    "Datagrams {are} refused by UDP, and no counter says why",
+    "They are malformed, or a socket's filter drops them. Before Linux 5.11, UDP also counts only here what "
+    "it loses at the limit of udp_mem.",
+    "Ask the kernel for its reasons, and compare UDP's memory in /proc/net/sockstat with udp_mem.",
+    least=10,
+    least_share=0.01,
 )
 
 

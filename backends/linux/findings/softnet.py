@@ -22,9 +22,8 @@ _SQUEEZES, _SQUEEZES_SINCE_BOOT = 10, 100_000
 def _remedy(seen: Observation, cpus: dict[int, float], fix: Values) -> tuple[str, Values]:
     if seen.over(seen.load(cpus), SATURATED):
         return "The CPU has no time left, so a higher limit would not help. Spread the work.", {}
-    return raising(
-        fix
-    ) or "The limit is high already, or cannot be read. Spread the work over more CPUs.", fix
+    otherwise = "The limit is high already, or cannot be read. Spread the work over more CPUs."
+    return raising(fix) or otherwise, fix
 
 
 def _steering(seen: Observation, cpus: dict[int, float]) -> str:

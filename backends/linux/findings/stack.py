@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from nictune.backends.linux.path.table import TIMED_OUT, TRACKED
+from msgspec.structs import replace
+
+from nictune.backends.linux.path.table import CLASHES, TIMED_OUT, TRACKED
 from nictune.core.counters.keys import HOST, IPV6
 from nictune.core.display.text import listed, percent, si
 from nictune.core.findings.finding import Finding, Severity
@@ -21,8 +23,8 @@ _inbound = StageRule(
     "firewall",
     ("firewall/policy/inbound",),
     "Packets {are} dropped inside IP, most likely by the firewall",
-    "netfilter keeps no total, so this is what is left when IP's own counts are taken away. Multicast that "
-    "nobody has joined ends the same way.",
+    "netfilter keeps no total, so these are the packets that came in and that no other counter accounts for. "
+    "Multicast that nobody has joined can look the same.",
     "This may be meant. The kernel's reasons can confirm it, and `nft list ruleset` shows the rules.",
     least=10,
     least_share=0.02,
@@ -65,30 +67,40 @@ def _larger_table(seen: Observation) -> Advice:
 
 def _tracking_drops(seen: Observation, drops: Drops) -> Advice:
     fill = seen.fill(TRACKED)
-    if seen.since_boot or fill is None or seen.over(fill, NEARLY_FULL):
-        return _larger_table(seen)
     remedy = "A larger table does not help. NAT needs more ports or addresses, or fully random ports."
-    evidence = f"The table is only {percent(fill)} full, so new entries probably clash with others."
-    return Advice(remedy, evidence=evidence)
+    if drops.logged or seen.over(fill, NEARLY_FULL):
+        return _larger_table(seen)
+    if seen.counted(CLASHES) > drops.count / 2:
+        return Advice(remedy, evidence="Most were new entries that clashed with others.")
+    if seen.since_boot or fill is None:
+        return _larger_table(seen)
+    return Advice(remedy, evidence=f"The table is only {percent(fill)} full, so entries probably clash.")
 
 
 _tracking = StageRule(
-    "conntrack", ("conntrack/loss/dropped",), "Packets {are} dropped by conntrack", _TRACKING, _tracking_drops
+    "conntrack",
+    ("conntrack/loss/dropped",),
+    "Packets {are} dropped by conntrack",
+    _TRACKING,
+    _tracking_drops,
+    by_log=True,
 )
 
 
 def conntrack(seen: Observation) -> Iterator[Finding]:
-    """A table that is nearly full is told before it drops, and where its drops are not counted."""
-    if found := list(_tracking(seen)):
-        yield from found
-    elif seen.over(seen.fill(TRACKED), NEARLY_FULL):
+    """A table that is nearly full is worth a warning, however little it is known to have dropped."""
+    found = next(_tracking(seen), None)
+    if not seen.over(seen.fill(TRACKED), NEARLY_FULL):
+        yield from filter(None, [found])
+    elif found:
+        yield replace(found, severity=Severity.WARNING) if found.severity is Severity.NOTE else found
+    else:
         advice, why = _larger_table(seen), f"{_TRACKING} {about_interrupts(seen, 'conntrack')}"
-        title = "The conntrack table is nearly full"
         yield Finding(
             "conntrack",
             "",
             Severity.WARNING,
-            title,
+            "The conntrack table is nearly full",
             advice.evidence,
             why,
             advice.remedy,
@@ -151,7 +163,7 @@ def _checksums(seen: Observation, drops: Drops) -> Advice:
     if not fix or drops.amounts[0].count.name != "udp":
         return Advice("No setting here helps. Find the sender with tcpdump, and check its checksum offload.")
     tunnels = listed([key.partition("/")[0] for key in fix], 3)
-    remedy = f"Switch it off on {tunnels}. The sender makes the mistake, so do so at every end of the tunnel."
+    remedy = f"Switch checksum offload off on {tunnels}, and on its peers: it is the sender that errs."
     return Advice(remedy, fix, f"Checksum offload is on for the tunnel {tunnels}, which is a common cause.")
 
 
@@ -159,7 +171,7 @@ checksum = StageRule(
     "bad-checksums",
     ("checksum/loss/udp", "checksum/loss/tcp"),
     "Packets {are} dropped for a bad checksum",
-    "Damage on the wire fails the frame's own check first, so the cause is a sender's offload or a device "
-    "that rewrites packets.",
+    "A bad cable would show as damaged frames instead. So the cause is a sender's checksum offload, or a "
+    "device that rewrites packets.",
     _checksums,
 )

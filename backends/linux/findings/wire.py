@@ -37,18 +37,23 @@ def _flaps(seen: Observation, nic: Nic) -> tuple[int, str]:
     return changes, f"in {seen.counts.seconds:.0f} s"
 
 
+def _link_severity(seen: Observation, nic: Nic, changes: int, used: bool) -> Severity:
+    if seen.since_boot:
+        return Severity.WARNING if used and not nic.up else Severity.NOTE
+    return Severity.CRITICAL if changes and used and (changes > 2 or not nic.up) else Severity.WARNING
+
+
 def link_lost(seen: Observation) -> Iterator[Finding]:
     for nic in (nic for nic in seen.host.nics if nic.kind in (NicKind.PORT, NicKind.BOND)):
         (changes, when), used = _flaps(seen, nic), _is_used(seen.host, nic)
         if not changes and (nic.up or not used):
             continue
         state = "flaps" if changes > 2 else "was down" if nic.up else "is down"
-        grave = Severity.CRITICAL if changes and used and (changes > 2 or not nic.up) else Severity.WARNING
-        history = f"It went or came {counted(changes, 'time')} {when}" if changes else "It has an address"
+        history = f"It changed {counted(changes, 'time')} {when}" if changes else "It has an address"
         yield Finding(
             "link",
             nic.name,
-            Severity.NOTE if seen.since_boot and nic.up else Severity.WARNING if seen.since_boot else grave,
+            _link_severity(seen, nic, changes, used),
             f"The link of {nic.name} {state}",
             f"{history}, and is {'up' if nic.up else 'down'} now.",
             "Nothing passes while a link is down, and no counter on this host sees what is lost. Programs "
@@ -102,7 +107,7 @@ bus_stalls = StageRule(
 pauses = StageRule(
     "pauses",
     ("ring/pressure/pauses",),
-    "Pause frames {are} sent by {nic}: a hidden full ring",
+    "Pause frames {are} sent by {nic}, which hide a full ring",
     "Instead of dropping packets, the card stops the whole link. Every flow waits, and the loss moves to the "
     "switch.",
     lambda seen, drops: Advice(*traffic.ring_remedy(seen, seen.host.nic(drops.nic), f"{drops.nic}/ring/rx")),
@@ -122,8 +127,8 @@ allowance = StageRule(
     "allowance",
     tuple(f"cloud/loss/{name}" for name in _ALLOWANCES),
     "Packets of {nic} {are} held back by the cloud's allowance",
-    "The cloud limits an instance outside of it. Short bursts count, even while the mean is far below the "
-    "limit.",
+    "The cloud enforces these limits outside the instance. Short bursts count, even while the mean is far "
+    "below the limit.",
     _allowances,
 )
 xdp_drops = StageRule(

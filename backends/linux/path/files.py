@@ -4,11 +4,12 @@ import re
 from functools import lru_cache
 from itertools import pairwise, repeat
 
-from nictune.core.counters.keys import cpu_subject
+from nictune.core.counters.keys import HOST, IPV6, Counted, cpu_subject
 
 # The second column, the third, and the thirteenth where there is one.
 _SOFTNET_ROW = re.compile(r"\n[0-9a-f]{8} ([0-9a-f]{8}) ([0-9a-f]{8})(?:.{81} ([0-9a-f]{8}))?")
-_SIXES = re.compile(r"^(Ip|Udp)6(?:Out(?=Forw))?(\w+)\s+([0-9]{1,20})$", re.MULTILINE)
+_SIXES = re.compile(r"^(Ip|Udp)6(?:Out(?=Forw))?(\w+)[ \t]+([0-9]{1,20})$", re.MULTILINE)
+_UNLIKE_IPV4 = {"Ip.InDiscards": "Ip6.InDiscards", "Ip.InMcastPkts": "Ip6.InMcastPkts"}
 _HEX = re.compile(r"[0-9a-f]{8,16}")
 
 
@@ -19,9 +20,13 @@ def parse_protocols(text: str, wanted: frozenset[str]) -> dict[str, int]:
     """
     counts: dict[str, int] = {}
     for heading, line in pairwise(text.split("\n")):
-        label, width, places = _places(heading, wanted) if not heading[-1:].isdigit() else ("", 0, ())
+        if not heading.partition(" ")[2][:1].isalpha():
+            continue
+        label, width, places = _places(heading, wanted)
         if places and line.startswith(label) and len(cells := line.split()) == width:
-            counts |= {name: int(cells[i]) for name, i in places if _is_count(cells[i])}
+            # Several add up, so a line counts whole or not at all.
+            whole = all(_is_count(cells[i]) for _, i in places)
+            counts |= {name: int(cells[i]) for name, i in places if whole}
     return counts
 
 
@@ -38,9 +43,22 @@ def _is_count(text: str) -> bool:
 
 
 def parse_protocols6(text: str, wanted: frozenset[str]) -> dict[str, int]:
-    """snmp6 has a line for each count. They get the names that IPv4's have."""
-    named = ((f"{protocol}.{name}", count) for protocol, name, count in _SIXES.findall(text))
-    return {name: int(count) for name, count in named if name in wanted}
+    """snmp6 has a line for each count. They get IPv4's names where they mean the same."""
+    counts = {f"{protocol}.{name}": count for protocol, name, count in _SIXES.findall(text)}
+    if "Udp.OutDatagrams" not in counts:  # it comes late in the file, in every kernel
+        return {}
+    renamed = ((_UNLIKE_IPV4.get(name, name), count) for name, count in counts.items())
+    return {name: int(count) for name, count in renamed if name in wanted}
+
+
+def parse_families(snmp: str, netstat: str, snmp6: str, wanted: frozenset[str]) -> dict[str, dict[str, int]]:
+    """The counts are by subject. TCP's are all under the host, as the kernel does not keep them apart."""
+    return {HOST: parse_protocols(f"{snmp}\n{netstat}", wanted), IPV6: parse_protocols6(snmp6, wanted)}
+
+
+def both_families(families: Counted) -> dict[str, int]:
+    four, six = families[HOST], families[IPV6]
+    return {name: four.get(name, 0) + six.get(name, 0) for name in {*four, *six}}
 
 
 def column_sum(text: str, name: str, cpus: int) -> int | None:

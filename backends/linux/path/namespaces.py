@@ -12,7 +12,7 @@ from nictune.core.counters.rates import steps_between
 from nictune.core.display.text import printable
 
 from . import queries
-from .files import parse_protocols, parse_protocols6
+from .files import both_families, parse_families
 
 MOST_NAMESPACES = 500
 _INODE = re.compile(r"^ *([0-9]+) /proc/(self|[0-9]{1,10})/net/snmp$", re.MULTILINE)
@@ -92,8 +92,7 @@ class Namespaces:
 
     def _steps(self, namespace: Namespace, answers: Answers, since_boot: bool) -> dict[str, int]:
         snmp, netstat, snmp6 = (answers.files.get(path, "") for path in namespace.paths)
-        counts = Counter(parse_protocols(f"{snmp}\n{netstat}", self._wanted))
-        counts.update(parse_protocols6(snmp6, self._wanted))
+        counts = both_families(parse_families(snmp, netstat, snmp6, self._wanted))
         key = namespace.inode, namespace.pid
         before = self._counts.get(key, dict.fromkeys(counts, 0) if since_boot else {})
         self._counts[key], steps = counts, steps_between(before, counts)

@@ -5,11 +5,8 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-_QDISC = re.compile(
-    r"^qdisc (\S+) [0-9a-f]+:\s+dev (\S+) (root|parent \S+)(?: refcnt [0-9]+)?(.*)\n"
-    r".*?\(dropped ([0-9]{1,20}),",
-    re.MULTILINE,
-)
+_HEADING = re.compile(r"(\S++) [0-9a-f]++: ++dev (\S++) (root|parent \S++)(?: refcnt [0-9]++)?(.*)")
+_DROPPED = re.compile(r"\(dropped ([0-9]{1,20}),")
 _INGRESS = ("ingress", "clsact")
 _SHOWN = re.compile(r"\b(?:rate|bandwidth|limit|flow_limit|lat|loss) \S+")
 
@@ -28,9 +25,12 @@ class Qdisc(Struct, frozen=True):
 
 @lru_cache(maxsize=1)  # two entries and the owners read the same text
 def parse_qdiscs(text: str) -> tuple[Qdisc, ...]:
-    found = _QDISC.findall(text)
+    """Some qdiscs, such as mqprio, take several lines for their options."""
+    found = ((_HEADING.match(each), _DROPPED.search(each)) for each in f"\n{text}".split("\nqdisc ")[1:])
     return tuple(
-        Qdisc(kind, nic, place == "root", rest, int(count)) for kind, nic, place, rest, count in found
+        Qdisc(head[1], head[2], head[3] == "root", head[4], int(dropped[1]))
+        for head, dropped in found
+        if head and dropped
     )
 
 

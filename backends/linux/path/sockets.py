@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from heapq import nlargest
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -89,7 +90,8 @@ class SocketWatch:
     async def _look(self) -> tuple[Owner, ...]:
         before, self._sockets = self._sockets, await self._ask(named=False)
         losing = {port: lost for port, now in self._sockets.items() if (lost := _lost(before.get(port), now))}
-        ports = sorted(losing, key=losing.__getitem__, reverse=True)[:_MOST_OWNERS]
+        # At a first look the drops may be long past, so a socket that is full now is the likelier.
+        ports = nlargest(_MOST_OWNERS, losing, lambda p: (not before and self._sockets[p].full, losing[p]))
         self._full_looks = {p: self._full_looks.get(p, 0) + 1 for p in ports if self._sockets[p].full}
         self._named = {p: s for p, s in self._named.items() if _is_same(before.get(p), self._sockets.get(p))}
         if not self._named.keys() >= set(ports):

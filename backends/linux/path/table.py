@@ -1,9 +1,11 @@
 """Linux's counts, in the order in which a packet meets them. A stage is checked if its first one is known."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
+
+from msgspec.structs import replace
 
 from nictune.backends.counter_table import CounterEntry, CounterSource
 from nictune.backends.linux.counters import ring_losses
@@ -21,9 +23,11 @@ _SOFTNET, _SOCKSTAT = "/proc/net/softnet_stat", "/proc/net/sockstat"
 _CONNTRACK, _NFQUEUE = "/proc/net/stat/nf_conntrack", "/proc/net/netfilter/nfnetlink_queue"
 _NEIGHBOURS = {HOST: "/proc/net/stat/arp_cache", IPV6: "/proc/net/stat/ndisc_cache"}
 _IPVS = "/proc/sys/net/ipv4/vs/conntrack"
-_RX_ERRORS, _RX_DROPS, _RX_FIFO, _TX_ERRORS, _TX_DROPS = 2, 3, 4, 10, 11  # columns of /proc/net/dev
-_LIKELY_RING = f".*(?:{LIKELY_RING_FULL.pattern}).*"
-_FIFO_AMONG_ERRORS = ("bnx2x",)
+_TRACKED_NOW = "/proc/sys/net/netfilter/nf_conntrack_count"
+# The columns of /proc/net/dev.
+_RX_ERRORS, _RX_DROPS, _RX_FRAME, _RX_MULTICAST, _TX_ERRORS, _TX_DROPS = 2, 3, 5, 7, 10, 11
+_LIKELY_RING = f"(?!rx_no_buffer_count).*(?:{LIKELY_RING_FULL.pattern}).*"  # its packets only waited
+_DAMAGED = r"rx_(crc_errors|align_errors|undersize_packets|oversize_packets)"
 
 _protocol_names: set[str] = set()
 
@@ -41,14 +45,43 @@ def _of_protocols(key: str, words: str, first: str, *others: str, **more: Any) -
     return CounterEntry(key=key, words=words, parse=parse, of_protocols=True, **more)
 
 
-def _of_drivers(key: str, words: str, *choices: str, **more: Any) -> CounterEntry:
-    """Each choice is a pattern for counters of `ethtool -S` that add up. The first that a port has counts."""
+def _only(applies: Callable[[CounterSource], bool], entry: CounterEntry) -> CounterEntry:
+    return replace(entry, parse=lambda source: entry.parse(source) if applies(source) else {})
+
+
+def _has(name: str) -> Callable[[CounterSource], bool]:
+    return lambda source: name in source.protocols.get(HOST, ())
+
+
+def _lacks(name: str) -> Callable[[CounterSource], bool]:
+    return lambda source: name not in source.protocols.get(HOST, ())
+
+
+def _of_drivers(
+    key: str, words: str, *choices: str, own: Mapping[str | None, str] | None = None, **more: Any
+) -> CounterEntry:
+    """Each choice is a pattern for counters of `ethtool -S` that add up. The first that a port has counts.
+
+    `own` has the patterns of those drivers whose names mean something else in others.
+    """
 
     def parse(source: CounterSource) -> dict[str, int]:
-        found = ((nic, d.named, _chosen(choices, d.names)) for nic, d in source.drivers.items())
-        return {nic: sum(named[name] for name in names) for nic, named, names in found if names}
+        counts = _driver_sums(source, source.drivers, choices)
+        for driver, pattern in own.items() if own else ():
+            counts |= _driver_sums(source, _ports_of(source, driver), (pattern,))
+        return counts
 
     return CounterEntry(key=key, words=words, parse=parse, from_driver=True, **more)
+
+
+def _driver_sums(source: CounterSource, ports: Iterable[str], choices: tuple[str, ...]) -> dict[str, int]:
+    drivers = ((nic, source.drivers[nic]) for nic in ports if nic in source.drivers)
+    found = ((nic, driver.named, _chosen(choices, driver.names)) for nic, driver in drivers)
+    return {nic: sum(named[name] for name in names) for nic, named, names in found if names}
+
+
+def _ports_of(source: CounterSource, *drivers: str | None) -> list[str]:
+    return [nic.name for nic in source.host.nics if nic.driver in drivers]
 
 
 @lru_cache(maxsize=512)
@@ -82,11 +115,11 @@ def _of_files(
     return CounterEntry(key=key, words=words, parse=parse, requests=tuple(map(Read, paths.values())), **more)
 
 
-def _of_cpus(key: str, words: str, column: int) -> CounterEntry:
+def _of_cpus(key: str, words: str, column: int, **more: Any) -> CounterEntry:
     def parse(source: CounterSource) -> dict[str, int]:
         return softnet_column(source.answers.files.get(_SOFTNET, ""), column, source.cpus)
 
-    return CounterEntry(key=key, words=words, parse=parse, requests=(Read(_SOFTNET),))
+    return CounterEntry(key=key, words=words, parse=parse, requests=(Read(_SOFTNET),), **more)
 
 
 def _of_qdiscs(key: str, words: str, read: Callable[[str], dict[str, int]], **more: Any) -> CounterEntry:
@@ -119,13 +152,24 @@ def _is_lowest(nic: Nic) -> bool:
     return _is_port(nic) or (nic.kind is NicKind.VIRTUAL and not nic.members)
 
 
+def _drops_itself(nic: Nic) -> bool:
+    return _is_port(nic) or nic.driver == "tun"
+
+
+def _hands_over(nic: Nic) -> bool:
+    """A veth, and the like, puts what it sends into a CPU's backlog."""
+    return _is_lowest(nic) and not _drops_itself(nic) and not nic.is_tunnel
+
+
 def _link_errors(source: CounterSource) -> dict[str, int]:
-    rows = net_dev_rows(source.answers.files.get(NET_DEV, ""))
+    """bnxt_en leaves bad CRCs out of its errors. bnx2 and bnx2x put in what their full buffers drop."""
+    rows, mixed = net_dev_rows(source.answers.files.get(NET_DEV, "")), _ports_of(source, "bnx2", "bnx2x")
     ports = ((nic, rows[nic.name]) for nic in source.host.nics if _is_port(nic) and nic.name in rows)
     return {
-        nic.name: max(0, row[_RX_ERRORS] - (row[_RX_FIFO] if nic.driver in _FIFO_AMONG_ERRORS else 0))
+        nic.name: row[_RX_ERRORS] + (row[_RX_FRAME] if nic.driver == "bnxt_en" else 0)
         for nic, row in ports
-    }
+        if nic.name not in mixed
+    } | _driver_sums(source, mixed, (_DAMAGED,))
 
 
 def _ring(source: CounterSource) -> dict[str, int]:
@@ -143,17 +187,30 @@ _ARRIVED = _of_protocols("", "", "Ip.InReceives", "Ip.ReasmOKs")
 
 
 def _arrived(source: CounterSource) -> Mapping[str, int]:
-    """IPVS takes packets out of IP's hands without a count, just as a rule that drops them does."""
-    return {} if _IPVS in source.answers.files else _ARRIVED.parse(source)
+    """IPVS takes packets out of IP's hands without a count, just as a rule that drops them does.
+
+    So does conntrack with the fragments of IPv6. And without netstat, some of the fates are unknown.
+    """
+    if _IPVS in source.answers.files or "Ip.InNoRoutes" not in source.protocols.get(HOST, ()):
+        return {}
+    tracks = source.answers.number(_TRACKED_NOW)
+    return {s: count for s, count in _ARRIVED.parse(source).items() if not (tracks and s == IPV6)}
 
 
 # All that can become of a packet in IP, unless netfilter drops it.
-_FATES = ("InDelivers", "ForwDatagrams", "ReasmReqds", "InHdrErrors", "InAddrErrors", "InDiscards")
-_MORE_FATES = ("InNoRoutes", "InUnknownProtos", "InTruncatedPkts", "InTooBigErrors")
+_FATES = (
+    *("Ip.InDelivers", "Ip.ForwDatagrams", "Ip.ReasmReqds", "Ip.InHdrErrors", "Ip.InAddrErrors"),
+    *("Ip.InDiscards", "Ip.InNoRoutes", "Ip.InUnknownProtos", "Ip.InTruncatedPkts", "Ip.InTooBigErrors"),
+    *("Tcp.IPReversePathFilter", "Ip6.InDiscards"),
+    "Ip6.InMcastPkts",  # nothing else counts those of a group that nobody has joined
+)
+_UDP_PARTS = ("udp-buffer/loss/full", "udp-buffer/loss/memory", "checksum/loss/udp")
+_XDP, QDISC, CLASHES = "xdp/policy/dropped", "qdisc/loss/dropped", "conntrack/basis/clashes"
 _PASSED, _IN_IP, _DATAGRAMS = "firewall/basis/passed", "ip/basis/delivered", "udp-buffer/basis/read"
 _SEGMENTS, ACCEPTED, OPENED = "tcp-memory/basis/segments", "listen/basis/accepted", "retransmit/basis/opened"
 TRACKED, TCP_PAGES = "conntrack/pressure/entries", "tcp-memory/pressure/pages"
 SYNS, TIMED_OUT = "retransmit/basis/syns", "reassembly/basis/timeouts"
+_BY_DEVICE = "packets dropped by the device"
 _NO_COUNTER = "no port's driver has a counter for it that could be read"
 
 COUNTERS = (
@@ -168,7 +225,9 @@ COUNTERS = (
     _of_drivers(
         "port/loss/buffer",
         "packets lost in the card's own buffer",
-        r"rx_discards_phy|port\.rx_dropped|rx_dropped\.nic|(port_)?rx_overflow",
+        r"rx_discards_phy|port\.rx_(dropped|discards)|rx_dropped\.nic|port_rx_overflow",
+        r"(rx_)?brb_(discard|truncate)s?|rx_drops_no_pbuf|(rxpp|rx_input)_fifo_overflow_drop|rx_overflow",
+        own={"bnx2": r"rx_(ftq_)?discards"},
         gap=_NO_COUNTER,
     ),
     _of_drivers("port/pressure/bus", "stalls of the PCIe bus", r"outbound_pci_stalled_wr_events"),
@@ -187,35 +246,38 @@ COUNTERS = (
     _allowance("conntrack", "packets dropped beyond the allowance of tracked connections"),
     _allowance("linklocal", "packets dropped beyond the allowance for DNS, time and metadata"),
     _of_drivers(
-        "xdp/policy/dropped",
+        _XDP,
         "packets dropped by an XDP program",
         r"rx_xdp_drops?",
         r"(rx_?(queue_)?\d+_|queue_\d+_rx_)xdp_drops?|rx_xdp_drop(ped)?\[\d+\]|rx\d+: xdp drop",
         gap=_NO_COUNTER,
     ),
-    _of_cpus(BACKLOG, "packets lost at a full backlog", 0),
+    _of_cpus(BACKLOG, "packets lost at a full backlog", 0, received=True),
     _of_cpus(BUDGET, "squeezes of the softirq budget (delay, not loss)", 1),
     _of_interfaces(
         "dispatch/harmless/dropped",
         "packets dropped for no counted cause, usually an unknown protocol or VLAN",
         _RX_DROPS,
         lambda nic: nic.kind is not NicKind.BOND,
-        less=(RING, BACKLOG),
+        less=(RING, _XDP),
+        less_anywhere=(BACKLOG,),
+        received=True,
     ),
     CounterEntry(
         key="firewall/policy/inbound",
         words="packets gone inside IP, as if dropped by a rule",
         parse=_arrived,
         requests=(Read(_IPVS),),
-        less=(_PASSED, "conntrack/loss/dropped", "firewall/loss/queue"),
+        less=(_PASSED,),
+        less_anywhere=("conntrack/loss/dropped", "firewall/loss/queue", "firewall/basis/multicast"),
         of=_PASSED,
         inferred=True,
         of_protocols=True,
         gap="netfilter keeps no total, so its drops can only be inferred, and only for what comes in",
     ),
-    _of_protocols(
-        _PASSED, "", *(f"Ip.{name}" for name in (*_FATES, *_MORE_FATES)), "Tcp.IPReversePathFilter"
-    ),
+    _of_protocols(_PASSED, "", *_FATES),
+    # IPv4 does not count the multicast that nobody has joined, so any that came in may be what is missing.
+    _of_interfaces("firewall/basis/multicast", "", _RX_MULTICAST, _is_port),
     _of_files(
         "firewall/loss/queue",
         "packets lost at a full NFQUEUE",
@@ -223,7 +285,9 @@ COUNTERS = (
         _number(r"^ *(?:\d+ +){5}(\d{1,10}) +(\d{1,10}) "),
         of=_PASSED,
     ),
-    _of_qdiscs("firewall/policy/filters", "packets dropped by tc's filters", qdiscs.filter_drops),
+    _of_qdiscs(
+        "firewall/policy/filters", "packets dropped by tc's filters", qdiscs.filter_drops, received=True
+    ),
     _of_files(
         "conntrack/loss/dropped",
         "packets dropped for want of an entry",
@@ -232,6 +296,7 @@ COUNTERS = (
         of=_PASSED,
         gap="it is not loaded, or this kernel does not publish its counters",
     ),
+    _of_files(CLASHES, "", {HOST: _CONNTRACK}, _column("insert_failed")),
     _of_files(
         "conntrack/pressure/evicted",
         "entries evicted to make room",
@@ -241,7 +306,7 @@ COUNTERS = (
     _of_files(
         TRACKED,
         "connections tracked",
-        {HOST: "/proc/sys/net/netfilter/nf_conntrack_count"},
+        {HOST: _TRACKED_NOW},
         _number(),
         level=True,
         of="conntrack/basis/most",
@@ -268,9 +333,10 @@ COUNTERS = (
     ),
     _of_protocols(
         "ip/harmless/not-ours",
-        "packets for another address or protocol",
+        "packets for another address or protocol, or for IPv6 where it is off",
         "Ip.InAddrErrors",
         "Ip.InUnknownProtos",
+        "Ip6.InDiscards",
     ),
     _of_protocols(_IN_IP, "", "Ip.InDelivers", "Ip.ForwDatagrams"),
     _of_protocols(
@@ -283,12 +349,15 @@ COUNTERS = (
     ),
     _of_protocols("checksum/loss/tcp", "segments with a bad TCP checksum", "Tcp.InCsumErrors", of=_SEGMENTS),
     _of_protocols("no-socket/harmless/closed", "datagrams for a closed port", "Udp.NoPorts", of=_DATAGRAMS),
-    _of_protocols(
-        "no-socket/harmless/refused",
-        "datagrams malformed, or refused by a socket's filter",
-        "Udp.InErrors",
-        less=("udp-buffer/loss/full", "udp-buffer/loss/memory", "checksum/loss/udp"),
-        of=_DATAGRAMS,
+    _only(
+        _has("Udp.InCsumErrors"),
+        _of_protocols(
+            "no-socket/harmless/refused",
+            "datagrams refused for no counted cause",
+            "Udp.InErrors",
+            less=_UDP_PARTS,
+            of=_DATAGRAMS,
+        ),
     ),
     _of_protocols(
         "listen/loss/overflows",
@@ -322,6 +391,16 @@ COUNTERS = (
         "Tcp.TCPZeroWindowDrop",
         of=_SEGMENTS,
     ),
+    _only(
+        _lacks("Tcp.TCPRcvQDrop"),  # before Linux 4.19
+        _of_protocols(
+            "tcp-memory/loss/overrun",
+            "segments lost after their socket was pruned",
+            "Tcp.RcvPruned",
+            less=("tcp-memory/loss/full",),
+            of=_SEGMENTS,
+        ),
+    ),
     _of_protocols("tcp-memory/pressure/pruned", "prunings of a socket's queue", "Tcp.PruneCalled"),
     _of_protocols("tcp-memory/pressure/aborted", "connections reset to free memory", "Tcp.TCPAbortOnMemory"),
     _of_files(
@@ -336,7 +415,7 @@ COUNTERS = (
         "tcp-memory/basis/most",
         "",
         {HOST: "/proc/sys/net/ipv4/tcp_mem"},
-        _number(r"\s(\d{1,20})$"),
+        _number(r"^\d+[ \t]+\d+[ \t]+(\d{1,20})$"),
         level=True,
     ),
     _of_protocols(_SEGMENTS, "", "Tcp.InSegs"),
@@ -345,6 +424,16 @@ COUNTERS = (
     ),
     _of_protocols(
         "udp-buffer/loss/memory", "datagrams lost at the limit for all of UDP", "Udp.MemErrors", of=_DATAGRAMS
+    ),
+    _only(
+        _lacks("Udp.InCsumErrors"),  # before Linux 3.10, many drops at a full socket were counted only here
+        _of_protocols(
+            "udp-buffer/loss/errors",
+            "datagrams lost at a full socket or for a bad checksum",
+            "Udp.InErrors",
+            less=_UDP_PARTS,
+            of=_DATAGRAMS,
+        ),
     ),
     _of_protocols(_DATAGRAMS, "", "Udp.InDatagrams"),
     # What is sent again was lost elsewhere, or is counted at another stage.
@@ -358,7 +447,7 @@ COUNTERS = (
         _NEIGHBOURS,
         _column("unresolved_discards"),
         costly=True,
-        gap="only the host's first network namespace has its counters",
+        gap="its counters are missing, as they are inside a container",
     ),
     _of_files(
         "neighbour/loss/full",
@@ -367,18 +456,20 @@ COUNTERS = (
         _column("table_fulls"),
         costly=True,
     ),
-    _of_qdiscs("qdisc/loss/dropped", "packets dropped by the qdisc", qdiscs.sending_drops),
+    _of_qdiscs(QDISC, "packets dropped by the qdisc", qdiscs.sending_drops),
     _of_protocols(
         "qdisc/pressure/refused",
         "datagrams refused, at a full socket or a full qdisc",
         "Udp.SndbufErrors",
-        less=("qdisc/loss/dropped",),
+        less_anywhere=(QDISC, "neighbour/loss/full"),
     ),
-    # A veth counts what its peer's backlog drops.
+    _of_interfaces("tx-ring/loss/errors", "packets that could not be sent", _TX_ERRORS, _is_lowest),
+    _of_interfaces("tx-ring/loss/dropped", _BY_DEVICE, _TX_DROPS, _drops_itself),
+    # A veth also counts what the backlog drops, and a tunnel what the qdisc below it does.
+    _of_interfaces("tx-ring/loss/virtual", _BY_DEVICE, _TX_DROPS, _hands_over, less_anywhere=(BACKLOG,)),
     _of_interfaces(
-        "tx-ring/loss/dropped", "packets dropped by the device", _TX_DROPS, _is_lowest, less=(BACKLOG,)
+        "tx-ring/loss/tunnel", _BY_DEVICE, _TX_DROPS, lambda nic: nic.is_tunnel, less_anywhere=(QDISC,)
     ),
-    _of_interfaces("tx-ring/loss/errors", "packets that could not be sent", _TX_ERRORS, _is_port),
     _of_drivers(
         "tx-ring/pressure/hangs",
         "resets of a ring that hung",
