@@ -36,7 +36,8 @@ _DEVICE_KINDS = {"bonding": "bond", "802.1Q VLAN Support": "vlan"}
 def fill_gaps(tree: Tree, replies: Replies, name: str) -> None:
     said = (tree.text(f"/sos_commands/{plugin}/hostname") for plugin in ("host", "general"))
     tree.add("/proc/sys/kernel/hostname", next(filter(None, said), name))
-    tree.add("/proc/uptime", "0")  # the counters are read once, so their time does not matter
+    times = re.search(r"(?m)^cpu[0-9]+((?: [0-9]{1,20}){4,8})", tree.text("/proc/stat"))  # in 1/100 s
+    tree.add("/proc/uptime", str(sum(map(int, times[1].split())) // 100 if times else 0))
     for tool in ("ethtool", "irqbalance"):
         if any(tool in argv for argv in replies):
             tree.add(f"/usr/sbin/{tool}", "")
