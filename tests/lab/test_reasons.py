@@ -96,6 +96,14 @@ def kill_a_trace(guest):
     assert instances(guest) == ["nictune-drops"]
 
 
+def leave_a_trace(guest):
+    """Its timer is kept from running out, however slow the guest is."""
+    kill_a_trace(guest)
+    guest.sh("""
+        cd /run/nictune/guard-*; [ -e pending ]
+        (for n in $(seq 100); do printf x >> beat || exit; sleep 2; done) >/dev/null 2>&1 &""")
+
+
 @pytest.mark.brief
 async def test_a_full_socket_and_a_rule_are_counted_and_only_the_previewed_commands_run(guest, untouched):
     theirs = f"{TRACING}/instances/nictune"
@@ -185,8 +193,7 @@ async def test_a_trace_that_is_cut_off_is_removed_by_the_guest(guest):
 
 
 async def test_a_killed_trace_does_not_hold_up_the_next(guest, untouched):
-    kill_a_trace(guest)
-    guest.sh("for t in /run/nictune/guard-*; do printf x >> $t/beat; done")  # its timer starts afresh
+    leave_a_trace(guest)
     overfill(guest)
     async with traced() as trace:
         lost = overfill(guest)
@@ -197,16 +204,16 @@ async def test_a_killed_trace_does_not_hold_up_the_next(guest, untouched):
 def test_a_plain_undo_passes_over_a_killed_trace(guest, untouched):
     guest.afterwards(f"sysctl -w {DIVISOR}=3")
     apply(f"sysctl/{DIVISOR}=5")
-    kill_a_trace(guest)
+    leave_a_trace(guest)
     assert "rmdir" not in undo().stdout
     assert instances(guest) == [] and changed(untouched, guest.dump()) == {}
 
 
 def test_undo_unfinished_removes_a_killed_trace_from_another_machine(guest, untouched, monkeypatch, tmp_path):
-    kill_a_trace(guest)
+    leave_a_trace(guest)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "elsewhere"))
     assert f"rmdir {OURS}" in undo("--unfinished", target="trusted@guest").stdout
-    assert instances(guest) == []
+    assert instances(guest) == [] and changed(untouched, guest.dump()) == {}
 
 
 async def test_an_instance_that_no_record_knows_is_removed_for_good(guest):
