@@ -1,7 +1,8 @@
 """What the workflows need from an operating system, and the part of it that is the same on each."""
 
+import dataclasses
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
@@ -9,15 +10,18 @@ from msgspec.structs import replace
 
 from nictune.core.change.command import Lookup
 from nictune.core.change.plan import Balancer, Plan, Policy, Step, When
+from nictune.core.counters.frame import Frame
 from nictune.core.counters.reading import Counters
 from nictune.core.errors import HostError, InputError
 from nictune.core.findings.finding import Finding, ranked
 from nictune.core.findings.observation import Observation, Rule
+from nictune.core.findings.stages import logged
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.keys import PROCESSES
 from nictune.core.host.settings import Values
+from nictune.core.path.report import PathReport, path_report
 
-from .counter_table import CounterTable
+from .counter_table import CounterTable, Depth, for_host
 from .transports.base import Transport
 from .transports.requests import Reply
 from .tunables.base import Group, ProcessTunable
@@ -89,7 +93,9 @@ class Platform(Protocol):
         """They are imported on first use, as the first map does not need them."""
 
     def examine(self, seen: Observation) -> tuple[Finding, ...]:
-        return ranked(finding for rule in self.rules for finding in rule(seen))
+        seen = dataclasses.replace(seen, path=self.path(seen.host, seen.counts))
+        found = [finding for rule in self.rules for finding in rule(seen)]
+        return ranked((*found, *logged(seen, found)))
 
     async def survey(self, previous: Host | None = None) -> Host:
         """A survey reads everything, including whatever `previous` had been asked to look up."""
@@ -127,12 +133,12 @@ class Platform(Protocol):
         host: Host,
         nics: Sequence[str],
         keys: Iterable[str] = (),
-        counters: Collection[str] | None = None,
+        depth: Depth = Depth.THOROUGH,
     ) -> Sample:
-        """One batch reads the counters, the drivers' own for `nics`, and the settings `keys`.
+        """One batch reads the counters, the drivers' own for `nics`, and the settings `keys`."""
 
-        Of the table, it reads the entries whose keys are in `counters`, or else all. The rest are unknown.
-        """
+    def path(self, host: Host, frame: Frame) -> PathReport:
+        return path_report(for_host(self.counter_table, host), host, frame)
 
     def counts_drops(self, nic: Nic, name: str) -> bool:
         """The answer says whether the driver's own counter of this name is of lost packets."""

@@ -1,30 +1,33 @@
 """Linux, as the workflows see it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from nictune.backends.clock import Clock
-from nictune.backends.counter_table import chosen
+from nictune.backends.counter_table import CounterSource, CounterTable, Depth, for_host
 from nictune.backends.platform import DropTracer, Platform, PolicyOption, Sample
 from nictune.backends.transports.base import Transport
-from nictune.backends.transports.requests import Read
+from nictune.backends.transports.requests import Answers, Read
 from nictune.backends.tunables.base import Group
 from nictune.backends.tunables.table import groups_of
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Balancer, Step
+from nictune.core.counters.reading import Counters
 from nictune.core.errors import HostError
 from nictune.core.findings.observation import Rule
-from nictune.core.host.host import Host, Nic
+from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.keys import TRACE
 from nictune.core.host.settings import Risk, Values
 
 from . import errors, ipv6, planner, poller, sampler, script
-from .counters import COUNTERS
 from .drivers import driver_named
 from .exports import EXPORTS
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
+from .path.links import Links, came_up, with_links
+from .path.reader import PathReader
+from .path.table import COUNTERS
 from .procfs import InterruptsParser, IrqNames
-from .tunables import TUNABLES, irqbalance, sysctl, trace
+from .tunables import TUNABLES, irqbalance, offloads, sysctl, trace
 from .vectors import keys_meant
 
 LINK_SECONDS = 20
@@ -60,6 +63,7 @@ class Linux(Platform):
         self._interrupts = InterruptsParser()
         self._irq_names: IrqNames = []
         self._counters, self._poller = sampler.CounterReader(), poller.Poller(TUNABLES.values())
+        self._path, self._links = PathReader(transport, clock), Links()
 
     @property
     def rules(self) -> Sequence[Rule]:
@@ -85,6 +89,8 @@ class Linux(Platform):
         return TUNABLES.absorb(host, groups, await self._transport.ask(TUNABLES.requests(host, groups)))
 
     def key_to_look_up(self, text: str) -> str | None:
+        if offloads.are_offloads(text):
+            return text
         name = text.removeprefix("sysctl/")
         return f"sysctl/{name}" if name.startswith("net.") else None
 
@@ -93,13 +99,24 @@ class Linux(Platform):
             folders = trace.mounted(await self._transport.ask([trace.MOUNTS])) or trace.FOLDERS
             return await self._read(host, [(trace.DropTrace.kind, next(iter(folders)))]), [pattern]
         first, _, rest = pattern.partition("/")
-        if host.find_nic(first):
+        nic = host.find_nic(first)
+        if offloads.are_offloads(pattern) and not (nic and nic.kind is NicKind.PORT):
+            return await self._look_up_offloads(host, pattern)
+        if nic:
             if host.has(pattern):
                 return host, [pattern]
             return host, [key for port in host.ports(first) for key in keys_meant(port, rest)]
         if first == "sysctl":
             return await self._look_up_sysctl(host, sysctl.usual_spelling(rest))
         return host, [pattern]
+
+    async def _look_up_offloads(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
+        tunable, devices = offloads.Offloads(), offloads.devices_meant(host, pattern)
+        read = set(tunable.subjects(host))
+        unread = [(tunable.kind, nic.name) for nic in devices if nic.name not in read]
+        host = await self._read(host, unread if "ethtool" in host.tools else [])
+        name = "/".join(pattern.split("/")[2:])
+        return host, [f"{tunable.prefix(nic)}/{name}" for nic in devices]
 
     async def _look_up_sysctl(self, host: Host, name: str) -> tuple[Host, Sequence[str]]:
         """Sysctls that the kernel would change along with it are read too, so that they are saved."""
@@ -111,6 +128,7 @@ class Linux(Platform):
 
     async def refuse_losses(self, host: Host, values: Values) -> None:
         await ipv6.refuse_losses(self._transport, host, values)
+        await sysctl.refuse_full_table(self._transport, host, values)
 
     async def _pids_named(self, name: str) -> list[str]:
         query = Run(("pidof", "--", name))
@@ -122,19 +140,37 @@ class Linux(Platform):
         host: Host,
         nics: Sequence[str],
         keys: Iterable[str] = (),
-        counters: Collection[str] | None = None,
+        depth: Depth = Depth.THOROUGH,
     ) -> Sample:
         polled, others = self._poller.split(host, keys)
-        groups, entries = _groups_of(host, others), chosen(self.counter_table, counters)
-        files = [Read(path) for _, paths in polled.values() for path in paths]
-        requests = [*sampler.requests(host, nics, entries), *files, *TUNABLES.requests(host, groups)]
-        answers = await self._transport.ask(requests)
+        groups, files = (
+            _groups_of(host, others),
+            [Read(path) for _, paths in polled.values() for path in paths],
+        )
+        entries, for_path = self._path.requests(for_host(self.counter_table, host), depth)
+        counters = [*sampler.requests(host, nics), *for_path, *self._links.requests(host)]
+        answers = await self._transport.ask([*counters, *files, *TUNABLES.requests(host, groups)])
         table = self._interrupts.parse(answers.files.get(INTERRUPTS, ""))
-        reading = self._counters.read(host, nics, entries, answers, table)
-        if sampler.is_reshaped(host, reading) or self._counters.irq_names != self._irq_names:
+        reading = await self._with_path(
+            self._counters.read(host, nics, answers, table), host, entries, answers
+        )
+        if (
+            sampler.is_reshaped(host, reading)
+            or came_up(host, answers)
+            or self._counters.irq_names != self._irq_names
+        ):
+            self._path.hurry()
             return Sample(reading, host, reshaped=True)
-        host = poller.absorb(host, polled, answers)
+        host = poller.absorb(with_links(host, answers), polled, answers)
         return Sample(reading, TUNABLES.absorb(host, groups, answers) if groups else host, reshaped=False)
+
+    async def _with_path(
+        self, reading: Counters, host: Host, entries: CounterTable, answers: Answers
+    ) -> Counters:
+        protocols, flaps = await self._path.protocols(answers), self._links.flaps(host, answers)
+        source = CounterSource(host, answers, tuple(sorted(reading.cpus)), reading.drivers, protocols, flaps)
+        reading = self._counters.with_counts(reading, entries, source)
+        return await self._path.finish(self.counter_table, source, reading)
 
     def counts_drops(self, nic: Nic, name: str) -> bool:
         return driver_named(nic.driver).counts_drops(name)
@@ -145,6 +181,7 @@ class Linux(Platform):
         return await find_tracer(self._transport)
 
     async def settle(self, host: Host, step: Step) -> Host:
+        self._path.hurry()
         touched = _groups_of(host, filter(step.touches, host.settings))
         if not step.disturbs and Risk.RESETS_LINK not in step.risks:
             return await self._read(host, touched)
@@ -152,7 +189,8 @@ class Linux(Platform):
             await self._wait_for_link(step.nic)
         if step.changes[0].key == irqbalance.KEY:
             await self._wait_for_service(host, step)
-        host = await self._inventory(host)
+        before, host = host, await self._inventory(host)
+        self._links.excuse(before, host)
         groups = TUNABLES.every_group(host)
         return await self._read(host, [g for g in groups if g in touched or g[1] == (step.nic or "")])
 

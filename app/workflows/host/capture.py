@@ -13,6 +13,7 @@ from nictune.backends.capture.mask import masked
 from nictune.backends.capture.recorder import RecordingTransport, ask_extras
 from nictune.backends.capture.writer import check_free, write_capture
 from nictune.backends.connection import Connection, Options, connect, connect_over
+from nictune.backends.counter_table import Depth
 from nictune.backends.target import FileTarget, parse_target
 from nictune.backends.transports.base import Access
 from nictune.core.errors import CannotWrite, ConnectionLost, HostError, InputError
@@ -63,7 +64,7 @@ async def _record(connection: Connection) -> tuple[RecordingTransport, Captured]
     try:
         host = await platform.survey()
         connection.options.on_survey(host)
-        await platform.sample(host, [nic.name for nic in host.nics])
+        await platform.sample(host, [nic.name for nic in host.nics], depth=Depth.TOTALS)
     except ConnectionLost:
         raise
     except (HostError, *MISREAD) as error:

@@ -1,7 +1,7 @@
 """An open host: the connection, what is known of it, and what has been done to it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from nictune.app.files.journal import Journal
 from nictune.app.files.ledger import HostRecord, parse_record
 from nictune.app.files.snapshots import load_snapshot
 from nictune.backends.connection import Connection, Options, connect, offline
+from nictune.backends.counter_table import Depth
 from nictune.backends.target import FileTarget, parse_target
 from nictune.backends.transports.base import Access, LedgerPage
 from nictune.core.change.plan import Step
@@ -81,12 +82,12 @@ class Session:
             self._take(await self.platform.survey(self.host))
             await self.read_ledger()
 
-    async def sample(self, ports: Sequence[str], keys: Iterable[str], counters: Collection[str]) -> Counters:
+    async def sample(self, ports: Sequence[str], keys: Iterable[str], depth: Depth) -> Counters:
         """Only the monitor calls this, and it holds `turn`."""
-        sample = await self.platform.sample(self.host, ports, keys, counters)
+        sample = await self.platform.sample(self.host, ports, keys, depth)
         if sample.reshaped:
             await self.survey()
-            sample = await self.platform.sample(self.host, ports, (), counters)
+            sample = await self.platform.sample(self.host, ports, (), depth)
         changed = sample.host is not self.host
         self._take(sample.host)
         # Only then can another nictune's doings matter, so a quiet tick asks nothing more.
