@@ -11,7 +11,7 @@ from nictune.core.display.text import listed, printable
 from nictune.core.errors import InputError
 
 from .cpulist import format_list, parse_list
-from .host import Host, Nic
+from .host import Host, Nic, NicKind
 from .keys import names_cpus, split_key
 from .settings import Values
 
@@ -147,7 +147,7 @@ def _find(name: str, card: Card, host: Host, is_home: bool) -> Nic | None:
         other = f", and {name} is {f'at {named.bus}' if named.bus else 'another NIC'}" if named else ""
         raise InputError(f"{meant}, but {there}{other}.", _OTHER_NIC)
     found = at_bus[0] if at_bus else named
-    if found and found.bus and _differ(card.driver, found.driver):
+    if found and (found.bus or found.kind is NicKind.PORT) and _differ(card.driver, found.driver):
         other = f"{found.name} on {host.name} is another kind of card ({found.driver}, not {card.driver})"
         raise InputError(f"{meant}, but {other}.", _OTHER_NIC)
     return found
