@@ -53,7 +53,7 @@ class Canned(Transport):
         root = f"{NET}/{name}"
         self.files["/proc/net/dev"] += f"\n{name}:" + " 0" * 16
         self.files |= {f"{root}/uevent": f"DEVTYPE={devtype}", f"{root}/operstate": "up"}
-        self.files |= {f"{root}/mtu": "1500", f"{root}/carrier": "1"}
+        self.files |= {f"{root}/mtu": "1500", f"{root}/carrier": "1", f"{root}/tx_queue_len": "1000"}
         self.files |= {f"{root}/lower_{member}": "" for member in members}
         if devtype == "bond":
             self.files[f"{root}/bonding/mode"] = "802.3ad 4"

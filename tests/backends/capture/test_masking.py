@@ -1,12 +1,13 @@
 import pytest
 
 from nictune.backends.capture.mask import masked
+from nictune.backends.linux.path.queries import KERNEL_LOG, NAMESPACES, QDISCS, UDP, sockets
 from nictune.backends.transports.requests import Answers, Reply
 from nictune.core.change.command import Run
 
 
 def through(command, text, host="db01.example.org"):
-    query = Run(tuple(command.split()))
+    query = Run(command.argv if isinstance(command, Run) else tuple(command.split()))
     return masked(Answers({"/proc/sys/kernel/hostname": host}, replies={query: Reply(0, text)})).output(query)
 
 
@@ -50,6 +51,43 @@ def test_what_names_nobody_stays(text):
 def test_a_host_named_like_a_keyword_still_parses():
     assert through("uname -s", "AIX", host="aix") == "AIX"
     assert through("ethtool -i eth0", "driver: ice", host="ice") == "driver: ice"
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "result"),
+    [
+        ("10.1.2.3:80", "198.19.128.1:80"),
+        ("10.1.2.3%lo:53", "198.19.128.1%lo:53"),
+        ("[fe80::1%eth0]:53", "[2001:db8::1%eth0]:53"),
+        ("[fe80::1]%eth0:546", "[2001:db8::1]%eth0:546"),
+        ("[::ffff:10.1.2.3]:1", "[2001:db8::1]:1"),
+        ("fd00::7:123", "2001:db8::1:123"),  # an old ss
+        ("::1:25", "::1:25"),
+        ("[::]:22", "[::]:22"),
+    ],
+)
+@pytest.mark.parametrize("query", [sockets(UDP), sockets(UDP, named=True, namespace_of=7)])
+def test_a_socket_keeps_its_port_sizes_and_pid(query, endpoint, result):
+    row = 'udp UNCONN 213000 0 {} *:* users:(("{}",pid=912,fd=3))\n\t skmem:(r0,rb212992,d0) md5keys:{}'
+    said = through(query, row.format(endpoint, "d0 relay", "10.9.9.9/32=secret"), host="d0")
+    assert said == row.format(result, "host-1 relay", "masked")
+
+
+def test_the_kernels_log_loses_addresses_and_the_name_but_not_its_own_words():
+    log = "[9.1] UDP: bad checksum. From {}:4001 to {}:8472 ulen 75\n{} NETDEV WATCHDOG: eth0"
+    said = through(KERNEL_LOG, log.format("10.1.2.3", "[fd00::7]", "watchdog"), host="watchdog")
+    assert said == log.format("198.19.128.1", "[2001:db8::1]", "host-1")
+
+
+def test_the_counters_of_the_path_stay_as_they_are():
+    assert through(QDISCS, "qdisc fq 0: dev eth0 root", host="fq") == "qdisc fq 0: dev eth0 root"
+    assert through(NAMESPACES, "4026 /proc/7/net/snmp", host="snmp") == "4026 /proc/7/net/snmp"
+    files = {
+        "/proc/net/stat/nf_conntrack": "entries drop\n000000fe 0000dead",
+        "/proc/7/net/snmp6": "Ip6In\t12",
+    }
+    named = {"/proc/sys/kernel/hostname": "drop", "/proc/7/comm": "drop"}
+    assert masked(Answers(files | named)).files == files | dict.fromkeys(named, "host-1")
 
 
 def test_an_interface_named_after_its_mac_is_renamed_everywhere():

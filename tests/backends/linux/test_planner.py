@@ -4,13 +4,14 @@ from nictune.backends.transports.base import Login
 from nictune.backends.transports.requests import Reply
 from nictune.core.change.plan import Balancer, Policy
 from nictune.core.errors import InputError
-from tests.support.linux_text import NET, Canned
+from tests.support.linux_text import FEATURES, NET, Canned
 
 # In the order in which they must run.
 COMMANDS = [
     ("irqbalance", "stopped", "systemctl stop irqbalance"),
     ("eth0/channels/combined", "2", "ethtool -L eth0 combined 2"),
     ("eth0/mtu", "9000", "ip link set dev eth0 mtu 9000"),
+    ("eth0/txqueuelen", "4000", "ip link set dev eth0 txqueuelen 4000"),
     ("eth0/ring/rx", "1024", "ethtool -G eth0 rx 1024"),
     ("eth0/offload/gro", "off", "ethtool -K eth0 gro off"),
     ("eth0/coalesce/rx-frames-low", "8", "ethtool -C eth0 rx-frames-low 8"),
@@ -165,6 +166,10 @@ async def test_port_settings_aimed_at_a_bond_go_to_its_members():
         ("wg0", "eth2/coalesce/rx-usecs", "50", False),
         ("bond0", "sysctl/net.ipv4.tcp_fin_timeout", "5", True),
         ("bond0", "sysctl/net.core.somaxconn", "5", False),
+        ("bond0", "eth1/txqueuelen", "10", True),
+        ("bond0", "eth1/txqueuelen", "4000", False),
+        ("wg0", "wg0/offload/gro", "off", True),
+        ("eth2", "bond0/own-offload/gro", "off", False),
         ("bond0", "eth2/ring/rx", "512", False),
         ("bond0", "eth1/coalesce/rx-usecs", "50", False),
         ("bond0", "eth1/q0/cpus", "4", False),
@@ -173,6 +178,7 @@ async def test_port_settings_aimed_at_a_bond_go_to_its_members():
 )
 async def test_only_what_can_cut_our_connection_is_guarded(via, key, value, guarded):
     canned = bonded().interface("wg0", "wireguard")
+    canned.outputs |= {("ethtool", "-k", name): FEATURES for name in ("wg0", "bond0")}
     if via:
         canned.remote, canned.logins = True, (Login("192.0.2.1", "192.0.2.2"),)
         canned.outputs["192.0.2.2"] = f"192.0.2.1 from 192.0.2.2 dev {via} uid 0"

@@ -63,6 +63,7 @@ async def test_a_rescue_succeeds_on_the_saved_values_though_every_command_fails(
         ("shown/eth0-x", " 3", " 2", "eth0/rss/spread"),
         ("shown/eth0-n", "IP DA", "IP DA\nL4 bytes 0 & 1", "eth0/rss/udp4"),
         (f"{NET}/eth0/mtu", "1500", "9000", "eth0/mtu"),
+        (f"{NET}/eth0/tx_queue_len", "1000", "4000", "eth0/txqueuelen"),
         (f"{NET}/bond0/bonding/xmit_hash_policy", "layer2 0", "layer2+3 2", "bond0/bond/xmit_hash_policy"),
         (f"{NET}/eth0/queues/rx-1/rps_cpus", "c0", "80", "eth0/rx1/rps"),
         (f"{NET}/eth0/queues/rx-1/rps_flow_cnt", "0", "8", "eth0/rx1/rfs"),
