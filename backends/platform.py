@@ -1,21 +1,25 @@
 """What the workflows need from an operating system, and the part of it that is the same on each."""
 
+import dataclasses
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from nictune.core.change.command import Lookup
 from nictune.core.change.plan import Balancer, Plan, Policy, Step, When
+from nictune.core.counters.frame import Frame
 from nictune.core.counters.reading import Counters
-from nictune.core.errors import InputError
+from nictune.core.errors import HostError, InputError
 from nictune.core.findings.finding import Finding, ranked
 from nictune.core.findings.observation import Observation, Rule
+from nictune.core.findings.stages import logged
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.keys import PROCESSES
 from nictune.core.host.settings import Values
+from nictune.core.path.report import PathReport, path_report
 
 from .counter_table import CounterTable, Depth, for_host
 from .transports.base import Transport
@@ -23,10 +27,9 @@ from .transports.requests import Reply
 from .tunables.base import Group, ProcessTunable
 from .tunables.steps import late_values
 from .tunables.table import TunableTable, groups_of
-import dataclasses
-from nictune.core.counters.frame import Frame
-from nictune.core.path.report import PathReport, path_report
-from nictune.core.findings.stages import logged
+
+if TYPE_CHECKING:
+    from nictune.core.path.reasons import Tally
 
 
 class Sample(Struct, frozen=True):
@@ -60,6 +63,18 @@ class PolicyOption(Struct, frozen=True):
     value: Balancer | When | bool
 
 
+class DropTracer(Protocol):
+    """It reads the kernel's reasons for drops, while the setting TRACE has its `value`."""
+
+    @property
+    def value(self) -> str: ...
+
+    @property
+    def caveats(self) -> tuple[str, ...]: ...
+
+    async def tally(self) -> "Tally": ...
+
+
 class Platform(Protocol):
     counter_table: CounterTable
     title: str
@@ -70,6 +85,7 @@ class Platform(Protocol):
     looks_up: str  # what `key_to_look_up` takes, in a few words
     root_folder: str = "/run"  # where only root can create names
     has_jobs: bool = False  # whether any of its commands is detached
+    traces_drops: bool = False  # whether it has a `drop_tracer`
     _transport: Transport
 
     @property
@@ -126,6 +142,10 @@ class Platform(Protocol):
 
     def counts_drops(self, nic: Nic, name: str) -> bool:
         """The answer says whether the driver's own counter of this name is of lost packets."""
+
+    async def drop_tracer(self) -> DropTracer:
+        """It only looks, as root. A kernel that cannot count its drops by reason raises HostError."""
+        raise HostError(f"{self.title} cannot count its drops by reason.")
 
     def foresee(self, host: Host, wanted: Values) -> Host:
         """The host comes back with the queues that it will have once `wanted` is applied."""

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from nictune.core.counters.keys import Rates
+from nictune.core.display.text import si
 
 from .stages import CountKind
-from nictune.core.display.text import si
 
 # Packets that are on their way between two counters look lost. Fewer than this are taken for that.
 _LEAST_UNDER_WAY, _MOST_UNDER_WAY, _UNDER_WAY_SHARE, _SKEW = 3, 32, 0.1, 0.002
@@ -34,9 +34,9 @@ class Count(Struct, frozen=True, kw_only=True):
     def name(self) -> str:
         return self.key.rpartition("/")[2]
 
-    def told(self, amount: float, since_boot: bool) -> str:
+    def told(self, amount: float, is_total: bool) -> str:
         noun, _, rest = self.words.partition(" ")
-        return f"{si(amount)} {self.words} since boot" if since_boot else f"{si(amount)} {noun}/s {rest}"
+        return f"{si(amount)} {self.words}" if is_total else f"{si(amount)} {noun}/s {rest}"
 
 
 def stage_of(key: str) -> str:
