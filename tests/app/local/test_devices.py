@@ -27,4 +27,4 @@ def test_queues_and_limits_are_set_undone_and_set_again_from_an_export(machine):
     (machine.folder / "boot").write_text(machine.nictune("export local --format script"))
     assert "Undone" in machine.nictune("undo local --yes", account="bob")
     assert state() == before
-    assert machine.sh("sh boot && echo done") == "done" and state() == after
+    assert machine.sh("sh boot >&2 && echo done") == "done" and state() == after
