@@ -18,7 +18,7 @@ _HOSTNAME, _NODE_NAME = "/proc/sys/kernel/hostname", Run(("uname", "-n"))
 _IDENTITIES = ("/etc/machine-id", "/proc/sys/kernel/random/boot_id", "uname -m")
 # A host may well be called `aix` or `ice`. These never hold its name, and must not lose the word.
 _NAMELESS = re.compile(
-    r"/sys/|/proc/(?!cmdline)|ethtool |uname -s|ip |tc |sh -c 'ls -i /proc/"
+    r"/sys/|/proc/(?!cmdline|[0-9]+/comm)|ethtool |uname -s|ip |tc |(sh -c ')?ls -i /proc/"
     r"|lsdev |vmstat |mpstat |no |schedo "
 )
 _ADDRESSLESS = re.compile(
