@@ -28,14 +28,16 @@ pytestmark = pytest.mark.lab
 
 GUEST, LAB, PORT = "198.18.2.2", "198.18.2.1", 9999
 SECONDS = 12  # for which a fault lasts
-BIND = f"use Socket; socket S, AF_INET, {{}}, 0; setsockopt S, SOL_SOCKET, SO_REUSEADDR, 1; bind S, pack_sockaddr_in({PORT}, INADDR_ANY) or die;"
+BIND = f"""use Socket; socket S, AF_INET, {{}}, 0; setsockopt S, SOL_SOCKET, SO_REUSEADDR, 1;
+    bind S, pack_sockaddr_in({PORT}, INADDR_ANY) or die;"""
 UDP, TCP = BIND.format("SOCK_DGRAM"), BIND.format("SOCK_STREAM") + "listen S, 1000; fcntl S, 4, 2048;"
 READER = UDP + "for (1..2000) { 1 while defined recv S, $_, 99, MSG_DONTWAIT; select $u, $u, $u, 0.4 }"
 
 
 def sender(address, bursts, each, pause):
     """It prints how many it has sent."""
-    return f"""use Socket; socket S, AF_INET, SOCK_DGRAM, 0; $to = pack_sockaddr_in({PORT}, inet_aton("{address}"));
+    return f"""use Socket; socket S, AF_INET, SOCK_DGRAM, 0;
+        $to = pack_sockaddr_in({PORT}, inet_aton("{address}"));
         for (1..{bursts}) {{ send S, "x" x 200, MSG_DONTWAIT, $to for 1..{each}; select $u, $u, $u, {pause} }}
         print {bursts * each}"""
 
@@ -64,7 +66,9 @@ def datagrams(each=20, pause=0.02, seconds=SECONDS):
 
 
 def socket_drops(guest, pid="self"):
-    return int(wait_for(lambda: guest.sh(f"awk '/:{PORT:04X} / {{print $NF}}' /proc/{pid}/net/udp"), "the socket"))
+    return int(
+        wait_for(lambda: guest.sh(f"awk '/:{PORT:04X} / {{print $NF}}' /proc/{pid}/net/udp"), "the socket")
+    )
 
 
 def rule_counts(guest):
@@ -177,8 +181,10 @@ class Conntrack(Fault):
         self.guest = guest
         nft(
             guest,
-            f"""chain before {{ type filter hook prerouting priority -300; iifname != eth2 notrack; udp dport {PORT} counter; }}
-            chain after {{ type filter hook prerouting priority -150; udp dport {PORT} counter ct state new; }}
+            f"""chain before {{ type filter hook prerouting priority -300
+                iifname != eth2 notrack; udp dport {PORT} counter; }}
+            chain after {{ type filter hook prerouting priority -150
+                udp dport {PORT} counter ct state new; }}
             chain out {{ type filter hook output priority -300; oifname != eth2 notrack; }}""",
         )
         limit = "net.netfilter.nf_conntrack_max"
@@ -237,7 +243,7 @@ class Checksum(Fault):
     stage = "checksum"
 
     def cause(self):
-        damaged = struct.pack("!4H", PORT, PORT, 16, 0x1234) + b"x" * 8
+        damaged = struct.pack("!4H", PORT, PORT, 72, 0x1234) + b"x" * 64
         with socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_UDP) as out:
             return paced(lambda: out.sendto(damaged, (GUEST, 0)), 2, 0.02)
 
@@ -249,9 +255,11 @@ class Tun(Fault):
 
     def __init__(self, guest):
         self.guest = guest
-        program = """open T, "+<", "/dev/net/tun" or die; ioctl T, 0x400454ca, $r = pack "a16 s x22", "tun0", 0x1001 or die;
+        program = """open T, "+<", "/dev/net/tun" or die;
+            ioctl T, 0x400454ca, $r = pack "a16 s x22", "tun0", 0x1001 or die;
             fcntl T, 4, 2048; $| = 1; print "0\\n";
-            for (1..2000) { $n += length($_) == 228 while sysread T, $_, 999; print $n + 0, "\\n"; select $u, $u, $u, 0.3 }"""
+            for (1..2000) { $n += length($_) == 228 while sysread T, $_, 999;
+                print $n + 0, "\\n"; select $u, $u, $u, 0.3 }"""
         guest.sh("modprobe tun")
         perl(guest, program, "vpn")
         wait_for(lambda: guest.sh("cat /tmp/vpn.out"), "the device")
@@ -307,7 +315,9 @@ async def test_a_fault_is_named_counted_and_cured(guest, ssh_config, kind):
             lost = await causing
             await settle(ui)
             ours = counted(ui, fault.stage)
-            print(f"{kind.__name__}: named in {named_after:.1f} s, first finding in {found_after:.1f} s; {ours:.0f} of {lost}")
+            print(
+                f"{kind.__name__}: named in {named_after:.1f} s, first finding in {found_after:.1f} s; {ours:.0f} of {lost}"
+            )
             print(f"  {finding.severity}: {finding.title} | {finding.evidence} | {finding.remedy}")
             assert named_after <= 10
             assert lost >= 4 and ours == pytest.approx(lost, rel=0.02)
@@ -339,7 +349,9 @@ def test_the_command_counts_a_window_and_names_the_socket_without_root(guest):
 async def test_our_own_reset_of_a_link_is_no_flap(guest, ssh_config):
     async with console("guest", ssh_config=ssh_config) as ui:
         before = await on(guest, "cat /sys/class/net/eth2/carrier_changes")
-        await ui.press("3", "slash", *"eth2/ring/rx=512", "enter", "1")
+        await ui.press("3", "slash", *"eth2/ring/rx=512", "enter")
+        await ui.until(lambda: ui.previewed)
+        await ui.press("1")
         await ui.apply()
         await settle(ui)
         assert await on(guest, "cat /sys/class/net/eth2/carrier_changes") != before

@@ -50,11 +50,9 @@ def require_traceable(session: Session) -> None:
         kind = "snapshot" if session.recording else "capture"
         raise InputError(f"A {kind} has no kernel to ask for its reasons.", "Ask the host itself.")
     if not session.platform.traces_drops:
-        raise InputError(
-            f"{session.platform.title} cannot be asked for its reasons for drops. Only Linux can."
-        )
+        raise InputError(f"{session.platform.title} cannot be asked for its reasons for drops.")
     if session.host.simulated:
-        raise InputError("A demo has no kernel to ask for its reasons.", "Ask a real Linux host.")
+        raise InputError("A demo has no kernel to ask for its reasons.", "Ask a real host.")
     session.transport.require_writable()
 
 

@@ -16,6 +16,7 @@ from . import queries
 
 LOOK_SECONDS = 3
 _MOST_OWNERS = 3
+_LEAST_PART = 0.1  # of the worst socket's drops. A socket also counts a few that are no overflow.
 _NEARLY_FULL = 0.9
 _FULL_LOOKS = 4  # in a row, after which a socket's reader is taken never to catch up
 # By stage: what ss is asked for, and the protocol and states of those sockets in a list of all.
@@ -90,13 +91,19 @@ class SocketWatch:
     async def _look(self) -> tuple[Owner, ...]:
         before, self._sockets = self._sockets, await self._ask(named=False)
         losing = {port: lost for port, now in self._sockets.items() if (lost := _lost(before.get(port), now))}
-        # At a first look the drops may be long past, so a socket that is full now is the likelier.
-        ports = nlargest(_MOST_OWNERS, losing, lambda p: (not before and self._sockets[p].full, losing[p]))
+        ports = self._likeliest(losing, first=not before)
         self._full_looks = {p: self._full_looks.get(p, 0) + 1 for p in ports if self._sockets[p].full}
         self._named = {p: s for p, s in self._named.items() if _is_same(before.get(p), self._sockets.get(p))}
         if not self._named.keys() >= set(ports):
             self._named = self._sockets | await self._ask(named=True)
         return tuple(map(self._owner, ports))
+
+    def _likeliest(self, losing: dict[int, int], first: bool) -> list[int]:
+        """At a first look the drops may be long past, so only full sockets count, if there are any."""
+        if first and (full := {port: lost for port, lost in losing.items() if self._sockets[port].full}):
+            losing = full
+        ports = nlargest(_MOST_OWNERS, losing, losing.__getitem__)
+        return [port for port in ports if losing[port] >= _LEAST_PART * losing[ports[0]]]
 
     def _owner(self, port: int) -> Owner:
         named, elsewhere = self._named[port], self._namespace_of is not None

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from nictune.backends.linux.tunables.port import Slot
 from nictune.backends.transports.requests import Answers
-from nictune.core.counters.keys import BACKLOG, BUDGET
+from nictune.core.counters.keys import BACKLOG
 from nictune.core.counters.reading import Counters, CpuCounters, DriverCounters, NicCounters, Traffic
 from nictune.core.counters.since_boot import since_boot
 from nictune.core.findings.finding import Severity
