@@ -41,4 +41,4 @@ def by_nic(counts: Mapping[str, float]) -> dict[str, float]:
 
 
 def merged(older: Rates, newer: Rates) -> Rates:
-    return {key: {**older.get(key, {}), **newer.get(key, {})} for key in (*older, *newer)}
+    return {**older, **{key: {**older.get(key, {}), **rates} for key, rates in newer.items()}}
