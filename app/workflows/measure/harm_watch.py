@@ -14,8 +14,9 @@ from nictune.core.counters.frame import Frame
 from nictune.core.errors import NictuneError
 from nictune.core.host.settings import Risk
 from nictune.core.measure.figures import loaded_ports
-from nictune.core.measure.harm import SPAN, Baseline, Harm, confirmed
+from nictune.core.measure.harm import LONGEST_SPAN, SPAN, Baseline, Harm, confirmed
 from nictune.core.measure.load_spec import LoadSpec
+from nictune.core.measure.other_traffic import OtherTraffic
 from nictune.core.measure.snapshot import Snapshot
 
 from .existing_traffic import LULL_SECONDS, ExistingTraffic
@@ -113,16 +114,22 @@ class _Reader(RunObserver):
 class _Detector(_Reader):
     """It takes the change back itself, so that the undo does not wait for the load to wind down."""
 
-    def __init__(self, session: Session, baseline: Baseline, take_back: Change) -> None:
+    def __init__(self, session: Session, baseline: Baseline, take_back: Change, after_reset: bool) -> None:
         super().__init__(session)
         self._baseline, self._take_back = baseline, take_back
         self._recent: list[list[Harm]] = []
         self._resetting_until = -math.inf
+        self._link_up_by = session.clock.now() + RETURN_SECONDS if after_reset else -math.inf
+
+    def _is_excused(self, harm: Harm) -> bool:
+        now = self._session.clock.now()
+        if now < self._resetting_until:
+            return harm.silence or bool(harm.stage)
+        return now < self._link_up_by and harm.follows_a_reset
 
     async def _judge(self, frame: Frame) -> None:
-        resetting = self._session.clock.now() < self._resetting_until
-        harms = [harm for harm in self._baseline.harms(frame) if not (resetting and harm.silence)]
-        self._recent = [*self._recent[-SPAN:], harms]
+        harms = [harm for harm in self._baseline.harms(frame) if not self._is_excused(harm)]
+        self._recent = [*self._recent[-LONGEST_SPAN:], harms]
         if harm := confirmed(self._recent):
             with suppress(NictuneError):  # `changed_run` tries again once the load has ended
                 await self._take_back()
@@ -136,8 +143,8 @@ class _Detector(_Reader):
 
     async def linger(self) -> None:
         """A run may be shorter than a span, so suspected harm is followed past its end."""
-        for _ in range(SPAN - 1):
-            if self._recent and self._recent[-1]:
+        for past in range(1, LONGEST_SPAN):
+            if self._recent and any(past < SPAN or harm.by_owners for harm in self._recent[-1]):
                 await self.next_frame()
 
 
@@ -168,7 +175,8 @@ class HarmWatch:
                 progress(Progress(RunPhase.LOOKING, "that is there"))
                 await reader.next_frame()
         loaded = () if self._load.passive else loaded_ports(host, self._load)
-        self._baseline = Baseline.of(reader.frames, loaded_ports(host, None), loaded)
+        others = OtherTraffic.of(self._session.platform.counter_table, host, self._load, loaded)
+        self._baseline = Baseline.of(reader.frames, loaded_ports(host, None), loaded, others)
         if self._traffic:
             self._traffic.learn(reader.frames)
 
@@ -220,12 +228,12 @@ class HarmWatch:
         After a false alarm, `again` puts the change back in force.
         """
         session = self._session
-        while True:  # each further round has one port fewer whose silence counts
+        while True:  # each further round has one port or place fewer that counts
             resets = self._take_resets()
             if (baseline := self._baseline) is None:
                 return await self._record(label, load, progress, deadline, NO_OBSERVER)
             try:
-                with _Detector(session, baseline, take_back) as detector:
+                with _Detector(session, baseline, take_back, bool(resets)) as detector:
                     if resets and baseline.least:
                         progress(Progress(RunPhase.WAITING, "to return"))
                         await detector.await_traffic()
@@ -255,19 +263,17 @@ class HarmWatch:
     async def _require_lull(
         self, baseline: Baseline, harm: Harm, resets: Collection[str], lasting: bool, blamed: bool
     ) -> None:
-        """Harmed is raised unless the port has shown that it falls silent without any change."""
-        if not harm.silence:
-            lull = False
-        elif lasting:
-            lull = harm.subject not in self._exposed_ports(baseline, resets)
+        """Harmed is raised unless the silence, or the loss at a stage, also comes without any change."""
+        if lasting:
+            lull = harm.silence and harm.subject not in self._exposed_ports(baseline, resets)
         else:
-            lull = await self._stops_again(baseline, harm.subject)
+            lull = (harm.silence or bool(harm.stage)) and await self._comes_again(baseline, harm)
         if not lull:
             self._unrecovered = harm.subject if lasting else ""
             raise Harmed(harm, lasting, blamed)
-        if self._traffic and not lasting:
+        if self._traffic and harm.silence and not lasting:
             self._traffic.expect_lulls()
-        self._baseline = baseline.with_lulls(harm.subject)
+        self._baseline = baseline.excusing(harm)
 
     def _exposed_ports(self, baseline: Baseline, resets: Collection[str]) -> set[str | None]:
         """Lasting silence on a port that is measured or was reset may well be our doing."""
@@ -275,10 +281,10 @@ class HarmWatch:
         reset = (port.name for nic in resets if host.find_nic(nic) for port in host.ports(nic))
         return {*reset, *((baseline.main_port,) if self._load.passive else baseline.loaded)}
 
-    async def _stops_again(self, baseline: Baseline, port: str) -> bool:
+    async def _comes_again(self, baseline: Baseline, harm: Harm) -> bool:
         with _Reader(self._session) as reader:
             for _ in range(LULL_SECONDS):
                 frame = await reader.next_frame()
-                if frame and any(harm.silence and harm.subject == port for harm in baseline.harms(frame)):
+                if frame and any(map(harm.is_like, baseline.harms(frame))):
                     return True
         return False

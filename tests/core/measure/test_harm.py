@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from nictune.core.counters import keys
 from nictune.core.counters.frame import CpuLoad, Flow, Frame, NicRates
 from nictune.core.measure.harm import BACKLOG, Baseline, confirmed
 
@@ -12,7 +13,7 @@ def frame(rx, tx=None, drops=0, backlog=0):
     tx = rx if tx is None else tx
     rates = NicRates(Flow(rx, rx * 100, drops), Flow(tx, tx * 100, 0))
     return Frame(
-        0.0, 1.0, {}, None, {}, {"eth0": rates}, {0: CpuLoad(0, 0)}, events={"backlog": {"cpu/0": backlog}}
+        0.0, 1.0, {}, None, {}, {"eth0": rates}, {0: CpuLoad(0, 0)}, events={keys.BACKLOG: {"cpu/0": backlog}}
     )
 
 

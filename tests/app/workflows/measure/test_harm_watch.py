@@ -125,3 +125,18 @@ async def test_a_host_that_loses_more_as_its_traffic_swells_is_not_stopped(seed)
     async with demo(f"server@{seed}") as session:
         trial = await tried(session, replace(NONE, seconds=10), "sysctl/net.core.somaxconn=999", pairs=3)
     assert (trial.failure, len(trial.runs)) == ("", 6)
+
+
+async def test_a_socket_that_overflows_in_bursts_of_its_own_stops_no_trial():
+    async with demo("sockets") as session:
+        counted_once, began = session.monitor.counted_once, session.clock.now()
+
+        def in_bursts(frame):
+            bursting = (session.clock.now() - began) % 17 >= 15
+            lost = {"udp-buffer/loss/full": {"": 50_000 * bursting}}
+            return counted_once(replace(frame, events={**frame.events, **lost}))
+
+        session.monitor.counted_once, sent = in_bursts, record_commands(session)
+        trial = await tried(session, NONE, "sysctl/net.core.somaxconn=999")
+    assert (trial.failure, len(trial.runs)) == ("", 4)
+    assert len(sent) == trial.switches + 2, "it was taken back once, to be sure"
