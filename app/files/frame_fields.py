@@ -1,6 +1,10 @@
-"""A saved frame keeps three of its events in the fields where 0.1.0 wrote them, and scripts read them."""
+"""How a frame's events are saved.
 
-from collections.abc import Callable
+Three stay in the fields where 0.1.0 wrote them, and scripts read them. Most of the others are zero most of
+the time. So `counted` names all that were read, in each frame where that changes, and zeros are left out.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -9,7 +13,7 @@ from msgspec.structs import replace
 
 from nictune.backends.connection import with_ring_losses
 from nictune.core.counters.frame import Frame
-from nictune.core.counters.keys import BACKLOG, BUDGET, HOST, RETRANSMIT, cpu_subject, merged
+from nictune.core.counters.keys import BACKLOG, BUDGET, HOST, RETRANSMIT, Rates, cpu_subject, merged
 from nictune.core.measure.snapshot import Snapshot
 from nictune.core.measure.trial import Trial
 from nictune.core.search.result import Tuning
@@ -25,6 +29,7 @@ class _CpuFields(Struct, gc=False):
 class _Fields(Struct):
     cpus: dict[int, _CpuFields]
     retransmits: float | None = None
+    counted: dict[str, list[str]] | None = None
 
 
 class _Part(Struct):
@@ -49,11 +54,22 @@ def _each_snapshot(saved: Any, change: Callable[[Snapshot], Snapshot]) -> Any:
 
 def with_fields(saved: Struct) -> Any:
     """The result is fit only for encoding."""
-    return _each_snapshot(saved, lambda each: replace(each, frames=tuple(map(_to_fields, each.frames))))
+    return _each_snapshot(saved, lambda each: replace(each, frames=tuple(_encoded(each.frames))))
 
 
-def _to_fields(frame: Frame) -> msgspec.Raw:
+def _encoded(frames: Sequence[Frame]) -> Iterator[msgspec.Raw]:
     """Each frame is encoded at once, so that the dicts of a long recording never pile up."""
+    last: dict[str, list[str]] = {}
+    for plain in map(_to_fields, frames):
+        events = plain["events"]
+        if (counted := {key: sorted(rates) for key, rates in events.items()}) != last:
+            plain["counted"] = last = counted
+        moving = ((key, {s: rate for s, rate in rates.items() if rate}) for key, rates in events.items())
+        plain["events"] = {key: rates for key, rates in moving if rates}
+        yield msgspec.Raw(msgspec.json.encode(plain))
+
+
+def _to_fields(frame: Frame) -> Any:
     plain = msgspec.to_builtins(frame)
     events = plain.get("events", {})
     if RETRANSMIT in events:
@@ -63,7 +79,7 @@ def _to_fields(frame: Frame) -> msgspec.Raw:
         for cpu, load in plain["cpus"].items():
             load[field] = rates.pop(cpu_subject(cpu), None)
     plain["events"] = {key: rates for key, rates in events.items() if rates}
-    return msgspec.Raw(msgspec.json.encode(plain))
+    return plain
 
 
 def decode_with_fields(data: bytes, kind: type[Struct]) -> Any:
@@ -73,16 +89,25 @@ def decode_with_fields(data: bytes, kind: type[Struct]) -> Any:
     parts = iter([top] if kind is Snapshot else [run.snapshot for run in runs if run.snapshot])
 
     def restored(snapshot: Snapshot) -> Snapshot:
-        frames = tuple(map(_from_fields, snapshot.frames, next(parts).frames))
+        frames = tuple(_decoded(snapshot.frames, next(parts).frames))
         return with_ring_losses(replace(snapshot, frames=frames))
 
     return _each_snapshot(saved, restored)
 
 
-def _from_fields(frame: Frame, fields: _Fields) -> Frame:
+def _decoded(frames: Sequence[Frame], fields: Sequence[_Fields]) -> Iterator[Frame]:
+    """The frames share the zeros of each count that did not move."""
+    zeros: Rates = {}
+    for frame, own in zip(frames, fields, strict=True):
+        if own.counted is not None:
+            zeros = {key: dict.fromkeys(subjects, 0.0) for key, subjects in own.counted.items() if subjects}
+        yield replace(frame, events=merged(zeros, merged(_from_fields(own), frame.events)))
+
+
+def _from_fields(fields: _Fields) -> Rates:
     events = {} if fields.retransmits is None else {RETRANSMIT: {HOST: fields.retransmits}}
     for field, key in _OF_A_CPU.items():
         rates = ((cpu, getattr(load, field)) for cpu, load in fields.cpus.items())
         if known := {cpu_subject(cpu): rate for cpu, rate in rates if rate is not None}:
             events[key] = known
-    return replace(frame, events=merged(events, frame.events))
+    return events
