@@ -8,6 +8,7 @@ from nictune.core.host.settings import Change
 from nictune.core.measure.comparison import Comparison, Difference
 from nictune.core.measure.snapshot import Snapshot
 
+from .losses import moved_text
 from .numbers import figure
 from .table import Rows, paragraphs, table
 
@@ -18,7 +19,7 @@ def figure_row(difference: Difference) -> tuple[str, str, str, str]:
 
 
 def difference_rows(comparison: Comparison) -> Rows:
-    return [("", "before", "after", "change"), *map(figure_row, comparison.figures)]
+    return [("", "before", "after", "change"), *map(figure_row, comparison.shown)]
 
 
 def setting_rows(changes: Iterable[Change]) -> Rows:
@@ -43,7 +44,8 @@ def comparison_text(comparison: Comparison) -> str:
         f"NICs    {', '.join(comparison.nics)}",
     ]
     changed = table(settings, "<<<") if comparison.settings else ["No setting changed."]
-    return paragraphs(lines, table(difference_rows(comparison)), changed, comparison.caveats)
+    figures = [*table(difference_rows(comparison)), *moved_text(*comparison.runs)]
+    return paragraphs(lines, figures, changed, comparison.caveats)
 
 
 def comparison_json(comparison: Comparison) -> dict[str, Any]:

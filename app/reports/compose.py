@@ -20,6 +20,7 @@ from . import trial as trials
 from .comparison import difference_rows, figure_row, setting_rows
 from .document import Block, Code, Document, Heat, Notes, Plot, Prose, Section, Series, Span, Table
 from .load import client_rows, figure_rows
+from .losses import moved_text, path_section, worst_text
 from .numbers import change, figure
 from .pictures import Side, heat_section, time_section
 
@@ -133,8 +134,10 @@ def of_snapshot(snapshot: Snapshot) -> Document:
     sides, found = [Side(snapshot.label, snapshot)], snapshot.figures()
     packets, hottest = figure(found.get("pps"), "/s"), figure(found.get("hottest-cpu"), "%")
     said = f"Packets, rx + tx: {packets} over {snapshot.seconds:.0f} s, with the hottest CPU {hottest} busy."
+    said = " ".join((said, *worst_text(found)))
     sections = (
         Section("Figures", (Table((("", "mean"), *figure_rows(snapshot))), *_clients(sides[0]))),
+        path_section(snapshot),
         heat_section(sides, snapshot.ports),
         time_section(sides, snapshot.ports),
         _method(snapshot.load_spec, "One recording.", *(snapshot.invalid or (_VALID,))),
@@ -148,7 +151,8 @@ def of_comparison(comparison: Comparison, commands: Commands) -> Document:
     before, after = comparison.before, comparison.after
     sides = [Side("before", before), Side("after", after)]
     name, old, new, difference = figure_row(comparison.figures[0])
-    said = f"{name.capitalize()}: {old} before and {new} after ({difference}). One pair gives no verdict."
+    said = f"{name.capitalize()}: {old} before and {new} after ({difference})."
+    said = " ".join((said, *moved_text(*comparison.runs), "One pair gives no verdict."))
     figures = Table(difference_rows(comparison), lead=True)
     changed = Table((("setting", "before", "after"), *setting_rows(comparison.settings)), left=3)
     design = "One recording on each side, so an effect cannot be told from noise."

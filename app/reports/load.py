@@ -2,7 +2,7 @@
 
 from nictune.core.display.text import printable
 from nictune.core.measure.effect import Verdict
-from nictune.core.measure.figures import measures
+from nictune.core.measure.figures import shown_measures
 from nictune.core.measure.load_result import LoadResult
 from nictune.core.measure.snapshot import Snapshot
 
@@ -31,7 +31,8 @@ def client_lines(result: LoadResult) -> list[str]:
 
 
 def figure_rows(snapshot: Snapshot) -> Rows:
-    found, known = snapshot.figures(), measures(snapshot.load_spec)
+    found = snapshot.figures()
+    known = shown_measures(snapshot.load_spec, [found])
     return [(measure.name, figure(found.get(key), measure.unit)) for key, measure in known.items()]
 
 

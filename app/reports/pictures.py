@@ -7,12 +7,13 @@ from msgspec import Struct
 from nictune.core.counters.frame import mean_frame
 from nictune.core.display.text import round_ceiling
 from nictune.core.map.grid import Grid, Metric, build_grid
-from nictune.core.measure.figures import figures_of, measures
+from nictune.core.measure.figures import measures
+from nictune.core.measure.losses import LOST, STAGE_KEYS, shared_stages
 from nictune.core.measure.snapshot import Snapshot
 
 from .document import Block, Heat, Plot, Prose, Section, Series
 
-_OVER_TIME = ("pps", "hottest-cpu", "drops", "interrupts")
+_OVER_TIME = ("pps", "hottest-cpu", "drops", LOST, "interrupts")
 _MOST_POINTS = 300  # of one line
 _POLLED = (
     "A saturated queue is polled and takes few interrupts, so read the packets and the CPU load too. "
@@ -62,21 +63,25 @@ def _heat(title: str, unit: str, grid: Grid, full: float) -> Heat:
 
 def time_section(sides: Sequence[Side], ports: Collection[str]) -> Section:
     plots = []
+    runs = [side.snapshot.figures() for side in sides]
+    stages = [STAGE_KEYS[stage] for stage in shared_stages(runs)]
     for key in _OVER_TIME:
-        measure, lines = measures(None)[key], list(_lines(sides, ports, key))
-        if any(line.points for line in lines):
+        measure, lines = measures(None)[key], list(_lines(sides, ports, stages if key == LOST else [key]))
+        if any(value or key != LOST for line in lines for _, value in line.points):
             plots.append(Plot(measure.name, measure.unit, "measured seconds, run after run", lines))
     return Section("Over time", plots)
 
 
-def _lines(sides: Sequence[Side], ports: Collection[str], key: str) -> Iterator[Series]:
+def _lines(sides: Sequence[Side], ports: Collection[str], keys: Sequence[str]) -> Iterator[Series]:
+    """The figures of these keys are added up."""
     names, elapsed = list(dict.fromkeys(side.name for side in sides)), 0.0
     for side in sides:
         frames, points = side.snapshot.frames, []
         stride = -(-len(frames) // _MOST_POINTS)
         for start in range(0, len(frames), stride):
             frame = mean_frame(frames[start : start + stride])
-            if (value := figures_of(frame, ports).get(key)) is not None:
-                points.append((elapsed + frame.seconds / 2, value))
+            found = side.snapshot.figures_over(frame, tuple(ports))
+            if all(key in found for key in keys):
+                points.append((elapsed + frame.seconds / 2, sum(found[key] for key in keys)))
             elapsed += frame.seconds
         yield Series(side.name, names.index(side.name), points, dotted=len(points) < 3)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from nictune.app.files.snapshots import Saved, host_name
 from nictune.core.display.text import printable
 from nictune.core.measure.effect import Arm
-from nictune.core.measure.figures import Figures, measures
+from nictune.core.measure.figures import Figures, all_measures
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import Snapshot
 from nictune.core.measure.sweep import Sweep
@@ -28,11 +28,11 @@ def _as_text(text: str) -> str:
 
 
 def _headings(load: LoadSpec | None) -> CsvRow:
-    return [f"{key} ({measure.unit})" for key, measure in measures(load).items()]
+    return [f"{key} ({measure.unit})" for key, measure in all_measures(load).items()]
 
 
 def _cells(load: LoadSpec | None, figures: Figures) -> CsvRow:
-    return [round(figures[key], 6) if key in figures else "" for key in measures(load)]
+    return [round(figures[key], 6) if key in figures else "" for key in all_measures(load)]
 
 
 def of_sweep(sweep: Sweep) -> Iterator[CsvRow]:

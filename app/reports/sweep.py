@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from nictune.core.display.text import counted
-from nictune.core.measure.figures import measures
+from nictune.core.measure.figures import all_measures, shown_measures
+from nictune.core.measure.losses import LOST, STAGE_KEYS
 from nictune.core.measure.sweep import Place, Point, ScalingFactor, Sweep
 
+from .losses import moved_text
 from .numbers import figure
 from .table import Rows, paragraphs, table
 from .trial import SIMULATED, STOPPED, costs_text
@@ -50,7 +52,8 @@ def conclusion(sweep: Sweep) -> str:
         said += f" {sweep.name_of(top.read)} gave {more}, but at a cost: {cost}."
     elif costs:
         said += f" Every point has a cost against the starting state, and this one's is: {cost}."
-    return f"{said} {count}"
+    losses = {key: lost for key in STAGE_KEYS.values() if (lost := best.value(key)) is not None}
+    return " ".join((said, *moved_text(sweep.start, losses), count))
 
 
 def omissions(sweep: Sweep) -> list[str]:
@@ -90,9 +93,11 @@ def grid_rows(sweep: Sweep) -> Rows:
 
 
 def point_rows(sweep: Sweep) -> Rows:
-    known = measures(sweep.load)
+    known = shown_measures(sweep.load, sweep.valid_figures)
     shown = (sweep.goal, "throughput", "pps", "p99", "loss", "cpu-per-packet", "cpu")
-    keys = [key for key in dict.fromkeys(shown) if key in known]
+    stages = [key for key in STAGE_KEYS.values() if key in known]
+    total = [LOST] if len(stages) > 1 else []
+    keys = [key for key in dict.fromkeys((*shown, *total, *stages)) if key in known]
     rows: Rows = [(*(axis.key for axis in sweep.axes), *(known[key].name for key in keys))]
     for point in sweep.points:
         if status(point) == "measured":
@@ -133,14 +138,14 @@ def sweep_json(sweep: Sweep) -> dict[str, Any]:
             "status": status(point),
             "reason": reason(point),
             "costs": costs.get(point.asked, ()),
-            "figures": {key: point.value(key) for key in measures(sweep.load)},
+            "figures": {key: point.value(key) for key in all_measures(sweep.load)},
         }
 
     return {
         "host": sweep.host,
         "simulated": sweep.simulated,
         "goal": sweep.goal,
-        "units": {key: measure.unit for key, measure in measures(sweep.load).items()},
+        "units": {key: measure.unit for key, measure in all_measures(sweep.load).items()},
         "complete": len(sweep.points) == sweep.size,
         "start": sweep.start,
         "best": described(sweep.best) if sweep.best else None,

@@ -9,12 +9,14 @@ import msgspec
 
 from nictune.core.display.text import UNKNOWN, counted
 from nictune.core.measure.effect import CONFIDENCE, Arm, Effect, Verdict
-from nictune.core.measure.figures import measures
+from nictune.core.measure.figures import Measure, all_measures, measures, shown_measures
 from nictune.core.measure.harm import SPAN
 from nictune.core.measure.load_spec import LoadSpec
+from nictune.core.measure.losses import LOST, STAGE_KEYS, evened
 from nictune.core.measure.trial import Trial
 
 from .comparison import setting_rows, settings_json
+from .losses import moved_text
 from .numbers import change, figure
 from .table import Rows, paragraphs, table
 
@@ -42,9 +44,13 @@ def consent_lines(resets: int, tolerate_loss: bool) -> list[str]:
 
 
 def costs_text(load: LoadSpec, keys: Sequence[str], old: _FigureOf, new: _FigureOf) -> str:
-    known = (measures(load)[key] for key in keys if key in measures(load))
-    costs = (f"{m.name} from {figure(old(m.key), m.unit)} to {figure(new(m.key), m.unit)}" for m in known)
-    return "; ".join(costs)
+    def told(measure: Measure) -> str:
+        span = f"from {figure(old(measure.key), measure.unit)} to {figure(new(measure.key), measure.unit)}"
+        if measure.key == LOST and (new("drops") or 0) < (old("drops") or 0):
+            return f"loss at other stages, so that all loss on the path went {span}"
+        return f"{measure.name} {span}"
+
+    return "; ".join(told(measures(load)[key]) for key in keys if key in measures(load))
 
 
 def _estimate_and_bounds(effect: Effect, unit: str) -> tuple[str, str]:
@@ -66,13 +72,21 @@ def conclusion(trial: Trial) -> str:
     if trial.costs:
         old, new = (partial(mean, trial, arm) for arm in Arm)
         said += f" The cost: {costs_text(trial.load, trial.costs, old, new)}."
-    return said
+    return " ".join((said, *moved_text(*(_clear_losses(trial, arm) for arm in Arm))))
+
+
+def _clear_losses(trial: Trial, arm: Arm) -> dict[str, float]:
+    """Only the stages whose loss changed beyond noise are given."""
+    effects = ((key, trial.effect(key)) for key in STAGE_KEYS.values())
+    clear = (key for key, effect in effects if effect and not effect.low <= 0 <= effect.high)
+    return {key: mean(trial, arm, key) or 0.0 for key in clear}
 
 
 def effect_rows(trial: Trial) -> Rows:
     """The goal comes first. An invalid or stopped trial has no effect to quote."""
     rows: Rows = [("", "old", "new", "effect", INTERVAL)]
-    for key, measure in sorted(measures(trial.load).items(), key=lambda pair: pair[0] != trial.goal):
+    shown = shown_measures(trial.load, trial.valid_figures)
+    for key, measure in sorted(shown.items(), key=lambda pair: pair[0] != trial.goal):
         old, new = (mean(trial, arm, key) for arm in Arm)
         if old is not None or new is not None:
             effect, unit = trial.effect(key), measure.unit
@@ -83,10 +97,16 @@ def effect_rows(trial: Trial) -> Rows:
 
 def run_rows(trial: Trial) -> Rows:
     known = measures(trial.load)
-    keys = [key for key in dict.fromkeys((trial.goal, "pps", "p99", "drops", "hottest-cpu")) if key in known]
+    runs = evened([run.figures for run in trial.runs])
+    lost = [LOST] if any(run.get(LOST) for run in runs) else []
+    keys = [
+        key
+        for key in dict.fromkeys((trial.goal, "pps", "p99", "drops", *lost, "hottest-cpu"))
+        if key in known
+    ]
     rows: Rows = [("run", "settings", *(known[key].name for key in keys), "valid")]
-    for number, run in enumerate(trial.runs, 1):
-        figures = (figure(run.figures.get(key), known[key].unit) for key in keys)
+    for number, (run, found) in enumerate(zip(trial.runs, runs, strict=True), 1):
+        figures = (figure(found.get(key), known[key].unit) for key in keys)
         rows.append((str(number), run.arm, *figures, "no" if run.snapshot.invalid else "yes"))
     return rows
 
@@ -127,7 +147,7 @@ def trial_json(trial: Trial) -> dict[str, Any]:
         "settings": settings_json(trial.changes),
         "figures": {
             key: {"unit": measure.unit, **{arm: mean(trial, arm, key) for arm in Arm}, "effect": effect(key)}
-            for key, measure in measures(trial.load).items()
+            for key, measure in all_measures(trial.load).items()
         },
         "runs": [{"arm": r.arm, "figures": r.figures, "invalid": r.snapshot.invalid} for r in trial.runs],
         "invalid": trial.invalid,

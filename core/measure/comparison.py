@@ -1,7 +1,7 @@
 """The comparison of two snapshots, in which a NIC has one name even if it was renamed between them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
 from msgspec import Struct
@@ -14,7 +14,9 @@ from nictune.core.errors import InputError
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.settings import Change, differences
 
-from .figures import measures
+from .figures import Figures, Measure, all_measures, shown_measures
+from .load_spec import LoadSpec
+from .losses import evened, total_cautions
 from .snapshot import Snapshot
 
 Item = TypeVar("Item")
@@ -53,9 +55,27 @@ class Comparison(Struct, frozen=True):
     mean_before: Frame
     mean_after: Frame
     nics: tuple[str, ...]  # the ports whose traffic is summed
-    figures: tuple[Difference, ...]
+    runs: tuple[Figures, Figures]  # before and after
     settings: tuple[Change, ...]
     caveats: tuple[str, ...]
+
+    @property
+    def figures(self) -> tuple[Difference, ...]:
+        return self._differences(all_measures)
+
+    @property
+    def shown(self) -> tuple[Difference, ...]:
+        return self._differences(lambda load: shown_measures(load, self.runs))
+
+    def _differences(
+        self, measures: Callable[[LoadSpec | None], dict[str, Measure]]
+    ) -> tuple[Difference, ...]:
+        """Under different loads, one key can stand for different things."""
+        old, new = (
+            {(measure.name, measure.unit): run.get(key) for key, measure in measures(side.load_spec).items()}
+            for side, run in zip((self.before, self.after), self.runs, strict=True)
+        )
+        return tuple(Difference(*name, old.get(name), new.get(name)) for name in old | new)
 
 
 def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Comparison:
@@ -78,11 +98,14 @@ def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Compar
     else:
         shared = [port for port in after.host.nics if before.host.find_nic(port.name)]
         nics = tuple(port.name for port in [p for p in shared if p.kind is NicKind.PORT] or shared)
-    old, new = _figures(before, means[0], nics), _figures(after, means[1], nics)
-    figures = (Difference(*name, old.get(name), new.get(name)) for name in old | new)
+    old, new = evened([before.figures_over(means[0], nics), after.figures_over(means[1], nics)])
     changes = differences(before.host.values(), after.host.values())
-    caveats = (*_nic_caveats(before.host, after.host, moved, nics), *_caveats(before, after))
-    return Comparison(before, after, *means, nics, tuple(figures), changes, caveats)
+    caveats = (
+        *_nic_caveats(before.host, after.host, moved, nics),
+        *total_cautions([old, new]),
+        *_caveats(before, after),
+    )
+    return Comparison(before, after, *means, nics, (old, new), changes, caveats)
 
 
 def _by_bus(host: Host) -> dict[str, str]:
@@ -122,6 +145,7 @@ def renamed_frame(frame: Frame, names: Names) -> Frame:
         events=by_subject(frame.events),
         levels=by_subject(frame.levels),
         estimated=_keys(frame.estimated, names),
+        owners=tuple(replace(owner, nic=names.get(owner.nic, owner.nic)) for owner in frame.owners),
     )
 
 
@@ -149,12 +173,6 @@ def _nic_caveats(before: Host, after: Host, moved: dict[str, str], nics: tuple[s
         "Left out, as another interface was chosen": [n for n in now if n in was and n not in nics],
     }
     yield from (f"{why}: {listed(names, len(names))}." for why, names in groups.items() if names)
-
-
-def _figures(snapshot: Snapshot, mean: Frame, nics: tuple[str, ...]) -> dict[tuple[str, str], float | None]:
-    found = snapshot.figures_over(mean, nics)
-    known = measures(snapshot.load_spec)
-    return {(measure.name, measure.unit): found.get(key) for key, measure in known.items()}
 
 
 def _caveats(before: Snapshot, after: Snapshot) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The figures of one run. Some can be the goal of a trial or a sweep."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
@@ -8,9 +8,11 @@ from nictune.core.counters.frame import Frame, of_given
 from nictune.core.counters.keys import BACKLOG, HOST, RETRANSMIT
 from nictune.core.errors import InputError
 from nictune.core.host.host import Host, NicKind
+from nictune.core.path.stages import STAGES
 
 from .load_result import LoadResult
 from .load_spec import LoadSpec
+from .losses import LOST, STAGE_KEYS, Run
 
 Figures = dict[str, float]  # by a measure's key; an unknown one is missing
 
@@ -23,7 +25,7 @@ class Measure(Struct, frozen=True):
     more_is_better: bool = False
 
 
-GOALS = ("throughput", "pps", "p99", "cpu-per-packet", "drops")
+GOALS = ("throughput", "pps", "p99", "cpu-per-packet", "drops", LOST)
 _OF_THE_HOST = (
     Measure(
         "pps",
@@ -42,6 +44,12 @@ _OF_THE_HOST = (
     ),
     Measure(
         "backlog-drops", "backlog drops", "/s", "Packets a second lost because a CPU's backlog was full."
+    ),
+    Measure(
+        LOST,
+        "lost on the path",
+        "/s",
+        "Packets a second lost at all stages from wire to socket and back, each counted once.",
     ),
     Measure(
         "retransmits", "host's retransmits", "/s", "TCP segments a second that the host had to send again."
@@ -68,6 +76,7 @@ _OF_THE_HOST = (
         "The share of time that the hypervisor took away, as a mean over all CPUs. It is not work.",
     ),
 )
+_OF_STAGES = [Measure(key, f"lost at {name}", "/s", STAGES[name].about) for name, key in STAGE_KEYS.items()]
 _SHARES = {"p50": "Half", "p90": "Nine in ten", "p99": "99 in 100"}
 
 
@@ -92,6 +101,19 @@ def measures(load: LoadSpec | None) -> dict[str, Measure]:
             about = "TCP segments a second that the clients had to send again."
             own.append(Measure("client-retransmits", "clients' retransmits", "/s", about))
     return {measure.key: measure for measure in (*own, *_OF_THE_HOST)}
+
+
+def all_measures(load: LoadSpec | None) -> dict[str, Measure]:
+    """The loss at each stage follows the total."""
+    groups = ([each, *(_OF_STAGES if each.key == LOST else ())] for each in measures(load).values())
+    return {measure.key: measure for group in groups for measure in group}
+
+
+def shown_measures(load: LoadSpec | None, runs: Sequence[Run]) -> dict[str, Measure]:
+    """People see a stage only if one of the runs lost packets there, and the total only if one knows it."""
+    hidden = {key for key in STAGE_KEYS.values() if not any(run.get(key) for run in runs)}
+    hidden |= set() if any(LOST in run for run in runs) else {LOST}
+    return {key: measure for key, measure in all_measures(load).items() if key not in hidden}
 
 
 def goals(load: LoadSpec) -> dict[str, Measure]:

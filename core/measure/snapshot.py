@@ -10,6 +10,7 @@ from . import validity
 from .figures import Figures, Measure, figures_of, loaded_ports, measures
 from .load_result import LoadResult
 from .load_spec import LoadSpec
+from .losses import loss_figures
 
 _NO_PERCENTILES = (
     "netperf gives percentiles only when its streams end, so there is only the mean round trip. "
@@ -53,7 +54,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
         return self.figures_over(mean_frame(self.frames), self.ports)
 
     def figures_over(self, mean: Frame, ports: tuple[str, ...]) -> Figures:
-        found = figures_of(mean, ports, self.load)
+        found = figures_of(mean, ports, self.load) | loss_figures(mean, self.host, ports)
         if self.host.packet_time != "softirq":  # the host has no such time, and the map shows another
             found.pop("softirq", None)
         return found

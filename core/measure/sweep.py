@@ -1,17 +1,19 @@
 """A sweep: a run at each value of one thing, or at each pair of values of two."""
 
 import math
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
 from statistics import fmean
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from nictune.core.errors import InputError
 from nictune.core.host.settings import Values
 
 from .costs import COST_LIMITS, LOSSES, CostCheck
-from .figures import Figures, Measure, measures
+from .figures import Figures, Measure, all_measures
+from .losses import evened, total_cautions
 from .snapshot import Commands, ExperimentResult
 
 MAX_POINTS = 1000
@@ -107,7 +109,19 @@ class Sweep(ExperimentResult, frozen=True):
 
     @property
     def cautions(self) -> tuple[str, ...]:
-        return tuple({caution: None for point in self.points for caution in point.cautions})
+        own = {caution: None for point in self.points for caution in point.cautions}
+        return (*own, *total_cautions(self.valid_figures))
+
+    @property
+    def valid_figures(self) -> list[Figures]:
+        return [self.start, *(run for point in self.points if not point.invalid for run in point.runs)]
+
+    def evened(self, others: Sequence[Figures] = ()) -> "Sweep":
+        """Its totals of loss are taken over the stages that all of its runs and the others know."""
+        runs = iter(evened([*self.valid_figures, *others]))
+        start = next(runs)
+        points = (p if p.invalid else replace(p, runs=tuple(islice(runs, len(p.runs)))) for p in self.points)
+        return replace(self, start=start, points=tuple(points))
 
 
 class ScalingFactor(Struct, frozen=True):
@@ -123,13 +137,14 @@ def scaling(before: Sweep, after: Sweep) -> tuple[ScalingFactor, ...]:
     """Only the points that both sweeps measured are compared."""
     if [axis.key for axis in before.axes] != [axis.key for axis in after.axes]:
         raise InputError("The two sweeps vary different things.", "Scaling factors need the same axes.")
+    before, after = before.evened(after.valid_figures), after.evened(before.valid_figures)
     later = {point.read: point for point in after.points if point.read}
     pairs = [(point, later[point.read]) for point in before.points if point.read in later]
     factors = []
-    for key, measure in measures(before.load).items():
+    for key, measure in all_measures(before.load).items():
         values = ((a.read, a.value(key), b.value(key)) for a, b in pairs)
         ratios = {place: new / old for place, old, new in values if old and new is not None}
-        if ratios and measure == measures(after.load).get(key):
+        if ratios and measure == all_measures(after.load).get(key):
             factors.append(ScalingFactor(measure, ratios))
     if not factors:
         raise InputError("The two sweeps have no valid point in common.", "Sweep the same values in both.")

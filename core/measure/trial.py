@@ -9,6 +9,7 @@ from nictune.core.host.settings import Change
 from .costs import paired_costs
 from .effect import Arm, Effect, Verdict, paired_effect
 from .figures import Figures
+from .losses import LOST, evened, total_cautions
 from .snapshot import Commands, ExperimentResult, Snapshot
 
 MAX_PAIRS = 100
@@ -42,10 +43,19 @@ class Trial(ExperimentResult, frozen=True):
     def of(self, arm: Arm) -> list[TrialRun]:
         return [run for run in self.runs if run.arm is arm]
 
+    @property
+    def valid_figures(self) -> list[Figures]:
+        return [run.figures for run in self.runs if not run.snapshot.invalid]
+
     def values(self, arm: Arm, key: str) -> list[float]:
         """Only valid runs count, and each of them must have the figure."""
-        runs = [run for run in self.of(arm) if not run.snapshot.invalid]
-        return [run.figures[key] for run in runs] if all(key in run.figures for run in runs) else []
+        arms, figures = [run.arm for run in self.runs if not run.snapshot.invalid], self.valid_figures
+        own = [
+            run
+            for its, run in zip(arms, evened(figures) if key == LOST else figures, strict=True)
+            if its is arm
+        ]
+        return [run[key] for run in own] if all(key in run for run in own) else []
 
     def effect(self, key: str) -> Effect | None:
         """Stopping when the figures look good would bias them, so only a whole, valid trial has one."""
@@ -78,7 +88,8 @@ class Trial(ExperimentResult, frozen=True):
 
     @property
     def cautions(self) -> tuple[str, ...]:
-        return tuple({caution: None for run in self.runs for caution in run.snapshot.cautions})
+        own = {caution: None for run in self.runs for caution in run.snapshot.cautions}
+        return (*own, *total_cautions(self.valid_figures))
 
     @property
     def verdict(self) -> Verdict:

@@ -15,6 +15,7 @@ from textual.widgets import Button, Label, Select, Static
 
 from nictune.app.files.snapshots import load_snapshot, saved_snapshots
 from nictune.app.reports.comparison import describe, figure_row, setting_rows
+from nictune.app.reports.losses import moved_text
 from nictune.app.ui.actions.save import ask_path, write_report
 from nictune.app.ui.jobs import attempt, start
 from nictune.app.ui.view import HostView
@@ -103,12 +104,13 @@ class ComparePane(Pane):
 
     def _draw(self, comparison: Comparison | None) -> None:
         self.query_one("#differences").display = self.query_one("#maps").display = comparison is not None
-        caveats = "\n".join(map(printable, comparison.caveats)) if comparison else hint(_HOW)
+        remarks = (*moved_text(*comparison.runs), *comparison.caveats) if comparison else ()
+        caveats = "\n".join(map(printable, remarks)) if comparison else hint(_HOW)
         self.query_one("#caveats", Static).update(Text(caveats))
         if comparison is None:
             return
         figures = self._table((", ".join(comparison.nics), "before", "after", "change"), "right")
-        for difference in comparison.figures:
+        for difference in comparison.shown:
             name, *values, change = figure_row(difference)
             figures.add_row(Text(name), *map(Text, values), Text(change, "bold"))
         self.query_one("#figures", Static).update(figures)

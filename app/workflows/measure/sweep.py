@@ -99,7 +99,7 @@ async def run_sweep(
         try:
             for place in sweep.places():
                 point = await _measure(session, targets, sweep, place, tell)
-                keep(sweep := replace(sweep, points=(*sweep.points, point)))
+                keep(sweep := replace(sweep, points=(*sweep.points, point)).evened())
                 targets.harm_watch.require_recovery()
         except NictuneError as error:
             if not sweep.points:
