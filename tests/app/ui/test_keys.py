@@ -50,7 +50,7 @@ def test_every_hint_names_the_default_key_of_a_binding():
 
 
 async def test_every_figure_has_its_line():
-    async with console(size=(160, 70)) as ui:
+    async with console(size=(160, 90)) as ui:
         await ui.press("E")
         await ui.dialog(Figures)
         for measure in measures(LoadSpec()).values():
