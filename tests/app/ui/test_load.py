@@ -67,6 +67,7 @@ async def test_two_snapshots_are_compared_on_one_scale_and_replayed():
         assert before.picture.scale.queue == after.picture.scale.queue >= before.grid.peak
         assert ui.lines[ui.where("eth2/q0/cpus")[1]].split()[-3:] == ["eth2/q0/cpus", "0", "4"]
         assert "-" in ui.lines[ui.where("rx packets")[1]].split()[4]
+        assert "lost at ring" in ui.text and "lost at qdisc" not in ui.text
 
         await ui.click(ui.where("Replay"))
         await ui.sees("REPLAY before")
