@@ -30,7 +30,8 @@ _HINT = (
 )
 
 
-def plan_lines(plan: Plan, palette: Palette) -> list[Text]:
+def plan_lines(plan: Plan, palette: Palette, in_full: bool = True) -> list[Text]:
+    """The commands that may never run are left out unless `in_full`, as they are before a confirmation."""
     width = max((len(line) for line in plan.lines if len(line) <= 56), default=0)
     commands = [
         Text.assemble(
@@ -40,7 +41,8 @@ def plan_lines(plan: Plan, palette: Palette) -> list[Text]:
         for step in plan.steps
     ]
     notes = [*plan.notes, *([GUARD_NOTE] if plan.guarded else [])]
-    return [*(Text(f"# {printable(note)}", palette.ink("warning")) for note in notes), *commands]
+    releases = (Text(line, palette.ink("muted")) for line in (plan.release_lines if in_full else ()))
+    return [*(Text(f"# {printable(note)}", palette.ink("warning")) for note in notes), *commands, *releases]
 
 
 def result_lines(results: Sequence[StepResult], palette: Palette) -> list[Text]:
@@ -69,7 +71,11 @@ class Preview(VerticalScroll, can_focus=False):
             return
         known = set(self.plan.lines)
         self.plan, self._shown = plan, (plan, problem, palette)
-        lines = [Text(printable(problem), palette.ink("error"))] if problem else plan_lines(plan, palette)
+        lines = (
+            [Text(printable(problem), palette.ink("error"))]
+            if problem
+            else plan_lines(plan, palette, in_full=False)
+        )
         text = Text("\n").join(lines) if lines else Text(hint(_HINT), palette.ink("muted"))
         self.query_one(Static).update(text)
         self.set_class(bool(lines), "-staged")

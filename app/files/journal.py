@@ -45,6 +45,15 @@ class StepEnded(Struct, tag="result"):
     detail: str = ""
 
 
+class Moved(Struct, tag="moved"):
+    """A pin that was pending has been looked at again."""
+
+    id: str
+    key: str
+    status: Status
+    detail: str
+
+
 class Ended(Struct, tag="ended"):
     id: str
     after: Values
@@ -60,7 +69,7 @@ class Remains(Struct, tag="remains"):
     entry: Entry
 
 
-Record = Began | StepBegan | StepEnded | Ended | Undone | Remains
+Record = Began | StepBegan | StepEnded | Moved | Ended | Undone | Remains
 
 
 class _Versioned(Struct):
@@ -154,7 +163,7 @@ class Journal:
             case _:
                 self._advance(record)
 
-    def _advance(self, record: StepBegan | StepEnded | Ended) -> None:
+    def _advance(self, record: StepBegan | StepEnded | Moved | Ended) -> None:
         entry = self._entries.get(record.id)
         if entry is None or (isinstance(record, StepEnded) and entry.id not in self._in_step):
             raise self._damaged("a line that must come before this one cannot be read")
@@ -164,12 +173,19 @@ class Journal:
                 self._in_step.add(entry.id)
                 for target in filter(None, map(self._entries.get, entry.undoes)):
                     self._entries[target.id] = replace(target, unsettled=(*target.unsettled, *record.reach))
-                results = (*entry.results, StepResult(record.line, Status.UNKNOWN, remark=record.remark))
+                key = next(iter(record.reach), "")
+                results = (*entry.results, StepResult(record.line, Status.UNKNOWN, "", record.remark, key))
                 reach = (*entry.reach, *record.reach)
                 entry = replace(entry, results=results, reach=reach, wanted=entry.wanted | record.sets)
             case StepEnded():
                 last = (replace(r, status=record.status, detail=record.detail) for r in entry.results[-1:])
                 entry = replace(entry, results=(*entry.results[:-1], *last))
+            case Moved(key=key, status=status, detail=detail):
+                pending = [r for r in entry.results if r.key == key and r.status is Status.PENDING]
+                seen = (
+                    replace(r, status=status, detail=detail) if r in pending else r for r in entry.results
+                )
+                entry = replace(entry, results=tuple(seen))
             case Ended():
                 entry = replace(entry, after=record.after)
         self._entries[entry.id] = entry

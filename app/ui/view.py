@@ -22,6 +22,7 @@ from nictune.core.map.outline import FOLD_FROM
 from nictune.core.measure.snapshot import Snapshot
 from nictune.core.measure.sweep import Sweep
 from nictune.core.measure.trial import Trial
+from nictune.core.placement.stuck import Stuck
 from nictune.core.search.result import Tuning
 
 HISTORY = 240  # frames
@@ -41,6 +42,7 @@ class HostView:
         self.layer, self.metric = Layer.IRQ, Metric.INTERRUPTS
         self.caution = ""  # about another's change, or one that was left behind
         self.drift: list[Drift] = []
+        self.stuck: Mapping[str, Stuck] = {}  # by the key of its pin
         self._accepted_drift: set[tuple[str, str]] = set()  # keys, and the values that the user let stand
         self.load_texts: Mapping[str, str] = {}  # the load's fields as typed, once they have been touched
         self.last_load: LoadRun | Snapshot | NictuneError | None = None  # as it runs, or as it ended
@@ -121,6 +123,9 @@ class HostView:
         drift, self.caution = find_drift(self.session), self.session.caution()
         self.drift = [found for found in drift if (found.key, found.now) not in self._accepted_drift]
         self.changed()
+
+    def note_stuck(self, stuck: Mapping[str, Stuck]) -> None:
+        self.stuck = {each.queue.cpus_key: each for each in stuck.values()}
 
     def accept_drift(self) -> None:
         self._accepted_drift |= {(drift.key, drift.now) for drift in self.drift}

@@ -78,6 +78,7 @@ class Driver:
     live: tuple[str, ...] = ("coalesce",)  # the kinds of change that leave the link alone
     restarts: tuple[str, ...] = ()  # which of rss, rss-fields and gro reset the link; usually none do
     coalesces_by_queue: bool = False  # `ethtool --per-queue` can give its queues different values
+    checks_mask: bool = False  # its poll ends when it finds itself on a CPU that the pin leaves out
     keeps_pins: bool = True  # when it reopens the device
     numbering: Numbering = Numbering.BY_RING
     longest_name: int = 0  # where some kernels cut a vector's name short
@@ -134,8 +135,18 @@ DRIVERS = {
     "ixgbe": replace(_IXGBEVF, live=(), counting=Counting(_MISSED, ("rx_no_dma_resources",))),
     "ixgbevf": _IXGBEVF,
     "e1000e": Driver(_SPLIT, adaptive_usecs=("1", "3"), vendor=_INTEL, counting=Counting(_MISSED)),
-    "i40e": replace(_I40E_FAMILY, signature=("i40e-",), counting=Counting(("rx_missed_errors|rx_dropped",))),
-    "iavf": replace(_I40E_FAMILY, signature=("iavf-", "i40evf-"), counting=Counting(_DISCARDS, refresh=2)),
+    "i40e": replace(
+        _I40E_FAMILY,
+        checks_mask=True,
+        signature=("i40e-",),
+        counting=Counting(("rx_missed_errors|rx_dropped",)),
+    ),
+    "iavf": replace(
+        _I40E_FAMILY,
+        checks_mask=True,
+        signature=("iavf-", "i40evf-"),
+        counting=Counting(_DISCARDS, refresh=2),
+    ),
     "ice": replace(
         _I40E_FAMILY,
         packets=(*_BY_QUEUE, "{0}-queue-#.{0}_packets"),
@@ -158,6 +169,7 @@ DRIVERS = {
         ("rx#_dropped",),
         restarts=("rss",),
         shares_function=True,
+        checks_mask=True,
         signature=("mlx4-",),
         counting=Counting(unlisted=("rx_fifo_errors",)),
     ),
@@ -168,6 +180,7 @@ DRIVERS = {
         numbering=Numbering.FROM_LOWEST,
         spare_rings=True,
         coalesces_by_queue=True,
+        checks_mask=True,
         signature=("mlx5_",),
         counting=Counting(("rx_out_of_buffer",)),
     ),

@@ -10,6 +10,7 @@ from nictune.core.host.cpulist import parse_list
 from nictune.core.host.host import Host, Nic, NicKind, queue_named_in
 from nictune.core.host.settings import Change, Risk, Values
 
+from .releases import releases
 from .tunables import TUNABLES, channels, coalescing, irqbalance, offloads, process, rss, sysctl
 
 
@@ -49,9 +50,9 @@ def plan(host: Host, wanted: Values) -> Plan:
     pins = [change.key for step in steps for change in step.changes if change.key.endswith("/cpus")]
     bans = [irqbalance.ban_key(queue) for queue in map(queue_named_in, pins) if queue]
     exposed = any(wanted.get(ban, host.value(ban)) != "on" for ban in bans)
-    if exposed and wanted.get(irqbalance.KEY, host.value(irqbalance.KEY)) == irqbalance.RUNNING:
-        return Plan(steps, ("irqbalance will be running, and may move these IRQs.",))
-    return Plan(steps)
+    running = wanted.get(irqbalance.KEY, host.value(irqbalance.KEY)) == irqbalance.RUNNING
+    notes = ("irqbalance will be running, and may move these IRQs.",) if exposed and running else ()
+    return Plan(steps, notes, releases=releases(host, wanted, steps) if pins else ())
 
 
 def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[Step]:

@@ -37,7 +37,7 @@ _POLL_SECONDS = 0.25
 
 class Linux(Platform):
     title, tunables, exports = "Linux", TUNABLES, EXPORTS
-    counter_table = COUNTERS
+    counter_table, queues_can_stick = COUNTERS, True
     traces_drops = True
     policy_title = "When pinning"
     policy_options = (

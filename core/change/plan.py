@@ -11,6 +11,7 @@ from nictune.core.host.settings import Change, Risk
 from .command import Command, Lookup
 
 GUARD_NOTE = "This can cut the connection, so a timer on the host restores the old values unless confirmed."
+RELEASE_NOTE = "Only if a full CPU does not let a queue go, these free it. Each pair is some seconds apart:"
 
 
 class Step(Struct, frozen=True):
@@ -36,10 +37,21 @@ class Step(Struct, frozen=True):
         return printable("; ".join(parts))
 
 
+class Release(Struct, frozen=True):
+    """A setting is changed for some seconds, but only if one of these queues has not followed its pin."""
+
+    queues: tuple[str, ...]
+    there: Step
+    back: Step
+    stage: int  # those of one stage are made together, and a later stage only if they were not enough
+    seconds: int  # at most
+
+
 class Plan(Struct, frozen=True):
     steps: tuple[Step, ...] = ()
     notes: tuple[str, ...] = ()
     guarded: bool = False  # it can cut our own connection, so a timer on the host stands by
+    releases: tuple[Release, ...] = ()
 
     @property
     def changes(self) -> tuple[Change, ...]:
@@ -55,10 +67,16 @@ class Plan(Struct, frozen=True):
         disturbed = (pattern for step in self.steps for pattern in step.disturbs)
         return tuple(dict.fromkeys((*(change.key for change in self.changes), *disturbed)))
 
+    @property
+    def release_lines(self) -> tuple[str, ...]:
+        """These are comments, since none of their commands may be needed."""
+        pairs = (f"#   {each.there.command.line}; {each.back.command.line}" for each in self.releases)
+        return (f"# {RELEASE_NOTE}", *map(printable, pairs)) if self.releases else ()
+
     def text(self) -> str:
         width = min(56, max(map(len, self.lines), default=0))
         steps = (f"{printable(step.command.line):<{width}}  # {step.comment}" for step in self.steps)
-        return "\n".join([*(f"# {printable(note)}" for note in self.notes), *steps])
+        return "\n".join([*(f"# {printable(note)}" for note in self.notes), *steps, *self.release_lines])
 
 
 class Status(StrEnum):
@@ -80,6 +98,7 @@ class StepResult(Struct, frozen=True, omit_defaults=True):
     status: Status
     detail: str = ""
     remark: str = ""
+    key: str = ""  # of the first setting that the step changes
 
 
 class Balancer(StrEnum):

@@ -16,7 +16,7 @@ def judge(step: Step, host: Host, refusal: str | None, answered: bool) -> tuple[
     if not missed and Risk.REBOOT in step.risks:
         return Status.PENDING, Risk.REBOOT.value
     if not missed:
-        return _accepted([host.settings[change.key] for change in step.changes])
+        return _accepted(host, step)
     found = "; ".join(f"{change.key} reads {host.value(change.key) or 'nothing'}" for change in missed)
     if refusal is not None:
         return Status.REFUSED, refusal
@@ -40,11 +40,17 @@ def misses(wanted: Values, host: Host, missed_by_steps: Collection[str]) -> Valu
     return {key: value for key, value in wanted.items() if key not in moving and is_missed(key, value)}
 
 
-def _accepted(settings: list[Setting]) -> tuple[Status, str]:
-    for setting in settings:
-        if isinstance(setting.legal, Cpus) and setting.effective and setting.value:  # noqa: SIM102
-            if not parse_list(setting.effective) <= parse_list(setting.value):
-                return Status.PENDING, f"moves from CPU {setting.effective} at its next interrupt"
+def has_arrived(host: Host, key: str) -> bool:
+    """As far as the host says, a pin's interrupts go to one of its CPUs."""
+    setting = host.settings.get(key)
+    if not (setting and isinstance(setting.legal, Cpus) and setting.effective and setting.value):
+        return setting is not None
+    return parse_list(setting.effective) <= parse_list(setting.value)
+
+
+def _accepted(host: Host, step: Step) -> tuple[Status, str]:
+    for key in (change.key for change in step.changes if not has_arrived(host, change.key)):
+        return Status.PENDING, f"moves from CPU {host.settings[key].effective} at its next interrupt"
     return Status.APPLIED, ""
 
 

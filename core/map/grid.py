@@ -1,7 +1,7 @@
 """The heatmap as a value: one row for each queue, one cell for each CPU."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cache, lru_cache
 
@@ -15,9 +15,10 @@ from nictune.core.host.host import Host, Nic, Queue
 from nictune.core.host.settings import Values
 from nictune.core.host.topology import Cpu, Topology
 from nictune.core.placement.faults import Fault, Judge
+from nictune.core.placement.stuck import Stuck
 
-FULL, DRIFTED = "CPU full", "drifted"
-GRAVE = frozenset({FULL, DRIFTED})
+FULL, DRIFTED, STUCK = "CPU full", "drifted", "not moved"
+GRAVE = frozenset({FULL, DRIFTED, STUCK})
 
 _Lists = tuple[str | None, str | None]  # a queue's CPUs as set, and as in effect
 
@@ -47,6 +48,7 @@ class Row(Struct, frozen=True, gc=False):
     estimated: bool = False  # the row's sum was counted, but not its cells
     nic: str = ""
     members: tuple["Row", ...] = ()  # the queues of a folded NIC
+    stuck: Stuck | None = None
 
     @property
     def total(self) -> float:
@@ -152,6 +154,12 @@ def build_grid(
         steal={cpu: load.steal for cpu, load in loads.items() if load.steal is not None},
         estimated=any(load.estimated for load in loads.values()),
     )
+
+
+def with_stuck(grid: Grid, stuck: Mapping[str, Stuck]) -> Grid:
+    """Where such a queue is pinned says nothing of it, so its other notes give way. `stuck` is by key."""
+    rows = (replace(r, warnings=(STUCK,), stuck=stuck[r.key]) if r.key in stuck else r for r in grid.rows)
+    return replace(grid, rows=tuple(rows)) if stuck else grid
 
 
 def _why_empty(nics: Sequence[Nic], layer: Layer) -> str:

@@ -23,7 +23,7 @@ def unit(picture: MapPicture) -> str:
 
 def warnings(picture: MapPicture, row: Row) -> list[str]:
     if not row.members:
-        return list(row.warnings)
+        return [row.stuck.words] if row.stuck else list(row.warnings)
     drops = picture.grid.drops(row.nic)
     dropping = [f"drops {si(drops, 4)}{'' if picture.grid.since_boot else '/s'}"] if drops else []
     return [*dropping, *(f"{count} {warning}" for warning, count in count_warnings(row.members))]

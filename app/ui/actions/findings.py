@@ -40,6 +40,7 @@ class FindingActions:
         self._tracker.notice_changes()
         self.findings = None if view.activity.experiment else self._tracker.findings
         self._unread = self._tracker.unread
+        view.note_stuck(self._tracker.stuck)
 
     def show(self, strip: FindingStrip) -> None:
         """The strip shows the gravest finding or, once its fix is staged, the next that has one."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
@@ -9,6 +10,8 @@ from textual.widgets import Static
 
 from nictune.app.ui.jobs import attempt
 from nictune.app.ui.view import HostView
+from nictune.core.change.plan import Status, StepResult
+from nictune.core.change.readback import has_arrived
 from nictune.core.change.undo import Action, Entry
 from nictune.core.display.text import printable
 from nictune.widgets.preview import STATUS_INK
@@ -36,12 +39,33 @@ class JournalPane(Pane):
     def show(self) -> None:
         session = self.view.session
         with attempt():
-            entries = tuple(sorted(session.history(), key=lambda entry: entry.time))
+            entries = tuple(sorted(map(self._as_now, session.history()), key=lambda entry: entry.time))
             if entries != self._drawn:
                 self._drawn = entries
                 lines = [line for entry in reversed(entries) for line in _lines(entry, session.host.boot_id)]
                 self.query_one(Rows).show(lines, from_the_top=True)
                 self._explain()
+
+    def _as_now(self, entry: Entry) -> Entry:
+        """A pin that was pending when its apply ended counts as applied once the move is seen."""
+        if all(result.status is not Status.PENDING for result in entry.results):
+            return entry
+        host, pins = (
+            self.view.host,
+            {queue.cpus_key for queue in self.view.host.queues} - self.view.stuck.keys(),
+        )
+
+        def seen(result: StepResult) -> StepResult:
+            waited = result.status is Status.PENDING and result.key in pins
+            if (
+                waited
+                and host.value(result.key) == entry.wanted.get(result.key)
+                and has_arrived(host, result.key)
+            ):
+                return replace(result, status=Status.APPLIED, detail="the move was seen")
+            return result
+
+        return replace(entry, results=tuple(map(seen, entry.results)))
 
     @on(Rows.Pointed)
     def _explain(self) -> None:

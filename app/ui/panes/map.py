@@ -15,7 +15,7 @@ from nictune.core.counters.frame import Frame, NicRates
 from nictune.core.display.text import natural
 from nictune.core.host.cpulist import ANY, format_list, parse_list
 from nictune.core.host.settings import CpuBinding
-from nictune.core.map.grid import Layer, Metric, build_grid
+from nictune.core.map.grid import Layer, Metric, build_grid, with_stuck
 from nictune.widgets.gauges import Gauges
 from nictune.widgets.heatmap.widget import DraggableHeatmap
 from nictune.widgets.keyhints import named_key
@@ -64,7 +64,8 @@ class MapPane(Pane):
         self._path.show(*summary(path_view(view)))
         staged = view.staged.wanted | view.proposal()[0].wanted
         drifted = {drift.key for drift in view.drift}
-        self._heatmap.show(build_grid(view.host, view.frame, ports, view.layer, view.metric, staged, drifted))
+        grid = build_grid(view.host, view.frame, ports, view.layer, view.metric, staged, drifted)
+        self._heatmap.show(with_stuck(grid, view.stuck))
 
     def needs(self) -> Needs:
         """A very big map asks only the drivers of the NICs in view, unless its cells show packets."""

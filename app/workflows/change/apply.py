@@ -23,6 +23,7 @@ from nictune.core.host.settings import Risk, Values
 
 from .execution import Execution, Report, Unreachable
 from .lock import locked, origin, publish, take_over
+from .moves import unmoved_words
 from .proposals import Proposal
 from .undo import changes_in_force, ids_of, reversal
 
@@ -98,7 +99,7 @@ def _action(proposal: Proposal) -> Action:
 def as_previewed(session: Session, proposal: Proposal) -> Proposal:
     plan = session.platform.plan(session.host, proposal.wanted)
     overtaken = proposal.undoes and proposal.in_force != ids_of(changes_in_force(session))
-    if overtaken or plan.lines != proposal.plan.lines:
+    if overtaken or (plan.lines, plan.release_lines) != (proposal.plan.lines, proposal.plan.release_lines):
         cause = "The host has changed since the preview, so nothing was run."
         raise NictuneError(cause, "Look at the new commands and try again.")
     return proposal if proposal.undoes else replace(proposal, plan=plan)
@@ -128,7 +129,7 @@ async def run_proposal(
             return await _undone(session, execution, entry, proposal, results)
         await _end(session, execution, entry, plan)
         if not failed and not execution.rescue:
-            return Outcome(entry.id, True, _summary(results, "Done"), results)
+            return Outcome(entry.id, True, _summary(session, results, "Done"), results)
         cause, execution.rescue = _failure(execution.rescue, results) or "Stopped.", None
         return Outcome(entry.id, False, f"{cause} {await _roll_back(session, execution, entry.id)}", results)
     except Unreachable as error:
@@ -141,7 +142,7 @@ async def _undone(
 ) -> Outcome:
     missed, spared = await _end_undo(session, execution, entry, proposal), proposal.spared
     if not (missed or spared):
-        return Outcome(entry.id, True, _summary(results, "Undone"), results)
+        return Outcome(entry.id, True, _summary(session, results, "Undone"), results)
     sentences = [
         "The undo is not complete.",
         _failure(execution.rescue, results) if missed else "",
@@ -196,10 +197,14 @@ def _failure(rescue: TimerState | None, results: tuple[StepResult, ...]) -> str:
     return ""
 
 
-def _summary(results: tuple[StepResult, ...], verb: str) -> str:
-    statuses = [result.status for result in results]
+def _summary(session: Session, results: tuple[StepResult, ...], verb: str) -> str:
+    statuses, keys = [result.status for result in results], {result.key for result in results}
     counts = ", ".join(f"{statuses.count(status)} {status}" for status in Status if status in statuses)
-    return f"{verb}: {counts or 'the host was already as before'}."
+    summary = f"{verb}: {counts or 'the host was already as before'}."
+    if stuck := [each for each in session.unmoved.values() if each.queue.cpus_key in keys]:
+        remedy = "A pause in the traffic would free it, and so would a reset of the link."
+        return f"{summary} The work has not moved: {unmoved_words(stuck)} {remedy}"
+    return summary
 
 
 def _in_scope(values: Values, wanted: Values, plan: Plan) -> Values:

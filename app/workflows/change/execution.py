@@ -13,6 +13,8 @@ from nictune.core.change.plan import Plan, Status, Step, StepResult
 from nictune.core.change.readback import judge
 from nictune.core.errors import ConnectionLost, HostError, InputError
 
+from .moves import Moves
+
 Result = TypeVar("Result")
 Report = Callable[[StepResult], None]
 
@@ -36,16 +38,24 @@ class Execution:
     stop: asyncio.Event = field(default_factory=asyncio.Event)
     rescue: TimerState | None = None  # how the timer ended, if it fired
     missed: set[str] = field(default_factory=set)  # keys that did not read back as their last step wanted
+    _held: dict[str, int] = field(default_factory=dict)
 
     async def run(self, entry_id: str, plan: Plan, past_failures: bool) -> tuple[StepResult, ...]:
         results: list[StepResult] = []
+        moves = Moves(self, entry_id, plan)
+        await moves.before()
+        self._held = moves.held
         for step in plan.steps:
             troubled = self.stop.is_set() or any(result.status.failed for result in results)
             if self.rescue or (troubled and not past_failures):
                 results.append(self._skip(entry_id, step, Status.NOT_RUN))
             else:
                 results += await self._step(entry_id, step)
-        return tuple(results)
+        return tuple(await moves.after(results))
+
+    def beside(self, guard: RollbackTimer) -> "Execution":
+        """Its steps run under another timer, and are reported with ours."""
+        return Execution(self.session, self.report, guard)
 
     async def _step(self, entry_id: str, step: Step) -> list[StepResult]:
         try:
@@ -63,11 +73,14 @@ class Execution:
         return self._conclude(entry_id, step, status, detail)
 
     def _conclude(self, entry_id: str, step: Step, status: Status, detail: str) -> StepResult:
+        key = step.changes[0].key if step.changes else ""
+        if key in self._held and status in (Status.APPLIED, Status.PENDING):
+            status, detail = Status.PENDING, f"CPU {self._held[key]} is full, and must let it go"
         for change in step.changes:
             reached = status is Status.UNCHANGED or self.session.host.value(change.key) == change.new
             (self.missed.discard if reached else self.missed.add)(change.key)
         self.session.journal.append(StepEnded(entry_id, status, detail))
-        result = StepResult(step.command.line, status, detail, step.remark)
+        result = StepResult(step.command.line, status, detail, step.remark, key)
         self.report(result)
         return result
 

@@ -16,6 +16,7 @@ from nictune.core.change.undo import Action, Entry
 from nictune.core.errors import NictuneError
 
 from .execution import Execution
+from .moves import RELEASE_TIMER
 
 
 def origin() -> str:
@@ -58,7 +59,9 @@ async def take_over(session: Session, undoes: Collection[str] = ()) -> list[Roll
     for name in session.ledger.timers:
         guard = session.transport.guard(name)
         entry = next((entry for entry in session.standing() if entry.guard == name), None)
-        if entry and await guard.state() is TimerState.PENDING:
+        if name.startswith(RELEASE_TIMER):
+            await guard.expire()  # its pins are made, and nobody is left to take the release back
+        elif entry and await guard.state() is TimerState.PENDING:
             if entry.id not in undoes:
                 if not entry.is_trace:
                     raise still_in_force(entry, "Its timer on the host takes it back within a minute.")

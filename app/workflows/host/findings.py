@@ -12,6 +12,7 @@ from nictune.core.findings.debounce import FindingsDebouncer
 from nictune.core.findings.finding import Finding
 from nictune.core.findings.observation import Observation
 from nictune.core.path.tally import Tally
+from nictune.core.placement.stuck import Stuck, stuck_queues
 
 from .drift import applied_values
 from .monitor import Needs
@@ -66,6 +67,7 @@ class FindingsTracker:
         self._session, self._tally, self._port_poll = session, tally, PortPoll(session)
         self.waiting: tuple[str, ...] = ()  # the ports that `findings` do not cover yet
         self.unread: tuple[str, ...] = ()
+        self.stuck: dict[str, Stuck] = {}  # by queue id
         self._host, self._applied = session.host, applied_values(session)
         self._window = FrameWindow(WINDOW_SECONDS)
         self._unjudged = 0.0  # seconds
@@ -89,7 +91,7 @@ class FindingsTracker:
         applied_before, self._applied = self._applied, applied_values(self._session)
         self._window.restart(skip_next=self._applied != applied_before)
         if self._applied != applied_before:
-            self._debouncer, self._unjudged = None, 0
+            self._debouncer, self._unjudged, self.stuck = None, 0, self._session.unmoved
             self._port_poll.forget()
             self._tally.forget_rates()
 
@@ -110,6 +112,7 @@ class FindingsTracker:
         seen = replace(seen, counts=self._port_poll.completed(seen.counts), flaps=self._tally.flaps)
         fired, waited = self._session.platform.examine(seen), self.waiting
         self.waiting = self._port_poll.waiting(seen.counts)
+        self.stuck = stuck_queues(seen.host, seen.counts, self._session.came_from)
         path = self._session.platform.path(seen.host, seen.counts)
         self.unread = unread(seen.host, seen.counts, path, self.waiting)
         if self._debouncer is None or set(waited) - set(self.waiting):

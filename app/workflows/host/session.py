@@ -23,6 +23,7 @@ from nictune.core.display.text import listed
 from nictune.core.errors import CannotWrite, InputError, NictuneError
 from nictune.core.host.host import Host
 from nictune.core.measure.snapshot import Snapshot
+from nictune.core.placement.stuck import Stuck
 
 from .activity import Activity
 
@@ -50,6 +51,7 @@ class Session:
         self.record_problem: NictuneError | None = None  # why what is in force there is unknown
         self.locked_for = ""  # what we hold the host's lock for
         self.begun: set[str] = set()  # the ids of the entries that this session made
+        self.unmoved: dict[str, Stuck] = {}  # by queue id: our pins that the work has not followed
         connection.options.on_survey(host)
 
     @property
@@ -70,6 +72,10 @@ class Session:
     def live(self) -> bool:
         """A recording and a capture are not live."""
         return not (self.recording or self.capture)
+
+    @property
+    def came_from(self) -> dict[str, int]:
+        return {queue: stuck.cpu for queue, stuck in self.unmoved.items()}
 
     async def refresh(self) -> None:
         async with self.turn:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from nictune.app.workflows.change.moves import still_stuck, unmoved_words
 from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase, ignore_progress
 from nictune.app.workflows.host.drift import applied_values
 from nictune.app.workflows.host.monitor import Subscription
@@ -42,6 +43,7 @@ class Recorder:
     def __init__(self, session: Session, progress: OnProgress, by: RunObserver) -> None:
         self._session, self._progress, self._by = session, progress, by
         self._at_start, self._unrest = session.host, session.unrest()
+        self._unmoved = list(session.unmoved.values())
         self._changes: dict[str, Change] = {}
         self._offset = math.inf  # our clock less the host's: the answer that came fastest tells it best
         self.frames: list[Frame] = []
@@ -112,6 +114,8 @@ class Recorder:
             *validity.drift(changes, self._at_start, applied_values(session)),
             *(validity.interruptions(load, frames, ports) if load else ()),
         )
+        if self._unmoved:
+            invalid += (f"A change has not taken effect: {unmoved_words(self._unmoved)}",)
         if not invalid and (unrest := self._unrest or session.unrest()):
             invalid = (unrest,)
         return Snapshot(printable(label), now(), host, frames, load, changes, invalid, measured)
@@ -139,6 +143,8 @@ async def record(
     progress = _until(deadline, session, progress)
     await by.poll()  # a survey can take seconds, which then make a frame of their own
     await session.refresh()
+    async with session.turn:
+        await still_stuck(session)
     recorder = Recorder(session, progress, by)
     if isinstance(load, LoadSpec) and not load.passive:
         async with running_load(session, replace(load, seconds=seconds), progress, by) as run:

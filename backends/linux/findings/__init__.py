@@ -3,7 +3,7 @@
 from nictune.core.findings import placement, traffic
 from nictune.core.findings.observation import Rule
 
-from . import pins, ports, queues, sending, sockets, softnet, stack, wire
+from . import pins, ports, queues, sending, sockets, softnet, stack, stuck, wire
 
 RULES: tuple[Rule, ...] = (
     wire.link_lost,
@@ -30,6 +30,7 @@ RULES: tuple[Rule, ...] = (
     stack.reverse_path,
     wire.xdp_drops,
     sockets.udp_refused,
+    stuck.stuck,
     placement.piled,
     placement.remote,
     placement.offline,

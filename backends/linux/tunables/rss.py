@@ -41,6 +41,20 @@ def queues_used(spread: str) -> int | None:
     return int(numbers[0]) if kind == "equal" else len(numbers) if kind == "weight" else None
 
 
+def weights(spread: str, rings: int) -> list[int]:
+    """The list is empty for a table that could not be written back as it is."""
+    kind, *numbers = spread.split() or [""]
+    if kind == "weight":
+        return list(map(int, numbers))
+    return (
+        [1] * rings
+        if kind == DEFAULT
+        else [1] * int(numbers[0])
+        if kind == "equal" and spread != CAPPED
+        else []
+    )
+
+
 def is_even(spread: str, rings: int) -> bool:
     kind, *weights = spread.split()
     return kind == DEFAULT or (kind == "weight" and len(weights) == rings and len(set(weights)) == 1)

@@ -22,7 +22,7 @@ add_nic() {
 # shellcheck disable=SC2054  # the commas are QEMU's
 start_guest() {
     QEMU=(
-        qemu-system-x86_64 -name "$NS" -nodefaults -display none -vga none -serial stdio
+        qemu-system-x86_64 -name "$NS,debug-threads=on" -nodefaults -display none -vga none -serial stdio
         -machine q35 -accel tcg,thread=multi -cpu Nehalem
         -smp 8,sockets=2,cores=2,threads=2 -m 2G
         -object memory-backend-ram,id=ram0,size=1G -numa node,nodeid=0,cpus=0-3,memdev=ram0

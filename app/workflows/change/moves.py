@@ -1,0 +1,180 @@
+"""Seeing that the work has followed each pin, and freeing the queues that a full CPU does not let go."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from nictune.app.files.journal import Moved
+from nictune.app.workflows.host.monitor import Needs
+from nictune.app.workflows.host.session import Session
+from nictune.core.change.plan import Plan, Release, Status, StepResult
+from nictune.core.change.readback import has_arrived
+from nictune.core.counters.frame import Frame
+from nictune.core.counters.rates import frame_between
+from nictune.core.display.text import listed
+from nictune.core.errors import HostError
+from nictune.core.findings.observation import SATURATED, Observation
+from nictune.core.host.host import Queue
+from nictune.core.placement.stuck import Stuck, cpus_over, is_silent, stuck_queues
+
+if TYPE_CHECKING:
+    from .execution import Execution
+
+RELEASE_TIMER = "guard-release-"
+GLANCE_SECONDS, LOOK_SECONDS = 0.25, 1.5
+_RELEASE_SECONDS = 30  # of silence, after which the host takes a release back
+
+
+async def look(session: Session, nics: Sequence[str], seconds: float) -> Frame | None:
+    """The caller must hold `turn`."""
+    monitor = session.monitor
+    with monitor.subscribe(lambda: Needs.of(nics)):
+        before = await monitor.sample()
+        await session.clock.sleep(seconds)
+        return frame_between(before.counters, (await monitor.sample()).counters)
+
+
+async def still_stuck(session: Session) -> dict[str, Stuck]:
+    """Those of our pins that the work had not followed are looked at again. The caller must hold `turn`."""
+    if session.unmoved:
+        nics = sorted({queue.partition("/")[0] for queue in session.unmoved})
+        if frame := await look(session, nics, LOOK_SECONDS):
+            found = stuck_queues(session.host, frame, session.came_from)
+            session.unmoved = {id_: found[id_] for id_ in session.unmoved if id_ in found}
+    return session.unmoved
+
+
+def unmoved_words(stuck: Sequence[Stuck]) -> str:
+    return f"{listed([f'{each.queue.nic} {each.queue.name} is {each.words}' for each in stuck], 3)}."
+
+
+class Moves:
+    """It follows the pins of one plan."""
+
+    def __init__(self, execution: "Execution", entry_id: str, plan: Plan) -> None:
+        self._execution, self._session, self._entry_id, self._plan = (
+            execution,
+            execution.session,
+            entry_id,
+            plan,
+        )
+        self._pins = {change.key: change.new or "" for change in plan.changes}
+        self._queues = [queue for queue in self._session.host.queues if queue.cpus_key in self._pins]
+        self._held: dict[Queue, int] = {}  # the queues that must leave a full CPU, with that CPU
+
+    @property
+    def held(self) -> dict[str, int]:
+        """The key of each pin that must take its queue off a full CPU maps to that CPU."""
+        return {queue.cpus_key: cpu for queue, cpu in self._held.items()}
+
+    async def _look(self, seconds: float) -> Frame | None:
+        nics = sorted({queue.nic for queue in self._held})
+        return await self._execution.persistently(lambda: look(self._session, nics, seconds))
+
+    async def before(self) -> None:
+        session = self._session
+        if not (self._queues and session.platform.queues_can_stick):
+            return
+        if (frame := await self._look(GLANCE_SECONDS)) is None or not (full := cpus_over(frame, SATURATED)):
+            return
+        known = stuck_queues(session.host, frame) | session.unmoved
+        cpus = Observation(session.host, frame).landing | {id_: each.cpu for id_, each in known.items()}
+        for queue in self._queues:
+            leaves = full - session.host.topology.named(self._pins[queue.cpus_key])
+            if queue.receives and cpus.get(queue.id) in leaves and is_silent(frame, queue):
+                self._held[queue] = cpus[queue.id]
+
+    async def after(self, results: list[StepResult]) -> list[StepResult]:
+        """The results come back with what has been seen since, and with the steps that freed queues."""
+        session, freeing = self._session, list[StepResult]()
+        session.unmoved = {id_: s for id_, s in session.unmoved.items() if s.queue.cpus_key not in self._pins}
+        waiting = [r for r in results if r.status is Status.PENDING and r.key in self._keys]
+        if not waiting or self._execution.rescue:
+            return results
+        if self._held and not any(result.status.failed for result in results):
+            freeing = await self._free()
+        else:
+            await session.clock.sleep(GLANCE_SECONDS)
+        await self._execution.persistently(lambda: session.reread(result.key for result in waiting))
+        seen = {result.key: self._conclude(result) for result in waiting}
+        return [*(seen[r.key] if r in waiting else r for r in results), *freeing]
+
+    @property
+    def _keys(self) -> set[str]:
+        return {queue.cpus_key for queue in self._queues}
+
+    def _conclude(self, result: StepResult) -> StepResult:
+        session = self._session
+        stuck = next((each for each in session.unmoved.values() if each.queue.cpus_key == result.key), None)
+        if stuck:
+            result = replace(result, detail=stuck.words)
+        elif has_arrived(session.host, result.key):
+            result = replace(result, status=Status.APPLIED, detail="the move was seen")
+        else:
+            result = replace(result, detail="moves at its next interrupt")
+        session.journal.append(Moved(self._entry_id, result.key, result.status, result.detail))
+        if result.key in self.held:
+            self._execution.report(result)
+        return result
+
+    async def _free(self) -> list[StepResult]:
+        """At first any queue that may be stuck is freed, as that is cheap. Only one that is goes further."""
+        results: list[StepResult] = []
+        doubtful = self._doubtful(await self._look(GLANCE_SECONDS))
+        for _, of_stage in groupby(self._plan.releases, lambda release: release.stage):
+            chosen = [release for release in of_stage if doubtful.intersection(release.queues)]
+            if chosen and not self._execution.stop.is_set():
+                results += await self._release(chosen)
+                doubtful = set(await self._check())
+        if doubtful and not results:
+            await self._check()
+        return results
+
+    def _doubtful(self, frame: Frame | None) -> set[str]:
+        if frame is None:
+            return {queue.id for queue in self._held}
+        full = cpus_over(frame, SATURATED)
+        return {queue.id for queue, cpu in self._held.items() if cpu in full and is_silent(frame, queue)}
+
+    async def _check(self) -> Mapping[str, Stuck]:
+        session, held = self._session, {queue.id: cpu for queue, cpu in self._held.items()}
+        frame = await self._look(LOOK_SECONDS)
+        found = stuck_queues(session.host, frame, held) if frame else {}
+        stuck = {id_: found[id_] for id_ in held if id_ in found}
+        session.unmoved = {id_: each for id_, each in session.unmoved.items() if id_ not in held} | stuck
+        return stuck
+
+    async def _release(self, releases: Sequence[Release]) -> list[StepResult]:
+        """A release has a timer of its own, since it must not outlast nictune even if the pins do."""
+        session, there = self._session, Plan(tuple(release.there for release in releases))
+        guard = session.transport.guard(f"{RELEASE_TIMER}{secrets.token_hex(6)}")
+        try:
+            await guard.arm(session.platform.rescue_script(session.host, there), _RELEASE_SECONDS)
+        except HostError as error:
+            return [StepResult(line, Status.NOT_RUN, error.cause) for line in there.lines]
+        session.transport.ledger.feed(guard.name)
+        execution = self._execution.beside(guard)
+        # A host that refuses a release has still taken the pins.
+        begun = [
+            _harmless(result) for result in await execution.run(self._entry_id, there, past_failures=True)
+        ]
+        taken = [r for r in releases if any(session.host.value(c.key) != c.old for c in r.there.changes)]
+        await self._wait_for({id_ for r in taken for id_ in r.queues}, max(r.seconds for r in releases))
+        ended = await execution.run(self._entry_id, Plan(tuple(r.back for r in taken)), past_failures=True)
+        if any(result.status.failed for result in ended):
+            await execution.persistently(guard.expire)
+        await execution.persistently(execution.release_guard)
+        return [*begun, *ended]
+
+    async def _wait_for(self, queues: set[str], seconds: float) -> None:
+        clock = self._session.clock
+        deadline = clock.now() + seconds
+        while queues and clock.now() < deadline and not self._execution.stop.is_set():
+            queues = queues & self._doubtful(await self._look(2 * GLANCE_SECONDS))
+
+
+def _harmless(result: StepResult) -> StepResult:
+    return replace(result, status=Status.NOT_RUN) if result.status.failed else result

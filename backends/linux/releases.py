@@ -1,0 +1,71 @@
+"""The ways to free a queue that a full CPU polls without end, the gentlest first.
+
+Each lets the queue run empty, so that its next interrupt starts it on the CPU that it is pinned to.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from nictune.core.change.plan import Release, Step
+from nictune.core.host.cpulist import NONE, parse_list
+from nictune.core.host.host import Host, Nic, Queue
+from nictune.core.host.settings import Risk, Values
+
+from .drivers import driver_named
+from .tunables import TUNABLES, rss
+
+_BY_RPS_SECONDS, _BY_RSS_SECONDS = 4, 10
+
+
+def releases(host: Host, wanted: Values, steps: Sequence[Step]) -> tuple[Release, ...]:
+    # A device that is opened anew has no queue in its old place.
+    reopened = {step.nic for step in steps if Risk.RESETS_LINK in step.risks or step.late}
+    changed = {change.key for step in steps for change in step.changes}
+    future, found = host.with_values(wanted), list[Release]()
+    for nic in host.nics:
+        leaving = [
+            queue for queue in nic.queues if queue.cpus_key in changed and _may_leave(host, future, queue)
+        ]
+        if leaving and nic.name not in reopened and not _follows_by_itself(future, nic):
+            found += (*_by_rps(future, leaving), *_by_rss(future, nic, leaving))
+    return tuple(sorted(found, key=lambda release: release.stage))
+
+
+def _may_leave(host: Host, future: Host, queue: Queue) -> bool:
+    old, new = (parse_list(each.value(queue.cpus_key) or "") for each in (host, future))
+    return queue.receives and not old <= new
+
+
+def _follows_by_itself(host: Host, nic: Nic) -> bool:
+    """A thread goes where it is bound at once."""
+    return driver_named(nic.driver).checks_mask or host.value(f"{nic.name}/napi/threaded") == "on"
+
+
+def _there_and_back(host: Host, key: str, value: str) -> tuple[Step, Step] | None:
+    setting = host.settings.get(key)
+    if not (setting and setting.value and setting.editable and not setting.risks):
+        return None
+    (there,) = TUNABLES.steps(host, {key: value})
+    (back,) = TUNABLES.steps(host.with_values({key: value}), {key: setting.value})
+    return there, back
+
+
+def _by_rps(host: Host, queues: Sequence[Queue]) -> Iterator[Release]:
+    """The new CPU takes over the protocols' work at once, and no flow changes its queue."""
+    for queue in queues:
+        key, cpus = f"{queue.nic}/rx{queue.index}/rps", host.value(queue.cpus_key) or ""
+        if host.value(key) == NONE and (steps := _there_and_back(host, key, cpus)):
+            yield Release((queue.id,), *steps, stage=1, seconds=_BY_RPS_SECONDS)
+
+
+def _by_rss(host: Host, nic: Nic, queues: Sequence[Queue]) -> Iterator[Release]:
+    """Their flows go to the other queues meanwhile. At least half of the queues stay in use."""
+    key = rss.spread_key(nic.name)
+    if not (weights := rss.weights(host.value(key) or "", nic.rx_rings)):
+        return
+    fed = [queue for queue in queues if queue.index < len(weights) and weights[queue.index]]
+    halves = [fed[::2], fed[1::2]] if 2 * len(fed) > sum(map(bool, weights)) else [fed]
+    for stage, half in enumerate(halves if all(halves) else (), 2):
+        emptied = {queue.index for queue in half}
+        table = " ".join("0" if ring in emptied else str(weight) for ring, weight in enumerate(weights))
+        if steps := _there_and_back(host, key, f"weight {table}"):
+            yield Release(tuple(queue.id for queue in half), *steps, stage, _BY_RSS_SECONDS)
