@@ -36,8 +36,7 @@ def _may_leave(host: Host, future: Host, queue: Queue) -> bool:
 
 
 def _follows_by_itself(host: Host, nic: Nic) -> bool:
-    """A thread goes where it is bound at once."""
-    return driver_named(nic.driver).checks_mask or host.value(f"{nic.name}/napi/threaded") == "on"
+    return driver_named(nic.driver).checks_mask or host.has_threads(nic.name)
 
 
 def _there_and_back(host: Host, key: str, value: str) -> tuple[Step, Step] | None:

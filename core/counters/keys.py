@@ -13,6 +13,8 @@ Rates = Mapping[str, Mapping[str, float]]
 # Only the keys that are used without a platform are named here.
 FLAPS = "link/pressure/flaps"
 RING = "ring/loss/full"
+XDP = "xdp/policy/dropped"
+HANDLED = "backlog/basis/handled"  # the packets that each CPU has taken to their protocols
 BACKLOG = "backlog/loss/full"
 BUDGET = "backlog/pressure/budget"
 RETRANSMIT = "retransmit/pressure/segments"

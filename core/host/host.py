@@ -183,6 +183,10 @@ class Host(Struct, frozen=True, omit_defaults=True):
         free = (queue for queue in self.queues if self.value(f"{queue.id}/ban") != "on")
         return {queue.cpus_key for queue in free} if self.is_balanced else set()
 
+    def has_threads(self, nic: str) -> bool:
+        """Its queues are polled by threads, which go where they are bound at once."""
+        return self.value(f"{nic}/napi/threaded") == "on"
+
     @property
     def keeps_boot_values(self) -> bool:
         return any(map(is_boot_key, self.settings))

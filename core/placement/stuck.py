@@ -1,20 +1,23 @@
 """Queues that have not followed their pin.
 
 A queue moves at an interrupt that finds it at rest. On a full CPU it is polled without end, so it stays
-there, whatever its affinity reads.
+there, whatever its affinity reads. Most cards then raise no interrupts, but some go on raising them in vain.
 """
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 
 from msgspec import Struct
 
 from nictune.core.counters.frame import Frame, of_given
-from nictune.core.findings.observation import LOADED, SATURATED
+from nictune.core.counters.keys import HANDLED, XDP
+from nictune.core.findings.observation import LOADED, SATURATED, Observation
 from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Host, Queue
 
 SILENT = 5  # interrupts a second. Some drivers raise one or two to check on a queue.
-_FLOWING, _PACKETS_EACH = 10, 4  # packets a second, and for each interrupt
+_FLOWING = 10  # packets a second
+_FEW = 0.25  # of what there would be if the queue had moved
 
 
 class Stuck(Struct, frozen=True):
@@ -40,36 +43,61 @@ def stuck_queues(host: Host, frame: Frame, came_from: Mapping[str, int] | None =
     """The result is by queue id. `came_from` has the old CPU of the queues for which that is known."""
     if frame.since_boot or not (full := cpus_over(frame, SATURATED)):
         return {}
-    return {each.queue.id: each for each in _stuck(host, frame, full, came_from or {})}
-
-
-def _stuck(host: Host, frame: Frame, full: set[int], came_from: Mapping[str, int]) -> Iterator[Stuck]:
-    masks = {queue: host.cpus(queue.cpus_key) for queue in host.queues if queue.receives}
-    claimed = frozenset[int]().union(*(mask for q, mask in masks.items() if _may_work(frame, q)))
-    # A CPU that is full, although no queue is meant to be there, must be polling one that has left.
-    deserted, loaded = full - claimed, cpus_over(frame, LOADED)
-    for queue, mask in masks.items():
-        if not mask or not is_silent(frame, queue):
+    work, found = _Work(Observation(host, frame)), {}
+    for queue in (queue for queue in host.queues if queue.receives and queue.id in frame.interrupts):
+        pinned, old = host.cpus(queue.cpus_key), (came_from or {}).get(queue.id)
+        suspects = (full if old is None else full & {old}) - pinned
+        if not (pinned and suspects) or host.has_threads(queue.nic):
             continue
-        known = queue.id in came_from
-        suspects = (full - mask) & {came_from[queue.id]} if known else full - mask
-        left_behind, unserved = suspects & deserted, mask.isdisjoint(loaded)
-        flowing = _is_flowing(frame, queue)
-        if (flowing and suspects and unserved) or (known and left_behind and flowing is not False):
-            yield Stuck(queue, mask, min(left_behind or suspects))
+        if work.has_not_arrived(queue, pinned) or (old is not None and work.has_stayed(queue, old)):
+            found[queue.id] = Stuck(queue, pinned, max(sorted(suspects), key=work.surplus))
+    return found
 
 
-def _packets(frame: Frame, queue: Queue) -> float | None:
-    return frame.packets.get(f"{queue.nic}/rx{queue.index}")
+class _Work:
+    """It sets the packets that each CPU handles beside those of the queues that are meant to be there."""
 
+    def __init__(self, seen: Observation) -> None:
+        self._seen, self._frame = seen, seen.counts
+        self._loaded, self._handled = cpus_over(seen.counts, LOADED), seen.counts.by_cpu(HANDLED)
+        self._meant: dict[int | None, float] = defaultdict(float)
+        for nic in seen.host.nics:
+            receiving, rates = (
+                [queue for queue in nic.queues if queue.receives],
+                seen.counts.nics.get(nic.name),
+            )
+            for queue in receiving:
+                even = rates.rx.packets / len(receiving) if rates else 0
+                packets = seen.received(queue)
+                self._meant[seen.landing.get(queue.id)] += even if packets is None else packets
 
-def _is_flowing(frame: Frame, queue: Queue) -> bool | None:
-    """A queue that is polled has many packets for each interrupt. Not every driver counts them."""
-    if (packets := _packets(frame, queue)) is None:
-        return None
-    return packets >= max(_FLOWING, _PACKETS_EACH * sum(frame.interrupts[queue.id].values()))
+    def surplus(self, cpu: int) -> float:
+        return self._handled.get(cpu, 0) - self._meant[cpu]
 
+    def _is_counted(self, queue: Queue) -> bool:
+        """RPS hands packets on, and XDP takes them, before their CPU counts them."""
+        steered = self._seen.host.cpus(f"{queue.nic}/rx{queue.index}/rps")
+        return bool(self._handled) and not (steered or self._frame.events.get(XDP, {}).get(queue.nic))
 
-def _may_work(frame: Frame, queue: Queue) -> bool:
-    rates = frame.nics.get(queue.nic)
-    return rates is None or rates.rx.packets >= _FLOWING
+    def has_not_arrived(self, queue: Queue, pinned: frozenset[int]) -> bool:
+        """The queue has packets, and nothing on its new CPUs shows them."""
+        packets, interrupts = self._seen.received(queue) or 0, self._seen.interrupts(queue) or 0
+        if packets < _FLOWING or not pinned.isdisjoint(self._loaded):
+            return False
+        if is_silent(self._frame, queue):
+            return interrupts <= _FEW * packets
+        # However many packets GRO merges, each interrupt that brings some leaves one to be counted.
+        handled = sum(self._handled.get(cpu, 0) for cpu in pinned)
+        return self._is_counted(queue) and handled < _FEW * min(interrupts, packets)
+
+    def has_stayed(self, queue: Queue, old: int) -> bool:
+        """Its old CPU is still full, of packets that no queue is meant to bring there."""
+        packets = self._seen.received(queue)
+        if self._meant[old] > _FEW * self._handled.get(old, 0) or (
+            packets is not None and packets < _FLOWING
+        ):
+            return False
+        if is_silent(self._frame, queue):
+            return True
+        new = self._seen.landing.get(queue.id)
+        return self._is_counted(queue) and new is not None and -self.surplus(new) >= (packets or _FLOWING) / 2

@@ -315,7 +315,8 @@ async def test_a_fault_is_named_counted_and_cured(guest, ssh_config, kind):
             lost = await causing
             await settle(ui)
             ours = counted(ui, fault.stage)
-            XX
+            print(f"{kind.__name__}: named in {named_after:.1f} s, first finding in {found_after:.1f} s")
+            print(f"  nictune counted {ours:.0f} of {lost}")
             print(f"  {finding.severity}: {finding.title} | {finding.evidence} | {finding.remedy}")
             assert named_after <= 10
             assert lost >= 4 and ours == pytest.approx(lost, rel=0.02)

@@ -74,14 +74,16 @@ class Execution:
 
     def _conclude(self, entry_id: str, step: Step, status: Status, detail: str) -> StepResult:
         key = step.changes[0].key if step.changes else ""
-        if key in self._held and status in (Status.APPLIED, Status.PENDING):
+        held = key in self._held and status in (Status.APPLIED, Status.PENDING)
+        if held:
             status, detail = Status.PENDING, f"CPU {self._held[key]} is full, and must let it go"
         for change in step.changes:
             reached = status is Status.UNCHANGED or self.session.host.value(change.key) == change.new
             (self.missed.discard if reached else self.missed.add)(change.key)
         self.session.journal.append(StepEnded(entry_id, status, detail))
         result = StepResult(step.command.line, status, detail, step.remark, key)
-        self.report(result)
+        if not held:  # or it is reported once it is known whether the work has moved
+            self.report(result)
         return result
 
     async def _command(self, entry_id: str, step: Step, looked_up: bool) -> StepResult:

@@ -1,7 +1,7 @@
 """Seeing that the work has followed each pin, and freeing the queues that a full CPU does not let go."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -64,6 +64,7 @@ class Moves:
         self._pins = {change.key: change.new or "" for change in plan.changes}
         self._queues = [queue for queue in self._session.host.queues if queue.cpus_key in self._pins]
         self._held: dict[Queue, int] = {}  # the queues that must leave a full CPU, with that CPU
+        self._silent: set[Queue] = set()  # those of them that raised no interrupts there
 
     @property
     def held(self) -> dict[str, int]:
@@ -84,18 +85,19 @@ class Moves:
         cpus = Observation(session.host, frame).landing | {id_: each.cpu for id_, each in known.items()}
         for queue in self._queues:
             leaves = full - session.host.topology.named(self._pins[queue.cpus_key])
-            if queue.receives and cpus.get(queue.id) in leaves and is_silent(frame, queue):
+            if queue.receives and cpus.get(queue.id) in leaves:
                 self._held[queue] = cpus[queue.id]
+        self._silent = {queue for queue in self._held if is_silent(frame, queue)}
 
     async def after(self, results: list[StepResult]) -> list[StepResult]:
         """The results come back with what has been seen since, and with the steps that freed queues."""
         session, freeing = self._session, list[StepResult]()
         session.unmoved = {id_: s for id_, s in session.unmoved.items() if s.queue.cpus_key not in self._pins}
         waiting = [r for r in results if r.status is Status.PENDING and r.key in self._keys]
-        if not waiting or self._execution.rescue:
+        if not waiting:
             return results
-        if self._held and not any(result.status.failed for result in results):
-            freeing = await self._free()
+        if self._held and not self._execution.rescue and not any(result.status.failed for result in results):
+            freeing = await self._free(waiting)
         else:
             await session.clock.sleep(GLANCE_SECONDS)
         await self._execution.persistently(lambda: session.reread(result.key for result in waiting))
@@ -120,32 +122,40 @@ class Moves:
             self._execution.report(result)
         return result
 
-    async def _free(self) -> list[StepResult]:
-        """At first any queue that may be stuck is freed, as that is cheap. Only one that is goes further."""
+    async def _free(self, waiting: Sequence[StepResult]) -> list[StepResult]:
+        """The gentlest release is for all the queues that may be stuck, and the others for those that are."""
         results: list[StepResult] = []
-        doubtful = self._doubtful(await self._look(GLANCE_SECONDS))
+        if not self._doubtful(await self._look(GLANCE_SECONDS)):
+            return results
+        frame, stuck = await self._check()
+        silent = {queue.id for queue in self._doubtful(frame) if frame and is_silent(frame, queue)}
+        holding = {cpu for queue, cpu in self._held.items() if queue.id in silent | stuck}
+        left = {queue for queue, cpu in self._held.items() if cpu in holding}
+        for result in (each for each in waiting if each.key in {queue.cpus_key for queue in left}):
+            self._execution.report(result)
         for _, of_stage in groupby(self._plan.releases, lambda release: release.stage):
-            chosen = [release for release in of_stage if doubtful.intersection(release.queues)]
+            chosen = [release for release in of_stage if any(queue.id in release.queues for queue in left)]
             if chosen and not self._execution.stop.is_set():
                 results += await self._release(chosen)
-                doubtful = set(await self._check())
-        if doubtful and not results:
-            await self._check()
+                _, stuck = await self._check()
+                left = {queue for queue in self._held if queue.id in stuck}
         return results
 
-    def _doubtful(self, frame: Frame | None) -> set[str]:
+    def _doubtful(self, frame: Frame | None) -> set[Queue]:
+        """A queue has surely left once its old CPU is no longer full, or once it has broken its silence."""
         if frame is None:
-            return {queue.id for queue in self._held}
-        full = cpus_over(frame, SATURATED)
-        return {queue.id for queue, cpu in self._held.items() if cpu in full and is_silent(frame, queue)}
+            return set(self._held)
+        full, woken = cpus_over(frame, SATURATED), {q for q in self._silent if not is_silent(frame, q)}
+        return {queue for queue, cpu in self._held.items() if cpu in full} - woken
 
-    async def _check(self) -> Mapping[str, Stuck]:
+    async def _check(self) -> tuple[Frame | None, set[str]]:
+        """The frame comes with the ids of the queues that it shows to be stuck."""
         session, held = self._session, {queue.id: cpu for queue, cpu in self._held.items()}
         frame = await self._look(LOOK_SECONDS)
         found = stuck_queues(session.host, frame, held) if frame else {}
         stuck = {id_: found[id_] for id_ in held if id_ in found}
         session.unmoved = {id_: each for id_, each in session.unmoved.items() if id_ not in held} | stuck
-        return stuck
+        return frame, set(stuck)
 
     async def _release(self, releases: Sequence[Release]) -> list[StepResult]:
         """A release has a timer of its own, since it must not outlast nictune even if the pins do."""
@@ -173,7 +183,7 @@ class Moves:
         clock = self._session.clock
         deadline = clock.now() + seconds
         while queues and clock.now() < deadline and not self._execution.stop.is_set():
-            queues = queues & self._doubtful(await self._look(2 * GLANCE_SECONDS))
+            queues = queues & {queue.id for queue in self._doubtful(await self._look(2 * GLANCE_SECONDS))}
 
 
 def _harmless(result: StepResult) -> StepResult:

@@ -6,8 +6,8 @@ from itertools import pairwise, repeat
 
 from nictune.core.counters.keys import HOST, IPV6, Counted, cpu_subject
 
-# The second column, the third, and the thirteenth where there is one.
-_SOFTNET_ROW = re.compile(r"\n[0-9a-f]{8} ([0-9a-f]{8}) ([0-9a-f]{8})(?:.{81} ([0-9a-f]{8}))?")
+# The first three columns, and the thirteenth where there is one.
+_SOFTNET_ROW = re.compile(r"\n([0-9a-f]{8}) ([0-9a-f]{8}) ([0-9a-f]{8})(?:.{81} ([0-9a-f]{8}))?")
 _SIXES = re.compile(r"^(Ip|Udp)6(?:Out(?=Forw))?(\w+)[ \t]+([0-9]{1,20})$", re.MULTILINE)
 _UNLIKE_IPV4 = {"Ip.InDiscards": "Ip6.InDiscards", "Ip.InMcastPkts": "Ip6.InMcastPkts"}
 _HEX = re.compile(r"[0-9a-f]{8,16}")
@@ -81,7 +81,7 @@ def _hex_sum(cells: tuple[str, ...]) -> int | None:
 
 
 def softnet_column(text: str, column: int, online: tuple[int, ...]) -> dict[str, int]:
-    """Column 0 holds each CPU's drops, and column 1 its squeezes."""
+    """The columns from 0 hold each CPU's packets, its drops and its squeezes."""
     columns = _softnet_columns(text)
     return _by_cpu(columns[column], columns[-1], online) if columns else {}
 

@@ -13,7 +13,7 @@ from nictune.backends.linux.drivers import LIKELY_RING_FULL
 from nictune.backends.linux.inventory import NET_DEV
 from nictune.backends.linux.procfs import net_dev_rows
 from nictune.backends.transports.requests import Read
-from nictune.core.counters.keys import BACKLOG, BUDGET, FLAPS, HOST, IPV6, RETRANSMIT, RING
+from nictune.core.counters.keys import BACKLOG, BUDGET, FLAPS, HANDLED, HOST, IPV6, RETRANSMIT, RING, XDP
 from nictune.core.host.host import Nic, NicKind
 
 from . import qdiscs, queries
@@ -205,7 +205,7 @@ _FATES = (
     "Ip6.InMcastPkts",  # nothing else counts those of a group that nobody has joined
 )
 _UDP_PARTS = ("udp-buffer/loss/full", "udp-buffer/loss/memory", "checksum/loss/udp")
-_XDP, QDISC, CLASHES = "xdp/policy/dropped", "qdisc/loss/dropped", "conntrack/basis/clashes"
+_XDP, QDISC, CLASHES = XDP, "qdisc/loss/dropped", "conntrack/basis/clashes"
 _PASSED, _IN_IP, _DATAGRAMS = "firewall/basis/passed", "ip/basis/delivered", "udp-buffer/basis/read"
 _SEGMENTS, ACCEPTED, OPENED = "tcp-memory/basis/segments", "listen/basis/accepted", "retransmit/basis/opened"
 TRACKED, TCP_PAGES = "conntrack/pressure/entries", "tcp-memory/pressure/pages"
@@ -252,8 +252,9 @@ COUNTERS = (
         r"(rx_?(queue_)?\d+_|queue_\d+_rx_)xdp_drops?|rx_xdp_drop(ped)?\[\d+\]|rx\d+: xdp drop",
         gap=_NO_COUNTER,
     ),
-    _of_cpus(BACKLOG, "packets lost at a full backlog", 0, received=True),
-    _of_cpus(BUDGET, "squeezes of the softirq budget (delay, not loss)", 1),
+    _of_cpus(HANDLED, "", 0),
+    _of_cpus(BACKLOG, "packets lost at a full backlog", 1, received=True),
+    _of_cpus(BUDGET, "squeezes of the softirq budget (delay, not loss)", 2),
     _of_interfaces(
         "dispatch/harmless/dropped",
         "packets dropped for no counted cause, usually an unknown protocol or VLAN",
