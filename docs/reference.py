@@ -15,6 +15,8 @@ from nictune.backends.linux.findings import ports, queues, softnet
 from nictune.backends.linux.tunables.port import reset_risk
 from nictune.core.findings import observation, stages, traffic
 from nictune.core.host.host import Nic, NicKind
+from nictune.backends.linux.findings import sending, sockets, stack, wire
+from nictune.core.counters.keys import RETRANSMIT
 
 PAGE = Path(__file__).with_name("reference.md")
 Row = Sequence[str]
@@ -190,6 +192,14 @@ when it is at least that high, unless the sentence says otherwise.
 These rules have numbers of their own.
 
 {table(("Rule", "Its thresholds"), rules())}
+
+The rules of the [packet path](path.md) need both a rate and a share of the packets that reach the stage. In a capture,
+the total must be {stages.SINCE_BOOT} times the rate. Loss is critical from the grave share, if {stages.GRAVE_RATE} packets
+a second are lost. In a capture it is then a warning, if it is {stages.GRAVE_TOTAL:,} packets and {stages.GRAVE_A_DAY} for
+each day of uptime. Drops that may be meant or harmless are a note, and a warning from {percent(stages.MUCH_SHARE)} and
+{stages.MUCH_RATE} a second.
+
+{table(("Rule", "Events a second", "Share", "Grave share"), stage_rules())}
 """
 
 
@@ -209,6 +219,14 @@ def terms() -> Iterator[Row]:
         "A queue may be allowed several CPUs, while the host does not say which one is in effect. The queue "
         f"then counts as on the CPU that takes more than {percent(observation._MOSTLY)} of its interrupts.",
     )
+
+
+def stage_rules() -> Iterator[Row]:
+    defined = (each for module in (wire, stack, sockets, sending) for each in vars(module).values())
+    for rule in (each for each in defined if isinstance(each, stages.StageRule)):
+        shares = percent(rule.least_share), percent(rule.grave_share)
+        counts_packets = "/pressure/" not in rule.keys[0] or rule.keys[0] == RETRANSMIT
+        yield f"`{rule.rule}`", f"{rule.least:g}", *(shares if counts_packets else ("", ""))
 
 
 def rules() -> Iterator[Row]:
@@ -251,6 +269,12 @@ def rules() -> Iterator[Row]:
         "`coalescing-high`",
         f"`rx-usecs` is {ports._LONG} or more. While window scaling is off, {ports._LONG_UNSCALED} is "
         "enough.",
+    )
+    yield "`link`", f"In a capture, the link has changed {wire.FLAPS_SINCE_BOOT} times since boot."
+    yield "`conntrack`", f"The table is {percent(stack.NEARLY_FULL)} full, or it drops packets."
+    yield (
+        "`syn-retransmits`",
+        f"{sending.SYNS_RESENT} SYNs a second are sent again, and {percent(sending.SYN_SHARE)} of the connections.",
     )
     yield "`idle-member`", f"The member sends at most {percent(traffic._IDLE_MEMBER)} of the bond's packets."
     yield "`krlock`", f"{aix._MANY_QUEUES} queues or more are busy."
