@@ -35,6 +35,7 @@ _TOO_SHORT = "This kernel takes no less than two timer ticks: 2000 to 20000, by 
 _BY_COMMAND = {
     "smp_affinity_list$": _FOR_IRQS,
     "^ethtool -L ": _FOR_CHANNELS,
+    "/threaded'?$": {"not supported": "The driver polls no queue now. Many do so only while the port is up."},
     "^rmdir ": {"resource busy": "A program has one of the tracing instance's files open."},
     "netdev_budget_usecs=": {"Invalid argument": _TOO_SHORT},
     "frag_high_thresh=": {"Invalid argument": "It cannot be less than the matching low_thresh."},
@@ -58,6 +59,7 @@ _DRIFT_BY_KIND = {
     "irqbalance": "someone started or stopped the service",
     "ban": "irqbalance restarted, or someone replaced its ban list",
     "sysctl": "tuned, a reload of sysctl.d, or another administrator",
+    "thread": "the driver, which makes new threads when it restarts, or another administrator",
     "process": "the application itself, its cpuset, or another administrator",
 }
 

@@ -11,15 +11,15 @@ from nictune.core.host.host import Host, Nic, NicKind, queue_named_in
 from nictune.core.host.settings import Change, Risk, Values
 
 from .releases import releases
-from .tunables import TUNABLES, channels, coalescing, irqbalance, offloads, process, rss, sysctl
+from .tunables import TUNABLES, channels, coalescing, irqbalance, offloads, process, rss, sysctl, threads
 
 
 def foresee(host: Host, wanted: Values) -> Host:
-    host = irqbalance.foresee(host, wanted)
+    future = irqbalance.foresee(host, wanted)
     for nic in host.nics:
-        if future := channels.reshaped(host, nic, wanted):
-            host = _with_queues(host, future)
-    return host
+        if reshaped := channels.reshaped(future, nic, wanted):
+            future = _with_queues(future, reshaped)
+    return threads.foresee(host, future, wanted)
 
 
 def _with_queues(host: Host, nic: Nic) -> Host:
@@ -42,7 +42,8 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
     for found in host.processes:
         if cpus := wanted.get(found.cpus_key):
             extra |= dict.fromkeys(process.thread_keys(host, str(found.pid)), cpus)
-    return extra | coalescing.implied_switches(future, wanted) | rss.as_read_back(future, wanted)
+    completed = extra | coalescing.implied_switches(future, wanted) | rss.as_read_back(future, wanted)
+    return completed | threads.brought_along(future, pinned, wanted)
 
 
 def plan(host: Host, wanted: Values) -> Plan:

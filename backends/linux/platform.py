@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from nictune.backends.clock import Clock
 from nictune.backends.counter_table import CounterSource, CounterTable, Depth, for_host
 from nictune.backends.platform import DropTracer, Platform, PolicyOption, Sample
@@ -15,7 +17,7 @@ from nictune.core.counters.reading import Counters
 from nictune.core.errors import HostError
 from nictune.core.findings.observation import Rule
 from nictune.core.host.host import Host, Nic, NicKind
-from nictune.core.host.keys import TRACE
+from nictune.core.host.keys import TRACE, threaded_key
 from nictune.core.host.settings import Risk, Values
 
 from . import errors, ipv6, planner, poller, sampler, script
@@ -78,6 +80,8 @@ class Linux(Platform):
     async def _inventory(self, previous: Host | None) -> Host:
         host = await take_inventory(self._transport, self._interrupts)
         self._irq_names = self._interrupts.latest.names()
+        if previous:
+            host = replace(host, poll_threads=previous.poll_threads)
         return TUNABLES.carry_over(host, previous)
 
     async def reread(self, host: Host, keys: Iterable[str]) -> Host:
@@ -158,6 +162,7 @@ class Linux(Platform):
             sampler.is_reshaped(host, reading)
             or came_up(host, answers)
             or self._counters.irq_names != self._irq_names
+            or _was_switched(host, polled, answers)
         ):
             self._path.hurry()
             return Sample(reading, host, reshaped=True)
@@ -209,6 +214,12 @@ class Linux(Platform):
             if self._clock.now() > deadline:
                 return  # reading back will tell
             await self._clock.sleep(_POLL_SECONDS)
+
+
+def _was_switched(host: Host, polled: poller.Polled, answers: Answers) -> bool:
+    """Threads come and go with a port's switch."""
+    switches = polled.keys() & {threaded_key(nic.name) for nic in host.nics} if polled else ()
+    return poller.absorb(host, {key: polled[key] for key in switches}, answers) is not host
 
 
 def _groups_of(host: Host, keys: Iterable[str]) -> list[Group]:

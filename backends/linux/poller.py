@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from nictune.backends.transports.requests import Answers
 from nictune.backends.tunables.base import Tunable
-from nictune.core.host.host import Host, Nic
+from nictune.core.host.host import Host, Nic, PollThread
 
 
 class FileTunable(Tunable):
@@ -29,12 +29,13 @@ class Poller:
     def __init__(self, tunables: Iterable[Tunable]) -> None:
         self._tunables = [tunable for tunable in tunables if isinstance(tunable, FileTunable)]
         self._nics: tuple[Nic, ...] = ()
+        self._threads: tuple[PollThread, ...] = ()
         self._known: Polled = {}
 
     def split(self, host: Host, keys: Iterable[str]) -> tuple[Polled, list[str]]:
         """Settings that can be read singly come first, and the keys of the rest second."""
-        if host.nics is not self._nics:
-            self._nics = host.nics
+        if host.nics is not self._nics or host.poll_threads is not self._threads:
+            self._nics, self._threads = host.nics, host.poll_threads
             self._known = {
                 key: (tunable, paths)
                 for tunable in self._tunables

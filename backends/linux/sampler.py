@@ -18,6 +18,7 @@ from .counters import counted_by
 from .drivers import Driver, driver_named, ring_drops, ring_packets
 from .ethtool import StatisticsParser
 from .inventory import BOOT_ID, INTERRUPTS, NET_DEV
+from .napi_threads import thread_times, time_requests
 from .procfs import IrqNames, IrqTable, parse_cpus, parse_net_dev, parse_overruns
 
 _UPTIME, _STAT = "/proc/uptime", "/proc/stat"
@@ -33,7 +34,7 @@ def _statistics(host: Host, nics: Sequence[str]) -> dict[str, Run]:
 def requests(host: Host, nics: Sequence[str]) -> list[Request]:
     # The clock is read next to the packet counts, whose rate matters most.
     files = (BOOT_ID, INTERRUPTS, _STAT, _UPTIME, NET_DEV)
-    return [*map(Read, files), *_statistics(host, nics).values()]
+    return [*map(Read, files), *time_requests(host), *_statistics(host, nics).values()]
 
 
 class CounterReader:
@@ -68,6 +69,7 @@ class CounterReader:
             nics=parse_net_dev(answers.files.get(NET_DEV, "")),
             drivers=drivers,
             cpus=cpus,
+            threads=thread_times(host, answers),
             underreporting=frozenset(short),
             unlisted_drops={
                 nic: short[nic].unlisted_drops(drivers[nic].named) for nic in short.keys() & drivers
@@ -163,5 +165,6 @@ def is_reshaped(host: Host, counters: Counters) -> bool:
     return (
         counters.boot_id != host.boot_id
         or set(counters.columns) != host.topology.ids
+        or len(counters.threads) != len(host.poll_threads)
         or (bool(counters.nics) and set(counters.nics) - {"lo"} != {nic.name for nic in host.nics})
     )

@@ -23,7 +23,7 @@ from . import balancer, planner, script_readback
 from .drivers import NOT_QUEUES
 from .finders import finder, ring_cases
 from .script_readback import Words, is_read_back
-from .tunables import TUNABLES, irqbalance, rss
+from .tunables import TUNABLES, irqbalance, rss, threads
 
 _SOURCES = ("script.sh", "script_irqs.sh", "script_readback.sh")
 _IF_ALIKE = '[ "$skip_cpus" ] || '
@@ -59,6 +59,7 @@ def rescue_script(host: Host, plan: Plan) -> str:
 
 def _script(host: Host, steps: Sequence[Step], values: Values, head: list[str], at_boot: bool) -> str:
     """`values` are those that the steps must leave."""
+    host = threads.with_keys(host, values)
     steps = [_with_nic(host, part) for step in steps for part in _one_ban_each(step)]
     owners = (host.settings[key].subject for key in values)
     names = dict.fromkeys([*(step.nic for step in steps if step.nic), *filter(host.find_nic, owners)])

@@ -1,5 +1,5 @@
 PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/usr/bin:/bin
-status=0 taken= skip_cpus= refused= pinned= paused= noted= bans= was_balanced=
+status=0 taken= skip_cpus= refused= pinned= paused= noted= bans= was_balanced= napi_of=
 
 # failed WHAT
 failed() {

@@ -162,3 +162,36 @@ send_bans() {
     ask_irqbalance "$message"
     read_bans && are_listed $list
 }
+
+# find_threads NIC: sets $napi to ID:PID for each of its NAPI threads that has an ID, the lowest first.
+find_threads() {
+    [ "$napi_of" = "$1" ] && return
+    napi_of=$1
+    napi=$(grep -sF "napi/$1-" /dev/null /proc/[0-9]*/comm | while IFS=: read -r file name; do
+        number=${name#"napi/$1-"} folder=${file%/*}
+        case $number in ('' | 0* | *[!0-9]*) continue ;; esac
+        read -r stat < "$folder/stat" || continue
+        case ${stat##*") "} in (?' 2 0 '*) printf '%s:%s\n' "$number" "${folder##*/}" ;; esac
+    done | sort -n)
+}
+
+# nth_thread NIC N COUNT: sets $pid to the thread with N before it, of at least COUNT. IDs that repeat were
+# cut short, and a spare thread after a gap is a namesake's. A NIC that is not threaded may have none.
+nth_thread() {
+    [ -n "$1" ] || return
+    find_threads "$1"
+    pid= place=0 first=${napi%%:*} last=
+    for thread in $napi; do
+        [ "${thread%:*}" != "$last" ] || { pid= && break; }
+        [ "$place" = "$2" ] && pid=${thread#*:}
+        last=${thread%:*} place=$((place + 1))
+    done
+    if [ "$place" -lt "$3" ] || { [ "$place" -gt "$3" ] && [ $((last - first)) -ge "$place" ]; }; then pid=; fi
+    [ -n "$pid" ] || [ "$(cat "/sys/class/net/$1/threaded" 2>/dev/null)" != 1 ]
+}
+
+# pin_thread CPUS NIC N COUNT
+pin_thread() {
+    nth_thread "$2" "$3" "$4" || return
+    [ -z "$pid" ] || taskset -p -c "$1" "$pid" > /dev/null
+}

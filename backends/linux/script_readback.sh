@@ -101,6 +101,14 @@ thread_cpus() {
     now=${now%% *}
 }
 
+# polled_on CPUS NIC N COUNT: sets $now. Where no thread is left, none has other CPUs.
+polled_on() {
+    now=
+    nth_thread "$2" "$3" "$4" || return
+    now=$1
+    [ -z "$pid" ] || thread_cpus "/proc/$pid"
+}
+
 # service_state STATE: sets $now. systemctl returns before irqbalance has a process by its name.
 service_state() {
     waited=0

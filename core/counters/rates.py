@@ -11,7 +11,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from .frame import CpuLoad, Flow, Frame, NicRates, with_unlisted
-from .reading import Counters, Counts, CpuCounters, DriverCounters, InterruptTotal, Patched, Traffic
+from .reading import Counters, Counts, CpuCounters, DriverCounters, InterruptTotal, Patched, ThreadTime, Traffic
 from .refresh import Refresh, span
 
 Key = TypeVar("Key")
@@ -50,6 +50,7 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
         levels=new.levels,
         owners=new.owners,
         unread=new.unread,
+        polled_on={now.queue: now.cpu for _, now in _threads_that_ran(old, new) if now.queue},
     )
     return _apportioned(frame, old.totals, new.totals) if new.totals and same_cpus else frame
 
@@ -220,12 +221,34 @@ def _cpu_loads(
     # CPUs that take few interrupts count all their time. Unlike the clock, they are read with the others.
     calm = [ticks for cpu, ticks in counted.items() if cpu not in woken]
     passed = median(calm or [new.ticks_a_second * seconds]) if new.ticks_a_second else None
+    polled, guessed = _polling(old, new)
     for cpu in counted:
-        if load := _cpu_load(old.cpus[cpu], new.cpus[cpu], passed if cpu in woken else None):
-            yield cpu, load
+        if load := _cpu_load(old.cpus[cpu], new.cpus[cpu], passed if cpu in woken else None, polled.get(cpu, 0)):
+            yield cpu, replace(load, estimated=True) if cpu in guessed else load
 
 
-def _cpu_load(old: CpuCounters, new: CpuCounters, passed: float | None) -> CpuLoad | None:
+def _threads_that_ran(old: Counters, new: Counters) -> Iterator[tuple[ThreadTime, ThreadTime]]:
+    pairs = ((old.threads[pid], now) for pid, now in new.threads.items() if pid in old.threads)
+    return ((then, now) for then, now in pairs if now.ticks > then.ticks)
+
+
+def _polling(old: Counters, new: Counters) -> tuple[dict[int, float], set[int]]:
+    """The pair holds the ticks of polling threads by CPU, and the CPUs for which those are an estimate.
+
+    Only a thread's last CPU is known. One that has moved is shared between the two, by how busy they were.
+    """
+    ticks: dict[int, float] = defaultdict(float)
+    guessed: set[int] = set()
+    for then, now in _threads_that_ran(old, new):
+        cpus = [cpu for cpu in {then.cpu, now.cpu} if cpu in old.cpus and cpu in new.cpus]
+        busy = {cpu: max(1, new.cpus[cpu].busy - old.cpus[cpu].busy) for cpu in cpus}
+        for cpu in cpus:
+            ticks[cpu] += (now.ticks - then.ticks) * busy[cpu] / sum(busy.values())
+        guessed.update(cpus if then.cpu != now.cpu else ())
+    return ticks, guessed
+
+
+def _cpu_load(old: CpuCounters, new: CpuCounters, passed: float | None, polled: float) -> CpuLoad | None:
     """`passed` is given for a CPU whose work may be missing from its counts.
 
     A tickless kernel times idleness exactly, but only samples work, with a tick that an idle CPU stops. What
@@ -241,6 +264,8 @@ def _cpu_load(old: CpuCounters, new: CpuCounters, passed: float | None) -> CpuLo
         whole, busy = max(1, whole + missing), busy + missing
         estimated = missing >= _WELL_SHORT * whole
         softirq = min(busy, softirq + missing if estimated else softirq)
+    if polled:  # a softirq that interrupts a thread is in both counts
+        softirq = min(busy, softirq + polled)
     steal = _percent(stolen, whole) if new.steal else None
     return CpuLoad(_percent(busy, whole), _percent(softirq, whole), steal, estimated)
 

@@ -59,6 +59,14 @@ class CpuCounters(Struct, frozen=True):
     steal: int = 0  # in which a virtual CPU had work, and its hypervisor ran something else
 
 
+class ThreadTime(Struct, frozen=True):
+    """A thread that polls a queue is booked as system time, although all of it goes on packets."""
+
+    ticks: int
+    cpu: int  # on which it last ran
+    queue: str = ""  # its id, where that is known
+
+
 class InterruptTotal(Struct, frozen=True):
     """Some hosts count a queue's interrupts only in total, not by CPU."""
 
@@ -96,6 +104,7 @@ class Counters(Struct, frozen=True):
     counted_by: dict[str, str] = {}  # for a port whose packets another port counts too, that one
     refreshes: Refreshes = Refreshes()
     ticks_a_second: int | None = None  # of `cpus`, where work can be missing from their counts
+    threads: dict[int, ThreadTime] = {}  # by pid
 
     def interrupts(self, queue_id: str) -> dict[int, int]:
         return dict(zip(self.columns, self.queues.get(queue_id, ()), strict=False))

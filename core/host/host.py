@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from nictune.core.errors import InputError, did_you_mean
 
-from .keys import BALANCER, PROCESSES, is_boot_key, key_matches, process_key
+from .keys import BALANCER, PROCESSES, THREAD, is_boot_key, key_matches, process_key, threaded_key
 from .settings import Setting, Values
 from .topology import Topology
 
@@ -45,6 +45,10 @@ class Queue(Struct, frozen=True, omit_defaults=True):
     @property
     def cpus_key(self) -> str:
         return f"{self.id}/cpus"
+
+    @property
+    def thread_key(self) -> str:
+        return f"{self.id}/{THREAD}"
 
     @property
     def receives(self) -> bool:
@@ -130,6 +134,14 @@ class Process(Struct, frozen=True):
         return process_key(self.pid)
 
 
+class PollThread(Struct, frozen=True, omit_defaults=True):
+    """The kernel processes one queue's packets in such a thread, if the NIC is threaded."""
+
+    pid: int
+    name: str
+    queue: str = ""  # its id, where that can be known
+
+
 class Host(Struct, frozen=True, omit_defaults=True):
     name: str
     platform: str
@@ -147,6 +159,7 @@ class Host(Struct, frozen=True, omit_defaults=True):
     warnings: tuple[str, ...] = ()  # what could not be read, and the remedy
     veiled: bool = False  # root would see more of it than we did
     packet_time: str = "softirq"  # the host's name for the CPU time that holds its packet processing
+    poll_threads: tuple[PollThread, ...] = ()
 
     def find_nic(self, name: str) -> Nic | None:
         return next((nic for nic in self.nics if nic.name == name), None)
@@ -196,6 +209,17 @@ class Host(Struct, frozen=True, omit_defaults=True):
 
     def cpus(self, key: str) -> frozenset[int]:
         return self.topology.named(self.value(key) or "")
+
+    def placing_key(self, pin: str) -> str:
+        """This key decides where a queue's work runs: its thread's if it has one, or else the pin itself."""
+        if not self.poll_threads:
+            return pin
+        thread = f"{pin.rpartition('/')[0]}/{THREAD}"
+        return thread if self.value(thread) and self.value(threaded_key(pin.partition("/")[0])) == "on" else pin
+
+    def is_placed(self, pin: str, cpus: str) -> bool:
+        """A queue's interrupts have these CPUs, and so has its thread if it has one."""
+        return self.value(pin) == cpus == self.value(self.placing_key(pin))
 
     def values(self) -> Values:
         return {key: setting.value for key, setting in self.settings.items() if setting.value is not None}

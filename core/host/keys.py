@@ -9,6 +9,7 @@ from functools import lru_cache
 BALANCER = "irqbalance"  # the service that moves IRQs about, on a host that has one
 PROCESSES = "process/"  # the keys of processes begin so
 TRACE = "trace/drops"  # the kernel counts its drops by reason; it is only ever set on a lease
+THREAD = "thread"  # the last part of the key for the CPUs of the thread that polls a queue
 
 _BOOT = "@boot"
 # Such a sysctl has a slash for each dot in the interface's name.
@@ -32,8 +33,13 @@ def process_key(name_or_pid: str | int) -> str:
     return f"{PROCESSES}{name_or_pid}/cpus"
 
 
+def threaded_key(nic: str) -> str:
+    """While this is on, the NIC's packets are processed where its threads run, not where its IRQs land."""
+    return f"{nic}/napi/threaded"
+
+
 def names_cpus(key: str) -> bool:
-    return re.search(r"/(cpus|rps|xps|thread-[0-9]+)$", key) is not None
+    return re.search(r"/(cpus|rps|xps|thread(-[0-9]+)?)$", key) is not None
 
 
 def split_key(key: str) -> tuple[str, str, str]:

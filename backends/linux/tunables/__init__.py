@@ -7,12 +7,14 @@ from .channels import Channels
 from .coalescing import Coalescing
 from .interface import BondHash, Mtu, TransmitQueue
 from .irqbalance import Bans, Service
+from .napi import DEFER, FLUSH_TIMEOUT, THREADED
 from .offloads import Offloads
 from .port import LinkSettings, Pause, Rings, Slot
 from .process import ProcessAffinity
 from .rss import HashFields, Spread
 from .steering import RFS, RPS, XPS
 from .sysctl import Sysctls
+from .threads import Threads
 from .trace import DropTrace
 
 # In the order in which they are applied: whatever can reset something else comes before it.
@@ -31,8 +33,12 @@ _IN_ORDER = (
     Spread(),
     HashFields(),
     Sysctls(),
+    FLUSH_TIMEOUT,
+    DEFER,
     Bans(),
     Affinity(),
+    THREADED,
+    Threads(),
     RPS,
     RFS,
     XPS,

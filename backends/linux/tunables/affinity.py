@@ -15,6 +15,8 @@ from nictune.core.host.host import Host, Nic, Queue
 from nictune.core.host.settings import Change, Cpus, Fixed, Legal, Setting, Values
 from nictune.core.search.result import Kind
 
+from .threads import why_it_stays
+
 _FILES = ("smp_affinity_list", "effective_affinity_list")
 _ABOUT = (
     "The CPU that takes this queue's interrupts, and with them its packet processing. One core per queue "
@@ -64,6 +66,7 @@ class Affinity(FileTunable):
         for change in changes:
             queue, cpus = queue_of_key(host, change.key), wanted[change.key]
             remark = f"{subject} {queue.name}, {was([change])}; mask {format_mask(parse_list(cpus))}"
+            remark += why_it_stays(host, queue, wanted)
             path = f"/proc/irq/{irq_word(queue)}/smp_affinity_list"
             command = Lookup(f"echo {cpus} > {path}") if queue.irq is None else Write(path, cpus)
             yield Step(command, (change,), remark, nic=subject)
