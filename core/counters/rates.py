@@ -11,7 +11,16 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from .frame import CpuLoad, Flow, Frame, NicRates, with_unlisted
-from .reading import Counters, Counts, CpuCounters, DriverCounters, InterruptTotal, Patched, ThreadTime, Traffic
+from .reading import (
+    Counters,
+    Counts,
+    CpuCounters,
+    DriverCounters,
+    InterruptTotal,
+    Patched,
+    ThreadTime,
+    Traffic,
+)
 from .refresh import Refresh, span
 
 Key = TypeVar("Key")
@@ -223,7 +232,9 @@ def _cpu_loads(
     passed = median(calm or [new.ticks_a_second * seconds]) if new.ticks_a_second else None
     polled, guessed = _polling(old, new)
     for cpu in counted:
-        if load := _cpu_load(old.cpus[cpu], new.cpus[cpu], passed if cpu in woken else None, polled.get(cpu, 0)):
+        if load := _cpu_load(
+            old.cpus[cpu], new.cpus[cpu], passed if cpu in woken else None, polled.get(cpu, 0)
+        ):
             yield cpu, replace(load, estimated=True) if cpu in guessed else load
 
 

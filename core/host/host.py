@@ -212,10 +212,12 @@ class Host(Struct, frozen=True, omit_defaults=True):
 
     def placing_key(self, pin: str) -> str:
         """This key decides where a queue's work runs: its thread's if it has one, or else the pin itself."""
-        if not self.poll_threads:
+        if not (self.poll_threads and pin.endswith("/cpus")):
             return pin
         thread = f"{pin.rpartition('/')[0]}/{THREAD}"
-        return thread if self.value(thread) and self.value(threaded_key(pin.partition("/")[0])) == "on" else pin
+        return (
+            thread if self.value(thread) and self.value(threaded_key(pin.partition("/")[0])) == "on" else pin
+        )
 
     def is_placed(self, pin: str, cpus: str) -> bool:
         """A queue's interrupts have these CPUs, and so has its thread if it has one."""

@@ -33,6 +33,11 @@ def all_of(nic: str) -> str:
     return f"{nic}/*/{THREAD}"
 
 
+def lost_with_queues(host: Host, nic: str) -> tuple[str, ...]:
+    """A driver that sets up its queues anew may end their threads, and start others that run anywhere."""
+    return (all_of(nic),) if host.value(threaded_key(nic)) == "on" else ()
+
+
 def _allowed(status: str, online: str | None) -> str | None:
     """A new thread's mask also has CPUs that could be plugged in, which older kernels let nobody put back."""
     if not (found := _ALLOWED.search(status)):
@@ -103,7 +108,7 @@ def _steps(host: Host, changes: Sequence[Change], why: str) -> Iterator[Step]:
     for change in changes:
         queue = queue_of_key(host, change.key)
         words, pid = ("taskset", "-p", "-c", change.new or ""), pids.get(queue.id)
-        lookup = Lookup(f"{shlex.join(words)} $(thread_of {shlex.quote(queue.nic)} {queue.name})")
+        lookup = Lookup(f"{shlex.join(words)} $(thread_of {shlex.quote(queue.nic)} {queue.name})", "pid")
         remark = f"the thread of {queue.nic} {queue.name}{why}, {was([change])}"
         yield Step(Run((*words, str(pid))) if pid else lookup, (change,), remark, nic=queue.nic)
 
