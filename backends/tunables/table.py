@@ -11,7 +11,7 @@ from nictune.core.change.plan import Step
 from nictune.core.display.text import natural
 from nictune.core.errors import InputError
 from nictune.core.host.host import Host, Nic
-from nictune.core.host.keys import key_matches
+from nictune.core.host.keys import THREAD, key_matches
 from nictune.core.host.settings import Change, Setting, Values
 from nictune.core.search.factors import Variable
 from nictune.core.search.result import Kind
@@ -140,6 +140,9 @@ def with_nic(host: Host, nic: Nic) -> Host:
 def _forget_irqs(host: Host, step: Step) -> Host:
     """A driver that resets pins may also hand out new IRQ numbers."""
     for nic in host.nics:
+        if f"{nic.name}/*/{THREAD}" in step.disturbs:  # and new threads have new pids
+            kept = (thread for thread in host.poll_threads if not thread.queue.startswith(f"{nic.name}/"))
+            host = replace(host, poll_threads=tuple(kept))
         if f"{nic.name}/*/cpus" in step.disturbs:
             host = with_nic(host, replace(nic, queues=tuple(replace(q, irq=None) for q in nic.queues)))
     return host

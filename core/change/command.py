@@ -60,6 +60,7 @@ class Lookup(Struct, frozen=True):
     """The preview shows this for a command whose IRQ number an earlier step will decide."""
 
     line: str
+    what: str = "IRQ"  # or whatever else is looked up
 
 
 Command = Write | Run

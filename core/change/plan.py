@@ -31,7 +31,7 @@ class Step(Struct, frozen=True):
     def comment(self) -> str:
         parts = [self.remark, *self.risks]
         if isinstance(self.command, Lookup):
-            parts.append("IRQ looked up after the steps above")
+            parts.append(f"{self.command.what} looked up after the steps above")
         elif self.late:
             parts.append("skipped if already so")
         return printable("; ".join(parts))

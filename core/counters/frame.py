@@ -73,6 +73,7 @@ class Frame(Struct, frozen=True, omit_defaults=True):
     unread: tuple[str, ...] = ()  # what `events` leave out, as noun phrases
     since_boot: bool = False  # a capture's: every "rate" is a total
     ring_losses_counted: bool = False  # 0.1.0 saved frames without `with_unlisted`
+    polled_on: dict[str, int] = {}  # by queue id, the last CPU of a thread that did its work
 
     def by_cpu(self, key: str) -> dict[int, float]:
         rates = self.events.get(key, {})

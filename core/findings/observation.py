@@ -122,6 +122,10 @@ class Observation:
         return {queue: cpu for queue, cpu in places if cpu is not None and cpu in online}
 
     def _lands_on(self, queue: Queue) -> int | None:
+        if (key := self.host.placing_key(queue.cpus_key)) != queue.cpus_key:
+            cpus, ran_on = self.host.cpus(key), self.counts.polled_on.get(queue.id)
+            if len(cpus) == 1 or ran_on in cpus:
+                return min(cpus) if len(cpus) == 1 else ran_on
         mask, setting = self.mask(queue), self.host.settings.get(queue.cpus_key)
         if len(mask) == 1:
             return min(mask)

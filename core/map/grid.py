@@ -126,7 +126,7 @@ def build_grid(
     staged: Values | None = None,
     drifted: Collection[str] = (),
 ) -> Grid:
-    queues = _places(host, nics)
+    queues = _places(host, nics, frame.polled_on if frame else {})
     if layer is Layer.IRQ:
         rows = _queue_rows(queues, frame, metric)
     else:
@@ -234,10 +234,17 @@ def _shared_out(
     return {home: packets} if home is not None else None if packets else {}
 
 
-def _places(host: Host, nics: Sequence[Nic]) -> tuple[_Place, ...]:
+def _places(host: Host, nics: Sequence[Nic], polled_on: dict[str, int]) -> tuple[_Place, ...]:
     settings = (host.settings.get(key) for nic in nics for key in _keys(nic.queues))
     lists = tuple([(setting.value, setting.effective) if setting else (None, None) for setting in settings])
-    return _places_for(host.topology, tuple(nics), lists)
+    queues = (queue for nic in nics for queue in nic.queues) if host.poll_threads else ()
+    threads = tuple(_thread_lists(host, queue, polled_on) for queue in queues)
+    return _places_for(host.topology, tuple(nics), lists, threads)
+
+
+def _thread_lists(host: Host, queue: Queue, polled_on: dict[str, int]) -> _Lists:
+    key = host.placing_key(queue.cpus_key)
+    return (None, None) if key == queue.cpus_key else (host.value(key), str(polled_on.get(queue.id, "")))
 
 
 @lru_cache(maxsize=64)
@@ -246,7 +253,9 @@ def _keys(queues: tuple[Queue, ...]) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4)
-def _places_for(topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, ...]) -> tuple[_Place, ...]:
+def _places_for(
+    topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, ...], threads: tuple[_Lists, ...]
+) -> tuple[_Place, ...]:
     cpus, named = {cpu.id: cpu for cpu in topology.cpus}, cache(topology.named)
 
     def only(text: str | None) -> Cpu | None:
@@ -254,6 +263,8 @@ def _places_for(topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, 
 
     queues = [(nic, queue) for nic in nics for queue in nic.queues]
     places = [only(value) or only(effective) for value, effective in lists]
+    for row, (value, last) in enumerate(threads):  # the work is where the queue's thread runs
+        places[row] = only(value) or only(last) or places[row]
     # Queue N of every port may share a CPU.
     judge = Judge((queue.index, cpu) for (_, queue), cpu in zip(queues, places, strict=True) if cpu)
     return tuple(

@@ -44,7 +44,7 @@ def stuck_queues(host: Host, frame: Frame, came_from: Mapping[str, int] | None =
 
 
 def _stuck(host: Host, frame: Frame, full: set[int], came_from: Mapping[str, int]) -> Iterator[Stuck]:
-    masks = {queue: host.cpus(queue.cpus_key) for queue in host.queues if queue.receives}
+    masks = {q: host.cpus(host.placing_key(q.cpus_key)) for q in host.queues if q.receives}
     claimed = frozenset[int]().union(*(mask for q, mask in masks.items() if _may_work(frame, q)))
     # A CPU that is full, although no queue is meant to be there, must be polling one that has left.
     deserted, loaded = full - claimed, cpus_over(frame, LOADED)

@@ -59,4 +59,7 @@ def profile_of(host: Host, wanted: Values) -> Profile:
     """A pid means nothing on another day, so a process goes by its name."""
     names = {process.cpus_key: process_key(process.name) for process in host.processes}
     settings = {names.get(k, k): v for k, v in wanted.items() if k in names or not k.startswith(PROCESSES)}
+    # A pin brings its thread along wherever there is one, and the next host may have none.
+    implied = {q.thread_key for q in host.queues if wanted.get(q.thread_key) == wanted.get(q.cpus_key)}
+    settings = {key: value for key, value in settings.items() if key not in implied}
     return Profile(settings, origin_of(host, settings))

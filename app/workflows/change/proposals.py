@@ -155,6 +155,7 @@ def move(session: Session, staged: Staged, values: Values) -> Staged:
     bare = replace(moved, policy=Policy(Balancer.LEAVE, when=moved.policy.when))
     planned = {change.key for change in propose(session, bare).plan.changes}
     idle = values.keys() - planned - set(map(running_key, planned))
+    idle -= {key for key in idle if session.host.placing_key(key) in planned}
     return moved.without(idle) if idle else moved
 
 

@@ -12,7 +12,7 @@ from nictune.core.host.settings import Change, Integers, Setting, Values
 from nictune.core.search.factors import Variable
 from nictune.core.search.result import Kind
 
-from . import rss
+from . import rss, threads
 from .port import PortTunable
 
 _ABOUT = (
@@ -38,7 +38,7 @@ class Channels(PortTunable):
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         step = self.step(host, subject, changes)
         per_queue = (f"{subject}/*/{name}" for name in ("cpus", "ban", "rps", "rfs", "xps"))
-        disturbs = (f"{subject}/channels/*", *per_queue)
+        disturbs = (f"{subject}/channels/*", *per_queue, *threads.lost_with_queues(host, subject))
         step = replace(step, remark=f"{step.remark}; resets pins and XPS", disturbs=disturbs)
         yield from rss.around_channels(host, subject, wanted, step)
 

@@ -54,7 +54,7 @@ class Mtu(Tunable):
         nic, risks = host.nic(subject), risks_of(host, changes)
         reopened = host.ports(subject) if nic.kind in (NicKind.BOND, NicKind.PORT) else ()
         disturbs = [f"{name}/mtu" for name in sharing_mtu(host, subject)]
-        disturbs += [pattern for port in reopened for pattern in lost_on_reopen(port, risks)]
+        disturbs += [pattern for port in reopened for pattern in lost_on_reopen(host, port, risks)]
         command = Run.for_nic(("ip", "link", "set", "dev"), subject, ("mtu", wanted[f"{subject}/mtu"]))
         yield Step(command, tuple(changes), was(changes), risks, tuple(disturbs), subject)
 

@@ -18,6 +18,8 @@ from nictune.core.host.settings import ON_OFF, Change, Fixed, Integers, Legal, R
 from nictune.core.search.factors import Variable
 from nictune.core.search.result import Kind
 
+from . import threads
+
 _MOSTLY_LIVE = ("rss", "rss-fields", "gro")
 
 
@@ -27,16 +29,17 @@ def reset_risk(nic: Nic, kind: str) -> tuple[Risk, ...]:
     return (Risk.RESETS_LINK,) if resets else ()
 
 
-def lost_on_reopen(nic: Nic, risks: Sequence[Risk]) -> tuple[str, ...]:
+def lost_on_reopen(host: Host, nic: Nic, risks: Sequence[Risk]) -> tuple[str, ...]:
     """A driver that restarts the device resets the keys that match these patterns."""
-    if Risk.RESETS_LINK in risks and not driver_named(nic.driver).keeps_pins:
-        return f"{nic.name}/*/cpus", f"{nic.name}/*/xps"
-    return ()
+    if Risk.RESETS_LINK not in risks:
+        return ()
+    pins = () if driver_named(nic.driver).keeps_pins else (f"{nic.name}/*/cpus", f"{nic.name}/*/xps")
+    return (*pins, *threads.lost_with_queues(host, nic.name))
 
 
 def ethtool_step(host: Host, nic: str, changes: Sequence[Change], flag: str, *arguments: str) -> Step:
     command, risks = Run.for_nic(("ethtool", flag), nic, arguments), risks_of(host, changes)
-    return Step(command, tuple(changes), was(changes), risks, lost_on_reopen(host.nic(nic), risks), nic)
+    return Step(command, tuple(changes), was(changes), risks, lost_on_reopen(host, host.nic(nic), risks), nic)
 
 
 class PortTunable(Tunable):
