@@ -30,16 +30,14 @@ def _better_pins(seen: Observation) -> Values:
     host = seen.host
     places = corrected(host.topology, seen.groups)
     pins = {q.cpus_key: str(cpu) for group, cpu in places.items() if group.movable for q in group.queues}
-    changed = [key for key, cpu in pins.items() if not host.is_placed(key, cpu)]
+    changed = [key for key, cpu in pins.items() if not host.holds(key, cpu)]
     kept = pins if changed and host.is_balanced else set(changed)
     return {queue.cpus_key: pins[queue.cpus_key] for queue in host.queues if queue.cpus_key in kept}
 
 
 def _pinning_words(seen: Observation, pins: Values) -> str:
     moves = [
-        q
-        for q in seen.host.queues
-        if (to := pins.get(q.cpus_key)) and not seen.host.is_placed(q.cpus_key, to)
+        q for q in seen.host.queues if (to := pins.get(q.cpus_key)) and not seen.host.holds(q.cpus_key, to)
     ]
     targets = {int(pins[queue.cpus_key]) for queue in moves}
     return f"Move {named(moves)} to {cpu_words(targets)}."

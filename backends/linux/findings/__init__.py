@@ -3,7 +3,7 @@
 from nictune.core.findings import placement, traffic
 from nictune.core.findings.observation import Rule
 
-from . import pins, ports, queues, sending, sockets, softnet, stack, stuck, wire
+from . import knobs, pins, ports, queues, sending, sockets, softnet, stack, stuck, wire
 
 RULES: tuple[Rule, ...] = (
     wire.link_lost,
@@ -39,6 +39,7 @@ RULES: tuple[Rule, ...] = (
     placement.siblings,
     pins.overlapping,
     placement.application_apart,
+    knobs.slow_clock,
     queues.hot_queue,
     queues.too_few,
     queues.no_cpu_left,
@@ -61,6 +62,9 @@ RULES: tuple[Rule, ...] = (
     sending.syn_retransmits,
     sending.retransmits,
     softnet.squeezed,
+    knobs.deep_sleep,
+    knobs.unknown_threads,
+    knobs.defer_without_timeout,
     queues.rps_needless,
     pins.unprotected,
 )
