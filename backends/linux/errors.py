@@ -36,6 +36,9 @@ _BY_COMMAND = {
     "smp_affinity_list$": _FOR_IRQS,
     "^ethtool -L ": _FOR_CHANNELS,
     "/threaded'?$": {"not supported": "The driver polls no queue now. Many do so only while the port is up."},
+    " --set-priv-flags ": {
+        "not supported|Invalid argument": "The flag is read-only, or needs another. See dmesg."
+    },
     "^rmdir ": {"resource busy": "A program has one of the tracing instance's files open."},
     "netdev_budget_usecs=": {"Invalid argument": _TOO_SHORT},
     "frag_high_thresh=": {"Invalid argument": "It cannot be less than the matching low_thresh."},
@@ -59,6 +62,7 @@ _DRIFT_BY_KIND = {
     "irqbalance": "someone started or stopped the service",
     "ban": "irqbalance restarted, or someone replaced its ban list",
     "sysctl": "tuned, a reload of sysctl.d, or another administrator",
+    **dict.fromkeys(("governor", "wake-latency", "idle"), "tuned, a power daemon, or another administrator"),
     "thread": "the driver, which makes new threads when it restarts, or another administrator",
     "process": "the application itself, its cpuset, or another administrator",
 }

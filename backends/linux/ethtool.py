@@ -62,6 +62,10 @@ def parse_features(text: str) -> list[Feature]:
     return features
 
 
+def parse_private_flags(text: str) -> dict[str, str]:
+    return dict(re.findall(r"^(\S[^:\n]*?) *: (on|off)$", text, re.MULTILINE))
+
+
 class RssTable(Struct, frozen=True):
     rings: int
     entries: tuple[int, ...]

@@ -12,7 +12,7 @@ from functools import lru_cache
 from nictune.backends.transports.requests import Answers, Read
 from nictune.core.change.command import Run
 from nictune.core.counters.reading import ThreadTime
-from nictune.core.host.host import Host, Nic, PollThread, Queue
+from nictune.core.host.host import Direction, Host, Nic, PollThread, Queue
 
 # These set up their receiving vectors ring by ring, then those that only send, and any spare ones last.
 _IN_RING_ORDER = ("igb", "igc", "ixgbe", "ixgbevf", "i40e", "iavf", "ice", "mlx5_core", "bnxt_en", "ena")
@@ -55,13 +55,17 @@ def polled_queues(nic: Nic) -> list[Queue]:
     return [queue for queue in nic.queues if queue.receives or nic.driver not in _RECEIVING_ONLY]
 
 
-def in_thread_order(nic: Nic) -> list[Queue]:
-    """Only queues whose threads can be told by their IDs are listed."""
+def thread_places(nic: Nic) -> dict[str, int]:
+    """A queue's id maps to the number of threads with lower IDs than its own, if that can be told."""
     if nic.driver not in (*_IN_RING_ORDER, *_RECEIVING_ONLY, *_SENDERS_UNNUMBERED):
-        return []
-    senders = (queue for queue in nic.queues if queue.transmits and not queue.receives)
-    ordered = sorted((queue for queue in nic.queues if queue.receives), key=lambda queue: queue.index)
-    return ordered + (sorted(senders, key=lambda queue: queue.index) if nic.driver in _IN_RING_ORDER else [])
+        return {}
+    places = {queue.id: queue.index for queue in nic.queues if queue.receives}
+    rings = max(places.values(), default=-1) + 1
+    paired = sum(queue.direction is Direction.BOTH for queue in nic.queues)
+    for queue in nic.queues if nic.driver in _IN_RING_ORDER else ():
+        if queue.direction is Direction.TX:  # one that is foreseen beside its qN takes that one's place
+            places[queue.id] = rings + queue.index - (paired if queue.index >= paired else 0)
+    return places
 
 
 def _served(nic: Nic, threads: list[tuple[int, int]]) -> dict[int, str]:
@@ -70,12 +74,14 @@ def _served(nic: Nic, threads: list[tuple[int, int]]) -> dict[int, str]:
     IDs repeat where a kernel cuts names to 15 characters. A gap before a spare thread shows that it is a
     namesake's, from another network namespace.
     """
-    queues, ids = in_thread_order(nic), sorted(number for number, _ in threads)
-    if not queues or len(ids) < len(queues) or len(set(ids)) < len(ids):
+    places, ids = thread_places(nic), sorted(number for number, _ in threads)
+    count = max(places.values(), default=-1) + 1
+    if len(ids) < count or len(set(ids)) < len(ids):
         return {}
-    if len(ids) > len(queues) and ids[-1] - ids[0] >= len(ids):
+    if len(ids) > count and ids[-1] - ids[0] >= len(ids):
         return {}
-    return {pid: queue.id for (_, pid), queue in zip(sorted(threads), queues, strict=False)}
+    pids = [pid for _, pid in sorted(threads)]
+    return {pids[place]: queue for queue, place in places.items()}
 
 
 @lru_cache(maxsize=1)

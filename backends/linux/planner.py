@@ -11,7 +11,18 @@ from nictune.core.host.host import Host, Nic, NicKind, queue_named_in
 from nictune.core.host.settings import Change, Risk, Values
 
 from .releases import releases
-from .tunables import TUNABLES, channels, coalescing, irqbalance, offloads, process, rss, sysctl, threads
+from .tunables import (
+    TUNABLES,
+    channels,
+    coalescing,
+    irqbalance,
+    offloads,
+    power,
+    process,
+    rss,
+    sysctl,
+    threads,
+)
 
 
 def foresee(host: Host, wanted: Values) -> Host:
@@ -42,6 +53,7 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
     for found in host.processes:
         if cpus := wanted.get(found.cpus_key):
             extra |= dict.fromkeys(process.thread_keys(host, str(found.pid)), cpus)
+    extra |= power.shared_governors(future, wanted)
     completed = extra | coalescing.implied_switches(future, wanted) | rss.as_read_back(future, wanted)
     return completed | threads.brought_along(future, pinned, wanted)
 

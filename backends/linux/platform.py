@@ -17,7 +17,7 @@ from nictune.core.counters.reading import Counters
 from nictune.core.errors import HostError
 from nictune.core.findings.observation import Rule
 from nictune.core.host.host import Host, Nic, NicKind
-from nictune.core.host.keys import TRACE, threaded_key
+from nictune.core.host.keys import TRACE, is_for_cpus, key_matches, threaded_key
 from nictune.core.host.settings import Risk, Values
 
 from . import errors, ipv6, planner, poller, sampler, script
@@ -29,7 +29,7 @@ from .path.links import Links, came_up, with_links
 from .path.reader import PathReader
 from .path.table import COUNTERS
 from .procfs import InterruptsParser, IrqNames
-from .tunables import TUNABLES, irqbalance, offloads, sysctl, trace
+from .tunables import TUNABLES, irqbalance, offloads, power, sysctl, trace
 from .vectors import keys_meant
 
 LINK_SECONDS = 20
@@ -81,7 +81,7 @@ class Linux(Platform):
         host = await take_inventory(self._transport, self._interrupts)
         self._irq_names = self._interrupts.latest.names()
         if previous:
-            host = replace(host, poll_threads=previous.poll_threads)
+            host = replace(host, poll_threads=previous.poll_threads, shared_clocks=previous.shared_clocks)
         return TUNABLES.carry_over(host, previous)
 
     async def reread(self, host: Host, keys: Iterable[str]) -> Host:
@@ -93,7 +93,7 @@ class Linux(Platform):
         return TUNABLES.absorb(host, groups, await self._transport.ask(TUNABLES.requests(host, groups)))
 
     def key_to_look_up(self, text: str) -> str | None:
-        if offloads.are_offloads(text):
+        if offloads.are_offloads(text) or is_for_cpus(text):
             return text
         name = text.removeprefix("sysctl/")
         return f"sysctl/{name}" if name.startswith("net.") else None
@@ -102,6 +102,8 @@ class Linux(Platform):
         if pattern == TRACE:
             folders = trace.mounted(await self._transport.ask([trace.MOUNTS])) or trace.FOLDERS
             return await self._read(host, [(trace.DropTrace.kind, next(iter(folders)))]), [pattern]
+        if is_for_cpus(pattern):
+            return await self._look_up_cpus(host, pattern)
         first, _, rest = pattern.partition("/")
         nic = host.find_nic(first)
         if offloads.are_offloads(pattern) and not (nic and nic.kind is NicKind.PORT):
@@ -113,6 +115,15 @@ class Linux(Platform):
         if first == "sysctl":
             return await self._look_up_sysctl(host, sysctl.usual_spelling(rest))
         return host, [pattern]
+
+    async def _look_up_cpus(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
+        if key_matches("cpu/*/idle/*", pattern):
+            states = power.states_meant(
+                host, pattern, await self._transport.ask([power.state_names(pattern)])
+            )
+            return await self._read(host, list(states.values())), list(states)
+        asked = power.WAKE_LATENCY.asked_for(host, pattern)
+        return host if asked == host else await self._read(asked, [(power.WakeLatency.kind, "")]), [pattern]
 
     async def _look_up_offloads(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
         tunable, devices = offloads.Offloads(), offloads.devices_meant(host, pattern)

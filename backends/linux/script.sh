@@ -140,3 +140,11 @@ remove_instance() {
     done
     [ -d "${1%/*}" ] && [ ! -e "$1" ]
 }
+
+# disable_idle CPU STATE 0|1: a dash in the state's name may stand for a space.
+disable_idle() {
+    for state in /sys/devices/system/cpu/cpu"$1"/cpuidle/state*; do
+        [ "$(tr ' ' - < "$state/name")" = "$2" ] && { echo "$3" > "$state/disable"; return; }
+    done
+    return 1
+}

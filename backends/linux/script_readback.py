@@ -15,19 +15,27 @@ from .nics import NET
 from .tunables import TUNABLES, irqbalance, sysctl, threads
 from .tunables.napi import NapiFile
 from .tunables.offloads import shown_as
+from .tunables.power import CpuFile, IdleState
 from .tunables.steering import Steering
 
 Words = Mapping[str, str]  # what stands for each NIC in a script
 
-_ETHTOOL = {"channels": "-l", "ring": "-g", "coalesce": "-c", "pause": "-a", "offload": "-k"}
+_ETHTOOL = {
+    "channels": "-l",
+    "ring": "-g",
+    "coalesce": "-c",
+    "pause": "-a",
+    "offload": "-k",
+    "flag": "--show-priv-flags",
+}
 _FILES = {"mtu": "mtu", "txqueuelen": "tx_queue_len", "bond": "bonding/xmit_hash_policy"}
 _OTHERS = ("affinity", "rps", "rfs", "xps", "rss", "rss-fields", "sysctl", "process", "irqbalance")
-_NAPI = ("threaded", "defer", "flush-timeout", "thread")
+_KNOBS = ("threaded", "defer", "flush-timeout", "thread", "governor", "wake-latency", "idle")
 
 
 def is_read_back(setting: Setting, at_boot: bool) -> bool:
     """Only ethtool's status says too little for a boot script, which lets the host adjust a value."""
-    return setting.kind in _ETHTOOL or (not at_boot and setting.kind in (*_FILES, *_OTHERS, *_NAPI))
+    return setting.kind in _ETHTOOL or (not at_boot and setting.kind in (*_FILES, *_OTHERS, *_KNOBS))
 
 
 def checks(host: Host, values: Values, words: Words, at_boot: bool) -> Iterator[str]:
@@ -80,6 +88,10 @@ def _reader(host: Host, setting: Setting, value: str, words: Words) -> tuple[str
         return f"cpus_at {shlex.quote(value)} {nic} {finder(host, queue_of_key(host, setting.key))}", value
     if isinstance(tunable, NapiFile):
         return f"words_in {NET}/{nic}/{tunable.file}", tunable.written(value)
+    if isinstance(tunable, CpuFile):
+        return f"words_in {tunable.path(setting.key)}", tunable.written(value)
+    if isinstance(tunable, IdleState):
+        return f"words_in {setting.subject}/disable", tunable.written(value)
     if kind == "thread":
         return f"polled_on {shlex.quote(value)} {threads.script_words(host, setting.key, nic)}", value
     if kind == "rss-fields":

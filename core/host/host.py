@@ -9,7 +9,16 @@ from msgspec.structs import replace
 
 from nictune.core.errors import InputError, did_you_mean
 
-from .keys import BALANCER, PROCESSES, THREAD, is_boot_key, key_matches, process_key, threaded_key
+from .keys import (
+    BALANCER,
+    PROCESSES,
+    THREAD,
+    is_boot_key,
+    is_for_cpus,
+    key_matches,
+    process_key,
+    threaded_key,
+)
 from .settings import Setting, Values
 from .topology import Topology
 
@@ -160,6 +169,7 @@ class Host(Struct, frozen=True, omit_defaults=True):
     veiled: bool = False  # root would see more of it than we did
     packet_time: str = "softirq"  # the host's name for the CPU time that holds its packet processing
     poll_threads: tuple[PollThread, ...] = ()
+    shared_clocks: tuple[tuple[int, ...], ...] = ()  # groups of CPUs that have one governor between them
 
     def find_nic(self, name: str) -> Nic | None:
         return next((nic for nic in self.nics if nic.name == name), None)
@@ -198,7 +208,7 @@ class Host(Struct, frozen=True, omit_defaults=True):
 
     def has_threads(self, nic: str) -> bool:
         """Its queues are polled by threads, which go where they are bound at once."""
-        return self.value(f"{nic}/napi/threaded") == "on"
+        return self.value(threaded_key(nic)) == "on"
 
     @property
     def keeps_boot_values(self) -> bool:
@@ -219,13 +229,11 @@ class Host(Struct, frozen=True, omit_defaults=True):
         if not (self.poll_threads and pin.endswith("/cpus")):
             return pin
         thread = f"{pin.rpartition('/')[0]}/{THREAD}"
-        return (
-            thread if self.value(thread) and self.value(threaded_key(pin.partition("/")[0])) == "on" else pin
-        )
+        return thread if self.value(thread) and self.has_threads(pin.partition("/")[0]) else pin
 
-    def is_placed(self, pin: str, cpus: str) -> bool:
-        """A queue's interrupts have these CPUs, and so has its thread if it has one."""
-        return self.value(pin) == cpus == self.value(self.placing_key(pin))
+    def holds(self, key: str, value: str) -> bool:
+        """Setting it would change nothing. A pin holds only if the queue's thread has those CPUs too."""
+        return self.value(key) == value == self.value(self.placing_key(key))
 
     def values(self) -> Values:
         return {key: setting.value for key, setting in self.settings.items() if setting.value is not None}
@@ -257,7 +265,9 @@ def follow_renames(values: Values, identities: dict[str, str], host: Host) -> Va
     # A card that is gone must not hand its values to another saved card that has taken its name.
     gone = identities.keys() - renamed.keys()
     renamed |= {name: identities[name] for name in renamed.values() if name in gone}
-    parts = ((key.partition("/"), value) for key, value in values.items())
+    parts = (
+        (("", "", key) if is_for_cpus(key) else key.partition("/"), value) for key, value in values.items()
+    )
     moved = {renamed.get(first, first) + slash + rest: value for (first, slash, rest), value in parts}
     return {_labelled(key, host) if "/v" in key else key: value for key, value in moved.items()}
 

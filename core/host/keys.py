@@ -14,6 +14,8 @@ THREAD = "thread"  # the last part of the key for the CPUs of the thread that po
 _BOOT = "@boot"
 # Such a sysctl has a slash for each dot in the interface's name.
 _PER_INTERFACE = re.compile(r"(sysctl/net\.\w+\.(?:conf|neigh)\.)([^.]+)(\..+)")
+# A NIC may be called cpu too, but it has no key of these shapes.
+_OF_CPUS = re.compile(r"cpu/([0-9*]{1,5})/(?:governor|wake-latency|idle/[^/]+)")
 
 
 def boot_key(key: str) -> str:
@@ -42,10 +44,22 @@ def names_cpus(key: str) -> bool:
     return re.search(r"/(cpus|rps|xps|thread(-[0-9]+)?)$", key) is not None
 
 
+def is_for_cpus(pattern: str) -> bool:
+    return _OF_CPUS.fullmatch(pattern) is not None
+
+
+def cpu_named_in(key: str) -> int | None:
+    """The key looks like `cpu/4/governor`."""
+    found = _OF_CPUS.fullmatch(key)
+    return int(found[1]) if found and found[1].isdecimal() else None
+
+
 def split_key(key: str) -> tuple[str, str, str]:
     """The parts are the text before the NIC's name, that name, and the rest."""
     if found := _PER_INTERFACE.fullmatch(key):
         return found[1], found[2].replace("/", "."), found[3]
+    if is_for_cpus(key):
+        return "", "", key
     owner, slash, rest = key.partition("/")
     return "", owner, slash + rest
 

@@ -12,7 +12,7 @@ from nictune.core.errors import InputError
 
 from .cpulist import format_list, parse_list
 from .host import Host, Nic, NicKind
-from .keys import names_cpus, split_key
+from .keys import cpu_named_in, names_cpus, split_key
 from .settings import Values
 
 _OTHER_NIC = "Export the profile on this host, or correct its entry under `nics`."
@@ -53,10 +53,12 @@ def machine_of(host: Host) -> str:
 
 def gives_cpus(key: str, value: str) -> bool:
     """Only numbers count: `any` and `node:` are worked out on each host."""
-    return names_cpus(key.lower()) and value[:1].isdigit()
+    return (names_cpus(key.lower()) and value[:1].isdigit()) or cpu_named_in(key.lower()) is not None
 
 
 def _cpus(key: str, value: str) -> frozenset[int]:
+    if (cpu := cpu_named_in(key.lower())) is not None:
+        return frozenset([cpu])
     try:
         return parse_list(value) if gives_cpus(key, value) else frozenset()
     except InputError:  # staging refuses it, and names its line

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from nictune.core.display.text import listed
 from nictune.core.host.host import Host, queue_named_in
-from nictune.core.host.keys import BALANCER, is_boot_key
+from nictune.core.host.keys import BALANCER, is_boot_key, is_for_cpus
 from nictune.core.host.settings import Risk, Values
 from nictune.core.placement.presets import SPREAD, layout_names, layout_pins
 
@@ -79,7 +79,7 @@ class Space:
         return self._kinds.get(key, Kind.PLACEMENT if queue_named_in(key) else Kind.TUNABLES)
 
     def _allows(self, key: str) -> bool:
-        owner = key.partition("/")[0]
+        owner = "" if is_for_cpus(key) else key.partition("/")[0]
         nic = next((nic for nic in self._host.nics if owner in (nic.name, *nic.interfaces)), None)
         ours = nic is None or any(port.name in self._scope.ports for port in self._host.ports(nic.name))
         if not ours or self.kind_of(key) not in self._scope.kinds:
@@ -104,7 +104,7 @@ class Space:
         wanted = {key: value for fix in reversed(fixes) for key, value in fix.items()}
         by_factor: dict[str, Values] = {}
         for key, value in wanted.items():
-            of_use = value != self._host.value(key) and (at_start or not _is_pin(key))
+            of_use = not self._host.holds(key, value) and (at_start or not _is_pin(key))
             if of_use and self._allows(key) and self._allows_value(key, value):
                 by_factor.setdefault(self._factor_of(key), {})[key] = value
         if PLACEMENT in by_factor:
@@ -151,7 +151,7 @@ class Space:
     def _resolve(self, choice: Choice) -> Candidate:
         host = self._host
         parts = {
-            name: {k: v for k, v in self.factors[name].option(option).values.items() if v != host.value(k)}
+            name: {k: v for k, v in self.factors[name].option(option).values.items() if not host.holds(k, v)}
             for name, option in choice.items()
         }
         future = self._foresee(host, {k: v for n, p in parts.items() if n != PLACEMENT for k, v in p.items()})
@@ -174,7 +174,7 @@ class Space:
             pins = staying | self.factors[PLACEMENT].option(name).values
         else:
             return {}
-        held = not host.is_balanced and all(host.value(k) == v for k, v in pins.items())
+        held = not host.is_balanced and all(host.holds(k, v) for k, v in pins.items())
         return {} if held and not reshaped else pins
 
     @property

@@ -5,11 +5,13 @@ from nictune.backends.tunables.table import TunableTable
 from .affinity import Affinity
 from .channels import Channels
 from .coalescing import Coalescing
+from .flags import PrivateFlags
 from .interface import BondHash, Mtu, TransmitQueue
 from .irqbalance import Bans, Service
 from .napi import DEFER, FLUSH_TIMEOUT, THREADED
 from .offloads import Offloads
 from .port import LinkSettings, Pause, Rings, Slot
+from .power import GOVERNOR, WAKE_LATENCY, IdleState
 from .process import ProcessAffinity
 from .rss import HashFields, Spread
 from .steering import RFS, RPS, XPS
@@ -21,6 +23,7 @@ from .trace import DropTrace
 _IN_ORDER = (
     Service(),
     Channels(),
+    PrivateFlags(),
     Mtu(),
     TransmitQueue(),
     Rings(),
@@ -43,6 +46,9 @@ _IN_ORDER = (
     RFS,
     XPS,
     ProcessAffinity(),
+    GOVERNOR,
+    WAKE_LATENCY,
+    IdleState(),
     DropTrace(),
 )
 TUNABLES = TunableTable(_IN_ORDER)

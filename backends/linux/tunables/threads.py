@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from nictune.backends.linux.napi_threads import SCAN, identified, in_thread_order, polled_queues, scanned
+from nictune.backends.linux.napi_threads import SCAN, identified, polled_queues, scanned, thread_places
 from nictune.backends.linux.nics import NET
 from nictune.backends.linux.poller import FileTunable
 from nictune.backends.transports.requests import Answers, Read, Request
@@ -35,7 +35,7 @@ def all_of(nic: str) -> str:
 
 def lost_with_queues(host: Host, nic: str) -> tuple[str, ...]:
     """A driver that sets up its queues anew may end their threads, and start others that run anywhere."""
-    return (all_of(nic),) if host.value(threaded_key(nic)) == "on" else ()
+    return (all_of(nic),) if host.has_threads(nic) else ()
 
 
 def _allowed(status: str, online: str | None) -> str | None:
@@ -99,8 +99,10 @@ class Threads(FileTunable):
 def script_words(host: Host, key: str, nic_word: str) -> str:
     """With these arguments, `nth_thread` finds the thread when a script runs."""
     queue = queue_of_key(host, key)
-    order = in_thread_order(host.nic(queue.nic))
-    return f"{nic_word} {order.index(queue)} {len(order)}"
+    places = thread_places(host.nic(queue.nic))
+    # A driver may pair or split the vectors of new channels, so their number cannot be foreseen.
+    last = places[queue.id] if queue.irq is None else max(places.values())
+    return f"{nic_word} {places[queue.id]} {last + 1}"
 
 
 def _steps(host: Host, changes: Sequence[Change], why: str) -> Iterator[Step]:
@@ -125,11 +127,11 @@ def foresee(host: Host, future: Host, wanted: Values) -> Host:
     """`future` gains the threads that new queues, or the switch, will bring."""
     coming: list[Setting] = []
     for nic, was_nic in zip(future.nics, host.nics, strict=True):
-        is_on = host.value(threaded_key(nic.name)) == "on"
+        is_on = host.has_threads(nic.name)
         if (is_on and nic is not was_nic) or (not is_on and wanted.get(threaded_key(nic.name)) == "on"):
             in_doubt = is_on and not any(host.value(queue.thread_key) for queue in was_nic.queues)
-            known = set() if in_doubt else set(in_thread_order(nic))
-            coming += (_setting(host, q, host.value(q.thread_key), q in known) for q in polled_queues(nic))
+            known = {} if in_doubt else thread_places(nic)
+            coming += (_setting(host, q, host.value(q.thread_key), q.id in known) for q in polled_queues(nic))
     return future.with_settings(coming) if coming else future
 
 
