@@ -1,5 +1,5 @@
 PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/usr/bin:/bin
-status=0 taken= skip_cpus= refused= pinned= paused= noted= bans= was_balanced=
+status=0 taken= skip_cpus= refused= pinned= paused= noted= bans= was_balanced= napi_of=
 
 # failed WHAT
 failed() {
@@ -139,4 +139,12 @@ remove_instance() {
         waited=$((waited + 1))
     done
     [ -d "${1%/*}" ] && [ ! -e "$1" ]
+}
+
+# disable_idle CPU STATE 0|1: a dash in the state's name may stand for a space.
+disable_idle() {
+    for state in /sys/devices/system/cpu/cpu"$1"/cpuidle/state*; do
+        [ "$(tr ' ' - < "$state/name")" = "$2" ] && { echo "$3" > "$state/disable"; return; }
+    done
+    return 1
 }
