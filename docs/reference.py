@@ -11,12 +11,11 @@ from nictune.app.ui.app import key_scopes
 from nictune.app.ui.keymap import PORTABLE, named_bindings, textual_keys
 from nictune.backends.aix import findings as aix
 from nictune.backends.linux.drivers import _ALIASES, DRIVERS, driver_named
-from nictune.backends.linux.findings import ports, queues, softnet
+from nictune.backends.linux.findings import ports, queues, sending, sockets, softnet, stack, wire
 from nictune.backends.linux.tunables.port import reset_risk
+from nictune.core.counters.keys import RETRANSMIT
 from nictune.core.findings import observation, stages, traffic
 from nictune.core.host.host import Nic, NicKind
-from nictune.backends.linux.findings import sending, sockets, stack, wire
-from nictune.core.counters.keys import RETRANSMIT
 
 PAGE = Path(__file__).with_name("reference.md")
 Row = Sequence[str]

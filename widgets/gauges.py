@@ -116,6 +116,12 @@ class _Gauge(Struct, frozen=True):
         spare = width - 5 - sum(segment.cell_length for segment in middle)
         return [self._name(), *self._bar(spare // 2), *middle, *self._history(spare - spare // 2, 1)[0]]
 
+    def half_line(self, width: int) -> list[Segment]:
+        """Both ways share one line, and leave it to the path's line to say how much is dropped."""
+        bits = Segment(f"{bit_rate(self._now.bytes if self._now else None):>11} ", self.palette.style())
+        start = [self._name(), *self._rate(), bits]
+        return [*start, *self._history(width - sum(segment.cell_length for segment in start), 1)[0]]
+
     def card(self, width: int, height: int) -> list[list[Segment]]:
         scale = self._scale(brief=False).ljust(30)
         indent = self._muted("    ")
@@ -159,6 +165,8 @@ class Gauges(Widget):
         )
         if self._since_boot:
             return [Strip(gauge.totals()) for gauge in gauges]
+        if height == 1:
+            return [Strip([segment for gauge in gauges for segment in gauge.half_line(width // 2)])]
         if height <= 2 or width < 96:
             return [Strip(gauge.one_line(width)) for gauge in gauges]
         halves = zip(*(gauge.card(width // 2, height) for gauge in gauges), strict=True)

@@ -30,7 +30,9 @@ class Column:
 @dataclass(frozen=True)
 class Line:
     key: str
-    cells: tuple[tuple[str, str], ...]  # text, and the name of its colour
+    cells: tuple[
+        tuple[str, str], ...
+    ]  # text, and the name of its colour. The last takes any columns left over.
 
 
 class Rows(ScrollView, can_focus=True):
@@ -76,8 +78,9 @@ class Rows(ScrollView, can_focus=True):
     def _fit(self) -> None:
         """Each column is as wide as its text. If room is short, those with the most to give shrink."""
         columns, widths = self._columns, []
+        whole = [line for line in self.lines if len(line.cells) == len(columns)]
         for i, column in enumerate(columns):
-            longest = max((cell_len(line.cells[i][0]) for line in self.lines), default=0)
+            longest = max((cell_len(line.cells[i][0]) for line in whole), default=0)
             widths.append(clamp(longest, column.least, column.most))
         for _ in range(sum(widths) + 2 * len(widths) + 1 - self.size.width):
             slackest = max(range(len(widths)), key=lambda i: (widths[i] - columns[i].least) * columns[i].give)
@@ -98,7 +101,11 @@ class Rows(ScrollView, can_focus=True):
             cells, paper = (), "background"
         pointed = paper == "panel" and self.has_focus
         segments = [Segment("▌" if pointed else " ", palette.style("primary", paper))]
-        for (text, ink), width, column in zip(cells, self._widths, self._columns, strict=False):
+        widths = self._widths
+        if 0 < len(cells) < len(widths):
+            widths = widths[: len(cells) - 1]
+            widths.append(max(1, self.size.width - sum(widths) - 2 * len(widths) - 2))
+        for (text, ink), width, column in zip(cells, widths, self._columns, strict=False):
             text = printable(text)
             text = set_cell_size(text, width - 1) + "…" if cell_len(text) > width else text
             text = text.rjust(width) if column.right else set_cell_size(text, width)

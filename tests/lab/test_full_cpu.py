@@ -107,9 +107,7 @@ async def test_the_advised_fix_cures_a_full_cpu(guest, piled, ssh_config):
         verdict = (await ui.apply()).verdict
         after = await asyncio.to_thread(handled, guest, 4)
         seconds = time.monotonic() - began
-        print(
-            f"{before:.0f}/s before, {after:.0f}/s after {seconds:.0f} s: {after / before:.1f} times. {verdict}"
-        )
+        print(f"{before:.0f}/s before, and {after:.0f}/s after {seconds:.0f} s. {verdict}")
         assert after >= 2.5 * before and seconds <= 30 and "pending" not in verdict
         await ui.press("u")
         print((await ui.confirm()).verdict)

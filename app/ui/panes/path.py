@@ -26,14 +26,13 @@ from .base import Pane
 
 _COLUMNS = (
     Column("stage", 12, 12),
-    Column("", 18, 70, give=0.5),
+    Column("", 24, 70),
     Column("now", 7, 7, right=True),
     Column("share", 5, 7, right=True),
     Column("so far", 6, 6, right=True),
-    Column("history", 0, 60),
+    Column("lately", 6, 60),
 )
-_FIXED_WIDTH, _WIDEST_TEXT, _LONGEST_HISTORY = 45, 56, 60
-_BLANK = ("", "muted")
+_FIXED_WIDTH, _WIDEST_TEXT, _LONGEST_HISTORY = 44, 50, 60
 
 
 class PathPane(Pane):
@@ -87,8 +86,9 @@ class PathPane(Pane):
         )
         for sends, stages in groupby(seen.now.stages, lambda report: report.stage.sends):
             way, flow = ("send", traffic and traffic.tx) if sends else ("receive", traffic and traffic.rx)
-            packets = f"{seen.rate(flow.packets)} packets on all ports" if flow else ""
-            yield Line(way, ((way, "secondary" if sends else "primary"), (packets, "muted"), *[_BLANK] * 4))
+            unit = "packets since boot" if seen.frame.since_boot else "packets/s"
+            packets = f"{si(flow.packets)} {unit} on all ports" if flow else ""
+            yield Line(way, ((way, "secondary" if sends else "primary"), (packets, "muted")))
             for quiet, run in groupby(stages, lambda report: fold and _quiet_state(seen, report)):
                 reports = list(run)
                 yield from (
@@ -99,16 +99,12 @@ class PathPane(Pane):
         """A short screen has one line for each run of stages at which nothing has happened."""
         self._folded[reports[0].name] = reports
         names = ", ".join(report.name for report in reports)
-        return Line(
-            reports[0].name, ((f"  {state}".replace("not ", "un"), "muted"), (names, "muted"), *[_BLANK] * 4)
-        )
+        return Line(reports[0].name, ((f"  {state}".replace("not ", "un"), "muted"), (names, "muted")))
 
     def _line(self, seen: PathView, report: StageReport) -> Line:
         so_far = seen.so_far.at(report.name)
         if not (report.amounts or so_far.amounts):
-            return Line(
-                report.name, ((f"  {report.name}", "muted"), (words.state(report), "muted"), *[_BLANK] * 4)
-            )
+            return Line(report.name, ((f"  {report.name}", "muted"), (words.state(report), "muted")))
         kind = (report.amounts or so_far.amounts)[0].count.kind
         amounts, (mark, ink) = report.of_kind(kind), MARKS[kind]
         text = words.state(report) if amounts else f"earlier: {words.where(so_far, so_far.gravest)}"
@@ -125,7 +121,7 @@ class PathPane(Pane):
 
     def _history(self, prefix: str) -> str:
         room = self.size.width - _FIXED_WIDTH
-        width = min(_LONGEST_HISTORY, max(room - _WIDEST_TEXT, room // 5))
+        width = min(_LONGEST_HISTORY, max(room - _WIDEST_TEXT, room // 6))
         frames = self.view.history[-width:] if width > 0 and not self.view.session.capture else ()
         return history([_sum_of(frame, prefix) for frame in frames], 1)[0].rjust(width) if frames else ""
 

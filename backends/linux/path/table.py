@@ -205,7 +205,7 @@ _FATES = (
     "Ip6.InMcastPkts",  # nothing else counts those of a group that nobody has joined
 )
 _UDP_PARTS = ("udp-buffer/loss/full", "udp-buffer/loss/memory", "checksum/loss/udp")
-_XDP, QDISC, CLASHES = XDP, "qdisc/loss/dropped", "conntrack/basis/clashes"
+QDISC, CLASHES = "qdisc/loss/dropped", "conntrack/basis/clashes"
 _PASSED, _IN_IP, _DATAGRAMS = "firewall/basis/passed", "ip/basis/delivered", "udp-buffer/basis/read"
 _SEGMENTS, ACCEPTED, OPENED = "tcp-memory/basis/segments", "listen/basis/accepted", "retransmit/basis/opened"
 TRACKED, TCP_PAGES = "conntrack/pressure/entries", "tcp-memory/pressure/pages"
@@ -246,7 +246,7 @@ COUNTERS = (
     _allowance("conntrack", "packets dropped beyond the allowance of tracked connections"),
     _allowance("linklocal", "packets dropped beyond the allowance for DNS, time and metadata"),
     _of_drivers(
-        _XDP,
+        XDP,
         "packets dropped by an XDP program",
         r"rx_xdp_drops?",
         r"(rx_?(queue_)?\d+_|queue_\d+_rx_)xdp_drops?|rx_xdp_drop(ped)?\[\d+\]|rx\d+: xdp drop",
@@ -260,7 +260,7 @@ COUNTERS = (
         "packets dropped for no counted cause, usually an unknown protocol or VLAN",
         _RX_DROPS,
         lambda nic: nic.kind is not NicKind.BOND,
-        less=(RING, _XDP),
+        less=(RING, XDP),
         less_anywhere=(BACKLOG,),
         received=True,
     ),

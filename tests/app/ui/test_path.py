@@ -16,14 +16,18 @@ async def test_the_first_screen_names_the_socket_and_the_fix_ends_the_loss():
     async with console("demo:sockets", size=(120, 36)) as ui:
         for _ in range(3):
             await elapse(ui)
-        assert re.match(r" ▲ udp-buffer loses 1\d\.\dk/s, 3%  :8125 statsd \(pid 912\), 213 kB ", path_line(ui))
+        assert re.match(
+            r" ▲ udp-buffer loses 1\d\.\dk/s, 3%  :8125 statsd \(pid 912\), 213 kB ", path_line(ui)
+        )
         assert "NIC drops 0/s" in ui.text and "statsd reads too slowly" in ui.text
         await ui.press("f")
         assert all("rmem" in line for line in ui.previewed) and ui.previewed
         await ui.apply()
         for _ in range(4):
             await elapse(ui)
-        assert re.match(r" ○ no loss now; it was at udp-buffer, :8125 statsd.* \S+k lost since opening", path_line(ui))
+        assert re.match(
+            r" ○ no loss now; it was at udp-buffer, :8125 statsd.* \S+k lost since opening", path_line(ui)
+        )
         assert re.search(r"✓ No findings; 16 stages checked for \d+ s; not port, xdp or firewall", ui.text)
 
 

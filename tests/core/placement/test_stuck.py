@@ -57,7 +57,9 @@ def test_packets_that_rps_or_xdp_take_are_not_missed_on_their_cpu():
     pinned = host(1, 2)
     steered = steering(pinned, {"eth0/rx1/rps": "1"})
     assert stuck(steered, frame(steered, {1: 100}, {1: 2 * PACKETS}, (0, 9000))) == []
-    assert stuck(pinned, frame(pinned, {1: 100}, {1: PACKETS}, (0, 9000), more={XDP: {"eth0": PACKETS}})) == []
+    assert (
+        stuck(pinned, frame(pinned, {1: 100}, {1: PACKETS}, (0, 9000), more={XDP: {"eth0": PACKETS}})) == []
+    )
     threaded = having(pinned, {"eth0/napi/threaded": "on"})
     assert stuck(threaded, frame(threaded, {1: 100}, {1: 2 * PACKETS}, (0, 9000))) == []
 

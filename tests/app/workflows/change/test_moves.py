@@ -62,7 +62,9 @@ async def test_a_queue_that_nothing_frees_stays_pending_and_spoils_a_run(monkeyp
     stick(monkeypatch, 0, [])
     async with demo() as session:
         _, outcome, _ = await pin(session)
-        assert "1 pending" in outcome.summary and "eth2 q1 is pinned to 4, still polled on 0" in outcome.summary
+        assert (
+            "1 pending" in outcome.summary and "eth2 q1 is pinned to 4, still polled on 0" in outcome.summary
+        )
         assert (session.host.value(RPS), session.host.value(SPREAD)) == ("none", "default")
         assert "has not taken effect" in " ".join((await record(session, "", 1)).invalid)
         monkeypatch.undo()
@@ -81,7 +83,13 @@ async def test_an_undo_frees_the_queue_too(monkeypatch):
 async def test_rss_keeps_half_of_the_queues_and_a_reset_or_a_wider_mask_needs_no_release():
     async with demo() as session:
         host, plan = session.host, session.platform.plan
-        spread = plan(host, {queue.cpus_key: "15" if queue.index else "14" for queue in host.nic("eth2").queues})
+        spread = plan(
+            host, {queue.cpus_key: "15" if queue.index else "14" for queue in host.nic("eth2").queues}
+        )
         tables = [each.there.changes[0].new.split()[1:] for each in spread.releases if each.stage > 1]
         assert len(tables) == 2 and all(table.count("1") >= 4 for table in tables)
-        assert plan(host, {PIN: "0-15"}).releases == plan(host, {PIN: "4", "eth2/ring/rx": "1024"}).releases == ()
+        assert (
+            plan(host, {PIN: "0-15"}).releases
+            == plan(host, {PIN: "4", "eth2/ring/rx": "1024"}).releases
+            == ()
+        )
