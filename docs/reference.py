@@ -192,11 +192,11 @@ These rules have numbers of their own.
 
 {table(("Rule", "Its thresholds"), rules())}
 
-The rules of the [packet path](path.md) need both a rate and a share of the packets that reach the stage. In a capture,
-the total must be {stages.SINCE_BOOT} times the rate. Loss is critical from the grave share, if {stages.GRAVE_RATE} packets
-a second are lost. In a capture it is then a warning, if it is {stages.GRAVE_TOTAL:,} packets and {stages.GRAVE_A_DAY} for
-each day of uptime. Drops that may be meant or harmless are a note, and a warning from {percent(stages.MUCH_SHARE)} and
-{stages.MUCH_RATE} a second.
+The rules of the [packet path](path.md) need both a rate and a share of the packets that reach the stage.
+In a capture, the total must be {stages.SINCE_BOOT} times the rate. Loss is critical from the grave share, if
+{stages.GRAVE_RATE} packets a second are lost. In a capture it is then a warning, if it is
+{stages.GRAVE_TOTAL:,} packets and {stages.GRAVE_A_DAY} for each day of uptime. Drops that may be meant or
+harmless are a note, and a warning from {percent(stages.MUCH_SHARE)} and {stages.MUCH_RATE} a second.
 
 {table(("Rule", "Events a second", "Share", "Grave share"), stage_rules())}
 """
@@ -273,7 +273,8 @@ def rules() -> Iterator[Row]:
     yield "`conntrack`", f"The table is {percent(stack.NEARLY_FULL)} full, or it drops packets."
     yield (
         "`syn-retransmits`",
-        f"{sending.SYNS_RESENT} SYNs a second are sent again, and {percent(sending.SYN_SHARE)} of the connections.",
+        f"{sending.SYNS_RESENT} SYNs a second are sent again, and {percent(sending.SYN_SHARE)} of the "
+        "connections.",
     )
     yield "`idle-member`", f"The member sends at most {percent(traffic._IDLE_MEMBER)} of the bond's packets."
     yield "`krlock`", f"{aix._MANY_QUEUES} queues or more are busy."
