@@ -122,8 +122,8 @@ class Linux(Platform):
                 host, pattern, await self._transport.ask([power.state_names(pattern)])
             )
             return await self._read(host, list(states.values())), list(states)
-        asked = power.WAKE_LATENCY.asked_for(host, pattern)
-        return host if asked == host else await self._read(asked, [(power.WakeLatency.kind, "")]), [pattern]
+        asked = [*power.GOVERNOR.asked_for(host, pattern), *power.WAKE_LATENCY.asked_for(host, pattern)]
+        return await self.reread(host.with_settings(asked), [setting.key for setting in asked]), [pattern]
 
     async def _look_up_offloads(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
         tunable, devices = offloads.Offloads(), offloads.devices_meant(host, pattern)

@@ -10,9 +10,8 @@ from nictune.core.findings.observation import LOADED, WORKING, Observation
 from nictune.core.findings.words import cpu_words, named
 from nictune.core.host.host import Direction, Nic
 from nictune.core.host.keys import threaded_key
-from nictune.core.host.settings import Choices
 
-_DEEP_SLEEP, _LIGHT_SLEEP = 50, 20  # µs to wake
+_LIGHT_SLEEP = 20  # µs to wake
 _USUAL_TIMEOUT = 20_000  # ns, as the kernel gives to drivers that defer by default
 
 
@@ -25,10 +24,8 @@ def _working_cpus(seen: Observation, *nics: Nic) -> set[int]:
 
 
 def _is_held_down(seen: Observation, cpu: int) -> bool:
-    """Where it is one of only two governors, as under intel_pstate, powersave follows the load."""
-    setting = seen.host.settings.get(power.governor_key(cpu))
-    offered = set(setting.legal.values) if setting and isinstance(setting.legal, Choices) else set()
-    return bool(setting and setting.value == "powersave") and offered > {"powersave", "performance"}
+    governor = seen.host.settings.get(power.governor_key(cpu))
+    return governor is not None and power.holds_down(governor)
 
 
 def slow_clock(seen: Observation) -> Iterator[Finding]:
@@ -54,7 +51,7 @@ def deep_sleep(seen: Observation) -> Iterator[Finding]:
         limit = seen.number(power.wake_key(cpu))
         return seen.can_set(power.wake_key(cpu)) and (limit is None or limit >= deepest)
 
-    for nic in _busy_ports(seen) if deepest >= _DEEP_SLEEP and not seen.since_boot else ():
+    for nic in _busy_ports(seen) if deepest >= power.DEEP_SLEEP and not seen.since_boot else ():
         lost, working = seen.counts.events.get(RING, {}).get(nic.name), _working_cpus(seen, nic)
         cpus, load = sorted(filter(may_sleep, working)), seen.load(working)
         if cpus and seen.over(lost, 1) and load is not None and load < LOADED:

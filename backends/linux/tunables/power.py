@@ -19,6 +19,8 @@ from nictune.core.host.settings import ON_OFF, Change, Choices, Fixed, Integers,
 
 CPUS = "/sys/devices/system/cpu"
 DEEPEST_KEY = "cpu/deepest-idle"
+DEEP_SLEEP = 50  # µs to wake
+_FEW_CPUS = 32  # a larger host lists only the keys that a finding may need, or that were looked up
 _LONGEST_WAKE = 1_000_000  # µs, far beyond any idle state
 _NO_DELAY = "n/a"  # in the kernel's file, where 0 means that there is no limit
 _NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
@@ -44,10 +46,21 @@ def _first_cpu(host: Host) -> str:
     return f"{CPUS}/cpu{min(host.topology.ids)}"
 
 
+def _is_small(host: Host) -> bool:
+    return len(host.topology.cpus) <= _FEW_CPUS
+
+
+def holds_down(governor: Setting) -> bool:
+    """Where it is one of only two governors, as under intel_pstate, powersave follows the load."""
+    offered = set(governor.legal.values) if isinstance(governor.legal, Choices) else set()
+    return governor.value == "powersave" and offered > {"powersave", "performance"}
+
+
 class CpuFile(FileTunable):
     """It is one file in each CPU's folder. A NIC can have any name, so the subject is the whole host."""
 
     file: str
+    on_request = True
 
     def written(self, value: str) -> str:
         return value
@@ -65,6 +78,11 @@ class CpuFile(FileTunable):
     def _known(self, host: Host, answers: Answers) -> Iterator[tuple[str, str]]:
         values = ((key, self.values(paths, answers)[0]) for key, paths in self.files(host, "").items())
         return ((key, value) for key, value in values if value)
+
+    def asked_for(self, host: Host, pattern: str) -> list[Setting]:
+        """These stand in for the new keys. The next reading keeps those that the host has."""
+        keys = (key for key in self.files(host, "") if key_matches(pattern, key) and key not in host.settings)
+        return [Setting(key, None, Fixed("not read"), "", self.kind) for key in keys]
 
     def _write(self, change: Change) -> Write:
         return Write(self.path(change.key), self.written(change.new or ""))
@@ -93,10 +111,16 @@ class Governor(CpuFile):
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
         """A program sets the clock under `userspace`, and no undo could give it back what it chose."""
         offered = [name for name in answers.files.get(self._offered(host), "").split() if name != "userspace"]
+        clocks = self.absorb(host, subject, answers).shared_clocks
+        along = {
+            cpu for cpus in clocks if any(governor_key(c) in host.settings for c in cpus) for cpu in cpus
+        }
         for key, value in self._known(host, answers):
             choices = Choices(tuple(dict.fromkeys([*offered, value])))
             legal: Legal = Fixed("a program sets the clock") if value == "userspace" else choices
-            yield Setting(key, value, legal, _GOVERNOR_ABOUT, self.kind)
+            setting = Setting(key, value, legal, _GOVERNOR_ABOUT, self.kind)
+            if _is_small(host) or holds_down(setting) or key in host.settings or cpu_named_in(key) in along:
+                yield setting
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         by_clock: dict[tuple[int, ...], list[Change]] = {}
@@ -127,7 +151,6 @@ class WakeLatency(CpuFile):
     """It does nothing on a host without idle states, so there it is read only once it has been looked up."""
 
     kind, file = "wake-latency", "power/pm_qos_resume_latency_us"
-    on_request = True
 
     def written(self, value: str) -> str:
         return {ANY: "0", "0": _NO_DELAY}.get(value, value)
@@ -145,22 +168,13 @@ class WakeLatency(CpuFile):
             None, map(path_regex(f"{_first_cpu(host)}/cpuidle/state*/latency").fullmatch, answers.files)
         )
         latencies = {found[0].removesuffix("latency"): answers.number(found[0]) or 0 for found in states}
+        on = (latency for state, latency in latencies.items() if not answers.number(f"{state}disable"))
+        deepest = max(on, default=0)
         if latencies:
-            on = (latency for state, latency in latencies.items() if not answers.number(f"{state}disable"))
-            yield Setting(
-                DEEPEST_KEY, str(max(on, default=0)), Fixed("shown only"), _DEEPEST_ABOUT, self.kind
-            )
+            yield Setting(DEEPEST_KEY, str(deepest), Fixed("shown only"), _DEEPEST_ABOUT, self.kind)
         for key, value in self._known(host, answers):
-            if latencies or key in host.settings:
-                yield self._setting(key, value)
-
-    def _setting(self, key: str, value: str | None) -> Setting:
-        return Setting(key, value, Integers(0, _LONGEST_WAKE, words=(ANY,)), _WAKE_ABOUT, self.kind)
-
-    def asked_for(self, host: Host, pattern: str) -> Host:
-        """The next reading keeps those of the new keys that the host has."""
-        keys = (key for key in self.files(host, "") if key_matches(pattern, key) and key not in host.settings)
-        return host.with_settings(self._setting(key, None) for key in keys)
+            if (latencies and _is_small(host)) or deepest >= DEEP_SLEEP or key in host.settings:
+                yield Setting(key, value, Integers(0, _LONGEST_WAKE, words=(ANY,)), _WAKE_ABOUT, self.kind)
 
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         for change in changes:

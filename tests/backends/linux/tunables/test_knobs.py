@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from nictune.backends.linux.script import boot_script
+from nictune.backends.linux.tunables import power
 from nictune.core.change.plan import Policy
 from nictune.core.counters.keys import RING
 from nictune.core.errors import InputError
@@ -87,6 +88,16 @@ async def test_wake_latency_is_read_on_request_without_idle_states():
     assert not host.has("cpu/*/wake-latency")
     host = await platform.survey((await platform.look_up(host, "cpu/4/wake-latency"))[0])
     assert {k: v for k, v in host.values().items() if "wake" in k} == {"cpu/4/wake-latency": "any"}
+
+
+async def test_a_large_host_lists_only_what_a_finding_may_need(monkeypatch):
+    monkeypatch.setattr(power, "_FEW_CPUS", 4)
+    host = (await server().survey())[1]
+    assert host.has("cpu/4/governor") and host.has("cpu/4/wake-latency")
+    calm = server(governors="performance powersave", states={"C1": 2})
+    _, host, wanted = await staged(calm, {"cpu/5/governor": "performance"})
+    listed = [key for key in host.settings if key.startswith("cpu/")]
+    assert sorted(listed) == [*sorted(wanted), "cpu/deepest-idle"] and len(wanted) == 2
 
 
 async def test_a_governor_goes_for_its_whole_policy():
