@@ -12,6 +12,7 @@ from nictune.app.ui.keymap import PORTABLE, named_bindings, textual_keys
 from nictune.backends.aix import findings as aix
 from nictune.backends.linux.drivers import _ALIASES, DRIVERS, driver_named
 from nictune.backends.linux.findings import ports, queues, sending, sockets, softnet, stack, wire
+from nictune.backends.linux.tunables import power
 from nictune.backends.linux.tunables.port import reset_risk
 from nictune.core.counters.keys import RETRANSMIT
 from nictune.core.findings import observation, stages, traffic
@@ -258,6 +259,12 @@ def rules() -> Iterator[Row]:
         "`squeeze`",
         f"One CPU uses up its budget {softnet._SQUEEZES} times a second. In a capture, it has done so "
         f"{softnet._SQUEEZES_SINCE_BOOT:,} times since boot.",
+    )
+    yield "`slow-clock`", f"The CPU has a load of {working}."
+    yield (
+        "`deep-sleep`",
+        f"The deepest idle state takes {power.DEEP_SLEEP} µs to wake from, and each CPU of the port has a "
+        f"load below {observation.LOADED}%.",
     )
     yield (
         "`coalescing-low`",
