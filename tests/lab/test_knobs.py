@@ -35,7 +35,7 @@ def masks(guest):
     return sorted(cpus for cpus, _ in threads(guest).values())
 
 
-def cpus_of_thread(guest, queue):
+def cpus_of_thread(guest, queue, rings=8):
     """All traffic is steered to the queue, and its thread is the one that wakes."""
     guest.sh(f"ethtool -X eth2 weight {'0 ' * queue}1")
     before = threads(guest)
@@ -44,7 +44,7 @@ def cpus_of_thread(guest, queue):
             sender.sendto(b"x", ("198.18.2.2", 9))
             time.sleep(0.005)
     after = threads(guest)
-    guest.sh("ethtool -X eth2 default")
+    guest.sh(f"ethtool -X eth2 weight {'1 ' * rings}")  # as igb makes it
     return after[max(after, key=lambda pid: after[pid][1] - before[pid][1])][0]
 
 
@@ -60,7 +60,7 @@ def test_a_pin_brings_the_right_thread_and_undo_frees_it(igb):
 def test_threads_are_found_again_after_a_change_of_channels(igb):
     igb.sh(f"echo 1 > {ETH2}/threaded; for pid in $(pgrep ^napi/eth2-); do taskset -pc 2-3 $pid; done")
     apply("eth2/channels/combined=2", "eth2/rx1/cpus=6")
-    assert cpus_of_thread(igb, 1) == "6"
+    assert cpus_of_thread(igb, 1, rings=2) == "6"
     undo()
     assert masks(igb) == ["2-3"] * 8
 
