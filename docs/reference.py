@@ -11,10 +11,11 @@ from nictune.app.ui.app import key_scopes
 from nictune.app.ui.keymap import PORTABLE, named_bindings, textual_keys
 from nictune.backends.aix import findings as aix
 from nictune.backends.linux.drivers import _ALIASES, DRIVERS, driver_named
-from nictune.backends.linux.findings import ports, queues, softnet
+from nictune.backends.linux.findings import hashing, ports, queues, softnet
 from nictune.backends.linux.tunables.port import reset_risk
-from nictune.core.findings import observation, stages, traffic
+from nictune.core.findings import observation, stages, traffic, weights, workload
 from nictune.core.host.host import Nic, NicKind
+from nictune.core.placement import layout
 
 PAGE = Path(__file__).with_name("reference.md")
 Row = Sequence[str]
@@ -196,13 +197,25 @@ These rules have numbers of their own.
 def terms() -> Iterator[Row]:
     yield (
         "Busy",
-        f"A queue or a port is busy when it carries {observation.BUSY_RATE:,} packets a second. If a queue's "
-        "packets are unknown, its interrupts count instead. In a capture, it is busy when it has carried "
-        f"{observation.BUSY_TOTAL:,} since boot.",
+        f"A queue or a port is busy when it carries {workload.BUSY_RATE:,} packets a second. A CPU's queues "
+        f"are also busy when they carry that many together, or when its load is {observation.WORKING}%. That "
+        f"holds for those with {percent(workload.PART)} of the packets of its busiest queue, on a port that "
+        f"is in use. In a capture, {workload.BUSY_TOTAL:,} packets since boot are needed, and "
+        f"{percent(workload.LEAST_SHARE)} of the busiest queue's.",
+    )
+    yield (
+        "In use",
+        f"A port is in use when it carries {workload.IN_USE_RATE} packets a second besides nictune's own.",
     )
     yield (
         "Saturated",
-        f"A CPU is saturated when its [load](findings.md#what-is-judged) is {observation.SATURATED}%.",
+        f"A CPU is saturated when its [load](findings.md#what-is-judged) is {observation.SATURATED}%. In a "
+        f"capture, a mean of {observation.SATURATED_SINCE_BOOT}% since boot is enough.",
+    )
+    yield (
+        "A queue's weight",
+        f"It is the queue's share, by packets, of its CPU's load. Below a load of {weights.MEASURABLE}%, "
+        "the packets alone count.",
     )
     yield (
         "A queue's CPU",
@@ -215,6 +228,12 @@ def rules() -> Iterator[Row]:
     working, loaded = f"{observation.WORKING}%", f"{observation.LOADED}%"
     of_eight = 1 / 8 + traffic._HOT * 7 / 8
     yield (
+        "`piled`",
+        "Where the numbers of queues are even, a move must lower the load of a saturated CPU by "
+        f"{percent(layout.RELIEF)}.",
+    )
+    yield "`application-cpus`", f"The queue's CPU has a load of {working}."
+    yield (
         "`no-cpu-left`",
         f"The host has {queues._FEWEST_CPUS} CPUs or more, and each has a load of {queues._SOFTIRQ_BUSY}%. "
         f"It is a warning if each has a load of {loaded}.",
@@ -224,7 +243,9 @@ def rules() -> Iterator[Row]:
         f"One queue's share of the packets is {percent(traffic._HOT)} of the way from an even share to all "
         f"of them. With 8 queues, that is a share of {of_eight:.0%}. The queue's CPU has a load of "
         f"{working}. With less load it is a note, if the queue receives "
-        f"{traffic._HOT_TIMES_BUSY * observation.BUSY_RATE:,} packets a second.",
+        f"{traffic._HOT_TIMES_BUSY * workload.BUSY_RATE:,} packets a second. The traffic counts as UDP "
+        f"if the host's datagrams come to {percent(hashing.MOSTLY_UDP)} of the queue's packets. It counts as "
+        f"many flows if {hashing.MANY_CONNECTIONS} TCP connections open in a second.",
     )
     yield "`few-queues` on Linux, `rps-needed`", f"The queue's CPU has a load of {loaded}."
     yield (

@@ -52,7 +52,7 @@ def unbound(seen: Observation) -> Iterator[Finding]:
 
 
 def too_few(seen: Observation) -> Iterator[Finding]:
-    for nic in seen.ports:
+    for nic in seen.busy_ports:
         fix: Values = {}
         counts = []
         for key in (attribute_key(nic, name) for name in chain(*QUEUE_COUNTS)):
@@ -172,9 +172,7 @@ def idle_member(seen: Observation) -> Iterator[Finding]:
 
 
 def hot_queue(seen: Observation) -> Iterator[Finding]:
-    remedy = "Use more connections or source ports, so that there are more flows to share out."
-    for nic in seen.ports:
-        yield from traffic.hot_queue(seen, nic, remedy, {})
+    return traffic.hot_queues(seen, traffic.more_flows)
 
 
 def ring_drops(seen: Observation) -> Iterator[Finding]:
@@ -244,6 +242,7 @@ RULES: tuple[Rule, ...] = (
     placement.on_cpu_0,
     placement.siblings,
     placement.application_apart,
+    placement.application_beside,
     hot_queue,
     too_few,
     empty_acks,

@@ -19,6 +19,7 @@ BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _HOSTNAME, _RELEASE = "/proc/sys/kernel/hostname", "/proc/sys/kernel/osrelease"
 _MACHINE_ID = "/etc/machine-id"
 _SIBLINGS = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+_CAPACITY = "/sys/devices/system/cpu/cpu{}/cpu_capacity"
 _ISOLATED, _NOHZ_FULL = "/sys/devices/system/cpu/isolated", "/sys/devices/system/cpu/nohz_full"
 _NODES = "/sys/devices/system/node/node*/cpulist"
 _NODE_MASKS = "/sys/devices/system/node/node*/cpumap"  # all that some captures have
@@ -27,7 +28,7 @@ _TOOLS = ("ethtool", "irqbalance", "perl", "python3", "taskset")
 _BINARIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 _REQUESTS: tuple[Request, ...] = (
     *map(Read, (INTERRUPTS, NET_DEV, BOOT_ID, _HOSTNAME, _RELEASE, _MACHINE_ID)),
-    *map(Read, (_SIBLINGS.format("*"), _ISOLATED, _NOHZ_FULL, _NODES, _NODE_MASKS)),
+    *map(Read, (_SIBLINGS.format("*"), _CAPACITY.format("*"), _ISOLATED, _NOHZ_FULL, _NODES, _NODE_MASKS)),
     *nics.REQUESTS,
     *(Find(f"{folder}/{tool}") for folder in _BINARIES for tool in _TOOLS),
     Find(SYSTEMD),
@@ -83,7 +84,19 @@ def parse_topology(answers: Answers, online: tuple[int, ...]) -> Topology:
     # core_id repeats across sockets, so a core is known by its first thread.
     first = {cpu: min(cpus_in(_SIBLINGS.format(cpu)) | {cpu}) for cpu in online}
     cores = {thread: core for core, thread in enumerate(sorted(set(first.values())))}
-    return Topology(tuple(Cpu(cpu, cores[first[cpu]], nodes.get(cpu), cpu in isolated) for cpu in online))
+    speeds = _speeds(answers, online)
+    return Topology(
+        tuple(Cpu(n, cores[first[n]], nodes.get(n), n in isolated, speed=speeds.get(n, 1.0)) for n in online)
+    )
+
+
+def _speeds(answers: Answers, online: tuple[int, ...]) -> dict[int, float]:
+    """They are rounded, as cores of one kind can differ a little. Unless all are known, none is."""
+    capacities = {cpu: answers.number(_CAPACITY.format(cpu)) or 0 for cpu in online}
+    if min(capacities.values(), default=0) <= 0:
+        return {}
+    most = max(capacities.values())
+    return {cpu: max(0.1, round(capacity / most, 1)) for cpu, capacity in capacities.items()}
 
 
 def _no_ethtool(transport: Transport) -> str:

@@ -31,7 +31,7 @@ class FindingsDebouncer:
             shown, strict = self._shown.get(finding.id), now.get(finding.id)
             if shown and (strict is None or strict.severity.rank > shown.severity.rank):
                 now[finding.id] = replace(finding, severity=max(finding.severity, shown.severity, key=_rank))
-        differing = {}
+        differing, before = {}, self._severities()
         for name in self._shown | now:
             old, new = self._shown.get(name), now.get(name)
             was, severity = (finding.severity if finding else None for finding in (old, new))
@@ -46,6 +46,18 @@ class FindingsDebouncer:
             else:
                 self._shown.pop(name, None)
         self._differing = differing
+        if self._severities() != before:
+            self._follow_order([finding.id for finding in lenient or fired])
+
+    def _severities(self) -> dict[str, Severity]:
+        return {name: finding.severity for name, finding in self._shown.items()}
+
+    def _follow_order(self, names: Sequence[str]) -> None:
+        """A cause goes before its symptom even if it came later. Those that only linger keep their places."""
+        ordered = dict.fromkeys(name for name in names if name in self._shown)
+        turns = iter(ordered)
+        places = [next(turns) if name in ordered else name for name in self._shown]
+        self._shown = {name: self._shown[name] for name in places}
 
 
 def _rank(severity: Severity | None) -> int:

@@ -31,6 +31,7 @@ class Finding(Struct, frozen=True):
     remedy: str  # what the fix does, or else what to do by hand
     fix: Values = {}  # empty where no setting helps
     stage: str = ""  # of the path, where the finding is about one
+    cpus: frozenset[int] = frozenset()  # the loaded CPUs for whose load it gives a cause
 
     @property
     def id(self) -> str:

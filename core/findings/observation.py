@@ -7,18 +7,21 @@ from functools import cached_property
 
 from nictune.core.counters.frame import Frame, of_given
 from nictune.core.display.text import si
-from nictune.core.host.host import Direction, Host, Nic, NicKind, Queue
+from nictune.core.host.host import Host, Nic, NicKind, Queue
 from nictune.core.host.settings import Integers, Values
 from nictune.core.path.counts import stage_of
 from nictune.core.path.report import PathReport
-from nictune.core.placement.faults import Fault, QueueGroup, faults_of_busy
+from nictune.core.placement.faults import Fault, QueueGroup
+from nictune.core.placement.layout import Layout, Loads
 
 from .finding import Finding, Severity
+from .weights import weighed
+from .workload import BUSY_RATE, BUSY_TOTAL, Workload, port_packets, queue_packets
 
-BUSY_RATE = 500  # packets or interrupts a second
-BUSY_TOTAL = 1_000_000  # the same since boot, where there are no rates
 WORKING, LOADED, SATURATED = 30, 60, 90  # percent of a CPU spent on packets
+SATURATED_SINCE_BOOT = 70  # a mean this high has had its full hours
 LENIENCE = 0.7  # of each threshold, for a finding that is already on show
+SOFTIRQ = "softirq"
 _MOSTLY = 0.9
 _EMPTY = Frame(0, 0, {}, None, {}, {}, {}, since_boot=True)
 
@@ -31,6 +34,7 @@ class Observation:
     lenient: bool = False
     flaps: Mapping[str, float] | None = None  # by NIC, where a watch remembers more than `counts` cover
     path: PathReport = field(default_factory=lambda: PathReport(()))  # of `counts`
+    readings: int = 1  # that nictune took during `counts`
 
     def over(self, value: float | None, threshold: float) -> bool:
         return value is not None and value >= threshold * (LENIENCE if self.lenient else 1)
@@ -79,27 +83,33 @@ class Observation:
         return self.counts.packets.get(f"{queue.nic}/rx{queue.index}") if queue.receives else None
 
     def packets(self, queue: Queue) -> float | None:
-        ways = [way for way, used in (("rx", queue.receives), ("tx", queue.transmits)) if used]
-        rings = (self.counts.packets.get(f"{queue.nic}/{way}{queue.index}") for way in ways)
-        known = [count for count in rings if count is not None]
-        return sum(known) if known else None
+        return queue_packets(self.counts, queue)
 
     def interrupts(self, queue: Queue) -> float | None:
         row = self.counts.interrupts.get(queue.id)
         return None if row is None else sum(row.values())
 
     def traffic(self, nic: Nic) -> float:
-        rates = self.counts.nics.get(nic.name)
-        return rates.rx.packets + rates.tx.packets if rates else 0
+        return port_packets(self.counts, nic)
 
     @cached_property
+    def workload(self) -> Workload:
+        # System time, which is all that AIX has, can be high without any packets.
+        cpus = self.counts.cpus if self.host.packet_time == SOFTIRQ else ()
+        working = {cpu for cpu in cpus if self.over(self.load([cpu]), WORKING)}
+        full = {cpu for cpu in working if self.is_full([cpu])}
+        lenience = LENIENCE if self.lenient else 1
+        return Workload(
+            self.host, self.counts, self.host.nics, self.landing, working, full, self.readings, lenience
+        )
+
+    @property
     def busy(self) -> frozenset[str]:
-        """These are queue ids. Packets count too, as a saturated queue is polled and hardly interrupts."""
-        queues = self.host.queues
-        return frozenset(q.id for q in queues if self.is_much(self.packets(q) or self.interrupts(q)))
+        """These are queue ids."""
+        return self.workload.busy
 
     def is_busy(self, nic: Nic) -> bool:
-        return self.is_much(self.traffic(nic)) or any(queue.id in self.busy for queue in nic.queues)
+        return self.is_much(self.workload.traffic(nic)) or any(queue.id in self.busy for queue in nic.queues)
 
     @cached_property
     def idle(self) -> bool:
@@ -110,6 +120,10 @@ class Observation:
         """Only busy ports are judged, or on an idle host all that are up."""
         ports = (nic for nic in self.host.nics if nic.kind is NicKind.PORT)
         return tuple(nic for nic in ports if (nic.up if self.idle else self.is_busy(nic)))
+
+    @property
+    def busy_ports(self) -> tuple[Nic, ...]:
+        return () if self.idle else self.ports
 
     def mask(self, queue: Queue) -> frozenset[int]:
         return self.host.cpus(queue.cpus_key)
@@ -135,21 +149,43 @@ class Observation:
         return top
 
     @cached_property
-    def groups(self) -> tuple[QueueGroup, ...]:
-        """An idle host gives no hint of which ports matter, so those with several queues count as busy."""
-        ports = (nic for nic in self.ports if not self.idle or len({q.index for q in nic.queues}) > 1)
-        return tuple(group for nic in ports for group in self._groups(nic))
+    def _weighed(self) -> tuple[tuple[QueueGroup, ...], Loads]:
+        ports = (nic for nic in self.host.nics if nic.kind is NicKind.PORT and (nic.up or self.is_busy(nic)))
+        groups = [group for nic in ports for group in self._groups(nic)]
+        loads = {cpu: self.load([cpu]) or 0 for cpu in self.counts.cpus if self.host.packet_time == SOFTIRQ}
+        return weighed(self.host.topology, groups, loads, SATURATED)
 
     def _groups(self, nic: Nic) -> Iterator[QueueGroup]:
         together: dict[tuple[int, int | None], list[Queue]] = defaultdict(list)
         for queue in nic.queues:
             together[queue.index, self.landing.get(queue.id)].append(queue)
         for (_, cpu), queues in together.items():
-            # Nothing but its traffic shows that a vector of an unknown driver is a queue at all.
-            assumed = self.idle and queues[0].direction is not Direction.UNLABELLED
-            busy = assumed or any(queue.id in self.busy for queue in queues)
+            busy = any(queue.id in self.busy for queue in queues)
             movable = all(self.can_set(queue.cpus_key) for queue in queues)
-            yield QueueGroup(tuple(queues), nic.node, cpu, busy, movable)
+            packets = sum(self.workload.work[queue.id] for queue in queues)
+            yield QueueGroup(
+                tuple(queues), nic.node, cpu, busy, movable, packets, any(map(self.is_offline, queues))
+            )
+
+    @cached_property
+    def _online(self) -> frozenset[int]:
+        return self.host.topology.ids
+
+    def is_offline(self, queue: Queue) -> bool:
+        return bool(mask := self.mask(queue)) and mask.isdisjoint(self._online)
+
+    @property
+    def groups(self) -> tuple[QueueGroup, ...]:
+        return self._weighed[0]
+
+    def layout(self) -> Layout:
+        """Each call gives a new one, on which moves can be tried."""
+        return Layout(self.host.topology, *self._weighed)
+
+    @cached_property
+    def corrected(self) -> dict[QueueGroup, int]:
+        """With these places, no fault is left that a move could cure."""
+        return self.layout().corrected()
 
     @cached_property
     def busy_groups(self) -> list[QueueGroup]:
@@ -161,35 +197,47 @@ class Observation:
 
     @cached_property
     def faults(self) -> dict[QueueGroup, set[Fault]]:
-        return faults_of_busy(self.host.topology, self.groups)
+        return self.layout().faults()
 
     def cpus_of(self, queues: Iterable[Queue]) -> set[int]:
         return {self.landing[queue.id] for queue in queues if queue.id in self.landing}
 
     def load(self, cpus: Iterable[int | None]) -> float | None:
-        """The worst CPU counts, by the percentage of its given time that goes on packets."""
-        if self.since_boot:
-            return None  # a mean since boot says nothing of the busy hours
+        """The worst CPU counts, by the percentage of its given time that goes on packets.
+
+        A capture has the mean since boot. Its busy hours were no lower, so only a high one is evidence.
+        """
         loads = (self.counts.cpus.get(cpu) for cpu in cpus if cpu is not None)
         return max((of_given(load.softirq, load.steal) for load in loads if load), default=None)
+
+    def is_full(self, cpus: Iterable[int | None]) -> bool:
+        return self.over(self.load(cpus), SATURATED_SINCE_BOOT if self.since_boot else SATURATED)
+
+    def working(self, cpus: Iterable[int]) -> frozenset[int]:
+        return frozenset(cpu for cpu in cpus if self.over(self.load([cpu]), WORKING))
 
     def load_words(self, cpus: Iterable[int]) -> str:
         """The sentence starts with a space, and is empty if the load is unknown."""
         cpu = max(sorted(cpus), key=lambda cpu: self.load([cpu]) or 0, default=None)
-        if cpu is None or (load := self.load([cpu])) is None or self.idle:
+        if cpu is None or (load := self.load([cpu])) is None:
+            return ""
+        if (self.idle or self.since_boot) and not self.working([cpu]):
             return ""
         times = self.counts.cpus[cpu]
         about = "about " if times.estimated else ""
         stolen = f", leaving out {times.steal:.0f}% of steal" if round(times.steal or 0) else ""
-        return f" CPU {cpu} spends {about}{load:.0f}% in {self.host.packet_time}{stolen}."
+        verb, when = ("has spent", " since boot") if self.since_boot else ("spends", "")
+        return f" CPU {cpu} {verb} {about}{load:.0f}% in {self.host.packet_time}{when}{stolen}."
 
     @property
     def usual_severity(self) -> Severity:
         return Severity.NOTE if self.idle or self.since_boot else Severity.WARNING
 
     def severity_on(self, cpus: Iterable[int]) -> Severity:
-        saturated = not self.idle and self.over(self.load(cpus), SATURATED)
-        return Severity.CRITICAL if saturated else self.usual_severity
+        """Totals since boot do not show that the trouble lasts, so they are never critical."""
+        if not self.is_full(cpus):
+            return self.usual_severity
+        return Severity.WARNING if self.since_boot else Severity.CRITICAL
 
 
 Rule = Callable[[Observation], Iterable[Finding]]

@@ -1,7 +1,7 @@
 """Findings on how traffic is shared and where it is lost, as far as the platforms agree."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from nictune.core.counters.keys import RING
 from nictune.core.display.text import listed, percent
@@ -10,8 +10,8 @@ from nictune.core.host.keys import boot_key
 from nictune.core.host.settings import Values
 
 from .finding import Finding, Severity
-from .observation import SATURATED, WORKING, Observation
-from .stages import GRAVE, LOST
+from .observation import Observation
+from .stages import GRAVE, LOST, Advice
 
 _HOT = 0.5  # of the way from an even share of a port's packets to all of them
 _HOT_TIMES_BUSY = 4  # so that one small copy on a quiet host is no news
@@ -23,32 +23,40 @@ def hot_ring(seen: Observation, nic: Nic) -> tuple[Queue, float] | None:
     """The queue that receives most of a port's packets comes with its share."""
     receiving = {queue: seen.received(queue) for queue in nic.queues if queue.receives}
     counts = {queue: count for queue, count in receiving.items() if count is not None}
-    if len(counts) < 2 or not seen.is_much(total := sum(counts.values())):
+    if len(counts) < 2 or not (total := sum(counts.values())):
         return None
     queue = max(counts, key=counts.__getitem__)
+    if queue.id not in seen.busy or queue.id in seen.workload.presumed:
+        return None
     share, even = counts[queue] / total, 1 / len(counts)
     return (queue, share) if seen.over((share - even) / (1 - even), _HOT) else None
 
 
-def hot_queue(seen: Observation, nic: Nic, remedy: str, fix: Values) -> Iterator[Finding]:
-    if not (hot := hot_ring(seen, nic)):
-        return
-    queue, share = hot
-    cpus = seen.cpus_of([queue])
-    working = seen.over(seen.load(cpus), WORKING)
-    if working or seen.is_much((seen.received(queue) or 0) / _HOT_TIMES_BUSY):
-        yield Finding(
-            "hot-queue",
-            nic.name,
-            seen.severity_on(cpus) if working else Severity.NOTE,
-            f"{nic.name} {queue.name} gets most of the packets; moving it cannot help",
-            f"Of {sum(q.receives for q in nic.queues)} queues, it receives {share:.0%}: "
-            f"{seen.amount(seen.received(queue) or 0, 'packets')}.{seen.load_words(cpus)}",
-            "The card picks the queue by a hash of each packet's addresses and ports. One flow stays on one "
-            "queue, and so on one CPU, wherever that queue is dragged.",
-            remedy,
-            fix,
-        )
+def more_flows(seen: Observation, nic: Nic, queue: Queue) -> Advice:
+    return Advice("Use more connections or source ports, so that there are more flows to share out.")
+
+
+def hot_queues(seen: Observation, advise: Callable[[Observation, Nic, Queue], Advice]) -> Iterator[Finding]:
+    for nic in seen.busy_ports:
+        if not (hot := hot_ring(seen, nic)):
+            continue
+        queue, share = hot
+        cpus, packets = seen.cpus_of([queue]), seen.received(queue) or 0
+        if (working := seen.working(cpus)) or seen.is_much(packets / _HOT_TIMES_BUSY):
+            advice = advise(seen, nic, queue)
+            yield Finding(
+                "hot-queue",
+                nic.name,
+                seen.severity_on(cpus) if working else Severity.NOTE,
+                f"{nic.name} {queue.name} gets most of the packets; moving it cannot help",
+                f"Of {sum(q.receives for q in nic.queues)} queues, it receives {share:.0%}: "
+                f"{seen.amount(packets, 'packets')}.{seen.load_words(cpus)} {advice.evidence}".strip(),
+                "The card picks the queue by a hash of each packet's addresses and ports. Packets with the "
+                "same hash stay on one queue, and so on one CPU, wherever that queue is dragged.",
+                advice.remedy,
+                advice.fix,
+                cpus=working,
+            )
 
 
 def highest(seen: Observation, nic: Nic, counters: re.Pattern[str]) -> dict[str, float]:
@@ -90,7 +98,8 @@ def ring_drops(seen: Observation, nic: Nic, counts: Mapping[str, float], key: st
 
 def ring_remedy(seen: Observation, nic: Nic, key: str) -> tuple[str, Values]:
     size, larger = seen.number(key), seen.raised(key, 4)
-    if seen.over(seen.load(seen.cpus_of(q for q in nic.queues if q.receives)), SATURATED):
+    receiving = [queue for queue in nic.queues if queue.receives]
+    if seen.is_full(seen.cpus_of([queue for queue in receiving if queue.id in seen.busy] or receiving)):
         return "A CPU cannot keep up, so a larger ring would only fill later. Spread the work.", {}
     if (waiting := seen.number(boot_key(key)) or 0) > (size or waiting):
         return f"A ring of {waiting} waits for the next reboot.", {}

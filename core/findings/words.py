@@ -41,3 +41,14 @@ def carrying(seen: Observation, queues: Sequence[Queue]) -> str:
             verb += "d" if seen.since_boot else "s" if len(queues) == 1 else ""
             return f"{who} {verb} {seen.amount(sum(counts), noun)}.{seen.load_words(seen.cpus_of(queues))}"
     return "No traffic was seen."
+
+
+def steered_to(seen: Observation, cpus: Iterable[int]) -> str:
+    """The sentence starts with a space, and is empty unless RPS hands packets to these CPUs."""
+    ids = set(cpus)
+
+    def steers(nic: str, rings: int) -> bool:
+        return any(seen.host.cpus(f"{nic}/rx{ring}/rps") & ids for ring in range(rings))
+
+    nics = [nic.name for nic in seen.host.nics if steers(nic.name, nic.rx_rings)]
+    return f" RPS sends {'them' if len(ids) > 1 else 'it'} the packets of {listed(nics, 3)}." if nics else ""

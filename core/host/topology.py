@@ -15,6 +15,7 @@ class Cpu(Struct, frozen=True, omit_defaults=True):
     node: int | None
     isolated: bool = False
     barred: str = ""  # why no interrupt may be bound to it
+    speed: float = 1.0  # as a share of the fastest CPU's
 
 
 class Topology(Struct, frozen=True):

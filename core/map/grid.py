@@ -1,6 +1,6 @@
 """The heatmap as a value: one row for each queue, one cell for each CPU."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
 from functools import cache, lru_cache
@@ -10,16 +10,19 @@ from msgspec.structs import replace
 
 from nictune.core.counters.frame import Frame, NicRates, of_given
 from nictune.core.display.text import listed
-from nictune.core.findings.observation import SATURATED
+from nictune.core.findings.observation import SATURATED, SOFTIRQ, WORKING
+from nictune.core.findings.workload import Workload
 from nictune.core.host.host import Host, Nic, Queue
 from nictune.core.host.settings import Values
 from nictune.core.host.topology import Cpu, Topology
-from nictune.core.placement.faults import Fault, Judge
+from nictune.core.placement.faults import Fault, QueueGroup
+from nictune.core.placement.layout import Layout
 
 FULL, DRIFTED = "CPU full", "drifted"
 GRAVE = frozenset({FULL, DRIFTED})
 
 _Lists = tuple[str | None, str | None]  # a queue's CPUs as set, and as in effect
+_Notes = dict[str, tuple[str, ...]]  # by queue id
 
 
 class Layer(StrEnum):
@@ -112,7 +115,6 @@ class _Place(Struct, frozen=True, gc=False):
     tx_ring: str
     allowed: frozenset[int]
     cpu: int | None  # the one that takes its interrupts, if that is known
-    warnings: tuple[str, ...]
 
 
 def build_grid(
@@ -126,7 +128,7 @@ def build_grid(
 ) -> Grid:
     queues = _places(host, nics)
     if layer is Layer.IRQ:
-        rows = _queue_rows(queues, frame, metric)
+        rows = _queue_rows(queues, frame, metric, _notes(host, frame, nics, queues) if frame else {})
     else:
         rows, metric = list(_ring_rows(host, frame, nics, layer)), Metric.PACKETS
     if staged or drifted:
@@ -177,7 +179,7 @@ def _others(frame: Frame | None, shown: set[str]) -> dict[int, float] | None:
     return total
 
 
-def _queue_rows(queues: Sequence[_Place], frame: Frame | None, metric: Metric) -> list[Row]:
+def _queue_rows(queues: Sequence[_Place], frame: Frame | None, metric: Metric, notes: _Notes) -> list[Row]:
     """This runs for each of a thousand queues in every tick, so it only looks things up."""
     interrupts, rings = (frame.interrupts, frame.packets) if frame else ({}, {})
     estimated, by_packets = frozenset(frame.estimated if frame else ()), metric is Metric.PACKETS
@@ -190,7 +192,8 @@ def _queue_rows(queues: Sequence[_Place], frame: Frame | None, metric: Metric) -
         packets = tx if rx is None else rx + (tx or 0)
         if by_packets:
             cells = _shared_out(packets, cells, q.cpu)
-        warnings = (FULL, *q.warnings) if q.cpu in full else q.warnings
+        noted = notes.get(q.id, ())
+        warnings = (FULL, *noted) if q.cpu in full else noted
         guessed = q.id in estimated
         rows.append(Row(q.key, q.label, q.tag, cells, q.allowed, None, packets, warnings, guessed, q.nic))
     return rows
@@ -246,8 +249,6 @@ def _places_for(topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, 
 
     queues = [(nic, queue) for nic in nics for queue in nic.queues]
     places = [only(value) or only(effective) for value, effective in lists]
-    # Queue N of every port may share a CPU.
-    judge = Judge((queue.index, cpu) for (_, queue), cpu in zip(queues, places, strict=True) if cpu)
     return tuple(
         _Place(
             queue.id,
@@ -259,10 +260,32 @@ def _places_for(topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, 
             tx_ring=f"{nic.name}/tx{queue.index}" if queue.transmits else "",
             allowed=named(value or ""),
             cpu=cpu.id if cpu else None,
-            warnings=_warnings(judge.faults(cpu, nic.node)) if cpu else (),
         )
         for (nic, queue), cpu, (value, _) in zip(queues, places, lists, strict=True)
     )
+
+
+def _notes(host: Host, frame: Frame, nics: Sequence[Nic], queues: Sequence[_Place]) -> _Notes:
+    """Only a busy queue gets a note on its place, and only while a better place exists."""
+    landing = {queue.id: queue.cpu for queue in queues if queue.cpu is not None}
+    times = frame.cpus.items() if host.packet_time == SOFTIRQ else ()
+    loads = {cpu: load for cpu, time in times if (load := of_given(time.softirq, time.steal)) >= WORKING}
+    full = {cpu for cpu, load in loads.items() if load >= SATURATED}
+    busy = Workload(host, frame, nics, landing, loads, full).busy
+    return _notes_for(host.topology, tuple(nics), tuple([q.cpu if q.id in busy else None for q in queues]))
+
+
+@lru_cache(maxsize=4)
+def _notes_for(topology: Topology, nics: tuple[Nic, ...], cpus: tuple[int | None, ...]) -> _Notes:
+    """`cpus` are those of the busy queues. All weigh the same here, so that the notes hold still."""
+    together: dict[tuple[str, int, int | None, int], list[Queue]] = defaultdict(list)
+    queues = [(nic, queue) for nic in nics for queue in nic.queues]
+    for (nic, queue), cpu in zip(queues, cpus, strict=True):
+        if cpu is not None:
+            together[nic.name, queue.index, nic.node, cpu].append(queue)
+    groups = [QueueGroup(tuple(ring), node, cpu, True) for (*_, node, cpu), ring in together.items()]
+    faults = Layout(topology, groups).faults()
+    return {queue.id: _warnings(found) for group, found in faults.items() for queue in group.queues}
 
 
 def _warnings(faults: set[Fault]) -> tuple[str, ...]:

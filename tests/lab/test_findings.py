@@ -9,6 +9,7 @@ from nictune.app.workflows.change.apply import carry_out
 from nictune.app.workflows.host import findings
 from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
+from nictune.core.findings.tenants import Tenant
 
 pytestmark = pytest.mark.lab
 
@@ -48,7 +49,27 @@ async def test_faults_are_found_and_their_fixes_clear_them(guest, clients, ssh_c
         for name in sorted(faults):
             staged = findings.stage_fix(session, staged, found[name])
         assert (await carry_out(session, proposals.propose(session, staged))).ok
+        # Only now do the other queues get packets, and so a reason to move.
+        piled = (await findings_under_load(session, clients[0]))["piled"]
+        staged = findings.stage_fix(session, proposals.Staged(), piled)
+        assert (await carry_out(session, proposals.propose(session, staged))).ok
         assert (faults | {"piled"}).isdisjoint(await findings_under_load(session, clients[0]))
     state = " ".join(guest.sh("ethtool -c eth2; ethtool -n eth2 rx-flow-hash udp4").split())
     assert "rx-usecs: 50 " in state and "src port" in state
-    assert sorted(guest.pins("eth2-TxRx").values()) == list("44556677")
+    assert set(guest.pins("eth2-TxRx").values()) == set("4567")
+
+
+@pytest.mark.brief
+async def test_the_idle_guest_gets_an_all_clear(guest, ssh_config):
+    async with open_session("guest", Options(ssh_config)) as session:
+        frames = await findings.observe(session, findings.WINDOW_SECONDS)
+        assert findings.findings(session, frames) == findings.unread_in(session, frames) == ()
+
+
+async def test_a_process_on_a_cpu_is_found(guest, ssh_config):
+    pid = int(guest.sh("taskset -c 2 perl -e 'alarm 20; 1 while 1' >/dev/null 2>&1 & echo $!"))
+    try:
+        async with open_session("guest", Options(ssh_config)) as session:
+            assert Tenant(pid, "perl", frozenset({2})) in await session.platform.tenants(session.host)
+    finally:
+        guest.sh(f"kill {pid}", check=False)

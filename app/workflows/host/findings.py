@@ -7,10 +7,11 @@ from nictune.app.workflows.change import proposals
 from nictune.backends.coverage import unread
 from nictune.core.counters.frame import Frame, mean_frame
 from nictune.core.counters.window import JITTER, FrameWindow
-from nictune.core.errors import InputError
+from nictune.core.errors import InputError, NictuneError
 from nictune.core.findings.debounce import FindingsDebouncer
 from nictune.core.findings.finding import Finding
 from nictune.core.findings.observation import Observation
+from nictune.core.findings.tenants import with_tenants
 from nictune.core.path.tally import Tally
 
 from .drift import applied_values
@@ -27,12 +28,24 @@ def _observation(session: Session, frames: Sequence[Frame]) -> Observation:
     seen = Observation(session.host, applied=applied_values(session))
     if not frames:
         return seen
-    return replace(seen, counts=frames[0] if len(frames) == 1 else mean_frame(frames))
+    return replace(seen, counts=frames[0] if len(frames) == 1 else mean_frame(frames), readings=len(frames))
 
 
 def findings(session: Session, frames: Sequence[Frame]) -> tuple[Finding, ...]:
     """The gravest come first. `frames` must date from the present settings, which alone count without any."""
     return session.platform.examine(_observation(session, frames))
+
+
+async def with_processes(session: Session, found: Sequence[Finding]) -> tuple[Finding, ...]:
+    """The findings on loaded CPUs get the names of the processes there. Without one, nothing is asked."""
+    if not any(finding.cpus for finding in found):
+        return tuple(found)
+    try:
+        async with session.turn:
+            tenants = None if session.recording else await session.platform.tenants(session.host)
+    except NictuneError:
+        tenants = None
+    return tuple(with_tenants(finding, tenants) for finding in found)
 
 
 def unread_in(session: Session, frames: Sequence[Frame]) -> tuple[str, ...]:
@@ -114,7 +127,8 @@ class FindingsTracker:
         self.unread = unread(seen.host, seen.counts, path, self.waiting)
         if self._debouncer is None or set(waited) - set(self.waiting):
             # A port must not count as checked while its first finding is still held back.
-            self._debouncer = FindingsDebouncer((*(self.findings or ()), *fired))
+            gone = (old for old in self.findings or () if all(old.id != new.id for new in fired))
+            self._debouncer = FindingsDebouncer((*fired, *gone))
         else:
             lenient = (
                 self._session.platform.examine(replace(seen, lenient=True))

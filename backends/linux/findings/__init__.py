@@ -3,7 +3,7 @@
 from nictune.core.findings import placement, traffic
 from nictune.core.findings.observation import Rule
 
-from . import pins, ports, queues, sending, sockets, softnet, stack, wire
+from . import hashing, pins, ports, queues, sending, sockets, softnet, stack, wire
 
 RULES: tuple[Rule, ...] = (
     wire.link_lost,
@@ -30,6 +30,7 @@ RULES: tuple[Rule, ...] = (
     stack.reverse_path,
     wire.xdp_drops,
     sockets.udp_refused,
+    ports.coalescing_high,
     placement.piled,
     placement.remote,
     placement.offline,
@@ -38,12 +39,11 @@ RULES: tuple[Rule, ...] = (
     placement.siblings,
     pins.overlapping,
     placement.application_apart,
-    queues.hot_queue,
+    hashing.hot_queue,
     queues.too_few,
     queues.no_cpu_left,
     queues.too_many,
     queues.rps_needed,
-    ports.coalescing_high,
     ports.coalescing_low,
     ports.checksums_off,
     traffic.dead_member,
@@ -60,6 +60,7 @@ RULES: tuple[Rule, ...] = (
     sending.syn_retransmits,
     sending.retransmits,
     softnet.squeezed,
+    placement.application_beside,
     queues.rps_needless,
     pins.unprotected,
 )

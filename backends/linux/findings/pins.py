@@ -14,13 +14,13 @@ from nictune.core.placement.faults import queues_of
 
 
 def overlapping(seen: Observation) -> Iterator[Finding]:
-    """A running irqbalance writes wide masks itself, and every CPU is the default of a host left alone."""
+    """A running irqbalance writes wide masks itself."""
     if seen.host.is_balanced:
         return
     online = seen.host.topology.ids
     masks = {group: seen.mask(group.queues[0]) & online for group in seen.busy_groups}
     claims = Counter(cpu for mask in masks.values() for cpu in mask)
-    wide = {g: mask for g, mask in masks.items() if len(mask) > 1 and not (seen.idle and mask == online)}
+    wide = {g: mask for g, mask in masks.items() if len(mask) > 1}
     groups = [group for group, mask in wide.items() if any(claims[cpu] > 1 for cpu in mask)]
     if not groups:
         return

@@ -32,20 +32,23 @@ def coalescing_low(seen: Observation) -> Iterator[Finding]:
             yield Finding(
                 "coalescing-low",
                 nic.name,
-                Severity.WARNING,
+                seen.severity_on(cpus),
                 f"{nic.name} interrupts too often: rx-usecs is {delay}",
                 f"{queue.name} raises {si(rate)} interrupts/s{each}.{seen.load_words(cpus)}",
                 "An interrupt costs the same for one packet as for twenty. A few microseconds of delay let "
                 "packets share it.",
                 f"Set rx-usecs to {_MODERATE}. A sweep finds the best value for this load.",
                 {variable.keys[0]: str(_MODERATE)},
+                cpus=seen.working(cpus),
             )
 
 
 def coalescing_high(seen: Observation) -> Iterator[Finding]:
     unscaled = seen.host.value("sysctl/net.ipv4.tcp_window_scaling") == "0"
     limit, better = (_LONG_UNSCALED, _MODERATE) if unscaled else (_LONG, _USUAL)
-    for nic in seen.ports:
+    # The delay itself can keep a port from getting busy.
+    in_use = [nic for nic in seen.host.nics if nic.kind is NicKind.PORT and seen.workload.is_in_use(nic)]
+    for nic in dict.fromkeys((*in_use, *seen.ports)):
         variable = delay_variable(seen.host, nic)
         if (delay := variable.number(seen.host)) is None or delay < limit:
             continue
@@ -56,7 +59,7 @@ def coalescing_high(seen: Observation) -> Iterator[Finding]:
         yield Finding(
             "coalescing-high",
             nic.name,
-            seen.usual_severity,
+            Severity.WARNING if nic in in_use and not seen.since_boot else Severity.NOTE,
             f"{nic.name} holds packets back: rx-usecs is {delay}",
             evidence,
             "The delay adds to every round trip. That caps the rate of requests and answers, and of any "

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from nictune.backends.linux import planner
-from nictune.backends.linux.tunables import TUNABLES, rss
+from nictune.backends.linux.tunables import TUNABLES
 from nictune.core.display.text import counted, listed
 from nictune.core.findings import traffic
 from nictune.core.findings.finding import Finding, Severity
@@ -49,10 +49,11 @@ def _receiving_cpus(seen: Observation, nic: Nic) -> set[int]:
     return seen.cpus_of(q for q in nic.queues if q.id in seen.busy and q.direction is not Direction.TX)
 
 
-def _spare_cpus(seen: Observation, nic: Nic) -> set[int]:
-    """A spare CPU is near the NIC, on a core with no busy queue. CPU 0's core is the last resort."""
+def spare_cpus(seen: Observation, nic: Nic) -> set[int]:
+    """A spare CPU is near the NIC, on a core that neither receives nor is loaded. CPU 0's comes last."""
     topology = seen.host.topology
-    taken = {cpu.core for cpu in topology.cpus if cpu.id in seen.crowds}
+    used = seen.working(topology.ids).union(*(_receiving_cpus(seen, port) for port in seen.ports))
+    taken = {cpu.core for cpu in topology.cpus if cpu.id in used}
     spare = [cpu for cpu in topology.usable(nic.node) if cpu.core not in taken]
     spared = topology.housekeeping_core
     return {cpu.id for cpu in [cpu for cpu in spare if cpu.core != spared] or spare}
@@ -61,7 +62,7 @@ def _spare_cpus(seen: Observation, nic: Nic) -> set[int]:
 def _lacks_queues(seen: Observation, nic: Nic) -> bool:
     """No move can relieve a queue that loads a CPU which it has to itself."""
     alone = [cpu for cpu in _receiving_cpus(seen, nic) if seen.crowds[cpu] == 1]
-    return seen.over(seen.load(alone), LOADED) and bool(_spare_cpus(seen, nic))
+    return seen.over(seen.load(alone), LOADED) and bool(spare_cpus(seen, nic))
 
 
 def _more_queues(seen: Observation, nic: Nic) -> int | None:
@@ -71,23 +72,8 @@ def _more_queues(seen: Observation, nic: Nic) -> int | None:
     return more if (more := min(most, cores_for(seen.host.topology, nic))) > now else None
 
 
-def hot_queue(seen: Observation) -> Iterator[Finding]:
-    for nic in seen.ports:
-        spread, udp = rss.spread_key(nic.name), f"{nic.name}/rss/udp4"
-        table = seen.host.value(spread)
-        if table and table != rss.CAPPED and not rss.is_even(table, nic.rx_rings):
-            remedy, fix = f"The RSS table is set to {table}. Restore the even one.", {spread: rss.DEFAULT}
-        elif seen.host.value(udp) == "sd":
-            remedy = "If the traffic is UDP, hash on its ports too. If it is TCP, only more connections help."
-            fix = {udp: "sdfn"}
-        else:
-            remedy = "Use more connections or source ports, so that there are more flows to share out."
-            fix = {}
-        yield from traffic.hot_queue(seen, nic, remedy, fix)
-
-
 def too_few(seen: Observation) -> Iterator[Finding]:
-    for nic in seen.ports:
+    for nic in seen.busy_ports:
         more = _more_queues(seen, nic)
         if more and _lacks_queues(seen, nic) and not traffic.hot_ring(seen, nic):
             key = _channels(seen, nic)
@@ -96,17 +82,18 @@ def too_few(seen: Observation) -> Iterator[Finding]:
                 nic.name,
                 seen.severity_on(_receiving_cpus(seen, nic)),
                 f"{nic.name} has only {counted(seen.number(key) or 0, 'queue')} for its load",
-                f"{carrying(seen, nic.queues)} No busy queue is on {cpu_words(_spare_cpus(seen, nic))}, "
+                f"{carrying(seen, nic.queues)} There is room on {cpu_words(spare_cpus(seen, nic))}, "
                 f"and the card offers {seen.most(key)}.",
                 "A queue is served by one CPU at a time, so the number of queues caps the packet rate.",
                 f"Raise the channels to {more}, each on a core of its own. This resets the link.",
                 _resized(seen, {nic: more}),
+                cpus=seen.working(_receiving_cpus(seen, nic)),
             )
 
 
 def too_many(seen: Observation) -> Iterator[Finding]:
     cpus = len(seen.host.topology.cpus)
-    for nic in seen.ports:
+    for nic in seen.busy_ports:
         if (now := seen.number(_channels(seen, nic))) and now > cpus:
             fewer = cores_for(seen.host.topology, nic)
             yield Finding(
@@ -169,30 +156,31 @@ def _rps_keys(seen: Observation, nic: Nic) -> dict[int, str]:
 
 
 def rps_needed(seen: Observation) -> Iterator[Finding]:
-    """RPS goes by the card's own hash, so it cannot split what that put on one queue."""
-    for nic in seen.ports:
+    """Whether RPS helps a hot queue depends on the cause, so that is left to its own finding."""
+    for nic in seen.busy_ports:
         keys = _rps_keys(seen, nic).values()
         off = keys and all(seen.host.value(key) == NONE for key in keys)
         if not off or _more_queues(seen, nic) or traffic.hot_ring(seen, nic) or not _lacks_queues(seen, nic):
             continue
-        spare, taken = _spare_cpus(seen, nic), _receiving_cpus(seen, nic)
+        spare, taken = spare_cpus(seen, nic), _receiving_cpus(seen, nic)
         if len({cpu.core for cpu in seen.host.topology.cpus if cpu.id in spare}) > len(taken):
             yield Finding(
                 "rps-needed",
                 nic.name,
                 seen.severity_on(taken),
                 f"{nic.name} has too few queues for its load, and RPS is off",
-                f"{carrying(seen, nic.queues)} No busy queue is on {cpu_words(spare)}.",
+                f"{carrying(seen, nic.queues)} There is room on {cpu_words(spare)}.",
                 "Where the card has no more queues to give, RPS shares the protocol work among other CPUs, "
                 "flow by flow. It cannot split a single flow.",
                 f"Steer its packets to {cpu_words(spare)}.",
                 dict.fromkeys(keys, format_list(spare)),
+                cpus=seen.working(taken),
             )
 
 
 def rps_needless(seen: Observation) -> Iterator[Finding]:
     """RFS needs RPS's machinery, and a ring that steers to its own CPU hands nothing over."""
-    for nic in seen.ports:
+    for nic in seen.busy_ports:
         lands = {q.index: seen.landing.get(q.id) for q in nic.queues if q.receives}
         keys = _rps_keys(seen, nic)
         masks = {key: mask for ring, key in keys.items() if (mask := seen.host.cpus(key)) - {lands.get(ring)}}

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from nictune.core.counters.keys import BACKLOG, BUDGET
-from nictune.core.display.text import listed
 from nictune.core.findings.finding import Finding, Severity
-from nictune.core.findings.observation import SATURATED, Observation
-from nictune.core.findings.words import cpu_words
+from nictune.core.findings.observation import Observation
+from nictune.core.findings.placement import piled_cpus
+from nictune.core.findings.words import cpu_words, steered_to
 from nictune.core.host.settings import Values
 from nictune.core.path.stages import CountKind
 
@@ -20,18 +20,10 @@ _SQUEEZES, _SQUEEZES_SINCE_BOOT = 10, 100_000
 
 
 def _remedy(seen: Observation, cpus: dict[int, float], fix: Values) -> tuple[str, Values]:
-    if seen.over(seen.load(cpus), SATURATED):
+    if seen.is_full(cpus):
         return "The CPU has no time left, so a higher limit would not help. Spread the work.", {}
     otherwise = "The limit is high already, or cannot be read. Spread the work over more CPUs."
     return raising(fix) or otherwise, fix
-
-
-def _steering(seen: Observation, cpus: dict[int, float]) -> str:
-    def steers(nic: str, rings: int) -> bool:
-        return any(seen.host.cpus(f"{nic}/rx{ring}/rps") & cpus.keys() for ring in range(rings))
-
-    nics = [nic.name for nic in seen.host.nics if steers(nic.name, nic.rx_rings)]
-    return f" RPS sends it the packets of {listed(nics, 3)}." if nics else ""
 
 
 def backlog_drops(seen: Observation) -> Iterator[Finding]:
@@ -43,7 +35,7 @@ def backlog_drops(seen: Observation) -> Iterator[Finding]:
             Severity.NOTE if seen.since_boot else Severity.CRITICAL,
             f"The backlog of {cpu_words(cpus)} {'has overflowed' if seen.since_boot else 'overflows'}",
             f"It lost {seen.amount(total, 'packets')}. {stating(seen, _BACKLOG)}".strip()
-            + f"{_steering(seen, cpus)}{seen.load_words(cpus)}",
+            + f"{steered_to(seen, cpus)}{seen.load_words(cpus)}",
             "Packets from RPS, loopback and virtual devices wait in a CPU's backlog. What does not fit is "
             "thrown away, after the work of receiving it was done.",
             *_remedy(seen, cpus, seen.raised(_BACKLOG, 4, _LONGEST_BACKLOG, _USUAL_BACKLOG)),
@@ -57,6 +49,12 @@ def squeezed(seen: Observation) -> Iterator[Finding]:
     cpus = seen.counts.by_cpu(BUDGET)
     if cpus := {cpu: count for cpu, count in cpus.items() if seen.over(count, threshold)}:
         fix = seen.raised(_BUDGET, 2, _LARGEST_BUDGET) | seen.raised(_BUDGET_USECS, 2, _LONGEST_RUN)
+        remedy, fix = _remedy(seen, cpus, fix)
+        if piles := piled_cpus(seen) & cpus.keys():
+            remedy, fix = (
+                f"Spread the queues that are piled on {cpu_words(piles)}. They use up the budget.",
+                {},
+            )
         times = seen.amount(sum(cpus.values()), "times")
         losing = any(seen.path.at(stage).of_kind(CountKind.LOSS) for stage in ("ring", "backlog"))
         yield Finding(
@@ -67,6 +65,7 @@ def squeezed(seen: Observation) -> Iterator[Finding]:
             f"It stopped with work left {times}. {stating(seen, _BUDGET)}".strip() + seen.load_words(cpus),
             "One softirq run may take only so many packets and microseconds. The rest wait for the next, "
             "while the ring fills. A larger budget keeps applications waiting instead.",
-            *_remedy(seen, cpus, fix),
+            remedy,
+            fix,
             stage="backlog",
         )

@@ -25,17 +25,32 @@ def thread_keys(host: Host, pid: str) -> list[str]:
 
 def _by_thread(answers: Answers, pid: str, file: str) -> dict[int, str]:
     matches = filter(None, map(path_regex(f"/proc/{pid}/task/*/{file}").fullmatch, answers.files))
-    return dict(sorted((int(found[1]), answers.files[found[0]]) for found in matches))
+    threads = dict(sorted((int(found[1]), answers.files[found[0]]) for found in matches))
+    # A sosreport keeps only the files of the process as a whole.
+    whole = answers.files.get(f"/proc/{pid}/{file}")
+    return threads or ({int(pid): whole} if whole else {})
+
+
+def status_fields(text: str) -> dict[str, str]:
+    return dict(re.findall(r"^(\w+):[ \t]*(.*)$", text, re.MULTILINE))
+
+
+def _from_status(pid: int, fields: dict[str, str]) -> Process:
+    """When the process started and where it last ran are unknown."""
+    threads = fields.get("Threads", "")
+    return Process(pid, printable(fields["Name"]), "", int(threads) if threads.isdecimal() else 1, ())
 
 
 class ProcessAffinity(ProcessTunable):
     def requests(self, host: Host, subject: str) -> list[Read]:
-        return [Read(f"/proc/{subject}/task/*/{file}") for file in ("stat", "status")]
+        folders = f"/proc/{subject}/task/*", f"/proc/{subject}"
+        return [Read(f"{folder}/{file}") for folder in folders for file in ("stat", "status")]
 
     def process(self, pid: str, answers: Answers) -> Process | None:
         stats = _by_thread(answers, pid, "stat")
         if int(pid) not in stats:
-            return None
+            fields_of = status_fields(answers.files.get(f"/proc/{pid}/status", ""))
+            return _from_status(int(pid), fields_of) if not stats and "Name" in fields_of else None
         # The name stands in brackets and may hold anything, so fields are counted from its end.
         fields = {thread: stat.rpartition(")")[2].split() for thread, stat in stats.items()}
         name = printable(stats[int(pid)].rpartition(")")[0].partition("(")[2])
@@ -49,7 +64,8 @@ class ProcessAffinity(ProcessTunable):
         found = ((tid, _ALLOWED.search(text)) for tid, text in statuses)
         allowed = {tid: format_list(parse_list(match[1])) for tid, match in found if match}
         legal: Legal = Cpus() if "taskset" in host.tools else Fixed("taskset is not installed")
-        where = f"{counted(process.threads, 'thread')}, last ran on CPU {format_list(process.running_on)}"
+        where = counted(process.threads, "thread")
+        where += f", last ran on CPU {format_list(process.running_on)}" if process.running_on else ""
         about = f"{process.name}: {where}. {_ABOUT}"
         yield Setting(process.cpus_key, allowed.pop(process.pid, None), legal, about, self.kind, subject)
         for tid, cpus in allowed.items():

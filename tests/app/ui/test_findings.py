@@ -43,7 +43,7 @@ def test_a_capture_is_judged_by_its_totals(nictune):
     nictune("capture demo:router -o taken")
     report = json.loads(nictune("advise ./taken --json").out)
     top = report["findings"][0]
-    assert (report["seconds"], top["id"], top["severity"]) == (None, "piled", "note")
+    assert (report["seconds"], top["id"], top["severity"]) == (None, "piled", "warning")
     assert "since boot" in top["evidence"] and top["command"].startswith("nictune plan ./taken --set")
 
 
@@ -59,7 +59,7 @@ async def test_one_key_stages_the_top_fix_and_applying_it_clears_the_strip():
         await ui.sees("▲ eth2 q0, q1 and q3 are piled on CPU 0")
         assert ui.row("q7") and "f fix" in ui.text
         await ui.press("f")
-        assert ui.previewed[0] == "systemctl stop irqbalance" and len(ui.previewed) == 6
+        assert ui.previewed[0] == "systemctl stop irqbalance" and len(ui.previewed) == 5
         assert "staged  F all" in ui.text and ui.session.entries() == []
         await ui.apply()
         assert "piled" not in ui.text
@@ -93,6 +93,14 @@ async def test_the_list_explains_and_stages_and_the_strip_moves_on():
         assert isinstance(ui.app.screen, FindingList)
         await ui.press("home", "down", "down", "enter")
         await ui.until(lambda: "no -o tcp_nodelayack=0" in ui.previewed)
+
+
+async def test_the_list_names_the_processes_on_a_loaded_cpu():
+    async with console() as ui:
+        await elapse(ui)
+        await ui.sees("piled on CPU 0")
+        await ui.press("F")
+        await ui.sees("kvstore")
 
 
 async def test_text_from_a_host_stays_text():

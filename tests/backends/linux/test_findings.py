@@ -42,14 +42,16 @@ def test_quiet_queues_may_share_a_cpu_with_a_busy_one():
     assert judged(host, traffic(host, [9000, 20, 0, 9000])) == {}
 
 
-def test_an_idle_host_hears_of_a_pile_as_a_note_but_not_of_a_lone_queue():
-    assert [(f.rule, f.severity) for f in judged(linux(pins=(0, 0, 0, 0))).values()] == [("piled", "note")]
-    assert judged(linux(card(queues=1), pins=(4,))) == {}
+def test_idle_queues_raise_nothing_unless_their_cpus_are_offline():
+    piled = linux(pins=(4, 4, 4, 4))
+    assert judged(piled) == judged(piled, traffic(piled, [2, 1, 0, 1])) == {}
+    finding = judged(linux(pins=(4, 4, 4, 40)))["offline"]
+    assert (finding.severity, finding.fix) == (Severity.NOTE, {"eth0/q3/cpus": "1"})
 
 
 def test_one_queue_of_each_pile_stays():
     host = linux(cpus=topology(1, 8, 1), pins=(5, 5, 1, 1))
-    assert judged(host, traffic(host))["piled"].fix == {"eth0/q1/cpus": "2", "eth0/q3/cpus": "3"}
+    assert judged(host, traffic(host))["piled"].fix == {"eth0/q1/cpus": "3", "eth0/q3/cpus": "2"}
 
 
 def test_idle_ports_may_share_cpus_with_each_other():
@@ -59,8 +61,12 @@ def test_idle_ports_may_share_cpus_with_each_other():
 
 def test_the_receive_and_transmit_vectors_of_a_queue_are_no_pile_and_move_together():
     nic = replace(port("eth0", 2, 0, (Direction.RX, Direction.TX)), up=True)
-    assert judged(linux(nic, pins=(1, 1, 2, 2))) == {}
-    assert judged(linux(nic, pins=(1, 1, 1, 1)))["piled"].fix == {"eth0/rx1/cpus": "2", "eth0/tx1/cpus": "2"}
+    frame = traffic(linux(nic), [10_000] * 2)
+    assert judged(linux(nic, pins=(1, 1, 2, 2)), frame) == {}
+    assert judged(linux(nic, pins=(1, 1, 1, 1)), frame)["piled"].fix == {
+        "eth0/rx1/cpus": "2",
+        "eth0/tx1/cpus": "2",
+    }
 
 
 def test_wide_masks_are_judged_by_where_the_interrupts_land():
@@ -88,7 +94,7 @@ def test_rps_needed():
     loaded = traffic(host, [400_000], {1: 95})
     finding = judged(host, loaded)["rps-needed"]
     assert (finding.severity, finding.fix) == (Severity.CRITICAL, {"eth0/rx0/rps": "2-3,10-11"})
-    assert judged(fixed(host, finding), loaded) == {}
+    assert list(judged(fixed(host, finding), loaded)) == ["cpu-full"]  # if RPS has not been enough
     assert judged(host, traffic(host, [100_000], {1: 25})) == {}
 
 
@@ -203,11 +209,11 @@ def test_idle_member():
     assert judged(bonded(), traffic(bonded(), sent={"eth0": 80, "eth1": 0})) == {}
 
 
-def totals(missed=0, backlog_drops=None):
+def totals(missed=0, backlog_drops=None, softirq=5):
     flow = Traffic(40_000_000, 0, 0)
     driver = DriverCounters({"rx_missed_errors": missed}, dict.fromkeys(range(4), 10_000_000), {})
     queues = {f"eth0/q{ring}": (10, 2_000_000) for ring in range(4)}
-    cpus = {1: CpuCounters(100, 100, 100)}
+    cpus = {1: CpuCounters(total=100, busy=100, softirq=softirq)}
     events = {} if backlog_drops is None else {BACKLOG: {"cpu/1": backlog_drops}}
     return since_boot(
         Counters(
@@ -230,6 +236,17 @@ def test_totals_since_boot_say_so_and_are_never_critical():
     assert all("since boot" in f.evidence and "/s" not in f.evidence for f in findings.values())
     assert Severity.CRITICAL not in {finding.severity for finding in findings.values()}
     assert findings["piled"].fix == {}  # an affinity that is unknown could not be restored
+
+
+def test_a_cpu_that_has_been_full_since_boot_makes_the_cause_a_warning_and_gets_no_larger_ring():
+    host = numbers(linux(pins=(1, 1, 1, 1)), {"eth0/ring/rx": "512"}, most=4096)
+    assert judged(host, totals(missed=900_000))["ring-drops"].fix == {"eth0/ring/rx": "2048"}
+    findings = judged(host, totals(missed=900_000, softirq=85))
+    assert [(f.rule, f.severity) for f in findings.values()] == [
+        ("piled", "warning"),
+        ("ring-drops", "warning"),
+    ]
+    assert findings["ring-drops"].fix == {}
 
 
 def test_a_few_drops_since_boot_are_no_finding():

@@ -45,6 +45,12 @@ def test_rank_and_order_hold_still_while_the_evidence_stays_current():
     assert shown_over(steady, [[finding("b", CRITICAL), finding("a")]] * 3)[-1][0] == ("b", CRITICAL)
 
 
+def test_a_cause_goes_before_its_symptom_even_if_it_comes_later():
+    steady = FindingsDebouncer([finding("symptom")])
+    seen = shown_over(steady, [[finding("cause"), finding("symptom")]] * 3)
+    assert seen[-1] == [("cause", WARNING), ("symptom", WARNING)]
+
+
 def test_a_load_that_wanders_around_a_threshold_shows_one_steady_finding():
     """It stays on either side for longer than the delays, so only the lower threshold can hold it."""
     host, chance, steady, seen = linux(), random.Random(3), FindingsDebouncer(), []

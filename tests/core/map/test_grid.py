@@ -24,16 +24,31 @@ def test_packets_are_shared_out_by_interrupts_and_a_polled_queue_stays_on_its_cp
     assert [row.cells for row in rows] == [{4: 600, 5: 200}, {6: 900}]
 
 
+def notes(cpus, packets, **more):
+    pins = {f"eth0/q{n}/cpus": str(cpu) for n, cpu in enumerate(cpus)}
+    shown = frame(
+        rx={"eth0": packets * len(cpus)}, packets={f"eth0/rx{n}": packets for n in range(len(cpus))}, **more
+    )
+    return [row.warnings for row in grid_of(topology(), len(cpus), pins, shown).rows]
+
+
 def test_rows_say_what_is_wrong_with_their_place():
-    pins = {f"eth0/q{n}/cpus": cpu for n, cpu in enumerate(["0", "0", "4", "12", "5"])}
-    rows = grid_of(topology(), 5, pins, frame(busy={5: 190})).rows
-    assert [row.warnings for row in rows] == [
+    assert notes([0, 0, 4, 12, 5], 9000, busy={5: 190}) == [
         ("remote", "shared CPU"),
         ("remote", "shared CPU"),
         ("shared core",),
         ("shared core",),
         ("CPU full",),
     ]
+
+
+def test_idle_rows_and_the_best_spread_have_no_notes():
+    assert not any(notes([0, 0, 4, 12, 5], 3))
+    assert not any(notes([4, 5, 6, 7, 12, 13, 14, 15] * 2, 9000))
+
+
+def test_slow_queues_that_fill_a_cpu_are_not_idle():
+    assert notes([4] * 8, 37, busy={4: 200}) == [("CPU full", "shared CPU")] * 8
 
 
 def test_an_empty_layer_says_why():

@@ -17,7 +17,7 @@ def grid_of(staged=None, **rates):
 
 def test_a_folded_nic_sums_its_queues_and_keeps_their_marks():
     interrupts = {"eth0/q0": {0: 10}, "eth0/q1": {4: 20, 0: 1}, "eth0/q2": {5: 5}}
-    grid = grid_of({"eth0/q0/cpus": "6"}, interrupts=interrupts, rx={"eth0": 700})
+    grid = grid_of({"eth0/q0/cpus": "6"}, interrupts=interrupts, rx={"eth0": 700}, packets={"eth0/rx0": 600})
     nic, *others = Outline(folded=frozenset({"eth0"})).rows(grid)
     assert [row.label for row in others] == ["eth1 q0", "eth1 q1"]
     assert (nic.cells, nic.packets, nic.arrivals) == ({0: 11, 4: 20, 5: 5}, 700, {6})

@@ -1,0 +1,129 @@
+"""Which ports and queues are at work, and how hard. The findings and the map's notes both ask here."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from nictune.core.counters.frame import Frame
+from nictune.core.host.host import Direction, Host, Nic, Queue
+
+BUSY_RATE = 500  # packets or interrupts a second
+BUSY_TOTAL = 1_000_000  # the same since boot, where there are no rates
+IN_USE_RATE = 20  # packets a second on a port: more than the chatter of an idle link
+LEAST_SHARE = 0.01  # of the busiest one's packets since boot: given time, anything gathers a million
+PART = 0.1  # of the work of a CPU's busiest queue: with less, a queue is no part of that CPU's load
+_TWO_POLLS = 128  # packets
+_CELLS_A_PACKET = 64  # a count in /proc/interrupts takes 11 bytes, and each packet may be acknowledged
+
+
+def port_packets(counts: Frame, nic: Nic) -> float:
+    rates = counts.nics.get(nic.name)
+    return rates.rx.packets + rates.tx.packets if rates else 0
+
+
+def queue_packets(counts: Frame, queue: Queue) -> float | None:
+    rx = counts.packets.get(f"{queue.nic}/rx{queue.index}") if queue.receives else None
+    tx = counts.packets.get(f"{queue.nic}/tx{queue.index}") if queue.transmits else None
+    return tx if rx is None else rx + (tx or 0)
+
+
+def _own_packets(host: Host) -> float:
+    """One reading takes at most this many. Most of it is the table of interrupts by CPU."""
+    cpus = len(host.topology.cpus)
+    rows = len(host.queues) + 4 * cpus + 100  # disks have a queue for each CPU too
+    return 100 + rows * cpus / _CELLS_A_PACKET
+
+
+@dataclass(frozen=True)
+class Workload:
+    host: Host
+    counts: Frame
+    nics: Sequence[Nic]
+    landing: Mapping[str, int]  # the CPU of each queue's id, where it is known
+    working: Collection[int]  # the CPUs that softirq loads
+    full: Collection[int]  # those of them that it saturates
+    readings: int = 1  # that nictune took during `counts`
+    lenience: float = 1
+
+    @cached_property
+    def _own(self) -> dict[str, float]:
+        host, counts = self.host, self.counts
+        names = () if counts.since_boot or not counts.seconds else host.via
+        ports = [port.name for name in names if host.find_nic(name) for port in host.ports(name)]
+        return dict.fromkeys(ports, _own_packets(host) * self.readings / counts.seconds) if ports else {}
+
+    def traffic(self, nic: Nic) -> float:
+        """Our own connection's packets are left out."""
+        return max(0, port_packets(self.counts, nic) - self._own.get(nic.name, 0))
+
+    def is_in_use(self, nic: Nic) -> bool:
+        return self._is_some(self.traffic(nic))
+
+    def _is_some(self, packets: float) -> bool:
+        return packets >= (BUSY_TOTAL if self.counts.since_boot else IN_USE_RATE) * self.lenience
+
+    @cached_property
+    def _counted(self) -> dict[str, float]:
+        return {queue: work for nic in self.nics for queue, work in self._counted_on(nic)}
+
+    def _counted_on(self, nic: Nic) -> Iterator[tuple[str, float]]:
+        """Where the driver does not count a queue's packets, the port's are shared out by interrupts."""
+        packets, rows = port_packets(self.counts, nic), self.counts.interrupts
+        theirs = self.traffic(nic) / packets if packets else 1
+        each = None  # packets to an interrupt
+        for queue in nic.queues:
+            if not (work := queue_packets(self.counts, queue)):
+                if each is None:
+                    each = max(1, packets / max(1, sum(sum(rows.get(q.id, {}).values()) for q in nic.queues)))
+                work = sum(rows.get(queue.id, {}).values()) * (each if work is None else 1)
+            yield queue.id, work * theirs
+
+    @cached_property
+    def presumed(self) -> dict[str, float]:
+        """These queues are on a full CPU, and their counts tell nothing. Each gets an even share."""
+        in_use = (nic for nic in self.nics if self.full and self.is_in_use(nic))
+        return {queue.id: self._even_share(nic, queue) for nic in in_use for queue in self._uncounted(nic)}
+
+    def _uncounted(self, nic: Nic) -> list[Queue]:
+        """A full CPU polls its queues in turn without interrupts, and a short look can miss a turn."""
+        if self.counts.since_boot:
+            return []
+        polled = (queue for queue in nic.queues if self.landing.get(queue.id) in self.full)
+        # Nothing but its interrupts shows that a vector of an unknown driver is a queue at all.
+        queues = [q for q in polled if q.direction is not Direction.UNLABELLED or self._counted[q.id]]
+        most = max((queue_packets(self.counts, queue) or 0 for queue in queues), default=0)
+        brief = 0 < most * self.counts.seconds <= _TWO_POLLS and most == max(
+            queue_packets(self.counts, queue) or 0 for queue in nic.queues
+        )
+        return [queue for queue in queues if brief or queue_packets(self.counts, queue) is None]
+
+    def _even_share(self, nic: Nic, queue: Queue) -> float:
+        rates = self.counts.nics[nic.name]
+        one_way = {Direction.RX: rates.rx.packets, Direction.TX: rates.tx.packets}
+        share = one_way.get(queue.direction, self.traffic(nic))
+        return share / sum(other.direction is queue.direction for other in nic.queues)
+
+    @cached_property
+    def work(self) -> dict[str, float]:
+        """Each queue's id maps to its packets, counted or estimated."""
+        return self._counted | self.presumed
+
+    @cached_property
+    def busy(self) -> frozenset[str]:
+        """A queue is busy by its own packets, or as a part of the work of a CPU that is busy."""
+        work, least = self.work, BUSY_RATE * self.lenience
+        if self.counts.since_boot:
+            least = max(BUSY_TOTAL, LEAST_SHARE * max(work.values(), default=0))
+        busy = {queue for queue, packets in work.items() if packets >= least}
+        on_cpu: dict[int | None, list[str]] = defaultdict(list)
+        for nic in filter(self.is_in_use, self.nics) if len(busy) < len(work) else ():
+            for queue in nic.queues:
+                on_cpu[self.landing.get(queue.id)].append(queue.id)
+        on_cpu.pop(None, None)
+        for cpu, queues in on_cpu.items():
+            works = [work[queue] for queue in queues]
+            if sum(works) >= least or (cpu in self.working and self._is_some(sum(works))):
+                part = PART * self.lenience * max(works)
+                busy.update(queue for queue in queues if work[queue] >= part)
+        return frozenset(busy)
