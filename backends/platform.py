@@ -14,8 +14,10 @@ from nictune.core.counters.frame import Frame
 from nictune.core.counters.reading import Counters
 from nictune.core.errors import HostError, InputError
 from nictune.core.findings.finding import Finding, ranked
+from nictune.core.findings.full_cpus import full_cpus
 from nictune.core.findings.observation import Observation, Rule
 from nictune.core.findings.stages import logged
+from nictune.core.findings.tenants import Tenant
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.keys import PROCESSES
 from nictune.core.host.settings import Values
@@ -47,6 +49,11 @@ class Export(Struct, frozen=True):
     render: Callable[[Host, Values], str]
     mode: int = 0o666  # before the umask
     installed_as: str = ""  # on the host
+
+
+def unrecorded_process(name: str) -> InputError:
+    cause = f"Whether and where the process {name!r} runs is unknown: the capture has nothing on its CPUs."
+    return InputError(cause, "Ask the host itself, or take a sosreport that has proc/PID/status.")
 
 
 def script_export(render: Callable[[Host, Values], str], installed_as: str) -> Export:
@@ -95,7 +102,7 @@ class Platform(Protocol):
     def examine(self, seen: Observation) -> tuple[Finding, ...]:
         seen = dataclasses.replace(seen, path=self.path(seen.host, seen.counts))
         found = [finding for rule in self.rules for finding in rule(seen)]
-        return ranked((*found, *logged(seen, found)))
+        return ranked((*full_cpus(seen, found), *found, *logged(seen, found)))
 
     async def survey(self, previous: Host | None = None) -> Host:
         """A survey reads everything, including whatever `previous` had been asked to look up."""
@@ -119,11 +126,17 @@ class Platform(Protocol):
             remedy = "Give its exact name or its pid."
             raise InputError(f"No process named {name!r} runs on {host.name}.", remedy)
         host = await self._read(host, [(ProcessTunable.kind, pid) for pid in pids])
+        if self._transport.recorded and not any(str(process.pid) in pids for process in host.processes):
+            raise unrecorded_process(name)
         return host, [f"{PROCESSES}{pid}/{part}" for pid in pids]
 
     async def _look_up_setting(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]: ...
 
     async def _pids_named(self, name: str) -> list[str]: ...
+
+    async def tenants(self, host: Host) -> Sequence[Tenant] | None:
+        """The processes that use the CPUs are listed, the busiest first. None means that they are unknown."""
+        return None
 
     async def refuse_losses(self, host: Host, values: Values) -> None:
         """A value that would also destroy something that cannot be saved raises InputError."""

@@ -9,11 +9,11 @@ from nictune.backends.transports.base import Transport
 from nictune.backends.transports.requests import Answers, Read
 from nictune.backends.tunables.base import Group
 from nictune.backends.tunables.table import groups_of
-from nictune.core.change.command import Run
 from nictune.core.change.plan import Balancer, Step
 from nictune.core.counters.reading import Counters
 from nictune.core.errors import HostError
 from nictune.core.findings.observation import Rule
+from nictune.core.findings.tenants import Tenant
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.keys import TRACE
 from nictune.core.host.settings import Risk, Values
@@ -131,9 +131,14 @@ class Linux(Platform):
         await sysctl.refuse_full_table(self._transport, host, values)
 
     async def _pids_named(self, name: str) -> list[str]:
-        query = Run(("pidof", "--", name))
-        found = (await self._transport.ask([query])).output(query).split() if name.isprintable() else []
-        return [pid for pid in found if pid.isdecimal()]
+        from .processes import pids_named  # the first map does not need it
+
+        return await pids_named(self._transport, name)
+
+    async def tenants(self, host: Host) -> Sequence[Tenant] | None:
+        from .processes import tenants
+
+        return await tenants(self._transport, host)
 
     async def sample(
         self,

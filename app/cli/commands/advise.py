@@ -11,7 +11,7 @@ from nictune.app.cli.prompts import become_root
 from nictune.app.reports.findings import HostFindings, caveats, findings_json, findings_text
 from nictune.app.reports.path import HostPath, path_json, path_text
 from nictune.app.workflows.change.proposals import look_up
-from nictune.app.workflows.host.findings import WINDOW_SECONDS, findings, observe, unread_in
+from nictune.app.workflows.host.findings import WINDOW_SECONDS, findings, observe, unread_in, with_processes
 from nictune.app.workflows.host.reasons import TraceProposal, propose_trace, require_traceable, tracing
 from nictune.app.workflows.host.session import Session
 from nictune.core.counters.frame import mean_frame
@@ -51,6 +51,7 @@ async def advise(
     watched = None if frame.since_boot else round(frame.seconds, 3)
     fixing = command_for_this_target("apply" if session.live else "plan")  # a file cannot be changed
     found, stages = findings(session, [frame]), session.platform.path(session.host, frame)
+    found = await with_processes(session, found)
     advice = HostFindings(session.host, watched, found, fixing, stages, unread_in(session, [frame]))
     click.echo(json.dumps(findings_json(advice), indent=2) if as_json else findings_text(advice))
     if fail_on and found and found[0].severity.rank <= Severity(fail_on).rank:

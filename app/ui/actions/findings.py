@@ -1,11 +1,18 @@
 """Keeping the findings current, the strip's choice among them, and staging their fixes."""
 
+import asyncio
 from collections.abc import Callable
 
 from nictune.app.ui.jobs import attempt, tell
 from nictune.app.ui.path_view import path_view
 from nictune.app.ui.view import HostView
-from nictune.app.workflows.host.findings import FindingsTracker, findings, stage_fix, unread_in
+from nictune.app.workflows.host.findings import (
+    FindingsTracker,
+    findings,
+    stage_fix,
+    unread_in,
+    with_processes,
+)
 from nictune.app.workflows.host.monitor import Needs
 from nictune.backends.coverage import live_ports
 from nictune.core.counters.frame import Frame
@@ -13,6 +20,8 @@ from nictune.core.display.text import listed, printable
 from nictune.core.findings.finding import Finding
 from nictune.core.path.words import scope
 from nictune.widgets.findings import FindingStrip
+
+_NAMING_SECONDS = 2
 
 
 class FindingActions:
@@ -89,6 +98,12 @@ class FindingActions:
         if not self.findings:
             tell(self._without_finding().removeprefix("✓ "))
             return False
-        if finding := await FindingList(self._view, self.findings).ask():
+        if finding := await FindingList(self._view, await self._with_processes(self.findings)).ask():
             self._stage(finding)
         return finding is not None
+
+    async def _with_processes(self, found: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        """A host that is slow to list its processes does not hold up the list."""
+        naming = asyncio.ensure_future(with_processes(self._view.session, found))
+        await asyncio.wait([naming], timeout=_NAMING_SECONDS)
+        return naming.result() if naming.done() else found

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from nictune.backends.coverage import live_ports
 from nictune.core.counters.frame import Frame, mean_frame
 from nictune.core.counters.window import JITTER
-from nictune.core.findings.observation import BUSY_RATE
+from nictune.core.findings.workload import BUSY_RATE
 
 from .session import Session
 

@@ -208,6 +208,8 @@ _UDP_PARTS = ("udp-buffer/loss/full", "udp-buffer/loss/memory", "checksum/loss/u
 _XDP, QDISC, CLASHES = "xdp/policy/dropped", "qdisc/loss/dropped", "conntrack/basis/clashes"
 _PASSED, _IN_IP, _DATAGRAMS = "firewall/basis/passed", "ip/basis/delivered", "udp-buffer/basis/read"
 _SEGMENTS, ACCEPTED, OPENED = "tcp-memory/basis/segments", "listen/basis/accepted", "retransmit/basis/opened"
+# What has arrived for each protocol, whatever became of it.
+UDP_ARRIVALS, TCP_ARRIVALS = (_DATAGRAMS, "no-socket/harmless/closed", *_UDP_PARTS), (_SEGMENTS,)
 TRACKED, TCP_PAGES = "conntrack/pressure/entries", "tcp-memory/pressure/pages"
 SYNS, TIMED_OUT = "retransmit/basis/syns", "reassembly/basis/timeouts"
 _BY_DEVICE = "packets dropped by the device"

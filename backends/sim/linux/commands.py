@@ -10,7 +10,7 @@ from nictune.backends.sim.state import SYSCTLS
 from nictune.backends.transports.requests import NOT_FOUND
 from nictune.core.host.cpulist import format_list
 
-from .procfs import allowed_cpus, sysctl_path, write_sysctl
+from .procfs import allowed_cpus, last_cpu, sysctl_path, write_sysctl
 from .protocols import kernel_log
 from .qdiscs import shaper
 from .tree import INVALID, NO_FILE, Errno
@@ -101,6 +101,15 @@ def pidof(machine: Machine, arguments: Words) -> str:
     if not (pids := [str(running[name]) for name in arguments if name in running]):
         raise Failure("")
     return " ".join(pids)
+
+
+def ps(machine: Machine, arguments: Words) -> str:
+    """The model has no threads' times, so each thread is shown as ready to run."""
+    if tuple(arguments) != ("-eLo", "pid=,ppid=,psr=,pcpu=,s=,comm="):
+        raise not_simulated("ps", arguments)
+    application = machine.scenario.application
+    cpus = (last_cpu(machine, thread) for thread in application.threads)
+    return "\n".join(f"{application.pid:7} {1:7} {cpu:3}  0.0 R {application.name}" for cpu in cpus)
 
 
 def taskset(machine: Machine, arguments: Words) -> str:

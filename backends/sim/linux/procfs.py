@@ -107,11 +107,16 @@ def allowed_cpus(machine: Machine, thread: int) -> frozenset[int]:
     return machine.state.bound_threads.get(thread, frozenset(machine.scenario.processors.cpus))
 
 
+def last_cpu(machine: Machine, thread: int) -> int:
+    allowed = sorted(allowed_cpus(machine, thread))
+    return allowed[thread % len(allowed)]
+
+
 def _thread_files(machine: Machine, thread: int) -> Entries:
     application, allowed = machine.scenario.application, sorted(allowed_cpus(machine, thread))
     name, pid, threads = application.name, application.pid, len(application.threads)
     # By their numbers in proc(5): the parent, the threads, the start time and the last CPU.
-    fields = {4: 1, 20: threads, 22: _STARTED_TICKS, 39: allowed[thread % len(allowed)]}
+    fields = {4: 1, 20: threads, 22: _STARTED_TICKS, 39: last_cpu(machine, thread)}
     numbers = " ".join(str(fields.get(number, 0)) for number in range(4, 53))
     status = {
         "Name": name,

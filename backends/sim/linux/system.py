@@ -17,6 +17,7 @@ _TOOLS: dict[str, Callable[[Machine, Words], str]] = {
     "ip": commands.ip,
     "perl": commands.perl,
     "pidof": commands.pidof,
+    "ps": commands.ps,
     "sh": commands.sh,
     "ss": sockets.ss,
     "sysctl": commands.sysctl,

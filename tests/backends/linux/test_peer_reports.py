@@ -21,6 +21,7 @@ from nictune.core.placement.presets import preset
 from tests.backends.linux.test_drivers import BUS, without_msi
 from tests.support.demo_host import apply, demo, proposed, undo_all, whole_state
 from tests.support.linux_text import LIMITS, NET, Canned
+from tests.support.values import frame
 
 MLX5 = [f"mlx5_comp{n}@pci:{BUS}" for n in range(12)]
 RPS = f"{NET}/eth0/queues/rx-0/rps_cpus"
@@ -250,7 +251,9 @@ async def test_a_remote_pin_is_allowed_but_marked():
     platform, host = await Canned().port("eth0", node=1).survey()
     wanted = {"eth0/q0/cpus": "2", "eth0/q1/cpus": "6"}
     assert len(platform.plan(host, wanted).steps) == 2
-    rows = build_grid(host.with_values(wanted), None, host.nics).rows
+    rows = build_grid(
+        host.with_values(wanted), frame(packets={"eth0/rx0": 9000, "eth0/rx1": 9000}), host.nics
+    ).rows
     assert ["remote" in row.warnings for row in rows[:2]] == [True, False]
 
 
