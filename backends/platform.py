@@ -14,7 +14,6 @@ from nictune.core.counters.frame import Frame
 from nictune.core.counters.reading import Counters
 from nictune.core.errors import HostError, InputError
 from nictune.core.findings.finding import Finding, ranked
-from nictune.core.findings.full_cpus import full_cpus
 from nictune.core.findings.observation import Observation, Rule
 from nictune.core.findings.stages import logged
 from nictune.core.findings.tenants import Tenant
@@ -91,6 +90,7 @@ class Platform(Protocol):
     policy_options: Sequence[PolicyOption]
     looks_up: str  # what `key_to_look_up` takes, in a few words
     root_folder: str = "/run"  # where only root can create names
+    queues_can_stick: bool = False  # a full CPU can keep a queue in spite of its pin
     has_jobs: bool = False  # whether any of its commands is detached
     traces_drops: bool = False  # whether it has a `drop_tracer`
     _transport: Transport
@@ -100,6 +100,8 @@ class Platform(Protocol):
         """They are imported on first use, as the first map does not need them."""
 
     def examine(self, seen: Observation) -> tuple[Finding, ...]:
+        from nictune.core.findings.full_cpus import full_cpus  # the first map does not need it
+
         seen = dataclasses.replace(seen, path=self.path(seen.host, seen.counts))
         found = [finding for rule in self.rules for finding in rule(seen)]
         return ranked((*full_cpus(seen, found), *found, *logged(seen, found)))

@@ -10,15 +10,27 @@ from nictune.core.host.cpulist import parse_list
 from nictune.core.host.host import Host, Nic, NicKind, queue_named_in
 from nictune.core.host.settings import Change, Risk, Values
 
-from .tunables import TUNABLES, channels, coalescing, irqbalance, offloads, process, rss, sysctl
+from .releases import releases
+from .tunables import (
+    TUNABLES,
+    channels,
+    coalescing,
+    irqbalance,
+    offloads,
+    power,
+    process,
+    rss,
+    sysctl,
+    threads,
+)
 
 
 def foresee(host: Host, wanted: Values) -> Host:
-    host = irqbalance.foresee(host, wanted)
+    future = irqbalance.foresee(host, wanted)
     for nic in host.nics:
-        if future := channels.reshaped(host, nic, wanted):
-            host = _with_queues(host, future)
-    return host
+        if reshaped := channels.reshaped(future, nic, wanted):
+            future = _with_queues(future, reshaped)
+    return threads.foresee(host, future, wanted)
 
 
 def _with_queues(host: Host, nic: Nic) -> Host:
@@ -41,7 +53,9 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
     for found in host.processes:
         if cpus := wanted.get(found.cpus_key):
             extra |= dict.fromkeys(process.thread_keys(host, str(found.pid)), cpus)
-    return extra | coalescing.implied_switches(future, wanted) | rss.as_read_back(future, wanted)
+    extra |= power.shared_governors(future, wanted)
+    completed = extra | coalescing.implied_switches(future, wanted) | rss.as_read_back(future, wanted)
+    return completed | threads.brought_along(future, pinned, wanted)
 
 
 def plan(host: Host, wanted: Values) -> Plan:
@@ -49,9 +63,9 @@ def plan(host: Host, wanted: Values) -> Plan:
     pins = [change.key for step in steps for change in step.changes if change.key.endswith("/cpus")]
     bans = [irqbalance.ban_key(queue) for queue in map(queue_named_in, pins) if queue]
     exposed = any(wanted.get(ban, host.value(ban)) != "on" for ban in bans)
-    if exposed and wanted.get(irqbalance.KEY, host.value(irqbalance.KEY)) == irqbalance.RUNNING:
-        return Plan(steps, ("irqbalance will be running, and may move these IRQs.",))
-    return Plan(steps)
+    running = wanted.get(irqbalance.KEY, host.value(irqbalance.KEY)) == irqbalance.RUNNING
+    notes = ("irqbalance will be running, and may move these IRQs.",) if exposed and running else ()
+    return Plan(steps, notes, releases=releases(host, wanted, steps) if pins else ())
 
 
 def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[Step]:

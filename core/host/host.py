@@ -9,7 +9,16 @@ from msgspec.structs import replace
 
 from nictune.core.errors import InputError, did_you_mean
 
-from .keys import BALANCER, PROCESSES, is_boot_key, key_matches, process_key
+from .keys import (
+    BALANCER,
+    PROCESSES,
+    THREAD,
+    is_boot_key,
+    is_for_cpus,
+    key_matches,
+    process_key,
+    threaded_key,
+)
 from .settings import Setting, Values
 from .topology import Topology
 
@@ -45,6 +54,10 @@ class Queue(Struct, frozen=True, omit_defaults=True):
     @property
     def cpus_key(self) -> str:
         return f"{self.id}/cpus"
+
+    @property
+    def thread_key(self) -> str:
+        return f"{self.id}/{THREAD}"
 
     @property
     def receives(self) -> bool:
@@ -130,6 +143,14 @@ class Process(Struct, frozen=True):
         return process_key(self.pid)
 
 
+class PollThread(Struct, frozen=True, omit_defaults=True):
+    """The kernel processes one queue's packets in such a thread, if the NIC is threaded."""
+
+    pid: int
+    name: str
+    queue: str = ""  # its id, where that can be known
+
+
 class Host(Struct, frozen=True, omit_defaults=True):
     name: str
     platform: str
@@ -147,6 +168,8 @@ class Host(Struct, frozen=True, omit_defaults=True):
     warnings: tuple[str, ...] = ()  # what could not be read, and the remedy
     veiled: bool = False  # root would see more of it than we did
     packet_time: str = "softirq"  # the host's name for the CPU time that holds its packet processing
+    poll_threads: tuple[PollThread, ...] = ()
+    shared_clocks: tuple[tuple[int, ...], ...] = ()  # groups of CPUs that have one governor between them
 
     def find_nic(self, name: str) -> Nic | None:
         return next((nic for nic in self.nics if nic.name == name), None)
@@ -183,6 +206,10 @@ class Host(Struct, frozen=True, omit_defaults=True):
         free = (queue for queue in self.queues if self.value(f"{queue.id}/ban") != "on")
         return {queue.cpus_key for queue in free} if self.is_balanced else set()
 
+    def has_threads(self, nic: str) -> bool:
+        """Its queues are polled by threads, which go where they are bound at once."""
+        return self.value(threaded_key(nic)) == "on"
+
     @property
     def keeps_boot_values(self) -> bool:
         return any(map(is_boot_key, self.settings))
@@ -196,6 +223,17 @@ class Host(Struct, frozen=True, omit_defaults=True):
 
     def cpus(self, key: str) -> frozenset[int]:
         return self.topology.named(self.value(key) or "")
+
+    def placing_key(self, pin: str) -> str:
+        """This key decides where a queue's work runs: its thread's if it has one, or else the pin itself."""
+        if not (self.poll_threads and pin.endswith("/cpus")):
+            return pin
+        thread = f"{pin.rpartition('/')[0]}/{THREAD}"
+        return thread if self.value(thread) and self.has_threads(pin.partition("/")[0]) else pin
+
+    def holds(self, key: str, value: str) -> bool:
+        """Setting it would change nothing. A pin holds only if the queue's thread has those CPUs too."""
+        return self.value(key) == value == self.value(self.placing_key(key))
 
     def values(self) -> Values:
         return {key: setting.value for key, setting in self.settings.items() if setting.value is not None}
@@ -227,7 +265,9 @@ def follow_renames(values: Values, identities: dict[str, str], host: Host) -> Va
     # A card that is gone must not hand its values to another saved card that has taken its name.
     gone = identities.keys() - renamed.keys()
     renamed |= {name: identities[name] for name in renamed.values() if name in gone}
-    parts = ((key.partition("/"), value) for key, value in values.items())
+    parts = (
+        (("", "", key) if is_for_cpus(key) else key.partition("/"), value) for key, value in values.items()
+    )
     moved = {renamed.get(first, first) + slash + rest: value for (first, slash, rest), value in parts}
     return {_labelled(key, host) if "/v" in key else key: value for key, value in moved.items()}
 

@@ -1,7 +1,7 @@
 """The heatmap as a value: one row for each queue, one cell for each CPU."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cache, lru_cache
 
@@ -17,9 +17,10 @@ from nictune.core.host.settings import Values
 from nictune.core.host.topology import Cpu, Topology
 from nictune.core.placement.faults import Fault, QueueGroup
 from nictune.core.placement.layout import Layout
+from nictune.core.placement.stuck import Stuck
 
-FULL, DRIFTED = "CPU full", "drifted"
-GRAVE = frozenset({FULL, DRIFTED})
+FULL, DRIFTED, STUCK = "CPU full", "drifted", "not moved"
+GRAVE = frozenset({FULL, DRIFTED, STUCK})
 
 _Lists = tuple[str | None, str | None]  # a queue's CPUs as set, and as in effect
 _Notes = dict[str, tuple[str, ...]]  # by queue id
@@ -50,6 +51,7 @@ class Row(Struct, frozen=True, gc=False):
     estimated: bool = False  # the row's sum was counted, but not its cells
     nic: str = ""
     members: tuple["Row", ...] = ()  # the queues of a folded NIC
+    stuck: Stuck | None = None
 
     @property
     def total(self) -> float:
@@ -126,7 +128,7 @@ def build_grid(
     staged: Values | None = None,
     drifted: Collection[str] = (),
 ) -> Grid:
-    queues = _places(host, nics)
+    queues = _places(host, nics, frame.polled_on if frame else {})
     if layer is Layer.IRQ:
         rows = _queue_rows(queues, frame, metric, _notes(host, frame, nics, queues) if frame else {})
     else:
@@ -154,6 +156,12 @@ def build_grid(
         steal={cpu: load.steal for cpu, load in loads.items() if load.steal is not None},
         estimated=any(load.estimated for load in loads.values()),
     )
+
+
+def with_stuck(grid: Grid, stuck: Mapping[str, Stuck]) -> Grid:
+    """Where such a queue is pinned says nothing of it, so its other notes give way. `stuck` is by key."""
+    rows = (replace(r, warnings=(STUCK,), stuck=stuck[r.key]) if r.key in stuck else r for r in grid.rows)
+    return replace(grid, rows=tuple(rows)) if stuck else grid
 
 
 def _why_empty(nics: Sequence[Nic], layer: Layer) -> str:
@@ -229,10 +237,17 @@ def _shared_out(
     return {home: packets} if home is not None else None if packets else {}
 
 
-def _places(host: Host, nics: Sequence[Nic]) -> tuple[_Place, ...]:
+def _places(host: Host, nics: Sequence[Nic], polled_on: dict[str, int]) -> tuple[_Place, ...]:
     settings = (host.settings.get(key) for nic in nics for key in _keys(nic.queues))
     lists = tuple([(setting.value, setting.effective) if setting else (None, None) for setting in settings])
-    return _places_for(host.topology, tuple(nics), lists)
+    queues = (queue for nic in nics for queue in nic.queues) if host.poll_threads else ()
+    threads = tuple(_thread_lists(host, queue, polled_on) for queue in queues)
+    return _places_for(host.topology, tuple(nics), lists, threads)
+
+
+def _thread_lists(host: Host, queue: Queue, polled_on: dict[str, int]) -> _Lists:
+    key = host.placing_key(queue.cpus_key)
+    return (None, None) if key == queue.cpus_key else (host.value(key), str(polled_on.get(queue.id, "")))
 
 
 @lru_cache(maxsize=64)
@@ -241,7 +256,9 @@ def _keys(queues: tuple[Queue, ...]) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4)
-def _places_for(topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, ...]) -> tuple[_Place, ...]:
+def _places_for(
+    topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, ...], threads: tuple[_Lists, ...]
+) -> tuple[_Place, ...]:
     cpus, named = {cpu.id: cpu for cpu in topology.cpus}, cache(topology.named)
 
     def only(text: str | None) -> Cpu | None:
@@ -249,6 +266,8 @@ def _places_for(topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, 
 
     queues = [(nic, queue) for nic in nics for queue in nic.queues]
     places = [only(value) or only(effective) for value, effective in lists]
+    for row, (value, last) in enumerate(threads):  # the work is where the queue's thread runs
+        places[row] = only(value) or only(last) or places[row]
     return tuple(
         _Place(
             queue.id,

@@ -81,7 +81,7 @@ class Layout:
 
     def _settle(self, groups: Sequence[QueueGroup]) -> None:
         # Of equal queues the last moves, so that the first of a pile stays.
-        turns = sorted(groups[::-1], key=lambda group: -group.weight)
+        turns = sorted(groups, key=lambda group: group.weight)[::-1]
         for _ in range(_ROUNDS):
             turns.sort(key=lambda group: self._places[group].id == group.cpu)  # a second move costs nothing
             if not sum(map(self._improve, turns)):

@@ -3,7 +3,7 @@
 from nictune.core.findings import placement, traffic
 from nictune.core.findings.observation import Rule
 
-from . import hashing, pins, ports, queues, sending, sockets, softnet, stack, wire
+from . import hashing, knobs, pins, ports, queues, sending, sockets, softnet, stack, stuck, wire
 
 RULES: tuple[Rule, ...] = (
     wire.link_lost,
@@ -30,6 +30,7 @@ RULES: tuple[Rule, ...] = (
     stack.reverse_path,
     wire.xdp_drops,
     sockets.udp_refused,
+    stuck.stuck,
     ports.coalescing_high,
     placement.piled,
     placement.remote,
@@ -39,6 +40,7 @@ RULES: tuple[Rule, ...] = (
     placement.siblings,
     pins.overlapping,
     placement.application_apart,
+    knobs.slow_clock,
     hashing.hot_queue,
     queues.too_few,
     queues.no_cpu_left,
@@ -60,6 +62,9 @@ RULES: tuple[Rule, ...] = (
     sending.syn_retransmits,
     sending.retransmits,
     softnet.squeezed,
+    knobs.deep_sleep,
+    knobs.unknown_threads,
+    knobs.defer_without_timeout,
     placement.application_beside,
     queues.rps_needless,
     pins.unprotected,
