@@ -1,9 +1,9 @@
 """Which ports and queues are at work, and how hard. The findings and the map's notes both ask here."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from nictune.core.counters.frame import Frame
 from nictune.core.host.host import Direction, Host, Nic, Queue
@@ -26,6 +26,14 @@ def queue_packets(counts: Frame, queue: Queue) -> float | None:
     rx = counts.packets.get(f"{queue.nic}/rx{queue.index}") if queue.receives else None
     tx = counts.packets.get(f"{queue.nic}/tx{queue.index}") if queue.transmits else None
     return tx if rx is None else rx + (tx or 0)
+
+
+@lru_cache(maxsize=64)
+def _names(queues: tuple[Queue, ...]) -> tuple[tuple[str, str, str], ...]:
+    """Each queue's id comes with its two rings. The map asks in every tick, so they are spelled once."""
+    return tuple(
+        (q.id, f"{q.nic}/rx{q.index}" * q.receives, f"{q.nic}/tx{q.index}" * q.transmits) for q in queues
+    )
 
 
 def _own_packets(host: Host) -> float:
@@ -64,20 +72,29 @@ class Workload:
         return packets >= (BUSY_TOTAL if self.counts.since_boot else IN_USE_RATE) * self.lenience
 
     @cached_property
-    def _counted(self) -> dict[str, float]:
-        return {queue: work for nic in self.nics for queue, work in self._counted_on(nic)}
+    def _by_nic(self) -> list[dict[str, float]]:
+        return [self._counted_on(nic) for nic in self.nics]
 
-    def _counted_on(self, nic: Nic) -> Iterator[tuple[str, float]]:
+    @cached_property
+    def _counted(self) -> dict[str, float]:
+        return {queue: work for counted in self._by_nic for queue, work in counted.items()}
+
+    def _counted_on(self, nic: Nic) -> dict[str, float]:
         """Where the driver does not count a queue's packets, the port's are shared out by interrupts."""
-        packets, rows = port_packets(self.counts, nic), self.counts.interrupts
-        theirs = self.traffic(nic) / packets if packets else 1
-        each = None  # packets to an interrupt
-        for queue in nic.queues:
-            if not (work := queue_packets(self.counts, queue)):
-                if each is None:
-                    each = max(1, packets / max(1, sum(sum(rows.get(q.id, {}).values()) for q in nic.queues)))
-                work = sum(rows.get(queue.id, {}).values()) * (each if work is None else 1)
-            yield queue.id, work * theirs
+        rings, rows, names = self.counts.packets, self.counts.interrupts, _names(nic.queues)
+        packets = port_packets(self.counts, nic)
+        theirs, each, counted = self.traffic(nic) / packets if packets else 1, 0.0, {}
+        for queue, rx, tx in names:
+            work = rings.get(rx, 0) + rings.get(tx, 0)
+            if not work and (row := rows.get(queue)):
+                work = sum(row.values())
+                if rx not in rings and tx not in rings:
+                    each = each or max(
+                        1, packets / max(1, sum(sum(rows.get(n[0], {}).values()) for n in names))
+                    )
+                    work *= each
+            counted[queue] = work * theirs
+        return counted
 
     @cached_property
     def presumed(self) -> dict[str, float]:
@@ -89,7 +106,8 @@ class Workload:
         """A full CPU polls its queues in turn without interrupts, and a short look can miss a turn."""
         if self.counts.since_boot:
             return []
-        polled = (queue for queue in nic.queues if self.landing.get(queue.id) in self.full)
+        pairs = zip(nic.queues, _names(nic.queues), strict=True)
+        polled = (queue for queue, (name, _, _) in pairs if self.landing.get(name) in self.full)
         # Nothing but its interrupts shows that a vector of an unknown driver is a queue at all.
         queues = [q for q in polled if q.direction is not Direction.UNLABELLED or self._counted[q.id]]
         most = max((queue_packets(self.counts, queue) or 0 for queue in queues), default=0)
@@ -117,11 +135,13 @@ class Workload:
             least = max(BUSY_TOTAL, LEAST_SHARE * max(work.values(), default=0))
         busy = {queue for queue, packets in work.items() if packets >= least}
         on_cpu: dict[int | None, list[str]] = defaultdict(list)
-        for nic in filter(self.is_in_use, self.nics) if len(busy) < len(work) else ():
-            for queue in nic.queues:
-                on_cpu[self.landing.get(queue.id)].append(queue.id)
+        for nic, counted in zip(self.nics, self._by_nic, strict=True):
+            for queue in counted if self.is_in_use(nic) else ():
+                on_cpu[self.landing.get(queue)].append(queue)
         on_cpu.pop(None, None)
         for cpu, queues in on_cpu.items():
+            if busy.issuperset(queues):
+                continue
             works = [work[queue] for queue in queues]
             if sum(works) >= least or (cpu in self.working and self._is_some(sum(works))):
                 part = PART * self.lenience * max(works)

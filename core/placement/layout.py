@@ -5,8 +5,8 @@ better if the move would make it hotter than the hottest is now.
 """
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -34,9 +34,14 @@ class Layout:
         self._cpus = {cpu.id: cpu for cpu in topology.cpus}
         self._ranks, self._spared = topology.thread_ranks(), topology.housekeeping_core
         self._pools = {node: topology.usable(node) for node in {group.node for group in groups}}
+        self._apart = {
+            n: [cpu for cpu in pool if cpu.core != self._spared] for n, pool in self._pools.items()
+        }
+        self._speeds = sorted({cpu.speed for cpu in topology.cpus})
         self._places: dict[QueueGroup, Cpu] = {}
         self._judge = Judge[QueueGroup](())
-        self._own = Counter[tuple[str, int]]()  # the busy groups, by NIC and CPU
+        nics = {group.nic for group in groups}
+        self._own = {nic: dict.fromkeys(self._cpus, 0) for nic in nics}  # the numbers of busy groups
         self._heat, self._core_heat = dict.fromkeys(self._cpus, 0.0), defaultdict[int, float](float)
         self._found = defaultdict[int | None, float](float)  # all queues as they were, to break ties
         self._known: dict[object, list[Cpu]] = {}  # the best CPUs for a purpose, until the next move
@@ -132,50 +137,47 @@ class Layout:
             return [cpu for cpu in room if self._with(group, cpu) <= self._peak * _SLACK]
         cpus = [cpu for cpu in room if self._with(group, cpu) * _SLACK < heat]
         if not cpus and heat >= self._heavy and group.weight / here.speed >= RELIEF * heat:
-            apart = self._coolest(group, "apart", lambda cpu: cpu.core != self._spared)
-            return [cpu for cpu in apart if self._with(group, cpu) <= (1 - RELIEF) * heat]
+            return [cpu for cpu in self._room(group, None) if self._with(group, cpu) <= (1 - RELIEF) * heat]
         return cpus
 
-    def _room(self, group: QueueGroup, fault: Fault) -> list[Cpu]:
-        """By the numbers of queues alone, these CPUs would cure the fault."""
-        nic, here, on_cpu = group.nic, self._places[group].id, self._judge.on_cpu
-        own_beside, all_beside = self._own[nic, here] - 1, len(on_cpu[here]) - 1
-
-        def has_room(cpu: Cpu) -> bool:
-            own, apart = self._own[nic, cpu.id], cpu.core != self._spared
-            match fault:
-                case Fault.PILED:
-                    return own < own_beside or (
-                        apart and own == own_beside and len(on_cpu[cpu.id]) < all_beside
-                    )
-                case Fault.CPU_0:
-                    return apart and own <= own_beside and len(on_cpu[cpu.id]) <= all_beside
-                case Fault.REMOTE:
-                    return cpu.node == group.node and not own
-                case Fault.ISOLATED:
-                    return not cpu.isolated
-                case Fault.SIBLINGS:
-                    return apart and not self._judge.on_core[cpu.core]
-
-        return self._coolest(group, (fault, own_beside, all_beside), has_room)
-
-    def _coolest(self, group: QueueGroup, purpose: object, fits: Callable[[Cpu], bool]) -> list[Cpu]:
+    def _room(self, group: QueueGroup, fault: Fault | None) -> list[Cpu]:
         """The best CPU of each speed stands for the rest, so the queues of a NIC need only one search."""
-        if (key := (group.nic, purpose)) not in self._known:
-            by_speed = defaultdict(list)
-            for cpu in filter(fits, self._pools[group.node]):
-                by_speed[cpu.speed].append(cpu)
-            self._known[key] = [self._best(group, cpus) for cpus in by_speed.values()]
+        here = self._places[group].id
+        beside = self._own[group.nic][here] - 1, len(self._judge.on_cpu[here]) - 1
+        if (key := (group.nic, fault, beside)) not in self._known:
+            cpus = self._with_room(group, fault, *beside)
+            by_speed = ([cpu for cpu in cpus if cpu.speed == speed] for speed in self._speeds)
+            self._known[key] = [self._best(group, alike) for alike in by_speed if alike]
         return self._known[key]
+
+    def _with_room(self, group: QueueGroup, fault: Fault | None, own_beside: int, beside: int) -> list[Cpu]:
+        """By the numbers of queues alone, these CPUs would cure the fault."""
+        pool, apart = self._pools[group.node], self._apart[group.node]
+        own, on_cpu = self._own[group.nic], self._judge.on_cpu
+        match fault:
+            case Fault.PILED:
+                fewer = [cpu for cpu in apart if own[cpu.id] == own_beside and len(on_cpu[cpu.id]) < beside]
+                return fewer + [cpu for cpu in pool if own_beside and own[cpu.id] < own_beside]
+            case Fault.CPU_0:
+                return [cpu for cpu in apart if own[cpu.id] <= own_beside and len(on_cpu[cpu.id]) <= beside]
+            case Fault.REMOTE:
+                return [cpu for cpu in pool if cpu.node == group.node and not own[cpu.id]]
+            case Fault.ISOLATED:
+                return [cpu for cpu in pool if not cpu.isolated]
+            case Fault.SIBLINGS:
+                return [cpu for cpu in apart if not self._judge.on_core[cpu.core]]
+            case None:
+                return apart
 
     def _best(self, group: QueueGroup, cpus: Iterable[Cpu]) -> Cpu:
         def cost(cpu: Cpu) -> tuple[float, ...]:
-            heat = self._heat[cpu.id]
-            felt = group.weight / cpu.speed + SIBLING_WEIGHT * (self._core_heat[cpu.core] - heat)
+            felt = group.weight / cpu.speed + SIBLING_WEIGHT * (self._core_heat[cpu.core] - heat[cpu.id])
             order = self._found.get(cpu.id, 0), self._ranks[cpu.id], cpu.id
-            return round(heat, 6), cpu.core == self._spared, round(felt, 6), cpu.id == 0, *order
+            return cpu.core == self._spared, round(felt, 6), cpu.id == 0, *order
 
-        return min(cpus, key=cost)
+        heat, cpus = self._heat, list(cpus)
+        least = min([heat[cpu.id] for cpu in cpus]) + 1e-6
+        return min([cpu for cpu in cpus if heat[cpu.id] <= least], key=cost)
 
     def _with(self, group: QueueGroup, cpu: Cpu) -> float:
         return self._heat[cpu.id] + group.weight / cpu.speed
@@ -183,11 +185,11 @@ class Layout:
     def _put(self, group: QueueGroup, cpu: Cpu) -> None:
         if old := self._places.get(group):
             self._judge.remove(group, old)
-            self._own[group.nic, old.id] -= 1
+            self._own[group.nic][old.id] -= 1
             self._warm(old, -group.weight / old.speed)
         self._places[group] = cpu
         self._judge.add(group, cpu)
-        self._own[group.nic, cpu.id] += 1
+        self._own[group.nic][cpu.id] += 1
         self._warm(cpu, group.weight / cpu.speed)
 
     def _warm(self, cpu: Cpu, by: float) -> None:

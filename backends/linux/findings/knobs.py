@@ -16,10 +16,6 @@ _DEEP_SLEEP, _LIGHT_SLEEP = 50, 20  # µs to wake
 _USUAL_TIMEOUT = 20_000  # ns, as the kernel gives to drivers that defer by default
 
 
-def _busy_ports(seen: Observation) -> tuple[Nic, ...]:
-    return () if seen.idle else seen.ports
-
-
 def _working_cpus(seen: Observation, *nics: Nic) -> set[int]:
     return seen.cpus_of(queue for nic in nics for queue in nic.queues if queue.id in seen.busy)
 
@@ -32,7 +28,7 @@ def _is_held_down(seen: Observation, cpu: int) -> bool:
 
 
 def slow_clock(seen: Observation) -> Iterator[Finding]:
-    cpus = sorted(cpu for cpu in _working_cpus(seen, *_busy_ports(seen)) if _is_held_down(seen, cpu))
+    cpus = sorted(cpu for cpu in _working_cpus(seen, *seen.busy_ports) if _is_held_down(seen, cpu))
     if cpus and seen.over(seen.load(cpus), WORKING):
         yield Finding(
             "slow-clock",
@@ -43,6 +39,7 @@ def slow_clock(seen: Observation) -> Iterator[Finding]:
             "With this host's frequency driver, powersave keeps a CPU at its lowest clock whatever its load.",
             f"Set the governor of {cpu_words(cpus)} to performance. It costs power.",
             {power.governor_key(cpu): "performance" for cpu in cpus},
+            cpus=seen.working(cpus),
         )
 
 
@@ -54,7 +51,7 @@ def deep_sleep(seen: Observation) -> Iterator[Finding]:
         limit = seen.number(power.wake_key(cpu))
         return seen.can_set(power.wake_key(cpu)) and (limit is None or limit >= deepest)
 
-    for nic in _busy_ports(seen) if deepest >= _DEEP_SLEEP and not seen.since_boot else ():
+    for nic in seen.busy_ports if deepest >= _DEEP_SLEEP and not seen.since_boot else ():
         lost, working = seen.counts.events.get(RING, {}).get(nic.name), _working_cpus(seen, nic)
         cpus, load = sorted(filter(may_sleep, working)), seen.load(working)
         if cpus and seen.over(lost, 1) and load is not None and load < LOADED:
@@ -72,7 +69,7 @@ def deep_sleep(seen: Observation) -> Iterator[Finding]:
 
 
 def defer_without_timeout(seen: Observation) -> Iterator[Finding]:
-    for nic in _busy_ports(seen):
+    for nic in seen.busy_ports:
         count, key = seen.number(DEFER.key(nic.name)), FLUSH_TIMEOUT.key(nic.name)
         if count and seen.number(key) == 0:
             yield Finding(
@@ -89,7 +86,7 @@ def defer_without_timeout(seen: Observation) -> Iterator[Finding]:
 
 def unknown_threads(seen: Observation) -> Iterator[Finding]:
     settings = seen.host.settings
-    for nic in _busy_ports(seen):
+    for nic in seen.busy_ports:
         busy = (
             queue for queue in nic.queues if queue.id in seen.busy and queue.direction is not Direction.TX
         )

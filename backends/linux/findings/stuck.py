@@ -28,4 +28,5 @@ def stuck(seen: Observation) -> Iterator[Finding]:
         if fix
         else "A pause in the traffic would free it, and so would a reset of the link.",
         fix,
+        cpus=frozenset(cpus),
     )
