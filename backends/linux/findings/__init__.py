@@ -3,7 +3,7 @@
 from nictune.core.findings import placement, traffic
 from nictune.core.findings.observation import Rule
 
-from . import knobs, pins, ports, queues, sending, sockets, softnet, stack, stuck, wire
+from . import hashing, knobs, pins, ports, queues, sending, sockets, softnet, stack, stuck, wire
 
 RULES: tuple[Rule, ...] = (
     wire.link_lost,
@@ -31,6 +31,7 @@ RULES: tuple[Rule, ...] = (
     wire.xdp_drops,
     sockets.udp_refused,
     stuck.stuck,
+    ports.coalescing_high,
     placement.piled,
     placement.remote,
     placement.offline,
@@ -40,12 +41,11 @@ RULES: tuple[Rule, ...] = (
     pins.overlapping,
     placement.application_apart,
     knobs.slow_clock,
-    queues.hot_queue,
+    hashing.hot_queue,
     queues.too_few,
     queues.no_cpu_left,
     queues.too_many,
     queues.rps_needed,
-    ports.coalescing_high,
     ports.coalescing_low,
     ports.checksums_off,
     traffic.dead_member,
@@ -65,6 +65,7 @@ RULES: tuple[Rule, ...] = (
     knobs.deep_sleep,
     knobs.unknown_threads,
     knobs.defer_without_timeout,
+    placement.application_beside,
     queues.rps_needless,
     pins.unprotected,
 )
