@@ -4,6 +4,7 @@ import pytest
 
 from tests.lab.cli import apply, commands, nictune, sets, undo
 from tests.lab.hosts import changed
+from tests.lab.test_rescue import prepared, rescue
 
 pytestmark = pytest.mark.lab
 
@@ -30,7 +31,12 @@ def test_a_virtual_interface_takes_its_own_settings(guest, stacked, tmp_path):
     before, queues = guest.dump(), guest.sh(QUEUES)
     own = ("vx.1/offload/tx-checksum-ip-generic=off", "veth0/offload/tx=off", "tap0/offload/gro=off")
     above = [f"{name}/own-offload/gro=off" for name in ("bond0", "bond0.100", "br0")]
-    apply(*own, *above, "tap0/txqueuelen=5000", "eth2/txqueuelen=300")
+    changes = (*own, *above, "tap0/txqueuelen=5000", "eth2/txqueuelen=300")
+    lines, script = prepared(*changes)
+    guest.sh(lines)
+    assert rescue(guest, script).endswith("status 0")
+    assert (changed(before, guest.dump()), guest.sh(QUEUES)) == ({}, queues)
+    apply(*changes)
     after = guest.dump()
     devices = ("vx.1", "veth0", "tap0", "bond0", "bond0.100", "br0")
     assert changed(before, after).keys() == {f"ethtool -k {name}" for name in devices}
