@@ -71,10 +71,10 @@ async def test_a_log_or_a_listing_past_the_limit_is_left_out(tmp_path, monkeypat
 
 
 async def test_a_long_log_gives_its_last_lines_quickly(tmp_path):
-    log = "table full PCIe link " * 100_000 + "".join(f"\n{n} table full" for n in range(100_000))
+    log = "SYN flooding PCIe link " * 100_000 + "".join(f"\n{n} SYN flooding" for n in range(100_000))
     path, began = as_folder(tmp_path, HOST | {LOG: log}), time.process_time()
     lines = (await answer(path, KERNEL_LOG)).output.split("\n")
-    assert (len(lines), lines[-1]) == (1000, "99999 table full") and time.process_time() - began < 3
+    assert (len(lines), lines[-1]) == (1000, "99999 SYN flooding") and time.process_time() - began < 3
 
 
 def counters(text):
