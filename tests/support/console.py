@@ -1,7 +1,6 @@
 """Drives the console as a user would: by keys and mouse events, finding things by what is on the screen."""
 
 import asyncio
-import re
 from contextlib import asynccontextmanager
 
 from textual import events
@@ -14,9 +13,10 @@ from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 from nictune.widgets.preview import Preview
 from tests.support.demo_host import has_reached
+from tests.support.on_map import OnMap
 
 
-class Driver:
+class Driver(OnMap):
     def __init__(self, app, pilot, session):
         self.app, self.pilot, self.session = app, pilot, session
 
@@ -74,16 +74,6 @@ class Driver:
         """The screen position of the first line that holds `text`."""
         y, line = next((y, line) for y, line in enumerate(self.lines) if text in line)
         return line.index(text), y
-
-    def row(self, queue):
-        return next(y for y, line in enumerate(self.lines) if re.match(rf".{queue} ", line))
-
-    def column(self, cpu):
-        header = next(line for line in self.lines if line.startswith(" CPU "))
-        return re.search(rf"(?<= ){cpu}\b", header).start()
-
-    def cell(self, queue, cpu):
-        return self.column(cpu), self.row(queue)
 
     async def mouse(self, kind, at):
         """Through the app, as a terminal's events come, so that a release is followed by a click."""
