@@ -19,7 +19,7 @@ from nictune.core.findings.stages import logged
 from nictune.core.findings.tenants import Tenant
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.keys import PROCESSES
-from nictune.core.host.settings import Values
+from nictune.core.host.settings import Setting, Values
 from nictune.core.path.report import PathReport, path_report
 
 from .counter_table import CounterTable, Depth, for_host
@@ -30,6 +30,7 @@ from .tunables.steps import late_values
 from .tunables.table import TunableTable, groups_of
 
 if TYPE_CHECKING:
+    from nictune.core.host.traits import Traits
     from nictune.core.path.reasons import Tally
 
 
@@ -113,6 +114,13 @@ class Platform(Protocol):
         return await self._read(host, groups_of(host, keys))
 
     async def _read(self, host: Host, groups: Sequence[Group]) -> Host: ...
+
+    @property
+    def headings(self) -> Sequence[str]:
+        """Groups of settings are listed in this order."""
+
+    def traits(self, host: Host, setting: Setting) -> "Traits":
+        """A default is given only if the host has reported it, or if it is a constant of its kernel."""
 
     def key_to_look_up(self, text: str) -> str | None:
         """The text of a search may name a setting that has not been read yet."""

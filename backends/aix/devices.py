@@ -41,6 +41,10 @@ def running_query(device: str) -> Run:
     return Run(("lsattr", "-Pl", device))
 
 
+def default_query(device: str) -> Run:
+    return Run(("lsattr", "-Dl", device))
+
+
 def range_query(device: str, attribute: str) -> Run:
     return Run(("lsattr", "-Rl", device, "-a", attribute))
 

@@ -16,11 +16,12 @@ from nictune.core.change.plan import Policy, Step, When
 from nictune.core.findings.observation import Rule
 from nictune.core.host.host import Host, NicKind
 from nictune.core.host.keys import running_key
-from nictune.core.host.settings import Values
+from nictune.core.host.settings import Setting, Values
+from nictune.core.host.traits import Traits
 
 from . import adapters, errors, inventory, planner, sampler, script
 from .counters import COUNTERS, counts_drops
-from .tunables import TUNABLES, attributes, kernel, levels, pairs
+from .tunables import TUNABLES, attributes, kernel, levels, pairs, traits
 
 EXPORTS = {"script": script_export(script.boot_script, script.INSTALLED_AS)}
 
@@ -34,7 +35,7 @@ class Aix(Platform):
         PolicyOption("now and at boot", "Bindings still need a boot script.", "when", When.BOTH),
         PolicyOption("at the next boot", "The running host stays as it is.", "when", When.BOOT),
     )
-    looks_up = "a key"
+    looks_up, headings = "a key", traits.HEADINGS
     root_folder, has_jobs = "/etc", True  # there is no /run
     _plan = staticmethod(planner.plan)
     _can_cut_connection = staticmethod(planner.can_cut_connection)
@@ -45,6 +46,7 @@ class Aix(Platform):
     def __init__(self, transport: Transport, clock: Clock) -> None:
         self._transport, self._sampler = transport, sampler.Sampler(transport, clock)
         self._references: dict[Run, Reply] = {}
+        self._reported: dict[str, tuple[str | None, str]] = {}  # by key: its default and its unit
         self._sources: dict[str, str] = {}
         self._shape: tuple[object, ...] = ()
 
@@ -75,7 +77,14 @@ class Aix(Platform):
             answers.replies |= (await self._transport.ask(missing)).replies
         needed = [query for kind, name in groups for query in TUNABLES[kind].references(host, name, answers)]
         await self._add_references(needed, answers)
+        for kind, name in groups:
+            reported = TUNABLES[kind].reported(host, name, answers)
+            self._reported |= {key: (default, unit) for key, default, unit in reported}
         return TUNABLES.absorb(host, groups, answers)
+
+    def traits(self, host: Host, setting: Setting) -> Traits:
+        default, unit = self._reported.get(running_key(setting.key), (None, ""))
+        return Traits(traits.heading(host, setting), unit, default if setting.editable else None)
 
     async def _add_references(self, queries: Sequence[Request], answers: Answers) -> None:
         if missing := [query for query in queries if query not in self._references]:

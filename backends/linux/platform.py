@@ -1,6 +1,7 @@
 """Linux, as the workflows see it."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -18,7 +19,7 @@ from nictune.core.findings.observation import Rule
 from nictune.core.findings.tenants import Tenant
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.keys import TRACE, is_for_cpus, key_matches, threaded_key
-from nictune.core.host.settings import Risk, Values
+from nictune.core.host.settings import Risk, Setting, Values
 
 from . import errors, ipv6, planner, poller, sampler, script
 from .drivers import driver_named
@@ -31,6 +32,9 @@ from .path.table import COUNTERS
 from .procfs import InterruptsParser, IrqNames
 from .tunables import TUNABLES, irqbalance, offloads, power, sysctl, trace
 from .vectors import keys_meant
+
+if TYPE_CHECKING:
+    from nictune.core.host.traits import Traits
 
 LINK_SECONDS = 20
 _SERVICE_SECONDS = 10
@@ -91,6 +95,17 @@ class Linux(Platform):
         if not groups:
             return host
         return TUNABLES.absorb(host, groups, await self._transport.ask(TUNABLES.requests(host, groups)))
+
+    @property
+    def headings(self) -> Sequence[str]:
+        from .tunables.traits import HEADINGS  # the first map does not need it
+
+        return HEADINGS
+
+    def traits(self, host: Host, setting: Setting) -> "Traits":
+        from .tunables.traits import traits
+
+        return traits(host, setting)
 
     def key_to_look_up(self, text: str) -> str | None:
         if offloads.are_offloads(text) or is_for_cpus(text):

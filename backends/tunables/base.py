@@ -14,6 +14,7 @@ from nictune.core.search.factors import Variable
 from nictune.core.search.result import Kind
 
 Group = tuple[str, str]  # a tunable's kind and one of its subjects: the unit in which settings are read
+Reported = tuple[str, str | None, str]  # a key, its default, and its unit
 
 
 class Pace(Enum):
@@ -58,6 +59,10 @@ class Tunable(ABC):
 
     def references(self, host: Host, subject: str, answers: Answers) -> Iterable[Request]:
         """`settings` needs these besides the first answers. They never change, so they are asked once."""
+        return ()
+
+    def reported(self, host: Host, subject: str, answers: Answers) -> Iterable[Reported]:
+        """Some hosts tell the defaults and the units of their settings."""
         return ()
 
     def absorb(self, host: Host, subject: str, answers: Answers) -> Host:

@@ -1,12 +1,15 @@
-"""Drift: a setting that no longer has the value that we gave it."""
+"""What others change. Drift is a setting that no longer has the value that we gave it."""
 
 from msgspec import Struct
 
 from nictune.core.change.undo import Action, Entry, expected_values, restoration
+from nictune.core.display.text import counted
 from nictune.core.host.host import Host
 from nictune.core.host.settings import Values
 
 from .session import Session
+
+_QUIET_SECONDS = 60  # some drivers keep changing a value by themselves
 
 
 class Drift(Struct, frozen=True):
@@ -51,3 +54,24 @@ def find_drift(session: Session) -> list[Drift]:
     ]
     # In the middle of another's plan, values are bound to differ.
     return [] if session.ledger.holder else found
+
+
+class OutsideNews:
+    """It tells of the changes that neither this session nor irqbalance made, and that are not drift."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._seen_at: dict[str, float] = {}
+
+    def take(self) -> str:
+        session = self._session
+        if not (changes := session.changes.take_news()):
+            return ""
+        now, expected = session.clock.now(), session.host.balanced_pins | applied_values(session).keys()
+        lately = {key for key, at in self._seen_at.items() if now - at < _QUIET_SECONDS}
+        self._seen_at |= {change.key: now for change in changes}
+        news = [change for change in changes if change.key not in expected and change.key not in lately]
+        if not news:
+            return ""
+        first, more = news[0], f", and {counted(len(news) - 1, 'other setting')}" if len(news) > 1 else ""
+        return f"Changed from outside: {first.key} from {first.old} to {first.new}{more}."

@@ -21,6 +21,7 @@ from nictune.core.change.undo import Entry, expected_values
 from nictune.core.counters.reading import Counters
 from nictune.core.display.text import listed
 from nictune.core.errors import CannotWrite, InputError, NictuneError
+from nictune.core.host.changes import SettingChanges
 from nictune.core.host.host import Host
 from nictune.core.measure.snapshot import Snapshot
 from nictune.core.placement.stuck import Stuck
@@ -52,6 +53,9 @@ class Session:
         self.locked_for = ""  # what we hold the host's lock for
         self.begun: set[str] = set()  # the ids of the entries that this session made
         self.unmoved: dict[str, Stuck] = {}  # by queue id: our pins that the work has not followed
+        self.changes = SettingChanges()
+        self.surveyed_at = self.clock.now()  # when every setting was last read
+        self._read_at: dict[str, float] = {}  # by key, for those that were read since
         connection.options.on_survey(host)
 
     @property
@@ -60,7 +64,12 @@ class Session:
 
     def _take(self, host: Host) -> None:
         assert self.turn.locked(), "without the turn, an older reading could overwrite a newer one"
+        self.changes.note(self._host, host, ours=bool(self.locked_for))
         self._host = host
+
+    def age_of(self, key: str) -> float:
+        """The setting's value was read at most so many seconds ago."""
+        return self.clock.now() - self._read_at.get(key, self.surveyed_at)
 
     @cached_property
     def monitor(self) -> "Monitor":
@@ -86,6 +95,7 @@ class Session:
         if self.live:
             await self.transport.find_logins()
             self._take(await self.platform.survey(self.host))
+            self.surveyed_at, self._read_at = self.clock.now(), {}
             await self.read_ledger()
 
     async def sample(self, ports: Sequence[str], keys: Iterable[str], depth: Depth) -> Counters:
@@ -108,6 +118,15 @@ class Session:
     async def reread(self, keys: Iterable[str]) -> None:
         """The caller must hold `turn`."""
         self._take(await self.platform.reread(self.host, keys))
+
+    async def keep_fresh(self, keys: Sequence[str]) -> None:
+        """These settings are read again for somebody who is looking at them."""
+        async with self.turn:
+            before = self.host
+            await self.reread(keys)
+            self._read_at |= dict.fromkeys(keys, self.clock.now())
+            if self.host is not before and not self.locked_for:
+                await self.read_ledger()  # another nictune may have changed them
 
     async def look_up(self, pattern: str) -> Sequence[str]:
         """The key patterns that are meant are returned. The caller must hold `turn`."""

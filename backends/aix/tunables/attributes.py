@@ -11,7 +11,7 @@ from nictune.backends.aix import devices
 from nictune.backends.aix.devices import Attribute
 from nictune.backends.aix.errors import quote_reply
 from nictune.backends.transports.requests import Answers
-from nictune.backends.tunables.base import Tunable, risks_of
+from nictune.backends.tunables.base import Reported, Tunable, risks_of
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
 from nictune.core.display.text import listed, printable
@@ -54,6 +54,14 @@ _SEA_THREAD = (
     "1 bridges packets in the SEA's own kernel threads, which shares the CPUs fairly with virtual SCSI. "
     "0 bridges them in the interrupt: less CPU for each packet, but disk traffic can starve."
 )
+# By an attribute's name, and then its description.
+_UNITS = {
+    r"(?i)micro ?sec|\busec": "µs",
+    f"^({'|'.join(chain(*QUEUE_COUNTS))}) ": "queues",
+    r"^[rt]x_max_pkts ": "packets",
+    r"^(min|max)_buf_": "buffers",
+    r"^(mtu|tcp_(sendspace|recvspace|mssdflt)) ": "bytes",
+}
 # What a device is, rather than how fast it is.
 _IDENTITY = re.compile(
     r"state|netaddr6?|netmask|prefixlen|broadcast|alias[46]|(use_)?alt_addr|\w+_adapters?|adapter_names|ctl_chan"
@@ -115,7 +123,17 @@ class Attributes(Tunable):
         return [devices.saved_query(subject), devices.running_query(subject)]
 
     def references(self, host: Host, subject: str, answers: Answers) -> Iterator[Run]:
-        return (devices.range_query(subject, name) for name in self._shown(host, subject, answers))
+        yield devices.default_query(subject)
+        yield from (devices.range_query(subject, name) for name in self._shown(host, subject, answers))
+
+    def reported(self, host: Host, subject: str, answers: Answers) -> Iterator[Reported]:
+        defaults = devices.parse_attributes(answers.output(devices.default_query(subject)))
+        for name, saved in self._shown(host, subject, answers).items():
+            default = printable(defaults[name].value) or UNSET if name in defaults else None
+            units = (
+                unit for words, unit in _UNITS.items() if re.search(words, f"{name} {saved.description}")
+            )
+            yield f"{subject}/attr/{name}", default, next(units, "")
 
     def _shown(self, host: Host, device: str, answers: Answers) -> dict[str, Attribute]:
         saved = devices.parse_attributes(answers.output(devices.saved_query(device)))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from nictune.backends.aix.errors import quote_reply
 from nictune.backends.transports.requests import Answers
-from nictune.backends.tunables.base import Tunable, risks_of
+from nictune.backends.tunables.base import Reported, Tunable, risks_of
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
 from nictune.core.display.text import printable
@@ -50,6 +50,7 @@ _TYPES = {
     "I": "upwards only",
     "R": "at boot",
 }
+_UNITS = {"boolean": "", "numeric": "", "byte": "bytes", "second": "s", "millisecond": "ms"}
 _FIXED = {"S": "static", "B": "needs bosboot, which nictune does not run", "d": "deprecated"}
 _TYPE_RISKS = {"C": Risk.RESTARTS_INETD, "I": Risk.NO_UNDO, "R": Risk.REBOOT}
 # A restricted tunable asks for confirmation. Should it ask about bosboot next, that is declined.
@@ -63,6 +64,7 @@ class TunableRow(Struct, frozen=True):
     limits: tuple[int, int] | None = None
     type: str = ""
     restricted: bool = False
+    unit: str = ""
 
 
 class TunableHelp(Struct, frozen=True):
@@ -94,9 +96,9 @@ def parse_table(text: str) -> dict[str, TunableRow]:
         restricted |= line.startswith("##Restricted")
         fields = [field.strip() for field in line.split(",")]
         if len(fields) >= 8 and re.fullmatch(r"[\w%]+", fields[0]) and len(fields[7]) == 1:
-            name, current, default, reboot, low, high, _, kind = fields[:8]
-            limits = _limits(low, high)
-            rows[name] = TunableRow(_number(current), _number(reboot), default, limits, kind, restricted)
+            name, current, default, reboot, low, high, unit, kind = fields[:8]
+            values, limits = (_number(current), _number(reboot), default), _limits(low, high)
+            rows[name] = TunableRow(*values, limits, kind, restricted, unit)
     return rows
 
 
@@ -145,6 +147,13 @@ class Kernel(Tunable):
         rows = {f"{command}/{name}": row for name, row in _rows(command, answers).items()}
         asked = asked_for(host, self.kind, command, rows)
         return {key: rows[key] for key in (*KNOWN, *rows) if key in rows and (key in KNOWN or key in asked)}
+
+    def reported(self, host: Host, subject: str, answers: Answers) -> Iterator[Reported]:
+        for key, row in self._shown(host, subject, answers).items():
+            manual = parse_help(answers.output(_query(subject, "-h", name_of(key))))
+            default = _number(row.default if row.type else manual.default)
+            unit = _UNITS.get(row.unit, printable(row.unit))
+            yield key, default if re.fullmatch(r"-?[0-9]+", default) else None, unit
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
         for key, row in self._shown(host, subject, answers).items():

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from nictune.backends.linux.nics import NET
+from nictune.backends.linux.poller import FileTunable
 from nictune.backends.transports.requests import Answers, Read
-from nictune.backends.tunables.base import Tunable, risks_of, was
+from nictune.backends.tunables.base import Pace, Tunable, risks_of, was
 from nictune.core.change.command import Run, Write
 from nictune.core.change.plan import Step
 from nictune.core.host.host import Host, Nic, NicKind
@@ -33,12 +34,19 @@ def sharing_mtu(host: Host, name: str) -> list[str]:
     return above + (sorted(below(host, nic)) if nic.kind is NicKind.BOND else [])
 
 
-class Mtu(Tunable):
-    kind = "mtu"
+class Mtu(FileTunable):
+    kind, pace = "mtu", Pace.ON_THE_MAP  # a wrong one loses packets that no counter shows
 
     def subjects(self, host: Host) -> list[str]:
         # From the ports upwards: a VLAN's MTU cannot exceed that of what it stands on.
         return [nic.name for nic in sorted(host.nics, key=lambda nic: len(below(host, nic)))]
+
+    def files(self, host: Host, subject: str) -> dict[str, tuple[str, ...]]:
+        return {f"{subject}/mtu": (f"{NET}/{subject}/mtu",)}
+
+    def values(self, paths: tuple[str, ...], answers: Answers) -> tuple[str | None, None]:
+        text = answers.files.get(paths[0], "")
+        return text if text.isdecimal() else None, None
 
     def requests(self, host: Host, subject: str) -> list[Read]:
         return [Read(f"{NET}/{subject}/mtu")]
