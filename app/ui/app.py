@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import ClassVar
 
+from textual import events
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.color import Color
@@ -20,6 +21,7 @@ from nictune.themes import built_in, stylesheet
 from nictune.widgets.filters import AsciiOnly, FewColours, NoColours
 from nictune.widgets.keyhints import named_key
 
+from .clicks import HintClicks
 from .dialogs.login import DialogPrompter
 from .display_options import DisplayOptions
 from .jobs import Job
@@ -38,8 +40,8 @@ class Console(App[None]):
     BINDING_GROUP_TITLE = "The console"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+c", "quit", show=False),
-        named_key("colon,ctrl+p", "palette", "search all commands", footer="commands"),
-        named_key("question_mark,f1", "help", "list the keys", footer="help"),
+        named_key("colon,ctrl+p", "palette", "search all commands"),
+        named_key("question_mark,f1", "help", "list the keys"),
         named_key("E", "figures", "explain every figure"),
         named_key("C", "connect", "connect to another host, or a demo"),
         named_key("ctrl+t", "theme", "choose a theme", "choose_theme"),
@@ -58,7 +60,7 @@ class Console(App[None]):
         super().__init__()
         self._session, self._lesson, self._options = session, lesson, options or Options()
         self._sessions = AsyncExitStack()  # of the host that the connect screen opened
-        self._dialog_job = Job(self)
+        self._dialog_job, self._hint_clicks = Job(self), HintClicks(self)
         self.keymap: dict[str, str] = {}
         if keys := self.looks.preferences.keys:
             self.keymap = read_keymap(keys, key_scopes())
@@ -91,6 +93,11 @@ class Console(App[None]):
         elif self._colour_count:
             filters.append(FewColours(self._colour_count))
         return [*filters, AsciiOnly()] if self.looks.ascii else filters
+
+    async def on_event(self, event: events.Event) -> None:
+        clicks = isinstance(event, events.MouseDown | events.MouseUp) and not event.is_forwarded
+        if not (clicks and await self._hint_clicks.take(event)):
+            await super().on_event(event)
 
     def on_mount(self) -> None:
         self.set_keymap(self.keymap)

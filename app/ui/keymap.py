@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from textual.app import App
@@ -27,6 +28,7 @@ PORTABLE = (
 )
 UNBOUND = "unbound"  # no terminal sends this key, so its action is left to the palette
 _SYNONYMS = {"esc": "escape", "return": "enter", "del": "delete", "pgup": "pageup", "pgdn": "pagedown"}
+_SYNONYMS |= dict(zip("↑↓←→", _ARROWS, strict=True))
 
 KeyScope = Sequence[type[DOMNode]]  # classes whose keys can be in force together
 
@@ -35,6 +37,16 @@ def named_bindings(owner: type[DOMNode]) -> Iterator[Binding]:
     """Inherited bindings count too."""
     for base in reversed(owner.__mro__):
         yield from (b for b in vars(base).get("BINDINGS", ()) if isinstance(b, Binding) and b.id)
+
+
+@cache
+def bindings_by_name(*owners: type[DOMNode]) -> Mapping[str, Binding]:
+    return {binding.id or "": binding for owner in owners for binding in named_bindings(owner)}
+
+
+def key_hint(app: App[Any], binding: Binding, words: str) -> str:
+    """The template of a hint."""
+    return f"{{{binding.id}={shown_key(app, binding.key)}}} {words}"
 
 
 def textual_keys(keys: str) -> list[str]:
@@ -86,6 +98,11 @@ def _refuse_clashes(keys: Mapping[str, Sequence[str]], given: Mapping[str, Field
 def shown_key(app: App[Any], keys: str) -> str:
     key = textual_keys(keys)[0]
     return key if key in _NAMED and key != "escape" else app.get_key_display(Binding(key, ""))
+
+
+def typed_key(shown: str) -> str:
+    """The key that a hint shows so, as Textual names it."""
+    return textual_keys(_SYNONYMS.get(shown, shown))[0]
 
 
 def key_of(app: App[Any], binding: Binding) -> str:

@@ -4,39 +4,75 @@ import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
+from rich.style import Style
 from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
-from textual.events import Key
+from textual.events import Click, Key
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Button, Checkbox, Input, Label, OptionList, Static
 from textual.widgets.option_list import Option
 
+from nictune.app.ui.jobs import tell
 from nictune.core.change.plan import StepResult
 from nictune.core.display.text import printable
+from nictune.widgets.keyhints import clickable, hint_text
 from nictune.widgets.palette import palette_of
 from nictune.widgets.preview import result_lines
 
 Answer = TypeVar("Answer")
 
 
+class _Box(Vertical):
+    """A dialog's frame: the title and the close button above, and the keys below."""
+
+    heading, keys, closable = "", "", True
+
+    def on_resize(self) -> None:
+        palette, title = palette_of(self), Text(printable(self.heading))
+        if self.closable:
+            close = Text(" × ", palette.style("foreground", "panel", True) + clickable("", "esc"))
+            room = max(1, self.outer_size.width - 6 - close.cell_len)
+            title.truncate(max(1, room - 2), overflow="ellipsis")
+            title.append(f" {'─' * (room - title.cell_len - 1)}", Style(bold=False))
+            title.append(close)
+        self.border_title = title
+        self.border_subtitle = hint_text(self.keys, palette)
+
+
 class Dialog(ModalScreen[Answer | None]):
+    """Escape, the button in the corner and a click outside all run `action_cancel`."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", "cancel")]
+    KEYS: ClassVar[str] = ""  # the template of the hints in the lower border
+    ASKS: ClassVar[bool] = False  # closing it calls off something that the user began
 
     def __init__(self, title: str, wide: bool = False) -> None:
         super().__init__(classes="-wide" if wide else "")
-        self._heading = title
+        self._heading, self._box = title, _Box()
 
     def body(self) -> Iterable[Widget]:
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
-        box = Vertical(*self.body())
-        box.border_title = Content(printable(self._heading))
-        yield box
+        self._box.heading, self._box.keys = self._heading, self.KEYS
+        with self._box:
+            yield from self.body()
+
+    def show_keys(self, template: str, closable: bool = True) -> None:
+        """A dialog that is not `closable` just now loses its close button, and ignores `action_cancel`."""
+        self._box.keys, self._box.closable = template, closable
+        self._box.on_resize()
+
+    def on_click(self, event: Click) -> None:
+        """A stray click must not pass for an answer, so a question says that it was called off."""
+        if event.widget is self and event.chain == 1 and self.is_active:
+            self.action_cancel()
+            if self.ASKS and not self.is_active:
+                tell(f"Cancelled: {self._heading}")
 
     async def ask(self, app: App[Any] | None = None) -> Answer | None:
         """The dialog is shown until it is answered. It goes away if the caller stops waiting."""
@@ -59,7 +95,8 @@ class Dialog(ModalScreen[Answer | None]):
             self.dismiss(answer)
 
     def action_cancel(self) -> None:
-        self.answer(None)
+        if self._box.closable:
+            self.answer(None)
 
 
 class TickBox(Checkbox):
@@ -80,6 +117,7 @@ class Question(Dialog[str]):
     """Answers are named by their keys. The last is the safe one, and has the focus."""
 
     AUTO_FOCUS = "Button:last-of-type"
+    ASKS = True
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left", "app.focus_previous", show=False),
         Binding("right", "app.focus_next", show=False),
@@ -109,6 +147,8 @@ class Question(Dialog[str]):
 
 
 class Menu(Dialog[str]):
+    KEYS = "{=↑} {=↓} choose · {=enter} accept · {=esc} close"
+
     def __init__(
         self, title: str, options: Mapping[str, tuple[str, str]], current: str | None = None
     ) -> None:
@@ -133,19 +173,21 @@ class Menu(Dialog[str]):
 class Form(Dialog[dict[str, str]]):
     """The answer has each field's text, and `ticked` if the box was."""
 
+    ASKS = True
+
     def __init__(
         self, title: str, about: str, fields: Mapping[str, str], box: tuple[str, bool] | None = None
     ) -> None:
         super().__init__(title)
-        self._about, self._fields, self._box = about, fields, box
+        self._about, self._fields, self._tick = about, fields, box
 
     def body(self) -> Iterable[Widget]:
         yield Static(Text(printable(self._about), palette_of(self).ink("muted")))
         for name, value in self._fields.items():
             field = Input(printable(value), name=name, password=name == "password", compact=True)
             yield Horizontal(Label(name), field, classes="line")
-        if self._box:
-            yield TickBox(Content(printable(self._box[0])), self._box[1], compact=True)
+        if self._tick:
+            yield TickBox(Content(printable(self._tick[0])), self._tick[1], compact=True)
         yield buttons({"ok": "OK (enter)", "cancel": "Cancel (esc)"})
 
     def on_input_submitted(self) -> None:
@@ -174,6 +216,7 @@ class PlanDialog(Dialog[None]):
 
     def on_mount(self) -> None:
         self.query_one(Button).disabled = True
+        self.show_keys("", closable=False)
 
     def add(self, result: StepResult) -> None:
         self.results.append(result)
@@ -189,10 +232,7 @@ class PlanDialog(Dialog[None]):
         close = self.query_one(Button)
         close.disabled = False
         close.focus()
-
-    def action_cancel(self) -> None:
-        if self.verdict is not None:
-            self.answer(None)
+        self.show_keys("")
 
     def on_button_pressed(self) -> None:
         self.action_cancel()

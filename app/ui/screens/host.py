@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal
 from textual.events import Click, ScreenResume
 from textual.screen import Screen
-from textual.widgets import ContentSwitcher, Footer, Static, Tab, Tabs
+from textual.widgets import ContentSwitcher, Input, Static
 
 from nictune.app.files.snapshots import load
 from nictune.app.ui.actions.findings import FindingActions
 from nictune.app.ui.jobs import Job, attempt, start
-from nictune.app.ui.panes.base import Pane
+from nictune.app.ui.keymap import bindings_by_name, key_hint
+from nictune.app.ui.panes.base import COMMON_KEYS, Pane
 from nictune.app.ui.panes.map import MapPane
 from nictune.app.ui.panes.tabs import TABS, pane_of
 from nictune.app.ui.view import HostView
@@ -29,10 +29,11 @@ from nictune.core.display.text import printable
 from nictune.core.measure.snapshot import Snapshot
 from nictune.widgets.findings import FindingStrip
 from nictune.widgets.keyhints import named_key
+from nictune.widgets.navigation import Footer, TabRow
 from nictune.widgets.palette import palette_of
 from nictune.widgets.path import PathLine
 from nictune.widgets.preview import Preview
-from nictune.widgets.status import Fitted, StatusBar
+from nictune.widgets.status import StatusBar
 
 from . import status_line
 
@@ -41,18 +42,8 @@ if TYPE_CHECKING:
     from nictune.app.ui.actions.experiments import Experiments
     from nictune.app.ui.panes.compare import ComparePane
 
-_PAINTING_SECONDS = 0.1  # for the first rates to reach the terminal
-_LATEST_SECONDS = 2  # for the footer, if no rates come
-_ROOMY_FOOTER = 100  # columns
-
-
-class _LateFooter(Footer):
-    """Its keys are a widget each, so they wait for the first map."""
-
-    due = False
-
-    def compose(self) -> ComposeResult:
-        return super().compose() if self.due else ()
+_ALWAYS = ("{palette=:} commands", "{help=?} help", "{quit=q} quit")
+_IN_A_FIELD = ("{=esc} leave the field",)
 
 
 class HostScreen(Screen[None]):
@@ -61,12 +52,12 @@ class HostScreen(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (116, "-broad")]  # noqa: RUF012
     BINDING_GROUP_TITLE = "Everywhere"
     BINDINGS: ClassVar[list[BindingType]] = [
-        named_key("p", "preset", "stage a placement for the NIC on show", "menu('preset')", footer="preset"),
+        named_key("p", "preset", "stage a placement for the NIC on show", "menu('preset')"),
         named_key("f", "fix", "stage the fix for the finding under the map"),
         named_key("F", "findings", "list the findings, with evidence and reasons"),
-        named_key("a", "apply", "run the staged commands, after asking", footer="apply"),
+        named_key("a", "apply", "run the staged commands, after asking"),
         named_key("d", "discard", "discard what is staged"),
-        named_key("u", "undo", "undo the last apply", footer="undo"),
+        named_key("u", "undo", "undo the last apply"),
         named_key("U", "undo_all", "undo every change that is still in force", "undo(True)"),
         named_key(
             "o", "options", "options: irqbalance and XPS on Linux; now or next boot on AIX", "menu('options')"
@@ -74,15 +65,15 @@ class HostScreen(Screen[None]):
         named_key("e", "export", "export a profile, boot script or unit; open a profile", "menu('export')"),
         named_key("R", "restage", "stage drifted values again"),
         named_key("K", "keep_drift", "let drifted values stand"),
-        named_key("l", "load", "start or stop a load", "tab('load')", footer="load"),
-        named_key("s", "snapshot", "record a snapshot, or cancel the recording", footer="snapshot"),
+        named_key("l", "load", "start or stop a load", "tab('load')"),
+        named_key("s", "snapshot", "record a snapshot, or cancel the recording"),
+        named_key("V", "before_after", "snapshot, apply, snapshot and compare, under one load"),
         named_key("c", "compare", "compare two snapshots", "tab('compare')"),
         named_key(
             "T",
             "trial",
             "try the staged changes and give a verdict, or stop",
             "experiment('trial')",
-            footer="trial",
         ),
         named_key("S", "sweep", "sweep one or two things, or stop", "experiment('sweep')"),
         named_key("O", "tune", "search for the best settings, or stop", "experiment('search')"),
@@ -110,7 +101,6 @@ class HostScreen(Screen[None]):
         self._findings = FindingActions(self.view, self._needs)
         self._dialog_job, self._reading = Job(self), Job(self)
         self._opening, self._was_suspended = asyncio.Lock(), False
-        self._watched: Fitted | None = None
 
     def _size_classes(self) -> str:
         """Textual would set them only after styling and laying out everything once without."""
@@ -131,16 +121,12 @@ class HostScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield StatusBar()
-        with Horizontal(id="tab-row"):
-            tabs = Tabs(*(Tab(name.capitalize(), id=f"tab-{name}") for name in TABS))
-            tabs.can_focus = False
-            yield tabs
-            yield Static(id="watched")
+        yield TabRow(list(TABS))
         yield ContentSwitcher(self.pane, initial="map")
         yield FindingStrip()
         yield Static(id="alert")
         yield Preview()
-        yield _LateFooter(show_command_palette=False, compact=self.app.size.width < _ROOMY_FOOTER)
+        yield Footer()
 
     def on_mount(self) -> None:
         self._redraw()
@@ -148,12 +134,9 @@ class HostScreen(Screen[None]):
         self.run_worker(self.view.follow(), group="follow")
         if self.view.session.sudo_would_show_more or self.view.session.standing():
             self._converse(self._apply.offer_recovery)
-        self.set_timer(_LATEST_SECONDS, self.fill_footer)
 
     def fill_footer(self) -> None:
-        if self._is_up and not (footer := self.query_one(_LateFooter)).due:
-            footer.due = True
-            footer.refresh(recompose=True)
+        pass
 
     def on_screen_suspend(self) -> None:
         self._was_suspended = True
@@ -164,9 +147,6 @@ class HostScreen(Screen[None]):
     async def on_unmount(self) -> None:
         self.app.theme_changed_signal.unsubscribe(self)  # or it holds this screen, with all its frames
         await self.view.activity.stop(*Task)  # a signal or a lost terminal does not go past `_leave`
-
-    def on_resize(self) -> None:
-        self.query_one(Footer).compact = self.size.width < _ROOMY_FOOTER
 
     def _needs(self) -> Needs:
         """The map keeps its history, whichever tab is open."""
@@ -182,10 +162,9 @@ class HostScreen(Screen[None]):
             return
         view = self.view
         self.query_one(StatusBar).show(status_line.identity(view), status_line.activity(view))
-        if (watched := status_line.watched(view, palette_of(self))) != self._watched:
-            self._watched = watched
-            self.query_one("#watched", Static).update(watched, layout=False)
-        banner, alert = self.query_one("#alert", Static), Text(printable(status_line.alert(view)))
+        self.query_one(TabRow).show(self.pane.id or "", status_line.watched(view, palette_of(self)))
+        banner, alert = self.query_one("#alert", Static), status_line.alert(view)
+        alert = Text(printable(alert)) if isinstance(alert, str) else alert
         if banner.content != alert:
             banner.update(alert)
         banner.display = bool(alert)
@@ -194,8 +173,19 @@ class HostScreen(Screen[None]):
         self.query_one(Preview).show(proposal.plan, problem)
         self._findings.show(self.query_one(FindingStrip))
         self.pane.show()
-        if view.frames and not self.query_one(_LateFooter).due:
-            self.set_timer(_PAINTING_SECONDS, self.fill_footer)
+        self._show_keys()
+
+    def _show_keys(self) -> None:
+        if isinstance(self.focused, Input):  # it takes the letters
+            self.query_one(Footer).show(_IN_A_FIELD, _ALWAYS)
+            return
+        known = bindings_by_name(type(self), *self.pane.KEYED_PARTS, type(self.pane))
+        keys = (self.pane.footer_keys() or COMMON_KEYS).items()
+        self.query_one(Footer).show([key_hint(self.app, known[n], words) for n, words in keys], _ALWAYS)
+
+    def on_descendant_focus(self) -> None:
+        if self._is_up:
+            self._show_keys()
 
     def _converse(self, conversation: Callable[[], Awaitable[object]]) -> None:
         self._dialog_job.start_if_idle(conversation)
@@ -207,16 +197,10 @@ class HostScreen(Screen[None]):
                 await switcher.add_content(pane := pane_of(name)(self.view, name))
                 self._panes[name] = pane
         switcher.current, self.pane = name, self._panes[name]
-        self.query_one(Tabs).active = f"tab-{name}"
         self.query_one(Preview).display = self.pane.STAGES
         self.query_one(FindingStrip).display = self.pane.JUDGED
         self.pane.enter()
         self._redraw()
-
-    async def on_tabs_tab_activated(self, event: Tabs.TabActivated) -> None:
-        name = self.query_one(Tabs).active.removeprefix("tab-")
-        if name != self.pane.id:
-            await self.action_tab(name)
 
     async def on_load_pane_started(self) -> None:
         await self.action_tab("map")
@@ -225,9 +209,7 @@ class HostScreen(Screen[None]):
         self.app.push_screen(HostScreen(replay_session(event.snapshot)))
 
     async def on_click(self, event: Click) -> None:
-        if event.widget is self.query_one("#watched"):
-            self.action_menu("nic")
-        elif isinstance(event.widget, FindingStrip):
+        if isinstance(event.widget, FindingStrip):
             self.action_findings()
         elif isinstance(event.widget, PathLine):
             await self.action_tab("path")
@@ -276,6 +258,11 @@ class HostScreen(Screen[None]):
         from nictune.app.ui.actions.load import snapshot
 
         self._converse(lambda: snapshot(self, self.view))
+
+    def action_before_after(self) -> None:
+        from nictune.app.ui.actions.load import before_and_after
+
+        self._converse(lambda: before_and_after(self, self.view, self._apply))
 
     def action_experiment(self, task: str) -> None:
         start(self, lambda: self._experiments.start_or_stop(Task(task)))
