@@ -1,100 +1,212 @@
-"""The counters of the platform's table and the drivers' own, as live rates, drops first."""
+"""The gauges' counts, the path's and the drivers' own, as live rates. What loses packets comes first."""
 
-from collections.abc import Iterator
-from typing import ClassVar, NamedTuple
+import time
+from collections.abc import Mapping
+from typing import ClassVar
 
+from rich.text import Text
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
-from textual.widgets import Input, Label
+from textual.widgets import Input
 
+from nictune.app.ui.path_view import path_view, summary
+from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.monitor import Needs
 from nictune.core.counters.frame import Frame
-from nictune.core.counters.keys import HOST, by_nic
-from nictune.core.counters.reading import Counters
-from nictune.core.display.text import UNKNOWN, si
-from nictune.widgets.keyhints import hint, named_key
-from nictune.widgets.rows import Column, Line, Rows
+from nictune.core.display.text import UNKNOWN, counted, si
+from nictune.widgets.charts import history
+from nictune.widgets.keyhints import named_key
+from nictune.widgets.palette import palette_of
+from nictune.widgets.path import PathLine
+from nictune.widgets.search_line import SearchLine
+from nictune.widgets.sections import HEADING, Sections, Spans, cell, fold_mark
 
 from .base import Pane
+from .counter_list import DRIVER, Counter, CounterList, State
 
-_COLUMNS = (
-    Column("NIC", 4, 16),
-    Column("counter", 24, 56),
-    Column("per second", 10, 10, right=True),
-    Column("total", 16, 26, right=True),
-    Column("", 5, 8),
-)
-_INKS = {"drops": "error", "loss": "error"}
-
-
-class _Counter(NamedTuple):
-    nic: str  # empty for the whole host
-    name: str
-    rate: float | None  # a level has none
-    total: float | None
-    kind: str
+HOLD_SECONDS = 10  # after the pointer or the cursor last moved, no line changes its place
+_INKS = {"drops": "error", "loss": "error", "pressure": "warning", "policy": "primary"}
+_REMARKS = {
+    State.LOSING: "a gauge, a stage and a driver can each count the same packet",
+    State.STILL: "above zero, but not moving",
+    State.UNKNOWN: "no rate was read",
+}
+_RIGHT = ("per second", "total")
+_ROOMY, _LONGEST_HISTORY = 108, 60
 
 
 class CountersPane(Pane):
     BINDING_GROUP_TITLE = "Among the counters"
     BINDINGS: ClassVar[list[BindingType]] = [
-        named_key("slash", "counters.search", "search", "focus_on('Input')", footer="search"),
-        Binding("escape,down", "focus_on('Rows')", show=False),
+        named_key("slash", "counters.search", "search"),
+        Binding("escape", "back", show=False),
+        Binding("down", "to_list", show=False),
     ]
+    KEYS: ClassVar[Mapping[str, str]] = {
+        "counters.search": "search",
+        "nic": "NIC",
+        "pause": "pause",
+        "path_tab": "path",
+        "findings": "findings",
+        "snapshot": "snapshot",
+    }
+
+    def __init__(self, view: HostView, tab: str) -> None:
+        super().__init__(view, tab)
+        self._counters, self._list = CounterList(view), Sections(self._titles, self._line)
+        self._top = SearchLine("{counters.search=/}", "a counter, a NIC, a stage, or loss")
+        self._search, self._path = self._top.field, PathLine()
+        self._frame: Frame | None = None
+        self._newest: dict[State, list[str]] = {}
+        self._groups: dict[State, list[str]] = {}  # as they are listed
+        self._known: dict[str, Counter] = {}  # those of `_groups`
+        self._folded: dict[bool, set[State]] = {False: {State.ZERO}, True: set()}  # by whether one searches
+        self._found: dict[State, list[str]] = {}
+        self._widths: dict[str, int] = {}
+        self._held_until, self._ports = 0.0, self.needs()
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(
-            Label("search"),
-            Input(placeholder=hint("press {counters.search=/} to search"), compact=True),
-            classes="line",
-        )
-        yield Rows(_COLUMNS)
+        yield self._path
+        yield self._top
+        yield self._list
 
     def needs(self) -> Needs:
         return Needs.of(port.name for port in self.view.ports)
 
-    def action_focus_on(self, selector: str) -> None:
-        self.query_one(selector).focus()
+    def enter(self) -> None:
+        super().enter()
+        self._held_until = 0.0
 
-    def on_input_changed(self) -> None:
-        self.show()
-
-    def on_input_submitted(self) -> None:
-        self.enter()
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._relist)
 
     def show(self) -> None:
-        frame, words = self.view.frame, self.query_one(Input).value.lower().split()
-        totals = reading.counters if (reading := self.view.session.monitor.latest) else None
-        found = [*self._of_drivers(frame, totals), *self._of_table(frame, totals)] if frame else []
-        # The order is kept otherwise, so that no line moves while it is being read.
-        found.sort(key=lambda counter: (bool(counter.nic), not counter.kind))
-        lines = [self._line(each) for each in found if all(word in each.name.lower() for word in words)]
-        if not lines or not (words or any(counter.nic for counter in found)):
-            nothing = "nothing matches" if words else "the driver reports no counters"
-            lines.append(Line("", (("", "muted"), (nothing, "muted"), *[("", "muted")] * 3)))
-        self.query_one(Rows).show(lines)
+        frame, ports = self.view.frame, self.needs()
+        self._path.show(*summary(path_view(self.view)))
+        if frame and (frame is not self._frame or ports != self._ports):
+            self._frame, self._newest = frame, self._counters.take(frame)
+        is_held = time.monotonic() < self._held_until and ports == self._ports and bool(self._groups)
+        self._ports = ports
+        if not is_held and self._groups != self._newest:
+            self._groups, self._known = self._newest, self._counters.counters
+            self._relist()
+        self._list.refresh()
+        self._show_status()
 
-    def _of_drivers(self, frame: Frame, totals: Counters | None) -> Iterator[_Counter]:
-        for port in self.view.ports:
-            driver = totals.drivers.get(port.name) if totals else None
-            for name, rate in frame.counters.get(port.name, {}).items():
-                kind = "drops" if self.view.session.platform.counts_drops(port, name) else ""
-                yield _Counter(port.name, name, rate, driver.named.get(name) if driver else None, kind)
+    def _relist(self, from_the_top: bool = False) -> None:
+        words = self._search.value.lower().split()
 
-    def _of_table(self, frame: Frame, totals: Counters | None) -> Iterator[_Counter]:
-        counted = {**(totals.events if totals else {}), **frame.levels}
-        for entry in self.view.session.platform.counter_table:
-            rates, counts = (by_nic(table.get(entry.key, {})) for table in (frame.events, counted))
-            for nic in (HOST, *(port.name for port in self.view.ports)):
-                if nic in (counts if entry.level else rates):
-                    yield _Counter(nic, entry.words, rates.get(nic), counts.get(nic), entry.kind)
+        def matches(key: str) -> bool:
+            counter = self._known[key]
+            text = f"{counter.nic or 'host'} {counter.source} {counter.name} {counter.kind}".lower()
+            text += " loss drops" if counter.loses else ""
+            return all(word in text for word in words)
 
-    def _line(self, counter: _Counter) -> Line:
-        nic, name, rate, count, kind = counter
-        total = UNKNOWN if count is None else f"{round(count):,}"
-        ink = "muted" if rate == 0 else _INKS.get(kind, "foreground")
+        self._found = {s: list(filter(matches, keys)) if words else keys for s, keys in self._groups.items()}
+        listed: list[str] = []
+        for state, keys in self._found.items():
+            if keys:
+                listed += [HEADING + state.name, *(() if state in self._folds else keys)]
+        self._widths = self._fit(self._list.room - 2)
+        self._list.list_keys(listed, from_the_top)
+
+    @property
+    def _folds(self) -> set[State]:
+        return self._folded[bool(self._search.value.strip())]
+
+    def _fit(self, room: int) -> dict[str, int]:
+        counters, roomy = self._known.values(), room >= _ROOMY
+        nic = min(16, max([4, *{len(counter.nic) for counter in counters}]))
+        figures = {"per second": 10, "total": 19 if roomy else 15} | ({"kind": 8} if roomy else {})
+        rest = room - nic - 10 - sum(width + 2 for width in figures.values()) - 4
+        lately = min(_LONGEST_HISTORY, max(rest // 4, rest - 76)) if roomy and self.view.session.live else 0
+        name = max(8, min(74, rest - (lately and lately + 2)))
+        return {"NIC": nic, "source": 10, "counter": name} | figures | ({"lately": lately} if lately else {})
+
+    def _row(self, cells: Mapping[str, tuple[str, str]]) -> Spans:
+        fitted = (cell([cells[title]], width, title in _RIGHT) for title, width in self._widths.items())
+        return [("  ", "muted"), *(span for spans in fitted for span in spans)]
+
+    def _titles(self) -> Spans:
+        return self._row({title: (title, "muted") for title in self._widths})
+
+    def _line(self, key: str) -> Spans:
+        if key.startswith(HEADING):
+            return self._heading(State[key.removeprefix(HEADING)])
+        counter, frame = self._known[key], self._frame
+        assert frame, "nothing is listed before the first frame"
+        rate, total = self._counters.rate(counter, frame), self._counters.total(counter, frame)
+        ink = _INKS.get(counter.kind, "foreground") if rate else "foreground" if total else "muted"
         # A capture's frame holds totals.
-        per_second = "" if rate is None else UNKNOWN if self.view.session.capture else si(rate)
-        cells = (nic or "host", "muted"), (name, ink), (per_second, ink), (total, "muted"), (kind, ink)
-        return Line(f"{nic}/{name}", cells)
+        per_second = "" if counter.level else si(None if frame.since_boot else rate)
+        cells = {
+            "NIC": (counter.nic or "host", "muted"),
+            "source": (counter.source, "muted"),
+            "counter": (counter.name, ink),
+            "per second": (per_second, ink if rate else "muted"),
+            "total": (_in_full(total, self._widths["total"]), "foreground" if counter.level else "muted"),
+            "kind": (counter.kind, ink if rate else "muted"),
+            "lately": (self._history(counter), _INKS.get(counter.kind, "primary")),
+        }
+        return self._row(cells)
+
+    def _history(self, counter: Counter) -> str:
+        width = self._widths.get("lately", 0)
+        rates = [self._counters.rate(counter, frame) for frame in self.view.history[-width:]] if width else []
+        return history(rates, 1)[0].rjust(width) if any(rates) else ""
+
+    def _heading(self, state: State) -> Spans:
+        is_total = self._frame and self._frame.since_boot
+        title = {State.LOSING: "Lost since boot", State.MOVING: "Counted since boot"} if is_total else {}
+        remark = f" · {_REMARKS[state]}" if state in _REMARKS else ""
+        return [
+            fold_mark(state not in self._folds),
+            (title.get(state, state.value), "error" if state is State.LOSING else "foreground"),
+            (f"  {len(self._found[state]):,}{remark}", "muted"),
+        ]
+
+    @on(events.DescendantFocus)
+    @on(events.DescendantBlur)
+    def _show_status(self) -> None:
+        palette, found = palette_of(self), sum(map(len, self._found.values()))
+        status, ink = counted(found, "counter") if found else "nothing matches", "muted"
+        if self._frame is None:
+            status = "waiting for the first rates…"
+        elif self._groups != self._newest:
+            status, ink = "the order waits while you point", "warning"
+        elif not any(counter.source == DRIVER for counter in reversed(self._known.values())):
+            status += ", none from the driver"
+        self._top.show(Text(status, palette.ink(ink)), can_clear=self._list.has_focus)
+
+    @on(Sections.Pointed)
+    @on(events.MouseMove)
+    def _hold_order(self) -> None:
+        self._held_until = time.monotonic() + HOLD_SECONDS
+
+    def on_sections_folded(self, event: Sections.Folded) -> None:
+        self._folds.symmetric_difference_update({State[event.key.removeprefix(HEADING)]})
+        self._relist()
+
+    def action_search(self) -> None:
+        self._search.focus()
+
+    def action_back(self) -> None:
+        if self._list.has_focus:
+            self._search.value = ""
+        self.action_to_list()
+
+    @on(Input.Submitted)
+    def action_to_list(self) -> None:
+        self._list.focus()
+
+    def on_input_changed(self) -> None:
+        self._groups, self._known = self._newest, self._counters.counters
+        self._folded[True] = set()
+        self._relist(from_the_top=True)
+        self._show_status()
+
+
+def _in_full(total: float | None, width: int) -> str:
+    text = UNKNOWN if total is None else f"{round(total):,}"
+    return text if len(text) <= width else si(total)

@@ -1,0 +1,115 @@
+"""The lines of the Tunables tab."""
+
+from collections.abc import Mapping
+
+from nictune.core.display.text import UNKNOWN, counted
+from nictune.core.host.keys import boot_key
+from nictune.core.host.settings import Integers, Setting
+from nictune.widgets.sections import Spans, cell, fold_mark
+
+from .tunable_list import Group, Notes, Only
+
+MARKS = {Only.OFF_DEFAULT: ("◆", "secondary"), Only.CHANGED: ("●", "warning")}
+_GUTTER = 4
+_ROOMY, _WIDE = 108, 134  # columns from which the risk is shown, and then the legal values
+
+Widths = Mapping[str, int]  # by the column's title
+
+
+def column_widths(notes: Notes, room: int) -> Widths:
+    """They depend on no value, so nothing shifts when one changes."""
+    longest, roomy = max(map(len, notes.catalog.traits), default=0), room >= _ROOMY
+    paired = notes.host.keeps_boot_values
+    widths = {"setting": min(longest, 41 if roomy else 32), "now": 25 if roomy and not paired else 15}
+    widths |= {"next boot": 9} if paired else {}
+    widths |= {"default": 7, "change": 18}
+    widths |= {"legal": 20} if room >= _WIDE else {}
+    widths |= {"risk": 0} if roomy else {}
+    if room < _WIDE + 20 and roomy and not paired:
+        widths |= {"setting": min(longest, 36), "now": 19}
+    *others, last = widths
+    return widths | {last: max(1, room - _GUTTER - sum(widths[title] + 2 for title in others))}
+
+
+def titles(widths: Widths) -> Spans:
+    return [
+        (" " * _GUTTER, "muted"),
+        *(s for t, width in widths.items() for s in cell([(t, "muted")], width)),
+    ]
+
+
+def heading_line(group: Group, is_open: bool, notes: Notes) -> Spans:
+    """A folded group says what it hides."""
+    nic = notes.host.find_nic(group.nic)
+    spans = [fold_mark(is_open), (group.nic or "host", "primary"), ("  ", "muted")]
+    spans.append((group.heading, "foreground") if group.heading else (nic and nic.driver or "", "muted"))
+    if is_open:
+        return spans
+    spans.append((f"  {counted(len(group.keys), 'setting')}", "muted"))
+    for only, (mark, ink) in MARKS.items():
+        if count := len(notes.marked[only].intersection(group.keys)):
+            spans.append((f"  {mark} {count} {only.value}", ink))
+    if count := sum(key in notes.staged or boot_key(key) in notes.staged for key in group.keys):
+        spans.append((f"  → {count} staged", "accent"))
+    return spans
+
+
+def setting_line(setting: Setting, notes: Notes, widths: Widths) -> Spans:
+    key, traits, staged = setting.key, notes.catalog.traits[setting.key], _staged(setting.key, notes)
+    plain = "foreground" if setting.editable else "muted"
+    off_default = key in notes.marked[Only.OFF_DEFAULT]
+    cells = {
+        "setting": _name(key, "accent" if staged else plain, widths["setting"]),
+        "now": _now(setting, notes, plain, widths["now"]),
+        "next boot": _at_boot(key, notes),
+        "default": [(traits.default or "", MARKS[Only.OFF_DEFAULT][1] if off_default else "muted")],
+        "change": [(staged, "accent")] if staged else _change(key, notes),
+        "legal": [(setting.legal.describe(), "muted")],
+        "risk": [(", ".join(setting.risks), "muted")],
+    }
+    marks = [(mark if key in notes.marked[only] else " ", ink) for only, (mark, ink) in MARKS.items()]
+    columns = (span for title, width in widths.items() for span in cell(cells[title], width))
+    return [(" ", "muted"), *marks, (" ", "muted"), *columns]
+
+
+def _name(key: str, ink: str, width: int) -> Spans:
+    """The end of a key tells it from its neighbours, so that stands out, and is never cut."""
+    key = key if len(key) <= width else f"…{key[len(key) - width + 1 :]}"
+    start = key.rfind(".") + 1 if "." in key.rpartition("/")[2] else key.find("/") + 1
+    return [(key[:start], "muted"), (key[start:], ink)]
+
+
+def _now(setting: Setting, notes: Notes, ink: str, width: int) -> Spans:
+    key, value = setting.key, setting.value or UNKNOWN
+    if key in notes.drifted:
+        return [(f"{value} !", "error")]
+    unit = notes.catalog.traits[key].unit
+    is_word = not setting.value or (isinstance(setting.legal, Integers) and value in setting.legal.words)
+    has_unit = unit and not is_word and len(value) + len(unit) < width
+    return [(value, "warning" if key in notes.at_opening else ink), (f" {unit}" if has_unit else "", "muted")]
+
+
+def _at_boot(key: str, notes: Notes) -> Spans:
+    host, twin = notes.host, boot_key(key)
+    value = (host.value(twin) or UNKNOWN) if twin in host.settings else ""
+    if twin in notes.drifted:
+        return [(f"{value} !", "error")]
+    return [(value, "muted" if value == host.value(key) else "warning")]
+
+
+def _staged(key: str, notes: Notes) -> str:
+    """Where a setting has two values, it says which of them is meant."""
+    now, at_boot = notes.staged.get(key, ""), notes.staged.get(boot_key(key), "")
+    if not at_boot:
+        return now and f"→ {now}"
+    return f"→ both {now}" if now == at_boot else f"→ {now}, boot {at_boot}" if now else f"→ boot {at_boot}"
+
+
+def _change(key: str, notes: Notes) -> Spans:
+    if key in notes.drifted:
+        return [(f"we set {notes.drifted[key]}", "error")]
+    for each, words in ((key, "was"), (boot_key(key), "boot was")):
+        if each in notes.at_opening:
+            outside = ", outside" if each in notes.outside else ""
+            return [(f"{words} {notes.at_opening[each]}", "warning"), (outside, "muted")]
+    return []
