@@ -15,6 +15,8 @@ from .status import Fitted
 # What stands between a tab's key and its title, and between two tabs. The roomiest comes first.
 _SPACINGS = ((" ", "  "), (" ", " "), ("", " "))
 _FACTS_WIDTH = 24  # of the NIC, for which the tabs close up
+_ALWAYS, _PALETTE = "{help=?} help  {quit=q} quit ", "{palette=:} commands  "
+_ROOMY = 100  # columns, from which the footer names the palette too
 
 
 def _strip(widget: Widget, text: Text, paper: str) -> Strip:
@@ -71,7 +73,7 @@ class Footer(StockFooter):
 
     def __init__(self) -> None:
         super().__init__()
-        self._shown: tuple[Sequence[str], Sequence[str]] = ((), ())
+        self._keys: Sequence[str] = ()
 
     def compose(self) -> ComposeResult:
         return ()
@@ -79,17 +81,17 @@ class Footer(StockFooter):
     def bindings_changed(self, screen: object) -> None:
         pass
 
-    def show(self, keys: Sequence[str], always: Sequence[str]) -> None:
-        """Both are templates of hints."""
-        if (keys, always) != self._shown:
-            self._shown = keys, always
+    def show(self, keys: Sequence[str]) -> None:
+        """Each is the template of a hint."""
+        if keys != self._keys:
+            self._keys = keys
             self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        palette, (keys, always) = palette_of(self), self._shown
-        left, right = Text(" "), hint_text("  ".join(always) + " ", palette, "foreground")
+        palette, always = palette_of(self), _ALWAYS if self.size.width < _ROOMY else _PALETTE + _ALWAYS
+        left, right = Text(" "), hint_text(always, palette, "foreground")
         room = self.size.width - right.cell_len
-        for key in keys:
+        for key in self._keys:
             text = hint_text(f"{key}  ", palette, "foreground")
             if left.cell_len + text.cell_len > room:
                 break

@@ -54,9 +54,10 @@ class Rows(ScrollView, can_focus=True):
     class Chosen(Message):
         key: str
 
-    def __init__(self, columns: Sequence[Column]) -> None:
+    def __init__(self, columns: Sequence[Column], clicks: int = 2) -> None:
+        """So many `clicks` on a line choose it."""
         super().__init__()
-        self._columns = columns
+        self._columns, self._clicks = columns, clicks
         self._widths: list[int] = []
         self._cursor = 0
         self.lines: Sequence[Line] = ()
@@ -129,5 +130,5 @@ class Rows(ScrollView, can_focus=True):
         index = event.y - 1 + self.scroll_offset.y
         if event.y > 0 and index < len(self.lines):
             self.action_move(index - self._cursor)
-            if event.chain == 2:
+            if event.chain == self._clicks:
                 self.action_choose()

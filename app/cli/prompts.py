@@ -54,6 +54,7 @@ class _TerminalPrompter:
 
 def _read(prompt: str, hidden: bool) -> str:
     prompt = masked_text(prompt)
+    wipe_line()
     with _interruptible(), suppress(EOFError):
         if hidden:
             return getpass.getpass(prompt)
@@ -61,6 +62,22 @@ def _read(prompt: str, hidden: bool) -> str:
         with _TERMINAL.open(errors="replace") as terminal:
             return terminal.readline().rstrip("\r\n")
     return ""
+
+
+def wipe_line() -> None:
+    """The line about reaching a host makes way."""
+    if sys.stderr.isatty():
+        with suppress(OSError):
+            click.echo("\r\x1b[K", nl=False, err=True)
+
+
+def wants_another_try() -> bool:
+    """What was typed during the wait is no answer."""
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    click.echo("Retry? [Y/n] ", nl=False, err=True)
+    with _interruptible():
+        answer = sys.stdin.readline()
+    return bool(answer) and answer.strip().lower() in ("", "y", "yes", "r", "retry")
 
 
 async def become_root(session: Session) -> None:

@@ -4,15 +4,18 @@ What the first map does not need is imported when it is first used.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import ClassVar
 
 from textual import events
+from textual.actions import ActionParseResult
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.color import Color
+from textual.dom import DOMNode
 from textual.filter import LineFilter, Monochrome
+from textual.widget import Widget
 
 from nictune.app.workflows.host.session import Session, open_session
 from nictune.backends.connection import Options
@@ -24,10 +27,12 @@ from nictune.widgets.keyhints import named_key
 from .clicks import HintClicks
 from .dialogs.login import DialogPrompter
 from .display_options import DisplayOptions
-from .jobs import Job
-from .keymap import KeyScope, named_bindings, read_keymap, shown_key
+from .jobs import Job, is_whole
+from .keymap import KeyScope, keys_in_force, read_keymap, shown_key
+from .panes.base import COMMON_KEYS
 from .panes.tabs import key_owners
 from .screens.host import HostScreen
+from .terminal import Terminal
 
 _FEW_COLOURS = {"standard": 16, "windows": 16, "256": 256}  # by Rich's name for the terminal's colours
 _log = logging.getLogger(__name__)
@@ -57,14 +62,14 @@ class Console(App[None]):
     ) -> None:
         """Without a session, it begins with the connect screen."""
         self.looks = looks or DisplayOptions()
-        super().__init__()
+        super().__init__(driver_class=Terminal)
         self._session, self._lesson, self._options = session, lesson, options or Options()
         self._sessions = AsyncExitStack()  # of the host that the connect screen opened
         self._dialog_job, self._hint_clicks = Job(self), HintClicks(self)
         self.keymap: dict[str, str] = {}
         if keys := self.looks.preferences.keys:
             self.keymap = read_keymap(keys, key_scopes())
-        self.remapped_keys = {name: shown_key(self, keys) for name, keys in self.keymap.items()}
+        self.remapped_keys = {name: shown_key(keys) for name, keys in self.keymap.items()}
         theme = self.looks.first_theme()
         self.register_theme(theme)
         self.theme = theme.name
@@ -95,9 +100,22 @@ class Console(App[None]):
         return [*filters, AsciiOnly()] if self.looks.ascii else filters
 
     async def on_event(self, event: events.Event) -> None:
-        clicks = isinstance(event, events.MouseDown | events.MouseUp) and not event.is_forwarded
-        if not (clicks and await self._hint_clicks.take(event)):
+        if not await self._hint_clicks.take(event):
             await super().on_event(event)
+
+    async def run_action(
+        self,
+        action: str | ActionParseResult,
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        """A key can outrun its widget, and reach one that is not yet put together or is being taken apart."""
+        if isinstance(widget := default_namespace, Widget):
+            if not is_whole(widget):
+                return False
+            if action in ("page_up", "page_down") and not widget.scrollable_content_region:
+                return False  # without any room, Textual's lists have no pages and raise
+        return await super().run_action(action, default_namespace, namespaces)
 
     def on_mount(self) -> None:
         self.set_keymap(self.keymap)
@@ -122,8 +140,13 @@ class Console(App[None]):
     def action_help(self) -> None:
         from .dialogs.help import Help
 
-        on_tabs = (owner for tab in key_owners() for owner in tab if any(named_bindings(owner)))
-        self.push_screen(Help([type(self.screen), Console, *on_tabs]))
+        if isinstance(screen := self.screen, HostScreen):
+            usable, pane = keys_in_force(screen), screen.pane
+            here = (*pane.KEYED_PARTS, type(pane), type(screen), Console)
+            of_lesson = [name for name in usable if name.startswith("lesson.")]
+            first = dict.fromkeys([*of_lesson, *pane.KEYS, *COMMON_KEYS, *usable])
+            elsewhere = (owner for tab in key_owners() for owner in tab)
+            self.push_screen(Help([*here, *elsewhere], [name for name in first if name in usable]))
 
     def action_figures(self) -> None:
         from .dialogs.help import Figures

@@ -4,15 +4,12 @@ from typing import Any
 
 from textual import events
 from textual.app import App
-from textual.binding import Binding
-from textual.dom import DOMNode
 from textual.geometry import Offset
-from textual.screen import Screen
 from textual.widget import Widget
 
 from nictune.widgets.keyhints import Press, press_of
 
-from .keymap import named_bindings, typed_key
+from .keymap import keys_in_force, typed_key
 
 
 class HintClicks:
@@ -23,9 +20,11 @@ class HintClicks:
         self._held: Press | None = None
         self._last: tuple[Offset, float, int] | None = None  # where, when, and under how many screens
 
-    async def take(self, event: events.MouseDown | events.MouseUp) -> bool:
+    async def take(self, event: events.Event) -> bool:
         """False leaves the event to the widgets."""
         app = self._app
+        if not isinstance(event, events.MouseDown | events.MouseUp) or event.is_forwarded:
+            return False
         if event.button != 1 or app.mouse_captured:
             return False
         if self._is_echo(event):
@@ -54,13 +53,10 @@ async def press(app: App[Any], pressed: Press) -> None:
     if not pressed.name:
         app.simulate_key(typed_key(pressed.key))
         return
-    if app.screen.is_modal and len(app.screen_stack) > 1 and not _find(app.screen, pressed.name):
+    if app.screen.is_modal and pressed.name not in keys_in_force(app.screen):
         await app.screen.run_action("cancel")
-    if found := _find(app.screen, pressed.name):
-        await app.run_action(found[1].action, found[0])
-
-
-def _find(screen: Screen[Any], name: str) -> tuple[DOMNode, Binding] | None:
-    shown = (w for w in screen.walk_children(Widget) if all(node.display for node in w.ancestors_with_self))
-    owners = (screen, *shown) if screen.is_modal else (screen, screen.app, *shown)
-    return next(((o, b) for o in owners for b in named_bindings(type(o)) if b.id == name), None)
+    if found := keys_in_force(app.screen).get(pressed.name):
+        owner, binding = found
+        if isinstance(owner, Widget) and owner.focusable:  # the keys that follow are meant for it, too
+            owner.focus()
+        await app.run_action(binding.action, owner)

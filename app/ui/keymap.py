@@ -6,12 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from textual.app import App
 from textual.binding import Binding
 from textual.dom import DOMNode
+from textual.keys import format_key
+from textual.screen import Screen
+from textual.widget import Widget
 
 from nictune.core.errors import did_you_mean
 from nictune.core.yaml.text import Field
+from nictune.widgets.keyhints import user_key
 
 _ARROWS = ("up", "down", "left", "right")
 _NAMED = ("enter", "escape", "space", "backspace", "delete", "insert", "home", "end", "pageup", "pagedown")
@@ -36,17 +39,36 @@ KeyScope = Sequence[type[DOMNode]]  # classes whose keys can be in force togethe
 def named_bindings(owner: type[DOMNode]) -> Iterator[Binding]:
     """Inherited bindings count too."""
     for base in reversed(owner.__mro__):
-        yield from (b for b in vars(base).get("BINDINGS", ()) if isinstance(b, Binding) and b.id)
+        yield from _own_bindings(base)
+
+
+def _own_bindings(owner: type) -> Iterator[Binding]:
+    return (b for b in vars(owner).get("BINDINGS", ()) if isinstance(b, Binding) and b.id)
+
+
+def key_groups(owners: Sequence[type[DOMNode]]) -> dict[str, list[Binding]]:
+    """Each key is listed once, under the title of the class that defines it."""
+    groups: dict[str, dict[str | None, Binding]] = {}
+    for base in (base for owner in owners for base in owner.__mro__):
+        for binding in _own_bindings(base):
+            groups.setdefault(getattr(base, "BINDING_GROUP_TITLE", None) or "", {})[binding.id] = binding
+    return {title: list(bindings.values()) for title, bindings in groups.items()}
+
+
+def keys_in_force(screen: Screen[Any]) -> dict[str, tuple[DOMNode, Binding]]:
+    """The named keys of all that is on show, whatever has the focus, and who runs each."""
+    shown = (w for w in screen.walk_children(Widget) if all(node.display for node in w.ancestors_with_self))
+    owners = (screen, *shown) if screen.is_modal else (screen, screen.app, *shown)
+    return {b.id or "": (owner, b) for owner in owners for b in named_bindings(type(owner))}
 
 
 @cache
-def bindings_by_name(*owners: type[DOMNode]) -> Mapping[str, Binding]:
-    return {binding.id or "": binding for owner in owners for binding in named_bindings(owner)}
-
-
-def key_hint(app: App[Any], binding: Binding, words: str) -> str:
-    """The template of a hint."""
-    return f"{{{binding.id}={shown_key(app, binding.key)}}} {words}"
+def key_hint(name: str, words: str, *owners: type[DOMNode]) -> str:
+    """The template of a hint. A `name` such as `=enter` is a key that has no name."""
+    if name.startswith("="):
+        return f"{{{name}}} {words}"
+    binding = next(b for owner in owners for b in named_bindings(owner) if b.id == name)
+    return f"{{{name}={shown_key(binding.key)}}} {words}"
 
 
 def textual_keys(keys: str) -> list[str]:
@@ -95,9 +117,13 @@ def _refuse_clashes(keys: Mapping[str, Sequence[str]], given: Mapping[str, Field
             raise given[name].error(f"{name} and {other} would share a key.", f"Give {other} another.")
 
 
-def shown_key(app: App[Any], keys: str) -> str:
-    key = textual_keys(keys)[0]
-    return key if key in _NAMED and key != "escape" else app.get_key_display(Binding(key, ""))
+def shown_key(keys: str) -> str:
+    if (key := textual_keys(keys)[0]) == UNBOUND:
+        return "(no key)"
+    if key in _NAMED and key != "escape":
+        return key
+    *modifiers, last = key.split("+")
+    return "".join("^" if each == "ctrl" else f"{each}+" for each in modifiers) + format_key(last)
 
 
 def typed_key(shown: str) -> str:
@@ -105,6 +131,5 @@ def typed_key(shown: str) -> str:
     return textual_keys(_SYNONYMS.get(shown, shown))[0]
 
 
-def key_of(app: App[Any], binding: Binding) -> str:
-    remapped: Mapping[str | None, str] = getattr(app, "remapped_keys", {})
-    return remapped.get(binding.id) or shown_key(app, binding.key)
+def key_of(binding: Binding) -> str:
+    return user_key(binding.id or "", shown_key(binding.key))

@@ -8,23 +8,44 @@ from typing import TypeVar
 
 Result = TypeVar("Result")
 
+# Every signal that would end the program and can be caught, apart from those of a fault in the interpreter.
+_ENDING = "INT TERM HUP QUIT ABRT ALRM USR1 USR2 VTALRM PROF XCPU IO PWR STKFLT SYS TRAP"
+_stops: list[Callable[[int], object]] = []
+
+
+def _ending_signals() -> list[int]:
+    """One that is ignored, as under nohup, stays so, and so does one that a profiler or a timer uses."""
+    named = (getattr(signal, f"SIG{name}", 0) for name in _ENDING.split())
+    real_time = range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1)
+    asked_for = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    handlers = {number: signal.getsignal(number) for number in (*named, *real_time) if number}
+    return [
+        number
+        for number, handler in handlers.items()
+        if handler == signal.SIG_DFL or (number in asked_for and callable(handler))
+    ]
+
 
 @contextmanager
-def on_stop_signals(stop: Callable[[signal.Signals], object]) -> Iterator[None]:
-    """A signal only calls `stop`, however often it comes. One that is ignored, as under nohup, stays so."""
+def on_stop_signals(stop: Callable[[int], object]) -> Iterator[None]:
+    """A signal only calls `stop`, however often it comes. Where these nest, it calls the innermost."""
     loop = asyncio.get_running_loop()
-    signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    before = {
-        number: handler for number in signals if (handler := signal.getsignal(number)) != signal.SIG_IGN
-    }
+    before = {} if _stops else {number: signal.getsignal(number) for number in _ending_signals()}
     for number in before:
-        loop.add_signal_handler(number, stop, number)
+        loop.add_signal_handler(number, _stop_innermost, number)
+    _stops.append(stop)
     try:
         yield
     finally:
+        _stops.remove(stop)
         for number, handler in before.items():
             loop.remove_signal_handler(number)
             signal.signal(number, handler)
+
+
+def _stop_innermost(number: int) -> None:
+    if _stops:
+        _stops[-1](number)
 
 
 async def uninterrupted(work: Awaitable[Result], hurry: Callable[[], object] = lambda: None) -> Result:

@@ -4,20 +4,21 @@ import asyncio
 import gc
 import sys
 import textwrap
-from contextlib import nullcontext
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from nictune.app.cli.options import DEBUG, READ_ONLY, SSH_CONFIG, TARGET, together
-from nictune.app.cli.prompts import terminal_credentials
+from nictune.app.cli.prompts import terminal_credentials, wipe_line
+from nictune.app.cli.reaching import reach
 from nictune.app.files.demos import DemoFiles
 from nictune.app.files.lessons import lessons
 from nictune.app.files.preferences import read_preferences
-from nictune.app.workflows.host.session import open_session
 from nictune.app.workflows.host.targets import remember_target
 from nictune.app.workflows.host.typos import check_meant
+from nictune.app.workflows.shutdown import on_stop_signals
 from nictune.backends.connection import Options
 from nictune.backends.demos import find_demo, list_demos, reboot_demo
 from nictune.backends.target import can_tune_this_machine
@@ -28,6 +29,7 @@ from nictune.core.lessons.lesson import Lesson
 from .completion import complete_demo
 
 _STARTING_SECONDS = 3
+_BY_SIGNAL = 128  # with its number, the exit status that a shell gives for a signal
 _HOW = """All of them are simulated.
   nictune demo NAME       resets the host and starts its lesson
   nictune demo:NAME       opens it as you left it, with no lesson
@@ -84,14 +86,18 @@ def _open(
         await check_meant(target, options.ssh_config, _command_names)
         gc.disable()  # nearly all that a start allocates is there to stay
         asyncio.get_running_loop().call_later(_STARTING_SECONDS, gc.enable)
-        async with open_session(target, options) if target else nullcontext() as session:
+        async with AsyncExitStack() as sessions:
+            sessions.callback(wipe_line)
+            session = await reach(target, options, sessions) if target else None
             _require_terminal()
             remember_target(target)
             from nictune.app.ui.app import Console  # Textual is slow to import, and only the console needs it
             from nictune.app.ui.display_options import display_options_for
 
             app = Console(session, lesson, display_options_for(preferences, theme, ascii_only), options)
-            await app.run_async()
+            wipe_line()
+            with on_stop_signals(lambda number: app.exit(return_code=_BY_SIGNAL + number)):
+                await app.run_async()
             return app.return_code
 
     try:

@@ -10,7 +10,8 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
-from textual.events import Click, Key
+from textual.events import Click, Event, Key
+from textual.message import Message
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Button, Checkbox, Input, Label, OptionList, Static
@@ -92,7 +93,13 @@ class Dialog(ModalScreen[Answer | None]):
 
     def answer(self, answer: Answer | None) -> None:
         if self.is_active:  # a second key may arrive before the dialog is gone
+            self.workers.cancel_node(self)  # they would draw on children that are gone
             self.dismiss(answer)
+
+    async def _on_message(self, message: Message) -> None:
+        """What the children said before they were removed is of no more use."""
+        if isinstance(message, Event) or not self._pruning:
+            await super()._on_message(message)
 
     def action_cancel(self) -> None:
         if self._box.closable:
@@ -153,7 +160,8 @@ class Menu(Dialog[str]):
         self, title: str, options: Mapping[str, tuple[str, str]], current: str | None = None
     ) -> None:
         """Each option has a name and an explanation."""
-        super().__init__(title)
+        widths = [max(len(option[part]) for option in options.values()) for part in (0, 1)]
+        super().__init__(title, wide=sum(widths) > 72)
         self._options, self._current = options, current
 
     def body(self) -> Iterable[Widget]:

@@ -2,7 +2,9 @@
 
 from textual.app import App
 
-from nictune.app.ui.keymap import key_of
+from nictune.app.ui.clicks import press
+from nictune.app.ui.keymap import key_of, keys_in_force
+from nictune.widgets.keyhints import Press
 from nictune.widgets.rows import Column
 
 from .picker import Picker, PickerEntry
@@ -11,11 +13,10 @@ _COLUMNS = (Column("Key", 3, 12, right=True), Column("Command", 20, 80))
 
 
 async def run_palette(app: App[None]) -> None:
-    usable = [found for found in app.screen.active_bindings.values() if found.enabled]
-    usable.sort(key=lambda found: found.node not in (app.screen, app))  # the focused widget's come last
-    active = {found.binding.id: found for found in usable if found.binding.id not in (None, "palette")}
     entries = [
-        PickerEntry(str(name), key_of(app, found.binding), found.tooltip) for name, found in active.items()
+        PickerEntry(name, key_of(binding), binding.tooltip)
+        for name, (_, binding) in keys_in_force(app.screen).items()
+        if name != "palette"
     ]
     if name := await Picker("Commands", "Type to search", _COLUMNS, entries).ask():
-        app.call_after_refresh(app.run_action, active[name].binding.action, active[name].node)
+        app.call_after_refresh(press, app, Press(name))

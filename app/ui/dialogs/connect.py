@@ -5,16 +5,20 @@ from collections.abc import Awaitable, Callable
 from nictune.app.ui.jobs import Job
 from nictune.app.workflows.host.targets import known_targets, remember_target
 from nictune.backends.connection import Options
-from nictune.core.errors import NictuneError
+from nictune.backends.transports.waiting import Wait, watching
+from nictune.core.errors import HostError, NictuneError
 from nictune.widgets.rows import Column
 
 from .picker import Picker, PickerEntry
 
 _COLUMNS = (Column("Target", 12, 30, give=0), Column("", 10, 80))
+_REDRAW_SECONDS = 0.2
 
 
 class Connect(Picker):
     """It stays until `reach` has succeeded, so that a failure can be read and mended in place."""
+
+    KEYS = "{=↑} {=↓} choose · {=enter} connect · {=esc} close"
 
     def __init__(self, options: Options, reach: Callable[[str], Awaitable[None]]) -> None:
         entries = [
@@ -35,12 +39,30 @@ class Connect(Picker):
     def choose(self, answer: str) -> None:
         self._job.start_if_idle(lambda: self._connect(answer))
 
-    async def _connect(self, target: str) -> None:
-        self.remark(f"Connecting to {target}…", "foreground")
-        try:
-            await self._reach(target)
-        except NictuneError as error:
-            self.remark(str(error), "error")
+    def action_cancel(self) -> None:
+        """While a host is being reached, only that is called off."""
+        if self._job.cancel():
+            self.remark("Cancelled.")
+            self.show_keys(self.KEYS)
         else:
-            remember_target(target)
-            self.answer(target)
+            super().action_cancel()
+
+    async def _connect(self, target: str) -> None:
+        self.show_keys("{=esc} cancel")
+        with watching() as wait:
+            self._show_wait(target, wait)
+            redrawing = self.set_interval(_REDRAW_SECONDS, lambda: self._show_wait(target, wait))
+            try:
+                await self._reach(target)
+            except NictuneError as error:
+                self.remark(str(error), "error")
+                self.show_keys("{=enter} retry · {=esc} close" if isinstance(error, HostError) else self.KEYS)
+                return
+            finally:
+                redrawing.stop()
+        remember_target(target)
+        self.answer(target)
+
+    def _show_wait(self, target: str, wait: Wait) -> None:
+        if self._job.is_busy:
+            self.remark(f"Connecting to {target}: {wait.describe()}", "foreground")

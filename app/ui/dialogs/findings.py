@@ -41,7 +41,6 @@ class FindingList(Dialog[Finding]):
         rows = (list_row(f, self._view.is_staged(f), palette_of(self)) for f in self.findings)
         yield _Titles(*rows, compact=True)
         yield VerticalScroll(Static(id="details"), can_focus=False)
-        yield Static(classes="keys")
 
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
         finding, palette = self.findings[event.option_index], palette_of(self)
@@ -49,8 +48,8 @@ class FindingList(Dialog[Finding]):
         box = self.query_one(VerticalScroll)
         box.border_title = Text(printable(finding.title))
         box.scroll_home(animate=False)
-        enter = " · enter stages the fix" if finding.fix else ""
-        self.query_one(".keys", Static).update(f"↑↓ choose{enter} · pgdn scrolls · esc closes")
+        enter = " · {=enter} stages the fix" if finding.fix else ""
+        self.show_keys("{=↑} {=↓} choose" + enter + " · {=pgdn} scrolls · {=esc} closes")
 
     def _commands(self, finding: Finding) -> list[Text]:
         session, palette = self._view.session, palette_of(self)

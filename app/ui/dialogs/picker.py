@@ -34,6 +34,7 @@ class PickerEntry:
 
 class Picker(Dialog[str]):
     AUTO_FOCUS = "Input"
+    KEYS = "{=↑} {=↓} choose · {=enter} accept · {=esc} close"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(key, f"move({by})", show=False)
         for key, by in (("up", -1), ("down", 1), ("pageup", -10), ("pagedown", 10))
@@ -44,6 +45,7 @@ class Picker(Dialog[str]):
     ) -> None:
         super().__init__(title)
         self._hint, self._columns, self._entries = hint, columns, entries
+        self._remark = Static(classes="remark")
 
     def offered(self, typed: str) -> list[PickerEntry]:
         found = (entry for entry in self._entries if entry.rank(typed) is not None)
@@ -51,17 +53,18 @@ class Picker(Dialog[str]):
 
     def body(self) -> Iterable[Widget]:
         yield Input(placeholder=self._hint, compact=True, select_on_focus=False)
-        rows = Rows(self._columns)
+        rows = Rows(self._columns, clicks=1)
         rows.can_focus = False
         yield rows
-        yield Static(classes="remark")
+        self.remark("")
+        yield self._remark
 
     def on_mount(self) -> None:
-        self.remark("↑ ↓ choose, enter accepts, esc closes")
         self._show("")
 
     def remark(self, text: str, ink: str = "muted") -> None:
-        self.query_one(".remark", Static).update(Text(printable(text), palette_of(self).ink(ink)))
+        self._remark.update(Text(printable(text), palette_of(self).ink(ink)))
+        self._remark.display = bool(text)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._show(event.value)

@@ -1,13 +1,14 @@
 """The saved snapshots and results, newest first."""
 
 import asyncio
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.widget import Widget
-from textual.widgets import Static
 
 from nictune.app.files.snapshots import host_name, kind_name, load, relabel, saved_files
 from nictune.app.renderings import RENDERINGS
@@ -30,10 +31,34 @@ _COLUMNS = (
     Column("label", 12, 40),
     Column("result", 12, 26),
 )
-_KEYS = "enter open   space mark   c compare   l label   w report   esc close"
+_NOTHING_SAVED = (
+    "Nothing is saved yet: {snapshot=s} records, {trial=T} tries, {sweep=S} sweeps, {tune=O} tunes"
+)
+_BATCH_SECONDS = 0.1
+Cells = tuple[tuple[str, str], ...]
 
 
-def _cells(path: Path) -> tuple[tuple[str, str], ...]:
+def _read_some(paths: Iterator[Path]) -> dict[Path, Cells]:
+    """Drawing the list after each of many small files would take longer than reading them."""
+    until, read = time.monotonic() + _BATCH_SECONDS, {}
+    for path in paths:
+        read[path] = _cells(path)
+        if time.monotonic() > until:
+            break
+    return read
+
+
+def _cells(path: Path) -> Cells:
+    try:
+        about = path.stat()
+    except OSError:
+        return _summary(path, ())
+    return _summary(path, (about.st_ino, about.st_mtime_ns, about.st_size))
+
+
+@lru_cache(4096)
+def _summary(path: Path, version: tuple[int, ...]) -> Cells:
+    """A file is read again only when its `version` differs."""
     try:
         saved = load(path)
     except InputError:
@@ -46,6 +71,7 @@ def _cells(path: Path) -> tuple[tuple[str, str], ...]:
 class Browser(Dialog[tuple[Path, ...]]):
     """The answer is one file to open, or two snapshots to compare."""
 
+    KEYS = "{=enter} open · {=space} mark · {=c} compare · {=l} label · {=w} report · {=esc} close"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "mark", priority=True),
         Binding("c", "compare"),
@@ -56,28 +82,24 @@ class Browser(Dialog[tuple[Path, ...]]):
 
     def __init__(self) -> None:
         super().__init__("Saved snapshots and results", wide=True)
-        self._listed: dict[Path, tuple[tuple[str, str], ...]] = {}
+        self._listed: dict[Path, Cells] = {}
         self._marked: list[Path] = []
 
     def body(self) -> Iterable[Widget]:
         yield Rows(_COLUMNS)
-        yield Static(_KEYS, classes="keys")
 
     def on_mount(self) -> None:
         self.run_worker(self._read())
 
     async def _read(self) -> None:
         """Files are read in a thread, as one can be hundreds of megabytes."""
-        for path in reversed(saved_files()):
-            self._listed[path] = await asyncio.to_thread(_cells, path)
-            self._draw()
-        if not self._listed:
-            self.query_one(".keys", Static).update(
-                hint(
-                    "Nothing is saved yet: {snapshot=s} records, "
-                    "{trial=T} tries, {sweep=S} sweeps and {tune=O} tunes."
-                )
-            )
+        with attempt():
+            unread = iter(paths := saved_files()[::-1])
+            while len(self._listed) < len(paths):
+                self.show_keys(f"reading {len(self._listed) + 1} of {len(paths)} · {{=esc}} close")
+                self._listed |= await asyncio.to_thread(_read_some, unread)
+                self._draw()
+        self.show_keys(self.KEYS if self._listed else _NOTHING_SAVED)
 
     def _draw(self) -> None:
         marks = {path: str(number) for number, path in enumerate(self._marked, 1)}
@@ -108,7 +130,7 @@ class Browser(Dialog[tuple[Path, ...]]):
             else:
                 self._marked = list(pair)
                 self._draw()
-                tell("Two sweeps are compared in a report: w writes it, with their scaling factors.")
+                tell(hint("Two sweeps are compared in a report: {=w} writes it, with their scaling factors."))
 
     def action_label(self) -> None:
         async def ask() -> None:

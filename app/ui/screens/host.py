@@ -15,7 +15,7 @@ from textual.widgets import ContentSwitcher, Input, Static
 from nictune.app.files.snapshots import load
 from nictune.app.ui.actions.findings import FindingActions
 from nictune.app.ui.jobs import Job, attempt, start
-from nictune.app.ui.keymap import bindings_by_name, key_hint
+from nictune.app.ui.keymap import key_hint
 from nictune.app.ui.panes.base import COMMON_KEYS, Pane
 from nictune.app.ui.panes.map import MapPane
 from nictune.app.ui.panes.tabs import TABS, pane_of
@@ -42,8 +42,7 @@ if TYPE_CHECKING:
     from nictune.app.ui.actions.experiments import Experiments
     from nictune.app.ui.panes.compare import ComparePane
 
-_ALWAYS = ("{palette=:} commands", "{help=?} help", "{quit=q} quit")
-_IN_A_FIELD = ("{=esc} leave the field",)
+_IN_A_FIELD = {"=esc": "leave the field"}  # it takes the letters
 
 
 class HostScreen(Screen[None]):
@@ -65,7 +64,7 @@ class HostScreen(Screen[None]):
         named_key("e", "export", "export a profile, boot script or unit; open a profile", "menu('export')"),
         named_key("R", "restage", "stage drifted values again"),
         named_key("K", "keep_drift", "let drifted values stand"),
-        named_key("l", "load", "start or stop a load", "tab('load')"),
+        named_key("l", "load", "start or stop the load"),
         named_key("s", "snapshot", "record a snapshot, or cancel the recording"),
         named_key("V", "before_after", "snapshot, apply, snapshot and compare, under one load"),
         named_key("c", "compare", "compare two snapshots", "tab('compare')"),
@@ -155,7 +154,9 @@ class HostScreen(Screen[None]):
     @property
     def _is_up(self) -> bool:
         """A job may report while the screen is being taken apart."""
-        return self.is_attached and self.app.is_running and self in self.app.screen_stack
+        return (
+            self.is_attached and not self._pruning and self.app.is_running and self in self.app.screen_stack
+        )
 
     def _redraw(self) -> None:
         if not self._is_up:
@@ -176,12 +177,9 @@ class HostScreen(Screen[None]):
         self._show_keys()
 
     def _show_keys(self) -> None:
-        if isinstance(self.focused, Input):  # it takes the letters
-            self.query_one(Footer).show(_IN_A_FIELD, _ALWAYS)
-            return
-        known = bindings_by_name(type(self), *self.pane.KEYED_PARTS, type(self.pane))
-        keys = (self.pane.footer_keys() or COMMON_KEYS).items()
-        self.query_one(Footer).show([key_hint(self.app, known[n], words) for n, words in keys], _ALWAYS)
+        owners = type(self), *self.pane.KEYED_PARTS, type(self.pane)
+        keys = _IN_A_FIELD if isinstance(self.focused, Input) else self.pane.footer_keys() or COMMON_KEYS
+        self.query_one(Footer).show([key_hint(name, words, *owners) for name, words in keys.items()])
 
     def on_descendant_focus(self) -> None:
         if self._is_up:
@@ -253,6 +251,12 @@ class HostScreen(Screen[None]):
 
     def action_keep_drift(self) -> None:
         self.view.accept_drift()
+
+    async def action_load(self) -> None:
+        from nictune.app.ui.actions.load import start_or_stop_load
+
+        with attempt():
+            await start_or_stop_load(self, self.view)
 
     def action_snapshot(self) -> None:
         from nictune.app.ui.actions.load import snapshot

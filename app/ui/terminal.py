@@ -1,0 +1,103 @@
+"""The terminal is given back while the console is stopped or in the background, and taken again after."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any, cast
+
+from textual.drivers.linux_driver import LinuxDriver
+
+_STOPS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
+_LOOK_SECONDS = 0.25  # a shell's `fg` sends no signal to a job that is running
+
+
+class _Forgiving:
+    """Textual's writing thread would die with the terminal, and then every write would block."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):
+            self._file.write(text)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            self._file.flush()
+
+
+class Terminal(LinuxDriver):
+    """Textual's own driver takes the terminal twice on a stray SIGCONT, and then leaves it raw for good."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._file = cast(Any, _Forgiving(cast(IO[str], self._file)))
+        self._taken = self._ended = False
+        self._look: asyncio.TimerHandle | None = None
+
+    @property
+    def _in_front(self) -> bool:
+        with suppress(OSError):  # if it is not the controlling terminal, there is no background
+            return os.tcgetpgrp(self.fileno) == os.getpgrp()
+        return True
+
+    def _listen(self, number: int, act: Callable[[], None]) -> None:
+        """A handler may interrupt a write, so it leaves the work to the loop."""
+        signal.signal(number, lambda *_: self._loop.call_soon_threadsafe(act))
+
+    def start_application_mode(self) -> None:
+        if self._in_front:
+            self._taken = True
+            super().start_application_mode()  # type: ignore[no-untyped-call]
+        else:
+            self._look = self._loop.call_later(_LOOK_SECONDS, self._take_afresh)
+        self._listen(signal.SIGCONT, self._take_afresh)
+        for number in _STOPS:
+            self._listen(number, self._stop)
+
+    def _stop(self) -> None:
+        in_front = self._in_front
+        self._give_back()
+        if in_front:
+            os.kill(os.getpid(), signal.SIGSTOP)
+
+    def _take_afresh(self) -> None:
+        """After SIGSTOP, which cannot be caught, a shell may have changed the terminal under the console."""
+        if self._ended:
+            return
+        self._give_back()
+        self.start_application_mode()
+        if self._taken:
+            self._app.call_later(self._app.refresh, layout=True)
+
+    def _give_back(self) -> None:
+        if self._look:
+            self._look.cancel()
+        if not self._taken:
+            return
+        if not self._in_front:  # the modes are the shell's by now
+            self.attrs_before = None
+        handler = signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+        super().stop_application_mode()
+        super().close()
+        signal.signal(signal.SIGTTOU, handler)
+        self._taken = False
+
+    def write(self, data: str) -> None:
+        if self._taken:
+            super().write(data)
+
+    def disable_input(self) -> None:
+        if self._taken:
+            super().disable_input()
+
+    def stop_application_mode(self) -> None:
+        self._ended = True
+        self._give_back()
+        for number in (*_STOPS, signal.SIGCONT):
+            signal.signal(number, signal.SIG_DFL)
+
+    def close(self) -> None:
+        """All is closed when the terminal is given back."""
