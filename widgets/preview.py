@@ -86,6 +86,13 @@ class Preview(VerticalScroll, can_focus=False):
             notes = len(lines) - len(plan.steps)
             self.call_after_refresh(self._reveal, notes + fresh[min(1, len(fresh) - 1)])
 
+    @property
+    def is_in_view(self) -> bool:
+        return self.display and self.visible
+
+    def make_room(self, rows: int) -> None:
+        """A sheet covers so many of the screen's last rows, and the map must end above them."""
+
     def _reveal(self, line: int) -> None:
         """Notes and earlier commands may fill the pane, but what was just staged must be in view."""
         self.scroll_to(y=max(0, line + 1 - self.size.height), animate=False)

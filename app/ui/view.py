@@ -4,9 +4,11 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
 from nictune.app.workflows.change.proposals import Proposal, Staged, propose
 from nictune.app.workflows.change.undo import recall
+from nictune.app.workflows.host.change_watch import ChangeWatch
 from nictune.app.workflows.host.drift import Drift, find_drift
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.host.ticker import Ticker
@@ -25,6 +27,9 @@ from nictune.core.measure.trial import Trial
 from nictune.core.placement.stuck import Stuck
 from nictune.core.search.result import Tuning
 
+if TYPE_CHECKING:
+    from nictune.core.change.effect import Effect
+
 HISTORY = 240  # frames
 INTERVALS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
 
@@ -33,7 +38,10 @@ class HostView:
     def __init__(self, session: Session, changed: Callable[[], None]) -> None:
         self.session, self.activity, self.changed = session, session.activity, changed
         self.ticker = Ticker(session)
+        self.changes = ChangeWatch(session, HISTORY)
+        self.ticker.listen(self.changes.see)
         self.staged = Staged()
+        self.findings: tuple[Finding, ...] | None = None  # None while there is nothing to judge by
         self.frames: deque[Frame] = deque(maxlen=HISTORY)
         self.frozen: tuple[Frame, ...] | None = None  # what stays on show during a pause
         self.position = 0  # of a replay, among its recording's frames
@@ -62,6 +70,16 @@ class HostView:
     def frame(self) -> Frame | None:
         frames = self.frames if self.frozen is None else self.frozen
         return frames[-1] if frames else None
+
+    @property
+    def effect(self) -> "Effect | None":
+        """It is that of the last apply or undo, for as long as the host stays as that left it."""
+        return self.changes.effect
+
+    @property
+    def marks(self) -> tuple[int, ...]:
+        """The host was changed during the frames at these positions of `history`."""
+        return self.changes.marks(self.frames if self.frozen is None else self.frozen)
 
     @property
     def ports(self) -> tuple[Nic, ...]:
@@ -124,7 +142,8 @@ class HostView:
         self.drift = [found for found in drift if (found.key, found.now) not in self._accepted_drift]
         self.changed()
 
-    def note_stuck(self, stuck: Mapping[str, Stuck]) -> None:
+    def note_findings(self, findings: tuple[Finding, ...] | None, stuck: Mapping[str, Stuck]) -> None:
+        self.findings = findings
         self.stuck = {each.queue.cpus_key: each for each in stuck.values()}
 
     def accept_drift(self) -> None:

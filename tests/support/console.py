@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 from textual import events
 
 from nictune.app.ui.app import Console
-from nictune.app.ui.dialogs.base import Form, PlanDialog, Question
+from nictune.app.ui.dialogs.base import Form, Question
+from nictune.app.ui.dialogs.plan import PlanProgress
 from nictune.app.ui.screens.host import HostScreen
 from nictune.app.workflows.host.activity import RunPhase
 from nictune.app.workflows.host.session import open_session
@@ -91,13 +92,28 @@ class Driver(OnMap):
         await self.mouse(events.MouseUp, end)
 
     async def confirm(self, answer="y"):
-        """Say yes to the plan on show, wait for it to end, and return its dialog."""
+        """Say yes to the plan on show, and wait for it to end."""
         await self.dialog(Question)
-        await self.press(answer)
-        progress = await self.dialog(PlanDialog)
-        await self.until(lambda: progress.verdict is not None, 150)
-        await self.press("enter")
-        return progress
+        return await self.outcome_of(lambda: self.press(answer))
+
+    async def outcome_of(self, say_yes):
+        """The plan's effect is returned, or else the sheet of its trouble, closed. Both have a `verdict`."""
+        view, screen = self.view, self.host_screen
+        earlier = view.effect
+
+        def ended():
+            top = self.app.screen_stack[-1] if self.app.screen_stack else screen
+            if isinstance(top, PlanProgress):
+                return top.verdict and top
+            effect = view.effect
+            return effect and not (earlier and effect.values is earlier.values) and effect
+
+        await say_yes()
+        if isinstance(outcome := await self.until(ended, 150), PlanProgress):
+            await self.press("enter")
+        elif self.app.is_running and not self.app._exit:
+            await self.pilot.pause()
+        return outcome
 
     async def apply(self):
         await self.press("a")

@@ -5,25 +5,33 @@ import signal
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
+from msgspec.structs import replace
 from rich.text import Text
 from textual.screen import Screen
 
-from nictune.app.ui.dialogs.base import Form, PlanDialog, Question
+from nictune.app.ui.dialogs.base import Form, Question
+from nictune.app.ui.dialogs.plan import PlanProgress, PlanQuestion
 from nictune.app.ui.jobs import tell
 from nictune.app.ui.view import HostView
-from nictune.app.workflows.change.apply import GUARD_SECONDS, ApplyControl, carry_out
+from nictune.app.workflows.change.apply import GUARD_SECONDS, ApplyControl, Outcome, carry_out
 from nictune.app.workflows.change.proposals import Proposal
 from nictune.app.workflows.change.undo import propose_undo, reversal
 from nictune.app.workflows.host.activity import EXPERIMENTS
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.shutdown import on_stop_signals
+from nictune.core.change.effect import effect_of
+from nictune.core.change.plan import StepResult
 from nictune.core.change.undo import Entry
-from nictune.core.display.text import counted, listed
+from nictune.core.display.text import counted, listed, printable
 from nictune.core.errors import InputError, NictuneError, PasswordNeeded
+from nictune.core.findings.observation import Observation
+from nictune.core.host.host import Host
 from nictune.core.host.keys import running_key
 from nictune.widgets.keyhints import hint
 from nictune.widgets.palette import palette_of
-from nictune.widgets.preview import plan_lines
+from nictune.widgets.preview import Preview, plan_lines
+
+_COVERED_SECONDS = 0.1
 
 
 class ApplyActions:
@@ -31,23 +39,76 @@ class ApplyActions:
         self._screen, self._view, self._session = screen, view, view.session
 
     async def apply(self) -> None:
+        if proposal := await self.confirm_staged():
+            await self.run_confirmed(proposal)
+
+    async def apply_proposal(self, proposal: Proposal) -> None:
+        if await self._confirm("Apply", proposal):
+            await self.run_confirmed(proposal)
+
+    async def confirm_staged(self, notes: Sequence[str] = ()) -> Proposal | None:
+        """This is the first half of an apply. `notes` go above the commands, and None is a no."""
         view = self._view
         self._session.transport.require_writable()
         view.activity.require_no(*EXPERIMENTS)
         if not view.staged.wanted:
             raise InputError("Nothing is staged.", "Drag a queue, choose a preset or edit a tunable first.")
         if not await self.become_root(self._session):
-            return
+            return None
         proposal, problem = view.proposal()
         if problem or not proposal.plan.steps:
             raise InputError(problem or "The host already has the staged values.")
-        await self.apply_proposal(proposal)
+        return proposal if await self._confirm("Apply", proposal, notes=notes) else None
 
-    async def apply_proposal(self, proposal: Proposal) -> None:
-        if await self._confirm("Apply", proposal) and await self._run("Applying", proposal):
-            self._view.stage(
-                self._view.staged.without([*proposal.wanted, *map(running_key, proposal.wanted)])
-            )
+    async def run_confirmed(self, proposal: Proposal) -> bool:
+        """This is the second half, and also runs an undo. True means that all of it ran."""
+        view, undoing, old = self._view, bool(proposal.undoes), self._view.host
+        closed, stop = asyncio.Event(), asyncio.Event()
+        sheet = PlanProgress(
+            f"{'Undoing' if undoing else 'Applying'} on {old.name}", None if undoing else stop
+        )
+
+        def report(result: StepResult) -> None:
+            view.changes.note_change()
+            sheet.results.append(result)
+
+        await self._screen.app.push_screen(sheet, lambda _: closed.set())
+        control = ApplyControl(stop=stop, confirm=self._still_there, announce=sheet.announce)
+        try:
+            with self._ending_on_signals(stop):
+                outcome = await carry_out(self._session, proposal, report, control)
+        except NictuneError as error:
+            outcome = Outcome("", False, str(error), ())
+        if outcome.ok:
+            self._show_effect(old, proposal, outcome)
+        view.check_drift()
+        keys = {result.key for result in outcome.results}
+        if outcome.ok and not any(each.queue.cpus_key in keys for each in self._session.unmoved.values()):
+            await self._close(sheet)
+            if not self._screen.query_one(Preview).is_in_view:
+                caveats = view.effect.caveats(view.host, {}) if view.effect else []
+                tell(" ".join([outcome.summary, *(f"Note: {each}." for each in caveats)]))
+        else:
+            sheet.finish(outcome.summary)
+            await closed.wait()
+        return outcome.ok
+
+    async def _close(self, sheet: PlanProgress) -> None:
+        """A login's question may still lie over it."""
+        while sheet.is_attached and not sheet.is_active:
+            await asyncio.sleep(_COVERED_SECONDS)
+        if sheet.is_attached:
+            sheet.dismiss()
+
+    def _show_effect(self, old: Host, proposal: Proposal, outcome: Outcome) -> None:
+        view, undoing = self._view, bool(proposal.undoes)
+        seen = Observation(old, view.changes.before) if view.changes.before else Observation(old)
+        effect = effect_of(seen, view.host, proposal.plan, outcome.results, outcome.summary, undoing)
+        ports = [port.name for nic in effect.ports for port in view.host.ports(nic)]
+        shown = [port.name for port in view.ports]
+        view.changes.follow(replace(effect, ports=tuple(dict.fromkeys(ports or shown))))
+        if not undoing:
+            view.stage(view.staged.without({*proposal.wanted, *map(running_key, proposal.wanted)}))
 
     async def undo(self, entries: Sequence[Entry]) -> bool:
         """True means that the undo ran in full."""
@@ -61,7 +122,7 @@ class ApplyActions:
         answer = await self._confirm("Undo", proposal, other)
         if answer == "f":  # its commands have not been shown yet
             proposal, answer = forced, await self._confirm("Undo", forced)
-        return bool(answer) and await self._run("Undoing", proposal)
+        return bool(answer) and await self.run_confirmed(proposal)
 
     async def offer_recovery(self) -> None:
         """A new connection offers to read as root, and reports what an earlier session left behind."""
@@ -112,30 +173,14 @@ class ApplyActions:
                 password = answer["password"]
 
     async def _confirm(
-        self, verb: str, proposal: Proposal, other: dict[str, str] | None = None
+        self, verb: str, proposal: Proposal, other: dict[str, str] | None = None, notes: Sequence[str] = ()
     ) -> str | None:
         plan = proposal.plan
-        lines = plan_lines(plan, palette_of(self._screen))
+        lines = [*(Text(printable(note)) for note in notes), *plan_lines(plan, palette_of(self._screen))]
         lines += [] if plan.steps else [Text("No command is needed.")]
         title = f"{verb}: run {counted(len(plan.steps), 'command')} on {self._view.host.name}?"
-        answer = await Question(title, lines, {"y": verb, **(other or {}), "n": "Cancel"}).ask()
+        answer = await PlanQuestion(title, lines, {"y": verb, **(other or {}), "n": "Cancel"}).ask()
         return None if answer == "n" else answer
-
-    async def _run(self, title: str, proposal: Proposal) -> bool:
-        view, closed = self._view, asyncio.Event()
-        dialog = PlanDialog(f"{title} on {view.host.name}")
-        await self._screen.app.push_screen(dialog, lambda _: closed.set())
-        control = ApplyControl(confirm=self._still_there)
-        try:
-            with self._ending_on_signals(control.stop):
-                outcome = await carry_out(self._session, proposal, dialog.add, control)
-            ok, verdict = outcome.ok, outcome.summary
-        except NictuneError as error:
-            ok, verdict = False, str(error)
-        view.check_drift()
-        dialog.finish(verdict, ok)
-        await closed.wait()
-        return ok
 
     async def _still_there(self) -> bool:
         story = f"That could have cut your login. Without an answer in {GUARD_SECONDS} s, it is taken back."

@@ -30,8 +30,11 @@ class FindingActions:
         self._tracker = FindingsTracker(view.session, view.ticker.tally)
         self._unread: tuple[str, ...] = ()
         self._top: Finding | None = None
-        self.findings: tuple[Finding, ...] | None = None  # None while there is nothing to judge by
         view.ticker.listen(self._see, lambda: self._tracker.needs(shown()))
+
+    @property
+    def findings(self) -> tuple[Finding, ...] | None:
+        return self._view.findings
 
     def _see(self, frame: Frame) -> None:
         with attempt():
@@ -43,13 +46,12 @@ class FindingActions:
         if not session.live:
             if self.findings is None and view.frames:
                 frames = session.recording.frames if session.recording else list(view.frames)
-                self.findings = findings(session, frames)
+                view.note_findings(findings(session, frames), {})
                 self._unread = unread_in(session, frames)
             return
         self._tracker.notice_changes()
-        self.findings = None if view.activity.experiment else self._tracker.findings
         self._unread = self._tracker.unread
-        view.note_stuck(self._tracker.stuck)
+        view.note_findings(None if view.activity.experiment else self._tracker.findings, self._tracker.stuck)
 
     def show(self, strip: FindingStrip) -> None:
         """The strip shows the gravest finding or, once its fix is staged, the next that has one."""

@@ -1,5 +1,7 @@
 """The menus that change the view or what is staged, and never the host."""
 
+from collections.abc import Collection
+
 from msgspec.structs import replace
 
 from nictune.app.reports.show import describe_nic
@@ -49,6 +51,13 @@ async def policy(view: HostView) -> None:
         chosen = offered[choice]
         value = choice not in held if chosen.value is True else chosen.value
         view.stage(replace(view.staged, policy=replace(now, **{chosen.field: value})))
+
+
+async def queue_menu(view: HostView, queue_ids: Collection[str]) -> None:
+    """Each id is a queue's, such as `eth2/q3`, or on the RPS and XPS layers a ring's, such as `eth2/rx3`."""
+    from .queue_menu import QueueMenu
+
+    await QueueMenu(view, queue_ids).ask()
 
 
 MENUS = {"nic": nic, "preset": preset, "options": policy, "export": export_or_open}

@@ -21,7 +21,7 @@ from nictune.core.display.text import counted, listed
 from nictune.core.errors import ConnectionLost, NictuneError
 from nictune.core.host.settings import Risk, Values
 
-from .execution import Execution, Report, Unreachable
+from .execution import Announce, Doing, Execution, Report, Unreachable
 from .lock import locked, origin, publish, take_over
 from .moves import unmoved_words
 from .proposals import Proposal
@@ -48,6 +48,7 @@ class ApplyControl:
     stop: asyncio.Event = field(default_factory=asyncio.Event)
     # On the host itself: asks whether a guarded change may stay. Without it, the logins' peers are probed.
     confirm: Confirm | None = None
+    announce: Announce = lambda doing: None
 
 
 async def carry_out(
@@ -62,6 +63,7 @@ async def carry_out(
 
 
 async def _carry_out(session: Session, proposal: Proposal, report: Report, control: ApplyControl) -> Outcome:
+    control.announce(Doing("taking the host's lock"))
     async with locked(session, _action(proposal)), session.turn:
         leases = await take_over(session, proposal.undoes)
         proposal = as_previewed(session, proposal)
@@ -69,13 +71,14 @@ async def _carry_out(session: Session, proposal: Proposal, report: Report, contr
             return Outcome("", True, "The host already has these values.", ())
         if not proposal.undoes:
             await session.platform.refuse_losses(session.host, proposal.wanted)
-        execution = Execution(session, report, stop=control.stop)
+        execution = Execution(session, report, announce=control.announce, stop=control.stop)
         confirm = None
         if proposal.plan.guarded:
             if not session.transport.remote:
                 from nictune.backends.transports.logins import probe_of_logins  # psutil is slow to import
 
                 confirm = control.confirm or await probe_of_logins(session.transport)
+            control.announce(Doing("setting the timer on the host"))
             rescue = session.platform.rescue_script(session.host, proposal.plan)
             execution.guard = await armed_guard(session, rescue, control.guard_seconds)
         outcome = await run_proposal(execution, proposal, confirm, control.guard_seconds)
@@ -155,6 +158,7 @@ async def _undone(
 async def _end_undo(session: Session, execution: Execution, entry: Entry, proposal: Proposal) -> Values:
     """Only what reads back equal to its saved value is undone. The other saved values are returned."""
     if proposal.plan.steps:  # a later step may have upset an earlier one
+        execution.announce(Doing("reading every value back"))
         await execution.persistently(session.survey)
     missed = misses(proposal.wanted, session.host, execution.missed)
     for target in (target for target in session.history() if target.id in entry.undoes):
@@ -173,11 +177,12 @@ def _readings(session: Session, saved: Values) -> str:
 
 
 async def _roll_back(session: Session, execution: Execution, entry_id: str) -> str:
+    execution.announce(Doing("reading what must be taken back"))
     await execution.persistently(session.survey)
     proposal = reversal(session, [entry for entry in session.entries() if entry.id == entry_id], force=True)
     entry = await _begin(session, execution, Action.ROLLBACK, proposal)
     execution.missed.clear()
-    results = await execution.run(entry.id, proposal.plan, past_failures=True)
+    results = await execution.run(entry.id, proposal.plan, past_failures=True, verb="taking back")
     await execution.persistently(execution.release_guard)
     if missed := await _end_undo(session, execution, entry, proposal):
         return f"The rollback failed too: {_readings(session, missed)}. Undo tries again."

@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from msgspec import Struct
+
 from nictune.app.files.journal import StepBegan, StepEnded
 from nictune.app.workflows.host.session import Session
 from nictune.backends.transports.base import RollbackTimer, TimerState
@@ -21,6 +23,24 @@ Report = Callable[[StepResult], None]
 RECONNECT_SECONDS = 90  # longer than any rollback timer, so that we learn how it ended
 _RETRY_SECONDS = 1
 _REREAD_SECONDS = (0.1, 0.5)
+_STEPS_TO_ESTIMATE = 3
+
+
+class Doing(Struct, frozen=True):
+    """It says which phase a plan has reached."""
+
+    words: str
+    seconds: float | None = None  # left, where that is known
+    bound: str = "about"
+
+    def after(self, elapsed: float) -> str:
+        """The time left counts down. Where none is known, a long phase says how long it has taken."""
+        if self.seconds is not None and self.seconds - elapsed >= 1:
+            return f"{self.words}, {self.bound} {self.seconds - elapsed:.0f} s left"
+        return f"{self.words}, {elapsed:.0f} s so far" if elapsed >= 2 else f"{self.words}…"
+
+
+Announce = Callable[[Doing], None]
 
 
 class Unreachable(HostError):
@@ -34,23 +54,31 @@ class Execution:
     session: Session
     report: Report = lambda result: None
     guard: RollbackTimer | None = None
+    announce: Announce = lambda doing: None
     leased: bool = False  # the guard is an experiment's, and outlasts the plan
     stop: asyncio.Event = field(default_factory=asyncio.Event)
     rescue: TimerState | None = None  # how the timer ended, if it fired
     missed: set[str] = field(default_factory=set)  # keys that did not read back as their last step wanted
     _held: dict[str, int] = field(default_factory=dict)
 
-    async def run(self, entry_id: str, plan: Plan, past_failures: bool) -> tuple[StepResult, ...]:
+    async def run(
+        self, entry_id: str, plan: Plan, past_failures: bool, verb: str = "running"
+    ) -> tuple[StepResult, ...]:
         results: list[StepResult] = []
         moves = Moves(self, entry_id, plan)
+        self.announce(Doing("looking at the host"))
         await moves.before()
-        self._held = moves.held
-        for step in plan.steps:
+        self._held, began = moves.held, self.session.clock.now()
+        for done, step in enumerate(plan.steps):
+            pace = (self.session.clock.now() - began) / done if done >= _STEPS_TO_ESTIMATE else None
+            words = f"{verb} {done + 1} of {len(plan.steps)}: {step.command.line}"
+            self.announce(Doing(words, pace and pace * (len(plan.steps) - done)))
             troubled = self.stop.is_set() or any(result.status.failed for result in results)
             if self.rescue or (troubled and not past_failures):
                 results.append(self._skip(entry_id, step, Status.NOT_RUN))
             else:
                 results += await self._step(entry_id, step)
+        self.announce(Doing("seeing that the work follows its pins" if self._held else "reading back"))
         return tuple(await moves.after(results))
 
     def beside(self, guard: RollbackTimer) -> "Execution":
@@ -136,6 +164,7 @@ class Execution:
     async def _reconnect(self) -> None:
         session = self.session
         deadline = session.clock.now() + RECONNECT_SECONDS
+        self.announce(Doing("reconnecting", RECONNECT_SECONDS, "at most"))
         while True:
             try:
                 await session.reconnect()
@@ -151,6 +180,7 @@ class Execution:
 
     async def await_confirmation(self, confirm: Callable[[], Awaitable[bool]], seconds: int) -> None:
         """Unless `confirm` says yes in time and before a stop, the timer is made to fire."""
+        self.announce(Doing("waiting for the change to be confirmed", seconds, "at most"))
         answer, stopped = asyncio.ensure_future(confirm()), asyncio.ensure_future(self.stop.wait())
         await asyncio.wait([answer, stopped], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         confirmed = answer.done() and not answer.exception() and answer.result()
@@ -174,6 +204,7 @@ class Execution:
         while guard := self.guard:
             state = await guard.confirm()
             if state in (TimerState.PENDING, TimerState.UNDOING) and session.clock.now() < deadline:
+                self.announce(Doing("waiting for the timer on the host"))
                 await session.clock.sleep(_RETRY_SECONDS)
                 continue
             self.guard = None

@@ -1,0 +1,164 @@
+"""What an apply or an undo did: to the settings, and then to the figures."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from nictune.core.counters.frame import Frame, of_given
+from nictune.core.counters.keys import HOST, by_nic
+from nictune.core.display.text import counted, listed, si
+from nictune.core.findings.observation import Observation
+from nictune.core.host.host import Host, Queue
+from nictune.core.host.keys import BALANCER, is_boot_key, running_key
+from nictune.core.host.settings import Risk, Values
+from nictune.core.path.report import Amount, PathReport
+from nictune.core.path.stages import CountKind
+
+from .plan import Plan, Status, StepResult
+from .readback import has_arrived
+
+_NOISE = 0.2  # a rate that moves by less than this share is neither better nor worse
+_POINTS = 10  # and so is a CPU's load that moves by fewer percentage points
+
+
+class Shift(Struct, frozen=True):
+    """It is one figure from before a change and after it."""
+
+    name: str
+    before: str
+    after: str
+    better: bool | None = None  # None where it has hardly moved, or neither way is the good one
+
+
+class Effect(Struct, frozen=True):
+    verdict: str  # as the command line gives it
+    is_undo: bool
+    changed: tuple[str, ...]  # wordings of what has changed, the fullest first
+    left: Mapping[str, frozenset[int]]  # by queue id, the CPUs that it left
+    values: Values  # the effect is out of date once one of these reads otherwise
+    boot_id: str
+    ports: tuple[str, ...]  # whose figures count
+    adjusted: tuple[str, ...] = ()  # what the host chose instead
+    unmoved: tuple[str, ...] = ()  # the keys of the pins that were still pending
+    needs_reboot: bool = False
+    shifts: tuple[Shift, ...] | None = None  # None while they are being measured
+
+    def holds_on(self, host: Host) -> bool:
+        same = all(host.value(key) in (value, None) for key, value in self.values.items())
+        return same and host.boot_id == self.boot_id
+
+    def caveats(self, host: Host, stuck: Mapping[str, str]) -> list[str]:
+        """They say what is not yet as it was asked. `stuck` has the words for each such pin's key."""
+        held = [f"{key.removesuffix('/cpus')} is {stuck[key]}" for key in self.values if key in stuck]
+        waiting = sum(key not in stuck and not has_arrived(host, key) for key in self.unmoved)
+        moves = "moves at its" if waiting == 1 else "move at their"
+        return [
+            *([listed(held, 1)] if held else []),
+            *([Risk.REBOOT.value] if self.needs_reboot else []),
+            *([f"adjusted: {listed(self.adjusted, 1)}"] if self.adjusted else []),
+            *([f"{counted(waiting, 'queue')} {moves} next interrupt"] if waiting else []),
+        ]
+
+
+def effect_of(
+    old: Observation, host: Host, plan: Plan, results: Sequence[StepResult], verdict: str, is_undo: bool
+) -> Effect:
+    """The words go by what was read back, not by what was asked for."""
+    keys = dict.fromkeys([*(change.key for change in plan.changes), *(result.key for result in results)])
+    now = {key: value for key in keys if (value := host.value(key)) not in (None, old.host.value(key))}
+    queues = [q for q in host.queues if q.cpus_key in now or host.placing_key(q.cpus_key) in now]
+    pending = [result for result in results if result.status is Status.PENDING]
+    pins, balanced = {queue.cpus_key for queue in host.queues}, host.balanced_pins
+    owners = {key.partition("/")[0] for key in keys}
+    return Effect(
+        verdict,
+        is_undo,
+        _wordings(old.host, host, queues, list(now)) or (verdict,),
+        {queue.id: cpus for queue in queues if (cpus := _left(old, host, queue))},
+        {key: value for key, value in now.items() if value is not None and key not in balanced},
+        host.boot_id,
+        tuple(nic.name for nic in host.nics if nic.name in owners),
+        tuple(result.detail for result in results if result.status is Status.ADJUSTED),
+        tuple(result.key for result in pending if result.key in pins and result.key not in balanced),
+        any(result.detail == Risk.REBOOT.value for result in pending),
+    )
+
+
+def _left(old: Observation, host: Host, queue: Queue) -> frozenset[int]:
+    """A queue that could be on any of several CPUs has left none that is known."""
+    cpu = old.landing.get(queue.id)
+    return frozenset() if cpu is None else frozenset({cpu}) - host.cpus(host.placing_key(queue.cpus_key))
+
+
+def _wordings(old: Host, host: Host, queues: Sequence[Queue], keys: Sequence[str]) -> tuple[str, ...]:
+    def values(key: str) -> str:
+        return f"{old.value(key) or 'absent'} → {host.value(key)}"
+
+    of_queues = {key for queue in queues for key in (queue.cpus_key, queue.thread_key)}
+    rest = [k for k in keys if k not in of_queues and not (is_boot_key(k) and running_key(k) in keys)]
+    parts = [f"{key}: {values(key)}" for key in sorted(rest, key=lambda key: key == BALANCER)]
+    if len(queues) == 1:
+        queue = queues[0]
+        parts.insert(0, f"{queue.nic} {queue.name}: CPU {values(host.placing_key(queue.cpus_key))}")
+    elif queues:
+        nics = listed(list(dict.fromkeys(queue.nic for queue in queues)), 2)
+        parts.insert(0, f"{len(queues)} queues of {nics} placed")
+    if len(parts) < 2:
+        return tuple(parts)
+    return *([", ".join(parts)] if len(parts) <= 3 else []), f"{parts[0]}, {len(parts) - 1} more"
+
+
+def shifts_between(
+    effect: Effect, host: Host, before: Frame, after: Frame, path: Callable[[Frame], PathReport]
+) -> tuple[Shift, ...]:
+    """The most telling come first. A figure that is unknown on either side is left out."""
+    loss, loads = _loss(effect.ports, before, after, path), _loads(effect, host, before, after)
+    old, new = before.traffic(effect.ports), after.traffic(effect.ports)
+    if not (old and new):
+        return *loss, *loads
+    was, now = (max(rates.rx.packets, rates.tx.packets) for rates in (old, new))
+    packets = Shift("packets", f"{si(was)}/s", f"{si(now)}/s")
+    # Less loss is no gain if the traffic has gone.
+    return (packets, *loss, *loads) if now < was * (1 - _NOISE) else (*loss, *loads, packets)
+
+
+def _loss(
+    ports: Sequence[str], before: Frame, after: Frame, path: Callable[[Frame], PathReport]
+) -> Iterator[Shift]:
+    def losses(frame: Frame) -> list[Amount]:
+        found = (each for stage in path(frame).stages for each in stage.of_kind(CountKind.LOSS))
+        return [each for each in found if each.nic in (HOST, *ports)]
+
+    def is_read(frame: Frame, amount: Amount) -> bool:
+        return amount.nic in by_nic(frame.events.get(amount.count.key, {}))
+
+    old, new = losses(before), losses(after)
+    if not (all(is_read(after, each) for each in old) and all(is_read(before, each) for each in new)):
+        return
+    was, now = (sum(each.amount for each in amounts) for amounts in (old, new))
+    if was or now:
+        moved = abs(now - was) >= max(1, _NOISE * was)
+        yield Shift("lost", f"{si(was)}/s", f"{si(now)}/s", now < was if moved else None)
+
+
+def _loads(effect: Effect, host: Host, before: Frame, after: Frame) -> Iterator[Shift]:
+    """The CPU that was to be relieved comes with the one that has become the fullest in its place."""
+    was, now = (
+        {cpu: of_given(load.softirq, load.steal) for cpu, load in frame.cpus.items()}
+        for frame in (before, after)
+    )
+    if not (known := sorted(was.keys() & now.keys())):
+        return
+    left = {cpu for cpus in effect.left.values() for cpu in cpus}
+    relieved = max([cpu for cpu in known if cpu in left] or known, key=was.__getitem__)
+    risen = [cpu for cpu in known if now[cpu] >= max(was[cpu], now[relieved]) + _POINTS]
+    fullest = max(risen, key=now.__getitem__, default=None)
+    better = now[relieved] < was[relieved] if abs(now[relieved] - was[relieved]) >= _POINTS else None
+    yield Shift(
+        f"CPU {relieved} {host.packet_time}", f"{was[relieved]:.0f}%", f"{now[relieved]:.0f}%", better
+    )
+    if fullest is not None:
+        worse = now[fullest] >= was[relieved] - _POINTS / 2
+        yield Shift(
+            f"CPU {fullest}", f"{was[fullest]:.0f}%", f"{now[fullest]:.0f}%", False if worse else None
+        )
