@@ -10,7 +10,7 @@ from textual.widget import Widget
 from nictune.core.display.text import printable
 from nictune.core.findings.finding import Finding, Severity
 
-from .keyhints import hint
+from .keyhints import hint_text
 from .palette import Palette, palette_of
 
 # The marks tell the severities apart where there is no colour.
@@ -71,13 +71,11 @@ class FindingStrip(Widget):
 
     def render(self) -> RenderableType:
         palette, finding, (instead, staged, faults, listed) = palette_of(self), self.finding, self._state
-        keys = [] if staged or not (finding and finding.fix) else [("{fix=f}", "fix")]
+        keys = [] if staged or not (finding and finding.fix) else ["{fix=f} fix"]
         if listed:
-            keys.append(("{findings=F}", f"all {faults}" if faults > 1 else "why" if faults else "notes"))
-        right = Text("staged" if staged else "", palette.ink("accent"))
-        for key, does in keys:
-            right.append(f"  {hint(key)}", palette.ink("accent", bold=True))
-            right.append(f" {does}", palette.ink("muted"))
+            keys.append("{findings=F} " + (f"all {faults}" if faults > 1 else "why" if faults else "notes"))
+        hints = hint_text("".join(f"  {key}" for key in keys), palette)
+        right = Text.assemble(("staged" if staged else "", palette.ink("accent")), hints)
         left = headline(finding, palette) if finding else Text(instead, palette.ink("muted"))
         left.truncate(max(1, self.size.width - right.cell_len - staged), overflow="ellipsis", pad=True)
         lines = [Text.assemble(left, " " if staged else "", right)]

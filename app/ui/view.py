@@ -46,6 +46,8 @@ class HostView:
         self.frozen: tuple[Frame, ...] | None = None  # what stays on show during a pause
         self.position = 0  # of a replay, among its recording's frames
         self.nic = _first_nic(session.host)  # None means every port
+        self.may_switch = True  # to the NIC that is in trouble: only until the user does anything
+        self.effect_is_news = False  # nothing has been staged since
         self.filter = ""  # narrows every port down to some
         self.layer, self.metric = Layer.IRQ, Metric.INTERRUPTS
         self.caution = ""  # about another's change, or one that was left behind
@@ -151,8 +153,18 @@ class HostView:
         self.check_drift()
 
     def choose_nic(self, name: str | None, words: str = "") -> None:
-        self.nic, self.filter = name, words
+        self.nic, self.filter, self.may_switch = name, words, False
         self.ticker.wake()
+        self.changed()
+
+    def keep_nic(self) -> None:
+        """The user has begun to work, so the NIC on show stays."""
+        self.may_switch = False
+
+    def show_effect(self, effect: "Effect", staged: Staged) -> None:
+        """`staged` is what is left of the staged work."""
+        self.changes.follow(effect)
+        self.staged, self.effect_is_news = staged, True
         self.changed()
 
     def next_layer(self) -> None:
@@ -165,7 +177,8 @@ class HostView:
         self.changed()
 
     def stage(self, staged: Staged) -> None:
-        self.staged = staged
+        self.staged, self.may_switch = staged, False
+        self.effect_is_news &= not staged.wanted
         self.changed()
 
     def set_load(self, texts: Mapping[str, str]) -> None:

@@ -16,7 +16,7 @@ from nictune.app.ui.view import HostView
 from nictune.app.workflows.change.apply import GUARD_SECONDS, ApplyControl, Outcome, carry_out
 from nictune.app.workflows.change.proposals import Proposal
 from nictune.app.workflows.change.undo import propose_undo, reversal
-from nictune.app.workflows.host.activity import EXPERIMENTS
+from nictune.app.workflows.host.activity import EXPERIMENTS, Task
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.shutdown import on_stop_signals
 from nictune.core.change.effect import effect_of
@@ -106,9 +106,9 @@ class ApplyActions:
         effect = effect_of(seen, view.host, proposal.plan, outcome.results, outcome.summary, undoing)
         ports = [port.name for nic in effect.ports for port in view.host.ports(nic)]
         shown = [port.name for port in view.ports]
-        view.changes.follow(replace(effect, ports=tuple(dict.fromkeys(ports or shown))))
-        if not undoing:
-            view.stage(view.staged.without({*proposal.wanted, *map(running_key, proposal.wanted)}))
+        done = {*proposal.wanted, *map(running_key, proposal.wanted)}
+        staged = view.staged if undoing else view.staged.without(done)
+        view.show_effect(replace(effect, ports=tuple(dict.fromkeys(ports or shown))), staged)
 
     async def undo(self, entries: Sequence[Entry]) -> bool:
         """True means that the undo ran in full."""
@@ -123,6 +123,29 @@ class ApplyActions:
         if answer == "f":  # its commands have not been shown yet
             proposal, answer = forced, await self._confirm("Undo", forced)
         return bool(answer) and await self.run_confirmed(proposal)
+
+    async def reboot_demo(self) -> None:
+        from nictune.backends.demos import reboot_running_demo
+
+        session = self._session
+        if not (session.live and session.host.simulated):
+            raise InputError("nictune reboots only its demo hosts.", "Reboot a real host yourself.")
+        session.transport.require_writable()
+        session.activity.require_no(Task.RECORDING, *EXPERIMENTS)
+        story = "Only the values that are saved for the next boot last. A running load ends."
+        if (
+            await Question(f"Reboot {session.host.name}?", [story], {"y": "Reboot", "n": "Cancel"}).ask()
+            != "y"
+        ):
+            return
+        session.activity.require_no(Task.RECORDING, *EXPERIMENTS)
+        await session.activity.stop(Task.LOAD)
+        async with session.turn:
+            reboot_running_demo(session.transport)
+            self._view.changes.note_change()
+            await session.survey()
+        self._view.check_drift()
+        tell(f"{session.host.name} has rebooted.")
 
     async def offer_recovery(self) -> None:
         """A new connection offers to read as root, and reports what an earlier session left behind."""

@@ -17,7 +17,6 @@ from nictune.core.findings.subjects import concerns_queues
 from nictune.core.host.cpulist import ANY, NONE, format_list
 from nictune.core.host.settings import CpuBinding
 from nictune.core.host.topology import Cpu
-from nictune.core.map.grid import Layer
 
 _Choice = tuple[str, str, Callable[[], Awaitable[None]]]  # its name, its explanation, and what it does
 
@@ -25,8 +24,8 @@ _Choice = tuple[str, str, Callable[[], Awaitable[None]]]  # its name, its explan
 class QueueMenu:
     def __init__(self, view: HostView, ids: Collection[str]) -> None:
         self._view, self._ids = view, sorted(ids, key=natural)
-        host, part = view.host, "cpus" if view.layer is Layer.IRQ else view.layer.name.lower()
-        self._keys = [f"{id_}/{part}" for id_ in self._ids]
+        host = view.host
+        self._keys = [f"{id_}/{view.layer}" for id_ in self._ids]
         self._future = view.session.platform.foresee(host, view.staged.wanted).with_values(view.staged.wanted)
         keys = set(self._keys)
         self._queues = [queue for queue in self._future.queues if queue.cpus_key in keys]

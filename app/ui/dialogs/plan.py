@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -11,44 +11,45 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen, Screen
-from textual.widget import Widget
-from textual.widgets import Button, Static
+from textual.widgets import Button, ContentSwitcher, Static
 
 from nictune.app.workflows.change.execution import Doing
 from nictune.core.change.plan import StepResult
 from nictune.core.display.text import printable
 from nictune.widgets.palette import palette_of
-from nictune.widgets.preview import Preview, result_lines
+from nictune.widgets.preview import result_lines
 
 from .base import Question
 
 _DRAW_SECONDS = 0.25
 
 
-class _Sheet(Screen):  # type: ignore[type-arg]
-    """The screen below makes room for it, so that it hides no row of the map."""
+def _make_room(sheet: Screen[Any], rows: int) -> None:
+    """The open tab ends above the sheet, so that no row of the map is hidden."""
+    for screen in sheet.app.screen_stack:
+        for switcher in screen.query_children(ContentSwitcher):
+            below = screen.size.height - switcher.region.bottom - switcher.styles.margin.bottom
+            switcher.styles.margin = (0, 0, max(0, rows - below) if rows else 0, 0)
 
-    def _make_room(self, box: Widget | None) -> None:
-        for screen in self.app.screen_stack:
-            for preview in screen.query(Preview):
-                preview.make_room(box.outer_size.height if box else 0)
 
+class _Sheet(ModalScreen[Any]):
     def on_mount(self) -> None:
-        self.add_class("-sheet")
-        self.screen_layout_refresh_signal.subscribe(self, lambda _: self._make_room(self.children[0]))
+        self.screen_layout_refresh_signal.subscribe(
+            self, lambda _: _make_room(self, self.children[0].outer_size.height if self.children else 0)
+        )
 
     def on_unmount(self) -> None:
         if not any(isinstance(screen, _Sheet) for screen in self.app.screen_stack if screen is not self):
-            self._make_room(None)
+            _make_room(self, 0)
 
 
-class PlanQuestion(_Sheet, Question):
+class PlanQuestion(Question, _Sheet):
     def __init__(self, title: str, lines: Sequence[Text], answers: Mapping[str, str]) -> None:
         super().__init__(title, lines, answers)
         self.add_class("-sheet")
 
 
-class PlanProgress(_Sheet, ModalScreen[None]):
+class PlanProgress(_Sheet):
     """It cannot be closed while the plan runs, and it stays afterwards only if something went wrong."""
 
     AUTO_FOCUS = ""  # an enter that was meant for the question must not stop the plan

@@ -9,9 +9,12 @@ from nictune.backends.transports.base import Access
 from nictune.core.display.text import counted, listed, printable
 from nictune.core.host.host import Host
 from nictune.core.host.keys import BALANCER, is_boot_key, running_key
-from nictune.widgets.keyhints import hint
+from nictune.widgets.keyhints import clickable, user_key
 from nictune.widgets.palette import Palette
+from nictune.widgets.preview import Outcome
 from nictune.widgets.status import Fitted, Item
+
+_DRIFT_KEYS = (("restage", "R", "stages ours again,"), ("keep_drift", "K", "keeps it."))
 
 
 def identity(view: HostView) -> list[Item]:
@@ -78,15 +81,26 @@ def watched(view: HostView, palette: Palette) -> Fitted:
     return Fitted(tuple(Text.assemble(title, (f" {printable(words)}".rstrip(), muted)) for words in wordings))
 
 
-def alert(view: HostView) -> str:
+def outcome(view: HostView) -> Outcome | None:
+    if not (effect := view.effect):
+        return None
+    caveats = effect.caveats(view.host, {key: each.words for key, each in view.stuck.items()})
+    keys = ["{reboot=ctrl+r} reboot"] if effect.needs_reboot and view.host.simulated else []
+    keys += [] if effect.is_undo else ["{undo=u} undo"]
+    return Outcome(effect, tuple(caveats), "  ".join(keys), view.effect_is_news)
+
+
+def alert(view: HostView) -> str | Text:
     """Only the most urgent message is shown."""
     if view.ticker.stale:
         return f"This picture is stale. {view.ticker.stale}"
     if view.drift:
         more = f" ({counted(len(view.drift) - 1, 'other')} too.)" if len(view.drift) > 1 else ""
-        return (
-            view.drift[0].describe() + more + hint(" {restage=R} stages ours again, {keep_drift=K} keeps it.")
+        keys = (
+            Text.assemble((user_key(name, key), "bold underline"), f" {words}", style=clickable(name))
+            for name, key, words in _DRIFT_KEYS
         )
+        return Text.assemble(printable(f"{view.drift[0].describe()}{more} "), Text(" ").join(keys))
     if view.caution:
         return view.caution
     transport = view.session.transport
