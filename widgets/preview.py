@@ -27,8 +27,8 @@ STATUS_INK = {
     Status.NOT_RUN: "muted",
 }
 _HINTS = (  # the fullest first
-    "Nothing staged. Drag a queue onto a CPU, core or node, or right-click it. Nothing changes until you apply.",
-    "Nothing staged. Drag a queue onto a CPU. Nothing changes until you apply.",
+    "Nothing staged. Drag a queue onto a CPU, core or node, or right-click it. Nothing runs until you apply.",
+    "Nothing staged. Drag a queue onto a CPU. Nothing runs until you apply.",
     "Nothing staged.",
 )
 _SHIFT_INK = {True: "success", False: "error", None: "foreground"}
