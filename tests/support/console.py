@@ -43,7 +43,7 @@ class Driver(OnMap):
 
     @property
     def messages(self):
-        return [note.message for note in self.app._notifications]
+        return [str(note.message) for note in self.app._notifications]
 
     async def until(self, condition, seconds=60):
         deadline = asyncio.get_running_loop().time() + seconds
@@ -132,7 +132,7 @@ class Driver(OnMap):
 
     async def fill_load(self, **texts):
         """The form is filled in, and the map is then back on show."""
-        await self.press("l")
+        await self.press("5")
         for name, text in texts.items():
             self.host_screen.query_one(f"#{name}").value = text
         await self.press("escape", "1")
@@ -151,9 +151,6 @@ async def console(target="demo:server", size=(120, 36), lesson=None, looks=None,
         app = Console(session, lesson, looks, session.connection.options)
         async with app.run_test(size=size) as pilot:
             await pilot.pause()
-            if isinstance(app.screen, HostScreen):
-                app.screen.fill_footer()
-                await pilot.pause()
             yield Driver(app, pilot, session)
 
 

@@ -5,7 +5,6 @@ from typing import ClassVar
 from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.widgets import Footer
 
 from nictune.app.files.loads import form_texts
 from nictune.app.ui.jobs import tell
@@ -36,13 +35,12 @@ class LessonScreen(HostScreen):
         super().__init__(session)
         self.lesson_run, self._panel = LessonRun(lesson), LessonPanel()
         self.add_class("-lesson")
+        self.view.keep_nic()
         self.view.ticker.listen(self._see)
 
     def compose(self) -> ComposeResult:
-        for widget in super().compose():
-            if isinstance(widget, Footer):
-                yield self._panel
-            yield widget
+        yield from super().compose()
+        yield self._panel
 
     def on_mount(self) -> None:
         if any(step.goal.load for step in self.lesson_run.lesson.steps):

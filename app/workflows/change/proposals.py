@@ -24,6 +24,7 @@ class Staged(Struct, frozen=True):
     policy: Policy = Policy()
     notes: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()  # the NICs that nictune chose for the user: true even if values are edited
+    title: str = ""  # of the preset or fix, while nothing else is staged
 
     def without(self, keys: Collection[str]) -> "Staged":
         wanted = {key: value for key, value in self.wanted.items() if key not in keys}
@@ -36,13 +37,14 @@ class Proposal(Struct, frozen=True):
     undoes: tuple[str, ...] = ()  # the journal entries that it reverses
     in_force: tuple[str, ...] = ()  # for an undo: all the changes that stood when it was proposed
     spared: Values = {}  # for an undo: the saved values of the keys that it leaves alone
+    title: str = ""  # of the preset or fix that it is
 
 
 def propose(session: Session, staged: Staged) -> Proposal:
     wanted = session.platform.complete(session.host, staged.wanted, staged.policy)
     plan = session.platform.plan(session.host, wanted)
     notes = (*staged.choices, *staged.notes, *plan.notes, *_not_lasting(session.host, staged))
-    return Proposal(wanted, replace(plan, notes=notes))
+    return Proposal(wanted, replace(plan, notes=notes), title=staged.title)
 
 
 def _not_lasting(host: Host, staged: Staged) -> list[str]:
@@ -117,7 +119,9 @@ def _cpus_of_node(host: Host, name: str) -> str:
     return format_list(shared)
 
 
-def add(session: Session, staged: Staged, values: Values, notes: Sequence[str] = ()) -> Staged:
+def add(
+    session: Session, staged: Staged, values: Values, notes: Sequence[str] = (), title: str = ""
+) -> Staged:
     """`values` must be checked already. Those staged for queues that will then not exist are dropped."""
     if TRACE in values:
         cause = f"{TRACE} cannot be set: it lasts only while nictune asks the kernel for its reasons."
@@ -129,7 +133,8 @@ def add(session: Session, staged: Staged, values: Values, notes: Sequence[str] =
     kept_notes = staged.notes if values.keys().isdisjoint(staged.wanted) else ()
     wanted = {key: value for key, value in wanted.items() if key not in gone}
     session.platform.plan(session.host, wanted)  # refuses values that contradict each other
-    return replace(staged, wanted=wanted, notes=(*kept_notes, *notes, *dropped))
+    title = title if wanted.keys() == values.keys() else ""
+    return replace(staged, wanted=wanted, notes=(*kept_notes, *notes, *dropped), title=title)
 
 
 def _as_staged(session: Session, staged: Staged) -> Host:
@@ -141,7 +146,7 @@ def preset(session: Session, staged: Staged, name: str, nics: Sequence[str]) -> 
     host = _as_staged(session, staged)
     ports = {port.name: port for nic in nics for port in host.ports(nic)}
     chosen = presets.preset(host, name, list(ports.values()) or [nic for nic in host.nics if nic.queues])
-    return add(session, staged, chosen.wanted, chosen.notes)
+    return add(session, staged, chosen.wanted, chosen.notes, name)
 
 
 def drop(session: Session, staged: Staged, queues: Sequence[Queue], cpus: Collection[int]) -> Staged:

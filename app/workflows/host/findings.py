@@ -70,7 +70,7 @@ async def observe(session: Session, seconds: float) -> Sequence[Frame]:
 def stage_fix(session: Session, staged: proposals.Staged, finding: Finding) -> proposals.Staged:
     if not finding.fix:
         raise InputError("This finding has no fix to stage.", finding.remedy)
-    return proposals.add(session, staged, finding.fix)
+    return proposals.add(session, staged, finding.fix, title=f"fix {finding.id}")
 
 
 class FindingsTracker:
