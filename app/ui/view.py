@@ -4,9 +4,11 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
 from nictune.app.workflows.change.proposals import Proposal, Staged, propose
 from nictune.app.workflows.change.undo import recall
+from nictune.app.workflows.host.change_watch import ChangeWatch
 from nictune.app.workflows.host.drift import Drift, find_drift
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.host.ticker import Ticker
@@ -25,6 +27,9 @@ from nictune.core.measure.trial import Trial
 from nictune.core.placement.stuck import Stuck
 from nictune.core.search.result import Tuning
 
+if TYPE_CHECKING:
+    from nictune.core.change.effect import Effect
+
 HISTORY = 240  # frames
 INTERVALS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
 
@@ -33,11 +38,16 @@ class HostView:
     def __init__(self, session: Session, changed: Callable[[], None]) -> None:
         self.session, self.activity, self.changed = session, session.activity, changed
         self.ticker = Ticker(session)
+        self.changes = ChangeWatch(session, HISTORY)
+        self.ticker.listen(self.changes.see)
         self.staged = Staged()
+        self.findings: tuple[Finding, ...] | None = None  # None while there is nothing to judge by
         self.frames: deque[Frame] = deque(maxlen=HISTORY)
         self.frozen: tuple[Frame, ...] | None = None  # what stays on show during a pause
         self.position = 0  # of a replay, among its recording's frames
         self.nic = _first_nic(session.host)  # None means every port
+        self.may_switch = True  # to the NIC that is in trouble: only until the user does anything
+        self.effect_is_news = False  # nothing has been staged since
         self.filter = ""  # narrows every port down to some
         self.layer, self.metric = Layer.IRQ, Metric.INTERRUPTS
         self.caution = ""  # about another's change, or one that was left behind
@@ -62,6 +72,16 @@ class HostView:
     def frame(self) -> Frame | None:
         frames = self.frames if self.frozen is None else self.frozen
         return frames[-1] if frames else None
+
+    @property
+    def effect(self) -> "Effect | None":
+        """It is that of the last apply or undo, for as long as the host stays as that left it."""
+        return self.changes.effect
+
+    @property
+    def marks(self) -> tuple[int, ...]:
+        """The host was changed during the frames at these positions of `history`."""
+        return self.changes.marks(self.frames if self.frozen is None else self.frozen)
 
     @property
     def ports(self) -> tuple[Nic, ...]:
@@ -124,7 +144,8 @@ class HostView:
         self.drift = [found for found in drift if (found.key, found.now) not in self._accepted_drift]
         self.changed()
 
-    def note_stuck(self, stuck: Mapping[str, Stuck]) -> None:
+    def note_findings(self, findings: tuple[Finding, ...] | None, stuck: Mapping[str, Stuck]) -> None:
+        self.findings = findings
         self.stuck = {each.queue.cpus_key: each for each in stuck.values()}
 
     def accept_drift(self) -> None:
@@ -132,8 +153,18 @@ class HostView:
         self.check_drift()
 
     def choose_nic(self, name: str | None, words: str = "") -> None:
-        self.nic, self.filter = name, words
+        self.nic, self.filter, self.may_switch = name, words, False
         self.ticker.wake()
+        self.changed()
+
+    def keep_nic(self) -> None:
+        """The user has begun to work, so the NIC on show stays."""
+        self.may_switch = False
+
+    def show_effect(self, effect: "Effect", staged: Staged) -> None:
+        """`staged` is what is left of the staged work."""
+        self.changes.follow(effect)
+        self.staged, self.effect_is_news = staged, True
         self.changed()
 
     def next_layer(self) -> None:
@@ -146,7 +177,8 @@ class HostView:
         self.changed()
 
     def stage(self, staged: Staged) -> None:
-        self.staged = staged
+        self.staged, self.may_switch = staged, False
+        self.effect_is_news &= not staged.wanted
         self.changed()
 
     def set_load(self, texts: Mapping[str, str]) -> None:

@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 from textual import events
 
 from nictune.app.ui.app import Console
-from nictune.app.ui.dialogs.base import Form, PlanDialog, Question
+from nictune.app.ui.dialogs.base import Form, Question
+from nictune.app.ui.dialogs.plan import PlanProgress
 from nictune.app.ui.screens.host import HostScreen
 from nictune.app.workflows.host.activity import RunPhase
 from nictune.app.workflows.host.session import open_session
@@ -42,7 +43,7 @@ class Driver(OnMap):
 
     @property
     def messages(self):
-        return [note.message for note in self.app._notifications]
+        return [str(note.message) for note in self.app._notifications]
 
     async def until(self, condition, seconds=60):
         deadline = asyncio.get_running_loop().time() + seconds
@@ -91,13 +92,28 @@ class Driver(OnMap):
         await self.mouse(events.MouseUp, end)
 
     async def confirm(self, answer="y"):
-        """Say yes to the plan on show, wait for it to end, and return its dialog."""
+        """Say yes to the plan on show, and wait for it to end."""
         await self.dialog(Question)
-        await self.press(answer)
-        progress = await self.dialog(PlanDialog)
-        await self.until(lambda: progress.verdict is not None, 150)
-        await self.press("enter")
-        return progress
+        return await self.outcome_of(lambda: self.press(answer))
+
+    async def outcome_of(self, say_yes):
+        """The plan's effect is returned, or else the sheet of its trouble, closed. Both have a `verdict`."""
+        view, screen = self.view, self.host_screen
+        earlier = view.effect
+
+        def ended():
+            top = self.app.screen_stack[-1] if self.app.screen_stack else screen
+            if isinstance(top, PlanProgress):
+                return top.verdict and top
+            effect = view.effect
+            return effect and not (earlier and effect.values is earlier.values) and effect
+
+        await say_yes()
+        if isinstance(outcome := await self.until(ended, 150), PlanProgress):
+            await self.press("enter")
+        elif self.app.is_running and not self.app._exit:
+            await self.pilot.pause()
+        return outcome
 
     async def apply(self):
         await self.press("a")
@@ -116,7 +132,7 @@ class Driver(OnMap):
 
     async def fill_load(self, **texts):
         """The form is filled in, and the map is then back on show."""
-        await self.press("l")
+        await self.press("5")
         for name, text in texts.items():
             self.host_screen.query_one(f"#{name}").value = text
         await self.press("escape", "1")
@@ -135,9 +151,6 @@ async def console(target="demo:server", size=(120, 36), lesson=None, looks=None,
         app = Console(session, lesson, looks, session.connection.options)
         async with app.run_test(size=size) as pilot:
             await pilot.pause()
-            if isinstance(app.screen, HostScreen):
-                app.screen.fill_footer()
-                await pilot.pause()
             yield Driver(app, pilot, session)
 
 
