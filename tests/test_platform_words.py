@@ -15,6 +15,7 @@ ALLOWED = {
     # Saved files are judged by their keys, with no platform at hand.
     ("core/host/keys.py", "irqbalance"),
     ("core/host/keys.py", "process/"),
+    ("core/host/keys.py", "/rps"),
     ("core/host/keys.py", r"(sysctl/net\.\w+\.(?:conf|neigh)\.)([^.]+)(\..+)"),
     # A saved search does not say which keys belong to its factors `queues` and `ring`.
     ("core/search/result.py", "/channels/"),

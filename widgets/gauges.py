@@ -117,9 +117,8 @@ class _Gauge(Struct, frozen=True):
         return [self._name(), *self._bar(spare // 2), *middle, *self._history(spare - spare // 2, 1)[0]]
 
     def half_line(self, width: int) -> list[Segment]:
-        """Both ways share one line, and leave it to the path's line to say how much is dropped."""
-        bits = Segment(f"{bit_rate(self._now.bytes if self._now else None):>11} ", self.palette.style())
-        start = [self._name(), *self._rate(), bits]
+        """Both ways share one line."""
+        start = [self._name(), *self._rate(), self._bits_and_drops()[1]]
         return [*start, *self._history(width - sum(segment.cell_length for segment in start), 1)[0]]
 
     def card(self, width: int, height: int) -> list[list[Segment]]:

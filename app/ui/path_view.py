@@ -38,7 +38,7 @@ class PathView(Struct, frozen=True):
 def path_view(view: HostView) -> PathView | None:
     if (frame := view.frame) is None:
         return None
-    platform, tally = view.session.platform, view.ticker.tally
+    platform, tally = view.session.platform, view.tally
     now = platform.path(view.host, frame)
     if frame.since_boot:
         return PathView(frame, now, now, None, "since boot", {})

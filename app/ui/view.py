@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from fnmatch import fnmatchcase
 
 from nictune.app.workflows.change.proposals import Proposal, Staged, propose
@@ -36,6 +37,7 @@ class HostView:
         self.staged = Staged()
         self.frames: deque[Frame] = deque(maxlen=HISTORY)
         self.frozen: tuple[Frame, ...] | None = None  # what stays on show during a pause
+        self.tally = self.ticker.tally  # a pause keeps a copy on show
         self.position = 0  # of a replay, among its recording's frames
         self.nic = _first_nic(session.host)  # None means every port
         self.filter = ""  # narrows every port down to some
@@ -107,6 +109,7 @@ class HostView:
 
     def toggle_pause(self) -> None:
         self.frozen = tuple(self.frames) if self.frozen is None else None
+        self.tally = self.ticker.tally if self.frozen is None else deepcopy(self.ticker.tally)
         self.changed()
 
     def step_interval(self, by: int) -> None:

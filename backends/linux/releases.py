@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from nictune.core.change.plan import Release, Step
 from nictune.core.host.cpulist import NONE, parse_list
 from nictune.core.host.host import Host, Nic, Queue
+from nictune.core.host.keys import rps_key
 from nictune.core.host.settings import Risk, Values
 
 from .drivers import driver_named
@@ -51,7 +52,7 @@ def _there_and_back(host: Host, key: str, value: str) -> tuple[Step, Step] | Non
 def _by_rps(host: Host, queues: Sequence[Queue]) -> Iterator[Release]:
     """The new CPU takes over the protocols' work at once, and no flow changes its queue."""
     for queue in queues:
-        key, cpus = f"{queue.nic}/rx{queue.index}/rps", host.value(queue.cpus_key) or ""
+        key, cpus = rps_key(queue.nic, queue.index), host.value(queue.cpus_key) or ""
         if host.value(key) == NONE and (steps := _there_and_back(host, key, cpus)):
             yield Release((queue.id,), *steps, stage=1, seconds=_BY_RPS_SECONDS)
 

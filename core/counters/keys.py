@@ -15,6 +15,7 @@ FLAPS = "link/pressure/flaps"
 RING = "ring/loss/full"
 XDP = "xdp/policy/dropped"
 HANDLED = "backlog/basis/handled"  # the packets that each CPU has taken to their protocols
+POLLS = "backlog/basis/polls"  # the times that each CPU has begun to poll its queues
 BACKLOG = "backlog/loss/full"
 BUDGET = "backlog/pressure/budget"
 RETRANSMIT = "retransmit/pressure/segments"

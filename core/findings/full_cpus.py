@@ -47,4 +47,4 @@ def _remedy(seen: Observation, cpus: frozenset[int], groups: list[QueueGroup]) -
         )
     if steered_to(seen, cpus):
         return "Give RPS more CPUs. If the traffic is a single flow, only more flows help.", {}
-    return "Look for traffic on loopback and virtual devices. /proc/softirqs shows the kind of work.", {}
+    return "Look for traffic on loopback and virtual devices, and for timers or disks that keep it busy.", {}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from nictune.core.display.text import counted, listed
 from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Queue
+from nictune.core.host.keys import rps_key
 
 from .observation import Observation
 
@@ -48,7 +49,7 @@ def steered_to(seen: Observation, cpus: Iterable[int]) -> str:
     ids = set(cpus)
 
     def steers(nic: str, rings: int) -> bool:
-        return any(seen.host.cpus(f"{nic}/rx{ring}/rps") & ids for ring in range(rings))
+        return any(seen.host.cpus(rps_key(nic, ring)) & ids for ring in range(rings))
 
     nics = [nic.name for nic in seen.host.nics if steers(nic.name, nic.rx_rings)]
     return f" RPS sends {'them' if len(ids) > 1 else 'it'} the packets of {listed(nics, 3)}." if nics else ""

@@ -35,6 +35,11 @@ def process_key(name_or_pid: str | int) -> str:
     return f"{PROCESSES}{name_or_pid}/cpus"
 
 
+def rps_key(nic: str, ring: int) -> str:
+    """Its CPUs take over the protocols' work for that ring."""
+    return f"{nic}/rx{ring}/rps"
+
+
 def threaded_key(nic: str) -> str:
     """While this is on, the NIC's packets are processed where its threads run, not where its IRQs land."""
     return f"{nic}/napi/threaded"

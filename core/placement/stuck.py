@@ -10,10 +10,11 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from nictune.core.counters.frame import Frame, of_given
-from nictune.core.counters.keys import HANDLED, XDP
+from nictune.core.counters.keys import HANDLED, POLLS, XDP
 from nictune.core.findings.observation import LOADED, SATURATED, Observation
 from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Host, Queue
+from nictune.core.host.keys import rps_key
 
 SILENT = 5  # interrupts a second. Some drivers raise one or two to check on a queue.
 _FLOWING = 10  # packets a second
@@ -76,7 +77,7 @@ class _Work:
 
     def _is_counted(self, queue: Queue) -> bool:
         """RPS hands packets on, and XDP takes them, before their CPU counts them."""
-        steered = self._seen.host.cpus(f"{queue.nic}/rx{queue.index}/rps")
+        steered = self._seen.host.cpus(rps_key(queue.nic, queue.index))
         return bool(self._handled) and not (steered or self._frame.events.get(XDP, {}).get(queue.nic))
 
     def has_not_arrived(self, queue: Queue, pinned: frozenset[int]) -> bool:
@@ -90,14 +91,25 @@ class _Work:
         handled = sum(self._handled.get(cpu, 0) for cpu in pinned)
         return self._is_counted(queue) and handled < _FEW * min(interrupts, packets)
 
+    def _interrupts_in_vain(self, queue: Queue) -> bool:
+        """The interrupts of a queue that is polled elsewhere start no polling where they land."""
+        new, polls = self._seen.landing.get(queue.id), self._frame.by_cpu(POLLS)
+        packets, interrupts = self._seen.received(queue) or 0, self._seen.interrupts(queue) or 0
+        if new is None or new not in polls or new in self._loaded or packets < _FLOWING:
+            return False
+        return polls[new] < _FEW * min(interrupts, packets)
+
     def has_stayed(self, queue: Queue, old: int) -> bool:
         """Its old CPU is still full, of packets that no queue is meant to bring there."""
         packets = self._seen.received(queue)
+        if not (is_silent(self._frame, queue) or self._is_counted(queue)):
+            return self._interrupts_in_vain(queue)
         if self._meant[old] > _FEW * self._handled.get(old, 0) or (
             packets is not None and packets < _FLOWING
         ):
             return False
         if is_silent(self._frame, queue):
             return True
-        new = self._seen.landing.get(queue.id)
-        return self._is_counted(queue) and new is not None and -self.surplus(new) >= (packets or _FLOWING) / 2
+        if (new := self._seen.landing.get(queue.id)) is None:
+            return False
+        return -self.surplus(new) >= (packets or _FLOWING) / 2

@@ -98,6 +98,7 @@ async def test_a_costly_entry_that_is_postponed_costs_nothing_and_is_unknown(hos
     await read(host, 100, 1000, 70)
     recorder = RecordingTransport(host.canned)
     platform = Linux(recorder, FastClock())
+    await platform.survey()
     for _ in range(3):
         recorder.heard.files.clear()
         some = (await platform.sample(host.host, ["eth0"], depth=Depth.ROUTINE)).counters

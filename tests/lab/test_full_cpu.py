@@ -21,14 +21,15 @@ from tests.support.console import console
 pytestmark = pytest.mark.lab
 
 LAB = Path(__file__).with_name("rig") / "lab"
-OFFERED, FLOWS, MOST_SECONDS = 1500, 64, 900  # datagrams a second, which all four CPUs cannot handle
+OFFERED, FLOWS, MOST_SECONDS = 1500, 64, 900  # datagrams a second
 PINS = [f"eth2/q{queue}/cpus={4 + queue % 4}" for queue in range(8)]
 
 # Filters that match nothing make each packet dear, and it then ends as one for a closed port.
-DEAR = """
+FILTERS = """seq 1500 |
+    sed 's/.*/filter add dev eth2 ingress prio {} protocol ip u32 match u32 & 0xffffffff at 12/' | tc -batch -"""
+DEAR = f"""
     tc qdisc add dev eth2 ingress
-    seq 1500 | sed 's/.*/filter add dev eth2 ingress prio 1 protocol ip u32 match u32 & 0xffffffff at 12/' |
-        tc -batch -
+    {FILTERS.format(1)}
     ethtool -N eth2 rx-flow-hash udp4 sdfn
     sysctl -w net.ipv4.icmp_msgs_per_sec=0 net.ipv4.icmp_msgs_burst=0
     systemctl set-property --runtime user.slice AllowedCPUs=0-3
@@ -66,6 +67,14 @@ def working_cpus(guest):
     return {cpu for cpu in range(4, 8) if int(counts[8 + cpu], 16) - int(counts[cpu], 16) > 50}
 
 
+def overload_one_cpu(guest):
+    """Machines differ in speed, so filters are added until one CPU handles at most a quarter of the flood."""
+    for priority in range(2, 8):
+        if handled(guest, 3) <= OFFERED / 4:
+            return
+        guest.sh(FILTERS.format(priority))
+
+
 @pytest.fixture
 def piled(guest, request):
     """The traffic never pauses. The guest's dump is returned."""
@@ -82,6 +91,7 @@ def piled(guest, request):
             guest.sh(THREADS)
         sender.start()
         wait_for(lambda: working_cpus(guest) == {4}, "all the work to be on CPU 4")
+        overload_one_cpu(guest)
         yield guest.dump()
     finally:
         stop.set()

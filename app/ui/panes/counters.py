@@ -13,6 +13,7 @@ from nictune.core.counters.frame import Frame
 from nictune.core.counters.keys import HOST, by_nic
 from nictune.core.counters.reading import Counters
 from nictune.core.display.text import UNKNOWN, si
+from nictune.core.path.stages import CountKind
 from nictune.widgets.keyhints import hint, named_key
 from nictune.widgets.rows import Column, Line, Rows
 
@@ -68,7 +69,7 @@ class CountersPane(Pane):
         totals = reading.counters if (reading := self.view.session.monitor.latest) else None
         found = [*self._of_drivers(frame, totals), *self._of_table(frame, totals)] if frame else []
         # The order is kept otherwise, so that no line moves while it is being read.
-        found.sort(key=lambda counter: (bool(counter.nic), not counter.kind))
+        found.sort(key=lambda counter: (not counter.nic, not counter.kind))
         lines = [self._line(each) for each in found if all(word in each.name.lower() for word in words)]
         if not lines or not (words or any(counter.nic for counter in found)):
             nothing = "nothing matches" if words else "the driver reports no counters"
@@ -85,6 +86,8 @@ class CountersPane(Pane):
     def _of_table(self, frame: Frame, totals: Counters | None) -> Iterator[_Counter]:
         counted = {**(totals.events if totals else {}), **frame.levels}
         for entry in self.view.session.platform.counter_table:
+            if entry.kind is CountKind.BASIS:
+                continue
             rates, counts = (by_nic(table.get(entry.key, {})) for table in (frame.events, counted))
             for nic in (HOST, *(port.name for port in self.view.ports)):
                 if nic in (counts if entry.level else rates):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from nictune.app.files.journal import Moved
 from nictune.app.workflows.host.monitor import Needs
 from nictune.app.workflows.host.session import Session
+from nictune.backends.counter_table import Depth
 from nictune.core.change.plan import Plan, Release, Status, StepResult
 from nictune.core.change.readback import has_arrived
 from nictune.core.counters.frame import Frame
@@ -31,7 +32,8 @@ _RELEASE_SECONDS = 30  # of silence, after which the host takes a release back
 async def look(session: Session, nics: Sequence[str], seconds: float) -> Frame | None:
     """The caller must hold `turn`."""
     monitor = session.monitor
-    with monitor.subscribe(lambda: Needs.of(nics)):
+    depth = Depth.THOROUGH if seconds >= LOOK_SECONDS else Depth.ROUTINE
+    with monitor.subscribe(lambda: Needs.of(nics, depth)):
         before = await monitor.sample()
         await session.clock.sleep(seconds)
         return frame_between(before.counters, (await monitor.sample()).counters)

@@ -13,6 +13,7 @@ from nictune.core.findings.stages import Advice
 from nictune.core.findings.words import cpu_words
 from nictune.core.host.cpulist import NONE, format_list
 from nictune.core.host.host import Nic, Queue
+from nictune.core.host.keys import rps_key
 
 from .queues import spare_cpus
 
@@ -85,7 +86,7 @@ def _unhashed(seen: Observation, nic: Nic, queue: Queue, table_known: bool) -> A
         " queue gets a single packet. That points at a driver that does not hash, or at traffic that the "
         "card cannot hash, such as PPPoE."
     )
-    key, spare = f"{nic.name}/rx{queue.index}/rps", spare_cpus(seen, nic)
+    key, spare = rps_key(nic.name, queue.index), spare_cpus(seen, nic)
     if seen.host.value(key) not in (NONE, None):
         return Advice("RPS is on already. Try a newer driver and firmware.", evidence=evidence)
     if not spare:

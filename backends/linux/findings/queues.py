@@ -14,6 +14,7 @@ from nictune.core.findings.observation import LOADED, Observation
 from nictune.core.findings.words import carrying, cpu_words
 from nictune.core.host.cpulist import NONE, format_list
 from nictune.core.host.host import Direction, Nic
+from nictune.core.host.keys import rps_key
 from nictune.core.host.settings import Values
 from nictune.core.placement import presets
 from nictune.core.placement.assign import cores_for
@@ -151,7 +152,7 @@ def _one_cpu_freed(seen: Observation, freed: int) -> tuple[str, Values]:
 
 
 def _rps_keys(seen: Observation, nic: Nic) -> dict[int, str]:
-    keys = {ring: f"{nic.name}/rx{ring}/rps" for ring in range(nic.rx_rings)}
+    keys = {ring: rps_key(nic.name, ring) for ring in range(nic.rx_rings)}
     return {ring: key for ring, key in keys.items() if seen.can_set(key)}
 
 

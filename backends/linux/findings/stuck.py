@@ -7,6 +7,7 @@ from nictune.core.findings.finding import Finding, Severity
 from nictune.core.findings.observation import Observation
 from nictune.core.findings.words import cpu_words, doing
 from nictune.core.host.cpulist import NONE, format_list
+from nictune.core.host.keys import rps_key
 from nictune.core.placement.stuck import stuck_queues
 
 
@@ -14,7 +15,7 @@ def stuck(seen: Observation) -> Iterator[Finding]:
     if not (found := list(stuck_queues(seen.host, seen.counts).values())):
         return
     cpus, queues = {each.cpu for each in found}, [each.queue for each in found]
-    steering = {f"{each.queue.nic}/rx{each.queue.index}/rps": format_list(each.pinned) for each in found}
+    steering = {rps_key(each.queue.nic, each.queue.index): format_list(each.pinned) for each in found}
     fix = {key: to for key, to in steering.items() if seen.can_set(key) and seen.host.value(key) == NONE}
     yield Finding(
         "stuck",

@@ -98,3 +98,12 @@ def _by_cpu(counts: tuple[str, ...], labels: tuple[str, ...], online: tuple[int,
     if len(cpus) != len(counts) or len(cpus) < len(online):
         return {}
     return dict(zip(map(cpu_subject, cpus), map(int, counts, repeat(16)), strict=True))
+
+
+def receive_softirqs(text: str) -> dict[str, int]:
+    """/proc/softirqs has a column for each CPU that the host can have."""
+    cpus = re.findall(r"CPU([0-9]{1,5})", text.partition("\n")[0])
+    counts = text.partition("NET_RX:")[2].partition("\n")[0].split()
+    if len(counts) != len(cpus) or not all(map(_is_count, counts)):
+        return {}
+    return {cpu_subject(int(cpu)): int(count) for cpu, count in zip(cpus, counts, strict=True)}

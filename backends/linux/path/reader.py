@@ -16,6 +16,7 @@ from nictune.core.display.text import printable
 from nictune.core.host.host import NicKind
 from nictune.core.path.counts import counted_once
 from nictune.core.path.owners import Owner
+from nictune.core.path.stages import CountKind
 from nictune.core.path.words import DROPPED
 
 from . import qdiscs, queries, sockets
@@ -150,7 +151,8 @@ class PathReader:
 
     def _find_qdiscs(self, table: CounterTable, answers: Answers, events: Counted) -> list[Owner]:
         before = self._costly_counts
-        self._costly_counts = {entry.key: events.get(entry.key, {}) for entry in table if entry.costly}
+        troubles = (entry for entry in table if entry.costly and entry.kind is not CountKind.BASIS)
+        self._costly_counts = {entry.key: events.get(entry.key, {}) for entry in troubles}
         if before != self._costly_counts:
             self._costly.hurry()
         now = events.get(QDISC, {})

@@ -13,13 +13,24 @@ from nictune.backends.linux.drivers import LIKELY_RING_FULL
 from nictune.backends.linux.inventory import NET_DEV
 from nictune.backends.linux.procfs import net_dev_rows
 from nictune.backends.transports.requests import Read
-from nictune.core.counters.keys import BACKLOG, BUDGET, FLAPS, HANDLED, HOST, IPV6, RETRANSMIT, RING, XDP
+from nictune.core.counters.keys import (
+    BACKLOG,
+    BUDGET,
+    FLAPS,
+    HANDLED,
+    HOST,
+    IPV6,
+    POLLS,
+    RETRANSMIT,
+    RING,
+    XDP,
+)
 from nictune.core.host.host import Nic, NicKind
 
 from . import qdiscs, queries
-from .files import column_sum, softnet_column
+from .files import column_sum, receive_softirqs, softnet_column
 
-_SOFTNET, _SOCKSTAT = "/proc/net/softnet_stat", "/proc/net/sockstat"
+_SOFTNET, _SOFTIRQS, _SOCKSTAT = "/proc/net/softnet_stat", "/proc/softirqs", "/proc/net/sockstat"
 _CONNTRACK, _NFQUEUE = "/proc/net/stat/nf_conntrack", "/proc/net/netfilter/nfnetlink_queue"
 _NEIGHBOURS = {HOST: "/proc/net/stat/arp_cache", IPV6: "/proc/net/stat/ndisc_cache"}
 _IPVS = "/proc/sys/net/ipv4/vs/conntrack"
@@ -255,6 +266,13 @@ COUNTERS = (
         gap=_NO_COUNTER,
     ),
     _of_cpus(HANDLED, "", 0),
+    CounterEntry(
+        key=POLLS,
+        words="",
+        parse=lambda source: receive_softirqs(source.answers.files.get(_SOFTIRQS, "")),
+        requests=(Read(_SOFTIRQS),),
+        costly=True,
+    ),
     _of_cpus(BACKLOG, "packets lost at a full backlog", 1, received=True),
     _of_cpus(BUDGET, "squeezes of the softirq budget (delay, not loss)", 2),
     _of_interfaces(

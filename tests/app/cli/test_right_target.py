@@ -21,6 +21,7 @@ from nictune.core.errors import InputError
 from nictune.core.findings.finding import Finding, Severity
 from nictune.core.host.origin import Card, Core, Origin, fit, origin_of
 from nictune.core.host.settings import Cpus, Setting
+from nictune.core.path.report import PathReport
 from tests.support.samples import SAMPLES
 from tests.support.values import frame, host_of, port, seeded, topology
 
@@ -273,7 +274,8 @@ def test_cpu_0_can_be_typed_saved_and_suggested(nictune):
     steering = ["echo 1 > /sys/class/net/eth2/queues/rx-0/rps_cpus"]
     assert nictune("plan demo:server --profile p.yaml").commands == steering
     finding = Finding("rule", "", Severity.NOTE, "", "", "", "", {"eth2/rx0/rps": "0"})
-    (advice,) = findings_json(HostFindings(host_of(), 1, [finding], ["plan", "demo:server"]))["findings"]
+    found = HostFindings(host_of(), 1, [finding], ["plan", "demo:server"], PathReport(()))
+    (advice,) = findings_json(found)["findings"]
     assert nictune("", *shlex.split(advice["command"])).commands == steering
 
 

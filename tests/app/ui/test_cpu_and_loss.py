@@ -17,7 +17,7 @@ async def test_a_virtual_machine_whose_driver_was_not_read(tmp_path):
     async with console(str(tmp_path / "vm.json"), (80, 24)) as ui:
         await ui.sees("steal")
         assert re.search(r"softirq +40 .*≈%.*\n.*busy +40 .*\n.*steal +15 ", ui.text), ui.text
-        assert re.search(r"rx .*drops n/a.*\n.*tx .*drops 0/s", ui.text), ui.text
+        assert re.search(r"rx .*drops n/a.*tx .*drops 0/s", ui.text), ui.text
 
 
 async def test_a_host_without_steal_has_no_line_for_it():

@@ -63,8 +63,9 @@ def test_advise_says_what_a_capture_lacks(nictune, tmp_path, files):
     path = as_folder(tmp_path / "sos", files)
     text, result = nictune("advise", path).out, json.loads(nictune("advise --json", path).out)
     assert "only partly checked" in text.splitlines()[0]
-    for what in ("the load of the CPUs", "the backlog's drops", "the driver's counters of eth0"):
+    for what in ("the load of the CPUs", "the driver's counters of eth0"):
         assert f"Could not read {what}." in result["caveats"] and what in text
+    assert "Could not read the path's counters for backlog, " in text
 
 
 async def test_the_console_gives_such_a_capture_no_tick(tmp_path):

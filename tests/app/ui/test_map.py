@@ -16,8 +16,9 @@ async def test_the_whole_map_fits_and_a_drag_stages_its_command(size):
         await elapse(ui)
         header = next(line for line in ui.lines if line.startswith(" CPU "))
         assert re.findall(r"\d+", header) == "0 8 1 9 2 10 3 11 4 12 5 13 6 14 7 15".split()  # noqa: SIM905
-        for part in ("SIMULATED", "irqbalance running", "node 1 · eth2", "line rate", "drops", "? help"):
+        for part in ("SIMULATED", "irqbalance running", "node 1 · eth2", "drops", "? help"):
             assert part in ui.text
+        assert ("line rate" in ui.text) == (size[1] >= 30)
         assert all(ui.row(name) for name in ("q0", "q7", "other", "softirq", "busy", "irq/s"))
 
         await ui.drag(ui.cell("q0", 0), ui.cell("q0", 4))

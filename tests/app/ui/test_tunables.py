@@ -74,8 +74,12 @@ async def test_counters_are_rates_with_drops_first():
 
 async def test_the_counters_tab_shows_an_entry_that_is_added_to_the_table(monkeypatch):
     added = (
-        CounterEntry("xdp", "loss", "dropped by XDP", (), lambda source: {"cpu/0": 1200, "cpu/1": 34}),
-        CounterEntry("fill", "pressure", "slots in use", (), lambda source: {"eth2": 77}, level=True),
+        CounterEntry(
+            key="xdp/loss/added", words="dropped by XDP", parse=lambda _: {"cpu/0": 1200, "cpu/1": 34}
+        ),
+        CounterEntry(
+            key="ring/pressure/fill", words="slots in use", parse=lambda _: {"eth2": 77}, level=True
+        ),
     )
     monkeypatch.setattr(Linux, "counter_table", (*Linux.counter_table, *added))
     async with console(size=(120, 60)) as ui:

@@ -1,6 +1,7 @@
 import pytest
 
 from nictune.backends.linux import ethtool
+from nictune.backends.linux.path.files import receive_softirqs
 from nictune.backends.linux.procfs import InterruptsParser, parse_cpus, parse_net_dev
 from nictune.core.counters.keys import BACKLOG, BUDGET
 from nictune.core.counters.reading import CpuCounters, NicCounters, Traffic
@@ -32,7 +33,9 @@ def test_net_dev():
     assert parse_net_dev(text) == {"eth0.5": NicCounters(Traffic(2, 1, 4), Traffic(10, 9, 12))}
 
 
-@pytest.mark.parametrize(("columns", "rows", "drops"), [(13, [2], 18), (11, [0, 2], 18), (11, [2], None)])
+@pytest.mark.parametrize(
+    ("columns", "rows", "drops"), [(13, [0, 1, 2], 18), (13, [2], None), (11, [0, 2], 18), (11, [2], None)]
+)
 def test_softnet_rows_find_their_cpu(columns, rows, drops):
     stat = "cpu  9 9 9 9 9 9 9 9\ncpu0 0 0 0 1 0 0 0 0\ncpu2 1 2 4 8 16 32 64 128 256 512"
     numbers = ([9, 16 + cpu, 3, *[0] * 9, cpu][:columns] for cpu in rows)
@@ -43,6 +46,12 @@ def test_softnet_rows_find_their_cpu(columns, rows, drops):
         drops,
         drops and 3,
     ]
+
+
+def test_receive_softirqs_are_by_cpu_and_unknown_if_cut():
+    text = "      CPU0   CPU1\n  NET_TX:  1  2\n  NET_RX:  30  40\n"
+    assert receive_softirqs(text) == {"cpu/0": 30, "cpu/1": 40}
+    assert receive_softirqs(text[:-4]) == receive_softirqs("") == {}
 
 
 def test_fields_are_named_as_their_options():

@@ -3,7 +3,7 @@
 import pytest
 
 from nictune.core.counters.frame import CpuLoad, Flow, Frame, NicRates
-from nictune.core.counters.keys import HANDLED, XDP
+from nictune.core.counters.keys import HANDLED, POLLS, XDP
 from nictune.core.placement.stuck import stuck_queues
 from tests.support.observations import card, having, judged, linux, steering
 
@@ -75,3 +75,13 @@ def test_the_finding_comes_first_and_offers_rps_to_the_pinned_cpu():
     pinned = steering(host(1, 1, 2), {"eth0/rx2/rps": "none"})
     first = next(iter(judged(pinned, frame(pinned, {1: 100}, {1: 3 * PACKETS}, (0, 0, 0))).values()))
     assert (first.rule, first.severity, first.fix) == ("stuck", "critical", {"eth0/rx2/rps": "2"})
+
+
+@pytest.mark.parametrize(
+    ("polls", "found"), [(3, ["pinned to 2, still polled on 1"]), (8000, []), (None, [])]
+)
+def test_under_rps_a_queue_has_stayed_if_its_interrupts_start_no_polling(polls, found):
+    steered = steering(host(1, 2), {"eth0/rx1/rps": "1"})
+    more = {} if polls is None else {POLLS: {"cpu/1": 200, "cpu/2": polls}}
+    seen = frame(steered, {1: 100}, {1: 2 * PACKETS}, (0, 9000), more=more)
+    assert stuck(steered, seen, {"eth0/q1": 1}) == found

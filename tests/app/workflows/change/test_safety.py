@@ -40,7 +40,8 @@ async def session():
 
 async def test_the_commands_run_are_the_commands_previewed(session):
     proposal = await proposed(session, *PLAIN)
-    previewed = [line.partition("  #")[0].rstrip() for line in proposal.plan.text().splitlines()]
+    lines = [line for line in proposal.plan.text().splitlines() if line not in proposal.plan.release_lines]
+    previewed = [line.partition("  #")[0].rstrip() for line in lines]
     sent = record_commands(session)
     assert (await carry_out(session, proposal)).ok
     assert sent == previewed and len(sent) == 5
