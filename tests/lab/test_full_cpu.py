@@ -26,7 +26,8 @@ PINS = [f"eth2/q{queue}/cpus={4 + queue % 4}" for queue in range(8)]
 
 # Filters that match nothing make each packet dear, and it then ends as one for a closed port.
 FILTERS = """seq 1500 |
-    sed 's/.*/filter add dev eth2 ingress prio {} protocol ip u32 match u32 & 0xffffffff at 12/' | tc -batch -"""
+    sed 's/.*/filter add dev eth2 ingress prio {} protocol ip u32 match u32 & 0xffffffff at 12/' |
+    tc -batch -"""
 DEAR = f"""
     tc qdisc add dev eth2 ingress
     {FILTERS.format(1)}

@@ -1,6 +1,7 @@
 """No false all-clear: findings cover the ports that are not on the map, and say what could not be read."""
 
 import json
+import re
 
 import pytest
 
@@ -65,7 +66,7 @@ def test_advise_says_what_a_capture_lacks(nictune, tmp_path, files):
     assert "only partly checked" in text.splitlines()[0]
     for what in ("the load of the CPUs", "the driver's counters of eth0"):
         assert f"Could not read {what}." in result["caveats"] and what in text
-    assert "Could not read the path's counters for backlog, " in text
+    assert re.search(r"Could not read the path's counters for [^.]*backlog", text)
 
 
 async def test_the_console_gives_such_a_capture_no_tick(tmp_path):

@@ -82,7 +82,7 @@ async def test_the_counters_tab_shows_an_entry_that_is_added_to_the_table(monkey
         ),
     )
     monkeypatch.setattr(Linux, "counter_table", (*Linux.counter_table, *added))
-    async with console(size=(120, 60)) as ui:
+    async with console(size=(120, 160)) as ui:
         await ui.press("4")
         await elapse(ui)
         lines = [" ".join(line[1:].split()) for line in ui.lines]

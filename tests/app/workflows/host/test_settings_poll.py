@@ -9,8 +9,6 @@ from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.host.settings_poll import APPLIED_ROUNDS, ROUND_KEYS, SETTINGS_SECONDS
 from nictune.backends.clock import FastClock
 from nictune.backends.connection import Connection, Options
-from nictune.backends.counter_table import requests_of
-from nictune.backends.linux.platform import Linux
 from nictune.backends.transports.requests import Read
 from nictune.core.change.command import Run
 from tests.support.linux_text import Canned
@@ -57,9 +55,10 @@ def repin_all(files):
 async def test_every_setting_on_the_map_gets_its_turn_at_a_bounded_cost(big):
     repin_all(big.files)
     big.files |= {path: "0c" for path in big.files if path.endswith("ps_cpus")}
-    for_the_path = len(requests_of(Linux.counter_table))
     for _ in range(3 * PORTS * RINGS // ROUND_KEYS):
-        assert len(await big.next_round()) <= 2 * ROUND_KEYS + 12 + for_the_path
+        asked = await big.next_round()
+        of_queues = sum("/proc/irq/" in str(request) or "/queues/" in str(request) for request in asked)
+        assert of_queues <= 2 * ROUND_KEYS and len(asked) - of_queues <= 34
     assert big.session.host == await big.session.platform.survey()
     assert {big.session.host.value(f"eth3/{key}") for key in ("q63/cpus", "rx9/rps")} == {"5", "2-3"}
 
