@@ -28,6 +28,7 @@ from .target import DemoTarget, FileTarget, LocalTarget, SshTarget, Target, pars
 from .transports.base import Passive, Transport
 from .transports.credentials import Credentials
 from .transports.requests import Answers, Request
+from .transports.waiting import waiting
 
 _SYSTEM = Run(("uname", "-s"))
 
@@ -96,6 +97,7 @@ async def connect(target: Target, options: Options, demos: DemoStore) -> Connect
 
 async def connect_over(transport: Transport, clock: Clock, options: Options) -> Connection:
     await _connected(transport)
+    waiting("reading its NICs and settings")
     try:
         system = (await transport.ask([_SYSTEM])).output(_SYSTEM)
     except BaseException:

@@ -36,6 +36,11 @@ def own_seed(transport: Transport) -> int | None:
     return scenario.seed if scenario.exact and scenario.noise_seed is None else scenario.noise_seed
 
 
+def reboot_running_demo(transport: Transport) -> None:
+    if isinstance(transport, SimTransport):
+        transport.reboot()
+
+
 def reboot_demo(name: str, store: DemoStore) -> None:
     name, scenario = find_demo(name, store)
     store.save(name, encode_state(booted(scenario, decode_state(store.load(name) or b"", scenario))))

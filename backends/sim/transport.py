@@ -91,6 +91,11 @@ class SimTransport(Transport):
         self.require_writable()
         return SimLoad(spec, self._machine, self._synchronise, lambda name: self.client(name)._machine)
 
+    def reboot(self) -> None:
+        self._synchronise()
+        self._store.save(self._name, encode_state(booted(self.scenario, self._machine.state)))
+        self._synchronise()
+
     def client(self, name: str) -> "SimTransport":
         if name not in self._clients:
             scenario = client_scenario(name, self.scenario.client_rx_usecs)

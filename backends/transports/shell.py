@@ -11,6 +11,7 @@ from nictune.core.display.text import printable
 from nictune.core.errors import CannotWrite, ConnectionLost, HostError, PasswordNeeded
 
 from .requests import Reply
+from .waiting import waiting
 
 HANDSHAKE_SECONDS = 30
 # An ordinary user's PATH lacks the sbin folders, where ethtool lives.
@@ -81,6 +82,7 @@ class Shell:
             footer = f"}} </dev/null 2>&1; printf '\\n%s%s %s\\n' {_halves(token)} $?\n"
             end = re.compile(rb"\n%b (\d+)\n" % token.encode())
             self.broken = True  # until every answer is in
+            waiting(seconds=seconds)
             self.pipe.write(encode("".join(f"{{ {line}\n{footer}" for line in lines)))
             try:
                 async with asyncio.timeout(seconds):
@@ -112,6 +114,7 @@ class Shell:
         ask = "-n" if password is None else f"-k -S -p {prompt}"
         signal = re.compile(f"({prompt}|{ready})".encode())
         self.pipe.write(encode(f"exec sudo {ask} /bin/sh -c {root_shell} 2>&1\n"))
+        waiting("asking sudo", HANDSHAKE_SECONDS)
         try:
             async with asyncio.timeout(HANDSHAKE_SECONDS):
                 _, seen = await self._read_until(signal)

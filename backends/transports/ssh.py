@@ -14,6 +14,7 @@ from .login.library import asyncssh
 from .login.route import Route, resolve
 from .posix import PosixTransport
 from .shell import Pipe
+from .waiting import waiting
 
 # Reconnecting is automatic, so a refused login must not be repeated until the account is locked.
 _REFUSAL_STANDS_SECONDS = 60
@@ -59,6 +60,7 @@ class SshTransport(PosixTransport):
             self._refused = time.monotonic() + pause, error
             raise error from None
         self._has_worked = True
+        waiting("starting a shell")
         await super().connect()
 
     async def _open_pipe(self, terminal: bool = False) -> Pipe:

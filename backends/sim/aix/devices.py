@@ -50,6 +50,9 @@ def lsattr(machine: Machine, arguments: Words) -> str:
             shown = values(machine).saved if view == "-El" else values(machine).running
             own = _attributes(machine, "lsattr", device).items()
             return _aligned([(name, shown[f"{device}/{name}"], a.description, a.flag) for name, a in own])
+        case ["-Dl", device]:
+            own = _attributes(machine, "lsattr", device).items()
+            return _aligned([(name, a.value, a.description, a.flag) for name, a in own])
         case ["-Rl", device, "-a", name] if attribute := _attributes(machine, "lsattr", device).get(name):
             return attribute.legal if "..." in attribute.legal else "\n".join(attribute.legal.split())
     raise not_simulated("lsattr", arguments)

@@ -12,6 +12,7 @@ from contextlib import AsyncExitStack
 from typing import Any, TypeVar
 
 from nictune.backends.transports.credentials import Credentials
+from nictune.backends.transports.waiting import waiting
 from nictune.core.display.text import printable
 from nictune.core.errors import ConnectionLost, HostError
 
@@ -68,6 +69,7 @@ async def _log_in(
                 **_options(route, known),
             )
 
+    waiting(f"logging in to {route.hostname}", seconds)
     try:
         return await _with_timeout(attempt(), seconds, credentials)
     except (OSError, ValueError, asyncssh.Error) as error:
@@ -86,6 +88,7 @@ async def _with_timeout(job: Coroutine[Any, Any, Result], seconds: int, credenti
     try:
         while seconds and not (await asyncio.wait([task], timeout=1))[0]:
             seconds -= not credentials.asking
+            waiting(seconds=seconds)
         if not task.done():
             raise TimeoutError
         return task.result()

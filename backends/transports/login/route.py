@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nictune.backends.target import SshTarget
+from nictune.backends.transports.waiting import waiting
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
 
@@ -108,6 +109,7 @@ async def _options(target: SshTarget, config: Path | None, jumps: str) -> Mappin
     process = await asyncio.create_subprocess_exec(
         ssh, "-G", "-T", *flags, "--", target.host, stdin=asyncio.subprocess.DEVNULL, stdout=pipe, stderr=pipe
     )
+    waiting("reading your ssh configuration", _RESOLVE_SECONDS)
     try:
         printed, said = await asyncio.wait_for(process.communicate(), _RESOLVE_SECONDS)
     except TimeoutError:
