@@ -42,7 +42,7 @@ def heading_line(group: Group, is_open: bool, notes: Notes) -> Spans:
     """A folded group says what it hides."""
     nic = notes.host.find_nic(group.nic)
     spans = [fold_mark(is_open), (group.nic or "host", "primary"), ("  ", "muted")]
-    spans.append((group.heading, "foreground") if group.heading else (nic and nic.driver or "", "muted"))
+    spans.append((group.heading, "foreground") if group.heading else ((nic and nic.driver) or "", "muted"))
     if is_open:
         return spans
     spans.append((f"  {counted(len(group.keys), 'setting')}", "muted"))

@@ -1,0 +1,114 @@
+"""A plan's question and its progress. Both stand under the map, which stays bright and goes on moving."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.content import Content
+from textual.screen import ModalScreen, Screen
+from textual.widgets import Button, ContentSwitcher, Static
+
+from nictune.app.workflows.change.execution import Doing
+from nictune.core.change.plan import StepResult
+from nictune.core.display.text import printable
+from nictune.widgets.palette import palette_of
+from nictune.widgets.preview import result_lines
+
+from .base import Question
+
+_DRAW_SECONDS = 0.25
+
+
+def _make_room(sheet: Screen[Any], rows: int) -> None:
+    """The open tab ends above the sheet, so that no row of the map is hidden."""
+    for screen in sheet.app.screen_stack:
+        for switcher in screen.query_children(ContentSwitcher):
+            below = screen.size.height - switcher.region.bottom - switcher.styles.margin.bottom
+            switcher.styles.margin = (0, 0, max(0, rows - below) if rows else 0, 0)
+
+
+class _Sheet(ModalScreen[Any]):
+    def on_mount(self) -> None:
+        self.screen_layout_refresh_signal.subscribe(
+            self, lambda _: _make_room(self, self.children[0].outer_size.height if self.children else 0)
+        )
+
+    def on_unmount(self) -> None:
+        if not any(isinstance(screen, _Sheet) for screen in self.app.screen_stack if screen is not self):
+            _make_room(self, 0)
+
+
+class PlanQuestion(Question, _Sheet):
+    def __init__(self, title: str, lines: Sequence[Text], answers: Mapping[str, str]) -> None:
+        super().__init__(title, lines, answers)
+        self.add_class("-sheet")
+
+
+class PlanProgress(_Sheet):
+    """It cannot be closed while the plan runs, and it stays afterwards only if something went wrong."""
+
+    AUTO_FOCUS = ""  # an enter that was meant for the question must not stop the plan
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", "cancel")]
+
+    def __init__(self, title: str, stop: asyncio.Event | None) -> None:
+        """A plan without `stop` cannot be stopped safely."""
+        super().__init__(classes="-sheet")
+        self._heading, self._stop = title, stop
+        self._doing, self._since = Doing("starting"), time.monotonic()
+        self._drawn = 0
+        self.results: list[StepResult] = []
+        self.verdict: str | None = None
+
+    def compose(self) -> ComposeResult:
+        stop = Button("Stop and take back (esc)", compact=True)
+        stop.display = self._stop is not None
+        foot = Horizontal(Static(id="phase"), stop, classes="buttons")
+        box = Vertical(VerticalScroll(Static(id="results"), can_focus=False), Static(id="verdict"), foot)
+        box.border_title = Content(printable(self._heading))
+        yield box
+
+    def on_mount(self) -> None:
+        self._timer = self.set_interval(_DRAW_SECONDS, self._draw)
+        self._draw()
+
+    def announce(self, doing: Doing) -> None:
+        self._doing, self._since = doing, time.monotonic()
+
+    def _draw(self) -> None:
+        palette = palette_of(self)
+        if self._drawn != len(self.results):
+            self._drawn = len(self.results)
+            self.query_one("#results", Static).update(Text("\n").join(result_lines(self.results, palette)))
+            self.query_one(VerticalScroll).scroll_end(animate=False)
+        words = self._doing.after(time.monotonic() - self._since)
+        if self._stop and self._stop.is_set():
+            words = f"stopping: {words}"
+        phase = Text("" if self.verdict else printable(words), palette.ink("accent"))
+        self.query_one("#phase", Static).update(phase, layout=False)
+
+    def finish(self, verdict: str) -> None:
+        self.verdict = verdict
+        self._timer.stop()
+        self._draw()
+        self.add_class("-failed")
+        self.query_one("#verdict", Static).update(Text(printable(verdict)))
+        close = self.query_one(Button)
+        close.label, close.display, close.disabled = "Close (enter)", True, False
+        self.query_one(VerticalScroll).can_focus = True
+        close.focus()
+
+    def action_cancel(self) -> None:
+        if self.verdict is not None:
+            if self.is_active:
+                self.dismiss()
+        elif self._stop:
+            self._stop.set()
+            self.query_one(Button).disabled = True
+
+    def on_button_pressed(self) -> None:
+        self.action_cancel()
