@@ -16,7 +16,7 @@ from nictune.app.workflows.host.monitor import Needs
 from nictune.core.counters.frame import Frame
 from nictune.core.display.text import UNKNOWN, counted, si
 from nictune.widgets.charts import history
-from nictune.widgets.keyhints import named_key
+from nictune.widgets.keyhints import hint_text, named_key
 from nictune.widgets.palette import palette_of
 from nictune.widgets.path import PathLine
 from nictune.widgets.search_line import SearchLine
@@ -40,11 +40,13 @@ class CountersPane(Pane):
     BINDING_GROUP_TITLE = "Among the counters"
     BINDINGS: ClassVar[list[BindingType]] = [
         named_key("slash", "counters.search", "search"),
+        named_key("v", "counters.sort", "bring what has begun to move to the top now"),
         Binding("escape", "back", show=False),
         Binding("down", "to_list", show=False),
     ]
     KEYS: ClassVar[Mapping[str, str]] = {
         "counters.search": "search",
+        "counters.sort": "sort",
         "nic": "NIC",
         "pause": "pause",
         "path_tab": "path",
@@ -171,13 +173,15 @@ class CountersPane(Pane):
     def _show_status(self) -> None:
         palette, found = palette_of(self), sum(map(len, self._found.values()))
         status, ink = counted(found, "counter") if found else "nothing matches", "muted"
+        key = Text()
         if self._frame is None:
             status = "waiting for the first rates…"
         elif self._groups != self._newest:
-            status, ink = "the order waits while you point", "warning"
+            status, ink = "the order waits while you point  ", "warning"
+            key = hint_text("{counters.sort=v} sorts", palette)
         elif not any(counter.source == DRIVER for counter in reversed(self._known.values())):
             status += ", none from the driver"
-        self._top.show(Text(status, palette.ink(ink)), can_clear=self._list.has_focus)
+        self._top.show(Text(status, palette.ink(ink)).append_text(key), can_clear=self._list.has_focus)
 
     @on(Sections.Pointed)
     @on(events.MouseMove)
@@ -187,6 +191,10 @@ class CountersPane(Pane):
     def on_sections_folded(self, event: Sections.Folded) -> None:
         self._folds.symmetric_difference_update({State[event.key.removeprefix(HEADING)]})
         self._relist()
+
+    def action_sort(self) -> None:
+        self._held_until = 0.0
+        self.show()
 
     def action_search(self) -> None:
         self._search.focus()

@@ -198,6 +198,11 @@ class TunablesPane(Pane):
         if only is not Only.ALL:
             self._read_all()
 
+    def look_for(self, text: str) -> None:
+        self._only, self._search.value = Only.ALL, text
+        self._searched()
+        self.action_to_list()
+
     def action_search(self) -> None:
         self._search.focus()
 
@@ -240,7 +245,7 @@ class TunablesPane(Pane):
                 keys = await proposals.look_up(self.view.session, process_key(name))
                 if not any(key in self.view.host.settings for key in keys):
                     raise InputError(f"There is no process {name!r}.", "Give its exact name or its pid.")
-                self._only, self._search.value = Only.ALL, PROCESSES
+                self.look_for(PROCESSES)
                 self.view.changed()
 
         self._asking.start_if_idle(look_up)
