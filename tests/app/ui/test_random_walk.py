@@ -1,87 +1,176 @@
-"""Random keys, clicks, drags and resizes must raise nothing, and change nothing unless it was confirmed."""
+"""Random keys, clicks, drags, pastes and resizes must raise nothing, and change nothing unless confirmed.
 
+Events come in bursts, as from a fast typist: most do not wait for the one before to be drawn.
+"""
+
+import asyncio
 import random
+import socket
+import subprocess
+from pathlib import Path
 
 import pytest
-from textual.events import MouseScrollDown
+from textual import events
+from textual.geometry import Size
+from textual.keys import key_to_character
+from textual.widgets import Input
 
+from nictune.app.files.disk import results_folder, snapshot_folder
 from nictune.app.files.lessons import lessons
+from nictune.app.ui import app as console_app
 from nictune.app.ui.app import key_scopes
-from nictune.app.ui.dialogs.base import Dialog, Question
-from nictune.app.ui.keymap import named_bindings
+from nictune.app.ui.dialogs.base import Dialog
+from nictune.app.ui.keymap import named_bindings, textual_keys
 from nictune.backends import connection
+from nictune.backends.demos import list_demos
 from nictune.backends.transports.base import Transport
 from nictune.core.errors import HostError
 from tests.support.console import console
 from tests.support.scale import SCALE
 
-STEPS = 30 * SCALE
-BOUND = {b.key.split(",")[0] for scope in key_scopes() for owner in scope for b in named_bindings(owner)}
-KEYS = [*sorted(BOUND), *["enter", "escape", "tab", "space", "down", "1", "a"] * 3]
-SIZES = [(80, 24), (120, 36), (200, 50), (40, 12), (20, 5)]
-WALKS = [
-    ("server", True),
-    ("router", False),
-    ("aix", False),
-    ("coalescing", True),
-    ("numa", False),
-    ("big", False),
-    ("sockets", False),
+SAMPLES = Path(__file__).parents[1] / "samples"
+SAVED = 300
+EVENTS, ROUNDS = 72 * min(SCALE, 10), -(-SCALE // 10)  # of one walk, and the walks on each demo
+BOUND = {textual_keys(b.key)[0] for scope in key_scopes() for owner in scope for b in named_bindings(owner)}
+IN_DIALOGS = ["enter", "escape", "tab", "space", "up", "down", "pageup", "pagedown", "y", "y"]
+KEYS = [*sorted(BOUND), *IN_DIALOGS, "shift+tab", "ctrl+c", "0", "9", "k", *["1", "a", "p", "enter"] * 2]
+SIZES = [(80, 24), (80, 24), (100, 30), (120, 36), (200, 50)]
+PASTES = [
+    *("", " ", "0", "-1", "2", "1e999", "nan", "9" * 5000, "eth*/q*/cpus=1-3", "eth2/mtu=9000", "*=*", "=="),
+    *("[/]", "[bold]x[/red]", "{apply=a}", "a\nb\r\nc", "\x1b[31m\x00\t", "名前 é́ 🙂", "x" * 300, "(", "\\"),
+    *("demo:aix", "local", "root@192.0.2.1", "a/b.html", "r.csv", "r.md"),
 ]
+DEMOS = ["server", "router", "aix", "coalescing", "numa", "big", "sockets"]
+WITH_LESSON = ("server", "coalescing")
 
 
 @pytest.fixture
-def changes(monkeypatch, tmp_path):
-    """The commands that reach any host. The connect screen offers real ones, so those are shut off."""
-    sent, change = [], Transport.change
+def fenced(monkeypatch, tmp_path):
+    """Only demos open, and only the test's folder can be named. Whatever gets past that fails the test."""
+    open_session, escapes = console_app.open_session, []
 
-    def refuse(target, options):
-        raise HostError("Only demos can be reached from here.")
+    def only_demos(target, options):
+        if target not in [f"demo:{name}" for name in list_demos()]:
+            raise HostError("Only demos can be reached from here.")
+        return open_session(target, options)
+
+    def barred(*arguments, **options):
+        escapes.append(arguments)
+        raise HostError("The walk tried to leave the simulator.")
+
+    monkeypatch.setattr(console_app, "open_session", only_demos)
+    monkeypatch.setattr(connection, "_real_transport", barred)
+    monkeypatch.setattr(subprocess.Popen, "__init__", barred)
+    for way_out in ("connect", "connect_ex", "sendto"):
+        monkeypatch.setattr(socket.socket, way_out, barred)
+    monkeypatch.setattr(socket, "getaddrinfo", barred)
+    monkeypatch.setattr(Input, "validate_value", lambda _, text: inside_the_folder(text), raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    yield
+    assert escapes == []
+
+
+def inside_the_folder(text):
+    return "" if ".." in text or text.lstrip().startswith(("/", "~")) else text
+
+
+@pytest.fixture
+def changes(monkeypatch):
+    """The commands that reach any host."""
+    sent, change = [], Transport.change
 
     async def note(transport, command):
         sent.append(command)
         return await change(transport, command)
 
-    monkeypatch.setattr(connection, "_real_transport", refuse)
     monkeypatch.setattr(Transport, "change", note)
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.chdir(tmp_path)
     return sent
 
 
-async def step(ui, chance):
-    def somewhere():
-        return chance.randrange(ui.app.size.width), chance.randrange(ui.app.size.height)
-
-    roll, key = chance.random(), chance.choice(KEYS)
-    if roll < 0.7:
-        # A slash could lead a file out of the test's folder, and quitting would end the walk.
-        await ui.press("escape" if key == ("slash" if isinstance(ui.app.screen, Dialog) else "q") else key)
-    elif roll < 0.8:
-        await ui.click(somewhere())
-    elif roll < 0.93:
-        await ui.drag(somewhere(), somewhere())
-    elif roll < 0.96:
-        await ui.mouse(MouseScrollDown, somewhere())
-    else:
-        await ui.pilot.resize_terminal(*chance.choice(SIZES))
+@pytest.fixture
+def saved_results():
+    kinds = ["trial-v2", "sweep-v1", "snapshot-v1", "sweep-v1", "snapshot-aix-v1"] * 4 + ["tuning-v2"]
+    for number in range(SAVED):
+        kind = kinds[number % len(kinds)]
+        folder = snapshot_folder() if "snapshot" in kind else results_folder()
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.json").write_bytes((SAMPLES / f"{kind}.json").read_bytes())
 
 
-@pytest.mark.timeout(300 + 3 * STEPS)
-@pytest.mark.parametrize(("demo", "with_lesson"), WALKS)
-async def test_a_random_walk(demo, with_lesson, changes, monkeypatch):
-    """For two thirds of the way every question is declined; then they are answered at random."""
-    chance, exits = random.Random(f"{demo} {STEPS}"), []
-    async with console(f"demo:{demo}", (80, 24), lessons()[demo] if with_lesson else None) as ui:
-        with monkeypatch.context() as walking:
-            walking.setattr(ui.app, "exit", lambda: exits.append(True))  # the palette has quit, too
-            for number in range(STEPS):
-                declining = number < STEPS * 2 // 3
-                if isinstance(ui.app.screen, Question):
-                    await ui.press("escape" if declining else chance.choice(["y", "k", "u", "escape"]))
-                else:
-                    await step(ui, chance)
-                await ui.view.session.clock.sleep(0.1)
-                assert ui.app.is_running
-                assert not (declining and changes), f"step {number} sent {changes}"
-    print(f"{demo}: {STEPS} steps, {len(changes)} confirmed commands, {len(exits)} attempts to quit")
+def draw_event(app, chance):
+    """What a terminal sends for one thing that the user does."""
+    width, height = app.size
+
+    def mouse(kind, at, button=1):
+        return kind(None, *at, 0, 0, button, False, False, False, screen_x=at[0], screen_y=at[1])
+
+    def somewhere():  # the tabs and the footer get more than their share
+        return chance.randrange(width), chance.choice([1, height - 1, *chance.choices(range(height), k=6)])
+
+    roll, at = chance.random(), somewhere()
+    if roll < 0.62:
+        key = chance.choice(IN_DIALOGS if app.screen.is_modal and roll < 0.4 else KEYS)
+        return [events.Key(key, key_to_character(key))]
+    if roll < 0.8:
+        button = chance.choice([1, 1, 1, 1, 3])
+        click = [events.MouseDown, events.MouseUp] * chance.choice([1, 1, 2])
+        return [mouse(kind, at, button) for kind in click]
+    if roll < 0.87:
+        end = somewhere()
+        return [mouse(events.MouseDown, at), mouse(events.MouseMove, end), mouse(events.MouseUp, end)]
+    if roll < 0.9:
+        kinds = events.MouseScrollDown, events.MouseScrollUp, events.MouseMove, events.MouseDown
+        return [mouse(chance.choice(kinds), at)]
+    if roll < 0.96:
+        return [events.Paste(chance.choice(PASTES))]
+    tiny, odd = (
+        (chance.randint(1, most), chance.randint(1, most // 3)) for most in (chance.choice([3, 12]), 240)
+    )
+    app._driver._size = size = Size(*chance.choice([tiny, tiny, odd, *SIZES]))
+    return [events.Resize(size, size)]
+
+
+async def send(ui, chance):
+    for event in draw_event(ui.app, chance):
+        ui.app.post_message(event)
+    while ui.app.is_running and ui.app.message_queue_size and not ui.app._exception:
+        await asyncio.sleep(0)
+    if chance.random() < 0.4:
+        await ui.pilot._wait_for_screen()
+        await asyncio.sleep(0.01)
+
+
+def decline_every_question(patch):
+    answer = Dialog.answer
+    patch.setattr(Dialog, "answer", lambda self, given: answer(self, None if _confirms(self) else given))
+
+
+def _confirms(dialog):
+    return dialog.ASKS and type(dialog).__name__ != "Form"
+
+
+@pytest.mark.timeout(300 + 3 * EVENTS)
+@pytest.mark.parametrize("demo", DEMOS)
+@pytest.mark.parametrize("round_", range(ROUNDS))
+@pytest.mark.usefixtures("fenced", "saved_results")
+async def test_a_random_walk(demo, round_, changes, monkeypatch):
+    """For a third of the way every question is declined; then they are answered at random."""
+    chance, lesson = random.Random(f"{demo} {EVENTS} {round_}"), demo in WITH_LESSON and lessons()[demo]
+    async with console(f"demo:{demo}", (80, 24), lesson or None) as ui:
+        with monkeypatch.context() as walking, monkeypatch.context() as declining:
+            walking.setattr(ui.app, "exit", lambda: None)  # quitting would end the walk
+            walking.setattr(ui.app, "_disable_notifications", False)
+            decline_every_question(declining)
+            for number in range(EVENTS):
+                if number == EVENTS // 3:
+                    assert changes == []
+                    declining.undo()
+                await send(ui, chance)
+                if ui.app._exception:
+                    raise ui.app._exception
+                if screens := [screen for screen in ui.app.screen_stack if hasattr(screen, "view")]:
+                    if screens[0].view.session.host.simulated and not screens[0].view.session.recording:
+                        await screens[0].view.session.clock.sleep(0.05)
+            await ui.pilot.pause()
+    print(f"{demo}: {EVENTS} events, {len(changes)} confirmed commands")
