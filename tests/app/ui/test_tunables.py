@@ -181,12 +181,12 @@ async def test_the_counters_tab_shows_an_entry_that_is_added_to_the_table(monkey
         ),
     )
     monkeypatch.setattr(Linux, "counter_table", (*Linux.counter_table, *added))
-    async with console(size=(120, 160)) as ui:
+    async with console(size=(120, 90)) as ui:
         await ui.press("4")
         await elapse(ui)
         lines = [" ".join(line[1:].split()) for line in ui.lines]
-        assert "host dropped by XDP 0 1,234 loss" in lines
-        assert "eth2 slots in use 77 pressure" in lines
+        assert "host xdp dropped by XDP 0 1,234 loss" in lines
+        assert "eth2 ring slots in use 77 pressure" in lines
 
 
 async def test_help_lists_the_bindings():
