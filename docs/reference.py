@@ -8,7 +8,7 @@ from textual.binding import Binding
 from textual.dom import DOMNode
 
 from nictune.app.ui.app import key_scopes
-from nictune.app.ui.keymap import PORTABLE, named_bindings, textual_keys
+from nictune.app.ui.keymap import PORTABLE, key_groups, textual_keys
 from nictune.backends.aix import findings as aix
 from nictune.backends.linux.drivers import _ALIASES, DRIVERS, driver_named
 from nictune.backends.linux.findings import hashing, ports, queues, sending, sockets, softnet, stack, wire
@@ -49,7 +49,7 @@ def code(names: Iterable[str]) -> str:
 def keys() -> str:
     tables = (
         f"### {title}\n\n{table(('Key', 'Action', 'Name'), map(key_row, bindings))}\n"
-        for title, bindings in key_groups().items()
+        for title, bindings in key_groups(key_owners()).items()
     )
     return """\
 ## Keys
@@ -62,19 +62,6 @@ column.
 
 def key_owners() -> list[type[DOMNode]]:
     return [owner for scope in key_scopes() for owner in scope]
-
-
-def key_groups() -> dict[str, list[Binding]]:
-    """An inherited key is listed once, under the class that binds it."""
-    groups: dict[str, list[Binding]] = defaultdict(list)
-    listed = set()
-    for owner in key_owners():
-        for base in reversed(owner.__mro__):
-            for binding in named_bindings(base):
-                if binding.id not in listed:
-                    listed.add(binding.id)
-                    groups[base.BINDING_GROUP_TITLE].append(binding)
-    return groups
 
 
 def key_row(binding: Binding) -> Row:

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Footer as StockFooter
 
 from .keyhints import clickable, hint_text, user_key
 from .palette import Palette, palette_of
@@ -66,7 +64,7 @@ class TabRow(Widget):
         return _strip(self, Text.assemble(text, " " * (room - nic.cell_len), nic), "background")
 
 
-class Footer(StockFooter):
+class Footer(Widget):
     """The keys of the open tab, as many as fit, and on the right those that must always be seen."""
 
     ALLOW_SELECT = False
@@ -74,12 +72,6 @@ class Footer(StockFooter):
     def __init__(self) -> None:
         super().__init__()
         self._keys: Sequence[str] = ()
-
-    def compose(self) -> ComposeResult:
-        return ()
-
-    def bindings_changed(self, screen: object) -> None:
-        pass
 
     def show(self, keys: Sequence[str]) -> None:
         """Each is the template of a hint."""

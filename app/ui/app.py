@@ -100,12 +100,16 @@ class Console(App[None]):
         return [*filters, AsciiOnly()] if self.looks.ascii else filters
 
     async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste | events.MouseDown):
+            for screen in self.screen_stack:
+                if isinstance(screen, HostScreen):
+                    screen.view.keep_nic()
         if not await self._hint_clicks.take(event):
             await super().on_event(event)
 
     async def run_action(
         self,
-        action: str | ActionParseResult,
+        action: "str | ActionParseResult",
         default_namespace: DOMNode | None = None,
         namespaces: Mapping[str, DOMNode] | None = None,
     ) -> bool:

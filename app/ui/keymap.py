@@ -49,7 +49,7 @@ def _own_bindings(owner: type) -> Iterator[Binding]:
 def key_groups(owners: Sequence[type[DOMNode]]) -> dict[str, list[Binding]]:
     """Each key is listed once, under the title of the class that defines it."""
     groups: dict[str, dict[str | None, Binding]] = {}
-    for base in (base for owner in owners for base in owner.__mro__):
+    for base in (base for owner in owners for base in reversed(owner.__mro__)):
         for binding in _own_bindings(base):
             groups.setdefault(getattr(base, "BINDING_GROUP_TITLE", None) or "", {})[binding.id] = binding
     return {title: list(bindings.values()) for title, bindings in groups.items()}

@@ -58,10 +58,8 @@ class Terminal(LinuxDriver):
             self._listen(number, self._stop)
 
     def _stop(self) -> None:
-        in_front = self._in_front
         self._give_back()
-        if in_front:
-            os.kill(os.getpid(), signal.SIGSTOP)
+        os.kill(os.getpid(), signal.SIGSTOP)
 
     def _take_afresh(self) -> None:
         """After SIGSTOP, which cannot be caught, a shell may have changed the terminal under the console."""

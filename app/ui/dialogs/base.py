@@ -18,11 +18,9 @@ from textual.widgets import Button, Checkbox, Input, Label, OptionList, Static
 from textual.widgets.option_list import Option
 
 from nictune.app.ui.jobs import tell
-from nictune.core.change.plan import StepResult
 from nictune.core.display.text import printable
 from nictune.widgets.keyhints import clickable, hint_text
 from nictune.widgets.palette import palette_of
-from nictune.widgets.preview import result_lines
 
 Answer = TypeVar("Answer")
 
@@ -207,40 +205,3 @@ class Form(Dialog[dict[str, str]]):
             self.on_input_submitted()
         else:
             self.answer(None)
-
-
-class PlanDialog(Dialog[None]):
-    """The dialog cannot be closed until the plan has ended."""
-
-    def __init__(self, title: str) -> None:
-        super().__init__(title, wide=True)
-        self.results: list[StepResult] = []
-        self.verdict: str | None = None
-
-    def body(self) -> Iterable[Widget]:
-        yield VerticalScroll(Static(id="results"))
-        yield Static("Running…", classes="verdict")
-        yield buttons({"close": "Close (enter)"})
-
-    def on_mount(self) -> None:
-        self.query_one(Button).disabled = True
-        self.show_keys("", closable=False)
-
-    def add(self, result: StepResult) -> None:
-        self.results.append(result)
-        self.query_one("#results", Static).update(
-            Text("\n").join(result_lines(self.results, palette_of(self)))
-        )
-        self.query_one(VerticalScroll).scroll_end(animate=False)
-
-    def finish(self, verdict: str, ok: bool) -> None:
-        self.verdict = verdict
-        look = palette_of(self).ink("success" if ok else "error", bold=True)
-        self.query_one(".verdict", Static).update(Text(printable(verdict), look))
-        close = self.query_one(Button)
-        close.disabled = False
-        close.focus()
-        self.show_keys("")
-
-    def on_button_pressed(self) -> None:
-        self.action_cancel()

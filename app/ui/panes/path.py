@@ -1,6 +1,6 @@
 """Every stage that a packet passes, with what is lost there."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import ClassVar
@@ -37,16 +37,20 @@ _FIXED_WIDTH, _WIDEST_TEXT, _LONGEST_HISTORY = 44, 50, 60
 
 class PathPane(Pane):
     STAGES, JUDGED = True, True
+    KEYS: ClassVar[Mapping[str, str]] = {
+        "path.reasons": "ask the kernel",
+        "fix": "fix",
+        "findings": "findings",
+        "apply": "apply",
+        "undo": "undo",
+        "load": "load",
+        "snapshot": "snapshot",
+        "pause": "pause",
+    }
     BINDING_GROUP_TITLE = "On the path"
     BINDINGS: ClassVar[list[BindingType]] = [
         replace(
-            named_key(
-                "enter",
-                "path.reasons",
-                "ask the kernel why it drops packets",
-                "screen.reasons",
-                "ask the kernel",
-            ),
+            named_key("enter", "path.reasons", "ask the kernel why it drops packets", "screen.reasons"),
             priority=True,
         )
     ]

@@ -14,7 +14,7 @@ from textual.widgets import ContentSwitcher, Input, Static
 
 from nictune.app.files.snapshots import load
 from nictune.app.ui.actions.findings import FindingActions
-from nictune.app.ui.jobs import Job, attempt, start
+from nictune.app.ui.jobs import Job, attempt, start, tell
 from nictune.app.ui.keymap import key_hint
 from nictune.app.ui.panes.base import COMMON_KEYS, Pane
 from nictune.app.ui.panes.map import MapPane
@@ -23,6 +23,7 @@ from nictune.app.ui.view import HostView
 from nictune.app.workflows.change.proposals import add
 from nictune.app.workflows.change.undo import last_change
 from nictune.app.workflows.host.activity import EXPERIMENTS, Task
+from nictune.app.workflows.host.drift import OutsideNews
 from nictune.app.workflows.host.monitor import Needs, joined
 from nictune.app.workflows.host.session import Session, replay_session
 from nictune.core.display.text import printable
@@ -84,6 +85,7 @@ class HostScreen(Screen[None]):
         named_key("left_square_bracket", "previous_frame", "in a replay, the frame before", "step(-1)"),
         named_key("right_square_bracket", "next_frame", "in a replay, the next frame", "step(1)"),
         named_key("r", "refresh", "read every setting afresh", "refresh_host"),
+        named_key("ctrl+r", "reboot", "reboot a demo host: only next-boot values last"),
         *(
             named_key(str(n), f"{name}_tab", f"the {name} tab", f"tab('{name}')")
             for n, name in enumerate(TABS, 1)
@@ -98,6 +100,7 @@ class HostScreen(Screen[None]):
         self._panes: dict[str, Pane] = {"map": self.pane}
         self.view.ticker.listen(self.view.frames.append, self._needs)
         self._findings = FindingActions(self.view, self._needs)
+        self._news = OutsideNews(session)
         self._dialog_job, self._reading = Job(self), Job(self)
         self._opening, self._was_suspended = asyncio.Lock(), False
 
@@ -171,9 +174,11 @@ class HostScreen(Screen[None]):
         banner.display = bool(alert)
         banner.set_class(bool(view.ticker.stale), "-grave")
         proposal, problem = view.proposal()
-        self.query_one(Preview).show(proposal.plan, problem)
+        self.query_one(Preview).show(proposal.plan, problem, status_line.outcome(view))
         self._findings.show(self.query_one(FindingStrip))
         self.pane.show()
+        if news := self._news.take():
+            tell(news, "warning")
         self._show_keys()
 
     def _show_keys(self) -> None:
@@ -235,6 +240,9 @@ class HostScreen(Screen[None]):
     def action_undo(self, everything: bool = False) -> None:
         session = self.view.session
         self._converse(lambda: self._apply.undo(session.standing() if everything else last_change(session)))
+
+    def action_reboot(self) -> None:
+        self._converse(self._apply.reboot_demo)
 
     def action_discard(self) -> None:
         self.view.stage(self.view.staged.without(self.view.staged.wanted))
@@ -307,10 +315,10 @@ class HostScreen(Screen[None]):
 
     async def wind_up(self) -> bool:
         """Whatever runs on the host is ended. False means that the user would rather stay."""
-        await self.view.activity.stop(*EXPERIMENTS)
+        await self.view.activity.stop(*EXPERIMENTS, Task.RECORDING)  # a before-and-after applies, too
         if not (await self._experiments.may_leave() and await self._apply.may_leave()):
             return False
-        await self.view.activity.stop(Task.RECORDING, Task.LOAD)
+        await self.view.activity.stop(Task.LOAD)
         return True
 
     async def _leave(self) -> None:

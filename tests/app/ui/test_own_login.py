@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from nictune.app.ui.dialogs.base import PlanDialog, Question
+from nictune.app.ui.dialogs.base import Question
 from nictune.app.workflows.change.proposals import assign
 from nictune.backends.transports.base import Login
 from tests.support.console import console
@@ -27,9 +27,7 @@ async def test_a_change_that_can_cut_the_login_stays_only_if_it_is_kept(key, mtu
         await ui.dialog(Question)
         await ui.press("y")
         await ui.sees("That could have cut your login")
-        await ui.press(key)
-        progress = await ui.dialog(PlanDialog)
-        await ui.until(lambda: progress.verdict)
+        await ui.outcome_of(lambda: ui.press(key))
         assert stored()["ports"]["eth2"]["mtu"] == mtu
 
 

@@ -35,17 +35,12 @@ def test_a_real_mouse_drag_is_applied_and_undone_on_quitting(terminal):
     terminal.wait_for(r"echo 12 > /proc/irq/48/smp_affinity_list +# eth2 q0, was 0")
     assert cpus_of_q0() == [0]
 
-    for key, then in (("a", "run 2 commands"), ("y", "Done: 2 applied"), ("Enter", "Nothing staged")):
+    for key, then in (("a", "run 2 commands"), ("y", "q0: CPU 0 → 12")):
         terminal.press(key)
         terminal.wait_for(then)
     assert cpus_of_q0() == [12]
 
-    for key, then in (
-        ("q", "Keep the changes"),
-        ("u", "Undo: run 2"),
-        ("y", "Undone"),
-        ("Enter", "status 0"),
-    ):
+    for key, then in (("q", "Keep the changes"), ("u", "Undo: run 2"), ("y", "status 0")):
         terminal.press(key)
         terminal.wait_for(then)
     assert cpus_of_q0() == [0]
