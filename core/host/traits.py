@@ -6,7 +6,7 @@ from .settings import Choices, CpuBinding, Cpus, Integers, Setting
 from .topology import Topology
 
 _FROM_ZERO = (1, 10, 50, 100)  # doubling gets nowhere from there
-_FACTORS = (0.25, 0.5, 2, 4)
+_FACTORS = (0.25, 0.5, 2, 4, 8)
 _FEW = 8  # a range of no more values is offered whole
 _NO_LIMIT = 2**31 - 1
 
@@ -34,7 +34,9 @@ def offers(setting: Setting, traits: Traits, topology: Topology, at_opening: str
         return [*(str(n) for n in sorted(numbers) if _takes(legal, n)), *legal.words]
     if isinstance(legal, Cpus | CpuBinding):
         one_cpu = isinstance(legal, CpuBinding) and not legal.interrupt
-        nodes = [] if one_cpu or len(topology.nodes) < 2 else [f"node:{n}" for n in topology.nodes]
+        usable = _usable(legal, topology)
+        whole = (n for n in topology.nodes if all(cpu.id in usable for cpu in topology.on_node(n)))
+        nodes = [] if one_cpu or len(topology.nodes) < 2 else [f"node:{n}" for n in whole]
         known += [*(["none"] if isinstance(legal, Cpus) and legal.optional else []), *nodes, "any"]
     return list(dict.fromkeys(known)) if setting.editable else []
 
@@ -47,9 +49,14 @@ def stepped(setting: Setting, value: str, by: int, topology: Topology) -> str | 
         return str(number) if _takes(legal, number) else None
     if isinstance(legal, Cpus | CpuBinding):
         start = int(value) if value.isdecimal() else -1
-        beyond = (cpu for cpu in sorted(topology.ids)[::by] if (cpu - start) * by > 0)
+        beyond = (cpu for cpu in sorted(_usable(legal, topology))[::by] if (cpu - start) * by > 0)
         return next(map(str, beyond), None)
     return None
+
+
+def _usable(legal: Cpus | CpuBinding, topology: Topology) -> set[int]:
+    is_interrupt = isinstance(legal, CpuBinding) and legal.interrupt
+    return {cpu.id for cpu in topology.cpus if not (is_interrupt and cpu.barred)}
 
 
 def _is_number(value: str) -> bool:

@@ -33,7 +33,9 @@ async def test_a_linux_default_is_given_only_where_it_is_a_constant():
     async with demo("server") as session:
 
         def default(key, **changed):
-            return session.platform.traits(replace(session.host, **changed), session.host.settings[key]).default
+            return session.platform.traits(
+                replace(session.host, **changed), session.host.settings[key]
+            ).default
 
         assert default("eth2/coalesce/rx-usecs") == "1"
         assert default("sysctl/net.core.somaxconn") == "4096"
@@ -69,4 +71,6 @@ async def test_only_what_others_change_is_news_and_an_mtu_is_noticed_by_the_tick
         assert await told_after("ip", "link", "set", "dev", "eth2", "txqueuelen", "3000") == "", "it is drift"
         told = await told_after("ip", "link", "set", "dev", "eth2", "mtu", "9000")
         assert told == "Changed from outside: eth2/mtu from 1500 to 9000."
-        assert await told_after("ip", "link", "set", "dev", "eth2", "mtu", "4000") == "", "it was just told of"
+        assert await told_after("ip", "link", "set", "dev", "eth2", "mtu", "4000") == "", (
+            "it was just told of"
+        )

@@ -10,11 +10,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from nictune.app.ui.path_view import path_view, summary
+from nictune.app.ui.path_view import MARKS, path_view, summary
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.monitor import Needs
 from nictune.core.counters.frame import Frame
-from nictune.core.display.text import UNKNOWN, counted, si
+from nictune.core.display.text import counted, si
+from nictune.core.path.stages import CountKind
 from nictune.widgets.charts import history
 from nictune.widgets.keyhints import hint_text, named_key
 from nictune.widgets.palette import palette_of
@@ -23,17 +24,18 @@ from nictune.widgets.search_line import SearchLine
 from nictune.widgets.sections import HEADING, Sections, Spans, cell, fold_mark
 
 from .base import Pane
-from .counter_list import DRIVER, Counter, CounterList, State
+from .counter_list import DRIVER, DROPS, Counter, CounterList, State
 
 HOLD_SECONDS = 10  # after the pointer or the cursor last moved, no line changes its place
-_INKS = {"drops": "error", "loss": "error", "pressure": "warning", "policy": "primary"}
+_MARKS = {DROPS: MARKS[CountKind.LOSS], **{str(kind): look for kind, look in MARKS.items()}}
 _REMARKS = {
     State.LOSING: "a gauge, a stage and a driver can each count the same packet",
     State.STILL: "above zero, but not moving",
     State.UNKNOWN: "no rate was read",
 }
 _RIGHT = ("per second", "total")
-_ROOMY, _LONGEST_HISTORY = 108, 60
+_ROOMY, _WIDE = 108, 150  # columns from which a history is shown, and then the kind
+_LONGEST_HISTORY, _LARGEST_IN_FULL = 60, 10**13
 
 
 class CountersPane(Pane):
@@ -110,7 +112,7 @@ class CountersPane(Pane):
         for state, keys in self._found.items():
             if keys:
                 listed += [HEADING + state.name, *(() if state in self._folds else keys)]
-        self._widths = self._fit(self._list.room - 2)
+        self._widths = self._fit(self._list.room - 3)
         self._list.list_keys(listed, from_the_top)
 
     @property
@@ -118,20 +120,20 @@ class CountersPane(Pane):
         return self._folded[bool(self._search.value.strip())]
 
     def _fit(self, room: int) -> dict[str, int]:
-        counters, roomy = self._known.values(), room >= _ROOMY
+        counters, roomy = self._known.values(), self._list.room >= _ROOMY
         nic = min(16, max([4, *{len(counter.nic) for counter in counters}]))
-        figures = {"per second": 10, "total": 19 if roomy else 15} | ({"kind": 8} if roomy else {})
+        figures = {"per second": 10, "total": 17 if roomy else 7} | ({"kind": 8} if room >= _WIDE else {})
         rest = room - nic - 10 - sum(width + 2 for width in figures.values()) - 4
-        lately = min(_LONGEST_HISTORY, max(rest // 4, rest - 76)) if roomy and self.view.session.live else 0
-        name = max(8, min(74, rest - (lately and lately + 2)))
+        lately = min(_LONGEST_HISTORY, max(rest // 5, rest - 68)) if roomy and self.view.session.live else 0
+        name = max(8, min(76, rest - (lately and lately + 2)))
         return {"NIC": nic, "source": 10, "counter": name} | figures | ({"lately": lately} if lately else {})
 
-    def _row(self, cells: Mapping[str, tuple[str, str]]) -> Spans:
+    def _row(self, mark: tuple[str, str], cells: Mapping[str, tuple[str, str]]) -> Spans:
         fitted = (cell([cells[title]], width, title in _RIGHT) for title, width in self._widths.items())
-        return [("  ", "muted"), *(span for spans in fitted for span in spans)]
+        return [mark, (" ", "muted"), *(span for spans in fitted for span in spans)]
 
     def _titles(self) -> Spans:
-        return self._row({title: (title, "muted") for title in self._widths})
+        return self._row((" ", "muted"), {title: (title, "muted") for title in self._widths})
 
     def _line(self, key: str) -> Spans:
         if key.startswith(HEADING):
@@ -139,7 +141,8 @@ class CountersPane(Pane):
         counter, frame = self._known[key], self._frame
         assert frame, "nothing is listed before the first frame"
         rate, total = self._counters.rate(counter, frame), self._counters.total(counter, frame)
-        ink = _INKS.get(counter.kind, "foreground") if rate else "foreground" if total else "muted"
+        mark, kind_ink = _MARKS.get(counter.kind, (" ", "foreground"))
+        ink = kind_ink if rate else "foreground" if total else "muted"
         # A capture's frame holds totals.
         per_second = "" if counter.level else si(None if frame.since_boot else rate)
         cells = {
@@ -147,11 +150,14 @@ class CountersPane(Pane):
             "source": (counter.source, "muted"),
             "counter": (counter.name, ink),
             "per second": (per_second, ink if rate else "muted"),
-            "total": (_in_full(total, self._widths["total"]), "foreground" if counter.level else "muted"),
+            "total": (
+                _in_full(total) if self._list.room >= _ROOMY else si(total),
+                "foreground" if counter.level else "muted",
+            ),
             "kind": (counter.kind, ink if rate else "muted"),
-            "lately": (self._history(counter), _INKS.get(counter.kind, "primary")),
+            "lately": (self._history(counter), kind_ink if counter.kind else "faint"),
         }
-        return self._row(cells)
+        return self._row((mark if rate else " ", ink), cells)
 
     def _history(self, counter: Counter) -> str:
         width = self._widths.get("lately", 0)
@@ -215,6 +221,5 @@ class CountersPane(Pane):
         self._show_status()
 
 
-def _in_full(total: float | None, width: int) -> str:
-    text = UNKNOWN if total is None else f"{round(total):,}"
-    return text if len(text) <= width else si(total)
+def _in_full(total: float | None) -> str:
+    return si(total) if total is None or total >= _LARGEST_IN_FULL else f"{round(total):,}"

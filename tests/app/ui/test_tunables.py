@@ -147,10 +147,10 @@ async def test_counters_agree_with_the_gauges_and_the_path_with_loss_first_and_z
             assert ui.where("Losing packets")[1] < y < ui.where("Moving")[1]
         assert "full backlog" not in ui.text
         await ui.press("slash", *"backlog")
-        assert line_with(ui, "full backlog") == "host backlog packets lost at a full backlog 0 0 loss"
+        assert line_with(ui, "full backlog") == "host backlog packets lost at a full backlog 0 0"
         ui.app.focused.value = "firewall"
         await ui.sees("gone inside IP")
-        assert line_with(ui, "gone inside IP").endswith(" 0 0 policy"), "each packet is counted once"
+        assert line_with(ui, "gone inside IP").endswith(" 0 0"), "each packet is counted once"
 
 
 async def test_a_counter_that_starts_to_move_waits_for_the_pointer(monkeypatch):
@@ -181,7 +181,7 @@ async def test_the_counters_tab_shows_an_entry_that_is_added_to_the_table(monkey
         ),
     )
     monkeypatch.setattr(Linux, "counter_table", (*Linux.counter_table, *added))
-    async with console(size=(120, 90)) as ui:
+    async with console(size=(160, 90)) as ui:
         await ui.press("4")
         await elapse(ui)
         lines = [" ".join(line[1:].split()) for line in ui.lines]

@@ -1,5 +1,6 @@
 """Settings are read in rotation on a large host. Here four ports of 64 queues, made of text."""
 
+import math
 from types import SimpleNamespace
 
 import pytest
@@ -55,10 +56,10 @@ def repin_all(files):
 async def test_every_setting_on_the_map_gets_its_turn_at_a_bounded_cost(big):
     repin_all(big.files)
     big.files |= {path: "0c" for path in big.files if path.endswith("ps_cpus")}
-    for _ in range(3 * PORTS * RINGS // ROUND_KEYS):
+    for _ in range(math.ceil(PORTS * (3 * RINGS + 1) / ROUND_KEYS)):
         asked = await big.next_round()
-        of_queues = sum("/proc/irq/" in str(request) or "/queues/" in str(request) for request in asked)
-        assert of_queues <= 2 * ROUND_KEYS and len(asked) - of_queues <= 34
+        in_turn = sum(any(part in str(r) for part in ("/proc/irq/", "/queues/", "/mtu")) for r in asked)
+        assert in_turn <= 2 * ROUND_KEYS and len(asked) - in_turn <= 34
     assert big.session.host == await big.session.platform.survey()
     assert {big.session.host.value(f"eth3/{key}") for key in ("q63/cpus", "rx9/rps")} == {"5", "2-3"}
 
