@@ -10,11 +10,11 @@ from textual.widget import Widget
 from nictune.core.display.text import printable
 from nictune.core.findings.finding import Finding, Severity
 
-from .keyhints import hint_text
+from .keyhints import clickable, hint_text
 from .palette import Palette, palette_of
 
 # The marks tell the severities apart where there is no colour.
-_LOOKS = {
+LOOKS = {
     Severity.CRITICAL: ("▲", "error"),
     Severity.WARNING: ("◆", "warning"),
     Severity.NOTE: ("●", "primary"),
@@ -23,12 +23,12 @@ _LOOKS = {
 
 
 def headline(finding: Finding, palette: Palette) -> Text:
-    mark, ink = _LOOKS[finding.severity]
+    mark, ink = LOOKS[finding.severity]
     return Text.assemble((f"{mark} ", palette.ink(ink, bold=True)), (printable(finding.title), "bold"))
 
 
 def list_row(finding: Finding, staged: bool, palette: Palette) -> Table:
-    mark, ink = _LOOKS[finding.severity]
+    mark, ink = LOOKS[finding.severity]
     row = Table.grid(padding=(0, 1), expand=True)
     row.add_column(width=10)
     row.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
@@ -82,4 +82,4 @@ class FindingStrip(Widget):
         if finding:
             lines.append(Text(f"  {printable(finding.evidence)}"))
             lines.append(Text(f"  Fix: {printable(finding.remedy)}", palette.ink("muted")))
-        return Text("\n").join(lines[: self.size.height])
+        return Text("\n", clickable("findings")).join(lines[: self.size.height])

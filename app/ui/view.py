@@ -42,6 +42,7 @@ class HostView:
         self.ticker.listen(self.changes.see)
         self.staged = Staged()
         self.findings: tuple[Finding, ...] | None = None  # None while there is nothing to judge by
+        self.unchecked: tuple[str, ...] = ()  # the ports that the findings do not cover yet
         self.frames: deque[Frame] = deque(maxlen=HISTORY)
         self.frozen: tuple[Frame, ...] | None = None  # what stays on show during a pause
         self.position = 0  # of a replay, among its recording's frames
@@ -144,8 +145,13 @@ class HostView:
         self.drift = [found for found in drift if (found.key, found.now) not in self._accepted_drift]
         self.changed()
 
-    def note_findings(self, findings: tuple[Finding, ...] | None, stuck: Mapping[str, Stuck]) -> None:
-        self.findings = findings
+    def note_findings(
+        self,
+        findings: tuple[Finding, ...] | None,
+        stuck: Mapping[str, Stuck],
+        unchecked: tuple[str, ...] = (),
+    ) -> None:
+        self.findings, self.unchecked = findings, unchecked
         self.stuck = {each.queue.cpus_key: each for each in stuck.values()}
 
     def accept_drift(self) -> None:
@@ -156,6 +162,11 @@ class HostView:
         self.nic, self.filter, self.may_switch = name, words, False
         self.ticker.wake()
         self.changed()
+
+    def open_on(self, name: str) -> None:
+        """The caller draws the view next. It switches only once."""
+        if self.may_switch:
+            self.nic, self.may_switch = name, False
 
     def keep_nic(self) -> None:
         """The user has begun to work, so the NIC on show stays."""

@@ -1,14 +1,14 @@
 """Keeping the findings current, the strip's choice among them, and staging their fixes."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from nictune.app.ui.jobs import attempt, tell
 from nictune.app.ui.path_view import path_view
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.findings import (
     FindingsTracker,
-    findings,
+    observation,
     stage_fix,
     unread_in,
     with_processes,
@@ -18,10 +18,13 @@ from nictune.backends.coverage import live_ports
 from nictune.core.counters.frame import Frame
 from nictune.core.display.text import listed, printable
 from nictune.core.findings.finding import Finding
+from nictune.core.findings.observation import Observation
+from nictune.core.findings.opening import troubled_nic
 from nictune.core.path.words import scope
 from nictune.widgets.findings import FindingStrip
 
 _NAMING_SECONDS = 2
+_OPENING_SECONDS = 10  # within which the console may turn to the NIC that is in trouble
 
 
 class FindingActions:
@@ -38,7 +41,20 @@ class FindingActions:
 
     def _see(self, frame: Frame) -> None:
         with attempt():
-            self._tracker.see(frame, judge=self._view.frozen is None)
+            tracker, view = self._tracker, self._view
+            judged = tracker.seen
+            tracker.see(frame, judge=view.frozen is None)
+            if view.ticker.tally.seconds > _OPENING_SECONDS:
+                view.keep_nic()
+            if tracker.seen and tracker.seen is not judged:
+                self._open_on_trouble(tracker.seen, tracker.findings or (), tracker.waiting)
+
+    def _open_on_trouble(
+        self, seen: Observation, found: Sequence[Finding], waiting: Sequence[str] = ()
+    ) -> None:
+        view = self._view
+        if view.may_switch and (name := troubled_nic(seen, found, [nic.name for nic in view.ports], waiting)):
+            view.open_on(name)
 
     def _follow(self) -> None:
         """A file never changes, so it is judged once and as a whole."""
@@ -46,12 +62,15 @@ class FindingActions:
         if not session.live:
             if self.findings is None and view.frames:
                 frames = session.recording.frames if session.recording else list(view.frames)
-                view.note_findings(findings(session, frames), {})
+                seen = observation(session, frames)
+                view.note_findings(found := session.platform.examine(seen), {})
+                self._open_on_trouble(seen, found)
                 self._unread = unread_in(session, frames)
             return
         self._tracker.notice_changes()
         self._unread = self._tracker.unread
-        view.note_findings(None if view.activity.experiment else self._tracker.findings, self._tracker.stuck)
+        found_now = None if view.activity.experiment else self._tracker.findings
+        view.note_findings(found_now, self._tracker.stuck, self._tracker.waiting)
 
     def show(self, strip: FindingStrip) -> None:
         """The strip shows the gravest finding or, once its fix is staged, the next that has one."""

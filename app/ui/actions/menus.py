@@ -4,29 +4,23 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from nictune.app.reports.show import describe_nic
 from nictune.app.ui.dialogs.base import Menu
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
 from nictune.core.counters.busy_ports import busy_ports
-from nictune.core.display.text import counted, listed
-from nictune.core.host.host import NicKind
+from nictune.core.display.text import listed
 from nictune.core.placement.presets import PRESETS
 
 from .save import export_or_open
 
-_ALL = "/all"  # no NIC's name has a slash
 _FRAMES = 3  # by which a port is judged busy
 
 
 async def nic(view: HostView) -> None:
-    nics = sorted(view.host.nics, key=lambda nic: nic.kind is NicKind.VIRTUAL)
-    options = {_ALL: ("all ports", "every physical port that is up")}
-    for each in nics:
-        queues = f"  {counted(len(each.queues), 'vector')}" if each.queues else ""
-        options[each.name] = each.name, describe_nic(each).partition("  ")[2] + queues
-    if choice := await Menu("Show which interface?", options, view.nic or _ALL).ask():
-        view.choose_nic(None if choice == _ALL else choice)
+    from nictune.app.ui.dialogs.nics import ALL, NicList
+
+    if choice := await NicList(view).ask():
+        view.choose_nic(None if choice == ALL else choice)
 
 
 async def preset(view: HostView) -> None:

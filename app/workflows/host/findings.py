@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from nictune.app.workflows.change import proposals
+from nictune.backends.counter_table import Depth
 from nictune.backends.coverage import unread
 from nictune.core.counters.frame import Frame, mean_frame
 from nictune.core.counters.window import JITTER, FrameWindow
@@ -22,10 +23,11 @@ from .session import Session
 
 WINDOW_SECONDS = 3
 _FIRST_LOOK_SECONDS = 1
+_THOROUGH_TICKS = 2  # after a change, so that the costly counts have rates again at once
 _QUEUES_A_SECOND = 30  # judging costs by the queue, so a large host is judged less often
 
 
-def _observation(session: Session, frames: Sequence[Frame]) -> Observation:
+def observation(session: Session, frames: Sequence[Frame]) -> Observation:
     seen = Observation(session.host, applied=applied_values(session))
     if not frames:
         return seen
@@ -34,7 +36,7 @@ def _observation(session: Session, frames: Sequence[Frame]) -> Observation:
 
 def findings(session: Session, frames: Sequence[Frame]) -> tuple[Finding, ...]:
     """The gravest come first. `frames` must date from the present settings, which alone count without any."""
-    return session.platform.examine(_observation(session, frames))
+    return session.platform.examine(observation(session, frames))
 
 
 async def with_processes(session: Session, found: Sequence[Finding]) -> tuple[Finding, ...]:
@@ -50,7 +52,7 @@ async def with_processes(session: Session, found: Sequence[Finding]) -> tuple[Fi
 
 
 def unread_in(session: Session, frames: Sequence[Frame]) -> tuple[str, ...]:
-    counts = _observation(session, frames).counts
+    counts = observation(session, frames).counts
     return unread(session.host, counts, session.platform.path(session.host, counts))
 
 
@@ -80,10 +82,13 @@ class FindingsTracker:
         self._session, self._tally, self._port_poll = session, tally, PortPoll(session)
         self.waiting: tuple[str, ...] = ()  # the ports that `findings` do not cover yet
         self.unread: tuple[str, ...] = ()
+        self.seen: Observation | None = None  # what was last judged
         self.stuck: dict[str, Stuck] = {}  # by queue id
         self._host, self._applied = session.host, applied_values(session)
         self._window = FrameWindow(WINDOW_SECONDS)
         self._unjudged = 0.0  # seconds
+        self._flapping: set[str] = set()
+        self._thorough_ticks = 0
         self._debouncer: FindingsDebouncer | None = None
 
     @property
@@ -94,7 +99,7 @@ class FindingsTracker:
     def needs(self, others: Needs) -> Needs:
         """One port more than `others` ask for is read, if its turn has come."""
         extra = self._port_poll.begin_tick(others.drivers, bool(self._session.activity.experiment))
-        return Needs.of(extra)
+        return Needs.of(extra, Depth.THOROUGH if self._thorough_ticks else Depth.ROUTINE)
 
     def notice_changes(self) -> None:
         """Any change discards the rates from before it. One of ours discards the findings too."""
@@ -107,8 +112,10 @@ class FindingsTracker:
             self._debouncer, self._unjudged, self.stuck = None, 0, self._session.unmoved
             self._port_poll.forget()
             self._tally.forget_rates()
+            self._thorough_ticks = _THOROUGH_TICKS
 
     def see(self, frame: Frame, judge: bool = True) -> None:
+        self._thorough_ticks = max(0, self._thorough_ticks - 1)
         self.notice_changes()
         self._port_poll.end_tick(frame)
         if not judge or self._session.activity.experiment or not self._window.add(frame):
@@ -116,19 +123,23 @@ class FindingsTracker:
         self._unjudged += frame.seconds
         spacing = max(WINDOW_SECONDS, len(self._host.queues) / _QUEUES_A_SECOND)
         all_read = self.waiting and not self._port_poll.waiting(frame)
-        if all_read or self._unjudged >= (spacing if self._debouncer else _FIRST_LOOK_SECONDS) - JITTER:
+        flapping = set(self._tally.flaps)
+        link_changed, self._flapping = bool(flapping - self._flapping), flapping
+        is_due = self._unjudged >= (spacing if self._debouncer else _FIRST_LOOK_SECONDS) - JITTER
+        if is_due or all_read or link_changed:
             self._unjudged = 0
-            self._judge(frame.at)
+            self._judge(frame.at, link_changed)
 
-    def _judge(self, at: float) -> None:
-        seen = _observation(self._session, self._window.frames)
+    def _judge(self, at: float, link_changed: bool) -> None:
+        """A link's change is an event and no jitter, so its finding is not held back."""
+        seen = observation(self._session, self._window.frames)
         seen = replace(seen, counts=self._port_poll.completed(seen.counts), flaps=self._tally.flaps)
         fired, waited = self._session.platform.examine(seen), self.waiting
-        self.waiting = self._port_poll.waiting(seen.counts)
+        self.seen, self.waiting = seen, self._port_poll.waiting(seen.counts)
         self.stuck = stuck_queues(seen.host, seen.counts, self._session.came_from)
         path = self._session.platform.path(seen.host, seen.counts)
         self.unread = unread(seen.host, seen.counts, path, self.waiting)
-        if self._debouncer is None or set(waited) - set(self.waiting):
+        if self._debouncer is None or link_changed or set(waited) - set(self.waiting):
             # A port must not count as checked while its first finding is still held back.
             gone = (old for old in self.findings or () if all(old.id != new.id for new in fired))
             self._debouncer = FindingsDebouncer((*fired, *gone))

@@ -1,0 +1,165 @@
+"""The list of NICs, which is also the overview of the host."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+
+from rich.text import Text
+from textual.events import Click
+from textual.widget import Widget
+from textual.widgets import Static
+
+from nictune.app.reports.show import describe_nic
+from nictune.app.ui.view import HostView
+from nictune.app.workflows.host.monitor import Needs
+from nictune.backends.coverage import live_ports
+from nictune.core.counters.frame import NicRates
+from nictune.core.display.text import UNKNOWN, counted, link_speed, printable, si
+from nictune.core.findings.finding import Finding
+from nictune.core.findings.subjects import nics_of
+from nictune.core.host.host import Host, Nic, NicKind
+from nictune.core.path.stages import CountKind
+from nictune.widgets.findings import LOOKS, headline
+from nictune.widgets.palette import palette_of
+from nictune.widgets.rows import Column, Line, Rows
+
+from .base import Menu
+
+ALL = "/all"  # no NIC's name has a slash
+_DRIVERS_ASKED = 16  # on a host with more ports, asking each driver at every tick would cost too much
+_ROOMY = 110  # columns, from which the drivers are listed
+_Cell = tuple[str, str]
+
+
+class NicList(Menu):
+    """Its figures move with the ticks, but its rows keep their places."""
+
+    def __init__(self, view: HostView) -> None:
+        nics = sorted(view.host.nics, key=lambda nic: nic.kind is NicKind.VIRTUAL)
+        options = {ALL: ("all ports", "every physical port that is up")}
+        super().__init__(f"The NICs of {view.host.name}", options | {n.name: _about(n) for n in nics})
+        self.add_class("-wide")
+        self._view, self._reading, self._drawn = view, ExitStack(), object()
+        self._worst: dict[str, Finding] = {}
+        self._roomy = self.app.size.width >= _ROOMY
+
+    def body(self) -> Iterable[Widget]:
+        per = "" if self._view.session.capture else "/s"
+        columns = [
+            Column("NIC", 9, 16, give=0.2),
+            *([Column("driver", 6, 12, give=0.2)] if self._roomy else []),
+            *(Column(f"{name}{per}", 6, 6, right=True) for name in ("rx", "tx", "lost")),
+            Column("link", 4, 12, give=0.01),
+            Column("MTU", 4, 5, right=True, give=0.01),
+            Column("worst finding", 13, 90),
+        ]
+        rows = Rows(columns)
+        rows.styles.height = len(self._options) + 1
+        yield rows
+        yield Static(id="about")
+
+    def on_mount(self) -> None:
+        session = self._view.session
+        if session.live:
+            ports = frozenset(nic.name for nic in live_ports(session.host))
+            needs = Needs(ports, ports if len(ports) <= _DRIVERS_ASKED else frozenset())
+            self._reading.enter_context(session.monitor.subscribe(lambda: needs))
+        self._draw()
+        self.query_one(Rows).point_at(self._view.nic or ALL)
+        self.set_interval(0.25, self._draw)
+
+    def on_unmount(self) -> None:
+        self._reading.close()
+
+    def _draw(self) -> None:
+        view = self._view
+        if (drawn := (id(view.frame), view.findings)) == self._drawn:
+            return
+        self._drawn, self._worst = drawn, _worst(view.findings or (), view.host)
+        lost, nics = _lost(view), {nic.name: nic for nic in view.host.nics}
+        lines = (self._line(key, nics.get(key), lost) for key in self._options)
+        self.query_one(Rows).show(list(lines))
+        self.on_rows_pointed()
+
+    def _line(self, key: str, nic: Nic | None, lost: Mapping[str, float]) -> Line:
+        view = self._view
+        names = [port.name for port in live_ports(view.host)] if key == ALL else [key]
+        rates = view.frame.traffic(names) if view.frame else None
+        driver = [((nic.driver or nic.kind) if nic else "", "muted")] if self._roomy else []
+        if nic:
+            state = _link(nic, view.ticker.tally.flaps.get(key, 0)), (_mtu(view.host, nic), "foreground")
+        else:
+            state = ("" if key == ALL else "gone", "muted"), ("", "muted")
+        traffic = _traffic(rates, sum(lost.get(name, 0) for name in names))
+        return Line(
+            key, ((self._options[key][0], "primary"), *driver, *traffic, *state, self._verdict(key, nic))
+        )
+
+    def _verdict(self, key: str, nic: Nic | None) -> _Cell:
+        """Only a port that has been checked is said to have no finding."""
+        if finding := self._worst.get(key):
+            mark, ink = LOOKS[finding.severity]
+            return f"{mark} {finding.title}", ink
+        if key != ALL and not (nic and nic.kind is NicKind.PORT and nic.up):
+            return "", "muted"
+        unchecked = self._view.unchecked
+        waits = self._view.findings is None or key in unchecked or (key == ALL and unchecked)
+        return "not yet checked" if waits else "none", "muted"
+
+    def on_rows_pointed(self) -> None:
+        """The table may cut a finding short, so the whole of it is shown below."""
+        key, palette = self.query_one(Rows).key or ALL, palette_of(self)
+        lines = [Text(printable("  ".join(self._options[key])), palette.ink("muted"))]
+        lines += [headline(self._worst[key], palette)] if key in self._worst else []
+        self.query_one("#about", Static).update(Text("\n").join(lines), layout=False)
+
+    def on_rows_chosen(self, event: Rows.Chosen) -> None:
+        self.answer(event.key)
+
+    def on_click(self, event: Click) -> None:
+        """As in any menu, one click chooses."""
+        rows = self.query_one(Rows)
+        if event.widget is rows and 0 < event.screen_y - rows.region.y <= len(rows.lines):
+            rows.action_choose()
+
+
+def _about(nic: Nic) -> tuple[str, str]:
+    queues = f"  {counted(len(nic.queues), 'vector')}" if nic.queues else ""
+    return nic.name, describe_nic(nic).partition("  ")[2] + queues
+
+
+def _worst(found: Sequence[Finding], host: Host) -> dict[str, Finding]:
+    faults = [finding for finding in reversed(found) if finding.is_fault]
+    return {name: finding for finding in faults for name in (ALL, *nics_of(finding, host))}
+
+
+def _lost(view: HostView) -> dict[str, float]:
+    """Each NIC has what the path loses at all of its stages."""
+    lost: dict[str, float] = {}
+    for stage in view.session.platform.path(view.host, view.frame).stages if view.frame else ():
+        for each in stage.of_kind(CountKind.LOSS):
+            lost[each.nic] = lost.get(each.nic, 0) + each.amount
+    return lost
+
+
+def _traffic(rates: NicRates | None, lost: float) -> list[_Cell]:
+    if rates is None:
+        return [(UNKNOWN, "muted")] * 3
+    packets = [(si(flow.packets), "foreground" if flow.packets else "muted") for flow in (rates.rx, rates.tx)]
+    if rates.rx.partial or rates.tx.partial:
+        return [*packets, (f"≥{si(lost)}", "error") if lost else (UNKNOWN, "muted")]
+    return [*packets, (si(lost), "error" if lost else "muted")]
+
+
+def _link(nic: Nic, changes: float) -> _Cell:
+    if changes:
+        return f"{'up' if nic.up else 'down'}, {changes:.0f} flaps".removesuffix(
+            "s" if changes == 1 else ""
+        ), "error"
+    if not nic.up:
+        return "down", "warning" if nic.addresses else "muted"
+    return f"up {link_speed(nic.speed)}" if nic.speed else "up", "foreground"
+
+
+def _mtu(host: Host, nic: Nic) -> str:
+    keys = (f"{nic.name}/mtu", *(f"{name}/attr/mtu" for name in nic.interfaces))
+    return next(filter(None, map(host.value, keys)), UNKNOWN)
