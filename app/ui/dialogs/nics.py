@@ -152,9 +152,7 @@ def _traffic(rates: NicRates | None, lost: float) -> list[_Cell]:
 
 def _link(nic: Nic, changes: float) -> _Cell:
     if changes:
-        return f"{'up' if nic.up else 'down'}, {changes:.0f} flaps".removesuffix(
-            "s" if changes == 1 else ""
-        ), "error"
+        return "down" if not nic.up else "flaps" if changes > 2 else "was down", "error"
     if not nic.up:
         return "down", "warning" if nic.addresses else "muted"
     return f"up {link_speed(nic.speed)}" if nic.speed else "up", "foreground"
