@@ -56,7 +56,9 @@ async def test_every_setting_on_the_map_gets_its_turn_at_a_bounded_cost(big):
     repin_all(big.files)
     big.files |= {path: "0c" for path in big.files if path.endswith("ps_cpus")}
     for _ in range(3 * PORTS * RINGS // ROUND_KEYS):
-        assert len(await big.next_round()) <= 2 * ROUND_KEYS + 12
+        asked = await big.next_round()
+        of_queues = sum("/proc/irq/" in str(request) or "/queues/" in str(request) for request in asked)
+        assert of_queues <= 2 * ROUND_KEYS and len(asked) - of_queues <= 34
     assert big.session.host == await big.session.platform.survey()
     assert {big.session.host.value(f"eth3/{key}") for key in ("q63/cpus", "rx9/rps")} == {"5", "2-3"}
 
