@@ -8,14 +8,12 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
-from textual.events import Click
-from textual.message import Message
 from textual.widgets import Static
 
 from nictune.core.lessons.lesson import LessonMeter, Page, Phase
 
 from .charts import bar
-from .keyhints import hint
+from .keyhints import KEY, Hint, clickable, hint, hint_text, user_key
 from .palette import Palette, palette_of
 
 _BAR = 20
@@ -27,16 +25,13 @@ _MARKS = {
     Phase.FINISHED: ("●", "success"),
 }
 _KEYS = {
-    Phase.ASKING: "`{lesson.show_me=L}` show me",
-    Phase.EXPLAINING: "`{lesson.next=N}` next",
-    Phase.FINISHED: "`{lesson.next=N}` close",
+    Phase.ASKING: "{lesson.show_me=L} show me",
+    Phase.EXPLAINING: "{lesson.next=N} next",
+    Phase.FINISHED: "{lesson.next=N} close",
 }
 
 
 class LessonPanel(Horizontal):
-    class Clicked(Message):
-        """The key that the panel offers was clicked."""
-
     def __init__(self) -> None:
         super().__init__()
         self.page: Page | None = None
@@ -57,10 +52,6 @@ class LessonPanel(Horizontal):
     def on_resize(self) -> None:
         self._draw()
 
-    def on_click(self, event: Click) -> None:
-        if event.widget is not None and event.widget.id == "lesson-keys":
-            self.post_message(self.Clicked())
-
     def _draw(self) -> None:
         page, palette = self.page, palette_of(self)
         if page is None or not self.is_mounted or self._drawn == (page, palette, self.screen.classes):
@@ -76,8 +67,8 @@ class LessonPanel(Horizontal):
             "steps": _steps(page, palette),
             "text": Text(gap).join([_marked(page.story, palette), task]),
             "status": Text.assemble((f"{mark} ", palette.ink(ink)), _marked(page.status, palette, ink)),
-            "help": _marked("`?` help", palette, "muted"),
-            "keys": _marked(hint(_KEYS.get(page.phase, "")), palette, "muted"),
+            "help": hint_text("{help=?} help", palette),
+            "keys": hint_text(_KEYS.get(page.phase, ""), palette),
             "meters": Group(*(_meter(meter, palette, roomy) for meter in page.meters)),
         }
         for name, part in parts.items():
@@ -89,8 +80,12 @@ class LessonPanel(Horizontal):
 def _marked(text: str, palette: Palette, ink: str = "foreground") -> Text:
     looks = {"`": palette.ink("primary", bold=True), "*": palette.ink("warning", bold=True)}
     marked = Text(style=palette.ink(ink))
-    for number, part in enumerate(re.split(r"(`[^`]*`|\*[^*]*\*)", text)):
-        marked.append(*((part[1:-1], looks[part[0]]) if number % 2 else (part,)))
+    template = text.template if isinstance(text, Hint) else text
+    for number, part in enumerate(re.split(r"(`[^`]*`|\*[^*]*\*)", template)):
+        if number % 2 and (key := KEY.fullmatch(part[1:-1])):
+            marked.append(user_key(key[1], key[2]), palette.ink("accent", bold=True) + clickable(key[1]))
+        else:
+            marked.append(*((hint(part[1:-1]), looks[part[0]]) if number % 2 else (hint(part),)))
     return marked
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
@@ -31,6 +32,7 @@ _HINTS = (  # the fullest first
     "Nothing staged. Drag a queue onto a CPU. Nothing runs until you apply.",
     "Nothing staged.",
 )
+_LEAST_COMMENT = 20  # columns
 _SHIFT_INK = {True: "success", False: "error", None: "foreground"}
 
 
@@ -43,8 +45,11 @@ class Outcome(NamedTuple):
     is_news: bool  # nothing has been staged since
 
 
-def plan_lines(plan: Plan, palette: Palette, in_full: bool = True) -> list[Text]:
-    """The commands that may never run are left out unless `in_full`, as they are before a confirmation."""
+def plan_lines(plan: Plan, palette: Palette, in_full: bool = True, room: int = 0) -> list[Text]:
+    """The commands that may never run are left out unless `in_full`, as they are before a confirmation.
+
+    A comment is cut short to fit `room`, unless it names a risk. A command never is.
+    """
     width = max((len(line) for line in plan.lines if len(line) <= 56), default=0)
     commands = [
         Text.assemble(
@@ -53,6 +58,9 @@ def plan_lines(plan: Plan, palette: Palette, in_full: bool = True) -> list[Text]
         )
         for step in plan.steps
     ]
+    for step, command in zip(plan.steps, commands, strict=True):
+        if not step.risks and max(width, cell_len(step.command.line)) + _LEAST_COMMENT <= room:
+            command.truncate(room, overflow="ellipsis")
     notes = [*plan.notes, *([GUARD_NOTE] if plan.guarded else [])]
     releases = (Text(line, palette.ink("muted")) for line in (plan.release_lines if in_full else ()))
     return [*(Text(f"# {printable(note)}", palette.ink("warning")) for note in notes), *commands, *releases]

@@ -12,7 +12,11 @@ from textual.widget import Widget
 
 from nictune.core.display.text import printable
 
+from .keyhints import clickable
 from .palette import palette_of
+
+# What gives way, in order: the ranks below which items stay, each with how much shorter they are worded.
+_FITS = ((5, 0), (4, 0), (3, 0), (2, 0), (2, 1), (1, 1), (1, 2), (1, 3))
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Item:
     ink: str = "muted"
     badge: bool = False
     rank: int = 0  # where room is short, the highest rank is left out first
+    shorter: tuple[str, ...] = ()  # other wordings, for where room is short even so
+    key: str = ""  # the name of the binding that a click on it runs
 
 
 class StatusBar(Widget):
@@ -30,22 +36,24 @@ class StatusBar(Widget):
         self._right: Sequence[Item] = ()
 
     def show(self, left: Sequence[Item], right: Sequence[Item]) -> None:
-        self._left, self._right = left, right
-        self.refresh()
+        if (left, right) != (self._left, self._right):
+            self._left, self._right = left, right
+            self.refresh()
 
-    def _segments(self, items: Sequence[Item], below_rank: int) -> list[Segment]:
+    def _segments(self, items: Sequence[Item], below_rank: int, brevity: int) -> list[Segment]:
         palette, segments = palette_of(self), []
         for item in (item for item in items if item.rank < below_rank):
             inks = ("background", item.ink) if item.badge else (item.ink, "surface")
             look = palette.style(*inks, item.badge or item.ink == "foreground")
-            segments.append(Segment(f" {printable(item.text)} ", look))
+            text = (item.text, *item.shorter)[min(brevity, len(item.shorter))]
+            segments.append(Segment(f" {printable(text)} ", look + clickable(item.key) if item.key else look))
             segments += [Segment(" ", palette.style(paper="surface"))] if item.badge else []
         return segments
 
     def render_line(self, y: int) -> Strip:
         plain = palette_of(self).style(paper="surface")
-        for below_rank in range(9, 0, -1):
-            left, right = (self._segments(items, below_rank) for items in (self._left, self._right))
+        for below_rank, brevity in _FITS:
+            left, right = (self._segments(items, below_rank, brevity) for items in (self._left, self._right))
             if (spare := self.size.width - sum(cell_len(segment.text) for segment in (*left, *right))) >= 0:
                 break
         return Strip([*left, Segment(" " * spare, plain), *right]).adjust_cell_length(self.size.width, plain)

@@ -7,7 +7,7 @@ steps:
       pps: &pps {label: "packets, rx + tx", of: pps}
       rx: &rx {label: requests (rx), of: rx}
     look: >-
-      ent1 has seven queues, each with an interrupt level. They are unbound, so they land on any CPU (≈).
+      ent1 has seven queues, each with an interrupt level. They are unbound, so they land on any CPU.
       It moves {pps}, both ways added.
     do: Press `{load=l}` for the Load tab, which holds the study's 420 streams, then `enter`.
     goal: {load: running}

@@ -39,7 +39,7 @@ steps:
   - title: irqbalance returns
     watch: *watch
     look: A packet costs {cost}. Now suppose that an update or a reboot starts irqbalance again.
-    do: Press `{tunables_tab=3}` `{tunables.search=/}`, type `irqbalance=running` and `enter`. Apply, and watch the map.
+    do: Press `{tunables_tab=3}` `{tunables.search=/}`, type `irqbalance=running` and `enter`. Apply, and `{map_tab=1}` shows the map.
     goal: {load: running, values: {irqbalance: running}, queues: [eth*/*], remote: true}
     answer: {settings: {irqbalance: running}}
     effect: CPU per packet went {cost}, within 10 s.

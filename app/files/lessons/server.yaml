@@ -7,15 +7,15 @@ steps:
       drops: {label: drops, of: drops}
       cpu0: {label: softirq on CPU 0, of: softirq, cpu: 0}
     look: >-
-      Rows are queues, columns are CPUs. q0, q1 and q3 look cold, yet CPU 0 spends {cpu0} of its time
-      on them, and the card drops {drops}.
+      Rows are queues, columns are CPUs. CPU 0's column stands out: it spends {cpu0} of its time on q0,
+      q1 and q3, and the card drops {drops}.
     do: Drag q1 onto CPU 1 (or arrows, `{map.pick=space}`, arrows, `{map.pick=space}`). Then `{apply=a}` applies it.
     goal: {queues: [eth2/q1], placed: [off-cpu-0, own-cpu]}
     answer: {settings: {eth2/q1/cpus: "1"}}
     effect: Drops went {drops}, and softirq on CPU 0 {cpu0}.
     why: >-
-      Packets are processed on the CPU that takes their interrupt. A full CPU polls instead, so its queues
-      looked cold.
+      Packets are processed on the CPU that takes their interrupt. A full CPU polls instead, so it took
+      few interrupts.
   - title: "NUMA: the card's node"
     watch:
       cost: {label: q2's time per packet, of: cost, queue: eth2/q2}

@@ -10,7 +10,7 @@ from rich.text import Text
 from textual.screen import Screen
 
 from nictune.app.ui.dialogs.base import Form, Question
-from nictune.app.ui.dialogs.plan import PlanProgress, PlanQuestion
+from nictune.app.ui.dialogs.plan import FRAME_COLUMNS, PlanProgress, PlanQuestion
 from nictune.app.ui.jobs import tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change.apply import GUARD_SECONDS, ApplyControl, Outcome, carry_out
@@ -199,7 +199,8 @@ class ApplyActions:
         self, verb: str, proposal: Proposal, other: dict[str, str] | None = None, notes: Sequence[str] = ()
     ) -> str | None:
         plan = proposal.plan
-        lines = [*(Text(printable(note)) for note in notes), *plan_lines(plan, palette_of(self._screen))]
+        lines = [Text(printable(note)) for note in notes]
+        lines += plan_lines(plan, palette_of(self._screen), room=self._screen.size.width - FRAME_COLUMNS)
         lines += [] if plan.steps else [Text("No command is needed.")]
         title = f"{verb}: run {counted(len(plan.steps), 'command')} on {self._view.host.name}?"
         answer = await PlanQuestion(title, lines, {"y": verb, **(other or {}), "n": "Cancel"}).ask()

@@ -21,6 +21,7 @@ from nictune.widgets.preview import result_lines
 
 from .base import Question
 
+FRAME_COLUMNS = 5  # of a sheet: its border, padding and scrollbar
 _DRAW_SECONDS = 0.25
 
 

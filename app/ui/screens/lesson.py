@@ -95,6 +95,3 @@ class LessonScreen(HostScreen):
             await self.action_tab("load")
         else:
             view.stage(await stage_answer(view.session, self.lesson_run.lesson, step))
-
-    def on_lesson_panel_clicked(self) -> None:
-        (self.action_show_me if self.lesson_run.phase is Phase.ASKING else self.action_next_step)()
