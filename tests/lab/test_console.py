@@ -58,10 +58,8 @@ async def test_see_drag_apply_load_compare_undo(guest, clients, ssh_config, unto
     guest.afterwards(f"kill {guest.sh(WITNESS)}; rm /tmp/witness")
     async with console("guest", size=(160, 50), ssh_config=ssh_config) as ui:
         assert "root" in ui.lines[0] and "via eth0" in ui.lines[0] and "eth2 igb 1G node 1" in ui.lines[1]
+        await ui.fill_load(clients="client1 x4, client2 x4")
         await ui.press("l")
-        ui.app.screen.query_one("#seconds").value = "200"
-        ui.app.screen.query_one("#clients").focus()
-        await ui.press(*"client1 x4, client2 x4", "enter")
         await ui.until(
             lambda: ui.view.activity.load and ui.view.frame and ui.view.frame.nics["eth2"].rx.packets > 100
         )
@@ -87,8 +85,9 @@ async def test_see_drag_apply_load_compare_undo(guest, clients, ssh_config, unto
         await ui.drag((1, ui.row(f"q{index}")), ui.cell(f"q{index}", 2))
         assert ui.previewed == [f"echo 2 > /proc/irq/{irq}/smp_affinity_list"]
         assert await on(guest, f"cat /proc/irq/{irq}/smp_affinity_list") == "4-7"
-        progress = await ui.apply()
-        assert [result.line for result in progress.results] == [f"echo 2 > /proc/irq/{irq}/smp_affinity_list"]
+        assert (await ui.apply()).verdict.startswith("Done")
+        ran = [result.line for result in ui.session.history()[-1].results]
+        assert ran == [f"echo 2 > /proc/irq/{irq}/smp_affinity_list"]
         assert await on(guest, f"cat /proc/irq/{irq}/smp_affinity_list") == "2"
 
         await next_frame(ui)
@@ -105,7 +104,6 @@ async def test_see_drag_apply_load_compare_undo(guest, clients, ssh_config, unto
         assert 2 not in before.rows[index].cells and set(after.rows[index].cells) == {2}
 
         await ui.press("l")
-        ui.app.screen.query_one("#run").press()
         await ui.until(lambda: not ui.view.activity.load)
         await ui.press("1", "u")
         await ui.confirm()
@@ -117,6 +115,7 @@ async def test_see_drag_apply_load_compare_undo(guest, clients, ssh_config, unto
 async def test_a_sudo_user_keeps_staged_work_over_a_cut_and_sees_drift(guest, ssh_config):
     irq = guest.irq("eth2-TxRx-0")
     async with console("sudoer@guest-igb", ssh_config=ssh_config) as ui:
+        ui.view.choose_nic("eth2")
         await next_frame(ui)
         await ui.drag((1, ui.row("q0")), ui.cell("q0", 3))
         try:

@@ -28,16 +28,41 @@ async def test_loss_on_a_port_that_is_not_on_the_map_is_found_and_never_called_c
     (tmp_path / "two.yaml").write_text(TWO)
     async with console(f"demo:{tmp_path}/two.yaml") as ui:
         assert ui.view.nic == "eth0"
+        ui.view.keep_nic()
         for _ in range(20):
             await elapse(ui)
             assert "✓" not in ui.text
-        assert "eth1 drops packets at a full receive ring" in ui.text
+        assert "eth1 drops packets at a full receive ring" in ui.text and ui.view.nic == "eth0"
+        await ui.press("n")
+        await ui.sees("worst finding")
+        assert re.search(r"eth0 +ixgbe +0 +0 +0 +up 10G +1500 +none", ui.text)
+        assert re.search(r"eth1 +ixgbe +\d+k +\d+k +[\d.]+k +up 10G +1500 +▲ ", ui.text)
+        await ui.click(ui.where("eth1  "))
+        await ui.until(lambda: ui.view.nic == "eth1")
+
+
+FLAPPING = TWO.replace("eth1, rate: 700k", "eth0, rate: 400") + "faults: [{stage: link, nic: eth1, every: 6}]"
+
+
+@pytest.mark.parametrize(
+    ("scenario", "keys", "shown"),
+    [(TWO, "", "eth1"), (TWO.replace("700k", "7k"), "", "eth1"), (FLAPPING, "", "eth1"), (TWO, "m", "eth0")],
+    ids=["in trouble", "busy", "flapping", "the user has begun"],
+)
+async def test_the_console_opens_on_the_trouble(tmp_path, scenario, keys, shown):
+    (tmp_path / "two.yaml").write_text(scenario)
+    async with console(f"demo:{tmp_path}/two.yaml") as ui:
+        await ui.press(*keys)
+        for _ in range(8 if scenario is FLAPPING else 2):
+            await elapse(ui)
+        assert ui.view.nic == shown
 
 
 async def test_the_strip_names_the_ports_that_have_not_had_their_turn(tmp_path):
     third = '  - {name: eth2, driver: ixgbe, node: 0, cpus: [14], bus: "0000:05:00.0"}\ntraffic:'
     (tmp_path / "calm.yaml").write_text(TWO.replace("traffic:", third).replace("700k", "7k"))
     async with console(f"demo:{tmp_path}/calm.yaml") as ui:
+        ui.view.keep_nic()
         await elapse(ui)
         await ui.sees("No findings on eth0 and eth1; eth2 not yet checked")
         for _ in range(4):

@@ -58,7 +58,7 @@ async def test_one_key_stages_the_top_fix_and_applying_it_clears_the_strip():
         await elapse(ui)
         await ui.sees("▲ eth2 q0, q1 and q3 are piled on CPU 0")
         assert ui.row("q7") and "f fix" in ui.text
-        await ui.press("f")
+        await ui.click(ui.where("f fix"))
         assert ui.previewed[0] == "systemctl stop irqbalance" and len(ui.previewed) == 5
         assert "staged  F all" in ui.text and ui.session.entries() == []
         await ui.apply()

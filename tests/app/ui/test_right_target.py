@@ -28,8 +28,9 @@ async def test_a_drag_to_cpu_0_is_cpu_0():
 async def test_with_all_ports_on_show_a_preset_takes_the_busy_ones(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     async with console(host("web", nics=[ENO1 | {"cpus": [1, 2, 3, 4]}, ENS1])) as ui:
-        assert len(ui.view.ports) == 2
+        ui.view.keep_nic()
         await elapse(ui)
+        assert len(ui.view.ports) == 2
         await ui.press("p")
         await ui.dialog(Menu)
         await ui.sees("Place the queues of ens1")
