@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from nictune.app.workflows.change import proposals
 from nictune.backends.counter_table import Depth
 from nictune.backends.coverage import unread
 from nictune.core.counters.frame import Frame, mean_frame
 from nictune.core.counters.window import JITTER, FrameWindow
+from nictune.core.display.text import listed
 from nictune.core.errors import InputError, NictuneError
 from nictune.core.findings.debounce import FindingsDebouncer
 from nictune.core.findings.finding import Finding
 from nictune.core.findings.observation import Observation
+from nictune.core.findings.subjects import nics_of
 from nictune.core.findings.tenants import with_tenants
 from nictune.core.path.tally import Tally
 from nictune.core.placement.stuck import Stuck, stuck_queues
@@ -134,8 +138,8 @@ class FindingsTracker:
         """A link's change is an event and no jitter, so its finding is not held back."""
         seen = observation(self._session, self._window.frames)
         seen = replace(seen, counts=self._port_poll.completed(seen.counts), flaps=self._tally.flaps)
-        fired, waited = self._session.platform.examine(seen), self.waiting
-        self.seen, self.waiting = seen, self._port_poll.waiting(seen.counts)
+        waited, self.seen, self.waiting = self.waiting, seen, self._port_poll.waiting(seen.counts)
+        fired = tuple(map(self._with_gaps, self._session.platform.examine(seen)))
         self.stuck = stuck_queues(seen.host, seen.counts, self._session.came_from)
         path = self._session.platform.path(seen.host, seen.counts)
         self.unread = unread(seen.host, seen.counts, path, self.waiting)
@@ -150,3 +154,11 @@ class FindingsTracker:
                 else ()
             )
             self._debouncer.update(at, fired, lenient)
+
+    def _with_gaps(self, finding: Finding) -> Finding:
+        """A figure that is summed over ports says which of them have not had their turn."""
+        nics = nics_of(finding, self._host) if self.waiting else []
+        if len(nics) < 2 or not (gaps := [nic for nic in nics if nic in self.waiting]):
+            return finding
+        gap = f"The queues of {listed(gaps, 3)} are not counted yet."
+        return structs.replace(finding, evidence=f"{finding.evidence} {gap}")
