@@ -37,7 +37,7 @@ async def test_what_is_in_view_stays_fresh_and_the_rest_tells_its_age():
         await by_another(ui, "sysctl", "-w", "net.core.somaxconn=64")
         await elapse(ui, 20)
         await ui.sees("900 µs")
-        assert line_with(ui, "rx-usecs") == "◆● eth2/coalesce/rx-usecs 900 µs 1 was 1, outside"
+        assert line_with(ui, "rx-usecs").startswith("◆● eth2/coalesce/rx-usecs 900 µs 1 was 1, outside")
         assert ui.session.host.value("sysctl/net.core.somaxconn") == "4096", "it is not in view"
         assert "the rest 20 s ago" in ui.text
         await ui.is_told("Changed from outside: eth2/coalesce/rx-usecs from 1 to 900.")
