@@ -212,15 +212,16 @@ class LoadSpec(Struct, frozen=True):
                     legs.append(Leg(position, streams, size, reply, address, port, outward, listen))
         return tuple(legs)
 
-    def describe(self) -> str:
+    def describe(self, timed: bool = True) -> str:
+        """A load that runs until it is stopped is not `timed`."""
         if self.passive:
-            where = f"on {listed(self.ports, len(self.ports))}" if self.ports else "that is there"
-            return f"no load: {self.seconds} s of the traffic {where}"
+            where = f" on {listed(self.ports, len(self.ports))}" if self.ports else ""
+            return f"{self.seconds} s of the existing traffic{where}"
         way = {"send": " from the host", "both": " both ways"}.get(self.direction, "")
         pace = f" at {self.rate}/s" if self.rate else ""
         clients = ", ".join(f"{client.host} x{client.streams}" for client in self.clients)
-        test = f"{self.tool} {self.test}{way}"
-        return f"{test}, {self.message_size()} B{pace}, {self.seconds} s, from {clients}"
+        test, length = f"{self.tool} {self.test}{way}", f", {self.seconds} s" if timed else ""
+        return f"{test}, {self.message_size()} B{pace}{length}, from {clients}"
 
     def checked(self) -> "LoadSpec":
         """Contradictory fields raise InputError."""

@@ -70,6 +70,11 @@ class Sweep(ExperimentResult, frozen=True):
     def size(self) -> int:
         return math.prod(len(axis.values) for axis in self.axes)
 
+    @property
+    def run_count(self) -> int:
+        """The first run is of the starting state."""
+        return 1 + self.size * self.repeats
+
     def places(self) -> Iterator[Place]:
         return product(*(axis.values for axis in self.axes))
 

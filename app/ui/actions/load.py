@@ -1,7 +1,11 @@
 """Loads and recordings, which go on behind the map."""
 
-from contextlib import suppress
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
 from textual.screen import Screen
 
 from nictune.app.files.loads import Texts, form_texts, load_or_passive
@@ -9,15 +13,22 @@ from nictune.app.files.snapshots import new_path, save
 from nictune.app.ui.dialogs.base import Form
 from nictune.app.ui.jobs import start, tell
 from nictune.app.ui.view import HostView
-from nictune.app.workflows.host.activity import EXPERIMENTS, Progress, RunPhase, Task
+from nictune.app.workflows.host.activity import EXPERIMENTS, OnProgress, Progress, RunPhase, Task
+from nictune.app.workflows.measure.before_after import AFTER, BEFORE, record_around
+from nictune.app.workflows.measure.load import hold_load
 from nictune.app.workflows.measure.recorder import DEFAULT_SECONDS, record
 from nictune.backends.demos import own_load
+from nictune.backends.load.base import LoadRun
+from nictune.core.display.text import counted
 from nictune.core.errors import InputError, NictuneError
-from nictune.core.measure.load_spec import LoadSpec, parse_seconds
+from nictune.core.measure.load_spec import NO_TOOL, LoadSpec, parse_seconds
 from nictune.core.measure.snapshot import Snapshot
 from nictune.widgets.keyhints import hint
 
-_LONGEST_SUGGESTED = 60  # seconds
+if TYPE_CHECKING:
+    from .apply import ApplyActions
+
+_POLL_SECONDS = 0.1
 
 
 def typed_load(view: HostView) -> Texts:
@@ -43,16 +54,31 @@ def current_load(view: HostView) -> LoadSpec:
     return load_or_passive(addressed(view, typed_load(view)))
 
 
-def start_load(screen: Screen[object], view: HostView, spec: LoadSpec) -> None:
+async def start_or_stop_load(screen: Screen[None], view: HostView) -> None:
+    """A load that cannot start as it is typed opens its form."""
+    if view.activity.is_running(Task.LOAD):
+        screen.run_worker(view.activity.stop(Task.LOAD), group="stop")
+        return
     view.activity.require_no(*Task)
     view.session.transport.require_writable()
-    if spec.passive:
-        remedy = hint("{snapshot=s} records the traffic that is there, and {trial=T} tries.")
-        raise InputError("There is no load to start.", remedy)
+    try:
+        start_load(screen, view)
+    except InputError:
+        await screen.run_action("tab('load')")
+        raise
+
+
+def start_load(screen: Screen[None], view: HostView) -> None:
+    view.activity.require_no(*Task)
+    view.session.transport.require_writable()
+    if (spec := current_load(view)).passive:
+        lack = "a tool" if typed_load(view)["tool"] == NO_TOOL else "a client"
+        raise InputError(f"A load needs {lack}.", hint("{snapshot=s} records the existing traffic."))
 
     async def run() -> None:
-        if result := (await _record(view, Task.LOAD, "load", spec.seconds, spec)).load:
-            tell(f"The load has {result.state}. The Load tab has its results.")
+        with _following(view, Task.LOAD, with_load=True) as progress:
+            await hold_load(view.session, spec, progress)
+        tell("The load has run for a day, and was ended.")
 
     start(screen, run)
 
@@ -60,9 +86,7 @@ def start_load(screen: Screen[object], view: HostView, spec: LoadSpec) -> None:
 async def snapshot(screen: Screen[None], view: HostView) -> None:
     """During a recording, this cancels it instead."""
     activity = view.activity
-    if activity.is_running(Task.RECORDING):
-        await activity.stop(Task.RECORDING)
-        tell("The recording was cancelled.")
+    if await _cancel_recording(view):
         return
     if not view.session.live:
         raise InputError("This is a recording already.")
@@ -71,8 +95,8 @@ async def snapshot(screen: Screen[None], view: HostView) -> None:
     with suppress(InputError):
         if not activity.is_running(Task.LOAD) and not (typed := current_load(view)).passive:
             has_run = view.last_load is not None and not isinstance(view.last_load, NictuneError)
-            spec, box = typed, (f"run {typed.test} with {typed.streams} streams meanwhile", has_run)
-    fields = {"label": "after" if view.has_recorded else "before", "seconds": str(_usual_seconds(view))}
+            spec, box = typed, (f"run {typed.test} with {counted(typed.streams, 'stream')} meanwhile", has_run)
+    fields = {"label": _usual_label(view), "seconds": str(_usual_seconds(view))}
     about = "Records the topology, every setting and every frame, for comparing and replaying."
     if not (answer := await Form("Record a snapshot", about, fields, box).ask()):
         return
@@ -80,36 +104,105 @@ async def snapshot(screen: Screen[None], view: HostView) -> None:
     load = spec if "ticked" in answer else None
 
     async def run() -> None:
-        recorded = await _record(view, Task.RECORDING, label, seconds, load)
+        with _following(view, Task.RECORDING, with_load=bool(load)) as progress:
+            under = load or await _flowing_load(view, progress)
+            recorded = await record(view.session, label, seconds, under, progress)
         save(path := new_path(recorded), recorded)
-        view.note_recording()
+        view.show_load(recorded if load else view.last_load)
         tell(f"Saved {path}")
 
     start(screen, run)
 
 
+async def before_and_after(screen: Screen[None], view: HostView, apply: "ApplyActions") -> None:
+    """One question covers both snapshots and the apply between them. Asked again, it stops."""
+    if await _cancel_recording(view):
+        return
+    borrowed = view.activity.is_running(Task.LOAD)
+    load = LoadSpec(tool=NO_TOOL, seconds=_usual_seconds(view)) if borrowed else current_load(view)
+    if (proposal := await apply.confirm_staged(_what_happens(load, borrowed))) is None:
+        return
+    confirmed = view.staged.wanted
+
+    async def change() -> bool:
+        if view.staged.wanted != confirmed:
+            raise InputError("What is staged has changed since you confirmed it, so nothing was applied.")
+        return await apply.run_confirmed(proposal)
+
+    def keep(recorded: Snapshot) -> None:
+        save(new_path(recorded), recorded)
+
+    async def run() -> None:
+        with _following(view, Task.RECORDING, with_load=not load.passive) as progress:
+            under = await _flowing_load(view, progress)
+            timed = replace(load, warmup=under.result().spec.warmup) if under else load
+            done = await record_around(view.session, proposal, change, timed, under, keep, progress)
+        if done:
+            await screen.run_action("tab('compare')")
+
+    start(screen, run)
+
+
+def _what_happens(load: LoadSpec, borrowed: bool) -> list[str]:
+    if borrowed:
+        traffic = "the load that is running, which then goes on"
+    elif load.passive:
+        traffic = "the existing traffic"
+    else:
+        traffic = f"{load.describe(timed=False)}, which then ends"
+    return [
+        f"Records {load.seconds} s, runs these commands, records {load.seconds} s again, and compares.",
+        f"Both record {traffic}.",
+        hint("The change stays until you undo it. {before_after=V} stops early."),
+        "",
+    ]
+
+
+async def _cancel_recording(view: HostView) -> bool:
+    if not view.activity.is_running(Task.RECORDING):
+        return False
+    await view.activity.stop(Task.RECORDING)
+    stays = hint(" What was applied stays: {undo=u} undoes it.") if _has_changed_host(view) else ""
+    tell(f"The recording was cancelled.{stays}")
+    return True
+
+
+def _has_changed_host(view: HostView) -> bool:
+    return any(entry.id in view.session.begun for entry in view.session.standing())
+
+
+def _usual_label(view: HostView) -> str:
+    return AFTER if _has_changed_host(view) else BEFORE
+
+
 def _usual_seconds(view: HostView) -> int:
-    """Under a load, a recording lasts for as long as that still runs."""
-    if (load := view.activity.load) is None:
-        return DEFAULT_SECONDS
-    left = load.result().spec.seconds - view.activity.progress[Task.LOAD].seconds
-    return min(max(1, round(left)), _LONGEST_SUGGESTED)
+    with suppress(InputError):
+        return parse_seconds(typed_load(view)["seconds"].strip())
+    return DEFAULT_SECONDS
 
 
-async def _record(view: HostView, task: Task, label: str, seconds: int, spec: LoadSpec | None) -> Snapshot:
-    """The Load tab follows `spec`. Without one, the snapshot is taken under whatever load is running."""
-    session, interval = view.session, None if task is Task.LOAD else 1.0
+async def _flowing_load(view: HostView, progress: OnProgress) -> LoadRun | None:
+    """A load that is still starting is waited for."""
+    while view.activity.is_running(Task.LOAD) and not view.activity.load:
+        progress(Progress(RunPhase.WAITING, "of the load"))
+        await asyncio.sleep(_POLL_SECONDS)
+    return view.activity.load
+
+
+@contextmanager
+def _following(view: HostView, task: Task, with_load: bool) -> Iterator[OnProgress]:
+    """If the task runs a load of its own, the Load tab follows that."""
     with view.activity.doing(task, view.changed) as report:
 
         def progress(update: Progress) -> None:
-            view.show_load(update.load if spec else view.last_load)
+            if with_load and update.load:
+                view.show_load(update.load)
             report(update)
 
-        progress(Progress(RunPhase.STARTING))
+        view.show_load(None if with_load else view.last_load)
+        report(Progress(RunPhase.STARTING))
         try:
-            recorded = await record(session, label, seconds, spec or view.activity.load, progress, interval)
+            yield progress
         except NictuneError as error:
-            view.show_load(error if spec else view.last_load)  # a toast fades before a remedy can be followed
+            view.show_load(error if with_load else view.last_load)  # a toast fades before it can be acted on
             raise
-    view.show_load(recorded if spec else view.last_load)
-    return recorded

@@ -92,7 +92,7 @@ class LoadPane(Pane):
     @on(Input.Submitted)
     def _start(self) -> None:
         with attempt():
-            start_load(self.screen, self.view, self._spec())
+            start_load(self.screen, self.view)
             self.post_message(self.Started())
 
     @on(Button.Pressed, "#open")

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from nictune.backends.load.base import LoadRun
+from nictune.core.display.text import minutes_text
 from nictune.core.errors import InputError
 
 
@@ -24,15 +25,31 @@ EXPERIMENTS = (Task.TRIAL, Task.SWEEP, Task.SEARCH)
 
 
 class RunPhase(StrEnum):
+    PREPARING = "preparing"  # an experiment that has yet to be confirmed
     STARTING = "starting"
+    READING = "reading the settings"
     CHECKING = "checking the clients"
     LOOKING = "looking at the traffic"
     CHANGING = "changing the host"
     WAITING = "waiting for the traffic"
     WARMING = "warming up"
+    RUNNING = "running"  # a load, until it is stopped
     RECORDING = "recording"
     COLLECTING = "collecting results"
     RESTORING = "restoring"
+
+
+class TimeLeft(Struct, frozen=True):
+    seconds: float
+    spent: float
+    hedge: str = ""  # such as "about"
+
+    @property
+    def share_done(self) -> float:
+        return self.spent / (self.spent + self.seconds) if self.spent else 0.0
+
+    def __str__(self) -> str:
+        return f"{self.hedge} {minutes_text(self.seconds)} left".lstrip()
 
 
 class Progress(Struct, frozen=True):
@@ -40,14 +57,26 @@ class Progress(Struct, frozen=True):
     detail: str = ""  # goes on from the phase's words
     load: LoadRun | None = None
     parts: tuple[str, ...] = ()  # where in an experiment this is, from the outside in
-    seconds: float = 0  # spent of a recording's length, or of a search's budget
+    left: TimeLeft | None = None  # of the whole task
 
     def within(self, part: str) -> "Progress":
         return replace(self, parts=(part, *self.parts))
 
     @property
-    def text(self) -> str:
+    def doing(self) -> str:
         return ": ".join((*self.parts, f"{self.phase} {self.detail}".rstrip()))
+
+    @property
+    def text(self) -> str:
+        return f"{self.doing}, {self.left}" if self.left else self.doing
+
+    def wordings(self, task: Task) -> tuple[str, ...]:
+        """These are for a status line, from the longest to the shortest."""
+        if self.phase is RunPhase.RUNNING:
+            return f"{task} running {self.detail}", f"{task} {self.detail}"
+        name, left = self.parts[0] if self.parts else task, f", {self.left}" if self.left else ""
+        whole = self.phase if name == self.phase else f"{name}: {self.phase}"
+        return f"{whole}{left}", f"{name}{left}", name
 
 
 OnProgress = Callable[[Progress], None]
@@ -80,13 +109,14 @@ class Activity:
     @property
     def experiment(self) -> Progress | None:
         """While there is one, the host's settings and traffic are not its usual ones."""
-        return next((self.progress[task] for task in EXPERIMENTS if task in self.progress), None)
+        running = (self.progress[task] for task in EXPERIMENTS if task in self.progress)
+        return next((progress for progress in running if progress.phase is not RunPhase.PREPARING), None)
 
     @property
     def load(self) -> LoadRun | None:
         """This is the load that was started for its own sake, once it flows and is warm."""
         progress = self.progress.get(Task.LOAD)
-        return progress.load if progress and progress.phase is RunPhase.RECORDING else None
+        return progress.load if progress and progress.phase is RunPhase.RUNNING else None
 
     def require_no(self, *tasks: Task) -> None:
         for task in tasks:

@@ -3,13 +3,16 @@
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 
+from msgspec.structs import replace
+
 from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase, ignore_progress
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.shutdown import uninterrupted
 from nictune.backends.load.base import LoadRun
+from nictune.core.display.text import minutes_text
 from nictune.core.errors import HostError
 from nictune.core.measure.load_result import LoadState
-from nictune.core.measure.load_spec import LoadSpec
+from nictune.core.measure.load_spec import MAX_SECONDS, LoadSpec
 
 _POLL_SECONDS = 0.25
 
@@ -61,6 +64,23 @@ async def running_load(
         await by.during(run.finish())
     finally:
         await uninterrupted(run.stop())
+
+
+def lasting(spec: LoadSpec) -> LoadSpec:
+    """Only nictune ends such a load, or its silence does. A day is the limit for one that is forgotten."""
+    return replace(spec, seconds=MAX_SECONDS)
+
+
+async def hold_load(session: Session, spec: LoadSpec, progress: OnProgress) -> None:
+    """The load runs until the caller is cancelled. A lost stream ends it with an error."""
+    clock = session.clock
+    async with running_load(session, lasting(spec), progress) as run:
+        began = clock.now()
+        while (spent := clock.now() - began) < MAX_SECONDS:
+            if problems := run.result().problems:
+                raise HostError(f"The load has failed. {' '.join(problems)}")
+            progress(Progress(RunPhase.RUNNING, minutes_text(spent), run))
+            await clock.wait_until(began + int(spent + 1e-3) + 1)
 
 
 async def warm_up(

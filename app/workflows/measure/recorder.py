@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from nictune.app.workflows.change.moves import still_stuck, unmoved_words
-from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase, ignore_progress
+from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase, TimeLeft, ignore_progress
 from nictune.app.workflows.host.drift import applied_values
 from nictune.app.workflows.host.monitor import Subscription
 from nictune.app.workflows.host.session import Session
@@ -25,7 +25,6 @@ from nictune.core.measure.snapshot import Snapshot
 from .load import NO_OBSERVER, RunObserver, running_load, warm_up
 
 DEFAULT_SECONDS = 10
-_TELL_SECONDS = 0.5
 
 
 class OutOfTime(NictuneError):
@@ -48,22 +47,10 @@ class Recorder:
         self._offset = math.inf  # our clock less the host's: the answer that came fastest tells it best
         self.frames: list[Frame] = []
 
-    async def watch(self, seconds: int, interval: float | None, run: LoadRun | None) -> None:
+    async def watch(self, seconds: int, interval: float, run: LoadRun | None) -> None:
         with self._session.monitor.subscribe() as subscription:
             await self._tick(subscription)
-            if interval is None:
-                with subscription.paused():
-                    await self._wait(seconds, run)
-                await self._tick(subscription)
-            else:
-                await self._follow(subscription, seconds, interval, run)
-
-    async def _wait(self, seconds: int, run: LoadRun | None) -> None:
-        clock = self._session.clock
-        start = clock.now()
-        while (spent := clock.now() - start) < seconds - 1e-3 and not _has_ended(run):
-            self._tell(spent, seconds, run)
-            await clock.wait_until(start + min(spent + _TELL_SECONDS, seconds))
+            await self._follow(subscription, seconds, interval, run)
 
     async def _follow(
         self, subscription: Subscription, seconds: int, interval: float, run: LoadRun | None
@@ -80,7 +67,8 @@ class Recorder:
             await self._tick(subscription)
 
     def _tell(self, spent: float, seconds: int, run: LoadRun | None) -> None:
-        self._progress(Progress(RunPhase.RECORDING, f"{spent:.0f}/{seconds} s", run, seconds=spent))
+        left = TimeLeft(seconds - spent, spent)
+        self._progress(Progress(RunPhase.RECORDING, f"{spent:.0f}/{seconds} s", run, left=left))
 
     async def _tick(self, subscription: Subscription) -> None:
         if frame := await subscription.read():
@@ -105,6 +93,8 @@ class Recorder:
             raise HostError("No frame could be recorded.", "Record for longer.")
         window = Window(frames[0].at - frames[0].seconds + self._offset, frames[-1].at + self._offset)
         load = run.result(window, whole_life) if run else None
+        if load and not whole_life:  # a load's length is that of its window
+            load = replace(load, spec=replace(load.spec, seconds=max(1, round(window.seconds))))
         await session.refresh()
         self._note_changes()
         host, changes = session.host, tuple(self._changes.values())
@@ -127,20 +117,26 @@ async def record(
     seconds: int,
     load: LoadSpec | LoadRun | None = None,
     progress: OnProgress = ignore_progress,
-    interval: float | None = 1.0,
+    interval: float = 1.0,
     deadline: float = math.inf,
     by: RunObserver = NO_OBSERVER,
 ) -> Snapshot:
     """A LoadSpec is run for the length of the recording. A LoadRun is one that is running already;
     if it has ended by now, the recording is of the host without it.
 
-    Without an `interval`, one frame spans the whole window, so its length costs no memory.
     A recording that reaches `deadline`, on the session's clock, is given up.
     """
     if not session.live:
         raise InputError("This is a recording already.", "Give a host to record.")
     end_if_stopped()
-    progress = _until(deadline, session, progress)
+    tell = _with_time_left(session, seconds + (load.warmup if isinstance(load, LoadSpec) else 0), progress)
+    progress = _until(deadline, session, tell)
+
+    async def conclude(run: LoadRun | None, own: bool = True, measured: tuple[str, ...] = ()) -> Snapshot:
+        tell(Progress(RunPhase.READING, "again", run))
+        return await recorder.conclude(label, run, own, measured)
+
+    tell(Progress(RunPhase.READING))
     await by.poll()  # a survey can take seconds, which then make a frame of their own
     await session.refresh()
     async with session.turn:
@@ -150,21 +146,36 @@ async def record(
         async with running_load(session, replace(load, seconds=seconds), progress, by) as run:
             await recorder.watch(seconds, interval, run)
             await by.linger()
-        return await recorder.conclude(label, run)
+        return await conclude(run)
     if isinstance(load, LoadSpec):
         await warm_up(session, load.warmup, None, progress, by)
     elif load and not _has_ended(load):
         await recorder.watch(seconds, interval, load)
         if len(recorder.frames) > 1 or not _has_ended(load):  # it may have ended within a lone frame
-            return await recorder.conclude(label, load, whole_life=False)
+            return await conclude(load, own=False)
         recorder = Recorder(session, progress, by)
     await recorder.watch(seconds, interval, None)
     await by.linger()
-    return await recorder.conclude(label, None, measured=load.ports if isinstance(load, LoadSpec) else ())
+    return await conclude(None, measured=load.ports if isinstance(load, LoadSpec) else ())
 
 
 def _has_ended(run: LoadRun | None) -> bool:
     return run is not None and run.result().state is not LoadState.RUNNING
+
+
+def _with_time_left(session: Session, seconds: int, progress: OnProgress) -> OnProgress:
+    """Only the warm-up and the window have a known length, so there is no time left to tell after them."""
+    warming_since, recorded = math.inf, False
+
+    def timed(update: Progress) -> None:
+        nonlocal warming_since, recorded
+        recorded |= update.phase is RunPhase.RECORDING
+        if update.phase is RunPhase.WARMING:
+            warming_since = min(warming_since, session.clock.now())
+        left = TimeLeft(seconds - max(0.0, session.clock.now() - warming_since), 0, "at least")
+        progress(update if recorded else replace(update, left=left))
+
+    return timed
 
 
 def _until(deadline: float, session: Session, progress: OnProgress) -> OnProgress:

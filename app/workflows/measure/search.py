@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from nictune.app.workflows.change.lease import Lease, Refused, experiment, require_ready
 from nictune.app.workflows.change.proposals import Proposal, Staged, propose
-from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase, ignore_progress
+from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase, TimeLeft, ignore_progress
 from nictune.app.workflows.host.findings import findings
 from nictune.app.workflows.host.session import Session
 from nictune.core.counters.frame import mean_frame
-from nictune.core.display.text import listed, minutes_text, printable
+from nictune.core.display.text import listed, printable
 from nictune.core.errors import ConnectionLost, HostError, InputError, NictuneError
 from nictune.core.host.settings import Values
 from nictune.core.measure.effect import DEFAULT_PAIRS
@@ -137,9 +137,12 @@ class _Tuner:
         self.tuning = replace(self.tuning, spent=self._spent, **news)
         self._keep(self.tuning)
 
-    def _tell(self, part: str, update: Progress) -> None:
-        left = minutes_text(self.tuning.budget - self._spent)
-        self._progress(replace(update.within(f"{part}, {left} left"), seconds=self._spent))
+    def _tell(self, part: str, update: Progress, estimate: TimeLeft | None = None) -> None:
+        """Until its trial, nothing but the budget tells when a search will end."""
+        left = TimeLeft(max(0.0, self.tuning.budget - self._spent), self._spent, "at most")
+        if estimate and estimate.seconds < left.seconds:
+            left = replace(estimate, spent=self._spent)
+        self._progress(replace(update.within(part), left=left))
 
     async def search(self) -> None:
         async with experiment(self._session, "search", [self._lease]):
@@ -307,7 +310,7 @@ class _Tuner:
             self.note(trial=trial)
 
         def tell(update: Progress) -> None:
-            self._tell("trial", update)
+            self._tell("trial", update, update.left)
 
         deadline = self._began + self._budget.last_moment(settings)
         await run_trial(session, proposal, trial, keep, tell, deadline, self._watch)

@@ -17,6 +17,7 @@ from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import Snapshot
 from nictune.core.measure.sweep import MAX_POINTS, MAX_REPEATS, Axis, Place, Point, Sweep
 
+from .countdown import Countdown
 from .harm_watch import Harmed, HarmWatch
 from .load import check_load
 from .recorder import now
@@ -86,19 +87,26 @@ async def run_sweep(
     progress: OnProgress = ignore_progress,
 ) -> Sweep:
     """`keep` gets the sweep after each point, so that a stop loses none."""
+    countdown = Countdown(session.clock, sweep.run_count, sweep.load)
+
+    def timed(update: Progress) -> None:
+        progress(countdown.timed(update))
 
     def tell(update: Progress) -> None:
-        progress(update.within(f"point {len(sweep.points) + 1}/{sweep.size}"))
+        timed(update.within(f"point {len(sweep.points) + 1}/{sweep.size}"))
 
-    progress(Progress(RunPhase.CHECKING))
+    timed(Progress(RunPhase.CHECKING))
     await check_load(session, sweep.load)
     async with experiment(session, "sweep", targets.leases.values()):
         if not sweep.tolerate_loss:
-            await targets.harm_watch.look(progress)
-        sweep = replace(sweep, start=await _start(targets.harm_watch, progress))
+            await targets.harm_watch.look(timed)
+        countdown.begin()
+        sweep = replace(sweep, start=await _start(targets.harm_watch, timed))
+        countdown.ran()
         try:
             for place in sweep.places():
                 point = await _measure(session, targets, sweep, place, tell)
+                countdown.ran(len(point.runs), skipped=sweep.repeats - len(point.runs))
                 keep(sweep := replace(sweep, points=(*sweep.points, point)).evened())
                 targets.harm_watch.require_recovery()
         except NictuneError as error:

@@ -20,6 +20,7 @@ from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import Commands
 from nictune.core.measure.trial import MAX_PAIRS, Trial, TrialRun
 
+from .countdown import Countdown
 from .harm_watch import Harmed, HarmWatch, resets_of
 from .load import check_load
 from .recorder import OutOfTime, now
@@ -44,7 +45,7 @@ def plan_trial(
     changes = tuple(
         Change(k, host.value(k), new) for k, new in proposal.wanted.items() if host.value(k) != new
     )
-    name = printable(label or listed([f"{change.key}={change.new}" for change in changes], 2))
+    name = printable(label or proposal.title or listed([f"{change.key}={change.new}" for change in changes], 2))
     key = goal_for(load, goal).key
     trial = Trial(name, now(), host.name, host.simulated, load, key, pairs, changes, Commands(plan.lines))
     return replace(trial, order=order_for(session, pairs))
@@ -69,10 +70,16 @@ class _Runner:
         self.lease, self.trial = Lease(session), trial
         self._session, self._wanted, self._progress = session, proposal.wanted, progress
         self._watch, self._applied = watch, False
+        self.countdown = Countdown(session.clock, 2 * trial.pairs, trial.load)
 
     def _tell(self, update: Progress) -> None:
         done = len(self.trial.runs)
-        self._progress(update.within(f"run {done + 1}/{2 * self.trial.pairs} ({self.trial.order[done]})"))
+        part = f"run {done + 1}/{2 * self.trial.pairs} ({self.trial.order[done]})"
+        self._progress(self.countdown.timed(update.within(part)))
+
+    def tell_beforehand(self, update: Progress) -> None:
+        self.countdown.begin()
+        self._progress(self.countdown.timed(update))
 
     def note_start(self) -> None:
         """The old values are those read under the lock: another's experiment may have ended just before."""
@@ -85,8 +92,9 @@ class _Runner:
         if self.trial.order[0] is Arm.OLD:
             return
         if self._watch.needs_plain_run:
-            await self._watch.plain_run("", within("baseline", self._progress), deadline)
+            await self._watch.plain_run("", within("baseline", self.tell_beforehand), deadline)
         else:
+            self.tell_beforehand(Progress(RunPhase.CHECKING))
             await check_load(self._session, self.trial.load)
 
     async def measure(self, arm: Arm, deadline: float) -> None:
@@ -99,6 +107,7 @@ class _Runner:
         else:
             snapshot = await watch.changed_run(arm, load, self.restore, self._apply, self._tell, deadline)
         self.trial = replace(self.trial, runs=(*self.trial.runs, TrialRun(arm, snapshot.figures(), snapshot)))
+        self.countdown.ran()
 
     async def _apply(self) -> None:
         session = self._session
@@ -143,8 +152,9 @@ async def run_trial(
     async with experiment(session, "trial", [runner.lease]):
         runner.note_start()
         if not (watch or trial.tolerate_loss):
-            await own.look(progress)
+            await own.look(runner.tell_beforehand)
         await runner.prepare(deadline)
+        runner.countdown.begin()
         try:
             for arm in trial.order:
                 await runner.measure(arm, deadline)

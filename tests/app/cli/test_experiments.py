@@ -207,7 +207,7 @@ def test_a_report_of_aix_marks_its_estimates_and_claims_no_softirq_time(nictune)
     [
         (f"{TRIAL} --preset spread", "run 2/"),
         (f"{SWEEP} --vary {USECS}=10,20", "point 2/"),
-        ("tune demo:server --load load.yaml", "search 2,"),
+        ("tune demo:server --load load.yaml", "search 2"),
     ],
 )
 def test_a_disk_that_fills_does_not_hide_that_the_host_is_left_changed(nictune, monkeypatch, words, moment):

@@ -69,7 +69,7 @@ def test_it_says_what_it_would_try_and_asks_first(nictune, answer, status):
 
 def test_a_signal_restores_the_host_and_keeps_the_runs(nictune, monkeypatch):
     def show(meter, progress):
-        if has_reached(progress, "search 3,"):
+        if has_reached(progress, "search 3"):
             os.kill(os.getpid(), signal.SIGTERM)
 
     before = whole_state("coalescing")

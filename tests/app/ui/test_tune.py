@@ -47,9 +47,9 @@ async def test_the_winner_is_staged_saved_and_can_be_staged_again_from_the_brows
 async def test_it_fills_in_live_blocks_other_changes_and_stops(monkeypatch):
     async with console("demo:coalescing", size=(80, 24)) as ui:
         before = whole_state("coalescing")
-        ui.stall_at(monkeypatch, "search 3,")
+        ui.stall_at(monkeypatch, "search 3")
         await start(ui, "r")
-        await ui.until(lambda: "search 3," in ui.text and "recording" in ui.text)
+        await ui.until(lambda: "search 3" in ui.text and "recording" in ui.text)
         assert "as it was" in ui.text and "O stops and restores" in ui.text
         assert whole_state("coalescing") != before
         await ui.press("u")

@@ -23,7 +23,7 @@ _WIDEST = 130
 
 def draw(tuning: Tuning, canvas: Canvas) -> Iterator[Text]:
     if progress := canvas.view.activity.experiment:
-        yield _time_line(tuning, progress.seconds, canvas.width, canvas.palette)
+        yield _time_line(tuning, progress.left.spent if progress.left else 0, canvas.width, canvas.palette)
     else:
         yield from (Text(), *_outcome(tuning, canvas))
     yield Text()

@@ -29,7 +29,7 @@ async def test_our_own_port_is_measured_only_if_the_work_is_there_too(via, measu
     async with demo("aix") as session:
         session._host = replace(session.host, via=(via,))
         load = await settled(session, NONE)
-    assert load.describe() == f"no load: 5 s of the traffic on {measured}"
+    assert load.describe() == f"5 s of the existing traffic on {measured}"
 
 
 async def test_the_figures_are_those_of_the_ports_that_were_named():

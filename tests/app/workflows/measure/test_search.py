@@ -137,8 +137,8 @@ async def test_a_budget_without_room_for_a_trial_is_refused(minutes):
 
 
 MOMENTS = [
-    ("search 2,", RunPhase.CHANGING),
-    ("search 3,", RunPhase.RECORDING),
+    ("search 2", RunPhase.CHANGING),
+    ("search 3", RunPhase.RECORDING),
     ("run 2/", RunPhase.RECORDING),
 ]
 
@@ -188,7 +188,7 @@ async def test_a_host_that_cannot_be_restored_says_so_and_undo_works_later():
 async def test_a_run_that_a_flap_spoils_is_made_again():
     async with demo("coalescing") as session:
         machine = session.transport._machine
-        flap = at(lambda: machine.reset_link(machine.scenario.nics[0]), "search 2,")
+        flap = at(lambda: machine.reset_link(machine.scenario.nics[0]), "search 2")
         done = await run_tuning(session, planned(session, seconds=3), progress=flap)
     spoilt, again = done.probes[1:3]
     assert "flapped" in spoilt.invalid and (again.settings, again.invalid) == (spoilt.settings, "")
