@@ -1,21 +1,62 @@
 """The differences between two snapshots."""
 
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
-from nictune.core.display.text import natural, printable
+from nictune.core.display.text import listed, natural, printable, si
+from nictune.core.errors import InputError
+from nictune.core.host.cpulist import format_list, parse_list
+from nictune.core.host.keys import names_cpus
 from nictune.core.host.settings import Change
 from nictune.core.measure.comparison import Comparison, Difference
 from nictune.core.measure.snapshot import Snapshot
+from nictune.core.measure.trend import Trend
 
 from .losses import moved_text
 from .numbers import figure
 from .table import Rows, paragraphs, table
 
+_NUMBERED = re.compile(r"(?:(?<=/q)|(?<=/rx)|(?<=/tx)|(?<=^cpu/))[0-9]+(?=/)")  # a queue or a CPU in a key
+_CPU_LIST = re.compile(r"[0-9]{1,4}([-,][0-9]{1,4})*")
+_BUSIER = 10  # points of the hottest CPU
+
 
 def figure_row(difference: Difference) -> tuple[str, str, str, str]:
     before, after = (figure(value, difference.unit) for value in (difference.before, difference.after))
     return difference.name, before, after, difference.change
+
+
+def brief_change(difference: Difference) -> str:
+    """A large rise is easier to read as a factor."""
+    before, after, percent = difference.before, difference.after, difference.percent
+    if before is None or after is None:
+        return ""
+    if difference.unit == "%" or percent is None:
+        return difference.change
+    if not after:
+        return "to 0"
+    if percent >= 100:
+        return f"×{after / before:.1f}" if percent < 895 else f"×{si(after / before)}"
+    return f"{percent:+.0f}%" if 10 <= abs(percent) < 99.5 else f"{max(percent, -99.9):+.1f}%"
+
+
+def figure_notes(comparison: Comparison) -> list[str]:
+    """These sentences go with the table of figures."""
+    zeros = [f"Zero in both: {listed(comparison.zeros)}."] if comparison.zeros else []
+    return [*moved_text(*comparison.runs), *zeros]
+
+
+def busier_text(comparison: Comparison) -> list[str]:
+    """A gain can fill CPUs, which on a map looks like harm. There is one sentence, or none."""
+    figures = {each.key: each for each in comparison.figures}
+    work, hottest = figures["pps"], figures["hottest-cpu"]
+    if work.trend is not Trend.BETTER or hottest.before is None or hottest.after is None:
+        return []
+    told = f"The hottest CPU is busier, but the host handles more packets ({brief_change(work)})."
+    return [told] if hottest.after - hottest.before >= _BUSIER else []
 
 
 def difference_rows(comparison: Comparison) -> Rows:
@@ -25,6 +66,31 @@ def difference_rows(comparison: Comparison) -> Rows:
 def setting_rows(changes: Iterable[Change]) -> Rows:
     ordered = sorted(changes, key=lambda change: natural(change.key))
     return [(change.key, change.old or "absent", change.new or "absent") for change in ordered]
+
+
+def folded_rows(changes: Iterable[Change]) -> Rows:
+    """A setting that changed on several queues or CPUs takes one row."""
+    groups = defaultdict[str, Rows](list)
+    for row in setting_rows(changes):
+        groups[_NUMBERED.sub("*", row[0])].append(row)
+    folded: Rows = []
+    for pattern, rows in groups.items():
+        _, old, new = zip(*rows, strict=True)
+        together = f"{pattern} ({len(rows)})", _together(pattern, old), _together(pattern, new)
+        if together[1] == together[2]:
+            together = *together[:2], "rearranged"
+        folded.append(together if len(rows) > 1 else rows[0])
+    return folded
+
+
+def _together(pattern: str, values: Sequence[str]) -> str:
+    """Pins are summed up as the CPUs that they use."""
+    lists = [value for value in values if names_cpus(pattern) and _CPU_LIST.fullmatch(value)]
+    with suppress(InputError):  # a saved file may hold anything
+        if lists:
+            cpus = format_list(cpu for value in set(lists) for cpu in parse_list(value))
+            values = [cpus, *(value for value in values if value not in lists)]
+    return listed(list(dict.fromkeys(values)), 3)
 
 
 def settings_json(changes: Iterable[Change]) -> dict[str, Any]:
@@ -44,7 +110,7 @@ def comparison_text(comparison: Comparison) -> str:
         f"NICs    {', '.join(comparison.nics)}",
     ]
     changed = table(settings, "<<<") if comparison.settings else ["No setting changed."]
-    figures = [*table(difference_rows(comparison)), *moved_text(*comparison.runs)]
+    figures = [*table(difference_rows(comparison)), *figure_notes(comparison)]
     return paragraphs(lines, figures, changed, comparison.caveats)
 
 

@@ -17,10 +17,10 @@ from nictune.core.search.result import Tuning
 from . import search as tunings
 from . import sweep as sweeps
 from . import trial as trials
-from .comparison import difference_rows, figure_row, setting_rows
+from .comparison import busier_text, difference_rows, figure_notes, figure_row, setting_rows
 from .document import Block, Code, Document, Heat, Notes, Plot, Prose, Section, Series, Span, Table
 from .load import client_rows, figure_rows
-from .losses import moved_text, path_section, worst_text
+from .losses import path_section, worst_text
 from .numbers import change, figure
 from .pictures import Side, heat_section, time_section
 
@@ -152,7 +152,7 @@ def of_comparison(comparison: Comparison, commands: Commands) -> Document:
     sides = [Side("before", before), Side("after", after)]
     name, old, new, difference = figure_row(comparison.figures[0])
     said = f"{name.capitalize()}: {old} before and {new} after ({difference})."
-    said = " ".join((said, *moved_text(*comparison.runs), "One pair gives no verdict."))
+    said = " ".join((said, *figure_notes(comparison), *busier_text(comparison), "One pair gives no verdict."))
     figures = Table(difference_rows(comparison), lead=True)
     changed = Table((("setting", "before", "after"), *setting_rows(comparison.settings)), left=3)
     design = "One recording on each side, so an effect cannot be told from noise."

@@ -16,18 +16,27 @@ from nictune.core.host.settings import Change, differences
 
 from .figures import Figures, Measure, all_measures, shown_measures
 from .load_spec import LoadSpec
-from .losses import evened, total_cautions
+from .losses import LOST, evened, total_cautions
 from .snapshot import Snapshot
+from .trend import Trend, trends
 
 Item = TypeVar("Item")
 Names = Mapping[str, str]  # new ones, by the old
+Labels = tuple[str, str]  # before and after; the two differ
+
+NO_PROOF = "One pair of recordings shows differences, not proof: a trial gives a verdict."
+_UNLIKE_LENGTHS = 2.5  # times
+# The work done, its latency, its loss and its cost. Of each, the first figure that both sides have counts.
+_HEADLINE = (("throughput", "pps"), ("p99", "round-trip"), (LOST, "drops", "loss"), ("cpu-per-packet",))
 
 
 class Difference(Struct, frozen=True):
+    key: str
     name: str
     unit: str
     before: float | None
     after: float | None
+    trend: Trend | None = None
 
     @property
     def percent(self) -> float | None:
@@ -57,7 +66,13 @@ class Comparison(Struct, frozen=True):
     nics: tuple[str, ...]  # the ports whose traffic is summed
     runs: tuple[Figures, Figures]  # before and after
     settings: tuple[Change, ...]
-    caveats: tuple[str, ...]
+    labels: Labels
+    mismatches: tuple[str, ...]  # these make the figures hard to set side by side
+    cautions: tuple[str, ...]
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        return (*self.mismatches, *self.cautions, NO_PROOF)
 
     @property
     def figures(self) -> tuple[Difference, ...]:
@@ -65,17 +80,40 @@ class Comparison(Struct, frozen=True):
 
     @property
     def shown(self) -> tuple[Difference, ...]:
+        """A figure needs a value other than zero on one side."""
+        return tuple(each for each in self._known if each.before or each.after)
+
+    @property
+    def zeros(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self._known if each.before == each.after == 0)
+
+    @property
+    def _known(self) -> tuple[Difference, ...]:
         return self._differences(lambda load: shown_measures(load, self.runs))
+
+    @property
+    def headline(self) -> tuple[Difference, ...]:
+        """The work done comes first. What got worse is next, so that a narrow screen does not hide it."""
+        both = {each.key: each for each in self.shown if None not in (each.before, each.after)}
+        found = [both[key] for keys in _HEADLINE for key in [key for key in keys if key in both][:1]]
+        ranks = {Trend.WORSE: 0, Trend.BETTER: 1, None: 2}
+        return (*found[:1], *sorted(found[1:], key=lambda each: ranks[each.trend]))
+
+    @property
+    def is_fair(self) -> bool:
+        """Otherwise no figure is called better or worse."""
+        return not (self.before.invalid or self.after.invalid) and _under_one_load(self.before, self.after)
 
     def _differences(
         self, measures: Callable[[LoadSpec | None], dict[str, Measure]]
     ) -> tuple[Difference, ...]:
         """Under different loads, one key can stand for different things."""
         old, new = (
-            {(measure.name, measure.unit): run.get(key) for key, measure in measures(side.load_spec).items()}
+            {(key, each.name, each.unit): run.get(key) for key, each in measures(side.load_spec).items()}
             for side, run in zip((self.before, self.after), self.runs, strict=True)
         )
-        return tuple(Difference(*name, old.get(name), new.get(name)) for name in old | new)
+        judged = trends(*self.runs) if self.is_fair else {}
+        return tuple(Difference(*row, old.get(row), new.get(row), judged.get(row[0])) for row in old | new)
 
 
 def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Comparison:
@@ -83,9 +121,10 @@ def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Compar
 
     A NIC is known by its bus address, and goes by the name that it has in `after`.
     """
-    for side, snapshot in (("before", before), ("after", after)):
+    labels = _labels(before, after)
+    for label, snapshot in zip(labels, (before, after), strict=True):
         if snapshot.seconds <= 0:
-            raise InputError(f"The '{side}' snapshot holds no frames.", "Record it again, for longer.")
+            raise InputError(f"The '{label}' snapshot holds no frames.", "Record it again, for longer.")
     now = _by_bus(after.host)
     moved = {name: now[bus] for bus, name in _by_bus(before.host).items() if now.get(bus, name) != name}
     if moved:
@@ -100,12 +139,13 @@ def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Compar
         nics = tuple(port.name for port in [p for p in shared if p.kind is NicKind.PORT] or shared)
     old, new = evened([before.figures_over(means[0], nics), after.figures_over(means[1], nics)])
     changes = differences(before.host.values(), after.host.values())
-    caveats = (
-        *_nic_caveats(before.host, after.host, moved, nics),
+    mismatches = tuple(_mismatches(before, after, labels))
+    cautions = (
+        *_nic_caveats(before.host, after.host, moved, nics, labels),
         *total_cautions([old, new]),
-        *_caveats(before, after),
+        *_cautions(before, after, labels),
     )
-    return Comparison(before, after, *means, nics, (old, new), changes, caveats)
+    return Comparison(before, after, *means, nics, (old, new), changes, labels, mismatches, cautions)
 
 
 def _by_bus(host: Host) -> dict[str, str]:
@@ -162,29 +202,50 @@ def _table(table: Mapping[str, Item], names: Names) -> dict[str, Item]:
     return {_key(key, names): item for key, item in table.items()}
 
 
-def _nic_caveats(before: Host, after: Host, moved: dict[str, str], nics: tuple[str, ...]) -> Iterator[str]:
+def _nic_caveats(
+    before: Host, after: Host, moved: dict[str, str], nics: tuple[str, ...], labels: Labels
+) -> Iterator[str]:
+    first, second = labels
     for old, new in moved.items():
-        yield f"{new} is named {old} in 'before': both are at {after.nic(new).bus}."
+        yield f"{new} is named {old} in '{first}': both are at {after.nic(new).bus}."
     was, now = ([nic.name for nic in host.nics if nic.kind is NicKind.PORT] for host in (before, after))
     groups = {
-        "Left out, as only 'before' has it": [name for name in was if name not in now],
-        "Left out, as only 'after' has it": [name for name in now if name not in (*was, *nics)],
-        "Not in 'before'": [name for name in nics if not before.find_nic(name)],
+        f"Left out, as only '{first}' has it": [name for name in was if name not in now],
+        f"Left out, as only '{second}' has it": [name for name in now if name not in (*was, *nics)],
+        f"Not in '{first}'": [name for name in nics if not before.find_nic(name)],
         "Left out, as another interface was chosen": [n for n in now if n in was and n not in nics],
     }
     yield from (f"{why}: {listed(names, len(names))}." for why, names in groups.items() if names)
 
 
-def _caveats(before: Snapshot, after: Snapshot) -> Iterator[str]:
-    if before.host.simulated or after.host.simulated:
-        yield "Simulated host: the figures come from a model."
+def _labels(before: Snapshot, after: Snapshot) -> Labels:
+    first, second = before.label or "before", after.label or "after"
+    return (first, second) if first != second else (f"{first} 1", f"{second} 2")
+
+
+def _under_one_load(before: Snapshot, after: Snapshot) -> bool:
+    """A load's length is only that of its recording."""
+    old, new = (spec and replace(spec, seconds=0) for spec in (before.load_spec, after.load_spec))
+    return old == new
+
+
+def _mismatches(before: Snapshot, after: Snapshot, labels: Labels) -> Iterator[str]:
     if before.host.name != after.host.name:
         yield f"Different hosts: {before.host.name} and {after.host.name}."
-    if (before.load and before.load.spec) != (after.load and after.load.spec):
+    if not _under_one_load(before, after):
         yield "The two were recorded under different loads."
-    for side, snapshot in (("before", before), ("after", after)):
-        yield from (f"'{side}' is invalid. {reason}" for reason in snapshot.invalid)
+    if max(before.seconds, after.seconds) > _UNLIKE_LENGTHS * min(before.seconds, after.seconds):
+        yield f"'{labels[0]}' covers {before.seconds:.0f} s, but '{labels[1]}' {after.seconds:.0f} s."
+    for label, snapshot in zip(labels, (before, after), strict=True):
+        yield from (f"'{label}' is invalid. {reason}" for reason in snapshot.invalid)
+
+
+def _cautions(before: Snapshot, after: Snapshot, labels: Labels) -> Iterator[str]:
+    if before.host.simulated or after.host.simulated:
+        yield "Simulated host: the figures come from a model."
+    shared = [caution for caution in before.cautions if caution in after.cautions]
+    yield from (f"In both: {caution}" for caution in shared)
+    for label, snapshot in zip(labels, (before, after), strict=True):
         if snapshot.changed_meanwhile and not snapshot.invalid:
-            yield f"Settings changed while '{side}' was being recorded."
-        yield from (f"In '{side}': {caution}" for caution in snapshot.cautions)
-    yield "One pair of recordings shows differences, not proof: a trial gives a verdict."
+            yield f"Settings changed while '{label}' was being recorded."
+        yield from (f"In '{label}': {caution}" for caution in snapshot.cautions if caution not in shared)

@@ -1,0 +1,40 @@
+"""The saved snapshots of one host, told by the first bytes of their files: a whole one can be huge."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from .disk import snapshot_folder
+from .snapshots import saved_snapshots
+
+_HEAD_BYTES = 8192
+_TEXT = rb'("(?:[^"\\]|\\.)*")'
+_HEAD = re.compile(rb'"label":\s*%b,\s*"taken":\s*%b,\s*"host":\s*\{\s*"name":\s*%b' % ((_TEXT,) * 3))
+
+
+class Listed(msgspec.Struct, frozen=True):
+    path: Path
+    label: str
+    taken: str
+    host: str
+
+
+def listed_snapshot(path: Path) -> Listed | None:
+    with suppress(OSError, ValueError, msgspec.DecodeError), path.open("rb") as file:
+        if found := _HEAD.search(file.read(_HEAD_BYTES)):
+            return Listed(path, *(msgspec.json.decode(text, type=str) for text in found.groups()))
+    return None
+
+
+def snapshots_of(host: str) -> list[Listed]:
+    """The oldest comes first."""
+    return [found for found in map(listed_snapshot, saved_snapshots()) if found and found.host == host]
+
+
+def last_saving() -> int | None:
+    """This changes whenever a snapshot is saved, relabelled or removed."""
+    with suppress(OSError):
+        return snapshot_folder().stat().st_mtime_ns
+    return None

@@ -1,0 +1,35 @@
+"""Whether a figure looks better or worse in one recording than in another. That is no verdict."""
+
+from enum import StrEnum
+
+from msgspec.structs import replace
+
+from .costs import COST_LIMITS, CostCheck
+from .figures import Figures
+from .losses import LOST, STAGE_KEYS
+
+
+class Trend(StrEnum):
+    BETTER = "better"
+    WORSE = "worse"
+
+
+_LIMITS = {limit.key: limit for limit in COST_LIMITS}
+# Each of these has the noise and the direction of a figure that trials know as a cost. The rest have no good
+# direction: CPUs that get more work done are busier.
+_ALIKE = {
+    "pps": "throughput",
+    **dict.fromkeys(("round-trip", "p50", "p90", "cpu-per-packet"), "p99"),
+    **dict.fromkeys(("backlog-drops", *STAGE_KEYS.values()), LOST),
+}
+_JUDGED = _LIMITS | {key: replace(_LIMITS[like], key=key) for key, like in _ALIKE.items()}
+
+
+def trends(old: Figures, new: Figures) -> dict[str, Trend]:
+    """A change within the usual noise of one run has none. Loss must move both as a rate and as a share."""
+    found = {}
+    for trend, start, end in ((Trend.WORSE, old, new), (Trend.BETTER, new, old)):
+        for key in CostCheck([start], [], "", tuple(_JUDGED.values())).costs([end]):
+            if (end[key] < start[key]) is _JUDGED[key].more_is_better and end[key] != start[key]:
+                found[key] = trend
+    return found
