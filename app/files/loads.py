@@ -77,6 +77,11 @@ def choices(name: str) -> tuple[str, ...]:
     return ("no", "yes") if kind is bool else tuple(each for each in get_args(kind) if isinstance(each, str))
 
 
+def applying(texts: Texts) -> Texts:
+    """A form hides the fields that its tool and test have no use for, so what they hold must not count."""
+    return {name: text if ASKED[name].applies(texts["tool"], texts["test"]) else "" for name, text in texts.items()}
+
+
 def load_from_form(texts: Texts) -> LoadSpec:
     """A field that is left empty has its default."""
     given: dict[str, object] = {name: text for name, text in texts.items() if text.strip()}

@@ -33,8 +33,9 @@ def snapshots_of(host: str) -> list[Listed]:
     return [found for found in map(listed_snapshot, saved_snapshots()) if found and found.host == host]
 
 
-def last_saving() -> int | None:
+def last_saving() -> tuple[int, int] | None:
     """This changes whenever a snapshot is saved, relabelled or removed."""
     with suppress(OSError):
-        return snapshot_folder().stat().st_mtime_ns
+        folder = snapshot_folder()
+        return folder.stat().st_mtime_ns, sum(1 for _ in folder.iterdir())  # a file system's clock can be coarse
     return None

@@ -84,11 +84,37 @@ _Rate = Annotated[int, _read_by(_rate)]
 _Port = Annotated[int, Meta(ge=1024, le=65_535), _read_by(_port)]
 
 
+def _always(tool: str, test: str) -> bool:
+    return True
+
+
+def _has_tool(tool: str, test: str) -> bool:
+    return tool != NO_TOOL
+
+
+def _has_replies(tool: str, test: str) -> bool:
+    return tool == NETPERF and test.endswith("RR")
+
+
+def _can_turn(tool: str, test: str) -> bool:
+    return tool == IPERF3 or (tool == NETPERF and test in ("TCP_STREAM", "TCP_MAERTS"))
+
+
+def _can_pace(tool: str, test: str) -> bool:
+    return tool == IPERF3
+
+
+def tests_of(tool: str) -> tuple[str, ...]:
+    return tuple(test for test in TESTS if tool != IPERF3 or not test.endswith("RR"))
+
+
 class Asked(Struct, frozen=True):
     """This marks a field that the user gives. The form has it in a row, and shows the remark under it."""
 
     row: int
     remark: str
+    unit: str = ""
+    applies: Callable[[str, str], bool] = _has_tool  # by the tool and the test
 
 
 class Client(Struct, frozen=True, omit_defaults=True):
@@ -120,10 +146,11 @@ class LoadSpec(Struct, frozen=True):
     address: Annotated[_Address, Asked(4, "Where the clients reach this host.")] = ""
     clients: Annotated[
         tuple[Client, ...],
-        Asked(6, "ssh hosts and their streams. Each may have size=, reply=, address=, port= or listen=."),
+        Asked(3, "An ssh host and its streams. It may have its own size=, reply=, address=, port= or listen=."),
     ] = ()
     tool: Annotated[
-        _Tool, Asked(1, "none runs no load: trials and sweeps then measure the traffic that is there.")
+        _Tool,
+        Asked(1, "With none, snapshots and experiments measure the existing traffic.", applies=_always),
     ] = NETPERF
     test: Annotated[
         _Test,
@@ -131,25 +158,33 @@ class LoadSpec(Struct, frozen=True):
         Asked(1, "RR tests trade small packets, and need netperf. STREAM tests move bulk."),
     ] = "TCP_RR"
     size: Annotated[
-        _Size | None, Asked(2, "Bytes in each request, or in each write. Left empty, it follows the test.")
+        _Size | None, Asked(2, "Each request, or each write. Left empty, it follows the test.", "bytes")
     ] = None
-    seconds: Annotated[int, _read_by(parse_seconds), Asked(3, "The length of the measured window.")] = 10
+    seconds: Annotated[
+        int,
+        _read_by(parse_seconds),
+        Asked(5, "The length of a snapshot, and of each run of an experiment.", "s", _always),
+    ] = 10
     port: Annotated[_Port, Asked(4, "nictune starts its own server there, and stops it.")] = DEFAULT_PORT
     warmup: Annotated[
-        int, _read_by(_warmup), Asked(3, "Seconds between the start of the last stream and the window.")
+        int,
+        _read_by(_warmup),
+        Asked(5, "The wait between the start of the last stream and the measuring.", "s", _always),
     ] = DEFAULT_WARMUP
     direction: Annotated[
         Literal["receive", "send", "both"],
-        Asked(1, "What the host does in a STREAM test. both runs the streams once each way."),
+        Asked(1, "What the host does. both runs the streams once each way.", applies=_can_turn),
     ] = "receive"
-    reply: Annotated[_Size | None, Asked(2, "Bytes in each response, if not the same as size.")] = None
-    rate: Annotated[
-        _Rate | None, Asked(2, "Messages a second of all streams together, as in 700k. Only iperf3 can pace.")
+    reply: Annotated[
+        _Size | None, Asked(2, "Each response, if not the same as size.", "bytes", _has_replies)
     ] = None
-    bind: Annotated[bool, Asked(3, "yes runs the servers on the node of their NIC.")] = False
+    rate: Annotated[
+        _Rate | None, Asked(2, "Messages a second of all streams together, as in 700k.", "msg/s", _can_pace)
+    ] = None
+    bind: Annotated[bool, Asked(5, "yes runs the servers on the node of their NIC.")] = False
     listen: Annotated[
         _Address | None,
-        Asked(5, "Behind NAT, this host's own address. Left empty, it is the one that faces the clients."),
+        Asked(4, "Behind NAT, this host's own address. Left empty, it is the one that faces the clients."),
     ] = None
     ports: tuple[str, ...] = ()  # those that are measured, where no tool runs
 

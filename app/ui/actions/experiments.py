@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from rich.text import Text
 from textual.screen import Screen
 
-from nictune.app.files.snapshots import Results, new_path, save
+from nictune.app.files.snapshots import Results, kind_name, new_path, save
 from nictune.app.invocation import command_for
 from nictune.app.publish import publish_beside
 from nictune.app.reports.search import headline
 from nictune.app.reports.trial import consent_lines
 from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.ui.dialogs.search import TuneDialog
+from nictune.app.ui.dialogs.sweep import SweepDialog
 from nictune.app.ui.jobs import attempt, tell
 from nictune.app.ui.panes.results.trial import verdict_line
 from nictune.app.ui.view import HostView
@@ -37,7 +38,7 @@ from nictune.app.workflows.measure.sweep_targets import open_targets
 from nictune.app.workflows.measure.trial import order_for, plan_trial, run_trial, trial_resets
 from nictune.app.workflows.shutdown import on_stop_signals
 from nictune.backends.demos import own_goal
-from nictune.core.display.text import listed
+from nictune.core.display.text import listed, minutes_text
 from nictune.core.errors import InputError
 from nictune.core.measure.effect import Verdict
 from nictune.core.measure.figures import goals
@@ -54,10 +55,6 @@ from .load import current_load
 Planned = TypeVar("Planned", Trial, Sweep)
 
 _PAIRS = {3: "quick; finds only large effects", 6: "the default", 12: "finer", 24: "for small effects"}
-_SWEEP_HELP = (
-    "Give KEY=V1,V2,... once for a curve, twice for a grid. KEY is a setting, CLIENT:SETTING "
-    "(clients: is all of them), size or streams. hold takes KEY=VALUE pairs for the whole sweep."
-)
 
 
 class Experiments:
@@ -67,7 +64,7 @@ class Experiments:
         self._screen, self._view, self._apply, self._show = screen, view, apply, show
         self._session = view.session
         self._report: Callable[[Progress | None], None] = lambda progress: None
-        self._typed: dict[str, str] = {}
+        self._last_sweep: Sweep | None = None
         self._client_leases: list[Lease] = []
 
     async def may_leave(self) -> bool:
@@ -105,7 +102,10 @@ class Experiments:
         self._session.transport.require_writable()
         with view.activity.doing(task, view.changed) as self._report:
             converse = {Task.TRIAL: self._trial, Task.SWEEP: self._sweep, Task.SEARCH: self._tune}[task]
-            await converse(await settled(self._session, load))
+            self._report(Progress(RunPhase.PREPARING))
+            load = await settled(self._session, load)
+            self._report(None)
+            await converse(load)
 
     async def _trial(self, load: LoadSpec) -> None:
         session, staged = self._session, self._view.staged
@@ -136,13 +136,16 @@ class Experiments:
 
     async def _sweep(self, load: LoadSpec) -> None:
         session = self._session
-        if (planned := await self._ask_sweep(load)) is None:
+        if (planned := await SweepDialog(self._view, load, self._last_sweep).ask()) is None:
             return
+        self._last_sweep = planned
+        self._report(Progress(RunPhase.PREPARING))
         async with open_targets(session, load, keys_of(planned), self._view.staged.policy) as targets:
             for lease in targets.leases.values():
                 if not await self._apply.become_root(lease.session):
                     return
             commands, resets = await preview_sweep(targets, planned)
+            self._report(None)
             if confirmed := await self._confirm(planned, list(map(Text, commands)), lambda sweep: resets):
                 self._client_leases += [
                     each for each in targets.leases.values() if each.session is not session
@@ -150,21 +153,6 @@ class Experiments:
                 async with self._running(confirmed) as keep:
                     await run_sweep(session, targets, confirmed, keep, self._report)
                 tell("The sweep has ended, and every host is as it was.")
-
-    async def _ask_sweep(self, load: LoadSpec) -> Sweep | None:
-        host, tunables = self._view.host, self._view.session.platform.tunables
-        variables = (tunables.variable(host, port, Kind.COALESCING) for port in self._view.ports)
-        usual = next((f"{variable.keys[0]}=10,25,50,100,250,500" for variable in variables if variable), "")
-        fields = self._typed or {"vary": usual, "and": "", "hold": "", "repeats": "1"}
-        if not (answer := await Form("Sweep", _SWEEP_HELP, fields).ask()):
-            return None
-        self._typed = answer
-        axes = [parse_axis(answer[name]) for name in ("vary", "and") if answer[name].strip()]
-        held = [word.partition("=") for word in answer["hold"].split()]
-        if not all(key and value for key, _, value in held):
-            raise InputError("hold takes KEY=VALUE pairs, with spaces between them.")
-        repeats = int(text) if (text := answer["repeats"].strip()).isdecimal() and len(text) < 9 else 0
-        return plan_sweep(self._session, load, axes, {key: value for key, _, value in held}, repeats=repeats)
 
     async def _tune(self, load: LoadSpec) -> None:
         session, view = self._session, self._view
@@ -202,20 +190,23 @@ class Experiments:
                 chosen = await Menu("Pairs of runs", counts, str(planned.pairs)).ask()
                 pairs = int(chosen or planned.pairs)
                 planned = replace(planned, pairs=pairs, order=order_for(self._session, pairs))
+        if answer == "n":  # it has the focus, so enter gives it too
+            tell(f"The {kind_name(planned)} was cancelled. Nothing was changed.")
         return planned if answer == "y" else None
 
     def _question(self, planned: Trial | Sweep, commands: Sequence[Text], resets: int) -> Question:
         load, is_trial = planned.load, isinstance(planned, Trial)
-        runs = 2 * planned.pairs if isinstance(planned, Trial) else 1 + planned.size * planned.repeats
-        minutes = runs * (load.seconds + load.warmup) / 60
+        runs = 2 * planned.pairs if isinstance(planned, Trial) else planned.run_count
+        least = minutes_text(runs * (load.seconds + load.warmup))
         facts = (
             f"Load  {load.describe()}",
             f"Goal  {planned.measure.name}",
-            f"Runs  {runs}, at least {minutes:.1f} min. Every host ends as it began.",
+            f"Runs  {runs}, at least {least}. Every host ends as it began.",
             *consent_lines(resets, planned.tolerate_loss),
             "",
         )
-        title = f"{'Try the staged changes' if is_trial else 'Sweep'} on {planned.host}?"
+        named = self._view.staged.title or "the staged changes"
+        title = f"{f'Try {named}' if is_trial else 'Sweep'} on {planned.host}?"
         pairs = {"p": "Pairs"} if is_trial else {}
         loss = "Stop on loss" if planned.tolerate_loss else "Tolerate loss"
         answers = {"y": "Start", "g": "Goal", **pairs, "t": loss, "n": "Cancel"}

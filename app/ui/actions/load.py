@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from textual.screen import Screen
 
-from nictune.app.files.loads import Texts, form_texts, load_or_passive
+from nictune.app.files.loads import Texts, applying, form_texts, load_or_passive
 from nictune.app.files.snapshots import new_path, save
 from nictune.app.ui.dialogs.base import Form
 from nictune.app.ui.jobs import start, tell
@@ -45,13 +45,10 @@ def usual_address(view: HostView) -> str:
     return next((address for nic in watched for address in nic.addresses), "")
 
 
-def addressed(view: HostView, texts: Texts) -> Texts:
-    """Without an address, a load aims at the NIC on show."""
-    return {**texts, "address": texts["address"].strip() or usual_address(view)}
-
-
 def current_load(view: HostView) -> LoadSpec:
-    return load_or_passive(addressed(view, typed_load(view)))
+    """Without an address, a load aims at the NIC on show."""
+    texts = typed_load(view)
+    return load_or_passive(applying({**texts, "address": texts["address"].strip() or usual_address(view)}))
 
 
 async def start_or_stop_load(screen: Screen[None], view: HostView) -> None:

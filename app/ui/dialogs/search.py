@@ -36,6 +36,7 @@ class TuneDialog(Dialog[Tuning]):
     """`planned` has the widest scope without link resets, so that its space knows what needs them."""
 
     AUTO_FOCUS = "#cancel"
+    KEYS, ASKS = "{=↑} {=↓} move · {=space} tick · {=y} start · {=esc} cancel", True
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "start"),
         Binding("n", "cancel"),
@@ -118,5 +119,6 @@ class TuneDialog(Dialog[Tuning]):
     def on_button_pressed(self, event: Button.Pressed) -> None:
         if event.button.id == "start":
             self.action_start()
-        else:
+        else:  # it has the focus, so enter presses it too
             self.action_cancel()
+            tell("The search was cancelled. Nothing was changed.")

@@ -71,7 +71,7 @@ class ComparePane(Pane):
         self._opened: dict[Path, Listed] = {}
         self._problem = ""  # why the chosen two cannot be compared
         # What each stage last worked from, so that a tick costs nothing.
-        self._listed_at: int | None = None
+        self._listed_at: object = None
         self._loaded: object = None
         self._drawn: object = None
 

@@ -1,32 +1,33 @@
 """The form for a load, and its results."""
 
+from collections.abc import Mapping
 from typing import ClassVar
 
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, VerticalScroll
+from textual.containers import Horizontal, HorizontalGroup, VerticalGroup, VerticalScroll
 from textual.message import Message
 from textual.widgets import Button, Input, Static
 
-from nictune.app.files.loads import form_texts, load_from_form, read_load, save_load
-from nictune.app.reports.load import load_text, run_text
-from nictune.app.ui.actions.load import addressed, start_load, typed_load, usual_address
+from nictune.app.files.loads import form_texts, read_load, save_load
+from nictune.app.ui.actions.load import current_load, start_load, typed_load, usual_address
 from nictune.app.ui.actions.save import ask_new_path, ask_path
 from nictune.app.ui.jobs import attempt, start, tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.activity import Task
-from nictune.backends.load.base import LoadRun
-from nictune.core.display.text import printable
-from nictune.core.errors import NictuneError
-from nictune.core.measure.load_spec import LoadSpec
-from nictune.core.measure.snapshot import Snapshot
+from nictune.core.measure.load_spec import NO_TOOL
+from nictune.widgets.palette import palette_of
 
+from . import load_status
 from .base import Pane
 from .load_form import LoadForm
+from .results.canvas import Canvas
 
 _FILE = "load.yaml"
+_FORM_WIDTH, _BESIDE_FROM = 100, 170  # columns
+_MARGINS = 5
 
 
 class _FormScroll(VerticalScroll, can_focus=False, inherit_bindings=False):
@@ -44,6 +45,14 @@ class LoadPane(Pane):
         Binding("up", "app.focus_previous", show=False),
         Binding("down", "app.focus_next", show=False),
     ]
+    KEYS: ClassVar[Mapping[str, str]] = {
+        "load": "start",
+        "snapshot": "snapshot",
+        "before_after": "before/after",
+        "trial": "trial",
+        "sweep": "sweep",
+        "tune": "search",
+    }
 
     class Started(Message):
         pass
@@ -51,36 +60,54 @@ class LoadPane(Pane):
     def __init__(self, view: HostView, tab: str) -> None:
         super().__init__(view, tab)
         self.form, self._shown = LoadForm(typed_load(view)), view.load_texts
+        self._drawn: object = None
 
     def compose(self) -> ComposeResult:
-        with _FormScroll():
-            yield self.form
-            buttons = {"run": "Start the load", "open": "Open a file", "save": "Save as"}
-            yield Horizontal(*(Button(t, id=n, compact=True) for n, t in buttons.items()), classes="line")
+        with _FormScroll(), HorizontalGroup(id="load-parts"):
+            with VerticalGroup(id="load-form"):
+                yield self.form
+                buttons = {"run": "Start the load", "open": "Open a file", "save": "Save as"}
+                yield Horizontal(*(Button(t, id=n, compact=True) for n, t in buttons.items()), id="load-buttons")
             yield Static(id="load-result")
 
+    def footer_keys(self) -> Mapping[str, str]:
+        return {**self.KEYS, "load": "stop"} if self.view.activity.is_running(Task.LOAD) else self.KEYS
+
     def enter(self) -> None:
-        self.query_one("#run" if typed_load(self.view)["clients"] else "#clients").focus()
+        texts = typed_load(self.view)
+        self.show()
+        if texts["clients"] or texts["tool"] == NO_TOOL:
+            self.action_to_button()
+        else:
+            self.form.clients.focus_first()
 
     def action_to_button(self) -> None:
-        self.query_one("#run").focus()
+        self.form.clients.tidy()
+        self.query_one("#run" if self.query_one("#run").display else "#open").focus()
+
+    def on_resize(self) -> None:
+        self.show()
 
     def show(self) -> None:
         view = self.view
         if view.load_texts is not self._shown:  # a file or a lesson has set it
             self._shown = view.load_texts
-            self.form.fill(view.load_texts)
-        self.form.suggest_address(usual_address(view))
-        running = view.activity.is_running(Task.LOAD)
-        self.query_one("#run", Button).label = "Stop the load" if running else "Start the load"
-        self.query_one("#load-result", Static).update(Text(_outcome(view.last_load)))
+            self.form.fill(typed_load(view))
+        self.form.suggest_address(address := usual_address(view))
+        busy = tuple(view.activity.progress.values())
+        if (drawn := (view.load_texts, address, view.last_load, busy, palette_of(self), self.size)) == self._drawn:
+            return
+        self._drawn, running, button = drawn, view.activity.is_running(Task.LOAD), self.query_one("#run", Button)
+        button.label = "Stop the load" if running else "Start the load"
+        button.display = running or typed_load(view)["tool"] != NO_TOOL
+        self.set_class(beside := self.size.width >= _BESIDE_FROM, "-beside")
+        width = self.size.width - _MARGINS - (_FORM_WIDTH if beside else 0)
+        lines = load_status.draw(Canvas(view, palette_of(self), width, self.size.height))
+        self.query_one("#load-result", Static).update(Text("\n").join(lines))
 
     def on_load_form_changed(self) -> None:
         self._shown = self.form.texts()
         self.view.set_load(self._shown)
-
-    def _spec(self) -> LoadSpec:
-        return load_from_form(addressed(self.view, self.form.texts()))
 
     @on(Button.Pressed, "#run")
     def _start_or_stop(self) -> None:
@@ -91,8 +118,10 @@ class LoadPane(Pane):
 
     @on(Input.Submitted)
     def _start(self) -> None:
+        self.on_load_form_changed()
         with attempt():
             start_load(self.screen, self.view)
+            self.action_to_button()
             self.post_message(self.Started())
 
     @on(Button.Pressed, "#open")
@@ -107,17 +136,9 @@ class LoadPane(Pane):
     @on(Button.Pressed, "#save")
     def _save(self) -> None:
         async def choose() -> None:
-            spec = self._spec()
+            spec = current_load(self.view)
             if path := await ask_new_path("Save the load", _FILE):
                 save_load(path, spec)
                 tell(f"Saved {path}")
 
         start(self, choose)
-
-
-def _outcome(load: LoadRun | Snapshot | NictuneError | None) -> str:
-    if isinstance(load, Snapshot):
-        return run_text(load)
-    if isinstance(load, NictuneError):
-        return printable(str(load))
-    return load_text(load.result()) if load else ""

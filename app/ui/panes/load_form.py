@@ -1,4 +1,4 @@
-"""The fields of a load, laid out as `LoadSpec` describes them."""
+"""The fields of a load, laid out as `LoadSpec` describes them. Only those that apply are on show."""
 
 from typing import Any
 
@@ -9,18 +9,22 @@ from textual.events import DescendantBlur, DescendantFocus
 from textual.message import Message
 from textual.widgets import Input, Label, Select, Static
 
-from nictune.app.files.loads import ASKED, Texts, choices
-from nictune.core.measure.load_spec import LoadSpec
+from nictune.app.files.loads import ASKED, Texts, applying, choices
+from nictune.core.measure.load_spec import LoadSpec, tests_of
+
+from .load_clients import ClientTable
+
+_CLIENTS = "clients"
+_PLACEHOLDERS = {"rate": "no limit", "listen": "as address", "reply": "as size"}
 
 
-def _field(name: str, text: str) -> Input | Select[str]:
-    if options := choices(name):
-        return Select.from_values(
-            options, value=text, allow_blank=False, compact=True, id=name, classes="short"
-        )
-    if name == "clients":
-        return Input(text, placeholder="client1 x100, user@client2 x60", id=name, compact=True)
-    return Input(text, id=name, compact=True, classes="short")
+def _field(name: str, texts: Texts) -> Input | Select[str] | ClientTable:
+    if options := tests_of(texts["tool"]) if name == "test" else choices(name):
+        value = texts[name] if texts[name] in options else options[0]
+        return Select.from_values(options, value=value, allow_blank=False, compact=True, id=name)
+    if name == _CLIENTS:
+        return ClientTable(texts[name], id=name)
+    return Input(texts[name], _PLACEHOLDERS.get(name, ""), id=name, compact=True)
 
 
 class LoadForm(VerticalGroup):
@@ -29,23 +33,41 @@ class LoadForm(VerticalGroup):
 
     def __init__(self, texts: Texts) -> None:
         super().__init__()
-        self._fields: dict[str, Any] = {name: _field(name, texts[name]) for name in ASKED}
+        self._fields: dict[str, Any] = {name: _field(name, texts) for name in ASKED}
+        self._tests = tests_of(texts["tool"])
+        self.clients: ClientTable = self._fields[_CLIENTS]
 
     def compose(self) -> ComposeResult:
         for row in sorted({asked.row for asked in ASKED.values()}):
-            names = [name for name, asked in ASKED.items() if asked.row == row]
-            with (Grid if len(names) > 1 else Horizontal)(classes="line"):
-                for name in names:
-                    yield Label(name, classes="name")
-                    yield self._fields[name]
+            if row == ASKED[_CLIENTS].row:
+                yield self.clients
+                continue
+            with Grid(id=f"row-{row}"):
+                for name in (name for name, asked in ASKED.items() if asked.row == row):
+                    with Horizontal(id=f"field-{name}", classes="field"):
+                        yield Label(name, classes="name")
+                        yield self._fields[name]
+                        yield Label(ASKED[name].unit, classes="unit")
         yield Static(id="remark", classes="hint")
+
+    def on_mount(self) -> None:
+        self._adapt()
 
     def texts(self) -> Texts:
         return {name: str(field.value) for name, field in self._fields.items()}
 
     def fill(self, texts: Texts) -> None:
+        self._offer_tests(texts["tool"], texts["test"])
         for name, text in texts.items():
-            self._fields[name].value = text
+            if name != "test":
+                self._fields[name].value = text
+
+    def _offer_tests(self, tool: str, wanted: str) -> None:
+        select, tests = self._fields["test"], tests_of(tool)
+        if tests != self._tests:
+            self._tests = tests
+            select.set_options((test, test) for test in tests)
+        select.value = wanted if wanted in tests else tests[0]
 
     def suggest_address(self, address: str) -> None:
         self._fields["address"].placeholder = address
@@ -53,15 +75,23 @@ class LoadForm(VerticalGroup):
     @on(DescendantFocus)
     @on(DescendantBlur)
     def _show_remark(self) -> None:
-        remarks = (ASKED[name].remark for name, field in self._fields.items() if field.has_focus)
+        remarks = (ASKED[name].remark for name, field in self._fields.items() if field.has_focus_within)
         self.query_one("#remark", Static).update(next(remarks, ""))
+
+    def _adapt(self) -> None:
+        self._offer_tests(tool := self._fields["tool"].value, self._fields["test"].value)
+        test = self._fields["test"].value
+        shown = {name for name, asked in ASKED.items() if asked.applies(tool, test)}
+        for name in ASKED:
+            (self.clients if name == _CLIENTS else self.query_one(f"#field-{name}")).display = name in shown
+        for row in self.query(Grid):
+            row.display = any(field.display for field in row.children)
+        usual = LoadSpec(test=test, rate=1 if applying(self.texts())["rate"].strip() else None)
+        self._fields["size"].placeholder = "fits MTU" if usual.fills_packets else str(usual.message_size())
 
     @on(Select.Changed)
     @on(Input.Changed)
+    @on(ClientTable.Changed)
     def _changed(self) -> None:
-        texts = self.texts()
-        usual = LoadSpec(test=self._fields["test"].value, rate=1 if texts["rate"].strip() else None)
-        self._fields["size"].placeholder = (
-            "fits the MTU" if usual.fills_packets else str(usual.message_size())
-        )
+        self._adapt()
         self.post_message(self.Changed())

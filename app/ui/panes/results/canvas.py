@@ -9,6 +9,7 @@ from nictune.app.reports.table import Rows, table
 from nictune.app.ui.view import HostView
 from nictune.core.display.text import printable
 from nictune.core.measure.effect import Verdict
+from nictune.widgets.keyhints import hint_text
 from nictune.widgets.palette import Palette
 
 _INKS = {Verdict.BETTER: "success", Verdict.WORSE: "error", None: "foreground"}
@@ -18,9 +19,12 @@ def verdict_ink(verdict: Verdict | None) -> str:
     return _INKS.get(verdict, "warning")
 
 
+def badge(text: str, ink: str, palette: Palette) -> Text:
+    return Text.assemble((f" {printable(text)} ", palette.style("background", ink, True)))
+
+
 def banner(headline: str, verdict: Verdict, conclusion: str, palette: Palette) -> Text:
-    look = palette.style("background", verdict_ink(verdict), True)
-    return Text.assemble((f" {headline.upper()} ", look), " ", printable(conclusion))
+    return badge(headline.upper(), verdict_ink(verdict), palette).append(f" {printable(conclusion)}")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,9 @@ class Canvas:
 
     def text(self, text: str, ink: str) -> Text:
         return Text.assemble((printable(text), self.palette.ink(ink)))
+
+    def hint(self, template: str, ink: str = "muted") -> Text:
+        return hint_text(template, self.palette, ink)
 
     def warnings(self, lines: Iterable[str]) -> list[Text]:
         return [self.text(line, "warning") for line in lines]

@@ -7,11 +7,10 @@ from rich.text import Text
 from nictune.app.reports import search as tunings
 from nictune.app.reports.numbers import figure
 from nictune.app.reports.trial import SIMULATED, effect_rows
-from nictune.core.display.text import minutes_text, printable
+from nictune.core.display.text import printable
 from nictune.core.search.result import Tuning, describe
 from nictune.core.search.standings import Standing
 from nictune.widgets.charts import bar, history
-from nictune.widgets.keyhints import hint
 from nictune.widgets.palette import Palette
 
 from .canvas import Canvas, banner
@@ -22,9 +21,7 @@ _WIDEST = 130
 
 
 def draw(tuning: Tuning, canvas: Canvas) -> Iterator[Text]:
-    if progress := canvas.view.activity.experiment:
-        yield _time_line(tuning, progress.left.spent if progress.left else 0, canvas.width, canvas.palette)
-    else:
+    if not canvas.running:
         yield from (Text(), *_outcome(tuning, canvas))
     yield Text()
     if canvas.running and tuning.trial:
@@ -45,14 +42,6 @@ def _outcome(tuning: Tuning, canvas: Canvas) -> Iterator[Text]:
     yield from canvas.warnings([*([SIMULATED] if tuning.simulated else []), *tunings.remarks(tuning)])
     if tuning.trial and tuning.settings:
         yield from (Text(), *canvas.table(effect_rows(tuning.trial)))
-
-
-def _time_line(tuning: Tuning, seconds: float, width: int, palette: Palette) -> Text:
-    times = f" {minutes_text(seconds)} of {minutes_text(tuning.budget)}"
-    spent, left = bar(seconds / tuning.budget, max(8, min(width, _WIDEST) - 22))
-    phase = "trial  " if tuning.trial else "search "
-    inks = map(palette.ink, ("accent", "accent", "faint", "muted"))
-    return Text.assemble(*zip((phase, spent, left, times), inks, strict=True))
 
 
 def _leaderboard(tuning: Tuning, width: int, palette: Palette) -> Iterator[Text]:
@@ -110,8 +99,8 @@ def _winner_line(tuning: Tuning, canvas: Canvas) -> Text:
     if not waiting:
         state = "is in force."
     elif waiting.items() <= canvas.view.staged.wanted.items():
-        state = hint("is staged. Press {apply=a} to preview and apply it.")
+        state = "is staged. Press {apply=a} to preview and apply it."
     else:
-        state = hint("is not staged. Press {results.stage=enter} to stage it.")
+        state = "is not staged. Press {results.stage=enter} to stage it."
     name = printable(tuning.winner.name if tuning.winner else describe({}))
-    return Text.assemble((name, canvas.palette.ink("accent", bold=True)), f" {state}")
+    return Text.assemble((name, canvas.palette.ink("accent", bold=True)), " ", canvas.hint(state, "foreground"))
