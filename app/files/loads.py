@@ -79,7 +79,10 @@ def choices(name: str) -> tuple[str, ...]:
 
 def applying(texts: Texts) -> Texts:
     """A form hides the fields that its tool and test have no use for, so what they hold must not count."""
-    return {name: text if ASKED[name].applies(texts["tool"], texts["test"]) else "" for name, text in texts.items()}
+    return {
+        name: text if ASKED[name].applies(texts["tool"], texts["test"]) else ""
+        for name, text in texts.items()
+    }
 
 
 def load_from_form(texts: Texts) -> LoadSpec:

@@ -37,5 +37,7 @@ def last_saving() -> tuple[int, int] | None:
     """This changes whenever a snapshot is saved, relabelled or removed."""
     with suppress(OSError):
         folder = snapshot_folder()
-        return folder.stat().st_mtime_ns, sum(1 for _ in folder.iterdir())  # a file system's clock can be coarse
+        return folder.stat().st_mtime_ns, sum(
+            1 for _ in folder.iterdir()
+        )  # a file system's clock can be coarse
     return None

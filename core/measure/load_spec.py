@@ -146,7 +146,9 @@ class LoadSpec(Struct, frozen=True):
     address: Annotated[_Address, Asked(4, "Where the clients reach this host.")] = ""
     clients: Annotated[
         tuple[Client, ...],
-        Asked(3, "An ssh host and its streams. It may have its own size=, reply=, address=, port= or listen=."),
+        Asked(
+            3, "An ssh host and its streams. It may have its own size=, reply=, address=, port= or listen=."
+        ),
     ] = ()
     tool: Annotated[
         _Tool,

@@ -15,7 +15,7 @@ from nictune.app.invocation import command_for
 from nictune.app.publish import publish_beside
 from nictune.app.reports.search import headline
 from nictune.app.reports.trial import consent_lines
-from nictune.app.ui.dialogs.base import Form, Menu, Question
+from nictune.app.ui.dialogs.base import Menu, Question
 from nictune.app.ui.dialogs.search import TuneDialog
 from nictune.app.ui.dialogs.sweep import SweepDialog
 from nictune.app.ui.jobs import attempt, tell
@@ -33,7 +33,7 @@ from nictune.app.workflows.measure.search import (
     run_tuning,
     space_of,
 )
-from nictune.app.workflows.measure.sweep import keys_of, plan_sweep, preview_sweep, run_sweep
+from nictune.app.workflows.measure.sweep import keys_of, preview_sweep, run_sweep
 from nictune.app.workflows.measure.sweep_targets import open_targets
 from nictune.app.workflows.measure.trial import order_for, plan_trial, run_trial, trial_resets
 from nictune.app.workflows.shutdown import on_stop_signals
@@ -43,9 +43,9 @@ from nictune.core.errors import InputError
 from nictune.core.measure.effect import Verdict
 from nictune.core.measure.figures import goals
 from nictune.core.measure.load_spec import LoadSpec
-from nictune.core.measure.sweep import Sweep, parse_axis
+from nictune.core.measure.sweep import Sweep
 from nictune.core.measure.trial import Trial
-from nictune.core.search.result import Kind, Tuning
+from nictune.core.search.result import Tuning
 from nictune.widgets.palette import palette_of
 from nictune.widgets.preview import plan_lines
 

@@ -92,7 +92,10 @@ async def snapshot(screen: Screen[None], view: HostView) -> None:
     with suppress(InputError):
         if not activity.is_running(Task.LOAD) and not (typed := current_load(view)).passive:
             has_run = view.last_load is not None and not isinstance(view.last_load, NictuneError)
-            spec, box = typed, (f"run {typed.test} with {counted(typed.streams, 'stream')} meanwhile", has_run)
+            spec, box = (
+                typed,
+                (f"run {typed.test} with {counted(typed.streams, 'stream')} meanwhile", has_run),
+            )
     fields = {"label": _usual_label(view), "seconds": str(_usual_seconds(view))}
     about = "Records the topology, every setting and every frame, for comparing and replaying."
     if not (answer := await Form("Record a snapshot", about, fields, box).ask()):

@@ -37,7 +37,7 @@ from .guide import guide
 _SIDES = {"before": "compare", "after": "with"}
 _MARGINS = 3  # columns, with the scroll bar
 _WAYS = {
-    "{before_after=V} before and after": "Records, applies what is staged, and records again, under one load.",
+    "{before_after=V} before and after": "Records, applies what is staged and records again, under one load.",
     "{snapshot=s} snapshot": "Records one. Change something, and then record another.",
     "{browse=B} browse": "Lists what is saved, for every host.",
 }

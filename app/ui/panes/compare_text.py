@@ -49,7 +49,9 @@ def _tile(difference: Difference, labels: Labels, width: int, palette: Palette) 
     trend, values = difference.trend, (difference.before or 0.0, difference.after or 0.0)
     look = palette.style("background", _INKS[trend], True) if trend else palette.ink("foreground", bold=True)
     badge = Text.assemble((f" {brief_change(difference)} {_MARKS[trend]}".rstrip() + " ", look))
-    name = _fitted(Text.assemble((difference.name, "bold")), min(len(difference.name), width - len(badge) - 1))
+    name = _fitted(
+        Text.assemble((difference.name, "bold")), min(len(difference.name), width - len(badge) - 1)
+    )
     yield _fitted(name + Text(" ") + badge, width)
     texts = [figure(value, difference.unit).replace(" trans/s", "/s") for value in values]
     named, numbered = max(map(cell_len, labels)), max(map(len, texts))
@@ -90,7 +92,9 @@ def figure_table(comparison: Comparison, width: int, palette: Palette) -> Table:
     for each in (each for each in comparison.shown if each not in above):
         look = palette.ink(_INKS[each.trend], bold=True) if each.trend else palette.ink("muted")
         values = (Text(figure(value, each.unit)) for value in (each.before, each.after))
-        table.add_row(Text(each.name), *values, Text(brief_change(each), look), Text(_MARKS[each.trend], look))
+        table.add_row(
+            Text(each.name), *values, Text(brief_change(each), look), Text(_MARKS[each.trend], look)
+        )
     return table
 
 

@@ -67,7 +67,9 @@ class LoadPane(Pane):
             with VerticalGroup(id="load-form"):
                 yield self.form
                 buttons = {"run": "Start the load", "open": "Open a file", "save": "Save as"}
-                yield Horizontal(*(Button(t, id=n, compact=True) for n, t in buttons.items()), id="load-buttons")
+                yield Horizontal(
+                    *(Button(t, id=n, compact=True) for n, t in buttons.items()), id="load-buttons"
+                )
             yield Static(id="load-result")
 
     def footer_keys(self) -> Mapping[str, str]:
@@ -95,9 +97,15 @@ class LoadPane(Pane):
             self.form.fill(typed_load(view))
         self.form.suggest_address(address := usual_address(view))
         busy = tuple(view.activity.progress.values())
-        if (drawn := (view.load_texts, address, view.last_load, busy, palette_of(self), self.size)) == self._drawn:
+        if (
+            drawn := (view.load_texts, address, view.last_load, busy, palette_of(self), self.size)
+        ) == self._drawn:
             return
-        self._drawn, running, button = drawn, view.activity.is_running(Task.LOAD), self.query_one("#run", Button)
+        self._drawn, running, button = (
+            drawn,
+            view.activity.is_running(Task.LOAD),
+            self.query_one("#run", Button),
+        )
         button.label = "Stop the load" if running else "Start the load"
         button.display = running or typed_load(view)["tool"] != NO_TOOL
         self.set_class(beside := self.size.width >= _BESIDE_FROM, "-beside")

@@ -1,4 +1,4 @@
-"""A load's clients as a table of fields, which stands for the one line that the form's texts have for them."""
+"""A load's clients as a table of fields. Among the form's texts they are one line."""
 
 import re
 from collections.abc import Iterator

@@ -51,7 +51,9 @@ def _plan(canvas: Canvas) -> Iterator[Text]:
     if spec.passive:
         yield canvas.text("With no tool or no client, nictune measures the existing traffic.", "foreground")
     else:
-        streams = f"{counted(spec.streams, f'{spec.test} stream')} from {counted(len(spec.clients), 'client')}"
+        streams = (
+            f"{counted(spec.streams, f'{spec.test} stream')} from {counted(len(spec.clients), 'client')}"
+        )
         yield canvas.text(f"{streams}. A load runs until you stop it.", "foreground")
     yield hint_text(_WAYS, canvas.palette)
 
@@ -61,7 +63,9 @@ def _total(run: LoadRun | None, canvas: Canvas) -> Text:
     if now is None or now.rate is None:
         return Text()
     rate = Text.assemble("  ", (figure(now.rate, now.spec.unit), "bold"))
-    return rate + canvas.text(f"   mean round trip {figure(now.round_trip, 'µs')}" if now.round_trip else "", "muted")
+    return rate + canvas.text(
+        f"   mean round trip {figure(now.round_trip, 'µs')}" if now.round_trip else "", "muted"
+    )
 
 
 def _snapshot(snapshot: Snapshot, canvas: Canvas) -> Iterator[Text]:

@@ -45,7 +45,9 @@ def plan_trial(
     changes = tuple(
         Change(k, host.value(k), new) for k, new in proposal.wanted.items() if host.value(k) != new
     )
-    name = printable(label or proposal.title or listed([f"{change.key}={change.new}" for change in changes], 2))
+    name = printable(
+        label or proposal.title or listed([f"{change.key}={change.new}" for change in changes], 2)
+    )
     key = goal_for(load, goal).key
     trial = Trial(name, now(), host.name, host.simulated, load, key, pairs, changes, Commands(plan.lines))
     return replace(trial, order=order_for(session, pairs))

@@ -103,4 +103,6 @@ def _winner_line(tuning: Tuning, canvas: Canvas) -> Text:
     else:
         state = "is not staged. Press {results.stage=enter} to stage it."
     name = printable(tuning.winner.name if tuning.winner else describe({}))
-    return Text.assemble((name, canvas.palette.ink("accent", bold=True)), " ", canvas.hint(state, "foreground"))
+    return Text.assemble(
+        (name, canvas.palette.ink("accent", bold=True)), " ", canvas.hint(state, "foreground")
+    )
