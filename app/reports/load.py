@@ -22,7 +22,8 @@ def client_rows(result: LoadResult) -> Rows:
         columns[f"worst {name}"] = [figure(getattr(client.latency, name, None), "µs") for client in clients]
     if spec.test == "UDP_STREAM":
         columns["lost"] = [figure(client.loss, "%") for client in clients]
-    columns["its CPU"] = [figure(client.cpu, "%") for client in clients]
+    if any(client.cpu is not None for client in clients):
+        columns["its CPU"] = [figure(client.cpu, "%") for client in clients]
     return [tuple(columns), *zip(*columns.values(), strict=True)]
 
 

@@ -145,17 +145,12 @@ async def before_and_after(screen: Screen[None], view: HostView, apply: "ApplyAc
 
 def _what_happens(load: LoadSpec, borrowed: bool) -> list[str]:
     if borrowed:
-        traffic = "the load that is running, which then goes on"
+        traffic = "Both record the load that is running, and that goes on."
     elif load.passive:
-        traffic = "the existing traffic"
+        traffic = "Both record the existing traffic."
     else:
-        traffic = f"{load.describe(timed=False)}, which then ends"
-    return [
-        f"Records {load.seconds} s, runs these commands, records {load.seconds} s again, and compares.",
-        f"Both record {traffic}.",
-        hint("The change stays until you undo it. {before_after=V} stops early."),
-        "",
-    ]
+        traffic = f"A load runs meanwhile: {load.describe(timed=False)}."
+    return [f"A snapshot of {load.seconds} s is taken before and after. The change then stays.", traffic, ""]
 
 
 async def _cancel_recording(view: HostView) -> bool:

@@ -10,13 +10,11 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, HorizontalGroup, VerticalGroup, VerticalScroll
-from textual.content import Content
 from textual.message import Message
 from textual.widgets import Button, Label, Select, Static
 
 from nictune.app.files.snapshot_list import Listed, last_saving, snapshots_of
 from nictune.app.files.snapshots import host_name, load_snapshot
-from nictune.app.reports.comparison import describe
 from nictune.app.ui.actions.save import ask_path, write_report
 from nictune.app.ui.jobs import attempt, start
 from nictune.app.ui.view import HostView
@@ -27,7 +25,7 @@ from nictune.core.map.grid import Grid, build_grid
 from nictune.core.measure.comparison import Comparison, compare
 from nictune.core.measure.snapshot import Snapshot
 from nictune.widgets.heatmap.base import Heatmap
-from nictune.widgets.keyhints import hint, hint_text, named_key
+from nictune.widgets.keyhints import hint, named_key
 from nictune.widgets.palette import palette_of
 
 from . import compare_text
@@ -41,7 +39,7 @@ _WAYS = {
     "{snapshot=s} snapshot": "Records one. Change something, and then record another.",
     "{browse=B} browse": "Lists what is saved, for every host.",
 }
-_NO_PROOF = "Two snapshots show differences, not proof. {trial=T} gives a verdict."
+_NO_PROOF = "Two snapshots show differences, not proof. A trial gives a verdict."
 
 
 class ComparePane(Pane):
@@ -88,7 +86,7 @@ class ComparePane(Pane):
             with VerticalGroup(id="comparison"):
                 yield Static(id="headline")
                 with Horizontal(id="proof", classes="line"):
-                    yield Static()
+                    yield Label(_NO_PROOF)
                     yield Button("Report", id="report", compact=True)
                 with HorizontalGroup(id="differences"):
                     yield Static(id="figures")
@@ -156,7 +154,6 @@ class ComparePane(Pane):
             return
         parts = {
             "#headline": compare_text.headline(comparison, width, palette),
-            "#proof Static": hint_text(_NO_PROOF, palette),
             "#figures": compare_text.figure_table(comparison, width, palette),
             "#changed": compare_text.setting_table(comparison, palette),
             "#caveats": compare_text.remarks(comparison, palette),
@@ -178,9 +175,9 @@ class ComparePane(Pane):
 
         snapshots = comparison.before, comparison.after
         grids = list(map(grid, snapshots, (comparison.mean_before, comparison.mean_after)))
-        for side, snapshot, each in zip(_SIDES, snapshots, grids, strict=True):
+        for side, each in zip(_SIDES, grids, strict=True):
             heatmap = self.query_one(f"#map-{side}", Heatmap)
-            heatmap.border_title = Content(describe(snapshot))
+            heatmap.border_title = compare_text.map_title(comparison, side == "after", palette_of(self))
             heatmap.show(each, beside=grids)
 
     def action_metric(self) -> None:

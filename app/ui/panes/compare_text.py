@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
+from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
@@ -29,9 +30,20 @@ def headline(comparison: Comparison, width: int, palette: Palette) -> Text:
     each = min(_WIDEST_TILE, (width + _GAP) // max(1, len(figures)) - _GAP)
     tiles = [list(_tile(one, _short(comparison.labels), each, palette)) for one in figures]
     lines = [Text(" " * _GAP).join(row) for row in zip(*tiles, strict=True)]
-    lines += [_said(text, "warning", palette) for text in comparison.mismatches]
+    lines += [Text(), *(_said(text, "warning", palette) for text in comparison.mismatches)]
     lines += [_said(text, "foreground", palette) for text in busier_text(comparison)]
     return Text("\n").join(lines)
+
+
+def map_title(comparison: Comparison, after: bool, palette: Palette) -> Text:
+    """A map shows where the work is done, and not how much of it, so its title says that."""
+    snapshot = comparison.after if after else comparison.before
+    title = Text.assemble((printable(comparison.labels[after]), "bold"))
+    for work in comparison.headline[:1]:
+        title.append(f"  {figure(work.after if after else work.before, work.unit)}", Style(bold=False))
+        if after and work.trend:
+            title.append(f"  {brief_change(work)} {_MARKS[work.trend]}", palette.ink(_INKS[work.trend], True))
+    return title.append(f"  over {snapshot.seconds:.0f} s", palette.ink("muted"))
 
 
 def _short(labels: Labels) -> Labels:
