@@ -16,7 +16,7 @@ from .keyhints import clickable
 from .palette import palette_of
 
 # What gives way, in order: the ranks below which items stay, each with how much shorter they are worded.
-_FITS = ((5, 0), (4, 0), (3, 0), (2, 0), (2, 1), (1, 1), (1, 2), (1, 3))
+_FITS = ((6, 0), (5, 0), (4, 0), (3, 0), (2, 0), (1, 0), (1, 1), (1, 2))
 
 
 @dataclass(frozen=True)

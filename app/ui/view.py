@@ -59,7 +59,6 @@ class HostView:
         self._accepted_drift: set[tuple[str, str]] = set()  # keys, and the values that the user let stand
         self.load_texts: Mapping[str, str] = {}  # the load's fields as typed, once they have been touched
         self.last_load: LoadRun | Snapshot | NictuneError | None = None  # as it runs, or as it ended
-        self.has_recorded = False
         self.results: Trial | Sweep | Tuning | None = None
         self._proposed: tuple[Host, Staged, Proposal, str] | None = None
 
@@ -203,10 +202,6 @@ class HostView:
         if load is not self.last_load:
             self.last_load = load
             self.changed()
-
-    def note_recording(self) -> None:
-        self.has_recorded = True
-        self.changed()
 
     def show_results(self, results: Trial | Sweep | Tuning) -> None:
         self.results = results

@@ -9,7 +9,7 @@ steps:
     look: >-
       ent1 has seven queues, each with an interrupt level. They are unbound, so they land on any CPU.
       It moves {pps}, both ways added.
-    do: Press `{load=l}` for the Load tab, which holds the study's 420 streams, then `enter`.
+    do: Press `{load=l}` to start 420 streams, as in the 2019 study that this lesson follows.
     goal: {load: running}
     effect: Packets went {pps}, on a link that is far from full.
     why: >-

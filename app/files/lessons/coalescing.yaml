@@ -8,9 +8,9 @@ steps:
       interrupts: {label: interrupts, of: interrupts}
       hottest: {label: hottest CPU, of: hottest-cpu}
     look: >-
-      This 10G port receives {rate} of everyday traffic. The study measures it with a single TCP stream,
-      with window scaling off.
-    do: Press `{load=l}` for the Load tab, which holds that load, and `enter` to start it.
+      This 10G port receives {rate} of everyday traffic. A study of 2013 measured such a port with one
+      TCP stream, with window scaling off.
+    do: Press `{load=l}` to start that load.
     goal: {load: running}
     effect: "Throughput went {rate}: under half the link, with no CPU full."
     why: >-
@@ -61,6 +61,6 @@ steps:
       A large window rides out the delay, and jumbo frames need a sixth of the packets. With both, the
       study filled the link at every value of rx-usecs.
 moral: >-
-  Coalescing trades CPU for delay, and the best value depends on the traffic, so measure it. Stop the
-  load on the Load tab, and `{sweep=S}` sweeps any setting for you. On a real network, jumbo frames need every
+  Coalescing trades CPU for delay, and the best value depends on the traffic, so measure it. `{load=l}` stops
+  the load, and `{sweep=S}` sweeps any setting for you. On a real network, jumbo frames need every
   switch and peer to agree.

@@ -9,7 +9,7 @@ steps:
     look: >-
       Each node has two 1G ports, which receive {rate} in all. irqbalance keeps all eight interrupts on
       node 0, so six of them are remote.
-    do: Press `{load=l}` for the Load tab, which has a stream for each port, then `enter`.
+    do: Press `{load=l}` to start a stream for each port.
     goal: {load: running}
     effect: Throughput went {rate}, which is all that the links carry.
     why: >-
@@ -20,7 +20,7 @@ steps:
       cost: *cost
       cpu: {label: mean CPU busy, of: cpu}
     look: A packet costs {cost}. It seems obvious that each receiver should run on the node of its port.
-    do: "`{load=l}` `enter` stops the load. Set bind to yes (`↑` or click), and start it again."
+    do: "`{load=l}` stops the load. On tab `{load_tab=5}` set bind to yes (`↑` or click), and start it again."
     goal: {load: bound}
     effect: CPU per packet went {cost}, and the mean CPU {cpu}.
     why: >-

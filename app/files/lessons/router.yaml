@@ -29,8 +29,8 @@ steps:
     answer: {settings: {eth*/rx*/rps: none}, preset: spread}
     effect: Softirq on CPU 0 went {cpu0}, and the hottest CPU {hottest}.
     why: >-
-      Each core now does all the work for a sixth of the flows, so RPS is not needed. In the study this
-      ended the loss.
+      Each core now does all the work for a sixth of the flows, so RPS is not needed. In a study of a real
+      router, this ended the loss.
   - title: Leave a core free
     watch:
       cpu0: {label: softirq on CPU 0, of: softirq, cpu: 0}

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 
 from rich.text import Text
-from textual.events import Click
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -52,7 +51,7 @@ class NicList(Menu):
             Column("MTU", 4, 5, right=True, give=0.01),
             Column("worst finding", 13, 90),
         ]
-        rows = Rows(columns)
+        rows = Rows(columns, clicks=1)
         rows.styles.height = len(self._options) + 1
         yield rows
         yield Static(id="about")
@@ -114,12 +113,6 @@ class NicList(Menu):
 
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
         self.answer(event.key)
-
-    def on_click(self, event: Click) -> None:
-        """As in any menu, one click chooses."""
-        rows = self.query_one(Rows)
-        if event.widget is rows and 0 < event.screen_y - rows.region.y <= len(rows.lines):
-            rows.action_choose()
 
 
 def _about(nic: Nic) -> tuple[str, str]:

@@ -21,8 +21,6 @@ from nictune.widgets.lesson import LessonPanel
 
 from .host import HostScreen
 
-_LASTING = {"seconds": 7200, "warmup": 0}  # a load that outlasts the lesson
-
 
 class LessonScreen(HostScreen):
     BINDING_GROUP_TITLE = "In a lesson"
@@ -44,7 +42,7 @@ class LessonScreen(HostScreen):
 
     def on_mount(self) -> None:
         if any(step.goal.load for step in self.lesson_run.lesson.steps):
-            self._fill_load(**_LASTING)
+            self._fill_load(warmup=0)
 
     def _fill_load(self, **changes: int) -> None:
         if load := own_load(self.view.session.transport):
@@ -78,7 +76,7 @@ class LessonScreen(HostScreen):
         elif self.lesson_run.phase is Phase.ASKING:
             tell(hint("Make the change first. {lesson.show_me=L} prepares it for you."))
         elif self.lesson_run.advance() and self.lesson_run.step is None:
-            self._fill_load()  # a trial or a sweep takes the length of its runs from the form
+            self._fill_load()  # a trial or a sweep takes its warm-up from the form
         self._redraw()
 
     def action_show_me(self) -> None:
@@ -91,7 +89,7 @@ class LessonScreen(HostScreen):
         view.activity.require_no(*EXPERIMENTS)
         if step.goal.lacks_load(self._load):
             await view.activity.stop(Task.RECORDING, Task.LOAD)
-            self._fill_load(**_LASTING, bind=step.goal.load == "bound")
+            self._fill_load(warmup=0, bind=step.goal.load == "bound")
             await self.action_tab("load")
         else:
             view.stage(await stage_answer(view.session, self.lesson_run.lesson, step))

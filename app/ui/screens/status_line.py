@@ -4,7 +4,7 @@ from rich.text import Text
 
 from nictune.app.reports.show import describe_nic
 from nictune.app.ui.view import HostView
-from nictune.app.workflows.host.activity import Progress, RunPhase, Task
+from nictune.app.workflows.host.activity import Progress, Task
 from nictune.backends.transports.base import Access
 from nictune.core.display.text import counted, listed, printable
 from nictune.core.host.host import Host
@@ -14,6 +14,13 @@ from nictune.widgets.palette import Palette
 from nictune.widgets.preview import Outcome
 from nictune.widgets.status import Fitted, Item
 
+_STOPPED_BY = {  # each binding's name and its default key
+    Task.LOAD: ("load", "l"),
+    Task.RECORDING: ("snapshot", "s"),
+    Task.TRIAL: ("trial", "T"),
+    Task.SWEEP: ("sweep", "S"),
+    Task.SEARCH: ("tune", "O"),
+}
 _DRIFT_KEYS = (("restage", "R", "stages ours again,"), ("keep_drift", "K", "keeps it."))
 
 
@@ -25,13 +32,13 @@ def identity(view: HostView) -> list[Item]:
         return [
             *items,
             Item(f"REPLAY {recording.label}", "primary", badge=True),
-            Item(recording.taken, rank=3),
+            Item(recording.taken, rank=4),
         ]
     if capture := view.session.capture:
-        taken = [Item(capture.taken, rank=3)] if capture.taken else []
+        taken = [Item(capture.taken, rank=4)] if capture.taken else []
         return [*items, Item("CAPTURE", "primary", badge=True), *taken]
-    release = Item(f"{view.session.platform.title} {host.release}", rank=4)
-    via = [Item(f"via {', '.join(host.via)}", rank=3)] if host.via else []
+    release = Item(f"{view.session.platform.title} {host.release}", rank=5)
+    via = [Item(f"via {', '.join(host.via)}", rank=4)] if host.via else []
     return [*items, release, _access(view), *via]
 
 
@@ -40,27 +47,27 @@ def _access(view: HostView) -> Item:
     if transport.refusal:
         return Item("READ-ONLY", "warning", badge=True)
     how = {Access.SUDO: " with sudo", Access.SUDO_UNTRIED: ", needs sudo to write"}.get(transport.access, "")
-    return Item(transport.user + how, rank=1 if how else 2)
+    return Item(transport.user + how, rank=2 if how else 3)
 
 
 def activity(view: HostView) -> list[Item]:
-    items = [Item(_doing(*running), "accent", badge=True) for running in view.activity.progress.items()]
+    items = [item for running in view.activity.progress.items() for item in _doing(*running)]
     if recording := view.session.recording:
         items.append(Item(f"frame {view.position + 1}/{len(recording.frames)}", "accent"))
-    items += [Item(f"{BALANCER} running", "warning", rank=1)] if view.host.is_balanced else []
-    items += [Item("next boot differs", "warning", rank=1)] if _next_boot_differs(view.host) else []
+    items += [Item(f"{BALANCER} running", "warning", rank=2, key="options")] if view.host.is_balanced else []
+    items += [Item("next boot differs", "warning", rank=2)] if _next_boot_differs(view.host) else []
     items += [Item("STALE", "error", badge=True)] if view.ticker.stale else []
     if view.session.capture:
         return [*items, Item("totals since boot", "accent")]
     if view.frozen is not None:
-        return [*items, Item("PAUSED", "warning", badge=True)]
-    return [*items, Item(f"every {view.ticker.interval:g} s", rank=2)]
+        return [*items, Item("PAUSED", "warning", badge=True, key="pause")]
+    return [*items, Item(f"every {view.ticker.interval:g} s", rank=3)]
 
 
-def _doing(task: Task, progress: Progress) -> str:
-    if task is Task.LOAD:
-        return f"load {progress.detail}" if progress.phase is RunPhase.RECORDING else f"load: {progress.text}"
-    return progress.parts[0] if progress.parts else progress.text
+def _doing(task: Task, progress: Progress) -> tuple[Item, Item]:
+    (fullest, *shorter), (name, key) = progress.wordings(task), _STOPPED_BY[task]
+    badge = Item(fullest, "accent", badge=True, shorter=tuple(shorter))
+    return badge, Item(f"{user_key(name, key)} stops", rank=1, key=name)
 
 
 def _next_boot_differs(host: Host) -> bool:

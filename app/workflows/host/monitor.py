@@ -1,7 +1,7 @@
 """The one path by which a host's counters are read. Subscribers say what they need."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from functools import reduce
 from typing import TYPE_CHECKING
 
@@ -69,15 +69,6 @@ class Subscription(AbstractContextManager["Subscription"]):
 
     def close(self) -> None:
         self._monitor.subscriptions.remove(self)
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Meanwhile, the readings of others need not cover its needs."""
-        self.close()
-        try:
-            yield
-        finally:
-            self._monitor.subscriptions.append(self)
 
     def offer(self, reading: Reading) -> None:
         if self.last is None or reading.answered - self.last.answered >= self._shortest:

@@ -93,7 +93,7 @@ async def test_read_only_can_stage_but_neither_apply_nor_load():
     async with console(read_only=True) as ui:
         await ui.drag(ui.cell("q0", 0), ui.cell("q0", 4))
         assert "READ-ONLY" in ui.text and ui.previewed
-        await ui.press("a", "l", "enter")
+        await ui.press("a", "l")
         await ui.until(lambda: sum("read-only" in message for message in ui.messages) == 2)
         assert ui.view.activity.load is None
     assert await host_value("eth2/q0/cpus") == "0"
