@@ -10,7 +10,7 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
-from textual.events import Click, Event, Key
+from textual.events import Click, Key
 from textual.message import Message
 from textual.screen import ModalScreen
 from textual.widget import Widget
@@ -96,7 +96,7 @@ class Dialog(ModalScreen[Answer | None]):
 
     async def _on_message(self, message: Message) -> None:
         """What the children said before they were removed is of no more use."""
-        if isinstance(message, Event) or not self._pruning:
+        if message.control is None or not self._pruning:
             await super()._on_message(message)
 
     def action_cancel(self) -> None:
