@@ -25,7 +25,7 @@ class HintClicks:
         app = self._app
         if not isinstance(event, events.MouseDown | events.MouseUp) or event.is_forwarded:
             return False
-        if event.button != 1 or app.mouse_captured:
+        if event.button != 1 or app.mouse_captured or not app.screen_stack:
             return False
         if self._is_echo(event):
             return True

@@ -123,7 +123,7 @@ def shown_key(keys: str) -> str:
     if key in _NAMED and key != "escape":
         return key
     *modifiers, last = key.split("+")
-    return "".join("^" if each == "ctrl" else f"{each}+" for each in modifiers) + format_key(last)
+    return "+".join([*modifiers, format_key(last)])
 
 
 def typed_key(shown: str) -> str:

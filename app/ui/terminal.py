@@ -1,6 +1,7 @@
 """The terminal is given back while the console is stopped or in the background, and taken again after."""
 
 import asyncio
+import errno
 import os
 import signal
 from collections.abc import Callable
@@ -16,16 +17,21 @@ _LOOK_SECONDS = 0.25  # a shell's `fg` sends no signal to a job that is running
 class _Forgiving:
     """Textual's writing thread would die with the terminal, and then every write would block."""
 
-    def __init__(self, file: IO[str]) -> None:
-        self._file = file
+    def __init__(self, file: IO[str], gone: Callable[[], None]) -> None:
+        self._file, self._gone = file, gone
 
     def write(self, text: str) -> None:
-        with suppress(OSError):
-            self._file.write(text)
+        self._try(lambda: self._file.write(text))
 
     def flush(self) -> None:
-        with suppress(OSError):
-            self._file.flush()
+        self._try(self._file.flush)
+
+    def _try(self, output: Callable[[], object]) -> None:
+        try:
+            output()
+        except OSError as error:
+            if error.errno == errno.EIO:
+                self._gone()
 
 
 class Terminal(LinuxDriver):
@@ -33,7 +39,7 @@ class Terminal(LinuxDriver):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._file = cast(Any, _Forgiving(cast(IO[str], self._file)))
+        self._file = cast(Any, _Forgiving(cast(IO[str], self._file), self._hang_up))
         self._taken = self._ended = False
         self._look: asyncio.TimerHandle | None = None
 
@@ -42,6 +48,12 @@ class Terminal(LinuxDriver):
         with suppress(OSError):  # if it is not the controlling terminal, there is no background
             return os.tcgetpgrp(self.fileno) == os.getpgrp()
         return True
+
+    def _hang_up(self) -> None:
+        """A terminal may go without a signal, and Textual would read its end for ever, at full speed."""
+        if not (self.exit_event.is_set() or self._ended):
+            self.exit_event.set()
+            os.kill(os.getpid(), signal.SIGHUP)
 
     def _listen(self, number: int, act: Callable[[], None]) -> None:
         """A handler may interrupt a write, so it leaves the work to the loop."""

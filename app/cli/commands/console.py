@@ -2,11 +2,14 @@
 
 import asyncio
 import gc
+import os
 import sys
 import textwrap
+import threading
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -28,7 +31,11 @@ from nictune.core.lessons.lesson import Lesson
 
 from .completion import complete_demo
 
+if TYPE_CHECKING:
+    from textual.app import App
+
 _STARTING_SECONDS = 3
+_ENDING_SECONDS = 30  # after a signal, in case a host or the terminal does not answer
 _BY_SIGNAL = 128  # with its number, the exit status that a shell gives for a signal
 _HOW = """All of them are simulated.
   nictune demo NAME       resets the host and starts its lesson
@@ -96,7 +103,7 @@ def _open(
 
             app = Console(session, lesson, display_options_for(preferences, theme, ascii_only), options)
             wipe_line()
-            with on_stop_signals(lambda number: app.exit(return_code=_BY_SIGNAL + number)):
+            with on_stop_signals(lambda number: _end(app, _BY_SIGNAL + number)):
                 await app.run_async()
             return app.return_code
 
@@ -104,6 +111,14 @@ def _open(
         sys.exit(asyncio.run(run()))
     finally:
         gc.enable()
+
+
+def _end(app: "App[None]", status: int) -> None:
+    """Applies and experiments take the signals while they run, so no change is cut short by the deadline."""
+    deadline = threading.Timer(_ENDING_SECONDS, os._exit, [status])
+    deadline.daemon = True
+    deadline.start()
+    app.exit(return_code=status)
 
 
 @click.command()

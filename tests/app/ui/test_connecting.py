@@ -24,7 +24,8 @@ def silent_host(tmp_path):
 
 
 def test_on_the_terminal_before_the_console_opens(terminal, silent_host):
-    terminal.start("sh", "-c", 'trap : INT; "$@"; echo "ended $?"', "-", NICTUNE, "mute", "-F", silent_host)
+    line = 'trap : INT; "$@"; echo "ended $?"; sleep 60'
+    terminal.tmux("new-session", "-d", "-x", "80", "sh", "-c", line, "-", NICTUNE, "mute", "-F", silent_host)
     terminal.wait_for(r"Connecting to mute: logging in to 127.0.0.1, [12] s left. Ctrl-C cancels")
     assert "Connecting" not in "".join(terminal.wait_for(r"(?s)no answer within 2 s.*Retry\?"))
     terminal.press("Enter")

@@ -1,18 +1,21 @@
 """The palette, the help and the remapping of keys."""
 
+import json
 import re
 import sys
 from pathlib import Path
 
 import pytest
 
+from nictune.app.files.lessons import lessons
 from nictune.app.files.preferences import config_folder, read_preferences
 from nictune.app.ui.app import Console, key_scopes
 from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.ui.dialogs.help import Figures, Help
 from nictune.app.ui.dialogs.picker import Picker
 from nictune.app.ui.display_options import DisplayOptions
-from nictune.app.ui.keymap import PORTABLE, named_bindings, textual_keys
+from nictune.app.ui.keymap import PORTABLE, named_bindings, shown_key, textual_keys, typed_key
+from nictune.app.ui.panes.tabs import TABS
 from nictune.core.errors import InputError
 from nictune.core.measure.figures import measures
 from nictune.core.measure.load_spec import LoadSpec
@@ -20,6 +23,7 @@ from nictune.widgets.keyhints import KEY
 from tests.support.console import console
 
 CHECKOUT = Path(__file__).parents[3]
+SENDABLE = {"tab", *(textual_keys(key)[0] for key in PORTABLE)}
 
 
 def looks(text):
@@ -44,9 +48,42 @@ def test_every_hint_names_the_default_key_of_a_binding():
     ]
     hints = {found for path in sources for found in KEY.findall(path.read_text())}
     assert len(hints) > 20
-    assert {
-        (name, key) for name, key in hints if textual_keys(key)[0] != textual_keys(keys[name])[0]
-    } == set()
+    assert {(name, key) for name, key in hints if name and key != shown_key(keys[name])} == set()
+    assert {key for name, key in hints if not name and typed_key(key) not in SENDABLE} == set()
+
+
+@pytest.mark.parametrize("scope", key_scopes(), ids=lambda scope: scope[-1].__name__)
+def test_a_tab_names_keys_that_work_on_it(scope):
+    known = {binding.id for owner in scope for binding in named_bindings(owner)}
+    assert scope[-1].KEYS and {name for name in scope[-1].KEYS if name[0] != "="} <= known
+
+
+async def test_a_users_key_wins_over_every_default_one():
+    """So a key that a later release adds, on whichever tab, cannot take a user's key away."""
+    letters = [key for key in PORTABLE if len(key) == 1 or key.startswith("ctrl+") or key[1:].isdigit()]
+    async with console(looks=looks(f"keys: {{pause: {json.dumps(letters)}}}")) as ui:
+        for tab in TABS:
+            await ui.click(ui.where(tab.capitalize()))
+            await ui.until(lambda tab=tab: ui.host_screen.pane.id == tab)
+            await ui.press("escape")
+            active = ui.app.screen.active_bindings
+            assert {active[textual_keys(key)[0]].binding.id for key in letters} == {"pause"}
+        await ui.press("V")
+        assert ui.view.frozen is not None
+        await ui.click(ui.where("(no key) help"))
+        await ui.dialog(Help)
+
+
+async def test_help_opens_on_ten_keys_and_keeps_the_global_ones_apart_from_a_lessons():
+    async with console(size=(80, 24), lesson=lessons()["server"]) as ui:
+        await ui.press("?")
+        await ui.dialog(Help)
+        assert len(re.findall(r"│ +\S+  [a-z]", ui.text)) == 10
+        assert ui.where("Everywhere")[1] < ui.where("u  undo")[1] < ui.where("In a lesson")[1]
+        assert "stage drifted values" not in ui.text
+        await ui.pilot.resize_terminal(100, 110)
+        await ui.press("a")
+        await ui.sees("R  stage drifted values")
 
 
 async def test_every_figure_has_its_line():
@@ -72,7 +109,7 @@ async def test_the_palette_runs_what_it_finds():
 async def test_a_remapped_key_is_followed_by_the_footer_the_hints_and_the_help():
     async with console(looks=looks("keys: {Preset: F2, pause: [p, ^Z], fix: ',', map.zoom-out: '`'}")) as ui:
         await ui.sees("f2 preset")
-        await ui.sees("p pause")
+        await ui.sees(", fix")
         await ui.press("p")
         assert ui.view.frozen is not None
         await ui.press("ctrl+z")
@@ -82,13 +119,12 @@ async def test_a_remapped_key_is_followed_by_the_footer_the_hints_and_the_help()
         await ui.press("escape", "?")
         await ui.dialog(Help)
         await ui.sees("f2  stage a placement")
-        await ui.sees(",  stage the fix")
 
 
 async def test_the_results_tab_names_the_remapped_keys(monkeypatch):
     async with console(looks=looks("keys: {trial: F2, sweep: F3, tune: F4, browse: F5}")) as ui:
         await ui.press("8")
-        for line in ("f2  tries the staged", "f3  sweeps a setting", "f4  searches for", "f5  browses saved"):
+        for line in ("f2 trial  ", "f3 sweep  ", "f4 search  ", "f5 browse  "):
             await ui.sees(line)
         ui.stall_at(monkeypatch, "baseline")
         await ui.press("f3")

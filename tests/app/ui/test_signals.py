@@ -4,10 +4,12 @@ import os
 import signal
 import termios
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
 
+from tests.support.processes import alive
 from tests.support.terminal import NICTUNE
 
 TAKEN, GIVEN_BACK = ("1 1 0", False), ("0 0 1", True)
@@ -26,8 +28,8 @@ def state(terminal):
     return " ".join(flags), modes & cooked == cooked
 
 
-def until(condition):
-    deadline = time.monotonic() + 60
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
@@ -46,6 +48,17 @@ def test_a_signal_that_ends_the_console(terminal, number):
     opened(terminal).send_signal(number)
     assert terminal.wait_for("status")[0] == f"status {128 + number}"
     assert state(terminal) == GIVEN_BACK
+
+
+def test_a_terminal_that_goes_ends_the_console(terminal):
+    terminal.start(NICTUNE, "demo:server")
+    console = opened(terminal)
+    terminal.tmux("kill-server")
+    try:
+        until(lambda: not alive(console.pid), 20)
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            console.kill()
 
 
 def test_the_console_is_whole_again_after_every_kind_of_stop(terminal):

@@ -1,0 +1,48 @@
+"""Keys that outrun their dialog, a terminal with no room, and files that are not where they were."""
+
+import shutil
+from pathlib import Path
+
+from textual.events import Key
+
+from nictune.app.files.disk import results_folder
+from nictune.app.ui.dialogs.base import Form, Menu, Question
+from nictune.app.ui.dialogs.saved_files import Browser
+from nictune.widgets.rows import Rows
+from tests.support.console import console
+
+
+async def test_the_saved_files_are_closed_while_they_are_read():
+    results_folder().mkdir(parents=True)
+    for number in range(300):
+        shutil.copy(Path(__file__).parents[1] / "samples/trial-v2.json", results_folder() / f"{number}.json")
+    async with console() as ui:
+        ui.app.post_message(Key("B", "B"))
+        await ui.until(lambda: isinstance(ui.app.screen, Browser) and ui.app.screen.query(Rows))
+        await ui.press("escape", "B")
+        await ui.until(lambda: [len(rows.lines) for rows in ui.app.screen.query(Rows)] == [300])
+
+
+async def test_keys_reach_a_list_without_room_and_a_dialog_without_children():
+    async with console(size=(10, 3)) as ui:
+        await ui.press("p")
+        await ui.dialog(Menu)
+        await ui.press("pagedown", "pageup", "escape")
+        ui.app.push_screen(question := Question("Really?", [], {"n": "No"}))
+        assert not await ui.app.run_action("scroll(1)", question)
+        await ui.dialog(Question)
+        assert await ui.app.run_action("scroll(1)", question)
+
+
+async def test_without_a_working_folder_files_go_to_the_home_folder(tmp_path, monkeypatch):
+    (gone := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    async with console() as ui:
+        gone.rmdir()
+        for name, said in (("x" * 300, "too long"), ("a\0.svg", "control characters"), ("a.svg", "Saved")):
+            await ui.press("P")
+            (await ui.dialog(Form)).query_one("Input").value = name
+            await ui.press("enter")
+            await ui.is_told(said)
+    assert (tmp_path / "a.svg").exists()
