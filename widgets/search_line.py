@@ -9,10 +9,10 @@ from .palette import palette_of
 
 
 def put(static: Static, text: Text) -> None:
-    """Most ticks change nothing here, and a new layout is dear."""
+    """The widget's size must not depend on its text. Most ticks change nothing, and then cost nothing."""
     old = static.content
     if not isinstance(old, Text) or (old, old.style) != (text, text.style):
-        static.update(text, layout=not isinstance(old, Text) or old.cell_len != text.cell_len)
+        static.update(text, layout=False)
 
 
 class SearchLine(Horizontal):
@@ -27,3 +27,4 @@ class SearchLine(Horizontal):
             self._label, hint_text("{=esc} clear" if clears else f"{self._key_hint} search", palette_of(self))
         )
         put(self._remark, remark)
+        self._remark.styles.width = remark.cell_len + 1

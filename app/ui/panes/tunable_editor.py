@@ -42,13 +42,12 @@ class Editor(Vertical):
         self._offered: list[str] = []
         self._editing = self._error = ""
         self._field, self._unit = Input(id="value", compact=True), Static(id="unit")
-        self._key, self._choices = Static(id="key"), Static(id="choices")
-        self._facts, self._about = Static(id="facts"), Static(id="about")
+        self._key, self._text = Static(id="key"), Static(id="text")
 
     def compose(self) -> ComposeResult:
         yield self._key
         yield Horizontal(self._field, self._unit, id="typing")
-        yield from (self._choices, self._facts, self._about)
+        yield self._text
 
     @property
     def _setting(self) -> Setting | None:
@@ -64,14 +63,17 @@ class Editor(Vertical):
             self.close()
             self.post_message(self.Closed())
         palette, beside = palette_of(self), self.size.height > 8
-        facts = words.facts(setting, notes, palette) if setting else []
-        about = Text(printable(setting.about)) if setting else otherwise
+        parts = [otherwise]
+        if setting:
+            facts = Text("\n" if beside else " · ", palette.ink("muted")).join(
+                words.facts(setting, notes, palette)
+            )
+            about = Text(
+                printable(self._error or setting.about), palette.ink("error" if self._error else "foreground")
+            )
+            parts = [self._offer(setting, notes), facts, about] if setting.editable else [facts, about]
         put(self._key, Text(printable(setting.key) if setting else "", palette.ink("primary", bold=True)))
-        put(self._facts, Text("\n" if beside else " · ", palette.ink("muted")).join(facts))
-        put(self._about, Text(printable(self._error), palette.ink("error")) if self._error else about)
-        put(self._choices, self._offer(setting, notes) if setting and setting.editable else Text())
-        self.set_class(not (setting and setting.editable), "-fixed")
-        self.set_class(setting is None, "-empty")
+        put(self._text, Text("\n\n" if beside else "\n").join(parts))
 
     def on_resize(self) -> None:
         self._show_again()

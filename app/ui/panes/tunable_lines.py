@@ -18,15 +18,19 @@ Widths = Mapping[str, int]  # by the column's title
 
 def column_widths(notes: Notes, room: int) -> Widths:
     """They depend on no value, so nothing shifts when one changes."""
-    longest, roomy = max(map(len, notes.catalog.traits), default=0), room >= _ROOMY
-    paired = notes.host.keeps_boot_values
-    widths = {"setting": min(longest, 41 if roomy else 32), "now": 25 if roomy and not paired else 15}
-    widths |= {"next boot": 9} if paired else {}
-    widths |= {"default": 7, "change": 18}
-    widths |= {"legal": 20} if room >= _WIDE else {}
-    widths |= {"risk": 0} if roomy else {}
-    if room < _WIDE + 20 and roomy and not paired:
-        widths |= {"setting": min(longest, 36), "now": 19}
+    longest = max(map(len, notes.catalog.traits), default=0)
+    spans = {
+        "setting": (min(longest, 24), min(longest, 41)),
+        "now": (12, 25),
+        **({"next boot": (9, 9)} if notes.host.keeps_boot_values else {}),
+        "default": (7, 7),
+        "change": (11, 24),
+        **({"legal": (14, 28)} if room >= _WIDE else {}),
+        **({"risk": (18, 18)} if room >= _ROOMY else {}),
+    }
+    spare = room - _GUTTER + 2 - sum(least + 2 for least, _ in spans.values())
+    share = max(0.0, min(1.0, spare / sum(most - least for least, most in spans.values())))
+    widths = {title: least + int(share * (most - least)) for title, (least, most) in spans.items()}
     *others, last = widths
     return widths | {last: max(1, room - _GUTTER - sum(widths[title] + 2 for title in others))}
 

@@ -19,6 +19,7 @@ from .tunable_lines import MARKS
 from .tunable_list import Notes, Only
 
 ONLY, STAGE = "only", "stage"  # in a style's meta: what a click on its text chooses
+_NO_BREAK = "\u00a0"
 
 
 def filters(notes: Notes, chosen: Only, palette: Palette) -> Text:
@@ -69,11 +70,15 @@ def choices(
     """A click stages a value. The one in force or staged is marked, also where there is no colour."""
     text, button = Text("set to ", palette.ink("muted")), palette.style("foreground", "panel")
     marked = palette.ink("accent" if is_staged else "primary", bold=True) + Style(reverse=True)
-    labels = [*zip(offered, offered, strict=True), *zip("−+", steps, strict=True)]
-    for label, value in labels:
-        if value is not None:
-            look = marked if label == chosen else button
-            text.append(f" {printable(label)} ", look + Style.from_meta({STAGE: value})).append(" ")
+    is_stepped = any(step is not None for step in steps)
+    for label, value in (
+        *zip(offered, offered, strict=True),
+        *zip("−+", steps if is_stepped else (), strict=False),
+    ):
+        look = marked if label == chosen else button if value is not None else palette.ink("faint")
+        # No line may break inside a button.
+        text.append(f" {printable(label)} ".replace(" ", _NO_BREAK), look + Style.from_meta({STAGE: value}))
+        text.append(" ")
     return text + hint_text("{tunables.unstage=backspace} unstages", palette) if is_staged else text
 
 

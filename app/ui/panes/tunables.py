@@ -72,7 +72,7 @@ class TunablesPane(Pane):
         self._listed: object = None
         self._intent = Text()
         self._list = Sections(lambda: lines.titles(self._widths), self._line)
-        self._top, self._editor = SearchLine("{tunables.search=/}", "words or KEY=VALUE"), Editor(view)
+        self._top, self._editor = SearchLine("{tunables.search=/}", "or KEY=VALUE"), Editor(view)
         self._search = self._top.field
 
     def compose(self) -> ComposeResult:

@@ -1,5 +1,7 @@
 """The Tunables and Counters tabs, and help."""
 
+import re
+
 import pytest
 from msgspec.structs import replace
 from textual import events
@@ -34,16 +36,19 @@ async def test_what_is_in_view_stays_fresh_and_the_rest_tells_its_age():
         await ui.press("3")
         await ui.until(lambda: "was 512, outside" in line_with(ui, "eth2/ring/tx"))
         await by_another(ui, "ethtool", "-C", "eth2", "rx-usecs", "900")
-        await by_another(ui, "sysctl", "-w", "net.core.somaxconn=64")
-        await elapse(ui, 20)
+        await elapse(ui, 3)
         await ui.sees("900 µs")
+        await by_another(ui, "sysctl", "-w", "net.core.somaxconn=64")
+        await by_another(ui, "ip", "link", "set", "dev", "eth2", "txqueuelen", "77")
+        await elapse(ui, 20)
+        await ui.sees("77 packets")
         assert line_with(ui, "rx-usecs").startswith("◆● eth2/coalesce/rx-usecs 900 µs 1 was 1, outside")
         assert ui.session.host.value("sysctl/net.core.somaxconn") == "4096", "it is not in view"
-        assert "the rest 20 s ago" in ui.text
+        assert re.search("the rest 2[03] s ago", ui.text)
         await ui.is_told("Changed from outside: eth2/coalesce/rx-usecs from 1 to 900.")
         await ui.click(ui.where(" changed"))
         await ui.sees("net.core.somaxconn")
-        assert "3 changed" in ui.text and "eth2/ring/rx " not in ui.text
+        assert "4 changed" in ui.text and "eth2/ring/rx " not in ui.text
 
         with ui.view.activity.doing(Task.RECORDING, ui.view.changed):
             await elapse(ui, 30)
@@ -57,10 +62,10 @@ async def test_a_value_is_found_staged_and_unstaged_by_mouse_alone():
         await ui.click(ui.where("Queues and rings"))
         await ui.until(lambda: "eth2/ring/rx" not in ui.text)
         await ui.click(ui.where("eth2/coalesce/rx-usecs"))
-        await ui.sees(" 50 ")
-        await ui.click(ui.where(" 50 "))
+        await ui.sees("\xa050\xa0")
+        await ui.click(ui.where("\xa050\xa0"))
         await ui.until(lambda: ui.previewed == ["ethtool -C eth2 rx-usecs 50"])
-        await ui.click(ui.where(" + "))
+        await ui.click(ui.where("\xa0+\xa0"))
         await ui.until(lambda: ui.previewed == ["ethtool -C eth2 rx-usecs 51"])
         await ui.click(ui.where("unstage"))
         await ui.until(lambda: not ui.previewed)
