@@ -124,8 +124,8 @@ class CountersPane(Pane):
         nic = min(16, max([4, *{len(counter.nic) for counter in counters}]))
         figures = {"per second": 10, "total": 17 if roomy else 7} | ({"kind": 8} if room >= _WIDE else {})
         rest = room - nic - 10 - sum(width + 2 for width in figures.values()) - 4
-        lately = min(_LONGEST_HISTORY, max(rest // 5, rest - 68)) if roomy and self.view.session.live else 0
-        name = max(8, min(76, rest - (lately and lately + 2)))
+        lately = min(_LONGEST_HISTORY, max(rest // 5, rest - 64)) if roomy and self.view.session.live else 0
+        name = max(8, min(62, rest - (lately and lately + 2)))
         return {"NIC": nic, "source": 10, "counter": name} | figures | ({"lately": lately} if lately else {})
 
     def _row(self, mark: tuple[str, str], cells: Mapping[str, tuple[str, str]]) -> Spans:
@@ -162,7 +162,7 @@ class CountersPane(Pane):
     def _history(self, counter: Counter) -> str:
         width = self._widths.get("lately", 0)
         rates = [self._counters.rate(counter, frame) for frame in self.view.history[-width:]] if width else []
-        return history(rates, 1)[0].rjust(width) if any(rates) else ""
+        return history(rates, 1)[0] if any(rates) else ""
 
     def _heading(self, state: State) -> Spans:
         is_total = self._frame and self._frame.since_boot

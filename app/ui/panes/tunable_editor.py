@@ -65,13 +65,10 @@ class Editor(Vertical):
         palette, beside = palette_of(self), self.size.height > 8
         parts = [otherwise]
         if setting:
-            facts = Text("\n" if beside else " · ", palette.ink("muted")).join(
-                words.facts(setting, notes, palette)
-            )
-            about = Text(
-                printable(self._error or setting.about), palette.ink("error" if self._error else "foreground")
-            )
-            parts = [self._offer(setting, notes), facts, about] if setting.editable else [facts, about]
+            gap = Text("\n" if beside else " · ", palette.ink("muted"))
+            parts = [gap.join(words.facts(setting, notes, palette)), Text(printable(setting.about))]
+            parts = [Text(printable(self._error), palette.ink("error"))] if self._error else parts
+            parts = [self._offer(setting, notes), *parts] if setting.editable else parts
         put(self._key, Text(printable(setting.key) if setting else "", palette.ink("primary", bold=True)))
         put(self._text, Text("\n\n" if beside else "\n").join(parts))
 
@@ -88,7 +85,8 @@ class Editor(Vertical):
         self._offered = offers(setting, traits, host.topology, notes.at_opening.get(setting.key))
         steps = [stepped(setting, value, by, host.topology) for by in (-1, 1)]
         is_staged = setting.key in self._view.staged.wanted
-        return words.choices(self._offered, value, steps, is_staged, palette_of(self))
+        buttons = words.choices(self._offered, value, steps, is_staged, palette_of(self))
+        return words.flowed(buttons, self.size.width)
 
     def edit(self) -> None:
         """A switch just flips."""

@@ -1,7 +1,5 @@
 """The lines of the Tunables tab."""
 
-from collections.abc import Mapping
-
 from nictune.core.display.text import UNKNOWN, counted
 from nictune.core.host.keys import boot_key
 from nictune.core.host.settings import Integers, Setting
@@ -13,7 +11,7 @@ MARKS = {Only.OFF_DEFAULT: ("◆", "secondary"), Only.CHANGED: ("●", "warning"
 _GUTTER = 4
 _ROOMY, _WIDE = 108, 134  # columns from which the risk is shown, and then the legal values
 
-Widths = Mapping[str, int]  # by the column's title
+Widths = dict[str, int]  # by the column's title
 
 
 def column_widths(notes: Notes, room: int) -> Widths:
@@ -72,7 +70,13 @@ def setting_line(setting: Setting, notes: Notes, widths: Widths) -> Spans:
         "risk": [(", ".join(setting.risks), "muted")],
     }
     marks = [(mark if key in notes.marked[only] else " ", ink) for only, (mark, ink) in MARKS.items()]
-    columns = (span for title, width in widths.items() for span in cell(cells[title], width))
+    columns: Spans = []
+    spare = 0
+    for title, width in reversed(widths.items()):  # a long text runs on over the empty cells to its right
+        if title == "setting" or any(text for text, _ in cells[title]):
+            columns, spare = [*cell(cells[title], width + spare), *columns], 0
+        else:
+            spare += width + 2
     return [(" ", "muted"), *marks, (" ", "muted"), *columns]
 
 

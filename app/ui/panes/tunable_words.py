@@ -19,7 +19,6 @@ from .tunable_lines import MARKS
 from .tunable_list import Notes, Only
 
 ONLY, STAGE = "only", "stage"  # in a style's meta: what a click on its text chooses
-_NO_BREAK = "\u00a0"
 
 
 def filters(notes: Notes, chosen: Only, palette: Palette) -> Text:
@@ -66,20 +65,32 @@ def _checked(host: Host, setting: Setting, value: str) -> str:
 
 def choices(
     offered: Sequence[str], chosen: str, steps: Sequence[str | None], is_staged: bool, palette: Palette
-) -> Text:
-    """A click stages a value. The one in force or staged is marked, also where there is no colour."""
-    text, button = Text("set to ", palette.ink("muted")), palette.style("foreground", "panel")
+) -> list[Text]:
+    """A click on one stages its value. The one in force or staged is marked, also without colour."""
     marked = palette.ink("accent" if is_staged else "primary", bold=True) + Style(reverse=True)
-    is_stepped = any(step is not None for step in steps)
-    for label, value in (
-        *zip(offered, offered, strict=True),
-        *zip("−+", steps if is_stepped else (), strict=False),
-    ):
-        look = marked if label == chosen else button if value is not None else palette.ink("faint")
-        # No line may break inside a button.
-        text.append(f" {printable(label)} ".replace(" ", _NO_BREAK), look + Style.from_meta({STAGE: value}))
-        text.append(" ")
-    return text + hint_text("{tunables.unstage=backspace} unstages", palette) if is_staged else text
+
+    def button(label: str, value: str | None) -> Text:
+        look = palette.style("foreground" if value is not None else "faint", "panel")
+        look = marked if label == chosen else look
+        return Text.assemble((f" {printable(label)} ", look + Style.from_meta({STAGE: value})))
+
+    parts = [Text.assemble(("set to", palette.ink("muted"))), *(button(value, value) for value in offered)]
+    if any(step is not None for step in steps):
+        parts.append(Text(" ").join(map(button, "−+", steps)))
+    return [*parts, hint_text("{tunables.unstage=backspace} unstages", palette)] if is_staged else parts
+
+
+def flowed(parts: Sequence[Text], width: int) -> Text:
+    """A line breaks only between two parts."""
+    text, used = Text(), 0
+    for part in parts:
+        if used:
+            fits = used + 1 + part.cell_len <= width
+            text.append(" " if fits else "\n")
+            used = used + 1 if fits else 0
+        text.append(part)
+        used += part.cell_len
+    return text
 
 
 def facts(setting: Setting, notes: Notes, palette: Palette) -> list[Text]:

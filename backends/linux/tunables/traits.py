@@ -23,7 +23,8 @@ _HEADINGS = {
     "rfs": "RFS",
     "xps": "XPS",
     "process": "Processes",
-    **dict.fromkeys(("irqbalance", "ban"), "irqbalance"),
+    "irqbalance": "irqbalance",
+    "ban": "Bans from irqbalance",
     **dict.fromkeys(("governor", "wake-latency", "idle"), "CPU power"),
 }
 _SYSCTL_HEADINGS = {

@@ -62,10 +62,10 @@ async def test_a_value_is_found_staged_and_unstaged_by_mouse_alone():
         await ui.click(ui.where("Queues and rings"))
         await ui.until(lambda: "eth2/ring/rx" not in ui.text)
         await ui.click(ui.where("eth2/coalesce/rx-usecs"))
-        await ui.sees("\xa050\xa0")
-        await ui.click(ui.where("\xa050\xa0"))
+        await ui.sees(" 50 ")
+        await ui.click(ui.where(" 50 "))
         await ui.until(lambda: ui.previewed == ["ethtool -C eth2 rx-usecs 50"])
-        await ui.click(ui.where("\xa0+\xa0"))
+        await ui.click(ui.where(" + "))
         await ui.until(lambda: ui.previewed == ["ethtool -C eth2 rx-usecs 51"])
         await ui.click(ui.where("unstage"))
         await ui.until(lambda: not ui.previewed)
@@ -197,7 +197,8 @@ async def test_the_counters_tab_shows_an_entry_that_is_added_to_the_table(monkey
 async def test_help_lists_the_bindings():
     async with console(size=(120, 100)) as ui:
         await ui.press("question_mark")
-        assert "undo the last apply" in ui.text and "pick a queue up" in ui.text
+        await ui.sees("undo the last apply")
+        assert "pick a queue up" in ui.text
 
 
 @pytest.mark.parametrize("name", ["[b]x[/b]", "[/nope]", "$(id)'\"", "\x1b[2Jx"])
