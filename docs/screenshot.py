@@ -33,7 +33,6 @@ async def main() -> None:
         async with app.run_test(size=SIZE) as pilot:
             await pilot.pause()
             assert isinstance(app.screen, HostScreen)
-            app.screen.fill_footer()
             await pose(pilot, app.screen)
             svg = picture_of(app, "nictune demo:server")
     Path(__file__).with_name("console.svg").write_text(svg, encoding="utf-8")

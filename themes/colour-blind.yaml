@@ -12,7 +12,7 @@ colours:
   accent: "#a6f0ff"
   success: "#56b4e9"
   warning: "#f0e442"
-  error: "#f0701e"
+  error: "#ff8222"
 ramps:
-  heat: ["#0c2a62", "#33497a", "#5f6877", "#8b8878", "#b9ac6c", "#e0cc55", "#fff37a"]
-  load: ["#151b24", "#1b3560", "#2b5aa6", "#5a8ce0", "#b0ccff"]
+  heat: ["#0a1740", "#14306f", "#1f4c9c", "#3470c0", "#4f9bdc"]
+  load: ["#10161e", "#222c3a", "#3a4759", "#5e6c80", "#8f9bab"]

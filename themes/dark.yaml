@@ -11,8 +11,9 @@ colours:
   accent: "#45e0c0"      # whatever is staged
   success: "#6fd08c"
   warning: "#f2b950"
-  error: "#ff6b6b"
+  error: "#ff6b6b"       # loss and full CPUs
 # From cold to hot. Lightness rises all the way, so that a ramp still reads without colour.
+# Neither gets as light as `error`, so that a healthy cell never outshines a full CPU.
 ramps:
-  heat: ["#2c1a5c", "#69207f", "#a92f74", "#dd4f54", "#f8852e", "#fbbf3c", "#fcf3a0"]
-  load: ["#151b24", "#173a56", "#1c6391", "#3494c9", "#8fd0f2"]
+  heat: ["#111740", "#1b2a70", "#1f449a", "#1f66b0", "#1f86b8", "#23a3b4"]
+  load: ["#10161e", "#1a2534", "#27384f", "#385070", "#5f6f8a", "#c98c2e"]

@@ -11,8 +11,8 @@ colours:
   accent: "#006e62"
   success: "#1a6f35"
   warning: "#8a5600"
-  error: "#b81f2d"
-# On paper, hotter is darker.
+  error: "#b5121f"
+# On paper, hotter is darker, and `error` is darker still.
 ramps:
-  heat: ["#fdedb0", "#fcc65e", "#f7913a", "#e2574c", "#b32f6e", "#74207d", "#331a63"]
-  load: ["#f1f2f1", "#c5def0", "#83bbe2", "#3b86c4", "#0c3578"]
+  heat: ["#e3f1fb", "#bcdcf5", "#8fc2ec", "#62a3df", "#4184cb", "#2c66b0"]
+  load: ["#f6f7f6", "#dfe5ec", "#c2cedd", "#9fb1c9", "#7f8ba3", "#94600a"]

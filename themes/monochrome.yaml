@@ -13,5 +13,5 @@ colours:
   warning: "#e4e4e4"
   error: "#ffffff"
 ramps:
-  heat: ["#333333", "#8e8e8e", "#f6f6f6"]
-  load: ["#161616", "#5c5c5c", "#bcbcbc"]
+  heat: ["#1c1c1c", "#555555", "#9a9a9a"]
+  load: ["#121212", "#505050", "#9e9e9e"]

@@ -1,6 +1,7 @@
 """Small charts as lines of text: bars, a history, a curve, a coloured grid, and an interval against zero."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from rich.cells import cell_len
@@ -12,7 +13,7 @@ from .palette import Palette
 
 _BRAILLE = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))  # by column, then row
 _MARGIN = 7
-_UP = " ▁▂▃▄▅▆▇█"
+EIGHTHS = " ▁▂▃▄▅▆▇█"
 _HEADROOM = 1.35  # steady traffic should not fill the graph to the brim
 
 
@@ -28,7 +29,28 @@ def history(values: Sequence[float | None], height: int) -> list[str]:
     top = _HEADROOM * max((value for value in values if value), default=1.0)
     levels = [0 if value is None else max(1, round(value / top * height * 8)) for value in values]
     floors = range((height - 1) * 8, -1, -8)
-    return ["".join(_UP[max(0, min(8, level - floor))] for level in levels) for floor in floors]
+    return ["".join(EIGHTHS[max(0, min(8, level - floor))] for level in levels) for floor in floors]
+
+
+def area(values: Sequence[float | None], top: float, width: int, height: int) -> list[str]:
+    """Each character holds two values as dots, the newest on the right. Anything above zero shows."""
+    dots = [max(1, round(value / top * height * 4)) if value else 0 for value in values[-2 * width :]]
+    dots[:0] = [0] * (2 * width - len(dots))
+    columns = (
+        _column_of_dots(left, right, height) for left, right in zip(dots[::2], dots[1::2], strict=True)
+    )
+    return list(map("".join, zip(*columns, strict=True))) if width else [""] * height
+
+
+@lru_cache(maxsize=1024)
+def _column_of_dots(left: int, right: int, height: int) -> str:
+    def character(floor: int) -> str:
+        lit = (
+            _BRAILLE[x][3 - y] for x, dots in enumerate((left, right)) for y in range(min(4, dots - floor))
+        )
+        return chr(0x2800 + bits) if (bits := sum(lit)) else " "
+
+    return "".join(map(character, range(4 * (height - 1), -1, -4)))
 
 
 def curve(

@@ -6,7 +6,7 @@ from textual.widget import Widget
 
 from nictune.core.display.text import printable
 
-from .keyhints import hint
+from .keyhints import clickable, hint_text
 from .palette import palette_of
 
 Parts = tuple[tuple[str, str], ...]  # each text with the name of its colour
@@ -19,6 +19,7 @@ class PathLine(Widget):
 
     def __init__(self) -> None:
         super().__init__()
+        self.auto_links = False
         self.parts: Parts = ()
         self.total = ""
 
@@ -33,7 +34,7 @@ class PathLine(Widget):
             (printable(text), palette.ink(ink, bold=ink in ("error", "warning"))) for text, ink in self.parts
         )
         left = Text.assemble(*inked)
-        key = (hint("{path_tab=2}"), palette.ink("accent", bold=True)), (" path", palette.ink("muted"))
-        right = Text.assemble((self.total and f" {self.total}", palette.ink("foreground")), "  ", *key)
+        total = self.total and f" {self.total}", palette.ink("foreground")
+        right = Text.assemble(total, "  ", hint_text("{path_tab=2} path", palette))
         left.truncate(max(1, self.size.width - right.cell_len), overflow="ellipsis", pad=True)
-        return Text.assemble(left, right)
+        return Text.assemble(left, right, style=clickable("path_tab"))

@@ -4,7 +4,7 @@ import unicodedata
 
 _STAND_INS = {
     "*": "●◆•★✱▓",
-    "o": "○◇◦⭘",
+    "o": "○◇◦⭘◌",
     ".": "·…░⋅▂",
     "_": "▁",
     "-": "─╌┄–—−▃▔╴╶",
@@ -33,6 +33,8 @@ class _Table(dict[int, str]):
             plain = ""
         elif unicodedata.east_asian_width(char) in "WF":
             plain = "??"
+        elif "⠀" <= char <= "⣿":  # the dots of a graph
+            plain = ".:"[(code - 0x2800).bit_count() > 3]
         elif not plain.isascii():
             plain = "+" if "─" <= char <= "╿" else "?"  # the corners and joints of boxes
         return self.setdefault(code, plain)

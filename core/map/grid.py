@@ -20,7 +20,9 @@ from nictune.core.placement.layout import Layout
 from nictune.core.placement.stuck import Stuck
 
 FULL, DRIFTED, STUCK = "CPU full", "drifted", "not moved"
+SHARED_CORE = "shared core"
 GRAVE = frozenset({FULL, DRIFTED, STUCK})
+_MOST_GHOSTS = 4  # in one row
 
 _Lists = tuple[str | None, str | None]  # a queue's CPUs as set, and as in effect
 _Notes = dict[str, tuple[str, ...]]  # by queue id
@@ -52,6 +54,8 @@ class Row(Struct, frozen=True, gc=False):
     nic: str = ""
     members: tuple["Row", ...] = ()  # the queues of a folded NIC
     stuck: Stuck | None = None
+    cpu: int | None = None  # where its work is done, if that is known
+    left: frozenset[int] = frozenset()  # the CPUs that the last change took it from
 
     @property
     def total(self) -> float:
@@ -64,6 +68,17 @@ class Row(Struct, frozen=True, gc=False):
     @property
     def keys(self) -> frozenset[str]:
         return frozenset(row.key for row in self.queues)
+
+    @property
+    def banded(self) -> bool:
+        """Nothing is known of its single cells, so it is drawn as one band."""
+        return self.estimated and all(row.estimated for row in self.members)
+
+    def stranded(self, full: frozenset[int]) -> set[int]:
+        """These full CPUs do its work, even if they poll it and so take none of its interrupts."""
+        polling = {row.cpu for row in self.queues if row.cpu is not None and row.cpu in full}
+        counted = [row.cells for row in self.queues if row.cells and not row.estimated and row.cpu is None]
+        return polling.union(cpu for cells in counted for cpu in full.intersection(cells) if cells[cpu])
 
     @property
     def arrivals(self) -> frozenset[int]:
@@ -94,6 +109,8 @@ class Grid(Struct, frozen=True):
     since_boot: bool = False  # its figures are totals, not rates
     steal: dict[int, float] = {}  # percent; empty on a host that has never counted any
     estimated: bool = False  # `softirq` includes time that the kernel did not count
+    full: frozenset[int] = frozenset()  # the CPUs that are saturated with packet work
+    nodes: dict[str, int] = {}  # by NIC, its home; empty unless the NICs on the map have different ones
 
     def drops(self, nic: str) -> float | None:
         return rates.drops if (rates := self.traffic.get(nic)) else None
@@ -129,13 +146,14 @@ def build_grid(
     drifted: Collection[str] = (),
 ) -> Grid:
     queues = _places(host, nics, frame.polled_on if frame else {})
+    loads = frame.cpus if frame else {}
+    full = frozenset([cpu for cpu, load in loads.items() if of_given(load.softirq, load.steal) >= SATURATED])
     if layer is Layer.IRQ:
-        rows = _queue_rows(queues, frame, metric, _notes(host, frame, nics, queues) if frame else {})
+        rows = _queue_rows(queues, frame, metric, _notes(host, frame, nics, queues) if frame else {}, full)
     else:
         rows, metric = list(_ring_rows(host, frame, nics, layer)), Metric.PACKETS
     if staged or drifted:
         rows = [_marked(row, host.topology, staged or {}, drifted) for row in rows]
-    loads = frame.cpus if frame else {}
     nodes = {nic.node for nic in nics if nic.node is not None}
     since_boot = bool(frame and frame.since_boot)
     return Grid(
@@ -155,6 +173,8 @@ def build_grid(
         since_boot=since_boot,
         steal={cpu: load.steal for cpu, load in loads.items() if load.steal is not None},
         estimated=any(load.estimated for load in loads.values()),
+        full=full,
+        nodes={nic.name: nic.node for nic in nics if nic.node is not None and len(nodes) > 1},
     )
 
 
@@ -162,6 +182,13 @@ def with_stuck(grid: Grid, stuck: Mapping[str, Stuck]) -> Grid:
     """Where such a queue is pinned says nothing of it, so its other notes give way. `stuck` is by key."""
     rows = (replace(r, warnings=(STUCK,), stuck=stuck[r.key]) if r.key in stuck else r for r in grid.rows)
     return replace(grid, rows=tuple(rows)) if stuck else grid
+
+
+def with_ghosts(grid: Grid, left: Mapping[str, frozenset[int]]) -> Grid:
+    """`left` is by key. A queue that was let loose on many CPUs had no place to leave."""
+    ghosts = {key: cpus for key, cpus in left.items() if len(cpus) <= _MOST_GHOSTS}
+    rows = (replace(row, left=ghosts[row.key]) if row.key in ghosts else row for row in grid.rows)
+    return replace(grid, rows=tuple(rows)) if ghosts else grid
 
 
 def _why_empty(nics: Sequence[Nic], layer: Layer) -> str:
@@ -187,13 +214,12 @@ def _others(frame: Frame | None, shown: set[str]) -> dict[int, float] | None:
     return total
 
 
-def _queue_rows(queues: Sequence[_Place], frame: Frame | None, metric: Metric, notes: _Notes) -> list[Row]:
+def _queue_rows(
+    queues: Sequence[_Place], frame: Frame | None, metric: Metric, notes: _Notes, full: frozenset[int]
+) -> list[Row]:
     """This runs for each of a thousand queues in every tick, so it only looks things up."""
     interrupts, rings = (frame.interrupts, frame.packets) if frame else ({}, {})
     estimated, by_packets = frozenset(frame.estimated if frame else ()), metric is Metric.PACKETS
-    loads = frame.cpus if frame else {}
-    # A saturated CPU polls its queues, so they look cold just when they are in trouble.
-    full = {cpu for cpu, load in loads.items() if of_given(load.softirq, load.steal) >= SATURATED}
     rows = []
     for q in queues:
         cells, rx, tx = interrupts.get(q.id), rings.get(q.rx_ring), rings.get(q.tx_ring)
@@ -201,9 +227,12 @@ def _queue_rows(queues: Sequence[_Place], frame: Frame | None, metric: Metric, n
         if by_packets:
             cells = _shared_out(packets, cells, q.cpu)
         noted = notes.get(q.id, ())
+        # A saturated CPU polls its queues, so they look cold just when they are in trouble.
         warnings = (FULL, *noted) if q.cpu in full else noted
         guessed = q.id in estimated
-        rows.append(Row(q.key, q.label, q.tag, cells, q.allowed, None, packets, warnings, guessed, q.nic))
+        rows.append(
+            Row(q.key, q.label, q.tag, cells, q.allowed, None, packets, warnings, guessed, q.nic, cpu=q.cpu)
+        )
     return rows
 
 
@@ -308,6 +337,6 @@ def _notes_for(topology: Topology, nics: tuple[Nic, ...], cpus: tuple[int | None
 
 
 def _warnings(faults: set[Fault]) -> tuple[str, ...]:
-    crowding = "shared CPU" if Fault.PILED in faults else "shared core"
+    crowding = "shared CPU" if Fault.PILED in faults else SHARED_CORE
     remote = ("remote",) if Fault.REMOTE in faults else ()
     return (*remote, crowding) if faults & {Fault.PILED, Fault.SIBLINGS} else remote

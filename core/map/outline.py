@@ -48,6 +48,7 @@ def _folded(grid: Grid, nic: str, rows: tuple[Row, ...]) -> Row:
         estimated=any(map(attrgetter("estimated"), rows)),
         nic=nic,
         members=rows,
+        left=frozenset().union(*{row.left for row in rows}),
     )
 
 

@@ -5,19 +5,29 @@ from dataclasses import replace
 from typing import Any
 
 from textual import events
-from textual.filter import ANSIToTruecolor, LineFilter
+from textual.filter import LineFilter
 from textual.geometry import Region, Size, clamp
 from textual.strip import Strip
 from textual.widget import Widget
 
-from nictune.core.display.text import round_ceiling
 from nictune.core.map.grid import Grid, Row
 from nictune.core.map.outline import Outline
+from nictune.widgets.lines import final_colours
 from nictune.widgets.palette import palette_of
 
-from .layout import Columns, MapLevel, fit_columns, fit_lines, height_for, label_width, rows_that_fit
+from .layout import (
+    Columns,
+    MapLevel,
+    fit_columns,
+    fit_lines,
+    height_for,
+    home_width,
+    label_width,
+    row_height,
+    rows_that_fit,
+)
 from .painter import Painter
-from .picture import MapPicture, Pointer, RecentPeaks, Scale, peak
+from .picture import MapPicture, Pointer, scale_of
 
 _PAN = 8  # characters for one notch of the wheel
 
@@ -36,7 +46,7 @@ class Heatmap(Widget):
         self.zoom: MapLevel | None = None  # None is whatever fits
         self._beside: Sequence[Grid] = ()
         self._first_row = self._first_column = self._label = 0
-        self._peaks = RecentPeaks()
+        self._row_height: tuple[object, int] = None, 1  # with what it was chosen for
         self._painter: Painter | None = None
         self._on_screen: dict[int, Strip] = {}
         self._needs_repaint = False
@@ -88,15 +98,14 @@ class Heatmap(Widget):
         return self._on_screen[y]
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        """The palette's colours are final, so no cell needs to be searched for ANSI colours."""
-        return [each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)]
+        return final_colours(super().get_line_filters())
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return height_for(len(self.rows), self._fit(width).zoom, bool(self.grid.steal)) if self.grid else 0
 
     def _fit(self, width: int) -> Columns:
         assert self.grid, "nothing has been shown yet"
-        return fit_columns(self.grid.topology, self._label, width, self.zoom)
+        return fit_columns(self.grid.topology, self._label, width, self.zoom, home_width(self.grid))
 
     @property
     def painter(self) -> Painter:
@@ -116,19 +125,22 @@ class Heatmap(Widget):
         steal = bool(self.grid.steal)
         room = rows_that_fit(height, columns.zoom, steal)
         self._first_row = clamp(self._first_row, 0, max(0, len(rows) - room))
-        lines = fit_lines(len(rows), height, self._first_row, columns.zoom, steal)
+        lines = fit_lines(len(rows), height, self._first_row, columns.zoom, steal, self._tall(room))
         hidden = None
         if self.outline.hidden is not None:
             hidden = len(self.grid.rows) - sum(len(row.queues) for row in rows)
-        scale, palette = self._scale(self.grid, columns), palette_of(self)
-        return MapPicture(self.grid, rows, hidden, scale, columns, self._first_column, lines, palette, width)
+        scale, palette = scale_of((self.grid, *self._beside), rows), palette_of(self)
+        return MapPicture(
+            self.grid, rows, hidden, scale, columns, self._first_column, lines, palette, width, self.can_focus
+        )
 
-    def _scale(self, grid: Grid, columns: Columns) -> Scale:
-        if not self._beside:
-            return self._peaks.scale(grid, self.rows, columns)
-        fits = ((each, fit_columns(each.topology, 0, 0, columns.zoom)) for each in (grid, *self._beside))
-        full = round_ceiling(max(peak(each.rows, its_columns) for each, its_columns in fits))
-        return Scale(full, full)
+    def _tall(self, room: int) -> int:
+        """Rows stay under the mouse when the preview takes some of the map's lines."""
+        setting, (chosen_for, held) = (self.app.size, len(self.rows)), self._row_height
+        held = held if setting == chosen_for else 1
+        tall = row_height(len(self.rows), room, held)
+        self._row_height = setting, max(tall, held)
+        return tall
 
     def on_resize(self) -> None:
         self._hold(hover=None)

@@ -7,14 +7,14 @@ from rich.segment import Segment
 
 from nictune.core.display.text import counted, listed, round_si, si
 from nictune.core.host.cpulist import format_list
-from nictune.core.map.grid import Row
+from nictune.core.map.grid import Layer, Row
 from nictune.core.map.outline import count_warnings
-from nictune.widgets.keyhints import hint
+from nictune.widgets.keyhints import clickable, user_key
 from nictune.widgets.palette import Palette
 
-from .cells import allowed_mark
+from .cells import allowed_mark, ghost_mark, tile
 from .layout import MapLevel
-from .picture import MapPicture, Pointer
+from .picture import MapPicture, Pointer, warmth
 
 
 def unit(picture: MapPicture) -> str:
@@ -100,46 +100,71 @@ def _carrying(picture: MapPicture, pointer: Pointer) -> str:
 
 
 def legend(picture: MapPicture) -> Iterator[Segment]:
-    palette, steps = picture.palette, 8 if picture.width < 100 else 24
+    palette, scale = picture.palette, picture.scale
+    folded = sum(bool(row.members) for row in picture.rows)
+    top = scale.nic if folded == len(picture.rows) else scale.queue
     name = f" {unit(picture)} ".ljust(picture.columns.label)
     yield Segment(name, palette.style("warning" if picture.grid.since_boot else "muted"))
     yield Segment("0 ", palette.style("muted"))
-    yield from _ramp(palette, steps)
-    yield Segment(f" {_full_scale(picture)}", palette.style("muted"))
+    yield from _ramp(palette, 8 if picture.width < 100 else 24, top)
+    both = f", NICs {round_si(scale.nic)}" if folded and top != scale.nic else ""
+    yield Segment(f" {round_si(top)}{'+' if scale.open_ended else ''}{both}", palette.style("muted"))
 
 
-@lru_cache(maxsize=4)
-def _ramp(palette: Palette, steps: int) -> tuple[Segment, ...]:
-    return tuple(Segment(" ", palette.heat(step / (steps - 1))) for step in range(steps))
+@lru_cache(maxsize=8)
+def _ramp(palette: Palette, steps: int, top: float) -> tuple[Segment, ...]:
+    """The scale is not linear, so a long ramp names two figures on the way."""
+    shares = [step / (steps - 1) for step in range(steps)]
+    ramp = [tile(palette, share, palette.heat(share), 1) for share in shares]
+    for rate in (top / 100, top / 10) if steps > 16 and top >= 100 else ():
+        for step, digit in enumerate(round_si(rate), round(warmth(rate, top) * (steps - 1)) - 1):
+            ramp[step] = Segment(digit, palette.heat(shares[step]))
+    return tuple(ramp)
 
 
-def _full_scale(picture: MapPicture) -> str:
-    folded = sum(bool(row.members) for row in picture.rows)
-    if 0 < folded < len(picture.rows) and picture.scale.nic != picture.scale.queue:
-        return f"{round_si(picture.scale.queue)}, NICs {round_si(picture.scale.nic)}"
-    return round_si(picture.scale.nic if folded else picture.scale.queue)
-
-
-def marks(picture: MapPicture) -> list[tuple[str, str, str]]:
-    """Each mark in use comes with its ink and meaning, the most needed first."""
+def marks(picture: MapPicture) -> list[tuple[Segment, ...]]:
+    """Each mark in use comes with its meaning, and each useful key with its own. The most needed is first."""
     columns, rows = picture.columns, [picture.rows[number] for number in picture.visible_rows]
     cpus = picture.grid.topology.cpus if columns.zoom is MapLevel.CPU else ()
-    partial = columns.zoom is not MapLevel.CPU or columns.scrolls
+    palette, partial = picture.palette, columns.zoom is not MapLevel.CPU or columns.scrolls
+
+    def mark(text: str, ink: str, meaning: str) -> tuple[Segment, ...]:
+        return Segment(text, palette.style(ink, bold=True)), Segment(f" {meaning}", palette.style("muted"))
+
+    def key(name: str, default: str, meaning: str) -> tuple[Segment, ...]:
+        return _key(palette, name, user_key(name, default), meaning)
+
+    other = "interrupts" if picture.grid.unit.startswith("≈") else "packets"
     found = (
-        (any(row.staged is not None for row in rows), "[+]" if columns.numbered else "+", "accent", "staged"),
-        (any(row.estimated for row in rows), "≈", "foreground", "estimate"),
-        (partial, hint("{map.zoom_out=<} {map.zoom_in=>}"), "primary", "zoom"),
-        (any(row.members for row in rows), hint("{map.fold=g}"), "primary", "unfold"),
-        (any(_has_unused(picture, row) for row in rows), allowed_mark(picture), "muted", "allowed"),
-        (columns.notes < 8 and any(row.warnings for row in rows), "!", "warning", "remote, shared or full"),
-        (any(cpu.isolated for cpu in cpus), "*", "foreground", "isolated"),
-        (any(cpu.barred for cpu in cpus), "×", "foreground", "not bindable"),
+        (picture.troubled, (Segment(" ! ", palette.alarm), Segment(" CPU full", palette.style("muted")))),
+        (
+            any(row.staged is not None for row in rows),
+            mark("[+]" if columns.numbered else "+", "accent", "staged"),
+        ),
+        (any(row.left for row in rows), mark(ghost_mark(picture), "accent", "its place before")),
+        (any(row.estimated and not row.banded for row in rows), mark("≈", "foreground", "estimate")),
+        (partial and picture.live, key("map.zoom_out", "<", "") + key("map.zoom_in", ">", "zoom")),
+        (any(row.members for row in rows), key("map.fold", "g", "unfold")),
+        (any(_has_unused(picture, row) for row in rows), mark(allowed_mark(picture), "muted", "allowed")),
+        (columns.notes < 8 and any(row.warnings for row in rows), mark("!", "warning", "remote or shared")),
+        (any(cpu.isolated for cpu in cpus), mark("*", "foreground", "isolated")),
+        (any(cpu.barred for cpu in cpus), mark("×", "foreground", "not bindable")),
+        (picture.live and picture.grid.layer is Layer.IRQ, key("map.metric", "m", other)),
+        (picture.live, key("map.layer", "v", "layer")),
     )
-    return [(mark, ink, meaning) for used, mark, ink, meaning in found if used]
+    return [entry for used, entry in found if used]
+
+
+@lru_cache(maxsize=32)
+def _key(palette: Palette, name: str, key: str, meaning: str) -> tuple[Segment, ...]:
+    click = clickable(name)
+    return Segment(key, palette.style("accent", bold=True) + click), Segment(
+        f" {meaning}", palette.style("muted") + click
+    )
 
 
 def _has_unused(picture: MapPicture, row: Row) -> bool:
-    unused = row.allowed.difference(row.cells or ())
+    unused = () if row.banded else row.allowed.difference(row.cells or ())
     return bool(unused) and not picture.columns.holding(unused) <= picture.columns.holding(row.cells or ())
 
 

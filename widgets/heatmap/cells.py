@@ -1,6 +1,6 @@
 """What the cells say. They do not depend on the pointer, so a drag redraws from the same ones."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from rich.segment import Segment
 from rich.style import Style
@@ -11,11 +11,11 @@ from nictune.core.map.grid import Row
 from nictune.widgets.charts import history
 from nictune.widgets.palette import LEVELS, Palette
 
-from .layout import Columns
-from .picture import Cell, MapPicture, placed
+from .layout import Columns, MapLevel
+from .picture import Cell, MapPicture, placed, warmth
 
 _ESTIMATE = Style(italic=True, bold=False)
-_SHADES = "░▒▓█"
+_SHADES = "░░▒▓"
 
 
 def short_number(value: float, width: int) -> str:
@@ -35,31 +35,51 @@ def in_paper_colour(look: Style, paper: Style | None = None) -> Style:
     return Style(color=look.bgcolor, bgcolor=(paper or look).bgcolor)
 
 
-def _tile(share: float, look: Style, width: int) -> Segment:
-    """The shading is in the tile's own colour, so it shows only where colour is lost."""
-    return Segment(_SHADES[min(3, int(share * 4))] * width, in_paper_colour(look))
+def tile(palette: Palette, share: float, look: Style, width: int) -> Segment:
+    """Without colour it is shaded, and never solid: that is for trouble."""
+    if palette.plain and look is not palette.alarm:
+        return Segment(_SHADES[min(3, int(share * 4))] * width, palette.style())
+    return Segment(" " * width, look)
 
 
 @lru_cache(maxsize=8)
 def _heat_tiles(palette: Palette, width: int) -> tuple[Segment, ...]:
     shares = (level / (LEVELS - 1) for level in range(LEVELS))
-    return tuple(_tile(share, palette.heat(share), width) for share in shares)
+    return tuple(tile(palette, share, palette.heat(share), width) for share in shares)
 
 
 @lru_cache(maxsize=1024)
 def _load(palette: Palette, width: int, numbered: bool, percent: int | None, heat: int) -> Segment:
     if percent is None:
-        return Segment(placed(UNKNOWN if width > 3 else "?", width), palette.style("faint", "surface"))
+        return Segment(placed(UNKNOWN if width > 3 else "?", width), palette.style("faint"))
     look = palette.load(heat)
     if numbered or percent < 5:
         return Segment(placed(str(percent) if numbered else "", width), look)
-    return _tile(percent / 100, look, width)
+    return tile(palette, percent / 100, look, width)
+
+
+@lru_cache(maxsize=64)
+def _filled(
+    columns: Columns, first: int, palette: Palette, mark: str, ink: str, home: int | None
+) -> tuple[Segment, ...]:
+    """The columns of the node `home` are tinted."""
+
+    def look(column: int) -> Style:
+        paper = columns.paper(column)
+        if home is not None and columns.groups[column][0].node == home:
+            return palette.washed(ink, "primary", 0.1 if paper == "background" else 0.15)
+        return palette.style(ink, paper)
+
+    text = placed(mark, columns.cell)
+    return tuple(Segment(text, look(column)) for column in columns.visible(first))
 
 
 @lru_cache(maxsize=16)
-def _filled(columns: Columns, first: int, palette: Palette, mark: str, ink: str) -> tuple[Segment, ...]:
-    text = placed(mark, columns.cell)
-    return tuple(Segment(text, palette.style(ink, columns.paper(c))) for c in columns.visible(first))
+def _band(palette: Palette, width: int, odd: bool) -> Segment:
+    """Two shades keep neighbouring bands apart."""
+    if palette.plain:
+        return Segment("░" * width, palette.style())
+    return Segment(" " * width, palette.washed("foreground", "primary", 0.15 if odd else 0.21))
 
 
 class Cells:
@@ -77,30 +97,71 @@ class Cells:
 
     def of_row(self, number: int) -> list[Segment]:
         if number not in self._rows:
-            self._rows[number] = self._draw(self._picture.rows[number], self.sums(number))
+            self._rows[number] = self._draw(number)
         return self._rows[number]
 
-    def _filled(self, mark: str, ink: str) -> tuple[Segment, ...]:
-        return _filled(self._columns, self._picture.first_column, self._palette, mark, ink)
+    def band(self, number: int) -> Segment:
+        return _band(self._palette, self._columns.cell, number % 2 == 1)
 
-    def _draw(self, row: Row, sums: dict[int, float]) -> list[Segment]:
-        picture, columns = self._picture, self._columns
-        visible, first, full = picture.visible, picture.first_column, picture.scale.of(row)
-        cells = list(self._filled("·" if columns.numbered else "", "faint"))
-        allowed = self._filled("?" if row.cells is None else allowed_mark(picture), "muted")
+    def ground(self, row: Row | None = None, mark: str = "", ink: str = "faint") -> list[Segment]:
+        """A row without figures still shows its NIC's node and the full CPUs."""
+        picture, home = self._picture, self._picture.grid.nodes.get(row.nic) if row else None
+        cells = list(_filled(self._columns, picture.first_column, self._palette, mark, ink, home))
+        for column in picture.troubled:
+            cells[column - picture.first_column] = picture.segment((mark.strip("·"), self._trouble))
+        return cells
+
+    @cached_property
+    def _trouble(self) -> Style:
+        """Most CPUs of a node may be well, so its column is only tinted."""
+        if self._columns.zoom is MapLevel.NODE and not self._palette.plain:
+            return self._palette.washed("foreground", "error", 0.3)
+        return self._palette.alarm
+
+    def empty(self, row: Row) -> list[Segment]:
+        return self.ground(row, "·" if self._columns.numbered or self._columns.thread_gap else "")
+
+    def _draw(self, number: int) -> list[Segment]:
+        picture, columns, row = self._picture, self._columns, self._picture.rows[number]
+        visible, first, sums = picture.visible, picture.first_column, self.sums(number)
+        cells, banded = self.empty(row), row.banded
+        allowed = self.ground(row, "?" if row.cells is None else allowed_mark(picture), "muted")
         for column in columns.holding(row.allowed):
             if column in visible:
-                cells[column - first] = allowed[column - first]
-        tiles = None if columns.numbered or row.estimated else _heat_tiles(self._palette, columns.cell)
+                in_band = banded and column not in picture.troubled
+                cells[column - first] = self.band(number) if in_band else allowed[column - first]
+        for column, cell in self._figures(row, {} if banded else sums).items():
+            if column in visible:
+                cells[column - first] = cell
+        return cells
+
+    def _figures(self, row: Row, sums: dict[int, float]) -> dict[int, Segment]:
+        """Each kind of mark covers those before it."""
+        picture, columns, top = self._picture, self._columns, self._picture.scale.of(row)
+        cells = dict.fromkeys(columns.holding(row.left), self._ghost)
+        tiles = None if columns.numbered else _heat_tiles(self._palette, columns.cell)
+        visible = picture.visible
         for column, rate in sums.items():
             if rate and column in visible:
-                share = min(1.0, rate / full)
-                cell = tiles[round(share * (LEVELS - 1))] if tiles else self._heat(row, rate, share)
-                cells[column - first] = cell
+                share = warmth(rate, top)
+                cells[column] = tiles[round(share * (LEVELS - 1))] if tiles else self._heat(row, rate, share)
+        if picture.troubled:
+            for column in columns.holding(row.stranded(picture.grid.full)):
+                cells[column] = self._stranded(None if row.cells is None else sums.get(column, 0.0))
         for column in columns.holding(row.arrivals):
-            if column in visible:
-                cells[column - first] = picture.segment(self._arrival(row, sums.get(column)))
+            cells[column] = picture.segment(self._arrival(row, sums.get(column)))
         return cells
+
+    @cached_property
+    def _ghost(self) -> Segment:
+        return self._picture.segment(
+            (ghost_mark(self._picture), self._palette.washed("accent", "accent", 0.12))
+        )
+
+    def _stranded(self, rate: float | None) -> Segment:
+        room = min(4, self._columns.cell - 1)
+        figure = "" if rate is None or room < 2 else short_number(rate, max(3, room))
+        return self._picture.segment((f"{figure}!" if len(figure) <= room else "!", self._palette.alarm))
 
     def _arrival(self, row: Row, rate: float | None) -> Cell:
         """A move within one core or node shares its cell with the present rate."""
@@ -118,7 +179,17 @@ class Cells:
             return self._picture.segment((f"≈{figure}", look + _ESTIMATE))
         return self._picture.segment((short_number(rate, width if width <= 4 else min(5, width - 1)), look))
 
+    def _through_trouble(self, cells: list[Segment], look: Style) -> list[Segment]:
+        first = self._picture.first_column
+        for column in self._picture.troubled:
+            text = cells[column - first].text
+            cells[column - first] = Segment(text if text.isascii() else " " * len(text), look)
+        return cells
+
     def others(self) -> list[Segment]:
+        return self._through_trouble(self._others(), self._trouble)
+
+    def _others(self) -> list[Segment]:
         picture, width, style = self._picture, self._columns.cell, self._palette.style
         if picture.grid.others is None:
             return [picture.segment(("?", style("faint")))] * len(picture.visible)
@@ -139,8 +210,13 @@ class Cells:
             heats = columns.highest({cpu: of_given(load, steal.get(cpu)) for cpu, load in percents.items()})
         visible = self._picture.visible
         shown = ((round(highest[c]), round(heats[c])) if c in highest else (None, 0) for c in visible)
-        return [_load(self._palette, columns.cell, columns.numbered, *cell) for cell in shown]
+        cells = [_load(self._palette, columns.cell, columns.numbered, *cell) for cell in shown]
+        return self._through_trouble(cells, self._palette.alarm)
 
 
 def allowed_mark(picture: MapPicture) -> str:
-    return "○" if picture.columns.numbered else "·"
+    return "○" if picture.columns.numbered or picture.columns.thread_gap else "·"
+
+
+def ghost_mark(picture: MapPicture) -> str:
+    return "was" if picture.columns.numbered else "◌"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
@@ -24,37 +25,58 @@ class MapLevel(IntEnum):
         return (cpu.node, cpu.core, cpu.id)[self]
 
 
-_FLAG, _PACKETS, _BAR, _NOTES = 1, 7, 14, 30  # the widths of what stands to the right of the cells
+_FLAG, _PACKETS, _BAR, _NOTES = 1, 7, 14, 22  # the widths of what stands to the right of the cells
 _EVERYTHING = _PACKETS + _BAR + _NOTES
+_LONGEST_NOTE = 30
 _NARROWEST_NUMBER = 3
+_MANY_THREADS = 4  # in a core, from which they are worth seeing even as tiles
 RULER = 4  # tiles from one number in the header to the next
 
-# From the roomiest down: cell width, gap between cores, gap between nodes, and room on the right.
-# Odd widths come first, as only they can centre a number.
-_ARRANGEMENTS = {
+
+class _Spacing(NamedTuple):
+    """A gap of 1 holds a line that two frames share, and a wider one holds a line for each."""
+
+    cell: int
+    core_gap: int
+    node_gap: int
+    right: int  # the least room beside the cells
+    edge: int = 2  # 0 leaves the outer frame out, and 1 lets it touch the labels
+    thread_gap: int = 0
+
+
+_ROOMIEST = (
+    *(_Spacing(cell, 2, 3, _EVERYTHING) for cell in (21, 17, 13, 11, 9, 8, 7)),
+    *(_Spacing(cell, 2, 3, _PACKETS + 13) for cell in (7, 6, 5)),
+    _Spacing(5, 1, 3, _PACKETS + 12),
+)
+# From the roomiest down.
+_SPACINGS = {
     MapLevel.CPU: (
-        *((cell, 1, 3, _EVERYTHING) for cell in (11, 9, 7)),
-        *((cell, 1, 3, _PACKETS + 15) for cell in (7, 5)),
-        *((cell, 1, 3, _PACKETS) for cell in (7, 5, 4)),
-        (4, 0, 1, _PACKETS - 1),
-        (3, 0, 1, _PACKETS - 1),
-        (3, 0, 1, _FLAG),
+        *_ROOMIEST,
+        _Spacing(4, 1, 3, _PACKETS + 12),
+        _Spacing(4, 1, 1, _PACKETS + 8, edge=1),
+        _Spacing(3, 1, 3, _PACKETS + 12),
+        _Spacing(3, 1, 1, _PACKETS - 1, edge=1),
+        _Spacing(3, 0, 1, _PACKETS - 1, edge=0),
+        _Spacing(3, 0, 1, _FLAG, edge=0),
+        _Spacing(1, 1, 3, _PACKETS, thread_gap=1),
+        _Spacing(1, 1, 1, _PACKETS - 1, edge=1, thread_gap=1),
     ),
     MapLevel.CORE: (
-        *((cell, 1, 3, _EVERYTHING) for cell in (11, 9, 7)),
-        *((cell, 1, 3, _PACKETS + 15) for cell in (7, 5)),
-        (5, 0, 1, _PACKETS),
-        (4, 0, 1, _PACKETS - 1),
-        (2, 0, 1, _PACKETS),
-        (1, 0, 1, _PACKETS),
-        (1, 0, 1, _FLAG),
+        *_ROOMIEST,
+        _Spacing(5, 1, 3, _PACKETS),
+        _Spacing(4, 1, 1, _PACKETS - 1, edge=1),
+        _Spacing(4, 0, 1, _PACKETS - 1, edge=0),
+        *(_Spacing(cell, 0, gap, _PACKETS + 12 * (gap > 1)) for cell in (2, 1) for gap in (3, 1)),
+        _Spacing(1, 0, 1, _PACKETS, edge=0),
+        _Spacing(1, 0, 1, _FLAG, edge=0),
     ),
     MapLevel.NODE: (
-        *((cell, 0, 1, _EVERYTHING) for cell in (21, 15, 13, 11, 9)),
-        *((cell, 0, 1, _PACKETS + 22) for cell in (15, 11, 9, 7)),
-        *((cell, 0, 1, _PACKETS + 12) for cell in (7, 6, 5)),
-        (5, 0, 1, _PACKETS),
-        (4, 0, 0, _PACKETS),
+        *(_Spacing(cell, 0, 2, _EVERYTHING) for cell in (32, 24, 20, 16)),
+        *(_Spacing(cell, 0, 2, _PACKETS + _NOTES) for cell in (16, 13, 11)),
+        *(_Spacing(cell, 0, 1, _PACKETS + 12) for cell in (11, 9, 8, 7, 6)),
+        _Spacing(5, 0, 1, _PACKETS, edge=0),
+        _Spacing(4, 0, 0, _PACKETS, edge=0),
     ),
 }
 
@@ -67,9 +89,11 @@ class Part(Enum):
     PADDING = auto()  # more of a row's colours, where there is room for taller tiles still
     WHY_EMPTY = auto()
     OTHERS = auto()
+    BARS = auto()  # one line of the CPUs' load bars, numbered from the bottom
     SOFTIRQ = auto()
     BUSY = auto()
     STEAL = auto()
+    FOOT = auto()  # closes the frames
     BLANK = auto()
     LEGEND = auto()
     DETAIL = auto()
@@ -92,11 +116,22 @@ class Columns:
     packets: int
     bar: int
     notes: int
+    edge: int = 0  # as in `_Spacing`
+    thread_gap: int = 0
 
     @cached_property
     def numbered(self) -> bool:
         """Narrower cells are tiles of colour."""
         return self.cell >= _NARROWEST_NUMBER
+
+    @cached_property
+    def framed(self) -> bool:
+        """The last character of the label, and of the window, is then the outer frame."""
+        return self.edge > 0
+
+    @property
+    def margin(self) -> int:
+        return int(self.edge > 1)
 
     @property
     def scrolls(self) -> bool:
@@ -120,6 +155,9 @@ class Columns:
         beyond = bisect_right(self.starts, x - self.label + self.starts[first])
         return min(beyond, self.visible(first).stop) - 1
 
+    def width(self, span: range) -> int:
+        return self.starts[span[-1]] + self.cell - self.starts[span[0]]
+
     def span(self, column: int, scope: MapLevel) -> range:
         return self._spans[min(scope, self.zoom)][column]
 
@@ -132,9 +170,9 @@ class Columns:
     def paper(self, column: int) -> str:
         """Where cores have no gap between them, alternating shades keep them apart."""
         if self.core_gap or self.zoom is MapLevel.NODE:
-            return "surface"
+            return "background"
         band = self.groups[column][0].core if self.numbered else self.ruled(column) // RULER
-        return "panel" if band % 2 else "surface"
+        return "panel" if band % 2 else "background"
 
     def cpus(self, columns: Iterable[int]) -> frozenset[int]:
         return frozenset(cpu.id for column in columns for cpu in self.groups[column])
@@ -167,11 +205,13 @@ def _runs(keys: Sequence[int | None]) -> list[range]:
     return [range(start, stop) for start, stop in pairwise(edges) for _ in range(start, stop)]
 
 
-def _starts(groups: Sequence[Sequence[Cpu]], cell: int, core_gap: int, node_gap: int) -> tuple[int, ...]:
+def _starts(groups: Sequence[Sequence[Cpu]], spacing: _Spacing) -> tuple[int, ...]:
     starts = [0]
     for left, right in pairwise(cpus[0] for cpus in groups):
-        gap = node_gap if left.node != right.node else core_gap if left.core != right.core else 0
-        starts.append(starts[-1] + cell + gap)
+        within_node = spacing.core_gap if left.core != right.core else spacing.thread_gap
+        starts.append(
+            starts[-1] + spacing.cell + (spacing.node_gap if left.node != right.node else within_node)
+        )
     return tuple(starts)
 
 
@@ -182,32 +222,45 @@ def label_width(grid: Grid) -> int:
     return max(9, names + 3 + max(map(len, [row.tag for row in grid.rows]), default=0))
 
 
-def fit_columns(topology: Topology, label: int, width: int, zoom: MapLevel | None = None) -> Columns:
+def home_width(grid: Grid) -> int:
+    """A row names its NIC's node, as in ` n1`, where the NICs' nodes differ."""
+    return len(f" n{max(grid.nodes.values())}") if grid.nodes else 0
+
+
+def fit_columns(
+    topology: Topology, label: int, width: int, zoom: MapLevel | None = None, home: int = 0
+) -> Columns:
     """With no zoom given, the closest that shows the whole host is used."""
     if zoom is not None:
-        return _arrange(topology, label, width, zoom)
+        return _arrange(topology, label, home, width, zoom)
     for scope in (MapLevel.CPU, MapLevel.CORE):
-        if not (columns := _arrange(topology, label, width, scope)).scrolls:
+        if not (columns := _arrange(topology, label, home, width, scope)).scrolls:
             return columns
-    return _arrange(topology, label, width, MapLevel.NODE) if len(topology.nodes) > 1 else columns
+    return _arrange(topology, label, home, width, MapLevel.NODE) if len(topology.nodes) > 1 else columns
 
 
 @lru_cache(maxsize=32)
-def _arrange(topology: Topology, label: int, width: int, zoom: MapLevel) -> Columns:
-    """The roomiest arrangement that shows every column wins. If none does, the map scrolls."""
+def _arrange(topology: Topology, names: int, home: int, width: int, zoom: MapLevel) -> Columns:
+    """The roomiest spacing that shows every column wins. If none does, the map scrolls."""
     groups = tuple(tuple(cpus) for _, cpus in groupby(topology.in_layout_order(), zoom.of))
-    for cell, core_gap, node_gap, right in _ARRANGEMENTS[zoom]:
-        starts = _starts(groups, cell, core_gap, node_gap)
-        window = starts[-1] + cell
+    names += 0 if zoom is MapLevel.NODE else home  # there the header names every node's NICs
+    threads = len(topology.cpus) / max(1, len({cpu.core for cpu in topology.cpus}))
+    for spacing in _SPACINGS[zoom]:
+        cell, core_gap, _, right, edge, thread_gap = spacing
+        if cell * len(groups) > width or (thread_gap and threads < _MANY_THREADS):
+            continue
+        starts = _starts(groups, spacing)
+        label, window = names + (edge > 1), starts[-1] + cell + bool(edge)
         if (spare := width - label - window) >= right:
             packets = min(spare, _PACKETS) if right > _FLAG else 0
-            bar = _BAR if spare >= _EVERYTHING else 0
-            notes = spare - packets - bar
-            return Columns(zoom, groups, starts, cell, core_gap, label, window, packets, bar, notes)
-    window, cell = max(4, width - label - _PACKETS), 4
+            bar = max(_BAR, spare - packets - _LONGEST_NOTE) if spare >= _EVERYTHING else 0
+            beside = packets, bar, spare - packets - bar
+            return Columns(zoom, groups, starts, cell, core_gap, label, window, *beside, edge, thread_gap)
+    window, cell = max(4, width - names - _PACKETS), 4
     if zoom is MapLevel.CORE:
         cell = 2 if 2 * len(groups) <= window * len(topology.nodes) else 1  # keep a whole node in view
-    return Columns(zoom, groups, _starts(groups, cell, 0, 1), cell, 0, label, window, _PACKETS, 0, 0)
+    starts = _starts(groups, _Spacing(cell, 0, 1, _PACKETS))
+    return Columns(zoom, groups, starts, cell, 0, names, window, _PACKETS, 0, 0)
 
 
 _HEADERS: dict[MapLevel, tuple[ScreenLine, ...]] = {
@@ -215,13 +268,15 @@ _HEADERS: dict[MapLevel, tuple[ScreenLine, ...]] = {
     MapLevel.CORE: ((Part.HEADER, MapLevel.NODE), (Part.HEADER, MapLevel.CORE)),
     MapLevel.NODE: ((Part.HEADER, MapLevel.NODE), (Part.HOMES, MapLevel.NODE)),
 }
-_FOOTER = ((Part.OTHERS, 0), (Part.SOFTIRQ, 0), (Part.BUSY, 0))
-_FOOTERS = {False: _FOOTER, True: (*_FOOTER, (Part.STEAL, 0))}  # by whether the host counts steal
+_LOADS = ((Part.SOFTIRQ, 0), (Part.BUSY, 0), (Part.STEAL, 0))
 _ROOMY = 16  # rows from which the detail gets a line of its own even if rows must scroll for it
+_TALLEST_BARS = 12
+_KEPT = 7  # lines that rows do not grow into, for the bars, the frames' foot and the detail
 
 
 def _fixed_lines(zoom: MapLevel, steal: bool) -> int:
-    return len(_HEADERS[zoom]) + len(_FOOTERS[steal]) + 1
+    """Besides the header, there are `other`, the loads and the legend."""
+    return len(_HEADERS[zoom]) + 4 + steal
 
 
 def rows_that_fit(height: int, zoom: MapLevel, steal: bool) -> int:
@@ -229,23 +284,43 @@ def rows_that_fit(height: int, zoom: MapLevel, steal: bool) -> int:
     return room - (room > _ROOMY)
 
 
-def fit_lines(rows: int, height: int, first_row: int, zoom: MapLevel, steal: bool) -> tuple[ScreenLine, ...]:
+def row_height(rows: int, room: int, held: int = 1) -> int:
+    """A height that is `held` stays for as long as it fits: the bars give way first."""
+    for lines in (5, 3, 2):
+        if lines * rows + (lines == 2) + (0 if lines <= held else _KEPT) <= room:
+            return lines
+    return 1
+
+
+def _body(rows: int, room: int, first_row: int, tall: int) -> list[ScreenLine]:
     """A seam's number is that of the row below it."""
-    room = rows_that_fit(height, zoom, steal)
     if not rows:
-        body = [(Part.BLANK, 0), (Part.WHY_EMPTY, 0), (Part.BLANK, 0)]
-    elif room >= 3 * rows:
-        body = [(part, row) for row in range(rows) for part in (Part.PADDING, Part.ROW, Part.PADDING)]
-    elif room > 2 * rows:
-        body = [(part, row) for row in range(rows) for part in (Part.SEAM, Part.ROW)]
-        body.append((Part.SEAM, rows))
-    else:
-        body = [(Part.ROW, row) for row in range(first_row, min(rows, first_row + room))]
-    spare = height - _fixed_lines(zoom, steal) - len(body)
-    below = [(Part.LEGEND, 0), (Part.DETAIL, 0)] if spare >= 1 else [(Part.LEGEND, 0)]
-    blank = [(Part.BLANK, 0)] if spare >= 2 else []
-    return (*_HEADERS[zoom], *body, *_FOOTERS[steal], *blank, *below)
+        return [(Part.BLANK, 0), (Part.WHY_EMPTY, 0), (Part.BLANK, 0)]
+    if tall == 2:
+        return [*((part, row) for row in range(rows) for part in (Part.SEAM, Part.ROW)), (Part.SEAM, rows)]
+    padding = [Part.PADDING] * (tall // 2)
+    shown = range(first_row, min(rows, first_row + room))
+    return [(part, row) for row in shown for part in (*padding, Part.ROW, *padding)]
+
+
+def fit_lines(
+    rows: int, height: int, first_row: int, zoom: MapLevel, steal: bool, tall: int = 1
+) -> tuple[ScreenLine, ...]:
+    """Each row is `tall` lines high, and the load bars grow into what is left."""
+    free = height - _fixed_lines(zoom, steal)
+    body = _body(rows, rows_that_fit(height, zoom, steal), first_row, tall)
+    spare = max(0, free - len(body))
+    extras = ((Part.DETAIL, Part.FOOT) if free > _ROOMY else (Part.FOOT, Part.DETAIL))[:spare]
+    bars = min(_TALLEST_BARS, spare - 2) if spare > 3 else 0
+    return (
+        *_HEADERS[zoom],
+        *body,
+        (Part.OTHERS, 0),
+        *((Part.BARS, line) for line in reversed(range(bars))),
+        *_LOADS[: 2 + steal],
+        *((part, 0) for part in (Part.FOOT, Part.LEGEND, Part.DETAIL) if part in (Part.LEGEND, *extras)),
+    )
 
 
 def height_for(rows: int, zoom: MapLevel, steal: bool) -> int:
-    return _fixed_lines(zoom, steal) + (rows or 3) + (rows > _ROOMY)
+    return _fixed_lines(zoom, steal) + (rows or 3) + 1 + (rows >= _ROOMY)

@@ -1,6 +1,6 @@
 """Drawing the map, one line at a time, with the pointer on top."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 from rich.cells import cell_len, set_cell_size
@@ -9,13 +9,16 @@ from rich.style import Style
 from textual.strip import Strip
 
 from nictune.core.display.text import printable, si
-from nictune.core.map.grid import GRAVE, Row
+from nictune.core.map.grid import GRAVE, SHARED_CORE, STUCK, Row
 from nictune.widgets.charts import bar
+from nictune.widgets.lines import merged
 
 from . import captions
-from .cells import Cells, in_paper_colour
-from .header import header, homes
-from .layout import MapLevel, Part
+from .cells import Cells, in_paper_colour, short_number
+from .header import foot, header, homes
+from .layout import MapLevel, Part, home_width
+from .load_bars import LoadBars
+from .overlays import with_band, with_figure
 from .picture import MapPicture, Pointer
 
 _CURSOR = Style(underline=True, bold=True)
@@ -26,13 +29,14 @@ class Painter:
 
     def __init__(self, picture: MapPicture) -> None:
         self.picture, self._cells, self._style = picture, Cells(picture), picture.palette.style
+        self._bars, self._home_width = LoadBars(picture), home_width(picture.grid)
         self._drawn: dict[int, tuple[object, Strip]] = {}
 
     def line(self, y: int, pointer: Pointer) -> Strip:
         part, number = self.picture.line_at(y)
         state = self._pointer_state(part, number, pointer)
         if y not in self._drawn or self._drawn[y][0] != state:
-            segments = _merged(self._segments(part, number, pointer))
+            segments = merged(self._segments(part, number, pointer))
             strip = Strip(segments, cell_len("".join([segment.text for segment in segments])))
             self._drawn[y] = state, strip.adjust_cell_length(self.picture.width, self._style())
         return self._drawn[y][1]
@@ -64,6 +68,10 @@ class Painter:
             case Part.OTHERS:
                 unit = "irqs" if grid.since_boot else "irq/s"
                 return [picture.label("other"), *picture.across(self._cells.others()), picture.aside(unit)]
+            case Part.BARS:
+                return self._bars.line(number)
+            case Part.FOOT:
+                return foot(picture)
             case Part.SOFTIRQ:
                 return self._loads(grid.packet_time, grid.softirq, grid.steal, grid.estimated)
             case Part.BUSY:
@@ -100,20 +108,45 @@ class Painter:
             cell = cells[column - visible.start]
             if carried:
                 cell = picture.segment(("◆", self._style("background", "accent", True)))
-            elif cell.text.strip() in ("", "·", "○"):
+            elif self._is_vacant(number, column):
                 cell = Segment(cell.text, picture.palette.tinted("accent", 0.12))
             cells[column - visible.start] = cell
         return cells
 
+    def _is_vacant(self, number: int, column: int) -> bool:
+        """A tile is blank too, so the text cannot tell."""
+        picture, row = self.picture, self.picture.rows[number]
+        cell = self._cells.of_row(number)[column - picture.first_column]
+        figured = not row.banded and self._cells.sums(number).get(column)
+        return not figured and column not in picture.troubled and cell.text.strip() in ("", "·", "○")
+
     def _seam(self, above: int, below: int, pointer: Pointer) -> list[Segment]:
-        picture = self.picture
-        outside = [Segment("", self._style())] * len(picture.visible)
-        upper, lower = (
-            self._with_target(row, pointer) if 0 <= row < len(picture.rows) else outside
-            for row in (above, below)
-        )
-        cells = (_between(a.style, b.style, picture.columns.cell) for a, b in zip(upper, lower, strict=True))
+        picture, width = self.picture, self.picture.columns.cell
+        upper = self._papers(above, pointer)
+        lower = upper if above == below else self._papers(below, pointer)
+        cells = (_between(a.style, b.style, width) for a, b in zip(upper, lower, strict=True))
         return [picture.label(""), *picture.across(cells)]
+
+    def _papers(self, number: int, pointer: Pointer) -> list[Segment]:
+        """A band does not grow, or it would merge with the next."""
+        if not 0 <= number < len(self.picture.rows):
+            return self._cells.ground()
+        row, cells = self.picture.rows[number], self._with_target(number, pointer)
+        if not row.banded:
+            return cells
+        band, ground = self._cells.band(number), self._cells.ground(row)
+        return [under if cell is band else cell for cell, under in zip(cells, ground, strict=True)]
+
+    def _worded(self, number: int, cells: list[Segment]) -> list[Segment]:
+        picture, row = self.picture, self.picture.rows[number]
+        if row.banded:
+            return with_band(picture, row, cells, self._cells.band(number))
+        if picture.columns.thread_gap and len(sums := self._cells.sums(number)) == 1:
+            ((column, rate),) = sums.items()
+            empty = [cell is blank for cell, blank in zip(cells, self._cells.empty(row), strict=True)]
+            look = self._style("error" if column in picture.troubled else "foreground", bold=True)
+            return with_figure(picture, cells, empty, column, Segment(short_number(rate, 5), look))
+        return picture.across(cells)
 
     def _row(self, number: int, pointer: Pointer) -> list[Segment]:
         picture, row, cells = self.picture, self.picture.rows[number], self._with_target(number, pointer)
@@ -123,24 +156,33 @@ class Painter:
             cells[column - picture.first_column] = self._under_cursor(cells[column - picture.first_column])
         held = (pointer.selected or pointer.carried) and row.keys & (pointer.selected | pointer.carried)
         ink = "accent" if held or row.staged is not None else "primary" if pointed else "foreground"
-        name_width = picture.columns.label - len(row.tag) - 2
+        columns, node = picture.columns, picture.grid.nodes.get(row.nic)
+        home = "" if node is None else f"n{node}"
+        home = "" if columns.zoom is MapLevel.NODE else home.rjust(self._home_width)
+        name_width = columns.label - columns.margin - len(row.tag) - len(home) - 2
+        margin = Segment(" " * columns.margin, self._style("muted"))
         return [
             Segment("▌" if held else self._fold(number), self._style("accent" if held else "muted")),
             Segment(set_cell_size(printable(row.label), name_width), self._style(ink, bold=True)),
             Segment(row.tag, self._style("muted")),
-            self._beyond(number, "◂", range(picture.first_column)),
-            *picture.across(cells),
+            Segment(home, self._style("primary")),
+            margin if columns.framed else self._beyond(number, "◂", range(picture.first_column)),
+            *self._worded(number, cells),
             *self._beside(number),
         ]
 
     def _under_cursor(self, cell: Segment) -> Segment:
         picture, text = self.picture, cell.text.strip()
         if not picture.columns.numbered:
-            return picture.segment(("◆" if text.strip("·") else "", self._style("background", "primary")))
+            return picture.segment(("◆" if self._is_hot(cell) else "", self._style("background", "primary")))
         if len(text) > 1:
             framed = f"▏{text}▕" if len(text) + 2 <= picture.columns.cell else text
             return picture.segment((framed, (cell.style or Style()) + _CURSOR))
         return picture.segment((f"▏{text}▕", picture.palette.tinted("primary", 0.3)))
+
+    def _is_hot(self, tile: Segment) -> bool:
+        empty = (self._style(paper=paper).bgcolor for paper in ("background", "panel"))
+        return bool(tile.text.strip("· ")) or (tile.style or Style()).bgcolor not in empty
 
     def _fold(self, number: int) -> str:
         picture, row = self.picture, self.picture.rows[number]
@@ -162,6 +204,7 @@ class Painter:
         words = captions.warnings(picture, row)
         dropping = row.members and picture.grid.drops(row.nic) and not picture.grid.since_boot
         alarm = "error" if dropping or GRAVE.intersection(row.warnings) else "warning"
+        alarm = "muted" if alarm == "warning" and row.warnings == (SHARED_CORE,) else alarm
         if columns.packets:
             ink = "muted" if row.packets is None else "foreground"
             if lead := columns.scrolls:
@@ -170,7 +213,10 @@ class Painter:
         yield Segment("!" if words and columns.notes < 8 else " ", style(alarm, bold=True))
         if columns.bar:
             filled, rest = bar((row.packets or 0) / self._busiest[bool(row.members)], columns.bar - 1)
-            yield from (Segment(filled, style("primary")), Segment(f"{rest} ", style("panel")))
+            yield from (
+                Segment(filled, picture.palette.dimmed("primary", 0.62)),
+                Segment(f"{rest} ", style("panel")),
+            )
         if columns.notes >= 8:
             yield self._note(row, words, alarm)
 
@@ -179,11 +225,10 @@ class Painter:
         room = self.picture.columns.notes
         if row.staged is not None:
             wordings, ink = [captions.staged(row), "staged"], "accent"
-        elif row.estimated and not words:
-            wordings, ink = [f"{si(row.total)} {self.picture.grid.unit} in all"], "muted"
         else:
             note = _as_many_as_fit(words, ", ", room)
-            wordings, ink = [note, note.lstrip("0123456789 "), "!"], alarm
+            bare = note.lstrip("0123456789 ")
+            wordings, ink = [note, bare, STUCK if row.stuck else bare.partition(" ")[0], "!"], alarm
         return Segment(next((each for each in wordings if len(each) <= room), ""), self._style(ink))
 
     @cached_property
@@ -209,10 +254,9 @@ class Painter:
         line = list(captions.legend(self.picture))
         reserved = len(self._position) + 2 if self._position else 0
         room = self.picture.width - Segment.get_line_length(line) - reserved
-        for mark, ink, meaning in captions.marks(self.picture):
-            if (room := room - len(mark) - len(meaning) - 4) >= 0:
-                line.append(Segment(f"   {mark}", self._style(ink, bold=True)))
-                line.append(Segment(f" {meaning}", self._style("muted")))
+        for entry in captions.marks(self.picture):
+            if (width := Segment.get_line_length(entry) + 3) <= room:
+                line, room = [*line, Segment("   ", self._style("muted")), *entry], room - width
         return self._ended(line, self._position)
 
     def _ended(self, line: list[Segment], position: str) -> list[Segment]:
@@ -233,18 +277,3 @@ def _as_many_as_fit(words: list[str], between: str, width: int) -> str:
     while count > 1 and cell_len(between.join(words[:count])) > width:
         count -= 1
     return between.join(words[:count])
-
-
-def _merged(segments: Iterable[Segment]) -> list[Segment]:
-    """Unlike `Strip.simplify`, this compares by identity: the palette makes each style once."""
-    merged: list[Segment] = []
-    look, more = None, ""
-    for segment in segments:
-        if segment.style is look:
-            more += segment.text
-        elif segment.text:
-            if more:
-                merged[-1], more = Segment(merged[-1].text + more, look), ""
-            merged.append(segment)
-            look = segment.style
-    return [*merged[:-1], Segment(merged[-1].text + more, look)] if more else merged

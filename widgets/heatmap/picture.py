@@ -1,9 +1,9 @@
 """One picture of the map: what is on show, where, and on which colour scale. The pointer lies over it."""
 
-from collections import deque
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 from rich.cells import set_cell_size
@@ -11,13 +11,13 @@ from rich.segment import Segment
 from rich.style import Style
 
 from nictune.core.display.text import round_ceiling
-from nictune.core.map.grid import Grid, Row
+from nictune.core.map.grid import Grid, Metric, Row
 from nictune.widgets.palette import Palette
 
+from .frames import SIDES, Frames, Joints, frames
 from .layout import Columns, MapLevel, Part, ScreenLine
 
 Cell = tuple[str, Style]
-_MEMORY = 10  # frames for which a peak holds the scale up
 
 
 @dataclass(frozen=True)
@@ -34,40 +34,31 @@ class Pointer:
 
 
 class Scale(NamedTuple):
-    """A folded NIC sums many queues, which would all look cold on its scale."""
+    """A folded NIC sums many queues, so it has a scale of its own."""
 
     queue: float
     nic: float
+    open_ended: bool = True  # a figure can lie beyond the top
 
     def of(self, row: Row) -> float:
         return self.nic if row.members else self.queue
 
 
-def peak(rows: Iterable[Row], columns: Columns) -> float:
-    """An estimated row counts as if it were bound, or its thin spread would be drawn as heat."""
-    highest = 0.0
-    for row in rows:
-        if row.cells and (total := sum(row.cells.values())) > highest:
-            own = total if row.estimated else max(columns.sums(row.cells).values(), default=0)
-            highest = max(highest, own)
-    return highest
+_INTERRUPTS, _PACKETS = Scale(100_000, 2_000_000), Scale(1_000_000, 20_000_000)
 
 
-class RecentPeaks:
-    def __init__(self) -> None:
-        self._view: object = None
-        self._peaks: deque[tuple[float | None, float, float]] = deque(maxlen=_MEMORY)
+def scale_of(grids: Sequence[Grid], shown: Sequence[Row]) -> Scale:
+    """Rates have a fixed scale, so that a colour means the same before and after any change."""
+    if not any(grid.since_boot for grid in grids):
+        return _INTERRUPTS if grids[0].unit == Metric.INTERRUPTS else _PACKETS
+    queue = max((row.total for grid in grids for row in grid.rows), default=0)
+    nic = max((row.total for row in shown), default=0)
+    return Scale(round_ceiling(queue), round_ceiling(max(queue, nic)), open_ended=False)
 
-    def scale(self, grid: Grid, shown: Sequence[Row], columns: Columns) -> Scale:
-        folded = [row for row in shown if row.members]
-        view = grid.nics, grid.layer, grid.unit, columns.zoom, [row.key for row in folded]
-        if view != self._view:
-            self._view = view
-            self._peaks.clear()
-        if (peaks := (grid.at, peak(grid.rows, columns), peak(folded, columns))) not in self._peaks:
-            self._peaks.append(peaks)
-        _, queues, nics = zip(*self._peaks, strict=True)
-        return Scale(round_ceiling(max(queues)), round_ceiling(max(*queues, *nics)))
+
+def warmth(rate: float, top: float) -> float:
+    """The cube root lets one scale serve both a quiet host and a busy one."""
+    return math.cbrt(min(1.0, rate / top))
 
 
 def placed(text: str, width: int) -> str:
@@ -88,6 +79,7 @@ class MapPicture:
     lines: tuple[ScreenLine, ...]
     palette: Palette
     width: int
+    live: bool  # the map's keys work on it
 
     @cached_property
     def visible(self) -> range:
@@ -96,6 +88,11 @@ class MapPicture:
     @cached_property
     def visible_rows(self) -> list[int]:
         return [number for part, number in self.lines if part is Part.ROW]
+
+    @cached_property
+    def troubled(self) -> frozenset[int]:
+        """These visible columns hold a full CPU."""
+        return frozenset(column for column in self.columns.holding(self.grid.full) if column in self.visible)
 
     @cached_property
     def foldable(self) -> set[str]:
@@ -123,7 +120,8 @@ class MapPicture:
         return self.columns.span(self.cursor(pointer), pointer.scope)
 
     def label(self, text: str, style: Style | None = None) -> Segment:
-        return Segment(set_cell_size(f" {text}", self.columns.label), style or self.palette.style("muted"))
+        width = self.columns.label - self.columns.framed
+        return Segment(set_cell_size(f" {text}", width), style or self.palette.style("muted"))
 
     def aside(self, text: str) -> Segment:
         return Segment(text.rjust(6)[: self.columns.packets], self.palette.style("muted"))
@@ -131,26 +129,18 @@ class MapPicture:
     def segment(self, cell: Cell) -> Segment:
         return Segment(placed(cell[0], self.columns.cell), cell[1])
 
-    def across(self, cells: Iterable[Segment]) -> list[Segment]:
-        """`cells` has one segment for each visible column."""
-        line = list(cells)
-        for after, gap in reversed(self.gaps.items()):
-            line.insert(after + 1 - self.first_column, gap)
+    def across(self, cells: Iterable[Segment], joints: Joints = SIDES) -> list[Segment]:
+        """`cells` has one segment for each visible column. The frames' lines go around and between them."""
+        line, (opening, gaps) = list(cells), self.frames(joints)
+        for after, gap in reversed(gaps.items()):
+            place = after + 1 - self.first_column
+            line[place:place] = gap
+        line[:0] = opening
         return line
 
+    def frames(self, joints: Joints = SIDES) -> Frames:
+        return frames(self.columns, self.first_column, self.palette, self._homes, joints)
+
     @cached_property
-    def gaps(self) -> dict[int, Segment]:
-        return _gaps(self.columns, self.first_column, self.palette)
-
-
-@lru_cache(maxsize=8)
-def _gaps(columns: Columns, first: int, palette: Palette) -> dict[int, Segment]:
-    """Each gap is keyed by the column before it."""
-    visible, gaps = columns.visible(first), {}
-    for column in visible:
-        last = column == visible[-1]
-        end = columns.starts[first] + columns.window if last else columns.starts[column + 1]
-        if width := end - columns.starts[column] - columns.cell:
-            divides = not last and width > 1 and column == columns.node(column)[-1]
-            gaps[column] = Segment(("│" if divides else "").center(width), palette.style("faint"))
-    return gaps
+    def _homes(self) -> frozenset[int]:
+        return frozenset(self.grid.homes)

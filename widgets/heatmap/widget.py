@@ -15,13 +15,14 @@ from .browsable import BrowsableHeatmap
 from .layout import MapLevel, Part
 
 _SCROLL_SECONDS = 0.06  # between two steps of scrolling, while a drag rests beyond an edge
+_RIGHT = 3  # the mouse's button
 _HEADINGS = (Part.HEADER, Part.HOMES)
 
 
 class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
     BINDING_GROUP_TITLE = "On the map"
     BINDINGS: ClassVar[list[BindingType]] = [
-        named_key("space,enter", "map.pick", "pick a queue up, or drop it", "pick_or_drop", footer="move"),
+        named_key("space,enter", "map.pick", "pick a queue up, or drop it", "pick_or_drop"),
         named_key("left", "map.left", "previous CPU, core or node", "step(0, -1)"),
         named_key("right", "map.right", "next CPU, core or node", "step(0, 1)"),
         named_key(
@@ -34,6 +35,7 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         named_key("right_curly_bracket", "map.next_node", "next node", "node(1)"),
         named_key("pageup", "map.page_up", "a page of queues up", "page(-1)"),
         named_key("pagedown", "map.page_down", "a page of queues down", "page(1)"),
+        named_key("M", "map.menu", "this queue's menu (or right-click it)"),
         named_key("x", "map.select", "select this queue (or click its name)"),
         named_key("X", "map.select_all", "select all queues on show, or none"),
         named_key("t", "map.toggle_cpu", "add this column's CPUs to the queue's list, or take them out"),
@@ -58,6 +60,10 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
 
     @dataclass
     class Unstaged(Message):
+        keys: frozenset[str]
+
+    @dataclass
+    class MenuAsked(Message):
         keys: frozenset[str]
 
     def __init__(self, id: str | None = None) -> None:
@@ -122,6 +128,20 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
             self._point()
             cpus = self.picture.columns.cpus([self.picture.cursor(self.pointer)])
             self.post_message(self.Toggled(self._keys, cpus))
+
+    def action_menu(self) -> None:
+        if keys := self._chosen_keys():
+            self._point()
+            self.post_message(self.MenuAsked(keys))
+
+    def on_click(self, event: events.Click) -> None:
+        """The menu waits for the release, which would otherwise land on it."""
+        if event.button != _RIGHT or not self.grid or self.pointer.carried:
+            return
+        if (row := self.picture.row_at(event.y)) is not None:
+            self._hold(row=row, hover=None)
+            selected = self.pointer.selected
+            self.post_message(self.MenuAsked(selected if self._keys <= selected else self._keys))
 
     def action_release(self) -> None:
         self.post_message(self.Released(self._chosen_keys()))

@@ -1,22 +1,24 @@
 """The gauges and the heatmap."""
 
+from collections.abc import Mapping
 from typing import ClassVar
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from nictune.app.ui.jobs import attempt, tell
-from nictune.app.ui.path_view import path_view, summary
+from nictune.app.ui.jobs import Job, attempt, tell
+from nictune.app.ui.path_view import PathView, path_view, summary
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
 from nictune.app.workflows.host.monitor import Needs
-from nictune.core.counters.frame import Frame, NicRates
+from nictune.core.counters.frame import Frame
 from nictune.core.display.text import natural
 from nictune.core.host.cpulist import ANY, format_list, parse_list
 from nictune.core.host.settings import CpuBinding
-from nictune.core.map.grid import Layer, Metric, build_grid, with_stuck
-from nictune.widgets.gauges import Gauges
+from nictune.core.map.grid import Layer, Metric, build_grid, with_ghosts, with_stuck
+from nictune.core.map.traffic import Loss, Sample, link_use, loss_of
+from nictune.widgets.gauges import Gauges, Traffic
 from nictune.widgets.heatmap.widget import DraggableHeatmap
 from nictune.widgets.keyhints import named_key
 from nictune.widgets.path import PathLine
@@ -29,6 +31,18 @@ _ALL_READ = 256  # rows up to which every NIC's packets by queue are read
 class MapPane(Pane):
     FOCUS, STAGES, JUDGED = "DraggableHeatmap", True, True
     KEYED_PARTS = (DraggableHeatmap,)
+    KEYS: ClassVar[Mapping[str, str]] = {
+        "map.pick": "move",
+        "preset": "preset",
+        "apply": "apply",
+        "undo": "undo",
+        "nic": "NIC",
+        "load": "load",
+        "before_after": "before/after",
+        "map.menu": "menu",
+        "findings": "findings",
+        "map.metric": "metric",
+    }
     BINDING_GROUP_TITLE = "The map's view"
     BINDINGS: ClassVar[list[BindingType]] = [
         named_key("m", "map.metric", "colour by interrupts or by packets"),
@@ -48,7 +62,8 @@ class MapPane(Pane):
         self._gauges, self._path, self._heatmap = Gauges(), PathLine(), DraggableHeatmap()
         self._summed: tuple[str, ...] = ()
         # By the frame's id, which holding the frame keeps unique.
-        self._traffic: dict[int, tuple[Frame, NicRates | None]] = {}
+        self._samples: dict[int, tuple[Frame, Loss, Sample]] = {}
+        self._menu = Job(self)
 
     def compose(self) -> ComposeResult:
         yield self._gauges
@@ -57,14 +72,16 @@ class MapPane(Pane):
 
     def show(self) -> None:
         view, ports = self.view, self.view.ports
-        speeds = [port.speed for port in ports if port.up]
-        megabits = sum(filter(None, speeds)) if all(speeds) else None
-        since_boot = bool(view.frame and view.frame.since_boot)
-        self._gauges.show(self._traffic_of(tuple(port.name for port in ports)), megabits, since_boot)
-        self._path.show(*summary(path_view(view)))
+        seen = path_view(view)
+        self._gauges.show(self._traffic(seen))
+        self._path.show(*summary(seen))
         staged = view.staged.wanted | view.proposal()[0].wanted
         drifted = {drift.key for drift in view.drift}
         grid = build_grid(view.host, view.frame, ports, view.layer, view.metric, staged, drifted)
+        if view.effect and view.layer is Layer.IRQ:
+            grid = with_ghosts(
+                grid, {f"{queue}/{Layer.IRQ}": cpus for queue, cpus in view.effect.left.items()}
+            )
         self._heatmap.show(with_stuck(grid, view.stuck))
 
     def needs(self) -> Needs:
@@ -83,12 +100,34 @@ class MapPane(Pane):
         unseen = grid.nics.keys() - {row.nic for row in in_view if not row.members}
         return replace(needs, drivers=needs.drivers - unseen)
 
-    def _traffic_of(self, ports: tuple[str, ...]) -> list[NicRates | None]:
+    def _traffic(self, seen: PathView | None) -> Traffic:
+        if seen is None:
+            return Traffic()
+        ports = self.view.ports
+        samples = self._sampled(tuple(port.name for port in ports), seen)
+        rx, tx = (link_use(seen.frame, ports, sending) for sending in (False, True))
+        return Traffic(samples, self.view.marks, rx, tx, seen.frame.since_boot)
+
+    def _sampled(self, ports: tuple[str, ...], seen: PathView) -> list[Sample]:
         """Each frame of the history is summed once, not at every tick."""
-        known, frames = self._traffic if ports == self._summed else {}, self.view.history
-        self._traffic = {id(frame): known.get(id(frame)) or (frame, frame.traffic(ports)) for frame in frames}
+        view, known, same_ports = self.view, self._samples, ports == self._summed
+
+        def sampled(frame: Frame) -> tuple[Frame, Loss, Sample]:
+            if before := known.get(id(frame)):
+                loss = before[1]
+            else:
+                loss = loss_of(
+                    seen.now if frame is seen.frame else view.session.platform.path(view.host, frame)
+                )
+            traffic = frame.traffic(ports)
+            return frame, loss, Sample(frame.seconds, traffic, loss.with_ports(traffic))
+
+        frames = view.history
+        self._samples = {
+            id(frame): (same_ports and known.get(id(frame))) or sampled(frame) for frame in frames
+        }
         self._summed = ports
-        return [self._traffic[id(frame)][1] for frame in frames]
+        return [self._samples[id(frame)][2] for frame in frames]
 
     def action_zoom(self, steps: int) -> None:
         self._heatmap.zoom_by(steps)
@@ -128,6 +167,12 @@ class MapPane(Pane):
                 view.stage(proposals.drop(view.session, view.staged, queues, event.cpus))
             else:  # RPS and XPS do use every CPU of a list
                 self._stage(dict.fromkeys(event.keys, format_list(event.cpus)))
+
+    def on_draggable_heatmap_menu_asked(self, event: DraggableHeatmap.MenuAsked) -> None:
+        from nictune.app.ui.actions.menus import queue_menu
+
+        queues = [key.rpartition("/")[0] for key in sorted(event.keys, key=natural)]
+        self._menu.start_if_idle(lambda: queue_menu(self.view, queues))
 
     def on_draggable_heatmap_toggled(self, event: DraggableHeatmap.Toggled) -> None:
         with attempt():
