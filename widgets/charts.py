@@ -24,33 +24,17 @@ def bar(share: float, width: int) -> tuple[str, str]:
     return filled, "─" * (width - len(filled))
 
 
-def history(values: Sequence[float | None], height: int) -> list[str]:
+def history(values: Sequence[float | None], height: int, top: float = 0) -> list[str]:
     """Each value is a column that rises from zero, or a gap if unknown. The top line comes first."""
-    top = _HEADROOM * max((value for value in values if value), default=1.0)
+    top = top or _HEADROOM * max((value for value in values if value), default=1.0)
     levels = [0 if value is None else max(1, round(value / top * height * 8)) for value in values]
-    floors = range((height - 1) * 8, -1, -8)
-    return ["".join(EIGHTHS[max(0, min(8, level - floor))] for level in levels) for floor in floors]
+    columns = [_column(level, height) for level in levels]
+    return ["".join(line) for line in zip(*columns, strict=True)] if columns else [""] * height
 
 
-def area(values: Sequence[float | None], top: float, width: int, height: int) -> list[str]:
-    """Each character holds two values as dots, the newest on the right. Anything above zero shows."""
-    dots = [max(1, round(value / top * height * 4)) if value else 0 for value in values[-2 * width :]]
-    dots[:0] = [0] * (2 * width - len(dots))
-    columns = (
-        _column_of_dots(left, right, height) for left, right in zip(dots[::2], dots[1::2], strict=True)
-    )
-    return list(map("".join, zip(*columns, strict=True))) if width else [""] * height
-
-
-@lru_cache(maxsize=1024)
-def _column_of_dots(left: int, right: int, height: int) -> str:
-    def character(floor: int) -> str:
-        lit = (
-            _BRAILLE[x][3 - y] for x, dots in enumerate((left, right)) for y in range(min(4, dots - floor))
-        )
-        return chr(0x2800 + bits) if (bits := sum(lit)) else " "
-
-    return "".join(map(character, range(4 * (height - 1), -1, -4)))
+@lru_cache(maxsize=512)
+def _column(eighths: int, height: int) -> str:
+    return "".join(EIGHTHS[max(0, min(8, eighths - floor))] for floor in range((height - 1) * 8, -1, -8))
 
 
 def curve(

@@ -10,14 +10,15 @@ from rich.style import Style
 from nictune.core.display.text import UNKNOWN, round_ceiling, round_si
 
 from . import numerals
-from .charts import area, bar, history
+from .charts import bar, history
 from .palette import Palette
 
 _FIGURE, _AXIS = 17, 6  # the widths of the large figure, and of the graph's scale
 _NARROWEST_GRAPH = 10
 _TICKS = 15  # characters from one time on the axis to the next
+_PER_COLUMN = 2  # values in a column of the graph, which shows the higher
 _HEADROOM = 1.1
-_MARK = "┊"
+_MARK = "│"
 
 
 class Gauge(Struct, frozen=True):
@@ -74,8 +75,9 @@ def _marked(line: str, marks: set[int], look: Style, palette: Palette, mark: str
     return [*segments, Segment(line[start:], look)]
 
 
-def _history_look(gauge: Gauge, palette: Palette) -> Style:
-    return palette.style(gauge.history_ink) if gauge.history_ink else palette.dimmed(gauge.ink, 0.8)
+def _history_look(gauge: Gauge, palette: Palette, depth: float = 0) -> Style:
+    """A graph fades towards its foot, so that steady traffic is no slab."""
+    return palette.dimmed(gauge.history_ink or gauge.ink, round(0.7 - 0.4 * depth, 2))
 
 
 def in_line(
@@ -112,7 +114,7 @@ def card(gauge: Gauge, timeline: Timeline, width: int, height: int, palette: Pal
         _FIGURE if width - _FIGURE - _AXIS - 2 >= _NARROWEST_GRAPH else 0,
     )
     span = width - 2 - left - _AXIS
-    marks = timeline.columns(span, 2)
+    marks = timeline.columns(span, _PER_COLUMN)
     figure = _figure(gauge, inner, palette) if left else [[] for _ in range(inner)]
     graph = _graph(gauge, span, inner, marks, palette)
     side = Segment("│", frame)
@@ -147,9 +149,9 @@ def _bottom(
     muted, inside = palette.style("muted"), width - 2
     note = _first_that_fits(gauge.notes, inside - 22) or _first_that_fits(gauge.notes[-1:], inside)
     line, x = [Segment("╰", frame), Segment(note, muted)], cell_len(note)
-    step = _TICKS if span >= _TICKS else _NARROWEST_GRAPH
+    step = _TICKS if span >= 2 * _TICKS else _NARROWEST_GRAPH
     for back in range(span // step * step, -1, -step):
-        label = f"┴{timeline.age(2 * back)}" if back else " now"
+        label = f"┴{timeline.age(_PER_COLUMN * back)} " if back else " now"
         if (start := inside - (back or len(label))) >= x:
             line += [Segment("─" * (start - x) + label[0].strip(), frame), Segment(label.lstrip("┴"), muted)]
             x = start + len(label)
@@ -160,7 +162,8 @@ def _figure(gauge: Gauge, height: int, palette: Palette) -> list[list[Segment]]:
     """Under the numerals, a bar shows how full the link is."""
     text = "?" if gauge.figure == UNKNOWN else gauge.figure
     text = text if len(numerals.large(text)[0]) < _FIGURE else text.lstrip(">")  # the heading has the sign
-    look, blank = palette.style(gauge.ink, bold=True), [Segment(" " * _FIGURE, palette.style())]
+    look = palette.style(gauge.ink, bold=True) if gauge.loud else palette.dimmed(gauge.ink, 0.8)
+    blank = [Segment(" " * _FIGURE, palette.style())]
     lines = [[Segment(f" {line}".ljust(_FIGURE)[:_FIGURE], look)] for line in numerals.large(text)]
     if height > numerals.HEIGHT and gauge.share is not None:
         filled, rest = bar(gauge.share, _FIGURE - 2)
@@ -172,15 +175,19 @@ def _figure(gauge: Gauge, height: int, palette: Palette) -> list[list[Segment]]:
 
 
 def _graph(gauge: Gauge, span: int, height: int, marks: set[int], palette: Palette) -> list[list[Segment]]:
-    values = gauge.history[-2 * span :]
+    recent = [*[None] * (_PER_COLUMN * span), *gauge.history][-_PER_COLUMN * span :]
+    groups = zip(*(recent[start::_PER_COLUMN] for start in range(_PER_COLUMN)), strict=True)
+    values = [max(filter(None, group), default=None) for group in groups]
     top = round_ceiling(_HEADROOM * max(filter(None, values), default=0))
     labels = {0: round_si(top), height - 1: "0"}
-    muted, faint, look = palette.style("muted"), palette.style("faint"), _history_look(gauge, palette)
+    muted, faint = palette.style("muted"), palette.style("faint")
     return [
         [
             Segment(labels.get(y, "").rjust(_AXIS - 1), muted),
             Segment("┤" if y in labels else "│", faint),
-            *_marked(line, marks, look, palette, _MARK if y else "▼"),
+            *_marked(
+                line, marks, _history_look(gauge, palette, y / (height - 1)), palette, _MARK if y else "▼"
+            ),
         ]
-        for y, line in enumerate(area(values, top, span, height))
+        for y, line in enumerate(history(values, height, top))
     ]

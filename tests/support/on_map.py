@@ -5,7 +5,7 @@ import re
 
 class OnMap:
     def row(self, queue):
-        return next(y for y, line in enumerate(self.lines) if re.match(rf".{queue} ", line))
+        return next(y for y, line in enumerate(self.lines) if re.match(rf".{queue}[ │]", line))
 
     def column(self, cpu):
         header = next(line for line in self.lines if line.startswith(" CPU "))

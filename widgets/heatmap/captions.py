@@ -6,6 +6,7 @@ from functools import lru_cache
 from rich.segment import Segment
 
 from nictune.core.display.text import counted, listed, round_si, si
+from nictune.core.findings.observation import SOFTIRQ
 from nictune.core.host.cpulist import format_list
 from nictune.core.map.grid import Layer, Row
 from nictune.core.map.outline import count_warnings
@@ -150,7 +151,7 @@ def marks(picture: MapPicture) -> list[tuple[Segment, ...]]:
         (any(cpu.isolated for cpu in cpus), mark("*", "foreground", "isolated")),
         (any(cpu.barred for cpu in cpus), mark("×", "foreground", "not bindable")),
         (picture.live and picture.grid.layer is Layer.IRQ, key("map.metric", "m", other)),
-        (picture.live, key("map.layer", "v", "layer")),
+        (picture.live and picture.grid.packet_time == SOFTIRQ, key("map.layer", "v", "layer")),
     )
     return [entry for used, entry in found if used]
 

@@ -64,14 +64,15 @@ def _filled(
 ) -> tuple[Segment, ...]:
     """The columns of the node `home` are tinted."""
 
-    def look(column: int) -> Style:
-        paper = columns.paper(column)
-        if home is not None and columns.groups[column][0].node == home:
-            return palette.washed(ink, "primary", 0.1 if paper == "background" else 0.15)
-        return palette.style(ink, paper)
+    def cell(column: int) -> Segment:
+        paper, text = columns.paper(column), placed(mark, columns.cell)
+        if home is None or columns.groups[column][0].node != home:
+            return Segment(text, palette.style(ink, paper))
+        if columns.zoom is MapLevel.NODE and mark == "·":
+            return Segment(placed("home", columns.cell), palette.washed("muted", "primary", 0.13))
+        return Segment(text, palette.washed(ink, "primary", 0.13 if paper == "background" else 0.18))
 
-    text = placed(mark, columns.cell)
-    return tuple(Segment(text, look(column)) for column in columns.visible(first))
+    return tuple(map(cell, columns.visible(first)))
 
 
 @lru_cache(maxsize=16)
@@ -86,13 +87,13 @@ class Cells:
     """Each method gives one segment for each visible column."""
 
     def __init__(self, picture: MapPicture) -> None:
-        self._picture, self._columns, self._palette = picture, picture.columns, picture.palette
+        self.picture, self._columns, self._palette = picture, picture.columns, picture.palette
         self._rows: dict[int, list[Segment]] = {}
         self._sums: dict[int, dict[int, float]] = {}
 
     def sums(self, number: int) -> dict[int, float]:
         if number not in self._sums:
-            self._sums[number] = self._columns.sums(self._picture.rows[number].cells or {})
+            self._sums[number] = self._columns.sums(self.picture.rows[number].cells or {})
         return self._sums[number]
 
     def of_row(self, number: int) -> list[Segment]:
@@ -105,7 +106,7 @@ class Cells:
 
     def ground(self, row: Row | None = None, mark: str = "", ink: str = "faint") -> list[Segment]:
         """A row without figures still shows its NIC's node and the full CPUs."""
-        picture, home = self._picture, self._picture.grid.nodes.get(row.nic) if row else None
+        picture, home = self.picture, self.picture.grid.nodes.get(row.nic) if row else None
         cells = list(_filled(self._columns, picture.first_column, self._palette, mark, ink, home))
         for column in picture.troubled:
             cells[column - picture.first_column] = picture.segment((mark.strip("·"), self._trouble))
@@ -122,7 +123,7 @@ class Cells:
         return self.ground(row, "·" if self._columns.numbered or self._columns.thread_gap else "")
 
     def _draw(self, number: int) -> list[Segment]:
-        picture, columns, row = self._picture, self._columns, self._picture.rows[number]
+        picture, columns, row = self.picture, self._columns, self.picture.rows[number]
         visible, first, sums = picture.visible, picture.first_column, self.sums(number)
         cells, banded = self.empty(row), row.banded
         allowed = self.ground(row, "?" if row.cells is None else allowed_mark(picture), "muted")
@@ -137,7 +138,7 @@ class Cells:
 
     def _figures(self, row: Row, sums: dict[int, float]) -> dict[int, Segment]:
         """Each kind of mark covers those before it."""
-        picture, columns, top = self._picture, self._columns, self._picture.scale.of(row)
+        picture, columns, top = self.picture, self._columns, self.picture.scale.of(row)
         cells = dict.fromkeys(columns.holding(row.left), self._ghost)
         tiles = None if columns.numbered else _heat_tiles(self._palette, columns.cell)
         visible = picture.visible
@@ -154,14 +155,14 @@ class Cells:
 
     @cached_property
     def _ghost(self) -> Segment:
-        return self._picture.segment(
-            (ghost_mark(self._picture), self._palette.washed("accent", "accent", 0.12))
+        return self.picture.segment(
+            (ghost_mark(self.picture), self._palette.washed("accent", "accent", 0.12))
         )
 
     def _stranded(self, rate: float | None) -> Segment:
         room = min(4, self._columns.cell - 1)
         figure = "" if rate is None or room < 2 else short_number(rate, max(3, room))
-        return self._picture.segment((f"{figure}!" if len(figure) <= room else "!", self._palette.alarm))
+        return self.picture.segment((f"{figure}!" if len(figure) <= room else "!", self._palette.alarm))
 
     def _arrival(self, row: Row, rate: float | None) -> Cell:
         """A move within one core or node shares its cell with the present rate."""
@@ -176,12 +177,12 @@ class Cells:
         width, look = self._columns.cell, self._palette.heat(share)
         if row.estimated:
             figure = short_number(rate, min(4, width - 2)) if width > 4 else ""
-            return self._picture.segment((f"≈{figure}", look + _ESTIMATE))
-        return self._picture.segment((short_number(rate, width if width <= 4 else min(5, width - 1)), look))
+            return self.picture.segment((f"≈{figure}", look + _ESTIMATE))
+        return self.picture.segment((short_number(rate, width if width <= 4 else min(5, width - 1)), look))
 
     def _through_trouble(self, cells: list[Segment], look: Style) -> list[Segment]:
-        first = self._picture.first_column
-        for column in self._picture.troubled:
+        first = self.picture.first_column
+        for column in self.picture.troubled:
             text = cells[column - first].text
             cells[column - first] = Segment(text if text.isascii() else " " * len(text), look)
         return cells
@@ -190,7 +191,7 @@ class Cells:
         return self._through_trouble(self._others(), self._trouble)
 
     def _others(self) -> list[Segment]:
-        picture, width, style = self._picture, self._columns.cell, self._palette.style
+        picture, width, style = self.picture, self._columns.cell, self._palette.style
         if picture.grid.others is None:
             return [picture.segment(("?", style("faint")))] * len(picture.visible)
         sums = self._columns.sums(picture.grid.others)
@@ -208,7 +209,7 @@ class Cells:
         highest = heats = columns.highest(percents)
         if steal:
             heats = columns.highest({cpu: of_given(load, steal.get(cpu)) for cpu, load in percents.items()})
-        visible = self._picture.visible
+        visible = self.picture.visible
         shown = ((round(highest[c]), round(heats[c])) if c in highest else (None, 0) for c in visible)
         cells = [_load(self._palette, columns.cell, columns.numbered, *cell) for cell in shown]
         return self._through_trouble(cells, self._palette.alarm)

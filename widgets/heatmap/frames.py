@@ -17,7 +17,7 @@ class Joints(NamedTuple):
     opens: str
     closes: str
     between_cores: str  # where two frames share a line
-    between_nodes: str
+    between_nodes: str  # where cores have lines too
     within: str  # between a core's threads
 
 
@@ -46,9 +46,9 @@ def frames(columns: Columns, first: int, palette: Palette, homes: frozenset[int]
             return Segment(joints.closes.ljust(width - 1), look(column)), Segment(
                 joints.opens, look(column + 1)
             )
-        if column + 1 in columns.node(column):
+        if column + 1 in columns.node(column) or not columns.core_gap:
             return (Segment(joints.between_cores, look(column)),)
-        return (Segment(joints.between_nodes, palette.style("muted")),)
+        return (Segment(joints.between_nodes, frame_look(palette, home=False)),)
 
     *inner, last = columns.visible(first) or [first]
     widths = {column: columns.width(range(column, column + 2)) - 2 * columns.cell for column in inner}

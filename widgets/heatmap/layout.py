@@ -1,8 +1,9 @@
 """Where everything on the heatmap stands, for a given size and zoom."""
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, IntEnum, auto
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
@@ -141,6 +142,14 @@ class Columns:
     def of_cpu(self) -> dict[int, int]:
         return {cpu.id: column for column, cpus in enumerate(self.groups) for cpu in cpus}
 
+    @cached_property
+    def by_core(self) -> "Columns":
+        """Threads that are only tiles share their core's width, for the lines that need room for a figure."""
+        cores = list(dict.fromkeys(self._spans[MapLevel.CORE]))
+        groups = tuple(tuple(self.groups[column][0] for column in core) for core in cores)
+        starts, cell = tuple(self.starts[core[0]] for core in cores), self.width(cores[0])
+        return replace(self, zoom=MapLevel.CORE, groups=groups, starts=starts, cell=cell, thread_gap=0)
+
     def visible(self, first: int) -> range:
         return range(first, bisect_right(self.starts, self.starts[first] + self.window - self.cell))
 
@@ -244,10 +253,11 @@ def _arrange(topology: Topology, names: int, home: int, width: int, zoom: MapLev
     """The roomiest spacing that shows every column wins. If none does, the map scrolls."""
     groups = tuple(tuple(cpus) for _, cpus in groupby(topology.in_layout_order(), zoom.of))
     names += 0 if zoom is MapLevel.NODE else home  # there the header names every node's NICs
-    threads = len(topology.cpus) / max(1, len({cpu.core for cpu in topology.cpus}))
+    threads = set(Counter(cpu.core for cpu in topology.cpus).values())
+    tiled = len(threads) == 1 and min(threads) >= _MANY_THREADS
     for spacing in _SPACINGS[zoom]:
         cell, core_gap, _, right, edge, thread_gap = spacing
-        if cell * len(groups) > width or (thread_gap and threads < _MANY_THREADS):
+        if cell * len(groups) > width or (thread_gap and not tiled):
             continue
         starts = _starts(groups, spacing)
         label, window = names + (edge > 1), starts[-1] + cell + bool(edge)

@@ -1,6 +1,7 @@
 """Drawing the map, one line at a time, with the pointer on top."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 from rich.cells import cell_len, set_cell_size
@@ -67,7 +68,8 @@ class Painter:
                 return self._seam(number, number, pointer)
             case Part.OTHERS:
                 unit = "irqs" if grid.since_boot else "irq/s"
-                return [picture.label("other"), *picture.across(self._cells.others()), picture.aside(unit)]
+                others = self._totals.picture.across(self._totals.others())
+                return [picture.label("other"), *others, picture.aside(unit)]
             case Part.BARS:
                 return self._bars.line(number)
             case Part.FOOT:
@@ -89,14 +91,24 @@ class Painter:
             case Part.BLANK:
                 return []
 
+    @cached_property
+    def _totals(self) -> Cells:
+        """These are the cells of the lines below the rows."""
+        columns = self.picture.columns
+        return Cells(replace(self.picture, columns=columns.by_core)) if columns.thread_gap else self._cells
+
     def _loads(
         self, name: str, percents: dict[int, float], steal: dict[int, float], estimated: bool = False
     ) -> list[Segment]:
-        picture = self.picture
+        picture = self._totals.picture
         if not percents and not picture.columns.numbered:
             return [picture.label(name), Segment("unknown", self._style("faint"))]
         unit = ("≈" if estimated else "") + ("%" if picture.columns.zoom is MapLevel.CPU else "max %")
-        return [picture.label(name), *picture.across(self._cells.loads(percents, steal)), picture.aside(unit)]
+        return [
+            picture.label(name),
+            *picture.across(self._totals.loads(percents, steal)),
+            picture.aside(unit),
+        ]
 
     def _with_target(self, number: int, pointer: Pointer) -> list[Segment]:
         picture, cells = self.picture, self._cells.of_row(number)
@@ -118,7 +130,7 @@ class Painter:
         picture, row = self.picture, self.picture.rows[number]
         cell = self._cells.of_row(number)[column - picture.first_column]
         figured = not row.banded and self._cells.sums(number).get(column)
-        return not figured and column not in picture.troubled and cell.text.strip() in ("", "·", "○")
+        return not figured and column not in picture.troubled and cell.text.strip() in ("", "·", "○", "home")
 
     def _seam(self, above: int, below: int, pointer: Pointer) -> list[Segment]:
         picture, width = self.picture, self.picture.columns.cell
