@@ -85,8 +85,9 @@ def in_line(
 ) -> list[list[Segment]]:
     """The line ends with the fuller direction's use of its link. The histories go below it if they can."""
     fullest = max(gauges[:2], key=lambda gauge: gauge.share or 0)
-    end = 23 if width >= 78 else 0
+    end = 24 if width >= 78 else 0
     each = (width - end) // len(gauges)
+    end = end and width - each * len(gauges)
     lines: list[list[Segment]] = [[] for _ in range(max(1, height))]
     for gauge in gauges:
         heading = _heading(gauge, palette, len(gauge.unit) + 6)
@@ -102,7 +103,7 @@ def in_line(
             line += [Segment(" ", palette.style())] if height > 1 else []
             line += _marked(drawn, timeline.columns(span, 1), _history_look(gauge, palette), palette)
     wordings = [*fullest.notes, *(note.partition(" ")[2] for note in fullest.notes[-1:] if fullest.share)]
-    lines[0].append(Segment(_first_that_fits(wordings, end + 1).rstrip().rjust(end), palette.style("muted")))
+    lines[0].append(Segment(_first_that_fits(wordings, end + 1)[1:].rjust(end), palette.style("muted")))
     return lines
 
 

@@ -13,7 +13,7 @@ Parts = tuple[tuple[str, str], ...]  # each text with the name of its colour
 
 
 class PathLine(Widget):
-    """What comes first is cut last, and the total at the right end never."""
+    """What comes first is cut last. The total at the right end gives way only to news of present loss."""
 
     ALLOW_SELECT = False
 
@@ -34,7 +34,10 @@ class PathLine(Widget):
             (printable(text), palette.ink(ink, bold=ink in ("error", "warning"))) for text, ink in self.parts
         )
         left = Text.assemble(*inked)
-        total = self.total and f" {self.total}", palette.ink("foreground")
-        right = Text.assemble(total, "  ", hint_text("{path_tab=2} path", palette))
+        key = hint_text("  {path_tab=2} path", palette)
+        crowded = left.cell_len + len(self.total) + key.cell_len >= self.size.width
+        urgent = any(ink != "muted" for _, ink in self.parts)
+        total = f" {self.total}" if self.total and not (crowded and urgent) else ""
+        right = Text.assemble((total, palette.ink("foreground")), key)
         left.truncate(max(1, self.size.width - right.cell_len), overflow="ellipsis", pad=True)
         return Text.assemble(left, right, style=clickable("path_tab"))

@@ -180,8 +180,9 @@ class Columns:
         """Where cores have no gap between them, alternating shades keep them apart."""
         if self.core_gap or self.zoom is MapLevel.NODE:
             return "background"
-        band = self.groups[column][0].core if self.numbered else self.ruled(column) // RULER
-        return "panel" if band % 2 else "background"
+        if self.numbered:
+            return "panel" if self.groups[column][0].core % 2 else "background"
+        return "surface" if self.ruled(column) // RULER % 2 else "background"
 
     def cpus(self, columns: Iterable[int]) -> frozenset[int]:
         return frozenset(cpu.id for column in columns for cpu in self.groups[column])

@@ -165,7 +165,8 @@ class Painter:
         pointed = pointer.visible and number == pointer.row and not pointer.carried
         if pointed and (column := picture.cursor(pointer)) in picture.visible:
             cells = cells.copy()
-            cells[column - picture.first_column] = self._under_cursor(cells[column - picture.first_column])
+            place = column - picture.first_column
+            cells[place] = self._under_cursor(cells[place], self._is_vacant(number, column))
         held = (pointer.selected or pointer.carried) and row.keys & (pointer.selected | pointer.carried)
         ink = "accent" if held or row.staged is not None else "primary" if pointed else "foreground"
         columns, node = picture.columns, picture.grid.nodes.get(row.nic)
@@ -183,18 +184,14 @@ class Painter:
             *self._beside(number),
         ]
 
-    def _under_cursor(self, cell: Segment) -> Segment:
+    def _under_cursor(self, cell: Segment, vacant: bool) -> Segment:
         picture, text = self.picture, cell.text.strip()
         if not picture.columns.numbered:
-            return picture.segment(("◆" if self._is_hot(cell) else "", self._style("background", "primary")))
+            return picture.segment(("◆" if not vacant else "", self._style("background", "primary")))
         if len(text) > 1:
             framed = f"▏{text}▕" if len(text) + 2 <= picture.columns.cell else text
             return picture.segment((framed, (cell.style or Style()) + _CURSOR))
         return picture.segment((f"▏{text}▕", picture.palette.tinted("primary", 0.3)))
-
-    def _is_hot(self, tile: Segment) -> bool:
-        empty = (self._style(paper=paper).bgcolor for paper in ("background", "panel"))
-        return bool(tile.text.strip("· ")) or (tile.style or Style()).bgcolor not in empty
 
     def _fold(self, number: int) -> str:
         picture, row = self.picture, self.picture.rows[number]

@@ -4,6 +4,7 @@ eth2 runs on node 0, half of eth5's queues fill CPU 160, and most of eth6's are 
 """
 
 import re
+from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 from textual import events
@@ -15,8 +16,11 @@ from tests.support.demo_host import demo
 IN, OUT = "greater_than_sign", "less_than_sign"
 
 
-def big():
-    return console("demo:big", size=(80, 24))
+@asynccontextmanager
+async def big():
+    async with console("demo:big", size=(80, 24)) as ui:
+        ui.view.keep_nic()
+        yield ui
 
 
 async def still(ui):
