@@ -69,7 +69,8 @@ class ApplyActions:
         )
 
         def report(result: StepResult) -> None:
-            view.changes.note_change()
+            if not sheet.results:
+                view.changes.note_change()
             sheet.results.append(result)
 
         await self._screen.app.push_screen(sheet, lambda _: closed.set())

@@ -39,11 +39,10 @@ class ChangeWatch:
         return tuple(at for at, frame in enumerate(frames) if id(frame) in marked) if marked else ()
 
     def note_change(self) -> None:
-        """A plan calls this while it holds the session's turn, so no frame can slip in between."""
-        if not self._changing:
-            self.before = mean_frame(self._window.frames) if self._window.frames else None
-            self.effect, self._changing, self._to_follow = None, True, 0
-            self._window.restart()
+        """A plan calls this once, while it holds the session's turn, so no frame can slip in between."""
+        self.before = mean_frame(self._window.frames) if self._window.frames else None
+        self.effect, self._changing, self._to_follow = None, True, 0
+        self._window.restart()
 
     def follow(self, effect: "Effect") -> None:
         self.effect = effect if self.before and effect.values else replace(effect, shifts=())
