@@ -16,7 +16,7 @@ from nictune.app.workflows.host.ticker import Ticker
 from nictune.backends.coverage import live_ports
 from nictune.backends.load.base import LoadRun
 from nictune.core.change.plan import Plan
-from nictune.core.counters.frame import Frame
+from nictune.core.counters.frame import Frame, NicRates
 from nictune.core.errors import InputError, NictuneError
 from nictune.core.findings.finding import Finding
 from nictune.core.host.host import Host, Nic, NicKind
@@ -44,6 +44,7 @@ class HostView:
         self.staged = Staged()
         self.findings: tuple[Finding, ...] | None = None  # None while there is nothing to judge by
         self.unchecked: tuple[str, ...] = ()  # the ports that the findings do not cover yet
+        self.visited: Mapping[str, NicRates] = {}  # as the findings last saw them, on show or not
         self.frames: deque[Frame] = deque(maxlen=HISTORY)
         self.frozen: tuple[Frame, ...] | None = None  # what stays on show during a pause
         self.tally = self.ticker.tally  # a pause keeps a copy on show
@@ -147,13 +148,13 @@ class HostView:
         self.drift = [found for found in drift if (found.key, found.now) not in self._accepted_drift]
         self.changed()
 
-    def note_findings(
-        self,
-        findings: tuple[Finding, ...] | None,
-        stuck: Mapping[str, Stuck],
-        unchecked: tuple[str, ...] = (),
+    def note_findings(self, findings: tuple[Finding, ...] | None) -> None:
+        self.findings = findings
+
+    def note_ports(
+        self, unchecked: tuple[str, ...], visited: Mapping[str, NicRates], stuck: Mapping[str, Stuck]
     ) -> None:
-        self.findings, self.unchecked = findings, unchecked
+        self.unchecked, self.visited = unchecked, visited
         self.stuck = {each.queue.cpus_key: each for each in stuck.values()}
 
     def accept_drift(self) -> None:

@@ -63,14 +63,15 @@ class FindingActions:
             if self.findings is None and view.frames:
                 frames = session.recording.frames if session.recording else list(view.frames)
                 seen = observation(session, frames)
-                view.note_findings(found := session.platform.examine(seen), {})
+                view.note_findings(found := session.platform.examine(seen))
                 self._open_on_trouble(seen, found)
                 self._unread = unread_in(session, frames)
             return
-        self._tracker.notice_changes()
-        self._unread = self._tracker.unread
-        found_now = None if view.activity.experiment else self._tracker.findings
-        view.note_findings(found_now, self._tracker.stuck, self._tracker.waiting)
+        tracker = self._tracker
+        tracker.notice_changes()
+        self._unread = tracker.unread
+        view.note_findings(None if view.activity.experiment else tracker.findings)
+        view.note_ports(tracker.waiting, tracker.seen.counts.nics if tracker.seen else {}, tracker.stuck)
 
     def show(self, strip: FindingStrip) -> None:
         """The strip shows the gravest finding or, once its fix is staged, the next that has one."""

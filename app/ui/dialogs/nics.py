@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 
+from msgspec.structs import replace
 from rich.text import Text
 from textual.widget import Widget
 from textual.widgets import Static
@@ -11,7 +12,7 @@ from nictune.app.reports.show import describe_nic
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.monitor import Needs
 from nictune.backends.coverage import live_ports
-from nictune.core.counters.frame import NicRates
+from nictune.core.counters.frame import Frame, NicRates
 from nictune.core.display.text import UNKNOWN, counted, link_speed, printable, si
 from nictune.core.findings.finding import Finding
 from nictune.core.findings.subjects import nics_of
@@ -74,15 +75,15 @@ class NicList(Menu):
         if (drawn := (id(view.frame), view.findings)) == self._drawn:
             return
         self._drawn, self._worst = drawn, _worst(view.findings or (), view.host)
-        lost, nics = _lost(view), {nic.name: nic for nic in view.host.nics}
-        lines = (self._line(key, nics.get(key), lost) for key in self._options)
+        (frame, lost), nics = _figures(view), {nic.name: nic for nic in view.host.nics}
+        lines = (self._line(key, nics.get(key), frame, lost) for key in self._options)
         self.query_one(Rows).show(list(lines))
         self.on_rows_pointed()
 
-    def _line(self, key: str, nic: Nic | None, lost: Mapping[str, float]) -> Line:
+    def _line(self, key: str, nic: Nic | None, frame: Frame | None, lost: Mapping[str, float]) -> Line:
         view = self._view
         names = [port.name for port in live_ports(view.host)] if key == ALL else [key]
-        rates = view.frame.traffic(names) if view.frame else None
+        rates = frame.traffic(names) if frame else None
         driver = [((nic.driver or nic.kind) if nic else "", "muted")] if self._roomy else []
         if nic:
             state = _link(nic, view.ticker.tally.flaps.get(key, 0)), (_mtu(view.host, nic), "foreground")
@@ -125,13 +126,21 @@ def _worst(found: Sequence[Finding], host: Host) -> dict[str, Finding]:
     return {name: finding for finding in faults for name in (ALL, *nics_of(finding, host))}
 
 
-def _lost(view: HostView) -> dict[str, float]:
-    """Each NIC has what the path loses at all of its stages."""
+def _figures(view: HostView) -> tuple[Frame | None, dict[str, float]]:
+    """Each NIC loses what the path counts at all of its stages.
+
+    A port whose driver this frame has not read has the figures of the findings' last visit to it.
+    """
+    if not (frame := view.frame):
+        return None, {}
     lost: dict[str, float] = {}
-    for stage in view.session.platform.path(view.host, view.frame).stages if view.frame else ():
+    for stage in view.session.platform.path(view.host, frame).stages:
         for each in stage.of_kind(CountKind.LOSS):
             lost[each.nic] = lost.get(each.nic, 0) + each.amount
-    return lost
+    unread = {name for name in view.visited if name not in frame.nics or frame.nics[name].rx.partial}
+    visits = {name: view.visited[name] for name in unread}
+    lost |= {name: max(lost.get(name, 0), rates.drops) for name, rates in visits.items()}
+    return replace(frame, nics=frame.nics | visits), lost
 
 
 def _traffic(rates: NicRates | None, lost: float) -> list[_Cell]:

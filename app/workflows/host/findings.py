@@ -114,6 +114,7 @@ class FindingsTracker:
         self._window.restart(skip_next=self._applied != applied_before)
         if self._applied != applied_before:
             self._debouncer, self._unjudged, self.stuck = None, 0, self._session.unmoved
+            self.seen = None
             self._port_poll.forget()
             self._tally.forget_rates()
             self._thorough_ticks = _THOROUGH_TICKS
