@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from nictune.core.counters.frame import Frame, of_given
 from nictune.core.counters.keys import HOST, by_nic
 from nictune.core.display.text import counted, listed, si
-from nictune.core.findings.observation import Observation
+from nictune.core.findings.observation import LOADED, WORKING, Observation
 from nictune.core.host.host import Host, Queue
 from nictune.core.host.keys import BALANCER, is_boot_key, running_key
 from nictune.core.host.settings import Risk, Values
-from nictune.core.path.report import Amount, PathReport
+from nictune.core.path.report import PathReport, total_of
 from nictune.core.path.stages import CountKind
 
 from .plan import Plan, Status, StepResult
@@ -112,53 +113,79 @@ def shifts_between(
     effect: Effect, host: Host, before: Frame, after: Frame, path: Callable[[Frame], PathReport]
 ) -> tuple[Shift, ...]:
     """The most telling come first. A figure that is unknown on either side is left out."""
-    loss, loads = _loss(effect.ports, before, after, path), _loads(effect, host, before, after)
-    old, new = before.traffic(effect.ports), after.traffic(effect.ports)
+    read = [port for port in effect.ports if port in before.nics and port in after.nics]
+    old, new, paths = before.traffic(read), after.traffic(read), (path(before), path(after))
+    whose = "" if len(read) == len(effect.ports) else f"{listed(read, 1)} "
+    if paths[0].checked:
+        loss = _loss("lost", _path_losses(effect.ports, (before, after), paths))
+    else:
+        is_whole = old and new and not (old.rx.partial or new.rx.partial)
+        loss = _loss(f"{whose}drops", (old.drops, new.drops) if old and new and is_whole else None)
+    loads = tuple(_loads(effect, host, before, after))
     if not (old and new):
         return *loss, *loads
-    was, now = (max(rates.rx.packets, rates.tx.packets) for rates in (old, new))
-    packets = Shift("packets", f"{si(was)}/s", f"{si(now)}/s")
+    way, was, now = ("tx", old.tx, new.tx) if old.tx.packets > 4 * old.rx.packets else ("rx", old.rx, new.rx)
+    moved = abs(now.packets - was.packets) >= max(1, _NOISE * was.packets)
+    packets = Shift(f"{whose}{way}", si(was.packets), f"{si(now.packets)} pps")
     # Less loss is no gain if the traffic has gone.
-    return (packets, *loss, *loads) if now < was * (1 - _NOISE) else (*loss, *loads, packets)
+    return (packets, *loss, *loads) if moved and now.packets < was.packets else (*loss, *loads, packets)
 
 
-def _loss(
-    ports: Sequence[str], before: Frame, after: Frame, path: Callable[[Frame], PathReport]
-) -> Iterator[Shift]:
-    def losses(frame: Frame) -> list[Amount]:
-        found = (each for stage in path(frame).stages for each in stage.of_kind(CountKind.LOSS))
-        return [each for each in found if each.nic in (HOST, *ports)]
+def _path_losses(
+    ports: Sequence[str], frames: Sequence[Frame], paths: Sequence[PathReport]
+) -> tuple[float, float] | None:
+    """They are unknown unless each count that shows loss on one side was read on both."""
+    old, new = (
+        [
+            each
+            for stage in path.stages
+            for each in stage.of_kind(CountKind.LOSS)
+            if each.nic in (HOST, *ports)
+        ]
+        for path in paths
+    )
+    read = (
+        each.nic in by_nic(frame.events.get(each.count.key, {})) for each in old + new for frame in frames
+    )
+    return (total_of(old), total_of(new)) if all(read) else None
 
-    def is_read(frame: Frame, amount: Amount) -> bool:
-        return amount.nic in by_nic(frame.events.get(amount.count.key, {}))
 
-    old, new = losses(before), losses(after)
-    if not (all(is_read(after, each) for each in old) and all(is_read(before, each) for each in new)):
-        return
-    was, now = (sum(each.amount for each in amounts) for amounts in (old, new))
-    if was or now:
-        moved = abs(now - was) >= max(1, _NOISE * was)
-        yield Shift("lost", f"{si(was)}/s", f"{si(now)}/s", now < was if moved else None)
+def _loss(name: str, rates: tuple[float, float] | None) -> tuple[Shift, ...]:
+    if not (rates and any(rates)):
+        return ()
+    was, now = rates
+    moved = abs(now - was) >= max(1, _NOISE * was)
+    return (Shift(name, f"{si(was)}/s", f"{si(now)}/s", now < was if moved else None),)
 
 
 def _loads(effect: Effect, host: Host, before: Frame, after: Frame) -> Iterator[Shift]:
-    """The CPU that was to be relieved comes with the one that has become the fullest in its place."""
+    """The CPU that was to be relieved comes with any that has become loaded in its place."""
     was, now = (
         {cpu: of_given(load.softirq, load.steal) for cpu, load in frame.cpus.items()}
         for frame in (before, after)
     )
     if not (known := sorted(was.keys() & now.keys())):
         return
+
+    def of_cpu(cpu: int, noun: str) -> Shift:
+        counts = abs(now[cpu] - was[cpu]) >= _POINTS and (now[cpu] < was[cpu] or now[cpu] >= LOADED)
+        return Shift(
+            f"CPU {cpu}{noun}",
+            f"{was[cpu]:.0f}%",
+            f"{now[cpu]:.0f}%",
+            now[cpu] < was[cpu] if counts else None,
+        )
+
     left = {cpu for cpus in effect.left.values() for cpu in cpus}
     relieved = max([cpu for cpu in known if cpu in left] or known, key=was.__getitem__)
-    risen = [cpu for cpu in known if now[cpu] >= max(was[cpu], now[relieved]) + _POINTS]
+    if relieved in left or was[relieved] >= WORKING:
+        yield of_cpu(relieved, f" {host.packet_time}")
+    else:
+        means = (f"{sum(loads[cpu] for cpu in known) / len(known):.1f}%" for loads in (was, now))
+        yield Shift(f"mean {host.packet_time}", next(means), next(means))
+    risen = [cpu for cpu in known if now[cpu] >= max(LOADED, was[cpu] + _POINTS)]
     fullest = max(risen, key=now.__getitem__, default=None)
-    better = now[relieved] < was[relieved] if abs(now[relieved] - was[relieved]) >= _POINTS else None
-    yield Shift(
-        f"CPU {relieved} {host.packet_time}", f"{was[relieved]:.0f}%", f"{now[relieved]:.0f}%", better
-    )
-    if fullest is not None:
-        worse = now[fullest] >= was[relieved] - _POINTS / 2
-        yield Shift(
-            f"CPU {fullest}", f"{was[fullest]:.0f}%", f"{now[fullest]:.0f}%", False if worse else None
-        )
+    if fullest is not None and (fullest != relieved or was[relieved] < WORKING):
+        shift = of_cpu(fullest, "")
+        # Work that was shared out must land somewhere: that is worse only if it is no better there.
+        yield shift if now[fullest] >= was[relieved] - _POINTS else replace(shift, better=None)

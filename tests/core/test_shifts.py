@@ -32,7 +32,7 @@ def test_loss_that_was_not_read_again_is_not_called_cured():
 
 
 def test_traffic_that_has_gone_is_told_first():
-    assert shifts(frame(0, 0, 0, 0))[0] == Shift("packets", "9.00k/s", "0/s")
+    assert shifts(frame(0, 0, 0, 0))[0] == Shift("rx", "9.00k", "0 pps")
 
 
 def test_a_pile_that_only_moved_shows_the_cpu_that_is_full_now():

@@ -127,14 +127,15 @@ def _worst(found: Sequence[Finding], host: Host) -> dict[str, Finding]:
 
 
 def _figures(view: HostView) -> tuple[Frame | None, dict[str, float]]:
-    """Each NIC loses what the path counts at all of its stages.
+    """Each NIC loses what the path counts at all of its stages or, without a path, its own drops.
 
     A port whose driver this frame has not read has the figures of the findings' last visit to it.
     """
     if not (frame := view.frame):
         return None, {}
-    lost: dict[str, float] = {}
-    for stage in view.session.platform.path(view.host, frame).stages:
+    path = view.session.platform.path(view.host, frame)
+    lost = {} if path.checked else {name: rates.drops for name, rates in frame.nics.items()}
+    for stage in path.stages:
         for each in stage.of_kind(CountKind.LOSS):
             lost[each.nic] = lost.get(each.nic, 0) + each.amount
     unread = {name for name in view.visited if name not in frame.nics or frame.nics[name].rx.partial}

@@ -26,7 +26,7 @@ from .base import Pane
 _COLUMNS = (
     Column("when", 14, 14),
     Column("result", 11, 11),
-    Column("command", 40, 70, give=0.1),
+    Column("command", 20, 70, give=0.1),
     Column("note", 0, 90),
 )
 _MARKS = {
