@@ -160,10 +160,10 @@ class TunablesPane(Pane):
         freshness, interval = self._freshness, self.view.ticker.interval
         if not self.view.session.live:
             return "as recorded", "muted"
-        if (overdue := freshness.overdue(self._list.in_view, interval)) and not freshness.is_reading_all:
-            return f"read {duration(overdue)} ago", "warning"
-        if freshness.is_reading_all:
+        if self.view.session.refreshes:
             return "reading all…", "accent"
+        if overdue := freshness.overdue(self._list.in_view, interval):
+            return f"read {duration(overdue)} ago", "warning"
         every, rest = f"every {freshness.period(interval):g} s", f"{duration(freshness.age_of_all)} ago"
         if self.size.width >= _ROOMY:
             return f"in view: read {every}, the rest {rest:<8}", "muted"

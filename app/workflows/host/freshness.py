@@ -15,7 +15,6 @@ _EARLY = 0.8  # a tick may come a little before the period is over
 class Freshness:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self.is_reading_all = False
 
     @property
     def age_of_all(self) -> float:
@@ -26,7 +25,7 @@ class Freshness:
         """Each reading starts commands on the host, which a measurement would count."""
         session = self._session
         measures = session.activity.is_running(Task.RECORDING, *EXPERIMENTS)
-        return session.live and not (measures or self.is_reading_all)
+        return session.live and not (measures or session.refreshes)
 
     def period(self, interval: float) -> float:
         return max(FRESH_SECONDS, interval)
@@ -57,9 +56,4 @@ class Freshness:
 
     async def read_all(self, began: Callable[[], None]) -> None:
         if self._may_read and self.age_of_all >= _EARLY * FRESH_SECONDS:
-            self.is_reading_all = True
-            try:
-                began()
-                await self._session.refresh()
-            finally:
-                self.is_reading_all = False
+            await self._session.refresh(began)

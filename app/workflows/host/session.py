@@ -1,7 +1,7 @@
 """An open host: the connection, what is known of it, and what has been done to it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -54,6 +54,7 @@ class Session:
         self.begun: set[str] = set()  # the ids of the entries that this session made
         self.unmoved: dict[str, Stuck] = {}  # by queue id: our pins that the work has not followed
         self.changes = SettingChanges()
+        self.refreshes = 0  # that are under way
         self.surveyed_at = self.clock.now()  # when every setting was last read
         self._read_at: dict[str, float] = {}  # by key, for those that were read since
         connection.options.on_survey(host)
@@ -86,9 +87,15 @@ class Session:
     def came_from(self) -> dict[str, int]:
         return {queue: stuck.cpu for queue, stuck in self.unmoved.items()}
 
-    async def refresh(self) -> None:
-        async with self.turn:
-            await self.survey()
+    async def refresh(self, began: Callable[[], None] = lambda: None) -> None:
+        """It can take seconds, so `began` may show that it is under way."""
+        self.refreshes += 1
+        try:
+            began()
+            async with self.turn:
+                await self.survey()
+        finally:
+            self.refreshes -= 1
 
     async def survey(self) -> None:
         """The caller must hold `turn`."""
