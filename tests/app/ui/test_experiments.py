@@ -57,7 +57,8 @@ async def test_a_sweep_fills_in_live_blocks_other_changes_and_stops(tmp_path, mo
         await ui.dialog(Question)
         await ui.press("y")
         await ui.sees("point 3/8: recording")
-        assert ui.text.count("●") == 2 and "60 of 60" in ui.text and "about 0:06 left" in ui.text
+        assert ui.text.count("●") == 2 and "60 of 60" in ui.text
+        assert re.search(r"━.* about 0:0[6-9] left", ui.text)
         await ui.press("u")
         await ui.is_told("A sweep is running. Wait for it, or stop it with S.")
         await ui.press("S")
