@@ -67,7 +67,7 @@ async def test_a_sysctl_comes_on_request():
     assert key in platform.tunables.keys_on_request(host)
 
 
-@pytest.mark.parametrize(("name", "layers"), [("server", {"cpus", "rps", "xps"}), ("aix", {"cpus"})])
+@pytest.mark.parametrize(("name", "layers"), [("server", {"cpus", "mtu", "rps", "xps"}), ("aix", {"cpus"})])
 async def test_the_layers_of_the_map_are_polled_with_it(name, layers):
     async with demo(name) as session:
         keys = session.platform.tunables.keys_at(session.host, Pace.ON_THE_MAP)
