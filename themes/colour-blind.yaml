@@ -11,8 +11,8 @@ colours:
   secondary: "#e3a6c4"
   accent: "#a6f0ff"
   success: "#56b4e9"
-  warning: "#f0e442"
-  error: "#ff8222"
+  warning: "#f8f078"
+  error: "#ff8424"
 ramps:
-  heat: ["#0a1740", "#14306f", "#1f4c9c", "#3470c0", "#4f9bdc"]
-  load: ["#10161e", "#222c3a", "#3a4759", "#5e6c80", "#8f9bab"]
+  heat: ["#0c1428", "#1a3060", "#24508f", "#3874b8", "#5590cc", "#8aa0b8"]
+  load: ["#0f141b", "#222c3a", "#3a4759", "#5e6c80", "#8c98a8", "#8f9bab"]

@@ -15,5 +15,5 @@ colours:
 # From cold to hot. Lightness rises all the way, so that a ramp still reads without colour.
 # Neither gets as light as `error`, so that a healthy cell never outshines a full CPU.
 ramps:
-  heat: ["#111740", "#1b2a70", "#1f449a", "#1f66b0", "#1f86b8", "#23a3b4"]
-  load: ["#10161e", "#1a2534", "#27384f", "#385070", "#5f6f8a", "#c98c2e"]
+  heat: ["#10152e", "#1e2c62", "#22458e", "#2165a8", "#1f86b8", "#23a5b6"]
+  load: ["#0f141b", "#1a2534", "#27384f", "#385070", "#5f6f8a", "#b88a3c", "#c98c2e"]

@@ -11,8 +11,8 @@ colours:
   accent: "#006e62"
   success: "#1a6f35"
   warning: "#8a5600"
-  error: "#b5121f"
+  error: "#ad0f1c"
 # On paper, hotter is darker, and `error` is darker still.
 ramps:
-  heat: ["#e3f1fb", "#bcdcf5", "#8fc2ec", "#62a3df", "#4184cb", "#2c66b0"]
-  load: ["#f6f7f6", "#dfe5ec", "#c2cedd", "#9fb1c9", "#7f8ba3", "#94600a"]
+  heat: ["#eef7fd", "#bcdcf5", "#8fc2ec", "#62a3df", "#4180d0", "#3758c8"]
+  load: ["#fafaf8", "#dfe5ec", "#c2cedd", "#9fb1c9", "#7f8ba3", "#5a5cb8", "#5050c0"]

@@ -13,5 +13,5 @@ colours:
   warning: "#e4e4e4"
   error: "#ffffff"
 ramps:
-  heat: ["#1c1c1c", "#555555", "#9a9a9a"]
+  heat: ["#1c1c1c", "#444444", "#686868", "#8a8a8a", "#bcbcbc"]
   load: ["#121212", "#505050", "#9e9e9e"]

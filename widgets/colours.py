@@ -14,6 +14,7 @@ _PLAIN = "000000 cd0000 00cd00 cdcd00 0000ee cd00cd 00cdcd e5e5e5"
 _BRIGHT = "7f7f7f ff0000 00ff00 ffff00 5c5cff ff00ff 00ffff ffffff"
 _RAMP_WEIGHTS = {16: 5, 256: 4}  # in a ramp, lightness carries the meaning and hue only helps
 _HUE_APART = math.radians(30)
+_AS_LIGHT = 5  # within so much lightness, the alarm still wins by its hue
 _CUBE = (0, 95, 135, 175, 215, 255)
 
 
@@ -47,10 +48,13 @@ def nearest(colour: Rgb, among: Sequence[Rgb], lightness_weight: float = 1.5) ->
     return min(among, key=distance)
 
 
-def ordered_ramp(ramp: Sequence[Rgb], count: int) -> list[Rgb]:
-    """Rounding to a terminal's colours must never make a hotter cell look colder."""
+def ordered_ramp(ramp: Sequence[Rgb], count: int, alarm: Rgb) -> list[Rgb]:
+    """Rounding to a terminal's colours must never make a hotter cell look colder, or outshine the alarm."""
     way = 1 if luminance(ramp[-1]) >= luminance(ramp[0]) else -1
     offered, fitted = list(terminal_colours(count)), list[Rgb]()
+    if way * luminance(ramp[-1]) < way * luminance(alarm):
+        limit = nearest(alarm, offered)
+        offered = [c for c in offered if c != limit and way * (lab(c)[0] - lab(limit)[0]) < _AS_LIGHT] or offered
     for colour in ramp:
         akin = fitted[-1:] + [each for each in offered if count > 16 or _akin(each, colour)]
         fitted.append(last := nearest(colour, akin, _RAMP_WEIGHTS[count]))

@@ -54,7 +54,7 @@ class Palette:
         gradient = Gradient.from_colors(*self._variables[name].split(), quality=LEVELS)
         papers: list[Rgb] = [gradient.get_color(level / (LEVELS - 1)).rgb for level in range(LEVELS)]
         if self._colour_count:
-            papers = ordered_ramp(papers, self._colour_count)
+            papers = ordered_ramp(papers, self._colour_count, self.colour("error").rgb)
         return tuple(Style(color=Color(*ink_for(p)).rich_color, bgcolor=Color(*p).rich_color) for p in papers)
 
     @cached_property
