@@ -13,7 +13,7 @@ from nictune.core.display.text import bit_rate, percent, printable, si
 from nictune.core.map.traffic import LinkUse, Sample
 
 from .gauge_card import Gauge, Timeline, card, in_line
-from .lines import final_colours, merged
+from .lines import changed_lines, final_colours, merged
 from .palette import Palette, palette_of
 
 
@@ -85,22 +85,30 @@ class Gauges(Widget):
         self.auto_links = False
         self.traffic = Traffic()
         self._drawn: tuple[object, list[Strip]] = None, []
+        self._on_screen: dict[int, Strip] = {}
 
     def show(self, traffic: Traffic) -> None:
         if traffic != self.traffic:
             self.traffic, self._drawn = traffic, (None, [])
             self.set_class(traffic.since_boot, "-totals")
-            self.refresh()
+            if changed := changed_lines(self._strips(), self._on_screen):
+                self.refresh(*changed)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return final_colours(super().get_line_filters())
 
     def render_line(self, y: int) -> Strip:
-        palette, width = palette_of(self), self.size.width
+        strips = self._strips()
+        self._on_screen[y] = strips[y] if y < len(strips) else Strip.blank(self.size.width)
+        return self._on_screen[y]
+
+    def _strips(self) -> list[Strip]:
+        palette, (width, height) = palette_of(self), self.size
         if self._drawn[0] != (palette, self.size):
-            self._drawn = (palette, self.size), [Strip(merged(line)) for line in self._lines(palette)]
-        line = self._drawn[1][y] if y < len(self._drawn[1]) else Strip([])
-        return line.adjust_cell_length(width, palette.style())
+            lines = [*self._lines(palette), *[[]] * height][:height] if width and height else []
+            strips = [Strip(merged(line)).adjust_cell_length(width, palette.style()) for line in lines]
+            self._drawn = (palette, self.size), strips
+        return self._drawn[1]
 
     def _lines(self, palette: Palette) -> list[list[Segment]]:
         traffic, (width, height) = self.traffic, self.size

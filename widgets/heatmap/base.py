@@ -6,13 +6,13 @@ from typing import Any
 
 from textual import events
 from textual.filter import LineFilter
-from textual.geometry import Region, Size, clamp
+from textual.geometry import Size, clamp
 from textual.strip import Strip
 from textual.widget import Widget
 
 from nictune.core.map.grid import Grid, Row
 from nictune.core.map.outline import Outline
-from nictune.widgets.lines import final_colours
+from nictune.widgets.lines import changed_lines, final_colours
 from nictune.widgets.palette import palette_of
 
 from .layout import (
@@ -49,7 +49,7 @@ class Heatmap(Widget):
         self._row_height: tuple[object, int] = None, 1  # with what it was chosen for
         self._painter: Painter | None = None
         self._on_screen: dict[int, Strip] = {}
-        self._needs_repaint = False
+        self._needs_repaint = self._outdated = False
 
     def show(self, grid: Grid, beside: Sequence[Grid] = ()) -> None:
         """It shares its colour scale with the grids `beside` it."""
@@ -78,7 +78,7 @@ class Heatmap(Widget):
         self.check_idle()
 
     def _rearrange(self) -> None:
-        self._painter = None
+        self._outdated = True
         self._hold()
 
     def on_idle(self) -> None:
@@ -86,10 +86,9 @@ class Heatmap(Widget):
         if not self._needs_repaint or not self.grid:
             return
         self._needs_repaint, painter = False, self.painter
-        lines = range(self.size.height)
-        changed = [y for y in lines if painter.line(y, self.pointer) != self._on_screen.get(y)]
-        if changed:
-            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
+        lines = [painter.line(y, self.pointer) for y in range(self.size.height)]
+        if changed := changed_lines(lines, self._on_screen):
+            self.refresh(*changed)
 
     def render_line(self, y: int) -> Strip:
         if not self.grid:
@@ -109,8 +108,8 @@ class Heatmap(Widget):
 
     @property
     def painter(self) -> Painter:
-        if self._painter is None or self._painter.picture.palette is not palette_of(self):
-            self._painter = Painter(self._compose_picture())
+        if self._painter is None or self._outdated or self._painter.picture.palette is not palette_of(self):
+            self._painter, self._outdated = Painter(self._compose_picture(), self._painter), False
         return self._painter
 
     @property

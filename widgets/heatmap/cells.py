@@ -1,5 +1,6 @@
 """What the cells say. They do not depend on the pointer, so a drag redraws from the same ones."""
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 from rich.segment import Segment
@@ -89,6 +90,7 @@ class Cells:
     def __init__(self, picture: MapPicture) -> None:
         self.picture, self._columns, self._palette = picture, picture.columns, picture.palette
         self._rows: dict[int, list[Segment]] = {}
+        self._grounds: dict[tuple[int | None, str, str], tuple[Segment, ...]] = {}
         self._sums: dict[int, dict[int, float]] = {}
 
     def sums(self, number: int) -> dict[int, float]:
@@ -104,13 +106,16 @@ class Cells:
     def band(self, number: int) -> Segment:
         return _band(self._palette, self._columns.cell, number % 2 == 1)
 
-    def ground(self, row: Row | None = None, mark: str = "", ink: str = "faint") -> list[Segment]:
+    def ground(self, row: Row | None = None, mark: str = "", ink: str = "faint") -> Sequence[Segment]:
         """A row without figures still shows its NIC's node and the full CPUs."""
         picture, home = self.picture, self.picture.grid.nodes.get(row.nic) if row else None
-        cells = list(_filled(self._columns, picture.first_column, self._palette, mark, ink, home))
-        for column in picture.troubled:
-            cells[column - picture.first_column] = picture.segment((mark.strip("·"), self._trouble))
-        return cells
+        if (home, mark, ink) not in self._grounds:
+            cells = list(_filled(self._columns, picture.first_column, self._palette, mark, ink, home))
+            trouble = picture.segment((mark.strip("·"), self._trouble))
+            for column in picture.troubled:
+                cells[column - picture.first_column] = trouble
+            self._grounds[home, mark, ink] = tuple(cells)
+        return self._grounds[home, mark, ink]
 
     @cached_property
     def _trouble(self) -> Style:
@@ -119,13 +124,13 @@ class Cells:
             return self._palette.washed("foreground", "error", 0.3)
         return self._palette.alarm
 
-    def empty(self, row: Row) -> list[Segment]:
+    def empty(self, row: Row) -> Sequence[Segment]:
         return self.ground(row, "·" if self._columns.numbered or self._columns.thread_gap else "")
 
     def _draw(self, number: int) -> list[Segment]:
         picture, columns, row = self.picture, self._columns, self.picture.rows[number]
         visible, first, sums = picture.visible, picture.first_column, self.sums(number)
-        cells, banded = self.empty(row), row.banded
+        cells, banded = list(self.empty(row)), row.banded
         allowed = self.ground(row, "?" if row.cells is None else allowed_mark(picture), "muted")
         for column in columns.holding(row.allowed):
             if column in visible:

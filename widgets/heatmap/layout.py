@@ -281,7 +281,7 @@ _HEADERS: dict[MapLevel, tuple[ScreenLine, ...]] = {
 }
 _LOADS = ((Part.SOFTIRQ, 0), (Part.BUSY, 0), (Part.STEAL, 0))
 _ROOMY = 16  # rows from which the detail gets a line of its own even if rows must scroll for it
-_TALLEST_BARS = 12
+_TALLEST_BARS = 10
 _KEPT = 7  # lines that rows do not grow into, for the bars, the frames' foot and the detail
 
 

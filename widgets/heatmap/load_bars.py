@@ -9,10 +9,10 @@ from rich.style import Style
 from nictune.widgets.charts import EIGHTHS
 from nictune.widgets.palette import Palette
 
-from .layout import MapLevel, Part
+from .layout import Columns, MapLevel, Part
 from .picture import MapPicture
 
-_Bar = tuple[int, int, int, str]  # its width, the tops of both parts in eighths of a line, and its ink
+_Bar = tuple[tuple[Segment, ...], ...]  # its lines, from the bottom
 
 
 class LoadBars:
@@ -21,17 +21,14 @@ class LoadBars:
         self._height = sum(part is Part.BARS for part, _ in picture.lines)
 
     def line(self, number: int) -> list[Segment]:
-        picture, floor = self._picture, 8 * number
-        columns, palette, (opening, gaps) = picture.columns, picture.palette, picture.frames()
-        line = [
-            picture.label("100%".rjust(columns.label - 3) if number == self._height - 1 else ""),
-            *opening,
-        ]
-        for column, bars in zip(picture.visible, self._bars, strict=True):
-            for width, packets, busy, ink in bars:
-                slab = _within(packets - floor), _within(busy - floor)
-                line += _slab(palette, width, self._margin, *slab, ink, columns.paper(column))
-            line += gaps.get(column, ())
+        picture, (opening, gaps) = self._picture, self._picture.frames()
+        top = "100%".rjust(picture.columns.label - 3) if number == self._height - 1 else ""
+        line = [picture.label(top), *opening]
+        for column, bars in zip(picture.visible, self._drawn, strict=True):
+            for bar in bars:
+                line += bar[number]
+            if column in gaps:
+                line += gaps[column]
         return line + self._key(number)
 
     def _key(self, number: int) -> list[Segment]:
@@ -43,36 +40,45 @@ class LoadBars:
         return [Segment(" ", palette.style()), *sample, Segment(f" {name}", palette.style("muted"))]
 
     @cached_property
-    def _margin(self) -> int:
-        columns = self._picture.columns
-        return 0 if columns.zoom is MapLevel.NODE else (columns.cell - 1) // 4
+    def _drawn(self) -> list[list[_Bar]]:
+        picture, columns = self._picture, self._picture.columns
+        whole = columns.zoom is not MapLevel.NODE
+        width, margin = (columns.cell, (columns.cell - 1) // 4) if whole else (1, 0)
+        return [
+            [_bar(picture.palette, self._height, width, margin, *self._load(cpus), paper) for cpus in shares]
+            for paper, shares in _shares(columns, picture.first_column)
+        ]
 
-    @cached_property
-    def _bars(self) -> list[list[_Bar]]:
-        """A node has room for several bars, each for some of its CPUs."""
-        columns, bars = self._picture.columns, []
-        for column in self._picture.visible:
-            cpus = [cpu.id for cpu in columns.groups[column]]
-            if columns.zoom is not MapLevel.NODE:
-                bars.append([self._bar(cpus, columns.cell)])
-                continue
-            edges = [len(cpus) * x // columns.cell for x in range(columns.cell + 1)]
-            bars.append([self._bar(cpus[a : max(b, a + 1)], 1) for a, b in pairwise(edges)])
-        return bars
-
-    def _bar(self, cpus: list[int], width: int) -> _Bar:
-        """The busiest CPU counts, as in the figures below."""
+    def _load(self, cpus: tuple[int, ...]) -> tuple[int, int, str]:
+        """The tops of both parts are in eighths of a line. The busiest CPU counts, as in the figures."""
         grid, per_percent = self._picture.grid, 8 * self._height / 100
+        if not grid.full.isdisjoint(cpus):
+            return 8 * self._height, 8 * self._height, "error"
         packets = round(max([grid.softirq.get(cpu, 0.0) for cpu in cpus]) * per_percent)
         busy = round(max([grid.busy.get(cpu, 0.0) for cpu in cpus]) * per_percent)
-        return width, packets, max(packets, busy), "primary" if grid.full.isdisjoint(cpus) else "error"
+        return packets, max(packets, busy), "primary"
 
 
-def _within(eighths: int) -> int:
-    return 0 if eighths < 0 else 8 if eighths > 8 else eighths
+@lru_cache(maxsize=8)
+def _shares(columns: Columns, first: int) -> list[tuple[str, list[tuple[int, ...]]]]:
+    """Each column comes with its paper, and the CPUs of each of its bars. A node has room for several."""
+    count, shares = columns.cell if columns.zoom is MapLevel.NODE else 1, []
+    for column in columns.visible(first):
+        cpus = tuple(cpu.id for cpu in columns.groups[column])
+        edges = [len(cpus) * bar // count for bar in range(count + 1)]
+        shares.append((columns.paper(column), [cpus[a : max(b, a + 1)] for a, b in pairwise(edges)]))
+    return shares
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=1024)
+def _bar(
+    palette: Palette, height: int, width: int, margin: int, packets: int, busy: int, ink: str, paper: str
+) -> _Bar:
+    slabs = ((min(8, max(0, top - 8 * line)) for top in (packets, busy)) for line in range(height))
+    return tuple(_slab(palette, width, margin, low, high, ink, paper) for low, high in slabs)
+
+
+@lru_cache(maxsize=512)
 def _slab(
     palette: Palette, width: int, margin: int, packets: int, busy: int, ink: str, paper: str
 ) -> tuple[Segment, ...]:

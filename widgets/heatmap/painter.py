@@ -1,6 +1,6 @@
 """Drawing the map, one line at a time, with the pointer on top."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
@@ -22,16 +22,19 @@ from .load_bars import LoadBars
 from .overlays import with_band, with_figure
 from .picture import MapPicture, Pointer
 
+_FRAMING = (Part.HEADER, Part.HOMES, Part.FOOT)
 _CURSOR = Style(underline=True, bold=True)
 
 
 class Painter:
     """A painter serves one picture, and redraws a line only if the pointer affects it."""
 
-    def __init__(self, picture: MapPicture) -> None:
+    def __init__(self, picture: MapPicture, before: "Painter | None" = None) -> None:
         self.picture, self._cells, self._style = picture, Cells(picture), picture.palette.style
         self._bars, self._home_width = LoadBars(picture), home_width(picture.grid)
         self._drawn: dict[int, tuple[object, Strip]] = {}
+        if before and before.picture.framing == picture.framing:
+            self._drawn = {y: kept for y, kept in before._drawn.items() if picture.line_at(y)[0] in _FRAMING}
 
     def line(self, y: int, pointer: Pointer) -> Strip:
         part, number = self.picture.line_at(y)
@@ -139,7 +142,7 @@ class Painter:
         cells = (_between(a.style, b.style, width) for a, b in zip(upper, lower, strict=True))
         return [picture.label(""), *picture.across(cells)]
 
-    def _papers(self, number: int, pointer: Pointer) -> list[Segment]:
+    def _papers(self, number: int, pointer: Pointer) -> Sequence[Segment]:
         """A band does not grow, or it would merge with the next."""
         if not 0 <= number < len(self.picture.rows):
             return self._cells.ground()

@@ -95,6 +95,12 @@ class MapPicture:
         return frozenset(column for column in self.columns.holding(self.grid.full) if column in self.visible)
 
     @cached_property
+    def framing(self) -> tuple[object, ...]:
+        """The header and the foot depend on nothing else, and so outlast most ticks."""
+        grid, place = self.grid, (self.columns, self.first_column, self.lines, self.width)
+        return *place, self.palette, self.troubled, grid.homes, grid.layer, grid.since_boot
+
+    @cached_property
     def foldable(self) -> set[str]:
         sizes = self.grid.nics
         return {nic for nic, size in sizes.items() if size > 1 and len(sizes) > 1}
