@@ -56,7 +56,7 @@ class SweepDialog(Dialog[Sweep]):
         yield Horizontal(Label("hold"), hold, classes="line")
         repeats = self._last.repeats if self._last else 1
         times = Select.from_values(_REPEATS, value=repeats, allow_blank=False, id="repeats", compact=True)
-        yield Horizontal(Label("repeats"), times, classes="line")
+        yield Horizontal(Label("repeats"), times, classes="line close")
         yield Static(id="outlook")
         yield buttons({"ok": "Preview (enter)", "cancel": "Cancel (esc)"})
 
@@ -67,9 +67,9 @@ class SweepDialog(Dialog[Sweep]):
         options.append((Text("another key, typed"), _TYPED))
         select = Select(options, value=picked, allow_blank=False, id=name, compact=True)
         text = f"{f'{axis.key}=' if picked == _TYPED else ''}{_listing(axis)}" if axis else ""
-        yield Horizontal(Label(name), select, classes="line")
+        yield Horizontal(Label(name), select, classes="line" if name == "and" else "line close")
         values = Input(printable(text), id=f"{name}-values", compact=True)
-        yield Horizontal(Label("over"), values, id=f"{name}-over", classes="line values")
+        yield Horizontal(Label("over"), values, id=f"{name}-over", classes="line close")
         yield Static(id=f"{name}-note", classes="note")
 
     def on_mount(self) -> None:

@@ -82,7 +82,7 @@ class ComparePane(Pane):
                     yield Button("Open", name=side, classes="open link", compact=True)
                     yield Button("Replay", name=side, classes="replay link", compact=True)
         with VerticalScroll():
-            yield Static(id="no-comparison", classes="guide")
+            yield Static(id="no-comparison")
             with VerticalGroup(id="comparison"):
                 yield Static(id="headline")
                 with Horizontal(id="proof", classes="line"):
@@ -92,6 +92,10 @@ class ComparePane(Pane):
                     yield Static(id="figures")
                     yield VerticalGroup(Static(id="changed"), Static(id="caveats"))
                 yield Horizontal(*(Heatmap(id=f"map-{side}") for side in _SIDES), id="maps")
+
+    def footer_keys(self) -> Mapping[str, str]:
+        keys = self.KEYS.items()
+        return {name: words for name, words in keys if self.comparison or not name.startswith("compare.")}
 
     def _chosen(self, side: str) -> Path | None:
         value = self.query_one(f"#{side}", Select).value

@@ -13,7 +13,7 @@ from nictune.widgets.palette import Palette
 
 def guide(heading: str, ways: Mapping[str, str], palette: Palette) -> Group:
     """Each way is the template of a hint, with a sentence on what it does."""
-    table = Table.grid(padding=(0, 3))
+    table = Table.grid(padding=(1, 3))
     table.add_column(no_wrap=True)
     for template, about in ways.items():
         table.add_row(hint_text(template, palette, "foreground"), Text(about, palette.ink("muted")))

@@ -81,7 +81,8 @@ async def test_a_sweep_is_picked_by_mouse_and_a_mistake_keeps_its_dialog_open():
         await ui.sees("A grid of 32 points")
         dialog.query_one("#vary-values").value = "10, 10"
         await ui.sees("a value twice")
-        await ui.click(ui.where("Preview ("))
+        dialog.query_one("#vary-values").focus()
+        await ui.press("enter")
         assert ui.app.screen is dialog
         dialog.query_one("#vary-values").value = "10, 20"
         await ui.click(ui.where("Preview ("))

@@ -47,9 +47,9 @@ DRAWINGS: dict[type[Results], _Drawing] = {
 }
 _HEADING = "An experiment runs the load of the Load tab, and leaves every host as it was."
 _WAYS = {
-    "{trial=T} trial": "Tries what is staged against the present settings, and gives a verdict.",
+    "{trial=T} trial": "Tries what is staged in pairs of runs, and gives a verdict.",
     "{sweep=S} sweep": "Draws a figure against a setting, the message size or the streams.",
-    "{tune=O} search": "Looks for the best settings, and stages them if a trial confirms them.",
+    "{tune=O} search": "Looks for the best settings, and stages a confirmed winner.",
     "{browse=B} browse": "Lists the saved snapshots and results.",
 }
 _WIDEST_BAR, _BESIDE_THE_BAR = 60, 45
