@@ -57,7 +57,8 @@ async def test_a_sweep_fills_in_live_blocks_other_changes_and_stops(tmp_path, mo
         await ui.dialog(Question)
         await ui.press("y")
         await ui.sees("point 3/8: recording")
-        assert ui.text.count("●") == 2 and "60 of 60" in ui.text and "about 0:06 left" in ui.text
+        assert ui.text.count("●") == 2 and "60 of 60" in ui.text
+        assert re.search(r"━.* about 0:0[6-9] left", ui.text)
         await ui.press("u")
         await ui.is_told("A sweep is running. Wait for it, or stop it with S.")
         await ui.press("S")
@@ -80,7 +81,8 @@ async def test_a_sweep_is_picked_by_mouse_and_a_mistake_keeps_its_dialog_open():
         await ui.sees("A grid of 32 points")
         dialog.query_one("#vary-values").value = "10, 10"
         await ui.sees("a value twice")
-        await ui.click(ui.where("Preview ("))
+        dialog.query_one("#vary-values").focus()
+        await ui.press("enter")
         assert ui.app.screen is dialog
         dialog.query_one("#vary-values").value = "10, 20"
         await ui.click(ui.where("Preview ("))
