@@ -11,8 +11,8 @@ colours:
   secondary: "#e3a6c4"
   accent: "#a6f0ff"
   success: "#56b4e9"
-  warning: "#f0e442"
-  error: "#f0701e"
+  warning: "#f8f078"
+  error: "#ff8424"
 ramps:
-  heat: ["#0c2a62", "#33497a", "#5f6877", "#8b8878", "#b9ac6c", "#e0cc55", "#fff37a"]
-  load: ["#151b24", "#1b3560", "#2b5aa6", "#5a8ce0", "#b0ccff"]
+  heat: ["#0c1428", "#1a3060", "#24508f", "#3874b8", "#5590cc", "#8aa0b8"]
+  load: ["#0f141b", "#222c3a", "#3a4759", "#5e6c80", "#8c98a8", "#8f9bab"]

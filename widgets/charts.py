@@ -1,6 +1,7 @@
 """Small charts as lines of text: bars, a history, a curve, a coloured grid, and an interval against zero."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from rich.cells import cell_len
@@ -12,7 +13,7 @@ from .palette import Palette
 
 _BRAILLE = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))  # by column, then row
 _MARGIN = 7
-_UP = " ▁▂▃▄▅▆▇█"
+EIGHTHS = " ▁▂▃▄▅▆▇█"
 _HEADROOM = 1.35  # steady traffic should not fill the graph to the brim
 
 
@@ -23,12 +24,17 @@ def bar(share: float, width: int) -> tuple[str, str]:
     return filled, "─" * (width - len(filled))
 
 
-def history(values: Sequence[float | None], height: int) -> list[str]:
+def history(values: Sequence[float | None], height: int, top: float = 0) -> list[str]:
     """Each value is a column that rises from zero, or a gap if unknown. The top line comes first."""
-    top = _HEADROOM * max((value for value in values if value), default=1.0)
+    top = top or _HEADROOM * max((value for value in values if value), default=1.0)
     levels = [0 if value is None else max(1, round(value / top * height * 8)) for value in values]
-    floors = range((height - 1) * 8, -1, -8)
-    return ["".join(_UP[max(0, min(8, level - floor))] for level in levels) for floor in floors]
+    columns = [_column(level, height) for level in levels]
+    return ["".join(line) for line in zip(*columns, strict=True)] if columns else [""] * height
+
+
+@lru_cache(maxsize=512)
+def _column(eighths: int, height: int) -> str:
+    return "".join(EIGHTHS[max(0, min(8, eighths - floor))] for floor in range((height - 1) * 8, -1, -8))
 
 
 def curve(

@@ -1,7 +1,5 @@
 """The lines of the Tunables tab."""
 
-from collections.abc import Mapping
-
 from nictune.core.display.text import UNKNOWN, counted
 from nictune.core.host.keys import boot_key
 from nictune.core.host.settings import Integers, Setting
@@ -13,20 +11,24 @@ MARKS = {Only.OFF_DEFAULT: ("◆", "secondary"), Only.CHANGED: ("●", "warning"
 _GUTTER = 4
 _ROOMY, _WIDE = 108, 134  # columns from which the risk is shown, and then the legal values
 
-Widths = Mapping[str, int]  # by the column's title
+Widths = dict[str, int]  # by the column's title
 
 
 def column_widths(notes: Notes, room: int) -> Widths:
     """They depend on no value, so nothing shifts when one changes."""
-    longest, roomy = max(map(len, notes.catalog.traits), default=0), room >= _ROOMY
-    paired = notes.host.keeps_boot_values
-    widths = {"setting": min(longest, 41 if roomy else 32), "now": 25 if roomy and not paired else 15}
-    widths |= {"next boot": 9} if paired else {}
-    widths |= {"default": 7, "change": 18}
-    widths |= {"legal": 20} if room >= _WIDE else {}
-    widths |= {"risk": 0} if roomy else {}
-    if room < _WIDE + 20 and roomy and not paired:
-        widths |= {"setting": min(longest, 36), "now": 19}
+    longest = max(map(len, notes.catalog.traits), default=0)
+    spans = {
+        "setting": (min(longest, 24), min(longest, 41)),
+        "now": (12, 25),
+        **({"next boot": (9, 9)} if notes.host.keeps_boot_values else {}),
+        "default": (7, 7),
+        "change": (11, 24),
+        **({"legal": (14, 28)} if room >= _WIDE else {}),
+        **({"risk": (18, 18)} if room >= _ROOMY else {}),
+    }
+    spare = room - _GUTTER + 2 - sum(least + 2 for least, _ in spans.values())
+    share = max(0.0, min(1.0, spare / sum(most - least for least, most in spans.values())))
+    widths = {title: least + int(share * (most - least)) for title, (least, most) in spans.items()}
     *others, last = widths
     return widths | {last: max(1, room - _GUTTER - sum(widths[title] + 2 for title in others))}
 
@@ -68,7 +70,13 @@ def setting_line(setting: Setting, notes: Notes, widths: Widths) -> Spans:
         "risk": [(", ".join(setting.risks), "muted")],
     }
     marks = [(mark if key in notes.marked[only] else " ", ink) for only, (mark, ink) in MARKS.items()]
-    columns = (span for title, width in widths.items() for span in cell(cells[title], width))
+    columns: Spans = []
+    spare = 0
+    for title, width in reversed(widths.items()):  # a long text runs on over the empty cells to its right
+        if title == "setting" or any(text for text, _ in cells[title]):
+            columns, spare = [*cell(cells[title], width + spare), *columns], 0
+        else:
+            spare += width + 2
     return [(" ", "muted"), *marks, (" ", "muted"), *columns]
 
 
