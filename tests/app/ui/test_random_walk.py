@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import textual.screen
 from textual import events
 from textual.geometry import Size
 from textual.keys import key_to_character
@@ -19,9 +20,10 @@ from nictune.app.files.disk import results_folder, snapshot_folder
 from nictune.app.files.lessons import lessons
 from nictune.app.ui import app as console_app
 from nictune.app.ui.app import key_scopes
-from nictune.app.ui.dialogs.base import Dialog
+from nictune.app.ui.dialogs.base import Dialog, Form
 from nictune.app.ui.keymap import named_bindings, textual_keys
 from nictune.backends import connection
+from nictune.backends.clock import FastClock
 from nictune.backends.demos import list_demos
 from nictune.backends.transports.base import Transport
 from nictune.core.errors import HostError
@@ -29,7 +31,7 @@ from tests.support.console import console
 from tests.support.scale import SCALE
 
 SAMPLES = Path(__file__).parents[1] / "samples"
-SAVED = 300
+SAVED, FRAME_SECONDS, PASS_TIME = 300, 0.05, FastClock.sleep
 EVENTS, ROUNDS = 72 * min(SCALE, 10), -(-SCALE // 10)  # of one walk, and the walks on each demo
 BOUND = {textual_keys(b.key)[0] for scope in key_scopes() for owner in scope for b in named_bindings(owner)}
 IN_DIALOGS = ["enter", "escape", "tab", "space", "up", "down", "pageup", "pagedown", "y", "y"]
@@ -89,6 +91,18 @@ def changes(monkeypatch):
 
 
 @pytest.fixture
+def paced(monkeypatch):
+    """At full speed, experiments and drawing would leave no time for events, and few would meet a trial."""
+
+    async def paced_sleep(clock, seconds):
+        await PASS_TIME(clock, seconds)
+        await asyncio.sleep(FRAME_SECONDS)
+
+    monkeypatch.setattr(FastClock, "sleep", paced_sleep)
+    monkeypatch.setattr(textual.screen, "UPDATE_PERIOD", FRAME_SECONDS)
+
+
+@pytest.fixture
 def saved_results():
     kinds = ["trial-v2", "sweep-v1", "snapshot-v1", "sweep-v1", "snapshot-aix-v1"] * 4 + ["tuning-v2"]
     for number in range(SAVED):
@@ -136,9 +150,9 @@ async def send(ui, chance):
         ui.app.post_message(event)
     while ui.app.is_running and ui.app.message_queue_size and not ui.app._exception:
         await asyncio.sleep(0)
-    if chance.random() < 0.4:
+    if chance.random() < 0.25 or isinstance(event, events.Resize):
         await ui.pilot._wait_for_screen()
-        await asyncio.sleep(0.01)
+    await PASS_TIME(ui.app._session.clock, 0.05)
 
 
 def decline_every_question(patch):
@@ -147,13 +161,13 @@ def decline_every_question(patch):
 
 
 def _confirms(dialog):
-    return dialog.ASKS and type(dialog).__name__ != "Form"
+    return dialog.ASKS and not isinstance(dialog, Form)
 
 
 @pytest.mark.timeout(300 + 3 * EVENTS)
 @pytest.mark.parametrize("demo", DEMOS)
 @pytest.mark.parametrize("round_", range(ROUNDS))
-@pytest.mark.usefixtures("fenced", "saved_results")
+@pytest.mark.usefixtures("fenced", "paced", "saved_results")
 async def test_a_random_walk(demo, round_, changes, monkeypatch):
     """For a third of the way every question is declined; then they are answered at random."""
     chance, lesson = random.Random(f"{demo} {EVENTS} {round_}"), demo in WITH_LESSON and lessons()[demo]
@@ -169,8 +183,5 @@ async def test_a_random_walk(demo, round_, changes, monkeypatch):
                 await send(ui, chance)
                 if ui.app._exception:
                     raise ui.app._exception
-                if screens := [screen for screen in ui.app.screen_stack if hasattr(screen, "view")]:
-                    if screens[0].view.session.host.simulated and not screens[0].view.session.recording:
-                        await screens[0].view.session.clock.sleep(0.05)
             await ui.pilot.pause()
     print(f"{demo}: {EVENTS} events, {len(changes)} confirmed commands")
