@@ -54,7 +54,8 @@ def ordered_ramp(ramp: Sequence[Rgb], count: int, alarm: Rgb) -> list[Rgb]:
     offered, fitted = list(terminal_colours(count)), list[Rgb]()
     if way * luminance(ramp[-1]) < way * luminance(alarm):
         limit = nearest(alarm, offered)
-        offered = [c for c in offered if c != limit and way * (lab(c)[0] - lab(limit)[0]) < _AS_LIGHT] or offered
+        brightest = way * lab(limit)[0] + _AS_LIGHT
+        offered = [c for c in offered if c != limit and way * lab(c)[0] < brightest] or offered
     for colour in ramp:
         akin = fitted[-1:] + [each for each in offered if count > 16 or _akin(each, colour)]
         fitted.append(last := nearest(colour, akin, _RAMP_WEIGHTS[count]))

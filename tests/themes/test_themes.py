@@ -62,6 +62,14 @@ def test_hotter_never_looks_colder_and_numbers_stay_readable(name, count):
     assert len({paper for _, paper in heat}) >= {0: LEVELS, 256: 12, 16: 3}[count]
 
 
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_no_healthy_cell_outshines_a_full_cpu(name):
+    colours = palette(name)
+    screen, alarm = (lightness(drawn(style, 0)[1]) for style in (colours.style(), colours.alarm))
+    for hottest in (colours.heat(1), colours.load(94)):
+        assert abs(lightness(drawn(hottest, 0)[1]) - screen) < abs(alarm - screen)
+
+
 @pytest.mark.parametrize("count", [0, 256, 16])
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_text_is_readable_on_every_surface(name, count):

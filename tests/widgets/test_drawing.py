@@ -3,13 +3,21 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rich.segment import Segment
+from textual.color import Color
 
 from nictune.core.counters.frame import Flow
+from nictune.core.map.traffic import LinkUse
+from nictune.themes import built_in
 from nictune.widgets.charts import bar, history
-from nictune.widgets.gauges import gauge_scale
+from nictune.widgets.filters import NoColours
+from nictune.widgets.gauge_card import Timeline, card, in_line
+from nictune.widgets.gauges import packet_gauge
 from nictune.widgets.heatmap.cells import short_number
-from nictune.widgets.heatmap.layout import MapLevel, Part, fit_columns, fit_lines
+from nictune.widgets.heatmap.layout import MapLevel, Part, fit_columns, fit_lines, row_height, rows_that_fit
+from nictune.widgets.palette import Palette
 from tests.support.values import seeded, topology
+from tests.themes.test_themes import palette
 
 
 @seeded()
@@ -42,6 +50,7 @@ def test_every_cell_is_found_where_it_is_drawn(nodes, cores, threads, width, zoo
         ((2, 4, 2), 80, MapLevel.CPU),
         ((2, 8, 2), 80, MapLevel.CORE),
         ((2, 8, 2), 160, MapLevel.CPU),
+        ((2, 6, 4), 120, MapLevel.CPU),
         ((2, 28, 2), 80, MapLevel.CORE),
         ((8, 32, 2), 200, MapLevel.NODE),
         ((1, 192, 1), 80, MapLevel.CORE),  # one node would make one column
@@ -54,7 +63,8 @@ def test_the_first_zoom_is_the_closest_that_fits(shape, width, zoom):
 @seeded()
 @given(st.integers(1, 300), st.integers(8, 80))
 def test_rows_never_push_the_cpu_loads_or_the_legend_off_the_map(rows, height):
-    parts = [part for part, _ in fit_lines(rows, height, 0, MapLevel.CPU, False)]
+    tall = row_height(rows, rows_that_fit(height, MapLevel.CPU, False))
+    parts = [part for part, _ in fit_lines(rows, height, 0, MapLevel.CPU, False, tall)]
     assert len(parts) <= height
     assert {Part.ROW, Part.SOFTIRQ, Part.BUSY, Part.LEGEND} <= set(parts)
     assert parts.count(Part.ROW) == min(rows, height - 7 - (height > 23))
@@ -74,13 +84,34 @@ def test_bars_and_history():
     assert history([0, None, 50, 100], 1) == ["▁ ▃▆"]
 
 
-@pytest.mark.parametrize(("size", "full"), [(60, 14_880_952), (42, 14_880_952), (1514, 812_744)])
-def test_gauges_scale_to_ethernet_line_rate(size, full):
-    scale = gauge_scale([Flow(1000, 1000 * size, 0)], 10_000)
-    assert (round(scale.full), scale.basis) == (full, f"line rate at {max(size, 60)} B")
+def test_rows_keep_their_height_while_the_bars_can_give_way():
+    assert (row_height(8, 25), row_height(8, 18), row_height(8, 18, held=2), row_height(8, 16, held=2)) == (
+        2,
+        1,
+        2,
+        1,
+    )
 
 
-@pytest.mark.parametrize(("last", "speed"), [(Flow(5, 500, 0), None), (None, 10), (Flow(5e4, 5e7, 0), 10)])
-def test_gauges_fall_back_to_the_peak(last, speed):
-    scale = gauge_scale([Flow(9e4, 9e6, 0), None, last], speed)
-    assert (scale.full, scale.basis) == (9e4, "peak")
+@pytest.mark.parametrize("height", [1, 2, 4, 5, 9])
+@pytest.mark.parametrize("rate", [None, 0, 0.2, 45_300, 9.21e9])
+def test_a_gauge_fills_its_room_exactly(height, rate):
+    flows = [None, Flow(5, 500, 0), None if rate is None else Flow(rate, rate * 100, 0)]
+    gauge, timeline = (
+        packet_gauge("rx", "primary", flows, LinkUse(0.2, 100, "ens6f1np1")),
+        Timeline([1] * 3, [1]),
+    )
+    for width in range(25, 110):
+        if height >= 4:
+            lines = card(gauge, timeline, width, height, palette("dark"))
+            assert [Segment.get_line_length(line) for line in lines] == [width] * height
+        else:
+            lines = in_line([gauge] * 3, timeline, width + 53, height, palette("dark"))
+            assert Segment.get_line_length(lines[0]) == width + 53
+
+
+def test_without_colour_only_trouble_is_reversed():
+    colours = Palette({**built_in("monochrome").colours}, plain=True)
+    looks = [colours.alarm, colours.heat(1), colours.heat(0.7), colours.load(94)]
+    drawn = NoColours(colours.colour("background")).apply([Segment("x", s) for s in looks], Color(0, 0, 0))
+    assert [bool(segment.style.reverse) for segment in drawn] == [True, False, False, False]

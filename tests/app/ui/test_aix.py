@@ -7,10 +7,10 @@ from tests.support.console import console, elapse
 from tests.support.demo_host import stored
 
 
-async def test_a_drag_binds_and_only_unbound_rows_are_estimates():
+async def test_a_drag_binds_and_only_unbound_rows_are_bands():
     async with console("demo:aix", (200, 50)) as ui:
         await elapse(ui)
-        assert "≈ estimate" in ui.text and ui.lines[ui.row("q1")].count("≈") == 48
+        assert re.search(r"│ unbound: any CPU, 3\d\.\dk irq/s +│ +\d+k", ui.lines[ui.row("q1")])
         await ui.drag(ui.cell("q1", 20), ui.cell("q1", 0))
         await ui.is_told("bound to CPU 0 until the next reboot")
         await ui.drag(ui.cell("q1", 20), ui.cell("q1", 8))
@@ -18,12 +18,17 @@ async def test_a_drag_binds_and_only_unbound_rows_are_estimates():
         await ui.apply()
         for _ in range(2):
             await elapse(ui)
-        assert "≈" not in ui.lines[ui.row("q1")] and "≈" in ui.lines[ui.row("q2")]
+        assert "unbound" not in ui.lines[ui.row("q1")] and "unbound" in ui.lines[ui.row("q2")]
         await ui.click(ui.cell("q1", 8))
         await ui.press("t")
         assert ui.previewed == ["bindintcpu -u 30754"]
         await ui.press("d", "A")
         assert ui.previewed == ["bindintcpu -u 30754"]
+
+        await ui.press("d", "escape")
+        await ui.pilot.resize_terminal(120, 36)
+        await ui.sees("│  8-11 │")
+        assert re.search(r"│· · · ·│· · · ·│  \d\d\.\dk│· · · ·│", ui.lines[ui.row("q1")])
 
 
 async def test_an_adapter_without_levels_has_gauges_and_says_why_it_has_no_rows():

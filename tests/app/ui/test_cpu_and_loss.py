@@ -16,8 +16,17 @@ async def test_a_virtual_machine_whose_driver_was_not_read(tmp_path):
     snapshots.save(tmp_path / "vm.json", Snapshot("vm", "2026-01-01T00:00:00+00:00", host.host, (frame,)))
     async with console(str(tmp_path / "vm.json"), (80, 24)) as ui:
         await ui.sees("steal")
-        assert re.search(r"softirq +40 .*≈%.*\n.*busy +40 .*\n.*steal +15 ", ui.text), ui.text
-        assert re.search(r"rx .*drops n/a.*tx .*drops 0/s", ui.text), ui.text
+        assert re.search(r"softirq │ +40 .*≈%.*\n.*busy +│ +40 .*\n.*steal +│ +15 ", ui.text), ui.text
+        assert "lost n/a" in ui.text
+        await ui.pilot.resize_terminal(120, 36)
+        await ui.sees("NIC drops n/a")
+
+
+async def test_the_gauge_of_loss_covers_what_is_lost_beyond_the_nic():
+    async with console("demo:sockets") as ui:
+        await elapse(ui)
+        await elapse(ui)
+        assert re.search(r"lost 1\d\.\dk/s .* NIC drops 0/s", ui.lines[2])
 
 
 async def test_a_host_without_steal_has_no_line_for_it():

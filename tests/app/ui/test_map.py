@@ -6,6 +6,7 @@ import pytest
 from textual import events
 
 from nictune.app.ui.dialogs.base import Menu
+from nictune.widgets.palette import palette_of
 from tests.support.console import console, elapse
 from tests.support.demo_host import STOP, pin
 
@@ -16,9 +17,8 @@ async def test_the_whole_map_fits_and_a_drag_stages_its_command(size):
         await elapse(ui)
         header = next(line for line in ui.lines if line.startswith(" CPU "))
         assert re.findall(r"\d+", header) == "0 8 1 9 2 10 3 11 4 12 5 13 6 14 7 15".split()  # noqa: SIM905
-        for part in ("SIMULATED", "irqbalance running", "node 1 · eth2", "drops", "? help"):
+        for part in ("SIMULATED", "irqbalance running", "node 1 · eth2", "line rate", "lost", "? help"):
             assert part in ui.text
-        assert ("line rate" in ui.text) == (size[1] >= 30)
         assert all(ui.row(name) for name in ("q0", "q7", "other", "softirq", "busy", "irq/s"))
 
         await ui.drag(ui.cell("q0", 0), ui.cell("q0", 4))
@@ -36,6 +36,54 @@ async def test_a_rate_is_drawn_under_its_cpu():
         ((cpu, rate),) = ui.view.frame.interrupts["eth2/q5"].items()
         x, y = ui.cell("q5", cpu)
         assert ui.lines[y][x - 2 : x + 3].strip() == f"{rate / 1000:.0f}k"
+
+
+def paper_at(ui, at):
+    return ui.app.screen.get_style_at(*at).bgcolor
+
+
+async def test_a_full_cpu_fills_its_column_and_an_apply_leaves_a_ghost_and_a_mark():
+    async with console() as ui:
+        await elapse(ui)
+        alarm, x = palette_of(ui.host_screen).alarm.bgcolor, ui.column(0)
+        column = range(ui.row("CPU"), ui.row("busy") + 1)
+        assert len(column) > 16, "the load bars grow into the free lines"
+        assert {paper_at(ui, (x, y)) for y in column} == {alarm}
+        assert alarm not in {paper_at(ui, (ui.column(8), y)) for y in column}
+        assert re.match(r" q0 +48 │1\.\dk!", ui.lines[ui.row("q0")])
+        legend, q0 = ui.lines[ui.row("irq/s")][:42], ui.row("q0")
+
+        await ui.press("f")
+        assert ui.row("q0") == q0
+        await ui.apply()
+        for _ in range(3):
+            await elapse(ui)
+        assert ui.lines[q0][x - 1 : x + 2] == "was" and "was" not in ui.lines[ui.row("q5")]
+        assert alarm not in {paper_at(ui, (x, y)) for y in column}
+        assert ui.text.count("▼") == 3 and "lost 0/s" in ui.text
+        assert ui.lines[ui.row("irq/s")][:42] == legend
+
+
+async def test_a_right_click_or_a_key_opens_the_queue_s_menu_and_hints_can_be_clicked():
+    async with console() as ui:
+        await elapse(ui)
+        x, y = ui.cell("q3", 5)
+        for kind in (events.MouseDown, events.MouseUp):
+            ui.app.post_message(kind(None, x, y, 0, 0, 3, False, False, False, screen_x=x, screen_y=y))
+        await ui.dialog(Menu)
+        await ui.sees("eth2 q3")
+        await ui.press("escape", "down", "M")
+        await ui.dialog(Menu)
+        await ui.sees("eth2 q4")
+        await ui.press("escape", "escape")
+        await ui.click(ui.where("m packets"))
+        await ui.sees("m interrupts")
+
+
+async def test_each_row_names_its_home_node_where_they_differ():
+    async with console("demo:numa", size=(80, 24)) as ui:
+        await elapse(ui)
+        assert re.findall(r"eth\d q0 \d+ n(\d)", ui.text) == list("00112233")
 
 
 async def test_selected_queues_dropped_on_a_node_get_a_cpu_each():
