@@ -83,7 +83,7 @@ def _marked(text: str, palette: Palette, ink: str = "foreground") -> Text:
     template = text.template if isinstance(text, Hint) else text
     for number, part in enumerate(re.split(r"(`[^`]*`|\*[^*]*\*)", template)):
         if number % 2 and (key := KEY.fullmatch(part[1:-1])):
-            marked.append(user_key(key[1], key[2]), palette.ink("accent", bold=True) + clickable(key[1]))
+            marked.append(user_key(key[1], key[2]), looks["`"] + clickable(key[1]))
         else:
             marked.append(*((hint(part[1:-1]), looks[part[0]]) if number % 2 else (hint(part),)))
     return marked

@@ -28,8 +28,8 @@ STATUS_INK = {
     Status.NOT_RUN: "muted",
 }
 _HINTS = (  # the fullest first
-    "Nothing staged. Drag a queue onto a CPU, core or node, or right-click it. Nothing runs until you apply.",
-    "Nothing staged. Drag a queue onto a CPU. Nothing runs until you apply.",
+    "Nothing staged. Drag a queue on the map, or press {preset=p} for a preset. Nothing runs unasked.",
+    "Nothing staged. Drag a queue on the map, or press {preset=p} for a preset.",
     "Nothing staged.",
 )
 _LEAST_COMMENT = 20  # columns
@@ -155,11 +155,10 @@ class Preview(ScrollView, can_focus=False):
             else []
         )
         if not self._commands:
-            return told or [
-                Text(next((h for h in _HINTS if len(h) <= width), _HINTS[-1]), palette.ink("muted"))
-            ]
+            hints = (hint_text(template, palette) for template in _HINTS)
+            return told or [next((text for text in hints if text.cell_len <= width), Text())]
         title = Text(f"Staged: {counted(len(self.plan.steps), 'command')} ", palette.ink("accent", bold=True))
-        keys = hint_text(" {apply=a} apply  {discard=d} discard", palette, "foreground")
+        keys = hint_text(" {apply=a} apply  {discard=d} discard ", palette, "foreground")
         rule = "─" * (width - title.cell_len - keys.cell_len), palette.ink("faint")
         return [*told, Text.assemble(title, rule, keys)]
 

@@ -1,8 +1,8 @@
 """What the console has on show for one host. The panes draw it, and only its own methods change it."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
@@ -55,6 +55,7 @@ class HostView:
         self.filter = ""  # narrows every port down to some
         self.layer, self.metric = Layer.IRQ, Metric.INTERRUPTS
         self.caution = ""  # about another's change, or one that was left behind
+        self.waits: list[str] = []  # what the user is kept waiting for
         self.drift: list[Drift] = []
         self.stuck: Mapping[str, Stuck] = {}  # by the key of its pin
         self._accepted_drift: set[tuple[str, str]] = set()  # keys, and the values that the user let stand
@@ -140,7 +141,17 @@ class HostView:
 
     async def read_afresh(self) -> None:
         if not self.ticker.stale:
-            await self.session.refresh()
+            await self.session.refresh(self.changed)
+            self.changed()
+
+    @contextmanager
+    def waiting_for(self, words: str) -> Iterator[None]:
+        self.waits.append(words)
+        self.changed()
+        try:
+            yield
+        finally:
+            self.waits.remove(words)
             self.changed()
 
     def check_drift(self) -> None:

@@ -64,9 +64,10 @@ class ApplyActions:
         """This is the second half, and also runs an undo. True means that all of it ran."""
         view, undoing, old = self._view, bool(proposal.undoes), self._view.host
         closed, stop = asyncio.Event(), asyncio.Event()
-        sheet = PlanProgress(
-            f"{'Undoing' if undoing else 'Applying'} on {old.name}", None if undoing else stop
-        )
+        preview = self._screen.query_one(Preview)
+        rows = self._screen.size.height - preview.region.y if preview.is_in_view else 0
+        title = f"{'Undoing' if undoing else 'Applying'} on {old.name}"
+        sheet = PlanProgress(title, None if undoing else stop, rows)
 
         def report(result: StepResult) -> None:
             if not sheet.results:
@@ -86,7 +87,7 @@ class ApplyActions:
         keys = {result.key for result in outcome.results}
         if outcome.ok and not any(each.queue.cpus_key in keys for each in self._session.unmoved.values()):
             await self._close(sheet)
-            if not self._screen.query_one(Preview).is_in_view:
+            if not preview.is_in_view:
                 caveats = view.effect.caveats(view.host, {}) if view.effect else []
                 tell(" ".join([outcome.summary, *(f"Note: {each}." for each in caveats)]))
         else:
@@ -117,7 +118,8 @@ class ApplyActions:
         self._view.activity.require_no(*EXPERIMENTS)
         if entries and not await self.become_root(self._session):
             return False
-        proposal = await propose_undo(self._session, entries)
+        with self._view.waiting_for("reading the host for the undo"):
+            proposal = await propose_undo(self._session, entries)
         forced = reversal(self._session, entries, force=True)
         other = {"f": "Restore those too"} if forced.plan.lines != proposal.plan.lines else {}
         answer = await self._confirm("Undo", proposal, other)
@@ -185,7 +187,8 @@ class ApplyActions:
         password = None
         while True:
             try:
-                await session.elevate(password)
+                with self._view.waiting_for("asking sudo"):
+                    await session.elevate(password)
                 return True
             except PasswordNeeded as need:
                 about = f"{need.cause} It is sent once, over this connection, and never saved."

@@ -50,12 +50,12 @@ class QueueMenu:
         if not (editable := [setting for setting in settings if setting and setting.editable]):
             return {}
         topology, moves = self._view.host.topology, dict[str, _Choice]()
-        shared = "each takes the freest" if self._queues else "and use every one"
+        taken = "the freest" if self._queues else "all"
         moves["cpu"] = "Move to a CPU…", "choose one by its load", partial(self._choose, "CPU")
         if len({cpu.core for cpu in topology.cpus}) < len(topology.cpus):
-            moves["core"] = "Move to a core…", f"among its threads, {shared}", partial(self._choose, "core")
+            moves["core"] = "Move to a core…", f"{taken} of its threads", partial(self._choose, "core")
         if len(topology.nodes) > 1:
-            moves["node"] = "Move to a node…", f"among its CPUs, {shared}", partial(self._choose, "node")
+            moves["node"] = "Move to a node…", f"{taken} of its CPUs", partial(self._choose, "node")
         if isinstance(editable[0].legal, CpuBinding):
             moves["all"] = "All CPUs", "unbind: the host chooses each time", partial(self._set, ANY)
         else:

@@ -6,7 +6,6 @@ from rich.text import Text
 
 from nictune.app.reports.path import reason_lines
 from nictune.app.ui.dialogs.base import Question
-from nictune.app.ui.jobs import tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.activity import EXPERIMENTS, Task
 from nictune.app.workflows.host.findings import WINDOW_SECONDS
@@ -28,10 +27,10 @@ async def ask_kernel(
     title = f"Ask the kernel of {view.host.name} why it drops packets, for {WINDOW_SECONDS} s?"
     if await Question(title, plan_lines(proposal.plan, palette), {"y": "Ask", "n": "Cancel"}).ask() != "y":
         return
-    tell("The kernel is counting its reasons…")
-    async with tracing(session, proposal) as trace:
-        await session.clock.sleep(WINDOW_SECONDS)
-        reasons = await trace.read()
+    with view.waiting_for(f"the kernel counts for {WINDOW_SECONDS} s"):
+        async with tracing(session, proposal) as trace:
+            await session.clock.sleep(WINDOW_SECONDS)
+            reasons = await trace.read()
     heading, *lines = reason_lines(reasons)
     await Question(
         "The kernel's reasons", [Text(heading, palette.ink("muted")), *lines], {"n": "Close"}

@@ -22,6 +22,7 @@ from nictune.widgets.preview import result_lines
 from .base import Question
 
 FRAME_COLUMNS = 5  # of a sheet: its border, padding and scrollbar
+_FRAME_ROWS, _LEAST_RESULTS = 3, 2
 _DRAW_SECONDS = 0.25
 
 
@@ -54,14 +55,21 @@ class PlanProgress(_Sheet):
     """It cannot be closed while the plan runs, and it stays afterwards only if something went wrong."""
 
     AUTO_FOCUS = ""  # an enter that was meant for the question must not stop the plan
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", "cancel")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "cancel", "cancel"),
+        Binding("up", "scroll(-1)", show=False),
+        Binding("down", "scroll(1)", show=False),
+    ]
 
-    def __init__(self, title: str, stop: asyncio.Event | None) -> None:
-        """A plan without `stop` cannot be stopped safely."""
+    def __init__(self, title: str, stop: asyncio.Event | None, rows: int) -> None:
+        """A plan without `stop` cannot be stopped safely. The sheet covers at least so many `rows`."""
         super().__init__(classes="-sheet")
         self._heading, self._stop = title, stop
         self._doing, self._since = Doing("starting"), time.monotonic()
         self._drawn = 0
+        self._rollback_at: int | None = None  # among the results
+        self._results = VerticalScroll(Static(id="results"), can_focus=False)
+        self._results.styles.height = max(_LEAST_RESULTS, rows - _FRAME_ROWS)
         self.results: list[StepResult] = []
         self.verdict: str | None = None
 
@@ -69,7 +77,7 @@ class PlanProgress(_Sheet):
         stop = Button("Stop and take back (esc)", compact=True)
         stop.display = self._stop is not None
         foot = Horizontal(Static(id="phase"), stop, classes="buttons")
-        box = Vertical(VerticalScroll(Static(id="results"), can_focus=False), Static(id="verdict"), foot)
+        box = Vertical(self._results, Static(id="verdict"), foot)
         box.border_title = Content(printable(self._heading))
         yield box
 
@@ -79,13 +87,18 @@ class PlanProgress(_Sheet):
 
     def announce(self, doing: Doing) -> None:
         self._doing, self._since = doing, time.monotonic()
+        if doing.begins_rollback:
+            self._rollback_at = len(self.results)
 
     def _draw(self) -> None:
         palette = palette_of(self)
         if self._drawn != len(self.results):
             self._drawn = len(self.results)
-            self.query_one("#results", Static).update(Text("\n").join(result_lines(self.results, palette)))
-            self.query_one(VerticalScroll).scroll_end(animate=False)
+            lines = result_lines(self.results, palette)
+            if self._rollback_at is not None and self._rollback_at < len(lines):
+                lines.insert(self._rollback_at, Text("Taking back:", palette.ink("warning", bold=True)))
+            self.query_one("#results", Static).update(Text("\n").join(lines))
+            self._results.scroll_end(animate=False)
         words = self._doing.after(time.monotonic() - self._since)
         if self._stop and self._stop.is_set():
             words = f"stopping: {words}"
@@ -100,8 +113,13 @@ class PlanProgress(_Sheet):
         self.query_one("#verdict", Static).update(Text(printable(verdict)))
         close = self.query_one(Button)
         close.label, close.display, close.disabled = "Close (enter)", True, False
-        self.query_one(VerticalScroll).can_focus = True
-        close.focus()
+        close.refresh(layout=True).focus()
+        self._results.styles.min_height, self._results.styles.height = self._results.styles.height, "auto"
+        self._results.scroll_end(animate=False)
+        self.query_one(Vertical).border_title = Content(printable(f"{self._heading} has ended"))
+
+    def action_scroll(self, by: int) -> None:
+        self._results.scroll_relative(y=by, animate=False)
 
     def action_cancel(self) -> None:
         if self.verdict is not None:

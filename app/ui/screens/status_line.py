@@ -52,6 +52,8 @@ def _access(view: HostView) -> Item:
 
 def activity(view: HostView) -> list[Item]:
     items = [item for running in view.activity.progress.items() for item in _doing(*running)]
+    waits = view.waits or (["reading the settings"] if view.session.refreshes else [])
+    items += [Item(f"{words}…", "accent") for words in waits[:1]]
     if recording := view.session.recording:
         items.append(Item(f"frame {view.position + 1}/{len(recording.frames)}", "accent"))
     items += [Item(f"{BALANCER} running", "warning", rank=2, key="options")] if view.host.is_balanced else []

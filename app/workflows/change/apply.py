@@ -177,7 +177,7 @@ def _readings(session: Session, saved: Values) -> str:
 
 
 async def _roll_back(session: Session, execution: Execution, entry_id: str) -> str:
-    execution.announce(Doing("reading what must be taken back"))
+    execution.announce(Doing("reading what must be taken back", begins_rollback=True))
     await execution.persistently(session.survey)
     proposal = reversal(session, [entry for entry in session.entries() if entry.id == entry_id], force=True)
     entry = await _begin(session, execution, Action.ROLLBACK, proposal)

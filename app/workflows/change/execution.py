@@ -32,12 +32,16 @@ class Doing(Struct, frozen=True):
     words: str
     seconds: float | None = None  # left, where that is known
     bound: str = "about"
+    line: str = ""  # the command that runs
+    begins_rollback: bool = False
 
     def after(self, elapsed: float) -> str:
         """The time left counts down. Where none is known, a long phase says how long it has taken."""
         if self.seconds is not None and self.seconds - elapsed >= 1:
-            return f"{self.words}, {self.bound} {self.seconds - elapsed:.0f} s left"
-        return f"{self.words}, {elapsed:.0f} s so far" if elapsed >= 2 else f"{self.words}…"
+            time = f", {self.bound} {self.seconds - elapsed:.0f} s left"
+        else:
+            time = f", {elapsed:.0f} s so far" if elapsed >= 2 else ""
+        return self.words + time + (f": {self.line}" if self.line else "" if time else "…")
 
 
 Announce = Callable[[Doing], None]
@@ -71,8 +75,8 @@ class Execution:
         self._held, began = moves.held, self.session.clock.now()
         for done, step in enumerate(plan.steps):
             pace = (self.session.clock.now() - began) / done if done >= _STEPS_TO_ESTIMATE else None
-            words = f"{verb} {done + 1} of {len(plan.steps)}: {step.command.line}"
-            self.announce(Doing(words, pace and pace * (len(plan.steps) - done)))
+            left = pace and pace * (len(plan.steps) - done)
+            self.announce(Doing(f"{verb} {done + 1} of {len(plan.steps)}", left, line=step.command.line))
             troubled = self.stop.is_set() or any(result.status.failed for result in results)
             if self.rescue or (troubled and not past_failures):
                 results.append(self._skip(entry_id, step, Status.NOT_RUN))

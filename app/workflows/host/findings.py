@@ -161,5 +161,5 @@ class FindingsTracker:
         nics = nics_of(finding, self._host) if self.waiting else []
         if len(nics) < 2 or not (gaps := [nic for nic in nics if nic in self.waiting]):
             return finding
-        gap = f"The queues of {listed(gaps, 3)} are not counted yet."
+        gap = f"The packets of {listed(gaps, 3)} are not counted yet."
         return structs.replace(finding, evidence=f"{finding.evidence} {gap}")

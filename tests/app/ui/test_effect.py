@@ -68,6 +68,7 @@ async def test_a_running_apply_shows_its_phase_and_escape_takes_it_back():
         await ui.press("escape")
         go_on.set()
         await ui.sees("Stopped. Rolled back in 1 step")
+        assert "Taking back:" in ui.text
         await ui.press("enter")
         assert whole_state() == before and len(ui.previewed) == 2 and ui.view.effect is None
 

@@ -82,7 +82,7 @@ async def test_the_list_explains_and_stages_and_the_strip_moves_on():
     async with console("demo:aix") as ui:
         await elapse(ui)
         await ui.sees("not bound to a CPU")
-        assert "The queues of ent2 are not counted yet." in ui.text
+        assert "The packets of ent2 are not counted yet." in ui.text
         await ui.press("f")
         await ui.sees("ent2 uses fewer queues")
         await ui.press("F")
