@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.bench import shape
+from tests.bench import healthy_path, shape
 
 CPUS = range(shape.CPUS)
 _QUEUE = re.compile(r"MSIX-(\S+) .*  (?:(ice|i40e)-(\w+)-TxRx|(eno\w+)-[rt]x)-[0-9]+$")
@@ -46,7 +46,7 @@ class TickingHost:
         files = shape.captured() if self.is_captured else shape.generated()
         self._interrupts = bytearray(files["proc/interrupts"].encode())
         self._cells = list(self._busy_cells(files))
-        for path, text in (files | self._identity()).items():
+        for path, text in (files | self._identity() | healthy_path.at_rest(self.ports)).items():
             self._write(path, text)
         for program in (self.root / "bin").iterdir():
             program.chmod(0o755)
@@ -92,6 +92,7 @@ class TickingHost:
         for end, start, step in self._cells:
             self._interrupts[end - 10 : end] = b"%10d" % (self._count(start, step) % 2**32)
         files = {"proc/interrupts": self._interrupts.decode(), **self._cpu_files(), **self._port_files()}
+        files |= healthy_path.protocols(self.ticks)
         for path, text in (files | {"proc/uptime": f"{86400 + self.ticks}.00 0.00\n"}).items():
             self._write(f"{path}.new", text)
             (self.root / f"{path}.new").replace(self.root / path)
@@ -128,6 +129,7 @@ class TickingHost:
     def _add_port(self, name, port):
         nic, device = f"sys/class/net/{name}", f"sys/devices/pci/{port.bus}"
         files = {f"{nic}/{n}": text for n, text in (("operstate", "up"), ("speed", 25000), ("mtu", 1500))}
+        files |= {f"{nic}/carrier_changes": 2, f"{nic}/tx_queue_len": 1000}
         files[f"{device}/numa_node"] = int(port.bus > "0000:80")
         owned = re.findall(rf"^ *([0-9]+):.*MSIX-{port.bus} ", self._interrupts.decode(), re.MULTILINE)
         files |= {f"{device}/msi_irqs/{irq}": "msix" for irq in owned}
@@ -184,7 +186,6 @@ class TickingHost:
             "proc/stat": [f"cpu  {times(0)}", *(f"cpu{cpu} {times(cpu)}" for cpu in CPUS), intr, "btime 1"],
             "proc/net/softnet_stat": map(softnet, CPUS),
             "proc/softirqs": [" " * 20 + "".join(f"CPU{cpu:<8}" for cpu in CPUS), *map(softirq, _SOFTIRQS)],
-            "proc/net/snmp": ["Tcp: InSegs RetransSegs", f"Tcp: {10**9 + self.ticks} {self.ticks}"],
         }
         return {path: "\n".join([*rows, ""]) for path, rows in lines.items()}
 

@@ -35,7 +35,7 @@ GROUPS = {
         "Udp6": f"{_UDP} Ignored",
     },
 }
-_TABLES = {
+TABLES = {
     "nf_conntrack": "entries invalid insert_failed drop early_drop search_restart",
     "arp_cache": "entries allocs unresolved_discards table_fulls",
     "ndisc_cache": "entries allocs unresolved_discards table_fulls",
@@ -115,7 +115,7 @@ class PathHost(Canned):
         count, files, nics = self.counts, self.files, ("eth0", *self.devices)
         for file, groups in GROUPS.items():
             files[f"/proc/net/{file}"] = "\n".join(self._group(*each) for each in groups.items())
-        for table, heading in _TABLES.items():
+        for table, heading in TABLES.items():
             names = [name for name in heading.split() if name not in self.lacks]
             row = " ".join(f"{count[f'{table}.{name}']:08x}" for name in names)
             files[f"/proc/net/stat/{table}"] = "\n".join([" ".join(names), row, "00000000 " * len(names)])
