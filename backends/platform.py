@@ -30,7 +30,7 @@ from .tunables.steps import late_values
 from .tunables.table import TunableTable, groups_of
 
 if TYPE_CHECKING:
-    from nictune.core.path.reasons import Tally
+    from nictune.core.path.reasons import ReasonCounts
 
 
 class Sample(Struct, frozen=True):
@@ -78,7 +78,7 @@ class DropTracer(Protocol):
     @property
     def caveats(self) -> tuple[str, ...]: ...
 
-    async def tally(self) -> "Tally": ...
+    async def tally(self) -> "ReasonCounts": ...
 
 
 class Platform(Protocol):

@@ -18,7 +18,7 @@ class Reason(Struct, frozen=True):
     words: str
 
 
-class Tally(Struct, frozen=True):
+class ReasonCounts(Struct, frozen=True):
     """These are a trace's running totals. No two reasons have the same name and place."""
 
     reasons: tuple[Reason, ...]
@@ -31,7 +31,9 @@ class DropReasons(Struct, frozen=True):
     caveats: tuple[str, ...] = ()
 
 
-def between(first: Tally, last: Tally, seconds: float, caveats: tuple[str, ...] = ()) -> DropReasons:
+def between(
+    first: ReasonCounts, last: ReasonCounts, seconds: float, caveats: tuple[str, ...] = ()
+) -> DropReasons:
     before = {(reason.name, reason.where): reason.count for reason in first.reasons}
     risen = [replace(r, count=r.count - before.pop((r.name, r.where), 0)) for r in last.reasons]
     overflow = last.overflow - first.overflow

@@ -18,7 +18,7 @@ from tests.lab.test_console import on
 from tests.lab.test_path import top_finding
 from tests.support.console import console
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.timeout(900)]
 
 LAB = Path(__file__).with_name("rig") / "lab"
 OFFERED, FLOWS, MOST_SECONDS = 1500, 64, 900  # datagrams a second

@@ -14,7 +14,7 @@ from nictune.backends.platform import DropTracer
 from nictune.core.change.plan import Plan
 from nictune.core.errors import HostError, InputError
 from nictune.core.host.keys import TRACE
-from nictune.core.path.reasons import DropReasons, Tally, between
+from nictune.core.path.reasons import DropReasons, ReasonCounts, between
 
 from .session import Session
 
@@ -35,7 +35,7 @@ class TraceProposal:
 class Trace:
     _session: Session
     _tracer: DropTracer
-    _first: Tally
+    _first: ReasonCounts
     _began: float
 
     async def read(self) -> DropReasons:
@@ -88,7 +88,7 @@ async def tracing(session: Session, proposal: TraceProposal) -> AsyncIterator[Tr
         await uninterrupted(_forget(session))
 
 
-async def _tally(session: Session, tracer: DropTracer) -> tuple[Tally, float]:
+async def _tally(session: Session, tracer: DropTracer) -> tuple[ReasonCounts, float]:
     async with session.turn:
         return await tracer.tally(), session.clock.now()
 

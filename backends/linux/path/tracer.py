@@ -8,7 +8,7 @@ from nictune.backends.transports.requests import Read, Reply
 from nictune.core.change.command import Run
 from nictune.core.display.text import printable
 from nictune.core.errors import HostError
-from nictune.core.path.reasons import Reason, Tally
+from nictune.core.path.reasons import Reason, ReasonCounts
 
 from .reason_words import meaning_of
 from .tracefs import parse_histogram, reason_names
@@ -32,14 +32,14 @@ class HistogramTracer:
     def caveats(self) -> tuple[str, ...]:
         return () if self.names else (_NO_REASONS if self.names is None else _NO_NAMES,)
 
-    async def tally(self) -> Tally:
+    async def tally(self) -> ReasonCounts:
         query = Run(("cat", f"{trace.instance(self.folder)}/{trace.EVENT}/hist"), root=True)
         reply = (await self.transport.ask([query])).replies[query]
         if not reply.ok:
             raise HostError(f"The kernel's count of drops is gone: {_said(reply)}.", "Ask again.")
         histogram = parse_histogram(reply.output, trace.TRIGGERS[self.value])
         reasons = (self._reason(*place, count) for place, count in histogram.counts.items())
-        return Tally(tuple(reasons), histogram.overflow)
+        return ReasonCounts(tuple(reasons), histogram.overflow)
 
     def _reason(self, number: int | None, function: str, count: int) -> Reason:
         """The format lacks the reasons of subsystems such as Open vSwitch."""
