@@ -128,7 +128,7 @@ class Heatmap(Widget):
         hidden = None
         if self.outline.hidden is not None:
             hidden = len(self.grid.rows) - sum(len(row.queues) for row in rows)
-        scale, palette = scale_of((self.grid, *self._beside), rows), palette_of(self)
+        scale, palette = scale_of((self.grid, *self._beside), rows, columns.zoom), palette_of(self)
         return MapPicture(
             self.grid, rows, hidden, scale, columns, self._first_column, lines, palette, width, self.can_focus
         )

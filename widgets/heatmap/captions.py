@@ -88,16 +88,23 @@ def _carrying(picture: MapPicture, pointer: Pointer) -> str:
     labels = [row.label for row in picture.grid.rows if row.key in pointer.carried]
     names = listed(labels) if len(labels) <= 3 else f"{len(labels)} queues"
     if pointer.scope is None:
-        return f"{names}: let go here to cancel"
+        return f"{names}: let go here to cancel    "
     columns, column = picture.columns, picture.cursor(pointer)
     scope, cpu = min(pointer.scope, columns.zoom), columns.groups[column][0]
     if cpu.barred and scope is MapLevel.CPU:
-        return f"not CPU {cpu.id}: {cpu.barred}"
+        return f"not CPU {cpu.id}: {cpu.barred}    "
     place = _name(picture, column, scope)
     if scope is not MapLevel.CPU and scope.of(cpu) is not None:
         place += f" (CPUs {format_list(columns.cpus(picture.target(pointer)))})"
-    aims = ("", "↑↓ core, node    ", "↑↓ CPU, core, node    ")[columns.zoom]
-    return f"{names} → {place}    {aims}esc cancels"
+    keys = user_key("map.up", "↑") + user_key("map.down", "↓")
+    aims = ("", f"{keys} core, node    ", f"{keys} CPU, core, node    ")[columns.zoom]
+    return f"{names} → {place}    {aims}"
+
+
+def way_out(palette: Palette) -> Segment:
+    return Segment(
+        f"{user_key('map.let_go', 'esc')} cancels", palette.style("muted") + clickable("map.let_go")
+    )
 
 
 def legend(picture: MapPicture) -> Iterator[Segment]:
@@ -147,7 +154,10 @@ def marks(picture: MapPicture) -> list[tuple[Segment, ...]]:
         (partial and picture.live, key("map.zoom_out", "<", "") + key("map.zoom_in", ">", "zoom")),
         (any(row.members for row in rows), key("map.fold", "g", "unfold")),
         (any(_has_unused(picture, row) for row in rows), mark(allowed_mark(picture), "muted", "allowed")),
-        (columns.notes < 8 and any(row.warnings for row in rows), mark("!", "warning", "remote or shared")),
+        (
+            columns.notes < 8 and any(row.warnings for row in rows),
+            mark("!", "warning", "remote, shared or full"),
+        ),
         (any(cpu.isolated for cpu in cpus), mark("*", "foreground", "isolated")),
         (any(cpu.barred for cpu in cpus), mark("×", "foreground", "not bindable")),
         (picture.live and picture.grid.layer is Layer.IRQ, key("map.metric", "m", other)),

@@ -16,6 +16,7 @@ from .layout import Columns, MapLevel
 from .picture import Cell, MapPicture, placed, warmth
 
 _ESTIMATE = Style(italic=True, bold=False)
+_FAINTEST_TILE = 0.2  # a tile has no figure, so only its colour shows that it is there
 _SHADES = "░░▒▓"
 
 
@@ -45,7 +46,7 @@ def tile(palette: Palette, share: float, look: Style, width: int) -> Segment:
 
 @lru_cache(maxsize=8)
 def _heat_tiles(palette: Palette, width: int) -> tuple[Segment, ...]:
-    shares = (level / (LEVELS - 1) for level in range(LEVELS))
+    shares = (max(_FAINTEST_TILE, level / (LEVELS - 1)) for level in range(LEVELS))
     return tuple(tile(palette, share, palette.heat(share), width) for share in shares)
 
 
@@ -71,7 +72,7 @@ def _filled(
             return Segment(text, palette.style(ink, paper))
         if columns.zoom is MapLevel.NODE and mark == "·":
             return Segment(placed("home", columns.cell), palette.washed("muted", "primary", 0.13))
-        return Segment(text, palette.washed(ink, "primary", 0.13 if paper == "background" else 0.18))
+        return Segment(text, palette.washed(ink, "primary", 0.1 if paper == "background" else 0.14))
 
     return tuple(map(cell, columns.visible(first)))
 

@@ -132,7 +132,7 @@ class Painter:
         """A tile is blank too, so the text cannot tell."""
         picture, row = self.picture, self.picture.rows[number]
         cell = self._cells.of_row(number)[column - picture.first_column]
-        figured = not row.banded and self._cells.sums(number).get(column)
+        figured = row.banded or self._cells.sums(number).get(column)
         return not figured and column not in picture.troubled and cell.text.strip() in ("", "·", "○", "home")
 
     def _seam(self, above: int, below: int, pointer: Pointer) -> list[Segment]:
@@ -259,6 +259,8 @@ class Painter:
             return []
         text = " " + _as_many_as_fit(text.split(" · "), " · ", self.picture.width - len(position) - 3)
         line = [Segment(text, self._style("accent" if pointer.carried else "foreground"))]
+        if pointer.carried:
+            line.append(captions.way_out(self.picture.palette))
         return self._ended(line, position)
 
     @cached_property

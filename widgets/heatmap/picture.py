@@ -34,7 +34,7 @@ class Pointer:
 
 
 class Scale(NamedTuple):
-    """A folded NIC sums many queues, so it has a scale of its own."""
+    """A folded NIC sums many queues in a node's cell, and there it has a scale of its own."""
 
     queue: float
     nic: float
@@ -47,10 +47,11 @@ class Scale(NamedTuple):
 _INTERRUPTS, _PACKETS = Scale(100_000, 2_000_000), Scale(1_000_000, 20_000_000)
 
 
-def scale_of(grids: Sequence[Grid], shown: Sequence[Row]) -> Scale:
+def scale_of(grids: Sequence[Grid], shown: Sequence[Row], zoom: MapLevel) -> Scale:
     """Rates have a fixed scale, so that a colour means the same before and after any change."""
     if not any(grid.since_boot for grid in grids):
-        return _INTERRUPTS if grids[0].unit == Metric.INTERRUPTS else _PACKETS
+        scale = _INTERRUPTS if grids[0].unit == Metric.INTERRUPTS else _PACKETS
+        return scale if zoom is MapLevel.NODE else Scale(scale.queue, scale.queue)
     queue = max((row.total for grid in grids for row in grid.rows), default=0)
     nic = max((row.total for row in shown), default=0)
     return Scale(round_ceiling(queue), round_ceiling(max(queue, nic)), open_ended=False)

@@ -54,6 +54,8 @@ async def test_running_and_next_boot_values_stand_side_by_side():
         await ui.press("slash", "end", "ctrl+u", *"ent2/attr/queues_rx=7", "enter")
         await ui.sees("boot 7")
         await ui.apply()
-        await ui.until(lambda: re.search(r"ent2/attr/queues_rx +2 +7 +1 to 7 +waits for a reboot", ui.text))
+        await ui.until(
+            lambda: re.search(r"ent2/attr/queues_rx +2 queues +7 +2 +boot was 2 +waits for a reboot", ui.text)
+        )
         assert ui.view.staged.wanted == {} and "next boot differs" in ui.text
         assert stored("aix")["aix"]["saved"]["schedo/krlock_enable"] == "1"

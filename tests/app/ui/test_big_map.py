@@ -159,7 +159,7 @@ async def test_totals_since_boot_say_so():
 
 async def test_the_watched_nic_loses_whole_facts_not_letters():
     async with console(size=(80, 24)) as ui:
-        assert ui.lines[1].endswith("  eth2 node 1 ")
+        assert ui.lines[1].endswith("  eth2 ")
         await ui.pilot.resize_terminal(120, 36)
         await ui.sees("eth2 ixgbe 10G node 1")
 
