@@ -1,7 +1,12 @@
 """A line on every figure that the console shows. Tunables and the figures of a run carry their own."""
 
 MAP = {
-    "a cell": "Interrupts a second of that queue on that CPU. A saturated queue is polled, and looks cold.",
+    "a cell": "Interrupts a second of that queue on that CPU. The colours' scale is fixed.",
+    "red, and !": "The CPU is full. It polls its queues, so they raise few interrupts while they lose packets.",
+    "was": "The last apply or undo took the queue from this CPU.",
+    "a band": "The queue is not bound, and the host does not say which CPUs took its interrupts.",
+    "n0, n1": "The NUMA node on which that row's NIC sits.",
+    "the bars": "Each CPU's load, with its packet work at the bottom and its other work on top.",
     "○": "The queue may use this CPU, but did not.",
     "[+]": "Staged: the queue moves here when you apply.",
     "≈": "An estimate: the host does not count this by CPU.",
@@ -19,9 +24,10 @@ MAP = {
 }
 GAUGES = {
     "rx, tx": "Packets a second (pps) and bits a second, received and sent, each by itself.",
-    "line rate": "A bar is full at the most packets that the link could carry at the present mean size.",
-    "peak": "Where the link's speed is unknown, a bar is full at the highest recent rate.",
-    "NIC drops": "Packets a second lost at the port, or more with a >. The history is marked where any were.",
+    "line rate": "The most packets that the link could carry at their present size. The fullest link counts.",
+    "lost": "Packets a second that the whole host loses, at any stage of the path, or more with a >.",
+    "NIC drops": "Packets a second that the ports on the map count as dropped.",
+    "▼": "The host was changed at this moment of the history.",
 }
 PATH = {
     "▲ loss": "Packets are thrown away at this stage. Each is counted at one stage only.",
