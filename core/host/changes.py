@@ -13,17 +13,17 @@ class SettingChanges:
         self._outside: set[str] = set()  # the keys that somebody else was the last to change
         self._news: dict[str, Change] = {}
 
-    def note(self, before: Host, after: Host, ours: bool) -> None:
+    def note(self, before: Host, after: Host, expected: bool) -> None:
         if before.settings is after.settings:
             return
         for key, old in before.settings.items():
             new = after.settings.get(key)
             if new is not old and (value := new.value if new else None) != old.value:
-                self._note(key, old.value, value, ours)
+                self._note(key, old.value, value, expected)
         for key in self._last_known.keys() & after.settings.keys() - before.settings.keys():
-            self._note(key, None, after.value(key), ours)
+            self._note(key, None, after.value(key), expected)
 
-    def _note(self, key: str, old: str | None, new: str | None, ours: bool) -> None:
+    def _note(self, key: str, old: str | None, new: str | None, expected: bool) -> None:
         """A value that cannot be read for a while has not changed by that."""
         old = self._last_known.pop(key, old)
         if old is None or old == new:
@@ -32,7 +32,7 @@ class SettingChanges:
             self._last_known[key] = old
             return
         self._at_opening.setdefault(key, old)
-        if ours:
+        if expected:
             self._outside.discard(key)
         else:
             self._outside.add(key)

@@ -50,7 +50,7 @@ def intent(platform: Platform, host: Host, typed: str, matches: int) -> str:
     if not found:
         return f"looks it up, and sets it to {value}"
     # The host may have more of these than were read, and some are spared.
-    if unread and "*" in key and any(platform.tunables[setting.kind].on_request for setting in found):
+    if unread and "*" in key and not platform.tunables.keys_on_request(host).isdisjoint(s.key for s in found):
         return f"looks up every match, and sets it to {value}"
     values = {_checked(host, setting, value) for setting in found}
     return f"sets {counted(len(found), 'value')} to {values.pop() if len(values) == 1 else value}"

@@ -65,7 +65,8 @@ class Session:
 
     def _take(self, host: Host) -> None:
         assert self.turn.locked(), "without the turn, an older reading could overwrite a newer one"
-        self.changes.note(self._host, host, ours=bool(self.locked_for))
+        rebooted = host.boot_id != self._host.boot_id  # what that resets is nobody's doing
+        self.changes.note(self._host, host, expected=bool(self.locked_for) or rebooted)
         self._host = host
 
     def age_of(self, key: str) -> float:

@@ -13,6 +13,8 @@ from nictune.backends.linux.platform import Linux
 from nictune.core.change.command import Run
 from nictune.core.counters.keys import RING
 from nictune.core.display.text import si
+from tests.backends.capture.test_foreign import SOSREPORT
+from tests.support.captures import as_folder
 from tests.support.console import console, elapse
 
 
@@ -192,6 +194,15 @@ async def test_the_counters_tab_shows_an_entry_that_is_added_to_the_table(monkey
         lines = [" ".join(line[1:].split()) for line in ui.lines]
         assert "host xdp dropped by XDP 0 1,234 loss" in lines
         assert "eth2 ring slots in use 77 pressure" in lines
+
+
+async def test_a_capture_has_totals_and_values_as_recorded(tmp_path):
+    async with console(str(as_folder(tmp_path / "sos", SOSREPORT))) as ui:
+        await ui.press("3")
+        await ui.sees("as recorded")
+        await ui.press("4")
+        await ui.sees("Counted since boot")
+        assert line_with(ui, "rx packets").split()[-2] == "n/a", "a total is no rate"
 
 
 async def test_help_lists_the_bindings():
