@@ -219,7 +219,7 @@ class ApplyActions:
         """The console ends once the host is in order. Till then it draws nothing, which could block."""
         app, caught = self._screen.app, []
 
-        def on_signal(number: signal.Signals) -> None:
+        def on_signal(number: int) -> None:
             caught.append(number)
             undrawn.enter_context(app.batch_update())
             stop.set()

@@ -66,7 +66,7 @@ class PlanProgress(_Sheet):
         super().__init__(classes="-sheet")
         self._heading, self._stop = title, stop
         self._doing, self._since = Doing("starting"), time.monotonic()
-        self._drawn = 0
+        self._drawn, self._opened = 0, self._since
         self._rollback_at: int | None = None  # among the results
         self._results = VerticalScroll(Static(id="results"), can_focus=False)
         self._results.styles.height = max(_LEAST_RESULTS, rows - _FRAME_ROWS)
@@ -130,4 +130,6 @@ class PlanProgress(_Sheet):
             self.query_one(Button).disabled = True
 
     def on_button_pressed(self) -> None:
-        self.action_cancel()
+        """The button lies where the question's did, so the second half of a double click must not count."""
+        if self.verdict is not None or time.monotonic() - self._opened > self.app.CLICK_CHAIN_TIME_THRESHOLD:
+            self.action_cancel()
