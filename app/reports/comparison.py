@@ -13,7 +13,6 @@ from nictune.core.host.keys import names_cpus
 from nictune.core.host.settings import Change
 from nictune.core.measure.comparison import Comparison, Difference
 from nictune.core.measure.snapshot import Snapshot
-from nictune.core.measure.trend import Trend
 
 from .losses import moved_text
 from .numbers import figure
@@ -34,6 +33,8 @@ def brief_change(difference: Difference) -> str:
     before, after, percent = difference.before, difference.after, difference.percent
     if before is None or after is None:
         return ""
+    if figure(before, difference.unit) == figure(after, difference.unit):
+        return "same"
     if difference.unit == "%" or percent is None:
         return difference.change
     if not after:
@@ -53,14 +54,14 @@ def busier_text(comparison: Comparison) -> list[str]:
     """A gain can fill CPUs, which on a map looks like harm. There is one sentence, or none."""
     figures = {each.key: each for each in comparison.figures}
     work, hottest = figures["pps"], figures["hottest-cpu"]
-    if work.trend is not Trend.BETTER or hottest.before is None or hottest.after is None:
+    if not comparison.is_clean_gain or hottest.before is None or hottest.after is None:
         return []
-    told = f"The hottest CPU is busier, but the host handles more packets ({brief_change(work)})."
+    told = f"The hottest CPU is busier, while the host handles more packets ({brief_change(work)})."
     return [told] if hottest.after - hottest.before >= _BUSIER else []
 
 
 def difference_rows(comparison: Comparison) -> Rows:
-    return [("", "before", "after", "change"), *map(figure_row, comparison.shown)]
+    return [("", *comparison.labels, "change"), *map(figure_row, comparison.shown)]
 
 
 def setting_rows(changes: Iterable[Change]) -> Rows:
@@ -103,7 +104,7 @@ def describe(snapshot: Snapshot) -> str:
 
 
 def comparison_text(comparison: Comparison) -> str:
-    settings = [("setting", "before", "after"), *setting_rows(comparison.settings)]
+    settings = [("setting", *comparison.labels), *setting_rows(comparison.settings)]
     lines = [
         f"before  {describe(comparison.before)}",
         f"after   {describe(comparison.after)}",

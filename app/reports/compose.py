@@ -149,12 +149,12 @@ def of_snapshot(snapshot: Snapshot) -> Document:
 
 def of_comparison(comparison: Comparison, commands: Commands) -> Document:
     before, after = comparison.before, comparison.after
-    sides = [Side("before", before), Side("after", after)]
+    sides = list(map(Side, comparison.labels, (before, after)))
     name, old, new, difference = figure_row(comparison.figures[0])
     said = f"{name.capitalize()}: {old} before and {new} after ({difference})."
     said = " ".join((said, *figure_notes(comparison), *busier_text(comparison), "One pair gives no verdict."))
     figures = Table(difference_rows(comparison), lead=True)
-    changed = Table((("setting", "before", "after"), *setting_rows(comparison.settings)), left=3)
+    changed = Table((("setting", *comparison.labels), *setting_rows(comparison.settings)), left=3)
     design = "One recording on each side, so an effect cannot be told from noise."
     sections = (
         Section("Before and after", (figures, *_clients(sides[0]), *_clients(sides[1]))),
@@ -167,7 +167,8 @@ def of_comparison(comparison: Comparison, commands: Commands) -> Document:
     facts = (
         ("Host", after.host.name),
         *_host_facts(replace(after, measured=comparison.nics)),
-        *((s.name.title(), _when(s.snapshot.taken)) for s in sides),
+        ("Before", _when(before.taken)),
+        ("After", _when(after.taken)),
     )
     simulated, title = before.simulated or after.simulated, f"{before.label} against {after.label}"
     return Document("Comparison", title, facts, said, _warnings(comparison.caveats), sections, simulated)

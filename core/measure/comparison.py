@@ -50,7 +50,7 @@ class Difference(Struct, frozen=True):
     def change(self) -> str:
         """A share changes by points; everything else by percent."""
         if self.unit == "%" and self.before is not None and self.after is not None:
-            return f"{self.after - self.before:+.0f} pts"
+            return f"{self.after - self.before:+z.0f} pts"
         if self.percent is None:
             return "from 0" if self.before == 0 and self.after else "n/a"
         return f"{self.percent:+.1f}%"
@@ -98,6 +98,13 @@ class Comparison(Struct, frozen=True):
         found = [both[key] for keys in _HEADLINE for key in [key for key in keys if key in both][:1]]
         ranks = {Trend.WORSE: 0, Trend.BETTER: 1, None: 2}
         return (*found[:1], *sorted(found[1:], key=lambda each: ranks[each.trend]))
+
+    @property
+    def is_clean_gain(self) -> bool:
+        """The host handles more packets, loses none, and is worse in nothing."""
+        found, after = trends(*self.runs) if self.is_fair else {}, self.runs[1]
+        loses = after.get("drops") != 0 or any(after.get(key) for key in (LOST, "loss"))
+        return found.get("pps") is Trend.BETTER and Trend.WORSE not in found.values() and not loses
 
     @property
     def is_fair(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from msgspec.structs import replace
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
@@ -21,7 +22,7 @@ from nictune.app.ui.view import HostView
 from nictune.core.counters.frame import Frame
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
-from nictune.core.map.grid import Grid, build_grid
+from nictune.core.map.grid import FULL, Grid, build_grid
 from nictune.core.measure.comparison import Comparison, compare
 from nictune.core.measure.snapshot import Snapshot
 from nictune.widgets.heatmap.base import Heatmap
@@ -179,6 +180,8 @@ class ComparePane(Pane):
 
         snapshots = comparison.before, comparison.after
         grids = list(map(grid, snapshots, (comparison.mean_before, comparison.mean_after)))
+        if comparison.is_clean_gain:
+            grids[1] = _without_alarms(grids[1])
         for side, each in zip(_SIDES, grids, strict=True):
             heatmap = self.query_one(f"#map-{side}", Heatmap)
             heatmap.border_title = compare_text.map_title(comparison, side == "after", palette_of(self))
@@ -225,3 +228,9 @@ class ComparePane(Pane):
                 self._open_files({event.button.name or "": path})
 
         start(self, choose)
+
+
+def _without_alarms(grid: Grid) -> Grid:
+    """A CPU that a gain has filled is no trouble. Its load still shows under the map."""
+    rows = (replace(row, warnings=tuple(each for each in row.warnings if each != FULL)) for row in grid.rows)
+    return replace(grid, rows=tuple(rows), full=frozenset())

@@ -1,14 +1,15 @@
 """The headline and the tables of the Compare tab."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rich.cells import cell_len
 from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
-from nictune.app.reports.comparison import brief_change, busier_text, figure_notes, folded_rows
+from nictune.app.reports.comparison import brief_change, busier_text, figure_notes, figure_row, folded_rows
 from nictune.app.reports.numbers import figure
+from nictune.app.reports.table import table
 from nictune.core.display.text import listed, printable
 from nictune.core.measure.comparison import Comparison, Difference, Labels
 from nictune.core.measure.trend import Trend
@@ -89,38 +90,34 @@ def _said(text: str, ink: str, palette: Palette) -> Text:
     return Text.assemble((printable(text), palette.ink(ink)))
 
 
-def _table(titles: Sequence[str], numbers: bool, palette: Palette) -> Table:
-    table = Table(box=None, pad_edge=False, header_style=palette.ink("muted"))
-    for position, title in enumerate(titles):
-        right = numbers and position and title
-        table.add_column(Text(printable(title)), justify="right" if right else "left", overflow="fold")
-    return table
-
-
-def figure_table(comparison: Comparison, width: int, palette: Palette) -> Table:
+def figure_table(comparison: Comparison, width: int, palette: Palette) -> Text:
     """It has the figures that the headline lacks."""
-    table = _table((listed(comparison.nics, 2), *_short(comparison.labels), "change", ""), True, palette)
     above = leading(comparison, width)
-    for each in (each for each in comparison.shown if each not in above):
+    rest = [each for each in comparison.shown if each not in above]
+    rows = [(listed(comparison.nics, 2), *_short(comparison.labels), "change")]
+    rows += [(*figure_row(each)[:3], brief_change(each)) for each in rest]
+    heading, *body = table(rows)
+    lines, numbers = [_said(heading, "muted", palette)], len(heading) - max(len(row[3]) for row in rows)
+    for line, each in zip(body, rest, strict=True):
         look = palette.ink(_INKS[each.trend], bold=True) if each.trend else palette.ink("muted")
-        values = (Text(figure(value, each.unit)) for value in (each.before, each.after))
-        table.add_row(
-            Text(each.name), *values, Text(brief_change(each), look), Text(_MARKS[each.trend], look)
-        )
-    return table
+        change = f"{line[numbers:]}  {_MARKS[each.trend]}".rstrip()
+        lines.append(Text.assemble(line[:numbers], (change, look)))
+    return Text("\n").join(lines)
 
 
 def setting_table(comparison: Comparison, palette: Palette) -> Table | Text:
     if not comparison.settings:
         return Text("No setting changed.")
-    table = _table(("what changed", *_short(comparison.labels)), False, palette)
+    changes = Table(box=None, pad_edge=False, header_style=palette.ink("muted"))
+    for title in ("what changed", *_short(comparison.labels)):
+        changes.add_column(Text(title), overflow="fold")
     for key, old, new in folded_rows(comparison.settings):
-        table.add_row(Text(printable(key)), Text(printable(old)), _said(new, "accent", palette))
-    return table
+        changes.add_row(Text(printable(key)), Text(printable(old)), _said(new, "accent", palette))
+    return changes
 
 
 def remarks(comparison: Comparison, palette: Palette) -> Table:
-    table = Table.grid(padding=(0, 1))
+    notes = Table.grid(padding=(0, 1))
     for text in (*figure_notes(comparison), *comparison.cautions):
-        table.add_row(_said("·", "muted", palette), _said(text, "muted", palette))
-    return table
+        notes.add_row(_said("·", "muted", palette), _said(text, "muted", palette))
+    return notes

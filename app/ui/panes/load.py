@@ -1,4 +1,4 @@
-"""The form for a load, and its results."""
+"""The form for a load, its results, and the map that it makes."""
 
 from collections.abc import Mapping
 from typing import ClassVar
@@ -17,7 +17,9 @@ from nictune.app.ui.actions.save import ask_new_path, ask_path
 from nictune.app.ui.jobs import attempt, start, tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.activity import Task
+from nictune.core.map.grid import build_grid
 from nictune.core.measure.load_spec import NO_TOOL
+from nictune.widgets.heatmap.base import Heatmap
 from nictune.widgets.palette import palette_of
 
 from . import load_status
@@ -71,6 +73,7 @@ class LoadPane(Pane):
                     *(Button(t, id=n, compact=True) for n, t in buttons.items()), id="load-buttons"
                 )
             yield Static(id="load-result")
+        yield Heatmap()
 
     def footer_keys(self) -> Mapping[str, str]:
         return {**self.KEYS, "load": "stop"} if self.view.activity.is_running(Task.LOAD) else self.KEYS
@@ -96,6 +99,8 @@ class LoadPane(Pane):
             self._shown = view.load_texts
             self.form.fill(typed_load(view))
         self.form.suggest_address(address := usual_address(view))
+        if view.frame and (heatmap := self.query_one(Heatmap)).display:  # only a tall screen has room
+            heatmap.show(build_grid(view.host, view.frame, view.ports, metric=view.metric))
         busy = tuple(view.activity.progress.values())
         if (
             drawn := (view.load_texts, address, view.last_load, busy, palette_of(self), self.size)

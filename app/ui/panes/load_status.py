@@ -37,7 +37,9 @@ def draw(canvas: Canvas) -> Iterator[Text]:
         result = last.result()
         yield Text()
         if not progress:
-            yield canvas.text(f"{result.state.capitalize()}: {result.spec.test}", "foreground")
+            yield canvas.text(
+                f"{result.state.capitalize()}: {result.spec.test}, in its latest second", "muted"
+            )
         yield from _clients(result, canvas)
         yield from canvas.warnings((*result.problems, *result.cautions))
 

@@ -43,6 +43,7 @@ async def test_a_gain_looks_like_one_and_the_load_ends():
         await ui.sees("not proof")
         assert re.search(r"transactions +\S+ ✓ better", ui.text) and "worse" not in ui.text
         assert "ent1/q*/cpus (7)" in ui.text and "n/a" not in ui.text
+        assert not ui.host_screen.query_one("#map-after").grid.full and "hottest CPU is busier" in ui.text
         before, after = map(load_snapshot, saved_snapshots())
         assert (before.label, after.label, before.load.spec) == ("before", "spread", after.load.spec)
         assert ui.view.last_load.result().state is LoadState.FINISHED and not ui.view.staged.wanted
