@@ -30,8 +30,12 @@ from .tunables.steps import late_values
 from .tunables.table import TunableTable, groups_of
 
 if TYPE_CHECKING:
+<<<<<<< HEAD
     from nictune.core.host.traits import Traits
     from nictune.core.path.reasons import Tally
+=======
+    from nictune.core.path.reasons import ReasonCounts
+>>>>>>> main
 
 
 class Sample(Struct, frozen=True):
@@ -79,7 +83,7 @@ class DropTracer(Protocol):
     @property
     def caveats(self) -> tuple[str, ...]: ...
 
-    async def tally(self) -> "Tally": ...
+    async def tally(self) -> "ReasonCounts": ...
 
 
 class Platform(Protocol):
