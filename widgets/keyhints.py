@@ -68,7 +68,6 @@ def press_of(style: Style) -> Press | None:
     return Press(*found) if (found := style.meta.get("press")) else None
 
 
-def named_key(keys: str, name: str, about: str, action: str = "", footer: str = "") -> Binding:
+def named_key(keys: str, name: str, about: str, action: str = "") -> Binding:
     """Help, hints, the palette and remapping go by `name`, whose last part is the action by default."""
-    action = action or name.rpartition(".")[2]
-    return Binding(keys, action, footer or about, show=bool(footer), tooltip=about, id=name)
+    return Binding(keys, action or name.rpartition(".")[2], about, show=False, tooltip=about, id=name)

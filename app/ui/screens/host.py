@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.events import Click, ScreenResume
+from textual.events import ScreenResume
 from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Input, Static
 
@@ -32,7 +32,6 @@ from nictune.widgets.findings import FindingStrip
 from nictune.widgets.keyhints import named_key
 from nictune.widgets.navigation import Footer, TabRow
 from nictune.widgets.palette import palette_of
-from nictune.widgets.path import PathLine
 from nictune.widgets.preview import Preview
 from nictune.widgets.status import StatusBar
 
@@ -137,9 +136,6 @@ class HostScreen(Screen[None]):
         if self.view.session.sudo_would_show_more or self.view.session.standing():
             self._converse(self._apply.offer_recovery)
 
-    def fill_footer(self) -> None:
-        pass
-
     def on_screen_suspend(self) -> None:
         self._was_suspended = True
 
@@ -210,12 +206,6 @@ class HostScreen(Screen[None]):
 
     def on_compare_pane_replay(self, event: "ComparePane.Replay") -> None:
         self.app.push_screen(HostScreen(replay_session(event.snapshot)))
-
-    async def on_click(self, event: Click) -> None:
-        if isinstance(event.widget, FindingStrip):
-            self.action_findings()
-        elif isinstance(event.widget, PathLine):
-            await self.action_tab("path")
 
     def action_fix(self) -> None:
         """A fix is staged only while the strip shows it."""
