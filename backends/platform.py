@@ -30,12 +30,8 @@ from .tunables.steps import late_values
 from .tunables.table import TunableTable, groups_of
 
 if TYPE_CHECKING:
-<<<<<<< HEAD
     from nictune.core.host.traits import Traits
-    from nictune.core.path.reasons import Tally
-=======
     from nictune.core.path.reasons import ReasonCounts
->>>>>>> main
 
 
 class Sample(Struct, frozen=True):
