@@ -91,20 +91,37 @@ def in_line(
     lines: list[list[Segment]] = [[] for _ in range(max(1, height))]
     for gauge in gauges:
         heading = _heading(gauge, palette, len(gauge.unit) + 6)
-        rest = max(0, each - Segment.get_line_length(heading))
-        lines[0] += heading
-        if height > 1:
-            lines[0].append(
-                Segment(_first_that_fits([gauge.aside], rest).ljust(rest), palette.style("muted"))
-            )
-        span, below = (max(0, each - 1), lines[1:]) if height > 1 else (rest, lines)
-        values = [*[None] * span, *(value or None for value in gauge.history)][-span:] if span else []
-        for line, drawn in zip(below, history(values, len(below)), strict=True):
-            line += [Segment(" ", palette.style())] if height > 1 else []
-            line += _marked(drawn, timeline.columns(span, 1), _history_look(gauge, palette), palette)
+        rest, muted = max(0, each - Segment.get_line_length(heading)), palette.style("muted")
+        if height <= 1:
+            lines[0] += [*heading, *_spark(gauge, timeline, rest, 1, palette)[0]]
+            continue
+        lines[0] += [*heading, Segment(_first_that_fits([gauge.aside], rest).ljust(rest), muted)]
+        for line, spark in zip(
+            lines[1:], _spark(gauge, timeline, each - 1, height - 1, palette), strict=True
+        ):
+            line += [Segment(" ", muted), *spark]
     wordings = [*fullest.notes, *(note.partition(" ")[2] for note in fullest.notes[-1:] if fullest.share)]
     lines[0].append(Segment(_first_that_fits(wordings, end + 1)[1:].rjust(end), palette.style("muted")))
     return lines
+
+
+def _spark(
+    gauge: Gauge, timeline: Timeline, width: int, height: int, palette: Palette
+) -> list[list[Segment]]:
+    """It has no axis, so a faint line shows where the history will grow."""
+    values = [value or None for value in gauge.history[-width:]] if width > 0 else []
+    marks, look, unfilled = (
+        timeline.columns(len(values), 1),
+        _history_look(gauge, palette),
+        width - len(values),
+    )
+    return [
+        [
+            Segment((" " if y else "▁") * unfilled, palette.style("faint")),
+            *_marked(line, marks, look, palette),
+        ]
+        for y, line in enumerate(history(values, height), 1 - height)
+    ]
 
 
 def card(gauge: Gauge, timeline: Timeline, width: int, height: int, palette: Palette) -> list[list[Segment]]:

@@ -2,7 +2,7 @@
 
 MAP = {
     "a cell": "Interrupts a second of that queue on that CPU. The colours' scale is fixed.",
-    "red, and !": "The CPU is full. It polls its queues, so they raise few interrupts while they lose packets.",
+    "red, and !": "The CPU is full. It polls its queues, so they raise few interrupts as they lose packets.",
     "was": "The last apply or undo took the queue from this CPU.",
     "a band": "The queue is not bound, and the host does not say which CPUs took its interrupts.",
     "n0, n1": "The NUMA node on which that row's NIC sits.",

@@ -21,11 +21,19 @@ def header(picture: MapPicture, pointer: Pointer, scope: MapLevel) -> list[Segme
         corner = picture.label(picture.grid.layer.name, style("foreground", bold=True))
         if not columns.scrolls:
             return [corner, *cells]
-        before = Segment("◂" if picture.first_column else " ", style("primary"))
-        after = Segment("▸" if picture.visible.stop < len(columns.groups) else "", style("primary"))
+        before = _arrow(picture, "◂", range(picture.first_column))
+        after = _arrow(picture, "▸", range(picture.visible.stop, len(columns.groups)))
         return [Segment(corner.text[:-1], corner.style), before, *cells, after]
     beside = [picture.aside(_packets(picture))] if scope is columns.zoom else []
     return [picture.label("CPU" if scope is MapLevel.CPU else "core"), *cells, *beside]
+
+
+def _arrow(picture: MapPicture, arrow: str, beyond: range) -> Segment:
+    """It raises the alarm for a full CPU that has scrolled out of view."""
+    troubled = any(column in beyond for column in picture.columns.holding(picture.grid.full))
+    return Segment(
+        arrow if beyond else " ", picture.palette.alarm if troubled else picture.palette.style("primary")
+    )
 
 
 def homes(picture: MapPicture) -> list[Segment]:

@@ -20,7 +20,7 @@ def with_band(picture: MapPicture, row: Row, cells: Sequence[Segment], band: Seg
     labelled, words = next(fitting, (None, ""))
     for run in runs:
         text = (f" {words} " if run is labelled else "").ljust(len(run), band.text[0])
-        line = _written(line, run.start, Segment(text, band.style))
+        line = written(line, run.start, Segment(text, band.style))
     return line
 
 
@@ -40,9 +40,9 @@ def with_figure(
     tile = columns.framed + columns.starts[column] - columns.starts[picture.first_column]
     runs = [run for run in _runs(picture, empty) if len(run) >= width]
     if any(0 < run.start - tile <= 2 for run in runs):
-        return _written(line, tile + 2, figure)
+        return written(line, tile + 2, figure)
     if any(0 <= tile - run.stop <= 1 for run in runs):
-        return _written(line, tile - 1 - width, figure)
+        return written(line, tile - 1 - width, figure)
     return line
 
 
@@ -58,6 +58,6 @@ def _runs(picture: MapPicture, chosen: Sequence[bool]) -> list[range]:
     return runs
 
 
-def _written(line: list[Segment], x: int, words: Segment) -> list[Segment]:
+def written(line: list[Segment], x: int, words: Segment) -> list[Segment]:
     before, _, *after = Segment.divide(line, [x, x + len(words.text), Segment.get_line_length(line)])
     return [*before, words, *(after[0] if after else ())]

@@ -19,7 +19,7 @@ from .cells import Cells, in_paper_colour, short_number
 from .header import foot, header, homes
 from .layout import MapLevel, Part, home_width
 from .load_bars import LoadBars
-from .overlays import with_band, with_figure
+from .overlays import with_band, with_figure, written
 from .picture import MapPicture, Pointer
 
 _FRAMING = (Part.HEADER, Part.HOMES, Part.FOOT)
@@ -105,7 +105,11 @@ class Painter:
     ) -> list[Segment]:
         picture = self._totals.picture
         if not percents and not picture.columns.numbered:
-            return [picture.label(name), Segment("unknown", self._style("faint"))]
+            words = Segment(
+                "unknown"[: picture.columns.width(picture.visible or range(1))], self._style("faint")
+            )
+            line = written(picture.across(self._totals.ground()), picture.columns.framed, words)
+            return [picture.label(name), *line]
         unit = ("≈" if estimated else "") + ("%" if picture.columns.zoom is MapLevel.CPU else "max %")
         return [
             picture.label(name),

@@ -99,7 +99,7 @@ class MapPicture:
     def framing(self) -> tuple[object, ...]:
         """The header and the foot depend on nothing else, and so outlast most ticks."""
         grid, place = self.grid, (self.columns, self.first_column, self.lines, self.width)
-        return *place, self.palette, self.troubled, grid.homes, grid.layer, grid.since_boot
+        return *place, self.palette, grid.full, grid.homes, grid.layer, grid.since_boot
 
     @cached_property
     def foldable(self) -> set[str]:
