@@ -55,7 +55,13 @@ async def press(app: App[Any], pressed: Press) -> None:
         return
     if app.screen.is_modal and pressed.name not in keys_in_force(app.screen):
         await app.screen.run_action("cancel")
-    if found := keys_in_force(app.screen).get(pressed.name):
+        app.call_after_refresh(_run, app, pressed.name)  # by then, whoever asked has had the answer
+    else:
+        await _run(app, pressed.name)
+
+
+async def _run(app: App[Any], name: str) -> None:
+    if found := keys_in_force(app.screen).get(name):
         owner, binding = found
         if isinstance(owner, Widget) and owner.focusable:  # the keys that follow are meant for it, too
             owner.focus()

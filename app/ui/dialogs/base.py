@@ -17,9 +17,11 @@ from textual.widget import Widget
 from textual.widgets import Button, Checkbox, Input, Label, OptionList, Static
 from textual.widgets.option_list import Option
 
+from nictune.app.ui.clicks import press
 from nictune.app.ui.jobs import tell
+from nictune.app.ui.keymap import typed_key
 from nictune.core.display.text import printable
-from nictune.widgets.keyhints import clickable, hint_text
+from nictune.widgets.keyhints import KEY, Press, clickable, hint_text, user_key
 from nictune.widgets.palette import palette_of
 
 Answer = TypeVar("Answer")
@@ -72,6 +74,13 @@ class Dialog(ModalScreen[Answer | None]):
             self.action_cancel()
             if self.ASKS and not self.is_active:
                 tell(f"Cancelled: {self._heading}")
+
+    def on_key(self, event: Key) -> None:
+        """A key of the console that the lower border names works here too."""
+        for name, default in KEY.findall(self._box.keys):
+            if name and typed_key(user_key(name, default)) == event.key:
+                event.stop()
+                self.app.call_later(press, self.app, Press(name))
 
     async def ask(self, app: App[Any] | None = None) -> Answer | None:
         """The dialog is shown until it is answered. It goes away if the caller stops waiting."""

@@ -84,6 +84,8 @@ async def test_help_opens_on_ten_keys_and_keeps_the_global_ones_apart_from_a_les
         await ui.pilot.resize_terminal(100, 110)
         await ui.press("a")
         await ui.sees("R  stage drifted values")
+        await ui.press(":")
+        await ui.dialog(Picker)
 
 
 async def test_every_figure_has_its_line():

@@ -4,6 +4,7 @@ import pytest
 from textual.events import Key
 
 from nictune.app.ui.dialogs.base import Dialog, Form, Question
+from nictune.app.ui.dialogs.help import Figures
 from nictune.app.ui.jobs import tell
 from nictune.app.workflows.host.activity import Task
 from nictune.widgets.keyhints import hint
@@ -65,7 +66,7 @@ async def test_the_whole_loop(monkeypatch, tmp_path):
 async def test_a_dialog_closes_by_its_button_and_by_a_click_outside():
     async with console() as ui:
         await elapse(ui)
-        for key in "p?FBC:EnOs":
+        for key in "p?FBnOs":
             for close in (lambda: click(ui, " × "), lambda: ui.click((0, 0))):
                 await ui.press(key)
                 await ui.dialog(Dialog)
@@ -85,5 +86,8 @@ async def test_a_hint_does_what_its_key_does_in_the_strip_a_message_and_the_help
         await click(ui, "to forget it")
         await ui.until(lambda: not ui.previewed and ui.app.screen is ui.host_screen, 20)
         await click(ui, "? help")
-        await click(ui, "record a snapshot")
+        await click(ui, "E figures")
+        await ui.dialog(Figures)
+        await ui.press("escape", "B")
+        await click(ui, "s records")
         await ui.dialog(Form)
