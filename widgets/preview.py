@@ -28,11 +28,12 @@ STATUS_INK = {
     Status.NOT_RUN: "muted",
 }
 _HINTS = (  # the fullest first
-    "Nothing staged. Drag a queue on the map, or press {preset=p} for a preset. Nothing runs unasked.",
+    "Nothing staged. Drag a queue on the map, or press {preset=p} for a preset. Nothing runs until you apply.",
     "Nothing staged. Drag a queue on the map, or press {preset=p} for a preset.",
     "Nothing staged.",
 )
 _LEAST_COMMENT = 20  # columns
+_ROOMY = 100  # columns
 _SHIFT_INK = {True: "success", False: "error", None: "foreground"}
 
 
@@ -86,14 +87,15 @@ def outcome_lines(outcome: Outcome, palette: Palette, width: int) -> list[Text]:
         else Text("✓ ", palette.ink("success", True))
     )
     verb = "Undone: " if effect.is_undo and effect.changed != (effect.verdict,) else ""
+    gap = "   " if width >= _ROOMY else "  "
     figures = [
         Text.assemble(
-            (f"   {shift.name} {shift.before} → ", palette.ink("muted")),
+            (f"{gap}{shift.name} {shift.before} → ", palette.ink("muted")),
             (shift.after, palette.ink(_SHIFT_INK[shift.better], bold=True)),
         )
         for shift in effect.shifts or ()
     ]
-    figures += [Text("   measuring…", palette.ink("muted"))] if effect.shifts is None else []
+    figures += [Text(f"{gap}measuring…", palette.ink("muted"))] if effect.shifts is None else []
     room = width - mark.cell_len - keys.cell_len - 2
     wordings = [Text(printable(verb + words)) for words in effect.changed]
     needed = sum(figure.cell_len for figure in figures[:2])

@@ -98,15 +98,19 @@ def _wordings(old: Host, host: Host, queues: Sequence[Queue], keys: Sequence[str
     of_queues = {key for queue in queues for key in (queue.cpus_key, queue.thread_key)}
     rest = [k for k in keys if k not in of_queues and not (is_boot_key(k) and running_key(k) in keys)]
     parts = [f"{key}: {values(key)}" for key in sorted(rest, key=lambda key: key == BALANCER)]
+    if not (parts or queues):
+        return ()
+    firsts = _moves(queues, values(host.placing_key(queues[0].cpus_key))) if queues else (parts.pop(0),)
+    whole = [", ".join([firsts[0], *parts])] if 0 < len(parts) < 3 else []
+    return *whole, *(f"{first}, {len(parts)} more" if parts else first for first in firsts)
+
+
+def _moves(queues: Sequence[Queue], first_cpus: str) -> tuple[str, str]:
+    """The second wording leaves out the NICs."""
     if len(queues) == 1:
-        queue = queues[0]
-        parts.insert(0, f"{queue.nic} {queue.name}: CPU {values(host.placing_key(queue.cpus_key))}")
-    elif queues:
-        nics = listed(list(dict.fromkeys(queue.nic for queue in queues)), 2)
-        parts.insert(0, f"{len(queues)} queues of {nics} placed")
-    if len(parts) < 2:
-        return tuple(parts)
-    return *([", ".join(parts)] if len(parts) <= 3 else []), f"{parts[0]}, {len(parts) - 1} more"
+        return f"{queues[0].nic} {queues[0].name}: CPU {first_cpus}", f"{queues[0].name}: CPU {first_cpus}"
+    nics = listed(list(dict.fromkeys(queue.nic for queue in queues)), 2)
+    return f"{len(queues)} queues of {nics} moved", f"{len(queues)} queues moved"
 
 
 def shifts_between(

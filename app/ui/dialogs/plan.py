@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
+from textual.geometry import clamp
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Button, ContentSwitcher, Static
 
@@ -23,6 +24,7 @@ from .base import Question
 
 FRAME_COLUMNS = 5  # of a sheet: its border, padding and scrollbar
 _FRAME_ROWS, _LEAST_RESULTS = 3, 2
+_TALLEST = 0.45  # of the screen, for the lines of a sheet
 _DRAW_SECONDS = 0.25
 
 
@@ -30,8 +32,9 @@ def _make_room(sheet: Screen[Any], rows: int) -> None:
     """The open tab ends above the sheet, so that no row of the map is hidden."""
     for screen in sheet.app.screen_stack:
         for switcher in screen.query_children(ContentSwitcher):
-            below = screen.size.height - switcher.region.bottom - switcher.styles.margin.bottom
-            switcher.styles.margin = (0, 0, max(0, rows - below) if rows else 0, 0)
+            room = switcher.outer_size.height + switcher.styles.margin.bottom
+            below = screen.size.height - switcher.region.y - room
+            switcher.styles.margin = (0, 0, clamp(rows - below, 0, max(0, room - 1)) if rows else 0, 0)
 
 
 class _Sheet(ModalScreen[Any]):
@@ -39,6 +42,11 @@ class _Sheet(ModalScreen[Any]):
         self.screen_layout_refresh_signal.subscribe(
             self, lambda _: _make_room(self, self.children[0].outer_size.height if self.children else 0)
         )
+
+    def on_resize(self) -> None:
+        """A limit in `vh` would not count for the height of the frame, and leave blank rows in it."""
+        for lines in self.query(VerticalScroll):
+            lines.styles.max_height = max(1, int(self.size.height * _TALLEST))
 
     def on_unmount(self) -> None:
         if not any(isinstance(screen, _Sheet) for screen in self.app.screen_stack if screen is not self):

@@ -13,7 +13,7 @@ from nictune.app.ui.jobs import attempt
 from nictune.app.ui.view import HostView
 from nictune.core.change.plan import Status, StepResult
 from nictune.core.change.readback import has_arrived
-from nictune.core.change.undo import Action, Entry
+from nictune.core.change.undo import Entry
 from nictune.core.display.text import counted, printable
 from nictune.core.host.host import Host
 from nictune.core.host.keys import running_key
@@ -109,7 +109,10 @@ def _state(entry: Entry, boot_id: str) -> tuple[str, str]:
         return f"in part {entry.remnant}", "error"
     if entry.cut_short:
         return "not finished", "error"
-    return ("in force", "accent") if entry.action is Action.APPLY and entry.standing else ("", "muted")
+    if not entry.standing:
+        return "", "muted"
+    waits = entry.results and all(result.detail == Risk.REBOOT.value for result in entry.results)
+    return ("saved for the next boot", "warning") if waits else ("in force", "accent")
 
 
 def _lines(entry: Entry, boot_id: str) -> Iterator[Line]:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from nictune.core.counters.frame import Frame, mean_frame
 from nictune.core.counters.window import FrameWindow
 from nictune.core.host.host import Host
+from nictune.core.host.keys import is_boot_key
 
 from .activity import Task
 from .session import Session
@@ -45,7 +46,8 @@ class ChangeWatch:
         self._window.restart()
 
     def follow(self, effect: "Effect") -> None:
-        self.effect = effect if self.before and effect.values else replace(effect, shifts=())
+        is_felt = any(not is_boot_key(key) for key in effect.values) or effect.left
+        self.effect = effect if self.before and is_felt else replace(effect, shifts=())
         self._to_follow = _FOLLOWED_SECONDS if self.effect.shifts is None else 0
 
     def see(self, frame: Frame) -> None:

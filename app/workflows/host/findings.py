@@ -158,8 +158,11 @@ class FindingsTracker:
 
     def _with_gaps(self, finding: Finding) -> Finding:
         """A figure that is summed over ports says which of them have not had their turn."""
-        nics = nics_of(finding, self._host) if self.waiting else []
-        if len(nics) < 2 or not (gaps := [nic for nic in nics if nic in self.waiting]):
+        if not (self.waiting and self.seen) or finding.subject or not finding.is_fault:
+            return finding
+        nics = nics_of(finding, self._host)
+        unread = [nic for nic in self.waiting if nic not in self.seen.counts.nics]
+        if not (gaps := [nic for nic in nics if nic in self.waiting] if nics else unread):
             return finding
         gap = f"The packets of {listed(gaps, 3)} are not counted yet."
         return structs.replace(finding, evidence=f"{finding.evidence} {gap}")
