@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
+from textual.dom import DOMNode
 from textual.screen import Screen
 
 from nictune.app.files.loads import Texts, applying, form_texts, load_or_passive
@@ -65,7 +66,7 @@ async def start_or_stop_load(screen: Screen[None], view: HostView) -> None:
         raise
 
 
-def start_load(screen: Screen[None], view: HostView) -> None:
+def start_load(screen: DOMNode, view: HostView) -> None:
     view.activity.require_no(*Task)
     view.session.transport.require_writable()
     if (spec := current_load(view)).passive:

@@ -111,7 +111,7 @@ def test_compare():
 
 
 def test_no_percentage_of_nothing():
-    assert [Difference("", "/s", 0, after).change for after in (0, 5, None)] == ["+0.0%", "from 0", "n/a"]
+    assert [Difference("", "", "/s", 0, after).change for after in (0, 5, None)] == ["+0.0%", "from 0", "n/a"]
 
 
 def test_an_empty_snapshot_is_named():
