@@ -13,7 +13,7 @@ from nictune.app.ui.screens.host import HostScreen
 from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 
-SIZE = (150, 48)
+SIZE = (160, 48)
 HISTORY_SECONDS = 90
 
 

@@ -14,7 +14,8 @@ from nictune.widgets.filters import NoColours
 from nictune.widgets.gauge_card import Timeline, card, in_line
 from nictune.widgets.gauges import packet_gauge
 from nictune.widgets.heatmap.cells import short_number
-from nictune.widgets.heatmap.layout import MapLevel, Part, fit_columns, fit_lines, row_height, rows_that_fit
+from nictune.widgets.heatmap.layout import MapLevel, fit_columns
+from nictune.widgets.heatmap.screen_lines import Part, fit_lines, row_height, rows_that_fit
 from nictune.widgets.palette import Palette
 from tests.support.values import seeded, topology
 from tests.themes.test_themes import palette

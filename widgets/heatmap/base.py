@@ -15,19 +15,10 @@ from nictune.core.map.outline import Outline
 from nictune.widgets.lines import changed_lines, final_colours
 from nictune.widgets.palette import palette_of
 
-from .layout import (
-    Columns,
-    MapLevel,
-    fit_columns,
-    fit_lines,
-    height_for,
-    home_width,
-    label_width,
-    row_height,
-    rows_that_fit,
-)
+from .layout import Columns, MapLevel, fit_columns, home_width, label_width
 from .painter import Painter
 from .picture import MapPicture, Pointer, scale_of
+from .screen_lines import fit_lines, height_for, row_height, rows_that_fit
 
 _PAN = 8  # characters for one notch of the wheel
 

@@ -9,7 +9,8 @@ from nictune.core.map.grid import Grid, Row
 from nictune.core.map.outline import FOLD_FROM, hottest_first, idle_keys
 
 from .base import Heatmap
-from .layout import MapLevel, rows_that_fit
+from .layout import MapLevel
+from .screen_lines import rows_that_fit
 
 
 class BrowsableHeatmap(Heatmap):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from rich.cells import cell_len
 from rich.segment import Segment
 
 from nictune.core.display.text import counted, listed, round_si, si
@@ -186,3 +187,10 @@ def position(picture: MapPicture) -> str:
     if len(shown) < len(picture.rows):
         parts.append(f"↕ {shown[0] + 1}-{shown[-1] + 1} of {len(picture.rows)} rows")
     return "  ".join(parts)
+
+
+def as_many_as_fit(words: list[str], between: str, width: int) -> str:
+    count = len(words)
+    while count > 1 and cell_len(between.join(words[:count])) > width:
+        count -= 1
+    return between.join(words[:count])

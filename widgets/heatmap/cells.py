@@ -184,7 +184,7 @@ class Cells:
         if row.estimated:
             figure = short_number(rate, min(4, width - 2)) if width > 4 else ""
             return self.picture.segment((f"≈{figure}", look + _ESTIMATE))
-        return self.picture.segment((short_number(rate, width if width <= 4 else min(5, width - 1)), look))
+        return self.picture.segment((short_number(rate, min(width, 4) if width < 7 else 5), look))
 
     def _through_trouble(self, cells: list[Segment], look: Style) -> list[Segment]:
         first = self.picture.first_column

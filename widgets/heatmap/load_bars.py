@@ -9,8 +9,9 @@ from rich.style import Style
 from nictune.widgets.charts import EIGHTHS
 from nictune.widgets.palette import Palette
 
-from .layout import Columns, MapLevel, Part
+from .layout import Columns, MapLevel
 from .picture import MapPicture
+from .screen_lines import Part
 
 _Bar = tuple[tuple[Segment, ...], ...]  # its lines, from the bottom
 

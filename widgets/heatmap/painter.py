@@ -1,6 +1,6 @@
 """Drawing the map, one line at a time, with the pointer on top."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
@@ -9,18 +9,18 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from nictune.core.display.text import printable, si
-from nictune.core.map.grid import GRAVE, SHARED_CORE, STUCK, Row
-from nictune.widgets.charts import bar
+from nictune.core.display.text import printable
 from nictune.widgets.lines import merged
 
 from . import captions
 from .cells import Cells, in_paper_colour, short_number
 from .header import foot, header, homes
-from .layout import MapLevel, Part, home_width
+from .layout import MapLevel, home_width
 from .load_bars import LoadBars
 from .overlays import with_band, with_figure, written
 from .picture import MapPicture, Pointer
+from .screen_lines import Part
+from .sides import Sides
 
 _FRAMING = (Part.HEADER, Part.HOMES, Part.FOOT)
 _CURSOR = Style(underline=True, bold=True)
@@ -32,6 +32,7 @@ class Painter:
     def __init__(self, picture: MapPicture, before: "Painter | None" = None) -> None:
         self.picture, self._cells, self._style = picture, Cells(picture), picture.palette.style
         self._bars, self._home_width = LoadBars(picture), home_width(picture.grid)
+        self._sides = Sides(picture, self._cells)
         self._drawn: dict[int, tuple[object, Strip]] = {}
         if before and before.picture.framing == picture.framing:
             self._drawn = {y: kept for y, kept in before._drawn.items() if picture.line_at(y)[0] in _FRAMING}
@@ -186,9 +187,9 @@ class Painter:
             Segment(set_cell_size(printable(row.label), name_width), self._style(ink, bold=True)),
             Segment(row.tag, self._style("muted")),
             Segment(home, self._style("primary")),
-            margin if columns.framed else self._beyond(number, "◂", range(picture.first_column)),
+            margin if columns.framed else self._sides.beyond(number, "◂", range(picture.first_column)),
             *self._worded(number, cells),
-            *self._beside(number),
+            *self._sides.beside(number),
         ]
 
     def _under_cursor(self, cell: Segment, vacant: bool) -> Segment:
@@ -205,55 +206,6 @@ class Painter:
         leads = number == picture.visible_rows[0] or picture.rows[number - 1].nic != row.nic
         return "▸" if row.members else "▾" if leads and row.nic in picture.foldable else " "
 
-    def _beyond(self, number: int, arrow: str, columns: range) -> Segment:
-        """An arrow points to a staged mark or to interrupts that have scrolled out of view."""
-        picture, row = self.picture, self.picture.rows[number]
-        if columns and any(column in columns for column in picture.columns.holding(row.arrivals)):
-            return Segment(arrow, self._style("accent"))
-        if columns and any(rate and column in columns for column, rate in self._cells.sums(number).items()):
-            return Segment(arrow, self._style("primary"))
-        return Segment(" ", self._style("muted"))
-
-    def _beside(self, number: int) -> Iterator[Segment]:
-        picture, style = self.picture, self._style
-        columns, row = picture.columns, picture.rows[number]
-        words = captions.warnings(picture, row)
-        dropping = row.members and picture.grid.drops(row.nic) and not picture.grid.since_boot
-        alarm = "error" if dropping or GRAVE.intersection(row.warnings) else "warning"
-        alarm = "muted" if alarm == "warning" and row.warnings == (SHARED_CORE,) else alarm
-        if columns.packets:
-            ink = "muted" if row.packets is None else "foreground"
-            if lead := columns.scrolls:
-                yield self._beyond(number, "▸", range(picture.visible.stop, len(columns.groups)))
-            yield Segment(si(row.packets).rjust(columns.packets - 1 - lead), style(ink))
-        yield Segment("!" if words and columns.notes < 8 else " ", style(alarm, bold=True))
-        if columns.bar:
-            filled, rest = bar((row.packets or 0) / self._busiest[bool(row.members)], columns.bar - 1)
-            yield from (
-                Segment(filled, picture.palette.dimmed("primary", 0.62)),
-                Segment(f"{rest} ", style("panel")),
-            )
-        if columns.notes >= 8:
-            yield self._note(row, words, alarm)
-
-    def _note(self, row: Row, words: list[str], alarm: str) -> Segment:
-        """A note is never cut short: half a number is a wrong number."""
-        room = self.picture.columns.notes
-        if row.staged is not None:
-            wordings, ink = [captions.staged(row), "staged"], "accent"
-        else:
-            note = _as_many_as_fit(words, ", ", room)
-            bare = note.lstrip("0123456789 ")
-            wordings, ink = [note, bare, STUCK if row.stuck else bare.partition(" ")[0], "!"], alarm
-        return Segment(next((each for each in wordings if len(each) <= room), ""), self._style(ink))
-
-    @cached_property
-    def _busiest(self) -> tuple[float, float]:
-        """The pair holds the most packets of any queue, and of any folded NIC."""
-        queues = max(row.packets or 0 for row in self.picture.grid.rows)
-        nics = max((row.packets or 0 for row in self.picture.rows if row.members), default=0)
-        return queues or 1, nics or 1
-
     @cached_property
     def _position(self) -> str:
         return captions.position(self.picture)
@@ -261,7 +213,7 @@ class Painter:
     def _detail(self, pointer: Pointer, position: str) -> list[Segment]:
         if not (text := printable(captions.detail(self.picture, pointer))):
             return []
-        text = " " + _as_many_as_fit(text.split(" · "), " · ", self.picture.width - len(position) - 3)
+        text = " " + captions.as_many_as_fit(text.split(" · "), " · ", self.picture.width - len(position) - 3)
         line = [Segment(text, self._style("accent" if pointer.carried else "foreground"))]
         if pointer.carried:
             line.append(captions.way_out(self.picture.palette))
@@ -273,7 +225,7 @@ class Painter:
         reserved = len(self._position) + 2 if self._position else 0
         room = self.picture.width - Segment.get_line_length(line) - reserved
         for entry in captions.marks(self.picture):
-            if (width := Segment.get_line_length(entry) + 3) <= room:
+            if (width := Segment.get_line_length([*entry]) + 3) <= room:
                 line, room = [*line, Segment("   ", self._style("muted")), *entry], room - width
         return self._ended(line, self._position)
 
@@ -288,10 +240,3 @@ def _between(upper: Style, lower: Style, width: int) -> Segment:
     if upper.bgcolor == lower.bgcolor:
         return Segment(" " * width, upper)
     return Segment("▄" * width, in_paper_colour(lower, upper))
-
-
-def _as_many_as_fit(words: list[str], between: str, width: int) -> str:
-    count = len(words)
-    while count > 1 and cell_len(between.join(words[:count])) > width:
-        count -= 1
-    return between.join(words[:count])

@@ -15,7 +15,8 @@ from nictune.core.map.grid import Grid, Metric, Row
 from nictune.widgets.palette import Palette
 
 from .frames import SIDES, Frames, Joints, frames
-from .layout import Columns, MapLevel, Part, ScreenLine
+from .layout import Columns, MapLevel
+from .screen_lines import Part, ScreenLine
 
 Cell = tuple[str, Style]
 

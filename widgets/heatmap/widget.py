@@ -12,7 +12,8 @@ from textual.timer import Timer
 from nictune.widgets.keyhints import named_key
 
 from .browsable import BrowsableHeatmap
-from .layout import MapLevel, Part
+from .layout import MapLevel
+from .screen_lines import Part
 
 _SCROLL_SECONDS = 0.06  # between two steps of scrolling, while a drag rests beyond an edge
 _RIGHT = 3  # the mouse's button

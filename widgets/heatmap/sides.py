@@ -1,0 +1,68 @@
+"""What stands beside a row's cells: its packets, its notes, and arrows to what is out of view."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from rich.segment import Segment
+
+from nictune.core.display.text import si
+from nictune.core.map.grid import GRAVE, SHARED_CORE, STUCK, Row
+from nictune.widgets.charts import bar
+
+from . import captions
+from .cells import Cells
+from .picture import MapPicture
+
+
+class Sides:
+    def __init__(self, picture: MapPicture, cells: Cells) -> None:
+        self.picture, self._cells, self._style = picture, cells, picture.palette.style
+
+    def beyond(self, number: int, arrow: str, columns: range) -> Segment:
+        """An arrow points to a staged mark or to interrupts that have scrolled out of view."""
+        picture, row = self.picture, self.picture.rows[number]
+        if columns and any(column in columns for column in picture.columns.holding(row.arrivals)):
+            return Segment(arrow, self._style("accent"))
+        if columns and any(rate and column in columns for column, rate in self._cells.sums(number).items()):
+            return Segment(arrow, self._style("primary"))
+        return Segment(" ", self._style("muted"))
+
+    def beside(self, number: int) -> Iterator[Segment]:
+        picture, style = self.picture, self._style
+        columns, row = picture.columns, picture.rows[number]
+        words = captions.warnings(picture, row)
+        dropping = row.members and picture.grid.drops(row.nic) and not picture.grid.since_boot
+        alarm = "error" if dropping or GRAVE.intersection(row.warnings) else "warning"
+        alarm = "muted" if alarm == "warning" and row.warnings == (SHARED_CORE,) else alarm
+        if columns.packets:
+            ink = "muted" if row.packets is None else "foreground"
+            if lead := columns.scrolls:
+                yield self.beyond(number, "▸", range(picture.visible.stop, len(columns.groups)))
+            yield Segment(si(row.packets).rjust(columns.packets - 1 - lead), style(ink))
+        yield Segment("!" if words and columns.notes < 8 else " ", style(alarm, bold=True))
+        if columns.bar:
+            filled, rest = bar((row.packets or 0) / self._busiest[bool(row.members)], columns.bar - 1)
+            yield from (
+                Segment(filled, picture.palette.dimmed("primary", 0.62)),
+                Segment(f"{rest} ", style("panel")),
+            )
+        if columns.notes >= 8:
+            yield self._note(row, words, alarm)
+
+    def _note(self, row: Row, words: list[str], alarm: str) -> Segment:
+        """A note is never cut short: half a number is a wrong number."""
+        room = self.picture.columns.notes
+        if row.staged is not None:
+            wordings, ink = [captions.staged(row), "staged"], "accent"
+        else:
+            note = captions.as_many_as_fit(words, ", ", room)
+            bare = note.lstrip("0123456789 ")
+            wordings, ink = [note, bare, STUCK if row.stuck else bare.partition(" ")[0], "!"], alarm
+        return Segment(next((each for each in wordings if len(each) <= room), ""), self._style(ink))
+
+    @cached_property
+    def _busiest(self) -> tuple[float, float]:
+        """The pair holds the most packets of any queue, and of any folded NIC."""
+        queues = max(row.packets or 0 for row in self.picture.grid.rows)
+        nics = max((row.packets or 0 for row in self.picture.rows if row.members), default=0)
+        return queues or 1, nics or 1
