@@ -79,10 +79,10 @@ class Experiments:
         ]
         return await Question("Leave all the same?", lines, {"l": "Leave", "n": "Stay"}).ask() == "l"
 
-    def _on_signal(self, number: signal.Signals) -> None:
+    def _on_signal(self, number: int) -> None:
         self._screen.run_worker(self._stop_and_exit(number), group="stop")
 
-    async def _stop_and_exit(self, number: signal.Signals) -> None:
+    async def _stop_and_exit(self, number: int) -> None:
         """Drawing on a terminal that has hung up blocks for ever, so nothing more is drawn."""
         with self._screen.app.batch_update():
             try:
