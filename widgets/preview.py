@@ -28,7 +28,7 @@ STATUS_INK = {
     Status.NOT_RUN: "muted",
 }
 _HINTS = (  # the fullest first
-    "Nothing staged. Drag a queue on the map, or press {preset=p} for a preset. Nothing runs until you apply.",
+    "Nothing staged. Drag a queue on the map, or press {preset=p} for a preset. Nothing runs till you apply.",
     "Nothing staged. Drag a queue on the map, or press {preset=p} for a preset.",
     "Nothing staged.",
 )

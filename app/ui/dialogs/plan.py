@@ -25,6 +25,7 @@ from .base import Question
 FRAME_COLUMNS = 5  # of a sheet: its border, padding and scrollbar
 _FRAME_ROWS, _LEAST_RESULTS = 3, 2
 _TALLEST = 0.45  # of the screen, for the lines of a sheet
+_KEPT_ROWS = 18  # for the frame of a sheet, and for a map with some queues
 _DRAW_SECONDS = 0.25
 
 
@@ -32,12 +33,15 @@ def _make_room(sheet: Screen[Any], rows: int) -> None:
     """The open tab ends above the sheet, so that no row of the map is hidden."""
     for screen in sheet.app.screen_stack:
         for switcher in screen.query_children(ContentSwitcher):
-            room = switcher.outer_size.height + switcher.styles.margin.bottom
-            below = screen.size.height - switcher.region.y - room
-            switcher.styles.margin = (0, 0, clamp(rows - below, 0, max(0, room - 1)) if rows else 0, 0)
+            others = [each for each in screen.displayed_children if each is not switcher]
+            below = sum(each.outer_size.height for each in others if each.region.y > switcher.region.y)
+            room = screen.size.height - switcher.region.y - below
+            switcher.styles.margin = (0, 0, clamp(rows - below, 0, max(0, room - 1)), 0)
 
 
 class _Sheet(ModalScreen[Any]):
+    needed_lines = 4  # these go before the rows of the map
+
     def on_mount(self) -> None:
         self.screen_layout_refresh_signal.subscribe(
             self, lambda _: _make_room(self, self.children[0].outer_size.height if self.children else 0)
@@ -45,8 +49,9 @@ class _Sheet(ModalScreen[Any]):
 
     def on_resize(self) -> None:
         """A limit in `vh` would not count for the height of the frame, and leave blank rows in it."""
+        wanted = max(self.needed_lines, self.size.height - _KEPT_ROWS)
         for lines in self.query(VerticalScroll):
-            lines.styles.max_height = max(1, int(self.size.height * _TALLEST))
+            lines.styles.max_height = max(1, min(wanted, int(self.size.height * _TALLEST)))
 
     def on_unmount(self) -> None:
         if not any(isinstance(screen, _Sheet) for screen in self.app.screen_stack if screen is not self):
@@ -57,6 +62,8 @@ class PlanQuestion(Question, _Sheet):
     def __init__(self, title: str, lines: Sequence[Text], answers: Mapping[str, str]) -> None:
         super().__init__(title, lines, answers)
         self.add_class("-sheet")
+        commands = (number for number, line in enumerate(lines, 1) if not line.plain.startswith("#"))
+        self.needed_lines = max(commands, default=0) + 1
 
 
 class PlanProgress(_Sheet):

@@ -75,10 +75,11 @@ async def test_a_running_apply_shows_its_phase_and_escape_takes_it_back():
 
 async def test_a_long_plan_scrolls_in_its_sheet_and_leaves_the_map_in_view():
     async with console(size=(80, 24)) as ui:
-        await stage(ui, "eth2/q*/cpus=9", "eth2/rx*/rps=1-3")
+        await stage(ui, "eth2/q0/cpus=4", "eth2/q1/cpus=12", "eth2/q3/cpus=14")
         await ui.press("a")
         await ui.dialog(Question)
         await ui.until(lambda: "Cancel (n)" in ui.lines[-2] and "softirq" in ui.text)
+        assert ui.row("q2") and "echo 14 >" in ui.text
 
 
 async def test_a_refusal_stays_on_the_screen_until_it_is_closed():
