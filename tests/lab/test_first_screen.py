@@ -46,7 +46,7 @@ CASES = {
     path.Listen: ("httpd accepts too slowly", r"sysctl/net\.core\.somaxconn"),
     path.Qdisc: ("qdisc", ""),
     path.Backlog: ("The backlog of CPU 1 overflows", r"sysctl/net\.core\.netdev_max_backlog"),
-    OneFlow: ("gets most of the packets", "eth2/rss/hash/udp4|eth2/rx[0-9]/rps"),
+    OneFlow: ("gets most of the packets", "eth2/rss/udp4|eth2/rx[0-9]/rps"),
     path.Flapping: ("link of eth2", ""),
 }
 

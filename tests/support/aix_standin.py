@@ -107,6 +107,7 @@ class StandIn:
             shutil.rmtree(folder, ignore_errors=True)
         for device, settings in _SETTINGS.items():
             for name, (value, spec) in settings.items():
+                self.write(f"defaults/{device}/{name}", value)
                 for view, text in (("running", value), ("saved", value), ("specs", spec)):
                     self.write(f"{view}/{device}/{name}", text)
             self.write(f"configured/{device}", "0")

@@ -116,9 +116,9 @@ do_ps() {
 
 do_lsattr() {
     typeset view= device name= format= file
-    while getopts :EPRl:a:F: option; do
+    while getopts :DEPRl:a:F: option; do
         case $option in
-        E) view=saved ;; P) view=running ;; R) view=specs ;;
+        D) view=defaults ;; E) view=saved ;; P) view=running ;; R) view=specs ;;
         l) device=$OPTARG ;; a) name=$OPTARG ;; F) format=$OPTARG ;;
         *) usage "$@" ;;
         esac
