@@ -325,7 +325,7 @@ async def test_in_the_console_sudo_is_offered_at_once_and_a_drag_binds(aix):
             await ui.dialog(Form)
             await ui.press(*"secret", "enter")
             await ui.until(lambda: ui.view.host.queues)
-            await ui.sees("≈ estimate")
+            await ui.sees("unbound: any CPU")
             await ui.drag(ui.cell("ent1 q2", 5), ui.cell("ent1 q2", 12))
             assert ui.previewed == ["bindintcpu 31003 12"]
             await ui.apply()
