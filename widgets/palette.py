@@ -21,6 +21,7 @@ class Palette:
         self._variables = variables
         self._colour_count = int(variables.get("terminal-colours", 0))  # 0 where there is every colour
         self.plain = plain  # colours will be stripped, and a bright paper turns into reversed text
+        self.has_tints = not plain and self._colour_count != 16
         self.style, self.dimmed, self.tinted = cache(self._style), cache(self._dimmed), cache(self._tinted)
         self.washed = cache(self._washed)
         self.alarm = self.style("background", "error", True)

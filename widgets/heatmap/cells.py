@@ -80,8 +80,8 @@ def _filled(
 @lru_cache(maxsize=16)
 def _band(palette: Palette, width: int, odd: bool) -> Segment:
     """Two shades keep neighbouring bands apart."""
-    if palette.plain:
-        return Segment("░" * width, palette.style())
+    if not palette.has_tints:
+        return Segment("░" * width, palette.style("muted"))
     return Segment(" " * width, palette.washed("foreground", "primary", 0.15 if odd else 0.21))
 
 
@@ -121,7 +121,7 @@ class Cells:
     @cached_property
     def _trouble(self) -> Style:
         """Most CPUs of a node may be well, so its column is only tinted."""
-        if self._columns.zoom is MapLevel.NODE and not self._palette.plain:
+        if self._columns.zoom is MapLevel.NODE and self._palette.has_tints:
             return self._palette.washed("foreground", "error", 0.3)
         return self._palette.alarm
 

@@ -128,13 +128,14 @@ async def test_what_was_drawn_before_takes_the_colours_of_a_new_theme():
 async def test_a_tunable_s_risk_takes_the_colour_of_a_new_theme():
     async with console() as ui:
         await ui.press("3", "slash", *"ring/rx", "enter")
-        await ui.sees("Risk:")
+        await ui.sees("· resets the link")
         await ui.press("ctrl+t")
         await ui.dialog(Menu)
         await ui.press("down", "enter")
 
         def ink():
-            return ui.app.screen.get_style_at(*ui.where("Risk:")).color
+            x, y = ui.where("· resets the link")
+            return ui.app.screen.get_style_at(x + 2, y).color
 
         await ui.until(lambda: ui.app.screen is ui.host_screen)
         await ui.until(lambda: ink() == palette_of(ui.host_screen).ink("warning").color, 20)
