@@ -75,10 +75,13 @@ class Dialog(ModalScreen[Answer | None]):
             if self.ASKS and not self.is_active:
                 tell(f"Cancelled: {self._heading}")
 
+    def console_keys(self) -> dict[str, str]:
+        """The console's keys that the dialog names, by name. They close it, and then do their work."""
+        return {name: user_key(name, default) for name, default in KEY.findall(self._box.keys) if name}
+
     def on_key(self, event: Key) -> None:
-        """A key of the console that the lower border names works here too."""
-        for name, default in KEY.findall(self._box.keys):
-            if name and typed_key(user_key(name, default)) == event.key:
+        for name, key in self.console_keys().items():
+            if typed_key(key) == event.key:
                 event.stop()
                 self.app.call_later(press, self.app, Press(name))
 

@@ -42,10 +42,10 @@ class Help(Dialog[None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark,q", "cancel", show=False),
-        Binding("a", "turn", show=False),
+        Binding("tab", "turn", show=False),
     ]
-    KEYS = "{=a} all keys · {palette=:} search · {figures=E} figures · {=esc} close"
-    _KEYS_OF_ALL = "{=↑} {=↓} scroll · {=a} fewer keys · {palette=:} search · {=esc} close"
+    KEYS = "{=tab} all keys · {palette=:} search · {figures=E} figures · {=esc} close"
+    _KEYS_OF_ALL = "{=↑} {=↓} scroll · {=tab} fewer keys · {palette=:} search · {=esc} close"
 
     def __init__(self, owners: Sequence[type[DOMNode]], first: Sequence[str]) -> None:
         """`first` names the keys that work just now, the most important first."""
@@ -56,6 +56,12 @@ class Help(Dialog[None]):
     def body(self) -> Iterable[Widget]:
         self._fill()
         yield VerticalScroll(self._sheet, Static(_MOUSE, classes="remark"))
+
+    def console_keys(self) -> dict[str, str]:
+        """In the full list the arrows scroll, so its keys are only clicked."""
+        first = () if self._in_full else self._usable[:_FIRST_KEYS]
+        listed = {b.id or "": key_of(b) for group in self._groups.values() for b in group if b.id in first}
+        return super().console_keys() | listed
 
     def action_turn(self) -> None:
         self._in_full = not self._in_full

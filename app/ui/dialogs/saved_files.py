@@ -9,6 +9,7 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.widget import Widget
+from textual.widgets import Static
 
 from nictune.app.files.snapshots import host_name, kind_name, load, relabel, saved_files
 from nictune.app.renderings import RENDERINGS
@@ -31,9 +32,7 @@ _COLUMNS = (
     Column("label", 12, 40),
     Column("result", 12, 26),
 )
-_NOTHING_SAVED = (
-    "Nothing is saved yet: {snapshot=s} records, {trial=T} tries, {sweep=S} sweeps, {tune=O} tunes"
-)
+_NOTHING_SAVED = "{snapshot=s} records · {trial=T} tries · {sweep=S} sweeps · {tune=O} tunes · {=esc} close"
 _BATCH_SECONDS = 0.1
 Cells = tuple[tuple[str, str], ...]
 
@@ -87,6 +86,7 @@ class Browser(Dialog[tuple[Path, ...]]):
 
     def body(self) -> Iterable[Widget]:
         yield Rows(_COLUMNS)
+        yield Static("Nothing is saved yet.")
 
     def on_mount(self) -> None:
         self.run_worker(self._read())
@@ -100,6 +100,10 @@ class Browser(Dialog[tuple[Path, ...]]):
                 self._listed |= await asyncio.to_thread(_read_some, unread)
                 self._draw()
         self.show_keys(self.KEYS if self._listed else _NOTHING_SAVED)
+        if not self._listed:
+            self.query_one(Rows).display = False
+            self.query_one(Static).display = True
+            self.remove_class("-wide")
 
     def _draw(self) -> None:
         marks = {path: str(number) for number, path in enumerate(self._marked, 1)}

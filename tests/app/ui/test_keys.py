@@ -82,7 +82,7 @@ async def test_help_opens_on_ten_keys_and_keeps_the_global_ones_apart_from_a_les
         assert ui.where("Everywhere")[1] < ui.where("u  undo")[1] < ui.where("In a lesson")[1]
         assert "stage drifted values" not in ui.text
         await ui.pilot.resize_terminal(100, 110)
-        await ui.press("a")
+        await ui.press("tab")
         await ui.sees("R  stage drifted values")
         await ui.press(":")
         await ui.dialog(Picker)
