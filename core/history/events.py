@@ -1,0 +1,32 @@
+"""An event is something that happened on a host at a known time. Recordings store them."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class EventKind(StrEnum):
+    """The gravest comes first."""
+
+    LOSS = "loss"
+    LINK = "link"
+    GAP = "gap"  # nothing is known of this time
+    APPLY = "apply"  # a change that this nictune made
+    OUTSIDE = "outside"  # anybody else's
+    FINDING = "finding"
+    MOVE = "move"  # of a queue's interrupts, which this nictune did not ask for
+
+
+class Event(Struct, frozen=True, omit_defaults=True):
+    time: float  # the end of the first frame that shows it, in seconds since the epoch
+    kind: EventKind
+    subject: str  # a NIC, a queue or a key; empty for the whole host, or for several
+    words: str  # whole in themselves, without the time
+    lasted: float = 0  # the seconds from `time` to the end of the last frame that shows it
+    peak: float = 0  # the seconds from `time` to the end of the frame that shows it best
+    stage: str = ""  # of the path
+    lost: float = 0  # packets
+
+    @property
+    def end(self) -> float:
+        return self.time + self.lasted
