@@ -104,8 +104,14 @@ class Console(App[None]):
             for screen in self.screen_stack:
                 if isinstance(screen, HostScreen):
                     screen.view.keep_nic()
-        if not await self._hint_clicks.take(event):
+        if not (self._misses(event) or await self._hint_clicks.take(event)):
             await super().on_event(event)
+
+    def _misses(self, event: events.Event) -> bool:
+        """A widget that has been removed, such as a toast, keeps its place until the next layout."""
+        if not isinstance(event, events.MouseDown | events.MouseMove) or not self.screen_stack:
+            return False
+        return any(not widget.is_attached for widget, _ in self.screen.get_widgets_at(*event.screen_offset))
 
     async def run_action(
         self,

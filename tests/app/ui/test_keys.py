@@ -10,9 +10,10 @@ import pytest
 from nictune.app.files.lessons import lessons
 from nictune.app.files.preferences import config_folder, read_preferences
 from nictune.app.ui.app import Console, key_scopes
-from nictune.app.ui.dialogs.base import Form, Menu, Question
+from nictune.app.ui.dialogs.base import Menu, Question
 from nictune.app.ui.dialogs.help import Figures, Help
 from nictune.app.ui.dialogs.picker import Picker
+from nictune.app.ui.dialogs.sweep import SweepDialog
 from nictune.app.ui.display_options import DisplayOptions
 from nictune.app.ui.keymap import PORTABLE, named_bindings, shown_key, textual_keys, typed_key
 from nictune.app.ui.panes.tabs import TABS
@@ -20,7 +21,7 @@ from nictune.core.errors import InputError
 from nictune.core.measure.figures import measures
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.widgets.keyhints import KEY
-from tests.support.console import console
+from tests.support.console import console, elapse
 
 CHECKOUT = Path(__file__).parents[3]
 SENDABLE = {"tab", *(textual_keys(key)[0] for key in PORTABLE)}
@@ -111,6 +112,7 @@ async def test_the_palette_runs_what_it_finds():
 async def test_a_remapped_key_is_followed_by_the_footer_the_hints_and_the_help():
     async with console(looks=looks("keys: {Preset: F2, pause: [p, ^Z], fix: ',', map.zoom-out: '`'}")) as ui:
         await ui.sees("f2 preset")
+        await elapse(ui, 3)
         await ui.sees(", fix")
         await ui.press("p")
         assert ui.view.frozen is not None
@@ -130,7 +132,7 @@ async def test_the_results_tab_names_the_remapped_keys(monkeypatch):
             await ui.sees(line)
         ui.stall_at(monkeypatch, "baseline")
         await ui.press("f3")
-        await ui.dialog(Form)
+        await ui.dialog(SweepDialog)
         await ui.press("enter")
         await ui.dialog(Question)
         await ui.press("y")

@@ -3,7 +3,8 @@
 import shutil
 from pathlib import Path
 
-from textual.events import Key
+from textual.events import Key, MouseDown
+from textual.widgets import Static
 
 from nictune.app.files.disk import results_folder
 from nictune.app.ui.dialogs.base import Form, Menu, Question
@@ -32,6 +33,15 @@ async def test_keys_reach_a_list_without_room_and_a_dialog_without_children():
         assert not await ui.app.run_action("scroll(1)", question)
         await ui.dialog(Question)
         assert await ui.app.run_action("scroll(1)", question)
+
+
+async def test_a_click_on_a_widget_that_has_just_been_removed():
+    async with console() as ui:
+        await ui.host_screen.mount(note := Static("a note"))
+        await ui.sees("a note")
+        x, y = ui.where("a note")
+        await note.remove()
+        await ui.app.on_event(MouseDown(None, x, y, 0, 0, 1, False, False, False))
 
 
 async def test_without_a_working_folder_files_go_to_the_home_folder(tmp_path, monkeypatch):

@@ -20,6 +20,7 @@ async def click(ui, words):
 
 
 async def snapshot(ui, count):
+    await click(ui, "6 Compare")
     await click(ui, "s snapshot")
     await ui.dialog(Form)
     await click(ui, "OK")
@@ -36,9 +37,9 @@ async def test_the_whole_loop(monkeypatch, tmp_path):
         await click(ui, "Start")
         await ui.until(lambda: ui.view.activity.is_running(Task.LOAD))
         await elapse(ui, 5)
-        await click(ui, "1 Map")
         await snapshot(ui, 1)
 
+        await click(ui, "1 Map")
         await ui.drag(ui.cell("q1", 0), ui.cell("q1", 12))
         await ui.sees("echo 12 > /proc/irq/49/smp_affinity_list")
         await click(ui, "a apply")
@@ -48,15 +49,14 @@ async def test_the_whole_loop(monkeypatch, tmp_path):
         await elapse(ui)
         await snapshot(ui, 2)
 
-        await click(ui, "6 Compare")
-        await ui.sees("eth2/q1/cpus")
+        await ui.sees("before")
+        await ui.sees("q1")
         await click(ui, "w report")
         await ui.dialog(Form)
         await click(ui, "OK")
         await ui.is_told("report.html")
         assert "eth2/q1/cpus" in (tmp_path / "report.html").read_text()
 
-        await click(ui, "1 Map")
         await click(ui, "u undo")
         await ui.dialog(Question)
         await ui.outcome_of(lambda: click(ui, "Undo (y)"))
