@@ -138,7 +138,7 @@ async def test_the_results_tab_names_the_remapped_keys(monkeypatch):
         await ui.press("y")
         await ui.sees("f3 stops and restores")
         await ui.press("f3")
-        await ui.sees("writes a report")
+        await ui.sees("w report")
 
 
 @pytest.mark.parametrize(

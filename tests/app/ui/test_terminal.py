@@ -49,10 +49,10 @@ def test_a_real_mouse_drag_is_applied_and_undone_on_quitting(terminal):
 def test_a_terminal_that_closes_during_a_sweep_leaves_the_host_restored(terminal):
     terminal.tmux("new-session", "-d", "-x", "80", "-y", "24", NICTUNE, "demo:server")
     terminal.wait_for(r"\d+k pps")
-    for key, then in (("S", "repeats"), ("Enter", "Sweep on demo-server"), ("y", "point 1/6: warming up")):
+    for key, then in (("S", "repeats"), ("Enter", "Sweep on demo-server"), ("y", "point 1/8: warming up")):
         terminal.press(key)
         terminal.wait_for(then)
-    assert stored()["ports"]["eth2"]["rx_usecs"] == 10
+    assert stored()["ports"]["eth2"]["rx_usecs"] == 0
     console = psutil.Process(int(terminal.tmux("display", "-p", "#{pane_pid}")))
     terminal.tmux("kill-server")
     try:
