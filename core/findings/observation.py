@@ -44,6 +44,7 @@ class Observation:
         return self.counts.since_boot
 
     def amount(self, count: float, noun: str = "") -> str:
+        noun = noun.removesuffix("s") if si(count) == "1" else noun
         return f"{si(count)} {noun}".strip() + (" since boot" if self.since_boot else "/s")
 
     def is_much(self, count: float | None) -> bool:

@@ -27,7 +27,6 @@ class Tally:
         self._counts: dict[str, Mapping[str, int]] = {}
         self._read_at: dict[str, dict[str, float]] = {}  # when each of `_counts` was read
         self._rates: Rates = {}
-        self.whole_readings_due = 0  # until every count has a rate again
 
     @property
     def flaps(self) -> dict[str, float]:
@@ -41,7 +40,6 @@ class Tally:
     def forget_rates(self) -> None:
         """A rate that reaches back before a change says nothing of the host after it."""
         self._rates, self._read_at = {}, {}
-        self.whole_readings_due = 2
 
     def see(self, counters: Counters, frame: Frame | None) -> Frame | None:
         """The frame gains each count that one of its two readings has postponed, at its last known rate."""
@@ -49,7 +47,6 @@ class Tally:
         if last is None or last.boot_id != counters.boot_id:
             self._counts, last = {}, counters
             self.forget_rates()
-        self.whole_readings_due = max(0, self.whole_readings_due - 1)
         self.seconds += max(0.0, counters.at - last.at)
         late = {key: self._add(key, counters, last.at) for key in counters.events}
         while self._flaps and not 0 <= counters.at - self._flaps[0][0] <= FLAP_SECONDS:

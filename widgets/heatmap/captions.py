@@ -61,7 +61,7 @@ def _figure(picture: MapPicture, row: Row, column: int) -> str:
 def staged(row: Row) -> str:
     if row.members:
         return f"{sum(member.staged is not None for member in row.members)} staged"
-    return f"staged: {format_list(row.staged or ())}"
+    return f"{'stays on' if row.staged == row.allowed else 'staged:'} {format_list(row.staged or ())}"
 
 
 def _loads(picture: MapPicture, column: int) -> list[str]:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 
-from nictune.backends.counter_table import Depth
 from nictune.core.counters.frame import Frame
 from nictune.core.errors import NictuneError
 from nictune.core.path.tally import Tally
@@ -58,8 +57,7 @@ class Ticker:
                 await self._rest(subscription, pause)
 
     def _needs(self) -> Needs:
-        depth = Depth.THOROUGH if self.tally.whole_readings_due else Depth.ROUTINE
-        return joined(needs() for _, needs in self._listeners) | Needs(depth=depth)
+        return joined(needs() for _, needs in self._listeners)
 
     async def _tick(self, subscription: Subscription) -> float:
         """The next tick is due after the seconds returned."""

@@ -54,7 +54,7 @@ def unprotected(seen: Observation) -> Iterator[Finding]:
     if not (queues := ours or others):
         return
     pins = f"nictune pinned {counted(len(ours), 'queue')}"
-    held = pins if ours else f"{doing(others, 'sit')} on one CPU each"
+    held = pins if ours else f"{doing(others, 'each have', 'has')} a single CPU"
     fix = irqbalance.ban_or_stop(host, queues)
     yield Finding(
         "irqbalance",
