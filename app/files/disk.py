@@ -3,9 +3,12 @@
 import os
 import re
 import secrets
+import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import platformdirs
 
@@ -100,22 +103,32 @@ def check_writable(path: Path) -> None:
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
+    with drafted(path, mode) as file:
+        file.write(data)
+
+
+@contextmanager
+def drafted(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """Afterwards the file is whole: the new one, or else the old. A link and permissions are kept."""
     real = Path(os.path.realpath(path))
     draft = real.parent / f".nictune-{secrets.token_hex(6)}.tmp"
     try:
         if is_special(path):
-            path.write_bytes(data)
+            with tempfile.TemporaryFile() as spool, path.open("wb") as device:
+                yield spool
+                spool.seek(0)
+                shutil.copyfileobj(spool, device)
             return
         make_folder(real.parent)
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        with os.fdopen(os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             with suppress(OSError):  # no earlier file, or a file system without permissions
                 draft.chmod(real.stat().st_mode & 0o777 | mode & 0o111)
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(real)
     except OSError as error:
+        raise NictuneError(f"Cannot write {path}: {error.strerror}.", "Any earlier file is intact.") from None
+    finally:
         with suppress(OSError):
             draft.unlink()
-        raise NictuneError(f"Cannot write {path}: {error.strerror}.", "Any earlier file is intact.") from None

@@ -14,7 +14,9 @@ from msgspec.structs import replace
 from nictune.backends.connection import with_ring_losses
 from nictune.core.counters.frame import Frame
 from nictune.core.counters.keys import BACKLOG, BUDGET, HOST, RETRANSMIT, Rates, cpu_subject, merged
-from nictune.core.measure.snapshot import Snapshot
+from nictune.core.counters.series import HeldSeries, in_order, is_a_time, sound_events
+from nictune.core.history.events import Event
+from nictune.core.measure.snapshot import CUT_SHORT, Snapshot, cut_short
 from nictune.core.measure.trial import Trial
 from nictune.core.search.result import Tuning
 
@@ -26,8 +28,16 @@ class _CpuFields(Struct, gc=False):
     squeezes: float | None = None
 
 
-class _Fields(Struct):
-    cpus: dict[int, _CpuFields]
+class Timing(Struct, omit_defaults=True):
+    """A frame of a snapshot has these besides its rates. One of a trial has none."""
+
+    time: float | None = None  # of its end, in seconds since the epoch
+    happened: list[Event] = []  # these have ended since the frame before
+    ongoing: list[Event] = []  # only the last frame's count
+
+
+class _Fields(Timing):
+    cpus: dict[int, _CpuFields] = {}
     retransmits: float | None = None
     counted: dict[str, list[str]] | None = None
 
@@ -36,6 +46,7 @@ class _Part(Struct):
     """A part of a file holds frames, or the parts that lead to them."""
 
     frames: list[_Fields] = []
+    happened: list[Event] = []  # after the last frame
     snapshot: "_Part | None" = None
     runs: "list[_Part]" = []
     trial: "_Part | None" = None
@@ -59,14 +70,23 @@ def with_fields(saved: Struct) -> Any:
 
 def _encoded(frames: Sequence[Frame]) -> Iterator[msgspec.Raw]:
     """Each frame is encoded at once, so that the dicts of a long recording never pile up."""
-    last: dict[str, list[str]] = {}
-    for plain in map(_to_fields, frames):
+    return map(msgspec.Raw, map(FrameEncoder().encode, frames))
+
+
+class FrameEncoder:
+    """It takes the frames of one snapshot, in their order."""
+
+    def __init__(self) -> None:
+        self._counted: dict[str, list[str]] = {}
+
+    def encode(self, frame: Frame, timing: Timing | None = None) -> bytes:
+        plain = _to_fields(frame)
         events = plain["events"]
-        if (counted := {key: sorted(rates) for key, rates in events.items()}) != last:
-            plain["counted"] = last = counted
+        if (counted := {key: sorted(rates) for key, rates in events.items()}) != self._counted:
+            plain["counted"] = self._counted = counted
         moving = ((key, {s: rate for s, rate in rates.items() if rate}) for key, rates in events.items())
         plain["events"] = {key: rates for key, rates in moving if rates}
-        yield msgspec.Raw(msgspec.json.encode(plain))
+        return msgspec.json.encode(plain | msgspec.to_builtins(timing) if timing else plain)
 
 
 def _to_fields(frame: Frame) -> Any:
@@ -89,19 +109,46 @@ def decode_with_fields(data: bytes, kind: type[Struct]) -> Any:
     parts = iter([top] if kind is Snapshot else [run.snapshot for run in runs if run.snapshot])
 
     def restored(snapshot: Snapshot) -> Snapshot:
-        frames = tuple(_decoded(snapshot.frames, next(parts).frames))
-        return with_ring_losses(replace(snapshot, frames=frames))
+        part = next(parts)
+        frames = tuple(_decoded(snapshot.frames, part.frames))
+        return _with_timing(with_ring_losses(replace(snapshot, frames=frames)), part)
 
     return _each_snapshot(saved, restored)
+
+
+def _with_timing(snapshot: Snapshot, part: _Part) -> Snapshot:
+    times = [own.time for own in part.frames if own.time is not None and is_a_time(own.time)]
+    if not times or len(times) < len(part.frames):
+        return snapshot
+    events = [*(each for own in part.frames for each in own.happened), *part.frames[-1].ongoing]
+    known = in_order(sound_events([*events, *part.happened]))
+    timed = replace(snapshot, frames=HeldSeries(snapshot.frames, snapshot.host, times, known))
+    return cut_short(timed) if CUT_SHORT in timed.invalid else timed
 
 
 def _decoded(frames: Sequence[Frame], fields: Sequence[_Fields]) -> Iterator[Frame]:
     """The frames share the zeros of each count that did not move."""
     zeros: Rates = {}
     for frame, own in zip(frames, fields, strict=True):
-        if own.counted is not None:
-            zeros = {key: dict.fromkeys(subjects, 0.0) for key, subjects in own.counted.items() if subjects}
-        yield replace(frame, events=merged(zeros, merged(_from_fields(own), frame.events)))
+        zeros = zeros if own.counted is None else _zeros(own)
+        yield _restored(frame, own, zeros)
+
+
+def _zeros(own: _Fields) -> Rates:
+    return {key: dict.fromkeys(subjects, 0.0) for key, subjects in (own.counted or {}).items() if subjects}
+
+
+def _restored(frame: Frame, own: _Fields, zeros: Rates) -> Frame:
+    return replace(frame, events=merged(zeros, merged(_from_fields(own), frame.events)))
+
+
+def zeros_in(text: bytes) -> Rates:
+    """They hold for this frame and those after it, up to the next that has `counted`."""
+    return _zeros(msgspec.json.decode(text, type=_Fields))
+
+
+def decode_frame(text: bytes, zeros: Rates) -> Frame:
+    return _restored(msgspec.json.decode(text, type=Frame), msgspec.json.decode(text, type=_Fields), zeros)
 
 
 def _from_fields(fields: _Fields) -> Rates:

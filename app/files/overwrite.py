@@ -11,6 +11,7 @@ from nictune.core.errors import InputError
 from nictune.core.host.keys import BALANCER
 
 from .disk import is_special, read_yaml, write_atomically
+from .snapshots import COMPACT_START
 
 REPORT, PROFILE, FOREIGN = "report", "profile", "foreign"
 NO_SETTINGS = "no_settings"  # in a profile, the key for why it is empty
@@ -40,6 +41,8 @@ def kind_of(path: Path) -> str | None:
     except OSError as error:
         cause = f"Cannot tell what {path} holds: {error.strerror}."
         raise InputError(cause, "Choose another name.") from None
+    if head.startswith(COMPACT_START.decode()):
+        return "snapshot"
     if saved := _SAVED.match(head):
         return saved[1]
     if any(beginning.match(head) and ending.search(tail) for beginning, ending in _REPORTS):

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import msgspec
 
+from nictune.core.errors import InputError
+
 from .disk import snapshot_folder
-from .snapshots import saved_snapshots
+from .snapshots import has_compact_start, saved_snapshots
 
 _HEAD_BYTES = 8192
 _TEXT = rb'("(?:[^"\\]|\\.)*")'
@@ -22,6 +24,13 @@ class Listed(msgspec.Struct, frozen=True):
 
 
 def listed_snapshot(path: Path) -> Listed | None:
+    if has_compact_start(path):
+        from .recording.reader import open_recording  # it is not needed for the first map
+
+        with suppress(InputError):
+            cover = open_recording(path).cover
+            return Listed(path, cover.about.label, cover.about.taken, cover.host_name)
+        return None
     with suppress(OSError, ValueError, msgspec.DecodeError), path.open("rb") as file:
         if found := _HEAD.search(file.read(_HEAD_BYTES)):
             return Listed(path, *(msgspec.json.decode(text, type=str) for text in found.groups()))

@@ -1,8 +1,9 @@
-"""Snapshots, trials, sweeps and tunings as JSON."""
+"""Saving and opening snapshots, trials, sweeps and tunings."""
 
 import os
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -10,20 +11,33 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from nictune.core.errors import InputError, check_version
+from nictune.core.counters.series import Series, is_a_time
+from nictune.core.errors import InputError, NictuneError, check_version
 from nictune.core.measure.figures import measures
 from nictune.core.measure.snapshot import Snapshot
 from nictune.core.measure.sweep import MAX_POINTS, Sweep
 from nictune.core.measure.trial import Trial
 from nictune.core.search.result import Tuning
 
-from .disk import file_name_for, read_limited, results_folder, snapshot_folder, write_atomically
+from .disk import (
+    drafted,
+    file_name_for,
+    is_special,
+    read_limited,
+    results_folder,
+    snapshot_folder,
+    write_atomically,
+)
 from .frame_fields import decode_with_fields, with_fields
 
 Results = Trial | Sweep | Tuning
 Saved = Snapshot | Results
 
 MAX_BYTES = 512 << 20
+COMPACT_SUFFIX = ".rec"
+COMPACT_START = b"nictune-recording "
+LONG_SECONDS = 300  # a longer snapshot is compact, unless its name asks for JSON
+_HELD_BYTES = 8 << 20  # a larger snapshot is read frame by frame, if it has a line for each
 _RECORD_ONE = "Record one with `nictune snapshot`."
 
 
@@ -40,8 +54,14 @@ class SavedKind(msgspec.Struct, frozen=True):
 
 
 def _snapshot_flaw(snapshot: Snapshot) -> str:
-    usable = snapshot.host.topology.cpus and min((f.seconds for f in snapshot.frames), default=0) > 0
-    return "" if usable else "it has no CPUs or no usable frames"
+    usable = min((frame.seconds for frame in snapshot.frames), default=0) > 0
+    return _cover_flaw(snapshot) if usable else "it has no CPUs or no usable frames"
+
+
+def _cover_flaw(snapshot: Snapshot) -> str:
+    if snapshot.trigger and not is_a_time(snapshot.trigger.time):
+        return "its trigger has no time"
+    return "" if snapshot.host.topology.cpus else "it has no CPUs or no usable frames"
 
 
 def _goal_flaw(results: Results) -> str:
@@ -87,14 +107,73 @@ def host_name(saved: Saved) -> str:
     return saved.host if isinstance(saved.host, str) else saved.host.name
 
 
+def is_compact(path: Path, seconds: float) -> bool:
+    """The name decides the format of a snapshot. If it does not, the length does."""
+    if (suffix := path.suffix.lower()) in (".json", COMPACT_SUFFIX):
+        return suffix == COMPACT_SUFFIX
+    return seconds > LONG_SECONDS and not is_special(path)
+
+
 def save(path: Path, saved: Saved) -> None:
+    if isinstance(saved, Snapshot) and (isinstance(saved.frames, Series) or is_compact(path, saved.seconds)):
+        return _save_by_frame(path, saved)
     kind = KINDS[type(saved)]
     header = {"format": f"nictune-{kind.name}", "version": kind.version(saved)}
-    write_atomically(path, msgspec.json.encode(header | asdict(with_fields(saved))) + b"\n")
+    fields = {name: value for name, value in asdict(with_fields(saved)).items() if name != "trigger" or value}
+    return write_atomically(path, msgspec.json.encode(header | fields) + b"\n")
+
+
+def _save_by_frame(path: Path, snapshot: Snapshot) -> None:
+    from .recording.as_json import JsonWriter  # none of these is needed for the first map
+    from .recording.open_file import OpenFile
+    from .recording.writer import CompactWriter
+
+    kind = CompactWriter if is_compact(path, snapshot.seconds) else JsonWriter
+    with drafted(path) as draft:
+        writer = kind(OpenFile(draft.fileno(), path), snapshot)
+        writer.copy(snapshot.series)
+        writer.finish(snapshot)
+
+
+def has_compact_start(path: Path) -> bool:
+    """A pipe can be read only once, so it is not looked into."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(COMPACT_START)) == COMPACT_START
+    return False
+
+
+def _by_line(path: Path, least_bytes: int = 0) -> Snapshot | None:
+    try:
+        if not path.is_file() or path.stat().st_size < least_bytes:
+            return None
+    except OSError:
+        return None
+    from .recording.as_json import JsonLines, has_a_line_for_each_frame
+    from .recording.open_file import OpenFile
+
+    file = OpenFile.of(path)
+    return _sound(path, JsonLines(file).snapshot) if has_a_line_for_each_frame(file) else None
+
+
+def _sound(path: Path, snapshot: Snapshot) -> Snapshot:
+    if flaw := _cover_flaw(snapshot):
+        raise InputError(f"{path} is damaged: {flaw}.", _RECORD_ONE)
+    return snapshot
 
 
 def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
+    """A long snapshot's frames stay in its file, so damage there may be met only when they are read."""
+    if has_compact_start(path):
+        from .recording.reader import open_recording
+
+        return _sound(path, open_recording(path).snapshot)
+    if snapshot := _by_line(path, _HELD_BYTES):
+        return snapshot
     data = read_limited(path, MAX_BYTES, what).removeprefix(b"\xef\xbb\xbf")
+    if data.startswith(COMPACT_START):
+        raise InputError(f"The recording in {path} cannot be read from a pipe.", "Save it to a file first.")
     remedy = _RECORD_ONE if what == "snapshot" else "Give a file that nictune saved."
     try:
         header = msgspec.json.decode(data, type=_Header)
@@ -104,6 +183,8 @@ def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
         check_version(path, header.version, KINDS[struct].newest)
         saved: Saved = decode_with_fields(data, struct)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        if not isinstance(error, msgspec.ValidationError) and (snapshot := _by_line(path)):
+            return snapshot
         raise InputError(f"{path} is damaged, or is not a nictune {what}: {error}.", remedy) from None
     if flaw := KINDS[struct].flaw(saved):
         raise InputError(f"{path} is damaged: {flaw}.", remedy)
@@ -116,14 +197,19 @@ def load_snapshot(path: Path) -> Snapshot:
     return saved
 
 
-def new_path(saved: Saved) -> Path:
-    """The name's random part keeps apart files that are made in the same second."""
+def new_path(saved: Saved, seconds: float = 0) -> Path:
+    """The name's random part keeps apart files that are made in the same second.
+
+    A snapshot that has yet to be recorded is to last `seconds`.
+    """
+    is_long = isinstance(saved, Snapshot) and max(seconds, saved.seconds) > LONG_SECONDS
     if isinstance(saved, Snapshot):
         folder, label = snapshot_folder(), saved.label
     else:
         folder, label = results_folder(), kind_name(saved)
     moment = f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
-    return folder / f"{moment}-{file_name_for(host_name(saved))}-{file_name_for(label)}.json"
+    name = f"{moment}-{file_name_for(host_name(saved))}-{file_name_for(label)}"
+    return folder / f"{name}{COMPACT_SUFFIX if is_long else '.json'}"
 
 
 def saved_snapshots() -> list[Path]:
@@ -136,12 +222,23 @@ def saved_files() -> list[Path]:
 
 def _oldest_first(*folders: Path) -> list[Path]:
     readable = (folder for folder in folders if os.access(folder, os.R_OK | os.X_OK))
-    files = (path for folder in readable for path in folder.glob("*.json") if path.is_file())
+    found = (path for folder in readable for path in folder.glob("*.*"))
+    files = (path for path in found if path.suffix in (".json", COMPACT_SUFFIX) and path.is_file())
     return sorted(files, key=lambda path: (path.stat().st_mtime_ns, path.name))
 
 
 def relabel(path: Path, label: str) -> None:
     """The file keeps its time, and so its place in the list."""
+    from .recording.open_file import check_not_recording
+    from .recording.writer import relabel_recording
+
+    check_not_recording(path)
     saved, before = load(path), path.stat()
-    save(path, replace(saved, label=label))
+    try:
+        if has_compact_start(path):
+            relabel_recording(path, label)
+        else:
+            save(path, replace(saved, label=label))
+    except OSError as error:
+        raise NictuneError(f"Cannot write {path}: {error.strerror}.") from None
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))

@@ -4,8 +4,8 @@ A missing entry or None is unknown. Only in the by-CPU interrupt rates does a mi
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,9 +15,8 @@ from nictune.core.path.owners import Owner
 from .keys import BACKLOG, RING, Rates, cpu_subject
 
 Key = TypeVar("Key")
-Item = TypeVar("Item")
-Mean = TypeVar("Mean")
-Weighted = Sequence[tuple[Item, float]]  # each with the seconds that it covers
+
+TABLES = ("counters", "events", "levels")  # a frame's fields that hold a table of rates under each key
 
 
 class Flow(Struct, frozen=True, omit_defaults=True):
@@ -106,78 +105,164 @@ def _sum(carrying: list[Flow], losing: list[Flow]) -> Flow:
     )
 
 
-def mean_frame(frames: Sequence[Frame]) -> Frame:
-    """Each rate is weighted by the time for which it was known."""
+class ManyFrames(Sequence[Frame]):
+    """Reading these is costly, so `mean_frame` does it once. They may grow, but never change."""
 
-    def over(part: Callable[[Frame], Item]) -> Weighted[Item]:
-        return [(part(frame), frame.seconds) for frame in frames]
-
-    others = [(rates, seconds) for rates, seconds in over(lambda f: f.other_interrupts) if rates is not None]
-    return replace(
-        frames[-1],
-        seconds=sum(frame.seconds for frame in frames),
-        interrupts=_by_key(over(lambda f: f.interrupts), _mean_sparse),
-        other_interrupts=_mean_sparse(others) if others else None,
-        packets=_mean_each(over(lambda f: f.packets)),
-        nics=_by_key(over(lambda f: f.nics), _mean_nic),
-        cpus=_by_key(over(lambda f: f.cpus), _mean_load),
-        counters=_by_key(over(lambda f: f.counters), _mean_each),
-        estimated=tuple(dict.fromkeys(queue for frame in frames for queue in frame.estimated)),
-        events=_by_key(over(lambda f: f.events), _mean_each),
-        levels=_by_key(over(lambda f: f.levels), _mean_each),
-        owners=_latest([owner for frame in reversed(frames) for owner in frame.owners]),
-    )
+    known_mean: tuple[int, Frame] | None = None  # of so many frames
 
 
-def _latest(newest_first: Sequence[Owner]) -> tuple[Owner, ...]:
-    owners: dict[object, Owner] = {}
-    for owner in newest_first:
-        owners.setdefault(owner.identity, owner)
-    return tuple(owners.values())
+def mean_frame(frames: Iterable[Frame]) -> Frame:
+    """Each rate is weighted by the time for which it was known. The frames are read once, and not held."""
+    if not isinstance(frames, ManyFrames):
+        return _mean_of(frames)
+    if frames.known_mean is None or frames.known_mean[0] != len(frames):
+        frames.known_mean = len(frames), _mean_of(frames)
+    return frames.known_mean[1]
 
 
-def _by_key(tables: Weighted[Mapping[Key, Item]], mean: Callable[[Weighted[Item]], Mean]) -> dict[Key, Mean]:
-    grouped: dict[Key, list[tuple[Item, float]]] = defaultdict(list)
-    for table, seconds in tables:
-        for key, item in table.items():
-            grouped[key].append((item, seconds))
-    return {key: mean(items) for key, items in grouped.items()}
+def _mean_of(frames: Iterable[Frame]) -> Frame:
+    mean = RunningMean()
+    for frame in frames:
+        mean.add(frame)
+    return mean.frame
 
 
-def _mean(rates: Weighted[float]) -> float:
-    return sum(rate * seconds for rate, seconds in rates) / sum(seconds for _, seconds in rates)
+class _Sums(Generic[Key]):
+    """Most tables keep their keys from frame to frame, and are then summed as plain lists."""
+
+    __slots__ = ("_earlier", "_keys", "_run", "_sums", "seconds")
+
+    def __init__(self) -> None:
+        self._earlier: dict[Key, tuple[float, float]] = {}  # each sum, and the seconds that it covers
+        self._keys: list[Key] = []
+        self._sums: list[float] = []
+        self._run = self.seconds = 0.0
+
+    def add(self, rates: Mapping[Key, float], seconds: float) -> None:
+        self.seconds += seconds
+        if (keys := list(rates)) != self._keys:
+            self._settle()
+            self._keys, self._sums = keys, [rate * seconds for rate in rates.values()]
+        elif any(rates.values()):
+            self._sums = [total + rate * seconds for total, rate in zip(self._sums, rates.values())]  # noqa: B905
+        self._run += seconds
+
+    def _settle(self) -> None:
+        for key, total in zip(self._keys, self._sums, strict=True):
+            earlier, seconds = self._earlier.get(key, (0.0, 0.0))
+            self._earlier[key] = earlier + total, seconds + self._run
+        self._keys, self._sums, self._run = [], [], 0.0
+
+    def means(self) -> dict[Key, float]:
+        if not self._earlier:
+            return {key: total / self._run for key, total in zip(self._keys, self._sums, strict=True)}
+        self._settle()
+        return {key: total / seconds for key, (total, seconds) in self._earlier.items()}
 
 
-def _mean_sparse(rows: Weighted[dict[int, float]]) -> dict[int, float]:
-    cpus = sorted({cpu for row, _ in rows for cpu in row})
-    return {cpu: _mean([(row.get(cpu, 0.0), seconds) for row, seconds in rows]) for cpu in cpus}
+class _SparseSums:
+    """A CPU that is missing counts as zero."""
+
+    __slots__ = ("_sums", "seconds")
+
+    def __init__(self) -> None:
+        self._sums: dict[int, float] = {}
+        self.seconds = 0.0
+
+    def add(self, rates: Mapping[int, float], seconds: float) -> None:
+        sums = self._sums
+        self.seconds += seconds
+        for cpu, rate in rates.items():
+            sums[cpu] = sums.get(cpu, 0.0) + rate * seconds
+
+    def means(self) -> dict[int, float]:
+        return {cpu: total / self.seconds for cpu, total in sorted(self._sums.items())}
 
 
-def _mean_each(tables: Weighted[Mapping[str, float]]) -> dict[str, float]:
-    return _by_key(tables, _mean)
+class _FlowSums:
+    __slots__ = ("_bytes", "_drops", "_packets", "_seconds", "_whole_drops", "_whole_seconds")
+
+    def __init__(self) -> None:
+        self._packets = self._bytes = self._drops = self._seconds = 0.0
+        self._whole_drops = self._whole_seconds = 0.0
+
+    def add(self, flow: Flow, seconds: float) -> None:
+        self._seconds += seconds
+        self._packets += flow.packets * seconds
+        self._bytes += flow.bytes * seconds
+        self._drops += flow.drops * seconds
+        if not flow.partial:
+            self._whole_drops += flow.drops * seconds
+            self._whole_seconds += seconds
+
+    def mean(self) -> Flow:
+        seconds, whole = self._seconds, self._whole_seconds
+        drops = self._whole_drops / whole if whole else self._drops / seconds
+        return Flow(self._packets / seconds, self._bytes / seconds, drops, partial=not whole)
 
 
-def _mean_nic(rates: Weighted[NicRates]) -> NicRates:
-    rx = _mean_flow([(rate.rx, seconds) for rate, seconds in rates])
-    tx = _mean_flow([(rate.tx, seconds) for rate, seconds in rates])
-    return replace(rates[-1][0], rx=rx, tx=tx)
+class RunningMean:
+    def __init__(self) -> None:
+        self._last: Frame | None = None
+        self._seconds = 0.0
+        self._interrupts = defaultdict[str, _SparseSums](_SparseSums)
+        self._others = _SparseSums()
+        self._packets = _Sums[str]()
+        self._flows = defaultdict[str, tuple[_FlowSums, _FlowSums]](lambda: (_FlowSums(), _FlowSums()))
+        self._nics: dict[str, NicRates] = {}  # the last of each
+        self._busy, self._softirq, self._steal = _Sums[int](), _Sums[int](), _Sums[int]()
+        self._estimated_cpus: set[int] = set()
+        self._tables = {name: defaultdict[str, _Sums[str]](_Sums) for name in TABLES}
+        self._estimated: dict[str, None] = {}
+        self._owners: dict[object, Owner] = {}  # the newest comes last
 
+    def add(self, frame: Frame) -> None:
+        self._last, seconds = frame, frame.seconds
+        self._seconds += seconds
+        for queue, row in frame.interrupts.items():
+            self._interrupts[queue].add(row, seconds)
+        if frame.other_interrupts is not None:
+            self._others.add(frame.other_interrupts, seconds)
+        self._packets.add(frame.packets, seconds)
+        self._nics |= frame.nics
+        for name, rates in frame.nics.items():
+            rx, tx = self._flows[name]
+            rx.add(rates.rx, seconds)
+            tx.add(rates.tx, seconds)
+        self._add_loads(frame.cpus, seconds)
+        for name, sums in self._tables.items():
+            for key, table in getattr(frame, name).items():
+                sums[key].add(table, seconds)
+        self._estimated |= dict.fromkeys(frame.estimated)
+        for identity, owner in reversed([(owner.identity, owner) for owner in frame.owners]):
+            self._owners.pop(identity, None)
+            self._owners[identity] = owner
 
-def _mean_flow(flows: Weighted[Flow]) -> Flow:
-    whole = [(flow, seconds) for flow, seconds in flows if not flow.partial]
-    return Flow(
-        _mean([(flow.packets, seconds) for flow, seconds in flows]),
-        _mean([(flow.bytes, seconds) for flow, seconds in flows]),
-        _mean([(flow.drops, seconds) for flow, seconds in whole or flows]),
-        partial=not whole,
-    )
+    def _add_loads(self, cpus: Mapping[int, CpuLoad], seconds: float) -> None:
+        self._busy.add({cpu: load.busy for cpu, load in cpus.items()}, seconds)
+        self._softirq.add({cpu: load.softirq for cpu, load in cpus.items()}, seconds)
+        self._steal.add({cpu: load.steal for cpu, load in cpus.items() if load.steal is not None}, seconds)
+        self._estimated_cpus.update([cpu for cpu, load in cpus.items() if load.estimated])
 
-
-def _mean_load(loads: Weighted[CpuLoad]) -> CpuLoad:
-    stolen = [(load.steal, seconds) for load, seconds in loads if load.steal is not None]
-    return CpuLoad(
-        _mean([(load.busy, seconds) for load, seconds in loads]),
-        _mean([(load.softirq, seconds) for load, seconds in loads]),
-        _mean(stolen) if stolen else None,
-        any(load.estimated for load, _ in loads),
-    )
+    @property
+    def frame(self) -> Frame:
+        if self._last is None:
+            raise IndexError("there is no frame to take the mean of")
+        softirq, steal = self._softirq.means(), self._steal.means()
+        return replace(
+            self._last,
+            seconds=self._seconds,
+            interrupts={queue: sums.means() for queue, sums in self._interrupts.items()},
+            other_interrupts=self._others.means() if self._others.seconds else None,
+            packets=self._packets.means(),
+            nics={
+                n: replace(self._nics[n], rx=rx.mean(), tx=tx.mean()) for n, (rx, tx) in self._flows.items()
+            },
+            cpus={
+                cpu: CpuLoad(busy, softirq[cpu], steal.get(cpu), cpu in self._estimated_cpus)
+                for cpu, busy in self._busy.means().items()
+            },
+            estimated=tuple(self._estimated),
+            owners=tuple(reversed(self._owners.values())),
+            **{name: {key: sums.means() for key, sums in its.items()} for name, its in self._tables.items()},
+        )

@@ -168,7 +168,7 @@ def _renamed(snapshot: Snapshot, moved: dict[str, str]) -> Snapshot:
     settings = {key: replace(setting, key=key) for key, setting in _table(host.settings, names).items()}
     nics = tuple(_renamed_nic(nic, names) for nic in host.nics)
     host = replace(host, nics=nics, settings=settings, via=_keys(host.via, names))
-    frames = tuple(renamed_frame(frame, names) for frame in snapshot.frames)
+    frames = snapshot.series.changed_by(lambda frame: renamed_frame(frame, names))
     return replace(snapshot, host=host, frames=frames, measured=_keys(snapshot.measured, names))
 
 

@@ -1,8 +1,13 @@
 """A recording of a host, and what the results of trials, sweeps and searches have in common."""
 
+from collections.abc import Sequence
+from datetime import datetime
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from nictune.core.counters.frame import Frame, mean_frame
+from nictune.core.counters.series import HeldSeries, Series
 from nictune.core.host.host import Host
 from nictune.core.host.settings import Change
 
@@ -16,20 +21,43 @@ _NO_PERCENTILES = (
     "netperf gives percentiles only when its streams end, so there is only the mean round trip. "
     "A snapshot that runs the load itself has them."
 )
+CUT_SHORT = "The recording was cut short, or is still being written. It has the frames up to the cut."
+
+
+class Firing(Struct, frozen=True):
+    """A trigger began the recording."""
+
+    when: str  # the condition, as it was given
+    time: float  # the end of the frame that met it, in seconds since the epoch
+    words: str  # what that frame showed
 
 
 class Snapshot(Struct, frozen=True, omit_defaults=True):
     label: str
     taken: str  # ISO 8601
     host: Host  # as it was at the end
-    frames: tuple[Frame, ...]
+    frames: Sequence[Frame]  # a Series, if they have times of their own
     load: LoadResult | None = None
     changed_meanwhile: tuple[Change, ...] = ()
     invalid: tuple[str, ...] = ()  # why it cannot count as a measurement
     measured: tuple[str, ...] = ()  # the ports of a run on existing traffic
+    trigger: Firing | None = None
+
+    @property
+    def series(self) -> Series:
+        """The frames come with their times, their hosts and their events."""
+        if isinstance(self.frames, Series):
+            return self.frames
+        try:
+            ended = datetime.fromisoformat(self.taken).timestamp()
+        except (ValueError, OverflowError, OSError):
+            ended = self.seconds
+        return HeldSeries.ending_at(ended, self.frames, self.host)
 
     @property
     def seconds(self) -> float:
+        if isinstance(self.frames, Series):
+            return self.frames.seconds
         return sum(frame.seconds for frame in self.frames)
 
     @property
@@ -48,7 +76,8 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     def cautions(self) -> tuple[str, ...]:
         load = self.load
         lacking = [_NO_PERCENTILES] if load and load.round_trip and not load.latency else []
-        return (*(load.cautions if load else ()), *lacking, *validity.cautions(self.frames))
+        frames = [mean_frame(self.frames)] if isinstance(self.frames, Series) and self.frames else self.frames
+        return (*(load.cautions if load else ()), *lacking, *validity.cautions(frames))
 
     def figures(self) -> Figures:
         return self.figures_over(mean_frame(self.frames), self.ports)
@@ -58,6 +87,16 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
         if self.host.packet_time != "softirq":  # the host has no such time, and the map shows another
             found.pop("softirq", None)
         return found
+
+
+def taken_at(time: float) -> str:
+    return datetime.fromtimestamp(time).astimezone().isoformat(timespec="seconds")
+
+
+def cut_short(snapshot: Snapshot) -> Snapshot:
+    """Nobody has looked at how it ended, so it cannot count as a measurement."""
+    invalid = tuple(dict.fromkeys((*snapshot.invalid, CUT_SHORT)))
+    return replace(snapshot, taken=taken_at(snapshot.series.time_at(-1)), invalid=invalid)
 
 
 class Commands(Struct, frozen=True, omit_defaults=True):

@@ -1,6 +1,7 @@
 """An open host: the connection, what is known of it, and what has been done to it."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
@@ -57,6 +58,7 @@ class Session:
         self.refreshes = 0  # that are under way
         self.surveyed_at = self.clock.now()  # when every setting was last read
         self._read_at: dict[str, float] = {}  # by key, for those that were read since
+        self._epoch = time.time() - self.clock.now()
         connection.options.on_survey(host)
 
     @property
@@ -68,6 +70,12 @@ class Session:
         rebooted = host.boot_id != self._host.boot_id  # what that resets is nobody's doing
         self.changes.note(self._host, host, expected=bool(self.locked_for) or rebooted)
         self._host = host
+
+    def wall_time(self) -> float:
+        """These seconds since the epoch never go back. They include any time that this machine was asleep."""
+        if not self.host.simulated:  # a demo's clock can be hurried, or stand still
+            self._epoch = max(self._epoch, time.time() - self.clock.now())
+        return self._epoch + self.clock.now()
 
     def age_of(self, key: str) -> float:
         """The setting's value was read at most so many seconds ago."""
