@@ -82,16 +82,24 @@ def _clear_losses(trial: Trial, arm: Arm) -> dict[str, float]:
     return {key: mean(trial, arm, key) or 0.0 for key in clear}
 
 
-def effect_rows(trial: Trial) -> Rows:
-    """The goal comes first. An invalid or stopped trial has no effect to quote."""
-    rows: Rows = [("", "old", "new", "effect", INTERVAL)]
+def measured(trial: Trial) -> list[Measure]:
+    """The goal comes first. Another figure needs a value other than zero on one side."""
+
+    def has_row(key: str) -> bool:
+        means = [mean(trial, arm, key) for arm in Arm]
+        return any(means) or (key == trial.goal and 0 in means)
+
     shown = shown_measures(trial.load, trial.valid_figures)
-    for key, measure in sorted(shown.items(), key=lambda pair: pair[0] != trial.goal):
-        old, new = (mean(trial, arm, key) for arm in Arm)
-        if old is not None or new is not None:
-            effect, unit = trial.effect(key), measure.unit
-            found = _estimate_and_bounds(effect, unit) if effect else (UNKNOWN, UNKNOWN)
-            rows.append((measure.name, figure(old, unit), figure(new, unit), *found))
+    return [shown[key] for key in sorted(filter(has_row, shown), key=lambda key: key != trial.goal)]
+
+
+def effect_rows(trial: Trial) -> Rows:
+    """An invalid or stopped trial has no effect to quote."""
+    rows: Rows = [("", "old", "new", "effect", INTERVAL)]
+    for measure in measured(trial):
+        effect, unit = trial.effect(measure.key), measure.unit
+        found = _estimate_and_bounds(effect, unit) if effect else (UNKNOWN, UNKNOWN)
+        rows.append((measure.name, *(figure(mean(trial, arm, measure.key), unit) for arm in Arm), *found))
     return rows
 
 

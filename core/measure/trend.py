@@ -25,6 +25,11 @@ _ALIKE = {
 _JUDGED = _LIMITS | {key: replace(_LIMITS[like], key=key) for key, like in _ALIKE.items()}
 
 
+def more_is_better(key: str) -> bool | None:
+    """None means that the figure has no good direction."""
+    return _JUDGED[key].more_is_better if key in _JUDGED else None
+
+
 def trends(old: Figures, new: Figures) -> dict[str, Trend]:
     """A change within the usual noise of one run has none. Loss must move both as a rate and as a share."""
     found = {}

@@ -37,6 +37,7 @@ class RunPhase(StrEnum):
     RECORDING = "recording"
     COLLECTING = "collecting results"
     RESTORING = "restoring"
+    STOPPING = "stopping"
 
 
 class TimeLeft(Struct, frozen=True):
@@ -101,6 +102,7 @@ class Activity:
 
     def __init__(self) -> None:
         self._running: dict[Task, asyncio.Task[object]] = {}
+        self._reports: dict[Task, OnProgress] = {}
         self.progress: dict[Task, Progress] = {}  # a task has none while it asks its questions
 
     def is_running(self, *tasks: Task) -> bool:
@@ -137,11 +139,11 @@ class Activity:
                 self.progress.pop(task, None)
             changed()
 
-        self._running[task] = worker
+        self._running[task], self._reports[task] = worker, report
         try:
             yield report
         finally:
-            del self._running[task]
+            del self._running[task], self._reports[task]
             report(None)
 
     async def stop(self, *tasks: Task) -> None:
@@ -150,4 +152,6 @@ class Activity:
             if worker := self._running.get(task):
                 if not worker.cancelling():  # a second cancellation would cut the clean-up short
                     worker.cancel()
+                    if (now := self.progress.get(task)) and now.phase is not RunPhase.PREPARING:
+                        self._reports[task](Progress(RunPhase.STOPPING))
                 await asyncio.wait([worker])

@@ -43,6 +43,8 @@ async def test_a_trial_ends_in_keeping_or_discarding(keep):
         assert stored()["irqbalance"] is not keep
         assert (load(saved_files()[0]).goal, len(ui.view.results.runs)) == ("p99", 12)
         assert ui.view.results.label == "spread"
+        await ui.until(lambda: re.search(r"worst stream's p99 .* ✓", ui.text))
+        assert " 0/s to 0/s" not in ui.text
         assert "Results" in ui.lines[1] and "? help" in ui.lines[-1]
 
 

@@ -255,7 +255,8 @@ def test_a_snapshot_under_load_with_aix_as_host_and_client(aix, on_aix, nictune)
     assert frame.nics["ent2"].rx.packets == pytest.approx(6000, rel=0.5)
     assert (frame.cpus[4].softirq, frame.cpus[4].busy) == (30, 38)  # logical CPU 8
     assert nictune("plan loaded.json --set ent1/q0/cpus=any").commands == ["bindintcpu -u 31001"]
-    assert "rx packets" in nictune("compare loaded.json loaded.json").out
+    compared = nictune("compare loaded.json loaded.json").out
+    assert "transactions" in compared and "n/a" not in compared
 
 
 async def test_drift_is_noticed(aix):

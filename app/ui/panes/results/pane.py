@@ -19,7 +19,7 @@ from nictune.app.ui.panes.base import Pane
 from nictune.app.ui.panes.guide import guide
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change.proposals import stage_profile
-from nictune.app.workflows.host.activity import Progress
+from nictune.app.workflows.host.activity import Progress, RunPhase
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
 from nictune.core.measure.sweep import Sweep
@@ -131,7 +131,7 @@ def _progress(progress: Progress, drawing: _Drawing, canvas: Canvas) -> Iterator
         words = Text.assemble((f" {left}   ", "bold"), stop)
         done, rest = bar(left.share_done, max(4, min(_WIDEST_BAR, canvas.width - _BESIDE_THE_BAR)))
         yield canvas.text(done, "accent") + canvas.text(rest, "faint") + words
-    else:
+    elif progress.phase is not RunPhase.STOPPING:
         yield stop
     yield canvas.text(progress.doing, "accent")
     if progress.load and canvas.height >= drawing.least_height:

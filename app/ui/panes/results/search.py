@@ -6,7 +6,7 @@ from rich.text import Text
 
 from nictune.app.reports import search as tunings
 from nictune.app.reports.numbers import figure
-from nictune.app.reports.trial import SIMULATED, effect_rows
+from nictune.app.reports.trial import SIMULATED
 from nictune.core.display.text import printable
 from nictune.core.search.result import Tuning, describe
 from nictune.core.search.standings import Standing
@@ -14,7 +14,7 @@ from nictune.widgets.charts import bar, history
 from nictune.widgets.palette import Palette
 
 from .canvas import Canvas, banner
-from .trial import interval, runs
+from .trial import effects, interval, runs
 
 _FIGURES = 30  # columns for the runs, the value and the change
 _WIDEST = 130
@@ -41,7 +41,7 @@ def _outcome(tuning: Tuning, canvas: Canvas) -> Iterator[Text]:
         yield _winner_line(tuning, canvas)
     yield from canvas.warnings([*([SIMULATED] if tuning.simulated else []), *tunings.remarks(tuning)])
     if tuning.trial and tuning.settings:
-        yield from (Text(), *canvas.table(effect_rows(tuning.trial)))
+        yield from (Text(), *effects(tuning.trial, canvas))
 
 
 def _leaderboard(tuning: Tuning, width: int, palette: Palette) -> Iterator[Text]:

@@ -35,6 +35,6 @@ def _grid(sweep: Sweep, canvas: Canvas) -> Iterator[Text]:
 def _curve(sweep: Sweep, canvas: Canvas) -> Iterator[Text]:
     if labels := sweep.labels(0):
         yield canvas.text(f"{sweep.measure.name} ({sweep.measure.unit}) by {sweep.axes[0].key}", "muted")
-        size = min(100, canvas.width - 1), max(6, min(16, canvas.height - 12))
+        size = min(160, canvas.width - 1), max(6, min(24, canvas.height - 12, canvas.height // 2))
         values = [sweeps.value_at(sweep, (asked,)) for asked in labels]
         yield from curve(list(labels.values()), values, size, canvas.palette)

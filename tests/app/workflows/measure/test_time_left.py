@@ -1,9 +1,11 @@
 """Recordings and experiments tell their phase and their time left, and a held load has no length."""
 
+import asyncio
+
 import pytest
 from msgspec.structs import replace
 
-from nictune.app.workflows.host.activity import Progress, RunPhase, TimeLeft
+from nictune.app.workflows.host.activity import Activity, Progress, RunPhase, Task, TimeLeft
 from nictune.app.workflows.measure.countdown import Countdown
 from nictune.app.workflows.measure.load import hold_load
 from nictune.app.workflows.measure.recorder import record
@@ -59,3 +61,17 @@ async def test_a_held_load_that_loses_a_stream_ends_and_says_why(monkeypatch):
         with pytest.raises(HostError, match="one: gone"):
             await hold_load(session, LOAD, lose_a_stream)
     assert runs[0].result().state is LoadState.STOPPED
+
+
+async def test_a_task_that_is_stopped_says_so_until_it_has_cleaned_up():
+    activity, shown = Activity(), []
+
+    async def work():
+        with activity.doing(Task.TRIAL, lambda: shown.append(activity.experiment)) as report:
+            report(Progress(RunPhase.RECORDING))
+            await asyncio.Event().wait()
+
+    worker = asyncio.create_task(work())
+    await asyncio.sleep(0)
+    await activity.stop(Task.TRIAL)
+    assert worker.cancelled() and shown == [Progress(RunPhase.RECORDING), Progress(RunPhase.STOPPING), None]
