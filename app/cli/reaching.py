@@ -39,19 +39,20 @@ async def reach(target: str, options: Options, sessions: AsyncExitStack) -> Sess
 
 
 async def _reach_in_sight(target: str, options: Options, sessions: AsyncExitStack, wait: Wait) -> Session:
-    loop = asyncio.get_running_loop()
-
-    def redraw() -> None:
-        nonlocal timer
+    def draw() -> None:
         _draw(f"Connecting to {target}: ", f"{wait.describe()}. Ctrl-C cancels.")
-        timer = loop.call_later(_REDRAW_SECONDS, redraw)
 
-    timer: asyncio.TimerHandle
-    redraw()
+    async def keep_drawing() -> None:
+        while True:
+            await asyncio.sleep(_REDRAW_SECONDS)
+            draw()
+
+    draw()  # before the SSH library is imported, which holds up the loop
+    drawing = asyncio.create_task(keep_drawing())
     try:
         return await sessions.enter_async_context(open_session(target, options))
     finally:
-        timer.cancel()
+        drawing.cancel()
         wipe_line()
 
 

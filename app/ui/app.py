@@ -152,7 +152,7 @@ class Console(App[None]):
 
         if isinstance(screen := self.screen, HostScreen):
             usable, pane = keys_in_force(screen), screen.pane
-            here = (*pane.KEYED_PARTS, type(pane), type(screen), Console)
+            here: KeyScope = (*pane.KEYED_PARTS, type(pane), type(screen), Console)
             of_lesson = [name for name in usable if name.startswith("lesson.")]
             first = dict.fromkeys([*of_lesson, *pane.KEYS, *COMMON_KEYS, *usable])
             elsewhere = (owner for tab in key_owners() for owner in tab)

@@ -1,17 +1,36 @@
-"""The terminal is given back while the console is stopped or in the background, and taken again after."""
+"""The terminal is given back when a signal ends or stops the console, and taken again after a stop."""
 
 import asyncio
 import errno
 import os
 import signal
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, cast
 
+from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
+
+from nictune.app.workflows.shutdown import on_stop_signals
 
 _STOPS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 _LOOK_SECONDS = 0.25  # a shell's `fg` sends no signal to a job that is running
+_ENDING_SECONDS = 30  # after a signal, in case a host or the terminal does not answer
+_BY_SIGNAL = 128  # with its number, the exit status that a shell gives for a signal
+
+
+async def run_until_it_ends(app: App[None]) -> None:
+    """Applies and experiments take the signals while they run, so the deadline cuts no change short."""
+
+    def end(number: int) -> None:
+        deadline = threading.Timer(_ENDING_SECONDS, os._exit, [_BY_SIGNAL + number])
+        deadline.daemon = True
+        deadline.start()
+        app.exit(return_code=_BY_SIGNAL + number)
+
+    with on_stop_signals(end):
+        await app.run_async()
 
 
 class _Forgiving:

@@ -2,14 +2,11 @@
 
 import asyncio
 import gc
-import os
 import sys
 import textwrap
-import threading
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -21,7 +18,6 @@ from nictune.app.files.lessons import lessons
 from nictune.app.files.preferences import read_preferences
 from nictune.app.workflows.host.targets import remember_target
 from nictune.app.workflows.host.typos import check_meant
-from nictune.app.workflows.shutdown import on_stop_signals
 from nictune.backends.connection import Options
 from nictune.backends.demos import find_demo, list_demos, reboot_demo
 from nictune.backends.target import can_tune_this_machine
@@ -31,12 +27,7 @@ from nictune.core.lessons.lesson import Lesson
 
 from .completion import complete_demo
 
-if TYPE_CHECKING:
-    from textual.app import App
-
 _STARTING_SECONDS = 3
-_ENDING_SECONDS = 30  # after a signal, in case a host or the terminal does not answer
-_BY_SIGNAL = 128  # with its number, the exit status that a shell gives for a signal
 _HOW = """All of them are simulated.
   nictune demo NAME       resets the host and starts its lesson
   nictune demo:NAME       opens it as you left it, with no lesson
@@ -100,25 +91,17 @@ def _open(
             remember_target(target)
             from nictune.app.ui.app import Console  # Textual is slow to import, and only the console needs it
             from nictune.app.ui.display_options import display_options_for
+            from nictune.app.ui.terminal import run_until_it_ends
 
             app = Console(session, lesson, display_options_for(preferences, theme, ascii_only), options)
             wipe_line()
-            with on_stop_signals(lambda number: _end(app, _BY_SIGNAL + number)):
-                await app.run_async()
+            await run_until_it_ends(app)
             return app.return_code
 
     try:
         sys.exit(asyncio.run(run()))
     finally:
         gc.enable()
-
-
-def _end(app: "App[None]", status: int) -> None:
-    """Applies and experiments take the signals while they run, so no change is cut short by the deadline."""
-    deadline = threading.Timer(_ENDING_SECONDS, os._exit, [status])
-    deadline.daemon = True
-    deadline.start()
-    app.exit(return_code=status)
 
 
 @click.command()
