@@ -19,13 +19,16 @@ async def test_the_saved_files_are_closed_while_they_are_read():
         shutil.copy(Path(__file__).parents[1] / "samples/trial-v2.json", results_folder() / f"{number}.json")
     async with console() as ui:
         ui.app.post_message(Key("B", "B"))
-        await ui.until(lambda: isinstance(ui.app.screen, Browser) and ui.app.screen.query(Rows))
-        await ui.press("escape", "B")
+        await ui.until(lambda: any(rows.lines for rows in ui.app.screen.query(Rows)))
+        (reading,) = (worker for worker in ui.app.workers if isinstance(worker.node, Browser))
+        ui.app.screen.action_cancel()
+        assert reading.is_cancelled  # at once, as its list is removed before the dialog is
+        await ui.press("B")
         await ui.until(lambda: [len(rows.lines) for rows in ui.app.screen.query(Rows)] == [300])
 
 
 async def test_keys_reach_a_list_without_room_and_a_dialog_without_children():
-    async with console(size=(10, 3)) as ui:
+    async with console(size=(2, 2)) as ui:
         await ui.press("p")
         await ui.dialog(Menu)
         await ui.press("pagedown", "pageup", "escape")
@@ -40,8 +43,9 @@ async def test_a_click_on_a_widget_that_has_just_been_removed():
         await ui.host_screen.mount(note := Static("a note"))
         await ui.sees("a note")
         x, y = ui.where("a note")
-        await note.remove()
+        note._detach()  # as between its removal and the next layout
         await ui.app.on_event(MouseDown(None, x, y, 0, 0, 1, False, False, False))
+        note._attach(ui.host_screen)
 
 
 async def test_without_a_working_folder_files_go_to_the_home_folder(tmp_path, monkeypatch):

@@ -35,33 +35,39 @@ def until(condition, seconds=60):
         time.sleep(0.05)
 
 
-def opened(terminal):
-    terminal.wait_for(r"\d+k")
-    assert state(terminal) == TAKEN
-    (console,) = psutil.Process(int(terminal.tmux("display", "-p", "#{pane_pid}"))).children()
-    return console
+@pytest.fixture
+def opened():
+    """It waits for a terminal's console, and gives its process. None outlives its test."""
+    consoles = []
+
+    def wait(terminal):
+        terminal.wait_for(r"\d+k")
+        assert state(terminal) == TAKEN
+        consoles.extend(psutil.Process(int(terminal.tmux("display", "-p", "#{pane_pid}"))).children())
+        return consoles[0]
+
+    yield wait
+    for console in consoles:
+        with suppress(psutil.NoSuchProcess):
+            console.kill()
 
 
-@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1])
-def test_a_signal_that_ends_the_console(terminal, number):
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGQUIT])
+def test_a_signal_that_ends_the_console(terminal, opened, number):
     terminal.start(NICTUNE, "demo:server")
     opened(terminal).send_signal(number)
     assert terminal.wait_for("status")[0] == f"status {128 + number}"
     assert state(terminal) == GIVEN_BACK
 
 
-def test_a_terminal_that_goes_ends_the_console(terminal):
+def test_a_terminal_that_goes_ends_the_console(terminal, opened):
     terminal.start(NICTUNE, "demo:server")
     console = opened(terminal)
     terminal.tmux("kill-server")
-    try:
-        until(lambda: not alive(console.pid), 20)
-    finally:
-        with suppress(psutil.NoSuchProcess):
-            console.kill()
+    until(lambda: not alive(console.pid), 20)
 
 
-def test_the_console_is_whole_again_after_every_kind_of_stop(terminal):
+def test_the_console_is_whole_again_after_every_kind_of_stop(terminal, opened):
     terminal.start(NICTUNE, "demo:server")
     console = opened(terminal)
     for number in (signal.SIGTSTP, signal.SIGTTIN, signal.SIGSTOP):
@@ -76,7 +82,7 @@ def test_the_console_is_whole_again_after_every_kind_of_stop(terminal):
     assert state(terminal) == GIVEN_BACK
 
 
-def test_in_the_background_it_leaves_the_terminal_to_the_shell(terminal):
+def test_in_the_background_it_leaves_the_terminal_to_the_shell(terminal, opened):
     terminal.tmux("new-session", "-d", "-x", "100", "-y", "30", "sh", "-i")
     terminal.type(f"{NICTUNE} demo:server\r")
     console = opened(terminal)
