@@ -11,7 +11,7 @@ from nictune.widgets.rows import Column
 
 from .picker import Picker, PickerEntry
 
-_COLUMNS = (Column("Target", 12, 30, give=0), Column("", 10, 80))
+_COLUMNS = (Column("Target", 12, 30, give=0), Column("", 10, 92))
 _REDRAW_SECONDS = 0.2
 
 

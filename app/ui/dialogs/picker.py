@@ -15,6 +15,8 @@ from nictune.widgets.rows import Column, Line, Rows
 
 from .base import Dialog
 
+_MOST_ROWS, _OTHER_ROWS = 30, 12  # of the dialog, and of its frame, its field and a remark
+
 
 @dataclass(frozen=True)
 class PickerEntry:
@@ -60,6 +62,7 @@ class Picker(Dialog[str]):
         yield self._remark
 
     def on_mount(self) -> None:
+        self._box.styles.max_height = min(_MOST_ROWS, len(self._entries) + _OTHER_ROWS)
         self._show("")
 
     def remark(self, text: str, ink: str = "muted") -> None:

@@ -95,6 +95,7 @@ class Browser(Dialog[tuple[Path, ...]]):
         """Files are read in a thread, as one can be hundreds of megabytes."""
         with attempt():
             unread = iter(paths := saved_files()[::-1])
+            self.query_one(Rows).styles.height = len(paths) + 1
             while len(self._listed) < len(paths):
                 self.show_keys(f"reading {len(self._listed) + 1} of {len(paths)} · {{=esc}} close")
                 self._listed |= await asyncio.to_thread(_read_some, unread)
