@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from rich.cells import cell_len
 from rich.segment import Segment
 
 from nictune.core.display.text import counted, listed, round_si, si
@@ -60,7 +61,7 @@ def _figure(picture: MapPicture, row: Row, column: int) -> str:
 def staged(row: Row) -> str:
     if row.members:
         return f"{sum(member.staged is not None for member in row.members)} staged"
-    return f"staged: {format_list(row.staged or ())}"
+    return f"{'stays on' if row.staged == row.allowed else 'staged:'} {format_list(row.staged or ())}"
 
 
 def _loads(picture: MapPicture, column: int) -> list[str]:
@@ -186,3 +187,10 @@ def position(picture: MapPicture) -> str:
     if len(shown) < len(picture.rows):
         parts.append(f"↕ {shown[0] + 1}-{shown[-1] + 1} of {len(picture.rows)} rows")
     return "  ".join(parts)
+
+
+def as_many_as_fit(words: list[str], between: str, width: int) -> str:
+    count = len(words)
+    while count > 1 and cell_len(between.join(words[:count])) > width:
+        count -= 1
+    return between.join(words[:count])
