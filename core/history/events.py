@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+_BURST_SECONDS = 60
+
 
 class EventKind(StrEnum):
     """The gravest comes first."""
@@ -30,3 +32,8 @@ class Event(Struct, frozen=True, omit_defaults=True):
     @property
     def end(self) -> float:
         return self.time + self.lasted
+
+    @property
+    def best_seen(self) -> float:
+        """Long loss is shown where it began, and a burst where it was worst."""
+        return self.time + (self.peak if self.lasted < _BURST_SECONDS else 0)

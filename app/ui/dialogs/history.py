@@ -1,0 +1,53 @@
+"""The timed list of what has happened."""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.widget import Widget
+from textual.widgets import Static
+
+from nictune.core.display.text import printable
+from nictune.core.history.events import Event
+from nictune.core.history.stretch import Stretch, clock_text
+from nictune.core.path.words import duration
+from nictune.widgets.rows import Column, Line, Rows
+from nictune.widgets.timeline import MARKS
+
+from .base import Dialog
+
+
+class EventList(Dialog[Event]):
+    """The newest comes first. The list stays as it was when it opened, so no row moves under the pointer."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("Z,q", "cancel", show=False)]
+    KEYS = "{=enter} show it · {previous_frame=[} step back · {save_stretch=W} save · {=esc} close"
+
+    def __init__(self, host: str, events: Sequence[Event], known: Stretch, live: bool) -> None:
+        super().__init__(f"{host} from {clock_text(known.start)} to {clock_text(known.end)}", wide=True)
+        self._events, self._known, self._live = events[::-1], known, live
+        offset = Column("ago" if live else "after", 5, 7, right=True)
+        self._rows = Rows((Column("time", 8, 8), offset, Column("", 9, 9), Column("what", 20, 84)), clicks=1)
+
+    def body(self) -> Iterable[Widget]:
+        yield self._rows
+        yield Static("" if self._events else "No loss, finding or change was seen.", id="event")
+
+    def on_mount(self) -> None:
+        self._rows.show([self._line(number, event) for number, event in enumerate(self._events)])
+        self._rows.styles.height = len(self._events) + 1
+        self.on_rows_pointed()
+
+    def _line(self, number: int, event: Event) -> Line:
+        mark, ink = MARKS[event.kind]
+        offset = self._known.end - event.time if self._live else event.time - self._known.start
+        when = (clock_text(event.time), "foreground"), (duration(max(0, offset)), "muted")
+        return Line(str(number), (*when, (f"{mark} {event.kind}", ink), (event.words, "foreground")))
+
+    def on_rows_pointed(self) -> None:
+        if key := self._rows.key:
+            self.query_one("#event", Static).update(Text(printable(self._events[int(key)].words)))
+
+    def on_rows_chosen(self, event: Rows.Chosen) -> None:
+        self.answer(self._events[int(event.key)])
