@@ -30,6 +30,7 @@ from .tunables.steps import late_values
 from .tunables.table import TunableTable, groups_of
 
 if TYPE_CHECKING:
+    from nictune.core.host.evidence import Evidence
     from nictune.core.host.traits import Traits
     from nictune.core.path.reasons import ReasonCounts
 
@@ -147,6 +148,12 @@ class Platform(Protocol):
     async def tenants(self, host: Host) -> Sequence[Tenant] | None:
         """The processes that use the CPUs are listed, the busiest first. None means that they are unknown."""
         return None
+
+    async def evidence(self, host: Host, ports: Sequence[str]) -> "Evidence":
+        """It only looks, and says what it could not read. The ports that matter most come first."""
+        from nictune.core.host.evidence import Evidence  # the first map does not need it
+
+        return Evidence(unread=(f"the firmware and the kernel's messages (not read on {self.title})",))
 
     async def refuse_losses(self, host: Host, values: Values) -> None:
         """A value that would also destroy something that cannot be saved raises InputError."""

@@ -34,6 +34,7 @@ from .tunables import TUNABLES, irqbalance, offloads, power, sysctl, trace
 from .vectors import keys_meant
 
 if TYPE_CHECKING:
+    from nictune.core.host.evidence import Evidence
     from nictune.core.host.traits import Traits
 
 LINK_SECONDS = 20
@@ -169,6 +170,11 @@ class Linux(Platform):
         from .processes import tenants
 
         return await tenants(self._transport, host)
+
+    async def evidence(self, host: Host, ports: Sequence[str]) -> "Evidence":
+        from .evidence import gather
+
+        return await gather(self._transport, host, ports)
 
     async def sample(
         self,

@@ -1,0 +1,33 @@
+"""What the report of a recording needs beside its frames."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from nictune.core.change.undo import Entry
+from nictune.core.findings.finding import Finding
+from nictune.core.host.evidence import Evidence
+
+
+class Incident(Struct, frozen=True, omit_defaults=True):
+    gathered: str = ""  # ISO 8601; empty if the host was never asked
+    evidence: Evidence | None = None
+    entries: tuple[Entry, ...] = ()  # of the journal, the oldest first, and as `brief` leaves them
+    journal_gap: str = ""  # why more may be in force than `entries` show
+    findings: tuple[Finding, ...] = ()  # those on show at the end; the report finds the others itself
+    note: str = ""
+
+
+def brief(entry: Entry) -> Entry:
+    """Only what it changed is kept, and nothing that says who made it."""
+    after = entry.wanted if entry.after is None else entry.after
+    changed = {key: value for key, value in after.items() if entry.before.get(key) != value}
+    return replace(
+        entry,
+        user="",
+        origin="",
+        guard="",
+        results=(),
+        before={key: entry.before[key] for key in changed if key in entry.before},
+        wanted={key: value for key, value in entry.wanted.items() if key in changed},
+        after=None if entry.after is None else changed,
+    )
