@@ -38,6 +38,7 @@ COMPACT_SUFFIX = ".rec"
 COMPACT_START = b"nictune-recording "
 LONG_SECONDS = 300  # a longer snapshot is compact, unless its name asks for JSON
 _HELD_BYTES = 8 << 20  # a larger snapshot is read frame by frame, if it has a line for each
+_OPTIONAL = ("trigger", "incident")
 _RECORD_ONE = "Record one with `nictune snapshot`."
 
 
@@ -119,7 +120,9 @@ def save(path: Path, saved: Saved) -> None:
         return _save_by_frame(path, saved)
     kind = KINDS[type(saved)]
     header = {"format": f"nictune-{kind.name}", "version": kind.version(saved)}
-    fields = {name: value for name, value in asdict(with_fields(saved)).items() if name != "trigger" or value}
+    fields = {
+        name: value for name, value in asdict(with_fields(saved)).items() if value or name not in _OPTIONAL
+    }
     return write_atomically(path, msgspec.json.encode(header | fields) + b"\n")
 
 

@@ -13,6 +13,7 @@ from nictune.core.host.settings import Change
 
 from . import validity
 from .figures import Figures, Measure, figures_of, loaded_ports, measures
+from .incident import Incident
 from .load_result import LoadResult
 from .load_spec import LoadSpec
 from .losses import loss_figures
@@ -42,6 +43,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     invalid: tuple[str, ...] = ()  # why it cannot count as a measurement
     measured: tuple[str, ...] = ()  # the ports of a run on existing traffic
     trigger: Firing | None = None
+    incident: Incident | None = None  # the run of an experiment has none
 
     @property
     def series(self) -> Series:

@@ -29,6 +29,7 @@ from .open_file import OpenFile
 from .writer import Writer
 
 FORMAT, VERSION = "nictune-snapshot", 1
+_FIRST_FIELDS = ("label", "taken", "host", "trigger", "incident")  # a file that is cut still has these
 _OPENS = b'"frames":['
 _LONGEST_LINE = 32 << 20
 _CHUNK = 1 << 20
@@ -47,19 +48,13 @@ class _Line(Timing):
 
 
 def _first_line(snapshot: Snapshot) -> bytes:
-    head = {
-        "label": snapshot.label,
-        "taken": snapshot.taken,
-        "host": snapshot.host,
-        "trigger": snapshot.trigger,
-    }
-    known = {name: value for name, value in head.items() if value is not None}
-    return msgspec.json.encode({"format": FORMAT, "version": VERSION} | known)[:-1] + b",%b\n" % _OPENS
+    head = {name: value for name in _FIRST_FIELDS if (value := getattr(snapshot, name)) is not None}
+    return msgspec.json.encode({"format": FORMAT, "version": VERSION} | head)[:-1] + b",%b\n" % _OPENS
 
 
 def _last_line(snapshot: Snapshot, events: Sequence[Event] = ()) -> bytes:
-    rest: dict[str, Any] = msgspec.to_builtins(about(replace(snapshot, trigger=None)))
-    del rest["label"], rest["taken"]
+    fields: dict[str, Any] = msgspec.to_builtins(about(snapshot))
+    rest = {name: value for name, value in fields.items() if name not in _FIRST_FIELDS}
     rest |= {"happened": events} if events else {}
     return b"],%b\n" % msgspec.json.encode(rest)[1:] if rest else b"]}\n"
 
