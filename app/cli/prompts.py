@@ -13,6 +13,7 @@ from pathlib import Path
 import click
 
 from nictune.app.workflows.host.session import Session
+from nictune.app.workflows.shutdown import ending_signals
 from nictune.backends.transports.credentials import Credentials
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError, NictuneError, PasswordNeeded
@@ -25,12 +26,18 @@ _TERMINAL = Path("/dev/tty")
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """asyncio turns the first Ctrl-C into a cancellation, which a blocking prompt would never notice."""
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    """asyncio turns the first Ctrl-C into a cancellation, which a blocking prompt would never notice.
+
+    Any other signal that ends the program raises too, so that a password's prompt turns the echo on again.
+    """
+    fatal = [number for number in ending_signals() if signal.getsignal(number) == signal.SIG_DFL]
+    before = {number: signal.signal(number, lambda caught, _: sys.exit(128 + caught)) for number in fatal}
+    before.setdefault(signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def terminal_credentials() -> Credentials:

@@ -13,7 +13,7 @@ _ENDING = "INT TERM HUP QUIT ABRT ALRM USR1 USR2 VTALRM PROF XCPU IO PWR STKFLT 
 _stops: list[Callable[[int], object]] = []
 
 
-def _ending_signals() -> list[int]:
+def ending_signals() -> list[int]:
     """One that is ignored, as under nohup, stays so, and so does one that a profiler or a timer uses."""
     named = (getattr(signal, f"SIG{name}", 0) for name in _ENDING.split())
     real_time = range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1)
@@ -30,7 +30,7 @@ def _ending_signals() -> list[int]:
 def on_stop_signals(stop: Callable[[int], object]) -> Iterator[None]:
     """A signal only calls `stop`, however often it comes. Where these nest, it calls the innermost."""
     loop = asyncio.get_running_loop()
-    before = {} if _stops else {number: signal.getsignal(number) for number in _ending_signals()}
+    before = {} if _stops else {number: signal.getsignal(number) for number in ending_signals()}
     for number in before:
         loop.add_signal_handler(number, _stop_innermost, number)
     _stops.append(stop)

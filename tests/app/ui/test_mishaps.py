@@ -30,11 +30,12 @@ async def test_the_saved_files_are_closed_while_they_are_read():
 async def test_keys_reach_a_list_without_room_and_a_dialog_without_children():
     async with console() as ui:
         await ui.press("p")
-        await ui.dialog(Menu)
-        for size in ((7, 20), (1, 1)):  # at seven columns, its scrollbar leaves the list none
-            await ui.pilot.resize_terminal(*size)
-            await ui.press("pagedown", "pageup")
-        await ui.press("escape")
+        options = (await ui.dialog(Menu)).query_one("OptionList")
+        await ui.pilot.resize_terminal(6, 20)
+        await ui.until(lambda: options.size.width == 1)
+        await ui.pilot.resize_terminal(7, 20)  # its scrollbar now takes its only column
+        await ui.until(lambda: not options.scrollable_content_region, 20)
+        await ui.press("pagedown", "pageup", "escape")
         ui.app.push_screen(question := Question("Really?", [], {"n": "No"}))
         assert not await ui.app.run_action("scroll(1)", question)
         await ui.dialog(Question)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import termios
 import time
 from contextlib import suppress
@@ -57,6 +58,16 @@ def test_a_signal_that_ends_the_console(terminal, opened, number):
     terminal.start(NICTUNE, "demo:server")
     opened(terminal).send_signal(number)
     assert terminal.wait_for("status")[0] == f"status {128 + number}"
+    assert state(terminal) == GIVEN_BACK
+
+
+def test_a_signal_at_a_password_prompt_turns_the_echo_on_again(terminal):
+    asking = "terminal_credentials().secret('name', 'host', 'Password:')"
+    program = f"import asyncio; from nictune.app.cli.prompts import *; asyncio.run({asking})"
+    terminal.start(sys.executable, "-c", program)
+    terminal.wait_for("Password:")
+    psutil.Process(int(terminal.tmux("display", "-p", "#{pane_pid}"))).children()[0].terminate()
+    terminal.wait_for("status 143")
     assert state(terminal) == GIVEN_BACK
 
 
