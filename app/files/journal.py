@@ -1,12 +1,15 @@
-"""The journal: for each host, one file of JSON lines that is only ever appended to.
+"""The journal: for each host, one file of JSON lines, whose old and finished entries move to an archive.
 
 A record reaches the disk before the step that it announces runs, so that undo works after any crash.
 """
 
 import codecs
+import fcntl
 import hashlib
 import io
 import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,14 +18,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from nictune.core.change.plan import Status, StepResult
-from nictune.core.change.undo import Entry
+from nictune.core.change.undo import Action, Entry
 from nictune.core.errors import InputError, NictuneError, check_version
 from nictune.core.host.host import Host
 from nictune.core.host.settings import Values
 
-from .disk import file_name_for, state_folder
+from .disk import drafted, file_name_for, make_folder, state_folder
 
 VERSION = 2
+KEPT = 200  # the newest entries stay, finished or not
 _OPENING = b'{"type":"'  # of every record
 
 
@@ -76,10 +80,17 @@ class _Versioned(Struct):
     version: int = VERSION
 
 
+class _Named(Struct):
+    id: str = ""
+    entry: "_Named | None" = None
+
+
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.note = ""  # for whoever has the journal open while another file takes its place
+        self.archive = path.parent / "archive" / path.name
+        self._archived = 0  # the archive's size when the journal was first read
         self._start_over()
 
     def _start_over(self) -> None:
@@ -101,15 +112,62 @@ class Journal:
         """The caller must hold the host's lock."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with self.path.open("a+b") as file:
-                torn = file.tell() > 0 and file.seek(-1, os.SEEK_END) >= 0 and file.read(1) != b"\n"
-                file.write((b"\n" if torn else b"") + msgspec.json.encode(record) + b"\n")
-                file.flush()
-                os.fsync(file.fileno())
+            with self._alone() as file:
+                _append(file, [msgspec.json.encode(record) + b"\n"])
         except OSError as error:
             cause = f"Cannot write the journal {self.path}: {error.strerror}."
             remedy = "No step runs without it. Free some space, or set XDG_STATE_HOME."
             raise NictuneError(cause, remedy) from None
+
+    @contextmanager
+    def _alone(self) -> Iterator[BinaryIO]:
+        """No line may go to a file that `trim` is about to replace. An undo can run without the host's lock."""
+        while True:
+            with self.path.open("a+b") as file:
+                with suppress(OSError):  # a file system without locks
+                    fcntl.flock(file, fcntl.LOCK_EX)
+                if os.path.samestat(os.fstat(file.fileno()), self.path.stat()):
+                    yield file
+                    return
+
+    def trim(self, needed: Collection[str]) -> None:
+        """What no undo can need goes to the archive, so that reading the journal stays quick.
+
+        The host still names the entries and timers in `needed`. If anything fails, the journal stays as it is.
+        """
+        if len(self._finished(needed)) < KEPT:
+            return
+        with suppress(OSError, NictuneError), self._alone() as file:
+            finished = self._finished(needed)
+
+            def lines(moving: bool) -> Iterator[bytes]:
+                file.seek(0)
+                return (line for line in file if (_id_in(line) in finished) is moving)
+
+            make_folder(self.archive.parent)
+            with drafted(self.path) as draft, self.archive.open("a+b") as archive:
+                draft.writelines(lines(moving=False))
+                draft.flush()
+                size = archive.tell()
+                try:
+                    _append(archive, lines(moving=True))
+                except OSError:
+                    os.truncate(self.archive, size)
+                    raise
+            self._start_over()
+
+    def _finished(self, needed: Collection[str]) -> set[str]:
+        """An undo that was cut short leaves marks on its targets, so it stays for as long as they do."""
+        old = [e for e in self.entries()[:-KEPT] if e.id not in needed and e.guard not in needed]
+        applies = {entry.id for entry in old if entry.action is Action.APPLY and entry.undone}
+        staying = (self._entries.keys() - applies) | set(needed)
+        undos = {e.id for e in old if e.action is not Action.APPLY and staying.isdisjoint(e.undoes)}
+        return set() if self.problem else applies | undos
+
+    def _archive_size(self) -> int:
+        with suppress(OSError):
+            return self.archive.stat().st_size
+        return 0
 
     def entries(self) -> tuple[Entry, ...]:
         """The oldest comes first. What other processes have added is included."""
@@ -126,15 +184,18 @@ class Journal:
         file.seek(self._read_to - len(self._last_line))
         if file.read(len(self._last_line)) != self._last_line:
             basis = "Undo goes by the new one and the host's record."
-            self.note = f"The journal {self.path} was replaced. {basis}"
+            if self._archive_size() <= self._archived:  # or else another nictune has trimmed it
+                self.note = f"The journal {self.path} was replaced. {basis}"
             self._start_over()
             file.seek(0)
+        if not self._read_to:
+            self._archived = self._archive_size()
         for line in iter(file.readline, b""):
             if not (line.endswith(b"\n") or _is_json(line)):
                 break  # it is still being written, or was torn
             self._read_to, self._lines, self._last_line = self._read_to + len(line), self._lines + 1, line
             try:
-                self._take(line.removeprefix(codecs.BOM_UTF8).strip(b"\0 \r\n"))
+                self._take(_bare(line))
             except InputError as error:
                 self.problem = self.problem or error
 
@@ -189,6 +250,25 @@ class Journal:
             case Ended():
                 entry = replace(entry, after=record.after)
         self._entries[entry.id] = entry
+
+
+def _append(file: BinaryIO, lines: Iterable[bytes]) -> None:
+    if file.seek(0, os.SEEK_END) > 0 and file.seek(-1, os.SEEK_END) >= 0 and file.read(1) != b"\n":
+        file.write(b"\n")  # after a line that was torn
+    file.writelines(lines)
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _id_in(line: bytes) -> str:
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        named = msgspec.json.decode(_bare(line), type=_Named)
+        return (named.entry or named).id
+    return ""
+
+
+def _bare(line: bytes) -> bytes:
+    return line.removeprefix(codecs.BOM_UTF8).strip(b"\0 \r\n")
 
 
 def _is_json(line: bytes) -> bool:

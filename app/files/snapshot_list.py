@@ -9,9 +9,11 @@ import msgspec
 from nictune.core.errors import InputError
 
 from .disk import snapshot_folder
+from .recording.open_file import is_being_recorded
 from .snapshots import has_compact_start, saved_snapshots
 
 _HEAD_BYTES = 8192
+_NEWEST = 4  # files, among which one may be still being recorded
 _TEXT = rb'("(?:[^"\\]|\\.)*")'
 _HEAD = re.compile(rb'"label":\s*%b,\s*"taken":\s*%b,\s*"host":\s*\{\s*"name":\s*%b' % ((_TEXT,) * 3))
 
@@ -42,11 +44,10 @@ def snapshots_of(host: str) -> list[Listed]:
     return [found for found in map(listed_snapshot, saved_snapshots()) if found and found.host == host]
 
 
-def last_saving() -> tuple[int, int] | None:
-    """This changes whenever a snapshot is saved, relabelled or removed."""
+def last_saving() -> tuple[int, ...] | None:
+    """This changes whenever a snapshot is saved, relabelled or removed. A file system's clock can be coarse."""
     with suppress(OSError):
-        folder = snapshot_folder()
-        return folder.stat().st_mtime_ns, sum(
-            1 for _ in folder.iterdir()
-        )  # a file system's clock can be coarse
+        files = sorted((folder := snapshot_folder()).iterdir())
+        newest = files[-_NEWEST:]  # a name begins with its time
+        return folder.stat().st_mtime_ns, len(files), *map(is_being_recorded, newest)
     return None

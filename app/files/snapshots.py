@@ -29,6 +29,7 @@ from .disk import (
     write_atomically,
 )
 from .frame_fields import decode_with_fields, with_fields
+from .recording.open_file import OpenFile, check_not_recording, is_being_recorded
 
 Results = Trial | Sweep | Tuning
 Saved = Snapshot | Results
@@ -115,26 +116,29 @@ def is_compact(path: Path, seconds: float) -> bool:
     return seconds > LONG_SECONDS and not is_special(path)
 
 
+def header_of(saved: Saved) -> dict[str, object]:
+    kind = KINDS[type(saved)]
+    return {"format": f"nictune-{kind.name}", "version": kind.version(saved)}
+
+
 def save(path: Path, saved: Saved) -> None:
     if isinstance(saved, Snapshot) and (isinstance(saved.frames, Series) or is_compact(path, saved.seconds)):
         return _save_by_frame(path, saved)
-    kind = KINDS[type(saved)]
-    header = {"format": f"nictune-{kind.name}", "version": kind.version(saved)}
     fields = {
         name: value for name, value in asdict(with_fields(saved)).items() if value or name not in _OPTIONAL
     }
-    return write_atomically(path, msgspec.json.encode(header | fields) + b"\n")
+    return write_atomically(path, msgspec.json.encode(header_of(saved) | fields) + b"\n")
 
 
 def _save_by_frame(path: Path, snapshot: Snapshot) -> None:
     from .recording.as_json import JsonWriter  # none of these is needed for the first map
-    from .recording.open_file import OpenFile
-    from .recording.writer import CompactWriter
+    from .recording.writer import CompactWriter, takes_of
 
     kind = CompactWriter if is_compact(path, snapshot.seconds) else JsonWriter
     with drafted(path) as draft:
         writer = kind(OpenFile(draft.fileno(), path), snapshot)
-        writer.copy(snapshot.series)
+        for take in takes_of(snapshot.series):
+            writer.add(*take)
         writer.finish(snapshot)
 
 
@@ -154,7 +158,6 @@ def _by_line(path: Path, least_bytes: int = 0) -> Snapshot | None:
     except OSError:
         return None
     from .recording.as_json import JsonLines, has_a_line_for_each_frame
-    from .recording.open_file import OpenFile
 
     file = OpenFile.of(path)
     return _sound(path, JsonLines(file).snapshot) if has_a_line_for_each_frame(file) else None
@@ -177,6 +180,10 @@ def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
     data = read_limited(path, MAX_BYTES, what).removeprefix(b"\xef\xbb\xbf")
     if data.startswith(COMPACT_START):
         raise InputError(f"The recording in {path} cannot be read from a pipe.", "Save it to a file first.")
+    return _decoded(path, data, what)
+
+
+def _decoded(path: Path, data: bytes, what: str) -> Saved:
     remedy = _RECORD_ONE if what == "snapshot" else "Give a file that nictune saved."
     try:
         header = msgspec.json.decode(data, type=_Header)
@@ -186,8 +193,13 @@ def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
         check_version(path, header.version, KINDS[struct].newest)
         saved: Saved = decode_with_fields(data, struct)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        if not isinstance(error, msgspec.ValidationError) and (snapshot := _by_line(path)):
-            return snapshot
+        if not isinstance(error, msgspec.ValidationError):
+            from .growing import without_torn_end
+
+            if snapshot := _by_line(path):
+                return snapshot
+            if mended := without_torn_end(data):
+                return _decoded(path, mended, what)
         raise InputError(f"{path} is damaged, or is not a nictune {what}: {error}.", remedy) from None
     if flaw := KINDS[struct].flaw(saved):
         raise InputError(f"{path} is damaged: {flaw}.", remedy)
@@ -216,7 +228,8 @@ def new_path(saved: Saved, seconds: float = 0) -> Path:
 
 
 def saved_snapshots() -> list[Path]:
-    return _oldest_first(snapshot_folder())
+    """One that is still being recorded is left out."""
+    return [path for path in _oldest_first(snapshot_folder()) if not is_being_recorded(path)]
 
 
 def saved_files() -> list[Path]:
@@ -232,7 +245,6 @@ def _oldest_first(*folders: Path) -> list[Path]:
 
 def relabel(path: Path, label: str) -> None:
     """The file keeps its time, and so its place in the list."""
-    from .recording.open_file import check_not_recording
     from .recording.writer import relabel_recording
 
     check_not_recording(path)
@@ -240,6 +252,8 @@ def relabel(path: Path, label: str) -> None:
     try:
         if has_compact_start(path):
             relabel_recording(path, label)
+            with suppress(OSError):
+                os.utime(path.parent)  # the lists of snapshots go by it
         else:
             save(path, replace(saved, label=label))
     except OSError as error:

@@ -70,12 +70,16 @@ class OpenFile:
             fcntl.flock(self._descriptor, fcntl.LOCK_UN)
 
 
-def check_not_recording(path: Path) -> None:
+def is_being_recorded(path: Path) -> bool:
     try:
         if path.is_file():
             with path.open("rb") as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise InputError(f"{path} is still being recorded.", "Wait for its end, or stop it.") from None
-    except OSError:
-        return  # whoever uses the file next says what is wrong with it
+    except OSError as error:  # whoever uses the file next says what else is wrong with it
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def check_not_recording(path: Path) -> None:
+    if is_being_recorded(path):
+        raise InputError(f"{path} is still being recorded.", "Wait for its end, or stop it.")

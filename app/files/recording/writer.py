@@ -1,7 +1,7 @@
 """Writing a snapshot frame by frame. After each call the file opens, with all that it has been given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ from .bodies import Column, Cover, EventsBody, FrameBody, Names, about, host_cha
 from .open_file import OpenFile
 from .reader import Recording
 from .records import CHAPTER_BODY, CHAPTER_FRAMES, FIRST_LINE, Kind, Records, packed, record, skip_field
+
+Take = tuple[float, Frame, Host, Sequence[Event], Sequence[Event]]  # what `Writer.add` is given
 
 _REMEMBERED_NAMES = 4  # for each field: the console reads some counts only now and then
 _EVENTS_A_RECORD = 1000
@@ -50,14 +52,15 @@ class Writer(ABC):
     @abstractmethod
     def frames(self) -> Series: ...
 
-    def copy(self, series: Series) -> None:
-        """Each event goes with the frame that it ends in, so a copy that is cut has those before the cut."""
-        events = sorted(series.events, key=lambda event: event.end, reverse=True)
-        for number, (time, frame, host) in enumerate(series.moments(), 1):
-            due = []
-            while events and (events[-1].end <= time or number == len(series)):
-                due.append(events.pop())
-            self.add(time, frame, host, due)
+
+def takes_of(series: Series) -> Iterator[Take]:
+    """Each event goes with the frame that it ends in, so a copy that is cut has those before the cut."""
+    events = sorted(series.events, key=lambda event: event.end, reverse=True)
+    for number, (time, frame, host) in enumerate(series.moments(), 1):
+        due = []
+        while events and (events[-1].end <= time or number == len(series)):
+            due.append(events.pop())
+        yield time, frame, host, due, ()
 
 
 class CompactWriter(Writer):

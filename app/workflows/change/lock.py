@@ -40,9 +40,18 @@ async def locked(session: Session, purpose: str) -> AsyncIterator[None]:
             if purpose != Action.UNDO:
                 raise
         yield
+        _trim_journal(session)
     finally:
         session.locked_for = ""
         await uninterrupted(ledger.unlock())
+
+
+def _trim_journal(session: Session) -> None:
+    """An entry that the host still names must stay: the journal may be all that knows it to be undone."""
+    if not session.record_problem:
+        record, ledger = session.record, session.ledger
+        ids = (entry.id for entry in record.entries)
+        session.journal.trim({*ids, *record.undone, *ledger.timers, *ledger.restored})
 
 
 async def take_over(session: Session, undoes: Collection[str] = ()) -> list[RollbackTimer]:

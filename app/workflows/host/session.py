@@ -24,7 +24,7 @@ from nictune.core.display.text import listed
 from nictune.core.errors import CannotWrite, InputError, NictuneError
 from nictune.core.host.changes import SettingChanges
 from nictune.core.host.host import Host
-from nictune.core.measure.snapshot import Snapshot
+from nictune.core.measure.snapshot import CUT_SHORT, Snapshot
 from nictune.core.placement.stuck import Stuck
 
 from .activity import Activity
@@ -235,6 +235,8 @@ class Session:
 
     def caution(self) -> str:
         """Every command prints this first."""
+        if self.recording and CUT_SHORT in self.recording.invalid:
+            return CUT_SHORT
         return self.unrest() or str(self.problem or self.journal.note)
 
     @property
