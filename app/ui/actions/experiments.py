@@ -1,7 +1,6 @@
 """The conversations that start a trial, a sweep or a tuning, which then runs behind the map."""
 
 import shlex
-import signal
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import TypeVar
@@ -85,12 +84,8 @@ class Experiments:
     async def _stop_and_exit(self, number: int) -> None:
         """Drawing on a terminal that has hung up blocks for ever, so nothing more is drawn."""
         with self._screen.app.batch_update():
-            try:
-                await self._view.activity.stop(*EXPERIMENTS)
-            finally:
-                if number == signal.SIGHUP:
-                    signal.raise_signal(number)
-        self._screen.app.exit()
+            await self._view.activity.stop(*EXPERIMENTS)
+        self._screen.app.exit(return_code=128 + number)
 
     async def start_or_stop(self, task: Task) -> None:
         """The key of any experiment stops the one that runs."""

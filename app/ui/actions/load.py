@@ -158,8 +158,8 @@ async def _cancel_recording(view: HostView) -> bool:
     if not view.activity.is_running(Task.RECORDING):
         return False
     await view.activity.stop(Task.RECORDING)
-    stays = hint(" What was applied stays: {undo=u} undoes it.") if _has_changed_host(view) else ""
-    tell(f"The recording was cancelled.{stays}")
+    stays = " What was applied stays: {undo=u} undoes it." if _has_changed_host(view) else ""
+    tell(hint(f"The recording was cancelled.{stays}"))
     return True
 
 

@@ -87,6 +87,7 @@ async def test_a_sweep_is_picked_by_mouse_and_a_mistake_keeps_its_dialog_open():
         await ui.press("enter")
         assert ui.app.screen is dialog
         dialog.query_one("#vary-values").value = "10, 20"
+        await ui.sees("A grid of 8 points")
         await ui.click(ui.where("Preview ("))
         await ui.sees("Runs  9,")
         await ui.press("enter")
