@@ -1,10 +1,12 @@
 """The forms in which each kind of saved result is shown, printed and written."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
+from nictune.backends.connection import offline
 from nictune.core.measure.comparison import compare
 from nictune.core.measure.effect import Verdict
 from nictune.core.measure.snapshot import Snapshot
@@ -15,7 +17,9 @@ from nictune.core.search.result import Tuning
 from .files.snapshots import Saved
 from .reports import comparison, compose, load, search, spreadsheet, sweep, trial
 from .reports.document import Document
-from .workflows.change.transitions import commands_of_snapshots
+from .reports.incident import incident_report
+from .reports.remedy import Between
+from .workflows.change.transitions import commands_between, commands_of_snapshots
 
 S = TypeVar("S", bound=Saved)
 
@@ -47,6 +51,10 @@ def _two_snapshots(before: Snapshot, after: Snapshot, nic: str | None) -> SideBy
     return SideBySide(
         text, fields, lambda: compose.of_comparison(found, commands_of_snapshots(found.before, after))
     )
+
+
+def _commands_on(snapshot: Snapshot) -> Between:
+    return partial(commands_between, offline(snapshot.host.platform).platform)
 
 
 def _two_sweeps(before: Sweep, after: Sweep, nic: str | None) -> SideBySide:
@@ -85,7 +93,7 @@ EXPERIMENTS: dict[type, ExperimentRenderings[Any]] = {
 RENDERINGS: dict[type, Renderings[Any]] = {
     Snapshot: Renderings[Snapshot](
         summary=load.run_summary,
-        document=compose.of_snapshot,
+        document=lambda snapshot: incident_report(snapshot, _commands_on(snapshot)),
         csv_rows=spreadsheet.of_snapshot,
         pair=_two_snapshots,
     ),

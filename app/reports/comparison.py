@@ -77,14 +77,14 @@ def folded_rows(changes: Iterable[Change]) -> Rows:
     folded: Rows = []
     for pattern, rows in groups.items():
         _, old, new = zip(*rows, strict=True)
-        together = f"{pattern} ({len(rows)})", _together(pattern, old), _together(pattern, new)
+        together = f"{pattern} ({len(rows)})", values_together(pattern, old), values_together(pattern, new)
         if together[1] == together[2]:
             together = *together[:2], "rearranged"
         folded.append(together if len(rows) > 1 else rows[0])
     return folded
 
 
-def _together(pattern: str, values: Sequence[str]) -> str:
+def values_together(pattern: str, values: Sequence[str]) -> str:
     """Pins are summed up as the CPUs that they use."""
     lists = [value for value in values if names_cpus(pattern) and _CPU_LIST.fullmatch(value)]
     with suppress(InputError):  # a saved file may hold anything

@@ -1,15 +1,16 @@
 """What each kind of report says, and in what order. The conclusion comes first."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from nictune.core.display.text import counted, round_ceiling
+from nictune.core.host.host import Host
+from nictune.core.host.settings import Change
 from nictune.core.measure.comparison import Comparison
 from nictune.core.measure.effect import Arm, Verdict
-from nictune.core.measure.figures import measures
-from nictune.core.measure.load_spec import LoadSpec
-from nictune.core.measure.snapshot import Commands, Snapshot
+from nictune.core.measure.figures import all_measures, measures
+from nictune.core.measure.snapshot import Commands
 from nictune.core.measure.sweep import ScalingFactor, Sweep
 from nictune.core.measure.trial import Trial
 from nictune.core.search.result import Tuning
@@ -17,62 +18,37 @@ from nictune.core.search.result import Tuning
 from . import search as tunings
 from . import sweep as sweeps
 from . import trial as trials
-from .comparison import busier_text, difference_rows, figure_notes, figure_row, setting_rows
-from .document import Block, Code, Document, Heat, Notes, Plot, Prose, Section, Series, Span, Table
-from .load import client_rows, figure_rows
-from .losses import path_section, worst_text
+from .change_words import change_words
+from .comparison import busier_text, figure_row, folded_rows, setting_rows
+from .course import findings_of
+from .document import Block, Document, Folded, Heat, Notes, Plot, Prose, Section, Series, Span, Table, Topic
+from .losses import moved_text
 from .numbers import change, figure
-from .pictures import Side, heat_section, time_section
+from .pictures import Scene, Side, heat_section, scenes_of, time_section
+from .sections import (
+    CHANGED,
+    VALID,
+    clients,
+    command_blocks,
+    findings_section,
+    host_facts,
+    method,
+    note_topic,
+    warnings,
+)
+from .vendor import vendor_section
 
-_CHANGED = "What changed"
+_OPEN_CHANGES = 12
 _DRAWN = "each in an order drawn at random, so that no rhythm of the traffic fits"
 _FIXED = "in the fixed order old, new, new, old, which periodic traffic can fit"
-_VALID = "No run lost a stream, saw a setting drift, or had its link flap or its traffic stall."
 
 
 def _when(taken: str) -> str:
     return f"{taken[:16].replace('T', ' ')} {taken[19:]}".strip()
 
 
-def _warnings(items: Iterable[str]) -> tuple[Block, ...]:
-    return (Notes(found, warning=True),) if (found := tuple(items)) else ()
-
-
-def _commands(commands: Commands, title: str = "Apply and undo") -> tuple[Section, ...]:
-    if not commands.apply:
-        return ()
-    undo = commands.undo or ("# Not recorded. `nictune undo` restores whatever the journal holds.",)
-    note = "These fit the host as it was then. Interrupt numbers can change: for later use, export a script."
-    return (Section(title, (Code("Apply", commands.apply), Code("Undo", undo), Prose(note))),)
-
-
-def _method(load: LoadSpec | None, *design: str) -> Section:
-    return Section("Method and validity", (Notes((*design, *_load_method(load))),))
-
-
-def _load_method(load: LoadSpec | None) -> Iterator[str]:
-    yield "Packets, drops and CPU load come from the host's own counters, over the time that really passed."
-    yield "CPU per packet is the busy time of all CPUs over the packets received and sent."
-    if load is None or load.passive:
-        yield "nictune ran no load of its own, so the traffic may have varied between runs."
-        return
-    yield f"Load: {load.describe()}. The window opens {load.warmup} s after the last stream has begun."
-    yield "The clients' rate is the sum of their streams' interim results over that window, aligned in time."
-    if load.transactional:
-        yield "The mean round trip is the streams over their rate, as each has one request under way."
-        yield "A percentile, if any, is the worst stream's, never an average. It covers its warm-up too."
-
-
 def _tolerance(tolerate_loss: bool) -> tuple[str, ...]:
     return ("Loss was tolerated: no run was stopped for harm to other traffic.",) if tolerate_loss else ()
-
-
-def _host_facts(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
-    host = snapshot.host
-    measured = (nic for nic in host.nics if nic.name in snapshot.ports)
-    nics = (f"{nic.name} ({nic.driver or 'driver unknown'})" for nic in measured)
-    system = f"{host.platform} {host.release}, {len(host.topology.cpus)} CPUs"
-    return ("System", system), ("Measured on", ", ".join(nics))
 
 
 def _facts(results: Trial | Sweep | Tuning, *system: tuple[str, str]) -> Sequence[tuple[str, str]]:
@@ -87,6 +63,7 @@ def of_trial(trial: Trial) -> Document:
         low, estimate, high = (change(end, effect, goal.unit) for end in ends)
         lead.append(Span(ends, (low, estimate, high)))
     sides = [Side(run.arm, run.snapshot) for run in trial.runs]
+    scenes = scenes_of(sides)
     ports = trial.runs[0].snapshot.ports if trial.runs else ()
     design = (
         f"{trial.pairs} pairs of runs, {_DRAWN if trial.order else _FIXED}.",
@@ -96,21 +73,37 @@ def of_trial(trial: Trial) -> Document:
         "The verdict is better or worse only if the goal's interval leaves out zero. "
         "It is mixed if the goal gains while loss, p99 or throughput gets worse beyond noise.",
         *_tolerance(trial.tolerate_loss),
-        *((trial.failure,) if trial.stopped else trial.invalid or (_VALID,)),
+        *((trial.failure,) if trial.stopped else trial.invalid or (VALID,)),
     )
     sections = (
-        Section("Before and after", (Table(trials.effect_rows(trial), lead=True),)),
+        Section("Before and after", _effects(trial)),
+        _findings(scenes, sides),
+        Section(CHANGED, (*_change_table(trial.changes, *Arm), *command_blocks(trial.commands))),
         Section("Every run", (_runs_plot(trial), Table(trials.run_rows(trial), left=2))),
-        heat_section(sides, ports),
+        heat_section(scenes, ports),
         time_section(sides, ports),
-        Section(_CHANGED, (Table(trials.change_rows(trial), left=3),)),
-        *_commands(trial.commands),
-        _method(trial.load, *design),
+        method(trial.load, *design),
     )
-    facts = _facts(trial, *_host_facts(trial.runs[0].snapshot)) if trial.runs else _facts(trial)
-    lead += _warnings(trial.cautions)
-    said = trials.conclusion(trial)
-    return Document("Trial", trial.label, facts, said, lead, sections, trial.simulated, trial.verdict)
+    facts = _facts(trial, *host_facts(trial.runs[0].snapshot)) if trial.runs else _facts(trial)
+    lead += warnings(trial.cautions)
+    said = _worded(trial.changes, scenes[-1].host if scenes else None)
+    topics = Topic("Result", [trials.conclusion(trial)]), note_topic(None)
+    return Document("Trial", trial.label, facts, said, lead, sections, trial.simulated, trial.verdict, topics)
+
+
+def _effects(trial: Trial) -> list[Block]:
+    """Only the goal keeps its row if it is zero throughout. A trial with no effect has no columns for one."""
+    heading, *rows = trials.effect_rows(trial)
+    known = all_measures(trial.load)
+    values = {each.name: [trials.mean(trial, arm, key) for arm in Arm] for key, each in known.items()}
+    zeros = [row[0] for row in rows[1:] if values[row[0]] == [0, 0]]
+    lone = [row[0] for row in rows[1:] if None in values[row[0]] and None not in values[rows[0][0]]]
+    rows = [row for row in rows if row[0] not in (*zeros, *lone)]
+    width = len(heading) if trial.effect(trial.goal) else 3
+    said = [f"Zero in both: {'; '.join(zeros)}."] if zeros else []
+    said += [f"Not known in every run: {'; '.join(lone)}."] if lone else []
+    table = Table([row[:width] for row in (heading, *rows)], lead=True)
+    return [*([table] if rows else ()), *([Prose(" ".join(said))] if said else ())]
 
 
 def _runs_plot(trial: Trial) -> Plot:
@@ -123,55 +116,83 @@ def _runs_plot(trial: Trial) -> Plot:
     return Plot(trial.measure.name, trial.measure.unit, "run", series, ticks, wide=True)
 
 
-def _clients(side: Side) -> tuple[Block, ...]:
-    if (load := side.snapshot.load) is None:
-        return ()
-    heading, *rows = client_rows(load)
-    return (Table(((f"{side.name}: client", *heading[1:]), *rows)),)
+def _findings(scenes: Sequence[Scene], sides: Sequence[Side]) -> Section:
+    def readings(name: str) -> int:
+        return sum(len(side.snapshot.frames) for side in sides if side.name == name)
+
+    return findings_section({f"in '{s.name}'": findings_of(s.host, s.mean, readings(s.name)) for s in scenes})
 
 
-def of_snapshot(snapshot: Snapshot) -> Document:
-    sides, found = [Side(snapshot.label, snapshot)], snapshot.figures()
-    packets, hottest = figure(found.get("pps"), "/s"), figure(found.get("hottest-cpu"), "%")
-    said = f"Packets, rx + tx: {packets} over {snapshot.seconds:.0f} s, with the hottest CPU {hottest} busy."
-    said = " ".join((said, *worst_text(found)))
-    sections = (
-        Section("Figures", (Table((("", "mean"), *figure_rows(snapshot))), *_clients(sides[0]))),
-        path_section(snapshot),
-        heat_section(sides, snapshot.ports),
-        time_section(sides, snapshot.ports),
-        _method(snapshot.load_spec, "One recording.", *(snapshot.invalid or (_VALID,))),
-    )
-    facts = (("Host", snapshot.host.name), *_host_facts(snapshot), ("Taken", _when(snapshot.taken)))
-    lead, verdict = _warnings((*snapshot.invalid, *snapshot.cautions)), "invalid" if snapshot.invalid else ""
-    return Document("Snapshot", snapshot.label, facts, said, lead, sections, snapshot.simulated, verdict)
+def _worded(changes: Sequence[Change], host: Host | None) -> str:
+    """A setting that only follows from the others is left out, as are a running balancer's moves."""
+    settings, free = (host.settings, host.balanced_pins) if host else ({}, set())
+    own = [c for c in changes if c.key not in free and not (c.key in settings and settings[c.key].summary)]
+    return change_words(own or changes) or "No setting changed."
+
+
+def _change_table(changes: Sequence[Change], old: str, new: str) -> list[Block]:
+    heading, rows, folded = ("setting", old, new), setting_rows(changes), folded_rows(changes)
+    if len(rows) <= _OPEN_CHANGES or len(folded) == len(rows):
+        return [Table((heading, *rows), left=3)] if rows else []
+    every = Folded(f"All {len(rows)} settings", [Table((heading, *rows), left=3)])
+    return [Table((heading, *folded), left=3), every]
 
 
 def of_comparison(comparison: Comparison, commands: Commands) -> Document:
     before, after = comparison.before, comparison.after
     sides = list(map(Side, comparison.labels, (before, after)))
-    name, old, new, difference = figure_row(comparison.figures[0])
-    said = f"{name.capitalize()}: {old} before and {new} after ({difference})."
-    said = " ".join((said, *figure_notes(comparison), *busier_text(comparison), "One pair gives no verdict."))
-    figures = Table(difference_rows(comparison), lead=True)
-    changed = Table((("setting", *comparison.labels), *setting_rows(comparison.settings)), left=3)
+    scenes = scenes_of(sides)
     design = "One recording on each side, so an effect cannot be told from noise."
     sections = (
-        Section("Before and after", (figures, *_clients(sides[0]), *_clients(sides[1]))),
-        heat_section(sides, comparison.nics),
+        Section("Before and after", (*_differences(comparison), *clients(sides[0]), *clients(sides[1]))),
+        _findings(scenes, sides),
+        Section(
+            CHANGED, (*_change_table(comparison.settings, *comparison.labels), *command_blocks(commands))
+        ),
+        heat_section(scenes, comparison.nics),
         time_section(sides, comparison.nics),
-        Section(_CHANGED, (changed if comparison.settings else Prose("No setting changed."),)),
-        *_commands(commands),
-        _method(after.load_spec, design, *(before.invalid + after.invalid or (_VALID,))),
+        *([vendor_section(after.host, after.incident.evidence)] if after.incident else ()),
+        method(after.load_spec, design, *(() if before.invalid or after.invalid else (VALID,))),
     )
     facts = (
         ("Host", after.host.name),
-        *_host_facts(replace(after, measured=comparison.nics)),
+        *host_facts(replace(after, measured=comparison.nics)),
         ("Before", _when(before.taken)),
         ("After", _when(after.taken)),
     )
+    back = [f"The commands are under “{CHANGED}”."] if commands.undo else []
+    topics = (
+        Topic("Result", [_result(comparison)]),
+        Topic("To take it back", back),
+        note_topic(after.incident),
+    )
     simulated, title = before.simulated or after.simulated, f"{before.label} against {after.label}"
-    return Document("Comparison", title, facts, said, _warnings(comparison.caveats), sections, simulated)
+    said = _worded(comparison.settings, after.host)
+    lead = warnings(
+        each for each in (*comparison.mismatches, *comparison.cautions) if each != trials.SIMULATED
+    )
+    return Document("Comparison", title, facts, said, lead, sections, simulated, topics=topics)
+
+
+def _result(comparison: Comparison) -> str:
+    rows = map(figure_row, comparison.headline)
+    told = [
+        f"{name[0].upper()}{name[1:]}: {old} before and {new} after ({by})." for name, old, new, by in rows
+    ]
+    moved = moved_text(*comparison.runs)
+    return " ".join((*told, *moved, *busier_text(comparison), "One pair gives no verdict."))
+
+
+def _differences(comparison: Comparison) -> list[Block]:
+    """A figure has a row only if both sides know it, and it is not zero on both."""
+    both = [each for each in comparison.shown if None not in (each.before, each.after)]
+    said = [f"Zero in both: {'; '.join(comparison.zeros)}."] if comparison.zeros else []
+    for label, side in zip(comparison.labels, ("before", "after"), strict=True):
+        lone = [each for each in comparison.shown if each not in both and getattr(each, side) is not None]
+        values = "; ".join(f"{each.name} {figure(getattr(each, side), each.unit)}" for each in lone)
+        said += [f"Known only in '{label}': {values}."] if lone else []
+    rows = [("", *comparison.labels, "change"), *map(figure_row, both)]
+    return [*([Table(rows, lead=True)] if both else ()), *([Prose(" ".join(said))] if said else ())]
 
 
 def _curves(named: Sequence[tuple[str, Sweep]], key: str, wide: bool = False) -> Plot:
@@ -201,22 +222,23 @@ def _grid(sweep: Sweep) -> Heat:
 def of_sweep(sweep: Sweep) -> Document:
     others = [k for k in ("pps", "p99", "loss", "cpu-per-packet", "hottest-cpu") if k in measures(sweep.load)]
     shape = [_grid(sweep)] if len(sweep.axes) == 2 else []
-    plots = [_curves([("", sweep)], key) for key in others if key != sweep.goal]
+    moving = (key for key in others if any(point.value(key) for point in sweep.points))
+    plots = [_curves([("", sweep)], key) for key in moving if key != sweep.goal]
     varied = ((axis.key, ", ".join(sweep.labels(n).values())) for n, axis in enumerate(sweep.axes))
     design = (
         f"Points ran in order, with {counted(sweep.repeats, 'run')} each. {sweeps.NO_VERDICT}",
         "Each point is labelled by the value read back, which can differ from the one asked for.",
         *_tolerance(sweep.tolerate_loss),
-        *(() if any(point.invalid for point in sweep.points) else (_VALID,)),
+        *(() if any(point.invalid for point in sweep.points) else (VALID,)),
     )
     sections = (
         Section("Shape", (*shape, _curves([("", sweep)], sweep.goal, wide=True), *plots)),
         Section("Every point", [Table(sweeps.point_rows(sweep), left=len(sweep.axes))]),
-        Section(_CHANGED, (Table((("key", "values"), *varied, *sweep.held.items()), left=2),)),
-        *_commands(sweep.best.commands if sweep.best else Commands(), "Apply and undo the best point"),
-        _method(sweep.load, *design),
+        Section(CHANGED, (Table((("key", "values"), *varied, *sweep.held.items()), left=2),)),
+        Section("Apply and undo the best point", command_blocks(sweep.best.commands) if sweep.best else ()),
+        method(sweep.load, *design),
     )
-    lead, said = _warnings((*sweeps.omissions(sweep), *sweep.cautions)), sweeps.conclusion(sweep)
+    lead, said = warnings((*sweeps.omissions(sweep), *sweep.cautions)), sweeps.conclusion(sweep)
     return Document("Sweep", sweep.label, _facts(sweep), said, lead, sections, sweep.simulated)
 
 
@@ -228,33 +250,34 @@ def of_scaling(before: Sweep, after: Sweep, factors: Sequence[ScalingFactor]) ->
         Section("Factors", (Table(sweeps.factor_rows(factors), lead=True),)),
         Section("Shape", tuple(_curves(named, factor.measure.key) for factor in main)),
         *(Section(f"The {name} sweep", [Table(sweeps.point_rows(s), len(s.axes))]) for name, s in named),
-        _method(after.load, sweeps.FACTORS, f"The first sweep's load: {before.load.describe()}."),
+        method(after.load, sweeps.FACTORS, f"The first sweep's load: {before.load.describe()}."),
     )
     remarks = (f"In the {name}: {line}" for name, s in named for line in (*sweeps.omissions(s), *s.cautions))
     simulated, title = before.simulated or after.simulated, f"{before.label} against {after.label}"
-    return Document("Scaling", title, _facts(after), said, _warnings(remarks), sections, simulated)
+    return Document("Scaling", title, _facts(after), said, warnings(remarks), sections, simulated)
 
 
 def of_tuning(tuning: Tuning) -> Document:
     """The search is added to the trial's report. Only confirmed settings come with commands."""
     design = Notes((*tunings.method(tuning), *_tolerance(tuning.tolerate_loss)))
-    blocks = Table(tunings.standing_rows(tuning), lead=True), *_warnings(tunings.mishaps(tuning))
+    blocks = Table(tunings.standing_rows(tuning), lead=True), *warnings(tunings.mishaps(tuning))
     search = (
         Section("Candidates", (_search_plot(tuning), *blocks, Prose(tunings.NO_PROOF))),
         Section("The search, run by run", (design, Table(tunings.probe_rows(tuning), left=3))),
     )
-    facts, lead, sections = _facts(tuning), list[Block](), [*search, _method(tuning.load)]
+    facts, lead, sections = _facts(tuning), list[Block](), [*search, method(tuning.load)]
+    topics = [note_topic(None)]
     if trial := tuning.trial:
         report = of_trial(trial if tuning.settings else replace(trial, commands=Commands()))
         facts, lead = report.facts, [block for block in report.lead if isinstance(block, Span)]
-        lead += (Table(trials.change_rows(trial), left=3),) if tuning.settings else ()
-        kept = [s for s in report.sections if not (tuning.settings and s.title == _CHANGED)]
-        sections = [kept[0], search[0], *kept[1:-1], search[1], kept[-1]]
-    facts, lead = (*facts, ("Took", tunings.spending(tuning))), [*lead, *_warnings(tunings.remarks(tuning))]
+        topics = [Topic("Change" if tuning.settings else "Tried", [report.conclusion]), *topics]
+        kept = report.sections
+        sections = [*kept[:3], search[0], *kept[3:-1], search[1], kept[-1]]
+    facts, lead = (*facts, ("Took", tunings.spending(tuning))), [*lead, *warnings(tunings.remarks(tuning))]
     said, verdict = tunings.conclusion(tuning), tuning.verdict
     if verdict is Verdict.INCONCLUSIVE:
         said = f"{tunings.headline(tuning).capitalize()}. {said}"
-    return Document("Tuning", tuning.label, facts, said, lead, sections, tuning.simulated, verdict)
+    return Document("Tuning", tuning.label, facts, said, lead, sections, tuning.simulated, verdict, topics)
 
 
 def _search_plot(tuning: Tuning) -> Plot:

@@ -24,6 +24,21 @@ class Table(Struct, frozen=True):
 class Code(Struct, frozen=True):
     title: str
     lines: Sequence[str]
+    wide: bool = False
+
+
+class Card(Struct, frozen=True):
+    """A finding."""
+
+    severity: str
+    title: str
+    when: str
+    lines: Sequence[str]
+
+
+class Mark(Struct, frozen=True):
+    at: float
+    label: str
 
 
 class Series(Struct, frozen=True):
@@ -41,6 +56,8 @@ class Plot(Struct, frozen=True):
     series: Sequence[Series]
     ticks: Sequence[tuple[float, str]] = ()  # round numbers if none are given
     wide: bool = False
+    span: tuple[float, float] | None = None  # of x, where it need not begin at zero or at a tick
+    marks: Sequence[Mark] = ()
 
 
 class Heat(Struct, frozen=True):
@@ -62,7 +79,22 @@ class Span(Struct, frozen=True):
     labels: tuple[str, str, str]
 
 
-Block = Prose | Notes | Table | Code | Plot | Heat | Span
+class Folded(Struct, frozen=True):
+    """A reader opens these blocks if they are wanted."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+Block = Prose | Notes | Table | Code | Card | Plot | Heat | Span | Folded
+
+
+class Topic(Struct, frozen=True):
+    """It is one of the questions that a report answers first. One without paragraphs is left out."""
+
+    title: str
+    paragraphs: Sequence[str]
+    by_hand: bool = False  # on paper it has room for writing, even if it is empty
 
 
 class Section(Struct, frozen=True):
@@ -79,6 +111,7 @@ class Document(Struct, frozen=True):
     sections: Sequence[Section]
     simulated: bool
     verdict: str = ""
+    topics: Sequence[Topic] = ()  # they follow the conclusion
 
 
 def reworded(part: Any, reword: Callable[[str], str]) -> Any:

@@ -88,7 +88,10 @@ def _plot(chart: Plot) -> Drawing:
     width, height = (_WHOLE, 250) if chart.wide else (_HALF, 210)
     points = [point for series in chart.series for point in series.points]
     levels = _round_ticks(max((y for _, y in points), default=0), 4)
-    if ticks := chart.ticks:
+    ticks = chart.ticks
+    if chart.span:
+        x = _linear(*chart.span, 50, width - 12)
+    elif ticks:
         x = _linear(ticks[0][0] - 0.4, ticks[-1][0] + 0.4, 50, width - 12)
     else:
         last = max((x for x, _ in points), default=1) * 1.02
@@ -102,6 +105,10 @@ def _plot(chart: Plot) -> Drawing:
     every = max(1, math.ceil(room * len(ticks) / width))
     shapes += [_label(x(at), height - 23, text) for at, text in ticks[::every]]
     shapes.append(_label((width + 38) / 2, height - 4, chart.x_title))
+    for row, mark in enumerate(chart.marks):
+        at, is_late = x(mark.at), x(mark.at) > width - 80
+        shapes.append(_shape("line", "mark", x1=at, x2=at, y1=0, y2=height - 40))
+        shapes.append(_label(at + (-5 if is_late else 5), 7 + 14 * row, mark.label, "end" if is_late else ""))
     for series in chart.series:
         ink, radius = f"ink{series.ink % _INKS}", 4 if series.joined else 6
         if series.joined:
@@ -123,19 +130,23 @@ def _colour(ramp: tuple[str, ...], share: float) -> str:
 def _heat(chart: Heat) -> Drawing:
     left = 10 + _LETTER * max(6, *map(len, chart.rows), len(chart.row_title))
     width = _HALF if chart.busy and len(chart.columns) <= 16 else _WHOLE
-    step, rise = (width - left) / max(1, len(chart.columns)), 24 if chart.busy else 34
+    step, rise = (width - left) / max(1, len(chart.columns)), 22 if chart.busy else 34
     shapes = [*_column_heads(chart, left, step), _label(left - 8, 34, chart.row_title, "end")]
     rows = zip(chart.rows, chart.cells, strict=True)
     lines = [(name, cells, chart.full, _RAMP, chart.unit) for name, cells in rows]
     lines += [("busy %", chart.busy, 100.0, _LOAD_RAMP, "%")] if chart.busy else []
-    top = 42.0
+    top, empty = 42.0, list[str]()
     for name, cells, full, ramp, unit in lines:
         top += 6 if ramp is _LOAD_RAMP else 0
         shapes.append(_label(left - 8, top + rise / 2 + 3, name, "end"))
         for index, (column, value) in enumerate(zip(chart.columns, cells, strict=True)):
             box = {"x": left + index * step, "y": top, "width": step - min(2, step / 8), "height": rise - 2}
             shapes += _cell(box, value, full, ramp, unit, f"{name}, {column}")
+            empty += [] if value else ["M{x:.1f} {y:.0f}h{width:.1f}v{height}h-{width:.1f}z".format(**box)]
         top += rise
+    shapes.insert(
+        0, _shape("path", "empty", d="".join(empty))
+    )  # one element for each would be most of the file
     return Drawing(width, top + 30, (*shapes, *_legend(chart, width, top + 12)))
 
 
@@ -146,7 +157,8 @@ def _column_heads(chart: Heat, left: float, step: float) -> Iterator[Shape]:
     start = left
     for name, members in groupby(chart.groups):
         end = start + step * len(list(members))
-        yield _label((start + end) / 2, 11, name)
+        fits = len(name) * _LETTER <= end - start
+        yield _label((start + end) / 2, 11, name if fits else name.replace("node ", "n"))
         yield _rule("axis", start + 2, end - 4, 18)
         start = end
 
@@ -157,8 +169,6 @@ def _cell(
     if value:
         tip = f"{name}: {figure(value, unit)}"
         yield _shape("rect", "", "", tip, fill=_colour(ramp, value / full), rx=3, **box)
-    else:
-        yield _shape("rect", "empty", "", "", rx=3, **box)
     if value != 0 and box["width"] >= 24:
         roomy = box["width"] > 90 and len(unit) < 8
         text = "–" if value is None else figure(value, unit) if roomy else _short(value, box["width"])

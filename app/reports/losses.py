@@ -1,10 +1,12 @@
 """What results say of the path: loss that has moved, and a recording's counts at each stage."""
 
+from collections.abc import Iterable
+
 from nictune.backends.connection import offline
-from nictune.core.counters.frame import mean_frame
+from nictune.core.counters.frame import Frame
 from nictune.core.display.text import listed, percent
-from nictune.core.measure.losses import LOST, STAGE_KEYS, Run, Shift, moved_loss
-from nictune.core.measure.snapshot import Snapshot
+from nictune.core.host.host import Host
+from nictune.core.measure.losses import Run, Shift, moved_loss
 from nictune.core.path import words
 
 from .document import Block, Notes, Prose, Section, Table
@@ -21,24 +23,14 @@ def moved_text(old: Run, new: Run) -> list[str]:
     return [f"Loss fell at {told(moved[0])}, but rose at {told(moved[1])}."] if moved else []
 
 
-def worst_text(run: Run) -> list[str]:
-    """There is one sentence if anything was lost."""
-    if not run.get(LOST):
-        return []
-    lost, stage = max((run.get(key, 0), stage) for stage, key in STAGE_KEYS.items())
-    return [
-        f"Lost on the path: {figure(run[LOST], '/s')}, {'all' if lost == run[LOST] else 'most'} at {stage}."
-    ]
-
-
-def path_section(snapshot: Snapshot) -> Section:
-    frames = snapshot.frames
-    path = offline(snapshot.host.platform).platform.path(snapshot.host, mean_frame(frames))
+def path_section(host: Host, mean: Frame, unread: Iterable[str]) -> Section:
+    path = offline(host.platform).platform.path(host, mean)
     rows = [
         (
             report.name,
             each.count.kind.value,
             f"{each.nic and f'{each.nic}: '}{each.count.words}",
+            f"{each.amount * mean.seconds:,.0f}",
             figure(each.amount, "/s"),
             "" if each.share is None else percent(each.share),
         )
@@ -51,11 +43,13 @@ def path_section(snapshot: Snapshot) -> Section:
         for owner in report.owners
     ]
     gaps = [f"{each.name} on {listed(each.lacking)}" for each in path.stages if each.lacking]
-    gaps += dict.fromkeys(gap for frame in frames for gap in frame.unread)
-    scope = f"This covers the whole host: {words.scope(path, snapshot.seconds)}."
+    gaps += unread
+    scope = f"This covers the whole host: {words.scope(path, mean.seconds)}."
     blocks: list[Block] = []
     if rows:
-        blocks.append(Table([("stage", "kind", "what was counted", "rate", "share"), *rows], left=3))
+        blocks.append(
+            Table([("stage", "kind", "what was counted", "in all", "mean", "share"), *rows], left=3)
+        )
     elif path.checked:
         blocks.append(Prose("No stage that was checked counted any loss."))
     blocks += [Notes(owners)] if owners else []

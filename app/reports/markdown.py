@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from .document import Block, Code, Document, Heat, Notes, Plot, Prose, Table
+from .document import Block, Card, Code, Document, Folded, Heat, Notes, Plot, Prose, Table
 from .numbers import figure, number
 from .trial import SIMULATED
 
 _STEPS = "▁▂▃▄▅▆▇█"
 _MOST_STEPS = 60
+_LIST_MARK = re.compile(r"^([0-9]*)([-+.)])")  # at its start, it would make a paragraph a list or a rule
 
 
 def _text(text: str) -> str:
@@ -35,7 +36,8 @@ def _plot_table(plot: Plot) -> str:
     by_ink = sorted(plot.series, key=lambda series: series.ink)
     for name, parts in groupby(by_ink, lambda series: series.name):
         if values := [y for series in parts for _, y in series.points]:
-            shown = values[:: -(-len(values) // _MOST_STEPS)]
+            stride = -(-len(values) // _MOST_STEPS)
+            shown = [max(values[at : at + stride]) for at in range(0, len(values), stride)]  # keeps a burst
             line = "".join(_STEPS[max(0, round(7 * value / peak))] for value in shown)
             rows.append((name, line, figure(min(values), plot.unit), figure(max(values), plot.unit)))
     return _table(rows, left=2)
@@ -50,8 +52,14 @@ def _paragraphs(block: Block) -> Iterator[str]:
         case Table():
             yield _table(block.rows, block.left)
         case Code():
-            yield f"{block.title}:"
+            yield f"{_text(block.title)}:"
             yield "\n".join(f"    {line}" for line in block.lines)  # no line can close an indented block
+        case Card():
+            yield f"**{block.severity.capitalize()}: {_text(block.title)}** ({_text(block.when)})"
+            yield "\n".join(f"- {_text(line)}" for line in block.lines)
+        case Folded():
+            yield f"### {_text(block.title)}"
+            yield from (part for each in block.blocks for part in _paragraphs(each))
         case Heat():
             yield f"**{_text(block.title)}**"
             yield _heat_table(block)
@@ -62,6 +70,9 @@ def _paragraphs(block: Block) -> Iterator[str]:
 def markdown_text(document: Document) -> str:
     verdict = f"**{document.verdict.capitalize()}.** " if document.verdict else ""
     parts = [f"# {document.kind}: {_text(document.title)}", verdict + _text(document.conclusion)]
+    for topic in document.topics:
+        parts += [f"**{topic.title}.** {_text(paragraph)}" for paragraph in topic.paragraphs[:1]]
+        parts += [_LIST_MARK.sub(r"\1\\\2", _text(paragraph)) for paragraph in topic.paragraphs[1:]]
     parts += [f"**{SIMULATED}**"] if document.simulated else []
     parts += [part for block in document.lead for part in _paragraphs(block)]
     parts.append(_table(list(zip(*document.facts, strict=True)), left=len(document.facts)))

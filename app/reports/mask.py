@@ -17,17 +17,25 @@ from nictune.core.display.addresses import ADDRESS, NAMED_BY_MAC, is_address
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
 from nictune.core.host.host import Host
+from nictune.core.measure.incident import Incident
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import Snapshot
 
 from .ordinary_words import is_ordinary, stands_as_name
+from .serials import serials_in, serials_in_text
 
 Subject = TypeVar("Subject", bound=Saved)
 
 # Any user@host, even an unknown one in a load file's error. A demo's @SEED is no login.
 _LOGIN = r"(?<![\w.:-])[a-z_][\w.-]{0,63}@\w(?:[\w.-]{0,253}\w)?"
+# A kernel's setting and a file's name have dots too.
+_DOTTED_NAME = re.compile(
+    r"(?<![\w./-])(?!(?:net|kernel|vm|fs)\.)(?:[a-z0-9][a-z0-9-]{0,62}\.){1,8}"
+    r"(?!(?:json|html|md|csv|ya?ml|log|txt|conf|sh|py|service|pcap|gz)\b)[a-z]{2,24}(?![\w-]|\.\w)",
+    re.IGNORECASE,
+)
 
-_KINDS = ("host-", "client-", "user-", "address-")
+_KINDS = ("host-", "client-", "user-", "address-", "serial-")
 _STAND_IN = re.compile(rf"(?:{'|'.join(_KINDS)})[0-9]+")
 
 
@@ -35,6 +43,7 @@ class _Patterns(NamedTuple):
     anywhere: re.Pattern[str]
     ordinary: re.Pattern[str]
     typed: re.Pattern[str]
+    serials: re.Pattern[str]
 
 
 class Mask:
@@ -46,6 +55,7 @@ class Mask:
     def __init__(self, subjects: Iterable[Saved] = ()) -> None:
         self._stand_ins: dict[str, str] = {}  # for the names it was given
         self._found: dict[str, str] = {}  # for names matched by pattern
+        self._serials: dict[str, str] = {}  # each gets its stand-in when it is first met
         self._numbers: dict[str, count[int]] = {}
         self._taken: set[str] = set()  # stand-ins
         self._spelled: set[str] = set()  # in their own letter case
@@ -57,6 +67,23 @@ class Mask:
     def learn(self, subject: Saved) -> None:
         self.hide("host", host_name(subject))
         self.learn_load((subject.load_spec or LoadSpec()) if isinstance(subject, Snapshot) else subject.load)
+        if isinstance(subject, Snapshot) and (incident := subject.incident):
+            self._learn_incident(incident)
+
+    def _learn_incident(self, incident: Incident) -> None:
+        """A serial number is known by its label, and another machine in the note by the dots in its name."""
+        serials = (
+            *(serials_in(incident.evidence) if incident.evidence else ()),
+            *serials_in_text(incident.note),
+        )
+        for serial in dict.fromkeys(serials):
+            self._serials.setdefault(printable(serial).lower(), "")
+        for name in _DOTTED_NAME.findall(incident.note):
+            if name.lower() not in self._stand_ins:
+                self._stand_ins[name.lower()] = self._stand_ins.get(
+                    name.lower().partition(".")[0]
+                ) or self._next("host")
+        self._patterns = None
 
     def learn_load(self, load: LoadSpec) -> None:
         self._taken |= {client.host for client in load.clients if _STAND_IN.fullmatch(client.host)}
@@ -109,7 +136,13 @@ class Mask:
 
     def outright(self, text: str) -> str:
         """Ordinary words are left alone."""
-        return NAMED_BY_MAC.sub(self._nic, self._compiled().anywhere.sub(self._replacement, text))
+        text = self._compiled().serials.sub(self._serial, NAMED_BY_MAC.sub(self._nic, text))
+        return self._compiled().anywhere.sub(self._replacement, text)
+
+    def _serial(self, found: re.Match[str]) -> str:
+        serial = found[0].lower()
+        self._serials[serial] = self._serials.get(serial) or self._next("serial")
+        return self._serials[serial]
 
     def name(self, text: str) -> str:
         """The text must be known to be a name."""
@@ -126,6 +159,8 @@ class Mask:
     def _renamed(self, part: Any) -> Any:
         if isinstance(part, Host):
             return structs.replace(part, name=self.name(part.name))
+        if isinstance(part, Incident):
+            return structs.replace(part, note="\n".join(map(self.label, part.note.splitlines())))
         if isinstance(part, tuple):
             return tuple(map(self._renamed, part))
         if not isinstance(part, Struct) or isinstance(part, Frame):
@@ -158,6 +193,7 @@ class Mask:
                 re.compile(rf"(?<![\w/])(?P<home>{homes})|{_whole(names, _LOGIN, ADDRESS)}", re.IGNORECASE),
                 re.compile(_whole(_any_of(filter(is_ordinary, self._stand_ins))), re.IGNORECASE),
                 re.compile(_whole(_any_of(t for t in self._typed if t.lower() not in self._stand_ins))),
+                re.compile(_whole(_any_of(self._serials)), re.IGNORECASE),
             )
         return self._patterns
 
