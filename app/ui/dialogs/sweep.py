@@ -39,7 +39,7 @@ class SweepDialog(Dialog[Sweep]):
     ASKS = True
 
     def __init__(self, view: HostView, load: LoadSpec, last: Sweep | None) -> None:
-        super().__init__(f"Sweep on {view.host.name}")
+        super().__init__(f"What to vary on {view.host.name}")
         self._session, self._load, self._last = view.session, load, last
         self._choices = sweep_choices(view.session, view.ports, load)
         axes = last.axes if last else [choice.axis for choice in self._choices.values()][:1]
