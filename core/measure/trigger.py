@@ -17,6 +17,7 @@ from .figures import figures_of, loaded_ports, measures
 from .losses import loss_figures
 
 LOSS = "loss"
+DEFAULT_BEFORE, MAX_BEFORE = 60, 3600  # seconds
 _FORM = re.compile(r"([^<>=]*)(?:([<>])(.*))?", re.DOTALL)
 _BOUND = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?) ?([kmg]?)(?:%|/s)?")
 

@@ -77,6 +77,7 @@ class FileTape(Tape):
         super().__init__()
         self.session, self.path, self._say, self._make_room = session, path, say, make_room
         self.opening = Snapshot(printable(label), "", session.host, (), incident=Incident(note=note))
+        self.saved: Snapshot | None = None  # once the file is complete
         self._is_compact = is_compact(path, seconds)
         self._finder = EventFinder(lambda key: not session.changes.came_from_outside(key))
         self._writer: Writer | None = None
@@ -118,7 +119,8 @@ class FileTape(Tape):
 
     @property
     def frames(self) -> Sequence[Frame]:
-        self._write()
+        if not self._is_broken:
+            self._write()
         return self._writer.frames if self._writer else ()
 
     def _write(self, until: float = float("inf")) -> None:
@@ -145,6 +147,7 @@ class FileTape(Tape):
             self._writer = CompactWriter(nameless_file(), opening)
             self._writer.add(*take)
             return
+        self._is_broken = True  # until the file is there
         check_not_recording(self.path)
         with drafted(self.path) as draft:
             file = OpenFile(draft.fileno(), self.path)
@@ -152,7 +155,7 @@ class FileTape(Tape):
             writer = CompactWriter(file, opening) if self._is_compact else JsonWriter(file, opening, self.path)
             writer.add(*take)
             self._make_room()
-        self._writer = writer
+        self._writer, self._is_broken = writer, False
 
     def _failure(self, why: str | None) -> NictuneError:
         assert self._writer
@@ -172,14 +175,13 @@ class FileTape(Tape):
                 found = replace(found, evidence=known.evidence)
             self.opening = replace(self.opening, incident=found)
 
-    async def close(self, hurried: bool) -> Snapshot | None:
-        """The snapshot is returned as it was saved. Without a frame there is none, and no file."""
+    async def close(self, hurried: bool) -> None:
+        """Without a frame there is no file."""
         try:
-            if self.ending and not (self._is_broken or self._is_cut_off):
+            if self._writer and self.ending and not (self._is_broken or self._is_cut_off):
                 await self.gather_evidence(hurried)
         finally:
             self._finish()
-        return self.ending if self._writer else None
 
     def _finish(self) -> None:
         if (writer := self._writer) is None:
@@ -191,6 +193,7 @@ class FileTape(Tape):
                 if is_special(self.path):
                     save(self.path, replace(self.ending, frames=writer.frames))
             writer.file.sync()
+            self.saved = None if self._is_broken else self.ending
         except OSError as error:
             raise self._failure(error.strerror) from None
         except NictuneError as error:

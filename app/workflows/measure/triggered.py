@@ -16,7 +16,6 @@ from nictune.core.measure.trigger import Trigger
 
 from .tape import FileTape, clock_text
 
-DEFAULT_BEFORE, MAX_BEFORE = 60, 3600
 _BLIND_FRAMES = 10  # some counts are unknown in the first few
 
 
@@ -42,6 +41,8 @@ class TriggeredTape(FileTape):
     def add(self, frame: Frame) -> None:
         if not self.waits_for:
             return super().add(frame)
+        if self._last_time == 0:
+            self._say(f"Waiting for {self.waits_for} on {self.session.host.name}.")
         take, host = self._take(frame), self.session.host
         path = self.session.platform.path(host, frame)
         if words := self._trigger.met(frame, host, path):
