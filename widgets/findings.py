@@ -1,6 +1,7 @@
 """Findings on the screen: the strip under the map, and the parts of the full list."""
 
 from collections.abc import Sequence
+from enum import StrEnum
 
 from rich.console import RenderableType
 from rich.table import Table
@@ -53,15 +54,23 @@ def details(finding: Finding, commands: Sequence[Text], palette: Palette) -> Tab
     return table
 
 
+class Staging(StrEnum):
+    """How it stands with a finding's fix. The value is what the strip says."""
+
+    OPEN = ""
+    DONE = "staged"
+    PAST = "then"  # the host has moved on, so no fix is offered
+
+
 class FindingStrip(Widget):
     """The strip shows one finding's title and, if the height allows, its evidence and fix."""
 
     def __init__(self) -> None:
         super().__init__()
         self.finding: Finding | None = None
-        self._state: tuple[str, bool, int, int] = ("", False, 0, 0)
+        self._state: tuple[str, Staging, int, int] = ("", Staging.OPEN, 0, 0)
 
-    def show(self, finding: Finding | None, instead: str, staged: bool, faults: int, listed: int) -> None:
+    def show(self, finding: Finding | None, instead: str, staged: Staging, faults: int, listed: int) -> None:
         """`instead` is what to say without a finding. `listed` counts background information too."""
         if (finding, state := (instead, staged, faults, listed)) != (self.finding, self._state):
             self.finding, self._state = finding, state
@@ -75,9 +84,9 @@ class FindingStrip(Widget):
         if listed:
             keys.append("{findings=F} " + (f"all {faults}" if faults > 1 else "why" if faults else "notes"))
         hints = hint_text("".join(f"  {key}" for key in keys), palette)
-        right = Text.assemble(("staged" if staged else "", palette.ink("accent")), hints)
+        right = Text.assemble((staged if finding else "", palette.ink("accent")), hints)
         left = headline(finding, palette) if finding else Text(instead, palette.ink("muted"))
-        left.truncate(max(1, self.size.width - right.cell_len - staged), overflow="ellipsis", pad=True)
+        left.truncate(max(1, self.size.width - right.cell_len - bool(staged)), overflow="ellipsis", pad=True)
         lines = [Text.assemble(left, " " if staged else "", right)]
         if finding:
             lines.append(Text(f"  {printable(finding.evidence)}"))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from nictune.core.counters.frame import Frame, mean_frame
+from nictune.core.counters.frame import Frame
 from nictune.core.display.text import counted, percent, si
 from nictune.core.path import words
 from nictune.core.path.counts import counted_once
@@ -39,16 +39,14 @@ def path_view(view: HostView) -> PathView | None:
     if (frame := view.frame) is None:
         return None
     platform, tally = view.session.platform, view.tally
-    now = platform.path(view.host, frame)
+    now = platform.path(view.shown_host, frame)
     if frame.since_boot:
         return PathView(frame, now, now, None, "since boot", {})
-    if view.session.recording:
-        mean = mean_frame([replace(each, interrupts={}, packets={}, counters={}) for each in view.history])
-        totals = {
-            k: {s: rate * mean.seconds for s, rate in rates.items()} for k, rates in mean.events.items()
-        }
-        so_far = platform.path(view.host, replace(mean, events=totals, nics={}))
-        return PathView(frame, now, so_far, mean.seconds, f"in {words.duration(mean.seconds)}", {})
+    if moment := view.moment:
+        seconds = sum(each.seconds for each in moment.frames)
+        owners = tuple(owner for each in reversed(moment.frames) for owner in each.owners)
+        so_far = platform.path(view.shown_host, replace(frame, events=moment.totals, nics={}, owners=owners))
+        return PathView(frame, now, so_far, seconds, f"in {words.duration(seconds)}", moment.seen.flaps)
     owners = tuple(owner for each in tally.owners.values() for owner in each)
     events = counted_once(tally.totals, platform.counter_table)
     so_far = platform.path(view.host, replace(frame, events=events, nics={}, owners=owners))

@@ -1,8 +1,8 @@
 """What the console has on show for one host. The panes draw it, and only its own methods change it."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from copy import deepcopy
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from nictune.app.workflows.change.proposals import Proposal, Staged, propose
 from nictune.app.workflows.change.undo import recall
 from nictune.app.workflows.host.change_watch import ChangeWatch
 from nictune.app.workflows.host.drift import Drift, find_drift
+from nictune.app.workflows.host.history import history_of
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.host.ticker import Ticker
 from nictune.backends.coverage import live_ports
@@ -27,11 +28,16 @@ from nictune.core.measure.sweep import Sweep
 from nictune.core.measure.trial import Trial
 from nictune.core.placement.stuck import Stuck
 from nictune.core.search.result import Tuning
+from nictune.widgets.keyhints import hint
+
+from .jobs import attempt
+from .playhead import Playhead
 
 if TYPE_CHECKING:
+    from nictune.app.workflows.host.moment import Moment
     from nictune.core.change.effect import Effect
 
-HISTORY = 240  # frames
+RECENT = 240  # frames that stay in memory, for the graphs
 INTERVALS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
 
 
@@ -39,16 +45,18 @@ class HostView:
     def __init__(self, session: Session, changed: Callable[[], None]) -> None:
         self.session, self.activity, self.changed = session, session.activity, changed
         self.ticker = Ticker(session)
-        self.changes = ChangeWatch(session, HISTORY)
+        self.changes = ChangeWatch(session, RECENT)
         self.ticker.listen(self.changes.see)
+        self.history = history_of(session)
+        self.ticker.listen(self.history.add)
+        self.playhead = Playhead(session, self.history, self._moved)
         self.staged = Staged()
         self.findings: tuple[Finding, ...] | None = None  # None while there is nothing to judge by
         self.unchecked: tuple[str, ...] = ()  # the ports that the findings do not cover yet
         self.visited: Mapping[str, NicRates] = {}  # as the findings last saw them, on show or not
-        self.frames: deque[Frame] = deque(maxlen=HISTORY)
+        self.frames: deque[Frame] = deque(maxlen=RECENT)
         self.frozen: tuple[Frame, ...] | None = None  # what stays on show during a pause
         self.tally = self.ticker.tally  # a pause keeps a copy on show
-        self.position = 0  # of a replay, among its recording's frames
         self.nic = _first_nic(session.host)  # None means every port
         self.may_switch = True  # to the NIC that is in trouble: only until the user does anything
         self.effect_is_news = False  # nothing has been staged since
@@ -69,13 +77,29 @@ class HostView:
         return self.session.host
 
     @property
-    def history(self) -> tuple[Frame, ...]:
+    def moment(self) -> "Moment | None":
+        return self.playhead.moment
+
+    @property
+    def shown_host(self) -> Host:
+        """It is for drawing. Whatever is staged or applied goes by `host`."""
+        return self.moment.seen.host if self.moment else self.host
+
+    @property
+    def recent(self) -> Sequence[Frame]:
+        """The frame on show is the last."""
+        if self.moment:
+            return self.moment.frames
         return tuple(self.frames) if self.frozen is None else self.frozen
 
     @property
     def frame(self) -> Frame | None:
-        frames = self.frames if self.frozen is None else self.frozen
+        frames = self.frames if self.frozen is None and not self.moment else self.recent
         return frames[-1] if frames else None
+
+    @property
+    def is_paused(self) -> bool:
+        return not self.playhead.playing if self.session.recording else self.frozen is not None
 
     @property
     def effect(self) -> "Effect | None":
@@ -84,18 +108,23 @@ class HostView:
 
     @property
     def marks(self) -> tuple[int, ...]:
-        """The host was changed during the frames at these positions of `history`."""
+        """The host was changed during the frames at these positions of `recent`."""
+        if self.moment:
+            return self.moment.marks
         return self.changes.marks(self.frames if self.frozen is None else self.frozen)
 
     @property
     def ports(self) -> tuple[Nic, ...]:
-        """If the chosen NIC has gone, the map shows every port until it is back."""
-        if self.nic is not None and self.host.find_nic(self.nic):
-            return self.host.ports(self.nic)
-        return self.matching(self.filter) or tuple(live_ports(self.host)) or self.host.nics
+        return self.ports_of(self.host)
 
-    def matching(self, words: str) -> tuple[Nic, ...]:
-        ports = (nic for nic in self.host.nics if nic.kind is NicKind.PORT)
+    def ports_of(self, host: Host) -> tuple[Nic, ...]:
+        """If the chosen NIC has gone, the map shows every port until it is back."""
+        if self.nic is not None and host.find_nic(self.nic):
+            return host.ports(self.nic)
+        return self.matching(self.filter, host) or tuple(live_ports(host)) or host.nics
+
+    def matching(self, words: str, host: Host | None = None) -> tuple[Nic, ...]:
+        ports = (nic for nic in (host or self.host).nics if nic.kind is NicKind.PORT)
         return tuple(nic for nic in ports if any(_matches(word, nic) for word in words.lower().split()))
 
     async def follow(self) -> None:
@@ -105,34 +134,40 @@ class HostView:
             self.frames.append(await session.monitor.totals())
             self.changed()
         elif session.recording:
-            self._go_to(0)
             while True:
+                with attempt():
+                    self.playhead.play_on()
                 await session.clock.sleep(self.ticker.interval)
-                if self.frozen is None:
-                    self._go_to(self.position + 1)
         else:
             with suppress(NictuneError):
                 await recall(session, session.standing())
-            await self.ticker.run(self.check_drift)
-
-    def _go_to(self, position: int) -> None:
-        if recording := self.session.recording:
-            self.position = position % len(recording.frames)
-            self.frames.clear()
-            self.frames.extend(recording.frames[max(0, self.position + 1 - HISTORY) : self.position + 1])
-            self.frozen = None if self.frozen is None else tuple(self.frames)
-            self.changed()
-
-    def step(self, by: int) -> None:
-        """A replay pauses, and moves by so many frames."""
-        if self.session.recording:
-            self.frozen = ()
-            self._go_to(self.position + by)
+            with closing(self.history):
+                await self.ticker.run(self.check_drift)
 
     def toggle_pause(self) -> None:
-        self.frozen = tuple(self.frames) if self.frozen is None else None
-        self.tally = self.ticker.tally if self.frozen is None else deepcopy(self.ticker.tally)
+        """From the past it leads back to the present."""
+        if self.session.recording:
+            self.playhead.toggle_play()
+        elif self.playhead.is_past:
+            self.playhead.to_present()
+        else:
+            self._pause(self.frozen is None)
+            self.changed()
+
+    def _pause(self, pausing: bool) -> None:
+        self.frozen = tuple(self.frames) if pausing else None
+        self.tally = deepcopy(self.ticker.tally) if pausing else self.ticker.tally
+        self.playhead.note_pause(pausing)
+
+    def _moved(self) -> None:
+        """Going back ends a pause, so the way forward leads to a running picture."""
+        self._pause(False)
         self.changed()
+
+    def require_present(self) -> None:
+        if self.playhead.is_past:
+            cause = "The past is on show, so nothing was staged."
+            raise InputError(cause, hint("{pause=z} returns to the present."))
 
     def step_interval(self, by: int) -> None:
         position = INTERVALS.index(self.ticker.interval) + by
@@ -202,6 +237,8 @@ class HostView:
         self.changed()
 
     def stage(self, staged: Staged) -> None:
+        """What is staged must be seen, so the present comes back. See `require_present`."""
+        self.playhead.to_present()
         self.staged, self.may_switch = staged, False
         self.effect_is_news &= not staged.wanted
         self.changed()
@@ -221,7 +258,7 @@ class HostView:
 
     def is_staged(self, finding: Finding) -> bool:
         """A fix also counts if another staged change brings it along."""
-        if not finding.fix:
+        if not finding.fix or self.playhead.is_past:
             return False
         return finding.fix.items() <= (self.proposal()[0].wanted | self.staged.wanted).items()
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from textual import events
+from textual.actions import SkipAction
 from textual.binding import BindingType
 from textual.geometry import Offset, clamp
 from textual.message import Message
@@ -151,8 +152,12 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
         self.post_message(self.Unstaged(self._chosen_keys()))
 
     def action_let_go(self) -> None:
+        """With nothing to let go of, the key also does what it does on the screen."""
+        was_idle = not (self.pointer.carried or self.pointer.selected)
         self._end_press()
         self._hold(**{"carried" if self.pointer.carried else "selected": frozenset()}, visible=False)
+        if was_idle:
+            raise SkipAction
 
     def on_hide(self) -> None:
         self._end_press()

@@ -21,7 +21,7 @@ from nictune.core.findings.finding import Finding
 from nictune.core.findings.observation import Observation
 from nictune.core.findings.opening import troubled_nic
 from nictune.core.path.words import scope
-from nictune.widgets.findings import FindingStrip
+from nictune.widgets.findings import FindingStrip, Staging
 
 _NAMING_SECONDS = 2
 _OPENING_SECONDS = 10  # within which the console may turn to the NIC that is in trouble
@@ -47,6 +47,7 @@ class FindingActions:
             if view.ticker.tally.seconds > _OPENING_SECONDS:
                 view.keep_nic()
             if tracker.seen and tracker.seen is not judged:
+                view.history.add_findings(tracker.findings or ())
                 self._open_on_trouble(tracker.seen, tracker.findings or (), tracker.waiting)
 
     def _open_on_trouble(
@@ -57,15 +58,20 @@ class FindingActions:
             view.open_on(name)
 
     def _follow(self) -> None:
-        """A file never changes, so it is judged once and as a whole."""
+        """A capture never changes, so it is judged once."""
         view, session = self._view, self._view.session
+        if moment := view.moment:
+            view.note_findings(moment.findings)
+            view.note_ports((), {}, moment.stuck)
+            self._open_on_trouble(moment.seen, moment.findings)
+            self._unread = moment.unread
+            return
         if not session.live:
             if self.findings is None and view.frames:
-                frames = session.recording.frames if session.recording else list(view.frames)
-                seen = observation(session, frames)
+                seen = observation(session, view.recent)
                 view.note_findings(found := session.platform.examine(seen))
                 self._open_on_trouble(seen, found)
-                self._unread = unread_in(session, frames)
+                self._unread = unread_in(session, view.recent)
             return
         tracker = self._tracker
         tracker.notice_changes()
@@ -83,7 +89,8 @@ class FindingActions:
             top = next((f for f in faults if f.fix and not self._view.is_staged(f)), top)
         self._top = top
         staged = top is not None and self._view.is_staged(top)
-        strip.show(top, self._without_finding(), staged, len(faults), len(self.findings or ()))
+        state = Staging.PAST if self._view.playhead.is_past else Staging.DONE if staged else Staging.OPEN
+        strip.show(top, self._without_finding(), state, len(faults), len(self.findings or ()))
 
     def _without_finding(self) -> str:
         if self.findings is not None:
@@ -94,7 +101,7 @@ class FindingActions:
 
     def _all_clear(self) -> str:
         """The tick is for a host of which everything was read."""
-        if waiting := self._tracker.waiting:
+        if waiting := self._view.unchecked:
             checked = [nic.name for nic in live_ports(self._view.host) if nic.name not in waiting]
             start = f"No findings on {listed(checked, 3)}" if checked else "No findings so far"
             return f"{start}; {listed(waiting, 3)} not yet checked"
@@ -112,6 +119,7 @@ class FindingActions:
         return True
 
     def _stage(self, finding: Finding) -> None:
+        self._view.require_present()
         self._view.stage(stage_fix(self._view.session, self._view.staged, finding))
 
     async def choose(self) -> bool:
@@ -121,7 +129,9 @@ class FindingActions:
         if not self.findings:
             tell(self._without_finding().removeprefix("✓ "))
             return False
-        if finding := await FindingList(self._view, await self._with_processes(self.findings)).ask():
+        # The processes that run now say nothing of another moment.
+        found = self.findings if self._view.moment else await self._with_processes(self.findings)
+        if finding := await FindingList(self._view, found).ask():
             self._stage(finding)
         return finding is not None
 

@@ -27,7 +27,7 @@ async def preset(view: HostView) -> None:
     ports = list(view.ports)
     if view.nic is None and not view.filter:  # the user has named none
         placeable = [port for port in ports if port.queues]
-        ports = busy_ports(view.host, placeable, view.history[-_FRAMES:]) or ports
+        ports = busy_ports(view.host, placeable, view.recent[-_FRAMES:]) or ports
     names = [port.name for port in ports]
     menu = Menu(
         f"Place the queues of {listed(names, 3)}", {name: (name, about) for name, about in PRESETS.items()}

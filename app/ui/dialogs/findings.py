@@ -15,6 +15,7 @@ from nictune.app.workflows.change.proposals import Staged, propose
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
 from nictune.core.findings.finding import Finding
+from nictune.core.history.stretch import clock_text
 from nictune.widgets.findings import details, list_row
 from nictune.widgets.palette import palette_of
 from nictune.widgets.preview import plan_lines
@@ -34,7 +35,9 @@ class FindingList(Dialog[Finding]):
 
     def __init__(self, view: HostView, findings: Sequence[Finding]) -> None:
         simulated = " (simulated)" if view.host.simulated else ""
-        super().__init__(f"Findings on {view.host.name}{simulated}", wide=True)
+        then = f" at {clock_text(view.moment.time)}" if view.moment else ""
+        super().__init__(f"Findings on {view.host.name}{simulated}{then}", wide=True)
+        self._is_past = view.playhead.is_past
         self._view, self.findings = view, findings
 
     def body(self) -> Iterable[Widget]:
@@ -48,11 +51,13 @@ class FindingList(Dialog[Finding]):
         box = self.query_one(VerticalScroll)
         box.border_title = Text(printable(finding.title))
         box.scroll_home(animate=False)
-        enter = " · {=enter} stages the fix" if finding.fix else ""
+        enter = " · {=enter} stages the fix" if finding.fix and not self._is_past else ""
         self.show_keys("{=↑} {=↓} choose" + enter + " · {=pgdn} scrolls · {=esc} closes")
 
     def _commands(self, finding: Finding) -> list[Text]:
         session, palette = self._view.session, palette_of(self)
+        if self._is_past:  # they would be planned for the host as it is now
+            return []
         try:
             plan = propose(session, Staged(finding.fix, self._view.staged.policy)).plan
         except InputError as error:

@@ -34,9 +34,9 @@ class NicList(Menu):
     """Its figures move with the ticks, but its rows keep their places."""
 
     def __init__(self, view: HostView) -> None:
-        nics = sorted(view.host.nics, key=lambda nic: nic.kind is NicKind.VIRTUAL)
+        nics = sorted(view.shown_host.nics, key=lambda nic: nic.kind is NicKind.VIRTUAL)
         options = {ALL: ("all ports", "every physical port that is up")}
-        super().__init__(f"The NICs of {view.host.name}", options | {n.name: _about(n) for n in nics})
+        super().__init__(f"The NICs of {view.shown_host.name}", options | {n.name: _about(n) for n in nics})
         self.add_class("-wide")
         self._view, self._reading, self._drawn = view, ExitStack(), object()
         self._worst: dict[str, Finding] = {}
@@ -74,19 +74,20 @@ class NicList(Menu):
         view = self._view
         if (drawn := (id(view.frame), view.findings)) == self._drawn:
             return
-        self._drawn, self._worst = drawn, _worst(view.findings or (), view.host)
-        (frame, lost), nics = _figures(view), {nic.name: nic for nic in view.host.nics}
+        self._drawn, self._worst = drawn, _worst(view.findings or (), view.shown_host)
+        (frame, lost), nics = _figures(view), {nic.name: nic for nic in view.shown_host.nics}
         lines = (self._line(key, nics.get(key), frame, lost) for key in self._options)
         self.query_one(Rows).show(list(lines))
         self.on_rows_pointed()
 
     def _line(self, key: str, nic: Nic | None, frame: Frame | None, lost: Mapping[str, float]) -> Line:
         view = self._view
-        names = [port.name for port in live_ports(view.host)] if key == ALL else [key]
+        names = [port.name for port in live_ports(view.shown_host)] if key == ALL else [key]
         rates = frame.traffic(names) if frame else None
         driver = [((nic.driver or nic.kind) if nic else "", "muted")] if self._roomy else []
         if nic:
-            state = _link(nic, view.ticker.tally.flaps.get(key, 0)), (_mtu(view.host, nic), "foreground")
+            flaps = view.moment.seen.flaps if view.moment else view.ticker.tally.flaps
+            state = _link(nic, flaps.get(key, 0)), (_mtu(view.shown_host, nic), "foreground")
         else:
             state = ("" if key == ALL else "gone", "muted"), ("", "muted")
         traffic = _traffic(rates, sum(lost.get(name, 0) for name in names))
@@ -133,7 +134,7 @@ def _figures(view: HostView) -> tuple[Frame | None, dict[str, float]]:
     """
     if not (frame := view.frame):
         return None, {}
-    path = view.session.platform.path(view.host, frame)
+    path = view.session.platform.path(view.shown_host, frame)
     lost = {} if path.checked else {name: rates.drops for name, rates in frame.nics.items()}
     for stage in path.stages:
         for each in stage.of_kind(CountKind.LOSS):

@@ -22,12 +22,26 @@ COMMON_KEYS = {
     "export": "export",
     "pause": "pause",
 }
+# While a moment is on show, these take the place of a tab's own.
+MOMENT_KEYS = {
+    "previous_frame": "back",
+    "next_frame": "on",
+    "history": "events",
+    "mark": "mark",
+    "save_stretch": "save",
+    "report": "report",
+    "previous_event": "last event",
+    "next_event": "next event",
+    "findings": "findings",
+    "nic": "NIC",
+}
 
 
 class Pane(Vertical):
     FOCUS: ClassVar[str] = "Rows, VerticalScroll"
     STAGES: ClassVar[bool] = False  # the preview stays in view wherever something can be staged
     JUDGED: ClassVar[bool] = False  # the strip of findings is shown below it
+    TIMED: ClassVar[bool] = False  # it has the timeline below it, and can show the past
     KEYED_PARTS: ClassVar[tuple[type[Widget], ...]] = ()  # widgets in it that have named keys of their own
     # The keys that matter most here, by name, each with a word or two. The footer shows as many as fit, and
     # help opens on the first ten.
@@ -43,7 +57,10 @@ class Pane(Vertical):
 
     def footer_keys(self) -> Mapping[str, str]:
         """A pane may reword or leave out some of its `KEYS`, by what is going on."""
-        return self.KEYS
+        if not (self.TIMED and self.view.moment):
+            return self.KEYS
+        own = {name.rpartition(".")[2]: name for name in self.KEYS}
+        return {own.get(name, name): words for name, words in MOMENT_KEYS.items()}
 
     def needs(self) -> Needs:
         """While the tab is open, this is read along with what the map needs."""

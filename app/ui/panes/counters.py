@@ -161,7 +161,7 @@ class CountersPane(Pane):
 
     def _history(self, counter: Counter) -> str:
         width = self._widths.get("lately", 0)
-        rates = [self._counters.rate(counter, frame) for frame in self.view.history[-width:]] if width else []
+        rates = [self._counters.rate(counter, frame) for frame in self.view.recent[-width:]] if width else []
         return history(rates, 1)[0] if any(rates) else ""
 
     def _heading(self, state: State) -> Spans:

@@ -15,6 +15,7 @@ from nictune.app.workflows.host.monitor import Needs
 from nictune.core.counters.frame import Frame
 from nictune.core.display.text import natural
 from nictune.core.host.cpulist import ANY, format_list, parse_list
+from nictune.core.host.host import Nic
 from nictune.core.host.settings import CpuBinding
 from nictune.core.map.grid import Layer, Metric, build_grid, with_ghosts, with_stuck
 from nictune.core.map.traffic import Loss, Sample, link_use, loss_of
@@ -29,7 +30,7 @@ _ALL_READ = 256  # rows up to which every NIC's packets by queue are read
 
 
 class MapPane(Pane):
-    FOCUS, STAGES, JUDGED = "DraggableHeatmap", True, True
+    FOCUS, STAGES, JUDGED, TIMED = "DraggableHeatmap", True, True, True
     KEYED_PARTS = (DraggableHeatmap,)
     KEYS: ClassVar[Mapping[str, str]] = {
         "map.pick": "move",
@@ -38,8 +39,10 @@ class MapPane(Pane):
         "undo": "undo",
         "nic": "NIC",
         "load": "load",
+        "map.report": "report",
         "before_after": "before/after",
         "map.menu": "menu",
+        "history": "history",
         "findings": "findings",
         "map.metric": "metric",
     }
@@ -55,6 +58,7 @@ class MapPane(Pane):
         named_key("i", "map.hide_idle", "hide the rows that are idle now, or show them"),
         named_key("h", "map.hottest", "go to the hottest queue, then to the next"),
         named_key("H", "map.own_cpu", "go to this queue's CPU"),
+        named_key("w", "map.report", "write an incident report", "screen.report"),
     ]
 
     def __init__(self, view: HostView, tab: str) -> None:
@@ -71,14 +75,15 @@ class MapPane(Pane):
         yield self._heatmap
 
     def show(self) -> None:
-        view, ports = self.view, self.view.ports
-        seen = path_view(view)
-        self._gauges.show(self._traffic(seen))
+        view, host = self.view, self.view.shown_host
+        ports, seen = view.ports_of(host), path_view(view)
+        self._gauges.show(self._traffic(seen, ports))
         self._path.show(*summary(seen))
-        staged = view.staged.wanted | view.proposal()[0].wanted
-        drifted = {drift.key for drift in view.drift}
-        grid = build_grid(view.host, view.frame, ports, view.layer, view.metric, staged, drifted)
-        if view.effect and view.layer is Layer.IRQ:
+        is_past = view.playhead.is_past  # what is staged, has drifted or has just moved belongs to the present
+        staged = {} if is_past else view.staged.wanted | view.proposal()[0].wanted
+        drifted = set() if is_past else {drift.key for drift in view.drift}
+        grid = build_grid(host, view.frame, ports, view.layer, view.metric, staged, drifted)
+        if view.effect and view.layer is Layer.IRQ and not is_past:
             grid = with_ghosts(
                 grid, {f"{queue}/{Layer.IRQ}": cpus for queue, cpus in view.effect.left.items()}
             )
@@ -100,16 +105,15 @@ class MapPane(Pane):
         unseen = grid.nics.keys() - {row.nic for row in in_view if not row.members}
         return replace(needs, drivers=needs.drivers - unseen)
 
-    def _traffic(self, seen: PathView | None) -> Traffic:
+    def _traffic(self, seen: PathView | None, ports: tuple[Nic, ...]) -> Traffic:
         if seen is None:
             return Traffic()
-        ports = self.view.ports
         samples = self._sampled(tuple(port.name for port in ports), seen)
         rx, tx = (link_use(seen.frame, ports, sending) for sending in (False, True))
         return Traffic(samples, self.view.marks, rx, tx, seen.frame.since_boot)
 
     def _sampled(self, ports: tuple[str, ...], seen: PathView) -> list[Sample]:
-        """Each frame of the history is summed once, not at every tick."""
+        """Each recent frame is summed once, not at every tick."""
         view, known, same_ports = self.view, self._samples, ports == self._summed
 
         def sampled(frame: Frame) -> tuple[Frame, Loss, Sample]:
@@ -117,12 +121,12 @@ class MapPane(Pane):
                 loss = before[1]
             else:
                 loss = loss_of(
-                    seen.now if frame is seen.frame else view.session.platform.path(view.host, frame)
+                    seen.now if frame is seen.frame else view.session.platform.path(view.shown_host, frame)
                 )
             traffic = frame.traffic(ports)
             return frame, loss, Sample(frame.seconds, traffic, loss.with_ports(traffic))
 
-        frames = view.history
+        frames = view.recent
         self._samples = {
             id(frame): (same_ports and known.get(id(frame))) or sampled(frame) for frame in frames
         }
@@ -163,6 +167,7 @@ class MapPane(Pane):
     def on_draggable_heatmap_dropped(self, event: DraggableHeatmap.Dropped) -> None:
         view = self.view
         with attempt():
+            view.require_present()
             if queues := [queue for queue in view.host.queues if queue.cpus_key in event.keys]:
                 view.stage(proposals.drop(view.session, view.staged, queues, event.cpus))
             else:  # RPS and XPS do use every CPU of a list
@@ -172,7 +177,9 @@ class MapPane(Pane):
         from nictune.app.ui.actions.menus import queue_menu
 
         queues = [key.rpartition("/")[0] for key in sorted(event.keys, key=natural)]
-        self._menu.start_if_idle(lambda: queue_menu(self.view, queues))
+        with attempt():
+            self.view.require_present()
+            self._menu.start_if_idle(lambda: queue_menu(self.view, queues))
 
     def on_draggable_heatmap_toggled(self, event: DraggableHeatmap.Toggled) -> None:
         with attempt():
@@ -191,10 +198,13 @@ class MapPane(Pane):
             self._stage(dict.fromkeys(event.keys, ANY))
 
     def on_draggable_heatmap_unstaged(self, event: DraggableHeatmap.Unstaged) -> None:
-        self.view.stage(self.view.staged.without(event.keys))
+        with attempt():
+            self.view.require_present()
+            self.view.stage(self.view.staged.without(event.keys))
 
     def _stage(self, texts: dict[str, str]) -> None:
         view, settings = self.view, self.view.host.settings
+        view.require_present()
         values = {
             key: proposals.checked(view.host, settings[key], text)
             for key, text in texts.items()

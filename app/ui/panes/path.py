@@ -36,7 +36,7 @@ _FIXED_WIDTH, _WIDEST_TEXT, _LONGEST_HISTORY = 44, 50, 60
 
 
 class PathPane(Pane):
-    STAGES, JUDGED = True, True
+    STAGES, JUDGED, TIMED = True, True, True
     KEYS: ClassVar[Mapping[str, str]] = {
         "path.reasons": "ask the kernel",
         "fix": "fix",
@@ -46,13 +46,16 @@ class PathPane(Pane):
         "load": "load",
         "snapshot": "snapshot",
         "pause": "pause",
+        "history": "history",
+        "path.report": "report",
     }
     BINDING_GROUP_TITLE = "On the path"
     BINDINGS: ClassVar[list[BindingType]] = [
         replace(
             named_key("enter", "path.reasons", "ask the kernel why it drops packets", "screen.reasons"),
             priority=True,
-        )
+        ),
+        named_key("w", "path.report", "write an incident report", "screen.report"),
     ]
 
     def __init__(self, view: HostView, tab: str) -> None:
@@ -86,7 +89,7 @@ class PathPane(Pane):
     def _lines(self, seen: PathView) -> Iterator[Line]:
         fold = len(seen.now.stages) + 3 > self._rows.size.height
         traffic = seen.frame.traffic(
-            nic.name for nic in live_ports(self.view.host) if nic.name in seen.frame.nics
+            nic.name for nic in live_ports(self.view.shown_host) if nic.name in seen.frame.nics
         )
         for sends, stages in groupby(seen.now.stages, lambda report: report.stage.sends):
             way, flow = ("send", traffic and traffic.tx) if sends else ("receive", traffic and traffic.rx)
@@ -126,7 +129,7 @@ class PathPane(Pane):
     def _history(self, prefix: str) -> str:
         room = self.size.width - _FIXED_WIDTH
         width = min(_LONGEST_HISTORY, max(room - _WIDEST_TEXT, room // 6))
-        frames = self.view.history[-width:] if width > 0 and not self.view.session.capture else ()
+        frames = self.view.recent[-width:] if width > 0 and not self.view.session.capture else ()
         return history([_sum_of(frame, prefix) for frame in frames], 1)[0].rjust(width) if frames else ""
 
     def _show_details(self) -> None:

@@ -1,12 +1,16 @@
 """What the frame around the panes says about the host."""
 
+from collections.abc import Sequence
+
 from rich.text import Text
 
 from nictune.app.reports.show import describe_nic
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.activity import Progress, Task
 from nictune.backends.transports.base import Access
-from nictune.core.display.text import counted, listed, printable
+from nictune.core.display.text import counted, listed, printable, si
+from nictune.core.history.events import Event
+from nictune.core.history.stretch import clock_text
 from nictune.core.host.host import Host
 from nictune.core.host.keys import BALANCER, is_boot_key, running_key
 from nictune.widgets.keyhints import clickable, user_key
@@ -21,6 +25,7 @@ _STOPPED_BY = {  # each binding's name and its default key
     Task.SWEEP: ("sweep", "S"),
     Task.SEARCH: ("tune", "O"),
 }
+_BRIEF_SECONDS = 10
 _DRIFT_KEYS = (("restage", "R", "stages ours again,"), ("keep_drift", "K", "keeps it."))
 
 
@@ -54,16 +59,29 @@ def activity(view: HostView) -> list[Item]:
     items = [item for running in view.activity.progress.items() for item in _doing(*running)]
     waits = view.waits or (["reading the settings"] if view.session.refreshes else [])
     items += [Item(f"{words}…", "accent") for words in waits[:1]]
-    if recording := view.session.recording:
-        items.append(Item(f"frame {view.position + 1}/{len(recording.frames)}", "accent"))
+    if (moment := view.moment) and view.playhead.is_past:
+        return [*items, Item(f"PAST {clock_text(moment.time)}", "warning", badge=True, key="pause")]
+    if moment:
+        items.append(Item(f"frame {moment.number + 1}/{len(view.history.numbers)}", "accent", key="pause"))
+    items += _past_loss(view.history.bursts)
     items += [Item(f"{BALANCER} running", "warning", rank=2, key="options")] if view.host.is_balanced else []
     items += [Item("next boot differs", "warning", rank=2)] if _next_boot_differs(view.host) else []
     items += [Item("STALE", "error", badge=True)] if view.ticker.stale else []
     if view.session.capture:
         return [*items, Item("totals since boot", "accent")]
-    if view.frozen is not None:
+    if view.is_paused:
         return [*items, Item("PAUSED", "warning", badge=True, key="pause")]
     return [*items, Item(f"every {view.ticker.interval:g} s", rank=3)]
+
+
+def _past_loss(bursts: Sequence[Event]) -> list[Item]:
+    """Loss that is over stays in the top line for as long as the history holds it."""
+    if not bursts:
+        return []
+    last = bursts[-1]
+    when = f"{'until' if last.lasted > _BRIEF_SECONDS else 'at'} {clock_text(last.end)}"
+    text = f"▲ {si(last.lost)} lost {when}" + (f" +{len(bursts) - 1}" if len(bursts) > 1 else "")
+    return [Item(text, "error", rank=1, key="history")]
 
 
 def _doing(task: Task, progress: Progress) -> tuple[Item, Item]:
@@ -79,11 +97,11 @@ def _next_boot_differs(host: Host) -> bool:
 
 def watched(view: HostView, palette: Palette) -> Fitted:
     """Where room is short the facts go one by one, from the first."""
-    if nic := view.host.find_nic(view.nic or ""):
+    if nic := view.shown_host.find_nic(view.nic or ""):
         name, *facts = describe_nic(nic).split("  ")
         wordings = [" ".join(facts[start:]) for start in range(len(facts) + 1)]
     else:
-        ports = [port.name for port in view.ports]
+        ports = [port.name for port in view.ports_of(view.shown_host)]
         name = f"/{view.filter}" if view.matching(view.filter) else "all ports"
         wordings = [", ".join(ports), listed(ports, 2), f"({len(ports)})", ""]
     title, muted = (printable(name), "bold"), palette.ink("muted")
@@ -103,7 +121,7 @@ def alert(view: HostView) -> str | Text:
     """Only the most urgent message is shown."""
     if view.ticker.stale:
         return f"This picture is stale. {view.ticker.stale}"
-    if view.drift:
+    if view.drift and not view.playhead.is_past:
         more = f" ({counted(len(view.drift) - 1, 'other')} too.)" if len(view.drift) > 1 else ""
         keys = (
             Text.assemble((user_key(name, key), "bold underline"), f" {words}", style=clickable(name))
@@ -115,4 +133,4 @@ def alert(view: HostView) -> str | Text:
     transport = view.session.transport
     if transport.refusal and not transport.read_only and not view.session.recording:
         return f"Cannot write: {transport.refusal}."
-    return next(iter(view.host.warnings), "")
+    return view.history.problem or next(iter(view.host.warnings), "")
