@@ -11,7 +11,7 @@ from nictune.app.workflows.change.proposals import Proposal, Staged, propose
 from nictune.app.workflows.change.undo import recall
 from nictune.app.workflows.host.change_watch import ChangeWatch
 from nictune.app.workflows.host.drift import Drift, find_drift
-from nictune.app.workflows.host.history import history_of
+from nictune.app.workflows.host.history import History, LiveHistory, RecordedHistory
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.host.ticker import Ticker
 from nictune.backends.coverage import live_ports
@@ -47,8 +47,9 @@ class HostView:
         self.ticker = Ticker(session)
         self.changes = ChangeWatch(session, RECENT)
         self.ticker.listen(self.changes.see)
-        self.history = history_of(session)
-        self.ticker.listen(self.history.add)
+        self.live_history = LiveHistory(session)
+        self.ticker.listen(self.live_history.add)
+        self.history: History = RecordedHistory(session.recording) if session.recording else self.live_history
         self.playhead = Playhead(session, self.history, self._moved)
         self.staged = Staged()
         self.findings: tuple[Finding, ...] | None = None  # None while there is nothing to judge by
@@ -134,6 +135,9 @@ class HostView:
             self.frames.append(await session.monitor.totals())
             self.changed()
         elif session.recording:
+            if fired := session.recording.trigger:
+                with attempt():
+                    self.playhead.go_to_time(fired.time)
             while True:
                 with attempt():
                     self.playhead.play_on()
@@ -141,7 +145,7 @@ class HostView:
         else:
             with suppress(NictuneError):
                 await recall(session, session.standing())
-            with closing(self.history):
+            with closing(self.live_history):
                 await self.ticker.run(self.check_drift)
 
     def toggle_pause(self) -> None:

@@ -50,7 +50,7 @@ class EventFinder:
         if rebooted:
             self._homes = {}
         elif host.settings is not before.settings:
-            events += self._changes(time, _changed(before, host))
+            events += self._changes(time, _changed(before, host), host.is_balanced)
         return [*events, *self._moves(time, frame)]
 
     def see_findings(self, time: float, findings: Sequence[Finding]) -> list[Event]:
@@ -60,7 +60,7 @@ class EventFinder:
         self._raised = set(faults)
         return [Event(time, EventKind.FINDING, each.subject, each.title, stage=each.stage) for each in new]
 
-    def _changes(self, time: float, changes: Sequence[Change]) -> Iterator[Event]:
+    def _changes(self, time: float, changes: Sequence[Change], is_balanced: bool) -> Iterator[Event]:
         by_kind: dict[EventKind, list[Change]] = {}
         for change in changes:
             kind = EventKind.APPLY if self._is_ours(change.key) else EventKind.OUTSIDE
@@ -68,6 +68,7 @@ class EventFinder:
                 if kind is EventKind.OUTSIDE and self._moved.pop(queue.id, None) == change.new:
                     continue  # its interrupts have told of it already
                 self._homes.pop(queue.id, None)
+                kind = EventKind.MOVE if kind is EventKind.OUTSIDE and is_balanced else kind
             by_kind.setdefault(kind, []).append(change)
         for kind, its in by_kind.items():
             words = listed([f"{change.key} {change.old} → {change.new}" for change in its], 3)

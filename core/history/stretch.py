@@ -40,6 +40,11 @@ def clock_text(time: float) -> str:
     return f"{datetime.fromtimestamp(time).astimezone():%H:%M:%S}"
 
 
+def stamp_text(time: float) -> str:
+    """This form is for a file's name."""
+    return f"{datetime.fromtimestamp(time).astimezone():%Y%m%d-%H%M%S}"
+
+
 def typed_stretch(start: str, end: str, offered: Stretch, known: Stretch) -> Stretch:
     """An end that is left as it was offered stays exact, and so keeps its day."""
     first = offered.start if start.strip() == clock_text(offered.start) else _typed_time(start, known)

@@ -47,7 +47,7 @@ class FindingActions:
             if view.ticker.tally.seconds > _OPENING_SECONDS:
                 view.keep_nic()
             if tracker.seen and tracker.seen is not judged:
-                view.history.add_findings(tracker.findings or ())
+                view.live_history.add_findings(tracker.findings or ())
                 self._open_on_trouble(tracker.seen, tracker.findings or (), tracker.waiting)
 
     def _open_on_trouble(

@@ -20,7 +20,7 @@ from nictune.core.errors import InputError
 
 async def write_report(subjects: Sequence[Saved], nic: str | None = None) -> None:
     about = f"The name's ending chooses the format: .html{', .csv' if len(subjects) == 1 else ''} or .md."
-    about += f" It is relative to {_working_folder()}."
+    about += f" It is relative to {working_folder()}."
     form = Form("Write a report", about, {"file": "report.html"}, ("mask names and addresses", False))
     if answer := await form.ask():
         path, masked = typed_path(answer["file"]), "ticked" in answer
@@ -46,7 +46,7 @@ async def export_or_open(view: HostView) -> None:
 
 
 async def ask_path(title: str, suggestion: str) -> Path | None:
-    form = Form(title, f"On this machine, relative to {_working_folder()}.", {"file": suggestion})
+    form = Form(title, f"On this machine, relative to {working_folder()}.", {"file": suggestion})
     answer = await form.ask()
     return typed_path(answer["file"]) if answer else None
 
@@ -54,10 +54,10 @@ async def ask_path(title: str, suggestion: str) -> Path | None:
 def typed_path(text: str) -> Path:
     if not (name := text.strip()) or name != printable(name):
         raise InputError("A file needs a name, without control characters.", "Nothing was read or written.")
-    return _working_folder() / os.path.expanduser(name)  # noqa: PTH111 (it never raises)
+    return working_folder() / os.path.expanduser(name)  # noqa: PTH111 (it never raises)
 
 
-def _working_folder() -> Path:
+def working_folder() -> Path:
     """The folder in which nictune was started may have been deleted since."""
     try:
         return Path.cwd()

@@ -17,7 +17,7 @@ from .findings import WINDOW_SECONDS
 from .history import History
 
 _FRAMES = 60  # that lead up to a moment; each must be read and summed when the user jumps there
-_CHANGES = (EventKind.APPLY, EventKind.OUTSIDE, EventKind.GAP)
+_CHANGES = (EventKind.APPLY, EventKind.OUTSIDE, EventKind.MOVE, EventKind.GAP)
 
 
 @dataclass(frozen=True)
