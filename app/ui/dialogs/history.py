@@ -1,6 +1,6 @@
-"""The timed list of what has happened."""
+"""The timed list of what has happened, and the form that saves or reports a stretch of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from rich.text import Text
@@ -12,10 +12,11 @@ from nictune.core.display.text import printable
 from nictune.core.history.events import Event
 from nictune.core.history.stretch import Stretch, clock_text
 from nictune.core.path.words import duration
+from nictune.widgets.palette import palette_of
 from nictune.widgets.rows import Column, Line, Rows
 from nictune.widgets.timeline import MARKS
 
-from .base import Dialog
+from .base import Dialog, Form
 
 
 class EventList(Dialog[Event]):
@@ -51,3 +52,17 @@ class EventList(Dialog[Event]):
 
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
         self.answer(self._events[int(event.key)])
+
+
+class StretchForm(Form):
+    def __init__(
+        self, problem: str, title: str, about: str, fields: Mapping[str, str], box: tuple[str, bool] | None
+    ) -> None:
+        """`problem` says what was wrong with the last answer."""
+        super().__init__(title, about, fields, box)
+        self._problem = problem
+
+    def body(self) -> Iterable[Widget]:
+        if self._problem:
+            yield Static(Text(printable(self._problem), palette_of(self).ink("error")))
+        yield from super().body()
