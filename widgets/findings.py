@@ -59,7 +59,7 @@ class Staging(StrEnum):
 
     OPEN = ""
     DONE = "staged"
-    PAST = "then"  # the host has moved on, so no fix is offered
+    PAST = "at that time"  # the host has moved on, so no fix is offered
 
 
 class FindingStrip(Widget):

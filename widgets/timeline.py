@@ -30,7 +30,7 @@ MARKS = {
     EventKind.FINDING: ("◆", "warning"),
     EventKind.MOVE: ("→", "primary"),
 }
-_LEFT, _RIGHT = 10, 21  # columns beside the track
+_LEFT, _RIGHT = 10, 13  # columns beside the track, without the label of its end
 
 
 class Times(Struct, frozen=True):
@@ -39,6 +39,10 @@ class Times(Struct, frozen=True):
     edition: object  # it changes whenever an event comes or goes
     shown: float | None = None  # the moment on show, unless that is the present
     marked: Stretch | None = None
+
+
+def _end_label(times: Times) -> str:
+    return "now" if times.live else clock_text(times.known.end)
 
 
 class Timeline(Widget):
@@ -64,7 +68,8 @@ class Timeline(Widget):
         self._held: Scale | None = None  # while the pointer drags, the track stands still
 
     def _scale(self, times: Times) -> Scale:
-        return self._held or scale_of(times.known, max(1, self.size.width - _LEFT - _RIGHT), times.live)
+        cells = max(1, self.size.width - _LEFT - _RIGHT - len(_end_label(times)))
+        return self._held or scale_of(times.known, cells, times.live)
 
     def show(self, times: Times | None) -> None:
         self._times = times
@@ -117,7 +122,7 @@ class Timeline(Widget):
                 mark = mark if cell in self._track.marks else "═"
                 look = palette.washed("accent", "accent", 0.25) + (look if mark != "═" else Style())
             text.append(mark, look)
-        text.append(f" {'now' if times.live else clock_text(times.known.end):<10}", muted)
+        text.append(f" {_end_label(times)}  ", muted)
         return text + hint_text("{history=Z} history", palette)
 
     def _cell(self, cell: int, is_known: bool, palette: Palette) -> tuple[str, Style]:

@@ -18,6 +18,13 @@ class EventKind(StrEnum):
     FINDING = "finding"
     MOVE = "move"  # of a queue's interrupts, which this nictune did not ask for
 
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+
+_RANKS = {kind: rank for rank, kind in enumerate(EventKind)}
+
 
 class Event(Struct, frozen=True, omit_defaults=True):
     time: float  # the end of the first frame that shows it, in seconds since the epoch

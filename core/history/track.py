@@ -9,7 +9,6 @@ from .events import Event, EventKind
 from .stretch import Stretch
 
 _MINUTES = (5, 10, 20, 30, 45, 60, 90)  # that a live timeline spans; beyond these, whole hours
-_RANKS = {kind: rank for rank, kind in enumerate(EventKind)}
 
 
 class Scale(Struct, frozen=True):
@@ -42,7 +41,7 @@ class Track(Struct, frozen=True):
 def track_of(events: Iterable[Event], scale: Scale) -> Track:
     marks: dict[int, Event] = {}
     losing: set[int] = set()
-    for event in sorted(events, key=lambda event: (_RANKS[event.kind], -event.lost)):
+    for event in sorted(events, key=lambda event: (event.kind.rank, -event.lost)):
         marks.setdefault(first := scale.cell(event.time), event)
         if event.kind is EventKind.LOSS:
             losing.update(range(first, scale.cell(event.end) + 1))
@@ -52,4 +51,4 @@ def track_of(events: Iterable[Event], scale: Scale) -> Track:
 def gravest_at(events: Iterable[Event], time: float) -> Event | None:
     """What begins at that time comes before what merely goes on."""
     here = filter(Stretch(time - 1e-3, time + 1e-3).holds, events)
-    return min(here, key=lambda e: (time - e.time > 10, _RANKS[e.kind], -e.lost), default=None)
+    return min(here, key=lambda e: (time - e.time > 10, e.kind.rank, -e.lost), default=None)

@@ -23,11 +23,15 @@ class EventList(Dialog[Event]):
     """The newest comes first. The list stays as it was when it opened, so no row moves under the pointer."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("Z,q", "cancel", show=False)]
-    KEYS = "{=enter} show it · {previous_frame=[} step back · {save_stretch=W} save · {=esc} close"
+    KEYS = "{=enter} show it · {previous_frame=[} step back · {=esc} close"
 
     def __init__(self, host: str, events: Sequence[Event], known: Stretch, live: bool) -> None:
         super().__init__(f"{host} from {clock_text(known.start)} to {clock_text(known.end)}", wide=True)
-        self._events, self._known, self._live = events[::-1], known, live
+        self._events, self._known, self._live = (
+            sorted(events, key=lambda e: (-e.time, e.kind.rank)),
+            known,
+            live,
+        )
         offset = Column("ago" if live else "after", 5, 7, right=True)
         self._rows = Rows((Column("time", 8, 8), offset, Column("", 9, 9), Column("what", 20, 84)), clicks=1)
 

@@ -79,7 +79,9 @@ class MapPane(Pane):
         ports, seen = view.ports_of(host), path_view(view)
         self._gauges.show(self._traffic(seen, ports))
         self._path.show(*summary(seen))
-        is_past = view.playhead.is_past  # what is staged, has drifted or has just moved belongs to the present
+        is_past = (
+            view.playhead.is_past
+        )  # what is staged, has drifted or has just moved belongs to the present
         staged = {} if is_past else view.staged.wanted | view.proposal()[0].wanted
         drifted = set() if is_past else {drift.key for drift in view.drift}
         grid = build_grid(host, view.frame, ports, view.layer, view.metric, staged, drifted)

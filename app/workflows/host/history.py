@@ -97,7 +97,9 @@ class RecordedHistory(History):
         whole = self._recording
         if stretch == self.known:
             return replace(whole, label=label)
-        fired = whole.trigger if whole.trigger and stretch.start <= whole.trigger.time <= stretch.end else None
+        fired = (
+            whole.trigger if whole.trigger and stretch.start <= whole.trigger.time <= stretch.end else None
+        )
         return replace(super().snapshot(stretch, label), trigger=fired, incident=whole.incident)
 
 
