@@ -37,6 +37,7 @@ class Gauge(Struct, frozen=True):
 class Timeline(Struct, frozen=True):
     seconds: Sequence[float]  # that each value of a history covers
     marks: Sequence[int]
+    end: str = "now"  # what its last value is called
 
     def columns(self, width: int, per_column: int) -> set[int]:
         """The marks are in these columns of a graph that ends now."""
@@ -169,7 +170,7 @@ def _bottom(
     line, x = [Segment("╰", frame), Segment(note, muted)], cell_len(note)
     step = _TICKS if span >= 2 * _TICKS else _NARROWEST_GRAPH
     for back in range(span // step * step, -1, -step):
-        label = f"┴{timeline.age(_PER_COLUMN * back)} " if back else " now"
+        label = f"┴{timeline.age(_PER_COLUMN * back)} " if back else f" {timeline.end}"
         if (start := inside - (back or len(label))) >= x:
             line += [Segment("─" * (start - x) + label[0].strip(), frame), Segment(label.lstrip("┴"), muted)]
             x = start + len(label)

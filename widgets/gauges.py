@@ -23,6 +23,7 @@ class Traffic(Struct, frozen=True):
     rx_use: LinkUse | None = None
     tx_use: LinkUse | None = None
     since_boot: bool = False  # the one sample holds totals
+    is_present: bool = True
 
 
 def _drops(flows: Sequence[Flow], unit: str = "") -> str:
@@ -121,7 +122,11 @@ class Gauges(Widget):
             packet_gauge("tx", "secondary", tx, traffic.tx_use),
             loss_gauge(traffic.samples),
         )
-        timeline = Timeline([sample.seconds for sample in traffic.samples], traffic.marks)
+        timeline = Timeline(
+            [sample.seconds for sample in traffic.samples],
+            traffic.marks,
+            "now" if traffic.is_present else "then",
+        )
         if height < 4 or width < 78:
             return in_line(gauges, timeline, width, height, palette)
         each = (width - 2) // 3

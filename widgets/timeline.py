@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from msgspec import Struct
 from rich.style import Style
@@ -113,25 +114,26 @@ class Timeline(Widget):
         text, first = Text.assemble((f"{start:>{_LEFT - 1}} ", muted)), scale.cell(times.known.start)
         shown = None if times.shown is None else scale.cell(times.shown)
         marked = times.marked and range(scale.cell(times.marked.start), scale.cell(times.marked.end) + 1)
-        for cell in range(scale.cells):
-            mark, look = self._cell(cell, cell >= first, palette)
+        cursor = "warning" if times.live else "accent"
+
+        def drawn(cell: int) -> tuple[str, Style]:
+            event, is_marked = self._track.marks.get(cell), cell in (marked or ())
+            mark, ink = MARKS[event.kind] if event else self._line(cell, cell >= first)
             if cell == shown:
-                mark = mark if cell in self._track.marks else "┃"
-                look = palette.style("background", "warning" if times.live else "accent", True)
-            elif marked and cell in marked:
-                mark = mark if cell in self._track.marks else "═"
-                look = palette.washed("accent", "accent", 0.25) + (look if mark != "═" else Style())
-            text.append(mark, look)
+                return mark if event else "┃", palette.style("background", cursor, True)
+            if is_marked:
+                return mark if event else "═", palette.tinted(ink if event else "accent", 0.25)
+            return mark, palette.style(ink, bold=bool(event))
+
+        for (mark, look), run in groupby(map(drawn, range(scale.cells))):
+            text.append(mark * len(list(run)), look)
         text.append(f" {_end_label(times)}  ", muted)
         return text + hint_text("{history=Z} history", palette)
 
-    def _cell(self, cell: int, is_known: bool, palette: Palette) -> tuple[str, Style]:
-        if event := self._track.marks.get(cell):
-            mark, ink = MARKS[event.kind]
-            return mark, palette.ink(ink, bold=True)
+    def _line(self, cell: int, is_known: bool) -> tuple[str, str]:
         if cell in self._track.losing:
-            return "━", palette.ink("error")
-        return ("─", palette.ink("muted")) if is_known else ("·", palette.ink("faint"))
+            return "━", "error"
+        return ("─", "muted") if is_known else ("·", "faint")
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if self._times and event.button == 1 and event.y == self.size.height - 1:

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from nictune.app.workflows.host.moment import Moment
     from nictune.core.change.effect import Effect
 
-RECENT = 240  # frames that stay in memory, for the graphs
+HISTORY = 240  # frames that stay in memory, for the graphs
 INTERVALS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
 
 
@@ -45,7 +45,7 @@ class HostView:
     def __init__(self, session: Session, changed: Callable[[], None]) -> None:
         self.session, self.activity, self.changed = session, session.activity, changed
         self.ticker = Ticker(session)
-        self.changes = ChangeWatch(session, RECENT)
+        self.changes = ChangeWatch(session, HISTORY)
         self.ticker.listen(self.changes.see)
         self.live_history = LiveHistory(session)
         self.ticker.listen(self.live_history.add)
@@ -55,7 +55,7 @@ class HostView:
         self.findings: tuple[Finding, ...] | None = None  # None while there is nothing to judge by
         self.unchecked: tuple[str, ...] = ()  # the ports that the findings do not cover yet
         self.visited: Mapping[str, NicRates] = {}  # as the findings last saw them, on show or not
-        self.frames: deque[Frame] = deque(maxlen=RECENT)
+        self.frames: deque[Frame] = deque(maxlen=HISTORY)
         self.frozen: tuple[Frame, ...] | None = None  # what stays on show during a pause
         self.tally = self.ticker.tally  # a pause keeps a copy on show
         self.nic = _first_nic(session.host)  # None means every port

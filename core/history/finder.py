@@ -1,6 +1,7 @@
 """Finding the events in a stream of frames. It holds only what the next frame is compared with."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
 from nictune.core.counters.frame import Frame
 from nictune.core.counters.keys import FLAPS
@@ -17,7 +18,7 @@ GAP_SECONDS = 1.5  # that no frame covers; less is jitter
 
 
 def find_events(moments: Iterable[tuple[float, Frame, Host]]) -> list[Event]:
-    """Each moment is a frame, with the time of its end and the host as it then was. The oldest comes first."""
+    """Each moment is a frame, with the time of its end and the host as it then was."""
     finder = EventFinder()
     ended = [event for moment in moments for event in finder.see(*moment)]
     return sorted([*ended, *finder.unfinished], key=lambda event: event.time)
@@ -31,6 +32,7 @@ class EventFinder:
         self._last: tuple[float, Host] | None = None
         self._homes: dict[str, int] = {}  # by queue id, the one CPU that last took all its interrupts
         self._moved: dict[str, str] = {}  # by queue id, where it was last said to have gone
+        self._landing: object = None  # the CPUs that the last frame's interrupts reached
         self._raised: set[str] = set()
 
     @property
@@ -48,7 +50,7 @@ class EventFinder:
             events.append(Event(time, EventKind.GAP, "", words))
         events += _links(time, frame, before, host)
         if rebooted:
-            self._homes = {}
+            self._homes, self._landing = {}, None
         elif host.settings is not before.settings:
             events += self._changes(time, _changed(before, host), host.is_balanced)
         return [*events, *self._moves(time, frame)]
@@ -68,6 +70,7 @@ class EventFinder:
                 if kind is EventKind.OUTSIDE and self._moved.pop(queue.id, None) == change.new:
                     continue  # its interrupts have told of it already
                 self._homes.pop(queue.id, None)
+                self._landing = None
                 kind = EventKind.MOVE if kind is EventKind.OUTSIDE and is_balanced else kind
             by_kind.setdefault(kind, []).append(change)
         for kind, its in by_kind.items():
@@ -76,9 +79,11 @@ class EventFinder:
 
     def _moves(self, time: float, frame: Frame) -> Iterator[Event]:
         """Interrupts that are spread over several CPUs have no place to move from."""
+        rows = frame.interrupts.values()
+        if (landing := (list(map(len, rows)), list(chain.from_iterable(rows)))) == self._landing:
+            return  # as on nearly every tick, and several times quicker to tell
+        self._landing = landing
         homes = {queue: cpu for queue, row in frame.interrupts.items() if len(row) == 1 for cpu in row}
-        if homes.items() <= self._homes.items():
-            return
         moved = {q: cpu for q, cpu in homes.items() if self._homes.get(q, cpu) != cpu}
         told = [f"{queue} from CPU {self._homes[queue]} to {cpu}" for queue, cpu in moved.items()]
         self._homes |= homes

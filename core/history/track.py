@@ -9,6 +9,7 @@ from .events import Event, EventKind
 from .stretch import Stretch
 
 _MINUTES = (5, 10, 20, 30, 45, 60, 90)  # that a live timeline spans; beyond these, whole hours
+_SHORTEST_CELL = 5  # seconds
 
 
 class Scale(Struct, frozen=True):
@@ -28,6 +29,7 @@ def scale_of(known: Stretch, cells: int, live: bool) -> Scale:
     span = known.end - known.start
     if not live:
         return Scale(known.start, max(span, 1e-3) / cells, cells)
+    span = max(span, cells * _SHORTEST_CELL)
     minutes = next((step for step in _MINUTES if 60 * step >= span), 60 * math.ceil(span / 3600))
     seconds = 60 * minutes / cells
     return Scale((math.floor(known.end / seconds) + 1 - cells) * seconds, seconds, cells)

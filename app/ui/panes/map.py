@@ -112,7 +112,7 @@ class MapPane(Pane):
             return Traffic()
         samples = self._sampled(tuple(port.name for port in ports), seen)
         rx, tx = (link_use(seen.frame, ports, sending) for sending in (False, True))
-        return Traffic(samples, self.view.marks, rx, tx, seen.frame.since_boot)
+        return Traffic(samples, self.view.marks, rx, tx, seen.frame.since_boot, self.view.moment is None)
 
     def _sampled(self, ports: tuple[str, ...], seen: PathView) -> list[Sample]:
         """Each recent frame is summed once, not at every tick."""

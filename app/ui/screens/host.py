@@ -9,7 +9,6 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.events import ScreenResume
-from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Input, Static
 
 from nictune.app.files.snapshots import load
@@ -34,8 +33,10 @@ from nictune.widgets.navigation import Footer, TabRow
 from nictune.widgets.palette import palette_of
 from nictune.widgets.preview import Preview
 from nictune.widgets.status import StatusBar
+from nictune.widgets.timeline import Timeline
 
 from . import status_line
+from .timed import TimedScreen
 
 if TYPE_CHECKING:
     from nictune.app.ui.actions.apply import ApplyActions
@@ -45,7 +46,7 @@ if TYPE_CHECKING:
 _IN_A_FIELD = {"=esc": "leave the field"}  # it takes the letters
 
 
-class HostScreen(Screen[None]):
+class HostScreen(TimedScreen):
     AUTO_FOCUS = "DraggableHeatmap"
     VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-medium"), (42, "-tall")]  # noqa: RUF012
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (116, "-broad")]  # noqa: RUF012
@@ -78,11 +79,9 @@ class HostScreen(Screen[None]):
         named_key("O", "tune", "search for the best settings, or stop", "experiment('search')"),
         named_key("B", "browse", "browse saved snapshots, trials and sweeps"),
         named_key("n", "nic", "choose the NIC", "menu('nic')"),
-        named_key("z", "pause", "pause the picture"),
+        named_key("z", "pause", "pause the picture, or return from the past"),
         named_key("plus,equals_sign", "slower", "a longer interval", "interval(1)"),
         named_key("minus", "faster", "a shorter interval", "interval(-1)"),
-        named_key("left_square_bracket", "previous_frame", "in a replay, the frame before", "step(-1)"),
-        named_key("right_square_bracket", "next_frame", "in a replay, the next frame", "step(1)"),
         named_key("r", "refresh", "read every setting afresh", "refresh_host"),
         named_key("ctrl+r", "reboot", "reboot a demo host: only next-boot values last"),
         *(
@@ -127,6 +126,7 @@ class HostScreen(Screen[None]):
         yield FindingStrip()
         yield Static(id="alert")
         yield Preview()
+        yield Timeline(lambda: self.view.history.events)
         yield Footer()
 
     def on_mount(self) -> None:
@@ -169,9 +169,11 @@ class HostScreen(Screen[None]):
             banner.update(alert)
         banner.display = bool(alert)
         banner.set_class(bool(view.ticker.stale), "-grave")
-        proposal, problem = view.proposal()
-        self.query_one(Preview).show(proposal.plan, problem, status_line.outcome(view))
         self._findings.show(self.query_one(FindingStrip))
+        (proposal, problem), preview = view.proposal(), self.query_one(Preview)
+        preview.display = self.pane.STAGES and not view.playhead.is_past
+        preview.show(proposal.plan, problem, status_line.outcome(view))
+        self._show_timeline()
         self.pane.show()
         if news := self._news.take():
             tell(news, "warning")
@@ -186,7 +188,10 @@ class HostScreen(Screen[None]):
         if self._is_up:
             self._show_keys()
 
-    def _converse(self, conversation: Callable[[], Awaitable[object]]) -> None:
+    def _converse(self, conversation: Callable[[], Awaitable[object]], any_time: bool = False) -> None:
+        """Most are about the host as it is, so they bring the present back first."""
+        if not any_time:
+            self.view.playhead.to_present()
         self._dialog_job.start_if_idle(conversation)
 
     async def action_tab(self, name: str) -> None:
@@ -196,7 +201,8 @@ class HostScreen(Screen[None]):
                 await switcher.add_content(pane := pane_of(name)(self.view, name))
                 self._panes[name] = pane
         switcher.current, self.pane = name, self._panes[name]
-        self.query_one(Preview).display = self.pane.STAGES
+        if not self.pane.TIMED:
+            self.view.playhead.to_present()
         self.query_one(FindingStrip).display = self.pane.JUDGED
         self.pane.enter()
         self._redraw()
@@ -217,7 +223,7 @@ class HostScreen(Screen[None]):
             if await self._findings.choose() and not self.pane.STAGES:
                 await self.action_tab("map")
 
-        self._converse(choose)
+        self._converse(choose, any_time=True)
 
     def action_reasons(self) -> None:
         from nictune.app.ui.actions.reasons import ask_kernel
@@ -240,7 +246,7 @@ class HostScreen(Screen[None]):
     def action_menu(self, name: str) -> None:
         from nictune.app.ui.actions.menus import MENUS
 
-        self._converse(lambda: MENUS[name](self.view))
+        self._converse(lambda: MENUS[name](self.view), any_time=name == "nic")
 
     def action_restage(self) -> None:
         with attempt():
@@ -253,13 +259,17 @@ class HostScreen(Screen[None]):
     async def action_load(self) -> None:
         from nictune.app.ui.actions.load import start_or_stop_load
 
+        self.view.playhead.to_present()
         with attempt():
             await start_or_stop_load(self, self.view)
 
     def action_snapshot(self) -> None:
         from nictune.app.ui.actions.load import snapshot
 
-        self._converse(lambda: snapshot(self, self.view))
+        if self.view.moment and not self.view.activity.is_running(Task.RECORDING):
+            self.action_save_stretch()
+        else:
+            self._converse(lambda: snapshot(self, self.view))
 
     def action_before_after(self) -> None:
         from nictune.app.ui.actions.load import before_and_after
@@ -267,6 +277,7 @@ class HostScreen(Screen[None]):
         self._converse(lambda: before_and_after(self, self.view, self._apply))
 
     def action_experiment(self, task: str) -> None:
+        self.view.playhead.to_present()
         start(self, lambda: self._experiments.start_or_stop(Task(task)))
 
     def action_browse(self) -> None:
@@ -293,9 +304,6 @@ class HostScreen(Screen[None]):
 
     def action_interval(self, by: int) -> None:
         self.view.step_interval(by)
-
-    def action_step(self, by: int) -> None:
-        self.view.step(by)
 
     def action_refresh_host(self) -> None:
         self._reading.start_if_idle(self.view.read_afresh)

@@ -39,9 +39,12 @@ class TimedScreen(Screen[None]):
 
     def _show_timeline(self) -> None:
         view, timeline = self.view, self.query_one(Timeline)
-        timeline.set_class(view.playhead.is_past, "-past")
-        timeline.set_class(view.session.recording is not None, "-replay")
-        timeline.set_class(not self.pane.TIMED or view.session.capture is not None, "-unused")
+        if not self.pane.TIMED or view.session.capture:
+            look = "-unused"
+        else:
+            look = "-past" if view.playhead.is_past else "-replay" if view.session.recording else "-present"
+        if not timeline.has_class(look):
+            timeline.set_classes(look)
         if known := view.history.known:
             shown = view.moment.time if view.moment else None
             timeline.show(Times(known, view.session.live, view.history.edition, shown, view.playhead.marked))

@@ -13,7 +13,7 @@ from tests.support.console import console, elapse
 
 async def burst_five_minutes_ago(ui):
     """The demo's traffic flows for two seconds only. The clock time of its end is returned."""
-    machine = ui.session.transport.machine
+    machine = ui.session.transport._machine
     traffic = machine._background
     for sources, seconds, frames in (([], 20, 3), (traffic, 1, 2), ([], 20, 15)):
         machine._background = sources
