@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from nictune.backends.transports.requests import Answers
 from nictune.core.change.command import Run
 from nictune.core.display.text import natural
-from nictune.core.host.host import Nic, NicKind
+from nictune.core.host.host import Direction, Nic, NicKind, Queue
 
 from . import devices, entstat, statistics
 from .devices import Attribute
@@ -21,6 +21,8 @@ _MEMBERS = {
     NicKind.BRIDGE: ("real_adapter", "virt_adapters", "ctl_chan"),
     NicKind.VLAN: ("base_adapter",),
 }
+
+_FIRST_VIRTUAL_LEVEL = 0xA0000  # that of slot 0, as far as published outputs show
 
 Shape = tuple[NicKind, tuple[str, ...]]  # the kind and the members
 
@@ -76,10 +78,14 @@ def _used(shapes: dict[str, Shape], answers: Answers) -> set[str]:
 
 
 def report_sources(answers: Answers) -> dict[str, str]:
-    """Each adapter maps to the one to ask entstat about: a member may answer only through its parent."""
+    """Each adapter maps to the one to ask entstat about, which is the one with the fullest report on it.
+
+    A member may answer only through its parent, and only that report has its state in the channel.
+    """
     reports = _reports(answers)
-    through_parent = {member: name for name, report in reports.items() for member in report}
-    return through_parent | {name: name for name, report in reports.items() if name in report}
+    return {
+        member: name for name in sorted(reports, key=lambda n: len(reports[n])) for member in reports[name]
+    }
 
 
 def parse_nics(answers: Answers) -> tuple[Nic, ...]:
@@ -91,21 +97,30 @@ def parse_nics(answers: Answers) -> tuple[Nic, ...]:
     bridged = {m for kind, members in shapes.values() if kind is NicKind.BRIDGE for m in members[1:]}
     attached = devices.parse_interfaces(answers.output(devices.INTERFACES))
     counts = statistics.parse_levels(answers.output(statistics.LEVELS))
+    own = {name: reports[source][name] for name, source in sources.items()}
+    cards = {
+        name: devices.parse_cards(answers.output(devices.card_query(name))).get(name) for name in reports
+    }
+    virtual = _virtual_levels(
+        {n: card for n, card in cards.items() if n in own and own[n].is_virtual}, counts
+    )
 
     def nic(name: str) -> Nic:
         kind, members = shapes[name]
-        report = reports[sources[name]][name] if name in sources else None
+        report, card = own.get(name), cards[name]
         is_known = report is not None or name not in used
         levels = (report.levels if report else ()) or _listed_levels(attributes[name])
         levels = levels if is_known and not members else ()
         queues = entstat.queues_of(name, levels)
+        if report and not queues and not members:
+            queues = _shown_only(name, virtual.get(name, []), len(report.driver.rx_packets))
+        driver = next((counts[level.number].driver for level in levels if level.number in counts), None)
         interfaces = _interfaces(name, attached)
-        card = devices.parse_cards(answers.output(devices.card_query(name))).get(name)
         mode = attributes[name].get("mode") if kind is NicKind.BOND else None
         return Nic(
             name,
             NicKind.VIRTUAL if name in bridged else kind,
-            driver=next((counts[level.number].driver for level in levels if level.number in counts), None),
+            driver=entstat.VIRTUAL if name in virtual else entstat.SEA if kind is NicKind.BRIDGE else driver,
             bus=card.location if card and card.location.startswith("U") else None,
             speed=report.speed if report else None,
             up=kind is NicKind.BRIDGE or (name in used and not (report and report.link_down)),
@@ -121,6 +136,28 @@ def parse_nics(answers: Answers) -> tuple[Nic, ...]:
         )
 
     return tuple(map(nic, reports))
+
+
+def _virtual_levels(
+    cards: dict[str, devices.AdapterCard | None], counts: dict[int, statistics.LevelCount]
+) -> dict[str, list[int]]:
+    """vmstat names only a level's driver. So one virtual adapter has them all, and several go by slot."""
+    levels = [level for level, count in counts.items() if count.driver == entstat.VIRTUAL]
+    if len(cards) == 1:
+        return dict.fromkeys(cards, levels)
+    slots = {
+        name: re.search(r"-V\d+-C(\d+)", card.location) if card else None for name, card in cards.items()
+    }
+    guessed = {name: _FIRST_VIRTUAL_LEVEL + int(slot[1]) for name, slot in slots.items() if slot}
+    sure = {name: level for name, level in guessed.items() if list(guessed.values()).count(level) == 1}
+    return {name: [level for level in levels if level == sure.get(name)] for name in cards}
+
+
+def _shown_only(name: str, levels: list[int], rings: int) -> tuple[Queue, ...]:
+    """These cannot be bound: the level is a virtual adapter's, or only the packets are known."""
+    if len(levels) > 1 or (levels and rings > 1):
+        return tuple(Queue(name, Direction.UNLABELLED, n, irq, managed=True) for n, irq in enumerate(levels))
+    return tuple(Queue(name, Direction.RX, n, min(levels, default=None), managed=True) for n in range(rings))
 
 
 def _shape(name: str, attributes: dict[str, Attribute], reports: dict[str, Report], is_sea: bool) -> Shape:

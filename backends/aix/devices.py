@@ -94,6 +94,13 @@ def parse_range(text: str) -> Integers | Choices | None:
     return Choices(tuple(values)) if values and all(re.fullmatch(r"[\w.+-]+", v) for v in values) else None
 
 
+def parse_options(text: str) -> dict[str, dict[str, str]]:
+    """Each interface maps to the TCP options that it runs with, whoever set them."""
+    _, *parts = re.split(r"^(\w+): flags=", text, flags=re.MULTILINE)
+    option = r"\b(rfc1323|tcp_(?:nodelay|sendspace|recvspace|mssdflt)) (\d+)"
+    return {name: dict(re.findall(option, body)) for name, body in zip(parts[::2], parts[1::2], strict=True)}
+
+
 def parse_interfaces(text: str) -> dict[str, tuple[str, ...]]:
     """Each attached interface maps to its addresses."""
     _, *parts = re.split(r"^(\w+): flags=", text, flags=re.MULTILINE)

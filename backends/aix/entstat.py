@@ -19,8 +19,35 @@ _SPEED = re.compile(r"(?:Physical Port Speed|Media Speed Running): *(\d+) ?([GM]
 # Numbers that describe the adapter or its present state: a rate of them would mean nothing.
 _NOT_COUNTED = re.compile(
     r"Max(?! Coll)|Cur|Average|average|Size|MTU|Version|Rate|Speed|Source Numbers|level|Length$|Priority|"
-    r"ID|Enabled|Filters|Threshold|Usage|Number of adapters|Elapsed|Flags|Attributes"
+    r"ID(?! Packets)|Queue (packets|max packets) queued|Enabled|Filters|Threshold|Usage|Number of adapters|Elapsed|Flags|Attributes"
 )
+_SIDE = re.compile(r"(Real|Virtual) Side Statistics")
+_PER_THREAD = ("Queue full dropped packets", "Queue packets count")  # a SEA has these once for each thread
+_HASH_MODES = {
+    "source and destination": "src_dst_port",
+    "source.* port": "src_port",
+    "destination.* port": "dst_port",
+    "destination IP": "default",
+}
+
+VIRTUAL, SEA = "vioent", "sea"  # as drivers
+# Each fault of a link is told by a line, and by the values of that line which show the fault.
+LINK_FAULTS = {
+    "on-backup": (r"^Active channel: *(\w+)", ("backup",)),
+    "not-aggregated": (r"Aggregation status: *(\w+)", ("Failed", "Negotiating")),
+    "not-distributing": (r"Actor State:(?:\s*\n.*){0,8}?Distributing: *(\w+)", ("Disabled",)),
+    "out-of-sync": (r"Actor State:(?:\s*\n.*){0,8}?Synchronization: *(\w+)", ("OUT_OF_SYNC",)),
+    "partner-out-of-sync": (r"Partner State:(?:\s*\n.*){0,8}?Synchronization: *(\w+)", ("OUT_OF_SYNC",)),
+    "in-limbo": (r"^Driver Flags:.*?\b(Limbo|Running)", ("Limbo",)),
+}
+BUFFER_SIZES = ("tiny", "small", "medium", "large", "huge")
+_BUFFER_ROWS = {
+    "least": "Min Buffers",
+    "most": "Max Buffers",
+    "peak": "Max Allocated",
+    "lowest": "Lowest Registered",
+}
+BUFFER_STATES = tuple(f"{row}-{size}" for row in _BUFFER_ROWS for size in BUFFER_SIZES)
 _RECEIVE_COLUMN = 20  # a counter that starts beyond it, alone on its line, is the receive side's
 
 
@@ -36,6 +63,12 @@ class Report(Struct, frozen=True):
     levels: tuple[Level, ...]
     speed: int | None  # Mbit/s
     link_down: bool
+    states: dict[str, int] = {}  # by the names in LINK_FAULTS and BUFFER_STATES
+    hash_mode: str | None = None  # of an EtherChannel
+
+    @property
+    def is_virtual(self) -> bool:
+        return "l-lan" in self.device_type
 
 
 def query(adapter: str) -> Run:
@@ -53,15 +86,45 @@ def _report(text: str) -> Report:
     sides = dict(_two_columns(generic))
     named, rings = _driver_counters(specific)
     device = re.search(r"^Device Type: *(?:\n(?!Hardware Address|Elapsed))?(.*)", text, re.MULTILINE)
+    dropped = {ring: named.get(f"rx{ring} Receive Q Dropped Packets") for ring in range(len(rings["rx"]))}
+    drops = {ring: count for ring, count in dropped.items() if count is not None}
     speed = _SPEED.search(text)
+    device_type = device[1].strip() if device else ""
+    if "l-lan" in device_type and not rings["rx"] and "rx Packets" in sides:
+        rings["rx"] = [sides["rx Packets"]]  # its one queue
     return Report(
-        device_type=device[1].strip() if device else "",
+        device_type=device_type,
         traffic=_traffic(sides),
-        driver=DriverCounters(sides | named, dict(enumerate(rings["rx"])), dict(enumerate(rings["tx"]))),
+        driver=DriverCounters(
+            sides | named, dict(enumerate(rings["rx"])), dict(enumerate(rings["tx"])), drops
+        ),
         levels=parse_levels(text),
         speed=int(speed[1]) * (1000 if speed[2] == "G" else 1) if speed else None,
         link_down=bool(re.search(r"Link Status *: *Down", text)),
+        states=dict(_link_faults(specific)) | dict(_buffers(specific)),
+        hash_mode=_hash_mode(specific),
     )
+
+
+def _link_faults(text: str) -> Iterator[tuple[str, int]]:
+    for name, (line, faulty) in LINK_FAULTS.items():
+        if found := re.search(line, text, re.MULTILINE):
+            yield name, int(found[1] in faulty)
+
+
+def _buffers(text: str) -> Iterator[tuple[str, int]]:
+    table = text.partition("Receive Buffers")[2]
+    if heading := re.search(r"Buffer Type(.*)", table):
+        for row, label in _BUFFER_ROWS.items():
+            found = re.search(rf"{label}([ \t0-9]+)", table)
+            for size, count in zip(heading[1].split(), found[1].split() if found else (), strict=False):
+                yield f"{row}-{size.lower()}", int(count)
+
+
+def _hash_mode(text: str) -> str | None:
+    found = re.search(r"^Hash mode: *(.*)", text, re.MULTILINE)
+    modes = (mode for words, mode in _HASH_MODES.items() if found and re.match(words, found[1], re.I))
+    return next(modes, None)
 
 
 def _two_columns(text: str) -> Iterator[tuple[str, int]]:
@@ -98,9 +161,11 @@ def _driver_counters(text: str) -> tuple[dict[str, int], dict[str, list[int]]]:
             prefix = f"{way}{len(rings[way])} "
             continue
         if line[:1].strip():
-            way = prefix = ""
+            way, prefix = "", f"{side[1]} Side " if (side := _SIDE.match(line)) else ""
         if (found := _COUNTER.fullmatch(line.rstrip())) and not _NOT_COUNTED.search(found[1]):
-            named.setdefault(prefix + " ".join(found[1].split()), int(found[2]))
+            name = prefix + " ".join(found[1].split())
+            if name in _PER_THREAD or name not in named:
+                named[name] = named.get(name, 0) + int(found[2])
             if way and _RING_PACKETS.fullmatch(found[1]):
                 rings[way].append(int(found[2]))
     return named, rings

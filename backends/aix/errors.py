@@ -13,6 +13,9 @@ from nictune.core.host.keys import is_boot_key
 _MEANINGS = {
     "0514-062|device is busy": "The device is in use. With --when boot it changes at the next reboot.",
     "0514-018|not valid|[Oo]ut of range": "The host does not accept this value.",
+    "1485-514": "This level of AIX also wants -K for this tunable. Run the command by hand with -K added.",
+    "1485-513": "This level of AIX takes no -K for this tunable. Run the command by hand without it.",
+    "ethchan_config.*not found": "The host lacks ethchan_config. With --when boot it changes at the next reboot.",
     "not supported": "The host does not support this.",
     "[Pp]ermission|privilege": "This takes root.",
 }

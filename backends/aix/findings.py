@@ -9,16 +9,19 @@ from itertools import chain
 from nictune.core.display.text import counted, listed
 from nictune.core.findings import placement, traffic
 from nictune.core.findings.finding import Finding, Severity
-from nictune.core.findings.observation import Observation, Rule
+from nictune.core.findings.observation import LOADED, Observation, Rule
+from nictune.core.findings.stages import Advice
 from nictune.core.findings.words import carrying, doing
 from nictune.core.host.cpulist import ANY
-from nictune.core.host.host import Nic, NicKind
+from nictune.core.host.host import Nic, NicKind, Queue
 from nictune.core.host.keys import boot_key
 from nictune.core.host.settings import Choices, Values
 from nictune.core.placement.assign import cores_for
 from nictune.core.placement.faults import queues_of
 
+from . import link_findings, path_findings
 from .counters import RING_FULL
+from .entstat import VIRTUAL
 from .tunables.attributes import QUEUE_COUNTS, RINGS, attribute_key
 from .tunables.pairs import name_of
 
@@ -26,6 +29,7 @@ _KRLOCK, _FAST_LOCKS, _NODELAYACK = "schedo/krlock_enable", "schedo/fast_locks",
 _KRLOCK_WORKS, _KRLOCK_DEFAULT = (7200, 3, 3), (7200, 4, 0)
 _HASH_REMEDY = "Set hash_mode to src_dst_port."
 _MANY_QUEUES = 4
+_PACKETS_A_QUEUE = 100_000  # a second, both ways added: a quarter of what the study's tuned queues moved
 _FEWEST_CORES = 6  # that one POWER chip offers
 
 
@@ -41,11 +45,16 @@ def _can_take(seen: Observation, key: str, value: str) -> bool:
 
 def unbound(seen: Observation) -> Iterator[Finding]:
     busy = queues_of(seen.busy_groups)
-    if queues := [queue for queue in busy if seen.host.value(queue.cpus_key) == ANY]:
+    if queues := [queue for queue in busy if seen.host.value(queue.cpus_key) == ANY and not queue.managed]:
         why = (
             "An unbound level interrupts any CPU, so each batch starts on a cold cache, often beside another "
             "queue. Bound to the first thread of a core of its own, a queue does the same work for less."
         )
+        if (seen.host.value("partition/type") or "").startswith("Shared"):
+            why += (
+                " That was measured on dedicated cores. This partition's are shared, and the hypervisor "
+                "moves them, so put the binding on trial first."
+            )
         title = f"{doing(queues, 'are', 'is')} not bound to a CPU"
         evidence = carrying(seen, queues)
         yield placement.misplaced(seen, "unbound", queues, title, evidence, why, seen.usual_severity)
@@ -76,19 +85,30 @@ def too_few(seen: Observation) -> Iterator[Finding]:
             )
 
 
+def _is_near_packet_limit(seen: Observation, nic: Nic) -> bool:
+    """Unbound levels fill no CPU, so the packets for each queue count too."""
+    rates = seen.counts.nics.get(nic.name)
+    if seen.since_boot or not rates:
+        return False
+    each = (rates.rx.packets + rates.tx.packets) / max(1, sum(queue.receives for queue in nic.queues))
+    return seen.over(each, _PACKETS_A_QUEUE) or seen.over(seen.load(seen.cpus_of(nic.queues)), LOADED)
+
+
 def empty_acks(seen: Observation) -> Iterator[Finding]:
-    if seen.host.value(_NODELAYACK) == "1":
-        sent = sum(rates.tx.packets for nic in seen.ports if (rates := seen.counts.nics.get(nic.name)))
-        sending = "" if seen.idle else f" The ports send {seen.amount(sent, 'packets')}."
+    """IBM advises 1 for some programs, so it is a fault only where packets are scarce."""
+    near = [nic for nic in seen.busy_ports if _is_near_packet_limit(seen, nic)]
+    if near and seen.host.value(_NODELAYACK) == "1":
+        sent = sum(seen.counts.nics[nic.name].tx.packets for nic in near)
         yield Finding(
             "nodelayack",
             "",
             seen.usual_severity,
             "Every TCP packet is answered with an empty ACK",
-            f"tcp_nodelayack is 1.{sending}",
+            f"tcp_nodelayack is 1, and {seen.amount(sent, 'packets')} leave by {listed([n.name for n in near])}.",
             "Left at 0, the acknowledgement rides on the answer. At 1 it is a packet of its own, which uses "
             "up the packet rate without carrying anything.",
-            "Restore the default, 0.",
+            "Restore the default, 0. Try it first: 0 can bring stalls of 200 ms to programs that send a "
+            "request in several pieces.",
             {_NODELAYACK: "0"} if seen.can_set(_NODELAYACK) else {},
         )
 
@@ -172,11 +192,17 @@ def idle_member(seen: Observation) -> Iterator[Finding]:
 
 
 def hot_queue(seen: Observation) -> Iterator[Finding]:
-    return traffic.hot_queues(seen, traffic.more_flows)
+    def advise(seen: Observation, nic: Nic, queue: Queue) -> Advice:
+        keys = [f"{name}/attr/thread" for name in nic.interfaces]
+        off = [key for key in keys if seen.host.value(key) == "off"]
+        threads = f" Or put {off[0]}=on on trial: dog threads take work off the level's CPU." if off else ""
+        return Advice(traffic.more_flows(seen, nic, queue).remedy + threads)
+
+    return traffic.hot_queues(seen, advise)
 
 
 def ring_drops(seen: Observation) -> Iterator[Finding]:
-    for nic in (nic for nic in seen.host.nics if nic.kind is NicKind.PORT):
+    for nic in (nic for nic in seen.host.nics if nic.kind is NicKind.PORT and nic.driver != VIRTUAL):
         keys = [attribute_key(nic, name) for name in RINGS]
         key = next(filter(seen.host.settings.__contains__, keys), keys[0])
         yield from traffic.ring_drops(seen, nic, traffic.highest(seen, nic, RING_FULL), key)
@@ -223,7 +249,7 @@ def background(seen: Observation) -> Iterator[Finding]:
             "IBM advises mode 2, which protects against both Spectre and Meltdown.",
         )
     for nic in seen.ports:
-        if nic.queues and (slot := seen.host.value(f"{nic.name}/slot")):
+        if nic.queues and nic.driver != VIRTUAL and (slot := seen.host.value(f"{nic.name}/slot")):
             yield Finding(
                 "slot",
                 nic.name,
@@ -236,6 +262,7 @@ def background(seen: Observation) -> Iterator[Finding]:
 
 
 RULES: tuple[Rule, ...] = (
+    path_findings.entitlement,
     placement.piled,
     unbound,
     placement.offline,
@@ -249,10 +276,12 @@ RULES: tuple[Rule, ...] = (
     lock_spinning,
     checksums_off,
     traffic.dead_member,
+    *link_findings.RULES,
     channel_hash,
     idle_member,
     channel_mode,
     ring_drops,
+    *path_findings.RULES,
     scattered,
     background,
 )

@@ -15,12 +15,22 @@ from .errors import quote_reply
 
 BOOT = Run(("env", "TZ=UTC0", "who", "-b"))  # one zone, so that every account reads the same time
 RELEASE = Run(("oslevel", "-s"))  # can take many seconds
+_VERSION = Run(("uname", "-rv"))  # the release, and then the version
 _NAME, _MACHINE = Run(("uname", "-n")), Run(("uname", "-m"))
 _SYSTEM = Run(("lsattr", "-El", "sys0", "-a", "os_uuid"))
 
 
 async def ask_inventory(transport: Transport) -> Answers:
-    first = [BOOT, _NAME, _MACHINE, _SYSTEM, *cpus.REQUESTS, *adapters.REQUESTS, *_route_queries(transport)]
+    first = [
+        BOOT,
+        _VERSION,
+        _NAME,
+        _MACHINE,
+        _SYSTEM,
+        *cpus.REQUESTS,
+        *adapters.REQUESTS,
+        *_route_queries(transport),
+    ]
     answers = await transport.ask(first)
     details = await transport.ask([*adapters.detail_queries(answers), *cpus.threads_query(answers)])
     answers.replies |= details.replies
@@ -40,7 +50,7 @@ def parse_inventory(transport: Transport, answers: Answers) -> Host:
     return Host(
         name=printable(answers.output(_NAME).strip()) or "unnamed",
         platform="aix",
-        release=printable(answers.output(RELEASE).strip()),
+        release=_release(answers),
         topology=topology,
         nics=nics,
         machine_id=system.value if system else answers.output(_MACHINE).strip(),
@@ -50,6 +60,13 @@ def parse_inventory(transport: Transport, answers: Answers) -> Host:
         warnings=(*_unread(answers, nics), *guesses),
         packet_time="system",
     )
+
+
+def _release(answers: Answers) -> str:
+    """Until oslevel has answered, only the version is known, such as 7.3."""
+    level = re.search(r"^\d{4}-[-\d]+", answers.output(RELEASE), re.MULTILINE)
+    version = re.fullmatch(r"(\d+) (\d+)", answers.output(_VERSION).strip())
+    return level[0] if level else f"{version[2]}.{version[1]}" if version else ""
 
 
 def boot_id(answers: Answers) -> str:

@@ -11,7 +11,7 @@ from nictune.core.host.host import Host
 from nictune.core.host.keys import boot_key, is_boot_key
 from nictune.core.host.settings import Risk, Values
 
-from .tunables import TUNABLES, attributes, kernel
+from .tunables import TUNABLES, agreement, attributes, channels, kernel
 
 
 def complete(host: Host, wanted: Values, policy: Policy) -> Values:
@@ -29,8 +29,8 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
         if lasts and boot_key(key) in host.settings:
             completed[boot_key(key)] = value
     named = {key: value for key, value in wanted.items() if is_boot_key(key) or key not in host.settings}
-    completed = _feasible(host, completed | named)
-    attributes.check_channels(host, completed)
+    completed = agreement.defer_mtus(host, _feasible(host, completed | named))
+    agreement.check(host, completed)
     kernel.check_locks(host, completed)
     return completed
 
@@ -44,7 +44,8 @@ def _feasible(host: Host, wanted: Values) -> Values:
 def plan(host: Host, wanted: Values) -> Plan:
     steps = tuple(ordered_steps(host, wanted))
     notes = dict.fromkeys(tuple(_note(host, step)) for step in steps)
-    return Plan(steps, tuple(chain(*notes)), guarded=any(_hits_clients(host, step) for step in steps))
+    guarded = any(_hits_clients(host, step) or _runs(step, channels.PROGRAM) for step in steps)
+    return Plan(steps, tuple(chain(*notes)), guarded=guarded)
 
 
 def ordered_steps(host: Host, wanted: Values, everything: bool = False) -> list[Step]:
@@ -57,11 +58,15 @@ def _note(host: Host, step: Step) -> Iterable[str]:
     kind = host.settings[step.changes[0].key].kind
     if kind == "attribute":
         return attributes.notes(host, step)
-    return kernel.notes(step) if kind == "kernel" else ()
+    return kernel.notes(host, step) if kind == "kernel" else ()
+
+
+def _runs(step: Step, *programs: str) -> bool:
+    return isinstance(step.command, Run) and step.command.argv[0] in programs
 
 
 def _is_live_chdev(step: Step) -> bool:
-    is_chdev = isinstance(step.command, Run) and step.command.argv[0] == "chdev"
+    is_chdev = _runs(step, "chdev", channels.PROGRAM)
     return is_chdev and not all(is_boot_key(change.key) for change in step.changes)
 
 

@@ -21,8 +21,9 @@ from nictune.core.host.traits import Traits
 
 from . import adapters, errors, inventory, planner, sampler, script
 from .counters import COUNTERS, counts_drops
-from .tunables import TUNABLES, attributes, kernel, levels, pairs, traits
+from .tunables import TUNABLES, attributes, channels, kernel, levels, pairs, traits
 
+_RELEASE_SECONDS = 1.5  # for which the first screen waits for oslevel
 EXPORTS = {"script": script_export(script.boot_script, script.INSTALLED_AS)}
 
 
@@ -61,14 +62,24 @@ class Aix(Platform):
         return self._transport.access in (Access.ROOT, Access.SUDO)
 
     async def survey(self, previous: Host | None = None) -> Host:
+        await self._ask_release(0)  # it runs beside the inventory
         answers = await inventory.ask_inventory(self._transport)
-        await self._add_references([inventory.RELEASE], answers)
+        await self._ask_release(0 if previous else _RELEASE_SECONDS)
+        answers.replies |= self._references
         self._sources, self._shape = adapters.report_sources(answers), sampler.shape(answers)
         host = TUNABLES.carry_over(inventory.parse_inventory(self._transport, answers), previous)
         host = await self._read(host, TUNABLES.every_group(host), answers)
         unread = (*levels.unread(host, answers), *attributes.unread(host, answers), *kernel.unread(answers))
         denied = any(query.root and not reply.ok for query, reply in answers.replies.items())
         return replace(host, warnings=(*host.warnings, *unread), veiled=denied and not self._is_root)
+
+    async def _ask_release(self, seconds: float) -> bool:
+        """The result is true if the answer has only just come."""
+        if inventory.RELEASE in self._references:
+            return False
+        if reply := await self._transport.ask_aside(inventory.RELEASE, seconds):
+            self._references[inventory.RELEASE] = reply
+        return reply is not None
 
     async def _read(self, host: Host, groups: Sequence[Group], answers: Answers | None = None) -> Host:
         """`answers` are those already at hand, and receive the rest."""
@@ -135,9 +146,13 @@ class Aix(Platform):
         depth: Depth = Depth.THOROUGH,
     ) -> Sample:
         host = await self.reread(host, keys)
-        sources = {name: self._sources[name] for name in nics if name in self._sources}
-        reading, answers = await self._sampler.read(host, sources, self.counter_table)
-        return Sample(reading, host, reshaped=sampler.shape(answers) != self._shape)
+        # A port's channel and SEA, and that SEA's trunks, lose its packets too.
+        above = (parent for name in nics for parent in channels.parents_of(host, name))
+        family = [*nics, *(name for parent in above for name in (parent.name, *parent.members))]
+        sources = {name: self._sources[name] for name in family if name in self._sources}
+        reading, answers = await self._sampler.read(host, sources, self.counter_table, depth)
+        reshaped = await self._ask_release(0) or sampler.shape(answers) != self._shape
+        return Sample(reading, host, reshaped)
 
     def foresee(self, host: Host, wanted: Values) -> Host:
         return host  # new queues come with a reboot, and only the driver knows their levels

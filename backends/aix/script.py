@@ -13,8 +13,8 @@ from nictune.core.host.origin import gives_cpus, origin_of
 from nictune.core.host.settings import Values
 
 from . import planner
-from .tunables import TUNABLES, kernel, levels
-from .tunables.attributes import UNSET
+from .tunables import TUNABLES, channels, kernel, levels
+from .tunables.attributes import CLEARED, UNSET, seas_over
 from .tunables.pairs import name_of
 
 INSTALLED_AS = "/etc/rc.d/rc2.d/S99nictune"
@@ -65,8 +65,10 @@ def _failed(keys: Iterable[str]) -> str:
 def _holds(host: Host, key: str, value: str) -> list[str]:
     """The command succeeds if the setting has this value."""
     kind, subject = host.settings[key].kind, host.settings[key].subject
+    if kind == "attribute" and key.endswith(f"/{channels.HASH_MODE}"):
+        return ["hash_is", subject, value, *seas_over(host, subject)[:1]]
     if kind == "attribute":
-        pair = f"{name_of(key)}={'' if value == UNSET else value}"
+        pair = f"{name_of(key)}={CLEARED if value == UNSET else value}"
         return ["holds", "-E" if is_boot_key(key) else "-P", subject, pair]
     if kind == "level":
         return ["is_bound", *levels.binding_words(host, key, value)]

@@ -1,5 +1,5 @@
 [ "$1" = stop ] && exit 0
-LC_ALL=C PATH=$PATH:/usr/sbin:/usr/bin
+LC_ALL=C PATH=$PATH:/usr/sbin:/usr/bin:/usr/lib/methods
 export LC_ALL PATH
 status=0 skip_cpus=
 
@@ -67,8 +67,30 @@ holds() {
     for pair in "$@"; do
         value=$(lsattr "$view" -l "$device" -a "${pair%%=*}" -F value 2>/dev/null) ||
             value=$(lsattr -E -l "$device" -a "${pair%%=*}" -F value) || return
-        [ "$value" = "${pair#*=}" ] || return
+        [ "${value:-NULL}" = "${pair#*=}" ] || return
     done
+}
+
+# hash_is CHANNEL VALUE [SEA]: the driver's own word counts, since lsattr -P may not follow ethchan_config.
+hash_is() {
+    running=$(is_open "$1" $3 && entstat -d "${3:-$1}" 2>/dev/null | awk -v channel="($1)" '
+        /^ETHERNET STATISTICS/ { ours = $3 == channel }
+        !ours || !/^Hash mode:/ { next }
+        /: *[Ss]ource and [Dd]estination/ { print "src_dst_port"; exit }
+        /: *[Ss]ource.* [Pp]ort/ { print "src_port"; exit }
+        /: *[Dd]estination.* [Pp]ort/ { print "dst_port"; exit }
+        /: *[Dd]estination IP/ { print "default"; exit }')
+    if [ "$running" ]; then [ "$running" = "$2" ]; else holds -P "$1" "hash_mode=$2"; fi
+}
+
+# set_hash CHANNEL VALUE -c [-p SEA] ...: the rest are the arguments of ethchan_config.
+set_hash() {
+    channel=$1 hashing=$2 sea=
+    shift 2
+    [ "$2" != -p ] || sea=$3
+    hash_is "$channel" "$hashing" $sea && holds -E "$channel" "hash_mode=$hashing" && return
+    (trap '' HUP INT QUIT TERM PIPE; ethchan_config "$@" </dev/null)
+    hash_is "$channel" "$hashing" $sea
 }
 
 # set_attributes -P|-U|'' DEVICE ATTRIBUTE=VALUE...: an interrupted chdev can corrupt the device database.

@@ -82,8 +82,10 @@ def _irqs(card: NicSpec) -> range:
 
 def _check_linux_card(scenario: Scenario, position: int, card: NicSpec) -> Iterator[Objection]:
     at = ("nics", position)
-    if card.driver == "shient":
-        yield Objection((*at, "driver"), "shient is AIX's.", "Use a Linux driver, or begin with `like: aix`.")
+    if card.driver in ("shient", "vioent"):
+        yield Objection(
+            (*at, "driver"), f"{card.driver} is AIX's.", "Use a Linux driver, or begin with `like: aix`."
+        )
     if card.name in ("lo", "sysctl", "process", "irqbalance"):
         yield Objection((*at, "name"), f"a NIC cannot be named {card.name}.")
     if not re.fullmatch(_PCI, card.bus):
@@ -99,13 +101,20 @@ def _check_linux_card(scenario: Scenario, position: int, card: NicSpec) -> Itera
 
 def _check_aix_card(scenario: Scenario, position: int, card: NicSpec) -> Iterator[Objection]:
     assert scenario.aix
-    adapters = [name for name, own in scenario.aix.attributes.items() if "queues_rx" in own]
-    if [each.name for each in scenario.nics] != adapters or (card.driver, card.max_channels) != ("shient", 7):
+    others = (scenario.aix.virtual.name, scenario.channel)
+    adapters = [name for name in scenario.aix.attributes if name.startswith("ent") and name not in others]
+    driver, queues = ("shient", 7) if "queues_rx" in scenario.aix.attributes[adapters[0]] else ("vioent", 1)
+    if [each.name for each in scenario.nics] != adapters or (card.driver, card.max_channels) != (
+        driver,
+        queues,
+    ):
         remedy = "Leave out `nics`, or change only their node, speed and address."
-        yield Objection(("nics", position), f"AIX has the shient adapters {' and '.join(adapters)}.", remedy)
+        yield Objection(
+            ("nics", position), f"AIX has the {driver} adapters {' and '.join(adapters)}.", remedy
+        )
     if len(scenario.processors.cpus) <= len(adapters) * card.max_channels:
         cause = "AIX needs more CPUs than its adapters have queues."
-        yield Objection(("processors",), cause, "Give 15 or more.")
+        yield Objection(("processors",), cause, f"Give {len(adapters) * queues + 1} or more.")
     if scenario.irqbalance or scenario.sysctls:
         yield Objection(("irqbalance" if scenario.irqbalance else "sysctls",), "AIX has no such thing.")
 

@@ -99,6 +99,9 @@ _DRIVERS = {
         fault_counters={"port": "tx_pause_frames"},
     ),
     "shient": DriverModel(ring=1024, max_ring=8192, max_mtu=9000, rx_usecs=20, max_usecs=1000),
+    "vioent": DriverModel(
+        ring=512, max_ring=4096, max_mtu=9000, rx_usecs=0, max_usecs=0, link_vector_first=False
+    ),
 }
 
 

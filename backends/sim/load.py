@@ -47,7 +47,7 @@ def _pace(spec: LoadSpec, exchange: Exchange) -> float | None:
 
 
 def _nic_at(machine: Machine, address: str) -> str:
-    cards = machine.scenario.nics
+    cards = machine.scenario.nics[: 1 if machine.scenario.channel else None]
     if card := next((card for card in cards if card.address == address), None):
         return card.name
     known = ", ".join(f"{card.address} ({card.name})" for card in cards)
@@ -122,8 +122,12 @@ class SimLoad:
     ) -> None:
         self._spec, self._machine, self._synchronise = spec, machine, synchronise
         kinds = defaultdict[LegKind, Legs](list)
+        streams = {card.name: 0 for card in machine.scenario.nics}
         for number, leg in enumerate(spec.checked().legs()):
             nic, peer = _nic_at(machine, leg.address), _peer(client(spec.clients[leg.client].host))
+            if machine.scenario.channel:  # the switch shares the clients among the members
+                nic = min(streams, key=streams.__getitem__)
+                streams[nic] += leg.streams
             flows = client_flows(Random(f"{machine.scenario.seed} client {number}"), leg.streams)
             kinds[nic, _exchange(spec, leg), peer].append((leg, flows))
         self._groups = [_LegGroup(spec, machine, kind, legs) for kind, legs in kinds.items()]

@@ -79,7 +79,7 @@ def cpu_lookup(processors: Processors) -> CpuLookup:
 
 class NicSpec(Struct, frozen=True):
     name: Name
-    driver: Literal["igb", "ixgbe", "ice", "mlx5_core", "bnxt_en", "shient"]
+    driver: Literal["igb", "ixgbe", "ice", "mlx5_core", "bnxt_en", "shient", "vioent"]
     bus: Bus
     node: Index
     speed: Annotated[int, Meta(ge=10, le=800_000)]  # Mbit/s
@@ -194,11 +194,15 @@ class VirtualAdapter(Struct, frozen=True):
     packets: float  # per second
 
 
-class AixSpec(Struct, frozen=True):
+class AixSpec(Struct, frozen=True, omit_defaults=True):
+    """Defaults are omitted, since a user's scenario is known by what it encodes to."""
+
     release: str
     virtual: VirtualAdapter
     attributes: dict[str, dict[str, AttributeSpec]]  # by device
     tunables: dict[str, KernelTunable]
+    channel: str | None = None  # an EtherChannel over all the scenario's NICs, with the first one's address
+    entitlement: float | None = None  # of an uncapped partition with shared processors
 
     def initial_values(self) -> dict[str, str]:
         devices = {f"{d}/{name}": a.value for d, own in self.attributes.items() for name, a in own.items()}
@@ -236,6 +240,10 @@ class Scenario(Struct, frozen=True):
     @property
     def exact(self) -> bool:
         return not self.noise and not self.swell
+
+    @property
+    def channel(self) -> str | None:
+        return self.aix.channel if self.aix else None
 
     def card(self, name: str) -> NicSpec | None:
         return next((card for card in self.nics if card.name == name), None)

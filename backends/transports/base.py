@@ -177,6 +177,10 @@ class Transport(ABC):
     async def finish_job(self) -> None:  # noqa: B027 (most transports have nothing to wait for)
         """Wait for a detached command that is still running, whichever session began it."""
 
+    async def ask_aside(self, query: Run, seconds: float) -> Reply | None:
+        """A query that can take minutes holds up no other. None means that it is still running."""
+        return (await self.ask([query])).replies.get(query) or Reply(1, "")
+
     async def follow(self, query: Run, wait: bool) -> Sequence[Reply]:
         """Keep asking a slow query in the background, and return what came since the last call.
 

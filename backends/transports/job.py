@@ -1,6 +1,6 @@
 """Commands that must run to their end, whatever becomes of the connection or of us.
 
-A host runs one at a time. Its folder holds `pid` from the start, and `status` at the end.
+A host runs one at a time. Its folder holds `pid` and `boot` from the start, and `status` at the end.
 """
 
 import asyncio
@@ -13,6 +13,8 @@ from .requests import AsRoot, Reply
 
 PATIENCE_SECONDS = 900
 _FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.02, 1.0
+# The folder outlasts a crash, and after that another process can have the pid.
+_BOOT = "TZ=UTC0 who -b 2>/dev/null"
 
 
 class DetachedJobs:
@@ -25,6 +27,7 @@ class DetachedJobs:
         # Signals that are ignored before the fork stay ignored in everything that the job starts.
         started = await self._as_root(f"""(
             mask=$(umask); umask 077; mkdir {self._folder} && cd {self._folder} || exit
+            {_BOOT} > boot
             umask "$mask"; trap '' HUP INT QUIT TERM PIPE
             nohup /bin/sh -c {shlex.quote(job)} </dev/null >/dev/null 2>&1 &
             echo $! > pid )""")
@@ -36,7 +39,8 @@ class DetachedJobs:
         """None means that no job left a reply. Giving up leaves the job running."""
         script = f"""(
             cd {self._folder} 2>/dev/null || exit
-            [ ! -f status ] && kill -0 "$(cat pid)" 2>/dev/null && {{ echo running; exit; }}
+            [ ! -f status ] && {{ [ ! -s boot ] || [ "$({_BOOT})" = "$(cat boot)" ]; }} &&
+                kill -0 "$(cat pid)" 2>/dev/null && {{ echo running; exit; }}
             cat status output 2>/dev/null; cd /; rm -rf {self._folder} )"""
         loop, pause = asyncio.get_running_loop(), _FIRST_POLL_SECONDS
         deadline = loop.time() + PATIENCE_SECONDS

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from nictune.core.change.command import Command, Run
 from nictune.core.display.text import printable
-from nictune.core.errors import CannotWrite, ConnectionLost, PasswordNeeded
+from nictune.core.errors import CannotWrite, ConnectionLost, HostError, PasswordNeeded
 
 from .base import Access, RollbackTimer, Transport, parse_login
 from .batch import Batches
@@ -21,6 +21,7 @@ from .stream import Stream
 from .timer import ShellTimer
 
 CHANGE_SECONDS = 120
+_ASIDE_SECONDS = 600
 # dash's own echo calls every failed write "I/O error". The program names the real cause.
 _EXTERNAL_ECHO = 'if [ -x /bin/echo ]; then echo() { /bin/echo "$@"; }; fi'
 
@@ -36,6 +37,7 @@ class PosixTransport(Transport):
         self._password: str | None = None  # kept in memory only, to get root back after a reconnect
         self._sudo_needs_terminal = False
         self._followers: dict[Run, QueryLoop] = {}
+        self._aside: dict[Run, asyncio.Task[Reply]] = {}
         self._batches = Batches(self._open_shell if self.remote else None)
 
     @abstractmethod
@@ -144,6 +146,24 @@ class PosixTransport(Transport):
         if self._has_jobs:
             await self._jobs.wait()
 
+    async def ask_aside(self, query: Run, seconds: float) -> Reply | None:
+        if query not in self._aside:
+            self._aside[query] = asyncio.create_task(self._in_own_shell(query))
+        if seconds:
+            await asyncio.wait([self._aside[query]], timeout=seconds)
+        task = self._aside.get(query)
+        return task.result() if task and task.done() else None
+
+    async def _in_own_shell(self, query: Run) -> Reply:
+        try:
+            shell = await self._open_shell()
+            try:
+                return (await shell.run([query.line], _ASIDE_SECONDS))[0]
+            finally:
+                await shell.close()
+        except HostError as error:
+            return Reply(1, error.cause)
+
     async def follow(self, query: Run, wait: bool) -> Sequence[Reply]:
         if query not in self._followers:
             self._followers[query] = QueryLoop(self._open_shell, query.line)
@@ -163,6 +183,9 @@ class PosixTransport(Transport):
 
     async def _close_shells(self) -> None:
         await self._batches.close()
+        while self._aside:
+            (task := self._aside.popitem()[1]).cancel()
+            await asyncio.wait([task])
         while self._followers:
             await self._followers.popitem()[1].close()
         shells, self._sampler, self._root = (self._sampler, self._root), None, None

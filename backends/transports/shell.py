@@ -14,8 +14,14 @@ from .requests import Reply
 from .waiting import waiting
 
 HANDSHAKE_SECONDS = 30
-# An ordinary user's PATH lacks the sbin folders, where ethtool lives.
-PRELUDE = "LC_ALL=C; PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/usr/bin:/bin; export LC_ALL PATH"
+# An ordinary user's PATH lacks the sbin folders, where ethtool lives. AIX's lacks the last three, which hold
+# ethchan_config and the load tools.
+_FOLDERS = "/usr/local/sbin:/usr/sbin:/sbin:/usr/bin:/bin:/usr/lib/methods:/usr/local/bin:/opt/freeware/bin"
+PRELUDE = f"LC_ALL=C; PATH=$PATH:{_FOLDERS}; export LC_ALL PATH"
+
+
+class Restricted(HostError):
+    """The login shell is a restricted one, as padmin's is on a VIOS."""
 
 
 class NeedsTerminal(CannotWrite):
@@ -62,7 +68,8 @@ class Shell:
         except ConnectionLost:
             said = printable(decode(self._buffer[-200:])).strip()
             cause = f"The login shell did not start /bin/sh{f'; it said: {said}' if said else '.'}"
-            raise HostError(cause, "Check that this account can run commands over ssh.") from None
+            kind = Restricted if "restricted" in said else HostError
+            raise kind(cause, "Check that this account can run commands over ssh.") from None
 
     async def run(self, lines: Sequence[str], seconds: float) -> list[Reply]:
         return [Reply(status, decode(output)) for status, output in await self.run_raw(lines, seconds)]

@@ -13,7 +13,7 @@ from .login.connect import connect_to, reason
 from .login.library import asyncssh
 from .login.route import Route, resolve
 from .posix import PosixTransport
-from .shell import Pipe
+from .shell import Pipe, Restricted
 from .waiting import waiting
 
 # Reconnecting is automatic, so a refused login must not be repeated until the account is locked.
@@ -25,6 +25,8 @@ _SHELL = "exec /bin/sh"
 _SHELL_BEHIND_TERMINAL = (
     "exec /bin/sh -c 'stty raw -echo; cat -u | { /bin/sh 2>&1 | cat -u; kill -s HUP 0; }'"
 )
+# On a VIOS, this is padmin's way to a shell. That shell is root's, and reads its input.
+_VIOS_SHELL = "oem_setup_env"
 _RAW = dict.fromkeys((asyncssh.PTY_ECHO, asyncssh.PTY_ICANON, asyncssh.PTY_ISIG, asyncssh.PTY_OPOST), 0)
 
 
@@ -41,6 +43,7 @@ class SshTransport(PosixTransport):
         self._closing = AsyncExitStack()
         self._refused: tuple[float, HostError] | None = None
         self._has_worked = False
+        self._shell = _SHELL
 
     async def connect(self) -> None:
         await self.close()
@@ -61,14 +64,31 @@ class SshTransport(PosixTransport):
             raise error from None
         self._has_worked = True
         waiting("starting a shell")
-        await super().connect()
+        try:
+            await super().connect()
+        except Restricted as refusal:
+            await self._connect_as_padmin(refusal)
+
+    async def _connect_as_padmin(self, refusal: Restricted) -> None:
+        self._shell = _VIOS_SHELL
+        try:
+            await super().connect()
+        except ConnectionLost:
+            raise
+        except HostError:
+            self._shell = _SHELL
+            remedy = (
+                f"This account has a restricted shell, and cannot run {_VIOS_SHELL}. On a VIOS, log in as "
+                "padmin. Elsewhere, use an account with an ordinary shell."
+            )
+            raise HostError(refusal.cause, remedy) from None
 
     async def _open_pipe(self, terminal: bool = False) -> Pipe:
         if self._connection is None:
             raise ConnectionLost("The connection was lost.")
         try:
             process: asyncssh.SSHClientProcess[bytes] = await self._connection.create_process(
-                _SHELL_BEHIND_TERMINAL if terminal else _SHELL,
+                _SHELL_BEHIND_TERMINAL if terminal else self._shell,
                 encoding=None,
                 stderr=asyncssh.STDOUT,
                 request_pty="force" if terminal else False,

@@ -8,7 +8,7 @@ from functools import cached_property
 from nictune.core.counters.frame import Frame, of_given
 from nictune.core.display.text import si
 from nictune.core.host.host import Host, Nic, NicKind, Queue
-from nictune.core.host.settings import Integers, Values
+from nictune.core.host.settings import Choices, Integers, Values
 from nictune.core.path.counts import stage_of
 from nictune.core.path.report import PathReport
 from nictune.core.placement.faults import Fault, QueueGroup
@@ -24,6 +24,11 @@ LENIENCE = 0.7  # of each threshold, for a finding that is already on show
 SOFTIRQ = "softirq"
 _MOSTLY = 0.9
 _EMPTY = Frame(0, 0, {}, None, {}, {}, {}, since_boot=True)
+
+
+def _numbers(legal: Choices) -> list[int]:
+    """Some drivers list their sizes one by one."""
+    return [int(value) for value in legal.values if value.isdecimal()]
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,8 @@ class Observation:
 
     def most(self, key: str) -> int | None:
         setting = self.host.settings.get(key)
+        if setting and isinstance(setting.legal, Choices):
+            return max(_numbers(setting.legal), default=None)
         return setting.legal.high if setting and isinstance(setting.legal, Integers) else None
 
     def can_set(self, key: str) -> bool:
@@ -74,6 +81,10 @@ class Observation:
     def raised(self, key: str, times: int, limit: int | None = None, least: int = 0) -> Values:
         """The fix multiplies a value as far as is legal. It is empty at the limit."""
         now, legal = self.number(key), self.host.settings[key].legal if self.can_set(key) else None
+        if now is not None and isinstance(legal, Choices):
+            higher_ones = [size for size in _numbers(legal) if now < size <= (limit or size)]
+            fitting = [size for size in higher_ones if size <= max(now * times, least)]
+            return {key: str(max(fitting, default=min(higher_ones)))} if higher_ones else {}
         if now is None or not isinstance(legal, Integers):
             return {}
         higher = min(max(now * times, least), legal.high, limit or legal.high)

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from nictune.core.host.host import Host, Queue
-from nictune.core.host.keys import key_matches
+from nictune.core.host.keys import boot_key, key_matches
 from nictune.core.host.topology import Cpu
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.placement.faults import Fault, Judge
@@ -29,6 +29,16 @@ class Goal(Struct, frozen=True):
     def lacks_load(self, load: LoadSpec | None) -> bool:
         return self.load is not None and (load is None or (self.load == "bound" and not load.bind))
 
+    def needs_reboot(self, host: Host) -> bool:
+        """Each value that is still wrong has been saved for the next boot."""
+        wrong = [
+            (key, wanted)
+            for key, value in host.values().items()
+            for pattern, wanted in self.values.items()
+            if key_matches(pattern, key) and value != wanted
+        ]
+        return bool(wrong) and all(host.value(boot_key(key)) == wanted for key, wanted in wrong)
+
     def missing(self, host: Host, load: LoadSpec | None) -> str:
         """The text names the first unmet condition, and is empty if there is none."""
         if self.lacks_load(load):
@@ -39,7 +49,8 @@ class Goal(Struct, frozen=True):
         for key, value in host.values().items():
             for pattern, wanted in self.values.items():
                 if key_matches(pattern, key) and value != wanted:
-                    yield f"{key} is {value}, not {wanted}"
+                    waits = host.value(boot_key(key)) == wanted
+                    yield f"{key} changes at the next reboot" if waits else f"{key} is {value}, not {wanted}"
             for pattern, (least, most) in self.between.items():
                 if key_matches(pattern, key) and not least <= int(value) <= most:
                     yield f"{key} is {value}, not {least} to {most}"

@@ -24,8 +24,10 @@ class LessonReading(Struct, frozen=True):
     of: Quantity
     cpu: int | None = None
     queue: str | None = None
+    port: str | None = None  # if it counts only one of the lesson's ports
 
     def read(self, frame: Frame, ports: Collection[str]) -> float | None:
+        ports = [self.port] if self.port else ports
         if self.of == "rx-bytes":
             return traffic.rx.bytes if (traffic := frame.traffic(ports)) else None
         if self.of not in ("softirq", "cost"):

@@ -7,7 +7,7 @@ from nictune.core.lessons.lesson import Lesson
 from nictune.core.yaml.text import parse_yaml
 from nictune.core.yaml.typed import convert
 
-_ORDER = ("server", "router", "coalescing", "numa", "aix")
+_ORDER = ("server", "router", "coalescing", "numa", "aix", "aix-channel")
 
 
 @cache

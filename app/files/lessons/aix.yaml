@@ -54,5 +54,5 @@ steps:
       by what gets done, and not by packets alone.
 moral: >-
   The study's 2.8M packets a second: every queue the adapter has, a core for each level, krlocks on and
-  delayed acknowledgements. ent2 is still untuned, with 2 of its 7 queues. Bindings end at a reboot: `{export=e}`
-  exports a boot script.
+  delayed acknowledgements. Bindings end at a reboot: `{export=e}` exports a boot script.
+  `nictune demo aix-channel` takes the study from its queues to 3.8M on two ports.

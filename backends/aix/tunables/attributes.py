@@ -15,26 +15,41 @@ from nictune.backends.tunables.base import Reported, Tunable, risks_of
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
 from nictune.core.display.text import listed, printable
-from nictune.core.errors import InputError
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.keys import boot_key, is_boot_key, running_key
 from nictune.core.host.settings import Change, Choices, Fixed, Integers, Legal, Risk, Setting, Values
 from nictune.core.search.factors import Variable
 from nictune.core.search.result import Kind
 
+from . import channels
+from .channels import HASH_MODE, parents_of
 from .pairs import asked_for, name_of, old_values, with_boot_value
 
-UNSET = "unset"  # an interface's option that is left to `no`
+UNSET = "unset"  # an interface's option that is left to its driver, or else to `no`
+CLEARED = "NULL"  # chdev's word for that
 QUEUE_COUNTS = (("queues_rx", "queues_tx"), ("rx_que_num", "tx_que_num"))
-RINGS = ("rx_max_pkts", "rx_que_elem", "rx_que_size", "rx_que_sz", "rxdesc_que_sz")  # each has a twin for tx
+# Each has a twin for tx.
+RINGS = (
+    "rx_max_pkts",
+    "rx_que_elem",
+    "rx_que_size",
+    "rx_que_sz",
+    "rxdesc_que_sz",
+    "rx_desc_que_sz",
+    "rx_queue_size",
+)
 
-_OVERRIDES = "Overrides the `no` tunable of that name, for new connections on this interface."
+_OVERRIDES = (
+    "Overrides the `no` tunable of that name, for new connections on this interface. Unset, it has the "
+    "driver's default, if there is one."
+)
+_IN_FORCE = "What ifconfig shows in force: the attribute, the driver's default, or a value set by ifconfig."
 # Drivers name these differently. A pattern only decides what is shown: names and ranges come from the host.
 _KNOWN = {
     "|".join(chain(*QUEUE_COUNTS)): (
         "More queues spread the work over more interrupt levels, and so more CPUs."
     ),
-    "|".join(RINGS).replace("rx", "[rt]x") + "|rxbuf_pool_sz": (
+    "|".join(RINGS).replace("rx", "[rt]x") + "|rxbuf_pool_sz|rx_buf_pool_size": (
         "A ring that is too small drops bursts; one that is too large adds latency."
     ),
     "intr_(cnt|time|rate|coalesce)|rx_int_delay": "Fewer interrupts cost less CPU, but add latency.",
@@ -44,6 +59,8 @@ _KNOWN = {
     "flow_ctrl": "Pause frames trade drops for delay, which can spread to other hosts.",
     "jumbo_frames|use_jumbo_frame|mtu": "Larger frames cost less per byte, if every hop agrees.",
     r"(min|max)_buf_\w+|buf_mode": "Receive buffers of a virtual adapter. Too few lose bursts.",
+    "queue_size": "Packets that can wait for each of a SEA's threads. More survives bursts.",
+    "nthreads": "The threads among which a SEA shares its flows.",
     "mode": "How an EtherChannel uses its members. 8023ad negotiates, and the switch must agree.",
     "backup_adapter": "Stands by, and carries nothing until every other member has failed.",
     "hash_mode": "Picks the member for outgoing traffic. src_dst_port spreads connections best.",
@@ -70,12 +87,6 @@ _IDENTITY = re.compile(
 
 def attribute_key(nic: Nic, name: str) -> str:
     return f"{nic.name}/attr/{name}"
-
-
-def parents_of(host: Host, name: str) -> list[Nic]:
-    """The EtherChannels, SEAs and VLANs above an adapter come nearest first."""
-    above = [nic for nic in host.nics if name in nic.members]
-    return [*above, *(higher for nic in above for higher in parents_of(host, nic.name))]
 
 
 def _adapter_of(host: Host, device: str) -> Nic:
@@ -120,7 +131,8 @@ class Attributes(Tunable):
         return [*(nic.name for nic in nics), *(interface for nic in nics for interface in nic.interfaces)]
 
     def requests(self, host: Host, subject: str) -> list[Run]:
-        return [devices.saved_query(subject), devices.running_query(subject)]
+        in_force = channels.report_queries(host, subject) if host.find_nic(subject) else [devices.INTERFACES]
+        return [devices.saved_query(subject), devices.running_query(subject), *in_force]
 
     def references(self, host: Host, subject: str, answers: Answers) -> Iterator[Run]:
         yield devices.default_query(subject)
@@ -144,14 +156,21 @@ class Attributes(Tunable):
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
         running = devices.parse_attributes(answers.output(devices.running_query(subject)))
+        mode = running["mode"].value if "mode" in running else ""
+        hashes_live = channels.is_running_channel(host, subject) and not mode.startswith("round")
+        for name, value in devices.parse_options(answers.output(devices.INTERFACES)).get(subject, {}).items():
+            fixed = Fixed(f"set by {subject}/attr/{name}")
+            yield Setting(f"{subject}/in-force/{name}", value, fixed, _IN_FORCE, self.kind, subject)
         for name, saved in self._shown(host, subject, answers).items():
-            if saved.live and _in_use(host, subject):
+            if (saved.live and _in_use(host, subject)) or (name == HASH_MODE and hashes_live):
                 risks: tuple[Risk, ...] = ()
             else:
                 risks = (Risk.REBOOT,) if _in_use(host, subject) else (Risk.RESETS_LINK,)
             now = running.get(name, None if Risk.REBOOT in risks else saved)
             legal = _legal(subject, name, saved, answers)
-            values = [printable(a.value) or UNSET if a else None for a in (now, saved)]
+            values = [_spelt(a.value) if a else None for a in (now, saved)]
+            if name == HASH_MODE:
+                values[0] = channels.running_hash(host, subject, answers) or values[0]
             if isinstance(legal, Integers):
                 words = [value for value in values if value and not re.fullmatch(r"-?[0-9]+", value)]
                 legal = replace(legal, words=tuple(dict.fromkeys([*legal.words, *words])))
@@ -166,6 +185,12 @@ class Attributes(Tunable):
         """One chdev sets the running values and saves them too. A second saves what differs at boot."""
         now = [change for change in changes if not is_boot_key(change.key)]
         at_boot = {change.key: wanted[change.key] for change in changes if is_boot_key(change.key)}
+        if channels.is_running_channel(host, subject):
+            for change in [change for change in now if name_of(change.key) == HASH_MODE]:
+                now.remove(change)
+                yield from _change_hash(host, subject, change, wanted)
+                at_boot.pop(boot_key(change.key), None)
+                changes = [other for other in changes if name_of(other.key) != HASH_MODE]
         if now:
             # It would bring every saved value into force, so those that wait are held back and saved again.
             held = [key for key in _pending(host, subject) if key not in {change.key for change in now}]
@@ -181,9 +206,15 @@ class Attributes(Tunable):
 
     def script_line(self, host: Host, step: Step, nic_word: str) -> str:
         assert isinstance(step.command, Run)
+        if step.command.argv[0] == channels.PROGRAM:
+            return shlex.join(["set_hash", step.nic or "", step.changes[0].new or "", *step.command.argv[1:]])
         _, _, device, *rest = step.command.argv
         flag = rest[-1] if rest[-1] in ("-P", "-U") else ""
         return shlex.join(["set_attributes", flag, device, *(word for word in rest if "=" in word)])
+
+
+def _spelt(value: str) -> str:
+    return UNSET if value in ("", CLEARED) else printable(value)
 
 
 def _legal(device: str, name: str, attribute: Attribute, answers: Answers) -> Legal:
@@ -200,7 +231,7 @@ def _legal(device: str, name: str, attribute: Attribute, answers: Answers) -> Le
 
 
 def _chdev(device: str, changes: Sequence[Change], *flag: str) -> Run:
-    pairs = (f"{name_of(change.key)}={'' if change.new == UNSET else change.new}" for change in changes)
+    pairs = (f"{name_of(change.key)}={CLEARED if change.new == UNSET else change.new}" for change in changes)
     options = (word for pair in pairs for word in ("-a", pair))
     return Run(("chdev", "-l", device, *options, *flag), detached=True)
 
@@ -209,7 +240,19 @@ def _pending(host: Host, device: str) -> list[str]:
     """A chdev of the running device would bring the saved values of these keys into force."""
     own = (s for s in host.settings.values() if (s.kind, s.subject) == (Attributes.kind, device))
     live = (s for s in own if s.editable and not is_boot_key(s.key) and Risk.REBOOT not in s.risks)
-    return [setting.key for setting in live if setting.value != host.value(boot_key(setting.key))]
+    waiting = (setting.key for setting in live if setting.value != host.value(boot_key(setting.key)))
+    return [key for key in waiting if name_of(key) != HASH_MODE or not _in_use(host, device)]
+
+
+def _change_hash(host: Host, channel: str, change: Change, wanted: Values) -> Iterator[Step]:
+    """Like chdev, the command also saves the value."""
+    twin = boot_key(change.key)
+    both = (change, Change(twin, host.value(twin), change.new))
+    command = channels.change_hash(host, channel, change.new or "")
+    yield Step(command, both, f"{old_values(both)}; lasts over a reboot", risks_of(host, both), nic=channel)
+    if wanted.get(twin, change.new) != change.new:
+        saving = [Change(twin, change.new, wanted[twin])]
+        yield _change_at_boot(host.with_values({change.key: change.new or ""}), channel, saving)
 
 
 def _change_now(host: Host, device: str, changes: Sequence[Change], held: Sequence[str]) -> Step:
@@ -240,6 +283,8 @@ def notes(host: Host, step: Step) -> Iterator[str]:
             yield f"{device} changes at the next reboot, for every client partition on {listed(seas)}."
     elif Risk.REBOOT in step.risks and forced:
         yield from _without_reboot(host, device, step)
+    elif Risk.REBOOT in step.risks and any(name_of(change.key) == "mtu" for change in step.changes):
+        yield f"The MTU of {device} changes at the next reboot. A large one needs its adapter's jumbo frames first."
 
 
 def _without_reboot(host: Host, device: str, step: Step) -> Iterator[str]:
@@ -257,12 +302,3 @@ def _without_reboot(host: Host, device: str, step: Step) -> Iterator[str]:
     yield f"{device} is in use, so it changes at the next reboot. You can run this instead:"
     yield from (f"  {command}" for command in commands)
     yield f"Warning: that cuts {cut}, and can lose routes and bindings. Never run it over {cut}."
-
-
-def check_channels(host: Host, wanted: Values) -> None:
-    for nic in (nic for nic in host.nics if nic.kind is NicKind.BOND):
-        keys = [boot_key(attribute_key(nic, name)) for name in ("mode", "hash_mode")]
-        mode, hashing = (wanted.get(key, host.value(key)) or "" for key in keys)
-        if wanted.keys() & set(keys) and mode.startswith("round") and hashing not in ("", "default"):
-            cause = f"{nic.name}: mode {mode} does not go with hash_mode {hashing}."
-            raise InputError(cause, "Choose another mode, or hash_mode default.")

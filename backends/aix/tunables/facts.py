@@ -18,6 +18,7 @@ _ABOUT = {
     "type": "Dedicated processors give steadier packet rates than shared ones.",
     "mode": "An uncapped partition can use more than its entitlement while the pool has room.",
     "entitlement": "The processors that the partition is guaranteed.",
+    "weight": "An uncapped partition's claim on spare processors. At 0 it gets none.",
     "speculation": (
         "Mitigations of speculative execution: 2 full, 1 partial, 0 none. They cost 5-7% and more at high "
         "packet rates, but IBM advises 2. Changing it takes a power-off."
@@ -41,6 +42,8 @@ def _partition(answers: Answers) -> Iterator[Fact]:
     profile = parse_lparstat(answers.output(_PROFILE))
     for name, label in (("type", "Type"), ("mode", "Mode"), ("entitlement", "Entitled Capacity")):
         yield name, profile.get(label), "set on the HMC"
+    if (weight := profile.get("Variable Capacity Weight", "")).isdecimal():
+        yield "weight", weight, "set on the HMC"
     mode = parse_lparstat(answers.output(_SPECULATION)).get("LPAR Speculative Execution Mode")
     yield "speculation", mode, "set in the firmware"
     domains = cpus.parse_domains(answers.output(cpus.DOMAINS))

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from nictune.backends.aix import devices
 from nictune.backends.aix.errors import quote_reply
 from nictune.backends.transports.requests import Answers
 from nictune.backends.tunables.base import Reported, Tunable, risks_of
 from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
-from nictune.core.display.text import printable
+from nictune.core.display.text import listed, printable
 from nictune.core.errors import InputError
 from nictune.core.host.host import Host
 from nictune.core.host.keys import boot_key, is_boot_key, running_key
@@ -24,7 +25,10 @@ COMMANDS = ("no", "schedo")
 
 _BUFFER = "The initial {} buffer. Larger rides out bursts and long paths, at the cost of memory."
 KNOWN = {
-    "no/tcp_nodelayack": "1 answers every packet with an empty ACK, which wastes packets per second. Keep 0.",
+    "no/tcp_nodelayack": (
+        "1 answers every packet with an empty ACK, which wastes packets per second. At 0, some programs "
+        "stall for 200 ms."
+    ),
     "no/ndogthreads": "How many dog threads take over the receive work of interfaces with thread on.",
     "no/ipqmaxlen": "Packets that can wait for IP. More survives bursts, but adds latency.",
     "no/sb_max": "The largest socket buffer, which caps the four below.",
@@ -43,6 +47,12 @@ KNOWN = {
     "schedo/vpm_xvcpus": "Spare virtual processors kept awake, at the pool's cost; -1 folds none.",
 }
 _PER_INTERFACE = ("rfc1323", "tcp_sendspace", "tcp_recvspace", "tcp_mssdflt")
+# From 7.3, a next-boot value of these must also be saved for Live Update. The others refuse that.
+_LIVE_UPDATE = frozenset(
+    {"timer_wheel_tick", "extendednetstats", "lo_perf", "ipqmaxlen", "arptab_bsiz", "arptab_nb"}
+    | {"tcp_inpcb_hashtab_siz", "udp_inpcb_hashtab_siz", "use_sndbufpool", "udp_recv_perf", "udp_send_perf"}
+    | {"rtentry_lock_complex"}
+)
 _TYPES = {
     "D": "at once",
     "C": "for new connections",
@@ -137,7 +147,8 @@ class Kernel(Tunable):
         return COMMANDS
 
     def requests(self, host: Host, subject: str) -> list[Run]:
-        return [_query(subject, "-F", "-x"), _query(subject, "-a")]
+        interfaces = [devices.INTERFACES] if subject == "no" else []
+        return [_query(subject, "-F", "-x"), _query(subject, "-a"), *interfaces]
 
     def references(self, host: Host, subject: str, answers: Answers) -> Iterator[Run]:
         shown = self._shown(host, subject, answers).items()
@@ -166,7 +177,9 @@ class Kernel(Tunable):
             risks += () if key in KNOWN else (Risk.UNVETTED,)
             effect = f" Type {row.type}: changes {_TYPES[row.type]}." if row.type in _TYPES else ""
             default = f" Default {row.default}." if row.default else ""
-            about = printable(KNOWN.get(key, manual.purpose) + effect + default)
+            about = printable(
+                _overridden(host, key, answers) + KNOWN.get(key, manual.purpose) + effect + default
+            )
             running = Setting(key, printable(row.current), _legal(row), about, self.kind, subject, risks)
             known_at_boot = row.reboot is not None and re.fullmatch(r"-?[0-9]+", row.reboot)
             yield from with_boot_value(running, row.reboot) if known_at_boot else [running]
@@ -193,6 +206,15 @@ class Kernel(Tunable):
         return f"{holds} ||\n    {{ {step.command.line}; {holds}; }}"
 
 
+def _overridden(host: Host, key: str, answers: Answers) -> str:
+    if name_of(key) not in _PER_INTERFACE:
+        return ""
+    options = devices.parse_options(answers.output(devices.INTERFACES))
+    interfaces = (name for nic in host.nics for name in nic.interfaces)
+    own = [name for name in interfaces if name_of(key) in options.get(name, ())]
+    return f"Overridden on {listed(own, 3)}. " if own else ""
+
+
 def holds_words(host: Host, key: str, value: str) -> list[str]:
     return ["tunable_is", host.settings[key].subject, name_of(key), "4" if is_boot_key(key) else "2", value]
 
@@ -216,18 +238,30 @@ def _rank(key: str, changes: dict[str, Change]) -> int:
 def _step(host: Host, command: str, changes: tuple[Change, ...], flag: str = "", waits: bool = False) -> Step:
     risks = ((Risk.REBOOT,) if waits else ()) + risks_of(host, changes)
     answers = _CONFIRMATION if flag and Risk.RESTRICTED in risks else ()
-    argv = (command, *filter(None, [flag]), "-o", f"{name_of(changes[0].key)}={changes[0].new}")
+    release = tuple(map(int, re.findall(r"[0-9]", host.release)[:2]))  # 7300-02 and 7.3 alike
+    updates = flag and command == "no" and release >= (7, 3) and name_of(changes[0].key) in _LIVE_UPDATE
+    argv = (
+        command,
+        *filter(None, [flag, "-K" if updates else ""]),
+        "-o",
+        f"{name_of(changes[0].key)}={changes[0].new}",
+    )
     return Step(Run(argv, answers=answers), changes, old_values(changes), risks)
 
 
-def notes(step: Step) -> Iterator[str]:
+def notes(host: Host, step: Step) -> Iterator[str]:
     name = name_of(step.changes[0].key)
     if Risk.RESTRICTED in step.risks:
         asks = isinstance(step.command, Run) and step.command.answers
         confirmed = " Its question is answered with yes, and AIX logs the change at boot." if asks else ""
         yield f"{name} is restricted: IBM wants it changed only on its advice.{confirmed}"
-    if name in _PER_INTERFACE:
-        yield f"An interface's own {name} overrides this one; `ifconfig -a` shows which have one."
+    interfaces = (interface for nic in host.nics for interface in nic.interfaces)
+    own = [each for each in interfaces if name in _PER_INTERFACE and host.value(f"{each}/in-force/{name}")]
+    if own:
+        yield (
+            f"Warning: this changes nothing on {listed(own, 3)}, where the interface's own {name} is in force. "
+            f"Change {own[0]}/attr/{name} instead."
+        )
 
 
 def check_locks(host: Host, wanted: Values) -> None:

@@ -16,13 +16,15 @@ from nictune.core.host.host import Host, Queue
 from nictune.core.host.settings import Change, CpuBinding, Fixed, Setting, Values
 from nictune.core.search.result import Kind
 
-from .attributes import parents_of
+from .channels import parents_of
 
 _ABOUT = (
     "The CPU that takes this queue's interrupts. The first thread of a core of its own is fastest; "
     "any releases the level to every CPU. A binding lasts until the next reboot."
 )
 _STUCK = Fixed("bound to CPU 0 until the next reboot")
+_VIRTUAL = Fixed("bindintcpu is not known to take a virtual adapter's level")
+_UNNAMED = Fixed("the driver does not name this queue's level")
 
 
 def _query(queue: Queue) -> Run:
@@ -37,7 +39,7 @@ def parse_binding(text: str) -> str | None:
 
 
 def unread(host: Host, answers: Answers) -> Iterator[str]:
-    if queue := next((queue for queue in host.queues if host.value(queue.cpus_key) is None), None):
+    if queue := next((q for q in host.queues if not q.managed and host.value(q.cpus_key) is None), None):
         yield f"The binding of {queue.nic} {queue.name} is unknown: {quote_reply(answers, _query(queue))}"
 
 
@@ -60,10 +62,14 @@ class Levels(Tunable):
         return [nic.name for nic in host.nics if nic.queues]
 
     def requests(self, host: Host, subject: str) -> Iterator[Run]:
-        return map(_query, host.nic(subject).queues)
+        return (_query(queue) for queue in host.nic(subject).queues if not queue.managed)
 
     def settings(self, host: Host, subject: str, answers: Answers) -> Iterator[Setting]:
         for queue in host.nic(subject).queues:
+            if queue.managed:
+                shown, fixed = (None, _UNNAMED) if queue.irq is None else (ANY, _VIRTUAL)
+                yield Setting(queue.cpus_key, shown, fixed, "AIX chooses the CPU.", self.kind, subject)
+                continue
             reply = answers.replies.get(_query(queue))
             value = parse_binding(reply.output) if reply else None
             stuck = value not in (None, ANY) and 0 in parse_list(value or "")

@@ -9,7 +9,7 @@ from .partition import configure
 
 
 def _channel(machine: Machine, level: str) -> Channel:
-    for card in machine.scenario.nics:
+    for card in (card for card in machine.scenario.nics if card.driver != "vioent"):
         for ring, channel in enumerate(machine.port(card).channels):
             if str(queue_irq(card, ring)) == level:
                 return channel

@@ -11,31 +11,53 @@ from .partition import configure, specification, values
 
 PHYSICAL = "PCIe2 4-Port Adapter (10GbE SFP+) (e4148a1614109304)"
 VIRTUAL = "Virtual I/O Ethernet Adapter (l-lan)"
+CHANNEL = "EtherChannel / IEEE 802.3ad Link Aggregation"
+_VIRTUAL_SPACE = "262144"  # the driver's default for an interface's tcp_sendspace
+
+
+def _virtual_buses(machine: Machine) -> dict[str, str]:
+    virtual = specification(machine).virtual
+    cards = (card for card in machine.scenario.nics if card.driver == "vioent")
+    return {virtual.name: virtual.bus} | {card.name: card.bus for card in cards}
 
 
 def lsdev(machine: Machine) -> str:
-    cards = (f"{card.name}:e4148a161410930:{PHYSICAL}" for card in machine.scenario.nics)
-    return "\n".join([f"{specification(machine).virtual.name}:IBM,l-lan:{VIRTUAL}", *cards])
+    kinds = {card.name: f"e4148a161410930:{PHYSICAL}" for card in machine.scenario.nics}
+    kinds |= dict.fromkeys(_virtual_buses(machine), f"IBM,l-lan:{VIRTUAL}")
+    if channel := machine.scenario.channel:
+        kinds[channel] = f"ibm_ech:{CHANNEL}"
+    return "\n".join(f"{name}:{kind}" for name, kind in sorted(kinds.items()))
 
 
 def lscfg(machine: Machine, arguments: Words) -> str:
-    virtual = specification(machine).virtual
     match arguments:
-        case ["-vpl", name] if name == virtual.name:
-            return f"  {name:<16} {virtual.bus}  {VIRTUAL}"
+        case ["-vpl", name] if bus := _virtual_buses(machine).get(name):
+            return f"  {name:<16} {bus}  {VIRTUAL}"
         case ["-vpl", name] if card := machine.scenario.card(name):
             return f"  {name:<16} {card.bus}  {PHYSICAL}\n\n        Feature Code/Marketing ID...EN0S"
     raise not_simulated("lscfg", arguments)
 
 
 def ifconfig(machine: Machine) -> str:
-    virtual = specification(machine).virtual
-    addresses = {virtual.name: virtual.address} | {card.name: card.address for card in machine.scenario.nics}
+    virtual, cards, channel = specification(machine).virtual, machine.scenario.nics, machine.scenario.channel
+    addresses = {channel: cards[0].address} if channel else {card.name: card.address for card in cards}
     flags = "1e084863,480<UP,BROADCAST,NOTRAILERS,RUNNING,SIMPLEX,MULTICAST,GROUPRT,64BIT,CHAIN>"
-    return "\n".join(
-        f"en{name[3:]}: flags={flags}\n        inet {address} netmask 0xffffff00"
-        for name, address in addresses.items()
-    )
+    lines = []
+    for name, address in ({virtual.name: virtual.address} | addresses).items():
+        lines += (f"en{name[3:]}: flags={flags}", f"        inet {address} netmask 0xffffff00")
+        if (space := values(machine).running.get(f"en{name[3:]}/tcp_sendspace")) is not None:
+            lines.append(f"         tcp_sendspace {space or _VIRTUAL_SPACE}")
+    return "\n".join(lines)
+
+
+def ethchan_config(machine: Machine, arguments: Words) -> str:
+    match arguments:
+        case ["-c", channel, "hash_mode", value] if channel == machine.scenario.channel:
+            if not specification(machine).takes(key := f"{channel}/hash_mode", value):
+                raise Failure(f"ethchan_config: the value {value} is not valid")
+            values(machine).running[key] = values(machine).saved[key] = value
+            return ""
+    raise not_simulated("ethchan_config", arguments)
 
 
 def _attributes(machine: Machine, tool: str, device: str) -> dict[str, AttributeSpec]:
@@ -68,6 +90,7 @@ def chdev(machine: Machine, arguments: Words) -> str:
     if not found:
         raise not_simulated("chdev", arguments)
     device, flag, wanted = found[1], found[3], dict(re.findall(r"(\w+)=(\S*)", found[2]))
+    wanted = {name: "" if value == "NULL" else value for name, value in wanted.items()}
     attributes = _attributes(machine, "chdev", device)
     for name, value in wanted.items():
         if name not in attributes or not attributes[name].takes(value):

@@ -35,7 +35,14 @@ def boot(scenario: Scenario, saved: Mapping[str, str] | None = None) -> State:
 
 
 def queue_counts(card: NicSpec, running: Mapping[str, str]) -> tuple[int, int]:
-    return int(running[f"{card.name}/queues_rx"]), int(running[f"{card.name}/queues_tx"])
+    return int(running.get(f"{card.name}/queues_rx", 1)), int(running.get(f"{card.name}/queues_tx", 1))
+
+
+def _as_physical(own: Mapping[str, str], bypass: str | None) -> dict[str, str]:
+    """A virtual adapter's small buffers are its ring. Its pool grows too late for a burst."""
+    ring = {"queues_rx": "1", "rx_max_pkts": own["min_buf_small"], "intr_time": "0"}
+    offloads = {"jumbo_frames": "yes", "large_receive": "no", "large_send": "yes" if bypass == "on" else "no"}
+    return {**own, **ring, **offloads}
 
 
 def configure(scenario: Scenario, state: State) -> None:
@@ -45,9 +52,12 @@ def configure(scenario: Scenario, state: State) -> None:
     for card in scenario.nics:
         port = state.ports[card.name]
         own = {key.partition("/")[2]: v for key, v in running.items() if key.startswith(f"{card.name}/")}
+        interface = f"en{(scenario.channel or card.name)[3:]}"
+        if card.driver == "vioent":
+            own = _as_physical(own, running.get(f"{interface}/mtu_bypass"))
         port.user_rss = even_table(int(own["queues_rx"]))
         port.rx_ring, port.rx_usecs = int(own["rx_max_pkts"]), int(own["intr_time"])
-        port.mtu = min(int(running[f"en{card.name[3:]}/mtu"]), 9000 if own["jumbo_frames"] == "yes" else 1500)
+        port.mtu = min(int(running[f"{interface}/mtu"]), 9000 if own["jumbo_frames"] == "yes" else 1500)
         port.features = {
             features.GRO: own["large_receive"] == "yes",
             features.TSO: own["large_send"] == "yes",

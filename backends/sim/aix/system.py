@@ -12,6 +12,7 @@ from nictune.core.change.command import Command, Run
 from nictune.core.host.cpulist import format_list
 
 from . import binding, devices, statistics, tunables
+from .netstat import netstat
 from .partition import specification
 
 _MINUTES_A_YEAR = 525_600
@@ -48,6 +49,9 @@ def _lparstat(machine: Machine) -> str:
         "Mode": "Capped",
         "Entitled Capacity": f"{processors.cores:.2f}",
     }
+    if entitlement := specification(machine).entitlement:
+        facts["Type"] = f"Shared-SMT-{processors.threads_per_core}"
+        facts |= {"Mode": "Uncapped", "Entitled Capacity": f"{entitlement:.2f}"}
     return "\n".join(f"{name:<43}: {value}" for name, value in facts.items())
 
 
@@ -62,6 +66,7 @@ _REPORTS: dict[str, Callable[[Machine], str]] = {
     "mpstat -a": lambda machine: statistics.mpstat(machine, machine.totals),
     # An interval's report comes at once, and is of the second that has just passed.
     "mpstat -a 1 1": lambda machine: statistics.mpstat(machine, machine.latest),
+    "netstat -s": netstat,
     "oslevel -s": lambda machine: specification(machine).release,
     "smtctl": _smtctl,
     "uname -m": lambda _: "00F000004C00",
@@ -74,6 +79,7 @@ _TOOLS: dict[str, Callable[[Machine, Words], str]] = {
     "bindprocessor": binding.bindprocessor,
     "chdev": devices.chdev,
     "entstat": statistics.entstat,
+    "ethchan_config": devices.ethchan_config,
     "lsattr": devices.lsattr,
     "lscfg": devices.lscfg,
     "ps": binding.ps,

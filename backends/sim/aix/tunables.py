@@ -23,12 +23,21 @@ def run(machine: Machine, tool: str, arguments: Words, answers: Words) -> str:
             return "\n".join(f"{_name(key):>26} = {values(machine).running[key]}" for key in shown)
         case ["-h", name] if f"{tool}/{name}" in table:
             return f"Help for tunable {name}:\nPurpose:\nIt has no effect on a demo host.\nValues:"
-        case [*flags, "-o", assignment] if flags in ([], ["-p"], ["-r"]):
+        case [*flags, "-o", assignment] if flags in ([], ["-p"], ["-r"], ["-r", "-K"]):
             name, _, value = assignment.partition("=")
             if f"{tool}/{name}" not in table:
                 raise Failure(f"{tool}: Invalid tunable name {name}")
-            return _set(machine, f"{tool}/{name}", value, "".join(flags), answers)
+            _check_live_update(machine, f"{tool}/{name}", "-K" in flags)
+            return _set(machine, f"{tool}/{name}", value, "".join(flags[:1]), answers)
     raise not_simulated(tool, arguments)
+
+
+def _check_live_update(machine: Machine, key: str, given: bool) -> None:
+    needed = specification(machine).release >= "7300" and specification(machine).tunables[key].type == "R"
+    if needed and not given:
+        raise Failure(f"no: 1485-514 Tunable {_name(key)} requires -K for Live Update operations")
+    if given and not needed:
+        raise Failure(f"no: 1485-513 Tunable {_name(key)} does not support Live Update operations")
 
 
 def _name(key: str) -> str:

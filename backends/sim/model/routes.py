@@ -10,7 +10,7 @@ from nictune.backends.sim.state import Port, State
 from .packets import MICROSECOND, Footprint, footprint
 from .queues import packets_per_poll
 from .sources import Source
-from .unbound import on_aix
+from .unbound import on_aix, sending_card
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,10 @@ def find_routes(scenario: Scenario, state: State, sources: Iterable[Source]) -> 
 
 def _routes(scenario: Scenario, state: State, source: Source) -> Iterator[DataPath]:
     cards, costs = {card.name: card for card in scenario.nics}, scenario.costs
-    card, out_card = cards[source.nic], cards[source.exchange.forward or source.nic]
+    card, out_card = (
+        cards[source.nic],
+        cards[sending_card(scenario, state, source.exchange.forward or source.nic)],
+    )
     port, out_port = state.ports[card.name], state.ports[out_card.name]
     offloads = features.active(card, port.features)
     plain = footprint(source, port.mtu, offloads, packets_per_poll(card, port), costs)

@@ -22,6 +22,17 @@ def is_unbound(channel: Channel) -> bool:
     return len(channel.affinity) > 1
 
 
+def sending_card(scenario: Scenario, state: State, nic: str) -> str:
+    """A hash that leaves out the clients' ports gives all of them the EtherChannel's first member.
+
+    Any other shares the flows as evenly as the switch does, so they leave where they came in.
+    """
+    if not (scenario.channel and state.aix):
+        return nic
+    mode, hashing = (state.aix.running[f"{scenario.channel}/{name}"] for name in ("mode", "hash_mode"))
+    return nic if mode == "round_robin" or hashing.endswith("dst_port") else scenario.nics[0].name
+
+
 def on_aix(
     each: Footprint, exchange: Exchange, state: State, port: Port, channel: Channel, costs: Costs
 ) -> Footprint:
