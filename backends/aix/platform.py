@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -22,6 +23,9 @@ from nictune.core.host.traits import Traits
 from . import adapters, errors, inventory, planner, sampler, script
 from .counters import COUNTERS, counts_drops
 from .tunables import TUNABLES, attributes, channels, kernel, levels, pairs, traits
+
+if TYPE_CHECKING:
+    from nictune.core.host.evidence import Evidence
 
 _RELEASE_SECONDS = 1.5  # for which the first screen waits for oslevel
 EXPORTS = {"script": script_export(script.boot_script, script.INSTALLED_AS)}
@@ -137,6 +141,11 @@ class Aix(Platform):
         listing = (await self._transport.ask([query])).output(query)
         processes = re.findall(r"^ *(\d+) +(.*?) *$", listing, re.MULTILINE)
         return [pid for pid, command in processes if command == name]
+
+    async def evidence(self, host: Host, ports: Sequence[str]) -> "Evidence":
+        from .evidence import gather
+
+        return await gather(self._transport, host, ports, self._sources)
 
     async def sample(
         self,

@@ -11,8 +11,8 @@ RIG = Path(__file__).with_name("aix_rig")
 
 
 _AIX = {
-    "usr/sbin": "bindintcpu bindprocessor chdev ifconfig lsattr lscfg lsdev lssrad no route schedo smtctl",
-    "usr/bin": "entstat lparstat mpstat netperf netserver oslevel ps uname vmstat who",
+    "usr/sbin": "bindintcpu bindprocessor chdev ethchan_config ifconfig lsattr lscfg lsdev lssrad no route schedo smtctl",
+    "usr/bin": "entstat lparstat mpstat netperf netserver netstat oem_setup_env oslevel ps uname vmstat who",
 }
 _FOLDERS = "dev etc opt/real opt/sshd proc run/sshd tmp usr/bin usr/lib usr/lib64 usr/sbin"
 _POSIX = "awk cat date env grep id mkdir mv nohup rm rmdir sed tr wc"
@@ -73,7 +73,7 @@ class StandIn:
             (root / name).symlink_to(f"usr/{name}")
         for name in ("null", "urandom"):
             (root / "dev" / name).touch()
-        for name in ("sh", "ksh"):
+        for name in ("sh", "ksh", "rksh"):
             (root / "usr/bin" / name).symlink_to("/opt/real/ksh93")
         for script in ("aix.ksh", "posix.ksh"):
             shutil.copy(RIG / script, root / "opt")
@@ -86,7 +86,7 @@ class StandIn:
             f"{name}:*:{uid}:{uid}::/:/usr/bin/ksh\n"
             for name, uid in (("root", 0), ("sshd", 7), ("guest", 9))
         )
-        (root / "etc/passwd").write_text("".join(users))
+        (root / "etc/passwd").write_text("".join(users) + "padmin:*:0:0::/:/usr/bin/rksh\n")
 
     def serving(self):
         folder, etc = self._folder, self.root / "etc"
@@ -113,6 +113,7 @@ class StandIn:
             self.write(f"configured/{device}", "0")
         (self.state / "bound").mkdir()
         self.write("boots", "10")
+        self.write("hashing", "default")
         for record in ("log", "not-posix"):
             (self.state / record).touch()
             (self.state / record).chmod(0o666)
@@ -133,6 +134,7 @@ class StandIn:
     def reboot(self):
         """Bindings are lost, saved values come into force, and every adapter gets other levels."""
         shutil.copytree(self.state / "saved", self.state / "running", dirs_exist_ok=True)
+        self.write("hashing", self.read("saved/ent4/hash_mode"))
         for binding in (self.state / "bound").iterdir():
             binding.unlink()
         for counter in [self.state / "boots", *(self.state / "configured").iterdir()]:
@@ -154,6 +156,7 @@ class StandIn:
     def everything(self):
         """All that nictune could have changed."""
         files = (path for view in ("running", "saved", "bound") for path in (self.state / view).rglob("*"))
+        files = (*files, self.state / "hashing")
         return {str(path.relative_to(self.state)): path.read_text() for path in files if path.is_file()}
 
     def ran(self, tool):

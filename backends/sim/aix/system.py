@@ -16,6 +16,9 @@ from .netstat import netstat
 from .partition import specification
 
 _MINUTES_A_YEAR = 525_600
+_SYSTEM = """\
+modelname IBM,DEMO-001  Machine name                         False
+fwversion IBM,DEMO_0001 Firmware version and revision levels False"""
 
 
 def _boot_time(machine: Machine) -> str:
@@ -59,6 +62,7 @@ def _lparstat(machine: Machine) -> str:
 _REPORTS: dict[str, Callable[[Machine], str]] = {
     "env TZ=UTC0 who -b": _boot_time,
     "ifconfig -a": devices.ifconfig,
+    "lsattr -El sys0 -a modelname -a fwversion": lambda _: _SYSTEM,
     "lparstat -i": _lparstat,
     "lparstat -x": lambda _: "LPAR Speculative Execution Mode      : 2",
     "lsdev -Cc adapter -S a -F name:type:description": devices.lsdev,
@@ -79,6 +83,7 @@ _TOOLS: dict[str, Callable[[Machine, Words], str]] = {
     "bindprocessor": binding.bindprocessor,
     "chdev": devices.chdev,
     "entstat": statistics.entstat,
+    "errpt": lambda *_: "",  # a demo logs no errors
     "ethchan_config": devices.ethchan_config,
     "lsattr": devices.lsattr,
     "lscfg": devices.lscfg,

@@ -47,7 +47,7 @@ async def test_no_preset_or_unchecked_value_reaches_cpu_0():
         for name in PRESETS:
             wanted = proposals.preset(session, proposals.Staged(), name, []).wanted
             assert len(wanted) == 9 and "0" not in wanted.values()
-        assert proposals.drop(session, proposals.Staged(), session.host.queues[:1], range(4)).wanted == {
+        assert proposals.drop(session, proposals.Staged(), session.host.nic("ent1").queues[:1], range(4)).wanted == {
             "ent1/q0/cpus": "1"
         }
         with pytest.raises(InputError, match=CPU_0):
@@ -87,7 +87,7 @@ def test_plans(nictune, changes, commands):
         ("plan demo:aix --set ent1/q0/cpus=4 --when boot", "export a boot script"),
         ("plan demo:aix --set schedo/krlock_enable=1 --set schedo/fast_locks=1", "exclude each other"),
         ("plan demo:aix --set process/kvstore/cpus=4-7", "a single CPU"),
-        ("plan demo:aix --preset spread --nic ent0", "neither entstat nor lsattr lists"),
+        ("plan demo:aix --preset spread --nic ent0", "a virtual adapter's level"),
         ("export demo:aix --preset spread --format systemd", "/etc/rc.d/rc2.d"),
         ("plan demo:server --preset spread --when boot", "keeps no next-boot values"),
         ("demo --reboot", "takes a demo's name"),

@@ -86,14 +86,26 @@ async def shown_how(ui):
     await ui.apply()
 
 
+async def raise_queues(ui):
+    await apply_typed(ui)
+    await ui.sees("changes at the next reboot")
+    await ui.press("ctrl+r")
+    await ui.sees("Reboot demo-aix")
+    await ui.press("y")
+    await ui.is_told("has rebooted")
+    await start_load(ui)
+
+
 PLAYS = {
     "server": [drag("q1", 1), drag("q2", 4), drag("q7", 14), spread],
     "router": [apply_typed, undo_and_spread, lambda ui: apply_typed(ui, then=spread)],
     "coalescing": [start_load, apply_typed, apply_typed, shown_how, apply_typed],
     "numa": [start_load, restart_bound, spread, apply_typed, spread],
     "aix": [start_load, spread, apply_typed, apply_typed],
+    "aix-channel": [start_load, raise_queues, spread, apply_typed, apply_typed],
 }
 RISES = {"server": "--+-", "router": "---", "coalescing": "++-++", "numa": "++-+-", "aix": "++++"}
+RISES["aix-channel"] = "+++++"
 
 
 @pytest.mark.parametrize("name", lessons())

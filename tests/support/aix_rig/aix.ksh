@@ -3,6 +3,7 @@
 #
 # ent0 is virtual and carries the connection. ent1 is an EN0S. ent2 and ent3 are an EtherChannel, ent4, and
 # answer only through it. ent5 is not in use, unless the file `sea` makes ent6 a SEA over it.
+# The file `shared` makes the partition an idle one with shared processors, and gives ent0 a level.
 # Bind IDs 0-15 are logical CPUs 0-3, 8-11, 16-19 and 24-27.
 #
 # /var/aix holds: running/ and saved/ values, specs/ (flag, then legal values), bound/ levels and processes.
@@ -21,7 +22,7 @@ in_use() { [[ $1 == ent[0-4] || -f sea && $1 == ent[56] ]]; }
 legal() {
     read -r flag range < "specs/$1"
     [[ $flag == False ]] && return 1
-    [[ -z $2 && $1 == en?/rfc1323 ]] && return
+    [[ $2 == NULL && $1 == en?/rfc1323 ]] && return
     [[ $range == *...* ]] || { [[ " $range " == *" $2 "* ]]; return; }
     high=${range#*...}
     [[ $2 == ?(-)+([0-9]) ]] && (($2 >= ${range%...*} && $2 <= ${high%% *}))
@@ -37,11 +38,17 @@ queue_levels() {
 all_levels() { for adapter in ent1 ent2 ent3 ent5; do queue_levels $adapter; done; }
 
 report() {
+    typeset -li lost=0
+    [[ $1 == ent0 && -f shared ]] && ((lost = ms / 8))
     print -- "-------------------------------------------------------------"
     print "ETHERNET STATISTICS ($1) :\nDevice Type: $2\n"
     printf '%-46s%s\n' 'Transmit Statistics:' 'Receive Statistics:' "Packets: $((ms * 3))" "Packets: $((ms * 6))" \
-        "Bytes: $((ms * 300))" "Bytes: $((ms * 600))" 'Packets Dropped: 0' 'Packets Dropped: 0'
+        "Bytes: $((ms * 300))" "Bytes: $((ms * 600))" 'Packets Dropped: 0' "Packets Dropped: $lost" \
+        'No Carrier Sense: 0' 'CRC Errors: 0' 'S/W Transmit Queue Overflow: 0' "No Resource Errors: $lost"
     print '\nGeneral Statistics:\n-------------------\nNo mbuf Errors: 0'
+    [[ $1 == ent0 ]] && print 'Hypervisor Send Failures: 0\n  Receiver Failures: 0\nHypervisor Receive Failures: 0'
+    [[ $1 == ent4 && $(<hashing) == default ]] && print 'Hash mode: Destination IP address'
+    [[ $1 == ent4 && $(<hashing) == src_dst_port ]] && print 'Hash mode: Source and destination TCP/UDP ports'
     [[ $1 == ent[046] ]] && return
     print 'Physical Port Speed: 10Gbps Full Duplex\nAssigned Interrupt Source Numbers: '
     [[ $1 == ent5 ]] || print "\t$(first_level $1)\tMGT"
@@ -163,7 +170,7 @@ do_chdev() {
         for signal in HUP INT TERM; do kill -s $signal $$; done
         print 'still working'
     fi
-    for pair in "${pairs[@]}"; do print -r -- "${pair#*=}" > saved/$device/${pair%%=*}; done
+    for pair in "${pairs[@]/%=NULL/=}"; do print -r -- "${pair#*=}" > saved/$device/${pair%%=*}; done
     for file in specs/$device/*; do
         [[ -z $how || ($how == U && $(<$file) == True+*) ]] || continue
         print -r -- "$(<saved/${file#specs/})" > running/${file#specs/}
@@ -171,6 +178,26 @@ do_chdev() {
     [[ $device == ent* && -z $how ]] && print $(($(<configured/$device) + 1)) > configured/$device
     print "$device changed"
 }
+
+# As may be so on AIX, lsattr -P does not follow this command. Only entstat does.
+do_ethchan_config() {
+    need_root
+    [[ $1\ $2\ $3 == '-c ent4 hash_mode' ]] || usage "$@"
+    legal ent4/hash_mode "$4" || fail "ethchan_config: $4 is not valid"
+    print -r -- "$4" > saved/ent4/hash_mode
+    print -r -- "$4" > hashing
+}
+
+do_netstat() {
+    [[ $* == -s ]] || usage "$@"
+    print "tcp:\n\t$ms packets sent\n\t\t0 data packets (0 bytes) retransmitted"
+    print "\t\t0 discarded due to listener's queue full\n\t1 connection accept"
+    print "udp:\n\t0 socket buffer overflows\n\t$ms delivered"
+    print "ip:\n\t$ms total packets received\n\t0 ipintrq overflows"
+}
+
+# padmin has root's uid here, so this changes only the shell.
+do_oem_setup_env() { cd / && exec /usr/bin/ksh; }
 
 # A tunable's spec is its type, with ! if it is restricted, and then its range.
 tunable_rows() {
@@ -219,6 +246,15 @@ do_mpstat() {
     -a) typeset system=1 ;;
     *) usage "$@" ;;
     esac
+    if [[ -f shared ]]; then
+        print '\nSystem configuration: lcpu=16 ent=0.5 mode=Uncapped\n\ncpu dev us sy wa id pc %ec'
+        # A folded core is left out of an interval.
+        for cpu in {0..3} {8..11} {16..19} {24..27}; do
+            [[ $* == -a || $cpu -lt 24 ]] && print "  $cpu $((ms * 2)) 38.0 51.0 0.0 11.0 0.0$((cpu == 0 ? 2 : 0)) 0.1"
+        done
+        print "U - - - 0.0 96.0 0.48 96.0\nALL $((ms * 32)) 1.0 2.0 0.0 97.0 0.02 4.0"
+        return
+    fi
     print '\nSystem configuration: lcpu=16 mode=Capped\n\ncpu    min    dev   soft    us    sy    wa    id'
     for cpu in {0..3} {8..11} {16..19} {24..27}; do print "  $cpu 0 $((ms * 2)) 0 $cpu.0 $system.0 0.0 0.0"; done
     print "ALL 0 $((ms * 32)) 0 1.0 1.0 0.0 98.0"
@@ -256,7 +292,8 @@ case $tool\ $* in
 'uname -s') print AIX ;;
 'uname -n') print standin ;;
 'uname -m') print 00F600004C00 ;;
-'oslevel -s') print 7200-05-03-2148 ;;
+'uname -rv') print 2 7 ;;
+'oslevel -s') while [[ -f slow-oslevel ]]; do sleep 0.05; done; print 7200-05-03-2148 ;;
 'who -b') print "   .        system boot Mar 04 10:$(<boots)" ;;
 'route -n get '*) print "   route to: $3\n  interface: en0" ;;
 'lparstat -i') print 'Type                                       : Shared-SMT-4\nMode   : Uncapped' ;;
@@ -273,6 +310,7 @@ case $tool\ $* in
     print "  $2             U78CB.001.TEST001-P1-C$slot-T1  Ethernet Adapter" ;;
 'vmstat -i')
     print 'priority level    type   count module(handler)'
+    [[ -f shared ]] && print "    3   655362   hardware $ms /usr/lib/drivers/vioentdd(4510710.16)"
     for level in $(all_levels); do print "    3   $level   hardware $ms /usr/lib/drivers/pci/shientdd(47bf4f0.16)"; done ;;
 *) [[ $(whence -t do_$tool) == function ]] || usage "$@"; do_$tool "$@" ;;
 esac
