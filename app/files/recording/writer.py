@@ -22,7 +22,7 @@ from .records import CHAPTER_BODY, CHAPTER_FRAMES, FIRST_LINE, Kind, Records, pa
 
 Take = tuple[float, Frame, Host, Sequence[Event], Sequence[Event]]  # what `Writer.add` is given
 
-_REMEMBERED_NAMES = 4  # for each field: the console reads some counts only now and then
+_REMEMBERED_NAMES = 16  # for each field: the console reads the ports in turn
 _EVENTS_A_RECORD = 1000
 
 
