@@ -72,11 +72,13 @@ def _lines(results: Results, name: str, start: int) -> bytes:
 
 
 def without_torn_end(data: bytes) -> bytes | None:
-    """A power cut can spoil the run that was being written, and the last line. Other damage is not hidden."""
-    lines = data.rstrip(b"\0\n").split(b"\n")
+    """A power cut can spoil the run that was being written, or leave zeros in it. Other damage is not hidden."""
+    lines = data.partition(b"\0")[0].split(b"\n")
+    if data.count(b"\n") > len(lines) + 1:
+        return None  # whole runs follow the zeros
     if not lines[0].endswith(tuple(b'"%b":[' % name.encode() for name in _LISTS.values())):
         return None
-    for spoilt in range(min(3, len(lines))):
+    for spoilt in range(min(2, len(lines))):
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             mended = b"".join([*lines[: len(lines) - spoilt], b"]}"])
             msgspec.json.decode(mended, type=msgspec.Raw)
