@@ -31,14 +31,15 @@ _HASH_MODES = {
 }
 
 VIRTUAL, SEA = "vioent", "sea"  # as drivers
-# Each fault of a link is told by a line, and by the values of that line which show the fault.
+_ACTOR, _PARTNER = (rf"{end} State:(?:(?!State:)[\s\S])*?" for end in ("Actor", "Partner"))
+# Each fault of a link is told by a line, and by the words in it that show the fault.
 LINK_FAULTS = {
-    "on-backup": (r"^Active channel: *(\w+)", ("backup",)),
-    "not-aggregated": (r"Aggregation status: *(\w+)", ("Failed", "Negotiating")),
-    "not-distributing": (r"Actor State:(?:\s*\n.*){0,8}?Distributing: *(\w+)", ("Disabled",)),
-    "out-of-sync": (r"Actor State:(?:\s*\n.*){0,8}?Synchronization: *(\w+)", ("OUT_OF_SYNC",)),
-    "partner-out-of-sync": (r"Partner State:(?:\s*\n.*){0,8}?Synchronization: *(\w+)", ("OUT_OF_SYNC",)),
-    "in-limbo": (r"^Driver Flags:.*?\b(Limbo|Running)", ("Limbo",)),
+    "on-backup": (r"^Active channel:(.*)", ("backup",)),
+    "not-aggregated": (r"Aggregation status:(.*)", ("Failed", "Negotiating")),
+    "not-distributing": (rf"{_ACTOR}Distributing:(.*)", ("Disabled",)),
+    "out-of-sync": (rf"{_ACTOR}Synchronization:(.*)", ("OUT_OF_SYNC",)),
+    "partner-out-of-sync": (rf"{_PARTNER}Synchronization:(.*)", ("OUT_OF_SYNC",)),
+    "in-limbo": (r"^Driver Flags:(.*(?:\n[ \t].*)*)", ("Limbo",)),
 }
 BUFFER_SIZES = ("tiny", "small", "medium", "large", "huge")
 _BUFFER_ROWS = {
@@ -109,7 +110,7 @@ def _report(text: str) -> Report:
 def _link_faults(text: str) -> Iterator[tuple[str, int]]:
     for name, (line, faulty) in LINK_FAULTS.items():
         if found := re.search(line, text, re.MULTILINE):
-            yield name, int(found[1] in faulty)
+            yield name, int(any(word in faulty for word in found[1].split()))
 
 
 def _buffers(text: str) -> Iterator[tuple[str, int]]:

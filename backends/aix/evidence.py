@@ -17,7 +17,9 @@ _MOST_LINES, _MOST_ERRORS = 2000, 100
 _SYSTEM = Run(("lsattr", "-El", "sys0", "-a", "modelname", "-a", "fwversion"))
 
 
-async def gather(transport: Transport, host: Host, ports: Sequence[str], sources: Mapping[str, str]) -> Evidence:
+async def gather(
+    transport: Transport, host: Host, ports: Sequence[str], sources: Mapping[str, str]
+) -> Evidence:
     """`sources` names the adapter whose report holds each one's. entstat must not open any other."""
     family = dict.fromkeys(nic.name for port in ports for nic in (host.nic(port), *parents_of(host, port)))
     reported = dict.fromkeys(sources[name] for name in family if name in sources)
@@ -28,14 +30,20 @@ async def gather(transport: Transport, host: Host, ports: Sequence[str], sources
     answers = await transport.ask([_SYSTEM, *(run for *_, run in queries), *([log] if family else [])])
     system = _system(host, answers)
     unread = [f"the {name.lower()} (the host did not tell it)" for name, fact in system.items() if not fact]
-    unread += (f"the {title} of {nic} (`{run.line}` failed)" for nic, title, run in queries if not _ok(answers, run))
+    unread += (
+        f"the {title} of {nic} (`{run.line}` failed)" for nic, title, run in queries if not _ok(answers, run)
+    )
     title = f"The newest {_MOST_ERRORS} entries about these adapters, at most"
     errors = Output(title, log.line, _lines(answers.output(log))[: _MOST_ERRORS + 1])
     return Evidence(
         _known(system),
         {name: _known(_card(host, host.nic(name), answers)) for name in ports},
         errors if _ok(answers, log) else None,
-        tuple(Output(t, run.line, lines, nic) for nic, t, run in queries if (lines := _lines(answers.output(run)))),
+        tuple(
+            Output(t, run.line, lines, nic)
+            for nic, t, run in queries
+            if (lines := _lines(answers.output(run)))
+        ),
         (*unread, *([] if _ok(answers, log) else ["the error log (errpt gave no answer)"])),
     )
 

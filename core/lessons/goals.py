@@ -29,16 +29,6 @@ class Goal(Struct, frozen=True):
     def lacks_load(self, load: LoadSpec | None) -> bool:
         return self.load is not None and (load is None or (self.load == "bound" and not load.bind))
 
-    def needs_reboot(self, host: Host) -> bool:
-        """Each value that is still wrong has been saved for the next boot."""
-        wrong = [
-            (key, wanted)
-            for key, value in host.values().items()
-            for pattern, wanted in self.values.items()
-            if key_matches(pattern, key) and value != wanted
-        ]
-        return bool(wrong) and all(host.value(boot_key(key)) == wanted for key, wanted in wrong)
-
     def missing(self, host: Host, load: LoadSpec | None) -> str:
         """The text names the first unmet condition, and is empty if there is none."""
         if self.lacks_load(load):

@@ -82,6 +82,7 @@ class Lesson(Struct, frozen=True):
     ports: tuple[str, ...]  # whose traffic the readings count
     steps: tuple[LessonStep, ...]
     moral: str
+    nic: str | None = None  # what the map opens on, if not its usual choice
 
 
 class Phase(Enum):

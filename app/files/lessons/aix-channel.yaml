@@ -1,6 +1,7 @@
 version: 1
 title: The AIX study, to its EtherChannel
 ports: [ent1, ent2]
+nic: ent3
 steps:
   - title: Find the limit
     watch:

@@ -10,6 +10,7 @@ from nictune.backends.sim.state import SYSCTLS
 from nictune.backends.transports.requests import NOT_FOUND
 from nictune.core.host.cpulist import format_list
 
+from . import hardware
 from .procfs import allowed_cpus, last_cpu, sysctl_path, write_sysctl
 from .protocols import kernel_log
 from .qdiscs import shaper
@@ -29,6 +30,8 @@ def ip(machine: Machine, arguments: Words) -> str:
             return "\n".join(f"{line}\\       valid_lft forever preferred_lft forever" for line in lines)
         case ["-d", "-o", "link", "show"]:
             return "\n".join(_link_line(machine, *card) for card in cards)
+        case ["-s", "-s", "link", "show", "dev", name]:
+            return hardware.link_counters(machine, name)
         case ["link", "set", "dev", name, "mtu", mtu]:
             return _set_mtu(machine, *_link_value(machine, name, "mtu", mtu))
         case ["link", "set", "dev", name, "txqueuelen", text]:
@@ -149,6 +152,8 @@ def perl(machine: Machine, arguments: Words) -> str:
 
 def sh(machine: Machine, arguments: Words) -> str:
     """A demo's sh knows only the few scripts with which nictune looks at a host."""
+    if len(arguments) > 3 and arguments[1].startswith("log=$(dmesg)"):
+        return hardware.driver_log(machine, arguments[3:])
     script = arguments[-1] if arguments else ""
     if script.endswith("irqbalance --version"):
         raise Failure("irqbalance version 1.9.2")  # it exits with 1 after it has answered

@@ -10,7 +10,7 @@ from nictune.backends.sim.machine import Machine
 from nictune.backends.sim.scenario import NicSpec
 from nictune.backends.sim.state import even_table
 
-from . import coalescing, offloads
+from . import coalescing, hardware, offloads
 from . import ethtool_queries as queries
 from .tree import INVALID, Errno
 
@@ -163,6 +163,7 @@ _QUERIES: dict[str, Callable[[Machine, NicSpec], str]] = {
     "-l": queries.channels,
     "-S": queries.statistics,
     "-x": queries.rss_table,
+    **dict.fromkeys(("-m", "--show-fec", "--show-priv-flags"), hardware.not_offered),
 }
 _WITH_OPTIONS: dict[str, Callable[[Machine, NicSpec, Words], str | None]] = {
     "-A": _set_pause,

@@ -8,6 +8,7 @@ from nictune.backends.sim.machine import Machine
 from nictune.backends.sim.model.meters import Meter
 from nictune.backends.sim.scenario import NicSpec
 
+from .hardware import FIRMWARE
 from .offloads import on_off
 from .procfs import RELEASE
 
@@ -46,7 +47,8 @@ def link(machine: Machine, card: NicSpec) -> str:
 
 
 def identity(machine: Machine, card: NicSpec) -> str:
-    return f"driver: {card.driver}\nversion: {RELEASE}\nbus-info: {card.bus}\nsupports-statistics: yes"
+    versions = f"version: {RELEASE}\nfirmware-version: {FIRMWARE}"
+    return f"driver: {card.driver}\n{versions}\nbus-info: {card.bus}\nsupports-statistics: yes"
 
 
 def _tabbed(fields: Mapping[str, object]) -> list[str]:

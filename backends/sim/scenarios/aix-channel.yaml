@@ -15,7 +15,7 @@ application: {name: kvstore, pid: 7340212, workers: 8}
 traffic:
   - {nic: ent1, rate: 30000, flows: 80, skew: 0.4, request: 200, response: 200, gives_way: true}
   - {nic: ent2, rate: 30000, flows: 80, skew: 0.4, request: 200, response: 200, gives_way: true}
-costs: {interrupt: 1.2, receive: 0.9, stack: 2.8, transmit: 1.9, application: 4.0, remote: 0.08, sibling: 0.15,
+costs: {interrupt: 1.2, receive: 0.9, stack: 2.8, transmit: 2.6, application: 4.0, remote: 0.08, sibling: 0.15,
         round_trip: 60}
 load:
   address: 198.18.1.2

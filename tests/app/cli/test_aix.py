@@ -47,9 +47,9 @@ async def test_no_preset_or_unchecked_value_reaches_cpu_0():
         for name in PRESETS:
             wanted = proposals.preset(session, proposals.Staged(), name, []).wanted
             assert len(wanted) == 9 and "0" not in wanted.values()
-        assert proposals.drop(session, proposals.Staged(), session.host.nic("ent1").queues[:1], range(4)).wanted == {
-            "ent1/q0/cpus": "1"
-        }
+        assert proposals.drop(
+            session, proposals.Staged(), session.host.nic("ent1").queues[:1], range(4)
+        ).wanted == {"ent1/q0/cpus": "1"}
         with pytest.raises(InputError, match=CPU_0):
             session.platform.plan(session.host, {"ent1/q0/cpus": "0"})
 
@@ -204,7 +204,7 @@ CHANGES = st.sampled_from(
             for name in ("queues_rx", "intr_time", "intr_time@boot")
             for value in (3, 7)
         ),
-        *("en1/attr/thread=on", "en1/attr/rfc1323=1", "en1/attr/rfc1323=unset", "en1/attr/mtu@boot=9000"),
+        *("en1/attr/thread=on", "en1/attr/rfc1323=1", "en1/attr/rfc1323=unset", "en0/attr/mtu@boot=9000"),
         *("no/sb_max=2m", "no/sb_max@boot=4m", "no/ipqmaxlen=200", "schedo/krlock_enable=3"),
         *("process/kvstore/cpus=12", "process/kvstore/cpus=any"),
     ]

@@ -31,14 +31,14 @@ async def test_a_drag_binds_and_only_unbound_rows_are_bands():
         assert re.search(r"│· · · ·│· · · ·│  \d\d\.\dk│· · · ·│", ui.lines[ui.row("q1")])
 
 
-async def test_an_adapter_without_levels_has_gauges_and_says_why_it_has_no_rows():
+async def test_a_virtual_adapter_has_a_row_and_gauges():
     async with console("demo:aix", (80, 24)) as ui:
         await ui.press("n")
         await ui.dialog(Menu)
         await ui.press("up", "enter")
         for _ in range(2):
             await elapse(ui)
-        assert "ent0 has no rows: neither entstat nor lsattr lists interrupt levels for it." in ui.text
+        assert re.search(r"rx0 655362 .*any CPU, 4\d irq/s", ui.text)
         assert re.search(r"rx .* 40 pps", ui.text)
 
 

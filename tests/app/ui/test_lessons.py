@@ -3,14 +3,17 @@
 import re
 
 import pytest
+from textual.events import Key
 
 from nictune.app.files.lessons import lessons
 from nictune.app.files.preferences import config_folder, read_preferences
 from nictune.app.ui.actions.load import current_load
+from nictune.app.ui.dialogs.base import Question
 from nictune.app.ui.display_options import DisplayOptions
 from nictune.app.workflows.host.activity import Task
 from nictune.core.lessons.lesson import Phase
 from nictune.widgets.lesson import LessonPanel
+from tests.app.ui.test_mouse import click
 from tests.support.console import console, elapse
 
 SMALL, LARGE = (80, 24), (160, 48)
@@ -86,6 +89,12 @@ async def shown_how(ui):
     await ui.apply()
 
 
+async def first_reading(ui):
+    """A reboot lies between this reading and the one before, so it gives no frame."""
+    await ui.session.clock.sleep(1)
+    await ui.until(lambda: ui.session.monitor.latest.counters.boot_id == ui.session.host.boot_id)
+
+
 async def raise_queues(ui):
     await apply_typed(ui)
     await ui.sees("changes at the next reboot")
@@ -93,6 +102,7 @@ async def raise_queues(ui):
     await ui.sees("Reboot demo-aix")
     await ui.press("y")
     await ui.is_told("has rebooted")
+    await first_reading(ui)
     await start_load(ui)
 
 
@@ -132,6 +142,43 @@ async def test_a_lesson_is_played_to_its_end_and_every_step_moves_a_number(name)
         await reads(ui)
         await ui.press("N")
         await ui.until(lambda: "LESSON" not in ui.text and "a apply" in ui.text)
+
+
+async def test_the_aix_study_by_mouse_alone(monkeypatch):
+    monkeypatch.setattr(Key, "__init__", lambda *_: pytest.fail("a key was pressed"))
+
+    async def load():
+        await click(ui, "L show me")
+        await click(ui, "Start")
+        await ui.until(lambda: ui.view.activity.load)
+
+    async def change():
+        await click(ui, "L show me")
+        await ui.until(lambda: ui.view.staged.wanted)
+        await click(ui, "a apply")
+        await ui.dialog(Question)
+        await ui.outcome_of(lambda: click(ui, "(y)"))
+
+    async def queues():
+        await change()
+        await click(ui, "ctrl+r")
+        await click(ui, "Reboot (y)")
+        await ui.is_told("has rebooted")
+        await first_reading(ui)
+        await load()
+
+    async with console("demo:aix-channel", lesson=lessons()["aix-channel"]) as ui:
+        await elapse(ui, 2)
+        for act in (load, queues, change, change, change):
+            await act()
+            while page(ui).phase is not Phase.EXPLAINING:
+                await elapse(ui, 3)
+            packets = page(ui).meters[0].now
+            await click(ui, "N next")
+        assert page(ui).phase is Phase.FINISHED and packets == pytest.approx(3.8e6, rel=0.05)
+        await click(ui, "7 Journal")
+        await ui.sees("in force")
+        assert "saved for the next boot" not in ui.text
 
 
 async def test_a_step_waits_for_the_host_and_not_for_what_is_staged():

@@ -80,6 +80,8 @@ REPORTS = {
     "entstat-d/vlan-blank-device-type": ("ent13", "", None, (563761, 57750627, 2288), (600602, 63284179, 0)),
 }
 RINGS = {
+    "entstat-d/vioent-client-full": ([116444596], []),
+    "entstat-d/vioent-trunk": ([42181793906], []),
     "entstat-d/elxent-multifunction-10g": ([0, 0, 0], [0, 0]),
     "entstat-d/elxent-pcie2-10g": ([81107, 210174400, 253252022], [208079618, 174751382]),
     "entstat-d/lnc2ent-pcie3-3rx-2tx": ([9382364, 563205966, 1615438976], [25076591, 21392257]),
@@ -154,8 +156,8 @@ def test_ifconfig():
     ("name", "expected"),
     [
         ("lparstat-i/power8-dedicated-smt4", ("Dedicated-SMT-4", "Capped", "2.00")),
-        ("lparstat-i/shared-smt-no-width", ("Shared-SMT", "Uncapped", "0.70")),
-        ("lparstat-i/shared-smt4", ("Shared-SMT-4", "Uncapped", "0.30")),
+        ("lparstat-i/shared-smt-no-width", ("Shared-SMT", "Uncapped", "0.70", "128")),
+        ("lparstat-i/shared-smt4", ("Shared-SMT-4", "Uncapped", "0.30", "128")),
     ],
 )
 def test_lparstat(name, expected):
@@ -252,7 +254,7 @@ def test_mpstat():
     old, new = (
         statistics.parse_cpus(sample(n)) for n in ("mpstat-a/shared-smt8-t1", "mpstat-a/shared-smt8-t2")
     )
-    assert astuple(old[0]) == (117140, 66.7, 18.4)
+    assert astuple(old[0]) == (117140, 66.7, 18.4, 0)
     steps = [new[cpu].device_interrupts - old[cpu].device_interrupts for cpu in old]
     assert steps == [251, 220, 213, 209, 211, 208, 208, 209]
 
@@ -265,3 +267,63 @@ def test_tunables():
     manual = kernel.parse_help(sample("schedo-h/study-krlock_enable"))
     assert (manual.default, manual.limits, manual.type) == ("1", (0, 31), "Dynamic")
     assert manual.purpose.startswith("krlock bitwise options 1-enabled")
+
+
+CASES = corpus.CORPUS.parent / "cases"
+
+
+def case(name):
+    return (CASES / "aix" / f"{name}.txt").read_text()
+
+
+def test_an_idle_shared_partition_reads_as_idle():
+    interval = statistics.parse_interval(case("mpstat-1-1-idle-shared"))
+    loads = interval.loads({cpu: cpu // 4 for cpu in range(8)})
+    # The first core ran for 0.02 of the second, so CPU 0's 38 + 51 are 1.78% of it.
+    assert [round(sum(load), 2) for load in loads.values()] == [1.78, 0.38, 0.84, 0.86, 0, 0, 0, 0]
+    assert (interval.used, interval.entitled, interval.mode) == (0.02, 1.0, "Uncapped")
+    older = statistics.parse_interval(case("mpstat-a-shared-wt"))
+    assert astuple(older.cpus[1]) == (13207567, 32.6, 11.5, 0) and (older.used, older.entitled) == (0.01, 0.5)
+
+
+def test_the_buffers_attributes_and_the_refusals_of_7_3():
+    attributes = devices.parse_attributes(case("lsattr-El-vioent-buffers"))
+    assert [int(a.value) for a in attributes.values()] == [
+        64,
+        64,
+        64,
+        256,
+        2048,
+        2048,
+        24,
+        24,
+        24,
+        128,
+        512,
+        512,
+    ]
+    assert devices.parse_range(case("lsattr-Rl-buf_mode")).values == ("min", "max", "max_min")
+    assert "with -K added" in errors.explain(None, Reply(1, case("no-73-requires-K")))
+    assert "without it" in errors.explain(None, Reply(1, case("no-73-refuses-K")))
+
+
+def test_a_trunks_report_explains_its_drops():
+    (trunk,) = entstat.parse(sample("entstat-d/vioent-trunk")).values()
+    assert trunk.driver.named["Invalid VLAN ID Packets"] == 312_738_106
+    assert [trunk.states[f"{row}-small"] for row in ("least", "most", "peak", "lowest")] == [
+        512,
+        2048,
+        791,
+        502,
+    ]
+
+
+def test_the_captured_client_vios_and_quiet_partition(nictune):
+    client, vios, quiet = (CASES / f"aix_{name}.tar.gz" for name in ("client", "vios", "delayed_ack_cured"))
+    advice = nictune("advise", client).out
+    assert "2.40M packets lost for want of buffers" in advice and "min_buf_small=4096" in advice
+    assert "max_buf_small=4096" in advice and "655362" in nictune("show", client).out
+    assert nictune("plan", client, "--set=no/ipqmaxlen=250").commands == ["no -r -K -o ipqmaxlen=250"]
+    assert "[ent4/buffers]" in nictune("advise", vios).out
+    assert "every client partition" in nictune("plan", vios, "--set=ent5/attr/jumbo_frames=yes").out
+    assert "nodelayack" not in nictune("advise", quiet).out

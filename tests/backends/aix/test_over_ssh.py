@@ -15,6 +15,7 @@ from nictune.app.workflows.host.drift import find_drift
 from nictune.app.workflows.host.session import open_session
 from nictune.backends.connection import Options
 from nictune.core.change.plan import Status
+from nictune.core.host.entitlement import Entitlement, entitlement_in
 from tests.support.captures import without_counts
 from tests.support.console import console
 from tests.support.demo_host import apply, proposed
@@ -63,7 +64,7 @@ def test_discovery(on_aix):
     levels = {queue["name"]: queue["irq"] for queue in nics["ent3"]["queues"]}
     assert levels == {"tx0": 33001, "tx1": 33002, "rx0": 33003, "rx1": 33004}
     assert [queue["irq"] for queue in nics["ent5"]["unlabelled_vectors"]] == [35001, 35002]
-    assert (nics["ent0"]["queues"], nics["ent0"]["up"], nics["ent5"]["up"]) == ([], True, False)
+    assert (len(nics["ent0"]["queues"]), nics["ent0"]["up"], nics["ent5"]["up"]) == (1, True, False)
     queue = nics["ent2"]["queues"][0]
     assert (queue["cpus"], queue["interrupts"]) == (list(range(16)), None)
     assert queue["total_interrupts"] > 0 and queue["rx_packets"] > 0
@@ -84,7 +85,8 @@ def test_the_study_is_applied_as_previewed_and_undone(aix, on_aix):
     assert commands == [
         "chdev -l ent2 -a queues_rx=3 -P",
         "chdev -l ent3 -a queues_rx=3 -P",
-        "chdev -l ent4 -a hash_mode=src_dst_port -a mode=8023ad -P",
+        "ethchan_config -c ent4 hash_mode src_dst_port",
+        "chdev -l ent4 -a mode=8023ad -P",
         "chdev -l en1 -a rfc1323=1 -a thread=on",
         "no -p -o tcp_nodelayack=0",
         "printf '%s\\n' yes no | schedo -p -o krlock_enable=1",
@@ -94,8 +96,8 @@ def test_the_study_is_applied_as_previewed_and_undone(aix, on_aix):
         "bindprocessor 4242 15",
     ]
     assert aix.everything() == untouched
-    assert "Done: 7 applied, 3 pending." in on_aix(f"apply --yes {STUDY}").out
-    assert aix.ran("chdev") == commands[:4]
+    assert "Done: 8 applied, 3 pending." in on_aix(f"apply --yes {STUDY}").out
+    assert aix.ran("chdev") == [command for command in commands if command.startswith("chdev")]
     assert aix.bindings() == {"31001": "4", "31002": "8", "31003": "12", "appd": "15"}
     assert (aix.both("ent3/queues_rx"), aix.both("schedo/krlock_enable")) == (("2", "3"), ("1", "1"))
     assert "bindintcpu -q 31002" in aix.read("log").partition("bindintcpu 31002 8")[2]
@@ -257,6 +259,44 @@ def test_a_snapshot_under_load_with_aix_as_host_and_client(aix, on_aix, nictune)
     assert nictune("plan loaded.json --set ent1/q0/cpus=any").commands == ["bindintcpu -u 31001"]
     compared = nictune("compare loaded.json loaded.json").out
     assert "transactions" in compared and "n/a" not in compared
+
+
+def test_an_idle_shared_partition_is_idle_and_its_virtual_adapter_has_a_row(aix, on_aix):
+    aix.write("shared")
+    on_aix("snapshot -o idle.json --seconds 1")
+    frame = load_snapshot(Path("idle.json")).frames[-1]
+    assert [round(frame.cpus[cpu].busy, 1) for cpu in range(16)] == [1.8] * 4 + [0] * 12
+    assert entitlement_in(frame.levels) == Entitlement(0.02, 0.5, 4)
+    assert sum(frame.interrupts["ent0/rx0"].values()) == pytest.approx(1000, rel=0.5)
+    assert frame.events["buffers/loss/none"]["ent0"] == pytest.approx(125, rel=0.5)
+
+
+def test_padmin_reads_changes_and_undoes_through_oem_setup_env(aix, on_aix):
+    untouched = aix.everything()
+    on_aix("apply --yes --set ent4/attr/hash_mode=src_dst_port", target="padmin@aix")
+    assert aix.read("hashing") == "src_dst_port" and aix.ran("oem_setup_env")
+    on_aix("undo --yes", target="padmin@aix")
+    assert aix.everything() == untouched
+    aix.write("garbled/oem_setup_env", "Access to run command is not valid.")
+    assert "On a VIOS, log in as padmin" in on_aix("show", target="padmin@aix", status=1).err
+
+
+async def test_a_slow_oslevel_holds_nothing_up(aix):
+    aix.write("slow-oslevel")
+    async with session_on(aix) as session:
+        assert session.host.release == "7.2"
+        (aix.state / "slow-oslevel").unlink()
+        async with asyncio.timeout(60):
+            while session.host.release != "7200-05-03-2148":
+                await session.monitor.counters()
+
+
+def test_a_job_from_before_a_crash_is_not_waited_for(aix, on_aix):
+    (job := aix.root / "etc/nictune-job").mkdir()
+    (job / "pid").write_text("1\n")
+    (job / "boot").write_text("   .        system boot Jan 01 00:00\n")
+    on_aix("apply --yes --set en1/attr/thread=on")
+    assert aix.both("en1/thread") == ("on", "on")
 
 
 async def test_drift_is_noticed(aix):

@@ -10,6 +10,7 @@ pytestmark = pytest.mark.slow
 CHANGES = {
     "en0/attr/mtu": "9000",
     "en1/attr/rfc1323": "1",
+    "ent4/attr/hash_mode": "src_dst_port",
     "no/ipforwarding": "1",
     "ent1/q0/cpus": "4",
     "process/4242/cpus": "5",
@@ -17,6 +18,7 @@ CHANGES = {
 # They report no error, and change nothing.
 DEAF = """
 chdev() { :; }
+ethchan_config() { :; }
 no() { case $1 in -F) command no "$@" ;; esac; }
 bindintcpu() { case $1 in -q) command bindintcpu "$@" ;; esac; }
 bindprocessor() { case $1 in -q) command bindprocessor "$@" ;; esac; }

@@ -6,8 +6,9 @@ from statistics import mean, stdev
 import pytest
 from msgspec.structs import replace
 
+from nictune.app.files.demos import DemoFiles
 from nictune.app.workflows.measure.recorder import record
-from nictune.backends.demos import own_goal, own_load
+from nictune.backends.demos import own_goal, own_load, reboot_demo
 from nictune.backends.sim import demo_names
 from nictune.backends.sim.scenario import load_scenario
 from nictune.core.errors import InputError
@@ -136,3 +137,19 @@ async def test_two_runs_of_the_same_settings_differ_by_a_percent_or_so(name):
         runs = [await record(session, "", 1, load) for _ in range(8)]
     figures = [figures_of(run.frames[0], loaded_ports(run.host, load), run.load)[goal] for run in runs]
     assert 0.001 < stdev(figures) / mean(figures) < 0.03
+
+
+async def test_the_etherchannel_reaches_the_studys_result():
+    def bound(port, first):
+        return [f"{port}/q{ring}/cpus={first + 4 * ring}" for ring in range(7)]
+
+    rates = [(await true_figures("aix-channel", 2))["pps"]]
+    await change("aix-channel", "ent3/attr/queues_*x=7")
+    reboot_demo("aix-channel", DemoFiles())
+    tunables = ["schedo/krlock_enable=1", "no/tcp_nodelayack=0"]
+    for step in ([], bound("ent1", 4) + bound("ent2", 32), tunables, ["ent3/attr/hash_mode=src_dst_port"]):
+        if step:
+            await change("aix-channel", *step)
+        rates.append((await true_figures("aix-channel", 2))["pps"])
+    print("aix-channel:", rates)
+    assert rates == sorted(rates) and rates[-1] == pytest.approx(3.8e6, rel=0.03)
