@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from nictune.core.host.host import Host, Queue
-from nictune.core.host.keys import key_matches
+from nictune.core.host.keys import boot_key, key_matches
 from nictune.core.host.topology import Cpu
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.placement.faults import Fault, Judge
@@ -39,7 +39,8 @@ class Goal(Struct, frozen=True):
         for key, value in host.values().items():
             for pattern, wanted in self.values.items():
                 if key_matches(pattern, key) and value != wanted:
-                    yield f"{key} is {value}, not {wanted}"
+                    waits = host.value(boot_key(key)) == wanted
+                    yield f"{key} changes at the next reboot" if waits else f"{key} is {value}, not {wanted}"
             for pattern, (least, most) in self.between.items():
                 if key_matches(pattern, key) and not least <= int(value) <= most:
                     yield f"{key} is {value}, not {least} to {most}"
