@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from nictune.core.display.text import counted, round_ceiling
+from nictune.core.display.text import counted, listed, round_ceiling
 from nictune.core.host.host import Host
 from nictune.core.host.settings import Change
 from nictune.core.measure.comparison import Comparison
@@ -86,8 +86,9 @@ def of_trial(trial: Trial) -> Document:
     )
     facts = _facts(trial, *host_facts(trial.runs[0].snapshot)) if trial.runs else _facts(trial)
     lead += warnings(trial.cautions)
-    said = _worded(trial.changes, scenes[-1].host if scenes else None)
-    topics = Topic("Result", [trials.conclusion(trial)]), note_topic(None)
+    host = scenes[-1].host if scenes else None
+    said = _worded(trial.changes, host)
+    topics = Topic("Result", [trials.conclusion(trial)]), _risks(trial.changes, host), note_topic(None)
     return Document("Trial", trial.label, facts, said, lead, sections, trial.simulated, trial.verdict, topics)
 
 
@@ -130,6 +131,14 @@ def _worded(changes: Sequence[Change], host: Host | None) -> str:
     return change_words(own or changes) or "No setting changed."
 
 
+def _risks(changes: Sequence[Change], host: Host | None) -> Topic:
+    settings, keys = host.settings if host else {}, dict[str, list[str]]()
+    for key in (change.key for change in changes if change.key in settings):
+        for risk in settings[key].risks:
+            keys.setdefault(risk.value, []).append(key)
+    return Topic("Risk", [f"Changing {listed(its, 3)}: {risk}." for risk, its in keys.items()])
+
+
 def _change_table(changes: Sequence[Change], old: str, new: str) -> list[Block]:
     heading, rows, folded = ("setting", old, new), setting_rows(changes), folded_rows(changes)
     if len(rows) <= _OPEN_CHANGES or len(folded) == len(rows):
@@ -151,7 +160,7 @@ def of_comparison(comparison: Comparison, commands: Commands) -> Document:
         ),
         heat_section(scenes, comparison.nics),
         time_section(sides, comparison.nics),
-        *([vendor_section(after.host, after.incident.evidence)] if after.incident else ()),
+        *([vendor_section(after.host, after.incident)] if after.incident else ()),
         method(after.load_spec, design, *(() if before.invalid or after.invalid else (VALID,))),
     )
     facts = (
@@ -163,6 +172,7 @@ def of_comparison(comparison: Comparison, commands: Commands) -> Document:
     back = [f"The commands are under “{CHANGED}”."] if commands.undo else []
     topics = (
         Topic("Result", [_result(comparison)]),
+        _risks(comparison.settings, after.host),
         Topic("To take it back", back),
         note_topic(after.incident),
     )
@@ -270,7 +280,7 @@ def of_tuning(tuning: Tuning) -> Document:
     if trial := tuning.trial:
         report = of_trial(trial if tuning.settings else replace(trial, commands=Commands()))
         facts, lead = report.facts, [block for block in report.lead if isinstance(block, Span)]
-        topics = [Topic("Change" if tuning.settings else "Tried", [report.conclusion]), *topics]
+        topics = [Topic("Change" if tuning.settings else "Tried", [report.conclusion]), *report.topics[1:]]
         kept = report.sections
         sections = [*kept[:3], search[0], *kept[3:-1], search[1], kept[-1]]
     facts, lead = (*facts, ("Took", tunings.spending(tuning))), [*lead, *warnings(tunings.remarks(tuning))]

@@ -6,6 +6,8 @@ from datetime import UTC, datetime, tzinfo
 
 from nictune.backends.connection import offline
 from nictune.core.counters.frame import Frame, RunningMean, mean_frame
+from nictune.core.counters.series import is_a_time
+from nictune.core.errors import InputError
 from nictune.core.findings.finding import Finding
 from nictune.core.findings.observation import Observation
 from nictune.core.history.bursts import Bursts
@@ -47,6 +49,10 @@ class Course:
             series.index_at,
         )
         self.start, self.end = self.time(0) - snapshot.frames[0].seconds, self.time(self.count - 1)
+        if not (is_a_time(self.start + 1) and is_a_time(self.end)):
+            raise InputError(
+                "This recording is damaged: its frames have no possible times.", "Record it again."
+            )
         self.traces = Traces(self.count)
         self.bursts: list[Event] = []  # of loss, and only as far as these frames show them
         self.unread: dict[str, None] = {}
@@ -133,11 +139,11 @@ class Course:
 
 
 def changed_values(before: Host, after: Host) -> dict[str, tuple[str, str]]:
-    """A running balancer's moves are no change, nor is a value that could not be read, or that follows."""
+    """A running balancer's moves are no change, nor is a value that could not be read, or that nobody sets."""
     free = before.balanced_pins & after.balanced_pins
     pairs = ((key, before.value(key), setting) for key, setting in after.settings.items() if key not in free)
     return {
         key: (old, new.value)
         for key, old, new in pairs
-        if old is not None and new.value is not None and new.value != old and not new.summary
+        if old is not None and new.value is not None and new.value != old and new.restorable
     }

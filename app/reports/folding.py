@@ -51,14 +51,16 @@ class Fold(Struct, frozen=True):
                 lines.append((f"{row.label} (estimate)" if row.estimated else row.label, [row]))
             else:
                 rest[row.nic if len(grid.nics) <= _MOST_FOLDS else "others"].append(row)
-        return lines + [(f"{nic} {REST} {len(rows)}", rows) for nic, rows in rest.items()]
+        return lines + [(f"{nic}: {len(rows)} folded", rows) for nic, rows in rest.items()]
 
     def words(self, grid: Grid) -> list[str]:
         """There is one sentence, or none."""
         parts = [f"{len(self.rows)} of {counted(len(grid.rows), 'queue')}"] if self.rows is not None else []
         parts += [f"{len(self.cpus)} of {len(grid.topology.cpus)} CPUs"] if self.cpus is not None else []
         said = f"The busiest {' and '.join(parts)} are shown."
-        return [f"{said} A row or column with {REST} folds the rest, and shows their highest."] * bool(parts)
+        return [
+            f"{said} The rest are folded, by port and by node ({REST}), and show their highest value."
+        ] * bool(parts)
 
 
 def highest(values: Iterable[float | None]) -> float | None:
@@ -83,7 +85,7 @@ def fold_of(grids: Sequence[Grid]) -> Fold:
     homes = {_home(row) for grid in grids for row in grid.rows if rows is None or row.key in rows}
     by_load = sorted(busy, key=busy.__getitem__, reverse=True)
     # The very busiest are shown even if no queue is on them.
-    ranked = dict.fromkeys([*by_load[:4], *(cpu for cpu in by_load if cpu in homes), *by_load])
+    ranked = dict.fromkeys([*by_load[:4], *(cpu for cpu in by_load if cpu in homes), *by_load[:10]])
     return Fold(rows, frozenset(list(ranked)[:_SHOWN_CPUS]))
 
 

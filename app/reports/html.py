@@ -11,6 +11,7 @@ from itertools import groupby
 from msgspec import Struct
 
 from nictune.core.display.text import round_ceiling, round_si, si
+from nictune.core.findings.observation import SATURATED
 
 from .document import Document, Heat, Plot, Span
 from .numbers import figure, number
@@ -144,6 +145,9 @@ def _heat(chart: Heat) -> Drawing:
             shapes += _cell(box, value, full, ramp, unit, f"{name}, {column}")
             empty += [] if value else ["M{x:.1f} {y:.0f}h{width:.1f}v{height}h-{width:.1f}z".format(**box)]
         top += rise
+    for index in (index for index, busy in enumerate(chart.busy) if busy and busy >= SATURATED):
+        outline = {"x": left + index * step - 1, "y": 41, "width": step, "height": top - 42}
+        shapes.append(_shape("rect", "full", "", "", rx=4, **outline))
     shapes.insert(
         0, _shape("path", "empty", d="".join(empty))
     )  # one element for each would be most of the file

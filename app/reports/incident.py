@@ -33,6 +33,7 @@ from .sections import (
 from .vendor import vendor_section
 
 _OPEN_EVENTS, _MOST_EVENTS = 12, 500
+_UNTIMED = "This file does not keep when the settings changed, so the findings go by those at its end."
 
 
 def incident_report(snapshot: Snapshot, between: remedy.Between) -> Document:
@@ -42,7 +43,7 @@ def incident_report(snapshot: Snapshot, between: remedy.Between) -> Document:
     at_the_end = _last_findings(course, incident, changes, problem)
     opening = (
         Topic("Likely cause", list(filter(None, [cause_words(problem)]))),
-        Topic("Change", remedy.change_text(course, changes, incident, problem)),
+        Topic("Change", remedy.change_text(course, changes, problem)),
         Topic("Result", remedy.result_text(course, changes, problem, at_the_end)),
         Topic("To take it back", remedy.undo_text(changes, incident)),
         note_topic(incident),
@@ -60,13 +61,14 @@ def incident_report(snapshot: Snapshot, between: remedy.Between) -> Document:
         Section(
             "Figures", (*_figure_blocks(course, problem, moment), *clients(Side(snapshot.label, snapshot)))
         ),
-        vendor_section(snapshot.host, incident.evidence, course.counts),
+        vendor_section(snapshot.host, incident, course.counts),
         method(
             snapshot.load_spec, *_design(course), *([VALID] if snapshot.load and not snapshot.invalid else ())
         ),
     )
     facts = (("Host", snapshot.host.name), *host_facts(snapshot), ("Recorded", _period(course)))
-    lead = warnings((*snapshot.invalid, *_gaps(course), *snapshot.cautions))
+    untimed = [_UNTIMED] if remedy.untimed_changes(course) else []
+    lead = warnings((*snapshot.invalid, *_gaps(course), *untimed, *snapshot.cautions))
     kind = "Incident" if problem.burst or problem.cause else "Snapshot"
     verdict = "invalid" if snapshot.invalid and snapshot.load else ""  # only a load makes it a measurement
     return Document(

@@ -160,6 +160,7 @@ class Mask:
         if isinstance(part, Host):
             return structs.replace(part, name=self.name(part.name))
         if isinstance(part, Incident):
+            self._learn_incident(part)  # a note may have been added since the file was read
             return structs.replace(part, note="\n".join(map(self.label, part.note.splitlines())))
         if isinstance(part, tuple):
             return tuple(map(self._renamed, part))

@@ -33,6 +33,7 @@ class Changes(Struct, frozen=True):
     others: list[Change]  # during the recording, and not in the journal
     later: list[Change]  # by nictune, after the recording
     standing: list[Entry]
+    is_journal_whole: bool  # it was read in full, and after the last change
 
     @property
     def all(self) -> list[Change]:
@@ -47,40 +48,48 @@ def _left(entry: Entry) -> Values:
     return entry.wanted if entry.after is None else entry.after
 
 
+def untimed_changes(course: Course) -> list[Change]:
+    """A file that keeps only the last settings still lists those that changed on the way."""
+    host, listed_changes = course.snapshot.host, () if course.changed else course.snapshot.changed_meanwhile
+    free = host.balanced_pins
+    return [
+        c for c in listed_changes if c.key not in free and c.old is not None and c.new == host.value(c.key)
+    ]
+
+
 def changes_of(course: Course, incident: Incident) -> Changes:
     first, last = course.host(0), course.snapshot.host
     during = {key: Change(key, *values) for key, values in changed_values(first, last).items()}
-    free = last.balanced_pins
-    during = during or {c.key: c for c in course.snapshot.changed_meanwhile if c.key not in free}
+    during = during or {change.key: change for change in untimed_changes(course)}
     standing = [entry for entry in incident.entries if entry.standing]
     earlier, later = {}, {}
     for entry in standing:
         for key, new in _left(entry).items():
-            if key in last.settings and last.settings[key].summary:
-                continue
-            if first.value(key) == last.value(key) == new and key not in later:
+            if first.value(key) == last.value(key) == new and key not in later and key not in during:
                 earlier[key] = Change(key, earlier[key].old if key in earlier else entry.before.get(key), new)
-            elif last.value(key) != new and _time(entry) >= int(course.end):
+            elif last.value(key) != new and _time(entry.time) >= int(course.end):
                 later[key] = Change(key, last.value(key) or entry.before.get(key), new)
     journalled = {pair for entry in incident.entries for pair in _left(entry).items()}
     ours = [change for change in during.values() if (change.key, change.new) in journalled]
     others = [change for change in during.values() if (change.key, change.new) not in journalled]
-    return Changes(list(earlier.values()), ours, others, list(later.values()), standing)
+    last_change = course.time(course.changed[-1]) if course.changed else course.end
+    is_whole = not incident.journal_gap and _time(incident.gathered) >= last_change - 1
+    return Changes(list(earlier.values()), ours, others, list(later.values()), standing, is_whole)
 
 
-def _time(entry: Entry) -> float:
+def _time(text: str) -> float:
     try:
-        return datetime.fromisoformat(entry.time).timestamp()
-    except ValueError:
+        return datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError, OSError):
         return 0
 
 
-def change_text(course: Course, changes: Changes, incident: Incident, problem: Problem) -> list[str]:
+def change_text(course: Course, changes: Changes, problem: Problem) -> list[str]:
     """Each text is a paragraph."""
     at = "During the recording"
     if course.changed:
         at = f"{'By' if course.steady_from else 'At'} {course.clock(course.time(course.changed[-1]))}"
-    who = ", not by nictune" if incident.gathered and not incident.journal_gap else ""
+    who = ", not by nictune" if changes.is_journal_whole else ""
     groups = (
         ("Before the recording", changes.earlier),
         (at, changes.ours),
@@ -141,10 +150,12 @@ def undo_text(changes: Changes, incident: Incident) -> list[str]:
         command = "nictune undo TARGET --all" if applies[1:] else "nictune undo TARGET"
         which = f"the {counted(len(applies), 'change')} that were" if applies[1:] else "the change that was"
         said.append(f"The command “{command}” takes back {which} in force, and reads the values back.")
+        said += ["Without --all, it takes back only the last."] if applies[1:] else []
     said += [entry.left_behind() for entry in changes.standing if entry.unfinished]
     if changes.others or (changes.ours and not applies):
         what = "what it did not change" if applies else "this"
-        said.append(f"nictune's undo does not cover {what}. The commands are under “What changed”.")
+        verb = "does" if changes.is_journal_whole else "may"
+        said.append(f"nictune's undo {verb} not cover {what}. The commands are under “What changed”.")
     said += [f"More may be in force. {incident.journal_gap}"] if incident.journal_gap else []
     return [" ".join(said)] if said else []
 

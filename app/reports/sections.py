@@ -14,7 +14,7 @@ from .pictures import Side
 
 CHANGED = "What changed"
 VALID = "No run lost a stream, saw a setting drift, or had its link flap or its traffic stall."
-_OPEN_FINDINGS, _OPEN_COMMANDS = 4, 20
+_OPEN_FINDINGS, _OPEN_COMMANDS = 3, 20
 _SATURATED = " is saturated, so it may be the limit and not the host."
 
 
@@ -94,7 +94,11 @@ def findings_section(judged: Mapping[str, Sequence[Finding]]) -> Section:
         lines = finding.evidence, f"Remedy: {finding.remedy}"
         return Card(finding.severity.value, finding.title, " and ".join(seen) + "".join(gone), lines)
 
-    cards = list(map(card, ranked(first.values())))
-    rest = cards[_OPEN_FINDINGS:]
-    folded = [Folded(f"{len(rest)} more", rest)] if rest[1:] else rest
-    return Section("Findings", [*cards[:_OPEN_FINDINGS], *folded])
+    # What has been cured must not crowd out what is still wrong, or has become so.
+    found, last = ranked(first.values()), ranked(list(judged.values())[-1] if judged else ())
+    shown = {each.id for each in (*found[:_OPEN_FINDINGS], *last[:_OPEN_FINDINGS])}
+    cards, rest = (
+        [card(each) for each in found if (each.id in shown) is is_open] for is_open in (True, False)
+    )
+    folded = [Folded(f"{len(rest)} more findings", rest)] if rest[1:] else rest
+    return Section("Findings", [*cards, *folded])

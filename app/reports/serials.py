@@ -10,6 +10,9 @@ _LABELS = (
     r"|manufacture id|network address|machine id|switchid|portid|(?:node|partition) name"
 )
 _LABELLED = re.compile(rf"(?i)(?<![a-z0-9])(?:{_LABELS})(?![a-z0-9\]])[ .:=#]+(\w[\w:./-]*\w)")
+# After a colon or a row of dots, a value can have spaces, or be a plain word.
+_FIELD = re.compile(rf"(?im)(?<![a-z0-9])(?:{_LABELS}) *(?::|\.{{2,}}) *(\w(?:.{{0,62}}\w)?)\W*$")
+_NO_VALUE = re.compile(r"(?i)unknown|none|not \w+|n/a|[0:-]+")
 _OTHERS = (
     re.compile(r"\bU\w{4}\.\w{3}\.(\w{4,})"),  # in a location code of IBM's
     re.compile(r"\[(?:V[0-9A-Z]|Y[0-9A-Z])\] [^:]*: (\S{8,})"),  # a vendor's own field of a card's data
@@ -35,6 +38,9 @@ def serials_in_text(text: str) -> Iterator[str]:
     found = (each[1] for pattern in (_LABELLED, *_OTHERS) for each in pattern.finditer(text))
     yield from (
         serial for serial in found if len(serial) >= _SHORTEST and re.search("[1-9]|[A-Z]{2}", serial)
+    )
+    yield from (
+        each for each in _FIELD.findall(text) if len(each) >= _SHORTEST and not _NO_VALUE.fullmatch(each)
     )
     # Some drivers log a MAC without its colons too.
     yield from (mac.replace(":", "") for mac in _MAC.findall(text) if mac.strip("0:") and mac.strip("fF:"))

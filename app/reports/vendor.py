@@ -12,6 +12,7 @@ from nictune.core.host.evidence import Evidence, Facts
 from nictune.core.host.host import Host, Nic, NicKind, queue_named_in
 from nictune.core.host.keys import split_key
 from nictune.core.host.settings import Setting
+from nictune.core.measure.incident import Incident
 
 from .document import Block, Code, Folded, Notes, Prose, Section, Table
 from .numbers import figure
@@ -35,9 +36,10 @@ class DriverCounts(Struct, frozen=True):
     whole: float  # the seconds of the recording
 
 
-def vendor_section(host: Host, evidence: Evidence | None, counts: DriverCounts | None = None) -> Section:
-    evidence = evidence or Evidence(unread=(_NOT_GATHERED,))
+def vendor_section(host: Host, incident: Incident, counts: DriverCounts | None = None) -> Section:
+    evidence = incident.evidence or Evidence(unread=(_NOT_GATHERED,))
     system = {"Kernel": host.release} if not evidence.system else evidence.system
+    system = system | ({"Gathered": incident.gathered.replace("T", " ")} if incident.gathered else {})
     blocks: list[Block] = [Table([("system", ""), *system.items()], left=2), *_cards(host, evidence)]
     blocks += _counters(host, counts) if counts else ()
     if (log := evidence.log) and log.lines:

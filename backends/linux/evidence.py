@@ -64,7 +64,8 @@ async def gather(transport: Transport, host: Host, names: Sequence[str]) -> Evid
     answers = await transport.ask(requests)
     system, cards = _system(host, answers), {nic.name: _card(nic, answers) for nic in nics}
     asked = [*((nic.name, "driver's version", _identity(nic)) for nic in nics), *queries]
-    unread = [f"the {name.lower()}" for name, fact in system.items() if not fact]
+    lacking = [name for name, fact in system.items() if not fact]
+    unread = [f"these facts of the system: {', '.join(lacking)}"] if lacking else []
     unread += _failures([*asked, ("", "kernel's messages", log)], answers)
     unread += _lacking_firmware(nics, cards, answers)
     if rest := names[MOST_PORTS:]:

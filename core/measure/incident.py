@@ -19,15 +19,16 @@ class Incident(Struct, frozen=True, omit_defaults=True):
 
 def brief(entry: Entry) -> Entry:
     """Only what it changed is kept, and nothing that says who made it."""
-    after = entry.wanted if entry.after is None else entry.after
-    changed = {key: value for key, value in after.items() if entry.before.get(key) != value}
+    after = entry.before | entry.wanted if entry.after is None else entry.after
+    before = {key: value for key, value in entry.before.items() if after.get(key) != value}
+    changed = {key: after[key] for key in before if key in after}
     return replace(
         entry,
         user="",
         origin="",
         guard="",
         results=(),
-        before={key: entry.before[key] for key in changed if key in entry.before},
+        before=before,
         wanted={key: value for key, value in entry.wanted.items() if key in changed},
         after=None if entry.after is None else changed,
     )

@@ -63,17 +63,17 @@ def test_a_trial_gives_a_verdict_and_a_report_and_leaves_the_host_alone(nictune)
     assert not {"src", "href"} & page.attributes and page.tags.count("svg") >= 8
     for text in (page.text, Path("r.md").read_text()):
         parts = (
+            "Moved the interrupts of 7 queues of eth2",
             f"{trial['effect']['estimate']:+.1f}%",
-            "Every run",
-            "old: interrupts/s",
-            "Over time",
+            "piled on CPU 0",
             "What changed",
+            "echo 4 > /proc/irq/48/",
+            "echo 0 > /proc/irq/48/",
         )
         places = [
-            text.index(part)
-            for part in (*parts, "echo 4 > /proc/irq/48/", "echo 0 > /proc/irq/48/", "Method")
+            text.index(part) for part in (*parts, "Every run", "old: interrupts/s", "Over time", "Method")
         ]
-        assert places == sorted(places) and "Simulated host" in text
+        assert places == sorted(places) and "Simulated host" in text and "n/a" not in text
     assert len(set(re.findall(r">(\S+ interrupts/s)</text>", Path("r.html").read_text()))) == 1, "one scale"
 
 

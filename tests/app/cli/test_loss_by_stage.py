@@ -36,7 +36,7 @@ def test_a_trial_on_existing_traffic_shows_the_loss_at_a_socket(nictune):
     assert (result["verdict"], figures["drops"]["old"], figures["lost"]["new"]) == ("better", 0, 0)
     assert figures["lost-udp-buffer"]["old"] == pytest.approx(LOST, rel=0.02)
     assert (figures["lost-qdisc"]["old"], figures["lost-port"]["old"]) == (0, None)
-    assert re.findall(r"lost at (\S+)", Path("r.md").read_text()) == ["udp-buffer"]
+    assert re.findall(r"\| lost at (\S+)", Path("r.md").read_text()) == ["udp-buffer"]
     row = next(csv.DictReader(Path("r.csv").read_text().splitlines()))
     assert (row["lost-qdisc (/s)"], row["lost-port (/s)"]) == ("0.0", "")
 
@@ -64,7 +64,8 @@ def test_a_comparison_says_that_loss_has_moved(nictune):
     nictune("apply demo:crowded.yaml --preset spread --yes")
     nictune("snapshot demo:crowded.yaml --seconds 1 -o b.json")
     for text in (nictune("compare a.json b.json -o r.md").out, Path("r.md").read_text()):
-        assert re.findall(r"lost at (\S+)", text) == ["ring", "udp-buffer"] and "Loss fell at ring" in text
+        assert re.findall(r"(?m)^(?:\| )?lost at (\S+)", text) == ["ring", "udp-buffer"]
+        assert "Loss fell at ring" in text
 
 
 def test_a_report_names_the_owners_and_masks_them(nictune):

@@ -13,6 +13,7 @@ from nictune.app.reports.mask import Mask
 from nictune.app.workflows.host.incident import gather_incident
 from nictune.core.counters.series import HeldSeries
 from nictune.core.host.evidence import Evidence, Output
+from nictune.core.host.settings import Change
 from nictune.core.measure.incident import Incident
 from nictune.core.measure.snapshot import Firing, Snapshot
 from tests.support.demo_host import apply, demo, record_commands
@@ -102,6 +103,7 @@ async def test_it_opens_with_the_change_its_result_and_the_way_back(tmp_path):
     async with demo("sockets") as session:
         moments = await watched(session, 4)
         await apply(session, "sysctl/net.core.rmem_default=425984")
+        await apply(session, "eth0/ring/tx=1024")  # it also reads the link's settings again
         moments += await watched(session, 5)
         sent = record_commands(session)
         incident = await gather_incident(session, note="Ticket 4711.\n- <b>ask</b> Kim")
@@ -109,14 +111,16 @@ async def test_it_opens_with_the_change_its_result_and_the_way_back(tmp_path):
     assert re.findall(r"(?m)^\*\*([A-Z][a-z ]+)\.\*\*", opening(text)) == [
         *("Likely cause", "Change", "Result", "To take it back", "Note")
     ]
-    assert "At 03:00:05: Raised net.core.rmem_default from 212992 to 425984." in opening(text)
+    assert "**Change.** At 03:00:05: Raised the transmit ring of eth0 from 512 to 1024. Raised net." in text
     assert re.search(r"Loss on the path went from \S+k/s to 0/s", opening(text))
-    assert "nictune undo TARGET" in opening(text) and "sysctl -w net.core.rmem_default=212992" in text
+    assert "nictune undo TARGET --all" in opening(text) and "sysctl -w net.core.rmem_default=212992" in text
     assert "| Firmware | 1.0 (simulated) |" in text and "| ring/rx | eth0 | 512 |" in text
     assert "ixgbe 0000:03:00.0 eth0: link is up" in text and not sent
     assert "- &lt;b&gt;ask&lt;/b&gt; Kim" in written(tmp_path, recording(moments, incident=incident), "html")
     unknown = opening(written(tmp_path, recording(moments, incident=replace(incident, entries=()))))
     assert "not by nictune: Raised" in unknown and "undo does not cover this" in unknown
+    killed = replace(incident, entries=(), gathered=NIGHT)  # the journal was read only before the change
+    assert "not by nictune" not in written(tmp_path, recording(moments, incident=killed))
 
 
 def test_a_change_after_the_loss_had_stopped_gets_no_credit(tmp_path, sockets):
@@ -126,12 +130,22 @@ def test_a_change_after_the_loss_had_stopped_gets_no_credit(tmp_path, sockets):
     assert "does not show that the change cured it" in opening(written(tmp_path, recording(moments)))
 
 
+def test_a_change_that_was_put_back_is_none_to_take_back(tmp_path, sockets):
+    frame, host = sockets
+    moments = [(frame, host), (frame, host.with_values({"eth0/ring/rx": "4096"})), (frame, host)]
+    snapshot = recording(moments, changed_meanwhile=(Change("eth0/ring/rx", "512", "4096"),))
+    text = written(tmp_path, snapshot)
+    assert "and then put back" in opening(text) and "ethtool -G" not in text
+
+
 @pytest.mark.parametrize("ending", ["html", "md"])
 def test_the_mask_covers_the_log_the_serial_numbers_and_the_note(tmp_path, sockets, ending):
     frame, host = sockets
     lines = (
         "[SN] Serial number: MT1911X05377",
         "Capabilities: [140 v1] Device Serial Number 00-1b-21-ff-ff-aa-bb-cc",
+        "Partition Name    : payroll",
+        "Serial Number: AB 77QQ9",
         "Vendor SN      : AQJ0KZ7",
         "Serial Number...............YL10JH7AB0CD",
         "Location Code......U78AA.001.WZSGD5L-P1-C7",
@@ -143,7 +157,7 @@ def test_the_mask_covers_the_log_the_serial_numbers_and_the_note(tmp_path, socke
     evidence = Evidence(log=Output("log", "dmesg", log), outputs=(Output("card", "lspci", lines, "eth0"),))
     note = "acmepay and db7.corp.example, for kim@corp.example; swapped AQJ0KZ7, set net.core.rmem_max"
     snapshot = recording([(frame, replace(host, name="acmepay"))], incident=Incident("", evidence, note=note))
-    secrets = r"MT1911|ff-aa-bb|AQJ0|YL10|WZSG|dd:ee|ddee|acmepay|10\.9\.8|db7|kim|corp"
+    secrets = r"payroll|77QQ9|MT1911|ff-aa-bb|AQJ0|YL10|WZSG|dd:ee|ddee|acmepay|10\.9\.8|db7|kim|corp"
     assert len(set(re.findall(secrets, written(tmp_path, snapshot, ending)))) == secrets.count("|") + 1
     masked = written(tmp_path, snapshot, ending, masked=True)
     assert not re.findall(secrets, masked) and "net.core.rmem_max" in opening(masked)
@@ -160,5 +174,5 @@ async def test_a_big_host_shows_its_busy_part_and_folds_the_rest(tmp_path):
     maps = written(tmp_path, snapshot).partition("## Queues by CPU")[2].partition("\n## ")[0]
     heading, _, *rows = (line for line in maps.split("\n\n")[2].splitlines())
     assert "| 160 |" in heading and heading.count("|") < 32 and rows[0].startswith("| eth5 q0 |")
-    assert len(rows) < 30 and any(row.startswith("| eth0 … 32 |") for row in rows)
-    assert "The busiest 16 of 256 queues and 20 of 512 CPUs are shown." in maps
+    assert len(rows) < 30 and any(row.startswith("| eth0: 32 folded |") for row in rows)
+    assert "The busiest 16 of 256 queues and 10 of 512 CPUs are shown." in maps
