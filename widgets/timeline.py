@@ -65,6 +65,7 @@ class Timeline(Widget):
         self._happened = happened
         self._times: Times | None = None
         self._track = Track({}, frozenset())
+        self._tracked: object = None  # what `_track` was made from
         self._drawn: object = None
         self._held: Scale | None = None  # while the pointer drags, the track stands still
 
@@ -109,7 +110,8 @@ class Timeline(Widget):
 
     def _track_line(self, times: Times, palette: Palette) -> Text:
         scale, muted = self._scale(times), palette.ink("muted")
-        self._track = track_of(self._happened(), scale)
+        if self._tracked != (scale, times.edition):
+            self._tracked, self._track = (scale, times.edition), track_of(self._happened(), scale)
         start = f"-{duration(scale.seconds * scale.cells)}" if times.live else clock_text(times.known.start)
         text, first = Text.assemble((f"{start:>{_LEFT - 1}} ", muted)), scale.cell(times.known.start)
         shown = None if times.shown is None else scale.cell(times.shown)

@@ -40,12 +40,14 @@ class Playhead:
         return Stretch(*sorted((self._mark, self.moment.time if self.moment else self.known.end)))
 
     def stretch(self, at_present: float) -> Stretch:
-        """Unless one is marked, it surrounds the moment on show, or is the last `at_present` seconds."""
+        """Unless one is marked, it surrounds what stands still on show, or is the last `at_present` seconds."""
         known = self.known
         if marked := self.marked:
             return marked.within(known)
         if self.moment and not self.playing:
             return around(self.moment.time, self._history.events).within(known)
+        if self._paused_at is not None:
+            return around(self._time_of(self._paused_at), self._history.events).within(known)
         return known if self.moment else Stretch(known.end - at_present, known.end).within(known)
 
     def _here(self) -> int:
@@ -64,7 +66,7 @@ class Playhead:
 
     def play_on(self) -> None:
         """A replay begins again when it has ended."""
-        if self.playing:
+        if self.playing and self._history.known:
             self.playing = False  # if the frame turns out to be damaged, the replay stops before it
             self._read((self.moment.number + 1 if self.moment else 0) % len(self._history.numbers))
             self.playing = True

@@ -103,5 +103,5 @@ async def _with_incident(view: HostView, snapshot: Snapshot) -> Snapshot:
     if not view.session.live:
         return snapshot
     age = view.playhead.known.end - snapshot.series.time_at(-1)
-    found = view.findings if not view.moment and age < _LAST_SECONDS else None
+    found = view.findings if not (view.moment or view.is_paused) and age < _LAST_SECONDS else None
     return replace(snapshot, incident=await gather_incident(view.session, snapshot.frames[-1], found or ()))

@@ -66,7 +66,7 @@ class HostScreen(TimedScreen):
         named_key("R", "restage", "stage drifted values again"),
         named_key("K", "keep_drift", "let drifted values stand"),
         named_key("l", "load", "start or stop the load"),
-        named_key("s", "snapshot", "record a snapshot, or cancel the recording"),
+        named_key("s", "snapshot", "record a snapshot, or stop the recording"),
         named_key("V", "before_after", "snapshot, apply, snapshot and compare, under one load"),
         named_key("c", "compare", "compare two snapshots", "tab('compare')"),
         named_key(

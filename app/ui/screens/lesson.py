@@ -33,6 +33,8 @@ class LessonScreen(HostScreen):
         super().__init__(session)
         self.lesson_run, self._panel = LessonRun(lesson), LessonPanel()
         self.add_class("-lesson")
+        if lesson.nic:
+            self.view.open_on(lesson.nic)
         self.view.keep_nic()
         self.view.ticker.listen(self._see)
 

@@ -8,9 +8,11 @@ from nictune.app.reports.show import describe_nic
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.activity import Progress, Task
 from nictune.backends.transports.base import Access
+from nictune.core.counters.frame import Frame
 from nictune.core.display.text import counted, listed, printable, si
 from nictune.core.history.events import Event
 from nictune.core.history.stretch import clock_text
+from nictune.core.host.entitlement import AT_THE_CAP, entitlement_in
 from nictune.core.host.host import Host
 from nictune.core.host.keys import BALANCER, is_boot_key, running_key
 from nictune.widgets.keyhints import clickable, user_key
@@ -59,6 +61,7 @@ def activity(view: HostView) -> list[Item]:
     items = [item for running in view.activity.progress.items() for item in _doing(*running)]
     waits = view.waits or (["reading the settings"] if view.session.refreshes else [])
     items += [Item(f"{words}…", "accent") for words in waits[:1]]
+    items += _entitlement(view.frame)
     if (moment := view.moment) and view.playhead.is_past:
         return [*items, Item(f"PAST {clock_text(moment.time)}", "warning", badge=True, key="pause")]
     if moment:
@@ -72,6 +75,14 @@ def activity(view: HostView) -> list[Item]:
     if view.is_paused:
         return [*items, Item("PAUSED", "warning", badge=True, key="pause")]
     return [*items, Item(f"every {view.ticker.interval:g} s", rank=3)]
+
+
+def _entitlement(frame: Frame | None) -> list[Item]:
+    """A partition at its cap has no time left, however idle its CPUs look."""
+    if not (frame and not frame.since_boot and (share := entitlement_in(frame.levels))):
+        return []
+    is_full, brief = share.share >= AT_THE_CAP, f"{share.used:.2f}/{share.cap:g} processors"
+    return [Item(share.words, "error" if is_full else "foreground", is_full, shorter=(brief,))]
 
 
 def _past_loss(bursts: Sequence[Event]) -> list[Item]:

@@ -45,7 +45,7 @@ class TimedScreen(Screen[None]):
             look = "-past" if view.playhead.is_past else "-replay" if view.session.recording else "-present"
         if not timeline.has_class(look):
             timeline.set_classes(look)
-        if known := view.history.known:
+        if view.frozen is None and (known := view.history.known):  # a pause holds the timeline too
             shown = view.moment.time if view.moment else None
             timeline.show(Times(known, view.session.live, view.history.edition, shown, view.playhead.marked))
 

@@ -78,7 +78,10 @@ class History(ABC):
 class RecordedHistory(History):
     def __init__(self, recording: Snapshot) -> None:
         self._recording, self._series = recording, recording.series
-        self.known = Stretch(self._series.time_at(0), self._series.time_at(-1))
+        try:
+            self.known = Stretch(self._series.time_at(0), self._series.time_at(-1))
+        except InputError as error:
+            self.problem = error.cause
 
     @property
     def series(self) -> Series:

@@ -2,8 +2,10 @@
 
 import re
 
+import pytest
+
 from nictune.app.files.snapshots import load_snapshot, saved_snapshots
-from nictune.app.ui.dialogs.base import Form
+from nictune.app.ui.dialogs.base import Form, Question
 from nictune.app.ui.dialogs.findings import FindingList
 from nictune.app.ui.dialogs.history import EventList
 from nictune.core.history.events import EventKind
@@ -43,6 +45,9 @@ async def test_a_burst_of_five_minutes_ago_is_found_saved_and_reported_by_mouse(
         saved = load_snapshot(path)
         (loss,) = (event for event in saved.series.events if event.kind is EventKind.LOSS)
         assert (loss.stage, clock_text(loss.end)) == ("udp-buffer", ended) and saved.seconds < 100
+        assert loss.lost == pytest.approx(
+            sum(ui.view.tally.totals["udp-buffer/loss/full"].values()), rel=0.01
+        )
 
         ui.app.clear_notifications()
         await ui.click(ui.where("w report"))
@@ -105,3 +110,6 @@ async def test_the_past_has_its_own_pins_and_nothing_is_staged_from_it():
         await ui.press("(")
         await ui.sees("✓ irqbalance running → stopped")
         assert ui.host_screen.pane.id == "map"
+        await ui.press("u")
+        await ui.dialog(Question)
+        assert ui.view.moment is None, "what is confirmed is seen beside the present"

@@ -40,6 +40,7 @@ async def test_the_whole_loop(monkeypatch, tmp_path):
         await snapshot(ui, 1)
 
         await click(ui, "1 Map")
+        await ui.sees("pkt/s")
         await ui.drag(ui.cell("q1", 0), ui.cell("q1", 12))
         await ui.sees("echo 12 > /proc/irq/49/smp_affinity_list")
         await click(ui, "a apply")

@@ -53,7 +53,7 @@ async def test_a_demo_says_why_its_kernel_cannot_be_asked():
         await ui.is_told("A demo has no kernel to ask")
 
 
-async def test_aix_claims_no_stage():
+async def test_aix_names_the_stages_that_it_checks():
     async with console("demo:aix") as ui:
         await elapse(ui)
-        assert "no stage of the path could be checked" in path_line(ui)
+        assert re.match(r" ✓ no loss: \d+ stages checked", path_line(ui))
