@@ -72,7 +72,7 @@ def _lines(results: Results, name: str, start: int) -> bytes:
 
 
 def without_torn_end(data: bytes) -> bytes | None:
-    """A power cut can spoil the run that was being written, or leave zeros in it. Other damage is not hidden."""
+    """A power cut can cut the last run short, or leave zeros in it. Other damage is not hidden."""
     lines = data.partition(b"\0")[0].split(b"\n")
     if data.count(b"\n") > len(lines) + 1:
         return None  # whole runs follow the zeros

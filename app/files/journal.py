@@ -121,7 +121,7 @@ class Journal:
 
     @contextmanager
     def _alone(self) -> Iterator[BinaryIO]:
-        """No line may go to a file that `trim` is about to replace. An undo can run without the host's lock."""
+        """No line may go to a file that `trim` is about to replace. An undo may lack the host's lock."""
         while True:
             with self.path.open("a+b") as file:
                 with suppress(OSError):  # a file system without locks
@@ -133,7 +133,7 @@ class Journal:
     def trim(self, needed: Collection[str]) -> None:
         """What no undo can need goes to the archive, so that reading the journal stays quick.
 
-        The host still names the entries and timers in `needed`. If anything fails, the journal stays as it is.
+        The host still names the entries and timers in `needed`. If anything fails, nothing is moved.
         """
         if len(self._finished(needed)) < KEPT:
             return

@@ -45,7 +45,7 @@ def snapshots_of(host: str) -> list[Listed]:
 
 
 def last_saving() -> tuple[int, ...] | None:
-    """This changes whenever a snapshot is saved, relabelled or removed. A file system's clock can be coarse."""
+    """This changes whenever a snapshot is saved, relabelled or removed. A folder's time can be coarse."""
     with suppress(OSError):
         files = sorted((folder := snapshot_folder()).iterdir())
         newest = files[-_NEWEST:]  # a name begins with its time

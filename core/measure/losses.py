@@ -13,7 +13,7 @@ from nictune.core.path.stages import STAGES
 LOST = "lost"
 STAGE_KEYS = {stage: f"{LOST}-{stage}" for stage in STAGES}
 
-_OF_DROPS = ("ring", "backlog", "tx-ring")  # the stages that the figure `drops` counts too
+_OF_DROPS = ("ring", "buffers", "backlog", "tx-ring")  # the stages that the figure `drops` counts too
 _LEAST_SHIFT = 1.0  # packets a second
 _SHIFT_SHARE = 0.1  # of the stage's own loss, and of the largest change
 

@@ -96,7 +96,9 @@ def parse_trigger(text: str) -> Trigger:
             raise InputError(f"The trigger {name} needs a bound.", remedy)
         return Trigger(name, text=name)
     if not (number := _BOUND.fullmatch(found[3].strip())):
-        raise InputError(f"The bound in {text!r} is not a number.", f"Write it as '{name}>90' or '{name}<1.5k'.")
+        raise InputError(
+            f"The bound in {text!r} is not a number.", f"Write it as '{name}>90' or '{name}<1.5k'."
+        )
     bound, below = float(number[1]) * 1000 ** " kmg".index(number[2] or " "), found[2] == "<"
     if bound <= 0 if below else (name in figures and figures[name].unit == "%" and bound >= 100):
         reason = "No rate is below 0." if below else "No share is above 100%."

@@ -20,7 +20,9 @@ def test_a_burst_of_two_seconds_at_a_udp_socket_is_caught_and_reported(guest, tm
     path, report = tmp_path / "burst.rec", tmp_path / "burst.md"
     pid = perl(guest, READER, "statsd")
     assert socket_drops(guest) == 0
-    with started("snapshot", "-o", path, "--trigger", "loss", "--before", BEFORE, "--seconds", AFTER) as process:
+    with started(
+        "snapshot", "-o", path, "--trigger", "loss", "--before", BEFORE, "--seconds", AFTER
+    ) as process:
         assert any("Waiting for loss" in line for line in process.stdout), "it ended without waiting"
         time.sleep(BEFORE + 3)
         assert not path.exists(), f"it fired with no burst: {load_snapshot(path).trigger}"

@@ -19,7 +19,9 @@ def write_long(path, snapshot, frames):
     finder, host = EventFinder(), snapshot.host
     snapshot = replace(snapshot, taken=taken_at(START + frames))
     with drafted(path) as draft:
-        writer = (JsonWriter if path.suffix == ".json" else CompactWriter)(OpenFile(draft.fileno(), path), snapshot)
+        writer = (JsonWriter if path.suffix == ".json" else CompactWriter)(
+            OpenFile(draft.fileno(), path), snapshot
+        )
         for second, frame in enumerate(islice(cycle(snapshot.frames), frames), 1):
             moment = START + second, replace(frame, at=float(second), seconds=1.0), host
             writer.add(*moment, finder.see(*moment), finder.unfinished)

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from rich.text import Text
 from textual.screen import Screen
 
-from nictune.app.files.snapshots import Results, kind_name, new_path, save
+from nictune.app.files.growing import GrowingFile
+from nictune.app.files.snapshots import Results, kind_name, new_path
 from nictune.app.invocation import command_for
 from nictune.app.publish import publish_beside
 from nictune.app.reports.search import headline
@@ -209,11 +210,11 @@ class Experiments:
 
     @asynccontextmanager
     async def _running(self, planned: Results) -> AsyncIterator[Callable[[Results], None]]:
-        view, path = self._view, new_path(planned)
+        view, file = self._view, GrowingFile(new_path(planned))
 
         def keep(results: Results) -> None:
             view.show_results(results)
-            save(path, results)
+            file.save(results)
 
         view.show_results(planned)
         self._report(Progress(RunPhase.STARTING))
@@ -226,4 +227,4 @@ class Experiments:
             view.check_drift()
             if isinstance(view.results, Tuning) and view.results.probes:
                 with attempt():  # its error must not take the place of the search's
-                    publish_beside(path, view.results)
+                    publish_beside(file.path, view.results)

@@ -17,7 +17,8 @@ from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.activity import EXPERIMENTS, OnProgress, Progress, RunPhase, Task
 from nictune.app.workflows.measure.before_after import AFTER, BEFORE, record_around
 from nictune.app.workflows.measure.load import hold_load
-from nictune.app.workflows.measure.recorder import DEFAULT_SECONDS, record
+from nictune.app.workflows.measure.recorder import DEFAULT_SECONDS, record_to
+from nictune.app.workflows.measure.tape import FileTape
 from nictune.backends.demos import own_load
 from nictune.backends.load.base import LoadRun
 from nictune.core.display.text import counted
@@ -82,7 +83,7 @@ def start_load(screen: DOMNode, view: HostView) -> None:
 
 
 async def snapshot(screen: Screen[None], view: HostView) -> None:
-    """During a recording, this cancels it instead."""
+    """During a recording, this stops it instead."""
     activity = view.activity
     if await _cancel_recording(view):
         return
@@ -105,12 +106,16 @@ async def snapshot(screen: Screen[None], view: HostView) -> None:
     load = spec if "ticked" in answer else None
 
     async def run() -> None:
-        with _following(view, Task.RECORDING, with_load=bool(load)) as progress:
-            under = load or await _flowing_load(view, progress)
-            recorded = await record(view.session, label, seconds, under, progress)
-        save(path := new_path(recorded), recorded)
-        view.show_load(recorded if load else view.last_load)
-        tell(f"Saved {path}")
+        path = new_path(Snapshot(label, "", view.host, ()), seconds)
+        tape = FileTape(view.session, path, label, seconds)
+        try:
+            with _following(view, Task.RECORDING, with_load=bool(load)) as progress:
+                under = load or await _flowing_load(view, progress)
+                recorded = await record_to(tape, seconds, under, progress)
+            view.show_load(recorded if load else view.last_load)
+        finally:
+            if tape.saved:
+                tell(f"Saved {path}")
 
     start(screen, run)
 
@@ -159,7 +164,7 @@ async def _cancel_recording(view: HostView) -> bool:
         return False
     await view.activity.stop(Task.RECORDING)
     stays = " What was applied stays: {undo=u} undoes it." if _has_changed_host(view) else ""
-    tell(hint(f"The recording was cancelled.{stays}"))
+    tell(hint(f"The recording was stopped.{stays}"))
     return True
 
 

@@ -1,5 +1,6 @@
 """Recording a snapshot, with or without a load."""
 
+import asyncio
 import math
 from datetime import datetime
 
@@ -11,20 +12,28 @@ from nictune.app.workflows.host.drift import applied_values
 from nictune.app.workflows.host.monitor import Subscription
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.shutdown import end_if_stopped
+from nictune.backends.clock import FastClock
 from nictune.backends.load.base import LoadRun
-from nictune.core.counters.frame import Frame
-from nictune.core.display.text import printable
+from nictune.core.display.text import minutes_text, printable
 from nictune.core.errors import HostError, InputError, NictuneError
+from nictune.core.host.host import Host
 from nictune.core.host.settings import Change, differences
 from nictune.core.measure import validity
 from nictune.core.measure.figures import loaded_ports
-from nictune.core.measure.load_result import LoadState, Window
+from nictune.core.measure.load_result import LoadResult, LoadState, Window
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import Snapshot
 
+from .existing_traffic import ExistingTraffic
 from .load import NO_OBSERVER, RunObserver, running_load, warm_up
+from .tape import FileTape, Tape
 
 DEFAULT_SECONDS = 10
+_RETRY_SECONDS = 2
+_HURRIED_SECONDS = (
+    600  # of a demo's time. A longer wait for a trigger goes at the real pace, and spares the CPU.
+)
+_NO_RESULTS = "It ended before its load had given any results."
 
 
 class OutOfTime(NictuneError):
@@ -39,40 +48,70 @@ def now() -> str:
 class Recorder:
     """It must be made right after a survey. Its window runs from the first tick to the last."""
 
-    def __init__(self, session: Session, progress: OnProgress, by: RunObserver) -> None:
-        self._session, self._progress, self._by = session, progress, by
-        self._at_start, self._unrest = session.host, session.unrest()
-        self._unmoved = list(session.unmoved.values())
-        self._changes: dict[str, Change] = {}
+    def __init__(self, session: Session, progress: OnProgress, by: RunObserver, tape: Tape) -> None:
+        self._session, self._progress, self._by, self._tape = session, progress, by, tape
         self._offset = math.inf  # our clock less the host's: the answer that came fastest tells it best
-        self.frames: list[Frame] = []
+        self._is_cut_off = False
+        self._begin_with(session.host)
+
+    def _begin_with(self, host: Host) -> None:
+        self._at_start = self._compared = host
+        self._unrest, self._unmoved = self._session.unrest(), list(self._session.unmoved.values())
+        self._changes: dict[str, Change] = {}
 
     async def watch(self, seconds: int, interval: float, run: LoadRun | None) -> None:
         with self._session.monitor.subscribe() as subscription:
             await self._tick(subscription)
+            if self._tape.waits_for:
+                await self._await_trigger(subscription, interval)
             await self._follow(subscription, seconds, interval, run)
+
+    async def _await_trigger(self, subscription: Subscription, interval: float) -> None:
+        session, clock = self._session, self._session.clock
+        start = due = clock.now()
+        while awaited := self._tape.waits_for:
+            waited = clock.now() - start
+            self._progress(Progress(RunPhase.LOOKING, f"for {awaited}, {minutes_text(waited)} so far"))
+            due = max(due + interval, clock.now() + self._least_pause(interval))
+            await clock.sleep(due - clock.now())
+            if waited > _HURRIED_SECONDS and isinstance(clock, FastClock):
+                await asyncio.sleep(interval)
+            await self._tick(subscription)
+        self._begin_with(self._tape.first_host or session.host)
 
     async def _follow(
         self, subscription: Subscription, seconds: int, interval: float, run: LoadRun | None
     ) -> None:
-        clock = self._session.clock
-        start = clock.now()
-        for number in range(1, max(1, round(seconds / interval)) + 1):
-            if self.frames and clock.now() >= start + seconds:
+        clock, tape = self._session.clock, self._tape
+        start, number = clock.now(), 1
+        while number <= max(1, round(seconds / interval)):
+            if tape.count and clock.now() >= start + seconds:
                 break  # a slow host gives fewer frames, not a longer recording
             self._tell(clock.now() - start, seconds, run)
-            await clock.sleep(max(start + number * interval - clock.now(), interval / 4))
-            if self.frames and _has_ended(run):
+            await clock.sleep(max(start + number * interval - clock.now(), self._least_pause(interval)))
+            if tape.count and _has_ended(run):
                 break  # a frame that is partly idle would water down every mean
+            was_cut_off = self._is_cut_off
             await self._tick(subscription)
+            # The frames of a gap are not made up for by shorter ones.
+            number = max(number, round((clock.now() - start) / interval) if was_cut_off else 0) + 1
+
+    def _least_pause(self, interval: float) -> float:
+        return _RETRY_SECONDS if self._is_cut_off else interval / 4
 
     def _tell(self, spent: float, seconds: int, run: LoadRun | None) -> None:
         left = TimeLeft(seconds - spent, spent)
         self._progress(Progress(RunPhase.RECORDING, f"{spent:.0f}/{seconds} s", run, left=left))
 
     async def _tick(self, subscription: Subscription) -> None:
-        if frame := await subscription.read():
-            self.frames.append(frame)
+        try:
+            frame, self._is_cut_off = await subscription.read(), False
+        except NictuneError as error:
+            self._tape.miss(error)
+            self._is_cut_off = True
+            return
+        if frame:
+            self._tape.add(frame)
         if reading := subscription.last:
             self._offset = min(self._offset, reading.answered - reading.counters.at)
         self._note_changes()
@@ -80,35 +119,60 @@ class Recorder:
 
     def _note_changes(self) -> None:
         """A value that comes back before the end has still spoilt the run."""
-        before, now = self._at_start.values(), self._session.host.values()
-        looked_up = self._session.platform.tunables.keys_on_request(self._session.host) - before.keys()
+        if self._compared is (host := self._session.host):
+            return
+        before, now, self._compared = self._at_start.values(), host.values(), host
+        looked_up = self._session.platform.tunables.keys_on_request(host) - before.keys()
         self._changes |= {c.key: c for c in differences(before, now) if c.key not in looked_up}
 
     async def conclude(
         self, label: str, run: LoadRun | None, whole_life: bool = True, measured: tuple[str, ...] = ()
     ) -> Snapshot:
         """Without `whole_life`, the streams are not this recording's own. `measured` replaces their ports."""
-        session, frames = self._session, tuple(self.frames)
-        if not frames:
-            raise HostError("No frame could be recorded.", "Record for longer.")
+        if not self._tape.count:
+            remedy = "The host does not answer." if self._is_cut_off else "Record for longer."
+            raise HostError("No frame could be recorded.", remedy)
+        load = self.result_of(run, whole_life)
+        try:
+            if not self._is_cut_off:
+                await self._session.refresh()
+        except NictuneError as error:
+            self._tape.miss(error)
+        return self.judged(label, load, measured)
+
+    def result_of(self, run: LoadRun | None, whole_life: bool) -> LoadResult | None:
+        if run is None or not (frames := self._tape.frames):
+            return None
         window = Window(frames[0].at - frames[0].seconds + self._offset, frames[-1].at + self._offset)
-        load = run.result(window, whole_life) if run else None
-        if load and not whole_life:  # a load's length is that of its window
-            load = replace(load, spec=replace(load.spec, seconds=max(1, round(window.seconds))))
-        await session.refresh()
+        load = run.result(window, whole_life)
+        if whole_life:
+            return load
+        return replace(load, spec=replace(load.spec, seconds=max(1, round(window.seconds))))
+
+    def judged(self, label: str, load: LoadResult | None, measured: tuple[str, ...] = ()) -> Snapshot:
+        """It goes by what is known of the host, and asks nothing."""
         self._note_changes()
+        session, frames = self._session, self._tape.frames
         host, changes = session.host, tuple(self._changes.values())
         ports = measured or loaded_ports(self._at_start, load.spec if load else None)
         invalid = (
             *validity.flaps(self._at_start, host, ports),
             *validity.drift(changes, self._at_start, applied_values(session)),
             *(validity.interruptions(load, frames, ports) if load else ()),
+            *self._tape.flaws,
         )
         if self._unmoved:
             invalid += (f"A change has not taken effect: {unmoved_words(self._unmoved)}",)
         if not invalid and (unrest := self._unrest or session.unrest()):
             invalid = (unrest,)
         return Snapshot(printable(label), now(), host, frames, load, changes, invalid, measured)
+
+    def cut_off(self, label: str, load: LoadSpec | LoadRun | None) -> Snapshot:
+        """This is what was recorded up to a stop or an error."""
+        if not isinstance(load, LoadSpec):
+            return self.judged(label, self.result_of(load, whole_life=False))
+        so_far = self.judged(label, None, load.ports if load.passive else ())
+        return so_far if load.passive else replace(so_far, invalid=(_NO_RESULTS, *so_far.invalid))
 
 
 async def record(
@@ -120,6 +184,7 @@ async def record(
     interval: float = 1.0,
     deadline: float = math.inf,
     by: RunObserver = NO_OBSERVER,
+    tape: Tape | None = None,
 ) -> Snapshot:
     """A LoadSpec is run for the length of the recording. A LoadRun is one that is running already;
     if it has ended by now, the recording is of the host without it.
@@ -141,22 +206,53 @@ async def record(
     await session.refresh()
     async with session.turn:
         await still_stuck(session)
-    recorder = Recorder(session, progress, by)
-    if isinstance(load, LoadSpec) and not load.passive:
-        async with running_load(session, replace(load, seconds=seconds), progress, by) as run:
-            await recorder.watch(seconds, interval, run)
-            await by.linger()
-        return await conclude(run)
-    if isinstance(load, LoadSpec):
-        await warm_up(session, load.warmup, None, progress, by)
-    elif load and not _has_ended(load):
-        await recorder.watch(seconds, interval, load)
-        if len(recorder.frames) > 1 or not _has_ended(load):  # it may have ended within a lone frame
-            return await conclude(load, own=False)
-        recorder = Recorder(session, progress, by)
-    await recorder.watch(seconds, interval, None)
-    await by.linger()
-    return await conclude(None, measured=load.ports if isinstance(load, LoadSpec) else ())
+    tape = tape or Tape()
+    recorder = Recorder(session, progress, by, tape)
+    try:
+        if isinstance(load, LoadSpec) and not load.passive:
+            async with running_load(session, replace(load, seconds=seconds), progress, by) as run:
+                await recorder.watch(seconds, interval, run)
+                await by.linger()
+            return await conclude(run)
+        if isinstance(load, LoadSpec):
+            await warm_up(session, load.warmup, None, progress, by)
+        elif load and not _has_ended(load):
+            await recorder.watch(seconds, interval, load)
+            if tape.count > 1 or not _has_ended(load):  # it may have ended within a lone frame
+                return await conclude(load, own=False)
+            tape.rewind()
+            recorder = Recorder(session, progress, by, tape)
+        load = load if isinstance(load, LoadSpec) else None
+        await recorder.watch(seconds, interval, None)
+        await by.linger()
+        return await conclude(None, measured=load.ports if load else ())
+    except (asyncio.CancelledError, NictuneError):
+        if isinstance(tape, FileTape) and tape.count:
+            tape.ending = recorder.cut_off(label, load)
+        raise
+
+
+async def record_to(
+    tape: FileTape,
+    seconds: int,
+    load: LoadSpec | LoadRun | None = None,
+    progress: OnProgress = ignore_progress,
+) -> Snapshot:
+    """However the recording ends, its file has the frames so far. A host that falls silent leaves a gap."""
+    session = tape.session
+    if session.live:
+        progress(Progress(RunPhase.READING))
+        await tape.gather_evidence()  # a recording that is killed has only this
+    try:
+        tape.ending = await record(session, tape.opening.label, seconds, load, progress, tape=tape)
+        if isinstance(load, LoadSpec) and load.passive:
+            tape.ending = await ExistingTraffic(session, load).judged(tape.ending, progress)
+    except BaseException:
+        await tape.close(hurried=True)
+        raise
+    await tape.close(hurried=False)
+    assert tape.saved
+    return tape.saved
 
 
 def _has_ended(run: LoadRun | None) -> bool:

@@ -152,7 +152,9 @@ class FileTape(Tape):
         with drafted(self.path) as draft:
             file = OpenFile(draft.fileno(), self.path)
             file.claim()
-            writer = CompactWriter(file, opening) if self._is_compact else JsonWriter(file, opening, self.path)
+            writer = (
+                CompactWriter(file, opening) if self._is_compact else JsonWriter(file, opening, self.path)
+            )
             writer.add(*take)
             self._make_room()
         self._writer, self._is_broken = writer, False
@@ -161,7 +163,9 @@ class FileTape(Tape):
         assert self._writer
         self._is_broken = True
         kept = f"It holds the {counted(self._writer.count, 'frame')} up to then."
-        return NictuneError(f"Cannot go on writing {self.path}: {why}.", "" if is_special(self.path) else kept)
+        return NictuneError(
+            f"Cannot go on writing {self.path}: {why}.", "" if is_special(self.path) else kept
+        )
 
     async def gather_evidence(self, hurried: bool = False) -> None:
         """What a host that no longer answers has said before is kept."""
@@ -188,7 +192,9 @@ class FileTape(Tape):
             return
         try:
             if self.ending and not self._is_broken:
-                self.ending = replace(self.ending, trigger=self.opening.trigger, incident=self.opening.incident)
+                self.ending = replace(
+                    self.ending, trigger=self.opening.trigger, incident=self.opening.incident
+                )
                 writer.finish(self.ending, list(self._last_gap()))
                 if is_special(self.path):
                     save(self.path, replace(self.ending, frames=writer.frames))

@@ -55,7 +55,9 @@ class TriggeredTape(FileTape):
         if self._blind_frames is not None:
             self._blind_frames = self._blind_frames + 1 if blindness else None
         if self._blind_frames == _BLIND_FRAMES:
-            cause = f"The trigger {self._trigger.text} cannot fire on {self.session.host.name}, as {blindness}."
+            cause = (
+                f"The trigger {self._trigger.text} cannot fire on {self.session.host.name}, as {blindness}."
+            )
             raise InputError(cause, "`nictune path` lists what is counted there.")
 
     def _hold(self, take: Take) -> None:

@@ -17,7 +17,9 @@ from tests.support.demo_host import apply, demo, undo_all, whole_state
 from tests.support.samples import SAMPLES
 
 
-@pytest.mark.parametrize(("name", "field"), [("trial-v2", "runs"), ("sweep-v1", "points"), ("tuning-v2", "probes")])
+@pytest.mark.parametrize(
+    ("name", "field"), [("trial-v2", "runs"), ("sweep-v1", "points"), ("tuning-v2", "probes")]
+)
 def test_each_run_is_added_to_the_same_file_which_is_always_whole(name, field, tmp_path):
     whole, file, inodes = load(SAMPLES / f"{name}.json"), GrowingFile(path := tmp_path / "x.json"), []
     items = getattr(whole, field)

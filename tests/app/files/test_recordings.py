@@ -48,7 +48,9 @@ EVENTS = [Event(START + n + 1, EventKind.LINK, "eth2", f"flap {n}") for n in ran
 
 def writer_of(path):
     with drafted(path) as draft:
-        return (JsonWriter if path.suffix == ".json" else CompactWriter)(OpenFile(draft.fileno(), path), SNAPSHOT)
+        return (JsonWriter if path.suffix == ".json" else CompactWriter)(
+            OpenFile(draft.fileno(), path), SNAPSHOT
+        )
 
 
 def written(path):
@@ -83,7 +85,9 @@ def test_what_was_written_is_read(name, held_bytes, tmp_path, monkeypatch):
 def test_a_file_that_is_cut_anywhere_opens_with_the_frames_before_the_cut(name, tmp_path):
     sizes, dice = written(path := tmp_path / name), Random(17)
     data = path.read_bytes()
-    edges = [size + step for size in (sizes[0], sizes[63], sizes[64], sizes[128]) for step in (0, 1, HEADER_BYTES)]
+    edges = [
+        size + step for size in (sizes[0], sizes[63], sizes[64], sizes[128]) for step in (0, 1, HEADER_BYTES)
+    ]
     for cut in [*edges, sizes[-1], *(dice.randrange(sizes[0], len(data) - 2) for _ in range(25 * SCALE))]:
         path.write_bytes(data[:cut] + bytes(dice.choice([0, 0, 5000])))  # a power cut can leave zeros
         opened, whole = load_snapshot(path), sum(size <= cut for size in sizes)
@@ -195,7 +199,9 @@ def test_version_1_of_a_recording(tmp_path):
     opened = load_snapshot(SAMPLES / "recording-v1.rec")
     assert (opened.label, opened.trigger.when, opened.incident.note) == ("sample", "ring", "Seen at night.")
     assert (len(opened.frames), opened.invalid, opened.host.name) == (3, (), "demo-server")
-    assert [(event.kind, event.stage, event.subject) for event in opened.series.events] == [("loss", "ring", "eth2")]
+    assert [(event.kind, event.stage, event.subject) for event in opened.series.events] == [
+        ("loss", "ring", "eth2")
+    ]
     assert opened.figures()["lost-ring"] > 1000
     save(path := tmp_path / "x.json", opened)
     assert load_snapshot(path) == opened and load_snapshot(path).series.events == opened.series.events

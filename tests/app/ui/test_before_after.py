@@ -49,7 +49,7 @@ async def test_a_gain_looks_like_one_and_the_load_ends():
         assert ui.view.last_load.result().state is LoadState.FINISHED and not ui.view.staged.wanted
 
 
-@pytest.mark.parametrize(("key", "told"), [("V", "cancelled"), ("d", "nothing was applied")])
+@pytest.mark.parametrize(("key", "told"), [("V", "stopped"), ("d", "nothing was applied")])
 async def test_a_stop_or_a_discard_before_the_apply_changes_nothing_and_ends_the_load(monkeypatch, key, told):
     async with console() as ui:
         state, go_on = whole_state(), pause_in(ui, monkeypatch, "before")
