@@ -19,7 +19,8 @@ _SPEED = re.compile(r"(?:Physical Port Speed|Media Speed Running): *(\d+) ?([GM]
 # Numbers that describe the adapter or its present state: a rate of them would mean nothing.
 _NOT_COUNTED = re.compile(
     r"Max(?! Coll)|Cur|Average|average|Size|MTU|Version|Rate|Speed|Source Numbers|level|Length$|Priority|"
-    r"ID(?! Packets)|Queue (packets|max packets) queued|Enabled|Filters|Threshold|Usage|Number of adapters|Elapsed|Flags|Attributes"
+    r"ID(?! Packets)|Queue (packets|max packets) queued|"
+    r"Enabled|Filters|Threshold|Usage|Number of adapters|Elapsed|Flags|Attributes"
 )
 _SIDE = re.compile(r"(Real|Virtual) Side Statistics")
 _PER_THREAD = ("Queue full dropped packets", "Queue packets count")  # a SEA has these once for each thread

@@ -15,7 +15,7 @@ _MEANINGS = {
     "0514-018|not valid|[Oo]ut of range": "The host does not accept this value.",
     "1485-514": "This level of AIX also wants -K for this tunable. Run the command by hand with -K added.",
     "1485-513": "This level of AIX takes no -K for this tunable. Run the command by hand without it.",
-    "ethchan_config.*not found": "The host lacks ethchan_config. With --when boot it changes at the next reboot.",
+    "ethchan_config.*not found": "The host lacks ethchan_config. Use --when boot instead.",
     "not supported": "The host does not support this.",
     "[Pp]ermission|privilege": "This takes root.",
 }

@@ -104,7 +104,7 @@ def empty_acks(seen: Observation) -> Iterator[Finding]:
             "",
             seen.usual_severity,
             "Every TCP packet is answered with an empty ACK",
-            f"tcp_nodelayack is 1, and {seen.amount(sent, 'packets')} leave by {listed([n.name for n in near])}.",
+            f"tcp_nodelayack is 1. {listed([nic.name for nic in near])} sent {seen.amount(sent, 'packets')}.",
             "Left at 0, the acknowledgement rides on the answer. At 1 it is a packet of its own, which uses "
             "up the packet rate without carrying anything.",
             "Restore the default, 0. Try it first: 0 can bring stalls of 200 ms to programs that send a "

@@ -35,7 +35,7 @@ def entitlement(seen: Observation) -> Iterator[Finding]:
         f"It uses {share.words}. That is {percent(share.share)} of its cap.",
         "At its cap the hypervisor stops running the partition, although no CPU need look full. Packets "
         "wait meanwhile, and buffers run out. No binding helps.",
-        f"On the HMC, {'raise its entitlement or uncap it' if capped else 'give it more virtual processors'}.",
+        f"On the HMC, {'raise its entitlement or uncap it' if capped else 'add virtual processors'}.",
     )
 
 
@@ -87,7 +87,7 @@ def _buffers(seen: Observation, drops: Drops) -> Advice:
         "Raise min_buf and max_buf of those sizes, so that the buffers are there before a burst. On an "
         "adapter in use, that waits for a reboot."
         if fix
-        else "The buffers cannot be raised from here. Give the partition more entitlement, to empty them sooner."
+        else "The buffers cannot be raised from here. More entitlement would empty them sooner."
     )
     return Advice(remedy, fix, " ".join(told))
 

@@ -66,22 +66,20 @@ class SshTransport(PosixTransport):
         waiting("starting a shell")
         try:
             await super().connect()
-        except Restricted as refusal:
-            await self._connect_as_padmin(refusal)
+        except Restricted:
+            await self._connect_as_padmin()
 
-    async def _connect_as_padmin(self, refusal: Restricted) -> None:
+    async def _connect_as_padmin(self) -> None:
         self._shell = _VIOS_SHELL
         try:
             await super().connect()
         except ConnectionLost:
             raise
-        except HostError:
+        except HostError as error:
             self._shell = _SHELL
-            remedy = (
-                f"This account has a restricted shell, and cannot run {_VIOS_SHELL}. On a VIOS, log in as "
-                "padmin. Elsewhere, use an account with an ordinary shell."
-            )
-            raise HostError(refusal.cause, remedy) from None
+            cause = f"This account has a restricted shell, and {_VIOS_SHELL} gave no other. {error.cause}"
+            remedy = "On a VIOS, log in as padmin. Elsewhere, use an account with an ordinary shell."
+            raise HostError(cause, remedy) from None
 
     async def _open_pipe(self, terminal: bool = False) -> Pipe:
         if self._connection is None:

@@ -11,10 +11,11 @@ RIG = Path(__file__).with_name("aix_rig")
 
 
 _AIX = {
-    "usr/sbin": "bindintcpu bindprocessor chdev ethchan_config ifconfig lsattr lscfg lsdev lssrad no route schedo smtctl",
-    "usr/bin": "entstat lparstat mpstat netperf netserver netstat oem_setup_env oslevel ps uname vmstat who",
+    "usr/sbin": "bindintcpu bindprocessor chdev ifconfig lsattr lscfg lsdev lssrad no route schedo smtctl",
+    "usr/local/bin": "netperf netserver",  # where make install puts them, outside a login's PATH
+    "usr/bin": "entstat ethchan_config lparstat mpstat netstat oslevel ps uname vmstat who",
 }
-_FOLDERS = "dev etc opt/real opt/sshd proc run/sshd tmp usr/bin usr/lib usr/lib64 usr/sbin"
+_FOLDERS = "dev etc opt/real opt/sshd proc run/sshd tmp usr/bin usr/lib usr/lib64 usr/local/bin usr/sbin"
 _POSIX = "awk cat date env grep id mkdir mv nohup rm rmdir sed tr wc"
 
 _ADAPTER = {
@@ -77,6 +78,7 @@ class StandIn:
             (root / "usr/bin" / name).symlink_to("/opt/real/ksh93")
         for script in ("aix.ksh", "posix.ksh"):
             shutil.copy(RIG / script, root / "opt")
+        shutil.copy(RIG / "oem_setup_env", root / "usr/bin")
         for folder, names in _AIX.items():
             for name in names.split():
                 (root / folder / name).symlink_to("/opt/aix.ksh")

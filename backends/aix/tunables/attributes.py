@@ -284,7 +284,7 @@ def notes(host: Host, step: Step) -> Iterator[str]:
     elif Risk.REBOOT in step.risks and forced:
         yield from _without_reboot(host, device, step)
     elif Risk.REBOOT in step.risks and any(name_of(change.key) == "mtu" for change in step.changes):
-        yield f"The MTU of {device} changes at the next reboot. A large one needs its adapter's jumbo frames first."
+        yield f"The MTU of {device} changes at the next reboot. A large one needs jumbo frames first."
 
 
 def _without_reboot(host: Host, device: str, step: Step) -> Iterator[str]:

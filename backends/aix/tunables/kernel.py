@@ -259,7 +259,7 @@ def notes(host: Host, step: Step) -> Iterator[str]:
     own = [each for each in interfaces if name in _PER_INTERFACE and host.value(f"{each}/in-force/{name}")]
     if own:
         yield (
-            f"Warning: this changes nothing on {listed(own, 3)}, where the interface's own {name} is in force. "
+            f"Warning: this changes nothing on {listed(own, 3)}, where another {name} is in force. "
             f"Change {own[0]}/attr/{name} instead."
         )
 

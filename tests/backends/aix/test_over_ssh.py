@@ -277,8 +277,9 @@ def test_padmin_reads_changes_and_undoes_through_oem_setup_env(aix, on_aix):
     assert aix.read("hashing") == "src_dst_port" and aix.ran("oem_setup_env")
     on_aix("undo --yes", target="padmin@aix")
     assert aix.everything() == untouched
-    aix.write("garbled/oem_setup_env", "Access to run command is not valid.")
-    assert "On a VIOS, log in as padmin" in on_aix("show", target="padmin@aix", status=1).err
+    aix.write("no-oem")
+    refused = on_aix("show", target="padmin@aix", status=1).err
+    assert "is not valid" in refused and "On a VIOS, log in as padmin" in refused
 
 
 async def test_a_slow_oslevel_holds_nothing_up(aix):

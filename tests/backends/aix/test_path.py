@@ -238,5 +238,6 @@ async def test_a_seas_threads_add_up_and_its_queue_can_be_raised():
 
 
 def test_netstat_keeps_its_protocols_apart_and_reads_singulars():
-    text = "udp:\n\t1 socket buffer overflow\nip:\n\t7 total packets received\nipv6:\n\t9 total packets received\n"
+    text = "udp:\n\t1 socket buffer overflow\nip:\n\t7 total packets received\n"
+    text += "ipv6:\n\t9 total packets received\n"
     assert netstat.parse(text) == {"udp overflows": 1, "ip received": 7}

@@ -196,9 +196,6 @@ do_netstat() {
     print "ip:\n\t$ms total packets received\n\t0 ipintrq overflows"
 }
 
-# padmin has root's uid here, so this changes only the shell.
-do_oem_setup_env() { cd / && exec /usr/bin/ksh; }
-
 # A tunable's spec is its type, with ! if it is restricted, and then its range.
 tunable_rows() {
     for file in specs/$tool/*; do
