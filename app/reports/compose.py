@@ -133,7 +133,7 @@ def _worded(changes: Sequence[Change], host: Host | None) -> str:
 
 def _risks(changes: Sequence[Change], host: Host | None) -> Topic:
     settings, keys = host.settings if host else {}, dict[str, list[str]]()
-    for key in (change.key for change in changes if change.key in settings):
+    for key in (each.key for each in changes if each.key in settings):
         for risk in settings[key].risks:
             keys.setdefault(risk.value, []).append(key)
     return Topic("Risk", [f"Changing {listed(its, 3)}: {risk}." for risk, its in keys.items()])

@@ -139,7 +139,7 @@ class Course:
 
 
 def changed_values(before: Host, after: Host) -> dict[str, tuple[str, str]]:
-    """A running balancer's moves are no change, nor is a value that could not be read, or that nobody sets."""
+    """A running balancer's moves are no change. Nor is a value that is unknown, or that nobody sets."""
     free = before.balanced_pins & after.balanced_pins
     pairs = ((key, before.value(key), setting) for key, setting in after.settings.items() if key not in free)
     return {

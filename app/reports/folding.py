@@ -76,7 +76,7 @@ def fold_of(grids: Sequence[Grid]) -> Fold:
             busy[cpu.id] = max(busy[cpu.id], grid.busy.get(cpu.id, 0))
         for row in grid.rows:
             work = row.packets or row.total
-            load = grid.busy.get(cpu, 0) if work and (cpu := _home(row)) is not None else 0
+            load = grid.busy.get(home, 0) if work and (home := _home(row)) is not None else 0
             weights[row.key] = max(weights.get(row.key, (0, 0)), (load, work))
     keys = sorted(weights, key=weights.__getitem__, reverse=True)
     rows = frozenset(keys[:_SHOWN_ROWS]) if len(keys) > WHOLE_ROWS else None

@@ -26,8 +26,8 @@ from .serials import serials_in, serials_in_text
 
 Subject = TypeVar("Subject", bound=Saved)
 
-# Any user@host, even an unknown one in a load file's error. A demo's @SEED is no login.
-_LOGIN = r"(?<![\w.:-])[a-z_][\w.-]{0,63}@\w(?:[\w.-]{0,253}\w)?"
+# Any user@host, even an unknown one in a load file's error. A demo's @SEED and a key's @boot are no logins.
+_LOGIN = r"(?<![\w.:-])[a-z_][\w.-]{0,63}@(?!boot(?![\w-]|\.\w))\w(?:[\w.-]{0,253}\w)?"
 # A kernel's setting and a file's name have dots too.
 _DOTTED_NAME = re.compile(
     r"(?<![\w./-])(?!(?:net|kernel|vm|fs)\.)(?:[a-z0-9][a-z0-9-]{0,62}\.){1,8}"

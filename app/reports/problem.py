@@ -137,7 +137,11 @@ def _other_words(course: Course, cause: Finding | None) -> str:
         return " ".join(
             (*said, "Whether packets were lost is unknown: no stage of the path could be checked.")
         )
-    return " ".join((*said, f"No loss was counted ({scope(path, course.mean.seconds)})."))
+    said.append(f"No loss was counted ({scope(path, course.mean.seconds)}).")
+    if meant := path.worst(CountKind.POLICY):
+        dropped = total_of(meant.of_kind(CountKind.POLICY)) * course.mean.seconds
+        said.append(f"A policy dropped {counted(round(dropped), 'packet')} at the {meant.name} stage.")
+    return " ".join(said)
 
 
 def cause_words(problem: Problem) -> str:

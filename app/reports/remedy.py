@@ -62,7 +62,7 @@ def changes_of(course: Course, incident: Incident) -> Changes:
     during = {key: Change(key, *values) for key, values in changed_values(first, last).items()}
     during = during or {change.key: change for change in untimed_changes(course)}
     standing = [entry for entry in incident.entries if entry.standing]
-    earlier, later = {}, {}
+    earlier, later = dict[str, Change](), dict[str, Change]()
     for entry in standing:
         for key, new in _left(entry).items():
             if first.value(key) == last.value(key) == new and key not in later and key not in during:

@@ -155,12 +155,12 @@ def test_the_mask_covers_the_log_the_serial_numbers_and_the_note(tmp_path, socke
         "From 10.9.8.7:53, card MT1911X05377",
     )
     evidence = Evidence(log=Output("log", "dmesg", log), outputs=(Output("card", "lspci", lines, "eth0"),))
-    note = "acmepay and db7.corp.example, for kim@corp.example; swapped AQJ0KZ7, set net.core.rmem_max"
+    note = "acmepay and db7.corp.example, for kim@corp.example; swapped AQJ0KZ7, set net.core.rmem_max@boot"
     snapshot = recording([(frame, replace(host, name="acmepay"))], incident=Incident("", evidence, note=note))
     secrets = r"payroll|77QQ9|MT1911|ff-aa-bb|AQJ0|YL10|WZSG|dd:ee|ddee|acmepay|10\.9\.8|db7|kim|corp"
     assert len(set(re.findall(secrets, written(tmp_path, snapshot, ending)))) == secrets.count("|") + 1
     masked = written(tmp_path, snapshot, ending, masked=True)
-    assert not re.findall(secrets, masked) and "net.core.rmem_max" in opening(masked)
+    assert not re.findall(secrets, masked) and "net.core.rmem_max@boot" in opening(masked)
 
 
 def test_an_old_recording_says_what_it_lacks(tmp_path):
