@@ -30,6 +30,7 @@ class PathView(Struct, frozen=True):
     seconds: float | None  # that they cover; None since boot
     since: str
     flaps: Mapping[str, float]
+    when: str = "now"
 
     def rate(self, amount: float) -> str:
         return si(amount) if self.frame.since_boot else f"{si(amount)}/s"
@@ -46,7 +47,9 @@ def path_view(view: HostView) -> PathView | None:
         seconds = sum(each.seconds for each in moment.frames)
         owners = tuple(owner for each in reversed(moment.frames) for owner in each.owners)
         so_far = platform.path(view.shown_host, replace(frame, events=moment.totals, nics={}, owners=owners))
-        return PathView(frame, now, so_far, seconds, f"in {words.duration(seconds)}", moment.seen.flaps)
+        return PathView(
+            frame, now, so_far, seconds, f"in {words.duration(seconds)}", moment.seen.flaps, "then"
+        )
     owners = tuple(owner for each in tally.owners.values() for owner in each)
     events = counted_once(tally.totals, platform.counter_table)
     so_far = platform.path(view.host, replace(frame, events=events, nics={}, owners=owners))
@@ -66,7 +69,7 @@ def summary(seen: PathView | None) -> tuple[Parts, str]:
     if worst:
         return _dropping(seen, worst), total
     if earlier := seen.so_far.worst(CountKind.LOSS):
-        at = f"no loss now; it was at {earlier.name}, {words.where(earlier, earlier.gravest)}"
+        at = f"no loss {seen.when}; it was at {earlier.name}, {words.where(earlier, earlier.gravest)}"
         return ((f"○ {at}", "muted"),), total
     if not seen.now.checked:
         return (("○ no stage of the path could be checked", "muted"),), total

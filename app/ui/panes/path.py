@@ -27,7 +27,7 @@ from .base import Pane
 _COLUMNS = (
     Column("stage", 12, 12),
     Column("", 24, 70),
-    Column("now", 7, 7, right=True),
+    Column("rate", 7, 7, right=True),
     Column("share", 5, 7, right=True),
     Column("so far", 6, 6, right=True),
     Column("lately", 6, 60),

@@ -81,8 +81,9 @@ def _entitlement(frame: Frame | None) -> list[Item]:
     """A partition at its cap has no time left, however idle its CPUs look."""
     if not (frame and not frame.since_boot and (share := entitlement_in(frame.levels))):
         return []
-    is_full, brief = share.share >= AT_THE_CAP, f"{share.used:.2f}/{share.cap:g} processors"
-    return [Item(share.words, "error" if is_full else "foreground", is_full, shorter=(brief,))]
+    if share.share < AT_THE_CAP:
+        return [Item(share.words, rank=2)]
+    return [Item(share.words, "error", badge=True, shorter=(f"{share.used:.2f}/{share.cap:g} processors",))]
 
 
 def _past_loss(bursts: Sequence[Event]) -> list[Item]:
