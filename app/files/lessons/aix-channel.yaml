@@ -48,7 +48,7 @@ steps:
     look: >-
       ent1 sends {first}, and ent2 {second}. The default hash goes by the destination address, and here
       it gives every client the same member.
-    do: Set `ent3/attr/hash_mode=src_dst_port`, and apply.
+    do: Set `ent3/attr/hash_mode=src_dst_port` and apply. Then keep it, or a timer takes it back.
     goal: {load: running, values: {ent3/attr/hash_mode: src_dst_port}}
     answer: {settings: {ent3/attr/hash_mode: src_dst_port}}
     effect: Packets went {pps}. What ent2 sends went {second}.

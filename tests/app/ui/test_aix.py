@@ -38,7 +38,7 @@ async def test_a_virtual_adapter_has_a_row_and_gauges():
         await ui.press("up", "enter")
         for _ in range(2):
             await elapse(ui)
-        assert re.search(r"rx0 655362 .*any CPU, 4\d irq/s", ui.text)
+        assert re.search(r"rx0 655362.*any CPU, 4\d irq/s", ui.text)
         assert re.search(r"rx .* 40 pps", ui.text)
 
 

@@ -89,6 +89,14 @@ async def shown_how(ui):
     await ui.apply()
 
 
+async def keep(ui):
+    await ui.press("a")
+    await ui.dialog(Question)
+    await ui.press("y")
+    await ui.sees("Keep it?")
+    await ui.outcome_of(lambda: ui.press("k"))
+
+
 async def first_reading(ui):
     """A reboot lies between this reading and the one before, so it gives no frame."""
     await ui.session.clock.sleep(1)
@@ -112,7 +120,7 @@ PLAYS = {
     "coalescing": [start_load, apply_typed, apply_typed, shown_how, apply_typed],
     "numa": [start_load, restart_bound, spread, apply_typed, spread],
     "aix": [start_load, spread, apply_typed, apply_typed],
-    "aix-channel": [start_load, raise_queues, spread, apply_typed, apply_typed],
+    "aix-channel": [start_load, raise_queues, spread, apply_typed, lambda ui: apply_typed(ui, then=keep)],
 }
 RISES = {"server": "--+-", "router": "---", "coalescing": "++-++", "numa": "++-+-", "aix": "++++"}
 RISES["aix-channel"] = "+++++"
@@ -152,12 +160,14 @@ async def test_the_aix_study_by_mouse_alone(monkeypatch):
         await click(ui, "Start")
         await ui.until(lambda: ui.view.activity.load)
 
-    async def change():
+    async def change(guarded=False):
         await click(ui, "L show me")
         await ui.until(lambda: ui.view.staged.wanted)
         await click(ui, "a apply")
         await ui.dialog(Question)
-        await ui.outcome_of(lambda: click(ui, "(y)"))
+        if guarded:
+            await click(ui, "Apply (y)")
+        await ui.outcome_of(lambda: click(ui, "Keep (k)" if guarded else "(y)"))
 
     async def queues():
         await change()
@@ -169,7 +179,7 @@ async def test_the_aix_study_by_mouse_alone(monkeypatch):
 
     async with console("demo:aix-channel", lesson=lessons()["aix-channel"]) as ui:
         await elapse(ui, 2)
-        for act in (load, queues, change, change, change):
+        for act in (load, queues, change, change, lambda: change(guarded=True)):
             await act()
             while page(ui).phase is not Phase.EXPLAINING:
                 await elapse(ui, 3)
