@@ -45,7 +45,7 @@ def problem_of(course: Course, applied: Values) -> Problem:
         mean = replace(mean, owners=tuple(dict.fromkeys((*mean.owners, *_owners(course, burst, span)))))
     findings = ranked(course.findings(span, applied, mean))
     cause = _cause(findings, burst)
-    words = _loss_words(course, burst, mean) if burst else _other_words(course, cause)
+    words = _loss_words(course, burst, mean) if burst else _other_words(course, cause, findings)
     return Problem(words, span, mean, findings, burst, cause)
 
 
@@ -104,9 +104,10 @@ def _loss_words(course: Course, burst: Event, mean: Frame) -> str:
     if course.index(burst.time) == 0 and course.index(burst.end) == course.count - 1:
         when += ", which is the whole recording"
     said = [f"{count} lost {where}, {when}."]
-    if owners:
-        noun = "socket" if report and any(owner.port for owner in report.owners) else "place"
-        said.append(f"The {noun}{'s were' if owners[1:] else ' was'} {'; '.join(owners[:3])}.")
+    if owners and report and any(owner.port for owner in report.owners):
+        said.append(f"The socket{'s were' if owners[1:] else ' was'} {'; '.join(owners[:3])}.")
+    elif owners:
+        said.append(f"Where: {'; '.join(owners[:3])}.")
     if lost:
         share = "" if (part := share_of(lost)) is None else f", or {percent(part)} of what reached the stage"
         said.append(f"At its worst that was {figure(total_of(lost), '/s')}{share}.")
@@ -121,15 +122,16 @@ def _other_bursts(course: Course, burst: Event) -> list[str]:
     return [f"Another {lost:,.0f} were lost at {places}, in {counted(len(others), 'more burst')}."]
 
 
-def _other_words(course: Course, cause: Finding | None) -> str:
+def _other_words(course: Course, cause: Finding | None, findings: Sequence[Finding]) -> str:
     host = course.snapshot.host
     path = offline(host.platform).platform.path(host, course.mean)
     flaps = [event for event in course.events if event.kind is EventKind.LINK]
-    said = [f"At {course.clock(flaps[0].time)} {flaps[0].words}."] if flaps else []
+    said = [f"{cause.title}."] if cause else [f"Of note: {each.title}." for each in findings[:1]]
+    if flaps:
+        links = listed(list(dict.fromkeys(event.subject for event in flaps)), 3)
+        said.append(f"The link of {links} first changed at {course.clock(flaps[0].time)}.")
     if trigger := course.snapshot.trigger:
         said.insert(0, f"The trigger went off at {course.clock(trigger.time)}: {trigger.words.rstrip('.')}.")
-    if cause and not (flaps and cause.stage == "link"):
-        said.append(f"{cause.title}.")
     if others := course.bursts:
         lost = sum(each.lost for each in others)
         return " ".join((*said, f"Nothing was lost at the trigger, but {lost:,.0f} packets at other times."))
@@ -140,7 +142,7 @@ def _other_words(course: Course, cause: Finding | None) -> str:
     said.append(f"No loss was counted ({scope(path, course.mean.seconds)}).")
     if meant := path.worst(CountKind.POLICY):
         dropped = total_of(meant.of_kind(CountKind.POLICY)) * course.mean.seconds
-        said.append(f"A policy dropped {counted(round(dropped), 'packet')} at the {meant.name} stage.")
+        said.append(f"A policy dropped {dropped:,.0f} on purpose, at the {meant.name} stage.")
     return " ".join(said)
 
 
