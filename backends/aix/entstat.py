@@ -31,6 +31,7 @@ _HASH_MODES = {
     "destination IP": "default",
 }
 
+OTHER_HASH = "other"  # it is not the default, whose words are published
 VIRTUAL, SEA = "vioent", "sea"  # as drivers
 _ACTOR, _PARTNER = (rf"{end} State:(?:(?!State:)[\s\S])*?" for end in ("Actor", "Partner"))
 # Each fault of a link is told by a line, and by the words in it that show the fault.
@@ -126,7 +127,7 @@ def _buffers(text: str) -> Iterator[tuple[str, int]]:
 def _hash_mode(text: str) -> str | None:
     found = re.search(r"^Hash mode: *(.*)", text, re.MULTILINE)
     modes = (mode for words, mode in _HASH_MODES.items() if found and re.match(words, found[1], re.I))
-    return next(modes, None)
+    return next(modes, OTHER_HASH) if found else None
 
 
 def _two_columns(text: str) -> Iterator[tuple[str, int]]:

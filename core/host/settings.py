@@ -27,6 +27,7 @@ class Risk(StrEnum):
     REBOOT = "waits for a reboot"
     RESTRICTED = "restricted tunable"
     RESTARTS_INETD = "restarts inetd"
+    OVERRIDDEN = "no effect where an interface has its own value"
 
 
 class Integers(Struct, frozen=True, tag="integers", omit_defaults=True):

@@ -170,7 +170,7 @@ class Attributes(Tunable):
             legal = _legal(subject, name, saved, answers)
             values = [_spelt(a.value) if a else None for a in (now, saved)]
             if name == HASH_MODE:
-                values[0] = channels.running_hash(host, subject, answers) or values[0]
+                values[0] = channels.running_hash(host, subject, answers, *values)
             if isinstance(legal, Integers):
                 words = [value for value in values if value and not re.fullmatch(r"-?[0-9]+", value)]
                 legal = replace(legal, words=tuple(dict.fromkeys([*legal.words, *words])))

@@ -29,10 +29,15 @@ def report_queries(host: Host, device: str) -> list[Run]:
     return [entstat.query(min(_seas(host, device), default=device))] if is_open else []
 
 
-def running_hash(host: Host, device: str, answers: Answers) -> str | None:
-    """The driver's own word counts, since `lsattr -P` may not follow ethchan_config."""
+def running_hash(
+    host: Host, device: str, answers: Answers, listed: str | None, saved: str | None
+) -> str | None:
+    """The driver's own word counts, since `listed`, from `lsattr -P`, may not follow ethchan_config."""
     reports = (entstat.parse(answers.output(query)).get(device) for query in report_queries(host, device))
-    return next((report.hash_mode for report in reports if report), None)
+    told = next((report.hash_mode for report in reports if report), None)
+    if told == entstat.OTHER_HASH:
+        return next((value for value in (saved, listed) if value != "default"), None)
+    return told or listed
 
 
 def change_hash(host: Host, channel: str, value: str) -> Run:

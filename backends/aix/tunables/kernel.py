@@ -175,11 +175,11 @@ class Kernel(Tunable):
             risks: tuple[Risk, ...] = (_TYPE_RISKS[row.type],) if row.type in _TYPE_RISKS else ()
             risks += (Risk.RESTRICTED,) if row.restricted else ()
             risks += () if key in KNOWN else (Risk.UNVETTED,)
+            overridden = _overridden(host, key, answers)
+            risks += (Risk.OVERRIDDEN,) if overridden else ()
             effect = f" Type {row.type}: changes {_TYPES[row.type]}." if row.type in _TYPES else ""
             default = f" Default {row.default}." if row.default else ""
-            about = printable(
-                _overridden(host, key, answers) + KNOWN.get(key, manual.purpose) + effect + default
-            )
+            about = printable(overridden + KNOWN.get(key, manual.purpose) + effect + default)
             running = Setting(key, printable(row.current), _legal(row), about, self.kind, subject, risks)
             known_at_boot = row.reboot is not None and re.fullmatch(r"-?[0-9]+", row.reboot)
             yield from with_boot_value(running, row.reboot) if known_at_boot else [running]

@@ -8,7 +8,7 @@ from nictune.app.workflows.change.apply import carry_out
 from nictune.app.workflows.change.proposals import propose
 from nictune.app.workflows.lesson import LessonRun, stage_answer
 from nictune.app.workflows.measure.load import running_load
-from nictune.backends.demos import own_load
+from nictune.backends.demos import own_load, reboot_running_demo
 from nictune.core.lessons.lesson import Phase
 from tests.support.demo_host import apply, demo
 from tests.support.studies import change
@@ -39,6 +39,12 @@ class Learner:
         else:
             staged = await stage_answer(session, self.lesson_run.lesson, step)
             assert (await carry_out(session, propose(session, staged))).ok
+            if "next reboot" in step.goal.missing(session.host, self.load):
+                await self._loads.aclose()
+                async with session.turn:
+                    reboot_running_demo(session.transport)
+                    await session.survey()
+                await self._loads.enter_async_context(running_load(session, self.load))
 
 
 @asynccontextmanager

@@ -136,6 +136,11 @@ async def test_the_hash_changes_live_under_the_timer_and_shares_what_is_sent(edi
         assert (await undo_all(session)).ok and stored("aix-channel")["aix"] == untouched
 
 
+async def test_a_hash_in_unknown_words_is_not_taken_for_the_default(edited):
+    async with edited("aix-channel", "Destination IP address", "Layer 4") as (session, _, _):
+        assert session.host.value("ent3/attr/hash_mode") is None
+
+
 async def test_large_send_must_agree_along_the_way():
     async with demo("aix-channel") as session:
         assert "large-send" not in judged(session.host)
