@@ -333,7 +333,7 @@ async def test_a_fault_is_named_counted_and_cured(guest, ssh_config, kind):
 
 def test_the_command_counts_a_window_and_names_the_socket_without_root(guest):
     perl(guest, UDP + "sleep 600", "statsd")
-    perl(guest, sender("127.0.0.1", 600, 20, 0.1), "flood")
+    perl(guest, sender("127.0.0.1", 2400, 20, 0.1), "flood")
     wait_for(lambda: socket_drops(guest), "the socket to fill")
     for target, process in (("guest", "statsd"), ("viewer@guest", None)):
         seen = json.loads(nictune("path", "--json", target=target).stdout)

@@ -1,7 +1,6 @@
 """The conversations that end in a change to the host: apply, undo, and leaving."""
 
 import asyncio
-import signal
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
@@ -229,7 +228,5 @@ class ApplyActions:
                 with on_stop_signals(on_signal):
                     yield
             finally:
-                if signal.SIGHUP in caught:
-                    signal.raise_signal(signal.SIGHUP)
                 if caught:
-                    app.exit()
+                    app.exit(return_code=128 + caught[0])

@@ -11,6 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.geometry import clamp
+from textual.events import Click
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Button, ContentSwitcher, Static
 
@@ -143,6 +144,10 @@ class PlanProgress(_Sheet):
         elif self._stop:
             self._stop.set()
             self.query_one(Button).disabled = True
+
+    def on_click(self, event: Click) -> None:
+        if event.widget is self and self.verdict is not None:
+            self.action_cancel()
 
     def on_button_pressed(self) -> None:
         """The button lies where the question's did, so the second half of a double click must not count."""
