@@ -7,6 +7,7 @@ import asyncio
 import random
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -148,7 +149,9 @@ def draw_event(app, chance):
 async def send(ui, chance):
     for event in draw_event(ui.app, chance):
         ui.app.post_message(event)
+    deadline = time.monotonic() + 40
     while ui.app.is_running and ui.app.message_queue_size and not ui.app._exception:
+        assert time.monotonic() < deadline, f"The console hangs after {event}."
         await asyncio.sleep(0)
     if chance.random() < 0.25 or isinstance(event, events.Resize):
         await ui.pilot._wait_for_screen()
