@@ -61,7 +61,9 @@ def incident_report(snapshot: Snapshot, between: remedy.Between) -> Document:
         Section(
             "Figures", (*_figure_blocks(course, problem, moment), *clients(Side(snapshot.label, snapshot)))
         ),
-        vendor_section(snapshot.host, incident, course.counts),
+        vendor_section(
+            snapshot.host, incident, course.counts, problem.burst.subject if problem.burst else ""
+        ),
         method(
             snapshot.load_spec, *_design(course), *([VALID] if snapshot.load and not snapshot.invalid else ())
         ),

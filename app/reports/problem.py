@@ -45,7 +45,7 @@ def problem_of(course: Course, applied: Values) -> Problem:
         mean = replace(mean, owners=tuple(dict.fromkeys((*mean.owners, *_owners(course, burst, span)))))
     findings = ranked(course.findings(span, applied, mean))
     cause = _cause(findings, burst)
-    words = _loss_words(course, burst, mean) if burst else _other_words(course, cause, findings)
+    words = _loss_words(course, burst, mean.owners) if burst else _other_words(course, cause, findings)
     return Problem(words, span, mean, findings, burst, cause)
 
 
@@ -90,9 +90,10 @@ def _cause(findings: Sequence[Finding], burst: Event | None) -> Finding | None:
     return next(iter([*of_cpus, *(each for each in near if each.stage and each.stage == burst.stage)]), None)
 
 
-def _loss_words(course: Course, burst: Event, mean: Frame) -> str:
+def _loss_words(course: Course, burst: Event, named: tuple[Owner, ...]) -> str:
+    peak = replace(course.series[course.index(burst.time + burst.peak)], owners=named)
     host, began = course.snapshot.host, course.began(burst)
-    report = offline(host.platform).platform.path(host, mean).at(burst.stage) if burst.stage else None
+    report = offline(host.platform).platform.path(host, peak).at(burst.stage) if burst.stage else None
     lost = [each for each in report.of_kind(CountKind.LOSS) if each.nic == burst.subject] if report else []
     where = f"at the {burst.stage} stage" if burst.stage else "by the NIC"
     where += f" of {burst.subject}" if burst.subject else ""

@@ -36,11 +36,13 @@ class DriverCounts(Struct, frozen=True):
     whole: float  # the seconds of the recording
 
 
-def vendor_section(host: Host, incident: Incident, counts: DriverCounts | None = None) -> Section:
+def vendor_section(
+    host: Host, incident: Incident, counts: DriverCounts | None = None, losing: str = ""
+) -> Section:
     evidence = incident.evidence or Evidence(unread=(_NOT_GATHERED,))
     system = {"Kernel": host.release} if not evidence.system else evidence.system
     system = system | ({"Gathered": incident.gathered.replace("T", " ")} if incident.gathered else {})
-    blocks: list[Block] = [Table([("system", ""), *system.items()], left=2), *_cards(host, evidence)]
+    blocks: list[Block] = [Table([("system", ""), *system.items()], left=2), *_cards(host, evidence, losing)]
     blocks += _counters(host, counts) if counts else ()
     if (log := evidence.log) and log.lines:
         blocks.append(Code(f"{log.title} ({log.command})", log.lines, wide=True))
@@ -69,10 +71,10 @@ def _card(nic: Nic, gathered: Facts) -> Facts:
     )
 
 
-def _cards(host: Host, evidence: Evidence) -> Iterator[Block]:
+def _cards(host: Host, evidence: Evidence, losing: str) -> Iterator[Block]:
     """The cards that matter most come first, and those that do not fit beside them are folded."""
     ports = [nic for nic in host.nics if nic.kind is NicKind.PORT or nic.name in evidence.cards]
-    order = list(evidence.cards)
+    order = [losing, *evidence.cards]
     ports.sort(key=lambda nic: order.index(nic.name) if nic.name in order else len(order))
     tables = []
     for start in range(0, len(ports), _CARDS_ABREAST):
