@@ -53,7 +53,7 @@ class Timeline(Widget):
 
     @dataclass
     class Pointed(Message):
-        time: float | None  # None is the present
+        moment: float | None  # None is the present
 
         def can_replace(self, message: Message) -> bool:
             """A drag may outrun the drawing."""

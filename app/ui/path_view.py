@@ -47,9 +47,7 @@ def path_view(view: HostView) -> PathView | None:
         seconds = sum(each.seconds for each in moment.frames)
         owners = tuple(owner for each in reversed(moment.frames) for owner in each.owners)
         so_far = platform.path(view.shown_host, replace(frame, events=moment.totals, nics={}, owners=owners))
-        return PathView(
-            frame, now, so_far, seconds, f"in {words.duration(seconds)}", moment.seen.flaps, "then"
-        )
+        return PathView(frame, now, so_far, seconds, f"in {words.duration(seconds)}", moment.flaps, "then")
     owners = tuple(owner for each in tally.owners.values() for owner in each)
     events = counted_once(tally.totals, platform.counter_table)
     so_far = platform.path(view.host, replace(frame, events=events, nics={}, owners=owners))

@@ -86,7 +86,7 @@ class NicList(Menu):
         rates = frame.traffic(names) if frame else None
         driver = [((nic.driver or nic.kind) if nic else "", "muted")] if self._roomy else []
         if nic:
-            flaps = view.moment.seen.flaps if view.moment else view.ticker.tally.flaps
+            flaps = view.moment.flaps if view.moment else view.ticker.tally.flaps
             state = _link(nic, flaps.get(key, 0)), (_mtu(view.shown_host, nic), "foreground")
         else:
             state = ("" if key == ALL else "gone", "muted"), ("", "muted")

@@ -170,9 +170,9 @@ class HostScreen(TimedScreen):
         banner.display = bool(alert)
         banner.set_class(bool(view.ticker.stale), "-grave")
         self._findings.show(self.query_one(FindingStrip))
-        (proposal, problem), preview = view.proposal(), self.query_one(Preview)
-        preview.display = self.pane.STAGES and not view.playhead.is_past
-        preview.show(proposal.plan, problem, status_line.outcome(view))
+        proposal, problem = view.proposal()
+        self.query_one(Preview).display = self.pane.STAGES and not view.playhead.is_past
+        self.query_one(Preview).show(proposal.plan, problem, status_line.outcome(view))
         self._show_timeline()
         self.pane.show()
         if news := self._news.take():

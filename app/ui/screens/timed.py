@@ -72,7 +72,7 @@ class TimedScreen(Screen[None]):
         self.view.playhead.to_present()
 
     async def on_timeline_pointed(self, event: Timeline.Pointed) -> None:
-        playhead, time = self.view.playhead, event.time
+        playhead, time = self.view.playhead, event.moment
         await self._move(playhead.to_present if time is None else lambda: playhead.go_to_time(time))
 
     def action_history(self) -> None:

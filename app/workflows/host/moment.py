@@ -1,6 +1,6 @@
 """One moment of a history, judged as the console judges the present."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from nictune.backends.coverage import unread
@@ -31,6 +31,10 @@ class Moment:
     findings: tuple[Finding, ...]
     unread: tuple[str, ...]
     stuck: dict[str, Stuck]  # by queue id
+
+    @property
+    def flaps(self) -> Mapping[str, float]:
+        return self.seen.flaps or {}
 
 
 def moment_at(history: History, number: int, platform: Platform, last: Moment | None = None) -> Moment:

@@ -60,7 +60,7 @@ async def test_a_burst_of_five_minutes_ago_is_found_saved_and_reported_by_mouse(
         await ui.is_told("burst.html")
         report = (tmp_path / "burst.html").read_text()
         assert "udp-buffer" in report and "8125" in report and "&lt;b&gt;T-7" in report
-        assert clock_text(loss.time) in report and "demo-sockets" not in report
+        assert ended in report and "demo-sockets" not in report
 
         ui.app.clear_notifications()
         await ui.click(ui.where("z now"))
