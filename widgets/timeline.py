@@ -104,7 +104,9 @@ class Timeline(Widget):
         elif event := gravest_at(self._happened(), shown):
             mark, ink = MARKS[event.kind]
             left.append(f" {mark} ", palette.ink(ink, bold=True)).append(printable(event.words))
-        right = hint_text("  {pause=z} now " if times.live else "", palette, "foreground")
+        right = hint_text(
+            "  {pause=z} now " if times.live else "  {pause=z} play or pause ", palette, "foreground"
+        )
         left.truncate(max(1, self.size.width - right.cell_len), overflow="ellipsis", pad=True)
         return left + right
 

@@ -56,21 +56,24 @@ class Playhead:
             return self.moment.number
         return newest if self._paused_at is None else self._paused_at
 
-    def _read(self, number: int) -> None:
+    def _show(self, number: int) -> None:
         from nictune.app.workflows.host.moment import moment_at
 
         numbers = self._history.numbers
         number = max(numbers.start, min(number, numbers.stop - 1))
-        if not self.moment or self.moment.number != number:
-            self.moment = moment_at(self._history, number, self._session.platform, self.moment)
+        try:
+            if not self.moment or self.moment.number != number:
+                self.moment = moment_at(self._history, number, self._session.platform, self.moment)
+        except InputError:
+            self.playing = False  # a replay stops before a damaged frame
+            raise
+        finally:
+            self._changed()
 
     def play_on(self) -> None:
         """A replay begins again when it has ended."""
         if self.playing and self._history.known:
-            self.playing = False  # if the frame turns out to be damaged, the replay stops before it
-            self._read((self.moment.number + 1 if self.moment else 0) % len(self._history.numbers))
-            self.playing = True
-            self._changed()
+            self._show((self.moment.number + 1 if self.moment else 0) % len(self._history.numbers))
 
     def go_to(self, number: int) -> None:
         """Beyond a live host's last frame lies the present."""
@@ -78,8 +81,7 @@ class Playhead:
         if self._session.live and number >= self._history.numbers.stop:
             self.to_present()
         else:
-            self._read(number)
-            self._changed()
+            self._show(number)
 
     def go_to_time(self, time: float) -> None:
         self.go_to(self._history.number_at(min(time, self.known.end)))

@@ -65,6 +65,7 @@ def activity(view: HostView) -> list[Item]:
     if (moment := view.moment) and view.playhead.is_past:
         return [*items, Item(f"PAST {clock_text(moment.time)}", "warning", badge=True, key="pause")]
     if moment:
+        items.append(Item(clock_text(moment.time), "accent", rank=2))
         items.append(Item(f"frame {moment.number + 1}/{len(view.history.numbers)}", "accent", key="pause"))
     items += _past_loss(view.history.bursts)
     items += [Item(f"{BALANCER} running", "warning", rank=2, key="options")] if view.host.is_balanced else []

@@ -81,7 +81,7 @@ class RecordedHistory(History):
         try:
             self.known = Stretch(self._series.time_at(0), self._series.time_at(-1))
         except InputError as error:
-            self.problem = error.cause
+            self.problem = f"{error.cause} {error.remedy}".strip()
 
     @property
     def series(self) -> Series:
@@ -103,7 +103,9 @@ class RecordedHistory(History):
         fired = (
             whole.trigger if whole.trigger and stretch.start <= whole.trigger.time <= stretch.end else None
         )
-        return replace(super().snapshot(stretch, label), trigger=fired, incident=whole.incident)
+        incident = whole.incident and replace(whole.incident, findings=())  # they were those of its end
+        part = super().snapshot(stretch, label)
+        return replace(part, invalid=whole.invalid, trigger=fired, incident=incident)
 
 
 class LiveHistory(History):
