@@ -10,8 +10,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
-from textual.geometry import clamp
 from textual.events import Click
+from textual.geometry import clamp
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Button, ContentSwitcher, Static
 
