@@ -17,7 +17,7 @@ from nictune.core.display.text import printable
 from nictune.core.errors import InputError, NictuneError, did_you_mean
 
 # Each defines commands. The console's is the first of all.
-_MODULES = ("console", "inspect", "report", "advise", "apply", "experiments", "completion")
+_MODULES = ("console", "inspect", "snapshot", "report", "advise", "apply", "experiments", "completion")
 # New objects. Python's default of 700 walks the heap again and again while modules load, and in every tick.
 _COLLECT_AFTER = 50_000
 

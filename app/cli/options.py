@@ -82,6 +82,7 @@ DEBUG = click.option(
 )
 HOST = together(TARGET, SSH_CONFIG, READ_ONLY, DEBUG)
 JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+NOTE = click.option("--note", metavar="TEXT", help="Your own words, for the report.")
 MASK = click.option(
     "--mask",
     is_flag=True,

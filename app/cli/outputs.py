@@ -9,8 +9,9 @@ from pathlib import Path
 import click
 
 from nictune.app.files import overwrite
-from nictune.app.files.disk import check_writable, is_special, write_atomically
+from nictune.app.files.disk import check_writable, duplicate, is_special
 from nictune.app.files.overwrite import FOREIGN, PROFILE, backup_of, is_worth_keeping, kind_of
+from nictune.app.files.recording.open_file import check_not_recording
 from nictune.backends.target import DemoTarget, FileTarget, parse_target
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError, NictuneError
@@ -27,6 +28,7 @@ def check_outputs(kinds: Mapping[Path, str]) -> None:
             continue
         if (twin := taken.setdefault(os.path.realpath(path), path)) != path:
             raise InputError(f"{twin} and {path} are one file.", "Give it once.")
+        check_not_recording(path)
         _check(path, kind, inputs, f"-o {path}")
         if is_worth_keeping(path):
             _check(backup_of(path), kind, inputs, f"Keeping the earlier {path} as {backup_of(path)}")
@@ -89,6 +91,6 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 def keep_aside(path: Path) -> None:
     """It must run just before the file is replaced."""
     if is_worth_keeping(path):
-        write_atomically(backup_of(path), path.read_bytes(), path.stat().st_mode & 0o666)
+        duplicate(path, backup_of(path))
         with suppress(OSError):  # a terminal that has gone must not cost the new file
             click.echo(printable(f"# The earlier {path} is kept as {backup_of(path)}."), err=True)

@@ -107,11 +107,30 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
         file.write(data)
 
 
+def duplicate(path: Path, twin: Path) -> None:
+    """A hard link takes no time and no room, however long a recording is. Without one, the file is copied."""
+    real = Path(os.path.realpath(twin))
+    link = _draft_beside(real)
+    try:
+        os.link(os.path.realpath(path), link)
+        link.replace(real)
+    except OSError:
+        with drafted(twin, path.stat().st_mode & 0o666) as copy, path.open("rb") as original:
+            shutil.copyfileobj(original, copy)
+    finally:
+        with suppress(OSError):
+            link.unlink()
+
+
+def _draft_beside(path: Path) -> Path:
+    return path.parent / f".nictune-{secrets.token_hex(6)}.tmp"
+
+
 @contextmanager
 def drafted(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """Afterwards the file is whole: the new one, or else the old. A link and permissions are kept."""
     real = Path(os.path.realpath(path))
-    draft = real.parent / f".nictune-{secrets.token_hex(6)}.tmp"
+    draft = _draft_beside(real)
     try:
         if is_special(path):
             with tempfile.TemporaryFile() as spool, path.open("wb") as device:

@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from nictune.core.change.undo import Entry
+from nictune.core.display.text import printable
 from nictune.core.findings.finding import Finding
 from nictune.core.host.evidence import Evidence
 
@@ -15,6 +16,11 @@ class Incident(Struct, frozen=True, omit_defaults=True):
     journal_gap: str = ""  # why more may be in force than `entries` show
     findings: tuple[Finding, ...] = ()  # those on show at the end; the report finds the others itself
     note: str = ""
+
+
+def as_note(text: str) -> str:
+    """It keeps its lines, and loses what cannot be printed or saved."""
+    return "\n".join(map(printable, text.splitlines()))
 
 
 def brief(entry: Entry) -> Entry:

@@ -1,4 +1,4 @@
-"""The commands that read a host and change nothing: show, capture and snapshot."""
+"""The commands that read a host and change nothing: show and capture."""
 
 import asyncio
 import json
@@ -9,23 +9,14 @@ import click
 
 from nictune.app.cli.masked_output import learn_names, start_masking
 from nictune.app.cli.options import FILE, HOST, JSON, connected, options_for
-from nictune.app.cli.outputs import check_outputs, keep_aside
-from nictune.app.cli.progress import StatusLines
 from nictune.app.cli.prompts import become_root
-from nictune.app.files.loads import read_load
-from nictune.app.files.snapshots import KINDS, save
-from nictune.app.reports.load import run_text
 from nictune.app.reports.show import host_json, host_text
 from nictune.app.workflows.change.proposals import look_up
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.host.typos import check_meant
-from nictune.app.workflows.measure.existing_traffic import ExistingTraffic, with_ports
-from nictune.app.workflows.measure.recorder import DEFAULT_SECONDS, record
 from nictune.core.display.text import counted, printable
 from nictune.core.errors import NictuneError
 from nictune.core.host.keys import process_key
-from nictune.core.measure.load_spec import MAX_SECONDS
-from nictune.core.measure.snapshot import Snapshot
 
 
 @click.command()
@@ -73,31 +64,3 @@ def capture(target: str | None, ssh_config: Path | None, read_only: bool, output
     click.echo(printable(f"Saved {'a masked capture' if mask else 'a capture'} ({found}) to {output}."))
     path = str(output) if "/" in str(output) else f"./{output}"  # a bare name would be a host's
     click.echo(printable(f"Open it with: nictune {shlex.quote(path)}"))
-
-
-@click.command()
-@connected
-@click.option("-o", "--output", type=FILE, required=True, metavar="FILE", help="The JSON file to write.")
-@click.option("--seconds", type=click.IntRange(1, MAX_SECONDS), help="[default: the load's, or 10]")
-@click.option("--load", "load_file", type=FILE, metavar="FILE", help="Run this load while recording.")
-@click.option("--label", help="[default: the file's name]")
-async def snapshot(
-    session: Session, output: Path, seconds: int | None, load_file: Path | None, label: str | None
-) -> None:
-    """Record a host for some seconds."""
-    check_outputs({output: KINDS[Snapshot].name})
-    load = await with_ports(session, read_load(load_file)) if load_file else None
-    length = seconds or (load.seconds if load else DEFAULT_SECONDS)
-    with StatusLines() as status:
-        recorded = await record(session, label or output.stem, length, load, status.show)
-        if load and load.passive:
-            recorded = await ExistingTraffic(session, load).judged(recorded, status.show)
-    keep_aside(output)
-    save(output, recorded)
-    if load:
-        click.echo(run_text(recorded))
-    frames = counted(len(recorded.frames), "frame")
-    simulated = ", simulated" if recorded.host.simulated else ""
-    click.echo(printable(f"Saved {frames} ({recorded.seconds:.1f} s{simulated}) to {output}."))
-    if load and recorded.invalid:
-        raise NictuneError("The run is invalid.", " ".join(recorded.invalid))

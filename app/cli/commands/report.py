@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from nictune.app.cli.masked_output import current_mask, learn, masked_subject
-from nictune.app.cli.options import FILE, JSON, MASK
+from nictune.app.cli.options import FILE, JSON, MASK, NOTE
 from nictune.app.cli.outputs import check_outputs, keep_aside
 from nictune.app.files.overwrite import kind_of
 from nictune.app.files.snapshots import KINDS, Saved
@@ -16,6 +17,8 @@ from nictune.app.publish import check_output, is_profile, kind_for, publish, sea
 from nictune.app.renderings import side_by_side
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
+from nictune.core.measure.incident import Incident, as_note
+from nictune.core.measure.snapshot import Snapshot
 
 
 @click.command()
@@ -40,11 +43,14 @@ def compare(before: Path, after: Path, nic: str | None, output: Path | None, as_
 @click.command()
 @click.argument("files", type=FILE, nargs=-1, required=True, metavar="FILE [FILE]")
 @click.option("-o", "--output", type=FILE, required=True, metavar="FILE", help=".html, .md or .csv")
+@NOTE
 @MASK
-def report(files: tuple[Path, ...], output: Path) -> None:
+def report(files: tuple[Path, ...], output: Path, note: str | None) -> None:
     """Write a report of a saved trial, sweep or snapshot, or of two snapshots or two sweeps."""
     subjects = _read(files)
     _check_report(output, subjects)
+    if note is not None:
+        subjects[-1] = _with_note(subjects[-1], note)
     if is_profile(output) and (tuning := search_of(subjects)) and tuning.settings:
         keep_aside(output)
     publish(output, subjects, current_mask())
@@ -56,6 +62,12 @@ def _read(paths: Sequence[Path], *what: str) -> list[Saved]:
     for subject in subjects:
         learn(subject)
     return subjects
+
+
+def _with_note(subject: Saved, note: str) -> Snapshot:
+    if not isinstance(subject, Snapshot):
+        raise InputError("--note is for the report of one snapshot or of two.", "Leave it out.")
+    return replace(subject, incident=replace(subject.incident or Incident(), note=as_note(note)))
 
 
 def _check_report(output: Path, subjects: Sequence[Saved]) -> None:

@@ -18,7 +18,7 @@ from nictune.core.display.text import counted, printable
 from nictune.core.errors import NictuneError
 from nictune.core.history.events import Event, EventKind
 from nictune.core.host.host import Host
-from nictune.core.measure.incident import Incident
+from nictune.core.measure.incident import Incident, as_note
 from nictune.core.measure.snapshot import Snapshot, taken_at
 from nictune.core.path.words import duration
 
@@ -76,7 +76,9 @@ class FileTape(Tape):
 
         super().__init__()
         self.session, self.path, self._say, self._make_room = session, path, say, make_room
-        self.opening = Snapshot(printable(label), "", session.host, (), incident=Incident(note=note))
+        self.opening = Snapshot(
+            printable(label), "", session.host, (), incident=Incident(note=as_note(note))
+        )
         self.saved: Snapshot | None = None  # once the file is complete
         self._is_compact = is_compact(path, seconds)
         self._finder = EventFinder(lambda key: not session.changes.came_from_outside(key))
