@@ -25,7 +25,7 @@ class StatusLines(AbstractContextManager["StatusLines"]):
         self._draw([])
 
     def show(self, update: Progress) -> None:
-        if sys.stderr.isatty():
+        if sys.stderr and sys.stderr.isatty():
             columns, rows = shutil.get_terminal_size()
             lines = [printable(update.text), *(client_lines(update.load.result()) if update.load else ())]
             self._draw([masked_text(line)[: columns - 1] for line in lines[: max(1, rows - 2)]])

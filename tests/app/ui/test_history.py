@@ -102,7 +102,8 @@ async def test_the_past_has_its_own_pins_and_nothing_is_staged_from_it():
         await elapse(ui)
         assert ui.view.moment is shown
         await ui.press("k", "]", "]")
-        await ui.sees(f"marked: {clock_text(shown.time)} to {clock_text(shown.time + 10)}, 10 s")
+        await ui.sees(", 10 s")  # and the fraction of a second that the apply took
+        assert f"marked: {clock_text(shown.time)} to {clock_text(ui.view.moment.time)}, 10 s" in ui.text
         await ui.press("escape")
         assert ui.view.moment is None
         await ui.press("[", "3")
