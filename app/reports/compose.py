@@ -62,8 +62,8 @@ def of_trial(trial: Trial) -> Document:
         ends = effect.low, effect.estimate, effect.high
         low, estimate, high = (change(end, effect, goal.unit) for end in ends)
         lead.append(Span(ends, (low, estimate, high)))
-    sides = [Side(run.arm, run.snapshot) for run in trial.runs]
-    scenes = scenes_of(sides)
+    sides = [Side(arm, run.snapshot) for run in trial.runs]
+    scenes = scenes_of([side for arm in Arm for side in sides if side.name == arm])  # whichever ran first
     ports = trial.runs[0].snapshot.ports if trial.runs else ()
     design = (
         f"{trial.pairs} pairs of runs, {_DRAWN if trial.order else _FIXED}.",
@@ -81,7 +81,7 @@ def of_trial(trial: Trial) -> Document:
         Section(CHANGED, (*_change_table(trial.changes, *Arm), *command_blocks(trial.commands))),
         Section("Every run", (_runs_plot(trial), Table(trials.run_rows(trial), left=2))),
         heat_section(scenes, ports),
-        time_section(sides, ports),
+        time_section(sides, [scene.name for scene in scenes], ports),
         method(trial.load, *design),
     )
     facts = _facts(trial, *host_facts(trial.runs[0].snapshot)) if trial.runs else _facts(trial)
@@ -159,7 +159,7 @@ def of_comparison(comparison: Comparison, commands: Commands) -> Document:
             CHANGED, (*_change_table(comparison.settings, *comparison.labels), *command_blocks(commands))
         ),
         heat_section(scenes, comparison.nics),
-        time_section(sides, comparison.nics),
+        time_section(sides, [scene.name for scene in scenes], comparison.nics),
         *([vendor_section(after.host, after.incident)] if after.incident else ()),
         method(after.load_spec, design, *(() if before.invalid or after.invalid else (VALID,))),
     )

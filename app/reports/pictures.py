@@ -97,10 +97,10 @@ def _heat(title: str, unit: str, grid: Grid, full: float, fold: Fold) -> Heat:
     )
 
 
-def time_section(sides: Sequence[Side], ports: Collection[str]) -> Section:
-    """The loss is that at the stages which every run counted."""
+def time_section(sides: Sequence[Side], names: Sequence[str], ports: Collection[str]) -> Section:
+    """The order of `names` gives each its colour. The loss is that at the stages which every run counted."""
     stages = [STAGE_KEYS[stage] for stage in shared_stages(side.snapshot.figures() for side in sides)]
-    names, elapsed, traced = list(dict.fromkeys(side.name for side in sides)), 0.0, []
+    elapsed, traced = 0.0, []
     for side in sides:
         traces = Traces(len(side.snapshot.frames))
         for frame in side.snapshot.frames:

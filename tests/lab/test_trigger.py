@@ -41,5 +41,7 @@ def test_a_burst_of_two_seconds_at_a_udp_socket_is_caught_and_reported(guest, tm
 
     subprocess.run([NICTUNE, "report", path, "-o", report], check=True, timeout=120)
     text = report.read_text().replace("\\", "")
-    assert "udp-buffer" in text and f":{PORT} statsd (pid {pid})" in text, text
-    assert f"{datetime.fromtimestamp(fired):%H:%M:%S}" in text, text
+    problem = text.split("\n\n")[1]
+    assert "at the udp-buffer stage" in problem and f":{PORT} statsd (pid {pid})" in problem, text
+    assert f"to {datetime.fromtimestamp(burst.end):%H:%M:%S}" in problem, text
+    assert f"went off at {datetime.fromtimestamp(fired):%H:%M:%S}" in text, text

@@ -1,5 +1,10 @@
-import pytest
+from pathlib import Path
 
+import pytest
+from msgspec.structs import replace
+
+from nictune.app.files.snapshots import load
+from nictune.app.publish import publish
 from nictune.app.reports.change_words import change_words
 from nictune.app.reports.sections import warnings
 from nictune.core.host.settings import Change
@@ -41,3 +46,13 @@ def test_a_caution_about_several_clients_is_said_once():
         "In both: c1 and c2 are saturated, so they may be the limit and not the host.",
         "Other.",
     ]
+
+
+def test_a_trial_that_began_with_its_new_settings_is_told_from_old_to_new(nictune):
+    nictune("trial demo:server --preset spread --pairs 2 --yes -o t.json")
+    trial = load(Path("t.json"))
+    runs = tuple(sorted(trial.runs, key=lambda run: run.arm != "new"))
+    publish(Path("t.md"), [replace(trial, runs=runs)])
+    text = Path("t.md").read_text()
+    assert "Moved the interrupts of" in text
+    assert text.index("old: interrupts/s") < text.index("new: interrupts/s")
