@@ -36,7 +36,6 @@ class CounterEntry(Count, frozen=True, kw_only=True):
     from_driver: bool = False  # it moves only when the NIC's driver refreshes its counts
     of_protocols: bool = False  # it goes by the protocols' statistics, so each network namespace has it
     costly: bool = False
-    drivers: tuple[str, ...] = ()  # if any are named, only a host with one of them has it
 
 
 CounterTable = Sequence[CounterEntry]

@@ -99,7 +99,8 @@ def _queues(host: Host, nic: Nic, counters: Counters | None) -> list[str]:
     for queue in nic.queues:
         setting = host.settings.get(queue.cpus_key)
         where = (setting.value or UNKNOWN, setting.effective or UNKNOWN) if setting else (UNKNOWN, UNKNOWN)
-        rows.append((queue.name, str(queue.irq), *where, *map(si, _counts(queue, counters).values())))
+        irq = UNKNOWN if queue.irq is None else str(queue.irq)
+        rows.append((queue.name, irq, *where, *map(si, _counts(queue, counters).values())))
     if nic.queues:
         return table(rows, "<><<>>>>", "  ")
     return [f"  {nic.why_no_queues}"] if nic.why_no_queues else []

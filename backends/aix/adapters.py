@@ -101,9 +101,10 @@ def parse_nics(answers: Answers) -> tuple[Nic, ...]:
     cards = {
         name: devices.parse_cards(answers.output(devices.card_query(name))).get(name) for name in reports
     }
-    virtual = _virtual_levels(
-        {n: card for n, card in cards.items() if n in own and own[n].is_virtual}, counts
-    )
+    # lsdev knows an open virtual adapter even if entstat does not report it.
+    l_lans = used.intersection(devices.parse_virtual(answers.output(devices.ADAPTERS)))
+    l_lans.update(name for name, report in own.items() if report.is_virtual)
+    virtual = _virtual_levels({name: card for name, card in cards.items() if name in l_lans}, counts)
 
     def nic(name: str) -> Nic:
         kind, members = shapes[name]

@@ -63,6 +63,10 @@ def parse_seas(text: str) -> list[str]:
     return re.findall(r"^(ent\d+):(?:sea:|[^:\n]*:Shared Ethernet)", text, re.MULTILINE)
 
 
+def parse_virtual(text: str) -> list[str]:
+    return re.findall(r"^(ent\d+):.*l-lan", text, re.MULTILINE)
+
+
 def parse_cards(text: str) -> dict[str, AdapterCard]:
     _, *parts = re.split(r"^ *(ent\d+) +(\S+) +(.*?) *$", text, flags=re.MULTILINE)
     cards = {}

@@ -34,10 +34,15 @@ def misses(wanted: Values, host: Host, missed_by_steps: Collection[str]) -> Valu
     def is_missed(key: str, value: str) -> bool:
         if key not in host.settings:  # only the reading right after its step can tell
             return key in missed_by_steps
-        waits = Risk.REBOOT in host.settings[key].risks and host.value(boot_key(key)) == value
-        return host.value(key) != value and not waits
+        return host.value(key) != value and not awaits_reboot(host, key, value)
 
     return {key: value for key, value in wanted.items() if key not in moving and is_missed(key, value)}
+
+
+def awaits_reboot(host: Host, key: str, value: str) -> bool:
+    """The value is saved, and only a reboot can bring it into force."""
+    needs_one = key in host.settings and Risk.REBOOT in host.settings[key].risks
+    return needs_one and host.value(key) != value == host.value(boot_key(key))
 
 
 def has_arrived(host: Host, key: str) -> bool:

@@ -303,7 +303,7 @@ def _places_for(
             queue.cpus_key,
             nic.name,
             label=f"{nic.name} {queue.name}" if len(nics) > 1 else queue.name,
-            tag=str(queue.irq),
+            tag="" if queue.irq is None else str(queue.irq),
             rx_ring=f"{nic.name}/rx{queue.index}" if queue.receives else "",
             tx_ring=f"{nic.name}/tx{queue.index}" if queue.transmits else "",
             allowed=named(value or ""),

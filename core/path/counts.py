@@ -23,6 +23,7 @@ class Count(Struct, frozen=True, kw_only=True):
     level: bool = False  # it says how full something is, and is not subtracted
     inferred: bool = False  # nothing counts it: it is what `less` leaves, and unknown without its first
     gap: str = ""  # a stage's first count says why the stage can be unchecked on a host that is read well
+    drivers: tuple[str, ...] = ()  # if any are named, only the NICs with one of them have it
 
     @property
     def stage(self) -> str:

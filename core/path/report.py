@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from nictune.core.counters.frame import Frame
 from nictune.core.counters.keys import HOST, by_nic
-from nictune.core.host.host import Host, NicKind
+from nictune.core.host.host import Host, Nic, NicKind
 
 from .counts import Count
 from .owners import Owner
@@ -116,7 +116,7 @@ def _report(stage: Stage, counts: Sequence[Count], host: Host, frame: Frame) -> 
     first = counts[0]
     # What is only inferred can show that packets are dropped, but not that none are.
     known = any(each.count is first for each in found) if first.inferred else first.key in frame.events
-    ports = [nic.name for nic in host.nics if nic.kind is NicKind.PORT and nic.up and not stage.virtual]
+    ports = [nic.name for nic in host.nics if nic.up and _has(nic, first)]
     lacking = [port for port in ports if port not in frame.events.get(first.key, ())]
     return StageReport(
         stage,
@@ -127,6 +127,10 @@ def _report(stage: Stage, counts: Sequence[Count], host: Host, frame: Frame) -> 
         first.kind,
         tuple(lacking) if len(lacking) < len(ports) else (),
     )
+
+
+def _has(nic: Nic, count: Count) -> bool:
+    return nic.driver in count.drivers if count.drivers else nic.kind is NicKind.PORT
 
 
 def _amounts(count: Count, host: Host, frame: Frame) -> Iterator[Amount]:

@@ -21,16 +21,15 @@ class Stage(Struct, frozen=True):
     sends: bool = False
     above_the_nic: bool = True  # no placement of interrupts bears on it
     everywhere: bool = False  # every platform has it, whether or not nictune can read it there
-    virtual: bool = False  # only some kinds of adapter have it, so no port lacks its counts
 
 
 _IN_ORDER = (
     Stage("link", "The cable, the optics and the switch port.", above_the_nic=False, everywhere=True),
     Stage("port", "The card's own buffer, and its bus.", above_the_nic=False),
     Stage("ring", "Packets wait here until a CPU fetches them.", above_the_nic=False, everywhere=True),
-    Stage("hypervisor", "It copies packets between partitions.", above_the_nic=False, virtual=True),
-    Stage("buffers", "Packets wait here at a virtual adapter.", above_the_nic=False, virtual=True),
-    Stage("bridge", "The SEA passes packets to and from the clients.", above_the_nic=False, virtual=True),
+    Stage("hypervisor", "It copies packets between partitions.", above_the_nic=False),
+    Stage("buffers", "Packets wait here at a virtual adapter.", above_the_nic=False),
+    Stage("bridge", "The SEA passes packets to and from the clients.", above_the_nic=False),
     Stage("mbuf", "Each packet needs a piece of the kernel's network memory."),
     Stage("cloud", "The limits that a cloud sets for an instance of this size.", above_the_nic=False),
     Stage("xdp", "A program that runs in the driver, and may drop packets.", above_the_nic=False),

@@ -161,6 +161,7 @@ class HostScreen(TimedScreen):
         if not self._is_up:
             return
         view = self.view
+        self._findings.show(self.query_one(FindingStrip))  # first, since it may turn to another NIC
         self.query_one(StatusBar).show(status_line.identity(view), status_line.activity(view))
         self.query_one(TabRow).show(self.pane.id or "", status_line.watched(view, palette_of(self)))
         banner, alert = self.query_one("#alert", Static), status_line.alert(view)
@@ -169,7 +170,6 @@ class HostScreen(TimedScreen):
             banner.update(alert)
         banner.display = bool(alert)
         banner.set_class(bool(view.ticker.stale), "-grave")
-        self._findings.show(self.query_one(FindingStrip))
         proposal, problem = view.proposal()
         self.query_one(Preview).display = self.pane.STAGES and not view.playhead.is_past
         self.query_one(Preview).show(proposal.plan, problem, status_line.outcome(view))

@@ -15,7 +15,7 @@ from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.shutdown import uninterrupted
 from nictune.backends.transports.base import RollbackTimer, TimerState
 from nictune.core.change.plan import Plan, Status, StepResult
-from nictune.core.change.readback import misses
+from nictune.core.change.readback import awaits_reboot, misses
 from nictune.core.change.undo import Action, Entry
 from nictune.core.display.text import counted, listed
 from nictune.core.errors import ConnectionLost, NictuneError
@@ -145,7 +145,7 @@ async def _undone(
 ) -> Outcome:
     missed, spared = await _end_undo(session, execution, entry, proposal), proposal.spared
     if not (missed or spared):
-        return Outcome(entry.id, True, _summary(session, results, "Undone"), results)
+        return Outcome(entry.id, True, _undo_summary(session, proposal.wanted, results), results)
     sentences = [
         "The undo is not complete.",
         _failure(execution.rescue, results) if missed else "",
@@ -153,6 +153,16 @@ async def _undone(
         f"Left alone: {_readings(session, spared)}. `undo --force` restores that too." if spared else "",
     ]
     return Outcome(entry.id, False, " ".join(filter(None, sentences)), results)
+
+
+def _undo_summary(session: Session, saved: Values, results: tuple[StepResult, ...]) -> str:
+    """A value that took a reboot to come into force takes another to go."""
+    host = session.host
+    waiting = (key for key, old in saved.items() if awaits_reboot(host, key, old))
+    kept = [f"{key} is {host.value(key) or 'unknown'}" for key in waiting]
+    if not kept:
+        return _summary(session, results, "Undone")
+    return f"{_summary(session, results, 'Undone for the next boot')} Until then, {listed(kept, 3)}."
 
 
 async def _end_undo(session: Session, execution: Execution, entry: Entry, proposal: Proposal) -> Values:

@@ -1,5 +1,6 @@
 """The console on demo:aix."""
 
+import asyncio
 import re
 
 from nictune.app.ui.dialogs.base import Menu
@@ -59,3 +60,13 @@ async def test_running_and_next_boot_values_stand_side_by_side():
         )
         assert ui.view.staged.wanted == {} and "next boot differs" in ui.text
         assert stored("aix")["aix"]["saved"]["schedo/krlock_enable"] == "1"
+
+
+def test_a_capture_opens_on_the_adapter_that_loses_and_names_it(nictune, tmp_path):
+    async def tab_row():
+        async with console(archive) as ui:
+            await ui.sees("want of buffers")
+            return ui.lines[1]
+
+    nictune("capture", "demo:aix-shared", "-o", archive := str(tmp_path / "shared.tar.gz"))
+    assert "ent1 vioent" in asyncio.run(tab_row())

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 from msgspec.structs import replace
 
+from nictune.app.reports.show import host_text
 from nictune.backends.aix import entstat, netstat, statistics
 from nictune.backends.aix.counters import COUNTERS
 from nictune.backends.counter_table import CounterSource, Depth, parse_entries
@@ -62,6 +63,11 @@ async def test_each_stage_has_its_finding(edited, pattern, replacement, rule, st
         assert (findings[rule].stage, findings[rule].fix) == (stage, fix)
 
 
+async def test_what_the_hypervisor_loses_beyond_the_buffers_is_its_own_finding(edited):
+    async with edited("aix-shared", r"Receive Failures: \d+", "Receive Failures: {n}0") as (_, _, findings):
+        assert findings["hypervisor-receive"].stage == "hypervisor"
+
+
 async def test_lost_buffers_count_once_and_their_fix_ends_the_loss_after_a_reboot(edited):
     async with edited("aix-shared") as (session, frame, findings):
         assert session.platform.path(session.host, frame).lost == pytest.approx(
@@ -75,6 +81,31 @@ async def test_lost_buffers_count_once_and_their_fix_ends_the_loss_after_a_reboo
             await session.survey()
         (frame,) = await frames_of(session)
         assert frame.nics["ent1"].rx.drops == 0 and "buffers" not in judged(session.host, frame)
+
+
+async def test_a_virtual_adapter_without_a_report_is_not_called_clean(edited):
+    async with edited("aix-shared", r"(?s)ETHERNET STATISTICS \(ent1\).*", "0909-003") as (session, frame, _):
+        path = session.platform.path(session.host, frame)
+        assert [path.at(stage).lacking for stage in ("hypervisor", "buffers")] == [("ent1",), ("ent1",)]
+        assert [queue.irq for queue in session.host.nic("ent0").queues] == [655362]
+
+
+async def test_a_row_without_a_level_names_none(edited):
+    async with edited("aix-shared", "vioentdd", "otherdd") as (session, _, _):
+        assert re.search(r"^  rx0 +n/a ", host_text(session.host, None), re.MULTILINE)
+
+
+async def test_an_undo_says_that_it_needs_another_reboot():
+    async with demo("aix-shared") as session:
+        await apply(session, "ent1/attr/min_buf_small=2048")
+        assert "reboot" not in (await undo_all(session)).summary
+        await apply(session, "ent1/attr/min_buf_small=2048")
+        reboot_running_demo(session.transport)
+        async with session.turn:
+            await session.survey()
+        assert (await undo_all(session)).summary == (
+            "Undone for the next boot: 1 pending. Until then, ent1/attr/min_buf_small is 2048."
+        )
 
 
 async def test_a_routine_tick_leaves_netstat_for_later():
