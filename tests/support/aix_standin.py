@@ -34,7 +34,7 @@ _INTERFACE = {
 }
 _SETTINGS = {
     **dict.fromkeys(("ent2", "ent3", "ent5"), _ADAPTER),
-    **dict.fromkeys(("en0", "en1", "en4"), _INTERFACE),
+    **dict.fromkeys(("en0", "en1", "en4", "en5"), _INTERFACE),
     "ent0": {"min_buf_small": ("512", "True 512...4096 (+1)")},
     "ent1": _ADAPTER | {"queues_rx": ("3", "True 1...7 (+1)"), "queues_tx": ("3", "True 1...7 (+1)")},
     "ent4": {

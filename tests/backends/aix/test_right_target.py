@@ -53,10 +53,14 @@ def test_a_profile_follows_an_interface_with_its_adapter(aix, on_aix):
     Path("p.yaml").write_text(on_aix("export --format profile --set en1/attr/thread=on").out)
     aix.write("slots/ent1", 0)
     aix.write("slots/ent0", 1)
+    assert "another kind of card (vioent, not shient)" in on_aix("plan --profile p.yaml", status=2).err
+    aix.write("slots/ent0", 9)
+    aix.write("slots/ent5", 1)
+    aix.write("en5")
     plan = on_aix("plan --profile p.yaml")
-    assert plan.commands == ["chdev -l en0 -a thread=on"] and "en1 is en0 here" in plan.out
+    assert plan.commands == ["chdev -l en5 -a thread=on"] and "en1 is en5 here" in plan.out
     Path("p.yaml").write_text(Path("p.yaml").read_text().replace("machine: ", "machine: x"))
-    assert "that address belongs to ent0" in on_aix("plan --profile p.yaml", status=2).err
+    assert "that address belongs to ent5" in on_aix("plan --profile p.yaml", status=2).err
 
 
 def test_an_unused_port_is_never_asked_for_entstat(aix, on_aix):

@@ -2,7 +2,8 @@
 # Stand-ins for AIX's own commands, linked under each name. They share no code with the simulator.
 #
 # ent0 is virtual and carries the connection. ent1 is an EN0S. ent2 and ent3 are an EtherChannel, ent4, and
-# answer only through it. ent5 is not in use, unless the file `sea` makes ent6 a SEA over it.
+# answer only through it. ent5 is not in use, unless the file `sea` makes ent6 a SEA over it, or the file
+# `en5` gives it an interface.
 # The file `shared` makes the partition an idle one with shared processors, and gives ent0 a level.
 # Bind IDs 0-15 are logical CPUs 0-3, 8-11, 16-19 and 24-27.
 #
@@ -16,7 +17,7 @@ typeset -li ms=$(($(printf '%(%s)T') % 100000 * 1000 + 10#$(printf '%(%3N)T')))
 fail() { print -u2 -r -- "$*"; exit 1; }
 usage() { print -r -- "$tool $*" >> not-posix; fail "Usage: $tool"; }
 need_root() { [[ -O /var/aix || -n $SUDO_USER ]] || fail "$tool: ${1:-Permission denied}"; }
-in_use() { [[ $1 == ent[0-4] || -f sea && $1 == ent[56] ]]; }
+in_use() { [[ $1 == ent[0-4] || -f sea && $1 == ent[56] || -f en5 && $1 == ent5 ]]; }
 
 # legal KEY VALUE
 legal() {
@@ -265,7 +266,7 @@ do_smtctl() {
 do_ifconfig() {
     [[ $* == -a ]] || usage "$@"
     printf '%s: flags=1e084863,480<UP,BROADCAST,RUNNING>\n        inet %s netmask 0xffffff00\n' \
-        en0 127.0.0.1 en1 198.18.1.2 en4 198.18.4.2
+        en0 127.0.0.1 en1 198.18.1.2 en4 198.18.4.2 $([[ -f en5 ]] && print en5 198.18.5.2)
 }
 
 do_sudo() {
