@@ -21,9 +21,16 @@ class Entitlement(Struct, frozen=True):
         return self.used / self.cap
 
     @property
+    def use_words(self) -> str:
+        return f"{self.used:.2f} of {self.cap:g} processors"
+
+    @property
+    def limit_words(self) -> str:
+        return "capped" if self.cap <= self.entitled else f"entitled to {self.entitled:g}"
+
+    @property
     def words(self) -> str:
-        limit = "capped" if self.cap <= self.entitled else f"entitled to {self.entitled:g}"
-        return f"{self.used:.2f} of {self.cap:g} processors, {limit}"
+        return f"{self.use_words}, {self.limit_words}"
 
 
 def entitlement_in(levels: Mapping[str, Mapping[str, float]]) -> Entitlement | None:

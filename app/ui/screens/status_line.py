@@ -83,7 +83,7 @@ def _entitlement(frame: Frame | None) -> list[Item]:
     if not (frame and not frame.since_boot and (share := entitlement_in(frame.levels))):
         return []
     if share.share < AT_THE_CAP:
-        return [Item(share.words, rank=2)]
+        return [Item(share.use_words, rank=2), Item(share.limit_words, rank=3)]
     return [Item(share.words, "error", badge=True, shorter=(f"{share.used:.2f}/{share.cap:g} processors",))]
 
 

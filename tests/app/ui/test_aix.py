@@ -5,7 +5,7 @@ import re
 
 from nictune.app.ui.dialogs.base import Menu
 from tests.support.console import console, elapse
-from tests.support.demo_host import stored
+from tests.support.demo_host import apply, stored
 
 
 async def test_a_drag_binds_and_only_unbound_rows_are_bands():
@@ -60,6 +60,14 @@ async def test_running_and_next_boot_values_stand_side_by_side():
         )
         assert ui.view.staged.wanted == {} and "next boot differs" in ui.text
         assert stored("aix")["aix"]["saved"]["schedo/krlock_enable"] == "1"
+
+
+async def test_the_processors_in_use_stay_on_a_narrow_screen_while_a_change_waits():
+    async with console("demo:aix-shared", (80, 24)) as ui:
+        await apply(ui.session, "ent0/attr/min_buf_small=1024")
+        for _ in range(2):
+            await elapse(ui)
+        assert re.search(r"1\.\d\d of 4 processors +next boot differs", ui.lines[0])
 
 
 def test_a_capture_opens_on_the_adapter_that_loses_and_names_it(nictune, tmp_path):
