@@ -42,7 +42,7 @@ def ifconfig(machine: Machine) -> str:
     virtual, cards, channel = specification(machine).virtual, machine.scenario.nics, machine.scenario.channel
     addresses = {channel: cards[0].address} if channel else {card.name: card.address for card in cards}
     flags = "1e084863,480<UP,BROADCAST,NOTRAILERS,RUNNING,SIMPLEX,MULTICAST,GROUPRT,64BIT,CHAIN>"
-    lines = []
+    lines: list[str] = []
     for name, address in ({virtual.name: virtual.address} | addresses).items():
         lines += (f"en{name[3:]}: flags={flags}", f"        inet {address} netmask 0xffffff00")
         if (space := values(machine).running.get(f"en{name[3:]}/tcp_sendspace")) is not None:
