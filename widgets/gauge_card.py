@@ -94,7 +94,12 @@ def in_line(
         heading = _heading(gauge, palette, len(gauge.unit) + 6)
         rest, muted = max(0, each - Segment.get_line_length(heading)), palette.style("muted")
         if height <= 1:
-            lines[0] += [*heading, *_spark(gauge, timeline, rest, 1, palette)[0]]
+            gap = min(rest, gauge is gauges[-1])  # before the words at the end
+            lines[0] += [
+                *heading,
+                *_spark(gauge, timeline, rest - gap, 1, palette)[0],
+                Segment(" " * gap, muted),
+            ]
             continue
         lines[0] += [*heading, Segment(_first_that_fits([gauge.aside], rest).ljust(rest), muted)]
         for line, spark in zip(

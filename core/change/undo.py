@@ -82,18 +82,18 @@ class Entry(Struct, frozen=True):
         return f"the {self.experiment or self.action} of {self.time[:19].replace('T', ' ')}{by}"
 
     def left_behind(self) -> str:
-        values = listed([f"{key}={value}" for key, value in self._changed.items()], 3)
+        values = listed([f"{key}={value}" for key, value in self.changed.items()], 3)
         fate = "could not be taken back" if self.remnant else "was cut short"
         return f"A change may still be in force from {self.describe()}, which {fate}: {values}."
 
     @property
-    def _changed(self) -> Values:
+    def changed(self) -> Values:
         return {k: v for k, v in (self.after or self.wanted).items() if self.before.get(k, v) != v}
 
     def is_in_force(self, host: Host) -> bool:
         """The host still reads a value that it set. A running irqbalance may pick any CPU."""
         balanced = host.balanced_pins
-        left = follow_renames(self._changed, self.identities, host)
+        left = follow_renames(self.changed, self.identities, host)
         return any(host.value(key) == value for key, value in left.items() if key not in balanced)
 
     def left(self, key: str) -> str | None:

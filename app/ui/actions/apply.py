@@ -171,7 +171,7 @@ class ApplyActions:
         ours = [entry for entry in self._session.standing() if entry.id in self._session.begun]
         if not ours:
             return True
-        keys = listed(list(dict.fromkeys(key for entry in ours for key in entry.wanted)))
+        keys = listed(list(dict.fromkeys(key for entry in ours for key in entry.changed or entry.wanted)))
         lines = [
             f"Applied to {view.host.name} in this session: {keys}.",
             "",

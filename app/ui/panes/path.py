@@ -62,6 +62,7 @@ class PathPane(Pane):
         super().__init__(view, tab)
         self._rows, self._details = Rows(_COLUMNS), Static(id="stage")
         self._seen: PathView | None = None
+        self._just_opened = False
         self._folded: dict[str, list[StageReport]] = {}  # by the key of their line
 
     def compose(self) -> ComposeResult:
@@ -70,9 +71,8 @@ class PathPane(Pane):
 
     def enter(self) -> None:
         super().enter()
+        self._just_opened = True
         self.show()
-        if self._seen and (worst := self._seen.now.worst(*words.DROPPED)):
-            self._rows.point_at(worst.name)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.show)
@@ -81,9 +81,14 @@ class PathPane(Pane):
         self._show_details()
 
     def show(self) -> None:
+        if not self._rows.size.height:  # the height decides what is folded
+            return
         self._seen = seen = path_view(self.view)
         self._folded = {}
         self._rows.show(list(self._lines(seen)) if seen else [])
+        if self._just_opened and seen and (worst := seen.now.worst(*words.DROPPED)):
+            self._rows.point_at(worst.name)
+        self._just_opened = False
         self._show_details()
 
     def _lines(self, seen: PathView) -> Iterator[Line]:

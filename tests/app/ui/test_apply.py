@@ -71,6 +71,18 @@ async def test_undo_restores():
         await ui.is_told("Nothing to undo")
 
 
+async def test_quitting_names_only_what_has_changed():
+    async with console() as ui:
+        await elapse(ui, 3)
+        await ui.sees("are piled")
+        await ui.press("f")
+        assert "eth2/q4/cpus" in ui.view.staged.wanted  # it only stays where it is
+        await ui.apply()
+        await ui.press("q")
+        await ui.sees("eth2/q3/cpus")
+        assert "eth2/q4" not in ui.text
+
+
 @pytest.mark.parametrize(("answer", "left"), [("k", "4"), ("u", "0")])
 async def test_quitting_asks_whether_to_keep_or_undo(answer, left):
     async with console() as ui:
