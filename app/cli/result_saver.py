@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nictune.app.files.disk import check_own_folder
+from nictune.app.files.growing import GrowingFile
 from nictune.app.files.overwrite import write_empty_profile
-from nictune.app.files.snapshots import Results, new_path, save
+from nictune.app.files.snapshots import Results, new_path
 from nictune.app.publish import check_output, is_profile, kind_for, paths_beside, publish, search_of
 from nictune.app.renderings import EXPERIMENTS
 from nictune.app.reports.search import conclusion
@@ -33,6 +34,7 @@ class ResultSaver:
         self._outputs = list(dict.fromkeys(outputs))
         check_outputs({output: kind_for(output, empty) for output in self._outputs})
         self.status, self._path = StatusLines(), new_path(masked_subject(empty))
+        self._file = GrowingFile(self._path)
         self.written: list[Path] = []
         self._kept: Results | None = None
         self._told = 0
@@ -52,7 +54,7 @@ class ResultSaver:
     def keep(self, results: Results) -> None:
         self._kept, self._saved = results, False
         try:
-            save(self._path, results)
+            self._file.save(results)
             self._saved = True
         except NictuneError as error:
             self._do_without_own_file(error)

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from nictune.app.cli import result_saver
 from nictune.app.cli.progress import StatusLines
+from nictune.app.files.growing import GrowingFile
 from nictune.app.files.snapshots import load, new_path, saved_files
 from nictune.core.errors import NictuneError
 from tests.support.demo_host import whole_state
@@ -188,12 +188,12 @@ def test_an_unwritable_results_folder_is_found_first_and_costs_no_output(nictune
 
 
 def test_a_results_folder_that_fills_is_not_named_as_saved(nictune, monkeypatch):
-    def save(path, results, save=result_saver.save):
+    def save(file, results, save=GrowingFile.save):
         if len(results.runs) > 1:
-            raise NictuneError(f"Cannot write {path}: No space left on device.")
-        save(path, results)
+            raise NictuneError(f"Cannot write {file.path}: No space left on device.")
+        save(file, results)
 
-    monkeypatch.setattr(result_saver, "save", save)
+    monkeypatch.setattr(GrowingFile, "save", save)
     done = nictune(f"{TRIAL} -o r.json")
     assert saved_in(done.err) == ["r.json"] and len(load(Path("r.json")).runs) == 4
     assert done.err.count("No space left") == 1
