@@ -62,7 +62,7 @@ def of_trial(trial: Trial) -> Document:
         ends = effect.low, effect.estimate, effect.high
         low, estimate, high = (change(end, effect, goal.unit) for end in ends)
         lead.append(Span(ends, (low, estimate, high)))
-    sides = [Side(arm, run.snapshot) for run in trial.runs]
+    sides = [Side(run.arm, run.snapshot) for run in trial.runs]
     scenes = scenes_of([side for arm in Arm for side in sides if side.name == arm])  # whichever ran first
     ports = trial.runs[0].snapshot.ports if trial.runs else ()
     design = (
@@ -87,7 +87,7 @@ def of_trial(trial: Trial) -> Document:
     facts = _facts(trial, *host_facts(trial.runs[0].snapshot)) if trial.runs else _facts(trial)
     lead += warnings(trial.cautions)
     host = scenes[-1].host if scenes else None
-    said = _worded(trial.changes, host)
+    said = _worded(trial.changes, next((scene.host for scene in scenes if scene.name == Arm.NEW), None))
     topics = Topic("Result", [trials.conclusion(trial)]), _risks(trial.changes, host), note_topic(None)
     return Document("Trial", trial.label, facts, said, lead, sections, trial.simulated, trial.verdict, topics)
 

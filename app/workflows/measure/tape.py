@@ -76,9 +76,7 @@ class FileTape(Tape):
 
         super().__init__()
         self.session, self.path, self._say, self._make_room = session, path, say, make_room
-        self.opening = Snapshot(
-            printable(label), "", session.host, (), incident=Incident(note=as_note(note))
-        )
+        self.opening = Snapshot(printable(label), "", session.host, (), incident=Incident(note=as_note(note)))
         self.saved: Snapshot | None = None  # once the file is complete
         self._is_compact = is_compact(path, seconds)
         self._finder = EventFinder(lambda key: not session.changes.came_from_outside(key))

@@ -56,3 +56,5 @@ def test_a_trial_that_began_with_its_new_settings_is_told_from_old_to_new(nictun
     text = Path("t.md").read_text()
     assert "Moved the interrupts of" in text
     assert text.index("old: interrupts/s") < text.index("new: interrupts/s")
+    publish(Path("stopped.md"), [replace(trial, runs=runs[-1:])])
+    assert "Moved the interrupts of" in Path("stopped.md").read_text()
