@@ -40,7 +40,7 @@ class Playhead:
         return Stretch(*sorted((self._mark, self.moment.time if self.moment else self.known.end)))
 
     def stretch(self, at_present: float) -> Stretch:
-        """Unless one is marked, it surrounds what stands still on show, or is the last `at_present` seconds."""
+        """Unless one is marked, it surrounds a still moment on show, or is the last `at_present` seconds."""
         known = self.known
         if marked := self.marked:
             return marked.within(known)
