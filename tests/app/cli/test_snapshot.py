@@ -1,6 +1,8 @@
 """`nictune snapshot` as it is stopped, killed and triggered, and the commands that take what it saved."""
 
+import errno
 import json
+import os
 import signal
 import subprocess
 import time
@@ -83,10 +85,22 @@ def test_each_command_takes_a_compact_recording_as_it_takes_json(nictune):
     nictune("report x.rec x.json -o z.md --mask --note", "Ask db7.example.com \udcff")
     assert "Ask host-" in Path("z.md").read_text()
     earlier = Path("x.rec").read_bytes()
-    nictune("snapshot demo:server --seconds 1 -o x.rec")
-    assert Path("x.rec.bak").read_bytes() == earlier
     Path("cut.rec").write_bytes(earlier[:-9])
     assert "cut short" in nictune("advise ./cut.rec").err
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+def test_an_earlier_recording_is_kept_without_a_copy_where_there_are_links(has_links, nictune, monkeypatch):
+    def refuse(*paths):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    nictune("snapshot demo:server --seconds 2 -o x.rec")
+    earlier, inode = Path("x.rec").read_bytes(), Path("x.rec").stat().st_ino
+    if not has_links:
+        monkeypatch.setattr(os, "link", refuse)
+    nictune("snapshot demo:server --seconds 1 -o x.rec")
+    assert Path("x.rec.bak").read_bytes() == earlier != Path("x.rec").read_bytes()
+    assert (Path("x.rec.bak").stat().st_ino == inode) is has_links and not list(Path().glob(".nictune-*"))
 
 
 def test_a_trigger_is_told_and_saved(nictune):
