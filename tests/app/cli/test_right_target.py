@@ -335,7 +335,7 @@ def test_yes_saves_nothing_for_the_next_boot_unasked(nictune, change):
 
 
 def test_yes_still_changes_a_live_attribute(nictune):
-    changes = "--set ent1/attr/intr_time=5 --set en1/attr/mtu=9000"
+    changes = "--set ent1/attr/intr_time=5 --set en1/attr/mtu=1400"
     Path("p.yaml").write_text(nictune(f"export demo:aix {changes} --format profile").out)
     for words in (changes, "--profile p.yaml"):
         assert "2 applied" in nictune(f"apply demo:aix --yes {words}").out
