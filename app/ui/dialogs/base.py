@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from rich.style import Style
+from rich.table import Column, Table
 from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
@@ -176,16 +177,20 @@ class Menu(Dialog[str]):
 
     def body(self) -> Iterable[Widget]:
         width = max(len(name) for name, _ in self._options.values())
-        lines = {
-            key: Text.assemble((printable(name).ljust(width), "bold"), f"  {printable(about)}")
-            for key, (name, about) in self._options.items()
-        }
+        lines = {key: _in_columns(name.ljust(width), about) for key, (name, about) in self._options.items()}
         options = OptionList(*(Option(line, id=key) for key, line in lines.items()), compact=True)
         options.highlighted = list(lines).index(self._current) if self._current in lines else 0
         yield options
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.answer(event.option.id)
+
+
+def _in_columns(name: str, about: str) -> Table:
+    """A long explanation wraps within its own column."""
+    grid = Table.grid(Column(no_wrap=True, min_width=len(name)), Column(), padding=(0, 2))
+    grid.add_row(Text(printable(name), "bold"), Text(printable(about)))
+    return grid
 
 
 class Form(Dialog[dict[str, str]]):

@@ -69,6 +69,12 @@ class PathPane(Pane):
         yield self._rows
         yield self._details
 
+    def footer_keys(self) -> Mapping[str, str]:
+        session = self.view.session
+        has_kernel = session.live and session.platform.traces_drops and not session.host.simulated
+        keys = super().footer_keys().items()
+        return {name: words for name, words in keys if has_kernel or name != "path.reasons"}
+
     def enter(self) -> None:
         super().enter()
         self._just_opened = True
