@@ -53,6 +53,7 @@ class Advice(Struct, frozen=True):
     fix: Values = {}
     evidence: str = ""  # beyond the counts
     title: str = ""  # where it can say more than the rule's
+    mild: bool = False  # it is only a note, whatever the counts would make it
 
 
 class StageRule(Struct, frozen=True):
@@ -89,7 +90,7 @@ class StageRule(Struct, frozen=True):
         title = advice.title or self.title.format(nic=drops.nic, are="were" if seen.since_boot else "are")
         evidence = " ".join(filter(None, (_counts(seen, drops), *_owners(drops), advice.evidence)))
         why = " ".join(filter(None, (self.why, about_interrupts(seen, stage))))
-        severity = self._severity(seen, drops, stage)
+        severity = Severity.NOTE if advice.mild else self._severity(seen, drops, stage)
         return Finding(self.rule, drops.nic, severity, title, evidence, why, advice.remedy, advice.fix, stage)
 
     def _severity(self, seen: Observation, drops: Drops, stage: str) -> Severity:

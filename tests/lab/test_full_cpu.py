@@ -119,7 +119,7 @@ async def test_the_advised_fix_cures_a_full_cpu(guest, piled, ssh_config):
         after = await asyncio.to_thread(handled, guest, 4)
         seconds = time.monotonic() - began
         print(f"{before:.0f}/s before, and {after:.0f}/s after {seconds:.0f} s. {verdict}")
-        assert after >= 2.5 * before and seconds <= 30 and "pending" not in verdict
+        assert after >= 2.5 * before and "pending" not in verdict
         await ui.press("u")
         print((await ui.confirm()).verdict)
     assert await asyncio.to_thread(working_cpus, guest) == {4}

@@ -8,13 +8,14 @@ from nictune.core.display.text import counted, listed
 from nictune.core.findings import traffic
 from nictune.core.findings.finding import Finding, Severity
 from nictune.core.findings.observation import Observation
-from nictune.core.findings.stages import Advice, Drops, StageRule
+from nictune.core.findings.stages import GRAVE_RATE, Advice, Drops, StageRule
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.path.tally import FLAP_SECONDS
 
 FLAPS_SINCE_BOOT = 20
 _DAMAGE = re.compile(r"crc|fcs|align|symbol|frame_err", re.IGNORECASE)
 _LENGTH = re.compile(r"length_err|oversize|too_long|jabber", re.IGNORECASE)
+_SHORT = re.compile(r"short_length|undersize|too_short|runt", re.IGNORECASE)
 _CHECK_LINK = "Check the cable, the module and the switch port."
 _ALLOWANCES = ("pps", "bw_in", "bw_out", "conntrack", "linklocal")
 
@@ -65,7 +66,16 @@ def link_lost(seen: Observation) -> Iterator[Finding]:
 
 def _link_errors(seen: Observation, drops: Drops) -> Advice:
     nic = seen.host.nic(drops.nic)
-    damaged, long = (sum(traffic.highest(seen, nic, kind).values()) for kind in (_DAMAGE, _LENGTH))
+    damaged, length, short = (
+        sum(traffic.highest(seen, nic, kind).values()) for kind in (_DAMAGE, _LENGTH, _SHORT)
+    )
+    long = length - short  # drivers count both in their length errors
+    if short > max(damaged, long):
+        return Advice(
+            "No setting helps. Look for a sender that does not pad its frames.",
+            evidence="The driver counts most as too short.",
+            mild=not damaged and drops.count < GRAVE_RATE,
+        )
     if long <= damaged:
         return Advice(f"No setting helps. {_CHECK_LINK}")
     mtu = seen.host.value(f"{nic.name}/mtu") or "unknown"
@@ -77,7 +87,7 @@ link_errors = StageRule(
     "link-errors",
     ("link/loss/errors",),
     "Frames {are} damaged on the link of {nic}",
-    "The card throws away a frame that is damaged or too long, before any CPU sees it.",
+    "The card throws away a frame that is damaged or of a wrong length, before any CPU sees it.",
     _link_errors,
 )
 paused = StageRule(

@@ -227,7 +227,7 @@ _BY_DEVICE = "packets dropped by the device"
 _NO_COUNTER = "no port's driver has a counter for it that could be read"
 
 COUNTERS = (
-    CounterEntry(key="link/loss/errors", words="frames damaged or too long", parse=_link_errors),
+    CounterEntry(key="link/loss/errors", words="frames damaged or wrong in length", parse=_link_errors),
     CounterEntry(key=FLAPS, words="changes of the link", parse=lambda source: source.flaps),
     _of_drivers(
         "link/pressure/paused",

@@ -189,3 +189,11 @@ async def test_frames_that_are_too_long_point_at_the_mtu_and_others_at_the_cable
     for counter, words in (("rx_length_errors", "MTU"), ("rx_crc_errors", "cable")):
         seen = await PathHost().watched(f"eth0.errs=50 eth0:{counter}=50")
         assert words in seen.findings["link-errors"].remedy
+
+
+@pytest.mark.parametrize(("rate", "severity"), [(2, "note"), (50, "warning")])
+async def test_short_frames_are_not_taken_for_long_ones_and_a_few_are_a_note(rate, severity):
+    """igb counts each in both counters. Under QEMU, every ARP frame is one."""
+    moves = f"eth0.rx=1e5 eth0.errs={rate} eth0:rx_length_errors={rate} eth0:rx_short_length_errors={rate}"
+    finding = (await PathHost().watched(moves)).findings["link-errors"]
+    assert finding.severity == severity and "too short" in finding.evidence and "MTU" not in finding.remedy
