@@ -65,7 +65,8 @@ class Affinity(FileTunable):
     def steps(self, host: Host, subject: str, changes: Sequence[Change], wanted: Values) -> Iterator[Step]:
         for change in changes:
             queue, cpus = queue_of_key(host, change.key), wanted[change.key]
-            remark = f"{subject} {queue.name}, {was([change])}; mask {format_mask(parse_list(cpus))}"
+            mask = format_mask(parse_list(cpus))  # one of several words would bury the rest of the line
+            remark = f"{subject} {queue.name}, {was([change])}" + ("" if "," in mask else f"; mask {mask}")
             remark += why_it_stays(host, queue, wanted)
             path = f"/proc/irq/{irq_word(queue)}/smp_affinity_list"
             command = Lookup(f"echo {cpus} > {path}") if queue.irq is None else Write(path, cpus)
