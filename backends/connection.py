@@ -150,7 +150,7 @@ def _real_transport(target: Target, options: Options) -> Transport:
     if isinstance(target, LocalTarget):
         from .transports.local import LocalTransport
 
-        return LocalTransport(options.read_only)
+        return LocalTransport(options.read_only, options.credentials)
     if not isinstance(target, SshTarget):
         raise InputError("A real host is needed here.", "Give local or [user@]host[:port].")
     from .transports.ssh import SshTransport

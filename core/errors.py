@@ -36,6 +36,10 @@ class CannotWrite(NictuneError):
 class PasswordNeeded(CannotWrite):
     """sudo wants a password, or rejected the one it was given."""
 
+    def __init__(self, cause: str, remedy: str = "", account: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.account = account  # whose password it wants, if it has said so
+
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     nearest = get_close_matches(name, list(known), n=1)

@@ -91,12 +91,13 @@ async def become_root(session: Session) -> None:
     try:
         await session.elevate()
     except PasswordNeeded:
-        prompt = masked_text(f"sudo password for {session.transport.user} on {session.host.name}: ")
+        account, typed = session.transport.sudo_account, sys.stdin.isatty()
+        prompt = masked_text(f"sudo password for {account} on {session.host.name}: ")
         with _interruptible():
-            password = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+            password = getpass.getpass(prompt) if typed else sys.stdin.readline().rstrip("\r\n")
         if not password:
             raise PasswordNeeded("sudo needs a password.", "Type it, or send it on standard input.") from None
-        await session.elevate(password)
+        await session.elevate(password, account if typed else "")
 
 
 def confirm(question: str) -> None:

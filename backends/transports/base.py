@@ -134,7 +134,7 @@ class Transport(ABC):
     def __init__(self, read_only: bool) -> None:
         self.read_only = read_only
         self.access = Access.NONE
-        self._refusal = ""
+        self._refusal = self._sudo_account = ""
         self._root_folder, self._has_jobs = "/run", False
 
     def adapt(self, root_folder: str, has_jobs: bool) -> None:
@@ -147,6 +147,11 @@ class Transport(ABC):
         if self.read_only:
             return "started with --read-only"
         return self._refusal if self.access is Access.NONE else ""
+
+    @property
+    def sudo_account(self) -> str:
+        """sudo wants this account's password, as far as we know."""
+        return self._sudo_account or self.user
 
     @property
     def can_be_cut(self) -> bool:
@@ -166,8 +171,11 @@ class Transport(ABC):
             reason = self._refusal or "sudo has not been started"
             raise CannotWrite(f"Cannot write: {reason}.", "Connect as root, or as a user with full sudo.")
 
-    async def elevate(self, password: str | None = None) -> None:
-        """Get ready to write, or raise PasswordNeeded or CannotWrite. A password is tried once."""
+    async def elevate(self, password: str | None = None, asked_of: str = "") -> None:
+        """Get ready to write, or raise PasswordNeeded or CannotWrite. A password is tried once.
+
+        If the user was asked for that of one account and sudo wants another's, the user is asked again.
+        """
         self.require_root()
 
     async def change(self, command: Command) -> Reply:

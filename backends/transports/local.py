@@ -48,6 +48,8 @@ class LocalTransport(PosixTransport):
 
 
 class _ChildPipe:
+    expired = False
+
     def __init__(self, process: asyncio.subprocess.Process, terminal: Sequence[int]) -> None:
         self._terminal = list(terminal)
         assert process.stdin and process.stdout

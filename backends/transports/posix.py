@@ -12,12 +12,14 @@ from nictune.core.errors import CannotWrite, ConnectionLost, HostError, Password
 
 from .base import Access, RollbackTimer, Transport, parse_login
 from .batch import Batches
+from .credentials import Credentials
 from .job import DetachedJobs
 from .ledger import ShellLedger
 from .query_loop import QueryLoop
 from .requests import Answers, Reply, Request
-from .shell import HANDSHAKE_SECONDS, NeedsTerminal, Pipe, Shell
+from .shell import HANDSHAKE_SECONDS, Pipe, Shell, greeted
 from .stream import Stream
+from .sudo import NeedsTerminal, Password, sudo
 from .timer import ShellTimer
 
 CHANGE_SECONDS = 120
@@ -29,55 +31,67 @@ _log = logging.getLogger(__name__)
 
 
 class PosixTransport(Transport):
-    def __init__(self, read_only: bool) -> None:
+    def __init__(self, read_only: bool, credentials: Credentials | None = None) -> None:
         super().__init__(read_only)
+        self._credentials = credentials or Credentials()
         self._sampler: Shell | None = None
         self._root: Shell | None = None
         self._opening = asyncio.Lock()  # two callers must not each try the password
-        self._password: str | None = None  # kept in memory only, to get root back after a reconnect
+        self._renewing = asyncio.Lock()
+        self._password: Password | None = None  # kept in memory only, to get root back after a reconnect
         self._sudo_needs_terminal = False
         self._followers: dict[Run, QueryLoop] = {}
         self._aside: dict[Run, asyncio.Task[Reply]] = {}
-        self._batches = Batches(self._open_shell if self.remote else None)
+        self._batches = Batches(self._open_spare_shell if self.remote else None)
 
     @abstractmethod
     async def _open_pipe(self, terminal: bool = False) -> Pipe:
         """With `terminal` the shell has a controlling terminal, but still talks through pipes."""
 
+    async def _open_spare_pipe(self) -> Pipe:
+        """It is for work that we can do without, which is worth no further login."""
+        return await self._open_pipe()
+
     async def _open_shell(self, terminal: bool = False) -> Shell:
-        shell = Shell(await self._open_pipe(terminal))
-        try:
-            await shell.greet()
-        except BaseException:
-            await shell.close()
-            raise
-        return shell
+        return await greeted(await self._open_pipe(terminal))
+
+    async def _open_spare_shell(self) -> Shell:
+        return await greeted(await self._open_spare_pipe())
+
+    async def _sampler_shell(self) -> Shell:
+        async with self._renewing:
+            if self._sampler is None:
+                raise ConnectionLost("The connection was lost.")
+            if self._sampler.has_expired:
+                self._sampler = await self._open_shell()
+            return self._sampler
 
     async def connect(self) -> None:
         await self._close_shells()
         self._sampler = await self._open_shell()
         lines = ["id -u", "id -un", "command -v sudo", 'printf %s "$SSH_CONNECTION"']
-        uid, name, sudo, connection = await self._sampler.run(lines, HANDSHAKE_SECONDS)
+        uid, name, has_sudo, connection = await self._sampler.run(lines, HANDSHAKE_SECONDS)
         self.user = printable(name.output if name.ok else uid.output).strip()
         self.logins = (login,) if (login := parse_login(connection.output)) else ()
         await self.find_logins()
         if uid.output.strip() == "0":
             self.access = Access.ROOT
-        elif not sudo.ok:
+        elif not has_sudo.ok:
             self._refusal = f"{self.user} is not root, and sudo is not installed"
         elif self.access is Access.NONE and not self._refusal:
             self.access = Access.SUDO_UNTRIED
 
-    async def elevate(self, password: str | None = None) -> None:
+    async def elevate(self, password: str | None = None, asked_of: str = "") -> None:
         self.require_writable()
         if self.access is Access.SUDO_UNTRIED:
-            self._password = password
+            self._password = None if password is None else Password(password, asked_of)
             await self._root_shell()
         self.require_root()
 
     async def _root_shell(self) -> Shell:
         async with self._opening:
-            if self._root is None:
+            if self._root is None or self._root.has_expired:
+                self._root = None
                 try:
                     self._root = await self._open_root_shell()
                 except NeedsTerminal:
@@ -98,8 +112,9 @@ class PosixTransport(Transport):
 
     async def _sudo(self, shell: Shell) -> None:
         try:
-            await shell.sudo(self._password)
-        except PasswordNeeded:
+            self._password = await sudo(shell, self._password, self._answer_sudo)
+        except PasswordNeeded as need:
+            self._sudo_account = need.account or self._sudo_account
             self.access, self._password = Access.SUDO_UNTRIED, None
             raise
         except CannotWrite as refusal:
@@ -109,12 +124,14 @@ class PosixTransport(Transport):
             self.require_root()
         self.access = Access.SUDO
 
+    async def _answer_sudo(self, question: str) -> str | None:
+        return await self._credentials.answer("sudo", question, hidden=True)
+
     async def ask(self, requests: Sequence[Request]) -> Answers:
-        if self._sampler is None:
-            raise ConnectionLost("The connection was lost.")
+        sampler = await self._sampler_shell()
         for_root = [r for r in requests if isinstance(r, Run) and r.root and self.access is Access.SUDO]
         answers = Answers()
-        await self._batches.ask(self._sampler, [r for r in requests if r not in for_root], answers)
+        await self._batches.ask(sampler, [r for r in requests if r not in for_root], answers)
         if for_root:
             await self._batches.ask(await self._root_shell(), for_root, answers)
         _log.debug("%d requests gave %d files", len(requests), len(answers.files))

@@ -3,12 +3,11 @@
 import asyncio
 import re
 import secrets
-import shlex
 from collections.abc import Sequence
 from typing import Protocol
 
 from nictune.core.display.text import printable
-from nictune.core.errors import CannotWrite, ConnectionLost, HostError, PasswordNeeded
+from nictune.core.errors import ConnectionLost, HostError
 
 from .requests import Reply
 from .waiting import waiting
@@ -24,12 +23,12 @@ class Restricted(HostError):
     """The login shell is a restricted one, as padmin's is on a VIOS."""
 
 
-class NeedsTerminal(CannotWrite):
-    """sudo is set to `requiretty`."""
-
-
 class Pipe(Protocol):
     """It carries the standard input and the merged output of a /bin/sh."""
+
+    @property
+    def expired(self) -> bool:
+        """The host has closed it, as sshd does after its ChannelTimeout, but the connection stands."""
 
     def write(self, data: bytes) -> None: ...
 
@@ -49,7 +48,7 @@ def decode(data: bytes | bytearray) -> str:
     return data.decode("utf-8", "replace")
 
 
-def _halves(token: str) -> str:
+def halves(token: str) -> str:
     """Printed from two halves, a token cannot be matched by an echo of the command."""
     return f"{token[:8]} {token[8:]}"
 
@@ -86,20 +85,20 @@ class Shell:
             if self.broken:
                 raise ConnectionLost("The connection was lost.")
             token = secrets.token_hex(12)
-            footer = f"}} </dev/null 2>&1; printf '\\n%s%s %s\\n' {_halves(token)} $?\n"
+            footer = f"}} </dev/null 2>&1; printf '\\n%s%s %s\\n' {halves(token)} $?\n"
             end = re.compile(rb"\n%b (\d+)\n" % token.encode())
             self.broken = True  # until every answer is in
             waiting(seconds=seconds)
             self.pipe.write(encode("".join(f"{{ {line}\n{footer}" for line in lines)))
             try:
                 async with asyncio.timeout(seconds):
-                    found = [await self._read_until(end) for _ in lines]
+                    found = [await self.read_until(end) for _ in lines]
             except TimeoutError:
                 raise ConnectionLost(f"The host did not answer within {seconds:g} s.") from None
             self.broken = False
             return [(int(status), output) for output, status in found]
 
-    async def _read_until(self, end: re.Pattern[bytes]) -> tuple[bytes, bytes]:
+    async def read_until(self, end: re.Pattern[bytes]) -> tuple[bytes, bytes]:
         """The pair holds what came before `end`, and the group that `end` caught."""
         searched = 0
         while not (found := end.search(self._buffer, searched)):
@@ -111,39 +110,25 @@ class Shell:
         del self._buffer[: found.end()]
         return before, caught
 
-    async def sudo(self, password: str | None) -> None:
-        """Replace this shell by a root one. Nothing is written until sudo asks or the new shell speaks."""
-        if password and re.search("[\r\n]", password):
-            # What follows the break would be a second attempt, or a command for the root shell.
-            raise PasswordNeeded("A password cannot hold a line break.", "Nothing was changed.")
-        prompt, ready = secrets.token_hex(12), secrets.token_hex(12)
-        root_shell = shlex.quote(f"printf %s%s {_halves(ready)}; exec /bin/sh")
-        ask = "-n" if password is None else f"-k -S -p {prompt}"
-        signal = re.compile(f"({prompt}|{ready})".encode())
-        self.pipe.write(encode(f"exec sudo {ask} /bin/sh -c {root_shell} 2>&1\n"))
-        waiting("asking sudo", HANDSHAKE_SECONDS)
-        try:
-            async with asyncio.timeout(HANDSHAKE_SECONDS):
-                _, seen = await self._read_until(signal)
-                if seen != ready.encode():
-                    self.pipe.write(encode(f"{password}\n"))
-                    _, seen = await self._read_until(signal)
-        except TimeoutError:
-            raise HostError(f"sudo did not answer within {HANDSHAKE_SECONDS} s.") from None
-        except ConnectionLost:
-            raise self._sudo_refusal(password) from None
-        if seen != ready.encode():
-            raise PasswordNeeded("sudo rejected the password.", "Nothing was changed.")
-        await self.greet()
+    @property
+    def has_expired(self) -> bool:
+        """Nothing was lost with it, so another shell can take its place."""
+        return not self.broken and self.pipe.expired
 
-    def _sudo_refusal(self, password: str | None) -> CannotWrite | ConnectionLost:
-        said = printable(decode(self._buffer).strip().rpartition("\n")[2]).rstrip(".")
-        if not said:
-            return ConnectionLost("The connection was lost while sudo was starting.")
-        if password is None and re.search("password is required|authentication is required", said):
-            return PasswordNeeded("sudo needs a password.")
-        return NeedsTerminal(said) if re.search("must have a tty|no tty present", said) else CannotWrite(said)
+    @property
+    def last_words(self) -> str:
+        return printable(decode(self._buffer).strip().rpartition("\n")[2]).rstrip(".")
 
     async def close(self) -> None:
         self.broken = True
         await self.pipe.close()
+
+
+async def greeted(pipe: Pipe) -> Shell:
+    shell = Shell(pipe)
+    try:
+        await shell.greet()
+    except BaseException:
+        await shell.close()
+        raise
+    return shell

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+APPROVAL_SECONDS = 120  # for PAM, which may wait for a push to be approved or for a home to be mounted
 _EARLY_SECONDS = 0.05  # by which a timer may fire before its time
 
 

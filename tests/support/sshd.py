@@ -43,14 +43,14 @@ def client_config(folder, alias, port, host_key):
 
 
 @contextmanager
-def running(enter, folder, log):
+def running(enter, folder, log, servers=1):
     """The script `enter FOLDER SSHD_TREE` starts sshd. Every mount and job ends with it."""
     with log.open("w") as said:
         command = [*_NAMESPACES, enter, folder, SSHD]
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=said, stderr=said)
     try:
         deadline = time.monotonic() + 30
-        while "Server listening on 127" not in log.read_text():
+        while log.read_text().count("Server listening on 127") < servers:
             assert process.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.02)
         yield

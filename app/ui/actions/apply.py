@@ -187,14 +187,12 @@ class ApplyActions:
         while True:
             try:
                 with self._view.waiting_for("asking sudo"):
-                    await session.elevate(password)
+                    await session.elevate(password, session.transport.sudo_account)
                 return True
             except PasswordNeeded as need:
                 about = f"{need.cause} It is sent once, over this connection, and never saved."
-                form = Form(
-                    f"sudo for {session.transport.user} on {session.host.name}", about, {"password": ""}
-                )
-                if (answer := await form.ask()) is None:
+                title = f"sudo for {session.transport.sudo_account} on {session.host.name}"
+                if (answer := await Form(title, about, {"password": ""}).ask()) is None:
                     return False
                 password = answer["password"]
 

@@ -179,9 +179,9 @@ class Session:
         await self.transport.connect()
         await self.survey()
 
-    async def elevate(self, password: str | None = None) -> None:
+    async def elevate(self, password: str | None = None, asked_of: str = "") -> None:
         had_root = self.transport.access in (Access.ROOT, Access.SUDO)
-        await self.transport.elevate(password)
+        await self.transport.elevate(password, asked_of)
         if not had_root:
             await self.refresh()  # only root can read some settings
 

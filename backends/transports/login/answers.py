@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 from nictune.backends.transports.credentials import Credentials
 
+from .hostkeys import KnownKeys
 from .library import asyncssh
 from .route import Route
 
 _PASSWORD = re.compile(r"(.*'s |\w+ )?password( for .*)?:\s*", re.IGNORECASE)
 _NOT_LASTING = re.compile("one.time|otp|token|new|current|retype", re.IGNORECASE)
+_SHA1_RSA = b"ssh-rsa"
 
 
 def is_password(prompt: str) -> bool:
@@ -20,7 +22,8 @@ def is_password(prompt: str) -> bool:
 class LoginClient(asyncssh.SSHClient):
     """Each kind of question gets as many tries as ssh would give it, and none once the user declines."""
 
-    def __init__(self, route: Route, credentials: Credentials) -> None:
+    def __init__(self, route: Route, credentials: Credentials, known: KnownKeys) -> None:
+        self._known = known
         self.route, self.credentials = route, credentials
         # Hosts behind different jump hosts can have one address, and then their aliases tell them apart.
         self._name = f"{route.user}@{route.get('hostkeyalias') or route.hostname}:{route.port}"
@@ -30,9 +33,28 @@ class LoginClient(asyncssh.SSHClient):
         self.declined = False
         self.wanted_answer = False
         self.strange_key: asyncssh.SSHKey | None = None
+        self.keys: Sequence[asyncssh.SSHKeyPair] = ()  # that are offered
+        self.authenticating = False
+        self._connection: asyncssh.SSHClientConnection | None = None
+
+    def connection_made(self, conn: asyncssh.SSHClientConnection) -> None:
+        self._connection = conn
+
+    def begin_auth(self, username: str) -> None:
+        """An sshd before 7.2 lists no signatures, and knows only SHA-1 for RSA. asyncssh would try SHA-2."""
+        self.authenticating = True
+        if not getattr(self._connection, "_server_sig_algs", True):
+            for key in self.keys:
+                if _SHA1_RSA in key.sig_algorithms:
+                    key.sig_algorithms = (_SHA1_RSA,)
+
+    def validate_host_ca_key(self, host: str, addr: str, port: int, key: asyncssh.SSHKey) -> bool:
+        return key in self._known.authorities
 
     def validate_host_public_key(self, host: str, addr: str, port: int, key: asyncssh.SSHKey) -> bool:
-        """asyncssh calls this for a key that known_hosts lacks. We cannot ask from here."""
+        """We cannot ask about a strange key from here."""
+        if key in self._known.keys:
+            return True
         self.strange_key = key
         return False
 

@@ -26,18 +26,18 @@ class KnownKeys:
     authorities: list[asyncssh.SSHKey]
     revoked: list[asyncssh.SSHKey]
     of_this_port: bool  # those of port 22 vouch for another port too, but cannot speak against it
+    lapsed: bool = False  # the host's certificate does not hold, so only its plain keys count
 
     def algorithms(self, route: Route) -> list[str]:
         """Those that we can check come first, or a host with several keys would seem to have changed."""
         allowed = route.get("hostkeyalgorithms", ",".join(HOST_KEYS)).split(",")
         known = {name.decode() for key in self.keys for name in key.sig_algorithms}
-        usable = [
-            name for name in allowed if name in HOST_KEYS and (self.authorities or "-cert-" not in name)
-        ]
+        certified = self.authorities and not self.lapsed
+        usable = [name for name in allowed if name in HOST_KEYS and (certified or "-cert-" not in name)]
         return sorted(usable, key=lambda name: "-cert-" not in name and name not in known)
 
 
-def known_keys(route: Route, credentials: Credentials) -> KnownKeys:
+def known_keys(route: Route, credentials: Credentials, lapsed: bool = False) -> KnownKeys:
     # Revoked keys are kept apart, since asyncssh loses those of a host that has no other entry for its port.
     vouching, revoking = asyncssh.SSHKnownHosts(), asyncssh.SSHKnownHosts()
     for line in _lines(_files(route, "userknownhostsfile") + _files(route, "globalknownhostsfile")):
@@ -50,7 +50,7 @@ def known_keys(route: Route, credentials: Credentials) -> KnownKeys:
     accepted = credentials.host_keys.get(_entry_name(route))
     keys = [*keys, *([asyncssh.import_public_key(accepted)] if accepted else [])]
     of_this_port = bool(accepted or vouching.match(_entry_name(route), "", None)[0])
-    return KnownKeys(keys, list(authorities), revoked, of_this_port)
+    return KnownKeys(keys, list(authorities), revoked, of_this_port, lapsed)
 
 
 def _lines(paths: list[Path]) -> Iterator[str]:
@@ -67,16 +67,19 @@ async def vouch_for(key: asyncssh.SSHKey, route: Route, known: KnownKeys, creden
         remedy = f"Someone may be in between. If you know why it changed, run: ssh-keygen -R '{name}'"
         raise HostError(f"{shown} has changed: known_hosts holds another.", remedy)
     checking = route.get("stricthostkeychecking", "ask")
+    lapse = ["Its certificate does not hold."] if known.lapsed else []
     lines = [
         f"{name} is not in known_hosts. Its {key.get_algorithm()} key has the fingerprint",
         key.get_fingerprint(),
+        *lapse,
         "Compare it with one from the host's owner. Trust this key and record it?",
     ]
     accepted = checking in ("accept-new", "no", "false", "off") or (
         checking == "ask" and not route.on("batchmode") and await credentials.confirm(host, lines)
     )
     if not accepted:
-        raise HostError(f"{shown} is not in known_hosts.", "Check the fingerprint, and record it with ssh.")
+        cause = " ".join([f"{shown} is not in known_hosts.", *lapse])
+        raise HostError(cause, "Check the fingerprint, and record it with ssh.")
     key.set_comment(None)
     credentials.host_keys[name] = key.export_public_key()
     _record(route, key)

@@ -69,9 +69,11 @@ class Route:
         local = socket.gethostname()
         tokens = {
             "%": "%",
+            "C": self.get("controlpath"),
             "d": str(Path.home()),
             "h": self.hostname,
             "i": str(getattr(os, "getuid", str)()),
+            "j": self.via.target.host if self.via else "",
             "k": self.get("hostkeyalias", self.target.host),
             "L": local.partition(".")[0],
             "l": local,
@@ -103,7 +105,8 @@ async def _options(target: SshTarget, config: Path | None, jumps: str) -> Mappin
             raise InputError("-F needs OpenSSH's client to read that file.", "Install ssh.")
         keys = [f"~/.ssh/id_{kind}" for kind in ("rsa", "ecdsa", "ed25519")]
         return {"identityfile": keys, "userknownhostsfile": ["~/.ssh/known_hosts"]}
-    given = {"-F": config, "-l": target.user, "-p": target.port, "-J": jumps}
+    # What goes into %C depends on ssh's version. It expands the token in a ControlPath, which we never use.
+    given = {"-F": config, "-l": target.user, "-p": target.port, "-J": jumps, "-o": "ControlPath=%C"}
     flags = [word for flag, value in given.items() if value for word in (flag, str(value))]
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(

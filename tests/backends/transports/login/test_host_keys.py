@@ -68,6 +68,7 @@ async def test_another_of_the_hosts_keys_or_its_authority_vouches_for_it(user, k
 async def test_a_certificate_for_another_name(user):
     user.trust("authority", "@cert-authority")
     assert not user.ssh_works("::1")
+    user.answers = [False]
     with pytest.raises(HostError, match="certificate does not hold"):
         await user.connect("::1")
 
