@@ -63,13 +63,17 @@ def publish(path: Path, subjects: Sequence[Saved], mask: Mask | None = None, nic
     suffix = path.suffix.lower()
     if suffix == ".json":
         return save(path, subjects[0])
-    hide: Callable[[str], str] = mask or str
     shown = list(map(mask.subject, subjects)) if mask else subjects
-    if suffix == ".csv":
-        text = csv_text(shown[0], RENDERINGS[type(shown[0])].csv_rows(shown[0]), hide)
-    else:
-        text = _WRITERS[suffix](reworded(_document(shown, nic), lambda text: hide(printable(text))))
+    if suffix != ".csv":
+        return write_document(path, _document(shown, nic), mask)
+    text = csv_text(shown[0], RENDERINGS[type(shown[0])].csv_rows(shown[0]), mask or str)
     return write_atomically(path, text.encode())
+
+
+def write_document(path: Path, document: Document, mask: Mask | None) -> None:
+    hide: Callable[[str], str] = mask or str
+    text = _WRITERS[path.suffix.lower()](reworded(document, lambda text: hide(printable(text))))
+    write_atomically(path, text.encode())
 
 
 def paths_beside(saved: Path, tuning: Tuning) -> list[Path]:

@@ -4,9 +4,11 @@ import codecs
 import gc
 import io
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from importlib import import_module
+from pathlib import Path
 
 import click
 from click.shell_completion import CompletionItem
@@ -79,8 +81,20 @@ def _ascii_instead(error: UnicodeError) -> tuple[str, int]:
     return to_ascii(error.object[error.start : error.end]), error.end
 
 
+def _open_closed_streams() -> None:
+    """Otherwise the next file to be opened would take a stream's number, and receive its output."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            stream = Path(os.devnull).open(mode, encoding="utf-8")  # noqa: SIM115 (it stays open)
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
+
+
 def main() -> None:
+    if os.name != "posix":
+        sys.exit("nictune: It needs a POSIX system, which Windows is not. Run it in WSL.")
     gc.set_threshold(_COLLECT_AFTER)
+    _open_closed_streams()
     from .masked_output import masked_streams  # only now, as it brings most of nictune along
 
     codecs.register_error("nictune", _ascii_instead)

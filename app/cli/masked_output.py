@@ -162,6 +162,11 @@ def learn_host(host: Host) -> None:
         state.target, state.target_seen = "", True
 
 
+def learn_captured(host: Host) -> None:
+    if mask := current_mask():
+        mask.hide("host", host.name)
+
+
 def learn_target(session: Session) -> None:
     """A recording has no connection to tell of it, and a demo brings clients of its own."""
     if mask := current_mask():

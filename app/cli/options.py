@@ -73,6 +73,23 @@ def _start_log(context: click.Context, option: click.Parameter, wanted: bool) ->
     click.echo(f"nictune: logging to {path}", err=True)
 
 
+class _Output(click.Path):
+    """A Path forgets a final slash, and takes `-` for a name."""
+
+    def __init__(self, may_be_folder: bool = False) -> None:
+        super().__init__(path_type=Path, readable=False)
+        self._may_be_folder = may_be_folder
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isinstance(value, str) and not (ctx and ctx.resilient_parsing):
+            if value in ("", "-"):
+                raise InputError(f"-o needs a name, and {value!r} is none.", "Give the path to write to.")
+            if not self._may_be_folder and value.rpartition("/")[2] in ("", "."):
+                raise InputError(f"{value} is a folder.", "Give the name of a file.")
+        return super().convert(value, param, ctx)
+
+
+OUTPUT, OUTPUT_OR_FOLDER = _Output(), _Output(may_be_folder=True)
 FILE = click.Path(path_type=Path, readable=False)  # our own messages name the cause and a remedy
 SSH_CONFIG = click.option("-F", "ssh_config", type=FILE, metavar="SSH_CONFIG", help="As for ssh.")
 READ_ONLY = click.option("--read-only", is_flag=True, help="Refuse every change to the host.")

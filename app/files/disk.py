@@ -89,6 +89,8 @@ def is_special(path: Path) -> bool:
 def check_writable(path: Path) -> None:
     """A bad path must fail now, not after a long recording."""
     try:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.stat()  # from Python 3.14, is_dir hides every error
         if path.is_dir():
             raise InputError(f"{path} is a folder.", "Give the name of a file.")
         if is_special(path):

@@ -180,6 +180,10 @@ def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
     data = read_limited(path, MAX_BYTES, what).removeprefix(b"\xef\xbb\xbf")
     if data.startswith(COMPACT_START):
         raise InputError(f"The recording in {path} cannot be read from a pipe.", "Save it to a file first.")
+    if is_special(path) and not data.lstrip().startswith(b"{"):
+        raise InputError(
+            f"{path} is a pipe or a device, and holds no {what}.", "Save other input to a file first."
+        )
     return _decoded(path, data, what)
 
 

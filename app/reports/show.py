@@ -32,9 +32,16 @@ def _nic_json(host: Host, nic: Nic, counters: Counters | None) -> dict[str, Any]
     fields = ("name", "kind", "driver", "bus", "node", "speed", "up", "mode", "members", "addresses")
     return {
         **{name: getattr(nic, name) for name in fields},
+        **({"counters": named} if (named := _lone_counters(host, nic, counters)) else {}),
         "queues": [entry for queue, entry in vectors if queue.direction is not Direction.UNLABELLED],
         "unlabelled_vectors": [entry for queue, entry in vectors if queue.direction is Direction.UNLABELLED],
     }
+
+
+def _lone_counters(host: Host, nic: Nic, counters: Counters | None) -> dict[str, int]:
+    """A host without CPUs was pasted, and these are all that is known of it."""
+    driver = counters.drivers.get(nic.name) if counters and not host.topology.cpus else None
+    return driver.named if driver else {}
 
 
 def _queue_json(host: Host, queue: Queue, counters: Counters | None) -> dict[str, Any]:
@@ -63,10 +70,18 @@ def host_text(host: Host, counters: Counters | None, remark: str = "") -> str:
     title += "  (simulated)" if host.simulated else ""
     title += f"  ({remark})" if remark else ""
     heading = [title, *(f"warning: {text}" for text in host.warnings)]
+    if not host.topology.cpus:
+        return paragraphs(heading, *(_lone_port(host, nic, counters) for nic in host.nics))
     nics = ([describe_nic(nic), *_queues(host, nic, counters)] for nic in host.nics)
     keys = sorted((key for key in host.settings if not is_boot_key(key)), key=natural)
     settings = [(key, _both_values(host, key)) for key in keys]
     return paragraphs(heading, _topology(host), *nics, ["settings", *table(settings, "<<", "  ")])
+
+
+def _lone_port(host: Host, nic: Nic, counters: Counters | None) -> list[str]:
+    rows = [(name, f"{count:,}") for name, count in _lone_counters(host, nic, counters).items() if count]
+    queues = [*_queues(host, nic, counters), ""] if nic.queues else []
+    return [describe_nic(nic), *queues, *table([("counters above zero", "since boot"), *rows], "<>", "  ")]
 
 
 def _both_values(host: Host, key: str) -> str:

@@ -219,7 +219,7 @@ def scattered(seen: Observation) -> Iterator[Finding]:
     """The domains needed are counted as if each were as full as the fullest, or as a small chip."""
     domains = seen.number("partition/domains")
     cores = Counter(node for node, _ in {(cpu.node, cpu.core) for cpu in seen.host.topology.cpus})
-    needed = math.ceil(cores.total() / max(_FEWEST_CORES, *cores.values()))
+    needed = math.ceil(cores.total() / max([_FEWEST_CORES, *cores.values()]))
     if domains and None not in cores and domains > needed:
         bare = domains - len(cores)
         yield Finding(

@@ -42,7 +42,7 @@ async def ask_inventory(transport: Transport) -> Answers:
 def parse_inventory(transport: Transport, answers: Answers) -> Host:
     """The host has no settings yet."""
     topology, guesses = cpus.parse_topology(answers)
-    if not topology.cpus:
+    if not (topology.cpus or transport.partial):  # a paste may hold only an adapter's counters
         raise HostError(f"The host's CPUs cannot be listed: {quote_reply(answers, cpus.AVAILABLE)}")
     nics = adapters.parse_nics(answers)
     # Unlike the machine's id, this one stays when the partition moves to another machine.

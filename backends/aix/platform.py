@@ -75,7 +75,8 @@ class Aix(Platform):
         host = await self._read(host, TUNABLES.every_group(host), answers)
         unread = (*levels.unread(host, answers), *attributes.unread(host, answers), *kernel.unread(answers))
         denied = any(query.root and not reply.ok for query, reply in answers.replies.items())
-        return replace(host, warnings=(*host.warnings, *unread), veiled=denied and not self._is_root)
+        warnings = self._transport.gaps or (*host.warnings, *unread)  # a paste says once what it lacks
+        return replace(host, warnings=warnings, veiled=denied and not self._is_root)
 
     async def _ask_release(self, seconds: float) -> bool:
         """The result is true if the answer has only just come."""

@@ -21,6 +21,7 @@ class Manifest(Struct, frozen=True):
     simulated: bool = False
     masked: bool = False
     partial: bool = False  # it was made from another tool's capture
+    gaps: tuple[str, ...] = ()  # what that one left unknown
     commands: tuple[Transcript, ...] = ()
 
 

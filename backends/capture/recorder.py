@@ -41,6 +41,7 @@ class RecordingTransport(Passive):
         super().__init__(read_only=True)
         self._live, self.heard = live, Answers()
         self.access, self.simulated, self.partial = live.access, live.simulated, live.partial
+        self.gaps = live.gaps
 
     async def ask(self, requests: Sequence[Request]) -> Answers:
         answers = await self._live.ask(requests)

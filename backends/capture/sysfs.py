@@ -9,16 +9,17 @@ from pathlib import PurePosixPath
 from nictune.backends.linux import ethtool
 from nictune.backends.linux.drivers import DRIVERS, driver_named
 from nictune.backends.linux.nics import LINKS, NET
-from nictune.backends.linux.procfs import InterruptsParser, IrqRow, parse_net_dev
+from nictune.backends.linux.procfs import InterruptsParser, IrqRow, IrqTable, parse_net_dev
 from nictune.backends.linux.vectors import interface_in
 from nictune.backends.transports.requests import UNRECORDED
 from nictune.core.host.cpulist import format_list, parse_mask
 
+from .cpus import add_topology
 from .devices import BUS, likely_drivers, rows_by_device, virtio_in
 from .transport import Replies
 from .tree import Folder, Symlink, Tree
 
-_PCI, _SYSTEM = "/sys/bus/pci/devices", "/sys/devices/system"
+_PCI = "/sys/bus/pci/devices"
 # How /proc/net/bonding describes each mode.
 _BOND_MODES = {
     "round-robin": "balance-rr",
@@ -33,7 +34,10 @@ _BOND_MODES = {
 _DEVICE_KINDS = {"bonding": "bond", "802.1Q VLAN Support": "vlan"}
 
 
-def fill_gaps(tree: Tree, replies: Replies, name: str) -> None:
+def fill_gaps(tree: Tree, replies: Replies, name: str, in_container: bool = False) -> list[str]:
+    """The list says what stays unknown. A container sees its parent's interrupts, but not its NICs."""
+    table = InterruptsParser().parse(tree.text("/proc/interrupts"))
+    listed = list(parse_net_dev(tree.text("/proc/net/dev")))
     said = (tree.text(f"/sos_commands/{plugin}/hostname") for plugin in ("host", "general"))
     tree.add("/proc/sys/kernel/hostname", next(filter(None, said), name))
     times = re.search(r"(?m)^cpu[0-9]+((?: [0-9]{1,20}){4,8})", tree.text("/proc/stat"))  # in 1/100 s
@@ -41,6 +45,7 @@ def fill_gaps(tree: Tree, replies: Replies, name: str) -> None:
     for tool in ("ethtool", "irqbalance"):
         if any(tool in argv for argv in replies):
             tree.add(f"/usr/sbin/{tool}", "")
+    _add_interfaces(tree, listed)
     for nic in tree.names(NET):  # an interface's own folder lies below its device's
         if re.fullmatch(r"/sys/devices/(?!virtual/).+/net/[^/]+", tree.real_folder(f"{NET}/{nic}") or ""):
             tree.add(f"{NET}/{nic}/device", Symlink("../.."))
@@ -48,13 +53,27 @@ def fill_gaps(tree: Tree, replies: Replies, name: str) -> None:
         _add_link(tree, line)
     for bond in tree.names("/proc/net/bonding"):
         _add_bond(tree, bond)
-    listed = list(parse_net_dev(tree.text("/proc/net/dev")))
     for nic in dict.fromkeys([*listed, *tree.names(NET)]):
         _add_ethtool(tree, nic, replies)
-    _add_from_interrupts(tree, listed)
+    _add_from_interrupts(tree, table, listed, in_container)
     for irq in tree.names("/proc/irq"):
         _add_affinity(tree, irq)
-    _add_nodes(tree)
+    return add_topology(tree, table.cpus)
+
+
+def _add_interfaces(tree: Tree, listed: list[str]) -> None:
+    """/sys/class/net holds only links, which many a copy loses."""
+    for path, node in list(tree.walk("/sys/devices")):
+        parent, _, nic = path.rpartition("/")
+        if parent.endswith("/net") and isinstance(node, Folder) and (nic in listed or not listed):
+            if isinstance(known := tree.node(NET), Folder) and not tree.real_folder(f"{NET}/{nic}"):
+                known.children.pop(nic, None)  # a link that was saved as a file, or leads nowhere
+            tree.add(f"{NET}/{nic}", Symlink(path))
+
+
+def add_port(tree: Tree, nic: str) -> None:
+    """Nothing is known of its device."""
+    _add_device(tree, nic, None)
 
 
 def _add_link(tree: Tree, line: str) -> None:
@@ -92,18 +111,6 @@ def _add_bond(tree: Tree, bond: str) -> None:
     for member, state in re.findall(r"^Slave Interface: ([^\s/]+)\s+MII Status: (\w+)", text, re.MULTILINE):
         tree.add(f"{root}/lower_{member}", "")
         tree.add(f"{NET}/{member}/operstate", state)
-
-
-def _add_nodes(tree: Tree) -> None:
-    """A sosreport keeps the CPUs' folders and lscpu's output, but not the nodes' lists."""
-    listing = tree.text("/sos_commands/processor/lscpu")
-    lists = dict(re.findall(r"^\s*NUMA (node[0-9]+) CPU\(s\): +([0-9,-]+)", listing, re.MULTILINE))
-    linked: dict[str, list[int]] = {}
-    for cpu in filter(re.compile("cpu[0-9]+").fullmatch, tree.names(f"{_SYSTEM}/cpu")):
-        for node in filter(re.compile("node[0-9]+").fullmatch, tree.names(f"{_SYSTEM}/cpu/{cpu}")):
-            linked.setdefault(node, []).append(int(cpu[3:]))
-    for node, cpus in (lists or {node: format_list(ids) for node, ids in linked.items()}).items():
-        tree.add(f"{_SYSTEM}/node/{node}/cpulist", cpus)
 
 
 def _add_ethtool(tree: Tree, nic: str, replies: Replies) -> None:
@@ -151,14 +158,14 @@ def _add_affinity(tree: Tree, irq: str) -> None:
             tree.add(f"{path}_list", format_list(parse_mask(mask)))
 
 
-def _add_from_interrupts(tree: Tree, listed: list[str]) -> None:
+def _add_from_interrupts(tree: Tree, table: IrqTable, listed: list[str], in_container: bool) -> None:
     """Each network device in /proc/interrupts gets its interfaces and its vectors."""
     nics_on: dict[str, list[str]] = {}  # by each part of their device's path
     for nic in tree.names(NET):
         path = PurePosixPath(tree.real_folder(f"{NET}/{nic}/device") or "")
         for part in path.parts[-2 if path.name.startswith("virtio") else -1 :]:
             nics_on.setdefault(part, []).append(nic)
-    for device, rows in rows_by_device(InterruptsParser().parse(tree.text("/proc/interrupts"))).items():
+    for device, rows in rows_by_device(table).items():
         alias = re.match(r"pci:v([0-9A-F]{8}).*bc([0-9A-F]{2})sc", tree.text(f"{_PCI}/{device}/modalias"))
         drivers = likely_drivers(rows, int(alias[1], 16) if alias else None)
         known = nics_on.get(device) or nics_on.get(virtio_in(rows) or "")
@@ -166,7 +173,8 @@ def _add_from_interrupts(tree: Tree, listed: list[str]) -> None:
         names = dict.fromkeys(filter(None, (interface_in(row.action) for row in rows)))
         existing = (nic for nic in names if not listed or nic in listed)
         named = [nic for nic in existing if not tree.node(f"{NET}/{nic}/device")]
-        if known or (listed and named) or (alias[2] == "02" if alias else _looks_like_a_nic(rows, drivers)):
+        is_nic = (listed and named) or (alias[2] == "02" if alias else _looks_like_a_nic(rows, drivers))
+        if known or (is_nic and not in_container):
             for nic in known or named or [device]:
                 _add_device(tree, nic, device if re.fullmatch(BUS, device) else None)
                 tree.add(f"{NET}/{nic}/operstate", "unknown")

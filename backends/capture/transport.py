@@ -7,6 +7,7 @@ from nictune.backends.transports.requests import UNRECORDED, Answers, Find, Read
 from nictune.core.change.command import Run
 from nictune.core.errors import CannotWrite
 
+from .manifest import Manifest
 from .tree import Tree
 
 Replies = Mapping[tuple[str, ...], Reply]  # by argv
@@ -16,12 +17,11 @@ class CaptureTransport(Passive):
     refusal = "this is a capture"
     recorded = True
 
-    def __init__(
-        self, tree: Tree, replies: Replies, taken: str = "", simulated: bool = False, partial: bool = False
-    ) -> None:
+    def __init__(self, tree: Tree, replies: Replies, about: Manifest) -> None:
         super().__init__(read_only=True)
         self._tree, self._replies = tree, replies
-        self.taken, self.simulated, self.partial = taken, simulated, partial
+        self.taken, self.simulated = about.taken, about.simulated
+        self.partial, self.gaps = about.partial, about.gaps
 
     def require_writable(self) -> None:
         raise CannotWrite("This is a capture.", "Connect to the host itself to change or load it.")

@@ -4,6 +4,8 @@ Links are followed here and never by the operating system, so none can lead outs
 top, and `..` stops there.
 """
 
+import io
+import json
 import os
 import stat
 from collections.abc import Iterator
@@ -12,7 +14,6 @@ from functools import cached_property
 from pathlib import Path
 
 from nictune.backends.transports.requests import path_regex
-from nictune.backends.transports.shell import decode
 from nictune.core.errors import InputError
 
 FILE_BYTES = 64 << 20  # five times the /proc/interrupts of a host with 1,152 CPUs
@@ -21,6 +22,11 @@ _MOST_HOPS = 40  # as in Linux
 
 def too_large(what: object, most_bytes: int) -> InputError:
     return InputError(f"{what} is too large for a capture.", f"The limit is {most_bytes >> 20:,} MiB.")
+
+
+def as_text(data: bytes) -> str:
+    """Line ends become newlines. The last is dropped, as is the NUL that some kernels put after a mask."""
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "replace").read().rstrip("\0\n")
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,9 +124,9 @@ class Tree:
         return sorted(node.children) if isinstance(node, Folder) else []
 
     def text(self, path: str) -> str:
-        """The final newline is dropped, and a missing file reads as empty."""
+        """A missing file reads as empty."""
         node = self.node(path)
-        return decode(node.read(path)).removesuffix("\n") if isinstance(node, File) else ""
+        return as_text(node.read(path)) if isinstance(node, File) else ""
 
     def glob(self, pattern: str) -> list[str]:
         paths = [""]
@@ -143,14 +149,18 @@ class Tree:
 
     def fill(self, path: str, text: str) -> None:
         """Unlike `add`, it also replaces an empty file, which is what a careless copy of /proc leaves."""
+        if not self.text(path):
+            self.replace(path, text)
+
+    def replace(self, path: str, text: str) -> None:
         parent, _, name = path.rpartition("/")
-        if isinstance(folder := self.node(parent), Folder) and not self.text(path):
+        if isinstance(folder := self.node(parent), Folder):
             folder.children.pop(name, None)
         self.add(path, text)
 
-    def walk(self) -> Iterator[tuple[str, Node]]:
+    def walk(self, start: str = "") -> Iterator[tuple[str, Node]]:
         """A folder comes before what it holds."""
-        waiting = [("", self.top)]
+        waiting = [(start, top)] if isinstance(top := self.node(start), Folder) else []
         while waiting:
             path, folder = waiting.pop()
             for name, node in folder.children.items():

@@ -91,6 +91,7 @@ class Driver:
     # For captures that do not name the driver: how its vectors' names start, or else its PCI vendor.
     signature: tuple[str, ...] = ()
     vendor: int | None = None
+    own_counter: str = ""  # for a lone `ethtool -S`: one that no other driver prints
     counting: Counting = Counting()
 
     def signed(self, action: str) -> bool:
@@ -130,15 +131,27 @@ _IXGBEVF = Driver(_PAIRED, _BY_QUEUE, adaptive_usecs=("1",), vendor=_INTEL)
 _I40E_FAMILY = Driver(_PAIRED, _BY_DASH, coalesces_by_queue=True, signs_interface=True)
 
 DRIVERS = {
-    "igb": _IGB,
+    "igb": replace(_IGB, own_counter="tx_dma_out_of_sync"),  # igc has it too, and counts alike
     "igc": _IGB,
-    "ixgbe": replace(_IXGBEVF, live=(), counting=Counting(_MISSED, ("rx_no_dma_resources",))),
+    "ixgbe": replace(
+        _IXGBEVF,
+        live=(),
+        own_counter="rx_no_dma_resources",
+        counting=Counting(_MISSED, ("rx_no_dma_resources",)),
+    ),
     "ixgbevf": _IXGBEVF,
-    "e1000e": Driver(_SPLIT, adaptive_usecs=("1", "3"), vendor=_INTEL, counting=Counting(_MISSED)),
+    "e1000e": Driver(
+        _SPLIT,
+        adaptive_usecs=("1", "3"),
+        vendor=_INTEL,
+        own_counter="uncorr_ecc_errors",
+        counting=Counting(_MISSED),
+    ),
     "i40e": replace(
         _I40E_FAMILY,
         checks_mask=True,
         signature=("i40e-",),
+        own_counter="port.rx_bytes",
         counting=Counting(("rx_missed_errors|rx_dropped",)),
     ),
     "iavf": replace(
@@ -152,6 +165,7 @@ DRIVERS = {
         packets=(*_BY_QUEUE, "{0}-queue-#.{0}_packets"),
         keeps_pins=False,
         signature=("ice-",),
+        own_counter="rx_bytes.nic",
         counting=Counting(("rx_dropped",)),
     ),
     "idpf": Driver(
@@ -182,6 +196,7 @@ DRIVERS = {
         coalesces_by_queue=True,
         checks_mask=True,
         signature=("mlx5_",),
+        own_counter="rx_out_of_buffer",
         counting=Counting(("rx_out_of_buffer",)),
     ),
     "bnxt_en": Driver(
@@ -192,6 +207,7 @@ DRIVERS = {
         restarts=("rss", "rss-fields", "gro"),
         numbering=Numbering.TX_AFTER_RX,
         longest_name=17,
+        own_counter="[#]: rx_ucast_bytes",
         vendor=_BROADCOM,
         counting=Counting(("[#]: rx_discards",), refresh=1, slow_rings=True),
     ),
@@ -200,13 +216,21 @@ DRIVERS = {
         _BY_CAST,
         ("[#]: rx_discards",),
         restarts=("gro",),
+        own_counter="rx_brb_discard",
         vendor=_BROADCOM,
         counting=Counting(unlisted=_DISCARDS, refresh=1, slow_rings=True),
     ),
-    "bnx2": Driver({"*-#": Q}, live=(), vendor=_BROADCOM, counting=Counting(("rx_fw_discards",), refresh=1)),
+    "bnx2": Driver(
+        {"*-#": Q},
+        live=(),
+        vendor=_BROADCOM,
+        own_counter="rx_fw_discards",
+        counting=Counting(("rx_fw_discards",), refresh=1),
+    ),
     "tg3": Driver(
         {"*-txrx-#": Q, **_SPLIT},
         numbering=Numbering.RX_FROM_ONE,
+        own_counter="dma_writeq_full",
         vendor=_BROADCOM,
         counting=Counting(_DISCARDS, refresh=1),
     ),
@@ -214,6 +238,7 @@ DRIVERS = {
         {**_SPLIT, "*-#": Q},
         _BY_DASH,
         vendor=0x1924,
+        own_counter="rx_nodesc_trunc",
         counting=Counting(("port_rx_nodesc_drops|rx_nodesc_drop_cnt",), refresh=1),
     ),
     "qede": Driver(
@@ -230,20 +255,23 @@ DRIVERS = {
         {"*-q#": Q},
         ("{0}q#: {0}_pkts",),
         vendor=0x10DF,
+        own_counter="rxq#: rx_drops_no_frags",
         counting=Counting(("rxq#: rx_drops_no_frags",)),
     ),
-    "enic": Driver(_SPLIT, vendor=0x1137, counting=Counting(("rx_no_bufs",))),
+    "enic": Driver(_SPLIT, vendor=0x1137, own_counter="rx_no_bufs", counting=Counting(("rx_no_bufs",))),
     "ena": Driver(
         {"*-Tx-Rx-#": Q},
         ("queue_#_{}_cnt",),
         keeps_pins=False,
         signature=("ena-mgmnt",),
+        own_counter="queue_#_rx_cnt",
         counting=Counting(unlisted=("rx_over_errors",), overruns=True),
     ),
     "gve": Driver(
         {"gve-ntfy-blk#@*": Q, "*-ntfy-block.#": Q},
         numbering=Numbering.HALVES,
         signature=("gve-", "*-ntfy-block."),
+        own_counter="rx_queue_drop_cnt[#]",
         counting=Counting(unlisted=("rx_queue_drop_cnt[#]",), unlisted_refresh=20),
     ),
     "virtio_net": Driver(
@@ -253,11 +281,13 @@ DRIVERS = {
         live=("coalesce", "channels", "ring", "mtu"),
         coalesces_by_queue=True,
         signature=("virtio*-output.",),
+        own_counter="tx_queue_#_kicks",
     ),
     "vmxnet3": Driver(
         {"*-rxtx-#": Q, **_SPLIT},
         ("{}#: ucast pkts {}", "{}#: mcast pkts {}", "{}#: bcast pkts {}"),
         vendor=0x15AD,
+        own_counter="rx#: pkts rx OOB",
         counting=Counting(unlisted=("rx#: pkts rx OOB",)),
     ),
     "mana": Driver({"mana_q#@*": Q}, ("{}_#_packets",), signature=("mana_",)),
@@ -287,6 +317,12 @@ _NAMELESS = replace(_UNKNOWN, vectors={**_PAIRED, "*-rxtx-#": Q, "*-fp-#": Q})
 
 def driver_named(name: str | None) -> Driver:
     return DRIVERS.get(_ALIASES.get(name, name), _UNKNOWN) if name else _NAMELESS
+
+
+def driver_printing(counters: Mapping[str, int]) -> str | None:
+    """None means that the names fit no driver, or several."""
+    fitting = [n for n, d in DRIVERS.items() if d.own_counter and _counters_named(d.own_counter, counters)]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def is_known(name: str | None) -> bool:

@@ -1,6 +1,7 @@
 """The shape of a Linux host: who it is, its CPUs and NICs, and how our connection reaches it."""
 
 import re
+from collections.abc import Iterator
 
 from nictune.backends.transports.base import MOST_LOGINS, Transport
 from nictune.backends.transports.requests import Answers, Find, Read, Request, path_regex
@@ -41,9 +42,8 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
     routes = _route_queries(transport)
     answers = await transport.ask([*_REQUESTS, *routes])
     table = interrupts.parse(answers.files.get(INTERRUPTS, ""))
-    if not table.cpus:
-        remedy = "nictune tunes Linux and AIX hosts. To look around without one, try demo:server."
-        raise HostError(f"The host has no readable {INTERRUPTS}.", remedy)
+    if not (table.cpus or transport.partial):  # a paste may hold only a port's counters
+        raise _no_interrupts(answers)
     tools = _tools(answers)
     if "ethtool" in tools and (queries := nics.channel_queries(answers)):
         answers.replies |= (await transport.ask(queries)).replies
@@ -63,14 +63,25 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
         via=_via(transport, found, " ".join(map(answers.output, routes))),
         tools=tools,
         versions={"irqbalance": version} if version else {},
-        warnings=() if "ethtool" in tools else (_no_ethtool(transport),),
+        warnings=(*transport.gaps, *_warnings(transport, tools, found)),
     )
 
 
+def _no_interrupts(answers: Answers) -> HostError:
+    if _RELEASE in answers.files:
+        cause = f"The host runs Linux, but its {INTERRUPTS} is empty or hidden, as it is in many containers."
+        return HostError(cause, "Run nictune on the container's host, or connect to that host.")
+    remedy = "nictune tunes Linux and AIX hosts. To look around without one, try demo:server."
+    return HostError(f"The host has no readable {INTERRUPTS}.", remedy)
+
+
 def parse_topology(answers: Answers, online: tuple[int, ...]) -> Topology:
+    def text(path: str) -> str:
+        return answers.files.get(path, "").rstrip("\0")  # some builds of Linux 5.15 end these with a NUL
+
     def cpus_in(path: str) -> frozenset[int]:
         try:
-            return parse_list(answers.files.get(path, ""))
+            return parse_list(text(path))
         except InputError:  # nohz_full reads "(null)" when it is not in use
             return frozenset()
 
@@ -78,7 +89,7 @@ def parse_topology(answers: Answers, online: tuple[int, ...]) -> Topology:
         found = filter(None, map(path_regex(pattern).fullmatch, answers.files))
         return {int(match[1]): match[0] for match in found}
 
-    nodes = {cpu: n for n, path in by_node(_NODE_MASKS).items() for cpu in parse_mask(answers.files[path])}
+    nodes = {cpu: n for n, path in by_node(_NODE_MASKS).items() for cpu in parse_mask(text(path))}
     nodes |= {cpu: node for node, path in by_node(_NODES).items() for cpu in cpus_in(path)}
     isolated = cpus_in(_ISOLATED) | cpus_in(_NOHZ_FULL)
     # core_id repeats across sockets, so a core is known by its first thread.
@@ -99,10 +110,13 @@ def _speeds(answers: Answers, online: tuple[int, ...]) -> dict[int, float]:
     return {cpu: max(0.1, round(capacity / most, 1)) for cpu, capacity in capacities.items()}
 
 
-def _no_ethtool(transport: Transport) -> str:
-    if transport.partial:
-        return "The capture has no ethtool output: packets and NIC settings are unknown."
-    return "ethtool is not installed, so packets per queue and NIC settings are unknown. Install it."
+def _warnings(transport: Transport, tools: tuple[str, ...], found: tuple[Nic, ...]) -> Iterator[str]:
+    if transport.partial and not found:
+        yield "The capture names no NIC, and none of its interrupts is named as a NIC's queue would be."
+    if "ethtool" not in tools and transport.partial:
+        yield "The capture has no ethtool output: packets and NIC settings are unknown."
+    elif "ethtool" not in tools:
+        yield "ethtool is not installed, so packets per queue and NIC settings are unknown. Install it."
 
 
 def _tools(answers: Answers) -> tuple[str, ...]:

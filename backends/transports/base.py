@@ -130,6 +130,7 @@ class Transport(ABC):
     simulated = False
     recorded = False  # a capture: no query reaches a host
     partial = False  # a capture by another tool: what it lacks may well be on the host
+    gaps: tuple[str, ...] = ()  # sentences on what such a capture leaves unknown
 
     def __init__(self, read_only: bool) -> None:
         self.read_only = read_only

@@ -67,15 +67,17 @@ def highest(seen: Observation, nic: Nic, counters: re.Pattern[str]) -> dict[str,
 
 def ring_drops(seen: Observation, nic: Nic, counts: Mapping[str, float], key: str) -> Iterator[Finding]:
     """`counts` are those of a full ring, by name. They add up."""
-    if not (rates := seen.counts.nics.get(nic.name)):
+    if nic.name not in seen.counts.nics and not seen.since_boot:
         return
     dropped = seen.counts.events.get(RING, {}).get(nic.name, sum(counts.values()))
     if not seen.over(dropped, _LEAST_DROPS):
         return
     names = [name for name, count in counts.items() if count] or list(counts) or ["The driver"]
-    share = dropped / (dropped + rates.rx.packets)
+    received = _received(seen, nic)
+    share = dropped / (dropped + (received or 0))
     if not seen.over(share, LOST):
         return
+    part = "of an unknown number" if received is None else f"{percent(share)} of what arrives"
     cpus, size = seen.cpus_of(q for q in nic.queues if q.receives), seen.number(key)
     grave, slight = (
         (Severity.WARNING, Severity.NOTE) if seen.since_boot else (Severity.CRITICAL, Severity.WARNING)
@@ -83,10 +85,9 @@ def ring_drops(seen: Observation, nic: Nic, counts: Mapping[str, float], key: st
     yield Finding(
         "ring-drops",
         nic.name,
-        grave if seen.over(share, GRAVE) else slight,
+        grave if received is not None and seen.over(share, GRAVE) else slight,
         f"{nic.name} {'has dropped' if seen.since_boot else 'drops'} packets at a full receive ring",
-        f"{listed(names)} {'count' if len(names) > 1 else 'counts'} {seen.amount(dropped)}, "
-        f"{percent(share)} of what arrives."
+        f"{listed(names)} {'count' if len(names) > 1 else 'counts'} {seen.amount(dropped)}, {part}."
         + ("" if size is None else f" The ring holds {size}.")
         + seen.load_words(cpus),
         "The ring holds packets until a CPU comes for them. A larger one rides out bursts and stalls, at the "
@@ -94,6 +95,14 @@ def ring_drops(seen: Observation, nic: Nic, counts: Mapping[str, float], key: st
         *ring_remedy(seen, nic, key),
         stage="ring",
     )
+
+
+def _received(seen: Observation, nic: Nic) -> float | None:
+    """A paste has only the driver's own counters."""
+    if rates := seen.counts.nics.get(nic.name):
+        return rates.rx.packets
+    rings = [count for ring, count in seen.counts.packets.items() if ring.startswith(f"{nic.name}/rx")]
+    return seen.counts.counters.get(nic.name, {}).get("rx_packets", sum(rings) if rings else None)
 
 
 def ring_remedy(seen: Observation, nic: Nic, key: str) -> tuple[str, Values]:
@@ -105,6 +114,8 @@ def ring_remedy(seen: Observation, nic: Nic, key: str) -> tuple[str, Values]:
         return f"A ring of {waiting} waits for the next reboot.", {}
     if larger:
         return f"Raise the receive ring to {larger[key]}.", larger
+    if size is None and not seen.host.topology.cpus:
+        return "The ring's size is unknown. Raise it, if it is below its maximum and no CPU is full.", {}
     return "The ring cannot be made larger. Empty it sooner: more queues, or less coalescing.", {}
 
 

@@ -34,6 +34,8 @@ def preset(host: Host, name: str, nics: Sequence[Nic]) -> Placement:
     if name not in PRESETS:
         remedy = f"{did_you_mean(name, PRESETS)} Choose from: {', '.join(PRESETS)}."
         raise InputError(f"There is no preset named {name!r}.", remedy.strip())
+    if not host.topology.cpus:
+        raise InputError(f"The CPUs of {host.name} are unknown.", "Give a whole capture of the host.")
     nics = list({nic.name: nic for nic in nics}.values())  # a bond and its VLAN name the same ports
     queues = [queue for nic in nics for queue in nic.queues]
     if not queues:

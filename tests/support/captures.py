@@ -1,7 +1,9 @@
 """Captures made of text, as folders and as archives."""
 
 import io
+import stat
 import tarfile
+import zipfile
 from pathlib import PurePosixPath
 
 from nictune.app.workflows.host.session import open_session
@@ -56,3 +58,12 @@ def without_counts(shown):
         for queue in nic["queues"] + nic["unlabelled_vectors"]:
             queue |= {name: queue[name] is not None for name in COUNTS}
     return shown
+
+
+def as_zip(path, files, top="host/", method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in files.items():
+            member, is_link = zipfile.ZipInfo(top + name), isinstance(content, PurePosixPath)
+            member.external_attr = (stat.S_IFLNK if is_link else stat.S_IFREG) << 16
+            archive.writestr(member, str(content) if is_link else f"{content}\n", method)
+    return path

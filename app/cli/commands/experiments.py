@@ -10,7 +10,16 @@ import click
 from msgspec.structs import replace
 
 from nictune.app.cli.change_options import Changes, split_assignment, takes_changes
-from nictune.app.cli.options import FILE, JSON, MASK, Decorator, command_for_this_target, connected, gathered
+from nictune.app.cli.options import (
+    FILE,
+    JSON,
+    MASK,
+    OUTPUT,
+    Decorator,
+    command_for_this_target,
+    connected,
+    gathered,
+)
 from nictune.app.cli.prompts import YES, become_root, confirm
 from nictune.app.cli.result_saver import ResultSaver
 from nictune.app.files.loads import read_load
@@ -82,7 +91,7 @@ def _takes_options(goals: Sequence[str] = figures.GOALS, formats: str = _FORMATS
         ),
         click.option("--goal", type=click.Choice(goals), help="[default: throughput, or pps without a load]"),
         click.option("--label", default="", help="A name for the results."),
-        click.option("-o", "--output", "outputs", type=FILE, multiple=True, metavar="FILE", help=formats),
+        click.option("-o", "--output", "outputs", type=OUTPUT, multiple=True, metavar="FILE", help=formats),
         click.option("--tolerate-loss", is_flag=True, help="Go on even if a change harms other traffic."),
         MASK,
         JSON,

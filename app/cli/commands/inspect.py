@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from nictune.app.cli.masked_output import learn_names, start_masking
-from nictune.app.cli.options import FILE, HOST, JSON, connected, options_for
+from nictune.app.cli.options import HOST, JSON, OUTPUT_OR_FOLDER, connected, options_for
 from nictune.app.cli.prompts import become_root
 from nictune.app.reports.show import host_json, host_text
 from nictune.app.workflows.change.proposals import look_up
@@ -38,7 +38,12 @@ async def show(session: Session, as_json: bool, processes: tuple[str, ...]) -> N
 @click.command()
 @HOST
 @click.option(
-    "-o", "--output", type=FILE, required=True, metavar="DIR", help="A new folder, or a .tar.gz file."
+    "-o",
+    "--output",
+    type=OUTPUT_OR_FOLDER,
+    required=True,
+    metavar="DIR",
+    help="A new folder, or a .tar.gz or .zip file.",
 )
 @click.option(
     "--mask", is_flag=True, callback=start_masking, help="Hide the host's name, addresses and serial numbers."

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from nictune.app.cli.options import FILE, NOTE, connected
+from nictune.app.cli.options import FILE, NOTE, OUTPUT, connected
 from nictune.app.cli.outputs import check_outputs, keep_aside
 from nictune.app.cli.progress import StatusLines
 from nictune.app.files.disk import check_own_folder, is_special
@@ -18,11 +18,14 @@ from nictune.app.workflows.measure.existing_traffic import with_ports
 from nictune.app.workflows.measure.recorder import DEFAULT_SECONDS, record_to
 from nictune.app.workflows.measure.tape import FileTape
 from nictune.app.workflows.shutdown import on_stop_signals
+from nictune.backends.target import ARCHIVE_ENDINGS
 from nictune.core.display.text import counted, printable
 from nictune.core.errors import InputError, NictuneError
 from nictune.core.measure.load_spec import MAX_SECONDS
 from nictune.core.measure.snapshot import Snapshot
 from nictune.core.measure.trigger import DEFAULT_BEFORE, MAX_BEFORE, Trigger, parse_trigger
+
+_OTHER_FORMATS = (".html", ".htm", ".md", ".csv", ".yaml", ".yml", ".svg", *ARCHIVE_ENDINGS)
 
 
 def _trigger(context: click.Context, option: click.Parameter, text: str | None) -> Trigger | None:
@@ -41,7 +44,12 @@ def _trigger(context: click.Context, option: click.Parameter, text: str | None) 
 @click.command()
 @connected
 @click.option(
-    "-o", "--output", type=FILE, required=True, metavar="FILE", help=".json, or .rec for the compact format."
+    "-o",
+    "--output",
+    type=OUTPUT,
+    required=True,
+    metavar="FILE",
+    help=".json, or .rec for the compact format.",
 )
 @click.option("--seconds", type=click.IntRange(1, MAX_SECONDS), help="[default: the load's, or 10]")
 @click.option(
@@ -72,6 +80,9 @@ async def snapshot(
     note: str | None,
 ) -> None:
     """Record a host for some seconds, or around the moment when something happens."""
+    if output.name.lower().endswith(_OTHER_FORMATS):
+        remedy = "End its name in .json or .rec. `nictune report` makes a report of it."
+        raise InputError(f"A snapshot cannot be written as a {output.suffix} file.", remedy)
     check_outputs({output: KINDS[Snapshot].name})
     load = await with_ports(session, read_load(load_file)) if load_file else None
     length, status = seconds or (load.seconds if load else DEFAULT_SECONDS), StatusLines()

@@ -79,6 +79,8 @@ class MapPane(Pane):
         ports, seen = view.ports_of(host), path_view(view)
         self._gauges.show(self._traffic(seen, ports))
         self._path.show(*summary(seen))
+        if not host.topology.cpus:
+            return
         is_past = (
             view.playhead.is_past
         )  # what is staged, has drifted or has just moved belongs to the present

@@ -133,6 +133,8 @@ class HostScreen(TimedScreen):
         self._redraw()
         self.app.theme_changed_signal.subscribe(self, lambda _: self._redraw())
         self.run_worker(self.view.follow(), group="follow")
+        if not self.view.host.topology.cpus:  # a port's pasted counters make no map
+            self.call_after_refresh(self.action_tab, "counters")
         if self.view.session.sudo_would_show_more or self.view.session.standing():
             self._converse(self._apply.offer_recovery)
 
@@ -195,6 +197,9 @@ class HostScreen(TimedScreen):
         self._dialog_job.start_if_idle(conversation)
 
     async def action_tab(self, name: str) -> None:
+        if name == "map" and not self.view.host.topology.cpus:
+            tell("There is no map, as this file tells nothing of the host's CPUs.")
+            name = "counters"
         switcher = self.query_one(ContentSwitcher)
         async with self._opening:  # a click and a job may open a tab at the same time
             if name not in self._panes:

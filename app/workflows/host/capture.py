@@ -35,7 +35,7 @@ async def capture(
     """A host that nictune cannot make sense of is saved all the same: that is when a capture helps most."""
     parsed = parse_target(target)
     if isinstance(parsed, FileTarget) and not is_capture(parsed.path):
-        raise InputError(f"{parsed.path} is neither a folder nor a tar archive.", "Give a host to capture.")
+        raise InputError(f"{parsed.path} is neither a host nor a capture.", "Give a host to capture.")
     check_free(output)
     connection = await connect(parsed, options, DemoFiles())
     live = connection.transport
@@ -53,7 +53,7 @@ async def capture(
     finally:
         await live.close()
     taken = connection.capture.taken if connection.capture else f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    about = Manifest(taken=taken, simulated=live.simulated, masked=mask, partial=recorder.partial)
+    about = Manifest(taken=taken, simulated=live.simulated, masked=mask, partial=live.partial, gaps=live.gaps)
     write_capture(output, masked(recorder.heard) if mask else recorder.heard, about)
     return outcome
 

@@ -251,7 +251,7 @@ def replay_session(snapshot: Snapshot) -> Session:
     return Session(offline(snapshot.host.platform), snapshot.host, snapshot)
 
 
-async def _file_session(target: FileTarget, options: Options) -> Session:
+async def open_file(target: FileTarget, options: Options) -> Session:
     from nictune.backends.capture.formats import (
         is_capture,  # tarfile and the decompressors are slow to import
     )
@@ -271,7 +271,7 @@ async def _file_session(target: FileTarget, options: Options) -> Session:
 async def open_session(target: str | None, options: Options) -> AsyncIterator[Session]:
     parsed = parse_target(target)
     if isinstance(parsed, FileTarget):
-        yield await _file_session(parsed, options)
+        yield await open_file(parsed, options)
         return
     connection = await connect(parsed, options, DemoFiles())
     try:

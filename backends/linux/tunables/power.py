@@ -43,7 +43,7 @@ def wake_key(cpu: int) -> str:
 
 def _first_cpu(host: Host) -> str:
     """What all CPUs have alike is read from one, to keep a large host's survey short."""
-    return f"{CPUS}/cpu{min(host.topology.ids)}"
+    return f"{CPUS}/cpu{min(host.topology.ids, default=0)}"
 
 
 def _is_small(host: Host) -> bool:

@@ -11,3 +11,11 @@ async def test_a_capture_shows_totals_and_can_be_planned_for_but_not_changed(tmp
         await ui.until(lambda: any("smp_affinity_list" in line for line in ui.previewed))
         await ui.press("a")
         await ui.is_told("This is a capture.")
+
+
+async def test_a_ports_pasted_counters_open_on_their_tab(tmp_path):
+    (tmp_path / "stats").write_text("NIC statistics:\n     rx_packets: 900\n     rx_out_of_buffer: 4321\n")
+    async with console(str(tmp_path / "stats")) as ui:
+        await ui.sees("4,321")
+        await ui.press("1")
+        await ui.is_told("There is no map")

@@ -3,6 +3,7 @@
 import gzip
 import os
 import tarfile
+import zipfile
 from pathlib import PurePosixPath as To
 
 import pytest
@@ -12,12 +13,12 @@ from nictune.backends.capture.manifest import Manifest
 from nictune.backends.capture.writer import write_capture
 from nictune.backends.transports.requests import Answers
 from nictune.core.errors import InputError
-from tests.support.captures import SMALL, as_archive, as_folder, opened
+from tests.support.captures import SMALL, as_archive, as_folder, as_zip, opened
 
 RELEASE = "proc/sys/kernel/osrelease"
 
 
-@pytest.fixture(params=[as_folder, as_archive])
+@pytest.fixture(params=[as_folder, as_archive, as_zip])
 def build(request, tmp_path):
     return lambda files: request.param(tmp_path / "capture", SMALL | files)
 
@@ -128,9 +129,14 @@ async def test_a_large_archive_is_refused_by_its_size(tmp_path):
         (header("long", 1 << 31, tarfile.GNUTYPE_LONGNAME), r"A header in .* is too large"),
         (header("pax", 1 << 31, tarfile.XHDTYPE), r"A header in .* is too large"),
         (header("a", 0) + header("b", -512), "cannot be read as a tar archive"),
+        (header("a", 0) + b"damaged".ljust(512), "a header is damaged"),
+        (
+            (header("long", 1 << 18, tarfile.GNUTYPE_LONGNAME) + bytes(1 << 18)) * 5,
+            "A header in .* too large",
+        ),
         (header("proc/interrupts", 9000) + b"CPU0", "cannot be read as a tar archive"),
     ],
-    ids=["bomb", "long name", "pax", "negative size", "cut short"],
+    ids=["bomb", "long name", "pax", "negative size", "damaged", "many long names", "cut short"],
 )
 async def test_a_header_is_judged_before_what_follows_it_is_read(tmp_path, block, message):
     (tmp_path / "a.tgz").write_bytes(gzip.compress(block))
@@ -141,10 +147,42 @@ async def test_a_header_is_judged_before_what_follows_it_is_read(tmp_path, block
 @pytest.mark.parametrize(
     ("limit", "message"), [("MOST_MEMBERS", "too many members"), ("KEPT_BYTES", "too large")]
 )
-async def test_many_small_members_add_up(tmp_path, monkeypatch, limit, message):
+@pytest.mark.parametrize("pack", [as_archive, as_zip])
+async def test_many_small_members_add_up(tmp_path, monkeypatch, limit, message, pack):
     monkeypatch.setattr(archive, limit, 200)
     with pytest.raises(InputError, match=message):
-        await opened(as_archive(tmp_path / "a.tgz", SMALL | {f"proc/{n}": "x" for n in range(200)}))
+        await opened(pack(tmp_path / "a", SMALL | {f"proc/{n}": "x" for n in range(200)}))
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "message"),
+    [
+        ("file_size", 1 << 30, r"too large once unpacked.* 256 MiB"),
+        ("file_size", tree.FILE_BYTES + 1, r"proc/interrupts in .* is too large.* 64 MiB"),
+        ("file_size", 5, "cannot be read as a zip archive"),
+        ("compress_size", 1 << 20, "overlap"),
+        ("flag_bits", 1, "is encrypted"),
+        ("compress_type", zipfile.ZIP_BZIP2, "another method than deflate"),
+    ],
+)
+async def test_a_zips_list_is_judged_before_its_members_are_read(tmp_path, field, value, message):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as packed:
+        packed.writestr("proc/interrupts", SMALL["proc/interrupts"])
+        setattr(packed.getinfo("proc/interrupts"), field, value)
+    with pytest.raises(InputError, match=message):
+        await opened(tmp_path / "a.zip")
+
+
+async def test_a_zip_with_the_backslashes_of_windows(tmp_path):
+    path = as_zip(tmp_path / "a.zip", {"proc\\interrupts": SMALL["proc/interrupts"], "x": ""}, "db01\\")
+    assert (await opened(path)).host.name == "db01"
+
+
+async def test_a_lone_file_has_the_limit_of_any_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(archive, "FILE_BYTES", 1 << 20)
+    (tmp_path / "a.gz").write_bytes(gzip.compress(b" " * (1 << 20) + b"x"))
+    with pytest.raises(InputError, match=r"too large.* 1 MiB"):
+        await opened(tmp_path / "a.gz")
 
 
 async def test_the_folders_in_long_names_add_up_too(tmp_path, monkeypatch):
@@ -158,9 +196,9 @@ async def test_the_folders_in_long_names_add_up_too(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (gzip.compress(b"no tar" * 200), "cannot be read as a tar archive"),
-        (b"\xfd7zXZ\x00 damaged", "cannot be read as a tar archive"),
-        (b"PK\x03\x04", "is a zip file. Unpack it"),
+        (gzip.compress(b"no tar" * 200), "is not a nictune snapshot, an archive, or the text"),
+        (b"\xfd7zXZ\x00 damaged", "cannot be read as a compressed file"),
+        (b"PK\x03\x04", "cannot be read as a zip archive"),
         (b"\x28\xb5\x2f\xfd", "is a zstd file. Unpack it"),
     ],
     ids=["gzip", "xz", "zip", "zstd"],

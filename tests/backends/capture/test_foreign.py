@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from nictune.app.reports.show import host_json, host_text
 from nictune.core.errors import NictuneError
-from tests.support.captures import as_archive, as_folder, interrupts, net_dev, opened
+from tests.support.captures import as_archive, as_folder, as_zip, interrupts, net_dev, opened
 from tests.support.scale import SCALE
 
 SAID = "sos_commands/networking"
@@ -53,6 +53,7 @@ SOSREPORT = {
     bond mode 802.3ad miimon 100 xmit_hash_policy layer3+4 resend_igmp 1
 6: bond0.5@bond0: <BROADCAST,UP> mtu 1500 qdisc noqueue state UP mode DEFAULT
     vlan protocol 802.1Q id 5 <REORDER_HDR>""",
+    "sos_commands/processor/lscpu": "Thread(s) per core:  1",
     "sos_commands/process/ps_auxwww": "root 812 0.0 0.0 82 36 ? Ssl Jan01 9:01 /usr/sbin/irqbalance -f",
 }
 
@@ -61,7 +62,7 @@ def ports(host):
     return {n.name: (n.driver, n.bus, [q.name for q in n.queues]) for n in host.nics if n.kind == "port"}
 
 
-@pytest.mark.parametrize("build", [as_folder, as_archive])
+@pytest.mark.parametrize("build", [as_folder, as_archive, as_zip])
 async def test_a_sosreport(tmp_path, build):
     session = await opened(build(tmp_path / "sosreport", SOSREPORT))
     host = session.host
