@@ -56,7 +56,8 @@ def restored(text: str, source: object) -> tuple[str, list[str]] | None:
     lines = [(n, line.rstrip()) for n, line in enumerate(text.expandtabs().split("\n"), 1) if line.strip()]
     headers, rows = _parts(lines)
     numbered = [row for row in rows if row.label.isdecimal()]
-    if not (numbered or (headers and rows) or re.search(r"CPU[0-9]++ ++[0-9]++: +[0-9]", text)):
+    is_table = numbered or (headers and (rows or len(lines) == 1))
+    if not (is_table or re.search(r"CPU[0-9]++ ++[0-9]++: +[0-9]", text)):
         return None
     widths = Counter(row.width for row in numbered).most_common(1) or [(0, 0)]
     cpus = headers[0] if headers else [f"CPU{n}" for n in range(widths[0][0])]
@@ -93,7 +94,7 @@ def _parts(lines: list[tuple[int, str]]) -> tuple[list[list[str]], list[_Row]]:
                 rows.append(row)
                 headers += [header] if header else []
             header = None
-    return headers, rows
+    return headers or ([header] if header and not rows else []), rows
 
 
 def _require_readable(lines: list[tuple[int, str]], rows: list[_Row], width: int, source: object) -> None:

@@ -130,8 +130,7 @@ def _wrapped_lines(lines: list[str]) -> Iterator[int]:
 
 
 def _is_rest_of(above: str, line: str) -> bool:
-    if _ONLY_NUMBERS.fullmatch(line):
-        return True
-    return (
-        above[:1] == " " and not above[-1:].isdecimal() and line[:1] != " " and bool(_COUNTER.fullmatch(line))
-    )
+    """The rest is a count, or the end of a name whose indented start has no count."""
+    is_half_a_name = above.startswith(" ") and ":" not in above and "  " not in above.lstrip()
+    ends_it = not line.startswith(" ") and _COUNTER.fullmatch(line)
+    return bool(_ONLY_NUMBERS.fullmatch(line) or (is_half_a_name and ends_it))

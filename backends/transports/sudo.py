@@ -43,7 +43,7 @@ async def sudo(shell: Shell, password: Password | None, ask: Ask) -> Password | 
         _check(password.text)
     dialogue = _Dialogue(shell, interactive=password is not None)
     if (prompt := await dialogue.next_prompt()) and password:
-        if password.account not in ("", prompt.account):
+        if prompt.account and password.account not in ("", prompt.account):
             question = f"It wants the password of {prompt.account}, not that of {password.account}:"
             password = Password(await _answer(ask, question, prompt, f"the password of {prompt.account}"))
         given, prompt = "the password", await dialogue.next_prompt(password.text)
@@ -95,7 +95,8 @@ class _Dialogue:
             return None
         # sudo-rs wraps our prompt in words of its own, which end on the line where the last prompt stood.
         lines = (printable(line).strip() for line in re.sub(r"^\].*?: ?|\[sudo: $", "", before).splitlines())
-        return _Prompt(printable(seen.split(":")[1]), "\n".join(filter(None, lines)))
+        account = printable(seen.split(":")[1]).removeprefix("%p")  # an old sudo leaves it as it is
+        return _Prompt(account, "\n".join(filter(None, lines)))
 
     def _refusal(self) -> CannotWrite | ConnectionLost:
         if not (said := self._shell.last_words):

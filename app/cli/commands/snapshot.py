@@ -80,10 +80,10 @@ async def snapshot(
     note: str | None,
 ) -> None:
     """Record a host for some seconds, or around the moment when something happens."""
+    check_outputs({output: KINDS[Snapshot].name})
     if output.name.lower().endswith(_OTHER_FORMATS):
         remedy = "End its name in .json or .rec. `nictune report` makes a report of it."
         raise InputError(f"A snapshot cannot be written as a {output.suffix} file.", remedy)
-    check_outputs({output: KINDS[Snapshot].name})
     load = await with_ports(session, read_load(load_file)) if load_file else None
     length, status = seconds or (load.seconds if load else DEFAULT_SECONDS), StatusLines()
     given = (

@@ -96,7 +96,7 @@ def test_a_label_stays_text(nictune):
         ("show demo:server --process nobody", "Give its exact name"),
         ("demo:server", "needs a terminal"),
         ("demo nothing", "There is no demo"),
-        ("compare . .", "Is a directory"),
+        ("compare . .", "is no captured host"),
         ("snapshot demo:server -o .", "is a folder"),
         ("snapshot demo:server -o missing/s.json", "does not exist. Make it"),
         pytest.param("snapshot demo:server -o " + "x" * 300, "too long", id="long name"),

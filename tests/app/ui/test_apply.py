@@ -116,7 +116,7 @@ async def test_the_sudo_password_is_asked_for_hidden_and_tried_once():
         transport, tried = ui.session.transport, []
         transport.access = Access.SUDO_UNTRIED
 
-        async def elevate(password=None):
+        async def elevate(password=None, asked_of=""):
             tried.append(password)
             if password != "right":
                 raise PasswordNeeded("sudo rejected the password." if password else "sudo needs a password.")

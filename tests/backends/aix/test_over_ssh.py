@@ -318,7 +318,7 @@ async def test_chdev_outlasts_a_lost_connection_and_signals(aix, change, guarded
         assert proposal.plan.guarded == guarded
         applying = asyncio.create_task(carry_out(session, proposal))
         await until((aix.state / "halfway").exists)
-        session.transport._connection.abort()
+        session.transport._links[0]._connection.abort()
         await until(lambda: len(aix.ran("smtctl")) > 2)  # it has connected again, and chdev still runs
         (aix.state / "slow").unlink()
         outcome = await applying
