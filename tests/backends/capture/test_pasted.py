@@ -206,7 +206,7 @@ async def test_published_interrupts_in_any_form(read, path):
     for form in some(TABLE_FORMS, 2, path.name):
         if has_irqs or form != "no header":
             assert await read(TABLE_FORMS[form](text)) == clean, form
-    if has_irqs and len(text) < 50_000:
+    if has_irqs and (len(text) < 50_000 or SCALE > 1):
         check_wrapping(text, some(range(40, 200), 2, path.name))
 
 
@@ -291,7 +291,8 @@ async def test_counters_that_cannot_be_read(read, text, message):
 
 def published_counters():
     paths = [*(CORPUS / "linux/ethtool-S").glob("*.txt"), *(CORPUS / "aix/entstat-d").glob("*.txt")]
-    return [pytest.param(path, id=path.stem) for path in sorted(paths) if "block" not in path.name]
+    whole = [path for path in sorted(paths) if "block" not in path.name]
+    return [pytest.param(path, id=path.stem) for path in some(whole, 6, "counters")]
 
 
 @needs_corpus
