@@ -78,6 +78,12 @@ class Connection:
             raise InputError(f"The client {name} is not a real host.", "Give local or [user@]host[:port].")
         return await connect(target, self.options, demos)
 
+    async def to_twin(self) -> "Connection":
+        """A demo has an untouched twin, whose time passes as fast as it can be computed."""
+        assert isinstance(self.transport, SimTransport)
+        clock = FastClock()
+        return await connect_over(self.transport.twin(clock), clock, Options(hurry=True))
+
     async def _reach_client(self, name: str) -> Transport:
         return await _connected(_real_transport(parse_target(name), self.options))
 

@@ -5,6 +5,10 @@ from nictune.core.measure.load_spec import LoadSpec
 from .sim.checks import Objection as Objection
 from .sim.checks import objections as objections
 from .sim.demo_names import find_demo as find_demo
+from .sim.machine import BALANCE_SECONDS as BALANCE_SECONDS
+from .sim.model.noise import SWELL_SECONDS as SWELL_SECONDS
+from .sim.mystery import MYSTERY as MYSTERY
+from .sim.scenario import BondSpec as BondSpec
 from .sim.scenario import NicSpec as NicSpec
 from .sim.scenario import Scenario as Scenario
 from .sim.scenario import load_scenario as load_scenario
@@ -34,6 +38,26 @@ def own_seed(transport: Transport) -> int | None:
         return None
     scenario = transport.scenario
     return scenario.seed if scenario.exact and scenario.noise_seed is None else scenario.noise_seed
+
+
+def own_scenario(transport: Transport) -> Scenario | None:
+    return transport.scenario if isinstance(transport, SimTransport) else None
+
+
+def demo_name(transport: Transport) -> str:
+    """Its settings are kept under this name. That of a user's file is like no other demo's."""
+    assert isinstance(transport, SimTransport)
+    return transport.name
+
+
+def demo_settings(transport: Transport) -> bytes:
+    assert isinstance(transport, SimTransport)
+    return transport.settings()
+
+
+def boot_demo_with(transport: Transport, settings: bytes) -> None:
+    assert isinstance(transport, SimTransport)
+    transport.boot_with(settings)
 
 
 def reboot_running_demo(transport: Transport) -> None:

@@ -32,6 +32,7 @@ from .tunables.table import TunableTable, groups_of
 if TYPE_CHECKING:
     from nictune.core.host.evidence import Evidence
     from nictune.core.host.traits import Traits
+    from nictune.core.path.journey import JourneyGuide
     from nictune.core.path.reasons import ReasonCounts
 
 
@@ -100,6 +101,10 @@ class Platform(Protocol):
     @property
     def rules(self) -> Sequence[Rule]:
         """They are imported on first use, as the first map does not need them."""
+
+    @property
+    def journey_guide(self) -> "JourneyGuide":
+        """It is imported on first use too."""
 
     def examine(self, seen: Observation) -> tuple[Finding, ...]:
         from nictune.core.findings.full_cpus import full_cpus  # the first map does not need it

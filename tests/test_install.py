@@ -68,6 +68,7 @@ def test_the_demo_a_lesson_and_a_report_work(source, repository, tmp_path, termi
 
     terminal.start(nictune, "demo", "server", cwd=tmp_path)
     terminal.wait_for(r"\d+k pps")
+    terminal.press("N")
     terminal.wait_for(r"(?i)step 1\b|\b1/\d")
     terminal.press("q")
     terminal.wait_for("status 0")

@@ -122,6 +122,7 @@ class Preview(ScrollView, can_focus=False):
         self.plan = Plan()
         self._shown: tuple[Plan, str, Palette] | None = None
         self._outcome: Outcome | None = None
+        self._hints: tuple[str, ...] = _HINTS
         self._commands: list[Text] = []
         self.virtual_size = Size(0, 1)
 
@@ -129,9 +130,11 @@ class Preview(ScrollView, can_focus=False):
     def is_in_view(self) -> bool:
         return self.display and self.visible
 
-    def show(self, plan: Plan, problem: str = "", outcome: Outcome | None = None) -> None:
-        palette = palette_of(self)
-        if (self._shown, self._outcome) == ((plan, problem, palette), outcome):
+    def show(
+        self, plan: Plan, problem: str = "", outcome: Outcome | None = None, presets: bool = True
+    ) -> None:
+        palette, hints = palette_of(self), _HINTS if presets else _HINTS[-1:]
+        if (self._shown, self._outcome, self._hints) == ((plan, problem, palette), outcome, hints):
             return
         if self._shown != (plan, problem, palette):
             known = set(self.plan.lines)
@@ -140,7 +143,7 @@ class Preview(ScrollView, can_focus=False):
             self._commands = refusal if problem else plan_lines(plan, palette, in_full=False)
             if fresh := [number for number, line in enumerate(plan.lines) if line not in known]:
                 self.call_after_refresh(self._reveal, len(plan.steps) - fresh[min(1, len(fresh) - 1)] - 1)
-        self._outcome = outcome
+        self._outcome, self._hints = outcome, hints
         height = len(self._heading(0)) + len(self._commands)
         resized, self.virtual_size = height != self.virtual_size.height, Size(0, height)
         self.refresh(layout=resized)
@@ -157,7 +160,7 @@ class Preview(ScrollView, can_focus=False):
             else []
         )
         if not self._commands:
-            hints = (hint_text(template, palette) for template in _HINTS)
+            hints = (hint_text(template, palette) for template in self._hints)
             return told or [next((text for text in hints if text.cell_len <= width), Text())]
         title = Text(f"Staged: {counted(len(self.plan.steps), 'command')} ", palette.ink("accent", bold=True))
         keys = hint_text(" {apply=a} apply  {discard=d} discard ", palette, "foreground")

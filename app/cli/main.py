@@ -1,4 +1,4 @@
-"""The entry point. Exit status: 0 done, 1 failed, 2 bad usage or input, 3 a finding that --fail-on names."""
+"""The entry point. Exit status: 0 done, 1 failed, 2 bad usage or input, 3 a finding, or a failed check."""
 
 import codecs
 import gc
@@ -17,7 +17,17 @@ from nictune.core.display.text import printable
 from nictune.core.errors import InputError, NictuneError, did_you_mean
 
 # Each defines commands. The console's is the first of all.
-_MODULES = ("console", "inspect", "snapshot", "report", "advise", "apply", "experiments", "completion")
+_MODULES = (
+    "console",
+    "inspect",
+    "snapshot",
+    "report",
+    "advise",
+    "check",
+    "apply",
+    "experiments",
+    "completion",
+)
 # New objects. Python's default of 700 walks the heap again and again while modules load, and in every tick.
 _COLLECT_AFTER = 50_000
 

@@ -36,6 +36,9 @@ class DemoFiles:
             raise NictuneError(f"Cannot write {path}: {error.strerror}.", "Set XDG_STATE_HOME.") from None
         return True
 
+    def kept(self, prefix: str) -> list[str]:
+        return sorted(path.stem for path in (state_folder() / "demos").glob(f"{prefix}*.json"))
+
     def reset(self, name: str) -> None:
         for part in ("json", "run"):
             self._path(name, part).unlink(missing_ok=True)

@@ -6,12 +6,13 @@ from typing import Any, TypeVar
 from msgspec import Struct, structs
 from msgspec.structs import asdict, replace
 
-from nictune.backends.demos import NicSpec, Objection, Scenario, load_scenario, objections
+from nictune.backends.demos import BondSpec, NicSpec, Objection, Scenario, load_scenario, objections
 from nictune.core.errors import InputError
 from nictune.core.yaml.text import Field
 from nictune.core.yaml.typed import convert_fields
 
 from .disk import file_name_for, read_yaml
+from .lessons import exercise_from, lesson_from
 from .loads import load_from_field
 
 VERSION = 1
@@ -35,8 +36,15 @@ def read_scenario(path: Path) -> Scenario:
             usual[name] = _amended(field, type(usual[name]), asdict(usual[name]))
     if nics := given.pop("nics", None):
         usual["nics"] = tuple(_card(position, entry, base) for position, entry in enumerate(nics.items()))
+    if bonds := given.pop("bonds", None):
+        entries = enumerate([] if bonds.empty else bonds.items())
+        usual["bonds"] = tuple(_bond(position, entry) for position, entry in entries)
     if load := given.pop("load", None):
         usual |= {"load": load_from_field(load), "goal": None}
+    if exercise := given.pop("exercise", None):
+        usual["exercise"] = exercise_from(exercise)
+    if lesson := given.pop("lesson", None):
+        usual["lesson"] = lesson_from(lesson)
     scenario = Scenario(**usual | convert_fields(given, Scenario))
     for objection in objections(scenario):
         raise _error(root, objection)
@@ -79,6 +87,10 @@ def _card(position: int, entry: Field, base: Scenario) -> NicSpec:
         "max_channels": min(128, max(16, len(given["cpus"].items()))) if "cpus" in given else 16,
     }
     return _amended(entry, NicSpec, made_up)
+
+
+def _bond(position: int, entry: Field) -> BondSpec:
+    return _amended(entry, BondSpec, {"name": f"bond{position}", "address": f"198.19.{position % 256}.2"})
 
 
 def _error(root: Field, objection: Objection) -> InputError:

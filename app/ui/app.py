@@ -6,7 +6,7 @@ What the first map does not need is imported when it is first used.
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
 from textual.actions import ActionParseResult
@@ -19,7 +19,7 @@ from textual.widget import Widget
 
 from nictune.app.workflows.host.session import Session, open_session
 from nictune.backends.connection import Options
-from nictune.core.lessons.lesson import Lesson
+from nictune.backends.demos import own_scenario
 from nictune.themes import built_in, stylesheet
 from nictune.widgets.filters import AsciiOnly, FewColours, NoColours
 from nictune.widgets.keyhints import named_key
@@ -27,12 +27,17 @@ from nictune.widgets.keyhints import named_key
 from .clicks import HintClicks
 from .dialogs.login import DialogPrompter
 from .display_options import DisplayOptions
-from .jobs import Job, is_whole
+from .jobs import Job, attempt, is_whole
 from .keymap import KeyScope, keys_in_force, read_keymap, shown_key
 from .panes.base import COMMON_KEYS
 from .panes.tabs import key_owners
 from .screens.host import HostScreen
 from .terminal import Terminal
+
+if TYPE_CHECKING:
+    from nictune.app.workflows.teaching.rehearsal import Rehearsal
+
+    from .screens.teaching import TeachingScreen
 
 _FEW_COLOURS = {"standard": 16, "windows": 16, "256": 256}  # by Rich's name for the terminal's colours
 _log = logging.getLogger(__name__)
@@ -56,7 +61,7 @@ class Console(App[None]):
     def __init__(
         self,
         session: Session | None,
-        lesson: Lesson | None = None,
+        lesson: "Rehearsal | None" = None,
         looks: DisplayOptions | None = None,
         options: Options | None = None,
     ) -> None:
@@ -130,12 +135,8 @@ class Console(App[None]):
     def on_mount(self) -> None:
         self.set_keymap(self.keymap)
         self._options.credentials.prompter = DialogPrompter(self)
-        if self._session and self._lesson:
-            from .screens.lesson import LessonScreen
-
-            self.push_screen(LessonScreen(self._session, self._lesson))
-        elif self._session:
-            self.push_screen(HostScreen(self._session))
+        if self._session:
+            self.push_screen(_screen_for(self._session, self._lesson))
         else:
             self.action_connect()
 
@@ -153,7 +154,7 @@ class Console(App[None]):
         if isinstance(screen := self.screen, HostScreen):
             usable, pane = keys_in_force(screen), screen.pane
             here: KeyScope = (*pane.KEYED_PARTS, type(pane), type(screen), Console)
-            of_lesson = [name for name in usable if name.startswith("lesson.")]
+            of_lesson = [name for name in usable if name.startswith(("lesson.", "exercise."))]
             first = dict.fromkeys([*of_lesson, *pane.KEYS, *COMMON_KEYS, *usable])
             elsewhere = (owner for tab in key_owners() for owner in tab)
             self.push_screen(Help([*here, *elsewhere], [name for name in first if name in usable]))
@@ -178,7 +179,7 @@ class Console(App[None]):
 
     async def _connect(self) -> None:
         """The host on show is left only once the next one has answered."""
-        from .dialogs.connect import Connect
+        from .dialogs.connect import LESSON, Connect
 
         async with AsyncExitStack() as opened:
             reached: list[Session] = []
@@ -186,12 +187,31 @@ class Console(App[None]):
             async def reach(target: str) -> None:
                 reached.append(await opened.enter_async_context(open_session(target, self._options)))
 
-            await Connect(self._options, reach).ask()
-            if reached and await self._leave_hosts():
-                self._session, self._sessions = reached[0], opened.pop_all()
-                await self.push_screen(HostScreen(reached[0]))
-            elif not self._session:
+            answer = await Connect(self._options, reach).ask() or ""
+            if reached:
+                await self._turn_to(reached[0], opened, afresh=answer.startswith(LESSON))
+            if not self._session:
                 self.exit()
+
+    def on_teaching_screen_sequel_chosen(self, event: "TeachingScreen.SequelChosen") -> None:
+        async def go_on() -> None:
+            async with AsyncExitStack() as opened:
+                session = await opened.enter_async_context(open_session(f"demo:{event.demo}", self._options))
+                await self._turn_to(session, opened, afresh=True)
+
+        self._dialog_job.start_if_idle(go_on)
+
+    async def _turn_to(self, session: Session, opened: AsyncExitStack, afresh: bool) -> None:
+        """With `afresh`, a demo's lesson or exercise begins."""
+        if not await self._leave_hosts():
+            return
+        self._session, self._sessions, lesson = session, opened.pop_all(), None
+        if afresh:
+            from nictune.app.workflows.teaching.course import begin
+
+            with attempt():
+                lesson = await begin(session)
+        await self.push_screen(_screen_for(session, lesson))
 
     async def _leave_hosts(self) -> bool:
         while isinstance(screen := self.screen, HostScreen):
@@ -218,7 +238,20 @@ class Console(App[None]):
         self.panic(Traceback(width=None))
 
 
+def _screen_for(session: Session, lesson: "Rehearsal | None") -> HostScreen:
+    if lesson:
+        from .screens.lesson import LessonScreen
+
+        return LessonScreen(session, lesson)
+    if (scenario := own_scenario(session.transport)) and scenario.exercise:
+        from .screens.exercise import ExerciseScreen
+
+        return ExerciseScreen(session, scenario.exercise)
+    return HostScreen(session)
+
+
 def key_scopes() -> list[KeyScope]:
+    from .screens.exercise import ExerciseScreen
     from .screens.lesson import LessonScreen
 
-    return [(Console, LessonScreen, *tab) for tab in key_owners()]
+    return [(Console, screen, *tab) for screen in (LessonScreen, ExerciseScreen) for tab in key_owners()]

@@ -42,7 +42,7 @@ INTERVALS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
 
 
 class HostView:
-    def __init__(self, session: Session, changed: Callable[[], None]) -> None:
+    def __init__(self, session: Session, changed: Callable[[], None], concealed: bool = False) -> None:
         self.session, self.activity, self.changed = session, session.activity, changed
         self.ticker = Ticker(session)
         self.changes = ChangeWatch(session, HISTORY)
@@ -53,6 +53,7 @@ class HostView:
         self.playhead = Playhead(session, self.history, self._moved)
         self.staged = Staged()
         self.findings: tuple[Finding, ...] | None = None  # None while there is nothing to judge by
+        self.concealed = concealed  # an exercise keeps findings, fixes and presets back
         self.unchecked: tuple[str, ...] = ()  # the ports that the findings do not cover yet
         self.visited: Mapping[str, NicRates] = {}  # as the findings last saw them, on show or not
         self.frames: deque[Frame] = deque(maxlen=HISTORY)
@@ -199,7 +200,21 @@ class HostView:
         self.changed()
 
     def note_findings(self, findings: tuple[Finding, ...] | None) -> None:
-        self.findings = findings
+        self.findings = None if self.concealed else findings
+
+    def conceal(self, concealed: bool) -> None:
+        self.concealed = concealed
+        self.changed()
+
+    def require_answers(self, what: str) -> None:
+        if self.concealed:
+            raise InputError(f"In an exercise, {what} until its goal is met.")
+
+    def start_over(self) -> None:
+        """A demo has been put into another state, for which nothing was staged."""
+        self.changes.note_change()
+        self.stage(Staged())
+        self.check_drift()
 
     def note_ports(
         self, unchecked: tuple[str, ...], visited: Mapping[str, NicRates], stuck: Mapping[str, Stuck]

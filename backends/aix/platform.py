@@ -26,6 +26,7 @@ from .tunables import TUNABLES, attributes, channels, kernel, levels, pairs, tra
 
 if TYPE_CHECKING:
     from nictune.core.host.evidence import Evidence
+    from nictune.core.path.journey import JourneyGuide
 
 _RELEASE_SECONDS = 1.5  # for which the first screen waits for oslevel
 EXPORTS = {"script": script_export(script.boot_script, script.INSTALLED_AS)}
@@ -54,6 +55,12 @@ class Aix(Platform):
         self._reported: dict[str, tuple[str | None, str]] = {}  # by key: its default and its unit
         self._sources: dict[str, str] = {}
         self._shape: tuple[object, ...] = ()
+
+    @property
+    def journey_guide(self) -> "JourneyGuide":
+        from .journey import GUIDE
+
+        return GUIDE
 
     @property
     def rules(self) -> Sequence[Rule]:

@@ -36,6 +36,7 @@ from .vectors import keys_meant
 if TYPE_CHECKING:
     from nictune.core.host.evidence import Evidence
     from nictune.core.host.traits import Traits
+    from nictune.core.path.journey import JourneyGuide
 
 LINK_SECONDS = 20
 _SERVICE_SECONDS = 10
@@ -71,6 +72,12 @@ class Linux(Platform):
         self._irq_names: IrqNames = []
         self._counters, self._poller = sampler.CounterReader(), poller.Poller(TUNABLES.values())
         self._path, self._links = PathReader(transport, clock), Links()
+
+    @property
+    def journey_guide(self) -> "JourneyGuide":
+        from .journey import GUIDE
+
+        return GUIDE
 
     @property
     def rules(self) -> Sequence[Rule]:

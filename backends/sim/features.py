@@ -8,6 +8,7 @@ from .scenario import NicSpec
 RX_CHECKSUM, TX_CHECKSUM = "rx-checksum", "tx-checksum-ip-generic"
 SG, TSO, GSO = "tx-scatter-gather", "tx-tcp-segmentation", "tx-generic-segmentation"
 GRO, HARDWARE_GRO, LRO = "rx-gro", "rx-gro-hw", "rx-lro"
+SWITCHES = {"rx": RX_CHECKSUM, "tx": TX_CHECKSUM, "gro": GRO, "gso": GSO, "tso": TSO}  # by ethtool's names
 
 _FIXED = {
     "tx-checksum-ipv4": False,

@@ -13,6 +13,7 @@ from nictune.core.measure.load_result import ClientResult, Latency, LoadResult, 
 from nictune.core.measure.load_spec import Leg, LoadSpec
 
 from .machine import Machine
+from .model.bonds import receiving
 from .model.moment import Moment
 from .model.noise import run_variation
 from .model.packets import MICROSECOND
@@ -47,10 +48,10 @@ def _pace(spec: LoadSpec, exchange: Exchange) -> float | None:
 
 
 def _nic_at(machine: Machine, address: str) -> str:
-    cards = machine.scenario.nics[: 1 if machine.scenario.channel else None]
-    if card := next((card for card in cards if card.address == address), None):
-        return card.name
-    known = ", ".join(f"{card.address} ({card.name})" for card in cards)
+    addresses = machine.scenario.addresses
+    if nic := next((nic for nic, own in addresses.items() if own == address), None):
+        return nic
+    known = ", ".join(f"{own} ({nic})" for nic, own in addresses.items())
     raise InputError(f"{machine.scenario.hostname} has no address {address!r}.", f"It has: {known}.")
 
 
@@ -125,10 +126,11 @@ class SimLoad:
         streams = {card.name: 0 for card in machine.scenario.nics}
         for number, leg in enumerate(spec.checked().legs()):
             nic, peer = _nic_at(machine, leg.address), _peer(client(spec.clients[leg.client].host))
-            if machine.scenario.channel:  # the switch shares the clients among the members
-                nic = min(streams, key=streams.__getitem__)
+            if (bond := machine.scenario.bond(nic)) or machine.scenario.channel:
+                # The switch shares the clients among the members.
+                nic = min(receiving(bond) if bond else streams, key=streams.__getitem__)
                 streams[nic] += leg.streams
-            flows = client_flows(Random(f"{machine.scenario.seed} client {number}"), leg.streams)
+            flows = client_flows(Random(f"{machine.scenario.seed} client {number}"), leg.streams, leg.client)
             kinds[nic, _exchange(spec, leg), peer].append((leg, flows))
         self._groups = [_LegGroup(spec, machine, kind, legs) for kind, legs in kinds.items()]
         self._state = LoadState.STARTING

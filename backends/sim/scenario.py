@@ -10,6 +10,8 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from nictune.core.errors import InputError, did_you_mean
+from nictune.core.lessons.exercise import Exercise
+from nictune.core.lessons.lesson import Lesson
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.yaml.text import parse_yaml
 from nictune.core.yaml.typed import convert
@@ -31,6 +33,8 @@ NoiseLevel = Annotated[float, Meta(ge=0, le=0.3)]
 Sysctl = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Amount = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 Goal = Literal["throughput", "pps", "p99", "cpu-per-packet", "drops"]
+Driver = Literal["igb", "ixgbe", "ice", "mlx5_core", "bnxt_en", "shient", "vioent"]
+HashPolicy = Literal["layer2", "layer3+4", "layer2+3", "encap2+3", "encap3+4", "vlan+srcmac"]
 
 
 class Processors(Struct, frozen=True):
@@ -79,7 +83,7 @@ def cpu_lookup(processors: Processors) -> CpuLookup:
 
 class NicSpec(Struct, frozen=True):
     name: Name
-    driver: Literal["igb", "ixgbe", "ice", "mlx5_core", "bnxt_en", "shient", "vioent"]
+    driver: Driver
     bus: Bus
     node: Index
     speed: Annotated[int, Meta(ge=10, le=800_000)]  # Mbit/s
@@ -89,6 +93,20 @@ class NicSpec(Struct, frozen=True):
     cpus: tuple[Index, ...]  # where each queue's IRQ starts out
     balanced: tuple[Index, ...] = ()  # where irqbalance puts them, if elsewhere
     rx_usecs: Usecs | None = None  # if not the driver's default
+    rx_ring: Annotated[int, Meta(ge=64, le=8192)] | None = None  # likewise
+    rss_queues: Annotated[int, Meta(ge=1, le=128)] | None = None  # if the RSS table uses only the first few
+    rps: tuple[Index, ...] = ()  # of every queue
+    offloads_off: tuple[Literal["rx", "tx", "gro", "gso", "tso"], ...] = ()
+
+
+class BondSpec(Struct, frozen=True):
+    """Its members give up their own addresses."""
+
+    name: Name
+    members: tuple[str, ...]
+    address: str
+    mode: Literal["802.3ad", "balance-xor", "balance-alb", "active-backup"] = "802.3ad"
+    hash: HashPolicy = "layer2"
 
 
 class Disk(Struct, frozen=True):
@@ -123,6 +141,7 @@ class TrafficSpec(Struct, frozen=True):
     skew: Annotated[float, Meta(ge=0, le=10)] = 0.0  # sigma of the flows' log-normal weights
     forward: str | None = None  # the NIC by which they leave
     gives_way: bool = False  # it pauses while a load runs on its NIC
+    peers: Annotated[int, Meta(ge=1, le=100_000)] | None = None  # their addresses, if not one for each flow
 
 
 class Fault(Struct, frozen=True):
@@ -236,6 +255,9 @@ class Scenario(Struct, frozen=True):
     noise_seed: int | None = None  # if not `seed`, which also hashes the flows
     aix: AixSpec | None = None  # or else it runs Linux
     faults: tuple[Fault, ...] = ()
+    bonds: tuple[BondSpec, ...] = ()
+    exercise: Exercise | None = None
+    lesson: Lesson | None = None  # a teacher's own
 
     @property
     def exact(self) -> bool:
@@ -247,6 +269,21 @@ class Scenario(Struct, frozen=True):
 
     def card(self, name: str) -> NicSpec | None:
         return next((card for card in self.nics if card.name == name), None)
+
+    def bond(self, name: str) -> BondSpec | None:
+        """The name is the bond's own, or a member's."""
+        return next((bond for bond in self.bonds if name == bond.name or name in bond.members), None)
+
+    def cards_of(self, name: str) -> list[NicSpec]:
+        """A bond stands for its members."""
+        names = next((bond.members for bond in self.bonds if bond.name == name), (name,))
+        return [card for card in self.nics if card.name in names]
+
+    @property
+    def addresses(self) -> dict[str, str]:
+        """They are by interface. An EtherChannel has its first member's."""
+        cards = (card for card in self.nics[: 1 if self.channel else None] if not self.bond(card.name))
+        return {card.name: card.address for card in cards} | {bond.name: bond.address for bond in self.bonds}
 
     def fault(self, stage: str, nic: str | None = None) -> Fault | None:
         return next((fault for fault in self.faults if (fault.stage, fault.nic) == (stage, nic)), None)
@@ -261,7 +298,8 @@ def scenario_names() -> list[str]:
 def load_scenario(name: str) -> Scenario:
     names = scenario_names()
     if name not in names:
-        remedy = f"{did_you_mean(name, names)} The demos are: {', '.join(names)}. Your own ends in .yaml."
+        remedy = f"{did_you_mean(name, names)} The demos are: {', '.join(names)}, mystery@SEED."
+        remedy += " Your own ends in .yaml."
         raise InputError(f"There is no demo named {name!r}.", remedy.strip())
     return _shipped(_FOLDER / f"{name}.yaml")
 

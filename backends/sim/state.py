@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from .drivers import RSS_SLOTS, driver_of
-from .scenario import AixSpec, NicSpec, Scenario
+from .features import SWITCHES
+from .scenario import AixSpec, HashPolicy, NicSpec, Scenario
 
 Count = Annotated[int, Meta(ge=0, lt=2**32)]
 Size = Annotated[int, Meta(ge=64, lt=2**32)]
@@ -74,6 +75,12 @@ class Port(Struct):
         return self.user_rss or even_table(len(self.channels))
 
 
+class BondState(Struct):
+    hash_policy: HashPolicy
+    mtu: Size = 1500
+    tx_queue_len: Count = 1000
+
+
 class Partition(Struct):
     """The keys read like `ent1/queues_rx` and `no/sb_max`."""
 
@@ -90,6 +97,7 @@ class State(Struct):
     sysctls: dict[str, tuple[int, ...]] = {}  # those that were written
     bound_threads: dict[int, Mask] = {}
     aix: Partition | None = None
+    bonds: dict[str, BondState] = {}
 
     def sysctl(self, name: str) -> tuple[int, ...]:
         return self.sysctls.get(name, SYSCTLS[name])
@@ -102,16 +110,20 @@ def even_table(rings: int) -> tuple[int, ...]:
 def fresh_state(scenario: Scenario) -> State:
     ports = {card.name: _fresh_port(card) for card in scenario.nics}
     sysctls: dict[str, tuple[int, ...]] = {name: (value,) for name, value in scenario.sysctls.items()}
-    return State(1, str(uuid.uuid4()), ports, scenario.irqbalance, sysctls=sysctls)
+    bonds = {bond.name: BondState(bond.hash) for bond in scenario.bonds}
+    return State(1, str(uuid.uuid4()), ports, scenario.irqbalance, sysctls=sysctls, bonds=bonds)
 
 
 def _fresh_port(card: NicSpec) -> Port:
     driver = driver_of(card)
-    channels = [Channel(frozenset({cpu}), cpu) for cpu in card.cpus]
-    if card.rx_usecs is None:
-        return Port(channels, driver.ring, driver.ring, driver.rx_usecs)
-    fixed = {"adaptive-rx": 0} if driver.coalescing.get("adaptive-rx") else {}
-    return Port(channels, driver.ring, driver.ring, card.rx_usecs, coalescing=fixed)
+    channels = [Channel(frozenset({cpu}), cpu, rps=frozenset(card.rps)) for cpu in card.cpus]
+    port = Port(channels, card.rx_ring or driver.ring, driver.ring, driver.rx_usecs)
+    port.features = {SWITCHES[name]: False for name in card.offloads_off}
+    port.user_rss = even_table(card.rss_queues) if card.rss_queues else None
+    if card.rx_usecs is not None:
+        port.rx_usecs = card.rx_usecs
+        port.coalescing = {"adaptive-rx": 0} if driver.coalescing.get("adaptive-rx") else {}
+    return port
 
 
 def adapts(card: NicSpec, port: Port) -> bool:
@@ -139,6 +151,7 @@ def _fits(state: State, scenario: Scenario) -> bool:
     return (
         set(state.ports) == {card.name for card in scenario.nics}
         and all(_port_fits(state.ports[card.name], card, cpus) for card in scenario.nics)
+        and set(state.bonds) == {bond.name for bond in scenario.bonds}
         and _partition_fits(state.aix, scenario.aix)
         and all(mask <= cpus for mask in state.bound_threads.values())
         and all(len(value) == len(SYSCTLS.get(name, ())) for name, value in state.sysctls.items())

@@ -38,17 +38,17 @@ class SimTransport(Transport):
     ) -> None:
         super().__init__(read_only)
         self.access = Access.ROOT
-        self._name, self.scenario = (name, scenario) if scenario else find_demo(name, store)
+        self.name, self.scenario = (name, scenario) if scenario else find_demo(name, store)
         self._store = store
         self._clients: dict[str, SimTransport] = {}
         self._stored: bytes | None = None  # what the store held when we last looked or wrote
-        self._machine = Machine(self.scenario, self._state_in(store.load(self._name)), clock)
+        self._machine = Machine(self.scenario, self._state_in(store.load(self.name)), clock)
         self._linux = None if self.scenario.aix else LinuxSystem(self._machine)
         self._encoded = encode_state(self._machine.state)  # the settings that the system was built for
 
     @cached_property
     def ledger(self) -> SimLedger:
-        return SimLedger(self._name, self._store)
+        return SimLedger(self.name, self._store)
 
     def guard(self, name: str) -> RollbackTimer:
         return SimTimer(name, self.ledger, self.change)
@@ -93,8 +93,25 @@ class SimTransport(Transport):
 
     def reboot(self) -> None:
         self._synchronise()
-        self._store.save(self._name, encode_state(booted(self.scenario, self._machine.state)))
+        self._store.save(self.name, encode_state(booted(self.scenario, self._machine.state)))
         self._synchronise()
+
+    def settings(self) -> bytes:
+        self._synchronise()
+        return self._encoded
+
+    def boot_with(self, settings: bytes) -> None:
+        """They are those of this host's twin."""
+        state = decode_state(settings, self.scenario)
+        assert state
+        state.boot_id = booted(self.scenario).boot_id
+        self._synchronise()
+        self._store.save(self.name, encode_state(state))
+        self._synchronise()
+
+    def twin(self, clock: Clock) -> "SimTransport":
+        """It is the same host, untouched, and nothing of it is kept."""
+        return SimTransport(self.name, clock, Memory(), False, self.scenario)
 
     def client(self, name: str) -> "SimTransport":
         if name not in self._clients:
@@ -104,7 +121,7 @@ class SimTransport(Transport):
 
     def _synchronise(self) -> None:
         """The store comes first: another process may have stopped the irqbalance that is due here."""
-        stored = self._store.load(self._name)
+        stored = self._store.load(self.name)
         if stored != self._stored:
             self._machine.adopt(self._state_in(stored))
             self._note_settings()
@@ -130,5 +147,5 @@ class SimTransport(Transport):
         self._linux = None if self.scenario.aix else LinuxSystem(self._machine)
 
     def _save(self, encoded: bytes) -> None:
-        self._store.save(self._name, encoded)
+        self._store.save(self.name, encoded)
         self._stored = encoded

@@ -7,7 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from nictune.core.host.host import Host, Queue
-from nictune.core.host.keys import boot_key, key_matches
+from nictune.core.host.keys import boot_key, key_matches, running_key
+from nictune.core.host.settings import Integers
 from nictune.core.host.topology import Cpu
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.placement.faults import Fault, Judge
@@ -29,6 +30,10 @@ class Goal(Struct, frozen=True):
     def lacks_load(self, load: LoadSpec | None) -> bool:
         return self.load is not None and (load is None or (self.load == "bound" and not load.bind))
 
+    def names(self, key: str) -> bool:
+        pins = (f"{queue}/cpus" for queue in self.queues)
+        return any(key_matches(pattern, running_key(key)) for pattern in (*self.values, *self.between, *pins))
+
     def missing(self, host: Host, load: LoadSpec | None) -> str:
         """The text names the first unmet condition, and is empty if there is none."""
         if self.lacks_load(load):
@@ -36,14 +41,17 @@ class Goal(Struct, frozen=True):
         return next(self._wrong_values(host), "") or next(self._wrong_places(host), "")
 
     def _wrong_values(self, host: Host) -> Iterator[str]:
+        for pattern in (*self.values, *self.between):
+            if not host.has(pattern):
+                yield f"there is no {pattern}"
         for key, value in host.values().items():
             for pattern, wanted in self.values.items():
                 if key_matches(pattern, key) and value != wanted:
                     waits = host.value(boot_key(key)) == wanted
                     yield f"{key} changes at the next reboot" if waits else f"{key} is {value}, not {wanted}"
             for pattern, (least, most) in self.between.items():
-                if key_matches(pattern, key) and not least <= int(value) <= most:
-                    yield f"{key} is {value}, not {least} to {most}"
+                if key_matches(pattern, key) and not (value.isdecimal() and least <= int(value) <= most):
+                    yield f"{key} is {value}, not {Integers(least, most).describe()}"
 
     def _wrong_places(self, host: Host) -> Iterator[str]:
         queues = [q for q in host.queues if any(key_matches(pattern, q.id) for pattern in self.queues)]

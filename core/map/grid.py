@@ -184,6 +184,12 @@ def with_stuck(grid: Grid, stuck: Mapping[str, Stuck]) -> Grid:
     return replace(grid, rows=tuple(rows)) if stuck else grid
 
 
+def without_diagnoses(grid: Grid) -> Grid:
+    """What the host does is still noted, but not what is wrong with a queue's place."""
+    rows = (replace(row, warnings=tuple(w for w in row.warnings if w in GRAVE)) for row in grid.rows)
+    return replace(grid, rows=tuple(rows))
+
+
 def with_ghosts(grid: Grid, left: Mapping[str, frozenset[int]]) -> Grid:
     """`left` is by key. A queue that was let loose on many CPUs had no place to leave."""
     ghosts = {key: cpus for key, cpus in left.items() if len(cpus) <= _MOST_GHOSTS}

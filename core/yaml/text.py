@@ -29,8 +29,12 @@ class Field:
     node: yaml.Node
 
     def error(self, cause: str, remedy: str = "") -> InputError:
-        place = f"{self.source}, line {self.node.start_mark.line + 1}: " if self.source else ""
-        return InputError(place + cause, remedy)
+        return InputError(self.place + cause, remedy)
+
+    @property
+    def place(self) -> str:
+        """An error begins so."""
+        return f"{self.source}, line {self.node.start_mark.line + 1}: " if self.source else ""
 
     @property
     def empty(self) -> bool:
@@ -170,6 +174,8 @@ def _syntax_remedy(line: str) -> str:
         return "Use spaces, not tabs."
     if line.startswith("```"):
         return "Remove the Markdown fence."
+    if re.search(r": *>=? *[0-9]", line):
+        return "Put a value that starts with > in quotes."
     if line.lstrip().startswith("*"):
         return "Put a key that starts with * in quotes."
     return "Mend that line."

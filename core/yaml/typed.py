@@ -19,7 +19,7 @@ _type_info = cache(types.type_info)
 
 
 def convert(field: Field, kind: type[Value]) -> Value:
-    """`msgspec.Meta` gives `ge`, `le` and `pattern`, or in `extra["parse"]` a function to read the text."""
+    """`msgspec.Meta` gives bounds and a `pattern`, or in `extra["parse"]` a function to read the text."""
     return cast(Value, _read(field, _type_info(cast(Any, kind))))
 
 
@@ -42,7 +42,9 @@ def _read(field: Field, kind: types.Type) -> Any:
         case types.StructType():
             return _struct(field, kind)
         case types.VarTupleType():
-            return tuple(_read(item, kind.item_type) for item in ([] if field.empty else field.items()))
+            items = [] if field.empty else field.items()
+            _check_length(field, len(items), kind.max_length, "entries")
+            return tuple(_read(item, kind.item_type) for item in items)
         case types.TupleType():
             return tuple(map(_read, _counted(field, len(kind.item_types)), kind.item_types))
         case types.DictType():
@@ -75,8 +77,14 @@ def _counted(field: Field, count: int) -> list[Field]:
     return items
 
 
+def _check_length(field: Field, length: int, most: int | None, unit: str) -> None:
+    if most is not None and length > most:
+        raise field.error(f"{field.name} has {length} {unit}.", f"The most is {most}.")
+
+
 def _text(field: Field, kind: types.StrType) -> str:
     text = "" if field.empty and field.quoted else field.text()
+    _check_length(field, len(text), kind.max_length, "characters")
     if kind.pattern and not re.search(kind.pattern, text):
         raise field.error(f"{text!r} is not a legal value of {field.name}.")
     return text

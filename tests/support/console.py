@@ -11,6 +11,7 @@ from nictune.app.ui.dialogs.plan import PlanProgress
 from nictune.app.ui.screens.host import HostScreen
 from nictune.app.workflows.host.activity import RunPhase
 from nictune.app.workflows.host.session import open_session
+from nictune.app.workflows.teaching.course import begin_lesson
 from nictune.backends.connection import Options
 from nictune.widgets.preview import Preview
 from tests.support.demo_host import has_reached
@@ -148,7 +149,12 @@ class Driver(OnMap):
 async def console(target="demo:server", size=(120, 36), lesson=None, looks=None, **options):
     """A demo's time passes only when a workflow waits, or by `elapse`."""
     async with open_session(target, Options(hurry=True, **options)) as session:
-        app = Console(session, lesson, looks, session.connection.options)
+        app = Console(
+            session,
+            await begin_lesson(session, lesson) if lesson else None,
+            looks,
+            session.connection.options,
+        )
         async with app.run_test(size=size) as pilot:
             await pilot.pause()
             yield Driver(app, pilot, session)

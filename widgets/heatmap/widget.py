@@ -79,6 +79,11 @@ class DraggableHeatmap(BrowsableHeatmap, can_focus=True):
     def _keys(self) -> frozenset[str]:
         return self._row.keys if self._row else frozenset()
 
+    @property
+    def pointed_key(self) -> str | None:
+        """Of a folded NIC, the busiest queue counts."""
+        return max(self._row.queues, key=lambda row: row.packets or 0).key if self._row else None
+
     def _chosen_keys(self) -> frozenset[str]:
         return self.pointer.selected or self._keys
 

@@ -19,11 +19,10 @@ from nictune.app.files.preferences import read_preferences
 from nictune.app.workflows.host.targets import remember_target
 from nictune.app.workflows.host.typos import check_meant
 from nictune.backends.connection import Options
-from nictune.backends.demos import find_demo, list_demos, reboot_demo
+from nictune.backends.demos import MYSTERY, find_demo, list_demos, reboot_demo
 from nictune.backends.target import can_tune_this_machine
 from nictune.core.display.text import counted, printable
 from nictune.core.errors import InputError
-from nictune.core.lessons.lesson import Lesson
 
 from .completion import complete_demo
 
@@ -31,7 +30,8 @@ _STARTING_SECONDS = 3
 _HOW = """All of them are simulated.
   nictune demo NAME       resets the host and starts its lesson
   nictune demo:NAME       opens it as you left it, with no lesson
-  nictune demo:FILE.yaml  opens a scenario of your own"""
+  nictune demo:mystery@7  hides one fault for you to find; try any number
+  nictune demo:FILE.yaml  opens a scenario or an exercise of your own"""
 
 _CONSOLE_OPTIONS = together(
     click.option("--theme", metavar="NAME", help="dark, light, colour-blind, monochrome, or your own."),
@@ -74,9 +74,9 @@ def _require_terminal() -> None:
 
 
 def _open(
-    target: str | None, options: Options, theme: str | None, ascii_only: bool, lesson: Lesson | None = None
+    target: str | None, options: Options, theme: str | None, ascii_only: bool, afresh: bool = False
 ) -> None:
-    """Without a target, the connect screen opens."""
+    """Without a target, the connect screen opens. With `afresh`, a demo's lesson or exercise begins."""
     preferences = read_preferences()
     options = replace(options, credentials=terminal_credentials())
 
@@ -89,6 +89,11 @@ def _open(
             session = await reach(target, options, sessions) if target else None
             _require_terminal()
             remember_target(target)
+            lesson = None
+            if session and afresh:
+                from nictune.app.workflows.teaching.course import begin
+
+                lesson = await begin(session)
             from nictune.app.ui.app import Console  # Textual is slow to import, and only the console needs it
             from nictune.app.ui.display_options import display_options_for
             from nictune.app.ui.terminal import run_until_it_ends
@@ -110,7 +115,7 @@ def _open(
 @click.option("--reboot", is_flag=True, help="Reboot the demo: only next-boot values last.")
 @_CONSOLE_OPTIONS
 def demo(name: str | None, reset: bool, reboot: bool, theme: str | None, ascii_only: bool) -> None:
-    """List the simulated hosts and their lessons, or start one's lesson on a reset host."""
+    """List the simulated hosts and their lessons, or start a lesson or an exercise on a reset host."""
     if reboot and (reset or not name):
         remedy = "For example: nictune demo aix --reboot"
         raise InputError("--reboot takes a demo's name, and no --reset.", remedy)
@@ -119,17 +124,15 @@ def demo(name: str | None, reset: bool, reboot: bool, theme: str | None, ascii_o
         for each in [name] if name else list_demos():
             store.reset(find_demo(each, store)[0])
             click.echo(f"demo:{printable(each)} is untuned again.")
+        for each in () if name else store.kept(f"{MYSTERY}-"):
+            store.reset(each)
     elif not name:
         click.echo(_listing())
     elif reboot:
         reboot_demo(name, store)
         click.echo(f"demo:{printable(name)} has rebooted.")
     else:
-        kept_as, _ = find_demo(name, store)
-        if lesson := lessons().get(kept_as):
-            _require_terminal()  # or the settings would be lost for nothing
-            store.reset(kept_as)
-        _open(f"demo:{name}", Options(), theme, ascii_only, lesson)
+        _open(f"demo:{name}", Options(), theme, ascii_only, afresh=True)
 
 
 def _listing() -> str:

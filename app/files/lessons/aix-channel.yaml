@@ -2,13 +2,16 @@ version: 1
 title: The AIX study, to its EtherChannel
 ports: [ent1, ent2]
 nic: ent3
+intro: >-
+  The AIX study of 2019, by Chen, Feng and Li, ended with 3.8M packets a second on two 10G ports in an
+  EtherChannel, which is AIX's bond. Here you take such a partition all the way, through one reboot.
 steps:
   - title: Find the limit
     watch:
       pps: &pps {label: "packets, rx + tx", of: pps}
       rx: &rx {label: requests (rx), of: rx}
     look: ent1 and ent2 form the EtherChannel ent3, with two queues each. Together they move {pps}.
-    do: Press `{load=l}` to start 420 streams, as in the 2019 study that this lesson follows.
+    do: Press `{load=l}` to start 420 streams, as in the study.
     goal: {load: running}
     effect: Packets went {pps}, on links that are far from full.
     why: Each queue is served by one CPU at a time, so four queues can use four of the 64 CPUs.

@@ -1,6 +1,9 @@
 version: 1
 title: Packets per second on AIX
 ports: [ent1]
+intro: >-
+  In 2019 a study by Chen, Feng and Li tuned AIX for small packets, and reached 2.8M a second on one 10G port.
+  This partition is modelled on theirs, before its tuning. AIX calls an interrupt a level.
 steps:
   - title: Find the limit
     watch:
@@ -9,7 +12,7 @@ steps:
     look: >-
       ent1 has seven queues, each with an interrupt level. They are unbound, so they land on any CPU.
       It moves {pps}, both ways added.
-    do: Press `{load=l}` to start 420 streams, as in the 2019 study that this lesson follows.
+    do: Press `{load=l}` to start 420 streams, as in the study.
     goal: {load: running}
     effect: Packets went {pps}, on a link that is far from full.
     why: >-
@@ -48,11 +51,10 @@ steps:
     do: Set `no/tcp_nodelayack=0` in the same way, and apply.
     goal: {load: running, values: {no/tcp_nodelayack: "0"}}
     answer: {settings: {no/tcp_nodelayack: "0"}}
-    effect: Requests went {rx}, and all packets only {pps}.
+    effect: Requests went {rx}, and all packets {pps}.
     why: >-
       The acknowledgement now rides on the answer. A third of the packets did no work, so judge a change
       by what gets done, and not by packets alone.
 moral: >-
   The study's 2.8M packets a second: every queue the adapter has, a core for each level, krlocks on and
   delayed acknowledgements. Bindings end at a reboot: `{export=e}` exports a boot script.
-  `nictune demo aix-channel` takes the study from its queues to 3.8M on two ports.

@@ -1,6 +1,9 @@
 version: 1
 title: Interrupts against delay
 ports: [eth2]
+intro: >-
+  A card can hold an interrupt back, so that several packets share it. That is coalescing. A study of 2013
+  swept this delay on an Intel 10G card, and one stream ran at anything from 2 to 8.8 Gb/s. You will repeat it.
 steps:
   - title: One stream
     watch: &watch
@@ -8,7 +11,7 @@ steps:
       interrupts: {label: interrupts, of: interrupts}
       hottest: {label: hottest CPU, of: hottest-cpu}
     look: >-
-      This 10G port receives {rate} of everyday traffic. A study of 2013 measured such a port with one
+      This 10G port receives {rate} of everyday traffic. The study measured such a port with one
       TCP stream, with window scaling off.
     do: Press `{load=l}` to start that load.
     goal: {load: running}
@@ -61,6 +64,6 @@ steps:
       A large window rides out the delay, and jumbo frames need a sixth of the packets. With both, the
       study filled the link at every value of rx-usecs.
 moral: >-
-  Coalescing trades CPU for delay, and the best value depends on the traffic, so measure it. `{load=l}` stops
-  the load, and `{sweep=S}` sweeps any setting for you. On a real network, jumbo frames need every
+  Coalescing trades CPU for delay, and the best value depends on the traffic, so measure it. With the load
+  stopped, `{sweep=S}` sweeps any setting for you. On a real network, jumbo frames need every
   switch and peer to agree.

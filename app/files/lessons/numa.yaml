@@ -1,6 +1,9 @@
 version: 1
 title: Four nodes, eight ports
 ports: [eth0, eth1, eth2, eth3, eth4, eth5, eth6, eth7]
+intro: >-
+  In 2008 an IBM study by Arndt asked why a server with four NUMA nodes did not do four times the work of one.
+  It moved the interrupts and the application, in turn. This host is modelled on that server.
 steps:
   - title: Fill the links
     watch:
@@ -42,9 +45,9 @@ steps:
     do: Press `{tunables_tab=3}` `{tunables.search=/}`, type `irqbalance=running` and `enter`. Apply, and `{map_tab=1}` shows the map.
     goal: {load: running, values: {irqbalance: running}, queues: [eth*/*], remote: true}
     answer: {settings: {irqbalance: running}}
-    effect: CPU per packet went {cost}, within 10 s.
+    effect: CPU per packet went {cost}.
     why: >-
-      irqbalance has put the interrupts back, and told nobody. nictune calls that drift. A pin is
+      Within 10 s irqbalance put the interrupts back, and told nobody. nictune calls that drift. A pin is
       worthless while irqbalance may move it.
   - title: Take them back
     watch: *watch

@@ -1,6 +1,9 @@
 version: 1
 title: Forwarding on every core
 ports: [eth0, eth1, eth2]
+intro: >-
+  In 2013 Greenhost, a hosting company, published a study of its Linux router. The router lost packets from
+  558k a second, with five of its six cores idle. This host is modelled on it, and you will try their cures.
 steps:
   - title: Steering in software
     watch:
@@ -24,13 +27,13 @@ steps:
     look: >-
       The card already hashes each flow to one of six queues, and each queue can interrupt another CPU.
       CPU 0 spends {cpu0} on them now.
-    do: Press `{undo=u}` to undo RPS. Then press `{preset=p}`, choose spread, and apply.
+    do: In Tunables, search `eth*/rx*/rps=none`. Then `{preset=p}`, spread, and apply.
     goal: {values: {eth*/rx*/rps: none}, queues: [eth*/*], placed: [own-cpu]}
     answer: {settings: {eth*/rx*/rps: none}, preset: spread}
     effect: Softirq on CPU 0 went {cpu0}, and the hottest CPU {hottest}.
     why: >-
-      Each core now does all the work for a sixth of the flows, so RPS is not needed. In a study of a real
-      router, this ended the loss.
+      Each core now does all the work for a sixth of the flows, so RPS is not needed. In the study,
+      this ended the loss.
   - title: Leave a core free
     watch:
       cpu0: {label: softirq on CPU 0, of: softirq, cpu: 0}

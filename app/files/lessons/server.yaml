@@ -1,6 +1,11 @@
 version: 1
 title: A first tour
 ports: [eth2]
+intro: >-
+  A network card sorts its packets into queues, and each queue interrupts one CPU, which then does its work.
+  That choice of CPU is the queue's affinity. On this busy server it is badly made, and you will mend it.
+# The application's own work on CPU 14 would hide what a sibling costs.
+setup: {process/kvstore/cpus: "0-13,15"}
 steps:
   - title: A full CPU
     watch:
@@ -25,7 +30,7 @@ steps:
       runs on node 0, where each packet costs {cost}.
     do: Drag q2 onto CPU 4, the free core of node 1, and apply.
     goal: {queues: [eth2/q2], placed: [local, own-core]}
-    answer: {settings: {eth2/q1/cpus: "1", eth2/q2/cpus: "4"}}
+    answer: {settings: {eth2/q2/cpus: "4"}}
     effect: q2's time per packet went {cost}, and its CPU's softirq {softirq}.
     why: >-
       The card puts packets into its own node's memory. A CPU on another node waits longer for every
@@ -39,7 +44,7 @@ steps:
       q6, whose packets cost {cost} each.
     do: "Make a mistake on purpose: drag the busy q7 onto CPU 14, and apply."
     goal: {queues: [eth2/q6, eth2/q7], placed: [siblings]}
-    answer: {settings: {eth2/q6/cpus: "6", eth2/q7/cpus: "14"}}
+    answer: {settings: {eth2/q7/cpus: "14"}}
     effect: q6's time per packet went {cost}, though its traffic is the same.
     why: >-
       Siblings share one core's execution units and caches, so each slows the other. Give busy queues a
@@ -59,6 +64,5 @@ steps:
       Each queue has a CPU of its own on the card's node. With 8 queues and 4 cores there, spread had to use
       siblings.
 moral: >-
-  One busy queue to a CPU, on the card's node, cores before siblings. Your first apply also stopped
-  irqbalance, which would have moved the queues back. `{undo_all=U}` undoes everything, and `{help=?}` lists the keys.
-  Next: `nictune demo router`.
+  One busy queue to a CPU, on the card's node, cores before siblings. An apply that pins queues also
+  stops irqbalance, which would move them back. `{undo=u}` undoes an apply, and `{help=?}` lists the keys.

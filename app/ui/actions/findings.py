@@ -46,7 +46,7 @@ class FindingActions:
             tracker.see(frame, judge=view.frozen is None)
             if view.ticker.tally.seconds > _OPENING_SECONDS:
                 view.keep_nic()
-            if tracker.seen and tracker.seen is not judged:
+            if tracker.seen and tracker.seen is not judged and not view.concealed:
                 view.live_history.add_findings(tracker.findings or ())
                 self._open_on_trouble(tracker.seen, tracker.findings or (), tracker.waiting)
 
@@ -126,6 +126,7 @@ class FindingActions:
         """True means that a fix was staged."""
         from nictune.app.ui.dialogs.findings import FindingList
 
+        self._view.require_answers("findings and fixes are hidden")
         if not self.findings:
             tell(self._without_finding().removeprefix("✓ "))
             return False

@@ -48,6 +48,7 @@ async def save_stretch(view: HostView) -> None:
 
 
 async def write_incident_report(view: HostView) -> None:
+    view.require_answers("the incident report is held back")
     """The report of the present covers all the history, so that it finds the worst of it."""
     offered, recording = view.playhead.stretch(math.inf), view.session.recording
 

@@ -24,6 +24,7 @@ async def nic(view: HostView) -> None:
 
 
 async def preset(view: HostView) -> None:
+    view.require_answers("presets are hidden")
     ports = list(view.ports)
     if view.nic is None and not view.filter:  # the user has named none
         placeable = [port for port in ports if port.queues]

@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from functools import partial
 from itertools import groupby
 
-from textual._context import active_app
-
 from nictune.app.ui.dialogs.base import Menu
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
@@ -17,6 +15,8 @@ from nictune.core.findings.subjects import concerns_queues
 from nictune.core.host.cpulist import ANY, NONE, format_list
 from nictune.core.host.settings import CpuBinding
 from nictune.core.host.topology import Cpu
+
+from .follow import follow_packet, open_tunables
 
 _Choice = tuple[str, str, Callable[[], Awaitable[None]]]  # its name, its explanation, and what it does
 
@@ -72,7 +72,10 @@ class QueueMenu:
         self._findings = [f for f in view.findings or () if concerns_queues(f, view.host, self._ids)]
         if self._findings:
             others["findings"] = f"Findings ({len(self._findings)})", self._findings[0].title, self._explain
-        others["tunables"] = "Tunables", f"the settings of {self._searched.rstrip('/')}", self._open_tunables
+        about = f"the settings of {self._searched.rstrip('/')}"
+        others["tunables"] = "Tunables", about, partial(open_tunables, self._searched)
+        follow = partial(follow_packet, view, self._keys[0])
+        others["follow"] = "Follow one packet", "from the wire to the application", follow
         return others
 
     async def _choose(self, kind: str) -> None:
@@ -139,10 +142,3 @@ class QueueMenu:
     @property
     def _searched(self) -> str:
         return f"{self._nics[0]}/" if len(self._nics) == 1 else "/cpus"
-
-    async def _open_tunables(self) -> None:
-        from nictune.app.ui.panes.tunables import TunablesPane
-
-        screen = active_app.get().screen
-        await screen.run_action("tab('tunables')")
-        screen.query_one(TunablesPane).look_for(self._searched)

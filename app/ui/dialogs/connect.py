@@ -1,7 +1,8 @@
-"""The connect screen: recent hosts, ssh aliases and the demos, or any target as typed."""
+"""The connect screen: recent hosts, ssh aliases, the demos and their lessons, or any target as typed."""
 
 from collections.abc import Awaitable, Callable
 
+from nictune.app.files.lessons import lessons
 from nictune.app.ui.jobs import Job
 from nictune.app.workflows.host.targets import known_targets, remember_target
 from nictune.backends.connection import Options
@@ -13,6 +14,7 @@ from .picker import Picker, PickerEntry
 
 _COLUMNS = (Column("Target", 12, 30, give=0), Column("", 10, 92))
 _REDRAW_SECONDS = 0.2
+LESSON = "lesson "  # the answer for a lesson is this and its demo.
 
 
 class Connect(Picker):
@@ -24,6 +26,7 @@ class Connect(Picker):
         entries = [
             PickerEntry(name, name, about) for name, about in known_targets(options.ssh_config).items()
         ]
+        entries += (PickerEntry(LESSON + name, LESSON + name, each.title) for name, each in lessons().items())
         super().__init__("Connect", "[user@]host[:port], an ssh alias, or a path", _COLUMNS, entries)
         self.add_class("-wide")
         self._reach, self._job = reach, Job(self)
@@ -47,7 +50,8 @@ class Connect(Picker):
         else:
             super().action_cancel()
 
-    async def _connect(self, target: str) -> None:
+    async def _connect(self, answer: str) -> None:
+        target = f"demo:{answer.removeprefix(LESSON)}" if answer.startswith(LESSON) else answer
         self.show_keys("{=esc} cancel")
         with watching() as wait:
             self._show_wait(target, wait)
@@ -61,7 +65,7 @@ class Connect(Picker):
             finally:
                 redrawing.stop()
         remember_target(target)
-        self.answer(target)
+        self.answer(answer)
 
     def _show_wait(self, target: str, wait: Wait) -> None:
         if self._job.is_busy:

@@ -102,6 +102,8 @@ class NicList(Menu):
             return f"{mark} {finding.title}", ink
         if key != ALL and not (nic and nic.kind is NicKind.PORT and nic.up):
             return "", "muted"
+        if self._view.concealed:
+            return "hidden", "muted"
         unchecked = self._view.unchecked
         waits = self._view.findings is None or key in unchecked or (key == ALL and unchecked)
         return "not yet checked" if waits else "none", "muted"

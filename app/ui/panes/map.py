@@ -17,7 +17,7 @@ from nictune.core.display.text import natural
 from nictune.core.host.cpulist import ANY, format_list, parse_list
 from nictune.core.host.host import Nic
 from nictune.core.host.settings import CpuBinding
-from nictune.core.map.grid import Layer, Metric, build_grid, with_ghosts, with_stuck
+from nictune.core.map.grid import Layer, Metric, build_grid, with_ghosts, with_stuck, without_diagnoses
 from nictune.core.map.traffic import Loss, Sample, link_use, loss_of
 from nictune.widgets.gauges import Gauges, Traffic
 from nictune.widgets.heatmap.widget import DraggableHeatmap
@@ -41,6 +41,7 @@ class MapPane(Pane):
         "load": "load",
         "map.report": "report",
         "before_after": "before/after",
+        "map.follow": "follow a packet",
         "map.menu": "menu",
         "history": "history",
         "findings": "findings",
@@ -58,6 +59,7 @@ class MapPane(Pane):
         named_key("i", "map.hide_idle", "hide the rows that are idle now, or show them"),
         named_key("h", "map.hottest", "go to the hottest queue, then to the next"),
         named_key("H", "map.own_cpu", "go to this queue's CPU"),
+        named_key("j", "map.follow", "follow one packet of this queue, from the wire to the application"),
         named_key("w", "map.report", "write an incident report", "screen.report"),
     ]
 
@@ -89,7 +91,7 @@ class MapPane(Pane):
             grid = with_ghosts(
                 grid, {f"{queue}/{Layer.IRQ}": cpus for queue, cpus in view.effect.left.items()}
             )
-        self._heatmap.show(with_stuck(grid, view.stuck))
+        self._heatmap.show(with_stuck(without_diagnoses(grid) if view.concealed else grid, view.stuck))
 
     def needs(self) -> Needs:
         """A very big map asks only the drivers of the NICs in view, unless its cells show packets."""
@@ -153,6 +155,11 @@ class MapPane(Pane):
 
     def action_own_cpu(self) -> None:
         self._heatmap.go_to_own_cpu()
+
+    def action_follow(self) -> None:
+        from nictune.app.ui.actions.follow import follow_packet
+
+        self._menu.start_if_idle(lambda: follow_packet(self.view, self._heatmap.pointed_key))
 
     async def action_filter(self) -> None:
         from .map_filter import MapFilter  # Textual's Input is slow to import

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from nictune.app.ui.panes.compare import ComparePane
 
 _IN_A_FIELD = {"=esc": "leave the field"}  # it takes the letters
+_ANSWERS = ("preset", "fix", "findings", "tune", "map.report", "path.report", "report")
 
 
 class HostScreen(TimedScreen):
@@ -91,9 +92,9 @@ class HostScreen(TimedScreen):
         named_key("q", "quit", "quit", "leave"),
     ]
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, concealed: bool = False) -> None:
         super().__init__(classes=self._size_classes())
-        self.view = HostView(session, self._redraw)
+        self.view = HostView(session, self._redraw, concealed)
         self.pane: Pane = MapPane(self.view, "map")  # the open one
         self._panes: dict[str, Pane] = {"map": self.pane}
         self.view.ticker.listen(self.view.frames.append, self._needs)
@@ -162,6 +163,7 @@ class HostScreen(TimedScreen):
             return
         view = self.view
         self._findings.show(self.query_one(FindingStrip))  # first, since it may turn to another NIC
+        self.query_one(FindingStrip).display = self.pane.JUDGED and not view.concealed
         self.query_one(StatusBar).show(status_line.identity(view), status_line.activity(view))
         self.query_one(TabRow).show(self.pane.id or "", status_line.watched(view, palette_of(self)))
         banner, alert = self.query_one("#alert", Static), status_line.alert(view)
@@ -172,7 +174,7 @@ class HostScreen(TimedScreen):
         banner.set_class(bool(view.ticker.stale), "-grave")
         proposal, problem = view.proposal()
         self.query_one(Preview).display = self.pane.STAGES and not view.playhead.is_past
-        self.query_one(Preview).show(proposal.plan, problem, status_line.outcome(view))
+        self.query_one(Preview).show(proposal.plan, problem, status_line.outcome(view), not view.concealed)
         self._show_timeline()
         self.pane.show()
         if news := self._news.take():
@@ -182,7 +184,10 @@ class HostScreen(TimedScreen):
     def _show_keys(self) -> None:
         owners = type(self), *self.pane.KEYED_PARTS, type(self.pane)
         keys = _IN_A_FIELD if isinstance(self.focused, Input) else self.pane.footer_keys() or COMMON_KEYS
-        self.query_one(Footer).show([key_hint(name, words, *owners) for name, words in keys.items()])
+        hidden = _ANSWERS if self.view.concealed else ()
+        self.query_one(Footer).show(
+            [key_hint(n, words, *owners) for n, words in keys.items() if n not in hidden]
+        )
 
     def on_descendant_focus(self) -> None:
         if self._is_up:
@@ -203,7 +208,6 @@ class HostScreen(TimedScreen):
         switcher.current, self.pane = name, self._panes[name]
         if not self.pane.TIMED:
             self.view.playhead.to_present()
-        self.query_one(FindingStrip).display = self.pane.JUDGED
         self.pane.enter()
         self._redraw()
 
@@ -211,7 +215,7 @@ class HostScreen(TimedScreen):
         await self.action_tab("map")
 
     def on_compare_pane_replay(self, event: "ComparePane.Replay") -> None:
-        self.app.push_screen(HostScreen(replay_session(event.snapshot)))
+        self.app.push_screen(HostScreen(replay_session(event.snapshot), self.view.concealed))
 
     def action_fix(self) -> None:
         """A fix is staged only while the strip shows it."""
@@ -277,8 +281,13 @@ class HostScreen(TimedScreen):
         self._converse(lambda: before_and_after(self, self.view, self._apply))
 
     def action_experiment(self, task: str) -> None:
+        async def run() -> None:
+            if task == Task.SEARCH:
+                self.view.require_answers("the search is held back")
+            await self._experiments.start_or_stop(Task(task))
+
         self.view.playhead.to_present()
-        start(self, lambda: self._experiments.start_or_stop(Task(task)))
+        start(self, run)
 
     def action_browse(self) -> None:
         self._converse(self._browse)
@@ -293,7 +302,7 @@ class HostScreen(TimedScreen):
             await self.action_tab("compare")
             self.query_one(ComparePane).choose(*paths)
         elif isinstance(saved := load(paths[0]), Snapshot):
-            self.app.push_screen(HostScreen(replay_session(saved)))
+            self.app.push_screen(HostScreen(replay_session(saved), self.view.concealed))
         else:
             self.view.activity.require_no(*EXPERIMENTS)
             self.view.show_results(saved)

@@ -22,6 +22,7 @@ class Task(StrEnum):
 
 
 EXPERIMENTS = (Task.TRIAL, Task.SWEEP, Task.SEARCH)
+_POLL_SECONDS = 0.02
 
 
 class RunPhase(StrEnum):
@@ -119,6 +120,12 @@ class Activity:
         """This is the load that was started for its own sake, once it flows and is warm."""
         progress = self.progress.get(Task.LOAD)
         return progress.load if progress and progress.phase is RunPhase.RUNNING else None
+
+    async def flowing(self) -> None:
+        """A load that was started just now is waited for, until it flows or has failed."""
+        await asyncio.sleep(_POLL_SECONDS)
+        while self.is_running(Task.LOAD) and not self.load:
+            await asyncio.sleep(_POLL_SECONDS)
 
     def require_no(self, *tasks: Task) -> None:
         for task in tasks:

@@ -10,7 +10,7 @@ from nictune.backends.sim.state import SYSCTLS
 from nictune.backends.transports.requests import NOT_FOUND
 from nictune.core.host.cpulist import format_list
 
-from . import hardware
+from . import bonds, hardware
 from .procfs import allowed_cpus, last_cpu, sysctl_path, write_sysctl
 from .protocols import kernel_log
 from .qdiscs import shaper
@@ -22,21 +22,24 @@ _SNMP_INODE = 4026532009
 
 
 def ip(machine: Machine, arguments: Words) -> str:
-    cards = list(enumerate(machine.scenario.nics, 2))
+    state = machine.state
     match arguments:
         case ["-o", "addr", "show"]:
             lines = ["1: lo    inet 127.0.0.1/8 scope host lo"]
-            lines += (f"{index}: {c.name}    inet {c.address}/24 scope global {c.name}" for index, c in cards)
+            indexes = {name: index for index, name in enumerate((*state.ports, *state.bonds), 2)}
+            addresses = machine.scenario.addresses.items()
+            lines += (f"{indexes[nic]}: {nic}    inet {own}/24 scope global {nic}" for nic, own in addresses)
             return "\n".join(f"{line}\\       valid_lft forever preferred_lft forever" for line in lines)
         case ["-d", "-o", "link", "show"]:
-            return "\n".join(_link_line(machine, *card) for card in cards)
+            lines = [_link_line(machine, *card) for card in enumerate(machine.scenario.nics, 2)]
+            return "\n".join([*lines, *(bonds.link_line(machine, *bond) for bond in bonds.numbered(machine))])
         case ["-s", "-s", "link", "show", "dev", name]:
             return hardware.link_counters(machine, name)
         case ["link", "set", "dev", name, "mtu", mtu]:
-            return _set_mtu(machine, *_link_value(machine, name, "mtu", mtu))
+            return _set_mtu(machine, name, _link_value(machine, name, "mtu", mtu))
         case ["link", "set", "dev", name, "txqueuelen", text]:
-            card, length = _link_value(machine, name, "txqueuelen", text)
-            machine.port(card).tx_queue_len = length
+            length = _link_value(machine, name, "txqueuelen", text)
+            (state.bonds.get(name) or state.ports[name]).tx_queue_len = length
             return ""
     raise not_simulated("ip", arguments)
 
@@ -53,22 +56,27 @@ def _link_line(machine: Machine, index: int, card: NicSpec) -> str:
     )
 
 
-def _link_value(machine: Machine, name: str, option: str, text: str) -> tuple[NicSpec, int]:
+def _link_value(machine: Machine, name: str, option: str, text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,10}", text) or int(text) >= 2**31:
         raise Failure(f'Error: argument "{text}" is wrong: Invalid "{option}" value', 255)
-    if not (card := machine.scenario.card(name)):
+    if not machine.scenario.cards_of(name):
         raise Failure(f'Cannot find device "{name}"')
-    return card, int(text)
+    return int(text)
 
 
-def _set_mtu(machine: Machine, card: NicSpec, mtu: int) -> str:
+def _set_mtu(machine: Machine, name: str, mtu: int) -> str:
+    """A bond hands its MTU down."""
+    cards = machine.scenario.cards_of(name)
     if mtu < MIN_MTU:
         raise Failure("Error: mtu less than device minimum.", 2)
-    if mtu > driver_of(card).max_mtu:
+    if any(mtu > driver_of(card).max_mtu for card in cards):
         raise Failure("Error: mtu greater than device maximum.", 2)
-    if mtu != machine.port(card).mtu:
-        machine.port(card).mtu = mtu
-        machine.reopen(card)
+    for card in cards:
+        if mtu != machine.port(card).mtu:
+            machine.port(card).mtu = mtu
+            machine.reopen(card)
+    if bond := machine.state.bonds.get(name):
+        bond.mtu = mtu
     return ""
 
 

@@ -84,14 +84,19 @@ def _stat(machine: Machine) -> str:
 
 def _net_dev(machine: Machine) -> str:
     def row(name: str) -> str:
+        """A bond counts what its members do."""
+        cards = [card.name for card in machine.scenario.cards_of(name)] or [name]
+        return _NET_DEV_ROW.format(name, *map(sum, zip(*map(counts, cards), strict=True)))
+
+    def counts(name: str) -> tuple[int, ...]:
         rx = (machine.count(meter, name) for meter in (Meter.RX_BYTES, Meter.RX_PACKETS))
         drops = machine.count(Meter.RX_DROPPED, name) + machine.count(Meter.RX_MISSED, name)
         tx = (machine.count(meter, name) for meter in (Meter.TX_BYTES, Meter.TX_PACKETS))
         unsent = machine.count(Meter.TX_DROPPED, name) + machine.lost("tx-ring", name)
         damaged = machine.lost("link", name)  # a bad CRC counts under `errs` and under `frame`
-        return _NET_DEV_ROW.format(name, *rx, damaged, drops, damaged, *tx, unsent)
+        return *rx, damaged, drops, damaged, *tx, unsent
 
-    return "\n".join([_NET_DEV_HEADER, *map(row, ("lo", *machine.state.ports))])
+    return "\n".join([_NET_DEV_HEADER, *map(row, ("lo", *machine.state.ports, *machine.state.bonds))])
 
 
 def _softnet(machine: Machine) -> str:

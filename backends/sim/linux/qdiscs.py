@@ -17,7 +17,8 @@ def tc(machine: Machine, arguments: Words) -> str:
     if tuple(arguments) != ("-s", "qdisc", "show"):
         raise not_simulated("tc", arguments)
     of_ports = (qdisc for nic in machine.state.ports for qdisc in _qdiscs(machine, nic))
-    return "\n".join([_qdisc("noqueue 0: dev lo root refcnt 2 ", 0, 0, 0), *of_ports])
+    lo, *bonds = (_qdisc(f"noqueue 0: dev {n} root refcnt 2 ", 0, 0, 0) for n in ("lo", *machine.state.bonds))
+    return "\n".join([lo, *of_ports, *bonds])
 
 
 def shaper(machine: Machine, nic: str) -> Fault | None:
@@ -46,7 +47,9 @@ def _qdiscs(machine: Machine, nic: str) -> Iterator[str]:
 
 def _megabits(machine: Machine, fault: Fault) -> int:
     """A shaper of about this rate would drop the fault's share of the scenario's traffic."""
-    leaving = (each for each in machine.scenario.traffic if (each.forward or each.nic) == fault.nic)
+    scenario = machine.scenario
+    nic = bond.name if (bond := scenario.bond(fault.nic or "")) else fault.nic
+    leaving = (each for each in scenario.traffic if (each.forward or each.nic) == nic)
     offered = sum(t.rate * ((t.request if t.forward else t.response) + _HEADERS) for t in leaving)
     return max(1, round(offered * (1 - (fault.share or 0)) * 8 / 1e6))
 

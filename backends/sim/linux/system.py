@@ -9,7 +9,7 @@ from nictune.backends.sim.machine import Machine
 from nictune.backends.transports.requests import NOT_FOUND, Answers, Find, Read, Resolve
 from nictune.core.change.command import Command, Run, Write
 
-from . import commands, ethtool, hardware, irqs, procfs, protocols, qdiscs, sockets, sysfs
+from . import bonds, commands, ethtool, hardware, irqs, procfs, protocols, qdiscs, sockets, sysfs
 from .tree import Errno, SimTree
 
 _TOOLS: dict[str, Callable[[Machine, Words], str]] = {
@@ -33,7 +33,7 @@ class LinuxSystem:
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        parts = hardware, irqs, procfs, protocols, sysfs
+        parts = bonds, hardware, irqs, procfs, protocols, sysfs
         entries = chain.from_iterable(part.entries(machine) for part in parts)
         self._tree = SimTree({**dict.fromkeys(_INSTALLED, ""), **dict(entries)})
 

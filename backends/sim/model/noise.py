@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from nictune.backends.sim.scenario import Scenario
 
-_SWELL_SECONDS = 70
+SWELL_SECONDS = 70
 _DRIFT_SECONDS = 23
 
 
@@ -28,7 +28,7 @@ def noise_at(scenario: Scenario, second: int) -> Noise:
     random, cpus = Random(f"{seed} second {second}"), scenario.processors.cpus
     appeal = [1.0 if scenario.exact else _appeal(cpu, second, random) for cpu in cpus]
     phase = 0.0 if scenario.noise_seed is None else Random(seed).random()
-    swell = 1 + scenario.swell * math.sin(math.tau * (second / _SWELL_SECONDS + phase))
+    swell = 1 + scenario.swell * math.sin(math.tau * (second / SWELL_SECONDS + phase))
 
     def jitter(share: float = 1.0) -> float:
         return max(0.1, random.gauss(1, scenario.noise * share))

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from nictune.backends.sim import features
 from nictune.backends.sim.scenario import NicSpec, Scenario
 from nictune.backends.sim.state import Port, State
 
+from .bonds import departures
 from .packets import MICROSECOND, Footprint, footprint
 from .queues import packets_per_poll
 from .sources import Source
@@ -28,18 +31,30 @@ class DataPath:
 
 
 def find_routes(scenario: Scenario, state: State, sources: Iterable[Source]) -> list[DataPath]:
-    return [route for source in sources for route in _routes(scenario, state, source)]
+    return [
+        route
+        for source in sources
+        for out, part in _ways_out(scenario, state, source).items()
+        for route in _routes(scenario, state, source, out, part)
+    ]
 
 
-def _routes(scenario: Scenario, state: State, source: Source) -> Iterator[DataPath]:
+def _ways_out(scenario: Scenario, state: State, source: Source) -> dict[str, float]:
+    """Each card sends this share of the source's flows."""
+    nic, flows = source.exchange.forward or source.nic, source.flows
+    if bond := scenario.bond(nic):
+        return departures(bond, state.bonds[bond.name], flows.by_peer, flows.by_ports)
+    return {sending_card(scenario, state, nic): 1.0}
+
+
+def _routes(scenario: Scenario, state: State, source: Source, out: str, part: float) -> Iterator[DataPath]:
     cards, costs = {card.name: card for card in scenario.nics}, scenario.costs
-    card, out_card = (
-        cards[source.nic],
-        cards[sending_card(scenario, state, source.exchange.forward or source.nic)],
-    )
+    card, out_card = cards[source.nic], cards[out]
     port, out_port = state.ports[card.name], state.ports[out_card.name]
     offloads = features.active(card, port.features)
     plain = footprint(source, port.mtu, offloads, packets_per_poll(card, port), costs)
+    if scenario.bond(out) and out_card.node != card.node:
+        plain = _across_nodes(plain, 1 + costs.remote)
     for ring, weight in sorted(source.flows.by_ring(port, source.exchange.protocol).items()):
         channel = port.channels[ring]
         each = on_aix(plain, source.exchange, state, port, channel, costs)
@@ -55,8 +70,18 @@ def _routes(scenario: Scenario, state: State, source: Source) -> Iterator[DataPa
                 (cpu, card, each.stack),
                 (out_port.channels[out_ring].cpu, out_card, each.transmit),
             )
-            share = weight / len(stack_cpus)
+            share = part * weight / len(stack_cpus)
             yield DataPath(source, share, each, card, ring, channel.cpu, cpu, out_card, out_ring, work)
+
+
+def _across_nodes(each: Footprint, factor: float) -> Footprint:
+    """A flow that comes in on one node and leaves on another has its socket pulled back and forth."""
+    return replace(
+        each,
+        stack=each.stack * factor,
+        transmit=each.transmit * factor,
+        application=each.application * factor,
+    )
 
 
 def _rotated(cpus: list[int], by: int) -> list[int]:

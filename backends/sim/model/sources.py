@@ -1,8 +1,8 @@
 """Traffic as the model sees it: flows that repeat one exchange, and where the card's hash sends them."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from random import Random
 
@@ -11,6 +11,10 @@ from msgspec import Struct
 from nictune.backends.sim.drivers import RSS_SLOTS
 from nictune.backends.sim.scenario import Scenario, TrafficSpec
 from nictune.backends.sim.state import Port
+
+from .bonds import arrival
+
+_PEER_CLASSES = 840  # a multiple of every number of members that a bond can have
 
 
 class Exchange(Struct, frozen=True):
@@ -33,6 +37,7 @@ class Flows(Struct, frozen=True):
 
     by_ports: Mapping[int, float]
     by_addresses: Mapping[int, float]
+    by_peer: Mapping[int, float]  # by the peer's number, for a bond
 
     def by_ring(self, port: Port, protocol: str) -> dict[int, float]:
         with_ports = protocol == "tcp" or "udp4" in port.udp_ports_hashed
@@ -64,31 +69,42 @@ class Source:
 
 
 def background_sources(scenario: Scenario) -> list[Source]:
-    return [_background(t, Random(f"{scenario.seed} flows {n}")) for n, t in enumerate(scenario.traffic)]
+    numbered = enumerate(scenario.traffic)
+    return [source for number, traffic in numbered for source in _background(scenario, traffic, number)]
 
 
-def _background(traffic: TrafficSpec, random: Random) -> Source:
-    """Every flow has an address of its own, so hashing the ports changes nothing."""
-    slots: dict[int, float] = {}
-    for _ in range(traffic.flows):
-        slot = _slot(random)
-        slots[slot] = slots.get(slot, 0.0) + math.exp(random.gauss(0, traffic.skew))
+def _background(scenario: Scenario, traffic: TrafficSpec, number: int) -> Iterator[Source]:
+    """Traffic to a bond is one source for each member at which it arrives."""
+    random, network = (Random(f"{scenario.seed} {what} {number}") for what in ("flows", "peers"))
+    peer_slots, bond = [_slot(network) for _ in range(traffic.peers or 0)], scenario.bond(traffic.nic)
+    weights = defaultdict[str, list[defaultdict[int, float]]](lambda: [defaultdict(float) for _ in range(3)])
+    for flow in range(traffic.flows):
+        slot, peer = _slot(random), flow % (traffic.peers or traffic.flows)
+        weight = math.exp(random.gauss(0, traffic.skew))
+        by_ports, by_addresses, by_peer = weights[
+            arrival(bond, peer, network.random()) if bond else traffic.nic
+        ]
+        by_ports[slot] += weight
+        by_addresses[peer_slots[peer] if peer_slots else slot] += weight
+        by_peer[peer % _PEER_CLASSES] += weight
     exchange = Exchange(traffic.protocol, traffic.request, traffic.response, traffic.forward)
-    flows, rate = Flows(slots, slots), traffic.rate / sum(slots.values())
-    return Source(traffic.nic, exchange, flows, rate, background=True, gives_way=traffic.gives_way)
+    rate = traffic.rate / sum(sum(tables[0].values()) for tables in weights.values())
+    for nic, tables in weights.items():
+        yield Source(nic, exchange, Flows(*tables), rate, background=True, gives_way=traffic.gives_way)
 
 
-def client_flows(random: Random, streams: int) -> Flows:
+def client_flows(random: Random, streams: int, client: int) -> Flows:
     """The streams of one client differ only in their ports."""
-    return Flows(Counter(_slot(random) for _ in range(streams)), {_slot(random): streams})
+    return Flows(Counter(_slot(random) for _ in range(streams)), {_slot(random): streams}, {client: streams})
 
 
 def joined(parts: Iterable[Flows]) -> Flows:
-    by_ports, by_addresses = Counter[int](), Counter[int]()
+    by_ports, by_addresses, by_peer = Counter[int](), Counter[int](), Counter[int]()
     for part in parts:
         by_ports.update(part.by_ports)
         by_addresses.update(part.by_addresses)
-    return Flows(by_ports, by_addresses)
+        by_peer.update(part.by_peer)
+    return Flows(by_ports, by_addresses, by_peer)
 
 
 def _slot(random: Random) -> int:

@@ -17,7 +17,7 @@ def test_the_list_has_every_demo_and_lesson_within_80_columns(nictune):
     listing = nictune("demo").out
     assert all(f"demo:{name} " in listing for name in list_demos())
     assert all(f"Lesson: {lesson.title}" in listing for lesson in lessons().values())
-    assert len(lessons()) == 6 and max(map(len, listing.splitlines())) <= 80
+    assert len(lessons()) == 8 and max(map(len, listing.splitlines())) <= 80
 
 
 def test_a_lesson_starts_from_a_reset_host_but_only_if_it_can_start(nictune, monkeypatch):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from nictune.app.files.demos import DemoFiles
 from nictune.app.files.scenarios import read_scenario
 from nictune.app.workflows.measure.recorder import record
+from nictune.app.workflows.teaching.course import begin
 from nictune.backends.demos import find_demo, list_demos, load_scenario, objections, own_goal, own_load
 from nictune.core.errors import InputError
 from tests.support.demo_host import apply, demo
@@ -64,12 +65,14 @@ def test_a_scenario_can_be_like_any_demo(written, name):
     assert own == replace(shipped, hostname="demo-slow", costs=replace(shipped.costs, stack=9))
 
 
-async def test_the_documented_examples_run(written):
-    manual = (Path(__file__).parents[3] / "docs" / "scenarios.md").read_text()
+@pytest.mark.parametrize("page", ["scenarios.md", "exercises.md"])
+async def test_the_documented_examples_run(written, page):
+    manual = (Path(__file__).parents[3] / "docs" / page).read_text()
     examples = re.findall(r"```yaml\n(.*?)```", manual, re.S)
     assert len(examples) >= 2
     for example in examples:
         async with demo(written(example)) as session:
+            await begin(session)
             (frame,) = (await record(session, "", 1)).frames
         assert sum(nic.rx.packets for nic in frame.nics.values()) > 100_000
 

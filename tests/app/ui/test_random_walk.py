@@ -26,6 +26,7 @@ from nictune.app.ui.keymap import named_bindings, textual_keys
 from nictune.backends import connection
 from nictune.backends.clock import FastClock
 from nictune.backends.demos import list_demos
+from nictune.backends.sim.transport import SimTransport
 from nictune.backends.transports.base import Transport
 from nictune.core.errors import HostError
 from tests.support.console import console
@@ -80,13 +81,19 @@ def inside_the_folder(text):
 
 @pytest.fixture
 def changes(monkeypatch):
-    """The commands that reach any host."""
-    sent, change = [], Transport.change
+    """The commands that reach any host. A twin is a lesson's scratch copy, and is thrown away."""
+    sent, twins, change, make_twin = [], [], Transport.change, SimTransport.twin
+
+    def twin(transport, clock):
+        twins.append(make_twin(transport, clock))
+        return twins[-1]
 
     async def note(transport, command):
-        sent.append(command)
+        if transport not in twins:
+            sent.append(command)
         return await change(transport, command)
 
+    monkeypatch.setattr(SimTransport, "twin", twin)
     monkeypatch.setattr(Transport, "change", note)
     return sent
 

@@ -153,3 +153,11 @@ async def test_the_etherchannel_reaches_the_studys_result():
         rates.append((await true_figures("aix-channel", 2))["pps"])
     print("aix-channel:", rates)
     assert rates == sorted(rates) and rates[-1] == pytest.approx(3.8e6, rel=0.03)
+
+
+async def test_a_bond_across_the_nodes_costs_more_than_the_default_although_its_irqs_are_local():
+    default = (await true_figures("numa", 2))["cpu-per-packet"]
+    await change("numa", *TUNED["numa"])
+    local, bonded = [(await true_figures(name, 2))["cpu-per-packet"] for name in ("numa", "numa-bond")]
+    print("numa-bond:", round(bonded / local, 2))
+    assert bonded > default and bonded / local == pytest.approx((6.486 / 3.624) / (4.095 / 3.861), rel=0.1)

@@ -1,0 +1,1 @@
+"""Lessons and exercises, which run on demo hosts only."""
