@@ -55,6 +55,7 @@ class Connection:
 
     async def settled(self, spec: LoadSpec, host: Host) -> LoadSpec:
         """A load's names are resolved and its size is fixed once, so that every run of a plan is alike."""
+        self._refuse_simulated_command(spec)
         if spec.passive or isinstance(self.transport, SimTransport):
             return spec.sized(host_mtus(spec, host))
         self.transport.require_writable()
@@ -62,11 +63,19 @@ class Connection:
 
     def load_run(self, spec: LoadSpec, host: Host) -> LoadRun:
         self.transport.require_writable()
+        self._refuse_simulated_command(spec)
         if isinstance(self.transport, SimTransport):
             return self.transport.load_run(spec.sized(host_mtus(spec, host)))
+        from .load.command import CommandRun
         from .load.run import ToolRun
 
-        return ToolRun(spec, host, self.transport, self._reach_client, self.clock)
+        kind = CommandRun if spec.is_command else ToolRun
+        return kind(spec, host, self.transport, self._reach_client, self.clock)
+
+    def _refuse_simulated_command(self, spec: LoadSpec) -> None:
+        if spec.is_command and isinstance(self.transport, SimTransport):
+            cause = "A demo's clients are simulated, so they cannot run a command."
+            raise InputError(cause, "Use netperf or iperf3 here, or give a real host.")
 
     async def to_client(self, name: str, demos: DemoStore) -> "Connection":
         """The load client is opened as a host that can be tuned. A demo's clients are simulated too."""

@@ -11,11 +11,22 @@ from msgspec import structs
 
 from nictune.backends.target import parse_target
 from nictune.core.errors import InputError
-from nictune.core.measure.load_spec import IPERF3, MAX_CLIENTS, NO_TOOL, Asked, Client, LoadSpec
-from nictune.core.yaml.text import Field, typed_in
+from nictune.core.measure.benchmarks import BENCHMARKS, Benchmark
+from nictune.core.measure.load_spec import (
+    IPERF3,
+    MAX_CLIENTS,
+    NETPERF,
+    NO_TOOL,
+    Asked,
+    Client,
+    LoadSpec,
+    is_command,
+)
+from nictune.core.yaml.text import Field, parse_yaml, typed_in
 from nictune.core.yaml.typed import convert_fields
 
 from .disk import read_yaml, write_atomically
+from .load_figures import command_in, figure_entries, figures_in, figures_text, pattern_in
 
 VERSION = 1
 
@@ -25,6 +36,8 @@ Texts = Mapping[str, str]  # what the form holds, by the name of each field
 _FIELDS = {field.name: get_args(field.type) for field in structs.fields(LoadSpec)}
 ASKED = {name: mark for name, marks in _FIELDS.items() for mark in marks if isinstance(mark, Asked)}
 _CLIENT_OPTIONS = [name for name in Client.__struct_fields__ if name in ASKED]
+_OWN_READERS = {"command": command_in, "figures": figures_in, "failure": pattern_in}
+_NO_BENCHMARK = Benchmark("", ())
 
 
 def read_load(path: Path) -> LoadSpec:
@@ -33,18 +46,23 @@ def read_load(path: Path) -> LoadSpec:
     return load_from_field(root)
 
 
-def load_from_field(root: Field) -> LoadSpec:
-    given = root.fields(["version", *ASKED])
+def load_from_field(root: Field, **more: Field) -> LoadSpec:
+    given = root.fields(["version", *ASKED]) | more
     given.pop("version", None)
-    listing, values = given.pop("clients", None), convert_fields(given, LoadSpec)
-    if values.get("tool") == NO_TOOL:
+    listing = given.pop("clients", None)
+    values = convert_fields(
+        {name: each for name, each in given.items() if name not in _OWN_READERS}, LoadSpec
+    )
+    if (tool := values.get("tool", NETPERF)) == NO_TOOL:
         return LoadSpec(**values)
+    _refuse_foreign_keys(given, tool)
+    values |= _command_values(given, tool, values) if is_command(tool) else {}
     if listing is None:
         raise root.error(f"{root.name} lacks `clients`.", "Add it, or `tool: none` to run no load.")
     if not 1 <= len(entries := listing.items()) <= MAX_CLIENTS:
         raise listing.error(f"a load needs 1 to {MAX_CLIENTS} clients.")
     clients = tuple(map(_client, entries))
-    if "address" not in values and not all(client.address for client in clients):
+    if not is_command(tool) and "address" not in values and not all(client.address for client in clients):
         raise root.error(f"{root.name} lacks `address`.", "Add it.")
     if values.get("tool") == IPERF3:
         values.setdefault("test", "TCP_STREAM")
@@ -54,6 +72,29 @@ def load_from_field(root: Field) -> LoadSpec:
         raise root.error(error.cause, error.remedy) from None
 
 
+def _refuse_foreign_keys(given: Mapping[str, Field], tool: str) -> None:
+    for name, field in given.items():
+        if is_command(tool) and not (ASKED[name].applies(tool, "") or name == "listen"):
+            raise field.error(
+                f"{name} is for netperf and iperf3.", "Leave it out, or write it into a `command`."
+            )
+        if not is_command(tool) and ASKED[name].applies is is_command:
+            raise field.error(f"{name} is not for {tool}.", "Add `tool: command`.")
+
+
+def _command_values(given: Mapping[str, Field], tool: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """What is given replaces the benchmark's own. A command warms up only if asked, as it may be short."""
+    own = {name: read(given[name]) for name, read in _OWN_READERS.items() if name in given}
+    return structs.asdict(BENCHMARKS.get(tool, _NO_BENCHMARK)) | own | {"warmup": values.get("warmup", 0)}
+
+
+def _as_written(spec: LoadSpec) -> LoadSpec:
+    """What a benchmark's name implies is left out."""
+    usual = structs.asdict(BENCHMARKS.get(spec.tool, _NO_BENCHMARK))
+    implied = (name for name, value in usual.items() if getattr(spec, name) == value)
+    return structs.replace(spec, **{name: getattr(_NO_BENCHMARK, name) for name in implied})
+
+
 def _client(entry: Field) -> Client:
     given = entry.fields(Client.__struct_fields__, needed=["host"])
     given["host"].parsed(parse_target)
@@ -61,8 +102,14 @@ def _client(entry: Field) -> Client:
 
 
 def save_load(path: Path, spec: LoadSpec) -> None:
-    fields = msgspec.json.decode(msgspec.json.encode(spec))
-    document = {"version": VERSION, **{name: v for name, v in fields.items() if v not in (None, "", [])}}
+    spec = _as_written(spec)
+    fields = msgspec.json.decode(msgspec.json.encode(spec)) | {"figures": figure_entries(spec.figures)}
+    if spec.is_command:
+        fields = {
+            name: v for name, v in fields.items() if name in ASKED and ASKED[name].applies(spec.tool, "")
+        }
+        fields["listen"] = spec.listen
+    document = {"version": VERSION, **{name: v for name, v in fields.items() if v not in (None, "", [], {})}}
     write_atomically(path, yaml.safe_dump(document, sort_keys=False, default_flow_style=None).encode())
 
 
@@ -90,7 +137,12 @@ def load_from_form(texts: Texts) -> LoadSpec:
     given: dict[str, object] = {name: text for name, text in texts.items() if text.strip()}
     if texts.get("tool") != NO_TOOL:
         given["clients"] = [_client_texts(part) for part in texts["clients"].split(",")]
-    return load_from_field(typed_in("The load", given))
+    figures = given.pop("figures", None) and parse_yaml(
+        texts["figures"].encode(), "figures", "list of figures"
+    )
+    return load_from_field(
+        typed_in("The load", given), **({"figures": figures} if isinstance(figures, Field) else {})
+    )
 
 
 def load_or_passive(texts: Texts) -> LoadSpec:
@@ -109,7 +161,9 @@ def _client_texts(text: str) -> Texts:
 
 
 def form_texts(spec: LoadSpec) -> dict[str, str]:
-    return {name: _text(getattr(spec, name)) for name in ASKED}
+    spec = _as_written(spec)
+    texts = {name: _text(getattr(spec, name)) for name in ASKED if name != "figures"}
+    return texts | {"figures": figures_text(spec.figures)}
 
 
 def _text(value: object) -> str:

@@ -21,7 +21,7 @@ def figure(value: float | None, unit: str) -> str:
     if unit in _LARGER and abs(value) >= 999.5:
         value, unit = value / 1000, _LARGER[unit]
     text = str(round(value)) if unit == "µs" and value == round(value) else number(value)
-    return f"{text}{unit}" if unit.startswith("/") else f"{text} {unit}"
+    return f"{text}{unit}" if unit.startswith("/") else f"{text} {unit}".rstrip()
 
 
 def change(value: float, effect: Effect, unit: str) -> str:

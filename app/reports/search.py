@@ -40,7 +40,7 @@ def scope_lines(tuning: Tuning, space: Space, resets: int) -> list[str]:
     ]
     tries.append(f"the findings' fixes of {listed(scope.kinds)}")
     facts += (("" if number else "Tries", text) for number, text in enumerate(tries))
-    lines = [*(f"{name:<6}{text}" for name, text in facts), *space.untried()]
+    lines = [*(f"{name:<6}{text}" for name, text in facts), *tuning.load.command_lines(), *space.untried()]
     if space.has_restricted and Kind.TUNABLES in scope.kinds:
         allowed = f"Restricted tunables may be changed. {RESTRICTED}"
         lines.append(allowed if scope.restricted else "Restricted tunables are left alone.")

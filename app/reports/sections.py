@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from nictune.core.display.text import listed
 from nictune.core.findings.finding import Finding, ranked
+from nictune.core.measure.figures import measures
 from nictune.core.measure.incident import Incident
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import Commands, Snapshot
@@ -53,6 +54,10 @@ def _load_method(load: LoadSpec | None) -> Iterator[str]:
     yield "CPU per packet is the busy time of all CPUs over the packets received and sent."
     if load is None or load.passive:
         yield "nictune ran no load of its own, so the traffic may have varied."
+        return
+    if load.is_command:
+        yield f"Load: {load.describe()}. The host's figures cover the time in which all clients ran it."
+        yield from (f"{each.name}: {measures(load)[each.name].about}" for each in load.figures)
         return
     yield f"Load: {load.describe()}. The window opens {load.warmup} s after the last stream has begun."
     yield "The clients' rate is the sum of their streams' interim results over that window, aligned in time."

@@ -44,6 +44,7 @@ def host_mtus(spec: LoadSpec, host: Host) -> Iterator[int]:
 
 async def settle(spec: LoadSpec, host: Host, transport: Transport, connect: Connect) -> LoadSpec:
     """A client is reached only if it must be asked, so never for a settled load."""
+    spec = _with_address(spec, host)
     clients, mtus = list(spec.clients), list[int | None]()
 
     async def ask(position: int) -> None:
@@ -52,10 +53,20 @@ async def settle(spec: LoadSpec, host: Host, transport: Transport, connect: Conn
             if spec.fills_packets and not client.size:
                 mtus.append(await _mtu_towards(client.address or spec.address, await peer.open()))
 
-    raise_all(await gather_errors(map(ask, range(len(clients)))))
+    aiming = (position for position, client in enumerate(clients) if client.address or spec.address)
+    raise_all(await gather_errors(map(ask, aiming)))
     aimed = replace(spec, clients=tuple(clients), listen=None)
     # A machine that does not tell its MTU may well have no jumbo frames.
     return aimed.sized(mtu or ETHERNET_MTU for mtu in (*mtus, *host_mtus(aimed, host)))
+
+
+def _with_address(spec: LoadSpec, host: Host) -> LoadSpec:
+    """A command that names one address of the host has thereby said which port to measure."""
+    words = re.findall(
+        r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9A-Fa-f]{0,4}(?::[0-9A-Fa-f]{0,4}){2,7}", spec.command
+    )
+    own = {word for word in words if owner(host, word)}
+    return replace(spec, address=own.pop()) if len(own) == 1 and not spec.address else spec
 
 
 class _LazyPeer:

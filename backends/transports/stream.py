@@ -22,7 +22,8 @@ def _leased(script: str, most_seconds: int) -> str:
         umask 077; mkdir "$dir" && cd "$dir" || exit
         printf '' > beat; printf '' > pids
         finish() {{
-            pids=$(cat pids); cd /; rm -rf "$dir"
+            pids=$(cat pids) last=$(cat last 2>/dev/null); cd /; rm -rf "$dir"
+            eval "$last" 2>/dev/null
             kill -s KILL -- -$$ 2>/dev/null || kill -s KILL $pids $$
             exit
         }}
@@ -46,7 +47,10 @@ def _leased(script: str, most_seconds: int) -> str:
 
 
 class Stream:
-    """The script runs in a private folder, and appends the pid of each job that it starts to `pids`."""
+    """The script runs in a private folder, and appends the pid of each job that it starts to `pids`.
+
+    Any lines of sh that it leaves in `last` run when it is ended.
+    """
 
     def __init__(self, pipe: Pipe, script: str, most_seconds: int, listener: Callable[[str], None]) -> None:
         self._pipe, self._listener = pipe, listener

@@ -102,7 +102,7 @@ class Comparison(Struct, frozen=True):
     @property
     def is_clean_gain(self) -> bool:
         """The host handles more packets, loses none, and is worse in nothing."""
-        found, after = trends(*self.runs) if self.is_fair else {}, self.runs[1]
+        found, after = trends(*self.runs, self.after.load_spec) if self.is_fair else {}, self.runs[1]
         loses = after.get("drops") != 0 or any(after.get(key) for key in (LOST, "loss"))
         return found.get("pps") is Trend.BETTER and Trend.WORSE not in found.values() and not loses
 
@@ -119,7 +119,7 @@ class Comparison(Struct, frozen=True):
             {(key, each.name, each.unit): run.get(key) for key, each in measures(side.load_spec).items()}
             for side, run in zip((self.before, self.after), self.runs, strict=True)
         )
-        judged = trends(*self.runs) if self.is_fair else {}
+        judged = trends(*self.runs, self.after.load_spec) if self.is_fair else {}
         return tuple(Difference(*row, old.get(row), new.get(row), judged.get(row[0])) for row in old | new)
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from .effect import paired_effect
 from .figures import Figures
+from .load_spec import LoadSpec
 from .losses import LOST, beyond_drops, evened
 
 _CLEAR = 2.0  # standard errors
@@ -56,6 +57,13 @@ LOSSES = (
 COST_LIMITS = (*LOSSES, CostLimit("p99", margin=1, noise=0.03), WORK)
 
 
+def own_limits(load: LoadSpec | None) -> tuple[CostLimit, ...]:
+    """Each further figure of a command is guarded as the throughput or the p99 is."""
+    known = {limit.key for limit in COST_LIMITS}
+    others = (figure for figure in (load.figures if load else ()) if figure.name not in known)
+    return tuple(CostLimit(each.name, 1, 0.03, more_is_better=each.better == "higher") for each in others)
+
+
 def _evened(old: Sequence[Figures], new: Sequence[Figures]) -> tuple[list[Figures], list[Figures]]:
     runs = evened([*old, *new])
     return runs[: len(old)], runs[len(old) :]
@@ -72,7 +80,9 @@ def _only_moves_drops(old: Sequence[Figures], new: Sequence[Figures], goal: str)
     return 0 < _MOVED * fall <= rise and rise > _CLEAR * noise * math.sqrt(1 / len(old) + 1 / len(new))
 
 
-def paired_costs(old: Sequence[Figures], new: Sequence[Figures], goal: str) -> tuple[str, ...]:
+def paired_costs(
+    old: Sequence[Figures], new: Sequence[Figures], goal: str, more: Sequence[CostLimit] = ()
+) -> tuple[str, ...]:
     """A figure is a cost if its whole interval lies beyond its margin."""
     old, new = _evened(old, new)
 
@@ -82,7 +92,7 @@ def paired_costs(old: Sequence[Figures], new: Sequence[Figures], goal: str) -> t
         effect = paired_effect(limit.levels(old), limit.levels(new))
         return effect is not None and effect.low > limit.margin
 
-    return tuple(limit.key for limit in COST_LIMITS if limit.key != goal and is_cost(limit))
+    return tuple(limit.key for limit in (*COST_LIMITS, *more) if limit.key != goal and is_cost(limit))
 
 
 def pooled_noise(groups: Iterable[list[float]], assumed: float) -> float:

@@ -13,6 +13,7 @@ from nictune.core.path.stages import STAGES
 from .load_result import LoadResult
 from .load_spec import LoadSpec
 from .losses import LOST, STAGE_KEYS, Run
+from .own_figures import Figure
 
 Figures = dict[str, float]  # by a measure's key; an unknown one is missing
 
@@ -78,12 +79,24 @@ _OF_THE_HOST = (
 )
 _OF_STAGES = [Measure(key, f"lost at {name}", "/s", STAGES[name].about) for name, key in STAGE_KEYS.items()]
 _SHARES = {"p50": "Half", "p90": "Nine in ten", "p99": "99 in 100"}
+_COMBINED = {"sum": "the sum of the clients'", "worst": "the worst client's", "mean": "the clients' mean"}
+# A command's own figure cannot take these names.
+RESERVED = frozenset(
+    [*(each.key for each in (*_OF_THE_HOST, *_OF_STAGES)), "loss", "client-retransmits", "client"]
+)
+
+
+def _of_command(figure: Figure) -> Measure:
+    about = f"What the command printed: {_COMBINED[figure.combine]}. {figure.better.capitalize()} is better."
+    return Measure(figure.name, figure.name, figure.unit, about, figure.better == "higher")
 
 
 def measures(load: LoadSpec | None) -> dict[str, Measure]:
     if load is None or load.passive:
         about = "Bits a second on the loaded ports, received plus sent."
         own = [Measure("throughput", "throughput, rx + tx", "Mbit/s", about, more_is_better=True)]
+    elif load.is_command:
+        own = list(map(_of_command, load.figures))
     else:
         name = "transactions" if load.transactional else "throughput"
         about = "What the clients achieved while all streams ran: transactions or bits a second."
@@ -118,12 +131,12 @@ def shown_measures(load: LoadSpec | None, runs: Sequence[Run]) -> dict[str, Meas
 
 def goals(load: LoadSpec) -> dict[str, Measure]:
     """The first is the default. Traffic that is not ours is judged by its packets."""
-    known = measures(load)
-    return {key: known[key] for key in (("pps", *GOALS) if load.passive else GOALS) if key in known}
+    known, first = measures(load), ["pps"] if load.passive else [figure.name for figure in load.figures]
+    return {key: known[key] for key in (*first, *GOALS) if key in known}
 
 
 def goal_for(load: LoadSpec, key: str | None) -> Measure:
-    possible = goals(load)
+    possible, key = goals(load), key and key.lower()
     if key is not None and key not in possible:
         raise InputError(f"This load does not measure {key}.", f"Choose from: {', '.join(possible)}.")
     return possible[key or next(iter(possible))]
@@ -178,6 +191,8 @@ def _of_cpus(frame: Frame) -> dict[str, float | None]:
 
 
 def _of_load(load: LoadResult) -> dict[str, float | None]:
+    if load.spec.is_command:
+        return {"throughput": None, **load.figures}
     tails = {"p50": each.p50, "p90": each.p90, "p99": each.p99} if (each := load.latency) else {}
     rates = {"throughput": load.rate, "round-trip": load.round_trip}
     return {**rates, "loss": load.loss, "client-retransmits": load.retransmits, **tails}

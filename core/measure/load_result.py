@@ -45,6 +45,8 @@ class ClientResult(Struct, frozen=True, omit_defaults=True):
     cpu: float | None = None  # percent busy, of as many of its busiest CPUs as it has streams
     problem: str = ""  # why the run cannot count
     caution: str = ""  # why a figure is less exact than usual
+    figures: dict[str, float] = {}  # those that a command printed, by name
+    sources: dict[str, str] = {}  # the text that each was read from
 
 
 class LoadState(StrEnum):
@@ -69,6 +71,12 @@ class LoadResult(Struct, frozen=True):
         """Every client must have reported, or a part would pass for the whole."""
         rates = [client.rate for client in self.clients if client.rate is not None]
         return sum(rates) if len(rates) == len(self.clients) else None
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """A figure of a command is known only if every client has printed it."""
+        known = (each for each in self.spec.figures if all(each.name in c.figures for c in self.clients))
+        return {each.name: each.combined([c.figures[each.name] for c in self.clients]) for each in known}
 
     @property
     def latency(self) -> Latency | None:

@@ -1,6 +1,7 @@
 """What load to run. A field's annotation says how it is written, in a load file and in the form alike."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Final, Literal, get_args
@@ -13,10 +14,14 @@ from nictune.core.errors import InputError
 from nictune.core.host.settings import Choices, Integers
 from nictune.core.host.topology import Topology
 
+from .benchmarks import BENCHMARKS
+from .own_figures import Figure
+
 NETPERF: Final = "netperf"
 IPERF3: Final = "iperf3"
 NO_TOOL: Final = "none"
-_Tool = Literal["netperf", "iperf3", "none"]
+COMMAND: Final = "command"
+_Tool = Literal["netperf", "iperf3", "wrk", "redis-benchmark", "pgbench", "command", "none"]
 _Test = Literal["TCP_RR", "UDP_RR", "TCP_CRR", "TCP_STREAM", "TCP_MAERTS", "UDP_STREAM"]
 TESTS = get_args(_Test)
 DEFAULT_PORT = 12866  # beside netserver's own, which a packaged service may hold
@@ -27,6 +32,7 @@ MAX_SECONDS = 86_400
 MAX_SIZE = 16 << 20
 ETHERNET_MTU = 1500
 
+_SPARE_SECONDS = 60
 _SMALL_MESSAGE, _LARGE_MESSAGE = 200, 128 << 10
 _UDP_HEADERS, _UDP6_HEADERS = 28, 48
 _IPERF3_STREAMS = 128  # the most that one iperf3 runs
@@ -92,6 +98,14 @@ def _has_tool(tool: str, test: str) -> bool:
     return tool != NO_TOOL
 
 
+def _has_streams(tool: str, test: str) -> bool:
+    return tool in (NETPERF, IPERF3)
+
+
+def is_command(tool: str, test: str = "") -> bool:
+    return tool == COMMAND or tool in BENCHMARKS
+
+
 def _has_replies(tool: str, test: str) -> bool:
     return tool == NETPERF and test.endswith("RR")
 
@@ -114,7 +128,8 @@ class Asked(Struct, frozen=True):
     row: int
     remark: str
     unit: str = ""
-    applies: Callable[[str, str], bool] = _has_tool  # by the tool and the test
+    applies: Callable[[str, str], bool] = _has_streams  # by the tool and the test
+    lines: bool = False  # its text may have several
 
 
 class Client(Struct, frozen=True, omit_defaults=True):
@@ -143,11 +158,13 @@ class Leg(Struct, frozen=True):
 
 
 class LoadSpec(Struct, frozen=True):
-    address: Annotated[_Address, Asked(4, "Where the clients reach this host.")] = ""
+    address: Annotated[_Address, Asked(4, "Where the clients reach this host.", applies=_has_tool)] = ""
     clients: Annotated[
         tuple[Client, ...],
         Asked(
-            3, "An ssh host and its streams. It may have its own size=, reply=, address=, port= or listen=."
+            3,
+            "An ssh host and its streams. It may have its own size=, reply=, address=, port= or listen=.",
+            applies=_has_tool,
         ),
     ] = ()
     tool: Annotated[
@@ -189,6 +206,64 @@ class LoadSpec(Struct, frozen=True):
         Asked(4, "Behind NAT, this host's own address. Left empty, it is the one that faces the clients."),
     ] = None
     ports: tuple[str, ...] = ()  # those that are measured, where no tool runs
+    command: Annotated[
+        str,
+        Asked(
+            6,
+            "Each client runs it once, in sh. It may use $address, $streams and $seconds.",
+            "",
+            is_command,
+            True,
+        ),
+    ] = ""
+    figures: Annotated[
+        tuple[Figure, ...],
+        Asked(
+            7,
+            "A line for each, as in  p99: {match: 'p99 (\\S+)', unit: ms}  or with json: a.b",
+            "",
+            is_command,
+            True,
+        ),
+    ] = ()
+    failure: Annotated[
+        str, Asked(8, "Output that matches this pattern makes the run invalid.", "", is_command)
+    ] = ""
+    timeout: Annotated[
+        Annotated[int, _read_by(parse_seconds)] | None,
+        Asked(5, "A command that runs for longer is ended, and its run is invalid.", "s", is_command),
+    ] = None
+
+    @property
+    def is_command(self) -> bool:
+        """A command ends by itself, and prints its own figures."""
+        return is_command(self.tool)
+
+    @property
+    def time_limit(self) -> int:
+        return self.timeout or 2 * self.seconds + _SPARE_SECONDS
+
+    def variables(self, position: int) -> dict[str, str]:
+        """The command of a client gets those of these that it names."""
+        client = self.clients[position]
+        known = {
+            "address": client.address or self.address,
+            "streams": client.streams,
+            "seconds": self.seconds,
+        }
+        named = (name for name in known if re.search(rf"\$\{{?{name}\b|\$\(\(.*\b{name}\b", self.command))
+        return {name: str(known[name]) for name in named}
+
+    def command_lines(self) -> list[str]:
+        """The user agrees to these before a command runs."""
+        if not self.is_command:
+            return []
+        lines = []
+        for position, client in enumerate(self.clients):
+            values = " ".join(f"{name}={shlex.quote(v)}" for name, v in self.variables(position).items())
+            lines.append(f"{client.host}, with {values}" if values else client.host)
+        command = [f"    {line}" for line in self.command.split("\n")]
+        return [f"This runs for at most {self.time_limit} s on {'; '.join(lines)}:", *command]
 
     @property
     def passive(self) -> bool:
@@ -197,10 +272,12 @@ class LoadSpec(Struct, frozen=True):
 
     @property
     def transactional(self) -> bool:
-        return self.test.endswith("RR")
+        return self.test.endswith("RR") and not self.is_command
 
     @property
     def unit(self) -> str:
+        if self.is_command:
+            return next((figure.unit for figure in self.figures if figure.name == "throughput"), "")
         return "trans/s" if self.transactional else "Mbit/s"
 
     @property
@@ -220,6 +297,8 @@ class LoadSpec(Struct, frozen=True):
 
     def sized(self, mtus: Iterable[int]) -> "LoadSpec":
         """A result records the size written out. A datagram fits the smallest of the MTUs."""
+        if self.is_command:
+            return self
         return replace(self, size=self.message_size(min(mtus, default=ETHERNET_MTU)))
 
     @property
@@ -257,14 +336,39 @@ class LoadSpec(Struct, frozen=True):
         way = {"send": " from the host", "both": " both ways"}.get(self.direction, "")
         pace = f" at {self.rate}/s" if self.rate else ""
         clients = ", ".join(f"{client.host} x{client.streams}" for client in self.clients)
+        if self.is_command:  # its text may hold a password, so no report has it
+            hosts = ", ".join(client.host for client in self.clients)
+            who = clients if "streams" in self.variables(0) else hosts
+            length = f", {self.seconds} s" if timed and "seconds" in self.variables(0) else ""
+            return f"{'a command' if self.tool == COMMAND else self.tool}{length}, from {who}"
         test, length = f"{self.tool} {self.test}{way}", f", {self.seconds} s" if timed else ""
         return f"{test}, {self.message_size()} B{pace}{length}, from {clients}"
 
     def checked(self) -> "LoadSpec":
         """Contradictory fields raise InputError."""
-        for cause, remedy in () if self.passive else self._objections():
+        for cause, remedy in (
+            () if self.passive else self._command_objections() if self.is_command else self._objections()
+        ):
             raise InputError(cause, remedy)
         return self
+
+    def _command_objections(self) -> Iterator[tuple[str, str]]:
+        if not self.command:
+            yield "The load lacks `command`.", "Add the one that each client is to run."
+        if not self.figures:
+            yield (
+                "The load lacks `figures`.",
+                "Add one, as in `throughput: {match: 'rate: ([0-9.]+)', unit: req/s}`.",
+            )
+        if any(self.variables(position).get("address") == "" for position in range(len(self.clients))):
+            yield "The load lacks `address`.", "Add it."
+        if any(client.streams > 1 for client in self.clients) and "streams" not in self.variables(0):
+            yield (
+                "The command does not use $streams, so `streams` would do nothing.",
+                "Use it, or leave them out.",
+            )
+        if any(client.size or client.reply or client.port for client in self.clients) or self.size:
+            yield "A command has no `size`, `reply` or `port`.", "Write them into the command."
 
     def _objections(self) -> Iterator[tuple[str, str]]:
         legs, netperf = self.legs(), self.tool == NETPERF

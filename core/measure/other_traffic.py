@@ -72,7 +72,7 @@ class OtherTraffic(Struct, frozen=True):
             return False
         if nic_of(place.subject) != HOST:
             return place.subject in self.carriers
-        if place.stage not in _OF_ONE_FLOW:
+        if place.stage not in _OF_ONE_FLOW or self.load.is_command:
             return True
         test, largest = self.load.test, max((max(leg.size, leg.reply) for leg in self.load.legs()), default=0)
         meets = {

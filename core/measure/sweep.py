@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from nictune.core.errors import InputError
 from nictune.core.host.settings import Values
 
-from .costs import COST_LIMITS, LOSSES, CostCheck
+from .costs import COST_LIMITS, LOSSES, CostCheck, own_limits
 from .figures import Figures, Measure, all_measures
 from .losses import evened, total_cautions
 from .snapshot import Commands, ExperimentResult
@@ -103,7 +103,9 @@ class Sweep(ExperimentResult, frozen=True):
         known = [(sign * value, p) for p in self.points if (value := p.value(self.goal)) is not None]
         same_load = not {*self.held, *(axis.key for axis in self.axes)}.intersection(LOAD_KEYS)
         groups = [point.runs for _, point in known]
-        check = CostCheck([self.start], groups, self.goal, COST_LIMITS if same_load else LOSSES)
+        check = CostCheck(
+            [self.start], groups, self.goal, (*COST_LIMITS, *own_limits(self.load)) if same_load else LOSSES
+        )
         return [(point, check.costs(point.runs)) for _, point in sorted(known, key=lambda pair: -pair[0])]
 
     @property

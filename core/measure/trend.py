@@ -4,8 +4,9 @@ from enum import StrEnum
 
 from msgspec.structs import replace
 
-from .costs import COST_LIMITS, CostCheck
+from .costs import COST_LIMITS, CostCheck, CostLimit, own_limits
 from .figures import Figures
+from .load_spec import LoadSpec
 from .losses import LOST, STAGE_KEYS
 
 
@@ -25,16 +26,20 @@ _ALIKE = {
 _JUDGED = _LIMITS | {key: replace(_LIMITS[like], key=key) for key, like in _ALIKE.items()}
 
 
-def more_is_better(key: str) -> bool | None:
+def _judged(load: LoadSpec | None) -> dict[str, CostLimit]:
+    return _JUDGED | {limit.key: limit for limit in own_limits(load)}
+
+
+def more_is_better(key: str, load: LoadSpec | None = None) -> bool | None:
     """None means that the figure has no good direction."""
-    return _JUDGED[key].more_is_better if key in _JUDGED else None
+    return limit.more_is_better if (limit := _judged(load).get(key)) else None
 
 
-def trends(old: Figures, new: Figures) -> dict[str, Trend]:
+def trends(old: Figures, new: Figures, load: LoadSpec | None = None) -> dict[str, Trend]:
     """A change within the usual noise of one run has none. Loss must move both as a rate and as a share."""
-    found = {}
+    found, judged = {}, _judged(load)
     for trend, start, end in ((Trend.WORSE, old, new), (Trend.BETTER, new, old)):
-        for key in CostCheck([start], [], "", tuple(_JUDGED.values())).costs([end]):
-            if (end[key] < start[key]) is _JUDGED[key].more_is_better and end[key] != start[key]:
+        for key in CostCheck([start], [], "", tuple(judged.values())).costs([end]):
+            if (end[key] < start[key]) is judged[key].more_is_better and end[key] != start[key]:
                 found[key] = trend
     return found

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from nictune.core.host.settings import Change
 
-from .costs import paired_costs
+from .costs import own_limits, paired_costs
 from .effect import Arm, Effect, Verdict, paired_effect
 from .figures import Figures
 from .losses import LOST, evened, total_cautions
@@ -69,7 +69,7 @@ class Trial(ExperimentResult, frozen=True):
         if self.invalid or self.stopped:
             return ()
         old, new = ([run.figures for run in self.of(arm)] for arm in Arm)
-        return paired_costs(old, new, self.goal)
+        return paired_costs(old, new, self.goal, own_limits(self.load))
 
     @property
     def flaws(self) -> tuple[str, ...]:

@@ -64,6 +64,8 @@ def interruptions(load: LoadResult, frames: Sequence[Frame], ports: Collection[s
     yield from _staleness(frames, ports)
     if load.state is LoadState.STOPPED:
         yield "The load was stopped early."
+    if load.spec.is_command:
+        return  # it may pause between its phases, and its own figures tell of a stall
     # A cut further along the path leaves the link up and the streams waiting.
     rates = ((frame.traffic(ports), frame.seconds) for frame in frames)
     moving = [(rate.rx.packets + rate.tx.packets > 0, seconds) for rate, seconds in rates if rate]

@@ -6,11 +6,20 @@ from msgspec import Struct
 
 from nictune.core.host.settings import Risk, Values
 from nictune.core.measure.effect import Verdict
-from nictune.core.measure.figures import Figures
+from nictune.core.measure.figures import Figures, Measure, goals
+from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import ExperimentResult
 from nictune.core.measure.trial import Trial
 
 GOALS = ("throughput", "pps", "p99", "cpu-per-packet")
+
+
+def search_goals(load: LoadSpec) -> dict[str, Measure]:
+    """Loss is no goal of a search, as it is so often zero."""
+    own = [figure.name for figure in load.figures]
+    return {key: measure for key, measure in goals(load).items() if key in (*GOALS, *own)}
+
+
 LEAST_GAIN = 1.0  # percent; less is not worth a change
 
 Choice = dict[str, str]  # an option's name by its factor's; a factor that is left as it was is missing

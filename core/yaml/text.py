@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import yaml
@@ -27,6 +27,7 @@ class Field:
     source: str
     name: str
     node: yaml.Node
+    lines: Sequence[str] = ()  # of the file
 
     def error(self, cause: str, remedy: str = "") -> InputError:
         place = f"{self.source}, line {self.node.start_mark.line + 1}: " if self.source else ""
@@ -43,6 +44,20 @@ class Field:
     @property
     def quoted(self) -> bool:
         return isinstance(self.node, yaml.ScalarNode) and bool(self.node.style)
+
+    @property
+    def is_folded(self) -> bool:
+        """YAML has joined several lines into one."""
+        is_block = isinstance(self.node, yaml.ScalarNode) and self.node.style == "|"
+        return bool(self.lines) and not is_block and self.node.end_mark.line > self.node.start_mark.line
+
+    @property
+    def comment(self) -> str:
+        """A comment that follows a value without quotes may have been meant as a part of it."""
+        if self.quoted or not self.lines:
+            return ""
+        rest = self.lines[self.node.end_mark.line][self.node.end_mark.column :]
+        return rest if rest.lstrip().startswith("#") else ""
 
     def text(self) -> str:
         if self.empty:
@@ -62,7 +77,7 @@ class Field:
     def items(self) -> list["Field"]:
         if not isinstance(self.node, yaml.SequenceNode):
             raise self.error(f"{self.name} must be a list.", "Begin each entry with a dash.")
-        return [Field(self.source, f"an entry of {self.name}", node) for node in self.node.value]
+        return [replace(self, name=f"an entry of {self.name}", node=node) for node in self.node.value]
 
     def fields(
         self, known: Collection[str] | None = None, needed: Collection[str] = ()
@@ -76,12 +91,12 @@ class Field:
             key = Field(self.source, "a key", key_node)
             if key.text() == "<<":
                 for base in node.value if isinstance(node, yaml.SequenceNode) else [node]:
-                    merged = Field(self.source, "what << merges", base).fields(known) | merged
+                    merged = replace(self, name="what << merges", node=base).fields(known) | merged
                 continue
             name = key.text() if known is None else key.one_of(known, "key")
             if name in own:
                 raise key.error(f"{name} is given twice.", "Remove one.")
-            own[name] = Field(self.source, name, node)
+            own[name] = replace(self, name=name, node=node)
         found = merged | own
         if missing := [name for name in needed if name not in found]:
             raise self.error(f"{self.name} lacks `{missing[0]}`.", "Add it.")
@@ -130,7 +145,7 @@ def parse_yaml(data: bytes, source: str, what: str, may_be_empty: bool = False) 
         node = yaml.compose("{}", Loader=_LOADER)
     if node is None:
         raise InputError(f"{source} is empty.", f"docs/files.md shows what a {what} holds.")
-    return Field(source, f"the {what}", node)
+    return Field(source, f"the {what}", node, re.split("\r\n|[\n\r\x85\u2028\u2029]", text))
 
 
 def _decoded(data: bytes) -> str:
@@ -172,4 +187,6 @@ def _syntax_remedy(line: str) -> str:
         return "Remove the Markdown fence."
     if line.lstrip().startswith("*"):
         return "Put a key that starts with * in quotes."
+    if re.search(r"\\|\b(?:command|match|failure) *:", line, re.IGNORECASE):
+        return "Put a command or a pattern in single quotes, and write each ' in it twice."
     return "Mend that line."

@@ -80,7 +80,12 @@ def _takes_options(goals: Sequence[str] = figures.GOALS, formats: str = _FORMATS
         click.option(
             "--load", "load_file", type=FILE, metavar="FILE", help="The load to run. A demo has its own."
         ),
-        click.option("--goal", type=click.Choice(goals), help="[default: throughput, or pps without a load]"),
+        click.option(
+            "--goal",
+            metavar="FIGURE",
+            shell_complete=lambda context, option, begun: [goal for goal in goals if goal.startswith(begun)],
+            help=f"{', '.join(goals)}, or a command's own.  [default: the load's first, or else pps]",
+        ),
         click.option("--label", default="", help="A name for the results."),
         click.option("-o", "--output", "outputs", type=FILE, multiple=True, metavar="FILE", help=formats),
         click.option("--tolerate-loss", is_flag=True, help="Go on even if a change harms other traffic."),
@@ -107,7 +112,7 @@ async def trial(session: Session, changes: Changes, pairs: int, options: Experim
     click.echo(proposal.plan.text(), err=True)
     resets = trial_resets(planned, proposal)
     saver.status.comment(f"{2 * pairs} runs of {load.describe()}. Goal: {planned.measure.name}.")
-    saver.status.comment(*consent_lines(resets, planned.tolerate_loss))
+    saver.status.comment(*load.command_lines(), *consent_lines(resets, planned.tolerate_loss))
     options.ask(f"Apply and undo these on {session.host.name}, by turns", resets)
     with saver.working():
         done = await run_trial(session, proposal, planned, saver.keep, saver.status.show)
@@ -147,7 +152,7 @@ async def sweep(
         commands, resets = await preview_sweep(targets, planned)
         for line in commands:
             saver.status.say(line)
-        saver.status.comment(size, *consent_lines(resets, planned.tolerate_loss))
+        saver.status.comment(size, *load.command_lines(), *consent_lines(resets, planned.tolerate_loss))
         options.ask("Run these, and undo each before the next", resets)
         with saver.working():
             done = await run_sweep(session, targets, planned, saver.keep, saver.status.show)

@@ -1,14 +1,17 @@
 """The command that records a host, at once or when a trigger fires."""
 
 import asyncio
+import sys
 from functools import partial
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from nictune.app.cli.options import FILE, NOTE, connected
 from nictune.app.cli.outputs import check_outputs, keep_aside
 from nictune.app.cli.progress import StatusLines
+from nictune.app.cli.prompts import YES, confirm
 from nictune.app.files.disk import check_own_folder, is_special
 from nictune.app.files.loads import read_load
 from nictune.app.files.snapshots import KINDS
@@ -61,6 +64,7 @@ def _trigger(context: click.Context, option: click.Parameter, text: str | None) 
 )
 @click.option("--label", help="[default: the file's name]")
 @NOTE
+@YES
 async def snapshot(
     session: Session,
     output: Path,
@@ -70,11 +74,16 @@ async def snapshot(
     before: int | None,
     label: str | None,
     note: str | None,
+    yes: bool,
 ) -> None:
     """Record a host for some seconds, or around the moment when something happens."""
     check_outputs({output: KINDS[Snapshot].name})
     load = await with_ports(session, read_load(load_file)) if load_file else None
     length, status = seconds or (load.seconds if load else DEFAULT_SECONDS), StatusLines()
+    if load and load.is_command:
+        status.comment(*replace(load, seconds=length).command_lines())
+        if not yes and sys.stdin.isatty():
+            confirm("Run it?")
     given = (
         session,
         output,

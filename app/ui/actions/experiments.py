@@ -196,6 +196,7 @@ class Experiments:
         least = minutes_text(runs * (load.seconds + load.warmup))
         facts = (
             f"Load  {load.describe()}",
+            *load.command_lines(),
             f"Goal  {planned.measure.name}",
             f"Runs  {runs}, at least {least}. Every host ends as it began.",
             *consent_lines(resets, planned.tolerate_loss),

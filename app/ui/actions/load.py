@@ -11,13 +11,13 @@ from textual.screen import Screen
 
 from nictune.app.files.loads import Texts, applying, form_texts, load_or_passive
 from nictune.app.files.snapshots import new_path, save
-from nictune.app.ui.dialogs.base import Form
+from nictune.app.ui.dialogs.base import Form, Question
 from nictune.app.ui.jobs import start, tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.activity import EXPERIMENTS, OnProgress, Progress, RunPhase, Task
 from nictune.app.workflows.measure.before_after import AFTER, BEFORE, record_around
 from nictune.app.workflows.measure.load import hold_load
-from nictune.app.workflows.measure.recorder import DEFAULT_SECONDS, record_to
+from nictune.app.workflows.measure.recorder import DEFAULT_SECONDS, record, record_to
 from nictune.app.workflows.measure.tape import FileTape
 from nictune.backends.demos import own_load
 from nictune.backends.load.base import LoadRun
@@ -48,9 +48,17 @@ def usual_address(view: HostView) -> str:
 
 
 def current_load(view: HostView) -> LoadSpec:
-    """Without an address, a load aims at the NIC on show."""
-    texts = typed_load(view)
-    return load_or_passive(applying({**texts, "address": texts["address"].strip() or usual_address(view)}))
+    """Without an address, a load aims at the NIC on show, unless its command has an aim of its own."""
+    texts = applying(typed_load(view))
+    has_aim = texts["command"].strip() and "address" not in texts["command"]
+    return load_or_passive(
+        {**texts, "address": texts["address"].strip() or ("" if has_aim else usual_address(view))}
+    )
+
+
+async def _agrees_to_command(load: LoadSpec) -> bool:
+    lines = load.command_lines()
+    return not lines or await Question("Run the command?", lines, {"y": "Run", "n": "Cancel"}).ask() == "y"
 
 
 async def start_or_stop_load(screen: Screen[None], view: HostView) -> None:
@@ -79,7 +87,12 @@ def start_load(screen: DOMNode, view: HostView) -> None:
             await hold_load(view.session, spec, progress)
         tell("The load has run for a day, and was ended.")
 
-    start(screen, run)
+    async def try_once() -> None:
+        if await _agrees_to_command(spec):
+            with _following(view, Task.LOAD, with_load=True) as progress:
+                view.show_load(await record(view.session, "tried once", spec.seconds, spec, progress))
+
+    start(screen, try_once if spec.is_command else run)
 
 
 async def snapshot(screen: Screen[None], view: HostView) -> None:
@@ -90,13 +103,15 @@ async def snapshot(screen: Screen[None], view: HostView) -> None:
     if not view.session.live:
         raise InputError("This is a recording already.")
     activity.require_no(*EXPERIMENTS)
+    _require_no_command(view)
     spec, box = None, None
     with suppress(InputError):
         if not activity.is_running(Task.LOAD) and not (typed := current_load(view)).passive:
             has_run = view.last_load is not None and not isinstance(view.last_load, NictuneError)
+            what = f"{typed.test} with {counted(typed.streams, 'stream')}"
             spec, box = (
                 typed,
-                (f"run {typed.test} with {counted(typed.streams, 'stream')} meanwhile", has_run),
+                (f"run {typed.describe(timed=False) if typed.is_command else what} meanwhile", has_run),
             )
     fields = {"label": _usual_label(view), "seconds": str(_usual_seconds(view))}
     about = "Records the topology, every setting and every frame, for comparing and replaying."
@@ -104,6 +119,8 @@ async def snapshot(screen: Screen[None], view: HostView) -> None:
         return
     label, seconds = answer["label"].strip() or "unlabelled", parse_seconds(answer["seconds"].strip())
     load = spec if "ticked" in answer else None
+    if load and not await _agrees_to_command(replace(load, seconds=seconds)):
+        return
 
     async def run() -> None:
         path = new_path(Snapshot(label, "", view.host, ()), seconds)
@@ -124,6 +141,7 @@ async def before_and_after(screen: Screen[None], view: HostView, apply: "ApplyAc
     """One question covers both snapshots and the apply between them. Asked again, it stops."""
     if await _cancel_recording(view):
         return
+    _require_no_command(view)
     borrowed = view.activity.is_running(Task.LOAD)
     load = LoadSpec(tool=NO_TOOL, seconds=_usual_seconds(view)) if borrowed else current_load(view)
     if (proposal := await apply.confirm_staged(_what_happens(load, borrowed))) is None:
@@ -152,11 +170,20 @@ async def before_and_after(screen: Screen[None], view: HostView, apply: "ApplyAc
 def _what_happens(load: LoadSpec, borrowed: bool) -> list[str]:
     if borrowed:
         traffic = "Both record the load that is running, and that goes on."
+    elif load.is_command:
+        return ["The command runs before and after. The change then stays.", *load.command_lines(), ""]
     elif load.passive:
         traffic = "Both record the existing traffic."
     else:
         traffic = f"A load runs meanwhile: {load.describe(timed=False)}."
     return [f"A snapshot of {load.seconds} s is taken before and after. The change then stays.", traffic, ""]
+
+
+def _require_no_command(view: HostView) -> None:
+    """A command that is being tried ends by itself, so no recording can borrow it."""
+    progress = view.activity.progress.get(Task.LOAD)
+    if progress and progress.load and progress.load.result().spec.is_command:
+        view.activity.require_no(Task.LOAD)
 
 
 async def _cancel_recording(view: HostView) -> bool:

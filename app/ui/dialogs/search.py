@@ -17,8 +17,7 @@ from nictune.app.ui.jobs import tell
 from nictune.app.workflows.measure.search import least_minutes, most_resets, with_consent
 from nictune.core.display.text import listed, printable
 from nictune.core.host.settings import Risk
-from nictune.core.measure.figures import goals
-from nictune.core.search.result import GOALS, Kind, SearchScope, Tuning
+from nictune.core.search.result import Kind, SearchScope, Tuning, search_goals
 from nictune.core.search.space import Space
 
 from .base import Dialog, TickBox, buttons
@@ -57,10 +56,12 @@ class TuneDialog(Dialog[Tuning]):
 
     def body(self) -> Iterable[Widget]:
         planned, budget = self._planned, self._planned.budget / 60
-        aims = [(Text(measure.name), key) for key, measure in goals(planned.load).items() if key in GOALS]
+        aims = [(Text(measure.name), key) for key, measure in search_goals(planned.load).items()]
         times = sorted({budget, *(each for each in _MINUTES if each >= least_minutes(planned.load))})
         lengths = [("1 minute" if each == 1 else f"{each:g} minutes", each) for each in times]
         yield Horizontal(Label("load"), Static(Text(printable(planned.load.describe()))), classes="fact")
+        if lines := planned.load.command_lines():
+            yield Static(Text("\n".join(map(printable, lines))))
         yield Horizontal(
             Label("goal"),
             Select(aims, value=planned.goal, allow_blank=False, id="goal", compact=True),

@@ -18,7 +18,7 @@ from nictune.app.ui.jobs import attempt, start, tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.activity import Task
 from nictune.core.map.grid import build_grid
-from nictune.core.measure.load_spec import NO_TOOL
+from nictune.core.measure.load_spec import NO_TOOL, is_command
 from nictune.widgets.heatmap.base import Heatmap
 from nictune.widgets.palette import palette_of
 
@@ -76,7 +76,9 @@ class LoadPane(Pane):
         yield Heatmap()
 
     def footer_keys(self) -> Mapping[str, str]:
-        return {**self.KEYS, "load": "stop"} if self.view.activity.is_running(Task.LOAD) else self.KEYS
+        if self.view.activity.is_running(Task.LOAD):
+            return {**self.KEYS, "load": "stop"}
+        return {**self.KEYS, "load": "try once"} if is_command(typed_load(self.view)["tool"]) else self.KEYS
 
     def enter(self) -> None:
         texts = typed_load(self.view)
@@ -111,7 +113,8 @@ class LoadPane(Pane):
             view.activity.is_running(Task.LOAD),
             self.query_one("#run", Button),
         )
-        button.label = "Stop the load" if running else "Start the load"
+        begin = "Try once" if is_command(typed_load(view)["tool"]) else "Start the load"
+        button.label = "Stop the load" if running else begin
         button.display = running or typed_load(view)["tool"] != NO_TOOL
         self.set_class(beside := self.size.width >= _BESIDE_FROM, "-beside")
         width = self.size.width - _MARGINS - (_FORM_WIDTH if beside else 0)

@@ -7,18 +7,50 @@ from textual.app import ComposeResult
 from textual.containers import Grid, Horizontal, VerticalGroup
 from textual.events import DescendantBlur, DescendantFocus
 from textual.message import Message
-from textual.widgets import Input, Label, Select, Static
+from textual.widgets import Input, Label, Select, Static, TextArea
 
 from nictune.app.files.loads import ASKED, Texts, applying, choices
-from nictune.core.measure.load_spec import LoadSpec, tests_of
+from nictune.core.measure.benchmarks import BENCHMARKS
+from nictune.core.measure.load_spec import DEFAULT_WARMUP, LoadSpec, is_command, tests_of
 
 from .load_clients import ClientTable
 
 _CLIENTS = "clients"
-_PLACEHOLDERS = {"rate": "no limit", "listen": "as address", "reply": "as size"}
+_PLACEHOLDERS = {"rate": "no limit", "listen": "as address", "reply": "as size", "timeout": "automatic"}
+_EXAMPLES = {
+    "command": "./bench --host $address",
+    "figures": "throughput: {match: 'rate: ([0-9.]+)', unit: req/s}",
+}
 
 
-def _field(name: str, texts: Texts) -> Input | Select[str] | ClientTable:
+class _Lines(TextArea):
+    """The arrows leave it at its first and its last line, as they leave any other field."""
+
+    @property
+    def value(self) -> str:
+        return self.text
+
+    @value.setter
+    def value(self, text: str) -> None:
+        if text != self.text:
+            self.text = text
+
+    def action_cursor_up(self, select: bool = False) -> None:
+        if self.navigator.is_first_wrapped_line(self.cursor_location) and not select:
+            self.screen.focus_previous()
+        else:
+            super().action_cursor_up(select)
+
+    def action_cursor_down(self, select: bool = False) -> None:
+        if self.navigator.is_last_wrapped_line(self.cursor_location) and not select:
+            self.screen.focus_next()
+        else:
+            super().action_cursor_down(select)
+
+
+def _field(name: str, texts: Texts) -> Input | Select[str] | ClientTable | _Lines:
+    if ASKED[name].lines:
+        return _Lines(texts[name], id=name, compact=True, highlight_cursor_line=False)
     if options := tests_of(texts["tool"]) if name == "test" else choices(name):
         value = texts[name] if texts[name] in options else options[0]
         return Select.from_values(options, value=value, allow_blank=False, compact=True, id=name)
@@ -34,7 +66,7 @@ class LoadForm(VerticalGroup):
     def __init__(self, texts: Texts) -> None:
         super().__init__()
         self._fields: dict[str, Any] = {name: _field(name, texts) for name in ASKED}
-        self._tests = tests_of(texts["tool"])
+        self._tests, self._tool = tests_of(texts["tool"]), texts["tool"]
         self.clients: ClientTable = self._fields[_CLIENTS]
 
     def compose(self) -> ComposeResult:
@@ -42,8 +74,9 @@ class LoadForm(VerticalGroup):
             if row == ASKED[_CLIENTS].row:
                 yield self.clients
                 continue
-            with Grid(id=f"row-{row}"):
-                for name in (name for name, asked in ASKED.items() if asked.row == row):
+            names = [name for name, asked in ASKED.items() if asked.row == row]
+            with Grid(id=f"row-{row}", classes="whole" if len(names) == 1 else ""):
+                for name in names:
                     with Horizontal(id=f"field-{name}", classes="field"):
                         yield Label(name, classes="name")
                         yield self._fields[name]
@@ -58,6 +91,7 @@ class LoadForm(VerticalGroup):
 
     def fill(self, texts: Texts) -> None:
         self._offer_tests(texts["tool"], texts["test"])
+        self._tool = texts["tool"]
         for name, text in texts.items():
             if name != "test":
                 self._fields[name].value = text
@@ -86,9 +120,19 @@ class LoadForm(VerticalGroup):
             (self.clients if name == _CLIENTS else self.query_one(f"#field-{name}")).display = name in shown
         for row in self.query(Grid):
             row.display = any(field.display for field in row.children)
+        self._follow_tool(tool)
         usual = LoadSpec(test=test, rate=1 if applying(self.texts())["rate"].strip() else None)
         self._fields["size"].placeholder = "fits MTU" if usual.fills_packets else str(usual.message_size())
 
+    def _follow_tool(self, tool: str) -> None:
+        for name, example in _EXAMPLES.items():
+            self._fields[name].placeholder = f"as {tool} needs" if tool in BENCHMARKS else example
+        old, new = ("0" if is_command(each) else str(DEFAULT_WARMUP) for each in (self._tool, tool))
+        if self._fields["warmup"].value == old != new:
+            self._fields["warmup"].value = new
+        self._tool = tool
+
+    @on(TextArea.Changed)
     @on(Select.Changed)
     @on(Input.Changed)
     @on(ClientTable.Changed)

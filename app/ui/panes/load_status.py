@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from nictune.app.reports.load import client_rows, figure_rows
+from nictune.app.reports.load import client_rows, figure_rows, source_lines
 from nictune.app.reports.numbers import figure
 from nictune.app.ui.actions.load import current_load
 from nictune.app.workflows.host.activity import Task
@@ -37,9 +37,12 @@ def draw(canvas: Canvas) -> Iterator[Text]:
         result = last.result()
         yield Text()
         if not progress:
-            yield canvas.text(
-                f"{result.state.capitalize()}: {result.spec.test}, in its latest second", "muted"
+            what = (
+                result.spec.describe()
+                if result.spec.is_command
+                else f"{result.spec.test}, in its latest second"
             )
+            yield canvas.text(f"{result.state.capitalize()}: {what}", "muted")
         yield from _clients(result, canvas)
         yield from canvas.warnings((*result.problems, *result.cautions))
 
@@ -52,6 +55,8 @@ def _plan(canvas: Canvas) -> Iterator[Text]:
         return
     if spec.passive:
         yield canvas.text("With no tool or no client, nictune measures the existing traffic.", "foreground")
+    elif spec.is_command:
+        yield canvas.text(f"Each run is one execution of {spec.describe()}.", "foreground")
     else:
         streams = (
             f"{counted(spec.streams, f'{spec.test} stream')} from {counted(len(spec.clients), 'client')}"
@@ -73,7 +78,8 @@ def _total(run: LoadRun | None, canvas: Canvas) -> Text:
 def _snapshot(snapshot: Snapshot, canvas: Canvas) -> Iterator[Text]:
     yield from canvas.warnings(f"Invalid: {reason}" for reason in snapshot.invalid)
     if snapshot.load:
-        yield from (*_clients(snapshot.load, canvas), Text())
+        sources = (canvas.text(line, "muted") for line in source_lines(snapshot.load))
+        yield from (*_clients(snapshot.load, canvas), *sources, Text())
     heading = f"{snapshot.label}: {snapshot.seconds:.0f} s on {', '.join(snapshot.ports)}", "mean"
     yield from canvas.table([heading, *(row for row in figure_rows(snapshot) if row[1] != figure(None, ""))])
     yield from canvas.warnings(snapshot.cautions)

@@ -1,4 +1,4 @@
-"""A snapshot, a change and another snapshot, all under the same streams."""
+"""A snapshot, a change and another snapshot, all under the same streams. A command runs once for each."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -36,19 +36,20 @@ async def record_around(
         progress(countdown.timed(update))
 
     async with AsyncExitStack() as stack:
-        if run is None and not load.passive:
+        if run is None and not (load.passive or load.is_command):
             run = await stack.enter_async_context(running_load(session, lasting(load), within(BEFORE, tell)))
-        keep(before := await record(session, BEFORE, load.seconds, run, within(BEFORE, tell)))
+        under = load if load.is_command else run
+        keep(before := await record(session, BEFORE, load.seconds, under, within(BEFORE, tell)))
         if flaws := _flaws(before, run):
             raise HostError(f"Nothing was applied, as the first snapshot is invalid. {' '.join(flaws)}")
         countdown.ran()
         tell(Progress(RunPhase.CHANGING, load=run, parts=("apply",)))
         if not await apply():
             return False
-        if resets_of(proposal.plan):
+        if resets_of(proposal.plan) and not load.is_command:
             await _await_traffic(session, before, run, within(AFTER, tell))
         await warm_up(session, load.warmup, run, within(AFTER, tell), NO_OBSERVER)
-        keep(await record(session, proposal.title or AFTER, load.seconds, run, within(AFTER, tell)))
+        keep(await record(session, proposal.title or AFTER, load.seconds, under, within(AFTER, tell)))
         countdown.ran()
     return True
 

@@ -183,7 +183,10 @@ class HarmWatch:
     @property
     def needs_plain_run(self) -> bool:
         """Without one, loss that our load causes by itself would be blamed on a change."""
-        return bool(self._baseline and self._baseline.live) and not self._knows_load
+        # A command's server is the user's own, so what its sockets lose looks like other traffic's loss.
+        return (
+            bool(self._baseline and (self._baseline.live or self._load.is_command)) and not self._knows_load
+        )
 
     def require_recovery(self) -> None:
         """No further change may be tried on traffic that has not recovered from the last."""

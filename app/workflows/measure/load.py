@@ -56,7 +56,7 @@ async def running_load(
             progress(Progress(RunPhase.STARTING, f"{result.alive}/{spec.streams} streams", run))
             await clock.sleep(_POLL_SECONDS)
             await by.poll()
-        if result.state is LoadState.FAILED:
+        if result.state is LoadState.FAILED and not spec.is_command:
             raise HostError(f"The load did not start. {' '.join(result.problems)}")
         await warm_up(session, spec.warmup, run, progress, by)
         yield run
@@ -83,11 +83,15 @@ async def hold_load(session: Session, spec: LoadSpec, progress: OnProgress) -> N
             await clock.wait_until(began + int(spent + 1e-3) + 1)
 
 
+def has_ended(run: LoadRun | None) -> bool:
+    return run is not None and run.result().state is not LoadState.RUNNING
+
+
 async def warm_up(
     session: Session, seconds: int, run: LoadRun | None, progress: OnProgress, by: RunObserver
 ) -> None:
     warm = session.clock.now() + seconds
-    while (left := warm - session.clock.now()) > 1e-3:
+    while (left := warm - session.clock.now()) > 1e-3 and not has_ended(run):
         progress(Progress(RunPhase.WARMING, load=run))
         await by.poll()
         await session.clock.sleep(min(1.0, left))

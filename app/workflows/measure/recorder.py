@@ -20,16 +20,17 @@ from nictune.core.host.host import Host
 from nictune.core.host.settings import Change, differences
 from nictune.core.measure import validity
 from nictune.core.measure.figures import loaded_ports
-from nictune.core.measure.load_result import LoadResult, LoadState, Window
+from nictune.core.measure.load_result import LoadResult, Window
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import Snapshot
 
 from .existing_traffic import ExistingTraffic
-from .load import NO_OBSERVER, RunObserver, running_load, warm_up
+from .load import NO_OBSERVER, RunObserver, has_ended, running_load, warm_up
 from .tape import FileTape, Tape
 
 DEFAULT_SECONDS = 10
 _RETRY_SECONDS = 2
+_GLANCE_SECONDS = 0.1
 _HURRIED_SECONDS = (
     600  # of a demo's time. A longer wait for a trigger goes at the real pace, and spares the CPU.
 )
@@ -64,7 +65,23 @@ class Recorder:
             await self._tick(subscription)
             if self._tape.waits_for:
                 await self._await_trigger(subscription, interval)
-            await self._follow(subscription, seconds, interval, run)
+            if run and run.result().spec.is_command:
+                await self._follow_to_its_end(subscription, interval, run)
+            else:
+                await self._follow(subscription, seconds, interval, run)
+
+    async def _follow_to_its_end(self, subscription: Subscription, interval: float, run: LoadRun) -> None:
+        """A frame in which a client has ended is partly idle, so it is taken only if there is no other."""
+        clock, tape = self._session.clock, self._tape
+        start = due = clock.now()
+        while True:
+            self._progress(Progress(RunPhase.RECORDING, f"{clock.now() - start:.0f} s", run))
+            due = max(due + interval, clock.now() + self._least_pause(interval))
+            while (left := due - clock.now()) > 0 and not has_ended(run):
+                await clock.sleep(min(left, _GLANCE_SECONDS))
+            if has_ended(run) and (tape.count or self._is_cut_off):
+                return
+            await self._tick(subscription)
 
     async def _await_trigger(self, subscription: Subscription, interval: float) -> None:
         session, clock = self._session, self._session.clock
@@ -89,7 +106,7 @@ class Recorder:
                 break  # a slow host gives fewer frames, not a longer recording
             self._tell(clock.now() - start, seconds, run)
             await clock.sleep(max(start + number * interval - clock.now(), self._least_pause(interval)))
-            if tape.count and _has_ended(run):
+            if tape.count and has_ended(run):
                 break  # a frame that is partly idle would water down every mean
             was_cut_off = self._is_cut_off
             await self._tick(subscription)
@@ -216,9 +233,9 @@ async def record(
             return await conclude(run)
         if isinstance(load, LoadSpec):
             await warm_up(session, load.warmup, None, progress, by)
-        elif load and not _has_ended(load):
+        elif load and not has_ended(load):
             await recorder.watch(seconds, interval, load)
-            if tape.count > 1 or not _has_ended(load):  # it may have ended within a lone frame
+            if tape.count > 1 or not has_ended(load):  # it may have ended within a lone frame
                 return await conclude(load, own=False)
             tape.rewind()
             recorder = Recorder(session, progress, by, tape)
@@ -253,10 +270,6 @@ async def record_to(
     await tape.close(hurried=False)
     assert tape.saved
     return tape.saved
-
-
-def _has_ended(run: LoadRun | None) -> bool:
-    return run is not None and run.result().state is not LoadState.RUNNING
 
 
 def _with_time_left(session: Session, seconds: int, progress: OnProgress) -> OnProgress:

@@ -22,7 +22,7 @@ from nictune.core.measure.snapshot import Snapshot
 from nictune.core.measure.trial import Trial
 from nictune.core.search.budget import Budget, least_seconds, most_changes
 from nictune.core.search.moves import Move, next_move
-from nictune.core.search.result import GOALS, Kind, Probe, SearchScope, Tuning, Why
+from nictune.core.search.result import Kind, Probe, SearchScope, Tuning, Why, search_goals
 from nictune.core.search.space import Space, forbidden
 from nictune.core.search.standings import Standings
 
@@ -49,8 +49,8 @@ def plan_tuning(
     """The tuning has no runs yet, and no consent to link resets or restricted tunables."""
     require_ready(session)
     host, measure = session.host, goal_for(load, goal)
-    if measure.key not in GOALS:
-        raise InputError(f"A search cannot aim at {measure.key}.", f"Choose from: {', '.join(GOALS)}.")
+    if measure.key not in (possible := search_goals(load)):
+        raise InputError(f"A search cannot aim at {measure.key}.", f"Choose from: {', '.join(possible)}.")
     if not (least := least_minutes(load)) <= minutes <= MAX_MINUTES:
         cause = f"A search with this load takes {least:g} to {MAX_MINUTES} minutes, not {minutes:g}."
         raise InputError(cause, "Give another budget, or a load with other `seconds`.")

@@ -32,8 +32,9 @@ def sweep_choices(session: Session, ports: Sequence[Nic], load: LoadSpec) -> dic
     kinds = (Kind.COALESCING, Kind.QUEUES, Kind.RINGS)
     variables = (tunables.variable(host, port, kind) for port in ports for kind in kinds)
     found = [_of_variable(host, variable) for variable in variables if variable]
-    if not load.passive:
+    if not (load.passive or load.is_command):
         found.append(SweepChoice(Axis("size", _SIZES), "The bytes in each message of the load."))
+    if not load.passive and (not load.is_command or "streams" in load.variables(0)):
         found.append(SweepChoice(Axis("streams", _STREAMS), "The number of streams from each client."))
     found += _of_settings(host, {port.name for port in ports})
     choices: dict[str, SweepChoice] = {}

@@ -99,6 +99,14 @@ configure_units() {
     rm -rf "$root/var/log/journal" # keeps the journal in memory
 }
 
+# Nothing that only the full lab has starts by itself. NetworkManager is left eth4 and eth5.
+configure_services() {
+    local root=$1
+    chroot "$root" systemctl --root=/ disable nginx redis-server postgresql tuned NetworkManager
+    printf '%s\n' '[main]' 'no-auto-default=*' '[keyfile]' 'unmanaged-devices=*,except:eth4,except:eth5' \
+        >"$root/etc/NetworkManager/conf.d/lab.conf"
+}
+
 assemble() {
     local tree=$1 root=$SCRATCH/root image=$SCRATCH/image
     umask 022
@@ -112,6 +120,7 @@ assemble() {
     configure_users "$root"
     configure_network "$root"
     configure_units "$root"
+    [[ -z ${LAB_FULL:-} ]] || configure_services "$root"
     mke2fs -q -t ext4 -O ^has_journal -E lazy_itable_init=0 -d "$root" "$image/disk.img" 2G
 }
 

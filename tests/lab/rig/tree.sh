@@ -4,11 +4,16 @@
 
 readonly SUITE=trixie
 readonly KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
-readonly PACKAGES=(
+PACKAGES=(
     linux-image-amd64 initramfs-tools kmod systemd-sysv udev dbus libpam-systemd
     openssh-server sudo ethtool iproute2 iputils-ping netbase procps util-linux
     perl-base irqbalance netperf iperf3 nftables numactl sysstat qemu-system-x86
 )
+# Applications, their benchmarks and the tools that keep settings. They are slow to install.
+[[ -z ${LAB_FULL:-} ]] || PACKAGES+=(
+    nginx-light wrk redis-server redis-tools postgresql tuned network-manager ansible-core
+)
+readonly PACKAGES
 
 apt_get() {
     # The last two keep package scripts away from this machine's services.

@@ -42,7 +42,7 @@ def effects(trial: Trial, canvas: Canvas) -> list[Text]:
     """A figure is marked if it has a good direction, and its interval leaves out zero."""
     heading, *lines = replace(canvas, width=canvas.width - 2).table(trials.effect_rows(trial))
     for line, measure in zip(lines, trials.measured(trial), strict=True):
-        effect, direction = trial.effect(measure.key), more_is_better(measure.key)
+        effect, direction = trial.effect(measure.key), more_is_better(measure.key, trial.load)
         if effect and direction is not None and (verdict := effect.verdict(direction)) in _MARKS:
             line.append(f" {_MARKS[verdict]}", canvas.palette.ink(verdict_ink(verdict), bold=True))
     return [heading, *lines]
