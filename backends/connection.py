@@ -127,9 +127,10 @@ def _platform(system: str, transport: Transport, clock: Clock) -> Platform:
 
 def export_names() -> list[str]:
     """The names are those that any platform has."""
-    from .aix.platform import Aix
+    from .aix.platform import EXPORTS as AIX
+    from .linux.exports import EXPORTS as LINUX
 
-    return list({**Linux.exports, **Aix.exports})
+    return list({**LINUX, **AIX})
 
 
 def offline(platform: str = "linux") -> Connection:

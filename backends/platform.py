@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
@@ -23,6 +23,7 @@ from nictune.core.host.settings import Setting, Values
 from nictune.core.path.report import PathReport, path_report
 
 from .counter_table import CounterTable, Depth, for_host
+from .site import Export, Site, read_files
 from .transports.base import Transport
 from .transports.requests import Reply
 from .tunables.base import Group, ProcessTunable
@@ -41,25 +42,9 @@ class Sample(Struct, frozen=True):
     reshaped: bool  # CPUs, IRQs or NICs came or went: time for a new survey
 
 
-class Export(Struct, frozen=True):
-    """An export is a format in which settings can be kept. It must take remarks after `#`."""
-
-    title: str
-    about: str
-    file_name: str  # as the console suggests it
-    render: Callable[[Host, Values], str]
-    mode: int = 0o666  # before the umask
-    installed_as: str = ""  # on the host
-
-
 def unrecorded_process(name: str) -> InputError:
     cause = f"Whether and where the process {name!r} runs is unknown: the capture has nothing on its CPUs."
     return InputError(cause, "Ask the host itself, or take a sosreport that has proc/PID/status.")
-
-
-def script_export(render: Callable[[Host, Values], str], installed_as: str) -> Export:
-    about = "POSIX sh that finds its NICs and IRQs when it runs."
-    return Export("boot script", about, "nictune-tune", render, 0o777, installed_as)
 
 
 class PolicyOption(Struct, frozen=True):
@@ -87,7 +72,6 @@ class Platform(Protocol):
     counter_table: CounterTable
     title: str
     tunables: TunableTable
-    exports: Mapping[str, Export]  # by their names on the command line; the most general comes first
     policy_title: str
     policy_options: Sequence[PolicyOption]
     looks_up: str  # what `key_to_look_up` takes, in a few words
@@ -100,6 +84,21 @@ class Platform(Protocol):
     @property
     def rules(self) -> Sequence[Rule]:
         """They are imported on first use, as the first map does not need them."""
+
+    @property
+    def exports(self) -> Mapping[str, Export]:
+        """They go by their names on the command line. The boot script comes first."""
+
+    async def installed_exports(self) -> dict[str, str | None]:
+        """The texts of those on the host, by their paths. Each can overwrite those before it."""
+        return await read_files(self._transport, self.exports["script"].installed_as)
+
+    async def site(self, host: Host) -> Site:
+        return Site()
+
+    def for_boot(self, host: Host, wanted: Values, policy: Policy) -> Values:
+        """Whatever else it takes for these values to last through a boot is added to them."""
+        return wanted
 
     def examine(self, seen: Observation) -> tuple[Finding, ...]:
         from nictune.core.findings.full_cpus import full_cpus  # the first map does not need it

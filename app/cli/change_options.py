@@ -38,6 +38,10 @@ class Changes:
     def given(self) -> bool:
         return bool(self.assignments or self.preset or self.profile)
 
+    @property
+    def policy(self) -> Policy:
+        return Policy(Balancer(self.irqbalance), self.xps_follows, When(self.when))
+
     async def stage(self, session: Session, load: LoadSpec | None = None) -> Staged:
         if not self.given:
             raise InputError("No change was given.", "Add --set KEY=VALUE, --preset NAME or --profile FILE.")
@@ -56,7 +60,7 @@ class Changes:
 
     async def _stage(self, session: Session, load: LoadSpec | None) -> Staged:
         typed = [split_assignment(assignment) for assignment in self.assignments]
-        staged = Staged(policy=Policy(Balancer(self.irqbalance), self.xps_follows, When(self.when)))
+        staged = Staged(policy=self.policy)
         if self.profile:
             staged = await proposals.stage_profile(session, staged, read_profile(self.profile))
         shapes_queues = session.platform.tunables.shapes_queues
@@ -113,7 +117,7 @@ takes_changes = gathered(
         "nics",
         multiple=True,
         metavar="NIC",
-        help="The NIC for --preset.  [default: the load's, or the busy ones]",
+        help="The NIC for --preset, or for a .link file.  [default: the load's, or the busy ones]",
     ),
     click.option("--profile", type=FILE, metavar="FILE", help="Settings saved by export."),
     _choice(

@@ -78,7 +78,9 @@ def _figure(name: str, entry: Field) -> Figure:
     if ("match" in given) == ("json" in given):
         raise entry.error(f"{name} needs either `match` or `json`.")
     pattern = given.pop("match", None)
-    values = convert_fields(given, Figure) | ({"match": pattern_in(pattern, groups=1)} if pattern else {})
+    values: dict[str, Any] = convert_fields(given, Figure) | (
+        {"match": pattern_in(pattern, groups=1)} if pattern else {}
+    )
     if len(unit := values.get("unit", "")) > _MAX_UNIT or not unit.isprintable():
         raise entry.error(f"The unit of {name} is not a word of up to {_MAX_UNIT} characters.")
     if not values.setdefault("better", usual := usual_direction(name, unit)):

@@ -29,7 +29,10 @@ class Profile:
 
 
 def read_profile(path: Path) -> Profile:
-    root = read_yaml(path, "profile")
+    return profile_in(read_yaml(path, "profile"), str(path))
+
+
+def profile_in(root: Field, path: str) -> Profile:
     root.check_version(VERSION)
     if reason := root.fields().get(NO_SETTINGS):
         raise InputError(f"{path} holds no settings.", reason.text())

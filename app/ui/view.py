@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from copy import deepcopy
 from fnmatch import fnmatchcase
+from operator import is_not
 from typing import TYPE_CHECKING
 
 from nictune.app.workflows.change.proposals import Proposal, Staged, propose
@@ -71,7 +72,7 @@ class HostView:
         self.load_texts: Mapping[str, str] = {}  # the load's fields as typed, once they have been touched
         self.last_load: LoadRun | Snapshot | NictuneError | None = None  # as it runs, or as it ended
         self.results: Trial | Sweep | Tuning | None = None
-        self._proposed: tuple[Host, Staged, Proposal, str] | None = None
+        self._proposed: tuple[tuple[object, ...], Proposal, str] | None = None
 
     @property
     def host(self) -> Host:
@@ -147,6 +148,12 @@ class HostView:
                 await recall(session, session.standing())
             with closing(self.live_history):
                 await self.ticker.run(self.check_drift)
+
+    async def learn_site(self) -> None:
+        """The preview then names whatever would overwrite a change."""
+        with suppress(NictuneError):  # an apply asks again
+            if (await self.session.read_site()).claims:
+                self.changed()
 
     def toggle_pause(self) -> None:
         """From the past it leads back to the present."""
@@ -268,17 +275,14 @@ class HostView:
 
     def proposal(self) -> tuple[Proposal, str]:
         """The text says why there is no plan, and is empty if there is one."""
-        if (
-            self._proposed is None
-            or self._proposed[0] is not self.host
-            or self._proposed[1] is not self.staged
-        ):
+        basis = self.host, self.staged, self.session.site
+        if self._proposed is None or any(map(is_not, self._proposed[0], basis)):
             try:
                 outcome = propose(self.session, self.staged), ""
             except InputError as error:
                 outcome = Proposal({}, Plan()), str(error)
-            self._proposed = self.host, self.staged, *outcome
-        return self._proposed[2:]
+            self._proposed = basis, *outcome
+        return self._proposed[1:]
 
 
 def _matches(word: str, nic: Nic) -> bool:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from nictune.backends.clock import Clock
 from nictune.backends.counter_table import Depth
-from nictune.backends.platform import Platform, PolicyOption, Sample, script_export
+from nictune.backends.platform import Platform, PolicyOption, Sample
+from nictune.backends.site import script_export
 from nictune.backends.transports.base import Access, Transport
 from nictune.backends.transports.requests import Answers, Reply, Request
 from nictune.backends.tunables.base import Group

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from nictune.backends.tunables.base import lowers
 from nictune.backends.tunables.steps import carries_connection
 from nictune.backends.tunables.table import with_nic
-from nictune.core.change.plan import Plan, Policy, Step
+from nictune.core.change.plan import Balancer, Plan, Policy, Step
 from nictune.core.host.cpulist import parse_list
 from nictune.core.host.host import Host, Nic, NicKind, queue_named_in
 from nictune.core.host.settings import Change, Risk, Values
@@ -56,6 +56,16 @@ def complete(host: Host, wanted: Values, policy: Policy) -> Values:
     extra |= power.shared_governors(future, wanted)
     completed = extra | coalescing.implied_switches(future, wanted) | rss.as_read_back(future, wanted)
     return completed | threads.brought_along(future, pinned, wanted)
+
+
+def for_boot(host: Host, wanted: Values, policy: Policy) -> Values:
+    """An irqbalance that is merely stopped now may well start at the next boot, and overwrite the pins."""
+    service = host.settings.get(irqbalance.KEY)
+    if not (service and service.editable) or host.is_balanced or policy.balancer is Balancer.LEAVE:
+        return wanted
+    pins = (wanted.get(queue.cpus_key) for queue in foresee(host, wanted).queues)
+    is_exposed = any(cpus and not parse_list(cpus) >= host.topology.ids for cpus in pins)
+    return {irqbalance.KEY: irqbalance.STOPPED} | wanted if is_exposed else wanted
 
 
 def plan(host: Host, wanted: Values) -> Plan:

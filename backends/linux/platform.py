@@ -1,6 +1,6 @@
 """Linux, as the workflows see it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from nictune.backends.clock import Clock
 from nictune.backends.counter_table import CounterSource, CounterTable, Depth, for_host
 from nictune.backends.platform import DropTracer, Platform, PolicyOption, Sample
+from nictune.backends.site import Export, Site, read_files
 from nictune.backends.transports.base import Transport
 from nictune.backends.transports.requests import Answers, Read
 from nictune.backends.tunables.base import Group
@@ -23,7 +24,6 @@ from nictune.core.host.settings import Risk, Setting, Values
 
 from . import errors, ipv6, planner, poller, sampler, script
 from .drivers import driver_named
-from .exports import EXPORTS
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
 from .path.links import Links, came_up, with_links
@@ -43,7 +43,7 @@ _POLL_SECONDS = 0.25
 
 
 class Linux(Platform):
-    title, tunables, exports = "Linux", TUNABLES, EXPORTS
+    title, tunables = "Linux", TUNABLES
     counter_table, queues_can_stick = COUNTERS, True
     traces_drops = True
     policy_title = "When pinning"
@@ -59,6 +59,7 @@ class Linux(Platform):
     looks_up = "a key or net.* sysctl"
     foresee = staticmethod(planner.foresee)
     complete = staticmethod(planner.complete)
+    for_boot = staticmethod(planner.for_boot)
     _plan = staticmethod(planner.plan)
     _can_cut_connection = staticmethod(planner.can_cut_connection)
     explain = staticmethod(errors.explain)
@@ -77,6 +78,22 @@ class Linux(Platform):
         from .findings import RULES
 
         return RULES
+
+    @property
+    def exports(self) -> Mapping[str, Export]:
+        from .exports import EXPORTS  # the first map does not need them
+
+        return EXPORTS
+
+    async def installed_exports(self) -> dict[str, str | None]:
+        from .exports import BOOT_ORDER
+
+        return await read_files(self._transport, (path for each in BOOT_ORDER for path in each.installed_as))
+
+    async def site(self, host: Host) -> Site:
+        from .exports.survey import read_site
+
+        return await read_site(self._transport, host)
 
     async def survey(self, previous: Host | None = None) -> Host:
         host = await self._inventory(previous)

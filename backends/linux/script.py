@@ -28,12 +28,22 @@ from .tunables import TUNABLES, irqbalance, rss, threads
 _SOURCES = ("script.sh", "script_irqs.sh", "script_readback.sh")
 _IF_ALIKE = '[ "$skip_cpus" ] || '
 INSTALLED_AS = "/usr/local/sbin/nictune-tune"
+# Were --late to tune again after --early had failed, each could start the other through irqbalance for ever.
+_MODES = """
+case ${1-} in
+--check) [ "$status" = 0 ] || exit 1; compare; compare_processes; status=$((3 * status)) ;;
+--early) tune ;;
+--late) [ "${2-}" != success ] || (compare; exit "$status") 2> /dev/null || tune; bind_processes ;;
+'') tune; bind_processes ;;
+*) refuse "$1 is not --check, --early or --late" ;;
+esac"""
 
 
 def boot_script(host: Host, wanted: Values) -> str:
     head = [
         f"Network tuning, exported by nictune from {host.name}. Run it as root; a second run does no harm.",
         f"The matching systemd unit expects it at {INSTALLED_AS}.",
+        "With --check it changes nothing, and exits with 3 if a setting differs.",
     ]
     if irqbalance.OTHERS_KEY in wanted:
         cause = f"{irqbalance.OTHERS_KEY} holds IRQ numbers, which can change at a reboot."
@@ -65,20 +75,62 @@ def _script(host: Host, steps: Sequence[Step], values: Values, head: list[str], 
     names = dict.fromkeys([*(step.nic for step in steps if step.nic), *filter(host.find_nic, owners)])
     variables = {name: f"nic{number}" for number, name in enumerate(names, 1)}
     words = {name: f'"${variable}"' for name, variable in variables.items()}
-    # The timer's script runs where it was made, minutes later, and must never refuse.
-    opening = _checks(host, steps, variables) if at_boot else _lookups(host, variables)
-    # Pins are read back before irqbalance starts, as it may then move them.
-    first, last = irqbalance.split_at_start(steps)
-    service = {key: value for key, value in values.items() if key == irqbalance.KEY}
-    body = [
-        *opening,
-        *_body(host, first, words, at_boot),
-        *script_readback.checks(host, {k: v for k, v in values.items() if k not in service}, words, at_boot),
-        *_body(host, last, words, at_boot),
-        *script_readback.checks(host, service, words, at_boot),
-    ]
+    if at_boot:
+        body = [*_checks(host, steps, variables), *_in_parts(host, steps, values, words)]
+    else:  # the timer's script runs where it was made, minutes later, and must never refuse
+        body = [*_lookups(host, variables), *_changes(host, steps, values, words, at_boot)]
     comments = [f"# {printable(line)}" for line in head]
     return "\n".join(["#!/bin/sh", *comments, "", _functions(host, body), "", *body, 'exit "$status"', ""])
+
+
+def _changes(host: Host, steps: Sequence[Step], values: Values, words: Words, at_boot: bool) -> Iterator[str]:
+    """Pins are read back before irqbalance starts, as it may then move them."""
+    first, last = irqbalance.split_at_start(steps)
+    service = {key: value for key, value in values.items() if key == irqbalance.KEY}
+    yield from _body(host, first, words, at_boot)
+    yield from script_readback.checks(
+        host, {k: v for k, v in values.items() if k not in service}, words, at_boot
+    )
+    yield from _body(host, last, words, at_boot)
+    yield from script_readback.checks(host, service, words, at_boot)
+
+
+def _in_parts(host: Host, steps: Sequence[Step], values: Values, words: Words) -> Iterator[str]:
+    """Processes are a part of their own, as they start after the network is up."""
+    binds = [step for step in steps if host.settings[step.changes[0].key].kind == "process"]
+    others = [step for step in steps if step not in binds]
+    bound = {
+        host.process(host.settings[c.key].subject).name: c.new or ""
+        for s in binds
+        if s.disturbs
+        for c in s.changes
+    }
+    parts = {
+        "tune": _changes(host, others, values, words, at_boot=True),
+        "bind_processes": dict.fromkeys(_body(host, binds, words, at_boot=True)),
+        "compare": _comparisons(host, others, words),
+        "compare_processes": (f"are_bound {shlex.join(pair)}" for pair in bound.items()),
+    }
+    for name, lines in parts.items():
+        yield from ("", f"{name}() {{", *(f"    {line}" for line in list(lines) or [":"]), "}")
+    yield _MODES
+
+
+def _comparisons(host: Host, steps: Sequence[Step], words: Words) -> Iterator[str]:
+    values = {key: _as_kept(key, value) for key, value in new_values(steps).items()}
+    if state := values.pop(irqbalance.KEY, None):
+        yield f"pidof irqbalance > /dev/null && now=running || now=stopped; expect {state} {irqbalance.KEY}"
+    yield "recall_adjusted"
+    yield from script_readback.checks(host, values, words, at_boot=False)
+    if bans := [step for step in steps if _is_ban(step)]:
+        yield from filter(None, (_line(host, step, words.get(step.nic or "", ""), True) for step in bans))
+        yield f"has_bans || failed {irqbalance.BANNED_KEY}"
+
+
+def _as_kept(key: str, value: str) -> str:
+    """The kernel rounds the sizes of its flow tables up to a power of two."""
+    is_table = key.endswith(("/rfs", ".rps_sock_flow_entries")) and int(value) > 0
+    return str(1 << (int(value) - 1).bit_length()) if is_table else value
 
 
 def _is_ban(step: Step) -> bool:
@@ -143,9 +195,10 @@ def _body(host: Host, steps: Sequence[Step], words: Words, at_boot: bool) -> Ite
                 yield f"wait_link {word}"
             unsettled -= {step.nic}
             if gives_way and step.changes[0].key == irqbalance.KEY:
-                yield "pidof irqbalance > /dev/null && was_balanced=yes"
+                yield "is_balanced && was_balanced=yes"
                 nics = "".join(dict.fromkeys(pinned))
-                yield f"{_IF_ALIKE}[ -z {nics} ] || {step.command.line} || failed {irqbalance.KEY}"
+                stop = f"{step.command.line} || ! is_balanced"  # it need not be installed
+                yield f"{_IF_ALIKE}[ -z {nics} ] || {stop} || failed {irqbalance.KEY}"
             elif line := _line(host, step, word, at_boot):
                 yield _with_check(host, step, line, at_boot)
             if step.nic and Risk.RESETS_LINK in step.risks:

@@ -1,5 +1,5 @@
 PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/usr/bin:/bin
-status=0 taken= skip_cpus= refused= pinned= paused= noted= bans= was_balanced= napi_of=
+status=0 taken= skip_cpus= refused= pinned= paused= noted= bans= was_balanced= napi_of= adjusted=
 
 # failed WHAT
 failed() {
@@ -123,9 +123,19 @@ wait_link() {
     done
 }
 
-# bind_all NAME CPUS: every thread of every process of that name.
+# is_balanced: at boot, systemd may have started irqbalance so lately that it has no process by its name.
+is_balanced() {
+    pidof irqbalance > /dev/null || [ -L /run/systemd/units/invocation:irqbalance.service ]
+}
+
+# bind_all NAME CPUS: every thread of every process of that name. At boot it may be yet to start.
 bind_all() {
-    pids=$(pidof -- "$1") || return
+    waited=0
+    until pids=$(pidof -- "$1"); do
+        [ "$waited" -lt 60 ] || return
+        sleep 1
+        waited=$((waited + 1))
+    done
     for pid in $pids; do
         taskset -a -p -c "$2" "$pid" > /dev/null || return
     done

@@ -163,6 +163,14 @@ send_bans() {
     read_bans && are_listed $list
 }
 
+# has_bans: irqbalance has the bans that were noted.
+has_bans() {
+    socket_is_safe && read_bans || return
+    for irq in $bans; do
+        case "$listed " in *" $irq "*) ;; *) return 1 ;; esac
+    done
+}
+
 # find_threads NIC: sets $napi to ID:PID for each of its NAPI threads that has an ID, the lowest first.
 find_threads() {
     [ "$napi_of" = "$1" ] && return

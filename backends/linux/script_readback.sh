@@ -1,5 +1,6 @@
 # expect VALUE KEY: $now is that value.
 expect() {
+    case $adjusted in *"|$2 $1 $now|"*) return 0 ;; esac
     [ "$now" = "$1" ] || failed "$2 reads ${now:-nothing}, not $1"
 }
 
@@ -16,7 +17,13 @@ expect_about() {
         expect "$1" "$3"
     else
         printf 'nictune: adjusted: %s reads %s, not %s\n' "$3" "$now" "$1" >&2
+        { printf '|%s|' "$3 $1 $now" >> /run/nictune-tune.adjusted; } 2> /dev/null
     fi
+}
+
+# recall_adjusted: a number counts as held if it reads as the driver rounded it before.
+recall_adjusted() {
+    adjusted=$(cat /run/nictune-tune.adjusted 2> /dev/null)
 }
 
 # words_in FILE: sets $now, with one space between words.
@@ -99,6 +106,15 @@ thread_cpus() {
     words_in "$1/status"
     now=${now##*Cpus_allowed_list: }
     now=${now%% *}
+}
+
+# are_bound NAME CPUS
+are_bound() {
+    pids=$(pidof -- "$1") || failed "no process is named $1"
+    for pid in $pids; do
+        thread_cpus "/proc/$pid"
+        expect "$2" "process/$1/cpus"
+    done
 }
 
 # polled_on CPUS NIC N COUNT: sets $now. Where no thread is left, none has other CPUs.

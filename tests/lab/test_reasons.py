@@ -148,7 +148,7 @@ async def test_it_works_through_sudo_and_is_never_exported(guest):
             lost = overfill(guest)
             assert named(await trace.read(), "SOCKET_RCVBUFF")[0][0] == lost
             for kind in ("profile", "script"):
-                text = export(session, Staged(), kind, with_applied=True)
+                text = (await export(session, Staged(), kind, with_applied=True)).text
                 assert DIVISOR in text and not re.search("trace/|tracing", text)
     assert instances(guest) == []
 

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from dataclasses import replace
 
 import click
 
@@ -42,7 +43,9 @@ class _Formats(click.Choice[str]):
 @takes_changes
 async def plan(session: Session, changes: Changes) -> None:
     """Print the commands for some changes, without running them."""
-    _show(session, propose(session, await changes.stage(session)))
+    staged = await changes.stage(session)
+    await session.read_site()
+    _show(session, propose(session, staged))
 
 
 @click.command()
@@ -54,6 +57,7 @@ async def apply(session: Session, changes: Changes, yes: bool, revert_after: int
     """Show the commands, ask, run them, and read the values back."""
     staged = await changes.stage(session)
     await become_root(session)
+    await session.read_site()
     proposal = propose(session, staged)
     if yes:
         changes.refuse_unasked_boot_values(session, proposal)
@@ -98,15 +102,24 @@ async def undo(
 @connected
 @takes_changes
 @click.option("--format", "kind", type=_Formats(()), required=True)
-async def export(session: Session, changes: Changes, kind: str) -> None:
-    """Print a profile, a boot script or its systemd unit.
+@click.option("--only-new", is_flag=True, help="Leave out what the exports installed on the host hold.")
+async def export(session: Session, changes: Changes, kind: str, only_new: bool) -> None:
+    """Print the tuning in a format that keeps it: a profile, a boot script, or another tool's own.
 
     With no changes given, it is for what has been applied since the host booted.
+    Either way it adds to the exports that are installed on the host.
     """
+    nic = ""
+    if changes.nics and kind == "link":
+        nic = session.host.nic(changes.nics[0]).name
+        changes = changes if changes.preset else replace(changes, nics=())
     if not changes.given:
         await recall(session, session.standing())
-    staged = await changes.stage(session) if changes.given else Staged()
-    click.echo(exports.export(session, staged, kind, with_applied=not changes.given), nl=False)
+    staged = await changes.stage(session) if changes.given else Staged(policy=changes.policy)
+    done = await exports.export(session, staged, kind, not changes.given, only_new, nic)
+    click.echo(done.text, nl=False)
+    for note in () if sys.stdout.isatty() else done.notes:  # they are in the text, but nobody is reading that
+        click.echo(printable(f"# {note}"), err=True)
 
 
 def _show(session: Session, proposal: Proposal) -> None:

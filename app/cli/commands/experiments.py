@@ -105,6 +105,7 @@ async def trial(session: Session, changes: Changes, pairs: int, options: Experim
     load, goal = await options.load_and_goal(session)
     staged = await changes.stage(session, load)
     await become_root(session)
+    await session.read_site()
     proposal = propose(session, staged)
     planned = plan_trial(session, proposal, load, goal, pairs, options.label)
     planned = replace(planned, tolerate_loss=options.tolerate_loss)

@@ -54,6 +54,7 @@ class ApplyActions:
             raise InputError("Nothing is staged.", "Drag a queue, choose a preset or edit a tunable first.")
         if not await self.become_root(self._session):
             return None
+        await self._session.read_site()
         proposal, problem = view.proposal()
         if problem or not proposal.plan.steps:
             raise InputError(problem or "The host already has the staged values.")

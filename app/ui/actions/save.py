@@ -13,7 +13,7 @@ from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.ui.jobs import tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change import proposals
-from nictune.app.workflows.change.export import PROFILE, export, formats
+from nictune.app.workflows.change.export import PROFILE, export, formats, suited_format
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
 
@@ -31,17 +31,22 @@ async def write_report(subjects: Sequence[Saved], nic: str | None = None) -> Non
 
 
 async def export_or_open(view: HostView) -> None:
-    offered = formats(view.session.platform)
-    options = {name: (each.title, each.about) for name, each in offered.items()}
+    offered, suited = formats(view.session.platform), await suited_format(view.session, view.staged)
+    options = {suited: (offered[suited].title, f"Suits this host. {offered[suited].about}")} if suited else {}
+    options |= {name: (each.title, each.about) for name, each in offered.items() if name != suited}
     options["open"] = "open a profile", "Stages its values."
     choice = await Menu("Keep what is applied and staged", options).ask()
     if choice == "open":
         if path := await ask_path("Open a profile", PROFILE.file_name):
             view.stage(await proposals.stage_profile(view.session, view.staged, read_profile(path)))
     elif choice:
-        chosen, text = offered[choice], export(view.session, view.staged, choice, with_applied=True)
-        if path := await ask_new_path(chosen.title.capitalize(), chosen.file_name):
-            write_atomically(path, text.encode(), chosen.mode)
+        chosen = offered[choice]
+        title = chosen.title[0].upper() + chosen.title[1:]
+        done = await export(view.session, view.staged, choice, with_applied=True, nic=view.nic or "")
+        if done.notes and await Question(title, done.notes, {"s": "Save", "n": "Cancel"}).ask() != "s":
+            return
+        if path := await ask_new_path(title, done.file_name):
+            write_atomically(path, done.text.encode(), chosen.mode)
             tell(f"Saved {path}")
 
 

@@ -91,6 +91,8 @@ class HostScreen(TimedScreen):
         named_key("q", "quit", "quit", "leave"),
     ]
 
+    _has_asked_for_site = False
+
     def __init__(self, session: Session) -> None:
         super().__init__(classes=self._size_classes())
         self.view = HostView(session, self._redraw)
@@ -161,6 +163,9 @@ class HostScreen(TimedScreen):
         if not self._is_up:
             return
         view = self.view
+        if view.staged.wanted and not self._has_asked_for_site:
+            self._has_asked_for_site = True
+            self.run_worker(view.learn_site(), group="site")
         self._findings.show(self.query_one(FindingStrip))  # first, since it may turn to another NIC
         self.query_one(StatusBar).show(status_line.identity(view), status_line.activity(view))
         self.query_one(TabRow).show(self.pane.id or "", status_line.watched(view, palette_of(self)))

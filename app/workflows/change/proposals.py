@@ -18,6 +18,8 @@ from nictune.core.host.origin import fit
 from nictune.core.host.settings import CpuBinding, Cpus, Integers, Setting, Values
 from nictune.core.placement import presets
 
+from .rivals import rival_notes
+
 
 class Staged(Struct, frozen=True):
     wanted: Values = {}
@@ -43,7 +45,10 @@ class Proposal(Struct, frozen=True):
 def propose(session: Session, staged: Staged) -> Proposal:
     wanted = session.platform.complete(session.host, staged.wanted, staged.policy)
     plan = session.platform.plan(session.host, wanted)
-    notes = (*staged.choices, *staged.notes, *plan.notes, *_not_lasting(session.host, staged))
+    rivals = rival_notes(
+        session.site, {change.key: wanted[change.key] for change in plan.changes if change.key in wanted}
+    )
+    notes = (*staged.choices, *staged.notes, *plan.notes, *_not_lasting(session.host, staged), *rivals)
     return Proposal(wanted, replace(plan, notes=notes), title=staged.title)
 
 

@@ -45,10 +45,16 @@ def _applies(session: Session) -> list[Entry]:
     return [e for e in session.entries() if e.action is Action.APPLY and not (e.undone or e.is_trace)]
 
 
+def _cause(session: Session, key: str, ours: str, now: str) -> str:
+    rivals = session.site.rivals({key: ours})
+    named = (writer.name for writer, theirs in rivals.items() if theirs[key] in (now, ""))
+    return next(named, "") or session.platform.drift_cause(session.host, key)
+
+
 def find_drift(session: Session) -> list[Drift]:
     host = session.host
     found = [
-        Drift(key, ours, now, session.platform.drift_cause(host, key))
+        Drift(key, ours, now, _cause(session, key, ours, now))
         for key, ours in applied_values(session).items()
         if (now := host.value(key)) is not None and now != ours
     ]

@@ -15,6 +15,7 @@ from nictune.app.files.ledger import HostRecord, parse_record
 from nictune.app.files.snapshots import load_snapshot
 from nictune.backends.connection import Connection, Options, connect, offline
 from nictune.backends.counter_table import Depth
+from nictune.backends.site import Site
 from nictune.backends.target import FileTarget, parse_target
 from nictune.backends.transports.base import Access, LedgerPage
 from nictune.core.change.plan import Step
@@ -55,6 +56,7 @@ class Session:
         self.begun: set[str] = set()  # the ids of the entries that this session made
         self.unmoved: dict[str, Stuck] = {}  # by queue id: our pins that the work has not followed
         self.changes = SettingChanges()
+        self.site = Site()  # it is read when a change is at hand
         self.refreshes = 0  # that are under way
         self.surveyed_at = self.clock.now()  # when every setting was last read
         self._read_at: dict[str, float] = {}  # by key, for those that were read since
@@ -143,6 +145,12 @@ class Session:
             self._read_at |= dict.fromkeys(keys, self.clock.now())
             if self.host is not before and not self.locked_for:
                 await self.read_ledger()  # another nictune may have changed them
+
+    async def read_site(self) -> Site:
+        if not self.recording:
+            async with self.turn:
+                self.site = await self.platform.site(self.host)
+        return self.site
 
     async def look_up(self, pattern: str) -> Sequence[str]:
         """The key patterns that are meant are returned. The caller must hold `turn`."""

@@ -4,7 +4,7 @@ import click
 import pytest
 
 from nictune.backends.linux.exports import EXPORTS
-from nictune.backends.platform import Export
+from nictune.backends.site import Export
 from tests.support.demo_host import STOP, pin, stored, whole_state
 
 
@@ -149,8 +149,11 @@ def test_a_profile_finds_a_renamed_nic_by_its_bus_address(nictune):
 
 
 def test_a_format_needs_only_its_entry_on_its_platform(nictune, monkeypatch):
-    monkeypatch.setitem(EXPORTS, "keys", Export("", "", "", lambda host, wanted: " ".join(wanted)))
-    assert "[profile|script|systemd|keys]" in nictune("export --help").out
+    monkeypatch.setitem(EXPORTS, "keys", Export("", "", "", lambda keeping: " ".join(keeping.values)))
+    assert (
+        "[profile|script|systemd|tuned|networkmanager|link|sysctl|ansible|keys]"
+        in nictune("export --help").out
+    )
     assert nictune("export demo:server --format keys --set eth2/ring/rx=512").out.endswith("\neth2/ring/rx")
     assert "AIX has no keys." in nictune("export demo:aix --format keys --preset spread", status=2).err
 

@@ -8,7 +8,7 @@ from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.workflows.change.apply import carry_out
 from nictune.app.workflows.change.proposals import Staged, propose
 from nictune.backends.linux.exports import EXPORTS
-from nictune.backends.platform import Export
+from nictune.backends.site import Export
 from nictune.backends.transports.base import Access
 from nictune.core.change.command import Write
 from nictune.core.errors import ConnectionLost, PasswordNeeded
@@ -220,7 +220,7 @@ async def test_what_was_applied_is_saved_as_a_profile_and_opened_again(tmp_path,
 
 async def test_the_menu_saves_whatever_format_the_platform_has(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    entry = Export("the keys", "", "keys.txt", lambda host, wanted: " ".join(wanted), mode=0o600)
+    entry = Export("the keys", "", "keys.txt", lambda keeping: " ".join(keeping.values), mode=0o600)
     monkeypatch.setitem(EXPORTS, "keys", entry)
     async with console() as ui:
         await ui.drag(ui.cell("q0", 0), ui.cell("q0", 4))

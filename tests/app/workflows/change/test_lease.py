@@ -74,10 +74,10 @@ async def test_nobody_applies_during_an_experiment_not_even_its_own_value(value)
 async def test_an_export_is_as_if_no_experiment_had_run():
     async with demo() as session:
         await apply(session, "eth2/q7/cpus=4", f"{USECS}=20")
-        expected = export(session, Staged(), "profile", with_applied=True)
+        expected = (await export(session, Staged(), "profile", with_applied=True)).text
     await leave_behind("eth2/channels/combined=2", f"{USECS}=500")
     async with demo() as session:
-        assert export(session, Staged(), "profile", with_applied=True) == expected
+        assert (await export(session, Staged(), "profile", with_applied=True)).text == expected
 
 
 async def test_what_is_left_behind_bars_experiments_until_the_lease_has_run_out(later):
