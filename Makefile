@@ -10,7 +10,7 @@ PARALLEL = $(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal
 # Without cached bytecode, every worker and every nictune that a test starts compiles the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-quick test-skipped test-install lint lab lab-brief lab-up lab-down bench reference screenshot
+.PHONY: run test test-quick test-skipped test-install lint lab lab-brief lab-full lab-up lab-down bench reference screenshot
 
 run: $(READY)
 	@$(BIN)/nictune '$(TARGET)'
@@ -37,10 +37,13 @@ lint: $(READY) build/links
 	PYTHONPATH=build/links $(BIN)/lint-imports --no-cache
 
 lab: $(READY)
-	LAB_CLIENTS=5 $(LAB) test $(BIN)/pytest -m lab tests/lab --durations=5
+	LAB_CLIENTS=5 $(LAB) test $(BIN)/pytest -m 'lab and not full' tests/lab --durations=5
 
 lab-brief: $(READY)
 	LAB_CLIENTS=5 $(LAB) test $(BIN)/pytest -m 'lab and brief' tests/lab --durations=5
+
+lab-full: $(READY)
+	LAB_CLIENTS=5 LAB_FULL=1 $(LAB) test $(BIN)/pytest -m 'lab and full' tests/lab --durations=5
 
 lab-up:
 	LAB_CLIENTS=5 $(LAB) up

@@ -13,6 +13,7 @@ from nictune.core.errors import InputError
 from .scenario import Scenario, load_scenario
 from .store import DemoStore
 
+_NO_COMMAND = b',"command":"","figures":[],"failure":"","timeout":null'
 _EXACT = "exact"
 
 
@@ -26,8 +27,8 @@ def find_demo(text: str, store: DemoStore) -> tuple[str, Scenario]:
     if is_file_name(name):
         scenario = store.read_scenario(Path(os.path.expanduser(name)))  # noqa: PTH111 (it never raises)
         # Known by what it says, so that an edited file starts afresh and a moved one does not.
-        # An empty list of faults is left out, as it is in the names that earlier versions saved.
-        said = msgspec.json.encode(scenario).replace(b',"faults":[]}', b"}")
+        # Empty newer fields are left out, as they are in the names that earlier versions saved.
+        said = msgspec.json.encode(scenario).replace(b',"faults":[]}', b"}").replace(_NO_COMMAND, b"")
         name = f"own-{hashlib.sha256(said).hexdigest()[:16]}"
     else:
         scenario = load_scenario(name)

@@ -106,6 +106,8 @@ def _by_pattern(figure: Figure, output: str) -> Found:
     # A comma that the pattern itself names parts two fields.
     cut_after = r"\.?[0-9]|[eE][-+]?[0-9]" + (r"|,[0-9]{3}(?![0-9])" if last.end(1) == last.end() else "")
     cut_before = last[1][0].isdigit() and re.search(r"[0-9]\.?$", before)
+    if last.start(1) == last.start() and re.match(r"[0-9]{3}(?![0-9])", last[1]):
+        cut_before = cut_before or re.search(r"[0-9],$", before)
     if cut_before or (last[1][-1].isdigit() and re.match(cut_after, after)):
         raise Unread(f"takes only the part {last[1][:20]} of a number in `{source}`")
     return Found(_value(last[1].strip(), after, figure.unit), source)

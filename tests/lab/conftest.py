@@ -39,6 +39,13 @@ def guest(standing_guest, untouched):
     standing_guest.restore(untouched)
 
 
+@pytest.fixture
+def full_guest(guest):
+    if not guest.sh("command -v tuned", check=False):
+        pytest.fail("This lab lacks the applications: take it down, and run `make lab-full`.", pytrace=False)
+    return guest
+
+
 @pytest.fixture(scope="session")
 def clients(sockets):
     remotes = [Remote(alias, sockets) for alias in ("client1", "client2")]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import time
 from pathlib import Path
@@ -58,7 +59,7 @@ class Remote:
     def __init__(self, alias, sockets):
         self._ssh = ["ssh", "-F", str(SSH_CONFIG), "-o", f"ControlPath={sockets}/{alias}", alias]
 
-    def sh(self, script, check=True):
+    def sh(self, script, check=True, seconds=120):
         """What a script prints. With `check`, the first command that fails ends it and fails the test."""
         done = subprocess.run(
             [*self._ssh, "-o", "ControlMaster=auto", "-o", "ControlPersist=600", f"exec sh {'-e' * check}"],
@@ -66,7 +67,7 @@ class Remote:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=120,
+            timeout=seconds,
         )
         assert done.returncode == 0 or (not check and done.returncode != 255), f"{script}\n{done.stderr}"
         return done.stdout.strip()
@@ -100,15 +101,39 @@ class Guest(Remote):
     def pin(self, handler, cpus):
         self.sh(f"echo {cpus} > /proc/irq/{self.irq(handler)}/smp_affinity_list")
 
+    def write(self, path, text):
+        """The file goes when the test ends."""
+        self.afterwards(f"rm -f {path}")
+        self.sh(f"mkdir -p $(dirname {path}); printf %s {shlex.quote(text)} > {path}")
+
+    def reboot(self):
+        """It returns when every unit of the new boot has started."""
+        boot_id = "cat /proc/sys/kernel/random/boot_id"
+        old = self.sh(
+            f"{boot_id}; sync; systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1 reboot"
+        )
+        self.close()
+        ask = [*self._ssh, "-o", "ConnectTimeout=10", "-o", "ServerAliveInterval=10", boot_id]
+
+        def is_back():
+            return subprocess.run(ask, capture_output=True, text=True).stdout.strip() not in ("", old)
+
+        wait_for(is_back, "the guest to boot", seconds=240, pause=2)
+        self.sh("systemctl is-system-running --wait", check=False)
+        wait_for(lambda: not self.sh("systemctl list-jobs --no-legend"), "the last units", pause=1)
+
     def afterwards(self, script):
         """Run a script when the test ends, however it ends. The last one given runs first."""
         self._cleanups.append(script)
 
+    def clean_up(self):
+        while self._cleanups:
+            self.sh(self._cleanups.pop(), check=False)
+
     def restore(self, dump):
         """Pins, sysctls, queue files and all of igb come back by themselves; the rest takes `afterwards`."""
         self._cleanups.insert(0, "rm -f /run/nictune/changes.json")  # or the next test could undo this one's
-        while self._cleanups:
-            self.sh(self._cleanups.pop(), check=False)
+        self.clean_up()
         differing = changed(dump, self.dump())
         if any(name.endswith(" eth2") for name in differing):
             self.sh(RELOAD_IGB)

@@ -1,7 +1,5 @@
 """A tuning that is kept: as a script, a systemd unit and a profile."""
 
-import shlex
-
 import pytest
 
 from tests.lab import irqbalance
@@ -26,8 +24,7 @@ TUNING = [
 
 def install(guest, kind, path, *changes):
     text = nictune("export", "--format", kind, *changes).stdout
-    guest.afterwards(f"rm -f {path}")
-    guest.sh(f"printf %s {shlex.quote(text)} > {path}")
+    guest.write(path, text)
 
 
 def test_the_script_and_its_unit_restore_the_tuning_after_a_driver_reload(guest, untouched):

@@ -50,8 +50,10 @@ async def suited_format(session: Session, staged: Staged) -> str | None:
     """A rival's own format comes first, and then that of a tool at work here, if it holds everything."""
     site, offered = await session.read_site(), session.platform.exports
     keeping = Keeping(host_at_rest(session), _new_values(session, staged, with_applied=True), site)
+    if rivals := site.rivals(keeping.values):
+        return next((writer.export for writer in rivals if writer.export), None)
     whole = (name for name in site.suited if all(offered[name].holds(keeping, key) for key in keeping.values))
-    return next(filter(None, (*(writer.export for writer in site.rivals(keeping.values)), *whole)), None)
+    return next(whole, None)
 
 
 def _new_values(session: Session, staged: Staged, with_applied: bool) -> Values:
@@ -76,6 +78,8 @@ async def export(
     if not wanted:
         cause = "Nothing is staged or applied, so there is nothing to export."
         raise InputError(cause, "Make a change first.")
+    if gone := [key for key in earlier if key not in wanted]:
+        notes.append(f"It leaves out {listed(gone)}, which will not exist.")
     if chosen is not PROFILE:  # a profile gets its protection when it is applied
         wanted = platform.for_boot(host, wanted, staged.policy)
     whole = Keeping(host, wanted, await session.read_site())
@@ -127,7 +131,8 @@ def _left_out(chosen: Export, whole: Keeping, held: Values, nic: str) -> Iterato
     rest = [key for key in whole.values if key not in held]
     for other in dict.fromkeys(key.partition("/")[0] for key in rest if chosen.holds(whole, key)):
         yield f"This file is only for {nic}. Export another for {other}, with --nic {other}."
-    if beyond := [f"{key}={whole.values[key]}" for key in rest if not chosen.holds(whole, key)]:
+    unheld = profile_of(whole.host, {key: whole.values[key] for key in rest if not chosen.holds(whole, key)})
+    if beyond := [f"{key}={value}" for key, value in unheld.settings.items()]:
         yield f"This format cannot hold {counted(len(beyond), 'setting')}:"
         yield from (f"  {', '.join(beyond[start : start + 4])}" for start in range(0, len(beyond), 4))
         yield "To keep those too, also install the formats script and systemd, which hold everything."

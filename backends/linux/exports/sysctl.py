@@ -9,7 +9,7 @@ from nictune.backends.site import Claim, Export, Keeping, Writer, remarks
 
 from .common import sysctls
 
-_NAME = "99-zz-nictune.conf"  # it sorts after 99-sysctl.conf and the like, and the last file wins
+_NAME = "zz-nictune.conf"  # it sorts after 99-sysctl.conf and local.conf, and the last file wins
 _PATH, _LAST = f"/etc/sysctl.d/{_NAME}", "/etc/sysctl.conf"
 # A file hides those of its name in the later folders.
 FILES = (*(f"{top}/sysctl.d/*.conf" for top in ("/etc", "/run", "/usr/local/lib", "/usr/lib")), _LAST)

@@ -222,3 +222,11 @@ def test_a_disk_that_fills_does_not_hide_that_the_host_is_left_changed(nictune, 
     *_, unwritten, last = nictune(f"{words} --yes -o r.html", status=1).err.splitlines()
     assert "Cannot write r.html" in unwritten
     assert "demo-server is not restored" in last and "nictune undo" in last
+
+
+def test_a_demo_never_runs_a_command(nictune, tmp_path):
+    load = "tool: command\ncommand: touch ran\nclients: [{host: local}]\nfigures: {rps: {json: a}}"
+    (tmp_path / "load.yaml").write_text(load)
+    for command in ("snapshot demo:server -o s.json", "trial demo:server --preset spread --yes"):
+        assert "cannot run a command" in nictune(f"{command} --load load.yaml", status=2).err
+    assert not (tmp_path / "ran").exists()

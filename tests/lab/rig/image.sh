@@ -103,6 +103,7 @@ configure_units() {
 configure_services() {
     local root=$1
     chroot "$root" systemctl --root=/ disable nginx redis-server postgresql tuned NetworkManager
+    rm -rf "$root"/etc/postgresql/* "$root"/var/lib/postgresql/* # a test makes its own cluster
     printf '%s\n' '[main]' 'no-auto-default=*' '[keyfile]' 'unmanaged-devices=*,except:eth4,except:eth5' \
         >"$root/etc/NetworkManager/conf.d/lab.conf"
 }
