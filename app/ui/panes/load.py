@@ -17,8 +17,10 @@ from nictune.app.ui.actions.save import ask_new_path, ask_path
 from nictune.app.ui.jobs import attempt, start, tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.activity import Task
+from nictune.core.errors import NictuneError
 from nictune.core.map.grid import build_grid
 from nictune.core.measure.load_spec import NO_TOOL, is_command
+from nictune.core.measure.snapshot import Snapshot
 from nictune.widgets.heatmap.base import Heatmap
 from nictune.widgets.palette import palette_of
 
@@ -63,6 +65,7 @@ class LoadPane(Pane):
         super().__init__(view, tab)
         self.form, self._shown = LoadForm(typed_load(view)), view.load_texts
         self._drawn: object = None
+        self._revealed: object = None
 
     def compose(self) -> ComposeResult:
         with _FormScroll(), HorizontalGroup(id="load-parts"):
@@ -120,6 +123,16 @@ class LoadPane(Pane):
         width = self.size.width - _MARGINS - (_FORM_WIDTH if beside else 0)
         lines = load_status.draw(Canvas(view, palette_of(self), width, self.size.height))
         self.query_one("#load-result", Static).update(Text("\n").join(lines))
+        self._reveal_try()
+
+    def _reveal_try(self) -> None:
+        """A command's form is tall, so what came of trying it may lie below the screen."""
+        last = self.view.last_load
+        if last is not self._revealed and isinstance(last, Snapshot | NictuneError):
+            self._revealed = last
+            if is_command(typed_load(self.view)["tool"]):
+                result, scroll = self.query_one("#load-result"), self.query_one(_FormScroll)
+                self.call_after_refresh(scroll.scroll_to_widget, result, animate=False, top=True)
 
     def on_load_form_changed(self) -> None:
         self._shown = self.form.texts()

@@ -5,8 +5,10 @@ from typing import Any
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Grid, Horizontal, VerticalGroup
+from textual.content import Content
 from textual.events import DescendantBlur, DescendantFocus
 from textual.message import Message
+from textual.strip import Strip
 from textual.widgets import Input, Label, Select, Static, TextArea
 
 from nictune.app.files.loads import ASKED, Texts, applying, choices
@@ -16,7 +18,7 @@ from nictune.core.measure.load_spec import DEFAULT_WARMUP, LoadSpec, is_command,
 from .load_clients import ClientTable
 
 _CLIENTS = "clients"
-_PLACEHOLDERS = {"rate": "no limit", "listen": "as address", "reply": "as size", "timeout": "automatic"}
+_PLACEHOLDERS = {"rate": "no limit", "listen": "as address", "reply": "as size", "timeout": "auto"}
 _EXAMPLES = {
     "command": "./bench --host $address",
     "figures": "throughput: {match: 'rate: ([0-9.]+)', unit: req/s}",
@@ -34,6 +36,10 @@ class _Lines(TextArea):
     def value(self, text: str) -> None:
         if text != self.text:
             self.text = text
+
+    def render_line(self, y: int) -> Strip:
+        """Textual fails to wrap a placeholder into no room."""
+        return super().render_line(y) if self.content_size.width > 0 else Strip.blank(0)
 
     def action_cursor_up(self, select: bool = False) -> None:
         if self.navigator.is_first_wrapped_line(self.cursor_location) and not select:
@@ -126,7 +132,7 @@ class LoadForm(VerticalGroup):
 
     def _follow_tool(self, tool: str) -> None:
         for name, example in _EXAMPLES.items():
-            self._fields[name].placeholder = f"as {tool} needs" if tool in BENCHMARKS else example
+            self._fields[name].placeholder = Content(f"as {tool} needs" if tool in BENCHMARKS else example)
         old, new = ("0" if is_command(each) else str(DEFAULT_WARMUP) for each in (self._tool, tool))
         if self._fields["warmup"].value == old != new:
             self._fields["warmup"].value = new

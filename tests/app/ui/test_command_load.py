@@ -12,6 +12,9 @@ async def test_a_command_is_shown_first_and_trying_it_shows_what_was_read(tmp_pa
     command = f"touch {tmp_path}/ran; sleep 1.5\necho '[b]rate: 1,234.5 in 850us'"
     figures = "rps: {match: 'rate: (\\S+)'}\np99: {match: 'in (\\S+)', unit: ms}"
     async with console("local") as ui:
+        await ui.fill_load(tool="wrk")
+        await ui.press("5")
+        await ui.sees("as wrk needs")
         await ui.fill_load(tool="command", clients="local", command=command, figures=figures)
         await ui.press("5", "l")
         question = await ui.dialog(Question)
