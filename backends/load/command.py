@@ -58,7 +58,8 @@ def script(command: str, variables: dict[str, str]) -> str:
         done &
         read -r status < end
         echo "{_ENDED}$status"
-        for try in 1 2 3; do [ -e flushed ] || sleep 0.1 2>/dev/null || sleep 1; done
+        n=0
+        until [ -e flushed ] || [ $n = 20 ]; do sleep 0.1 2>/dev/null || sleep 1; n=$((n + 1)); done
         [ -e flushed ] || kill $(cat relay)
         : > over; until [ -e flushed ]; do sleep 1; done
         wait $!

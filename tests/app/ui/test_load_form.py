@@ -4,6 +4,8 @@ from nictune.app.files.loads import ASKED
 from nictune.app.ui.actions.load import current_load
 from tests.support.console import console
 
+OF_COMMANDS = {"command", "figures", "failure", "timeout"}  # hidden under every other tool
+
 
 async def test_only_the_fields_that_apply_show_and_count():
     async with console("demo:server", size=(80, 24)) as ui:
@@ -16,7 +18,8 @@ async def test_only_the_fields_that_apply_show_and_count():
                 await ui.pilot.pause()
             await ui.pilot.pause()
             form = "\n".join(ui.lines[2 : ui.where("Open a file")[1]])
-            return {name for name in ASKED if f" {name} " not in form}, field("#size").placeholder
+            hidden = {name for name in ASKED if f" {name} " not in form}
+            return hidden ^ OF_COMMANDS, field("#size").placeholder
 
         assert await after() == ({"direction", "rate"}, "200") and "bytes" in ui.text
         assert await after(tool="iperf3", direction="send") == ({"reply"}, "131072")
@@ -24,7 +27,7 @@ async def test_only_the_fields_that_apply_show_and_count():
         assert await after(tool="netperf") == ({"direction", "reply", "rate"}, "fits MTU")
         load = current_load(ui.view)
         assert (load.test, load.direction, load.rate) == ("UDP_STREAM", "receive", None)
-        assert (await after(tool="none"))[0] == ASKED.keys() - {"tool", "seconds", "warmup"}
+        assert (await after(tool="none"))[0] == ASKED.keys() - {"tool", "seconds", "warmup", *OF_COMMANDS}
         assert "Start the load" not in ui.text
 
 
