@@ -15,9 +15,9 @@ def _argv(command, arguments, target):
     return [NICTUNE, command, target, "-F", str(SSH_CONFIG), *map(str, arguments)]
 
 
-def nictune(command, *arguments, target="guest", stdin="", status=0):
+def nictune(command, *arguments, target="guest", stdin="", status=0, seconds=200):
     done = subprocess.run(
-        _argv(command, arguments, target), input=stdin, capture_output=True, text=True, timeout=200
+        _argv(command, arguments, target), input=stdin, capture_output=True, text=True, timeout=seconds
     )
     assert done.returncode == status and "Traceback" not in done.stderr, done.stdout + done.stderr
     return done

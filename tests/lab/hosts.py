@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -115,10 +116,16 @@ class Guest(Remote):
         self.close()
         ask = [*self._ssh, "-o", "ConnectTimeout=10", "-o", "ServerAliveInterval=10", boot_id]
 
+        seen = len(_console())
+
         def is_back():
+            nonlocal seen
+            if "rcu_preempt detected stalls" in _console()[seen:]:  # an emulated boot can stall for good
+                _reset_guest()
+                seen = len(_console())
             return subprocess.run(ask, capture_output=True, text=True).stdout.strip() not in ("", old)
 
-        wait_for(is_back, "the guest to boot", seconds=240, pause=2)
+        wait_for(is_back, "the guest to boot", seconds=400, pause=2)
         self.sh("systemctl is-system-running --wait", check=False)
         wait_for(lambda: not self.sh("systemctl list-jobs --no-legend"), "the last units", pause=1)
 
@@ -144,6 +151,19 @@ class Guest(Remote):
             # An IRQ can read as its old CPUs at the instant at which it moves.
             differing = changed(dump, self.dump()) and changed(dump, self.dump())
         assert not differing, f"the guest could not be restored, so restart the lab: {differing}"
+
+
+def _console():
+    return (SSH_CONFIG.parent / "console.log").read_text(errors="replace")
+
+
+def _reset_guest():
+    qemu = (SSH_CONFIG.parent / "pids/qemu").read_text().split()[0]
+    with socket.socket(socket.AF_UNIX) as monitor:
+        monitor.connect(f"/proc/{qemu}/root/run/monitor")
+        monitor.sendall(b"system_reset\n")
+        monitor.shutdown(socket.SHUT_WR)
+        monitor.makefile(errors="replace").read()
 
 
 def _named(text):

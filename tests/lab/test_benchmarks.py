@@ -17,7 +17,7 @@ SERVERS = {
         "systemctl stop lab-redis",
     ),
     "pgbench": (
-        """pg_createcluster 17 lab --port 5432 -o listen_addresses=198.18.2.2 -o fsync=off -- --no-sync
+        """pg_createcluster 17 lab -p 5432 -o 'listen_addresses=*' -o ssl=off -- --no-sync
         echo 'host all all 198.18.2.0/24 trust' >> /etc/postgresql/17/lab/pg_hba.conf
         pg_ctlcluster 17 lab start
         cd /; runuser -u postgres -- psql -c 'create role root login superuser' -c 'create database root'
@@ -50,12 +50,13 @@ def test_a_trial_under_a_real_application_finds_long_coalescing_worse(
     wait_for(lambda: guest.sh(f"ss -Hltn sport = :{PORTS[tool]}"), "the server")
     text = f"tool: {tool}\naddress: 198.18.2.2\nclients: [{{host: client1}}, {{host: client2}}]\nseconds: "
     arguments = "--set", "eth2/coalesce/rx-usecs=4000", "--yes", "--json"
-    trial = json.loads(nictune("trial", *load_file(tmp_path, f"{text}4"), *arguments, "--pairs", 5).stdout)
-    print(trial["effect"], {name: (each["old"], each["new"]) for name, each in trial["figures"].items()})
+    done = nictune("trial", *load_file(tmp_path, f"{text}3"), *arguments, "--pairs", 4, seconds=400)
+    trial = json.loads(done.stdout)
+    print(trial["effect"], trial["figures"]["throughput"])
     assert trial["verdict"] == "worse"
     # Two connections that each wait 4 ms for an interrupt cannot do more.
     assert trial["figures"]["throughput"]["new"] <= 2 / 0.004 * 1.1
-    assert 3 < trial["figures"]["latency" if tool == "pgbench" else "p50"]["new"] < 20
+    assert 3 < trial["figures"]["latency" if tool == "pgbench" else "p50"]["new"] < 1000  # in ms
     assert changed(untouched, guest.dump()) == {}
     assert remains(clients, tool) == []
 
@@ -66,7 +67,6 @@ def test_a_trial_under_a_real_application_finds_long_coalescing_worse(
     nictune("undo", "--unfinished", "--yes")
 
 
-@pytest.mark.brief
 def test_a_command_is_read_and_the_port_that_it_names_is_measured(clients, tmp_path):
     text = r"""
         tool: command

@@ -23,6 +23,7 @@ add_nic() {
 start_guest() {
     QEMU=(
         qemu-system-x86_64 -name "$NS,debug-threads=on" -nodefaults -display none -vga none -serial stdio
+        -monitor unix:/run/monitor,server,nowait # in QEMU's private /run
         -machine q35 -accel tcg,thread=multi -cpu Nehalem
         -smp 8,sockets=2,cores=2,threads=2 -m 2G
         -object memory-backend-ram,id=ram0,size=1G -numa node,nodeid=0,cpus=0-3,memdev=ram0
