@@ -34,8 +34,8 @@ _COMMANDS = r"""
     for flow in udp4 udp6; do echo "== $flow eth2"; ethtool -n eth2 rx-flow-hash $flow 2>&1; done
     echo '== irqbalance'; pidof -q irqbalance && echo running || echo stopped
     echo '== leftovers'; ls -d /run/nictune?* /run/nictune/[!c]* /tmp/nictune* 2>/dev/null; true"""
-# What the link partner agreed to, and what the loaded modules offer.
-_NOT_SETTINGS = re.compile(r"^([RT]X negotiated|/proc/sys/net/ipv4/tcp_available_\w+):.*\n", re.MULTILINE)
+# What the link partner agreed to, what the loaded modules offer, and the keys that each boot draws.
+_NOT_SETTINGS = re.compile(r"(?m)^([RT]X negotiated|/proc/sys/net/\w+/(tcp_available_\w+|\w+_key)):.*\n")
 
 
 def wait_for(condition, what, seconds=90, pause=0.2):

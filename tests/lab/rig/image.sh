@@ -99,13 +99,13 @@ configure_units() {
     rm -rf "$root/var/log/journal" # keeps the journal in memory
 }
 
-# Nothing that only the full lab has starts by itself. NetworkManager is left eth4 and eth5.
+# Nothing that only the full lab has starts by itself. NetworkManager is left eth4.
 configure_services() {
     local root=$1
     chroot "$root" systemctl --root=/ disable nginx redis-server postgresql tuned NetworkManager
     rm -rf "$root"/etc/postgresql/* "$root"/var/lib/postgresql/* # a test makes its own cluster
-    printf '%s\n' '[main]' 'no-auto-default=*' '[keyfile]' 'unmanaged-devices=*,except:eth4,except:eth5' \
-        >"$root/etc/NetworkManager/conf.d/lab.conf"
+    printf '%s\n' '[main]' 'no-auto-default=*' '[keyfile]' \
+        'unmanaged-devices=*,except:interface-name:eth4' >"$root/etc/NetworkManager/conf.d/lab.conf"
 }
 
 assemble() {
