@@ -18,6 +18,7 @@ _EXACT, _SEED = "exact", "[0-9]{1,9}"
 # These keys are left out of a scenario's name while unused, as they are in the names that 0.1.0 saved.
 _UNUSED = re.compile(
     rb',"(faults|bonds|exercise|lesson|peers|rx_ring|rss_queues|rps|offloads_off)":(\[\]|null)'
+    rb'|,"command":"","figures":\[\],"failure":"","timeout":null'
 )
 
 

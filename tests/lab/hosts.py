@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -32,8 +34,8 @@ _COMMANDS = r"""
     for flow in udp4 udp6; do echo "== $flow eth2"; ethtool -n eth2 rx-flow-hash $flow 2>&1; done
     echo '== irqbalance'; pidof -q irqbalance && echo running || echo stopped
     echo '== leftovers'; ls -d /run/nictune?* /run/nictune/[!c]* /tmp/nictune* 2>/dev/null; true"""
-# What the link partner agreed to, and what the loaded modules offer.
-_NOT_SETTINGS = re.compile(r"^([RT]X negotiated|/proc/sys/net/ipv4/tcp_available_\w+):.*\n", re.MULTILINE)
+# What the link partner agreed to, what the loaded modules offer, and the keys that each boot draws.
+_NOT_SETTINGS = re.compile(r"(?m)^([RT]X negotiated|/proc/sys/net/\w+/(tcp_available_\w+|\w+_key)):.*\n")
 
 
 def wait_for(condition, what, seconds=90, pause=0.2):
@@ -58,7 +60,7 @@ class Remote:
     def __init__(self, alias, sockets):
         self._ssh = ["ssh", "-F", str(SSH_CONFIG), "-o", f"ControlPath={sockets}/{alias}", alias]
 
-    def sh(self, script, check=True):
+    def sh(self, script, check=True, seconds=120):
         """What a script prints. With `check`, the first command that fails ends it and fails the test."""
         done = subprocess.run(
             [*self._ssh, "-o", "ControlMaster=auto", "-o", "ControlPersist=600", f"exec sh {'-e' * check}"],
@@ -66,7 +68,7 @@ class Remote:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=120,
+            timeout=seconds,
         )
         assert done.returncode == 0 or (not check and done.returncode != 255), f"{script}\n{done.stderr}"
         return done.stdout.strip()
@@ -100,15 +102,45 @@ class Guest(Remote):
     def pin(self, handler, cpus):
         self.sh(f"echo {cpus} > /proc/irq/{self.irq(handler)}/smp_affinity_list")
 
+    def write(self, path, text):
+        """The file goes when the test ends."""
+        self.afterwards(f"rm -f {path}")
+        self.sh(f"mkdir -p $(dirname {path}); printf %s {shlex.quote(text)} > {path}")
+
+    def reboot(self):
+        """It returns when every unit of the new boot has started."""
+        boot_id = "cat /proc/sys/kernel/random/boot_id"
+        old = self.sh(
+            f"{boot_id}; sync; systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1 reboot"
+        )
+        self.close()
+        ask = [*self._ssh, "-o", "ConnectTimeout=10", "-o", "ServerAliveInterval=10", boot_id]
+
+        seen = len(_console())
+
+        def is_back():
+            nonlocal seen
+            if "rcu_preempt detected stalls" in _console()[seen:]:  # an emulated boot can stall for good
+                _reset_guest()
+                seen = len(_console())
+            return subprocess.run(ask, capture_output=True, text=True).stdout.strip() not in ("", old)
+
+        wait_for(is_back, "the guest to boot", seconds=400, pause=2)
+        self.sh("systemctl is-system-running --wait", check=False)
+        wait_for(lambda: not self.sh("systemctl list-jobs --no-legend"), "the last units", pause=1)
+
     def afterwards(self, script):
         """Run a script when the test ends, however it ends. The last one given runs first."""
         self._cleanups.append(script)
 
+    def clean_up(self):
+        while self._cleanups:
+            self.sh(self._cleanups.pop(), check=False)
+
     def restore(self, dump):
         """Pins, sysctls, queue files and all of igb come back by themselves; the rest takes `afterwards`."""
         self._cleanups.insert(0, "rm -f /run/nictune/changes.json")  # or the next test could undo this one's
-        while self._cleanups:
-            self.sh(self._cleanups.pop(), check=False)
+        self.clean_up()
         differing = changed(dump, self.dump())
         if any(name.endswith(" eth2") for name in differing):
             self.sh(RELOAD_IGB)
@@ -119,6 +151,19 @@ class Guest(Remote):
             # An IRQ can read as its old CPUs at the instant at which it moves.
             differing = changed(dump, self.dump()) and changed(dump, self.dump())
         assert not differing, f"the guest could not be restored, so restart the lab: {differing}"
+
+
+def _console():
+    return (SSH_CONFIG.parent / "console.log").read_text(errors="replace")
+
+
+def _reset_guest():
+    qemu = (SSH_CONFIG.parent / "pids/qemu").read_text().split()[0]
+    with socket.socket(socket.AF_UNIX) as monitor:
+        monitor.connect(f"/proc/{qemu}/root/run/monitor")
+        monitor.sendall(b"system_reset\n")
+        monitor.shutdown(socket.SHUT_WR)
+        monitor.makefile(errors="replace").read()
 
 
 def _named(text):
