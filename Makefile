@@ -16,13 +16,13 @@ run: $(READY)
 	@$(BIN)/nictune '$(TARGET)'
 
 test: $(READY)
-	$(PARALLEL)
+	$(PARALLEL) --skip-long
 
 # These tests never wait, so one worker for each core is enough. Hypothesis marks the property tests itself.
 NOT_QUICK := tests/app/cli tests/app/local tests/app/ui tests/backends/transports tests/bench tests/lab
 test-quick: $(READY)
 	$(BIN)/pytest -q -n logical --maxprocesses 4 --dist worksteal $(NOT_QUICK:%=--ignore=%) \
-		-m 'not (slow or hypothesis or install or scan)'
+		-m 'not (slow or long or hypothesis or install or scan)'
 
 test-skipped: $(READY)
 	$(PARALLEL) --skipped

@@ -19,12 +19,16 @@ def need(*programs):
 
 def pytest_addoption(parser):
     parser.addoption("--skipped", action="store_true", help="run what the last run skipped; a skip fails")
+    parser.addoption("--skip-long", action="store_true", help="leave the tests marked long to --skipped")
 
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("skipped"):
         skipped = set(config.cache.get(_SKIPPED, []))
         items[:] = [item for item in items if item.nodeid in skipped and not _reads_corpus(item)]
+    if config.getoption("skip_long"):
+        for item in (item for item in items if item.get_closest_marker("long")):
+            item.add_marker(pytest.mark.skip("it computes for long: run make test-skipped"))
 
 
 def _reads_corpus(item):

@@ -174,6 +174,7 @@ def _confirms(dialog):
     return dialog.ASKS and not isinstance(dialog, Form)
 
 
+@pytest.mark.long
 @pytest.mark.timeout(300 + 3 * EVENTS)
 @pytest.mark.parametrize("demo", DEMOS)
 @pytest.mark.parametrize("round_", range(ROUNDS))

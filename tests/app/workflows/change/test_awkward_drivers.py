@@ -117,6 +117,7 @@ async def undone(connect):
             assert outcome.ok, outcome
 
 
+@pytest.mark.long
 @each_driver
 @seeded(12)
 @given(st.data())
@@ -166,6 +167,7 @@ async def die_after(session, commands, job):
     return len(sent) == commands
 
 
+@pytest.mark.long
 @each_driver
 @seeded(5)
 @given(st.data())
@@ -196,6 +198,7 @@ async def under_sh(session, script):
         assert await Mirror(session.transport, folder).run(script) == (0, "")
 
 
+@pytest.mark.long
 @each_driver
 @seeded(12)
 @given(st.data())
@@ -297,6 +300,7 @@ async def tuned(session, kind, keep=lambda tuning: None):
     return await run_tuning(session, with_consent(tuning, True), keep)
 
 
+@pytest.mark.long
 @each_driver
 async def test_a_search_measures_the_delay_that_it_names(driver):
     async with host_with(driver, "adaptive-rx on") as connect:

@@ -1,5 +1,6 @@
 import asyncio
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -65,6 +66,7 @@ async def apply_then_undo(plans, at_once):
         assert await everything(session) == start
 
 
+@pytest.mark.long
 @seeded(40)
 @given(st.lists(PLAN, min_size=1, max_size=3), st.booleans())
 def test_any_plans_followed_by_undo_restore_the_simulator(plans, at_once):

@@ -49,6 +49,7 @@ async def search(name, seed):
     return done
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", TUNED)
 async def test_from_the_untuned_state_it_does_as_well_as_the_study(name):
     untuned = await true_score(name)
