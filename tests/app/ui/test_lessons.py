@@ -106,26 +106,37 @@ async def test_the_first_lesson_survives_its_advised_fix_and_leads_to_the_next()
         assert ui.view.host.name == "demo-router"
 
 
-async def test_show_me_leads_through_a_load_and_a_reboot_by_mouse_alone(monkeypatch):
+@pytest.mark.long
+async def test_the_whole_aix_study_by_mouse_alone(monkeypatch):
     monkeypatch.setattr(Key, "__init__", lambda *_: pytest.fail("a key was pressed"))
-    whole = lessons()["aix-channel"]
-    lesson = replace(whole, intro="", steps=whole.steps[:2], places=whole.places[:3])
-    async with console("demo:aix-channel", lesson=lesson) as ui:
-        await elapse(ui, 2)
-        await click(ui, "J skip")
-        await reaches(ui, 1)
-        assert ui.view.activity.load
+
+    async def change(guarded=False):
         await click(ui, "L show me")
         await ui.until(lambda: ui.view.staged.wanted)
         await click(ui, "a apply")
         await ui.dialog(Question)
-        await ui.outcome_of(lambda: click(ui, "(y)"))
+        if guarded:
+            await click(ui, "Apply (y)")
+        await ui.outcome_of(lambda: click(ui, "Keep (k)" if guarded else "(y)"))
+
+    async with console("demo:aix-channel", lesson=replace(lessons()["aix-channel"], intro="")) as ui:
+        await elapse(ui, 2)
+        await click(ui, "J skip")
+        await reaches(ui, 1)
+        assert ui.view.activity.load
+        await change()
         await ui.sees("changes at the next reboot")
         await click(ui, "L show me")
         await click(ui, "Reboot (y)")
         await reaches(ui, 1, Phase.MEASURING)
         await first_reading(ui)
         await measured(ui)
+        for position in (2, 3, 4):
+            await click(ui, "N next")
+            await reaches(ui, position)
+            await change(guarded=position == 4)
+            await measured(ui)
+        assert page(ui).meters[0].now == pytest.approx(3.8e6, rel=0.05)
         await click(ui, "N next")
         await click(ui, "J close")
         await ui.until(lambda: "LESSON" not in ui.text)
