@@ -117,7 +117,9 @@ def _in_parts(host: Host, steps: Sequence[Step], values: Values, words: Words) -
 
 
 def _comparisons(host: Host, steps: Sequence[Step], words: Words) -> Iterator[str]:
-    values = {key: _as_kept(key, value) for key, value in new_values(steps).items()}
+    """An RSS table that is left to the driver has no layout to compare with."""
+    given = new_values(steps).items()
+    values = {k: _as_kept(k, v) for k, v in given if (host.settings[k].kind, v) != ("rss", rss.DEFAULT)}
     if state := values.pop(irqbalance.KEY, None):
         yield f"pidof irqbalance > /dev/null && now=running || now=stopped; expect {state} {irqbalance.KEY}"
     yield "recall_adjusted"
