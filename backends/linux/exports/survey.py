@@ -148,7 +148,7 @@ async def _with_links(site: Site, transport: Transport, host: Host, indices: dic
         for nic, own in facts.items()
         for file, drop_ins in (
             ("ID_NET_LINK_FILE", "ID_NET_LINK_FILE_DROPINS"),
-            ("NETWORK_FILE", "NETWORK_FILE_DROP_INS"),
+            ("NETWORK_FILE", "NETWORK_FILE_DROPINS"),
         )
         if own.get(file)
     }

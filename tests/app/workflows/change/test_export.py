@@ -57,8 +57,9 @@ def with_connection(version="1.52.1"):
 
 def with_network():
     files = {
-        "/run/systemd/netif/links/2": "NETWORK_FILE=/etc/a.network",
-        "/etc/a.network": "[Link]\nMTUBytes=2K",
+        "/run/systemd/netif/links/2": 'NETWORK_FILE=/etc/a.network\nNETWORK_FILE_DROPINS="/etc/b.conf"',
+        "/etc/a.network": "[Link]\nMTUBytes=1400",
+        "/etc/b.conf": "[Link]\nMTUBytes=2K",
     }
     return machine(files)
 
