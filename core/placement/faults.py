@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from enum import Enum, auto
+from enum import IntEnum, auto
+from functools import cache
+from itertools import compress
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -14,7 +16,7 @@ Name = TypeVar("Name")
 SIBLING_WEIGHT = 0.4  # how much of a sibling's load a thread feels
 
 
-class Fault(Enum):
+class Fault(IntEnum):  # a plain Enum is slow to hash, and a large host's plan does so 100,000 times
     PILED = auto()
     REMOTE = auto()
     ISOLATED = auto()
@@ -58,13 +60,14 @@ class Judge(Generic[Name]):
         self.on_cpu[cpu.id].remove(name)
         self.on_core[cpu.core].remove(name)
 
-    def faults(self, cpu: Cpu, home: int | None) -> set[Fault]:
+    def faults(self, cpu: Cpu, home: int | None) -> frozenset[Fault]:
         """They are those of a queue that is on `cpu`, and whose NIC is on the node `home`."""
-        holds = {
-            Fault.PILED: len(self.on_cpu[cpu.id]) > 1,
-            Fault.REMOTE: None not in (home, cpu.node) and cpu.node != home,
-            Fault.ISOLATED: cpu.isolated,
-            Fault.CPU_0: cpu.id == 0,
-            Fault.SIBLINGS: len(self.on_core[cpu.core]) > len(self.on_cpu[cpu.id]),
-        }
-        return {fault for fault, held in holds.items() if held}
+        here = len(self.on_cpu[cpu.id])
+        remote = cpu.node != home and None not in (home, cpu.node)
+        return _faults(here > 1, remote, cpu.isolated, cpu.id == 0, len(self.on_core[cpu.core]) > here)
+
+
+@cache
+def _faults(*held: bool) -> frozenset[Fault]:
+    """`held` is in the order of `Fault`."""
+    return frozenset(compress(Fault, held))
