@@ -89,22 +89,28 @@ class Browser(Dialog[tuple[Path, ...]]):
         yield Static("Nothing is saved yet.")
 
     def on_mount(self) -> None:
-        self.run_worker(self._read())
+        """The dialog has its final size before it is first painted, so that it does not jump."""
+        paths: list[Path] = []
+        with attempt():
+            paths += saved_files()[::-1]
+        if paths:
+            self.query_one(Rows).styles.height = len(paths) + 1
+            self.run_worker(self._read(paths))
+        else:
+            self.show_keys(_NOTHING_SAVED)
+            self.query_one(Rows).display = False
+            self.query_one(Static).display = True
+            self.remove_class("-wide")
 
-    async def _read(self) -> None:
+    async def _read(self, paths: list[Path]) -> None:
         """Files are read in a thread, as one can be hundreds of megabytes."""
         with attempt():
-            unread = iter(paths := saved_files()[::-1])
-            self.query_one(Rows).styles.height = len(paths) + 1
+            unread = iter(paths)
             while len(self._listed) < len(paths):
                 self.show_keys(f"reading {len(self._listed) + 1} of {len(paths)} · {{=esc}} close")
                 self._listed |= await asyncio.to_thread(_read_some, unread)
                 self._draw()
-        self.show_keys(self.KEYS if self._listed else _NOTHING_SAVED)
-        if not self._listed:
-            self.query_one(Rows).display = False
-            self.query_one(Static).display = True
-            self.remove_class("-wide")
+        self.show_keys(self.KEYS)
 
     def _draw(self) -> None:
         marks = {path: str(number) for number, path in enumerate(self._marked, 1)}
