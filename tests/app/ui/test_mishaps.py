@@ -31,8 +31,7 @@ async def test_keys_reach_a_list_without_room_and_a_dialog_without_children():
     async with console() as ui:
         await ui.press("p")
         options = (await ui.dialog(Menu)).query_one("OptionList")
-        await ui.pilot.resize_terminal(6, 20)
-        await ui.until(lambda: options.size.width == 1)
+        options.styles.overflow_y = "scroll"  # as in a long menu
         await ui.pilot.resize_terminal(7, 20)  # its scrollbar now takes its only column
         await ui.until(lambda: not options.scrollable_content_region, 20)
         await ui.press("pagedown", "pageup", "escape")

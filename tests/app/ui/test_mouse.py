@@ -67,8 +67,9 @@ async def test_the_whole_loop(monkeypatch, tmp_path):
 async def test_a_dialog_closes_by_its_button_and_by_a_click_outside():
     async with console() as ui:
         await elapse(ui)
-        for key in "p?FBnOs":
-            for close in (lambda: click(ui, " × "), lambda: ui.click((0, 0))):
+        # Two quick clicks on one spot are a double click, which closes nothing.
+        for x, key in enumerate("p?FBnOs"):
+            for close in (lambda: click(ui, " × "), lambda x=x: ui.click((x, 0))):
                 await ui.press(key)
                 await ui.dialog(Dialog)
                 await close()
