@@ -92,6 +92,7 @@ class Export(Struct, frozen=True):
     installed_as: tuple[str, ...] = ()  # the paths on the host where the next export looks for it
     holds: Callable[[Keeping, str], bool] = lambda keeping, key: True
     per_nic: bool = False  # a file is for one NIC
+    runs_script: bool = False  # it is a way to run the boot script
 
 
 def script_export(render: Callable[[Host, Values], str], installed_as: str) -> Export:

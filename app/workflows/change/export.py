@@ -83,8 +83,12 @@ async def export(
     if chosen is not PROFILE:  # a profile gets its protection when it is applied
         wanted = platform.for_boot(host, wanted, staged.policy)
     whole = Keeping(host, wanted, await session.read_site())
-    keeping, nic = _held_by(chosen, whole, nic)
-    notes += [*_left_out(chosen, whole, keeping.values, nic), *_rivals(keeping, name)]
+    complete = _complete_formats(platform)
+    keeping, nic = _held_by(chosen, whole, nic, complete)
+    notes += [
+        *_left_out(chosen, whole, keeping.values, nic, complete),
+        *_rivals(keeping, "script" if chosen.runs_script else name),
+    ]
     record = as_record(profile_text(profile_of(future, keeping.values)))
     text = labelled(chosen.render(replace(keeping, record=record)), host.simulated, [*staged.choices, *notes])
     return Exported(text, chosen.file_name.replace("{nic}", nic), tuple(notes))
@@ -115,11 +119,17 @@ async def _installed_values(session: Session, new: Values, name: str) -> tuple[V
     return session.platform.complete(session.host, values, staged.policy), notes
 
 
-def _held_by(chosen: Export, whole: Keeping, nic: str) -> tuple[Keeping, str]:
+def _complete_formats(platform: Platform) -> str:
+    """They are the script, and the first format that runs it."""
+    runners = [name for name, each in platform.exports.items() if each.runs_script]
+    return f"the formats {listed(['script', *runners[:1]])}"
+
+
+def _held_by(chosen: Export, whole: Keeping, nic: str, complete: str) -> tuple[Keeping, str]:
     keys = [key for key in whole.values if chosen.holds(whole, key)]
     if not keys:
         cause = f"The {chosen.title} export can hold none of this: {listed(list(whole.values))}."
-        raise InputError(cause, "Export the script and its systemd unit, which hold everything.")
+        raise InputError(cause, f"Export {complete}, which hold everything.")
     if chosen.per_nic:
         owners = [key.partition("/")[0] for key in keys]
         nic = nic if nic in owners else owners[0]
@@ -127,7 +137,7 @@ def _held_by(chosen: Export, whole: Keeping, nic: str) -> tuple[Keeping, str]:
     return replace(whole, values={key: whole.values[key] for key in keys}), nic
 
 
-def _left_out(chosen: Export, whole: Keeping, held: Values, nic: str) -> Iterator[str]:
+def _left_out(chosen: Export, whole: Keeping, held: Values, nic: str, complete: str) -> Iterator[str]:
     rest = [key for key in whole.values if key not in held]
     for other in dict.fromkeys(key.partition("/")[0] for key in rest if chosen.holds(whole, key)):
         yield f"This file is only for {nic}. Export another for {other}, with --nic {other}."
@@ -135,13 +145,12 @@ def _left_out(chosen: Export, whole: Keeping, held: Values, nic: str) -> Iterato
     if beyond := [f"{key}={value}" for key, value in unheld.settings.items()]:
         yield f"This format cannot hold {counted(len(beyond), 'setting')}:"
         yield from (f"  {', '.join(beyond[start : start + 4])}" for start in range(0, len(beyond), 4))
-        yield "To keep those too, also install the formats script and systemd, which hold everything."
+        yield f"To keep those too, also install {complete}, which hold everything."
 
 
-def _rivals(keeping: Keeping, name: str) -> Iterator[str]:
-    replaced = "script" if name in ("systemd", "ansible") else name
+def _rivals(keeping: Keeping, replaced: str) -> Iterator[str]:
     for writer, theirs in keeping.site.rivals(keeping.values).items():
-        if writer.export != replaced and name != "profile":
+        if replaced not in (writer.export, "profile"):
             yield f"{overwriting(writer, theirs)} Change it there too."
     for key in keeping.values if replaced == "script" else ():
         if key.endswith("/mtu") and (manager := keeping.site.managers.get(key.removesuffix("/mtu"))):

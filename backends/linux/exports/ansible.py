@@ -68,4 +68,10 @@ def render(keeping: Keeping) -> str:
 {indent(script, " " * 6)}"""
 
 
-ANSIBLE = Export("Ansible playbook", "Installs the script and its unit on a fleet.", "nictune.yaml", render)
+ANSIBLE = Export(
+    "Ansible playbook",
+    "Installs the script and its unit on a fleet.",
+    "nictune.yaml",
+    render,
+    runs_script=True,
+)

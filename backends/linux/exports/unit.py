@@ -60,4 +60,6 @@ def _escape(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.]", lambda found: "".join(f"\\x{b:02x}" for b in found[0].encode()), name)
 
 
-UNIT = Export("systemd unit", "Runs that script at boot and on a driver reload.", NAME, render)
+UNIT = Export(
+    "systemd unit", "Runs that script at boot and on a driver reload.", NAME, render, runs_script=True
+)
