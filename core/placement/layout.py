@@ -15,7 +15,7 @@ from nictune.core.host.topology import Cpu, Topology
 from .faults import SIBLING_WEIGHT, Fault, Judge, QueueGroup
 
 RELIEF = 0.2  # of a full CPU's load: where the numbers of queues are even, a move must gain this much
-_ROUNDS = 16  # one move can make room for another, but that dies out in two or three
+_ROUNDS = 16  # one move can make room for another, but that dies out in a few
 _SLACK = 1 + 1e-9  # for sums of floats
 _ASTRAY = frozenset({Fault.REMOTE, Fault.ISOLATED})
 
@@ -89,7 +89,12 @@ class Layout:
         turns = sorted(groups, key=lambda group: group.weight)[::-1]
         for _ in range(_ROUNDS):
             turns.sort(key=lambda group: self._places[group].id == group.cpu)  # a second move costs nothing
-            if not sum(map(self._improve, turns)):
+            moved = False
+            for group in turns:
+                if self._improve(group):
+                    moved = True
+                    self._improve(group)  # one that passes through CPU 0 must not hold it for a round
+            if not moved:
                 return
 
     def _spare_move(self, group: QueueGroup) -> bool:
