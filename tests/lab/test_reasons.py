@@ -17,7 +17,7 @@ from nictune.backends.connection import Options
 from nictune.backends.linux.tunables import trace as tunable
 from nictune.core.errors import CannotWrite, HostError, PasswordNeeded
 from nictune.core.path.stages import CountKind
-from tests.lab.cli import apply, undo
+from tests.lab.cli import apply, nictune, undo
 from tests.lab.hosts import PASSWORD, SSH_CONFIG, changed, set_cable, wait_for
 
 pytestmark = pytest.mark.lab
@@ -242,3 +242,14 @@ async def test_a_kernel_without_reasons_gives_its_functions(guest, monkeypatch):
         found = await trace.read()
     assert ("", lost) in [(r.name, r.count) for r in found.reasons if "udp" in r.where]
     assert "5.17" in found.caveats[0]
+
+
+def test_the_command_shows_its_plan_and_the_reason(guest):
+    guest.afterwards("systemctl stop lab-knock")
+    knock = "for i in $(seq 300); do echo > /dev/udp/127.0.0.1/9999; sleep 0.2; done"
+    guest.write("/run/lab-knock", knock)
+    guest.sh("systemd-run --unit=lab-knock bash /run/lab-knock")
+    done = nictune("path", "--reasons", "--seconds", 2)
+    assert done.stderr.count(f"sh -c 'mkdir {OURS} ") == 1
+    assert re.search(r"(?m)^ *no-socket .*NO_SOCKET", done.stdout), done.stdout
+    assert instances(guest) == []

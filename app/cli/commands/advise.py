@@ -84,5 +84,5 @@ async def _previewed_trace(session: Session) -> tuple[TraceProposal | None, list
         raise
     except NictuneError as error:
         return None, [f"The kernel's reasons are missing. {error}"]
-    click.echo(proposal.plan.text, err=True)
+    click.echo(proposal.plan.text(), err=True)
     return proposal, []
