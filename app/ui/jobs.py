@@ -9,7 +9,7 @@ from rich.text import Text
 from textual._context import active_app
 from textual.content import Content
 from textual.dom import DOMNode
-from textual.notifications import SeverityLevel
+from textual.notifications import Notification, Notify, SeverityLevel
 from textual.widget import Widget
 from textual.worker import Worker
 
@@ -22,6 +22,7 @@ from nictune.widgets.palette import palette_of
 
 _log = logging.getLogger(__name__)
 _SECONDS = {"information": 5, "warning": 8, "error": 15}
+_LEAST_SECONDS = 0.25
 _STOPPED = {
     Task.LOAD: "with {load=l}",
     Task.RECORDING: "with {snapshot=s}",
@@ -29,6 +30,18 @@ _STOPPED = {
     Task.SWEEP: "with {sweep=S}",
     Task.SEARCH: "with {tune=O}",
 }
+
+
+class _Notice(Notification):
+    """Each new screen times its toast by what is left. Below zero, Textual's timer would spin for ever."""
+
+    @property
+    def time_left(self) -> float:
+        return max(_LEAST_SECONDS, super().time_left)
+
+    @property
+    def has_expired(self) -> bool:
+        return super().time_left <= 0
 
 
 def tell(text: str, severity: SeverityLevel = "information") -> None:
@@ -45,7 +58,9 @@ def _drawn(text: str) -> Text:
 def _toast(text: Text, severity: SeverityLevel) -> None:
     # Where a toast expects markup it also takes Content, which is not parsed.
     message = cast(str, Content.from_rich_text(text)) if text.spans else text.plain
-    active_app.get().notify(message, severity=severity, markup=bool(text.spans), timeout=_SECONDS[severity])
+    active_app.get().post_message(
+        Notify(_Notice(message, "", severity, _SECONDS[severity], bool(text.spans)))
+    )
 
 
 def _tell_error(error: NictuneError, severity: SeverityLevel) -> None:

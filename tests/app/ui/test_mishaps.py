@@ -3,12 +3,15 @@
 import shutil
 from pathlib import Path
 
+import pytest
 from textual.events import Key, MouseDown
 from textual.widgets import Static
+from textual.widgets._toast import Toast
 
 from nictune.app.files.disk import results_folder
 from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.ui.dialogs.saved_files import Browser
+from nictune.app.ui.jobs import tell
 from nictune.widgets.rows import Rows
 from tests.support.console import console
 
@@ -63,3 +66,21 @@ async def test_without_a_working_folder_files_go_to_the_home_folder(tmp_path, mo
             await ui.press("enter")
             await ui.is_told(said)
     assert (tmp_path / "a.svg").exists()
+
+
+@pytest.mark.timeout(60)
+async def test_a_message_that_expires_while_its_toast_is_made(monkeypatch):
+    make = Toast.__init__
+
+    def too_late(toast, notification):
+        notification.raised_at -= notification.timeout + 0.002
+        make(toast, notification)
+
+    monkeypatch.setattr(Toast, "__init__", too_late)
+    async with console() as ui:
+        monkeypatch.setattr(ui.app, "_disable_notifications", False)
+        await ui.press("p")
+        await ui.dialog(Menu)
+        tell("Too late")
+        await ui.until(lambda: ui.app.screen.query(Toast))
+        await ui.until(lambda: not ui.app.screen.query(Toast))
