@@ -26,6 +26,7 @@ class Empty(App):
 Empty().run()
 """
 PRESS, DRAG = 0, 32  # the mouse's codes
+HOME = "\x1b[H"
 
 
 @pytest.fixture(autouse=True)
@@ -100,7 +101,7 @@ def test_start(row):
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 50)], ids=["80x24", "200x50"])
 def test_drag(size, row, tmp_path):
-    """demo:big as it opens, and unfolded at the closest zoom, against 8 CPUs with 8 queues."""
+    """demo:big with all its ports: folded, and unfolded at the closest zoom, against 8 CPUs with 8 queues."""
     small = scenario(tmp_path, cpus=8, nics=1, queues=8)
     with (
         on_terminal([NICTUNE, small], size) as eight,
@@ -124,8 +125,12 @@ class Drag:
     def __init__(self, terminal, keys):
         self._terminal = terminal
         terminal.wait_for("line rate")
-        terminal.send(f"{keys}+++")  # a tick every 10 s: the simulator's work is not the drag's
-        terminal.wait_for("every 10 s")
+        terminal.send("+++n")  # a tick every 10 s: the simulator's work is not the drag's
+        terminal.wait_for("The NICs of")
+        terminal.rest(0.5)
+        terminal.send(f"{HOME}\r")  # all ports, as the console may have opened on one
+        terminal.rest(0.5)
+        terminal.send(keys)
         terminal.rest(1)
         self._y = terminal.size[1] // 2 - 2  # among the rows, at either size
         terminal.mouse(PRESS, 2, self._y)
