@@ -10,7 +10,7 @@ from textual.screen import Screen
 
 from nictune.app.ui.dialogs.base import Form, Question
 from nictune.app.ui.dialogs.plan import FRAME_COLUMNS, PlanProgress, PlanQuestion
-from nictune.app.ui.jobs import tell
+from nictune.app.ui.jobs import is_whole, tell
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.change.apply import GUARD_SECONDS, ApplyControl, Outcome, carry_out
 from nictune.app.workflows.change.proposals import Proposal
@@ -90,9 +90,11 @@ class ApplyActions:
             if not preview.is_in_view:
                 caveats = view.effect.caveats(view.host, {}) if view.effect else []
                 tell(" ".join([outcome.summary, *(f"Note: {each}." for each in caveats)]))
-        else:
+        elif is_whole(sheet):
             sheet.finish(outcome.summary)
             await closed.wait()
+        else:
+            tell(outcome.summary, "error")
         return outcome.ok
 
     async def _close(self, sheet: PlanProgress) -> None:

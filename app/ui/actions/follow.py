@@ -32,6 +32,7 @@ async def follow_packet(view: HostView, key: str | None) -> None:
 async def open_tunables(search: str) -> None:
     from nictune.app.ui.panes.tunables import TunablesPane
 
-    screen = active_app.get().screen
+    # A key may have opened a dialog in the meantime.
+    screen = next(each for each in reversed(active_app.get().screen_stack) if not each.is_modal)
     await screen.run_action("tab('tunables')")
     screen.query_one(TunablesPane).look_for(search)

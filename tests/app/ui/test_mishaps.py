@@ -9,9 +9,12 @@ from textual.widgets import Static
 from textual.widgets._toast import Toast
 
 from nictune.app.files.disk import results_folder
+from nictune.app.ui.actions import apply
+from nictune.app.ui.actions.follow import open_tunables
 from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.ui.dialogs.saved_files import Browser
 from nictune.app.ui.jobs import tell
+from nictune.core.errors import HostError
 from nictune.widgets.rows import Rows
 from tests.support.console import console
 
@@ -84,3 +87,28 @@ async def test_a_message_that_expires_while_its_toast_is_made(monkeypatch):
         tell("Too late")
         await ui.until(lambda: ui.app.screen.query(Toast))
         await ui.until(lambda: not ui.app.screen.query(Toast))
+
+
+async def test_a_setting_is_opened_although_a_dialog_came_between():
+    async with console() as ui:
+        await ui.press("p")
+        await ui.dialog(Menu)
+        await open_tunables("eth2/ring/rx")
+        await ui.press("escape")
+        await ui.sees("eth2/ring/rx", 20)
+
+
+async def test_a_plan_fails_after_its_sheet_has_gone(monkeypatch):
+    async with console() as ui:
+
+        async def fail(*_):
+            await ui.app.pop_screen()
+            raise HostError("It went wrong.", "")
+
+        monkeypatch.setattr(apply, "carry_out", fail)
+        await ui.press("p")
+        await ui.dialog(Menu)
+        await ui.press("enter", "a")
+        await ui.dialog(Question)
+        await ui.press("y")
+        await ui.is_told("It went wrong.")
