@@ -48,7 +48,9 @@ class ShellLedger(Ledger):
     async def read(self) -> LedgerPage:
         paths = (await self._ask([Find(f"{self.folder}/*"), Find(f"{self.folder}/{_TIMER}*/undone")])).paths
         names = sorted(path.removeprefix(f"{self.folder}/") for path in paths if path != self._ours)
-        locks = [f"{self.folder}/{name}" for name in names if name.startswith(_LOCK)]
+        # While our own file stands, any other is that of a rival who asks for the lock and will be refused.
+        others = () if self._ours in paths else names
+        locks = [f"{self.folder}/{name}" for name in others if name.startswith(_LOCK)]
         record = Run(("cat", f"{self.folder}/{_RECORD}"), root=True)
         script = f'{_IS_HELD}\nfor file; do is_held "$file" && printf %s "$who" && break; done; :'
         holder = Run(("sh", "-c", script, "sh", *locks), root=True)

@@ -108,6 +108,15 @@ def test_a_damaged_record_is_said_to_be_so_and_never_written_over(machine):
     assert (machine.sysctl(DIVISOR), machine.sh("wc -c < /run/nictune/changes.json")) == ("3", "40")
 
 
+def test_a_rival_that_only_asks_for_the_lock_does_not_spoil_a_trial(machine):
+    """Its file is there until it has seen the holder's."""
+    with machine.start(f"{TRIAL} --pairs 2") as trial:
+        wait_for(lambda: machine.sysctl(DIVISOR) == "100")
+        machine.sh("""printf '1 %s\\napply by bob\\n' "$(date +%s)" > /run/nictune/lock.rival""")
+        said = trial.communicate()[0]
+    assert trial.returncode == 0 and "run 4/4" in said, said
+
+
 def words_for(kind, number):
     """Only an experiment sets a value over 100."""
     tried = f"--load none.yaml --set sysctl/{SCALING}=0"
