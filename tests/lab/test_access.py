@@ -77,7 +77,10 @@ HARMLESS = re.compile(
     |grep -s '' [^;>]*
     |for f in [^;>]*; do (\[ -e "\$f" \]|cd -P "\$f" 2>/dev/null) && printf [^;>]*; done(; cd /)?
     |ethtool( -[lgkcaxS])? \w+|ethtool -n \w+ rx-flow-hash udp[46]
-    |ethtool --per-queue \w+ --show-coalesce
+    |ethtool --per-queue \w+ --show-coalesce|ethtool --show-priv-flags \w+
+    |(nmcli|udevadm) --version|tc -s qdisc show
+    |sh -c 'ls -i /proc/self/net/snmp /proc/\[0-9\]\*/net/snmp; exit 0'
+    |sh -c 'for f in \$\(grep -sl \^napi/ [^;>]*\); do set -- [^;>]*; done; \[ [^;>]* \|\| grep -s [^;>]*; :'
     |find /proc/irq -name smp_affinity_list -perm 444
     |ip -o addr show|ip -d -o link show|ip -o route get [\d.]+ from [\d.]+
     |sh -c 'for pid in \$\(pidof irqbalance\); do \[ [^;>]* \] \|\| exit; done; irqbalance --version'
