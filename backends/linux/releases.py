@@ -3,6 +3,7 @@
 Each lets the queue run empty, so that its next interrupt starts it on the CPU that it is pinned to.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from nictune.core.change.plan import Release, Step
@@ -15,19 +16,23 @@ from .drivers import driver_named
 from .tunables import TUNABLES, rss
 
 _BY_RPS_SECONDS, _BY_RSS_SECONDS = 4, 10
+_MOST_STAYING = 16  # each takes two commands, so beyond this RSS is the gentler way
 
 
 def releases(host: Host, wanted: Values, steps: Sequence[Step]) -> tuple[Release, ...]:
     # A device that is opened anew has no queue in its old place.
     reopened = {step.nic for step in steps if Risk.RESETS_LINK in step.risks or step.late}
     changed = {change.key for step in steps for change in step.changes}
-    future, found = host.with_values(wanted), list[Release]()
+    future, found, stuck = host.with_values(wanted), list[Release](), list[Queue]()
     for nic in host.nics:
         leaving = [
             queue for queue in nic.queues if queue.cpus_key in changed and _may_leave(host, future, queue)
         ]
         if leaving and nic.name not in reopened and not _follows_by_itself(future, nic):
             found += (*_by_rps(future, leaving), *_by_rss(future, nic, leaving))
+            stuck += leaving
+    staying = [q for q in host.queues if q.receives and q.cpus_key not in changed and q.nic not in reopened]
+    found += _out_of_the_way(future, staying, _by_cpu(host, stuck))
     return tuple(sorted(found, key=lambda release: release.stage))
 
 
@@ -52,9 +57,37 @@ def _there_and_back(host: Host, key: str, value: str) -> tuple[Step, Step] | Non
 def _by_rps(host: Host, queues: Sequence[Queue]) -> Iterator[Release]:
     """The new CPU takes over the protocols' work at once, and no flow changes its queue."""
     for queue in queues:
-        key, cpus = rps_key(queue.nic, queue.index), host.value(queue.cpus_key) or ""
-        if host.value(key) == NONE and (steps := _there_and_back(host, key, cpus)):
-            yield Release((queue.id,), *steps, stage=1, seconds=_BY_RPS_SECONDS)
+        yield from _steered(host, queue, host.value(queue.cpus_key) or "", [queue])
+
+
+def _out_of_the_way(
+    host: Host, staying: Sequence[Queue], leaving: dict[str, list[Queue]]
+) -> Iterator[Release]:
+    """The queues that stay can keep their CPU full, so that the others' turns are too rare to empty them.
+
+    With RPS to that same CPU, all their work shares the one turn of its backlog, and no other CPU gains any.
+    """
+    ports = {queue.nic for queues in leaving.values() for queue in queues}
+    for cpu, queues in _by_cpu(host, [queue for queue in staying if queue.nic in ports]).items():
+        for queue in queues if cpu in leaving and len(queues) <= _MOST_STAYING else ():
+            yield from _steered(host, queue, cpu, leaving[cpu])
+
+
+def _by_cpu(host: Host, queues: Sequence[Queue]) -> dict[str, list[Queue]]:
+    """A queue that may be on any of several CPUs is left out."""
+    found = defaultdict(list)
+    for queue in queues:
+        if (pin := host.settings.get(queue.cpus_key)) and (
+            cpu := pin.effective or pin.value or ""
+        ).isdecimal():
+            found[cpu].append(queue)
+    return dict(found)
+
+
+def _steered(host: Host, queue: Queue, cpus: str, to_free: Sequence[Queue]) -> Iterator[Release]:
+    key = rps_key(queue.nic, queue.index)
+    if host.value(key) == NONE and (steps := _there_and_back(host, key, cpus)):
+        yield Release(tuple(each.id for each in to_free), *steps, stage=1, seconds=_BY_RPS_SECONDS)
 
 
 def _by_rss(host: Host, nic: Nic, queues: Sequence[Queue]) -> Iterator[Release]:

@@ -40,6 +40,14 @@ def is_silent(frame: Frame, queue: Queue) -> bool:
     return row is not None and sum(row.values()) <= max(SILENT, 2 / frame.seconds)
 
 
+def is_draining(host: Host, frame: Frame) -> bool:
+    """The CPUs handle clearly more packets than the ports receive, so some had been waiting."""
+    ports = (frame.nics.get(nic.name) for nic in host.nics if nic.queues)
+    return sum(frame.by_cpu(HANDLED).values()) > (1 + _FEW) * sum(
+        rates.rx.packets for rates in ports if rates
+    )
+
+
 def stuck_queues(host: Host, frame: Frame, came_from: Mapping[str, int] | None = None) -> dict[str, Stuck]:
     """The result is by queue id. `came_from` has the old CPU of the queues for which that is known."""
     if frame.since_boot or not (full := cpus_over(frame, SATURATED)):

@@ -19,13 +19,14 @@ from nictune.core.display.text import listed
 from nictune.core.errors import HostError
 from nictune.core.findings.observation import SATURATED, Observation
 from nictune.core.host.host import Queue
-from nictune.core.placement.stuck import Stuck, cpus_over, is_silent, stuck_queues
+from nictune.core.placement.stuck import Stuck, cpus_over, is_draining, is_silent, stuck_queues
 
 if TYPE_CHECKING:
     from .execution import Execution
 
 RELEASE_TIMER = "guard-release-"
 GLANCE_SECONDS, LOOK_SECONDS = 0.25, 1.5
+_MOST_LOOKS = 4
 _RELEASE_SECONDS = 30  # of silence, after which the host takes a release back
 
 
@@ -66,7 +67,8 @@ class Moves:
         self._pins = {change.key: change.new or "" for change in plan.changes}
         self._queues = [queue for queue in self._session.host.queues if queue.cpus_key in self._pins]
         self._held: dict[Queue, int] = {}  # the queues that must leave a full CPU, with that CPU
-        self._silent: set[Queue] = set()  # those of them that raised no interrupts there
+        # Those that raised no interrupts there for a whole look. A glance can miss a queue's turn.
+        self._silent: set[Queue] = set()
 
     @property
     def held(self) -> dict[str, int]:
@@ -89,7 +91,6 @@ class Moves:
             leaves = full - session.host.topology.named(self._pins[queue.cpus_key])
             if queue.receives and cpus.get(queue.id) in leaves:
                 self._held[queue] = cpus[queue.id]
-        self._silent = {queue for queue in self._held if is_silent(frame, queue)}
 
     async def after(self, results: list[StepResult]) -> list[StepResult]:
         """The results come back with what has been seen since, and with the steps that freed queues."""
@@ -130,8 +131,8 @@ class Moves:
         if not self._doubtful(await self._look(GLANCE_SECONDS)):
             return results
         frame, stuck = await self._check()
-        silent = {queue.id for queue in self._doubtful(frame) if frame and is_silent(frame, queue)}
-        holding = {cpu for queue, cpu in self._held.items() if queue.id in silent | stuck}
+        self._silent = {queue for queue in self._doubtful(frame) if frame and is_silent(frame, queue)}
+        holding = {cpu for queue, cpu in self._held.items() if queue in self._silent or queue.id in stuck}
         left = {queue for queue, cpu in self._held.items() if cpu in holding}
         for result in (each for each in waiting if each.key in {queue.cpus_key for queue in left}):
             self._execution.report(result)
@@ -139,7 +140,7 @@ class Moves:
             chosen = [release for release in of_stage if any(queue.id in release.queues for queue in left)]
             if chosen and not self._execution.stop.is_set():
                 results += await self._release(chosen)
-                _, stuck = await self._check()
+                stuck = await self._check_once_drained()
                 left = {queue for queue in self._held if queue.id in stuck}
         return results
 
@@ -158,6 +159,14 @@ class Moves:
         stuck = {id_: found[id_] for id_ in held if id_ in found}
         session.unmoved = {id_: each for id_, each in session.unmoved.items() if id_ not in held} | stuck
         return frame, set(stuck)
+
+    async def _check_once_drained(self) -> set[str]:
+        """Until its backlog is empty, a CPU that RPS has fed looks as if the queue had come to it."""
+        for _ in range(_MOST_LOOKS):
+            frame, stuck = await self._check()
+            if not (frame and self._doubtful(frame) and is_draining(self._session.host, frame)):
+                break
+        return stuck
 
     async def _release(self, releases: Sequence[Release]) -> list[StepResult]:
         """A release has a timer of its own, since it must not outlast nictune even if the pins do."""

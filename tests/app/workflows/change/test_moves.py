@@ -10,6 +10,7 @@ from nictune.app.workflows.change.undo import propose_undo
 from nictune.app.workflows.measure.recorder import record
 from nictune.core.change.plan import Balancer, Policy, Status
 from nictune.core.counters.frame import CpuLoad
+from nictune.core.counters.keys import HANDLED, cpu_subject
 from tests.support.demo_host import demo
 
 PIN, RPS, SPREAD = "eth2/q1/cpus", "eth2/rx1/rps", "eth2/rss/spread"
@@ -35,21 +36,72 @@ async def pin(session):
     return proposal, await carry_out(session, proposal, reported.append), reported
 
 
-@pytest.mark.parametrize(("freed_by", "releases"), [(RPS, 1), (SPREAD, 2)])
-async def test_the_gentlest_release_that_works_is_the_last_to_run(monkeypatch, freed_by, releases):
+@pytest.mark.parametrize(("freed_by", "stages"), [(RPS, 1), (SPREAD, 2)])
+async def test_the_gentlest_release_that_works_is_the_last_to_run(monkeypatch, freed_by, stages):
     stick(monkeypatch, 0, [freed_by])
     async with demo() as session:
         before = session.host.values()
         proposal, outcome, reported = await pin(session)
-        previewed = [step.command.line for each in proposal.plan.releases for step in (each.there, each.back)]
+        previewed = [
+            getattr(each, way).command.line
+            for stage in range(1, stages + 1)
+            for way in ("there", "back")
+            for each in proposal.plan.releases
+            if each.stage == stage
+        ]
         ran = [result.line for result in outcome.results[2:]]
-        assert ran == previewed[: 2 * releases] and all(line in proposal.plan.text() for line in ran)
+        assert ran == previewed and all(line in proposal.plan.text() for line in ran)
         assert [result.status for result in reported if result.key == PIN] == [Status.PENDING, Status.APPLIED]
         assert outcome.ok and "pending" not in outcome.summary and "not moved" not in outcome.summary
         assert session.journal.entries()[-1].results == outcome.results
         await session.refresh()
         changed = {key for key, value in session.host.values().items() if value != before.get(key, value)}
         assert changed == {PIN, "irqbalance"} and not session.ledger.timers
+
+
+async def test_the_queues_that_stay_on_the_full_cpu_make_way_without_burdening_another():
+    async with demo() as session:
+        releases = session.platform.plan(session.host, {PIN: "4"}).releases
+        steered = {c.key: c.new for each in releases if each.stage == 1 for c in each.there.changes}
+        assert steered == {RPS: "4", "eth2/rx0/rps": "0", "eth2/rx3/rps": "0"}
+        assert {each.queues for each in releases} == {("eth2/q1",)}
+
+
+async def test_a_backlog_that_drains_on_the_new_cpu_does_not_pass_for_the_move(monkeypatch):
+    stick(monkeypatch, 0, [SPREAD])
+    look, draining = moves.look, []
+
+    async def doctored(session, nics, seconds):
+        frame = await look(session, nics, seconds)
+        if session.host.value(RPS) != "none":
+            draining[:] = ["one look", "and another"]
+        elif draining:
+            draining.pop()
+            handled = frame.events[HANDLED] | {cpu_subject(4): 10**8}
+            cpus, events = frame.cpus | {4: CpuLoad(100, 100)}, frame.events | {HANDLED: handled}
+            return replace(frame, cpus=cpus, events=events)
+        return frame
+
+    monkeypatch.setattr(moves, "look", doctored)
+    async with demo() as session:
+        _, outcome, _ = await pin(session)
+        assert [result.key for result in outcome.results].count(SPREAD) == 2
+
+
+async def test_a_queue_that_a_glance_found_silent_has_not_moved_for_raising_an_interrupt(monkeypatch):
+    stick(monkeypatch, 0, [RPS])
+    look, glances = moves.look, []
+
+    async def doctored(session, nics, seconds):
+        frame = await look(session, nics, seconds)
+        glances.append(seconds)
+        in_vain = {"eth2/q1": {4: 100.0}} if len(glances) == 2 else {}
+        return replace(frame, interrupts=frame.interrupts | in_vain)
+
+    monkeypatch.setattr(moves, "look", doctored)
+    async with demo() as session:
+        _, outcome, _ = await pin(session)
+        assert [result.key for result in outcome.results].count(RPS) == 2
 
 
 async def test_a_queue_that_moves_by_itself_needs_no_release():
