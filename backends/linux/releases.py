@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from nictune.core.change.plan import Release, Step
-from nictune.core.host.cpulist import NONE, parse_list
+from nictune.core.host.cpulist import NONE, format_list, parse_list
 from nictune.core.host.host import Host, Nic, Queue
 from nictune.core.host.keys import rps_key
 from nictune.core.host.settings import Risk, Values
@@ -63,14 +63,12 @@ def _by_rps(host: Host, queues: Sequence[Queue]) -> Iterator[Release]:
 def _out_of_the_way(
     host: Host, staying: Sequence[Queue], leaving: dict[str, list[Queue]]
 ) -> Iterator[Release]:
-    """The queues that stay can keep their CPU full, so that the others' turns are too rare to empty them.
-
-    With RPS to that same CPU, all their work shares the one turn of its backlog, and no other CPU gains any.
-    """
+    """The queues that stay would keep the CPU full, so their work goes where the others are going."""
     ports = {queue.nic for queues in leaving.values() for queue in queues}
     for cpu, queues in _by_cpu(host, [queue for queue in staying if queue.nic in ports]).items():
         for queue in queues if cpu in leaving and len(queues) <= _MOST_STAYING else ():
-            yield from _steered(host, queue, cpu, leaving[cpu])
+            targets = frozenset[int]().union(*(host.cpus(each.cpus_key) for each in leaving[cpu]))
+            yield from _steered(host, queue, format_list(targets), leaving[cpu])
 
 
 def _by_cpu(host: Host, queues: Sequence[Queue]) -> dict[str, list[Queue]]:

@@ -59,11 +59,11 @@ async def test_the_gentlest_release_that_works_is_the_last_to_run(monkeypatch, f
         assert changed == {PIN, "irqbalance"} and not session.ledger.timers
 
 
-async def test_the_queues_that_stay_on_the_full_cpu_make_way_without_burdening_another():
+async def test_the_queues_that_stay_on_the_full_cpu_make_way_and_burden_no_cpu_but_the_new_one():
     async with demo() as session:
         releases = session.platform.plan(session.host, {PIN: "4"}).releases
         steered = {c.key: c.new for each in releases if each.stage == 1 for c in each.there.changes}
-        assert steered == {RPS: "4", "eth2/rx0/rps": "0", "eth2/rx3/rps": "0"}
+        assert steered == {RPS: "4", "eth2/rx0/rps": "4", "eth2/rx3/rps": "4"}
         assert {each.queues for each in releases} == {("eth2/q1",)}
 
 
