@@ -39,7 +39,6 @@ if TYPE_CHECKING:
     from nictune.core.change.effect import Effect
 
 HISTORY = 240  # frames that stay in memory, for the graphs
-INTERVALS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
 
 
 class HostView:
@@ -182,8 +181,7 @@ class HostView:
             raise InputError(cause, hint("{pause=z} returns to the present."))
 
     def step_interval(self, by: int) -> None:
-        position = INTERVALS.index(self.ticker.interval) + by
-        self.ticker.set_interval(INTERVALS[max(0, min(len(INTERVALS) - 1, position))])
+        self.ticker.step_interval(by)
         self.changed()
 
     async def read_afresh(self) -> None:

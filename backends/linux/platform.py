@@ -73,6 +73,10 @@ class Linux(Platform):
         self._irq_names: IrqNames = []
         self._counters, self._poller = sampler.CounterReader(), poller.Poller(TUNABLES.values())
         self._path, self._links = PathReader(transport, clock), Links()
+        if not (transport.simulated or transport.recorded):
+            from .shortcuts import Shortcuts
+
+            transport.take_shortcuts(Shortcuts())
 
     @property
     def journey_guide(self) -> "JourneyGuide":

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from enum import StrEnum
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
@@ -13,6 +13,10 @@ from nictune.core.errors import CannotWrite, HostError, NictuneError
 
 from .requests import Answers, Reply, Request
 from .stream import Stream
+
+if TYPE_CHECKING:
+    from .probes import ShortcutFor
+    from .spending import Spending
 
 MOST_LOGINS = 8  # whose routes are looked up, and whose peers are probed
 
@@ -130,6 +134,7 @@ class Transport(ABC):
     simulated = False
     recorded = False  # a capture: no query reaches a host
     partial = False  # a capture by another tool: what it lacks may well be on the host
+    spending: "Spending | None" = None  # only a real Linux host has an account of it
     gaps: tuple[str, ...] = ()  # sentences on what such a capture leaves unknown
 
     def __init__(self, read_only: bool) -> None:
@@ -141,6 +146,14 @@ class Transport(ABC):
     def adapt(self, root_folder: str, has_jobs: bool) -> None:
         """Once the platform is known, it says where the ledger and any detached jobs are kept."""
         self._root_folder, self._has_jobs = root_folder, has_jobs
+
+    def take_shortcuts(self, shortcut_for: "ShortcutFor") -> None:  # noqa: B027 (it takes a real kernel)
+        """Linux says which of its queries the kernel can answer without a process."""
+
+    @property
+    def is_direct(self) -> bool:
+        """Those shortcuts work, so their queries cost the host next to nothing."""
+        return False
 
     @property
     def refusal(self) -> str:

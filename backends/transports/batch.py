@@ -1,7 +1,7 @@
 """Requests as shell lines, and their output as answers.
 
 What costs a host is processes, not files: one grep reads every file, and the rest is shell built-ins.
-While a host is watched, a resident reader takes the place of that grep if it can.
+While a host is watched, a prober takes the place of that grep and of a tick's commands, if it can.
 What costs the network is /proc/interrupts, megabytes of zeros on a large host, so that goes through gzip.
 """
 
@@ -10,13 +10,13 @@ import re
 import secrets
 import shlex
 import zlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from operator import itemgetter
 
 from nictune.core.change.command import Run
 
-from .reader import Reader
+from .probes import Ask, Probe, Prober, Shortcut, ShortcutFor, answer, probe_for
 from .requests import Answers, Find, Read, Reply, Request, Resolve
 from .shell import Shell, decode
 
@@ -29,25 +29,46 @@ _MOST_UNPACKED = 1 << 30
 class Batches:
     """The host's gzip does the packing, as sshd may refuse to compress, and would spend more on it."""
 
-    def __init__(self, open_shell: Callable[[], Awaitable[Shell]] | None = None) -> None:
-        """`open_shell` is for a remote host, where neither bytes nor processes are to be wasted."""
-        self._may_pack = open_shell is not None
-        self._reader = Reader(open_shell) if open_shell else None
+    def __init__(self, prober: Prober, may_pack: bool) -> None:
+        self.prober, self._may_pack = prober, may_pack
+        self.shortcut_for: ShortcutFor = lambda query: None
+        self.is_direct = False  # the last batch that had shortcuts needed the command of none
+        self._probing = asyncio.Lock()
         self._bulky: set[Request] = set()
 
     async def ask(self, shell: Shell, requests: Sequence[Request], answers: Answers) -> None:
-        paths = _plain_paths(requests) if self._bulky.isdisjoint(requests) else []
-        if paths and self._reader and self._reader.is_due():
-            rest = [request for request in requests if not isinstance(request, Read)]
-            files, _ = await asyncio.gather(self._reader.read(paths), self._ask_shell(shell, rest, answers))
-            answers.files |= files or {}
-            requests = list(map(Read, paths)) if files is None else []
-        await self._ask_shell(shell, requests, answers)
+        looks = {request: probe for request in requests if (probe := probe_for(request))}
+        shortcuts = {r: each for r in requests if isinstance(r, Run) and (each := self.shortcut_for(r))}
+        # Only a tick is followed by more of its kind. A survey has patterns.
+        is_tick = bool(shortcuts) and {probe.ask for probe in looks.values()} == {Ask.FILE}
+        if (looks or shortcuts) and await self.prober.is_ready(worth_starting=is_tick):
+            await self._ask_both(shell, requests, looks, shortcuts, answers)
+        else:
+            self.is_direct &= not shortcuts
+            await self._ask_shell(shell, requests, answers)
         self._bulky.update(Read(path) for path, text in answers.files.items() if len(text) >= BULKY)
 
-    async def close(self) -> None:
-        if self._reader:
-            await self._reader.close()
+    async def _ask_both(
+        self,
+        shell: Shell,
+        requests: Sequence[Request],
+        looks: dict[Request, Probe],
+        shortcuts: dict[Run, Shortcut],
+        answers: Answers,
+    ) -> None:
+        async def probe() -> bool:
+            async with self._probing:
+                return await answer(self.prober, list(looks.values()), shortcuts, answers)
+
+        if rest := [request for request in requests if request not in looks and request not in shortcuts]:
+            has_worked, _ = await asyncio.gather(probe(), self._ask_shell(shell, rest, answers))
+        else:
+            has_worked = await probe()
+        left = [query for query in shortcuts if query not in answers.replies]
+        self.is_direct = not left if shortcuts else self.is_direct
+        await self._ask_shell(shell, left if has_worked else [*looks, *left], answers)
+        for query in left if has_worked else ():
+            shortcuts[query].hear(answers.replies[query])
 
     async def _ask_shell(self, shell: Shell, requests: Sequence[Request], answers: Answers) -> None:
         if not requests:
@@ -73,12 +94,6 @@ _LOOKS: dict[type[Read | Find | Resolve], str] = {
     Find: """for f in {}; do [ -e "$f" ] && printf '%s\\n' "$f"; done""",
     Resolve: """for f in {}; do cd -P "$f" 2>/dev/null && printf '%s\\t%s\\n' "$f" "$PWD"; done; cd /""",
 }
-
-
-def _plain_paths(requests: Sequence[Request]) -> list[str]:
-    """The list is empty if a pattern needs the shell."""
-    paths = list(dict.fromkeys(request.pattern for request in requests if isinstance(request, Read)))
-    return paths if all(p.startswith("/") and "*" not in p and "\n" not in p for p in paths) else []
 
 
 def _words(requests: Sequence[Request], kind: type[Read | Find | Resolve]) -> str:

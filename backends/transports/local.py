@@ -1,7 +1,6 @@
 """This machine: files are read directly, and commands run in child shells."""
 
 import asyncio
-import glob
 import os
 import threading
 from collections.abc import Iterable, Sequence
@@ -11,6 +10,7 @@ import psutil
 
 from nictune.core.change.command import Run
 
+from .kernel import Kernel, matches
 from .logins import logins_here
 from .posix import PosixTransport
 from .requests import Answers, Find, Read, Request, Resolve
@@ -22,6 +22,9 @@ _kept = threading.local()  # a buffer for each thread: fresh megabytes cost more
 
 
 class LocalTransport(PosixTransport):
+    def _prober(self) -> Kernel:
+        return Kernel()
+
     async def _open_pipe(self, terminal: bool = False) -> Pipe:
         ends = os.openpty() if terminal else ()
         # The first terminal that a session's leader opens becomes its own.
@@ -40,10 +43,10 @@ class LocalTransport(PosixTransport):
     async def find_logins(self) -> None:
         self.logins = await asyncio.to_thread(logins_here)
 
-    async def ask(self, requests: Sequence[Request]) -> Answers:
+    async def _ask(self, requests: Sequence[Request]) -> Answers:
         answers = await asyncio.to_thread(look, [r for r in requests if not isinstance(r, Run)])
         if commands := [request for request in requests if isinstance(request, Run)]:
-            answers.replies = (await super().ask(commands)).replies
+            answers.replies = (await super()._ask(commands)).replies
         return answers
 
 
@@ -85,7 +88,7 @@ class _ChildPipe:
 def look(requests: Iterable[Read | Find | Resolve]) -> Answers:
     answers, buffer = Answers(), vars(_kept).setdefault("buffer", bytearray())
     for request in requests:
-        for path in _matches(request.pattern):
+        for path in matches(request.pattern):
             if isinstance(request, Read):
                 if (text := _text(path, buffer)) is not None:
                     answers.files[path] = text
@@ -95,12 +98,6 @@ def look(requests: Iterable[Read | Find | Resolve]) -> Answers:
             elif os.path.isdir(path):  # noqa: PTH112
                 answers.links[path] = os.path.realpath(path)
     return answers
-
-
-def _matches(pattern: str) -> list[str]:
-    if "*" not in pattern:
-        return [pattern]
-    return glob.glob("*".join(map(glob.escape, pattern.split("*"))))  # noqa: PTH207
 
 
 def _text(path: str, buffer: bytearray) -> str | None:

@@ -15,9 +15,12 @@ from .batch import Batches
 from .credentials import Credentials
 from .job import DetachedJobs
 from .ledger import ShellLedger
+from .probes import Prober, ShortcutFor
 from .query_loop import QueryLoop
+from .reader import Reader
 from .requests import Answers, Reply, Request
 from .shell import HANDSHAKE_SECONDS, Pipe, Shell, greeted
+from .spending import WHO, Spending
 from .stream import Stream
 from .sudo import NeedsTerminal, Password, sudo
 from .timer import ShellTimer
@@ -42,11 +45,22 @@ class PosixTransport(Transport):
         self._sudo_needs_terminal = False
         self._followers: dict[Run, QueryLoop] = {}
         self._aside: dict[Run, asyncio.Task[Reply]] = {}
-        self._batches = Batches(self._open_spare_shell if self.remote else None)
+        self._batches = Batches(self._prober(), may_pack=self.remote)
+        self._spending = Spending()
 
     @abstractmethod
     async def _open_pipe(self, terminal: bool = False) -> Pipe:
         """With `terminal` the shell has a controlling terminal, but still talks through pipes."""
+
+    def _prober(self) -> Prober:
+        return Reader(self._open_spare_shell)
+
+    def take_shortcuts(self, shortcut_for: ShortcutFor) -> None:
+        self._batches.shortcut_for, self.spending = shortcut_for, self._spending
+
+    @property
+    def is_direct(self) -> bool:
+        return self._batches.is_direct
 
     async def _open_spare_pipe(self) -> Pipe:
         """It is for work that we can do without, which is worth no further login."""
@@ -64,13 +78,16 @@ class PosixTransport(Transport):
                 raise ConnectionLost("The connection was lost.")
             if self._sampler.has_expired:
                 self._sampler = await self._open_shell()
+                self._spending.add_shell((await self._sampler.run([WHO], HANDSHAKE_SECONDS))[0].output)
             return self._sampler
 
     async def connect(self) -> None:
         await self._close_shells()
         self._sampler = await self._open_shell()
-        lines = ["id -u", "id -un", "command -v sudo", 'printf %s "$SSH_CONNECTION"']
-        uid, name, has_sudo, connection = await self._sampler.run(lines, HANDSHAKE_SECONDS)
+        lines = ["id -u", "id -un", "command -v sudo", 'printf %s "$SSH_CONNECTION"', WHO]
+        uid, name, has_sudo, connection, who = await self._sampler.run(lines, HANDSHAKE_SECONDS)
+        self._spending.forget()
+        self._spending.add_shell(who.output)
         self.user = printable(name.output if name.ok else uid.output).strip()
         self.logins = (login,) if (login := parse_login(connection.output)) else ()
         await self.find_logins()
@@ -104,7 +121,8 @@ class PosixTransport(Transport):
         try:
             if self.access is not Access.ROOT:
                 await self._sudo(shell)
-            await shell.run([_EXTERNAL_ECHO], HANDSHAKE_SECONDS)
+            who, _ = await shell.run([WHO, _EXTERNAL_ECHO], HANDSHAKE_SECONDS)
+            self._spending.add_shell(who.output)
         except BaseException:
             await shell.close()
             raise
@@ -128,6 +146,11 @@ class PosixTransport(Transport):
         return await self._credentials.answer("sudo", question, hidden=True)
 
     async def ask(self, requests: Sequence[Request]) -> Answers:
+        if self._spending.due:
+            return await self._spending.along_with(self._ask, requests, self._batches.prober.pid)
+        return await self._ask(requests)
+
+    async def _ask(self, requests: Sequence[Request]) -> Answers:
         sampler = await self._sampler_shell()
         for_root = [r for r in requests if isinstance(r, Run) and r.root and self.access is Access.SUDO]
         answers = Answers()
@@ -199,7 +222,7 @@ class PosixTransport(Transport):
         return Stream(shell.pipe, script, most_seconds, listener)
 
     async def _close_shells(self) -> None:
-        await self._batches.close()
+        await self._batches.prober.close()
         while self._aside:
             (task := self._aside.popitem()[1]).cancel()
             await asyncio.wait([task])

@@ -98,7 +98,7 @@ class SshTransport(PosixTransport):
         async with self._linking:
             if pipe := await self._free_channel(terminal):
                 return pipe
-            await self._batches.close()  # the reader is only a saving
+            await self._batches.prober.close()  # the reader is only a saving
             await asyncio.gather(*(link.settle() for link in self._links))
             return await self._free_channel(terminal) or await self._channel_of_new_link(terminal)
 

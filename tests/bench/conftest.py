@@ -2,6 +2,7 @@
 
 import math
 import subprocess
+from contextlib import closing
 from dataclasses import dataclass
 
 import pytest
@@ -25,7 +26,7 @@ class Row:
 
     @property
     def holds(self):
-        return 0 < self.ratio <= self.limit
+        return self.ratio <= self.limit and (self.ours > 0 or not self.unit)  # only a count can be 0
 
     def cells(self):
         figures = f"{_figure(self.ours)} / {_figure(self.cost_check)} {self.unit}"
@@ -70,7 +71,8 @@ def pytest_runtest_call():
 def big_host(tmp_path_factory):
     if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
         pytest.fail("The 112-CPU host lives in a mount namespace, which takes root.", pytrace=False)
-    return TickingHost(tmp_path_factory.mktemp("big"))
+    with closing(TickingHost(tmp_path_factory.mktemp("big"))) as host:
+        yield host
 
 
 @pytest.fixture

@@ -6,31 +6,27 @@ from tests.support.path_host import GROUPS, SYSCTLS, TABLES
 _COLUMNS = {"TcpExt": 130, "Ip6": 90}  # as many as a current kernel has
 _DATAGRAMS = 40_000_000  # a second
 _MOVING = ("InReceives", "InDelivers", "InDatagrams", "OutDatagrams", "InOctets")
-_SENT = (
-    " Sent 912345678901 bytes 1764691 pkt (dropped 0, overlimits 0 requeues 7)\n backlog 0b 0p requeues 7\n"
-)
-_FQ_CODEL = (
-    "limit 10240p flows 1024 quantum 1514 target 5ms interval 100ms memory_limit 32Mb ecn drop_batch 64\n"
-    f"{_SENT}  maxpacket 1514 drop_overlimit 0 new_flow_count 52 ecn_mark 0\n"
-    "  new_flows_len 0 old_flows_len 0\n"
-)
 
 
-def at_rest(ports):
+def at_rest():
     files = {f"proc/sys/net/{name}": f"{value}\n" for name, value in SYSCTLS.items()}
     for table, heading in TABLES.items():
         row = "00000000 " * len(heading.split())
         files[f"proc/net/stat/{table}"] = "\n".join([heading, *[row] * CPUS, ""])
     return files | {
         "proc/net/sockstat": "TCP: inuse 5 orphan 0 tw 0 alloc 7 mem 9\nUDP: inuse 1 mem 2\n",
-        "bin/tc": "#!/bin/sh\nexec cat /sys/qdiscs\n",
-        "sys/qdiscs": "".join(_qdiscs(name, port.rings) for name, port in ports.items()),
     }
 
 
-def _qdiscs(nic, rings):
-    children = (f"qdisc fq_codel 0: dev {nic} parent :{ring + 1:x} {_FQ_CODEL}" for ring in range(rings))
-    return f"qdisc mq 0: dev {nic} root\n{_SENT}" + "".join(children)
+def with_qdiscs(ports):
+    """These commands give a network namespace a namesake of each port, with a real qdisc for each ring."""
+    rings = {name: f"numtxqueues {port.rings} numrxqueues {port.rings}" for name, port in ports.items()}
+    pairs = (
+        f"ip link add {name} up {many} type veth peer name peer{n}"
+        for n, (name, many) in enumerate(rings.items())
+    )
+    roots = (f"ip link set peer{n} up; tc qdisc add dev {name} root mq" for n, name in enumerate(ports))
+    return "; ".join([*pairs, *roots])
 
 
 def protocols(seconds):

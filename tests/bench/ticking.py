@@ -1,13 +1,16 @@
 """A 112-CPU host whose counters move: a folder that a private mount namespace shows as /proc and /sys.
 
-The capture is of an idle host and lacks sys/class/net, ethtool and most of /proc, so those are generated.
+The capture is of an idle host and lacks sys/class/net and most of /proc, so those are generated.
+drivers.c stands in for the ports' drivers, and a network namespace holds their qdiscs.
 Here every queue of every port is busy, each on the CPU that its affinity names.
 """
 
 import random
 import re
 import shlex
+import subprocess
 import threading
+from array import array
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,10 +23,8 @@ _RING_COUNTERS = {"ice": "{}_queue_{}_{}", "i40e": "{}-{}.{}"}
 _PORT_COUNTERS, _BUSY_PORT_COUNTERS = 96, 16  # beside those of the rings
 _TRAFFIC = "packets bytes errors dropped over_errors length_errors crc_errors frame_errors fifo_errors"
 _SOFTIRQS = ("HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU")
-_ETHTOOL = """#!/bin/sh
-[ "$1" = -S ] && [ -z "$NO_STATISTICS" ] && exec cat "/sys/class/net/$2/ethtool-S"
-echo 'netlink error: Operation not supported' >&2; exit 1
-"""
+_ETHTOOL = "#!/bin/sh\necho 'netlink error: Operation not supported' >&2; exit 1\n"
+_DRIVERS = Path(__file__).with_name("drivers.c")
 
 
 @dataclass
@@ -46,7 +47,7 @@ class TickingHost:
         files = shape.captured() if self.is_captured else shape.generated()
         self._interrupts = bytearray(files["proc/interrupts"].encode())
         self._cells = list(self._busy_cells(files))
-        for path, text in (files | self._identity() | healthy_path.at_rest(self.ports)).items():
+        for path, text in (files | self._identity() | healthy_path.at_rest()).items():
             self._write(path, text)
         for program in (self.root / "bin").iterdir():
             program.chmod(0o755)
@@ -55,7 +56,24 @@ class TickingHost:
         (self.root / "real-proc").mkdir()
         for name, port in self.ports.items():
             self._add_port(name, port)
+        self.drivers = self.root / "drivers.so"
+        subprocess.run(["cc", "-O", "-shared", "-fPIC", "-o", self.drivers, _DRIVERS], check=True)
+        self._network = subprocess.Popen(
+            [
+                "unshare",
+                "--net",
+                "sh",
+                "-ec",
+                f"{healthy_path.with_qdiscs(self.ports)}; echo ready; read end",
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        assert self._network.stdout.readline() == b"ready\n"
         self.tick()
+
+    def close(self):
+        self._network.communicate()
 
     @property
     def interrupts_size(self):
@@ -67,7 +85,8 @@ class TickingHost:
         mounts = (("/proc", "real-proc"), ("bin", "/usr/local/sbin"), ("sys", "/sys"), ("proc", "/proc"))
         script = "".join(f"mount -n --rbind {source} {place}; " for source, place in mounts)
         script = f'set -e; cd {root}; {script}cd "$OLDPWD"; PATH=/usr/local/sbin:$PATH exec "$@"'
-        return ["unshare", "--mount", "sh", "-c", script, "sh", *map(str, argv)]
+        enter = ["nsenter", "-t", str(self._network.pid), "-n", "env", f"LD_PRELOAD={self.drivers}"]
+        return [*enter, "unshare", "--mount", "sh", "-c", script, "sh", *map(str, argv)]
 
     @contextmanager
     def running(self, seconds=0.5):
@@ -145,6 +164,7 @@ class TickingHost:
         (self.root / nic / "device").symlink_to(f"../../../devices/pci/{port.bus}")
         (self.root / device / "driver").symlink_to(f"../../../bus/pci/drivers/{port.driver}")
         port.counters = dict(self._driver_counters(port))
+        self._write(f"{nic}/counter-names", "".join(label.ljust(32, "\0") for label in port.counters))
 
     def _driver_counters(self, port):
         for n in range(_PORT_COUNTERS):
@@ -159,8 +179,8 @@ class TickingHost:
     def _port_files(self):
         files, lines = {}, ["Inter-|   Receive", " face |bytes    packets"]
         for name, port in self.ports.items():
-            counts = (f"     {label}: {self._count(*pace)}\n" for label, pace in port.counters.items())
-            files[f"sys/class/net/{name}/ethtool-S"] = "NIC statistics:\n" + "".join(counts)
+            counts = array("Q", (self._count(*pace) for pace in port.counters.values()))
+            files[f"sys/class/net/{name}/counter-values"] = counts.tobytes()
             packets = self._count(10**11, 40_000 * port.rings)
             lines.append(f"{name:>6}:" + f" {517 * packets} {packets}    0    0    0     0     0     0" * 2)
         return files | {"proc/net/dev": "\n".join([*lines, ""])}
@@ -191,7 +211,7 @@ class TickingHost:
 
     def _write(self, path, text):
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.root / path).write_text(text)
+        (self.root / path).write_bytes(text if isinstance(text, bytes) else text.encode())
 
 
 def _mask(bits):

@@ -14,6 +14,7 @@ from pathlib import Path
 from nictune.app.workflows.host.drift import find_drift
 from nictune.app.workflows.host.monitor import Needs
 from nictune.app.workflows.host.session import open_session
+from nictune.app.workflows.host.ticker import TICKS_TO_AN_ACCOUNT
 from nictune.backends.connection import Options
 
 
@@ -62,11 +63,14 @@ async def _serve(target, config, *nics):
         while await asyncio.to_thread(sys.stdin.readline):
             clock.seconds += 1
             fetching.clear()
-            began = time.process_time()
+            session.transport.spending.due = clock.seconds % TICKS_TO_AN_ACCOUNT == 0
+            began, asked = time.process_time(), time.monotonic()
             frame = await watcher.read()
             find_drift(session)
             said = {"seconds": time.process_time() - began, "fetching": sum(fetching)}
             if frame:
+                said["waited"], said["drivers"] = time.monotonic() - asked, sorted(frame.counters)
+                said["interfaces"] = hash(frozenset(session.monitor.latest.counters.nics))
                 said["busy_queues"] = sum(map(bool, frame.interrupts.values()))
                 said["busy_rings"] = sum(map(bool, frame.packets.values()))
             print(json.dumps(said), flush=True)

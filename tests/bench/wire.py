@@ -16,7 +16,7 @@ UsePAM no
 PermitUserRC no
 Compression no
 LogLevel ERROR
-SetEnv PATH=/usr/local/sbin:/usr/bin:/bin HOME={0}
+SetEnv PATH=/usr/local/sbin:/usr/bin:/bin HOME={0} LD_PRELOAD={1}
 """
 # sshd wants an account and a folder for its unprivileged half. Both exist in its mount namespace only.
 _START = """mount -n --bind "$1/passwd" /etc/passwd; mount -n -t tmpfs -o mode=755 run /run; mkdir /run/sshd
@@ -35,7 +35,7 @@ class Wire:
         for key in ("host_key", "key"):
             keygen(folder / key)
         (folder / "passwd").write_text(f"root:*:0:0::{folder}:/bin/sh\nsshd:*:7:7::/:/bin/false\n")
-        (folder / "sshd_config").write_text(_CONFIG.format(folder))
+        (folder / "sshd_config").write_text(_CONFIG.format(folder, host.drivers))
         client_config(folder, "big", port, folder / "host_key")
 
     @contextmanager

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from nictune.backends.transports.reader import _PROGRAM
+from nictune.backends.transports.reader import program
 from tests.lab.cli import apply, commands, nictune, sets, show
 from tests.lab.hosts import PASSWORD, changed, wait_for
 
@@ -73,7 +73,7 @@ HARMLESS = re.compile(
     r"""} </dev/null 2>&1; printf '\\n%s%s %s\\n' \w+ \w+ \$\?
     |LC_ALL=C; PATH=\S+; export LC_ALL PATH
     |if \[ -x /bin/echo \]; then echo\(\) { /bin/echo "\$@"; }; fi
-    |:|uname -s|id -un?|command -v sudo|printf %s "\$SSH_CONNECTION"|pidof irqbalance
+    |:|uname -s|echo \$\$ \$PPID|id -un?|command -v sudo|printf %s "\$SSH_CONNECTION"|pidof irqbalance
     |grep -s '' [^;>]*
     |for f in [^;>]*; do (\[ -e "\$f" \]|cd -P "\$f" 2>/dev/null) && printf [^;>]*; done(; cd /)?
     |ethtool( -[lgkcaxS])? \w+|ethtool -n \w+ rx-flow-hash udp[46]
@@ -98,8 +98,12 @@ BOOKKEEPING = re.compile(
     |\{ rm -f /run/nictune/lock\.\w+; rmdir /run/nictune\n""".replace("\n    ", ""),
     re.DOTALL,
 )
-# The resident reader: a fixed program that opens files for reading only, and then the paths that it is sent.
-READER = re.compile(rf"^exec perl -e {re.escape(shlex.quote(_PROGRAM))} \w+\n(/[\w./-]+\n|\n)*", re.MULTILINE)
+# The resident reader is a fixed program. It is sent paths, NICs, and netlink's requests to get the qdiscs
+# (0x26), a family (0x10, command 3) and the queues' counts (command 12).
+PROBE = r"-?([FPL]/[\w./*-]+|[SI]\w+|N0 \w{8}2600\w+|N16 \w{8}1000\w{20}03\w+|N16 \w{32}0c\w+)"
+READER = re.compile(
+    rf"^exec perl -e {re.escape(shlex.quote(program()))} \w+ \d+\n({PROBE}\n|\n)*", re.MULTILINE
+)
 
 
 @pytest.mark.brief

@@ -7,6 +7,7 @@ from rich.text import Text
 from nictune.app.reports.show import describe_nic
 from nictune.app.ui.view import HostView
 from nictune.app.workflows.host.activity import Progress, Task
+from nictune.app.workflows.host.pace import MOST_SHARE, Pace
 from nictune.backends.transports.base import Access
 from nictune.core.counters.frame import Frame
 from nictune.core.display.text import counted, listed, printable, si
@@ -75,7 +76,17 @@ def activity(view: HostView) -> list[Item]:
         return [*items, Item("totals since boot", "accent")]
     if view.is_paused:
         return [*items, Item("PAUSED", "warning", badge=True, key="pause")]
-    return [*items, Item(f"every {view.ticker.interval:g} s", rank=3)]
+    return [*items, *_pace(view.ticker.pace)]
+
+
+def _pace(pace: Pace) -> list[Item]:
+    every = Item(f"every {pace.interval:g} s", rank=3)
+    if pace.interval > pace.wanted:
+        every = Item(f"slowed to {pace.interval:g} s", "warning", rank=1, key="faster")
+    if (share := pace.share) is None:
+        return [every]
+    cost = f"uses {'<1%' if share < 0.01 else f'{share:.0%}'} of a CPU"
+    return [Item(cost, "warning", rank=1) if share > MOST_SHARE else Item(cost, rank=4), every]
 
 
 def _entitlement(frame: Frame | None) -> list[Item]:

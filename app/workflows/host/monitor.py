@@ -31,7 +31,7 @@ class Needs(Struct, frozen=True):
     """This is read besides the interrupts, the CPUs' times and the path's cheap counts."""
 
     ports: frozenset[str] = frozenset()  # for their traffic, and for where their queues are
-    drivers: frozenset[str] = frozenset()  # ports whose driver is asked too, which costs a command each
+    drivers: frozenset[str] = frozenset()  # ports whose driver is asked too, which can cost a command each
     depth: Depth = Depth.ROUTINE
 
     @classmethod
@@ -132,6 +132,8 @@ class Monitor:
         session, served, asked = self.session, tuple(self.subscriptions), self.session.clock.now()
         needs = joined(subscription.needs() for subscription in served)
         drivers = needs.drivers | (needs.ports & self._known_by_driver_only)
+        if session.transport.is_direct:
+            drivers |= {nic.name for nic in live_ports(session.host)}
         counters = await session.sample(sorted(drivers), self._poll.due(sorted(needs.ports)), needs.depth)
         self._known_by_driver_only |= needs.ports - drivers - counters.nics.keys()
         self.latest = Reading(counters, session.host, asked, session.clock.now())

@@ -8,11 +8,13 @@ from nictune.core.errors import NictuneError
 from nictune.core.path.tally import Tally
 
 from .monitor import FRESH_SECONDS, Needs, Subscription, joined
+from .pace import INTERVALS, Pace
 from .session import Session
 
 _FIRST_FRAME_SECONDS = 0.25
-_LATE_SECONDS = 3  # a dead link takes several times longer to be reported
+LATE_SECONDS = 3  # a dead link takes several times longer to be reported
 _RETRY_SECONDS = 2
+TICKS_TO_AN_ACCOUNT = 3
 _RECORDING_SECONDS = 1.0  # between the readings of those who set their own pace
 
 
@@ -22,15 +24,20 @@ class Ticker:
         self._listeners: list[tuple[Callable[[Frame], None], Callable[[], Needs]]] = []
         self._woken = asyncio.Event()
         self.tally = Tally()
-        self.interval = 1.0
+        self.pace = Pace()
+        self._unaccounted = 0  # ticks
         self.stale = ""  # why no frames are coming
 
     def listen(self, on_frame: Callable[[Frame], None], needs: Callable[[], Needs] = Needs) -> None:
         self._listeners.append((on_frame, needs))
 
-    def set_interval(self, seconds: float) -> None:
+    @property
+    def interval(self) -> float:
+        return self.pace.interval
+
+    def step_interval(self, by: int) -> None:
         self.wake()
-        self.interval = seconds
+        self.pace.choose(INTERVALS[max(0, min(len(INTERVALS) - 1, INTERVALS.index(self.interval) + by))])
 
     def wake(self) -> None:
         """A change of needs cuts a long interval short."""
@@ -48,7 +55,7 @@ class Ticker:
         with session.monitor.subscribe(self._needs, tally=self.tally) as subscription:
             while True:
                 async with session.turn:  # a plan in progress is no sign of a silent host
-                    alarm = loop.call_later(_LATE_SECONDS, mark_late)
+                    alarm = loop.call_later(LATE_SECONDS, mark_late)
                 try:
                     pause = await self._tick(subscription)
                 finally:
@@ -71,7 +78,16 @@ class Ticker:
             return _FIRST_FRAME_SECONDS
         for on_frame, _ in self._listeners:
             on_frame(frame)
+        self._account()
         return self.interval
+
+    def _account(self) -> None:
+        """No interval would lessen what a recording or an experiment spends."""
+        if spending := self._session.transport.spending:
+            if (seconds := spending.take()) is not None and not self._session.activity.progress:
+                self.pace.see(seconds, TICKS_TO_AN_ACCOUNT)
+            spending.due |= self._unaccounted == 0
+            self._unaccounted = (self._unaccounted + 1) % TICKS_TO_AN_ACCOUNT
 
     async def _rest(self, subscription: Subscription, pause: float) -> None:
         """While somebody else reads the host, the ticks fall in step, so that both share each reading."""

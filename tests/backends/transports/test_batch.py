@@ -1,20 +1,25 @@
 """Batches through a shell: packed and plain, with GNU's programs and with BusyBox's."""
 
 import asyncio
+import os
+import random
 import shutil
+import signal
 import subprocess
 
 import pytest
 
-from nictune.backends.transports import shell
+from nictune.backends.linux.shortcuts.processes import Inodes
+from nictune.backends.transports import reader, shell
 from nictune.backends.transports.batch import BULKY, Batches
 from nictune.backends.transports.local import look
-from nictune.backends.transports.reader import BATCHES_BEFORE_START
+from nictune.backends.transports.reader import Reader
 from nictune.backends.transports.requests import Answers, Find, Read, Reply, Resolve
 from nictune.core.change.command import Run
 from tests.support.tools import need
 
 COMMAND = Run(("sh", "-c", "printf 'out\\n\\377'; echo err >&2; exit 3"))
+TICK = Run(("true",))  # it has a shortcut, which makes a batch worth the reader
 
 
 class Counted:
@@ -38,7 +43,8 @@ class Host:
 
     def __init__(self, folder):
         self.bin, self.pipes, self.shell = folder / "bin", [], None
-        self.batches = Batches(self.open_shell)
+        self.batches = Batches(Reader(self.open_shell), may_pack=True)
+        self.batches.shortcut_for = {TICK: Inodes([])}.get
         self.bin.mkdir()
 
     async def open_shell(self):
@@ -55,7 +61,8 @@ class Host:
 
     async def ask(self, requests):
         self.shell, answers = self.shell or await self.open_shell(), Answers()
-        self.pipes[0].received = 0
+        for pipe in self.pipes:
+            pipe.received = 0
         await self.batches.ask(self.shell, requests, answers)
         return answers
 
@@ -64,7 +71,7 @@ class Host:
 async def host(tmp_path):
     host = Host(tmp_path)
     yield host
-    await host.batches.close()
+    await host.batches.prober.close()
     if host.shell:
         await host.shell.close()
 
@@ -139,9 +146,8 @@ def plain_files(tmp_path):
 
 async def watched(host, programs, requests):
     host.install(programs)
-    for _ in range(BATCHES_BEFORE_START):
-        assert await host.ask(requests) == look(requests)
-    assert len(host.pipes) == 1
+    assert await host.ask(requests) == look(requests) and len(host.pipes) == 1
+    assert (await host.ask([*requests, TICK])).files == look(requests).files and len(host.pipes) == 2
 
 
 async def test_a_watched_host_starts_no_process_to_read_files(host, plain_files, tmp_path):
@@ -158,8 +164,8 @@ async def test_a_watched_host_starts_no_process_to_read_files(host, plain_files,
 async def test_without_a_perl_that_works_grep_goes_on(host, plain_files, perl):
     await watched(host, busybox("sh", "grep") | perl, plain_files)
     for _ in range(10):
-        assert await host.ask(plain_files) == look(plain_files)
-    assert len(host.pipes) == 2
+        assert (await host.ask([*plain_files, TICK])).files == look(plain_files).files
+    assert len(host.pipes) == 2 and not host.batches.is_direct
 
 
 async def test_a_file_that_refuses_to_be_read_costs_no_other(host, plain_files, tmp_path):
@@ -178,3 +184,77 @@ async def test_batches_at_once_or_cancelled_never_get_each_others_answers(host, 
     assert await host.ask(plain_files[1:2]) == look(plain_files[1:2])
     await asyncio.wait([dropped])
     assert await host.ask(plain_files[1:2]) == look(plain_files[1:2])
+
+
+async def test_the_reader_matches_patterns_as_the_shell_does(host, plain_files, tmp_path):
+    await watched(host, gnu("sh", "grep", "perl"), plain_files)
+    for path in ("a*b/q/rx-0", "a*b/q/tx-0", "axb/q/rx-1", ".hidden/q/rx-2", "(a+/q/rx-3", "axb/r.x"):
+        (tmp_path / "net" / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "net" / path).write_text(f"{path}\n")
+    (tmp_path / "net/dangling").symlink_to("nowhere")
+    (host.bin / "grep").unlink()
+    for pattern in ("*", "*/q/rx-*", "a*b/*/*", "(a+/*/*0", "*/r.*", "*/q/../r.x", "none/*", "axb/r.x"):
+        requests = [kind(f"{tmp_path}/net/{pattern}") for kind in (Read, Find)]
+        assert await host.ask(requests) == look(requests)
+    assert len(look([Read(f"{tmp_path}/net/*/q/rx-*")]).files) == 3
+
+
+def _rows(chance, count):
+    return [f"{chance.randrange(10**6)}:{'          0' * 9} {chance.randrange(99)}\n" for _ in range(count)]
+
+
+def _changed(chance, rows):
+    rows, at = list(rows), chance.randrange(len(rows) + 1)
+    match chance.randrange(6):
+        case 0:
+            rows[at:at] = _rows(chance, chance.randrange(1, 30))
+        case 1:
+            del rows[at : at + chance.randrange(1, 40)]
+        case 2:
+            rows = [row.replace("  0", f"{chance.randrange(999):3}", chance.randrange(3)) for row in rows]
+        case 3:
+            chance.shuffle(rows)
+        case 4:
+            rows[at:at] = chance.choices(["\n", "\0\0", "0", "no newline", *rows[:1]], k=3)
+    return rows
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_a_file_reads_true_however_it_changes(host, plain_files, tmp_path, seed, monkeypatch):
+    monkeypatch.setattr(reader, "_FORGET_AFTER", 3)
+    await watched(host, gnu("sh", "grep", "perl"), plain_files)
+    (host.bin / "grep").unlink()
+    chance = random.Random(seed)
+    texts = {tmp_path / name: _rows(chance, 20) for name in "abc"}
+    for _ in range(150):
+        for path, rows in texts.items():
+            texts[path] = _changed(chance, rows)
+            path.write_text("".join(texts[path]))
+        requests = [Read(str(path)) for path in chance.sample(sorted(texts), chance.randint(1, 2))]
+        assert await host.ask(requests) == look(requests)
+
+
+async def test_rows_that_have_not_changed_cost_no_bytes(host, plain_files, tmp_path):
+    await watched(host, gnu("sh", "grep", "perl"), plain_files)
+    rows, path = [f"{irq:4}:{'          0' * 200}  eth0-{irq}\n" for irq in range(500)], tmp_path / "table"
+
+    async def cost():
+        path.write_text("".join(rows))
+        assert await host.ask([Read(str(path))]) == look([Read(str(path))])
+        return sum(pipe.received for pipe in host.pipes)
+
+    assert await cost() < len("".join(rows)) / 50
+    assert await cost() < 50
+    rows[7] = rows[7].replace("   0", "1234", 1)
+    assert await cost() < 100
+    del rows[100]
+    assert await cost() < 100
+
+
+async def test_a_reader_that_is_killed_costs_no_answer(host, plain_files):
+    await watched(host, gnu("sh", "grep", "perl"), plain_files)
+    assert host.batches.is_direct
+    os.kill(host.batches.prober.pid, signal.SIGKILL)
+    answers = await host.ask([*plain_files, TICK])
+    assert answers.files == look(plain_files).files and answers.replies[TICK].ok
+    assert not host.batches.is_direct

@@ -69,7 +69,7 @@ async def test_ticks_keep_their_interval_beside_a_recording_and_share_its_readin
                 for _ in range(10):
                     await asyncio.sleep(0)
 
-        session.clock.sleep, ticker.interval = smoothly, interval
+        session.clock.sleep, ticker.pace.wanted = smoothly, interval
         ticker.listen(frames.append)
         ticking = asyncio.create_task(ticker.run(lambda: None))
         await smoothly(1.25 + offset)

@@ -1,0 +1,115 @@
+"""This machine's kernel answers probes, by the same calls that reader.pl makes on a host."""
+
+import asyncio
+import fcntl
+import glob
+import os
+import socket
+import struct
+import sys
+import threading
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from .probes import Ask, Found, Probe
+
+_SIOCETHTOOL, _COUNT, _NAMES, _VALUES, _STATISTICS_SET = 0x8946, 0x37, 0x1B, 0x1D, 1
+_MOST_COUNTERS, _NAME_BYTES = 65536, 32
+_AF_NETLINK, _LAST_MESSAGES, _NETLINK_SECONDS = 16, (2, 3), 30
+
+
+def matches(pattern: str) -> list[str]:
+    if "*" not in pattern:
+        return [pattern]
+    return glob.glob("*".join(map(glob.escape, pattern.split("*"))))  # noqa: PTH207
+
+
+def _file(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs more than most files in /proc)
+        return file.readall()
+
+
+def _each(pattern: str, look: Callable[[str], bytes]) -> Iterator[tuple[bytes, bytes]]:
+    for path in matches(pattern):
+        with suppress(OSError):
+            yield os.fsencode(path), look(path)
+
+
+def _files(pattern: str) -> bytes:
+    parts = (part for pair in _each(pattern, _file) if pair[1] for part in pair)
+    return b"".join(len(part).to_bytes(4) + part for part in parts)
+
+
+def _inodes(pattern: str) -> bytes:
+    found = _each(pattern, lambda path: b"%d" % os.stat(path).st_ino)  # noqa: PTH116
+    return b"".join(b"%b %b\n" % (inode, path) for path, inode in found)
+
+
+def _netlink(about: str) -> bytes:
+    protocol, request = about.split()
+    replies = []
+    with socket.socket(_AF_NETLINK, socket.SOCK_RAW, int(protocol)) as kernel:
+        kernel.settimeout(_NETLINK_SECONDS)
+        kernel.send(bytes.fromhex(request))
+        while datagram := kernel.recv(65536):
+            at = 0
+            while at < len(datagram):
+                length, kind = struct.unpack_from("=IH", datagram, at)
+                replies.append(datagram[at : at + length] + b"\n")
+                if kind in _LAST_MESSAGES:
+                    return b"".join(replies)
+                at += max(4, length + 3 & ~3)
+    return b""
+
+
+class Kernel:
+    byte_order = "<" if sys.byteorder == "little" else ">"
+
+    def __init__(self) -> None:
+        self.pid: int | None = os.getpid()
+        self._buffer, self._buffer_turn = array("B"), threading.Lock()
+        self._answers: dict[Ask, Callable[[str], bytes]] = {
+            Ask.FILE: _file,
+            Ask.FILES: _files,
+            Ask.INODES: _inodes,
+            Ask.STATISTICS: self._statistics,
+            Ask.NAME: lambda index: os.fsencode(socket.if_indextoname(int(index))),
+            Ask.NETLINK: _netlink,
+        }
+
+    async def is_ready(self, worth_starting: bool) -> bool:
+        return True
+
+    async def close(self) -> None:
+        pass
+
+    async def probe(self, probes: Sequence[Probe]) -> Found:
+        """A driver can take its time, as while it resets."""
+        return await asyncio.to_thread(lambda: {probe: self._answer(probe) for probe in probes})
+
+    def _answer(self, probe: Probe) -> bytes:
+        try:
+            return self._answers[probe.ask](probe.about)
+        except OSError:
+            return b""
+
+    def _statistics(self, nic: str) -> bytes:
+        """Older kernels fill the buffer whatever its size, so it has twice the room that is needed."""
+        if len(name := os.fsencode(nic)) >= 16:
+            return b""
+        with self._buffer_turn, socket.socket(type=socket.SOCK_DGRAM) as inet:
+            self._buffer = self._buffer or array("B", [0]) * (2 * _MOST_COUNTERS * _NAME_BYTES)
+            buffer = memoryview(self._buffer)
+
+            def ask(count_at: int, layout: str, *request: int) -> int:
+                struct.pack_into(layout, buffer, 0, *request)
+                fcntl.ioctl(inet, _SIOCETHTOOL, struct.pack("16sP24x", name, self._buffer.buffer_info()[0]))
+                return int.from_bytes(buffer[count_at : count_at + 4], sys.byteorder)
+
+            if not (count := ask(16, "=IIQI", _COUNT, 0, 1 << _STATISTICS_SET, 0)):
+                return bytes(4)
+            if count > _MOST_COUNTERS or ask(8, "=III", _NAMES, _STATISTICS_SET, count) != count:
+                return b""
+            names = bytes(buffer[8 : 12 + _NAME_BYTES * count])
+            return names + buffer[8 : 8 + 8 * count] if ask(4, "=II", _VALUES, count) == count else b""

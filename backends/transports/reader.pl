@@ -1,0 +1,129 @@
+# Stays on a host and answers probes, as probes.py describes them. It only reads, and needs no module.
+# Each line of input is a probe, and an empty one asks for the answers. A line that starts with - forgets one.
+my ($token, $kept) = @ARGV;
+my (%last, %socket, $buffer);
+$0 = "nictune-reader";
+close STDERR;
+binmode STDIN;
+binmode STDOUT;
+$| = 1;
+
+sub file {
+    my $text = "";
+    if (open my $file, "<:unix", $_[0]) { 1 while sysread $file, $text, 65536, length $text }
+    $text;
+}
+
+sub paths {
+    my ($pattern, $found) = @_;
+    my ($folder, $name, $rest) = $pattern =~ m{^([^*]*/)([^/]*\*[^/]*)(.*)}s or return $found . $pattern;
+    my $like = ($name =~ /^\./ ? "" : '(?!\.)') . join ".*", map quotemeta, split /\*/, $name, -1;
+    opendir my $entries, $folder = $found . $folder or return;
+    my @found = grep /^$like\z/s, readdir $entries;
+    $rest =~ /\*/ ? map paths($rest, $folder . $_), @found : map "$folder$_$rest", @found;
+}
+
+sub files {
+    pack "(N/a*)*", map { my $text = file($_); length $text ? ($_, $text) : () } paths($_[0]);
+}
+
+sub inodes {
+    join "", map { my $inode = (stat)[1]; defined $inode ? "$inode $_\n" : () } paths($_[0]);
+}
+
+sub control {
+    $socket{inet} or socket $socket{inet}, 2, 2, 0;
+    ioctl $socket{inet}, $_[0], $_[1];
+}
+
+sub ethtool {
+    substr $buffer, 0, 20, pack "a20", $_[1];
+    control(0x8946, my $request = pack "a16 P x24", $_[0], $buffer);
+}
+
+# Older kernels fill the buffer whatever its size, so it has room for twice the most that is accepted.
+sub statistics {
+    my ($nic, $most) = ($_[0], 65536);
+    $buffer ||= "\0" x (64 * $most);
+    length $nic < 16 and ethtool($nic, pack "L L a8", 0x37, 0, unpack("C", pack "S", 1) ? "\2" : "\0" x 7 . "\2")
+        or return "";
+    my $count = unpack "x16 L", $buffer or return pack "L", 0;
+    $count <= $most and ethtool($nic, pack "L3", 0x1b, 1, $count) and $count == unpack "x8 L", $buffer or return "";
+    my $names = substr $buffer, 8, 4 + 32 * $count;
+    ethtool($nic, pack "L2", 0x1d, $count) and $count == unpack "x4 L", $buffer or return "";
+    $names . substr $buffer, 8, 8 * $count;
+}
+
+sub name {
+    my $request = pack "x16 l x20", $_[0];
+    control(0x8910, $request) ? unpack "Z16", $request : "";
+}
+
+sub netlink {
+    my ($protocol, $request) = split / /, $_[0];
+    my $replies = "";
+    $socket{$protocol} or socket $socket{$protocol}, 16, 3, $protocol;
+    my $socket = delete $socket{$protocol};
+    syswrite $socket, pack "H*", $request or return "";
+    while (sysread $socket, my $datagram, 65536) {
+        for (my $at = 0; $at < length $datagram;) {
+            my ($length, $type) = unpack "L S", substr $datagram, $at, 6;
+            $length >= 16 or return "";
+            $replies .= substr($datagram, $at, $length) . "\n";
+            $socket{$protocol} = $socket, return $replies if $type == 2 || $type == 3;
+            $at += $length + 3 & ~3;
+        }
+    }
+    "";
+}
+
+# Each edit copies a stretch of the old text, and adds new bytes after it.
+sub edit { pack "N N N/a*", @_ }
+
+# The kernel pads most counts, so a text of the same length differs only in some digits.
+sub edits_in_place {
+    my ($edits, $at, $differences) = ("", 0, $_[0] ^ $_[1]);
+    while ($differences =~ /([^\0]+(?:\0{1,32}[^\0]+)*)/g) {
+        my $start = pos($differences) - length $1;
+        $edits .= edit($at, $start - $at, substr $_[1], $start, length $1);
+        $at = pos $differences;
+    }
+    $edits . edit($at, length($_[1]) - $at, "");
+}
+
+sub edits_by_line {
+    my ($edits, $start, $copied, $added, $at, %old) = ("", 0, 0, "", 0);
+    $old{$_} = $at, $at += length for split /^/, $_[0];
+    for (split /^/, $_[1]) {
+        if (not defined($at = $old{$_})) { $added .= $_ }
+        elsif ($at == $start + $copied and not length $added) { $copied += length }
+        else { $edits .= edit($start, $copied, $added); ($start, $copied, $added) = ($at, length, "") }
+    }
+    $edits . edit($start, $copied, $added);
+}
+
+# With nothing to go by, the old text is a row of zeros. They make up most of a large /proc/interrupts.
+sub edits_of_zeros {
+    my ($before, @rest) = split /((?:          0){4,1000})/, $_[0];
+    my $edits = edit(0, 0, $before);
+    $edits .= edit(0, length shift @rest, scalar shift @rest) while @rest;
+    $edits;
+}
+
+my %answer = (F => \&file, P => \&files, L => \&inodes, S => \&statistics, I => \&name, N => \&netlink);
+my $answers = "";
+print $token, pack "N/a*", pack("S", 1) . $$;
+while (my $probe = <STDIN>) {
+    chop $probe;
+    my $ask = substr $probe, 0, 1;
+    if ($ask eq "") { print $token . pack "N/a*", $answers; $answers = ""; next }
+    if ($ask eq "-") { delete $last{substr $probe, 1}; next }
+    my ($new, $old) = ($answer{$ask}->(substr $probe, 1), delete $last{$probe});
+    $last{$probe} = $new if length $new >= $kept;
+    $answers .= pack "N/a*",
+        length($new) < $kept ? edit(0, 0, $new)
+        : !defined $old ? edits_of_zeros($new)
+        : $old eq $new ? edit(0, length $new, "")
+        : length $old == length $new ? edits_in_place($old, $new)
+        : edits_by_line($old, $new);
+}
