@@ -12,7 +12,7 @@ from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-from .probes import Ask, Found, Probe
+from .probes import PROCESSES, Ask, Found, Probe
 
 _SIOCETHTOOL, _COUNT, _NAMES, _VALUES, _STATISTICS_SET = 0x8946, 0x37, 0x1B, 0x1D, 1
 _MOST_COUNTERS, _NAME_BYTES = 65536, 32
@@ -30,8 +30,17 @@ def _file(path: str) -> bytes:
         return file.readall()
 
 
+def _of_processes(rest: str) -> list[str]:
+    threads = set()
+    with suppress(OSError):
+        if _file("/proc/2/comm") == b"kthreadd\n":
+            threads = set(_file("/proc/2/task/2/children").decode().split())
+    pids = (name for name in os.listdir("/proc") if name.isdecimal())  # noqa: PTH208
+    return [f"/proc/{pid}{rest}" for pid in pids if pid not in threads]
+
+
 def _each(pattern: str, look: Callable[[str], bytes]) -> Iterator[tuple[bytes, bytes]]:
-    for path in matches(pattern):
+    for path in _of_processes(pattern[1:]) if pattern.startswith(PROCESSES) else matches(pattern):
         with suppress(OSError):
             yield os.fsencode(path), look(path)
 

@@ -13,6 +13,9 @@ from nictune.core.change.command import Run
 from .requests import Answers, Find, Read, Reply, Request
 from .shell import decode
 
+# A pattern that starts with this is of each process's folder. Kernel threads, the many, may be left out.
+PROCESSES = "@"
+
 
 class Ask(StrEnum):
     """Whatever fails gives no bytes. Numbers are in the host's byte order, unless one says otherwise."""

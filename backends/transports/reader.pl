@@ -1,7 +1,7 @@
 # Stays on a host and answers probes, as probes.py describes them. It only reads, and needs no module.
 # Each line of input is a probe, and an empty one asks for the answers. A line that starts with - forgets one.
 my ($token, $kept) = @ARGV;
-my (%last, %socket, $buffer);
+my (%last, %socket, $buffer, $chunk);
 $0 = "nictune-reader";
 close STDERR;
 binmode STDIN;
@@ -9,13 +9,22 @@ binmode STDOUT;
 $| = 1;
 
 sub file {
+    open FILE, "<:unix", $_[0] or return "";
     my $text = "";
-    if (open my $file, "<:unix", $_[0]) { 1 while sysread $file, $text, 65536, length $text }
+    $text .= $chunk while sysread FILE, $chunk, 65536;
+    close FILE;
     $text;
+}
+
+sub processes {
+    my %kernel = map { $_ => 1 } file("/proc/2/comm") eq "kthreadd\n" ? split " ", file("/proc/2/task/2/children") : ();
+    opendir my $entries, "/proc" or return;
+    map "/proc/$_", grep /^\d/ && !$kernel{$_}, readdir $entries;
 }
 
 sub paths {
     my ($pattern, $found) = @_;
+    return map $_ . substr($pattern, 1), processes() if $pattern =~ /^\@/ && !$found;
     my ($folder, $name, $rest) = $pattern =~ m{^([^*]*/)([^/]*\*[^/]*)(.*)}s or return $found . $pattern;
     my $like = ($name =~ /^\./ ? "" : '(?!\.)') . join ".*", map quotemeta, split /\*/, $name, -1;
     opendir my $entries, $folder = $found . $folder or return;
@@ -121,7 +130,7 @@ while (my $probe = <STDIN>) {
     my ($new, $old) = ($answer{$ask}->(substr $probe, 1), delete $last{$probe});
     $last{$probe} = $new if length $new >= $kept;
     $answers .= pack "N/a*",
-        length($new) < $kept ? edit(0, 0, $new)
+        length($new) < $kept ? pack("x8 N/a*", $new)
         : !defined $old ? edits_of_zeros($new)
         : $old eq $new ? edit(0, length $new, "")
         : length $old == length $new ? edits_in_place($old, $new)

@@ -116,7 +116,7 @@ def rounds(meter, tick):
 
 @contextmanager
 def churn():
-    """300 veths, of which a pair goes and another comes every second. One process does that, for long enough."""
+    """300 veths, of which a pair goes and another comes every second. One process does it all."""
     pairs = range(VETHS // 2 + 3 * ROUNDS * TICKS)
     with on_guest("exec ip -force -batch -") as ssh:
         stop = threading.Event()

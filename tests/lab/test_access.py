@@ -100,7 +100,7 @@ BOOKKEEPING = re.compile(
 )
 # The resident reader is a fixed program. It is sent paths, NICs, and netlink's requests to get the qdiscs
 # (0x26), a family (0x10, command 3) and the queues' counts (command 12).
-PROBE = r"-?([FPL]/[\w./*-]+|[SI]\w+|N0 \w{8}2600\w+|N16 \w{8}1000\w{20}03\w+|N16 \w{32}0c\w+)"
+PROBE = r"-?([FPL]@?/[\w./*-]+|[SI]\w+|N0 \w{8}2600\w+|N16 \w{8}1000\w{20}03\w+|N16 \w{32}0c\w+)"
 READER = re.compile(
     rf"^exec perl -e {re.escape(shlex.quote(program()))} \w+ \d+\n({PROBE}\n|\n)*", re.MULTILINE
 )

@@ -13,7 +13,7 @@ from tests.support.console import console
 pytestmark = pytest.mark.lab
 
 PORTS = ("eth0", "eth1", "eth2", "eth3")  # e1000e, virtio_net, igb and vmxnet3
-BY_NETLINK = re.compile(r"[rt]x_queue_\d+_(packets|bytes)")
+BY_NETLINK = re.compile(r" +[rt]x_queue_\d+_(packets|bytes)")
 
 
 @pytest.fixture

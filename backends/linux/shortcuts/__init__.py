@@ -1,7 +1,7 @@
 """The queries of a tick, answered by the kernel itself. Each falls back on its command."""
 
 from nictune.backends.linux.path import queries
-from nictune.backends.transports.probes import Shortcut
+from nictune.backends.transports.probes import PROCESSES, Shortcut
 from nictune.core.change.command import Run
 
 from .processes import Inodes, PidOf
@@ -15,7 +15,7 @@ class Shortcuts:
     def __init__(self) -> None:
         self._known: dict[Run, Shortcut] = {
             queries.QDISCS: Qdiscs(),
-            queries.NAMESPACES: Inodes(["/proc/*/net/snmp"]),
+            queries.NAMESPACES: Inodes(["/proc/self/net/snmp", f"{PROCESSES}/net/snmp"]),
             Run(("pidof", "irqbalance")): PidOf("irqbalance"),
         }
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from nictune.backends.transports.probes import Ask, Found, Probe, Shortcut, files_in
+from nictune.backends.transports.probes import PROCESSES, Ask, Found, Probe, Shortcut, files_in
 from nictune.backends.transports.requests import Reply
 from nictune.backends.transports.shell import decode
 
-_NAMES = Probe(Ask.FILES, "/proc/*/comm")
+_NAMES = Probe(Ask.FILES, f"{PROCESSES}/comm")
 
 
 class Inodes(Shortcut):
