@@ -42,6 +42,7 @@ class RecordingTransport(Passive):
         self._live, self.heard = live, Answers()
         self.access, self.simulated, self.partial = live.access, live.simulated, live.partial
         self.gaps = live.gaps
+        live.take_shortcuts(lambda query: None)  # a capture holds what the commands themselves print
 
     async def ask(self, requests: Sequence[Request]) -> Answers:
         answers = await self._live.ask(requests)

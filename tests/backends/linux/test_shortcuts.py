@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from nictune.backends.capture.recorder import RecordingTransport
 from nictune.backends.linux.ethtool import parse_statistics
 from nictune.backends.linux.path import namespaces, qdiscs, queries
 from nictune.backends.linux.shortcuts import Shortcuts
@@ -129,6 +130,7 @@ async def play(way, scene):
         return answers.replies[query]
 
     await globals()[f"scene_{scene}"](ask)
+    assert " Sent " in (await RecordingTransport(transport).ask([queries.QDISCS])).output(queries.QDISCS)
     await transport.close()
     print("agreed")
 
