@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
@@ -117,6 +117,10 @@ class Platform(Protocol):
 
     async def reread(self, host: Host, keys: Iterable[str]) -> Host:
         return await self._read(host, groups_of(host, keys))
+
+    async def open_interfaces(self, host: Host, names: Collection[str] | None = None) -> Host:
+        """The settings of these container interfaces are read, or of all. Other names are ignored."""
+        return host
 
     async def _read(self, host: Host, groups: Sequence[Group]) -> Host: ...
 
