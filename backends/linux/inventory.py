@@ -50,7 +50,7 @@ async def take_inventory(transport: Transport, interrupts: InterruptsParser) -> 
     version = balancer.version_in(answers.replies[balancer.VERSION])
     names = list(parse_net_dev(answers.files.get(NET_DEV, "")))
     names += nics.ports_in_sysfs(answers) if transport.partial else []
-    found = nics.parse_nics(answers, names, table)
+    found = nics.parse_nics(answers, names, table, whole=not transport.partial)
     return Host(
         name=printable(answers.files.get(_HOSTNAME, "unnamed")),
         platform="linux",

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
@@ -17,6 +18,8 @@ from .procfs import IrqTable
 from .vectors import Actions, in_use, label_vectors, named_after, share_out, unlabelled
 
 NET = "/sys/class/net"
+UP = ("up", "unknown")
+CONTAINER_KINDS = ("veth", "netkit", "tun")
 _ADDRESSES = Run(("ip", "-o", "addr", "show"))
 LINKS = Run(("ip", "-d", "-o", "link", "show"))
 # In its output the kind of device follows the link's address. A port has none, and these come instead.
@@ -62,8 +65,22 @@ def _driver(answers: Answers, name: str) -> str | None:
     return CARRIED_BY.get(driver, driver) or None
 
 
-def parse_nics(answers: Answers, names: list[str], interrupts: IrqTable) -> tuple[Nic, ...]:
-    sysfs = _Sysfs(answers)
+def entries_by_folder(paths: Iterable[str]) -> dict[str, list[str]]:
+    entries: dict[str, list[str]] = defaultdict(list)
+    for path in paths:
+        folder, _, entry = path.rpartition("/")
+        entries[folder].append(entry)
+    return entries
+
+
+def ring_counts(queues: Sequence[str]) -> tuple[int, int]:
+    rx, tx = (sum(entry.startswith(way) for entry in queues) for way in ("rx-", "tx-"))
+    return rx, tx
+
+
+def parse_nics(answers: Answers, names: list[str], interrupts: IrqTable, whole: bool) -> tuple[Nic, ...]:
+    """Unless the answers are `whole`, it means nothing that they lack an interface."""
+    sysfs = _Sysfs(answers, whole)
     nics = [sysfs.nic(name) for name in sorted(set(names) - {"lo"}, key=natural)]
     actions = {int(row.label): row.action for row in interrupts.rows if row.label.isdecimal()}
     served = sysfs.with_queues([nic for nic in nics if nic.kind is NicKind.PORT], actions)
@@ -74,12 +91,9 @@ def parse_nics(answers: Answers, names: list[str], interrupts: IrqTable) -> tupl
 
 
 class _Sysfs:
-    def __init__(self, answers: Answers) -> None:
-        self._answers = answers
-        self._entries: dict[str, list[str]] = defaultdict(list)  # by folder
-        for path in answers.paths:
-            folder, _, entry = path.rpartition("/")
-            self._entries[folder].append(entry)
+    def __init__(self, answers: Answers, whole: bool) -> None:
+        self._answers, self._whole = answers, whole
+        self._entries = entries_by_folder(answers.paths)
         self._addresses: dict[str, list[str]] = defaultdict(list)
         listing = answers.output(_ADDRESSES)
         for name, address in re.findall(r"^[0-9]+: (\S+)\s+inet6? ([^/\s]+)", listing, re.MULTILINE):
@@ -102,6 +116,8 @@ class _Sysfs:
         bus = (target.parent if target.name.startswith("virtio") else target).name
         rx, tx = self._rings(name)
         limits = re.search(r" minmtu ([0-9]+) maxmtu ([1-9][0-9]*)", self._links.get(name, ""))
+        is_plain = stacked is NicKind.VIRTUAL and not (target.name or members)
+        of_container = is_plain and (device_kind in CONTAINER_KINDS if device_kind else self._has_gone(name))
         return Nic(
             name,
             kind=NicKind.PORT if target.name else stacked,
@@ -109,7 +125,7 @@ class _Sysfs:
             bus=bus if (bus and bus != name) or ":" in name else None,
             node=node if node is not None and node >= 0 else None,  # -1 is unknown, not node 0
             speed=speed if speed and 0 < speed < 2**31 - 1 and speed != 65535 else None,
-            up=answers.files.get(f"{root}/operstate", "unknown") in ("up", "unknown"),
+            up=answers.files.get(f"{root}/operstate", "unknown") in UP,
             rx_rings=rx,
             tx_rings=tx,
             members=tuple(sorted(members, key=natural)),
@@ -117,7 +133,14 @@ class _Sysfs:
             addresses=tuple(self._addresses[name]),
             link_changes=answers.number(f"{root}/carrier_changes"),
             mtu_limits=(int(limits[1]), int(limits[2])) if limits else None,
+            of_container=of_container,
+            index=answers.number(f"{root}/ifindex") if of_container else None,
         )
+
+    def _has_gone(self, name: str) -> bool:
+        """It went during the survey, as only a container's is likely to."""
+        is_there = name in self._links if self._links else f"{NET}/{name}/operstate" in self._answers.files
+        return self._whole and not is_there
 
     def _device_kind(self, name: str) -> str | None:
         """BusyBox's ip does not tell, and sysfs tells only of some kinds."""
@@ -128,7 +151,7 @@ class _Sysfs:
         return found[1] if (found := re.search(r"^DEVTYPE=(\w+)", uevent, re.MULTILINE)) else None
 
     def _rings(self, name: str) -> tuple[int, int]:
-        rx, tx = (sum(e.startswith(w) for e in self._entries[f"{NET}/{name}/queues"]) for w in ("rx-", "tx-"))
+        rx, tx = ring_counts(self._entries[f"{NET}/{name}/queues"])
         if not driver_named(_driver(self._answers, name)).spare_rings:
             return rx, tx
         channels = ethtool.parse_ring_counts(self._answers.output(_channels(name)))

@@ -1,6 +1,6 @@
 """Linux, as the workflows see it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -19,10 +19,10 @@ from nictune.core.errors import HostError
 from nictune.core.findings.observation import Rule
 from nictune.core.findings.tenants import Tenant
 from nictune.core.host.host import Host, Nic, NicKind
-from nictune.core.host.keys import TRACE, is_for_cpus, key_matches, threaded_key
+from nictune.core.host.keys import TRACE, is_for_cpus, key_matches, split_key, threaded_key
 from nictune.core.host.settings import Risk, Setting, Values
 
-from . import errors, ipv6, planner, poller, sampler, script
+from . import containers, errors, ipv6, planner, poller, sampler, script
 from .drivers import driver_named
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
@@ -73,6 +73,7 @@ class Linux(Platform):
         self._irq_names: IrqNames = []
         self._counters, self._poller = sampler.CounterReader(), poller.Poller(TUNABLES.values())
         self._path, self._links = PathReader(transport, clock), Links()
+        self._containers = containers.ContainerInterfaces(transport)
 
     @property
     def journey_guide(self) -> "JourneyGuide":
@@ -104,17 +105,30 @@ class Linux(Platform):
 
     async def survey(self, previous: Host | None = None) -> Host:
         host = await self._inventory(previous)
-        return await self._read(host, TUNABLES.every_group(host))
+        host = await self._read(host, _groups_to_survey(host))
+        return await self.open_interfaces(host) if self._transport.recorded else host  # that costs no host
 
     async def _inventory(self, previous: Host | None) -> Host:
-        host = await take_inventory(self._transport, self._interrupts)
+        host = await self._containers.take_survey(await take_inventory(self._transport, self._interrupts))
         self._irq_names = self._interrupts.latest.names()
         if previous:
             host = replace(host, poll_threads=previous.poll_threads, shared_clocks=previous.shared_clocks)
+            previous = containers.without_settings(previous, _not_the_same(previous, host))
         return TUNABLES.carry_over(host, previous)
 
     async def reread(self, host: Host, keys: Iterable[str]) -> Host:
-        return await self._read(host, _groups_of(host, keys))
+        keys = list(keys)
+        host = await self._read(host, _groups_of(host, keys))
+        names = host.container_names.intersection(split_key(key)[1] for key in keys)
+        return containers.without_settings(host, await self._containers.replaced([*map(host.nic, names)]))
+
+    async def open_interfaces(self, host: Host, names: Collection[str] | None = None) -> Host:
+        host = self._containers.caught_up(host)
+        wanted = host.container_names if names is None else host.container_names.intersection(names)
+        if not (closed := {name for name in wanted if not _is_open(host, name)}):
+            return host
+        host = await self._containers.with_details(host, closed)
+        return await self._read(host, [g for g in TUNABLES.every_group(host) if _is_of(g, closed)])
 
     async def _read(self, host: Host, groups: Sequence[Group]) -> Host:
         if not groups:
@@ -139,6 +153,8 @@ class Linux(Platform):
         return f"sysctl/{name}" if name.startswith("net.") else None
 
     async def _look_up_setting(self, host: Host, pattern: str) -> tuple[Host, Sequence[str]]:
+        host = self._containers.caught_up(host)
+        host = await self.open_interfaces(host, containers.named_by(host, pattern))
         if pattern == TRACE:
             folders = trace.mounted(await self._transport.ask([trace.MOUNTS])) or trace.FOLDERS
             return await self._read(host, [(trace.DropTrace.kind, next(iter(folders)))]), [pattern]
@@ -207,6 +223,7 @@ class Linux(Platform):
         keys: Iterable[str] = (),
         depth: Depth = Depth.THOROUGH,
     ) -> Sample:
+        keys = self._containers.still_there(host, list(keys))
         polled, others = self._poller.split(host, keys)
         groups, files = (
             _groups_of(host, others),
@@ -216,11 +233,13 @@ class Linux(Platform):
         counters = [*sampler.requests(host, nics), *for_path, *self._links.requests(host)]
         answers = await self._transport.ask([*counters, *files, *TUNABLES.requests(host, groups)])
         table = self._interrupts.parse(answers.files.get(INTERRUPTS, ""))
-        reading = await self._with_path(
-            self._counters.read(host, nics, answers, table), host, entries, answers
-        )
+        reading = self._counters.read(host, nics, answers, table)
+        turnover = await self._containers.follow(host, reading, others)
+        reading = await self._with_path(reading, self._containers.listed_in(host), entries, answers)
+        reading = containers.without_counts(reading, turnover.replaced)
         if (
-            sampler.is_reshaped(host, reading)
+            turnover.reshaped
+            or containers.is_reshaped(host, reading)
             or came_up(host, answers)
             or self._counters.irq_names != self._irq_names
             or _was_switched(host, polled, answers)
@@ -228,7 +247,16 @@ class Linux(Platform):
             self._path.hurry()
             return Sample(reading, host, reshaped=True)
         host = poller.absorb(with_links(host, answers), polled, answers)
-        return Sample(reading, TUNABLES.absorb(host, groups, answers) if groups else host, reshaped=False)
+        if groups := _groups_of(host, self._containers.still_there(host, others)):
+            host = TUNABLES.absorb(host, groups, answers)
+        host = containers.without_settings(host, turnover.new)
+        return Sample(reading, await self._with_losing_open(host, reading, turnover.losing), reshaped=False)
+
+    async def _with_losing_open(self, host: Host, reading: Counters, taps: Sequence[str]) -> Host:
+        """A longer queue is the fix for these, so its length must be known."""
+        queues = (o.nic for o in reading.owners if o.stage == "qdisc" and o.text.startswith("pfifo_fast"))
+        closed = [name for name in (*taps, *queues) if host.is_container(name) and not _is_open(host, name)]
+        return await self.open_interfaces(host, closed) if closed else host
 
     async def _with_path(
         self, reading: Counters, host: Host, entries: CounterTable, answers: Answers
@@ -257,7 +285,7 @@ class Linux(Platform):
             await self._wait_for_service(host, step)
         before, host = host, await self._inventory(host)
         self._links.excuse(before, host)
-        groups = TUNABLES.every_group(host)
+        groups = _groups_to_survey(host)
         return await self._read(host, [g for g in groups if g in touched or g[1] == (step.nic or "")])
 
     async def _wait_for_link(self, nic: str) -> None:
@@ -277,9 +305,29 @@ class Linux(Platform):
             await self._clock.sleep(_POLL_SECONDS)
 
 
+def _is_open(host: Host, name: str) -> bool:
+    return f"{name}/mtu" in host.settings
+
+
+def _is_of(group: Group, names: Collection[str]) -> bool:
+    return group[1] in names and group[0] in containers.KINDS_READ
+
+
+def _groups_to_survey(host: Host) -> list[Group]:
+    """A container's interface is read only if it has been opened."""
+    closed = {name for name in host.container_names if not _is_open(host, name)}
+    return [group for group in TUNABLES.every_group(host) if not _is_of(group, closed)]
+
+
+def _not_the_same(before: Host, after: Host) -> set[str]:
+    """These container interfaces have gone, or have been made anew."""
+    pairs = ((before.nic(name), after.find_nic(name)) for name in before.container_names)
+    return {old.name for old, new in pairs if new is None or (new.of_container and new.index != old.index)}
+
+
 def _was_switched(host: Host, polled: poller.Polled, answers: Answers) -> bool:
     """Threads come and go with a port's switch."""
-    switches = polled.keys() & {threaded_key(nic.name) for nic in host.nics} if polled else ()
+    switches = polled.keys() & {threaded_key(nic.name) for nic in host.own_nics} if polled else ()
     return poller.absorb(host, {key: polled[key] for key in switches}, answers) is not host
 
 

@@ -40,6 +40,7 @@ class Poller:
                 key: (tunable, paths)
                 for tunable in self._tunables
                 for subject in tunable.subjects(host)
+                if subject not in host.container_names  # their groups are small, and seldom read
                 for key, paths in tunable.files(host, subject).items()
             }
         keys = list(keys)

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from nictune.core.display.text import counted
 from nictune.core.errors import InputError, did_you_mean
 
 from .keys import (
@@ -17,9 +19,10 @@ from .keys import (
     is_for_cpus,
     key_matches,
     process_key,
+    split_key,
     threaded_key,
 )
-from .settings import Setting, Values
+from .settings import Change, Setting, Values, differences
 from .topology import Topology
 
 
@@ -114,6 +117,8 @@ class Nic(Struct, frozen=True, omit_defaults=True):
     link_changes: int | None = None  # how often the link has come or gone
     vectors: int = 0  # those that are named for a ring, in use or not
     mtu_limits: tuple[int, int] | None = None
+    of_container: bool = False  # a veth or a tap that may go at any time: its settings are read on request
+    index: int | None = None  # of such an interface: it tells it from a later one with the same name
 
     @property
     def is_tunnel(self) -> bool:
@@ -151,12 +156,19 @@ class PollThread(Struct, frozen=True, omit_defaults=True):
     queue: str = ""  # its id, where that can be known
 
 
-class Host(Struct, frozen=True, omit_defaults=True):
+_NO_NIC = ("lo", "all", "default")  # sysctls and counters have these names besides those of a host's NICs
+
+
+def containers_counted(count: int) -> str:
+    return counted(count, "container interface")
+
+
+class Host(Struct, frozen=True, omit_defaults=True, dict=True):
     name: str
     platform: str
     release: str
     topology: Topology
-    nics: tuple[Nic, ...]
+    nics: tuple[Nic, ...]  # those of containers are listed as they were at the last survey or look-up
     settings: dict[str, Setting] = {}
     processes: tuple[Process, ...] = ()  # only those that the user asked about
     machine_id: str = ""
@@ -171,14 +183,50 @@ class Host(Struct, frozen=True, omit_defaults=True):
     poll_threads: tuple[PollThread, ...] = ()
     shared_clocks: tuple[tuple[int, ...], ...] = ()  # groups of CPUs that have one governor between them
 
+    @cached_property
+    def _by_name(self) -> dict[str, Nic]:
+        return {nic.name: nic for nic in self.nics}
+
+    @cached_property
+    def own_nics(self) -> tuple[Nic, ...]:
+        """The interfaces of containers are left out."""
+        return tuple(nic for nic in self.nics if not nic.of_container)
+
+    @cached_property
+    def own_names(self) -> frozenset[str]:
+        return frozenset(nic.name for nic in self.own_nics)
+
+    @cached_property
+    def container_names(self) -> frozenset[str]:
+        return frozenset(nic.name for nic in self.nics if nic.of_container)
+
+    @cached_property
+    def containers_read(self) -> frozenset[str]:
+        """Some setting of each of these container interfaces has been read."""
+        return frozenset(split_key(key)[1] for key in self.settings if self.is_of_container(key))
+
+    @property
+    def main_nics(self) -> tuple[Nic, ...]:
+        """These stand for the host where no NIC is named: its ports, if it has any."""
+        return tuple(nic for nic in self.own_nics if nic.kind is NicKind.PORT) or self.own_nics or self.nics
+
+    def is_container(self, name: str) -> bool:
+        """A name from a reading is a container's unless it is the host's own: any other causes a survey."""
+        return bool(name) and name not in self.own_names and name not in _NO_NIC
+
+    def is_of_container(self, key: str) -> bool:
+        sysctl, name, _ = split_key(key)
+        return self.is_container(name) if sysctl else name in self.container_names
+
     def find_nic(self, name: str) -> Nic | None:
-        return next((nic for nic in self.nics if nic.name == name), None)
+        return self._by_name.get(name)
 
     def nic(self, name: str) -> Nic:
         if nic := self.find_nic(name):
             return nic
-        names = [nic.name for nic in self.nics]
-        remedy = f"{did_you_mean(name, names)} It has: {', '.join(names) or 'none'}."
+        names = [nic.name for nic in self.own_nics]
+        names += [containers_counted(len(self.container_names))] if self.container_names else []
+        remedy = f"{did_you_mean(name, self._by_name)} It has: {', '.join(names) or 'none'}."
         raise InputError(f"{self.name} has no NIC named {name!r}.", remedy.strip())
 
     def process(self, pid: str) -> Process:
@@ -193,7 +241,7 @@ class Host(Struct, frozen=True, omit_defaults=True):
 
     @property
     def queues(self) -> tuple[Queue, ...]:
-        return tuple(queue for nic in self.nics for queue in nic.queues)
+        return tuple(queue for nic in self.own_nics for queue in nic.queues)
 
     @property
     def is_balanced(self) -> bool:
@@ -253,6 +301,16 @@ class Host(Struct, frozen=True, omit_defaults=True):
     def with_values(self, values: Values) -> "Host":
         known = ((self.settings[key], value) for key, value in values.items() if key in self.settings)
         return self.with_settings(replace(setting, value=value, effective=None) for setting, value in known)
+
+
+def changes_between(before: Host, after: Host) -> tuple[Change, ...]:
+    """The settings of a container's interface have not changed by coming, going or being read."""
+
+    def is_change(change: Change) -> bool:
+        holder = before if change.new is None else after
+        return None not in (change.old, change.new) or not holder.is_of_container(change.key)
+
+    return tuple(filter(is_change, differences(before.values(), after.values())))
 
 
 def follow_renames(values: Values, identities: dict[str, str], host: Host) -> Values:

@@ -151,7 +151,9 @@ class PathHost(Canned):
     async def read(self, at, depth=Depth.THOROUGH, ports=("eth0",)):
         self.write(at)
         self.host = self.host or await self.platform.survey()
-        return (await self.platform.sample(self.host, ports, depth=depth)).counters
+        sample = await self.platform.sample(self.host, ports, depth=depth)
+        self.host = sample.host
+        return sample.counters
 
     async def watched(self, moves):
         """The counters move by so much in one second."""

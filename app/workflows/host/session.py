@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -158,6 +158,11 @@ class Session:
         self._take(host)
         return patterns
 
+    async def open_interfaces(self, names: Collection[str] | None = None) -> None:
+        """The settings of these container interfaces are read from now on. None means all of them."""
+        async with self.turn:
+            self._take(await self.platform.open_interfaces(self.host, names))
+
     def forget(self, key: str) -> None:
         """A setting that was looked up is read and shown no more. The caller must hold `turn`."""
         self._take(replace(self.host, settings={k: s for k, s in self.host.settings.items() if k != key}))
@@ -178,7 +183,10 @@ class Session:
 
     async def recall(self, entries: Sequence[Entry]) -> None:
         """It reads the processes and sysctls that other sessions looked up. The caller must hold `turn`."""
-        for key in sorted({key for entry in entries if not entry.undone for key in entry.wanted}):
+        keys = sorted({key for entry in entries if not entry.undone for key in entry.wanted})
+        if unread := {key.partition("/")[0] for key in keys if key not in self.host.settings}:
+            self._take(await self.platform.open_interfaces(self.host, unread))  # in one go
+        for key in keys:
             if key not in self.host.settings:
                 await self.look_up(key)
 

@@ -13,6 +13,7 @@ from .session import Session
 SETTINGS_SECONDS = 2  # between two rounds
 ROUND_KEYS = 128  # a round takes this many of those on the map, and as many of those that we set
 APPLIED_ROUNDS = 4  # however many we set, all are read in this many rounds
+CONTAINER_KEYS = 8  # a round takes this many of those that we set on containers' interfaces
 _SELDOM_ROUNDS = 5  # as often as irqbalance acts
 
 
@@ -34,7 +35,7 @@ class SettingsPoll:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._due, self._rounds = 0.0, 0
-        self._shown, self._applied = _Cursor(), _Cursor()
+        self._shown, self._applied, self._of_containers = _Cursor(), _Cursor(), _Cursor()
         self._listed: tuple[dict[str, Setting], tuple[str, ...]] = {}, ()
         self._keys: dict[Pace, list[str]] = {}
         self._interrupts: dict[str, dict[int, float]] = {}
@@ -55,16 +56,25 @@ class SettingsPoll:
         self._due = now + SETTINGS_SECONDS - 0.1
         self._list(tuple(nics))
         seldom = self._keys[Pace.SELDOM]
-        applied = [key for key in applied_values(self._session) if key not in seldom]
+        applied, of_containers = self._applied_keys(seldom)
         keys = [
             *self._take_moved(tuple(nics)),
             *self._shown.take(self._keys[Pace.ON_THE_MAP], ROUND_KEYS),
             *self._applied.take(applied, max(ROUND_KEYS, math.ceil(len(applied) / APPLIED_ROUNDS))),
+            *self._of_containers.take(of_containers, CONTAINER_KEYS),
             *self._keys[Pace.EVERY_ROUND],
             *(seldom if self._rounds % _SELDOM_ROUNDS == 0 else []),
         ]
         self._rounds += 1
         return keys
+
+    def _applied_keys(self, seldom: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The host's own come first, and those of containers' interfaces second."""
+        host = self._session.host
+        keys = [key for key in applied_values(self._session) if key not in seldom]
+        if not host.container_names:
+            return keys, []
+        return [k for k in keys if not host.is_of_container(k)], list(filter(host.is_of_container, keys))
 
     def _take_moved(self, nics: tuple[str, ...]) -> list[str]:
         moved = [key for key in self._moved if key.partition("/")[0] in nics]

@@ -4,15 +4,13 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from nictune.backends.linux.nics import NET
+from nictune.backends.linux.nics import NET, UP
 from nictune.backends.transports.requests import Answers, Read
 from nictune.core.host.host import Host, Nic, NicKind
 
-UP = ("up", "unknown")
-
 
 def _paths(host: Host, file: str) -> dict[str, str]:
-    return {nic.name: f"{NET}/{nic.name}/{file}" for nic in host.nics if nic.kind is NicKind.PORT}
+    return {nic.name: f"{NET}/{nic.name}/{file}" for nic in host.own_nics if nic.kind is NicKind.PORT}
 
 
 class Links:
@@ -29,7 +27,7 @@ class Links:
 
     def excuse(self, before: Host, after: Host) -> None:
         """A link that one of our own steps has reset has not flapped."""
-        for nic in after.nics:
+        for nic in after.own_nics:
             was = before.find_nic(nic.name)
             if was and was.link_changes is not None and nic.link_changes is not None:
                 self._ours[nic.name] += nic.link_changes - was.link_changes
@@ -43,7 +41,7 @@ def _changes(host: Host, answers: Answers) -> dict[str, int]:
 def came_up(host: Host, answers: Answers) -> bool:
     """A driver requests its IRQs seconds before the link is up, so no new row tells of the link."""
     paths = _paths(host, "operstate")
-    return any(not nic.up and answers.files.get(paths.get(nic.name, "")) == "up" for nic in host.nics)
+    return any(not nic.up and answers.files.get(paths.get(nic.name, "")) == "up" for nic in host.own_nics)
 
 
 def with_links(host: Host, answers: Answers) -> Host:
@@ -54,5 +52,5 @@ def with_links(host: Host, answers: Answers) -> Host:
         up = nic.up and answers.files.get(paths[nic.name], "up") in UP
         return replace(nic, up=up, link_changes=changes.get(nic.name, nic.link_changes))
 
-    nics = tuple(current(nic) if nic.name in paths else nic for nic in host.nics)
-    return host if nics == host.nics else replace(host, nics=nics)
+    ports = {nic.name: now for nic in host.own_nics if nic.name in paths and (now := current(nic)) != nic}
+    return replace(host, nics=tuple(ports.get(nic.name, nic) for nic in host.nics)) if ports else host

@@ -130,7 +130,7 @@ async def test_a_sample_notices_a_new_shape():
     assert (sample.reshaped, sample.counters.at) == (False, 100.5)
     assert sample.counters.interrupts("eth0/q2")[7] == 102
     assert sample.counters.drivers["eth0"].rx_packets == {3: 7}
-    canned.interface("veth0")
+    canned.interface("eth0.5", "vlan", ["eth0"])
     assert (await platform.sample(host, [])).reshaped
 
 

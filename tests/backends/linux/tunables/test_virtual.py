@@ -75,4 +75,5 @@ async def test_lro_above_a_port_and_an_empty_queue_of_a_tap_are_refused():
     host, (key,) = await platform.look_up(host, "br0/own-offload/lro")
     with pytest.raises(InputError, match="set it on the ports"):
         platform.plan(host, {key: "off"})
+    host = await platform.open_interfaces(host)
     assert [host.settings[f"{nic}/txqueuelen"].legal.low for nic in ("eth0", "tap0", "veth1")] == [1, 1, 0]
