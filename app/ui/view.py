@@ -124,7 +124,7 @@ class HostView:
         """If the chosen NIC has gone, the map shows every port until it is back."""
         if self.nic is not None and host.find_nic(self.nic):
             return host.ports(self.nic)
-        return self.matching(self.filter, host) or tuple(live_ports(host)) or host.nics
+        return self.matching(self.filter, host) or tuple(live_ports(host)) or host.own_nics or host.nics[:1]
 
     def matching(self, words: str, host: Host | None = None) -> tuple[Nic, ...]:
         ports = (nic for nic in (host or self.host).nics if nic.kind is NicKind.PORT)
@@ -312,7 +312,7 @@ def _first_nic(host: Host) -> str | None:
     def rank(nic: Nic) -> tuple[bool, int, bool]:
         return nic.up, len({queue.index for queue in nic.queues}), nic.node is not None
 
-    best = max(host.nics, key=rank, default=None)
+    best = max(host.own_nics or host.nics, key=rank, default=None)
     if best is None:
         return None
     ports = live_ports(host)

@@ -11,8 +11,8 @@ from nictune.core.counters.frame import Frame, mean_frame
 from nictune.core.counters.keys import Rates
 from nictune.core.display.text import listed
 from nictune.core.errors import InputError
-from nictune.core.host.host import Host, Nic, NicKind
-from nictune.core.host.settings import Change, differences
+from nictune.core.host.host import Host, Nic, NicKind, changes_between
+from nictune.core.host.settings import Change
 
 from .figures import Figures, Measure, all_measures, shown_measures
 from .load_spec import LoadSpec
@@ -142,10 +142,10 @@ def compare(before: Snapshot, after: Snapshot, nic: str | None = None) -> Compar
     if nic:
         nics = tuple(port.name for port in after.host.ports(nic))
     else:
-        shared = [port for port in after.host.nics if before.host.find_nic(port.name)]
+        shared = [n for n in after.host.own_nics or after.host.nics if before.host.find_nic(n.name)]
         nics = tuple(port.name for port in [p for p in shared if p.kind is NicKind.PORT] or shared)
     old, new = evened([before.figures_over(means[0], nics), after.figures_over(means[1], nics)])
-    changes = differences(before.host.values(), after.host.values())
+    changes = changes_between(before.host, after.host)
     mismatches = tuple(_mismatches(before, after, labels))
     cautions = (
         *_nic_caveats(before.host, after.host, moved, nics, labels),

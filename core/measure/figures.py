@@ -7,7 +7,7 @@ from msgspec import Struct
 from nictune.core.counters.frame import Frame, of_given
 from nictune.core.counters.keys import BACKLOG, HOST, RETRANSMIT
 from nictune.core.errors import InputError
-from nictune.core.host.host import Host, NicKind
+from nictune.core.host.host import Host
 from nictune.core.path.stages import STAGES
 
 from .load_result import LoadResult
@@ -150,7 +150,7 @@ def loaded_ports(host: Host, load: LoadSpec | None) -> tuple[str, ...]:
     owners = [nic for nic in host.nics if addresses.intersection(nic.addresses)]
     if owners and addresses <= {address for nic in owners for address in nic.addresses}:
         return tuple({port.name: None for nic in owners for port in host.ports(nic.name)})
-    return tuple(nic.name for nic in [n for n in host.nics if n.kind is NicKind.PORT] or host.nics)
+    return tuple(nic.name for nic in host.main_nics)
 
 
 def figures_of(frame: Frame, ports: Collection[str], load: LoadResult | None = None) -> Figures:

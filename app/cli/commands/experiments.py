@@ -211,6 +211,7 @@ async def tune(
 ) -> None:
     """Search for better settings, and confirm the best in a fresh trial. The host ends as it began."""
     load, goal = await options.load_and_goal(session)
+    await session.open_interfaces(nics)
     planned = search.plan_tuning(session, load, goal, minutes, _kinds(kinds), nics, options.label, runs)
     planned = search.with_consent(planned, allow_resets, allow_restricted)
     planned = replace(planned, tolerate_loss=options.tolerate_loss)

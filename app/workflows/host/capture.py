@@ -62,7 +62,7 @@ async def _record(connection: Connection) -> tuple[RecordingTransport, Captured]
     recorder = RecordingTransport(connection.transport)
     platform = (await connect_over(recorder, connection.clock, connection.options)).platform
     try:
-        host = await platform.survey()
+        host = await platform.open_interfaces(await platform.survey())
         connection.options.on_survey(host)
         await platform.sample(host, [nic.name for nic in host.nics], depth=Depth.TOTALS)
     except ConnectionLost:

@@ -17,6 +17,7 @@ from nictune.core.findings.finding import Finding
 from nictune.core.findings.observation import Observation
 from nictune.core.findings.subjects import nics_of
 from nictune.core.findings.tenants import with_tenants
+from nictune.core.host.host import changes_between
 from nictune.core.path.tally import Tally
 from nictune.core.placement.stuck import Stuck, stuck_queues
 
@@ -108,7 +109,7 @@ class FindingsTracker:
     def notice_changes(self) -> None:
         """Any change discards the rates from before it. One of ours discards the findings too."""
         before, self._host = self._host, self._session.host
-        if before is self._host or before.values() == self._host.values():
+        if before is self._host or not changes_between(before, self._host):
             return
         applied_before, self._applied = self._applied, applied_values(self._session)
         self._window.restart(skip_next=self._applied != applied_before)

@@ -16,8 +16,7 @@ from nictune.core.errors import InputError, NictuneError
 from nictune.core.findings.finding import Finding
 from nictune.core.history.events import Event, EventKind
 from nictune.core.history.stretch import Stretch, clock_text
-from nictune.core.host.host import Host
-from nictune.core.host.settings import differences
+from nictune.core.host.host import Host, changes_between
 from nictune.core.measure.snapshot import Snapshot, taken_at
 
 from .session import Session
@@ -71,7 +70,7 @@ class History(ABC):
         if not (frames := self.series.between(stretch.start, stretch.end)):
             ends = f"{clock_text(stretch.start)} to {clock_text(stretch.end)}"
             raise InputError(f"The history has no frame from {ends}.", "Choose a longer stretch.")
-        changed = differences(frames.host_at(0).values(), (host := frames.host_at(-1)).values())
+        changed = changes_between(frames.host_at(0), host := frames.host_at(-1))
         return Snapshot(label, taken_at(frames.time_at(-1)), host, frames, changed_meanwhile=changed)
 
 

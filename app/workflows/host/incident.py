@@ -7,7 +7,7 @@ from nictune.core.counters.frame import Frame
 from nictune.core.errors import NictuneError
 from nictune.core.findings.finding import Finding
 from nictune.core.host.evidence import Evidence
-from nictune.core.host.host import Host, NicKind
+from nictune.core.host.host import Host
 from nictune.core.measure.incident import Incident, brief
 
 from .session import Session
@@ -44,5 +44,5 @@ def _ports(host: Host, frame: Frame | None) -> list[str]:
         drops, packets = (rates.drops, rates.rx.packets + rates.tx.packets) if rates else (0, 0)
         return drops, packets, host.nic(name).up
 
-    ports = [nic for nic in host.nics if nic.kind is NicKind.PORT] or host.nics
+    ports = host.main_nics
     return sorted((nic.name for nic in ports), key=weight, reverse=True)

@@ -16,8 +16,8 @@ from nictune.backends.clock import FastClock
 from nictune.backends.load.base import LoadRun
 from nictune.core.display.text import minutes_text, printable
 from nictune.core.errors import HostError, InputError, NictuneError
-from nictune.core.host.host import Host
-from nictune.core.host.settings import Change, differences
+from nictune.core.host.host import Host, changes_between
+from nictune.core.host.settings import Change
 from nictune.core.measure import validity
 from nictune.core.measure.figures import loaded_ports
 from nictune.core.measure.load_result import LoadResult, Window
@@ -138,9 +138,9 @@ class Recorder:
         """A value that comes back before the end has still spoilt the run."""
         if self._compared is (host := self._session.host):
             return
-        before, now, self._compared = self._at_start.values(), host.values(), host
+        before, self._compared = self._at_start.values(), host
         looked_up = self._session.platform.tunables.keys_on_request(host) - before.keys()
-        self._changes |= {c.key: c for c in differences(before, now) if c.key not in looked_up}
+        self._changes |= {c.key: c for c in changes_between(self._at_start, host) if c.key not in looked_up}
 
     async def conclude(
         self, label: str, run: LoadRun | None, whole_life: bool = True, measured: tuple[str, ...] = ()

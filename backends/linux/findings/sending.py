@@ -135,10 +135,10 @@ qdisc = StageRule(
 
 
 def _device(seen: Observation, drops: Drops) -> Advice:
-    nic = seen.host.nic(drops.nic)
-    if nic.driver == "tun":
+    nic = seen.host.find_nic(drops.nic)  # a container's may be newer than the survey
+    if nic and nic.driver == "tun":
         return _longer_queue(seen, drops.nic)
-    if nic.kind is not NicKind.PORT:
+    if not nic or nic.kind is not NicKind.PORT:
         return Advice("No setting is known to help. Check that its other end is up, and has the same MTU.")
     return Advice("No setting is known to help. Look at the driver's own counters, and at the kernel's log.")
 
