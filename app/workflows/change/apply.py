@@ -24,7 +24,7 @@ from nictune.core.host.settings import Risk, Values
 from .execution import Announce, Doing, Execution, Report, Unreachable
 from .lock import locked, origin, publish, take_over
 from .moves import unmoved_words
-from .proposals import Proposal
+from .proposals import Proposal, still_there
 from .undo import changes_in_force, ids_of, reversal
 
 GUARD_SECONDS = 30
@@ -99,7 +99,18 @@ def _action(proposal: Proposal) -> Action:
     return Action.UNDO if proposal.undoes else Action.APPLY
 
 
+def _without_gone(session: Session, proposal: Proposal) -> Proposal:
+    """A container's interface takes its own steps with it, and leaves the rest as they were previewed."""
+    if not (gone := session.changes.gone_with_interface(proposal.wanted, session.host)):
+        return proposal
+    kept = {key: value for key, value in proposal.wanted.items() if key not in gone}
+    steps = tuple(step for step in proposal.plan.steps if gone.isdisjoint(c.key for c in step.changes))
+    wanted = kept if proposal.undoes else still_there(session, proposal.wanted)
+    return replace(proposal, wanted=wanted, plan=replace(proposal.plan, steps=steps))
+
+
 def as_previewed(session: Session, proposal: Proposal) -> Proposal:
+    proposal = _without_gone(session, proposal)
     plan = session.platform.plan(session.host, proposal.wanted)
     overtaken = proposal.undoes and proposal.in_force != ids_of(changes_in_force(session))
     if overtaken or (plan.lines, plan.release_lines) != (proposal.plan.lines, proposal.plan.release_lines):

@@ -13,7 +13,15 @@ from nictune.core.display.text import listed
 from nictune.core.errors import InputError, did_you_mean
 from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Host, Queue
-from nictune.core.host.keys import PROCESSES, TRACE, boot_key, is_boot_key, key_matches, running_key
+from nictune.core.host.keys import (
+    PROCESSES,
+    TRACE,
+    boot_key,
+    is_boot_key,
+    key_matches,
+    running_key,
+    split_key,
+)
 from nictune.core.host.origin import fit
 from nictune.core.host.settings import CpuBinding, Cpus, Integers, Setting, Values
 from nictune.core.placement import presets
@@ -43,13 +51,22 @@ class Proposal(Struct, frozen=True):
 
 
 def propose(session: Session, staged: Staged) -> Proposal:
-    wanted = session.platform.complete(session.host, staged.wanted, staged.policy)
+    wanted = session.platform.complete(session.host, still_there(session, staged.wanted), staged.policy)
     plan = session.platform.plan(session.host, wanted)
     rivals = rival_notes(
         session.site, {change.key: wanted[change.key] for change in plan.changes if change.key in wanted}
     )
     notes = (*staged.choices, *staged.notes, *plan.notes, *_not_lasting(session.host, staged), *rivals)
     return Proposal(wanted, replace(plan, notes=notes), title=staged.title)
+
+
+def still_there(session: Session, wanted: Values) -> Values:
+    """The values of container interfaces that have gone are left out, unless there are no others."""
+    gone = session.changes.gone_with_interface(wanted, session.host)
+    if gone and len(gone) == len(wanted):
+        names = listed(sorted({split_key(key)[1] for key in gone}), 3)
+        raise InputError(f"There is nothing left to change: {names} went away.", "Unstage it.")
+    return {key: value for key, value in wanted.items() if key not in gone}
 
 
 def _not_lasting(host: Host, staged: Staged) -> list[str]:
