@@ -4,7 +4,7 @@ A missing entry or None is unknown. Only in the by-CPU interrupt rates does a mi
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -73,6 +73,7 @@ class Frame(Struct, frozen=True, omit_defaults=True):
     since_boot: bool = False  # a capture's: every "rate" is a total
     ring_losses_counted: bool = False  # 0.1.0 saved frames without `with_unlisted`
     polled_on: dict[str, int] = {}  # by queue id, the last CPU of a thread that did its work
+    fleeting: tuple[str, ...] = ()  # container interfaces with `events`, which have none while they are gone
 
     def by_cpu(self, key: str) -> dict[int, float]:
         rates = self.events.get(key, {})
@@ -153,11 +154,13 @@ class _Sums(Generic[Key]):
             self._earlier[key] = earlier + total, seconds + self._run
         self._keys, self._sums, self._run = [], [], 0.0
 
-    def means(self) -> dict[Key, float]:
+    def means(self, fleeting: Container[Key] = ()) -> dict[Key, float]:
+        """The `fleeting` count as zero while they are missing."""
         if not self._earlier:
             return {key: total / self._run for key, total in zip(self._keys, self._sums, strict=True)}
         self._settle()
-        return {key: total / seconds for key, (total, seconds) in self._earlier.items()}
+        sums = self._earlier.items()
+        return {key: total / (self.seconds if key in fleeting else seconds) for key, (total, seconds) in sums}
 
 
 class _SparseSums:
@@ -195,8 +198,9 @@ class _FlowSums:
             self._whole_drops += flow.drops * seconds
             self._whole_seconds += seconds
 
-    def mean(self) -> Flow:
-        seconds, whole = self._seconds, self._whole_seconds
+    def mean(self, over: float = 0) -> Flow:
+        """With `over`, the rest of so many seconds counts as idle."""
+        seconds, whole = over or self._seconds, over or self._whole_seconds
         drops = self._whole_drops / whole if whole else self._drops / seconds
         return Flow(self._packets / seconds, self._bytes / seconds, drops, partial=not whole)
 
@@ -214,6 +218,7 @@ class RunningMean:
         self._estimated_cpus: set[int] = set()
         self._tables = {name: defaultdict[str, _Sums[str]](_Sums) for name in TABLES}
         self._estimated: dict[str, None] = {}
+        self._fleeting: dict[str, None] = {}
         self._owners: dict[object, Owner] = {}  # the newest comes last
 
     def add(self, frame: Frame) -> None:
@@ -234,6 +239,7 @@ class RunningMean:
             for key, table in getattr(frame, name).items():
                 sums[key].add(table, seconds)
         self._estimated |= dict.fromkeys(frame.estimated)
+        self._fleeting |= dict.fromkeys(frame.fleeting)
         for identity, owner in reversed([(owner.identity, owner) for owner in frame.owners]):
             self._owners.pop(identity, None)
             self._owners[identity] = owner
@@ -255,14 +261,20 @@ class RunningMean:
             interrupts={queue: sums.means() for queue, sums in self._interrupts.items()},
             other_interrupts=self._others.means() if self._others.seconds else None,
             packets=self._packets.means(),
-            nics={
-                n: replace(self._nics[n], rx=rx.mean(), tx=tx.mean()) for n, (rx, tx) in self._flows.items()
-            },
+            nics={name: self._mean_of_nic(name) for name in self._flows},
             cpus={
                 cpu: CpuLoad(busy, softirq[cpu], steal.get(cpu), cpu in self._estimated_cpus)
                 for cpu, busy in self._busy.means().items()
             },
             estimated=tuple(self._estimated),
             owners=tuple(reversed(self._owners.values())),
-            **{name: {key: sums.means() for key, sums in its.items()} for name, its in self._tables.items()},
+            fleeting=tuple(self._fleeting),
+            **{
+                name: {key: sums.means(self._fleeting) for key, sums in its.items()}
+                for name, its in self._tables.items()
+            },
         )
+
+    def _mean_of_nic(self, name: str) -> NicRates:
+        (rx, tx), over = self._flows[name], self._seconds if name in self._fleeting else 0
+        return replace(self._nics[name], rx=rx.mean(over), tx=tx.mean(over))

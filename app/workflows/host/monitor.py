@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from nictune.backends.counter_table import Depth
 from nictune.backends.coverage import live_ports
 from nictune.core.counters.frame import Frame
+from nictune.core.counters.keys import nic_of
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters
 from nictune.core.counters.since_boot import since_boot
@@ -51,6 +52,13 @@ class Reading(Struct, frozen=True):
     host: Host  # as it was known then
     asked: float  # on the session's clock, like `answered`
     answered: float
+
+
+def _fleeting(host: Host, frame: Frame) -> tuple[str, ...]:
+    if frame.nics.keys() - host.own_names <= {"lo"}:
+        return ()
+    counting = (nic_of(s) for rates in frame.events.values() for s, rate in rates.items() if rate)
+    return tuple(filter(host.is_container, dict.fromkeys(counting)))
 
 
 class Subscription(AbstractContextManager["Subscription"]):
@@ -150,7 +158,7 @@ class Monitor:
     def counted_once(self, frame: Frame) -> Frame:
         if self._counted is None or self._counted[0] is not frame:
             events = counted_once(frame.events, self.session.platform.counter_table, frame.seconds)
-            self._counted = frame, replace(frame, events=events)
+            self._counted = frame, replace(frame, events=events, fleeting=_fleeting(self.session.host, frame))
         return self._counted[1]
 
     async def counters(self, needs: Callable[[], Needs] | None = None) -> Counters:
