@@ -69,7 +69,9 @@ class Batches:
 
 
 _LOOKS: dict[type[Read | Find | Resolve], str] = {
-    Read: "grep -s '' /dev/null {}",
+    # Thousands of interfaces are more than one command can take, and the shell then gives 126 or more.
+    Read: "set -- {}; grep -s '' /dev/null \"$@\" 2>/dev/null || [ $? -lt 126 ] ||"
+    """ printf '%s\\0' "$@" | xargs -0 grep -s '' /dev/null; set --""",
     Find: """for f in {}; do [ -e "$f" ] && printf '%s\\n' "$f"; done""",
     Resolve: """for f in {}; do cd -P "$f" 2>/dev/null && printf '%s\\t%s\\n' "$f" "$PWD"; done; cd /""",
 }
