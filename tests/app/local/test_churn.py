@@ -1,0 +1,220 @@
+"""Containers come and go on a real kernel. What nictune says is held against sysfs and what was sent."""
+
+import asyncio
+import fcntl
+import struct
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import pytest
+
+from nictune.app.files.snapshots import load_snapshot
+from nictune.app.workflows.change import proposals
+from nictune.app.workflows.change.apply import carry_out
+from nictune.app.workflows.change.undo import last_change, propose_undo
+from nictune.app.workflows.host.drift import OutsideNews, find_drift
+from nictune.app.workflows.host.findings import findings
+from nictune.app.workflows.host.session import open_session
+from nictune.app.workflows.host.settings_poll import CONTAINER_KEYS, SETTINGS_SECONDS
+from nictune.app.workflows.measure.recorder import record_to
+from nictune.app.workflows.measure.tape import FileTape
+from nictune.backends.connection import Options
+from nictune.backends.transports.requests import Find, Read
+from nictune.core.counters.frame import mean_frame
+from nictune.core.errors import InputError
+from nictune.core.path.stages import CountKind
+from tests.support.container_node import on_node, send
+
+pytestmark = pytest.mark.slow
+PODS = [f"veth{number}" for number in range(20)]
+TOO_LARGE = 1400
+
+
+class Watch:
+    def __init__(self, session, subscription):
+        self.session, self._subscription, self.asked = session, subscription, []
+        ask = session.transport.ask
+
+        async def noting(requests):
+            self.asked += requests
+            return await ask(requests)
+
+        session.transport.ask = noting
+
+    async def tick(self, pause=0.05):
+        self.asked = []
+        await asyncio.sleep(pause)
+        return await self._subscription.read(fresh=0)
+
+    @property
+    def in_sysfs(self):
+        """The names of the interfaces whose files the last tick asked for."""
+        paths = (each.pattern for each in self.asked if isinstance(each, Read | Find))
+        return [path.split("/")[4] for path in paths if path.startswith("/sys/class/net/")]
+
+    @property
+    def commands(self):
+        return {each for each in self.asked if not isinstance(each, Read | Find)}
+
+    def lost(self, frame):
+        amounts = self.session.platform.path(self.session.host, frame).at("tx-ring").of_kind(CountKind.LOSS)
+        return {each.nic: round(each.amount * frame.seconds) for each in amounts}
+
+    async def staged(self, *assignments):
+        pairs = [each.split("=") for each in assignments]
+        return await proposals.assign_all(self.session, proposals.Staged(), pairs)
+
+    async def apply(self, *assignments):
+        outcome = await carry_out(
+            self.session, proposals.propose(self.session, await self.staged(*assignments))
+        )
+        assert outcome.ok, outcome.summary
+
+
+@asynccontextmanager
+async def watching(node):
+    node.ip("link add cni0 up type bridge mcast_snooping 0")
+    node.add_pods(PODS, "cni0")
+    async with open_session("local", Options()) as session:
+        with session.monitor.subscribe() as subscription:
+            watch = Watch(session, subscription)
+            await watch.tick()
+            await watch.tick()
+            yield watch
+
+
+@on_node
+async def test_churn_costs_a_few_files_for_each_newcomer_and_leaves_the_host_as_it_is(node, tmp_path):
+    async with watching(node) as watch:
+        host, usual = watch.session.host, watch.commands
+        for turn in range(5):
+            new = {f"cali{turn}", f"lxc{turn}", f"tap{turn}", f"tun{turn}"}
+            node.add_pods([f"cali{turn}"])
+            node.add_pods([f"lxc{turn}"], "cni0")
+            node.ip(f"tuntap add tap{turn} mode tap", f"tuntap add tun{turn} mode tun")
+            node.remove([PODS[turn], *([f"tap{turn - 1}"] if turn else [])])
+            assert await watch.tick()
+            assert watch.session.host is host and watch.commands <= usual
+            assert set(watch.in_sysfs) == new and len(watch.in_sysfs) <= 6 * len(new)
+            frame = await watch.tick()
+            assert not watch.in_sysfs and not watch.lost(frame)
+            assert set(frame.nics) == set(node.sh("ls /sys/class/net").split())
+
+
+@on_node
+async def test_any_other_interface_is_surveyed_as_it_comes_and_goes(node, tmp_path):
+    async with watching(node) as watch:
+        kinds = {"br1": "type bridge", "vx0": "type vxlan id 1 dstport 4789", "mv0": "link eth0 type macvlan"}
+        for name, kind in kinds.items():
+            node.ip(f"link add {name} {kind}")
+            await watch.tick()
+            assert watch.session.host.value(f"{name}/mtu") == node.file(name, "mtu")
+        for name in (*kinds, "eth0"):
+            node.remove([name])
+            await watch.tick()
+            assert not watch.session.host.find_nic(name)
+
+
+@on_node
+async def test_a_newcomers_loss_is_counted_and_named_and_a_tap_gets_its_fix(node, tmp_path):
+    async with watching(node) as watch:
+        surveyed = watch.session.surveyed_at
+        node.add_pods(["cali1"])
+        with Path("/dev/net/tun").open("r+b", buffering=0) as guest:  # it never reads
+            fcntl.ioctl(guest, 0x400454CA, struct.pack("16sH", b"tap1", 0x1002))  # TUNSETIFF, a plain tap
+            node.ip("link set tap1 up")
+            await watch.tick()
+            send("cali1", 70, TOO_LARGE)
+            send("tap1", 1500)
+            frame = await watch.tick()
+            counted = {name: int(node.file(name, "statistics/tx_dropped")) for name in ("cali1", "tap1")}
+        assert watch.lost(frame) == counted == {"cali1": 70, "tap1": 500}
+        fixes = {
+            each.subject: each.fix for each in findings(watch.session, [frame]) if each.rule == "tx-drops"
+        }
+        assert fixes == {"cali1": {}, "tap1": {"tap1/txqueuelen": "4000"}}
+        assert watch.session.surveyed_at == surveyed
+
+
+@on_node
+async def test_an_interface_that_takes_anothers_name_has_no_rate_and_none_of_its_settings(node, tmp_path):
+    async with watching(node) as watch:
+        await watch.apply("veth3/mtu=1450", "veth5/txqueuelen=7", "sysctl/net.ipv4.conf.veth3.rp_filter=2")
+        news, surveyed = OutsideNews(watch.session), watch.session.surveyed_at
+        send("veth9", 50, TOO_LARGE)
+        send("veth5", 50)
+        await watch.tick()
+        node.remove(["veth1", "veth3", "veth5"])
+        node.add_pods(["veth3", "veth5"])
+        node.ip("link set veth9 down", "link set veth9 name veth1", "link set veth1 up")
+        for pause in (SETTINGS_SECONDS, 0.05, 0.05):
+            frame = await watch.tick(pause)
+            assert not watch.lost(frame) and not any(rates.drops for rates in frame.nics.values())
+            assert not find_drift(watch.session) and not news.take()
+        assert {"veth1", "veth3", "veth5"} <= frame.nics.keys() and watch.session.surveyed_at == surveyed
+        await watch.session.open_interfaces(["veth3"])
+        assert watch.session.host.value("veth3/mtu") == "1500" and not news.take()
+
+
+@on_node
+async def test_a_short_lived_interfaces_loss_is_spread_over_the_whole_mean(node, tmp_path):
+    async with watching(node) as watch:
+        frames = []
+        for name in ("cali1", "cali2", "cali3"):
+            node.add_pods([name])
+            frames.append(await watch.tick())
+            send(name, 40, TOO_LARGE)
+            frames.append(await watch.tick())
+            node.remove([name])
+        assert watch.lost(mean_frame(frames)) == {"cali1": 40, "cali2": 40, "cali3": 40}
+
+
+@on_node
+async def test_a_previewed_change_and_its_undo_run_although_interfaces_have_gone(node, tmp_path):
+    async with watching(node) as watch:
+        session = watch.session
+        node.add_pods(["veth50"], "cni0")
+        await watch.tick()
+        staged = await watch.staged("veth*/txqueuelen=77", "sysctl/net.ipv4.conf.veth*.arp_ignore=1")
+        proposal = proposals.propose(session, staged)
+        node.remove(["veth1"])
+        node.add_pods(["veth51"])
+        assert (await carry_out(session, proposal)).ok
+        names = ("veth0", "veth50", "veth51")
+        assert [node.file(name, "tx_queue_len") for name in names] == ["77", "77", "1000"]
+
+        await watch.tick(SETTINGS_SECONDS)
+        assert 0 < len(set(watch.in_sysfs)) <= CONTAINER_KEYS
+        host = session.host
+        node.remove(list(PODS[2:15]))
+        await watch.tick(SETTINGS_SECONDS)
+        assert session.host is host
+
+        undo = await propose_undo(session, last_change(session))
+        node.remove(["veth16"])
+        assert (await carry_out(session, undo)).ok
+        assert {node.file(name, "tx_queue_len") for name in names} == {"1000"}
+        assert node.sh("cat /proc/sys/net/ipv4/conf/veth*/arp_ignore | sort -u") == "0"
+
+        proposal = proposals.propose(session, await watch.staged("veth0/mtu=1400"))
+        node.remove(["veth0"])
+        with pytest.raises(InputError, match="veth0 went away"):
+            await carry_out(session, proposal)
+
+
+@on_node
+async def test_a_recording_stays_valid_and_keeps_one_host(node, tmp_path):
+    async def churn():
+        for number, name in enumerate(PODS[1:]):
+            await asyncio.to_thread(node.add_pods, [f"cali{number}"], "cni0")
+            await asyncio.to_thread(node.remove, [name])
+            await asyncio.sleep(0.1)
+
+    async with watching(node) as watch:
+        await watch.apply("sysctl/net.ipv4.conf.*.arp_ignore=1")
+        tape = FileTape(watch.session, tmp_path / "churn.rec", "churn", 3)
+        await asyncio.gather(record_to(tape, 3), churn())
+    saved = load_snapshot(tmp_path / "churn.rec")
+    assert not saved.invalid and not saved.changed_meanwhile and not saved.series.events
+    assert len({frozenset(frame.nics) for frame in saved.frames}) > 1
+    assert len({id(host) for host in [saved.series.host_at(n) for n in range(3)]}) == 1
