@@ -1,7 +1,7 @@
 """What is known of a host at one moment: CPUs, NICs, queues and settings."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from functools import cached_property
 
@@ -156,6 +156,7 @@ class PollThread(Struct, frozen=True, omit_defaults=True):
     queue: str = ""  # its id, where that can be known
 
 
+_INDEX = "ifindex"
 _NO_NIC = ("lo", "all", "default")  # sysctls and counters have these names besides those of a host's NICs
 
 
@@ -218,16 +219,33 @@ class Host(Struct, frozen=True, omit_defaults=True, dict=True):
         sysctl, name, _ = split_key(key)
         return self.is_container(name) if sysctl else name in self.container_names
 
+    def named(self, names: Sequence[str]) -> str:
+        """The names are listed, but several containers' interfaces are only counted."""
+        own = [name for name in names if not (self.container_names and self.is_container(name))]
+        folded = len(names) - len(own)
+        return ", ".join((*own, containers_counted(folded)) if folded > 1 else names)
+
     def find_nic(self, name: str) -> Nic | None:
         return self._by_name.get(name)
 
     def nic(self, name: str) -> Nic:
         if nic := self.find_nic(name):
             return nic
-        names = [nic.name for nic in self.own_nics]
-        names += [containers_counted(len(self.container_names))] if self.container_names else []
-        remedy = f"{did_you_mean(name, self._by_name)} It has: {', '.join(names) or 'none'}."
+        names = list(self._by_name)
+        remedy = f"{did_you_mean(name, names)} It has: {self.named(names) or 'none'}."
         raise InputError(f"{self.name} has no NIC named {name!r}.", remedy.strip())
+
+    @cached_property
+    def _uppers(self) -> dict[str, list[str]]:
+        uppers: dict[str, list[str]] = {}
+        for nic in self.own_nics:
+            for member in nic.members:
+                uppers.setdefault(member, []).append(nic.name)
+        return uppers
+
+    def above(self, name: str) -> set[str]:
+        """These interfaces stand on it, directly or not."""
+        return {each for upper in self._uppers.get(name, ()) for each in (upper, *self.above(upper))}
 
     def process(self, pid: str) -> Process:
         return next(process for process in self.processes if str(process.pid) == pid)
@@ -293,7 +311,20 @@ class Host(Struct, frozen=True, omit_defaults=True, dict=True):
     def identities(self) -> dict[str, str]:
         """Each value proves that a later NIC or process of that name is the same one."""
         nics = {nic.name: nic.bus for nic in self.nics if nic.bus}
-        return nics | {process.id: process.started for process in self.processes}
+        read = (nic for nic in self.nics if nic.index and nic.name in self.containers_read)
+        containers = {f"{nic.name}/{_INDEX}": str(nic.index) for nic in read}
+        return nics | containers | {process.id: process.started for process in self.processes}
+
+    def without_successors(self, values: Values, identities: dict[str, str]) -> Values:
+        """Values that were saved for a container's interface are not for the next one with its name."""
+        if not self.container_names:
+            return values
+
+        def is_same(name: str) -> bool:
+            nic, saved = self.find_nic(name), identities.get(f"{name}/{_INDEX}")
+            return not (nic and nic.index and saved) or saved == str(nic.index)
+
+        return {key: value for key, value in values.items() if is_same(split_key(key)[1])}
 
     def with_settings(self, settings: Iterable[Setting]) -> "Host":
         return replace(self, settings=self.settings | {setting.key: setting for setting in settings})
@@ -315,9 +346,9 @@ def changes_between(before: Host, after: Host) -> tuple[Change, ...]:
 
 def follow_renames(values: Values, identities: dict[str, str], host: Host) -> Values:
     """Saved values go to the NICs that now sit at the saved bus addresses."""
-    renamed = {}
+    renamed, values = {}, host.without_successors(values, identities)
     for name, bus in identities.items():
-        at_bus = [nic.name for nic in host.nics if nic.bus == bus]
+        at_bus = [] if "/" in name else [nic.name for nic in host.own_nics if nic.bus == bus]
         if len(at_bus) == 1:
             renamed[name] = at_bus[0]
     # A card that is gone must not hand its values to another saved card that has taken its name.

@@ -32,7 +32,9 @@ _REMARKS = {
     State.LOSING: "a gauge, a stage and a driver can each count the same packet",
     State.STILL: "above zero, but not moving",
     State.UNKNOWN: "no rate was read",
+    State.CONTAINERS: "their counters that are not moving",
 }
+_FOLDED = (State.ZERO, State.CONTAINERS)
 _RIGHT = ("per second", "total")
 _ROOMY, _WIDE = 108, 150  # columns from which a history is shown, and then the kind
 _LONGEST_HISTORY, _LARGEST_IN_FULL = 60, 10**13
@@ -65,7 +67,7 @@ class CountersPane(Pane):
         self._newest: dict[State, list[str]] = {}
         self._groups: dict[State, list[str]] = {}  # as they are listed
         self._known: dict[str, Counter] = {}  # those of `_groups`
-        self._folded: dict[bool, set[State]] = {False: {State.ZERO}, True: set()}  # by whether one searches
+        self._folded: dict[bool, set[State]] = {False: set(_FOLDED), True: set()}  # by whether one searches
         self._found: dict[State, list[str]] = {}
         self._widths: dict[str, int] = {}
         self._held_until, self._ports = 0.0, self.needs()
@@ -120,7 +122,9 @@ class CountersPane(Pane):
         return self._folded[bool(self._search.value.strip())]
 
     def _fit(self, room: int) -> dict[str, int]:
-        counters, roomy = self._known.values(), self._list.room >= _ROOMY
+        hidden = set(self._groups.get(State.CONTAINERS, ()) if State.CONTAINERS in self._folds else ())
+        counters = [counter for key, counter in self._known.items() if key not in hidden]
+        roomy = self._list.room >= _ROOMY
         nic = min(16, max([4, *{len(counter.nic) for counter in counters}]))
         figures = {"per second": 10, "total": 17 if roomy else 7} | ({"kind": 8} if room >= _WIDE else {})
         rest = room - nic - 10 - sum(width + 2 for width in figures.values()) - 4
@@ -182,7 +186,9 @@ class CountersPane(Pane):
         key = Text()
         if self._frame is None:
             status = "waiting for the first rates…"
-        elif self._groups != self._newest:
+        elif any(
+            self._groups.get(s) != keys for s, keys in self._newest.items() if s is not State.CONTAINERS
+        ):
             status, ink = "the order waits while you point  ", "warning"
             key = hint_text("{counters.sort=v} sorts", palette)
         elif not any(counter.source == DRIVER for counter in reversed(self._known.values())):

@@ -16,6 +16,7 @@ from nictune.backends.coverage import live_ports
 from nictune.core.counters.frame import Frame
 from nictune.core.display.text import percent, printable, si
 from nictune.core.path import words
+from nictune.core.path.folding import folded
 from nictune.core.path.report import StageReport, share_of, total_of
 from nictune.widgets.charts import history
 from nictune.widgets.keyhints import named_key
@@ -153,7 +154,7 @@ class PathPane(Pane):
             lines = [Text(f"{words.scope(seen.now, seen.seconds)}.", palette.ink("muted"))]
         for report in reports if seen else ():
             about = Text.assemble((f"{report.name}  ", "bold"), (report.stage.about, palette.ink("muted")))
-            facts = words.details(report, bool(seen and seen.frame.since_boot))
+            facts = words.details(folded(report, self.view.shown_host), bool(seen and seen.frame.since_boot))
             lines += [about, *(Text(printable(fact)) for fact in facts)]
         if (text := Text("\n").join(lines)) != self._details.content:
             self._details.update(text, layout=False)

@@ -5,7 +5,7 @@ from nictune.core.host.keys import boot_key
 from nictune.core.host.settings import Integers, Setting
 from nictune.widgets.sections import Spans, cell, fold_mark
 
-from .tunable_list import Group, Notes, Only
+from .tunable_list import CONTAINERS, Group, Notes, Only
 
 MARKS = {Only.OFF_DEFAULT: ("◆", "secondary"), Only.CHANGED: ("●", "warning")}
 _GUTTER = 4
@@ -42,18 +42,25 @@ def titles(widths: Widths) -> Spans:
 
 def heading_line(group: Group, is_open: bool, notes: Notes) -> Spans:
     """A folded group says what it hides."""
-    nic = notes.host.find_nic(group.nic)
-    spans = [fold_mark(is_open), (group.nic or "host", "primary"), ("  ", "muted")]
-    spans.append((group.heading, "foreground") if group.heading else ((nic and nic.driver) or "", "muted"))
+    spans = [fold_mark(is_open), *_title(group, notes)]
     if is_open:
         return spans
-    spans.append((f"  {counted(len(group.keys), 'setting')}", "muted"))
+    if group.keys and group.nic != CONTAINERS:  # a container's are read when it is unfolded
+        spans.append((f"  {counted(len(group.keys), 'setting')}", "muted"))
     for only, (mark, ink) in MARKS.items():
         if count := len(notes.marked[only].intersection(group.keys)):
             spans.append((f"  {mark} {count} {only.value}", ink))
     if count := sum(key in notes.staged or boot_key(key) in notes.staged for key in group.keys):
         spans.append((f"  → {count} staged", "accent"))
     return spans
+
+
+def _title(group: Group, notes: Notes) -> Spans:
+    if group.nic == CONTAINERS:
+        return [(group.heading, "primary")]
+    nic = notes.host.find_nic(group.nic)
+    what = (group.heading, "foreground") if group.heading else ((nic and nic.driver) or "", "muted")
+    return [(group.nic or "host", "primary"), ("  ", "muted"), what]
 
 
 def setting_line(setting: Setting, notes: Notes, widths: Widths) -> Spans:

@@ -8,7 +8,7 @@ from enum import Enum
 from nictune.app.ui.view import HostView
 from nictune.backends.platform import Platform
 from nictune.core.display.text import natural
-from nictune.core.host.host import Host
+from nictune.core.host.host import Host, containers_counted
 from nictune.core.host.keys import boot_key, is_boot_key, key_matches, running_key
 from nictune.core.host.settings import Values
 from nictune.core.host.traits import is_off_default
@@ -16,6 +16,7 @@ from nictune.widgets.sections import HEADING
 
 _LARGE_GROUP = 12  # a larger one starts folded, or it would push the others off the screen
 _FEW_PORTS = 2  # of more on show, only the first starts unfolded
+CONTAINERS = "/containers"  # in place of a NIC's name, which has no slash
 
 
 class Only(Enum):
@@ -32,7 +33,7 @@ class Group:
 
     @property
     def id(self) -> str:
-        return f"{HEADING}{self.nic}/{self.heading}"
+        return HEADING + (CONTAINERS if self.nic == CONTAINERS else f"{self.nic}/{self.heading}")
 
 
 class Catalog:
@@ -49,6 +50,12 @@ class Catalog:
         ranks = {heading: rank for rank, heading in enumerate(platform.headings)}
         order = sorted(grouped, key=lambda pair: (natural(pair[0]), ranks.get(pair[1], len(ranks))))
         self.groups = [Group(*pair, grouped[pair]) for pair in order]
+        self.containers = [nic.name for nic in host.nics if nic.of_container]
+
+    def containers_named(self, query: str) -> set[str]:
+        """A search finds these by their names, as their settings may not have been read."""
+        name = query.partition("/")[0].strip().lower()
+        return {each for each in self.containers if name and key_matches(f"*{name}*", each.lower())}
 
     def covers(self, host: Host) -> bool:
         return host.nics == self._host.nics and host.settings.keys() == self._host.settings.keys()
@@ -99,7 +106,10 @@ class Notes:
 
 
 class Outline:
-    """The NICs on show lead and the host follows. Every other NIC starts as one folded line."""
+    """The NICs on show lead and the host follows. Every other NIC starts as one folded line.
+
+    The container interfaces come last, all under one line.
+    """
 
     def __init__(self) -> None:
         self.groups: dict[str, Group] = {}  # by id, as they are listed
@@ -113,22 +123,39 @@ class Outline:
     def unfold_matches(self) -> None:
         self._chosen = {key: is_open for key, is_open in self._chosen.items() if not key[1]}
 
-    def keys(self, catalog: Catalog, found: set[str], on_show: Sequence[str], narrowed: bool) -> list[str]:
+    def keys(
+        self, catalog: Catalog, found: set[str], on_show: Sequence[str], query: str, only: Only
+    ) -> list[str]:
+        narrowed = bool(query) or only is not Only.ALL
         self.groups, self.open, self._narrowed = {}, set(), narrowed
         by_nic: dict[str, list[Group]] = {name: [] for name in (*on_show, "")}
         for group in catalog.groups:
             if keys := [key for key in group.keys if key in found]:
                 by_nic.setdefault(group.nic, []).append(Group(group.nic, group.heading, keys))
         leading = {"", *(on_show if len(on_show) <= _FEW_PORTS else on_show[:1])}
+        named = catalog.containers_named(query) if only is Only.ALL else set()
+        meant = (name for name in catalog.containers if not narrowed or name in by_nic or name in named)
+        containers = {name: by_nic.pop(name, []) for name in meant if name not in on_show}
         listed: list[str] = []
         for nic, groups in by_nic.items():
-            if groups and not narrowed and nic not in leading:
-                whole = Group(nic, "", [key for group in groups for key in group.keys])
-                listed.append(whole.id)
-                if not self._is_open(whole, usually=False):
-                    continue
-            listed += self._lines(groups)
-        return listed
+            is_whole = groups and not narrowed and nic not in leading
+            listed += self._under_one_line(nic, groups) if is_whole else self._lines(groups)
+        return [*listed, *self._of_containers(containers)]
+
+    def _under_one_line(self, nic: str, groups: Sequence[Group]) -> Iterator[str]:
+        whole = Group(nic, "", [key for group in groups for key in group.keys])
+        yield whole.id
+        if self._is_open(whole, usually=False):
+            yield from self._lines(groups)
+
+    def _of_containers(self, by_nic: Mapping[str, Sequence[Group]]) -> Iterator[str]:
+        if not by_nic:
+            return
+        keys = [key for groups in by_nic.values() for group in groups for key in group.keys]
+        whole = Group(CONTAINERS, containers_counted(len(by_nic)), keys)
+        yield whole.id
+        for nic, groups in by_nic.items() if self._is_open(whole, usually=self._narrowed) else ():
+            yield from self._lines(groups) if groups and self._narrowed else self._under_one_line(nic, groups)
 
     def _lines(self, groups: Sequence[Group]) -> Iterator[str]:
         for group in groups:

@@ -96,12 +96,9 @@ class TunablesPane(Pane):
         if listed != self._listed or from_the_top:
             from_the_top |= not self._list.lines
             self._listed, self._widths = listed, lines.column_widths(self._notes, self._list.room)
-            found, narrowed = (
-                self._notes.matching(query, self._only),
-                bool(query) or self._only is not Only.ALL,
-            )
+            found = self._notes.matching(query, self._only)
             self._list.list_keys(
-                self._outline.keys(self._notes.catalog, found, on_show, narrowed), from_the_top
+                self._outline.keys(self._notes.catalog, found, on_show, query, self._only), from_the_top
             )
             self._intent = self._what_enter_does(len(found))
             self._explain()
@@ -182,6 +179,16 @@ class TunablesPane(Pane):
         self._outline.fold(event.key)
         self._listed = None
         self.show()
+        group = self._outline.groups.get(event.key)
+        if group and not group.keys and group.nic in self._notes.host.container_names:
+            self._open_interface(group.nic)
+
+    def _open_interface(self, name: str) -> None:
+        async def read() -> None:
+            await self.view.session.open_interface(name)
+            self.view.changed()
+
+        start(self, read)
 
     def on_click(self, event: events.Click) -> None:
         if only := event.style.meta.get(words.ONLY):

@@ -163,6 +163,12 @@ class Session:
         async with self.turn:
             self._take(await self.platform.open_interfaces(self.host, names))
 
+    async def open_interface(self, name: str) -> None:
+        """The user has chosen this container interface from a list, which may be outdated."""
+        await self.open_interfaces([name])
+        if self.live and name not in self.host.containers_read | self.host.own_names:
+            raise InputError(f"{name} went away.")
+
     def forget(self, key: str) -> None:
         """A setting that was looked up is read and shown no more. The caller must hold `turn`."""
         self._take(replace(self.host, settings={k: s for k, s in self.host.settings.items() if k != key}))
