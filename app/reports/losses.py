@@ -8,6 +8,7 @@ from nictune.core.display.text import listed, percent
 from nictune.core.host.host import Host
 from nictune.core.measure.losses import Run, Shift, moved_loss
 from nictune.core.path import words
+from nictune.core.path.folding import folded
 
 from .document import Block, Notes, Prose, Section, Table
 from .numbers import figure
@@ -25,6 +26,7 @@ def moved_text(old: Run, new: Run) -> list[str]:
 
 def path_section(host: Host, mean: Frame, unread: Iterable[str]) -> Section:
     path = offline(host.platform).platform.path(host, mean)
+    stages = [folded(report, host) for report in path.stages]
     rows = [
         (
             report.name,
@@ -34,12 +36,12 @@ def path_section(host: Host, mean: Frame, unread: Iterable[str]) -> Section:
             figure(each.amount, "/s"),
             "" if each.share is None else percent(each.share),
         )
-        for report in path.stages
+        for report in stages
         for each in report.amounts
     ]
     owners = [
         f"At {report.name}: {f'{owner.nic} {owner.words}'.strip()}"
-        for report in path.stages
+        for report in stages
         for owner in report.owners
     ]
     gaps = [f"{each.name} on {listed(each.lacking)}" for each in path.stages if each.lacking]

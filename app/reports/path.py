@@ -9,6 +9,7 @@ from nictune.core.counters.frame import Frame
 from nictune.core.display.text import percent, printable, si
 from nictune.core.host.host import Host
 from nictune.core.path import words
+from nictune.core.path.folding import folded
 from nictune.core.path.reasons import DropReasons
 from nictune.core.path.report import Amount, PathReport, StageReport, share_of, total_of
 from nictune.core.path.stages import CountKind
@@ -32,9 +33,10 @@ class HostPath(Struct, frozen=True):
 def _rows(report: StageReport) -> Iterator[tuple[CountKind, str, list[Amount]]]:
     """A stage has a row for each kind of count on each NIC, the gravest first."""
     for kind, of_kind in groupby(report.amounts, lambda each: each.count.kind):
-        amounts = list(of_kind)
-        for nic in dict.fromkeys(each.nic for each in amounts):
-            yield kind, nic, [each for each in amounts if each.nic == nic]
+        by_nic: dict[str, list[Amount]] = {}
+        for each in of_kind:
+            by_nic.setdefault(each.nic, []).append(each)
+        yield from ((kind, nic, amounts) for nic, amounts in by_nic.items())
 
 
 def path_json(seen: HostPath) -> dict[str, object]:
@@ -72,12 +74,13 @@ def path_json(seen: HostPath) -> dict[str, object]:
     }
 
 
-def path_text(seen: HostPath) -> str:
+def path_text(seen: HostPath, unfolded: bool = False) -> str:
     name = f"{seen.host.name} (simulated)" if seen.host.simulated else seen.host.name
     lines = [f"{name}: {_verdict(seen)} ({words.scope(seen.path, seen.seconds)}).", *seen.caveats]
     for sends, stages in groupby(seen.path.stages, lambda report: report.stage.sends):
         lines += ["", f"{'send' if sends else 'receive':<14}{'kind':<9}{'count':>14}{'share':>9}"]
-        lines += (line for report in stages for line in _lines(seen, report))
+        shown = (report if unfolded else folded(report, seen.host) for report in stages)
+        lines += (line for report in shown for line in _lines(seen, report))
     lines += ["", *reason_lines(seen.reasons)] if seen.reasons else []
     return "\n".join(printable(line).rstrip() for line in lines)
 

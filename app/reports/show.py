@@ -5,7 +5,7 @@ from typing import Any
 from nictune.core.counters.reading import Counters
 from nictune.core.display.text import UNKNOWN, counted, link_speed, natural, si
 from nictune.core.host.cpulist import format_list
-from nictune.core.host.host import Direction, Host, Nic, NicKind, Queue
+from nictune.core.host.host import Direction, Host, Nic, NicKind, Queue, containers_counted
 from nictune.core.host.keys import boot_key, is_boot_key
 
 from .table import Rows, paragraphs, table
@@ -65,15 +65,19 @@ def _counts(queue: Queue, counters: Counters | None) -> dict[str, int | None]:
     }
 
 
-def host_text(host: Host, counters: Counters | None, remark: str = "") -> str:
+def host_text(host: Host, counters: Counters | None, remark: str = "", unfolded: bool = False) -> str:
     title = f"{host.name}  {host.platform} {host.release}".rstrip()
     title += "  (simulated)" if host.simulated else ""
     title += f"  ({remark})" if remark else ""
     heading = [title, *(f"warning: {text}" for text in host.warnings)]
     if not host.topology.cpus:
         return paragraphs(heading, *(_lone_port(host, nic, counters) for nic in host.nics))
-    nics = ([describe_nic(nic), *_queues(host, nic, counters)] for nic in host.nics)
-    keys = sorted((key for key in host.settings if not is_boot_key(key)), key=natural)
+    listed = host.nics if unfolded else host.own_nics
+    nics = [[describe_nic(n, None if unfolded else host), *_queues(host, n, counters)] for n in listed]
+    if folded := len(host.nics) - len(listed):
+        nics.append([f"{containers_counted(folded)}  (--containers lists each, with its settings)"])
+    shown = (key for key in host.settings if not (folded and host.is_of_container(key)))
+    keys = sorted((key for key in shown if not is_boot_key(key)), key=natural)
     settings = [(key, _both_values(host, key)) for key in keys]
     return paragraphs(heading, _topology(host), *nics, ["settings", *table(settings, "<<", "  ")])
 
@@ -99,13 +103,14 @@ def _topology(host: Host) -> list[str]:
     return [*lines, f"isolated: {format_list(isolated)}"] if isolated else lines
 
 
-def describe_nic(nic: Nic) -> str:
+def describe_nic(nic: Nic, host: Host | None = None) -> str:
+    """With its host, the container interfaces under a bridge are only counted."""
     if nic.kind is NicKind.PORT:
         node = "node unknown" if nic.node is None else f"node {nic.node}"
         facts = [nic.driver or "driver unknown", link_speed(nic.speed), node]
     else:
         facts = [nic.kind, nic.mode or ""]
-    members = f"over {', '.join(nic.members)}" if nic.members else ""
+    members = f"over {host.named(nic.members) if host else ', '.join(nic.members)}" if nic.members else ""
     return "  ".join(filter(None, [nic.name, *facts, members, "" if nic.up else "down"]))
 
 

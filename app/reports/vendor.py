@@ -149,7 +149,7 @@ def _setting_rows(host: Host) -> Rows:
     owners: dict[tuple[str, str], list[str]] = defaultdict(list)
     for (name, nic), its in values.items():
         owners[name, _of_queues(its)].append(nic)
-    rows = [(name, ", ".join(whose), value) for (name, value), whose in owners.items()]
+    rows = [(name, host.named(whose), value) for (name, value), whose in owners.items()]
     return sorted(rows, key=lambda row: (not row[1], natural(row[0])))
 
 

@@ -63,7 +63,8 @@ async def advise(
 @JSON
 @SECONDS
 @click.option("--reasons", is_flag=True, help="Ask the kernel for its own reasons too. This takes root.")
-async def path(session: Session, as_json: bool, seconds: int, reasons: bool) -> None:
+@click.option("--containers", is_flag=True, help="Give each container interface a line of its own.")
+async def path(session: Session, as_json: bool, seconds: int, reasons: bool, containers: bool) -> None:
     """Print where a host loses packets, stage by stage from the wire to the sockets and back."""
     proposal, refusal = await _previewed_trace(session) if reasons else (None, [])
     async with tracing(session, proposal) if proposal else nullcontext() as trace:
@@ -71,7 +72,7 @@ async def path(session: Session, as_json: bool, seconds: int, reasons: bool) -> 
         given = await trace.read() if trace else None
     stages = session.platform.path(session.host, frame)
     seen = HostPath(session.host, frame, stages, [*caveats(session.host, frame.unread), *refusal], given)
-    click.echo(json.dumps(path_json(seen), indent=2) if as_json else path_text(seen))
+    click.echo(json.dumps(path_json(seen), indent=2) if as_json else path_text(seen, unfolded=containers))
 
 
 async def _previewed_trace(session: Session) -> tuple[TraceProposal | None, list[str]]:

@@ -23,16 +23,20 @@ from nictune.core.host.keys import process_key
 @connected
 @JSON
 @click.option("--process", "processes", multiple=True, metavar="PID|NAME", help="Show this process too.")
-async def show(session: Session, as_json: bool, processes: tuple[str, ...]) -> None:
+@click.option("--containers", is_flag=True, help="List each container interface, with its settings.")
+async def show(session: Session, as_json: bool, processes: tuple[str, ...], containers: bool) -> None:
     """Print a host's topology, queues and settings."""
+    if as_json or containers:
+        await session.open_interfaces()
     for process in processes:
         await look_up(session, process_key(process))
     counters = None if session.recording else await session.monitor.counters()
     host = session.host
     remark = f"capture {session.capture.taken}".strip() if session.capture else ""
-    click.echo(
-        json.dumps(host_json(host, counters), indent=2) if as_json else host_text(host, counters, remark)
-    )
+    if as_json:
+        click.echo(json.dumps(host_json(host, counters), indent=2))
+    else:
+        click.echo(host_text(host, counters, remark, unfolded=containers))
 
 
 @click.command()
