@@ -18,9 +18,9 @@ def troubled_nic(
 
     A port in `waiting` has not been checked yet. If it may be in worse trouble, the choice waits for it.
     """
-    about = {
-        each.id: nics_of(each, seen.host) for each in found if each.severity.rank <= Severity.WARNING.rank
-    }
+    warnings = (each for each in found if each.severity.rank <= Severity.WARNING.rank)
+    # The map has nothing to show of a container's interface.
+    about = {each.id: [n for n in nics_of(each, seen.host) if n in seen.host.own_names] for each in warnings}
     grave = [each for each in found if about.get(each.id)]
     severity = grave[0].severity if grave else None
     if severity is not Severity.CRITICAL and any(_may_lose(seen, port) for port in waiting):

@@ -15,9 +15,9 @@ def _words(finding: Finding) -> set[str]:
 
 def nics_of(finding: Finding, host: Host) -> list[str]:
     """A finding of the whole host is about the NICs that it names, and those that its fix changes."""
-    names = [nic.name for nic in host.nics]
-    if finding.subject in names:
+    if host.find_nic(finding.subject):
         return [finding.subject]
+    names = [nic.name for nic in host.nics]
     titled, changed = _words(finding), {split_key(key)[1] for key in finding.fix}
     return [name for name in names if name in titled] + [n for n in names if n in changed and n not in titled]
 

@@ -20,6 +20,8 @@ async def nic(view: HostView) -> None:
     from nictune.app.ui.dialogs.nics import ALL, NicList
 
     if choice := await NicList(view).ask():
+        if choice != ALL and view.host.is_container(choice):
+            await view.session.open_interface(choice)
         view.choose_nic(None if choice == ALL else choice)
 
 

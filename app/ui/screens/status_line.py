@@ -111,7 +111,7 @@ def _next_boot_differs(host: Host) -> bool:
 def watched(view: HostView, palette: Palette) -> Fitted:
     """Where room is short the facts go one by one, from the first."""
     if nic := view.shown_host.find_nic(view.nic or ""):
-        name, *facts = describe_nic(nic).split("  ")
+        name, *facts = describe_nic(nic, view.shown_host).split("  ")
         wordings = [" ".join(facts[start:]) for start in range(len(facts) + 1)]
     else:
         ports = [port.name for port in view.ports_of(view.shown_host)]
