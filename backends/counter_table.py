@@ -42,7 +42,7 @@ CounterTable = Sequence[CounterEntry]
 
 
 def for_host(table: CounterTable, host: Host) -> CounterTable:
-    drivers = {nic.driver for nic in host.nics}
+    drivers = {nic.driver for nic in host.own_nics}
     return [entry for entry in table if not entry.drivers or drivers.intersection(entry.drivers)]
 
 

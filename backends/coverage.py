@@ -9,7 +9,7 @@ from nictune.core.path.report import PathReport
 
 
 def live_ports(host: Host) -> list[Nic]:
-    return [nic for nic in host.nics if nic.kind is NicKind.PORT and nic.up]
+    return [nic for nic in host.own_nics if nic.kind is NicKind.PORT and nic.up]
 
 
 def unread(host: Host, counts: Frame, path: PathReport, waiting: Collection[str] = ()) -> tuple[str, ...]:

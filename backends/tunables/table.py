@@ -93,7 +93,7 @@ class TunableTable(dict[str, Tunable]):
         for key in sorted(wanted, key=natural):
             groups[future.settings[key].kind, future.settings[key].subject].append(future.settings[key])
         steps: list[Step] = []
-        disturbed: list[str] = []
+        disturbed: set[str] = set()
 
         def is_disturbed(key: str) -> bool:
             return any(key_matches(pattern, key) for pattern in disturbed)
@@ -114,7 +114,7 @@ class TunableTable(dict[str, Tunable]):
                 for step in tunable.steps(future, subject, changes, wanted) if changes else ():
                     late = isinstance(step.command, Lookup) or any(is_disturbed(c.key) for c in step.changes)
                     steps.append(replace(step, late=late))
-                    disturbed += step.disturbs
+                    disturbed.update(step.disturbs)
                     future = _forget_irqs(future, step)
         return steps
 
@@ -139,7 +139,7 @@ def with_nic(host: Host, nic: Nic) -> Host:
 
 def _forget_irqs(host: Host, step: Step) -> Host:
     """A driver that resets pins may also hand out new IRQ numbers."""
-    for nic in host.nics:
+    for nic in host.own_nics:
         if f"{nic.name}/*/{THREAD}" in step.disturbs:  # and new threads have new pids
             kept = (thread for thread in host.poll_threads if not thread.queue.startswith(f"{nic.name}/"))
             host = replace(host, poll_threads=tuple(kept))

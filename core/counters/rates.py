@@ -27,6 +27,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 Spans = dict[str, tuple[Value, Value, float]]  # by subject: two counts, and the seconds between them
 
+_IDLE = NicRates(Flow(0.0, 0.0, 0.0), Flow(0.0, 0.0, 0.0))
 _WRAP = 2**32
 _PLAUSIBLE_PER_SECOND = 20_000_000  # no CPU takes more interrupts; a larger step is a reset
 _LARGEST_PACKET = 65_536
@@ -195,6 +196,11 @@ def _nic_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[s
     drops = old.unlisted_drops, new.unlisted_drops
     unlisted = _spans(*drops, then.unlisted_drops, now.unlisted_drops, seconds)
     for name, (before, nic, time) in _spans(old.nics, new.nics, then.nics, now.nics, seconds).items():
+        if before == nic and not (
+            name in now.periods or name in new.counted_by or name in new.underreporting
+        ):
+            yield name, _IDLE  # the history holds every frame's, and a host can have thousands of veths
+            continue
         rx, tx = _flow(before.rx, nic.rx, time), _flow(before.tx, nic.tx, time)
         if rx and tx:
             repeated = name in now.nics and now.nics[name] is then.nics.get(name)

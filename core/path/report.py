@@ -116,7 +116,7 @@ def _report(stage: Stage, counts: Sequence[Count], host: Host, frame: Frame) -> 
     first = counts[0]
     # What is only inferred can show that packets are dropped, but not that none are.
     known = any(each.count is first for each in found) if first.inferred else first.key in frame.events
-    ports = [nic.name for nic in host.nics if nic.up and _has(nic, first)]
+    ports = [nic.name for nic in host.own_nics if nic.up and _has(nic, first)]
     lacking = [port for port in ports if port not in frame.events.get(first.key, ())]
     return StageReport(
         stage,

@@ -8,6 +8,7 @@ from nictune.backends.transports.requests import Answers, Read
 from nictune.backends.tunables.base import Pace, Tunable, risks_of, was
 from nictune.core.change.command import Run, Write
 from nictune.core.change.plan import Step
+from nictune.core.display.text import natural
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.settings import Change, Choices, Fixed, Integers, Setting, Values
 
@@ -29,8 +30,7 @@ def below(host: Host, nic: Nic) -> set[str]:
 
 def sharing_mtu(host: Host, name: str) -> list[str]:
     """A bond hands its MTU down; VLANs and bridges above follow theirs."""
-    nic = host.nic(name)
-    above = [other.name for other in host.nics if name in below(host, other)]
+    nic, above = host.nic(name), sorted(host.above(name), key=natural)
     return above + (sorted(below(host, nic)) if nic.kind is NicKind.BOND else [])
 
 
