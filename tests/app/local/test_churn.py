@@ -154,6 +154,10 @@ async def test_an_interface_that_takes_anothers_name_has_no_rate_and_none_of_its
         assert {"veth1", "veth3", "veth5"} <= frame.nics.keys() and watch.session.surveyed_at == surveyed
         await watch.session.open_interfaces(["veth3"])
         assert watch.session.host.value("veth3/mtu") == "1500" and not news.take()
+        assert not find_drift(watch.session)
+        node.ip("link set veth3 mtu 1450")  # its new owner happens to want the same
+        undo = await propose_undo(watch.session, last_change(watch.session))
+        assert not undo.plan.steps
 
 
 @on_node

@@ -1,6 +1,7 @@
 """Batches through a shell: packed and plain, with GNU's programs and with BusyBox's."""
 
 import asyncio
+import os
 import shutil
 import subprocess
 
@@ -113,6 +114,17 @@ async def test_without_a_gzip_that_works_the_answers_come_plain(ask, requests, g
     first, second, size = await ask(gnu("sh", "grep") | gzip, requests)
     assert first == second == look(requests)
     assert size > BULKY
+
+
+async def test_more_files_than_one_command_can_take_are_all_read(host, tmp_path):
+    folder = tmp_path.joinpath(*[250 * "d"] * 12)
+    folder.mkdir(parents=True)
+    count = os.sysconf("SC_ARG_MAX") // len(str(folder)) + 1
+    for number in range(count):
+        (folder / str(number)).write_text(f"{number}\n")
+    host.install(gnu("sh", "grep", "xargs"))
+    answers = await host.ask([Read(f"{folder}/*")])
+    assert answers.files == {f"{folder}/{number}": str(number) for number in range(count)}
 
 
 async def test_a_small_host_starts_no_gzip(ask, requests, tmp_path):
