@@ -277,7 +277,8 @@ class Linux(Platform):
     async def settle(self, host: Host, step: Step) -> Host:
         self._path.hurry()
         touched = _groups_of(host, filter(step.touches, host.settings))
-        if not step.disturbs and Risk.RESETS_LINK not in step.risks:
+        is_contained = step.nic in host.container_names  # it has no link to wait for, and no IRQs
+        if is_contained or (not step.disturbs and Risk.RESETS_LINK not in step.risks):
             return await self._read(host, touched)
         if step.nic and host.nic(step.nic).up:
             await self._wait_for_link(step.nic)
