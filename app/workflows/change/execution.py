@@ -23,6 +23,7 @@ Report = Callable[[StepResult], None]
 RECONNECT_SECONDS = 90  # longer than any rollback timer, so that we learn how it ended
 _RETRY_SECONDS = 1
 _REREAD_SECONDS = (0.1, 0.5)
+_GONE = "its interface went away"
 _STEPS_TO_ESTIMATE = 3
 
 
@@ -90,6 +91,8 @@ class Execution:
         return Execution(self.session, self.report, guard)
 
     async def _step(self, entry_id: str, step: Step) -> list[StepResult]:
+        if self._has_gone(step):
+            return [self._skip(entry_id, step, Status.UNCHANGED, _GONE)]
         try:
             parts = self.session.platform.resolve(self.session.host, step) if step.late else [step]
         except InputError as error:
@@ -99,6 +102,11 @@ class Execution:
         looked_up = isinstance(step.command, Lookup)
         return [await self._command(entry_id, part, looked_up) for part in parts]
 
+    def _has_gone(self, step: Step) -> bool:
+        """A container that ends takes its interface along, which is no failure of the plan."""
+        session = self.session
+        return bool(session.changes.gone_with_interface([c.key for c in step.changes], session.host))
+
     def _skip(self, entry_id: str, step: Step, status: Status, detail: str = "") -> StepResult:
         """The step is journalled and reported, but not run."""
         self.session.journal.append(StepBegan(entry_id, step.command.line, step.remark))
@@ -106,6 +114,8 @@ class Execution:
 
     def _conclude(self, entry_id: str, step: Step, status: Status, detail: str) -> StepResult:
         key = step.changes[0].key if step.changes else ""
+        if status is Status.REFUSED and self._has_gone(step):
+            status, detail = Status.UNCHANGED, _GONE
         held = key in self._held and status in (Status.APPLIED, Status.PENDING)
         if held:
             status, detail = Status.PENDING, f"CPU {self._held[key]} is full, and must let it go"

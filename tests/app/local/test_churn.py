@@ -207,6 +207,16 @@ async def test_a_previewed_change_and_its_undo_run_although_interfaces_have_gone
 
 
 @on_node
+async def test_an_interface_that_goes_during_a_run_does_not_fail_it(node, tmp_path):
+    async with watching(node) as watch:
+        proposal = proposals.propose(watch.session, await watch.staged("veth1*/mtu=1400"))
+        going = [["veth15"]]
+        outcome = await carry_out(watch.session, proposal, lambda _: going and node.remove(going.pop()))
+        assert outcome.ok and outcome.summary == "Done: 10 applied, 1 unchanged."
+        assert node.sh("cat /sys/class/net/veth1*/mtu | sort -u") == "1400"
+
+
+@on_node
 async def test_a_recording_stays_valid_and_keeps_one_host(node, tmp_path):
     async def churn():
         for number, name in enumerate(PODS[1:]):
