@@ -7,7 +7,7 @@ from random import Random
 from msgspec.structs import replace
 
 from nictune.app.workflows.change.lease import Lease, experiment, require_ready, require_temporary
-from nictune.app.workflows.change.proposals import Proposal
+from nictune.app.workflows.change.proposals import Proposal, still_there
 from nictune.app.workflows.host.activity import OnProgress, Progress, RunPhase, ignore_progress, within
 from nictune.app.workflows.host.session import Session
 from nictune.backends.demos import own_seed
@@ -114,8 +114,9 @@ class _Runner:
     async def _apply(self) -> None:
         session = self._session
         await session.refresh()
-        plan = session.platform.plan(session.host, self._wanted)
-        await self.lease.apply(Proposal(self._wanted, plan))
+        wanted = still_there(session, self._wanted)
+        plan = session.platform.plan(session.host, wanted)
+        await self.lease.apply(Proposal(wanted, plan))
         read = (
             replace(change, new=session.host.value(change.key) or change.new) for change in self.trial.changes
         )
