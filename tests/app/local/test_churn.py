@@ -18,10 +18,12 @@ from nictune.app.workflows.host.session import open_session
 from nictune.app.workflows.host.settings_poll import CONTAINER_KEYS, SETTINGS_SECONDS
 from nictune.app.workflows.measure.recorder import record_to
 from nictune.app.workflows.measure.tape import FileTape
+from nictune.app.workflows.measure.trial import plan_trial, run_trial
 from nictune.backends.connection import Options
 from nictune.backends.transports.requests import Find, Read
 from nictune.core.counters.frame import mean_frame
 from nictune.core.errors import InputError
+from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.path.stages import CountKind
 from tests.support.container_node import on_node, send
 
@@ -214,6 +216,28 @@ async def test_an_interface_that_goes_during_a_run_does_not_fail_it(node, tmp_pa
         outcome = await carry_out(watch.session, proposal, lambda _: going and node.remove(going.pop()))
         assert outcome.ok and outcome.summary == "Done: 10 applied, 1 unchanged."
         assert node.sh("cat /sys/class/net/veth1*/mtu | sort -u") == "1400"
+
+
+@on_node
+async def test_a_trial_stays_valid_although_interfaces_that_it_changes_go(node, tmp_path):
+    async def traffic():
+        while True:
+            send("eth0", 50)
+            await asyncio.sleep(0.02)
+
+    def after_a_run(trial):
+        node.remove([going.pop()])
+
+    async with watching(node) as watch:
+        going, sender = PODS[:], asyncio.create_task(traffic())
+        proposal = proposals.propose(watch.session, await watch.staged("veth1*/txqueuelen=50"))
+        load = LoadSpec(tool="none", seconds=1, warmup=0)
+        trial = await run_trial(
+            watch.session, proposal, plan_trial(watch.session, proposal, load, pairs=2), after_a_run
+        )
+        sender.cancel()
+    assert not trial.failure and [run.snapshot.invalid for run in trial.runs] == 4 * [()]
+    assert node.sh("cat /sys/class/net/veth*/tx_queue_len | sort -u") == "1000"
 
 
 @on_node
