@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 from msgspec import Struct
 from textual.theme import Theme
@@ -17,6 +17,8 @@ _TEXTUAL_COLOURS = "background surface panel foreground primary secondary accent
 COLOURS = (*_TEXTUAL_COLOURS.split(), "muted", "faint")
 RAMPS = ("heat", "load")
 _MOST_STOPS = 48
+_FOLDER = Path(__file__).parent
+_FIRST_SHEET = _FOLDER / "console.tcss"
 
 
 class Scheme(Struct, frozen=True):
@@ -45,7 +47,7 @@ class Scheme(Struct, frozen=True):
 
 @cache
 def built_in(name: str) -> Scheme:
-    return read_scheme(parse_yaml((files(__package__) / f"{name}.yaml").read_bytes(), name, "theme"))
+    return read_scheme(parse_yaml((_FOLDER / f"{name}.yaml").read_bytes(), name, "theme"))
 
 
 def read_scheme(root: Field) -> Scheme:
@@ -75,6 +77,10 @@ def _ramp(field: Field) -> tuple[str, ...]:
     return tuple(map(_colour, stops))
 
 
-def stylesheet() -> str:
-    sheets = sorted((file for file in files(__package__).iterdir() if file.name.endswith(".tcss")), key=str)
+def first_stylesheet() -> str:
+    return _FIRST_SHEET.read_text(encoding="utf-8")
+
+
+def other_stylesheets() -> str:
+    sheets = sorted(sheet for sheet in _FOLDER.glob("*.tcss") if sheet != _FIRST_SHEET)
     return "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets)

@@ -6,7 +6,7 @@ What the first map does not need is imported when it is first used.
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
 from textual.actions import ActionParseResult
@@ -15,12 +15,14 @@ from textual.binding import Binding, BindingType
 from textual.color import Color
 from textual.dom import DOMNode
 from textual.filter import LineFilter, Monochrome
+from textual.screen import Screen
+from textual.theme import Theme
 from textual.widget import Widget
 
 from nictune.app.workflows.host.session import Session, open_session
 from nictune.backends.connection import Options
 from nictune.backends.demos import own_scenario
-from nictune.themes import built_in, stylesheet
+from nictune.themes import built_in, first_stylesheet, other_stylesheets
 from nictune.widgets.filters import AsciiOnly, FewColours, NoColours
 from nictune.widgets.keyhints import named_key
 
@@ -29,7 +31,8 @@ from .dialogs.login import DialogPrompter
 from .display_options import DisplayOptions
 from .jobs import Job, attempt, is_whole
 from .keymap import KeyScope, keys_in_force, read_keymap, shown_key
-from .panes.base import COMMON_KEYS
+from .panes.base import COMMON_KEYS, Pane
+from .panes.map import MapPane
 from .panes.tabs import key_owners
 from .screens.host import HostScreen
 from .terminal import Terminal
@@ -45,7 +48,7 @@ _log = logging.getLogger(__name__)
 
 class Console(App[None]):
     TITLE = "nictune"
-    CSS = stylesheet()
+    CSS = first_stylesheet()
     ENABLE_COMMAND_PALETTE = False  # Textual's own has no place for keys
     BINDING_GROUP_TITLE = "The console"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -67,6 +70,8 @@ class Console(App[None]):
     ) -> None:
         """Without a session, it begins with the connect screen."""
         self.looks = looks or DisplayOptions()
+        self._variables: tuple[Theme, dict[str, str]] | None = None
+        self._has_every_style = False
         super().__init__(driver_class=Terminal)
         self._session, self._lesson, self._options = session, lesson, options or Options()
         self._sessions = AsyncExitStack()  # of the host that the connect screen opened
@@ -80,6 +85,19 @@ class Console(App[None]):
         self.theme = theme.name
         self._styled_with = self.get_css_variables()
         self.stylesheet.set_variables(self._styled_with)
+
+    def _register(self, parent: DOMNode, *widgets: Widget, **options: Any) -> list[Widget]:
+        """Textual styles new widgets here. Most rules are for tabs and dialogs, and are slow to parse."""
+        if not self._has_every_style and (self._is_mounted or any(map(_leaves_the_map, widgets))):
+            self._has_every_style = True
+            self.stylesheet.add_source(other_stylesheets())
+        return super()._register(parent, *widgets, **options)
+
+    def get_css_variables(self) -> dict[str, str]:
+        """Textual would work out every shade again for each caller."""
+        if not self._variables or self._variables[0] is not self.current_theme:
+            self._variables = self.current_theme, super().get_css_variables()
+        return self._variables[1]
 
     def refresh_css(self, animate: bool = True) -> None:
         """Setting the first theme would have the stylesheets parsed twice."""
@@ -236,6 +254,10 @@ class Console(App[None]):
 
         _log.exception("the console failed")
         self.panic(Traceback(width=None))
+
+
+def _leaves_the_map(widget: Widget) -> bool:
+    return isinstance(widget, Screen | Pane) and type(widget) not in (Screen, HostScreen, MapPane)
 
 
 def _screen_for(session: Session, lesson: "Rehearsal | None") -> HostScreen:
