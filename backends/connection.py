@@ -4,9 +4,10 @@ Each is imported when it is chosen, so that none slows the start of another.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from nictune.core.change.command import Run
@@ -15,26 +16,26 @@ from nictune.core.host.host import Host
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import Snapshot
 
-from .capture.transport import CaptureTransport
 from .clock import Clock, FastClock, RealClock
-from .demos import DemoStore
+from .demos import as_demo
 from .linux.counters import recounted
 from .linux.platform import Linux
 from .load.base import LoadRun
-from .load.endpoints import host_mtus, settle
 from .platform import Platform
-from .sim.transport import SimTransport
 from .target import DemoTarget, FileTarget, LocalTarget, SshTarget, Target, parse_target
 from .transports.base import Passive, Transport
 from .transports.credentials import Credentials
 from .transports.requests import Answers, Request
 from .transports.waiting import waiting
 
+if TYPE_CHECKING:
+    from .capture.transport import CaptureTransport
+    from .sim.store import DemoStore
+
 _SYSTEM = Run(("uname", "-s"))
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True):
     ssh_config: Path | None = None
     read_only: bool = False
     hurry: bool = False  # let a simulated host's time pass as fast as it can be computed
@@ -42,30 +43,33 @@ class Options:
     on_survey: Callable[[Host], None] = lambda host: None  # called before anything is reported of a host
 
 
-@dataclass(frozen=True)
-class Connection:
+class Connection(Struct, frozen=True):
     transport: Transport
     platform: Platform
     clock: Clock
     options: Options
 
     @property
-    def capture(self) -> CaptureTransport | None:
-        return self.transport if isinstance(self.transport, CaptureTransport) else None
+    def capture(self) -> "CaptureTransport | None":
+        return cast("CaptureTransport", self.transport) if self.transport.recorded else None
 
     async def settled(self, spec: LoadSpec, host: Host) -> LoadSpec:
         """A load's names are resolved and its size is fixed once, so that every run of a plan is alike."""
+        from .load.endpoints import host_mtus, settle
+
         self._refuse_simulated_command(spec)
-        if spec.passive or isinstance(self.transport, SimTransport):
+        if spec.passive or as_demo(self.transport):
             return spec.sized(host_mtus(spec, host))
         self.transport.require_writable()
         return await settle(spec, host, self.transport, self._reach_client)
 
     def load_run(self, spec: LoadSpec, host: Host) -> LoadRun:
+        from .load.endpoints import host_mtus
+
         self.transport.require_writable()
         self._refuse_simulated_command(spec)
-        if isinstance(self.transport, SimTransport):
-            return self.transport.load_run(spec.sized(host_mtus(spec, host)))
+        if demo := as_demo(self.transport):
+            return demo.load_run(spec.sized(host_mtus(spec, host)))
         from .load.command import CommandRun
         from .load.run import ToolRun
 
@@ -73,14 +77,14 @@ class Connection:
         return kind(spec, host, self.transport, self._reach_client, self.clock)
 
     def _refuse_simulated_command(self, spec: LoadSpec) -> None:
-        if spec.is_command and isinstance(self.transport, SimTransport):
+        if spec.is_command and as_demo(self.transport):
             cause = "A demo's clients are simulated, so they cannot run a command."
             raise InputError(cause, "Use netperf or iperf3 here, or give a real host.")
 
-    async def to_client(self, name: str, demos: DemoStore) -> "Connection":
+    async def to_client(self, name: str, demos: "DemoStore") -> "Connection":
         """The load client is opened as a host that can be tuned. A demo's clients are simulated too."""
-        if isinstance(self.transport, SimTransport):
-            client = await _connected(self.transport.client(name))
+        if demo := as_demo(self.transport):
+            client = await _connected(demo.client(name))
             return Connection(client, Linux(client, self.clock), self.clock, self.options)
         target = parse_target(name)
         if not isinstance(target, LocalTarget | SshTarget):
@@ -89,17 +93,19 @@ class Connection:
 
     async def to_twin(self) -> "Connection":
         """A demo has an untouched twin, whose time passes as fast as it can be computed."""
-        assert isinstance(self.transport, SimTransport)
-        clock = FastClock()
-        return await connect_over(self.transport.twin(clock), clock, Options(hurry=True))
+        demo, clock = as_demo(self.transport), FastClock()
+        assert demo
+        return await connect_over(demo.twin(clock), clock, Options(hurry=True))
 
     async def _reach_client(self, name: str) -> Transport:
         return await _connected(_real_transport(parse_target(name), self.options))
 
 
-async def connect(target: Target, options: Options, demos: DemoStore) -> Connection:
+async def connect(target: Target, options: Options, demos: "DemoStore") -> Connection:
     clock: Clock = FastClock() if options.hurry and isinstance(target, DemoTarget) else RealClock()
     if isinstance(target, DemoTarget):
+        from .sim.transport import SimTransport
+
         transport: Transport = SimTransport(target.name, clock, demos, options.read_only)
     elif isinstance(target, FileTarget):
         from .capture.formats import open_capture

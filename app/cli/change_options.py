@@ -9,6 +9,7 @@ import click
 from nictune.app.files.profiles import read_profile
 from nictune.app.workflows.change import proposals
 from nictune.app.workflows.change.default_ports import ports_to_place
+from nictune.app.workflows.change.profiles import stage_profile
 from nictune.app.workflows.change.proposals import Proposal, Staged
 from nictune.app.workflows.host.session import Session
 from nictune.core.change.plan import Balancer, Policy, When
@@ -62,7 +63,7 @@ class Changes:
         typed = [split_assignment(assignment) for assignment in self.assignments]
         staged = Staged(policy=self.policy)
         if self.profile:
-            staged = await proposals.stage_profile(session, staged, read_profile(self.profile))
+            staged = await stage_profile(session, staged, read_profile(self.profile))
         shapes_queues = session.platform.tunables.shapes_queues
         staged = await proposals.assign_all(session, staged, [p for p in typed if shapes_queues(p[0])])
         if self.preset:

@@ -21,6 +21,7 @@ from nictune.core.errors import InputError, NictuneError, did_you_mean
 # Each defines commands. The console's is the first of all.
 _MODULES = (
     "console",
+    "demo",
     "inspect",
     "snapshot",
     "report",

@@ -7,16 +7,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO, cast
+from typing import TYPE_CHECKING, TextIO, cast
 
 import click
+from msgspec import Struct
 
 from nictune.app.files.disk import is_special, read_limited, write_atomically
-from nictune.app.files.loads import read_load
-from nictune.app.files.snapshots import Saved
-from nictune.app.reports.mask import Mask, Subject
 from nictune.app.workflows.host.session import Session
 from nictune.backends.demos import own_load
 from nictune.backends.target import DemoTarget, SshTarget, parse_target
@@ -24,11 +21,14 @@ from nictune.core.errors import NictuneError
 from nictune.core.host.host import Host
 from nictune.core.yaml.text import MAX_BYTES
 
+if TYPE_CHECKING:
+    from nictune.app.files.snapshots import Saved
+    from nictune.app.reports.mask import Mask, Subject
 
-@dataclass
-class _State:
+
+class _State(Struct):
     cleanup: ExitStack
-    mask: Mask | None = None
+    mask: "Mask | None" = None
     target: str = ""  # as typed, until the host has told its own name
     target_seen: bool = False
 
@@ -39,7 +39,7 @@ _STATE: ContextVar[_State] = ContextVar("mask")
 class _MaskedStream(io.TextIOBase):
     """It has no `buffer`, by which click could write past it. Each message arrives in one piece."""
 
-    def __init__(self, stream: TextIO, mask: Mask) -> None:
+    def __init__(self, stream: TextIO, mask: "Mask") -> None:
         self._stream, self._mask = stream, mask
 
     def write(self, text: str) -> int:
@@ -82,6 +82,8 @@ def mask_at_exit(path: Path) -> None:
 
 def start_masking(context: click.Context, option: click.Parameter, wanted: bool) -> bool:
     if wanted and not context.resilient_parsing:
+        from nictune.app.reports.mask import Mask  # slow to import, and seldom wanted
+
         state = _STATE.get()
         state.mask = Mask()
         for redirect, stream in ((redirect_stdout, sys.stdout), (redirect_stderr, sys.stderr)):
@@ -90,7 +92,7 @@ def start_masking(context: click.Context, option: click.Parameter, wanted: bool)
     return wanted
 
 
-def current_mask() -> Mask | None:
+def current_mask() -> "Mask | None":
     state = _STATE.get(None)
     return state.mask if state else None
 
@@ -100,17 +102,17 @@ def masked_text(text: str) -> str:
     return mask(text) if (mask := current_mask()) else text
 
 
-def masked_subject(subject: Subject) -> Subject:
+def masked_subject(subject: "Subject") -> "Subject":
     return mask.subject(subject) if (mask := current_mask()) else subject
 
 
-def learn(subject: Saved) -> None:
+def learn(subject: "Saved") -> None:
     if mask := current_mask():
         mask.learn(subject)
         _learn_typed(mask)
 
 
-def _learn_typed(mask: Mask) -> None:
+def _learn_typed(mask: "Mask") -> None:
     for name, value in click.get_current_context().params.items():
         for each in value if isinstance(value, tuple) else [value]:
             if isinstance(each, Path) or (each and name in ("label", "target")):
@@ -130,6 +132,8 @@ async def learn_clients(load_file: Path, target: str | None, ssh_config: Path | 
     """This uses up a pipe, so the command must read the load from the path that is returned."""
     if not (mask := current_mask()):
         return load_file
+    from nictune.app.files.loads import read_load
+
     if is_special(load_file):
         copy = Path(_STATE.get().cleanup.enter_context(tempfile.TemporaryDirectory()), load_file.name)
         copy.write_bytes(read_limited(load_file, MAX_BYTES, "load file"))
@@ -140,7 +144,7 @@ async def learn_clients(load_file: Path, target: str | None, ssh_config: Path | 
     return load_file
 
 
-async def _hide_route(mask: Mask, kind: str, name: str, ssh_config: Path | None) -> None:
+async def _hide_route(mask: "Mask", kind: str, name: str, ssh_config: Path | None) -> None:
     """An alias also stands for a host's real name, a user and perhaps jump hosts."""
     from nictune.backends.transports.login.route import Route, resolve
 

@@ -2,15 +2,21 @@
 
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nictune.core.errors import NictuneError
 
 from .disk import file_name_for, state_folder, write_atomically
-from .scenarios import read_scenario
+
+if TYPE_CHECKING:
+    from nictune.backends.scenarios import Scenario
 
 
 class DemoFiles:
-    read_scenario = staticmethod(read_scenario)
+    def read_scenario(self, path: Path) -> "Scenario":
+        from .scenarios import read_scenario  # only a user's own demo needs it
+
+        return read_scenario(path)
 
     def _path(self, name: str, part: str) -> Path:
         return state_folder() / "demos" / f"{file_name_for(name)}.{part}"

@@ -11,10 +11,10 @@ from nictune.core.errors import InputError
 from nictune.core.host.keys import BALANCER
 
 from .disk import is_special, read_yaml, write_atomically
-from .snapshots import COMPACT_START
+from .profiles import NO_SETTINGS
+from .recording.records import MAGIC
 
 REPORT, PROFILE, FOREIGN = "report", "profile", "foreign"
-NO_SETTINGS = "no_settings"  # in a profile, the key for why it is empty
 
 _SAMPLE = 1 << 16  # bytes, at either end
 _SAVED = re.compile(r'\s*\{\s*"format"\s*:\s*"nictune-([a-z]+)"')
@@ -41,7 +41,7 @@ def kind_of(path: Path) -> str | None:
     except OSError as error:
         cause = f"Cannot tell what {path} holds: {error.strerror}."
         raise InputError(cause, "Choose another name.") from None
-    if head.startswith(COMPACT_START.decode()):
+    if head.startswith(MAGIC.decode()):
         return "snapshot"
     if saved := _SAVED.match(head):
         return saved[1]

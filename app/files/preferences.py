@@ -1,10 +1,10 @@
 """settings.yaml and the user's own themes: how the console looks, and which keys it answers to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import platformdirs
+from msgspec import Struct, field
 
 from nictune.core.yaml.text import Field
 from nictune.core.yaml.typed import convert
@@ -14,8 +14,7 @@ from .disk import read_yaml
 VERSION = 1
 
 
-@dataclass(frozen=True)
-class Preferences:
+class Preferences(Struct, frozen=True):
     """Themes and keys stay as they were typed: only the console knows which there are."""
 
     theme: Field | None = None

@@ -15,9 +15,9 @@ from nictune.core.host.settings import Values
 from nictune.core.yaml.text import Field
 
 from .disk import read_yaml
-from .overwrite import NO_SETTINGS
 
 VERSION = 2
+NO_SETTINGS = "no_settings"  # the key for why a profile is empty
 _MOST_THREADS = 64  # in one core
 
 

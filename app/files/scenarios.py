@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from msgspec import Struct, structs
 from msgspec.structs import asdict, replace
 
-from nictune.backends.demos import BondSpec, NicSpec, Objection, Scenario, load_scenario, objections
+from nictune.backends.scenarios import BondSpec, NicSpec, Objection, Scenario, load_scenario, objections
 from nictune.core.errors import InputError
 from nictune.core.yaml.text import Field
 from nictune.core.yaml.typed import convert_fields

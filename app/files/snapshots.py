@@ -30,13 +30,13 @@ from .disk import (
 )
 from .frame_fields import decode_with_fields, with_fields
 from .recording.open_file import OpenFile, check_not_recording, is_being_recorded
+from .recording.records import MAGIC
 
 Results = Trial | Sweep | Tuning
 Saved = Snapshot | Results
 
 MAX_BYTES = 512 << 20
 COMPACT_SUFFIX = ".rec"
-COMPACT_START = b"nictune-recording "
 LONG_SECONDS = 300  # a longer snapshot is compact, unless its name asks for JSON
 _HELD_BYTES = 8 << 20  # a larger snapshot is read frame by frame, if it has a line for each
 _OPTIONAL = ("trigger", "incident")
@@ -131,7 +131,7 @@ def save(path: Path, saved: Saved) -> None:
 
 
 def _save_by_frame(path: Path, snapshot: Snapshot) -> None:
-    from .recording.as_json import JsonWriter  # none of these is needed for the first map
+    from .recording.as_json import JsonWriter
     from .recording.writer import CompactWriter, takes_of
 
     kind = CompactWriter if is_compact(path, snapshot.seconds) else JsonWriter
@@ -147,7 +147,7 @@ def has_compact_start(path: Path) -> bool:
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                return file.read(len(COMPACT_START)) == COMPACT_START
+                return file.read(len(MAGIC)) == MAGIC
     return False
 
 
@@ -178,7 +178,7 @@ def load(path: Path, what: str = "snapshot, trial, sweep or tuning") -> Saved:
     if snapshot := _by_line(path, _HELD_BYTES):
         return snapshot
     data = read_limited(path, MAX_BYTES, what).removeprefix(b"\xef\xbb\xbf")
-    if data.startswith(COMPACT_START):
+    if data.startswith(MAGIC):
         raise InputError(f"The recording in {path} cannot be read from a pipe.", "Save it to a file first.")
     if is_special(path) and not data.lstrip().startswith(b"{"):
         raise InputError(

@@ -2,8 +2,8 @@
 
 import os
 import sys
-from dataclasses import dataclass, field
 
+from msgspec import Struct, field
 from textual.theme import Theme
 
 from nictune.app.files.disk import read_yaml
@@ -15,8 +15,7 @@ from nictune.themes import BUILT_IN, built_in, read_scheme
 _SPELLINGS = {"color-blind": "colour-blind", "mono": "monochrome"}
 
 
-@dataclass(frozen=True)
-class DisplayOptions:
+class DisplayOptions(Struct, frozen=True):
     preferences: Preferences = field(default_factory=Preferences)
     asked_theme: str | None = None  # on the command line
     ascii: bool = False

@@ -25,10 +25,7 @@ from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.map.grid import Layer, Metric
 from nictune.core.map.outline import FOLD_FROM
 from nictune.core.measure.snapshot import Snapshot
-from nictune.core.measure.sweep import Sweep
-from nictune.core.measure.trial import Trial
 from nictune.core.placement.stuck import Stuck
-from nictune.core.search.result import Tuning
 from nictune.widgets.keyhints import hint
 
 from .jobs import attempt
@@ -37,6 +34,9 @@ from .playhead import Playhead
 if TYPE_CHECKING:
     from nictune.app.workflows.host.moment import Moment
     from nictune.core.change.effect import Effect
+    from nictune.core.measure.sweep import Sweep
+    from nictune.core.measure.trial import Trial
+    from nictune.core.search.result import Tuning
 
 HISTORY = 240  # frames that stay in memory, for the graphs
 INTERVALS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
@@ -278,7 +278,7 @@ class HostView:
             self.last_load = load
             self.changed()
 
-    def show_results(self, results: Trial | Sweep | Tuning) -> None:
+    def show_results(self, results: "Trial | Sweep | Tuning") -> None:
         self.results = results
         self.changed()
 

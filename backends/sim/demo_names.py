@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from nictune.backends.demos import MYSTERY
 from nictune.core.errors import InputError
 
-from .mystery import MYSTERY, mystery
 from .scenario import Scenario, load_scenario
 from .store import DemoStore
 
@@ -30,6 +30,8 @@ def find_demo(text: str, store: DemoStore) -> tuple[str, Scenario]:
     """The settings are kept under the returned name, whatever the noise. Each mystery has its own."""
     name, noise = text.rsplit("@", 1) if "@" in text and not is_file_name(text) else (text, None)
     if name == MYSTERY:
+        from .mystery import mystery  # the other demos start sooner without it
+
         seed = _mystery_seed(noise)
         return f"{MYSTERY}-{seed}", mystery(seed)
     if is_file_name(name):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from nictune.backends.demos import MYSTERY
 from nictune.core.lessons.exercise import Bound, Exercise
 from nictune.core.measure.load_spec import NO_TOOL, LoadSpec
 
@@ -24,7 +25,6 @@ from .scenario import (
 
 Item = TypeVar("Item")
 
-MYSTERY = "mystery"
 
 # The goal is the same for every fault, so that it gives none away.
 _GOAL = (Bound("lost", "≤", 0), Bound("hottest-cpu", "<", 65))

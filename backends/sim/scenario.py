@@ -2,8 +2,7 @@
 
 import re
 from functools import cache
-from importlib.resources import files
-from importlib.resources.abc import Traversable
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
@@ -16,7 +15,7 @@ from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.yaml.text import parse_yaml
 from nictune.core.yaml.typed import convert
 
-_FOLDER = files(__package__) / "scenarios"
+_FOLDER = Path(__file__).with_name("scenarios")
 
 # The bounds keep the model finite and quick on a user's own scenario.
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,14}$")]
@@ -306,10 +305,10 @@ def load_scenario(name: str) -> Scenario:
 
 @cache
 def client_scenario(name: str, rx_usecs: int | None) -> Scenario:
-    scenario = _shipped(files(__package__) / "client.yaml")
+    scenario = _shipped(_FOLDER.with_name("client.yaml"))
     (card,) = scenario.nics
     return replace(scenario, hostname=name, nics=(replace(card, rx_usecs=rx_usecs),))
 
 
-def _shipped(file: Traversable) -> Scenario:
+def _shipped(file: Path) -> Scenario:
     return convert(parse_yaml(file.read_bytes(), file.name, "scenario"), Scenario)

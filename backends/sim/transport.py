@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from nictune.backends.clock import Clock
+from nictune.backends.demos import DemoTransport
 from nictune.backends.load.base import LoadRun
-from nictune.backends.transports.base import Access, RollbackTimer, Transport
+from nictune.backends.transports.base import Access, RollbackTimer
 from nictune.backends.transports.requests import Answers, Reply, Request
 from nictune.core.change.command import Command, Run
 from nictune.core.measure.load_spec import LoadSpec
@@ -15,7 +16,6 @@ from .demo_names import find_demo
 from .failure import Failure
 from .ledger import SimLedger, SimTimer
 from .linux.system import LinuxSystem
-from .load import SimLoad
 from .machine import Machine
 from .scenario import Scenario, client_scenario
 from .state import State, decode_state, encode_state, fresh_state
@@ -29,9 +29,8 @@ def booted(scenario: Scenario, before: State | None = None) -> State:
     return boot(scenario, before.aix.saved if before and before.aix else None)
 
 
-class SimTransport(Transport):
+class SimTransport(DemoTransport):
     user = "root"
-    simulated = True
 
     def __init__(
         self, name: str, clock: Clock, store: DemoStore, read_only: bool, scenario: Scenario | None = None
@@ -88,6 +87,8 @@ class SimTransport(Transport):
             return Reply(failure.status, failure.output)
 
     def load_run(self, spec: LoadSpec) -> LoadRun:
+        from .load import SimLoad
+
         self.require_writable()
         return SimLoad(spec, self._machine, self._synchronise, lambda name: self.client(name)._machine)
 

@@ -6,7 +6,8 @@ from contextlib import nullcontext
 
 import click
 
-from nictune.app.cli.options import JSON, command_for_this_target, connected
+from nictune.app.cli.connecting import command_for_this_target, connected
+from nictune.app.cli.options import JSON
 from nictune.app.cli.prompts import become_root
 from nictune.app.reports.findings import HostFindings, caveats, findings_json, findings_text
 from nictune.app.reports.path import HostPath, path_json, path_text

@@ -7,7 +7,7 @@ from dataclasses import replace
 import click
 
 from nictune.app.cli.change_options import Changes, takes_changes
-from nictune.app.cli.options import connected
+from nictune.app.cli.connecting import connected
 from nictune.app.cli.prompts import YES, become_root, confirm, key_pressed
 from nictune.app.workflows.change import export as exports
 from nictune.app.workflows.change.apply import GUARD_SECONDS, ApplyControl, carry_out

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import click
 
-from nictune.app.cli.options import JSON, connected
+from nictune.app.cli.connecting import connected
+from nictune.app.cli.options import JSON
 from nictune.app.workflows.host.session import Session
 from nictune.app.workflows.teaching import exercise
 from nictune.core.display.text import printable

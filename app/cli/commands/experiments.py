@@ -10,16 +10,8 @@ import click
 from msgspec.structs import replace
 
 from nictune.app.cli.change_options import Changes, split_assignment, takes_changes
-from nictune.app.cli.options import (
-    FILE,
-    JSON,
-    MASK,
-    OUTPUT,
-    Decorator,
-    command_for_this_target,
-    connected,
-    gathered,
-)
+from nictune.app.cli.connecting import command_for_this_target, connected
+from nictune.app.cli.options import FILE, JSON, MASK, OUTPUT, Decorator, gathered
 from nictune.app.cli.prompts import YES, become_root, confirm
 from nictune.app.cli.result_saver import ResultSaver
 from nictune.app.files.loads import read_load

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import click
 
+from nictune.app.cli.connecting import connected, options_for
 from nictune.app.cli.masked_output import learn_names, start_masking
-from nictune.app.cli.options import HOST, JSON, OUTPUT_OR_FOLDER, connected, options_for
+from nictune.app.cli.options import HOST, JSON, OUTPUT_OR_FOLDER
 from nictune.app.cli.prompts import become_root
 from nictune.app.reports.show import host_json, host_text
 from nictune.app.workflows.change.proposals import look_up

@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from nictune.app.cli.options import FILE, NOTE, OUTPUT, connected
+from nictune.app.cli.connecting import connected
+from nictune.app.cli.options import FILE, NOTE, OUTPUT
 from nictune.app.cli.outputs import check_outputs, keep_aside
 from nictune.app.cli.progress import StatusLines
 from nictune.app.cli.prompts import YES, confirm

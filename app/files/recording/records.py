@@ -11,7 +11,6 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from nictune.app.files.snapshots import COMPACT_START
 from nictune.core.counters.series import is_a_time
 from nictune.core.errors import InputError, NictuneError
 
@@ -19,7 +18,7 @@ from .open_file import OpenFile
 
 Body = TypeVar("Body")
 
-MAGIC, VERSION = COMPACT_START, 1
+MAGIC, VERSION = b"nictune-recording ", 1
 FIRST_LINE = b"%b%d\n" % (MAGIC, VERSION)
 CHAPTER_FRAMES = 64
 

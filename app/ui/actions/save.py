@@ -12,8 +12,8 @@ from nictune.app.reports.mask import Mask
 from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.ui.jobs import tell
 from nictune.app.ui.view import HostView
-from nictune.app.workflows.change import proposals
 from nictune.app.workflows.change.export import PROFILE, export, formats, suited_format
+from nictune.app.workflows.change.profiles import stage_profile
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
 
@@ -38,7 +38,7 @@ async def export_or_open(view: HostView) -> None:
     choice = await Menu("Keep what is applied and staged", options).ask()
     if choice == "open":
         if path := await ask_path("Open a profile", PROFILE.file_name):
-            view.stage(await proposals.stage_profile(view.session, view.staged, read_profile(path)))
+            view.stage(await stage_profile(view.session, view.staged, read_profile(path)))
     elif choice:
         chosen = offered[choice]
         title = chosen.title[0].upper() + chosen.title[1:]

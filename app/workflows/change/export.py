@@ -20,7 +20,8 @@ from nictune.core.host.origin import origin_of
 from nictune.core.host.settings import Values
 from nictune.core.yaml.text import parse_yaml
 
-from .proposals import Staged, stage_profile
+from .profiles import stage_profile
+from .proposals import Staged
 from .rivals import overwriting
 
 PROFILE = Export(

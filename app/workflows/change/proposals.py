@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from nictune.app.files.profiles import Profile
 from nictune.app.workflows.host.session import Session
 from nictune.backends.tunables.spelling import refuse_mask, refuse_suffix
 from nictune.core.change.plan import Balancer, Plan, Policy, When
@@ -14,7 +13,6 @@ from nictune.core.errors import InputError, did_you_mean
 from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Host, Queue
 from nictune.core.host.keys import PROCESSES, TRACE, boot_key, is_boot_key, key_matches, running_key
-from nictune.core.host.origin import fit
 from nictune.core.host.settings import CpuBinding, Cpus, Integers, Setting, Values
 from nictune.core.placement import presets
 
@@ -175,20 +173,6 @@ async def assign_all(session: Session, staged: Staged, assignments: Sequence[tup
     for pattern, text in sorted(assignments, key=lambda pair: not shapes_queues(pair[0])):
         staged = await assign(session, staged, pattern, text)
     return staged
-
-
-async def stage_profile(session: Session, staged: Staged, profile: Profile) -> Staged:
-    """An error in a value names the line of the file."""
-    here = fit(profile.origin, profile.settings, session.host)
-    for key in sorted(profile.settings, key=lambda key: not session.platform.tunables.shapes_queues(key)):
-        try:
-            value = here.value(profile.settings[key])
-            staged = await assign(session, staged, here.key(key), value, typed=False)
-        except InputError as error:
-            if key not in profile.typed:
-                raise
-            raise profile.typed[key].error(error.cause, error.remedy) from None
-    return with_choices(staged, here.notes)
 
 
 def with_choices(staged: Staged, choices: Sequence[str]) -> Staged:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nictune.app.workflows.host.findings import WINDOW_SECONDS, findings, observe
 from nictune.app.workflows.host.session import Session
-from nictune.backends import demos
+from nictune.backends import demos, scenarios
 from nictune.core.counters.frame import Frame, mean_frame
 from nictune.core.counters.window import JITTER, FrameWindow
 from nictune.core.display.text import printable
@@ -17,7 +17,7 @@ from nictune.core.measure.losses import loss_figures
 
 from .rehearsal import twin_of
 
-_SETTLING_SECONDS = demos.BALANCE_SECONDS + 1  # a pin that will not last is gone by then
+_SETTLING_SECONDS = scenarios.BALANCE_SECONDS + 1  # a pin that will not last is gone by then
 
 
 def own_exercise(session: Session) -> Exercise | None:
@@ -40,7 +40,7 @@ async def check(session: Session) -> tuple[Mark, ...]:
         raise InputError(f"{session.host.name} has no exercise.", remedy)
     if session.host.is_balanced:
         await session.clock.sleep(_SETTLING_SECONDS)
-    frames = await observe(session, demos.SWELL_SECONDS if scenario.swell else WINDOW_SECONDS)
+    frames = await observe(session, scenarios.SWELL_SECONDS if scenario.swell else WINDOW_SECONDS)
     return _marks(scenario.exercise, session.host, frames)
 
 

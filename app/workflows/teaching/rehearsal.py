@@ -13,7 +13,7 @@ from nictune.app.workflows.change import proposals
 from nictune.app.workflows.change.apply import ApplyControl, carry_out
 from nictune.app.workflows.change.lock import locked
 from nictune.app.workflows.host.session import Session
-from nictune.backends import demos
+from nictune.backends import demos, scenarios
 from nictune.core.change.readback import awaits_reboot
 from nictune.core.change.undo import Action
 from nictune.core.errors import InputError
@@ -116,7 +116,7 @@ async def _apply(twin: Session, staged: proposals.Staged) -> Values:
         demos.reboot_running_demo(twin.transport)
         await twin.refresh()
     if twin.host.is_balanced:
-        await twin.clock.sleep(demos.BALANCE_SECONDS + 1)
+        await twin.clock.sleep(scenarios.BALANCE_SECONDS + 1)
         await twin.refresh()
     return proposal.wanted
 

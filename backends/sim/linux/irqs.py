@@ -1,9 +1,10 @@
 """/proc/interrupts and /proc/irq."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import cast
+
+from msgspec import Struct
 
 from nictune.backends.sim.drivers import driver_of, link_irq, queue_irq
 from nictune.backends.sim.machine import Machine
@@ -27,8 +28,7 @@ _PER_CPU = (
 )
 
 
-@dataclass(frozen=True)
-class Vector:
+class Vector(Struct, frozen=True):
     irq: int
     chip: str
     action: str

@@ -1,7 +1,8 @@
 """A file system in memory, with links and `*`. A file's text is made when it is read."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from nictune.backends.transports.requests import path_regex
 
@@ -14,14 +15,12 @@ INVALID = "Invalid argument"
 NO_FILE = "No such file or directory"
 
 
-@dataclass(frozen=True)
-class SimFile:
+class SimFile(Struct, frozen=True):
     read: Callable[[], object]
     write: Callable[[str], None] | None = None
 
 
-@dataclass(frozen=True)
-class SimLink:
+class SimLink(Struct, frozen=True):
     target: str  # absolute, and through no other link
 
 

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from nictune.backends.sim.scenario import NicSpec, Scenario, cpu_lookup
 from nictune.backends.sim.state import State
@@ -23,8 +24,7 @@ ByQueue = Mapping[Queue, float]
 Kept = Mapping[DataPath, tuple[float, float]]  # the shares that the ring, then the RPS backlog, have room for
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(Struct, frozen=True):
     """These shares of a route's exchanges get past each stage."""
 
     buffered: float
@@ -33,8 +33,7 @@ class Passage:
     sent: float
 
 
-@dataclass(frozen=True)
-class Balance:
+class Balance(Struct, frozen=True):
     """Lists are by CPU, and times are shares of a second."""
 
     slowdown: list[float]

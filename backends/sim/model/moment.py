@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from random import Random
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from nictune.backends.sim.faults import Point
 from nictune.backends.sim.scenario import Scenario
@@ -23,8 +25,7 @@ _USER_SHARE = 0.62  # of the application's time; the rest is system calls
 _HZ = 250
 
 
-@dataclass(frozen=True)
-class Moment:
+class Moment(Struct, frozen=True):
     rates: Readings
     delivered: dict[DataPath, Pace]
 

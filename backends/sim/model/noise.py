@@ -1,9 +1,9 @@
 """All that chance adds to a second or a run. The same seed always gives the same."""
 
 import math
-from dataclasses import dataclass
 from random import Random
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from nictune.backends.sim.scenario import Scenario
@@ -12,8 +12,7 @@ SWELL_SECONDS = 70
 _DRIFT_SECONDS = 23
 
 
-@dataclass(frozen=True)
-class Noise:
+class Noise(Struct, frozen=True):
     """The factors lie around 1."""
 
     appeal: list[float]  # how much the scheduler likes each CPU

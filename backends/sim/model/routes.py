@@ -1,8 +1,8 @@
 """The ways that traffic takes through a host: which rings, which CPUs, and what it costs each."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from nictune.backends.sim import features
@@ -16,8 +16,7 @@ from .sources import Source
 from .unbound import on_aix, sending_card
 
 
-@dataclass(frozen=True, eq=False)
-class DataPath:
+class DataPath(Struct, frozen=True, eq=False):
     source: Source
     weight: float  # of the source's flows that come this way
     footprint: Footprint

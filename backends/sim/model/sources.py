@@ -3,7 +3,6 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from random import Random
 
 from msgspec import Struct
@@ -55,8 +54,7 @@ class Peer(Struct, frozen=True):
     scales_window: bool = True
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
+class Source(Struct, frozen=True, eq=False):
     nic: str
     exchange: Exchange
     flows: Flows
@@ -65,7 +63,7 @@ class Source:
     gives_way: bool = False  # to a load on its NIC
     bound: bool = False  # its server runs on the node of its NIC
     luck: float = 1.0  # a factor on its costs and its round trip: no two runs are quite alike
-    peer: Peer = Peer()  # noqa: RUF009 (frozen)
+    peer: Peer = Peer()
 
 
 def background_sources(scenario: Scenario) -> list[Source]:

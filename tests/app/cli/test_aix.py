@@ -16,7 +16,7 @@ from nictune.app.workflows.change import proposals
 from nictune.app.workflows.change.apply import carry_out
 from nictune.app.workflows.host.drift import find_drift
 from nictune.app.workflows.measure.recorder import record
-from nictune.backends.demos import reboot_demo
+from nictune.backends.scenarios import reboot_demo
 from nictune.core.change.plan import Policy, When
 from nictune.core.counters.frame import mean_frame
 from nictune.core.errors import InputError

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from nictune.app.cli import options
+from nictune.app.cli import connecting
 from nictune.app.files.recent import remember_host
 from tests.support.sshd import keygen
 from tests.support.tools import need
@@ -30,7 +30,7 @@ def no_session(monkeypatch):
     def opened(target, options):
         raise SystemExit(f"opened {target}")
 
-    monkeypatch.setattr(options, "open_session", opened)
+    monkeypatch.setattr(connecting, "open_session", opened)
 
 
 @pytest.mark.parametrize("command", CHANGING)

@@ -11,7 +11,8 @@ from nictune.app.files.demos import DemoFiles
 from nictune.app.files.scenarios import read_scenario
 from nictune.app.workflows.measure.recorder import record
 from nictune.app.workflows.teaching.course import begin
-from nictune.backends.demos import find_demo, list_demos, load_scenario, objections, own_goal, own_load
+from nictune.backends.demos import list_demos, own_goal, own_load
+from nictune.backends.scenarios import find_demo, load_scenario, objections
 from nictune.core.errors import InputError
 from tests.support.demo_host import apply, demo
 from tests.support.samples import SAMPLES

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from nictune.backends.demos import objections
 from nictune.backends.linux.path import queries
+from nictune.backends.scenarios import objections
 from nictune.backends.sim import demo_names
 from nictune.backends.sim.faults import FAULTS
 from nictune.backends.sim.scenario import Fault, TrafficSpec, load_scenario

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from nictune.app.files.demos import DemoFiles
 from nictune.app.workflows.measure.recorder import record
-from nictune.backends.demos import own_goal, own_load, reboot_demo
+from nictune.backends.demos import own_goal, own_load
+from nictune.backends.scenarios import reboot_demo
 from nictune.backends.sim import demo_names
 from nictune.backends.sim.scenario import load_scenario
 from nictune.core.errors import InputError

@@ -18,7 +18,7 @@ from nictune.app.ui.jobs import start
 from nictune.app.ui.panes.base import Pane
 from nictune.app.ui.panes.guide import guide
 from nictune.app.ui.view import HostView
-from nictune.app.workflows.change.proposals import stage_profile
+from nictune.app.workflows.change.profiles import stage_profile
 from nictune.app.workflows.host.activity import Progress, RunPhase
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError

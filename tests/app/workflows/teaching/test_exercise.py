@@ -11,7 +11,7 @@ from nictune.app.workflows.change.apply import carry_out
 from nictune.app.workflows.host.findings import findings, observe, stage_fix
 from nictune.app.workflows.teaching.course import begin
 from nictune.app.workflows.teaching.exercise import ExerciseRun, check, own_exercise
-from nictune.backends.demos import objections
+from nictune.backends.scenarios import objections
 from nictune.backends.sim.mystery import KINDS, hidden_kind, mystery
 from nictune.core.errors import InputError
 from nictune.core.lessons.exercise import Bound, parse_bound
