@@ -13,7 +13,6 @@ from pathlib import Path
 import click
 from click.shell_completion import CompletionItem
 
-from nictune.app.files.disk import close_own_folders
 from nictune.core.display.ascii import to_ascii
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError, NictuneError, did_you_mean
@@ -106,7 +105,10 @@ def main() -> None:
         sys.exit("nictune: It needs a POSIX system, which Windows is not. Run it in WSL.")
     gc.set_threshold(_COLLECT_AFTER)
     _open_closed_streams()
-    from .masked_output import masked_streams  # only now, as it brings most of nictune along
+    # Only now, as they bring most of nictune along.
+    from nictune.app.files.disk import close_own_folders
+
+    from .masked_output import masked_streams
 
     codecs.register_error("nictune", _ascii_instead)
     for stream in (sys.stdout, sys.stderr):

@@ -46,6 +46,16 @@ _FEW_COLOURS = {"standard": 16, "windows": 16, "256": 256}  # by Rich's name for
 _log = logging.getLogger(__name__)
 
 
+class _Floor(Screen[None]):
+    """Another screen always lies on it, so it needs neither toasts nor tooltips."""
+
+    def _extend_compose(self, widgets: list[Widget]) -> None:
+        pass
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False
+
+
 class Console(App[None]):
     TITLE = "nictune"
     CSS = first_stylesheet()
@@ -85,6 +95,9 @@ class Console(App[None]):
         self.theme = theme.name
         self._styled_with = self.get_css_variables()
         self.stylesheet.set_variables(self._styled_with)
+
+    def get_default_screen(self) -> Screen[None]:
+        return _Floor()
 
     def _register(self, parent: DOMNode, *widgets: Widget, **options: Any) -> list[Widget]:
         """Textual styles new widgets here. Most rules are for tabs and dialogs, and are slow to parse."""
@@ -257,7 +270,7 @@ class Console(App[None]):
 
 
 def _leaves_the_map(widget: Widget) -> bool:
-    return isinstance(widget, Screen | Pane) and type(widget) not in (Screen, HostScreen, MapPane)
+    return isinstance(widget, Screen | Pane) and type(widget) not in (_Floor, HostScreen, MapPane)
 
 
 def _screen_for(session: Session, lesson: "Rehearsal | None") -> HostScreen:
