@@ -93,6 +93,8 @@ class Export(Struct, frozen=True):
     holds: Callable[[Keeping, str], bool] = lambda keeping, key: True
     per_nic: bool = False  # a file is for one NIC
     runs_script: bool = False  # it is a way to run the boot script
+    contains_script: bool = False  # installing it replaces the boot script
+    keeps_the_rest: bool = False  # it is recommended for what another format cannot hold
 
 
 def script_export(render: Callable[[Host, Values], str], installed_as: str) -> Export:
@@ -100,7 +102,16 @@ def script_export(render: Callable[[Host, Values], str], installed_as: str) -> E
         return render(keeping.host, keeping.values) + keeping.record
 
     about = "POSIX sh that finds its NICs and IRQs when it runs."
-    return Export("boot script", about, "nictune-tune", with_record, 0o777, (installed_as,))
+    return Export(
+        "boot script",
+        about,
+        "nictune-tune",
+        with_record,
+        0o777,
+        (installed_as,),
+        contains_script=True,
+        keeps_the_rest=True,
+    )
 
 
 def remarks(*lines: str) -> str:

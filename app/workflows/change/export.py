@@ -72,7 +72,7 @@ async def export(
         remedy = f"Export the {usual}, and install it as {instead.installed_as[0]}."
         raise InputError(f"{platform.title} has no {name}.", remedy)
     new = _new_values(session, staged, with_applied)
-    earlier, notes = ({}, []) if only_new else await _installed_values(session, new, name)
+    earlier, notes = ({}, []) if only_new else await _installed_values(session, new, chosen)
     host = host_at_rest(session)
     future = platform.foresee(host, earlier | new)
     wanted = {key: value for key, value in (earlier | new).items() if key in future.settings}
@@ -95,14 +95,14 @@ async def export(
     return Exported(text, chosen.file_name.replace("{nic}", nic), tuple(notes))
 
 
-async def _installed_values(session: Session, new: Values, name: str) -> tuple[Values, list[str]]:
+async def _installed_values(session: Session, new: Values, chosen: Export) -> tuple[Values, list[str]]:
     """The journal forgets at a reboot, so what an earlier export holds is read from that export."""
     has_bans = any(key.endswith("/ban") and value == "on" for key, value in new.items())
     staged, notes = Staged(policy=Policy(Balancer.BAN if has_bans else Balancer.LEAVE)), []
     for path, text in (await session.platform.installed_exports()).items():
         if not (record := record_in(text or "")):
             why = "cannot be read" if text is None else "does not list its values, as a newer export does"
-            if name in ("script", "ansible") and path in session.platform.exports["script"].installed_as:
+            if chosen.contains_script and path in session.platform.exports["script"].installed_as:
                 remedy = f"Run it and give its changes again. {_ONLY_NEW}"
                 raise InputError(f"{path} {why}, and a new script would replace it.", remedy)
             notes.append(f"{path} {why}, so they are not in this one.")
@@ -121,9 +121,8 @@ async def _installed_values(session: Session, new: Values, name: str) -> tuple[V
 
 
 def _complete_formats(platform: Platform) -> str:
-    """They are the script, and the first format that runs it."""
-    runners = [name for name, each in platform.exports.items() if each.runs_script]
-    return f"the formats {listed(['script', *runners[:1]])}"
+    names = [name for name, each in platform.exports.items() if each.keeps_the_rest]
+    return f"the formats {listed(names)}"
 
 
 def _held_by(chosen: Export, whole: Keeping, nic: str, complete: str) -> tuple[Keeping, str]:

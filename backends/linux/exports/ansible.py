@@ -74,4 +74,5 @@ ANSIBLE = Export(
     "nictune.yaml",
     render,
     runs_script=True,
+    contains_script=True,
 )

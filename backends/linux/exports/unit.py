@@ -61,5 +61,10 @@ def _escape(name: str) -> str:
 
 
 UNIT = Export(
-    "systemd unit", "Runs that script at boot and on a driver reload.", NAME, render, runs_script=True
+    "systemd unit",
+    "Runs that script at boot and on a driver reload.",
+    NAME,
+    render,
+    runs_script=True,
+    keeps_the_rest=True,
 )

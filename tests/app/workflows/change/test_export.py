@@ -168,8 +168,10 @@ async def test_a_second_export_adds_to_the_installed_one():
     assert yaml.safe_load(again.text)["settings"] == kept and "leaves out eth0/q3/cpus" in again.notes[1]
     assert "q0" not in (await exported(canned, "script", RING, only_new=True)).text
     canned.files[SCRIPT] = re.sub("(?m)^#nictune.*", "", canned.files[SCRIPT])
-    with pytest.raises(InputError, match="a new script would replace it"):
-        await exported(canned, "script", RING)
+    for name in ("script", "ansible"):
+        with pytest.raises(InputError, match="a new script would replace it"):
+            await exported(canned, name, RING)
+    assert "does not list its values" in (await exported(canned, "systemd", RING)).notes[0]
 
 
 async def test_the_unit_waits_for_the_application_and_the_clouds_agent():
