@@ -4,21 +4,23 @@ import asyncio
 import signal
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
+from functools import partial
 from typing import TypeVar
 
 Result = TypeVar("Result")
 
 # Every signal that would end the program and can be caught, apart from those of a fault in the interpreter.
 _ENDING = "INT TERM HUP QUIT ABRT ALRM USR1 USR2 VTALRM PROF XCPU IO PWR STKFLT SYS TRAP"
+_REAL_TIME = range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1)
 _stops: list[Callable[[int], object]] = []
 
 
 def ending_signals() -> list[int]:
     """One that is ignored, as under nohup, stays so, and so does one that a profiler or a timer uses."""
     named = (getattr(signal, f"SIG{name}", 0) for name in _ENDING.split())
-    real_time = range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1)
     asked_for = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    handlers = {number: signal.getsignal(number) for number in (*named, *real_time) if number}
+    handlers = {number: signal.getsignal(number) for number in (*named, *_REAL_TIME) if number}
     return [
         number
         for number, handler in handlers.items()
@@ -32,7 +34,7 @@ def on_stop_signals(stop: Callable[[int], object]) -> Iterator[None]:
     loop = asyncio.get_running_loop()
     before = {} if _stops else {number: signal.getsignal(number) for number in ending_signals()}
     for number in before:
-        loop.add_signal_handler(number, _stop_innermost, number)
+        _listen(loop, number)
     _stops.append(stop)
     try:
         yield
@@ -41,6 +43,15 @@ def on_stop_signals(stop: Callable[[int], object]) -> Iterator[None]:
         for number, handler in before.items():
             loop.remove_signal_handler(number)
             signal.signal(number, handler)
+
+
+def _listen(loop: asyncio.AbstractEventLoop, number: int) -> None:
+    """asyncio is slow to add a handler, and there are dozens of real-time signals."""
+    if number in _REAL_TIME:
+        stop = partial(loop.call_soon_threadsafe, _stop_innermost, number, context=copy_context())
+        signal.signal(number, lambda *_: stop())
+    else:
+        loop.add_signal_handler(number, _stop_innermost, number)
 
 
 def _stop_innermost(number: int) -> None:

@@ -53,7 +53,9 @@ def opened():
             console.kill()
 
 
-@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGQUIT])
+@pytest.mark.parametrize(
+    "number", [signal.SIGHUP, signal.SIGQUIT, getattr(signal, "SIGRTMIN", signal.SIGUSR1)]
+)
 def test_a_signal_that_ends_the_console(terminal, opened, number):
     terminal.start(NICTUNE, "demo:server")
     opened(terminal).send_signal(number)
