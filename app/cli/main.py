@@ -6,7 +6,6 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
@@ -17,42 +16,47 @@ from nictune.core.display.ascii import to_ascii
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError, NictuneError, did_you_mean
 
-# Each defines commands. The console's is the first of all.
-_MODULES = (
-    "console",
-    "demo",
-    "inspect",
-    "snapshot",
-    "report",
-    "advise",
-    "check",
-    "apply",
-    "experiments",
-    "completion",
-)
+# Each command's module. It is imported only for that command, so a target such as `local` waits for none.
+_MODULES = {
+    "console": "console",
+    "connect": "console",
+    "demo": "demo",
+    "show": "inspect",
+    "capture": "inspect",
+    "snapshot": "snapshot",
+    "compare": "report",
+    "report": "report",
+    "advise": "advise",
+    "path": "advise",
+    "check": "check",
+    "plan": "apply",
+    "apply": "apply",
+    "undo": "apply",
+    "export": "apply",
+    "trial": "experiments",
+    "sweep": "experiments",
+    "tune": "experiments",
+    "completion": "completion",
+}
 # New objects. Python's default of 700 walks the heap again and again while modules load, and in every tick.
 _COLLECT_AFTER = 50_000
 
 
-def _commands() -> Iterator[click.Command]:
-    """Modules are imported one at a time, so that the console does not wait for the others."""
-    for module in _MODULES:
-        defined = vars(import_module(f".commands.{module}", __package__)).values()
-        yield from (each for each in defined if isinstance(each, click.Command))
+def _command(name: str) -> click.Command:
+    command: click.Command = getattr(import_module(f".commands.{_MODULES[name]}", __package__), name)
+    return command
 
 
 class _ConsoleByDefault(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(str(command.name) for command in _commands())
+        return sorted(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if not cmd_name.replace("-", "").isalpha():
-            return None  # a target
-        return next((command for command in _commands() if command.name == cmd_name), None)
+        return _command(cmd_name) if cmd_name in _MODULES else None
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         """The first word is a command, or the console's target or option."""
-        console = next(_commands())
+        console = _command("console")
         own = console.shell_complete(click.Context(console), incomplete)
         targets = [] if incomplete.startswith("-") else console.params[0].shell_complete(ctx, incomplete)
         return [*super().shell_complete(ctx, incomplete), *own, *targets]
