@@ -13,7 +13,7 @@ from nictune.backends.transports.base import Transport
 from nictune.backends.transports.requests import Answers, Read
 from nictune.backends.tunables.base import Group
 from nictune.backends.tunables.table import groups_of
-from nictune.core.change.plan import Balancer, Step
+from nictune.core.change.plan import Balancer, Plan, Step
 from nictune.core.counters.reading import Counters
 from nictune.core.errors import HostError
 from nictune.core.findings.observation import Rule
@@ -22,7 +22,7 @@ from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.keys import TRACE, is_for_cpus, key_matches, threaded_key
 from nictune.core.host.settings import Risk, Setting, Values
 
-from . import errors, ipv6, planner, poller, sampler, script
+from . import errors, ipv6, planner, poller, sampler
 from .drivers import driver_named
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
@@ -65,7 +65,6 @@ class Linux(Platform):
     _can_cut_connection = staticmethod(planner.can_cut_connection)
     explain = staticmethod(errors.explain)
     drift_cause = staticmethod(errors.drift_cause)
-    rescue_script = staticmethod(script.rescue_script)
 
     def __init__(self, transport: Transport, clock: Clock) -> None:
         self._transport, self._clock = transport, clock
@@ -91,6 +90,11 @@ class Linux(Platform):
         from .exports import EXPORTS  # the first map does not need them
 
         return EXPORTS
+
+    def rescue_script(self, host: Host, plan: Plan) -> str:
+        from .script import rescue_script
+
+        return rescue_script(host, plan)
 
     async def installed_exports(self) -> dict[str, str | None]:
         from .exports import BOOT_ORDER

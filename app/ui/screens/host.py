@@ -11,7 +11,6 @@ from textual.binding import BindingType
 from textual.events import ScreenResume
 from textual.widgets import ContentSwitcher, Input, Static
 
-from nictune.app.files.snapshots import load
 from nictune.app.ui.actions.findings import FindingActions
 from nictune.app.ui.jobs import Job, attempt, start, tell
 from nictune.app.ui.keymap import key_hint
@@ -303,6 +302,7 @@ class HostScreen(TimedScreen):
         self._converse(self._browse)
 
     async def _browse(self) -> None:
+        from nictune.app.files.snapshots import load
         from nictune.app.ui.dialogs.saved_files import Browser
         from nictune.app.ui.panes.compare import ComparePane
 

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from nictune.app.files.demos import DemoFiles
 from nictune.app.files.journal import Journal
 from nictune.app.files.ledger import HostRecord, parse_record
-from nictune.app.files.snapshots import load_snapshot
 from nictune.backends.connection import Connection, Options, connect, offline
 from nictune.backends.counter_table import Depth
 from nictune.backends.site import Site
@@ -260,6 +259,7 @@ def replay_session(snapshot: Snapshot) -> Session:
 
 
 async def open_file(target: FileTarget, options: Options) -> Session:
+    from nictune.app.files.snapshots import load_snapshot
     from nictune.backends.capture.formats import (
         is_capture,  # tarfile and the decompressors are slow to import
     )
