@@ -153,7 +153,7 @@ class PathReader:
         before = self._costly_counts
         troubles = (entry for entry in table if entry.costly and entry.kind is not CountKind.BASIS)
         self._costly_counts = {entry.key: events.get(entry.key, {}) for entry in troubles}
-        if before != self._costly_counts:
+        if not before or _without_zeros(before) != _without_zeros(self._costly_counts):
             self._costly.hurry()
         now = events.get(QDISC, {})
         was = {} if self._since_boot else before.get(QDISC, now)
@@ -162,6 +162,11 @@ class PathReader:
             for nic, qdisc in qdiscs.droppers(answers.output(queries.QDISCS)).items()
             if now.get(nic, 0) != was.get(nic, 0)
         ]
+
+
+def _without_zeros(counted: Counted) -> dict[tuple[str, str], int]:
+    """An interface that comes or goes without a loss is no news."""
+    return {(key, subject): n for key, counts in counted.items() for subject, n in counts.items() if n}
 
 
 def _dropping(table: CounterTable, source: CounterSource, steps: Mapping[str, int]) -> dict[str, float]:

@@ -14,12 +14,14 @@ from nictune.app.workflows.change.apply import carry_out
 from nictune.app.workflows.change.undo import last_change, propose_undo
 from nictune.app.workflows.host.drift import OutsideNews, find_drift
 from nictune.app.workflows.host.findings import findings
+from nictune.app.workflows.host.monitor import Needs
 from nictune.app.workflows.host.session import open_session
 from nictune.app.workflows.host.settings_poll import CONTAINER_KEYS, SETTINGS_SECONDS
 from nictune.app.workflows.measure.recorder import record_to
 from nictune.app.workflows.measure.tape import FileTape
 from nictune.app.workflows.measure.trial import plan_trial, run_trial
 from nictune.backends.connection import Options
+from nictune.backends.linux.path.queries import QDISCS
 from nictune.backends.transports.requests import Find, Read
 from nictune.core.counters.frame import mean_frame
 from nictune.core.errors import InputError
@@ -256,3 +258,17 @@ async def test_a_recording_stays_valid_and_keeps_one_host(node, tmp_path):
     assert not saved.invalid and not saved.changed_meanwhile and not saved.series.events
     assert len({frozenset(frame.nics) for frame in saved.frames}) > 1
     assert len({id(host) for host in [saved.series.host_at(n) for n in range(3)]}) == 1
+
+
+@on_node
+async def test_churn_does_not_hurry_the_costly_counts(node, tmp_path):
+    node.add_pods(PODS)
+    async with open_session("local", Options()) as session:
+        session.clock.now = lambda: 0  # so that none of them falls due
+        with session.monitor.subscribe(Needs) as subscription:
+            watch, asked = Watch(session, subscription), []
+            for pod in PODS[:6]:
+                node.remove([pod])
+                await watch.tick()
+                asked.append(QDISCS in watch.commands)
+    assert asked == [True, True, False, False, False, False]
