@@ -6,18 +6,22 @@ better if the move would make it hotter than the hottest is now.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import reduce
+from operator import or_
 
 from msgspec import Struct
 
 from nictune.core.host.topology import Cpu, Topology
 
 from .faults import SIBLING_WEIGHT, Fault, Judge, QueueGroup
+from .occupancy import Occupancy, Ranking, bits_of, ids_in
 
 RELIEF = 0.2  # of a full CPU's load: where the numbers of queues are even, a move must gain this much
 _ROUNDS = 16  # one move can make room for another, but that dies out in a few
 _SLACK = 1 + 1e-9  # for sums of floats
-_ASTRAY = frozenset({Fault.REMOTE, Fault.ISOLATED})
+_PILED, _REMOTE, _ISOLATED, _CPU_0, _SIBLINGS = Fault  # an enum's members are slow to look up
+_ASTRAY = frozenset({_REMOTE, _ISOLATED})
 
 
 class Loads(Struct, frozen=True):
@@ -27,6 +31,24 @@ class Loads(Struct, frozen=True):
     heavy: float = math.inf  # from here, a CPU is full
 
 
+class _Choice(Struct, frozen=True):
+    """A NIC's queues may go to the CPUs of its pool, and these parts of it cure their faults."""
+
+    pool: int
+    apart: int  # from CPU 0's core
+    home: int
+    shared: int  # not isolated
+
+
+def _choice(pool: Sequence[Cpu], node: int | None, spared: int | None) -> _Choice:
+    return _Choice(
+        bits_of(pool),
+        bits_of(cpu for cpu in pool if cpu.core != spared),
+        bits_of(cpu for cpu in pool if cpu.node == node),
+        bits_of(cpu for cpu in pool if not cpu.isolated),
+    )
+
+
 class Layout:
     def __init__(self, topology: Topology, groups: Sequence[QueueGroup], loads: Loads | None = None) -> None:
         loads = loads or Loads()
@@ -34,17 +56,21 @@ class Layout:
         self._cpus = {cpu.id: cpu for cpu in topology.cpus}
         self._ranks, self._spared = topology.thread_ranks(), topology.housekeeping_core
         self._pools = {node: topology.usable(node) for node in {group.node for group in groups}}
-        self._apart = {
-            n: [cpu for cpu in pool if cpu.core != self._spared] for n, pool in self._pools.items()
-        }
-        self._speeds = sorted({cpu.speed for cpu in topology.cpus})
+        self._choices = {node: _choice(pool, node, self._spared) for node, pool in self._pools.items()}
+        self._threads = defaultdict[int, int](int)  # by core
+        for each in topology.cpus:
+            self._threads[each.core] |= 1 << each.id
         self._places: dict[QueueGroup, Cpu] = {}
         self._judge = Judge[QueueGroup](())
-        nics = {group.nic for group in groups}
-        self._own = {nic: dict.fromkeys(self._cpus, 0) for nic in nics}  # the numbers of busy groups
+        by_nic = defaultdict[str, Occupancy](Occupancy)
+        self._all, self._own = Occupancy(), {group: by_nic[group.nic] for group in groups}  # of busy groups
+        self._on_busy_cores = 0
         self._heat, self._core_heat = dict.fromkeys(self._cpus, 0.0), defaultdict[int, float](float)
         self._found = defaultdict[int | None, float](float)  # all queues as they were, to break ties
-        self._known: dict[object, list[Cpu]] = {}  # the best CPUs for a purpose, until the next move
+        self._rankings = {
+            speed: Ranking((cpu for cpu in topology.cpus if cpu.speed == speed), self._heat)
+            for speed in {cpu.speed for cpu in topology.cpus}
+        }
         self._peak: float | None = None
         for cpu in filter(self._cpus.__contains__, loads.other):
             self._warm(self._cpus[cpu], loads.other[cpu])
@@ -58,11 +84,11 @@ class Layout:
         return {group: set(cures) for group in self._places if (cures := self._cures(group))}
 
     def has(self, fault: Fault) -> bool:
-        return any(fault in faults for group, faults in self.faults().items() if group.movable)
+        return any(group.movable and self._is_curable(group, {fault}) for group in self._places)
 
     def after(self, places: Mapping[QueueGroup, int]) -> "Layout":
         for group, cpu in places.items():
-            if group.busy:
+            if group.busy and self._places.get(group) is not self._cpus[cpu]:
                 self._put(group, self._cpus[cpu])
         return self
 
@@ -101,7 +127,7 @@ class Layout:
         """Where another queue of its NIC has taken a queue's place, that one can go the whole way instead."""
         if group.cpu is None or (there := self._places[group]).id == group.cpu:
             return False
-        home, peak = self._cpus[group.cpu], max(self._heat.values()) * _SLACK
+        home, peak = self._cpus[group.cpu], self._hottest
         arrivals = (g for g in self._judge.on_cpu[home.id] if g.nic == group.nic and g.cpu != home.id)
         for other in sorted(arrivals, key=lambda g: g.queues[0].id):
             gain = group.weight - other.weight
@@ -116,7 +142,7 @@ class Layout:
 
     def _bring_home(self, groups: Sequence[QueueGroup]) -> None:
         """A pile on the wrong node leaves as a whole, as long as no queue ends up worse off than it was."""
-        astray = [g for g in groups if g in self._places and not _ASTRAY.isdisjoint(self._cures(g))]
+        astray = [g for g in groups if g in self._places and self._is_curable(g, _ASTRAY)]
         before = dict(self._heat)
         for group in astray:
             limit = before[self._places[group].id] / _SLACK
@@ -127,52 +153,58 @@ class Layout:
 
     def _improve(self, group: QueueGroup) -> bool:
         if cures := self._cures(group):
-            self._put(group, self._best(group, (cpu for cpus in cures.values() for cpu in cpus)))
+            better = ids_in(reduce(or_, cures.values()))
+            self._put(group, self._best(group, map(self._cpus.__getitem__, better)))
         return bool(cures)
 
-    def _cures(self, group: QueueGroup) -> dict[Fault, list[Cpu]]:
-        faults = self._judge.faults(self._places[group], group.node)
-        return {fault: cpus for fault in faults if (cpus := self._better(group, fault))}
+    def _is_curable(self, group: QueueGroup, faults: Collection[Fault]) -> bool:
+        held = self._judge.faults(self._places[group], group.node)
+        return not held.isdisjoint(faults) and any(fault in faults for fault in self._cures(group))
 
-    def _better(self, group: QueueGroup, fault: Fault) -> list[Cpu]:
-        here = self._places[group]
-        heat, room = self._heat[here.id], self._room(group, fault)
-        if fault is not Fault.PILED:
-            self._peak = self._peak or max(self._heat.values())
-            return [cpu for cpu in room if self._with(group, cpu) <= self._peak * _SLACK]
-        cpus = [cpu for cpu in room if self._with(group, cpu) * _SLACK < heat]
-        if not cpus and heat >= self._heavy and group.weight / here.speed >= RELIEF * heat:
-            return [cpu for cpu in self._room(group, None) if self._with(group, cpu) <= (1 - RELIEF) * heat]
+    def _cures(self, group: QueueGroup) -> dict[Fault, int]:
+        here, cures = self._places[group], {}
+        for fault in self._judge.faults(here, group.node):
+            if cpus := self._room(group, here.id, fault):
+                limit = math.nextafter(self._heat[here.id] / _SLACK, -1) if fault is _PILED else self._hottest
+                cpus &= self._bearing(group, limit)
+            if not cpus and fault is _PILED and self._heat[here.id] >= self._heavy:
+                cpus = self._relieving(group, here)
+            if cpus:
+                cures[fault] = cpus
+        return cures
+
+    def _room(self, group: QueueGroup, here: int, fault: Fault) -> int:
+        """By the numbers of queues alone, these CPUs would cure the fault."""
+        choice = self._choices[group.node]
+        if fault is _SIBLINGS:
+            return choice.apart & ~self._on_busy_cores
+        own, every = self._own[group], self._all
+        ours, total = own.on[here], every.on[here]
+        if fault is _PILED:
+            fewer = choice.apart & ~(own.at_least[ours] | every.at_least[total - 1])
+            return fewer | choice.pool & ~own.at_least[ours - 1]
+        if fault is _CPU_0:
+            return choice.apart & ~(own.at_least[ours] | every.at_least[total])
+        return choice.home & ~own.at_least[1] if fault is _REMOTE else choice.shared
+
+    def _relieving(self, group: QueueGroup, here: Cpu) -> int:
+        """A full CPU is worth relieving even where the numbers of queues are even."""
+        heat = self._heat[here.id]
+        if group.weight / here.speed < RELIEF * heat:
+            return 0
+        return self._choices[group.node].apart & self._bearing(group, (1 - RELIEF) * heat * _SLACK)
+
+    def _bearing(self, group: QueueGroup, heat: float) -> int:
+        """With the group, these CPUs would be no hotter than `heat`."""
+        cpus = 0
+        for speed, ranking in self._rankings.items():
+            cpus |= ranking.up_to(heat - group.weight / speed)
         return cpus
 
-    def _room(self, group: QueueGroup, fault: Fault | None) -> list[Cpu]:
-        """The best CPU of each speed stands for the rest, so the queues of a NIC need only one search."""
-        here = self._places[group].id
-        beside = self._own[group.nic][here] - 1, len(self._judge.on_cpu[here]) - 1
-        if (key := (group.nic, fault, beside)) not in self._known:
-            cpus = self._with_room(group, fault, *beside)
-            by_speed = ([cpu for cpu in cpus if cpu.speed == speed] for speed in self._speeds)
-            self._known[key] = [self._best(group, alike) for alike in by_speed if alike]
-        return self._known[key]
-
-    def _with_room(self, group: QueueGroup, fault: Fault | None, own_beside: int, beside: int) -> list[Cpu]:
-        """By the numbers of queues alone, these CPUs would cure the fault."""
-        pool, apart = self._pools[group.node], self._apart[group.node]
-        own, on_cpu = self._own[group.nic], self._judge.on_cpu
-        match fault:
-            case Fault.PILED:
-                fewer = [cpu for cpu in apart if own[cpu.id] == own_beside and len(on_cpu[cpu.id]) < beside]
-                return fewer + [cpu for cpu in pool if own_beside and own[cpu.id] < own_beside]
-            case Fault.CPU_0:
-                return [cpu for cpu in apart if own[cpu.id] <= own_beside and len(on_cpu[cpu.id]) <= beside]
-            case Fault.REMOTE:
-                return [cpu for cpu in pool if cpu.node == group.node and not own[cpu.id]]
-            case Fault.ISOLATED:
-                return [cpu for cpu in pool if not cpu.isolated]
-            case Fault.SIBLINGS:
-                return [cpu for cpu in apart if not self._judge.on_core[cpu.core]]
-            case None:
-                return apart
+    @property
+    def _hottest(self) -> float:
+        self._peak = self._peak or max(self._heat.values())
+        return self._peak * _SLACK
 
     def _best(self, group: QueueGroup, cpus: Iterable[Cpu]) -> Cpu:
         def cost(cpu: Cpu) -> tuple[float, ...]:
@@ -182,7 +214,8 @@ class Layout:
 
         heat, cpus = self._heat, list(cpus)
         least = min([heat[cpu.id] for cpu in cpus]) + 1e-6
-        return min([cpu for cpu in cpus if heat[cpu.id] <= least], key=cost)
+        coolest = [cpu for cpu in cpus if heat[cpu.id] <= least]
+        return min(coolest, key=cost) if len(coolest) > 1 else coolest[0]
 
     def _with(self, group: QueueGroup, cpu: Cpu) -> float:
         return self._heat[cpu.id] + group.weight / cpu.speed
@@ -190,17 +223,22 @@ class Layout:
     def _put(self, group: QueueGroup, cpu: Cpu) -> None:
         if old := self._places.get(group):
             self._judge.remove(group, old)
-            self._own[group.nic][old.id] -= 1
+            self._own[group].remove(old.id)
+            self._all.remove(old.id)
+            if not self._judge.on_core[old.core]:
+                self._on_busy_cores ^= self._threads[old.core]
             self._warm(old, -group.weight / old.speed)
         self._places[group] = cpu
         self._judge.add(group, cpu)
-        self._own[group.nic][cpu.id] += 1
+        self._own[group].add(cpu.id)
+        self._all.add(cpu.id)
+        self._on_busy_cores |= self._threads[cpu.core]
         self._warm(cpu, group.weight / cpu.speed)
 
     def _warm(self, cpu: Cpu, by: float) -> None:
         self._heat[cpu.id] += by
         self._core_heat[cpu.core] += by
-        self._known, self._peak = {}, None
+        self._rankings[cpu.speed].is_stale, self._peak = True, None
 
 
 def part_for(nics: Iterable[str], places: Mapping[QueueGroup, int]) -> dict[QueueGroup, int]:
