@@ -10,6 +10,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import TypeVar
 
+from nictune.core.counters.reading import DriverCounters
 from nictune.core.host.host import Direction
 
 Count = TypeVar("Count", int, float)
@@ -370,21 +371,51 @@ def has_position(action: str) -> bool:
     return not unnamed and not any(matches(name, action) for name in (*NOT_QUEUES, *_CONTROL))
 
 
-def ring_packets(driver: Driver, counters: dict[str, int], way: str) -> dict[int, int]:
+class RingNames:
+    """A driver prints the same hundreds of names at every tick, so they are matched to rings only once."""
+
+    def __init__(self, driver: Driver, counters: Mapping[str, int]) -> None:
+        self._order = tuple(counters)
+        self._names = _as_set(self._order)
+        drops = [name for name in (*driver.drops, *driver.counting.templates) if "#" in name]
+        templates = _packet_templates(driver, "rx"), _packet_templates(driver, "tx"), drops
+        self._rx, self._tx, self._drops = (
+            [pair for template in each for pair in _rings_named(template, self._order)] for each in templates
+        )
+
+    def fits(self, counters: Mapping[str, int]) -> bool:
+        return tuple(counters) == self._order
+
+    def sorted_out(self, counters: dict[str, int]) -> DriverCounters:
+        rx, tx, drops = (_by_ring(names, counters) for names in (self._rx, self._tx, self._drops))
+        return DriverCounters(counters, rx, tx, drops, self._names)
+
+
+@lru_cache(maxsize=64)
+def _as_set(names: tuple[str, ...]) -> frozenset[str]:
+    """Ports with the same names share one set, which is then compared at once."""
+    return frozenset(names)
+
+
+def _packet_templates(driver: Driver, way: str) -> list[str]:
     foreign = {"rx": "xmit", "tx": "rcv"}[way]  # qede's words for the other way
-    return _by_ring([name.format(way, way) for name in driver.packets if foreign not in name], counters)
+    return [name.format(way, way) for name in driver.packets if foreign not in name]
+
+
+def _by_ring(names: list[tuple[str, int]], counters: dict[str, int]) -> dict[int, int]:
+    sums: dict[int, int] = {}
+    for name, ring in names:
+        sums[ring] = sums[ring] + counters[name] if ring in sums else counters[name]
+    return sums
+
+
+def ring_packets(driver: Driver, counters: dict[str, int], way: str) -> dict[int, int]:
+    rings = RingNames(driver, counters).sorted_out(counters)
+    return rings.rx_packets if way == "rx" else rings.tx_packets
 
 
 def ring_drops(driver: Driver, counters: dict[str, int]) -> dict[int, int]:
-    return _by_ring([name for name in (*driver.drops, *driver.counting.templates) if "#" in name], counters)
-
-
-def _by_ring(templates: list[str], counters: dict[str, int]) -> dict[int, int]:
-    sums: dict[int, int] = {}
-    for template in templates:
-        for name, ring in _rings_named(template, tuple(counters)):
-            sums[ring] = sums.get(ring, 0) + counters[name]
-    return sums
+    return RingNames(driver, counters).sorted_out(counters).rx_drops
 
 
 def _sums(templates: tuple[str, ...], counters: Mapping[str, Count]) -> dict[str, Count]:

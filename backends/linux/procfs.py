@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate
-from operator import attrgetter, ne
+from operator import ne
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from nictune.core.counters.reading import Counts, CpuCounters, NicCounters, Patched, Traffic
 
@@ -31,24 +30,32 @@ class IrqRow(Struct, frozen=True, gc=False):
 
 
 class IrqTable(Struct, frozen=True):
+    """Its rows are kept by column, since a tick renews only their counts."""
+
     cpus: tuple[int, ...]
-    rows: tuple[IrqRow, ...]
+    row_names: IrqNames = []  # the same list for as long as they last
+    counts: list[Counts] = []
 
     def names(self) -> IrqNames:
-        return list(map(attrgetter("label", "description"), self.rows))
+        return self.row_names
+
+    @property
+    def rows(self) -> tuple[IrqRow, ...]:
+        pairs = zip(self.row_names, self.counts, strict=True)
+        return tuple(IrqRow(label, counts, description) for (label, description), counts in pairs)
 
 
-def _irq_row(line: str, width: int) -> IrqRow | None:
-    """A row that is not per CPU gives None."""
+def _irq_row(line: str, width: int) -> tuple[tuple[str, str] | None, tuple[int, ...]]:
+    """The counts come after the row's name. A line that is not per CPU has neither."""
     label, _, rest = line.partition(":")
     label, fields = label.strip(), rest.split(None, width)
-    if len(fields) < width or label in _HOST_WIDE:
-        return None
+    if not 0 < width <= len(fields) or label in _HOST_WIDE:
+        return None, ()
     try:
         counts = tuple(map(int, fields[:width]))
     except ValueError:
-        return None
-    return IrqRow(label, counts, fields[width].strip() if len(fields) > width else "") if counts else None
+        return None, ()
+    return (label, fields[width].strip() if len(fields) > width else ""), counts
 
 
 class InterruptsParser:
@@ -59,74 +66,80 @@ class InterruptsParser:
     """
 
     def __init__(self) -> None:
-        self.latest = IrqTable((), ())
+        self.latest = IrqTable(())
         self._header, self._size = "", -1
-        self._lines: list[_Line] = []
+        self._rows: list[_Line] = []
+        self._others: list[_Line] = []
 
     def parse(self, text: str) -> IrqTable:
         if len(text) == self._size and text.startswith(self._header):
-            with suppress(_Shifted):
-                rows = [
-                    line.row if line.is_idle and text.startswith(line.before, line.start) else line.read(text)
-                    for line in self._lines
-                ]
-                self.latest = IrqTable(self.latest.cpus, tuple(filter(None, rows)))
+            with suppress(_Rearranged):
+                for line in self._others:
+                    if not text.startswith(line.before, line.start):
+                        line.read_whole(text)
+                self.latest = IrqTable(self.latest.cpus, self.latest.row_names, self._counts_in(text))
                 return self.latest
         *whole, last = text.split("\n")
-        self._header, *lines = *(line + "\n" for line in whole), last
+        self._header, *texts = *(line + "\n" for line in whole), last
         cpus, self._size = tuple(map(int, re.findall(r"CPU([0-9]{1,5})", self._header))), len(text)
-        starts = accumulate(map(len, lines), initial=len(self._header))
-        self._lines = [_Line(line, start, len(cpus)) for line, start in zip(lines, starts, strict=False)]
-        self.latest = IrqTable(cpus, tuple(line.row for line in self._lines if line.row))
+        starts = accumulate(map(len, texts), initial=len(self._header))
+        lines = [_Line(line, start, len(cpus)) for line, start in zip(texts, starts, strict=False)]
+        self._rows, self._others = [line for line in lines if line.name], [x for x in lines if not x.name]
+        names = [line.name for line in lines if line.name]
+        self.latest = IrqTable(cpus, names, [line.base for line in self._rows])
         return self.latest
 
+    def _counts_in(self, text: str) -> list[Counts]:
+        counts: list[Counts] = []
+        for line in self._rows:
+            if not text.startswith(line.before, line.start):
+                counts.append(line.read_whole(text, self.latest.counts[len(counts)]))
+            elif (cell := line.cell) is None:
+                counts.append(line.base)
+            elif (count := text[cell].lstrip(" ")).isdecimal() and text.startswith(line.after, cell.stop):
+                counts.append(Patched(line.base, line.column, int(count)))
+            else:
+                counts.append(line.read_whole(text, self.latest.counts[len(counts)]))
+        return counts
 
-class _Shifted(Exception):
-    """The lines no longer start where they did."""
+
+class _Rearranged(Exception):
+    """The lines no longer start where they did, or have other names."""
 
 
 class _Line:
     """A line remembers its place and its text: all of it, or all but its busy cell."""
 
-    __slots__ = ("_after", "_base", "_cell", "_column", "_end", "_width", "before", "is_idle", "row", "start")
+    __slots__ = ("_end", "_width", "after", "base", "before", "cell", "column", "name", "start")
 
     def __init__(self, line: str, start: int, width: int) -> None:
         self.start, self._end, self._width = start, start + len(line), width
-        self.before, self._after, self._cell = line, "", slice(0)
-        self._base: tuple[int, ...] = ()
-        self._column, self.is_idle = 0, True
-        self.row = _irq_row(line, width)
+        self.before, self.after, self.column = line, "", 0
+        self.cell: slice | None = None
+        self.name, self.base = _irq_row(line, width)
 
-    def read(self, text: str) -> IrqRow | None:
-        row, cell = self.row, self._cell
-        if row and not self.is_idle and text.startswith(self.before, self.start):
-            count = text[cell].lstrip(" ")
-            if count.isdecimal() and text.startswith(self._after, cell.stop):
-                self.row = IrqRow(row.label, Patched(self._base, self._column, int(count)), row.description)
-                return self.row
-        return self._read_whole(text)
-
-    def _read_whole(self, text: str) -> IrqRow | None:
+    def read_whole(self, text: str, old: Counts = ()) -> Counts:
         line = text[self.start : self._end]
         if line.find("\n") != len(line) - 1 and (self._end < len(text) or "\n" in line):
-            raise _Shifted
-        old, self.row = self.row, _irq_row(line, self._width)
-        self.before, self.is_idle = line, True
-        if old and self.row and (moved := list(map(ne, old.counts, self.row.counts))).count(True) == 1:
-            self._watch_cell(line, self.row, moved.index(True))
-        return self.row
+            raise _Rearranged
+        name, self.base = _irq_row(line, self._width)
+        if name != self.name:
+            raise _Rearranged
+        self.before, self.cell = line, None
+        if (moved := list(map(ne, old, self.base))).count(True) != 1:
+            return self.base
+        self._watch_cell(line, moved.index(True))
+        return Patched(self.base, self.column, self.base[self.column])
 
-    def _watch_cell(self, line: str, row: IrqRow, column: int) -> None:
+    def _watch_cell(self, line: str, column: int) -> None:
         colon = line.index(":") + 1
         cells = line[colon:].split(None, column + 1)
         stop = len(line.removesuffix("".join(cells[column + 1 :])).rstrip())
         start = len(line[:stop].removesuffix(cells[column]).rstrip(" "))
         # The first space is not part of the cell, or a digit more in the one before would pass for ours.
         start += start > colon and line[start] == " "
-        self.before, self._after = line[:start], line[stop:]
-        self._cell = slice(self.start + start, self.start + stop)
-        self._base, self._column, self.is_idle = tuple(row.counts), column, False
-        self.row = replace(row, counts=Patched(self._base, column, self._base[column]))
+        self.before, self.after = line[:start], line[stop:]
+        self.cell, self.column = slice(self.start + start, self.start + stop), column
 
 
 @lru_cache(maxsize=1)  # several counts come from the same text

@@ -1,7 +1,6 @@
 """One reading of a Linux host's counters."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,7 +14,7 @@ from nictune.core.errors import HostError
 from nictune.core.host.host import Host, Nic, NicKind
 
 from .counters import counted_by
-from .drivers import Driver, driver_named, ring_drops, ring_packets
+from .drivers import Driver, RingNames, driver_named
 from .ethtool import StatisticsParser
 from .inventory import BOOT_ID, INTERRUPTS, NET_DEV
 from .napi_threads import thread_times, time_requests
@@ -46,6 +45,7 @@ class CounterReader:
         self._queues: dict[str, int] = {}  # where each one's row is in the table
         self._others: dict[str, int] = {}
         self._statistics: dict[str, StatisticsParser] = {}
+        self._rings: dict[str, RingNames] = {}
         self._ports: dict[str, Driver] = {}
         self._counted_by: dict[str, str] = {}
         self._slow = _SlowCounts("")
@@ -54,7 +54,7 @@ class CounterReader:
         """The reading lacks the counts of the path, which `with_counts` adds."""
         if _UPTIME not in answers.files:
             raise HostError(f"{_UPTIME} cannot be read on {host.name}.", "Is /proc mounted?")
-        names = table.names()
+        names, counts = table.names(), table.counts
         if host.nics is not self._nics or names != self.irq_names:
             self._place_rows(host, names)
         drivers = dict(self._drivers(_statistics(host, nics), answers))
@@ -64,8 +64,8 @@ class CounterReader:
             at=float(answers.files[_UPTIME].split()[0]),
             boot_id=answers.files.get(BOOT_ID, ""),
             columns=table.cpus,
-            queues={queue: table.rows[row].counts for queue, row in self._queues.items()},
-            others={name: table.rows[row].counts for name, row in self._others.items()},
+            queues={queue: counts[row] for queue, row in self._queues.items()},
+            others={name: counts[row] for name, row in self._others.items()},
             nics=parse_net_dev(answers.files.get(NET_DEV, "")),
             drivers=drivers,
             cpus=cpus,
@@ -89,7 +89,7 @@ class CounterReader:
     def _place_rows(self, host: Host, names: IrqNames) -> None:
         self._nics, self.irq_names = host.nics, names
         self._ports = {nic.name: driver_named(nic.driver) for nic in host.nics if nic.kind is NicKind.PORT}
-        self._counted_by = counted_by(host)
+        self._counted_by, self._rings = counted_by(host), {}
         rows = {label: row for row, (label, _) in enumerate(names)}
         self._queues = {queue.id: rows[str(queue.irq)] for queue in host.queues if str(queue.irq) in rows}
         taken = set(self._queues.values())
@@ -108,13 +108,9 @@ class CounterReader:
                 if driver.counting.overruns:
                     overruns = parse_overruns(answers.files.get(NET_DEV, ""), name)
                     named = named if overruns is None else {"rx_over_errors": overruns} | named
-                rx, tx = (ring_packets(driver, named, way) for way in ("rx", "tx"))
-                yield name, DriverCounters(named, rx, tx, ring_drops(driver, named), _names(tuple(named)))
-
-
-@lru_cache(maxsize=64)
-def _names(names: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(names)
+                if not ((rings := self._rings.get(name)) and rings.fits(named)):
+                    rings = self._rings[name] = RingNames(driver, named)
+                yield name, rings.sorted_out(named)
 
 
 class _SlowCounts:

@@ -1,9 +1,8 @@
 """From two readings of the counters to a frame."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import compress
 from operator import sub
 from statistics import median
 from typing import TypeVar
@@ -53,7 +52,7 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
         packets=_ring_rates(drivers),
         nics=dict(_nic_rates(old, new, seconds)),
         cpus=dict(_cpu_loads(old, new, _interrupted_cpus(interrupts, others or {}), seconds)),
-        counters={nic: _rates(then.named, now.named, time) for nic, (then, now, time) in drivers.items()},
+        counters={nic: _rates(*_steps(a.named, b.named), time) for nic, (a, b, time) in drivers.items()},
         ring_losses_counted=True,
         events=dict(_event_rates(old, new, seconds)),
         levels=new.levels,
@@ -105,9 +104,8 @@ def _rows(
         if then is now:
             rows[name] = {}
         elif type(then) is type(now) is Patched and then.base is now.base and then.count < now.count:
-            rows[name] = {
-                cpus[now.column]: (100 * (now.count - then.count) / seconds + _ROUNDER - _ROUNDER) / 100
-            }
+            step = now.count - then.count
+            rows[name] = {cpus[now.column]: (100.0 * step / seconds + _ROUNDER - _ROUNDER) / 100.0}
         elif then == now:
             rows[name] = {}
         elif then is not None and (row := _row(then, now, cpus, seconds)) is not None:
@@ -119,7 +117,7 @@ def _row(old: Counts, new: Counts, cpus: tuple[int, ...], seconds: float) -> dic
     row = {}
     for cpu, before, after in zip(cpus, old, new, strict=False):
         if before < after:
-            row[cpu] = _rate(after - before, seconds)
+            row[cpu] = (100.0 * (after - before) / seconds + _ROUNDER - _ROUNDER) / 100.0
         elif before > after:
             if (rate := _wrapping_rate(before, after, seconds)) is None:
                 return None
@@ -129,11 +127,12 @@ def _row(old: Counts, new: Counts, cpus: tuple[int, ...], seconds: float) -> dic
 
 def _folded(old: Counters, new: Counters, seconds: float) -> dict[int, float]:
     total: dict[int, float] = defaultdict(float)
-    moved = {name: counts for name, counts in new.others.items() if counts is not old.others.get(name)}
-    for row in _rows(old.others, moved, new.columns, seconds).values():
+    then = old.others
+    moved = {name: counts for name, counts in new.others.items() if counts is not then.get(name)}
+    for row in _rows(then, moved, new.columns, seconds).values():
         for cpu, rate in row.items():
             total[cpu] += rate
-    return {cpu: round(rate, 2) for cpu, rate in total.items()}
+    return {cpu: (100 * rate + _ROUNDER - _ROUNDER) / 100 for cpu, rate in total.items()}
 
 
 def _spans(
@@ -170,8 +169,8 @@ def _ring_rates(drivers: Spans[DriverCounters]) -> dict[str, float]:
     for nic, (before, driver, seconds) in drivers.items():
         ways = ("rx", before.rx_packets, driver.rx_packets), ("tx", before.tx_packets, driver.tx_packets)
         for way, then, now in ways:
-            rings = _rates(then, now, seconds)
-            rates.update(zip(_ring_ids(nic, way, tuple(rings)), rings.values(), strict=True))
+            rings, steps = _steps(then, now)
+            rates |= _rates(_ring_ids(nic, way, rings), steps, seconds)
     return rates
 
 
@@ -180,14 +179,22 @@ def _ring_ids(nic: str, way: str, rings: tuple[int, ...]) -> list[str]:
     return [f"{nic}/{way}{ring}" for ring in rings]
 
 
-def _rates(old: dict[Key, int], new: dict[Key, int], seconds: float) -> dict[Key, float]:
+def _steps(old: dict[Key, int], new: dict[Key, int]) -> tuple[tuple[Key, ...], Iterable[int]]:
+    """The keys that both have come with their differences."""
+    if (keys := tuple(new)) == tuple(old):
+        return keys, map(sub, new.values(), old.values())
+    keys = tuple(filter(old.__contains__, keys))
+    return keys, [new[key] - old[key] for key in keys]
+
+
+def _rates(names: Iterable[str], steps: Iterable[int], seconds: float) -> dict[str, float]:
     """A driver's counters are of no known width, so one that went back has no rate."""
-    if list(old) != list(new):
-        new = {key: count for key, count in new.items() if key in old}
-        old = {key: old[key] for key in new}
-    steps, scale = list(map(sub, new.values(), old.values())), 100 / seconds
-    rates = zip(new, [(step * scale + _ROUNDER - _ROUNDER) / 100 for step in steps], strict=True)
-    return dict(rates if min(steps, default=0) >= 0 else compress(rates, (step >= 0 for step in steps)))
+    scale, rounder = 100 / seconds, _ROUNDER
+    return {
+        name: (scale * step + rounder - rounder) / 100.0 if step else 0.0
+        for name, step in zip(names, steps, strict=True)
+        if step >= 0
+    }
 
 
 def _nic_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[str, NicRates]]:
