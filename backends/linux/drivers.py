@@ -374,7 +374,7 @@ def has_position(action: str) -> bool:
 class RingNames:
     """A driver prints the same hundreds of names at every tick, so they are matched to rings only once."""
 
-    def __init__(self, driver: Driver, counters: Mapping[str, int]) -> None:
+    def __init__(self, driver: Driver, counters: Mapping[str, int], nic: str) -> None:
         self._order = tuple(counters)
         self._names = _as_set(self._order)
         drops = [name for name in (*driver.drops, *driver.counting.templates) if "#" in name]
@@ -382,13 +382,16 @@ class RingNames:
         self._rx, self._tx, self._drops = (
             [pair for template in each for pair in _rings_named(template, self._order)] for each in templates
         )
+        ways = ("rx", self._rx), ("tx", self._tx)
+        by_id = {f"{nic}/{way}{ring}": name for way, names in ways for name, ring in names}
+        self._ring_counters = by_id if len(by_id) == len(self._rx) + len(self._tx) else {}
 
     def fits(self, counters: Mapping[str, int]) -> bool:
         return tuple(counters) == self._order
 
     def sorted_out(self, counters: dict[str, int]) -> DriverCounters:
         rx, tx, drops = (_by_ring(names, counters) for names in (self._rx, self._tx, self._drops))
-        return DriverCounters(counters, rx, tx, drops, self._names)
+        return DriverCounters(counters, rx, tx, drops, self._names, self._ring_counters)
 
 
 @lru_cache(maxsize=64)
@@ -407,15 +410,6 @@ def _by_ring(names: list[tuple[str, int]], counters: dict[str, int]) -> dict[int
     for name, ring in names:
         sums[ring] = sums[ring] + counters[name] if ring in sums else counters[name]
     return sums
-
-
-def ring_packets(driver: Driver, counters: dict[str, int], way: str) -> dict[int, int]:
-    rings = RingNames(driver, counters).sorted_out(counters)
-    return rings.rx_packets if way == "rx" else rings.tx_packets
-
-
-def ring_drops(driver: Driver, counters: dict[str, int]) -> dict[int, int]:
-    return RingNames(driver, counters).sorted_out(counters).rx_drops
 
 
 def _sums(templates: tuple[str, ...], counters: Mapping[str, Count]) -> dict[str, Count]:

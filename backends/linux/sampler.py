@@ -109,7 +109,7 @@ class CounterReader:
                     overruns = parse_overruns(answers.files.get(NET_DEV, ""), name)
                     named = named if overruns is None else {"rx_over_errors": overruns} | named
                 if not ((rings := self._rings.get(name)) and rings.fits(named)):
-                    rings = self._rings[name] = RingNames(driver, named)
+                    rings = self._rings[name] = RingNames(driver, named, name)
                 yield name, rings.sorted_out(named)
 
 

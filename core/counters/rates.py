@@ -44,15 +44,16 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
     interrupts = _rows(old.queues, new.queues, new.columns, seconds) if same_cpus else {}
     others = _folded(old, new, seconds) if same_cpus and new.others else None
     drivers = _spans(old.drivers, new.drivers, old.refreshes.drivers, new.refreshes.drivers, seconds)
+    counters = {nic: _rates(*_steps(a.named, b.named), time) for nic, (a, b, time) in drivers.items()}
     frame = Frame(
         at=new.at,
         seconds=round(seconds, 3),
         interrupts=interrupts,
         other_interrupts=others,
-        packets=_ring_rates(drivers),
+        packets=_ring_rates(drivers, counters),
         nics=dict(_nic_rates(old, new, seconds)),
         cpus=dict(_cpu_loads(old, new, _interrupted_cpus(interrupts, others or {}), seconds)),
-        counters={nic: _rates(*_steps(a.named, b.named), time) for nic, (a, b, time) in drivers.items()},
+        counters=counters,
         ring_losses_counted=True,
         events=dict(_event_rates(old, new, seconds)),
         levels=new.levels,
@@ -164,9 +165,12 @@ def _event_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple
             yield key, rates
 
 
-def _ring_rates(drivers: Spans[DriverCounters]) -> dict[str, float]:
+def _ring_rates(drivers: Spans[DriverCounters], counters: Mapping[str, dict[str, float]]) -> dict[str, float]:
     rates: dict[str, float] = {}
     for nic, (before, driver, seconds) in drivers.items():
+        if (names := driver.ring_counters) and len(named := counters[nic]) == len(driver.named):
+            rates.update(zip(names, map(named.__getitem__, names.values()), strict=True))
+            continue
         ways = ("rx", before.rx_packets, driver.rx_packets), ("tx", before.tx_packets, driver.tx_packets)
         for way, then, now in ways:
             rings, steps = _steps(then, now)

@@ -50,6 +50,7 @@ class DriverCounters(Struct, frozen=True):
     tx_packets: dict[int, int]
     rx_drops: dict[int, int] = {}
     names: frozenset[str] = frozenset()  # of `named`; the same set while they last, so it is quick to look up
+    ring_counters: dict[str, str] = {}  # by ring id, its one counter of packets; empty if any has several
 
 
 class CpuCounters(Struct, frozen=True):

@@ -1,7 +1,7 @@
 """The parsers on output captured from real hosts, where that corpus stands beside the repository."""
 
 from nictune.backends.linux import ethtool
-from nictune.backends.linux.drivers import driver_named, ring_drops, ring_packets
+from nictune.backends.linux.drivers import RingNames, driver_named
 from nictune.backends.linux.inventory import parse_topology
 from nictune.backends.transports.requests import Answers
 from nictune.core.host.cpulist import format_list, parse_list
@@ -42,11 +42,8 @@ STATISTICS = {
 @every("ethtool-S", STATISTICS)
 def test_statistics(text, name, expected):
     counters, driver = ethtool.parse_statistics(text), driver_named(name.partition("-")[0])
-    rings = (
-        ring_packets(driver, counters, "rx"),
-        ring_packets(driver, counters, "tx"),
-        ring_drops(driver, counters),
-    )
+    found = RingNames(driver, counters, "eth0").sorted_out(counters)
+    rings = found.rx_packets, found.tx_packets, found.rx_drops
     assert tuple(counts.get(1) for counts in rings) == expected[0]
     assert expected[1] in (list(filter(driver.counts_drops, counters)) or [None])
     numbers = [line.split()[-1] for line in text.splitlines() if line.strip() and "Queue#" not in line]

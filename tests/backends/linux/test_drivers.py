@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from nictune.backends.linux import ethtool
-from nictune.backends.linux.drivers import DRIVERS, Counting, Driver, ring_drops, ring_packets
+from nictune.backends.linux.drivers import DRIVERS, Counting, Driver, RingNames
 from nictune.backends.linux.vectors import keys_meant
 from nictune.core.host.host import Direction
 from tests.support.linux_counters import Counted
@@ -177,10 +177,11 @@ async def test_vectors_become_queues(driver):
 def test_packets_and_drops(driver):
     sample = SAMPLES[driver]
     counters = ethtool.parse_statistics(sample.counters)
-    packets = [ring_packets(DRIVERS[driver], counters, way) for way in ("rx", "tx")]
+    found = RingNames(DRIVERS[driver], counters, "eth0").sorted_out(counters)
+    packets = [found.rx_packets, found.tx_packets]
     assert packets == ([{}, {}] if driver in NO_PACKETS else [{1: 7}, {1: 9}])
     dropped = [RING_DROPS[driver]] if driver in RING_DROPS else []
-    assert ring_drops(DRIVERS[driver], counters) == ({1: 2} if dropped else {})
+    assert found.rx_drops == ({1: 2} if dropped else {})
     assert [name for name in counters if DRIVERS[driver].counts_drops(name)] == dropped
     assert all(map(DRIVERS[driver].counts_drops, filter(None, sample.drops.split(","))))
 

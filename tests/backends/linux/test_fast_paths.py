@@ -3,8 +3,10 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from nictune.backends.linux import ethtool, procfs
+from nictune.backends.linux.drivers import RingNames, driver_named
 from nictune.backends.linux.ethtool import StatisticsParser
 from nictune.backends.linux.procfs import InterruptsParser
 from nictune.core.counters.rates import frame_between
@@ -118,6 +120,26 @@ def test_the_statistics_parser_and_its_rates_agree_with_the_plain_ones():
             plain = {name: (new[name] - old[name]) / 3 for name in new if old.get(name, 2**99) <= new[name]}
             assert rates == pytest.approx(plain, rel=1e-12, abs=0.005), seed
             old = new
+
+
+@pytest.mark.parametrize("driver", ["ice", "bnxt_en"])
+def test_the_rates_of_rings_are_those_of_their_packets(driver):
+    forms = ("{1}_queue_{0}_packets", "[{0}]: {1}_ucast_packets", "[{0}]: {1}_mcast_packets", "{1}_{0}_other")
+    names = [form.format(ring, way) for form in forms for ring in range(2) for way in ("rx", "tx")]
+
+    def reading(rng, at):
+        kept = names if rng.random() < 0.7 else rng.sample(names, 12)
+        named = {name: rng.randrange(1000) + 1000 * at * (rng.random() < 0.98) for name in kept}
+        return RingNames(driver_named(driver), named, "eth0").sorted_out(named)
+
+    def packets(*both):
+        counters = (Counters(3 * at, "", (), {}, {}, {}, {"eth0": each}, {}) for at, each in enumerate(both))
+        return frame_between(*counters).packets
+
+    for seed in SEEDS:
+        rng = random.Random(seed)
+        old, new = reading(rng, 1), reading(rng, 2)
+        assert packets(old, new) == packets(old, replace(new, ring_counters={})), seed
 
 
 def test_known_names_are_not_parsed_again(monkeypatch):

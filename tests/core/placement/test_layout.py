@@ -29,14 +29,23 @@ class PlainLayout(Layout):
         return sum(1 << cpu.id for cpu in self._pools[group.node] if cures(cpu))
 
     def _bearing(self, group, heat):
-        return sum(1 << n for n, cpu in self._cpus.items() if self._heat[n] <= heat - group.weight / cpu.speed)
+        return sum(
+            1 << n for n, cpu in self._cpus.items() if self._heat[n] <= heat - group.weight / cpu.speed
+        )
 
 
 def random_host(rng):
     cores, threads, nodes = rng.randint(1, 8), rng.choice((1, 2, 4)), rng.choice((1, 2))
     speeds = rng.choices((1.0, 0.5), (1, rng.choice((0, 1))), k=cores)
     cpus = [
-        Cpu(n, n % cores, n % cores % nodes, rng.random() < 0.1, "no" * (rng.random() < 0.05), speeds[n % cores])
+        Cpu(
+            n,
+            n % cores,
+            n % cores % nodes,
+            rng.random() < 0.1,
+            "no" * (rng.random() < 0.05),
+            speeds[n % cores],
+        )
         for n in range(cores * threads)
         if not n or rng.random() < 0.95
     ]
