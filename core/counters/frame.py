@@ -176,7 +176,7 @@ class _SparseSums:
             sums[cpu] = sums.get(cpu, 0.0) + rate * seconds
 
     def means(self) -> dict[int, float]:
-        return {cpu: total / self.seconds for cpu, total in sorted(self._sums.items())}
+        return {cpu: self._sums[cpu] / self.seconds for cpu in sorted(self._sums)}
 
 
 class _FlowSums:

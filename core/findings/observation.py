@@ -76,7 +76,8 @@ class Observation:
 
     def can_set(self, key: str) -> bool:
         """A value that cannot be read could not be undone."""
-        return self.host.value(key) is not None and self.host.settings[key].editable
+        setting = self.host.settings.get(key)
+        return setting is not None and setting.value is not None and setting.editable
 
     def raised(self, key: str, times: int, limit: int | None = None, least: int = 0) -> Values:
         """The fix multiplies a value as far as is legal. It is empty at the limit."""
@@ -152,9 +153,9 @@ class Observation:
             cpus, ran_on = self.host.cpus(key), self.counts.polled_on.get(queue.id)
             if len(cpus) == 1 or ran_on in cpus:
                 return min(cpus) if len(cpus) == 1 else ran_on
-        mask, setting = self.mask(queue), self.host.settings.get(queue.cpus_key)
-        if len(mask) == 1:
+        if len(mask := self.mask(queue)) == 1:
             return min(mask)
+        setting = self.host.settings.get(queue.cpus_key)
         effective = self.host.topology.named(setting.effective or "") if setting else frozenset()
         if len(effective) == 1:
             return min(effective)
@@ -175,20 +176,18 @@ class Observation:
         together: dict[tuple[int, int | None], list[Queue]] = defaultdict(list)
         for queue in nic.queues:
             together[queue.index, self.landing.get(queue.id)].append(queue)
+        busy, work = self.busy, self.workload.work
         for (_, cpu), queues in together.items():
-            busy = any(queue.id in self.busy for queue in queues)
-            movable = all(self.can_set(queue.cpus_key) for queue in queues)
-            packets = sum(self.workload.work[queue.id] for queue in queues)
-            yield QueueGroup(
-                tuple(queues), nic.node, cpu, busy, movable, packets, any(map(self.is_offline, queues))
-            )
-
-    @cached_property
-    def _online(self) -> frozenset[int]:
-        return self.host.topology.ids
+            is_busy, movable, packets, offline = False, True, 0.0, False
+            for queue in queues:
+                is_busy |= queue.id in busy
+                movable &= self.can_set(queue.cpus_key)
+                packets += work[queue.id]
+                offline |= self.is_offline(queue)
+            yield QueueGroup(tuple(queues), nic.node, cpu, is_busy, movable, packets, offline)
 
     def is_offline(self, queue: Queue) -> bool:
-        return bool(mask := self.mask(queue)) and mask.isdisjoint(self._online)
+        return bool(mask := self.mask(queue)) and mask.isdisjoint(self.host.topology.ids)
 
     @property
     def groups(self) -> tuple[QueueGroup, ...]:

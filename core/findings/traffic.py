@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 
 from nictune.core.counters.keys import RING
 from nictune.core.display.text import listed, percent
@@ -61,8 +62,14 @@ def hot_queues(seen: Observation, advise: Callable[[Observation, Nic, Queue], Ad
 
 def highest(seen: Observation, nic: Nic, counters: re.Pattern[str]) -> dict[str, float]:
     """The counters overlap in unknown ways, so the highest must stand for all."""
-    named = {n: count for n, count in seen.counts.counters.get(nic.name, {}).items() if counters.search(n)}
-    return {name: named[name] for name in sorted(named, key=named.__getitem__, reverse=True)[:1]}
+    named = seen.counts.counters.get(nic.name, {})
+    names = _matching(counters, tuple(named))
+    return {name: named[name] for name in sorted(names, key=named.__getitem__, reverse=True)[:1]}
+
+
+@lru_cache(maxsize=64)
+def _matching(counters: re.Pattern[str], names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(filter(counters.search, names))
 
 
 def ring_drops(seen: Observation, nic: Nic, counts: Mapping[str, float], key: str) -> Iterator[Finding]:

@@ -1,6 +1,5 @@
 """Which ports and queues are at work, and how hard. The findings and the map's notes both ask here."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -77,7 +76,10 @@ class Workload:
 
     @cached_property
     def _counted(self) -> dict[str, float]:
-        return {queue: work for counted in self._by_nic for queue, work in counted.items()}
+        joined: dict[str, float] = {}
+        for counted in self._by_nic:
+            joined |= counted
+        return joined
 
     def _counted_on(self, nic: Nic) -> dict[str, float]:
         """Where the driver does not count a queue's packets, the port's are shared out by interrupts."""
@@ -85,7 +87,7 @@ class Workload:
         packets = port_packets(self.counts, nic)
         theirs, each, counted = self.traffic(nic) / packets if packets else 1, 0.0, {}
         for queue, rx, tx in names:
-            work = rings.get(rx, 0) + rings.get(tx, 0)
+            work = rings.get(rx, 0.0) + rings.get(tx, 0.0)
             if not work and (row := rows.get(queue)):
                 work = sum(row.values())
                 if rx not in rings and tx not in rings:
@@ -125,7 +127,7 @@ class Workload:
     @cached_property
     def work(self) -> dict[str, float]:
         """Each queue's id maps to its packets, counted or estimated."""
-        return self._counted | self.presumed
+        return self._counted | self.presumed if self.presumed else self._counted
 
     @cached_property
     def busy(self) -> frozenset[str]:
@@ -133,17 +135,20 @@ class Workload:
         work, least = self.work, BUSY_RATE * self.lenience
         if self.counts.since_boot:
             least = max(BUSY_TOTAL, LEAST_SHARE * max(work.values(), default=0))
-        busy = {queue for queue, packets in work.items() if packets >= least}
-        on_cpu: dict[int | None, list[str]] = defaultdict(list)
+        quiet = {queue for queue, packets in work.items() if packets < least}
+        return frozenset(work).difference(quiet - self._sharing_load(quiet, least))
+
+    def _sharing_load(self, quiet: set[str], least: float) -> set[str]:
+        """Only the CPUs of `quiet` queues are looked at."""
+        work, landing, sharing = self.work, self.landing, set[str]()
+        on_cpu: dict[int | None, list[str]] = {landing[queue]: [] for queue in quiet if queue in landing}
         for nic, counted in zip(self.nics, self._by_nic, strict=True):
-            for queue in counted if self.is_in_use(nic) else ():
-                on_cpu[self.landing.get(queue)].append(queue)
-        on_cpu.pop(None, None)
+            for queue in counted if on_cpu and self.is_in_use(nic) else ():
+                if (cpu := landing.get(queue)) in on_cpu:
+                    on_cpu[cpu].append(queue)
         for cpu, queues in on_cpu.items():
-            if busy.issuperset(queues):
-                continue
             works = [work[queue] for queue in queues]
             if sum(works) >= least or (cpu in self.working and self._is_some(sum(works))):
                 part = PART * self.lenience * max(works)
-                busy.update(queue for queue in queues if work[queue] >= part)
-        return frozenset(busy)
+                sharing.update(queue for queue in queues if work[queue] >= part)
+        return sharing

@@ -1,5 +1,6 @@
 """CPUs, the cores they share, and NUMA nodes."""
 
+from functools import cached_property
 from itertools import groupby
 
 from msgspec import Struct
@@ -18,12 +19,12 @@ class Cpu(Struct, frozen=True, omit_defaults=True):
     speed: float = 1.0  # as a share of the fastest CPU's
 
 
-class Topology(Struct, frozen=True):
+class Topology(Struct, frozen=True, cache_hash=True, dict=True):
     """Only online CPUs are listed."""
 
     cpus: tuple[Cpu, ...]
 
-    @property
+    @cached_property
     def ids(self) -> frozenset[int]:
         return frozenset(cpu.id for cpu in self.cpus)
 

@@ -1,6 +1,7 @@
 """A count at a stage of the path, and how counts that overlap are made to count each packet once."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -13,7 +14,7 @@ from .stages import CountKind
 _LEAST_UNDER_WAY, _MOST_UNDER_WAY, _UNDER_WAY_SHARE, _SKEW = 3, 32, 0.1, 0.002
 
 
-class Count(Struct, frozen=True, kw_only=True):
+class Count(Struct, frozen=True, kw_only=True, dict=True):
     key: str  # STAGE/KIND/NAME
     words: str  # a plural noun, and what became of those: "packets lost at a full ring"
     less: tuple[str, ...] = ()  # the keys of the counts that the host's counter includes, subject by subject
@@ -25,11 +26,11 @@ class Count(Struct, frozen=True, kw_only=True):
     gap: str = ""  # a stage's first count says why the stage can be unchecked on a host that is read well
     drivers: tuple[str, ...] = ()  # if any are named, only the NICs with one of them have it
 
-    @property
+    @cached_property
     def stage(self) -> str:
         return stage_of(self.key)
 
-    @property
+    @cached_property
     def kind(self) -> CountKind:
         return CountKind(self.key.split("/")[1])
 

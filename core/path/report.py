@@ -97,8 +97,9 @@ class PathReport(Struct, frozen=True):
 def path_report(table: Sequence[Count], host: Host, frame: Frame) -> PathReport:
     """`table` holds only the counts that this host can have."""
     by_stage: dict[str, list[Count]] = defaultdict(list)
+    basis = CountKind.BASIS
     for count in table:
-        if count.kind is not CountKind.BASIS:
+        if count.kind is not basis:
             by_stage[count.stage].append(count)
     reports = (
         _report(stage, by_stage[name], host, frame)
@@ -111,22 +112,30 @@ def path_report(table: Sequence[Count], host: Host, frame: Frame) -> PathReport:
 
 
 def _report(stage: Stage, counts: Sequence[Count], host: Host, frame: Frame) -> StageReport:
-    found = [amount for count in counts for amount in _amounts(count, host, frame)]
-    amounts = (each for each in found if not each.count.level)
+    moving = [c for c in counts if any((frame.levels if c.level else frame.events).get(c.key, {}).values())]
+    found = [amount for count in moving for amount in _amounts(count, host, frame)]
+    amounts = [each for each in found if not each.count.level]
     first = counts[0]
     # What is only inferred can show that packets are dropped, but not that none are.
     known = any(each.count is first for each in found) if first.inferred else first.key in frame.events
-    ports = [nic.name for nic in host.nics if nic.up and _has(nic, first)]
-    lacking = [port for port in ports if port not in frame.events.get(first.key, ())]
     return StageReport(
         stage,
         tuple(sorted(amounts, key=lambda each: (list(CountKind).index(each.count.kind), -each.amount))),
-        tuple(each for each in found if each.count.level),
-        tuple(owner for owner in frame.owners if owner.stage == stage.name),
+        tuple([each for each in found if each.count.level]),
+        tuple([owner for owner in frame.owners if owner.stage == stage.name]),
         "" if known else first.gap or UNREAD,
         first.kind,
-        tuple(lacking) if len(lacking) < len(ports) else (),
+        _lacking(first, host, frame),
     )
+
+
+def _lacking(count: Count, host: Host, frame: Frame) -> tuple[str, ...]:
+    subjects = frame.events.get(count.key, {})
+    if subjects.keys() <= {HOST}:
+        return ()
+    ports = [nic.name for nic in host.nics if nic.up and _has(nic, count)]
+    lacking = [port for port in ports if port not in subjects]
+    return tuple(lacking) if len(lacking) < len(ports) else ()
 
 
 def _has(nic: Nic, count: Count) -> bool:
@@ -135,9 +144,7 @@ def _has(nic: Nic, count: Count) -> bool:
 
 def _amounts(count: Count, host: Host, frame: Frame) -> Iterator[Amount]:
     table = frame.levels if count.level else frame.events
-    if not any((counts := table.get(count.key, {})).values()):
-        return
-    for nic, amount in by_nic(counts).items():
+    for nic, amount in by_nic(table[count.key]).items():
         if amount:
             passed = (
                 by_nic(table.get(count.of, {})).get(nic) if count.of else _packets(count, nic, host, frame)

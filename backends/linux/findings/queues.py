@@ -159,9 +159,11 @@ def _rps_keys(seen: Observation, nic: Nic) -> dict[int, str]:
 def rps_needed(seen: Observation) -> Iterator[Finding]:
     """Whether RPS helps a hot queue depends on the cause, so that is left to its own finding."""
     for nic in seen.busy_ports:
+        if not _lacks_queues(seen, nic):
+            continue
         keys = _rps_keys(seen, nic).values()
         off = keys and all(seen.host.value(key) == NONE for key in keys)
-        if not off or _more_queues(seen, nic) or traffic.hot_ring(seen, nic) or not _lacks_queues(seen, nic):
+        if not off or _more_queues(seen, nic) or traffic.hot_ring(seen, nic):
             continue
         spare, taken = spare_cpus(seen, nic), _receiving_cpus(seen, nic)
         if len({cpu.core for cpu in seen.host.topology.cpus if cpu.id in spare}) > len(taken):
@@ -182,6 +184,8 @@ def rps_needed(seen: Observation) -> Iterator[Finding]:
 def rps_needless(seen: Observation) -> Iterator[Finding]:
     """RFS needs RPS's machinery, and a ring that steers to its own CPU hands nothing over."""
     for nic in seen.busy_ports:
+        if all(seen.host.value(rps_key(nic.name, ring)) == NONE for ring in range(nic.rx_rings)):
+            continue
         lands = {q.index: seen.landing.get(q.id) for q in nic.queues if q.receives}
         keys = _rps_keys(seen, nic)
         masks = {key: mask for ring, key in keys.items() if (mask := seen.host.cpus(key)) - {lands.get(ring)}}
