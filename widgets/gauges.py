@@ -4,16 +4,14 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 from rich.segment import Segment
-from textual.filter import LineFilter
 from textual.strip import Strip
-from textual.widget import Widget
 
 from nictune.core.counters.frame import Flow, NicRates
 from nictune.core.display.text import bit_rate, percent, printable, si
 from nictune.core.map.traffic import LinkUse, Sample
 
 from .gauge_card import Gauge, Timeline, card, in_line
-from .lines import changed_lines, final_colours, merged
+from .lines import PaintedLines, strip_of
 from .palette import Palette, palette_of
 
 
@@ -78,42 +76,29 @@ def _totals(name: str, ink: str, flow: Flow | None, palette: Palette) -> list[Se
     ]
 
 
-class Gauges(Widget):
-    ALLOW_SELECT = False
-
+class Gauges(PaintedLines):
     def __init__(self) -> None:
         super().__init__()
-        self.auto_links = False
         self.traffic = Traffic()
         self._drawn: tuple[object, list[Strip]] = None, []
-        self._on_screen: dict[int, Strip] = {}
 
     def show(self, traffic: Traffic) -> None:
         if traffic != self.traffic:
             self.traffic, self._drawn = traffic, (None, [])
             self.set_class(traffic.since_boot, "-totals")
-            if changed := changed_lines(self._strips(), self._on_screen):
-                self.refresh(*changed)
+            self.repaint_changes()
 
-    def get_line_filters(self) -> Sequence[LineFilter]:
-        return final_colours(super().get_line_filters())
-
-    def render_line(self, y: int) -> Strip:
-        strips = self._strips()
-        self._on_screen[y] = strips[y] if y < len(strips) else Strip.blank(self.size.width)
-        return self._on_screen[y]
-
-    def _strips(self) -> list[Strip]:
-        palette, (width, height) = palette_of(self), self.size
-        if self._drawn[0] != (palette, self.size):
-            lines = [*self._lines(palette), *[[]] * height][:height] if width and height else []
-            strips = [Strip(merged(line)).adjust_cell_length(width, palette.style()) for line in lines]
-            self._drawn = (palette, self.size), strips
-        return self._drawn[1]
+    def paint(self, lines: range) -> list[Strip]:
+        palette, size = palette_of(self), self.size
+        if self._drawn[0] != (palette, size):
+            drawn = self._lines(palette) if size.area else []
+            self._drawn = (palette, size), [strip_of(line, size.width, palette.style()) for line in drawn]
+        strips = self._drawn[1]
+        return [strips[y] if y < len(strips) else Strip.blank(size.width, palette.style()) for y in lines]
 
     def _lines(self, palette: Palette) -> list[list[Segment]]:
         traffic, (width, height) = self.traffic, self.size
-        rates: list[NicRates | None] = [sample.traffic for sample in traffic.samples]
+        rates: list[NicRates | None] = [sample.traffic for sample in traffic.samples[-width:]]
         rx, tx = [r.rx if r else None for r in rates], [r.tx if r else None for r in rates]
         if traffic.since_boot:
             return [_totals("rx", "primary", rx[-1], palette), _totals("tx", "secondary", tx[-1], palette)]

@@ -1,18 +1,76 @@
 """What keeps a widget's lines cheap to draw and to send."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import groupby
 
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from textual.filter import ANSIToTruecolor, LineFilter
 from textual.geometry import Region
 from textual.strip import Strip
+from textual.widget import Widget
 
 
-def final_colours(filters: Sequence[LineFilter]) -> list[LineFilter]:
-    """The palette's colours are final, so no segment needs to be searched for ANSI colours."""
-    return [each for each in filters if not isinstance(each, ANSIToTruecolor)]
+class PaintedLines(Widget):
+    """Its lines come in the palette's final colours, so Textual has nothing to add to them but a border."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.auto_links = False
+        self._on_screen: dict[int, Strip] = {}  # a line is left out where that is in doubt
+
+    def paint(self, lines: range) -> list[Strip]:
+        """Each is as wide as the widget."""
+        raise NotImplementedError
+
+    def repaint_changes(self) -> None:
+        width, height = self.size
+        before, self._on_screen = self._on_screen, dict(enumerate(self.paint(range(height))))
+        if changed := [y for y, line in self._on_screen.items() if line != before.get(y)]:
+            self.refresh(*_regions(changed, width))
+
+    def _handed_out(self, lines: range) -> list[Strip]:
+        """Textual asks for more lines than it writes, so a new one may or may not reach the screen."""
+        strips = self.paint(lines)
+        for y, strip in zip(lines, strips, strict=True):
+            if strip is not (known := self._on_screen.get(y, strip)) and strip != known:
+                del self._on_screen[y]
+        return strips
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)]
+
+    def render_line(self, y: int) -> Strip:
+        return self._handed_out(range(y, y + 1))[0]
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        size = self.size
+        if size != self.outer_size or crop.width != size.width:
+            return super().render_lines(crop)
+        strips = self._handed_out(crop.line_range)
+        for line_filter in self.get_line_filters():
+            paper = self.background_colors[1]
+            strips = [strip.apply_filter(line_filter, paper) for strip in strips]
+        return strips
+
+
+def _regions(lines: Sequence[int], width: int) -> Iterator[Region]:
+    for _, run in groupby(enumerate(lines), key=lambda pair: pair[1] - pair[0]):
+        ys = [y for _, y in run]
+        yield Region(0, ys[0], width, len(ys))
+
+
+def strip_of(segments: Iterable[Segment], width: int, blank: Style) -> Strip:
+    """The line is filled up or cut to `width`."""
+    line = merged(segments)
+    spare = width - cell_len("".join([segment.text for segment in line]))
+    if spare < 0:
+        return Strip(line).adjust_cell_length(width)
+    return Strip([*line, Segment(" " * spare, blank)] if spare else line, width)
 
 
 def merged(segments: Iterable[Segment]) -> list[Segment]:
@@ -20,7 +78,7 @@ def merged(segments: Iterable[Segment]) -> list[Segment]:
     joined: list[Segment] = []
     look, more = None, ""
     for segment in segments:
-        text, style, _ = segment
+        text, style = segment.text, segment.style
         if style is look or (text.isspace() and _same_paper(style, look)):
             more += text
         elif text:
@@ -28,16 +86,17 @@ def merged(segments: Iterable[Segment]) -> list[Segment]:
                 joined[-1], more = Segment(joined[-1].text + more, look), ""
             joined.append(segment)
             look = style
-    return [*joined[:-1], Segment(joined[-1].text + more, look)] if more else joined
+    if more:
+        joined[-1] = Segment(joined[-1].text + more, look)
+    return joined
 
 
-@lru_cache(maxsize=4096)
 def _same_paper(one: Style | None, other: Style | None) -> bool:
     if one is None or other is None:
         return False
-    return one.bgcolor == other.bgcolor and not any(style.underline or style.meta for style in (one, other))
+    return one.bgcolor == other.bgcolor and _are_bare(one, other)
 
 
-def changed_lines(lines: Sequence[Strip], on_screen: Mapping[int, Strip]) -> list[Region]:
-    changed = ((y, line) for y, line in enumerate(lines) if line != on_screen.get(y))
-    return [Region(0, y, line.cell_length, 1) for y, line in changed]
+@lru_cache(maxsize=4096)
+def _are_bare(*styles: Style) -> bool:
+    return not any(style.underline or style.meta for style in styles)

@@ -23,7 +23,7 @@ class Palette:
         self.plain = plain  # colours will be stripped, and a bright paper turns into reversed text
         self.has_tints = not plain and self._colour_count != 16
         self.style, self.dimmed, self.tinted = cache(self._style), cache(self._dimmed), cache(self._tinted)
-        self.washed = cache(self._washed)
+        self.washed, self.ink = cache(self._washed), cache(self._ink)
         self.alarm = self.style("background", "error", True)
 
     def colour(self, name: str) -> Color:
@@ -32,7 +32,7 @@ class Palette:
     def _style(self, ink: str = "foreground", paper: str = "background", bold: bool = False) -> Style:
         return Style(color=self.colour(ink).rich_color, bgcolor=self.colour(paper).rich_color, bold=bold)
 
-    def ink(self, name: str, bold: bool = False) -> Style:
+    def _ink(self, name: str, bold: bool = False) -> Style:
         """The style has no background."""
         return Style(color=self.colour(name).rich_color, bold=bold)
 

@@ -1,7 +1,7 @@
 """The one line on the map that says where packets are lost."""
 
-from rich.console import RenderableType
 from rich.text import Text
+from textual.strip import Strip
 from textual.widget import Widget
 
 from nictune.core.display.text import printable
@@ -28,16 +28,17 @@ class PathLine(Widget):
             self.parts, self.total = parts, total
             self.refresh()
 
-    def render(self) -> RenderableType:
-        palette = palette_of(self)
+    def render_line(self, y: int) -> Strip:
+        palette, width = palette_of(self), self.size.width
         inked = (
             (printable(text), palette.ink(ink, bold=ink in ("error", "warning"))) for text, ink in self.parts
         )
         left = Text.assemble(*inked)
         key = hint_text("  {path_tab=2} path", palette)
-        crowded = left.cell_len + len(self.total) + key.cell_len >= self.size.width
+        crowded = left.cell_len + len(self.total) + key.cell_len >= width
         urgent = any(ink != "muted" for _, ink in self.parts)
         total = f" {self.total}" if self.total and not (crowded and urgent) else ""
         right = Text.assemble((total, palette.ink("foreground")), key)
-        left.truncate(max(1, self.size.width - right.cell_len), overflow="ellipsis", pad=True)
-        return Text.assemble(left, right, style=clickable("path_tab"))
+        left.truncate(max(1, width - right.cell_len), overflow="ellipsis", pad=True)
+        line = Strip(Text.assemble(left, right).render(self.app.console))
+        return line.apply_style(palette.style() + clickable("path_tab"))

@@ -25,7 +25,9 @@ def si(value: float | None, width: int = 5) -> str:
         return "<1" if 0 < value <= 0.5 else f"{value:.0f}"
     for suffix in "kMGTPE":
         value /= 1000
-        for decimals in (2, 1, 0):
+        if value >= 1000:
+            continue
+        for decimals in (2, 1, 0) if value < 10 else (1, 0) if value < 100 else (0,):
             digits = f"{value:.{decimals}f}"
             if len(digits.replace(".", "")) <= 3 and len(digits) < width:
                 # Where 200k does not fit, 0M would pass for nothing.

@@ -5,14 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from textual import events
-from textual.filter import LineFilter
 from textual.geometry import Size, clamp
 from textual.strip import Strip
-from textual.widget import Widget
 
 from nictune.core.map.grid import Grid, Row
 from nictune.core.map.outline import Outline
-from nictune.widgets.lines import changed_lines, final_colours
+from nictune.widgets.lines import PaintedLines
 from nictune.widgets.palette import palette_of
 
 from .layout import Columns, MapLevel, fit_columns, home_width, label_width
@@ -23,14 +21,11 @@ from .screen_lines import fit_lines, height_for, row_height, rows_that_fit
 _PAN = 8  # characters for one notch of the wheel
 
 
-class Heatmap(Widget):
+class Heatmap(PaintedLines):
     """This map only draws. `DraggableHeatmap` is the interactive one."""
 
-    ALLOW_SELECT = False
-
     def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
-        self.auto_links = False
+        super().__init__(id)
         self.grid: Grid | None = None
         self.rows: tuple[Row, ...] = ()  # those on show
         self.pointer, self.outline = Pointer(), Outline()
@@ -39,7 +34,6 @@ class Heatmap(Widget):
         self._first_row = self._first_column = self._label = 0
         self._row_height: tuple[object, int] = None, 1  # with what it was chosen for
         self._painter: Painter | None = None
-        self._on_screen: dict[int, Strip] = {}
         self._needs_repaint = self._outdated = False
 
     def show(self, grid: Grid, beside: Sequence[Grid] = ()) -> None:
@@ -76,19 +70,14 @@ class Heatmap(Widget):
         """Any number of changes cause one repaint, of only the lines that differ."""
         if not self._needs_repaint or not self.grid:
             return
-        self._needs_repaint, painter = False, self.painter
-        lines = [painter.line(y, self.pointer) for y in range(self.size.height)]
-        if changed := changed_lines(lines, self._on_screen):
-            self.refresh(*changed)
+        self._needs_repaint = False
+        self.repaint_changes()
 
-    def render_line(self, y: int) -> Strip:
+    def paint(self, lines: range) -> list[Strip]:
         if not self.grid:
-            return Strip.blank(self.size.width, self.rich_style)
-        self._on_screen[y] = self.painter.line(y, self.pointer)
-        return self._on_screen[y]
-
-    def get_line_filters(self) -> Sequence[LineFilter]:
-        return final_colours(super().get_line_filters())
+            return [Strip.blank(self.size.width, self.rich_style)] * len(lines)
+        painter = self.painter
+        return [painter.line(y, self.pointer) for y in lines]
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return height_for(len(self.rows), self._fit(width).zoom, bool(self.grid.steal)) if self.grid else 0

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
 from nictune.core.display.text import printable
-from nictune.widgets.lines import merged
+from nictune.widgets.lines import strip_of
 
 from . import captions
 from .cells import Cells, in_paper_colour, short_number
@@ -41,9 +41,8 @@ class Painter:
         part, number = self.picture.line_at(y)
         state = self._pointer_state(part, number, pointer)
         if y not in self._drawn or self._drawn[y][0] != state:
-            segments = merged(self._segments(part, number, pointer))
-            strip = Strip(segments, cell_len("".join([segment.text for segment in segments])))
-            self._drawn[y] = state, strip.adjust_cell_length(self.picture.width, self._style())
+            segments = self._segments(part, number, pointer)
+            self._drawn[y] = state, strip_of(segments, self.picture.width, self._style())
         return self._drawn[y][1]
 
     def _pointer_state(self, part: Part, number: int, pointer: Pointer) -> object:

@@ -124,6 +124,22 @@ def test_si_fits_and_stays_close(value, width):
     assert float(text[:-1]) * 1000 ** " kMGTP".index(text[-1]) == pytest.approx(value, rel=0.051)
 
 
+@seeded(300)
+@given(st.floats(1, 10) | st.floats(9.9, 10), st.integers(3, 17), st.integers(3, 6))
+def test_si_takes_the_first_spelling_that_fits(digits, power, width):
+    def spellings(value):
+        for suffix in "kMGTPE":
+            value /= 1000
+            yield from ((f"{value:.{decimals}f}", suffix) for decimals in (2, 1, 0))
+
+    value = digits * 10**power
+    fitting = (
+        (n, suffix) for n, suffix in spellings(value) if len(n.replace(".", "")) <= 3 and len(n) < width
+    )
+    number, suffix = next(fitting)
+    assert si(value, width) == number + suffix or not float(number)
+
+
 def test_scale_numbers_and_bit_rates():
     assert [round_si(value) for value in (100, 1500, 10_000, 200_000)] == ["100", "1.5k", "10k", "200k"]
     assert [bit_rate(value) for value in (None, 10, 125e6)] == ["n/a", "80 b/s", "1.00 Gb/s"]
