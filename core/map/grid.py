@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
+from itertools import filterfalse, repeat
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,6 +19,7 @@ from nictune.core.host.topology import Cpu, Topology
 from nictune.core.placement.faults import Fault, QueueGroup
 from nictune.core.placement.layout import Layout
 from nictune.core.placement.stuck import Stuck
+from nictune.core.remembering import while_same
 
 FULL, DRIFTED, STUCK = "CPU full", "drifted", "not moved"
 SHARED_CORE = "shared core"
@@ -25,7 +27,7 @@ GRAVE = frozenset({FULL, DRIFTED, STUCK})
 _MOST_GHOSTS = 4  # in one row
 
 _Lists = tuple[str | None, str | None]  # a queue's CPUs as set, and as in effect
-_Notes = dict[str, tuple[str, ...]]  # by queue id
+_Notes = Sequence[tuple[str, ...]]  # for each queue
 
 
 class Layer(StrEnum):
@@ -122,18 +124,26 @@ class Grid(Struct, frozen=True):
         return max(peaks, default=0.0)
 
 
-class _Place(Struct, frozen=True, gc=False):
-    """A queue's place changes far less often than its rates, so it is not worked out for every frame."""
+class _Places(Struct, frozen=True, dict=True):
+    """Each list has an item for each queue. They change far less often than its rates."""
 
-    id: str
-    key: str
-    nic: str
-    label: str
-    tag: str
-    rx_ring: str  # empty if it does not receive
-    tx_ring: str
-    allowed: frozenset[int]
-    cpu: int | None  # the one that takes its interrupts, if that is known
+    ids: list[str]
+    keys: list[str]
+    nics: list[str]
+    labels: list[str]
+    tags: list[str]
+    rx_rings: list[str]  # empty if it does not receive
+    tx_rings: list[str]
+    allowed: list[frozenset[int]]
+    cpus: list[int | None]  # the one that takes its interrupts, if that is known
+
+    @cached_property
+    def landing(self) -> dict[str, int]:
+        return {queue: cpu for queue, cpu in zip(self.ids, self.cpus, strict=True) if cpu is not None}
+
+    @cached_property
+    def shown(self) -> frozenset[str]:
+        return frozenset(self.ids)
 
 
 def build_grid(
@@ -149,7 +159,8 @@ def build_grid(
     loads = frame.cpus if frame else {}
     full = frozenset([cpu for cpu, load in loads.items() if of_given(load.softirq, load.steal) >= SATURATED])
     if layer is Layer.IRQ:
-        rows = _queue_rows(queues, frame, metric, _notes(host, frame, nics, queues) if frame else {}, full)
+        notes = _notes(host, frame, nics, queues) if frame else [()] * len(queues.ids)
+        rows = _queue_rows(queues, frame, metric, notes, full)
     else:
         rows, metric = list(_ring_rows(host, frame, nics, layer)), Metric.PACKETS
     if staged or drifted:
@@ -161,7 +172,7 @@ def build_grid(
         layer,
         metric.replace("/s", "s") if since_boot else metric,
         tuple(rows),
-        _others(frame, {queue.id for queue in queues}),
+        _others(frame, queues.shown),
         softirq={cpu: load.softirq for cpu, load in loads.items()},
         busy={cpu: load.busy for cpu, load in loads.items()},
         homes={node: listed([nic.name for nic in nics if nic.node == node], 3) for node in nodes},
@@ -210,36 +221,32 @@ def _why_empty(nics: Sequence[Nic], layer: Layer) -> str:
     return f"{names} has no interrupts of its own. RPS can still spread its work."
 
 
-def _others(frame: Frame | None, shown: set[str]) -> dict[int, float] | None:
+def _others(frame: Frame | None, shown: frozenset[str]) -> dict[int, float] | None:
     if frame is None or frame.other_interrupts is None:
         return None
     total = dict(frame.other_interrupts)
-    for queue_id in sorted(frame.interrupts.keys() - shown):
+    for queue_id in sorted(filterfalse(shown.__contains__, frame.interrupts)):
         for cpu, rate in frame.interrupts[queue_id].items():
             total[cpu] = total.get(cpu, 0.0) + rate
     return total
 
 
 def _queue_rows(
-    queues: Sequence[_Place], frame: Frame | None, metric: Metric, notes: _Notes, full: frozenset[int]
+    queues: _Places, frame: Frame | None, metric: Metric, notes: _Notes, full: frozenset[int]
 ) -> list[Row]:
-    """This runs for each of a thousand queues in every tick, so it only looks things up."""
+    """This runs for a thousand queues in every tick, so it goes field by field."""
     interrupts, rings = (frame.interrupts, frame.packets) if frame else ({}, {})
-    estimated, by_packets = frozenset(frame.estimated if frame else ()), metric is Metric.PACKETS
-    rows = []
-    for q in queues:
-        cells, rx, tx = interrupts.get(q.id), rings.get(q.rx_ring), rings.get(q.tx_ring)
-        packets = tx if rx is None else rx + (tx or 0)
-        if by_packets:
-            cells = _shared_out(packets, cells, q.cpu)
-        noted = notes.get(q.id, ())
-        # A saturated CPU polls its queues, so they look cold just when they are in trouble.
-        warnings = (FULL, *noted) if q.cpu in full else noted
-        guessed = q.id in estimated
-        rows.append(
-            Row(q.key, q.label, q.tag, cells, q.allowed, None, packets, warnings, guessed, q.nic, cpu=q.cpu)
-        )
-    return rows
+    ways = zip(map(rings.get, queues.rx_rings), map(rings.get, queues.tx_rings), strict=True)
+    packets = [tx if rx is None else rx + (tx or 0) for rx, tx in ways]
+    cells = map(interrupts.get, queues.ids)
+    if metric is Metric.PACKETS:
+        cells = map(_shared_out, packets, cells, queues.cpus)
+    if full:  # a saturated CPU polls its queues, so they look cold just when they are in trouble
+        notes = [(FULL, *its) if cpu in full else its for cpu, its in zip(queues.cpus, notes, strict=True)]
+    guessed = map(frozenset(frame.estimated if frame else ()).__contains__, queues.ids)
+    names, none = (queues.keys, queues.labels, queues.tags), repeat(None)
+    rates = cells, queues.allowed, none, packets, notes, guessed
+    return list(map(Row, *names, *rates, queues.nics, repeat(()), none, queues.cpus))
 
 
 def _ring_rows(host: Host, frame: Frame | None, nics: Sequence[Nic], layer: Layer) -> Iterator[Row]:
@@ -272,12 +279,16 @@ def _shared_out(
     return {home: packets} if home is not None else None if packets else {}
 
 
-def _places(host: Host, nics: Sequence[Nic], polled_on: dict[str, int]) -> tuple[_Place, ...]:
-    settings = (host.settings.get(key) for nic in nics for key in _keys(nic.queues))
-    lists = tuple([(setting.value, setting.effective) if setting else (None, None) for setting in settings])
+def _places(host: Host, nics: Sequence[Nic], polled_on: dict[str, int]) -> _Places:
     queues = (queue for nic in nics for queue in nic.queues) if host.poll_threads else ()
     threads = tuple(_thread_lists(host, queue, polled_on) for queue in queues)
-    return _places_for(host.topology, tuple(nics), lists, threads)
+    return _places_for(host.topology, tuple(nics), _pins(host, *nics), threads)
+
+
+@while_same
+def _pins(host: Host, *nics: Nic) -> tuple[_Lists, ...]:
+    settings = (host.settings.get(queue.cpus_key) for nic in nics for queue in nic.queues)
+    return tuple((setting.value, setting.effective) if setting else (None, None) for setting in settings)
 
 
 def _thread_lists(host: Host, queue: Queue, polled_on: dict[str, int]) -> _Lists:
@@ -285,48 +296,40 @@ def _thread_lists(host: Host, queue: Queue, polled_on: dict[str, int]) -> _Lists
     return (None, None) if key == queue.cpus_key else (host.value(key), str(polled_on.get(queue.id, "")))
 
 
-@lru_cache(maxsize=64)
-def _keys(queues: tuple[Queue, ...]) -> tuple[str, ...]:
-    return tuple(queue.cpus_key for queue in queues)
-
-
 @lru_cache(maxsize=4)
 def _places_for(
     topology: Topology, nics: tuple[Nic, ...], lists: tuple[_Lists, ...], threads: tuple[_Lists, ...]
-) -> tuple[_Place, ...]:
+) -> _Places:
     cpus, named = {cpu.id: cpu for cpu in topology.cpus}, cache(topology.named)
 
     def only(text: str | None) -> Cpu | None:
         return cpus.get(min(ids)) if len(ids := named(text or "")) == 1 else None
 
-    queues = [(nic, queue) for nic in nics for queue in nic.queues]
+    queues = [queue for nic in nics for queue in nic.queues]
     places = [only(value) or only(effective) for value, effective in lists]
     for row, (value, last) in enumerate(threads):  # the work is where the queue's thread runs
         places[row] = only(value) or only(last) or places[row]
-    return tuple(
-        _Place(
-            queue.id,
-            queue.cpus_key,
-            nic.name,
-            label=f"{nic.name} {queue.name}" if len(nics) > 1 else queue.name,
-            tag="" if queue.irq is None else str(queue.irq),
-            rx_ring=f"{nic.name}/rx{queue.index}" if queue.receives else "",
-            tx_ring=f"{nic.name}/tx{queue.index}" if queue.transmits else "",
-            allowed=named(value or ""),
-            cpu=cpu.id if cpu else None,
-        )
-        for (nic, queue), cpu, (value, _) in zip(queues, places, lists, strict=True)
+    return _Places(
+        ids=[queue.id for queue in queues],
+        keys=[queue.cpus_key for queue in queues],
+        nics=[queue.nic for queue in queues],
+        labels=[f"{queue.nic} {queue.name}" if len(nics) > 1 else queue.name for queue in queues],
+        tags=["" if queue.irq is None else str(queue.irq) for queue in queues],
+        rx_rings=[f"{queue.nic}/rx{queue.index}" if queue.receives else "" for queue in queues],
+        tx_rings=[f"{queue.nic}/tx{queue.index}" if queue.transmits else "" for queue in queues],
+        allowed=[named(value or "") for value, _ in lists],
+        cpus=[cpu.id if cpu else None for cpu in places],
     )
 
 
-def _notes(host: Host, frame: Frame, nics: Sequence[Nic], queues: Sequence[_Place]) -> _Notes:
+def _notes(host: Host, frame: Frame, nics: Sequence[Nic], queues: _Places) -> _Notes:
     """Only a busy queue gets a note on its place, and only while a better place exists."""
-    landing = {queue.id: queue.cpu for queue in queues if queue.cpu is not None}
     times = frame.cpus.items() if host.packet_time == SOFTIRQ else ()
     loads = {cpu: load for cpu, time in times if (load := of_given(time.softirq, time.steal)) >= WORKING}
     full = {cpu for cpu, load in loads.items() if load >= SATURATED}
-    busy = Workload(host, frame, nics, landing, loads, full).busy
-    return _notes_for(host.topology, tuple(nics), tuple([q.cpu if q.id in busy else None for q in queues]))
+    busy = Workload(host, frame, nics, queues.landing, loads, full).busy
+    cpus = [cpu if queue in busy else None for queue, cpu in zip(queues.ids, queues.cpus, strict=True)]
+    return _notes_for(host.topology, tuple(nics), tuple(cpus))
 
 
 @lru_cache(maxsize=4)
@@ -339,7 +342,8 @@ def _notes_for(topology: Topology, nics: tuple[Nic, ...], cpus: tuple[int | None
             together[nic.name, queue.index, nic.node, cpu].append(queue)
     groups = [QueueGroup(tuple(ring), node, cpu, True) for (*_, node, cpu), ring in together.items()]
     faults = Layout(topology, groups).faults()
-    return {queue.id: _warnings(found) for group, found in faults.items() for queue in group.queues}
+    notes = {queue.id: _warnings(found) for group, found in faults.items() for queue in group.queues}
+    return tuple(notes.get(queue.id, ()) for _, queue in queues)
 
 
 def _warnings(faults: set[Fault]) -> tuple[str, ...]:

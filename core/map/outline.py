@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, groupby
+from itertools import groupby
 from operator import attrgetter
 
 from msgspec import Struct
@@ -32,9 +32,8 @@ class Outline(Struct, frozen=True):
 def _folded(grid: Grid, nic: str, rows: tuple[Row, ...]) -> Row:
     cells: dict[int, float] = {}
     for row in rows:
-        if row.cells:
-            for cpu, rate in row.cells.items():
-                cells[cpu] = cells.get(cpu, 0.0) + rate
+        for cpu in (rates := row.cells or {}):
+            cells[cpu] = cells.get(cpu, 0.0) + rates[cpu]
     staged = [row.staged for row in rows if row.staged is not None]
     return Row(
         key=nic,
@@ -48,7 +47,7 @@ def _folded(grid: Grid, nic: str, rows: tuple[Row, ...]) -> Row:
         estimated=any(map(attrgetter("estimated"), rows)),
         nic=nic,
         members=rows,
-        left=frozenset().union(*{row.left for row in rows}),
+        left=frozenset().union(*filter(None, map(attrgetter("left"), rows))),
     )
 
 
@@ -62,7 +61,10 @@ def _packets(grid: Grid, nic: str) -> float | None:
 
 def count_warnings(rows: Sequence[Row]) -> list[tuple[str, int]]:
     """The grave ones come first."""
-    counts = Counter(chain.from_iterable([row.warnings for row in rows]))
+    counts: dict[str, int] = {}
+    for warnings, count in Counter([row.warnings for row in rows]).items():
+        for warning in warnings:
+            counts[warning] = counts.get(warning, 0) + count
     return sorted(counts.items(), key=lambda pair: (pair[0] not in GRAVE, pair[0]))
 
 
