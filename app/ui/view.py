@@ -8,6 +8,8 @@ from fnmatch import fnmatchcase
 from operator import is_not
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from nictune.app.workflows.change.proposals import Proposal, Staged, propose
 from nictune.app.workflows.change.undo import recall
 from nictune.app.workflows.host.change_watch import ChangeWatch
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
     from nictune.core.change.effect import Effect
 
 HISTORY = 240  # frames that stay in memory, for the graphs
+_DETAILED = 64  # of them, for those of one queue or of one of a driver's counters
 INTERVALS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
 
 
@@ -129,6 +132,13 @@ class HostView:
     def matching(self, words: str, host: Host | None = None) -> tuple[Nic, ...]:
         ports = (nic for nic in (host or self.host).nics if nic.kind is NicKind.PORT)
         return tuple(nic for nic in ports if any(_matches(word, nic) for word in words.lower().split()))
+
+    def add_frame(self, frame: Frame) -> None:
+        """An old frame gives up its thousands of rates by queue and by counter, which the history keeps."""
+        self.frames.append(frame)
+        if len(self.frames) > _DETAILED:
+            old = self.frames[-1 - _DETAILED]
+            self.frames[-1 - _DETAILED] = replace(old, interrupts={}, packets={}, counters={})
 
     async def follow(self) -> None:
         """Frames are added for as long as this runs. The screen never waits for them."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -29,8 +30,15 @@ from .base import Pane
 _ALL_READ = 256  # rows up to which every NIC's packets by queue are read
 
 
+class _Summed(Struct, frozen=True):
+    sources: tuple[object, object]  # of its frame; holding them keeps their ids unique
+    loss: Loss
+    sample: Sample
+
+
 class MapPane(Pane):
     FOCUS, STAGES, JUDGED, TIMED = "DraggableHeatmap", True, True, True
+    BLANK = True  # it shows only its parts, which spares Textual the styling of every line
     KEYED_PARTS = (DraggableHeatmap,)
     KEYS: ClassVar[Mapping[str, str]] = {
         "map.pick": "move",
@@ -67,8 +75,7 @@ class MapPane(Pane):
         super().__init__(view, tab)
         self._gauges, self._path, self._heatmap = Gauges(), PathLine(), DraggableHeatmap()
         self._summed: tuple[str, ...] = ()
-        # By the frame's id, which holding the frame keeps unique.
-        self._samples: dict[int, tuple[Frame, Loss, Sample]] = {}
+        self._samples: dict[tuple[int, int], _Summed] = {}  # by the ids of their `sources`
         self._menu = Job(self)
 
     def compose(self) -> ComposeResult:
@@ -122,22 +129,23 @@ class MapPane(Pane):
         """Each recent frame is summed once, not at every tick."""
         view, known, same_ports = self.view, self._samples, ports == self._summed
 
-        def sampled(frame: Frame) -> tuple[Frame, Loss, Sample]:
-            if before := known.get(id(frame)):
-                loss = before[1]
+        def summed(frame: Frame, before: _Summed | None) -> _Summed:
+            if before:
+                loss = before.loss
             else:
                 loss = loss_of(
                     seen.now if frame is seen.frame else view.session.platform.path(view.shown_host, frame)
                 )
             traffic = frame.traffic(ports)
-            return frame, loss, Sample(frame.seconds, traffic, loss.with_ports(traffic))
+            sample = Sample(frame.seconds, traffic, loss.with_ports(traffic))
+            return _Summed((frame.nics, frame.events), loss, sample)
 
-        frames = view.recent
-        self._samples = {
-            id(frame): (same_ports and known.get(id(frame))) or sampled(frame) for frame in frames
-        }
-        self._summed = ports
-        return [self._samples[id(frame)][2] for frame in frames]
+        self._samples, self._summed, samples = {}, ports, []
+        for frame in view.recent:
+            before = known.get(key := (id(frame.nics), id(frame.events)))
+            self._samples[key] = now = before if before and same_ports else summed(frame, before)
+            samples.append(now.sample)
+        return samples
 
     def action_zoom(self, steps: int) -> None:
         self._heatmap.zoom_by(steps)

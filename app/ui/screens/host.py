@@ -47,7 +47,12 @@ _IN_A_FIELD = {"=esc": "leave the field"}  # it takes the letters
 _ANSWERS = ("preset", "fix", "findings", "tune", "map.report", "path.report", "report")
 
 
+class _Panes(ContentSwitcher):
+    BLANK = True  # it shows only its parts, which spares Textual the styling of every line
+
+
 class HostScreen(TimedScreen):
+    BLANK = True
     AUTO_FOCUS = "DraggableHeatmap"
     VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-medium"), (42, "-tall")]  # noqa: RUF012
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (116, "-broad")]  # noqa: RUF012
@@ -99,7 +104,7 @@ class HostScreen(TimedScreen):
         self.view = HostView(session, self._redraw, concealed)
         self.pane: Pane = MapPane(self.view, "map")  # the open one
         self._panes: dict[str, Pane] = {"map": self.pane}
-        self.view.ticker.listen(self.view.frames.append, self._needs)
+        self.view.ticker.listen(self.view.add_frame, self._needs)
         self._findings = FindingActions(self.view, self._needs)
         self._news = OutsideNews(session)
         self._dialog_job, self._reading = Job(self), Job(self)
@@ -125,7 +130,7 @@ class HostScreen(TimedScreen):
     def compose(self) -> ComposeResult:
         yield StatusBar()
         yield TabRow(list(TABS))
-        yield ContentSwitcher(self.pane, initial="map")
+        yield _Panes(self.pane, initial="map")
         yield FindingStrip()
         yield Static(id="alert")
         yield Preview()

@@ -35,9 +35,12 @@ class ChangeWatch:
         self._count, self._history = 0, history
 
     def marks(self, frames: Sequence[Frame]) -> tuple[int, ...]:
-        """These positions among `frames` hold the ones during which the host was changed."""
-        marked = {id(frame) for _, frame in self._marked}
-        return tuple(at for at, frame in enumerate(frames) if id(frame) in marked) if marked else ()
+        """These positions among `frames` hold the ones during which the host was changed.
+
+        A frame is known by its NICs' rates, which it keeps when it gives up its details.
+        """
+        marked = {id(frame.nics) for _, frame in self._marked}
+        return tuple(at for at, frame in enumerate(frames) if id(frame.nics) in marked) if marked else ()
 
     def note_change(self) -> None:
         """A plan calls this once, while it holds the session's turn, so no frame can slip in between."""

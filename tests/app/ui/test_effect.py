@@ -3,12 +3,15 @@
 import asyncio
 import re
 
+from msgspec.structs import replace
+
 from nictune.app.ui.actions.menus import queue_menu
 from nictune.app.ui.dialogs.base import Menu, Question
 from nictune.app.ui.dialogs.plan import PlanProgress
 from nictune.app.ui.jobs import start
 from nictune.app.workflows.change.proposals import assign_all
 from nictune.backends.transports.requests import Reply
+from nictune.widgets.gauges import Gauges
 from nictune.widgets.preview import Preview
 from tests.support.console import console, elapse
 from tests.support.demo_host import whole_state
@@ -45,6 +48,23 @@ async def test_an_apply_that_went_well_leaves_one_line_and_no_dialog():
         await ui.click((line.index("u undo"), preview.region.y))
         await ui.confirm()
         await ui.sees("Undone: eth2 q1: CPU 1 → ")
+
+
+async def test_an_old_frame_gives_up_its_details_but_not_its_mark_or_its_figures():
+    async with console() as ui:
+        await elapse(ui)
+        ui.view.changes.note_change()
+        await elapse(ui)
+        frame, marks, gauges = ui.view.frame, ui.view.marks, ui.host_screen.query_one(Gauges)
+        sample = gauges.traffic.samples[marks[0]]
+        for _ in range(64):
+            assert ui.view.frames[marks[0]] is frame
+            ui.view.add_frame(replace(frame, nics={}))
+        ui.view.changed()
+
+        old = ui.view.frames[marks[0]]
+        assert frame.counters and not (old.counters or old.interrupts or old.packets)
+        assert ui.view.marks == marks and gauges.traffic.samples[marks[0]] is sample
 
 
 async def test_a_running_apply_shows_its_phase_and_escape_takes_it_back():
