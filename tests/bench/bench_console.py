@@ -51,7 +51,7 @@ def test_console_tick(big_host, network_top_ms, row, tmp_path_factory):
     finally:
         tmux.tmux("kill-server")
     for view, (ours, lsirq) in (("NICs folded", folded), ("906 rows", unfolded)):
-        row(f"The console for one tick, {view}", ours, lsirq, limit=1.2, against="lsirq")
+        row(f"The console for one tick, {view}", ours, lsirq, limit=0.8, against="lsirq")
         row(f"The console for one tick, {view}", ours, network_top_ms, limit=0.2, against="network-top")
 
 
