@@ -42,7 +42,6 @@ if TYPE_CHECKING:
 
 HISTORY = 240  # frames that stay in memory, for the graphs
 _DETAILED = 64  # of them, for those of one queue or of one of a driver's counters
-INTERVALS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
 
 
 class HostView:
@@ -192,8 +191,7 @@ class HostView:
             raise InputError(cause, hint("{pause=z} returns to the present."))
 
     def step_interval(self, by: int) -> None:
-        position = INTERVALS.index(self.ticker.interval) + by
-        self.ticker.set_interval(INTERVALS[max(0, min(len(INTERVALS) - 1, position))])
+        self.ticker.step_interval(by)
         self.changed()
 
     async def read_afresh(self) -> None:
