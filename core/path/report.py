@@ -133,7 +133,7 @@ def _lacking(count: Count, host: Host, frame: Frame) -> tuple[str, ...]:
     subjects = frame.events.get(count.key, {})
     if subjects.keys() <= {HOST}:
         return ()
-    ports = [nic.name for nic in host.nics if nic.up and _has(nic, count)]
+    ports = [nic.name for nic in host.own_nics if nic.up and _has(nic, count)]
     lacking = [port for port in ports if port not in subjects]
     return tuple(lacking) if len(lacking) < len(ports) else ()
 
