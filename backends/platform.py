@@ -1,6 +1,5 @@
 """What the workflows need from an operating system, and the part of it that is the same on each."""
 
-import dataclasses
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
@@ -108,7 +107,7 @@ class Platform(Protocol):
     def examine(self, seen: Observation) -> tuple[Finding, ...]:
         from nictune.core.findings.full_cpus import full_cpus  # the first map does not need it
 
-        seen = dataclasses.replace(seen, path=self.path(seen.host, seen.counts))
+        seen = replace(seen, path=self.path(seen.host, seen.counts))
         found = [finding for rule in self.rules for finding in rule(seen)]
         return ranked((*full_cpus(seen, found), *found, *logged(seen, found)))
 

@@ -1,8 +1,8 @@
 """The top line: which host this is, and what is going on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
@@ -19,8 +19,7 @@ from .palette import palette_of
 _FITS = ((6, 0), (5, 0), (4, 0), (3, 0), (2, 0), (1, 0), (1, 1), (1, 2))
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Struct, frozen=True):
     text: str
     ink: str = "muted"
     badge: bool = False
@@ -59,8 +58,7 @@ class StatusBar(Widget):
         return Strip([*left, Segment(" " * spare, plain), *right]).adjust_cell_length(self.size.width, plain)
 
 
-@dataclass(frozen=True)
-class Fitted:
+class Fitted(Struct, frozen=True):
     """A label says less, rather than being cut in the middle of a word."""
 
     wordings: tuple[Text, ...]  # the fullest first

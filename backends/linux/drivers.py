@@ -5,10 +5,12 @@ sysfs says which IRQs a device owns. A name only gives a vector its queue number
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import lru_cache
 from typing import TypeVar
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from nictune.core.counters.reading import DriverCounters
 from nictune.core.host.host import Direction
@@ -49,8 +51,7 @@ class Numbering(Enum):
     HALVES = auto()  # the first half of all vectors sends and the second receives, in use or not
 
 
-@dataclass(frozen=True)
-class Counting:
+class Counting(Struct, frozen=True):
     """Drivers differ in where `ethtool -S` counts a full receive ring, and how often counts move.
 
     The counters add up, over all queues. Of `new|old`, the first that the driver prints is taken.
@@ -68,8 +69,7 @@ class Counting:
         return *self.listed, *self.unlisted
 
 
-@dataclass(frozen=True)
-class Driver:
+class Driver(Struct, frozen=True):
     """In names, `*` stands for any text and `#` for the queue number."""
 
     vectors: dict[str, Direction] = field(default_factory=dict)

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from functools import lru_cache
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from nictune.core.change.command import Run
 
@@ -43,8 +42,7 @@ NOT_FOUND = 127  # a shell's status for a missing command
 UNRECORDED = Reply(-1, "not in the capture")
 
 
-@dataclass
-class Answers:
+class Answers(Struct):
     """Whatever is missing, empty or unreadable is simply absent."""
 
     files: dict[str, str] = field(default_factory=dict)  # without the final newline

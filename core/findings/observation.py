@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from nictune.core.counters.frame import Frame, of_given
 from nictune.core.display.text import si
@@ -31,8 +32,7 @@ def _numbers(legal: Choices) -> list[int]:
     return [int(value) for value in legal.values if value.isdecimal()]
 
 
-@dataclass(frozen=True)
-class Observation:
+class Observation(Struct, frozen=True, dict=True):
     host: Host
     counts: Frame = field(default_factory=lambda: _EMPTY)  # rates, or else totals since boot
     applied: Values = field(default_factory=dict)  # by nictune, and not undone

@@ -1,8 +1,9 @@
 """Which ports and queues are at work, and how hard. The findings and the map's notes both ask here."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
+
+from msgspec import Struct
 
 from nictune.core.counters.frame import Frame
 from nictune.core.host.host import Direction, Host, Nic, Queue
@@ -42,8 +43,7 @@ def _own_packets(host: Host) -> float:
     return 100 + rows * cpus / _CELLS_A_PACKET
 
 
-@dataclass(frozen=True)
-class Workload:
+class Workload(Struct, frozen=True, dict=True):
     host: Host
     counts: Frame
     nics: Sequence[Nic]

@@ -1,7 +1,8 @@
 """Loss that goes on from frame to frame is one event."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from nictune.core.counters.frame import Frame
 from nictune.core.counters.keys import by_nic
@@ -16,8 +17,7 @@ _QUIET_SECONDS = 5  # without loss, after which more of it is another burst
 Place = tuple[str, str]  # a stage, and a NIC or the host
 
 
-@dataclass
-class _Burst:
+class _Burst(Struct):
     first: float
     lead: float  # the seconds of the first frame
     last: float = 0

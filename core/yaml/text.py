@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import yaml
+from msgspec import Struct
+from msgspec.structs import replace
 
 from nictune.core.errors import InputError, check_version, did_you_mean
 
@@ -20,8 +21,7 @@ MAX_VALUES = 50_000  # with every alias written out
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(Struct, frozen=True):
     """A field is a part of a file that knows its line."""
 
     source: str

@@ -1,9 +1,9 @@
 """The heatmap as a picture: it fits itself to its size, and scrolls."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
+from msgspec.structs import replace
 from textual import events
 from textual.geometry import Size, clamp
 from textual.strip import Strip

@@ -1,9 +1,9 @@
 """Drawing the map, one line at a time, with the pointer on top."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property, lru_cache
 
+from msgspec.structs import replace
 from rich.cells import set_cell_size
 from rich.segment import Segment
 from rich.style import Style

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec import Struct
 from rich.cells import set_cell_size
 from rich.segment import Segment
 from rich.style import Style
@@ -21,8 +21,7 @@ from .screen_lines import Part, ScreenLine
 Cell = tuple[str, Style]
 
 
-@dataclass(frozen=True)
-class Pointer:
+class Pointer(Struct, frozen=True):
     """The user points at and holds this, by mouse or by keyboard alike."""
 
     row: int = 0  # among the rows on show
@@ -70,8 +69,7 @@ def placed(text: str, width: int) -> str:
     return (" " * ((width - len(text) + 1) // 2) + text).ljust(width)[:width]
 
 
-@dataclass(frozen=True, eq=False)
-class MapPicture:
+class MapPicture(Struct, frozen=True, eq=False, dict=True):
     grid: Grid
     rows: tuple[Row, ...]
     hidden: int | None  # how many idle rows are left out, if any are to be

@@ -1,9 +1,9 @@
 """Findings for an open host, and staging their fixes. Nothing here changes the host."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from msgspec import structs
+from msgspec.structs import replace
 
 from nictune.app.workflows.change import proposals
 from nictune.backends.counter_table import Depth

@@ -1,6 +1,5 @@
 """How many queues there are and how work is shared among them, by the card or by RPS."""
 
-import dataclasses
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -142,7 +141,7 @@ def _one_cpu_freed(seen: Observation, freed: int) -> tuple[str, Values]:
         return f"Move the queues off CPU {freed}.", {}
     room = {nic: len(host.topology.usable(nic.node)) for nic in nics}
     counts = {nic: most for nic, most in room.items() if (seen.number(_channels(seen, nic)) or 0) > most}
-    fix = _resized(dataclasses.replace(seen, host=host), counts)
+    fix = _resized(replace(seen, host=host), counts)
     if kept := [nic for nic in nics if nic not in counts]:
         fix |= presets.preset(planner.foresee(host, fix).with_values(fix), "spread", kept).wanted
     if not counts:
