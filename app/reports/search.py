@@ -4,7 +4,8 @@ from typing import Any
 
 from nictune.core.display.text import counted, listed, minutes_text, natural
 from nictune.core.measure.effect import Arm, Verdict
-from nictune.core.search.result import LEAST_GAIN, Kind, Probe, Tuning
+from nictune.core.search.factors import Kind
+from nictune.core.search.result import LEAST_GAIN, Probe, Tuning
 from nictune.core.search.space import Space
 from nictune.core.search.standings import Standing, Standings
 

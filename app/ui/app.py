@@ -81,6 +81,7 @@ class Console(App[None]):
         """Without a session, it begins with the connect screen."""
         self.looks = looks or DisplayOptions()
         self._variables: tuple[Theme, dict[str, str]] | None = None
+        self._styled_with: dict[str, str] | None = None  # until our own theme is set
         self._has_every_style = False
         super().__init__(driver_class=Terminal)
         self._session, self._lesson, self._options = session, lesson, options or Options()
@@ -93,7 +94,7 @@ class Console(App[None]):
         theme = self.looks.first_theme()
         self.register_theme(theme)
         self.theme = theme.name
-        self._styled_with = self.get_css_variables()
+        self._styled_with = self._shades()
         self.stylesheet.set_variables(self._styled_with)
 
     def get_default_screen(self) -> Screen[None]:
@@ -107,7 +108,11 @@ class Console(App[None]):
         return super()._register(parent, *widgets, **options)
 
     def get_css_variables(self) -> dict[str, str]:
-        """Textual would work out every shade again for each caller."""
+        """Textual first asks for those of its own theme, which is never shown."""
+        return {} if self._styled_with is None else self._shades()
+
+    def _shades(self) -> dict[str, str]:
+        """Textual would work them out again for each caller."""
         if not self._variables or self._variables[0] is not self.current_theme:
             self._variables = self.current_theme, super().get_css_variables()
         return self._variables[1]

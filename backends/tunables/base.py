@@ -10,8 +10,7 @@ from nictune.backends.transports.requests import Answers, Request
 from nictune.core.change.plan import Step
 from nictune.core.host.host import Host, Nic, Process, Queue
 from nictune.core.host.settings import Change, Risk, Setting, Values
-from nictune.core.search.factors import Variable
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind, Variable
 
 Group = tuple[str, str]  # a tunable's kind and one of its subjects: the unit in which settings are read
 Reported = tuple[str, str | None, str]  # a key, its default, and its unit

@@ -13,8 +13,7 @@ from nictune.core.errors import InputError
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.keys import THREAD, key_matches
 from nictune.core.host.settings import Change, Setting, Values
-from nictune.core.search.factors import Variable
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind, Variable
 
 from .base import Group, Pace, Tunable
 

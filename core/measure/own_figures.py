@@ -22,18 +22,16 @@ _MICROSECONDS |= {
 }
 _MICROSECONDS["seconds"] = 1e6
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
-_NUMBER = re.compile(
-    r"[-+]?(?:(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-)
-_WORD = re.compile(r"[ \t]?([A-Za-zµμ]+)")
-_DATA_UNIT = re.compile(r"([kKMGT]?i?)(B(?:ytes?)?|b(?:its?|ps)?)(?![A-Za-z])")
-_JSON_START = re.compile(r'^(?:\{\s*"|\[\s*[\[{0-9])', re.MULTILINE)
+_NUMBER = r"[-+]?(?:(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_WORD = r"[ \t]?([A-Za-zµμ]+)"
+_DATA_UNIT = r"([kKMGT]?i?)(B(?:ytes?)?|b(?:its?|ps)?)(?![A-Za-z])"
+_JSON_START = r'(?m)^(?:\{\s*"|\[\s*[\[{0-9])'
 _MOST_DOCUMENTS = 200
 _SHOWN = 70  # characters of the line that a figure was read from
 
-_RATES = re.compile(r"throughput|rate|[a-z]ps|ops|iops")
-_DELAYS = re.compile(r"p[0-9]+|.*latency.*|round-trip")
-_FAULTS = re.compile(r".*(err|fail|drop|loss|lost|timeout|retr|miss).*")
+_RATES = r"throughput|rate|[a-z]ps|ops|iops"
+_DELAYS = r"p[0-9]+|.*latency.*|round-trip"
+_FAULTS = r".*(err|fail|drop|loss|lost|timeout|retr|miss).*"
 
 
 class Figure(Struct, frozen=True, omit_defaults=True):
@@ -62,18 +60,20 @@ class Figure(Struct, frozen=True, omit_defaults=True):
 
 
 def _is_rate(name: str, unit: str) -> bool:
-    return bool(_RATES.fullmatch(name) or re.search(r"(/s|/sec|/min|ps)$", unit))
+    return bool(re.fullmatch(_RATES, name) or re.search(r"(/s|/sec|/min|ps)$", unit))
 
 
 def usual_direction(name: str, unit: str) -> Better | None:
     """None means that neither the name nor the unit tells."""
-    if name != "throughput" and (_FAULTS.fullmatch(name) or _DELAYS.fullmatch(name) or unit in _MICROSECONDS):
+    if name != "throughput" and (
+        re.fullmatch(_FAULTS, name) or re.fullmatch(_DELAYS, name) or unit in _MICROSECONDS
+    ):
         return "lower"
     return "higher" if _is_rate(name, unit) else None
 
 
 def usual_combination(name: str, unit: str) -> Combine:
-    adds_up = _is_rate(name, unit) or _FAULTS.fullmatch(name)
+    adds_up = _is_rate(name, unit) or re.fullmatch(_FAULTS, name)
     return "sum" if adds_up and unit != "%" and unit not in _MICROSECONDS else "worst"
 
 
@@ -115,14 +115,14 @@ def _by_pattern(figure: Figure, output: str) -> Found:
 
 def _value(text: str, after: str, unit: str) -> float:
     """Tools change a number's unit with its size, so the word that follows it counts too."""
-    number = _NUMBER.match(text)
+    number = re.match(_NUMBER, text)
     if not number or not re.fullmatch(r" ?[A-Za-zµμ/%]*", rest := text[number.end() :]):
         raise Unread(f"finds `{printable(text[:_SHOWN])}`, which is not a number")
-    value, follows = float(number[0].replace(",", "")), _WORD.match(rest + after)
+    value, follows = float(number[0].replace(",", "")), re.match(_WORD, rest + after)
     word = follows[1] if follows else ""
     if unit in _MICROSECONDS and word in _MICROSECONDS:
         return value * _MICROSECONDS[word] / _MICROSECONDS[unit]
-    printed, declared = _DATA_UNIT.match(word), _DATA_UNIT.match(unit)
+    printed, declared = re.match(_DATA_UNIT, word), re.match(_DATA_UNIT, unit)
     if printed and declared and (printed[1].lower(), printed[2][0]) != (declared[1].lower(), declared[2][0]):
         raise Unread(f"finds a number in {word}, but the figure's unit is {unit}")
     if follows and follows[0] in _MULTIPLES and not unit.lower().startswith(word.lower()):
@@ -132,7 +132,7 @@ def _value(text: str, after: str, unit: str) -> float:
 
 def _by_path(figure: Figure, output: str) -> Found:
     """Other lines may surround the JSON, and there may be a document on each line."""
-    starts, has_json = [found.start() for found in _JSON_START.finditer(output)], False
+    starts, has_json = [found.start() for found in re.finditer(_JSON_START, output)], False
     for start in islice(reversed(starts), _MOST_DOCUMENTS):
         with suppress(ValueError, RecursionError, LookupError):
             document, has_json = json.JSONDecoder(parse_int=float).raw_decode(output, start)[0], True

@@ -1,6 +1,7 @@
 """A factor is one thing that a search can change, with the options that it has."""
 
 from collections.abc import Callable, Collection, Sequence
+from enum import StrEnum
 
 from msgspec import Struct
 
@@ -8,7 +9,15 @@ from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Host
 from nictune.core.host.settings import Choices, Cpus, Integers, Setting, Values
 
-from .result import Kind
+
+class Kind(StrEnum):
+    PLACEMENT = "placement"
+    QUEUES = "queues"
+    COALESCING = "coalescing"
+    RINGS = "rings"
+    APPLICATION = "application"
+    TUNABLES = "tunables"
+
 
 _ADAPTIVE = "adaptive"
 _NAMES = {Kind.QUEUES: "queues", Kind.RINGS: "ring"}

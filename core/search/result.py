@@ -11,6 +11,8 @@ from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import ExperimentResult
 from nictune.core.measure.trial import Trial
 
+from .factors import Kind
+
 GOALS = ("throughput", "pps", "p99", "cpu-per-packet")
 
 
@@ -23,15 +25,6 @@ def search_goals(load: LoadSpec) -> dict[str, Measure]:
 LEAST_GAIN = 1.0  # percent; less is not worth a change
 
 Choice = dict[str, str]  # an option's name by its factor's; a factor that is left as it was is missing
-
-
-class Kind(StrEnum):
-    PLACEMENT = "placement"
-    QUEUES = "queues"
-    COALESCING = "coalescing"
-    RINGS = "rings"
-    APPLICATION = "application"
-    TUNABLES = "tunables"
 
 
 class Why(StrEnum):

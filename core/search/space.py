@@ -11,8 +11,8 @@ from nictune.core.host.keys import BALANCER, is_boot_key, is_for_cpus
 from nictune.core.host.settings import Risk, Values
 from nictune.core.placement.presets import SPREAD, layout_names, layout_pins
 
-from .factors import Factor, Option, Variable, bindings, ladder
-from .result import Choice, Kind, SearchScope
+from .factors import Factor, Kind, Option, Variable, bindings, ladder
+from .result import Choice, SearchScope
 
 PLACEMENT, ADVISED = "placement", "as advised"
 BLIND_DELAY = 50  # µs of coalescing, beyond which a search goes only if it measures latency

@@ -6,7 +6,7 @@ from nictune.app.workflows.change.proposals import look_up
 from nictune.backends.aix import tunables as aix
 from nictune.backends.linux import tunables as linux
 from nictune.backends.tunables.base import Pace
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind
 from tests.support.demo_host import demo
 from tests.support.linux_text import Canned
 from tests.support.observations import card, having, numbers

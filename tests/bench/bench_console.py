@@ -96,7 +96,7 @@ def test_start(row):
     pair()  # writes the bytecode
     # The machine's pace can double within seconds, so only neighbours are compared.
     ours, empty = sorted((pair() for _ in range(STARTS)), key=lambda ms: ms[0] / ms[1])[STARTS // 2]
-    row("Start to first map", ours, empty, limit=2, against="an empty Textual app")
+    row("Start to first map", ours, empty, limit=1.8, against="an empty Textual app")
 
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 50)], ids=["80x24", "200x50"])

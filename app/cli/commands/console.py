@@ -14,6 +14,7 @@ from nictune.app.cli.prompts import terminal_credentials, wipe_line
 from nictune.app.cli.reaching import reach
 from nictune.app.files.preferences import read_preferences
 from nictune.app.workflows.host.targets import remember_target
+from nictune.app.workflows.host.ticker import head_start
 from nictune.app.workflows.host.typos import check_meant
 from nictune.backends.connection import Options
 from nictune.backends.target import can_tune_this_machine
@@ -82,6 +83,8 @@ def open_console(
                 from nictune.app.workflows.teaching.course import begin
 
                 lesson = await begin(session)
+            if session:
+                await head_start(session)
             from nictune.app.ui.app import Console  # Textual is slow to import, and only the console needs it
             from nictune.app.ui.display_options import display_options_for
             from nictune.app.ui.terminal import run_until_it_ends

@@ -40,7 +40,7 @@ from nictune.core.measure.sweep import MAX_REPEATS, parse_axis
 from nictune.core.measure.trial import MAX_PAIRS
 from nictune.core.search import result as tuning
 from nictune.core.search.budget import FEWEST_RUNS
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind
 
 _FORMATS = ".html, .md, .csv or .json"
 

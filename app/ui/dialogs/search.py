@@ -17,7 +17,8 @@ from nictune.app.ui.jobs import tell
 from nictune.app.workflows.measure.search import least_minutes, most_resets, with_consent
 from nictune.core.display.text import listed, printable
 from nictune.core.host.settings import Risk
-from nictune.core.search.result import Kind, SearchScope, Tuning, search_goals
+from nictune.core.search.factors import Kind
+from nictune.core.search.result import SearchScope, Tuning, search_goals
 from nictune.core.search.space import Space
 
 from .base import Dialog, TickBox, buttons

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 
+from nictune.backends.coverage import live_ports
 from nictune.core.counters.frame import Frame
 from nictune.core.errors import NictuneError
 from nictune.core.path.tally import Tally
@@ -14,8 +16,18 @@ from .session import Session
 _FIRST_FRAME_SECONDS = 0.25
 LATE_SECONDS = 3  # a dead link takes several times longer to be reported
 _RETRY_SECONDS = 2
+_FEW_PORTS = 4  # each can cost a command, for which the first picture would wait
 TICKS_TO_AN_ACCOUNT = 3
 _RECORDING_SECONDS = 1.0  # between the readings of those who set their own pace
+
+
+async def head_start(session: Session) -> None:
+    """The first reading is taken while the console loads, so that its first picture can have rates."""
+    ports = [nic.name for nic in live_ports(session.host)]
+    if session.live and len(ports) <= _FEW_PORTS:
+        with suppress(NictuneError):  # the first tick will meet it too, and say so
+            await session.monitor.counters(lambda: Needs.of(ports))
+            session.monitor.head_start = session.monitor.latest
 
 
 class Ticker:
@@ -53,6 +65,10 @@ class Ticker:
             changed()
 
         with session.monitor.subscribe(self._needs, tally=self.tally) as subscription:
+            if first := session.monitor.take_head_start():
+                subscription.begin_with(first)
+                if session.clock.now() < (due := first.asked + _FIRST_FRAME_SECONDS):
+                    await self._wait(due)
             while True:
                 async with session.turn:  # a plan in progress is no sign of a silent host
                     alarm = loop.call_later(LATE_SECONDS, mark_late)

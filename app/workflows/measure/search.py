@@ -21,8 +21,9 @@ from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.snapshot import Snapshot
 from nictune.core.measure.trial import Trial
 from nictune.core.search.budget import Budget, least_seconds, most_changes
+from nictune.core.search.factors import Kind
 from nictune.core.search.moves import Move, next_move
-from nictune.core.search.result import Kind, Probe, SearchScope, Tuning, Why, search_goals
+from nictune.core.search.result import Probe, SearchScope, Tuning, Why, search_goals
 from nictune.core.search.space import Space, forbidden
 from nictune.core.search.standings import Standings
 

@@ -11,8 +11,7 @@ from nictune.core.host.keys import is_boot_key
 from nictune.core.host.settings import Choices, Integers, Risk, Setting, Values
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.measure.sweep import Axis
-from nictune.core.search.factors import Variable, ladder
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind, Variable, ladder
 
 _MOST_VALUES = 8
 _NOT_OFFERED = {Risk.REBOOT, Risk.NO_UNDO, Risk.RESTRICTED}

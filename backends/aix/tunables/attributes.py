@@ -18,8 +18,7 @@ from nictune.core.display.text import listed, printable
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.keys import boot_key, is_boot_key, running_key
 from nictune.core.host.settings import Change, Choices, Fixed, Integers, Legal, Risk, Setting, Values
-from nictune.core.search.factors import Variable
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind, Variable
 
 from . import channels
 from .channels import HASH_MODE, parents_of

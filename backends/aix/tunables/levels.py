@@ -14,7 +14,7 @@ from nictune.core.errors import InputError
 from nictune.core.host.cpulist import ANY, format_list, parse_list
 from nictune.core.host.host import Host, Queue
 from nictune.core.host.settings import Change, CpuBinding, Fixed, Setting, Values
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind
 
 from .channels import parents_of
 

@@ -17,7 +17,7 @@ from nictune.core.host.keys import rps_key
 from nictune.core.host.settings import Values
 from nictune.core.placement import presets
 from nictune.core.placement.assign import cores_for
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind
 
 _SOFTIRQ_BUSY = 15  # percent in softirq, on every CPU
 _FEWEST_CPUS = 4  # below this, sparing one costs too much

@@ -13,7 +13,7 @@ from nictune.core.change.plan import Step
 from nictune.core.host.cpulist import format_list, format_mask, parse_list
 from nictune.core.host.host import Host, Nic, Queue
 from nictune.core.host.settings import Change, Cpus, Fixed, Legal, Setting, Values
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind
 
 from .threads import why_it_stays
 

@@ -9,8 +9,7 @@ from nictune.backends.linux.vectors import in_ring_order
 from nictune.core.change.plan import Step
 from nictune.core.host.host import Direction, Host, Nic, Queue, queue_named_in
 from nictune.core.host.settings import Change, Integers, Setting, Values
-from nictune.core.search.factors import Variable
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind, Variable
 
 from . import rss, threads
 from .port import PortTunable

@@ -17,8 +17,7 @@ from nictune.core.change.plan import Step
 from nictune.core.display.text import listed
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.settings import ON_OFF, Change, Integers, Risk, Setting, Values
-from nictune.core.search.factors import Variable
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind, Variable
 
 from .port import PortTunable
 

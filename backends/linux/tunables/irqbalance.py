@@ -13,7 +13,7 @@ from nictune.core.errors import InputError
 from nictune.core.host.host import Host, Nic, Queue, queue_named_in
 from nictune.core.host.keys import BALANCER
 from nictune.core.host.settings import ON_OFF, Change, Choices, Fixed, Legal, Pattern, Risk, Setting, Values
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind
 
 from .affinity import irq_word
 

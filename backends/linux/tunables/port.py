@@ -15,8 +15,7 @@ from nictune.core.change.command import Run
 from nictune.core.change.plan import Step
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.settings import ON_OFF, Change, Fixed, Integers, Legal, Risk, Setting, Values
-from nictune.core.search.factors import Variable
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind, Variable
 
 from . import threads
 

@@ -12,7 +12,7 @@ from nictune.core.change.plan import Step
 from nictune.core.errors import InputError
 from nictune.core.host.host import Host, Nic
 from nictune.core.host.settings import Change, Pattern, Risk, Setting, Values
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind
 
 from .port import PortTunable, ethtool_step, reset_risk
 

@@ -15,7 +15,7 @@ from nictune.core.change.plan import Step
 from nictune.core.host.cpulist import NONE, format_list, format_mask, parse_list, parse_mask
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.settings import Change, Cpus, Integers, Legal, Setting, Values
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind
 
 _RPS_ABOUT = (
     "CPUs that take over protocol processing from the interrupted one. It rescues a NIC with few queues, "

@@ -17,7 +17,7 @@ from nictune.core.host.cpulist import format_list, parse_list
 from nictune.core.host.host import Host, Nic, NicKind, Queue, queue_named_in
 from nictune.core.host.keys import THREAD, threaded_key
 from nictune.core.host.settings import Change, Cpus, Fixed, Legal, Setting, Values
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind
 
 SWITCH_FILE = "threaded"
 UNKNOWN = Fixed("its thread cannot be identified")

@@ -36,7 +36,7 @@ NEVER_NEEDED = (
     *("nictune.app.files.loads", "nictune.app.files.profiles", "nictune.app.files.scenarios"),
     *("nictune.app.workflows.measure", "nictune.app.workflows.teaching", "nictune.app.files.lessons"),
     *("nictune.backends.capture.tree", "nictune.backends.load.endpoints", "nictune.backends.linux.exports"),
-    *("nictune.app.files.snapshots", "nictune.backends.linux.script"),
+    *("nictune.app.files.snapshots", "nictune.backends.linux.script", "nictune.core.measure.trial"),
     *("nictune.backends.sim.checks", "nictune.backends.sim.load", "nictune.backends.sim.mystery"),
 )
 

@@ -13,8 +13,9 @@ from nictune.core.host.settings import ON_OFF, Choices, Cpus, Integers, Risk, Se
 from nictune.core.measure.figures import measures
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.placement import presets
+from nictune.core.search.factors import Kind
 from nictune.core.search.moves import next_move
-from nictune.core.search.result import Kind, Probe, SearchScope, Why
+from nictune.core.search.result import Probe, SearchScope, Why
 from nictune.core.search.space import Space
 from nictune.core.search.standings import Standings
 from tests.support.values import host_of, port, seeded, topology

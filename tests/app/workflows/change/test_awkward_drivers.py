@@ -24,7 +24,7 @@ from nictune.core.change.command import Run
 from nictune.core.change.plan import Policy
 from nictune.core.host.settings import Risk
 from nictune.core.measure.sweep import Axis
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind
 from tests.support.demo_host import apply, demo, proposed, record_commands, undo_all
 from tests.support.mirrored_host import Mirror
 from tests.support.values import seeded

@@ -11,7 +11,7 @@ from nictune.app.workflows.measure.search import plan_tuning, run_tuning, with_c
 from nictune.backends.demos import own_load
 from nictune.core.errors import ConnectionLost, HostError, InputError
 from nictune.core.measure.load_spec import Client, LoadSpec
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind
 from tests.support.demo_host import apply, at, demo, record_commands, stored, undo_all, whole_state
 
 pytestmark = pytest.mark.slow

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from nictune.app.files.demos import DemoFiles
 from nictune.app.workflows.measure.search import plan_tuning, run_tuning, with_consent
 from nictune.backends.demos import own_goal, own_load
-from nictune.core.search.result import Kind
+from nictune.core.search.factors import Kind
 from tests.support.demo_host import demo
 from tests.support.scale import SCALE
 from tests.support.studies import TUNED, change, true_score
