@@ -35,7 +35,7 @@ class Direction(StrEnum):
     UNLABELLED = "v"  # the driver is unknown, so no queue number is claimed
 
 
-class Queue(Struct, frozen=True, omit_defaults=True):
+class Queue(Struct, frozen=True, omit_defaults=True, cache_hash=True, dict=True):
     """A queue is a NIC's interrupt vector. Its name identifies it; the IRQ number can change."""
 
     nic: str
@@ -50,11 +50,11 @@ class Queue(Struct, frozen=True, omit_defaults=True):
     def name(self) -> str:
         return f"{self.direction}{self.index}"
 
-    @property
+    @cached_property
     def id(self) -> str:
         return f"{self.nic}/{self.name}"
 
-    @property
+    @cached_property
     def cpus_key(self) -> str:
         return f"{self.id}/cpus"
 
@@ -62,11 +62,11 @@ class Queue(Struct, frozen=True, omit_defaults=True):
     def thread_key(self) -> str:
         return f"{self.id}/{THREAD}"
 
-    @property
+    @cached_property
     def receives(self) -> bool:
         return self.direction in (Direction.BOTH, Direction.RX)
 
-    @property
+    @cached_property
     def transmits(self) -> bool:
         return self.direction in (Direction.BOTH, Direction.TX)
 
@@ -98,7 +98,7 @@ _TUNNELS = frozenset(
 )
 
 
-class Nic(Struct, frozen=True, omit_defaults=True):
+class Nic(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     name: str
     kind: NicKind
     driver: str | None = None  # of a virtual interface, its kind of device: vxlan, tun, veth, bond...

@@ -83,11 +83,10 @@ def open_console(
                 from nictune.app.workflows.teaching.course import begin
 
                 lesson = await begin(session)
-            if session:
-                await head_start(session)
-            from nictune.app.ui.app import Console  # Textual is slow to import, and only the console needs it
-            from nictune.app.ui.display_options import display_options_for
-            from nictune.app.ui.terminal import run_until_it_ends
+            async with head_start(session):  # Textual is slow to import, and only the console needs it
+                from nictune.app.ui.app import Console
+                from nictune.app.ui.display_options import display_options_for
+                from nictune.app.ui.terminal import run_until_it_ends
 
             app = Console(session, lesson, display_options_for(preferences, theme, ascii_only), options)
             wipe_line()

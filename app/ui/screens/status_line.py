@@ -16,6 +16,7 @@ from nictune.core.history.stretch import clock_text
 from nictune.core.host.entitlement import AT_THE_CAP, entitlement_in
 from nictune.core.host.host import Host
 from nictune.core.host.keys import BALANCER, is_boot_key, running_key
+from nictune.core.remembering import while_same
 from nictune.widgets.keyhints import clickable, user_key
 from nictune.widgets.palette import Palette
 from nictune.widgets.preview import Outcome
@@ -114,6 +115,7 @@ def _doing(task: Task, progress: Progress) -> tuple[Item, Item]:
     return badge, Item(f"{user_key(name, key)} stops", rank=1, key=name)
 
 
+@while_same
 def _next_boot_differs(host: Host) -> bool:
     pairs = ((host.value(running_key(key)), host.value(key)) for key in host.settings if is_boot_key(key))
     return any(None not in pair and pair[0] != pair[1] for pair in pairs)

@@ -82,10 +82,10 @@ class Subscription(AbstractContextManager["Subscription"]):
         if self.last is None or reading.answered - self.last.answered >= self._shortest:
             self.offered = reading
 
-    def begin_with(self, reading: Reading) -> None:
-        self.last = reading
-        if self._tally:
-            self._tally.see(reading.counters, None)
+    def take_head_start(self) -> None:
+        (self.last, self.offered), self._monitor.head_start = self._monitor.head_start, (None, None)
+        if self.last and self._tally:
+            self._tally.see(self.last.counters, None)
 
     async def read(self, fresh: float = FRESH_SECONDS) -> Frame | None:
         """A frame reaches back to the last call, so the first gives None.
@@ -121,15 +121,11 @@ class Monitor:
         self.session = session
         self.subscriptions: list[Subscription] = []
         self.latest: Reading | None = None
-        self.head_start: Reading | None = None  # for the console's first frame
+        self.head_start: tuple[Reading | None, Reading | None] = None, None  # for the console's first frame
         self._poll = SettingsPoll(session)
         self._known_by_driver_only: set[str] = set()  # as AIX's adapters are
         self._frame: tuple[Reading | None, Reading | None, Frame | None] = None, None, None
         self._counted: tuple[Frame, Frame] | None = None
-
-    def take_head_start(self) -> Reading | None:
-        reading, self.head_start = self.head_start, None
-        return reading
 
     def _of_live_ports(self) -> Needs:
         return Needs.of((nic.name for nic in live_ports(self.session.host)), Depth.THOROUGH)

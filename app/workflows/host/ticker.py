@@ -1,15 +1,15 @@
 """A subscription at a steady interval, for those who only follow: the map, the findings and a lesson."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 
 from nictune.backends.coverage import live_ports
 from nictune.core.counters.frame import Frame
 from nictune.core.errors import NictuneError
 from nictune.core.path.tally import Tally
 
-from .monitor import FRESH_SECONDS, Needs, Subscription, joined
+from .monitor import FRESH_SECONDS, Needs, Reading, Subscription, joined
 from .pace import INTERVALS, Pace
 from .session import Session
 
@@ -21,13 +21,23 @@ TICKS_TO_AN_ACCOUNT = 3
 _RECORDING_SECONDS = 1.0  # between the readings of those who set their own pace
 
 
-async def head_start(session: Session) -> None:
-    """The first reading is taken while the console loads, so that its first picture can have rates."""
+@asynccontextmanager
+async def head_start(session: Session | None) -> AsyncIterator[None]:
+    """The host is read before and after the block that loads the console, whose first picture then has rates."""
+    first = await _early_reading(session) if session else None
+    yield
+    if session and first:
+        await session.clock.wait_until(first.asked + _FIRST_FRAME_SECONDS)
+        session.monitor.head_start = first, await _early_reading(session)
+
+
+async def _early_reading(session: Session) -> Reading | None:
     ports = [nic.name for nic in live_ports(session.host)]
     if session.live and len(ports) <= _FEW_PORTS:
         with suppress(NictuneError):  # the first tick will meet it too, and say so
             await session.monitor.counters(lambda: Needs.of(ports))
-            session.monitor.head_start = session.monitor.latest
+            return session.monitor.latest
+    return None
 
 
 class Ticker:
@@ -65,10 +75,7 @@ class Ticker:
             changed()
 
         with session.monitor.subscribe(self._needs, tally=self.tally) as subscription:
-            if first := session.monitor.take_head_start():
-                subscription.begin_with(first)
-                if session.clock.now() < (due := first.asked + _FIRST_FRAME_SECONDS):
-                    await self._wait(due)
+            subscription.take_head_start()
             while True:
                 async with session.turn:  # a plan in progress is no sign of a silent host
                     alarm = loop.call_later(LATE_SECONDS, mark_late)
