@@ -155,12 +155,3 @@ def _period(host: Host, nic: str, usual: float) -> float:
 
 def _packets_in(driver: DriverCounters) -> int:
     return sum(driver.rx_packets.values()) + sum(driver.tx_packets.values())
-
-
-def is_reshaped(host: Host, counters: Counters) -> bool:
-    return (
-        counters.boot_id != host.boot_id
-        or set(counters.columns) != host.topology.ids
-        or len(counters.threads) != len(host.poll_threads)
-        or (bool(counters.nics) and set(counters.nics) - {"lo"} != {nic.name for nic in host.nics})
-    )

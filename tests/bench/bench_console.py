@@ -14,7 +14,7 @@ from tests.bench.terminal import on_terminal
 from tests.support.terminal import NICTUNE
 from tests.support.terminal import Terminal as Tmux
 
-TICKS, STARTS, MOVES = 45, 21, 120
+TICKS, STARTS, MOVES = 60, 21, 120  # the findings are judged every 30 ticks
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static

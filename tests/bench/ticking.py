@@ -10,6 +10,7 @@ import re
 import shlex
 import subprocess
 import threading
+import time
 from array import array
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -42,6 +43,7 @@ class Port:
 class TickingHost:
     def __init__(self, root):
         self.root, self.ticks, self.ports = Path(root), 0, {}
+        self._uptime = 86400
         self.is_captured = shape.CAPTURE.exists()
         self._random = random.Random(112)
         files = shape.captured() if self.is_captured else shape.generated()
@@ -90,12 +92,15 @@ class TickingHost:
 
     @contextmanager
     def running(self, seconds=0.5):
-        """Tick in the background. Whoever reads less often than that finds every busy counter changed."""
-        stop = threading.Event()
+        """Tick in the background. Whoever reads less often than that finds every busy counter changed.
+
+        The host's clock keeps to the real one, since the findings are judged by it.
+        """
+        stop, self._ticked = threading.Event(), time.monotonic()
 
         def keep_ticking():
             while not stop.wait(seconds):
-                self.tick()
+                self.tick(time.monotonic() - self._ticked)
 
         thread = threading.Thread(target=keep_ticking)
         thread.start()
@@ -105,14 +110,13 @@ class TickingHost:
             stop.set()
             thread.join()
 
-    def tick(self):
-        """One second passes on the host."""
-        self.ticks += 1
+    def tick(self, seconds=1):
+        self.ticks, self._uptime, self._ticked = self.ticks + 1, self._uptime + seconds, time.monotonic()
         for end, start, step in self._cells:
             self._interrupts[end - 10 : end] = b"%10d" % (self._count(start, step) % 2**32)
         files = {"proc/interrupts": self._interrupts.decode(), **self._cpu_files(), **self._port_files()}
         files |= healthy_path.protocols(self.ticks)
-        for path, text in (files | {"proc/uptime": f"{86400 + self.ticks}.00 0.00\n"}).items():
+        for path, text in (files | {"proc/uptime": f"{self._uptime:.2f} 0.00\n"}).items():
             self._write(f"{path}.new", text)
             (self.root / f"{path}.new").replace(self.root / path)
 

@@ -23,7 +23,7 @@ _RECORDING_SECONDS = 1.0  # between the readings of those who set their own pace
 
 @asynccontextmanager
 async def head_start(session: Session | None) -> AsyncIterator[None]:
-    """The host is read before and after the block that loads the console, whose first picture then has rates."""
+    """The host is read before and after the console loads, so that its first picture has rates."""
     first = await _early_reading(session) if session else None
     yield
     if session and first:

@@ -1,5 +1,6 @@
 """What the first map does without."""
 
+import asyncio
 import subprocess
 import sys
 
@@ -8,8 +9,10 @@ from textual.css.match import match
 from textual.css.stylesheet import Stylesheet
 
 from nictune.app.files.lessons import lessons
+from nictune.app.workflows.host.ticker import Ticker, head_start
 from nictune.themes import other_stylesheets
 from tests.support.console import console
+from tests.support.demo_host import demo
 
 UNTIL_THE_FIRST_RATES = """
 import os, sys
@@ -83,3 +86,16 @@ async def test_whatever_is_opened_next_has_its_styles(key):
 async def test_a_lesson_has_its_styles_from_the_start():
     async with console(lesson=lessons()["server"]) as ui:
         assert ui.app.screen.query_one("LessonPanel").styles.border_top[0] == "solid"
+
+
+async def test_after_a_head_start_the_first_frame_needs_no_further_reading():
+    async with demo() as session:
+        async with head_start(session):
+            pass
+        latest, frames, ticker = session.monitor.latest, [], Ticker(session)
+        ticker.listen(lambda frame: frames.append((frame, session.monitor.latest)))
+        running = asyncio.create_task(ticker.run(lambda: running.cancel()))
+        await asyncio.wait([running])
+        ((frame, then),) = frames
+        assert then is latest and frame.seconds >= 0.24 and frame.nics["eth2"].rx.packets > 1000
+        assert frame.packets["eth2/rx0"] and session.monitor.head_start == (None, None)
