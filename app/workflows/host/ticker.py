@@ -27,7 +27,7 @@ async def head_start(session: Session | None) -> AsyncIterator[None]:
     first = await _early_reading(session) if session else None
     yield
     if session and first:
-        await session.clock.wait_until(first.asked + _FIRST_FRAME_SECONDS)
+        await session.clock.sleep(max(0, first.asked + _FIRST_FRAME_SECONDS - session.clock.now()))
         session.monitor.head_start = first, await _early_reading(session)
 
 
