@@ -77,6 +77,7 @@ class Platform(Protocol):
     looks_up: str  # what `key_to_look_up` takes, in a few words
     root_folder: str = "/run"  # where only root can create names
     queues_can_stick: bool = False  # a full CPU can keep a queue in spite of its pin
+    reads_quickly: bool = False  # a reading of its counters waits for no slow command
     has_jobs: bool = False  # whether any of its commands is detached
     traces_drops: bool = False  # whether it has a `drop_tracer`
     _transport: Transport

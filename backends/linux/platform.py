@@ -46,7 +46,7 @@ _POLL_SECONDS = 0.25
 class Linux(Platform):
     title, tunables = "Linux", TUNABLES
     counter_table, queues_can_stick = COUNTERS, True
-    traces_drops = True
+    traces_drops = reads_quickly = True
     policy_title = "When pinning"
     policy_options = (
         PolicyOption(

@@ -33,7 +33,7 @@ async def head_start(session: Session | None) -> AsyncIterator[None]:
 
 async def _early_reading(session: Session) -> Reading | None:
     ports = [nic.name for nic in live_ports(session.host)]
-    if session.live and len(ports) <= _FEW_PORTS:
+    if session.live and session.platform.reads_quickly and len(ports) <= _FEW_PORTS:
         with suppress(NictuneError):  # the first tick will meet it too, and say so
             await session.monitor.counters(lambda: Needs.of(ports))
             return session.monitor.latest
