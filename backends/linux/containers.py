@@ -125,6 +125,11 @@ class ContainerInterfaces:
         found = {name: _newcomer(name, kind, answers) for name, kind in kinds.items() if kind}
         return found, {name for name, kind in kinds.items() if kind is None}
 
+    def successors(self, host: Host, names: Iterable[str]) -> set[str]:
+        """One whose counts have wrapped, or that a listing has missed, is still the host's by its number."""
+        pairs = ((name, host.find_nic(name), (self._present or {}).get(name)) for name in names)
+        return {name for name, old, new in pairs if not (old and new and old.index == new.index)}
+
     async def replaced(self, nics: Collection[Nic]) -> set[str]:
         """These have gone, or their names now belong to other interfaces."""
         paths = {f"{NET}/{nic.name}/ifindex": nic for nic in nics}

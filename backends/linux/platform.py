@@ -257,7 +257,7 @@ class Linux(Platform):
         host = poller.absorb(with_links(host, answers), polled, answers)
         if groups := _groups_of(host, self._containers.still_there(host, others)):
             host = TUNABLES.absorb(host, groups, answers)
-        host = containers.without_settings(host, turnover.new)
+        host = containers.without_settings(host, self._containers.successors(host, turnover.new))
         return Sample(reading, await self._with_losing_open(host, reading, turnover.losing), reshaped=False)
 
     async def _with_losing_open(self, host: Host, reading: Counters, taps: Sequence[str]) -> Host:
@@ -285,7 +285,8 @@ class Linux(Platform):
     async def settle(self, host: Host, step: Step) -> Host:
         self._path.hurry()
         touched = _groups_of(host, filter(step.touches, host.settings))
-        is_contained = step.nic in host.container_names  # it has no link to wait for, and no IRQs
+        # It has no link to wait for and no IRQs, and it may have gone during a reconnection.
+        is_contained = step.nic and step.nic not in host.own_names
         if is_contained or (not step.disturbs and Risk.RESETS_LINK not in step.risks):
             return await self._read(host, touched)
         if step.nic and host.nic(step.nic).up:

@@ -152,13 +152,18 @@ def _with_nic(host: Host, step: Step) -> Step:
         return replace(step, nic=step.command.nic)
     before, name, _ = split_key(step.changes[0].key)
     nic = host.find_nic(name) if before else None
-    return replace(step, nic=name) if nic and nic.bus else step
+    return replace(step, nic=name) if nic and (nic.bus or nic.of_container) else step
 
 
 def _lookups(host: Host, variables: dict[str, str]) -> Iterator[str]:
     for name, variable in variables.items():
-        bus = host.nic(name).bus
-        yield f"{variable}=$(nic_at {shlex.join([bus, name])})" if bus else f"{variable}={shlex.quote(name)}"
+        nic = host.nic(name)
+        if nic.bus:
+            yield f"{variable}=$(nic_at {shlex.join([nic.bus, name])})"
+        elif nic.of_container and nic.index:
+            yield f"{variable}=$(nic_numbered {nic.index} {shlex.quote(name)})"
+        else:
+            yield f"{variable}={shlex.quote(name)}"
 
 
 def _checks(host: Host, steps: Sequence[Step], variables: dict[str, str]) -> Iterator[str]:
@@ -202,7 +207,9 @@ def _body(host: Host, steps: Sequence[Step], words: Words, at_boot: bool) -> Ite
                 stop = f"{step.command.line} || ! is_balanced"  # it need not be installed
                 yield f"{_IF_ALIKE}[ -z {nics} ] || {stop} || failed {irqbalance.KEY}"
             elif line := _line(host, step, word, at_boot):
-                yield _with_check(host, step, line, at_boot)
+                line = _with_check(host, step, line, at_boot)
+                may_be_gone = not at_boot and step.nic in host.container_names
+                yield f"[ -z {word} ] || {{ {line}; }}" if may_be_gone else line
             if step.nic and Risk.RESETS_LINK in step.risks:
                 unsettled.add(step.nic)
         if are_bans:

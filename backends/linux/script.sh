@@ -30,6 +30,14 @@ nic_at() {
     printf '%s\n' "$2"
 }
 
+# nic_numbered INDEX NAME: a container's interface, or nothing if it has gone. Another may have its name.
+nic_numbered() {
+    { read -r index < "/sys/class/net/$2/ifindex"; } 2> /dev/null && [ "$index" = "$1" ] && printf '%s\n' "$2" && return
+    for dir in /sys/class/net/*; do
+        { read -r index < "$dir/ifindex"; } 2> /dev/null && [ "$index" = "$1" ] && printf '%s\n' "${dir##*/}" && return
+    done
+}
+
 # is_home: this is the machine that the script was made on. Clones share a machine id, but not a name.
 is_home() {
     [ -n "$machine" ] || return

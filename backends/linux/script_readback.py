@@ -69,6 +69,8 @@ def _transient_path(host: Host, setting: Setting, words: Words) -> str | None:
         return _thread(setting)
     before, name, _ = split_key(setting.key)
     nic = host.find_nic(name)
+    if nic and nic.of_container and name in words and not before:
+        return f"{NET}/{words[name]}/ifindex"
     return _sysctl_file(setting, words) if before and nic and not nic.bus else None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from .host import Host
+from .keys import split_key
 from .settings import Change
 
 
@@ -21,7 +22,7 @@ class SettingChanges:
             return
         for key, old in before.settings.items():
             new = after.settings.get(key)
-            if new is None and before.is_of_container(key):
+            if new is None and before.is_of_container(key) and split_key(key)[1] not in after.containers_read:
                 self._forget(key)
             elif new is not old and (value := new.value if new else None) != old.value:
                 self._note(key, old.value, value, expected)

@@ -315,16 +315,11 @@ class Host(Struct, frozen=True, omit_defaults=True, dict=True):
         containers = {f"{nic.name}/{_INDEX}": str(nic.index) for nic in read}
         return nics | containers | {process.id: process.started for process in self.processes}
 
-    def without_successors(self, values: Values, identities: dict[str, str]) -> Values:
-        """Values that were saved for a container's interface are not for the next one with its name."""
-        if not self.container_names:
-            return values
-
-        def is_same(name: str) -> bool:
-            nic, saved = self.find_nic(name), identities.get(f"{name}/{_INDEX}")
-            return not (nic and nic.index and saved) or saved == str(nic.index)
-
-        return {key: value for key, value in values.items() if is_same(split_key(key)[1])}
+    def containers_now(self, identities: dict[str, str]) -> dict[str, str | None]:
+        """Each container interface that was saved maps to its present name, or to None if it has gone."""
+        names = {str(nic.index): nic.name for nic in self.nics if nic.index}
+        saved = ((key.partition("/"), index) for key, index in identities.items())
+        return {name: names.get(index) for (name, _, what), index in saved if what == _INDEX}
 
     def with_settings(self, settings: Iterable[Setting]) -> "Host":
         return replace(self, settings=self.settings | {setting.key: setting for setting in settings})
@@ -344,9 +339,23 @@ def changes_between(before: Host, after: Host) -> tuple[Change, ...]:
     return tuple(filter(is_change, differences(before.values(), after.values())))
 
 
+def follow_containers(values: Values, identities: dict[str, str], host: Host) -> Values:
+    """A container's interface is known by its number. The next one with its name gets none of its values."""
+    if not (host.container_names and (now := host.containers_now(identities))):
+        return values
+    followed, taken = {}, set(now.values())
+    for key, value in values.items():
+        sysctl, name, rest = split_key(key)
+        if new := now.get(name):
+            followed[sysctl + (new.replace(".", "/") if sysctl else new) + rest] = value
+        elif name not in taken and not (name in now and (nic := host.find_nic(name)) and nic.index):
+            followed[key] = value
+    return followed
+
+
 def follow_renames(values: Values, identities: dict[str, str], host: Host) -> Values:
     """Saved values go to the NICs that now sit at the saved bus addresses."""
-    renamed, values = {}, host.without_successors(values, identities)
+    renamed, values = {}, follow_containers(values, identities, host)
     for name, bus in identities.items():
         at_bus = [] if "/" in name else [nic.name for nic in host.own_nics if nic.bus == bus]
         if len(at_bus) == 1:

@@ -99,12 +99,20 @@ def _action(proposal: Proposal) -> Action:
     return Action.UNDO if proposal.undoes else Action.APPLY
 
 
+def _changed_since_preview() -> NictuneError:
+    cause = "The host has changed since the preview, so nothing was run."
+    return NictuneError(cause, "Look at the new commands and try again.")
+
+
 def _without_gone(session: Session, proposal: Proposal) -> Proposal:
     """A container's interface takes its own steps with it, and leaves the rest as they were previewed."""
     if not (gone := session.changes.gone_with_interface(proposal.wanted, session.host)):
         return proposal
     kept = {key: value for key, value in proposal.wanted.items() if key not in gone}
     steps = tuple(step for step in proposal.plan.steps if gone.isdisjoint(c.key for c in step.changes))
+    undone = [entry for entry in session.standing() if entry.id in proposal.undoes]
+    if undone and reversal(session, undone, force=True).wanted.keys() - kept.keys() - proposal.spared.keys():
+        raise _changed_since_preview()  # it was only renamed
     wanted = kept if proposal.undoes else still_there(session, proposal.wanted)
     return replace(proposal, wanted=wanted, plan=replace(proposal.plan, steps=steps))
 
@@ -114,8 +122,7 @@ def as_previewed(session: Session, proposal: Proposal) -> Proposal:
     plan = session.platform.plan(session.host, proposal.wanted)
     overtaken = proposal.undoes and proposal.in_force != ids_of(changes_in_force(session))
     if overtaken or (plan.lines, plan.release_lines) != (proposal.plan.lines, proposal.plan.release_lines):
-        cause = "The host has changed since the preview, so nothing was run."
-        raise NictuneError(cause, "Look at the new commands and try again.")
+        raise _changed_since_preview()
     return proposal if proposal.undoes else replace(proposal, plan=plan)
 
 

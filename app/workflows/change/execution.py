@@ -91,6 +91,8 @@ class Execution:
         return Execution(self.session, self.report, guard)
 
     async def _step(self, entry_id: str, step: Step) -> list[StepResult]:
+        if keys := [c.key for c in step.changes if self.session.host.is_of_container(c.key)]:
+            await self.persistently(lambda: self.session.reread(keys))  # another may have taken its name
         if self._has_gone(step):
             return [self._skip(entry_id, step, Status.UNCHANGED, _GONE)]
         try:

@@ -23,7 +23,7 @@ from nictune.core.counters.reading import Counters
 from nictune.core.display.text import listed
 from nictune.core.errors import CannotWrite, InputError, NictuneError
 from nictune.core.host.changes import SettingChanges
-from nictune.core.host.host import Host
+from nictune.core.host.host import Host, follow_containers
 from nictune.core.measure.snapshot import CUT_SHORT, Snapshot
 from nictune.core.placement.stuck import Stuck
 
@@ -114,6 +114,10 @@ class Session:
             self._take(await self.platform.survey(self.host))
             self.surveyed_at, self._read_at = self.clock.now(), {}
             await self.read_ledger()
+            if self.host.container_names:  # one that is not read would pass for gone, and so for undone
+                await self._recall(
+                    [key for key in self._keys_of(self.standing()) if self.host.is_of_container(key)]
+                )
 
     async def sample(self, ports: Sequence[str], keys: Iterable[str], depth: Depth) -> Counters:
         """Only the monitor calls this, and it holds `turn`."""
@@ -188,7 +192,13 @@ class Session:
 
     async def recall(self, entries: Sequence[Entry]) -> None:
         """It reads the processes and sysctls that other sessions looked up. The caller must hold `turn`."""
-        keys = sorted({key for entry in entries if not entry.undone for key in entry.wanted})
+        await self._recall(self._keys_of(entries))
+
+    def _keys_of(self, entries: Sequence[Entry]) -> list[str]:
+        wanted = (follow_containers(e.wanted, e.identities, self.host) for e in entries if not e.undone)
+        return sorted({key for values in wanted for key in values})
+
+    async def _recall(self, keys: Sequence[str]) -> None:
         if unread := {key.partition("/")[0] for key in keys if key not in self.host.settings}:
             self._take(await self.platform.open_interfaces(self.host, unread))  # in one go
         for key in keys:

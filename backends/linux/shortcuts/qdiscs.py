@@ -74,7 +74,9 @@ class Qdiscs(Shortcut):
             return [dump, _LISTED, *(Probe(Ask.NAME, str(q.interface)) for q in self._dropping.values())]
         listed = net_dev_rows(decode(found[_LISTED].removesuffix(b"\n")))
         qdiscs = _qdiscs(byte_order, found[dump]) or ()
-        doubtful = (q for q in qdiscs if q.dropped or self._names.get(q.interface) not in listed)
+        told = {decode(name) for (ask, _), name in found.items() if ask is Ask.NAME}
+        sure = listed.keys() - told  # a name that another has just given may have been taken over
+        doubtful = (q for q in qdiscs if q.dropped or self._names.get(q.interface) not in sure)
         return [Probe(Ask.NAME, str(qdisc.interface)) for qdisc in doubtful]
 
     def reply(self, found: Found, byte_order: str) -> Reply | None:

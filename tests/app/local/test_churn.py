@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import re
 import struct
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -24,7 +25,7 @@ from nictune.backends.connection import Options
 from nictune.backends.linux.path.queries import QDISCS
 from nictune.backends.transports.requests import Find, Read
 from nictune.core.counters.frame import mean_frame
-from nictune.core.errors import InputError
+from nictune.core.errors import InputError, NictuneError
 from nictune.core.measure.load_spec import LoadSpec
 from nictune.core.path.stages import CountKind
 from tests.support.container_node import on_node, send
@@ -272,3 +273,101 @@ async def test_churn_does_not_hurry_the_costly_counts(node, tmp_path):
                 await watch.tick()
                 asked.append(QDISCS in watch.commands)
     assert asked == [True, True, False, False, False, False]
+
+
+async def undone(session, undo=None):
+    outcome = await carry_out(session, undo or await propose_undo(session, last_change(session)))
+    return outcome.ok and not session.standing()
+
+
+@on_node
+async def test_an_interface_whose_counts_wrap_is_still_undone(node, tmp_path):
+    async def before_the_wrap(requests):
+        answers = await ask(requests)
+        if text := answers.files.get("/proc/net/dev"):
+            answers.files["/proc/net/dev"] = re.sub(r"(veth0:(?: +\d+){8}) +\d+", r"\1 4294967000", text)
+        return answers
+
+    async with watching(node) as watch:
+        session, ask = watch.session, watch.session.transport.ask
+        await watch.apply("veth0/mtu=1400")
+        undo = await propose_undo(session, last_change(session))
+        for session.transport.ask in (before_the_wrap, ask):
+            await watch.tick()
+        assert session.host.value("veth0/mtu") == "1400"
+        assert await undone(session, undo) and node.file("veth0", "mtu") == "1500"
+
+
+@on_node
+async def test_anothers_change_to_a_successor_that_no_tick_has_noticed_is_undone(node, tmp_path):
+    async with watching(node) as watch:
+        node.ip("tuntap add tap0 mode tap")
+        await watch.tick()
+        await watch.session.open_interfaces(["tap0"])
+        node.ip("link del tap0", "tuntap add tap0 mode tap")
+        await watch.tick()
+        async with open_session("local", Options()) as other:
+            await Watch(other, None).apply("tap0/txqueuelen=77")
+        assert await undone(watch.session) and node.file("tap0", "tx_queue_len") == "1000"
+
+
+@on_node
+async def test_an_undo_follows_a_renamed_interface_or_is_refused_after_its_preview(node, tmp_path):
+    async with watching(node) as watch:
+        session = watch.session
+        await watch.apply("veth1/mtu=1400", "veth2/mtu=1400", "sysctl/net.ipv4.conf.veth1.arp_ignore=1")
+        undo = await propose_undo(session, last_change(session))
+        node.ip("link set veth1 down", "link set veth1 name vm.1")
+        with pytest.raises(NictuneError, match="changed since the preview"):
+            await carry_out(session, undo)
+        assert await undone(session)
+        assert node.sh("cat /sys/class/net/vm.1/mtu /proc/sys/net/ipv4/conf/vm.1/arp_ignore") == "1500\n0"
+
+
+@on_node
+async def test_a_running_plan_does_not_write_to_a_successor(node, tmp_path):
+    def replace_once(result):
+        if result.key == "veth2/txqueuelen":
+            node.remove(["veth3"])
+            node.add_pods(["veth3"])
+
+    async with watching(node) as watch:
+        staged = await watch.staged("veth2/txqueuelen=7", "veth3/txqueuelen=7")
+        outcome = await carry_out(watch.session, proposals.propose(watch.session, staged), replace_once)
+        assert (outcome.summary, node.file("veth3", "tx_queue_len")) == (
+            "Done: 1 applied, 1 unchanged.",
+            "1000",
+        )
+
+
+@on_node
+async def test_a_key_that_vanishes_from_an_interface_that_stays_fails_the_plan(node, tmp_path):
+    async with watching(node) as watch:
+        staged = await watch.staged("veth2/mtu=1200", "sysctl/net.ipv6.conf.veth2.hop_limit=9")
+        outcome = await carry_out(watch.session, proposals.propose(watch.session, staged))
+        assert not outcome.ok and node.file("veth2", "mtu") == "1500"
+
+
+@on_node
+async def test_the_timers_script_goes_by_an_interfaces_number(node, tmp_path):
+    def state(name):
+        return node.sh(
+            f"cat /sys/class/net/{name}/tx_queue_len /proc/sys/net/ipv4/conf/{name}/arp_ignore"
+        ).split()
+
+    async with watching(node) as watch:
+        session, changes = watch.session, ("veth1*/txqueuelen=7", "sysctl/net.ipv4.conf.veth1*.arp_ignore=1")
+        proposal = proposals.propose(session, await watch.staged(*changes))
+        (script := tmp_path / "rescue").write_text(
+            session.platform.rescue_script(session.host, proposal.plan)
+        )
+        await watch.apply(*changes)
+        node.remove(["veth11", "veth12"])
+        node.add_pods(["veth11"])
+        node.ip("link set veth11 txqueuelen 5", "link set veth13 down", "link set veth13 name vm13")
+        node.sh(f"echo 2 > /proc/sys/net/ipv4/conf/veth11/arp_ignore; sh {script}")
+        assert [state(name) for name in ("veth10", "veth11", "vm13")] == [
+            ["1000", "0"],
+            ["5", "2"],
+            ["1000", "0"],
+        ]

@@ -90,6 +90,12 @@ async def scene_qdiscs(ask):
     overflow()
     drops, _, words = await agreed(True)
     assert drops["eth0"] == before + 20 and words["eth0"][0].startswith("tbf rate 16bit")
+    sh("ip link add later type veth peer name later-peer; ip link set later up")
+    await agreed(True)
+    sh("ip link set later down; ip link set later name away up; ip link set eth0 down")
+    sh("ip link set eth0 name later up; ip neighbour add 192.0.2.1 lladdr 02:00:00:00:00:01 dev later")
+    await agreed(False)
+    assert (await agreed(True))[0]["later"] >= drops["eth0"]
 
 
 async def scene_statistics(ask):
