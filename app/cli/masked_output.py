@@ -70,12 +70,13 @@ def masked_streams() -> Iterator[None]:
         yield
 
 
-def mask_at_exit(path: Path) -> None:
+def mask_at_exit(path: Path, command_line: str) -> None:
     """A log holds names before they are known, so it is masked last."""
 
     @_STATE.get().cleanup.callback
     def mask_file() -> None:
         if mask := current_mask():
+            mask.learn_typed(command_line)
             with suppress(OSError, NictuneError):
                 write_atomically(path, mask(path.read_text(errors="replace")).encode())
 

@@ -61,8 +61,8 @@ def _start_log(context: click.Context, option: click.Parameter, wanted: bool) ->
     versions = ", ".join(f"{name} {version(name)}" for name in ("nictune", "textual", "asyncssh"))
     log = logging.getLogger("nictune")
     log.info("%s, Python %s on %s", versions, platform.python_version(), platform.platform())
-    log.info("TERM=%s; %s", os.environ.get("TERM", ""), shlex.join(sys.argv[1:]))
-    mask_at_exit(path)
+    log.info("TERM=%s; %s", os.environ.get("TERM", ""), command_line := shlex.join(sys.argv[1:]))
+    mask_at_exit(path, command_line)
     click.echo(f"nictune: logging to {path}", err=True)
 
 

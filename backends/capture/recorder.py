@@ -8,6 +8,7 @@ from nictune.backends.aix.adapters import report_queries
 from nictune.backends.linux.nics import NET
 from nictune.backends.linux.path.queries import KERNEL_LOG, QDISCS
 from nictune.backends.transports.base import Passive, Transport
+from nictune.backends.transports.probes import ShortcutFor
 from nictune.backends.transports.requests import UNRECORDED, Answers, Read, Reply, Request
 from nictune.core.change.command import Run
 
@@ -42,7 +43,11 @@ class RecordingTransport(Passive):
         self._live, self.heard = live, Answers()
         self.access, self.simulated, self.partial = live.access, live.simulated, live.partial
         self.gaps = live.gaps
-        live.take_shortcuts(lambda query: None)  # a capture holds what the commands themselves print
+        self.take_shortcuts(lambda query: None)
+
+    def take_shortcuts(self, shortcut_for: ShortcutFor) -> None:
+        """Only ethtool's gives all that the command prints, and adds virtio's packets by queue."""
+        self._live.take_shortcuts(lambda query: shortcut_for(query) if query.argv[0] == "ethtool" else None)
 
     async def ask(self, requests: Sequence[Request]) -> Answers:
         answers = await self._live.ask(requests)

@@ -46,6 +46,10 @@ class Release(Struct, frozen=True):
     stage: int  # those of one stage are made together, and a later stage only if they were not enough
     seconds: int  # at most
 
+    @property
+    def line(self) -> str:
+        return f"{self.there.command.line}; {self.back.command.line}"
+
 
 class Plan(Struct, frozen=True):
     steps: tuple[Step, ...] = ()
@@ -70,7 +74,7 @@ class Plan(Struct, frozen=True):
     @property
     def release_lines(self) -> tuple[str, ...]:
         """These are comments, since none of their commands may be needed."""
-        pairs = (f"#   {each.there.command.line}; {each.back.command.line}" for each in self.releases)
+        pairs = (f"#   {each.line}" for each in self.releases)
         return (f"# {RELEASE_NOTE}", *map(printable, pairs)) if self.releases else ()
 
     def text(self) -> str:

@@ -121,9 +121,12 @@ def as_previewed(session: Session, proposal: Proposal) -> Proposal:
     proposal = _without_gone(session, proposal)
     plan = session.platform.plan(session.host, proposal.wanted)
     overtaken = proposal.undoes and proposal.in_force != ids_of(changes_in_force(session))
-    if overtaken or (plan.lines, plan.release_lines) != (proposal.plan.lines, proposal.plan.release_lines):
+    if overtaken or plan.lines != proposal.plan.lines:
         raise _changed_since_preview()
-    return proposal if proposal.undoes else replace(proposal, plan=plan)
+    # Releases involve other queues, which irqbalance may have moved since. Those that differ are left out.
+    previewed = {each.line for each in proposal.plan.releases}
+    releases = tuple(each for each in plan.releases if each.line in previewed)
+    return replace(proposal, plan=replace(proposal.plan if proposal.undoes else plan, releases=releases))
 
 
 async def run_proposal(

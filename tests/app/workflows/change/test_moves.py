@@ -8,6 +8,7 @@ from nictune.app.workflows.change.apply import carry_out
 from nictune.app.workflows.change.proposals import Staged, propose
 from nictune.app.workflows.change.undo import propose_undo
 from nictune.app.workflows.measure.recorder import record
+from nictune.core.change.command import Write
 from nictune.core.change.plan import Balancer, Policy, Status
 from nictune.core.counters.frame import CpuLoad
 from nictune.core.counters.keys import HANDLED, cpu_subject
@@ -102,6 +103,17 @@ async def test_a_queue_that_a_glance_found_silent_has_not_moved_for_raising_an_i
     async with demo() as session:
         _, outcome, _ = await pin(session)
         assert [result.key for result in outcome.results].count(RPS) == 2
+
+
+async def test_neighbours_that_move_after_the_preview_neither_refuse_the_plan_nor_add_to_it(monkeypatch):
+    stick(monkeypatch, 0, [RPS])
+    async with demo() as session:
+        proposal = propose(session, Staged({PIN: "4"}, Policy(Balancer.STOP)))
+        for queue, cpu in ((0, "2"), (2, "0")):
+            irq = session.host.nic("eth2").queues[queue].irq
+            await session.transport.change(Write(f"/proc/irq/{irq}/smp_affinity_list", cpu))
+        outcome = await carry_out(session, proposal)
+        assert outcome.ok and {r.key for r in outcome.results} == {"irqbalance", PIN, RPS, "eth2/rx3/rps"}
 
 
 async def test_a_queue_that_moves_by_itself_needs_no_release():
