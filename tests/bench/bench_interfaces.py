@@ -24,6 +24,7 @@ _NOTING = """
 import json, os, sys, psutil
 from nictune.app.cli.main import main
 from nictune.app.workflows.host.history import LiveHistory
+from nictune.app.workflows.host.pace import Pace
 from tests.bench.cost import tree_seconds
 
 report, add = open(sys.argv.pop(), "w", buffering=1), LiveHistory.add
@@ -31,6 +32,7 @@ def noting(history, frame):
     add(history, frame)
     print(json.dumps([tree_seconds(os.getpid()), psutil.Process().memory_info().rss]), file=report)
 LiveHistory.add = noting
+Pace.see = lambda *account: None  # or the console would slow down, and take half an hour over the same ticks
 main()
 """
 
