@@ -74,7 +74,8 @@ HARMLESS = re.compile(
     |LC_ALL=C; PATH=\S+; export LC_ALL PATH
     |if \[ -x /bin/echo \]; then echo\(\) { /bin/echo "\$@"; }; fi
     |:|uname -s|echo \$\$ \$PPID|id -un?|command -v sudo|printf %s "\$SSH_CONNECTION"|pidof irqbalance
-    |grep -s '' [^;>]*
+    |set -- [^;>]*; grep -s '' /dev/null "\$@" 2>/dev/null \|\| \[ \$\? -lt 126 \] \|\|
+    \ printf '%s\\0' "\$@" \| xargs -0 grep -s '' /dev/null; set --
     |for f in [^;>]*; do (\[ -e "\$f" \]|cd -P "\$f" 2>/dev/null) && printf [^;>]*; done(; cd /)?
     |ethtool( -[lgkcaxS])? \w+|ethtool -n \w+ rx-flow-hash udp[46]
     |ethtool --per-queue \w+ --show-coalesce|ethtool --show-priv-flags \w+
