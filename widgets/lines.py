@@ -64,39 +64,46 @@ def _regions(lines: Sequence[int], width: int) -> Iterator[Region]:
         yield Region(0, ys[0], width, len(ys))
 
 
+class _Line(Strip):
+    __slots__ = ()
+
+    def divide(self, cuts: Iterable[int]) -> Sequence[Strip]:
+        """Textual's own remembers the whole strip in itself, so that only the garbage collector frees it."""
+        cuts = list(cuts)
+        return [self] if cuts == [self.cell_length] else super().divide(cuts)
+
+
 def strip_of(segments: Iterable[Segment], width: int, blank: Style) -> Strip:
     """The line is filled up or cut to `width`."""
     line = merged(segments)
     spare = width - cell_len("".join([segment.text for segment in line]))
     if spare < 0:
         return Strip(line).adjust_cell_length(width)
-    return Strip([*line, Segment(" " * spare, blank)] if spare else line, width)
+    return _Line([*line, Segment(" " * spare, blank)] if spare else line, width)
 
 
 def merged(segments: Iterable[Segment]) -> list[Segment]:
     """Styles are compared by identity: the palette makes each once. Spaces have no ink, so they join too."""
     joined: list[Segment] = []
-    look, more = None, ""
+    look, paper, more = None, None, ""
     for segment in segments:
-        text, style = segment.text, segment.style
-        if style is look or (text.isspace() and _same_paper(style, look)):
+        text, style, _ = segment
+        if style is look and joined:
             more += text
         elif text:
+            its_paper = style.bgcolor if style is not None else None
+            if its_paper == paper and text.isspace() and _are_bare(style, look):
+                more += text
+                continue
             if more:
                 joined[-1], more = Segment(joined[-1].text + more, look), ""
             joined.append(segment)
-            look = style
+            look, paper = style, its_paper
     if more:
         joined[-1] = Segment(joined[-1].text + more, look)
     return joined
 
 
-def _same_paper(one: Style | None, other: Style | None) -> bool:
-    if one is None or other is None:
-        return False
-    return one.bgcolor == other.bgcolor and _are_bare(one, other)
-
-
 @lru_cache(maxsize=4096)
-def _are_bare(*styles: Style) -> bool:
-    return not any(style.underline or style.meta for style in styles)
+def _are_bare(*styles: Style | None) -> bool:
+    return not any(style is None or style.underline or style.meta for style in styles)

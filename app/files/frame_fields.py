@@ -90,7 +90,7 @@ class FrameEncoder:
 
 
 def _to_fields(frame: Frame) -> Any:
-    plain = msgspec.to_builtins(frame)
+    plain = msgspec.to_builtins(frame, enc_hook=dict)
     events = plain.get("events", {})
     if RETRANSMIT in events:
         plain["retransmits"] = events[RETRANSMIT].pop(HOST, None)

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from nictune.core.display.text import counted
 from nictune.core.host.topology import Cpu
-from nictune.core.map.grid import Grid, Row
+from nictune.core.map.grid import Grid
+from nictune.core.map.rows import Row
 
 WHOLE_ROWS, WHOLE_CPUS = 40, 32  # a map of no more is shown whole
 _SHOWN_ROWS, _SHOWN_CPUS = 16, 20

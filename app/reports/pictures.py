@@ -9,7 +9,8 @@ from msgspec import Struct
 from nictune.core.counters.frame import Frame, mean_frame
 from nictune.core.display.text import round_ceiling
 from nictune.core.host.host import Host
-from nictune.core.map.grid import Grid, Metric, Row, build_grid
+from nictune.core.map.grid import Grid, Metric, build_grid
+from nictune.core.map.rows import Row
 from nictune.core.measure.figures import measures
 from nictune.core.measure.losses import LOST, STAGE_KEYS, shared_stages
 from nictune.core.measure.snapshot import Snapshot

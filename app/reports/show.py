@@ -41,7 +41,7 @@ def _nic_json(host: Host, nic: Nic, counters: Counters | None) -> dict[str, Any]
 def _lone_counters(host: Host, nic: Nic, counters: Counters | None) -> dict[str, int]:
     """A host without CPUs was pasted, and these are all that is known of it."""
     driver = counters.drivers.get(nic.name) if counters and not host.topology.cpus else None
-    return driver.named if driver else {}
+    return dict(driver.named) if driver else {}
 
 
 def _queue_json(host: Host, queue: Queue, counters: Counters | None) -> dict[str, Any]:

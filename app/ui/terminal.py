@@ -2,14 +2,21 @@
 
 import asyncio
 import errno
+import math
 import os
+import select
 import signal
+import socket
 import threading
+import time
+from codecs import getincrementaldecoder
 from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, cast
 
+from textual._xterm_parser import XTermParser
 from textual.app import App
+from textual.constants import ESCAPE_DELAY
 from textual.drivers.linux_driver import LinuxDriver
 
 from nictune.app.workflows.shutdown import on_stop_signals
@@ -17,6 +24,8 @@ from nictune.app.workflows.shutdown import on_stop_signals
 _STOPS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 _LOOK_SECONDS = 0.25  # a shell's `fg` sends no signal to a job that is running
 _ENDING_SECONDS = 30  # after a signal, in case a host or the terminal does not answer
+_ESCAPE_LOOK_SECONDS, _TYPING_SECONDS = 0.1, 1 + ESCAPE_DELAY
+_READ_BYTES = 4096
 _BY_SIGNAL = 128  # with its number, the exit status that a shell gives for a signal
 
 
@@ -53,12 +62,34 @@ class _Forgiving:
                 self._gone()
 
 
+class _Ending(threading.Event):
+    """It can be waited for along with a file, since it is readable for as long as it is set."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._reading, self._writing = socket.socketpair()
+        self._reading.setblocking(False)
+
+    def fileno(self) -> int:
+        return self._reading.fileno()
+
+    def set(self) -> None:
+        super().set()
+        self._writing.send(b"x")
+
+    def clear(self) -> None:
+        super().clear()
+        with suppress(BlockingIOError):
+            self._reading.recv(_READ_BYTES)
+
+
 class Terminal(LinuxDriver):
     """Textual's own driver takes the terminal twice on a stray SIGCONT, and then leaves it raw for good."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._file = cast(Any, _Forgiving(cast(IO[str], self._file), self._hang_up))
+        self.exit_event: _Ending = _Ending()
         self._taken = self._ended = False
         self._look: asyncio.TimerHandle | None = None
 
@@ -68,8 +99,24 @@ class Terminal(LinuxDriver):
             return os.tcgetpgrp(self.fileno) == os.getpgrp()
         return True
 
+    def run_input_thread(self) -> None:
+        """Textual's own wakes ten times a second. Only a key that may be half an escape code needs that."""
+        parser, decode = XTermParser(self._debug), getincrementaldecoder("utf-8")("replace").decode
+        typed_at = -math.inf
+        while not self.exit_event.is_set():
+            patience = _ESCAPE_LOOK_SECONDS if time.monotonic() - typed_at < _TYPING_SECONDS else None
+            if self.fileno in select.select([self.fileno, self.exit_event], [], [], patience)[0]:
+                typed_at = time.monotonic()
+                if not (data := os.read(self.fileno, _READ_BYTES)):
+                    self._hang_up()
+                    return
+                for event in parser.feed(text) if (text := decode(data)) else ():
+                    self.process_message(event)
+            for event in parser.tick():
+                self.process_message(event)
+
     def _hang_up(self) -> None:
-        """A terminal may go without a signal, and Textual would read its end for ever, at full speed."""
+        """A terminal may go without a signal."""
         if not (self.exit_event.is_set() or self._ended):
             self.exit_event.set()
             os.kill(os.getpid(), signal.SIGHUP)

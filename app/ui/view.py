@@ -126,7 +126,8 @@ class HostView:
         """If the chosen NIC has gone, the map shows every port until it is back."""
         if self.nic is not None and host.find_nic(self.nic):
             return host.ports(self.nic)
-        return self.matching(self.filter, host) or tuple(live_ports(host)) or host.own_nics or host.nics[:1]
+        matching = self.matching(self.filter, host) if self.filter else ()
+        return matching or tuple(live_ports(host)) or host.own_nics or host.nics[:1]
 
     def matching(self, words: str, host: Host | None = None) -> tuple[Nic, ...]:
         ports = (nic for nic in (host or self.host).nics if nic.kind is NicKind.PORT)

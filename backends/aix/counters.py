@@ -5,7 +5,7 @@ adapter's states under its name.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from nictune.backends.counter_table import CounterEntry, CounterSource, CounterTable
@@ -34,7 +34,7 @@ _OTHER_DROPS = re.compile(
     re.IGNORECASE,
 )
 
-Count = Callable[[Nic, dict[str, int]], int | None]  # from a driver's counters
+Count = Callable[[Nic, Mapping[str, int]], int | None]  # from a driver's counters
 
 
 def counts_drops(nic: Nic, name: str) -> bool:
@@ -49,7 +49,7 @@ def _sum(*names: str) -> Count:
     return lambda _, named: sum(named.get(name, 0) for name in names) if names[0] in named else None
 
 
-def _ring(nic: Nic, named: dict[str, int]) -> int | None:
+def _ring(nic: Nic, named: Mapping[str, int]) -> int | None:
     """The queues' counts add up. The others overlap in unknown ways, so the largest stands for them."""
     if nic.driver == VIRTUAL:  # its No Resource Errors belong to the buffers
         return named.get("rx DMA Overrun", 0)
@@ -58,7 +58,7 @@ def _ring(nic: Nic, named: dict[str, int]) -> int | None:
     return max([of_queues, *counts.values()]) if counts else None
 
 
-def _sea_queue(_: Nic, named: dict[str, int]) -> int | None:
+def _sea_queue(_: Nic, named: Mapping[str, int]) -> int | None:
     names = "Thread queue overflow packets", "Queue full dropped packets"
     return max((named[name] for name in names if name in named), default=None)
 

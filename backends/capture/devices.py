@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from nictune.backends.linux.drivers import DRIVERS, Driver
-from nictune.backends.linux.procfs import IrqRow, IrqTable
+from nictune.backends.linux.interrupts import IrqRow, IrqTable
 from nictune.backends.linux.vectors import interface_in, label_vectors
 from nictune.core.host.host import Direction
 

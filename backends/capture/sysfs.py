@@ -8,8 +8,9 @@ from pathlib import PurePosixPath
 
 from nictune.backends.linux import ethtool
 from nictune.backends.linux.drivers import DRIVERS, driver_named
+from nictune.backends.linux.interrupts import InterruptsParser, IrqRow, IrqTable
 from nictune.backends.linux.nics import LINKS, NET
-from nictune.backends.linux.procfs import InterruptsParser, IrqRow, IrqTable, parse_net_dev
+from nictune.backends.linux.procfs import parse_net_dev
 from nictune.backends.linux.vectors import interface_in
 from nictune.backends.transports.requests import UNRECORDED
 from nictune.core.host.cpulist import format_list, parse_mask

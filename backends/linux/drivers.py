@@ -4,7 +4,7 @@ sysfs says which IRQs a device owns. A name only gives a vector its queue number
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from functools import lru_cache
 from typing import TypeVar
@@ -12,6 +12,7 @@ from typing import TypeVar
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from nictune.core.counters.columns import Column, places_of
 from nictune.core.counters.reading import DriverCounters
 from nictune.core.host.host import Direction
 
@@ -374,24 +375,32 @@ def has_position(action: str) -> bool:
 class RingNames:
     """A driver prints the same hundreds of names at every tick, so they are matched to rings only once."""
 
-    def __init__(self, driver: Driver, counters: Mapping[str, int], nic: str) -> None:
-        self._order = tuple(counters)
-        self._names = _as_set(self._order)
+    def __init__(self, driver: Driver, places: Mapping[str, int]) -> None:
+        self.places, self._names = places, _as_set(tuple(places))
         drops = [name for name in (*driver.drops, *driver.counting.templates) if "#" in name]
         templates = _packet_templates(driver, "rx"), _packet_templates(driver, "tx"), drops
-        self._rx, self._tx, self._drops = (
-            [pair for template in each for pair in _rings_named(template, self._order)] for each in templates
-        )
-        ways = ("rx", self._rx), ("tx", self._tx)
-        by_id = {f"{nic}/{way}{ring}": name for way, names in ways for name, ring in names}
-        self._ring_counters = by_id if len(by_id) == len(self._rx) + len(self._tx) else {}
+        self._sums = [_RingSums(each, places) for each in templates]
 
-    def fits(self, counters: Mapping[str, int]) -> bool:
-        return tuple(counters) == self._order
+    def sorted_out(self, counters: Column[str, int]) -> DriverCounters:
+        rx, tx, drops = (each.of(counters.numbers) for each in self._sums)
+        return DriverCounters(counters, rx, tx, drops, self._names)
 
-    def sorted_out(self, counters: dict[str, int]) -> DriverCounters:
-        rx, tx, drops = (_by_ring(names, counters) for names in (self._rx, self._tx, self._drops))
-        return DriverCounters(counters, rx, tx, drops, self._names, self._ring_counters)
+
+class _RingSums:
+    """Most drivers have one counter for each ring, and some have several that add up."""
+
+    def __init__(self, templates: Sequence[str], places: Mapping[str, int]) -> None:
+        parts: dict[int, list[int]] = {}
+        for template in templates:
+            for name, ring in _rings_named(template, tuple(places)):
+                parts.setdefault(ring, []).append(places[name])
+        self._rings, self._parts = places_of(tuple(parts)), list(parts.values())
+        self._each = [place for part in self._parts for place in part]
+
+    def of(self, numbers: Sequence[int]) -> Column[int, int]:
+        if len(self._each) == len(self._parts):
+            return Column(self._rings, [numbers[place] for place in self._each])
+        return Column(self._rings, [sum([numbers[place] for place in part]) for part in self._parts])
 
 
 @lru_cache(maxsize=64)
@@ -403,13 +412,6 @@ def _as_set(names: tuple[str, ...]) -> frozenset[str]:
 def _packet_templates(driver: Driver, way: str) -> list[str]:
     foreign = {"rx": "xmit", "tx": "rcv"}[way]  # qede's words for the other way
     return [name.format(way, way) for name in driver.packets if foreign not in name]
-
-
-def _by_ring(names: list[tuple[str, int]], counters: dict[str, int]) -> dict[int, int]:
-    sums: dict[int, int] = {}
-    for name, ring in names:
-        sums[ring] = sums[ring] + counters[name] if ring in sums else counters[name]
-    return sums
 
 
 def _sums(templates: tuple[str, ...], counters: Mapping[str, Count]) -> dict[str, Count]:

@@ -13,7 +13,8 @@ from nictune.core.host.host import Host, Nic
 from nictune.core.host.topology import Cpu, Topology
 
 from . import balancer, nics
-from .procfs import InterruptsParser, parse_net_dev
+from .interrupts import InterruptsParser
+from .procfs import parse_net_dev
 
 INTERRUPTS, NET_DEV = "/proc/interrupts", "/proc/net/dev"
 BOOT_ID = "/proc/sys/kernel/random/boot_id"

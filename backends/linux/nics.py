@@ -14,7 +14,7 @@ from nictune.core.host.host import Direction, Nic, NicKind
 
 from . import ethtool
 from .drivers import CARRIED_BY, driver_named, is_known
-from .procfs import IrqTable
+from .interrupts import IrqTable
 from .vectors import Actions, in_use, label_vectors, named_after, share_out, unlabelled
 
 NET = "/sys/class/net"

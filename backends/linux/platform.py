@@ -24,12 +24,12 @@ from nictune.core.host.settings import Risk, Setting, Values
 
 from . import containers, errors, ipv6, planner, poller, sampler
 from .drivers import driver_named
+from .interrupts import InterruptsParser, IrqNames
 from .inventory import INTERRUPTS, take_inventory
 from .nics import NET
 from .path.links import Links, came_up, with_links
 from .path.reader import PathReader
 from .path.table import COUNTERS
-from .procfs import InterruptsParser, IrqNames
 from .tunables import TUNABLES, irqbalance, offloads, power, sysctl, trace
 from .vectors import keys_meant
 
@@ -118,7 +118,7 @@ class Linux(Platform):
 
     async def _inventory(self, previous: Host | None) -> Host:
         host = await self._containers.take_survey(await take_inventory(self._transport, self._interrupts))
-        self._irq_names = self._interrupts.latest.names()
+        self._irq_names = self._interrupts.latest.names
         if previous:
             host = replace(host, poll_threads=previous.poll_threads, shared_clocks=previous.shared_clocks)
             previous = containers.without_settings(previous, _not_the_same(previous, host))

@@ -6,8 +6,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from nictune.backends.counter_table import CounterSource, CounterTable, parse_entries
-from nictune.backends.transports.requests import Answers, Read, Request
+from nictune.backends.transports.requests import Answers, Figures, Read, Request
 from nictune.core.change.command import Run
+from nictune.core.counters.columns import Column, as_column
+from nictune.core.counters.interrupts import CountRows, Patched
 from nictune.core.counters.reading import Counters, DriverCounters, Refreshes
 from nictune.core.counters.refresh import Refresh, RefreshTracker, Value
 from nictune.core.errors import HostError
@@ -15,10 +17,11 @@ from nictune.core.host.host import Host, Nic, NicKind
 
 from .counters import counted_by
 from .drivers import Driver, RingNames, driver_named
-from .ethtool import StatisticsParser
+from .ethtool import parse_statistics
+from .interrupts import IrqNames, IrqTable
 from .inventory import BOOT_ID, INTERRUPTS, NET_DEV
 from .napi_threads import thread_times, time_requests
-from .procfs import IrqNames, IrqTable, parse_cpus, parse_net_dev, parse_overruns
+from .procfs import parse_cpus, parse_net_dev, parse_overruns
 
 _UPTIME, _STAT = "/proc/uptime", "/proc/stat"
 _COUNTED_TWICE = ("[EXT]", "[I/O]")  # s390 lists these kinds as well as their sums
@@ -42,9 +45,7 @@ class CounterReader:
     def __init__(self) -> None:
         self._nics: tuple[Nic, ...] = ()
         self.irq_names: IrqNames = []
-        self._queues: dict[str, int] = {}  # where each one's row is in the table
-        self._others: dict[str, int] = {}
-        self._statistics: dict[str, StatisticsParser] = {}
+        self._queues = self._others = as_column(dict[str, int]())  # where each one's row is in the table
         self._rings: dict[str, RingNames] = {}
         self._ports: dict[str, Driver] = {}
         self._counted_by: dict[str, str] = {}
@@ -54,7 +55,7 @@ class CounterReader:
         """The reading lacks the counts of the path, which `with_counts` adds."""
         if _UPTIME not in answers.files:
             raise HostError(f"{_UPTIME} cannot be read on {host.name}.", "Is /proc mounted?")
-        names, counts = table.names(), table.counts
+        names, counts = table.names, table.counts
         if host.nics is not self._nics or names != self.irq_names:
             self._place_rows(host, names)
         drivers = dict(self._drivers(_statistics(host, nics), answers))
@@ -64,8 +65,8 @@ class CounterReader:
             at=float(answers.files[_UPTIME].split()[0]),
             boot_id=answers.files.get(BOOT_ID, ""),
             columns=table.cpus,
-            queues={queue: counts[row] for queue, row in self._queues.items()},
-            others={name: counts[row] for name, row in self._others.items()},
+            queues=_picked(self._queues, counts),
+            others=_picked(self._others, counts),
             nics=parse_net_dev(answers.files.get(NET_DEV, "")),
             drivers=drivers,
             cpus=cpus,
@@ -91,26 +92,36 @@ class CounterReader:
         self._ports = {nic.name: driver_named(nic.driver) for nic in host.nics if nic.kind is NicKind.PORT}
         self._counted_by, self._rings = counted_by(host), {}
         rows = {label: row for row, (label, _) in enumerate(names)}
-        self._queues = {queue.id: rows[str(queue.irq)] for queue in host.queues if str(queue.irq) in rows}
-        taken = set(self._queues.values())
+        queues = {queue.id: rows[str(queue.irq)] for queue in host.queues if str(queue.irq) in rows}
+        taken = set(queues.values())
         # A label can occur twice (LOC on ppc64), so the description is part of the name.
-        self._others = {
+        others = {
             f"{label} {description}": row
             for row, (label, description) in enumerate(names)
             if row not in taken and not description.startswith(_COUNTED_TWICE)
         }
+        self._queues, self._others = as_column(queues), as_column(others)
 
     def _drivers(self, queries: dict[str, Run], answers: Answers) -> Iterator[tuple[str, DriverCounters]]:
-        self._statistics = {name: self._statistics.get(name) or StatisticsParser() for name in queries}
         for name, query in queries.items():
-            if named := self._statistics[name].parse(answers.output(query)):
+            if named := _counts_in(answers, query):
                 driver = self._ports[name]
                 if driver.counting.overruns:
                     overruns = parse_overruns(answers.files.get(NET_DEV, ""), name)
-                    named = named if overruns is None else {"rx_over_errors": overruns} | named
-                if not ((rings := self._rings.get(name)) and rings.fits(named)):
-                    rings = self._rings[name] = RingNames(driver, named, name)
+                    named = named if overruns is None else as_column({"rx_over_errors": overruns, **named})
+                if not (rings := self._rings.get(name)) or rings.places is not named.places:
+                    rings = self._rings[name] = RingNames(driver, named.places)
                 yield name, rings.sorted_out(named)
+
+
+def _picked(rows: Column[str, int], counts: Patched) -> CountRows:
+    return CountRows(rows.places, counts.picked(rows.numbers))
+
+
+def _counts_in(answers: Answers, query: Run) -> Column[str, int]:
+    if (reply := answers.replies.get(query)) and isinstance(reply.said, Figures):
+        return reply.said.counts
+    return as_column(parse_statistics(answers.output(query)))
 
 
 class _SlowCounts:

@@ -12,11 +12,13 @@ from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-from .probes import PROCESSES, Ask, Found, Probe
+from .probes import OUR_ORDER, PROCESSES, Ask, Found, Probe
 
 _SIOCETHTOOL, _COUNT, _NAMES, _VALUES, _STATISTICS_SET = 0x8946, 0x37, 0x1B, 0x1D, 1
 _MOST_COUNTERS, _NAME_BYTES = 65536, 32
 _AF_NETLINK, _LAST_MESSAGES, _NETLINK_SECONDS = 16, (2, 3), 30
+_PAGE, _MOST = 4096, 1 << 19  # bytes asked for at a time
+_kept = threading.local()  # a buffer for each thread: fresh megabytes cost more than reading into them
 
 
 def matches(pattern: str) -> list[str]:
@@ -25,9 +27,31 @@ def matches(pattern: str) -> list[str]:
     return glob.glob("*".join(map(glob.escape, pattern.split("*"))))  # noqa: PTH207
 
 
+def contents(path: str) -> bytes | memoryview:
+    """A tick reads hundreds of tiny files, so it uses bare system calls. A view lasts until the next."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        first = os.read(descriptor, _PAGE)
+        second = first and os.read(descriptor, _PAGE)
+        return _with_rest(first + second, descriptor) if second else first
+    finally:
+        os.close(descriptor)
+
+
+def _with_rest(start: bytes, descriptor: int) -> memoryview:
+    """Files in /proc have no size, and come a page or so at a time. Some refuse a very large read."""
+    buffer, size = vars(_kept).get("buffer") or bytearray(_MOST), len(start)
+    buffer[:size] = start
+    while count := os.readv(descriptor, [memoryview(buffer)[size : size + min(_MOST, 4 * size)]]):
+        size += count
+        if size == len(buffer):
+            buffer = buffer + bytes(size)
+    _kept.buffer = buffer
+    return memoryview(buffer)[:size]
+
+
 def _file(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs more than most files in /proc)
-        return file.readall()
+    return bytes(contents(path))
 
 
 def _of_processes(rest: str) -> list[str]:
@@ -73,7 +97,7 @@ def _netlink(about: str) -> bytes:
 
 
 class Kernel:
-    byte_order = "<" if sys.byteorder == "little" else ">"
+    byte_order = OUR_ORDER
 
     def __init__(self) -> None:
         self.pid: int | None = os.getpid()

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -10,15 +9,14 @@ import psutil
 
 from nictune.core.change.command import Run
 
-from .kernel import Kernel, matches
+from .kernel import Kernel, contents, matches
 from .logins import logins_here
 from .posix import PosixTransport
 from .requests import Answers, Find, Read, Request, Resolve
 from .shell import Pipe
 
 _EXIT_SECONDS = 2
-_PAGE, _MOST = 4096, 1 << 19  # bytes asked for at a time
-_kept = threading.local()  # a buffer for each thread: fresh megabytes cost more than reading into them
+_NEWLINE = ord("\n")
 
 
 class LocalTransport(PosixTransport):
@@ -86,11 +84,11 @@ class _ChildPipe:
 
 
 def look(requests: Iterable[Read | Find | Resolve]) -> Answers:
-    answers, buffer = Answers(), vars(_kept).setdefault("buffer", bytearray())
+    answers = Answers()
     for request in requests:
         for path in matches(request.pattern):
             if isinstance(request, Read):
-                if (text := _text(path, buffer)) is not None:
+                if (text := _text(path)) is not None:
                     answers.files[path] = text
             elif isinstance(request, Find):
                 if os.path.exists(path):  # noqa: PTH110 (unlike Path.exists, it never raises)
@@ -100,27 +98,9 @@ def look(requests: Iterable[Read | Find | Resolve]) -> Answers:
     return answers
 
 
-def _text(path: str, buffer: bytearray) -> str | None:
-    """It uses bare system calls, since a tick reads hundreds of tiny files."""
+def _text(path: str) -> str | None:
     try:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            size = _fill(buffer, descriptor)
-        finally:
-            os.close(descriptor)
+        data = contents(path)
     except (OSError, ValueError):  # sysfs refuses what does not apply, such as lo's speed
         return None
-    with memoryview(buffer) as view:
-        return str(view[: size - (buffer[size - 1] == ord("\n"))], "utf-8", "replace") if size else None
-
-
-def _fill(buffer: bytearray, descriptor: int) -> int:
-    """Files in /proc have no size, and come a page or so at a time. Some refuse a very large read."""
-    size = 0
-    while True:
-        room = min(_MOST, max(_PAGE, 4 * size))
-        if len(buffer) < size + room:
-            buffer.extend(bytes(size + room - len(buffer)))
-        if not (count := os.readv(descriptor, [memoryview(buffer)[size : size + room]])):
-            return size
-        size += count
+    return str(data[:-1] if data[-1] == _NEWLINE else data, "utf-8", "replace") if data else None

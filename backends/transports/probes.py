@@ -4,6 +4,7 @@ A probe gives the kernel's own bytes, so one decoder serves both this machine an
 """
 
 import struct
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple, Protocol
@@ -15,6 +16,7 @@ from .shell import decode
 
 # A pattern that starts with this is of each process's folder. Kernel threads, the many, may be left out.
 PROCESSES = "@"
+OUR_ORDER = "<" if sys.byteorder == "little" else ">"
 
 
 class Ask(StrEnum):

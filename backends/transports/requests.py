@@ -7,6 +7,7 @@ from functools import lru_cache
 from msgspec import Struct, field
 
 from nictune.core.change.command import Run
+from nictune.core.counters.columns import Column
 
 
 class Read(Struct, frozen=True):
@@ -28,9 +29,24 @@ class Resolve(Struct, frozen=True):
 Request = Read | Find | Resolve | Run
 
 
+class Figures(Struct, frozen=True):
+    """Counts that came as numbers are spelled out only for whoever wants the text."""
+
+    template: str  # with a %d for each
+    counts: Column[str, int]
+
+    def __str__(self) -> str:
+        return self.template % tuple(self.counts.numbers)
+
+
 class Reply(Struct, frozen=True):
     status: int
-    output: str  # stdout and stderr together
+    said: str | Figures
+
+    @property
+    def output(self) -> str:
+        """It is stdout and stderr together."""
+        return str(self.said)
 
     @property
     def ok(self) -> bool:

@@ -4,7 +4,7 @@ A missing entry or None is unknown. Only in the by-CPU interrupt rates does a mi
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -12,6 +12,8 @@ from msgspec.structs import replace
 
 from nictune.core.path.owners import Owner
 
+from .columns import Steps
+from .interrupts import ByCpu, flat
 from .keys import BACKLOG, RING, Rates, cpu_subject
 
 Key = TypeVar("Key")
@@ -59,12 +61,12 @@ def of_given(percent: float, steal: float | None) -> float:
 class Frame(Struct, frozen=True, omit_defaults=True):
     at: float  # the end of the interval, in seconds on the host's clock
     seconds: float
-    interrupts: dict[str, dict[int, float]]  # by queue id, then CPU
+    interrupts: Mapping[str, dict[int, float]]  # by queue id, then CPU
     other_interrupts: dict[int, float] | None
     packets: dict[str, float]  # by ring: `eth2/rx0`, `eth2/tx0`
     nics: dict[str, NicRates]
     cpus: dict[int, CpuLoad]
-    counters: dict[str, dict[str, float]] = {}  # the driver's own, by NIC, then name
+    counters: dict[str, Mapping[str, float]] = {}  # the driver's own, by NIC, then name
     estimated: tuple[str, ...] = ()  # queues whose total was counted, but not its division among CPUs
     events: Rates = {}  # of the platform's table, by key and then subject
     levels: Rates = {}  # the same for what is no rate, as it stood at the end
@@ -140,13 +142,22 @@ class _Sums(Generic[Key]):
         self._run = self.seconds = 0.0
 
     def add(self, rates: Mapping[Key, float], seconds: float) -> None:
+        self.add_listed(list(rates), rates.rates if isinstance(rates, Steps) else rates.values(), seconds)
+
+    def add_listed(self, keys: list[Key], rates: Collection[float], seconds: float) -> None:
         self.seconds += seconds
-        if (keys := list(rates)) != self._keys:
+        if keys != self._keys:
             self._settle()
-            self._keys, self._sums = keys, [rate * seconds for rate in rates.values()]
-        elif any(rates.values()):
-            self._sums = [total + rate * seconds for total, rate in zip(self._sums, rates.values())]  # noqa: B905
+            self._keys, self._sums = keys, [rate * seconds for rate in rates]
+        elif any(rates):
+            self._sums = [total + rate * seconds for total, rate in zip(self._sums, rates, strict=True)]
         self._run += seconds
+
+    def totals(self) -> dict[Key, float]:
+        if not self._earlier:
+            return dict(zip(self._keys, self._sums, strict=True))
+        self._settle()
+        return {key: total for key, (total, _) in self._earlier.items()}
 
     def _settle(self) -> None:
         for key, total in zip(self._keys, self._sums, strict=True):
@@ -163,23 +174,23 @@ class _Sums(Generic[Key]):
         return {key: total / (self.seconds if key in fleeting else seconds) for key, (total, seconds) in sums}
 
 
-class _SparseSums:
-    """A CPU that is missing counts as zero."""
-
-    __slots__ = ("_sums", "seconds")
+class _RowSums:
+    """A CPU that is missing from a row counts as zero."""
 
     def __init__(self) -> None:
-        self._sums: dict[int, float] = {}
-        self.seconds = 0.0
+        self._cells, self._seconds = _Sums[tuple[str, int]](), _Sums[str]()
 
-    def add(self, rates: Mapping[int, float], seconds: float) -> None:
-        sums = self._sums
-        self.seconds += seconds
-        for cpu, rate in rates.items():
-            sums[cpu] = sums.get(cpu, 0.0) + rate * seconds
+    def add(self, rows: Mapping[str, ByCpu], seconds: float) -> None:
+        each = flat(rows)
+        self._cells.add_listed(each.cells, each.rates, seconds)
+        self._seconds.add_listed(each.names, [1.0] * len(each), seconds)
 
-    def means(self) -> dict[int, float]:
-        return {cpu: self._sums[cpu] / self.seconds for cpu in sorted(self._sums)}
+    def means(self) -> dict[str, ByCpu]:
+        seconds = self._seconds.totals()
+        rows: dict[str, ByCpu] = {name: {} for name in seconds}
+        for (name, cpu), total in sorted(self._cells.totals().items()):
+            rows[name][cpu] = total / seconds[name]
+        return rows
 
 
 class _FlowSums:
@@ -209,8 +220,7 @@ class RunningMean:
     def __init__(self) -> None:
         self._last: Frame | None = None
         self._seconds = 0.0
-        self._interrupts = defaultdict[str, _SparseSums](_SparseSums)
-        self._others = _SparseSums()
+        self._interrupts, self._others = _RowSums(), _RowSums()
         self._packets = _Sums[str]()
         self._flows = defaultdict[str, tuple[_FlowSums, _FlowSums]](lambda: (_FlowSums(), _FlowSums()))
         self._nics: dict[str, NicRates] = {}  # the last of each
@@ -224,10 +234,9 @@ class RunningMean:
     def add(self, frame: Frame) -> None:
         self._last, seconds = frame, frame.seconds
         self._seconds += seconds
-        for queue, row in frame.interrupts.items():
-            self._interrupts[queue].add(row, seconds)
+        self._interrupts.add(frame.interrupts, seconds)
         if frame.other_interrupts is not None:
-            self._others.add(frame.other_interrupts, seconds)
+            self._others.add({"": frame.other_interrupts}, seconds)
         self._packets.add(frame.packets, seconds)
         self._nics |= frame.nics
         for name, rates in frame.nics.items():
@@ -258,8 +267,8 @@ class RunningMean:
         return replace(
             self._last,
             seconds=self._seconds,
-            interrupts={queue: sums.means() for queue, sums in self._interrupts.items()},
-            other_interrupts=self._others.means() if self._others.seconds else None,
+            interrupts=self._interrupts.means(),
+            other_interrupts=self._others.means().get(""),
             packets=self._packets.means(),
             nics={name: self._mean_of_nic(name) for name in self._flows},
             cpus={

@@ -9,7 +9,8 @@ from nictune.core.display.text import listed
 from nictune.core.errors import InputError
 from nictune.core.host.host import Host, Queue
 
-from .reading import Counters, Counts
+from .interrupts import Counts
+from .reading import Counters
 
 NO_TIME = "The time between the two is unknown, so these are counts and not rates."
 _WRAP = 2**32

@@ -1,39 +1,37 @@
 """From two readings of the counters to a frame."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from operator import sub
 from statistics import median
 from typing import TypeVar
 
 from msgspec.structs import replace
 
+from nictune.core.host.keys import ring_id
+
+from .columns import ROUNDER, paired, steps_of
 from .frame import CpuLoad, Flow, Frame, NicRates, with_unlisted
+from .interrupts import ByCpu, rows_between
 from .reading import (
     Counters,
-    Counts,
     CpuCounters,
     DriverCounters,
     InterruptTotal,
-    Patched,
     ThreadTime,
     Traffic,
 )
 from .refresh import Refresh, span
+from .wrapping import PLAUSIBLE_PER_SECOND, wrapping_step
 
-Key = TypeVar("Key")
 Value = TypeVar("Value")
 Spans = dict[str, tuple[Value, Value, float]]  # by subject: two counts, and the seconds between them
 
 _IDLE = NicRates(Flow(0.0, 0.0, 0.0), Flow(0.0, 0.0, 0.0))
-_WRAP = 2**32
-_PLAUSIBLE_PER_SECOND = 20_000_000  # no CPU takes more interrupts; a larger step is a reset
 _LARGEST_PACKET = 65_536
 _WOKEN_BY_QUEUES, _WOKEN_BY_OTHERS = 100, 2000  # interrupts a second; the timer alone can raise 1,000
 _ROUNDING = 3  # ticks: each kind of time is rounded down by itself
 _WELL_SHORT = 0.05  # of the time that passed
-_ROUNDER = 2.0**52  # a float this large has no fraction: adding it rounds, faster than a call
 
 
 def frame_between(old: Counters, new: Counters) -> Frame | None:
@@ -42,19 +40,20 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
     if round(seconds, 3) <= 0 or old.boot_id != new.boot_id:
         return None
     same_cpus = old.columns == new.columns
-    interrupts = _rows(old.queues, new.queues, new.columns, seconds) if same_cpus else {}
-    others = _folded(old, new, seconds) if same_cpus and new.others else None
+    interrupts = rows_between(old.queues, new.queues if same_cpus else {}, new.columns, seconds)
+    others = None
+    if same_cpus and new.others:
+        others = rows_between(old.others, new.others, new.columns, seconds).summed()
     drivers = _spans(old.drivers, new.drivers, old.refreshes.drivers, new.refreshes.drivers, seconds)
-    counters = {nic: _rates(*_steps(a.named, b.named), time) for nic, (a, b, time) in drivers.items()}
     frame = Frame(
         at=new.at,
         seconds=round(seconds, 3),
         interrupts=interrupts,
         other_interrupts=others,
-        packets=_ring_rates(drivers, counters),
+        packets=_ring_rates(drivers),
         nics=dict(_nic_rates(old, new, seconds)),
-        cpus=dict(_cpu_loads(old, new, _interrupted_cpus(interrupts, others or {}), seconds)),
-        counters=counters,
+        cpus=dict(_cpu_loads(old, new, _interrupted_cpus(interrupts.summed(), others or {}), seconds)),
+        counters={nic: steps_of(a.named, b.named, time) for nic, (a, b, time) in drivers.items()},
         ring_losses_counted=True,
         events=dict(_event_rates(old, new, seconds)),
         levels=new.levels,
@@ -70,71 +69,17 @@ def _rate(step: float, seconds: float) -> float:
     return round(100 * step / seconds) / 100
 
 
-def _wrapping_step(old: int, new: int, most: float) -> int | None:
-    """A 32-bit counter that steps back has wrapped, or was reset if a wrap would exceed `most`."""
-    if new >= old:
-        return new - old
-    step = new + _WRAP - old
-    # Over a long gap any step would be plausible, so half the range is the limit.
-    return step if old < _WRAP and step <= min(most, _WRAP / 2) else None
-
-
 def steps_between(old: Mapping[str, int], new: Mapping[str, int]) -> dict[str, int]:
     """A count that is new, or that was reset, is left out."""
-    steps = (
-        (name, _wrapping_step(old[name], count, _PLAUSIBLE_PER_SECOND))
-        for name, count in new.items()
-        if name in old
-    )
-    return {name: step for name, step in steps if step is not None}
+    most, known = PLAUSIBLE_PER_SECOND, filter(old.__contains__, new)
+    return {name: step for name in known if (step := wrapping_step(old[name], new[name], most)) is not None}
 
 
 def _wrapping_rate(old: int, new: int, seconds: float) -> float | None:
     if old == new:  # as most are, on most CPUs
         return 0.0
-    step = _wrapping_step(old, new, _PLAUSIBLE_PER_SECOND * seconds)
+    step = wrapping_step(old, new, PLAUSIBLE_PER_SECOND * seconds)
     return None if step is None else _rate(step, seconds)
-
-
-def _rows(
-    old: dict[str, Counts], new: dict[str, Counts], cpus: tuple[int, ...], seconds: float
-) -> dict[str, dict[int, float]]:
-    """A row that was reset, or that is new, is left out."""
-    rows: dict[str, dict[int, float]] = {}
-    for name, now in new.items():
-        then = old.get(name)
-        if then is now:
-            rows[name] = {}
-        elif type(then) is type(now) is Patched and then.base is now.base and then.count < now.count:
-            step = now.count - then.count
-            rows[name] = {cpus[now.column]: (100.0 * step / seconds + _ROUNDER - _ROUNDER) / 100.0}
-        elif then == now:
-            rows[name] = {}
-        elif then is not None and (row := _row(then, now, cpus, seconds)) is not None:
-            rows[name] = row
-    return rows
-
-
-def _row(old: Counts, new: Counts, cpus: tuple[int, ...], seconds: float) -> dict[int, float] | None:
-    row = {}
-    for cpu, before, after in zip(cpus, old, new, strict=False):
-        if before < after:
-            row[cpu] = (100.0 * (after - before) / seconds + _ROUNDER - _ROUNDER) / 100.0
-        elif before > after:
-            if (rate := _wrapping_rate(before, after, seconds)) is None:
-                return None
-            row[cpu] = rate
-    return row
-
-
-def _folded(old: Counters, new: Counters, seconds: float) -> dict[int, float]:
-    total: dict[int, float] = defaultdict(float)
-    then = old.others
-    moved = {name: counts for name, counts in new.others.items() if counts is not then.get(name)}
-    for row in _rows(then, moved, new.columns, seconds).values():
-        for cpu, rate in row.items():
-            total[cpu] += rate
-    return {cpu: (100 * rate + _ROUNDER - _ROUNDER) / 100 for cpu, rate in total.items()}
 
 
 def _spans(
@@ -166,40 +111,22 @@ def _event_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple
             yield key, rates
 
 
-def _ring_rates(drivers: Spans[DriverCounters], counters: Mapping[str, dict[str, float]]) -> dict[str, float]:
+def _ring_rates(drivers: Spans[DriverCounters]) -> dict[str, float]:
     rates: dict[str, float] = {}
     for nic, (before, driver, seconds) in drivers.items():
-        if (names := driver.ring_counters) and len(named := counters[nic]) == len(driver.named):
-            rates.update(zip(names, map(named.__getitem__, names.values()), strict=True))
-            continue
         ways = ("rx", before.rx_packets, driver.rx_packets), ("tx", before.tx_packets, driver.tx_packets)
+        scale = 100 / seconds
         for way, then, now in ways:
-            rings, steps = _steps(then, now)
-            rates |= _rates(_ring_ids(nic, way, rings), steps, seconds)
+            rings, olds, news = paired(then, now)
+            for ring, old, new in zip(_ring_ids(nic, way, tuple(rings)), olds, news, strict=True):
+                if new >= old:
+                    rates[ring] = (scale * (new - old) + ROUNDER - ROUNDER) / 100.0
     return rates
 
 
 @lru_cache(maxsize=256)
 def _ring_ids(nic: str, way: str, rings: tuple[int, ...]) -> list[str]:
-    return [f"{nic}/{way}{ring}" for ring in rings]
-
-
-def _steps(old: dict[Key, int], new: dict[Key, int]) -> tuple[tuple[Key, ...], Iterable[int]]:
-    """The keys that both have come with their differences."""
-    if (keys := tuple(new)) == tuple(old):
-        return keys, map(sub, new.values(), old.values())
-    keys = tuple(filter(old.__contains__, keys))
-    return keys, [new[key] - old[key] for key in keys]
-
-
-def _rates(names: Iterable[str], steps: Iterable[int], seconds: float) -> dict[str, float]:
-    """A driver's counters are of no known width, so one that went back has no rate."""
-    scale, rounder = 100 / seconds, _ROUNDER
-    return {
-        name: (scale * step + rounder - rounder) / 100.0 if step else 0.0
-        for name, step in zip(names, steps, strict=True)
-        if step >= 0
-    }
+    return [ring_id(nic, way, ring) for ring in rings]
 
 
 def _nic_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[str, NicRates]]:
@@ -223,19 +150,15 @@ def _nic_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[s
 
 def _flow(old: Traffic, new: Traffic, seconds: float) -> Flow | None:
     """On a 32-bit kernel the bytes can wrap every few seconds. A reset takes the packets back too."""
-    packets = _wrapping_step(old.packets, new.packets, _PLAUSIBLE_PER_SECOND * seconds)
-    octets = _wrapping_step(old.bytes, new.bytes, _LARGEST_PACKET * (packets or 0))
-    drops = _wrapping_step(old.drops, new.drops, _PLAUSIBLE_PER_SECOND * seconds)
+    packets = wrapping_step(old.packets, new.packets, PLAUSIBLE_PER_SECOND * seconds)
+    octets = wrapping_step(old.bytes, new.bytes, _LARGEST_PACKET * (packets or 0))
+    drops = wrapping_step(old.drops, new.drops, PLAUSIBLE_PER_SECOND * seconds)
     if packets is None or octets is None or drops is None:
         return None
     return Flow(_rate(packets, seconds), _rate(octets, seconds), _rate(drops, seconds))
 
 
-def _interrupted_cpus(queues: dict[str, dict[int, float]], others: dict[int, float]) -> set[int]:
-    by_queues: dict[int, float] = defaultdict(float)
-    for row in queues.values():
-        for cpu in row:
-            by_queues[cpu] += row[cpu]
+def _interrupted_cpus(by_queues: ByCpu, others: ByCpu) -> set[int]:
     woken = {cpu for cpu, rate in by_queues.items() if rate >= _WOKEN_BY_QUEUES}
     return woken | {cpu for cpu, rate in others.items() if rate >= _WOKEN_BY_OTHERS}
 

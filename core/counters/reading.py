@@ -1,36 +1,14 @@
 """One reading of a host's counters. Rates are the difference of two (see rates.py)."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 
 from msgspec import Struct
 
 from nictune.core.path.owners import Owner
 
+from .interrupts import Counts
 from .keys import Counted
 from .refresh import Refresh
-
-
-class Patched(Struct, frozen=True, gc=False):
-    """One column has a newer count, and the rest are an earlier reading's.
-
-    An IRQ fires on one CPU at a time. Readings that share `base` are compared without looking at the rest.
-    """
-
-    base: tuple[int, ...]
-    column: int
-    count: int
-
-    def __len__(self) -> int:
-        return len(self.base)
-
-    def __getitem__(self, column: int) -> int:
-        return self.count if column % len(self.base) == self.column else self.base[column]
-
-    def __iter__(self) -> Iterator[int]:
-        return iter((*self.base[: self.column], self.count, *self.base[self.column + 1 :]))
-
-
-Counts = tuple[int, ...] | Patched  # by column
 
 
 class Traffic(Struct, frozen=True):
@@ -45,12 +23,11 @@ class NicCounters(Struct, frozen=True):
 
 
 class DriverCounters(Struct, frozen=True):
-    named: dict[str, int]
-    rx_packets: dict[int, int]  # by ring; empty where the driver does not say
-    tx_packets: dict[int, int]
-    rx_drops: dict[int, int] = {}
+    named: Mapping[str, int]
+    rx_packets: Mapping[int, int]  # by ring; empty where the driver does not say
+    tx_packets: Mapping[int, int]
+    rx_drops: Mapping[int, int] = {}
     names: frozenset[str] = frozenset()  # of `named`; the same set while they last, so it is quick to look up
-    ring_counters: dict[str, str] = {}  # by ring id, its one counter of packets; empty if any has several
 
 
 class CpuCounters(Struct, frozen=True):
@@ -89,8 +66,8 @@ class Counters(Struct, frozen=True):
     at: float  # seconds, on the host's clock
     boot_id: str
     columns: tuple[int, ...]  # the CPU ids that the interrupt counts below are for
-    queues: dict[str, Counts]  # by queue id
-    others: dict[str, Counts]  # every other interrupt
+    queues: Mapping[str, Counts]  # by queue id
+    others: Mapping[str, Counts]  # every other interrupt
     nics: dict[str, NicCounters]
     drivers: dict[str, DriverCounters]  # only for the NICs that are watched
     cpus: dict[int, CpuCounters]

@@ -14,6 +14,7 @@ from nictune.core.path.counts import stage_of
 from nictune.core.path.report import PathReport
 from nictune.core.placement.faults import Fault, QueueGroup
 from nictune.core.placement.layout import Layout, Loads
+from nictune.core.placement.planner import SteadyPlanner
 
 from .finding import Finding, Severity
 from .weights import weighed
@@ -40,6 +41,7 @@ class Observation(Struct, frozen=True, dict=True):
     flaps: Mapping[str, float] | None = None  # by NIC, where a watch remembers more than `counts` cover
     path: PathReport = field(default_factory=lambda: PathReport(()))  # of `counts`
     readings: int = 1  # that nictune took during `counts`
+    planner: SteadyPlanner | None = None  # of a watch
 
     def over(self, value: float | None, threshold: float) -> bool:
         return value is not None and value >= threshold * (LENIENCE if self.lenient else 1)
@@ -93,7 +95,7 @@ class Observation(Struct, frozen=True, dict=True):
         return {key: str(higher)} if higher > now else {}
 
     def received(self, queue: Queue) -> float | None:
-        return self.counts.packets.get(f"{queue.nic}/rx{queue.index}") if queue.receives else None
+        return self.counts.packets.get(queue.rx_ring)
 
     def packets(self, queue: Queue) -> float | None:
         return queue_packets(self.counts, queue)
@@ -200,6 +202,8 @@ class Observation(Struct, frozen=True, dict=True):
     @cached_property
     def corrected(self) -> dict[QueueGroup, int]:
         """With these places, no fault is left that a move could cure."""
+        if self.planner:
+            return self.planner.corrected(self.host.topology, *self._weighed, self.faults)
         return self.layout().corrected()
 
     @cached_property

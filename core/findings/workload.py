@@ -23,17 +23,14 @@ def port_packets(counts: Frame, nic: Nic) -> float:
 
 
 def queue_packets(counts: Frame, queue: Queue) -> float | None:
-    rx = counts.packets.get(f"{queue.nic}/rx{queue.index}") if queue.receives else None
-    tx = counts.packets.get(f"{queue.nic}/tx{queue.index}") if queue.transmits else None
+    rx, tx = counts.packets.get(queue.rx_ring), counts.packets.get(queue.tx_ring)
     return tx if rx is None else rx + (tx or 0)
 
 
-@lru_cache(maxsize=64)
-def _names(queues: tuple[Queue, ...]) -> tuple[tuple[str, str, str], ...]:
-    """Each queue's id comes with its two rings. The map asks in every tick, so they are spelled once."""
-    return tuple(
-        (q.id, f"{q.nic}/rx{q.index}" * q.receives, f"{q.nic}/tx{q.index}" * q.transmits) for q in queues
-    )
+@lru_cache(maxsize=256)
+def _names(nic: Nic) -> tuple[list[str], list[str], list[str]]:
+    """These are the ids of its queues, and of their rings. The map asks in every tick."""
+    return [q.id for q in nic.queues], [q.rx_ring for q in nic.queues], [q.tx_ring for q in nic.queues]
 
 
 def _own_packets(host: Host) -> float:
@@ -71,6 +68,17 @@ class Workload(Struct, frozen=True, dict=True):
         return packets >= (BUSY_TOTAL if self.counts.since_boot else IN_USE_RATE) * self.lenience
 
     @cached_property
+    def packets(self) -> dict[str, list[float | None]]:
+        """Each NIC has `queue_packets` for its queues."""
+        rate = self.counts.packets.get
+
+        def of_rings(rx_rings: list[str], tx_rings: list[str]) -> list[float | None]:
+            ways = zip(map(rate, rx_rings), map(rate, tx_rings), strict=True)
+            return [tx if rx is None else rx + (tx or 0) for rx, tx in ways]
+
+        return {nic.name: of_rings(*_names(nic)[1:]) for nic in self.nics}
+
+    @cached_property
     def _by_nic(self) -> list[dict[str, float]]:
         return [self._counted_on(nic) for nic in self.nics]
 
@@ -82,21 +90,22 @@ class Workload(Struct, frozen=True, dict=True):
         return joined
 
     def _counted_on(self, nic: Nic) -> dict[str, float]:
+        """Where a queue has no packets, its interrupts count."""
+        ids, packets = _names(nic)[0], port_packets(self.counts, nic)
+        theirs = self.traffic(nic) / packets if packets else 1
+        each = self._packets_each(nic) if None in self.packets[nic.name] else 1
+
+        def by_interrupts(queue: str, own: float | None) -> float:
+            row = self.counts.interrupts.get(queue)
+            return sum(row.values()) * (each if own is None else 1) if row else 0.0
+
+        pairs = zip(ids, self.packets[nic.name], strict=True)
+        return {queue: (own or by_interrupts(queue, own)) * theirs for queue, own in pairs}
+
+    def _packets_each(self, nic: Nic) -> float:
         """Where the driver does not count a queue's packets, the port's are shared out by interrupts."""
-        rings, rows, names = self.counts.packets, self.counts.interrupts, _names(nic.queues)
-        packets = port_packets(self.counts, nic)
-        theirs, each, counted = self.traffic(nic) / packets if packets else 1, 0.0, {}
-        for queue, rx, tx in names:
-            work = rings.get(rx, 0.0) + rings.get(tx, 0.0)
-            if not work and (row := rows.get(queue)):
-                work = sum(row.values())
-                if rx not in rings and tx not in rings:
-                    each = each or max(
-                        1, packets / max(1, sum(sum(rows.get(n[0], {}).values()) for n in names))
-                    )
-                    work *= each
-            counted[queue] = work * theirs
-        return counted
+        rows = (self.counts.interrupts.get(queue.id, {}) for queue in nic.queues)
+        return max(1, port_packets(self.counts, nic) / max(1, sum(sum(row.values()) for row in rows)))
 
     @cached_property
     def presumed(self) -> dict[str, float]:
@@ -106,16 +115,15 @@ class Workload(Struct, frozen=True, dict=True):
 
     def _uncounted(self, nic: Nic) -> list[Queue]:
         """A full CPU polls its queues in turn without interrupts, and a short look can miss a turn."""
-        if self.counts.since_boot:
+        packets, seconds = self.packets[nic.name], self.counts.seconds
+        busiest = max(filter(None, packets), default=0)
+        if self.counts.since_boot or (busiest * seconds > _TWO_POLLS and None not in packets):
             return []
-        pairs = zip(nic.queues, _names(nic.queues), strict=True)
-        polled = (queue for queue, (name, _, _) in pairs if self.landing.get(name) in self.full)
+        polled = (queue for queue in nic.queues if self.landing.get(queue.id) in self.full)
         # Nothing but its interrupts shows that a vector of an unknown driver is a queue at all.
         queues = [q for q in polled if q.direction is not Direction.UNLABELLED or self._counted[q.id]]
         most = max((queue_packets(self.counts, queue) or 0 for queue in queues), default=0)
-        brief = 0 < most * self.counts.seconds <= _TWO_POLLS and most == max(
-            queue_packets(self.counts, queue) or 0 for queue in nic.queues
-        )
+        brief = 0 < most * seconds <= _TWO_POLLS and most == busiest
         return [queue for queue in queues if brief or queue_packets(self.counts, queue) is None]
 
     def _even_share(self, nic: Nic, queue: Queue) -> float:

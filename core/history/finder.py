@@ -1,9 +1,9 @@
 """Finding the events in a stream of frames. It holds only what the next frame is compared with."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
 
 from nictune.core.counters.frame import Frame
+from nictune.core.counters.interrupts import flat
 from nictune.core.counters.keys import FLAPS
 from nictune.core.display.text import counted, listed
 from nictune.core.findings.finding import Finding
@@ -79,11 +79,11 @@ class EventFinder:
 
     def _moves(self, time: float, frame: Frame) -> Iterator[Event]:
         """Interrupts that are spread over several CPUs have no place to move from."""
-        rows = frame.interrupts.values()
-        if (landing := (list(map(len, rows)), list(chain.from_iterable(rows)))) == self._landing:
+        if (rows := flat(frame.interrupts)).landing == self._landing:
             return  # as on nearly every tick, and several times quicker to tell
-        self._landing = landing
-        homes = {queue: cpu for queue, row in frame.interrupts.items() if len(row) == 1 for cpu in row}
+        self._landing = rows.landing
+        sizes = dict(zip(rows.names, rows.sizes, strict=True))
+        homes = {queue: cpu for queue, cpu in rows.cells if sizes[queue] == 1}
         moved = {q: cpu for q, cpu in homes.items() if self._homes.get(q, cpu) != cpu}
         told = [f"{queue} from CPU {self._homes[queue]} to {cpu}" for queue, cpu in moved.items()]
         self._homes |= homes

@@ -19,6 +19,7 @@ from .keys import (
     is_for_cpus,
     key_matches,
     process_key,
+    ring_id,
     split_key,
     threaded_key,
 )
@@ -69,6 +70,15 @@ class Queue(Struct, frozen=True, omit_defaults=True, cache_hash=True, dict=True)
     @cached_property
     def transmits(self) -> bool:
         return self.direction in (Direction.BOTH, Direction.TX)
+
+    @cached_property
+    def rx_ring(self) -> str:
+        """Its id is empty if the queue does not receive."""
+        return ring_id(self.nic, "rx", self.index) if self.receives else ""
+
+    @cached_property
+    def tx_ring(self) -> str:
+        return ring_id(self.nic, "tx", self.index) if self.transmits else ""
 
     def serves(self, other: "Queue") -> bool:
         """Both handle the same traffic, as q0 and rx0 do."""
@@ -257,7 +267,7 @@ class Host(Struct, frozen=True, omit_defaults=True, dict=True):
         ports = {port.name: port for port in below if port.kind is NicKind.PORT}
         return tuple(ports.values()) or (nic,)
 
-    @property
+    @cached_property
     def queues(self) -> tuple[Queue, ...]:
         return tuple(queue for nic in self.own_nics for queue in nic.queues)
 

@@ -4,6 +4,7 @@ Saved files are judged with no platform at hand, so the few keys that have a mea
 """
 
 import re
+import sys
 from functools import lru_cache
 
 BALANCER = "irqbalance"  # the service that moves IRQs about, on a host that has one
@@ -38,6 +39,11 @@ def process_key(name_or_pid: str | int) -> str:
 def rps_key(nic: str, ring: int) -> str:
     """Its CPUs take over the protocols' work for that ring."""
     return f"{nic}/rx{ring}/rps"
+
+
+def ring_id(nic: str, way: str, ring: int) -> str:
+    """Each is one object, which a table finds without comparing its letters."""
+    return sys.intern(f"{nic}/{way}{ring}")
 
 
 def threaded_key(nic: str) -> str:

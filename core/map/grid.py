@@ -1,15 +1,16 @@
 """The heatmap as a value: one row for each queue, one cell for each CPU."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cache, cached_property, lru_cache
-from itertools import filterfalse, repeat
+from itertools import chain, filterfalse
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from nictune.core.counters.frame import Frame, NicRates, of_given
+from nictune.core.counters.interrupts import flat
 from nictune.core.display.text import listed
 from nictune.core.findings.observation import SATURATED, SOFTIRQ, WORKING
 from nictune.core.findings.workload import Workload
@@ -21,10 +22,13 @@ from nictune.core.placement.layout import Layout
 from nictune.core.placement.stuck import Stuck
 from nictune.core.remembering import while_same
 
+from .rows import QueueCells, Row, Rows
+
 FULL, DRIFTED, STUCK = "CPU full", "drifted", "not moved"
 SHARED_CORE = "shared core"
 GRAVE = frozenset({FULL, DRIFTED, STUCK})
 _MOST_GHOSTS = 4  # in one row
+_NO_FRAME = Frame(0, 0, {}, None, {}, {}, {})
 
 _Lists = tuple[str | None, str | None]  # a queue's CPUs as set, and as in effect
 _Notes = Sequence[tuple[str, ...]]  # for each queue
@@ -43,62 +47,11 @@ class Metric(StrEnum):
     PACKETS = "≈pkt/s"  # no kernel counts packets by queue and CPU, so these cells are estimates
 
 
-class Row(Struct, frozen=True, gc=False):
-    key: str  # the setting that a drag changes
-    label: str
-    tag: str  # the IRQ number
-    cells: dict[int, float] | None  # None is unknown; a missing CPU is zero
-    allowed: frozenset[int]
-    staged: frozenset[int] | None
-    packets: float | None
-    warnings: tuple[str, ...]
-    estimated: bool = False  # the row's sum was counted, but not its cells
-    nic: str = ""
-    members: tuple["Row", ...] = ()  # the queues of a folded NIC
-    stuck: Stuck | None = None
-    cpu: int | None = None  # where its work is done, if that is known
-    left: frozenset[int] = frozenset()  # the CPUs that the last change took it from
-
-    @property
-    def total(self) -> float:
-        return sum(self.cells.values()) if self.cells else 0.0
-
-    @property
-    def queues(self) -> tuple["Row", ...]:
-        return self.members or (self,)
-
-    @property
-    def keys(self) -> frozenset[str]:
-        return frozenset(row.key for row in self.queues)
-
-    @property
-    def banded(self) -> bool:
-        """Nothing is known of its single cells, so it is drawn as one band."""
-        return self.estimated and all(row.estimated for row in self.members)
-
-    def stranded(self, full: frozenset[int]) -> set[int]:
-        """These full CPUs do its work, even if they poll it and so take none of its interrupts."""
-        polling = {row.cpu for row in self.queues if row.cpu is not None and row.cpu in full}
-        counted = [row.cells for row in self.queues if row.cells and not row.estimated and row.cpu is None]
-        return polling.union(cpu for cells in counted for cpu in full.intersection(cells) if cells[cpu])
-
-    @property
-    def arrivals(self) -> frozenset[int]:
-        """A staged CPU is left out if the queue visibly runs there already."""
-        if self.staged is None:
-            return frozenset()
-        if self.members:
-            return frozenset().union(*(row.arrivals for row in self.members))
-        if self.estimated and self.staged != self.allowed:
-            return self.staged
-        return self.staged - {cpu for cpu, rate in (self.cells or {}).items() if rate and cpu in self.allowed}
-
-
 class Grid(Struct, frozen=True):
     topology: Topology
     layer: Layer
     unit: str
-    rows: tuple[Row, ...]
+    rows: Rows
     others: dict[int, float] | None  # every interrupt that has no row here
     softirq: dict[int, float]  # percent; a missing CPU is unknown
     busy: dict[int, float]
@@ -132,8 +85,6 @@ class _Places(Struct, frozen=True, dict=True):
     nics: list[str]
     labels: list[str]
     tags: list[str]
-    rx_rings: list[str]  # empty if it does not receive
-    tx_rings: list[str]
     allowed: list[frozenset[int]]
     cpus: list[int | None]  # the one that takes its interrupts, if that is known
 
@@ -159,19 +110,18 @@ def build_grid(
     loads = frame.cpus if frame else {}
     full = frozenset([cpu for cpu, load in loads.items() if of_given(load.softirq, load.steal) >= SATURATED])
     if layer is Layer.IRQ:
-        notes = _notes(host, frame, nics, queues) if frame else [()] * len(queues.ids)
-        rows = _queue_rows(queues, frame, metric, notes, full)
+        rows = _queue_rows(queues, _workload(host, frame or _NO_FRAME, nics, queues), metric, full)
     else:
-        rows, metric = list(_ring_rows(host, frame, nics, layer)), Metric.PACKETS
+        rows, metric = Rows.of(_ring_rows(host, frame, nics, layer)), Metric.PACKETS
     if staged or drifted:
-        rows = [_marked(row, host.topology, staged or {}, drifted) for row in rows]
+        rows = _marked(rows, host.topology, staged or {}, drifted)
     nodes = {nic.node for nic in nics if nic.node is not None}
     since_boot = bool(frame and frame.since_boot)
     return Grid(
         host.topology,
         layer,
         metric.replace("/s", "s") if since_boot else metric,
-        tuple(rows),
+        rows,
         _others(frame, queues.shown),
         softirq={cpu: load.softirq for cpu, load in loads.items()},
         busy={cpu: load.busy for cpu, load in loads.items()},
@@ -179,7 +129,7 @@ def build_grid(
         why_empty="" if rows else _why_empty(nics, layer),
         packet_time=host.packet_time,
         traffic=frame.nics if frame else {},
-        nics=Counter([row.nic for row in rows]),
+        nics=_counted(rows.nic),
         at=frame.at if frame else None,
         since_boot=since_boot,
         steal={cpu: load.steal for cpu, load in loads.items() if load.steal is not None},
@@ -189,23 +139,36 @@ def build_grid(
     )
 
 
+@while_same
+def _counted(nics: Sequence[str]) -> dict[str, int]:
+    return Counter(nics)
+
+
 def with_stuck(grid: Grid, stuck: Mapping[str, Stuck]) -> Grid:
     """Where such a queue is pinned says nothing of it, so its other notes give way. `stuck` is by key."""
-    rows = (replace(r, warnings=(STUCK,), stuck=stuck[r.key]) if r.key in stuck else r for r in grid.rows)
-    return replace(grid, rows=tuple(rows)) if stuck else grid
+    if not stuck:
+        return grid
+    rows = grid.rows
+    warnings = [(STUCK,) if key in stuck else its for key, its in zip(rows.key, rows.warnings, strict=True)]
+    return replace(grid, rows=replace(rows, warnings=warnings, stuck=list(map(stuck.get, rows.key))))
+
+
+def with_warnings(grid: Grid, is_kept: Callable[[str], bool]) -> Grid:
+    warnings = [tuple(filter(is_kept, its)) for its in grid.rows.warnings]
+    return replace(grid, rows=replace(grid.rows, warnings=warnings))
 
 
 def without_diagnoses(grid: Grid) -> Grid:
     """What the host does is still noted, but not what is wrong with a queue's place."""
-    rows = (replace(row, warnings=tuple(w for w in row.warnings if w in GRAVE)) for row in grid.rows)
-    return replace(grid, rows=tuple(rows))
+    return with_warnings(grid, GRAVE.__contains__)
 
 
 def with_ghosts(grid: Grid, left: Mapping[str, frozenset[int]]) -> Grid:
     """`left` is by key. A queue that was let loose on many CPUs had no place to leave."""
     ghosts = {key: cpus for key, cpus in left.items() if len(cpus) <= _MOST_GHOSTS}
-    rows = (replace(row, left=ghosts[row.key]) if row.key in ghosts else row for row in grid.rows)
-    return replace(grid, rows=tuple(rows)) if ghosts else grid
+    return replace(
+        grid, rows=replace(grid.rows, left=[ghosts.get(key, frozenset()) for key in grid.rows.key])
+    )
 
 
 def _why_empty(nics: Sequence[Nic], layer: Layer) -> str:
@@ -224,29 +187,37 @@ def _why_empty(nics: Sequence[Nic], layer: Layer) -> str:
 def _others(frame: Frame | None, shown: frozenset[str]) -> dict[int, float] | None:
     if frame is None or frame.other_interrupts is None:
         return None
-    total = dict(frame.other_interrupts)
-    for queue_id in sorted(filterfalse(shown.__contains__, frame.interrupts)):
-        for cpu, rate in frame.interrupts[queue_id].items():
-            total[cpu] = total.get(cpu, 0.0) + rate
+    total, rest = dict(frame.other_interrupts), sorted(filterfalse(shown.__contains__, frame.interrupts))
+    for cpu, rate in flat(frame.interrupts).summed(rest).items():
+        total[cpu] = total.get(cpu, 0.0) + rate
     return total
 
 
-def _queue_rows(
-    queues: _Places, frame: Frame | None, metric: Metric, notes: _Notes, full: frozenset[int]
-) -> list[Row]:
-    """This runs for a thousand queues in every tick, so it goes field by field."""
-    interrupts, rings = (frame.interrupts, frame.packets) if frame else ({}, {})
-    ways = zip(map(rings.get, queues.rx_rings), map(rings.get, queues.tx_rings), strict=True)
-    packets = [tx if rx is None else rx + (tx or 0) for rx, tx in ways]
-    cells = map(interrupts.get, queues.ids)
+def _queue_rows(queues: _Places, workload: Workload, metric: Metric, full: frozenset[int]) -> Rows:
+    frame, notes, count = workload.counts, _notes(queues, workload), len(queues.ids)
+    packets = list(chain.from_iterable(workload.packets.values()))
+    cells: Sequence[dict[int, float] | None] = QueueCells(frame.interrupts, queues.ids)
     if metric is Metric.PACKETS:
-        cells = map(_shared_out, packets, cells, queues.cpus)
+        cells = list(map(_shared_out, packets, cells, queues.cpus))
     if full:  # a saturated CPU polls its queues, so they look cold just when they are in trouble
         notes = [(FULL, *its) if cpu in full else its for cpu, its in zip(queues.cpus, notes, strict=True)]
-    guessed = map(frozenset(frame.estimated if frame else ()).__contains__, queues.ids)
-    names, none = (queues.keys, queues.labels, queues.tags), repeat(None)
-    rates = cells, queues.allowed, none, packets, notes, guessed
-    return list(map(Row, *names, *rates, queues.nics, repeat(()), none, queues.cpus))
+    guessed, none = frozenset(frame.estimated), [None] * count
+    return Rows(
+        key=queues.keys,
+        label=queues.labels,
+        tag=queues.tags,
+        cells=cells,
+        allowed=queues.allowed,
+        staged=none,
+        packets=packets,
+        warnings=notes,
+        estimated=[queue in guessed for queue in queues.ids] if guessed else [False] * count,
+        nic=queues.nics,
+        members=none,
+        stuck=none,
+        cpu=queues.cpus,
+        left=[frozenset()] * count,
+    )
 
 
 def _ring_rows(host: Host, frame: Frame | None, nics: Sequence[Nic], layer: Layer) -> Iterator[Row]:
@@ -262,10 +233,13 @@ def _ring_rows(host: Host, frame: Frame | None, nics: Sequence[Nic], layer: Laye
                 yield Row(key, label, "" if cpus else "off", cells, cpus, None, packets, (), nic=nic.name)
 
 
-def _marked(row: Row, topology: Topology, staged: Values, drifted: Collection[str]) -> Row:
-    if row.key in staged:
-        row = replace(row, staged=topology.named(staged[row.key]))
-    return replace(row, warnings=(DRIFTED, *row.warnings)) if row.key in drifted else row
+def _marked(rows: Rows, topology: Topology, staged: Values, drifted: Collection[str]) -> Rows:
+    pairs = zip(rows.key, rows.warnings, strict=True)
+    return replace(
+        rows,
+        staged=[topology.named(staged[key]) if key in staged else None for key in rows.key],
+        warnings=[(DRIFTED, *its) if key in drifted else its for key, its in pairs],
+    )
 
 
 def _shared_out(
@@ -315,21 +289,23 @@ def _places_for(
         nics=[queue.nic for queue in queues],
         labels=[f"{queue.nic} {queue.name}" if len(nics) > 1 else queue.name for queue in queues],
         tags=["" if queue.irq is None else str(queue.irq) for queue in queues],
-        rx_rings=[f"{queue.nic}/rx{queue.index}" if queue.receives else "" for queue in queues],
-        tx_rings=[f"{queue.nic}/tx{queue.index}" if queue.transmits else "" for queue in queues],
         allowed=[named(value or "") for value, _ in lists],
         cpus=[cpu.id if cpu else None for cpu in places],
     )
 
 
-def _notes(host: Host, frame: Frame, nics: Sequence[Nic], queues: _Places) -> _Notes:
-    """Only a busy queue gets a note on its place, and only while a better place exists."""
+def _workload(host: Host, frame: Frame, nics: Sequence[Nic], queues: _Places) -> Workload:
     times = frame.cpus.items() if host.packet_time == SOFTIRQ else ()
     loads = {cpu: load for cpu, time in times if (load := of_given(time.softirq, time.steal)) >= WORKING}
     full = {cpu for cpu, load in loads.items() if load >= SATURATED}
-    busy = Workload(host, frame, nics, queues.landing, loads, full).busy
+    return Workload(host, frame, nics, queues.landing, loads, full)
+
+
+def _notes(queues: _Places, workload: Workload) -> _Notes:
+    """Only a busy queue gets a note on its place, and only while a better place exists."""
+    busy = workload.busy
     cpus = [cpu if queue in busy else None for queue, cpu in zip(queues.ids, queues.cpus, strict=True)]
-    return _notes_for(host.topology, tuple(nics), tuple(cpus))
+    return _notes_for(workload.host.topology, tuple(workload.nics), tuple(cpus))
 
 
 @lru_cache(maxsize=4)
@@ -343,7 +319,7 @@ def _notes_for(topology: Topology, nics: tuple[Nic, ...], cpus: tuple[int | None
     groups = [QueueGroup(tuple(ring), node, cpu, True) for (*_, node, cpu), ring in together.items()]
     faults = Layout(topology, groups).faults()
     notes = {queue.id: _warnings(found) for group, found in faults.items() for queue in group.queues}
-    return tuple(notes.get(queue.id, ()) for _, queue in queues)
+    return [notes.get(queue.id, ()) for _, queue in queues]
 
 
 def _warnings(faults: set[Fault]) -> tuple[str, ...]:

@@ -1,13 +1,12 @@
 """Which rows of a map are on show: NICs fold into one row each, and idle rows can be left out."""
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import groupby
-from operator import attrgetter
+from itertools import accumulate, pairwise
 
 from msgspec import Struct
 
-from .grid import FULL, GRAVE, Grid, Layer, Row
+from .grid import FULL, GRAVE, Grid, Layer
+from .rows import Row, Rows
 
 FOLD_FROM = 33  # rows from which several NICs start out folded
 _IDLE_SHARE = 0.001  # of the busiest row: a driver's watchdog fires on queues that carry nothing
@@ -17,37 +16,36 @@ class Outline(Struct, frozen=True):
     folded: frozenset[str] = frozenset()  # NICs
     hidden: frozenset[str] | None = None  # row keys; None while idle rows are shown
 
-    def rows(self, grid: Grid) -> tuple[Row, ...]:
+    def rows(self, grid: Grid) -> Rows:
         """The grid's order is kept."""
-        hidden, shown = self.hidden or frozenset(), []
+        hidden, shown = self.hidden or frozenset(), list[Row]()
         if not hidden and not self.folded:
             return grid.rows
-        for nic, group in groupby(grid.rows, attrgetter("nic")):
-            rows = tuple(group)
-            kept = [row for row in rows if row.key not in hidden] if hidden else list(rows)
-            shown += [_folded(grid, nic, rows)] if kept and nic in self.folded else kept
-        return tuple(shown)
+        edges = pairwise(accumulate(grid.nics.values(), initial=0))
+        for nic, (start, stop) in zip(grid.nics, edges, strict=True):
+            rows = grid.rows[start:stop]
+            if nic not in self.folded:
+                shown += [row for row in rows if row.key not in hidden]
+            elif not hidden.issuperset(rows.key):
+                shown.append(_folded(grid, nic, rows))
+        return Rows.of(shown)
 
 
-def _folded(grid: Grid, nic: str, rows: tuple[Row, ...]) -> Row:
-    cells: dict[int, float] = {}
-    for row in rows:
-        for cpu in (rates := row.cells or {}):
-            cells[cpu] = cells.get(cpu, 0.0) + rates[cpu]
-    staged = [row.staged for row in rows if row.staged is not None]
+def _folded(grid: Grid, nic: str, rows: Rows) -> Row:
+    staged = [cpus for cpus in set(rows.staged) if cpus is not None]
     return Row(
         key=nic,
         label=nic,
         tag=f"×{len(rows)}",
-        cells=cells if any(row.cells is not None for row in rows) else None,
-        allowed=frozenset().union(*{row.allowed for row in rows}),
+        cells=rows.summed_cells,
+        allowed=frozenset().union(*set(rows.allowed)),
         staged=frozenset().union(*staged) if staged else None,
         packets=_packets(grid, nic),
         warnings=tuple(warning for warning, _ in count_warnings(rows)),
-        estimated=any(map(attrgetter("estimated"), rows)),
+        estimated=any(rows.estimated),
         nic=nic,
         members=rows,
-        left=frozenset().union(*filter(None, map(attrgetter("left"), rows))),
+        left=frozenset().union(*filter(None, rows.left)),
     )
 
 
@@ -59,10 +57,10 @@ def _packets(grid: Grid, nic: str) -> float | None:
     return {Layer.IRQ: rx + tx, Layer.RPS: rx, Layer.XPS: tx}[grid.layer]
 
 
-def count_warnings(rows: Sequence[Row]) -> list[tuple[str, int]]:
+def count_warnings(rows: Rows) -> list[tuple[str, int]]:
     """The grave ones come first."""
     counts: dict[str, int] = {}
-    for warnings, count in Counter([row.warnings for row in rows]).items():
+    for warnings, count in Counter(rows.warnings).items():
         for warning in warnings:
             counts[warning] = counts.get(warning, 0) + count
     return sorted(counts.items(), key=lambda pair: (pair[0] not in GRAVE, pair[0]))

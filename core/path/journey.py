@@ -81,7 +81,7 @@ class Journey:
     def levels(self, frame: Frame) -> tuple[float | None, ...]:
         """They are the stops' figures in any frame, for graphs."""
         queue, rates = self._queue, frame.nics.get(self._queue.nic)
-        ring = frame.packets.get(f"{queue.nic}/rx{queue.index}") if queue.receives else None
+        ring = frame.packets.get(queue.rx_ring)
         row, load = frame.interrupts.get(queue.id), None if self._cpu is None else frame.cpus.get(self._cpu)
         arrivals = [sum(frame.events[k].values()) for k in self._guide.arrivals.values() if k in frame.events]
         return (

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,6 +16,14 @@ from .owners import Owner
 FLAP_SECONDS = 120  # for which a link's change is remembered
 
 
+class _ReadAt(NamedTuple):
+    time: float
+    earlier: dict[str, float | None]  # of the subjects that were postponed then, where it is known
+
+    def of(self, subject: str) -> float | None:
+        return self.earlier.get(subject, self.time)
+
+
 class Tally:
     """It goes by the counters themselves, so nothing that happens between two looks is missed."""
 
@@ -25,7 +34,7 @@ class Tally:
         self._flaps: deque[tuple[float, Mapping[str, int]]] = deque()
         self._last: Counters | None = None
         self._counts: dict[str, Mapping[str, int]] = {}
-        self._read_at: dict[str, dict[str, float]] = {}  # when each of `_counts` was read
+        self._read_at: dict[str, _ReadAt] = {}  # when each of `_counts` was read
         self._rates: Rates = {}
 
     @property
@@ -65,29 +74,30 @@ class Tally:
     def _add(self, key: str, counters: Counters, last_at: float) -> dict[str, float]:
         """The rates of those subjects that the last reading lacked are returned."""
         counts, at = counters.events[key], counters.at
-        before, read_at = self._counts.get(key, {}), self._read_at.get(key, {})
-        totals = self.totals.setdefault(key, {})
-        if counts == before:  # as most are, most of the time
-            steps = dict.fromkeys(counts, 0)
-        else:
-            steps = steps_between(before, counts)
-            moved = {subject: step for subject, step in steps.items() if step}
+        before, totals = self._counts.get(key, {}), self.totals.setdefault(key, {})
+        if counts != before:  # most are the same, most of the time
+            moved = {subject: step for subject, step in steps_between(before, counts).items() if step}
             totals |= {subject: totals.get(subject, 0) + step for subject, step in moved.items()}
             if key == FLAPS and moved:
                 self._flaps.append((at, moved))
-        waiting = counters.postponed.intersection(before).difference(counts)
-        self._counts[key] = {**counts, **{s: before[s] for s in waiting}} if waiting else counts
-        self._read_at[key] = dict.fromkeys(counts, at) | {s: read_at[s] for s in waiting if s in read_at}
-        if min(read_at.values(), default=last_at) >= last_at:
+        waiting = {s: before[s] for s in counters.postponed if s in before and s not in counts}
+        self._counts[key] = {**counts, **waiting} if waiting else counts
+        read_at = self._read_at.get(key)
+        self._read_at[key] = _ReadAt(at, {s: read_at.of(s) if read_at else None for s in waiting})
+        if read_at is None or (read_at.time >= last_at and not read_at.earlier):
             return {}
-        earlier = ((s, then) for s, then in read_at.items() if then < min(last_at, at) and s in steps)
-        return {subject: round(steps[subject] / (at - then), 2) for subject, then in earlier}
+        steps = ((s, step, read_at.of(s)) for s, step in steps_between(before, counts).items())
+        return {
+            s: round(n / (at - then), 2)
+            for s, n, then in steps
+            if then is not None and then < min(last_at, at)
+        }
 
     def _held(self, counters: Counters) -> Rates:
         """A count that was read after all is not held, so one that went backwards stays unknown."""
         postponed = counters.postponed
         held = {key: self._rates[key] for key in postponed if key in self._rates}
         for key, rates in self._rates.items():
-            if waiting := postponed.intersection(rates).difference(counters.events.get(key, ())):
+            if waiting := [s for s in postponed if s in rates and s not in counters.events.get(key, ())]:
                 held.setdefault(key, {subject: rates[subject] for subject in waiting})
         return held

@@ -6,6 +6,7 @@ there, whatever its affinity reads. Most cards then raise no interrupts, but som
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -69,7 +70,10 @@ class _Work:
     def __init__(self, seen: Observation) -> None:
         self._seen, self._frame = seen, seen.counts
         self._loaded, self._handled = cpus_over(seen.counts, LOADED), seen.counts.by_cpu(HANDLED)
-        self._meant: dict[int | None, float] = defaultdict(float)
+
+    @cached_property
+    def _meant(self) -> dict[int | None, float]:
+        seen, meant = self._seen, defaultdict[int | None, float](float)
         for nic in seen.host.nics:
             receiving, rates = (
                 [queue for queue in nic.queues if queue.receives],
@@ -78,7 +82,8 @@ class _Work:
             for queue in receiving:
                 even = rates.rx.packets / len(receiving) if rates else 0
                 packets = seen.received(queue)
-                self._meant[seen.landing.get(queue.id)] += even if packets is None else packets
+                meant[seen.landing.get(queue.id)] += even if packets is None else packets
+        return meant
 
     def surplus(self, cpu: int) -> float:
         return self._handled.get(cpu, 0) - self._meant[cpu]
@@ -90,14 +95,14 @@ class _Work:
 
     def has_not_arrived(self, queue: Queue, pinned: frozenset[int]) -> bool:
         """The queue has packets, and nothing on its new CPUs shows them."""
-        packets, interrupts = self._seen.received(queue) or 0, self._seen.interrupts(queue) or 0
-        if packets < _FLOWING or not pinned.isdisjoint(self._loaded):
+        if not pinned.isdisjoint(self._loaded) or (packets := self._seen.received(queue) or 0) < _FLOWING:
             return False
+        interrupts = self._seen.interrupts(queue) or 0
         if is_silent(self._frame, queue):
             return interrupts <= _FEW * packets
         # However many packets GRO merges, each interrupt that brings some leaves one to be counted.
         handled = sum(self._handled.get(cpu, 0) for cpu in pinned)
-        return self._is_counted(queue) and handled < _FEW * min(interrupts, packets)
+        return handled < _FEW * min(interrupts, packets) and self._is_counted(queue)
 
     def _interrupts_in_vain(self, queue: Queue) -> bool:
         """The interrupts of a queue that is polled elsewhere start no polling where they land."""

@@ -3,13 +3,15 @@
 from nictune.backends.clock import FastClock
 from nictune.backends.counter_table import CounterSource
 from nictune.backends.linux.balancer import VERSION
+from nictune.backends.linux.drivers import RingNames
+from nictune.backends.linux.interrupts import InterruptsParser
 from nictune.backends.linux.path.files import parse_protocols
 from nictune.backends.linux.path.table import PROTOCOL_NAMES
 from nictune.backends.linux.platform import Linux
-from nictune.backends.linux.procfs import InterruptsParser
 from nictune.backends.transports.base import Transport
 from nictune.backends.transports.requests import Answers, Find, Read, Reply, path_regex
 from nictune.core.change.command import Run
+from nictune.core.counters.columns import as_column
 from nictune.core.counters.keys import HOST, RETRANSMIT
 
 NET = "/sys/class/net"
@@ -159,3 +161,8 @@ def softnet_counts(key, text, cpus):
 
 def parse_retransmits(snmp):
     return counted(RETRANSMIT, {}, protocols={HOST: parse_protocols(snmp, PROTOCOL_NAMES)}).get(HOST)
+
+
+def by_ring(driver, counters):
+    column = as_column(counters)
+    return RingNames(driver, column.places).sorted_out(column)

@@ -8,8 +8,9 @@ from textual import events
 from textual.geometry import Size, clamp
 from textual.strip import Strip
 
-from nictune.core.map.grid import Grid, Row
+from nictune.core.map.grid import Grid
 from nictune.core.map.outline import Outline
+from nictune.core.map.rows import Rows
 from nictune.widgets.lines import PaintedLines
 from nictune.widgets.palette import palette_of
 
@@ -27,7 +28,7 @@ class Heatmap(PaintedLines):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
         self.grid: Grid | None = None
-        self.rows: tuple[Row, ...] = ()  # those on show
+        self.rows = Rows()  # those on show
         self.pointer, self.outline = Pointer(), Outline()
         self.zoom: MapLevel | None = None  # None is whatever fits
         self._beside: Sequence[Grid] = ()
@@ -41,7 +42,7 @@ class Heatmap(PaintedLines):
         if self.grid and self.grid.topology != grid.topology:
             self._hold(hover=None)
         self.grid, self._beside, self._label = grid, beside, label_width(grid)
-        keys = {row.key for row in grid.rows} if self.pointer.selected or self.pointer.carried else set()
+        keys = set(grid.rows.key if self.pointer.selected or self.pointer.carried else ())
         self._hold(selected=self.pointer.selected & keys, carried=self.pointer.carried & keys)
         self._outline(self.outline)
 
@@ -49,7 +50,7 @@ class Heatmap(PaintedLines):
         """Whichever rows come or go, the cursor stays on its queue and on its line of the screen."""
         assert self.grid
         before, self.outline, self.rows = self.rows, outline, outline.rows(self.grid)
-        if [row.key for row in before] != [row.key for row in self.rows]:
+        if before.key != self.rows.key:
             number = _find(before[self.pointer.row :], self.rows) if before else 0
             self._first_row += number - self.pointer.row
             self._hold(row=number, hover=None)
@@ -151,7 +152,7 @@ class Heatmap(PaintedLines):
         self._wheel(event, -1, True)
 
 
-def _find(wanted: Sequence[Row], rows: Sequence[Row]) -> int:
+def _find(wanted: Rows, rows: Rows) -> int:
     """The first of `wanted` that is still on show counts, alone or folded."""
     places = {queue.key: number for number, row in enumerate(rows) for queue in row.queues}
     return next((places[q.key] for row in wanted for q in row.queues if q.key in places), 0)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 from textual.geometry import clamp
 
-from nictune.core.map.grid import Grid, Row
+from nictune.core.map.grid import Grid
 from nictune.core.map.outline import FOLD_FROM, hottest_first, idle_keys
+from nictune.core.map.rows import Row
 
 from .base import Heatmap
 from .layout import MapLevel

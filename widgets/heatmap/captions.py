@@ -9,8 +9,9 @@ from rich.segment import Segment
 from nictune.core.display.text import counted, listed, round_si, si
 from nictune.core.findings.observation import SOFTIRQ
 from nictune.core.host.cpulist import format_list
-from nictune.core.map.grid import Layer, Row
+from nictune.core.map.grid import Layer
 from nictune.core.map.outline import count_warnings
+from nictune.core.map.rows import Row
 from nictune.widgets.keyhints import clickable, user_key
 from nictune.widgets.palette import Palette
 
@@ -60,7 +61,7 @@ def _figure(picture: MapPicture, row: Row, column: int) -> str:
 
 def staged(row: Row) -> str:
     if row.members:
-        return f"{sum(member.staged is not None for member in row.members)} staged"
+        return f"{len(row.members) - row.members.staged.count(None)} staged"
     return f"{'stays on' if row.staged == row.allowed else 'staged:'} {format_list(row.staged or ())}"
 
 
@@ -110,7 +111,7 @@ def way_out(palette: Palette) -> Segment:
 
 def legend(picture: MapPicture) -> Iterator[Segment]:
     palette, scale = picture.palette, picture.scale
-    folded = sum(bool(row.members) for row in picture.rows)
+    folded = len(picture.rows) - picture.rows.members.count(None)
     top = scale.nic if folded == len(picture.rows) else scale.queue
     name = f" {unit(picture)} ".ljust(picture.columns.label)
     yield Segment(name, palette.style("warning" if picture.grid.since_boot else "muted"))

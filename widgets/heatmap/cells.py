@@ -1,5 +1,6 @@
 """What the cells say. They do not depend on the pointer, so a drag redraws from the same ones."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
@@ -8,12 +9,12 @@ from rich.style import Style
 
 from nictune.core.counters.frame import of_given
 from nictune.core.display.text import UNKNOWN, si
-from nictune.core.map.grid import Row
+from nictune.core.map.rows import Row
 from nictune.widgets.charts import history
 from nictune.widgets.palette import LEVELS, Palette
 
 from .layout import Columns, MapLevel
-from .picture import Cell, MapPicture, placed, warmth
+from .picture import Cell, MapPicture, placed, rate_at, warmth
 
 _ESTIMATE = Style(italic=True, bold=False)
 _FAINTEST_TILE = 0.2  # a tile has no figure, so only its colour shows that it is there
@@ -48,6 +49,12 @@ def tile(palette: Palette, share: float, look: Style, width: int) -> Segment:
 def _heat_tiles(palette: Palette, width: int) -> tuple[Segment, ...]:
     shares = (max(_FAINTEST_TILE, level / (LEVELS - 1)) for level in range(LEVELS))
     return tuple(tile(palette, share, palette.heat(share), width) for share in shares)
+
+
+@lru_cache(maxsize=8)
+def _tile_edges(top: float) -> list[float]:
+    """From each of these rates, the next tile is the nearest in `warmth`."""
+    return [rate_at((level + 0.5) / (LEVELS - 1), top) for level in range(LEVELS - 1)]
 
 
 @lru_cache(maxsize=1024)
@@ -133,11 +140,12 @@ class Cells:
         visible, first, sums = picture.visible, picture.first_column, self.sums(number)
         cells, banded = list(self.empty(row)), row.banded
         allowed = self.ground(row, "?" if row.cells is None else allowed_mark(picture), "muted")
-        for column in columns.holding(row.allowed):
+        figures = self._figures(row, {} if banded else sums)
+        for column in columns.holding(row.allowed).difference(figures):
             if column in visible:
                 in_band = banded and column not in picture.troubled
                 cells[column - first] = self.band(number) if in_band else allowed[column - first]
-        for column, cell in self._figures(row, {} if banded else sums).items():
+        for column, cell in figures.items():
             if column in visible:
                 cells[column - first] = cell
         return cells
@@ -146,12 +154,13 @@ class Cells:
         """Each kind of mark covers those before it."""
         picture, columns, top = self.picture, self._columns, self.picture.scale.of(row)
         cells = dict.fromkeys(columns.holding(row.left), self._ghost)
-        tiles = None if columns.numbered else _heat_tiles(self._palette, columns.cell)
         visible = picture.visible
-        for column, rate in sums.items():
-            if rate and column in visible:
-                share = warmth(rate, top)
-                cells[column] = tiles[round(share * (LEVELS - 1))] if tiles else self._heat(row, rate, share)
+        if columns.numbered:
+            shown = ((column, rate) for column, rate in sums.items() if rate and column in visible)
+            cells |= {column: self._heat(row, rate, warmth(rate, top)) for column, rate in shown}
+        else:
+            tiles, edges = _heat_tiles(self._palette, columns.cell), _tile_edges(top)
+            cells |= {column: tiles[bisect(edges, rate)] for column, rate in sums.items() if rate}
         if picture.troubled:
             for column in columns.holding(row.stranded(picture.grid.full)):
                 cells[column] = self._stranded(None if row.cells is None else sums.get(column, 0.0))

@@ -14,6 +14,7 @@ from rich.cells import cell_len
 
 from nictune.core.host.topology import Cpu, Topology
 from nictune.core.map.grid import Grid
+from nictune.core.remembering import while_same
 
 
 class MapLevel(IntEnum):
@@ -206,9 +207,12 @@ def _starts(groups: Sequence[Sequence[Cpu]], spacing: _Spacing) -> tuple[int, ..
 
 def label_width(grid: Grid) -> int:
     """Hidden rows count too, so that folding moves no column."""
-    labels = [row.label for row in grid.rows]
-    names = max(map(len if "".join(labels).isascii() else cell_len, labels), default=0)
-    return max(9, names + 3 + max(map(len, [row.tag for row in grid.rows]), default=0))
+    return _label_width(grid.rows.label, grid.rows.tag)
+
+
+@while_same
+def _label_width(labels: Sequence[str], tags: Sequence[str]) -> int:
+    return max(9, max(map(cell_len, labels), default=0) + 3 + max(map(len, tags), default=0))
 
 
 def home_width(grid: Grid) -> int:

@@ -1,7 +1,7 @@
 """Each CPU's load as an upright bar: its packet work at the bottom, and its other work on top."""
 
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 
 from rich.segment import Segment
 from rich.style import Style
@@ -14,6 +14,7 @@ from .picture import MapPicture
 from .screen_lines import Part
 
 _Bar = tuple[tuple[Segment, ...], ...]  # its lines, from the bottom
+_ZEROS = repeat(0.0)
 
 
 class LoadBars:
@@ -22,15 +23,10 @@ class LoadBars:
         self._height = sum(part is Part.BARS for part, _ in picture.lines)
 
     def line(self, number: int) -> list[Segment]:
-        picture, (opening, gaps) = self._picture, self._picture.frames()
-        top = "100%".rjust(picture.columns.label - 3) if number == self._height - 1 else ""
-        line = [picture.label(top), *opening]
-        for column, bars in zip(picture.visible, self._drawn, strict=True):
-            for bar in bars:
-                line += bar[number]
-            if column in gaps:
-                line += gaps[column]
-        return line + self._key(number)
+        picture, top = self._picture, ""
+        if number == self._height - 1:
+            top = "100%".rjust(picture.columns.label - 3)
+        return [picture.label(top), *chain.from_iterable(self._lines[number]), *self._key(number)]
 
     def _key(self, number: int) -> list[Segment]:
         picture, palette = self._picture, self._picture.palette
@@ -41,22 +37,28 @@ class LoadBars:
         return [Segment(" ", palette.style()), *sample, Segment(f" {name}", palette.style("muted"))]
 
     @cached_property
-    def _drawn(self) -> list[list[_Bar]]:
-        picture, columns = self._picture, self._picture.columns
-        whole = columns.zoom is not MapLevel.NODE
+    def _lines(self) -> list[_Bar]:
+        """The bars and the frames stand side by side, and are then cut into lines."""
+        picture, columns, height = self._picture, self._picture.columns, self._height
+        whole, (opening, gaps) = columns.zoom is not MapLevel.NODE, picture.frames()
         width, margin = (columns.cell, (columns.cell - 1) // 4) if whole else (1, 0)
-        return [
-            [_bar(picture.palette, self._height, width, margin, *self._load(cpus), paper) for cpus in shares]
-            for paper, shares in _shares(columns, picture.first_column)
-        ]
+        upright = [(tuple(opening),) * height]
+        for column, (paper, shares) in zip(
+            picture.visible, _shares(columns, picture.first_column), strict=True
+        ):
+            for cpus in shares:
+                upright.append(_bar(picture.palette, height, width, margin, *self._load(cpus), paper))
+            if column in gaps:
+                upright.append((tuple(gaps[column]),) * height)
+        return list(zip(*upright, strict=True))
 
     def _load(self, cpus: tuple[int, ...]) -> tuple[int, int, str]:
         """The tops of both parts are in eighths of a line. The busiest CPU counts, as in the figures."""
         grid, per_percent = self._picture.grid, 8 * self._height / 100
         if not grid.full.isdisjoint(cpus):
             return 8 * self._height, 8 * self._height, "error"
-        packets = round(max([grid.softirq.get(cpu, 0.0) for cpu in cpus]) * per_percent)
-        busy = round(max([grid.busy.get(cpu, 0.0) for cpu in cpus]) * per_percent)
+        packets = round(max(map(grid.softirq.get, cpus, _ZEROS)) * per_percent)
+        busy = round(max(map(grid.busy.get, cpus, _ZEROS)) * per_percent)
         return packets, max(packets, busy), "primary"
 
 

@@ -7,7 +7,7 @@ from rich.segment import Segment
 
 from nictune.core.display.text import si
 from nictune.core.host.cpulist import format_list
-from nictune.core.map.grid import Row
+from nictune.core.map.rows import Row
 
 from .picture import MapPicture
 

@@ -22,7 +22,7 @@ from .picture import MapPicture, Pointer
 from .screen_lines import Part
 from .sides import Sides
 
-_FRAMING = (Part.HEADER, Part.HOMES, Part.FOOT)
+_FRAMING = (Part.HEADER, Part.HOMES, Part.FOOT, Part.BLANK)
 _CURSOR = Style(underline=True, bold=True)
 
 

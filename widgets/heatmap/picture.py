@@ -11,7 +11,8 @@ from rich.segment import Segment
 from rich.style import Style
 
 from nictune.core.display.text import round_ceiling
-from nictune.core.map.grid import Grid, Metric, Row
+from nictune.core.map.grid import Grid, Metric
+from nictune.core.map.rows import Row, Rows
 from nictune.widgets.palette import Palette
 
 from .frames import SIDES, Frames, Joints, frames
@@ -47,7 +48,7 @@ class Scale(NamedTuple):
 _INTERRUPTS, _PACKETS = Scale(100_000, 2_000_000), Scale(1_000_000, 20_000_000)
 
 
-def scale_of(grids: Sequence[Grid], shown: Sequence[Row], zoom: MapLevel) -> Scale:
+def scale_of(grids: Sequence[Grid], shown: Rows, zoom: MapLevel) -> Scale:
     """Rates have a fixed scale, so that a colour means the same before and after any change."""
     if not any(grid.since_boot for grid in grids):
         scale = _INTERRUPTS if grids[0].unit == Metric.INTERRUPTS else _PACKETS
@@ -62,6 +63,10 @@ def warmth(rate: float, top: float) -> float:
     return math.cbrt(min(1.0, rate / top))
 
 
+def rate_at(warmth: float, top: float) -> float:
+    return top * warmth**3
+
+
 def placed(text: str, width: int) -> str:
     """Text is centred, but numbers in narrow cells stand to the right, to keep them apart."""
     if width <= 4 and text[-1:].isalnum():
@@ -71,7 +76,7 @@ def placed(text: str, width: int) -> str:
 
 class MapPicture(Struct, frozen=True, eq=False, dict=True):
     grid: Grid
-    rows: tuple[Row, ...]
+    rows: Rows
     hidden: int | None  # how many idle rows are left out, if any are to be
     scale: Scale
     columns: Columns

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import compress
 
 from rich.segment import Segment
 
 from nictune.core.display.text import si
-from nictune.core.map.grid import GRAVE, SHARED_CORE, STUCK, Row
+from nictune.core.map.grid import GRAVE, SHARED_CORE, STUCK
+from nictune.core.map.rows import Row
 from nictune.widgets.charts import bar
 
 from . import captions
@@ -63,6 +65,7 @@ class Sides:
     @cached_property
     def _busiest(self) -> tuple[float, float]:
         """The pair holds the most packets of any queue, and of any folded NIC."""
-        queues = max(row.packets or 0 for row in self.picture.grid.rows)
-        nics = max((row.packets or 0 for row in self.picture.rows if row.members), default=0)
+        shown = self.picture.rows
+        queues = max(filter(None, self.picture.grid.rows.packets), default=0)
+        nics = max(filter(None, compress(shown.packets, shown.members)), default=0)
         return queues or 1, nics or 1

@@ -1,13 +1,17 @@
 """What the records of the compact format hold. A frame's names are written once, apart from its numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import reduce
 from itertools import chain, islice
-from typing import Any, Generic, TypeVar
+from operator import iadd
+from typing import Any, Generic, TypeVar, cast
 
 from msgspec import Struct, defstruct
 from msgspec.structs import astuple, fields, replace
 
+from nictune.core.counters.columns import Steps, as_rates
 from nictune.core.counters.frame import TABLES, CpuLoad, Frame
+from nictune.core.counters.interrupts import flat
 from nictune.core.history.events import Event
 from nictune.core.host.host import Host
 from nictune.core.host.settings import Setting
@@ -44,9 +48,10 @@ class Names(Struct, Generic[Key], omit_defaults=True):
     sizes: list[int] = []
 
 
-class Column(Struct, array_like=True):
+class Column(Struct, array_like=True, omit_defaults=True):
     names: int
     numbers: list[float]
+    seconds: list[float] = []  # if any, the numbers are counts, and took so long: in all, or by table
 
 
 class FrameBody(Struct, omit_defaults=True):
@@ -74,27 +79,39 @@ def about(snapshot: Snapshot) -> Any:
     return About(**{field.name: getattr(snapshot, field.name) for field in COVER_FIELDS})
 
 
-def split(frame: Frame) -> tuple[Frame, dict[str, tuple[Names[Any], list[float]]], Any]:
-    """The rest of the frame comes with each column's names and numbers, and with the CPUs' loads."""
-    columns: dict[str, tuple[Names[Any], list[float]]] = {}
-    for name in NESTED:
+def split(frame: Frame) -> tuple[Frame, dict[str, tuple[Names[Any], list[float], list[float]]], Any]:
+    """The rest of the frame comes with what each column holds, and with the CPUs' loads."""
+    columns: dict[str, tuple[Names[Any], list[float], list[float]]] = {}
+    if rows := flat(frame.interrupts):
+        seconds = [rows.seconds] if rows.seconds else []
+        columns["interrupts"] = Names(rows.cpus, rows.names, rows.sizes), rows.numbers, seconds
+    for name in TABLES:
         if tables := getattr(frame, name):
             each = tables.values()
             names = Names(list(chain.from_iterable(each)), list(tables), list(map(len, each)))
-            columns[name] = names, [rate for table in each for rate in table.values()]
+            columns[name] = names, *_numbers(each)
     for name in FLAT:
         if table := getattr(frame, name):
-            columns[name] = Names(list(table)), [] if name == "cpus" else list(table.values())
+            columns[name] = Names(list(table)), [] if name == "cpus" else list(table.values()), []
     loads = zip(_LOAD_FIELDS, zip(*map(astuple, frame.cpus.values()), strict=True), strict=False)
     telling = {f.name: its for f, its in loads if f.required or its.count(f.default) < len(its)}
-    return replace(frame, **{name: {} for name in columns}), columns, _Loads(**telling)
+    return replace(frame, **{name: {} for name in (*NESTED, *columns)}), columns, _Loads(**telling)
+
+
+def _numbers(tables: Collection[Mapping[Any, float]]) -> tuple[list[float], list[float]]:
+    """Whole counts are shorter than their rates, and quicker to write."""
+    if all(isinstance(table, Steps) for table in tables):
+        counted = cast(Collection[Steps[Any]], tables)
+        return reduce(iadd, (each.steps for each in counted), []), [each.seconds for each in counted]
+    return [rate for table in tables for rate in table.values()], []
 
 
 def joined(body: FrameBody, names: Mapping[str, Names[Any]]) -> Frame:
     """A ValueError means that the names do not fit the numbers."""
     tables: dict[str, Any] = {}
     for name, its in names.items():
-        values = _loads(body.loads, len(its.keys)) if name == "cpus" else body.columns[name].numbers
+        column = body.columns[name]
+        values = _loads(body.loads, len(its.keys)) if name == "cpus" else _rates(column, its.sizes)
         pairs = zip(its.keys, values, strict=True)
         if name in FLAT:
             tables[name] = dict(pairs)
@@ -104,6 +121,17 @@ def joined(body: FrameBody, names: Mapping[str, Names[Any]]) -> Frame:
         else:
             raise ValueError(name)
     return replace(body.rest, **tables)
+
+
+def _rates(column: Column, sizes: list[int]) -> list[float]:
+    if not column.seconds:
+        return column.numbers
+    if min(column.seconds) <= 0 or sum(sizes) != len(column.numbers):
+        raise ValueError
+    if len(column.seconds) == 1:
+        return as_rates(column.numbers, column.seconds[0])
+    counts, tables = iter(column.numbers), zip(sizes, column.seconds, strict=True)
+    return [rate for size, seconds in tables for rate in as_rates(islice(counts, size), seconds)]
 
 
 def _loads(loads: Any, count: int) -> list[Any]:

@@ -22,7 +22,7 @@ from nictune.app.ui.view import HostView
 from nictune.core.counters.frame import Frame
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
-from nictune.core.map.grid import FULL, Grid, build_grid
+from nictune.core.map.grid import FULL, Grid, build_grid, with_warnings
 from nictune.core.measure.comparison import Comparison, compare
 from nictune.core.measure.snapshot import Snapshot
 from nictune.widgets.heatmap.base import Heatmap
@@ -232,5 +232,4 @@ class ComparePane(Pane):
 
 def _without_alarms(grid: Grid) -> Grid:
     """A CPU that a gain has filled is no trouble. Its load still shows under the map."""
-    rows = (replace(row, warnings=tuple(each for each in row.warnings if each != FULL)) for row in grid.rows)
-    return replace(grid, rows=tuple(rows), full=frozenset())
+    return replace(with_warnings(grid, FULL.__ne__), full=frozenset())

@@ -19,6 +19,7 @@ from nictune.core.findings.subjects import nics_of
 from nictune.core.findings.tenants import with_tenants
 from nictune.core.host.host import changes_between
 from nictune.core.path.tally import Tally
+from nictune.core.placement.planner import SteadyPlanner
 from nictune.core.placement.stuck import Stuck, stuck_queues
 
 from .drift import applied_values
@@ -91,6 +92,7 @@ class FindingsTracker:
         self.stuck: dict[str, Stuck] = {}  # by queue id
         self._host, self._applied = session.host, applied_values(session)
         self._window = FrameWindow(WINDOW_SECONDS)
+        self._planner = SteadyPlanner()
         self._unjudged = 0.0  # seconds
         self._flapping: set[str] = set()
         self._thorough_ticks = 0
@@ -139,7 +141,12 @@ class FindingsTracker:
     def _judge(self, at: float, link_changed: bool) -> None:
         """A link's change is an event and no jitter, so its finding is not held back."""
         seen = observation(self._session, self._window.frames)
-        seen = replace(seen, counts=self._port_poll.completed(seen.counts), flaps=self._tally.flaps)
+        seen = replace(
+            seen,
+            counts=self._port_poll.completed(seen.counts),
+            flaps=self._tally.flaps,
+            planner=self._planner,
+        )
         waited, self.seen, self.waiting = self.waiting, seen, self._port_poll.waiting(seen.counts)
         fired = tuple(map(self._with_gaps, self._session.platform.examine(seen)))
         self.stuck = stuck_queues(seen.host, seen.counts, self._session.came_from)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from nictune.backends.tunables.base import Pace
 from nictune.core.counters.frame import Frame
+from nictune.core.counters.interrupts import flat
 from nictune.core.host.settings import Setting
 
 from .drift import applied_values
@@ -38,16 +39,17 @@ class SettingsPoll:
         self._shown, self._applied, self._of_containers = _Cursor(), _Cursor(), _Cursor()
         self._listed: tuple[dict[str, Setting], tuple[str, ...]] = {}, ()
         self._keys: dict[Pace, list[str]] = {}
-        self._interrupts: dict[str, dict[int, float]] = {}
+        self._interrupts = flat({})
         self._moved: dict[str, None] = {}
 
     def notice(self, frame: Frame) -> None:
         """A queue whose interrupts reach a new CPU was probably moved, so it need not wait for its turn."""
-        before, self._interrupts = self._interrupts, frame.interrupts
-        for queue, cpus in frame.interrupts.items():
-            for cpu in cpus:
-                if (old := before.get(queue)) and cpu not in old:
-                    self._moved[f"{queue}/cpus"] = None
+        before, now = self._interrupts, flat(frame.interrupts)
+        self._interrupts = now
+        if before.landing != now.landing:
+            was, reached = set(before.cells), {queue for queue, _ in before.cells}
+            arrivals = (queue for queue, cpu in now.cells if queue in reached and (queue, cpu) not in was)
+            self._moved |= dict.fromkeys(f"{queue}/cpus" for queue in arrivals)
 
     def due(self, nics: Sequence[str]) -> list[str]:
         now = self._session.clock.now()

@@ -1,19 +1,22 @@
 """`ethtool -S`, by the ioctl that ethtool itself uses."""
 
 import struct
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Mapping
 
+from nictune.backends.linux.ethtool import parse_statistics
 from nictune.backends.linux.nics import NET
-from nictune.backends.transports.probes import Ask, Found, Probe, Shortcut
-from nictune.backends.transports.requests import Reply
+from nictune.backends.transports.probes import OUR_ORDER, Ask, Found, Probe, Shortcut
+from nictune.backends.transports.requests import Figures, Reply
 from nictune.backends.transports.shell import decode
+from nictune.core.counters.columns import Column, places_of
 
 from . import netlink
 
 _NAME_BYTES = 32
 _NONE = Reply(94, "no stats available\n")
 # From Linux 6.9, virtio_net keeps its packets by queue for netlink. They get the names that they had before.
-_SIGN_OF_VIRTIO = b"rx0_kicks\0"
+_SIGN_OF_VIRTIO = b"rx0_kicks"
 _CONTROLLER, _GET_FAMILY, _FAMILY_ID, _FAMILY_NAME = 16, 3, 1, 2
 _GET_QUEUES, _INTERFACE, _WAY, _QUEUE, _SCOPE = 12, 1, 2, 3, 4
 _COUNTS = {0: ("rx", {8: "packets", 9: "bytes"}), 1: ("tx", {10: "packets", 11: "bytes"})}
@@ -22,7 +25,8 @@ _COUNTS = {0: ("rx", {8: "packets", 9: "bytes"}), 1: ("tx", {10: "packets", 11: 
 class Statistics(Shortcut):
     def __init__(self, nic: str) -> None:
         self._probe, self._index = Probe(Ask.STATISTICS, nic), Probe(Ask.FILE, f"{NET}/{nic}/ifindex")
-        self._names, self._template = b"", ""
+        self._names: tuple[bytes, tuple[str, ...]] = b"", ()
+        self._template, self._places = _layout(*self._names)
         # What was found last time is assumed, so that one exchange is enough.
         self._is_virtio, self._interface = False, 0
         self._family: int | None = None  # 0 where the kernel has none
@@ -56,19 +60,26 @@ class Statistics(Shortcut):
             return None
         if not count:
             return _NONE
-        if (names := data[4 : -8 * count]) != self._names:
-            self._names, self._template = names, _template(names)
-        text = self._template % struct.unpack_from(f"{byte_order}{count}Q", data, -8 * count)
         dumps = (netlink.bodies(byte_order, found[probe]) or () for probe in self._queue_probes(byte_order))
-        return Reply(
-            0, text + "".join(line for dump in dumps for q in dump for line in _lines(byte_order, q))
-        )
+        queues = dict(pair for dump in dumps for body in dump for pair in _queue_counts(byte_order, body))
+        if (names := (data[4 : -8 * count], tuple(queues))) != self._names:
+            self._names, (self._template, self._places) = names, _layout(*names)
+        numbers = array("Q", data[-8 * count :])
+        if byte_order != OUR_ORDER:
+            numbers.byteswap()
+        numbers.extend(queues.values())
+        if self._places is None:
+            return Reply(0, self._template % tuple(numbers))
+        return Reply(0, Figures(self._template, Column(self._places, numbers)))
 
 
-def _template(names: bytes) -> str:
-    """A name can fill all its bytes, and occur twice."""
-    each = (names[at : at + _NAME_BYTES].partition(b"\0")[0] for at in range(0, len(names), _NAME_BYTES))
-    return "NIC statistics:\n" + "".join(f"     {decode(name).replace('%', '%%')}: %d\n" for name in each)
+def _layout(packed: bytes, more: tuple[str, ...]) -> tuple[str, Mapping[str, int] | None]:
+    """A name can fill all its bytes. Where one occurs twice or heads a section, only the text will do."""
+    each = (packed[at : at + _NAME_BYTES].partition(b"\0")[0] for at in range(0, len(packed), _NAME_BYTES))
+    names = [*map(decode, each), *more]
+    template = "NIC statistics:\n" + "".join(f"     {name.replace('%', '%%')}: %d\n" for name in names)
+    places = parse_statistics(template % tuple(range(len(names))))
+    return template, places_of(tuple(places)) if list(places.values()) == list(range(len(names))) else None
 
 
 def _command(number: int) -> bytes:
@@ -85,9 +96,9 @@ def _family_in(order: str, replies: bytes) -> int:
     return netlink.number(order, netlink.attributes(order, body[4:]).get(_FAMILY_ID, b""))
 
 
-def _lines(order: str, body: bytes) -> Iterator[str]:
+def _queue_counts(order: str, body: bytes) -> Iterator[tuple[str, int]]:
     told = {kind: netlink.number(order, value) for kind, value in netlink.attributes(order, body[4:]).items()}
     if _QUEUE in told and told.get(_WAY) in _COUNTS:
         way, counts = _COUNTS[told[_WAY]]
         for kind in (kind for kind in counts if kind in told):
-            yield f"     {way}_queue_{told[_QUEUE]}_{counts[kind]}: {told[kind]}\n"
+            yield f"{way}_queue_{told[_QUEUE]}_{counts[kind]}", told[kind]

@@ -20,7 +20,9 @@ from nictune.app.files.recording.rolling import RollingRecording
 from nictune.app.files.recording.writer import CompactWriter
 from nictune.app.files.snapshot_list import listed_snapshot
 from nictune.app.files.snapshots import load_snapshot, relabel, save
+from nictune.core.counters.columns import Steps
 from nictune.core.counters.frame import mean_frame
+from nictune.core.counters.interrupts import RateRows
 from nictune.core.errors import InputError
 from nictune.core.history.events import Event, EventKind
 from nictune.core.measure.snapshot import CUT_SHORT
@@ -187,6 +189,30 @@ def test_a_hostile_frame_gets_a_clear_error_in_little_memory(change, said, tmp_p
         assert tracemalloc.get_traced_memory()[1] < 20 << 20
     finally:
         tracemalloc.stop()
+
+
+def of_counts(seconds):
+    """A live host's frame holds counts, which read as rates."""
+    counters = {"eth2": Steps(("a", "b"), [1, 2**62], seconds), "eth3": Steps(("a",), [7], 2)}
+    interrupts = RateRows(["eth2/q0", "eth2/q1", "eth2/q2"], [2, 0, 1], [0, 5, 5], [1, 30, 7], seconds)
+    return replace(MOMENTS[0][1], interrupts=interrupts, counters=counters)
+
+
+@either_format
+def test_a_frame_of_counts_is_read_as_its_rates(name, tmp_path):
+    writer = writer_of(path := tmp_path / name)
+    writer.add(START, of_counts(3), SNAPSHOT.host)
+    (frame,) = load_snapshot(path).frames
+    assert frame.interrupts == {"eth2/q0": {0: 0.33, 5: 10}, "eth2/q1": {}, "eth2/q2": {5: 2.33}}
+    assert frame.counters == {"eth2": {"a": 0.33, "b": pytest.approx(2**62 / 3)}, "eth3": {"a": 3.5}}
+
+
+@pytest.mark.parametrize("seconds", [b"[0,2]", b"[-3,2]", b"[3,2,2]"])
+def test_counts_whose_seconds_do_not_fit_are_refused(seconds, tmp_path):
+    writer_of(path := tmp_path / "x.rec").add(START, of_counts(3), SNAPSHOT.host)
+    last_record_replaced(path, Kind.FRAME, swapped(b"[3,2]", seconds))
+    with pytest.raises(InputError, match="do not fit its names"):
+        list(load_snapshot(path).frames)
 
 
 def test_a_newer_version_is_refused(tmp_path):

@@ -1,11 +1,15 @@
 """Seeing and dragging. On demo:server, eth2's queues q0-q7 have IRQs 48-55, and node 1 is CPUs 4-7,12-15."""
 
 import re
+import sys
 
 import pytest
+from rich.segment import Segment
+from rich.style import Style
 from textual import events
 
 from nictune.app.ui.dialogs.base import Menu
+from nictune.widgets.lines import strip_of
 from nictune.widgets.palette import palette_of
 from tests.support.console import console, elapse
 from tests.support.demo_host import STOP, pin
@@ -192,3 +196,11 @@ async def test_labels_stay_put_while_cells_scroll():
         assert ui.column(15) and ui.row("q0")
         await ui.drag((1, ui.row("q0")), ui.cell("q0", 15))
         assert ui.previewed == [STOP, pin(48, 15)]
+
+
+def test_a_painted_line_is_freed_without_the_garbage_collector():
+    line = strip_of([Segment("ab")], 5, Style())
+    references = sys.getrefcount(line)
+    assert [part.text for part in line.divide([5])] == ["ab   "]
+    assert [part.text for part in line.divide([1, 5])] == ["a", "b   "]
+    assert sys.getrefcount(line) == references

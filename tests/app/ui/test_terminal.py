@@ -5,7 +5,9 @@ import json
 import re
 import subprocess
 import sys
+import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -86,4 +88,35 @@ def test_leaving_the_connect_screen_ends_a_console_without_a_host(terminal):
     terminal.start(NICTUNE, "connect", "--read-only")
     terminal.wait_for("this machine")
     terminal.press("Escape")
+    terminal.wait_for("status 0")
+
+
+def test_a_console_that_gets_no_keys_does_not_look_for_them(terminal):
+    terminal.tmux("new-session", "-d", "-x", "100", "-y", "30", NICTUNE, "demo:server")
+    terminal.wait_for(r"\d+k pps")
+    tasks = Path(f"/proc/{terminal.tmux('display', '-p', '#{pane_pid}').strip()}/task")
+
+    def wakeups():
+        """Only the thread that waits for keys uses select."""
+        return [
+            re.search(r"\nvoluntary_ctxt_switches:.*", (task / "status").read_text())[0]
+            for task in tasks.iterdir()
+            if re.search("select|poll_schedule", (task / "wchan").read_text())
+        ]
+
+    time.sleep(2)
+    before = wakeups()
+    time.sleep(1)
+    assert wakeups() == before != []
+
+
+def test_a_byte_that_is_no_text_and_a_lone_escape_are_both_survived(terminal):
+    terminal.start(NICTUNE, "demo:server")
+    terminal.wait_for(r"\d+k pps")
+    terminal.press("n")
+    terminal.wait_for("The NICs of")
+    terminal.tmux("send-keys", "-H", "ff")
+    terminal.press("Escape")
+    terminal.wait_for(r"\A(?!(?s:.*)The NICs of)(?s:.*)softirq")
+    terminal.press("q")
     terminal.wait_for("status 0")

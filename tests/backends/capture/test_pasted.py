@@ -11,7 +11,7 @@ from random import Random
 import pytest
 
 from nictune.backends.capture.interrupts import restored
-from nictune.backends.linux.procfs import InterruptsParser
+from nictune.backends.linux.interrupts import InterruptsParser
 from nictune.core.errors import InputError
 from tests.support.captures import as_archive, as_folder, as_zip, opened
 from tests.support.corpus import CORPUS, needs_corpus

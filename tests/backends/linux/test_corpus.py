@@ -1,13 +1,13 @@
 """The parsers on output captured from real hosts, where that corpus stands beside the repository."""
 
 from nictune.backends.linux import ethtool
-from nictune.backends.linux.drivers import RingNames, driver_named
+from nictune.backends.linux.drivers import driver_named
 from nictune.backends.linux.inventory import parse_topology
 from nictune.backends.transports.requests import Answers
 from nictune.core.host.cpulist import format_list, parse_list
 from tests.support.captures import as_folder, interrupts, net_dev, opened
 from tests.support.corpus import every, needs_corpus, sample
-from tests.support.linux_text import Canned
+from tests.support.linux_text import Canned, by_ring
 
 pytestmark = needs_corpus
 
@@ -42,7 +42,7 @@ STATISTICS = {
 @every("ethtool-S", STATISTICS)
 def test_statistics(text, name, expected):
     counters, driver = ethtool.parse_statistics(text), driver_named(name.partition("-")[0])
-    found = RingNames(driver, counters, "eth0").sorted_out(counters)
+    found = by_ring(driver, counters)
     rings = found.rx_packets, found.tx_packets, found.rx_drops
     assert tuple(counts.get(1) for counts in rings) == expected[0]
     assert expected[1] in (list(filter(driver.counts_drops, counters)) or [None])

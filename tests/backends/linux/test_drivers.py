@@ -5,11 +5,11 @@ from typing import NamedTuple
 import pytest
 
 from nictune.backends.linux import ethtool
-from nictune.backends.linux.drivers import DRIVERS, Counting, Driver, RingNames
+from nictune.backends.linux.drivers import DRIVERS, Counting, Driver
 from nictune.backends.linux.vectors import keys_meant
 from nictune.core.host.host import Direction
 from tests.support.linux_counters import Counted
-from tests.support.linux_text import NET, Canned
+from tests.support.linux_text import NET, Canned, by_ring
 
 BUS = "0000:01:00.0"
 
@@ -177,7 +177,7 @@ async def test_vectors_become_queues(driver):
 def test_packets_and_drops(driver):
     sample = SAMPLES[driver]
     counters = ethtool.parse_statistics(sample.counters)
-    found = RingNames(DRIVERS[driver], counters, "eth0").sorted_out(counters)
+    found = by_ring(DRIVERS[driver], counters)
     packets = [found.rx_packets, found.tx_packets]
     assert packets == ([{}, {}] if driver in NO_PACKETS else [{1: 7}, {1: 9}])
     dropped = [RING_DROPS[driver]] if driver in RING_DROPS else []

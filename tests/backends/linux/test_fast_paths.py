@@ -1,17 +1,24 @@
 """Each fast path against a plain one, over seeded walks."""
 
 import random
+import struct
+from array import array
 
 import pytest
-from msgspec.structs import replace
 
-from nictune.backends.linux import ethtool, procfs
-from nictune.backends.linux.drivers import RingNames, driver_named
-from nictune.backends.linux.ethtool import StatisticsParser
-from nictune.backends.linux.procfs import InterruptsParser
+from nictune.backends.linux import interrupts
+from nictune.backends.linux.drivers import driver_named
+from nictune.backends.linux.ethtool import parse_statistics
+from nictune.backends.linux.interrupts import InterruptsParser
+from nictune.backends.linux.shortcuts.statistics import Statistics
+from nictune.backends.transports.probes import Ask, Probe
+from nictune.backends.transports.requests import Figures
+from nictune.core.counters.columns import Column, places_of, steps_of
+from nictune.core.counters.interrupts import CountRows, rows_between
 from nictune.core.counters.rates import frame_between
-from nictune.core.counters.reading import Counters, DriverCounters, Patched
-from tests.support.linux_text import parse_interrupts
+from nictune.core.counters.reading import Counters
+from nictune.core.counters.wrapping import PLAUSIBLE_PER_SECOND, wrapping_step
+from tests.support.linux_text import by_ring, parse_interrupts
 from tests.support.scale import SCALE
 
 SEEDS = range(100 * SCALE)
@@ -65,85 +72,111 @@ def spelled_out(table):
     return table.cpus, [(row.label, tuple(row.counts), row.description) for row in table.rows]
 
 
-def counters_of(table, at, named=None):
-    rows = {row.label: row.counts for row in table.rows}
-    drivers = {"eth0": DriverCounters(named, {}, {})} if named is not None else {}
-    return Counters(at, "", table.cpus, rows, rows, {}, drivers, {})
+def near(rates):
+    return pytest.approx(rates, rel=1e-12, abs=0.0051)
+
+
+def plain_rates(old, new, seconds):
+    before, rates = {row.label: row.counts for row in old.rows}, {}
+    for row in (row for row in new.rows if row.label in before):
+        pairs = zip(before[row.label], row.counts, strict=False)
+        steps = [wrapping_step(*pair, PLAUSIBLE_PER_SECOND * seconds) for pair in pairs]
+        if None not in steps:
+            rates[row.label] = {cpu: n / seconds for cpu, n in zip(new.cpus, steps, strict=False) if n}
+    return rates
+
+
+def as_rows(table):
+    numbers = {label: number for number, (label, _) in enumerate(table.names)}
+    return CountRows(places_of(tuple(numbers)), table.counts.picked(list(numbers.values())))
 
 
 def test_the_interrupts_parser_and_its_rates_agree_with_the_plain_ones():
     patched = 0
     for seed in SEEDS:
-        parser, before = InterruptsParser(), None
-        for at, text in enumerate(interrupt_readings(random.Random(seed))):
+        parser, before, rng = InterruptsParser(), None, random.Random(seed)
+        for at, text in enumerate(interrupt_readings(rng)):
             fast, plain = parser.parse(text), parse_interrupts(text)
             assert spelled_out(fast) == spelled_out(plain), (seed, at)
-            patched += sum(isinstance(row.counts, Patched) for row in fast.rows)
-            now = counters_of(fast, 0.7 * at), counters_of(plain, 0.7 * at)
-            if before:
-                assert frame_between(before[0], now[0]) == frame_between(before[1], now[1]), (seed, at)
-            before = now
-    assert patched > 20 * len(SEEDS)
+            patched += sum(row.counts != base for row, base in zip(fast.rows, fast.counts.bases, strict=True))
+            if before and len({label for label, _ in fast.names}) == len(fast.names):
+                rates = rows_between(as_rows(before[0]), as_rows(fast), fast.cpus, 0.7)
+                expected = plain_rates(before[1], plain, 0.7)
+                assert dict(rates) == {name: near(row) for name, row in expected.items()}, (seed, at)
+                some = rng.choice([list(rates)[1:], list(rates)[::-2], ["7", "gone"]])
+                rows = [expected.get(name, {}) for name in some]
+                sums = {cpu: sum(each.get(cpu, 0) for each in rows) for row in rows for cpu in row}
+                assert rates.summed(some) == near(sums), (seed, at)
+            before = fast, plain
+    assert patched > 10 * len(SEEDS)
 
 
 def test_a_row_whose_busy_cell_moves_on_is_not_split_again(monkeypatch):
     parser, text = InterruptsParser(), "CPU0 CPU1\n 9:          4 {:10}  eth0\n 10:   1   2  disk\n".format
     for count in (5, 6):
         parser.parse(text(count))
-    monkeypatch.delattr(procfs, "_irq_row")
+    monkeypatch.delattr(interrupts, "_irq_row")
     assert [tuple(row.counts) for row in parser.parse(text(4_000_000_000)).rows] == [(4, 4 * 10**9), (1, 2)]
 
 
-NAMES = ("rx_packets", "rx-0.bytes", "[3]: rx_discards", "rx_drop[1]", "rxq0: rx_pkts", "a b", "Rx Queue#")
+NAMES = ("rx_packets", "rx-0.bytes", "[3]: rx_discards", "9%d", "a b", " padded ", "Rx Queue#", "", "a\nb")
+COUNTS = (0, 1, 7, 2**32, 2**63 - 1, 2**63, 2**64 - 1)
 
 
-def statistics_readings(rng):
-    names = rng.choices(NAMES, weights=(9, 9, 9, 9, 1, 5, 1), k=rng.randint(1, 4))
-    for _ in range(30):
-        if rng.random() < 0.1:
-            names[rng.randrange(len(names))] = rng.choice(NAMES)
-        counts = rng.choices(
-            [0, 7, rng.randrange(2**63), 2**64 - 1, -1, "n/a"], (9, 9, 20, 2, 1, 1), k=len(names)
-        )
-        text = "NIC statistics:\n" + "".join(f"     {n}: {c}\n" for n, c in zip(names, counts, strict=True))
-        yield damaged(rng, text, '\n :",\\-0.e]é') if rng.random() < 0.3 else text
-
-
-def test_the_statistics_parser_and_its_rates_agree_with_the_plain_ones():
-    table = parse_interrupts("")
+def test_counters_that_come_as_numbers_are_those_of_their_text():
+    as_numbers = 0
     for seed in SEEDS:
-        parser, old = StatisticsParser(), {}
-        for text in statistics_readings(random.Random(seed)):
-            new = parser.parse(text)
-            assert list(new.items()) == list(ethtool.parse_statistics(text).items()), (seed, text)
-            rates = frame_between(counters_of(table, 1, old), counters_of(table, 4, new)).counters["eth0"]
-            plain = {name: (new[name] - old[name]) / 3 for name in new if old.get(name, 2**99) <= new[name]}
-            assert rates == pytest.approx(plain, rel=1e-12, abs=0.005), seed
-            old = new
+        rng, shortcut = random.Random(seed), Statistics("eth0")
+        order = rng.choice("<>")
+        for _ in range(10):
+            names = rng.choices(NAMES, (9, 9, 9, 3, 3, 3, 1, 1, 1), k=rng.randint(1, 3))
+            counts = rng.choices(COUNTS, k=len(names))
+            layout = f"{order}I" + "32s" * len(names) + "Q" * len(names)
+            data = struct.pack(layout, len(names), *map(str.encode, names), *counts)
+            reply = shortcut.reply({Probe(Ask.STATISTICS, "eth0"): data}, order)
+            lines = "".join(f"     {name}: {count}\n" for name, count in zip(names, counts, strict=True))
+            assert reply.output == f"NIC statistics:\n{lines}", seed
+            if isinstance(reply.said, Figures):
+                as_numbers += 1
+                assert list(reply.said.counts.items()) == list(parse_statistics(lines).items()), seed
+    assert as_numbers > 5 * len(SEEDS)
 
 
-@pytest.mark.parametrize("driver", ["ice", "bnxt_en"])
-def test_the_rates_of_rings_are_those_of_their_packets(driver):
+def test_counters_that_are_subtracted_all_at_once_never_borrow_from_each_other():
+    places, at_once = places_of(("a", "b", "c")), 0
+    for seed in range(30 * len(SEEDS)):
+        rng = random.Random(seed)
+        old, new = (dict(zip(places, rng.choices(COUNTS, k=3), strict=True)) for _ in range(2))
+        rates = steps_of(*(Column(places, array("Q", each.values())) for each in (old, new)), 3)
+        assert dict(zip(rates, rates.steps, strict=True)) == {
+            name: new[name] - old[name] for name in new if new[name] >= old[name]
+        }, seed
+        assert dict(rates) == near({name: (new[name] - old[name]) / 3 for name in rates}), seed
+        at_once += isinstance(rates.steps, array)
+    assert at_once > len(SEEDS)
+
+
+@pytest.mark.parametrize(("driver", "parts"), [("ice", slice(1)), ("bnxt_en", slice(1, 3))])
+def test_the_rates_of_rings_are_those_of_their_packets(driver, parts):
     forms = ("{1}_queue_{0}_packets", "[{0}]: {1}_ucast_packets", "[{0}]: {1}_mcast_packets", "{1}_{0}_other")
-    names = [form.format(ring, way) for form in forms for ring in range(2) for way in ("rx", "tx")]
+    rings = [(ring, way) for ring in range(2) for way in ("rx", "tx")]
 
     def reading(rng, at):
-        kept = names if rng.random() < 0.7 else rng.sample(names, 12)
-        named = {name: rng.randrange(1000) + 1000 * at * (rng.random() < 0.98) for name in kept}
-        return RingNames(driver_named(driver), named, "eth0").sorted_out(named)
+        kept = rings if rng.random() < 0.7 else rng.sample(rings, 3)
+        names = (form.format(*ring) for form in forms for ring in kept)
+        return {name: rng.randrange(1000) + 1000 * at * (rng.random() < 0.9) for name in names}
 
-    def packets(*both):
-        counters = (Counters(3 * at, "", (), {}, {}, {}, {"eth0": each}, {}) for at, each in enumerate(both))
-        return frame_between(*counters).packets
+    def packets(named):
+        known = (ring for ring in rings if forms[0].format(*ring) in named)
+        return {f"eth0/{way}{n}": sum(named[f.format(n, way)] for f in forms[parts]) for n, way in known}
 
     for seed in SEEDS:
         rng = random.Random(seed)
-        old, new = reading(rng, 1), reading(rng, 2)
-        assert packets(old, new) == packets(old, replace(new, ring_counters={})), seed
-
-
-def test_known_names_are_not_parsed_again(monkeypatch):
-    parser, text = StatisticsParser(), "NIC statistics:\n     rx_bytes: {0}\n     [0]: tx_drops: {0}\n".format
-    parser.parse(text(1))
-    monkeypatch.delattr(ethtool, "parse_statistics")
-    assert parser.parse(text(20)) == {"rx_bytes": 20, "[0]: tx_drops": 20}
+        both = reading(rng, 1), reading(rng, 2)
+        drivers = ({"eth0": by_ring(driver_named(driver), named)} for named in both)
+        frame = frame_between(
+            *(Counters(3 * n, "", (), {}, {}, {}, its, {}) for n, its in enumerate(drivers))
+        )
+        old, new = map(packets, both)
+        expected = {ring: (new[ring] - old[ring]) / 3 for ring in new if old.get(ring, 1e9) <= new[ring]}
+        assert frame.packets == near(expected), seed

@@ -1,8 +1,9 @@
 import pytest
 
 from nictune.backends.linux import ethtool
+from nictune.backends.linux.interrupts import InterruptsParser
 from nictune.backends.linux.path.files import receive_softirqs
-from nictune.backends.linux.procfs import InterruptsParser, parse_cpus, parse_net_dev
+from nictune.backends.linux.procfs import parse_cpus, parse_net_dev
 from nictune.core.counters.keys import BACKLOG, BUDGET
 from nictune.core.counters.reading import CpuCounters, NicCounters, Traffic
 from nictune.core.errors import HostError

@@ -7,7 +7,8 @@ import tarfile
 
 import pytest
 
-from nictune.backends.linux.procfs import InterruptsParser, parse_net_dev
+from nictune.backends.linux.interrupts import InterruptsParser
+from nictune.backends.linux.procfs import parse_net_dev
 from nictune.core.counters.keys import BACKLOG, BUDGET
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters

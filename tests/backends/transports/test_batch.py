@@ -6,6 +6,7 @@ import random
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -269,3 +270,11 @@ async def test_a_reader_that_is_killed_costs_no_answer(host, plain_files):
     answers = await host.ask([*plain_files, TICK])
     assert answers.files == look(plain_files).files and answers.replies[TICK].ok
     assert not host.batches.is_direct
+
+
+@pytest.mark.parametrize("size", [1, 4095, 4096, 4097, 8192, 8193, 1 << 19, (1 << 21) + 1])
+def test_a_local_file_of_any_size_is_read_whole(size, tmp_path):
+    texts = {str(tmp_path / name): f"{name * (size - 1)}." for name in "ab"}
+    for path, text in texts.items():
+        Path(path).write_text(text)
+    assert look(map(Read, texts)).files == texts

@@ -2,10 +2,13 @@
 
 import random
 
+from msgspec.structs import replace
+
 from nictune.core.host.host import Direction, Queue
 from nictune.core.host.topology import Cpu, Topology
 from nictune.core.placement.faults import Fault, QueueGroup
 from nictune.core.placement.layout import Layout, Loads
+from nictune.core.placement.planner import SteadyPlanner
 from tests.support.scale import SCALE
 
 
@@ -75,3 +78,29 @@ def test_faults_and_moves_are_those_of_a_plain_search():
         assert Layout(*host).corrected() == PlainLayout(*host).corrected(), seed
         seen.update(*faults.values())
     assert seen == set(Fault)
+
+
+def test_a_watch_keeps_its_plan_while_the_load_wavers_and_for_no_longer():
+    topology = Topology(tuple(Cpu(n, n, 0) for n in range(6)))
+
+    def plans(planner, weights, faults=(Fault.PILED,), **changed):
+        groups = [
+            QueueGroup((Queue("eth0", Direction.BOTH, n),), 0, 1, True, True, w)
+            for n, w in enumerate(weights)
+        ]
+        groups[-1] = replace(groups[-1], **changed)
+        steady = planner.corrected(topology, groups, Loads(), {groups[0]: faults})
+        return [list(map(plan.get, groups)) for plan in (steady, Layout(topology, groups).corrected())]
+
+    def keeps_its_plan(*weights, **more):
+        planner = SteadyPlanner()
+        first, _ = plans(planner, [100, 99, 98, 97])
+        steady, fresh = plans(planner, weights, **more)
+        assert fresh != first and steady in (first, fresh)
+        return steady == first
+
+    assert keeps_its_plan(97, 98, 99, 100)
+    assert not keeps_its_plan(80, 98, 99, 100)
+    assert not keeps_its_plan(97, 98, 99, 100, faults=(Fault.PILED, Fault.SIBLINGS))
+    for changed in ({"cpu": 2}, {"busy": False}, {"movable": False}):
+        assert not keeps_its_plan(97, 98, 99, 100, **changed)

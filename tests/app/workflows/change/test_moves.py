@@ -27,7 +27,7 @@ def stick(monkeypatch, cpu, freed_by):
         if freed:
             return frame
         loads = dict.fromkeys(host.cpus(PIN), CpuLoad(0, 0)) | {cpu: CpuLoad(100, 100)}
-        return replace(frame, cpus=frame.cpus | loads, interrupts=frame.interrupts | {"eth2/q1": {}})
+        return replace(frame, cpus=frame.cpus | loads, interrupts=dict(frame.interrupts) | {"eth2/q1": {}})
 
     monkeypatch.setattr(moves, "look", doctored)
 
@@ -97,7 +97,7 @@ async def test_a_queue_that_a_glance_found_silent_has_not_moved_for_raising_an_i
         frame = await look(session, nics, seconds)
         glances.append(seconds)
         in_vain = {"eth2/q1": {4: 100.0}} if len(glances) == 2 else {}
-        return replace(frame, interrupts=frame.interrupts | in_vain)
+        return replace(frame, interrupts=dict(frame.interrupts) | in_vain)
 
     monkeypatch.setattr(moves, "look", doctored)
     async with demo() as session:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nictune.backends.linux.ethtool import StatisticsParser
+from nictune.backends.linux.ethtool import parse_statistics
 from tests.support.corpus import needs_corpus, sample
 from tests.support.path_host import PathHost
 
@@ -163,7 +163,7 @@ _PORT, _HANGS, _XDP = "port/loss/buffer", "tx-ring/pressure/hangs", "xdp/policy/
 async def test_the_patterns_take_just_the_right_names_of_published_outputs(name, driver, keys):
     """Each counter is set to 1, so a count is the number of names that its pattern took."""
     host = PathHost(driver)
-    host.counts.update(f"eth0:{each}" for each in StatisticsParser().parse(sample(f"ethtool-S/{name}")))
+    host.counts.update(f"eth0:{each}" for each in parse_statistics(sample(f"ethtool-S/{name}")))
     events = (await host.totals("")).frame.events
     taken = [key for key, counts in events.items() for _ in range(int(counts.get("eth0", 0)))]
     assert sorted(k for k in taken if k not in ("ring/loss/full", "link/loss/errors")) == sorted(keys.split())
