@@ -14,7 +14,6 @@ from nictune.core.change.command import Run
 from nictune.core.errors import CannotWrite, InputError
 from nictune.core.host.host import Host
 from nictune.core.measure.load_spec import LoadSpec
-from nictune.core.measure.snapshot import Snapshot
 
 from .clock import Clock, FastClock, RealClock
 from .demos import as_demo
@@ -29,6 +28,8 @@ from .transports.requests import Answers, Request
 from .transports.waiting import waiting
 
 if TYPE_CHECKING:
+    from nictune.core.measure.snapshot import Snapshot
+
     from .capture.transport import CaptureTransport
     from .sim.store import DemoStore
 
@@ -151,7 +152,7 @@ def offline(platform: str = "linux") -> Connection:
     return Connection(transport, _platform(platform, transport, clock), clock, Options())
 
 
-def with_ring_losses(snapshot: Snapshot) -> Snapshot:
+def with_ring_losses(snapshot: "Snapshot") -> "Snapshot":
     """A recording that an earlier version saved gains what its platform now makes of it."""
     if snapshot.host.platform != "linux":
         return snapshot

@@ -65,7 +65,16 @@ def _regions(lines: Sequence[int], width: int) -> Iterator[Region]:
 
 
 class _Line(Strip):
+    """Most lines are shown whole and once, so Textual's seven caches are made only if one is needed."""
+
     __slots__ = ()
+
+    def __init__(self, segments: list[Segment], width: int) -> None:
+        self._segments, self._cell_length, self._render_cache = segments, width, None
+
+    def __getattr__(self, name: str) -> object:
+        Strip.__init__(self, self._segments, self._cell_length)
+        return object.__getattribute__(self, name)
 
     def divide(self, cuts: Iterable[int]) -> Sequence[Strip]:
         """Textual's own remembers the whole strip in itself, so that only the garbage collector frees it."""

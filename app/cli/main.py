@@ -1,7 +1,6 @@
 """The entry point. Exit status: 0 done, 1 failed, 2 bad usage or input, 3 a finding, or a failed check."""
 
 import codecs
-import gc
 import io
 import logging
 import os
@@ -38,8 +37,6 @@ _MODULES = {
     "tune": "experiments",
     "completion": "completion",
 }
-# New objects. Python's default of 700 walks the heap again and again while modules load, and in every tick.
-_COLLECT_AFTER = 50_000
 
 
 def _command(name: str) -> click.Command:
@@ -107,7 +104,6 @@ def _open_closed_streams() -> None:
 def main() -> None:
     if os.name != "posix":
         sys.exit("nictune: It needs a POSIX system, which Windows is not. Run it in WSL.")
-    gc.set_threshold(_COLLECT_AFTER)
     _open_closed_streams()
     # Only now, as they bring most of nictune along.
     from nictune.app.files.disk import close_own_folders

@@ -5,7 +5,7 @@ What the first map does not need is imported when it is first used.
 
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AbstractContextManager, AsyncExitStack, nullcontext
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
@@ -106,6 +106,10 @@ class Console(App[None]):
             self._has_every_style = True
             self.stylesheet.add_source(other_stylesheets())
         return super()._register(parent, *widgets, **options)
+
+    def batch_update(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """Textual would start in one batch, and so draw the first map only to throw it away."""
+        return super().batch_update() if self._is_mounted else nullcontext()
 
     def get_css_variables(self) -> dict[str, str]:
         """Textual first asks for those of its own theme, which is never shown."""

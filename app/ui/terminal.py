@@ -26,6 +26,7 @@ _LOOK_SECONDS = 0.25  # a shell's `fg` sends no signal to a job that is running
 _ENDING_SECONDS = 30  # after a signal, in case a host or the terminal does not answer
 _ESCAPE_LOOK_SECONDS, _TYPING_SECONDS = 0.1, 1 + ESCAPE_DELAY
 _READ_BYTES = 4096
+_WRITING_SECONDS = 0.002  # for which a slow terminal holds the console up
 _BY_SIGNAL = 128  # with its number, the exit status that a shell gives for a signal
 
 
@@ -46,13 +47,14 @@ class _Forgiving:
     """Textual's writing thread would die with the terminal, and then every write would block."""
 
     def __init__(self, file: IO[str], gone: Callable[[], None]) -> None:
-        self._file, self._gone = file, gone
+        self._file, self._gone, self.drained = file, gone, threading.Event()
 
     def write(self, text: str) -> None:
         self._try(lambda: self._file.write(text))
 
     def flush(self) -> None:
         self._try(self._file.flush)
+        self.drained.set()
 
     def _try(self, output: Callable[[], object]) -> None:
         try:
@@ -88,7 +90,8 @@ class Terminal(LinuxDriver):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._file = cast(Any, _Forgiving(cast(IO[str], self._file), self._hang_up))
+        self._output = _Forgiving(cast(IO[str], self._file), self._hang_up)
+        self._file = cast(Any, self._output)
         self.exit_event: _Ending = _Ending()
         self._taken = self._ended = False
         self._look: asyncio.TimerHandle | None = None
@@ -164,6 +167,11 @@ class Terminal(LinuxDriver):
     def write(self, data: str) -> None:
         if self._taken:
             super().write(data)
+
+    def flush(self) -> None:
+        """The writing thread gets its turn now. While the console works on, each write would wait 5 ms."""
+        self._output.drained.clear()
+        self._output.drained.wait(_WRITING_SECONDS if self._taken else 0)
 
     def disable_input(self) -> None:
         if self._taken:

@@ -26,7 +26,6 @@ from nictune.core.findings.finding import Finding
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.map.grid import Layer, Metric
 from nictune.core.map.outline import FOLD_FROM
-from nictune.core.measure.snapshot import Snapshot
 from nictune.core.placement.stuck import Stuck
 from nictune.widgets.keyhints import hint
 
@@ -36,6 +35,7 @@ from .playhead import Playhead
 if TYPE_CHECKING:
     from nictune.app.workflows.host.moment import Moment
     from nictune.core.change.effect import Effect
+    from nictune.core.measure.snapshot import Snapshot
     from nictune.core.measure.sweep import Sweep
     from nictune.core.measure.trial import Trial
     from nictune.core.search.result import Tuning
@@ -282,7 +282,7 @@ class HostView:
         self.load_texts = texts
         self.changed()
 
-    def show_load(self, load: LoadRun | Snapshot | NictuneError | None) -> None:
+    def show_load(self, load: "LoadRun | Snapshot | NictuneError | None") -> None:
         if load is not self.last_load:
             self.last_load = load
             self.changed()

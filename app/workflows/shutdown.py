@@ -13,18 +13,18 @@ Result = TypeVar("Result")
 # Every signal that would end the program and can be caught, apart from those of a fault in the interpreter.
 _ENDING = "INT TERM HUP QUIT ABRT ALRM USR1 USR2 VTALRM PROF XCPU IO PWR STKFLT SYS TRAP"
 _REAL_TIME = range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1)
+_ASKED_FOR = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _stops: list[Callable[[int], object]] = []
 
 
 def ending_signals() -> list[int]:
     """One that is ignored, as under nohup, stays so, and so does one that a profiler or a timer uses."""
     named = (getattr(signal, f"SIG{name}", 0) for name in _ENDING.split())
-    asked_for = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     handlers = {number: signal.getsignal(number) for number in (*named, *_REAL_TIME) if number}
     return [
         number
         for number, handler in handlers.items()
-        if handler == signal.SIG_DFL or (number in asked_for and callable(handler))
+        if handler == signal.SIG_DFL or (number in _ASKED_FOR and callable(handler))
     ]
 
 
@@ -46,12 +46,12 @@ def on_stop_signals(stop: Callable[[int], object]) -> Iterator[None]:
 
 
 def _listen(loop: asyncio.AbstractEventLoop, number: int) -> None:
-    """asyncio is slow to add a handler, and there are dozens of real-time signals."""
-    if number in _REAL_TIME:
+    """asyncio is slow to add a handler, and there are dozens. With one, any signal wakes its loop."""
+    if number in _ASKED_FOR:
+        loop.add_signal_handler(number, _stop_innermost, number)
+    else:
         stop = partial(loop.call_soon_threadsafe, _stop_innermost, number, context=copy_context())
         signal.signal(number, lambda *_: stop())
-    else:
-        loop.add_signal_handler(number, _stop_innermost, number)
 
 
 def _stop_innermost(number: int) -> None:

@@ -139,7 +139,7 @@ def rows_between(
         plain = steps[start:stop]
         rows.names += names[start:stop]
         rows.sizes += [1 if step else 0 for step in plain]
-        rows.cpus += map(cpus.__getitem__, compress(columns[start:stop], plain))
+        rows.cpus += [cpus[column] for column in compress(columns[start:stop], plain)]
         rows.numbers += filter(None, plain)
         for name in filter(old.__contains__, names[stop : stop + 1]):
             if (row := _steps_by_cpu(old[name], new[name], cpus, seconds)) is not None:

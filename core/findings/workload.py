@@ -139,12 +139,16 @@ class Workload(Struct, frozen=True, dict=True):
 
     @cached_property
     def busy(self) -> frozenset[str]:
+        return frozenset(self.work) - self.idle
+
+    @cached_property
+    def idle(self) -> frozenset[str]:
         """A queue is busy by its own packets, or as a part of the work of a CPU that is busy."""
         work, least = self.work, BUSY_RATE * self.lenience
         if self.counts.since_boot:
             least = max(BUSY_TOTAL, LEAST_SHARE * max(work.values(), default=0))
         quiet = {queue for queue, packets in work.items() if packets < least}
-        return frozenset(work).difference(quiet - self._sharing_load(quiet, least))
+        return frozenset(quiet - self._sharing_load(quiet, least))
 
     def _sharing_load(self, quiet: set[str], least: float) -> set[str]:
         """Only the CPUs of `quiet` queues are looked at."""

@@ -22,11 +22,8 @@ from nictune.core.placement.layout import Layout
 from nictune.core.placement.stuck import Stuck
 from nictune.core.remembering import while_same
 
-from .rows import QueueCells, Row, Rows
+from .rows import DRIFTED, FULL, GRAVE, SHARED_CORE, STUCK, QueueCells, Row, Rows
 
-FULL, DRIFTED, STUCK = "CPU full", "drifted", "not moved"
-SHARED_CORE = "shared core"
-GRAVE = frozenset({FULL, DRIFTED, STUCK})
 _MOST_GHOSTS = 4  # in one row
 _NO_FRAME = Frame(0, 0, {}, None, {}, {}, {})
 
@@ -77,7 +74,7 @@ class Grid(Struct, frozen=True):
         return max(peaks, default=0.0)
 
 
-class _Places(Struct, frozen=True, dict=True):
+class _Places(Struct, frozen=True, eq=False, dict=True):
     """Each list has an item for each queue. They change far less often than its rates."""
 
     ids: list[str]
@@ -303,18 +300,16 @@ def _workload(host: Host, frame: Frame, nics: Sequence[Nic], queues: _Places) ->
 
 def _notes(queues: _Places, workload: Workload) -> _Notes:
     """Only a busy queue gets a note on its place, and only while a better place exists."""
-    busy = workload.busy
-    cpus = [cpu if queue in busy else None for queue, cpu in zip(queues.ids, queues.cpus, strict=True)]
-    return _notes_for(workload.host.topology, tuple(workload.nics), tuple(cpus))
+    return _notes_for(workload.host.topology, tuple(workload.nics), queues, workload.idle)
 
 
 @lru_cache(maxsize=4)
-def _notes_for(topology: Topology, nics: tuple[Nic, ...], cpus: tuple[int | None, ...]) -> _Notes:
-    """`cpus` are those of the busy queues. All weigh the same here, so that the notes hold still."""
+def _notes_for(topology: Topology, nics: tuple[Nic, ...], places: _Places, idle: frozenset[str]) -> _Notes:
+    """All busy queues weigh the same here, so that the notes hold still."""
     together: dict[tuple[str, int, int | None, int], list[Queue]] = defaultdict(list)
     queues = [(nic, queue) for nic in nics for queue in nic.queues]
-    for (nic, queue), cpu in zip(queues, cpus, strict=True):
-        if cpu is not None:
+    for (nic, queue), cpu in zip(queues, places.cpus, strict=True):
+        if cpu is not None and queue.id not in idle:
             together[nic.name, queue.index, nic.node, cpu].append(queue)
     groups = [QueueGroup(tuple(ring), node, cpu, True) for (*_, node, cpu), ring in together.items()]
     faults = Layout(topology, groups).faults()

@@ -1,12 +1,11 @@
 """Which rows of a map are on show: NICs fold into one row each, and idle rows can be left out."""
 
-from collections import Counter
 from itertools import accumulate, pairwise
 
 from msgspec import Struct
 
-from .grid import FULL, GRAVE, Grid, Layer
-from .rows import Row, Rows
+from .grid import Grid, Layer
+from .rows import FULL, GRAVE, Row, Rows
 
 FOLD_FROM = 33  # rows from which several NICs start out folded
 _IDLE_SHARE = 0.001  # of the busiest row: a driver's watchdog fires on queues that carry nothing
@@ -41,7 +40,7 @@ def _folded(grid: Grid, nic: str, rows: Rows) -> Row:
         allowed=frozenset().union(*set(rows.allowed)),
         staged=frozenset().union(*staged) if staged else None,
         packets=_packets(grid, nic),
-        warnings=tuple(warning for warning, _ in count_warnings(rows)),
+        warnings=tuple(rows.counted_warnings),
         estimated=any(rows.estimated),
         nic=nic,
         members=rows,
@@ -55,15 +54,6 @@ def _packets(grid: Grid, nic: str) -> float | None:
         return None
     rx, tx = rates.rx.packets, rates.tx.packets
     return {Layer.IRQ: rx + tx, Layer.RPS: rx, Layer.XPS: tx}[grid.layer]
-
-
-def count_warnings(rows: Rows) -> list[tuple[str, int]]:
-    """The grave ones come first."""
-    counts: dict[str, int] = {}
-    for warnings, count in Counter(rows.warnings).items():
-        for warning in warnings:
-            counts[warning] = counts.get(warning, 0) + count
-    return sorted(counts.items(), key=lambda pair: (pair[0] not in GRAVE, pair[0]))
 
 
 def idle_keys(grid: Grid) -> frozenset[str]:

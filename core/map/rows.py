@@ -1,5 +1,6 @@
 """The map's rows. A large host has a thousand in every tick, of which the screen shows a few."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, overload
@@ -9,6 +10,10 @@ from msgspec.structs import astuple
 
 from nictune.core.counters.interrupts import ByCpu, flat
 from nictune.core.placement.stuck import Stuck
+
+FULL, DRIFTED, STUCK = "CPU full", "drifted", "not moved"
+SHARED_CORE = "shared core"
+GRAVE = frozenset({FULL, DRIFTED, STUCK})
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -107,6 +112,15 @@ class Rows(Struct, frozen=True, dict=True):
 
     def __len__(self) -> int:
         return len(self.key)
+
+    @cached_property
+    def counted_warnings(self) -> dict[str, int]:
+        """The grave ones come first."""
+        counts: dict[str, int] = {}
+        for warnings, count in Counter(self.warnings).items():
+            for warning in warnings:
+                counts[warning] = counts.get(warning, 0) + count
+        return dict(sorted(counts.items(), key=lambda pair: (pair[0] not in GRAVE, pair[0])))
 
     @property
     def summed_cells(self) -> ByCpu | None:

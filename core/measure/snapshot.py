@@ -46,6 +46,10 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     incident: Incident | None = None  # the run of an experiment has none
 
     @property
+    def caution(self) -> str:
+        return CUT_SHORT if CUT_SHORT in self.invalid else ""
+
+    @property
     def series(self) -> Series:
         """The frames come with their times, their hosts and their events."""
         if isinstance(self.frames, Series):

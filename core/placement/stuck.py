@@ -16,6 +16,7 @@ from nictune.core.findings.observation import LOADED, SATURATED, Observation
 from nictune.core.host.cpulist import format_list
 from nictune.core.host.host import Host, Queue
 from nictune.core.host.keys import rps_key
+from nictune.core.remembering import while_same
 
 SILENT = 5  # interrupts a second. Some drivers raise one or two to check on a queue.
 _FLOWING = 10  # packets a second
@@ -51,11 +52,20 @@ def is_draining(host: Host, frame: Frame) -> bool:
 
 def stuck_queues(host: Host, frame: Frame, came_from: Mapping[str, int] | None = None) -> dict[str, Stuck]:
     """The result is by queue id. `came_from` has the old CPU of the queues for which that is known."""
+    return _found(host, frame, came_from) if came_from else _found_unaided(host, frame)
+
+
+@while_same  # a judgement asks twice
+def _found_unaided(host: Host, frame: Frame) -> dict[str, Stuck]:
+    return _found(host, frame, {})
+
+
+def _found(host: Host, frame: Frame, came_from: Mapping[str, int]) -> dict[str, Stuck]:
     if frame.since_boot or not (full := cpus_over(frame, SATURATED)):
         return {}
     work, found = _Work(Observation(host, frame)), {}
     for queue in (queue for queue in host.queues if queue.receives and queue.id in frame.interrupts):
-        pinned, old = host.cpus(queue.cpus_key), (came_from or {}).get(queue.id)
+        pinned, old = host.cpus(queue.cpus_key), came_from.get(queue.id)
         suspects = (full if old is None else full & {old}) - pinned
         if not (pinned and suspects) or host.has_threads(queue.nic):
             continue

@@ -107,6 +107,8 @@ class Field(Struct, frozen=True):
         return found
 
     def one_of(self, known: Collection[str], what: str) -> str:
+        if self.text() in known:
+            return self.text()
         spellings = {_plain(name): name for name in known}
         if (typed := _plain(self.text())) in spellings:
             return spellings[typed]

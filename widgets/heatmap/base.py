@@ -35,6 +35,7 @@ class Heatmap(PaintedLines):
         self._first_row = self._first_column = self._label = 0
         self._row_height: tuple[object, int] = None, 1  # with what it was chosen for
         self._painter: Painter | None = None
+        self._composed_for: object = None
         self._needs_repaint = self._outdated = False
 
     def show(self, grid: Grid, beside: Sequence[Grid] = ()) -> None:
@@ -100,6 +101,7 @@ class Heatmap(PaintedLines):
     def _compose_picture(self) -> MapPicture:
         assert self.grid, "nothing has been shown yet"
         (width, height), rows = self.size, self.rows
+        self._composed_for = self.size, self.app.size
         columns = self._fit(width)
         self._first_column = clamp(self._first_column, 0, columns.first_to_show(len(columns.groups) - 1))
         steal = bool(self.grid.steal)
@@ -124,7 +126,8 @@ class Heatmap(PaintedLines):
 
     def on_resize(self) -> None:
         self._hold(hover=None)
-        self._rearrange()
+        if self._composed_for != (self.size, self.app.size):
+            self._rearrange()
 
     def _pan(self, across: int, down: int) -> bool:
         """The steps are columns and rows. False means that the map is at its edge."""

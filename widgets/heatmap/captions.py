@@ -10,7 +10,6 @@ from nictune.core.display.text import counted, listed, round_si, si
 from nictune.core.findings.observation import SOFTIRQ
 from nictune.core.host.cpulist import format_list
 from nictune.core.map.grid import Layer
-from nictune.core.map.outline import count_warnings
 from nictune.core.map.rows import Row
 from nictune.widgets.keyhints import clickable, user_key
 from nictune.widgets.palette import Palette
@@ -29,7 +28,7 @@ def warnings(picture: MapPicture, row: Row) -> list[str]:
         return [row.stuck.words] if row.stuck else list(row.warnings)
     drops = picture.grid.drops(row.nic)
     dropping = [f"drops {si(drops, 4)}{'' if picture.grid.since_boot else '/s'}"] if drops else []
-    return [*dropping, *(f"{count} {warning}" for warning, count in count_warnings(row.members))]
+    return [*dropping, *(f"{count} {warning}" for warning, count in row.members.counted_warnings.items())]
 
 
 def detail(picture: MapPicture, pointer: Pointer) -> str:

@@ -7,8 +7,7 @@ from itertools import compress
 from rich.segment import Segment
 
 from nictune.core.display.text import si
-from nictune.core.map.grid import GRAVE, SHARED_CORE, STUCK
-from nictune.core.map.rows import Row
+from nictune.core.map.rows import GRAVE, SHARED_CORE, STUCK, Row
 from nictune.widgets.charts import bar
 
 from . import captions

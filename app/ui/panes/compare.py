@@ -22,7 +22,8 @@ from nictune.app.ui.view import HostView
 from nictune.core.counters.frame import Frame
 from nictune.core.display.text import printable
 from nictune.core.errors import InputError
-from nictune.core.map.grid import FULL, Grid, build_grid, with_warnings
+from nictune.core.map.grid import Grid, build_grid, with_warnings
+from nictune.core.map.rows import FULL
 from nictune.core.measure.comparison import Comparison, compare
 from nictune.core.measure.snapshot import Snapshot
 from nictune.widgets.heatmap.base import Heatmap

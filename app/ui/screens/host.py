@@ -25,7 +25,6 @@ from nictune.app.workflows.host.drift import OutsideNews
 from nictune.app.workflows.host.monitor import Needs, joined
 from nictune.app.workflows.host.session import Session, replay_session
 from nictune.core.display.text import printable
-from nictune.core.measure.snapshot import Snapshot
 from nictune.widgets.findings import FindingStrip
 from nictune.widgets.keyhints import named_key
 from nictune.widgets.navigation import Footer, TabRow
@@ -310,6 +309,7 @@ class HostScreen(TimedScreen):
         from nictune.app.files.snapshots import load
         from nictune.app.ui.dialogs.saved_files import Browser
         from nictune.app.ui.panes.compare import ComparePane
+        from nictune.core.measure.snapshot import Snapshot
 
         if not (paths := await Browser().ask()):
             return

@@ -17,13 +17,13 @@ from nictune.core.findings.finding import Finding
 from nictune.core.history.events import Event, EventKind
 from nictune.core.history.stretch import Stretch, clock_text
 from nictune.core.host.host import Host, changes_between
-from nictune.core.measure.snapshot import Snapshot, taken_at
 
 from .session import Session
 
 if TYPE_CHECKING:
     from nictune.app.files.recording.rolling import RollingRecording
     from nictune.core.history.finder import EventFinder
+    from nictune.core.measure.snapshot import Snapshot
 
 KEPT_SECONDS = 3600
 MOST_BYTES = 256 << 20
@@ -65,17 +65,19 @@ class History(ABC):
     def number_at(self, time: float) -> int:
         return self._dropped + self.series.index_at(time)
 
-    def snapshot(self, stretch: Stretch, label: str) -> Snapshot:
+    def snapshot(self, stretch: Stretch, label: str) -> "Snapshot":
         """Its frames stay readable, whatever the history drops later."""
         if not (frames := self.series.between(stretch.start, stretch.end)):
             ends = f"{clock_text(stretch.start)} to {clock_text(stretch.end)}"
             raise InputError(f"The history has no frame from {ends}.", "Choose a longer stretch.")
         changed = changes_between(frames.host_at(0), host := frames.host_at(-1))
+        from nictune.core.measure.snapshot import Snapshot, taken_at
+
         return Snapshot(label, taken_at(frames.time_at(-1)), host, frames, changed_meanwhile=changed)
 
 
 class RecordedHistory(History):
-    def __init__(self, recording: Snapshot) -> None:
+    def __init__(self, recording: "Snapshot") -> None:
         self._recording, self._series = recording, recording.series
         try:
             self.known = Stretch(self._series.time_at(0), self._series.time_at(-1))
@@ -94,7 +96,7 @@ class RecordedHistory(History):
             self.problem = f"The events cannot be listed. {error.cause}"
             return ()
 
-    def snapshot(self, stretch: Stretch, label: str) -> Snapshot:
+    def snapshot(self, stretch: Stretch, label: str) -> "Snapshot":
         """A load's figures are those of the whole recording, so a part has none."""
         whole = self._recording
         if stretch == self.known:
@@ -115,6 +117,7 @@ class LiveHistory(History):
         self._ended: dict[EventKind, deque[Event]] = defaultdict(lambda: deque(maxlen=_MOST_OF_A_KIND))
         self._ongoing: Sequence[Event] = ()
         self._series: Series | None = None
+        self._is_early = session.monitor.head_start[1] is not None
 
     @cached_property
     def _frames(self) -> "RollingRecording":
@@ -140,6 +143,10 @@ class LiveHistory(History):
         return in_order([*(event for kind in self._ended.values() for event in kind), *self._ongoing])
 
     def add(self, frame: Frame) -> None:
+        """The glance that was taken while the console loaded is left out, so the first map need not wait."""
+        if self._is_early:
+            self._is_early = False
+            return
         time, host = self._session.wall_time(), self._session.host
         ended, ongoing = self._finder.see(time, frame, host), self._finder.unfinished
         self.edition += len(ongoing) != len(self._ongoing)

@@ -24,12 +24,13 @@ from nictune.core.display.text import listed
 from nictune.core.errors import CannotWrite, InputError, NictuneError
 from nictune.core.host.changes import SettingChanges
 from nictune.core.host.host import Host, follow_containers
-from nictune.core.measure.snapshot import CUT_SHORT, Snapshot
 from nictune.core.placement.stuck import Stuck
 
 from .activity import Activity
 
 if TYPE_CHECKING:
+    from nictune.core.measure.snapshot import Snapshot
+
     from .monitor import Monitor
 
 # The parsers trust a kernel to keep to its formats, but anyone may have edited a capture.
@@ -37,7 +38,7 @@ MISREAD = (ValueError, LookupError, ArithmeticError, RecursionError)
 
 
 class Session:
-    def __init__(self, connection: Connection, host: Host, recording: Snapshot | None = None) -> None:
+    def __init__(self, connection: Connection, host: Host, recording: "Snapshot | None" = None) -> None:
         self.connection = connection
         self.platform, self.transport, self.clock = (
             connection.platform,
@@ -266,8 +267,8 @@ class Session:
 
     def caution(self) -> str:
         """Every command prints this first."""
-        if self.recording and CUT_SHORT in self.recording.invalid:
-            return CUT_SHORT
+        if self.recording and self.recording.caution:
+            return self.recording.caution
         return self.unrest() or str(self.problem or self.journal.note)
 
     @property
@@ -278,7 +279,7 @@ class Session:
         return self.record_problem or self.journal.problem
 
 
-def replay_session(snapshot: Snapshot) -> Session:
+def replay_session(snapshot: "Snapshot") -> Session:
     return Session(offline(snapshot.host.platform), snapshot.host, snapshot)
 
 

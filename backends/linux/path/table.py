@@ -37,8 +37,8 @@ _IPVS = "/proc/sys/net/ipv4/vs/conntrack"
 _TRACKED_NOW = "/proc/sys/net/netfilter/nf_conntrack_count"
 # The columns of /proc/net/dev.
 _RX_ERRORS, _RX_DROPS, _RX_FRAME, _RX_MULTICAST, _TX_ERRORS, _TX_DROPS = 2, 3, 5, 7, 10, 11
-_LIKELY_RING = f"(?!rx_no_buffer_count).*(?:{LIKELY_RING_FULL.pattern}).*"  # its packets only waited
-_DAMAGED = r"rx_(crc_errors|align_errors|undersize_packets|oversize_packets)"
+_NUMBER = re.compile("[0-9]+")
+_DAMAGED = "rx_crc_errors|rx_align_errors|rx_undersize_packets|rx_oversize_packets"
 
 _protocol_names: set[str] = set()
 
@@ -71,15 +71,15 @@ def _lacks(name: str) -> Callable[[CounterSource], bool]:
 def _of_drivers(
     key: str, words: str, *choices: str, own: Mapping[str | None, str] | None = None, **more: Any
 ) -> CounterEntry:
-    """Each choice is a pattern for counters of `ethtool -S` that add up. The first that a port has counts.
+    """Each choice lists counters of `ethtool -S` that add up. The first that a port has counts.
 
-    `own` has the patterns of those drivers whose names mean something else in others.
+    In a name, `#` stands for any number. `own` is for drivers whose names mean something else in others.
     """
 
     def parse(source: CounterSource) -> dict[str, int]:
         counts = _driver_sums(source, source.drivers, choices)
-        for driver, pattern in own.items() if own else ():
-            counts |= _driver_sums(source, _ports_of(source, driver), (pattern,))
+        for driver, choice in own.items() if own else ():
+            counts |= _driver_sums(source, _ports_of(source, driver), (choice,))
         return counts
 
     return CounterEntry(key=key, words=words, parse=parse, from_driver=True, **more)
@@ -97,7 +97,23 @@ def _ports_of(source: CounterSource, *drivers: str | None) -> list[str]:
 
 @lru_cache(maxsize=512)
 def _chosen(choices: tuple[str, ...], names: frozenset[str]) -> list[str]:
-    return next(filter(None, ([*filter(re.compile(each).fullmatch, names)] for each in choices)), [])
+    by_form = _by_form(names)
+    found = ([name for form in choice.split("|") for name in by_form.get(form, ())] for choice in choices)
+    return next(filter(None, found), [])
+
+
+@lru_cache(maxsize=64)
+def _by_form(names: frozenset[str]) -> dict[str, list[str]]:
+    forms: dict[str, list[str]] = {}
+    for name in names:
+        forms.setdefault(_NUMBER.sub("#", name), []).append(name)
+    return forms
+
+
+@lru_cache(maxsize=64)
+def _likely_ring(names: frozenset[str]) -> list[str]:
+    """The packets of rx_no_buffer_count only waited."""
+    return [name for name in filter(LIKELY_RING_FULL.search, names) if name != "rx_no_buffer_count"]
 
 
 def _of_interfaces(
@@ -185,7 +201,7 @@ def _link_errors(source: CounterSource) -> dict[str, int]:
 
 def _ring(source: CounterSource) -> dict[str, int]:
     """An unknown driver's counters overlap in unknown ways, so the highest that is likely stands for all."""
-    likely = ((nic, d.named, _chosen((_LIKELY_RING,), d.names)) for nic, d in source.drivers.items())
+    likely = ((nic, d.named, _likely_ring(d.names)) for nic, d in source.drivers.items())
     guessed = {nic: max(named[name] for name in names) for nic, named, names in likely if names}
     return guessed | ring_losses(source.host, {nic: d.named for nic, d in source.drivers.items()})
 
@@ -232,26 +248,29 @@ COUNTERS = (
     _of_drivers(
         "link/pressure/paused",
         "pauses asked for by the switch",
-        r"rx_flow_control_xoff|(port\.)?link_xoff_rx(\.nic)?|rx_pause_ctrl_phy|(port_)?rx_pause(_frames)?",
-        r"rx_xoff_(pause_rcvd|frames)",
+        "rx_flow_control_xoff|link_xoff_rx|port.link_xoff_rx|link_xoff_rx.nic|rx_pause_ctrl_phy|"
+        "rx_pause|port_rx_pause|rx_pause_frames",
+        "rx_xoff_pause_rcvd|rx_xoff_frames",
     ),
     _of_drivers(
         "port/loss/buffer",
         "packets lost in the card's own buffer",
-        r"rx_discards_phy|port\.rx_(dropped|discards)|rx_dropped\.nic|port_rx_overflow",
-        r"(rx_)?brb_(discard|truncate)s?|rx_drops_no_pbuf|(rxpp|rx_input)_fifo_overflow_drop|rx_overflow",
-        own={"bnx2": r"rx_(ftq_)?discards"},
+        "rx_discards_phy|port.rx_dropped|port.rx_discards|rx_dropped.nic|port_rx_overflow",
+        "rx_brb_discard|rx_brb_truncate|brb_discards|brb_truncates|rx_drops_no_pbuf|rx_overflow|"
+        "rxpp_fifo_overflow_drop|rx_input_fifo_overflow_drop",
+        own={"bnx2": "rx_discards|rx_ftq_discards"},
         gap=_NO_COUNTER,
     ),
-    _of_drivers("port/pressure/bus", "stalls of the PCIe bus", r"outbound_pci_stalled_wr_events"),
+    _of_drivers("port/pressure/bus", "stalls of the PCIe bus", "outbound_pci_stalled_wr_events"),
     CounterEntry(
         key=RING, words="packets lost at a full receive ring", parse=_ring, from_driver=True, gap=_NO_COUNTER
     ),
     _of_drivers(
         "ring/pressure/pauses",
         "pauses asked of the switch",
-        r"tx_flow_control_xoff|(port\.)?link_xoff_tx(\.nic)?|tx_pause_ctrl_phy|(port_)?tx_pause(_?frames)?",
-        r"tx_xoff_(sent|frames)",
+        "tx_flow_control_xoff|link_xoff_tx|port.link_xoff_tx|link_xoff_tx.nic|tx_pause_ctrl_phy|"
+        "tx_pause|port_tx_pause|tx_pause_frames|tx_pauseframes",
+        "tx_xoff_sent|tx_xoff_frames",
     ),
     _allowance("pps", "packets queued or dropped beyond the packet rate's allowance"),
     _allowance("bw_in", "packets queued or dropped beyond the inbound bandwidth"),
@@ -261,8 +280,9 @@ COUNTERS = (
     _of_drivers(
         XDP,
         "packets dropped by an XDP program",
-        r"rx_xdp_drops?",
-        r"(rx_?(queue_)?\d+_|queue_\d+_rx_)xdp_drops?|rx_xdp_drop(ped)?\[\d+\]|rx\d+: xdp drop",
+        "rx_xdp_drop|rx_xdp_drops",
+        "rx#_xdp_drop|rx#_xdp_drops|rx_#_xdp_drop|rx_#_xdp_drops|rx_queue_#_xdp_drop|rx_queue_#_xdp_drops|"
+        "queue_#_rx_xdp_drop|queue_#_rx_xdp_drops|rx_xdp_drop[#]|rx_xdp_dropped[#]|rx#: xdp drop",
         gap=_NO_COUNTER,
     ),
     _of_cpus(HANDLED, "", 0),
@@ -494,7 +514,7 @@ COUNTERS = (
     _of_drivers(
         "tx-ring/pressure/hangs",
         "resets of a ring that hung",
-        r"(port\.)?tx_timeout(_count|\.nic|s)?|tx timeout count",
+        "tx_timeout|port.tx_timeout|tx_timeout.nic|tx_timeout_count|tx_timeouts|tx timeout count",
     ),
 )
 PROTOCOL_NAMES = frozenset(_protocol_names)

@@ -41,6 +41,7 @@ NEVER_NEEDED = (
     *("nictune.backends.capture.tree", "nictune.backends.load.endpoints", "nictune.backends.linux.exports"),
     *("nictune.app.files.snapshots", "nictune.backends.linux.script", "nictune.core.measure.trial"),
     *("nictune.backends.sim.checks", "nictune.backends.sim.load", "nictune.backends.sim.mystery"),
+    *("nictune.core.measure.snapshot", "nictune.app.files.recording"),
 )
 
 

@@ -3,7 +3,8 @@
 import pytest
 
 from nictune.core.counters.frame import CpuLoad
-from nictune.core.map.grid import FULL, build_grid
+from nictune.core.map.grid import build_grid
+from nictune.core.map.rows import FULL
 from nictune.core.measure.figures import figures_of
 from nictune.core.measure.snapshot import Snapshot
 from tests.backends.load.test_output import usage_of

@@ -10,7 +10,8 @@ from nictune.backends.linux.script import boot_script
 from nictune.core.change.plan import Policy
 from nictune.core.counters.rates import frame_between
 from nictune.core.errors import InputError
-from nictune.core.map.grid import FULL, build_grid
+from nictune.core.map.grid import build_grid
+from nictune.core.map.rows import FULL
 from tests.support.linux_text import NET, Canned
 from tests.support.observations import judged, traffic
 from tests.support.scripts import lay_out, run_in, sh
