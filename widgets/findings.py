@@ -6,12 +6,12 @@ from enum import StrEnum
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
-from textual.widget import Widget
 
 from nictune.core.display.text import printable
 from nictune.core.findings.finding import Finding, Severity
 
 from .keyhints import clickable, hint_text
+from .lines import KeptLines
 from .palette import Palette, palette_of
 
 # The marks tell the severities apart where there is no colour.
@@ -62,7 +62,7 @@ class Staging(StrEnum):
     PAST = "at that time"  # the host has moved on, so no fix is offered
 
 
-class FindingStrip(Widget):
+class FindingStrip(KeptLines):
     """The strip shows one finding's title and, if the height allows, its evidence and fix."""
 
     def __init__(self) -> None:

@@ -13,6 +13,21 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 
+class KeptLines(Widget):
+    """At each repaint Textual asks every widget for its lines. These are kept until the widget changes."""
+
+    _kept: tuple[object, list[Strip]] = None, []
+
+    def _set_dirty(self, *regions: Region) -> None:
+        self._kept = None, []
+        super()._set_dirty(*regions)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self._kept[0] != (key := (crop, self.outer_size)):
+            self._kept = key, super().render_lines(crop)
+        return self._kept[1]
+
+
 class PaintedLines(Widget):
     """Its lines come in the palette's final colours, so Textual has nothing to add to them but a border."""
 

@@ -7,6 +7,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from .keyhints import clickable, hint_text, user_key
+from .lines import KeptLines
 from .palette import Palette, palette_of
 from .status import Fitted
 
@@ -23,7 +24,7 @@ def _strip(widget: Widget, text: Text, paper: str) -> Strip:
     return strip.adjust_cell_length(widget.size.width, plain)
 
 
-class TabRow(Widget):
+class TabRow(KeptLines):
     """Each tab shows its key. What is left of the line names the NIC on show."""
 
     ALLOW_SELECT = False
@@ -64,7 +65,7 @@ class TabRow(Widget):
         return _strip(self, Text.assemble(text, " " * (room - nic.cell_len), nic), "background")
 
 
-class Footer(Widget):
+class Footer(KeptLines):
     """The keys of the open tab, as many as fit, and on the right those that must always be seen."""
 
     ALLOW_SELECT = False

@@ -2,17 +2,17 @@
 
 from rich.text import Text
 from textual.strip import Strip
-from textual.widget import Widget
 
 from nictune.core.display.text import printable
 
 from .keyhints import clickable, hint_text
+from .lines import KeptLines
 from .palette import palette_of
 
 Parts = tuple[tuple[str, str], ...]  # each text with the name of its colour
 
 
-class PathLine(Widget):
+class PathLine(KeptLines):
     """What comes first is cut last. The total at the right end gives way only to news of present loss."""
 
     ALLOW_SELECT = False

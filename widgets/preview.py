@@ -13,6 +13,7 @@ from nictune.core.change.plan import GUARD_NOTE, Plan, Status, StepResult
 from nictune.core.display.text import counted, printable
 
 from .keyhints import hint_text
+from .lines import KeptLines
 from .palette import Palette, palette_of
 
 if TYPE_CHECKING:
@@ -112,7 +113,7 @@ def outcome_lines(outcome: Outcome, palette: Palette, width: int) -> list[Text]:
     return [Text.assemble(mark, line, "  ", keys), *([caveats] if outcome.caveats else [])]
 
 
-class Preview(ScrollView, can_focus=False):
+class Preview(KeptLines, ScrollView, can_focus=False):
     """It is as high as its lines. The heading stays while the commands scroll under it."""
 
     ALLOW_SELECT = False

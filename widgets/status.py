@@ -8,11 +8,11 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.text import Text
 from textual.strip import Strip
-from textual.widget import Widget
 
 from nictune.core.display.text import printable
 
 from .keyhints import clickable
+from .lines import KeptLines
 from .palette import palette_of
 
 # What gives way, in order: the ranks below which items stay, each with how much shorter they are worded.
@@ -28,7 +28,7 @@ class Item(Struct, frozen=True):
     key: str = ""  # the name of the binding that a click on it runs
 
 
-class StatusBar(Widget):
+class StatusBar(KeptLines):
     def __init__(self) -> None:
         super().__init__()
         self._left: Sequence[Item] = ()

@@ -10,7 +10,6 @@ from rich.text import Text
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
-from textual.widget import Widget
 
 from nictune.core.display.text import printable
 from nictune.core.history.events import Event, EventKind
@@ -19,6 +18,7 @@ from nictune.core.history.track import Scale, Track, gravest_at, scale_of, track
 from nictune.core.path.words import duration
 
 from .keyhints import hint_text
+from .lines import KeptLines
 from .palette import Palette, palette_of
 
 # The marks tell the kinds apart where there is no colour.
@@ -46,7 +46,7 @@ def _end_label(times: Times) -> str:
     return "now" if times.live else clock_text(times.known.end)
 
 
-class Timeline(Widget):
+class Timeline(KeptLines):
     """Its last line is the track. A line above that says which moment is on show, and what happened then."""
 
     ALLOW_SELECT = False

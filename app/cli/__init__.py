@@ -3,4 +3,4 @@
 import gc
 
 # New objects. Python's default of 700 walks the heap again and again while modules load, and in every tick.
-gc.set_threshold(100_000)
+gc.set_threshold(70_000)

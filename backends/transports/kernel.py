@@ -32,6 +32,8 @@ def contents(path: str) -> bytes | memoryview:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         first = os.read(descriptor, _PAGE)
+        if path.startswith("/proc/irq/") and len(first) < _PAGE:  # each of these comes in one piece
+            return first
         second = first and os.read(descriptor, _PAGE)
         return _with_rest(first + second, descriptor) if second else first
     finally:

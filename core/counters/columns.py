@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 
-ROUNDER = 2.0**52  # a float this large has no fraction: adding it rounds, faster than a call
+_ROUNDER = 2.0**52  # a float this large has no fraction: adding it rounds, faster than a call
 _HIGHEST_BYTE = 7 if sys.byteorder == "little" else 0  # of a 64-bit number
 
 
@@ -46,7 +46,7 @@ def as_column(counts: Mapping[Key, Value]) -> Column[Key, Value]:
     return counts if isinstance(counts, Column) else Column(places_of(tuple(counts)), list(counts.values()))
 
 
-def paired(
+def _paired(
     old: Mapping[Key, Value], new: Mapping[Key, Value]
 ) -> tuple[Collection[Key], Sequence[Value], Sequence[Value]]:
     """The keys that both have come with their old and their new values."""
@@ -97,17 +97,27 @@ class Steps(Mapping[Key, float]):
 
 def as_rates(steps: Iterable[float], seconds: float) -> list[float]:
     """They have two decimals."""
-    scale, rounder = 100 / seconds, ROUNDER
+    scale, rounder = 100 / seconds, _ROUNDER
     return [(scale * step + rounder - rounder) / 100.0 if step else 0.0 for step in steps]
 
 
 def steps_of(old: Mapping[Key, int], new: Mapping[Key, int], seconds: float) -> Steps[Key]:
     """A driver's counters are of no known width, so one that went back has no rate. Nor has a new one."""
-    names, then, now = paired(old, new)
+    names, then, now = _paired(old, new)
     if isinstance(then, array) and isinstance(now, array) and (packed := _packed_steps(then, now)):
         return Steps(names, packed, seconds)
-    steps = {name: step for name, step in zip(names, map(sub, now, then), strict=True) if step >= 0}
-    return Steps(steps.keys(), list(steps.values()), seconds)
+    steps = list(map(sub, now, then))
+    if steps and min(steps) < 0:
+        kept = {name: step for name, step in zip(names, steps, strict=True) if step >= 0}
+        names, steps = kept.keys(), list(kept.values())
+    return Steps(names, steps, seconds)
+
+
+def as_steps(rates: Mapping[Key, float]) -> tuple[Mapping[Key, float], float]:
+    """The numbers come with the seconds that they cover. That spares working out rates which are summed."""
+    if isinstance(rates, Steps):
+        return dict(zip(rates.names, rates.steps, strict=True)), rates.seconds
+    return rates, 1
 
 
 def _packed_steps(old: "array[int]", new: "array[int]") -> "array[int] | None":

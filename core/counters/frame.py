@@ -63,7 +63,7 @@ class Frame(Struct, frozen=True, omit_defaults=True):
     seconds: float
     interrupts: Mapping[str, dict[int, float]]  # by queue id, then CPU
     other_interrupts: dict[int, float] | None
-    packets: dict[str, float]  # by ring: `eth2/rx0`, `eth2/tx0`
+    packets: Mapping[str, float]  # by ring: `eth2/rx0`, `eth2/tx0`
     nics: dict[str, NicRates]
     cpus: dict[int, CpuLoad]
     counters: dict[str, Mapping[str, float]] = {}  # the driver's own, by NIC, then name

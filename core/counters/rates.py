@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from nictune.core.host.keys import ring_id
 
-from .columns import ROUNDER, paired, steps_of
+from .columns import Steps, steps_of
 from .frame import CpuLoad, Flow, Frame, NicRates, with_unlisted
 from .interrupts import ByCpu, rows_between
 from .reading import (
@@ -50,7 +50,7 @@ def frame_between(old: Counters, new: Counters) -> Frame | None:
         seconds=round(seconds, 3),
         interrupts=interrupts,
         other_interrupts=others,
-        packets=_ring_rates(drivers),
+        packets=_ring_rates(drivers, seconds),
         nics=dict(_nic_rates(old, new, seconds)),
         cpus=dict(_cpu_loads(old, new, _interrupted_cpus(interrupts.summed(), others or {}), seconds)),
         counters={nic: steps_of(a.named, b.named, time) for nic, (a, b, time) in drivers.items()},
@@ -111,17 +111,16 @@ def _event_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple
             yield key, rates
 
 
-def _ring_rates(drivers: Spans[DriverCounters]) -> dict[str, float]:
-    rates: dict[str, float] = {}
-    for nic, (before, driver, seconds) in drivers.items():
+def _ring_rates(drivers: Spans[DriverCounters], seconds: float) -> Steps[str]:
+    names: list[str] = []
+    steps: list[float] = []
+    for nic, (before, driver, time) in drivers.items():
         ways = ("rx", before.rx_packets, driver.rx_packets), ("tx", before.tx_packets, driver.tx_packets)
-        scale = 100 / seconds
         for way, then, now in ways:
-            rings, olds, news = paired(then, now)
-            for ring, old, new in zip(_ring_ids(nic, way, tuple(rings)), olds, news, strict=True):
-                if new >= old:
-                    rates[ring] = (scale * (new - old) + ROUNDER - ROUNDER) / 100.0
-    return rates
+            rings = steps_of(then, now, time)
+            names += _ring_ids(nic, way, tuple(rings))
+            steps += rings.steps if time == seconds else [step * seconds / time for step in rings.steps]
+    return Steps(names, steps, seconds)
 
 
 @lru_cache(maxsize=256)

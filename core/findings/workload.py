@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
+from nictune.core.counters.columns import as_steps
 from nictune.core.counters.frame import Frame
 from nictune.core.host.host import Direction, Host, Nic, Queue
 
@@ -70,11 +71,11 @@ class Workload(Struct, frozen=True, dict=True):
     @cached_property
     def packets(self) -> dict[str, list[float | None]]:
         """Each NIC has `queue_packets` for its queues."""
-        rate = self.counts.packets.get
+        steps, seconds = as_steps(self.counts.packets)
 
         def of_rings(rx_rings: list[str], tx_rings: list[str]) -> list[float | None]:
-            ways = zip(map(rate, rx_rings), map(rate, tx_rings), strict=True)
-            return [tx if rx is None else rx + (tx or 0) for rx, tx in ways]
+            ways = zip(map(steps.get, rx_rings), map(steps.get, tx_rings), strict=True)
+            return [tx and tx / seconds if rx is None else (rx + (tx or 0)) / seconds for rx, tx in ways]
 
         return {nic.name: of_rings(*_names(nic)[1:]) for nic in self.nics}
 

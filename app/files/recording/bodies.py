@@ -18,6 +18,7 @@ from nictune.core.host.settings import Setting
 from nictune.core.measure.snapshot import Snapshot
 
 Key = TypeVar("Key")
+_Numbers = tuple[list[float], list[float]]  # with their seconds, as in `Column`
 
 # The types of the keys in each of the frame's fields that are kept as columns.
 NESTED: dict[str, type] = {"interrupts": int, **dict.fromkeys(TABLES, str)}
@@ -79,26 +80,26 @@ def about(snapshot: Snapshot) -> Any:
     return About(**{field.name: getattr(snapshot, field.name) for field in COVER_FIELDS})
 
 
-def split(frame: Frame) -> tuple[Frame, dict[str, tuple[Names[Any], list[float], list[float]]], Any]:
-    """The rest of the frame comes with what each column holds, and with the CPUs' loads."""
-    columns: dict[str, tuple[Names[Any], list[float], list[float]]] = {}
+def split(frame: Frame) -> tuple[Frame, dict[str, tuple[Names[Any], _Numbers]], Any]:
+    """The rest of the frame comes with each column's names and numbers, and with the CPUs' loads."""
+    columns: dict[str, tuple[Names[Any], _Numbers]] = {}
     if rows := flat(frame.interrupts):
-        seconds = [rows.seconds] if rows.seconds else []
-        columns["interrupts"] = Names(rows.cpus, rows.names, rows.sizes), rows.numbers, seconds
+        numbers = rows.numbers, [rows.seconds] if rows.seconds else []
+        columns["interrupts"] = Names(rows.cpus, rows.names, rows.sizes), numbers
     for name in TABLES:
         if tables := getattr(frame, name):
             each = tables.values()
             names = Names(list(chain.from_iterable(each)), list(tables), list(map(len, each)))
-            columns[name] = names, *_numbers(each)
+            columns[name] = names, _numbers(each)
     for name in FLAT:
-        if table := getattr(frame, name):
-            columns[name] = Names(list(table)), [] if name == "cpus" else list(table.values()), []
+        if (table := getattr(frame, name)) is not None:
+            columns[name] = Names(list(table)), ([], []) if name == "cpus" else _numbers([table])
     loads = zip(_LOAD_FIELDS, zip(*map(astuple, frame.cpus.values()), strict=True), strict=False)
     telling = {f.name: its for f, its in loads if f.required or its.count(f.default) < len(its)}
     return replace(frame, **{name: {} for name in (*NESTED, *columns)}), columns, _Loads(**telling)
 
 
-def _numbers(tables: Collection[Mapping[Any, float]]) -> tuple[list[float], list[float]]:
+def _numbers(tables: Collection[Mapping[Any, float]]) -> _Numbers:
     """Whole counts are shorter than their rates, and quicker to write."""
     if all(isinstance(table, Steps) for table in tables):
         counted = cast(Collection[Steps[Any]], tables)
@@ -126,10 +127,12 @@ def joined(body: FrameBody, names: Mapping[str, Names[Any]]) -> Frame:
 def _rates(column: Column, sizes: list[int]) -> list[float]:
     if not column.seconds:
         return column.numbers
-    if min(column.seconds) <= 0 or sum(sizes) != len(column.numbers):
+    if min(column.seconds) <= 0:
         raise ValueError
     if len(column.seconds) == 1:
         return as_rates(column.numbers, column.seconds[0])
+    if sum(sizes) != len(column.numbers):
+        raise ValueError
     counts, tables = iter(column.numbers), zip(sizes, column.seconds, strict=True)
     return [rate for size, seconds in tables for rate in as_rates(islice(counts, size), seconds)]
 

@@ -103,7 +103,7 @@ class CompactWriter(Writer):
             body = CHAPTER_BODY.pack(self.count, self._events_at)
             self._pending += record(Kind.CHAPTER, body, seconds=self._seconds)
         rest, parts, loads = split(frame)
-        columns = {name: Column(self._names_at(name, names), *its) for name, (names, *its) in parts.items()}
+        columns = {name: Column(self._names_at(name, names), *its) for name, (names, its) in parts.items()}
         self._put(
             Kind.FRAME,
             FrameBody(self._host_at(host), rest, columns, loads, list(ongoing)),

@@ -106,6 +106,8 @@ class HostScreen(TimedScreen):
         self._findings = FindingActions(self.view, self._needs)
         self._news = OutsideNews(session)
         self._dialog_job, self._reading = Job(self), Job(self)
+        self._status, self._tabs, self._strip = StatusBar(), TabRow(list(TABS)), FindingStrip()
+        self._banner, self._plan, self._footer = Static(id="alert"), Preview(), Footer()
         self._opening, self._was_suspended = asyncio.Lock(), False
 
     def _size_classes(self) -> str:
@@ -126,14 +128,14 @@ class HostScreen(TimedScreen):
         return Experiments(self, self.view, self._apply, lambda: self.action_tab("results"))
 
     def compose(self) -> ComposeResult:
-        yield StatusBar()
-        yield TabRow(list(TABS))
+        yield self._status
+        yield self._tabs
         yield _Panes(self.pane, initial="map")
-        yield FindingStrip()
-        yield Static(id="alert")
-        yield Preview()
+        yield self._strip
+        yield self._banner
+        yield self._plan
         yield Timeline(lambda: self.view.history.events)
-        yield Footer()
+        yield self._footer
 
     def on_mount(self) -> None:
         self._redraw()
@@ -172,19 +174,19 @@ class HostScreen(TimedScreen):
         if view.staged.wanted and not self._has_asked_for_site:
             self._has_asked_for_site = True
             self.run_worker(view.learn_site(), group="site")
-        self._findings.show(self.query_one(FindingStrip))  # first, since it may turn to another NIC
-        self.query_one(FindingStrip).display = self.pane.JUDGED and not view.concealed
-        self.query_one(StatusBar).show(status_line.identity(view), status_line.activity(view))
-        self.query_one(TabRow).show(self.pane.id or "", status_line.watched(view, palette_of(self)))
-        banner, alert = self.query_one("#alert", Static), status_line.alert(view)
+        self._findings.show(self._strip)  # first, since it may turn to another NIC
+        self._strip.display = self.pane.JUDGED and not view.concealed
+        self._status.show(status_line.identity(view), status_line.activity(view))
+        self._tabs.show(self.pane.id or "", status_line.watched(view, palette_of(self)))
+        banner, alert = self._banner, status_line.alert(view)
         alert = Text(printable(alert)) if isinstance(alert, str) else alert
         if banner.content != alert:
             banner.update(alert)
         banner.display = bool(alert)
         banner.set_class(bool(view.ticker.stale), "-grave")
         proposal, problem = view.proposal()
-        self.query_one(Preview).display = self.pane.STAGES and not view.playhead.is_past
-        self.query_one(Preview).show(proposal.plan, problem, status_line.outcome(view), not view.concealed)
+        self._plan.display = self.pane.STAGES and not view.playhead.is_past
+        self._plan.show(proposal.plan, problem, status_line.outcome(view), not view.concealed)
         self._show_timeline()
         self.pane.show()
         if news := self._news.take():
@@ -195,9 +197,7 @@ class HostScreen(TimedScreen):
         owners = type(self), *self.pane.KEYED_PARTS, type(self.pane)
         keys = _IN_A_FIELD if isinstance(self.focused, Input) else self.pane.footer_keys() or COMMON_KEYS
         hidden = _ANSWERS if self.view.concealed else ()
-        self.query_one(Footer).show(
-            [key_hint(n, words, *owners) for n, words in keys.items() if n not in hidden]
-        )
+        self._footer.show([key_hint(n, words, *owners) for n, words in keys.items() if n not in hidden])
 
     def on_descendant_focus(self) -> None:
         if self._is_up:

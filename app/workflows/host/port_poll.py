@@ -95,7 +95,7 @@ class PortPoll:
                 seen = mean_frame([_of_port(frame, port) for frame in visit.frames])
                 counts = replace(
                     counts,
-                    packets=counts.packets | seen.packets,
+                    packets={**counts.packets, **seen.packets},
                     nics=counts.nics | seen.nics,
                     counters=counts.counters | seen.counters,
                 )

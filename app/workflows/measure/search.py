@@ -1,7 +1,7 @@
 """A tuning: a search for better settings, then a fresh trial of its winner. The host ends as it began."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -74,7 +74,7 @@ def with_consent(tuning: Tuning, resets: bool, restricted: bool = False) -> Tuni
     return replace(tuning, scope=replace(tuning.scope, resets=resets, restricted=restricted))
 
 
-def space_of(session: Session, tuning: Tuning, packets: dict[str, float] | None = None) -> Space:
+def space_of(session: Session, tuning: Tuning, packets: Mapping[str, float] | None = None) -> Space:
     """Findings add further options once there are runs."""
     host, sees_latency = session.host, "p99" in measures(tuning.load)
     variables, kinds = session.platform.tunables.variables(host), session.platform.tunables.search_kinds(host)

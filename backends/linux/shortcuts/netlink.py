@@ -21,9 +21,9 @@ def attribute(order: str, kind: int, value: bytes) -> bytes:
 
 def bodies(order: str, replies: bytes) -> list[bytes] | None:
     """None means that the kernel has refused. A dump says so inside its last message."""
-    found, at = list[bytes](), 0
+    found, at, read = list[bytes](), 0, struct.Struct(f"{order}IHH8xi").unpack_from
     while at + _HEADER + 4 <= len(replies):
-        length, kind, flags, status = struct.unpack_from(f"{order}IHH8xi", replies, at)
+        length, kind, flags, status = read(replies, at)
         if kind in (_ERROR, _DONE):
             return None if status or flags & _INTERRUPTED else found
         found.append(replies[at + _HEADER : at + length])

@@ -16,7 +16,8 @@ from . import netlink
 _NAME_BYTES = 32
 _NONE = Reply(94, "no stats available\n")
 # From Linux 6.9, virtio_net keeps its packets by queue for netlink. They get the names that they had before.
-_SIGN_OF_VIRTIO = b"rx0_kicks"
+_SIGN_OF_VIRTIO = b"rx0_kicks\0"
+_FIRST_RING_BYTES = 128 * _NAME_BYTES  # only its totals come before that name, and they are fewer than 60
 _CONTROLLER, _GET_FAMILY, _FAMILY_ID, _FAMILY_NAME = 16, 3, 1, 2
 _GET_QUEUES, _INTERFACE, _WAY, _QUEUE, _SCOPE = 12, 1, 2, 3, 4
 _COUNTS = {0: ("rx", {8: "packets", 9: "bytes"}), 1: ("tx", {10: "packets", 11: "bytes"})}
@@ -33,7 +34,7 @@ class Statistics(Shortcut):
 
     def probes(self, found: Found, byte_order: str) -> list[Probe]:
         if self._probe in found:
-            self._is_virtio = _SIGN_OF_VIRTIO in found[self._probe]
+            self._is_virtio = _SIGN_OF_VIRTIO in found[self._probe][:_FIRST_RING_BYTES]
         if not self._is_virtio:
             return [self._probe]
         if self._index in found:

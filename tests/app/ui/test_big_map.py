@@ -130,7 +130,7 @@ async def test_idle_rows_leave_only_when_asked_and_return_only_away_from_the_poi
 
         async def show(*idle):
             interrupts = dict(busy.interrupts) | {f"eth2/q{n}": {} for n in idle}
-            packets = busy.packets | {f"eth2/{way}{n}": 0 for n in idle for way in ("rx", "tx")}
+            packets = dict(busy.packets) | {f"eth2/{way}{n}": 0 for n in idle for way in ("rx", "tx")}
             ui.view.frozen = (replace(busy, interrupts=interrupts, packets=packets),)
             ui.view.changed()
             await ui.pilot.pause()

@@ -41,7 +41,6 @@ NEVER_NEEDED = (
     *("nictune.backends.capture.tree", "nictune.backends.load.endpoints", "nictune.backends.linux.exports"),
     *("nictune.app.files.snapshots", "nictune.backends.linux.script", "nictune.core.measure.trial"),
     *("nictune.backends.sim.checks", "nictune.backends.sim.load", "nictune.backends.sim.mystery"),
-    *("nictune.core.measure.snapshot", "nictune.app.files.recording"),
 )
 
 
@@ -55,6 +54,12 @@ def modules_after(script, *arguments):
 
 def test_the_first_map_comes_without_the_heavy_modules():
     assert not modules_after(UNTIL_THE_FIRST_RATES, "demo:server") & set(NEVER_NEEDED)
+
+
+def test_the_first_map_does_not_wait_for_the_history():
+    drawn = "from nictune.app.ui.view import HostView\nHostView.check_drift = lambda view: report()\nmain()\n"
+    loaded = modules_after(UNTIL_THE_FIRST_RATES.replace("\nmain()\n", f"\n{drawn}"), "demo:server")
+    assert not loaded & {"nictune.core.measure.snapshot", "nictune.app.files.recording"}
 
 
 def test_a_real_host_is_opened_without_the_simulator():
