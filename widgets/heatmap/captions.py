@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import compress
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -86,7 +87,8 @@ def _name(picture: MapPicture, column: int, scope: MapLevel) -> str:
 
 
 def _carrying(picture: MapPicture, pointer: Pointer) -> str:
-    labels = [row.label for row in picture.grid.rows if row.key in pointer.carried]
+    rows = picture.grid.rows
+    labels = list(compress(rows.label, map(pointer.carried.__contains__, rows.key)))
     names = listed(labels) if len(labels) <= 3 else f"{len(labels)} queues"
     if pointer.scope is None:
         return f"{names}: let go here to cancel    "
