@@ -18,6 +18,7 @@ _SIOCETHTOOL, _COUNT, _NAMES, _VALUES, _STATISTICS_SET = 0x8946, 0x37, 0x1B, 0x1
 _MOST_COUNTERS, _NAME_BYTES = 65536, 32
 _AF_NETLINK, _LAST_MESSAGES, _NETLINK_SECONDS = 16, (2, 3), 30
 _PAGE, _MOST = 4096, 1 << 19  # bytes asked for at a time
+_IN_ONE_PIECE = ("/proc/irq/", "/sys/class/net/")  # a short read of these files is the last
 _kept = threading.local()  # a buffer for each thread: fresh megabytes cost more than reading into them
 
 
@@ -32,7 +33,7 @@ def contents(path: str) -> bytes | memoryview:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         first = os.read(descriptor, _PAGE)
-        if path.startswith("/proc/irq/") and len(first) < _PAGE:  # each of these comes in one piece
+        if path.startswith(_IN_ONE_PIECE) and len(first) < _PAGE:
             return first
         second = first and os.read(descriptor, _PAGE)
         return _with_rest(first + second, descriptor) if second else first

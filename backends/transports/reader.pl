@@ -10,8 +10,8 @@ $| = 1;
 
 sub file {
     open FILE, "<:unix", $_[0] or return "";
-    my $text = "";
-    $text .= $chunk while sysread FILE, $chunk, 65536;
+    my ($text, $in_one_piece) = ("", scalar $_[0] =~ m{^/(?:proc/irq|sys/class/net)/});
+    while (sysread FILE, $chunk, 65536) { $text .= $chunk; last if $in_one_piece }
     close FILE;
     $text;
 }
