@@ -113,7 +113,7 @@ def outcome_lines(outcome: Outcome, palette: Palette, width: int) -> list[Text]:
     return [Text.assemble(mark, line, "  ", keys), *([caveats] if outcome.caveats else [])]
 
 
-class Preview(KeptLines, ScrollView, can_focus=False):
+class Preview(ScrollView, KeptLines, can_focus=False):
     """It is as high as its lines. The heading stays while the commands scroll under it."""
 
     ALLOW_SELECT = False

@@ -120,12 +120,15 @@ class Workload(Struct, frozen=True, dict=True):
         busiest = max(filter(None, packets), default=0)
         if self.counts.since_boot or (busiest * seconds > _TWO_POLLS and None not in packets):
             return []
-        polled = (queue for queue in nic.queues if self.landing.get(queue.id) in self.full)
+        pairs = zip(nic.queues, packets, strict=True)
+        polled = ((queue, own) for queue, own in pairs if self.landing.get(queue.id) in self.full)
         # Nothing but its interrupts shows that a vector of an unknown driver is a queue at all.
-        queues = [q for q in polled if q.direction is not Direction.UNLABELLED or self._counted[q.id]]
-        most = max((queue_packets(self.counts, queue) or 0 for queue in queues), default=0)
+        queues = {
+            q: own for q, own in polled if q.direction is not Direction.UNLABELLED or self._counted[q.id]
+        }
+        most = max(filter(None, queues.values()), default=0)
         brief = 0 < most * seconds <= _TWO_POLLS and most == busiest
-        return [queue for queue in queues if brief or queue_packets(self.counts, queue) is None]
+        return [queue for queue, own in queues.items() if brief or own is None]
 
     def _even_share(self, nic: Nic, queue: Queue) -> float:
         rates = self.counts.nics[nic.name]

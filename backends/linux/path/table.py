@@ -113,7 +113,9 @@ def _by_form(names: frozenset[str]) -> dict[str, list[str]]:
 @lru_cache(maxsize=64)
 def _likely_ring(names: frozenset[str]) -> list[str]:
     """The packets of rx_no_buffer_count only waited."""
-    return [name for name in filter(LIKELY_RING_FULL.search, names) if name != "rx_no_buffer_count"]
+    return [
+        name for name in filter(LIKELY_RING_FULL.search, names) if not name.startswith("rx_no_buffer_count")
+    ]
 
 
 def _of_interfaces(
@@ -249,7 +251,7 @@ COUNTERS = (
         "link/pressure/paused",
         "pauses asked for by the switch",
         "rx_flow_control_xoff|link_xoff_rx|port.link_xoff_rx|link_xoff_rx.nic|rx_pause_ctrl_phy|"
-        "rx_pause|port_rx_pause|rx_pause_frames",
+        "port.link_xoff_rx.nic|rx_pause|port_rx_pause|rx_pause_frames|port_rx_pause_frames",
         "rx_xoff_pause_rcvd|rx_xoff_frames",
     ),
     _of_drivers(
@@ -257,6 +259,7 @@ COUNTERS = (
         "packets lost in the card's own buffer",
         "rx_discards_phy|port.rx_dropped|port.rx_discards|rx_dropped.nic|port_rx_overflow",
         "rx_brb_discard|rx_brb_truncate|brb_discards|brb_truncates|rx_drops_no_pbuf|rx_overflow|"
+        "rx_brb_discards|rx_brb_truncates|brb_discard|brb_truncate|"
         "rxpp_fifo_overflow_drop|rx_input_fifo_overflow_drop",
         own={"bnx2": "rx_discards|rx_ftq_discards"},
         gap=_NO_COUNTER,
@@ -269,7 +272,8 @@ COUNTERS = (
         "ring/pressure/pauses",
         "pauses asked of the switch",
         "tx_flow_control_xoff|link_xoff_tx|port.link_xoff_tx|link_xoff_tx.nic|tx_pause_ctrl_phy|"
-        "tx_pause|port_tx_pause|tx_pause_frames|tx_pauseframes",
+        "port.link_xoff_tx.nic|tx_pause|port_tx_pause|tx_pause_frames|port_tx_pause_frames|"
+        "tx_pauseframes|port_tx_pauseframes",
         "tx_xoff_sent|tx_xoff_frames",
     ),
     _allowance("pps", "packets queued or dropped beyond the packet rate's allowance"),
@@ -282,6 +286,7 @@ COUNTERS = (
         "packets dropped by an XDP program",
         "rx_xdp_drop|rx_xdp_drops",
         "rx#_xdp_drop|rx#_xdp_drops|rx_#_xdp_drop|rx_#_xdp_drops|rx_queue_#_xdp_drop|rx_queue_#_xdp_drops|"
+        "rxqueue_#_xdp_drop|rxqueue_#_xdp_drops|"
         "queue_#_rx_xdp_drop|queue_#_rx_xdp_drops|rx_xdp_drop[#]|rx_xdp_dropped[#]|rx#: xdp drop",
         gap=_NO_COUNTER,
     ),
@@ -514,7 +519,8 @@ COUNTERS = (
     _of_drivers(
         "tx-ring/pressure/hangs",
         "resets of a ring that hung",
-        "tx_timeout|port.tx_timeout|tx_timeout.nic|tx_timeout_count|tx_timeouts|tx timeout count",
+        "tx_timeout|tx_timeout.nic|tx_timeout_count|tx_timeouts|tx timeout count|"
+        "port.tx_timeout|port.tx_timeout.nic|port.tx_timeout_count|port.tx_timeouts",
     ),
 )
 PROTOCOL_NAMES = frozenset(_protocol_names)

@@ -13,7 +13,7 @@ from nictune.backends.linux.interrupts import InterruptsParser
 from nictune.backends.linux.shortcuts.statistics import Statistics
 from nictune.backends.transports.probes import Ask, Probe
 from nictune.backends.transports.requests import Figures
-from nictune.core.counters.columns import Column, places_of, steps_of
+from nictune.core.counters.columns import Column, as_column, places_of, steps_of
 from nictune.core.counters.interrupts import CountRows, rows_between
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters
@@ -73,7 +73,7 @@ def spelled_out(table):
 
 
 def near(rates):
-    return pytest.approx(rates, rel=1e-12, abs=0.0051)
+    return pytest.approx(rates, rel=1e-12, abs=0.005)
 
 
 def plain_rates(old, new, seconds):
@@ -108,7 +108,7 @@ def test_the_interrupts_parser_and_its_rates_agree_with_the_plain_ones():
                 sums = {cpu: sum(each.get(cpu, 0) for each in rows) for row in rows for cpu in row}
                 assert rates.summed(some) == near(sums), (seed, at)
             before = fast, plain
-    assert patched > 10 * len(SEEDS)
+    assert patched > 20 * len(SEEDS)
 
 
 def test_a_row_whose_busy_cell_moves_on_is_not_split_again(monkeypatch):
@@ -154,6 +154,14 @@ def test_counters_that_are_subtracted_all_at_once_never_borrow_from_each_other()
         assert dict(rates) == near({name: (new[name] - old[name]) / 3 for name in rates}), seed
         at_once += isinstance(rates.steps, array)
     assert at_once > len(SEEDS)
+
+
+def test_counters_that_come_and_go_have_a_rate_only_where_both_readings_have_them():
+    for seed in SEEDS:
+        rng = random.Random(seed)
+        old, new = ({name: rng.choice(COUNTS) for name in rng.sample(NAMES[:4], 3)} for _ in range(2))
+        plain = {name: (new[name] - old[name]) / 3 for name in new if old.get(name, 2**99) <= new[name]}
+        assert dict(steps_of(as_column(old), as_column(new), 3)) == near(plain), seed
 
 
 @pytest.mark.parametrize(("driver", "parts"), [("ice", slice(1)), ("bnxt_en", slice(1, 3))])

@@ -2,6 +2,7 @@
 
 import random
 
+from nictune.core.counters.columns import Steps
 from nictune.core.counters.frame import Flow, Frame, NicRates
 from nictune.core.findings.workload import BUSY_RATE, IN_USE_RATE, PART, Workload
 from tests.support.scale import SCALE
@@ -32,3 +33,11 @@ def test_a_queue_is_busy_by_itself_or_as_part_of_a_busy_cpu():
     for seed in range(300 * SCALE):
         load = random_workload(random.Random(seed))
         assert load.busy == {queue.id for queue in load.host.queues if is_busy(load, queue)}, seed
+
+
+def test_a_glance_at_a_full_cpu_is_brief_however_its_rates_round():
+    host, seconds = host_of(port("eth0", 2)), 0.27
+    packets = Steps(["eth0/rx0", "eth0/rx1"], [64, 0], seconds)
+    frame = Frame(1, seconds, {}, None, packets, {"eth0": NicRates(Flow(240, 0, 0), Flow(0, 0, 0))}, {})
+    load = Workload(host, frame, host.nics, {queue.id: 3 for queue in host.queues}, {3}, {3})
+    assert load.presumed == {"eth0/q0": 120, "eth0/q1": 120}
