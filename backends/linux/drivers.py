@@ -4,7 +4,7 @@ sysfs says which IRQs a device owns. A name only gives a vector its queue number
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from enum import Enum, auto
 from functools import lru_cache
 from typing import TypeVar
@@ -12,8 +12,6 @@ from typing import TypeVar
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from nictune.core.counters.columns import Column, places_of
-from nictune.core.counters.reading import DriverCounters
 from nictune.core.host.host import Direction
 
 Count = TypeVar("Count", int, float)
@@ -372,48 +370,6 @@ def has_position(action: str) -> bool:
     return not unnamed and not any(matches(name, action) for name in (*NOT_QUEUES, *_CONTROL))
 
 
-class RingNames:
-    """A driver prints the same hundreds of names at every tick, so they are matched to rings only once."""
-
-    def __init__(self, driver: Driver, places: Mapping[str, int]) -> None:
-        self.places, self._names = places, _as_set(tuple(places))
-        drops = [name for name in (*driver.drops, *driver.counting.templates) if "#" in name]
-        templates = _packet_templates(driver, "rx"), _packet_templates(driver, "tx"), drops
-        self._sums = [_RingSums(each, places) for each in templates]
-
-    def sorted_out(self, counters: Column[str, int]) -> DriverCounters:
-        rx, tx, drops = (each.of(counters.numbers) for each in self._sums)
-        return DriverCounters(counters, rx, tx, drops, self._names)
-
-
-class _RingSums:
-    """Most drivers have one counter for each ring, and some have several that add up."""
-
-    def __init__(self, templates: Sequence[str], places: Mapping[str, int]) -> None:
-        parts: dict[int, list[int]] = {}
-        for template in templates:
-            for name, ring in _rings_named(template, tuple(places)):
-                parts.setdefault(ring, []).append(places[name])
-        self._rings, self._parts = places_of(tuple(parts)), list(parts.values())
-        self._each = [place for part in self._parts for place in part]
-
-    def of(self, numbers: Sequence[int]) -> Column[int, int]:
-        if len(self._each) == len(self._parts):
-            return Column(self._rings, [numbers[place] for place in self._each])
-        return Column(self._rings, [sum([numbers[place] for place in part]) for part in self._parts])
-
-
-@lru_cache(maxsize=64)
-def _as_set(names: tuple[str, ...]) -> frozenset[str]:
-    """Ports with the same names share one set, which is then compared at once."""
-    return frozenset(names)
-
-
-def _packet_templates(driver: Driver, way: str) -> list[str]:
-    foreign = {"rx": "xmit", "tx": "rcv"}[way]  # qede's words for the other way
-    return [name.format(way, way) for name in driver.packets if foreign not in name]
-
-
 def _sums(templates: tuple[str, ...], counters: Mapping[str, Count]) -> dict[str, Count]:
     sums = {}
     for choices in templates:
@@ -426,11 +382,11 @@ def _sums(templates: tuple[str, ...], counters: Mapping[str, Count]) -> dict[str
 
 def _counters_named(template: str, counters: Mapping[str, float]) -> list[str]:
     if "#" in template:
-        return [name for name, _ in _rings_named(template, tuple(counters))]
+        return [name for name, _ in rings_named(template, tuple(counters))]
     return [template] if template in counters else []
 
 
 @lru_cache(maxsize=256)
-def _rings_named(template: str, names: tuple[str, ...]) -> list[tuple[str, int]]:
+def rings_named(template: str, names: tuple[str, ...]) -> list[tuple[str, int]]:
     """A driver prints the same thousands of names at every tick."""
     return [(found[0], int(found[1])) for found in map(_regex(template).fullmatch, names) if found]

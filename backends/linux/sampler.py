@@ -15,8 +15,9 @@ from nictune.core.counters.refresh import Refresh, RefreshTracker, Value
 from nictune.core.errors import HostError
 from nictune.core.host.host import Host, Nic, NicKind
 
+from .counter_names import RingNames
 from .counters import counted_by
-from .drivers import Driver, RingNames, driver_named
+from .drivers import Driver, driver_named
 from .ethtool import parse_statistics
 from .interrupts import IrqNames, IrqTable
 from .inventory import BOOT_ID, INTERRUPTS, NET_DEV
@@ -114,11 +115,11 @@ class CounterReader:
                 yield name, rings.sorted_out(named)
 
 
-def _picked(rows: Column[str, int], counts: Patched) -> CountRows:
+def _picked(rows: Column[str], counts: Patched) -> CountRows:
     return CountRows(rows.places, counts.picked(rows.numbers))
 
 
-def _counts_in(answers: Answers, query: Run) -> Column[str, int]:
+def _counts_in(answers: Answers, query: Run) -> Column[str]:
     if (reply := answers.replies.get(query)) and isinstance(reply.said, Figures):
         return reply.said.counts
     return as_column(parse_statistics(answers.output(query)))

@@ -33,7 +33,7 @@ class Figures(Struct, frozen=True):
     """Counts that came as numbers are spelled out only for whoever wants the text."""
 
     template: str  # with a %d for each
-    counts: Column[str, int]
+    counts: Column[str]
 
     def __str__(self) -> str:
         return self.template % tuple(self.counts.numbers)

@@ -8,20 +8,19 @@ from operator import sub
 from typing import Any, TypeVar
 
 Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 _ROUNDER = 2.0**52  # a float this large has no fraction: adding it rounds, faster than a call
 _HIGHEST_BYTE = 7 if sys.byteorder == "little" else 0  # of a 64-bit number
 
 
-class Column(Mapping[Key, Value]):
+class Column(Mapping[Key, int]):
     __slots__ = ("numbers", "places")
 
-    def __init__(self, places: Mapping[Key, int], numbers: Sequence[Value]) -> None:
+    def __init__(self, places: Mapping[Key, int], numbers: Sequence[int]) -> None:
         """`places` says where each key's number is. It comes from `places_of`, and is shared."""
         self.places, self.numbers = places, numbers
 
-    def __getitem__(self, key: Key) -> Value:
+    def __getitem__(self, key: Key) -> int:
         return self.numbers[self.places[key]]
 
     def __contains__(self, key: object) -> bool:
@@ -42,13 +41,13 @@ def places_of(keys: tuple[Key, ...]) -> Mapping[Key, int]:
     return {key: place for place, key in enumerate(keys)}
 
 
-def as_column(counts: Mapping[Key, Value]) -> Column[Key, Value]:
-    return counts if isinstance(counts, Column) else Column(places_of(tuple(counts)), list(counts.values()))
+def as_column(counts: Mapping[Key, int]) -> Column[Key]:
+    return Column(places_of(tuple(counts)), list(counts.values()))
 
 
 def _paired(
-    old: Mapping[Key, Value], new: Mapping[Key, Value]
-) -> tuple[Collection[Key], Sequence[Value], Sequence[Value]]:
+    old: Mapping[Key, int], new: Mapping[Key, int]
+) -> tuple[Collection[Key], Sequence[int], Sequence[int]]:
     """The keys that both have come with their old and their new values."""
     if isinstance(old, Column) and isinstance(new, Column) and old.places is new.places:
         return new.places, old.numbers, new.numbers

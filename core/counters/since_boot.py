@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from nictune.core.host.keys import ring_id
+
 from .frame import CpuLoad, Flow, Frame, NicRates, with_unlisted
 from .reading import Counters
 
@@ -24,7 +26,7 @@ def since_boot(counters: Counters) -> Frame:
         interrupts={queue: cells(counts) for queue, counts in counters.queues.items()} | guessed,
         other_interrupts=others if counters.others and not guessed else None,
         packets={
-            f"{nic}/{way}{ring}": count
+            ring_id(nic, way, ring): count
             for nic, driver in counters.drivers.items()
             for way, rings in (("rx", driver.rx_packets), ("tx", driver.tx_packets))
             for ring, count in rings.items()

@@ -15,6 +15,7 @@ from nictune.core.display.text import listed
 from nictune.core.findings.observation import SATURATED, SOFTIRQ, WORKING
 from nictune.core.findings.workload import Workload
 from nictune.core.host.host import Host, Nic, Queue
+from nictune.core.host.keys import ring_id
 from nictune.core.host.settings import Values
 from nictune.core.host.topology import Cpu, Topology
 from nictune.core.placement.faults import Fault, QueueGroup
@@ -163,9 +164,10 @@ def without_diagnoses(grid: Grid) -> Grid:
 def with_ghosts(grid: Grid, left: Mapping[str, frozenset[int]]) -> Grid:
     """`left` is by key. A queue that was let loose on many CPUs had no place to leave."""
     ghosts = {key: cpus for key, cpus in left.items() if len(cpus) <= _MOST_GHOSTS}
-    return replace(
-        grid, rows=replace(grid.rows, left=[ghosts.get(key, frozenset()) for key in grid.rows.key])
-    )
+    if not ghosts:
+        return grid
+    places = [ghosts.get(key, frozenset()) for key in grid.rows.key]
+    return replace(grid, rows=replace(grid.rows, left=places))
 
 
 def _why_empty(nics: Sequence[Nic], layer: Layer) -> str:
@@ -221,7 +223,7 @@ def _ring_rows(host: Host, frame: Frame | None, nics: Sequence[Nic], layer: Laye
     for nic in nics:
         way, count = ("rx", nic.rx_rings) if layer is Layer.RPS else ("tx", nic.tx_rings)
         for index in range(count):
-            ring = f"{nic.name}/{way}{index}"
+            ring = ring_id(nic.name, way, index)
             if (key := f"{ring}/{layer}") in host.settings:
                 packets, cpus = frame.packets.get(ring) if frame else None, host.cpus(key)
                 unknown = packets is None and cpus

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
 
 from nictune.backends.counter_table import CounterEntry, CounterSource
+from nictune.backends.linux.counter_names import chosen, likely_ring
 from nictune.backends.linux.counters import ring_losses
-from nictune.backends.linux.drivers import LIKELY_RING_FULL
 from nictune.backends.linux.inventory import NET_DEV
 from nictune.backends.linux.procfs import net_dev_rows
 from nictune.backends.transports.requests import Read
@@ -37,7 +36,6 @@ _IPVS = "/proc/sys/net/ipv4/vs/conntrack"
 _TRACKED_NOW = "/proc/sys/net/netfilter/nf_conntrack_count"
 # The columns of /proc/net/dev.
 _RX_ERRORS, _RX_DROPS, _RX_FRAME, _RX_MULTICAST, _TX_ERRORS, _TX_DROPS = 2, 3, 5, 7, 10, 11
-_NUMBER = re.compile("[0-9]+")
 _DAMAGED = "rx_crc_errors|rx_align_errors|rx_undersize_packets|rx_oversize_packets"
 
 _protocol_names: set[str] = set()
@@ -87,35 +85,12 @@ def _of_drivers(
 
 def _driver_sums(source: CounterSource, ports: Iterable[str], choices: tuple[str, ...]) -> dict[str, int]:
     drivers = ((nic, source.drivers[nic]) for nic in ports if nic in source.drivers)
-    found = ((nic, driver.named, _chosen(choices, driver.names)) for nic, driver in drivers)
+    found = ((nic, driver.named, chosen(choices, driver.names)) for nic, driver in drivers)
     return {nic: sum(named[name] for name in names) for nic, named, names in found if names}
 
 
 def _ports_of(source: CounterSource, *drivers: str | None) -> list[str]:
     return [nic.name for nic in source.host.nics if nic.driver in drivers]
-
-
-@lru_cache(maxsize=512)
-def _chosen(choices: tuple[str, ...], names: frozenset[str]) -> list[str]:
-    by_form = _by_form(names)
-    found = ([name for form in choice.split("|") for name in by_form.get(form, ())] for choice in choices)
-    return next(filter(None, found), [])
-
-
-@lru_cache(maxsize=64)
-def _by_form(names: frozenset[str]) -> dict[str, list[str]]:
-    forms: dict[str, list[str]] = {}
-    for name in names:
-        forms.setdefault(_NUMBER.sub("#", name), []).append(name)
-    return forms
-
-
-@lru_cache(maxsize=64)
-def _likely_ring(names: frozenset[str]) -> list[str]:
-    """The packets of rx_no_buffer_count only waited."""
-    return [
-        name for name in filter(LIKELY_RING_FULL.search, names) if not name.startswith("rx_no_buffer_count")
-    ]
 
 
 def _of_interfaces(
@@ -203,7 +178,7 @@ def _link_errors(source: CounterSource) -> dict[str, int]:
 
 def _ring(source: CounterSource) -> dict[str, int]:
     """An unknown driver's counters overlap in unknown ways, so the highest that is likely stands for all."""
-    likely = ((nic, d.named, _likely_ring(d.names)) for nic, d in source.drivers.items())
+    likely = ((nic, d.named, likely_ring(d.names)) for nic, d in source.drivers.items())
     guessed = {nic: max(named[name] for name in names) for nic, named, names in likely if names}
     return guessed | ring_losses(source.host, {nic: d.named for nic, d in source.drivers.items()})
 
