@@ -1,7 +1,7 @@
 """What keeps a widget's lines cheap to draw and to send."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 
 from rich.cells import cell_len
@@ -109,9 +109,12 @@ def strip_of(segments: Iterable[Segment], width: int, blank: Style) -> Strip:
 def merged(segments: Iterable[Segment]) -> list[Segment]:
     """Styles are compared by identity: the palette makes each once. Spaces have no ink, so they join too."""
     joined: list[Segment] = []
-    look, paper, more = None, None, ""
+    last, look, paper, more = None, None, None, ""
     for segment in segments:
-        text, style, _ = segment
+        if segment is last:  # as most cells of a row are
+            more += text
+            continue
+        text, style, _ = last = segment
         if style is look and joined:
             more += text
         elif text:
@@ -120,12 +123,15 @@ def merged(segments: Iterable[Segment]) -> list[Segment]:
                 more += text
                 continue
             if more:
-                joined[-1], more = Segment(joined[-1].text + more, look), ""
+                joined[-1], more = _segment((joined[-1][0] + more, look, None)), ""
             joined.append(segment)
             look, paper = style, its_paper
     if more:
         joined[-1] = Segment(joined[-1].text + more, look)
     return joined
+
+
+_segment = partial(tuple.__new__, Segment)  # a third of the cost of calling the class
 
 
 @lru_cache(maxsize=4096)

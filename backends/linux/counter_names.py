@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from nictune.core.counters.columns import Column, places_of
+from nictune.core.counters.columns import Column, picker, places_of
 from nictune.core.counters.reading import DriverCounters
 
 from .drivers import LIKELY_RING_FULL, Driver, rings_named
@@ -35,11 +35,12 @@ class _RingSums:
             for name, ring in rings_named(template, tuple(places)):
                 parts.setdefault(ring, []).append(places[name])
         self._rings, self._parts = places_of(tuple(parts)), list(parts.values())
-        self._each = [place for part in self._parts for place in part]
+        each = [place for part in self._parts for place in part]
+        self._pick = picker(each) if len(each) == len(parts) else None
 
     def of(self, numbers: Sequence[int]) -> Column[int]:
-        if len(self._each) == len(self._parts):
-            return Column(self._rings, [numbers[place] for place in self._each])
+        if self._pick:
+            return Column(self._rings, self._pick(numbers))
         return Column(self._rings, [sum([numbers[place] for place in part]) for part in self._parts])
 
 

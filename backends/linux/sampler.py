@@ -9,7 +9,7 @@ from nictune.backends.counter_table import CounterSource, CounterTable, parse_en
 from nictune.backends.transports.requests import Answers, Figures, Read, Request
 from nictune.core.change.command import Run
 from nictune.core.counters.columns import Column, as_column
-from nictune.core.counters.interrupts import CountRows, Patched
+from nictune.core.counters.interrupts import RowChoice
 from nictune.core.counters.reading import Counters, DriverCounters, Refreshes
 from nictune.core.counters.refresh import Refresh, RefreshTracker, Value
 from nictune.core.errors import HostError
@@ -46,7 +46,7 @@ class CounterReader:
     def __init__(self) -> None:
         self._nics: tuple[Nic, ...] = ()
         self.irq_names: IrqNames = []
-        self._queues = self._others = as_column(dict[str, int]())  # where each one's row is in the table
+        self._queues = self._others = RowChoice({})
         self._rings: dict[str, RingNames] = {}
         self._ports: dict[str, Driver] = {}
         self._counted_by: dict[str, str] = {}
@@ -66,8 +66,8 @@ class CounterReader:
             at=float(answers.files[_UPTIME].split()[0]),
             boot_id=answers.files.get(BOOT_ID, ""),
             columns=table.cpus,
-            queues=_picked(self._queues, counts),
-            others=_picked(self._others, counts),
+            queues=self._queues.of(counts),
+            others=self._others.of(counts),
             nics=parse_net_dev(answers.files.get(NET_DEV, "")),
             drivers=drivers,
             cpus=cpus,
@@ -101,7 +101,7 @@ class CounterReader:
             for row, (label, description) in enumerate(names)
             if row not in taken and not description.startswith(_COUNTED_TWICE)
         }
-        self._queues, self._others = as_column(queues), as_column(others)
+        self._queues, self._others = RowChoice(queues), RowChoice(others)
 
     def _drivers(self, queries: dict[str, Run], answers: Answers) -> Iterator[tuple[str, DriverCounters]]:
         for name, query in queries.items():
@@ -113,10 +113,6 @@ class CounterReader:
                 if not (rings := self._rings.get(name)) or rings.places is not named.places:
                     rings = self._rings[name] = RingNames(driver, named.places)
                 yield name, rings.sorted_out(named)
-
-
-def _picked(rows: Column[str], counts: Patched) -> CountRows:
-    return CountRows(rows.places, counts.picked(rows.numbers))
 
 
 def _counts_in(answers: Answers, query: Run) -> Column[str]:

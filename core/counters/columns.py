@@ -2,12 +2,13 @@
 
 import sys
 from array import array
-from collections.abc import Collection, ItemsView, Iterable, Iterator, KeysView, Mapping, Sequence, ValuesView
+from collections.abc import Callable, Collection, ItemsView, Iterable, Iterator, KeysView, Mapping, Sequence, ValuesView
 from functools import cached_property, lru_cache
-from operator import sub
+from operator import itemgetter, sub
 from typing import Any, TypeVar
 
 Key = TypeVar("Key")
+Picker = Callable[[Sequence[Any]], Sequence[Any]]
 
 _ROUNDER = 2.0**52  # a float this large has no fraction: adding it rounds, faster than a call
 _HIGHEST_BYTE = 7 if sys.byteorder == "little" else 0  # of a 64-bit number
@@ -43,6 +44,14 @@ def places_of(keys: tuple[Key, ...]) -> Mapping[Key, int]:
 
 def as_column(counts: Mapping[Key, int]) -> Column[Key]:
     return Column(places_of(tuple(counts)), list(counts.values()))
+
+
+def picker(places: Sequence[int]) -> Picker:
+    """It takes these places out of a sequence. Evenly spaced ones are one slice, which stays packed."""
+    first, last = (places[0], places[-1]) if places else (0, -1)
+    step = max(1, places[1] - first) if len(places) > 1 else 1
+    is_even = list(places) == list(range(first, last + 1, step))
+    return itemgetter(slice(first, last + 1, step)) if is_even else itemgetter(*places)
 
 
 def _paired(

@@ -7,10 +7,11 @@ from itertools import accumulate, chain, compress, count, repeat
 from operator import is_not, lt, sub
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from nictune.core.remembering import while_same
 
-from .columns import as_rates, places_of
+from .columns import as_rates, picker, places_of
 from .wrapping import PLAUSIBLE_PER_SECOND, wrapping_step
 
 Counts = tuple[int, ...]  # by column
@@ -28,12 +29,6 @@ class Patched(Struct, frozen=True):
         base, column = self.bases[number], self.columns[number]
         return *base[:column], self.counts[number], *base[column + 1 :]
 
-    def picked(self, numbers: Sequence[int]) -> "Patched":
-        bases, columns, counts = self.bases, self.columns, self.counts
-        return Patched(
-            [bases[n] for n in numbers], [columns[n] for n in numbers], [counts[n] for n in numbers]
-        )
-
 
 class CountRows(Mapping[str, Counts]):
     def __init__(self, places: Mapping[str, int], rows: Patched) -> None:
@@ -47,6 +42,16 @@ class CountRows(Mapping[str, Counts]):
 
     def __len__(self) -> int:
         return len(self.places)
+
+
+class RowChoice:
+    """It takes the same rows out of one reading after another. They are given by name and number."""
+
+    def __init__(self, numbers: Mapping[str, int]) -> None:
+        self._places, self._pick = places_of(tuple(numbers)), picker(list(numbers.values()))
+
+    def of(self, table: Patched) -> CountRows:
+        return CountRows(self._places, Patched(*map(list, map(self._pick, astuple(table)))))
 
 
 class RateRows(Mapping[str, ByCpu]):

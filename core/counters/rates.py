@@ -76,8 +76,8 @@ def steps_between(old: Mapping[str, int], new: Mapping[str, int]) -> dict[str, i
 
 
 def _wrapping_rate(old: int, new: int, seconds: float) -> float | None:
-    if old == new:  # as most are, on most CPUs
-        return 0.0
+    if old <= new:
+        return round(100 * (new - old) / seconds) / 100
     step = wrapping_step(old, new, PLAUSIBLE_PER_SECOND * seconds)
     return None if step is None else _rate(step, seconds)
 

@@ -14,7 +14,7 @@ from nictune.backends.linux.shortcuts.statistics import Statistics
 from nictune.backends.transports.probes import Ask, Probe
 from nictune.backends.transports.requests import Figures
 from nictune.core.counters.columns import Column, as_column, places_of, steps_of
-from nictune.core.counters.interrupts import CountRows, rows_between
+from nictune.core.counters.interrupts import RowChoice, rows_between
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters
 from nictune.core.counters.wrapping import PLAUSIBLE_PER_SECOND, wrapping_step
@@ -88,7 +88,7 @@ def plain_rates(old, new, seconds):
 
 def as_rows(table):
     numbers = {label: number for number, (label, _) in enumerate(table.names)}
-    return CountRows(places_of(tuple(numbers)), table.counts.picked(list(numbers.values())))
+    return RowChoice(numbers).of(table.counts)
 
 
 def test_the_interrupts_parser_and_its_rates_agree_with_the_plain_ones():
