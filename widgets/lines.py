@@ -109,7 +109,7 @@ def strip_of(segments: Iterable[Segment], width: int, blank: Style) -> Strip:
 def merged(segments: Iterable[Segment]) -> list[Segment]:
     """Styles are compared by identity: the palette makes each once. Spaces have no ink, so they join too."""
     joined: list[Segment] = []
-    last, look, paper, more = None, None, None, ""
+    last, look, paper, text, more = None, None, None, "", ""
     for segment in segments:
         if segment is last:  # as most cells of a row are
             more += text

@@ -14,11 +14,13 @@ from msgspec.structs import replace
 
 from nictune.backends.transports.base import Transport
 from nictune.backends.transports.requests import Answers, Find, Read, Request
+from nictune.core.change.command import Run
 from nictune.core.counters.reading import Counters, NicCounters
 from nictune.core.display.text import natural
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.keys import key_matches, split_key
 
+from .ethtool import parse_fields
 from .nics import CONTAINER_KINDS, NET, UP, entries_by_folder, ring_counts
 
 _MOST_ADDRESSED = 8  # with more, an address on the host's end is how its containers are wired
@@ -118,12 +120,28 @@ class ContainerInterfaces:
 
     async def _identify(self, names: set[str]) -> tuple[dict[str, Nic], set[str]]:
         """The pair holds those that are containers' interfaces, and those of which nothing can be told."""
+        found = await self._by_driver(names) if names and self._transport.is_direct else {}
+        names = names - found.keys()
         requests = [request for name in names for request in _identity(name)]
         answers = await self._transport.ask(requests) if names else Answers()
         stacked = {path.split("/")[4] for path in answers.paths}
         kinds = {name: "" if name in stacked else _kind(name, answers) for name in names}
-        found = {name: _newcomer(name, kind, answers) for name, kind in kinds.items() if kind}
+        found |= {n: _newcomer(n, kind, _uevent(n, "IFINDEX", answers)) for n, kind in kinds.items() if kind}
         return found, {name for name, kind in kinds.items() if kind is None}
+
+    async def _by_driver(self, names: set[str]) -> dict[str, Nic]:
+        """Where that starts no process, it costs a quarter of telling a container's interface by sysfs."""
+        asked = {name: (Run(("ethtool", "--driver", name)), Read(f"{NET}/{name}/ifindex")) for name in names}
+        answers = await self._transport.ask([request for pair in asked.values() for request in pair])
+        told = (
+            (name, parse_fields(answers.output(query)).get("driver", ""), answers.files.get(index.pattern))
+            for name, (query, index) in asked.items()
+        )
+        return {
+            name: _newcomer(name, kind, index)
+            for name, kind, index in told
+            if index and kind in CONTAINER_KINDS
+        }
 
     def successors(self, host: Host, names: Iterable[str]) -> set[str]:
         """One whose counts have wrapped, or that a listing has missed, is still the host's by its number."""
@@ -257,8 +275,7 @@ def _kind(name: str, answers: Answers) -> str | None:
     return "veth" if medium == _ETHERNET and str(peer) != _uevent(name, "IFINDEX", answers) else ""
 
 
-def _newcomer(name: str, kind: str, answers: Answers) -> Nic:
-    index = _uevent(name, "IFINDEX", answers)
+def _newcomer(name: str, kind: str, index: str) -> Nic:
     return Nic(
         name, NicKind.VIRTUAL, kind, of_container=True, index=int(index) if index.isdecimal() else None
     )

@@ -15,6 +15,7 @@ from contextlib import suppress
 from .probes import OUR_ORDER, PROCESSES, Ask, Found, Probe
 
 _SIOCETHTOOL, _COUNT, _NAMES, _VALUES, _STATISTICS_SET = 0x8946, 0x37, 0x1B, 0x1D, 1
+_DRIVER_INFO, _DRIVER_INFO_BYTES = 3, 196
 _MOST_COUNTERS, _NAME_BYTES = 65536, 32
 _AF_NETLINK, _LAST_MESSAGES, _NETLINK_SECONDS = 16, (2, 3), 30
 _PAGE, _MOST = 4096, 1 << 19  # bytes asked for at a time
@@ -99,6 +100,19 @@ def _netlink(about: str) -> bytes:
     return b""
 
 
+def _ethtool(inet: socket.socket, nic: str, buffer: "array[int]") -> None:
+    if len(name := os.fsencode(nic)) >= 16:
+        raise OSError("the kernel would cut the name short")
+    fcntl.ioctl(inet, _SIOCETHTOOL, struct.pack("16sP24x", name, buffer.buffer_info()[0]))
+
+
+def _driver(nic: str) -> bytes:
+    info = array("B", struct.pack("=I", _DRIVER_INFO).ljust(_DRIVER_INFO_BYTES, b"\0"))
+    with socket.socket(type=socket.SOCK_DGRAM) as inet:
+        _ethtool(inet, nic, info)
+    return info[4 : 4 + _NAME_BYTES].tobytes().partition(b"\0")[0]
+
+
 class Kernel:
     byte_order = OUR_ORDER
 
@@ -109,6 +123,7 @@ class Kernel:
             Ask.FILE: _file,
             Ask.FILES: _files,
             Ask.INODES: _inodes,
+            Ask.DRIVER: _driver,
             Ask.STATISTICS: self._statistics,
             Ask.NAME: lambda index: os.fsencode(socket.if_indextoname(int(index))),
             Ask.NETLINK: _netlink,
@@ -132,15 +147,13 @@ class Kernel:
 
     def _statistics(self, nic: str) -> bytes:
         """Older kernels fill the buffer whatever its size, so it has twice the room that is needed."""
-        if len(name := os.fsencode(nic)) >= 16:
-            return b""
         with self._buffer_turn, socket.socket(type=socket.SOCK_DGRAM) as inet:
             self._buffer = self._buffer or array("B", [0]) * (2 * _MOST_COUNTERS * _NAME_BYTES)
             buffer = memoryview(self._buffer)
 
             def ask(count_at: int, layout: str, *request: int) -> int:
                 struct.pack_into(layout, buffer, 0, *request)
-                fcntl.ioctl(inet, _SIOCETHTOOL, struct.pack("16sP24x", name, self._buffer.buffer_info()[0]))
+                _ethtool(inet, nic, self._buffer)
                 return int.from_bytes(buffer[count_at : count_at + 4], sys.byteorder)
 
             if not (count := ask(16, "=IIQI", _COUNT, 0, 1 << _STATISTICS_SET, 0)):

@@ -26,6 +26,7 @@ class Ask(StrEnum):
     FILES = "P"  # a pattern gives each path and its file, as `parts`
     INODES = "L"  # a pattern gives the lines of `ls -i`
     STATISTICS = "S"  # a NIC gives a u32 count, as many names of 32 bytes, and as many u64 values
+    DRIVER = "D"  # a NIC gives its driver's name
     NAME = "I"  # an interface's index gives its name
     NETLINK = "N"  # a protocol's number, a space and a request in hex give each reply, and a newline after it
 

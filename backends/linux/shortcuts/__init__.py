@@ -4,6 +4,7 @@ from nictune.backends.linux.path import queries
 from nictune.backends.transports.probes import PROCESSES, Shortcut
 from nictune.core.change.command import Run
 
+from .driver_name import DriverName
 from .processes import Inodes, PidOf
 from .qdiscs import Qdiscs
 from .statistics import Statistics
@@ -23,6 +24,8 @@ class Shortcuts:
         match query.argv:
             case ("ethtool", "-S", nic) if query not in self._known and nic.isprintable():
                 self._known[query] = Statistics(nic)
+            case ("ethtool", "--driver", nic) if nic.isprintable():
+                return DriverName(nic)
             case ("ls", "-i", *paths):
                 return Inodes(paths)
         return self._known.get(query)

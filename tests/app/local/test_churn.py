@@ -24,6 +24,7 @@ from nictune.app.workflows.measure.trial import plan_trial, run_trial
 from nictune.backends.connection import Options
 from nictune.backends.linux.path.queries import QDISCS
 from nictune.backends.transports.requests import Find, Read
+from nictune.core.change.command import Run
 from nictune.core.counters.frame import mean_frame
 from nictune.core.errors import InputError, NictuneError
 from nictune.core.measure.load_spec import LoadSpec
@@ -92,15 +93,17 @@ async def watching(node):
 async def test_churn_costs_a_few_files_for_each_newcomer_and_leaves_the_host_as_it_is(node, tmp_path):
     async with watching(node) as watch:
         host, usual = watch.session.host, watch.commands
-        for turn in range(5):
+        for turn in range(6):
+            is_direct = type(watch.session.transport).is_direct = turn < 3  # or else only sysfs can tell
             new = {f"cali{turn}", f"lxc{turn}", f"tap{turn}", f"tun{turn}"}
             node.add_pods([f"cali{turn}"])
             node.add_pods([f"lxc{turn}"], "cni0")
             node.ip(f"tuntap add tap{turn} mode tap", f"tuntap add tun{turn} mode tun")
             node.remove([PODS[turn], *([f"tap{turn - 1}"] if turn else [])])
             assert await watch.tick()
-            assert watch.session.host is host and watch.commands <= usual
-            assert set(watch.in_sysfs) == new and len(watch.in_sysfs) <= 6 * len(new)
+            ioctls = {Run(("ethtool", "--driver", name)) for name in new if is_direct}
+            assert watch.session.host is host and watch.commands - usual == ioctls
+            assert set(watch.in_sysfs) == new and len(watch.in_sysfs) <= (1 if is_direct else 6) * len(new)
             frame = await watch.tick()
             assert not watch.in_sysfs and not watch.lost(frame)
             assert set(frame.nics) == set(node.sh("ls /sys/class/net").split())

@@ -13,7 +13,7 @@ from nictune.backends.linux.interrupts import InterruptsParser
 from nictune.backends.linux.shortcuts.statistics import Statistics
 from nictune.backends.transports.probes import Ask, Probe
 from nictune.backends.transports.requests import Figures
-from nictune.core.counters.columns import Column, as_column, places_of, steps_of
+from nictune.core.counters.columns import Column, as_column, picker, places_of, steps_of
 from nictune.core.counters.interrupts import RowChoice, rows_between
 from nictune.core.counters.rates import frame_between
 from nictune.core.counters.reading import Counters
@@ -188,3 +188,12 @@ def test_the_rates_of_rings_are_those_of_their_packets(driver, parts):
         old, new = map(packets, both)
         expected = {ring: (new[ring] - old[ring]) / 3 for ring in new if old.get(ring, 1e9) <= new[ring]}
         assert frame.packets == near(expected), seed
+
+
+def test_a_picker_takes_its_places_in_their_order():
+    numbers = array("Q", range(100, 140))
+    for seed in SEEDS:
+        chance = random.Random(seed)
+        even = list(range(chance.randrange(9), chance.randrange(40), chance.randint(1, 5)))
+        for places in (even, even[::-1], even + even[-1:], chance.sample(range(40), chance.randrange(5))):
+            assert list(picker(places)(numbers)) == [100 + place for place in places], places

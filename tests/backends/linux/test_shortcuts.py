@@ -42,7 +42,7 @@ PIDOF = Run(("pidof", "irqbalance"))
 
 @pytest.mark.slow
 @pytest.mark.parametrize("way", ["python", "perl"])
-@pytest.mark.parametrize("scene", ["qdiscs", "statistics", "processes"])
+@pytest.mark.parametrize("scene", ["qdiscs", "statistics", "files", "processes"])
 def test_on_a_real_kernel(way, scene, tmp_path):
     need("unshare", "ip", "tc", "perl", "pidof")
     if subprocess.run([*NAMESPACES, "true"], capture_output=True).returncode:
@@ -106,6 +106,31 @@ async def scene_statistics(ask):
     ]
     assert (await ask(Run(("ethtool", "-S", "lo")), True)).output == "no stats available\n"
     assert not (await ask(Run(("ethtool", "-S", "gone0")), False)).ok
+    assert (await ask(Run(("ethtool", "--driver", "eth0")), True)).output == "driver: veth\n"
+    assert not (await ask(Run(("ethtool", "--driver", "gone0")), True)).ok
+
+
+async def scene_files(ask):
+    """The reader keeps files open, while their interfaces change, trade names, go and come again."""
+    mtus = [f"/sys/class/net/{nic}/mtu" for nic in ("eth0", "peer0")]
+    sysctl, of_process = "/proc/sys/net/ipv4/conf/eth0/rp_filter", "/proc/1/net/route"
+
+    async def after(line, *expected):
+        sh(line)
+        for _ in range(3):
+            files = (await ask.all([*map(Read, (*mtus, sysctl, of_process)), PIDOF])).files
+            assert tuple(map(files.get, (*mtus, sysctl))) == expected
+
+    renames = (("eth0", "away"), ("peer0", "eth0"), ("away", "peer0"))
+    trade = "; ".join(f"ip link set {old} down; ip link set {old} name {new}" for old, new in renames)
+    await after(f"echo 0 > {sysctl.replace('eth0', 'peer0')}; echo 1 > {sysctl}", "1500", "1500", "1")
+    await after(f"ip link set eth0 mtu 1400; echo 2 > {sysctl}", "1400", "1500", "2")
+    if "perl" in sys.argv:
+        held = sh("readlink /proc/$(pidof nictune-reader)/fd/*")
+        assert sysctl in held and "eth0/mtu" in held and "route" not in held  # that would hold a namespace
+    await after(trade, "1500", "1400", "0")
+    await after("ip link del eth0", None, None, None)
+    await after(f"ip link add eth0 mtu 1300 type veth; echo 1 > {sysctl}", "1300", None, "1")
 
 
 async def scene_processes(ask):
@@ -135,6 +160,7 @@ async def play(way, scene):
         assert transport.is_direct == direct
         return answers.replies[query]
 
+    ask.all = transport.ask
     await globals()[f"scene_{scene}"](ask)
     assert " Sent " in (await RecordingTransport(transport).ask([queries.QDISCS])).output(queries.QDISCS)
     await transport.close()
