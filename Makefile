@@ -10,7 +10,7 @@ PARALLEL = $(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal
 # Without cached bytecode, every worker and every nictune that a test starts compiles the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-quick test-skipped test-install lint lab lab-brief lab-full lab-up lab-down bench reference screenshot
+.PHONY: run test test-quick test-skipped test-install lint lab lab-brief lab-full lab-up lab-down bench bench-here bench-guest reference screenshot
 
 run: $(READY)
 	@$(BIN)/nictune '$(TARGET)'
@@ -51,12 +51,19 @@ lab-up:
 lab-down:
 	$(LAB) down
 
-# ONLY chooses benchmarks as pytest's -k does. Without the lab, IN_LAB= skips those that need it.
-IN_LAB ?= $(LAB) test
-bench: $(READY)
+# Benchmarks need a quiet machine, and even an idle guest is busy. So the lab stands only for its own.
+BENCH = $(BIN)/pytest -q -o python_files='bench_*.py' -o timeout=1800
+bench:
+	$(MAKE) --keep-going --jobs=1 bench-here bench-guest
+
+# ONLY chooses benchmarks as pytest's -k does.
+bench-here: $(READY)
 	PYTHON=$(PYTHON) tests/bench/fetch-peers
 	tests/fetch-sshd
-	$(IN_LAB) $(BIN)/pytest tests/bench -q -o python_files='bench_*.py' -o timeout=1800 -k '$(ONLY)'
+	$(BENCH) tests/bench --ignore=tests/bench/bench_guest.py -k '$(ONLY)'
+
+bench-guest: $(READY)
+	$(LAB) test $(BENCH) tests/bench/bench_guest.py
 
 reference: $(READY)
 	$(BIN)/python docs/reference.py

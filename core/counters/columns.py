@@ -2,7 +2,17 @@
 
 import sys
 from array import array
-from collections.abc import Callable, Collection, ItemsView, Iterable, Iterator, KeysView, Mapping, Sequence, ValuesView
+from collections.abc import (
+    Callable,
+    Collection,
+    ItemsView,
+    Iterable,
+    Iterator,
+    KeysView,
+    Mapping,
+    Sequence,
+    ValuesView,
+)
 from functools import cached_property, lru_cache
 from operator import itemgetter, sub
 from typing import Any, TypeVar

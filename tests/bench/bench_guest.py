@@ -2,6 +2,7 @@
 
 import math
 import os
+import random
 import subprocess
 import threading
 import time
@@ -66,9 +67,25 @@ def qemu_first():
         set_nice(before)
 
 
+@contextmanager
+def services_on_one_cpu():
+    """A new veth wakes five services. On a CPU each, they would outnumber our cores, and QEMU would wait."""
+
+    def allow(cpus):
+        units = ("init.scope", "system.slice")
+        line = " && ".join(f"systemctl set-property --runtime {unit} AllowedCPUs={cpus}" for unit in units)
+        subprocess.run([*SSH, line], check=True)
+
+    try:
+        allow(0)
+        yield
+    finally:
+        allow("")
+
+
 @pytest.fixture
 def meter():
-    with qemu_first(), on_guest(f"exec perl -e '{_METER}'") as ssh:
+    with qemu_first(), services_on_one_cpu(), on_guest(f"exec perl -e '{_METER}'") as ssh:
 
         def read():
             print(file=ssh.stdin, flush=True)
@@ -116,10 +133,13 @@ def rounds(meter, tick):
 
 @contextmanager
 def churn():
-    """300 veths, of which a pair goes and another comes every second. One process does it all."""
+    """300 veths, of which a pair goes and another comes every second. One process does it all.
+
+    The pauses vary, or every tick would meet the churn at the same stage.
+    """
     pairs = range(VETHS // 2 + 3 * ROUNDS * TICKS)
     with on_guest("exec ip -force -batch -") as ssh:
-        stop = threading.Event()
+        stop, chance = threading.Event(), random.Random(VETHS)
 
         def add(n):
             print(f"link add veth{n}a group 77 up type veth peer name veth{n}b", file=ssh.stdin)
@@ -127,7 +147,7 @@ def churn():
 
         def keep_churning():
             for n in pairs[VETHS // 2 :]:
-                if stop.wait(1):
+                if stop.wait(chance.uniform(0.5, 1.5)):
                     return
                 print(f"link del veth{n - VETHS // 2}a", file=ssh.stdin)
                 add(n)
