@@ -131,11 +131,9 @@ def steps_of(old: Mapping[Key, int], new: Mapping[Key, int], seconds: float) -> 
     return Steps(names, steps, seconds)
 
 
-def as_steps(rates: Mapping[Key, float]) -> tuple[Mapping[Key, float], float]:
-    """The numbers come with the seconds that they cover. That spares working out rates which are summed."""
-    if isinstance(rates, Steps):
-        return dict(zip(rates.names, rates.steps, strict=True)), rates.seconds
-    return rates, 1
+def as_steps(rates: Mapping[Key, float]) -> Steps[Key]:
+    """That spares working out rates which are summed. Plain rates are the steps of one second."""
+    return rates if isinstance(rates, Steps) else Steps(places_of(tuple(rates)), list(rates.values()), 1)
 
 
 def _packed_steps(old: "array[int]", new: "array[int]") -> "array[int] | None":

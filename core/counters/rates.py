@@ -71,8 +71,11 @@ def _rate(step: float, seconds: float) -> float:
 
 def steps_between(old: Mapping[str, int], new: Mapping[str, int]) -> dict[str, int]:
     """A count that is new, or that was reset, is left out."""
-    most, known = PLAUSIBLE_PER_SECOND, filter(old.__contains__, new)
-    return {name: step for name in known if (step := wrapping_step(old[name], new[name], most)) is not None}
+    steps = {name: count - old[name] for name, count in new.items() if name in old}
+    if min(steps.values(), default=0) >= 0:
+        return steps
+    wrapped = ((name, wrapping_step(old[name], new[name], PLAUSIBLE_PER_SECOND)) for name in steps)
+    return {name: step for name, step in wrapped if step is not None}
 
 
 def _wrapping_rate(old: int, new: int, seconds: float) -> float | None:
@@ -112,20 +115,20 @@ def _event_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple
 
 
 def _ring_rates(drivers: Spans[DriverCounters], seconds: float) -> Steps[str]:
-    names: list[str] = []
+    names: list[tuple[str, str, tuple[int, ...]]] = []
     steps: list[float] = []
     for nic, (before, driver, time) in drivers.items():
         ways = ("rx", before.rx_packets, driver.rx_packets), ("tx", before.tx_packets, driver.tx_packets)
         for way, then, now in ways:
             rings = steps_of(then, now, time)
-            names += _ring_ids(nic, way, tuple(rings))
+            names.append((nic, way, tuple(rings)))
             steps += rings.steps if time == seconds else [step * seconds / time for step in rings.steps]
-    return Steps(names, steps, seconds)
+    return Steps(_ring_ids(*names), steps, seconds)
 
 
-@lru_cache(maxsize=256)
-def _ring_ids(nic: str, way: str, rings: tuple[int, ...]) -> list[str]:
-    return [ring_id(nic, way, ring) for ring in rings]
+@lru_cache(maxsize=32)
+def _ring_ids(*ways: tuple[str, str, tuple[int, ...]]) -> list[str]:
+    return [ring_id(nic, way, ring) for nic, way, rings in ways for ring in rings]
 
 
 def _nic_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple[str, NicRates]]:

@@ -1,13 +1,15 @@
 """Which ports and queues are at work, and how hard. The findings and the map's notes both ask here."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain
 
 from msgspec import Struct
 
-from nictune.core.counters.columns import as_steps
+from nictune.core.counters.columns import Picker, as_steps, picker, places_of
 from nictune.core.counters.frame import Frame
 from nictune.core.host.host import Direction, Host, Nic, Queue
+from nictune.core.remembering import while_same
 
 BUSY_RATE = 500  # packets or interrupts a second
 BUSY_TOTAL = 1_000_000  # the same since boot, where there are no rates
@@ -29,9 +31,20 @@ def queue_packets(counts: Frame, queue: Queue) -> float | None:
 
 
 @lru_cache(maxsize=256)
-def _names(nic: Nic) -> tuple[list[str], list[str], list[str]]:
-    """These are the ids of its queues, and of their rings. The map asks in every tick."""
-    return [q.id for q in nic.queues], [q.rx_ring for q in nic.queues], [q.tx_ring for q in nic.queues]
+def _queue_ids(nic: Nic) -> list[str]:
+    """The map asks in every tick."""
+    return [queue.id for queue in nic.queues]
+
+
+@while_same
+def _ring_pickers(rings: Collection[str], *nics: Nic) -> dict[str, tuple[Picker, Picker]]:
+    """By NIC, they take its queues' rx and tx rings. One that is not counted has the place after the last."""
+    places = places_of(tuple(rings))
+
+    def of(wanted: Iterable[str]) -> Picker:
+        return picker([places.get(ring, len(places)) for ring in wanted])
+
+    return {nic.name: (of(q.rx_ring for q in nic.queues), of(q.tx_ring for q in nic.queues)) for nic in nics}
 
 
 def _own_packets(host: Host) -> float:
@@ -71,28 +84,23 @@ class Workload(Struct, frozen=True, dict=True):
     @cached_property
     def packets(self) -> dict[str, list[float | None]]:
         """Each NIC has `queue_packets` for its queues."""
-        steps, seconds = as_steps(self.counts.packets)
+        rings = as_steps(self.counts.packets)
+        steps, seconds = [*rings.steps, None], rings.seconds
 
-        def of_rings(rx_rings: list[str], tx_rings: list[str]) -> list[float | None]:
-            ways = zip(map(steps.get, rx_rings), map(steps.get, tx_rings), strict=True)
+        def of_rings(rx_rings: Picker, tx_rings: Picker) -> list[float | None]:
+            ways = zip(rx_rings(steps), tx_rings(steps), strict=True)
             return [tx and tx / seconds if rx is None else (rx + (tx or 0)) / seconds for rx, tx in ways]
 
-        return {nic.name: of_rings(*_names(nic)[1:]) for nic in self.nics}
-
-    @cached_property
-    def _by_nic(self) -> list[dict[str, float]]:
-        return [self._counted_on(nic) for nic in self.nics]
+        return {nic: of_rings(*its) for nic, its in _ring_pickers(rings.names, *self.nics).items()}
 
     @cached_property
     def _counted(self) -> dict[str, float]:
-        joined: dict[str, float] = {}
-        for counted in self._by_nic:
-            joined |= counted
-        return joined
+        ids = chain.from_iterable(map(_queue_ids, self.nics))
+        return dict(zip(ids, chain.from_iterable(map(self._counted_on, self.nics)), strict=True))
 
-    def _counted_on(self, nic: Nic) -> dict[str, float]:
+    def _counted_on(self, nic: Nic) -> list[float]:
         """Where a queue has no packets, its interrupts count."""
-        ids, packets = _names(nic)[0], port_packets(self.counts, nic)
+        ids, packets = _queue_ids(nic), port_packets(self.counts, nic)
         theirs = self.traffic(nic) / packets if packets else 1
         each = self._packets_each(nic) if None in self.packets[nic.name] else 1
 
@@ -101,7 +109,7 @@ class Workload(Struct, frozen=True, dict=True):
             return sum(row.values()) * (each if own is None else 1) if row else 0.0
 
         pairs = zip(ids, self.packets[nic.name], strict=True)
-        return {queue: (own or by_interrupts(queue, own)) * theirs for queue, own in pairs}
+        return [(own or by_interrupts(queue, own)) * theirs for queue, own in pairs]
 
     def _packets_each(self, nic: Nic) -> float:
         """Where the driver does not count a queue's packets, the port's are shared out by interrupts."""
@@ -158,8 +166,8 @@ class Workload(Struct, frozen=True, dict=True):
         """Only the CPUs of `quiet` queues are looked at."""
         work, landing, sharing = self.work, self.landing, set[str]()
         on_cpu: dict[int | None, list[str]] = {landing[queue]: [] for queue in quiet if queue in landing}
-        for nic, counted in zip(self.nics, self._by_nic, strict=True):
-            for queue in counted if on_cpu and self.is_in_use(nic) else ():
+        for nic in self.nics:
+            for queue in _queue_ids(nic) if on_cpu and self.is_in_use(nic) else ():
                 if (cpu := landing.get(queue)) in on_cpu:
                     on_cpu[cpu].append(queue)
         for cpu, queues in on_cpu.items():

@@ -38,6 +38,12 @@ def in_paper_colour(look: Style, paper: Style | None = None) -> Style:
     return Style(color=look.bgcolor, bgcolor=(paper or look).bgcolor)
 
 
+@lru_cache(maxsize=1024)
+def words_in(palette: Palette, text: str, ink: str, bold: bool = False) -> Segment:
+    """It is for what seldom changes: to find a segment takes a third as long as to make it."""
+    return Segment(text, palette.style(ink, bold=True) if bold else palette.style(ink))
+
+
 def tile(palette: Palette, share: float, look: Style, width: int) -> Segment:
     """Without colour it is shaded, and never solid: that is for trouble."""
     if palette.plain and look is not palette.alarm:

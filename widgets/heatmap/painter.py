@@ -10,10 +10,11 @@ from rich.style import Style
 from textual.strip import Strip
 
 from nictune.core.display.text import printable
-from nictune.widgets.lines import strip_of
+from nictune.widgets.lines import merged, strip_of
+from nictune.widgets.palette import Palette
 
 from . import captions
-from .cells import Cells, in_paper_colour, short_number
+from .cells import Cells, in_paper_colour, short_number, words_in
 from .header import foot, header, homes
 from .layout import MapLevel, home_width
 from .load_bars import LoadBars
@@ -23,6 +24,7 @@ from .screen_lines import Part
 from .sides import Sides
 
 _FRAMING = (Part.HEADER, Part.HOMES, Part.FOOT, Part.BLANK)
+_HELD = "▌"
 _CURSOR = Style(underline=True, bold=True)
 
 
@@ -180,12 +182,10 @@ class Painter:
         home = "" if node is None else f"n{node}"
         home = "" if columns.zoom is MapLevel.NODE else home.rjust(self._home_width)
         name_width = columns.label - columns.margin - len(row.tag) - len(home) - 2
-        margin = Segment(" " * columns.margin, self._style("muted"))
+        mark = _HELD if held else self._fold(number)
+        margin = words_in(picture.palette, " " * columns.margin, "muted")
         return [
-            Segment("▌" if held else self._fold(number), self._style("accent" if held else "muted")),
-            Segment(set_cell_size(printable(row.label), name_width), self._style(ink, bold=True)),
-            Segment(row.tag, self._style("muted")),
-            Segment(home, self._style("primary")),
+            *_head(picture.palette, mark, row.label, name_width, ink, row.tag, home),
             margin if columns.framed else self._sides.beyond(number, "◂", range(picture.first_column)),
             *self._worded(number, cells),
             *self._sides.beside(number),
@@ -232,6 +232,20 @@ class Painter:
         room = self.picture.width - Segment.get_line_length(line) - 1
         fits = position and len(position) < room
         return [*line, Segment(position.rjust(room), self._style("primary"))] if fits else line
+
+
+@lru_cache(maxsize=256)
+def _head(
+    palette: Palette, mark: str, label: str, width: int, ink: str, tag: str, home: str
+) -> list[Segment]:
+    return merged(
+        [
+            words_in(palette, mark, "accent" if mark == _HELD else "muted"),
+            words_in(palette, set_cell_size(printable(label), width), ink, True),
+            words_in(palette, tag, "muted"),
+            words_in(palette, home, "primary"),
+        ]
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -11,24 +11,32 @@ from nictune.core.map.rows import GRAVE, SHARED_CORE, STUCK, Row
 from nictune.widgets.charts import bar
 
 from . import captions
-from .cells import Cells
+from .cells import Cells, words_in
 from .picture import MapPicture
 
 
 class Sides:
     def __init__(self, picture: MapPicture, cells: Cells) -> None:
         self.picture, self._cells, self._style = picture, cells, picture.palette.style
+        self._drawn: dict[int, list[Segment]] = {}
 
     def beyond(self, number: int, arrow: str, columns: range) -> Segment:
         """An arrow points to a staged mark or to interrupts that have scrolled out of view."""
         picture, row = self.picture, self.picture.rows[number]
-        if columns and any(column in columns for column in picture.columns.holding(row.arrivals)):
-            return Segment(arrow, self._style("accent"))
-        if columns and any(rate and column in columns for column, rate in self._cells.sums(number).items()):
-            return Segment(arrow, self._style("primary"))
-        return Segment(" ", self._style("muted"))
+        if row.staged is not None and any(each in columns for each in picture.columns.holding(row.arrivals)):
+            return words_in(picture.palette, arrow, "accent")
+        for column, rate in self._cells.sums(number).items() if columns else ():
+            if rate and column in columns:
+                return words_in(picture.palette, arrow, "primary")
+        return words_in(picture.palette, " ", "muted")
 
-    def beside(self, number: int) -> Iterator[Segment]:
+    def beside(self, number: int) -> list[Segment]:
+        """A drag redraws every row, but changes nothing here."""
+        if number not in self._drawn:
+            self._drawn[number] = list(self._beside(number))
+        return self._drawn[number]
+
+    def _beside(self, number: int) -> Iterator[Segment]:
         picture, style = self.picture, self._style
         columns, row = picture.columns, picture.rows[number]
         words = captions.warnings(picture, row)
@@ -40,12 +48,12 @@ class Sides:
             if lead := columns.scrolls:
                 yield self.beyond(number, "▸", range(picture.visible.stop, len(columns.groups)))
             yield Segment(si(row.packets).rjust(columns.packets - 1 - lead), style(ink))
-        yield Segment("!" if words and columns.notes < 8 else " ", style(alarm, bold=True))
+        yield words_in(picture.palette, "!" if words and columns.notes < 8 else " ", alarm, True)
         if columns.bar:
             filled, rest = bar((row.packets or 0) / self._busiest[bool(row.members)], columns.bar - 1)
             yield from (
                 Segment(filled, picture.palette.dimmed("primary", 0.62)),
-                Segment(f"{rest} ", style("panel")),
+                words_in(picture.palette, f"{rest} ", "panel"),
             )
         if columns.notes >= 8:
             yield self._note(row, words, alarm)
@@ -59,7 +67,7 @@ class Sides:
             note = captions.as_many_as_fit(words, ", ", room)
             bare = note.lstrip("0123456789 ")
             wordings, ink = [note, bare, STUCK if row.stuck else bare.partition(" ")[0], "!"], alarm
-        return Segment(next((each for each in wordings if len(each) <= room), ""), self._style(ink))
+        return words_in(self.picture.palette, next((each for each in wordings if len(each) <= room), ""), ink)
 
     @cached_property
     def _busiest(self) -> tuple[float, float]:
