@@ -10,7 +10,9 @@ import sys
 import threading
 from array import array
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property
 
 from .probes import OUR_ORDER, PROCESSES, Ask, Found, Probe
 
@@ -132,12 +134,20 @@ class Kernel:
     async def is_ready(self, worth_starting: bool) -> bool:
         return True
 
+    @cached_property
+    def thread(self) -> ThreadPoolExecutor:
+        """Whatever is handed to it just before a probe is done in the same turn."""
+        return ThreadPoolExecutor(1)
+
     async def close(self) -> None:
-        pass
+        if thread := vars(self).pop("thread", None):
+            thread.shutdown(wait=False)
 
     async def probe(self, probes: Sequence[Probe]) -> Found:
         """A driver can take its time, as while it resets."""
-        return await asyncio.to_thread(lambda: {probe: self._answer(probe) for probe in probes})
+        return await asyncio.wrap_future(
+            self.thread.submit(lambda: {each: self._answer(each) for each in probes})
+        )
 
     def _answer(self, probe: Probe) -> bytes:
         try:

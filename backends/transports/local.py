@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 import psutil
 
@@ -20,8 +21,12 @@ _NEWLINE = ord("\n")
 
 
 class LocalTransport(PosixTransport):
-    def _prober(self) -> Kernel:
+    @cached_property
+    def _kernel(self) -> Kernel:
         return Kernel()
+
+    def _prober(self) -> Kernel:
+        return self._kernel
 
     async def _open_pipe(self, terminal: bool = False) -> Pipe:
         ends = os.openpty() if terminal else ()
@@ -42,9 +47,16 @@ class LocalTransport(PosixTransport):
         self.logins = await asyncio.to_thread(logins_here)
 
     async def _ask(self, requests: Sequence[Request]) -> Answers:
-        answers = await asyncio.to_thread(look, [r for r in requests if not isinstance(r, Run)])
-        if commands := [request for request in requests if isinstance(request, Run)]:
-            answers.replies = (await super()._ask(commands)).replies
+        looks = [request for request in requests if not isinstance(request, Run)]
+        commands = [request for request in requests if isinstance(request, Run)]
+        if any(map(self._batches.shortcut_for, commands)):  # the files and the probes share one turn
+            looking = self._kernel.thread.submit(look, looks)
+            replies = (await super()._ask(commands)).replies
+            answers = looking.result() if looking.done() else await asyncio.wrap_future(looking)
+        else:
+            answers = await asyncio.to_thread(look, looks)
+            replies = (await super()._ask(commands)).replies if commands else {}
+        answers.replies = replies
         return answers
 
 
