@@ -76,6 +76,8 @@ async def test_the_console_folds_them_names_their_loss_and_opens_one_on_request(
         assert set(re.findall(r"veth\d+", user.text)) == {"veth9"}
 
         await user.press("3")
+        await user.sees("▾ host")
+        await user.press("end")  # they come last, after however many settings this kernel has
         await user.sees("▸ 31 container interfaces")
         assert not user.session.host.containers_read
         await user.press("slash", *"veth12", "enter")
