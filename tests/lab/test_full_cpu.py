@@ -143,7 +143,7 @@ def test_a_trial_of_spreading_says_better(guest, piled, tmp_path):
 async def test_a_pin_by_hand_is_shown_as_not_followed(guest, piled, ssh_config):
     guest.pin("eth2-TxRx-1", 5)
     assert working_cpus(guest) == {4}
-    async with console("guest", size=(140, 42), ssh_config=ssh_config) as ui:
+    async with console("guest", size=(146, 42), ssh_config=ssh_config) as ui:  # room for the whole note
         await ui.until(lambda: "pinned to 5, still polled on 4" in ui.lines[ui.row("q1")])
         await ui.until(lambda: (top := top_finding(ui)) and top.rule == "stuck")
         assert list(ui.view.stuck) == ["eth2/q1/cpus"]
