@@ -29,7 +29,7 @@ class LoadClient:
         self._launched = self._heard = 0.0
         self._running = self._streams  # until they are told to end
         self._processes: int | None = None
-        self._ending = self._closed = False
+        self._noted = self._ending = self._closed = False
         self._problem = ""
 
     async def reach(self, connect: Connect) -> None:
@@ -78,11 +78,13 @@ class LoadClient:
             if not self._ending:
                 self._running = self.parser.running(self._processes)
         else:
+            self._noted |= line == scripts.READY
             self.parser.hear_client(line, now)
 
     @property
     def flowing(self) -> bool:
-        return self.parser.flowing(self._clock.now()) >= self._streams
+        """A stream can speak before the script has noted its pid, and until then it cannot be ended."""
+        return self._noted and self.parser.flowing(self._clock.now()) >= self._streams
 
     @property
     def problem(self) -> str:

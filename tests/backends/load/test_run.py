@@ -13,6 +13,7 @@ import pytest
 from msgspec.structs import replace
 
 from nictune.backends.clock import RealClock
+from nictune.backends.load import scripts
 from nictune.backends.load.run import ToolRun
 from nictune.backends.transports.local import LocalTransport
 from nictune.core.errors import HostError
@@ -52,8 +53,9 @@ async def load(public, monkeypatch):
     pids.touch()
     pids.chmod(0o666)
     note = f"echo $$ >> {shlex.quote(str(pids))}"
+    answered = f"until [ -s {shlex.quote(str(pids))} ]; do sleep 0.02; done; exit"  # by a server that is up
 
-    def prepare(stream=STREAM, server="exec sleep 60", probe="exit", spec=SPEC, reach=connect):
+    def prepare(stream=STREAM, server="exec sleep 60", probe=answered, spec=SPEC, reach=connect):
         client = f'case "$*" in *"-l -1 "*) {probe};; esac; {note}; {stream}'
         stand_ins(monkeypatch, public / "bin", netperf=client, netserver=f"{note}; {server}")
         runs.append(ToolRun(spec, host_of(), LocalTransport(read_only=False), reach, RealClock()))
@@ -80,6 +82,15 @@ async def test_a_run_adds_up_its_clients_and_the_address_stays_text(load):
     result = run.result()
     assert (result.state, result.alive, result.rate, result.latency.p99) == (LoadState.FINISHED, 5, 500, 30)
     await until(lambda: not running())
+
+
+async def test_streams_that_speak_before_a_busy_client_has_noted_them_still_report(load, monkeypatch):
+    copies = scripts.copies
+    monkeypatch.setattr(scripts, "copies", lambda *given: copies(*given).replace(" & ", " & sleep 0.3; "))
+    run, _ = load()
+    await flowing(run)
+    await run.finish()
+    assert (run.result().state, run.result().alive) == (LoadState.FINISHED, 5)
 
 
 async def test_each_tcp_stream_has_a_data_port_of_its_own(load, public):
