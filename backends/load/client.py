@@ -90,12 +90,16 @@ class LoadClient:
     def problem(self) -> str:
         """The first problem stays."""
         if not self._problem and self._stream and not self._closed:
-            self._problem = self._find_problem(self._stream)
+            self._problem = self._find_problem()
         return self._problem
 
-    def _find_problem(self, stream: Stream) -> str:
+    @property
+    def _is_cut_off(self) -> bool:
+        return not self._stream or self._stream.ended or self._clock.now() > self._heard + _SILENT_SECONDS
+
+    def _find_problem(self) -> str:
         now = self._clock.now()
-        if stream.ended or now > self._heard + _SILENT_SECONDS:
+        if self._is_cut_off:
             self._running = 0
             return "its connection was lost"
         if self._running < self._streams:
@@ -116,11 +120,13 @@ class LoadClient:
 
     @property
     def done(self) -> bool:
-        return self.parser.reported() >= self._streams or self._processes == 0 or bool(self.problem)
+        """A client that has lost some streams is still waited for, as its reports tell how many are left."""
+        return self.parser.reported() >= self._running or self._processes == 0 or self._is_cut_off
 
     def conclude(self) -> None:
+        earlier = self.problem
         self._running = min(self._streams, self.parser.reported())
-        self._problem = self._problem or (self._lost(self._running) if self._running < self._streams else "")
+        self._problem = earlier or (self._lost(self._running) if self._running < self._streams else "")
 
     def result(self, window: Window | None, whole_life: bool) -> ClientResult:
         reading, problem = self.parser.reading(window, whole_life), self.problem

@@ -118,6 +118,16 @@ async def test_a_lost_stream_fails_the_run_and_its_client_gives_no_figure(load):
     assert "streams were lost" in problem and (run.result().alive, run.result().rate) == (4, None)
 
 
+async def test_a_client_that_lost_a_stream_still_waits_for_the_reports_of_the_rest(load):
+    slow_to_report = STREAM.replace("trap '", "trap 'sleep 0.3; ")
+    run, running = load(slow_to_report, spec=replace(SPEC, clients=(Client("one", 3),)))
+    await flowing(run)
+    os.kill(int(running()[-1]), signal.SIGKILL)
+    await until(lambda: run.result().state is LoadState.FAILED)
+    await run.finish()
+    assert (run.result().problems, run.result().alive) == (("one: 1 of 3 streams were lost.",), 2)
+
+
 async def test_a_start_that_is_cancelled_leaves_nothing(load):
     async def never(name):
         await asyncio.Event().wait()
