@@ -1,6 +1,8 @@
 """Keys that outrun their dialog, a terminal with no room, and files that are not where they were."""
 
 import shutil
+import threading
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from textual.widgets._toast import Toast
 from nictune.app.files.disk import results_folder
 from nictune.app.ui.actions import apply
 from nictune.app.ui.actions.follow import open_tunables
+from nictune.app.ui.dialogs import saved_files
 from nictune.app.ui.dialogs.base import Form, Menu, Question
 from nictune.app.ui.dialogs.saved_files import Browser
 from nictune.app.ui.jobs import tell
@@ -19,7 +22,17 @@ from nictune.widgets.rows import Rows
 from tests.support.console import console
 
 
-async def test_the_saved_files_are_closed_while_they_are_read():
+async def test_the_saved_files_are_closed_while_they_are_read(monkeypatch):
+    read, closed, batches = saved_files._read_some, threading.Event(), []
+
+    def slowly(paths):
+        """The second batch lasts until the dialog is closed, however fast the machine is."""
+        if batches:
+            closed.wait(60)
+        batches.append(read(paths if batches else islice(paths, 10)))
+        return batches[-1]
+
+    monkeypatch.setattr(saved_files, "_read_some", slowly)
     results_folder().mkdir(parents=True)
     for number in range(300):
         shutil.copy(Path(__file__).parents[1] / "samples/trial-v2.json", results_folder() / f"{number}.json")
@@ -29,6 +42,7 @@ async def test_the_saved_files_are_closed_while_they_are_read():
         (reading,) = (worker for worker in ui.app.workers if isinstance(worker.node, Browser))
         ui.app.screen.action_cancel()
         assert reading.is_cancelled  # at once, as its list is removed before the dialog is
+        closed.set()
         await ui.press("B")
         await ui.until(lambda: [len(rows.lines) for rows in ui.app.screen.query(Rows)] == [300])
 
