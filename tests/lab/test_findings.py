@@ -13,12 +13,16 @@ from nictune.core.findings.tenants import Tenant
 
 pytestmark = pytest.mark.lab
 
-# At most 10,000 datagrams a second for a minute, from 64 source ports.
+# At most 10,000 datagrams a second for a minute. A fix suits the traffic that it was made for, so the source
+# ports are the same each time. They are many and scattered, so that any hash key feeds every queue.
 SENDER = """perl -MIO::Socket::INET -e '
-    @ports = map IO::Socket::INET->new(Proto => "udp"), 1..64;
+    @numbers = map 10000 + $_ * $_ % 22003, 1..512;
+    @ports = map IO::Socket::INET->new(Proto => "udp", LocalPort => $_, ReuseAddr => 1), @numbers;
     $to = sockaddr_in(9, inet_aton("198.18.2.2"));
-    for (1..9000) { send $_, "x", 0, $to for @ports; select undef, undef, undef, 0.0064 }
-    ' >/dev/null 2>&1 & echo $!"""
+    for $n (0..8999) {
+        send $ports[(64 * $n + $_) % @ports], "x", 0, $to for 0..63;
+        select undef, undef, undef, 0.0064
+    }' >/dev/null 2>&1 & echo $!"""
 
 
 async def findings_under_load(session, client):
