@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import accumulate, compress, groupby
-from operator import and_, ne, not_
-from typing import NamedTuple
+from itertools import accumulate
+from operator import ne
 
 from msgspec import Struct
 
 from nictune.core.counters.interrupts import Counts, Patched
 
 _HOST_WIDE = frozenset(("ERR", "MIS", "Err", "BAD"))  # one number, which only on one CPU looks like a row
+_BLOCK_LINES = 64  # a line that changes in a new way costs this many a closer look
 
 IrqNames = list[tuple[str, str]]  # the label and the description of each row
 
@@ -57,16 +57,37 @@ class _Rearranged(Exception):
 class _Line:
     """A line remembers its place and its text: all of it, or all but its busy cell."""
 
-    __slots__ = ("_end", "_width", "after", "base", "before", "cell", "column", "name", "row", "start")
+    __slots__ = (
+        "_end",
+        "_width",
+        "after",
+        "base",
+        "before",
+        "cell",
+        "column",
+        "name",
+        "restless",
+        "row",
+        "start",
+    )
 
     def __init__(self, line: str, start: int, width: int) -> None:
         self.start, self._end, self._width = start, start + len(line), width
         self.before, self.after, self.column, self.row = line, "", 0, 0
         self.cell: slice | None = None
+        self.restless = False  # it has changed in several cells
         self.name, self.base = _irq_row(line, width)
 
-    def begins_as_before(self, text: str) -> bool:
-        return text.startswith(self.before, self.start)
+    def read_cell(self, text: str, counts: list[int]) -> bool:
+        """False means that it has changed elsewhere."""
+        if not text.startswith(self.before, self.start):
+            return False
+        if self.cell:
+            digits = text[self.cell].lstrip(" ")
+            if not (digits.isdecimal() and text.startswith(self.after, self.cell.stop)):
+                return False
+            counts[self.row] = int(digits)
+        return True
 
     def read_whole(self, text: str, old: Counts) -> None:
         line = text[self.start : self._end]
@@ -75,9 +96,10 @@ class _Line:
         name, self.base = _irq_row(line, self._width)
         if name != self.name:
             raise _Rearranged
-        self.before, self.cell = line, None
+        self.before, self.after, self.cell = line, "", None
         if (moved := list(map(ne, old, self.base))).count(True) == 1:
             self._watch_cell(line, moved.index(True))
+        self.restless = not self.cell
 
     def _watch_cell(self, line: str, column: int) -> None:
         colon = line.index(":") + 1
@@ -90,34 +112,42 @@ class _Line:
         self.cell, self.column = slice(self.start + start, self.start + stop), column
 
 
-class _Stretch(NamedTuple):
-    """These lines have never changed, and are compared all at once."""
-
-    lines: list[_Line]
-    text: str
-
-    @classmethod
-    def of(cls, lines: list[_Line]) -> "_Stretch":
-        return cls(lines, "".join([line.before for line in lines]))
-
-
-class _Watched:
-    """Each of these lines has a busy cell. They are many, so they are read field by field."""
+class _Block:
+    """These lines follow each other. All the text from one busy cell to the next is compared at once."""
 
     def __init__(self, lines: list[_Line]) -> None:
-        self.lines, self._rows = lines, [line.row for line in lines]
+        self.lines, self._restless = lines, [line for line in lines if line.restless]
+        self._rows = [line.row for line in lines if line.cell]
         self._cells = [line.cell for line in lines if line.cell]
-        self._befores = [line.before for line in lines], [line.start for line in lines]
-        self._afters = [line.after for line in lines], [cell.stop for cell in self._cells]
+        self._still = dict(_still_texts(lines))
 
     def read(self, text: str, counts: list[int]) -> list[_Line]:
-        """`counts` gets the cells. The lines that have changed elsewhere are returned."""
-        cells = [text[cell].lstrip(" ") for cell in self._cells]
-        same = map(and_, map(text.startswith, *self._befores), map(text.startswith, *self._afters))
-        fits = list(map(and_, same, map(str.isdecimal, cells)))
-        for row, cell in compress(zip(self._rows, cells, strict=True), fits):
-            counts[row] = int(cell)
-        return [] if all(fits) else list(compress(self.lines, map(not_, fits)))
+        """`counts` gets the busy cells. The lines that have changed elsewhere are returned."""
+        doubtful = self._restless if self._read_at_once(text, counts) else self.lines
+        return [line for line in doubtful if not line.read_cell(text, counts)]
+
+    def _read_at_once(self, text: str, counts: list[int]) -> bool:
+        cells = [text[cell] for cell in self._cells]
+        if "\n" in "".join(cells) or not all(map(text.startswith, self._still.values(), self._still)):
+            return False
+        try:
+            for row, cell in zip(self._rows, cells, strict=True):
+                counts[row] = int(cell)
+        except ValueError:
+            return False
+        return True
+
+
+def _still_texts(lines: list[_Line]) -> Iterator[tuple[int, str]]:
+    """Each comes after its start, and reaches up to a busy cell or a restless line."""
+    start, parts = lines[0].start, []
+    for line in lines:
+        if not line.restless:
+            parts.append(line.before)
+        if line.restless or line.cell:
+            yield start, "".join(parts)
+            start, parts = line.cell.stop if line.cell else line.start + len(line.before), [line.after]
+    yield start, "".join(parts)
 
 
 class InterruptsParser:
@@ -130,9 +160,7 @@ class InterruptsParser:
     def __init__(self) -> None:
         self.latest = IrqTable(())
         self._header, self._size = "", -1
-        self._still: list[_Stretch] = []
-        self._watched = _Watched([])
-        self._restless: list[_Line] = []  # these have changed in several cells
+        self._blocks: list[_Block] = []
 
     def parse(self, text: str) -> IrqTable:
         if len(text) == self._size and text.startswith(self._header):
@@ -147,35 +175,32 @@ class InterruptsParser:
         rows = [line for line in lines if line.name]
         for row, line in enumerate(rows):
             line.row = row
-        self._still, self._watched, self._restless = [_Stretch.of(lines)] if lines else [], _Watched([]), []
+        self._blocks = [_Block(lines[at : at + _BLOCK_LINES]) for at in range(0, len(lines), _BLOCK_LINES)]
         counts = Patched([line.base for line in rows], [0] * len(rows), [line.base[0] for line in rows])
         self.latest = IrqTable(cpus, [line.name for line in rows if line.name], counts)
         return self.latest
 
     def _counts_in(self, text: str) -> Patched:
-        old = self.latest.counts
-        new = Patched(old.bases.copy(), old.columns.copy(), old.counts.copy())
-        unsettled = [*self._watched.read(text, new.counts), *self._woken(text)]
-        for line in (*unsettled, *[line for line in self._restless if not line.begins_as_before(text)]):
-            line.read_whole(text, old.row(line.row) if line.name else ())
-            if line.name:
-                row, base, column = line.row, line.base, line.column
-                new.bases[row], new.columns[row], new.counts[row] = base, column, base[column]
-        if unsettled or any(line.cell for line in self._restless):
-            lively = dict.fromkeys([*self._watched.lines, *self._restless, *unsettled])
-            self._watched = _Watched([line for line in lively if line.cell])
-            self._restless = [line for line in lively if not line.cell]
-        return new
+        old, changed = self.latest.counts, list[_Line]()
+        counts = list(old.counts)
+        for number, block in enumerate(self._blocks):
+            lines = block.read(text, counts)
+            were_restless = all(line.restless for line in lines)
+            for line in lines:
+                line.read_whole(text, old.row(line.row) if line.name else ())
+            if not (were_restless and all(line.restless for line in lines)):
+                self._blocks[number] = _Block(block.lines)
+            changed += lines
+        return _with_rows(old, counts, [line for line in changed if line.name])
 
-    def _woken(self, text: str) -> Iterator[_Line]:
-        """These lines change for the first time, and leave their stretches."""
-        stretches, self._still = self._still, []
-        for stretch in stretches:
-            if text.startswith(stretch.text, stretch.lines[0].start):
-                self._still.append(stretch)
-                continue
-            for is_still, lines in groupby(stretch.lines, lambda line: line.begins_as_before(text)):
-                if is_still:
-                    self._still.append(_Stretch.of(list(lines)))
-                else:
-                    yield from lines
+
+def _with_rows(old: Patched, counts: list[int], lines: list[_Line]) -> Patched:
+    """These lines have been read whole."""
+    whole = {**old.whole, **{line.row: line.base for line in lines}}
+    if not (settled := [line for line in lines if line.cell]):
+        return Patched(old.bases, old.columns, counts, whole)
+    bases, columns = list(old.bases), list(old.columns)
+    for line in settled:
+        bases[line.row], columns[line.row] = whole.pop(line.row), line.column
+        counts[line.row] = line.base[line.column]
+    return Patched(bases, columns, counts, whole)

@@ -1,13 +1,11 @@
 """Interrupts by row and CPU. A large host has thousands of rows, so they are kept as a few flat lists."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, chain, compress, count, repeat
 from operator import is_not, lt, sub
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from nictune.core.remembering import while_same
 
@@ -19,39 +17,55 @@ ByCpu = dict[int, float]
 
 
 class Patched(Struct, frozen=True):
-    """Each row is as in an earlier reading, but for one column: an IRQ fires on one CPU at a time."""
+    """Each row is as in an earlier reading, but for one column: an IRQ fires on one CPU at a time.
 
-    bases: list[Counts] = []  # a row whose base is the same object as before has moved nowhere else
-    columns: list[int] = []
-    counts: list[int] = []  # in that column
+    Readings share the lists of `bases` and `columns` for as long as those hold.
+    """
+
+    bases: Sequence[Counts] = ()  # a row whose base is the same object as before has moved nowhere else
+    columns: Sequence[int] = ()
+    counts: Sequence[int] = ()  # in that column
+    whole: Mapping[int, Counts] = {}  # these rows move in several columns, and go by none of the above
 
     def row(self, number: int) -> Counts:
         base, column = self.bases[number], self.columns[number]
-        return *base[:column], self.counts[number], *base[column + 1 :]
+        return self.whole.get(number) or (*base[:column], self.counts[number], *base[column + 1 :])
 
 
 class CountRows(Mapping[str, Counts]):
-    def __init__(self, places: Mapping[str, int], rows: Patched) -> None:
-        self.places, self.rows = places, rows
+    def __init__(self, names: list[str], places: Mapping[str, int], rows: Patched) -> None:
+        self.names, self.places, self.rows = names, places, rows
 
     def __getitem__(self, name: str) -> Counts:
         return self.rows.row(self.places[name])
 
+    def __contains__(self, name: object) -> bool:
+        return name in self.places
+
     def __iter__(self) -> Iterator[str]:
-        return iter(self.places)
+        return iter(self.names)
 
     def __len__(self) -> int:
-        return len(self.places)
+        return len(self.names)
 
 
 class RowChoice:
     """It takes the same rows out of one reading after another. They are given by name and number."""
 
     def __init__(self, numbers: Mapping[str, int]) -> None:
-        self._places, self._pick = places_of(tuple(numbers)), picker(list(numbers.values()))
+        self._names, self._places = list(numbers), places_of(tuple(numbers))
+        self._pick = picker(list(numbers.values()))
+        self._bases, self._columns = while_same(self._pick), while_same(self._pick)
+        self._places_of_rows: dict[int, list[int]] = {}  # queues can share an IRQ
+        for place, number in enumerate(numbers.values()):
+            self._places_of_rows.setdefault(number, []).append(place)
 
     def of(self, table: Patched) -> CountRows:
-        return CountRows(self._places, Patched(*map(list, map(self._pick, astuple(table)))))
+        bases, columns = self._bases(table.bases), self._columns(table.columns)
+        whole = {
+            at: row for number, row in table.whole.items() for at in self._places_of_rows.get(number, ())
+        }
+        return CountRows(self._names, self._places, Patched(bases, columns, self._pick(table.counts), whole))
 
 
 class RateRows(Mapping[str, ByCpu]):
@@ -77,7 +91,7 @@ class RateRows(Mapping[str, ByCpu]):
 
     @cached_property
     def _places(self) -> Mapping[str, int]:
-        return places_of(tuple(self.names))
+        return _places_in(self.names)
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -93,10 +107,10 @@ class RateRows(Mapping[str, ByCpu]):
 
     def summed(self, names: Sequence[str] | None = None) -> ByCpu:
         """A name without a row is passed over. By default, all count."""
-        sums = defaultdict[int, float](int)
+        sums: ByCpu = {}
         for run in [slice(None)] if names is None else self._runs(names):
             for cpu, number in zip(self.cpus[run], self.numbers[run], strict=True):
-                sums[cpu] += number
+                sums[cpu] = sums[cpu] + number if cpu in sums else number
         return self._as_rates(sums, sums.values())
 
     def _runs(self, names: Sequence[str]) -> list[slice]:
@@ -125,6 +139,11 @@ class RateRows(Mapping[str, ByCpu]):
 
 
 @while_same
+def _places_in(names: list[str]) -> Mapping[str, int]:
+    return places_of(tuple(names))
+
+
+@while_same
 def flat(rows: Mapping[str, ByCpu]) -> RateRows:
     if isinstance(rows, RateRows):
         return rows
@@ -137,7 +156,7 @@ def rows_between(
     old: Mapping[str, Counts], new: Mapping[str, Counts], cpus: tuple[int, ...], seconds: float
 ) -> RateRows:
     """A row that was reset, or that is new, is left out."""
-    names, rows = list(new), RateRows([], [], [], [], seconds)
+    names, rows = new.names if isinstance(new, CountRows) else list(new), RateRows([], [], [], [], seconds)
     columns, steps, odd = _patches_between(old, new)
     start = 0
     for stop in (*odd, len(names)):
@@ -153,20 +172,23 @@ def rows_between(
                 rows.cpus += row
                 rows.numbers += row.values()
         start = stop + 1
+    if len(rows.names) == len(names):
+        rows.names = names  # the same list is quicker to compare with that of the last frame
     return rows
 
 
 def _patches_between(
     old: Mapping[str, Counts], new: Mapping[str, Counts]
-) -> tuple[list[int], list[int], Sequence[int]]:
+) -> tuple[Sequence[int], list[int], Sequence[int]]:
     """Each row's column and step come with the numbers of those rows for which they do not tell all."""
     if not (isinstance(old, CountRows) and isinstance(new, CountRows) and old.places is new.places):
         return [], [], range(len(new))
     then, now = old.rows, new.rows
     steps = list(map(sub, now.counts, then.counts))
-    rebased = compress(count(), map(is_not, now.bases, then.bases))
+    rebased = () if now.bases is then.bases else compress(count(), map(is_not, now.bases, then.bases))
+    whole = [row for row in now.whole.keys() | then.whole if now.whole.get(row) is not then.whole.get(row)]
     went_back = compress(count(), map(lt, now.counts, then.counts)) if min(steps, default=0) < 0 else ()
-    return now.columns, steps, sorted({*rebased, *went_back})
+    return now.columns, steps, sorted({*rebased, *whole, *went_back})
 
 
 def _steps_by_cpu(old: Counts, new: Counts, cpus: tuple[int, ...], seconds: float) -> dict[int, int] | None:

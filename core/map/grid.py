@@ -186,10 +186,15 @@ def _why_empty(nics: Sequence[Nic], layer: Layer) -> str:
 def _others(frame: Frame | None, shown: frozenset[str]) -> dict[int, float] | None:
     if frame is None or frame.other_interrupts is None:
         return None
-    total, rest = dict(frame.other_interrupts), sorted(filterfalse(shown.__contains__, frame.interrupts))
-    for cpu, rate in flat(frame.interrupts).summed(rest).items():
+    total, rows = dict(frame.other_interrupts), flat(frame.interrupts)
+    for cpu, rate in rows.summed(_not_among(rows.names, shown)).items():
         total[cpu] = total.get(cpu, 0.0) + rate
     return total
+
+
+@while_same
+def _not_among(queues: list[str], shown: frozenset[str]) -> list[str]:
+    return sorted(filterfalse(shown.__contains__, queues))
 
 
 def _queue_rows(queues: _Places, workload: Workload, metric: Metric, full: frozenset[int]) -> Rows:

@@ -3,8 +3,10 @@
 import random
 import struct
 from array import array
+from functools import cache
 
 import pytest
+from msgspec.structs import replace
 
 from nictune.backends.linux import interrupts
 from nictune.backends.linux.drivers import driver_named
@@ -77,8 +79,9 @@ def near(rates):
 
 
 def plain_rates(old, new, seconds):
-    before, rates = {row.label: row.counts for row in old.rows}, {}
-    for row in (row for row in new.rows if row.label in before):
+    then, now = ((*table.rows, replace(table.rows[0], label="shared")) for table in (old, new))
+    before, rates = {row.label: row.counts for row in then}, {}
+    for row in (row for row in now if row.label in before):
         pairs = zip(before[row.label], row.counts, strict=False)
         steps = [wrapping_step(*pair, PLAUSIBLE_PER_SECOND * seconds) for pair in pairs]
         if None not in steps:
@@ -86,12 +89,19 @@ def plain_rates(old, new, seconds):
     return rates
 
 
+@cache
+def choice_of(names):
+    """As in a watch, it lasts for as long as the rows do. The first row is taken under two names."""
+    return RowChoice({label: number for number, (label, _) in enumerate(names)} | {"shared": 0})
+
+
 def as_rows(table):
-    numbers = {label: number for number, (label, _) in enumerate(table.names)}
-    return RowChoice(numbers).of(table.counts)
+    return choice_of(tuple(table.names)).of(table.counts)
 
 
-def test_the_interrupts_parser_and_its_rates_agree_with_the_plain_ones():
+@pytest.mark.parametrize("block_lines", [1, 3, 64])
+def test_the_interrupts_parser_and_its_rates_agree_with_the_plain_ones(block_lines, monkeypatch):
+    monkeypatch.setattr(interrupts, "_BLOCK_LINES", block_lines)
     patched = 0
     for seed in SEEDS:
         parser, before, rng = InterruptsParser(), None, random.Random(seed)
@@ -99,7 +109,7 @@ def test_the_interrupts_parser_and_its_rates_agree_with_the_plain_ones():
             fast, plain = parser.parse(text), parse_interrupts(text)
             assert spelled_out(fast) == spelled_out(plain), (seed, at)
             patched += sum(row.counts != base for row, base in zip(fast.rows, fast.counts.bases, strict=True))
-            if before and len({label for label, _ in fast.names}) == len(fast.names):
+            if before and 0 < len({label for label, _ in fast.names}) == len(fast.names) and before[0].names:
                 rates = rows_between(as_rows(before[0]), as_rows(fast), fast.cpus, 0.7)
                 expected = plain_rates(before[1], plain, 0.7)
                 assert dict(rates) == {name: near(row) for name, row in expected.items()}, (seed, at)
