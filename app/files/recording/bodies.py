@@ -16,6 +16,7 @@ from nictune.core.history.events import Event
 from nictune.core.host.host import Host
 from nictune.core.host.settings import Setting
 from nictune.core.measure.snapshot import Snapshot
+from nictune.core.remembering import while_same
 
 Key = TypeVar("Key")
 _Numbers = tuple[list[float], list[float]]  # with their seconds, as in `Column`
@@ -89,14 +90,24 @@ def split(frame: Frame) -> tuple[Frame, dict[str, tuple[Names[Any], _Numbers]], 
     for name in TABLES:
         if tables := getattr(frame, name):
             each = tables.values()
-            names = Names(list(chain.from_iterable(each)), list(tables), list(map(len, each)))
-            columns[name] = names, _numbers(each)
+            columns[name] = Names(_keys(each), list(tables), list(map(len, each))), _numbers(each)
     for name in FLAT:
         if (table := getattr(frame, name)) is not None:
             columns[name] = Names(list(table)), ([], []) if name == "cpus" else _numbers([table])
     loads = zip(_LOAD_FIELDS, zip(*map(astuple, frame.cpus.values()), strict=True), strict=False)
     telling = {f.name: its for f, its in loads if f.required or its.count(f.default) < len(its)}
     return replace(frame, **{name: {} for name in (*NESTED, *columns)}), columns, _Loads(**telling)
+
+
+def _keys(tables: Collection[Mapping[str, float]]) -> list[str]:
+    """The drivers' thousands of names are the same objects in frame after frame."""
+    lasting = [table.names for table in tables if isinstance(table, Steps)]
+    return _chained(*lasting) if len(lasting) == len(tables) else list(chain.from_iterable(tables))
+
+
+@while_same
+def _chained(*names: Collection[str]) -> list[str]:
+    return list(chain.from_iterable(names))
 
 
 def _numbers(tables: Collection[Mapping[Any, float]]) -> _Numbers:

@@ -62,12 +62,14 @@ def record(kind: Kind, body: bytes, time: float = 0, seconds: float = 0) -> byte
     return _UNCHECKED.pack(0, zlib.crc32(checked)) + checked
 
 
-def packed(kind: Kind, value: object) -> bytes:
+def packed(kind: Kind, value: object, seeks_repeats: bool = True) -> bytes:
+    """The search for repeats takes half the time."""
     if len(text := msgspec.json.encode(value)) > most_bytes(kind) - (1 << 16):
         raise NictuneError(
             f"The host is too large to record: one {kind.name.lower()} takes {len(text)} bytes."
         )
-    return zlib.compress(text, 1)
+    packer = zlib.compressobj(1, strategy=zlib.Z_DEFAULT_STRATEGY if seeks_repeats else zlib.Z_HUFFMAN_ONLY)
+    return packer.compress(text) + packer.flush()
 
 
 def skip_field(distance: int) -> bytes:

@@ -24,6 +24,7 @@ Take = tuple[float, Frame, Host, Sequence[Event], Sequence[Event]]  # what `Writ
 
 _REMEMBERED_NAMES = 16  # for each field: the console reads the ports in turn
 _EVENTS_A_RECORD = 1000
+_FRAMES_TO_A_TRIAL = 32
 
 
 class Writer(ABC):
@@ -71,13 +72,22 @@ class CompactWriter(Writer):
         self._base: tuple[Host, int] | None = None
         self._host: tuple[Host, int] | None = None
         self._reader: Recording | None = None
+        self._has_repeats = True
         self._put(Kind.COVER, Cover(about(opening), opening.host.name, self._host_at(opening.host)))
         self._flush()
 
-    def _put(self, kind: Kind, value: object, time: float = 0, seconds: float = 0) -> int:
+    def _put(self, kind: Kind, value: object) -> int:
         offset = self.size + len(self._pending)
-        self._pending += record(kind, packed(kind, value), time, seconds)
+        self._pending += record(kind, packed(kind, value))
         return offset
+
+    def _put_frame(self, body: FrameBody, time: float) -> None:
+        """Counts that all move have no repeats. Now and then a frame is packed both ways, to find out."""
+        data = packed(Kind.FRAME, body, self._has_repeats)
+        other = data if self.count % _FRAMES_TO_A_TRIAL else packed(Kind.FRAME, body, not self._has_repeats)
+        if len(other) < len(data):
+            data, self._has_repeats = other, not self._has_repeats
+        self._pending += record(Kind.FRAME, data, time, body.rest.seconds)
 
     def _flush(self) -> None:
         data, self._pending = bytes(self._pending), bytearray()
@@ -104,12 +114,7 @@ class CompactWriter(Writer):
             self._pending += record(Kind.CHAPTER, body, seconds=self._seconds)
         rest, parts, loads = split(frame)
         columns = {name: Column(self._names_at(name, names), *its) for name, (names, its) in parts.items()}
-        self._put(
-            Kind.FRAME,
-            FrameBody(self._host_at(host), rest, columns, loads, list(ongoing)),
-            time,
-            frame.seconds,
-        )
+        self._put_frame(FrameBody(self._host_at(host), rest, columns, loads, list(ongoing)), time)
         self._put_events(events)
         self._flush()
         self.count, self._seconds = self.count + 1, self._seconds + frame.seconds

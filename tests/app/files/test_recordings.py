@@ -207,6 +207,21 @@ def test_a_frame_of_counts_is_read_as_its_rates(name, tmp_path):
     assert frame.counters == {"eth2": {"a": 0.33, "b": pytest.approx(2**62 / 3)}, "eth3": {"a": 3.5}}
 
 
+def test_frames_are_packed_in_the_shorter_way_as_a_host_turns_busy_and_idle(tmp_path):
+    writer, rng, names = writer_of(path := tmp_path / "x.rec"), Random(1), list(map(str, range(4000)))
+    counts = [[rng.randrange(most) for _ in names] for most in (1, 10**6, 1) for _ in range(40)]
+    for number, steps in enumerate(counts):
+        frame = replace(MOMENTS[0][1], counters={"eth2": Steps(names, steps, 1)})
+        writer.add(START + number, frame, SNAPSHOT.host)
+    assert [list(frame.counters["eth2"].values()) for frame in load_snapshot(path).frames] == counts
+    records, at, gains = Records(writer.file), len(FIRST_LINE), []
+    while header := records.header(at):
+        at, body = header.end, records.body(header)
+        if header.kind == Kind.FRAME:
+            gains.append(len(zlib.compress(zlib.decompress(body), 1)) - len(body))
+    assert gains[39] == 0 and gains[79] > 0 and gains[119] == 0
+
+
 @pytest.mark.parametrize("seconds", [b"[0,2]", b"[-3,2]", b"[3,2,2]"])
 def test_counts_whose_seconds_do_not_fit_are_refused(seconds, tmp_path):
     writer_of(path := tmp_path / "x.rec").add(START, of_counts(3), SNAPSHOT.host)
