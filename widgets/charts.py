@@ -27,9 +27,9 @@ def bar(share: float, width: int) -> tuple[str, str]:
 def history(values: Sequence[float | None], height: int, top: float = 0) -> list[str]:
     """Each value is a column that rises from zero, or a gap if unknown. The top line comes first."""
     top = top or _HEADROOM * max((value for value in values if value), default=1.0)
-    levels = [0 if value is None else max(1, round(value / top * height * 8)) for value in values]
-    columns = [_column(level, height) for level in levels]
-    return ["".join(line) for line in zip(*columns, strict=True)] if columns else [""] * height
+    columns = [_column(0 if v is None else max(1, round(v / top * height * 8)), height) for v in values]
+    joined = "".join(columns)
+    return [joined[line::height] for line in range(height)]
 
 
 @lru_cache(maxsize=512)

@@ -199,9 +199,9 @@ def _figure(gauge: Gauge, height: int, palette: Palette) -> list[list[Segment]]:
 
 
 def _graph(gauge: Gauge, span: int, height: int, marks: set[int], palette: Palette) -> list[list[Segment]]:
-    recent = [*[None] * (_PER_COLUMN * span), *gauge.history][-_PER_COLUMN * span :]
-    groups = zip(*(recent[start::_PER_COLUMN] for start in range(_PER_COLUMN)), strict=True)
-    values = [max(filter(None, group)) if any(group) else None for group in groups]
+    recent = gauge.history[-_PER_COLUMN * span :]
+    known = [0] * (_PER_COLUMN * span - len(recent)) + [value or 0 for value in recent]
+    values = [value or None for value in map(max, *(known[at::_PER_COLUMN] for at in range(_PER_COLUMN)))]
     top = round_ceiling(_HEADROOM * max(filter(None, values), default=0))
     labels = {0: round_si(top) if any(values) else "", height - 1: "0"}
     muted, faint = palette.style("muted"), palette.style("faint")

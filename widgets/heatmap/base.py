@@ -36,7 +36,7 @@ class Heatmap(PaintedLines):
         self._row_height: tuple[object, int] = None, 1  # with what it was chosen for
         self._painter: Painter | None = None
         self._composed_for: object = None
-        self._needs_repaint = self._outdated = False
+        self._outdated = False
 
     def show(self, grid: Grid, beside: Sequence[Grid] = ()) -> None:
         """It shares its colour scale with the grids `beside` it."""
@@ -61,19 +61,11 @@ class Heatmap(PaintedLines):
     def _hold(self, **changes: Any) -> None:
         pointer = replace(self.pointer, **changes)
         self.pointer = replace(pointer, row=clamp(pointer.row, 0, max(0, len(self.rows) - 1)))
-        self._needs_repaint = True
-        self.check_idle()
+        self.repaint_changes()
 
     def _rearrange(self) -> None:
         self._outdated = True
         self._hold()
-
-    def on_idle(self) -> None:
-        """Any number of changes cause one repaint, of only the lines that differ."""
-        if not self._needs_repaint or not self.grid:
-            return
-        self._needs_repaint = False
-        self.repaint_changes()
 
     def paint(self, lines: range) -> list[Strip]:
         if not self.grid:

@@ -15,7 +15,7 @@ from nictune.core.map.rows import Row
 from nictune.widgets.keyhints import clickable, user_key
 from nictune.widgets.palette import Palette
 
-from .cells import allowed_mark, ghost_mark, tile
+from .cells import allowed_mark, ghost_mark, tile, words_in
 from .layout import MapLevel
 from .picture import MapPicture, Pointer, warmth
 
@@ -140,7 +140,7 @@ def marks(picture: MapPicture) -> list[tuple[Segment, ...]]:
     palette, partial = picture.palette, columns.zoom is not MapLevel.CPU or columns.scrolls
 
     def mark(text: str, ink: str, meaning: str) -> tuple[Segment, ...]:
-        return Segment(text, palette.style(ink, bold=True)), Segment(f" {meaning}", palette.style("muted"))
+        return words_in(palette, text, ink, True), words_in(palette, f" {meaning}", "muted")
 
     def key(name: str, default: str, meaning: str) -> tuple[Segment, ...]:
         return _key(palette, name, user_key(name, default), meaning)

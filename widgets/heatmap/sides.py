@@ -50,7 +50,8 @@ class Sides:
             yield Segment(si(row.packets).rjust(columns.packets - 1 - lead), style(ink))
         yield words_in(picture.palette, "!" if words and columns.notes < 8 else " ", alarm, True)
         if columns.bar:
-            filled, rest = bar((row.packets or 0) / self._busiest[bool(row.members)], columns.bar - 1)
+            most = self._busiest_nic if row.members else self._busiest_queue
+            filled, rest = bar((row.packets or 0) / most, columns.bar - 1)
             yield from (
                 Segment(filled, picture.palette.dimmed("primary", 0.62)),
                 words_in(picture.palette, f"{rest} ", "panel"),
@@ -70,9 +71,10 @@ class Sides:
         return words_in(self.picture.palette, next((each for each in wordings if len(each) <= room), ""), ink)
 
     @cached_property
-    def _busiest(self) -> tuple[float, float]:
-        """The pair holds the most packets of any queue, and of any folded NIC."""
+    def _busiest_queue(self) -> float:
+        return max(filter(None, self.picture.grid.rows.packets), default=1)
+
+    @cached_property
+    def _busiest_nic(self) -> float:
         shown = self.picture.rows
-        queues = max(filter(None, self.picture.grid.rows.packets), default=0)
-        nics = max(filter(None, compress(shown.packets, shown.members)), default=0)
-        return queues or 1, nics or 1
+        return max(filter(None, compress(shown.packets, shown.members)), default=1)

@@ -48,6 +48,48 @@ def test_a_real_mouse_drag_is_applied_and_undone_on_quitting(terminal):
     assert cpus_of_q0() == [0]
 
 
+def test_a_message_stays_whole_while_the_map_under_it_changes(terminal):
+    program = """
+from rich.segment import Segment
+from textual.app import App
+from nictune.widgets.lines import PaintedLines, strip_of
+
+class Count(PaintedLines):
+    DEFAULT_CSS = "Count { height: 1fr; }"
+    BINDINGS, can_focus, count = [("n", "next"), ("m", "tell"), ("c", "clear")], True, 0
+
+    def paint(self, lines):
+        return [strip_of([Segment(str(self.count) * 100)], self.size.width, self.rich_style)] * len(lines)
+
+    def action_next(self):
+        self.count += 1
+        self.repaint_changes()
+
+    def action_tell(self):
+        self.notify("a message", timeout=120)
+
+    def action_clear(self):
+        self.app.clear_notifications()
+
+class Counting(App):
+    def compose(self):
+        yield Count()
+
+Counting().run()
+"""
+    terminal.start(sys.executable, "-c", program, COLUMNS=100, LINES=30)
+    terminal.wait_for(r"(0{100}\s*){30}")
+    for key, then in (
+        ("n", r"(1{100}\s*){30}"),
+        ("m", "a message"),
+        ("n", r"2{10}.*a message(?s:.*)2{100}\s*$"),
+        ("c", r"(2{100}\s*){30}"),
+        ("n", r"(3{100}\s*){30}"),
+    ):
+        terminal.press(key)
+        terminal.wait_for(then)
+
+
 def test_a_terminal_that_closes_during_a_sweep_leaves_the_host_restored(terminal):
     terminal.tmux("new-session", "-d", "-x", "80", "-y", "24", NICTUNE, "demo:server")
     terminal.wait_for(r"\d+k pps")
