@@ -9,6 +9,7 @@ from nictune.core.counters.keys import Counted
 from nictune.core.counters.reading import DriverCounters
 from nictune.core.host.host import Host
 from nictune.core.path.counts import Count
+from nictune.core.remembering import while_same
 
 from .transports.requests import Answers, Request
 
@@ -41,6 +42,7 @@ class CounterEntry(Count, frozen=True, kw_only=True):
 CounterTable = Sequence[CounterEntry]
 
 
+@while_same
 def for_host(table: CounterTable, host: Host) -> CounterTable:
     drivers = {nic.driver for nic in host.own_nics}
     return [entry for entry in table if not entry.drivers or drivers.intersection(entry.drivers)]

@@ -175,7 +175,8 @@ class Journal:
             with self.path.open("rb") as file:
                 self._read(file)
         except (FileNotFoundError, NotADirectoryError):
-            self._read(io.BytesIO())
+            if self._read_to:
+                self._read(io.BytesIO())
         except OSError as error:
             self.problem = InputError(f"Cannot read the journal {self.path}: {error.strerror}.")
         return tuple(self._entries.values())

@@ -121,6 +121,7 @@ class Kernel:
     def __init__(self) -> None:
         self.pid: int | None = os.getpid()
         self._buffer, self._buffer_turn = array("B"), threading.Lock()
+        self._inet: socket.socket | None = None
         self._answers: dict[Ask, Callable[[str], bytes]] = {
             Ask.FILE: _file,
             Ask.FILES: _files,
@@ -141,7 +142,14 @@ class Kernel:
 
     async def close(self) -> None:
         if thread := vars(self).pop("thread", None):
+            thread.submit(self._close_socket)
             thread.shutdown(wait=False)
+
+    def _close_socket(self) -> None:
+        with self._buffer_turn:
+            if self._inet:
+                self._inet.close()
+            self._inet = None
 
     async def probe(self, probes: Sequence[Probe]) -> Found:
         """A driver can take its time, as while it resets."""
@@ -157,7 +165,8 @@ class Kernel:
 
     def _statistics(self, nic: str) -> bytes:
         """Older kernels fill the buffer whatever its size, so it has twice the room that is needed."""
-        with self._buffer_turn, socket.socket(type=socket.SOCK_DGRAM) as inet:
+        with self._buffer_turn:
+            inet = self._inet = self._inet or socket.socket(type=socket.SOCK_DGRAM)
             self._buffer = self._buffer or array("B", [0]) * (2 * _MOST_COUNTERS * _NAME_BYTES)
             buffer = memoryview(self._buffer)
 

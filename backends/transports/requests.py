@@ -9,6 +9,8 @@ from msgspec import Struct, field
 from nictune.core.change.command import Run
 from nictune.core.counters.columns import Column
 
+_WHOLE = re.compile("-?[0-9]+")
+
 
 class Read(Struct, frozen=True):
     pattern: str
@@ -68,7 +70,7 @@ class Answers(Struct):
 
     def number(self, path: str) -> int | None:
         text = self.files.get(path, "").strip()
-        return int(text) if re.fullmatch(r"-?[0-9]+", text) else None
+        return int(text) if _WHOLE.fullmatch(text) else None
 
     def output(self, command: Run) -> str:
         """A failed command gives an empty string."""

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from nictune.core.host.keys import ring_id
 
-from .columns import Steps, steps_of
+from .columns import Steps, as_rates, steps_of
 from .frame import CpuLoad, Flow, Frame, NicRates, with_unlisted
 from .interrupts import ByCpu, rows_between
 from .reading import (
@@ -69,18 +69,16 @@ def _rate(step: float, seconds: float) -> float:
     return round(100 * step / seconds) / 100
 
 
-def steps_between(old: Mapping[str, int], new: Mapping[str, int]) -> dict[str, int]:
+def steps_between(old: Mapping[str, int], new: Mapping[str, int], seconds: float = 1) -> dict[str, int]:
     """A count that is new, or that was reset, is left out."""
     steps = {name: count - old[name] for name, count in new.items() if name in old}
     if min(steps.values(), default=0) >= 0:
         return steps
-    wrapped = ((name, wrapping_step(old[name], new[name], PLAUSIBLE_PER_SECOND)) for name in steps)
+    wrapped = ((name, wrapping_step(old[name], new[name], PLAUSIBLE_PER_SECOND * seconds)) for name in steps)
     return {name: step for name, step in wrapped if step is not None}
 
 
 def _wrapping_rate(old: int, new: int, seconds: float) -> float | None:
-    if old <= new:
-        return round(100 * (new - old) / seconds) / 100
     step = wrapping_step(old, new, PLAUSIBLE_PER_SECOND * seconds)
     return None if step is None else _rate(step, seconds)
 
@@ -106,11 +104,15 @@ def _event_rates(old: Counters, new: Counters, seconds: float) -> Iterator[tuple
     then, now = old.refreshes.events, new.refreshes.events
     for key, counts in new.events.items():
         before = old.events.get(key, {})
-        if counts == before and key not in now:  # as most are, most of the time
-            yield key, dict.fromkeys(counts, 0.0)
-            continue
-        spans = _spans(before, counts, then.get(key, {}), now.get(key, {}), seconds)
-        if rates := {s: rate for s, each in spans.items() if (rate := _wrapping_rate(*each)) is not None}:
+        if refreshes := now.get(key):
+            spans = _spans(before, counts, then.get(key, {}), refreshes, seconds)
+            rates = {s: rate for s, each in spans.items() if (rate := _wrapping_rate(*each)) is not None}
+        elif counts == before:  # as most are, most of the time
+            rates = dict.fromkeys(counts, 0.0)
+        else:
+            steps = steps_between(before, counts, seconds)
+            rates = dict(zip(steps, as_rates(steps.values(), seconds), strict=True))
+        if rates:
             yield key, rates
 
 
@@ -121,7 +123,7 @@ def _ring_rates(drivers: Spans[DriverCounters], seconds: float) -> Steps[str]:
         ways = ("rx", before.rx_packets, driver.rx_packets), ("tx", before.tx_packets, driver.tx_packets)
         for way, then, now in ways:
             rings = steps_of(then, now, time)
-            names.append((nic, way, tuple(rings)))
+            names.append((nic, way, tuple(rings.names)))
             steps += rings.steps if time == seconds else [step * seconds / time for step in rings.steps]
     return Steps(_ring_ids(*names), steps, seconds)
 

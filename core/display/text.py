@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 UNKNOWN = "n/a"
 
@@ -49,6 +50,7 @@ def round_ceiling(value: float, floor: float = 10) -> float:
     return next(step * magnitude for step in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if step * magnitude >= value)
 
 
+@lru_cache(maxsize=64)  # each tick draws the same few
 def round_si(value: float) -> str:
     """A scale's round numbers need no trailing zeros."""
     return re.sub(r"(\.\d*[1-9])0+(?=\D)|\.0+(?=\D)", lambda found: found[1] or "", si(value))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
+from typing import cast
 
 from msgspec import Struct
 
@@ -94,14 +95,19 @@ class Workload(Struct, frozen=True, dict=True):
         return {nic: of_rings(*its) for nic, its in _ring_pickers(rings.names, *self.nics).items()}
 
     @cached_property
+    def _counts(self) -> list[float]:
+        return list(chain.from_iterable(map(self._counted_on, self.nics)))
+
+    @cached_property
     def _counted(self) -> dict[str, float]:
-        ids = chain.from_iterable(map(_queue_ids, self.nics))
-        return dict(zip(ids, chain.from_iterable(map(self._counted_on, self.nics)), strict=True))
+        return dict(zip(chain.from_iterable(map(_queue_ids, self.nics)), self._counts, strict=True))
 
     def _counted_on(self, nic: Nic) -> list[float]:
         """Where a queue has no packets, its interrupts count."""
         ids, packets = _queue_ids(nic), port_packets(self.counts, nic)
         theirs = self.traffic(nic) / packets if packets else 1
+        if theirs == 1 and all(counted := self.packets[nic.name]):
+            return cast(list[float], counted)
         each = self._packets_each(nic) if None in self.packets[nic.name] else 1
 
         def by_interrupts(queue: str, own: float | None) -> float:
@@ -156,10 +162,12 @@ class Workload(Struct, frozen=True, dict=True):
     @cached_property
     def idle(self) -> frozenset[str]:
         """A queue is busy by its own packets, or as a part of the work of a CPU that is busy."""
-        work, least = self.work, BUSY_RATE * self.lenience
+        work, least = self.work.values() if self.presumed else self._counts, BUSY_RATE * self.lenience
         if self.counts.since_boot:
-            least = max(BUSY_TOTAL, LEAST_SHARE * max(work.values(), default=0))
-        quiet = {queue for queue, packets in work.items() if packets < least}
+            least = max(BUSY_TOTAL, LEAST_SHARE * max(work, default=0))
+        if min(work, default=least) >= least:
+            return frozenset()
+        quiet = {queue for queue, packets in self.work.items() if packets < least}
         return frozenset(quiet - self._sharing_load(quiet, least))
 
     def _sharing_load(self, quiet: set[str], least: float) -> set[str]:

@@ -52,8 +52,9 @@ class Row(Struct, frozen=True, gc=False):
     def stranded(self, full: frozenset[int]) -> frozenset[int]:
         """These full CPUs do its work, even if they poll it and so take none of its interrupts."""
         if members := self.members:
-            unplaced = (members[number] for number, cpu in enumerate(members.cpu) if cpu is None)
-            return full.intersection(members.cpu).union(*[row.stranded(full) for row in unplaced])
+            cpus = set(members.cpu)
+            unplaced = [n for n, cpu in enumerate(members.cpu) if cpu is None] if None in cpus else ()
+            return full.intersection(cpus).union(*[members[number].stranded(full) for number in unplaced])
         if self.cpu is not None or self.estimated:
             return full.intersection([self.cpu])
         return full.intersection([cpu for cpu, rate in (self.cells or {}).items() if rate])
@@ -117,7 +118,7 @@ class Rows(Struct, frozen=True, dict=True):
     def counted_warnings(self) -> dict[str, int]:
         """The grave ones come first."""
         counts: dict[str, int] = {}
-        for warnings, count in Counter(self.warnings).items():
+        for warnings, count in Counter(filter(None, self.warnings)).items():
             for warning in warnings:
                 counts[warning] = counts.get(warning, 0) + count
         return dict(sorted(counts.items(), key=lambda pair: (pair[0] not in GRAVE, pair[0])))

@@ -77,7 +77,8 @@ class Tally:
         before, totals = self._counts.get(key, {}), self.totals.setdefault(key, {})
         if counts != before:  # most are the same, most of the time
             moved = {subject: step for subject, step in steps_between(before, counts).items() if step}
-            totals |= {subject: totals.get(subject, 0) + step for subject, step in moved.items()}
+            for subject, step in moved.items():
+                totals[subject] = totals.get(subject, 0) + step
             if key == FLAPS and moved:
                 self._flaps.append((at, moved))
         waiting = {s: before[s] for s in counters.postponed if s in before and s not in counts}

@@ -33,7 +33,7 @@ class FindingActions:
         self._tracker = FindingsTracker(view.session, view.ticker.tally)
         self._unread: tuple[str, ...] = ()
         self._top: Finding | None = None
-        view.ticker.listen(self._see, lambda: self._tracker.needs(shown()))
+        view.ticker.listen(self._see, lambda: (needs := shown()) | self._tracker.needs(needs))
 
     @property
     def findings(self) -> tuple[Finding, ...] | None:

@@ -103,11 +103,12 @@ class MapPane(Pane):
         self._heatmap.show(with_stuck(without_diagnoses(grid) if view.concealed else grid, view.stuck))
 
     def needs(self) -> Needs:
-        """A very big map asks only the drivers of the NICs in view, unless its cells show packets."""
+        """Where each costs a command, a very big map of interrupts asks only the drivers in view."""
         view, grid = self.view, self._heatmap.grid
         needs = Needs.of(port.name for port in view.ports)
         if (
             not grid
+            or view.session.transport.is_direct
             or len(grid.rows) <= _ALL_READ
             or view.layer is not Layer.IRQ
             or view.metric is Metric.PACKETS

@@ -102,7 +102,7 @@ class HostScreen(TimedScreen):
         self.view = HostView(session, self._redraw, concealed)
         self.pane: Pane = MapPane(self.view, "map")  # the open one
         self._panes: dict[str, Pane] = {"map": self.pane}
-        self.view.ticker.listen(self.view.add_frame, self._needs)
+        self.view.ticker.listen(self.view.add_frame)
         self._findings = FindingActions(self.view, self._needs)
         self._news = OutsideNews(session)
         self._dialog_job, self._reading = Job(self), Job(self)

@@ -1,6 +1,7 @@
 """What the frame around the panes says about the host."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from rich.text import Text
 
@@ -130,6 +131,11 @@ def watched(view: HostView, palette: Palette) -> Fitted:
         ports = [port.name for port in view.ports_of(view.shown_host)]
         name = f"/{view.filter}" if view.matching(view.filter) else "all ports"
         wordings = [", ".join(ports), listed(ports, 2), f"({len(ports)})", ""]
+    return _fitted(palette, name, *wordings)
+
+
+@lru_cache(maxsize=1)
+def _fitted(palette: Palette, name: str, *wordings: str) -> Fitted:
     title, muted = (printable(name), "bold"), palette.ink("muted")
     return Fitted(tuple(Text.assemble(title, (f" {printable(words)}".rstrip(), muted)) for words in wordings))
 

@@ -122,6 +122,9 @@ class Ticker:
             await self._wait(other.asked + min(pause, _RECORDING_SECONDS))
 
     async def _wait(self, moment: float) -> None:
+        if self.interval <= 1:  # nothing cuts it short, so it needs no tasks
+            await self._session.clock.wait_until(moment)
+            return
         waits = [
             asyncio.ensure_future(w) for w in (self._session.clock.wait_until(moment), self._woken.wait())
         ]

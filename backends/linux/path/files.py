@@ -8,7 +8,7 @@ from nictune.core.counters.keys import HOST, IPV6, Counted, cpu_subject
 
 # The first three columns, and the thirteenth where there is one.
 _SOFTNET_ROW = re.compile(r"\n([0-9a-f]{8}) ([0-9a-f]{8}) ([0-9a-f]{8})(?:.{81} ([0-9a-f]{8}))?")
-_SIXES = re.compile(r"^(Ip|Udp)6(?:Out(?=Forw))?(\w+)[ \t]+([0-9]{1,20})$", re.MULTILINE)
+_SIXES = re.compile(r"\n(Ip|Udp)6(?:Out(?=Forw))?(\w++)[ \t]++([0-9]{1,20})$", re.MULTILINE)
 _UNLIKE_IPV4 = {"Ip.InDiscards": "Ip6.InDiscards", "Ip.InMcastPkts": "Ip6.InMcastPkts"}
 _HEX = re.compile(r"[0-9a-f]{8,16}")
 
@@ -44,7 +44,7 @@ def _is_count(text: str) -> bool:
 
 def parse_protocols6(text: str, wanted: frozenset[str]) -> dict[str, int]:
     """snmp6 has a line for each count. They get IPv4's names where they mean the same."""
-    counts = {f"{protocol}.{name}": count for protocol, name, count in _SIXES.findall(text)}
+    counts = {f"{protocol}.{name}": count for protocol, name, count in _SIXES.findall("\n" + text)}
     if "Udp.OutDatagrams" not in counts:  # it comes late in the file, in every kernel
         return {}
     renamed = ((_UNLIKE_IPV4.get(name, name), count) for name, count in counts.items())

@@ -1,7 +1,7 @@
 """What a reading adds for the path: the protocols' statistics, the links' changes, and who loses packets."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -16,7 +16,7 @@ from nictune.core.display.text import printable
 from nictune.core.host.host import NicKind
 from nictune.core.path.counts import counted_once
 from nictune.core.path.owners import Owner
-from nictune.core.path.stages import CountKind
+from nictune.core.path.stages import STAGES, CountKind
 from nictune.core.path.words import DROPPED
 
 from . import qdiscs, queries, sockets
@@ -118,10 +118,10 @@ class PathReader:
     async def _find_own(self, table: CounterTable, source: CounterSource) -> list[Owner]:
         if not self._watches:
             self._watches = {(s, None): sockets.SocketWatch(self._transport, s, None) for s in sockets.STAGES}
-            so_far = {} if self._since_boot else _dropping(table, source, self._own)
-            for stage in so_far.keys() & sockets.STAGES:
+            so_far = {} if self._since_boot else _dropping(table, source, self._own, sockets.STAGES)
+            for stage in so_far:
                 await self._watches[stage, None].begin()
-        stages = sorted(_dropping(table, source, self._own_steps).keys() & sockets.STAGES)
+        stages = sorted(_dropping(table, source, self._own_steps, sockets.STAGES))
         return [owner for stage in stages for owner in await self._sockets(stage, None)]
 
     async def _find_others(self, table: CounterTable, source: CounterSource) -> list[Owner]:
@@ -169,16 +169,19 @@ def _without_zeros(counted: Counted) -> dict[tuple[str, str], int]:
     return {(key, subject): n for key, counts in counted.items() for subject, n in counts.items() if n}
 
 
-def _dropping(table: CounterTable, source: CounterSource, steps: Mapping[str, int]) -> dict[str, float]:
+def _dropping(
+    table: CounterTable, source: CounterSource, steps: Mapping[str, int], among: Container[str] = STAGES
+) -> dict[str, float]:
     """The stages at which one namespace's steps show drops come with those drops."""
     if not any(steps.values()):
         return {}
     alone = CounterSource(source.host, source.answers, source.cpus, {}, {HOST: steps})
     entries = [entry for entry in table if entry.of_protocols]
-    events = counted_once(parse_entries(entries, alone, levels=False), entries)
+    drops = [e for e in entries if e.stage in among and e.kind in DROPPED and e.parse(alone).get(HOST)]
+    events = counted_once(parse_entries(entries, alone, levels=False), entries) if drops else {}
     stages: dict[str, float] = {}
-    for entry in entries:
-        if entry.kind in DROPPED and (count := events.get(entry.key, {}).get(HOST)):
+    for entry in drops:
+        if count := events.get(entry.key, {}).get(HOST):
             stages[entry.stage] = stages.get(entry.stage, 0) + count
     return stages
 

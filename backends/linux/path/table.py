@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from itertools import repeat
 from typing import Any
 
 from msgspec.structs import replace
@@ -38,18 +39,19 @@ _TRACKED_NOW = "/proc/sys/net/netfilter/nf_conntrack_count"
 _RX_ERRORS, _RX_DROPS, _RX_FRAME, _RX_MULTICAST, _TX_ERRORS, _TX_DROPS = 2, 3, 5, 7, 10, 11
 _DAMAGED = "rx_crc_errors|rx_align_errors|rx_undersize_packets|rx_oversize_packets"
 
+_ZEROS = repeat(0)
 _protocol_names: set[str] = set()
 
 
 def _of_protocols(key: str, words: str, first: str, *others: str, **more: Any) -> CounterEntry:
     """The names are those of /proc/net/snmp and netstat. They add up, and a kernel may lack the `others`."""
-    _protocol_names.update((first, *others))
+    _protocol_names.update(names := (first, *others))
 
     def parse(source: CounterSource) -> dict[str, int]:
         if first not in source.protocols.get(HOST, ()):
             return {}
-        known = ((subject, named) for subject, named in source.protocols.items() if first in named)
-        return {subject: named[first] + sum(named.get(n, 0) for n in others) for subject, named in known}
+        known = source.protocols.items()
+        return {subject: sum(map(named.get, names, _ZEROS)) for subject, named in known if first in named}
 
     return CounterEntry(key=key, words=words, parse=parse, of_protocols=True, **more)
 
@@ -84,9 +86,11 @@ def _of_drivers(
 
 
 def _driver_sums(source: CounterSource, ports: Iterable[str], choices: tuple[str, ...]) -> dict[str, int]:
-    drivers = ((nic, source.drivers[nic]) for nic in ports if nic in source.drivers)
-    found = ((nic, driver.named, chosen(choices, driver.names)) for nic, driver in drivers)
-    return {nic: sum(named[name] for name in names) for nic, named, names in found if names}
+    return {
+        nic: sum([driver.named[name] for name in names])
+        for nic in ports
+        if (driver := source.drivers.get(nic)) and (names := chosen(choices, driver.names))
+    }
 
 
 def _ports_of(source: CounterSource, *drivers: str | None) -> list[str]:
@@ -139,10 +143,11 @@ def _column(name: str) -> Callable[[str, int], int | None]:
 
 def _number(pattern: str = r"^(\d{1,20})$") -> Callable[[str, int], int | None]:
     """The numbers that the pattern finds add up."""
+    compiled = re.compile(pattern, re.MULTILINE | re.ASCII)
 
     def read(text: str, cpus: int) -> int | None:
-        found = list(re.finditer(pattern, text, re.MULTILINE | re.ASCII))
-        return sum(int(number) for each in found for number in each.groups()) if found else None
+        found = [int(number) for each in compiled.finditer(text) for number in each.groups()]
+        return sum(found) if found else None
 
     return read
 
