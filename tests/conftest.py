@@ -1,4 +1,5 @@
 import gc
+import signal
 from random import Random
 
 import pytest
@@ -25,6 +26,13 @@ def private_home(tmp_path, monkeypatch):
 def loaded_dice(monkeypatch):
     """Unless a demo's seed decides, the first six pairs are drawn as old, new, new, old, and so on."""
     monkeypatch.setattr(trial, "_dice", lambda seed: Random(15 if seed is None else seed))
+
+
+def pytest_configure():
+    """After `nohup` or `&`, a test's processes would ignore these signals too. A handler is not inherited."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_finish():
