@@ -20,7 +20,7 @@ from nictune.core.findings.observation import Rule
 from nictune.core.findings.tenants import Tenant
 from nictune.core.host.host import Host, Nic, NicKind
 from nictune.core.host.keys import TRACE, is_for_cpus, key_matches, split_key, threaded_key
-from nictune.core.host.settings import Risk, Setting, Values
+from nictune.core.host.settings import Change, Risk, Setting, Values
 
 from . import containers, errors, ipv6, planner, poller, sampler
 from .drivers import driver_named
@@ -30,7 +30,7 @@ from .nics import NET
 from .path.links import Links, came_up, with_links
 from .path.reader import PathReader
 from .path.table import COUNTERS
-from .tunables import TUNABLES, irqbalance, offloads, power, sysctl, trace
+from .tunables import TUNABLES, affinity, irqbalance, offloads, power, sysctl, trace
 from .vectors import keys_meant
 
 if TYPE_CHECKING:
@@ -138,10 +138,14 @@ class Linux(Platform):
         host = await self._containers.with_details(host, closed)
         return await self._read(host, [g for g in TUNABLES.every_group(host) if _is_of(g, closed)])
 
-    async def _read(self, host: Host, groups: Sequence[Group]) -> Host:
+    async def _read(self, host: Host, groups: Sequence[Group], written: Sequence[Change] = ()) -> Host:
         if not groups:
             return host
-        return TUNABLES.absorb(host, groups, await self._transport.ask(TUNABLES.requests(host, groups)))
+        read = TUNABLES.absorb(host, groups, await self._transport.ask(TUNABLES.requests(host, groups)))
+        if not (doubtful := affinity.doubtful_pins(host, read, written)):
+            return read
+        polled, _ = self._poller.split(read, doubtful)
+        return poller.absorb(read, polled, await self._transport.ask(poller.requests(polled)))
 
     @property
     def headings(self) -> Sequence[str]:
@@ -233,10 +237,7 @@ class Linux(Platform):
     ) -> Sample:
         keys = self._containers.still_there(host, list(keys))
         polled, others = self._poller.split(host, keys)
-        groups, files = (
-            _groups_of(host, others),
-            [Read(path) for _, paths in polled.values() for path in paths],
-        )
+        groups, files = _groups_of(host, others), poller.requests(polled)
         entries, for_path = self._path.requests(for_host(self.counter_table, host), depth)
         counters = [*sampler.requests(host, nics), *for_path, *self._links.requests(host)]
         answers = await self._transport.ask([*counters, *files, *TUNABLES.requests(host, groups)])
@@ -288,7 +289,7 @@ class Linux(Platform):
         # It has no link to wait for and no IRQs, and it may have gone during a reconnection.
         is_contained = step.nic and step.nic not in host.own_names
         if is_contained or (not step.disturbs and Risk.RESETS_LINK not in step.risks):
-            return await self._read(host, touched)
+            return await self._read(host, touched, step.changes)
         if step.nic and host.nic(step.nic).up:
             await self._wait_for_link(step.nic)
         if step.changes[0].key == irqbalance.KEY:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from nictune.backends.transports.requests import Answers
+from nictune.backends.transports.requests import Answers, Read
 from nictune.backends.tunables.base import Tunable
 from nictune.core.host.host import Host, Nic, PollThread
 
@@ -46,6 +46,10 @@ class Poller:
         keys = list(keys)
         polled = {key: self._known[key] for key in keys if key in self._known and key in host.settings}
         return polled, [key for key in keys if key not in polled]
+
+
+def requests(polled: Polled) -> list[Read]:
+    return [Read(path) for _, paths in polled.values() for path in paths]
 
 
 def absorb(host: Host, polled: Polled, answers: Answers) -> Host:

@@ -18,10 +18,15 @@ RELOAD_IGB = """
     done 2>/dev/null"""
 
 # Every line is `name:text`. An IRQ goes by its handler's name, as its number can change.
+# While an IRQ moves, the kernel shows its old CPUs or none. Reading its hint waits for the move to end.
 _PINS = r"""
     for handler in /proc/irq/*/*/; do
-        read -r cpus < "$handler../smp_affinity_list" && handler=${handler%/} &&
-            printf 'irq %s:%s\n' "${handler##*/}" "$cpus"
+        while read -r cpus < "$handler../smp_affinity_list" && read -r hint < "$handler../affinity_hint" &&
+            read -r again < "$handler../smp_affinity_list"
+        do
+            [ "$cpus" = "$again" ] || continue
+            handler=${handler%/}; printf 'irq %s:%s\n' "${handler##*/}" "$cpus"; break
+        done
     done"""
 _FILES = """
     grep -s '' /sys/class/net/*/mtu /sys/class/net/*/flags /sys/class/net/*/bonding/xmit_hash_policy \

@@ -26,6 +26,10 @@ async def on(guest, script):
     return await asyncio.to_thread(guest.sh, script)
 
 
+async def cpus_of(guest, handler):
+    return (await asyncio.to_thread(guest.pins))[handler]
+
+
 async def interrupts(guest, irq):
     return [int(count) for count in (await on(guest, f"cat /sys/kernel/irq/{irq}/per_cpu_count")).split(",")]
 
@@ -84,11 +88,11 @@ async def test_see_drag_apply_load_compare_undo(guest, clients, ssh_config, unto
         assert untouched[f"irq {handler}"] == "4-7"
         await ui.drag((1, ui.row(f"q{index}")), ui.cell(f"q{index}", 2))
         assert ui.previewed == [f"echo 2 > /proc/irq/{irq}/smp_affinity_list"]
-        assert await on(guest, f"cat /proc/irq/{irq}/smp_affinity_list") == "4-7"
+        assert await cpus_of(guest, handler) == "4-7"
         assert (await ui.apply()).verdict.startswith("Done")
         ran = [result.line for result in ui.session.history()[-1].results]
         assert ran == [f"echo 2 > /proc/irq/{irq}/smp_affinity_list"]
-        assert await on(guest, f"cat /proc/irq/{irq}/smp_affinity_list") == "2"
+        assert await cpus_of(guest, handler) == "2"
 
         await next_frame(ui)
         earlier = await interrupts(guest, irq)
@@ -130,10 +134,10 @@ async def test_a_sudo_user_keeps_staged_work_over_a_cut_and_sees_drift(guest, ss
         await ui.press(*PASSWORD, "enter")
         await ui.confirm()
         assert "sudoer with sudo" in ui.lines[0]
-        assert await on(guest, f"cat /proc/irq/{irq}/smp_affinity_list") == "3"
+        assert await cpus_of(guest, "eth2-TxRx-0") == "3"
 
         await on(guest, f"echo 1 > /proc/irq/{irq}/smp_affinity_list")
         await ui.sees("eth2/q0/cpus is 1, not the 3 we set")
         await ui.press("R")
         await ui.apply()
-        assert await on(guest, f"cat /proc/irq/{irq}/smp_affinity_list") == "3"
+        assert await cpus_of(guest, "eth2-TxRx-0") == "3"

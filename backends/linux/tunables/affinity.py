@@ -34,6 +34,17 @@ def irq_word(queue: Queue) -> str:
     return str(queue.irq) if queue.irq is not None else f"$(irq_of {shlex.quote(queue.nic)} {queue.name})"
 
 
+def doubtful_pins(before: Host, now: Host, written: Sequence[Change]) -> list[str]:
+    """These pins differ from the reading before, and not by our own doing, so they need a second reading.
+
+    At the instant at which its IRQ moves, the kernel shows a pin's old CPUs, or none. If that were believed,
+    the journal would take the pin for unchanged, and no undo would restore it.
+    """
+    asked = {change.key: change.new for change in written}
+    known = (queue.cpus_key for queue in now.queues if queue.cpus_key in before.settings)
+    return [key for key in known if now.value(key) != asked.get(key, before.value(key))]
+
+
 class Affinity(FileTunable):
     kind = "affinity"
     searched_as, pace = Kind.PLACEMENT, Pace.ON_THE_MAP
