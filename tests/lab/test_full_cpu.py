@@ -25,12 +25,12 @@ OFFERED, FLOWS, MOST_SECONDS = 1500, 64, 900  # datagrams a second
 PINS = [f"eth2/q{queue}/cpus={4 + queue % 4}" for queue in range(8)]
 
 # Filters that match nothing make each packet dear, and it then ends as one for a closed port.
-FILTERS = """seq 1500 |
-    sed 's/.*/filter add dev eth2 ingress prio {} protocol ip u32 match u32 & 0xffffffff at 12/' |
+FILTERS = """seq {count} |
+    sed 's/.*/filter add dev eth2 ingress prio {priority} protocol ip u32 match u32 & 0xffffffff at 12/' |
     tc -batch -"""
 DEAR = f"""
     tc qdisc add dev eth2 ingress
-    {FILTERS.format(1)}
+    {FILTERS.format(count=1500, priority=1)}
     ethtool -N eth2 rx-flow-hash udp4 sdfn
     sysctl -w net.ipv4.icmp_msgs_per_sec=0 net.ipv4.icmp_msgs_burst=0
     systemctl set-property --runtime user.slice AllowedCPUs=0-3
@@ -69,11 +69,14 @@ def working_cpus(guest):
 
 
 def overload_one_cpu(guest):
-    """Machines differ in speed, so filters are added until one CPU handles at most a quarter of the flood."""
-    for priority in range(2, 8):
+    """Machines differ in speed, so filters are added until one CPU handles at most a quarter of the flood.
+
+    The steps are small, as a guest whose four CPUs cannot nearly keep up takes seconds for each command.
+    """
+    for priority in range(2, 20):
         if handled(guest, 3) <= OFFERED / 4:
             return
-        guest.sh(FILTERS.format(priority))
+        guest.sh(FILTERS.format(count=500, priority=priority))
 
 
 @pytest.fixture

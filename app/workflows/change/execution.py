@@ -120,7 +120,7 @@ class Execution:
             status, detail = Status.UNCHANGED, _GONE
         held = key in self._held and status in (Status.APPLIED, Status.PENDING)
         if held:
-            status, detail = Status.PENDING, f"CPU {self._held[key]} is full, and must let it go"
+            status, detail = Status.PENDING, f"CPU {self._held[key]} is busy, and must let it go"
         for change in step.changes:
             reached = status is Status.UNCHANGED or self.session.host.value(change.key) == change.new
             (self.missed.discard if reached else self.missed.add)(change.key)

@@ -17,7 +17,7 @@ from nictune.core.counters.frame import Frame
 from nictune.core.counters.rates import frame_between
 from nictune.core.display.text import listed
 from nictune.core.errors import HostError
-from nictune.core.findings.observation import SATURATED, Observation
+from nictune.core.findings.observation import LOADED, SATURATED, Observation
 from nictune.core.host.host import Queue
 from nictune.core.placement.stuck import Stuck, cpus_over, is_draining, is_silent, stuck_queues
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 RELEASE_TIMER = "guard-release-"
 GLANCE_SECONDS, LOOK_SECONDS = 0.25, 1.5
+_MAYBE_FULL = LOADED  # a glance is too short to tell a full CPU from one that is nearly so
 _MOST_LOOKS = 4
 _RELEASE_SECONDS = 30  # of silence, after which the host takes a release back
 
@@ -66,13 +67,13 @@ class Moves:
         )
         self._pins = {change.key: change.new or "" for change in plan.changes}
         self._queues = [queue for queue in self._session.host.queues if queue.cpus_key in self._pins]
-        self._held: dict[Queue, int] = {}  # the queues that must leave a full CPU, with that CPU
+        self._held: dict[Queue, int] = {}  # the queues that must leave a CPU that may be full, with that CPU
         # Those that raised no interrupts there for a whole look. A glance can miss a queue's turn.
         self._silent: set[Queue] = set()
 
     @property
     def held(self) -> dict[str, int]:
-        """The key of each pin that must take its queue off a full CPU maps to that CPU."""
+        """The key of each pin that must take its queue off a busy CPU maps to that CPU."""
         return {queue.cpus_key: cpu for queue, cpu in self._held.items()}
 
     async def _look(self, seconds: float) -> Frame | None:
@@ -83,12 +84,12 @@ class Moves:
         session = self._session
         if not (self._queues and session.platform.queues_can_stick):
             return
-        if (frame := await self._look(GLANCE_SECONDS)) is None or not (full := cpus_over(frame, SATURATED)):
+        if (frame := await self._look(GLANCE_SECONDS)) is None or not (busy := cpus_over(frame, _MAYBE_FULL)):
             return
         known = stuck_queues(session.host, frame) | session.unmoved
         cpus = Observation(session.host, frame).landing | {id_: each.cpu for id_, each in known.items()}
         for queue in self._queues:
-            leaves = full - session.host.topology.named(self._pins[queue.cpus_key])
+            leaves = busy - session.host.topology.named(self._pins[queue.cpus_key])
             if queue.receives and cpus.get(queue.id) in leaves:
                 self._held[queue] = cpus[queue.id]
 
@@ -128,7 +129,7 @@ class Moves:
     async def _free(self, waiting: Sequence[StepResult]) -> list[StepResult]:
         """The gentlest release is for all the queues that may be stuck, and the others for those that are."""
         results: list[StepResult] = []
-        if not self._doubtful(await self._look(GLANCE_SECONDS)):
+        if not self._doubtful(await self._look(GLANCE_SECONDS), _MAYBE_FULL):
             return results
         frame, stuck = await self._check()
         self._silent = {queue for queue in self._doubtful(frame) if frame and is_silent(frame, queue)}
@@ -144,11 +145,11 @@ class Moves:
                 left = {queue for queue in self._held if queue.id in stuck}
         return results
 
-    def _doubtful(self, frame: Frame | None) -> set[Queue]:
+    def _doubtful(self, frame: Frame | None, percent: float = SATURATED) -> set[Queue]:
         """A queue has surely left once its old CPU is no longer full, or once it has broken its silence."""
         if frame is None:
             return set(self._held)
-        full, woken = cpus_over(frame, SATURATED), {q for q in self._silent if not is_silent(frame, q)}
+        full, woken = cpus_over(frame, percent), {q for q in self._silent if not is_silent(frame, q)}
         return {queue for queue, cpu in self._held.items() if cpu in full} - woken
 
     async def _check(self) -> tuple[Frame | None, set[str]]:

@@ -105,6 +105,22 @@ async def test_a_queue_that_a_glance_found_silent_has_not_moved_for_raising_an_i
         assert [result.key for result in outcome.results].count(RPS) == 2
 
 
+@pytest.mark.parametrize("misread", [1, 2], ids=["before the pin", "after the pin"])
+async def test_a_glance_that_finds_the_cpu_nearly_full_does_not_pass_for_the_move(monkeypatch, misread):
+    stick(monkeypatch, 0, [RPS])
+    look, glances = moves.look, []
+
+    async def doctored(session, nics, seconds):
+        frame = await look(session, nics, seconds)
+        glances.append(seconds)
+        return replace(frame, cpus=frame.cpus | {0: CpuLoad(80, 80)}) if len(glances) == misread else frame
+
+    monkeypatch.setattr(moves, "look", doctored)
+    async with demo() as session:
+        _, outcome, _ = await pin(session)
+        assert outcome.ok and [result.key for result in outcome.results].count(RPS) == 2
+
+
 async def test_neighbours_that_move_after_the_preview_neither_refuse_the_plan_nor_add_to_it(monkeypatch):
     stick(monkeypatch, 0, [RPS])
     async with demo() as session:
