@@ -21,6 +21,7 @@ _NO_INTERIM = "Demo Mode not configured"
 _HARMLESS = ("enable_enobufs", _NO_INTERIM, "--enable-demo", "catcher:")
 _ASSUMED_START_SECONDS = 3
 _MANY_STREAMS = 50
+_SETUPS_A_SECOND, _MOST_PAUSE_SECONDS = 50, 30
 _PORTS = 65_536
 _ESTIMATED = "This netperf was built without interim results, so its rate is a sum of whole-life means."
 _DILUTED = "The streams ran far longer than the window, and latency and loss cover all of that time."
@@ -69,7 +70,8 @@ class Netperf:
             test = "TCP_MAERTS" if leg.outward else "TCP_STREAM"
             timing, options = ["-f", "m"], ["-m", f",{leg.size}" if leg.outward else str(leg.size)]
         options += [*self._data_address(leg), "-o", _FIELDS]
-        return [*self._head(leg), "-t", test, "-l", str(most_seconds), *timing, "--", *options]
+        pause = ["-s", str(seconds)] if (seconds := _pause_seconds(self._spec)) else []
+        return [*self._head(leg), "-t", test, "-l", str(most_seconds), *pause, *timing, "--", *options]
 
     def launch(self, leg: Leg, most_seconds: int) -> str:
         command = shlex.join(self.command(leg, most_seconds))
@@ -85,6 +87,15 @@ class Netperf:
 
     def parser(self, legs: Sequence[Leg]) -> "NetperfParser":
         return NetperfParser(self._spec, sum(leg.streams for leg in legs))
+
+
+def _pause_seconds(spec: LoadSpec) -> int:
+    """Each stream waits so long after its setup.
+
+    netserver accepts streams one by one, and netperf gives up after two minutes. On a small host, the
+    traffic of the first streams would leave netserver too little time for the last.
+    """
+    return min(spec.streams // _SETUPS_A_SECOND, _MOST_PAUSE_SECONDS) if spec.streams > _MANY_STREAMS else 0
 
 
 class _Summary(Struct, frozen=True):
@@ -105,6 +116,7 @@ class NetperfParser(OutputParser):
         self._summaries: list[_Summary] = []
         self._no_interim = False  # this build prints no interim results
         self._launched: float | None = None
+        self._assumed_start = _pause_seconds(spec) + _ASSUMED_START_SECONDS
 
     def hear_probe(self, line: str) -> None:
         self._no_interim |= _NO_INTERIM in line
@@ -127,7 +139,7 @@ class NetperfParser(OutputParser):
 
     def flowing(self, now: float) -> int:
         if self._no_interim and self._launched is not None:
-            return self._streams if now > self._launched + _ASSUMED_START_SECONDS else 0
+            return self._streams if now > self._launched + self._assumed_start else 0
         return self._timeline.most_streams
 
     def running(self, processes: int) -> int:

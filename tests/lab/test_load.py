@@ -61,6 +61,15 @@ def test_each_kind_of_load_runs_and_is_recorded(hosts, recording, tmp_path, tool
     assert_nothing_remains(hosts)
 
 
+@pytest.mark.parametrize("test", TESTS)
+def test_each_kind_of_stream_outlasts_the_pause_after_its_setup(hosts, recording, tmp_path, test):
+    clients = [{"host": name, "streams": 26} for name in ("client1", "client2")]
+    nictune("snapshot", *recording(test=test, clients=clients, size=200))
+    results = json.loads((tmp_path / "snapshot.json").read_text())["load"]["clients"]
+    assert [(result["alive"], result["rate"] > 0) for result in results] == [(26, True)] * 2
+    assert_nothing_remains(hosts)
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=lambda how: how.name)
 @pytest.mark.brief
 def test_a_load_stopped_early_leaves_nothing(hosts, recording, how):

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from nictune.backends.load.iperf3 import Iperf3
 from nictune.backends.load.netperf import Netperf
+from nictune.backends.load.scripts import READY
 from nictune.backends.load.timeline import Timeline
 from nictune.backends.load.usage import PREFIX, SCRIPT, ClientUsage
 from nictune.core.measure.load_result import ClientResult, Latency, LoadResult, LoadState, Window
@@ -38,6 +39,20 @@ def test_netperf_command_lines(fields, middle):
     assert re.match(
         rf"netperf -H 192.0.2.1 -p 12866 -P 0 -D -0.5 -Z \w{{32}} {middle} -H 192.0.2.1 -o ", line
     )
+
+
+@pytest.mark.parametrize(
+    ("streams", "pause"), [((25, 25), 0), ((30, 30), 1), ((100, 100, 100, 60, 60), 8), ((1000,) * 3, 30)]
+)
+def test_many_streams_wait_for_each_other_s_setup_and_do_not_count_as_flowing_meanwhile(streams, pause):
+    spec = replace(SPEC, clients=tuple(Client(f"c{n}", count) for n, count in enumerate(streams)))
+    for leg in spec.legs():
+        line = shlex.join(Netperf(spec).command(leg, 99))
+        assert re.findall(r" -s (\d+) .* -- ", line) == ([str(pause)] if pause else [])
+    parser = Netperf(spec).parser(spec.legs()[:1])
+    parser.hear_probe("Sorry, Demo Mode not configured into this netperf.")
+    parser.hear_client(READY, 0)
+    assert [parser.flowing(pause + seconds) for seconds in (2.9, 3.1)] == [0, streams[0]]
 
 
 def test_iperf3_gets_a_port_for_each_leg_and_its_share_of_the_rate():
