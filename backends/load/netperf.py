@@ -75,12 +75,18 @@ class Netperf:
 
     def launch(self, leg: Leg, most_seconds: int) -> str:
         command = shlex.join(self.command(leg, most_seconds))
-        return scripts.copies(leg.streams, command + self._data_port(leg))
+        return scripts.copies(leg.streams, command + self._data_ports(leg))
 
-    def _data_port(self, leg: Leg) -> str:
-        """netserver binds a TCP data socket only if it is given a port. If that is taken, it picks one."""
+    def _data_ports(self, leg: Leg) -> str:
+        """netserver binds a TCP data socket only if it is given a port. If that is taken, it picks one.
+
+        The kernel can pick one UDP port for two streams, at either end. One of them then gets no replies.
+        """
         legs = self._spec.legs()
         first = max(each.port for each in legs) + 1 + sum(each.streams for each in legs[: legs.index(leg)])
+        own = first + self._spec.streams  # above the server's, as the host can be its own client
+        if self._spec.test == "UDP_RR" and own + leg.streams <= _PORTS:
+            return f" -P $(({own} + n)),$(({first} + n))"
         if self._spec.test.startswith("TCP") and self._data_address(leg) and first + leg.streams <= _PORTS:
             return f" -P ,$(({first} + n))"
         return ""

@@ -70,6 +70,21 @@ def test_each_kind_of_stream_outlasts_the_pause_after_its_setup(hosts, recording
     assert_nothing_remains(hosts)
 
 
+def udp_ports(host, program):
+    sockets = host.sh(f"ss -Huanp | grep {program}", False).splitlines()
+    return [line.split()[3].rpartition(":")[2] for line in sockets]
+
+
+def test_no_two_udp_rr_streams_share_a_port(hosts, recording):
+    """If the kernel chose the ports, some of these would be the same in 98 runs of 100."""
+    clients = [{"host": name, "streams": 200} for name in ("client1", "client2")]
+    with started("snapshot", *recording(test="UDP_RR", clients=clients)):
+        wait_for(lambda: len(udp_ports(hosts[0], "netserver")) == 400, "the data sockets")
+        ports = [udp_ports(hosts[0], "netserver"), *(udp_ports(client, "netperf") for client in hosts[1:])]
+        assert [len(set(each)) for each in ports] == [400, 200, 200]
+    assert_nothing_remains(hosts)
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=lambda how: how.name)
 @pytest.mark.brief
 def test_a_load_stopped_early_leaves_nothing(hosts, recording, how):

@@ -55,6 +55,22 @@ def test_many_streams_wait_for_each_other_s_setup_and_do_not_count_as_flowing_me
     assert [parser.flowing(pause + seconds) for seconds in (2.9, 3.1)] == [0, streams[0]]
 
 
+@pytest.mark.parametrize(
+    ("fields", "ports"),
+    [
+        ({}, [",$((12867 + n))", ",$((12869 + n))"]),
+        ({"listen": "192.0.2.7"}, []),
+        ({"test": "UDP_STREAM"}, []),
+        ({"test": "UDP_RR"}, ["$((12872 + n)),$((12867 + n))", "$((12874 + n)),$((12869 + n))"]),
+        ({"test": "UDP_RR", "port": 65528}, ["$((65534 + n)),$((65529 + n))"]),
+    ],
+)
+def test_netperf_s_streams_get_ports_of_their_own_where_they_need_them(fields, ports):
+    spec = replace(SPEC, clients=(Client("one", 2), Client("two", 3)), **fields)
+    scripts = "".join(Netperf(spec).launch(leg, 99) for leg in spec.legs())
+    assert re.findall(r" -- .* -P (.*?) & ", scripts) == ports
+
+
 def test_iperf3_gets_a_port_for_each_leg_and_its_share_of_the_rate():
     clients = (Client("one", 130), Client("two", 20, size=500, address="192.0.2.9", port=5201))
     spec = replace(IPERF, clients=clients, direction="both", rate=3000).checked()
