@@ -13,6 +13,7 @@ import pytest
 
 from nictune.core.findings.finding import Severity
 from tests.lab.cli import apply, started, undo
+from tests.lab.dear_packets import make_packets_dear
 from tests.lab.hosts import changed, wait_for
 from tests.lab.test_console import on
 from tests.lab.test_path import top_finding
@@ -24,20 +25,18 @@ LAB = Path(__file__).with_name("rig") / "lab"
 OFFERED, FLOWS, MOST_SECONDS = 1500, 64, 900  # datagrams a second
 PINS = [f"eth2/q{queue}/cpus={4 + queue % 4}" for queue in range(8)]
 
-# Filters that match nothing make each packet dear, and it then ends as one for a closed port.
-FILTERS = """seq {count} |
-    sed 's/.*/filter add dev eth2 ingress prio {priority} protocol ip u32 match u32 & 0xffffffff at 12/' |
-    tc -batch -"""
-DEAR = f"""
-    tc qdisc add dev eth2 ingress
-    {FILTERS.format(count=1500, priority=1)}
+# One capped CPU then handles about a quarter of the flood. At a higher cost, four CPUs could not nearly
+# keep up, and the guest would take seconds for each command.
+MICROSECONDS_A_PACKET = 280
+
+PILE = """
     ethtool -N eth2 rx-flow-hash udp4 sdfn
     sysctl -w net.ipv4.icmp_msgs_per_sec=0 net.ipv4.icmp_msgs_burst=0
     systemctl set-property --runtime user.slice AllowedCPUs=0-3
     systemctl set-property --runtime system.slice AllowedCPUs=0-3
     for queue in /proc/irq/*/eth2-TxRx-*; do echo 4 > $queue/../smp_affinity_list; done"""
-CHEAP = """
-    tc qdisc del dev eth2 ingress; ethtool -N eth2 rx-flow-hash udp4 sd
+UNPILE = """
+    ethtool -N eth2 rx-flow-hash udp4 sd
     systemctl set-property --runtime user.slice AllowedCPUs=
     systemctl set-property --runtime system.slice AllowedCPUs="""
 THREADS = """
@@ -68,17 +67,6 @@ def working_cpus(guest):
     return {cpu for cpu in range(4, 8) if int(counts[8 + cpu], 16) - int(counts[cpu], 16) > 50}
 
 
-def overload_one_cpu(guest):
-    """Machines differ in speed, so filters are added until one CPU handles at most a quarter of the flood.
-
-    The steps are small, as a guest whose four CPUs cannot nearly keep up takes seconds for each command.
-    """
-    for priority in range(2, 20):
-        if handled(guest, 3) <= OFFERED / 4:
-            return
-        guest.sh(FILTERS.format(count=500, priority=priority))
-
-
 @pytest.fixture
 def piled(guest, request):
     """The traffic never pauses. The guest's dump is returned."""
@@ -88,14 +76,14 @@ def piled(guest, request):
     stop = threading.Event()
     sender = threading.Thread(target=flood, args=[stop])
     try:
-        guest.afterwards(CHEAP)
-        guest.sh(f"{DEAR}\nsleep 3")  # each queue moves at the next check of its driver
+        make_packets_dear(guest, "eth2", MICROSECONDS_A_PACKET)
+        guest.afterwards(UNPILE)
+        guest.sh(f"{PILE}\nsleep 3")  # each queue moves at the next check of its driver
         if getattr(request, "param", "") == "threaded":
             guest.afterwards("echo 0 > /sys/class/net/eth2/threaded; modprobe -r igb; modprobe igb; sleep 8")
             guest.sh(THREADS)
         sender.start()
         wait_for(lambda: working_cpus(guest) == {4}, "all the work to be on CPU 4")
-        overload_one_cpu(guest)
         yield guest.dump()
     finally:
         stop.set()
